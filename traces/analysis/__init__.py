@@ -1,0 +1,1 @@
+"""Draws conclusions from documents. Runs nothing and stores nothing."""

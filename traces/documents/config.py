@@ -1,0 +1,145 @@
+"""The merged config. TPV does the merging; this records which definitions it stacked, and in what order."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Literal
+
+from traces.documents.base import Document, Location, Problem, Tags
+from traces.documents.keys import KeyIndex
+
+Kind = Literal["tools", "users", "roles", "destinations", "pools", "global"]
+ENTRY_KINDS: tuple[Kind, ...] = ("tools", "users", "roles", "destinations", "pools")
+MATCHED_KINDS: tuple[Kind, ...] = ("tools", "roles", "users")
+How = Literal["entry", "rule", "execute", "tool", "builtin", "fact", "code"]
+
+
+class Written(Document):
+    value: Any
+    line: int | None = None
+    code_line: int | None = None  # where a `|` block's first line stands
+
+
+class UnknownField(Document):
+    name: str
+    line: int
+    known: list[str]
+
+
+class Definition(Location):
+    """What one file says about one entry, or about one of its rules.
+
+    Fields are flat: `mem`, `params.NAME`, `env.NAME`, `context.NAME`, and `tags.NAME`, whose value is the category.
+    """
+
+    kind: Kind
+    key: str
+    rule: str | None = None
+    named: bool = True
+    fields: dict[str, Written] = {}
+    unknown: list[UnknownField] = []
+    noqa: list[str] = []
+
+    def at(self, field: str) -> Location:
+        return Location(file=self.file, line=self.fields[field].line)
+
+    def setting(self, field: str) -> "Setting":
+        written = self.fields[field]
+        how: How = "rule" if self.rule else "entry" if self.file else "builtin"
+        return Setting(
+            value=written.value, file=self.file, line=written.line, how=how, kind=self.kind, key=self.key, rule=self.rule
+        )
+
+
+class Setting(Location):
+    value: Any
+    how: How = "entry"
+    kind: Kind | None = None
+    key: str | None = None
+    rule: str | None = None
+
+
+class Rule(Document):
+    name: str
+    layers: list[int]  # definitions that share the rule's id, winner last
+
+
+class Entry(Document):
+    kind: Kind
+    key: str
+    abstract: bool = False
+    layers: list[int]  # definitions, the default entry's included, winner last
+    rules: list[int] = []  # in the order in which they run
+    noqa: list[str] = []
+
+
+class Config(Document):
+    version: Literal[1] = 1
+    tpv_version: str
+    files: list[str]
+    default: str | None = None
+    definitions: list[Definition]
+    rules: list[Rule]
+    entries: list[Entry]  # in TPV's order within each kind
+    code_names: list[str] = []  # what TPV's own module lends to every code block
+
+    @cached_property
+    def by_key(self) -> dict[tuple[str, str], Entry]:
+        return {(entry.kind, entry.key): entry for entry in self.entries}
+
+    @cached_property
+    def indexes(self) -> dict[str, KeyIndex]:
+        return {kind: KeyIndex(entry.key for entry in self.of_kind(kind)) for kind in MATCHED_KINDS}
+
+    @cached_property
+    def destinations(self) -> list[Entry]:
+        return [entry for entry in self.of_kind("destinations") if not entry.abstract]
+
+    def of_kind(self, *kinds: str) -> list[Entry]:
+        return [entry for entry in self.entries if entry.kind in kinds]
+
+    def layers(self, holder: Entry | Rule) -> list[Definition]:
+        return [self.definitions[index] for index in holder.layers]
+
+    def own_layers(self, entry: Entry) -> list[Definition]:
+        """Without the default entry, which TPV applies once for a job and not once for each key."""
+        return [layer for layer in self.layers(entry) if layer.file and (layer.key != self.default or self.is_default(entry))]
+
+    def is_default(self, entry: Entry) -> bool:
+        return entry.key == self.default
+
+    def last(self, holder: Entry | Rule) -> Definition:
+        return self.definitions[holder.layers[-1]]
+
+    def rules_of(self, entry: Entry) -> list[Rule]:
+        return [self.rules[index] for index in entry.rules]
+
+    def setters(self, holder: Entry | Rule) -> dict[str, Definition]:
+        return setters(self.layers(holder))
+
+    def values(self, holder: Entry | Rule) -> dict[str, Any]:
+        return {field: layer.fields[field].value for field, layer in self.setters(holder).items()}
+
+    def tags(self, holder: Entry | Rule) -> Tags:
+        return Tags.of(section(self.values(holder), "tags"))
+
+
+class Loaded(Document):
+    tpv_version: str = ""
+    problems: list[Problem] = []
+
+
+class Dump(Document):
+    """The merged config as `tpv dump` shows it."""
+
+    text: str
+    data: dict[str, Any]
+
+
+def setters(layers: Iterable[Definition]) -> dict[str, Definition]:
+    """For each field, the definition whose value wins."""
+    return {field: layer for layer in layers for field in layer.fields}
+
+
+def section(fields: dict[str, Any], name: str) -> dict[str, Any]:
+    prefix = f"{name}."
+    return {field.removeprefix(prefix): value for field, value in fields.items() if field.startswith(prefix)}

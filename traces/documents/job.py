@@ -1,0 +1,165 @@
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
+
+from traces.documents.base import Document, Number
+
+Text = Annotated[str, Field(max_length=500, pattern=r"^[^\x00]*$")]
+Count = Annotated[int, Field(ge=0, le=10**9)]
+Amount = Annotated[float, Field(ge=0, le=10**9)]
+Whole = Annotated[int, Field(ge=-(2**63), lt=2**63)]
+Unknown = Literal["user", "roles", "preferences", "inputs", "params", "history_tags", "tool_type"]
+ToolResource = Literal[
+    "cores_min",
+    "cores_max",
+    "ram_min",
+    "ram_max",
+    "tmpdir_min",
+    "tmpdir_max",
+    "cuda_version_min",
+    "cuda_compute_capability",
+    "gpu_memory_min",
+    "cuda_device_count_min",
+    "cuda_device_count_max",
+    "shm_size",
+]
+MAX_DEPTH = 30
+
+
+def _storable(value: Any, depth: int = 0) -> Any:
+    if depth > MAX_DEPTH:
+        raise ValueError(f"is nested more than {MAX_DEPTH} deep")
+    if isinstance(value, str):
+        value.encode()  # a lone surrogate raises a ValueError here, and not later in the database
+    elif isinstance(value, dict | list):
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+            _storable(item, depth + 1)
+    return value
+
+
+Values = Annotated[dict[str, Any], AfterValidator(_storable)]
+
+
+class JobPart(Document):
+    # A misspelt field would otherwise give a confident answer about another job.
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Tool(JobPart):
+    id: Annotated[Text, Field(min_length=1)]
+    version: Text | None = None
+    type: Text = "default"
+    requires_galaxy_python_environment: bool = False
+    resources: dict[ToolResource, Number] = {}
+    uuid: Text | None = None  # of a dynamic tool, which TPV matches as TYPE-UUID
+
+    @property
+    def effective_version(self) -> str | None:
+        return self.version or (self.id.rsplit("/", 1)[1] if "/" in self.id else None)
+
+
+class User(JobPart):
+    id: Whole = 1
+    email: Text = "user@example.org"
+    username: Text | None = None
+    roles: list[Text] = []
+    preferences: Values = {}
+
+    @property
+    def effective_username(self) -> str:
+        return self.username or self.email.split("@")[0]
+
+
+class Input(JobPart):
+    name: Text | None = None
+    size_gb: Amount = 0
+    extension: Text = "data"
+    metadata: Values = {}
+    # Inputs with the same dataset id are one file, which counts once towards the input size.
+    dataset_id: Whole | None = None
+
+
+class Queue(JobPart):
+    tool_jobs: Count = 0
+    user_tool_jobs: Count = 0
+
+
+class PoolUsage(JobPart):
+    cores: Amount = 0
+    mem: Amount = 0
+    gpus: Amount = 0
+    oversize_jobs: Annotated[int, Field(ge=0, le=1000)] = 0
+
+
+class Facts(JobPart):
+    """Live numbers that the admin assumes for one job."""
+
+    context: Values = {}
+    pools: dict[Text, PoolUsage] = {}
+
+
+class Job(JobPart):
+    id: Text | None = None
+    tool: Tool
+    user: User | None = None
+    inputs: Annotated[list[Input], Field(max_length=50_000)] = []
+    params: Values = {}
+    history_tags: list[Text] = []
+    state: Text = "new"
+    queue: Queue = Field(default_factory=Queue)
+    seed: Whole = 0
+    facts: Facts = Field(default_factory=Facts)
+    # What the source of a recorded job could not tell.
+    unknown: list[Unknown] = []
+    # Galaxy stores numbers in parameters as text, and only the tool's definition says which they are.
+    untyped_params: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_default(cls, data: Any) -> Any:
+        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
+
+    @property
+    def size_gb(self) -> float:
+        return sum({each.dataset_id or -place: each.size_gb for place, each in enumerate(self.inputs)}.values())
+
+    def as_given(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+    def but(self, **changes: Any) -> "Job":
+        return self.model_copy(update=changes)
+
+    def with_size(self, size_gb: float) -> "Job":
+        """The same job with its inputs scaled to this total."""
+        total = self.size_gb
+        if not total:
+            first = self.inputs[0] if self.inputs else Input()
+            return self.but(inputs=[first.model_copy(update={"size_gb": size_gb}), *self.inputs[1:]])
+        return self.but(inputs=[i.model_copy(update={"size_gb": i.size_gb / total * size_gb}) for i in self.inputs])
+
+
+class RecordedJob(Document):
+    """A job that ran, with what Galaxy remembers of where."""
+
+    job: Job
+    time: datetime | None = None
+    destination: Text | None = None
+    destination_params: Values = {}
+
+    @field_validator("time")
+    @classmethod
+    def _plausible(cls, time: datetime | None) -> datetime | None:
+        if time and not 1990 < time.year < 2200:
+            raise ValueError(f"the year {time.year} is not plausible")
+        return time
+
+
+def tool_name(tool_id: str) -> str:
+    """The short name within a Tool Shed id or key, which is host/repos/owner/repository/name/version."""
+    parts = tool_id.split("/")
+    return parts[4] if len(parts) > 4 and parts[1] == "repos" and parts[4].strip(".*") else tool_id
+
+
+def tool_label(tool: Tool) -> str:
+    return " ".join(filter(None, [tool_name(tool.id), tool.effective_version]))

@@ -1,0 +1,186 @@
+"""What happened while TPV mapped one job: facts with their places. The wording comes later."""
+
+from typing import Any, Literal
+
+from traces.documents.base import Document, Location, Number, Tags
+from traces.documents.config import Kind, Setting
+from traces.documents.decision import Decision, Edit, Outcome
+from traces.documents.findings import Finding
+from traces.documents.job import Job
+
+RuleStatus = Literal["matched", "not_matched", "skipped", "not_reached", "stopped"]
+GapKind = Literal["parameter", "untyped", "attribute", "module", "live", "database", "queue", "clock"]
+
+
+class Snippet(Location):
+    text: str
+
+
+class Match(Location):
+    """An entry that applies to the job."""
+
+    kind: Kind
+    key: str
+    name: str  # the tool id, role or address that the key matched
+    how: Literal["default", "tool", "key"] = "key"
+    end: int = 0  # of the matched span
+    definitions: list[Setting] = []  # everything stacked into the entry, winner last
+    applied: bool = True
+
+
+class Change(Document):
+    field: str
+    before: Any = None
+    after: Any = None
+
+
+class RuleStep(Location):
+    name: str
+    handle: str  # what --skip-rule takes: the id, or file:line for a rule without one
+    kind: Kind | None = None
+    key: str | None = None
+    status: RuleStatus
+    source: list[Snippet] = []
+    reads: dict[str, str] = {}
+    changes: list[Change] = []
+    ignored: list[str] = []  # fields that `fail` or `execute` make TPV pass over
+
+
+class Evaluation(Document):
+    """An expression or template beside what it gave."""
+
+    code: str
+    value: Any = None
+    reads: dict[str, str] = {}
+    bound: str | None = None  # the min_ or max_ field that replaced the value
+    final: Any = None
+
+
+class Reason(Document):
+    kind: Literal["limit", "missing_tag", "rejected_tag"]
+    field: str | None = None
+    limit: Number | None = None
+    requested: Number | None = None
+    tag: str | None = None
+    by: Literal["job", "destination"] | None = None
+    at: Setting | None = None  # who makes the demand
+    against: Setting | None = None  # who gave the other side its tag or amount
+
+    @classmethod
+    def between(cls, job: Tags, destination: Tags) -> list["Reason"]:
+        """Every tag that keeps the two apart. To TPV, a side has a tag in whichever category it stands."""
+        reasons = []
+        for by, own, other in (("job", job, destination.categories), ("destination", destination, job.categories)):
+            reasons += [cls(kind="missing_tag", tag=tag, by=by) for tag in own.require if tag not in other]
+            reasons += [cls(kind="rejected_tag", tag=tag, by=by) for tag in own.reject if tag in other]
+        return reasons
+
+
+class Suggestion(Document):
+    """A change that was run, and with which the destination took the job."""
+
+    text: str
+    job: Job | None = None
+    edits: list[Edit] = []
+    at: Location | None = None
+
+
+class DestinationVerdict(Document):
+    id: str
+    at: Location | None = None
+    tags: Tags
+    limits: dict[str, Number] = {}
+    reasons: list[Reason] = []
+    # Only in pasted traces, whose text may give neither the tags nor the reasons.
+    tags_known: bool = True
+    rejected_as: str | None = None
+    answer: Outcome | None = None  # for a candidate: what it says if its turn comes
+    suggestions: list[Suggestion] = []
+
+    @property
+    def fits(self) -> bool:
+        return not self.reasons and self.rejected_as is None
+
+
+class Term(Document):
+    tag: str
+    destination: int
+    job: int | None = None
+    points: int
+
+
+class Score(Document):
+    id: str
+    score: int
+    terms: list[Term] = []
+
+
+class Rank(Document):
+    code: Snippet | None = None  # none when tag scores set the order
+    scores: list[Score] = []
+
+
+class Attempt(Document):
+    destination: str
+    result: Literal["taken", "passed", "waits", "stopped"] = "stopped"
+    message: str | None = None
+    rules: list[RuleStep] = []
+
+
+class PoolStep(Location):
+    name: str
+    result: Literal["not_governed", "anonymous", "fits", "oversize", "full", "too_large"]
+    budget: dict[str, Number] = {}
+    request: dict[str, Number] = {}
+    in_use: dict[str, Number] = {}
+
+
+class Gap(Location):
+    """Something that config code asked for and that only a live Galaxy could give."""
+
+    kind: GapKind
+    name: str
+    detail: str = ""
+    rule: str | None = None  # the handle of the rule that asked
+    field: str = ""
+    fatal: bool = False
+
+
+class LogLine(Location):
+    level: str
+    text: str
+
+
+class Trace(Decision):
+    version: Literal[1] = 1
+    job: Job
+    tpv_version: str = ""
+    plain: bool = False
+    pasted: bool = False
+    remarks: list[str] = []  # what a pasted text lacks
+    files: list[str] = []
+    skipped_rules: list[str] = []
+    entries: list[Match] = []
+    combined: dict[str, Any] = {}
+    rules: list[RuleStep] = []
+    requested: dict[str, Evaluation] = {}  # resources as destinations were matched against them
+    tags: Tags = Tags()
+    destinations: list[DestinationVerdict] = []
+    abstract_destinations: list[str] = []
+    rank: Rank | None = None
+    attempts: list[Attempt] = []
+    pools: list[PoolStep] = []
+    evaluated: dict[str, Evaluation] = {}  # resources, params and env on the last destination tried
+    history: dict[str, list[Setting]] = {}
+    at: Location | None = None
+    crash_line: int | None = None  # within the block at `at`
+    stopped_by: str | None = None  # the handle of a rule
+    chance_at: Location | None = None
+    gaps: list[Gap] = []
+    log: list[LogLine] = []
+    findings: list[Finding] = []
+    odds: dict[str, int] = {}  # destination or outcome -> number of seeds
+
+    @property
+    def all_rules(self) -> list[RuleStep]:
+        return [*self.rules, *(rule for attempt in self.attempts for rule in attempt.rules)]

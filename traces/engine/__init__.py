@@ -1,0 +1,1 @@
+"""Runs TPV and templates in a confined child process."""

@@ -1,0 +1,1 @@
+"""The code inside the sandbox. Nothing outside this package imports it."""

@@ -1,0 +1,49 @@
+"""Registers the few Galaxy modules that TPV imports. The real ones take 1.6 GB and over ten seconds."""
+
+import sys
+from types import ModuleType, SimpleNamespace
+
+import galaxy
+
+from traces.engine.child import database, gaps
+
+
+class JobMappingException(Exception):
+    def __init__(self, failure_message: str) -> None:
+        super().__init__(failure_message)
+        self.failure_message = failure_message
+
+
+class JobNotReadyException(Exception):
+    def __init__(self, job_state: str | None = None, message: str | None = None) -> None:
+        super().__init__(message or "")
+        self.job_state, self.message = job_state, message
+
+
+class _PartialModule(ModuleType):
+    def __getattr__(self, name: str) -> object:
+        error = AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
+        raise error if name.startswith("_") else gaps.failure(error, "attribute", f"{self.__name__}.{name}")
+
+
+def _register(name: str, *only_annotated: str, **members: object) -> None:
+    module = sys.modules[name] = _PartialModule(name)
+    vars(module).update({each: type(each, (), {}) for each in only_annotated}, **members)
+    parent, _, child = name.rpartition(".")
+    setattr(sys.modules[parent], child, module)
+
+
+assert galaxy.__name__ in sys.modules
+_register("galaxy.app", "UniverseApplication")
+_register("galaxy.tools", "Tool")
+_register("galaxy.jobs", "JobWrapper", JobDestination=SimpleNamespace, __path__=[])
+_register("galaxy.jobs.mapper", JobMappingException=JobMappingException, JobNotReadyException=JobNotReadyException)
+_register(
+    "galaxy.model",
+    "Dataset",
+    "HistoryDatasetAssociation",
+    "JobToInputDatasetAssociation",
+    Job=database.model("Job", "job"),
+    User=database.model("User", "galaxy_user"),
+    Role=database.model("Role", "role"),
+)

@@ -1,0 +1,121 @@
+"""Says where and why a file cannot be used. TPV's own errors name neither file nor line."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.error import MarkedYAMLError
+from tpv.core import entities
+from tpv.core.loader import InvalidParentException
+
+from traces.documents.base import Problem
+from traces.documents.code import code_fields
+from traces.documents.config import MATCHED_KINDS, Definition
+from traces.engine.child import fields
+from traces.engine.child.positions import deepest_line, line_of
+
+_CLASSES: dict[str, type[BaseModel]] = {
+    "tools": entities.Tool,
+    "users": entities.User,
+    "roles": entities.Role,
+    "destinations": entities.Destination,
+    "pools": entities.PoolEntity,
+}
+# Compiling a thousand keys takes a while, and one of this shape is always a valid expression.
+_SIMPLE_KEY = re.compile(r"(?:[\w./@ -][*+]?)*")
+
+
+def yaml_problem(name: str, text: str, error: Exception) -> Problem:
+    if not isinstance(error, MarkedYAMLError):
+        position = getattr(error, "position", None)
+        line = None if position is None else text.count("\n", 0, position) + 1
+        return Problem(file=name, line=line, message=f"Not valid YAML: {fields.text(error).splitlines()[0]}.")
+    mark = error.problem_mark or error.context_mark
+    if isinstance(error, DuplicateKeyError):
+        key = str(error.problem).removeprefix("found duplicate key ").split(" with value")[0]
+        message = f"Duplicate key {key}: TPV refuses a mapping that holds a key twice."
+    else:
+        opened = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
+        message = f"Not valid YAML: {error.problem}{opened}."
+    return Problem(file=name, line=mark.line + 1 if mark else None, message=fields.text(message))
+
+
+def shape_problems(name: str, root: Any) -> Iterator[Problem]:
+    """Validates each rule and entry on its own, since TPV's nested validation loses the path."""
+    if "global" in root:
+        yield from _invalid(entities.GlobalConfig, root["global"], name, line_of(root, "global"), "global")
+    for kind, model in _CLASSES.items():
+        entries = root.get(kind, {})
+        if not isinstance(entries, Mapping):
+            yield Problem(file=name, line=line_of(root, kind), message=f"`{kind}` must be a mapping of keys to entries.")
+            continue
+        for key, node in entries.items():
+            line = line_of(entries, key)
+            if not isinstance(key, str):
+                yield Problem(file=name, line=line, message=f"The key {key} must be text. Put it in quotes.")
+            rules = node.get("rules") if isinstance(node, Mapping) else None
+            for index, rule in enumerate(rules if isinstance(rules, list) else []):
+                yield from _invalid(entities.Rule, rule, name, line_of(rules, index), f"rule {index + 1} of {key}")
+            yield from _invalid(model, node, name, line, str(key), leave_out="rules" if isinstance(rules, list) else "")
+
+
+def _invalid(
+    model: type[BaseModel], node: Any, name: str, line: int | None, owner: str, leave_out: str = ""
+) -> Iterator[Problem]:
+    if not isinstance(node, Mapping):
+        yield Problem(file=name, line=line, message=f"{owner} must be a mapping of fields, not {node!r:.60}.")
+        return
+    try:
+        model.model_validate({key: value for key, value in node.items() if key != leave_out})
+    except ValidationError as error:
+        # A field that takes one of several types gives one error for each.
+        by_place: dict[tuple[int | None, str], list[str]] = {}
+        for item in error.errors():
+            place = (deepest_line(node, item["loc"], line), str(item["loc"][0]) if item["loc"] else "")
+            by_place.setdefault(place, []).append(item["msg"].removeprefix("Value error, "))
+        for (found, field), causes in by_place.items():
+            cause = " or ".join(dict.fromkeys(causes)).replace(" or Input should be", " or")
+            subject = f"`{field}` of {owner}" if field else owner
+            yield Problem(file=name, line=found, message=fields.text(f"{subject}: {cause.replace('Input ', 'it ')}."))
+    except (TypeError, ValueError) as error:
+        yield Problem(file=name, line=line, message=fields.text(f"{owner}: {error}."))
+
+
+def code_problems(definitions: list[Definition], compile_block: Any) -> Iterator[Problem]:
+    """Includes rules and keys, which TPV compiles only when a job reaches them and then crashes on."""
+    for definition in definitions:
+        if definition.kind in MATCHED_KINDS and not definition.rule and not _SIMPLE_KEY.fullmatch(definition.key):
+            try:
+                re.compile(definition.key)
+            except (re.error, OverflowError, RecursionError) as error:
+                message = f"The key {definition.key} is not a valid regular expression: {error}."
+                yield Problem(file=definition.file, line=definition.line, message=message)
+        for code in code_fields(definition):
+            try:
+                compile_block(code.text, code.is_template, code.field == "execute")
+            except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+                what = "template" if code.is_template else "Python"
+                line = code.line(getattr(error, "lineno", None) or 1)
+                cause = getattr(error, "msg", None) or error
+                yield Problem(file=definition.file, line=line, message=f"`{code.field}` is not valid {what}: {cause}.")
+            except (AssertionError, IndexError):
+                message = f"`{code.field}` must end in an expression that gives its value."
+                yield Problem(file=definition.file, line=code.written.line, message=message)
+
+
+def parent_problem(definitions: list[Definition], error: InvalidParentException) -> Problem:
+    for definition in reversed(definitions):
+        written = definition.fields.get("inherits")
+        if not written or definition.rule:
+            continue
+        if str(error) == f"The specified parent: {written.value} for entity: {definition.key} does not exist":
+            cause = "which neither this file nor an earlier one defines"
+        elif str(error) == f"Cycle detected in inheritance chain for entity: {definition.key}":
+            cause = "and the chain of parents goes round in a circle"
+        else:
+            continue
+        message = f"{definition.key} inherits from {written.value}, {cause}."
+        return Problem(file=definition.file, line=written.line, message=message)
+    return Problem(file=definitions[-1].file, message=str(error))

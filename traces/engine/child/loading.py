@@ -1,0 +1,147 @@
+"""Loads files with TPV's own loader, and describes the result."""
+
+import warnings
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+from ruamel.yaml import YAML
+from tpv.commands.dumper import TPVConfigDumper
+from tpv.core import loader as tpv_loader
+from tpv.core.entities import Destination, TPVConfig
+from tpv.core.loader import InvalidParentException, TPVConfigLoader
+
+from traces.documents import config as documents
+from traces.documents.base import InputError, Problem, bad_input
+from traces.documents.config import ENTRY_KINDS, Config, Definition, Dump, Entry, Written
+from traces.documents.files import Upload
+from traces.documents.trace import Snippet
+from traces.engine.child import fields, load_errors, origins
+from traces.engine.child.definitions import FileReader
+from traces.engine.child.positions import block_end
+
+TPV_VERSION = version("total-perspective-vortex")
+MAX_PROBLEMS = 20
+MAX_LINE = 10_000
+
+
+class _Loader(TPVConfigLoader):
+    """Reads a file's definitions between TPV's validation and its first merge."""
+
+    def __init__(self, reader: FileReader, parent: TPVConfigLoader | None) -> None:
+        self._reader: FileReader | None = reader
+        super().__init__(reader.root, parent)
+
+    def _read_once(self) -> None:
+        if self._reader:
+            reader, self._reader = self._reader, None
+            reader.read(self.config)
+
+    def merge_config(self, parent_config: TPVConfig) -> None:
+        self._read_once()
+        super().merge_config(parent_config)
+
+    def process_entities(self, tpv_config: TPVConfig) -> None:
+        self._read_once()
+        super().process_entities(tpv_config)
+
+
+class LoadedConfig:
+    def __init__(self, files: list[Upload]) -> None:
+        warnings.simplefilter("ignore")  # about escapes in rule code, which TPV runs all the same
+        self.lines = {file.name: file.text.split("\n") for file in files}
+        secure = {"tags.tool_type_user_defined": Written(value="reject")}
+        self.definitions = [Definition(kind="destinations", key="TPV's secure default", fields=secure)]
+        self.secure_default = origins.Layer(self.definitions[0], 0)
+        loader = None
+        for file in files:
+            loader = self._load(file, loader)
+        assert loader
+        self.loader = loader
+        self.global_definitions = [each for each in self.definitions if each.kind == "global"]
+        if loader.config.pools and not loader.config.global_config.resource_pool_store:
+            first = next(each for each in self.definitions if each.kind == "pools")
+            raise bad_input("TPV refuses `pools` without `global.resource_pool_store`.", first.file, first.line)
+
+    def _load(self, file: Upload, parent: TPVConfigLoader | None) -> TPVConfigLoader:
+        try:
+            root = YAML(typ="rt").load(file.text)
+        except Exception as error:
+            raise InputError(load_errors.yaml_problem(file.name, file.text, error)) from error
+        if not isinstance(root, Mapping):
+            what = "is empty" if root is None else "is not a mapping"
+            raise bad_input(f"The file {what}. TPV needs sections such as `tools` or `destinations`.", file.name, 1)
+        start, reader = len(self.definitions), FileReader(file.name, file.text, root, self.definitions)
+        try:
+            loader = _Loader(reader, parent)
+        except InvalidParentException as error:
+            raise InputError(load_errors.parent_problem(self.definitions, error)) from error
+        except Exception as error:
+            problems = self._diagnose(reader, start)
+            fallback = Problem(file=file.name, message=fields.text(f"TPV cannot load it: {error!r:.300}"))
+            raise InputError(*problems[:MAX_PROBLEMS] or [fallback]) from error
+        if problems := list(load_errors.code_problems(self.definitions[start:], loader.compile_code_block)):
+            raise InputError(*problems[:MAX_PROBLEMS])
+        return loader
+
+    def _diagnose(self, reader: FileReader, start: int) -> list[Problem]:
+        reader.root.pop("evaluator", None)
+        if problems := list(load_errors.shape_problems(reader.name, reader.root)):
+            return problems
+        try:
+            reader.read(TPVConfig.model_validate(reader.root))  # without an evaluator, TPV compiles nothing
+        except (ValueError, TypeError):
+            return []
+        return list(load_errors.code_problems(self.definitions[start:], TPVConfigLoader({}).compile_code_block))
+
+    def snippet(self, file: str | None, first: int | None) -> Snippet:
+        lines = self.lines[file][first - 1 : block_end(self.lines[file], first)] if file and first else []
+        shown = (line.rstrip("\r") if len(line) <= MAX_LINE else "# (a line too long to show)" for line in lines)
+        return Snippet(file=file, line=first, text="\n".join(shown))
+
+    def describe(self, mapper: Any) -> Config:
+        held = self.loader.config
+        rules: dict[tuple[int, ...], int] = {}
+        entries = []
+        for kind in ENTRY_KINDS:
+            entities = getattr(held, kind)
+            # TPV gives pools no default, and asks for a tool's own requirements only when it has a job.
+            defaults = [] if kind == "pools" else mapper._get_common_inherits({}, entities, _type(kind))
+            for key, entity in entities.items():
+                merged = mapper.inherit_entities([*defaults, entity])
+                stacks = [_indexes(rule) for rule in merged.rules.values()]
+                entries.append(
+                    Entry(
+                        kind=kind,
+                        key=fields.text(key),
+                        abstract=bool(entity.abstract),
+                        layers=list(_indexes(merged)),
+                        rules=[rules.setdefault(stack, len(rules)) for stack in stacks],
+                        noqa=entity.no_qa_codes,
+                    )
+                )
+        if layers := [index for index, each in enumerate(self.definitions) if each.kind == "global"]:
+            entries.append(Entry(kind="global", key="global", layers=layers))
+        return Config(
+            tpv_version=TPV_VERSION,
+            files=list(self.lines),
+            default=held.global_config.default_inherits,
+            definitions=self.definitions,
+            rules=[documents.Rule(name=self.definitions[stack[-1]].rule or "", layers=list(stack)) for stack in rules],
+            entries=entries,
+            code_names=sorted(vars(tpv_loader)),
+        )
+
+    def dump(self) -> Dump:
+        dumper = TPVConfigDumper([])
+        dumper.loader, dumper.config_files = self.loader, list(self.lines)
+        data = fields.plain(self.loader.config.model_dump(warnings=False))
+        return Dump(text=fields.text(dumper.dump()), data=data | {"_sources": list(self.lines)})
+
+
+def _type(kind: str) -> type:
+    return Destination if kind == "destinations" else object
+
+
+def _indexes(entity: Any) -> tuple[int, ...]:
+    return tuple(layer.index for layer in origins.layers(entity))

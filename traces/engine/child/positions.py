@@ -1,0 +1,63 @@
+"""Finds lines in the nodes that ruamel's round-trip loader makes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+
+from traces.documents.base import CATEGORIES
+from traces.engine.child.fields import env_name
+
+_WRITTEN_AS = {"handler_tags": "tags"}
+
+
+def line_of(node: Any, key: Any) -> int | None:
+    if not isinstance(node, CommentedMap | CommentedSeq):
+        return None
+    if position := (node.lc.data or {}).get(key):
+        return int(position[0]) + 1
+    if isinstance(node, CommentedMap):
+        for merged in node.merge:  # `<<: *anchor`
+            if line := line_of(merged, key):
+                return line
+    return None
+
+
+def deepest_line(node: Any, path: tuple[Any, ...], line: int | None) -> int | None:
+    for key in path:
+        if (found := line_of(node, key)) is None:
+            break
+        node, line = node[key], found
+    return line
+
+
+def field_lines(node: Any) -> dict[str, int | None]:
+    """The line of each flat field of an entry or a rule."""
+    lines = {str(name): line_of(node, name) for name in node}
+    lines |= {field: lines.get(name) for field, name in _WRITTEN_AS.items()}
+    for name in ("params", "context", "resubmit", "env", "oversize", "resource_pool_store"):
+        held = node.get(name)
+        if isinstance(held, Mapping):
+            lines |= {f"{name}.{key}": line_of(held, key) for key in held}
+        elif name == "env" and isinstance(held, list):
+            lines |= {f"env.{env_name(item)}": line_of(held, index) for index, item in enumerate(held)}
+    scheduling = node.get("scheduling") or {}
+    for category in CATEGORIES:
+        held = scheduling.get(category) or []
+        lines |= {f"tags.{tag}": line_of(held, index) for index, tag in enumerate(held)}
+    return lines
+
+
+def block_end(lines: list[str], line: int) -> int:
+    """The last line of the key or list item that starts here, going by indentation."""
+    opening = lines[line - 1]
+    depth, is_item, end = len(opening) - len(opening.lstrip()), opening.lstrip().startswith("-"), line
+    for number in range(line, len(lines)):
+        stripped = lines[number].lstrip()
+        indent = len(lines[number]) - len(stripped)
+        if not stripped or (stripped.startswith("#") and indent <= depth):
+            continue
+        if indent < depth or (indent == depth and (is_item or not stripped.startswith("- "))):
+            break
+        end = number + 1
+    return end

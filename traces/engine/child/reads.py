@@ -1,0 +1,114 @@
+"""Watches one code block run, to tell which values it really read. Branches that it skips read nothing."""
+
+import dis
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from types import CodeType, FrameType
+from typing import Any
+
+from tpv.core import helpers
+from tpv.core.entities import Entity
+
+from traces.engine.child import fields, gaps
+from traces.engine.child.galaxy_objects import GalaxyUser, StandIn
+
+MAX_READS = 24
+MAX_STEPS = 50_000
+MAX_SHOWN = 2000
+_MISSING = object()
+
+
+@lru_cache(maxsize=4096)
+def _paths(code: CodeType) -> dict[int, tuple[str, ...]]:
+    """For each instruction that loads a name: the name, the attributes that follow it and a constant subscript."""
+    paths: dict[int, tuple[str, ...]] = {}
+    start = wide = None
+    for step in dis.get_instructions(code):
+        if step.opname == "EXTENDED_ARG":  # the trace function sees the prefix and not the instruction
+            wide = step.offset if wide is None else wide
+            continue
+        if step.opname in ("LOAD_NAME", "LOAD_GLOBAL"):
+            start = step.offset if wide is None else wide
+            paths[start] = (step.argval,)
+        elif start is not None and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            paths[start] += (step.argval,)
+        else:
+            if start is not None and step.opname == "LOAD_CONST" and isinstance(step.argval, str):
+                paths[start] += (step.argval,)
+            start = None
+        wide = None
+    return paths
+
+
+def _follow(scope: dict[str, Any], path: tuple[str, ...]) -> tuple[str, Any]:
+    """Goes as far along the path as it can without running anything."""
+    label, value = path[0], scope.get(path[0], _MISSING)
+    for name in path[1:]:
+        if isinstance(value, StandIn | Entity) and name in vars(value):
+            label, value = f"{label}.{name}", vars(value)[name]
+        elif isinstance(value, GalaxyUser) and name == "all_roles":
+            return "user's roles", [role.name for role in value.all_roles()]
+        elif isinstance(value, dict) and name == path[-1] and not hasattr(dict, name):
+            return f"{label}[{name!r}]", dict.get(value, name)
+        elif not (isinstance(value, dict) and name == "get"):
+            break
+    return label, value
+
+
+def _shown(value: Any) -> str | None:
+    simple = str | int | float | None
+    items = value.values() if isinstance(value, Mapping) else value
+    if isinstance(value, simple) or (
+        isinstance(value, list | tuple | Mapping) and len(value) <= 12 and all(isinstance(i, simple) for i in items)
+    ):
+        plain = fields.plain(value)
+        shown = repr(round(plain, 6) if isinstance(plain, float) else plain)
+        # A cut could leave half a secret, which nothing would recognise and hide.
+        return shown if len(shown) <= MAX_SHOWN else "(too long to show)"
+    return None
+
+
+@contextmanager
+def watching(reads: dict[str, str]) -> Iterator[None]:
+    steps = 0
+
+    def note(label: str, value: Any) -> None:
+        if (len(reads) < MAX_READS or label in reads) and (shown := _shown(value)) is not None:
+            reads[fields.text(label)] = shown
+
+    def on_step(frame: FrameType, event: str, arg: Any) -> Any:
+        nonlocal steps
+        steps += 1
+        if steps > MAX_STEPS:
+            sys.settrace(None)
+            return None
+        if event == "opcode" and (path := _paths(frame.f_code).get(frame.f_lasti)):
+            note(*_follow(frame.f_globals, path))
+        return on_step
+
+    def on_helper(frame: FrameType, event: str, arg: Any) -> Any:
+        if event == "return":
+            note(f"helpers.{frame.f_code.co_name}(…)", arg)
+        return on_helper
+
+    def on_call(frame: FrameType, event: str, arg: Any) -> Any:
+        if gaps.is_config_code(frame):
+            frame.f_trace = on_step
+            frame.f_trace_opcodes = True
+            return on_step
+        if vars(helpers).get(frame.f_code.co_name) and frame.f_back and gaps.is_config_code(frame.f_back):
+            return on_helper
+        return None
+
+    sys._getframe().f_trace_opcodes = True  # Python 3.12 sends no opcode events unless a frame asked beforehand
+    sys.settrace(on_call)
+    try:
+        yield
+    finally:
+        sys.settrace(None)
+
+
+def names_in(blocks: tuple[CodeType | None, ...]) -> set[str]:
+    return {name for block in blocks if block for name in block.co_names}

@@ -1,0 +1,47 @@
+"""The child's entry point: import, confine, then answer requests on descriptor 0 until it closes."""
+
+import gc
+import importlib
+import json
+import os
+import sys
+from pathlib import Path
+
+
+def main(program: str, sandbox: str, *private: str) -> None:
+    channel = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    requests, answers = os.fdopen(channel, "rb"), os.fdopen(os.dup(channel), "wb")
+
+    def send(answer: bytes) -> None:
+        answers.write(answer + b"\n")
+        answers.flush()
+
+    # Isolated mode leaves the checkout off the path. All of our code is imported now, as it is unreadable later.
+    sys.path.append(str(Path(__file__).resolve().parents[3]))
+    gc.disable()  # imports make much and free little
+    try:
+        from traces.engine import confinement
+
+        modules = {"tpv": "traces.engine.child.session", "templates": "traces.engine.child.templates"}
+        session = importlib.import_module(modules[program]).Session() if program in modules else None
+        sys.dont_write_bytecode = True
+        confinement.limit_resources()
+        if sandbox == "on":
+            confinement.confine(Path.cwd())
+            if leaks := confinement.self_test(list(private)):
+                raise OSError(f"the engine could still {', '.join(leaks)}")
+    except Exception as error:
+        send(json.dumps({"fault": str(error)}).encode())
+        return
+    gc.freeze()
+    gc.enable()
+    send(b"{}")
+    for line in requests:
+        request = json.loads(line)
+        for answer in getattr(session, request.pop("action"))(**request):
+            send(answer.__pydantic_serializer__.to_json(answer))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

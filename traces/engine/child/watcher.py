@@ -1,0 +1,135 @@
+"""TPV's mapper, with hooks that report to whoever watches the job in hand."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from tpv.core.entities import Destination, Rule
+from tpv.core.mapper import EntityToDestinationMapper
+from tpv.core.resource_pool import InMemoryAllocationStore
+
+from traces.documents.config import Definition, Written
+from traces.documents.decision import Question
+from traces.engine.child import chance, fields, origins
+from traces.engine.child.loading import LoadedConfig
+
+
+def handle(rule: Any) -> str:
+    """How admins refer to a rule. TPV numbers those without an id from a counter that any edit shifts."""
+    layers = origins.layers(rule)
+    return layers[-1].definition.place if layers and not layers[-1].definition.named else fields.text(rule.id)
+
+
+class Watcher:
+    """Keeps the few facts that a decision needs. `Recorder` keeps everything."""
+
+    current: "Watcher"
+
+    def __init__(self, question: Question, skip_rules: frozenset[str]) -> None:
+        self.question, self.skip_rules = question, skip_rules
+        self.candidates: list[Any] = []
+        self.ranking: list[Any] = []
+        self.reached: list[Any] = []
+        self.matched: list[Any] = []
+        self.combined: Any = None  # tool, role and user
+        self.entity: Any = None  # the same after its rules
+        self.request: dict[str, Any] = {}
+        self.rank_context: dict[str, Any] = {}
+        self.last_tried: str | None = None
+        self.final: Any = None
+        self.drew_in_rank = False
+        self.drew_elsewhere = False
+        self.dice: object = None
+
+    def condition(self, test: Callable[[Any, Any], bool], rule: Any, context: dict[str, Any]) -> bool:
+        self.reached.append(rule)
+        matched = not (self.skip_rules and handle(rule) in self.skip_rules) and test(rule, context)
+        if matched:
+            self.matched.append(rule)
+        return matched
+
+    def found(self, kind: type, name: str, entities: list[Any]) -> None:
+        """The entries that match one tool id, role or address."""
+
+    def ranking_starts(self, entity: Any) -> None:
+        """All destinations have been matched."""
+
+    def drew(self) -> bool:
+        before, self.dice = self.dice, chance.state()
+        return before != self.dice
+
+    @property
+    def chance(self) -> Literal["rank", "rule"] | None:
+        if self.drew_elsewhere:
+            return "rule"
+        return "rank" if self.drew_in_rank and len(self.candidates) > 1 else None
+
+
+def install_hooks() -> None:
+    test, combine = Rule.is_matching, Destination.combine
+
+    def trying(destination: Any, job: Any) -> Any:
+        Watcher.current.last_tried = destination.id
+        return combine(destination, job)
+
+    Destination.combine = trying  # type: ignore[method-assign,assignment]
+    Rule.is_matching = lambda self, context: Watcher.current.condition(test, self, context)  # type: ignore[method-assign]
+
+
+class WatchedMapper(EntityToDestinationMapper):
+    def __init__(self, loaded: LoadedConfig) -> None:
+        super().__init__(loaded.loader, InMemoryAllocationStore())
+        self._secure_default = loaded.secure_default
+
+    def _get_common_inherits(self, context: Any, entity_list: Any, entity_type: Any) -> Any:
+        inherits = super()._get_common_inherits(context, entity_list, entity_type)
+        if inherits and not origins.layers(made := inherits[-1]):
+            if isinstance(made, Destination):
+                origins.add(made, self._secure_default)
+            else:
+                written = {field: Written(value=value) for field, value in fields.flatten(made).items()}
+                definition = Definition(kind="tools", key="the tool itself", fields=written)
+                origins.add(made, origins.Layer(definition, how="tool"))
+        return inherits
+
+    def _find_entities_matching_id(self, context: Any, entity_list: Any, entity_name: str, entity_type: Any) -> Any:
+        found = super()._find_entities_matching_id(context, entity_list, entity_name, entity_type)
+        Watcher.current.found(entity_type, entity_name, found)
+        return found
+
+    def combine_entities(self, entities: Any) -> Any:
+        combined = Watcher.current.combined = super().combine_entities(entities)
+        if assumed := Watcher.current.question.job.facts.context:
+            combined.context = (combined.context or {}) | assumed
+        return combined
+
+    def match_and_rank_destinations(self, entity: Any, destinations: Any, context: Any) -> Any:
+        watcher = Watcher.current
+        watcher.entity = entity
+        if only := watcher.question.only:
+            destinations = {key: destinations[key] for key in (self.default_inherits, only) if key in destinations}
+        return super().match_and_rank_destinations(entity, destinations, context)
+
+    def rank(self, entity: Any, destinations: Any, context: Any) -> Any:
+        watcher = Watcher.current
+        watcher.candidates = list(destinations)
+        watcher.request = {name: context.get(name) for name in _REQUEST if getattr(entity, name) is not None}
+        if watcher.question.only or watcher.question.stop_at_candidates:
+            return [each for each in destinations if each.id == watcher.question.only]
+        watcher.ranking_starts(entity)
+        if watcher.question.seeds:
+            watcher.rank_context = dict(context)
+        if entity.rank:
+            watcher.drew_elsewhere |= watcher.drew()
+        ranked = super().rank(entity, destinations, context)
+        if entity.rank:
+            watcher.drew_in_rank = watcher.drew()
+        # Rank code may return a generator, which TPV would find truthy even when empty.
+        watcher.ranking = list(ranked or [])
+        return watcher.ranking
+
+    def to_galaxy_destination(self, destination: Any) -> Any:
+        Watcher.current.final = destination
+        return super().to_galaxy_destination(destination)
+
+
+_REQUEST = ("cores", "mem", "gpus", "max_cores", "max_mem", "max_gpus")

@@ -1,0 +1,15 @@
+"""What one engine child may use."""
+
+JOB_SECONDS = 5.0
+# Once several jobs of a batch have run out of time, the rest must not take hours to say the same.
+HURRIED_JOB_SECONDS = 0.5
+TIMEOUTS_BEFORE_HURRY = 3
+# The parent waits this much longer than the child's own alarm, which config code can swallow.
+GRACE_SECONDS = 3.0
+START_SECONDS = 60.0
+LOAD_SECONDS = 300.0
+RENDER_SECONDS = 15.0
+MEMORY_BYTES = 2 * 1024**3
+SCRATCH_FILE_BYTES = 16 * 1024**2
+ANSWER_BYTES = 8 * 1024**2
+CONFIG_BYTES = 256 * 1024**2

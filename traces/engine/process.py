@@ -1,0 +1,148 @@
+"""The parent's end of one confined child. Whatever the child sends is untrusted: size-capped and validated."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import pydantic_core
+from pydantic import ValidationError
+
+from traces.documents.base import Document
+from traces.engine import limits
+
+D = TypeVar("D", bound=Document)
+_ROOT = Path(__file__).resolve().parents[2]
+# The kernel kills a child when the thread that started it ends, so one lasting thread starts them all.
+_starter = ThreadPoolExecutor(1, "engine-starter")
+
+
+class SandboxError(Exception):
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"The sandbox does not work on this machine: {cause}. Config code is not run without it. "
+            "Set VORTEXUI_SANDBOX=off to run configs that you trust unconfined."
+        )
+
+
+class ChildLost(Exception):
+    """The child died, fell silent or sent nonsense, and has been ended."""
+
+
+class ChildKilled(ChildLost):
+    """Something outside ended the child, so the job in hand is not to blame."""
+
+
+class _Greeting(Document):
+    fault: str | None = None
+
+
+def sandboxed() -> bool:
+    return os.environ.get("VORTEXUI_SANDBOX", "on").lower() != "off"
+
+
+class Child:
+    def __init__(self, program: Literal["tpv", "templates", "nothing"]) -> None:
+        self._scratch = tempfile.TemporaryDirectory(prefix="vortexui-engine-", ignore_cleanup_errors=True)
+        self._socket, theirs = socket.socketpair()
+        self._buffer = bytearray()
+        self._greeted = False
+        private = [os.environ.get("VORTEXUI_DATA"), _ROOT if (_ROOT / "pyproject.toml").exists() else None]
+        command = [sys.executable, "-I", "-X", "utf8", Path(__file__).parent / "child/start.py", program]
+        command += ["on" if sandboxed() else "off", *(Path(path).resolve() for path in private if path)]
+        with theirs:
+            self._process = _starter.submit(
+                lambda: subprocess.Popen(
+                    [str(part) for part in command],
+                    stdin=theirs.fileno(),
+                    stdout=subprocess.DEVNULL,
+                    stderr=None,
+                    env={},
+                    cwd=self._scratch.name,
+                    start_new_session=True,
+                )
+            ).result()
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def wait_until_confined(self) -> None:
+        if not self._greeted:
+            fault = self.receive(_Greeting, limits.START_SECONDS).fault
+            if fault:
+                self.close()
+                raise SandboxError(fault)
+            self._greeted = True
+
+    def send(self, action: str, **arguments: Any) -> None:
+        self.wait_until_confined()
+        self._socket.settimeout(limits.START_SECONDS)
+        try:
+            self._socket.sendall(pydantic_core.to_json({"action": action, **arguments}) + b"\n")
+        except OSError as error:
+            raise self._death() from error
+
+    def receive(self, shape: type[D], seconds: float, size: int = limits.ANSWER_BYTES) -> D:
+        deadline, searched = time.monotonic() + seconds, 0
+        while (end := self._buffer.find(b"\n", searched)) < 0:
+            searched = len(self._buffer)
+            if searched > size:
+                raise self._lose(f"gave an answer of more than {size // 1024**2} MB")
+            try:
+                self._socket.settimeout(max(deadline - time.monotonic(), 0.001))
+                received = self._socket.recv(1024**2)
+            except TimeoutError:
+                raise self._lose(f"ran for more than {seconds:g} s and was stopped") from None
+            except OSError:
+                received = b""
+            if not received:
+                raise self._death()
+            self._buffer += received
+        line = self._buffer[:end]
+        del self._buffer[: end + 1]
+        try:
+            return shape.model_validate_json(line)
+        except ValidationError as error:
+            raise self._lose("garbled the engine's answer") from error
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._socket.close()
+        self._scratch.cleanup()
+
+    def _lose(self, what: str) -> ChildLost:
+        self.close()
+        return ChildLost(what)
+
+    def _death(self) -> ChildLost:
+        try:
+            status = self._process.wait(1)
+        except subprocess.TimeoutExpired:
+            return self._lose("closed the engine's connection")
+        self.close()
+        cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        return (ChildKilled if status == -signal.SIGKILL else ChildLost)(f"ended the engine ({cause})")
+
+
+def sandbox_fault() -> str | None:
+    """Runs the self-test and says what is wrong, if anything."""
+    child = Child("nothing")
+    try:
+        child.wait_until_confined()
+    except (SandboxError, ChildLost) as error:
+        return str(error)
+    finally:
+        child.close()
+    return None

@@ -1,0 +1,1 @@
+"""Each action, once. Pages, the API, commands and tasks all call these."""

@@ -1,0 +1,1 @@
+"""Turns what admins bring into documents, and runs none of it."""
