@@ -94,6 +94,11 @@ class Config(Document):
     def destinations(self) -> list[Entry]:
         return [entry for entry in self.of_kind("destinations") if not entry.abstract]
 
+    @cached_property
+    def rule_handles(self) -> list[str]:
+        """What --skip-rule takes: a rule's id, or its place if it has none."""
+        return list(dict.fromkeys(each.rule if each.named else each.place for each in self.definitions if each.rule))
+
     def of_kind(self, *kinds: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.kind in kinds]
 

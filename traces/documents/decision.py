@@ -34,8 +34,13 @@ class Decision(Document):
             return []
         if self.chance != "rank":
             return [self.destination_key]
-        # A ranking with repeats is a draw with replacement, which can leave out any candidate.
-        return [name for name in self.candidates if name in self.ranking or len(set(self.ranking)) < len(self.ranking)]
+        return [name for name in self.candidates if not self.dropped(name)]
+
+    def dropped(self, candidate: str) -> bool:
+        """Whether rank code left it out on purpose. A draw with replacement can leave out any, and shows by repeats."""
+        by_luck = self.chance == "rank" and len(set(self.ranking)) < len(self.ranking)
+        ranked = bool(self.ranking) or self.outcome == "unplaced"
+        return ranked and candidate not in self.ranking and not by_luck
 
     def amount(self, resource: str) -> Number:
         value = getattr(self, resource)
@@ -48,7 +53,8 @@ class Outline(Decision):
     used: list[int] = []
     reached: list[int] = []
     matched: list[int] = []
-    # The job's resources and tags at matching. Equal on both sides of a review when only destinations differ.
+    asked: list[Any] = []  # cores, mem and gpus at matching
+    # The same with the job's tags. Equal on both sides of a review when only destinations differ.
     request: str = ""
     caps: dict[str, Any] = {}
     budgets: dict[str, dict[str, Number]] = {}
@@ -56,6 +62,9 @@ class Outline(Decision):
     answers: dict[str, Outcome] = {}
     # When asked for: how many seeds lead to each destination, or to another outcome.
     odds: dict[str, int] = {}
+
+    def decision(self) -> Decision:
+        return Decision.model_construct(**{name: self.__dict__[name] for name in Decision.model_fields})
 
 
 class Edit(Document):

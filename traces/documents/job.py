@@ -1,3 +1,4 @@
+import json
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -153,6 +154,15 @@ class RecordedJob(Document):
         if time and not 1990 < time.year < 2200:
             raise ValueError(f"the year {time.year} is not plausible")
         return time
+
+
+def typed_value(text: str) -> Any:
+    """What an admin typed for a fact: JSON if it is that, in any letter case for its keywords, and text otherwise."""
+    words = {"true": True, "false": False, "null": None, "none": None}
+    try:
+        return words[text.lower()] if text.lower() in words else json.loads(text, parse_constant=str)
+    except (ValueError, RecursionError):
+        return text
 
 
 def tool_name(tool_id: str) -> str:

@@ -62,7 +62,7 @@ class Child:
                     [str(part) for part in command],
                     stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
-                    stderr=None,
+                    stderr=subprocess.DEVNULL,
                     env={},
                     cwd=self._scratch.name,
                     start_new_session=True,

@@ -101,7 +101,8 @@ class Session:
         )
         if seen.entity is not None:
             tags = sorted((tag, name) for name, held in seen.entity.tpv_tags.__dict__.items() for tag in held or ())
-            outline.request = fields.text([[seen.request.get(name) for name in RESOURCES], tags])
+            outline.asked = [fields.plain(seen.request.get(name)) for name in RESOURCES]
+            outline.request = fields.text([outline.asked, tags])
         if question.ask_every_candidate:
             outline.caps = {name: fields.plain(cap) for name, cap in seen.request.items() if name.startswith("max_")}
             for name, pool in self.mapper.pools.items() if question.job.user and seen.entity else ():

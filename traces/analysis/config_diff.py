@@ -1,0 +1,187 @@
+"""What changed between two merged configs. Layout, comments and the ids of unnamed rules are no change."""
+
+import difflib
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from traces.analysis import reading
+from traces.analysis.matching import matching, sample_names
+from traces.documents.code import is_code
+from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry
+from traces.documents.files import ConfigFile
+from traces.documents.review import ConfigChange, FieldChange, FileDiff
+
+Signature = dict[str, str]
+
+
+def _canonical(field: str, value: Any) -> str:
+    return reading.canonical(str(value)) if is_code(field) else json.dumps(value, sort_keys=True)
+
+
+class _Side:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self._written = [{f: _canonical(f, w.value) for f, w in each.fields.items()} for each in config.definitions]
+        self.rules = [self.signature(rule.layers) for rule in config.rules]
+
+    def signature(self, layers: list[int]) -> Signature:
+        signature: Signature = {}
+        for index in layers:
+            signature |= self._written[index]
+        return signature
+
+    def of(self, kind: str, key: str) -> Signature:
+        entry = self.config.by_key.get((kind, key))
+        return self.signature(entry.layers) if entry else {}
+
+    def last(self, rule: int) -> Definition:
+        return self.config.last(self.config.rules[rule])
+
+    def identity(self, rule: int) -> str | None:
+        return self.config.rules[rule].name if self.last(rule).named else None
+
+
+class _Differ:
+    def __init__(self, before: Config, after: Config) -> None:
+        self.old, self.new = _Side(before), _Side(after)
+        self.changes: dict[tuple[Any, ...], ConfigChange] = {}
+
+    def note(self, identity: tuple[Any, ...], entry: Entry, change: ConfigChange) -> ConfigChange:
+        change = self.changes.setdefault((change.kind, *identity), change)
+        if entry.key != change.key and entry.key not in change.heirs[-1:]:
+            change.heirs.append(entry.key)
+        return change
+
+    def compare(self) -> list[ConfigChange]:
+        before, after = self.old.config, self.new.config
+        for key in before.by_key | after.by_key:
+            old, new = before.by_key.get(key), after.by_key.get(key)
+            if old and new:
+                self._fields(old, new)
+                self._rules(old, new)
+            elif new:
+                self._whole(after, new, "added")
+            elif old:
+                self._whole(before, old, "removed")
+        changes = [*self.changes.values(), *self._order()]
+        for number, change in enumerate(changes, 1):
+            change.number = number
+        return changes
+
+    def _whole(self, config: Config, entry: Entry, action: Any) -> None:
+        side = "after" if action == "added" else "before"
+        values = {field: written.value for layer in config.own_layers(entry) if layer.key == entry.key for field, written in layer.fields.items()}
+        if rules := [rule.name for rule in config.rules_of(entry) if config.last(rule).key == entry.key]:
+            values["rules"] = rules
+        fields = [FieldChange(field=field, **{side: value}) for field, value in values.items() if value != []]
+        change = ConfigChange(kind=entry.kind, key=entry.key, action=action, fields=fields, **dict(config.last(entry).location))
+        self.note((entry.key, "whole"), entry, change)
+
+    def _fields(self, old: Entry, new: Entry) -> None:
+        was, now = self.old.signature(old.layers), self.new.signature(new.layers)
+        env = [[field for field in one if field.startswith("env.") and field in other] for one, other in ((was, now), (now, was))]
+        if was == now and old.abstract == new.abstract and env[0] == env[1]:
+            return
+        before, after = self.old.config.setters(old), self.new.config.setters(new)
+        for field in was | now:
+            if was.get(field) != now.get(field):
+                setters = [side[field].key for side in (after, before) if field in side]
+                parents = [key for key in setters if (self.old.of(new.kind, key).get(field), self.new.of(new.kind, key).get(field)) == (was.get(field), now.get(field))]
+                owner = new.key if new.key in setters or not parents else parents[0]
+                self._field(new, owner, _field_change(field, before, after))
+        if old.abstract != new.abstract:
+            self._field(new, new.key, FieldChange(field="abstract", before=old.abstract, after=new.abstract))
+        if env[0] != env[1]:
+            self._field(new, after[env[1][0]].key, FieldChange(field="order of env", before=env[0], after=env[1]))
+
+    def _field(self, entry: Entry, owner: str, field: FieldChange) -> None:
+        holder = self.new.config.by_key.get((entry.kind, owner), entry)
+        at = field.at or self.new.config.last(holder).location
+        change = self.note((owner,), entry, ConfigChange(kind=entry.kind, key=owner, action="changed", **dict(at)))
+        if all(each.field != field.field for each in change.fields):
+            change.fields.append(field)
+
+    def _rules(self, old: Entry, new: Entry) -> None:
+        pairs = self._paired(old.rules, new.rules)
+        for was, now in pairs:
+            if was is None or now is None or self.old.rules[was] != self.new.rules[now]:
+                self._rule(new, was, now)
+        kept = [(old.rules.index(was), now) for was, now in pairs if was is not None and now is not None]
+        if kept != sorted(kept):
+            names = [[self.new.config.rules[now].name for _, now in each] for each in (sorted(kept), kept)]
+            moved = next(now for (_, now), (_, other) in zip(kept, sorted(kept), strict=True) if now != other)
+            last = self.new.last(moved)
+            fields = [FieldChange(field="order of rules", before=names[0], after=names[1])]
+            self.note((last.key, "order"), new, ConfigChange(kind=new.kind, key=last.key, action="reordered", fields=fields, **dict(last.location)))
+
+    def _paired(self, old: list[int], new: list[int]) -> list[tuple[int | None, int | None]]:
+        """By id. Rules without one go by content, then by condition, then by place in their entry."""
+        left, found = list(old), dict[int, int]()
+        tests = (
+            lambda was, now: self.old.identity(was) is not None or self.old.rules[was] == self.new.rules[now],
+            lambda was, now: self.old.rules[was]["if"] == self.new.rules[now]["if"],
+            lambda was, now: self.old.last(was).key == self.new.last(now).key,
+        )
+        for test in tests:
+            for now in new:
+                was = None if now in found else next((r for r in left if self.old.identity(r) == self.new.identity(now) and test(r, now)), None)  # type: ignore[no-untyped-call]
+                if was is not None:
+                    found[now] = was
+                    left.remove(was)
+        return [*((found.get(now), now) for now in new), *((was, None) for was in left)]
+
+    def _rule(self, entry: Entry, was: int | None, now: int | None) -> None:
+        before = {} if was is None else self.old.config.setters(self.old.config.rules[was])
+        after = {} if now is None else self.new.config.setters(self.new.config.rules[now])
+        old, new = {} if was is None else self.old.rules[was], {} if now is None else self.new.rules[now]
+        last = self.new.last(now) if now is not None else self.old.last(was or 0)
+        change = ConfigChange(
+            kind=entry.kind,
+            key=last.key,
+            rule=last.rule,
+            action="added" if was is None else "removed" if now is None else "changed",
+            fields=[_field_change(field, before, after) for field in old | new if old.get(field) != new.get(field)],
+            before_rule=None if was is None else self.old.config.rules[was].layers[-1],
+            after_rule=None if now is None else self.new.config.rules[now].layers[-1],
+            **dict(last.location),
+        )
+        self.note(("rule", change.before_rule, change.after_rule), entry, change)
+
+    def _order(self) -> Iterator[ConfigChange]:
+        """The order of destinations breaks ties. That of other entries counts only where two keys match one id."""
+        before, after = self.old.config, self.new.config
+        orders = [("destinations", [e.key for e in before.destinations], [e.key for e in after.destinations])]
+        for kind in MATCHED_KINDS:
+            for name in sample_names(after, kind):
+                was, now = ([entry.key for entry, _ in matching(config, kind, name)] for config in (before, after))
+                orders.append((kind, was, now))
+        seen = set()
+        for kind, was, now in orders:  # type: ignore[assignment]
+            was, now = [key for key in was if key in now], [key for key in now if key in was]
+            if was != now and (kind, *now) not in seen:
+                seen.add((kind, *now))
+                moved = [key for key, other in zip(now, was, strict=True) if key != other]
+                fields = [FieldChange(field=f"order of {kind}", before=was, after=now)]
+                at = after.last(after.by_key[kind, moved[0]]).location
+                yield ConfigChange(kind=kind, key=moved[0], heirs=moved[1:], action="reordered", fields=fields, **dict(at))
+
+
+def _field_change(field: str, before: dict[str, Definition], after: dict[str, Definition]) -> FieldChange:
+    old, new = (side[field].fields[field].value if field in side else None for side in (before, after))
+    return FieldChange(field=field, before=old, after=new, at=after[field].at(field) if field in after else None)
+
+
+def config_changes(before: Config, after: Config) -> list[ConfigChange]:
+    return _Differ(before, after).compare()
+
+
+def file_diffs(before: Sequence[ConfigFile], after: Sequence[ConfigFile]) -> list[FileDiff]:
+    old, new = ({file.name: file.text.splitlines() for file in side} for side in (before, after))
+    diffs = []
+    for name in new | old:
+        if old.get(name) != new.get(name):
+            lines = list(difflib.unified_diff(old.get(name, []), new.get(name, []), lineterm=""))[2:]
+            added, removed = (sum(line.startswith(sign) for line in lines) for sign in "+-")
+            diffs.append(FileDiff(name=name, added=added, removed=removed, lines=lines))
+    return diffs

@@ -1,0 +1,144 @@
+"""Compares one job's two decisions, finds the config changes behind the difference, and keeps count."""
+
+from traces.analysis import wording
+from traces.analysis.mentions import Groups
+from traces.documents.base import RESOURCES
+from traces.documents.config import Config
+from traces.documents.decision import FAILURES, Decision, Outline
+from traces.documents.job import Job, tool_name
+from traces.documents.review import CauseGroup, ChangedJob, ConfigChange, Count, Effect, Expected, Load, Shift, Tally
+
+_COMPARED = ("outcome", "candidates", "destination", *RESOURCES, "params", "env", "runner")
+_SELECTS = ("tags.", "max_accepted", "min_accepted", "abstract", "order of destinations")
+
+
+def effect_of(before: Outline, after: Outline) -> Effect | None:
+    if all(getattr(before, name) == getattr(after, name) for name in _COMPARED):
+        return None
+    if "undecided" in (before.outcome, after.outcome):
+        return "undecided"
+    if before.outcome == "scheduled" and after.outcome in FAILURES:
+        return "broken"
+    if before.outcome in FAILURES and after.outcome == "scheduled":
+        return "fixed"
+    if before.outcome != after.outcome:
+        return "outcome"
+    if before.outcome == "scheduled" and not set(before.possible) & set(after.possible):
+        return "moved"
+    # Where the dice fell differently, the two destinations' own resources and params are no finding.
+    same_place = before.destination_key == after.destination_key
+    if (before.asked != after.asked) if not same_place else any(getattr(before, r) != getattr(after, r) for r in RESOURCES):
+        return "resources"
+    return "choices" if before.candidates != after.candidates or not same_place else "settings"
+
+
+def unmet(expected: Expected, decision: Decision) -> list[str]:
+    if decision.outcome != expected.outcome:
+        return [f"It is {decision.outcome}, not {expected.outcome}."]
+    if expected.destination and expected.destination not in decision.possible:
+        return [f"It goes to {wording.quoted(decision.possible)}, not to `{expected.destination}`."]
+    return [
+        f"It gets `{name}` {wording.number(getattr(decision, name))}, not {wording.number(getattr(expected, name))}."
+        for name in RESOURCES
+        if getattr(decision, name) != getattr(expected, name)
+    ]
+
+
+class Comparer:
+    def __init__(self, before: Config, after: Config, changes: list[ConfigChange]) -> None:
+        self.configs, self.changes, self.groups = (before, after), changes, Groups(before, after)
+        self.by_entry: dict[tuple[str, str], list[ConfigChange]] = {}
+        for change in changes:
+            for key in (change.key, *(change.heirs if change.kind == "destinations" or change.action == "reordered" else ())):
+                self.by_entry.setdefault((change.kind, key), []).append(change)
+        self.anywhere = [change for change in changes if change.kind in ("global", "pools")]
+
+    def add(self, tally: Tally, job: Job, before: Outline, after: Outline, probe: bool) -> ChangedJob | None:
+        count = tally.probes if probe else tally.recorded
+        count.total += 1
+        touching = self._touching(before, after)
+        tally.exercised.update(change.number for change in touching)
+        if "undecided" in (before.outcome, after.outcome):
+            count.undecided += 1
+        else:
+            _add_flows(count, before, after)
+        if not (effect := effect_of(before, after)):
+            return None
+        count.effects[effect] += 1
+        changed = ChangedJob(
+            id=job.id,
+            job=job,
+            before=before.decision(),
+            after=after.decision(),
+            broken=effect == "broken",
+            effect=effect,
+            probe=probe,
+            causes=_causes(touching, before, after),
+        )
+        if not (group := tally.causes.get(changed.group_key)):
+            group = tally.causes[changed.group_key] = CauseGroup(effect=effect, causes=changed.causes, example=changed)
+        group.probes += probe
+        group.jobs += not probe
+        group.tools[tool_name(job.tool.id)] += 1
+        was, now = (set(side.candidates if side.outcome == "scheduled" else ()) for side in (before, after))
+        if was != now and effect != "undecided":
+            for shift in (group, count.groups.setdefault(self.groups.of(job), Shift())):
+                shift.lost.update(sorted(was - now))
+                shift.gained.update(sorted(now - was))
+        return changed
+
+    def _touching(self, before: Outline, after: Outline) -> list[ConfigChange]:
+        keys = {("destinations", name) for name in (*before.candidates, *after.candidates)}
+        for config, side in zip(self.configs, (before, after), strict=True):
+            keys.update((each.kind, each.key) for each in map(config.definitions.__getitem__, side.used))
+        changes = {change.number: change for key in keys & self.by_entry.keys() for change in self.by_entry[key]}
+        return [
+            change
+            for change in (*changes.values(), *self.anywhere)
+            if not change.rule or change.before_rule in before.reached or change.after_rule in after.reached
+        ]
+
+
+def _causes(touching: list[ConfigChange], before: Outline, after: Outline) -> list[int]:
+    """Of the changes that the job met, those that can account for what differs."""
+    shifted = set(before.candidates) ^ set(after.candidates) if before.request and after.request else set()
+    chosen = {before.destination_key, after.destination_key}
+    only_destinations = bool(shifted) and before.request == after.request
+
+    def explains(change: ConfigChange) -> bool:
+        if change.rule and change.before_rule not in before.matched and change.after_rule not in after.matched:
+            # A condition that crashes neither matches nor is got past.
+            return "error" in (before.outcome, after.outcome) and (before.reached[-1:] == [change.before_rule] or after.reached[-1:] == [change.after_rule])
+        if change.kind != "destinations":
+            return not only_destinations
+        keys = {change.key, *change.heirs}
+        if change.rule or change.action == "reordered":
+            return not only_destinations
+        selects = change.action != "changed" or any(each.field.startswith(_SELECTS) for each in change.fields)
+        sets = any(not each.field.startswith(_SELECTS) for each in change.fields)
+        return bool((selects and keys & shifted) or (sets and keys & chosen and not only_destinations))
+
+    return sorted(change.number for change in [each for each in touching if explains(each)] or touching)
+
+
+def _shares(decision: Decision) -> dict[str, float]:
+    """A job that is placed at random counts in equal parts on the destinations that it could get."""
+    places = decision.possible or [f"({decision.outcome})"]
+    return dict.fromkeys(places, 1 / len(places))
+
+
+def _add_flows(count: Count, before: Outline, after: Outline) -> None:
+    was, now = _shares(before), _shares(after)
+    count.random += len(was) > 1 or len(now) > 1
+    for loads, decision, shares in ((count.before, before, was), (count.after, after, now)):
+        for name in decision.possible:
+            if name not in loads:
+                loads[name] = Load()
+            loads[name].add(decision, shares[name])
+    if was == now:
+        return
+    gains = {name: share - was.get(name, 0) for name, share in now.items() if share > was.get(name, 0)}
+    for source, share in was.items():
+        if (loss := share - now.get(source, 0)) > 0:
+            for target, gain in gains.items():
+                count.flow(source, target, loss * gain / sum(gains.values()))

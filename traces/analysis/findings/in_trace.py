@@ -1,0 +1,150 @@
+"""The findings that bear on one job."""
+
+import re
+from collections.abc import Iterator
+
+from traces.analysis.findings import keys, lint, names, order, tags
+from traces.analysis.matching import literal_part
+from traces.analysis.wording import owner
+from traces.documents.base import RESOURCE_FIELDS, RESOURCES
+from traces.documents.config import Config
+from traces.documents.findings import Finding
+from traces.documents.trace import Trace
+
+
+class TraceFindings:
+    """Works out once what all traces on a config have in common."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        entries = config.of_kind("tools", "roles", "users")
+        self.missing = [(entry, found) for entry in entries if (found := keys.misses_itself(config, entry))]
+        self.with_unknown = [each for each in config.definitions if each.unknown]
+
+    def of(self, trace: Trace) -> list[Finding]:
+        checks = (self._keys, self._fields, self._names, self._tags, self._overridden, _early_reads, _roles, _rank, _float_cores)
+        return lint.settled(self.config, [finding for check in checks for finding in check(trace)])
+
+    def _keys(self, trace: Trace) -> Iterator[Finding]:
+        user = trace.job.user
+        held = {"tools": [trace.job.tool.id], "roles": user.roles if user else [], "users": [user.email] if user else []}
+        for entry, finding in self.missing:
+            if any(name.startswith(literal_part(entry.key)) for name in held[entry.kind]):
+                yield finding
+        for kind, name in {(match.kind, match.name) for match in trace.entries if match.applied}:
+            yield from keys.catches_longer(self.config, name, kind)
+
+    def _fields(self, trace: Trace) -> Iterator[Finding]:
+        config = self.config
+        entries = [config.by_key.get((m.kind, m.key)) for m in trace.entries if m.applied]
+        entries += [config.by_key.get(("destinations", name)) for name in trace.candidates]
+        # A rejected destination counts only for its tags and limits, and a misspelt one of those could be why.
+        rejected = [config.by_key.get(("destinations", each.id)) for each in trace.destinations if not trace.candidates]
+        involved = {(layer.kind, layer.key) for entry in entries + rejected if entry for layer in config.layers(entry)}
+        yield from lint.unknown_fields(each for each in self.with_unknown if (each.kind, each.key) in involved or each.kind == "global")
+        mem = trace.history.get("mem", [])
+        for entry in filter(None, entries):
+            for finding in lint.entry_findings(config, entry):
+                if finding.code == "T102":
+                    bears = bool(mem) and "cores" in str(mem[-1].value) and trace.history["cores"][-1].key == entry.key
+                elif entry.kind == "destinations":
+                    bears = finding.code == "T101" or entry.key == trace.destination_key
+                else:
+                    bears = trace.job.tool.id.startswith(entry.key)
+                if bears:
+                    yield finding
+
+    def _names(self, trace: Trace) -> Iterator[Finding]:
+        crashed = re.match(r"NameError: name '(\w+)'", trace.message or "")
+        if not (crashed and trace.at):
+            return
+        holders = [each for each in self.config.definitions if each.file == trace.at.file and any(w.line == trace.at.line for w in each.fields.values())]
+        found = [each for each in names.check(self.config, holders) if each.subject.endswith(f" {crashed[1]}")]
+        yield from found or [
+            Finding(
+                code="undefined-name",
+                severity="error",
+                subject=crashed[1],
+                message=f"The code reads `{crashed[1]}`, which nothing defines for this job.",
+                fix="Give it a value under `context` in `global` or in the default entry.",
+                **dict(trace.at),
+            )
+        ]
+
+    def _tags(self, trace: Trace) -> Iterator[Finding]:
+        offered = {tag for each in trace.destinations for tag in each.tags.offered}
+        for tag in trace.tags.require if trace.destinations else ():
+            if tag not in offered:
+                setting = trace.history[f"tags.{tag}"][-1]
+                yield tags.never_offered(tag, owner(setting), setting, offered)
+
+    def _overridden(self, trace: Trace) -> Iterator[Finding]:
+        place = self.config.files.index
+        for field, (*beaten, winner) in trace.history.items():
+            entries = [each for each in beaten if each.how == "entry" and each.key != self.config.default]
+            if not (entries and winner.rule and winner.file and (later := entries[-1]).file):
+                continue
+            # A default rule that adjusts params is site policy, and no surprise.
+            bears = field in RESOURCE_FIELDS or (winner.key != self.config.default and field.startswith(("params.", "env.")))
+            step = next((s for s in trace.all_rules if (s.kind, s.name) == (winner.kind, winner.rule)), None)
+            redefined = step and step.file and place(step.file) >= place(later.file)
+            if bears and later.kind == winner.kind and place(later.file) > place(winner.file) and later.value != winner.value and not redefined:
+                read = ", ".join(f"`{name}` was {value}" for name, value in list(step.reads.items())[:3]) if step else ""
+                yield order.overridden(field, later, winner, f"because {read}" if read else "because that rule matched")
+
+
+def _early_reads(trace: Trace) -> Iterator[Finding]:
+    for place, rule in enumerate(trace.rules):
+        for field in RESOURCES:
+            seen = rule.reads.get(f"entity.{field}") or rule.reads.get(f"self.{field}")
+            writers = [later for later in trace.rules[place + 1 :] if any(change.field == field for change in later.changes)]
+            if seen and writers:
+                yield order.read_before_set(rule.name, rule, field, f" as {seen}", f"`{writers[-1].name}` ({writers[-1].place})")
+
+
+def _roles(trace: Trace) -> Iterator[Finding]:
+    applied = [match for match in trace.entries if match.kind == "roles" and match.applied]
+    for match in trace.entries:
+        if not match.applied and match.key not in {each.key for each in applied}:
+            yield Finding(
+                code="role-ignored",
+                subject=match.key,
+                message=f"The user's role `{match.name}` has this entry, but it was passed over: TPV applies only the "
+                f"first role that matches, here `{applied[0].name}`.",
+                fix="Take one role away, give the user an entry, or test `user.all_roles()` in a rule.",
+                **dict(match.location),
+            )
+
+
+def _rank(trace: Trace) -> Iterator[Finding]:
+    if not (trace.rank and trace.rank.code):
+        return
+    scores = {each.id: each.score for each in trace.rank.scores}
+    ranked = [name for name in dict.fromkeys(trace.ranking) if name in scores]
+    for place, name in enumerate(ranked):
+        best = max(ranked[place:], key=scores.__getitem__)
+        if scores[best] > scores[name]:
+            offers = {each.id: each.tags.offered for each in trace.destinations}
+            passed = [tag for tag in trace.tags.prefer if tag in offers[best] - offers[name]]
+            lost = f" The job prefers `{passed[0]}`, which only the latter offers." if passed else ""
+            yield Finding(
+                code="rank-ignores-tags",
+                # Without a preference at stake, the scores differ only in tags that the job does not care about.
+                severity="warning" if passed and not trace.chance else "note",
+                subject="rank",
+                message=f"Rank code put `{name}` (tag score {scores[name]}) above `{best}` ({scores[best]})"
+                f"{', by chance' if trace.chance else ''}. Tag scores alone would have picked `{max(scores, key=scores.__getitem__)}`.{lost}",
+                fix="If tags should decide, sort by `d.score(entity)` first, or use `require`.",
+                **dict(trace.rank.code.location),
+            )
+            return
+
+
+def _float_cores(trace: Trace) -> Iterator[Finding]:
+    if not isinstance(trace.cores, float) or not trace.history.get("cores"):
+        return
+    using = [each for field, each in trace.evaluated.items() if "." in field and "cores" in each.reads]
+    if not using or any(str(trace.cores) in str(each.value) for each in using):
+        bound = trace.evaluated["cores"].bound if "cores" in trace.evaluated else None
+        setting = (trace.history.get(bound or "") or trace.history["cores"])[-1]
+        yield lint.float_cores(trace.cores, setting, setting.key or "")

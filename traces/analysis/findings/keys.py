@@ -1,0 +1,65 @@
+"""Keys that match less, or more, than their authors meant."""
+
+import re
+from collections.abc import Iterator
+
+from traces.analysis.matching import escaped, literal_part, match_end, matching, sample_name
+from traces.documents.config import MATCHED_KINDS, Config, Entry
+from traces.documents.findings import Finding
+
+_LOOKS_PLAIN = re.compile(r"[\w.@/:+() ,=~-]+")
+
+
+def misses_itself(config: Config, entry: Entry) -> Finding | None:
+    stem = literal_part(entry.key)
+    if not re.search(r"[+(]", stem) or not _LOOKS_PLAIN.fullmatch(stem) or re.search(r"[.)]\+|\+$", stem):
+        return None
+    if match_end(entry.key, stem) is not None:
+        return None
+    sign = "`+` repeats the character before it" if "+" in stem else "brackets form a group"
+    return Finding(
+        code="key-misses-itself",
+        severity="error",
+        subject=f"{entry.kind} {entry.key}",
+        message=f"The key `{entry.key}` looks like a plain id, but TPV reads it as a regular expression, in which "
+        f"{sign}. It does not match that id, so the entry is never applied to it.",
+        fix=f"Write `{escaped(entry.key)}`.",
+        **dict(config.last(entry).location),
+    )
+
+
+def catches_longer(config: Config, name: str, kind: str) -> Iterator[Finding]:
+    """Keys that stop in the middle of a word of this id and then override the id's own entry."""
+    found = [(entry, end) for entry, end in matching(config, kind, name) if not entry.abstract]
+    for place, (late, end) in enumerate(found):
+        if not 0 < end < len(name) or "/" in name[end - 1 : end + 1] or config.is_default(late):
+            continue
+        theirs = _own_values(config, late)
+        for own, own_end in found[:place]:
+            values = _own_values(config, own)
+            beaten = [field for field in values if field != "inherits" and theirs.get(field, values[field]) != values[field]]
+            if beaten and own_end > end and len(literal_part(own.key)) > len(literal_part(late.key)):
+                anchored = late.key[:-1] + ".*" if late.key.endswith("/*") else late.key + ("/" if "/" in name[end:] else "$")
+                yield Finding(
+                    code="key-catches-longer-id",
+                    subject=f"{kind} {late.key} {own.key}",
+                    message=f"The key `{late.key}` matches only the start of `{literal_part(own.key)}`, which is enough for "
+                    f"TPV. It comes after that id's own entry ({config.last(own).place}) and overrides its "
+                    f"{', '.join(f'`{field}`' for field in beaten)}.",
+                    fix=f"Write `{anchored}` so that it stops at the end of the name.",
+                    **dict(config.last(late).location),
+                )
+
+
+def _own_values(config: Config, entry: Entry) -> dict[str, object]:
+    return {field: written.value for layer in config.own_layers(entry) for field, written in layer.fields.items()}
+
+
+def check(config: Config) -> Iterator[Finding]:
+    for entry in config.of_kind(*MATCHED_KINDS):
+        if entry.abstract:
+            continue
+        if finding := misses_itself(config, entry):
+            yield finding
+        elif name := sample_name(entry.key):
+            yield from catches_longer(config, name, entry.kind)

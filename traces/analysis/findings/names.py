@@ -1,0 +1,67 @@
+"""Code that reads a name which will not be there."""
+
+import builtins
+import difflib
+from collections.abc import Iterable, Iterator
+
+from traces.analysis import reading
+from traces.documents.base import RESOURCE_FIELDS
+from traces.documents.code import Code, code_fields
+from traces.documents.config import Config, Definition, section
+from traces.documents.findings import Finding
+
+_ALWAYS = {"app", "tool", "user", "job", "job_wrapper", "resource_params", "workflow_invocation_uuid", "mapper"}
+_ALWAYS |= {"entity", "self", "helpers", "input_size", *dir(builtins)}
+# What TPV adds to the context as it goes, in order.
+_LATER = (*RESOURCE_FIELDS, "candidate_destinations", "env", "params", "resubmit", "dest_name")
+
+
+def _available(definition: Definition, code: Code) -> tuple[str, ...]:
+    name = code.field.partition(".")[0]
+    if name in ("if", "execute", "fail"):
+        return _LATER[: len(RESOURCE_FIELDS) + 1] if definition.kind == "destinations" else ()
+    if name in RESOURCE_FIELDS:
+        # A destination evaluates resources a second time, when all have a value.
+        return RESOURCE_FIELDS if definition.kind == "destinations" else RESOURCE_FIELDS[: RESOURCE_FIELDS.index(name)]
+    return _LATER[: _LATER.index(name)] if name in _LATER else _LATER
+
+
+def defined_names(config: Config) -> set[str]:
+    names = _ALWAYS | set(config.code_names)
+    for definition in config.definitions:
+        names.update(section(definition.fields, "context"))
+        if (execute := definition.fields.get("execute")) and "context" in execute.value:
+            names.update(reading.constants(execute.value))
+    return names
+
+
+def check(config: Config, definitions: Iterable[Definition]) -> Iterator[Finding]:
+    known = defined_names(config)
+    for definition in definitions:
+        for code in code_fields(definition):
+            if code.is_template and "{" not in code.text:
+                continue
+            for name, line in reading.free_names(code.python).items():
+                if name not in known and name not in _available(definition, code):
+                    cause, fix = _explain(name, definition, code, known)
+                    yield Finding(
+                        code="undefined-name",
+                        severity="error",
+                        subject=f"{definition.kind} {definition.key} {code.field} {name}",
+                        message=f"`{code.field}` reads `{name}`, {cause}. A job that gets that far crashes with a NameError.",
+                        fix=fix,
+                        file=definition.file,
+                        line=code.line(line),
+                    )
+
+
+def _explain(name: str, definition: Definition, code: Code, known: set[str]) -> tuple[str, str]:
+    for other in code_fields(definition):
+        if other.field != code.field and name in reading.Block(other.python, {}).assigned:
+            return f"which exists only in the `{other.field}` block", "Define it under `context`, where every block sees it."
+    if name in _LATER:
+        fix = f"Read `entity.{name}`, which may still be an expression." if name in RESOURCE_FIELDS else "Read it in a later step."
+        return "which TPV has not worked out at that point", fix
+    close = difflib.get_close_matches(name, known - set(dir(builtins)), 1, 0.8)
+    braces = f" For a literal brace, as in a shell variable, write `{{{{{name}}}}}`." if code.is_template else ""
+    return "which nothing defines", f"Did you mean `{close[0]}`?" if close else f"Import it, or define it under `context`.{braces}"

@@ -1,0 +1,119 @@
+"""Surprises that come from the order in which TPV applies things."""
+
+import re
+from collections.abc import Iterator
+
+from traces.analysis import reading
+from traces.analysis.wording import shown
+from traces.documents.base import RESOURCE_FIELDS, RESOURCES, Location
+from traces.documents.config import MATCHED_KINDS, Config, Entry, Setting
+from traces.documents.findings import Finding
+
+
+def overridden(field: str, later: Setting, rule: Setting, when: str) -> Finding:
+    return Finding(
+        code="later-file-overridden",
+        subject=f"{later.kind} {later.key} {field} {rule.rule}",
+        message=f"`{field}: {shown(later.value)}` in {later.file} loses to `{shown(rule.value)}` from the rule "
+        f"`{rule.rule}` in the earlier file ({rule.place}) {when}. Rules run after all files are merged.",
+        fix=f"In {later.file}, give the entry a rule with the same id, with the value that you want or with `if: false`."
+        if not re.fullmatch(r"rule \d+", rule.rule or "")
+        else f"The rule has no id to replace it by. In {later.file}, add a rule that sets `{field}` again.",
+        **dict(later.location),
+    )
+
+
+def read_before_set(reader: str, at: Location, field: str, seen: str, writer: str) -> Finding:
+    return Finding(
+        code="read-before-set",
+        subject=f"{reader} {field}",
+        message=f"The rule `{reader}` reads `entity.{field}`{seen} before {writer} changes it, so it decides on a value "
+        "that the job does not end up with.",
+        fix="Inherited rules run first. Move the test into a rule that runs later, or set the value outside a rule.",
+        **dict(at.location),
+    )
+
+
+def check(config: Config) -> Iterator[Finding]:
+    early: dict[tuple[int, str], list[Setting]] = {}
+    for entry in config.of_kind(*MATCHED_KINDS):
+        if entry.abstract:
+            continue
+        yield from _overridden(config, entry)
+        readers: list[tuple[int, set[str]]] = []
+        for index, rule in zip(entry.rules, config.rules_of(entry), strict=True):
+            setters = config.setters(rule)
+            if "fail" not in setters and "execute" not in setters:
+                for reader, read in readers:
+                    for field in read & setters.keys():
+                        early.setdefault((reader, field), []).append(setters[field].setting(field))
+            condition = str(setters["if"].fields["if"].value)
+            if "entity" in condition or "self" in condition:
+                readers.append((index, reading.entity_reads(condition) & set(RESOURCES)))
+    for (index, field), writers in early.items():
+        rule, others = config.rules[index], len({each.place for each in writers}) - 1
+        writer = f"`{writers[0].rule}` ({writers[0].place})" + (f" or one of {others} other rules" if others else "")
+        yield read_before_set(rule.name, config.setters(rule)["if"].at("if"), field, "", writer)
+    yield from _roles(config)
+    yield from _ranks(config)
+
+
+def _overridden(config: Config, entry: Entry) -> Iterator[Finding]:
+    place, setters = config.files.index, config.setters(entry)
+    rules = [config.setters(rule) for rule in config.rules_of(entry)]
+    for field in RESOURCE_FIELDS:
+        later = setters.get(field)
+        if not later or not later.file or later.key != entry.key or config.is_default(entry):
+            continue
+        setting = [rule for rule in rules if field in rule and "fail" not in rule and "execute" not in rule]
+        # A site that has rules of its own for the field, or has redefined this one, knows of it.
+        if any(place(layer.file) >= place(later.file) for rule in setting for layer in rule.values() if layer.file):
+            continue
+        for rule in setting:
+            if rule[field].fields[field].value != later.fields[field].value:
+                condition = str(rule["if"].fields["if"].value).strip()
+                when = f"when `{condition}`" if len(condition) < 60 and "\n" not in condition else "when that rule matches"
+                yield overridden(field, later.setting(field), rule[field].setting(field), when)
+                break
+
+
+def _roles(config: Config) -> Iterator[Finding]:
+    roles = [entry for entry in config.of_kind("roles") if not entry.abstract and not config.is_default(entry)]
+    default = config.by_key.get(("roles", config.default or ""))
+    if default and roles:
+        yield Finding(
+            code="role-ignored",
+            subject="default",
+            message="With a default entry for roles, every role matches. TPV applies only a user's first role, so an "
+            f"entry such as `{roles[0].key}` counts only for users who have that role first.",
+            fix="Move the defaults to the default entry of `users`.",
+            **dict(config.last(default).location),
+        )
+    elif len(roles) > 1:
+        yield Finding(
+            code="role-ignored",
+            severity="note",
+            subject="several",
+            message=f"{len(roles)} roles have entries, and TPV applies only the first of a user's roles that has one. "
+            f"Someone with both `{roles[0].key}` and `{roles[1].key}` gets just one of the two.",
+            fix="Nothing, if no one holds two of them. Otherwise test `user.all_roles()` in a rule of the default user.",
+            **dict(config.last(roles[1]).location),
+        )
+
+
+def _ranks(config: Config) -> Iterator[Finding]:
+    for entry in config.of_kind(*MATCHED_KINDS):
+        setters = config.setters(entry)
+        if entry.abstract or "rank" not in setters or re.search(r"(?i)score|tags|prefer", setters["rank"].fields["rank"].value):
+            continue
+        if preferred := config.tags(entry).prefer:
+            rank = setters["rank"]
+            yield Finding(
+                code="rank-ignores-tags",
+                subject=f"{rank.kind} {rank.key}",
+                message="This rank code replaces TPV's tag scores and never looks at tags, so `prefer` has no effect "
+                f"where it applies, as with `{preferred[0]}` on `{entry.key}`.",
+                fix="Sort by `d.score(entity)` first, or use `require`.",
+                **dict(rank.at("rank")),
+            )
+            return

@@ -1,0 +1,85 @@
+"""Tags that one side demands and the other never has."""
+
+import difflib
+import re
+from collections.abc import Iterator
+
+from traces.analysis.wording import owner
+from traces.documents.base import RESOURCES, Location
+from traces.documents.config import MATCHED_KINDS, Config, Definition, section
+from traces.documents.findings import Finding
+
+
+def _positive(definitions: list[Definition]) -> set[str]:
+    return {tag for each in definitions for tag, held in section(each.fields, "tags").items() if held.value != "reject"}
+
+
+def near_spelling(tag: str, others: set[str]) -> str | None:
+    def words(text: str) -> list[str]:
+        return sorted(re.split(r"[\W_]+", text.lower()))
+
+    same_words = [other for other in sorted(others) if words(other) == words(tag)]
+    return next(iter(same_words or difflib.get_close_matches(tag, sorted(others), 1, 0.8)), None)
+
+
+def never_offered(tag: str, who: str, at: Location, offered: set[str]) -> Finding:
+    near = near_spelling(tag, offered)
+    return Finding(
+        code="tag-never-offered",
+        severity="error",
+        subject=f"{who} {tag}",
+        message=f"{who[:1].upper()}{who[1:]} requires the tag `{tag}`, but no destination offers it, so its jobs cannot be placed.",
+        fix=f"A destination has `{near}`. Spell the two alike." if near else "Accept the tag on a destination, or stop requiring it.",
+        **dict(at.location),
+    )
+
+
+def offered_tags(config: Config) -> set[str]:
+    return {tag for entry in config.destinations for tag in config.tags(entry).offered}
+
+
+def check(config: Config) -> Iterator[Finding]:
+    if not config.destinations:  # such as the shared database on its own
+        return
+    offered = offered_tags(config)
+    for entry in config.of_kind(*MATCHED_KINDS):
+        if entry.abstract and not config.is_default(entry):
+            continue
+        for holder in (entry, *config.rules_of(entry)):
+            setters = config.setters(holder)
+            if "fail" in setters or "execute" in setters:
+                continue
+            for tag, layer in section(setters, "tags").items():
+                if tag not in offered and layer.fields[f"tags.{tag}"].value == "require":
+                    setting = layer.setting(f"tags.{tag}")
+                    yield never_offered(tag, owner(setting), setting, offered)
+    yield from _unreachable(config)
+
+
+def _unreachable(config: Config) -> Iterator[Finding]:
+    """Only what can be shown without trying every job."""
+    job_side = [each for each in config.definitions if each.kind in MATCHED_KINDS]
+    carried = _positive(job_side)
+    codes = [written.value for each in job_side if (written := each.fields.get("execute")) and "tpv_tags" in written.value]
+    default = config.by_key.get(("tools", config.default or ""))
+    switched_off = set(config.tags(default).reject) if default else set()
+    for entry in config.destinations:
+        values, tags, cause = config.values(entry), config.tags(entry), None
+        for resource in RESOURCES:
+            low, high = values.get(f"min_accepted_{resource}"), values.get(f"max_accepted_{resource}")
+            if isinstance(low, int | float) and isinstance(high, int | float) and low > high:
+                cause = f"min_accepted_{resource}", f"it takes at least {low} and at most {high} {resource}", "Mend the limits."
+        missing = [tag for tag in tags.require if tag not in carried and not tag.startswith("tool_type_")]
+        # Code that makes tags can make any, and a tag that every job rejects marks a destination that is off on purpose.
+        if missing and not codes and not switched_off & set(tags.require):
+            near = near_spelling(missing[0], carried)
+            fix = f"Jobs carry `{near}`. Spell the two alike." if near else "Give the tag to the jobs that belong there."
+            cause = f"tags.{missing[0]}", f"it requires the tag `{missing[0]}`, which no tool, role, user or rule gives a job", fix
+        if cause:
+            yield Finding(
+                code="destination-unreachable",
+                subject=entry.key,
+                message=f"No job can reach `{entry.key}`: {cause[1]}.",
+                fix=cause[2],
+                **dict(config.setters(entry)[cause[0]].at(cause[0])),
+            )

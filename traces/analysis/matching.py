@@ -1,0 +1,118 @@
+"""Matches uploaded keys outside the sandbox, where a key must not be able to stall the process."""
+
+import difflib
+import re._constants as sre  # type: ignore[import-not-found]
+import re._parser as sre_parser  # type: ignore[import-not-found]
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import regex
+
+from traces.documents.config import Config, Entry
+from traces.documents.job import tool_name
+
+SAMPLE_VERSION = "1.0.0"
+_PLAIN = regex.compile(r"[\w./@ -]*?(\.\*|/\*)?")
+_HUGE_REPEAT = regex.compile(r"\{\d*,?\d{3,}|\{.*\{.*\{")  # the regex module unrolls these as it compiles
+
+
+@lru_cache(maxsize=50_000)
+def match_end(key: str, name: str) -> int | None:
+    """How far the key matches into the name, or None."""
+    if plain := _PLAIN.fullmatch(key):  # nearly all keys, and compiling each would take a second
+        stem = key.removesuffix(plain[1] or "")
+        if len(name) < len(stem) or any(a not in (".", b) for a, b in zip(stem, name, strict=False)):
+            return None
+        rest = name[len(stem) :]
+        return len(name) if plain[1] == ".*" else len(name) - len(rest.lstrip("/") if plain[1] else rest)
+    try:
+        found = None if _HUGE_REPEAT.search(key) else regex.match(key, name, timeout=0.05)
+    except (TimeoutError, regex.error):
+        return None
+    return found.end() if found else None
+
+
+def matching(config: Config, kind: str, name: str) -> list[tuple[Entry, int]]:
+    """In the order in which TPV applies them."""
+    ends = ((key, match_end(key, name)) for key in config.indexes[kind].possible(name))
+    return [(config.by_key[kind, key], end) for key, end in ends if end is not None]
+
+
+@lru_cache(maxsize=50_000)
+def sample_name(key: str) -> str | None:
+    """An id that the key matches, as like a real one as can be told."""
+    try:
+        text = key.removesuffix(".*").removesuffix("*") if _PLAIN.fullmatch(key) else _shortest(sre_parser.parse(key))
+    except (sre.error, RecursionError, OverflowError):
+        return None
+    parts = text.rstrip("/").split("/")
+    if len(parts) >= 3 and parts[1] == "repos":
+        parts += ["any", parts[-1] if len(parts) > 3 else "any", SAMPLE_VERSION][len(parts) - 3 :]
+    for name in ("/".join(parts), text, text + "any"):
+        if name and len(name) <= 500 and "\0" not in name and match_end(key, name) is not None:
+            return name
+    return None
+
+
+def _shortest(nodes: Any) -> str:
+    text = ""
+    for kind, value in nodes:
+        if kind is sre.LITERAL:
+            text += chr(value)
+        elif kind is sre.ANY:
+            text += "."
+        elif kind is sre.IN:
+            first, held = value[0]
+            text += chr(held) if first is sre.LITERAL else chr(held[0]) if first is sre.RANGE else "1"
+        elif kind in (sre.MAX_REPEAT, sre.MIN_REPEAT):
+            once = "x" if list(value[2]) == [(sre.ANY, None)] else _shortest(value[2])
+            text += once * min(value[0], 50)
+        elif kind is sre.SUBPATTERN:
+            text += _shortest(value[-1])
+        elif kind is sre.BRANCH:
+            text += _shortest(value[1][0])
+        if len(text) > 500:
+            break
+    return text
+
+
+def sample_names(config: Config, kind: str) -> dict[str, Entry]:
+    entries = (entry for entry in config.of_kind(kind) if not entry.abstract and not config.is_default(entry))
+    return {name: entry for entry in entries if (name := sample_name(entry.key))}
+
+
+def literal_part(key: str) -> str:
+    return key.removesuffix("$").removesuffix(".*").removesuffix("*")
+
+
+def escaped(key: str) -> str:
+    """The key with the signs escaped that keep it from matching its own text."""
+    stem = literal_part(key)
+    return regex.sub(r"([+()])", r"\\\1", stem) + key[len(stem) :]
+
+
+@dataclass
+class NearMiss:
+    entry: Entry
+    why: str
+
+
+def near_misses(config: Config, name: str, limit: int = 5) -> list[NearMiss]:
+    matched = {entry.key for entry, _ in matching(config, "tools", name)}
+    entries = [entry for entry in config.of_kind("tools") if entry.key not in matched]
+    short, lower, misses = tool_name(name).lower(), name.lower(), []
+    by_name: dict[str, list[Entry]] = {}
+    for entry in entries:
+        stem = literal_part(entry.key)
+        if stem and name.startswith(stem):
+            misses.append(NearMiss(entry, f"Equal as text, but not as a regular expression. Write {escaped(entry.key)}"))
+        elif stem and lower.startswith(stem.lower()):
+            misses.append(NearMiss(entry, "Differs only in letter case."))
+        elif tool_name(stem).lower() == short:
+            misses.append(NearMiss(entry, "The same tool name, with another Tool Shed, owner, repository or version."))
+        else:
+            by_name.setdefault(tool_name(stem).lower(), []).append(entry)
+    for close in difflib.get_close_matches(short[:100], by_name, limit, 0.8):
+        misses += [NearMiss(entry, "A similar name.") for entry in by_name[close]]
+    return misses[:limit]

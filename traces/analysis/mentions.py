@@ -1,0 +1,157 @@
+"""What a config's code tests a job for: sizes, versions, parameters, roles, history tags, and live facts."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from traces.analysis import reading
+from traces.analysis.matching import matching, sample_names
+from traces.documents.access import Group
+from traces.documents.base import Location
+from traces.documents.code import code_fields, is_code
+from traces.documents.config import Config, Definition, Entry, section
+from traces.documents.job import Job, User
+
+ANONYMOUS, ORDINARY = "anonymous", "ordinary user"
+
+
+def definitions_of(config: Config, entries: Iterable[Entry]) -> list[Definition]:
+    """Those of the entries and of their rules."""
+    indexes: set[int] = set()
+    for entry in entries:
+        indexes.update(entry.layers, *(rule.layers for rule in config.rules_of(entry)))
+    return [config.definitions[index] for index in sorted(indexes)]
+
+
+def context_of(config: Config, entries: Iterable[Entry]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for entry in [*config.of_kind("global"), *entries]:
+        values |= section(config.values(entry), "context")
+    return values
+
+
+def _codes(definitions: Iterable[Definition], *words: str) -> Iterator[str]:
+    for definition in definitions:
+        for name, written in definition.fields.items():
+            if is_code(name) and isinstance(written.value, str) and any(word in written.value for word in words):
+                yield written.value
+
+
+def _texts(values: Iterable[Any]) -> list[str]:
+    return [each for each in dict.fromkeys(v for v in values if isinstance(v, str)) if 0 < len(each) < 200 and each.isprintable()]
+
+
+class Mentions:
+    def __init__(self, definitions: list[Definition], context: dict[str, Any]) -> None:
+        self.definitions, self.context = definitions, context
+
+    @classmethod
+    def of(cls, config: Config, entries: list[Entry]) -> "Mentions":
+        return cls(definitions_of(config, entries), context_of(config, entries))
+
+    def _blocks(self, *words: str) -> list[reading.Block]:
+        return [reading.Block(code, self.context) for code in dict.fromkeys(_codes(self.definitions, *words))]
+
+    def sizes(self) -> list[float]:
+        values = (each for block in self._blocks("input_size") for each in block.compared_with("input_size", "get_input_size"))
+        return sorted({float(each) for each in values if type(each) in (int, float) and 0 <= each < 1e6})
+
+    def computes_from_size(self) -> bool:
+        codes = (w.value for d in self.definitions for name, w in d.fields.items() if name != "if" and is_code(name))
+        return any("input_size" in str(code) or "get_size" in str(code) for code in codes)
+
+    def versions(self) -> list[str]:
+        return _texts(each for block in self._blocks("tool_version_") for call in block.calls("tool_version_") for each in call)
+
+    def params(self) -> list[dict[str, Any]]:
+        blocks = self._blocks("job_args_match", "get_param_values", "params_from_strings")
+        return list({repr(each): each for block in blocks for each in block.params_tested()}.values())
+
+    def datasets(self) -> list[str]:
+        return _texts(name for block in self._blocks("get_size", ".metadata") for name in block.datasets_read())
+
+    def roles(self) -> list[str]:
+        return _texts(each for block in self._blocks("all_roles") for each in block.compared_with("name", "all_roles"))
+
+    def history_tags(self) -> list[str]:
+        return _texts(each for block in self._blocks("user_tname") for each in block.compared_with("user_tname"))
+
+    def tools(self) -> list[str]:
+        return _texts(each for block in self._blocks("tool.id") for each in block.compared_with("tool"))
+
+    def preferences(self) -> list[str]:
+        texts = (each for code in _codes(self.definitions, "extra_preferences") for each in reading.constants(code))
+        return sorted(each for each in _texts(texts) if "|" in each and " " not in each)
+
+    def counts_queue(self) -> bool:
+        return any(_codes(self.definitions, "concurrent_job_count_for_tool"))
+
+
+def everywhere(config: Config) -> Mentions:
+    return Mentions(config.definitions, context_of(config, [e for e in config.entries if config.is_default(e)]))
+
+
+def entries_for(config: Config, job: Job) -> list[Entry]:
+    """Every entry that could bear on the job, destinations aside."""
+    names = {"tools": [job.tool.id], "roles": job.user.roles if job.user else [], "users": [job.user.email] if job.user else []}
+    entries = []
+    for kind, held in names.items():
+        if default := config.by_key.get((kind, config.default or "")):
+            entries.append(default)
+        entries += [entry for name in held for entry, _ in matching(config, kind, name)]
+    return entries
+
+
+class Groups:
+    """Anonymous, an ordinary user, each role with an entry, roles that only code mentions, and named users."""
+
+    def __init__(self, *configs: Config) -> None:
+        self.configs = configs
+        roles = {name: None for config in configs for name in sample_names(config, "roles")}
+        self.coded = [name for name in _texts(r for c in configs for r in everywhere(c).roles()) if name not in roles]
+        users = {name: None for config in configs for name in sample_names(config, "users")}
+        self.all = [Group(name=ANONYMOUS, kind="anonymous"), Group(name=ORDINARY, kind="ordinary", user=User())]
+        self.all += [Group(name=f"role {name}", kind="role", user=User(roles=[name])) for name in roles]
+        self.all += [Group(name=f"role {name}", kind="code", user=User(roles=[name])) for name in self.coded]
+        self.all += [Group(name=name, kind="user", user=User(email=name)) for name in users]
+        self._role_names = {entry.key: name for config in configs for name, entry in sample_names(config, "roles").items()}
+
+    def of(self, job: Job) -> str:
+        """One group for each job, so that counts add up: the user's own entry first, then the first known role."""
+        if not job.user:
+            return ANONYMOUS
+        if self._keys("users", job.user.email):
+            return job.user.email
+        for role in job.user.roles:
+            if keys := self._keys("roles", role):
+                return f"role {self._role_names.get(keys[-1], role)}"
+            if coded := [name for name in self.coded if name in role]:
+                return f"role {max(coded, key=len)}"
+        return ORDINARY
+
+    def _keys(self, kind: str, name: str) -> list[str]:
+        return [entry.key for config in self.configs for entry, _ in matching(config, kind, name)]
+
+
+@dataclass
+class ContextFact:
+    name: str
+    values: list[Any] = field(default_factory=list)
+    read_at: list[Location] = field(default_factory=list)
+
+
+def context_facts(config: Config) -> list[ContextFact]:
+    """The context values that rules and resource expressions read."""
+    facts: dict[str, ContextFact] = {}
+    for definition in config.definitions:
+        for name, written in section(definition.fields, "context").items():
+            values = facts.setdefault(name, ContextFact(name)).values
+            if len(values) < 4 and written.value not in values:
+                values.append(written.value)
+    for definition in config.definitions:
+        for code in code_fields(definition):
+            if not code.is_template and code.field != "rank":
+                names = set(reading.free_names(code.text)) | (reading.constants(code.text) if "context" in code.text else set())
+                for name in names & facts.keys():
+                    facts[name].read_at.append(definition.at(code.field))
+    return [fact for fact in facts.values() if fact.read_at]

@@ -1,0 +1,171 @@
+"""Reads config code, without running it, for the names and constants that it depends on."""
+
+import ast
+import symtable
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+Path = tuple[str, ...]
+_UNKNOWN = object()
+
+
+@lru_cache(maxsize=20_000)
+def nodes(code: str) -> tuple[ast.AST, ...]:
+    """Parents first. Empty for code that does not parse."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return tuple(ast.walk(ast.parse(code)))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return ()
+
+
+@lru_cache(maxsize=20_000)
+def canonical(code: str) -> str:
+    """Equal for code that differs only in layout and comments."""
+    return ast.dump(nodes(code)[0]) if nodes(code) else code
+
+
+@lru_cache(maxsize=20_000)
+def free_names(code: str) -> dict[str, int]:
+    """Names that the block reads and never binds, each with its first line."""
+    if not nodes(code) or any(isinstance(node, ast.alias) and node.name == "*" for node in nodes(code)):
+        return {}
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tables = [symtable.symtable(code, "<config>", "exec")]
+    except SyntaxError:
+        return {}
+    read, bound = set(), set()
+    for table in tables:
+        tables += table.get_children()
+        for symbol in table.get_symbols():
+            if table is tables[0] or symbol.is_global():
+                if symbol.is_assigned() or symbol.is_imported() or symbol.is_namespace():
+                    bound.add(symbol.get_name())
+                elif symbol.is_referenced():
+                    read.add(symbol.get_name())
+    names = [node for node in nodes(code) if isinstance(node, ast.Name) and node.id in read - bound]
+    return {node.id: node.lineno for node in sorted(names, key=lambda node: -node.lineno)}
+
+
+def entity_reads(code: str) -> set[str]:
+    return {
+        node.attr
+        for node in nodes(code)
+        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load) and _is_name(node.value, "entity", "self")
+    }
+
+
+def constants(code: str) -> set[str]:
+    return {node.value for node in nodes(code) if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+
+
+def _is_name(node: ast.AST, *names: str) -> bool:
+    return isinstance(node, ast.Name) and node.id in names
+
+
+def _assignments(code: str) -> dict[str, ast.expr]:
+    return {
+        target.id: node.value
+        for node in nodes(code)
+        if isinstance(node, ast.Assign)
+        for target in node.targets
+        if isinstance(target, ast.Name)
+    }
+
+
+class Block:
+    """One code block, with the context values that it would see."""
+
+    def __init__(self, code: str, context: dict[str, Any]) -> None:
+        self.nodes, self.context, self.assigned = nodes(code), context, _assignments(code)
+
+    def value(self, node: ast.AST | None, depth: int = 0) -> Any:
+        """Of an expression that is made of constants."""
+        if depth > 8:
+            return _UNKNOWN
+        match node:
+            case ast.Constant(value=str() | int() | float() | None as value):
+                return value
+            case ast.Name(id=name) if name in self.assigned:
+                return self.value(self.assigned[name], depth + 1)
+            case ast.Name(id=name):
+                return self.context.get(name, _UNKNOWN)
+            case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
+                return [value for item in items[:50] if (value := self.value(item, depth + 4)) is not _UNKNOWN]
+            case ast.Dict(keys=keys, values=values):
+                pairs = [(self.value(k, depth + 1), self.value(v, depth + 1)) for k, v in zip(keys, values, strict=True)]
+                return {key: value for key, value in pairs if isinstance(key, str) and value is not _UNKNOWN}
+            case ast.BinOp(left=left, op=ast.Mult() | ast.Div() as operator, right=right):
+                a, b = self.value(left, depth + 1), self.value(right, depth + 1)
+                if all(isinstance(each, int | float) and 0 < each < 1e30 for each in (a, b)):
+                    return a * b if isinstance(operator, ast.Mult) else a / b
+        return _UNKNOWN
+
+    def _mentions(self, node: ast.AST, word: str, depth: int = 0) -> bool:
+        for part in ast.walk(node):
+            if word in (getattr(part, "attr", None), getattr(part, "id", None)):
+                return True
+            if isinstance(part, ast.Name) and part.id in self.assigned and depth < 2:  # noqa: SIM102
+                if self._mentions(self.assigned[part.id], word, depth + 1):
+                    return True
+        return False
+
+    def compared_with(self, *words: str) -> Iterator[Any]:
+        """Constants that are tested against an expression with one of these names or attributes in it."""
+        for node in self.nodes:
+            if isinstance(node, ast.Compare):
+                sides = [node.left, *node.comparators]
+            elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in _TESTS:
+                sides = [node.func.value, *node.args]
+            else:
+                continue
+            if any(self._mentions(side, word) for side in sides for word in words):
+                for side in sides:
+                    value = self.value(side)
+                    yield from value if isinstance(value, list) else [] if value is _UNKNOWN else [value]
+
+    def calls(self, prefix: str) -> Iterator[list[Any]]:
+        """The constant arguments of each call to a helper."""
+        for node in self.nodes:
+            if isinstance(node, ast.Call) and getattr(node.func, "attr", "").startswith(prefix):
+                yield [value for argument in node.args if (value := self.value(argument)) is not _UNKNOWN]
+
+    def _param_path(self, node: ast.AST, depth: int = 0) -> Path | None:
+        if depth > 12:
+            return None
+        match node:
+            case ast.Call(func=ast.Attribute(attr="get_param_values" | "params_from_strings")):
+                return ()
+            case ast.Name(id=name) if name in self.assigned:
+                return self._param_path(self.assigned[name], depth + 1)
+            case (
+                ast.Subscript(value=holder, slice=ast.Constant(value=str() as name))
+                | ast.Call(func=ast.Attribute(attr="get", value=holder), args=[ast.Constant(value=str() as name), *_])
+            ):
+                path = self._param_path(holder, depth + 1)
+                return None if path is None else (*path, name)
+        return None
+
+    def params_tested(self) -> Iterator[dict[str, Any]]:
+        """Tool parameters that would make a test in the block come out the other way."""
+        for arguments in self.calls("job_args_match"):
+            yield from (each for each in arguments if isinstance(each, dict) and each)
+        for node in self.nodes:
+            if isinstance(node, ast.Compare) and (path := self._param_path(node.left)):
+                value = self.value(node.comparators[0])
+                for each in value[:3] if isinstance(value, list) else [] if value is _UNKNOWN else [value]:
+                    for name in reversed(path):
+                        each = {name: each}
+                    yield each
+
+    def datasets_read(self) -> Iterator[str]:
+        for node in self.nodes:
+            is_dataset = isinstance(node, ast.Attribute) and node.attr in ("get_size", "metadata")
+            if is_dataset and (path := self._param_path(node.value)):  # type: ignore[attr-defined]
+                yield "|".join(path)
+
+
+_TESTS = ("startswith", "endswith", "match", "search", "intersection")

@@ -1,0 +1,171 @@
+"""Traces, reviews and findings as plain text or Markdown. One outline serves both."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import yaml
+
+from traces.analysis import review_wording, wording
+from traces.documents.base import CATEGORIES, Tags
+from traces.documents.config import Dump
+from traces.documents.findings import Finding
+from traces.documents.review import Review
+from traces.documents.trace import RuleStep, Trace
+
+Line = tuple[Literal["title", "heading", "text", "item", "detail"], str]
+# GitHub refuses a comment of more than 65,536 characters.
+MAX_COMMENT = 60_000
+_STATUS = {"not_matched": "not matched", "not_reached": "never reached", "stopped": "stopped the job"}
+
+
+def as_text(lines: Iterator[Line]) -> str:
+    forms = {"title": "{}", "heading": "\n{}", "text": "{}", "item": "  {}", "detail": "      {}"}
+    text = "\n".join(forms[kind].format(" ".join(text.replace("`", "").splitlines())) for kind, text in lines) + "\n"
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)  # a terminal would obey these
+
+
+def as_markdown(lines: Iterator[Line], limit: int | None = None) -> str:
+    forms = {"title": "## {}\n", "heading": "\n### {}\n", "text": "{}\n", "item": "- {}", "detail": "  - {}"}
+    output = ""
+    for kind, text in lines:
+        line = forms[kind].format(_escaped(" ".join(text.splitlines()))) + "\n"
+        if limit and len(output) + len(line) > limit:
+            return output + "\n*Cut short to fit a comment.*\n"
+        output += line
+    return output
+
+
+def _escaped(text: str) -> str:
+    """Code spans stay. Outside them nothing is markup, so a stray backtick in a name cannot let any in."""
+    parts = re.split(r"(`[^`]+`)", text)
+    for place in range(0, len(parts), 2):
+        parts[place] = re.sub(r"([\\`*_\[\]<>|~&$!#]|^[-+=]|(?<=^\d)[.)])", r"\\\1", parts[place])
+        # GitHub makes links and mentions of these even when escaped.
+        parts[place] = re.sub(r"(@|://|\bwww\.)", "\\1\u200b", parts[place])
+    return "\u200b".join(filter(None, parts)) if "``" in text else "".join(parts)
+
+
+def _tags(tags: Tags) -> str:
+    return "; ".join(f"{name} {wording.quoted(getattr(tags, name))}" for name in CATEGORIES if getattr(tags, name)) or "none"
+
+
+def _rules(rules: list[RuleStep]) -> Iterator[Line]:
+    for rule in rules:
+        read = ", ".join(f"`{name}` = {value}" for name, value in list(rule.reads.items())[:6] if len(value) < 80)
+        yield "item", f"`{rule.name}`{f' ({rule.place})' if rule.file else ''}: {_STATUS.get(rule.status, rule.status)}{f'; read {read}' if read else ''}"
+        for change in rule.changes:
+            yield "detail", f"`{change.field}`: `{wording.shown(change.before)}` → `{wording.shown(change.after)}`"
+
+
+def finding_lines(findings: list[Finding]) -> Iterator[Line]:
+    for finding in findings:
+        yield "item", f"{finding.place}: {finding.severity} {finding.code}: {finding.message}".removeprefix(": ")
+        if finding.fix:
+            yield "detail", finding.fix
+
+
+def trace_lines(trace: Trace) -> Iterator[Line]:
+    yield "title", wording.headline(trace) + (f" ({trace.at.place})" if trace.at and trace.at.file else "")
+    yield "text", wording.job_title(trace.job)
+    if trace.message and trace.outcome != "unplaced":
+        yield "text", trace.message.strip()
+    yield from (("text", line) for line in wording.summary(trace))
+    yield from (("item", line) for line in wording.caveats(trace))
+    if trace.findings:
+        yield "heading", "Findings"
+        yield from finding_lines(trace.findings)
+    yield "heading", "Entries matched"
+    for match in trace.entries:
+        place = f" ({match.place})" if match.file else ""
+        yield "item", f"{wording.SINGULAR[match.kind]} `{match.key}`{place}{'' if match.applied else ': passed over'}"
+    if trace.rules:
+        yield "heading", "Rules"
+        yield from _rules(trace.rules)
+    if trace.requested:
+        yield "heading", "Resources"
+    for field, evaluation in trace.requested.items():
+        *beaten, winner = trace.history.get(field) or [None]
+        formula = f" = `{evaluation.code.strip()}`" if evaluation.reads and "\n" not in evaluation.code.strip() else ""
+        bound = f", held by `{evaluation.bound}`" if evaluation.bound else ""
+        source = f" ({winner.place or wording.owner(winner)})" if winner else ""
+        yield "item", f"{field} {wording.number(evaluation.final)}{formula}{source}{bound}"
+        yield from (("detail", f"over `{wording.shown(each.value)}` ({each.place or wording.owner(each)})") for each in reversed(beaten) if each)
+    if trace.destinations:
+        yield "heading", "Destinations"
+        yield "text", f"The job's tags: {_tags(trace.tags)}."
+    for verdict in sorted(trace.destinations, key=lambda each: not each.fits):
+        yield "item", f"{'fits' if verdict.fits else 'no'}: `{verdict.id}` {' '.join(map(wording.reason, verdict.reasons))}{verdict.rejected_as or ''}".strip()
+        if trace.outcome == "unplaced":
+            yield from (("detail", f"Would work: {each.text}") for each in verdict.suggestions)
+    if trace.rank and trace.ranking:
+        scores = {each.id: each.score for each in trace.rank.scores}
+        yield "heading", "Ranking"
+        yield from (("text", line) for line in wording.ranking_oddities(trace))
+        yield from (("item", f"`{name}`, tag score {scores.get(name)}") for name in trace.ranking)
+    for attempt in trace.attempts:
+        if attempt.rules:
+            yield "heading", f"Rules of `{attempt.destination}`"
+            yield from _rules(attempt.rules)
+    if trace.pools:
+        yield "heading", "Pools"
+        yield from (("item", f"`{pool.name}`: {wording.pool_sentence(pool)}") for pool in trace.pools)
+    if trace.outcome == "scheduled":
+        yield "heading", "Result"
+        yield "item", f"runner `{trace.runner}`"
+        yield from (("item", f"`{name}`: `{json.dumps(value, ensure_ascii=False)}`") for name, value in trace.params.items())
+        yield from (("item", f"env `{json.dumps(each, ensure_ascii=False)}`") for each in trace.env)
+    if trace.log:
+        yield "heading", "Log"
+        yield from (("item", f"{line.level}: {line.text}") for line in trace.log)
+
+
+def review_lines(review: Review) -> Iterator[Line]:
+    tally, changes = review.tally, {change.number: change for change in review.config}
+    yield "title", review.verdict
+    for counted, noun in ((tally.recorded, "recorded job"), (tally.probes, "probe")):
+        if counted.total:
+            yield "item", f"{wording.count(counted.total, noun)}: {review_wording.counts(counted, noun.split()[-1])}"
+    if review.skipped_rules:
+        yield "item", f"Skipped and treated as not matched: {wording.quoted(review.skipped_rules)}"
+    for result in review.expectations:
+        if result.failures:
+            yield "item", f"Expectation for {wording.job_title(result.expected.job)} fails. {' '.join(result.failures)}"
+    for _, group in tally.worst_first[:15]:
+        yield "heading", review_wording.group_title(group)
+        yield from (("item", f"{review_wording.change_sentence(changes[n])} ({changes[n].place})") for n in group.causes[:6])
+        yield "item", f"Tools: {review_wording.group_tools(group)}"
+        example = group.example
+        yield "item", f"For example {wording.job_title(example.job)}: {wording.result(example.before)} → {wording.result(example.after)}"
+        yield from (("detail", line) for line in group.why)
+    if len(tally.causes) > 15:
+        yield "heading", f"{wording.count(len(tally.causes) - 15, 'smaller group')} not shown"
+    if review.config:
+        yield "heading", f"Merged config: {wording.count(len(review.config), 'change')}"
+    for change in review.config:
+        heirs = f", inherited by {len(change.heirs):,}" if change.heirs and change.action != "reordered" else ""
+        unused = "" if change.number in tally.exercised else ". No job exercised it"
+        yield "item", f"{review_wording.change_sentence(change)} ({change.place}){heirs}{unused}"
+    for title, findings in (("New findings", review.new_findings), ("Mended findings", review.mended_findings)):
+        if findings:
+            yield "heading", title
+            yield from finding_lines(findings)
+
+
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    """Also quotes text that TPV's YAML 1.2 would take for a number."""
+
+
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?(0o[0-7]+|[\d_]*\.?[\d_]+([eE][-+]?\d+)?)$"), list("-+.0123456789"))
+
+
+def dump_as(dump: Dump, form: str) -> str:
+    if form == "text":
+        return dump.text
+    return json.dumps(dump.data, indent=2) + "\n" if form == "json" else as_yaml(dump.data)
+
+
+def as_yaml(data: Any) -> str:
+    text: str = yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
+    return text

@@ -1,0 +1,128 @@
+"""Sentences about a review."""
+
+from traces.analysis import wording
+from traces.analysis.wording import count, listed, quoted, shown
+from traces.documents.base import RESOURCES
+from traces.documents.job import tool_name
+from traces.documents.review import EFFECTS, CauseGroup, ConfigChange, Count, ExpectationResult, FieldChange, Tally
+from traces.documents.trace import Trace
+
+EFFECT_WORDS = {
+    "broken": "would no longer run",
+    "outcome": "would wait or fail differently",
+    "moved": "would move",
+    "resources": "would get other resources",
+    "choices": "would have other destinations to choose from",
+    "settings": "would get other params or env",
+    "fixed": "would run again",
+    "undecided": "cannot be decided on one side",
+}
+
+
+def counts(tally: Count, noun: str) -> str:
+    parts = [(tally.effects[effect], EFFECT_WORDS[effect]) for effect in EFFECTS if effect != "undecided"]
+    parts += [(tally.unchanged, "unchanged"), (tally.undecided, "undecided")]
+    kept = [(number, words) for number, words in parts if number]
+    return " · ".join(f"{count(number, noun) if place == 0 else f'{number:,}'} {words}" for place, (number, words) in enumerate(kept))
+
+
+def verdict(changes: list[ConfigChange], tally: Tally, expectations: list[ExpectationResult]) -> str:
+    failed = sum(bool(each.failures) for each in expectations)
+    parts = [f"{count(failed, 'expectation')} {'fails' if failed == 1 else 'fail'}"] if failed else []
+    recorded, probes = tally.recorded, tally.probes
+    if recorded.changed:
+        parts.append(counts(recorded, "job"))
+        if probes.effects["broken"] and not recorded.effects["broken"]:
+            parts.insert(0, f"{count(probes.effects['broken'], 'probe')} would no longer run")
+    elif probes.changed:
+        parts.append(("No recorded job changes, but " if recorded.total else "") + counts(probes, "probe"))
+    elif not changes:
+        parts.append("The merged config is the same")
+    else:
+        tried = listed(count(each.total, noun) for each, noun in ((recorded, "job"), (probes, "probe")) if each.total)
+        undecided = recorded.undecided + probes.undecided
+        parts.append(f"No change in {tried}" + (f", of which {undecided:,} undecided" if undecided else "") if tried else "No job was tried")
+    return " · ".join(parts)
+
+
+def subject(change: ConfigChange) -> str:
+    entry = "`global`" if change.kind == "global" else f"{wording.SINGULAR[change.kind]} `{tool_name(change.key)}`"
+    return f"rule `{change.rule}` of {entry}" if change.rule else entry
+
+
+def field_change(change: FieldChange) -> str:
+    section, _, tag = change.field.partition(".")
+    if section == "tags":
+        if change.before and change.after:
+            return f"moves `{tag}` from {change.before} to {change.after}"
+        return f"now {change.after}s `{tag}`" if change.after else f"no longer {change.before}s `{tag}`"
+    before, after = (shown(value) for value in (change.before, change.after))
+    if max(len(before), len(after)) > 40 or "\n" in before + after:
+        return f"changes `{change.field}`"
+    if change.before is None or change.after is None:
+        return f"sets `{change.field}` to `{after}`" if change.before is None else f"no longer sets `{change.field}`"
+    return f"changes `{change.field}` from `{before}` to `{after}`"
+
+
+def change_sentence(change: ConfigChange) -> str:
+    what = listed(map(field_change, change.fields), 3) if change.action in ("changed", "reordered") else f"is {change.action}"
+    sentence = f"{subject(change)} {what}"
+    return sentence[0].upper() + sentence[1:]
+
+
+def group_title(group: CauseGroup) -> str:
+    counted = listed(count(number, noun) for number, noun in ((group.jobs, "job"), (group.probes, "probe")) if number)
+    return f"{counted} {EFFECT_WORDS[group.effect]}"
+
+
+def group_tools(group: CauseGroup) -> str:
+    return quoted([name for name, _ in group.tools.most_common()], 4)
+
+
+def why(before: Trace, after: Trace) -> list[str]:
+    """How one job's two traces differ."""
+    lines = []
+    if before.outcome != after.outcome:
+        failing = after if after.outcome != "scheduled" else before
+        if failing.outcome != "unplaced":
+            said = f": {failing.message.strip()}" if failing.message else ""
+            lines.append(f"{'Now' if failing is after else 'Before'} {failing.outcome}{f' at {failing.at.place}' if failing.at else ''}{said}")
+    for one, other, words in ((before, after, "no longer fits."), (after, before, "now fits. Before:")):
+        verdicts = {each.id: each for each in other.destinations}
+        for name in [each for each in one.candidates if each not in other.candidates][:4] if verdicts else ():
+            reasons = " ".join(map(wording.reason, verdicts[name].reasons)) if name in verdicts else "It is not in that revision."
+            lines.append(f"`{name}` {words} {reasons}")
+    if before.outcome == after.outcome == "scheduled":
+        same_place = before.destination_key == after.destination_key
+        values = [{name: getattr(side, name) if same_place else side.requested[name].final if name in side.requested else None for name in RESOURCES} for side in (before, after)]
+        if same_place:
+            for held, side in zip(values, (before, after), strict=True):
+                held |= {field: each.final for field, each in side.evaluated.items() if "." in field} | {"runner": side.runner}
+        elif not (before.chance or after.chance):
+            lines.append(f"It moves from `{before.destination}` to `{after.destination}`.")
+        differing = [field for field in values[0] | values[1] if values[0].get(field) != values[1].get(field)]
+        for field in [each for each in differing if each in RESOURCES] or differing[:3]:
+            source = after.history.get(field)
+            at = f" ({source[-1].place})" if source and source[-1].file else ""
+            lines.append(f"`{field}` goes from `{shown(values[0].get(field))}` to `{shown(values[1].get(field))}`{at}.")
+    return lines
+
+
+def first_difference(before: Trace, after: Trace) -> str | None:
+    """The first step of the trace page at which the two part. Line numbers do not count."""
+
+    def steps(trace: Trace) -> dict[str, object]:
+        return {
+            "entries": [(each.kind, each.key) for each in trace.entries if each.applied],
+            "combined": trace.combined,
+            "rules": [(each.status, each.changes) for each in trace.rules if each.status not in ("not_matched", "not_reached")],
+            "resources": {name: each.final for name, each in trace.requested.items()},
+            "destinations": trace.candidates,
+            "ranking": trace.ranking,
+            "attempts": [(each.result, [(r.status, r.changes) for r in each.rules if r.status != "not_matched"]) for each in trace.attempts],
+            "pools": [(each.name, each.result) for each in trace.pools],
+            "result": (trace.outcome, trace.destination, trace.runner, trace.cores, trace.mem, trace.gpus, trace.params, trace.env),
+        }
+
+    old, new = steps(before), steps(after)
+    return next((name for name in old if old[name] != new[name]), None)

@@ -1,0 +1,47 @@
+from collections import Counter
+from typing import Any, Literal
+
+from traces.documents.base import Document, Number
+from traces.documents.decision import Outcome
+from traces.documents.job import Facts, Job, Queue, User
+
+Access = Literal["reach", "waits", "blocked", "unknown"]
+
+
+class Group(Document):
+    """People whom the config treats alike, and one of them to try it with."""
+
+    name: str
+    kind: Literal["anonymous", "ordinary", "role", "code", "user"]
+    user: User | None = None
+
+
+class GroupFacts(Document):
+    facts: Facts = Facts()
+    queue: Queue = Queue()
+
+
+class Cell(Document):
+    tools: Counter[str] = Counter()  # access -> number of tools
+    examples: dict[str, str] = {}  # access -> a tool id
+
+    @property
+    def best(self) -> str:
+        return next((access for access in ("reach", "waits", "unknown") if self.tools[access]), "blocked")
+
+
+class AccessRow(Document):
+    group: Group
+    job: Job  # the first one tried, with the group's facts
+    outcome: Outcome | None = None  # these three only for a single tool
+    message: str | None = None
+    caps: dict[str, Any] = {}
+    budgets: dict[str, dict[str, Number]] = {}
+    cells: dict[str, Cell] = {}
+
+
+class Matrix(Document):
+    version: Literal[1] = 1
+    destinations: list[str]
+    tools: int
+    rows: list[AccessRow]

@@ -1,0 +1,201 @@
+"""What a config change does. Tallies add up, so that a review can be made in chunks."""
+
+from collections import Counter
+from typing import Any, Literal
+
+from traces.documents.base import Document, Location
+from traces.documents.config import Kind
+from traces.documents.decision import Decision, Outcome
+from traces.documents.findings import Finding
+from traces.documents.job import Job
+
+Effect = Literal["broken", "outcome", "moved", "resources", "choices", "settings", "fixed", "undecided"]
+# Worst first.
+EFFECTS: tuple[Effect, ...] = ("broken", "outcome", "moved", "resources", "choices", "settings", "fixed", "undecided")
+
+
+class FieldChange(Document):
+    field: str
+    before: Any = None
+    after: Any = None
+    at: Location | None = None  # on the after side
+
+
+class ConfigChange(Location):
+    number: int = 0
+    kind: Kind
+    key: str
+    rule: str | None = None
+    action: Literal["added", "removed", "changed", "reordered"]
+    fields: list[FieldChange] = []
+    heirs: list[str] = []  # other entries that inherit the change
+    # The rule's last definition in each side's merged config.
+    before_rule: int | None = None
+    after_rule: int | None = None
+
+
+class ChangedJob(Document):
+    id: str | None = None
+    job: Job
+    before: Decision
+    after: Decision
+    broken: bool
+    effect: Effect
+    probe: bool = False
+    causes: list[int] = []  # numbers of config changes
+
+    @property
+    def group_key(self) -> str:
+        return "-".join([self.effect, *map(str, self.causes)])
+
+
+class Load(Document):
+    jobs: float = 0
+    cores: float = 0
+    mem: float = 0
+    gpus: float = 0
+
+    def add(self, decision: Decision, share: float = 1) -> None:
+        self.jobs += share
+        self.cores += share * decision.amount("cores")
+        self.mem += share * decision.amount("mem")
+        self.gpus += share * decision.amount("gpus")
+
+    def merge(self, other: "Load") -> None:
+        self.jobs += other.jobs
+        self.cores += other.cores
+        self.mem += other.mem
+        self.gpus += other.gpus
+
+
+def merge_loads(into: dict[str, Load], other: dict[str, Load]) -> None:
+    for name, load in other.items():
+        into.setdefault(name, Load()).merge(load)
+
+
+class Shift(Document):
+    """How many jobs lose or gain each destination as a candidate."""
+
+    lost: Counter[str] = Counter()
+    gained: Counter[str] = Counter()
+
+    def merge(self, other: "Shift") -> None:
+        self.lost.update(other.lost)
+        self.gained.update(other.gained)
+
+
+class CauseGroup(Shift):
+    effect: Effect
+    causes: list[int]
+    jobs: int = 0
+    probes: int = 0
+    tools: Counter[str] = Counter()
+    example: ChangedJob
+    why: list[str] = []
+
+
+class Count(Document):
+    """Recorded jobs and probes each have their own."""
+
+    total: int = 0
+    undecided: int = 0  # on either side, changed or not
+    random: int = 0
+    effects: Counter[str] = Counter()
+    flows: dict[str, dict[str, float]] = {}  # before -> after -> jobs
+    before: dict[str, Load] = {}
+    after: dict[str, Load] = {}
+    groups: dict[str, Shift] = {}
+
+    @property
+    def changed(self) -> int:
+        return self.effects.total() - self.effects["undecided"]
+
+    @property
+    def unchanged(self) -> int:
+        return self.total - self.undecided - self.changed
+
+    def merge(self, other: "Count") -> None:
+        self.total += other.total
+        self.undecided += other.undecided
+        self.random += other.random
+        self.effects.update(other.effects)
+        for source, targets in other.flows.items():
+            for target, jobs in targets.items():
+                self.flow(source, target, jobs)
+        merge_loads(self.before, other.before)
+        merge_loads(self.after, other.after)
+        for name, shift in other.groups.items():
+            self.groups.setdefault(name, Shift()).merge(shift)
+
+    def flow(self, source: str, target: str, jobs: float) -> None:
+        targets = self.flows.setdefault(source, {})
+        targets[target] = targets.get(target, 0) + jobs
+
+
+class Tally(Document):
+    recorded: Count = Count()
+    probes: Count = Count()
+    causes: dict[str, CauseGroup] = {}
+    exercised: set[int] = set()
+
+    def merge(self, other: "Tally") -> None:
+        self.recorded.merge(other.recorded)
+        self.probes.merge(other.probes)
+        self.exercised |= other.exercised
+        for key, group in other.causes.items():
+            if (own := self.causes.setdefault(key, group)) is not group:
+                own.merge(group)
+                own.jobs += group.jobs
+                own.probes += group.probes
+                own.tools.update(group.tools)
+
+    @property
+    def worst_first(self) -> list[tuple[str, CauseGroup]]:
+        return sorted(self.causes.items(), key=lambda item: (EFFECTS.index(item[1].effect), -item[1].jobs, -item[1].probes))
+
+
+class Expected(Document):
+    """A pinned trace: this job has this outcome, there, with these resources."""
+
+    job: Job
+    skip_rules: list[str] = []
+    outcome: Outcome
+    destination: str | None = None
+    cores: Any = None
+    mem: Any = None
+    gpus: Any = None
+
+
+class ExpectationResult(Document):
+    expected: Expected
+    failures: list[str] = []
+    held_before: bool = True
+
+
+class FileDiff(Document):
+    name: str
+    added: int
+    removed: int
+    lines: list[str]  # a unified diff without its header
+
+
+class Review(Document):
+    """The changed jobs are kept apart, since there can be a hundred thousand."""
+
+    version: Literal[1] = 1
+    verdict: str
+    tpv_version: str
+    config: list[ConfigChange]
+    tally: Tally
+    files: list[FileDiff] = []
+    new_findings: list[Finding] = []
+    mended_findings: list[Finding] = []
+    expectations: list[ExpectationResult] = []
+    skipped_rules: list[str] = []
+
+    @property
+    def unexercised(self) -> list[ConfigChange]:
+        return [change for change in self.config if change.number not in self.tally.exercised]
+
+    def count(self, effect: Effect) -> int:
+        return self.tally.recorded.effects[effect] + self.tally.probes.effects[effect]

@@ -1,0 +1,217 @@
+"""One row of a job table, or one JSON object, as a recorded job."""
+
+import json
+import re
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from dateutil import parser as dates
+
+from traces.documents.job import Job, RecordedJob, Unknown
+
+DateOrder = Literal["day-first", "month-first"]
+
+# Our name for a column, and what gxadmin and people call it.
+_ALIASES = {
+    "id": "job_id jobid job",
+    "tool_id": "toolid tool",
+    "tool_version": "version",
+    "tool_type": "",
+    "time": "create_time created created_at date submitted",
+    "email": "user_email e_mail",
+    "username": "user_name",
+    "user_id": "userid",
+    "user": "",
+    "roles": "role user_roles",
+    "preferences": "",
+    "size_gb": "input_size input_size_gb input_gb size",
+    "size_bytes": "input_bytes input_size_bytes file_size",
+    "history_tags": "tags",
+    "params": "parameters",
+    "destination": "destination_id",
+    "destination_params": "",
+    "seed": "",
+}
+COLUMNS = tuple(_ALIASES)
+_BY_ALIAS = {alias: name for name, aliases in _ALIASES.items() for alias in (name, *aliases.split())}
+# What gxadmin's tsvquery and csvquery print without a header.
+GXADMIN = {
+    "jobs": "job_id create_time update_time user_id state tool_id handler destination external_id",
+    "recent-jobs": "id create_time tool_id state username",
+    "queue-detail": "state id extid tool_id username time_since_creation handler job_runner_name destination_id count",
+    "queue-details-drm": "jobstate jobid extid toolid username time_since_creation handler mem cpu partition",
+    "jobs-nonterminal": "id tool_id state create_time job_runner_name job_runner_external_id handler user",
+    "errored-jobs": "id create_time tool_id tool_version handler destination_id job_runner_external_id email",
+    "job-metrics": "job_id tool_id state total_filesize num_files runtime_seconds slots memory_bytes create_time",
+}
+_GIVEN_BY: dict[Unknown, tuple[str, ...]] = {
+    "user": ("email", "user"),
+    "roles": ("roles",),
+    "preferences": ("preferences",),
+    "inputs": ("size_gb", "size_bytes"),
+    "params": ("params",),
+    "history_tags": ("history_tags",),
+    "tool_type": ("tool_type",),
+}
+_NOTHING = {"", "null", "none", "\\n", "n/a", "na", "-"}
+_NOBODY = {"anonymous", "anon", "anonymous user"}
+_UNITS = {"b": -3, "kb": -2, "k": -2, "mb": -1, "m": -1, "gb": 0, "g": 0, "tb": 1, "t": 1}
+_SIZE = re.compile(r"([\d.,]+(?:e[-+]?\d+)?)([kmgt]?)i?(b?)")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
+
+
+def column_for(header: str) -> str | None:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID\b)", "_", header)
+    return _BY_ALIAS.get(re.sub(r"[\W_]+", "_", words.lower()).strip("_"))
+
+
+def lacking(columns: set[str]) -> list[Unknown]:
+    return [fact for fact, givers in _GIVEN_BY.items() if not columns & set(givers)]
+
+
+class RowReader:
+    """Raises ValueError for a row that cannot be used."""
+
+    def __init__(self, date_order: DateOrder | None, separator: str = "") -> None:
+        self.date_order, self.separator = date_order, separator
+
+    def from_object(self, data: Any) -> RecordedJob:
+        if not isinstance(data, dict):
+            raise ValueError("a job must be a JSON object")
+        if not isinstance(data.get("tool"), dict):
+            return self.from_cells({name: value for key, value in data.items() if (name := column_for(key))})
+        time, destination = data.pop("time", None), data.pop("destination", None)
+        params = _decoded_mapping(data.pop("destination_params", None))
+        if "stored_params" in data:
+            _decode_galaxy_columns(data)
+        job = Job.model_validate(data)
+        return RecordedJob(job=job, time=self._time(time), destination=destination, destination_params=params)
+
+    def from_cells(self, given: dict[str, Any]) -> RecordedJob:
+        stripped = {name: value.strip() if isinstance(value, str) else value for name, value in given.items()}
+        cells = {name: value for name, value in stripped.items() if str(value).lower() not in _NOTHING}
+        if "tool_id" not in cells:
+            raise ValueError("there is no tool id")
+        tool = {"id": cells["tool_id"], "version": cells.get("tool_version")}
+        tool["type"] = str(cells.get("tool_type") or _guessed_type(str(cells["tool_id"]))).lower()
+        size = self._size(cells["size_gb"], "gb") if "size_gb" in cells else self._size(cells["size_bytes"], "b") if "size_bytes" in cells else None
+        user, unknown = _user(cells), lacking(set(given))
+        if user and "email" not in user:
+            user["email"] = f"{user.get('username') or 'user' + str(user.get('id', ''))}@unknown.invalid"
+            unknown = list(dict.fromkeys(["user", *unknown]))
+        number = re.sub(r"^(\d+)\.0$", r"\1", str(cells["id"])) if "id" in cells else None
+        job = {
+            "id": number,
+            "tool": tool,
+            "user": user,
+            "inputs": [] if size is None else [{"size_gb": size}],
+            "params": _json_cell(cells, "params"),
+            "history_tags": _list(cells.get("history_tags")),
+            # Or every job would get the same roll of the dice.
+            "seed": cells.get("seed") or (int(number) if number and number.isdecimal() and len(number) < 18 else 0),
+            "unknown": unknown,
+        }
+        return RecordedJob(
+            job=Job.model_validate(job),
+            time=self._time(cells.get("time")),
+            destination=str(cells["destination"]) if "destination" in cells else None,
+            destination_params=_json_cell(cells, "destination_params"),
+        )
+
+    def _size(self, value: Any, unit: str) -> float:
+        found = _SIZE.fullmatch(re.sub(r"[\s'’]", "", str(value)).lower())
+        if not found:
+            raise ValueError(f"the size {value!r} is not a number")
+        digits, unit = found[1], found[2] + found[3] or unit
+        grouped = _GROUPED.fullmatch(digits)
+        if "," in digits and "." in digits:
+            digits = digits.replace(min(",.", key=digits.rindex), "")
+        elif grouped and (grouped[2] or unit == "b"):
+            digits = digits.replace(grouped[1], "")
+        elif grouped and (grouped[1] == "," or self.separator == ";"):
+            raise ValueError(f"the size {value!r} could be thousands or a decimal. Write it with another number of decimals")
+        try:
+            return float(digits.replace(",", ".")) * 1024.0 ** _UNITS[unit]
+        except ValueError:
+            raise ValueError(f"the size {value!r} is not a number") from None
+
+    def _time(self, value: Any) -> datetime | None:
+        """Galaxy's times are UTC, and so is any without a zone."""
+        if not value:
+            return None
+        text = str(value).strip()
+        try:
+            time = datetime.fromisoformat(text)
+        except ValueError:
+            time = self._spelt_time(text)
+        return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+    def _spelt_time(self, text: str) -> datetime:
+        try:
+            if re.fullmatch(r"[\d.]+", text) and text.count(".") < 2:
+                raise ValueError
+            # With another default, a date that lacks its year, month or day comes out otherwise.
+            month_first, check = (dates.parse(text, default=datetime(year, year % 10, year % 10)) for year in (2001, 2003))
+            if month_first != check:
+                raise ValueError
+            day_first = month_first if re.match(r"\d{4}", text) else dates.parse(text, dayfirst=True)
+        except (ValueError, OverflowError):
+            raise ValueError(f"the time {text!r} is not a date. Write it as 2026-03-31 14:05") from None
+        if self.date_order == "day-first" or re.match(r"\d\d?\.\d\d?\.", text):
+            return day_first
+        if month_first != day_first and not self.date_order:
+            raise ValueError(f"the date {text!r} could be day first or month first. Set the date order")
+        return month_first
+
+
+def _guessed_type(tool_id: str) -> str:
+    return "interactive" if tool_id.startswith("interactive_tool_") else "default"
+
+
+def _user(cells: dict[str, Any]) -> dict[str, Any] | None:
+    user: dict[str, Any] = {}
+    for column in ("user", "username", "user_id", "email"):
+        if (value := str(cells.get(column, ""))) and value.lower() not in _NOBODY:
+            is_id = column in ("user", "user_id") and re.fullmatch(r"\d+(\.0)?", value)
+            user["email" if "@" in value else "id" if is_id else "username"] = value
+    if "roles" in cells or "preferences" in cells:
+        user |= {"roles": _list(cells.get("roles")), "preferences": _json_cell(cells, "preferences")}
+    return user if any(user.values()) else None
+
+
+def _list(value: Any) -> list[Any]:
+    if isinstance(value, list):
+        return value
+    parts = (part.strip(" \"'") for part in re.split(r"[,;|]", str(value or "").strip("{}[]")))
+    return [part for part in parts if part]
+
+
+def _json_cell(cells: dict[str, Any], name: str) -> Any:
+    try:
+        return json.loads(cells[name]) if isinstance(cells.get(name), str) else cells.get(name, {})
+    except ValueError:
+        raise ValueError(f"{name} is not JSON") from None
+
+
+def _decoded(text: Any) -> Any:
+    try:
+        return json.loads(text) if isinstance(text, str) else text
+    except ValueError:
+        return text
+
+
+def _decoded_mapping(text: Any) -> dict[str, Any]:
+    return value if isinstance(value := _decoded(text), dict) else {}
+
+
+def _decode_galaxy_columns(data: dict[str, Any]) -> None:
+    """The query leaves Galaxy's JSON columns as text, so that one bad value cannot fail it."""
+    data["params"] = {name: _decoded(text) for name, text in (data.pop("stored_params") or {}).items()}
+    data["untyped_params"] = True
+    data["tool"].setdefault("type", _guessed_type(str(data["tool"].get("id"))))
+    if isinstance(data.get("user"), dict):
+        data["user"]["preferences"] = _decoded_mapping(data["user"].get("preferences"))
+    for each in data.get("inputs") or []:
+        metadata = _decoded_mapping(each.get("metadata"))
+        # Long lists, such as column names, would make up most of what is stored.
+        each["metadata"] = {name: value for name, value in metadata.items() if len(str(value)) <= 200}

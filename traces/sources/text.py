@@ -1,0 +1,67 @@
+from typing import Any
+
+import yaml
+
+from traces.documents.base import InputError, bad_input
+
+ENCODING = "utf-8-sig"
+MAX_NESTING = 50
+MAX_NODES = 1_000_000
+_FastLoader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+def not_utf8(name: str, line: int | None = None) -> InputError:
+    return bad_input("The file is not UTF-8 text. Save it as UTF-8.", name, line)
+
+
+def decode(name: str, data: bytes) -> str:
+    try:
+        return data.decode(ENCODING)
+    except UnicodeDecodeError as error:
+        raise not_utf8(name, data.count(b"\n", 0, error.start) + 1) from error
+
+
+def check_yaml_size(name: str, text: str) -> None:
+    """Refuses deep nesting and alias bombs from the stream of events, before anything is built."""
+    sizes: dict[str, int] = {}
+    open_nodes: list[tuple[str | None, int]] = []
+    nodes = 0
+    try:
+        for event in yaml.parse(text, _FastLoader):
+            anchor, line = getattr(event, "anchor", None), event.start_mark.line + 1
+            if isinstance(event, yaml.AliasEvent):
+                if any(anchor == held for held, _ in open_nodes):
+                    raise bad_input(f"The alias *{anchor} stands inside its own anchor.", name, line)
+                nodes += sizes.get(anchor or "", 1)
+            elif isinstance(event, yaml.ScalarEvent):
+                size = sizes[anchor or ""] = 1 + len(event.value) // 100
+                nodes += size
+            elif isinstance(event, yaml.CollectionStartEvent):
+                open_nodes.append((anchor, nodes))
+                nodes += 1
+            elif isinstance(event, yaml.CollectionEndEvent):
+                anchor, before = open_nodes.pop()
+                sizes[anchor or ""] = nodes - before
+            if len(open_nodes) > MAX_NESTING:
+                raise bad_input(f"The file is nested more than {MAX_NESTING} levels deep.", name, line)
+            if nodes > MAX_NODES:
+                raise bad_input(f"With its aliases expanded, the file has more than {MAX_NODES:,} values.", name, line)
+    except yaml.YAMLError:
+        return  # whoever reads the file reports that, in the terms of its own YAML version
+
+
+class _TolerantLoader(yaml.SafeLoader):
+    """Galaxy's and Ansible's own tags, such as !vault, hold nothing that is needed here."""
+
+
+_TolerantLoader.add_multi_constructor("!", lambda loader, tag, node: None)  # type: ignore[no-untyped-call]
+
+
+def read_yaml(name: str, text: str) -> Any:
+    """As Galaxy reads it. TPV's files are read by TPV."""
+    check_yaml_size(name, text)
+    try:
+        return yaml.load(text, _TolerantLoader)
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        raise bad_input(f"Not valid YAML: {getattr(error, 'problem', error)}.", name, mark and mark.line + 1) from error

@@ -1,0 +1,150 @@
+"""Files, folders and archives as a flat list of uploads. Nothing is ever unpacked to disk."""
+
+import gzip
+import io
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from traces.documents.base import bad_input
+from traces.documents.files import Upload
+from traces.sources.text import decode
+
+MAX_FILE_BYTES = 10 * 1024**2
+MAX_FILES = 200
+MAX_TOTAL_BYTES = 50 * 1024**2
+MAX_UNPACKED_BYTES = 200 * 1024**2
+MAX_MEMBERS = 20_000
+MAX_NAME = 255
+_SUFFIXES = (".yml", ".yaml", ".xml", ".j2")
+_ARCHIVES = (".zip", ".tar.gz", ".tgz", ".tar")
+Opened = tuple[str, IO[bytes]]
+
+
+def is_archive(name: str) -> bool:
+    return name.lower().endswith(_ARCHIVES)
+
+
+def could_be_config(name: str) -> bool:
+    parts = PurePosixPath(name).parts
+    if any(part.startswith(".") or part == "__MACOSX" for part in parts):
+        return False
+    return name.lower().endswith(_SUFFIXES) or bool({"group_vars", "host_vars"} & set(parts[:-1]))
+
+
+def collect(files: Iterable[Opened]) -> list[Upload]:
+    """Reads each file, or the config files within each archive, as far as the limits allow."""
+    members = (member for name, file in files for member in (_members(name, file) if is_archive(name) else [(name, file)]))
+    return checked(Upload(name=name, text=_read(name, file)) for name, file in members)
+
+
+def checked(uploads: Iterable[Upload]) -> list[Upload]:
+    kept: dict[str, Upload] = {}
+    total = 0
+    for upload in uploads:
+        name, size = _safe_name(upload.name), len(upload.text.encode())
+        total += size
+        if size > MAX_FILE_BYTES:
+            raise _too_large(name)
+        if len(kept) == MAX_FILES:
+            raise bad_input(f"There are more than {MAX_FILES} config files. Give only those that TPV needs.")
+        if total > MAX_TOTAL_BYTES:
+            raise bad_input(f"The files hold more than {MAX_TOTAL_BYTES // 1024**2} MB together.")
+        if "\0" in upload.text:
+            raise bad_input("The file is not text: it holds a NUL character.", name, upload.text.count("\n", 0, upload.text.index("\0")) + 1)
+        text = upload.text.removeprefix("\ufeff")
+        if name in kept and kept[name].text != text:
+            raise bad_input("Two different files have this name. Rename one, or upload their folder.", name)
+        kept[name] = Upload(name=name, text=text)
+    return list(kept.values())
+
+
+def from_paths(paths: Iterable[Path]) -> list[Upload]:
+    paths = list(paths)
+    repeated = len({path.name for path in paths}) < len(paths)
+
+    def opened() -> Iterator[Opened]:
+        for path in paths:
+            if path.is_dir():
+                named = {str(each.relative_to(path)): each for each in sorted(path.rglob("*")) if each.is_file()}
+                named = {name: each for name, each in named.items() if could_be_config(name)}
+            else:
+                named = {f"{path.resolve().parent.name}/{path.name}" if repeated else path.name: path}
+            for name, each in named.items():
+                try:
+                    with each.open("rb") as file:
+                        yield name, file
+                except OSError as error:
+                    raise bad_input(f"{error.strerror}.", str(each)) from error
+
+    return collect(opened())
+
+
+def _too_large(name: str) -> Exception:
+    return bad_input(f"The file is larger than {MAX_FILE_BYTES // 1024**2} MB.", name)
+
+
+def _read(name: str, file: IO[bytes]) -> str:
+    data = file.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise _too_large(name)
+    return decode(name, data)
+
+
+def _safe_name(name: str, archive: str | None = None) -> str:
+    path = PurePosixPath(name.replace("\\", "/"))
+    if path.is_absolute() or ".." in path.parts or name[1:2] == ":":
+        raise bad_input(f"The path {name!r:.200} leads outside the {'archive' if archive else 'upload'}.", archive)
+    if not name.isprintable() or len(name) > MAX_NAME or not (path.parts or archive):
+        raise bad_input(f"The name {name!r:.80} is empty, too long or holds control characters.", archive)
+    return str(path)
+
+
+def _members(archive: str, file: IO[bytes]) -> Iterator[Opened]:
+    unpacked = 0
+    try:
+        listing = _zip_listing(file) if archive.lower().endswith(".zip") else _tar_listing(file)
+        for number, (name, size, is_link, content) in enumerate(listing, 1):
+            unpacked += size
+            if unpacked > MAX_UNPACKED_BYTES or number > MAX_MEMBERS:
+                limits = f"{MAX_UNPACKED_BYTES // 1024**2} MB or {MAX_MEMBERS:,} files"
+                raise bad_input(f"The archive unpacks to more than {limits}.", archive)
+            if could_be_config(name := _safe_name(name, archive)):
+                if is_link:
+                    raise bad_input(f"{name} is a link. Archive the file that it points to.", archive)
+                if content:
+                    yield name, io.BytesIO(content.read(MAX_FILE_BYTES + 1))
+    except (zipfile.BadZipFile, tarfile.TarError, EOFError, OSError, zlib.error, RuntimeError, ValueError) as error:
+        raise bad_input(f"The archive cannot be read: {error}.", archive) from error
+
+
+Listing = Iterator[tuple[str, int, bool, IO[bytes] | None]]
+
+
+def _zip_listing(file: IO[bytes]) -> Listing:
+    with zipfile.ZipFile(file) as archive:
+        for each in archive.infolist():
+            if each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others unpack without a bound
+                raise ValueError("only deflate compression is supported")
+            yield each.filename, each.file_size, stat.S_ISLNK(each.external_attr >> 16), None if each.is_dir() else archive.open(each)
+
+
+class _Capped(gzip.GzipFile):
+    """tarfile reads a long-name header whole, whatever size it claims."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if self.tell() + (size or 0) > MAX_UNPACKED_BYTES:
+            raise ValueError(f"it unpacks to more than {MAX_UNPACKED_BYTES // 1024**2} MB")
+        return super().read(size)
+
+
+def _tar_listing(file: IO[bytes]) -> Listing:
+    zipped = file.read(2) == b"\x1f\x8b"
+    file.seek(0)
+    with tarfile.open(fileobj=_Capped(fileobj=file, mode="rb") if zipped else file, mode="r:") as archive:
+        for each in archive:
+            yield each.name, each.size, each.issym() or each.islnk(), archive.extractfile(each) if each.isfile() else None

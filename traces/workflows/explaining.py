@@ -1,0 +1,68 @@
+"""A whole trace: what TPV did, then the findings, the odds, and the changes that would admit the job elsewhere."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from weakref import WeakKeyDictionary
+
+from traces.analysis import suggestions
+from traces.analysis.findings.in_trace import TraceFindings
+from traces.documents.decision import Question
+from traces.documents.job import Job
+from traces.documents.trace import DestinationVerdict, Suggestion, Trace
+from traces.engine.client import Engine
+
+SEEDS = 100
+# The extras run the job some hundred times, which a job as slow as this would make unbearable.
+SLOW_SECONDS = 1.5
+_prepared: WeakKeyDictionary[Engine, tuple[TraceFindings, suggestions.JobChanges]] = WeakKeyDictionary()
+
+
+def prepare(engine: Engine) -> tuple[TraceFindings, suggestions.JobChanges]:
+    if engine not in _prepared:
+        _prepared[engine] = TraceFindings(engine.config), suggestions.JobChanges(engine.config)
+    return _prepared[engine]
+
+
+def explain(engine: Engine, job: Job, skip_rules: Sequence[str] = ()) -> Trace:
+    findings, job_changes = prepare(engine)
+    engine.load()
+    start = time.monotonic()
+    trace = engine.trace(job, skip_rules)
+    is_slow = time.monotonic() - start > SLOW_SECONDS
+    trace.findings = findings.of(trace)
+    if is_slow:
+        if trace.outcome != "error":
+            trace.remarks.append("The config is too slow on this job to work out odds and suggestions.")
+        return trace
+    _add_odds(engine, trace, skip_rules)
+    _add_suggestions(engine, trace, skip_rules, job_changes)
+    return trace
+
+
+def _add_odds(engine: Engine, trace: Trace, skip_rules: Sequence[str]) -> None:
+    if trace.candidates:
+        (outline,) = engine.outline([Question(job=trace.job, ask_every_candidate=True, seeds=SEEDS)], skip_rules)
+        trace.odds = outline.odds
+        for verdict in trace.destinations:
+            verdict.answer = outline.answers.get(verdict.id)
+    if trace.chance == "rule":
+        decisions = engine.decide([trace.job.but(seed=seed) for seed in range(SEEDS)], skip_rules)
+        trace.odds = dict(Counter(each.destination_key or each.outcome for each in decisions))
+
+
+def _add_suggestions(engine: Engine, trace: Trace, skip_rules: Sequence[str], job_changes: suggestions.JobChanges) -> None:
+    rejected = [verdict for verdict in trace.destinations if verdict.reasons]
+    if not rejected:
+        return
+    others = list(job_changes.of(trace))
+    questions = [Question(job=each.job or trace.job, stop_at_candidates=True) for each in others]
+    opened = [decision.candidates for decision in engine.decide(questions, skip_rules)]
+    guesses: list[tuple[DestinationVerdict, Suggestion]] = []
+    for verdict in rejected:
+        fitting = [each for each, candidates in zip(others, opened, strict=True) if verdict.id in candidates]
+        guesses += [(verdict, each) for each in (*fitting[:1], *suggestions.config_changes(trace, verdict))]
+    questions = [Question(job=each.job or trace.job, edits=each.edits, only=verdict.id) for verdict, each in guesses]
+    for (verdict, guess), decision in zip(guesses, list(engine.decide(questions, skip_rules)), strict=True):
+        if decision.outcome == "scheduled":
+            verdict.suggestions.append(guess)

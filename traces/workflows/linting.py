@@ -1,0 +1,67 @@
+"""All findings on a config: those that can be read off it, and those that take a job for each tool."""
+
+from collections.abc import Iterator
+
+from traces.analysis import wording
+from traces.analysis.findings import lint
+from traces.analysis.matching import sample_names
+from traces.analysis.mentions import Groups, Mentions, entries_for
+from traces.analysis.probes import probe
+from traces.documents.decision import Decision, Question
+from traces.documents.findings import Finding
+from traces.documents.job import Job, tool_name
+from traces.engine.client import Engine
+from traces.workflows import explaining
+
+# A config in which more tools than this have one fault has a general fault, which the first few show.
+MAX_FOLLOWED_UP = 50
+
+
+def findings(engine: Engine) -> list[Finding]:
+    static = lint.lint(engine.config)
+    known = {(each.code, each.file, each.line) for each in static}
+    surveyed = [each for each in _survey(engine) if (each.code, each.file, each.line) not in known]
+    return lint.settled(engine.config, [*static, *surveyed])
+
+
+def _survey(engine: Engine) -> Iterator[Finding]:
+    config = engine.config
+    if not config.destinations:
+        return
+    tools = sample_names(config, "tools")
+    # Anonymous, because rules for signed-in users tend to need live systems.
+    jobs = [probe(name).but(user=None) for name in tools]
+    decisions = _until_stuck(engine, jobs)
+    floats = [job for job, decision in zip(jobs, decisions, strict=False) if isinstance(decision.cores, float)]
+    unplaced = [job for job, decision in zip(jobs, decisions, strict=False) if decision.outcome == "unplaced"]
+    for job in floats[:MAX_FOLLOWED_UP]:
+        yield from (each for each in explaining.prepare(engine)[0].of(engine.trace(job)) if each.code == "float-cores")
+    groups = Groups(config).all if unplaced else []
+    for job in unplaced[:MAX_FOLLOWED_UP]:
+        mentions = Mentions.of(config, entries_for(config, job))
+        sizes = {0.0, 1.0, 100.0, *(size * factor for size in mentions.sizes() for factor in (0.99, 1.01))}
+        others = [job.with_size(size).but(user=user) for size in sorted(sizes) for user in (None, groups[1].user)]
+        others += [job.but(user=group.user) for group in groups] + [job.but(params=params) for params in mentions.params()]
+        tried = list(engine.decide([Question(job=each, stop_at_candidates=True) for each in others]))
+        if any(each.candidates for each in tried):
+            continue
+        trace = engine.trace(job)
+        if set(trace.tags.require) - {tag for each in trace.destinations for tag in each.tags.offered}:
+            continue  # tag-never-offered says it better
+        undecided = sum(each.outcome == "undecided" for each in tried)
+        yield Finding(
+            code="tool-without-destination",
+            subject=tools[job.tool.id].key,
+            message=f"No destination took `{tool_name(job.tool.id)}` in {len(tried) + 1} tries with different sizes and "
+            f"users{f' ({undecided} undecided)' if undecided else ''}. {' '.join(wording.summary(trace))}",
+            fix="Explain a job for the tool to see which changes would place it.",
+            **dict(config.last(tools[job.tool.id]).location),
+        )
+
+
+def _until_stuck(engine: Engine, jobs: list[Job]) -> list[Decision]:
+    """Gives up on a config whose code hangs for one tool after another."""
+    decisions: list[Decision] = []
+    while len(decisions) < len(jobs) and sum("was stopped" in (each.message or "") for each in decisions) < 2:
+        decisions += engine.decide(jobs[len(decisions) : 2 * len(decisions) + 2])
+    return decisions

@@ -1,0 +1,90 @@
+"""A review in three steps, so that a terminal and a fleet of workers can share them: plan, compare, conclude."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+from traces.analysis import config_diff, effects, review_wording
+from traces.analysis.probes import Probes
+from traces.documents.decision import Question
+from traces.documents.findings import Finding
+from traces.documents.job import Job
+from traces.documents.review import ChangedJob, ConfigChange, ExpectationResult, Expected, Review, Tally
+from traces.engine.client import Engine
+
+CHUNK = 500
+_LADDER = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
+_HALVINGS = 8  # of a factor of ten, which leaves 1%
+_EXPLAINED_GROUPS = 40
+
+
+def probes_for(before: Engine, after: Engine, changes: list[ConfigChange], skip_rules: Sequence[str]) -> list[Job]:
+    if not changes:
+        return []
+    probes = Probes(before.config, after.config, changes)
+    boundaries: dict[str, list[float]] = {}
+    jobs = probes.sized_by_formula()
+    for engine in (before, after):
+        for job, size in _limit_crossings(engine, jobs, skip_rules):
+            boundaries.setdefault(job.tool.id, []).append(size)
+    return probes.jobs(boundaries)
+
+
+def _limit_crossings(engine: Engine, jobs: list[Job], skip_rules: Sequence[str]) -> list[tuple[Job, float]]:
+    """Input sizes just below and above each point where a job's candidates change, found by bisection."""
+
+    def candidates(points: list[tuple[Job, float]]) -> list[list[str]]:
+        questions = [Question(job=job.with_size(size), stop_at_candidates=True) for job, size in points]
+        return [each.candidates for each in engine.decide(questions, skip_rules)]
+
+    rungs = [(job, size) for job in jobs for size in _LADDER]
+    steps = pairwise(zip(rungs, candidates(rungs), strict=True))
+    spans = [(job, low, a, high, b) for ((job, low), a), ((other, high), b) in steps if job is other and a != b]
+    for _ in range(_HALVINGS):
+        middles = [(job, float(f"{math.sqrt(low * high):.4g}")) for job, low, _, high, _ in spans]
+        halves = (
+            half
+            for (job, low, a, high, b), (_, middle), m in zip(spans, middles, candidates(middles), strict=True)
+            for half in ((job, low, a, middle, m), (job, middle, m, high, b))
+        )
+        spans = [half for half in halves if half[2] != half[4]]
+    return [(job, size) for job, low, _, high, _ in spans for size in (low, high)] + [(job, size) for job in jobs for size in (1.0, 100.0)]
+
+
+def compare(
+    before: Engine, after: Engine, comparer: effects.Comparer, jobs: Sequence[Job], skip_rules: Sequence[str], *, probes: bool, together: bool = False
+) -> tuple[Tally, list[ChangedJob]]:
+    """`together` lets the two engines run side by side, on a core each."""
+    tally, old = Tally(), before.outline(jobs, skip_rules)
+    sides = old if together else list(old), after.outline(jobs, skip_rules)
+    compared = (comparer.add(tally, job, old, new, probes) for job, old, new in zip(jobs, *sides, strict=True))
+    return tally, [each for each in compared if each]
+
+
+def conclude(
+    before: Engine,
+    after: Engine,
+    changes: list[ConfigChange],
+    tally: Tally,
+    findings: tuple[list[Finding], list[Finding]],
+    expectations: Sequence[Expected],
+    skip_rules: Sequence[str],
+) -> Review:
+    for _, group in tally.worst_first[:_EXPLAINED_GROUPS]:
+        group.why = review_wording.why(*(engine.trace(group.example.job, skip_rules) for engine in (before, after)))
+    results = []
+    for expected in expectations:
+        was, now = (effects.unmet(expected, *engine.decide([expected.job], expected.skip_rules)) for engine in (before, after))
+        results.append(ExpectationResult(expected=expected, failures=now, held_before=not was))
+    old, new = ({(each.code, each.subject): each for each in side} for side in findings)
+    return Review(
+        verdict=review_wording.verdict(changes, tally, results),
+        tpv_version=after.config.tpv_version,
+        config=changes,
+        tally=tally,
+        files=config_diff.file_diffs(before.files, after.files),
+        new_findings=[each for key, each in new.items() if key not in old],
+        mended_findings=[each for key, each in old.items() if key not in new],
+        expectations=results,
+        skipped_rules=list(skip_rules),
+    )

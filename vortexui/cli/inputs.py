@@ -1,0 +1,139 @@
+"""Turns command-line arguments into configs and jobs."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from traces.documents.base import Problem, bad_input
+from traces.documents.config import Config
+from traces.documents.files import ConfigFile, ImportOptions, Upload
+from traces.documents.job import Job
+from traces.sources import fetch, job_conf, uploads
+from traces.sources.job_tables import JobTable, TableOptions
+from traces.workflows import importing
+
+
+def gather(paths: Sequence[str], options: Namespace) -> tuple[list[Upload], ImportOptions]:
+    given = [Path(each) for each in paths if not fetch.is_url(each)]
+    settings = ImportOptions(dispatcher=options.dispatcher, variables=dict(options.var))
+    if not paths and not options.job_conf:
+        raise bad_input("Give TPV files, a job_conf, or a folder or archive that holds one.")
+    if options.job_conf and (not paths or any(each.is_dir() or uploads.is_archive(each.name) for each in given)):
+        settings.job_conf = options.job_conf.name  # as for tpv dry-run, files that are named beat the job_conf's
+        if paths:
+            settings.job_conf = next((str(options.job_conf.relative_to(each)) for each in given if options.job_conf.is_relative_to(each)), str(options.job_conf))
+        given = given or [options.job_conf]
+    local = uploads.from_paths(given)
+    if len(given) < len(paths):
+        files = iter(local)
+        sources = dict(options.source)
+        local = [_remote(each, sources) if fetch.is_url(each) else next(files) for each in paths]
+    if len(given) == 1 and given[0].is_file() and len(local) == 1 and job_conf.is_job_conf(local[0]):
+        local += _named_by(given[0], local[0], settings)
+    elif any(each.is_dir() for each in given) and len(local) > 1 and not any(map(job_conf.is_job_conf, local)):
+        print(f"There is no job_conf, so the files load in this order: {', '.join(each.name for each in local)}", file=sys.stderr)
+    for number, path in enumerate(options.vars, 1):
+        local.append(_extra(f"--vars-{number}", path))
+        settings.variable_files.append(local[-1].name)
+    for number, (url, path) in enumerate(options.source, 1):
+        if url not in paths:
+            local.append(_extra(f"--source-{number}", Path(path)))
+            settings.sources[url] = local[-1].name
+    return uploads.checked(local), settings
+
+
+def _extra(folder: str, path: Path) -> Upload:
+    if not path.is_file():
+        raise bad_input("No such file.", str(path))
+    return Upload(name=f"{folder.lstrip('-')}/{path.name}", text=uploads.from_paths([path])[0].text)
+
+
+def _remote(url: str, sources: dict[str, str]) -> Upload:
+    return _extra("remote", Path(sources[url])) if url in sources else Upload(name=f"remote/{Path(url).name}", text=fetch.fetch(url))
+
+
+def _named_by(path: Path, conf: Upload, settings: ImportOptions) -> list[Upload]:
+    """The files of a job_conf that is given alone: at the paths that it names, or else somewhere beside it."""
+    settings.job_conf = conf.name
+    if not importing.is_template(conf.name):
+        sources = job_conf.sources_of(conf.name, conf.text, settings.dispatcher)[2]
+        named = {each: path.parent / each for each in sources if isinstance(each, str) and not fetch.is_url(each)}
+        if all(each.is_file() for each in named.values()):
+            found = {source: _extra(each.resolve().parent.name or "root", each) for source, each in named.items()}
+            return list(found.values())
+    return [each for each in uploads.from_paths([path.parent]) if each.name != conf.name]
+
+
+def config_files(paths: Sequence[str], options: Namespace) -> list[ConfigFile]:
+    imported = importing.assemble(*gather(paths, options))
+    if imported.vaulted:
+        print(f"Vault-encrypted, and so replaced by placeholders: {', '.join(imported.vaulted)}", file=sys.stderr)
+    return imported.files
+
+
+def open_file(path: Path) -> IO[bytes]:
+    try:
+        if str(path) != "-" and path.is_file():
+            return path.open("rb")
+        import shutil
+        import tempfile
+
+        copy = tempfile.TemporaryFile()  # noqa: SIM115  (a pipe cannot be read twice, and a table's head is)
+        shutil.copyfileobj(sys.stdin.buffer if str(path) == "-" else path.open("rb"), copy)
+        copy.seek(0)
+    except OSError as error:
+        raise bad_input(f"{error.strerror}.", str(path)) from error
+    return copy
+
+
+def job_table(path: Path, options: Namespace) -> JobTable:
+    columns = options.columns.split(",") if options.columns else []
+    return JobTable(path.name, open_file(path), TableOptions(columns=columns, header=options.header, date_order=options.date_order))
+
+
+class JobFile:
+    """Goes on past a bad row, but remembers it, so that the command can end with status 2."""
+
+    def __init__(self, options: Namespace) -> None:
+        self.table, self.bad_rows = job_table(options.jobs, options), 0
+        self._rows = iter(self.table)
+
+    def __iter__(self) -> Iterator[Job]:
+        for row in self._rows:
+            if isinstance(row, Problem):
+                self.bad_rows += 1
+                print(row, file=sys.stderr)
+            else:
+                yield row.job
+
+    def estimate(self) -> int | None:
+        """The number of lines, which is near enough for a progress bar."""
+        if self.table.format == "JSON":
+            return None
+        self.table.file.seek(0)
+        return sum(block.count(b"\n") for block in iter(lambda: self.table.file.read(1024**2), b""))
+
+
+@contextmanager
+def progress(label: str, total: Callable[[], int | None]) -> Iterator[Callable[[int], None]]:
+    """A bar on a terminal, and nothing in a log."""
+    if not sys.stderr.isatty():
+        yield lambda done: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=total())
+        yield lambda done: bar.advance(task, done)
+
+
+def warn_of_unknown_rules(skip_rules: Sequence[str], *configs: Config) -> None:
+    known = {handle for config in configs for handle in config.rule_handles}
+    for handle in skip_rules:
+        if handle not in known:
+            print(f"--skip-rule {handle}: the config has no such rule.", file=sys.stderr)

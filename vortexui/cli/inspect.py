@@ -1,0 +1,110 @@
+"""Commands that look at one config: explain, dump and lint."""
+
+import json
+import sys
+from argparse import Namespace
+from collections import Counter
+from typing import Any
+
+from pydantic import ValidationError
+
+from traces.documents.base import bad_input, complaints
+from traces.documents.job import Job, typed_value
+from traces.documents.trace import Trace
+from traces.engine.client import Engine
+from traces.engine.process import Child
+from traces.sources.text import decode
+
+
+def _engine(options: Namespace, plain: bool = False) -> Engine:
+    child = Child("tpv")  # it imports TPV while this process reads the files
+    try:
+        from vortexui.cli.inputs import config_files
+
+        return Engine(config_files(options.config, options), plain=plain, child=child)
+    except BaseException:
+        child.close()
+        raise
+
+
+def explain(options: Namespace) -> int:
+    if options.pasted and not (options.config or options.job_conf):
+        traces = _pasted(options)
+    else:
+        with _engine(options, options.plain) as engine:
+            from traces.workflows import explaining
+            from vortexui.cli.inputs import warn_of_unknown_rules
+
+            jobs = [_job(options, each) for each in _described(options)]
+            traces = [explaining.explain(engine, job, options.skip_rule) for job in jobs]
+            warn_of_unknown_rules(options.skip_rule, engine.config)
+    for trace in traces:
+        sys.stdout.write(_formatted(trace, options.format))
+    return int(any(trace.outcome not in ("scheduled", "deferred") for trace in traces))
+
+
+def _formatted(trace: Trace, form: str) -> str:
+    if form == "json":
+        return trace.model_dump_json(indent=2) + "\n"
+    from traces.analysis import reports
+
+    if form == "yaml":
+        return reports.as_yaml(trace.model_dump(mode="json"))
+    return (reports.as_markdown if form == "markdown" else reports.as_text)(reports.trace_lines(trace))
+
+
+def _pasted(options: Namespace) -> list[Trace]:
+    from traces.sources.pasted import read_pasted
+    from vortexui.cli.inputs import open_file
+
+    return read_pasted(options.pasted.name, decode(options.pasted.name, open_file(options.pasted).read()))
+
+
+def _described(options: Namespace) -> list[dict[str, Any]]:
+    from traces.sources.job_tables import read_job
+    from vortexui.cli.inputs import open_file
+
+    if options.pasted:
+        return [trace.job.as_given() for trace in _pasted(options)]
+    if options.job:
+        return [read_job(options.job.name, open_file(options.job).read()).as_given()]
+    return [{"tool": {"id": options.tool or "_default_"}}]  # tpv dry-run's default
+
+
+def _job(options: Namespace, job: dict[str, Any]) -> Job:
+    user = {name: value for name, value in (("email", options.user), ("roles", options.roles)) if value}
+    if user:
+        job["user"] = job.get("user", {}) | user
+    if options.input_size is not None:
+        job["inputs"] = [{"size_gb": options.input_size}]
+    for name, value in options.fact:
+        job.setdefault("facts", {}).setdefault("context", {})[name] = typed_value(value)
+    flags = {"history_tags": options.history_tags, "state": options.job_state, "seed": options.seed}
+    try:
+        return Job.model_validate(job | {name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        raise bad_input(f"The job cannot be used: {complaints(error)}.") from error
+
+
+def dump(options: Namespace) -> int:
+    with _engine(options) as engine:
+        from traces.analysis import reports
+
+        sys.stdout.write(reports.dump_as(engine.dump(), options.format))
+    return 0
+
+
+def lint(options: Namespace) -> int:
+    with _engine(options) as engine:
+        from traces.analysis import reports, wording
+        from traces.workflows import linting
+
+        ignored = options.ignore.replace(",", " ").split()
+        findings = [each for each in linting.findings(engine) if each.code not in ignored]
+    counts = Counter(each.severity for each in findings)
+    if options.format == "json":
+        print(json.dumps([each.model_dump(mode="json") for each in findings], indent=2))
+    else:
+        sys.stdout.write(reports.as_text(reports.finding_lines(findings)) if findings else "")
+        print(wording.listed(wording.count(number, severity) for severity, number in counts.items()) or "No findings")
+    return int("error" in counts)

@@ -1,0 +1,35 @@
+"""The `vortexui` command. Each command's module is imported only when it runs, which keeps start-up short."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from vortexui.cli.parser import build_parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = build_parser().parse_args(arguments)
+    module, function = options.run.split(":")
+    from traces.documents.base import InputError
+    from traces.engine.process import ChildLost, SandboxError, sandboxed
+
+    if not sandboxed():
+        print("vortexui: the sandbox is off, so config code runs unconfined.", file=sys.stderr)
+    try:
+        status: int = getattr(importlib.import_module(f"vortexui.cli.{module}"), function)(options)
+        sys.stdout.flush()
+    except InputError as error:
+        hints = {"variable": " Set it with --vars or --var.", "url": " Use --source URL=FILE.", "dispatcher": " Use --dispatcher.", "job_conf": " Use --job-conf."}
+        for problem in error.problems:
+            print(f"{problem}{hints.get(problem.needs or '', '')}", file=sys.stderr)
+        return 2
+    except (SandboxError, ChildLost) as error:
+        print(f"vortexui: {'something ' if isinstance(error, ChildLost) else ''}{error}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:  # as when piped into `head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    return status

@@ -1,0 +1,149 @@
+from argparse import ArgumentParser, ArgumentTypeError
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise ArgumentTypeError("must be a whole number above 0")
+    return int(text)
+
+
+def _pair(text: str) -> tuple[str, str]:
+    if "=" not in text:
+        raise ArgumentTypeError("needs an equals sign")
+    name, _, value = text.rpartition("=") if "://" in text.partition("=")[0] else text.partition("=")
+    return name, value
+
+
+def _import_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--vars", action="append", default=[], type=Path, metavar="FILE", help="Ansible variables; later wins")
+    add("--var", action="append", default=[], type=_pair, metavar="NAME=VALUE", help="one variable")
+    add("--source", action="append", default=[], type=_pair, metavar="URL=FILE", help="use this file for that URL")
+    add("--dispatcher", metavar="ID", help="the job_conf's TPV environment, if not its default")
+    add("--job-conf", type=Path, metavar="FILE", help="take the files and their order from this job_conf")
+
+
+def _config(parser: ArgumentParser) -> None:
+    parser.add_argument("config", nargs="*", metavar="CONFIG", help="TPV files in load order, or a job_conf, or a folder or archive")
+    _import_options(parser)
+
+
+def _engine_options(parser: ArgumentParser, *, parallel: bool = False) -> None:
+    add = parser.add_argument
+    add("--skip-rule", action="append", default=[], metavar="ID", help="treat this rule (or FILE:LINE) as not matched")
+    add("--plain", action="store_true", help="run TPV with none of the speed-ups")
+    if parallel:
+        add("--processes", type=_positive, metavar="N", help="engine processes; one a core by default")
+
+
+def _table_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--columns", default="", metavar="A,B,...", help="the table's columns in order, or a gxadmin query's name")
+    add("--header", action="store_true", help="with --columns: skip the first row")
+    add("--date-order", choices=["day-first", "month-first"], help="for dates such as 01/02/2026")
+
+
+def _format(parser: ArgumentParser, *forms: str) -> None:
+    parser.add_argument("--format", "--output-format", choices=forms, default=forms[0])
+
+
+def build_parser() -> ArgumentParser:
+    root = ArgumentParser(prog="vortexui", description="See why a Galaxy job lands where it does under TPV.")
+    commands = root.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, run: str, summary: str, **more: Any) -> ArgumentParser:
+        parser: ArgumentParser = commands.add_parser(name, help=summary, description=summary, **more)
+        parser.set_defaults(run=run)
+        return parser
+
+    parser = command("explain", "inspect:explain", "Explain where one job goes.", aliases=["dry-run"])
+    _config(parser)
+    _engine_options(parser)
+    _format(parser, "text", "json", "yaml", "markdown")
+    subject = parser.add_mutually_exclusive_group()
+    subject.add_argument("--tool", metavar="ID")
+    subject.add_argument("--job", type=Path, metavar="FILE", help="a job description in JSON")
+    subject.add_argument("--pasted", type=Path, metavar="FILE", help="TPV's own trace; with CONFIG, its job is rerun")
+    parser.add_argument("--user", metavar="EMAIL")
+    parser.add_argument("--roles", nargs="+", metavar="ROLE")
+    parser.add_argument("--history-tags", nargs="+", metavar="TAG")
+    parser.add_argument("--input-size", type=float, metavar="GB")
+    parser.add_argument("--job-state", metavar="STATE")
+    parser.add_argument("--seed", type=int)
+    parser.add_argument("--fact", action="append", default=[], type=_pair, metavar="NAME=VALUE", help="assume a context value")
+    parser.add_argument("--explain", action="store_true", help="accepted as by tpv dry-run; always on")
+
+    parser = command("replay", "replay:replay", "Map a list of jobs.")
+    _config(parser)
+    _engine_options(parser, parallel=True)
+    _format(parser, "jsonl", "traces", "metrics", "metrics-json", "metrics-csv")
+    parser.add_argument("--jobs", required=True, type=Path, metavar="FILE")
+    _table_options(parser)
+
+    parser = command("dump", "inspect:dump", "Print the merged config.")
+    _config(parser)
+    _format(parser, "text", "yaml", "json")
+
+    parser = command("lint", "inspect:lint", "Find mistakes in a config.")
+    _config(parser)
+    _format(parser, "text", "json")
+    parser.add_argument("--ignore", default="", metavar="CODE,...", help="leave these findings out")
+
+    parser = command("diff", "diff:diff", "Review a config change.")
+    parser.add_argument("before", metavar="BEFORE")
+    parser.add_argument("after", metavar="AFTER")
+    _import_options(parser)
+    _engine_options(parser, parallel=True)
+    _format(parser, "text", "markdown", "json")
+    parser.add_argument("--jobs", type=Path, metavar="FILE", help="without it, jobs are generated")
+    parser.add_argument("--probes", action="store_true", help="generate jobs as well as reading --jobs")
+    parser.add_argument("--fail-on", choices=["broken", "changed"], help="exit 1 if a job is so")
+    _table_options(parser)
+
+    parser = command("push", "push:push", "Upload a revision to a server and print its review's link.")
+    _config(parser)
+    parser.add_argument("--server", metavar="URL", help="by default $VORTEXUI_URL; the token is $VORTEXUI_TOKEN")
+    parser.add_argument("--site", required=True)
+    parser.add_argument("--commit", default="", metavar="ID")
+    parser.add_argument("--message", default="")
+    parser.add_argument("--deploy", action="store_true", help="mark the revision as deployed")
+
+    parser = command("serve", "serve:serve", "Run the web server and the workers.")
+    parser.add_argument("--port", type=_positive, default=8000)
+    parser.add_argument("--host", default="127.0.0.1")
+    parser.add_argument("--workers", type=_positive, metavar="N", help="for reviews; one a core by default")
+    parser.add_argument("--no-workers", action="store_true", help="when they run elsewhere")
+
+    parser = command("worker", "serve:worker", "Run one worker.")
+    parser.add_argument("queue", choices=["quick", "bulk"], help="quick: traces and uploads; bulk: reviews and replays")
+
+    parser = command("token", "admin:token", "Print a new API token for the first admin.")
+    parser.add_argument("--user", metavar="NAME", help="for this account instead")
+
+    parser = command("import-jobs", "admin:import_jobs", "Store jobs that ran, from Galaxy's database or a table.")
+    parser.add_argument("file", nargs="?", type=Path, metavar="FILE")
+    parser.add_argument("--site")
+    parser.add_argument("--database", metavar="URL", help="by default $GALAXY_DATABASE_URL")
+    parser.add_argument("--since", type=date.fromisoformat, metavar="DATE")
+    parser.add_argument("--until", type=date.fromisoformat, metavar="DATE", help="the first day left out")
+    parser.add_argument("--job-id", nargs="+", type=_positive, default=[], metavar="ID")
+    parser.add_argument("--preview", action="store_true", help="show how the file is read, and store nothing")
+    parser.add_argument("--print-query", action="store_true", help="print the query as a file for psql")
+    _table_options(parser)
+
+    parser = command("cleanup", "admin:cleanup", "Delete what is older than each site keeps.")
+    parser.add_argument("--dry-run", action="store_true", help="only list what would go")
+
+    parser = command("erase-user", "admin:erase_user", "Delete one Galaxy user's jobs and traces.")
+    parser.add_argument("user", metavar="EMAIL_OR_NAME")
+    parser.add_argument("--site", required=True)
+
+    parser = command("backup", "admin:backup", "Copy the SQLite database while the server runs.")
+    parser.add_argument("file", type=Path, metavar="FILE")
+
+    parser = command("manage", "admin:manage", "Run a Django management command.", prefix_chars="+")
+    parser.add_argument("arguments", nargs="*")
+    return root

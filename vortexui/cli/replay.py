@@ -1,0 +1,50 @@
+import sys
+from argparse import Namespace
+from contextlib import ExitStack
+from itertools import chain, islice
+
+from traces.analysis import metrics
+from traces.analysis.mentions import Groups
+from traces.documents.job import Job
+from traces.documents.metrics import Usage
+from traces.engine.client import Engine
+from traces.workflows import explaining, parallel
+from vortexui.cli import inputs
+
+
+def replay(options: Namespace) -> int:
+    files, jobs = inputs.config_files(options.config, options), inputs.JobFile(options)
+    skipped, processes = options.skip_rule, options.processes or parallel.cores()
+    with ExitStack() as stack:
+        advance = stack.enter_context(inputs.progress("Mapping jobs", jobs.estimate))
+        rest = parallel.chunks(jobs, 20 if options.format == "traces" or options.plain else 250)
+        first = list(islice(rest, processes))  # a short list needs no more engines than it has chunks
+        engines = [stack.enter_context(Engine(files, plain=options.plain)) for _ in first or [None]]
+        if not first:
+            engines[0].load()
+
+        def decisions(engine: Engine, chunk: list[Job]) -> list[str]:
+            return [decision.model_dump_json() for decision in engine.decide(chunk, skipped)]
+
+        def traces(engine: Engine, chunk: list[Job]) -> list[str]:
+            return [explaining.explain(engine, job, skipped).model_dump_json() for job in chunk]
+
+        def usage(engine: Engine, chunk: list[Job]) -> Usage:
+            counted = Usage()
+            for job, outline in zip(chunk, engine.outline(chunk, skipped), strict=True):
+                metrics.count_job(counted, job, outline, groups.of(job))
+            return counted
+
+        if options.format in ("jsonl", "traces"):
+            for lines in parallel.in_order(engines, traces if options.format == "traces" else decisions, chain(first, rest)):
+                print("\n".join(lines))
+                advance(len(lines))
+        else:
+            total, groups = Usage(), Groups(engines[0].config)
+            for part in parallel.in_order(engines, usage, chain(first, rest)):
+                total.merge(part)
+                advance(part.jobs)
+            sys.stdout.write(metrics.export(metrics.metrics_of(total, engines[0].config), options.format.partition("-")[2] or "text"))
+        if skipped:
+            inputs.warn_of_unknown_rules(skipped, engines[0].config)
+    return 2 if jobs.bad_rows else 0
