@@ -71,23 +71,38 @@ class _Differ:
 
     def _whole(self, config: Config, entry: Entry, action: Any) -> None:
         side = "after" if action == "added" else "before"
-        values = {field: written.value for layer in config.own_layers(entry) if layer.key == entry.key for field, written in layer.fields.items()}
+        values = {
+            field: written.value
+            for layer in config.own_layers(entry)
+            if layer.key == entry.key
+            for field, written in layer.fields.items()
+        }
         if rules := [rule.name for rule in config.rules_of(entry) if config.last(rule).key == entry.key]:
             values["rules"] = rules
         fields = [FieldChange(field=field, **{side: value}) for field, value in values.items() if value != []]
-        change = ConfigChange(kind=entry.kind, key=entry.key, action=action, fields=fields, **dict(config.last(entry).location))
+        change = ConfigChange(
+            kind=entry.kind, key=entry.key, action=action, fields=fields, **dict(config.last(entry).location)
+        )
         self.note((entry.key, "whole"), entry, change)
 
     def _fields(self, old: Entry, new: Entry) -> None:
         was, now = self.old.signature(old.layers), self.new.signature(new.layers)
-        env = [[field for field in one if field.startswith("env.") and field in other] for one, other in ((was, now), (now, was))]
+        env = [
+            [field for field in one if field.startswith("env.") and field in other]
+            for one, other in ((was, now), (now, was))
+        ]
         if was == now and old.abstract == new.abstract and env[0] == env[1]:
             return
         before, after = self.old.config.setters(old), self.new.config.setters(new)
         for field in was | now:
             if was.get(field) != now.get(field):
                 setters = [side[field].key for side in (after, before) if field in side]
-                parents = [key for key in setters if (self.old.of(new.kind, key).get(field), self.new.of(new.kind, key).get(field)) == (was.get(field), now.get(field))]
+                parents = [
+                    key
+                    for key in setters
+                    if (self.old.of(new.kind, key).get(field), self.new.of(new.kind, key).get(field))
+                    == (was.get(field), now.get(field))
+                ]
                 owner = new.key if new.key in setters or not parents else parents[0]
                 self._field(new, owner, _field_change(field, before, after))
         if old.abstract != new.abstract:
@@ -113,7 +128,11 @@ class _Differ:
             moved = next(now for (_, now), (_, other) in zip(kept, sorted(kept), strict=True) if now != other)
             last = self.new.last(moved)
             fields = [FieldChange(field="order of rules", before=names[0], after=names[1])]
-            self.note((last.key, "order"), new, ConfigChange(kind=new.kind, key=last.key, action="reordered", fields=fields, **dict(last.location)))
+            self.note(
+                (last.key, "order"),
+                new,
+                ConfigChange(kind=new.kind, key=last.key, action="reordered", fields=fields, **dict(last.location)),
+            )
 
     def _paired(self, old: list[int], new: list[int]) -> list[tuple[int | None, int | None]]:
         """By id. Rules without one go by content, then by condition, then by place in their entry."""
@@ -125,7 +144,13 @@ class _Differ:
         )
         for test in tests:
             for now in new:
-                was = None if now in found else next((r for r in left if self.old.identity(r) == self.new.identity(now) and test(r, now)), None)  # type: ignore[no-untyped-call]
+                was = (
+                    None
+                    if now in found
+                    else next(
+                        (r for r in left if self.old.identity(r) == self.new.identity(now) and test(r, now)), None
+                    )
+                )  # type: ignore[no-untyped-call]
                 if was is not None:
                     found[now] = was
                     left.remove(was)
@@ -164,7 +189,9 @@ class _Differ:
                 moved = [key for key, other in zip(now, was, strict=True) if key != other]
                 fields = [FieldChange(field=f"order of {kind}", before=was, after=now)]
                 at = after.last(after.by_key[kind, moved[0]]).location
-                yield ConfigChange(kind=kind, key=moved[0], heirs=moved[1:], action="reordered", fields=fields, **dict(at))
+                yield ConfigChange(
+                    kind=kind, key=moved[0], heirs=moved[1:], action="reordered", fields=fields, **dict(at)
+                )
 
 
 def _field_change(field: str, before: dict[str, Definition], after: dict[str, Definition]) -> FieldChange:

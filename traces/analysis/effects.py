@@ -27,7 +27,11 @@ def effect_of(before: Outline, after: Outline) -> Effect | None:
         return "moved"
     # Where the dice fell differently, the two destinations' own resources and params are no finding.
     same_place = before.destination_key == after.destination_key
-    if (before.asked != after.asked) if not same_place else any(getattr(before, r) != getattr(after, r) for r in RESOURCES):
+    if (
+        (before.asked != after.asked)
+        if not same_place
+        else any(getattr(before, r) != getattr(after, r) for r in RESOURCES)
+    ):
         return "resources"
     return "choices" if before.candidates != after.candidates or not same_place else "settings"
 
@@ -49,8 +53,18 @@ class Comparer:
         self.configs, self.changes, self.groups = (before, after), changes, Groups(before, after)
         self.by_entry: dict[tuple[str, str], list[ConfigChange]] = {}
         for change in changes:
-            for key in (change.key, *(change.heirs if change.kind == "destinations" or change.action == "reordered" else ())):
+            for key in (
+                change.key,
+                *(change.heirs if change.kind == "destinations" or change.action == "reordered" else ()),
+            ):
                 self.by_entry.setdefault((change.kind, key), []).append(change)
+        # Those that would give a job something else, as opposed to taking other jobs.
+        self.altered_destinations = {
+            key
+            for change in changes
+            if change.kind == "destinations" and change.action != "reordered" and (change.rule or _sets(change))
+            for key in (change.key, *change.heirs)
+        }
         self.anywhere = [change for change in changes if change.kind in ("global", "pools")]
 
     def add(self, tally: Tally, job: Job, before: Outline, after: Outline, probe: bool) -> ChangedJob | None:
@@ -99,6 +113,10 @@ class Comparer:
         ]
 
 
+def _sets(change: ConfigChange) -> bool:
+    return any(not each.field.startswith(_SELECTS) for each in change.fields)
+
+
 def _causes(touching: list[ConfigChange], before: Outline, after: Outline) -> list[int]:
     """Of the changes that the job met, those that can account for what differs."""
     shifted = set(before.candidates) ^ set(after.candidates) if before.request and after.request else set()
@@ -108,15 +126,16 @@ def _causes(touching: list[ConfigChange], before: Outline, after: Outline) -> li
     def explains(change: ConfigChange) -> bool:
         if change.rule and change.before_rule not in before.matched and change.after_rule not in after.matched:
             # A condition that crashes neither matches nor is got past.
-            return "error" in (before.outcome, after.outcome) and (before.reached[-1:] == [change.before_rule] or after.reached[-1:] == [change.after_rule])
+            return "error" in (before.outcome, after.outcome) and (
+                before.reached[-1:] == [change.before_rule] or after.reached[-1:] == [change.after_rule]
+            )
         if change.kind != "destinations":
             return not only_destinations
         keys = {change.key, *change.heirs}
         if change.rule or change.action == "reordered":
             return not only_destinations
         selects = change.action != "changed" or any(each.field.startswith(_SELECTS) for each in change.fields)
-        sets = any(not each.field.startswith(_SELECTS) for each in change.fields)
-        return bool((selects and keys & shifted) or (sets and keys & chosen and not only_destinations))
+        return bool((selects and keys & shifted) or (_sets(change) and keys & chosen and not only_destinations))
 
     return sorted(change.number for change in [each for each in touching if explains(each)] or touching)
 

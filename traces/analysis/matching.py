@@ -106,7 +106,9 @@ def near_misses(config: Config, name: str, limit: int = 5) -> list[NearMiss]:
     for entry in entries:
         stem = literal_part(entry.key)
         if stem and name.startswith(stem):
-            misses.append(NearMiss(entry, f"Equal as text, but not as a regular expression. Write {escaped(entry.key)}"))
+            misses.append(
+                NearMiss(entry, f"Equal as text, but not as a regular expression. Write {escaped(entry.key)}")
+            )
         elif stem and lower.startswith(stem.lower()):
             misses.append(NearMiss(entry, "Differs only in letter case."))
         elif tool_name(stem).lower() == short:

@@ -38,7 +38,11 @@ def _codes(definitions: Iterable[Definition], *words: str) -> Iterator[str]:
 
 
 def _texts(values: Iterable[Any]) -> list[str]:
-    return [each for each in dict.fromkeys(v for v in values if isinstance(v, str)) if 0 < len(each) < 200 and each.isprintable()]
+    return [
+        each
+        for each in dict.fromkeys(v for v in values if isinstance(v, str))
+        if 0 < len(each) < 200 and each.isprintable()
+    ]
 
 
 class Mentions:
@@ -53,7 +57,9 @@ class Mentions:
         return [reading.Block(code, self.context) for code in dict.fromkeys(_codes(self.definitions, *words))]
 
     def sizes(self) -> list[float]:
-        values = (each for block in self._blocks("input_size") for each in block.compared_with("input_size", "get_input_size"))
+        values = (
+            each for block in self._blocks("input_size") for each in block.compared_with("input_size", "get_input_size")
+        )
         return sorted({float(each) for each in values if type(each) in (int, float) and 0 <= each < 1e6})
 
     def computes_from_size(self) -> bool:
@@ -61,7 +67,9 @@ class Mentions:
         return any("input_size" in str(code) or "get_size" in str(code) for code in codes)
 
     def versions(self) -> list[str]:
-        return _texts(each for block in self._blocks("tool_version_") for call in block.calls("tool_version_") for each in call)
+        return _texts(
+            each for block in self._blocks("tool_version_") for call in block.calls("tool_version_") for each in call
+        )
 
     def params(self) -> list[dict[str, Any]]:
         blocks = self._blocks("job_args_match", "get_param_values", "params_from_strings")
@@ -93,7 +101,11 @@ def everywhere(config: Config) -> Mentions:
 
 def entries_for(config: Config, job: Job) -> list[Entry]:
     """Every entry that could bear on the job, destinations aside."""
-    names = {"tools": [job.tool.id], "roles": job.user.roles if job.user else [], "users": [job.user.email] if job.user else []}
+    names = {
+        "tools": [job.tool.id],
+        "roles": job.user.roles if job.user else [],
+        "users": [job.user.email] if job.user else [],
+    }
     entries = []
     for kind, held in names.items():
         if default := config.by_key.get((kind, config.default or "")):
@@ -114,7 +126,9 @@ class Groups:
         self.all += [Group(name=f"role {name}", kind="role", user=User(roles=[name])) for name in roles]
         self.all += [Group(name=f"role {name}", kind="code", user=User(roles=[name])) for name in self.coded]
         self.all += [Group(name=name, kind="user", user=User(email=name)) for name in users]
-        self._role_names = {entry.key: name for config in configs for name, entry in sample_names(config, "roles").items()}
+        self._role_names = {
+            entry.key: name for config in configs for name, entry in sample_names(config, "roles").items()
+        }
 
     def of(self, job: Job) -> str:
         """One group for each job, so that counts add up: the user's own entry first, then the first known role."""
@@ -151,7 +165,9 @@ def context_facts(config: Config) -> list[ContextFact]:
     for definition in config.definitions:
         for code in code_fields(definition):
             if not code.is_template and code.field != "rank":
-                names = set(reading.free_names(code.text)) | (reading.constants(code.text) if "context" in code.text else set())
+                names = set(reading.free_names(code.text)) | (
+                    reading.constants(code.text) if "context" in code.text else set()
+                )
                 for name in names & facts.keys():
                     facts[name].read_at.append(definition.at(code.field))
     return [fact for fact in facts.values() if fact.read_at]

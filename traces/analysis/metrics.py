@@ -31,7 +31,9 @@ def count_job(usage: Usage, job: Job, outline: Outline, group: str) -> None:
 def agreement(recorded: str, decision: Decision) -> Agreement:
     if decision.outcome == "undecided":
         return "undecided"
-    return "same" if recorded == decision.destination else "candidate" if recorded in decision.candidates else "different"
+    return (
+        "same" if recorded == decision.destination else "candidate" if recorded in decision.candidates else "different"
+    )
 
 
 def likely_causes(recorded: str, trace: Trace, config: Config, deployed_then: bool) -> list[str]:
@@ -47,12 +49,18 @@ def likely_causes(recorded: str, trace: Trace, config: Config, deployed_then: bo
             causes.append("Live load: the config asks a live system, which gave production an answer that we lack.")
         elif trace.chance:
             causes.append("Chance: the config picks among the candidates at random.")
-    lacking = [f"`{gap.name}`" for gap in trace.gaps if gap.kind in ("parameter", "untyped", "queue", "attribute", "module")]
+    lacking = [
+        f"`{gap.name}`" for gap in trace.gaps if gap.kind in ("parameter", "untyped", "queue", "attribute", "module")
+    ]
     if not (verdict and verdict.fits and causes):
         if lacking or trace.job.unknown:
-            causes.append(f"Facts that we lack: {wording.listed(filter(None, [*lacking, wording.unknown(trace.job.unknown)]))}.")
+            causes.append(
+                f"Facts that we lack: {wording.listed(filter(None, [*lacking, wording.unknown(trace.job.unknown)]))}."
+            )
         causes.append("Roles, history tags and preferences are recorded as they were at import, not when the job ran.")
-        causes.append("A resubmission, which overwrites the destination in Galaxy's record, or a deploy that was not marked.")
+        causes.append(
+            "A resubmission, which overwrites the destination in Galaxy's record, or a deploy that was not marked."
+        )
     return causes
 
 
@@ -83,7 +91,9 @@ def metrics_of(usage: Usage, config: Config | None) -> Metrics:
         for index in sorted({rule.layers[-1] for rule in config.rules}):
             rule = config.definitions[index]
             counts = {"reached": usage.reached[index], "matched": usage.matched[index]}
-            metrics.rules.append(RuleUse(name=rule.rule or "", entry=rule.key, file=rule.file, line=rule.line, **counts))
+            metrics.rules.append(
+                RuleUse(name=rule.rule or "", entry=rule.key, file=rule.file, line=rule.line, **counts)
+            )
     return metrics
 
 
@@ -91,7 +101,12 @@ def rows(metrics: Metrics) -> Iterator[tuple[str, str, float]]:
     """Each figure as metric, subject and value."""
     yield "jobs", "", metrics.jobs
     yield "jobs.placed_at_random", "", metrics.random
-    for metric, counts in (("outcome", metrics.outcomes), ("group", metrics.groups), ("tool", metrics.tools), ("agreement", metrics.agreement)):
+    for metric, counts in (
+        ("outcome", metrics.outcomes),
+        ("group", metrics.groups),
+        ("tool", metrics.tools),
+        ("agreement", metrics.agreement),
+    ):
         yield from ((f"{metric}.jobs", name, number) for name, number in counts.items())
     yield from ((f"requested.{name}", "", value) for name, value in metrics.requested if name != "jobs")
     for destination, load in metrics.destinations.items():
@@ -100,7 +115,11 @@ def rows(metrics: Metrics) -> Iterator[tuple[str, str, float]]:
         yield "rule.reached", f"{rule.name} at {rule.place}", rule.reached
         yield "rule.matched", f"{rule.name} at {rule.place}", rule.matched
     yield "unused.rules", "", sum(not rule.matched for rule in metrics.rules)
-    for name, held in (("destinations", metrics.unused_destinations), ("entries", metrics.unused_entries), ("keys", metrics.unmatched_keys)):
+    for name, held in (
+        ("destinations", metrics.unused_destinations),
+        ("entries", metrics.unused_entries),
+        ("keys", metrics.unmatched_keys),
+    ):
         yield f"unused.{name}", "", len(held)
         yield from ((f"unused.{wording.SINGULAR[each.kind]}", each.key, 1) for each in held)
 
@@ -127,4 +146,10 @@ def as_csv(metrics: Metrics) -> str:
 
 
 def export(metrics: Metrics, form: str) -> str:
-    return metrics.model_dump_json(indent=2) + "\n" if form == "json" else as_csv(metrics) if form == "csv" else as_text(metrics)
+    return (
+        metrics.model_dump_json(indent=2) + "\n"
+        if form == "json"
+        else as_csv(metrics)
+        if form == "csv"
+        else as_text(metrics)
+    )

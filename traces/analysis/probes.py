@@ -38,7 +38,11 @@ class Probes:
     def _named_in_code(self) -> list[str]:
         """Tools that rules single out by testing `tool.id`."""
         texts = [text for config in self.configs for text in everywhere(config).tools() if len(text) > 3]
-        return [name for text in dict.fromkeys(texts) for name in [each for each in self.known if text in each][:2] or [text]]
+        return [
+            name
+            for text in dict.fromkeys(texts)
+            for name in [each for each in self.known if text in each][:2] or [text]
+        ]
 
     def _mentions(self, tool_id: str) -> list[Mentions]:
         return [Mentions.of(config, entries_for(config, Job(tool=Tool(id=tool_id)))) for config in self.configs]
@@ -52,7 +56,10 @@ class Probes:
         return [job.but(id=f"probe-{number}") for number, job in enumerate(unique.values(), 1)]
 
     def _all(self, boundaries: dict[str, list[float]]) -> Iterator[Job]:
-        shared = [Mentions(definitions, everywhere(config).context) for config, definitions in zip(self.configs, self.shared, strict=True)]
+        shared = [
+            Mentions(definitions, everywhere(config).context)
+            for config, definitions in zip(self.configs, self.shared, strict=True)
+        ]
         shared_sizes = _both_sides(size for each in shared for size in each.sizes())
         tags = dict.fromkeys(tag for config in self.configs for tag in everywhere(config).history_tags())
         representatives = self._representatives()
@@ -84,7 +91,9 @@ class Probes:
         return set(chosen) & set(self.tools)
 
     def _preferences(self, tools: list[str]) -> Iterator[Job]:
-        tags = {tag: None for config in self.configs for entry in config.destinations for tag in config.tags(entry).require}
+        tags = {
+            tag: None for config in self.configs for entry in config.destinations for tag in config.tags(entry).require
+        }
         for name in {name: None for config in self.configs for name in everywhere(config).preferences()}:
             yield from (probe(tool).but(user=User(preferences={name: tag})) for tool in tools for tag in tags)
 
@@ -106,5 +115,10 @@ def _variations(base: Job, mentions: list[Mentions]) -> Iterator[Job]:
             yield base.but(tool=base.tool.model_copy(update={"id": tool_id, "version": version}))
     limited = any("concurrent" in name and value for each in mentions for name, value in each.context.items())
     if any(each.counts_queue() for each in mentions) and limited:
-        limits = {value for each in mentions for name, value in each.context.items() if "concurrent" in name and type(value) is int and 0 < value < 10**6}
+        limits = {
+            value
+            for each in mentions
+            for name, value in each.context.items()
+            if "concurrent" in name and type(value) is int and 0 < value < 10**6
+        }
         yield from (base.but(queue=Queue(tool_jobs=limit, user_tool_jobs=limit)) for limit in sorted(limits))

@@ -96,7 +96,9 @@ class Block:
             case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
                 return [value for item in items[:50] if (value := self.value(item, depth + 4)) is not _UNKNOWN]
             case ast.Dict(keys=keys, values=values):
-                pairs = [(self.value(k, depth + 1), self.value(v, depth + 1)) for k, v in zip(keys, values, strict=True)]
+                pairs = [
+                    (self.value(k, depth + 1), self.value(v, depth + 1)) for k, v in zip(keys, values, strict=True)
+                ]
                 return {key: value for key, value in pairs if isinstance(key, str) and value is not _UNKNOWN}
             case ast.BinOp(left=left, op=ast.Mult() | ast.Div() as operator, right=right):
                 a, b = self.value(left, depth + 1), self.value(right, depth + 1)

@@ -37,20 +37,43 @@ _ASSIGNMENTS = [
 ]
 _EMAIL = re.compile(r"(?<![\w.+%-])(?:[\w.+%-]|\\[.+]){1,100}@(?:[\w-]{1,63}\\?\.){1,8}[A-Za-z]{2,24}")
 # Switches, references and placeholders: nothing to hide, and hiding them everywhere would garble the page.
-_HARMLESS = re.compile(r"true|false|none|null|yes|no|\[hidden\]?|\$\{?\w+\}?|\{[^{}]*\}|\{\{.*\}\}|%s|[\w.]+[(\[].*|\W*", re.IGNORECASE)
+_HARMLESS = re.compile(
+    r"true|false|none|null|yes|no|\[hidden\]?|\$\{?\w+\}?|\{[^{}]*\}|\{\{.*\}\}|%s|[\w.]+[(\[].*|\W*", re.IGNORECASE
+)
 # Shorter ones are hidden where they are assigned, but would turn up by accident elsewhere.
 _MIN_LENGTH = 4
 # These hold our own vocabulary, on which pages depend.
-_STRUCTURAL = {"kind", "outcome", "status", "severity", "by", "how", "action", "effect", "chance", "answer", "result", "unknown"}
+_STRUCTURAL = {
+    "kind",
+    "outcome",
+    "status",
+    "severity",
+    "by",
+    "how",
+    "action",
+    "effect",
+    "chance",
+    "answer",
+    "result",
+    "unknown",
+}
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
-    if "://" not in text and not _TELLING.search(text) and "Bearer" not in text and "Basic" not in text and "PRIVATE" not in text:
+    if (
+        "://" not in text
+        and not _TELLING.search(text)
+        and "Bearer" not in text
+        and "Basic" not in text
+        and "PRIVATE" not in text
+    ):
         return
     for pattern in _ASSIGNMENTS:
         for found in pattern.finditer(text):
             group = found.lastgroup or "a"
-            is_quoted_text = group != "c" and not re.fullmatch(r"\{.*\}|\$\{?\w+\}?|\[hidden\]|true|false|none", found[group], re.IGNORECASE)
+            is_quoted_text = group != "c" and not re.fullmatch(
+                r"\{.*\}|\$\{?\w+\}?|\[hidden\]|true|false|none", found[group], re.IGNORECASE
+            )
             if is_quoted_text or not _HARMLESS.fullmatch(found[group]):
                 yield found.span(group)
 
@@ -79,7 +102,9 @@ def secrets_in(value: Any, name: str = "") -> Iterator[str]:
     elif isinstance(value, str | int | float) and not isinstance(value, bool):
         text = str(value)
         yield from (text[start:end] for start, end in _spans(text))
-        if _is_telling(name) and not re.fullmatch(r"true|false|none|\$\{?\w+\}?|\{[^{}]*\}|\s*", text.strip("'"), re.IGNORECASE):
+        if _is_telling(name) and not re.fullmatch(
+            r"true|false|none|\$\{?\w+\}?|\{[^{}]*\}|\s*", text.strip("'"), re.IGNORECASE
+        ):
             yield from {text.strip(), text.strip().strip("'\""), *(line.strip() for line in text.splitlines())}
 
 
@@ -100,7 +125,9 @@ def people_in(value: Any) -> Iterator[str]:
     if isinstance(value, User):
         if value.email != User().email or value.username:
             yield from (value.email, value.effective_username, value.email.split("@")[0])
-        yield from strings({key: item for key, item in value.preferences.items() if re.search("(?i)user|name|login", key)})
+        yield from strings(
+            {key: item for key, item in value.preferences.items() if re.search("(?i)user|name|login", key)}
+        )
     elif isinstance(value, BaseModel):
         if vars(value).get("kind") == "users" and "@" in str(key := vars(value).get("key")):
             yield str(key).split("@")[0].replace("\\", "")
@@ -113,7 +140,14 @@ def people_in(value: Any) -> Iterator[str]:
 def _spellings(secret: str) -> set[str]:
     """As YAML, JSON, Python, a template and a URL would write it."""
     braces = secret.replace("{{", "{").replace("}}", "}")
-    return {secret, braces, json.dumps(secret)[1:-1], repr(secret)[1:-1], secret.replace("'", "''"), quote(secret, safe="")}
+    return {
+        secret,
+        braces,
+        json.dumps(secret)[1:-1],
+        repr(secret)[1:-1],
+        secret.replace("'", "''"),
+        quote(secret, safe=""),
+    }
 
 
 def _any_of(words: Iterable[str], before: str = "", after: str = "", flags: int = 0) -> re.Pattern[str] | None:
@@ -153,6 +187,8 @@ class Redactor:
 
     def _alias(self, found: re.Match[str]) -> str:
         """Numbered, so that two people stay two."""
+        if found[0] == User().email:  # stands for any user
+            return found[0]
         return self._aliases.setdefault(found[0].replace("\\", "").lower(), f"[person {len(self._aliases) + 1}]")
 
     def apply(self, value: T, name: str = "") -> T:
@@ -160,13 +196,18 @@ class Redactor:
         if isinstance(held, BaseModel):
             name = held.field if isinstance(getattr(held, "field", None), str) else name  # type: ignore[attr-defined]
             fields = {key: item for key, item in held if key not in _STRUCTURAL and key in type(held).model_fields}
-            changed = {key: self.apply(item, name if key in ("value", "final", "code", "before", "after") else "") for key, item in fields.items()}
+            changed = {
+                key: self.apply(item, name if key in ("value", "final", "code", "before", "after") else "")
+                for key, item in fields.items()
+            }
             if isinstance(held, User) and self._hides_people:
                 changed["id"] = User().id
             held = type(held).model_construct(**{key: getattr(held, key) for key in type(held).model_fields} | changed)
         elif isinstance(held, dict):
             label = str(held.get("name", ""))
-            held = type(held)({self._key(key): self.apply(item, label if key == "value" else str(key)) for key, item in held.items()})
+            held = type(held)(
+                {self._key(key): self.apply(item, label if key == "value" else str(key)) for key, item in held.items()}
+            )
         elif isinstance(held, list):
             held = [self.apply(item, name) for item in held]
         elif isinstance(held, str | int | float) and not isinstance(held, bool):

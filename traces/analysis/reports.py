@@ -48,13 +48,19 @@ def _escaped(text: str) -> str:
 
 
 def _tags(tags: Tags) -> str:
-    return "; ".join(f"{name} {wording.quoted(getattr(tags, name))}" for name in CATEGORIES if getattr(tags, name)) or "none"
+    return (
+        "; ".join(f"{name} {wording.quoted(getattr(tags, name))}" for name in CATEGORIES if getattr(tags, name))
+        or "none"
+    )
 
 
 def _rules(rules: list[RuleStep]) -> Iterator[Line]:
     for rule in rules:
         read = ", ".join(f"`{name}` = {value}" for name, value in list(rule.reads.items())[:6] if len(value) < 80)
-        yield "item", f"`{rule.name}`{f' ({rule.place})' if rule.file else ''}: {_STATUS.get(rule.status, rule.status)}{f'; read {read}' if read else ''}"
+        yield (
+            "item",
+            f"`{rule.name}`{f' ({rule.place})' if rule.file else ''}: {_STATUS.get(rule.status, rule.status)}{f'; read {read}' if read else ''}",
+        )
         for change in rule.changes:
             yield "detail", f"`{change.field}`: `{wording.shown(change.before)}` → `{wording.shown(change.after)}`"
 
@@ -91,12 +97,19 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
         bound = f", held by `{evaluation.bound}`" if evaluation.bound else ""
         source = f" ({winner.place or wording.owner(winner)})" if winner else ""
         yield "item", f"{field} {wording.number(evaluation.final)}{formula}{source}{bound}"
-        yield from (("detail", f"over `{wording.shown(each.value)}` ({each.place or wording.owner(each)})") for each in reversed(beaten) if each)
+        yield from (
+            ("detail", f"over `{wording.shown(each.value)}` ({each.place or wording.owner(each)})")
+            for each in reversed(beaten)
+            if each
+        )
     if trace.destinations:
         yield "heading", "Destinations"
         yield "text", f"The job's tags: {_tags(trace.tags)}."
     for verdict in sorted(trace.destinations, key=lambda each: not each.fits):
-        yield "item", f"{'fits' if verdict.fits else 'no'}: `{verdict.id}` {' '.join(map(wording.reason, verdict.reasons))}{verdict.rejected_as or ''}".strip()
+        yield (
+            "item",
+            f"{'fits' if verdict.fits else 'no'}: `{verdict.id}` {' '.join(map(wording.reason, verdict.reasons))}{verdict.rejected_as or ''}".strip(),
+        )
         if trace.outcome == "unplaced":
             yield from (("detail", f"Would work: {each.text}") for each in verdict.suggestions)
     if trace.rank and trace.ranking:
@@ -114,7 +127,9 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
     if trace.outcome == "scheduled":
         yield "heading", "Result"
         yield "item", f"runner `{trace.runner}`"
-        yield from (("item", f"`{name}`: `{json.dumps(value, ensure_ascii=False)}`") for name, value in trace.params.items())
+        yield from (
+            ("item", f"`{name}`: `{json.dumps(value, ensure_ascii=False)}`") for name, value in trace.params.items()
+        )
         yield from (("item", f"env `{json.dumps(each, ensure_ascii=False)}`") for each in trace.env)
     if trace.log:
         yield "heading", "Log"
@@ -134,10 +149,15 @@ def review_lines(review: Review) -> Iterator[Line]:
             yield "item", f"Expectation for {wording.job_title(result.expected.job)} fails. {' '.join(result.failures)}"
     for _, group in tally.worst_first[:15]:
         yield "heading", review_wording.group_title(group)
-        yield from (("item", f"{review_wording.change_sentence(changes[n])} ({changes[n].place})") for n in group.causes[:6])
+        yield from (
+            ("item", f"{review_wording.change_sentence(changes[n])} ({changes[n].place})") for n in group.causes[:6]
+        )
         yield "item", f"Tools: {review_wording.group_tools(group)}"
         example = group.example
-        yield "item", f"For example {wording.job_title(example.job)}: {wording.result(example.before)} → {wording.result(example.after)}"
+        yield (
+            "item",
+            f"For example {wording.job_title(example.job)}: {wording.result(example.before)} → {wording.result(example.after)}",
+        )
         yield from (("detail", line) for line in group.why)
     if len(tally.causes) > 15:
         yield "heading", f"{wording.count(len(tally.causes) - 15, 'smaller group')} not shown"
@@ -157,7 +177,9 @@ class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[mi
     """Also quotes text that TPV's YAML 1.2 would take for a number."""
 
 
-_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?(0o[0-7]+|[\d_]*\.?[\d_]+([eE][-+]?\d+)?)$"), list("-+.0123456789"))
+_Dumper.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?(0o[0-7]+|[\d_]*\.?[\d_]+([eE][-+]?\d+)?)$"), list("-+.0123456789")
+)
 
 
 def dump_as(dump: Dump, form: str) -> str:

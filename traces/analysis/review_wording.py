@@ -4,7 +4,16 @@ from traces.analysis import wording
 from traces.analysis.wording import count, listed, quoted, shown
 from traces.documents.base import RESOURCES
 from traces.documents.job import tool_name
-from traces.documents.review import EFFECTS, CauseGroup, ConfigChange, Count, ExpectationResult, FieldChange, Tally
+from traces.documents.review import (
+    EFFECTS,
+    CauseGroup,
+    ConfigChange,
+    Count,
+    ExpectationResult,
+    FieldChange,
+    Review,
+    Tally,
+)
 from traces.documents.trace import Trace
 
 EFFECT_WORDS = {
@@ -23,7 +32,9 @@ def counts(tally: Count, noun: str) -> str:
     parts = [(tally.effects[effect], EFFECT_WORDS[effect]) for effect in EFFECTS if effect != "undecided"]
     parts += [(tally.unchanged, "unchanged"), (tally.undecided, "undecided")]
     kept = [(number, words) for number, words in parts if number]
-    return " · ".join(f"{count(number, noun) if place == 0 else f'{number:,}'} {words}" for place, (number, words) in enumerate(kept))
+    return " · ".join(
+        f"{count(number, noun) if place == 0 else f'{number:,}'} {words}" for place, (number, words) in enumerate(kept)
+    )
 
 
 def verdict(changes: list[ConfigChange], tally: Tally, expectations: list[ExpectationResult]) -> str:
@@ -41,7 +52,11 @@ def verdict(changes: list[ConfigChange], tally: Tally, expectations: list[Expect
     else:
         tried = listed(count(each.total, noun) for each, noun in ((recorded, "job"), (probes, "probe")) if each.total)
         undecided = recorded.undecided + probes.undecided
-        parts.append(f"No change in {tried}" + (f", of which {undecided:,} undecided" if undecided else "") if tried else "No job was tried")
+        parts.append(
+            f"No change in {tried}" + (f", of which {undecided:,} undecided" if undecided else "")
+            if tried
+            else "No job was tried"
+        )
     return " · ".join(parts)
 
 
@@ -65,7 +80,11 @@ def field_change(change: FieldChange) -> str:
 
 
 def change_sentence(change: ConfigChange) -> str:
-    what = listed(map(field_change, change.fields), 3) if change.action in ("changed", "reordered") else f"is {change.action}"
+    what = (
+        listed(map(field_change, change.fields), 3)
+        if change.action in ("changed", "reordered")
+        else f"is {change.action}"
+    )
     sentence = f"{subject(change)} {what}"
     return sentence[0].upper() + sentence[1:]
 
@@ -86,18 +105,36 @@ def why(before: Trace, after: Trace) -> list[str]:
         failing = after if after.outcome != "scheduled" else before
         if failing.outcome != "unplaced":
             said = f": {failing.message.strip()}" if failing.message else ""
-            lines.append(f"{'Now' if failing is after else 'Before'} {failing.outcome}{f' at {failing.at.place}' if failing.at else ''}{said}")
+            lines.append(
+                f"{'Now' if failing is after else 'Before'} {failing.outcome}{f' at {failing.at.place}' if failing.at else ''}{said}"
+            )
     for one, other, words in ((before, after, "no longer fits."), (after, before, "now fits. Before:")):
         verdicts = {each.id: each for each in other.destinations}
         for name in [each for each in one.candidates if each not in other.candidates][:4] if verdicts else ():
-            reasons = " ".join(map(wording.reason, verdicts[name].reasons)) if name in verdicts else "It is not in that revision."
+            reasons = (
+                " ".join(map(wording.reason, verdicts[name].reasons))
+                if name in verdicts
+                else "It is not in that revision."
+            )
             lines.append(f"`{name}` {words} {reasons}")
     if before.outcome == after.outcome == "scheduled":
         same_place = before.destination_key == after.destination_key
-        values = [{name: getattr(side, name) if same_place else side.requested[name].final if name in side.requested else None for name in RESOURCES} for side in (before, after)]
+        values = [
+            {
+                name: getattr(side, name)
+                if same_place
+                else side.requested[name].final
+                if name in side.requested
+                else None
+                for name in RESOURCES
+            }
+            for side in (before, after)
+        ]
         if same_place:
             for held, side in zip(values, (before, after), strict=True):
-                held |= {field: each.final for field, each in side.evaluated.items() if "." in field} | {"runner": side.runner}
+                held |= {field: each.final for field, each in side.evaluated.items() if "." in field} | {
+                    "runner": side.runner
+                }
         elif not (before.chance or after.chance):
             lines.append(f"It moves from `{before.destination}` to `{after.destination}`.")
         differing = [field for field in values[0] | values[1] if values[0].get(field) != values[1].get(field)]
@@ -115,14 +152,34 @@ def first_difference(before: Trace, after: Trace) -> str | None:
         return {
             "entries": [(each.kind, each.key) for each in trace.entries if each.applied],
             "combined": trace.combined,
-            "rules": [(each.status, each.changes) for each in trace.rules if each.status not in ("not_matched", "not_reached")],
+            "rules": [
+                (each.status, each.changes) for each in trace.rules if each.status not in ("not_matched", "not_reached")
+            ],
             "resources": {name: each.final for name, each in trace.requested.items()},
             "destinations": trace.candidates,
             "ranking": trace.ranking,
-            "attempts": [(each.result, [(r.status, r.changes) for r in each.rules if r.status != "not_matched"]) for each in trace.attempts],
+            "attempts": [
+                (each.result, [(r.status, r.changes) for r in each.rules if r.status != "not_matched"])
+                for each in trace.attempts
+            ],
             "pools": [(each.name, each.result) for each in trace.pools],
-            "result": (trace.outcome, trace.destination, trace.runner, trace.cores, trace.mem, trace.gpus, trace.params, trace.env),
+            "result": (
+                trace.outcome,
+                trace.destination,
+                trace.runner,
+                trace.cores,
+                trace.mem,
+                trace.gpus,
+                trace.params,
+                trace.env,
+            ),
         }
 
     old, new = steps(before), steps(after)
     return next((name for name in old if old[name] != new[name]), None)
+
+
+def tone(review: Review) -> str:
+    if review.count("broken") or any(each.failures for each in review.expectations):
+        return "bad"
+    return "warn" if any(group.effect != "fixed" for group in review.tally.causes.values()) else "good"

@@ -27,7 +27,9 @@ class JobChanges:
 
         def as_user(text: str, **changes: object) -> Suggestion:
             sentence = f"{signed_in}{text}"
-            return Suggestion(text=sentence[0].upper() + sentence[1:], job=job.but(user=user.model_copy(update=changes)))
+            return Suggestion(
+                text=sentence[0].upper() + sentence[1:], job=job.but(user=user.model_copy(update=changes))
+            )
 
         if not job.user:
             yield Suggestion(text="Sign in.", job=job.but(user=user))
@@ -44,7 +46,9 @@ class JobChanges:
                 yield Suggestion(text=f"Tag the history `{tag}`.", job=job.but(history_tags=[*job.history_tags, tag]))
         # Sites let users pick a destination by naming its tag in a preference.
         demanded = [
-            each.reasons[0].tag for each in trace.destinations if len(each.reasons) == 1 and each.reasons[0].by == "destination"
+            each.reasons[0].tag
+            for each in trace.destinations
+            if len(each.reasons) == 1 and each.reasons[0].by == "destination"
         ]
         for name in self.preferences:
             if name in user.preferences:
@@ -82,7 +86,9 @@ def config_changes(trace: Trace, verdict: DestinationVerdict) -> Iterator[Sugges
         yield Suggestion(text=f"On `{verdict.id}`, {wording.listed(words)}.", edits=edits, at=verdict.at)
 
     tool = next((each for each in reversed(trace.entries) if each.kind == "tools" and each.how == "key"), None)
-    if not tool or any(each.kind == "rejected_tag" or (each.kind, each.by) == ("missing_tag", "job") for each in verdict.reasons):
+    if not tool or any(
+        each.kind == "rejected_tag" or (each.kind, each.by) == ("missing_tag", "job") for each in verdict.reasons
+    ):
         return
     edits, words = [], []
     for reason in verdict.reasons:
@@ -94,4 +100,6 @@ def config_changes(trace: Trace, verdict: DestinationVerdict) -> Iterator[Sugges
             edits.append(Edit(kind="tools", key=tool.key, field=f"tags.{reason.tag}", value="accept"))
             words.append(f"accept `{reason.tag}`")
     if edits:
-        yield Suggestion(text=f"On the tool `{tool_name(tool.key)}`, {wording.listed(words)}.", edits=edits, at=tool.location)
+        yield Suggestion(
+            text=f"On the tool `{tool_name(tool.key)}`, {wording.listed(words)}.", edits=edits, at=tool.location
+        )

@@ -1,6 +1,7 @@
 """Sentences about a trace, for pages, terminal and Markdown alike. Backticks mark ids and code."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -8,10 +9,17 @@ from typing import Any
 from traces.documents.base import RESOURCES, Location
 from traces.documents.config import Setting
 from traces.documents.decision import Decision
-from traces.documents.job import Job, tool_label, tool_name
+from traces.documents.job import Job, User, tool_label, tool_name
 from traces.documents.trace import DestinationVerdict, Gap, PoolStep, Reason, Trace
 
-SINGULAR = {"tools": "tool", "users": "user", "roles": "role", "destinations": "destination", "pools": "pool", "global": "section"}
+SINGULAR = {
+    "tools": "tool",
+    "users": "user",
+    "roles": "role",
+    "destinations": "destination",
+    "pools": "pool",
+    "global": "section",
+}
 _UNKNOWN = {
     "user": "the user's address",
     "roles": "the user's roles",
@@ -66,11 +74,18 @@ def size(gigabytes: float) -> str:
 def who(job: Job) -> str:
     if not job.user:
         return "anonymous"
-    return job.user.email + (f" ({', '.join(job.user.roles)})" if job.user.roles else "")
+    return ("a signed-in user" if job.user.email == User().email else job.user.email) + (
+        f" ({', '.join(job.user.roles)})" if job.user.roles else ""
+    )
 
 
 def job_title(job: Job) -> str:
     return " · ".join([tool_label(job.tool), who(job), f"{size(job.size_gb)} input" if job.inputs else "no input"])
+
+
+def rule_name(name: str) -> str:
+    """A rule without an id goes by its place, as in "rule 2"."""
+    return name if re.fullmatch(r"rule \d+", name) else f"the rule `{name}`"
 
 
 def owner(setting: Setting) -> str:
@@ -78,7 +93,7 @@ def owner(setting: Setting) -> str:
     if setting.how in fixed or not setting.kind:
         return fixed.get(setting.how, "a side effect of config code")
     entry = f"the {SINGULAR[setting.kind]} `{tool_name(setting.key or '')}`"
-    return f"the rule `{setting.rule}` of {entry}" if setting.rule else entry
+    return f"{rule_name(setting.rule)} of {entry}" if setting.rule else entry
 
 
 def _at(place: Location | None) -> str:
@@ -94,7 +109,7 @@ def result(decision: Decision) -> str:
 
 
 def headline(trace: Trace) -> str:
-    rule = next((f"the rule `{step.name}`" for step in trace.all_rules if step.handle == trace.stopped_by), None)
+    rule = next((rule_name(step.name) for step in trace.all_rules if step.handle == trace.stopped_by), None)
     pool = next((f"the pool `{step.name}`" for step in trace.pools if step.result in ("full", "too_large")), None)
     match trace.outcome:
         case "scheduled":
@@ -124,7 +139,11 @@ def summary(trace: Trace) -> list[str]:
     if step and step.reads and trace.outcome in ("refused", "deferred"):
         lines.append(f"It read {listed(f'`{name}` = {value}' for name, value in list(step.reads.items())[:4])}.")
     if step and trace.outcome == "refused":
-        rivals = [each for each in trace.rules if each.status == "not_reached" and each.key == step.key and each.file != step.file]
+        rivals = [
+            each
+            for each in trace.rules
+            if each.status == "not_reached" and each.key == step.key and each.file != step.file
+        ]
         if rivals and step.handle == step.name:
             lines.append(
                 f"The rule `{rivals[0].name}`{_at(rivals[0])} was never reached, since rules from earlier files run "
@@ -135,18 +154,29 @@ def summary(trace: Trace) -> list[str]:
 
 def _fits(trace: Trace) -> str:
     fit = len(trace.candidates)
-    return f"{fit} of {count(len(trace.destinations), 'destination')} {'fits' if fit == 1 else 'fit'}." if trace.destinations else ""
+    return (
+        f"{fit} of {count(len(trace.destinations), 'destination')} {'fits' if fit == 1 else 'fit'}."
+        if trace.destinations
+        else ""
+    )
 
 
 def _passed_over(trace: Trace) -> list[str]:
     words = {"passed": "passed the job on", "waits": "told the job to wait"}
     attempts = {each.destination: each for each in trace.attempts if each.result in words}.values()
-    return [f"`{each.destination}` {words[each.result]}{f': {each.message}' if each.message else ''}".rstrip(".") + "." for each in attempts]
+    return [
+        f"`{each.destination}` {words[each.result]}{f': {each.message}' if each.message else ''}".rstrip(".") + "."
+        for each in attempts
+    ]
 
 
 def nearest_miss(trace: Trace) -> DestinationVerdict | None:
     def distance(verdict: DestinationVerdict) -> tuple[int, float]:
-        gaps = (abs(each.requested - each.limit) / max(each.requested, each.limit, 1) for each in verdict.reasons if each.limit is not None and each.requested is not None)
+        gaps = (
+            abs(each.requested - each.limit) / max(each.requested, each.limit, 1)
+            for each in verdict.reasons
+            if each.limit is not None and each.requested is not None
+        )
         # A tag that the job asks for says where it was meant to go.
         wanted = len(set(trace.tags.require) & verdict.tags.offered)
         return len(verdict.reasons) - wanted, sum(gaps) + sum(each.kind != "limit" for each in verdict.reasons)
@@ -185,9 +215,17 @@ def ranking(trace: Trace) -> str:
 
 def ranking_oddities(trace: Trace) -> list[str]:
     repeated = [name for name, times in Counter(trace.ranking).items() if times > 1]
-    dropped = [name for name in trace.candidates if name not in trace.ranking] if trace.ranking or trace.outcome == "unplaced" else []
+    dropped = (
+        [name for name in trace.candidates if name not in trace.ranking]
+        if trace.ranking or trace.outcome == "unplaced"
+        else []
+    )
     lines = [f"Rank code returned {quoted(repeated)} more than once."] if repeated else []
-    return lines + ([f"Rank code dropped {quoted(dropped)}, so TPV never tries {'it' if len(dropped) == 1 else 'them'}."] if dropped else [])
+    return lines + (
+        [f"Rank code dropped {quoted(dropped)}, so TPV never tries {'it' if len(dropped) == 1 else 'them'}."]
+        if dropped
+        else []
+    )
 
 
 def reason(reason: Reason) -> str:
@@ -214,7 +252,11 @@ def reason(reason: Reason) -> str:
 
 def pool_sentence(pool: PoolStep) -> str:
     def amounts(values: dict[str, Any]) -> str:
-        return listed(amount(name, values[name]) for name in RESOURCES if name in values and (name in pool.budget or not pool.budget))
+        return listed(
+            amount(name, values[name])
+            for name in RESOURCES
+            if name in values and (name in pool.budget or not pool.budget)
+        )
 
     budget, request = amounts(pool.budget) or "no limit", amounts(pool.request)
     in_use = f"{amounts(pool.in_use)} assumed to be in use" if pool.in_use else "nothing assumed to be in use"
@@ -250,13 +292,17 @@ def caveats(trace: Trace) -> list[str]:
         odds = listed(f"`{name}` {times / seeds:.0%}" for name, times in Counter(trace.odds).most_common())
         lines.append(f"Chance decided. Over {seeds} seeds: {odds}.")
     elif trace.chance == "rule":
-        lines.append(f"Config code drew a random number{_at(trace.chance_at)}, so another seed may give another answer.")
+        lines.append(
+            f"Config code drew a random number{_at(trace.chance_at)}, so another seed may give another answer."
+        )
     lines += [gap(each) for each in trace.gaps if not each.fatal]
     if skipped := [step.name for step in trace.all_rules if step.status == "skipped"]:
         lines.append(f"Skipped and treated as not matched: {quoted(dict.fromkeys(skipped))}.")
     if job.facts.context:
         lines.append(f"Assumed: {listed(f'`{name}` = {shown(value)}' for name, value in job.facts.context.items())}.")
-    lines += [f"Pool `{pool.name}`: {pool_sentence(pool)}" for pool in trace.pools if pool.result in ("fits", "oversize")]
+    lines += [
+        f"Pool `{pool.name}`: {pool_sentence(pool)}" for pool in trace.pools if pool.result in ("fits", "oversize")
+    ]
     if job.unknown:
         lines.append(f"The job's record does not tell {unknown(job.unknown)}.")
     return lines

@@ -46,7 +46,13 @@ class Definition(Location):
         written = self.fields[field]
         how: How = "rule" if self.rule else "entry" if self.file else "builtin"
         return Setting(
-            value=written.value, file=self.file, line=written.line, how=how, kind=self.kind, key=self.key, rule=self.rule
+            value=written.value,
+            file=self.file,
+            line=written.line,
+            how=how,
+            kind=self.kind,
+            key=self.key,
+            rule=self.rule,
         )
 
 
@@ -107,7 +113,11 @@ class Config(Document):
 
     def own_layers(self, entry: Entry) -> list[Definition]:
         """Without the default entry, which TPV applies once for a job and not once for each key."""
-        return [layer for layer in self.layers(entry) if layer.file and (layer.key != self.default or self.is_default(entry))]
+        return [
+            layer
+            for layer in self.layers(entry)
+            if layer.file and (layer.key != self.default or self.is_default(entry))
+        ]
 
     def is_default(self, entry: Entry) -> bool:
         return entry.key == self.default

@@ -151,7 +151,9 @@ class Tally(Document):
 
     @property
     def worst_first(self) -> list[tuple[str, CauseGroup]]:
-        return sorted(self.causes.items(), key=lambda item: (EFFECTS.index(item[1].effect), -item[1].jobs, -item[1].probes))
+        return sorted(
+            self.causes.items(), key=lambda item: (EFFECTS.index(item[1].effect), -item[1].jobs, -item[1].probes)
+        )
 
 
 class Expected(Document):

@@ -27,6 +27,14 @@ class Match(Location):
     definitions: list[Setting] = []  # everything stacked into the entry, winner last
     applied: bool = True
 
+    @property
+    def matched(self) -> str:
+        return self.name[: self.end]
+
+    @property
+    def unmatched(self) -> str:
+        return self.name[self.end :]
+
 
 class Change(Document):
     field: str

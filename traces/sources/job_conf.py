@@ -12,9 +12,17 @@ from traces.documents.files import Upload
 from traces.sources.text import read_yaml
 
 _LISTS = ("tpv_config_files", "tpv_configs")
-_NAMES_A_LIST = re.compile(r"""^[^#\n]*?(?:\btpv_config(?:_file)?s["']?\s*:|id=["']tpv_config(?:_file)?s["'])""", re.MULTILINE)
+_NAMES_A_LIST = re.compile(
+    r"""^[^#\n]*?(?:\btpv_config(?:_file)?s["']?\s*:|id=["']tpv_config(?:_file)?s["'])""", re.MULTILINE
+)
 # Where a job configuration stands within galaxy.yml or within the variables of Galaxy's Ansible role.
-_NESTINGS = (("galaxy", "job_config"), ("galaxy_config", "galaxy", "job_config"), ("galaxy_job_config",), ("job_config",), ())
+_NESTINGS = (
+    ("galaxy", "job_config"),
+    ("galaxy_config", "galaxy", "job_config"),
+    ("galaxy_job_config",),
+    ("job_config",),
+    (),
+)
 Source = str | dict[str, Any]
 
 
@@ -45,10 +53,20 @@ def dispatchers(name: str, text: str) -> tuple[dict[str, list[Source]], str | No
     for key, settings in environments.items():
         lists = [settings[each] for each in _LISTS if settings.get(each)]
         if len(lists) > 1:
-            raise bad_input(f"{key} has both tpv_config_files and tpv_configs. TPV takes only one.", name, line_with(text, _LISTS[1]))
+            raise bad_input(
+                f"{key} has both tpv_config_files and tpv_configs. TPV takes only one.",
+                name,
+                line_with(text, _LISTS[1]),
+            )
         if lists:
             held = lists[0]
-            sources = [part.strip() for part in held.split(",")] if isinstance(held, str) else held if isinstance(held, list) else [held]
+            sources = (
+                [part.strip() for part in held.split(",")]
+                if isinstance(held, str)
+                else held
+                if isinstance(held, list)
+                else [held]
+            )
             if not all(isinstance(each, str | dict) for each in sources):
                 raise bad_input(f"{key} must list paths, URLs or mappings.", name, line_with(text, "tpv_config"))
             found[key] = [each for each in sources if each]

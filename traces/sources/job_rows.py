@@ -94,7 +94,13 @@ class RowReader:
             raise ValueError("there is no tool id")
         tool = {"id": cells["tool_id"], "version": cells.get("tool_version")}
         tool["type"] = str(cells.get("tool_type") or _guessed_type(str(cells["tool_id"]))).lower()
-        size = self._size(cells["size_gb"], "gb") if "size_gb" in cells else self._size(cells["size_bytes"], "b") if "size_bytes" in cells else None
+        size = (
+            self._size(cells["size_gb"], "gb")
+            if "size_gb" in cells
+            else self._size(cells["size_bytes"], "b")
+            if "size_bytes" in cells
+            else None
+        )
         user, unknown = _user(cells), lacking(set(given))
         if user and "email" not in user:
             user["email"] = f"{user.get('username') or 'user' + str(user.get('id', ''))}@unknown.invalid"
@@ -129,7 +135,9 @@ class RowReader:
         elif grouped and (grouped[2] or unit == "b"):
             digits = digits.replace(grouped[1], "")
         elif grouped and (grouped[1] == "," or self.separator == ";"):
-            raise ValueError(f"the size {value!r} could be thousands or a decimal. Write it with another number of decimals")
+            raise ValueError(
+                f"the size {value!r} could be thousands or a decimal. Write it with another number of decimals"
+            )
         try:
             return float(digits.replace(",", ".")) * 1024.0 ** _UNITS[unit]
         except ValueError:
@@ -151,7 +159,9 @@ class RowReader:
             if re.fullmatch(r"[\d.]+", text) and text.count(".") < 2:
                 raise ValueError
             # With another default, a date that lacks its year, month or day comes out otherwise.
-            month_first, check = (dates.parse(text, default=datetime(year, year % 10, year % 10)) for year in (2001, 2003))
+            month_first, check = (
+                dates.parse(text, default=datetime(year, year % 10, year % 10)) for year in (2001, 2003)
+            )
             if month_first != check:
                 raise ValueError
             day_first = month_first if re.match(r"\d{4}", text) else dates.parse(text, dayfirst=True)

@@ -46,7 +46,9 @@ class JobTable:
         self._rows: Callable[[], Iterator[Row]]
         if not first:
             raise bad_input("The file holds no jobs.", name)
-        if first.startswith("[") or (first.startswith("{") and not first.endswith("}") and not _follows(head, self._start)):
+        if first.startswith("[") or (
+            first.startswith("{") and not first.endswith("}") and not _follows(head, self._start)
+        ):
             self.format, self._rows = "JSON", lambda: self._json("item" if first.startswith("[") else "")
         elif self._start >= 0 or first.startswith("{"):
             self.format, self._rows = "JSON Lines", self._json_lines
@@ -65,8 +67,16 @@ class JobTable:
     def __iter__(self) -> Iterator[Row]:
         if not self.is_usable:
             fitting = [query for query, names in job_rows.GXADMIN.items() if len(names.split()) == len(self.headers)]
-            hint = f" If it is gxadmin's output without a header, name the query: {' or '.join(fitting)}." if fitting else ""
-            raise bad_input(f"No column is headed tool_id. Add a header, or name the columns.{hint}", self.name, self._start + 1 or 1)
+            hint = (
+                f" If it is gxadmin's output without a header, name the query: {' or '.join(fitting)}."
+                if fitting
+                else ""
+            )
+            raise bad_input(
+                f"No column is headed tool_id. Add a header, or name the columns.{hint}",
+                self.name,
+                self._start + 1 or 1,
+            )
         return self._rows()
 
     def _lines(self) -> Iterator[str]:
@@ -84,7 +94,9 @@ class JobTable:
             self.headers = _cells(line, self._separator)
             self.columns = [job_rows.column_for(header) for header in self.headers]
             # A title may hold the word too, so a header of one cell counts only in a table of one column.
-            alone = len(self.headers) == 1 and not any(mark in each for each in head[self._start :] for mark in _SEPARATORS)
+            alone = len(self.headers) == 1 and not any(
+                mark in each for each in head[self._start :] for mark in _SEPARATORS
+            )
             if "tool_id" in self.columns and (len(self.headers) > 1 or alone):
                 break
         else:
@@ -101,7 +113,9 @@ class JobTable:
                 raise bad_input(f"{len(named)} columns are named, but the table has {len(self.headers)}.", self.name)
             self.columns = [job_rows.column_for(each) for each in named]
         if twice := [each for each in self.columns if each and self.columns.count(each) > 1]:
-            both = " and ".join(header for header, each in zip(self.headers, self.columns, strict=True) if each == twice[0])
+            both = " and ".join(
+                header for header, each in zip(self.headers, self.columns, strict=True) if each == twice[0]
+            )
             raise bad_input(f"The columns {both} both mean {twice[0]}. Leave one out.", self.name, self._start + 1)
         rows = (line for line in head[self._start + 1 :] if not _FURNITURE.fullmatch(line.strip()))
         self.sample = _cells(next(rows, ""), self._separator)

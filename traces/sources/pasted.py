@@ -85,7 +85,11 @@ class _Reader:
         for step in self.pasted.steps:
             if reader := getattr(self, "_" + step.phase.lower().replace(" ", "_"), None):
                 reader(step.text.strip())
-        if self.pasted.from_yaml and trace.rules and any(step.phase == "Destination Evaluation" for step in self.pasted.steps):
+        if (
+            self.pasted.from_yaml
+            and trace.rules
+            and any(step.phase == "Destination Evaluation" for step in self.pasted.steps)
+        ):
             trace.remarks.append(
                 "TPV's YAML form keeps only the last list of rules. If the destination has rules, those shown are its "
                 "own, and the job's are lost."
@@ -93,7 +97,9 @@ class _Reader:
         if not self.saw_tags_at_matching and any(rule.status == "matched" for rule in trace.rules):
             trace.remarks.append("The text gives the job's tags only as they were before its rules ran.")
         if any(each.reasons and each.reasons[0].kind == "limit" for each in trace.destinations):
-            trace.remarks.append("Where a limit rejects a destination, TPV prints only that first reason, and not its tags.")
+            trace.remarks.append(
+                "Where a limit rejects a destination, TPV prints only that first reason, and not its tags."
+            )
         if not self.finished:
             self._unfinished()
         return trace
@@ -104,7 +110,12 @@ class _Reader:
         if not self.pasted.complete:
             trace.message = "The text is cut off before TPV's result."
         elif rule and rule.status == "matched" and self.pasted.failure is not None:
-            trace.outcome, trace.message, trace.stopped_by, rule.status = "refused", self.pasted.failure, rule.handle, "stopped"
+            trace.outcome, trace.message, trace.stopped_by, rule.status = (
+                "refused",
+                self.pasted.failure,
+                rule.handle,
+                "stopped",
+            )
         else:
             where = f"at the rule {rule.name}" if rule and rule.status == "matched" else f"after {last.phase.lower()}"
             trace.message = f"The text ends {where}. TPV does not print whether that was a refusal, a wait or a crash."
@@ -133,12 +144,16 @@ class _Reader:
             name = _word(found[1])
             rule = RuleStep(name=name, handle=name, status="matched" if found[3] == "MATCHED" else "not_matched")
             rule.source = [Snippet(text=f"if: {found[2]}{'…' if len(found[2]) >= 80 else ''}")]
-            applied = re.findall(r"\b(cores|mem|gpus)=(.*?)(?=,\s*(?:mem|gpus|scheduling)=|$)", found[4] or "", re.DOTALL)
+            applied = re.findall(
+                r"\b(cores|mem|gpus)=(.*?)(?=,\s*(?:mem|gpus|scheduling)=|$)", found[4] or "", re.DOTALL
+            )
             rule.changes = [Change(field=field, after=_literal(value)) for field, value in applied]
             (self.trace.attempts[-1].rules if self.trace.attempts else self.trace.rules).append(rule)
 
     def _resource_evaluation(self, text: str) -> None:
-        self.trace.requested = {name: Evaluation(code=str(value), value=value, final=value) for name, value in _amounts(text).items()}
+        self.trace.requested = {
+            name: Evaluation(code=str(value), value=value, final=value) for name, value in _amounts(text).items()
+        }
 
     def _destination_matching(self, text: str) -> None:
         trace = self.trace
@@ -155,7 +170,9 @@ class _Reader:
             if found[2] == "MATCHED":
                 trace.candidates.append(name)
             elif limit := _LIMIT.match(detail):
-                verdict.reasons = [Reason(kind="limit", field=limit[2], requested=_literal(limit[1]), limit=_literal(limit[3]))]
+                verdict.reasons = [
+                    Reason(kind="limit", field=limit[2], requested=_literal(limit[1]), limit=_literal(limit[3]))
+                ]
             elif len(sides := _tags(detail)) == 2:
                 trace.tags, verdict.tags = sides
                 verdict.tags_known = self.saw_tags_at_matching = True
@@ -172,14 +189,20 @@ class _Reader:
     def _destination_evaluation(self, text: str) -> None:
         if found := _pattern(r"Evaluating destination '(.*)'").match(text):
             self.trace.attempts.append(Attempt(destination=_word(found[1])))
-        elif (found := _pattern(r"Destination '.*?' (failed|deferred): (.*), trying next").match(text)) and self.trace.attempts:
+        elif (
+            found := _pattern(r"Destination '.*?' (failed|deferred): (.*), trying next").match(text)
+        ) and self.trace.attempts:
             attempt = self.trace.attempts[-1]
             attempt.result, attempt.message = "passed" if found[1] == "failed" else "waits", found[2] or None
 
     def _resource_pools(self, text: str) -> None:
         text = " ".join(text.split())
         if "REJECTED" in text or "deferred" in text.lower():
-            self.trace.outcome, self.trace.message, self.finished = "refused" if "REJECTED" in text else "deferred", text, True
+            self.trace.outcome, self.trace.message, self.finished = (
+                "refused" if "REJECTED" in text else "deferred",
+                text,
+                True,
+            )
         else:
             self.trace.remarks.append(f"Resource pools: {text}")
 

@@ -48,7 +48,9 @@ def split(name: str, text: str) -> list[Pasted]:
     if len(unique) > 1 and unique[-1].job_id is None and unique[-1].steps == unique[-2].steps:
         unique.pop()
     if not unique:
-        raise bad_input("There is no TPV trace in this text. Paste the output of `tpv dry-run --explain`, or a Galaxy log.", name)
+        raise bad_input(
+            "There is no TPV trace in this text. Paste the output of `tpv dry-run --explain`, or a Galaxy log.", name
+        )
     if len(unique) > MAX_TRACES:
         raise bad_input(f"The text holds {len(unique)} traces. Paste at most {MAX_TRACES} at a time.", name)
     return unique
@@ -85,7 +87,11 @@ def _from_text(lines: list[str]) -> list[Pasted]:
     # A terminal cuts at its width, even within a word, and then many lines have exactly that length.
     lengths = [len(line) for line in lines]
     width = max(lengths, default=0)
-    width = width if lengths.count(width) > 2 and sum(not _RULE.fullmatch(line) for line in lines if len(line) == width) > 2 else -1
+    width = (
+        width
+        if lengths.count(width) > 2 and sum(not _RULE.fullmatch(line) for line in lines if len(line) == width) > 2
+        else -1
+    )
     found: list[Pasted] = []
     phase, previous, number = None, "", 0
     for line in lines:

@@ -38,8 +38,10 @@ def could_be_config(name: str) -> bool:
 
 def collect(files: Iterable[Opened]) -> list[Upload]:
     """Reads each file, or the config files within each archive, as far as the limits allow."""
-    members = (member for name, file in files for member in (_members(name, file) if is_archive(name) else [(name, file)]))
-    return checked(Upload(name=name, text=_read(name, file)) for name, file in members)
+    members = (
+        member for name, file in files for member in (_members(name, file) if is_archive(name) else [(name, file)])
+    )
+    return checked(read(name, file) for name, file in members)
 
 
 def checked(uploads: Iterable[Upload]) -> list[Upload]:
@@ -55,7 +57,11 @@ def checked(uploads: Iterable[Upload]) -> list[Upload]:
         if total > MAX_TOTAL_BYTES:
             raise bad_input(f"The files hold more than {MAX_TOTAL_BYTES // 1024**2} MB together.")
         if "\0" in upload.text:
-            raise bad_input("The file is not text: it holds a NUL character.", name, upload.text.count("\n", 0, upload.text.index("\0")) + 1)
+            raise bad_input(
+                "The file is not text: it holds a NUL character.",
+                name,
+                upload.text.count("\n", 0, upload.text.index("\0")) + 1,
+            )
         text = upload.text.removeprefix("\ufeff")
         if name in kept and kept[name].text != text:
             raise bad_input("Two different files have this name. Rename one, or upload their folder.", name)
@@ -88,11 +94,11 @@ def _too_large(name: str) -> Exception:
     return bad_input(f"The file is larger than {MAX_FILE_BYTES // 1024**2} MB.", name)
 
 
-def _read(name: str, file: IO[bytes]) -> str:
+def read(name: str, file: IO[bytes]) -> Upload:
     data = file.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
         raise _too_large(name)
-    return decode(name, data)
+    return Upload(name=name, text=decode(name, data))
 
 
 def _safe_name(name: str, archive: str | None = None) -> str:
@@ -130,7 +136,12 @@ def _zip_listing(file: IO[bytes]) -> Listing:
         for each in archive.infolist():
             if each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others unpack without a bound
                 raise ValueError("only deflate compression is supported")
-            yield each.filename, each.file_size, stat.S_ISLNK(each.external_attr >> 16), None if each.is_dir() else archive.open(each)
+            yield (
+                each.filename,
+                each.file_size,
+                stat.S_ISLNK(each.external_attr >> 16),
+                None if each.is_dir() else archive.open(each),
+            )
 
 
 class _Capped(gzip.GzipFile):
@@ -147,4 +158,9 @@ def _tar_listing(file: IO[bytes]) -> Listing:
     file.seek(0)
     with tarfile.open(fileobj=_Capped(fileobj=file, mode="rb") if zipped else file, mode="r:") as archive:
         for each in archive:
-            yield each.name, each.size, each.issym() or each.islnk(), archive.extractfile(each) if each.isfile() else None
+            yield (
+                each.name,
+                each.size,
+                each.issym() or each.islnk(),
+                archive.extractfile(each) if each.isfile() else None,
+            )

@@ -51,7 +51,9 @@ def _add_odds(engine: Engine, trace: Trace, skip_rules: Sequence[str]) -> None:
         trace.odds = dict(Counter(each.destination_key or each.outcome for each in decisions))
 
 
-def _add_suggestions(engine: Engine, trace: Trace, skip_rules: Sequence[str], job_changes: suggestions.JobChanges) -> None:
+def _add_suggestions(
+    engine: Engine, trace: Trace, skip_rules: Sequence[str], job_changes: suggestions.JobChanges
+) -> None:
     rejected = [verdict for verdict in trace.destinations if verdict.reasons]
     if not rejected:
         return

@@ -38,14 +38,18 @@ class _Importer:
     def __init__(self, uploads: list[Upload], options: ImportOptions, download: Callable[[str], str]) -> None:
         self.uploads, self.options, self.download = {each.name: each for each in uploads}, options, download
         self.imported, self.problems = Imported(), list[Problem]()
-        self.variable_files = options.variable_files or sorted(filter(_VARIABLE_FILE.search, self.uploads), key=_precedence)
+        self.variable_files = options.variable_files or sorted(
+            filter(_VARIABLE_FILE.search, self.uploads), key=_precedence
+        )
 
     def run(self) -> Imported:
         conf = job_conf.choose(list(self.uploads.values()), self.options.job_conf)
         if conf:
             files = self._listed_in(conf)
         else:
-            unused = {*self.variable_files, *self.options.sources.values()} if any(map(is_template, self.uploads)) else set()
+            unused = (
+                {*self.variable_files, *self.options.sources.values()} if any(map(is_template, self.uploads)) else set()
+            )
             files = [self._file(name) for name in self.uploads if name not in unused]
         self._render([file for file in files if file.upload and is_template(file.upload)])
         if self.problems:
@@ -91,12 +95,18 @@ class _Importer:
                 raise bad_input(f"{self.options.sources[source]}, which stands for {source}, is not among the files.")
             return self._file(self.options.sources[source], source)
         if fetch.is_url(source):
-            return ConfigFile(name=PurePosixPath(urlsplit(source).path).name or "remote.yml", text=self.download(source), url=source)
+            return ConfigFile(
+                name=PurePosixPath(urlsplit(source).path).name or "remote.yml", text=self.download(source), url=source
+            )
         wanted, line = PurePosixPath(source).parts, job_conf.line_with(conf.text, PurePosixPath(source).name)
         beside = str(PurePosixPath(conf.name).parent / source)
-        fits = {name: _common_ending(wanted, name) + 100 * (name.removesuffix(".j2") == beside) for name in self.uploads}
+        fits = {
+            name: _common_ending(wanted, name) + 100 * (name.removesuffix(".j2") == beside) for name in self.uploads
+        }
         stand_ins = set(self.options.sources.values())
-        fits = {name: fit for name, fit in fits.items() if fit and name not in stand_ins} or {n: f for n, f in fits.items() if f}
+        fits = {name: fit for name, fit in fits.items() if fit and name not in stand_ins} or {
+            n: f for n, f in fits.items() if f
+        }
         best = [name for name, fit in fits.items() if fit == max(fits.values())]
         if len(best) != 1:
             cause = f"which could be {' or '.join(best)}. Leave one out" if best else "which is not among the files"

@@ -41,7 +41,9 @@ def _survey(engine: Engine) -> Iterator[Finding]:
         mentions = Mentions.of(config, entries_for(config, job))
         sizes = {0.0, 1.0, 100.0, *(size * factor for size in mentions.sizes() for factor in (0.99, 1.01))}
         others = [job.with_size(size).but(user=user) for size in sorted(sizes) for user in (None, groups[1].user)]
-        others += [job.but(user=group.user) for group in groups] + [job.but(params=params) for params in mentions.params()]
+        others += [job.but(user=group.user) for group in groups] + [
+            job.but(params=params) for params in mentions.params()
+        ]
         tried = list(engine.decide([Question(job=each, stop_at_candidates=True) for each in others]))
         if any(each.candidates for each in tried):
             continue

@@ -16,6 +16,7 @@ CHUNK = 500
 _LADDER = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 _HALVINGS = 8  # of a factor of ten, which leaves 1%
 _EXPLAINED_GROUPS = 40
+_SEEDS_TRIED = 40
 
 
 def probes_for(before: Engine, after: Engine, changes: list[ConfigChange], skip_rules: Sequence[str]) -> list[Job]:
@@ -48,17 +49,50 @@ def _limit_crossings(engine: Engine, jobs: list[Job], skip_rules: Sequence[str])
             for half in ((job, low, a, middle, m), (job, middle, m, high, b))
         )
         spans = [half for half in halves if half[2] != half[4]]
-    return [(job, size) for job, low, _, high, _ in spans for size in (low, high)] + [(job, size) for job in jobs for size in (1.0, 100.0)]
+    return [(job, size) for job, low, _, high, _ in spans for size in (low, high)] + [
+        (job, size) for job in jobs for size in (1.0, 100.0)
+    ]
 
 
 def compare(
-    before: Engine, after: Engine, comparer: effects.Comparer, jobs: Sequence[Job], skip_rules: Sequence[str], *, probes: bool, together: bool = False
+    before: Engine,
+    after: Engine,
+    comparer: effects.Comparer,
+    jobs: Sequence[Job],
+    skip_rules: Sequence[str],
+    *,
+    probes: bool,
+    together: bool = False,
 ) -> tuple[Tally, list[ChangedJob]]:
     """`together` lets the two engines run side by side, on a core each."""
+    if probes and comparer.altered_destinations:
+        jobs = _with_telling_seeds(before, after, comparer.altered_destinations, jobs, skip_rules)
     tally, old = Tally(), before.outline(jobs, skip_rules)
     sides = old if together else list(old), after.outline(jobs, skip_rules)
     compared = (comparer.add(tally, job, old, new, probes) for job, old, new in zip(jobs, *sides, strict=True))
     return tally, [each for each in compared if each]
+
+
+def _with_telling_seeds(
+    before: Engine, after: Engine, altered: set[str], jobs: Sequence[Job], skip_rules: Sequence[str]
+) -> list[Job]:
+    """A change on a destination shows only if the dice send the probe there, so such probes get a seed that does."""
+    others = [
+        Question(job=job, only=name)
+        for job, decision in zip(jobs, after.decide(jobs, skip_rules), strict=True)
+        for name in decision.possible
+        if name in altered and name != decision.destination_key
+    ]
+    seeded: dict[str | None, Job] = {}
+    for question, old, new in list(
+        zip(others, before.decide(others, skip_rules), after.decide(others, skip_rules), strict=True)
+    ):
+        for seed in range(1, _SEEDS_TRIED) if old != new and question.job.id not in seeded else ():
+            (landed,) = after.decide([question.job.but(seed=seed)], skip_rules)
+            if landed.destination_key == question.only or landed.outcome != "scheduled":
+                seeded[question.job.id] = question.job.but(seed=seed)
+                break
+    return [seeded.get(job.id, job) for job in jobs]
 
 
 def conclude(
@@ -74,7 +108,9 @@ def conclude(
         group.why = review_wording.why(*(engine.trace(group.example.job, skip_rules) for engine in (before, after)))
     results = []
     for expected in expectations:
-        was, now = (effects.unmet(expected, *engine.decide([expected.job], expected.skip_rules)) for engine in (before, after))
+        was, now = (
+            effects.unmet(expected, *engine.decide([expected.job], expected.skip_rules)) for engine in (before, after)
+        )
         results.append(ExpectationResult(expected=expected, failures=now, held_before=not was))
     old, new = ({(each.code, each.subject): each for each in side} for side in findings)
     return Review(

@@ -29,7 +29,9 @@ def diff(options: Namespace) -> int:
             return before, after
 
         before, after = first = pair()
-        findings = list(parallel.in_order([None, None], lambda _, side: _load_and_lint(*side), zip(first, paths, strict=True)))
+        findings = list(
+            parallel.in_order([None, None], lambda _, side: _load_and_lint(*side), zip(first, paths, strict=True))
+        )
         inputs.warn_of_unknown_rules(skipped, before.config, after.config)
         changes = config_diff.config_changes(before.config, after.config)
         comparer = Comparer(before.config, after.config, changes)

@@ -24,7 +24,10 @@ def gather(paths: Sequence[str], options: Namespace) -> tuple[list[Upload], Impo
     if options.job_conf and (not paths or any(each.is_dir() or uploads.is_archive(each.name) for each in given)):
         settings.job_conf = options.job_conf.name  # as for tpv dry-run, files that are named beat the job_conf's
         if paths:
-            settings.job_conf = next((str(options.job_conf.relative_to(each)) for each in given if options.job_conf.is_relative_to(each)), str(options.job_conf))
+            settings.job_conf = next(
+                (str(options.job_conf.relative_to(each)) for each in given if options.job_conf.is_relative_to(each)),
+                str(options.job_conf),
+            )
         given = given or [options.job_conf]
     local = uploads.from_paths(given)
     if len(given) < len(paths):
@@ -34,7 +37,10 @@ def gather(paths: Sequence[str], options: Namespace) -> tuple[list[Upload], Impo
     if len(given) == 1 and given[0].is_file() and len(local) == 1 and job_conf.is_job_conf(local[0]):
         local += _named_by(given[0], local[0], settings)
     elif any(each.is_dir() for each in given) and len(local) > 1 and not any(map(job_conf.is_job_conf, local)):
-        print(f"There is no job_conf, so the files load in this order: {', '.join(each.name for each in local)}", file=sys.stderr)
+        print(
+            f"There is no job_conf, so the files load in this order: {', '.join(each.name for each in local)}",
+            file=sys.stderr,
+        )
     for number, path in enumerate(options.vars, 1):
         local.append(_extra(f"--vars-{number}", path))
         settings.variable_files.append(local[-1].name)
@@ -52,7 +58,11 @@ def _extra(folder: str, path: Path) -> Upload:
 
 
 def _remote(url: str, sources: dict[str, str]) -> Upload:
-    return _extra("remote", Path(sources[url])) if url in sources else Upload(name=f"remote/{Path(url).name}", text=fetch.fetch(url))
+    return (
+        _extra("remote", Path(sources[url]))
+        if url in sources
+        else Upload(name=f"remote/{Path(url).name}", text=fetch.fetch(url))
+    )
 
 
 def _named_by(path: Path, conf: Upload, settings: ImportOptions) -> list[Upload]:
@@ -91,7 +101,9 @@ def open_file(path: Path) -> IO[bytes]:
 
 def job_table(path: Path, options: Namespace) -> JobTable:
     columns = options.columns.split(",") if options.columns else []
-    return JobTable(path.name, open_file(path), TableOptions(columns=columns, header=options.header, date_order=options.date_order))
+    return JobTable(
+        path.name, open_file(path), TableOptions(columns=columns, header=options.header, date_order=options.date_order)
+    )
 
 
 class JobFile:

@@ -20,7 +20,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         status: int = getattr(importlib.import_module(f"vortexui.cli.{module}"), function)(options)
         sys.stdout.flush()
     except InputError as error:
-        hints = {"variable": " Set it with --vars or --var.", "url": " Use --source URL=FILE.", "dispatcher": " Use --dispatcher.", "job_conf": " Use --job-conf."}
+        hints = {
+            "variable": " Set it with --vars or --var.",
+            "url": " Use --source URL=FILE.",
+            "dispatcher": " Use --dispatcher.",
+            "job_conf": " Use --job-conf.",
+        }
         for problem in error.problems:
             print(f"{problem}{hints.get(problem.needs or '', '')}", file=sys.stderr)
         return 2

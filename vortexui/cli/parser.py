@@ -27,7 +27,9 @@ def _import_options(parser: ArgumentParser) -> None:
 
 
 def _config(parser: ArgumentParser) -> None:
-    parser.add_argument("config", nargs="*", metavar="CONFIG", help="TPV files in load order, or a job_conf, or a folder or archive")
+    parser.add_argument(
+        "config", nargs="*", metavar="CONFIG", help="TPV files in load order, or a job_conf, or a folder or archive"
+    )
     _import_options(parser)
 
 
@@ -73,7 +75,9 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--input-size", type=float, metavar="GB")
     parser.add_argument("--job-state", metavar="STATE")
     parser.add_argument("--seed", type=int)
-    parser.add_argument("--fact", action="append", default=[], type=_pair, metavar="NAME=VALUE", help="assume a context value")
+    parser.add_argument(
+        "--fact", action="append", default=[], type=_pair, metavar="NAME=VALUE", help="assume a context value"
+    )
     parser.add_argument("--explain", action="store_true", help="accepted as by tpv dry-run; always on")
 
     parser = command("replay", "replay:replay", "Map a list of jobs.")

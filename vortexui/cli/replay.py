@@ -36,7 +36,9 @@ def replay(options: Namespace) -> int:
             return counted
 
         if options.format in ("jsonl", "traces"):
-            for lines in parallel.in_order(engines, traces if options.format == "traces" else decisions, chain(first, rest)):
+            for lines in parallel.in_order(
+                engines, traces if options.format == "traces" else decisions, chain(first, rest)
+            ):
                 print("\n".join(lines))
                 advance(len(lines))
         else:
@@ -44,7 +46,9 @@ def replay(options: Namespace) -> int:
             for part in parallel.in_order(engines, usage, chain(first, rest)):
                 total.merge(part)
                 advance(part.jobs)
-            sys.stdout.write(metrics.export(metrics.metrics_of(total, engines[0].config), options.format.partition("-")[2] or "text"))
+            sys.stdout.write(
+                metrics.export(metrics.metrics_of(total, engines[0].config), options.format.partition("-")[2] or "text")
+            )
         if skipped:
             inputs.warn_of_unknown_rules(skipped, engines[0].config)
     return 2 if jobs.bad_rows else 0

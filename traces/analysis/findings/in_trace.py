@@ -22,12 +22,26 @@ class TraceFindings:
         self.with_unknown = [each for each in config.definitions if each.unknown]
 
     def of(self, trace: Trace) -> list[Finding]:
-        checks = (self._keys, self._fields, self._names, self._tags, self._overridden, _early_reads, _roles, _rank, _float_cores)
+        checks = (
+            self._keys,
+            self._fields,
+            self._names,
+            self._tags,
+            self._overridden,
+            _early_reads,
+            _roles,
+            _rank,
+            _float_cores,
+        )
         return lint.settled(self.config, [finding for check in checks for finding in check(trace)])
 
     def _keys(self, trace: Trace) -> Iterator[Finding]:
         user = trace.job.user
-        held = {"tools": [trace.job.tool.id], "roles": user.roles if user else [], "users": [user.email] if user else []}
+        held = {
+            "tools": [trace.job.tool.id],
+            "roles": user.roles if user else [],
+            "users": [user.email] if user else [],
+        }
         for entry, finding in self.missing:
             if any(name.startswith(literal_part(entry.key)) for name in held[entry.kind]):
                 yield finding
@@ -41,7 +55,9 @@ class TraceFindings:
         # A rejected destination counts only for its tags and limits, and a misspelt one of those could be why.
         rejected = [config.by_key.get(("destinations", each.id)) for each in trace.destinations if not trace.candidates]
         involved = {(layer.kind, layer.key) for entry in entries + rejected if entry for layer in config.layers(entry)}
-        yield from lint.unknown_fields(each for each in self.with_unknown if (each.kind, each.key) in involved or each.kind == "global")
+        yield from lint.unknown_fields(
+            each for each in self.with_unknown if (each.kind, each.key) in involved or each.kind == "global"
+        )
         mem = trace.history.get("mem", [])
         for entry in filter(None, entries):
             for finding in lint.entry_findings(config, entry):
@@ -58,7 +74,11 @@ class TraceFindings:
         crashed = re.match(r"NameError: name '(\w+)'", trace.message or "")
         if not (crashed and trace.at):
             return
-        holders = [each for each in self.config.definitions if each.file == trace.at.file and any(w.line == trace.at.line for w in each.fields.values())]
+        holders = [
+            each
+            for each in self.config.definitions
+            if each.file == trace.at.file and any(w.line == trace.at.line for w in each.fields.values())
+        ]
         found = [each for each in names.check(self.config, holders) if each.subject.endswith(f" {crashed[1]}")]
         yield from found or [
             Finding(
@@ -85,11 +105,21 @@ class TraceFindings:
             if not (entries and winner.rule and winner.file and (later := entries[-1]).file):
                 continue
             # A default rule that adjusts params is site policy, and no surprise.
-            bears = field in RESOURCE_FIELDS or (winner.key != self.config.default and field.startswith(("params.", "env.")))
+            bears = field in RESOURCE_FIELDS or (
+                winner.key != self.config.default and field.startswith(("params.", "env."))
+            )
             step = next((s for s in trace.all_rules if (s.kind, s.name) == (winner.kind, winner.rule)), None)
             redefined = step and step.file and place(step.file) >= place(later.file)
-            if bears and later.kind == winner.kind and place(later.file) > place(winner.file) and later.value != winner.value and not redefined:
-                read = ", ".join(f"`{name}` was {value}" for name, value in list(step.reads.items())[:3]) if step else ""
+            if (
+                bears
+                and later.kind == winner.kind
+                and place(later.file) > place(winner.file)
+                and later.value != winner.value
+                and not redefined
+            ):
+                read = (
+                    ", ".join(f"`{name}` was {value}" for name, value in list(step.reads.items())[:3]) if step else ""
+                )
                 yield order.overridden(field, later, winner, f"because {read}" if read else "because that rule matched")
 
 
@@ -97,9 +127,13 @@ def _early_reads(trace: Trace) -> Iterator[Finding]:
     for place, rule in enumerate(trace.rules):
         for field in RESOURCES:
             seen = rule.reads.get(f"entity.{field}") or rule.reads.get(f"self.{field}")
-            writers = [later for later in trace.rules[place + 1 :] if any(change.field == field for change in later.changes)]
+            writers = [
+                later for later in trace.rules[place + 1 :] if any(change.field == field for change in later.changes)
+            ]
             if seen and writers:
-                yield order.read_before_set(rule.name, rule, field, f" as {seen}", f"`{writers[-1].name}` ({writers[-1].place})")
+                yield order.read_before_set(
+                    rule.name, rule, field, f" as {seen}", f"`{writers[-1].name}` ({writers[-1].place})"
+                )
 
 
 def _roles(trace: Trace) -> Iterator[Finding]:

@@ -37,9 +37,13 @@ def catches_longer(config: Config, name: str, kind: str) -> Iterator[Finding]:
         theirs = _own_values(config, late)
         for own, own_end in found[:place]:
             values = _own_values(config, own)
-            beaten = [field for field in values if field != "inherits" and theirs.get(field, values[field]) != values[field]]
+            beaten = [
+                field for field in values if field != "inherits" and theirs.get(field, values[field]) != values[field]
+            ]
             if beaten and own_end > end and len(literal_part(own.key)) > len(literal_part(late.key)):
-                anchored = late.key[:-1] + ".*" if late.key.endswith("/*") else late.key + ("/" if "/" in name[end:] else "$")
+                anchored = (
+                    late.key[:-1] + ".*" if late.key.endswith("/*") else late.key + ("/" if "/" in name[end:] else "$")
+                )
                 yield Finding(
                     code="key-catches-longer-id",
                     subject=f"{kind} {late.key} {own.key}",

@@ -4,8 +4,9 @@ import difflib
 from collections.abc import Iterable, Iterator
 
 from traces.analysis.findings import keys, names, order, tags
+from traces.analysis.wording import owner
 from traces.documents.base import Location
-from traces.documents.config import Config, Definition, Entry
+from traces.documents.config import Config, Definition, Entry, Setting
 from traces.documents.findings import SEVERITIES, Finding
 
 
@@ -39,11 +40,15 @@ def settled(config: Config, findings: Iterable[Finding]) -> list[Finding]:
         if not is_silenced(finding):
             unique.setdefault((finding.code, finding.file, finding.line, finding.subject), finding)
     files = {name: place for place, name in enumerate(config.files)}
-    return sorted(unique.values(), key=lambda f: (SEVERITIES.index(f.severity), files.get(f.file or "", -1), f.line or 0))
+    return sorted(
+        unique.values(), key=lambda f: (SEVERITIES.index(f.severity), files.get(f.file or "", -1), f.line or 0)
+    )
 
 
 def _last_line(definition: Definition) -> int:
-    written = (w.code_line + str(w.value).count("\n") - 1 if w.code_line else w.line for w in definition.fields.values())
+    written = (
+        w.code_line + str(w.value).count("\n") - 1 if w.code_line else w.line for w in definition.fields.values()
+    )
     return max(line or 0 for line in (definition.line, *written, *(each.line for each in definition.unknown)))
 
 
@@ -59,13 +64,23 @@ def entry_findings(config: Config, entry: Entry) -> Iterator[Finding]:
 
     def finding(code: str, message: str, fix: str, **more: object) -> Iterator[Finding]:
         if not {"noqa", code} & set(entry.noqa):
-            yield Finding.model_validate({"code": code, "subject": f"{entry.kind} {entry.key}", "message": message, "fix": fix} | at | more)
+            yield Finding.model_validate(
+                {"code": code, "subject": f"{entry.kind} {entry.key}", "message": message, "fix": fix} | at | more
+            )
 
     if config.is_default(entry) and not entry.abstract:
-        effect = "its key also matches any tool id that starts with it" if entry.kind == "tools" else "jobs can be sent to it"
-        yield from finding("T101", f"`{entry.key}` is the default entry but is not abstract, so {effect}.", "Add `abstract: true`.")
+        effect = (
+            "its key also matches any tool id that starts with it"
+            if entry.kind == "tools"
+            else "jobs can be sent to it"
+        )
+        yield from finding(
+            "T101", f"`{entry.key}` is the default entry but is not abstract, so {effect}.", "Add `abstract: true`."
+        )
     if entry.kind == "tools" and holds("cores") and not holds("mem"):
-        message = f"`{entry.key}` sets `cores` but not `mem`, so its memory comes from elsewhere and may grow with the cores."
+        message = (
+            f"`{entry.key}` sets `cores` but not `mem`, so its memory comes from elsewhere and may grow with the cores."
+        )
         yield from finding("T102", message, "Set `mem` too, or add `# noqa: T102`.", severity="note")
     if entry.kind == "destinations" and not entry.abstract and "runner" not in config.setters(entry):
         message = f"`{entry.key}` has no runner, so Galaxy cannot start the jobs that are sent there."
@@ -75,12 +90,15 @@ def entry_findings(config: Config, entry: Entry) -> Iterator[Finding]:
 def unknown_fields(definitions: Iterable[Definition]) -> Iterator[Finding]:
     for definition in definitions:
         for field in definition.unknown:
+            where = Setting(value=None, kind=definition.kind, key=definition.key, rule=definition.rule)
             meant = difflib.get_close_matches(field.name.lower(), field.known, 1, 0.7)
             yield Finding(
                 code="T104",
                 subject=f"{definition.kind} {definition.key} {field.name}",
-                message=f"TPV does not know the field `{field.name}` in `{definition.key}` and ignores it.",
-                fix=f"Did you mean `{meant[0]}`?" if meant else "Check its indentation: it may belong under `params`, `context` or `scheduling`.",
+                message=f"TPV does not know the field `{field.name}` in {owner(where)} and ignores it.",
+                fix=f"Did you mean `{meant[0]}`?"
+                if meant
+                else "Check its indentation: it may belong one level further in or out.",
                 file=definition.file,
                 line=field.line,
             )

@@ -58,10 +58,20 @@ def check(config: Config, definitions: Iterable[Definition]) -> Iterator[Finding
 def _explain(name: str, definition: Definition, code: Code, known: set[str]) -> tuple[str, str]:
     for other in code_fields(definition):
         if other.field != code.field and name in reading.Block(other.python, {}).assigned:
-            return f"which exists only in the `{other.field}` block", "Define it under `context`, where every block sees it."
+            return (
+                f"which exists only in the `{other.field}` block",
+                "Define it under `context`, where every block sees it.",
+            )
     if name in _LATER:
-        fix = f"Read `entity.{name}`, which may still be an expression." if name in RESOURCE_FIELDS else "Read it in a later step."
+        fix = (
+            f"Read `entity.{name}`, which may still be an expression."
+            if name in RESOURCE_FIELDS
+            else "Read it in a later step."
+        )
         return "which TPV has not worked out at that point", fix
     close = difflib.get_close_matches(name, known - set(dir(builtins)), 1, 0.8)
     braces = f" For a literal brace, as in a shell variable, write `{{{{{name}}}}}`." if code.is_template else ""
-    return "which nothing defines", f"Did you mean `{close[0]}`?" if close else f"Import it, or define it under `context`.{braces}"
+    return (
+        "which nothing defines",
+        f"Did you mean `{close[0]}`?" if close else f"Import it, or define it under `context`.{braces}",
+    )

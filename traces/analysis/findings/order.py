@@ -72,7 +72,9 @@ def _overridden(config: Config, entry: Entry) -> Iterator[Finding]:
         for rule in setting:
             if rule[field].fields[field].value != later.fields[field].value:
                 condition = str(rule["if"].fields["if"].value).strip()
-                when = f"when `{condition}`" if len(condition) < 60 and "\n" not in condition else "when that rule matches"
+                when = (
+                    f"when `{condition}`" if len(condition) < 60 and "\n" not in condition else "when that rule matches"
+                )
                 yield overridden(field, later.setting(field), rule[field].setting(field), when)
                 break
 
@@ -104,7 +106,11 @@ def _roles(config: Config) -> Iterator[Finding]:
 def _ranks(config: Config) -> Iterator[Finding]:
     for entry in config.of_kind(*MATCHED_KINDS):
         setters = config.setters(entry)
-        if entry.abstract or "rank" not in setters or re.search(r"(?i)score|tags|prefer", setters["rank"].fields["rank"].value):
+        if (
+            entry.abstract
+            or "rank" not in setters
+            or re.search(r"(?i)score|tags|prefer", setters["rank"].fields["rank"].value)
+        ):
             continue
         if preferred := config.tags(entry).prefer:
             rank = setters["rank"]

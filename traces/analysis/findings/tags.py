@@ -29,7 +29,9 @@ def never_offered(tag: str, who: str, at: Location, offered: set[str]) -> Findin
         severity="error",
         subject=f"{who} {tag}",
         message=f"{who[:1].upper()}{who[1:]} requires the tag `{tag}`, but no destination offers it, so its jobs cannot be placed.",
-        fix=f"A destination has `{near}`. Spell the two alike." if near else "Accept the tag on a destination, or stop requiring it.",
+        fix=f"A destination has `{near}`. Spell the two alike."
+        if near
+        else "Accept the tag on a destination, or stop requiring it.",
         **dict(at.location),
     )
 
@@ -60,7 +62,9 @@ def _unreachable(config: Config) -> Iterator[Finding]:
     """Only what can be shown without trying every job."""
     job_side = [each for each in config.definitions if each.kind in MATCHED_KINDS]
     carried = _positive(job_side)
-    codes = [written.value for each in job_side if (written := each.fields.get("execute")) and "tpv_tags" in written.value]
+    codes = [
+        written.value for each in job_side if (written := each.fields.get("execute")) and "tpv_tags" in written.value
+    ]
     default = config.by_key.get(("tools", config.default or ""))
     switched_off = set(config.tags(default).reject) if default else set()
     for entry in config.destinations:
@@ -68,13 +72,23 @@ def _unreachable(config: Config) -> Iterator[Finding]:
         for resource in RESOURCES:
             low, high = values.get(f"min_accepted_{resource}"), values.get(f"max_accepted_{resource}")
             if isinstance(low, int | float) and isinstance(high, int | float) and low > high:
-                cause = f"min_accepted_{resource}", f"it takes at least {low} and at most {high} {resource}", "Mend the limits."
+                cause = (
+                    f"min_accepted_{resource}",
+                    f"it takes at least {low} and at most {high} {resource}",
+                    "Mend the limits.",
+                )
         missing = [tag for tag in tags.require if tag not in carried and not tag.startswith("tool_type_")]
         # Code that makes tags can make any, and a tag that every job rejects marks a destination that is off on purpose.
         if missing and not codes and not switched_off & set(tags.require):
             near = near_spelling(missing[0], carried)
-            fix = f"Jobs carry `{near}`. Spell the two alike." if near else "Give the tag to the jobs that belong there."
-            cause = f"tags.{missing[0]}", f"it requires the tag `{missing[0]}`, which no tool, role, user or rule gives a job", fix
+            fix = (
+                f"Jobs carry `{near}`. Spell the two alike." if near else "Give the tag to the jobs that belong there."
+            )
+            cause = (
+                f"tags.{missing[0]}",
+                f"it requires the tag `{missing[0]}`, which no tool, role, user or rule gives a job",
+                fix,
+            )
         if cause:
             yield Finding(
                 code="destination-unreachable",

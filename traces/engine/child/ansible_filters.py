@@ -83,7 +83,7 @@ def _to_yaml(value: Any, default_flow_style: bool | None = None, **options: Any)
 FILTERS: dict[str, Callable[..., Any]] = {
     "b64decode": lambda text: base64.b64decode(str(text)).decode(),
     "b64encode": lambda text: base64.b64encode(str(text).encode()).decode(),
-    "basename": lambda path: posixpath.basename(str(path)),  # noqa: PTH119
+    "basename": lambda path: posixpath.basename(str(path)),
     "bool": lambda value: str(value).lower() in ("true", "yes", "on", "1"),
     "combine": _combine,
     "comment": lambda text: "\n".join(["#", *(f"# {line}" for line in str(text).splitlines()), "#"]),
@@ -91,7 +91,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
         {key_name: key, value_name: value} for key, value in mapping.items()
     ],
     "difference": lambda items, others: _unique(item for item in items if item not in others),
-    "dirname": lambda path: posixpath.dirname(str(path)),  # noqa: PTH120
+    "dirname": lambda path: posixpath.dirname(str(path)),
     "flatten": _flatten,
     "from_json": json.loads,
     "from_yaml": yaml.safe_load,
@@ -99,7 +99,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "intersect": lambda items, others: _unique(item for item in items if item in others),
     "items2dict": lambda items, key_name="key", value_name="value": {i[key_name]: i[value_name] for i in items},
     "mandatory": _mandatory,
-    "path_join": lambda parts: posixpath.join(*map(str, parts)),  # noqa: PTH118
+    "path_join": lambda parts: posixpath.join(*map(str, parts)),
     "product": lambda *lists: [list(each) for each in itertools.product(*lists)],
     "quote": lambda text: shlex.quote(str(text)),
     "regex_escape": lambda text: re.escape(str(text)),
@@ -107,10 +107,12 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "regex_replace": _regex_replace,
     "regex_search": _regex_search,
     "split": lambda text, *how: str(text).split(*how),
-    "splitext": lambda path: list(posixpath.splitext(str(path))),  # noqa: PTH122
+    "splitext": lambda path: list(posixpath.splitext(str(path))),
     "ternary": _ternary,
     "to_json": lambda value, **options: json.dumps(_data(value), **options),
-    "to_nice_json": lambda value, indent=4, sort_keys=True: json.dumps(_data(value), indent=indent, sort_keys=sort_keys),
+    "to_nice_json": lambda value, indent=4, sort_keys=True: json.dumps(
+        _data(value), indent=indent, sort_keys=sort_keys
+    ),
     "to_nice_yaml": lambda value, indent=4, **options: _to_yaml(value, False, indent=indent, **options),
     "to_yaml": _to_yaml,
     "union": lambda items, others: _unique([*items, *others]),

@@ -86,7 +86,9 @@ class FileReader:
             line = line_of(node, name)
             if line and not {"noqa", "T104"} & set(self._noqa(line)):
                 known = {field.alias or own for own, field in type(model).model_fields.items()}
-                found.append(UnknownField(name=fields.text(name), line=line, known=sorted(known - _NOT_WRITTEN_BY_ADMINS)))
+                found.append(
+                    UnknownField(name=fields.text(name), line=line, known=sorted(known - _NOT_WRITTEN_BY_ADMINS))
+                )
         return found
 
     def _noqa(self, line: int, alone: bool = False) -> list[str]:

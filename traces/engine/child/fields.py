@@ -34,7 +34,10 @@ def plain(value: Any, depth: int = 0) -> Any:
     if depth > 40:
         return "…"
     if isinstance(value, Mapping):
-        return {key if type(key) is str and key.isascii() else text(key): plain(item, depth + 1) for key, item in value.items()}
+        return {
+            key if type(key) is str and key.isascii() else text(key): plain(item, depth + 1)
+            for key, item in value.items()
+        }
     if isinstance(value, list | tuple):
         return [plain(item, depth + 1) for item in value]
     if isinstance(value, set | frozenset):

@@ -103,7 +103,9 @@ def _input(number: int, given: Input) -> StandIn:
     name, size = given.name or f"input{number}", int(given.size_gb * 1024**3)
     file = Dataset("dataset", id=given.dataset_id or -number, file_size=size, total_size=size, object_store_id=None)
     kind = {"extension": given.extension, "ext": given.extension, "metadata": Metadata(given.metadata)}
-    return StandIn("input", name=name, dataset=Dataset("dataset", id=number, name=name, dataset=file, file_size=size, **kind))
+    return StandIn(
+        "input", name=name, dataset=Dataset("dataset", id=number, name=name, dataset=file, file_size=size, **kind)
+    )
 
 
 class GalaxyJob(StandIn):

@@ -49,7 +49,9 @@ def shape_problems(name: str, root: Any) -> Iterator[Problem]:
     for kind, model in _CLASSES.items():
         entries = root.get(kind, {})
         if not isinstance(entries, Mapping):
-            yield Problem(file=name, line=line_of(root, kind), message=f"`{kind}` must be a mapping of keys to entries.")
+            yield Problem(
+                file=name, line=line_of(root, kind), message=f"`{kind}` must be a mapping of keys to entries."
+            )
             continue
         for key, node in entries.items():
             line = line_of(entries, key)

@@ -16,9 +16,9 @@ from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.config import ENTRY_KINDS, Config, Definition, Dump, Entry, Written
 from traces.documents.files import Upload
 from traces.documents.trace import Snippet
+from traces.documents.yaml_lines import block_end
 from traces.engine.child import fields, load_errors, origins
 from traces.engine.child.definitions import FileReader
-from traces.engine.child.positions import block_end
 
 TPV_VERSION = version("total-perspective-vortex")
 MAX_PROBLEMS = 20

@@ -72,7 +72,9 @@ class Mapping:
         try:
             try:
                 start_alarm(self, seconds)
-                self.destination = mapper.map_to_destination(world.app, world.tool, world.user, world.job, world.job_wrapper)
+                self.destination = mapper.map_to_destination(
+                    world.app, world.tool, world.user, world.job, world.job_wrapper
+                )
             finally:
                 signal.setitimer(signal.ITIMER_REAL, 0)
         except MemoryError as error:
@@ -112,7 +114,9 @@ class Mapping:
         return "error", fields.text(f"{type(error).__name__}: {error}")
 
     def _without_counters(self, message: str) -> str:
-        names = {rule.id: layers[-1].definition.place for rule in self.watcher.matched if (layers := origins.layers(rule))}
+        names = {
+            rule.id: layers[-1].definition.place for rule in self.watcher.matched if (layers := origins.layers(rule))
+        }
         return re.sub(r"tpv_rule_\d+", lambda found: names.get(found[0], found[0]), message)
 
     def decision(self) -> dict[str, Any]:

@@ -110,7 +110,13 @@ class Recorder(Watcher):
         step = RuleStep(name=fields.text(rule.id), handle=handle(rule), status="not_reached")
         if definitions:
             last = definitions[-1]
-            step.name, step.kind, step.key, step.file, step.line = last.rule or "", last.kind, last.key, last.file, last.line
+            step.name, step.kind, step.key, step.file, step.line = (
+                last.rule or "",
+                last.kind,
+                last.key,
+                last.file,
+                last.line,
+            )
         step.source = [self.loaded.snippet(each.file, each.line) for each in definitions]
         if rule.fail or rule.execute:
             step.ignored = sorted(fields.flatten(rule).keys() - {"if", "fail" if rule.fail else "execute"})

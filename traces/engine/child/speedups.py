@@ -29,7 +29,9 @@ from traces.engine.child.watcher import WatchedMapper, Watcher
 _ATOMS = {str, int, float, bool, type(None)}
 _SPECIAL_IN_TEMPLATES = re.compile(r"[{}\\'\r\0]")
 # Code that reaches for rules, or for the mapper's innards, could change objects that are shared between jobs.
-_REACHES_FOR_SHARED = re.compile(r"\.rules\b|\bmapper\.(?!destinations\b)(?<!jobs\.mapper\.)|\b(?:getattr|vars)\(\s*mapper")
+_REACHES_FOR_SHARED = re.compile(
+    r"\.rules\b|\bmapper\.(?!destinations\b)(?<!jobs\.mapper\.)|\b(?:getattr|vars)\(\s*mapper"
+)
 _set = object.__setattr__
 _share_rules = True
 
@@ -92,7 +94,17 @@ def _deepcopy(value: Any) -> Any:
     return copy.deepcopy(value)
 
 
-_CONTAINERS = ("env", "params", "resubmit", "context", "tpv_tags", "tpv_dest_tags", "handler_tags", "rules", "no_qa_codes")
+_CONTAINERS = (
+    "env",
+    "params",
+    "resubmit",
+    "context",
+    "tpv_tags",
+    "tpv_dest_tags",
+    "handler_tags",
+    "rules",
+    "no_qa_codes",
+)
 
 
 def _override_property(new: Any, winner: Any, loser: Any, name: str, field_copier: Any = None) -> None:
@@ -268,7 +280,9 @@ class FastMapper(WatchedMapper):
         return super().combine_entities([_deepcopy(self._merged[key][1])])
 
     def rank(self, entity: Any, destinations: Any, context: Any) -> Any:
-        return super().rank(entity, [_deepcopy(each) for each in destinations] if entity.rank else destinations, context)
+        return super().rank(
+            entity, [_deepcopy(each) for each in destinations] if entity.rank else destinations, context
+        )
 
 
 def _bound(cache: dict[Any, Any]) -> None:

@@ -18,7 +18,9 @@ from traces.documents.files import Rendered, Rendering
 from traces.engine.child.ansible_filters import FILTERS, TESTS
 
 _HEADER = "#jinja2:"
-_HEADER_OPTIONS = re.compile(r"trim_blocks|lstrip_blocks|keep_trailing_newline|(block|variable|comment)_(start|end)_string")
+_HEADER_OPTIONS = re.compile(
+    r"trim_blocks|lstrip_blocks|keep_trailing_newline|(block|variable|comment)_(start|end)_string"
+)
 _ONE_EXPRESSION = re.compile(r"\{\{((?!\}\}).)*\}\}", re.DOTALL)
 MAX_RENDERED = 10 * 1024**2
 
@@ -187,7 +189,9 @@ class _Renderer:
         while frame:
             template = frame.f_globals.get("__jinja_template__")
             if template and template.filename in self.texts:
-                return template.filename, template.get_corresponding_lineno(frame.f_lineno) + self._offset(template.filename)
+                return template.filename, template.get_corresponding_lineno(frame.f_lineno) + self._offset(
+                    template.filename
+                )
             frame = frame.f_back
         return None, None
 

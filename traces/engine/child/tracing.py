@@ -22,7 +22,12 @@ def build_trace(decision: Decision, recorder: Recorder, mapper: Any, fatal: gaps
     trace = Trace(**dict(decision), job=recorder.question.job, tpv_version=TPV_VERSION)
     trace.files, trace.skipped_rules = list(recorder.loaded.lines), sorted(recorder.skip_rules)
     trace.entries = _entries(recorder, mapper)
-    trace.combined, trace.rules, trace.attempts, trace.log = recorder.start, recorder.rules, recorder.attempts, recorder.log
+    trace.combined, trace.rules, trace.attempts, trace.log = (
+        recorder.start,
+        recorder.rules,
+        recorder.attempts,
+        recorder.log,
+    )
     trace.requested, trace.evaluated = recorder.requested, recorder.evaluated
     trace.gaps = _gaps(recorder, fatal)
     trace.chance_at = recorder.chance_at.get(decision.chance == "rank") if decision.chance else None
@@ -165,7 +170,9 @@ def _verdict(destination: Any, job: Any, matched: bool, history: History) -> Des
         wanted = _number(getattr(job, resource))
         if wanted is not None and (wanted > limit if name.startswith("max") else wanted < limit):
             at, against = _setter(destination, name), of_job(resource)
-            verdict.reasons.append(Reason(kind="limit", field=name, limit=limit, requested=wanted, at=at, against=against))
+            verdict.reasons.append(
+                Reason(kind="limit", field=name, limit=limit, requested=wanted, at=at, against=against)
+            )
     for reason in Reason.between(fields.tags(job.tpv_tags), verdict.tags):
         sides = of_job(f"tags.{reason.tag}"), _setter(destination, f"tags.{reason.tag}")
         reason.at, reason.against = sides if reason.by == "job" else sides[::-1]
@@ -188,7 +195,12 @@ def _rank(recorder: Recorder, job: Any, history: History) -> Rank:
         rank.code = recorder.loaded.snippet(setting.file, setting.line)
     for destination in recorder.candidates:
         terms = [
-            Term(tag=fields.text(tag.value), destination=weight, job=wanted.get(tag.value), points=weight * wanted.get(tag.value, -1))
+            Term(
+                tag=fields.text(tag.value),
+                destination=weight,
+                job=wanted.get(tag.value),
+                points=weight * wanted.get(tag.value, -1),
+            )
             for tag in destination.tpv_dest_tags.tags
             if (weight := int(tag.tag_type))
         ]
@@ -215,7 +227,11 @@ def _pool(name: str, pool: Any, job: Any, recorder: Recorder, mapper: Any) -> Po
     except JobMappingException:
         step.result = "too_large"
         return step
-    ledger = {number: held for number, held in mapper.resource_pools.store.read(name, described.user.id).items() if number < 0}
-    fits = resource_pool._decide(ledger, request, kind, budget, pool.oversize.max_concurrent, pool.oversize.reserve_pool)
+    ledger = {
+        number: held for number, held in mapper.resource_pools.store.read(name, described.user.id).items() if number < 0
+    }
+    fits = resource_pool._decide(
+        ledger, request, kind, budget, pool.oversize.max_concurrent, pool.oversize.reserve_pool
+    )
     step.result = "full" if not fits else "fits" if kind == resource_pool.NORMAL else "oversize"
     return step

@@ -1,0 +1,7 @@
+const root = document.getElementById("api");
+SwaggerUIBundle({
+  url: root.dataset.schema,
+  domNode: root,
+  validatorUrl: null,
+  requestInterceptor: (request) => ({ ...request, headers: { ...request.headers, "X-CSRFToken": root.dataset.csrf } }),
+});

@@ -1,0 +1,90 @@
+"""Answers "who set this, and what did it beat?" for an entry of the merged config."""
+
+from dataclasses import dataclass
+
+from traces.documents.base import RESOURCES
+from traces.documents.config import Config, Definition, Entry, Rule, Setting
+
+SECTIONS = {"": "Fields", "tags": "Tags", "params": "Params", "env": "Env", "context": "Context"}
+
+
+@dataclass
+class Source:
+    setting: Setting
+    via: str
+
+
+@dataclass
+class Value:
+    name: str
+    winner: Source
+    beaten: list[Source]  # the strongest first
+
+
+def via(config: Config, entry: Entry, layer: Definition) -> str:
+    if not layer.file:
+        return "TPV's secure default"
+    if layer.key == entry.key:
+        return "this entry" if layer is config.last(entry) else "earlier file"
+    return "default entry" if layer.key == config.default else f"inherits `{layer.key}`"
+
+
+def values(config: Config, entry: Entry) -> dict[str, list[Value]]:
+    sources: dict[str, list[Source]] = {}
+    for layer in config.layers(entry):
+        for field in layer.fields:
+            if field != "inherits":
+                sources.setdefault(field, []).insert(0, Source(layer.setting(field), via(config, entry, layer)))
+    sections: dict[str, list[Value]] = {title: [] for title in SECTIONS.values()}
+    for field, (winner, *beaten) in sorted(
+        sources.items(), key=lambda item: RESOURCES.index(item[0]) if item[0] in RESOURCES else 9
+    ):
+        prefix, _, name = field.partition(".")
+        if field != "handler_tags" or any(each.setting.value for each in (winner, *beaten)):
+            known = bool(name) and prefix in SECTIONS
+            sections[SECTIONS[prefix if known else ""]].append(Value(name if known else field, winner, beaten))
+    return {title: rows for title, rows in sections.items() if rows}
+
+
+def heirs(config: Config, entry: Entry) -> list[Entry]:
+    own = {index for index in entry.layers if config.definitions[index].key == entry.key}
+    return [each for each in config.of_kind(entry.kind) if each is not entry and not own.isdisjoint(each.layers)]
+
+
+@dataclass
+class TagUse:
+    setting: Setting
+    heirs: int = 0
+
+
+def tag_uses(config: Config) -> dict[str, list[TagUse]]:
+    """For each tag, the places that set it and are not overridden everywhere."""
+    uses: dict[str, dict[int, TagUse]] = {}
+    tagged = {index: [f for f in each.fields if f.startswith("tags.")] for index, each in enumerate(config.definitions)}
+    holders: list[Entry | Rule] = [*config.entries, *config.rules]
+    for holder in holders:
+        for field, index in {field: index for index in holder.layers for field in tagged[index]}.items():
+            places, layer = uses.setdefault(field.removeprefix("tags."), {}), config.definitions[index]
+            if index not in places:
+                places[index] = TagUse(layer.setting(field))
+            places[index].heirs += isinstance(holder, Entry) and holder.key != layer.key and not holder.abstract
+    return {tag: list(places.values()) for tag, places in sorted(uses.items())}
+
+
+def search(config: Config, kind: str, text: str, file: str, tag: str) -> list[Entry]:
+    words, field = text.lower().split(), f"tags.{tag}"
+    found = [
+        entry
+        for entry in config.entries
+        if kind in ("", entry.kind) and all(word in entry.key.lower() for word in words)
+    ]
+    if file:
+        found = [
+            entry
+            for entry in found
+            if any(each.file == file and each.key == entry.key for each in config.layers(entry))
+        ]
+    if tag:
+        tagged = {index for index, each in enumerate(config.definitions) if field in each.fields}
+        found = [e for e in found if any(not tagged.isdisjoint(holder.layers) for holder in (e, *config.rules_of(e)))]  # type: ignore[attr-defined]
+    return found

@@ -1,0 +1,152 @@
+"""What requests may hold."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from pydantic import ValidationError
+from rest_framework import serializers
+from rest_framework.serializers import BooleanField, CharField, DictField, ListField
+
+from traces.documents.base import complaints
+from traces.documents.job import Job
+from traces.models import Revision, Site
+from traces.services import sites
+from traces.sources.job_tables import MAX_BYTES
+
+Body = serializers.Serializer[Any]
+
+
+class RevisionField(serializers.PrimaryKeyRelatedField[Revision]):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(queryset=Revision.objects.all(), pk_field=serializers.IntegerField(max_value=2**62), **options)
+
+
+class SiteField(serializers.SlugRelatedField[Site]):
+    def __init__(self) -> None:
+        super().__init__("slug", queryset=Site.objects.all())
+
+    def to_internal_value(self, data: Any) -> Site:
+        return sites.existing(CharField(max_length=60).run_validation(data))
+
+
+@extend_schema_field(Job)
+class JobField(serializers.JSONField):
+    def to_internal_value(self, data: Any) -> Any:
+        try:
+            return Job.model_validate(super().to_internal_value(data))
+        except ValidationError as error:
+            raise serializers.ValidationError(complaints(error)) from error
+
+
+class TextField(CharField):
+    """A whole file. DRF's own check for surrogates looks at each character in Python."""
+
+    def __init__(self) -> None:
+        super().__init__(trim_whitespace=False, allow_blank=True)
+        self.validators = []
+
+    def to_internal_value(self, data: Any) -> str:
+        text = super().to_internal_value(data)
+        try:
+            text.encode()
+        except UnicodeEncodeError as error:
+            raise serializers.ValidationError("It holds a lone surrogate.") from error
+        return text
+
+
+class FileBody(Body):
+    name = CharField()
+    text = TextField()
+
+
+class Names(DictField):
+    child = CharField(allow_blank=True)
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        return {CharField().run_validation(key): value for key, value in super().to_internal_value(data).items()}
+
+
+class _RevisionBody(Body):
+    site = CharField(max_length=60, help_text="An unknown site is created.")
+    message = CharField(max_length=500, default="", allow_blank=True)
+    commit = CharField(max_length=64, default="", allow_blank=True)
+    job_conf = CharField(default=None, allow_null=True, help_text="Which file, if several are job configurations.")
+    dispatcher = CharField(default=None, allow_null=True)
+    variable_files = ListField(child=CharField(), default=list, help_text="Later wins. By default found by name.")
+    variables = Names(default=dict)
+    sources = Names(default=dict, help_text="For a URL in the job_conf, the name of the file that stands for it.")
+
+
+class RevisionBody(_RevisionBody):
+    files = FileBody(many=True)
+
+
+class RevisionFormBody(_RevisionBody):
+    files = ListField(
+        child=serializers.FileField(allow_empty_file=True), help_text="Files, or zip and tar.gz archives."
+    )
+
+
+class TraceBody(Body):
+    revision = RevisionField()
+    job = JobField()
+    skip_rules = ListField(
+        child=CharField(), default=None, allow_null=True, help_text="By default those that the site remembers."
+    )
+    plain = BooleanField(default=False)
+
+
+class PasteBody(Body):
+    site = SiteField()
+    text = TextField()
+
+
+class ShareBody(Body):
+    expires_at = serializers.DateTimeField(default=None, allow_null=True)
+    hide = ListField(
+        child=CharField(max_length=500),
+        default=list,
+        max_length=100,
+        help_text="Texts to hide besides secrets and people.",
+    )
+
+
+class ReviewBody(Body):
+    before = RevisionField(default=None, allow_null=True, help_text="By default the deployed revision.")
+    after = RevisionField()
+    since = serializers.DateField(default=None, allow_null=True)
+    until = serializers.DateField(default=None, allow_null=True)
+    probes = BooleanField(default=True)
+
+
+class DeploymentBody(Body):
+    revision = RevisionField()
+    at = serializers.DateTimeField(default=None, allow_null=True, help_text="For a deploy that is recorded late.")
+
+
+class ReplayBody(Body):
+    site = SiteField()
+    revision = RevisionField(
+        default=None, allow_null=True, help_text="Without it, each job on the revision deployed at its time."
+    )
+
+
+class AccessBody(Body):
+    revision = RevisionField()
+    tool = CharField(
+        max_length=500, default="", allow_blank=True, help_text="Without it, every tool that the config names."
+    )
+    size_gb = serializers.FloatField(default=1, min_value=0, max_value=10**9)
+
+
+class JobImportBody(Body):
+    site = SiteField()
+    file = serializers.FileField(
+        help_text=f"CSV, TSV, a psql table, JSON or JSON Lines, up to {MAX_BYTES // 1024**2} MB."
+    )
+    columns = CharField(
+        default="", allow_blank=True, help_text="The columns in order, with commas, or a gxadmin query's name."
+    )
+    header = BooleanField(default=False)
+    date_order = serializers.ChoiceField(["day-first", "month-first"], default=None, allow_null=True)
+    preview = BooleanField(default=False, help_text="Say how the file is read, and store nothing.")

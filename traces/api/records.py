@@ -1,0 +1,208 @@
+"""What answers hold."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from pydantic import BaseModel
+from rest_framework import serializers
+
+from traces import models
+from traces.documents.access import Matrix
+from traces.documents.job import Job, RecordedJob
+from traces.documents.metrics import Metrics
+from traces.documents.review import Review
+from traces.documents.trace import Trace
+from traces.services import shares
+from traces.services.accounts import Role, role_of
+
+
+class Record(serializers.ModelSerializer[Any]):
+    url = serializers.SerializerMethodField(help_text="Its page.")
+
+    def get_url(self, record: Any) -> str:
+        return str(self.context["request"].build_absolute_uri(record.get_absolute_url()))
+
+    def shown(self, document: BaseModel, *revisions: models.Revision | None) -> Any:
+        return shares.for_user(document, self.context["request"].user, *revisions).model_dump(mode="json")
+
+    def result(self, record: Any, *revisions: models.Revision | None) -> Any:
+        """A list leaves it out, as it can be large."""
+        is_wanted = self.parent is None and record.run.is_done
+        return self.shown(record.document, *revisions) if is_wanted else None
+
+
+class ProblemRecord(serializers.Serializer[Any]):
+    file = serializers.CharField(allow_null=True)
+    line = serializers.IntegerField(allow_null=True)
+    message = serializers.CharField()
+    needs = serializers.CharField(allow_null=True)
+    subject = serializers.CharField()
+    choices = serializers.ListField(child=serializers.CharField())
+
+
+class RunRecord(Record):
+    status = serializers.ChoiceField(models.Run.Status.choices, source="run.status")
+    problems = serializers.SerializerMethodField(help_text="Why it failed.")
+    COMMON = ("id", "url", "status", "problems", "created_at")
+
+    @extend_schema_field(ProblemRecord(many=True))
+    def get_problems(self, record: Any) -> Any:
+        # A load error can quote a line, and a file that does not load cannot tell its secrets.
+        is_hidden = isinstance(record, models.Revision) and role_of(self.context["request"].user) < Role.EDITOR
+        return [] if is_hidden else record.run.failure
+
+
+def _site() -> serializers.SlugRelatedField[models.Site]:
+    return serializers.SlugRelatedField("slug", read_only=True)
+
+
+class SiteRecord(Record):
+    deployed = serializers.IntegerField(source="deployment.revision_id", allow_null=True, default=None)
+
+    class Meta:
+        model = models.Site
+        fields = ["slug", "name", "url", "deployed", "skip_rules", "made_up"]
+
+
+class RevisionRecord(RunRecord):
+    site = _site()
+    files = serializers.SerializerMethodField(help_text="As TPV reads them, in order.")
+
+    class Meta:
+        model = models.Revision
+        fields = [
+            *RunRecord.COMMON,
+            "site",
+            "number",
+            "author",
+            "message",
+            "commit",
+            "draft",
+            "base",
+            "files",
+            "dispatcher",
+            "vaulted",
+            "tpv_version",
+        ]
+
+    def get_files(self, revision: models.Revision) -> list[str]:
+        return [each.name for each in revision.files.all() if each.role == "config"]
+
+
+class TraceRecord(RunRecord):
+    site = _site()
+    job = serializers.SerializerMethodField()
+    trace = serializers.SerializerMethodField(help_text="Once done.")
+
+    class Meta:
+        model = models.Trace
+        fields = [*RunRecord.COMMON, "site", "revision", "author", "job", "skip_rules", "plain", "outcome", "trace"]
+
+    @extend_schema_field(Job)
+    def get_job(self, record: models.Trace) -> Any:
+        return self.shown(record.job)
+
+    @extend_schema_field(Trace)
+    def get_trace(self, record: models.Trace) -> Any:
+        return self.result(record, record.revision)
+
+
+class ReviewRecord(RunRecord):
+    site = _site()
+    progress = serializers.DictField(
+        source="run.progress", child=serializers.IntegerField(), help_text="Chunks, while it runs."
+    )
+    review = serializers.SerializerMethodField(help_text="Once done. Its changed jobs are under `jobs/`.")
+
+    class Meta:
+        model = models.Review
+        fields = [
+            *RunRecord.COMMON,
+            "site",
+            "before",
+            "after",
+            "author",
+            "since",
+            "until",
+            "probes",
+            "progress",
+            "verdict",
+            "review",
+        ]
+
+    @extend_schema_field(Review)
+    def get_review(self, record: models.Review) -> Any:
+        return self.result(record, record.before, record.after)
+
+
+class ChangedJobRecord(Record):
+    """A changed job as `vortexui diff` gives it, with its page."""
+
+    class Meta:
+        model = models.ReviewedJob
+        fields = ["url"]
+
+    def to_representation(self, row: models.ReviewedJob) -> dict[str, Any]:
+        return {**self.shown(row.document, row.review.before, row.review.after), **super().to_representation(row)}
+
+
+class DeploymentRecord(serializers.ModelSerializer[models.Deployment]):
+    site = _site()
+
+    class Meta:
+        model = models.Deployment
+        fields = ["id", "site", "revision", "by", "at", "until"]
+
+
+class ShareRecord(Record):
+    state = serializers.CharField()
+
+    class Meta:
+        model = models.Share
+        fields = ["id", "url", "trace", "review", "by", "created_at", "expires_at", "state"]
+
+
+class JobRecord(Record):
+    site = _site()
+    recorded = serializers.SerializerMethodField()
+
+    class Meta:
+        model = models.Job
+        fields = ["id", "url", "site", "galaxy_id", "recorded"]
+
+    @extend_schema_field(RecordedJob)
+    def get_recorded(self, record: models.Job) -> Any:
+        return self.shown(record.document, record.site.current)
+
+
+class JobImportRecord(RunRecord):
+    site = _site()
+
+    class Meta:
+        model = models.JobImport
+        fields = [*RunRecord.COMMON, "site", "name", "report"]
+
+
+class ReplayRecord(RunRecord):
+    site = _site()
+    metrics = serializers.SerializerMethodField(help_text="Once done.")
+
+    class Meta:
+        model = models.Replay
+        fields = [*RunRecord.COMMON, "site", "revision", "metrics"]
+
+    @extend_schema_field(Metrics)
+    def get_metrics(self, record: models.Replay) -> Any:
+        return self.result(record)
+
+
+class AccessRecord(RunRecord):
+    matrix = serializers.SerializerMethodField(help_text="Once done.")
+
+    class Meta:
+        model = models.AccessCheck
+        fields = [*RunRecord.COMMON, "revision", "tool_id", "size_gb", "matrix"]
+
+    @extend_schema_field(Matrix)
+    def get_matrix(self, record: models.AccessCheck) -> Any:
+        return self.result(record, record.revision)

@@ -1,0 +1,254 @@
+from itertools import islice
+from typing import Any, cast
+
+from django.db.models import QuerySet
+from django.http import Http404, HttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
+from rest_framework import mixins
+from rest_framework.decorators import action
+from rest_framework.exceptions import ValidationError
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import ReadOnlyModelViewSet
+
+from traces import models
+from traces.analysis import metrics, reports
+from traces.api import bodies, records
+from traces.documents.base import Problem, bad_input
+from traces.documents.files import ImportOptions, Upload
+from traces.documents.job import RecordedJob
+from traces.services import access, contents, jobs, replays, reviews, revisions, runs, shares, traces
+from traces.services.accounts import Role
+from traces.sources import uploads
+from traces.sources.job_tables import JobTable, TableOptions
+
+_TEXT = {(200, "text/plain"): OpenApiTypes.STR}
+
+
+def _format_parameter(*forms: str) -> OpenApiParameter:
+    return OpenApiParameter("format", enum=forms, default=forms[0])
+
+
+@extend_schema_view(list=extend_schema(parameters=[OpenApiParameter("site", description="Only this site's.")]))
+class Resource(ReadOnlyModelViewSet[Any]):
+    lookup_value_regex = r"\d{1,18}"
+    site_path = "site"
+    roles: dict[str, Role] = {}
+
+    def get_queryset(self) -> QuerySet[Any]:
+        rows, site = super().get_queryset().order_by("-pk"), self.request.query_params.get("site")
+        return rows.filter(**{f"{self.site_path}__slug": site}) if site and self.site_path else rows
+
+    @property
+    def by(self) -> str:
+        return self.request.user.get_username()
+
+    def body(self, shape: type[bodies.Body]) -> dict[str, Any]:
+        body = shape(data=self.request.data)
+        body.is_valid(raise_exception=True)
+        return dict(body.validated_data)
+
+    def made(self, record: Any, status: int = 202) -> Response:
+        return Response(self.get_serializer(record).data, status)
+
+    def done(self) -> Any:
+        record = self.get_object()
+        if not record.run.is_done:
+            raise Http404
+        return record
+
+    def form(self, *forms: str) -> str:
+        if (form := self.request.query_params.get("format", forms[0])) not in forms:
+            raise ValidationError({"format": f"One of {', '.join(forms)}."})
+        return form
+
+
+class Shareable(Resource):
+    @extend_schema(request=bodies.ShareBody, responses={201: records.ShareRecord})
+    @action(["post"], detail=True)
+    def shares(self, request: Request, pk: str) -> Response:
+        link = shares.share(self.get_object(), by=self.by, **self.body(bodies.ShareBody))
+        return Response(records.ShareRecord(link, context={"request": request}).data, 201)
+
+
+class Sites(Resource):
+    queryset, serializer_class = models.Site.objects.all(), records.SiteRecord
+    lookup_field, lookup_value_regex, site_path = "slug", r"[-\w]+", ""
+
+
+class Revisions(Resource):
+    queryset = models.Revision.objects.select_related("site", "run").prefetch_related("files")
+    serializer_class = records.RevisionRecord
+    roles = {"patch_file": Role.EDITOR}
+
+    @extend_schema(
+        request={"application/json": bodies.RevisionBody, "multipart/form-data": bodies.RevisionFormBody},
+        responses={202: records.RevisionRecord},
+    )
+    def create(self, request: Request) -> Response:
+        is_form = request.content_type.startswith("multipart/")
+        body = self.body(bodies.RevisionFormBody if is_form else bodies.RevisionBody)
+        files = (
+            uploads.collect((each.name, each) for each in body["files"])
+            if is_form
+            else [Upload(**each) for each in body["files"]]
+        )
+        options = ImportOptions.model_validate(body)
+        return self.made(
+            revisions.upload(body["site"], files, options, by=self.by, message=body["message"], commit=body["commit"])
+        )
+
+    @extend_schema(
+        parameters=[_format_parameter("json", "yaml", "text")],
+        responses=_TEXT | {(200, "application/json"): OpenApiTypes.OBJECT},
+    )
+    @action(detail=True)
+    def dump(self, request: Request, pk: str) -> HttpResponse:
+        """The merged config."""
+        revision, form = self.done(), self.form("json", "yaml", "text")
+        text = reports.dump_as(shares.for_user(contents.dump(revision), request.user, revision), form)
+        return HttpResponse(text, "application/json" if form == "json" else "text/plain; charset=utf-8")
+
+    @extend_schema(responses={200: {"type": "array", "items": {"type": "object"}}})
+    @action(detail=True)
+    def findings(self, request: Request, pk: str) -> Response:
+        revision = self.done()
+        return Response(
+            [each.model_dump() for each in shares.for_user(contents.findings(revision), request.user, revision)]
+        )
+
+    @extend_schema(responses=_TEXT)
+    @action(detail=True, url_path="patch")
+    def patch_file(self, request: Request, pk: str) -> HttpResponse:
+        """A draft as a patch against the revision that it grew from."""
+        return HttpResponse(revisions.patch(self.done()), "text/plain; charset=utf-8")
+
+
+class Traces(Shareable):
+    queryset = models.Trace.objects.select_related("site", "run").defer("packed")
+    serializer_class = records.TraceRecord
+    roles = {"create": Role.VIEWER, "pasted": Role.VIEWER}
+
+    @extend_schema(request=bodies.TraceBody, responses={202: records.TraceRecord})
+    def create(self, request: Request) -> Response:
+        return self.made(traces.request_trace(by=self.by, **self.body(bodies.TraceBody)))
+
+    @extend_schema(request=bodies.PasteBody, responses={201: records.TraceRecord(many=True)})
+    @action(["post"], detail=False, pagination_class=None)
+    def pasted(self, request: Request) -> Response:
+        """Stores each trace in the output of `tpv dry-run --explain`, or in a Galaxy log."""
+        return Response(
+            [self.get_serializer(each).data for each in traces.paste(by=self.by, **self.body(bodies.PasteBody))], 201
+        )
+
+    @extend_schema(request=None, responses={204: None})
+    @action(["put", "delete"], detail=True)
+    def pin(self, request: Request, pk: str) -> Response:
+        """Makes the trace an expectation that every later review checks, or ends that."""
+        (traces.pin if request.method == "PUT" else traces.unpin)(self.get_object(), by=self.by)
+        return Response(status=204)
+
+
+class Reviews(Shareable):
+    queryset = models.Review.objects.select_related("site", "run").defer("packed")
+    serializer_class = records.ReviewRecord
+
+    @extend_schema(request=bodies.ReviewBody, responses={202: records.ReviewRecord})
+    def create(self, request: Request) -> Response:
+        return self.made(reviews.request_review(by=self.by, **self.body(bodies.ReviewBody)))
+
+    @extend_schema(responses=records.ChangedJobRecord(many=True))
+    @action(detail=True)
+    def jobs(self, request: Request, pk: str) -> Response:
+        page = self.paginate_queryset(self.done().changed_jobs.all())
+        return self.get_paginated_response(records.ChangedJobRecord(page, many=True, context={"request": request}).data)
+
+    @extend_schema(request=None)
+    @action(["post"], detail=True)
+    def cancel(self, request: Request, pk: str) -> Response:
+        runs.cancel(self.get_object().run, by=self.by)
+        return self.made(self.get_object(), 200)
+
+
+class Deployments(Resource):
+    queryset, serializer_class = models.Deployment.objects.select_related("site"), records.DeploymentRecord
+    roles = {"create": Role.ADMIN}
+
+    @extend_schema(request=bodies.DeploymentBody, responses={201: records.DeploymentRecord})
+    def create(self, request: Request) -> Response:
+        return self.made(revisions.deploy(by=self.by, **self.body(bodies.DeploymentBody)), 201)
+
+
+class Shares(mixins.DestroyModelMixin, Resource):
+    queryset, serializer_class = models.Share.objects.all(), records.ShareRecord
+    roles = {"list": Role.EDITOR, "retrieve": Role.EDITOR}
+
+    def perform_destroy(self, link: Any) -> None:
+        shares.revoke(link, by=self.by)
+
+
+class Jobs(Resource):
+    queryset = models.Job.objects.filter(arriving=None).prefetch_related("site")
+    serializer_class = records.JobRecord
+
+
+class JobImports(Resource):
+    queryset = models.JobImport.objects.exclude(run=None).select_related("site", "run").defer("gzipped")
+    serializer_class, parser_classes = records.JobImportRecord, [MultiPartParser]
+    roles = {"list": Role.EDITOR, "retrieve": Role.EDITOR}
+
+    @extend_schema(request=bodies.JobImportBody, responses={202: records.JobImportRecord, 200: OpenApiTypes.OBJECT})
+    def create(self, request: Request) -> Response:
+        body = self.body(bodies.JobImportBody)
+        file, columns = body["file"], body["columns"].split(",") if body["columns"] else []
+        options = TableOptions(columns=columns, header=body["header"], date_order=body["date_order"])
+        if body["preview"]:
+            table = JobTable(file.name, file.file, options)
+            rows = list(islice(table, 20)) if table.is_usable else []
+            preview = {
+                "format": table.format,
+                "columns": list(zip(table.headers, table.columns, strict=True)),
+                "lacks": table.lacks,
+            }
+            for name, kind in (("jobs", RecordedJob), ("problems", Problem)):
+                preview[name] = [row.model_dump(mode="json") for row in rows if isinstance(row, kind)]
+            return Response(preview)
+        upload = jobs.receive(body["site"], file.name, file, file.size, by=self.by)
+        jobs.confirm(upload, options)
+        return self.made(upload)
+
+
+class Replays(Resource):
+    queryset = models.Replay.objects.select_related("site", "run").defer("packed")
+    serializer_class = records.ReplayRecord
+    roles = {"create": Role.VIEWER}
+
+    @extend_schema(request=bodies.ReplayBody, responses={202: records.ReplayRecord})
+    def create(self, request: Request) -> Response:
+        body = self.body(bodies.ReplayBody)
+        if body["revision"] and body["revision"].site != body["site"]:
+            raise bad_input("The revision belongs to another site.")
+        return self.made(replays.request_replay(**body))
+
+    @extend_schema(
+        parameters=[_format_parameter("json", "text", "csv")],
+        responses=_TEXT | {(200, "application/json"): OpenApiTypes.OBJECT},
+    )
+    @action(detail=True)
+    def metrics(self, request: Request, pk: str) -> HttpResponse:
+        form = self.form("json", "text", "csv")
+        types = {"json": "application/json", "text": "text/plain; charset=utf-8", "csv": "text/csv; charset=utf-8"}
+        return HttpResponse(metrics.export(cast(models.Replay, self.done()).document, form), types[form])
+
+
+class AccessChecks(Resource):
+    queryset = models.AccessCheck.objects.select_related("run").defer("packed")
+    serializer_class, site_path = records.AccessRecord, "revision__site"
+    roles = {"create": Role.VIEWER}
+
+    @extend_schema(request=bodies.AccessBody, responses={202: records.AccessRecord})
+    def create(self, request: Request) -> Response:
+        body = self.body(bodies.AccessBody)
+        return self.made(access.request_check(body["revision"], body["tool"], body["size_gb"]))

@@ -1,0 +1,18 @@
+# A made-up site, written to show what Vortex UI does. Some of its mistakes are on purpose.
+runners:
+  local:
+    load: galaxy.jobs.runners.local:LocalJobRunner
+execution:
+  default: tpv_dispatcher
+  environments:
+    tpv_dispatcher:
+      runner: dynamic
+      type: python
+      function: map_tool_to_destination
+      rules_module: tpv.rules
+      tpv_config_files:
+        - community.yml
+        - defaults.yml
+        - tools.yml
+        - people.yml
+        - destinations.yml

@@ -1,0 +1,30 @@
+from django.contrib.auth.models import User
+from django.db import models
+from django.utils import timezone
+
+
+class ApiToken(models.Model):
+    user = models.ForeignKey(User, models.CASCADE, related_name="api_tokens")
+    name = models.CharField(max_length=100)
+    sha256 = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    used_on = models.DateField(null=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Event(models.Model):
+    """Who did what. Plain text, so that it outlasts both."""
+
+    at = models.DateTimeField(default=timezone.now)
+    who = models.CharField(max_length=200)
+    verb = models.CharField(max_length=20)
+    what = models.TextField()
+    site = models.CharField(max_length=60, blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.who} {self.verb} {self.what}"

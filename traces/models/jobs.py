@@ -1,0 +1,94 @@
+from functools import cached_property
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from traces.documents.job import RecordedJob
+from traces.documents.metrics import Metrics
+from traces.models.blobs import unpack
+from traces.models.revisions import Revision
+from traces.models.runs import Run
+from traces.models.sites import Site
+
+
+class Job(models.Model):
+    """A job that Galaxy ran. The columns beside `packed` are there to search by."""
+
+    site = models.ForeignKey(Site, models.CASCADE, related_name="jobs")
+    galaxy_id = models.CharField(max_length=500)
+    tool_id = models.CharField(max_length=500)
+    email = models.CharField(max_length=500, blank=True)
+    username = models.CharField(max_length=500, blank=True)
+    destination = models.CharField(max_length=500, blank=True)
+    time = models.DateTimeField()  # when it ran, or else when it was imported
+    packed = models.BinaryField()
+    # Until its import ends, so that a failed one can be taken back.
+    arriving = models.ForeignKey(Run, models.CASCADE, null=True, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["site", "galaxy_id"], name="one_job_per_id")]
+        indexes = [models.Index(fields=["site", "-time"])]
+
+    def __str__(self) -> str:
+        return f"job {self.galaxy_id}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("job", args=[self.pk])
+
+    @cached_property
+    def document(self) -> RecordedJob:
+        return unpack(RecordedJob, self.packed)
+
+
+class JobImport(models.Model):
+    """An uploaded job table. It has no run while the admin looks at its preview, and no data once it has run."""
+
+    site = models.ForeignKey(Site, models.CASCADE, related_name="job_imports")
+    name = models.CharField(max_length=255)
+    author = models.CharField(max_length=200)
+    created_at = models.DateTimeField(default=timezone.now)
+    gzipped = models.BinaryField()
+    options = models.JSONField(default=dict)
+    report = models.JSONField(null=True)
+    run = models.OneToOneField(Run, models.RESTRICT, null=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("job-import", args=[self.pk])
+
+
+class Replay(models.Model):
+    """A site's recorded jobs on one revision or, without one, each on the revision deployed at its time."""
+
+    site = models.ForeignKey(Site, models.CASCADE, related_name="replays")
+    revision = models.ForeignKey(Revision, models.RESTRICT, null=True, related_name="replays")
+    created_at = models.DateTimeField(default=timezone.now)
+    skip_rules = models.JSONField(default=list)
+    packed = models.BinaryField(default=b"")
+    run = models.OneToOneField(Run, models.RESTRICT)
+
+    def __str__(self) -> str:
+        return f"replay {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("replay", args=[self.pk])
+
+    @cached_property
+    def document(self) -> Metrics:
+        return unpack(Metrics, self.packed)
+
+
+class ReplayedJob(models.Model):
+    replay = models.ForeignKey(Replay, models.CASCADE, related_name="results")
+    job = models.ForeignKey(Job, models.CASCADE, related_name="results")
+    outcome = models.CharField(max_length=10)
+    destination = models.TextField(blank=True)
+    tool = models.TextField()
+    group = models.TextField()
+    agreement = models.CharField(max_length=10, blank=True)
+
+    def __str__(self) -> str:
+        return f"{self.job} in {self.replay}"

@@ -1,0 +1,88 @@
+from functools import cached_property
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from traces.documents import review as documents
+from traces.documents.access import Matrix
+from traces.models.blobs import unpack
+from traces.models.jobs import Job
+from traces.models.revisions import Revision
+from traces.models.runs import Run
+from traces.models.sites import Site
+
+
+class Review(models.Model):
+    site = models.ForeignKey(Site, models.CASCADE, related_name="reviews")
+    before = models.ForeignKey(Revision, models.RESTRICT, related_name="reviews_from")
+    after = models.ForeignKey(Revision, models.RESTRICT, related_name="reviews_to")
+    author = models.CharField(max_length=200)
+    created_at = models.DateTimeField(default=timezone.now)
+    # Which recorded jobs, by day, both inclusive.
+    since = models.DateField(null=True, blank=True)
+    until = models.DateField(null=True, blank=True)
+    probes = models.BooleanField(default=True)
+    skip_rules = models.JSONField(default=list)
+    run = models.OneToOneField(Run, models.RESTRICT)
+    packed = models.BinaryField(default=b"")
+    verdict = models.TextField(blank=True)
+    tone = models.CharField(max_length=10, blank=True)
+
+    def __str__(self) -> str:
+        return f"review {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("review", args=[self.pk])
+
+    @cached_property
+    def document(self) -> documents.Review:
+        return unpack(documents.Review, self.packed)
+
+
+class ReviewedJob(models.Model):
+    """A job that a review found changed."""
+
+    review = models.ForeignKey(Review, models.CASCADE, related_name="changed_jobs")
+    position = models.PositiveIntegerField()
+    group = models.TextField()
+    effect = models.CharField(max_length=10)
+    recorded = models.ForeignKey(Job, models.CASCADE, null=True, related_name="reviewed")  # none for a probe
+    packed = models.BinaryField()
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["review", "position"], name="one_result_per_job")]
+
+    def __str__(self) -> str:
+        return f"job {self.position} of {self.review}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("review-job", args=[self.review_id, self.position])
+
+    @cached_property
+    def document(self) -> documents.ChangedJob:
+        return unpack(documents.ChangedJob, self.packed)
+
+
+class AccessCheck(models.Model):
+    """Groups against destinations, for one tool or, without one, for every tool that the config names."""
+
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="access_checks")
+    tool_id = models.CharField(max_length=500, blank=True)
+    size_gb = models.FloatField()
+    created_at = models.DateTimeField(default=timezone.now)
+    skip_rules = models.JSONField(default=list)
+    assumptions = models.JSONField(default=dict)  # group -> GroupFacts, as they stood
+    run = models.OneToOneField(Run, models.RESTRICT)
+    packed = models.BinaryField(default=b"")
+
+    def __str__(self) -> str:
+        return f"access check {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("access-check", args=[self.pk])
+
+    @cached_property
+    def document(self) -> Matrix:
+        return unpack(Matrix, self.packed)

@@ -1,0 +1,87 @@
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from traces.models.blobs import Blob
+from traces.models.runs import Run
+from traces.models.sites import Site
+
+
+class Revision(models.Model):
+    """A config as it was uploaded. It gets its number once TPV has loaded it, and never changes after that."""
+
+    site = models.ForeignKey(Site, models.CASCADE, related_name="revisions")
+    number = models.PositiveIntegerField(null=True)
+    author = models.CharField(max_length=200)  # a name, which outlasts the account
+    message = models.CharField(max_length=500, blank=True)
+    commit = models.CharField(max_length=64, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    draft = models.BooleanField(default=False)
+    base = models.ForeignKey("self", models.RESTRICT, null=True, related_name="drafts")
+    checks_upstream = models.BooleanField(default=False)
+    options = models.JSONField(default=dict)  # ImportOptions
+    run = models.OneToOneField(Run, models.RESTRICT)
+    # What loading found.
+    dispatcher = models.TextField(blank=True)
+    dispatchers = models.JSONField(default=list)
+    vaulted = models.JSONField(default=list)
+    tpv_version = models.CharField(max_length=20, blank=True)
+    config = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
+    dump = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
+    findings = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["site", "number"], name="one_revision_per_number")]
+
+    def __str__(self) -> str:
+        return f"{'draft' if self.draft else 'revision'} {self.number}" if self.number else "upload"
+
+    def get_absolute_url(self) -> str:
+        return reverse("revision", args=[self.pk])
+
+    @property
+    def is_deployed(self) -> bool:
+        return bool(self.site.deployment and self.site.deployment.revision_id == self.pk)
+
+
+class RevisionFile(models.Model):
+    class Role(models.TextChoices):
+        UPLOAD = "upload"  # as the admin gave it
+        CONFIG = "config"  # as TPV reads it
+
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="files")
+    role = models.CharField(max_length=10, choices=Role)
+    position = models.PositiveSmallIntegerField()
+    name = models.TextField()
+    blob = models.ForeignKey(Blob, models.PROTECT, related_name="+")
+    upload = models.TextField(blank=True)
+    url = models.TextField(blank=True)
+    template_lines = models.JSONField(null=True)
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["revision", "role", "position"], name="one_file_per_position")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def text(self) -> str:
+        return Blob.text(self.blob_id)
+
+
+class Deployment(models.Model):
+    site = models.ForeignKey(Site, models.CASCADE, related_name="deployments")
+    revision = models.ForeignKey(Revision, models.RESTRICT, related_name="deployments")
+    by = models.CharField(max_length=200)
+    at = models.DateTimeField()
+    until = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-at", "-id"]
+        constraints = [
+            models.UniqueConstraint(fields=["site"], condition=models.Q(until=None), name="one_deployed_at_a_time")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.revision} from {self.at:%Y-%m-%d %H:%M}"

@@ -1,0 +1,76 @@
+from django.db import models
+from django.utils import timezone
+
+from traces.documents.base import Problem
+
+
+class Run(models.Model):
+    """Background work. This row is the truth; a Celery message only tells a worker to look.
+
+    A long run is split: its `start` step makes parts, it waits for them, and its `finish` step joins their results.
+    """
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+
+    class Queue(models.TextChoices):
+        QUICK = "quick"
+        BULK = "bulk"
+
+    kind = models.CharField(max_length=20)
+    step = models.CharField(max_length=10, default="start")  # start, part, wait or finish
+    queue = models.CharField(max_length=10, choices=Queue)
+    priority = models.SmallIntegerField(default=0)  # higher goes first
+    state = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="parts")
+    arguments = models.BinaryField(default=b"")
+    result = models.BinaryField(default=b"")
+    failure = models.JSONField(default=list)
+    # Only the worker that holds the current claim can end the run.
+    claim = models.UUIDField(null=True)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+    touched_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["state", "queue", "-priority", "id"])]
+
+    def __str__(self) -> str:
+        return f"{self.kind} run {self.pk}"
+
+    @property
+    def status(self) -> str:
+        """As an admin sees it: a run whose last step is queued has long begun."""
+        return self.Status.RUNNING if self.state == self.Status.QUEUED and self.step == "finish" else self.state
+
+    @property
+    def is_done(self) -> bool:
+        return self.state == self.Status.DONE
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state in (self.Status.DONE, self.Status.FAILED)
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [Problem(**each) for each in self.failure]
+
+    @property
+    def progress(self) -> dict[str, int]:
+        return self.parts.aggregate(total=models.Count("id"), done=models.Count("id", filter=models.Q(state="done")))
+
+
+class Worker(models.Model):
+    """A worker's sign of life, for /healthz."""
+
+    name = models.CharField(max_length=200, primary_key=True)
+    queue = models.CharField(max_length=10, choices=Run.Queue)
+    sandboxed = models.BooleanField()
+    sandbox_fault = models.TextField(blank=True)
+    seen_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

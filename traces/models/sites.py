@@ -1,0 +1,62 @@
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from django.db import models
+from django.urls import reverse
+
+if TYPE_CHECKING:
+    from traces.models.revisions import Deployment, Revision
+
+
+class Site(models.Model):
+    """One Galaxy server."""
+
+    slug = models.SlugField(max_length=60, unique=True)
+    name = models.CharField(max_length=60)
+    made_up = models.BooleanField(default=False)
+    skip_rules = models.JSONField(default=list)
+    # Empty means for ever.
+    keep_jobs_days = models.PositiveIntegerField(null=True, blank=True)
+    keep_traces_days = models.PositiveIntegerField(null=True, blank=True)
+    keep_reviews_days = models.PositiveIntegerField(null=True, blank=True)
+    keep_drafts_days = models.PositiveIntegerField(null=True, blank=True)
+    # So that the number of a deleted draft is never given out again.
+    last_number = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        ordering = ["made_up", "name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("site", args=[self.slug])
+
+    @cached_property
+    def deployment(self) -> "Deployment | None":
+        return self.deployments.filter(until=None).select_related("revision").first()
+
+    @cached_property
+    def current(self) -> "Revision | None":
+        """What a question is about unless the admin says otherwise."""
+        return (
+            self.deployment.revision if self.deployment else self.loaded_revisions.order_by("draft", "-number").first()
+        )
+
+    @property
+    def loaded_revisions(self) -> "models.QuerySet[Revision]":
+        return self.revisions.exclude(number=None).order_by("-number")
+
+
+class GroupAssumption(models.Model):
+    """Facts that the admin has set for one group."""
+
+    site = models.ForeignKey(Site, models.CASCADE, related_name="assumptions")
+    group = models.CharField(max_length=510)
+    facts = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["site", "group"], name="one_assumption_per_group")]
+
+    def __str__(self) -> str:
+        return self.group

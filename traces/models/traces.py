@@ -1,0 +1,78 @@
+from functools import cached_property
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from traces.documents import job as jobs
+from traces.documents import trace as documents
+from traces.documents.review import Expected
+from traces.models.blobs import Blob, unpack
+from traces.models.jobs import Job
+from traces.models.revisions import Revision
+from traces.models.runs import Run
+from traces.models.sites import Site
+
+
+class Trace(models.Model):
+    """One job on one revision, or a trace that was pasted, which has no revision."""
+
+    site = models.ForeignKey(Site, models.CASCADE, related_name="traces")
+    revision = models.ForeignKey(Revision, models.RESTRICT, null=True, related_name="traces")
+    author = models.CharField(max_length=200)
+    created_at = models.DateTimeField(default=timezone.now)
+    packed_job = models.BinaryField()
+    skip_rules = models.JSONField(default=list)
+    plain = models.BooleanField(default=False)
+    recorded = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="traces")
+    original = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
+    # Set on a trace that another page made for itself. Those are reused, and left out of the list.
+    fingerprint = models.CharField(max_length=64, blank=True, db_index=True)
+    run = models.OneToOneField(Run, models.RESTRICT)
+    packed = models.BinaryField(default=b"")
+    # To search by.
+    tool_id = models.CharField(max_length=500)
+    email = models.CharField(max_length=500, blank=True)
+    username = models.CharField(max_length=500, blank=True)
+    outcome = models.CharField(max_length=10, blank=True)
+    destination = models.TextField(blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["site", "-id"])]
+
+    def __str__(self) -> str:
+        return f"trace {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("trace", args=[self.pk])
+
+    @cached_property
+    def job(self) -> jobs.Job:
+        return unpack(jobs.Job, self.packed_job)
+
+    @cached_property
+    def document(self) -> documents.Trace:
+        return unpack(documents.Trace, self.packed)
+
+
+class Expectation(models.Model):
+    """A pinned trace, which every later review checks."""
+
+    trace = models.OneToOneField(Trace, models.CASCADE, related_name="expectation")
+    by = models.CharField(max_length=200)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"expectation of {self.trace}"
+
+    @cached_property
+    def document(self) -> Expected:
+        trace = self.trace.document
+        resources = {"cores": trace.cores, "mem": trace.mem, "gpus": trace.gpus}
+        return Expected(
+            job=trace.job,
+            skip_rules=trace.skipped_rules,
+            outcome=trace.outcome,
+            destination=trace.destination_key,
+            **resources,
+        )

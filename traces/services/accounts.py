@@ -1,0 +1,94 @@
+import hashlib
+import secrets
+from typing import Any
+
+from django.contrib.auth.models import Group, User
+from django.db import models, transaction
+from django.utils import timezone
+
+from traces.documents.base import bad_input
+from traces.models import ApiToken
+from traces.services import audit
+
+
+class Role(models.IntegerChoices):
+    """Each can do what those before it can. Editors are a Django group, and admins are superusers."""
+
+    VIEWER = 1
+    EDITOR = 2
+    ADMIN = 3
+
+
+EDITORS = "editors"
+
+
+def role_of(user: Any) -> int:
+    if not user.is_authenticated:
+        return 0
+    if not hasattr(user, "_role"):
+        is_editor = not user.is_superuser and any(group.name == EDITORS for group in user.groups.all())
+        user._role = Role.ADMIN if user.is_superuser else Role.EDITOR if is_editor else Role.VIEWER
+    return int(user._role)
+
+
+def any_exist() -> bool:
+    return User.objects.exists()
+
+
+def named(name: str) -> User | None:
+    return User.objects.filter(username=name, is_active=True).first()
+
+
+def first_admin() -> User | None:
+    return User.objects.filter(is_superuser=True, is_active=True).order_by("id").first()
+
+
+@transaction.atomic
+def create(name: str, password: str, role: int, *, by: str) -> User:
+    user = User.objects.create_user(name, password=password)
+    _give(user, role)
+    audit.record(by, "added", f"the account {name} as {Role(role).label.lower()}")
+    return user
+
+
+@transaction.atomic
+def change(user: User, role: int, *, active: bool, password: str = "", by: str) -> None:
+    admins = list(User.objects.select_for_update().filter(is_superuser=True, is_active=True))
+    if admins == [user] and not (active and role == Role.ADMIN):
+        raise bad_input("This is the last admin. Make another one first.")
+    user.is_active = active
+    if password:
+        user.set_password(password)
+    _give(user, role)
+    state = Role(role).label.lower() if active else "switched off"
+    audit.record(by, "changed", f"the account {user.username}: {state}{', new password' if password else ''}")
+
+
+def _give(user: User, role: int) -> None:
+    user.is_superuser = role == Role.ADMIN
+    user.save()
+    user.groups.set([Group.objects.get_or_create(name=EDITORS)[0]] if role == Role.EDITOR else [])
+
+
+def _digest(token: str) -> str:
+    # A token is 256 random bits, so it needs no slow or salted hash.
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def issue_token(user: User, name: str) -> str:
+    token = f"vx_{secrets.token_urlsafe(32)}"
+    ApiToken.objects.create(user=user, name=name, sha256=_digest(token))
+    audit.record(user.username, "added", f"the API token {name}")
+    return token
+
+
+def revoke_token(token: ApiToken) -> None:
+    token.delete()
+    audit.record(token.user.username, "deleted", f"the API token {token.name}")
+
+
+def owner_of(token: str) -> User | None:
+    found = ApiToken.objects.select_related("user").filter(sha256=_digest(token), user__is_active=True).first()
+    if found and found.used_on != timezone.localdate():  # by the day, so that reading rarely writes
+        ApiToken.objects.filter(pk=found.pk).update(used_on=timezone.localdate())
+    return found.user if found else None

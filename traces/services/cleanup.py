@@ -1,0 +1,179 @@
+"""Deletes what is older than a site keeps, in batches that are too small to stall a page."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.sessions.models import Session
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from traces.models import (
+    AccessCheck,
+    Blob,
+    Job,
+    JobImport,
+    Replay,
+    ReplayedJob,
+    Review,
+    ReviewedJob,
+    Revision,
+    RevisionFile,
+    Run,
+    Share,
+    Site,
+    Trace,
+    Worker,
+)
+from traces.services import audit, replays, runs
+from traces.workflows import parallel
+
+BATCH = 200
+PAUSE_SECONDS = 0.01
+EVERY = timedelta(hours=1)
+# An upload in progress may be about to refer to a stored file.
+GRACE = timedelta(hours=1)
+_ENDED = Q(run__state__in=[Run.Status.DONE, Run.Status.FAILED])
+
+
+@dataclass
+class Batch:
+    kind: str
+    names: list[str]
+
+
+@dataclass
+class _Due:
+    """What a site no longer keeps. Each set allows for those before it being gone, so a dry run is exact."""
+
+    reviews: QuerySet[Review]
+    replays: QuerySet[Replay]
+    access_checks: QuerySet[AccessCheck]
+    traces: QuerySet[Trace]
+    jobs: QuerySet[Job]
+    drafts: QuerySet[Revision]
+
+
+def _due(site: Site) -> _Due:
+    def older(rows: QuerySet[Any], days: int | None, field: str = "created_at") -> QuerySet[Any]:
+        return rows.filter(**{f"{field}__lt": timezone.now() - timedelta(days=days)}) if days else rows.none()
+
+    def cited(model: Any, field: str, going: QuerySet[Any] | None = None) -> Exists:
+        rows = model.objects.filter(**{field: OuterRef("pk")})
+        return Exists(rows if going is None else rows.exclude(pk__in=going))
+
+    live = Share.live()
+    reviews = older(site.reviews.filter(_ENDED), site.keep_reviews_days).exclude(
+        Exists(live.filter(review=OuterRef("pk")))
+    )
+    shown = [each.pk for revision in (site.current, None) if (each := replays.latest(site, revision)[0])]
+    old_replays = older(site.replays.filter(_ENDED), site.keep_reviews_days).exclude(pk__in=shown)
+    checks = older(AccessCheck.objects.filter(_ENDED, revision__site=site), site.keep_reviews_days)
+    traces = older(site.traces.filter(_ENDED, expectation=None), site.keep_traces_days)
+    traces = traces.exclude(Exists(live.filter(trace=OuterRef("pk"))))
+    jobs = older(site.jobs.filter(arriving=None), site.keep_jobs_days, "time").exclude(cited(Trace, "recorded", traces))
+    jobs = jobs.exclude(Exists(ReviewedJob.objects.filter(recorded=OuterRef("pk")).exclude(review__in=reviews)))
+    drafts = older(
+        site.revisions.filter(_ENDED, Q(draft=True) | Q(number=None), deployments=None), site.keep_drafts_days
+    )
+    citers = [(Trace, "revision", traces), (Review, "before", reviews), (Review, "after", reviews)]
+    for citer in (
+        *citers,
+        (Replay, "revision", old_replays),
+        (AccessCheck, "revision", checks),
+        (Revision, "base", None),
+    ):
+        drafts = drafts.exclude(cited(*citer))
+    return _Due(reviews, old_replays, checks, traces, jobs, drafts)
+
+
+def unused_blobs(without: list[_Due]) -> QuerySet[Blob]:
+    holders: list[tuple[QuerySet[Any], str]] = []
+    revisions, files, traces = Revision.objects.all(), RevisionFile.objects.all(), Trace.objects.all()
+    for due in without:
+        revisions, files = revisions.exclude(pk__in=due.drafts), files.exclude(revision__in=due.drafts)
+        traces = traces.exclude(pk__in=due.traces)
+    holders += [
+        (files, "blob"),
+        (traces, "original"),
+        *((revisions, field) for field in ("config", "dump", "findings")),
+    ]
+    blobs = Blob.objects.filter(stored_at__lt=timezone.now() - GRACE)
+    for rows, field in holders:
+        blobs = blobs.exclude(Exists(rows.filter(**{field: OuterRef("pk")})))
+    return blobs
+
+
+def clean(*, dry_run: bool, by: str) -> Iterator[Batch]:
+    dues = []
+    for site in Site.objects.all():
+        dues.append(due := _due(site))
+        for kind, rows in vars(due).items():
+            total = 0
+            for batch in _remove(f"{kind.replace('_', ' ')} of {site}", rows, dry_run):
+                total += len(batch.names)
+                yield batch
+            if total and not dry_run:
+                audit.record(by, "deleted", f"{total:,} old {kind.replace('_', ' ')}", site)
+    yield from _remove("files that nothing refers to", unused_blobs(dues if dry_run else []), dry_run)
+    if not dry_run:
+        _remove_leftovers()
+
+
+def _remove(kind: str, rows: QuerySet[Any], dry_run: bool) -> Iterator[Batch]:
+    label = {Job: "galaxy_id", Revision: "number"}.get(rows.model, "pk")
+    # A review or replay has many rows of its own, which go first and in batches too.
+    parts: dict[type, tuple[Any, str]] = {Review: (ReviewedJob, "review"), Replay: (ReplayedJob, "replay")}
+    for chunk in parallel.chunks(
+        list(rows.order_by("pk").values_list("pk", label)), 1 if rows.model in parts else BATCH
+    ):
+        still_due = rows.filter(pk__in=[number for number, _ in chunk])  # it may have been pinned or shared meanwhile
+        if not dry_run:
+            if rows.model in parts:
+                model, field = parts[rows.model]
+                _delete(model.objects.filter(**{f"{field}__in": still_due}))
+            _delete(still_due)
+        yield Batch(kind, [str(name or "a failed upload")[:40] for _, name in chunk])
+
+
+def _delete(rows: QuerySet[Any]) -> None:
+    while True:
+        with transaction.atomic():
+            if not (numbers := list(rows.values_list("pk", flat=True)[: BATCH * 5])):
+                return
+            rows.model.objects.filter(pk__in=numbers).only("pk").delete()
+        time.sleep(PAUSE_SECONDS)  # lets a waiting writer in
+
+
+def _remove_leftovers() -> None:
+    """Bookkeeping that no page shows."""
+    now = timezone.now()
+    _delete(JobImport.objects.filter(run=None, created_at__lt=now - timedelta(days=1)))
+    ownerless = dict.fromkeys(("revision", "trace", "review", "replay", "accesscheck", "jobimport", "parent"))
+    _delete(Run.objects.filter(state__in=["done", "failed"], touched_at__lt=now - 2 * EVERY, **ownerless))
+    _delete(Worker.objects.filter(seen_at__lt=now - EVERY))
+    _delete(Session.objects.filter(expire_date__lt=now))
+
+
+_next_look = 0.0
+
+
+def schedule() -> None:
+    global _next_look
+    if time.monotonic() >= _next_look:
+        _next_look = time.monotonic() + 300
+        if not Run.objects.filter(kind="cleanup", created_at__gt=timezone.now() - EVERY).exists():
+            runs.enqueue("cleanup", Run.Queue.BULK, priority=-10)
+
+
+def run_scheduled(run: Run) -> runs.Step:
+    for _ in clean(dry_run=False, by="scheduled clean-up"):
+        pass
+    return runs.Step()
+
+
+def counts_due(site: Site) -> dict[str, int]:
+    return {kind.replace("_", " "): count for kind, rows in vars(_due(site)).items() if (count := rows.count())}

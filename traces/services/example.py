@@ -1,0 +1,119 @@
+"""The made-up site that a first start loads: a few revisions, their deployments, recorded jobs and traces."""
+
+import random
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from django.db import transaction
+from django.utils import timezone
+
+from traces.analysis.matching import sample_names
+from traces.analysis.probes import probe
+from traces.documents.access import GroupFacts
+from traces.documents.files import ImportOptions, Upload
+from traces.documents.job import Facts, Job, RecordedJob, User
+from traces.engine.client import Engine
+from traces.models import Deployment, Expectation, Revision, Run, Site
+from traces.services import access, jobs, loading, replays, reviews, revisions, runs, traces
+from traces.sources import uploads
+from traces.workflows import explaining, importing
+
+FOLDER = Path(__file__).resolve().parent.parent / "example"
+AUTHOR = "example"
+JOBS_PER_DEPLOYMENT = 160
+_SHED = "shed.example.org/repos"
+# Each revision as edits to the files in FOLDER, which are the deployed one, and how many days ago it came.
+_HISTORY = [
+    ("First import", 45, [("    cores: 12\n", ""), ("max_accepted_mem: 62", "max_accepted_mem: 31")]),
+    ("More memory on pulsar-north", 30, [("    cores: 12\n", "")]),
+    ("Give call_variants 12 cores", 15, []),
+    (
+        "Shrink the high-memory nodes",
+        0,
+        [("max_accepted_mem: 750", "max_accepted_mem: 250"), ("- disk-fast", "- fast-disk")],
+    ),
+]
+_TRACES = [
+    probe(f"{_SHED}/mapping/quick_align/quick_align/2.4", 6),
+    probe(f"{_SHED}/assembly/assemble_genome/assemble_genome/3.1", 25),
+    probe(f"{_SHED}/imaging/stitch_tiles/stitch_tiles/1.2", 3),
+    probe(f"{_SHED}/assembly/assemble_transcripts/assemble_transcripts/2.0", 180),
+    probe(f"{_SHED}/cells/cluster_cells/cluster_cells/1.9", 55),
+    probe(f"{_SHED}/microbes/classify_reads/classify_reads/2.1", 2),
+    probe(f"{_SHED}/mapping/long_align/long_align/2.2", 12).but(
+        user=User(roles=["ocean-lab"]), facts=Facts(context={"allocation_left": 0})
+    ),
+]
+
+
+@transaction.atomic
+def request_example() -> None:
+    if Site.objects.get_or_create(slug="example", defaults={"name": "Example", "made_up": True})[1]:
+        runs.enqueue("example", Run.Queue.BULK)
+
+
+def _uploads(edits: list[tuple[str, str]]) -> list[Upload]:
+    files = uploads.from_paths([FOLDER])
+    for old, new in edits:
+        (file,) = (each for each in files if old in each.text and each.name != "community.yml")
+        file.text = file.text.replace(old, new)
+    return files
+
+
+def _made_up_jobs(engine: Engine, start: datetime, first_id: int) -> Iterator[RecordedJob]:
+    dice = random.Random(first_id)
+    tools = [name for name in sample_names(engine.config, "tools") if "polish" not in name]
+    described = []
+    for number in range(first_id, first_id + JOBS_PER_DEPLOYMENT):
+        tool = dice.choice(tools + [each for each in tools if "_align" in each or "assemble" in each] * 2)
+        person = dice.randrange(40)
+        roles = [["ocean-lab"], ["forest-lab"], ["training-genomics"], [], [], []][person % 6]
+        user = User(id=person, email=f"user{person}@example.org", roles=roles) if person else None
+        job = probe(tool, round(dice.lognormvariate(1, 1.6), 2)).but(id=str(number), user=user, seed=number)
+        described.append(job.but(params={"database": "standard"}) if "classify" in tool and number % 3 else job)
+    # Production rolled other dice, and now and then resubmitted a job.
+    ran: list[Job] = [job.but(seed=job.seed + 10**6) for job in described]
+    for place, (job, decision) in enumerate(zip(described, list(engine.decide(ran)), strict=True)):
+        destination = "high-memory" if place % 40 == 7 and decision.destination else decision.destination
+        yield RecordedJob(
+            job=job, time=start + timedelta(days=15) * (place + 0.5) / JOBS_PER_DEPLOYMENT, destination=destination
+        )
+
+
+def build(run: Run) -> runs.Step:
+    now, versions, recorded = timezone.now(), [], list[RecordedJob]()
+    for message, days, edits in _HISTORY:
+        files = _uploads(edits)
+        imported = importing.assemble(files, ImportOptions())
+        with Engine(imported.files) as engine:
+            versions.append((message, days, files, imported, loading.Loaded.by(engine)))
+            if days:
+                recorded += _made_up_jobs(engine, now - timedelta(days=days), 4500 + len(recorded))
+            if not edits:
+                explained = [explaining.explain(engine, job) for job in _TRACES]
+
+    def store() -> None:
+        site, made = Site.objects.get(slug="example"), []
+        for message, days, files, imported, loaded in versions:
+            at = now - timedelta(days=days)
+            revision = Revision(site=site, author=AUTHOR, message=message, created_at=at)
+            made.append(revisions.create(revision, files, ImportOptions(), runs.already_done("revision")))
+            loading.store_files(revision, imported)
+            loaded.store(revision)
+            if days:
+                site.deployments.filter(until=None).update(until=at)
+                Deployment.objects.create(site=site, revision=revision, by=AUTHOR, at=at)
+        for document in reversed(explained):
+            trace = traces.new_trace(site, document.job, AUTHOR)
+            trace.revision, trace.run = made[-2], runs.already_done("trace")
+            traces.keep_document(trace, document)
+            trace.save()
+            if document.job == _TRACES[1]:
+                Expectation.objects.create(trace=trace, by=AUTHOR)
+        access.assume(site, "role ocean-lab", GroupFacts(facts=Facts(context={"allocation_left": 0})), by=AUTHOR)
+        jobs.import_now(site, recorded, by=AUTHOR)
+        replays.request_replay(site, None)
+        reviews.request_review(None, made[-1], by=AUTHOR)
+
+    return runs.Step(store)

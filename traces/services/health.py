@@ -1,0 +1,35 @@
+from django.db import DatabaseError
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from traces.engine.process import sandboxed
+from traces.models import Run, Worker
+from traces.services import runs
+
+
+def live_workers() -> QuerySet[Worker]:
+    return Worker.objects.filter(seen_at__gt=timezone.now() - runs.STALE)
+
+
+def sandbox_is_off() -> bool:
+    return not sandboxed() or live_workers().filter(sandboxed=False).exists()
+
+
+def report() -> dict[str, str]:
+    try:
+        workers = list(live_workers())
+    except DatabaseError:
+        return {"database": "failing", "workers": "unknown", "sandbox": "unknown"}
+    missing = sorted(set(Run.Queue.values) - {each.queue for each in workers})
+    sandbox = (
+        "failing"
+        if any(each.sandbox_fault for each in workers)
+        else "ok"
+        if all(each.sandboxed for each in workers)
+        else "off"
+    )
+    return {
+        "database": "ok",
+        "workers": f"none for {' or '.join(missing)}" if missing else "ok",
+        "sandbox": sandbox if workers else "unknown",
+    }

@@ -1,0 +1,107 @@
+"""A worker's side of an upload: find the files that TPV reads, then have TPV load them."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from traces.documents.base import Document, InputError, bad_input
+from traces.documents.files import ImportOptions
+from traces.engine.client import Engine
+from traces.models import Blob, Revision, RevisionFile, Run, unpack
+from traces.services import audit, contents, replays, reviews, runs, sites
+from traces.sources import fetch
+from traces.workflows import explaining, importing, linting
+
+UNCHANGED = "Nothing has changed upstream."
+
+
+class _WarmUp(Document):
+    revision: int
+
+
+def assemble(run: Run) -> runs.Step:
+    revision = run.revision
+    options, uploads = ImportOptions(**revision.options), contents.uploads(revision)
+    fetched = {each.url: each.text for each in contents.config_files(revision)}
+    if revision.checks_upstream:
+        uploads = [each for each in uploads if each.name not in options.sources.values()]
+        options.sources = {}
+    imported = importing.assemble(uploads, options, lambda url: fetched.get(url) or fetch.fetch(url))
+    if revision.checks_upstream and revision.base:
+        before = {each.url: each for each in contents.config_files(revision.base) if each.url}
+        remote = [(each, before[each.url]) for each in imported.files if each.url in before]
+        if all(new.text == old.text for new, old in remote):
+            raise bad_input(UNCHANGED)
+        for new, old in remote:
+            new.name = old.name  # or the review would show one file gone and another added
+
+    def store() -> None:
+        store_files(revision, imported)
+        Revision.objects.filter(pk=revision.pk).update(options=options.model_dump())
+        if not revision.draft:
+            runs.enqueue("warm-up", Run.Queue.QUICK, priority=-1, arguments=_WarmUp(revision=revision.pk))
+
+    return runs.Step(store, parts=[])
+
+
+def store_files(revision: Revision, imported: importing.Imported) -> None:
+    revision.files.filter(role="config").delete()
+    digests = {text: Blob.store(text) for text in sorted({each.text for each in imported.files})}
+    for position, file in enumerate(imported.files):
+        origin = {"upload": file.upload or "", "url": file.url or "", "template_lines": file.template_lines}
+        RevisionFile.objects.create(
+            revision=revision, role="config", position=position, name=file.name, blob_id=digests[file.text], **origin
+        )
+    revision.dispatcher, revision.dispatchers, revision.vaulted = (
+        imported.dispatcher or "",
+        imported.dispatchers,
+        imported.vaulted,
+    )
+    revision.save(update_fields=["dispatcher", "dispatchers", "vaulted"])
+
+
+@dataclass
+class Loaded:
+    tpv_version: str
+    config: str
+    dump: str
+    findings: str
+
+    @classmethod
+    def by(cls, engine: Engine) -> "Loaded":
+        findings = contents.FINDINGS.dump_json(linting.findings(engine)).decode()
+        config = engine.config.model_dump_json(exclude_defaults=True)
+        return cls(engine.config.tpv_version, config, engine.dump().model_dump_json(), findings)
+
+    def store(self, revision: Revision) -> None:
+        site = sites.locked(revision.site)
+        site.last_number += 1
+        site.save(update_fields=["last_number"])
+        revision.number, revision.tpv_version = site.last_number, self.tpv_version
+        revision.config_id, revision.dump_id, revision.findings_id = map(
+            Blob.store, (self.config, self.dump, self.findings)
+        )
+        revision.save()
+        audit.record(revision.author, "uploaded", revision, site)
+
+
+def load(run: Run) -> runs.Step:
+    revision = run.revision
+    loaded = Loaded.by(contents.engine(revision))
+
+    def store() -> None:
+        loaded.store(revision)
+        if revision.draft and revision.base:
+            reviews.request_review(revision.base, revision, by=revision.author)
+        elif not revision.site.deployment:
+            replays.refresh(revision.site)
+
+    return runs.Step(store)
+
+
+def warm_up(run: Run) -> runs.Step:
+    """The first trace on a new revision then need not wait for TPV to load it."""
+    revision = Revision.objects.filter(pk=unpack(_WarmUp, run.arguments).revision).first()
+    with suppress(InputError):  # the revision's own run reports that
+        if revision:
+            explaining.prepare(contents.engine(revision))
+    return runs.Step()

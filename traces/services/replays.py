@@ -1,0 +1,112 @@
+"""Replays of a site's recorded jobs, which give its metrics and its rate of agreement with production."""
+
+from datetime import datetime
+
+from django.db import transaction
+
+from traces.analysis import metrics
+from traces.analysis.mentions import Groups
+from traces.documents.base import Document, bad_input
+from traces.documents.job import tool_name
+from traces.documents.metrics import Usage
+from traces.models import Job, Replay, ReplayedJob, Revision, Run, Site, pack, unpack
+from traces.services import contents, runs
+from traces.workflows import parallel
+
+CHUNK = 500
+# Nobody waits for a replay as for a review.
+PRIORITY = -5
+
+
+class _Chunk(Document):
+    revision: int
+    jobs: list[int]
+
+
+@transaction.atomic
+def request_replay(site: Site, revision: Revision | None) -> Replay:
+    if not site.current or (revision and revision.number is None):
+        raise bad_input("There is no loaded revision to replay the jobs on.")
+    waiting = site.replays.filter(revision=revision, run__state=Run.Status.QUEUED, run__step="start").first()
+    if waiting and waiting.skip_rules == site.skip_rules:
+        return waiting
+    run = runs.enqueue("replay", Run.Queue.BULK, priority=PRIORITY)
+    return Replay.objects.create(site=site, revision=revision, skip_rules=site.skip_rules, run=run)
+
+
+def refresh(site: Site) -> None:
+    """Keeps the home page's numbers current."""
+    if site.current and site.jobs.exists():
+        request_replay(site, site.current)
+
+
+def latest(site: Site, revision: Revision | None) -> tuple[Replay | None, Replay | None]:
+    """The last one that is done, and a newer one that is not."""
+    replays = site.replays.filter(revision=revision).select_related("run", "revision").order_by("-id")
+    newest = replays.first()
+    if not newest or newest.run.is_done:
+        return newest, None
+    return replays.filter(run__state=Run.Status.DONE).first(), newest
+
+
+def revision_at(site: Site, time: datetime | None) -> tuple[Revision | None, bool]:
+    """The revision to replay a job of that time on, and whether it is known to have been deployed then."""
+    deployments = site.deployments.select_related("revision")
+    if then := time and deployments.filter(at__lte=time).first():
+        return then.revision, True
+    earliest = deployments.last() if time else None
+    return earliest.revision if earliest else site.current, False
+
+
+def plan(run: Run) -> runs.Step:
+    replay = run.replay
+    site, jobs = replay.site, replay.site.jobs.filter(arriving=None).order_by("id")
+    if replay.revision:
+        spans = [(replay.revision, jobs)]
+    else:
+        jobs, deployments = jobs.exclude(destination=""), list(site.deployments.all())
+        assert site.current
+        spans = [(site.current, jobs)] if not deployments else []
+        for each in deployments:  # newest first; the earliest also stands in for the time before it
+            spans.append((each.revision, jobs if each == deployments[-1] else jobs.filter(time__gte=each.at)))
+            jobs = jobs.filter(time__lt=each.at)
+    parts = [
+        _Chunk(revision=revision.pk, jobs=chunk)
+        for revision, held in spans
+        for chunk in parallel.chunks(held.values_list("id", flat=True), CHUNK)
+    ]
+    return runs.Step(parts=parts)
+
+
+def count(run: Run) -> runs.Step:
+    assert run.parent
+    replay, chunk = run.parent.replay, unpack(_Chunk, run.arguments)
+    revision, recorded = Revision.objects.get(pk=chunk.revision), list(Job.objects.filter(pk__in=chunk.jobs))
+    groups, usage, rows = Groups(contents.config(revision)), Usage(), []
+    jobs = [each.document.job for each in recorded]
+    for row, job, outline in zip(
+        recorded, jobs, contents.engine(revision).outline(jobs, replay.skip_rules), strict=True
+    ):
+        group, agreement = groups.of(job), metrics.agreement(row.destination, outline) if row.destination else ""
+        metrics.count_job(usage, job, outline, group)
+        usage.agreement.update(filter(None, [agreement]))
+        result = {
+            "outcome": outline.outcome,
+            "destination": (outline.destination or "").replace("\0", ""),
+            "agreement": agreement,
+        }
+        rows.append(ReplayedJob(replay=replay, job=row, tool=tool_name(job.tool.id), group=group, **result))
+
+    def store() -> None:
+        kept = set(Job.objects.filter(pk__in=chunk.jobs).values_list("id", flat=True))
+        ReplayedJob.objects.bulk_create([row for row in rows if row.job_id in kept])
+
+    return runs.Step(store, result=usage)
+
+
+def conclude(run: Run) -> runs.Step:
+    replay, usage = run.replay, Usage()
+    for result in run.parts.order_by("id").values_list("result", flat=True).iterator():
+        usage.merge(unpack(Usage, result))
+    document = metrics.metrics_of(usage, contents.config(replay.revision) if replay.revision else None)
+    return runs.Step(lambda: Replay.objects.filter(pk=replay.pk).update(packed=pack(document)))

@@ -1,0 +1,145 @@
+"""The life of a run: queued, claimed by one worker, and ended exactly once."""
+
+import logging
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from celery import current_app
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+from pydantic import BaseModel
+
+from traces.documents.base import Problem
+from traces.models import Job, JobImport, ReplayedJob, ReviewedJob, Run, pack
+
+log = logging.getLogger(__name__)
+Status = Run.Status
+BEAT_SECONDS = 2
+# A running run that has missed its beats for this long has lost its worker.
+STALE = timedelta(seconds=12)
+MAX_ATTEMPTS = 3
+# A worker empties its queue once it is woken, so more messages than workers are of no use.
+MAX_NUDGES = 16
+
+
+@dataclass
+class Step:
+    """What a step has worked out. Nothing is written until the claim is confirmed, and then all at once."""
+
+    store: Callable[[], object] = lambda: None
+    result: BaseModel | None = None
+    parts: Sequence[BaseModel] | None = None  # with these, the run goes on to its `finish` step
+
+
+def enqueue(kind: str, queue: Run.Queue, *, priority: int = 0, arguments: BaseModel | None = None) -> Run:
+    run = Run.objects.create(kind=kind, queue=queue, priority=priority, arguments=pack(arguments) if arguments else b"")
+    nudge_after_commit(queue)
+    return run
+
+
+def already_done(kind: str) -> Run:
+    return Run.objects.create(kind=kind, queue=Run.Queue.QUICK, state=Status.DONE)
+
+
+def nudge_after_commit(queue: str, times: int = 1) -> None:
+    transaction.on_commit(lambda: nudge(queue, times))
+
+
+def nudge(queue: str, times: int = 1) -> None:
+    try:
+        for _ in range(min(times, MAX_NUDGES)):
+            current_app.send_task("traces.work", args=[queue], queue=queue, ignore_result=True)
+    except Exception as error:  # each broker has its own
+        log.warning("The broker is not answering (%s). The run stays queued, and is sent again.", error)
+
+
+def claim(queue: str) -> Run | None:
+    queued = Run.objects.filter(state=Status.QUEUED, queue=queue)
+    while number := queued.order_by("-priority", "id").values_list("id", flat=True).first():
+        token = uuid.uuid4()
+        taken = {"state": Status.RUNNING, "claim": token, "attempts": F("attempts") + 1, "touched_at": timezone.now()}
+        if queued.filter(pk=number).update(**taken) and (run := Run.objects.filter(pk=number, claim=token).first()):
+            return run
+    return None
+
+
+def held(run: Run) -> QuerySet[Run]:
+    """The run's row, for as long as this worker's claim on it stands."""
+    return Run.objects.filter(pk=run.pk, state=Status.RUNNING, claim=run.claim)
+
+
+def lock(run: Run) -> bool:
+    """Whether the claim stands. The whole is locked before the part, in one order everywhere, against deadlock."""
+    list(Run.objects.select_for_update().filter(pk=run.parent_id or run.pk).values_list("id"))
+    return held(run).exists()
+
+
+@transaction.atomic
+def complete(run: Run, step: Step) -> None:
+    if not lock(run):
+        return  # cancelled, or given to another worker meanwhile
+    step.store()
+    changes = {"result": pack(step.result) if step.result else b"", "claim": None, "touched_at": timezone.now()}
+    if step.parts is None:
+        held(run).update(state=Status.DONE, arguments=b"", **changes)
+        run.parts.all().delete()
+    else:
+        held(run).update(step="wait", **changes)
+        shared = {"kind": run.kind, "step": "part", "queue": run.queue, "priority": run.priority, "parent": run}
+        Run.objects.bulk_create([Run(arguments=pack(part), **shared) for part in step.parts], batch_size=100)
+        nudge_after_commit(run.queue, len(step.parts))
+    whole = run.parent_id or run.pk
+    if not Run.objects.filter(parent=whole).exclude(state=Status.DONE).exists():
+        last_step = {"step": "finish", "state": Status.QUEUED, "attempts": 0, "touched_at": timezone.now()}
+        if Run.objects.filter(pk=whole, step="wait", state=Status.RUNNING).update(**last_step):
+            nudge_after_commit(run.queue)
+
+
+@transaction.atomic
+def fail(run: Run, problems: Sequence[Problem]) -> None:
+    if lock(run):
+        _end(run.parent_id or run.pk, problems)
+
+
+@transaction.atomic
+def cancel(run: Run, *, by: str) -> None:
+    _end(run.pk, [Problem(message=f"Cancelled by {by}.")])
+
+
+def _end(number: int, problems: Sequence[Problem]) -> None:
+    failure = [each.model_copy(update={"message": each.message.replace("\0", "")}).model_dump() for each in problems]
+    unfinished = Run.objects.filter(pk=number, state__in=[Status.QUEUED, Status.RUNNING])
+    if unfinished.update(state=Status.FAILED, failure=failure, claim=None, result=b"", touched_at=timezone.now()):
+        # Nothing half done stays behind.
+        Run.objects.filter(parent=number).delete()
+        ReviewedJob.objects.filter(review__run=number).delete()
+        ReplayedJob.objects.filter(replay__run=number).delete()
+        Job.objects.filter(arriving=number).only("id").delete()
+        JobImport.objects.filter(run=number).update(gzipped=b"")
+
+
+@transaction.atomic
+def retry(run: Run, silent_since: timedelta = timedelta()) -> None:
+    if not lock(run) or held(run).filter(touched_at__gt=timezone.now() - silent_since).exists():
+        return
+    if run.attempts >= MAX_ATTEMPTS:
+        _end(
+            run.parent_id or run.pk,
+            [Problem(message=f"The work was interrupted {run.attempts} times and has been given up.")],
+        )
+    else:
+        held(run).update(state=Status.QUEUED, claim=None, touched_at=timezone.now())
+        nudge_after_commit(run.queue)
+
+
+def sweep(queue: str) -> None:
+    """Makes up for dead workers and lost messages. No broker redelivers promptly after `kill -9`."""
+    now = timezone.now()
+    for run in Run.objects.filter(state=Status.RUNNING, touched_at__lt=now - STALE).exclude(claim=None):
+        retry(run, STALE)
+    waiting = Run.objects.filter(state=Status.QUEUED, queue=queue, touched_at__lt=now - timedelta(seconds=BEAT_SECONDS))
+    if waiting.exists():
+        nudge(queue)

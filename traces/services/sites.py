@@ -1,0 +1,47 @@
+import hashlib
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.utils.text import slugify
+
+from traces.documents.base import bad_input
+from traces.models import Site
+from traces.services import audit
+
+
+def _slug(name: str) -> str:
+    return slugify(name)[:60] or f"site-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def named(name: str) -> Site:
+    """An unknown site is created."""
+    return Site.objects.get_or_create(slug=_slug(name), defaults={"name": name})[0]
+
+
+def existing(name: str) -> Site:
+    if site := Site.objects.filter(slug=_slug(name)).first():
+        return site
+    known = ", ".join(Site.objects.values_list("slug", flat=True)) or "none"
+    raise bad_input(f"There is no site {name}. Uploading a config makes one. Known sites: {known}.")
+
+
+def locked(site: Site) -> Site:
+    """Serialises whatever gives out a site's numbers or changes what it has deployed."""
+    return Site.objects.select_for_update(no_key=True).get(pk=site.pk)
+
+
+@transaction.atomic
+def set_skipped_rules(site: Site, handles: Iterable[str], *, by: str) -> None:
+    if (handles := list(dict.fromkeys(handles))) != site.skip_rules:
+        site.skip_rules = handles
+        site.save(update_fields=["skip_rules"])
+        audit.record(by, "changed", f"the skipped rules to {', '.join(handles) or 'none'}", site)
+
+
+@transaction.atomic
+def set_retention(site: Site, days: dict[str, int | None], *, by: str) -> None:
+    Site.objects.filter(pk=site.pk).update(**days)
+    kept = ", ".join(
+        f"{name.split('_')[1]} {f'{number} days' if number else 'for ever'}" for name, number in days.items()
+    )
+    audit.record(by, "changed", f"how long things are kept: {kept}", site)

@@ -1,0 +1,103 @@
+import hashlib
+import json
+from collections.abc import Sequence
+
+from django.db import transaction
+
+from traces.documents import trace as documents
+from traces.documents.base import bad_input
+from traces.documents.job import Job as JobDescription
+from traces.models import Blob, Expectation, Job, Revision, Run, Site, Trace, pack
+from traces.services import audit, contents, runs
+from traces.sources.pasted import read_pasted
+from traces.workflows import explaining
+
+
+def new_trace(site: Site, job: JobDescription, by: str) -> Trace:
+    email, username = (job.user.email, job.user.effective_username) if job.user else ("", "")
+    return Trace(site=site, author=by, packed_job=pack(job), tool_id=job.tool.id, email=email, username=username)
+
+
+def keep_document(trace: Trace, document: documents.Trace) -> None:
+    trace.packed, trace.outcome, trace.destination = (
+        pack(document),
+        document.outcome,
+        (document.destination or "").replace("\0", ""),
+    )
+
+
+@transaction.atomic
+def request_trace(
+    revision: Revision,
+    job: JobDescription,
+    *,
+    by: str,
+    skip_rules: Sequence[str] | None = None,
+    plain: bool = False,
+    recorded: Job | None = None,
+    fingerprint: str = "",
+) -> Trace:
+    """Without `skip_rules`, those that the site remembers are skipped."""
+    if revision.number is None:
+        raise bad_input("This revision has not been loaded, so it cannot explain a job.")
+    trace = new_trace(revision.site, job, by)
+    trace.revision, trace.plain, trace.recorded, trace.fingerprint = revision, plain, recorded, fingerprint
+    trace.skip_rules = list(revision.site.skip_rules if skip_rules is None else skip_rules)
+    trace.run = runs.enqueue("trace", Run.Queue.QUICK)
+    trace.save()
+    return trace
+
+
+def trace_for(
+    revision: Revision, job: JobDescription, skip_rules: Sequence[str], *, by: str, recorded: Job | None = None
+) -> Trace:
+    """The trace behind a row of some other page. Equal questions have equal answers, so it is made once."""
+    fingerprint = hashlib.sha256(json.dumps([job.model_dump_json(), list(skip_rules)]).encode()).hexdigest()
+    known = (
+        revision.traces.filter(fingerprint=fingerprint)
+        .select_related("run")
+        .exclude(run__state=Run.Status.FAILED)
+        .first()
+    )
+    return known or request_trace(
+        revision, job, by=by, skip_rules=skip_rules, recorded=recorded, fingerprint=fingerprint
+    )
+
+
+def explain(run: Run) -> runs.Step:
+    trace = run.trace
+    assert trace.revision
+    keep_document(
+        trace, explaining.explain(contents.engine(trace.revision, plain=trace.plain), trace.job, trace.skip_rules)
+    )
+    result = {"packed": trace.packed, "outcome": trace.outcome, "destination": trace.destination}
+    return runs.Step(lambda: Trace.objects.filter(pk=trace.pk).update(**result))
+
+
+def paste(site: Site, text: str, *, by: str, name: str = "pasted text") -> list[Trace]:
+    documents, traces = read_pasted(name, text), []
+    with transaction.atomic():
+        original = Blob.store(text)
+        for document in documents:
+            trace = new_trace(site, document.job, by)
+            trace.original_id, trace.run = original, runs.already_done("trace")
+            keep_document(trace, document)
+            trace.save()
+            traces.append(trace)
+    return traces
+
+
+@transaction.atomic
+def pin(trace: Trace, *, by: str) -> Expectation:
+    if not trace.revision or trace.outcome in ("", "undecided"):
+        raise bad_input("Only a decided trace on a revision can be pinned.")
+    expectation, created = Expectation.objects.get_or_create(trace=trace, defaults={"by": by})
+    if created:
+        audit.record(by, "pinned", trace, trace.site)
+    return expectation
+
+
+@transaction.atomic
+def unpin(trace: Trace, *, by: str) -> None:
+    if Expectation.objects.filter(trace=trace).delete()[0]:
+        audit.record(by, "unpinned", trace, trace.site)

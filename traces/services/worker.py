@@ -1,0 +1,76 @@
+"""What a worker does: take runs from its queue, and keep the house in order meanwhile."""
+
+import logging
+from collections.abc import Callable
+
+from django.db import InterfaceError, OperationalError, connection
+from django.utils import timezone
+
+from traces.documents.base import InputError, Problem
+from traces.engine.process import ChildKilled, SandboxError
+from traces.models import Run, Worker
+from traces.services import access, cleanup, example, jobs, loading, replays, reviews, runs, traces
+
+log = logging.getLogger(__name__)
+
+STEPS: dict[tuple[str, str], Callable[[Run], runs.Step]] = {
+    ("revision", "start"): loading.assemble,
+    ("revision", "finish"): loading.load,
+    ("warm-up", "start"): loading.warm_up,
+    ("trace", "start"): traces.explain,
+    ("review", "start"): reviews.plan,
+    ("review", "part"): reviews.compare,
+    ("review", "finish"): reviews.conclude,
+    ("replay", "start"): replays.plan,
+    ("replay", "part"): replays.count,
+    ("replay", "finish"): replays.conclude,
+    ("access", "start"): access.plan,
+    ("access", "part"): access.try_group,
+    ("access", "finish"): access.conclude,
+    ("job-import", "start"): jobs.read_upload,
+    ("cleanup", "start"): cleanup.run_scheduled,
+    ("example", "start"): example.build,
+}
+_in_hand: list[Run] = []
+
+
+def work_through(queue: str, should_stop: Callable[[], bool] = lambda: False) -> None:
+    while not should_stop() and (run := runs.claim(queue)):
+        _in_hand.append(run)
+        try:
+            perform(run)
+        finally:
+            _in_hand.remove(run)
+
+
+def perform(run: Run) -> None:
+    try:
+        runs.complete(run, STEPS[run.kind, run.step](run))
+    except InputError as error:
+        runs.fail(run, error.problems)
+    except SandboxError as error:
+        runs.fail(run, [Problem(message=str(error))])
+    except (ChildKilled, OperationalError, InterfaceError):
+        log.warning("%s was interrupted", run, exc_info=True)
+        connection.close_if_unusable_or_obsolete()
+        runs.retry(run)
+    except Exception as error:
+        log.exception("%s crashed", run)
+        message = f"Vortex UI itself failed ({type(error).__name__}). The worker's log has the details."
+        runs.fail(run, [Problem(message=message)])
+
+
+def beat(worker: Worker) -> None:
+    """Called every few seconds, from a thread beside the work."""
+    worker.seen_at = timezone.now()
+    worker.save()
+    for run in list(_in_hand):
+        runs.held(run).update(touched_at=worker.seen_at)
+
+
+def tidy(worker: Worker) -> None:
+    """Apart from the beat, because it talks to the broker, which may hang."""
+    if not _in_hand:
+        runs.sweep(worker.queue)
+    if worker.queue == Run.Queue.QUICK:
+        cleanup.schedule()

@@ -1,0 +1,58 @@
+"""Celery's side of the workers."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+from celery import shared_task, signals
+from celery.worker import state
+from django.conf import settings
+from django.db import connection
+from kombu.transport.sqlalchemy import Transport
+
+from traces.engine.process import sandbox_fault, sandboxed
+from traces.models import Worker
+from traces.services import runs, worker
+
+log = logging.getLogger(__name__)
+# As a transport option it would be handed to SQLAlchemy, which refuses it.
+Transport.polling_interval = 0.02
+
+
+@shared_task(name="traces.work")
+def work(queue: str) -> None:
+    worker.work_through(queue, lambda: state.should_stop is not None or state.should_terminate is not None)
+
+
+@signals.celeryd_after_setup.connect
+def start_housekeeping(sender: str, instance: Any, **ignored: Any) -> None:
+    fault = sandbox_fault() or ""
+    for queue in instance.app.amqp.queues.consume_from:
+        row = Worker(name=f"{sender}/{queue}", queue=queue, sandboxed=sandboxed(), sandbox_fault=fault)
+        _repeat(runs.BEAT_SECONDS, worker.beat, row)
+        _repeat(runs.BEAT_SECONDS, worker.tidy, row)
+    if settings.CELERY_BROKER_URL.startswith("sqla+sqlite"):
+        _repeat(60, _prune_queue_file)
+
+
+def _repeat(seconds: float, action: Callable[..., None], *arguments: Any) -> None:
+    def loop() -> None:
+        while True:
+            try:
+                action(*arguments)
+            except Exception as error:
+                log.warning("%s failed and will be tried again: %s", action.__name__, error)
+                connection.close()
+            time.sleep(seconds)
+
+    threading.Thread(target=loop, daemon=True).start()
+
+
+def _prune_queue_file() -> None:
+    """kombu only marks a delivered message as invisible."""
+    with closing(sqlite3.connect(settings.QUEUE_FILE, timeout=20)) as queue, queue:
+        queue.execute("DELETE FROM kombu_message WHERE NOT visible")

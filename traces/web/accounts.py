@@ -1,0 +1,69 @@
+from typing import cast
+
+from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth.forms import PasswordChangeForm
+from django.contrib.auth.models import User
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.cache import never_cache
+
+from traces.documents.base import InputError
+from traces.models import Event
+from traces.services import accounts
+from traces.services.accounts import Role, role_of
+from traces.web.forms import AccountForm, NewAccountForm
+from traces.web.pages import page_of, requires, show, who
+
+
+@never_cache
+def own_account(request: HttpRequest) -> HttpResponse:
+    user, action, token = cast(User, request.user), request.POST.get("action"), None
+    form = PasswordChangeForm(user, request.POST if action == "password" else None)
+    form.fields["old_password"].widget.attrs.pop("autofocus")
+    form.fields["new_password1"].help_text = "At least 10 characters."
+    if form.is_valid():
+        update_session_auth_hash(request, form.save())
+        messages.success(request, "Your password is changed.")
+        return redirect("account")
+    if action == "token":
+        token = accounts.issue_token(user, request.POST.get("name", "").replace("\0", "").strip()[:100] or "unnamed")
+    elif (number := request.POST.get("revoke", "")).isdecimal():
+        accounts.revoke_token(get_object_or_404(user.api_tokens, pk=number))
+        return redirect("account")
+    return show(
+        request,
+        "accounts/own.html",
+        form=form,
+        token=token,
+        tokens=user.api_tokens.order_by("-id"),
+        role=Role(role_of(user)).label,
+    )
+
+
+@requires(Role.ADMIN)
+def people(request: HttpRequest) -> HttpResponse:
+    form = NewAccountForm(request.POST or None)
+    if form.is_valid():
+        accounts.create(*(form.cleaned_data[name] for name in ("username", "password", "role")), by=who(request))
+        return redirect("people")
+    rows = [(user, Role(role_of(user)).label) for user in User.objects.prefetch_related("groups").order_by("username")]
+    return show(request, "accounts/people.html", form=form, rows=rows)
+
+
+@requires(Role.ADMIN)
+def person(request: HttpRequest, pk: int) -> HttpResponse:
+    user = get_object_or_404(User, pk=pk)
+    form = AccountForm(request.POST or None, initial={"role": role_of(user), "active": user.is_active})
+    if form.is_valid():
+        try:
+            accounts.change(user, by=who(request), **form.cleaned_data)
+            return redirect("people")
+        except InputError as error:
+            form.add_error(None, str(error))
+    return show(request, "accounts/person.html", form=form, person=user)
+
+
+@requires(Role.ADMIN)
+def activity(request: HttpRequest) -> HttpResponse:
+    return show(request, "accounts/activity.html", page=page_of(request, Event.objects.all()))

@@ -1,0 +1,149 @@
+"""The merged config browser."""
+
+from collections import Counter
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from traces.analysis import inspecting, matching
+from traces.analysis.editing import OFFLINE
+from traces.documents.base import CATEGORIES, RESOURCES
+from traces.documents.config import ENTRY_KINDS, Config, Entry
+from traces.documents.trace import Snippet
+from traces.documents.yaml_lines import block_end
+from traces.models import Revision
+from traces.services import contents, shares
+from traces.web.pages import config_for, loaded_revision, page_of, show, site_at
+
+
+def current(request: HttpRequest, slug: str) -> HttpResponse:
+    site = site_at(slug)
+    return redirect(site.current) if site.current else redirect("revisions", slug)
+
+
+def _open(request: HttpRequest, pk: int, tab: str) -> tuple[Revision, Config, dict[str, Any]]:
+    revision = loaded_revision(pk)
+    return (
+        revision,
+        config_for(request, revision),
+        {"site": revision.site, "nav": "config", "tab": tab, "revision": revision},
+    )
+
+
+def _summary(config: Config, entry: Entry) -> dict[str, Any]:
+    own = [layer for layer in config.layers(entry) if layer.key == entry.key]
+    return {"entry": entry, "values": config.values(entry), "tags": config.tags(entry), "places": own}
+
+
+def _tag_names(config: Config) -> list[str]:
+    return sorted({field[5:] for each in config.definitions for field in each.fields if field.startswith("tags.")})
+
+
+def entries(request: HttpRequest, pk: int) -> HttpResponse:
+    _, config, context = _open(request, pk, "entries")
+    page = page_of(
+        request, inspecting.search(config, *(request.GET.get(name, "") for name in ("kind", "q", "file", "tag")))
+    )
+    choices = {"kind": [*ENTRY_KINDS, "global"], "file": config.files, "tag": _tag_names(config)}
+    return show(
+        request,
+        "browser/entries.html",
+        "rows",
+        page=page,
+        rows=[_summary(config, each) for each in page],
+        choices=choices,
+        **context,
+    )
+
+
+def entry(request: HttpRequest, pk: int) -> HttpResponse:
+    revision, config, context = _open(request, pk, "entries")
+    if not (entry := config.by_key.get((request.GET.get("kind", ""), request.GET.get("key", "")))):
+        raise Http404
+    files = {each.name: each for each in contents.files(revision, "config")}
+    needed = {layer.file for rule in config.rules_of(entry) for layer in config.layers(rule)}
+    lines = {name: files[name].text.split("\n") for name in needed if name in files}
+
+    def snippet(file: str | None, line: int | None) -> Snippet:
+        held = lines.get(file or "")
+        return Snippet(
+            file=file, line=line, text="\n".join(held[line - 1 : block_end(held, line)]) if held and line else ""
+        )
+
+    sources = [[snippet(each.file, each.line) for each in config.layers(rule)] for rule in config.rules_of(entry)]
+    rules = zip(config.rules_of(entry), shares.for_user(sources, request.user, revision), strict=True)
+    own = [each for each in config.own_layers(entry) if each.key == entry.key]
+    own += [config.last(rule) for rule in config.rules_of(entry) if config.last(rule).key == entry.key]
+    spots = {
+        (each.file, line)
+        for each in own
+        for line in (each.line, *(w.line for w in each.fields.values()), *(u.line for u in each.unknown))
+    }
+    findings = [each for each in contents.findings(revision) if (each.file, each.line) in spots]
+    sample = None if entry.abstract else matching.sample_name(entry.key)
+    return show(
+        request,
+        "browser/entry.html",
+        entry=entry,
+        tags=config.tags(entry),
+        sections=inspecting.values(config, entry),
+        chain=[(layer, inspecting.via(config, entry, layer)) for layer in reversed(config.layers(entry))],
+        heirs=inspecting.heirs(config, entry),
+        rules=[{"rule": rule, "last": config.last(rule), "source": source} for rule, source in rules],
+        findings=shares.for_user(findings, request.user, revision),
+        sample={entry.kind: sample},
+        is_online=entry in config.destinations and OFFLINE not in config.tags(entry).require,
+        **context,
+    )
+
+
+def destinations(request: HttpRequest, pk: int) -> HttpResponse:
+    _, config, context = _open(request, pk, "destinations")
+    rows = [_summary(config, each) for each in config.destinations]
+    for row in rows:
+        row["limits"] = [
+            [row["values"].get(f"{side}_accepted_{name}") for side in ("min", "max")] for name in RESOURCES
+        ]
+        row["is_online"] = OFFLINE not in row["tags"].require
+    abstract = [each for each in config.of_kind("destinations") if each.abstract]
+    return show(request, "browser/destinations.html", rows=rows, abstract=abstract, categories=CATEGORIES, **context)
+
+
+def tags(request: HttpRequest, pk: int) -> HttpResponse:
+    _, config, context = _open(request, pk, "tags")
+    rows = []
+    for name, uses in inspecting.tag_uses(config).items():
+        counts = Counter((use.setting.kind == "destinations", use.setting.value) for use in uses)
+        rows.append((name, [(counts[False, each], counts[True, each]) for each in CATEGORIES]))
+    return show(request, "browser/tags.html", rows=rows, **context)
+
+
+def tag(request: HttpRequest, pk: int) -> HttpResponse:
+    _, config, context = _open(request, pk, "tags")
+    name = request.GET.get("name", "")
+    uses = inspecting.tag_uses(config).get(name, [])
+    sides = {
+        title: {
+            each: [
+                use
+                for use in uses
+                if use.setting.value == each and (use.setting.kind == "destinations") == is_destination
+            ]
+            for each in CATEGORIES
+        }
+        for title, is_destination in (("Destinations", True), ("Tools, roles, users, pools and their rules", False))
+    }
+    return show(request, "browser/tag.html", name=name, sides=sides, is_used=bool(uses), **context)
+
+
+def lookup(request: HttpRequest, pk: int) -> HttpResponse:
+    _, config, context = _open(request, pk, "lookup")
+    name = request.GET.get("id", "").strip()[:500]
+    found = matching.matching(config, "tools", name) if name else []
+    matches = [_summary(config, entry) | {"matched": name[:end], "rest": name[end:]} for entry, end in found]
+    misses = matching.near_misses(config, name) if name else []
+    default = config.by_key.get(("tools", config.default or ""))
+    return show(
+        request, "browser/lookup.html", "rows", name=name, matches=matches, misses=misses, default=default, **context
+    )

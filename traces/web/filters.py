@@ -1,0 +1,37 @@
+"""List filters. They live in the URL."""
+
+import django_filters as filters
+from django import forms
+from django.db.models import Q, QuerySet
+
+from traces.documents.decision import OUTCOMES
+from traces.models import Job, Trace
+from traces.web.forms import DateInput
+
+
+def _search(hint: str) -> forms.SearchInput:
+    return forms.SearchInput({"placeholder": hint})
+
+
+def _anywhere(text: str) -> Q:
+    fields = ("tool_id", "email", "username", "destination")
+    return Q(*(Q(**{f"{field}__icontains": text}) for field in fields), _connector=Q.OR)
+
+
+class TraceFilter(filters.FilterSet):  # type: ignore[misc]
+    q = filters.CharFilter(label="Search", method="search", widget=_search("Tool, user or destination"))
+    outcome = filters.ChoiceFilter(choices=[(each, each) for each in OUTCOMES], empty_label="any")
+    revision = filters.NumberFilter("revision__number", label="Revision", max_value=10**9)
+
+    def search(self, traces: QuerySet[Trace], name: str, text: str) -> QuerySet[Trace]:
+        return traces.filter(*map(_anywhere, text.split()))
+
+
+class JobFilter(filters.FilterSet):  # type: ignore[misc]
+    q = filters.CharFilter(label="Search", method="search", widget=_search("Job id, tool, user or destination"))
+    since = filters.DateFilter("time", "date__gte", label="From", widget=DateInput)
+    until = filters.DateFilter("time", "date__lte", label="To", widget=DateInput)
+
+    def search(self, jobs: QuerySet[Job], name: str, text: str) -> QuerySet[Job]:
+        by_id = jobs.filter(galaxy_id=text.removeprefix("#"))
+        return by_id if by_id.exists() else jobs.filter(*map(_anywhere, text.split()))

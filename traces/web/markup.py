@@ -1,0 +1,173 @@
+"""Tags and filters for every template. With a `revision` in the context, places become links."""
+
+import json
+import re
+import textwrap
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from django import template
+from django.template.context import Context
+from django.urls import reverse
+from django.utils.html import escape, format_html, format_html_join
+from django.utils.safestring import SafeString, mark_safe
+
+from traces.analysis import review_wording, wording
+from traces.documents.base import Location
+from traces.documents.job import tool_label, tool_name
+from traces.documents.trace import Snippet
+from traces.web.highlighting import highlighted
+
+register = template.Library()
+# Each category has one symbol everywhere, so that colour is never the only cue.
+SYMBOLS = {"require": "◆", "prefer": "▲", "accept": "●", "reject": "✕"}
+_MARKED = re.compile(r"`([^`]+)`|(?<![^\s(])([\w.@+-]{1,200}\.ya?ml):(\d+)")
+
+for name, function in {
+    "amount": lambda value, resource: wording.amount(resource, value),
+    "caveats": wording.caveats,
+    "change_sentence": review_wording.change_sentence,
+    "change_subject": review_wording.subject,
+    "figure": wording.number,
+    "group_title": review_wording.group_title,
+    "group_tools": review_wording.group_tools,
+    "headline": wording.headline,
+    "job_title": wording.job_title,
+    "owner": wording.owner,
+    "pool_sentence": wording.pool_sentence,
+    "reason": wording.reason,
+    "result": wording.result,
+    "singular": lambda kind: wording.SINGULAR.get(kind),
+    "size": wording.size,
+    "tool_label": tool_label,
+    "tool_name": tool_name,
+    "unknown": wording.unknown,
+    "who": wording.who,
+}.items():
+    register.filter(name, function)
+
+
+def _prefix(context: Context) -> str | None:
+    """The revision's address, worked out once for the hundreds of links on a page."""
+    revision = context.get("revision")
+    if not revision or not revision.number:
+        return None
+    if not hasattr(revision, "_address"):
+        revision._address = revision.get_absolute_url()
+    return str(revision._address)
+
+
+def _place(context: Context, file: str, line: Any) -> SafeString:
+    text, prefix = f"{file}:{line}" if line else file, _prefix(context)
+    if not prefix:
+        return format_html('<span class="place">{}</span>', text)
+    return format_html('<a class="place" href="{}files/{}#L{}">{}</a>', prefix, quote(file), line or 1, text)
+
+
+@register.simple_tag(takes_context=True)
+def at(context: Context, location: Location | None) -> str:
+    return _place(context, location.file, location.line) if location and location.file else ""
+
+
+@register.simple_tag(takes_context=True)
+def say(context: Context, sentence: str) -> SafeString:
+    """Backticks become code, and places links. All else stays text."""
+    parts, position = [], 0
+    for found in _MARKED.finditer(sentence):
+        marked = format_html("<code>{}</code>", found[1]) if found[1] else _place(context, found[2], found[3])
+        parts += [escape(sentence[position : found.start()]), marked]
+        position = found.end()
+    return mark_safe("".join(parts) + escape(sentence[position:]))
+
+
+def say_plainly(sentence: str) -> SafeString:
+    return say(Context(), sentence)
+
+
+@register.simple_tag(takes_context=True)
+def entry(context: Context, kind: str, key: str, short: bool = False) -> SafeString:
+    label, prefix = tool_name(key) if short else key, _prefix(context)
+    if not prefix:
+        return format_html("<code>{}</code>", label)
+    return format_html(
+        '<a href="{}entry/?{}" title="{}"><code>{}</code></a>',
+        prefix,
+        urlencode({"kind": kind, "key": key}),
+        key,
+        label,
+    )
+
+
+@register.simple_tag(takes_context=True)
+def tag(context: Context, name: str, category: str, at_fault: bool = False) -> SafeString:
+    classes, prefix = f"tag {category}{' fault' if at_fault else ''}", _prefix(context)
+    said = f"{category}{', at fault' if at_fault else ''}"
+    label = format_html(
+        '<i aria-hidden="true">{}</i>{}<span class="unseen"> ({})</span>', SYMBOLS.get(category, ""), name, said
+    )
+    if not prefix:
+        return format_html('<span class="{}">{}</span>', classes, label)
+    return format_html('<a class="{}" href="{}tag/?name={}">{}</a>', classes, prefix, quote(name, safe=""), label)
+
+
+@register.simple_tag(takes_context=True)
+def tags(context: Context, held: Any, category: str = "") -> SafeString:
+    pairs = [(name, each) for name, each in held.categories.items() if category in ("", each)]
+    return mark_safe(" ".join(tag(context, *pair) for pair in pairs))
+
+
+@register.simple_tag
+def category_heads() -> SafeString:
+    heads = ((name, symbol, name) for name, symbol in SYMBOLS.items())
+    return format_html_join("", '<th scope="col" class="category {}"><i aria-hidden="true">{}</i> {}</th>', heads)
+
+
+@register.simple_tag(takes_context=True)
+def source(context: Context, snippet: Snippet, marked: int | None = None) -> SafeString:
+    prefix, rows = _prefix(context) if snippet.file else None, []
+    for number, line in enumerate(highlighted(textwrap.dedent(snippet.text)), snippet.line or 1):
+        label = (
+            format_html(
+                '<a href="{}files/{}#L{}" tabindex="-1">{}</a>', prefix, quote(snippet.file or ""), number, number
+            )
+            if prefix
+            else format_html("<b>{}</b>", number if snippet.line else "")
+        )
+        rows.append(
+            format_html('<div class="{}">{}<code>{}</code></div>', "marked" if number == marked else "", label, line)
+        )
+    return format_html('<div class="source">{}</div>', mark_safe("".join(rows)))
+
+
+@register.filter
+def value(held: Any) -> SafeString:
+    """As it is written. Long code folds away."""
+    text = wording.shown(held)
+    if text.count("\n") > 2:
+        first = text.partition("\n")[0][:60]
+        return format_html(
+            '<details class="long"><summary><code>{} …</code></summary><pre>{}</pre></details>', first, text
+        )
+    return format_html('<code class="value">{}</code>', text or '""')
+
+
+@register.filter
+def exact(held: Any) -> SafeString:
+    """With its quotes, spaces and line ends in sight."""
+    return format_html('<code class="value">{}</code>', json.dumps(held, ensure_ascii=False))
+
+
+@register.filter
+def item(mapping: Any, key: Any) -> Any:
+    return mapping.get(key) if mapping else None
+
+
+@register.filter
+def words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+@register.simple_tag
+def explain_url(revision: Any, **fields: Any) -> str:
+    given = {name: each for name, each in fields.items() if each}
+    return f"{reverse('explain', args=[revision.site.slug])}?{urlencode({'revision': revision.pk} | given)}"

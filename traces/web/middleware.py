@@ -1,0 +1,60 @@
+from collections.abc import Callable
+
+from django.conf import settings
+from django.contrib.auth.middleware import RemoteUserMiddleware
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django_htmx.http import HttpResponseClientRedirect
+
+from traces.sources import job_tables
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+
+def refuse_unusable_requests(get_response: Handler) -> Handler:
+    """Before the body is read. Django's own limit does not cover files, and PostgreSQL cannot search for NUL."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        is_job_table = request.path.endswith(("/jobs/import/", "/job-imports/"))
+        limit = job_tables.MAX_BYTES if is_job_table else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        length = request.META.get("CONTENT_LENGTH") or "0"
+        if not length.isdecimal() or int(length) > limit:
+            status, detail = 413, f"The request is larger than {limit // 1024**2} MB."
+        elif "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            status, detail = 400, "The address holds a NUL character."
+        else:
+            return get_response(request)
+        if request.path.startswith("/api/"):
+            return JsonResponse({"detail": detail}, status=status)
+        return render(request, "400.html", {"detail": detail}, status=status)
+
+    return middleware
+
+
+def whole_pages_for_htmx(get_response: Handler) -> Handler:
+    """When a session ends, the sign-in page must not be swapped into a corner of another."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if (
+            request.headers.get("HX-Request")
+            and response.status_code == 302
+            and response["Location"].startswith(reverse("sign-in"))
+        ):
+            return HttpResponseClientRedirect(response["Location"])
+        return response
+
+    return middleware
+
+
+class ProxySignIn(RemoteUserMiddleware):
+    """Takes the user's name from a header, but only on requests that come from a trusted proxy."""
+
+    force_logout_if_no_header = False
+
+    def process_request(self, request: HttpRequest) -> None:
+        if settings.AUTH_HEADER and request.META.get("REMOTE_ADDR") in settings.TRUSTED_PROXIES:
+            request.META[self.header] = request.headers.get(settings.AUTH_HEADER, "")[:150]
+            if request.META[self.header]:
+                super().process_request(request)

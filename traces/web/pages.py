@@ -1,0 +1,114 @@
+"""What all views share."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Page, Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.cache import patch_vary_headers
+from django.utils.functional import SimpleLazyObject
+from django.utils.http import content_disposition_header
+from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
+from django_htmx.middleware import HtmxDetails
+
+from traces.documents.base import InputError
+from traces.documents.config import Config
+from traces.models import Revision, Run, Site
+from traces.services import contents, health
+from traces.services.accounts import Role, role_of
+
+P = ParamSpec("P")
+View = Callable[Concatenate[HttpRequest, P], HttpResponse]
+PAGE_SIZE = 50
+
+
+def common_context(request: HttpRequest) -> dict[str, Any]:
+    role = role_of(request.user) if hasattr(request, "user") else 0
+    return {
+        "signed_in": bool(role),
+        "can_edit": role >= Role.EDITOR,
+        "can_admin": role >= Role.ADMIN,
+        "sites": Site.objects.all() if role else [],
+        "sandbox_off": SimpleLazyObject(health.sandbox_is_off),
+    }
+
+
+def requires(role: Role) -> Callable[[View[P]], View[P]]:
+    """Every page needs a sign-in, which makes a viewer. This asks for more."""
+
+    def decorate(view: View[P]) -> View[P]:
+        @wraps(view)
+        def checked(request: HttpRequest, /, *args: P.args, **kwargs: P.kwargs) -> HttpResponse:
+            if role_of(request.user) < role:
+                raise PermissionDenied(f"This takes the {role.label.lower()} role.")
+            return view(request, *args, **kwargs)
+
+        return checked
+
+    return decorate
+
+
+def who(request: HttpRequest) -> str:
+    return request.user.get_username()
+
+
+def is_fragment(request: HttpRequest) -> bool:
+    htmx = HtmxDetails(request)
+    return bool(htmx) and not htmx.history_restore_request
+
+
+def show(request: HttpRequest, template: str, fragment: str = "", /, **context: Any) -> HttpResponse:
+    """The page, or for htmx the named part of it."""
+    response = render(request, f"{template}#{fragment}" if fragment and is_fragment(request) else template, context)
+    patch_vary_headers(response, ["HX-Request", "HX-History-Restore-Request"])
+    return response
+
+
+def go_to(request: HttpRequest, url: str) -> HttpResponse:
+    return HttpResponseClientRedirect(url) if is_fragment(request) else redirect(url)
+
+
+def attempt(request: HttpRequest, action: Callable[[], Any], back: Any) -> HttpResponse:
+    """For a button: on to what the action made, or back with the reason why it could not."""
+    try:
+        return redirect(action() or back)
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect(back)
+
+
+def waiting(request: HttpRequest, run: Run, title: str, **context: Any) -> HttpResponse | None:
+    """Stands in for a page until its run is done. The page polls its own address, and reloads when the run ends."""
+    if run.has_ended and is_fragment(request) and request.headers.get("HX-Target") == "progress":
+        return HttpResponseClientRefresh()
+    if run.is_done:
+        return None
+    has_worker = run.has_ended or health.live_workers().filter(queue=run.queue).exists()
+    return show(request, "waiting.html", "progress", run=run, title=title, has_worker=has_worker, **context)
+
+
+def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> Page[Any]:
+    return Paginator(rows, size).get_page(request.GET.get("page"))
+
+
+def download(text: str, name: str, content_type: str = "text/plain") -> HttpResponse:
+    disposition = content_disposition_header(True, name) or ""
+    return HttpResponse(text, f"{content_type}; charset=utf-8", headers={"Content-Disposition": disposition})
+
+
+def site_at(slug: str) -> Site:
+    return get_object_or_404(Site, slug=slug)
+
+
+def loaded_revision(pk: int) -> Revision:
+    return get_object_or_404(Revision.objects.select_related("site").exclude(number=None), pk=pk)
+
+
+def config_for(request: HttpRequest, revision: Revision) -> Config:
+    return (
+        contents.config(revision) if role_of(request.user) >= Role.EDITOR else contents.config_without_secrets(revision)
+    )

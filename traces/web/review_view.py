@@ -1,0 +1,92 @@
+"""Arranges a review for its pages."""
+
+from typing import Any
+
+from django.utils.safestring import SafeString
+
+from traces.analysis import review_wording
+from traces.documents.review import Count, FileDiff, Load, Review
+from traces.web import charts
+from traces.web.highlighting import highlighted
+
+DIFF_LINES = 3000
+
+
+class ReviewView:
+    def __init__(self, review: Review) -> None:
+        self.review, tally = review, review.tally
+        self.tone = review_wording.tone(review)
+        self.failed = [each for each in review.expectations if each.failures]
+        # Probes say nothing about load, so they stand in only where no recorded job shows the change.
+        self.is_of_probes = not tally.recorded.changed and bool(tally.probes.changed)
+        self.counted: Count = tally.probes if self.is_of_probes else tally.recorded
+        self.lines = [
+            (counted.total, noun, review_wording.counts(counted, noun.split()[-1]))
+            for counted, noun in ((tally.recorded, "recorded job"), (tally.probes, "probe"))
+            if counted.total
+        ]
+        self.added, self.removed = (sum(getattr(each, name) for each in review.files) for name in ("added", "removed"))
+
+    @property
+    def groups(self) -> list[dict[str, Any]]:
+        changes = {change.number: change for change in self.review.config}
+        return [
+            {
+                "key": key,
+                "group": group,
+                "causes": [changes[number] for number in group.causes],
+                "open": place < 3 or group.effect == "broken",
+            }
+            for place, (key, group) in enumerate(self.review.tally.worst_first)
+        ]
+
+    @property
+    def chart(self) -> charts.FlowChart | None:
+        return charts.flow_chart(self.counted.flows)
+
+    @property
+    def loads(self) -> list[dict[str, Any]]:
+        rows = []
+        for name in sorted(self.counted.before | self.counted.after):
+            before, after = (side.get(name, Load()) for side in (self.counted.before, self.counted.after))
+            cells = [
+                (round(getattr(after, each)), round(getattr(after, each) - getattr(before, each)))
+                for each in ("jobs", "cores", "mem")
+            ]
+            if any(change for _, change in cells):
+                rows.append({"name": name, "cells": cells})
+        return rows
+
+    @property
+    def by_group(self) -> list[dict[str, Any]]:
+        tally = self.review.tally
+        return [
+            {"name": name, "noun": noun, "lost": shift.lost.most_common(), "gained": shift.gained.most_common()}
+            for counted, noun in ((tally.recorded, "jobs"), (tally.probes, "probes"))
+            for name, shift in sorted(counted.groups.items(), key=lambda item: -item[1].lost.total())
+            if counted is tally.recorded or name not in tally.recorded.groups
+        ]
+
+    @property
+    def files(self) -> list[tuple[FileDiff, list[tuple[str, int | None, SafeString | str]]]]:
+        return [(each, _diff_rows(each)) for each in self.review.files]
+
+
+def _diff_rows(diff: FileDiff) -> list[tuple[str, int | None, SafeString | str]]:
+    lines = diff.lines[:DIFF_LINES]
+    coloured = highlighted("".join(f"{'' if line.startswith('@@') else line[1:]}\n" for line in lines))
+    rows: list[tuple[str, int | None, SafeString | str]] = []
+    number = 0
+    for line, html in zip(lines, coloured, strict=False):
+        if line.startswith("@@"):
+            start = line.partition("+")[2].replace(",", " ").partition(" ")[0]
+            number = int(start) - 1 if start.isdecimal() else 0
+            rows.append(("hunk", None, "…"))
+        else:
+            number += not line.startswith("-")
+            rows.append(
+                ({"+": "added", "-": "removed"}.get(line[:1], ""), None if line.startswith("-") else number, html)
+            )
+    if len(diff.lines) > DIFF_LINES:
+        rows.append(("hunk", None, f"{len(diff.lines) - DIFF_LINES:,} more lines"))
+    return rows

@@ -1,0 +1,108 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from traces.analysis import review_wording
+from traces.documents.base import InputError
+from traces.models import Review, ReviewedJob, Run
+from traces.services import reviews, runs, shares, traces
+from traces.services.accounts import Role
+from traces.web.forms import ReviewForm
+from traces.web.pages import page_of, requires, show, site_at, waiting, who
+from traces.web.review_view import ReviewView
+from traces.web.trace_view import STEPS
+from traces.web.traces import view_of
+
+TABS = ("effect", "config", "files", "findings")
+
+
+def review_list(request: HttpRequest, slug: str) -> HttpResponse:
+    site = site_at(slug)
+    rows = site.reviews.select_related("before", "after", "run").defer("packed").order_by("-id")
+    return show(request, "reviews/list.html", site=site, nav="reviews", page=page_of(request, rows))
+
+
+@requires(Role.EDITOR)
+def new_review(request: HttpRequest, slug: str) -> HttpResponse:
+    site = site_at(slug)
+    newest = list(site.loaded_revisions[:2])
+    before = site.current if site.current not in newest[:1] else newest[-1] if newest else None
+    form = ReviewForm(
+        request.POST or None, site=site, initial={"before": before, "after": newest[0] if newest else None}
+    )
+    if form.is_valid():
+        try:
+            return redirect(reviews.request_review(by=who(request), **form.cleaned_data))
+        except InputError as error:
+            form.add_error(None, str(error))
+    return show(request, "reviews/new.html", site=site, nav="reviews", form=form, jobs=site.jobs.count())
+
+
+def review(request: HttpRequest, pk: int) -> HttpResponse:
+    review = get_object_or_404(Review, pk=pk)
+    context = {"site": review.site, "nav": "reviews"}
+    title = f"Comparing {review.before} with {review.after}"
+    if page := waiting(request, review.run, title, cancel_url=reverse("cancel-review", args=[pk]), **context):
+        return page
+    view = ReviewView(shares.for_user(review.document, request.user, review.before, review.after))
+    tab = request.GET.get("tab") if request.GET.get("tab") in TABS else TABS[0]
+    return show(request, "reviews/review.html", record=review, revision=review.after, view=view, tab=tab, **context)
+
+
+@requires(Role.EDITOR)
+@require_POST
+def cancel(request: HttpRequest, pk: int) -> HttpResponse:
+    review = get_object_or_404(Review, pk=pk)
+    runs.cancel(review.run, by=who(request))
+    return redirect(review)
+
+
+def changed_jobs(request: HttpRequest, pk: int) -> HttpResponse:
+    review, key = get_object_or_404(Review, pk=pk, run__state=Run.Status.DONE), request.GET.get("group", "")
+    rows = review.changed_jobs.filter(group=key) if key else review.changed_jobs.all()
+    if "first" in request.GET and (first := rows.first()):
+        return redirect(first)
+    page, group = page_of(request, rows), review.document.tally.causes.get(key)
+    jobs = zip(
+        page, shares.for_user([row.document for row in page], request.user, review.before, review.after), strict=True
+    )
+    return show(
+        request,
+        "reviews/jobs.html",
+        site=review.site,
+        nav="reviews",
+        record=review,
+        page=page,
+        jobs=list(jobs),
+        group=group,
+    )
+
+
+def pair(request: HttpRequest, pk: int, position: int) -> HttpResponse:
+    row = get_object_or_404(ReviewedJob, review=pk, position=position)
+    review = row.review
+    sides = [
+        traces.trace_for(each, row.document.job, review.skip_rules, by=who(request))
+        for each in (review.before, review.after)
+    ]
+    for trace in sorted(sides, key=lambda trace: trace.run.has_ended):
+        if page := waiting(
+            request, trace.run, "TPV is mapping the job on both revisions", site=review.site, nav="reviews"
+        ):
+            return page
+    step = review_wording.first_difference(sides[0].document, sides[1].document)
+    views = [view_of(request, trace, f"{name}-", step) for trace, name in zip(sides, ("before", "after"), strict=True)]
+    return show(
+        request,
+        "reviews/pair.html",
+        site=review.site,
+        nav="reviews",
+        record=review,
+        job=views[0].trace.job,
+        is_probe=row.document.probe,
+        sides=list(zip(sides, views, strict=True)),
+        why=review_wording.why(views[0].trace, views[1].trace),
+        step=step,
+        step_names=[name for name in STEPS if any(name in view.steps for view in views)],
+    )

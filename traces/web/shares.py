@@ -1,0 +1,104 @@
+"""Share links and downloads: one document, with secrets and people hidden."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.template.loader import render_to_string
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from traces.analysis import reports, wording
+from traces.documents.job import tool_label
+from traces.models import Review, Run, Share, Trace
+from traces.services import health, shares
+from traces.services.accounts import Role
+from traces.web.forms import ShareForm
+from traces.web.pages import download, page_of, requires, show, site_at, who
+from traces.web.review_view import ReviewView
+from traces.web.trace_view import TraceView
+
+
+def _outside_view(subject: Trace | Review, hide: Sequence[str]) -> dict[str, Any]:
+    """No request and no model goes into this context, so the page cannot show more than the one document."""
+    if isinstance(subject, Review):
+        review = shares.for_outsiders(subject.document, subject, hide)
+        about = f"Review of {subject.before} against {subject.after}"
+        return {
+            "view": ReviewView(review),
+            "is_review": True,
+            "title": about,
+            "description": review.verdict,
+            "made": subject.created_at,
+        }
+    trace = shares.for_outsiders(subject.document, subject, hide)
+    title = f"{tool_label(trace.job.tool)}: {wording.headline(trace)}".replace("`", "")
+    description = " ".join(wording.summary(trace) or [trace.message or ""]).replace("`", "")[:300]
+    about = str(subject.revision or "pasted from TPV")
+    return {
+        "view": TraceView(trace),
+        "title": title,
+        "description": description,
+        "about": about,
+        "made": subject.created_at,
+    }
+
+
+@requires(Role.EDITOR)
+def new_share(request: HttpRequest, pk: int, kind: str) -> HttpResponse:
+    done = {"pk": pk, "run__state": Run.Status.DONE}
+    subject: Trace | Review = get_object_or_404(Trace, **done) if kind == "trace" else get_object_or_404(Review, **done)
+    form, link = ShareForm(request.POST or None), None
+    if "create" in request.POST and form.is_valid():
+        made = shares.share(subject, by=who(request), expires_at=form.expires_at, hide=form.hidden)
+        link = request.build_absolute_uri(made.get_absolute_url())
+    context = _outside_view(subject, form.hidden)
+    return show(
+        request, "shares/new.html", "preview", site=subject.site, subject=subject, form=form, link=link, **context
+    )
+
+
+@login_not_required
+@never_cache
+def shared(request: HttpRequest, key: str) -> HttpResponse:
+    if link := Share.live().filter(key=key).first():
+        context = _outside_view(link.subject, link.hide) | {"sandbox_off": health.sandbox_is_off()}
+        response = HttpResponse(render_to_string("shares/shared.html", context))
+    else:
+        response = render(request, "shares/gone.html", status=410 if Share.objects.filter(key=key).exists() else 404)
+    response["X-Robots-Tag"] = "noindex, nofollow, noarchive"
+    response["Referrer-Policy"] = "no-referrer"
+    return response
+
+
+def download_trace(request: HttpRequest, pk: int, form: str) -> HttpResponse:
+    trace = get_object_or_404(Trace, pk=pk, run__state=Run.Status.DONE)
+    context = _outside_view(trace, ShareForm(request.POST or request.GET).hidden)
+    if form == "md":
+        return download(
+            reports.as_markdown(reports.trace_lines(context["view"].trace)), f"trace-{pk}.md", "text/markdown"
+        )
+    if form != "html":
+        raise Http404
+    styles = (settings.ASSETS / "static/vortexui.css").read_text()
+    return download(
+        render_to_string("shares/shared.html", context | {"styles": styles}), f"trace-{pk}.html", "text/html"
+    )
+
+
+@requires(Role.EDITOR)
+def share_list(request: HttpRequest, slug: str) -> HttpResponse:
+    site = site_at(slug)
+    rows = site.shares.select_related("trace", "review").defer("trace__packed", "review__packed")
+    return show(request, "shares/list.html", site=site, nav="links", page=page_of(request, rows))
+
+
+@requires(Role.EDITOR)
+@require_POST
+def revoke(request: HttpRequest, pk: int) -> HttpResponse:
+    link = get_object_or_404(Share, pk=pk)
+    shares.revoke(link, by=who(request))
+    return redirect("shares", link.site.slug)

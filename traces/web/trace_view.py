@@ -1,0 +1,200 @@
+"""Arranges a trace for its page."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from traces.analysis import wording
+from traces.documents.base import BUDGETS, CATEGORIES, LIMITS, RESOURCE_FIELDS, RESOURCES, Tags
+from traces.documents.config import Setting, section
+from traces.documents.trace import DestinationVerdict, Evaluation, Gap, Trace
+from traces.workflows.access import access_to
+
+TAGS_IN_SIGHT = 3
+STEPS = (
+    "files",
+    "entries",
+    "combined",
+    "rules",
+    "resources",
+    "destinations",
+    "ranking",
+    "attempts",
+    "pools",
+    "result",
+    "log",
+)
+
+
+@dataclass
+class ValueRow:
+    name: str
+    winner: Setting | None
+    beaten: list[Setting]  # the strongest first
+    evaluation: Evaluation | None = None
+    bound_by: Setting | None = None
+
+    @property
+    def is_computed(self) -> bool:
+        return bool(
+            self.evaluation and self.winner and wording.shown(self.winner.value) != wording.shown(self.evaluation.value)
+        )
+
+
+@dataclass
+class TagCell:
+    category: str
+    shown: list[tuple[str, bool]]  # with whether the tag is at fault
+    folded: list[str] = field(default_factory=list)
+
+
+@dataclass
+class DestinationRow:
+    verdict: DestinationVerdict
+    cells: list[TagCell]
+    access: str
+    chosen: bool
+
+
+def _cells(tags: Tags, faults: set[str | None], relevant: set[str]) -> list[TagCell]:
+    cells = []
+    for category in CATEGORIES:
+        held = sorted(getattr(tags, category), key=lambda tag: tag not in relevant)
+        room = len(held) if category == "require" or len(held) <= TAGS_IN_SIGHT else max(2, len(relevant & set(held)))
+        cells.append(TagCell(category, [(tag, tag in faults) for tag in held[:room]], held[room:]))
+    return cells
+
+
+class TraceView:
+    def __init__(self, trace: Trace, prefix: str = "", parts_at: str | None = None) -> None:
+        """`prefix` keeps anchors apart when two traces share a page, and `parts_at` marks where they differ."""
+        self.trace, self.prefix, self.parts_at = trace, prefix, parts_at
+        self.summary, self.caveats = wording.summary(trace), wording.caveats(trace)
+        self.ranking = [*filter(None, [wording.ranking(trace)]), *wording.ranking_oddities(trace)]
+        self.pressing = [each for each in trace.findings if each.severity != "note"]
+        notes = [each for each in trace.findings if each.severity == "note"]
+        self.rank_notes = [each for each in notes if each.code == "rank-ignores-tags"]
+        self.notes = [each for each in notes if each not in self.rank_notes]
+        self.nearest = wording.nearest_miss(trace) if trace.outcome == "unplaced" and not trace.candidates else None
+
+    @cached_property
+    def steps(self) -> dict[str, str]:
+        trace = self.trace
+        matched = sum(rule.status in ("matched", "stopped") for rule in trace.rules)
+        present = {
+            "files": ("Files loaded", trace.files),
+            "entries": ("Entries matched", trace.entries),
+            "combined": ("Combined", trace.combined),
+            "rules": (f"Rules ({matched} of {len(trace.rules)})", trace.rules),
+            "resources": ("Resources", self.resources),
+            "destinations": (
+                f"Destinations ({len(trace.candidates)} of {len(trace.destinations)})",
+                trace.destinations,
+            ),
+            "ranking": ("Ranking", trace.rank),
+            "attempts": ("Destination rules", any(each.rules or each.result != "taken" for each in trace.attempts)),
+            "pools": ("Pools", trace.pools),
+            "result": ("Result", trace.outcome == "scheduled"),
+            "log": ("Log", trace.log),
+        }
+        return {name: title for name, (title, held) in present.items() if held}
+
+    @property
+    def missing(self) -> Gap | None:
+        return next((gap for gap in self.trace.gaps if gap.fatal), None)
+
+    @property
+    def combined(self) -> dict[str, Any]:
+        held = self.trace.combined
+        values = {name: held[name] for name in (*RESOURCES, *RESOURCE_FIELDS[:6]) if name in held}
+        return {"values": values, "tags": Tags.of(section(held, "tags"))}
+
+    def _row(self, name: str, evaluations: dict[str, Evaluation]) -> ValueRow:
+        *beaten, winner = self.trace.history.get(name) or [None]
+        evaluation = evaluations.get(name)
+        bounds = self.trace.history.get(evaluation.bound or "") if evaluation else None
+        return ValueRow(
+            name.partition(".")[2] or name,
+            winner,
+            [each for each in beaten[::-1] if each],
+            evaluation,
+            bounds[-1] if bounds else None,
+        )
+
+    def _rows(self, prefix: str) -> list[ValueRow]:
+        rows = [self._row(name, self.trace.evaluated) for name in self.trace.history if name.startswith(prefix)]
+        return [row for row in rows if row.winner and (row.evaluation or prefix in ("tags.", "context."))]
+
+    @cached_property
+    def resources(self) -> list[ValueRow]:
+        trace = self.trace
+        evaluations = trace.requested | (trace.evaluated if trace.outcome == "scheduled" else {})
+        names = (*RESOURCES, *RESOURCE_FIELDS[:6], *BUDGETS)
+        return [self._row(name, evaluations) for name in names if name in trace.history or name in evaluations]
+
+    @property
+    def altered_by_destination(self) -> list[str]:
+        requested, evaluated = self.trace.requested, self.trace.evaluated
+        return [
+            f"Destinations were matched against {wording.amount(name, requested[name].final)}. "
+            f"`{self.trace.destination}` then made that {wording.amount(name, evaluated[name].final)}."
+            for name in RESOURCES
+            if self.trace.destination
+            and name in requested
+            and name in evaluated
+            and requested[name].final != evaluated[name].final
+        ]
+
+    @property
+    def sections(self) -> dict[str, list[ValueRow]]:
+        return {"Params": self._rows("params."), "Env": self._rows("env."), "Resubmit": self._rows("resubmit.")}
+
+    @property
+    def tag_rows(self) -> list[ValueRow]:
+        return self._rows("tags.")
+
+    @property
+    def context_rows(self) -> list[ValueRow]:
+        return self._rows("context.")
+
+    @property
+    def destination_values(self) -> list[ValueRow]:
+        return [self._row(name, {}) for name in ("runner", *LIMITS) if name in self.trace.history]
+
+    @property
+    def job_cells(self) -> list[TagCell]:
+        verdicts = [self.nearest] if self.nearest else []
+        return _cells(
+            self.trace.tags,
+            {each.tag for verdict in verdicts for each in verdict.reasons},
+            set(self.trace.tags.categories),
+        )
+
+    @cached_property
+    def destinations(self) -> list[DestinationRow]:
+        trace, rows = self.trace, []
+        for verdict in trace.destinations:
+            faults = {each.tag for each in verdict.reasons}
+            cells = _cells(verdict.tags, faults, set(trace.tags.categories))
+            access = access_to(verdict.id, trace, verdict.answer) if verdict.answer or not verdict.fits else "reach"
+            rows.append(DestinationRow(verdict, cells, access, verdict.id == trace.destination_key))
+        return sorted(rows, key=lambda row: (not row.chosen, not row.verdict.fits, row.verdict is not self.nearest))
+
+    @property
+    def scores(self) -> list[dict[str, Any]]:
+        trace, seeds = self.trace, sum(self.trace.odds.values())
+        order = [*dict.fromkeys(trace.ranking), *trace.candidates]
+        rows = []
+        for score in sorted(
+            trace.rank.scores if trace.rank else [], key=lambda each: order.index(each.id) if each.id in order else 0
+        ):
+            places = [place for place, name in enumerate(trace.ranking, 1) if name == score.id]
+            unasked = [term for term in score.terms if term.job is None]
+            terms = [f"`{term.tag}` {term.destination} × {term.job}" for term in score.terms if term.job is not None]
+            if unasked:
+                terms.append(
+                    f"{sum(term.points for term in unasked):+} for {wording.count(len(unasked), 'tag')} that the job lacks"
+                )
+            odds = round(100 * trace.odds.get(score.id, 0) / seeds) if seeds else None
+            rows.append({"score": score, "places": places, "terms": ", ".join(terms), "unasked": unasked, "odds": odds})
+        return rows

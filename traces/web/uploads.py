@@ -1,0 +1,103 @@
+"""The upload form, and the form that an upload comes back to when TPV cannot load it."""
+
+from collections.abc import Iterator
+from typing import IO, cast
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.views.decorators.http import require_POST
+
+from traces.analysis.editing import with_line_ends_of
+from traces.documents.base import InputError, Problem
+from traces.documents.files import ImportOptions, Upload
+from traces.models import Revision, Run
+from traces.services import contents, loading, revisions
+from traces.services.accounts import Role
+from traces.sources import uploads
+from traces.web.forms import UploadForm
+from traces.web.pages import go_to, requires, show, who
+
+
+def _chosen(request: HttpRequest) -> Iterator[uploads.Opened]:
+    """Browsers leave folders out of a file's name, so the page sends each path beside its file."""
+    files, paths = request.FILES.getlist("files"), request.POST.getlist("paths")
+    names = paths if len(paths) == len(files) else [each.name or "" for each in files]
+    yield from zip(names, cast(list[IO[bytes]], files), strict=True)
+
+
+@requires(Role.EDITOR)
+def upload(request: HttpRequest) -> HttpResponse:
+    form, problems = UploadForm(request.POST or None, initial=request.GET.dict()), []
+    if form.is_valid():
+        try:
+            site, message = form.cleaned_data["site"], form.cleaned_data["message"]
+            made = revisions.upload(
+                site, uploads.collect(_chosen(request)), ImportOptions(), by=who(request), message=message
+            )
+            return go_to(request, made.get_absolute_url())
+        except InputError as error:
+            problems = error.problems
+    problems += [
+        Problem(message=f"{name.capitalize()}: {' '.join(map(str, errors))}") for name, errors in form.errors.items()
+    ]
+    return show(request, "revisions/upload.html", "problems", form=form, problems=problems, limits=uploads)
+
+
+def failed(request: HttpRequest, revision: Revision, problems: list[Problem] | None = None) -> HttpResponse:
+    files, found = contents.files(revision, "upload"), revision.run.problems
+    rendered = {each.name: each for each in contents.files(revision, "config")}
+    editors: dict[str, int | None] = {}
+    for problem in found:
+        file = rendered.get(problem.file or "")
+        line = (
+            file.template_lines[problem.line - 1]
+            if file and file.template_lines and problem.line and problem.line <= len(file.template_lines)
+            else problem.line
+        )
+        if not problem.needs:
+            editors.setdefault(file.upload if file else problem.file or "", line)
+    return show(
+        request,
+        "revisions/failed.html",
+        "problems",
+        site=revision.site,
+        nav="revisions",
+        upload=revision,
+        problems=problems or [each for each in found if not each.needs],
+        questions=[each for each in found if each.needs],
+        unchanged=[each.message for each in found] == [loading.UNCHANGED],
+        files=files,
+        editors=[(each, editors[each.name]) for each in files if each.name in editors],
+    )
+
+
+@requires(Role.EDITOR)
+@require_POST
+def retry(request: HttpRequest, pk: int) -> HttpResponse:
+    revision = get_object_or_404(Revision, pk=pk, run__state=Run.Status.FAILED)
+    options, posted, kept = ImportOptions(**revision.options), request.POST, dict[str, Upload]()
+    stored = {str(each.position): each for each in contents.files(revision, "upload")}
+    try:
+        for file in (stored[position] for position in posted.getlist("keep") if position in stored):
+            text = file.text
+            kept[file.name] = Upload(
+                name=file.name, text=with_line_ends_of(text, posted.get(f"text-{file.position}", text))
+            )
+        for added in uploads.collect(_chosen(request)):
+            # A file chosen on its own replaces the one of that name, in whatever folder that was.
+            same = [name for name in kept if f"/{name}".endswith(f"/{added.name}")]
+            added.name = same[0] if len(same) == 1 else added.name
+            kept[added.name] = added
+        for number, question in enumerate((each for each in revision.run.problems if each.needs), 1):
+            answer, given = posted.get(f"answer-{number}", "").replace("\0", ""), request.FILES.get(f"answer-{number}")
+            if question.needs == "url" and given:
+                source = uploads.read(f"source-{len(options.sources) + 1}/{given.name}", cast(IO[bytes], given))
+                kept[source.name], options.sources[question.subject] = source, source.name
+            elif question.needs == "variable" and answer:
+                options.variables[question.subject] = answer
+            elif question.needs in ("dispatcher", "job_conf") and answer:
+                setattr(options, question.needs, answer)
+        made = revisions.try_again(revision, list(kept.values()), options, by=who(request))
+    except InputError as error:
+        return failed(request, revision, error.problems)
+    return go_to(request, made.get_absolute_url())

@@ -1,0 +1,5 @@
+import sys
+
+from vortexui.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,57 @@
+import os
+import sys
+import time
+from argparse import Namespace
+from typing import Any
+
+import requests
+
+from traces.documents.base import InputError, Problem, bad_input
+from vortexui.cli import inputs
+
+LOAD_SECONDS = 600
+
+
+class Server:
+    def __init__(self, url: str, token: str) -> None:
+        self.url, self.headers = url.rstrip("/"), {"Authorization": f"Token {token.strip()}"}
+
+    def call(self, path: str, body: dict[str, Any] | None = None) -> Any:
+        method = "GET" if body is None else "POST"
+        try:
+            response = requests.request(
+                method, f"{self.url}/api/v1/{path}", json=body, headers=self.headers, timeout=120
+            )
+            if not response.ok:
+                raise bad_input(f"The server answered {response.status_code}: {response.text[:500]}")
+            return response.json()
+        except requests.RequestException as error:
+            raise bad_input(f"{self.url} cannot be used: {type(error).__name__}.") from error
+
+
+def push(options: Namespace) -> int:
+    url, token = options.server or os.environ.get("VORTEXUI_URL"), os.environ.get("VORTEXUI_TOKEN")
+    if not (url and token):
+        raise bad_input("Set VORTEXUI_TOKEN to an API token, and name the server with --server or VORTEXUI_URL.")
+    server, (uploads, settings) = Server(url, token), inputs.gather(options.config, options)
+    body = {"site": options.site, "message": options.message, "commit": options.commit}
+    revision = server.call(
+        "revisions/", body | {"files": [each.model_dump() for each in uploads]} | settings.model_dump()
+    )
+    deadline = time.monotonic() + LOAD_SECONDS
+    while revision["status"] in ("queued", "running"):
+        if time.monotonic() > deadline:
+            raise bad_input(f"The server has not loaded the revision yet. See {revision['url']}")
+        time.sleep(0.3)
+        revision = server.call(f"revisions/{revision['id']}/")
+    if revision["status"] == "failed":
+        raise InputError(*(Problem(**each) for each in revision["problems"]))
+    print(f"Revision {revision['number']}: {revision['url']}")
+    if server.call(f"sites/{revision['site']}/")["deployed"] is None:
+        print("No revision is marked as deployed yet, so there is nothing to review against.", file=sys.stderr)
+    else:
+        print(f"Review: {server.call('reviews/', {'after': revision['id']})['url']}")
+    if options.deploy:
+        server.call("deployments/", {"revision": revision["id"]})
+        print("Marked as deployed.")
+    return 0
