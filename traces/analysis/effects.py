@@ -36,11 +36,14 @@ def effect_of(before: Outline, after: Outline) -> Effect | None:
     return "choices" if before.candidates != after.candidates or not same_place else "settings"
 
 
-def unmet(expected: Expected, decision: Decision) -> list[str]:
+def unmet(expected: Expected, decision: Outline) -> list[str]:
     if decision.outcome != expected.outcome:
         return [f"It is {decision.outcome}, not {expected.outcome}."]
-    if expected.destination and expected.destination not in decision.possible:
-        return [f"It goes to {wording.quoted(decision.possible)}, not to `{expected.destination}`."]
+    if expected.destination and expected.destination != decision.destination_key:
+        # On a random pick it holds while the job can still land there, and another destination's resources say nothing.
+        if expected.destination in decision.odds:
+            return []
+        return [f"It goes to {wording.quoted(decision.odds or decision.possible)}, not to `{expected.destination}`."]
     return [
         f"It gets `{name}` {wording.number(getattr(decision, name))}, not {wording.number(getattr(expected, name))}."
         for name in RESOURCES

@@ -63,7 +63,8 @@ def tag_uses(config: Config) -> dict[str, list[TagUse]]:
     tagged = {index: [f for f in each.fields if f.startswith("tags.")] for index, each in enumerate(config.definitions)}
     holders: list[Entry | Rule] = [*config.entries, *config.rules]
     for holder in holders:
-        for field, index in {field: index for index in holder.layers for field in tagged[index]}.items():
+        winners = {field: layer for layer in holder.layers for field in tagged[layer]}
+        for field, index in winners.items():
             places, layer = uses.setdefault(field.removeprefix("tags."), {}), config.definitions[index]
             if index not in places:
                 places[index] = TagUse(layer.setting(field))

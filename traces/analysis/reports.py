@@ -141,7 +141,11 @@ def review_lines(review: Review) -> Iterator[Line]:
     yield "title", review.verdict
     for counted, noun in ((tally.recorded, "recorded job"), (tally.probes, "probe")):
         if counted.total:
-            yield "item", f"{wording.count(counted.total, noun)}: {review_wording.counts(counted, noun.split()[-1])}"
+            counts = review_wording.counts(counted, noun.split()[-1])
+            yield (
+                "item",
+                f"Tried on {wording.count(counted.total, noun)}{'' if counts in review.verdict else f': {counts}'}",
+            )
     if review.skipped_rules:
         yield "item", f"Skipped and treated as not matched: {wording.quoted(review.skipped_rules)}"
     for result in review.expectations:

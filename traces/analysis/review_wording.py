@@ -1,5 +1,7 @@
 """Sentences about a review."""
 
+import re
+
 from traces.analysis import wording
 from traces.analysis.wording import count, listed, quoted, shown
 from traces.documents.base import RESOURCES
@@ -106,7 +108,7 @@ def why(before: Trace, after: Trace) -> list[str]:
         if failing.outcome != "unplaced":
             said = f": {failing.message.strip()}" if failing.message else ""
             lines.append(
-                f"{'Now' if failing is after else 'Before'} {failing.outcome}{f' at {failing.at.place}' if failing.at else ''}{said}"
+                f"{'Now' if failing is after else 'Before'} {failing.outcome}{f' at {after.at.place}' if after.at else ''}{said}"
             )
     for one, other, words in ((before, after, "no longer fits."), (after, before, "now fits. Before:")):
         verdicts = {each.id: each for each in other.destinations}
@@ -116,6 +118,8 @@ def why(before: Trace, after: Trace) -> list[str]:
                 if name in verdicts
                 else "It is not in that revision."
             )
+            # Pages link a place into the after side, where the line numbers of the before side would mislead.
+            reasons = reasons if other is after else re.sub(r" \([^()\s]+:\d+\)", "", reasons)
             lines.append(f"`{name}` {words} {reasons}")
     if before.outcome == after.outcome == "scheduled":
         same_place = before.destination_key == after.destination_key

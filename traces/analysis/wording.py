@@ -209,6 +209,8 @@ def ranking(trace: Trace) -> str:
     code = f"Rank code{_at(trace.rank.code)}"
     if trace.chance != "rank":
         return f"{code} set the order, not the tag scores."
+    if len(trace.odds) == 1:
+        return f"{code} set the order. It draws random numbers, but all {sum(trace.odds.values())} seeds tried gave this answer."
     failed = any(gap.field == "rank" and gap.kind == "live" for gap in trace.gaps)
     return f"{code} chose at random{': its call to a live system failed here' if failed else ''}."
 

@@ -52,7 +52,7 @@ class Tool(JobPart):
     version: Text | None = None
     type: Text = "default"
     requires_galaxy_python_environment: bool = False
-    resources: dict[ToolResource, Number] = {}
+    resources: dict[ToolResource, Number] = Field(default_factory=dict)
     uuid: Text | None = None  # of a dynamic tool, which TPV matches as TYPE-UUID
 
     @property
@@ -64,8 +64,8 @@ class User(JobPart):
     id: Whole = 1
     email: Text = "user@example.org"
     username: Text | None = None
-    roles: list[Text] = []
-    preferences: Values = {}
+    roles: list[Text] = Field(default_factory=list)
+    preferences: Values = Field(default_factory=dict)
 
     @property
     def effective_username(self) -> str:
@@ -76,7 +76,7 @@ class Input(JobPart):
     name: Text | None = None
     size_gb: Amount = 0
     extension: Text = "data"
-    metadata: Values = {}
+    metadata: Values = Field(default_factory=dict)
     # Inputs with the same dataset id are one file, which counts once towards the input size.
     dataset_id: Whole | None = None
 
@@ -96,23 +96,23 @@ class PoolUsage(JobPart):
 class Facts(JobPart):
     """Live numbers that the admin assumes for one job."""
 
-    context: Values = {}
-    pools: dict[Text, PoolUsage] = {}
+    context: Values = Field(default_factory=dict)
+    pools: dict[Text, PoolUsage] = Field(default_factory=dict)
 
 
 class Job(JobPart):
     id: Text | None = None
     tool: Tool
     user: User | None = None
-    inputs: Annotated[list[Input], Field(max_length=50_000)] = []
-    params: Values = {}
-    history_tags: list[Text] = []
+    inputs: Annotated[list[Input], Field(max_length=50_000)] = Field(default_factory=list)
+    params: Values = Field(default_factory=dict)
+    history_tags: list[Text] = Field(default_factory=list)
     state: Text = "new"
     queue: Queue = Field(default_factory=Queue)
     seed: Whole = 0
     facts: Facts = Field(default_factory=Facts)
     # What the source of a recorded job could not tell.
-    unknown: list[Unknown] = []
+    unknown: list[Unknown] = Field(default_factory=list)
     # Galaxy stores numbers in parameters as text, and only the tool's definition says which they are.
     untyped_params: bool = False
 
@@ -146,7 +146,7 @@ class RecordedJob(Document):
     job: Job
     time: datetime | None = None
     destination: Text | None = None
-    destination_params: Values = {}
+    destination_params: Values = Field(default_factory=dict)
 
     @field_validator("time")
     @classmethod

@@ -26,10 +26,6 @@ tools:
         execute: |
           from galaxy.jobs.mapper import JobNotReadyException
           raise JobNotReadyException()
-    rank: |
-      # The best tag score wins, and equals take turns.
-      import random
-      sorted(candidate_destinations, key=lambda d: (-d.score(entity), random.random()))
 
 pools:
   gpu_share:

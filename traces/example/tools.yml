@@ -4,6 +4,9 @@ tools:
     scheduling:
       accept:
         - remote
+    # Spreads these jobs over every place that takes them.
+    rank: |
+      helpers.weighted_random_sampling(candidate_destinations)
   _on_this_server:
     abstract: true
     mem: 2

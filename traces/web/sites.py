@@ -39,9 +39,9 @@ def _metrics_context(replay: Replay | None) -> dict[str, Any]:
 
     drawn = {
         "By outcome": bars("outcome", document.outcomes),
+        "By group": bars("group", document.groups),
         "By destination": bars("destination", {name: load.jobs for name, load in document.destinations.items()}),
         "By tool": bars("tool", document.tools),
-        "By group": bars("group", document.groups),
     }
     return {"replay": replay, "metrics": document, "charts": drawn, "revision": replay.revision}
 

@@ -11,6 +11,7 @@ from traces.documents.findings import Finding
 from traces.documents.job import Job
 from traces.documents.review import ChangedJob, ConfigChange, ExpectationResult, Expected, Review, Tally
 from traces.engine.client import Engine
+from traces.workflows.explaining import SEEDS
 
 CHUNK = 500
 _LADDER = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
@@ -108,8 +109,9 @@ def conclude(
         group.why = review_wording.why(*(engine.trace(group.example.job, skip_rules) for engine in (before, after)))
     results = []
     for expected in expectations:
+        question = Question(job=expected.job, ask_every_candidate=True, seeds=SEEDS)
         was, now = (
-            effects.unmet(expected, *engine.decide([expected.job], expected.skip_rules)) for engine in (before, after)
+            effects.unmet(expected, *engine.outline([question], expected.skip_rules)) for engine in (before, after)
         )
         results.append(ExpectationResult(expected=expected, failures=now, held_before=not was))
     old, new = ({(each.code, each.subject): each for each in side} for side in findings)

@@ -1,38 +1,50 @@
-"""Makes every draw repeatable, and tells when config code has drawn."""
+"""Makes every draw repeatable, and counts them, to tell when config code has drawn."""
 
 import random
+from collections.abc import Callable
 from typing import Any
 
+_draws = 0
+# SystemRandom takes no seed, so two sides of a review would differ by luck. It gets a seeded stream of its own.
 _system = random.Random()
-_system_seed = 0
-_system_draws = 0
+_system_seed: int | None = None
 
 
-def _system_source() -> random.Random:
-    global _system_draws
-    if not _system_draws:
-        _system.seed(f"system {_system_seed}")
-    _system_draws += 1
-    return _system
+def watch_draws() -> None:
+    """Every function of the `random` module comes down to these two."""
+    shared = random.seed.__self__  # type: ignore[attr-defined]
+    for name in ("random", "getrandbits"):
+        counted = _counted(getattr(shared, name))
+        setattr(shared, name, counted)
+        setattr(random, name, counted)
+        setattr(random.SystemRandom, name, staticmethod(_counted(_from_system_stream(name))))
 
 
-def tame_system_random() -> None:
-    """SystemRandom takes no seed, so two sides of a review would differ by luck. It gets a stream of its own."""
-    draws: dict[str, Any] = {
-        "random": lambda self: _system_source().random(),
-        "getrandbits": lambda self, bits: _system_source().getrandbits(bits),
-    }
-    for name, draw in draws.items():
-        setattr(random.SystemRandom, name, draw)
+def _counted(draw: Callable[..., Any]) -> Callable[..., Any]:
+    def counting(*args: Any) -> Any:
+        global _draws
+        _draws += 1
+        return draw(*args)
+
+    return counting
+
+
+def _from_system_stream(name: str) -> Callable[..., Any]:
+    def draw(*args: Any) -> Any:
+        global _system_seed
+        if _system_seed is not None:
+            _system.seed(f"system {_system_seed}")
+            _system_seed = None
+        return getattr(_system, name)(*args)
+
+    return draw
 
 
 def seed(number: int) -> None:
-    global _system_seed, _system_draws
-    _system_seed, _system_draws = number, 0
+    global _system_seed
+    _system_seed = number
     random.seed(number)
 
 
-def state() -> object:
-    """Differs from an earlier state if anything was drawn in between."""
-    words = random.getstate()[1]
-    return _system_draws, words[0], words[-1]
+def draws() -> int:
+    return _draws

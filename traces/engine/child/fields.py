@@ -25,6 +25,8 @@ def plain(value: Any, depth: int = 0) -> Any:
         return value if value.isascii() else text(value)
     if value is None or kind is bool:
         return value
+    if kind is dict and _is_plain_text(value):
+        return value.copy()
     if isinstance(value, str):
         return text(value)
     if isinstance(value, int):
@@ -43,6 +45,14 @@ def plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, set | frozenset):
         return sorted((plain(item, depth + 1) for item in value), key=str)
     return _ADDRESS.sub("", text(value))
+
+
+def _is_plain_text(mapping: dict[Any, Any]) -> bool:
+    """Most params and env items are, and checking them in one go is several times faster."""
+    try:
+        return "".join([*mapping, *mapping.values()]).isascii()
+    except TypeError:
+        return False
 
 
 def env_name(item: Mapping[str, Any]) -> str:

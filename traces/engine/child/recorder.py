@@ -200,11 +200,8 @@ class Recorder(Watcher):
         if self._resources:
             self._field = self._resources.pop(0)
         evaluation = Evaluation(code=fields.text(code))
-        if self._step:
-            read = self._step.reads
-        else:
-            read = self._results.setdefault(self._field, evaluation).reads
-        noticed, dice, self._in_config_code = len(gaps.noticed), chance.state(), True
+        read = (self._step or self._results.setdefault(self._field, evaluation)).reads
+        noticed, dice, self._in_config_code = len(gaps.noticed), chance.draws(), True
         try:
             with reads.watching(read):
                 result = original(loader, code, context, **how)
@@ -215,7 +212,7 @@ class Recorder(Watcher):
         finally:
             self._in_config_code = False
             self._note_gaps(gaps.noticed[noticed:])
-            if chance.state() != dice:
+            if chance.draws() != dice:
                 self.chance_at.setdefault(self._field == "rank", self._location())
         if self._field in RESOURCE_FIELDS:
             evaluation.value = fields.plain(result)

@@ -29,7 +29,7 @@ class Session:
     def __init__(self) -> None:
         origins.follow_merges()
         watcher.install_hooks()
-        chance.tame_system_random()
+        chance.watch_draws()
         gaps.watch_the_outside()
         output.silence()
         signal.signal(signal.SIGALRM, mapping.on_alarm)

@@ -19,8 +19,9 @@ from tpv.core import entities
 from tpv.core.loader import TPVConfigLoader
 from tpv.core.mapper import EntityToDestinationMapper
 
+from traces.documents.base import RESOURCES
 from traces.documents.code import code_fields
-from traces.documents.config import MATCHED_KINDS
+from traces.documents.config import ENTRY_KINDS, MATCHED_KINDS
 from traces.documents.keys import KeyIndex
 from traces.engine.child import database
 from traces.engine.child.loading import LoadedConfig
@@ -33,11 +34,12 @@ _REACHES_FOR_SHARED = re.compile(
     r"\.rules\b|\bmapper\.(?!destinations\b)(?<!jobs\.mapper\.)|\b(?:getattr|vars)\(\s*mapper"
 )
 _set = object.__setattr__
-_share_rules = True
+# What need not be copied: atoms and, unless the config's code could change one, rules.
+_shared: set[type] = {*_ATOMS, entities.Rule}
 
 
 def install() -> None:
-    gc.set_threshold(50_000)
+    gc.set_threshold(10_000)
     entities.copy = SimpleNamespace(deepcopy=_deepcopy)  # type: ignore[attr-defined,assignment]
     entities.Entity.model_copy = _model_copy  # type: ignore[method-assign,assignment]
     entities.Entity.override_single_property = staticmethod(_override_property)  # type: ignore[method-assign]
@@ -52,10 +54,15 @@ def install() -> None:
 
 
 def mapper_for(loaded: LoadedConfig) -> WatchedMapper:
-    global _share_rules
     codes = (code.text for definition in loaded.definitions for code in code_fields(definition))
-    _share_rules = not any(_REACHES_FOR_SHARED.search(code) for code in codes)
-    return FastMapper(loaded) if _share_rules else WatchedMapper(loaded)
+    if any(_REACHES_FOR_SHARED.search(code) for code in codes):
+        _shared.remove(entities.Rule)
+        return WatchedMapper(loaded)
+    for kind in ENTRY_KINDS:
+        for entity in getattr(loaded.loader.config, kind).values():
+            for rule in entity.rules.values():  # once, since ruamel's containers are slow to copy
+                rule.params, rule.context = _deepcopy(rule.params), _deepcopy(rule.context)
+    return FastMapper(loaded)
 
 
 def _shallow(model: Any, fields: dict[str, Any]) -> Any:
@@ -75,10 +82,12 @@ def _deepcopy(value: Any) -> Any:
     """`copy.deepcopy` without its bookkeeping, for the few types that entities hold."""
     kind = type(value)
     if kind is dict:
+        if _shared.issuperset(map(type, value.values())):
+            return value.copy()
         return {key: item if type(item) in _ATOMS else _deepcopy(item) for key, item in value.items()}
     if kind is list:
         return [item if type(item) in _ATOMS else _deepcopy(item) for item in value]
-    if kind in _ATOMS or (kind is entities.Rule and _share_rules):
+    if kind in _shared:
         return value
     if kind is entities.SchedulingTags:
         return _shallow(value, {name: None if tags is None else tags[:] for name, tags in value.__dict__.items()})
@@ -156,7 +165,7 @@ def _remember_rule_merges() -> None:
     merged: dict[tuple[int, int], tuple[Any, Any, Any]] = {}
 
     def inherit_once(rule: Any, other: Any) -> Any:
-        if not _share_rules or type(other) is not entities.Rule:
+        if entities.Rule not in _shared or type(other) is not entities.Rule:
             return entities.Entity.inherit(rule, other)
         key = (id(rule), id(other))
         if key not in merged:
@@ -243,6 +252,8 @@ class FastMapper(WatchedMapper):
         super().__init__(loaded)
         held = [getattr(self.config, kind) for kind in MATCHED_KINDS]
         self._possible = {id(each): lru_cache(20_000)(KeyIndex(each).possible) for each in held}
+        self._fitting: dict[str, list[Any]] = {}
+        self._request: str | None = None
         self._common: dict[Any, Any] = {}
         self._merged: dict[tuple[int, ...], tuple[Any, Any]] = {}
         # TPV wraps this in a cache of size 0, which raises and catches an error on every call.
@@ -279,7 +290,22 @@ class FastMapper(WatchedMapper):
             self._merged[key] = (stack, EntityToDestinationMapper.combine_entities(self, stack))
         return super().combine_entities([_deepcopy(self._merged[key][1])])
 
+    def _EntityToDestinationMapper__apply_default_destination_inheritance(self, entity_list: Any, context: Any) -> Any:
+        """Leaves out the destinations that TPV has rejected before for equal resources and tags."""
+        watcher, self._request = Watcher.current, None
+        if type(watcher) is Watcher and not (watcher.question.edits or watcher.question.only):
+            job = watcher.entity
+            amounts = [None if getattr(job, name) is None else context[name] for name in RESOURCES]
+            if _ATOMS.issuperset(map(type, amounts)):
+                self._request = f"{amounts}{job.tpv_tags.__dict__}"
+                if self._request in self._fitting:
+                    return self._fitting[self._request]
+        return super()._EntityToDestinationMapper__apply_default_destination_inheritance(entity_list, context)  # type: ignore[misc]
+
     def rank(self, entity: Any, destinations: Any, context: Any) -> Any:
+        if self._request:
+            _bound(self._fitting)
+            self._fitting[self._request] = list(destinations)
         return super().rank(
             entity, [_deepcopy(each) for each in destinations] if entity.rank else destinations, context
         )
@@ -294,7 +320,7 @@ class EqualJobs:
     """Answers from memory for a job that differs from an earlier one only in an id or a seed that went unused."""
 
     def __init__(self) -> None:
-        self._answers: LRUCache[Any, Any] = LRUCache(2000)
+        self._answers: LRUCache[Any, Any] = LRUCache(1000)
 
     def key(self, question: Any, *circumstances: Any) -> Any:
         return (question.model_dump_json(exclude={"job": {"id", "seed"}}), *circumstances)

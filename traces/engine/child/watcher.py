@@ -38,7 +38,7 @@ class Watcher:
         self.final: Any = None
         self.drew_in_rank = False
         self.drew_elsewhere = False
-        self.dice: object = None
+        self.dice = 0
 
     def condition(self, test: Callable[[Any, Any], bool], rule: Any, context: dict[str, Any]) -> bool:
         self.reached.append(rule)
@@ -54,7 +54,7 @@ class Watcher:
         """All destinations have been matched."""
 
     def drew(self) -> bool:
-        before, self.dice = self.dice, chance.state()
+        before, self.dice = self.dice, chance.draws()
         return before != self.dice
 
     @property

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test check format benchmark requirements
+
+run: .venv/installed
+	$(BIN)/vortexui serve $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+check: .venv/installed-dev
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python manage.py makemigrations --check --dry-run
+
+format: .venv/installed-dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+benchmark: .venv/installed-dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+requirements: .venv/installed-dev
+	$(BIN)/uv pip compile -q --no-header --no-annotate --universal --python-version 3.11 pyproject.toml -o requirements.txt
+	$(BIN)/uv pip compile -q --no-header --no-annotate --universal --python-version 3.11 pyproject.toml --extra dev -c requirements.txt -o requirements-dev.txt
+
+.venv/installed: pyproject.toml requirements.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements.txt -e .
+	touch $@
+
+.venv/installed-dev: .venv/installed requirements-dev.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	touch $@
