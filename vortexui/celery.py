@@ -18,4 +18,4 @@ def prepare_queue_file(path: Path, queues: list[str]) -> None:
         connection.execute("PRAGMA journal_mode=WAL")
     with app.connection_for_write() as broker:
         for queue in queues:
-            broker.default_channel.queue_declare(queue)
+            app.amqp.queues[queue].bind(broker.default_channel).declare()

@@ -2,7 +2,8 @@
 
 import difflib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from typing import Any
 
 from traces.analysis import reading
@@ -137,23 +138,17 @@ class _Differ:
     def _paired(self, old: list[int], new: list[int]) -> list[tuple[int | None, int | None]]:
         """By id. Rules without one go by content, then by condition, then by place in their entry."""
         left, found = list(old), dict[int, int]()
-        tests = (
+        tests: list[Callable[[int, int], bool]] = [
             lambda was, now: self.old.identity(was) is not None or self.old.rules[was] == self.new.rules[now],
             lambda was, now: self.old.rules[was]["if"] == self.new.rules[now]["if"],
             lambda was, now: self.old.last(was).key == self.new.last(now).key,
-        )
-        for test in tests:
-            for now in new:
-                was = (
-                    None
-                    if now in found
-                    else next(
-                        (r for r in left if self.old.identity(r) == self.new.identity(now) and test(r, now)), None
-                    )
-                )  # type: ignore[no-untyped-call]
-                if was is not None:
+        ]
+        for test, now in product(tests, new):
+            for was in () if now in found else left:
+                if self.old.identity(was) == self.new.identity(now) and test(was, now):
                     found[now] = was
                     left.remove(was)
+                    break
         return [*((found.get(now), now) for now in new), *((was, None) for was in left)]
 
     def _rule(self, entry: Entry, was: int | None, now: int | None) -> None:

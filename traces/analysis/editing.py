@@ -25,8 +25,8 @@ def patch(before: Sequence[Upload], after: Sequence[Upload]) -> str:
     old, new = ({each.name: _lines(each.text) for each in side} for side in (before, after))
     output = []
     for name in old | new:
-        names = (f"{side}/{name}" if name in held else "/dev/null" for side, held in (("a", old), ("b", new)))
-        for line in difflib.unified_diff(old.get(name, []), new.get(name, []), *names):
+        source, target = f"a/{name}" if name in old else "/dev/null", f"b/{name}" if name in new else "/dev/null"
+        for line in difflib.unified_diff(old.get(name, []), new.get(name, []), source, target):
             output.append(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
     return "".join(output)
 

@@ -87,5 +87,5 @@ def search(config: Config, kind: str, text: str, file: str, tag: str) -> list[En
         ]
     if tag:
         tagged = {index for index, each in enumerate(config.definitions) if field in each.fields}
-        found = [e for e in found if any(not tagged.isdisjoint(holder.layers) for holder in (e, *config.rules_of(e)))]  # type: ignore[attr-defined]
+        found = [e for e in found if any(not tagged.isdisjoint(holder.layers) for holder in config.with_rules(e))]
     return found

@@ -84,7 +84,7 @@ class Probes:
     def _representatives(self) -> set[str]:
         if len(self.tools) <= FEW_TOOLS:
             return set(self.tools)
-        after, by_tags = self.configs[1], {}
+        after, by_tags = self.configs[1], dict[str, str]()
         for name, entry in sample_names(after, "tools").items():
             by_tags.setdefault(after.tags(entry).model_dump_json(), name)
         chosen = [*self._named_in_code(), *self.changed_tools[:FEW_TOOLS], *list(by_tags.values())[:60], UNLISTED_TOOL]

@@ -18,7 +18,10 @@ from traces.documents.job import User
 
 T = TypeVar("T")
 HIDDEN = "[hidden]"
-_WORDS = r"passw(?:or)?d|passphrase|secret|token|credentials?|api_?key|authorization|(?<![a-z])(?:pass|pwd?|auth|dsn|salt)(?![a-z])|[_-]key(?![a-z])"
+_WORDS = (
+    r"passw(?:or)?d|passphrase|secret|token|credentials?|api_?key|authorization"
+    r"|(?<![a-z])(?:pass|pwd?|auth|dsn|salt)(?![a-z])|[_-]key(?![a-z])"
+)
 _TELLING = re.compile(_WORDS, re.IGNORECASE)
 _NAME = rf"(?:{_WORDS})[\w-]{{0,40}}"
 _VALUE = r"""(?:\\?"(?P<a>[^"\n]+?)\\?"|\\?'(?P<b>[^'\n]+?)\\?'|(?P<c>[^\s"'\\,;&)}|>{$\[][^\s"'\\,;&)}]*))"""

@@ -59,7 +59,8 @@ def _rules(rules: list[RuleStep]) -> Iterator[Line]:
         read = ", ".join(f"`{name}` = {value}" for name, value in list(rule.reads.items())[:6] if len(value) < 80)
         yield (
             "item",
-            f"`{rule.name}`{f' ({rule.place})' if rule.file else ''}: {_STATUS.get(rule.status, rule.status)}{f'; read {read}' if read else ''}",
+            f"`{rule.name}`{f' ({rule.place})' if rule.file else ''}: "
+            f"{_STATUS.get(rule.status, rule.status)}{f'; read {read}' if read else ''}",
         )
         for change in rule.changes:
             yield "detail", f"`{change.field}`: `{wording.shown(change.before)}` → `{wording.shown(change.after)}`"
@@ -92,24 +93,20 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
     if trace.requested:
         yield "heading", "Resources"
     for field, evaluation in trace.requested.items():
-        *beaten, winner = trace.history.get(field) or [None]
+        winner, beaten = trace.settings(field)
         formula = f" = `{evaluation.code.strip()}`" if evaluation.reads and "\n" not in evaluation.code.strip() else ""
         bound = f", held by `{evaluation.bound}`" if evaluation.bound else ""
         source = f" ({winner.place or wording.owner(winner)})" if winner else ""
         yield "item", f"{field} {wording.number(evaluation.final)}{formula}{source}{bound}"
         yield from (
-            ("detail", f"over `{wording.shown(each.value)}` ({each.place or wording.owner(each)})")
-            for each in reversed(beaten)
-            if each
+            ("detail", f"over `{wording.shown(each.value)}` ({each.place or wording.owner(each)})") for each in beaten
         )
     if trace.destinations:
         yield "heading", "Destinations"
         yield "text", f"The job's tags: {_tags(trace.tags)}."
     for verdict in sorted(trace.destinations, key=lambda each: not each.fits):
-        yield (
-            "item",
-            f"{'fits' if verdict.fits else 'no'}: `{verdict.id}` {' '.join(map(wording.reason, verdict.reasons))}{verdict.rejected_as or ''}".strip(),
-        )
+        why = " ".join(map(wording.reason, verdict.reasons)) or verdict.rejected_as or ""
+        yield "item", f"{'fits' if verdict.fits else 'no'}: `{verdict.id}` {why}".strip()
         if trace.outcome == "unplaced":
             yield from (("detail", f"Would work: {each.text}") for each in verdict.suggestions)
     if trace.rank and trace.ranking:
@@ -160,7 +157,8 @@ def review_lines(review: Review) -> Iterator[Line]:
         example = group.example
         yield (
             "item",
-            f"For example {wording.job_title(example.job)}: {wording.result(example.before)} → {wording.result(example.after)}",
+            f"For example {wording.job_title(example.job)}: "
+            f"{wording.result(example.before)} → {wording.result(example.after)}",
         )
         yield from (("detail", line) for line in group.why)
     if len(tally.causes) > 15:

@@ -108,7 +108,8 @@ def why(before: Trace, after: Trace) -> list[str]:
         if failing.outcome != "unplaced":
             said = f": {failing.message.strip()}" if failing.message else ""
             lines.append(
-                f"{'Now' if failing is after else 'Before'} {failing.outcome}{f' at {after.at.place}' if after.at else ''}{said}"
+                f"{'Now' if failing is after else 'Before'} {failing.outcome}"
+                f"{f' at {after.at.place}' if after.at else ''}{said}"
             )
     for one, other, words in ((before, after, "no longer fits."), (after, before, "now fits. Before:")):
         verdicts = {each.id: each for each in other.destinations}

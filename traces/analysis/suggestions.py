@@ -46,7 +46,7 @@ class JobChanges:
                 yield Suggestion(text=f"Tag the history `{tag}`.", job=job.but(history_tags=[*job.history_tags, tag]))
         # Sites let users pick a destination by naming its tag in a preference.
         demanded = [
-            each.reasons[0].tag
+            each.reasons[0].tag or ""
             for each in trace.destinations
             if len(each.reasons) == 1 and each.reasons[0].by == "destination"
         ]
@@ -68,7 +68,7 @@ def _other_sizes(job: Job, mentions: Mentions) -> Iterator[Suggestion]:
 
 def config_changes(trace: Trace, verdict: DestinationVerdict) -> Iterator[Suggestion]:
     """One way on the destination's side, and one on the tool's if the tool has an entry."""
-    edits, words = [], []
+    edits, words = list[Edit](), []
     for reason in verdict.reasons:
         field = reason.field or f"tags.{reason.tag}"
         if any(edit.field == field for edit in edits):

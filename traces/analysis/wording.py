@@ -210,7 +210,8 @@ def ranking(trace: Trace) -> str:
     if trace.chance != "rank":
         return f"{code} set the order, not the tag scores."
     if len(trace.odds) == 1:
-        return f"{code} set the order. It draws random numbers, but all {sum(trace.odds.values())} seeds tried gave this answer."
+        seeds = sum(trace.odds.values())
+        return f"{code} set the order. It draws random numbers, but all {seeds} seeds tried gave this answer."
     failed = any(gap.field == "rank" and gap.kind == "live" for gap in trace.gaps)
     return f"{code} chose at random{': its call to a live system failed here' if failed else ''}."
 
@@ -277,7 +278,8 @@ def gap(gap: Gap) -> str:
     return {
         "parameter": f"The config read the tool parameter `{gap.name}`{at}, which this job does not give.",
         "untyped": f"The config read `{gap.name}` as the text {gap.detail}{at}. Galaxy may pass it as a number.",
-        "queue": f"The config counted {'this user’s' if gap.name.startswith('user') else 'all'} queued jobs of the tool{at}; assumed to be {gap.detail}.",
+        "queue": f"The config counted {'this user’s' if gap.name.startswith('user') else 'all'} queued jobs "
+        f"of the tool{at}; assumed to be {gap.detail}.",
         "database": f"The config queried Galaxy's database{at}, which is empty here. Production may decide otherwise.",
         "clock": f"The config read the clock{at}, so the answer may change with the time.",
     }.get(gap.kind) or (

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from drf_spectacular.utils import extend_schema_field
 from pydantic import ValidationError
 from rest_framework import serializers
 from rest_framework.serializers import BooleanField, CharField, DictField, ListField
 
+from traces.api.schema import holds
 from traces.documents.base import complaints
 from traces.documents.job import Job
 from traces.models import Revision, Site
@@ -29,7 +29,7 @@ class SiteField(serializers.SlugRelatedField[Site]):
         return sites.existing(CharField(max_length=60).run_validation(data))
 
 
-@extend_schema_field(Job)
+@holds(Job)
 class JobField(serializers.JSONField):
     def to_internal_value(self, data: Any) -> Any:
         try:

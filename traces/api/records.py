@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from rest_framework import serializers
 
 from traces import models
+from traces.api.schema import holds
 from traces.documents.access import Matrix
 from traces.documents.job import Job, RecordedJob
 from traces.documents.metrics import Metrics
@@ -98,11 +99,11 @@ class TraceRecord(RunRecord):
         model = models.Trace
         fields = [*RunRecord.COMMON, "site", "revision", "author", "job", "skip_rules", "plain", "outcome", "trace"]
 
-    @extend_schema_field(Job)
+    @holds(Job)
     def get_job(self, record: models.Trace) -> Any:
         return self.shown(record.job)
 
-    @extend_schema_field(Trace)
+    @holds(Trace)
     def get_trace(self, record: models.Trace) -> Any:
         return self.result(record, record.revision)
 
@@ -130,7 +131,7 @@ class ReviewRecord(RunRecord):
             "review",
         ]
 
-    @extend_schema_field(Review)
+    @holds(Review)
     def get_review(self, record: models.Review) -> Any:
         return self.result(record, record.before, record.after)
 
@@ -170,7 +171,7 @@ class JobRecord(Record):
         model = models.Job
         fields = ["id", "url", "site", "galaxy_id", "recorded"]
 
-    @extend_schema_field(RecordedJob)
+    @holds(RecordedJob)
     def get_recorded(self, record: models.Job) -> Any:
         return self.shown(record.document, record.site.current)
 
@@ -191,7 +192,7 @@ class ReplayRecord(RunRecord):
         model = models.Replay
         fields = [*RunRecord.COMMON, "site", "revision", "metrics"]
 
-    @extend_schema_field(Metrics)
+    @holds(Metrics)
     def get_metrics(self, record: models.Replay) -> Any:
         return self.result(record)
 
@@ -203,6 +204,6 @@ class AccessRecord(RunRecord):
         model = models.AccessCheck
         fields = [*RunRecord.COMMON, "revision", "tool_id", "size_gb", "matrix"]
 
-    @extend_schema_field(Matrix)
+    @holds(Matrix)
     def get_matrix(self, record: models.AccessCheck) -> Any:
         return self.result(record, record.revision)

@@ -207,7 +207,7 @@ class JobImports(Resource):
         if body["preview"]:
             table = JobTable(file.name, file.file, options)
             rows = list(islice(table, 20)) if table.is_usable else []
-            preview = {
+            preview: dict[str, Any] = {
                 "format": table.format,
                 "columns": list(zip(table.headers, table.columns, strict=True)),
                 "lacks": table.lacks,

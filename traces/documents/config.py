@@ -128,6 +128,9 @@ class Config(Document):
     def rules_of(self, entry: Entry) -> list[Rule]:
         return [self.rules[index] for index in entry.rules]
 
+    def with_rules(self, entry: Entry) -> list[Entry | Rule]:
+        return [entry, *self.rules_of(entry)]
+
     def setters(self, holder: Entry | Rule) -> dict[str, Definition]:
         return setters(self.layers(holder))
 

@@ -189,6 +189,11 @@ class Trace(Decision):
     findings: list[Finding] = []
     odds: dict[str, int] = {}  # destination or outcome -> number of seeds
 
+    def settings(self, field: str) -> tuple[Setting | None, list[Setting]]:
+        """The winner, and those that it beat, the strongest first."""
+        strongest_first = self.history.get(field, [])[::-1]
+        return next(iter(strongest_first), None), strongest_first[1:]
+
     @property
     def all_rules(self) -> list[RuleStep]:
         return [*self.rules, *(rule for attempt in self.attempts for rule in attempt.rules)]

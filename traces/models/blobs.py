@@ -33,7 +33,7 @@ class Blob(models.Model):
         data = text.encode()
         digest = hashlib.sha256(data).hexdigest()
         if not cls.objects.filter(pk=digest).update(stored_at=timezone.now()):
-            cls.objects.bulk_create([cls(sha256=digest, packed=zlib.compress(data))], ignore_conflicts=True)
+            Blob.objects.bulk_create([Blob(sha256=digest, packed=zlib.compress(data))], ignore_conflicts=True)
         return digest
 
     @classmethod

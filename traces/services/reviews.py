@@ -106,8 +106,8 @@ def compare(run: Run) -> runs.Step:
 
 def conclude(run: Run) -> runs.Step:
     review, tally = run.review, Tally()
-    for result in run.parts.order_by("id").values_list("result", flat=True).iterator():
-        tally.merge(unpack(Tally, result))
+    for part in run.parts.order_by("id").values_list("result", flat=True).iterator():
+        tally.merge(unpack(Tally, part))
     expectations = Expectation.objects.filter(trace__site=review.site).select_related("trace").order_by("id")
     document = reviewing.conclude(
         contents.engine(review.before),

@@ -174,7 +174,7 @@ class JobTable:
 
 def _csv(lines: Any, separator: str) -> Any:
     csv.field_size_limit(MAX_LINE)
-    quoting = csv.QUOTE_NONE if separator == "|" else csv.QUOTE_MINIMAL
+    quoting: Any = csv.QUOTE_NONE if separator == "|" else csv.QUOTE_MINIMAL
     return csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=False)
 
 

@@ -28,7 +28,7 @@ def check_yaml_size(name: str, text: str) -> None:
     nodes = 0
     try:
         for event in yaml.parse(text, _FastLoader):
-            anchor, line = getattr(event, "anchor", None), event.start_mark.line + 1
+            anchor, line = getattr(event, "anchor", None), event.start_mark.line + 1 if event.start_mark else None
             if isinstance(event, yaml.AliasEvent):
                 if any(anchor == held for held, _ in open_nodes):
                     raise bad_input(f"The alias *{anchor} stands inside its own anchor.", name, line)
@@ -54,7 +54,7 @@ class _TolerantLoader(yaml.SafeLoader):
     """Galaxy's and Ansible's own tags, such as !vault, hold nothing that is needed here."""
 
 
-_TolerantLoader.add_multi_constructor("!", lambda loader, tag, node: None)  # type: ignore[no-untyped-call]
+_TolerantLoader.add_multi_constructor("!", lambda loader, tag, node: None)
 
 
 def read_yaml(name: str, text: str) -> Any:

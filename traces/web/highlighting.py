@@ -2,6 +2,7 @@
 
 from functools import cache, lru_cache
 from html import escape
+from typing import Any
 
 from django.utils.safestring import SafeString, mark_safe
 from pygments.lexer import RegexLexer, bygroups, using
@@ -42,7 +43,7 @@ class _TpvLexer(RegexLexer):
 
 
 @cache
-def _class_of(token: object) -> str | None:
+def _class_of(token: Any) -> str | None:
     return next((name for kind, name in _CLASSES if token in kind), None)
 
 

@@ -76,8 +76,10 @@ class FactsForm(forms.Form):
                 )
         for pool in (each.key for each in config.of_kind("pools") if not each.abstract):
             for name, used in given.facts.pools.get(pool, PoolUsage()):
-                field = SizeField(label=f"Pool {pool}: {name.replace('_', ' ')} in use", required=False, min_value=0)
-                self._add(field, used or None, "facts", "pools", pool, name)
+                label = f"Pool {pool}: {name.replace('_', ' ')} in use"
+                self._add(
+                    SizeField(label=label, required=False, min_value=0), used or None, "facts", "pools", pool, name
+                )
 
     def _add(self, field: forms.Field, initial: Any, *path: str) -> None:
         name = "fact." + ".".join(path[1:] if path[0] == "facts" else path)

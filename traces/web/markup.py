@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -23,7 +24,7 @@ register = template.Library()
 SYMBOLS = {"require": "◆", "prefer": "▲", "accept": "●", "reject": "✕"}
 _MARKED = re.compile(r"`([^`]+)`|(?<![^\s(])([\w.@+-]{1,200}\.ya?ml):(\d+)")
 
-for name, function in {
+_WORDING: dict[str, Callable[..., Any]] = {
     "amount": lambda value, resource: wording.amount(resource, value),
     "caveats": wording.caveats,
     "change_sentence": review_wording.change_sentence,
@@ -43,7 +44,8 @@ for name, function in {
     "tool_name": tool_name,
     "unknown": wording.unknown,
     "who": wording.who,
-}.items():
+}
+for name, function in _WORDING.items():
     register.filter(name, function)
 
 

@@ -118,9 +118,8 @@ def _listing(
         link = (
             f'<a class="origin" href="{template}#L{origin}" tabindex="-1">template line {origin}</a>' if origin else ""
         )
-        rows.append(
-            f'<div id="L{number}"><a href="#L{number}" tabindex="-1">{number}</a><code>{line}</code>{link}</div>{beside.get(number, "")}'
-        )
+        anchor = f'<a href="#L{number}" tabindex="-1">{number}</a>'
+        rows.append(f'<div id="L{number}">{anchor}<code>{line}</code>{link}</div>{beside.get(number, "")}')
     return mark_safe("".join(rows))
 
 

@@ -110,16 +110,9 @@ class TraceView:
         return {"values": values, "tags": Tags.of(section(held, "tags"))}
 
     def _row(self, name: str, evaluations: dict[str, Evaluation]) -> ValueRow:
-        *beaten, winner = self.trace.history.get(name) or [None]
         evaluation = evaluations.get(name)
-        bounds = self.trace.history.get(evaluation.bound or "") if evaluation else None
-        return ValueRow(
-            name.partition(".")[2] or name,
-            winner,
-            [each for each in beaten[::-1] if each],
-            evaluation,
-            bounds[-1] if bounds else None,
-        )
+        bound_by = self.trace.settings(evaluation.bound)[0] if evaluation and evaluation.bound else None
+        return ValueRow(name.partition(".")[2] or name, *self.trace.settings(name), evaluation, bound_by)
 
     def _rows(self, prefix: str) -> list[ValueRow]:
         rows = [self._row(name, self.trace.evaluated) for name in self.trace.history if name.startswith(prefix)]
@@ -193,7 +186,8 @@ class TraceView:
             terms = [f"`{term.tag}` {term.destination} × {term.job}" for term in score.terms if term.job is not None]
             if unasked:
                 terms.append(
-                    f"{sum(term.points for term in unasked):+} for {wording.count(len(unasked), 'tag')} that the job lacks"
+                    f"{sum(term.points for term in unasked):+} for {wording.count(len(unasked), 'tag')} "
+                    f"that the job lacks"
                 )
             odds = round(100 * trace.odds.get(score.id, 0) / seeds) if seeds else None
             rows.append({"score": score, "places": places, "terms": ", ".join(terms), "unasked": unasked, "odds": odds})

@@ -54,7 +54,8 @@ def _survey(engine: Engine) -> Iterator[Finding]:
         yield Finding(
             code="tool-without-destination",
             subject=tools[job.tool.id].key,
-            message=f"No destination took `{tool_name(job.tool.id)}` in {len(tried) + 1} tries with different sizes and "
+            message=f"No destination took `{tool_name(job.tool.id)}` in {len(tried) + 1} tries "
+            f"with different sizes and "
             f"users{f' ({undecided} undecided)' if undecided else ''}. {' '.join(wording.summary(trace))}",
             fix="Explain a job for the tool to see which changes would place it.",
             **dict(config.last(tools[job.tool.id]).location),

@@ -75,7 +75,8 @@ def import_jobs(options: Namespace) -> int:
 
         report = jobs.import_now(site, reported(), by=_who())
     print(
-        f"Added {wording.count(report.added, 'job')}; {report.known:,} already stored; {wording.count(report.bad, 'bad row')}."
+        f"Added {wording.count(report.added, 'job')}; {report.known:,} already stored; "
+        f"{wording.count(report.bad, 'bad row')}."
     )
     return 2 if report.bad and not (report.added or report.known) else 0
 

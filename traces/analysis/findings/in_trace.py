@@ -167,7 +167,8 @@ def _rank(trace: Trace) -> Iterator[Finding]:
                 severity="warning" if passed and not trace.chance else "note",
                 subject="rank",
                 message=f"Rank code put `{name}` (tag score {scores[name]}) above `{best}` ({scores[best]})"
-                f"{', by chance' if trace.chance else ''}. Tag scores alone would have picked `{max(scores, key=scores.__getitem__)}`.{lost}",
+                f"{', by chance' if trace.chance else ''}. Tag scores alone would have picked "
+                f"`{max(scores, key=scores.__getitem__)}`.{lost}",
                 fix="If tags should decide, sort by `d.score(entity)` first, or use `require`.",
                 **dict(trace.rank.code.location),
             )

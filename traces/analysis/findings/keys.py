@@ -47,7 +47,8 @@ def catches_longer(config: Config, name: str, kind: str) -> Iterator[Finding]:
                 yield Finding(
                     code="key-catches-longer-id",
                     subject=f"{kind} {late.key} {own.key}",
-                    message=f"The key `{late.key}` matches only the start of `{literal_part(own.key)}`, which is enough for "
+                    message=f"The key `{late.key}` matches only the start of `{literal_part(own.key)}`, "
+                    f"which is enough for "
                     f"TPV. It comes after that id's own entry ({config.last(own).place}) and overrides its "
                     f"{', '.join(f'`{field}`' for field in beaten)}.",
                     fix=f"Write `{anchored}` so that it stops at the end of the name.",

@@ -48,7 +48,8 @@ def check(config: Config, definitions: Iterable[Definition]) -> Iterator[Finding
                         code="undefined-name",
                         severity="error",
                         subject=f"{definition.kind} {definition.key} {code.field} {name}",
-                        message=f"`{code.field}` reads `{name}`, {cause}. A job that gets that far crashes with a NameError.",
+                        message=f"`{code.field}` reads `{name}`, {cause}. "
+                        f"A job that gets that far crashes with a NameError.",
                         fix=fix,
                         file=definition.file,
                         line=code.line(line),

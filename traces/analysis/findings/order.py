@@ -16,7 +16,8 @@ def overridden(field: str, later: Setting, rule: Setting, when: str) -> Finding:
         subject=f"{later.kind} {later.key} {field} {rule.rule}",
         message=f"`{field}: {shown(later.value)}` in {later.file} loses to `{shown(rule.value)}` from the rule "
         f"`{rule.rule}` in the earlier file ({rule.place}) {when}. Rules run after all files are merged.",
-        fix=f"In {later.file}, give the entry a rule with the same id, with the value that you want or with `if: false`."
+        fix=f"In {later.file}, give the entry a rule with the same id, "
+        f"with the value that you want or with `if: false`."
         if not re.fullmatch(r"rule \d+", rule.rule or "")
         else f"The rule has no id to replace it by. In {later.file}, add a rule that sets `{field}` again.",
         **dict(later.location),
@@ -27,7 +28,8 @@ def read_before_set(reader: str, at: Location, field: str, seen: str, writer: st
     return Finding(
         code="read-before-set",
         subject=f"{reader} {field}",
-        message=f"The rule `{reader}` reads `entity.{field}`{seen} before {writer} changes it, so it decides on a value "
+        message=f"The rule `{reader}` reads `entity.{field}`{seen} before {writer} changes it, "
+        f"so it decides on a value "
         "that the job does not end up with.",
         fix="Inherited rules run first. Move the test into a rule that runs later, or set the value outside a rule.",
         **dict(at.location),
@@ -98,7 +100,7 @@ def _roles(config: Config) -> Iterator[Finding]:
             subject="several",
             message=f"{len(roles)} roles have entries, and TPV applies only the first of a user's roles that has one. "
             f"Someone with both `{roles[0].key}` and `{roles[1].key}` gets just one of the two.",
-            fix="Nothing, if no one holds two of them. Otherwise test `user.all_roles()` in a rule of the default user.",
+            fix="Nothing, if no one holds two. Otherwise test `user.all_roles()` in a rule of the default user.",
             **dict(config.last(roles[1]).location),
         )
 

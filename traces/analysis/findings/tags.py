@@ -28,7 +28,8 @@ def never_offered(tag: str, who: str, at: Location, offered: set[str]) -> Findin
         code="tag-never-offered",
         severity="error",
         subject=f"{who} {tag}",
-        message=f"{who[:1].upper()}{who[1:]} requires the tag `{tag}`, but no destination offers it, so its jobs cannot be placed.",
+        message=f"{who[:1].upper()}{who[1:]} requires the tag `{tag}`, "
+        f"but no destination offers it, so its jobs cannot be placed.",
         fix=f"A destination has `{near}`. Spell the two alike."
         if near
         else "Accept the tag on a destination, or stop requiring it.",
@@ -47,7 +48,7 @@ def check(config: Config) -> Iterator[Finding]:
     for entry in config.of_kind(*MATCHED_KINDS):
         if entry.abstract and not config.is_default(entry):
             continue
-        for holder in (entry, *config.rules_of(entry)):
+        for holder in config.with_rules(entry):
             setters = config.setters(holder)
             if "fail" in setters or "execute" in setters:
                 continue
@@ -78,7 +79,7 @@ def _unreachable(config: Config) -> Iterator[Finding]:
                     "Mend the limits.",
                 )
         missing = [tag for tag in tags.require if tag not in carried and not tag.startswith("tool_type_")]
-        # Code that makes tags can make any, and a tag that every job rejects marks a destination that is off on purpose.
+        # Code that makes tags can make any, and a tag that every job rejects means off on purpose.
         if missing and not codes and not switched_off & set(tags.require):
             near = near_spelling(missing[0], carried)
             fix = (

@@ -95,7 +95,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "flatten": _flatten,
     "from_json": json.loads,
     "from_yaml": yaml.safe_load,
-    "hash": lambda text, method="sha1": hashlib.new(method, str(text).encode()).hexdigest(),
+    "hash": lambda text, method="sha1": getattr(hashlib, method)(str(text).encode()).hexdigest(),
     "intersect": lambda items, others: _unique(item for item in items if item in others),
     "items2dict": lambda items, key_name="key", value_name="value": {i[key_name]: i[value_name] for i in items},
     "mandatory": _mandatory,

@@ -41,8 +41,8 @@ _shared: set[type] = {*_ATOMS, entities.Rule}
 def install() -> None:
     gc.set_threshold(10_000)
     entities.copy = SimpleNamespace(deepcopy=_deepcopy)  # type: ignore[attr-defined,assignment]
-    entities.Entity.model_copy = _model_copy  # type: ignore[method-assign,assignment]
-    entities.Entity.override_single_property = staticmethod(_override_property)  # type: ignore[method-assign]
+    entities.Entity.model_copy = _model_copy  # type: ignore[method-assign]
+    entities.Entity.override_single_property = staticmethod(_override_property)  # type: ignore[assignment]
     for model in (entities.Entity, entities.SchedulingTags):
         _set_fields_directly(model)
     _spare_the_yaml_reader()
@@ -134,7 +134,7 @@ def _set_fields_directly(model: type[BaseModel]) -> None:
         else:
             BaseModel.__setattr__(self, name, value)
 
-    model.__setattr__ = set_field  # type: ignore[method-assign,assignment]
+    model.__setattr__ = set_field  # type: ignore[method-assign]
 
 
 def _spare_the_yaml_reader() -> None:
@@ -232,7 +232,7 @@ def _remember_failed_queries() -> None:
     failures: LRUCache[str, sa.exc.DBAPIError] = LRUCache(100)
 
     def run_once(self: Any, statement: Any, *args: Any, **kwargs: Any) -> Any:
-        text = statement.text if isinstance(statement, sa.TextClause) and not args and not kwargs else None
+        text = statement.text if isinstance(statement, sa.TextClause) and not args and not kwargs else ""
         if text in failures:
             raise failures[text].with_traceback(None)
         try:
@@ -273,8 +273,8 @@ class FastMapper(WatchedMapper):
     def _find_entities_matching_id(self, context: Any, entity_list: Any, entity_name: str, entity_type: Any) -> Any:
         keys = self._possible[id(entity_list)](entity_name)
         narrowed = {key: entity_list[key] for key in keys}
-        if self.default_inherits in entity_list and self.default_inherits not in narrowed:
-            narrowed[self.default_inherits] = entity_list[self.default_inherits]
+        if self.default_inherits and self.default_inherits in entity_list:
+            narrowed.setdefault(self.default_inherits, entity_list[self.default_inherits])
         return super()._find_entities_matching_id(context, narrowed, entity_name, entity_type)
 
     def inherit_entities(self, stack: Any) -> Any:

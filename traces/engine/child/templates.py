@@ -11,7 +11,8 @@ from typing import Any
 
 import jinja2
 import yaml
-from jinja2.runtime import Context, missing
+from jinja2.runtime import Context
+from jinja2.utils import missing
 
 from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.files import Rendered, Rendering
@@ -136,8 +137,8 @@ class _Renderer:
 
             __hash__ = jinja2.ChainableUndefined.__hash__
             __int__ = __len__  # type: ignore[assignment]
-            __call__ = __add__ = __radd__ = __sub__ = __mul__ = __rmul__ = __truediv__ = _carry_on  # type: ignore[assignment]
-            __lt__ = __le__ = __gt__ = __ge__ = _carry_on  # type: ignore[assignment]
+            __call__ = __add__ = __radd__ = __sub__ = __mul__ = __rmul__ = __truediv__ = _carry_on
+            __lt__ = __le__ = __gt__ = __ge__ = _carry_on
 
         environment = jinja2.Environment(
             loader=jinja2.FunctionLoader(self._included),

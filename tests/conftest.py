@@ -1,0 +1,74 @@
+import contextlib
+import io
+import os
+import textwrap
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support import CONFIG, work
+from traces.documents.files import ConfigFile, ImportOptions, Upload
+from traces.engine.client import Engine
+from vortexui.cli.main import main
+
+
+@pytest.fixture
+def load():
+    """Gives an engine for texts named 1.yml, 2.yml and so on."""
+    with contextlib.ExitStack() as engines:
+
+        def start(*texts, plain=False):
+            files = [ConfigFile(name=f"{n}.yml", text=textwrap.dedent(t).lstrip("\n")) for n, t in enumerate(texts, 1)]
+            return engines.enter_context(Engine(files, plain=plain)).load()
+
+        yield start
+
+
+@pytest.fixture
+def command():
+    def run(*arguments):
+        out, err = io.StringIO(), io.StringIO()
+        with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+            status = main([str(each) for each in arguments])
+        return SimpleNamespace(status=status, out=out.getvalue(), err=err.getvalue())
+
+    return run
+
+
+@pytest.fixture
+def upload(db):
+    from traces.models import Revision
+    from traces.services import revisions
+
+    def make(text=CONFIG, site="lab", name="tpv.yml"):
+        made = revisions.upload(site, [Upload(name=name, text=text)], ImportOptions(), by="ada")
+        work()
+        return Revision.objects.get(pk=made.pk)
+
+    return make
+
+
+@pytest.fixture
+def signed_in(db, client):
+    from traces.services import accounts
+
+    def sign_in(role="admin"):
+        user = accounts.named(role) or accounts.create(role, "x", accounts.Role[role.upper()], by="tests")
+        client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+        return client
+
+    return sign_in
+
+
+@pytest.fixture
+def postgres():
+    """The URL of a new, empty database."""
+    if not (server := os.environ.get("TEST_POSTGRES_URL")):
+        pytest.skip("Set TEST_POSTGRES_URL to a PostgreSQL server in which tests may create databases.")
+    import psycopg
+
+    name = f"vortexui_{os.urandom(4).hex()}"
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        yield f"{server.rpartition('/')[0]}/{name}"
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")

@@ -1,0 +1,80 @@
+from pathlib import Path
+
+from traces.documents.job import Job, RecordedJob
+
+EXAMPLE = Path(__file__).parent.parent / "traces/example"
+SHED = "shed.example.org/repos"
+CONFIG = """\
+global:
+  default_inherits: base
+  context:
+    balance: 10
+tools:
+  base:
+    abstract: true
+    cores: 1
+    mem: cores * 4
+    scheduling:
+      reject: [offline]
+  align:
+    cores: 4
+    env:
+      DB_PASSWORD: hunter2-secret
+    rules:
+      - id: large
+        if: input_size > 10
+        mem: 100
+      - id: huge
+        if: input_size > 500
+        fail: Too large for {user.email}.
+roles:
+  course:
+    scheduling:
+      require: [training]
+destinations:
+  small:
+    runner: slurm
+    max_accepted_mem: 32
+    params:
+      request: cpus={cores} mem={mem}
+  large:
+    runner: slurm
+    min_accepted_mem: 33
+    max_accepted_mem: 500
+  classroom:
+    runner: slurm
+    scheduling:
+      require: [training]
+    rules:
+      - if: balance <= 0
+        execute: |
+          from tpv.core.entities import TryNextDestinationOrWait
+          raise TryNextDestinationOrWait()
+"""
+
+
+def job(tool="align", size=None, **fields):
+    inputs = {} if size is None else {"inputs": [{"size_gb": size}]}
+    return Job.model_validate({"tool": tool if isinstance(tool, dict) else {"id": tool}} | inputs | fields)
+
+
+def recorded(number, size=1, email="grace.hopper@example.org", **record):
+    return RecordedJob(job=job(size=size, id=str(number), user={"email": email}), **record)
+
+
+def work():
+    """Does what the workers would, until nothing is left."""
+    from traces.models import Run
+    from traces.services import worker
+
+    while Run.objects.filter(state="queued").exists():
+        for queue in Run.Queue.values:
+            worker.work_through(queue)
+
+
+def fresh(row):
+    return type(row).objects.get(pk=row.pk)
+
+
+def place(located):
+    return located.file, located.line

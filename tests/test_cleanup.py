@@ -1,0 +1,81 @@
+import zlib
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from tests.support import CONFIG, fresh, job, recorded, work
+from traces.models import Blob, Event, Job, Review, ReviewedJob, Revision, Run, Share, Trace
+from traces.services import cleanup, erasure, jobs, replays, reviews, revisions, shares, sites, traces
+
+pytestmark = pytest.mark.django_db
+LONG_AGO = timezone.now() - timedelta(days=400)
+SHRUNK = CONFIG.replace("max_accepted_mem: 500", "max_accepted_mem: 64")
+
+
+def grow_old():
+    for model in (Trace, Review, Revision):
+        model.objects.update(created_at=LONG_AGO)
+    Job.objects.update(time=LONG_AGO)
+    Blob.objects.update(stored_at=LONG_AGO)
+
+
+def clean(dry_run=False):
+    return [(batch.kind, batch.names) for batch in cleanup.clean(dry_run=dry_run, by="ada")]
+
+
+def test_only_what_is_old_and_uncited_goes(upload):
+    base = upload()
+    jobs.store(base.site, [recorded("changed", 20), recorded("idle", 1)])
+    shared_draft, deployed_draft, _ = (revisions.edit(base, "tpv.yml", f"{SHRUNK}# {n}", by="ada") for n in range(3))
+    pinned, linked, revoked, _ = (traces.request_trace(base, job(), by="ada") for _ in range(4))
+    work()
+    revisions.deploy(fresh(deployed_draft), by="ada")
+    revisions.deploy(base, by="ada")
+    traces.pin(fresh(pinned), by="ada")
+    shares.share(fresh(linked), by="ada")
+    shares.share(shared_draft.reviews_to.get(), by="ada")
+    shares.revoke(shares.share(fresh(revoked), by="ada"), by="ada")
+    work()
+    grow_old()
+    assert clean() == []  # nothing is deleted by default
+
+    sites.set_retention(
+        base.site, {f"keep_{kind}_days": 30 for kind in ("jobs", "traces", "reviews", "drafts")}, by="ada"
+    )
+    planned = clean(dry_run=True)
+    assert Trace.objects.count() == 4
+    assert clean() == planned
+    assert planned[-1][0] == "files that nothing refers to"
+    assert set(Trace.objects.all()) == {pinned, linked}
+    assert set(Revision.objects.all()) == {base, shared_draft, deployed_draft}
+    assert [each.after for each in Review.objects.all()] == [shared_draft]
+    assert [each.galaxy_id for each in Job.objects.all()] == ["changed"]
+    assert Event.objects.filter(verb="deleted", who="ada").count() == 4
+    assert clean() == []
+
+
+def test_cleanup_is_scheduled_once_an_hour(monkeypatch):
+    for _ in range(2):
+        monkeypatch.setattr(cleanup, "_next_look", 0)
+        cleanup.schedule()
+    work()
+    assert Run.objects.get(kind="cleanup").status == "done"
+
+
+def test_erasing_a_user_leaves_nothing_of_them(upload):
+    before, after = upload(), upload(SHRUNK)
+    jobs.store(before.site, [recorded(1, 20), recorded(2, 20, "other@example.org")])
+    trace = traces.request_trace(before, recorded(1).job, by="ada")
+    reviews.request_review(before, after, by="ada")
+    replays.request_replay(before.site, before)
+    work()
+    shares.share(fresh(trace), by="ada")
+
+    assert erasure.erase_user(before.site, "Grace.Hopper@example.org", by="ada") == "Erased 1 job and 1 trace."
+    stored = [
+        zlib.decompress(row.packed) for model in (Job, Trace, Review, ReviewedJob, Blob) for row in model.objects.all()
+    ]
+    assert not any(b"hopper" in each for each in stored)
+    assert any(b"other@example.org" in each for each in stored)
+    assert not Share.objects.exists()

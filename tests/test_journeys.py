@@ -1,0 +1,191 @@
+"""An admin's week on the example site, in a real browser."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+from benchmarks.server import Server
+from tests.support import EXAMPLE, SHED
+
+CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+needs_browser = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed; put it on PATH or in $CHROMIUM.")
+expect.set_options(timeout=90_000)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("data"), "--workers", "1", VORTEXUI_EXAMPLE="on") as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--disable-quic"]
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+
+
+@pytest.fixture
+def page(server, browser):
+    with browser.new_context(base_url=server.url, permissions=["clipboard-read", "clipboard-write"]) as context:
+        page, errors = context.new_page(), []
+        page.set_default_timeout(90_000)
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))
+        page.goto("/sites/example/")
+        page.keyboard.type(f"admin\t{server.password}\n")
+        expect(page.get_by_text("Open reviews")).to_be_visible()
+        yield page
+        assert errors == []
+
+
+def explain(page, tool, size):
+    page.get_by_role("link", name="Explain", exact=True).click()
+    page.get_by_label("Tool id").fill(tool)
+    page.get_by_label("User", exact=True).fill("grace.hopper@example.org")
+    page.get_by_label("Input size").fill(size)
+    page.keyboard.press("Enter")
+    return page.locator(".verdict")
+
+
+def shrunk_copy(tmp_path):
+    folder = shutil.copytree(EXAMPLE, tmp_path / "tpv")
+    file = folder / "destinations.yml"
+    file.write_text(file.read_text().replace("max_accepted_mem: 750", "max_accepted_mem: {{ big_nodes.mem }}"))
+    return folder, file
+
+
+@needs_browser
+def test_import_a_site_from_its_ansible_folder(page, tmp_path):
+    folder, file = shrunk_copy(tmp_path)
+    file.rename(folder / "destinations.yml.j2")
+    page.goto("/upload/")
+    page.get_by_label("Site", exact=True).fill("Mine")
+    page.get_by_label("Or a folder").set_input_files(folder)
+    page.get_by_role("button", name="Upload").click()
+    page.get_by_label("The variable big_nodes").fill("{mem: 500}")
+    page.get_by_role("button", name="Try again").click()
+    expect(page.get_by_text("rendered from destinations.yml.j2")).to_be_visible()
+    expect(explain(page, "sort1", "6")).to_contain_text("Scheduled on cluster · 1 core · 12 GB")
+
+
+@needs_browser
+def test_files_load_in_the_order_that_the_admin_gives_them(page):
+    page.goto("/upload/?site=Ordered")
+    files = [{"name": name, "mimeType": "text/yaml", "buffer": b"tools: {}"} for name in ("a.yml", "b.yml")]
+    page.get_by_label("Choose files").set_input_files(files)
+    page.get_by_label("Move up: b.yml").press("Enter")
+    page.get_by_role("button", name="Upload").click()
+    expect(page.locator(".numbered code")).to_have_text(["b.yml", "a.yml"])
+
+
+@needs_browser
+def test_find_the_line_behind_no_destinations_available(page):
+    expect(explain(page, f"{SHED}/imaging/stitch_tiles/stitch_tiles/1.2", "1")).to_contain_text(
+        "No destination takes this job"
+    )
+    finding = page.locator(".finding", has_text="tag-never-offered")
+    expect(finding).to_contain_text("A destination has fast-disk")
+    finding.get_by_role("link").first.click()
+    expect(page.locator(".source :target")).to_contain_text("- disk-fast")
+
+
+@needs_browser
+def test_find_why_a_tool_gets_more_memory_than_the_sites_file_says(page):
+    expect(explain(page, f"{SHED}/assembly/assemble_genome/assemble_genome/3.1", "25")).to_contain_text("400 GB")
+    expect(page.locator(".finding", has_text="later-file-overridden")).to_contain_text("input_size was 25.0")
+    expect(page.locator("#resources del", has_text="96")).to_be_visible()
+
+
+@needs_browser
+def test_take_a_cluster_offline_mend_what_breaks_and_export_the_patch(page, tmp_path):
+    page.get_by_role("link", name="Config", exact=True).click()
+    page.get_by_role("link", name="Destinations").first.click()
+    page.get_by_label("What if high-memory goes offline?").click()
+    expect(page.locator(".verdict h2")).to_contain_text("would no longer run")
+    expect(page.locator(".cause").first).to_contain_text("high-memory now requires offline")
+    page.get_by_role("link", name="Both traces side by side").first.click()
+    expect(page.locator("#after-destinations")).to_contain_text("first difference")
+    page.get_by_role("link", name="Back to the review").click()
+
+    page.get_by_text("Edit further").click()
+    page.get_by_role("link", name="destinations.yml", exact=True).click()
+    editor = page.get_by_label("destinations.yml", exact=True)
+    text = editor.input_value()
+    editor.fill(text.replace("max_accepted_mem: 120", "max_accepted_mem: lots"))
+    page.get_by_role("button", name="Save as a draft").click()
+    expect(page.locator(".problems")).to_contain_text("destinations.yml:28")
+    editor.fill(text.replace("max_accepted_mem: 120", "max_accepted_mem: 750"))
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator(".verdict h2")).to_contain_text("would move")
+    expect(page.locator(".verdict")).not_to_contain_text("no longer run")
+
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download patch").click()
+    folder = shutil.copytree(EXAMPLE, tmp_path / "tpv")
+    subprocess.run(["git", "apply", download.value.path()], cwd=folder, check=True)
+    assert (folder / "destinations.yml").read_text() == text.replace("max_accepted_mem: 120", "max_accepted_mem: 750")
+
+
+@needs_browser
+def test_send_a_trace_to_someone_without_an_account(page, browser):
+    explain(page, "export_to_archive", "1")
+    expect(page.locator("#result")).to_contain_text("not-a-real-password")
+    page.get_by_role("link", name="Destinations (").click()
+    expect(page.locator("[data-current]")).to_contain_text("Destinations")
+    page.get_by_role("link", name="Share").click()
+    page.get_by_label("Hide more").fill("archive.example.org")
+    expect(page.locator(".framed")).not_to_contain_text("archive.example.org")
+    page.get_by_role("button", name="Make the link").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    link = page.evaluate("navigator.clipboard.readText()")
+    assert link.endswith("#destinations")
+    with browser.new_context() as stranger:
+        (theirs := stranger.new_page()).goto(link)
+        expect(theirs.locator(".verdict")).to_contain_text("Scheduled on cluster")
+        for private in ("not-a-real-password", "hopper", "archive.example.org"):
+            assert private not in theirs.content()
+
+
+def test_gate_a_pull_request_from_the_command_line(command, tmp_path):
+    folder, file = shrunk_copy(tmp_path)
+    file.write_text(file.read_text().replace("{{ big_nodes.mem }}", "250"))
+    result = command("diff", EXAMPLE, folder, "--format", "markdown", "--fail-on", "broken")
+    assert result.status == 1
+    assert "Destination `high-memory` changes `max_accepted_mem` from `750` to `250`" in result.out
+
+
+@needs_browser
+def test_the_api_page_works_offline(page):
+    page.goto("/api/v1/docs/")
+    expect(page.get_by_text("/api/v1/traces/pasted/")).to_be_visible()
+
+
+@needs_browser
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 400)])
+def test_pages_fit_the_screen_and_axe_finds_nothing_serious(page, server, scheme, width):
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": width, "height": 900})
+    check = server.make("access-checks", revision=3, tool="sort1")["url"]
+    paths = [
+        f"/sites/example/{each}"
+        for each in ("", "explain/", "traces/", "revisions/", "jobs/", "agreement/", "settings/")
+    ]
+    paths += [
+        f"/revisions/3/{each}"
+        for each in ("", "entries/", "entry/?kind=tools&key=plot", "destinations/", "files/tools.yml")
+    ]
+    paths += ["/traces/5/", "/traces/7/", "/traces/7/share/", "/reviews/1/", "/reviews/1/?tab=files", "/jobs/1/", check]
+    for path in [*paths, "/upload/", "/account/", "/nowhere/"]:
+        page.goto(path)
+        expect(page.locator("#progress")).to_have_count(0)
+        page.wait_for_load_state()
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+        found = Axe().run(page).response["violations"]
+        assert [
+            (each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")
+        ] == [], path

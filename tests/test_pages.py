@@ -1,0 +1,160 @@
+import json
+import os
+import re
+import subprocess
+import sys
+from datetime import timedelta
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
+
+from tests.support import CONFIG, fresh, job, work
+from traces.models import ApiToken, Event, Revision, Share, Trace
+from traces.services import accounts, contents, shares, traces
+
+pytestmark = pytest.mark.django_db
+
+
+def finished(client, response):
+    work()
+    return client.get(response.url, follow=True)
+
+
+def form_values(response):
+    forms = (response.context["form"], response.context["facts"])
+    return {field.name: field.value() for form in forms for field in form if field.value() not in (None, False, "")}
+
+
+def test_an_upload_that_cannot_load_keeps_what_was_entered(signed_in):
+    client = signed_in("editor")
+    texts = {"a.yml": CONFIG, "b.yml.j2": "tools:\n  x: {mem: {{ size }}, inherits: absent}"}
+    files = [SimpleUploadedFile(name, text.encode()) for name, text in texts.items()]
+    page = finished(client, client.post("/upload/", {"site": "Lab", "message": "First try", "files": files}))
+    assert "The variable <code>size</code>" in page.text
+    page = finished(client, client.post(f"{page.request['PATH_INFO']}retry/", {"keep": ["0", "1"], "answer-1": "7"}))
+    assert "b.yml:2" in page.text
+    assert "inherits: absent" in page.text
+    mended = {"keep": ["1", "0"], "text-1": "tools:\r\n  x: {mem: {{ size }}}"}
+    finished(client, client.post(f"{page.request['PATH_INFO']}retry/", mended))
+    revision = Revision.objects.get()
+    assert (revision.number, revision.message, revision.author) == (1, "First try", "editor")
+    assert [(each.name, each.text[:20]) for each in contents.config_files(revision)] == [
+        ("b.yml", "tools:\n  x: {mem: 7}"),
+        ("a.yml", CONFIG[:20]),
+    ]
+
+
+def test_edit_and_rerun_loses_nothing_of_the_job(upload, signed_in):
+    asked = job(
+        {"id": "align", "version": "2", "resources": {"ram_min": 10}},
+        id="7",
+        user={"id": 3, "email": "a@example.org", "username": "ada", "roles": ["b", "a"], "preferences": {"x|y": "z"}},
+        inputs=[{"name": "r", "size_gb": 0.123456789}, {"size_gb": 2}],
+        params={"a": {"b": 1}},
+        queue={"tool_jobs": 2},
+        facts={"context": {"balance": "5"}},
+        seed=4,
+    )
+    client, first = signed_in("viewer"), traces.request_trace(upload(), asked, by="ada")
+    url = f"/sites/lab/explain/?from={first.pk}"
+    values = form_values(client.get(url))
+    client.post(url, values | {"size_before": values["size"]})
+    assert Trace.objects.latest("id").job == asked
+    assert Trace.objects.count() == 2
+
+
+def test_a_site_remembers_a_skipped_rule(upload, signed_in):
+    revision = upload(CONFIG.replace("if: input_size > 500", "if: app.quota_agent"))
+    client, body = signed_in("editor"), {"revision": revision.pk, "tool": "align"}
+    page = finished(client, client.post("/sites/lab/explain/", body))
+    assert "Skip this rule and rerun" in page.text
+    page = finished(client, client.post(f"{page.request['PATH_INFO']}rerun/", {"skip": "huge"}))
+    assert "Skipped and treated as not matched: <code>huge</code>" in page.text
+    assert form_values(client.get("/sites/lab/explain/"))["skip_rules"] == "huge"
+
+
+def test_the_api_gives_the_document_that_the_command_gives(db, client, command, tmp_path):
+    (tmp_path / "tpv.yml").write_text(CONFIG)
+    token = accounts.issue_token(accounts.create("ada", "x", accounts.Role.EDITOR, by="tests"), "ci")
+    assert token not in str(list(ApiToken.objects.values()))
+    client.defaults["HTTP_AUTHORIZATION"] = f"Token {token}"
+    revision = client.post("/api/v1/revisions/", {"site": "lab", "files": (tmp_path / "tpv.yml").open("rb")}).json()
+    work()
+    body = {"revision": revision["id"], "job": {"tool": {"id": "align"}}}
+    made = client.post("/api/v1/traces/", body, "application/json").json()
+    assert made["status"] == "queued"
+    work()
+    expected = command("explain", tmp_path / "tpv.yml", "--tool", "align", "--format", "json").out
+    assert client.get(f"/api/v1/traces/{made['id']}/").json()["trace"] == json.loads(expected)
+    accounts.revoke_token(ApiToken.objects.get())
+    assert client.get("/api/v1/sites/").status_code == 401
+
+
+def test_a_link_shows_one_trace_until_it_expires_or_is_revoked(upload, client):
+    trace = traces.request_trace(upload(), job(size=20), by="ada")
+    work()
+    link = shares.share(fresh(trace), by="ada", hide=["classroom"])
+    page = client.get(link.get_absolute_url())
+    assert 'og:title" content="align: Scheduled on large' in page.text
+    assert (page["Referrer-Policy"], page["X-Robots-Tag"][:7]) == ("no-referrer", "noindex")
+    assert "unsafe" not in page["Content-Security-Policy"]
+    assert not [target for target in re.findall(r'href="([^#"][^"]*)', page.text) if not target.startswith("/static/")]
+    assert "classroom" not in page.text
+    Share.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
+    assert client.get(link.get_absolute_url()).status_code == 410
+    shares.revoke(other := shares.share(fresh(trace), by="ada"), by="bob")
+    assert client.get(other.get_absolute_url()).status_code == 410
+    assert [(each.who, each.verb) for each in Event.objects.all()] == [
+        ("bob", "revoked"),
+        ("ada", "shared"),
+        ("ada", "shared"),
+        ("ada", "uploaded"),
+    ]
+
+
+def test_sign_in_is_throttled(client):
+    accounts.create("ada", "the right password", accounts.Role.VIEWER, by="tests")
+    for _ in range(5):
+        client.post("/sign-in/", {"username": "ada", "password": "wrong"})
+    assert client.post("/sign-in/", {"username": "ada", "password": "the right password"}).status_code == 429
+
+
+def test_a_proxys_header_counts_only_when_set_and_from_the_proxy(client, settings):
+    header = {"X-Remote-User": "grace"}
+    assert client.get("/account/", headers=header).status_code == 302
+    settings.AUTH_HEADER = "X-Remote-User"
+    assert client.get("/account/", headers=header, REMOTE_ADDR="127.0.0.9").status_code == 302
+    assert client.get("/account/", headers=header).context["role"] == "Viewer"
+
+
+def test_the_last_admin_cannot_step_down(signed_in):
+    page = signed_in().post(f"/people/{accounts.named('admin').pk}/", {"role": 1, "active": "on"})
+    assert "last admin" in page.text
+
+
+def test_every_page_says_when_the_sandbox_is_off(client, monkeypatch):
+    assert "The sandbox is off" not in client.get("/sign-in/").text
+    monkeypatch.setenv("VORTEXUI_SANDBOX", "off")
+    assert "The sandbox is off" in client.get("/sign-in/").text
+
+
+def test_an_oversized_request_is_refused_unread(client):
+    assert client.post("/api/v1/revisions/", CONTENT_LENGTH=str(10**9)).status_code == 413
+
+
+def test_the_deployment_checks_are_clean_behind_tls():
+    command = [
+        sys.executable,
+        "manage.py",
+        "check",
+        "--deploy",
+        "--fail-level",
+        "WARNING",
+        "--settings",
+        "vortexui.settings",
+    ]
+    result = subprocess.run(
+        command, env=os.environ | {"VORTEXUI_URL": "https://vortex.example.org"}, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr

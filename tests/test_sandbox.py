@@ -1,0 +1,84 @@
+import os
+import signal
+import socket
+from pathlib import Path
+
+import pytest
+
+from tests.support import job
+from traces.engine import process
+from traces.engine.confinement import libraries
+
+# Runs whatever code the job's parameter holds, so that one engine serves many tries.
+RUNNER = """
+    tools:
+      t:
+        rules:
+          - if: true
+            execute: exec(job.get_param_values(app).get('code', ''))
+    destinations: {d: {runner: local}}
+"""
+
+
+def running(code):
+    return job("t", params={"code": code})
+
+
+def test_config_code_reaches_nothing_of_ours(load, tmp_path, monkeypatch):
+    monkeypatch.setenv("OUR_SECRET", "x")
+    (secret := tmp_path / "secret").write_text("x")
+    engine = load(RUNNER)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        # os.open passes by the wrappers that only name a refusal, and so meets the kernel.
+        attempts = [
+            f"import os; os.open('{secret}', os.O_RDONLY)",
+            f"import os; os.open('{__file__}', os.O_RDONLY)",
+            f"import os; os.open('{tmp_path}/written', os.O_WRONLY | os.O_CREAT)",
+            f"import os; os.truncate('{secret}', 0)",
+            f"import os; os.chmod('{secret}', 0o777)",
+            f"import _socket; _socket.socket().connect({server.getsockname()})",
+            "import os; os.fork()",
+            "import os; os.execv('/bin/true', ['true'])",
+            "import os; os.kill(os.getppid(), 0)",
+        ]
+        for decision in engine.decide([running(code) for code in attempts]):
+            assert decision.message.startswith("PermissionError")
+    assert [each.name for each in tmp_path.iterdir()] == ["secret"]
+    assert engine.trace(running("import os; os.environ['OUR_SECRET']")).message == "KeyError: 'OUR_SECRET'"
+    assert engine.trace(running("import csv; open('scratch', 'w').write('x')")).outcome == "scheduled"
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        ("while True: pass", "ran for more than 5 s"),
+        ("import signal; signal.setitimer(0, 0)\nwhile True: pass", "ran for more than"),
+        ("hog = bytearray(3 * 1024**3)", "ran out of memory"),
+        ("import ctypes; ctypes.string_at(0)", "Segmentation fault"),
+        ("import os; os._exit(3)", "exit status 3"),
+        ("import os; os.write(4, b'nonsense\\n'); os.write(5, b'nonsense\\n')", "garbled"),
+        ("raise SystemExit", "SystemExit"),
+    ],
+)
+def test_runaway_code_is_an_error_and_the_next_job_is_answered(load, code, said):
+    first, second = load(RUNNER).decide([running(code), running("")])
+    assert first.outcome == "error"
+    assert said in first.message
+    assert second.outcome == "scheduled"
+
+
+def test_a_child_killed_from_outside_is_not_blamed_on_the_job(load):
+    engine = load(RUNNER)
+    answers = engine.decide([running("import time; time.sleep(0.2)").but(state=str(n)) for n in range(3)])
+    first = next(answers)
+    os.kill(engine.child.pid, signal.SIGKILL)
+    assert [each.outcome for each in (first, *answers)] == ["scheduled"] * 3
+
+
+def test_nothing_runs_when_the_self_test_fails(load, monkeypatch):
+    assert process.sandbox_fault() is None
+    monkeypatch.setenv("VORTEXUI_DATA", str(Path(libraries()[0], "json")))
+    with pytest.raises(process.SandboxError, match="could still read"):
+        load(RUNNER)
+    monkeypatch.setenv("VORTEXUI_SANDBOX", "off")
+    assert load(RUNNER).trace(running("")).outcome == "scheduled"

@@ -1,0 +1,156 @@
+"""On generated configs, every way of mapping a job gives TPV's own answer."""
+
+import json
+import random
+import re
+import subprocess
+import sys
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support import job
+from traces.analysis.matching import match_end
+from traces.documents.config import section
+from traces.documents.keys import KeyIndex
+
+TAGS = ["a", "b", "c", "d"]
+CONDITIONS = [
+    True,
+    False,
+    "input_size > 3",
+    "user is None",
+    "level > 1",
+    "helpers.tag_values_match(entity, ['a'])",
+    "job.id % 2",
+]
+# These change whatever they can reach, to show up anything that is shared between jobs.
+CODE = [
+    "entity.params['count'] = entity.params.get('count', 0) + 1",
+    "entity.context['seen'].append(1); entity.cores = len(entity.context['seen'])",
+    "entity.params.setdefault('nested', {}).setdefault('list', []).append('x')",
+    "from tpv.core.entities import TagType; entity.tpv_tags.add_tag_override(TagType.PREFER, 'c')",
+    "entity.env.append({'name': 'ADDED', 'value': '{mem}'})",
+    "import random; entity.mem = random.randint(1, 40)",
+]
+RANKS = [
+    "helpers.weighted_random_sampling(candidate_destinations)",
+    "for d in candidate_destinations:\n  d.params['ranked'] = d.params.get('ranked', 0) + 1\ncandidate_destinations[::-1]",
+]
+
+
+def fields(dice):
+    categories = {}
+    for tag in dice.sample(TAGS, dice.randint(0, 2)):
+        categories.setdefault(dice.choice(["accept"] * 6 + ["prefer"] * 3 + ["require", "reject"]), []).append(tag)
+    choices = {
+        "cores": dice.choice([1, 2, 8, "int(input_size) + 1"]),
+        "mem": dice.choice([4, 7.5, 64, "cores * 3.8"]),
+        "max_mem": dice.choice([0, 16]),
+        "params": {dice.choice("pq"): dice.choice(["{cores}", "it's plain", True]), "nested": {"list": ["{mem}"]}},
+        "env": {dice.choice("EF"): dice.choice(["{level}", 1])},
+        "context": {"level": dice.randint(0, 3)},
+        "scheduling": categories,
+    }
+    return {name: value for name, value in choices.items() if dice.random() < 0.4}
+
+
+def entry(dice, parent):
+    rules = []
+    for name in dice.sample(["r1", "r2", None, None], dice.randint(0, 3)):
+        effect = dice.choices([fields(dice), {"execute": dice.choice(CODE)}, {"fail": "No."}], [20, 12, 1])[0]
+        rules.append({"if": dice.choice(CONDITIONS)} | ({"id": name} if name else {}) | effect)
+    return fields(dice) | {"rules": rules} | ({"inherits": parent} if parent and dice.random() < 0.4 else {})
+
+
+def generated(seed):
+    dice = random.Random(seed)
+    keys = {
+        "tools": ["t", "t1", "t.*2", "u|t3", "t1$"],
+        "roles": ["r", "s"],
+        "users": ["ada", ".*org"],
+        "destinations": list("wxyz"),
+    }
+    base = {"abstract": True, "cores": 1, "mem": 2, "context": {"level": 0, "seen": []}}
+    files = [
+        {"global": {"default_inherits": "base"}}
+        | {kind: {"_p": entry(dice, None) | {"abstract": True}} for kind in keys}
+    ]
+    files[0]["tools"]["base"] = base
+    files[0]["destinations"] |= {"base": {"abstract": True, "runner": "r", "scheduling": {"accept": TAGS}}, "w": {}}
+    for _ in range(2):
+        files.append(
+            {kind: {key: entry(dice, "_p") for key in dice.sample(held, len(held) - 1)} for kind, held in keys.items()}
+        )
+        dice.choice(list(files[-1]["tools"].values()))["rank"] = dice.choice(RANKS)
+        dice.choice(list(files[-1]["destinations"].values()))["max_accepted_mem"] = 20
+    users = [None, {"email": "ada@x.org", "roles": ["s", "r"]}, {"email": "bob@x.net", "roles": ["r"]}]
+    tools = [
+        {"id": name, "resources": dice.choice([{}, {"cores_min": 3}])} for name in ["t", "t1", "t12", "t3", "v", "t"]
+    ]
+    jobs = [
+        job(dice.choice(tools), dice.choice([1, 5]), id=str(n), user=dice.choice(users), seed=dice.randint(0, 2))
+        for n in range(60)
+    ]
+    return [yaml.safe_dump(each, sort_keys=False) for each in files], jobs
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_speedups_and_watching_change_no_answer(load, tmp_path, seed):
+    texts, jobs = generated(seed)
+    fast, plain = load(*texts), load(*texts, plain=True)
+    decisions = list(plain.decide(jobs))
+    assert list(fast.decide(jobs)) == decisions
+    assert list(fast.outline(jobs)) == list(plain.outline(jobs))
+    assert (fast.config, fast.dump()) == (plain.config, plain.dump())
+    for each, decision in zip(jobs[:20], decisions, strict=False):
+        trace = fast.trace(each)
+        assert trace.model_dump(exclude={"plain"}) == plain.trace(each).model_dump(exclude={"plain"})
+        assert trace.model_dump(include=set(dict(decision))) == decision.model_dump()
+        assert all(verdict.rejected_as is None for verdict in trace.destinations)
+        assert all(settings[-1].how != "code" for settings in trace.history.values())
+
+    paths = [tmp_path / f"{number}.yml" for number in range(len(texts))]
+    for path, text in zip(paths, texts, strict=True):
+        path.write_text(text)
+    lines = "\n".join(each.model_dump_json() for each in jobs)
+    output = subprocess.check_output([sys.executable, "-m", "tests.unwatched_tpv", *paths], input=lines, text=True)
+    ours = [[d.destination, d.runner, d.params, d.env] if d.outcome == "scheduled" else None for d in decisions]
+    assert ours == [json.loads(line) for line in output.splitlines()]
+    assert any(ours)
+
+    config, dumped = fast.config, fast.dump().data["tools"]
+    for tool in config.of_kind("tools"):
+        values = {field: w.value for layer in config.own_layers(tool) for field, w in layer.fields.items()}
+        assert (values.get("mem"), section(values, "params")) == (
+            dumped[tool.key]["mem"],
+            dumped[tool.key]["params"] or {},
+        )
+
+
+def test_code_that_changes_a_rule_does_not_reach_the_next_job(load):
+    text = """
+        tools:
+          t:
+            rules:
+              - {if: input_size > 1, execute: "entity.rules['late'].mem = 9"}
+              - {id: late, if: true, mem: 1}
+        destinations: {d: {runner: x}}
+    """
+    assert [each.mem for each in load(text).decide([job("t", 2), job("t", 0)])] == [9, 1]
+
+
+PIECES = st.sampled_from(["a", "b", "/", ".", "*", "+", "?", ".*", "/*", "|", r"\.", r"\w", "[ab]", "(a)", "{2}", "$"])
+
+
+@settings(derandomize=True, max_examples=1500, deadline=None, database=None)
+@given(st.lists(PIECES, max_size=6).map("".join), st.text("ab/.", max_size=6))
+def test_shortcuts_for_keys_agree_with_the_re_module(key, name):
+    try:
+        found = re.match(key, name)
+    except re.error:
+        return
+    assert match_end(key, name) == (found.end() if found else None)
+    assert not found or KeyIndex([key]).possible(name) == [key]
