@@ -102,7 +102,7 @@ def test_metrics_add_up_in_every_form(command, write):
 
 def test_dump_has_the_structure_of_tpv_dump(command):
     dumped = yaml.safe_load(command("dump", EXAMPLE, "--format", "yaml").out)
-    assert list(dumped) == ["global", "tools", "users", "roles", "destinations", "pools", "_sources"]
+    assert list(dumped) == ["global_config", "tools", "users", "roles", "destinations", "pools", "_sources"]
     assert dumped["tools"][f"{SHED}/assembly/assemble_genome/assemble_genome/.*"]["mem"] == 96
     assert "TPV MERGED CONFIGURATION" in command("dump", EXAMPLE).out
 
@@ -144,6 +144,9 @@ def test_a_random_pick_is_reported_by_its_candidates(review, write):
         (CONFIG, "  course:\n", "  course:\n    max_mem: 2\n", lambda job: job["user"]["roles"] == ["course"]),
         (CONFIG.replace("input_size > 10", "job.get_param_values(app).get('a', {}).get('b') == 'c'"), "mem: 100", "mem: 90", lambda job: job["params"] == {"a": {"b": "c"}}),
         (CONFIG.replace("cores * 4", "input_size * 7"), "max_accepted_mem: 32", "max_accepted_mem: 31", lambda job: 31 < job["inputs"][0]["size_gb"] * 7 <= 32),
+        (CONFIG.replace("input_size > 500", "user and user.email in ['a@x.org']"), "'a@x.org'", "'a@x.org', 'b@x.org'", lambda job: job["user"]["email"] == "b@x.org"),
+        (CONFIG.replace("roles:", "  al.{1,2}g{1}n{1}|other: {}\nroles:"), "other: {}", "other: {max_cores: 2}", lambda job: job["tool"]["id"] == "align"),
+        (CONFIG, "    cores: 4\n", "    cores: 4\n    resubmit: {again: {condition: any_failure}}\n", lambda job: job["tool"]["id"] == "align"),
         *((RANDOM, f"  {name}:\n", f"  {name}:\n    rules: [{{if: tool.id == 't', mem: 9}}]\n", lambda job: job["tool"]["id"] == "t") for name in "ab"),
     ],
 )  # fmt: skip
@@ -164,3 +167,23 @@ def test_a_pull_request_is_gated_with_a_comment_that_keeps_text_as_text(command,
     assert "href" not in MarkdownIt().render(result.out)
     assert command("diff", before, after, "--fail-on", "changed").status == 1
     assert command("diff", before, before, "--fail-on", "changed").status == 0
+
+
+def test_a_review_of_undecided_jobs_does_not_pass_for_no_change(command, write):
+    before = CONFIG.replace("if: input_size > 500", "if: app.quota_agent")
+    arguments = ("diff", write("a.yml", before), write("b.yml", before.replace("mem: 100", "mem: 900")))
+    result = command(*arguments, "--fail-on", "broken", "--fail-on", "undecided")
+    assert (result.status, result.out[:27]) == (1, "Most jobs cannot be decided")
+    assert "Skip the rule huge" in result.out
+    assert "no longer run" in command(*arguments, "--skip-rule", "huge").out
+
+
+def test_a_review_says_when_jobs_still_land_on_an_offline_destination(command, write):
+    before = CONFIG + "users: {tester: {scheduling: {accept: [offline]}}}"
+    before = before.replace("scheduling: {accept: [offline]}", "rules: [{if: true, scheduling: {accept: [offline]}}]")
+    after = before.replace("  large:\n", "  large:\n    scheduling: {require: [offline]}\n")
+    jobs = write("jobs.jsonl", [job(size=20, user={"email": "tester"})])
+    assert (
+        "1 job can still land on large"
+        in command("diff", write("a.yml", before), write("b.yml", after), "--jobs", jobs).out
+    )

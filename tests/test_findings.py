@@ -12,6 +12,8 @@ MISTAKES = [
     ("T102", ["global: {default_inherits: b}\ntools:\n  b: {abstract: true, mem: cores * 2}\n  t: {cores: 2}", D], job("t"), "1.yml:4", "`mem`"),
     ("T104", ["tools:\n  t:\n    schedulling: {}", D], job("t"), "1.yml:3", "`scheduling`"),
     ("key-misses-itself", ["tools:\n  a/2+g1: {mem: 1}", D], job("a/2+g1"), "1.yml:2", r"a/2\+g1"),
+    ("key-misses-itself", ["tools:\n  ^a/.*/1\\.0+g1$: {mem: 1}", D], job("a/b/1.0+g1"), "1.yml:2", r"1\.0\+g1$"),
+    ("key-catches-longer-id", ["tools:\n  cat_long: {mem: 1}\n  cat.*: {mem: 2}", D], job("cat_long"), "1.yml:3", "`cat$`"),
     ("key-catches-longer-id", ["tools:\n  cat_long: {mem: 1}\n  cat: {mem: 2}", D], job("cat_long"), "1.yml:3", "`cat$`"),
     ("key-catches-longer-id", ["tools:\n  s/cat2/.*: {mem: 1}\n  s/cat/*: {mem: 2}", D], job("s/cat2/1"), "1.yml:3", "`s/cat/.*`"),
     ("tag-never-offered", ["tools:\n  t: {scheduling: {require: [big_mem]}}", "destinations: {d: {runner: x, scheduling: {accept: [mem-big]}}}"], job("t"), "1.yml:2", "`mem-big`"),
@@ -45,7 +47,7 @@ def test_sound_config_raises_no_alarm(load):
           align:
             mem: 12
             rules:
-              - {id: large, if: false}
+              - {id: large, if: false, scheduling: {require: [nowhere]}}
           a/1\+g/.+:
             cores: 2  # noqa: T102
           silenced:
@@ -67,5 +69,5 @@ def test_sound_config_raises_no_alarm(load):
 
 
 def test_a_value_that_a_condition_skipped_was_not_read_too_early(load):
-    engine = load(RULE + "      - {if: input_size > 5 and entity.gpus}\n      - {if: true, gpus: 1}", D)
+    engine = load(RULE + "      - {if: input_size > 5 and entity.gpus}\n      - {if: true, gpus: 1, cores: 1}", D)
     assert explain(engine, job("t", 1)).findings == []

@@ -13,7 +13,8 @@ from tests.support import EXAMPLE, SHED
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 needs_browser = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed; put it on PATH or in $CHROMIUM.")
-expect.set_options(timeout=90_000)
+TIMEOUT = int(os.environ.get("BROWSER_TIMEOUT_MS", 60_000))
+expect.set_options(timeout=TIMEOUT)
 
 
 @pytest.fixture(scope="module")
@@ -26,18 +27,22 @@ def server(tmp_path_factory):
 def browser():
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-quic"]
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+        with playwright.chromium.launch(executable_path=CHROMIUM, args=flags) as browser:
+            yield browser
 
 
 @pytest.fixture
 def page(server, browser):
     with browser.new_context(base_url=server.url, permissions=["clipboard-read", "clipboard-write"]) as context:
         page, errors = context.new_page(), []
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(TIMEOUT)
         page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))
         page.goto("/sites/example/")
-        page.keyboard.type(f"admin\t{server.password}\n")
+        page.get_by_label("Username").fill("admin")
+        page.keyboard.press("Tab")
+        page.keyboard.type(server.password)
+        page.keyboard.press("Enter")
         expect(page.get_by_text("Open reviews")).to_be_visible()
         yield page
         assert errors == []
@@ -118,7 +123,7 @@ def test_take_a_cluster_offline_mend_what_breaks_and_export_the_patch(page, tmp_
     text = editor.input_value()
     editor.fill(text.replace("max_accepted_mem: 120", "max_accepted_mem: lots"))
     page.get_by_role("button", name="Save as a draft").click()
-    expect(page.locator(".problems")).to_contain_text("destinations.yml:28")
+    expect(page.locator(".problems")).to_contain_text("destinations.yml:27")
     editor.fill(text.replace("max_accepted_mem: 120", "max_accepted_mem: 750"))
     page.get_by_role("button", name="Try again").click()
     expect(page.locator(".verdict h2")).to_contain_text("would move")
@@ -135,7 +140,7 @@ def test_take_a_cluster_offline_mend_what_breaks_and_export_the_patch(page, tmp_
 def test_send_a_trace_to_someone_without_an_account(page, browser):
     explain(page, "export_to_archive", "1")
     expect(page.locator("#result")).to_contain_text("not-a-real-password")
-    page.get_by_role("link", name="Destinations (").click()
+    page.get_by_role("link", name="Destinations (").first.click()
     expect(page.locator("[data-current]")).to_contain_text("Destinations")
     page.get_by_role("link", name="Share").click()
     page.get_by_label("Hide more").fill("archive.example.org")

@@ -189,3 +189,13 @@ def test_only_suggestions_that_work_are_shown(load):
     assert suggestions["classroom"][0] == "Give the user the role `course`."
     assert suggestions["closed"] == []
     assert engine.trace(job(size=20)).candidates == ["large"]  # trying them left nothing behind
+
+
+def test_an_unplaced_job_names_the_rule_that_pinned_it(load):
+    pinned = "users:\n  ada:\n    rules:\n      - {id: pin, if: true, scheduling: {require: [tiny]}}\n"
+    engine = load(CONFIG + "  tiny: {max_accepted_mem: 1, scheduling: {require: [tiny]}}\n" + pinned)
+    trace = explain(engine, job(user={"email": "ada"}))
+    assert wording.summary(trace)[0].startswith("The rule `pin` of the user `ada` requires `tiny`")
+    assert ("small", "Take out the rule `pin` of the user `ada`.") in [
+        (to, way.text) for to, way in wording.ways_out(trace)
+    ]

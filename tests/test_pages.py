@@ -158,3 +158,21 @@ def test_the_deployment_checks_are_clean_behind_tls():
         command, env=os.environ | {"VORTEXUI_URL": "https://vortex.example.org"}, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stderr
+
+
+def test_a_short_tool_name_is_asked_about_before_it_is_taken_for_an_id(upload, signed_in):
+    body = {"revision": upload(CONFIG.replace("  align:", "  shed/repos/lab/align/align/.*:")).pk, "tool": "align"}
+    client = signed_in("viewer")
+    (meant,) = client.post("/sites/lab/explain/", body).context["full_ids"]
+    assert "4 cores" in finished(client, client.post("/sites/lab/explain/", body | {"meant": meant})).text
+
+
+def test_an_admin_can_delete_a_site(upload, signed_in):
+    revision, client = upload(), signed_in()
+    traces.request_trace(revision, job(), by="ada")
+    assert f"{revision.created_at:%Y-%m-%d %H:%M}</time>" in client.get("/sites/lab/revisions/").text
+    client.post("/sites/lab/settings/", {"action": "delete", "name": "other"})
+    assert Revision.objects.exists()
+    client.post("/sites/lab/settings/", {"action": "delete", "name": "lab"})
+    work()
+    assert not Revision.objects.exists()

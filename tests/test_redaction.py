@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import job
-from traces.analysis import redaction
+from traces.analysis import redaction, secrets
 from traces.workflows.explaining import explain
 
 SECRET = "s3cr3t-Value"
@@ -20,6 +20,11 @@ SECRET = "s3cr3t-Value"
         f"https://example.org/?api_key={SECRET}&page=1",
         f"Authorization: Bearer {SECRET}",
         f"os.environ.get('DB_PASS', '{SECRET}')",
+        f"DBPASS={SECRET}",
+        f"accessKey: {SECRET}",
+        f"https://galaxy.example.org/api?key={SECRET}",
+        f"curl -u svc:{SECRET} x",
+        f"get(url, auth=('svc', '{SECRET}'))",
         f"settings['token'] = '{SECRET}'",
     ],
 )
@@ -30,7 +35,15 @@ def test_a_secret_is_known_by_where_it_stands(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["sorted(d, key=lambda d: d.id)", "password: '{db_password}'", "use_token: true", "bypass: 1"]
+    "text",
+    [
+        "sorted(d, key=lambda d: d.id)",
+        "password: '{db_password}'",
+        "use_token: true",
+        "bypass: 1",
+        "max_tokens: 4096",
+        "f(sort_key=lambda d: 1)",
+    ],
 )
 def test_code_and_switches_stay_readable(text):
     assert redaction.Redactor([]).text(text) == text
@@ -48,9 +61,26 @@ def test_a_secret_is_hidden_wherever_it_has_travelled(load):
         destinations: {{d: {{runner: x}}}}
     """)
     trace = explain(engine, job("t", user={"email": "grace.hopper@example.org", "username": "amazing"}))
-    secrets = redaction.config_secrets(engine.config)
-    hidden = redaction.Redactor(secrets, redaction.people_in(trace), ["harmless"]).apply(trace)
+    known = secrets.in_config(engine.config)
+    hidden = redaction.Redactor(known, redaction.people_in(trace), ["harmless"]).apply(trace)
     for private in (SECRET, "grace", "amazing", "987654", "harmless", "x1"):
         assert private in trace.model_dump_json()
         assert private not in hidden.model_dump_json()
     assert (hidden.outcome, hidden.destination) == ("scheduled", "d")
+
+
+def test_ids_that_look_telling_and_common_passwords_do_not_garble_a_trace(load):
+    engine = load("""
+        tools:
+          t:
+            rank: helpers.weighted_random_sampling(candidate_destinations)
+            params: {db: "postgresql://galaxy:galaxy@db/x"}
+            rules: [{if: "user and user.username in ['alice']"}]
+        destinations: {pulsar-auth: {runner: x}, token-ring: {runner: x}}
+    """)
+    trace = explain(engine, job("t/1.0+galaxy1"))
+    known = {*secrets.in_config(engine.config), *secrets.in_data(trace)}
+    hidden = redaction.Redactor(known, redaction.people_named(engine.config)).apply(trace)
+    assert (hidden.odds, hidden.job.tool.id) == (trace.odds, "t/1.0+galaxy1")
+    assert ":galaxy@" not in hidden.model_dump_json()
+    assert "alice" not in hidden.model_dump_json()

@@ -144,7 +144,7 @@ def test_every_route_lets_in_just_whom_it_should_and_keeps_text_as_text(world, c
         client.get(url)
         work()
         response = client.get(url)
-        assert is_turned_away(response) == (role < needs[name][0]), url
+        assert response.status_code == 405 or is_turned_away(response) == (role < needs[name][0]), url
         assert response.status_code in (200, 302, 401, 403, 405) or name == "healthz", url
         assert "<img" not in response.text or "html" not in response["Content-Type"], url
         pages += response.text

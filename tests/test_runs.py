@@ -62,8 +62,9 @@ def test_a_run_that_keeps_losing_its_worker_fails_visibly_and_leaves_nothing(rev
 
 def test_cancelling_takes_back_what_was_done(review):
     running = runs.claim("bulk")
+    step = reviews.compare(running)
     runs.cancel(review.run, by="ada")
-    runs.complete(running, reviews.compare(running))
+    runs.complete(running, step)
     assert (fresh(review.run).status, ReviewedJob.objects.count()) == ("failed", 0)
 
 

@@ -56,7 +56,7 @@ def test_config_code_reaches_nothing_of_ours(load, tmp_path, monkeypatch):
         ("hog = bytearray(3 * 1024**3)", "ran out of memory"),
         ("import ctypes; ctypes.string_at(0)", "Segmentation fault"),
         ("import os; os._exit(3)", "exit status 3"),
-        ("import os; os.write(4, b'nonsense\\n'); os.write(5, b'nonsense\\n')", "garbled"),
+        ("import os; os.write(3, b'nonsense\\n')", "garbled"),
         ("raise SystemExit", "SystemExit"),
     ],
 )

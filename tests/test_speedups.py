@@ -104,7 +104,7 @@ def test_speedups_and_watching_change_no_answer(load, tmp_path, seed):
     decisions = list(plain.decide(jobs))
     assert list(fast.decide(jobs)) == decisions
     assert list(fast.outline(jobs)) == list(plain.outline(jobs))
-    assert (fast.config, fast.dump()) == (plain.config, plain.dump())
+    assert (fast.config, fast.dump().data) == (plain.config, plain.dump().data)
     for each, decision in zip(jobs[:20], decisions, strict=False):
         trace = fast.trace(each)
         assert trace.model_dump(exclude={"plain"}) == plain.trace(each).model_dump(exclude={"plain"})
@@ -130,16 +130,25 @@ def test_speedups_and_watching_change_no_answer(load, tmp_path, seed):
         )
 
 
-def test_code_that_changes_a_rule_does_not_reach_the_next_job(load):
-    text = """
+@pytest.mark.parametrize("code", ["entity.rules['late'].mem = 9", "mapper.destinations['d'].max_accepted_mem = 0"])
+def test_code_that_changes_the_config_itself_is_treated_as_by_plain_tpv(load, code):
+    text = f"""
         tools:
           t:
             rules:
-              - {if: input_size > 1, execute: "entity.rules['late'].mem = 9"}
-              - {id: late, if: true, mem: 1}
-        destinations: {d: {runner: x}}
+              - {{if: input_size > 1, execute: "{code}"}}
+              - {{id: late, if: true, mem: 1}}
+        destinations: {{d: {{runner: x}}, e: {{runner: x}}}}
     """
-    assert [each.mem for each in load(text).decide([job("t", 2), job("t", 0)])] == [9, 1]
+    jobs = [job("t", size) for size in (0, 2, 0)]
+    fast, plain = (list(load(text, plain=plain).decide(jobs)) for plain in (False, True))
+    assert fast == plain
+    assert fast[0] != fast[1]
+
+
+def test_sets_have_one_order_in_every_engine(load):
+    text = "tools: {t: {params: {p: '{list(set(\"abcdefghij\"))}'}}}\ndestinations: {d: {runner: x}}"
+    assert load(text).trace(job("t")).params == load(text).trace(job("t")).params
 
 
 PIECES = st.sampled_from(["a", "b", "/", ".", "*", "+", "?", ".*", "/*", "|", r"\.", r"\w", "[ab]", "(a)", "{2}", "$"])

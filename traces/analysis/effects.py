@@ -1,6 +1,7 @@
 """Compares one job's two decisions, finds the config changes behind the difference, and keeps count."""
 
 from traces.analysis import wording
+from traces.analysis.editing import OFFLINE
 from traces.analysis.mentions import Groups
 from traces.documents.base import RESOURCES
 from traces.documents.config import Config
@@ -8,7 +9,7 @@ from traces.documents.decision import FAILURES, Decision, Outline
 from traces.documents.job import Job, tool_name
 from traces.documents.review import CauseGroup, ChangedJob, ConfigChange, Count, Effect, Expected, Load, Shift, Tally
 
-_COMPARED = ("outcome", "candidates", "destination", *RESOURCES, "params", "env", "runner")
+_COMPARED = ("outcome", "candidates", "destination", *RESOURCES, "params", "env", "runner", "resubmit", "handler_tags")
 _SELECTS = ("tags.", "max_accepted", "min_accepted", "abstract", "order of destinations")
 
 
@@ -68,6 +69,8 @@ class Comparer:
             if change.kind == "destinations" and change.action != "reordered" and (change.rule or _sets(change))
             for key in (change.key, *change.heirs)
         }
+        offline = [{e.key for e in config.destinations if OFFLINE in config.tags(e).require} for config in self.configs]
+        self.taken_offline = offline[1] - offline[0]
         self.anywhere = [change for change in changes if change.kind in ("global", "pools")]
 
     def add(self, tally: Tally, job: Job, before: Outline, after: Outline, probe: bool) -> ChangedJob | None:
@@ -77,8 +80,11 @@ class Comparer:
         tally.exercised.update(change.number for change in touching)
         if "undecided" in (before.outcome, after.outcome):
             count.undecided += 1
+            side = int(after.outcome == "undecided")
+            count.undecided_why[wording.why_undecided(self.configs[side], (before, after)[side])] += 1
         else:
             _add_flows(count, before, after)
+        count.still_on_offline.update(self.taken_offline.intersection(after.possible))
         if not (effect := effect_of(before, after)):
             return None
         count.effects[effect] += 1
@@ -151,7 +157,6 @@ def _shares(decision: Decision) -> dict[str, float]:
 
 def _add_flows(count: Count, before: Outline, after: Outline) -> None:
     was, now = _shares(before), _shares(after)
-    count.random += len(was) > 1 or len(now) > 1
     for loads, decision, shares in ((count.before, before, was), (count.after, after, now)):
         for name in decision.possible:
             if name not in loads:
@@ -159,6 +164,7 @@ def _add_flows(count: Count, before: Outline, after: Outline) -> None:
             loads[name].add(decision, shares[name])
     if was == now:
         return
+    count.random += len(was) > 1 or len(now) > 1
     gains = {name: share - was.get(name, 0) for name, share in now.items() if share > was.get(name, 0)}
     for source, share in was.items():
         if (loss := share - now.get(source, 0)) > 0:

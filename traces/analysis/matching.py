@@ -14,7 +14,7 @@ from traces.documents.job import tool_name
 
 SAMPLE_VERSION = "1.0.0"
 _PLAIN = regex.compile(r"[\w./@ -]*?(\.\*|/\*)?")
-_HUGE_REPEAT = regex.compile(r"\{\d*,?\d{3,}|\{.*\{.*\{")  # the regex module unrolls these as it compiles
+_MAX_UNROLLED = 10_000
 
 
 @lru_cache(maxsize=50_000)
@@ -27,10 +27,19 @@ def match_end(key: str, name: str) -> int | None:
         rest = name[len(stem) :]
         return len(name) if plain[1] == ".*" else len(name) - len(rest.lstrip("/") if plain[1] else rest)
     try:
-        found = None if _HUGE_REPEAT.search(key) else regex.match(key, name, timeout=0.05)
-    except (TimeoutError, regex.error):
+        found = None if _unrolled(sre_parser.parse(key)) > _MAX_UNROLLED else regex.match(key, name, timeout=0.05)
+    except (TimeoutError, regex.error, sre.error, RecursionError):
         return None
     return found.end() if found else None
+
+
+def _unrolled(node: Any) -> int:
+    """The regex module writes out counted repeats as it compiles, and has no time limit for that."""
+    if not isinstance(node, tuple | list | sre_parser.SubPattern):
+        return 0
+    if isinstance(node, tuple) and node[0] in (sre.MAX_REPEAT, sre.MIN_REPEAT) and isinstance(node[1], tuple):
+        return int(max(node[1][0], 1) * _unrolled(node[1][2]))
+    return 1 + sum(map(_unrolled, node))
 
 
 def matching(config: Config, kind: str, name: str) -> list[tuple[Entry, int]]:
@@ -82,14 +91,22 @@ def sample_names(config: Config, kind: str) -> dict[str, Entry]:
     return {name: entry for entry in entries if (name := sample_name(entry.key))}
 
 
+def full_ids(config: Config, typed: str) -> list[str]:
+    """What a short name, as pages show it, may stand for when no key matches it as it is."""
+    if "/" in typed or matching(config, "tools", typed):
+        return []
+    return [name for name in sample_names(config, "tools") if tool_name(name).lower() == typed.lower()]
+
+
 def literal_part(key: str) -> str:
     return key.removesuffix("$").removesuffix(".*").removesuffix("*")
 
 
 def escaped(key: str) -> str:
     """The key with the signs escaped that keep it from matching its own text."""
-    stem = literal_part(key)
-    return regex.sub(r"([+()])", r"\\\1", stem) + key[len(stem) :]
+    return regex.sub(
+        r"(?<=\w)\+(?=\w)" if "|" in key or "(?" in key else r"(?<=\w)\+(?=\w)|(?<!\\)[()]", r"\\\g<0>", key
+    )
 
 
 @dataclass

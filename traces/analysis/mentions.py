@@ -1,5 +1,6 @@
 """What a config's code tests a job for: sizes, versions, parameters, roles, history tags, and live facts."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -81,6 +82,20 @@ class Mentions:
     def roles(self) -> list[str]:
         return _texts(each for block in self._blocks("all_roles") for each in block.compared_with("name", "all_roles"))
 
+    def addresses(self) -> list[str]:
+        """Whole ones, or endings such as a domain."""
+        return _texts(each for block in self._blocks(".email") for each in block.compared_with("email"))
+
+    def usernames(self) -> list[str]:
+        return _texts(each for block in self._blocks(".username") for each in block.compared_with("username"))
+
+    def users(self) -> dict[str, User]:
+        """Someone for each address and name that the code singles out."""
+        addresses = (re.sub(r"^@|^(?=[^@]*$)\.?", "someone@", each) for each in self.addresses() if "." in each)
+        return {each: User(email=each) for each in addresses} | {
+            f"user {n}": User(username=n) for n in self.usernames()
+        }
+
     def history_tags(self) -> list[str]:
         return _texts(each for block in self._blocks("user_tname") for each in block.compared_with("user_tname"))
 
@@ -126,6 +141,10 @@ class Groups:
         self.all += [Group(name=f"role {name}", kind="role", user=User(roles=[name])) for name in roles]
         self.all += [Group(name=f"role {name}", kind="code", user=User(roles=[name])) for name in self.coded]
         self.all += [Group(name=name, kind="user", user=User(email=name)) for name in users]
+        self._in_code = {
+            name: user for c in configs for name, user in everywhere(c).users().items() if name not in users
+        }
+        self.all += [Group(name=name, kind="code", user=user) for name, user in self._in_code.items()]
         self._role_names = {
             entry.key: name for config in configs for name, entry in sample_names(config, "roles").items()
         }
@@ -134,7 +153,7 @@ class Groups:
         """One group for each job, so that counts add up: the user's own entry first, then the first known role."""
         if not job.user:
             return ANONYMOUS
-        if self._keys("users", job.user.email):
+        if job.user.email in self._in_code or self._keys("users", job.user.email):
             return job.user.email
         for role in job.user.roles:
             if keys := self._keys("roles", role):

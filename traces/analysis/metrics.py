@@ -14,7 +14,9 @@ from traces.documents.review import Load
 from traces.documents.trace import Trace
 
 
-def count_job(usage: Usage, job: Job, outline: Outline, group: str) -> None:
+def count_job(usage: Usage, config: Config, job: Job, outline: Outline, group: str) -> None:
+    if outline.outcome == "undecided":
+        usage.undecided_why[wording.why_undecided(config, outline)] += 1
     usage.jobs += 1
     usage.random += len(outline.possible) > 1
     usage.outcomes[outline.outcome] += 1
@@ -77,6 +79,7 @@ def metrics_of(usage: Usage, config: Config | None) -> Metrics:
         tools=dict(usage.tools.most_common()),
         groups=dict(usage.groups.most_common()),
         agreement=dict(usage.agreement),
+        undecided_why=usage.undecided_why,
     )
     if config:
         used = {(config.definitions[index].kind, config.definitions[index].key) for index in usage.used}
@@ -143,6 +146,9 @@ def as_csv(metrics: Metrics) -> str:
         # A spreadsheet would run a cell that starts like a formula.
         writer.writerow([metric, f"'{subject}" if subject.lstrip()[:1] in tuple("=+-@") else subject, _figure(value)])
     return output.getvalue()
+
+
+CONTENT_TYPES = {"json": "application/json", "text": "text/plain", "csv": "text/csv"}
 
 
 def export(metrics: Metrics, form: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from traces.analysis.matching import SAMPLE_VERSION, sample_name, sample_names
+from traces.analysis.matching import SAMPLE_VERSION, matching, sample_name, sample_names
 from traces.analysis.mentions import Groups, Mentions, definitions_of, entries_for, everywhere
 from traces.documents.config import Config
 from traces.documents.job import Input, Job, Queue, Tool, User
@@ -29,7 +29,12 @@ class Probes:
         # Rules of users, roles and destinations, which can test any tool's job.
         self.shared = [definitions_of(c, c.of_kind("users", "roles", "destinations")) for c in self.configs]
         keys = [key for change in changes if change.kind == "tools" for key in (change.key, *change.heirs)]
-        self.changed_tools = list(dict.fromkeys(filter(None, map(sample_name, keys))))
+        # A broad key also applies to tools that have entries of their own.
+        touched = set(keys)
+        caught = [
+            n for n in self.known if any(e.key in touched for c in self.configs for e, _ in matching(c, "tools", n))
+        ]
+        self.changed_tools = list(dict.fromkeys([*filter(None, map(sample_name, keys)), *caught]))
         if any(change.kind != "tools" or change.key in (before.default, after.default) for change in changes):
             self.tools = list(dict.fromkeys([*self._named_in_code(), *self.known, *self.changed_tools, UNLISTED_TOOL]))
         else:
@@ -70,9 +75,9 @@ class Probes:
             yield base.but(user=None)
             yield from (base.with_size(size) for size in sorted(sizes))
             yield from _variations(base, mentions + shared if name in representatives else mentions)
-            roles = dict.fromkeys(role for each in mentions for role in each.roles())
-            for role in roles:
-                yield from (base.with_size(size).but(user=User(roles=[role])) for size in sorted({SMALL_GB, *sizes}))
+            users = [User(roles=[role]) for each in mentions for role in each.roles()]
+            for user in (*users, *(user for each in mentions for user in each.users().values())):
+                yield from (base.with_size(size).but(user=user) for size in sorted({SMALL_GB, *sizes}))
             if name in representatives:
                 yield from (base.with_size(size) for size in shared_sizes)
                 yield from (base.but(history_tags=[tag]) for tag in tags)

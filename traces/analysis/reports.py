@@ -79,6 +79,8 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
     if trace.message and trace.outcome != "unplaced":
         yield "text", trace.message.strip()
     yield from (("text", line) for line in wording.summary(trace))
+    for destination, way in wording.ways_out(trace):
+        yield "item", f"Would place it on `{destination}`: {way.text}{f' ({way.at.place})' if way.at else ''}"
     yield from (("item", line) for line in wording.caveats(trace))
     if trace.findings:
         yield "heading", "Findings"
@@ -107,8 +109,6 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
     for verdict in sorted(trace.destinations, key=lambda each: not each.fits):
         why = " ".join(map(wording.reason, verdict.reasons)) or verdict.rejected_as or ""
         yield "item", f"{'fits' if verdict.fits else 'no'}: `{verdict.id}` {why}".strip()
-        if trace.outcome == "unplaced":
-            yield from (("detail", f"Would work: {each.text}") for each in verdict.suggestions)
     if trace.rank and trace.ranking:
         scores = {each.id: each.score for each in trace.rank.scores}
         yield "heading", "Ranking"
@@ -143,8 +143,7 @@ def review_lines(review: Review) -> Iterator[Line]:
                 "item",
                 f"Tried on {wording.count(counted.total, noun)}{'' if counts in review.verdict else f': {counts}'}",
             )
-    if review.skipped_rules:
-        yield "item", f"Skipped and treated as not matched: {wording.quoted(review.skipped_rules)}"
+    yield from (("item", line) for line in review_wording.caveats(review))
     for result in review.expectations:
         if result.failures:
             yield "item", f"Expectation for {wording.job_title(result.expected.job)} fails. {' '.join(result.failures)}"

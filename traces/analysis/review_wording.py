@@ -39,10 +39,32 @@ def counts(tally: Count, noun: str) -> str:
     )
 
 
+def mostly_undecided(tally: Tally) -> bool:
+    return 2 * (tally.recorded.undecided + tally.probes.undecided) > tally.recorded.total + tally.probes.total
+
+
+def caveats(review: Review) -> list[str]:
+    lines = []
+    for counted, noun in ((review.tally.recorded, "job"), (review.tally.probes, "probe")):
+        lines += [
+            f"{count(times, noun)} can still land on `{name}`: an entry or rule of theirs accepts the tag `offline`."
+            for name, times in counted.still_on_offline.most_common(4)
+            if noun == "job" or name not in review.tally.recorded.still_on_offline
+        ]
+        if noun == "job" or not review.tally.recorded.undecided:
+            lines += wording.undecided_lines(counted.undecided_why, noun)
+    if review.skipped_rules:
+        lines.append(f"Skipped and treated as not matched: {quoted(review.skipped_rules)}.")
+    return lines
+
+
 def verdict(changes: list[ConfigChange], tally: Tally, expectations: list[ExpectationResult]) -> str:
     failed = sum(bool(each.failures) for each in expectations)
     parts = [f"{count(failed, 'expectation')} {'fails' if failed == 1 else 'fail'}"] if failed else []
     recorded, probes = tally.recorded, tally.probes
+    total, undecided = recorded.total + probes.total, recorded.undecided + probes.undecided
+    if changes and mostly_undecided(tally):
+        parts.append(f"Most jobs cannot be decided ({undecided:,} of {total:,}), so this review is incomplete")
     if recorded.changed:
         parts.append(counts(recorded, "job"))
         if probes.effects["broken"] and not recorded.effects["broken"]:
@@ -53,7 +75,6 @@ def verdict(changes: list[ConfigChange], tally: Tally, expectations: list[Expect
         parts.append("The merged config is the same")
     else:
         tried = listed(count(each.total, noun) for each, noun in ((recorded, "job"), (probes, "probe")) if each.total)
-        undecided = recorded.undecided + probes.undecided
         parts.append(
             f"No change in {tried}" + (f", of which {undecided:,} undecided" if undecided else "")
             if tried
@@ -187,4 +208,5 @@ def first_difference(before: Trace, after: Trace) -> str | None:
 def tone(review: Review) -> str:
     if review.count("broken") or any(each.failures for each in review.expectations):
         return "bad"
-    return "warn" if any(group.effect != "fixed" for group in review.tally.causes.values()) else "good"
+    is_calm = all(group.effect == "fixed" for group in review.tally.causes.values())
+    return "good" if is_calm and not mostly_undecided(review.tally) else "warn"

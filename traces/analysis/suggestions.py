@@ -66,8 +66,31 @@ def _other_sizes(job: Job, mentions: Mentions) -> Iterator[Suggestion]:
         yield Suggestion(text=f"Use {wording.size(size)} of input.", job=job.with_size(size))
 
 
-def config_changes(trace: Trace, verdict: DestinationVerdict) -> Iterator[Suggestion]:
-    """One way on the destination's side, and one on the tool's if the tool has an entry."""
+def config_changes(trace: Trace, verdict: DestinationVerdict, remote_files: set[str]) -> Iterator[Suggestion]:
+    for suggestion in (*_lifting_demands(trace, verdict), *_on_destination(trace, verdict), *_on_tool(trace, verdict)):
+        if suggestion.at and suggestion.at.file in remote_files:
+            suggestion.text += f" Do that in a file of your own, since {suggestion.at.file} comes from a URL."
+            suggestion.at = None
+        yield suggestion
+
+
+def _lifting_demands(trace: Trace, verdict: DestinationVerdict) -> Iterator[Suggestion]:
+    reason = verdict.reasons[0]
+    if len(verdict.reasons) > 1 or (reason.kind, reason.by) != ("missing_tag", "job") or not (setting := reason.at):
+        return
+    who = wording.owner(setting)
+    rule = next((r for r in trace.rules if (r.kind, r.key, r.name) == (setting.kind, setting.key, setting.rule)), None)
+    entry = next((e for e in reversed(trace.entries) if e.applied and e.how != "tool" and e.key == setting.key), None)
+    if rule:
+        yield Suggestion(text=f"Take out {who}.", without_rule=rule.handle, at=rule.location)
+    elif entry:
+        edit = Edit(kind=entry.kind, key=entry.key, field=f"tags.{reason.tag}", value="prefer")
+        yield Suggestion(
+            text=f"On {who}, move `{reason.tag}` from require to prefer.", edits=[edit], at=setting.location
+        )
+
+
+def _on_destination(trace: Trace, verdict: DestinationVerdict) -> Iterator[Suggestion]:
     edits, words = list[Edit](), []
     for reason in verdict.reasons:
         field = reason.field or f"tags.{reason.tag}"
@@ -83,8 +106,13 @@ def config_changes(trace: Trace, verdict: DestinationVerdict) -> Iterator[Sugges
         edits.append(Edit(kind="destinations", key=verdict.id, field=field, value=value))
         words.append(text)
     if edits:
-        yield Suggestion(text=f"On `{verdict.id}`, {wording.listed(words)}.", edits=edits, at=verdict.at)
+        first = verdict.reasons[0]
+        line = first.against if first.by == "job" else first.at
+        at = line.location if line and line.key == verdict.id else verdict.at
+        yield Suggestion(text=f"On `{verdict.id}`, {wording.listed(words)}.", edits=edits, at=at)
 
+
+def _on_tool(trace: Trace, verdict: DestinationVerdict) -> Iterator[Suggestion]:
     tool = next((each for each in reversed(trace.entries) if each.kind == "tools" and each.how == "key"), None)
     if not tool or any(
         each.kind == "rejected_tag" or (each.kind, each.by) == ("missing_tag", "job") for each in verdict.reasons

@@ -3,14 +3,14 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from traces.documents.base import RESOURCES, Location
-from traces.documents.config import Setting
-from traces.documents.decision import Decision
+from traces.documents.config import Config, Setting
+from traces.documents.decision import Decision, Outline
 from traces.documents.job import Job, User, tool_label, tool_name
-from traces.documents.trace import DestinationVerdict, Gap, PoolStep, Reason, Trace
+from traces.documents.trace import DestinationVerdict, Gap, PoolStep, Reason, Suggestion, Trace
 
 SINGULAR = {
     "tools": "tool",
@@ -68,7 +68,7 @@ def resources(decision: Any) -> str:
 
 
 def size(gigabytes: float) -> str:
-    return f"{number(gigabytes)} GB" if gigabytes >= 0.1 or not gigabytes else f"{number(gigabytes * 1024)} MB"
+    return f"{number(gigabytes)} GB"
 
 
 def who(job: Job) -> str:
@@ -92,7 +92,8 @@ def owner(setting: Setting) -> str:
     fixed = {"tool": "the tool's own requirement", "builtin": "TPV's secure default", "fact": "an assumed fact"}
     if setting.how in fixed or not setting.kind:
         return fixed.get(setting.how, "a side effect of config code")
-    entry = f"the {SINGULAR[setting.kind]} `{tool_name(setting.key or '')}`"
+    noun = f"{SINGULAR[setting.kind]}{' entry' if setting.key == 'default' else ''}"
+    entry = f"the {noun} `{tool_name(setting.key or '')}`"
     return f"{rule_name(setting.rule)} of {entry}" if setting.rule else entry
 
 
@@ -190,7 +191,32 @@ def _unplaced(trace: Trace) -> list[str]:
         return [_fits(trace), *dropped, *_passed_over(trace)]
     if not (nearest := nearest_miss(trace)):
         return [] if trace.destinations else ["The config has no destinations that are not abstract."]
-    return [f"The nearest miss is `{nearest.id}`. " + " ".join(map(reason, nearest.reasons))]
+    return [*_narrowed_by(trace), f"The nearest miss is `{nearest.id}`. " + " ".join(map(reason, nearest.reasons))]
+
+
+def _narrowed_by(trace: Trace) -> Iterator[str]:
+    """A requirement that alone keeps the job from a destination is as much the cause as the nearest miss is."""
+    sole = {
+        v.reasons[0].tag: v.reasons[0] for v in trace.destinations if len(v.reasons) == 1 and v.reasons[0].by == "job"
+    }
+    for tag in trace.tags.require:
+        offering = [each.id for each in trace.destinations if tag in each.tags.offered]
+        if offering and tag in sole and (setting := sole[tag].at):
+            who = owner(setting)
+            yield f"{who[0].upper()}{who[1:]} requires `{tag}`{_at(setting)}, which leaves only {quoted(offering, 3)}."
+
+
+def ways_out(trace: Trace) -> list[tuple[str, Suggestion]]:
+    """For an unplaced job, with where each leads: those to the nearest miss, then lifting what holds the job back."""
+    if trace.outcome != "unplaced" or not (nearest := nearest_miss(trace)):
+        return []
+    ways = {each.text: (nearest.id, each) for each in nearest.suggestions}
+    for verdict in trace.destinations:
+        if all(each.by == "job" for each in verdict.reasons):
+            for each in verdict.suggestions:
+                if len(ways) < 6 and not any(edit.kind == "destinations" for edit in each.edits):
+                    ways.setdefault(each.text, (verdict.id, each))
+    return list(ways.values())
 
 
 def ranking(trace: Trace) -> str:
@@ -207,7 +233,7 @@ def ranking(trace: Trace) -> str:
             return f"{quoted(tied, 3)} tie on tag score, so the order in the files decided."
         return f"`{tied[0]}` has the best tag score."
     code = f"Rank code{_at(trace.rank.code)}"
-    if trace.chance != "rank":
+    if not trace.ranked_by_chance:
         return f"{code} set the order, not the tag scores."
     if len(trace.odds) == 1:
         seeds = sum(trace.odds.values())
@@ -295,7 +321,7 @@ def caveats(trace: Trace) -> list[str]:
         seeds = sum(trace.odds.values())
         odds = listed(f"`{name}` {times / seeds:.0%}" for name, times in Counter(trace.odds).most_common())
         lines.append(f"Chance decided. Over {seeds} seeds: {odds}.")
-    elif trace.chance == "rule":
+    if trace.ruled_by_chance:
         lines.append(
             f"Config code drew a random number{_at(trace.chance_at)}, so another seed may give another answer."
         )
@@ -310,6 +336,17 @@ def caveats(trace: Trace) -> list[str]:
     if job.unknown:
         lines.append(f"The job's record does not tell {unknown(job.unknown)}.")
     return lines
+
+
+def why_undecided(config: Config, outline: Outline) -> str:
+    if outline.request or not outline.reached:  # it got past the job's rules
+        return outline.message or ""
+    rule = config.definitions[outline.reached[-1]]
+    return f"{outline.message} Skip the rule `{rule.rule if rule.named else rule.place}` to decide without it."
+
+
+def undecided_lines(reasons: Counter[str], noun: str = "job") -> list[str]:
+    return [f"{count(times, noun)} undecided. {reason}" for reason, times in reasons.most_common(2)]
 
 
 def unknown(facts: Iterable[str]) -> str:

@@ -13,7 +13,7 @@ from traces.documents.job import Job, RecordedJob
 from traces.documents.metrics import Metrics
 from traces.documents.review import Review
 from traces.documents.trace import Trace
-from traces.services import shares
+from traces.services import hiding
 from traces.services.accounts import Role, role_of
 
 
@@ -24,7 +24,7 @@ class Record(serializers.ModelSerializer[Any]):
         return str(self.context["request"].build_absolute_uri(record.get_absolute_url()))
 
     def shown(self, document: BaseModel, *revisions: models.Revision | None) -> Any:
-        return shares.for_user(document, self.context["request"].user, *revisions).model_dump(mode="json")
+        return hiding.for_user(document, self.context["request"].user, *revisions).model_dump(mode="json")
 
     def result(self, record: Any, *revisions: models.Revision | None) -> Any:
         """A list leaves it out, as it can be large."""
@@ -101,11 +101,11 @@ class TraceRecord(RunRecord):
 
     @holds(Job)
     def get_job(self, record: models.Trace) -> Any:
-        return self.shown(record.job)
+        return self.shown(record.job, *hiding.revisions_of(record))
 
     @holds(Trace)
     def get_trace(self, record: models.Trace) -> Any:
-        return self.result(record, record.revision)
+        return self.result(record, *hiding.revisions_of(record))
 
 
 class ReviewRecord(RunRecord):

@@ -19,7 +19,7 @@ from traces.api import bodies, records
 from traces.documents.base import Problem, bad_input
 from traces.documents.files import ImportOptions, Upload
 from traces.documents.job import RecordedJob
-from traces.services import access, contents, jobs, replays, reviews, revisions, runs, shares, traces
+from traces.services import access, contents, hiding, jobs, replays, reviews, revisions, runs, shares, traces
 from traces.services.accounts import Role
 from traces.sources import uploads
 from traces.sources.job_tables import JobTable, TableOptions
@@ -108,7 +108,7 @@ class Revisions(Resource):
     def dump(self, request: Request, pk: str) -> HttpResponse:
         """The merged config."""
         revision, form = self.done(), self.form("json", "yaml", "text")
-        text = reports.dump_as(shares.for_user(contents.dump(revision), request.user, revision), form)
+        text = reports.dump_as(hiding.for_user(contents.dump(revision), request.user, revision), form)
         return HttpResponse(text, "application/json" if form == "json" else "text/plain; charset=utf-8")
 
     @extend_schema(responses={200: {"type": "array", "items": {"type": "object"}}})
@@ -116,7 +116,7 @@ class Revisions(Resource):
     def findings(self, request: Request, pk: str) -> Response:
         revision = self.done()
         return Response(
-            [each.model_dump() for each in shares.for_user(contents.findings(revision), request.user, revision)]
+            [each.model_dump() for each in hiding.for_user(contents.findings(revision), request.user, revision)]
         )
 
     @extend_schema(responses=_TEXT)
@@ -127,7 +127,7 @@ class Revisions(Resource):
 
 
 class Traces(Shareable):
-    queryset = models.Trace.objects.select_related("site", "run").defer("packed")
+    queryset = models.Trace.objects.select_related("site", "run", "revision").defer("packed")
     serializer_class = records.TraceRecord
     roles = {"create": Role.VIEWER, "pasted": Role.VIEWER}
 
@@ -238,9 +238,8 @@ class Replays(Resource):
     )
     @action(detail=True)
     def metrics(self, request: Request, pk: str) -> HttpResponse:
-        form = self.form("json", "text", "csv")
-        types = {"json": "application/json", "text": "text/plain; charset=utf-8", "csv": "text/csv; charset=utf-8"}
-        return HttpResponse(metrics.export(cast(models.Replay, self.done()).document, form), types[form])
+        form, replay = self.form(*metrics.CONTENT_TYPES), cast(models.Replay, self.done())
+        return HttpResponse(metrics.export(replay.document, form), f"{metrics.CONTENT_TYPES[form]}; charset=utf-8")
 
 
 class AccessChecks(Resource):

@@ -6,6 +6,7 @@ from traces.documents.job import Job
 
 Outcome = Literal["scheduled", "deferred", "refused", "unplaced", "error", "undecided"]
 OUTCOMES: tuple[Outcome, ...] = ("scheduled", "deferred", "refused", "unplaced", "error", "undecided")
+Chance = Literal["rank", "rule", "both"]
 FAILURES = ("refused", "unplaced", "error")
 
 
@@ -24,21 +25,31 @@ class Decision(Document):
     env: list[Any] = []
     # The entry behind `destination`, which `destination_name_override` can rename.
     destination_key: str | None = None
-    # Where config code drew random numbers: in the rank step, or in a rule or expression.
-    chance: Literal["rank", "rule"] | None = None
+    # Where config code drew random numbers: in the rank step, in a rule or expression, or in both.
+    chance: Chance | None = None
+    resubmit: list[Any] = []
+    handler_tags: list[Any] = []
+
+    @property
+    def ranked_by_chance(self) -> bool:
+        return self.chance in ("rank", "both")
+
+    @property
+    def ruled_by_chance(self) -> bool:
+        return self.chance in ("rule", "both")
 
     @property
     def possible(self) -> list[str]:
         """Where the job could land on another roll of the dice."""
         if self.destination_key is None:
             return []
-        if self.chance != "rank":
+        if not self.ranked_by_chance:
             return [self.destination_key]
         return [name for name in self.candidates if not self.dropped(name)]
 
     def dropped(self, candidate: str) -> bool:
         """Whether rank code left it out on purpose. A draw with replacement can leave out any, and shows by repeats."""
-        by_luck = self.chance == "rank" and len(set(self.ranking)) < len(self.ranking)
+        by_luck = self.ranked_by_chance and len(set(self.ranking)) < len(self.ranking)
         ranked = bool(self.ranking) or self.outcome == "unplaced"
         return ranked and candidate not in self.ranking and not by_luck
 
@@ -81,6 +92,7 @@ class Question(Document):
     edits: list[Edit] = []
     # Try this destination alone, without ranking.
     only: str | None = None
+    without_rule: str | None = None  # skipped for this job only
     stop_at_candidates: bool = False
     ask_every_candidate: bool = False
     seeds: int = 0  # for odds; goes with ask_every_candidate

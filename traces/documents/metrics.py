@@ -17,6 +17,7 @@ class Usage(Document):
     tools: Counter[str] = Counter()
     groups: Counter[str] = Counter()
     agreement: Counter[str] = Counter()
+    undecided_why: Counter[str] = Counter()
     candidates: set[str] = set()
     used: set[int] = set()
     reached: Counter[int] = Counter()
@@ -26,7 +27,7 @@ class Usage(Document):
         self.jobs += other.jobs
         self.random += other.random
         merge_loads(self.destinations, other.destinations)
-        for name in ("outcomes", "tools", "groups", "agreement", "candidates", "used", "reached", "matched"):
+        for name in type(self).model_fields.keys() - {"jobs", "random", "destinations"}:
             getattr(self, name).update(getattr(other, name))
 
 
@@ -52,6 +53,7 @@ class Metrics(Document):
     tools: dict[str, int]
     groups: dict[str, int]
     agreement: dict[str, int] = {}
+    undecided_why: Counter[str] = Counter()
     rules: list[RuleUse] = []
     unused_entries: list[Unused] = []  # users and roles
     unused_destinations: list[Unused] = []

@@ -99,6 +99,8 @@ class Count(Document):
 
     total: int = 0
     undecided: int = 0  # on either side, changed or not
+    undecided_why: Counter[str] = Counter()
+    still_on_offline: Counter[str] = Counter()  # by destination that the change takes offline
     random: int = 0
     effects: Counter[str] = Counter()
     flows: dict[str, dict[str, float]] = {}  # before -> after -> jobs
@@ -119,6 +121,8 @@ class Count(Document):
         self.undecided += other.undecided
         self.random += other.random
         self.effects.update(other.effects)
+        self.undecided_why.update(other.undecided_why)
+        self.still_on_offline.update(other.still_on_offline)
         for source, targets in other.flows.items():
             for target, jobs in targets.items():
                 self.flow(source, target, jobs)

@@ -90,6 +90,7 @@ class Suggestion(Document):
     text: str
     job: Job | None = None
     edits: list[Edit] = []
+    without_rule: str | None = None
     at: Location | None = None
 
 

@@ -54,7 +54,8 @@ class Child:
         self._buffer = bytearray()
         self._greeted = False
         private = [os.environ.get("VORTEXUI_DATA"), _ROOT if (_ROOT / "pyproject.toml").exists() else None]
-        command = [sys.executable, "-I", "-X", "utf8", Path(__file__).parent / "child/start.py", program]
+        # What -I does, except that it would ignore the hash seed, without which sets differ in order between engines.
+        command = [sys.executable, "-s", "-P", "-X", "utf8", Path(__file__).parent / "child/start.py", program]
         command += ["on" if sandboxed() else "off", *(Path(path).resolve() for path in private if path)]
         with theirs:
             self._process = _starter.submit(
@@ -63,7 +64,7 @@ class Child:
                     stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
-                    env={},
+                    env={"PYTHONHASHSEED": "0"},
                     cwd=self._scratch.name,
                     start_new_session=True,
                 )

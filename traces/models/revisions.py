@@ -66,6 +66,11 @@ class RevisionFile(models.Model):
         return self.name
 
     @property
+    def editable(self) -> str:
+        """The upload to edit for a change to this file. One from a URL is not in the site's repository."""
+        return self.name if self.role == self.Role.UPLOAD else "" if self.url else self.upload
+
+    @property
     def text(self) -> str:
         return Blob.text(self.blob_id)
 

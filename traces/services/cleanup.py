@@ -134,6 +134,9 @@ def _remove(kind: str, rows: QuerySet[Any], dry_run: bool) -> Iterator[Batch]:
         if not dry_run:
             if rows.model in parts:
                 model, field = parts[rows.model]
+                # From here on it can neither be opened nor shared, even if the deleting is interrupted.
+                going = {"state": Run.Status.FAILED, "failure": [{"message": "Clean-up is deleting it."}]}
+                Run.objects.filter(pk__in=still_due.values("run")).update(**going)
                 _delete(model.objects.filter(**{f"{field}__in": still_due}))
             _delete(still_due)
         yield Batch(kind, [str(name or "a failed upload")[:40] for _, name in chunk])
@@ -144,7 +147,9 @@ def _delete(rows: QuerySet[Any]) -> None:
         with transaction.atomic():
             if not (numbers := list(rows.values_list("pk", flat=True)[: BATCH * 5])):
                 return
-            rows.model.objects.filter(pk__in=numbers).only("pk").delete()
+            list(rows.model.objects.select_for_update().filter(pk__in=numbers).values_list("pk"))
+            still_due = list(rows.filter(pk__in=numbers).values_list("pk", flat=True))  # now that they are locked
+            rows.model.objects.filter(pk__in=still_due).only("pk").delete()
         time.sleep(PAUSE_SECONDS)  # lets a waiting writer in
 
 

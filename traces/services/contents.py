@@ -6,7 +6,7 @@ from functools import lru_cache
 from cachetools import LRUCache
 from pydantic import TypeAdapter
 
-from traces.analysis import redaction
+from traces.analysis import redaction, secrets
 from traces.documents.config import Config, Dump
 from traces.documents.files import ConfigFile, Upload
 from traces.documents.findings import Finding
@@ -56,20 +56,20 @@ def dump(revision: Revision) -> Dump:
     return Dump.model_validate_json(Blob.text(revision.dump_id))
 
 
-def secrets(revision: Revision) -> frozenset[str]:
+def secrets_of(revision: Revision) -> frozenset[str]:
     """Variable files count too: a name there can tell that a value is secret when the config's name for it does not."""
     digests = tuple(sorted(set(revision.files.values_list("blob", flat=True))))
-    return _secrets(revision.config_id, digests) | set(redaction.secrets_in(revision.options.get("variables", {})))
+    return _secrets(revision.config_id, digests) | set(secrets.in_data(revision.options.get("variables", {})))
 
 
 @lru_cache(maxsize=32)
 def _secrets(config_digest: str | None, digests: Sequence[str]) -> frozenset[str]:
-    written = redaction.text_secrets(map(Blob.text, digests))
-    return frozenset(written | redaction.config_secrets(_config(config_digest)) if config_digest else written)
+    written = secrets.in_texts(map(Blob.text, digests))
+    return frozenset(written | secrets.in_config(_config(config_digest)) if config_digest else written)
 
 
 def config_without_secrets(revision: Revision) -> Config:
-    return _without_secrets(revision.config_id, secrets(revision))
+    return _without_secrets(revision.config_id, secrets_of(revision))
 
 
 @lru_cache(maxsize=4)
@@ -88,7 +88,7 @@ _engines = _Engines(ENGINES_KEPT)
 
 
 def engine(revision: Revision, *, plain: bool = False) -> Engine:
-    key = (tuple(revision.files.filter(role="config").values_list("name", "blob")), plain)
+    key = (tuple(revision.files.filter(role="config").values_list("name", "blob", "url")), plain)
     if key not in _engines:
         _engines[key] = Engine(config_files(revision), plain=plain)
     return _engines[key]

@@ -5,7 +5,7 @@ from django.db.models import Q
 
 from traces.analysis import wording
 from traces.documents.job import Job as JobDescription
-from traces.models import Blob, Replay, Review, Site, Trace, pack
+from traces.models import Blob, Replay, Review, Run, Site, Trace, pack
 from traces.services import audit, replays, runs
 
 
@@ -21,8 +21,10 @@ def erase_user(site: Site, who: str, *, by: str) -> str:
     counts = jobs.count(), traces.count()
     if not any(counts):
         return "No job or trace belongs to that user."
-    for review in site.reviews.filter(run__state__in=["queued", "running"]).select_related("run"):
-        runs.cancel(review.run, by="an erasure, since it may hold that user's jobs")
+    for run in Run.objects.filter(
+        Q(review__site=site) | Q(replay__site=site) | Q(jobimport__site=site), state__in=["queued", "running"]
+    ):
+        runs.cancel(run, by="an erasure, since it may hold that user's jobs")
     for review in site.reviews.exclude(packed=b"").iterator():
         _scrub_review(review, addresses)
     for replay in site.replays.exclude(packed=b"").iterator():

@@ -94,6 +94,8 @@ def store(site: Site, rows: Iterable[Row], run: Run | None = None) -> Report:
         with transaction.atomic():
             if run and not runs.lock(run):
                 break
+            # Jobs that another import is still bringing in must stay if that one fails.
+            site.jobs.filter(galaxy_id__in=jobs).exclude(arriving=None).exclude(arriving=run).update(arriving=None)
             known = set(site.jobs.filter(galaxy_id__in=jobs).values_list("galaxy_id", flat=True))
             new = [job for number, job in reversed(jobs.items()) if number not in known]
             Job.objects.bulk_create(new, ignore_conflicts=True)

@@ -88,7 +88,7 @@ def count(run: Run) -> runs.Step:
         recorded, jobs, contents.engine(revision).outline(jobs, replay.skip_rules), strict=True
     ):
         group, agreement = groups.of(job), metrics.agreement(row.destination, outline) if row.destination else ""
-        metrics.count_job(usage, job, outline, group)
+        metrics.count_job(usage, groups.configs[0], job, outline, group)
         usage.agreement.update(filter(None, [agreement]))
         result = {
             "outcome": outline.outcome,

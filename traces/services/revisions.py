@@ -57,7 +57,12 @@ def draft(source: Revision, texts: dict[str, str], *, by: str, message: str, ups
 
 def edit(source: Revision, name: str, text: str, *, by: str, message: str = "") -> Revision:
     original = source.files.get(role="upload", name=name).text
-    return draft(source, {name: editing.with_line_ends_of(original, text)}, by=by, message=message or f"Edit {name}")
+    return draft(
+        source,
+        {name: editing.with_line_ends_of(original, text)},
+        by=by,
+        message=message or (source.draft and source.message) or f"Edit {name}",
+    )
 
 
 def take_offline(source: Revision, destination: str, *, by: str) -> Revision:

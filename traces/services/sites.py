@@ -5,8 +5,8 @@ from django.db import transaction
 from django.utils.text import slugify
 
 from traces.documents.base import bad_input
-from traces.models import Site
-from traces.services import audit
+from traces.models import Run, Site
+from traces.services import audit, replays, runs
 
 
 def _slug(name: str) -> str:
@@ -36,6 +36,7 @@ def set_skipped_rules(site: Site, handles: Iterable[str], *, by: str) -> None:
         site.skip_rules = handles
         site.save(update_fields=["skip_rules"])
         audit.record(by, "changed", f"the skipped rules to {', '.join(handles) or 'none'}", site)
+        replays.refresh(site)
 
 
 @transaction.atomic
@@ -45,3 +46,12 @@ def set_retention(site: Site, days: dict[str, int | None], *, by: str) -> None:
         f"{name.split('_')[1]} {f'{number} days' if number else 'for ever'}" for name, number in days.items()
     )
     audit.record(by, "changed", f"how long things are kept: {kept}", site)
+
+
+@transaction.atomic
+def delete(site: Site, *, by: str) -> None:
+    for kind in ("revision", "trace", "review", "replay", "jobimport", "accesscheck__revision"):
+        for run in Run.objects.filter(state__in=["queued", "running"], **{f"{kind}__site": site}):
+            runs.cancel(run, by=by)
+    audit.record(by, "deleted", f"the site {site}", site)
+    site.delete()

@@ -55,7 +55,8 @@ def perform(run: Run) -> None:
         connection.close_if_unusable_or_obsolete()
         runs.retry(run)
     except Exception as error:
-        log.exception("%s crashed", run)
+        if runs.held(run).exists():  # or else it was cancelled, and what it needed has gone
+            log.exception("%s crashed", run)
         message = f"Vortex UI itself failed ({type(error).__name__}). The worker's log has the details."
         runs.fail(run, [Problem(message=message)])
 

@@ -25,7 +25,7 @@ def check_yaml_size(name: str, text: str) -> None:
     """Refuses deep nesting and alias bombs from the stream of events, before anything is built."""
     sizes: dict[str, int] = {}
     open_nodes: list[tuple[str | None, int]] = []
-    nodes = 0
+    nodes, too_deep = 0, f"The file is nested more than {MAX_NESTING} levels deep."
     try:
         for event in yaml.parse(text, _FastLoader):
             anchor, line = getattr(event, "anchor", None), event.start_mark.line + 1 if event.start_mark else None
@@ -43,11 +43,13 @@ def check_yaml_size(name: str, text: str) -> None:
                 anchor, before = open_nodes.pop()
                 sizes[anchor or ""] = nodes - before
             if len(open_nodes) > MAX_NESTING:
-                raise bad_input(f"The file is nested more than {MAX_NESTING} levels deep.", name, line)
+                raise bad_input(too_deep, name, line)
             if nodes > MAX_NODES:
                 raise bad_input(f"With its aliases expanded, the file has more than {MAX_NODES:,} values.", name, line)
-    except yaml.YAMLError:
-        return  # whoever reads the file reports that, in the terms of its own YAML version
+    except yaml.YAMLError as error:
+        # Whoever reads the file reports any other, in the terms of its own YAML version.
+        if "nesting" in str(getattr(error, "problem", "")):  # libyaml's own limit, met while it looks ahead
+            raise bad_input(too_deep, name) from error
 
 
 class _TolerantLoader(yaml.SafeLoader):

@@ -5,10 +5,10 @@ from urllib.parse import quote
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from traces.analysis import matching, mentions, probes
+from traces.analysis import access_wording, matching, mentions, probes
 from traces.documents.access import AccessRow, GroupFacts
 from traces.models import AccessCheck, Run
-from traces.services import access, contents, shares, traces
+from traces.services import access, contents, hiding, traces
 from traces.services.accounts import Role
 from traces.web.forms import AccessForm
 from traces.web.job_forms import FactsForm
@@ -47,22 +47,9 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
     revision, site = check.revision, check.revision.site
     if page := waiting(request, check.run, "Trying every group on every destination", site=site, nav="access"):
         return page
-    matrix = shares.for_user(check.document, request.user, revision)
-    ordinary = next(row for row in matrix.rows if row.group.kind == "ordinary")
-
-    def differences(row: AccessRow) -> dict[str, list[str]]:
-        reached, usual = (
-            [name for name, cell in each.cells.items() if cell.best == "reach"] for each in (row, ordinary)
-        )
-        return {
-            "gains": [name for name in reached if name not in usual],
-            "losses": [name for name in usual if name not in reached],
-        }
-
-    rows = [
-        {"row": row, "number": number, "assumed": row.job.as_given()} | differences(row)
-        for number, row in enumerate(matrix.rows)
-    ]
+    matrix = hiding.for_user(check.document, request.user, revision)
+    headline, lines = access_wording.summary(matrix)
+    rows = [{"row": row, "number": number, "assumed": row.job.as_given()} for number, row in enumerate(matrix.rows)]
     initial = {"revision": revision, "tool": check.tool_id, "size": check.size_gb}
     return show(
         request,
@@ -73,7 +60,8 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
         revision=revision,
         matrix=matrix,
         rows=rows,
-        notable=[row for row in rows if row["gains"] or row["losses"]],
+        headline=headline,
+        lines=lines,
         form=AccessForm(site=site, initial=initial),
         tool_ids=matching.sample_names(contents.config(revision), "tools"),
     )

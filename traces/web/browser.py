@@ -13,7 +13,7 @@ from traces.documents.config import ENTRY_KINDS, Config, Entry
 from traces.documents.trace import Snippet
 from traces.documents.yaml_lines import block_end
 from traces.models import Revision
-from traces.services import contents, shares
+from traces.services import contents, hiding
 from traces.web.pages import config_for, loaded_revision, page_of, show, site_at
 
 
@@ -72,7 +72,7 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         )
 
     sources = [[snippet(each.file, each.line) for each in config.layers(rule)] for rule in config.rules_of(entry)]
-    rules = zip(config.rules_of(entry), shares.for_user(sources, request.user, revision), strict=True)
+    rules = zip(config.rules_of(entry), hiding.for_user(sources, request.user, revision), strict=True)
     own = [each for each in config.own_layers(entry) if each.key == entry.key]
     own += [config.last(rule) for rule in config.rules_of(entry) if config.last(rule).key == entry.key]
     spots = {
@@ -91,7 +91,7 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         chain=[(layer, inspecting.via(config, entry, layer)) for layer in reversed(config.layers(entry))],
         heirs=inspecting.heirs(config, entry),
         rules=[{"rule": rule, "last": config.last(rule), "source": source} for rule, source in rules],
-        findings=shares.for_user(findings, request.user, revision),
+        findings=hiding.for_user(findings, request.user, revision),
         sample={entry.kind: sample},
         is_online=entry in config.destinations and OFFLINE not in config.tags(entry).require,
         **context,

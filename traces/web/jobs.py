@@ -11,7 +11,7 @@ from django.urls import reverse
 from traces.analysis import metrics
 from traces.documents.base import InputError, Problem
 from traces.models import Job, JobImport, Replay
-from traces.services import contents, jobs, replays, shares, traces
+from traces.services import contents, hiding, jobs, replays, traces
 from traces.services.accounts import Role
 from traces.sources import galaxy_db, job_rows
 from traces.sources.job_tables import TableOptions
@@ -70,7 +70,7 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
     trace = traces.trace_for(revision, recorded.job, site.skip_rules, by=who(request), recorded=job)
     if page := waiting(request, trace.run, f"Replaying {job} on {revision}", site=site, nav="jobs"):
         return page
-    view, recorded = view_of(request, trace), shares.for_user(recorded, request.user, revision)
+    view, recorded = view_of(request, trace), hiding.for_user(recorded, request.user, revision)
     agreement = metrics.agreement(job.destination, view.trace) if job.destination else None
     causes = (
         metrics.likely_causes(job.destination, view.trace, contents.config(revision), deployed_then)

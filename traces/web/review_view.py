@@ -15,7 +15,7 @@ DIFF_LINES = 3000
 class ReviewView:
     def __init__(self, review: Review) -> None:
         self.review, tally = review, review.tally
-        self.tone = review_wording.tone(review)
+        self.tone, self.caveats = review_wording.tone(review), review_wording.caveats(review)
         self.failed = [each for each in review.expectations if each.failures]
         # Probes say nothing about load, so they stand in only where no recorded job shows the change.
         self.is_of_probes = not tally.recorded.changed and bool(tally.probes.changed)
@@ -49,11 +49,8 @@ class ReviewView:
         rows = []
         for name in sorted(self.counted.before | self.counted.after):
             before, after = (side.get(name, Load()) for side in (self.counted.before, self.counted.after))
-            cells = [
-                (round(getattr(after, each)), round(getattr(after, each) - getattr(before, each)))
-                for each in ("jobs", "cores", "mem")
-            ]
-            if any(change for _, change in cells):
+            cells = [(round(getattr(before, each)), round(getattr(after, each))) for each in ("jobs", "cores", "mem")]
+            if any(was != now for was, now in cells):
                 rows.append({"name": name, "cells": cells})
         return rows
 

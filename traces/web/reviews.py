@@ -6,7 +6,7 @@ from django.views.decorators.http import require_POST
 from traces.analysis import review_wording
 from traces.documents.base import InputError
 from traces.models import Review, ReviewedJob, Run
-from traces.services import reviews, runs, shares, traces
+from traces.services import hiding, reviews, runs, traces
 from traces.services.accounts import Role
 from traces.web.forms import ReviewForm
 from traces.web.pages import page_of, requires, show, site_at, waiting, who
@@ -45,7 +45,7 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
     title = f"Comparing {review.before} with {review.after}"
     if page := waiting(request, review.run, title, cancel_url=reverse("cancel-review", args=[pk]), **context):
         return page
-    view = ReviewView(shares.for_user(review.document, request.user, review.before, review.after))
+    view = ReviewView(hiding.for_user(review.document, request.user, review.before, review.after))
     tab = request.GET.get("tab") if request.GET.get("tab") in TABS else TABS[0]
     return show(request, "reviews/review.html", record=review, revision=review.after, view=view, tab=tab, **context)
 
@@ -65,7 +65,7 @@ def changed_jobs(request: HttpRequest, pk: int) -> HttpResponse:
         return redirect(first)
     page, group = page_of(request, rows), review.document.tally.causes.get(key)
     jobs = zip(
-        page, shares.for_user([row.document for row in page], request.user, review.before, review.after), strict=True
+        page, hiding.for_user([row.document for row in page], request.user, review.before, review.after), strict=True
     )
     return show(
         request,

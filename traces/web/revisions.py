@@ -2,6 +2,7 @@ from collections import Counter
 from urllib.parse import quote
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.html import format_html
@@ -13,7 +14,7 @@ from traces.documents.base import InputError
 from traces.documents.config import ENTRY_KINDS
 from traces.documents.findings import Finding
 from traces.models import Revision, RevisionFile, Run
-from traces.services import contents, revisions, shares
+from traces.services import contents, hiding, revisions
 from traces.services.accounts import Role, role_of
 from traces.web import uploads
 from traces.web.highlighting import highlighted
@@ -43,7 +44,7 @@ def revision_list(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def _findings(request: HttpRequest, revision: Revision) -> list[Finding]:
-    return shares.for_user(contents.findings(revision), request.user, revision)
+    return hiding.for_user(contents.findings(revision), request.user, revision)
 
 
 def revision(request: HttpRequest, pk: int) -> HttpResponse:
@@ -51,7 +52,7 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
     if revision.run.state == Run.Status.FAILED and not is_fragment(request):
         if role_of(request.user) >= Role.EDITOR:
             return uploads.failed(request, revision)
-        revision.run.failure = [{"message": "TPV could not load this upload. An editor can see why."}]
+        raise PermissionDenied("TPV could not load this upload, and only editors can see why.")
     review = revision.reviews_to.select_related("run", "before").defer("packed").order_by("-id").first()
     if revision.draft and review and "review" in request.GET:
         return go_to(request, review.get_absolute_url())
@@ -129,13 +130,12 @@ def source(request: HttpRequest, pk: int, name: str) -> HttpResponse:
     lines = file.template_lines if role_of(request.user) >= Role.EDITOR else None
     template = f"{revision.get_absolute_url()}uploads/{quote(file.upload)}"
     text, beside = (
-        shares.for_user(file.text, request.user, revision),
+        hiding.for_user(file.text, request.user, revision),
         [f for f in _findings(request, revision) if f.file == name],
     )
     context = {
         "file": file,
         "listing": _listing(text, beside, template, lines),
-        "editable": file.upload,
         "files": contents.files(revision, "config"),
     }
     return show(
@@ -150,7 +150,6 @@ def uploaded(request: HttpRequest, pk: int, name: str) -> HttpResponse:
     context = {
         "file": file,
         "listing": _listing(file.text, []),
-        "editable": name,
         "files": contents.files(revision, "config"),
     }
     return show(
@@ -163,7 +162,7 @@ def dump(request: HttpRequest, pk: int, form: str) -> HttpResponse:
     if form not in forms:
         raise Http404
     revision = loaded_revision(pk)
-    text = reports.dump_as(shares.for_user(contents.dump(revision), request.user, revision), forms[form])
+    text = reports.dump_as(hiding.for_user(contents.dump(revision), request.user, revision), forms[form])
     return download(text, f"{revision.site.slug}-{revision.number}-merged.{form}")
 
 

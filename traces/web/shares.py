@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 from traces.analysis import reports, wording
 from traces.documents.job import tool_label
 from traces.models import Review, Run, Share, Trace
-from traces.services import health, shares
+from traces.services import health, hiding, shares
 from traces.services.accounts import Role
 from traces.web.forms import ShareForm
 from traces.web.pages import download, page_of, requires, show, site_at, who
@@ -25,7 +25,7 @@ from traces.web.trace_view import TraceView
 def _outside_view(subject: Trace | Review, hide: Sequence[str]) -> dict[str, Any]:
     """No request and no model goes into this context, so the page cannot show more than the one document."""
     if isinstance(subject, Review):
-        review = shares.for_outsiders(subject.document, subject, hide)
+        review = hiding.for_outsiders(subject.document, subject, hide)
         about = f"Review of {subject.before} against {subject.after}"
         return {
             "view": ReviewView(review),
@@ -34,7 +34,7 @@ def _outside_view(subject: Trace | Review, hide: Sequence[str]) -> dict[str, Any
             "description": review.verdict,
             "made": subject.created_at,
         }
-    trace = shares.for_outsiders(subject.document, subject, hide)
+    trace = hiding.for_outsiders(subject.document, subject, hide)
     title = f"{tool_label(trace.job.tool)}: {wording.headline(trace)}".replace("`", "")
     description = " ".join(wording.summary(trace) or [trace.message or ""]).replace("`", "")[:300]
     about = str(subject.revision or "pasted from TPV")

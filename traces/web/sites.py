@@ -8,8 +8,9 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
 
-from traces.analysis import metrics
+from traces.analysis import metrics, wording
 from traces.models import Replay, Run, Site
 from traces.services import cleanup, erasure, health, replays, sites
 from traces.services.accounts import Role
@@ -43,15 +44,18 @@ def _metrics_context(replay: Replay | None) -> dict[str, Any]:
         "By destination": bars("destination", {name: load.jobs for name, load in document.destinations.items()}),
         "By tool": bars("tool", document.tools),
     }
-    return {"replay": replay, "metrics": document, "charts": drawn, "revision": replay.revision}
+    undecided = (
+        wording.undecided_lines(document.undecided_why) if document.outcomes["undecided"] > document.jobs / 10 else []
+    )
+    return {"replay": replay, "metrics": document, "charts": drawn, "revision": replay.revision, "undecided": undecided}
 
 
 def home(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     if site.made_up and not site.current and (run := Run.objects.filter(kind="example").last()):
         return waiting(request, run, "Loading the example site", site=site) or redirect(site)
-    if request.headers.get("HX-Target") == "progress":
-        return HttpResponse(headers={"HX-Refresh": "true"})
+    if request.headers.get("HX-Target") == "progress":  # the example site has arrived since the page began to wait
+        return HttpResponseClientRefresh()
     done, pending = replays.latest(site, site.current) if site.current else (None, None)
     reviews = site.reviews.filter(Q(after__deployments=None), ~Q(run__state=Run.Status.FAILED)).exclude(
         before=F("after")
@@ -88,11 +92,10 @@ def replay(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def export_metrics(request: HttpRequest, pk: int, form: str) -> HttpResponse:
-    types = {"txt": "text/plain", "json": "application/json", "csv": "text/csv"}
-    if form not in types:
+    if not (content_type := metrics.CONTENT_TYPES.get(form.replace("txt", "text"))):
         raise Http404
     replay = get_object_or_404(Replay, pk=pk, run__state=Run.Status.DONE)
-    return download(metrics.export(replay.document, form), f"{replay.site.slug}-metrics.{form}", types[form])
+    return download(metrics.export(replay.document, form), f"{replay.site.slug}-metrics.{form}", content_type)
 
 
 @requires(Role.ADMIN)
@@ -106,6 +109,11 @@ def site_settings(request: HttpRequest, slug: str) -> HttpResponse:
         sites.set_skipped_rules(
             site, [each for each in site.skip_rules if each != request.POST.get("rule")], by=who(request)
         )
+    elif action == "delete":
+        if request.POST.get("name", "").strip() == site.name:
+            sites.delete(site, by=who(request))
+            return redirect("start")
+        messages.error(request, "That is not the site's name, so nothing is deleted.")
     elif action == "erase":
         messages.info(
             request, erasure.erase_user(site, request.POST.get("user", "").replace("\0", ""), by=who(request))

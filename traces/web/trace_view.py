@@ -75,6 +75,7 @@ class TraceView:
         notes = [each for each in trace.findings if each.severity == "note"]
         self.rank_notes = [each for each in notes if each.code == "rank-ignores-tags"]
         self.notes = [each for each in notes if each not in self.rank_notes]
+        self.ways_out = wording.ways_out(trace)
         self.nearest = wording.nearest_miss(trace) if trace.outcome == "unplaced" and not trace.candidates else None
 
     @cached_property
@@ -85,10 +86,10 @@ class TraceView:
             "files": ("Files loaded", trace.files),
             "entries": ("Entries matched", trace.entries),
             "combined": ("Combined", trace.combined),
-            "rules": (f"Rules ({matched} of {len(trace.rules)})", trace.rules),
+            "rules": (f"Rules ({matched} of {len(trace.rules)} match)", trace.rules),
             "resources": ("Resources", self.resources),
             "destinations": (
-                f"Destinations ({len(trace.candidates)} of {len(trace.destinations)})",
+                f"Destinations ({len(trace.candidates)} of {len(trace.destinations)} fit)",
                 trace.destinations,
             ),
             "ranking": ("Ranking", trace.rank),

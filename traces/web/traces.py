@@ -1,4 +1,4 @@
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
@@ -9,9 +9,8 @@ from traces.analysis import matching, mentions
 from traces.documents.access import GroupFacts
 from traces.documents.base import InputError
 from traces.documents.job import Job
-from traces.models import Blob, Site, Trace
-from traces.models import Job as RecordedJob
-from traces.services import contents, shares, sites, traces
+from traces.models import Blob, Trace
+from traces.services import contents, hiding, sites, traces
 from traces.services.accounts import Role, role_of
 from traces.sources import uploads
 from traces.web.filters import TraceFilter
@@ -46,49 +45,48 @@ def _number(request: HttpRequest, name: str) -> int:
     return int(text) if text.isdecimal() else 0
 
 
-def _starting_point(request: HttpRequest, site: Site) -> tuple[Job | None, Trace | None]:
-    earlier = site.traces.filter(pk=_number(request, "from")).first()
-    recorded = RecordedJob.objects.filter(site=site, pk=_number(request, "job")).first()
-    job = earlier.job if earlier else recorded.document.job if recorded else None
-    return shares.for_user(job, request.user), earlier
+def _params_asking_for(params: dict[str, Any], path: str) -> dict[str, Any]:
+    name, _, rest = path.partition("|")
+    held = params.get(name)
+    return params | {name: _params_asking_for(held if isinstance(held, dict) else {}, rest) if rest else held or ""}
+
+
+def _with_hidden_parts_restored(asked: Job, shown: Job, original: Job) -> Job:
+    """A viewer's form holds "[hidden]" for secrets, which must not become the job."""
+    unedited = [name for name in ("params", "user", "facts") if getattr(asked, name) == getattr(shown, name)]
+    return asked.but(**{name: getattr(original, name) for name in unedited})
 
 
 def explain(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     if not site.current:
         return redirect("revisions", slug)
-    job, earlier = _starting_point(request, site)
-    revision = (
-        site.loaded_revisions.filter(pk=_number(request, "revision")).first()
-        or (earlier and earlier.revision)
-        or site.current
-    )
-    initial = (
-        JobForm.initial_for(job) if job else {name: request.GET.get(name) for name in ("tool", "user", "roles", "size")}
-    )
-    initial |= {
-        "revision": revision,
-        "skip_rules": list(dict.fromkeys([*site.skip_rules, *(earlier.skip_rules if earlier else [])])),
-    }
-    if (needed := request.GET.get("needs")) and job:
-        params = initial["params"] = dict(job.params)
-        *parents, last = needed.split("|")
-        for parent in parents:
-            params[parent] = dict(params[parent]) if isinstance(params.get(parent), dict) else {}
-            params = params[parent]
-        params.setdefault(last, "")
-    config, posted = config_for(request, revision), request.POST or None
+    earlier = site.traces.filter(pk=_number(request, "from")).first()
+    chosen = site.loaded_revisions.filter(pk=_number(request, "revision")).first()
+    revision = chosen or (earlier and earlier.revision) or site.current
+    job = hiding.for_user(earlier.job, request.user, revision) if earlier else None
+    initial = JobForm.initial_for(job) if job else {name: request.GET.get(name) for name in ("tool", "user", "roles")}
+    skipped = dict.fromkeys([*site.skip_rules, *(earlier.skip_rules if earlier else [])])
+    initial |= {"revision": revision, "skip_rules": list(skipped)}
+    if (needed := request.GET.get("needs", "")[:500]) and job:
+        initial["params"] = _params_asking_for(job.params, needed)
+
+    config, posted, full_ids = config_for(request, revision), request.POST or None, []
     form = JobForm(posted, site=site, initial=initial)
     facts = FactsForm(
         posted, config=config, given=GroupFacts(facts=job.facts, queue=job.queue) if job else GroupFacts()
     )
     if form.is_valid() and facts.is_valid():
-        data, asked = form.cleaned_data, form.job.but(**dict(facts.facts))
-        return redirect(
-            traces.request_trace(
-                data["revision"], asked, by=who(request), skip_rules=data["skip_rules"], plain=data["plain"]
-            )
-        )
+        asked, data = form.job.but(**dict(facts.facts)), form.cleaned_data
+        if earlier and job:
+            asked = _with_hidden_parts_restored(asked, job, earlier.job)
+        if meant := request.POST.get("meant", "").replace("\0", "")[:500]:
+            asked.tool.id = meant
+        else:
+            full_ids = matching.full_ids(config, asked.tool.id)
+        if not full_ids:
+            options = {"skip_rules": data["skip_rules"], "plain": data["plain"]}
+            return redirect(traces.request_trace(data["revision"], asked, by=who(request), **options))
     return show(
         request,
         "traces/explain.html",
@@ -97,6 +95,7 @@ def explain(request: HttpRequest, slug: str) -> HttpResponse:
         form=form,
         facts=facts,
         needed=needed,
+        full_ids=full_ids,
         has_facts=bool(job and (job.facts.context or job.facts.pools)),
         tool_ids=matching.sample_names(config, "tools"),
         role_names=dict.fromkeys([*matching.sample_names(config, "roles"), *mentions.everywhere(config).roles()]),
@@ -104,7 +103,7 @@ def explain(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def view_of(request: HttpRequest, trace: Trace, prefix: str = "", parts_at: str | None = None) -> TraceView:
-    return TraceView(shares.for_user(trace.document, request.user, trace.revision), prefix, parts_at)
+    return TraceView(hiding.for_user(trace.document, request.user, *hiding.revisions_of(trace)), prefix, parts_at)
 
 
 def trace(request: HttpRequest, pk: int) -> HttpResponse:

@@ -46,7 +46,7 @@ def _add_odds(engine: Engine, trace: Trace, skip_rules: Sequence[str]) -> None:
         trace.odds = outline.odds
         for verdict in trace.destinations:
             verdict.answer = outline.answers.get(verdict.id)
-    if trace.chance == "rule":
+    if trace.ruled_by_chance:
         decisions = engine.decide([trace.job.but(seed=seed) for seed in range(SEEDS)], skip_rules)
         trace.odds = dict(Counter(each.destination_key or each.outcome for each in decisions))
 
@@ -60,11 +60,15 @@ def _add_suggestions(
     others = list(job_changes.of(trace))
     questions = [Question(job=each.job or trace.job, stop_at_candidates=True) for each in others]
     opened = [decision.candidates for decision in engine.decide(questions, skip_rules)]
+    remote = {file.name for file in engine.files if file.url}
     guesses: list[tuple[DestinationVerdict, Suggestion]] = []
     for verdict in rejected:
         fitting = [each for each, candidates in zip(others, opened, strict=True) if verdict.id in candidates]
-        guesses += [(verdict, each) for each in (*fitting[:1], *suggestions.config_changes(trace, verdict))]
-    questions = [Question(job=each.job or trace.job, edits=each.edits, only=verdict.id) for verdict, each in guesses]
+        guesses += [(verdict, each) for each in (*fitting[:1], *suggestions.config_changes(trace, verdict, remote))]
+    questions = [
+        Question(job=each.job or trace.job, edits=each.edits, without_rule=each.without_rule, only=verdict.id)
+        for verdict, each in guesses
+    ]
     for (verdict, guess), decision in zip(guesses, list(engine.decide(questions, skip_rules)), strict=True):
         if decision.outcome == "scheduled":
             verdict.suggestions.append(guess)

@@ -5,7 +5,7 @@ from argparse import Namespace
 from contextlib import ExitStack
 from itertools import chain
 
-from traces.analysis import config_diff, redaction, reports
+from traces.analysis import config_diff, redaction, reports, secrets
 from traces.analysis.effects import Comparer
 from traces.documents.base import InputError
 from traces.documents.findings import Finding
@@ -61,14 +61,24 @@ def diff(options: Namespace) -> int:
             shutil.copyfileobj(spool, sys.stdout)
             print("]}")
         elif options.format == "markdown":  # bound for a pull request, which more people read than the config
-            secrets = {*redaction.config_secrets(before.config), *redaction.config_secrets(after.config)}
-            hidden = redaction.Redactor(secrets, set(redaction.people_in(review))).apply(review)
+            known = {*secrets.in_config(before.config), *secrets.in_config(after.config)}
+            people = {
+                *redaction.people_in(review),
+                *redaction.people_named(before.config),
+                *redaction.people_named(after.config),
+            }
+            hidden = redaction.Redactor(known, people).apply(review)
             sys.stdout.write(reports.as_markdown(reports.review_lines(hidden), reports.MAX_COMMENT))
         else:
             sys.stdout.write(reports.as_text(reports.review_lines(review)))
     if jobs and jobs.bad_rows:
         return 2
-    return int(bool({"broken": review.count("broken"), "changed": tally.causes}.get(options.fail_on)))
+    found = {
+        "broken": review.count("broken"),
+        "changed": len(tally.causes),
+        "undecided": tally.recorded.undecided + tally.probes.undecided,
+    }
+    return int(any(found[each] for each in options.fail_on))
 
 
 def _load_and_lint(engine: Engine, path: str) -> list[Finding]:

@@ -104,7 +104,13 @@ def build_parser() -> ArgumentParser:
     _format(parser, "text", "markdown", "json")
     parser.add_argument("--jobs", type=Path, metavar="FILE", help="without it, jobs are generated")
     parser.add_argument("--probes", action="store_true", help="generate jobs as well as reading --jobs")
-    parser.add_argument("--fail-on", choices=["broken", "changed"], help="exit 1 if a job is so")
+    parser.add_argument(
+        "--fail-on",
+        action="append",
+        default=[],
+        choices=["broken", "changed", "undecided"],
+        help="exit 1 if a job is so",
+    )
     _table_options(parser)
 
     parser = command("push", "push:push", "Upload a revision to a server and print its review's link.")

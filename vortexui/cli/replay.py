@@ -32,7 +32,7 @@ def replay(options: Namespace) -> int:
         def usage(engine: Engine, chunk: list[Job]) -> Usage:
             counted = Usage()
             for job, outline in zip(chunk, engine.outline(chunk, skipped), strict=True):
-                metrics.count_job(counted, job, outline, groups.of(job))
+                metrics.count_job(counted, groups.configs[0], job, outline, groups.of(job))
             return counted
 
         if options.format in ("jsonl", "traces"):

@@ -76,6 +76,6 @@ def worker(options: Namespace) -> int:
     if options.queue == "bulk":
         os.nice(10)  # pages and single traces come first
     name = f"{options.queue}-{os.getpid()}@%h"
-    flags = ["--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat", "--loglevel=WARNING"]
+    flags = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--loglevel=WARNING"]
     app.start(["--quiet", "worker", "--queues", options.queue, "--hostname", name, *flags])
     return 0

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from traces.analysis.findings import keys, lint, names, order, tags
-from traces.analysis.matching import literal_part
-from traces.analysis.wording import owner
+from traces.analysis.matching import escaped, match_end
+from traces.analysis.wording import nearest_miss, owner
 from traces.documents.base import RESOURCE_FIELDS, RESOURCES
 from traces.documents.config import Config
-from traces.documents.findings import Finding
+from traces.documents.findings import SEVERITIES, Finding
 from traces.documents.trace import Trace
 
 
@@ -33,7 +33,9 @@ class TraceFindings:
             _rank,
             _float_cores,
         )
-        return lint.settled(self.config, [finding for check in checks for finding in check(trace)])
+        findings = lint.settled(self.config, [finding for check in checks for finding in check(trace)])
+        # Such a rule may well have decided the same, so this is the least likely answer to the admin's question.
+        return sorted(findings, key=lambda each: (SEVERITIES.index(each.severity), each.code == "read-before-set"))
 
     def _keys(self, trace: Trace) -> Iterator[Finding]:
         user = trace.job.user
@@ -43,7 +45,7 @@ class TraceFindings:
             "users": [user.email] if user else [],
         }
         for entry, finding in self.missing:
-            if any(name.startswith(literal_part(entry.key)) for name in held[entry.kind]):
+            if any(match_end(escaped(entry.key), name) is not None for name in held[entry.kind]):
                 yield finding
         for kind, name in {(match.kind, match.name) for match in trace.entries if match.applied}:
             yield from keys.catches_longer(self.config, name, kind)
@@ -52,8 +54,9 @@ class TraceFindings:
         config = self.config
         entries = [config.by_key.get((m.kind, m.key)) for m in trace.entries if m.applied]
         entries += [config.by_key.get(("destinations", name)) for name in trace.candidates]
-        # A rejected destination counts only for its tags and limits, and a misspelt one of those could be why.
-        rejected = [config.by_key.get(("destinations", each.id)) for each in trace.destinations if not trace.candidates]
+        # A misspelt field could be why the nearest miss missed.
+        nearest = None if trace.candidates else nearest_miss(trace)
+        rejected = [config.by_key.get(("destinations", nearest.id))] if nearest else []
         involved = {(layer.kind, layer.key) for entry in entries + rejected if entry for layer in config.layers(entry)}
         yield from lint.unknown_fields(
             each for each in self.with_unknown if (each.kind, each.key) in involved or each.kind == "global"
@@ -120,7 +123,10 @@ class TraceFindings:
                 read = (
                     ", ".join(f"`{name}` was {value}" for name, value in list(step.reads.items())[:3]) if step else ""
                 )
-                yield order.overridden(field, later, winner, f"because {read}" if read else "because that rule matched")
+                rivals = [each for each in beaten if each.rule and each.file and place(each.file) < place(later.file)]
+                yield order.overridden(
+                    field, later, [*rivals, winner], f"because {read}" if read else "because that rule matched"
+                )
 
 
 def _early_reads(trace: Trace) -> Iterator[Finding]:

@@ -8,13 +8,17 @@ from traces.documents.config import MATCHED_KINDS, Config, Entry
 from traces.documents.findings import Finding
 
 _LOOKS_PLAIN = re.compile(r"[\w.@/:+() ,=~-]+")
+# As in 1.0+galaxy1 or name+tag@example.org. No one means a repeat there, whatever else the key holds.
+_STRAY_PLUS = re.compile(r"(?<!\\)\w\+[A-Za-z]")
 
 
 def misses_itself(config: Config, entry: Entry) -> Finding | None:
     stem = literal_part(entry.key)
-    if not re.search(r"[+(]", stem) or not _LOOKS_PLAIN.fullmatch(stem) or re.search(r"[.)]\+|\+$", stem):
+    has_brackets = "(" in stem and _LOOKS_PLAIN.fullmatch(stem) and not re.search(r"[.)]\+", stem)
+    if not (_STRAY_PLUS.search(stem) or has_brackets):
         return None
-    if match_end(entry.key, stem) is not None:
+    meant = sample_name(escaped(entry.key))
+    if not meant or match_end(entry.key, meant) is not None:
         return None
     sign = "`+` repeats the character before it" if "+" in stem else "brackets form a group"
     return Finding(
@@ -31,8 +35,11 @@ def misses_itself(config: Config, entry: Entry) -> Finding | None:
 def catches_longer(config: Config, name: str, kind: str) -> Iterator[Finding]:
     """Keys that stop in the middle of a word of this id and then override the id's own entry."""
     found = [(entry, end) for entry, end in matching(config, kind, name) if not entry.abstract]
-    for place, (late, end) in enumerate(found):
-        if not 0 < end < len(name) or "/" in name[end - 1 : end + 1] or config.is_default(late):
+    for place, (late, matched) in enumerate(found):
+        # A final `.*` adds nothing to a match by prefix, so the key stops where its text does.
+        end = (match_end(late.key.removesuffix(".*"), name) or 0) if late.key.endswith(".*") else matched
+        is_family = name[end - 1 : end] in "_-" and matched > end  # as in interactive_tool_.*
+        if not 0 < end < len(name) or "/" in name[end - 1 : end + 1] or is_family or config.is_default(late):
             continue
         theirs = _own_values(config, late)
         for own, own_end in found[:place]:
@@ -41,9 +48,7 @@ def catches_longer(config: Config, name: str, kind: str) -> Iterator[Finding]:
                 field for field in values if field != "inherits" and theirs.get(field, values[field]) != values[field]
             ]
             if beaten and own_end > end and len(literal_part(own.key)) > len(literal_part(late.key)):
-                anchored = (
-                    late.key[:-1] + ".*" if late.key.endswith("/*") else late.key + ("/" if "/" in name[end:] else "$")
-                )
+                anchored = literal_part(late.key).rstrip("/") + ("/.*" if "/" in name[end:] else "$")
                 yield Finding(
                     code="key-catches-longer-id",
                     subject=f"{kind} {late.key} {own.key}",

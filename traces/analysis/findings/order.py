@@ -10,16 +10,20 @@ from traces.documents.config import MATCHED_KINDS, Config, Entry, Setting
 from traces.documents.findings import Finding
 
 
-def overridden(field: str, later: Setting, rule: Setting, when: str) -> Finding:
+def overridden(field: str, later: Setting, rules: list[Setting], when: str) -> Finding:
+    """`rules` all set the field, and the last is the one that wins."""
+    rule, ids = rules[-1], list(dict.fromkeys(each.rule or "" for each in rules))
+    if any(re.fullmatch(r"rule \d+", each) for each in ids):
+        fix = f"A rule without an id cannot be replaced. In {later.file}, add a rule that sets `{field}` again."
+    else:
+        replacements = ", ".join(f"{{id: {each}, if: false}}" for each in ids)
+        fix = f"In {later.file}, switch off each such rule by using the same id: `rules: [{replacements}]`."
     return Finding(
         code="later-file-overridden",
-        subject=f"{later.kind} {later.key} {field} {rule.rule}",
+        subject=f"{later.kind} {later.key} {field}",
         message=f"`{field}: {shown(later.value)}` in {later.file} loses to `{shown(rule.value)}` from the rule "
         f"`{rule.rule}` in the earlier file ({rule.place}) {when}. Rules run after all files are merged.",
-        fix=f"In {later.file}, give the entry a rule with the same id, "
-        f"with the value that you want or with `if: false`."
-        if not re.fullmatch(r"rule \d+", rule.rule or "")
-        else f"The rule has no id to replace it by. In {later.file}, add a rule that sets `{field}` again.",
+        fix=fix,
         **dict(later.location),
     )
 
@@ -49,13 +53,15 @@ def check(config: Config) -> Iterator[Finding]:
                 for reader, read in readers:
                     for field in read & setters.keys():
                         early.setdefault((reader, field), []).append(setters[field].setting(field))
-            condition = str(setters["if"].fields["if"].value)
-            if "entity" in condition or "self" in condition:
-                readers.append((index, reading.entity_reads(condition) & set(RESOURCES)))
+            codes = [str(setters[name].fields[name].value) for name in ("if", "execute") if name in setters]
+            if codes[0].strip() != "False" and any("entity" in code or "self" in code for code in codes):
+                readers.append(
+                    (index, {name for code in codes for name in reading.entity_reads(code)} & set(RESOURCES))
+                )
     for (index, field), writers in early.items():
         rule, others = config.rules[index], len({each.place for each in writers}) - 1
         writer = f"`{writers[0].rule}` ({writers[0].place})" + (f" or one of {others} other rules" if others else "")
-        yield read_before_set(rule.name, config.setters(rule)["if"].at("if"), field, "", writer)
+        yield read_before_set(rule.name, config.last(rule), field, "", writer)
     yield from _roles(config)
     yield from _ranks(config)
 
@@ -71,14 +77,10 @@ def _overridden(config: Config, entry: Entry) -> Iterator[Finding]:
         # A site that has rules of its own for the field, or has redefined this one, knows of it.
         if any(place(layer.file) >= place(later.file) for rule in setting for layer in rule.values() if layer.file):
             continue
-        for rule in setting:
-            if rule[field].fields[field].value != later.fields[field].value:
-                condition = str(rule["if"].fields["if"].value).strip()
-                when = (
-                    f"when `{condition}`" if len(condition) < 60 and "\n" not in condition else "when that rule matches"
-                )
-                yield overridden(field, later.setting(field), rule[field].setting(field), when)
-                break
+        if rivals := [rule for rule in setting if rule[field].fields[field].value != later.fields[field].value]:
+            condition = str(rivals[-1]["if"].fields["if"].value).strip()
+            when = f"when `{condition}`" if len(condition) < 60 and "\n" not in condition else "when that rule matches"
+            yield overridden(field, later.setting(field), [rule[field].setting(field) for rule in rivals], when)
 
 
 def _roles(config: Config) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from traces.analysis.wording import owner
 from traces.documents.base import RESOURCES, Location
-from traces.documents.config import MATCHED_KINDS, Config, Definition, section
+from traces.documents.config import MATCHED_KINDS, Config, Definition, Setting, section
 from traces.documents.findings import Finding
 
 
@@ -48,14 +48,19 @@ def check(config: Config) -> Iterator[Finding]:
     for entry in config.of_kind(*MATCHED_KINDS):
         if entry.abstract and not config.is_default(entry):
             continue
+        required: dict[str, list[Setting]] = {}
         for holder in config.with_rules(entry):
             setters = config.setters(holder)
-            if "fail" in setters or "execute" in setters:
+            condition = str(setters["if"].fields["if"].value).strip() if "if" in setters else "True"
+            if "fail" in setters or "execute" in setters or condition == "False":
                 continue
             for tag, layer in section(setters, "tags").items():
-                if tag not in offered and layer.fields[f"tags.{tag}"].value == "require":
-                    setting = layer.setting(f"tags.{tag}")
-                    yield never_offered(tag, owner(setting), setting, offered)
+                if (setting := layer.setting(f"tags.{tag}")).value == "require":
+                    required.setdefault(tag, []).append(setting)
+                elif condition == "True":
+                    required.pop(tag, None)
+        for tag in required.keys() - offered:
+            yield from (never_offered(tag, owner(setting), setting, offered) for setting in required[tag])
     yield from _unreachable(config)
 
 

@@ -59,14 +59,17 @@ class FileReader:
         values = fields.flatten(entity)
         unknown = self._unknown(entity, node)
         unknown += self._unknown(vars(entity).get("tpv_dest_tags", entity.tpv_tags), node.get("scheduling"))
+        written = self._written(values, node, line)
+        # Beside a field, a bare `# noqa` is about that line alone.
+        beside_fields = {code for each in written.values() for code in self._noqa(each.line or line)} - {"noqa"}
         definition = Definition(
             kind=kind,
             key=fields.text(key),
             file=self.name,
             line=line,
-            fields=self._written(values, node, line),
+            fields=written,
             unknown=unknown,
-            noqa=entity.no_qa_codes + self._noqa(line) + self._noqa(line + 1, alone=True),
+            noqa=[*entity.no_qa_codes, *self._noqa(line), *self._noqa(line + 1, alone=True), *sorted(beside_fields)],
         )
         origins.add(entity, origins.Layer(definition, len(self.known)))
         self.known.append(definition)
@@ -93,5 +96,7 @@ class FileReader:
 
     def _noqa(self, line: int, alone: bool = False) -> list[str]:
         text = self.lines[line - 1].strip() if line <= len(self.lines) else ""
+        if "#" not in text:
+            return []
         found = _NOQA.match(text) if alone else _NOQA.search(text)
         return re.findall(r"[\w-]+", found[1] or "noqa") if found else []

@@ -22,8 +22,8 @@ from traces.engine.child.hooks import around
 from traces.engine.child.watcher import Watcher
 
 _NEEDS = {
-    "parameter": "the tool parameter {}, which the job does not give",
-    "untyped": "the type of the tool parameter {}, which Galaxy stores as text",
+    "parameter": "the tool parameter '{}', which the job does not give",
+    "untyped": "the type of the tool parameter '{}', which Galaxy stores as text",
     "attribute": "{}, which only a running Galaxy has",
     "module": "the Python module {}, which is not installed here",
     "live": "{}, which cannot be reached from here",
@@ -134,6 +134,7 @@ class Mapping:
             known |= {name: fields.plain(getattr(final, name)) for name in RESOURCES}
             known |= {"destination": fields.text(made.id), "runner": made.runner and fields.text(made.runner)}
             known |= {"params": fields.plain(made.params), "env": fields.plain(made.env)}
+            known |= {"resubmit": fields.plain(made.resubmit), "handler_tags": fields.plain(list(made.tags or []))}
             known["destination_key"] = watcher.last_tried
         return known
 

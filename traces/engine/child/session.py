@@ -37,7 +37,7 @@ class Session:
         self._timeouts = 0
 
     def load(self, files: list[dict[str, str]], plain: bool) -> Iterator[Loaded]:
-        self.plain, self.equal_jobs = plain, None if plain else speedups.EqualJobs()
+        self.plain = plain
         if not plain:
             speedups.install()
         gc.disable()  # a load makes much and frees little
@@ -47,6 +47,7 @@ class Session:
             yield Loaded(problems=error.problems)
             return
         self.mapper: Any = WatchedMapper(self.loaded) if plain else speedups.mapper_for(self.loaded)
+        self.equal_jobs = speedups.EqualJobs() if isinstance(self.mapper, speedups.FastMapper) else None
         gc.freeze()
         gc.enable()
         yield Loaded(tpv_version=TPV_VERSION)

@@ -1,5 +1,6 @@
 """Everything that `--plain` leaves out. TPV still merges and matches; it is only spared from repeating itself."""
 
+import ast
 import copy
 import gc
 import re
@@ -30,9 +31,9 @@ from traces.engine.child.watcher import WatchedMapper, Watcher
 _ATOMS = {str, int, float, bool, type(None)}
 _SPECIAL_IN_TEMPLATES = re.compile(r"[{}\\'\r\0]")
 # Code that reaches for rules, or for the mapper's innards, could change objects that are shared between jobs.
-_REACHES_FOR_SHARED = re.compile(
-    r"\.rules\b|\bmapper\.(?!destinations\b)(?<!jobs\.mapper\.)|\b(?:getattr|vars)\(\s*mapper"
-)
+_REACHES_FOR_SHARED = re.compile(r"\.rules\b|(?<!jobs\.)\bmapper\b(?!\.destinations\b)")
+_CHANGING_METHODS = {"append", "extend", "insert", "remove", "pop", "clear", "update", "setdefault", "sort", "reverse"}
+_CHANGING_METHODS |= {"add_tag_override", "setattr", "delattr", "__setattr__", "__setitem__"}
 _set = object.__setattr__
 # What need not be copied: atoms and, unless the config's code could change one, rules.
 _shared: set[type] = {*_ATOMS, entities.Rule}
@@ -55,7 +56,7 @@ def install() -> None:
 
 def mapper_for(loaded: LoadedConfig) -> WatchedMapper:
     codes = (code.text for definition in loaded.definitions for code in code_fields(definition))
-    if any(_REACHES_FOR_SHARED.search(code) for code in codes):
+    if any(map(_may_change_shared, codes)):
         _shared.remove(entities.Rule)
         return WatchedMapper(loaded)
     for kind in ENTRY_KINDS:
@@ -63,6 +64,19 @@ def mapper_for(loaded: LoadedConfig) -> WatchedMapper:
             for rule in entity.rules.values():  # once, since ruamel's containers are slow to copy
                 rule.params, rule.context = _deepcopy(rule.params), _deepcopy(rule.context)
     return FastMapper(loaded)
+
+
+def _may_change_shared(code: str) -> bool:
+    if _REACHES_FOR_SHARED.search(code):
+        return True
+    if "mapper.destinations" not in code:
+        return False
+    try:
+        nodes = list(ast.walk(ast.parse(code)))
+    except SyntaxError:  # a template
+        return True
+    stores = (isinstance(n, ast.Attribute | ast.Subscript) and not isinstance(n.ctx, ast.Load) for n in nodes)
+    return any(stores) or any(getattr(n, "attr", getattr(n, "id", "")) in _CHANGING_METHODS for n in nodes)
 
 
 def _shallow(model: Any, fields: dict[str, Any]) -> Any:
@@ -263,7 +277,8 @@ class FastMapper(WatchedMapper):
         default, tool = entity_list.get(self.default_inherits), context.get("tool")
         own = None
         if entity_type is entities.Tool and tool:
-            own = (tool.id, tool.tool_type, repr(Watcher.current.question.job.tool.resources))
+            described = Watcher.current.question.job.tool
+            own = (described.id, described.type, described.uuid, repr(described.resources))
         key = (entity_type, id(default), own)
         if key not in self._common:
             _bound(self._common)
@@ -312,6 +327,7 @@ class FastMapper(WatchedMapper):
 
 
 def _bound(cache: dict[Any, Any]) -> None:
+    """These are looked up some forty times a job, which an LRU cache's bookkeeping would make felt."""
     if len(cache) >= 4000:
         cache.clear()
 

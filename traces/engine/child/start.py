@@ -9,6 +9,7 @@ from pathlib import Path
 
 
 def main(program: str, sandbox: str, *private: str) -> None:
+    os.environ.clear()
     channel = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     requests, answers = os.fdopen(channel, "rb"), os.fdopen(os.dup(channel), "wb")
@@ -17,7 +18,7 @@ def main(program: str, sandbox: str, *private: str) -> None:
         answers.write(answer + b"\n")
         answers.flush()
 
-    # Isolated mode leaves the checkout off the path. All of our code is imported now, as it is unreadable later.
+    # The checkout may not be on the path. All of our code is imported now, as it is unreadable later.
     sys.path.append(str(Path(__file__).resolve().parents[3]))
     gc.disable()  # imports make much and free little
     try:

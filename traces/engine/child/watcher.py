@@ -1,14 +1,14 @@
 """TPV's mapper, with hooks that report to whoever watches the job in hand."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any
 
 from tpv.core.entities import Destination, Rule
 from tpv.core.mapper import EntityToDestinationMapper
 from tpv.core.resource_pool import InMemoryAllocationStore
 
 from traces.documents.config import Definition, Written
-from traces.documents.decision import Question
+from traces.documents.decision import Chance, Question
 from traces.engine.child import chance, fields, origins
 from traces.engine.child.loading import LoadedConfig
 
@@ -25,7 +25,8 @@ class Watcher:
     current: "Watcher"
 
     def __init__(self, question: Question, skip_rules: frozenset[str]) -> None:
-        self.question, self.skip_rules = question, skip_rules
+        self.question = question
+        self.skip_rules = skip_rules | {question.without_rule} if question.without_rule else skip_rules
         self.candidates: list[Any] = []
         self.ranking: list[Any] = []
         self.reached: list[Any] = []
@@ -58,10 +59,10 @@ class Watcher:
         return before != self.dice
 
     @property
-    def chance(self) -> Literal["rank", "rule"] | None:
-        if self.drew_elsewhere:
-            return "rule"
-        return "rank" if self.drew_in_rank and len(self.candidates) > 1 else None
+    def chance(self) -> Chance | None:
+        if self.drew_in_rank and len(self.candidates) > 1:
+            return "both" if self.drew_elsewhere else "rank"
+        return "rule" if self.drew_elsewhere else None
 
 
 def install_hooks() -> None:

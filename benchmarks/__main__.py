@@ -1,0 +1,32 @@
+import argparse
+import platform
+import tempfile
+from pathlib import Path
+
+from benchmarks import commands, service
+from benchmarks.workload import Workload
+from traces.workflows.parallel import cores
+
+BENCHMARKS = {
+    "explain": commands.cold_explain,
+    "mapping": commands.mapping,
+    "review": commands.review,
+    "scale": commands.review_at_scale,
+    "loading": commands.loading,
+    "pages": service.pages,
+    "crowd": service.crowd,
+    "large-site": service.large_site,
+}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Prints figures; see docs/benchmarks.md.")
+parser.add_argument("before", type=Path, help="a config folder with a job_conf and rendered files")
+parser.add_argument("after", type=Path, help="the same after a change")
+parser.add_argument("jobs", type=Path, help="JSON Lines, from which longer lists of distinct jobs are made")
+parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
+options = parser.parse_args()
+print(f"{cores()} cores, {platform.machine()}, Python {platform.python_version()}")
+with tempfile.TemporaryDirectory() as scratch:
+    workload = Workload(options.before, options.after, options.jobs, Path(scratch))
+    for name in options.only:
+        for line in BENCHMARKS[name](workload):
+            print(f"{name}: {line}", flush=True)

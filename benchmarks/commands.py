@@ -1,0 +1,87 @@
+"""Benchmarks of the engine and the commands that need no server."""
+
+import re
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from benchmarks.server import COMMAND, children
+from benchmarks.workload import Workload
+from traces.documents.files import ConfigFile, ImportOptions
+from traces.engine.client import Engine
+from traces.sources import uploads
+from traces.workflows import importing, linting
+
+
+def measure(*arguments: object, env: dict[str, str] | None = None) -> tuple[float, int, int]:
+    """Seconds, and the peak resident MB of the command and of its largest engine."""
+    start, peaks = time.perf_counter(), dict[int, int]()
+    process = subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, env=env)
+    while process.poll() is None:
+        for pid in (process.pid, *children(process.pid)):
+            try:
+                status = Path(f"/proc/{pid}/status").read_text()
+            except OSError:  # it has just ended
+                continue
+            if peak := re.search(r"VmHWM:\s*(\d+)", status):
+                peaks[pid] = int(peak[1]) // 1024
+        time.sleep(0.05)
+    if process.returncode == 2:
+        raise SystemExit(f"vortexui {arguments[0]} could not use its input.")
+    return time.perf_counter() - start, peaks.pop(process.pid, 0), max(peaks.values(), default=0)
+
+
+def cold_explain(load: Workload) -> Iterator[str]:
+    job = ("--tool", load.samples[0]["tool"]["id"], "--input-size", 6)
+    runs = [measure("explain", load.before, *job) for _ in range(5)]
+    yield f"{median(run[0] for run in runs):.1f} s cold (median of 5); engine {max(run[2] for run in runs)} MB"
+
+
+def _replay(load: Workload, count: int, *flags: str) -> float:
+    return measure("replay", load.before, "--jobs", load.jobs(count), "--processes", 1, *flags)[0]
+
+
+def mapping(load: Workload) -> Iterator[str]:
+    plain = (_replay(load, 1001, "--plain") - _replay(load, 1, "--plain")) / 1000
+    fast = (_replay(load, 10_001) - _replay(load, 1)) / 10_000
+    yield f"{fast * 1e3:.2f} ms a job against {plain * 1e3:.1f} ms plain: {plain / fast:.1f} times"
+
+
+def _review(load: Workload, count: int) -> tuple[float, int, int]:
+    return measure("diff", load.before, load.after, "--jobs", load.jobs(count), "--format", "json")
+
+
+def review(load: Workload) -> Iterator[str]:
+    # A tenth of the plain jobs is timed and scaled up, since all of them take minutes.
+    start_up = _replay(load, 1, "--plain")
+    plain = 2 * (start_up + 10 * (_replay(load, 1001, "--plain") - start_up))
+    seconds = _review(load, 10_000)[0]
+    yield f"10,000 jobs in {seconds:.1f} s against {plain:.0f} s for two plain replays: {plain / seconds:.1f} times"
+
+
+def review_at_scale(load: Workload) -> Iterator[str]:
+    small, (large, command, engine) = _review(load, 10_000)[0], _review(load, 100_000)
+    yield f"100,000 jobs in {large:.0f} s, {large / small:.1f} times 10,000; command {command} MB, engine {engine} MB"
+
+
+def loading(load: Workload) -> Iterator[str]:
+    def seconds(files: list[ConfigFile]) -> float:
+        start = time.perf_counter()
+        with Engine(files) as engine:
+            linting.findings(engine)
+            engine.dump()
+        return time.perf_counter() - start
+
+    files = importing.assemble(uploads.from_paths([load.before]), ImportOptions()).files
+    # Ten of each Tool Shed entry, under ten owners.
+    entry = re.compile(r"^  \S+/repos/.*\n(?:(?:   .*|\s*#.*|\s*)\n)*", re.MULTILINE)
+
+    def tenfold(found: re.Match[str]) -> str:
+        return found[0] + "".join(found[0].replace("/repos/", f"/repos/copy{n}-") for n in range(9))
+
+    large = [file.model_copy(update={"text": entry.sub(tenfold, file.text)}) for file in files]
+    sizes = [sum(len(file.text) for file in each) for each in (files, large)]
+    once, tenfolded = seconds(files), seconds(large)
+    yield f"{once:.1f} s; {sizes[1] / sizes[0]:.1f} times the size, {tenfolded / once:.1f} times as long"
