@@ -151,7 +151,9 @@ def test_sets_have_one_order_in_every_engine(load):
     assert load(text).trace(job("t")).params == load(text).trace(job("t")).params
 
 
-PIECES = st.sampled_from(["a", "b", "/", ".", "*", "+", "?", ".*", "/*", "|", r"\.", r"\w", "[ab]", "(a)", "{2}", "$"])
+PIECES = st.sampled_from(
+    ["a", "b", "/", ".", "*", "+", "?", ".*", "/*", "|", r"\.", r"\w", "[ab]", "(a)", "(a|b)", "{2}", "$"]
+)
 
 
 @settings(derandomize=True, max_examples=1500, deadline=None, database=None)

@@ -20,17 +20,33 @@ _MAX_UNROLLED = 10_000
 @lru_cache(maxsize=50_000)
 def match_end(key: str, name: str) -> int | None:
     """How far the key matches into the name, or None."""
-    if plain := _PLAIN.fullmatch(key):  # nearly all keys, and compiling each would take a second
-        stem = key.removesuffix(plain[1] or "")
-        if len(name) < len(stem) or any(a not in (".", b) for a, b in zip(stem, name, strict=False)):
+    stem, tail = _as_plain(key)
+    if stem is not None:  # nearly all keys, and compiling each would take a second
+        if not name.startswith(stem) and (
+            len(name) < len(stem) or any(a not in (".", b) for a, b in zip(stem, name, strict=False))
+        ):
             return None
         rest = name[len(stem) :]
-        return len(name) if plain[1] == ".*" else len(name) - len(rest.lstrip("/") if plain[1] else rest)
+        return len(name) if tail == ".*" else len(name) - len(rest.lstrip("/") if tail else rest)
     try:
-        found = None if _unrolled(sre_parser.parse(key)) > _MAX_UNROLLED else regex.match(key, name, timeout=0.05)
-    except (TimeoutError, regex.error, sre.error, RecursionError):
+        found = pattern.match(name, timeout=0.05) if (pattern := _compiled(key)) else None
+    except TimeoutError:
         return None
     return found.end() if found else None
+
+
+@lru_cache(maxsize=50_000)
+def _as_plain(key: str) -> tuple[str | None, str]:
+    plain = _PLAIN.fullmatch(key)
+    return (key.removesuffix(plain[1] or ""), plain[1] or "") if plain else (None, "")
+
+
+@lru_cache(maxsize=5000)
+def _compiled(key: str) -> regex.Pattern[str] | None:
+    try:
+        return None if "{" in key and _unrolled(sre_parser.parse(key)) > _MAX_UNROLLED else regex.compile(key)
+    except (regex.error, sre.error, RecursionError):
+        return None
 
 
 def _unrolled(node: Any) -> int:

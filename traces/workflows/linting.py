@@ -1,13 +1,14 @@
 """All findings on a config: those that can be read off it, and those that take a job for each tool."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from traces.analysis import wording
 from traces.analysis.findings import lint
 from traces.analysis.matching import sample_names
 from traces.analysis.mentions import Groups, Mentions, entries_for
 from traces.analysis.probes import probe
-from traces.documents.decision import Decision, Question
+from traces.documents.decision import Outline, Question
 from traces.documents.findings import Finding
 from traces.documents.job import Job, tool_name
 from traces.engine.client import Engine
@@ -18,10 +19,13 @@ MAX_FOLLOWED_UP = 50
 
 
 def findings(engine: Engine) -> list[Finding]:
-    static = lint.lint(engine.config)
+    config = engine.config
+    with ThreadPoolExecutor(1) as beside:  # the survey mostly waits for the engine
+        survey = beside.submit(lambda: list(_survey(engine)))
+        static = lint.lint(config)
     known = {(each.code, each.file, each.line) for each in static}
-    surveyed = [each for each in _survey(engine) if (each.code, each.file, each.line) not in known]
-    return lint.settled(engine.config, [*static, *surveyed])
+    surveyed = [each for each in survey.result() if (each.code, each.file, each.line) not in known]
+    return lint.settled(config, [*static, *surveyed])
 
 
 def _survey(engine: Engine) -> Iterator[Finding]:
@@ -32,8 +36,14 @@ def _survey(engine: Engine) -> Iterator[Finding]:
     # Anonymous, because rules for signed-in users tend to need live systems.
     jobs = [probe(name).but(user=None) for name in tools]
     decisions = _until_stuck(engine, jobs)
-    floats = [job for job, decision in zip(jobs, decisions, strict=False) if isinstance(decision.cores, float)]
-    unplaced = [job for job, decision in zip(jobs, decisions, strict=False) if decision.outcome == "unplaced"]
+    floats = [
+        job
+        for job, decision in zip(jobs, decisions, strict=False)
+        if decision.asked and isinstance(decision.asked[0], float)
+    ]
+    unplaced = [
+        job for job, decision in zip(jobs, decisions, strict=False) if decision.request and not decision.candidates
+    ]
     for job in floats[:MAX_FOLLOWED_UP]:
         yield from (each for each in explaining.prepare(engine)[0].of(engine.trace(job)) if each.code == "float-cores")
     groups = Groups(config).all if unplaced else []
@@ -62,9 +72,10 @@ def _survey(engine: Engine) -> Iterator[Finding]:
         )
 
 
-def _until_stuck(engine: Engine, jobs: list[Job]) -> list[Decision]:
+def _until_stuck(engine: Engine, jobs: list[Job]) -> list[Outline]:
     """Gives up on a config whose code hangs for one tool after another."""
-    decisions: list[Decision] = []
+    decisions: list[Outline] = []
     while len(decisions) < len(jobs) and sum("was stopped" in (each.message or "") for each in decisions) < 2:
-        decisions += engine.decide(jobs[len(decisions) : 2 * len(decisions) + 2])
+        batch = jobs[len(decisions) : 2 * len(decisions) + 2]
+        decisions += engine.outline([Question(job=job, stop_at_candidates=True) for job in batch])
     return decisions

@@ -1,3 +1,4 @@
+import gc
 import shutil
 import sys
 import tempfile
@@ -7,6 +8,7 @@ from itertools import chain
 
 from traces.analysis import config_diff, redaction, reports, secrets
 from traces.analysis.effects import Comparer
+from traces.analysis.findings.lint import lint
 from traces.documents.base import InputError
 from traces.documents.findings import Finding
 from traces.documents.job import Job
@@ -29,13 +31,14 @@ def diff(options: Namespace) -> int:
             return before, after
 
         before, after = first = pair()
-        findings = list(
-            parallel.in_order([None, None], lambda _, side: _load_and_lint(*side), zip(first, paths, strict=True))
-        )
+        probing = options.probes or not jobs
+        loading = zip(first, paths, strict=True)
+        findings = list(parallel.in_order([probing] * 2, lambda survey, side: _findings(*side, survey), loading))
+        gc.freeze()  # or each collection walks both merged configs again
         inputs.warn_of_unknown_rules(skipped, before.config, after.config)
         changes = config_diff.config_changes(before.config, after.config)
         comparer = Comparer(before.config, after.config, changes)
-        probes = reviewing.probes_for(before, after, changes, skipped) if options.probes or not jobs else []
+        probes = reviewing.probes_for(before, after, changes, skipped) if probing else []
         estimate = jobs.estimate() if jobs else 0
         # The two sides of a pair map at the same time, so a pair keeps two cores busy.
         wanted = (options.processes or parallel.cores()) // 2
@@ -81,9 +84,9 @@ def diff(options: Namespace) -> int:
     return int(any(found[each] for each in options.fail_on))
 
 
-def _load_and_lint(engine: Engine, path: str) -> list[Finding]:
+def _findings(engine: Engine, path: str, probing: bool) -> list[Finding]:
     try:
-        return linting.findings(engine)
+        return linting.findings(engine) if probing else lint(engine.config)
     except InputError as error:
         for problem in error.problems:
             problem.message += f" (in {path})"

@@ -31,9 +31,10 @@ from traces.engine.child.watcher import WatchedMapper, Watcher
 _ATOMS = {str, int, float, bool, type(None)}
 _SPECIAL_IN_TEMPLATES = re.compile(r"[{}\\'\r\0]")
 # Code that reaches for rules, or for the mapper's innards, could change objects that are shared between jobs.
-_REACHES_FOR_SHARED = re.compile(r"\.rules\b|(?<!jobs\.)\bmapper\b(?!\.destinations\b)")
+_REACHES_FOR_SHARED = re.compile(r"\.(?:rules\b|evaluate)|(?<!jobs\.)\bmapper\b(?!\.destinations\b)")
 _CHANGING_METHODS = {"append", "extend", "insert", "remove", "pop", "clear", "update", "setdefault", "sort", "reverse"}
 _CHANGING_METHODS |= {"add_tag_override", "setattr", "delattr", "__setattr__", "__setitem__"}
+_EVALUATE_RESOURCES = entities.Entity.evaluate_resources.__code__
 _set = object.__setattr__
 # What need not be copied: atoms and, unless the config's code could change one, rules.
 _shared: set[type] = {*_ATOMS, entities.Rule}
@@ -41,7 +42,7 @@ _shared: set[type] = {*_ATOMS, entities.Rule}
 
 def install() -> None:
     gc.set_threshold(10_000)
-    entities.copy = SimpleNamespace(deepcopy=_deepcopy)  # type: ignore[attr-defined,assignment]
+    entities.copy = SimpleNamespace(deepcopy=_copy_for_tpv)  # type: ignore[attr-defined,assignment]
     entities.Entity.model_copy = _model_copy  # type: ignore[method-assign]
     entities.Entity.override_single_property = staticmethod(_override_property)  # type: ignore[assignment]
     for model in (entities.Entity, entities.SchedulingTags):
@@ -92,6 +93,13 @@ def _model_copy(self: Any, **options: Any) -> Any:
     return BaseModel.model_copy(self, **options) if options else _shallow(self, self.__dict__.copy())
 
 
+def _copy_for_tpv(value: Any) -> Any:
+    # That method sets only numbers on its copy, and TPV changes nothing else on what it returns.
+    if sys._getframe(1).f_code is _EVALUATE_RESOURCES and entities.Rule in _shared:
+        return _shallow(value, value.__dict__.copy())
+    return _deepcopy(value)
+
+
 def _deepcopy(value: Any) -> Any:
     """`copy.deepcopy` without its bookkeeping, for the few types that entities hold."""
     kind = type(value)
@@ -100,7 +108,7 @@ def _deepcopy(value: Any) -> Any:
             return value.copy()
         return {key: item if type(item) in _ATOMS else _deepcopy(item) for key, item in value.items()}
     if kind is list:
-        return [item if type(item) in _ATOMS else _deepcopy(item) for item in value]
+        return [item if type(item) in _ATOMS else _deepcopy(item) for item in value] if value else []
     if kind in _shared:
         return value
     if kind is entities.SchedulingTags:
@@ -109,7 +117,7 @@ def _deepcopy(value: Any) -> Any:
     if entities.Entity in bases:
         held = value.__dict__.copy()
         for name in _CONTAINERS:
-            if name in held:
+            if held.get(name) is not None:
                 held[name] = _deepcopy(held[name])
         return _shallow(value, held)
     if kind.__module__.startswith("ruamel."):  # copied without their comments and line numbers
@@ -266,6 +274,7 @@ class FastMapper(WatchedMapper):
         super().__init__(loaded)
         held = [getattr(self.config, kind) for kind in MATCHED_KINDS]
         self._possible = {id(each): lru_cache(20_000)(KeyIndex(each).possible) for each in held}
+        self._combined: dict[tuple[int, ...], tuple[Any, Any]] = {}
         self._fitting: dict[str, list[Any]] = {}
         self._request: str | None = None
         self._common: dict[Any, Any] = {}
@@ -300,10 +309,11 @@ class FastMapper(WatchedMapper):
         return self._merged[key][1]
 
     def combine_entities(self, stack: Any) -> Any:
-        key = (0, *map(id, stack))
-        if key not in self._merged:
-            self._merged[key] = (stack, EntityToDestinationMapper.combine_entities(self, stack))
-        return super().combine_entities([_deepcopy(self._merged[key][1])])
+        key = tuple(map(id, stack))
+        if len(stack) > 1 and key not in self._combined:
+            _bound(self._combined)
+            self._combined[key] = (stack, EntityToDestinationMapper.combine_entities(self, stack))
+        return super().combine_entities([_deepcopy(self._combined[key][1] if len(stack) > 1 else stack[0])])
 
     def _EntityToDestinationMapper__apply_default_destination_inheritance(self, entity_list: Any, context: Any) -> Any:
         """Leaves out the destinations that TPV has rejected before for equal resources and tags."""
@@ -328,7 +338,7 @@ class FastMapper(WatchedMapper):
 
 def _bound(cache: dict[Any, Any]) -> None:
     """These are looked up some forty times a job, which an LRU cache's bookkeeping would make felt."""
-    if len(cache) >= 4000:
+    if len(cache) >= 5000:
         cache.clear()
 
 
