@@ -69,3 +69,8 @@ def test_gxadmin_output_without_a_header_needs_its_querys_name():
         read(text)
     (row,) = read(text, columns=["recent-jobs"])
     assert (row.job.tool.id, row.job.user.username, row.job.unknown[0]) == ("align", "ada", "user")
+
+
+def test_an_empty_size_is_unknown_and_not_zero():
+    empty, zero = read("tool,size\na,\nb,0")
+    assert ("inputs" in empty.job.unknown, "inputs" in zero.job.unknown) == (True, False)

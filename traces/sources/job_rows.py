@@ -101,7 +101,8 @@ class RowReader:
             if "size_bytes" in cells
             else None
         )
-        user, unknown = _user(cells), lacking(set(given))
+        # An empty size is one that is not known, whereas an empty user is anonymous.
+        user, unknown = _user(cells), lacking({name for name in given if name in cells or not name.startswith("size")})
         if user and "email" not in user:
             user["email"] = f"{user.get('username') or 'user' + str(user.get('id', ''))}@unknown.invalid"
             unknown = list(dict.fromkeys(["user", *unknown]))

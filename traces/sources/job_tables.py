@@ -22,7 +22,7 @@ MAX_BYTES = 512 * 1024**2
 MAX_LINE = 4 * 1024**2
 _HEAD_LINES = 60
 _SEPARATORS = {"\t": "TSV", ",": "CSV", ";": "CSV with semicolons", "|": "psql table"}
-_FURNITURE = re.compile(r"[-+|:\s]*|\(\d+ rows?\)|#.*|sep=.")
+_FURNITURE = re.compile(r"[-+|:\s]*|\(\d+ rows?\)|#.*|sep=.|```\w*")
 Row = RecordedJob | Problem
 
 

@@ -1,6 +1,7 @@
 """The `vortexui` command. Each command's module is imported only when it runs, which keeps start-up short."""
 
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -9,6 +10,8 @@ from vortexui.cli.parser import build_parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, as in a bare CI container
     options = build_parser().parse_args(arguments)
     module, function = options.run.split(":")
     from traces.documents.base import InputError
