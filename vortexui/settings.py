@@ -117,6 +117,8 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_TIMEOUT = 1
 CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1, "interval_start": 0}
+CELERY_TASK_QUEUES = {name: {"exchange": name, "routing_key": name} for name in ("quick", "bulk")}
+CELERY_TASK_DEFAULT_QUEUE = "quick"
 CELERY_TASK_IGNORE_RESULT = True
 # The heartbeat thread must live in the process that does the work.
 CELERY_WORKER_POOL = "solo"

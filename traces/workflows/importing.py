@@ -47,9 +47,9 @@ class _Importer:
         if conf:
             files = self._listed_in(conf)
         else:
-            unused = (
-                {*self.variable_files, *self.options.sources.values()} if any(map(is_template, self.uploads)) else set()
-            )
+            has_templates = any(map(is_template, self.uploads))
+            variable_files = self.variable_files if has_templates else self.options.variable_files
+            unused = {*variable_files, *self.options.sources.values()}
             files = [self._file(name) for name in self.uploads if name not in unused]
         self._render([file for file in files if file.upload and is_template(file.upload)])
         if self.problems:

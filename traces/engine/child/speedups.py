@@ -31,10 +31,9 @@ from traces.engine.child.watcher import WatchedMapper, Watcher
 _ATOMS = {str, int, float, bool, type(None)}
 _SPECIAL_IN_TEMPLATES = re.compile(r"[{}\\'\r\0]")
 # Code that reaches for rules, or for the mapper's innards, could change objects that are shared between jobs.
-_REACHES_FOR_SHARED = re.compile(r"\.(?:rules\b|evaluate)|(?<!jobs\.)\bmapper\b(?!\.destinations\b)")
+_REACHES_FOR_SHARED = re.compile(r"\.rules\b|(?<!jobs\.)\bmapper\b(?!\.destinations\b)")
 _CHANGING_METHODS = {"append", "extend", "insert", "remove", "pop", "clear", "update", "setdefault", "sort", "reverse"}
 _CHANGING_METHODS |= {"add_tag_override", "setattr", "delattr", "__setattr__", "__setitem__"}
-_EVALUATE_RESOURCES = entities.Entity.evaluate_resources.__code__
 _set = object.__setattr__
 # What need not be copied: atoms and, unless the config's code could change one, rules.
 _shared: set[type] = {*_ATOMS, entities.Rule}
@@ -42,7 +41,7 @@ _shared: set[type] = {*_ATOMS, entities.Rule}
 
 def install() -> None:
     gc.set_threshold(10_000)
-    entities.copy = SimpleNamespace(deepcopy=_copy_for_tpv)  # type: ignore[attr-defined,assignment]
+    entities.copy = SimpleNamespace(deepcopy=_deepcopy)  # type: ignore[attr-defined,assignment]
     entities.Entity.model_copy = _model_copy  # type: ignore[method-assign]
     entities.Entity.override_single_property = staticmethod(_override_property)  # type: ignore[assignment]
     for model in (entities.Entity, entities.SchedulingTags):
@@ -91,13 +90,6 @@ def _shallow(model: Any, fields: dict[str, Any]) -> Any:
 
 def _model_copy(self: Any, **options: Any) -> Any:
     return BaseModel.model_copy(self, **options) if options else _shallow(self, self.__dict__.copy())
-
-
-def _copy_for_tpv(value: Any) -> Any:
-    # That method sets only numbers on its copy, and TPV changes nothing else on what it returns.
-    if sys._getframe(1).f_code is _EVALUATE_RESOURCES and entities.Rule in _shared:
-        return _shallow(value, value.__dict__.copy())
-    return _deepcopy(value)
 
 
 def _deepcopy(value: Any) -> Any:
