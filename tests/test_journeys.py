@@ -119,7 +119,7 @@ def test_take_a_cluster_offline_mend_what_breaks_and_export_the_patch(page, tmp_
 
     page.get_by_text("Edit further").click()
     page.get_by_role("link", name="destinations.yml", exact=True).click()
-    editor = page.get_by_label("destinations.yml", exact=True)
+    editor = page.get_by_role("textbox", name="destinations.yml")
     text = editor.input_value()
     editor.fill(text.replace("max_accepted_mem: 120", "max_accepted_mem: lots"))
     page.get_by_role("button", name="Save as a draft").click()
@@ -142,7 +142,7 @@ def test_send_a_trace_to_someone_without_an_account(page, browser):
     expect(page.locator("#result")).to_contain_text("not-a-real-password")
     page.get_by_role("link", name="Destinations (").first.click()
     expect(page.locator("[data-current]")).to_contain_text("Destinations")
-    page.get_by_role("link", name="Share").click()
+    page.get_by_role("link", name="Share", exact=True).click()
     page.get_by_label("Hide more").fill("archive.example.org")
     expect(page.locator(".framed")).not_to_contain_text("archive.example.org")
     page.get_by_role("button", name="Make the link").click()
