@@ -40,6 +40,11 @@ class Revision(models.Model):
         return reverse("revision", args=[self.pk])
 
     @property
+    def next_url(self) -> str:
+        """Where to go once it is uploaded. For a draft, that page leads on to its review."""
+        return self.get_absolute_url() + ("?review" if self.draft else "")
+
+    @property
     def is_deployed(self) -> bool:
         return bool(self.site.deployment and self.site.deployment.revision_id == self.pk)
 

@@ -31,9 +31,17 @@ def try_again(failed: Revision, uploads: list[Upload], options: ImportOptions, *
     uploads = _checked(uploads)
     kept = {name: getattr(failed, name) for name in ("site", "message", "commit", "draft", "base", "checks_upstream")}
     with transaction.atomic():
-        if failed.number is None:
-            Revision.objects.filter(pk=failed.pk).delete()
-        return create(Revision(author=by, **kept), uploads, options)
+        revision = create(Revision(author=by, **kept), uploads, options)
+        _keep_fetched(failed, revision)
+        Revision.objects.filter(pk=failed.pk, number=None).delete()
+    return revision
+
+
+def _keep_fetched(source: Revision, revision: Revision) -> None:
+    """What was fetched for the source stands, so that the two differ only by the edit."""
+    for file in source.files.filter(role="config", upload="").exclude(url=""):
+        file.pk, file.revision = None, revision
+        file.save()
 
 
 def draft(source: Revision, texts: dict[str, str], *, by: str, message: str, upstream: bool = False) -> Revision:
@@ -48,10 +56,7 @@ def draft(source: Revision, texts: dict[str, str], *, by: str, message: str, ups
     with transaction.atomic():
         create(revision, uploads, ImportOptions(**source.options))
         if not upstream:
-            # What was fetched for the source stands, so that the draft differs only by the edit.
-            for file in source.files.filter(role="config", upload="").exclude(url=""):
-                file.pk, file.revision = None, revision
-                file.save()
+            _keep_fetched(source, revision)
     return revision
 
 

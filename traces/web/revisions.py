@@ -166,10 +166,6 @@ def dump(request: HttpRequest, pk: int, form: str) -> HttpResponse:
     return download(text, f"{revision.site.slug}-{revision.number}-merged.{form}")
 
 
-def _then_review(draft: Revision) -> str:
-    return f"{draft.get_absolute_url()}?review"
-
-
 @requires(Role.EDITOR)
 def edit(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
@@ -177,7 +173,7 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
     text, message = request.POST.get("text", file.text), request.POST.get("message", "").replace("\0", "")
     if request.method == "POST":
         try:
-            return redirect(_then_review(revisions.edit(revision, file.name, text, by=who(request), message=message)))
+            return redirect(revisions.edit(revision, file.name, text, by=who(request), message=message).next_url)
         except InputError as error:
             problems = error.problems
     context = {"file": file, "text": text, "message": message, "problems": problems}
@@ -188,16 +184,14 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def take_offline(request: HttpRequest, pk: int) -> HttpResponse:
     revision, destination = loaded_revision(pk), request.POST.get("destination", "")
-    return attempt(
-        request, lambda: _then_review(revisions.take_offline(revision, destination, by=who(request))), revision
-    )
+    return attempt(request, lambda: revisions.take_offline(revision, destination, by=who(request)).next_url, revision)
 
 
 @requires(Role.EDITOR)
 @require_POST
 def check_upstream(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
-    return attempt(request, lambda: _then_review(revisions.check_upstream(revision, by=who(request))), revision)
+    return attempt(request, lambda: revisions.check_upstream(revision, by=who(request)).next_url, revision)
 
 
 @requires(Role.EDITOR)

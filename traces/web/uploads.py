@@ -34,7 +34,7 @@ def upload(request: HttpRequest) -> HttpResponse:
             made = revisions.upload(
                 site, uploads.collect(_chosen(request)), ImportOptions(), by=who(request), message=message
             )
-            return go_to(request, made.get_absolute_url())
+            return go_to(request, made.next_url)
         except InputError as error:
             problems = error.problems
     problems += [
@@ -100,4 +100,4 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
         made = revisions.try_again(revision, list(kept.values()), options, by=who(request))
     except InputError as error:
         return failed(request, revision, error.problems)
-    return go_to(request, made.get_absolute_url())
+    return go_to(request, made.next_url)
