@@ -33,10 +33,14 @@ def measure(*arguments: object, env: dict[str, str] | None = None) -> tuple[floa
     return time.perf_counter() - start, peaks.pop(process.pid, 0), max(peaks.values(), default=0)
 
 
+def _spread(seconds: list[float]) -> str:
+    return f"{median(seconds):.1f} s (median of {len(seconds)}, {min(seconds):.1f} to {max(seconds):.1f})"
+
+
 def cold_explain(load: Workload) -> Iterator[str]:
     job = ("--tool", load.samples[0]["tool"]["id"], "--input-size", 6)
-    runs = [measure("explain", load.before, *job) for _ in range(5)]
-    yield f"{median(run[0] for run in runs):.1f} s cold (median of 5); engine {max(run[2] for run in runs)} MB"
+    runs = [measure("explain", load.before, *job) for _ in range(11)]
+    yield f"{_spread([run[0] for run in runs])}; engine {max(run[2] for run in runs)} MB"
 
 
 def _replay(load: Workload, count: int, *flags: str) -> float:
@@ -54,11 +58,13 @@ def _review(load: Workload, count: int) -> tuple[float, int, int]:
 
 
 def review(load: Workload) -> Iterator[str]:
-    # A tenth of the plain jobs is timed and scaled up, since all of them take minutes.
-    start_up = _replay(load, 1, "--plain")
-    plain = 2 * (start_up + 10 * (_replay(load, 1001, "--plain") - start_up))
-    seconds = _review(load, 10_000)[0]
-    yield f"10,000 jobs in {seconds:.1f} s against {plain:.0f} s for two plain replays: {plain / seconds:.1f} times"
+    # In turns, so that a machine whose speed drifts treats both alike.
+    reviews, plain = [_review(load, 10_000)[0]], 0.0
+    for side in (load.before, load.after):
+        plain += measure("replay", side, "--jobs", load.jobs(10_000), "--processes", 1, "--plain")[0]
+        reviews.append(_review(load, 10_000)[0])
+    yield f"10,000 jobs in {_spread(reviews)} against {plain:.0f} s for two plain replays"
+    yield f"{plain / median(reviews):.1f} times as fast"
 
 
 def review_at_scale(load: Workload) -> Iterator[str]:

@@ -10,11 +10,13 @@ import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from ruamel.yaml import YAML
 
 from tests.support import job
 from traces.analysis.matching import match_end
 from traces.documents.config import section
 from traces.documents.keys import KeyIndex
+from traces.engine.child.speedups.yaml_reader import quick_yaml
 
 TAGS = ["a", "b", "c", "d"]
 CONDITIONS = [
@@ -147,13 +149,101 @@ def test_code_that_changes_the_config_itself_is_treated_as_by_plain_tpv(load, co
     assert fast[0] != fast[1]
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "(level := 9)",
+        "sum(level for _ in range(2))",
+        "[level for _ in 'ab'][0]",
+        "(lambda: level)()",
+        "locals().setdefault('leak', 3)",
+        "len(log.name) + level",
+        "len(dir(helpers))",
+        "0",
+        "nothing",
+    ],
+)
+def test_an_expression_sees_and_changes_what_it_would_in_plain_tpv(load, code):
+    tool = {"cores": code, "mem": "level", "context": {"level": 2, "helpers": 1}, "params": {"p": "{'leak' in dir()}"}}
+    text = yaml.safe_dump({"tools": {"t": tool}, "destinations": {"d": {"runner": "x"}}})
+    fast, plain = (list(load(text, plain=plain).decide([job("t")])) for plain in (False, True))
+    assert fast == plain
+
+
+def tokens(reader, text):
+    found = []
+    try:
+        for token in reader.scan(text):
+            marks = [(mark.index, mark.line, mark.column) for mark in (token.start_mark, token.end_mark)]
+            found.append((type(token), getattr(token, "value", None), marks, repr(token.comment)))
+    except Exception as error:
+        found.append(str(error))
+    return found
+
+
+YAML_PIECES = st.sampled_from(
+    [
+        *["a", "b c", "k: ", "k:", "k: v\n", "x:y", "- ", "? ", "é", "\ufeff", "\x85", "\t", " ", "#", " # noqa"],
+        *[
+            "\n",
+            "\r\n",
+            "\r",
+            "\n ",
+            "\n  ",
+            "\n    ",
+            "---",
+            "...",
+            "[",
+            "]",
+            "{",
+            "}",
+            ",",
+            "'",
+            "|",
+            ">",
+            "&a ",
+            "*a",
+        ],
+    ]
+)
+
+
+@settings(derandomize=True, max_examples=4000, deadline=None, database=None)
+@given(st.sampled_from(["", "t:\n  k: v", "t:\n  u:\n    - k: v\n      l: "]), st.lists(YAML_PIECES, max_size=12))
+def test_the_quick_yaml_reader_gives_ruamels_own_tokens(opening, pieces):
+    text = opening + "".join(pieces)
+    assert tokens(quick_yaml(), text) == tokens(YAML(), text)
+
+
 def test_sets_have_one_order_in_every_engine(load):
     text = "tools: {t: {params: {p: '{list(set(\"abcdefghij\"))}'}}}\ndestinations: {d: {runner: x}}"
     assert load(text).trace(job("t")).params == load(text).trace(job("t")).params
 
 
 PIECES = st.sampled_from(
-    ["a", "b", "/", ".", "*", "+", "?", ".*", "/*", "|", r"\.", r"\w", "[ab]", "(a)", "(a|b)", "{2}", "$"]
+    [
+        "a",
+        "b",
+        "/",
+        ".",
+        "*",
+        "+",
+        "?",
+        ".*",
+        "/*",
+        "|",
+        r"\.",
+        r"\w",
+        "[ab]",
+        "(a)",
+        "(a|b)",
+        "{2}",
+        "$",
+        "(",
+        ")",
+        r"\(",
+        "[(]",
+    ]
 )
 
 

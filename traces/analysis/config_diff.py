@@ -173,12 +173,13 @@ class _Differ:
         before, after = self.old.config, self.new.config
         orders = [("destinations", [e.key for e in before.destinations], [e.key for e in after.destinations])]
         for kind in MATCHED_KINDS:
-            for name in sample_names(after, kind):
+            was, now = _in_common(*([entry.key for entry in config.of_kind(kind)] for config in (before, after)))
+            for name in sample_names(after, kind) if was != now else ():
                 was, now = ([entry.key for entry, _ in matching(config, kind, name)] for config in (before, after))
                 orders.append((kind, was, now))
         seen = set()
         for kind, was, now in orders:  # type: ignore[assignment]
-            was, now = [key for key in was if key in now], [key for key in now if key in was]
+            was, now = _in_common(was, now)
             if was != now and (kind, *now) not in seen:
                 seen.add((kind, *now))
                 moved = [key for key, other in zip(now, was, strict=True) if key != other]
@@ -187,6 +188,11 @@ class _Differ:
                 yield ConfigChange(
                     kind=kind, key=moved[0], heirs=moved[1:], action="reordered", fields=fields, **dict(at)
                 )
+
+
+def _in_common(one: list[str], other: list[str]) -> tuple[list[str], list[str]]:
+    both = set(one) & set(other)
+    return [key for key in one if key in both], [key for key in other if key in both]
 
 
 def _field_change(field: str, before: dict[str, Definition], after: dict[str, Definition]) -> FieldChange:

@@ -1,5 +1,7 @@
 """Compares one job's two decisions, finds the config changes behind the difference, and keeps count."""
 
+from collections.abc import Sequence
+
 from traces.analysis import wording
 from traces.analysis.editing import OFFLINE
 from traces.analysis.mentions import Groups
@@ -73,7 +75,14 @@ class Comparer:
         self.taken_offline = offline[1] - offline[0]
         self.anywhere = [change for change in changes if change.kind in ("global", "pools")]
 
-    def add(self, tally: Tally, job: Job, before: Outline, after: Outline, probe: bool) -> ChangedJob | None:
+    def compare(
+        self, jobs: Sequence[Job], before: Sequence[Outline], after: Sequence[Outline], *, probes: bool
+    ) -> tuple[Tally, list[ChangedJob]]:
+        tally = Tally()
+        compared = [self._add(tally, *each, probes) for each in zip(jobs, before, after, strict=True)]
+        return tally, [each for each in compared if each]
+
+    def _add(self, tally: Tally, job: Job, before: Outline, after: Outline, probe: bool) -> ChangedJob | None:
         count = tally.probes if probe else tally.recorded
         count.total += 1
         touching = self._touching(before, after)

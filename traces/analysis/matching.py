@@ -29,7 +29,7 @@ def match_end(key: str, name: str) -> int | None:
         rest = name[len(stem) :]
         return len(name) if tail == ".*" else len(name) - len(rest.lstrip("/") if tail else rest)
     try:
-        found = pattern.match(name, timeout=0.05) if (pattern := _compiled(key)) else None
+        found = pattern.match(name, timeout=0.05, concurrent=False) if (pattern := _compiled(key)) else None
     except TimeoutError:
         return None
     return found.end() if found else None
@@ -37,7 +37,7 @@ def match_end(key: str, name: str) -> int | None:
 
 @lru_cache(maxsize=50_000)
 def _as_plain(key: str) -> tuple[str | None, str]:
-    plain = _PLAIN.fullmatch(key)
+    plain = _PLAIN.fullmatch(key, concurrent=False)
     return (key.removesuffix(plain[1] or ""), plain[1] or "") if plain else (None, "")
 
 

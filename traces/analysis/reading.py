@@ -50,6 +50,7 @@ def free_names(code: str) -> dict[str, int]:
     return {node.id: node.lineno for node in sorted(names, key=lambda node: -node.lineno)}
 
 
+@lru_cache(maxsize=20_000)
 def entity_reads(code: str) -> set[str]:
     return {
         node.attr

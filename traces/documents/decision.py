@@ -1,3 +1,4 @@
+from functools import cached_property
 from typing import Any, Literal
 
 from traces.documents.base import Document, Number
@@ -96,3 +97,8 @@ class Question(Document):
     stop_at_candidates: bool = False
     ask_every_candidate: bool = False
     seeds: int = 0  # for odds; goes with ask_every_candidate
+
+    @cached_property
+    def text(self) -> str:
+        """Kept, since both sides of a review are asked the same."""
+        return self.model_dump_json(exclude_defaults=True)

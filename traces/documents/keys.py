@@ -4,21 +4,28 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-# One character of a key's opening that matches exactly one character of an id.
-_SINGLE = re.compile(r"(?:\\([^\w\s])|([^\\^$*+?{}\[\]()|]))(?![*?{])")
+# A key's opening, as far as each character of it, escaped or not, matches exactly one character of an id.
+_OPENING = re.compile(r"(?:(?:\\[^\w\s]|[^\\^$*+?{}\[\]()|])(?![*?{]))*")
+_PIECE = re.compile(r"((?:\\.|[^\\.])*)\.?")  # the text up to a wildcard
+
+
+def _has_branches(key: str) -> bool:
+    """Whether a `|` may stand outside every group."""
+    text = re.sub(r"\\.", "", key) if "|" in key else ""
+    for _ in range(0 if "[" in text or "#" in text else 5):
+        text = re.sub(r"\([^()]*\)", "", text)
+    return "|" in text
 
 
 def _landmark(key: str) -> tuple[int, str]:
     """The longest text that every matching id holds at a known offset."""
-    best, start, run, position = (0, ""), 0, "", 0
-    while "|" not in key and (found := _SINGLE.match(key, position)):
-        position = found.end()
-        if found[2] == ".":
-            start, run = start + len(run) + 1, ""
-        else:
-            run += found[1] or found[2]
-            if len(run) >= len(best[1]):
-                best = (start, run)
+    best, start = (0, ""), 0
+    opening = None if _has_branches(key) else _OPENING.match(key)
+    for piece in _PIECE.findall(opening[0]) if opening else ():
+        text = re.sub(r"\\(.)", r"\1", piece) if "\\" in piece else piece
+        if text and len(text) >= len(best[1]):
+            best = (start, text)
+        start += len(text) + 1
     return best
 
 
@@ -27,10 +34,15 @@ class KeyIndex:
 
     def __init__(self, keys: Iterable[str]) -> None:
         self._spans: dict[tuple[int, int], dict[str, list[tuple[int, str]]]] = defaultdict(dict)
+        self._anywhere: list[tuple[str, tuple[int, str]]] = []  # as in .*data_manager.*
         for position, key in enumerate(keys):
-            start, text = _landmark(key)
-            self._spans[start, start + len(text)].setdefault(text, []).append((position, key))
+            start, text = _landmark(key.removeprefix(".*"))
+            if key.startswith(".*"):
+                self._anywhere.append((text, (position, key)))
+            else:
+                self._spans[start, start + len(text)].setdefault(text, []).append((position, key))
 
     def possible(self, name: str) -> list[str]:
         found = [hit for (start, end), texts in self._spans.items() for hit in texts.get(name[start:end], ())]
+        found += [hit for text, hit in self._anywhere if text in name]
         return [key for _, key in sorted(found)]

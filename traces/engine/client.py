@@ -76,14 +76,15 @@ class Engine:
 
     def _answers(self, shape: type[A], asked: Sequence[Question | Job], skip_rules: Sequence[str]) -> Iterator[A]:
         questions = [each if isinstance(each, Question) else Question(job=each) for each in asked]
-        texts = [question.model_dump_json(exclude_defaults=True) for question in questions]
+        texts = [question.text for question in questions]
         done, retried = 0, -1
         while done < len(questions):
             self.load()
             try:
                 self.child.send("map", shape=shape.__name__, questions=texts[done:], skip_rules=list(skip_rules))
                 while done < len(questions):
-                    answer = self.child.receive(shape, limits.JOB_SECONDS + limits.GRACE_SECONDS)
+                    pause = 0.02 if len(questions) - done > 40 else 0
+                    answer = self.child.receive(shape, limits.JOB_SECONDS + limits.GRACE_SECONDS, pause=pause)
                     done += 1
                     yield answer
             except ChildLost as lost:

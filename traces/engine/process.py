@@ -94,12 +94,15 @@ class Child:
         except OSError as error:
             raise self._death() from error
 
-    def receive(self, shape: type[D], seconds: float, size: int = limits.ANSWER_BYTES) -> D:
+    def receive(self, shape: type[D], seconds: float, size: int = limits.ANSWER_BYTES, pause: float = 0) -> D:
+        """A `pause` lets short answers gather, since being woken for each one slows both processes."""
         deadline, searched = time.monotonic() + seconds, 0
         while (end := self._buffer.find(b"\n", searched)) < 0:
             searched = len(self._buffer)
             if searched > size:
                 raise self._lose(f"gave an answer of more than {size // 1024**2} MB")
+            if pause and not searched:
+                time.sleep(pause)
             try:
                 self._socket.settimeout(max(deadline - time.monotonic(), 0.001))
                 received = self._socket.recv(1024**2)

@@ -6,7 +6,7 @@ import queue
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -23,25 +23,42 @@ def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 
 def in_order(workers: Sequence[W], work: Callable[[W, T], R], items: Iterable[T]) -> Iterator[R]:
-    """Each worker serves one item at a time, and only a few items are read ahead. Threads suffice, as they wait."""
-    idle: queue.SimpleQueue[W] = queue.SimpleQueue()
-    for worker in workers:
-        idle.put(worker)
+    return (result for _, (result,) in on_each_side([workers], work, items))
 
-    def run(item: T) -> R:
-        worker = idle.get()
-        try:
-            return work(worker, item)
-        finally:
-            idle.put(worker)
 
-    pool, pending = ThreadPoolExecutor(len(workers)), deque[Future[R]]()
+def on_each_side(
+    sides: Sequence[Sequence[W]], work: Callable[[W, T], R], items: Iterable[T]
+) -> Iterator[tuple[T, list[R]]]:
+    """Each item with its result from one worker of each side. Threads suffice, as they mostly wait.
+
+    A few items are read ahead, so that no worker stands idle while the caller handles a result.
+    """
+    crews = [_Crew(workers, work) for workers in sides]
+    pending, rest = deque[tuple[T, list[Future[R]]]](), iter(items)
     try:
-        for item in items:
-            pending.append(pool.submit(run, item))
-            if len(pending) > 2 * len(workers):
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        while True:
+            for item in itertools.islice(rest, 2 * len(sides[0]) + 1 - len(pending)):
+                pending.append((item, [crew.threads.submit(crew.run, item) for crew in crews]))
+            if not pending:
+                return
+            item, results = pending.popleft()
+            yield item, [each.result() for each in results]
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        for crew in crews:
+            crew.threads.shutdown(wait=False, cancel_futures=True)
+
+
+class _Crew(Generic[W, T, R]):
+    """Each worker serves one item at a time."""
+
+    def __init__(self, workers: Sequence[W], work: Callable[[W, T], R]) -> None:
+        self.threads, self._work, self._idle = ThreadPoolExecutor(len(workers)), work, queue.SimpleQueue[W]()
+        for worker in workers:
+            self._idle.put(worker)
+
+    def run(self, item: T) -> R:
+        worker = self._idle.get()
+        try:
+            return self._work(worker, item)
+        finally:
+            self._idle.put(worker)

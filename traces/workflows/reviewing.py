@@ -9,7 +9,7 @@ from traces.analysis.probes import Probes
 from traces.documents.decision import Question
 from traces.documents.findings import Finding
 from traces.documents.job import Job
-from traces.documents.review import ChangedJob, ConfigChange, ExpectationResult, Expected, Review, Tally
+from traces.documents.review import ConfigChange, ExpectationResult, Expected, Review, Tally
 from traces.engine.client import Engine
 from traces.workflows.explaining import SEEDS
 
@@ -55,29 +55,12 @@ def _limit_crossings(engine: Engine, jobs: list[Job], skip_rules: Sequence[str])
     ]
 
 
-def compare(
-    before: Engine,
-    after: Engine,
-    comparer: effects.Comparer,
-    jobs: Sequence[Job],
-    skip_rules: Sequence[str],
-    *,
-    probes: bool,
-    together: bool = False,
-) -> tuple[Tally, list[ChangedJob]]:
-    """`together` lets the two engines run side by side, on a core each."""
-    if probes and comparer.altered_destinations:
-        jobs = _with_telling_seeds(before, after, comparer.altered_destinations, jobs, skip_rules)
-    tally, old = Tally(), before.outline(jobs, skip_rules)
-    sides = old if together else list(old), after.outline(jobs, skip_rules)
-    compared = (comparer.add(tally, job, old, new, probes) for job, old, new in zip(jobs, *sides, strict=True))
-    return tally, [each for each in compared if each]
-
-
-def _with_telling_seeds(
-    before: Engine, after: Engine, altered: set[str], jobs: Sequence[Job], skip_rules: Sequence[str]
+def with_telling_seeds(
+    before: Engine, after: Engine, altered: set[str], jobs: list[Job], skip_rules: Sequence[str]
 ) -> list[Job]:
     """A change on a destination shows only if the dice send the probe there, so such probes get a seed that does."""
+    if not altered:
+        return jobs
     others = [
         Question(job=job, only=name)
         for job, decision in zip(jobs, after.decide(jobs, skip_rules), strict=True)

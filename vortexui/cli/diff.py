@@ -2,78 +2,55 @@ import gc
 import shutil
 import sys
 import tempfile
+import threading
 from argparse import Namespace
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import chain
+from typing import IO
 
 from traces.analysis import config_diff, redaction, reports, secrets
 from traces.analysis.effects import Comparer
 from traces.analysis.findings.lint import lint
 from traces.documents.base import InputError
-from traces.documents.findings import Finding
+from traces.documents.config import Config
+from traces.documents.decision import Outline, Question
 from traces.documents.job import Job
-from traces.documents.review import ChangedJob, Tally
+from traces.documents.review import ChangedJob, Review, Tally
 from traces.engine.client import Engine
 from traces.workflows import linting, parallel, reviewing
 from vortexui.cli import inputs
+from vortexui.cli.engines import engine_for
 
 Pair = tuple[Engine, Engine]
 
 
 def diff(options: Namespace) -> int:
     paths = (options.before, options.after)
-    sides = [inputs.config_files([path], options) for path in paths]
-    jobs, skipped = inputs.JobFile(options) if options.jobs else None, options.skip_rule
     with ExitStack() as stack:
-
-        def pair() -> Pair:
-            before, after = (stack.enter_context(Engine(files, plain=options.plain)) for files in sides)
-            return before, after
-
-        before, after = first = pair()
-        probing = options.probes or not jobs
-        loading = zip(first, paths, strict=True)
-        findings = list(parallel.in_order([probing] * 2, lambda survey, side: _findings(*side, survey), loading))
+        before, after = (stack.enter_context(engine_for([path], options)) for path in paths)
+        jobs, skipped = inputs.JobFile(options) if options.jobs else None, options.skip_rule
+        beside = ThreadPoolExecutor(2)
+        stack.callback(beside.shutdown, wait=False)  # closing the engines ends what it waits for
+        configs = list(beside.map(_config, (before, after), paths))
         gc.freeze()  # or each collection walks both merged configs again
-        inputs.warn_of_unknown_rules(skipped, before.config, after.config)
-        changes = config_diff.config_changes(before.config, after.config)
-        comparer = Comparer(before.config, after.config, changes)
-        probes = reviewing.probes_for(before, after, changes, skipped) if probing else []
-        estimate = jobs.estimate() if jobs else 0
-        # The two sides of a pair map at the same time, so a pair keeps two cores busy.
-        wanted = (options.processes or parallel.cores()) // 2
-        extra = min(wanted - 1, (len(probes) + (10**6 if estimate is None else estimate)) // (4 * reviewing.CHUNK))
-        pairs = [first, *(pair() for _ in range(extra))]
-
-        def compare(engines: Pair, work: tuple[list[Job], bool]) -> tuple[Tally, list[ChangedJob]]:
-            return reviewing.compare(*engines, comparer, work[0], skipped, probes=work[1], together=wanted > 0)
-
-        recorded = ((chunk, False) for chunk in parallel.chunks(jobs or [], reviewing.CHUNK))
-        work = chain(recorded, ((chunk, True) for chunk in parallel.chunks(probes, reviewing.CHUNK)))
-        tally, spool = Tally(), stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8"))
-        with inputs.progress("Comparing jobs", lambda: None if estimate is None else estimate + len(probes)) as advance:
-            for part, changed in parallel.in_order(pairs, compare, work):
-                advance(part.recorded.total + part.probes.total)
-                tally.merge(part)
-                for job in changed if options.format == "json" else ():
-                    spool.write(("," if spool.tell() else "") + "\n" + job.model_dump_json())
-        review = reviewing.conclude(before, after, changes, tally, (findings[0], findings[1]), [], skipped)
-        if options.format == "json":
-            sys.stdout.write(review.model_dump_json().removesuffix("}") + ',"jobs":[')
-            spool.seek(0)
-            shutil.copyfileobj(spool, sys.stdout)
-            print("]}")
-        elif options.format == "markdown":  # bound for a pull request, which more people read than the config
-            known = {*secrets.in_config(before.config), *secrets.in_config(after.config)}
-            people = {
-                *redaction.people_in(review),
-                *redaction.people_named(before.config),
-                *redaction.people_named(after.config),
-            }
-            hidden = redaction.Redactor(known, people).apply(review)
-            sys.stdout.write(reports.as_markdown(reports.review_lines(hidden), reports.MAX_COMMENT))
+        inputs.warn_of_unknown_rules(skipped, *configs)
+        changes, probes = config_diff.config_changes(*configs), list[Job]()
+        if options.probes or not jobs:
+            findings = iter(list(beside.map(linting.findings, (before, after))))
+            probes = reviewing.probes_for(before, after, changes, skipped)
         else:
-            sys.stdout.write(reports.as_text(reports.review_lines(review)))
+            findings = beside.map(lint, configs)  # while the engines map jobs
+
+        tally, spool = Tally(), stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8"))
+        for part, changed in _compared(
+            (before, after), Comparer(before.config, after.config, changes), jobs, probes, options
+        ):
+            tally.merge(part)
+            for job in changed if options.format == "json" else ():
+                spool.write(("," if spool.tell() else "") + "\n" + job.model_dump_json())
+        review = reviewing.conclude(before, after, changes, tally, (next(findings), next(findings)), [], skipped)
+        _print(review, spool, configs, options.format)
     if jobs and jobs.bad_rows:
         return 2
     found = {
@@ -84,10 +61,57 @@ def diff(options: Namespace) -> int:
     return int(any(found[each] for each in options.fail_on))
 
 
-def _findings(engine: Engine, path: str, probing: bool) -> list[Finding]:
+def _config(engine: Engine, path: str) -> Config:
     try:
-        return linting.findings(engine) if probing else lint(engine.config)
+        return engine.config
     except InputError as error:
         for problem in error.problems:
             problem.message += f" (in {path})"
         raise
+
+
+def _compared(
+    first: Pair, comparer: Comparer, jobs: inputs.JobFile | None, probes: list[Job], options: Namespace
+) -> Iterator[tuple[Tally, list[ChangedJob]]]:
+    estimate = jobs.estimate() if jobs else 0
+    total = None if estimate is None else estimate + len(probes)
+    processes = options.processes or parallel.cores()
+    wanted = processes // 2 if total is None else min(processes // 2, total // (4 * reviewing.CHUNK) + 1)
+    turns = threading.Semaphore(processes)  # one process means one at a time, as each side needs its own
+
+    def seeded(pair: Pair, chunk: list[Job]) -> list[Job]:
+        return reviewing.with_telling_seeds(*pair, comparer.altered_destinations, chunk, options.skip_rule)
+
+    def outlines(engine: Engine, questions: list[Question]) -> list[Outline]:
+        with turns:
+            return list(engine.outline(questions, options.skip_rule))
+
+    with ExitStack() as stack, inputs.progress("Comparing jobs", lambda: total) as advance:
+        pairs = [first]
+        for _ in range(wanted - 1):
+            before, after = (stack.enter_context(Engine(each.files, plain=each.plain)) for each in first)
+            pairs.append((before, after))
+        chunks = {
+            False: parallel.chunks(jobs or [], reviewing.CHUNK),
+            True: iter(list(parallel.in_order(pairs, seeded, parallel.chunks(probes, reviewing.CHUNK)))),
+        }
+        for are_probes, held in chunks.items():
+            asked = ([Question(job=job) for job in chunk] for chunk in held)
+            for questions, (old, new) in parallel.on_each_side(list(zip(*pairs, strict=True)), outlines, asked):
+                yield comparer.compare([each.job for each in questions], old, new, probes=are_probes)
+                advance(len(questions))
+
+
+def _print(review: Review, changed_jobs: IO[str], configs: list[Config], form: str) -> None:
+    if form == "json":
+        sys.stdout.write(review.model_dump_json().removesuffix("}") + ',"jobs":[')
+        changed_jobs.seek(0)
+        shutil.copyfileobj(changed_jobs, sys.stdout)
+        print("]}")
+    elif form == "markdown":  # bound for a pull request, which more people read than the config
+        known = {secret for config in configs for secret in secrets.in_config(config)}
+        people = set(redaction.people_in(review)).union(*map(redaction.people_named, configs))
+        hidden = redaction.Redactor(known, people).apply(review)
+        sys.stdout.write(reports.as_markdown(reports.review_lines(hidden), reports.MAX_COMMENT))
+    else:
+        sys.stdout.write(reports.as_text(reports.review_lines(review)))

@@ -9,33 +9,24 @@ from typing import Any
 from pydantic import ValidationError
 
 from traces.documents.base import bad_input, complaints
+from traces.documents.config import Config
+from traces.documents.decision import Decision, Outline
 from traces.documents.job import Job, typed_value
 from traces.documents.trace import Trace
-from traces.engine.client import Engine
-from traces.engine.process import Child
-from traces.sources.text import decode
-
-
-def _engine(options: Namespace, plain: bool = False) -> Engine:
-    child = Child("tpv")  # it imports TPV while this process reads the files
-    try:
-        from vortexui.cli.inputs import config_files
-
-        return Engine(config_files(options.config, options), plain=plain, child=child)
-    except BaseException:
-        child.close()
-        raise
+from vortexui.cli.engines import engine_for
 
 
 def explain(options: Namespace) -> int:
     if options.pasted and not (options.config or options.job_conf):
         traces = _pasted(options)
     else:
-        with _engine(options, options.plain) as engine:
+        with engine_for(options.config, options) as engine:
             from traces.workflows import explaining
             from vortexui.cli.inputs import warn_of_unknown_rules
 
             jobs = [_job(options, each) for each in _described(options)]
+            for answer in (Config, Trace, Decision, Outline):
+                answer.model_rebuild()  # now, while the engine is still starting
             traces = [explaining.explain(engine, job, options.skip_rule) for job in jobs]
             warn_of_unknown_rules(options.skip_rule, engine.config)
     for trace in traces:
@@ -55,6 +46,7 @@ def _formatted(trace: Trace, form: str) -> str:
 
 def _pasted(options: Namespace) -> list[Trace]:
     from traces.sources.pasted import read_pasted
+    from traces.sources.text import decode
     from vortexui.cli.inputs import open_file
 
     return read_pasted(options.pasted.name, decode(options.pasted.name, open_file(options.pasted).read()))
@@ -87,7 +79,7 @@ def _job(options: Namespace, job: dict[str, Any]) -> Job:
 
 
 def dump(options: Namespace) -> int:
-    with _engine(options) as engine:
+    with engine_for(options.config, options) as engine:
         from traces.analysis import reports
 
         sys.stdout.write(reports.dump_as(engine.dump(), options.format))
@@ -95,7 +87,7 @@ def dump(options: Namespace) -> int:
 
 
 def lint(options: Namespace) -> int:
-    with _engine(options) as engine:
+    with engine_for(options.config, options) as engine:
         from traces.analysis import reports, wording
         from traces.workflows import linting
 

@@ -1,5 +1,6 @@
 """The `vortexui` command. Each command's module is imported only when it runs, which keeps start-up short."""
 
+import gc
 import importlib
 import io
 import os
@@ -13,6 +14,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, as in a bare CI container
     options = build_parser().parse_args(arguments)
+    gc.set_threshold(20_000)  # documents are many and small, and hold no cycles
     module, function = options.run.split(":")
     from traces.documents.base import InputError
     from traces.engine.process import ChildLost, SandboxError, sandboxed

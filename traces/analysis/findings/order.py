@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from traces.analysis import reading
 from traces.analysis.wording import shown
@@ -108,13 +109,10 @@ def _roles(config: Config) -> Iterator[Finding]:
 
 
 def _ranks(config: Config) -> Iterator[Finding]:
+    looks_at_tags = cache(re.compile(r"(?i)score|tags|prefer").search)  # every tool may inherit one long block
     for entry in config.of_kind(*MATCHED_KINDS):
         setters = config.setters(entry)
-        if (
-            entry.abstract
-            or "rank" not in setters
-            or re.search(r"(?i)score|tags|prefer", setters["rank"].fields["rank"].value)
-        ):
+        if entry.abstract or "rank" not in setters or looks_at_tags(setters["rank"].fields["rank"].value):
             continue
         if preferred := config.tags(entry).prefer:
             rank = setters["rank"]

@@ -34,6 +34,9 @@ def _register(name: str, *only_annotated: str, **members: object) -> None:
 
 
 assert galaxy.__name__ in sys.modules
+# The real galaxy.util would import an HTTP client and a documentation renderer for these.
+for _name, _members in {"galaxy.util.requests": {}, "galaxy.util.rst_to_html": {"rst_to_html": None}}.items():
+    vars(sys.modules.setdefault(_name, _PartialModule(_name))).update(_members)
 _register("galaxy.app", "UniverseApplication")
 _register("galaxy.tools", "Tool")
 _register("galaxy.jobs", "JobWrapper", JobDestination=SimpleNamespace, __path__=[])

@@ -184,11 +184,11 @@ class Model(StandIn):
 class World:
     def __init__(self, job: Job) -> None:
         self.user = GalaxyUser(job) if job.user else None
-        self.job = GalaxyJob(job, self.user)
+        self.job = galaxy_job = GalaxyJob(job, self.user)
         self.tool = GalaxyTool(job, self.job)
         self.app = StandIn("app", model=Model("app.model"), _queue=job.queue)
         # Never None, because sites take that for a dry run and switch rules off.
-        self.job_wrapper = StandIn("job_wrapper", tool=self.tool, app=self.app, get_job=lambda: self.job)
+        self.job_wrapper = StandIn("job_wrapper", tool=self.tool, app=self.app, get_job=lambda: galaxy_job)
 
 
 def concurrent_job_count_for_tool(app: Any, tool: Any, user: Any = None) -> int:

@@ -1,7 +1,7 @@
 """Loads files with TPV's own loader, and describes the result."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from typing import Any
 
@@ -47,7 +47,7 @@ class _Loader(TPVConfigLoader):
 
 
 class LoadedConfig:
-    def __init__(self, files: list[Upload]) -> None:
+    def __init__(self, files: list[Upload], make_yaml: Callable[[], YAML]) -> None:
         warnings.simplefilter("ignore")  # about escapes in rule code, which TPV runs all the same
         self.lines = {file.name: file.text.split("\n") for file in files}
         secure = {"tags.tool_type_user_defined": Written(value="reject")}
@@ -55,7 +55,7 @@ class LoadedConfig:
         self.secure_default = origins.Layer(self.definitions[0], 0)
         loader = None
         for file in files:
-            loader = self._load(file, loader)
+            loader = self._load(file, make_yaml(), loader)
         assert loader
         self.loader = loader
         self.global_definitions = [each for each in self.definitions if each.kind == "global"]
@@ -63,9 +63,9 @@ class LoadedConfig:
             first = next(each for each in self.definitions if each.kind == "pools")
             raise bad_input("TPV refuses `pools` without `global.resource_pool_store`.", first.file, first.line)
 
-    def _load(self, file: Upload, parent: TPVConfigLoader | None) -> TPVConfigLoader:
+    def _load(self, file: Upload, yaml: YAML, parent: TPVConfigLoader | None) -> TPVConfigLoader:
         try:
-            root = YAML(typ="rt").load(file.text)
+            root = yaml.load(file.text)
         except Exception as error:
             raise InputError(load_errors.yaml_problem(file.name, file.text, error)) from error
         if not isinstance(root, Mapping):

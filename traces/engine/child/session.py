@@ -10,6 +10,7 @@ from typing import Any
 from traces.engine.child import galaxy_modules  # noqa: F401  (before TPV, which imports what it registers)
 
 # isort: on
+from ruamel.yaml import YAML
 from tpv.core import helpers
 
 from traces.documents.base import RESOURCES, Document, InputError
@@ -17,10 +18,14 @@ from traces.documents.config import Loaded
 from traces.documents.decision import Decision, Outline, Question
 from traces.documents.files import Upload
 from traces.engine import limits
-from traces.engine.child import chance, fields, galaxy_objects, gaps, mapping, origins, output, speedups, watcher
+from traces.engine.child import chance, fields, galaxy_objects, gaps, mapping, origins, output, watcher
 from traces.engine.child.loading import TPV_VERSION, LoadedConfig
 from traces.engine.child.mapping import Mapping
 from traces.engine.child.recorder import Recorder
+from traces.engine.child.speedups import evaluating, merging
+from traces.engine.child.speedups.equal_jobs import EqualJobs
+from traces.engine.child.speedups.mapper import FastMapper, mapper_for
+from traces.engine.child.speedups.yaml_reader import quick_yaml
 from traces.engine.child.tracing import build_trace
 from traces.engine.child.watcher import WatchedMapper, Watcher
 
@@ -39,15 +44,17 @@ class Session:
     def load(self, files: list[dict[str, str]], plain: bool) -> Iterator[Loaded]:
         self.plain = plain
         if not plain:
-            speedups.install()
+            gc.set_threshold(20_000)
+            merging.install()
+            evaluating.install()
         gc.disable()  # a load makes much and frees little
         try:
-            self.loaded = LoadedConfig([Upload(**file) for file in files])
+            self.loaded = LoadedConfig([Upload(**file) for file in files], YAML if plain else quick_yaml)
         except InputError as error:
             yield Loaded(problems=error.problems)
             return
-        self.mapper: Any = WatchedMapper(self.loaded) if plain else speedups.mapper_for(self.loaded)
-        self.equal_jobs = speedups.EqualJobs() if isinstance(self.mapper, speedups.FastMapper) else None
+        self.mapper: Any = WatchedMapper(self.loaded) if plain else mapper_for(self.loaded)
+        self.equal_jobs = EqualJobs() if isinstance(self.mapper, FastMapper) else None
         gc.freeze()
         gc.enable()
         yield Loaded(tpv_version=TPV_VERSION)

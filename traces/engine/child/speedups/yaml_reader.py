@@ -1,0 +1,86 @@
+"""ruamel's round-trip reader, with short cuts that give the same tokens. It reads a character at a time."""
+
+import re
+from functools import cached_property
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.composer import Composer
+from ruamel.yaml.parser import RoundTripParser
+from ruamel.yaml.reader import Reader
+from ruamel.yaml.scanner import RoundTripScanner
+from ruamel.yaml.tokens import ScalarToken
+
+_WORD = r"(?!#)(?:[!-9;-~]|:(?=[!-~]))++"
+# Plain ASCII on one line, up to a key's colon, or up to the text of the very next line.
+_SHORT_SCALAR = re.compile(rf"({_WORD}(?: +{_WORD})*+)(?:(?=:[ \r\n])|\r?\n( +)(?=[!-~]))")
+
+
+class _Reader(Reader):
+    def forward(self, length: int = 1) -> None:
+        end = self.pointer + length
+        if end + 1 < len(self.buffer) and self.buffer[self.pointer : end].isprintable():
+            self.pointer, self.index, self.column = end, self.index + length, self.column + length
+        else:
+            super().forward(length)
+
+
+class _Scanner(RoundTripScanner):
+    _settled: Any = None
+
+    @cached_property
+    def reader(self) -> Any:
+        return super().reader
+
+    def need_more_tokens(self) -> bool:
+        return super().need_more_tokens() if self.possible_simple_keys else not (self.tokens or self.done)
+
+    def peek_token(self) -> Any:
+        """The parser asks several times for each token."""
+        if len(self.tokens) < 2 or self.tokens[0] is not self._settled:
+            self._settled = super().peek_token()
+        return self._settled
+
+    def check_token(self, *choices: Any) -> bool:
+        token = self.peek_token()
+        return token is not None and (not choices or isinstance(token, choices))
+
+    def scan_plain(self) -> Any:
+        reader = self.reader
+        found = None if self.flow_context else _SHORT_SCALAR.match(reader.buffer, reader.pointer)
+        if not found or len(found[2] or "") > max(self.indent, 0):  # a deeper line continues the text
+            return super().scan_plain()
+        start = reader.get_mark()
+        reader.forward(len(found[1]))
+        token = ScalarToken(found[1], True, start, reader.get_mark())
+        self.allow_simple_key = bool(found[2])
+        if found[2]:
+            self.scan_line_break()
+            reader.forward(len(found[2]))
+        return token
+
+
+class _Parser(RoundTripParser):
+    @cached_property
+    def scanner(self) -> Any:
+        return super().scanner
+
+    @cached_property
+    def resolver(self) -> Any:
+        return super().resolver
+
+
+class _Composer(Composer):
+    @cached_property
+    def parser(self) -> Any:
+        return super().parser
+
+    @cached_property
+    def resolver(self) -> Any:
+        return super().resolver
+
+
+def quick_yaml() -> YAML:
+    yaml = YAML(typ="rt")
+    yaml.Reader, yaml.Scanner, yaml.Parser, yaml.Composer = _Reader, _Scanner, _Parser, _Composer
+    return yaml
