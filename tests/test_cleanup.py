@@ -6,7 +6,18 @@ from django.utils import timezone
 
 from tests.support import CONFIG, fresh, job, recorded, work
 from traces.models import Blob, Event, Job, Review, ReviewedJob, Revision, Run, Share, Trace
-from traces.services import cleanup, erasure, jobs, replays, reviews, revisions, shares, sites, traces
+from traces.services import (
+    cleanup,
+    deployments,
+    drafts,
+    erasure,
+    jobs,
+    replays,
+    reviews,
+    shares,
+    sites,
+    traces,
+)
 
 pytestmark = pytest.mark.django_db
 LONG_AGO = timezone.now() - timedelta(days=400)
@@ -27,11 +38,11 @@ def clean(dry_run=False):
 def test_only_what_is_old_and_uncited_goes(upload):
     base = upload()
     jobs.store(base.site, [recorded("changed", 20), recorded("idle", 1)])
-    shared_draft, deployed_draft, _ = (revisions.edit(base, "tpv.yml", f"{SHRUNK}# {n}", by="ada") for n in range(3))
+    shared_draft, deployed_draft, _ = (drafts.edit(base, "tpv.yml", f"{SHRUNK}# {n}", by="ada") for n in range(3))
     pinned, linked, revoked, _ = (traces.request_trace(base, job(), by="ada") for _ in range(4))
     work()
-    revisions.deploy(fresh(deployed_draft), by="ada")
-    revisions.deploy(base, by="ada")
+    deployments.deploy(fresh(deployed_draft), by="ada")
+    deployments.deploy(base, by="ada")
     traces.pin(fresh(pinned), by="ada")
     shares.share(fresh(linked), by="ada")
     shares.share(shared_draft.reviews_to.get(), by="ada")

@@ -10,7 +10,7 @@ import pytest
 from tests.support import CONFIG, fresh, work
 from traces.documents.base import InputError
 from traces.documents.files import ImportOptions, Upload
-from traces.services import contents, revisions
+from traces.services import contents, drafts, revisions
 from traces.sources import fetch, uploads
 from traces.workflows.importing import assemble
 
@@ -193,12 +193,12 @@ def test_a_remote_file_is_kept_until_upstream_is_checked(remote):
     files = as_uploads({"job_conf.yml": job_conf(f"{remote.url}/moved", "own.yml"), "own.yml": "tools: {}"})
     first = revisions.upload("lab", files, ImportOptions(), by="ada")
     work()
-    unchanged = revisions.check_upstream(first := fresh(first), by="ada")
+    unchanged = drafts.check_upstream(first := fresh(first), by="ada")
     work()
     assert "Nothing has changed" in fresh(unchanged).run.problems[0].message
 
     remote.text = CONFIG.replace("cores: 4", "cores: 5")
-    edited, changed = revisions.edit(first, "own.yml", "users: {}", by="ada"), revisions.check_upstream(first, by="ada")
+    edited, changed = drafts.edit(first, "own.yml", "users: {}", by="ada"), drafts.check_upstream(first, by="ada")
     work()
     assert contents.config_files(edited)[0].text == CONFIG
     assert [each.after for each in changed.reviews_to.get().document.config[0].fields] == [5]

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import CONFIG, job, place
-from traces.analysis import wording
+from traces.analysis import trace_wording
 from traces.workflows.explaining import explain
 
 ONE_DESTINATION = "destinations: {d: {runner: local}}"
@@ -14,7 +14,7 @@ def with_code(code):
 
 def test_a_scheduled_job_has_what_galaxy_gets(load):
     trace = explain(load(CONFIG), job(size=1))
-    assert wording.headline(trace) == "Scheduled on `small` · 4 cores · 16 GB"
+    assert trace_wording.headline(trace) == "Scheduled on `small` · 4 cores · 16 GB"
     assert trace.params == {"request": "cpus=4 mem=16"}
     assert trace.env == [{"name": "DB_PASSWORD", "value": "hunter2-secret"}]
 
@@ -31,7 +31,7 @@ def test_refusals_waits_and_crashes_are_told_apart(load):
     assert (crashed.outcome, crashed.message[:14], place(crashed.at)) == ("error", "AttributeError", ("1.yml", 22))
     waiting = engine.trace(job(user={"roles": ["course"]}, facts={"context": {"balance": 0}}))
     assert (waiting.outcome, waiting.attempts[0].result) == ("deferred", "waits")
-    assert "Assumed: `balance` = 0." in wording.caveats(waiting)
+    assert "Assumed: `balance` = 0." in trace_wording.caveats(waiting)
 
 
 def test_every_reason_is_listed_with_who_demands_it(load):
@@ -78,7 +78,7 @@ def test_a_caught_failure_of_a_live_system_is_pointed_out(load):
     code = "from sqlalchemy import text\ntry:\n  app.model.context.execute(text('select now()'))\nexcept Exception:\n  pass"
     trace = load(with_code(code)).trace(job("t"))
     assert (trace.outcome, place(trace.gaps[0])) == ("scheduled", ("1.yml", 9))
-    assert "Production may decide otherwise" in wording.caveats(trace)[0]
+    assert "Production may decide otherwise" in trace_wording.caveats(trace)[0]
 
 
 def test_rule_code_sees_the_job_as_described(load):
@@ -195,7 +195,7 @@ def test_an_unplaced_job_names_the_rule_that_pinned_it(load):
     pinned = "users:\n  ada:\n    rules:\n      - {id: pin, if: true, scheduling: {require: [tiny]}}\n"
     engine = load(CONFIG + "  tiny: {max_accepted_mem: 1, scheduling: {require: [tiny]}}\n" + pinned)
     trace = explain(engine, job(user={"email": "ada"}))
-    assert wording.summary(trace)[0].startswith("The rule `pin` of the user `ada` requires `tiny`")
+    assert trace_wording.summary(trace)[0].startswith("The rule `pin` of the user `ada` requires `tiny`")
     assert ("small", "Take out the rule `pin` of the user `ada`.") in [
-        (to, way.text) for to, way in wording.ways_out(trace)
+        (to, way.text) for to, way in trace_wording.ways_out(trace)
     ]

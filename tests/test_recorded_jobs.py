@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from tests.support import CONFIG, fresh, job, recorded, work
 from traces.models import Job
-from traces.services import jobs, replays, reviews, revisions, traces
+from traces.services import deployments, jobs, replays, reviews, traces
 
 pytestmark = pytest.mark.django_db
 
@@ -18,8 +18,8 @@ def ago(days):
 @pytest.fixture
 def site(upload):
     old, new = upload(), upload(CONFIG.replace("input_size > 10", "input_size > 50"))
-    revisions.deploy(old, by="ada", at=ago(20))
-    revisions.deploy(new, by="ada", at=ago(10))
+    deployments.deploy(old, by="ada", at=ago(20))
+    deployments.deploy(new, by="ada", at=ago(10))
     ran = [(15, "large"), (5, "small"), (5, "large")]
     jobs.import_now(
         fresh(old.site),

@@ -9,7 +9,7 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from tests.support import CONFIG, fresh, job, recorded, work
 from tests.test_pasted import TEXT
-from traces.services import access, accounts, jobs, replays, reviews, revisions, shares, traces
+from traces.services import access, accounts, deployments, jobs, replays, reviews, shares, traces
 from traces.sources.job_tables import TableOptions
 
 pytestmark = pytest.mark.django_db
@@ -79,7 +79,7 @@ def routes(patterns=None, prefix="", parameters=()):
 @pytest.fixture
 def world(upload):
     before, after = (upload(text, name=f"{X}.yml") for text in (HOSTILE, HOSTILE.replace("mem: 100", "mem: 900")))
-    revisions.deploy(before, by=X)
+    deployments.deploy(before, by=X)
     site = fresh(before.site)
     ran = recorded(X, 20, destination=X, destination_params={"DB_PASSWORD": "hunter2-secret"})
     jobs.import_now(site, [ran], by=X)

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from tests.support import CONFIG, fresh, job, recorded, work
 from traces.models import Blob, ReviewedJob, Run
-from traces.services import jobs, reviews, revisions, runs, traces, worker
+from traces.services import deployments, jobs, reviews, runs, traces, worker
 
 pytestmark = pytest.mark.django_db
 SHRUNK = CONFIG.replace("max_accepted_mem: 500", "max_accepted_mem: 64")
@@ -37,7 +37,7 @@ def test_revisions_are_numbered_once_loaded_and_equal_files_stored_once(upload):
 def test_one_revision_is_deployed_at_a_time(upload):
     first, second = upload(), upload(SHRUNK)
     for revision in (first, second, second):
-        revisions.deploy(revision, by="ada")
+        deployments.deploy(revision, by="ada")
     now, earlier = first.site.deployments.all()
     assert (now.revision, now.until, earlier.until) == (second, None, now.at)
 

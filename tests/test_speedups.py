@@ -170,12 +170,13 @@ def test_an_expression_sees_and_changes_what_it_would_in_plain_tpv(load, code):
     assert fast == plain
 
 
-def tokens(reader, text):
+def events(reader, text):
     found = []
     try:
-        for token in reader.scan(text):
-            marks = [(mark.index, mark.line, mark.column) for mark in (token.start_mark, token.end_mark)]
-            found.append((type(token), getattr(token, "value", None), marks, repr(token.comment)))
+        for event in reader.parse(text):
+            marks = [(mark.index, mark.line, mark.column) for mark in (event.start_mark, event.end_mark)]
+            held = [repr(getattr(event, name, None)) for name in ("value", "implicit", "style", "anchor", "comment")]
+            found.append((type(event), marks, held))
     except Exception as error:
         found.append(str(error))
     return found
@@ -210,9 +211,9 @@ YAML_PIECES = st.sampled_from(
 
 @settings(derandomize=True, max_examples=4000, deadline=None, database=None)
 @given(st.sampled_from(["", "t:\n  k: v", "t:\n  u:\n    - k: v\n      l: "]), st.lists(YAML_PIECES, max_size=12))
-def test_the_quick_yaml_reader_gives_ruamels_own_tokens(opening, pieces):
+def test_the_quick_yaml_reader_gives_ruamels_own_events(opening, pieces):
     text = opening + "".join(pieces)
-    assert tokens(quick_yaml(), text) == tokens(YAML(), text)
+    assert events(quick_yaml(), text) == events(YAML(), text)
 
 
 def test_sets_have_one_order_in_every_engine(load):

@@ -14,7 +14,8 @@ from django.conf import settings
 from django.db import connection
 from kombu.transport.sqlalchemy import Transport
 
-from traces.engine.process import sandbox_fault, sandboxed
+from traces.engine.process import sandbox_fault
+from traces.engine.spawning import sandboxed
 from traces.models import Worker
 from traces.services import runs, worker
 

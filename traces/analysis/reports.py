@@ -3,13 +3,10 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Literal
 
-import yaml
-
-from traces.analysis import review_wording, wording
+from traces.analysis import review_wording, trace_wording, wording
 from traces.documents.base import CATEGORIES, Tags
-from traces.documents.config import Dump
 from traces.documents.findings import Finding
 from traces.documents.review import Review
 from traces.documents.trace import RuleStep, Trace
@@ -74,14 +71,14 @@ def finding_lines(findings: list[Finding]) -> Iterator[Line]:
 
 
 def trace_lines(trace: Trace) -> Iterator[Line]:
-    yield "title", wording.headline(trace) + (f" ({trace.at.place})" if trace.at and trace.at.file else "")
+    yield "title", trace_wording.headline(trace) + (f" ({trace.at.place})" if trace.at and trace.at.file else "")
     yield "text", wording.job_title(trace.job)
     if trace.message and trace.outcome != "unplaced":
         yield "text", trace.message.strip()
-    yield from (("text", line) for line in wording.summary(trace))
-    for destination, way in wording.ways_out(trace):
+    yield from (("text", line) for line in trace_wording.summary(trace))
+    for destination, way in trace_wording.ways_out(trace):
         yield "item", f"Would place it on `{destination}`: {way.text}{f' ({way.at.place})' if way.at else ''}"
-    yield from (("item", line) for line in wording.caveats(trace))
+    yield from (("item", line) for line in trace_wording.caveats(trace))
     if trace.findings:
         yield "heading", "Findings"
         yield from finding_lines(trace.findings)
@@ -107,12 +104,12 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
         yield "heading", "Destinations"
         yield "text", f"The job's tags: {_tags(trace.tags)}."
     for verdict in sorted(trace.destinations, key=lambda each: not each.fits):
-        why = " ".join(map(wording.reason, verdict.reasons)) or verdict.rejected_as or ""
+        why = " ".join(map(trace_wording.reason, verdict.reasons)) or verdict.rejected_as or ""
         yield "item", f"{'fits' if verdict.fits else 'no'}: `{verdict.id}` {why}".strip()
     if trace.rank and trace.ranking:
         scores = {each.id: each.score for each in trace.rank.scores}
         yield "heading", "Ranking"
-        yield from (("text", line) for line in wording.ranking_oddities(trace))
+        yield from (("text", line) for line in trace_wording.ranking_oddities(trace))
         yield from (("item", f"`{name}`, tag score {scores.get(name)}") for name in trace.ranking)
     for attempt in trace.attempts:
         if attempt.rules:
@@ -120,7 +117,7 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
             yield from _rules(attempt.rules)
     if trace.pools:
         yield "heading", "Pools"
-        yield from (("item", f"`{pool.name}`: {wording.pool_sentence(pool)}") for pool in trace.pools)
+        yield from (("item", f"`{pool.name}`: {trace_wording.pool_sentence(pool)}") for pool in trace.pools)
     if trace.outcome == "scheduled":
         yield "heading", "Result"
         yield "item", f"runner `{trace.runner}`"
@@ -172,23 +169,3 @@ def review_lines(review: Review) -> Iterator[Line]:
         if findings:
             yield "heading", title
             yield from finding_lines(findings)
-
-
-class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
-    """Also quotes text that TPV's YAML 1.2 would take for a number."""
-
-
-_Dumper.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?(0o[0-7]+|[\d_]*\.?[\d_]+([eE][-+]?\d+)?)$"), list("-+.0123456789")
-)
-
-
-def dump_as(dump: Dump, form: str) -> str:
-    if form == "text":
-        return dump.text
-    return json.dumps(dump.data, indent=2) + "\n" if form == "json" else as_yaml(dump.data)
-
-
-def as_yaml(data: Any) -> str:
-    text: str = yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
-    return text

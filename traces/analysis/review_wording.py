@@ -2,7 +2,7 @@
 
 import re
 
-from traces.analysis import wording
+from traces.analysis import trace_wording, wording
 from traces.analysis.wording import count, listed, quoted, shown
 from traces.documents.base import RESOURCES
 from traces.documents.job import tool_name
@@ -136,38 +136,37 @@ def why(before: Trace, after: Trace) -> list[str]:
         verdicts = {each.id: each for each in other.destinations}
         for name in [each for each in one.candidates if each not in other.candidates][:4] if verdicts else ():
             reasons = (
-                " ".join(map(wording.reason, verdicts[name].reasons))
+                " ".join(map(trace_wording.reason, verdicts[name].reasons))
                 if name in verdicts
                 else "It is not in that revision."
             )
             # Pages link a place into the after side, where the line numbers of the before side would mislead.
             reasons = reasons if other is after else re.sub(r" \([^()\s]+:\d+\)", "", reasons)
             lines.append(f"`{name}` {words} {reasons}")
-    if before.outcome == after.outcome == "scheduled":
-        same_place = before.destination_key == after.destination_key
-        values = [
-            {
-                name: getattr(side, name)
-                if same_place
-                else side.requested[name].final
-                if name in side.requested
-                else None
-                for name in RESOURCES
-            }
-            for side in (before, after)
-        ]
-        if same_place:
-            for held, side in zip(values, (before, after), strict=True):
-                held |= {field: each.final for field, each in side.evaluated.items() if "." in field} | {
-                    "runner": side.runner
-                }
-        elif not (before.chance or after.chance):
-            lines.append(f"It moves from `{before.destination}` to `{after.destination}`.")
-        differing = [field for field in values[0] | values[1] if values[0].get(field) != values[1].get(field)]
-        for field in [each for each in differing if each in RESOURCES] or differing[:3]:
-            source = after.history.get(field)
-            at = f" ({source[-1].place})" if source and source[-1].file else ""
-            lines.append(f"`{field}` goes from `{shown(values[0].get(field))}` to `{shown(values[1].get(field))}`{at}.")
+    return lines + (_other_values(before, after) if before.outcome == after.outcome == "scheduled" else [])
+
+
+def _other_values(before: Trace, after: Trace) -> list[str]:
+    same_place = before.destination_key == after.destination_key
+
+    def values(trace: Trace) -> dict[str, object]:
+        if not same_place:  # two destinations' own values would differ anyway
+            return {name: each.final for name, each in trace.requested.items() if name in RESOURCES}
+        held = {name: getattr(trace, name) for name in RESOURCES}
+        return (
+            held
+            | {name: each.final for name, each in trace.evaluated.items() if "." in name}
+            | {"runner": trace.runner}
+        )
+
+    has_moved = not (same_place or before.chance or after.chance)
+    lines = [f"It moves from `{before.destination}` to `{after.destination}`."] if has_moved else []
+    old, new = values(before), values(after)
+    differing = [field for field in old | new if old.get(field) != new.get(field)]
+    for field in [each for each in RESOURCES if each in differing] or differing[:3]:
+        source = after.history.get(field)
+        at = f" ({source[-1].place})" if source and source[-1].file else ""
+        lines.append(f"`{field}` goes from `{shown(old.get(field))}` to `{shown(new.get(field))}`{at}.")
     return lines
 
 

@@ -1,16 +1,15 @@
-"""Sentences about a trace, for pages, terminal and Markdown alike. Backticks mark ids and code."""
+"""Words for amounts, jobs and entries, in pages, terminal and Markdown alike. Backticks mark ids and code."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
-from traces.documents.base import RESOURCES, Location
+from traces.documents.base import RESOURCES
 from traces.documents.config import Config, Setting
 from traces.documents.decision import Decision, Outline
 from traces.documents.job import Job, User, tool_label, tool_name
-from traces.documents.trace import DestinationVerdict, Gap, PoolStep, Reason, Suggestion, Trace
 
 SINGULAR = {
     "tools": "tool",
@@ -97,245 +96,12 @@ def owner(setting: Setting) -> str:
     return f"{rule_name(setting.rule)} of {entry}" if setting.rule else entry
 
 
-def _at(place: Location | None) -> str:
-    return f" ({place.place})" if place and place.file else ""
-
-
 def result(decision: Decision) -> str:
     """A few words, for lists."""
     if decision.outcome != "scheduled":
         return decision.outcome
     where = decision.destination if len(decision.possible) < 2 else f"one of {', '.join(decision.possible)}"
     return " · ".join(filter(None, [where, resources(decision)]))
-
-
-def headline(trace: Trace) -> str:
-    rule = next((rule_name(step.name) for step in trace.all_rules if step.handle == trace.stopped_by), None)
-    pool = next((f"the pool `{step.name}`" for step in trace.pools if step.result in ("full", "too_large")), None)
-    match trace.outcome:
-        case "scheduled":
-            return " · ".join(filter(None, [f"Scheduled on `{trace.destination}`", resources(trace)]))
-        case "deferred":
-            return f"Deferred by {pool or rule or 'its destinations'}: Galaxy would try again later"
-        case "refused":
-            return f"Refused by {pool or rule or 'TPV'}"
-        case "unplaced":
-            return "No destination takes this job"
-        case "error":
-            return f"The config crashed{f' in {rule}' if rule else ''}. This is not a refusal"
-        case "undecided":
-            return f"Undecided: {rule or 'the config'} needs something that was not given"
-
-
-def summary(trace: Trace) -> list[str]:
-    """The reason behind the headline."""
-    if trace.outcome == "scheduled":
-        return [f"{_fits(trace)} {ranking(trace)}".strip(), *_passed_over(trace)]
-    if trace.outcome == "unplaced":
-        return _unplaced(trace)
-    lines = [pool_sentence(pool) for pool in trace.pools if pool.result in ("full", "too_large")]
-    if trace.outcome == "deferred":
-        lines += _passed_over(trace)
-    step = next((step for step in trace.all_rules if step.handle == trace.stopped_by), None)
-    if step and step.reads and trace.outcome in ("refused", "deferred"):
-        lines.append(f"It read {listed(f'`{name}` = {value}' for name, value in list(step.reads.items())[:4])}.")
-    if step and trace.outcome == "refused":
-        rivals = [
-            each
-            for each in trace.rules
-            if each.status == "not_reached" and each.key == step.key and each.file != step.file
-        ]
-        if rivals and step.handle == step.name:
-            lines.append(
-                f"The rule `{rivals[0].name}`{_at(rivals[0])} was never reached, since rules from earlier files run "
-                f"first. To replace the refusing rule, reuse its id, `{step.name}`."
-            )
-    return lines
-
-
-def _fits(trace: Trace) -> str:
-    fit = len(trace.candidates)
-    return (
-        f"{fit} of {count(len(trace.destinations), 'destination')} {'fits' if fit == 1 else 'fit'}."
-        if trace.destinations
-        else ""
-    )
-
-
-def _passed_over(trace: Trace) -> list[str]:
-    words = {"passed": "passed the job on", "waits": "told the job to wait"}
-    attempts = {each.destination: each for each in trace.attempts if each.result in words}.values()
-    return [
-        f"`{each.destination}` {words[each.result]}{f': {each.message}' if each.message else ''}".rstrip(".") + "."
-        for each in attempts
-    ]
-
-
-def nearest_miss(trace: Trace) -> DestinationVerdict | None:
-    def distance(verdict: DestinationVerdict) -> tuple[int, float]:
-        gaps = (
-            abs(each.requested - each.limit) / max(each.requested, each.limit, 1)
-            for each in verdict.reasons
-            if each.limit is not None and each.requested is not None
-        )
-        # A tag that the job asks for says where it was meant to go.
-        wanted = len(set(trace.tags.require) & verdict.tags.offered)
-        return len(verdict.reasons) - wanted, sum(gaps) + sum(each.kind != "limit" for each in verdict.reasons)
-
-    return min((each for each in trace.destinations if each.reasons), key=distance, default=None)
-
-
-def _unplaced(trace: Trace) -> list[str]:
-    if trace.candidates:
-        dropped = [] if trace.ranking else ["Rank code returned none of them."]
-        return [_fits(trace), *dropped, *_passed_over(trace)]
-    if not (nearest := nearest_miss(trace)):
-        return [] if trace.destinations else ["The config has no destinations that are not abstract."]
-    return [*_narrowed_by(trace), f"The nearest miss is `{nearest.id}`. " + " ".join(map(reason, nearest.reasons))]
-
-
-def _narrowed_by(trace: Trace) -> Iterator[str]:
-    """A requirement that alone keeps the job from a destination is as much the cause as the nearest miss is."""
-    sole = {
-        v.reasons[0].tag: v.reasons[0] for v in trace.destinations if len(v.reasons) == 1 and v.reasons[0].by == "job"
-    }
-    for tag in trace.tags.require:
-        offering = [each.id for each in trace.destinations if tag in each.tags.offered]
-        if offering and tag in sole and (setting := sole[tag].at):
-            who = owner(setting)
-            yield f"{who[0].upper()}{who[1:]} requires `{tag}`{_at(setting)}, which leaves only {quoted(offering, 3)}."
-
-
-def ways_out(trace: Trace) -> list[tuple[str, Suggestion]]:
-    """For an unplaced job, with where each leads: those to the nearest miss, then lifting what holds the job back."""
-    if trace.outcome != "unplaced" or not (nearest := nearest_miss(trace)):
-        return []
-    ways = {each.text: (nearest.id, each) for each in nearest.suggestions}
-    for verdict in trace.destinations:
-        if all(each.by == "job" for each in verdict.reasons):
-            for each in verdict.suggestions:
-                if len(ways) < 6 and not any(edit.kind == "destinations" for edit in each.edits):
-                    ways.setdefault(each.text, (verdict.id, each))
-    return list(ways.values())
-
-
-def ranking(trace: Trace) -> str:
-    if not trace.rank or len(trace.candidates) < 2:
-        return ""
-    if trace.pasted:
-        best = max(trace.rank.scores, key=lambda each: each.score, default=None)
-        by_code = best and trace.rank.scores[0].score < best.score
-        return "The order does not follow the tag scores, so rank code set it." if by_code else ""
-    if not trace.rank.code:
-        top = max(each.score for each in trace.rank.scores)
-        tied = [each.id for each in trace.rank.scores if each.score == top]
-        if len(tied) > 1:
-            return f"{quoted(tied, 3)} tie on tag score, so the order in the files decided."
-        return f"`{tied[0]}` has the best tag score."
-    code = f"Rank code{_at(trace.rank.code)}"
-    if not trace.ranked_by_chance:
-        return f"{code} set the order, not the tag scores."
-    if len(trace.odds) == 1:
-        seeds = sum(trace.odds.values())
-        return f"{code} set the order. It draws random numbers, but all {seeds} seeds tried gave this answer."
-    failed = any(gap.field == "rank" and gap.kind == "live" for gap in trace.gaps)
-    return f"{code} chose at random{': its call to a live system failed here' if failed else ''}."
-
-
-def ranking_oddities(trace: Trace) -> list[str]:
-    repeated = [name for name, times in Counter(trace.ranking).items() if times > 1]
-    dropped = (
-        [name for name in trace.candidates if name not in trace.ranking]
-        if trace.ranking or trace.outcome == "unplaced"
-        else []
-    )
-    lines = [f"Rank code returned {quoted(repeated)} more than once."] if repeated else []
-    return lines + (
-        [f"Rank code dropped {quoted(dropped)}, so TPV never tries {'it' if len(dropped) == 1 else 'them'}."]
-        if dropped
-        else []
-    )
-
-
-def reason(reason: Reason) -> str:
-    if reason.kind == "limit":
-        side, _, resource = (reason.field or "").split("_")
-        miss = abs((reason.requested or 0) - (reason.limit or 0))
-        bound, off = ("at most", "over") if side == "max" else ("at least", "under")
-        return (
-            f"The job needs {amount(resource, reason.requested)}{_at(reason.against)}; it takes {bound} "
-            f"{amount(resource, reason.limit)}{_at(reason.at)}, so the job is {amount(resource, miss)} {off}."
-        )
-    tag = f"`{reason.tag}`{_at(reason.at)}"
-    if reason.by == "destination":
-        if reason.kind == "missing_tag":
-            return f"It requires {tag}, which this job does not carry."
-        default = " by TPV's secure default" if reason.at and reason.at.how == "builtin" else ""
-        return f"It rejects {tag}{default}, which this job has{_at(reason.against)}."
-    demander = owner(reason.at) if reason.at else "the job"
-    demander = demander[0].upper() + demander[1:]
-    if reason.kind == "missing_tag":
-        return f"{demander} requires {tag}, which this destination does not offer."
-    return f"{demander} rejects {tag}, which this destination has{_at(reason.against)}."
-
-
-def pool_sentence(pool: PoolStep) -> str:
-    def amounts(values: dict[str, Any]) -> str:
-        return listed(
-            amount(name, values[name])
-            for name in RESOURCES
-            if name in values and (name in pool.budget or not pool.budget)
-        )
-
-    budget, request = amounts(pool.budget) or "no limit", amounts(pool.request)
-    in_use = f"{amounts(pool.in_use)} assumed to be in use" if pool.in_use else "nothing assumed to be in use"
-    return {
-        "not_governed": "Its tags do not select this job.",
-        "anonymous": "Pools do not apply to anonymous jobs.",
-        "fits": f"The job's {request} fit the budget of {budget}, with {in_use}.",
-        "oversize": f"The job's {request} exceed the budget of {budget}, but it may run as an oversize job.",
-        "full": f"The job's {request} do not fit the budget of {budget} now, with {in_use}.",
-        "too_large": f"The job's {request} exceed the budget of {budget}, and it may not run as an oversize job.",
-    }[pool.result]
-
-
-def gap(gap: Gap) -> str:
-    at = _at(gap)
-    return {
-        "parameter": f"The config read the tool parameter `{gap.name}`{at}, which this job does not give.",
-        "untyped": f"The config read `{gap.name}` as the text {gap.detail}{at}. Galaxy may pass it as a number.",
-        "queue": f"The config counted {'this user’s' if gap.name.startswith('user') else 'all'} queued jobs "
-        f"of the tool{at}; assumed to be {gap.detail}.",
-        "database": f"The config queried Galaxy's database{at}, which is empty here. Production may decide otherwise.",
-        "clock": f"The config read the clock{at}, so the answer may change with the time.",
-    }.get(gap.kind) or (
-        f"The config asked for {gap.name if gap.kind == 'live' else f'`{gap.name}`'}{at}, which is not available here"
-        + ("." if gap.fatal else ", and caught the failure. Production may decide otherwise.")
-    )
-
-
-def caveats(trace: Trace) -> list[str]:
-    """Everything that the answer rests on besides the config and the job."""
-    job, lines = trace.job, list(trace.remarks)
-    if trace.odds and len(trace.odds) > 1:
-        seeds = sum(trace.odds.values())
-        odds = listed(f"`{name}` {times / seeds:.0%}" for name, times in Counter(trace.odds).most_common())
-        lines.append(f"Chance decided. Over {seeds} seeds: {odds}.")
-    if trace.ruled_by_chance:
-        lines.append(
-            f"Config code drew a random number{_at(trace.chance_at)}, so another seed may give another answer."
-        )
-    lines += [gap(each) for each in trace.gaps if not each.fatal]
-    if skipped := [step.name for step in trace.all_rules if step.status == "skipped"]:
-        lines.append(f"Skipped and treated as not matched: {quoted(dict.fromkeys(skipped))}.")
-    if job.facts.context:
-        lines.append(f"Assumed: {listed(f'`{name}` = {shown(value)}' for name, value in job.facts.context.items())}.")
-    lines += [
-        f"Pool `{pool.name}`: {pool_sentence(pool)}" for pool in trace.pools if pool.result in ("fits", "oversize")
-    ]
-    if job.unknown:
-        lines.append(f"The job's record does not tell {unknown(job.unknown)}.")
-    return lines
 
 
 def why_undecided(config: Config, outline: Outline) -> str:

@@ -11,6 +11,7 @@ from traces.documents.base import complaints
 from traces.documents.job import Job
 from traces.models import Revision, Site
 from traces.services import sites
+from traces.sources.job_rows import DATE_ORDERS
 from traces.sources.job_tables import MAX_BYTES
 
 Body = serializers.Serializer[Any]
@@ -148,5 +149,5 @@ class JobImportBody(Body):
         default="", allow_blank=True, help_text="The columns in order, with commas, or a gxadmin query's name."
     )
     header = BooleanField(default=False)
-    date_order = serializers.ChoiceField(["day-first", "month-first"], default=None, allow_null=True)
+    date_order = serializers.ChoiceField(DATE_ORDERS, default=None, allow_null=True)
     preview = BooleanField(default=False, help_text="Say how the file is read, and store nothing.")

@@ -1,4 +1,3 @@
-from itertools import islice
 from typing import Any, cast
 
 from django.db.models import QuerySet
@@ -14,15 +13,27 @@ from rest_framework.response import Response
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
 from traces import models
-from traces.analysis import metrics, reports
+from traces.analysis import dumps, metrics_export
 from traces.api import bodies, records
-from traces.documents.base import Problem, bad_input
+from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions, Upload
-from traces.documents.job import RecordedJob
-from traces.services import access, contents, hiding, jobs, replays, reviews, revisions, runs, shares, traces
+from traces.services import (
+    access,
+    contents,
+    deployments,
+    drafts,
+    hiding,
+    jobs,
+    replays,
+    reviews,
+    revisions,
+    runs,
+    shares,
+    traces,
+)
 from traces.services.accounts import Role
 from traces.sources import uploads
-from traces.sources.job_tables import JobTable, TableOptions
+from traces.sources.job_tables import JobTable, Preview, TableOptions
 
 _TEXT = {(200, "text/plain"): OpenApiTypes.STR}
 
@@ -108,22 +119,20 @@ class Revisions(Resource):
     def dump(self, request: Request, pk: str) -> HttpResponse:
         """The merged config."""
         revision, form = self.done(), self.form("json", "yaml", "text")
-        text = reports.dump_as(hiding.for_user(contents.dump(revision), request.user, revision), form)
+        text = dumps.dump_as(hiding.for_user(contents.dump(revision), request.user, revision), form)
         return HttpResponse(text, "application/json" if form == "json" else "text/plain; charset=utf-8")
 
     @extend_schema(responses={200: {"type": "array", "items": {"type": "object"}}})
     @action(detail=True)
     def findings(self, request: Request, pk: str) -> Response:
         revision = self.done()
-        return Response(
-            [each.model_dump() for each in hiding.for_user(contents.findings(revision), request.user, revision)]
-        )
+        return Response([each.model_dump() for each in hiding.findings_for(request.user, revision)])
 
     @extend_schema(responses=_TEXT)
     @action(detail=True, url_path="patch")
     def patch_file(self, request: Request, pk: str) -> HttpResponse:
         """A draft as a patch against the revision that it grew from."""
-        return HttpResponse(revisions.patch(self.done()), "text/plain; charset=utf-8")
+        return HttpResponse(drafts.patch(self.done()), "text/plain; charset=utf-8")
 
 
 class Traces(Shareable):
@@ -178,7 +187,7 @@ class Deployments(Resource):
 
     @extend_schema(request=bodies.DeploymentBody, responses={201: records.DeploymentRecord})
     def create(self, request: Request) -> Response:
-        return self.made(revisions.deploy(by=self.by, **self.body(bodies.DeploymentBody)), 201)
+        return self.made(deployments.deploy(by=self.by, **self.body(bodies.DeploymentBody)), 201)
 
 
 class Shares(mixins.DestroyModelMixin, Resource):
@@ -202,19 +211,13 @@ class JobImports(Resource):
     @extend_schema(request=bodies.JobImportBody, responses={202: records.JobImportRecord, 200: OpenApiTypes.OBJECT})
     def create(self, request: Request) -> Response:
         body = self.body(bodies.JobImportBody)
-        file, columns = body["file"], body["columns"].split(",") if body["columns"] else []
-        options = TableOptions(columns=columns, header=body["header"], date_order=body["date_order"])
+        file, named = body["file"], body["columns"].split(",") if body["columns"] else []
+        options = TableOptions(columns=named, header=body["header"], date_order=body["date_order"])
         if body["preview"]:
             table = JobTable(file.name, file.file, options)
-            rows = list(islice(table, 20)) if table.is_usable else []
-            preview: dict[str, Any] = {
-                "format": table.format,
-                "columns": list(zip(table.headers, table.columns, strict=True)),
-                "lacks": table.lacks,
-            }
-            for name, kind in (("jobs", RecordedJob), ("problems", Problem)):
-                preview[name] = [row.model_dump(mode="json") for row in rows if isinstance(row, kind)]
-            return Response(preview)
+            columns = list(zip(table.headers, table.columns, strict=True))
+            rows = (table.preview(20) if table.is_usable else Preview()).model_dump(mode="json")
+            return Response({"format": table.format, "columns": columns, "lacks": table.lacks} | rows)
         upload = jobs.receive(body["site"], file.name, file, file.size, by=self.by)
         jobs.confirm(upload, options)
         return self.made(upload)
@@ -238,8 +241,10 @@ class Replays(Resource):
     )
     @action(detail=True)
     def metrics(self, request: Request, pk: str) -> HttpResponse:
-        form, replay = self.form(*metrics.CONTENT_TYPES), cast(models.Replay, self.done())
-        return HttpResponse(metrics.export(replay.document, form), f"{metrics.CONTENT_TYPES[form]}; charset=utf-8")
+        form, replay = self.form(*metrics_export.CONTENT_TYPES), cast(models.Replay, self.done())
+        return HttpResponse(
+            metrics_export.export(replay.document, form), f"{metrics_export.CONTENT_TYPES[form]}; charset=utf-8"
+        )
 
 
 class AccessChecks(Resource):

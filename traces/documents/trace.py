@@ -1,19 +1,28 @@
 """What happened while TPV mapped one job: facts with their places. The wording comes later."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from traces.documents.base import Document, Location, Number, Tags
 from traces.documents.config import Kind, Setting
 from traces.documents.decision import Decision, Edit, Outcome
 from traces.documents.findings import Finding
 from traces.documents.job import Job
+from traces.documents.yaml_lines import block_end
 
+MAX_LINE = 10_000
 RuleStatus = Literal["matched", "not_matched", "skipped", "not_reached", "stopped"]
 GapKind = Literal["parameter", "untyped", "attribute", "module", "live", "database", "queue", "clock"]
 
 
 class Snippet(Location):
     text: str
+
+    @classmethod
+    def of(cls, lines: dict[str, list[str]], file: str | None, first: int | None) -> Self:
+        """The entry, rule or field that starts on this line."""
+        block = lines[file][first - 1 : block_end(lines[file], first)] if file and first else []
+        shown = (line.rstrip("\r") if len(line) <= MAX_LINE else "# (a line too long to show)" for line in block)
+        return cls(file=file, line=first, text="\n".join(shown))
 
 
 class Match(Location):

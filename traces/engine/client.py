@@ -20,9 +20,9 @@ D = TypeVar("D", bound=Document)
 class Engine:
     """Starts its child at once and waits for it on first use, so that several engines can start side by side."""
 
-    def __init__(self, files: Sequence[ConfigFile], *, plain: bool = False, child: Child | None = None) -> None:
+    def __init__(self, files: Sequence[ConfigFile], *, plain: bool = False) -> None:
         self.files, self.plain = files, plain
-        self.child = child or Child("tpv")
+        self.child = Child("tpv")
         self.tpv_version = ""
         self._loaded = False
 

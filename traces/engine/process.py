@@ -1,26 +1,18 @@
 """The parent's end of one confined child. Whatever the child sends is untrusted: size-capped and validated."""
 
-import os
 import signal
-import socket
 import subprocess
-import sys
-import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import pydantic_core
 from pydantic import ValidationError
 
 from traces.documents.base import Document
 from traces.engine import limits
+from traces.engine.spawning import Program, spawn
 
 D = TypeVar("D", bound=Document)
-_ROOT = Path(__file__).resolve().parents[2]
-# The kernel kills a child when the thread that started it ends, so one lasting thread starts them all.
-_starter = ThreadPoolExecutor(1, "engine-starter")
 
 
 class SandboxError(Exception):
@@ -43,32 +35,12 @@ class _Greeting(Document):
     fault: str | None = None
 
 
-def sandboxed() -> bool:
-    return os.environ.get("VORTEXUI_SANDBOX", "on").lower() != "off"
-
-
 class Child:
-    def __init__(self, program: Literal["tpv", "templates", "nothing"]) -> None:
-        self._scratch = tempfile.TemporaryDirectory(prefix="vortexui-engine-", ignore_cleanup_errors=True)
-        self._socket, theirs = socket.socketpair()
+    def __init__(self, program: Program) -> None:
+        spawned = spawn(program)
+        self._process, self._socket, self.close = spawned.process, spawned.socket, spawned.end
         self._buffer = bytearray()
         self._greeted = False
-        private = [os.environ.get("VORTEXUI_DATA"), _ROOT if (_ROOT / "pyproject.toml").exists() else None]
-        # What -I does, except that it would ignore the hash seed, without which sets differ in order between engines.
-        command = [sys.executable, "-s", "-P", "-X", "utf8", Path(__file__).parent / "child/start.py", program]
-        command += ["on" if sandboxed() else "off", *(Path(path).resolve() for path in private if path)]
-        with theirs:
-            self._process = _starter.submit(
-                lambda: subprocess.Popen(
-                    [str(part) for part in command],
-                    stdin=theirs.fileno(),
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,
-                    env={"PYTHONHASHSEED": "0"},
-                    cwd=self._scratch.name,
-                    start_new_session=True,
-                )
-            ).result()
 
     @property
     def pid(self) -> int:
@@ -119,12 +91,6 @@ class Child:
             return shape.model_validate_json(line)
         except ValidationError as error:
             raise self._lose("garbled the engine's answer") from error
-
-    def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        self._socket.close()
-        self._scratch.cleanup()
 
     def _lose(self, what: str) -> ChildLost:
         self.close()

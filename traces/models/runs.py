@@ -20,6 +20,8 @@ class Run(models.Model):
         QUICK = "quick"
         BULK = "bulk"
 
+    UNFINISHED, ENDED = (Status.QUEUED, Status.RUNNING), (Status.DONE, Status.FAILED)
+
     kind = models.CharField(max_length=20)
     step = models.CharField(max_length=10, default="start")  # start, part, wait or finish
     queue = models.CharField(max_length=10, choices=Queue)
@@ -52,7 +54,7 @@ class Run(models.Model):
 
     @property
     def has_ended(self) -> bool:
-        return self.state in (self.Status.DONE, self.Status.FAILED)
+        return self.state in self.ENDED
 
     @property
     def problems(self) -> list[Problem]:
@@ -60,7 +62,9 @@ class Run(models.Model):
 
     @property
     def progress(self) -> dict[str, int]:
-        return self.parts.aggregate(total=models.Count("id"), done=models.Count("id", filter=models.Q(state="done")))
+        return self.parts.aggregate(
+            total=models.Count("id"), done=models.Count("id", filter=models.Q(state=self.Status.DONE))
+        )
 
 
 class Worker(models.Model):

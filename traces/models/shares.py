@@ -50,10 +50,6 @@ class Share(models.Model):
 
     @property
     def state(self) -> str:
-        return (
-            "revoked"
-            if self.revoked_at
-            else "expired"
-            if self.expires_at and self.expires_at <= timezone.now()
-            else "live"
-        )
+        if self.revoked_at:
+            return "revoked"
+        return "expired" if self.expires_at and self.expires_at <= timezone.now() else "live"

@@ -5,6 +5,7 @@ from django.db import models
 from django.urls import reverse
 
 if TYPE_CHECKING:
+    from traces.models.jobs import Job
     from traces.models.revisions import Deployment, Revision
 
 
@@ -42,6 +43,11 @@ class Site(models.Model):
         return (
             self.deployment.revision if self.deployment else self.loaded_revisions.order_by("draft", "-number").first()
         )
+
+    @property
+    def recorded_jobs(self) -> "models.QuerySet[Job]":
+        """Without those of an import that has not ended."""
+        return self.jobs.filter(arriving=None)
 
     @property
     def loaded_revisions(self) -> "models.QuerySet[Revision]":

@@ -36,7 +36,7 @@ PAUSE_SECONDS = 0.01
 EVERY = timedelta(hours=1)
 # An upload in progress may be about to refer to a stored file.
 GRACE = timedelta(hours=1)
-_ENDED = Q(run__state__in=[Run.Status.DONE, Run.Status.FAILED])
+_ENDED = Q(run__state__in=Run.ENDED)
 
 
 @dataclass
@@ -74,7 +74,7 @@ def _due(site: Site) -> _Due:
     checks = older(AccessCheck.objects.filter(_ENDED, revision__site=site), site.keep_reviews_days)
     traces = older(site.traces.filter(_ENDED, expectation=None), site.keep_traces_days)
     traces = traces.exclude(Exists(live.filter(trace=OuterRef("pk"))))
-    jobs = older(site.jobs.filter(arriving=None), site.keep_jobs_days, "time").exclude(cited(Trace, "recorded", traces))
+    jobs = older(site.recorded_jobs, site.keep_jobs_days, "time").exclude(cited(Trace, "recorded", traces))
     jobs = jobs.exclude(Exists(ReviewedJob.objects.filter(recorded=OuterRef("pk")).exclude(review__in=reviews)))
     drafts = older(
         site.revisions.filter(_ENDED, Q(draft=True) | Q(number=None), deployments=None), site.keep_drafts_days
@@ -158,7 +158,7 @@ def _remove_leftovers() -> None:
     now = timezone.now()
     _delete(JobImport.objects.filter(run=None, created_at__lt=now - timedelta(days=1)))
     ownerless = dict.fromkeys(("revision", "trace", "review", "replay", "accesscheck", "jobimport", "parent"))
-    _delete(Run.objects.filter(state__in=["done", "failed"], touched_at__lt=now - 2 * EVERY, **ownerless))
+    _delete(Run.objects.filter(state__in=Run.ENDED, touched_at__lt=now - 2 * EVERY, **ownerless))
     _delete(Worker.objects.filter(seen_at__lt=now - EVERY))
     _delete(Session.objects.filter(expire_date__lt=now))
 

@@ -22,7 +22,7 @@ def erase_user(site: Site, who: str, *, by: str) -> str:
     if not any(counts):
         return "No job or trace belongs to that user."
     for run in Run.objects.filter(
-        Q(review__site=site) | Q(replay__site=site) | Q(jobimport__site=site), state__in=["queued", "running"]
+        Q(review__site=site) | Q(replay__site=site) | Q(jobimport__site=site), state__in=Run.UNFINISHED
     ):
         runs.cancel(run, by="an erasure, since it may hold that user's jobs")
     for review in site.reviews.exclude(packed=b"").iterator():

@@ -2,7 +2,7 @@ from django.db import DatabaseError
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from traces.engine.process import sandboxed
+from traces.engine.spawning import sandboxed
 from traces.models import Run, Worker
 from traces.services import runs
 
@@ -21,15 +21,14 @@ def report() -> dict[str, str]:
     except DatabaseError:
         return {"database": "failing", "workers": "unknown", "sandbox": "unknown"}
     missing = sorted(set(Run.Queue.values) - {each.queue for each in workers})
-    sandbox = (
-        "failing"
-        if any(each.sandbox_fault for each in workers)
-        else "ok"
-        if all(each.sandboxed for each in workers)
-        else "off"
-    )
     return {
         "database": "ok",
         "workers": f"none for {' or '.join(missing)}" if missing else "ok",
-        "sandbox": sandbox if workers else "unknown",
+        "sandbox": _sandbox(workers) if workers else "unknown",
     }
+
+
+def _sandbox(workers: list[Worker]) -> str:
+    if any(each.sandbox_fault for each in workers):
+        return "failing"
+    return "ok" if all(each.sandboxed for each in workers) else "off"

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from traces.analysis import redaction, secrets
+from traces.documents.findings import Finding
 from traces.models import Review, Revision, Trace
 from traces.services import accounts, contents
 
@@ -35,3 +36,7 @@ def for_user(value: T, user: Any, *revisions: Revision | None) -> T:
     if accounts.role_of(user) >= accounts.Role.EDITOR:
         return value
     return redaction.Redactor(_secrets(value, filter(None, revisions))).apply(value)
+
+
+def findings_for(user: Any, revision: Revision) -> list[Finding]:
+    return for_user(contents.findings(revision), user, revision)

@@ -5,6 +5,7 @@ from datetime import datetime
 from django.db import transaction
 
 from traces.analysis import metrics
+from traces.analysis.agreement import agreement_with
 from traces.analysis.mentions import Groups
 from traces.documents.base import Document, bad_input
 from traces.documents.job import tool_name
@@ -36,7 +37,7 @@ def request_replay(site: Site, revision: Revision | None) -> Replay:
 
 def refresh(site: Site) -> None:
     """Keeps the home page's numbers current."""
-    if site.current and site.jobs.exists():
+    if site.current and site.recorded_jobs.exists():
         request_replay(site, site.current)
 
 
@@ -60,7 +61,7 @@ def revision_at(site: Site, time: datetime | None) -> tuple[Revision | None, boo
 
 def plan(run: Run) -> runs.Step:
     replay = run.replay
-    site, jobs = replay.site, replay.site.jobs.filter(arriving=None).order_by("id")
+    site, jobs = replay.site, replay.site.recorded_jobs.order_by("id")
     if replay.revision:
         spans = [(replay.revision, jobs)]
     else:
@@ -87,7 +88,7 @@ def count(run: Run) -> runs.Step:
     for row, job, outline in zip(
         recorded, jobs, contents.engine(revision).outline(jobs, replay.skip_rules), strict=True
     ):
-        group, agreement = groups.of(job), metrics.agreement(row.destination, outline) if row.destination else ""
+        group, agreement = groups.of(job), agreement_with(row.destination, outline) if row.destination else ""
         metrics.count_job(usage, groups.configs[0], job, outline, group)
         usage.agreement.update(filter(None, [agreement]))
         result = {

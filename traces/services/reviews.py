@@ -53,7 +53,7 @@ def request_review(
 def plan(run: Run) -> runs.Step:
     review = run.review
     changes = config_diff.config_changes(contents.config(review.before), contents.config(review.after))
-    jobs = review.site.jobs.filter(arriving=None)
+    jobs = review.site.recorded_jobs
     if review.since:
         jobs = jobs.filter(time__date__gte=review.since)
     if review.until:

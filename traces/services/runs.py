@@ -111,7 +111,7 @@ def cancel(run: Run, *, by: str) -> None:
 
 def _end(number: int, problems: Sequence[Problem]) -> None:
     failure = [each.model_copy(update={"message": each.message.replace("\0", "")}).model_dump() for each in problems]
-    unfinished = Run.objects.filter(pk=number, state__in=[Status.QUEUED, Status.RUNNING])
+    unfinished = Run.objects.filter(pk=number, state__in=Run.UNFINISHED)
     if unfinished.update(state=Status.FAILED, failure=failure, claim=None, result=b"", touched_at=timezone.now()):
         # Nothing half done stays behind.
         Run.objects.filter(parent=number).delete()

@@ -51,7 +51,7 @@ def set_retention(site: Site, days: dict[str, int | None], *, by: str) -> None:
 @transaction.atomic
 def delete(site: Site, *, by: str) -> None:
     for kind in ("revision", "trace", "review", "replay", "jobimport", "accesscheck__revision"):
-        for run in Run.objects.filter(state__in=["queued", "running"], **{f"{kind}__site": site}):
+        for run in Run.objects.filter(state__in=Run.UNFINISHED, **{f"{kind}__site": site}):
             runs.cancel(run, by=by)
     audit.record(by, "deleted", f"the site {site}", site)
     site.delete()

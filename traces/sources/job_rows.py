@@ -10,6 +10,7 @@ from dateutil import parser as dates
 from traces.documents.job import Job, RecordedJob, Unknown
 
 DateOrder = Literal["day-first", "month-first"]
+DATE_ORDERS: tuple[DateOrder, ...] = ("day-first", "month-first")
 
 # Our name for a column, and what gxadmin and people call it.
 _ALIASES = {
@@ -53,6 +54,7 @@ _GIVEN_BY: dict[Unknown, tuple[str, ...]] = {
     "history_tags": ("history_tags",),
     "tool_type": ("tool_type",),
 }
+_SIZE_COLUMNS = {"size_gb": "gb", "size_bytes": "b"}
 _NOTHING = {"", "null", "none", "\\n", "n/a", "na", "-"}
 _NOBODY = {"anonymous", "anon", "anonymous user"}
 _UNITS = {"b": -3, "kb": -2, "k": -2, "mb": -1, "m": -1, "gb": 0, "g": 0, "tb": 1, "t": 1}
@@ -63,6 +65,11 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 def column_for(header: str) -> str | None:
     words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID\b)", "_", header)
     return _BY_ALIAS.get(re.sub(r"[\W_]+", "_", words.lower()).strip("_"))
+
+
+def queries_with(columns: int) -> list[str]:
+    """The gxadmin queries that print this many columns."""
+    return [query for query, names in GXADMIN.items() if len(names.split()) == columns]
 
 
 def lacking(columns: set[str]) -> list[Unknown]:
@@ -94,13 +101,7 @@ class RowReader:
             raise ValueError("there is no tool id")
         tool = {"id": cells["tool_id"], "version": cells.get("tool_version")}
         tool["type"] = str(cells.get("tool_type") or _guessed_type(str(cells["tool_id"]))).lower()
-        size = (
-            self._size(cells["size_gb"], "gb")
-            if "size_gb" in cells
-            else self._size(cells["size_bytes"], "b")
-            if "size_bytes" in cells
-            else None
-        )
+        sizes = [self._size(cells[name], unit) for name, unit in _SIZE_COLUMNS.items() if name in cells]
         # An empty size is one that is not known, whereas an empty user is anonymous.
         user, unknown = _user(cells), lacking({name for name in given if name in cells or not name.startswith("size")})
         if user and "email" not in user:
@@ -111,7 +112,7 @@ class RowReader:
             "id": number,
             "tool": tool,
             "user": user,
-            "inputs": [] if size is None else [{"size_gb": size}],
+            "inputs": [{"size_gb": size} for size in sizes[:1]],
             "params": _json_cell(cells, "params"),
             "history_tags": _list(cells.get("history_tags")),
             # Or every job would get the same roll of the dice.

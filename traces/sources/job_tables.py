@@ -33,6 +33,11 @@ class TableOptions(Document):
     date_order: DateOrder | None = None
 
 
+class Preview(Document):
+    jobs: list[RecordedJob] = []
+    problems: list[Problem] = []
+
+
 class JobTable:
     def __init__(self, name: str, file: IO[bytes], options: TableOptions | None = None) -> None:
         self.name, self.file, self.options = name, file, options or TableOptions()
@@ -66,7 +71,7 @@ class JobTable:
 
     def __iter__(self) -> Iterator[Row]:
         if not self.is_usable:
-            fitting = [query for query, names in job_rows.GXADMIN.items() if len(names.split()) == len(self.headers)]
+            fitting = job_rows.queries_with(len(self.headers))
             hint = (
                 f" If it is gxadmin's output without a header, name the query: {' or '.join(fitting)}."
                 if fitting
@@ -78,6 +83,13 @@ class JobTable:
                 self._start + 1 or 1,
             )
         return self._rows()
+
+    def preview(self, count: int) -> Preview:
+        rows = list(itertools.islice(self, count))
+        return Preview(
+            jobs=[row for row in rows if isinstance(row, RecordedJob)],
+            problems=[row for row in rows if isinstance(row, Problem)],
+        )
 
     def _lines(self) -> Iterator[str]:
         self._text.seek(0)

@@ -12,7 +12,7 @@ from traces.services import access, contents, hiding, traces
 from traces.services.accounts import Role
 from traces.web.forms import AccessForm
 from traces.web.job_forms import FactsForm
-from traces.web.pages import config_for, requires, show, site_at, waiting, who
+from traces.web.pages import config_for, requires, show, site_at, username, waiting
 from traces.workflows.access import as_group
 
 
@@ -80,7 +80,7 @@ def why(request: HttpRequest, pk: int) -> HttpResponse:
         raise Http404
     facts = GroupFacts(facts=row.job.facts, queue=row.job.queue)
     job = as_group(probes.probe(cell.examples[cell.best], check.size_gb), row.group, facts)
-    trace = traces.trace_for(check.revision, job, check.skip_rules, by=who(request))
+    trace = traces.trace_for(check.revision, job, check.skip_rules, by=username(request))
     return redirect(f"{trace.get_absolute_url()}#destination-{quote(destination)}")
 
 
@@ -91,6 +91,6 @@ def group_facts(request: HttpRequest, pk: int) -> HttpResponse:
     given = GroupFacts(**site.assumptions.filter(group=name).values_list("facts", flat=True).first() or {})
     form = FactsForm(request.POST or None, config=contents.config(check.revision), given=given)
     if form.is_valid():
-        access.assume(site, name, form.facts, by=who(request))
+        access.assume(site, name, form.facts, by=username(request))
         return redirect(access.request_check(check.revision, check.tool_id, check.size_gb))
     return show(request, "access/facts.html", site=site, nav="access", check=check, group=row.group, form=form)

@@ -13,7 +13,7 @@ from traces.models import Event
 from traces.services import accounts
 from traces.services.accounts import Role, role_of
 from traces.web.forms import AccountForm, NewAccountForm
-from traces.web.pages import page_of, requires, show, who
+from traces.web.pages import page_of, requires, show, typed, username
 
 
 @never_cache
@@ -27,7 +27,7 @@ def own_account(request: HttpRequest) -> HttpResponse:
         messages.success(request, "Your password is changed.")
         return redirect("account")
     if action == "token":
-        token = accounts.issue_token(user, request.POST.get("name", "").replace("\0", "").strip()[:100] or "unnamed")
+        token = accounts.issue_token(user, typed(request, "name", 100).strip() or "unnamed")
     elif (number := request.POST.get("revoke", "")).isdecimal():
         accounts.revoke_token(get_object_or_404(user.api_tokens, pk=number))
         return redirect("account")
@@ -45,7 +45,7 @@ def own_account(request: HttpRequest) -> HttpResponse:
 def people(request: HttpRequest) -> HttpResponse:
     form = NewAccountForm(request.POST or None)
     if form.is_valid():
-        accounts.create(*(form.cleaned_data[name] for name in ("username", "password", "role")), by=who(request))
+        accounts.create(*(form.cleaned_data[name] for name in ("username", "password", "role")), by=username(request))
         return redirect("people")
     rows = [(user, Role(role_of(user)).label) for user in User.objects.prefetch_related("groups").order_by("username")]
     return show(request, "accounts/people.html", form=form, rows=rows)
@@ -57,7 +57,7 @@ def person(request: HttpRequest, pk: int) -> HttpResponse:
     form = AccountForm(request.POST or None, initial={"role": role_of(user), "active": user.is_active})
     if form.is_valid():
         try:
-            accounts.change(user, by=who(request), **form.cleaned_data)
+            accounts.change(user, by=username(request), **form.cleaned_data)
             return redirect("people")
         except InputError as error:
             form.add_error(None, str(error))

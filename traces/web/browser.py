@@ -11,7 +11,6 @@ from traces.analysis.editing import OFFLINE
 from traces.documents.base import CATEGORIES, RESOURCES
 from traces.documents.config import ENTRY_KINDS, Config, Entry
 from traces.documents.trace import Snippet
-from traces.documents.yaml_lines import block_end
 from traces.models import Revision
 from traces.services import contents, hiding
 from traces.web.pages import config_for, loaded_revision, page_of, show, site_at
@@ -64,14 +63,9 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
     files = {each.name: each for each in contents.files(revision, "config")}
     needed = {layer.file for rule in config.rules_of(entry) for layer in config.layers(rule)}
     lines = {name: files[name].text.split("\n") for name in needed if name in files}
-
-    def snippet(file: str | None, line: int | None) -> Snippet:
-        held = lines.get(file or "")
-        return Snippet(
-            file=file, line=line, text="\n".join(held[line - 1 : block_end(held, line)]) if held and line else ""
-        )
-
-    sources = [[snippet(each.file, each.line) for each in config.layers(rule)] for rule in config.rules_of(entry)]
+    sources = [
+        [Snippet.of(lines, each.file, each.line) for each in config.layers(rule)] for rule in config.rules_of(entry)
+    ]
     rules = zip(config.rules_of(entry), hiding.for_user(sources, request.user, revision), strict=True)
     own = [each for each in config.own_layers(entry) if each.key == entry.key]
     own += [config.last(rule) for rule in config.rules_of(entry) if config.last(rule).key == entry.key]
@@ -80,7 +74,7 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         for each in own
         for line in (each.line, *(w.line for w in each.fields.values()), *(u.line for u in each.unknown))
     }
-    findings = [each for each in contents.findings(revision) if (each.file, each.line) in spots]
+    findings = [each for each in hiding.findings_for(request.user, revision) if (each.file, each.line) in spots]
     sample = None if entry.abstract else matching.sample_name(entry.key)
     return show(
         request,
@@ -91,7 +85,7 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         chain=[(layer, inspecting.via(config, entry, layer)) for layer in reversed(config.layers(entry))],
         heirs=inspecting.heirs(config, entry),
         rules=[{"rule": rule, "last": config.last(rule), "source": source} for rule, source in rules],
-        findings=hiding.for_user(findings, request.user, revision),
+        findings=findings,
         sample={entry.kind: sample},
         is_online=entry in config.destinations and OFFLINE not in config.tags(entry).require,
         **context,

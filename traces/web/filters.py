@@ -6,7 +6,7 @@ from django.db.models import Q, QuerySet
 
 from traces.documents.decision import OUTCOMES
 from traces.models import Job, Trace
-from traces.web.forms import DateInput
+from traces.web.fields import DateInput
 
 
 def _search(hint: str) -> forms.SearchInput:

@@ -8,11 +8,7 @@ from django.utils import timezone
 
 from traces.models import Site
 from traces.services.accounts import Role
-from traces.web.job_forms import RevisionChoice, SizeField
-
-
-class DateInput(forms.DateInput):
-    input_type = "date"
+from traces.web.fields import DateInput, RevisionChoice, SizeField
 
 
 class UploadForm(forms.Form):

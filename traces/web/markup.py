@@ -13,7 +13,7 @@ from django.urls import reverse
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
-from traces.analysis import review_wording, wording
+from traces.analysis import review_wording, trace_wording, wording
 from traces.documents.base import Location
 from traces.documents.job import tool_label, tool_name
 from traces.documents.trace import Snippet
@@ -26,17 +26,17 @@ _MARKED = re.compile(r"`([^`]+)`|(?<![^\s(])([\w.@+-]{1,200}\.ya?ml):(\d+)")
 
 _WORDING: dict[str, Callable[..., Any]] = {
     "amount": lambda value, resource: wording.amount(resource, value),
-    "caveats": wording.caveats,
+    "caveats": trace_wording.caveats,
     "change_sentence": review_wording.change_sentence,
     "change_subject": review_wording.subject,
     "figure": wording.number,
     "group_title": review_wording.group_title,
     "group_tools": review_wording.group_tools,
-    "headline": wording.headline,
+    "headline": trace_wording.headline,
     "job_title": wording.job_title,
     "owner": wording.owner,
-    "pool_sentence": wording.pool_sentence,
-    "reason": wording.reason,
+    "pool_sentence": trace_wording.pool_sentence,
+    "reason": trace_wording.reason,
     "result": wording.result,
     "singular": lambda kind: wording.SINGULAR.get(kind),
     "size": wording.size,

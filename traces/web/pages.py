@@ -17,7 +17,7 @@ from django_htmx.middleware import HtmxDetails
 
 from traces.documents.base import InputError
 from traces.documents.config import Config
-from traces.models import Revision, Run, Site
+from traces.models import Revision, RevisionFile, Run, Site
 from traces.services import contents, health
 from traces.services.accounts import Role, role_of
 
@@ -52,7 +52,7 @@ def requires(role: Role) -> Callable[[View[P]], View[P]]:
     return decorate
 
 
-def who(request: HttpRequest) -> str:
+def username(request: HttpRequest) -> str:
     return request.user.get_username()
 
 
@@ -112,3 +112,12 @@ def config_for(request: HttpRequest, revision: Revision) -> Config:
     return (
         contents.config(revision) if role_of(request.user) >= Role.EDITOR else contents.config_without_secrets(revision)
     )
+
+
+def file_of(revision: Revision, role: str, name: str) -> RevisionFile:
+    return get_object_or_404(RevisionFile, revision=revision, role=role, name=name)
+
+
+def typed(request: HttpRequest, name: str, longest: int = 500) -> str:
+    """A lone field that needs no form around it. No database stores NUL."""
+    return request.POST.get(name, "").replace("\0", "")[:longest]

@@ -9,7 +9,7 @@ from traces.models import Review, ReviewedJob, Run
 from traces.services import hiding, reviews, runs, traces
 from traces.services.accounts import Role
 from traces.web.forms import ReviewForm
-from traces.web.pages import page_of, requires, show, site_at, waiting, who
+from traces.web.pages import page_of, requires, show, site_at, username, waiting
 from traces.web.review_view import ReviewView
 from traces.web.trace_view import STEPS
 from traces.web.traces import view_of
@@ -33,10 +33,10 @@ def new_review(request: HttpRequest, slug: str) -> HttpResponse:
     )
     if form.is_valid():
         try:
-            return redirect(reviews.request_review(by=who(request), **form.cleaned_data))
+            return redirect(reviews.request_review(by=username(request), **form.cleaned_data))
         except InputError as error:
             form.add_error(None, str(error))
-    return show(request, "reviews/new.html", site=site, nav="reviews", form=form, jobs=site.jobs.count())
+    return show(request, "reviews/new.html", site=site, nav="reviews", form=form, jobs=site.recorded_jobs.count())
 
 
 def review(request: HttpRequest, pk: int) -> HttpResponse:
@@ -54,7 +54,7 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     review = get_object_or_404(Review, pk=pk)
-    runs.cancel(review.run, by=who(request))
+    runs.cancel(review.run, by=username(request))
     return redirect(review)
 
 
@@ -83,7 +83,7 @@ def pair(request: HttpRequest, pk: int, position: int) -> HttpResponse:
     row = get_object_or_404(ReviewedJob, review=pk, position=position)
     review = row.review
     sides = [
-        traces.trace_for(each, row.document.job, review.skip_rules, by=who(request))
+        traces.trace_for(each, row.document.job, review.skip_rules, by=username(request))
         for each in (review.before, review.after)
     ]
     for trace in sorted(sides, key=lambda trace: trace.run.has_ended):

@@ -11,13 +11,13 @@ from django.template.loader import render_to_string
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from traces.analysis import reports, wording
+from traces.analysis import reports, trace_wording
 from traces.documents.job import tool_label
 from traces.models import Review, Run, Share, Trace
 from traces.services import health, hiding, shares
 from traces.services.accounts import Role
 from traces.web.forms import ShareForm
-from traces.web.pages import download, page_of, requires, show, site_at, who
+from traces.web.pages import download, page_of, requires, show, site_at, username
 from traces.web.review_view import ReviewView
 from traces.web.trace_view import TraceView
 
@@ -35,8 +35,8 @@ def _outside_view(subject: Trace | Review, hide: Sequence[str]) -> dict[str, Any
             "made": subject.created_at,
         }
     trace = hiding.for_outsiders(subject.document, subject, hide)
-    title = f"{tool_label(trace.job.tool)}: {wording.headline(trace)}".replace("`", "")
-    description = " ".join(wording.summary(trace) or [trace.message or ""]).replace("`", "")[:300]
+    title = f"{tool_label(trace.job.tool)}: {trace_wording.headline(trace)}".replace("`", "")
+    description = " ".join(trace_wording.summary(trace) or [trace.message or ""]).replace("`", "")[:300]
     about = str(subject.revision or "pasted from TPV")
     return {
         "view": TraceView(trace),
@@ -53,7 +53,7 @@ def new_share(request: HttpRequest, pk: int, kind: str) -> HttpResponse:
     subject: Trace | Review = get_object_or_404(Trace, **done) if kind == "trace" else get_object_or_404(Review, **done)
     form, link = ShareForm(request.POST or None), None
     if "create" in request.POST and form.is_valid():
-        made = shares.share(subject, by=who(request), expires_at=form.expires_at, hide=form.hidden)
+        made = shares.share(subject, by=username(request), expires_at=form.expires_at, hide=form.hidden)
         link = request.build_absolute_uri(made.get_absolute_url())
     context = _outside_view(subject, form.hidden)
     return show(
@@ -100,5 +100,5 @@ def share_list(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def revoke(request: HttpRequest, pk: int) -> HttpResponse:
     link = get_object_or_404(Share, pk=pk)
-    shares.revoke(link, by=who(request))
+    shares.revoke(link, by=username(request))
     return redirect("shares", link.site.slug)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from traces.analysis import wording
+from traces.analysis import trace_wording, wording
 from traces.documents.base import BUDGETS, CATEGORIES, LIMITS, RESOURCE_FIELDS, RESOURCES, Tags
 from traces.documents.config import Setting, section
 from traces.documents.trace import DestinationVerdict, Evaluation, Gap, Trace
@@ -69,14 +69,16 @@ class TraceView:
     def __init__(self, trace: Trace, prefix: str = "", parts_at: str | None = None) -> None:
         """`prefix` keeps anchors apart when two traces share a page, and `parts_at` marks where they differ."""
         self.trace, self.prefix, self.parts_at = trace, prefix, parts_at
-        self.summary, self.caveats = wording.summary(trace), wording.caveats(trace)
-        self.ranking = [*filter(None, [wording.ranking(trace)]), *wording.ranking_oddities(trace)]
+        self.summary, self.caveats = trace_wording.summary(trace), trace_wording.caveats(trace)
+        self.ranking = [*filter(None, [trace_wording.ranking(trace)]), *trace_wording.ranking_oddities(trace)]
         self.pressing = [each for each in trace.findings if each.severity != "note"]
         notes = [each for each in trace.findings if each.severity == "note"]
         self.rank_notes = [each for each in notes if each.code == "rank-ignores-tags"]
         self.notes = [each for each in notes if each not in self.rank_notes]
-        self.ways_out = wording.ways_out(trace)
-        self.nearest = wording.nearest_miss(trace) if trace.outcome == "unplaced" and not trace.candidates else None
+        self.ways_out = trace_wording.ways_out(trace)
+        self.nearest = (
+            trace_wording.nearest_miss(trace) if trace.outcome == "unplaced" and not trace.candidates else None
+        )
 
     @cached_property
     def steps(self) -> dict[str, str]:

@@ -15,7 +15,7 @@ from traces.services import contents, loading, revisions
 from traces.services.accounts import Role
 from traces.sources import uploads
 from traces.web.forms import UploadForm
-from traces.web.pages import go_to, requires, show, who
+from traces.web.pages import go_to, requires, show, typed, username
 
 
 def _chosen(request: HttpRequest) -> Iterator[uploads.Opened]:
@@ -32,7 +32,7 @@ def upload(request: HttpRequest) -> HttpResponse:
         try:
             site, message = form.cleaned_data["site"], form.cleaned_data["message"]
             made = revisions.upload(
-                site, uploads.collect(_chosen(request)), ImportOptions(), by=who(request), message=message
+                site, uploads.collect(_chosen(request)), ImportOptions(), by=username(request), message=message
             )
             return go_to(request, made.next_url)
         except InputError as error:
@@ -89,7 +89,7 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
             added.name = same[0] if len(same) == 1 else added.name
             kept[added.name] = added
         for number, question in enumerate((each for each in revision.run.problems if each.needs), 1):
-            answer, given = posted.get(f"answer-{number}", "").replace("\0", ""), request.FILES.get(f"answer-{number}")
+            answer, given = typed(request, f"answer-{number}", 100_000), request.FILES.get(f"answer-{number}")
             if question.needs == "url" and given:
                 source = uploads.read(f"source-{len(options.sources) + 1}/{given.name}", cast(IO[bytes], given))
                 kept[source.name], options.sources[question.subject] = source, source.name
@@ -97,7 +97,7 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
                 options.variables[question.subject] = answer
             elif question.needs in ("dispatcher", "job_conf") and answer:
                 setattr(options, question.needs, answer)
-        made = revisions.try_again(revision, list(kept.values()), options, by=who(request))
+        made = revisions.try_again(revision, list(kept.values()), options, by=username(request))
     except InputError as error:
         return failed(request, revision, error.problems)
     return go_to(request, made.next_url)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from traces.analysis import wording
+from traces.analysis import trace_wording
 from traces.analysis.findings import lint
 from traces.analysis.matching import sample_names
 from traces.analysis.mentions import Groups, Mentions, entries_for
@@ -66,7 +66,7 @@ def _survey(engine: Engine) -> Iterator[Finding]:
             subject=tools[job.tool.id].key,
             message=f"No destination took `{tool_name(job.tool.id)}` in {len(tried) + 1} tries "
             f"with different sizes and "
-            f"users{f' ({undecided} undecided)' if undecided else ''}. {' '.join(wording.summary(trace))}",
+            f"users{f' ({undecided} undecided)' if undecided else ''}. {' '.join(trace_wording.summary(trace))}",
             fix="Explain a job for the tool to see which changes would place it.",
             **dict(config.last(tools[job.tool.id]).location),
         )

@@ -15,7 +15,7 @@ from traces.analysis import wording
 from traces.documents.base import Problem, bad_input
 from traces.sources import galaxy_db
 from traces.sources.job_tables import Row
-from vortexui.cli import inputs
+from vortexui.cli import job_files, notices
 from vortexui.cli.django_setup import set_up
 
 
@@ -46,7 +46,7 @@ def import_jobs(options: Namespace) -> int:
         raise bad_input("Give a FILE, or Galaxy's database with --database or GALAXY_DATABASE_URL.")
     if options.file and (options.since or options.until or options.job_id):
         raise bad_input("--since, --until and --job-id go with a database, not with a file.")
-    table = inputs.job_table(options.file, options) if options.file else None
+    table = job_files.job_table(options.file, options) if options.file else None
     if table:
         print(f"Read as {table.format}.", file=sys.stderr)
         for header, column in zip(table.headers, table.columns, strict=True):
@@ -64,7 +64,7 @@ def import_jobs(options: Namespace) -> int:
     from traces.services import jobs, sites
 
     site = sites.existing(options.site)
-    with inputs.progress("Importing jobs", lambda: None) as advance:
+    with notices.progress("Importing jobs", lambda: None) as advance:
 
         def reported() -> Iterator[Row]:
             for row in rows:

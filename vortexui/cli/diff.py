@@ -19,8 +19,8 @@ from traces.documents.job import Job
 from traces.documents.review import ChangedJob, Review, Tally
 from traces.engine.client import Engine
 from traces.workflows import linting, parallel, reviewing
-from vortexui.cli import inputs
-from vortexui.cli.engines import engine_for
+from vortexui.cli import job_files, notices
+from vortexui.cli.config_files import config_files
 
 Pair = tuple[Engine, Engine]
 
@@ -28,13 +28,15 @@ Pair = tuple[Engine, Engine]
 def diff(options: Namespace) -> int:
     paths = (options.before, options.after)
     with ExitStack() as stack:
-        before, after = (stack.enter_context(engine_for([path], options)) for path in paths)
-        jobs, skipped = inputs.JobFile(options) if options.jobs else None, options.skip_rule
+        before, after = (
+            stack.enter_context(Engine(config_files([path], options), plain=options.plain)) for path in paths
+        )
+        jobs, skipped = job_files.JobFile(options) if options.jobs else None, options.skip_rule
         beside = ThreadPoolExecutor(2)
         stack.callback(beside.shutdown, wait=False)  # closing the engines ends what it waits for
         configs = list(beside.map(_config, (before, after), paths))
         gc.freeze()  # or each collection walks both merged configs again
-        inputs.warn_of_unknown_rules(skipped, *configs)
+        notices.warn_of_unknown_rules(skipped, *configs)
         changes, probes = config_diff.config_changes(*configs), list[Job]()
         if options.probes or not jobs:
             findings = iter(list(beside.map(linting.findings, (before, after))))
@@ -71,7 +73,7 @@ def _config(engine: Engine, path: str) -> Config:
 
 
 def _compared(
-    first: Pair, comparer: Comparer, jobs: inputs.JobFile | None, probes: list[Job], options: Namespace
+    first: Pair, comparer: Comparer, jobs: job_files.JobFile | None, probes: list[Job], options: Namespace
 ) -> Iterator[tuple[Tally, list[ChangedJob]]]:
     estimate = jobs.estimate() if jobs else 0
     total = None if estimate is None else estimate + len(probes)
@@ -86,7 +88,7 @@ def _compared(
         with turns:
             return list(engine.outline(questions, options.skip_rule))
 
-    with ExitStack() as stack, inputs.progress("Comparing jobs", lambda: total) as advance:
+    with ExitStack() as stack, notices.progress("Comparing jobs", lambda: total) as advance:
         pairs = [first]
         for _ in range(wanted - 1):
             before, after = (stack.enter_context(Engine(each.files, plain=each.plain)) for each in first)

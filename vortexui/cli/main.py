@@ -5,9 +5,18 @@ import importlib
 import io
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 
+from traces.engine.spawning import engines_started_ahead, sandboxed
 from vortexui.cli.parser import build_parser
+
+_HINTS = {
+    "variable": " Set it with --vars or --var.",
+    "url": " Use --source URL=FILE.",
+    "dispatcher": " Use --dispatcher.",
+    "job_conf": " Use --job-conf.",
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -15,31 +24,31 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, as in a bare CI container
     options = build_parser().parse_args(arguments)
     gc.set_threshold(20_000)  # documents are many and small, and hold no cycles
-    module, function = options.run.split(":")
-    from traces.documents.base import InputError
-    from traces.engine.process import ChildLost, SandboxError, sandboxed
-
     if not sandboxed():
         print("vortexui: the sandbox is off, so config code runs unconfined.", file=sys.stderr)
     try:
-        status: int = getattr(importlib.import_module(f"vortexui.cli.{module}"), function)(options)
-        sys.stdout.flush()
-    except InputError as error:
-        hints = {
-            "variable": " Set it with --vars or --var.",
-            "url": " Use --source URL=FILE.",
-            "dispatcher": " Use --dispatcher.",
-            "job_conf": " Use --job-conf.",
-        }
-        for problem in error.problems:
-            print(f"{problem}{hints.get(problem.needs or '', '')}", file=sys.stderr)
-        return 2
-    except (SandboxError, ChildLost) as error:
-        print(f"vortexui: {'something ' if isinstance(error, ChildLost) else ''}{error}", file=sys.stderr)
-        return 2
+        with engines_started_ahead(options.engines):
+            return _run(options)
     except BrokenPipeError:  # as when piped into `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except KeyboardInterrupt:
         return 130
+
+
+def _run(options: Namespace) -> int:
+    from traces.documents.base import InputError
+    from traces.engine.process import ChildLost, SandboxError
+
+    module, function = options.run.split(":")
+    try:
+        status: int = getattr(importlib.import_module(f"vortexui.cli.{module}"), function)(options)
+    except InputError as error:
+        for problem in error.problems:
+            print(f"{problem}{_HINTS.get(problem.needs or '', '')}", file=sys.stderr)
+        return 2
+    except (SandboxError, ChildLost) as error:
+        print(f"vortexui: {'something ' if isinstance(error, ChildLost) else ''}{error}", file=sys.stderr)
+        return 2
+    sys.stdout.flush()
     return status

@@ -56,12 +56,12 @@ def build_parser() -> ArgumentParser:
     root = ArgumentParser(prog="vortexui", description="See why a Galaxy job lands where it does under TPV.")
     commands = root.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, run: str, summary: str, **more: Any) -> ArgumentParser:
+    def command(name: str, run: str, summary: str, engines: int = 0, **more: Any) -> ArgumentParser:
         parser: ArgumentParser = commands.add_parser(name, help=summary, description=summary, **more)
-        parser.set_defaults(run=run)
+        parser.set_defaults(run=run, engines=engines)
         return parser
 
-    parser = command("explain", "inspect:explain", "Explain where one job goes.", aliases=["dry-run"])
+    parser = command("explain", "explain:explain", "Explain where one job goes.", engines=1, aliases=["dry-run"])
     _config(parser)
     _engine_options(parser)
     _format(parser, "text", "json", "yaml", "markdown")
@@ -80,23 +80,23 @@ def build_parser() -> ArgumentParser:
     )
     parser.add_argument("--explain", action="store_true", help="accepted as by tpv dry-run; always on")
 
-    parser = command("replay", "replay:replay", "Map a list of jobs.")
+    parser = command("replay", "replay:replay", "Map a list of jobs.", engines=1)
     _config(parser)
     _engine_options(parser, parallel=True)
     _format(parser, "jsonl", "traces", "metrics", "metrics-json", "metrics-csv")
     parser.add_argument("--jobs", required=True, type=Path, metavar="FILE")
     _table_options(parser)
 
-    parser = command("dump", "inspect:dump", "Print the merged config.")
+    parser = command("dump", "dump:dump", "Print the merged config.", engines=1)
     _config(parser)
     _format(parser, "text", "yaml", "json")
 
-    parser = command("lint", "inspect:lint", "Find mistakes in a config.")
+    parser = command("lint", "lint:lint", "Find mistakes in a config.", engines=1)
     _config(parser)
     _format(parser, "text", "json")
     parser.add_argument("--ignore", default="", metavar="CODE,...", help="leave these findings out")
 
-    parser = command("diff", "diff:diff", "Review a config change.")
+    parser = command("diff", "diff:diff", "Review a config change.", engines=2)
     parser.add_argument("before", metavar="BEFORE")
     parser.add_argument("after", metavar="AFTER")
     _import_options(parser)

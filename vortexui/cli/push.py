@@ -7,7 +7,7 @@ from typing import Any
 import requests
 
 from traces.documents.base import InputError, Problem, bad_input
-from vortexui.cli import inputs
+from vortexui.cli.config_files import gather
 
 LOAD_SECONDS = 600
 
@@ -33,7 +33,7 @@ def push(options: Namespace) -> int:
     url, token = options.server or os.environ.get("VORTEXUI_URL"), os.environ.get("VORTEXUI_TOKEN")
     if not (url and token):
         raise bad_input("Set VORTEXUI_TOKEN to an API token, and name the server with --server or VORTEXUI_URL.")
-    server, (uploads, settings) = Server(url, token), inputs.gather(options.config, options)
+    server, (uploads, settings) = Server(url, token), gather(options.config, options)
     body = {"site": options.site, "message": options.message, "commit": options.commit}
     revision = server.call(
         "revisions/", body | {"files": [each.model_dump() for each in uploads]} | settings.model_dump()

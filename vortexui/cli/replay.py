@@ -3,20 +3,21 @@ from argparse import Namespace
 from contextlib import ExitStack
 from itertools import chain, islice
 
-from traces.analysis import metrics
+from traces.analysis import metrics, metrics_export
 from traces.analysis.mentions import Groups
 from traces.documents.job import Job
 from traces.documents.metrics import Usage
 from traces.engine.client import Engine
 from traces.workflows import explaining, parallel
-from vortexui.cli import inputs
+from vortexui.cli import job_files, notices
+from vortexui.cli.config_files import config_files
 
 
 def replay(options: Namespace) -> int:
-    files, jobs = inputs.config_files(options.config, options), inputs.JobFile(options)
+    files, jobs = config_files(options.config, options), job_files.JobFile(options)
     skipped, processes = options.skip_rule, options.processes or parallel.cores()
     with ExitStack() as stack:
-        advance = stack.enter_context(inputs.progress("Mapping jobs", jobs.estimate))
+        advance = stack.enter_context(notices.progress("Mapping jobs", jobs.estimate))
         rest = parallel.chunks(jobs, 20 if options.format == "traces" or options.plain else 250)
         first = list(islice(rest, processes))  # a short list needs no more engines than it has chunks
         engines = [stack.enter_context(Engine(files, plain=options.plain)) for _ in range(len(first) or 1)]
@@ -47,8 +48,10 @@ def replay(options: Namespace) -> int:
                 total.merge(part)
                 advance(part.jobs)
             sys.stdout.write(
-                metrics.export(metrics.metrics_of(total, engines[0].config), options.format.partition("-")[2] or "text")
+                metrics_export.export(
+                    metrics.metrics_of(total, engines[0].config), options.format.partition("-")[2] or "text"
+                )
             )
         if skipped:
-            inputs.warn_of_unknown_rules(skipped, engines[0].config)
+            notices.warn_of_unknown_rules(skipped, engines[0].config)
     return 2 if jobs.bad_rows else 0

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from traces.analysis.findings import keys, lint, names, order, tags
 from traces.analysis.matching import escaped, match_end
-from traces.analysis.wording import nearest_miss, owner
+from traces.analysis.trace_wording import nearest_miss
+from traces.analysis.wording import owner
 from traces.documents.base import RESOURCE_FIELDS, RESOURCES
 from traces.documents.config import Config
 from traces.documents.findings import SEVERITIES, Finding

@@ -1,5 +1,6 @@
 """Registers the few Galaxy modules that TPV imports. The real ones take 1.6 GB and over ten seconds."""
 
+import importlib
 import sys
 from types import ModuleType, SimpleNamespace
 
@@ -33,10 +34,16 @@ def _register(name: str, *only_annotated: str, **members: object) -> None:
     setattr(sys.modules[parent], child, module)
 
 
+def _import_without(name: str, *unneeded: str) -> None:
+    """Config code that imports one of those itself still gets the real one."""
+    for each in unneeded:
+        vars(sys.modules.setdefault(each, _PartialModule(each))).update(rst_to_html=None)
+    importlib.import_module(name)
+    for each in unneeded:
+        del sys.modules[each]
+
+
 assert galaxy.__name__ in sys.modules
-# The real galaxy.util would import an HTTP client and a documentation renderer for these.
-for _name, _members in {"galaxy.util.requests": {}, "galaxy.util.rst_to_html": {"rst_to_html": None}}.items():
-    vars(sys.modules.setdefault(_name, _PartialModule(_name))).update(_members)
 _register("galaxy.app", "UniverseApplication")
 _register("galaxy.tools", "Tool")
 _register("galaxy.jobs", "JobWrapper", JobDestination=SimpleNamespace, __path__=[])
@@ -50,3 +57,6 @@ _register(
     User=database.model("User", "galaxy_user"),
     Role=database.model("Role", "role"),
 )
+# An HTTP client and a documentation renderer, which take a fifth of the start-up and are never called.
+_import_without("galaxy.util", "galaxy.util.requests", "galaxy.util.rst_to_html")
+_import_without("tpv.core.util", "requests")

@@ -15,14 +15,11 @@ from traces.documents import config as documents
 from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.config import ENTRY_KINDS, Config, Definition, Dump, Entry, Written
 from traces.documents.files import Upload
-from traces.documents.trace import Snippet
-from traces.documents.yaml_lines import block_end
 from traces.engine.child import fields, load_errors, origins
 from traces.engine.child.definitions import FileReader
 
 TPV_VERSION = version("total-perspective-vortex")
 MAX_PROBLEMS = 20
-MAX_LINE = 10_000
 
 
 class _Loader(TPVConfigLoader):
@@ -93,11 +90,6 @@ class LoadedConfig:
         except (ValueError, TypeError):
             return []
         return list(load_errors.code_problems(self.definitions[start:], TPVConfigLoader({}).compile_code_block))
-
-    def snippet(self, file: str | None, first: int | None) -> Snippet:
-        lines = self.lines[file][first - 1 : block_end(self.lines[file], first)] if file and first else []
-        shown = (line.rstrip("\r") if len(line) <= MAX_LINE else "# (a line too long to show)" for line in lines)
-        return Snippet(file=file, line=first, text="\n".join(shown))
 
     def describe(self, mapper: Any) -> Config:
         held = self.loader.config

@@ -11,7 +11,7 @@ from traces.documents.base import RESOURCE_FIELDS, Location
 from traces.documents.code import line_within
 from traces.documents.config import Definition, Written
 from traces.documents.decision import Question
-from traces.documents.trace import Attempt, Change, Evaluation, Gap, LogLine, RuleStep
+from traces.documents.trace import Attempt, Change, Evaluation, Gap, LogLine, RuleStep, Snippet
 from traces.engine.child import chance, fields, gaps, origins, output, reads
 from traces.engine.child.hooks import around
 from traces.engine.child.loading import LoadedConfig
@@ -117,7 +117,7 @@ class Recorder(Watcher):
                 last.file,
                 last.line,
             )
-        step.source = [self.loaded.snippet(each.file, each.line) for each in definitions]
+        step.source = [Snippet.of(self.loaded.lines, each.file, each.line) for each in definitions]
         if rule.fail or rule.execute:
             step.ignored = sorted(fields.flatten(rule).keys() - {"if", "fail" if rule.fail else "execute"})
         return step

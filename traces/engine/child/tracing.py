@@ -9,7 +9,7 @@ from tpv.core import entities, resource_pool
 from traces.documents.base import LIMITS, RESOURCES, Location, Number
 from traces.documents.config import Kind, Setting
 from traces.documents.decision import Decision
-from traces.documents.trace import DestinationVerdict, Gap, Match, PoolStep, Rank, Reason, Score, Term, Trace
+from traces.documents.trace import DestinationVerdict, Gap, Match, PoolStep, Rank, Reason, Score, Snippet, Term, Trace
 from traces.engine.child import fields, gaps, origins
 from traces.engine.child.loading import TPV_VERSION
 from traces.engine.child.recorder import Recorder
@@ -192,7 +192,7 @@ def _number(value: Any) -> Number | None:
 def _rank(recorder: Recorder, job: Any, history: History) -> Rank:
     rank, wanted = Rank(), {tag.value: int(tag.tag_type) for tag in job.tpv_tags.tags}
     if job.rank and (setting := history["rank"][-1]):
-        rank.code = recorder.loaded.snippet(setting.file, setting.line)
+        rank.code = Snippet.of(recorder.loaded.lines, setting.file, setting.line)
     for destination in recorder.candidates:
         terms = [
             Term(

@@ -1,4 +1,4 @@
-"""ruamel's round-trip reader, with short cuts that give the same tokens. It reads a character at a time."""
+"""ruamel's round-trip reader, with short cuts that give the same events. It reads a character at a time."""
 
 import re
 from functools import cached_property
@@ -6,10 +6,11 @@ from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import Composer
+from ruamel.yaml.events import ScalarEvent
 from ruamel.yaml.parser import RoundTripParser
 from ruamel.yaml.reader import Reader
 from ruamel.yaml.scanner import RoundTripScanner
-from ruamel.yaml.tokens import ScalarToken
+from ruamel.yaml.tokens import CommentToken, ScalarToken
 
 _WORD = r"(?!#)(?:[!-9;-~]|:(?=[!-~]))++"
 # Plain ASCII on one line, up to a key's colon, or up to the text of the very next line.
@@ -36,14 +37,24 @@ class _Scanner(RoundTripScanner):
         return super().need_more_tokens() if self.possible_simple_keys else not (self.tokens or self.done)
 
     def peek_token(self) -> Any:
-        """The parser asks several times for each token."""
-        if len(self.tokens) < 2 or self.tokens[0] is not self._settled:
-            self._settled = super().peek_token()
-        return self._settled
+        tokens = self.tokens
+        if len(tokens) > 1 and type(tokens[0]) is not CommentToken and not self.need_more_tokens():
+            self._settled = tokens[0]  # asking again would change nothing
+            return tokens[0]
+        return super().peek_token()
 
     def check_token(self, *choices: Any) -> bool:
-        token = self.peek_token()
-        return token is not None and (not choices or isinstance(token, choices))
+        """The parser asks several times for each token."""
+        tokens = self.tokens
+        token = tokens[0] if len(tokens) > 1 and tokens[0] is self._settled else self.peek_token()
+        return isinstance(token, choices) if choices else token is not None
+
+    def get_token(self) -> Any:
+        tokens = self.tokens
+        if len(tokens) < 2 or tokens[0] is not self._settled or type(tokens[1]) is CommentToken:
+            return super().get_token()
+        self.tokens_taken += 1
+        return tokens.pop(0)
 
     def scan_plain(self) -> Any:
         reader = self.reader
@@ -68,6 +79,14 @@ class _Parser(RoundTripParser):
     @cached_property
     def resolver(self) -> Any:
         return super().resolver
+
+    def parse_node(self, block: bool = False, indentless_sequence: bool = False) -> Any:
+        """Most nodes are text without an anchor or a tag."""
+        if not self.scanner.check_token(ScalarToken):
+            return super().parse_node(block, indentless_sequence)
+        token, self.state = self.scanner.get_token(), self.states.pop()
+        implicit, marks = (token.plain, not token.plain), (token.start_mark, token.end_mark)
+        return ScalarEvent(None, None, implicit, token.value, *marks, style=token.style, comment=token.comment)
 
 
 class _Composer(Composer):

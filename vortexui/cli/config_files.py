@@ -1,18 +1,13 @@
-"""Turns command-line arguments into configs and jobs."""
+"""Turns command-line arguments into a config's files."""
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import IO
 
-from traces.documents.base import Problem, bad_input
-from traces.documents.config import Config
+from traces.documents.base import bad_input
 from traces.documents.files import ConfigFile, ImportOptions, Upload
-from traces.documents.job import Job
 from traces.sources import fetch, job_conf, uploads
-from traces.sources.job_tables import JobTable, TableOptions
 from traces.workflows import importing
 
 
@@ -82,70 +77,3 @@ def config_files(paths: Sequence[str], options: Namespace) -> list[ConfigFile]:
     if imported.vaulted:
         print(f"Vault-encrypted, and so replaced by placeholders: {', '.join(imported.vaulted)}", file=sys.stderr)
     return imported.files
-
-
-def open_file(path: Path) -> IO[bytes]:
-    try:
-        if str(path) != "-" and path.is_file():
-            return path.open("rb")
-        import shutil
-        import tempfile
-
-        copy = tempfile.TemporaryFile()  # noqa: SIM115  (a pipe cannot be read twice, and a table's head is)
-        shutil.copyfileobj(sys.stdin.buffer if str(path) == "-" else path.open("rb"), copy)
-        copy.seek(0)
-    except OSError as error:
-        raise bad_input(f"{error.strerror}.", str(path)) from error
-    return copy
-
-
-def job_table(path: Path, options: Namespace) -> JobTable:
-    columns = options.columns.split(",") if options.columns else []
-    return JobTable(
-        path.name, open_file(path), TableOptions(columns=columns, header=options.header, date_order=options.date_order)
-    )
-
-
-class JobFile:
-    """Goes on past a bad row, but remembers it, so that the command can end with status 2."""
-
-    def __init__(self, options: Namespace) -> None:
-        self.table, self.bad_rows = job_table(options.jobs, options), 0
-        self._rows = iter(self.table)
-
-    def __iter__(self) -> Iterator[Job]:
-        for row in self._rows:
-            if isinstance(row, Problem):
-                self.bad_rows += 1
-                print(row, file=sys.stderr)
-            else:
-                yield row.job
-
-    def estimate(self) -> int | None:
-        """The number of lines, which is near enough for a progress bar."""
-        if self.table.format == "JSON":
-            return None
-        self.table.file.seek(0)
-        return sum(block.count(b"\n") for block in iter(lambda: self.table.file.read(1024**2), b""))
-
-
-@contextmanager
-def progress(label: str, total: Callable[[], int | None]) -> Iterator[Callable[[int], None]]:
-    """A bar on a terminal, and nothing in a log."""
-    if not sys.stderr.isatty():
-        yield lambda done: None
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(label, total=total())
-        yield lambda done: bar.advance(task, done)
-
-
-def warn_of_unknown_rules(skip_rules: Sequence[str], *configs: Config) -> None:
-    known = {handle for config in configs for handle in config.rule_handles}
-    for handle in skip_rules:
-        if handle not in known:
-            print(f"--skip-rule {handle}: the config has no such rule.", file=sys.stderr)

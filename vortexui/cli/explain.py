@@ -1,29 +1,30 @@
-"""Commands that look at one config: explain, dump and lint."""
-
-import json
 import sys
 from argparse import Namespace
-from collections import Counter
 from typing import Any
 
 from pydantic import ValidationError
 
+from traces.analysis import dumps, reports
 from traces.documents.base import bad_input, complaints
 from traces.documents.config import Config
 from traces.documents.decision import Decision, Outline
 from traces.documents.job import Job, typed_value
 from traces.documents.trace import Trace
-from vortexui.cli.engines import engine_for
+from traces.engine.client import Engine
+from traces.sources.job_tables import read_job
+from traces.sources.pasted import read_pasted
+from traces.sources.text import decode
+from traces.workflows import explaining
+from vortexui.cli.config_files import config_files
+from vortexui.cli.job_files import open_file
+from vortexui.cli.notices import warn_of_unknown_rules
 
 
 def explain(options: Namespace) -> int:
     if options.pasted and not (options.config or options.job_conf):
         traces = _pasted(options)
     else:
-        with engine_for(options.config, options) as engine:
-            from traces.workflows import explaining
-            from vortexui.cli.inputs import warn_of_unknown_rules
-
+        with Engine(config_files(options.config, options), plain=options.plain) as engine:
             jobs = [_job(options, each) for each in _described(options)]
             for answer in (Config, Trace, Decision, Outline):
                 answer.model_rebuild()  # now, while the engine is still starting
@@ -37,25 +38,16 @@ def explain(options: Namespace) -> int:
 def _formatted(trace: Trace, form: str) -> str:
     if form == "json":
         return trace.model_dump_json(indent=2) + "\n"
-    from traces.analysis import reports
-
     if form == "yaml":
-        return reports.as_yaml(trace.model_dump(mode="json"))
+        return dumps.as_yaml(trace.model_dump(mode="json"))
     return (reports.as_markdown if form == "markdown" else reports.as_text)(reports.trace_lines(trace))
 
 
 def _pasted(options: Namespace) -> list[Trace]:
-    from traces.sources.pasted import read_pasted
-    from traces.sources.text import decode
-    from vortexui.cli.inputs import open_file
-
     return read_pasted(options.pasted.name, decode(options.pasted.name, open_file(options.pasted).read()))
 
 
 def _described(options: Namespace) -> list[dict[str, Any]]:
-    from traces.sources.job_tables import read_job
-    from vortexui.cli.inputs import open_file
-
     if options.pasted:
         return [trace.job.as_given() for trace in _pasted(options)]
     if options.job:
@@ -76,27 +68,3 @@ def _job(options: Namespace, job: dict[str, Any]) -> Job:
         return Job.model_validate(job | {name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
         raise bad_input(f"The job cannot be used: {complaints(error)}.") from error
-
-
-def dump(options: Namespace) -> int:
-    with engine_for(options.config, options) as engine:
-        from traces.analysis import reports
-
-        sys.stdout.write(reports.dump_as(engine.dump(), options.format))
-    return 0
-
-
-def lint(options: Namespace) -> int:
-    with engine_for(options.config, options) as engine:
-        from traces.analysis import reports, wording
-        from traces.workflows import linting
-
-        ignored = options.ignore.replace(",", " ").split()
-        findings = [each for each in linting.findings(engine) if each.code not in ignored]
-    counts = Counter(each.severity for each in findings)
-    if options.format == "json":
-        print(json.dumps([each.model_dump(mode="json") for each in findings], indent=2))
-    else:
-        sys.stdout.write(reports.as_text(reports.finding_lines(findings)) if findings else "")
-        print(wording.listed(wording.count(number, severity) for severity, number in counts.items()) or "No findings")
-    return int("error" in counts)

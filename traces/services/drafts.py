@@ -1,0 +1,52 @@
+"""Revisions that are made here from another, to try a change before it is in git."""
+
+from django.db import transaction
+
+from traces.analysis import editing
+from traces.documents.base import bad_input
+from traces.documents.files import ImportOptions, Upload
+from traces.models import Revision
+from traces.services import contents, revisions
+
+
+def draft(source: Revision, texts: dict[str, str], *, by: str, message: str, upstream: bool = False) -> Revision:
+    """Once loaded, a draft is reviewed against the revision that it grew from."""
+    uploads = revisions.checked(
+        [Upload(name=each.name, text=texts.get(each.name, each.text)) for each in contents.uploads(source)]
+    )
+    base = source.base if source.draft and source.base and not source.deployments.exists() else source
+    revision = Revision(
+        site=source.site, author=by, message=message[:500], draft=True, base=base, checks_upstream=upstream
+    )
+    with transaction.atomic():
+        revisions.create(revision, uploads, ImportOptions(**source.options))
+        if not upstream:
+            revisions.keep_fetched(source, revision)
+    return revision
+
+
+def edit(source: Revision, name: str, text: str, *, by: str, message: str = "") -> Revision:
+    original = source.files.get(role="upload", name=name).text
+    return draft(
+        source,
+        {name: editing.with_line_ends_of(original, text)},
+        by=by,
+        message=message or (source.draft and source.message) or f"Edit {name}",
+    )
+
+
+def take_offline(source: Revision, destination: str, *, by: str) -> Revision:
+    texts = editing.take_offline(
+        contents.config(source), contents.config_files(source), contents.uploads(source), destination
+    )
+    return draft(source, texts, by=by, message=f"What if {destination} goes offline?")
+
+
+def check_upstream(source: Revision, *, by: str) -> Revision:
+    if not source.files.exclude(url="").exists():
+        raise bad_input("This revision has no file from a URL.")
+    return draft(source, {}, by=by, message="Upstream changes", upstream=True)
+
+
+def patch(revision: Revision) -> str:
+    return editing.patch(contents.uploads(revision.base) if revision.base else [], contents.uploads(revision))

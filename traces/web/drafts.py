@@ -1,0 +1,53 @@
+"""What if: edits that make a draft, and the patch that takes it back to git."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from traces.documents.base import InputError
+from traces.services import drafts
+from traces.services.accounts import Role
+from traces.web.pages import (
+    attempt,
+    download,
+    file_of,
+    loaded_revision,
+    requires,
+    show,
+    typed,
+    username,
+)
+
+
+@requires(Role.EDITOR)
+def edit(request: HttpRequest, pk: int) -> HttpResponse:
+    revision = loaded_revision(pk)
+    file, problems = file_of(revision, "upload", request.GET.get("file", "")), []
+    text, message = request.POST.get("text", file.text), typed(request, "message")
+    if request.method == "POST":
+        try:
+            return redirect(drafts.edit(revision, file.name, text, by=username(request), message=message).next_url)
+        except InputError as error:
+            problems = error.problems
+    context = {"file": file, "text": text, "message": message, "problems": problems}
+    return show(request, "revisions/edit.html", site=revision.site, nav="config", revision=revision, **context)
+
+
+@requires(Role.EDITOR)
+@require_POST
+def take_offline(request: HttpRequest, pk: int) -> HttpResponse:
+    revision, destination = loaded_revision(pk), request.POST.get("destination", "")
+    return attempt(request, lambda: drafts.take_offline(revision, destination, by=username(request)).next_url, revision)
+
+
+@requires(Role.EDITOR)
+@require_POST
+def check_upstream(request: HttpRequest, pk: int) -> HttpResponse:
+    revision = loaded_revision(pk)
+    return attempt(request, lambda: drafts.check_upstream(revision, by=username(request)).next_url, revision)
+
+
+@requires(Role.EDITOR)
+def patch(request: HttpRequest, pk: int) -> HttpResponse:
+    revision = loaded_revision(pk)
+    return download(drafts.patch(revision), f"{revision.site.slug}-{revision.number}.patch", "text/x-diff")

@@ -1,0 +1,88 @@
+"""A revision's files, line by line, and its merged config as a download."""
+
+from urllib.parse import quote
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from traces.analysis import dumps
+from traces.documents.findings import Finding
+from traces.services import contents, hiding
+from traces.services.accounts import Role, role_of
+from traces.web.highlighting import highlighted
+from traces.web.markup import say_plainly
+from traces.web.pages import (
+    download,
+    file_of,
+    loaded_revision,
+    requires,
+    show,
+)
+
+
+def _listing(
+    text: str, findings: list[Finding], template: str = "", template_lines: list[int] | None = None
+) -> SafeString:
+    """Built here, since a template loop over thousands of lines takes ten times as long."""
+    beside: dict[int | None, str] = {}
+    for each in findings:
+        note = format_html(
+            '<p class="finding {}"><b>{}</b> {} {}</p>',
+            each.severity,
+            each.code,
+            say_plainly(each.message),
+            say_plainly(each.fix),
+        )
+        beside[each.line] = beside.get(each.line, "") + note
+    rows = []
+    for number, line in enumerate(highlighted(text), 1):
+        origin = template_lines[number - 1] if template_lines and number <= len(template_lines) else 0
+        link = (
+            f'<a class="origin" href="{template}#L{origin}" tabindex="-1">template line {origin}</a>' if origin else ""
+        )
+        anchor = f'<a href="#L{number}" tabindex="-1">{number}</a>'
+        rows.append(f'<div id="L{number}">{anchor}<code>{line}</code>{link}</div>{beside.get(number, "")}')
+    return mark_safe("".join(rows))
+
+
+def source(request: HttpRequest, pk: int, name: str) -> HttpResponse:
+    revision = loaded_revision(pk)
+    file = file_of(revision, "config", name)
+    lines = file.template_lines if role_of(request.user) >= Role.EDITOR else None
+    template = f"{revision.get_absolute_url()}uploads/{quote(file.upload)}"
+    text, beside = (
+        hiding.for_user(file.text, request.user, revision),
+        [f for f in hiding.findings_for(request.user, revision) if f.file == name],
+    )
+    context = {
+        "file": file,
+        "listing": _listing(text, beside, template, lines),
+        "files": contents.files(revision, "config"),
+    }
+    return show(
+        request, "revisions/source.html", site=revision.site, nav="config", tab="files", revision=revision, **context
+    )
+
+
+@requires(Role.EDITOR)
+def uploaded(request: HttpRequest, pk: int, name: str) -> HttpResponse:
+    revision = loaded_revision(pk)
+    file = file_of(revision, "upload", name)
+    context = {
+        "file": file,
+        "listing": _listing(file.text, []),
+        "files": contents.files(revision, "config"),
+    }
+    return show(
+        request, "revisions/source.html", site=revision.site, nav="config", tab="files", revision=revision, **context
+    )
+
+
+def dump(request: HttpRequest, pk: int, form: str) -> HttpResponse:
+    forms = {"txt": "text", "yaml": "yaml", "json": "json"}
+    if form not in forms:
+        raise Http404
+    revision = loaded_revision(pk)
+    text = dumps.dump_as(hiding.for_user(contents.dump(revision), request.user, revision), forms[form])
+    return download(text, f"{revision.site.slug}-{revision.number}-merged.{form}")

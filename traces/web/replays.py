@@ -1,0 +1,59 @@
+"""What a revision decides for the recorded jobs, in figures."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from traces.analysis import metrics_export, wording
+from traces.models import Replay, Run
+from traces.services import replays
+from traces.web import charts
+from traces.web.pages import attempt, download, loaded_revision, show, site_at, waiting
+
+
+def metrics_context(replay: Replay | None) -> dict[str, Any]:
+    if not replay:
+        return {}
+    document, address = replay.document, reverse("jobs", args=[replay.site.slug])
+
+    def bars(field: str, values: Any) -> list[charts.Bar]:
+        return charts.bars(values, lambda label: f"{address}?{urlencode({'replay': replay.pk, field: label})}")
+
+    drawn = {
+        "By outcome": bars("outcome", document.outcomes),
+        "By group": bars("group", document.groups),
+        "By destination": bars("destination", {name: load.jobs for name, load in document.destinations.items()}),
+        "By tool": bars("tool", document.tools),
+    }
+    undecided = (
+        wording.undecided_lines(document.undecided_why) if document.outcomes["undecided"] > document.jobs / 10 else []
+    )
+    return {"replay": replay, "metrics": document, "charts": drawn, "revision": replay.revision, "undecided": undecided}
+
+
+@require_POST
+def new_replay(request: HttpRequest, slug: str) -> HttpResponse:
+    site, number = site_at(slug), request.POST.get("revision", "")
+    revision = loaded_revision(int(number)) if number.isdecimal() else None
+    return attempt(request, lambda: replays.request_replay(revision.site if revision else site, revision), site)
+
+
+def replay(request: HttpRequest, pk: int) -> HttpResponse:
+    replay = get_object_or_404(Replay, pk=pk)
+    if page := waiting(request, replay.run, "Replaying the recorded jobs", site=replay.site):
+        return page
+    if not replay.revision:
+        return redirect("agreement", replay.site.slug)
+    rules = sorted(replay.document.rules, key=lambda rule: (-rule.matched, -rule.reached))
+    return show(request, "sites/replay.html", site=replay.site, nav="home", rules=rules, **metrics_context(replay))
+
+
+def export_metrics(request: HttpRequest, pk: int, form: str) -> HttpResponse:
+    if not (content_type := metrics_export.CONTENT_TYPES.get(form.replace("txt", "text"))):
+        raise Http404
+    replay = get_object_or_404(Replay, pk=pk, run__state=Run.Status.DONE)
+    return download(metrics_export.export(replay.document, form), f"{replay.site.slug}-metrics.{form}", content_type)

@@ -1,0 +1,55 @@
+"""Turns command-line arguments into jobs."""
+
+import shutil
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from traces.documents.base import Problem, bad_input
+from traces.documents.job import Job
+from traces.sources.job_tables import JobTable, TableOptions
+
+
+def open_file(path: Path) -> IO[bytes]:
+    try:
+        if str(path) != "-" and path.is_file():
+            return path.open("rb")
+        copy = tempfile.TemporaryFile()  # noqa: SIM115  (a pipe cannot be read twice, and a table's head is)
+        shutil.copyfileobj(sys.stdin.buffer if str(path) == "-" else path.open("rb"), copy)
+        copy.seek(0)
+    except OSError as error:
+        raise bad_input(f"{error.strerror}.", str(path)) from error
+    return copy
+
+
+def job_table(path: Path, options: Namespace) -> JobTable:
+    columns = options.columns.split(",") if options.columns else []
+    return JobTable(
+        path.name, open_file(path), TableOptions(columns=columns, header=options.header, date_order=options.date_order)
+    )
+
+
+class JobFile:
+    """Goes on past a bad row, but remembers it, so that the command can end with status 2."""
+
+    def __init__(self, options: Namespace) -> None:
+        self.table, self.bad_rows = job_table(options.jobs, options), 0
+        self._rows = iter(self.table)
+
+    def __iter__(self) -> Iterator[Job]:
+        for row in self._rows:
+            if isinstance(row, Problem):
+                self.bad_rows += 1
+                print(row, file=sys.stderr)
+            else:
+                yield row.job
+
+    def estimate(self) -> int | None:
+        """The number of lines, which is near enough for a progress bar."""
+        if self.table.format == "JSON":
+            return None
+        self.table.file.seek(0)
+        return sum(block.count(b"\n") for block in iter(lambda: self.table.file.read(1024**2), b""))
