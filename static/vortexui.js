@@ -100,6 +100,7 @@ for (const picker of all("[data-picker]")) {
   const [input, folder] = all("[type=file]", picker);
   const list = picker.querySelector("[data-chosen]");
   picker.querySelector("[data-needs-script]").hidden = false;
+  for (const each of [input, folder]) each.className = "unseen"; // the list below shows what is chosen
   const sync = () => {
     const transfer = new DataTransfer();
     all("li", list).forEach((item) => transfer.items.add(item.file));

@@ -184,6 +184,6 @@ def test_a_review_says_when_jobs_still_land_on_an_offline_destination(command, w
     after = before.replace("  large:\n", "  large:\n    scheduling: {require: [offline]}\n")
     jobs = write("jobs.jsonl", [job(size=20, user={"email": "tester"})])
     assert (
-        "1 job can still land on large"
+        "Some jobs can still land on large (1)"
         in command("diff", write("a.yml", before), write("b.yml", after), "--jobs", jobs).out
     )

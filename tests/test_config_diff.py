@@ -42,7 +42,7 @@ def test_a_change_is_named_once_where_it_was_made(load, before, after, expected)
 def offline(load, text):
     engine = load(text)
     files = [each.model_copy(update={"upload": each.name}) for each in engine.files]
-    return editing.take_offline(engine.config, files, [Upload(name="1.yml", text=text)], "d")["1.yml"]
+    return editing.take_offline(engine.config, files, [Upload(name="1.yml", text=text)], ["d"])["1.yml"]
 
 
 @pytest.mark.parametrize(

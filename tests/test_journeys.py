@@ -70,7 +70,7 @@ def test_import_a_site_from_its_ansible_folder(page, tmp_path):
     file.rename(folder / "destinations.yml.j2")
     page.goto("/upload/")
     page.get_by_label("Site", exact=True).fill("Mine")
-    page.get_by_label("Or a folder").set_input_files(folder)
+    page.get_by_label("Choose a folder").set_input_files(folder)
     page.get_by_role("button", name="Upload").click()
     page.get_by_label("The variable big_nodes").fill("{mem: 500}")
     page.get_by_role("button", name="Try again").click()

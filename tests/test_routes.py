@@ -45,6 +45,8 @@ NEEDS = {
             "revoke",
             "new-review",
             "cancel-review",
+            "review-again",
+            "skip-rule",
             "import-jobs",
             "job-import",
             "group-facts",

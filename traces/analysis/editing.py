@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from traces.documents.base import bad_input
-from traces.documents.config import Config
+from traces.documents.config import Config, Entry
 from traces.documents.files import ConfigFile, Upload
 
 OFFLINE = "offline"
@@ -31,29 +31,35 @@ def patch(before: Sequence[Upload], after: Sequence[Upload]) -> str:
     return "".join(output)
 
 
+def is_offline(config: Config, destination: Entry) -> bool:
+    return OFFLINE in config.tags(destination).require
+
+
 def take_offline(
-    config: Config, files: Sequence[ConfigFile], uploads: Sequence[Upload], destination: str
+    config: Config, files: Sequence[ConfigFile], uploads: Sequence[Upload], destinations: Sequence[str]
 ) -> dict[str, str]:
-    """Makes the destination require `offline`, as the large sites do. Gives the upload's name and new text."""
+    """Makes the destinations require `offline`, as the large sites do. Gives the new text of each upload edited."""
+    originals, edited = {each.name: each.text for each in uploads}, dict[str, list[str]]()
+    definitions = [config.last(_online(config, name)) for name in dict.fromkeys(destinations)]
+    for definition in sorted(definitions, key=lambda each: -(each.line or 1)):  # so that earlier lines stay in place
+        file = next(each for each in files if each.name == definition.file)
+        line, upload = definition.line or 1, file.upload or ""
+        line = file.template_lines[line - 1] if file.template_lines else line
+        lines = edited.setdefault(upload, originals.get(upload, "").replace("\r\n", "\n").split("\n"))
+        if not (upload in originals and line and _require(lines, line - 1)):
+            advice = f"Edit the file by hand and add `{OFFLINE}` under its `scheduling: require:`"
+            message = f"{definition.key} is written in a way that cannot be changed for you. {advice}."
+            raise bad_input(message, definition.file, definition.line)
+    return {name: with_line_ends_of(originals[name], "\n".join(lines)) for name, lines in edited.items()}
+
+
+def _online(config: Config, destination: str) -> Entry:
     entry = config.by_key.get(("destinations", destination))
     if not entry or entry.abstract:
         raise bad_input(f"There is no destination {destination} that takes jobs.")
-    if OFFLINE in config.tags(entry).require:
+    if is_offline(config, entry):
         raise bad_input(f"{destination} is offline already.")
-    definition = config.last(entry)
-    file = next(each for each in files if each.name == definition.file)
-    line = definition.line or 1
-    line = file.template_lines[line - 1] if file.template_lines else line
-    original = next((each.text for each in uploads if each.name == file.upload), "")
-    lines = original.replace("\r\n", "\n").split("\n")
-    if not (original and line and _require(lines, line - 1)):
-        advice = f"Edit the file by hand and add `{OFFLINE}` under its `scheduling: require:`"
-        raise bad_input(
-            f"{destination} is written in a way that cannot be changed for you. {advice}.",
-            definition.file,
-            definition.line,
-        )
-    return {file.upload or "": with_line_ends_of(original, "\n".join(lines))}
+    return entry
 
 
 def _indent(line: str) -> int:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from traces.analysis import wording
-from traces.analysis.editing import OFFLINE
+from traces.analysis import undecided, wording
+from traces.analysis.editing import is_offline
 from traces.analysis.mentions import Groups
 from traces.documents.base import RESOURCES
 from traces.documents.config import Config
@@ -71,7 +71,7 @@ class Comparer:
             if change.kind == "destinations" and change.action != "reordered" and (change.rule or _sets(change))
             for key in (change.key, *change.heirs)
         }
-        offline = [{e.key for e in config.destinations if OFFLINE in config.tags(e).require} for config in self.configs]
+        offline = [{e.key for e in config.destinations if is_offline(config, e)} for config in self.configs]
         self.taken_offline = offline[1] - offline[0]
         self.anywhere = [change for change in changes if change.kind in ("global", "pools")]
 
@@ -90,7 +90,7 @@ class Comparer:
         if "undecided" in (before.outcome, after.outcome):
             count.undecided += 1
             side = int(after.outcome == "undecided")
-            count.undecided_why[wording.why_undecided(self.configs[side], (before, after)[side])] += 1
+            undecided.note(count, self.configs[side], (before, after)[side])
         else:
             _add_flows(count, before, after)
         count.still_on_offline.update(self.taken_offline.intersection(after.possible))

@@ -40,7 +40,9 @@ def values(config: Config, entry: Entry) -> dict[str, list[Value]]:
         sources.items(), key=lambda item: RESOURCES.index(item[0]) if item[0] in RESOURCES else 9
     ):
         prefix, _, name = field.partition(".")
-        if field != "handler_tags" or any(each.setting.value for each in (winner, *beaten)):
+        if field == "handler_tags":  # TPV gives every destination an empty list
+            beaten = [each for each in beaten if each.setting.value]
+        if field != "handler_tags" or winner.setting.value or beaten:
             known = bool(name) and prefix in SECTIONS
             sections[SECTIONS[prefix if known else ""]].append(Value(name if known else field, winner, beaten))
     return {title: rows for title, rows in sections.items() if rows}

@@ -1,6 +1,6 @@
 """The numbers behind a replay."""
 
-from traces.analysis import wording
+from traces.analysis import undecided
 from traces.documents.config import Config, Entry
 from traces.documents.decision import OUTCOMES, Outline
 from traces.documents.job import Job, tool_name
@@ -10,7 +10,7 @@ from traces.documents.review import Load
 
 def count_job(usage: Usage, config: Config, job: Job, outline: Outline, group: str) -> None:
     if outline.outcome == "undecided":
-        usage.undecided_why[wording.why_undecided(config, outline)] += 1
+        undecided.note(usage, config, outline)
     usage.jobs += 1
     usage.random += len(outline.possible) > 1
     usage.outcomes[outline.outcome] += 1
@@ -38,6 +38,7 @@ def metrics_of(usage: Usage, config: Config | None) -> Metrics:
         groups=dict(usage.groups.most_common()),
         agreement=dict(usage.agreement),
         undecided_why=usage.undecided_why,
+        undecided_by=usage.undecided_by,
     )
     if config:
         used = {(config.definitions[index].kind, config.definitions[index].key) for index in usage.used}

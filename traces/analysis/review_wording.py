@@ -2,13 +2,14 @@
 
 import re
 
-from traces.analysis import trace_wording, wording
+from traces.analysis import trace_wording, undecided, wording
 from traces.analysis.wording import count, listed, quoted, shown
 from traces.documents.base import RESOURCES
 from traces.documents.job import tool_name
 from traces.documents.review import (
     EFFECTS,
     CauseGroup,
+    ChangedJob,
     ConfigChange,
     Count,
     ExpectationResult,
@@ -43,16 +44,19 @@ def mostly_undecided(tally: Tally) -> bool:
     return 2 * (tally.recorded.undecided + tally.probes.undecided) > tally.recorded.total + tally.probes.total
 
 
+def broken_tools(review: Review) -> str:
+    groups = [group for _, group in review.tally.worst_first if group.effect == "broken"]
+    return quoted(dict.fromkeys(name for group in groups for name, _ in group.tools.most_common()), 6)
+
+
 def caveats(review: Review) -> list[str]:
-    lines = []
-    for counted, noun in ((review.tally.recorded, "job"), (review.tally.probes, "probe")):
-        lines += [
-            f"{count(times, noun)} can still land on `{name}`: an entry or rule of theirs accepts the tag `offline`."
-            for name, times in counted.still_on_offline.most_common(4)
-            if noun == "job" or name not in review.tally.recorded.still_on_offline
-        ]
-        if noun == "job" or not review.tally.recorded.undecided:
-            lines += wording.undecided_lines(counted.undecided_why, noun)
+    recorded, probes = review.tally.recorded, review.tally.probes
+    lines = undecided.lines(recorded) or undecided.lines(probes, "probe")
+    for counted, noun in ((recorded, "jobs"), (probes, "probes")):
+        staying = counted.still_on_offline.most_common()
+        if staying := [each for each in staying if counted is recorded or each[0] not in recorded.still_on_offline]:
+            places = listed((f"`{name}` ({times:,})" for name, times in staying), 4)
+            lines.append(f"Some {noun} can still land on {places}: an entry or rule of theirs accepts `offline`.")
     if review.skipped_rules:
         lines.append(f"Skipped and treated as not matched: {quoted(review.skipped_rules)}.")
     return lines
@@ -62,9 +66,9 @@ def verdict(changes: list[ConfigChange], tally: Tally, expectations: list[Expect
     failed = sum(bool(each.failures) for each in expectations)
     parts = [f"{count(failed, 'expectation')} {'fails' if failed == 1 else 'fail'}"] if failed else []
     recorded, probes = tally.recorded, tally.probes
-    total, undecided = recorded.total + probes.total, recorded.undecided + probes.undecided
+    total, unsure = recorded.total + probes.total, recorded.undecided + probes.undecided
     if changes and mostly_undecided(tally):
-        parts.append(f"Most jobs cannot be decided ({undecided:,} of {total:,}), so this review is incomplete")
+        parts.append(f"Most jobs cannot be decided ({unsure:,} of {total:,}), so this review is incomplete")
     if recorded.changed:
         parts.append(counts(recorded, "job"))
         if probes.effects["broken"] and not recorded.effects["broken"]:
@@ -76,7 +80,7 @@ def verdict(changes: list[ConfigChange], tally: Tally, expectations: list[Expect
     else:
         tried = listed(count(each.total, noun) for each, noun in ((recorded, "job"), (probes, "probe")) if each.total)
         parts.append(
-            f"No change in {tried}" + (f", of which {undecided:,} undecided" if undecided else "")
+            f"No change in {tried}" + (f", of which {unsure:,} undecided" if unsure else "")
             if tried
             else "No job was tried"
         )
@@ -119,6 +123,17 @@ def group_title(group: CauseGroup) -> str:
 
 def group_tools(group: CauseGroup) -> str:
     return quoted([name for name, _ in group.tools.most_common()], 4)
+
+
+def job_change(changed: ChangedJob) -> str:
+    """A few words, for lists."""
+    before, after = changed.before, changed.after
+    lost = quoted(name for name in before.candidates if name not in after.candidates)
+    gained = quoted(name for name in after.candidates if name not in before.candidates)
+    if changed.effect == "choices" and (lost or gained):
+        return " · ".join(f"{verb} {names}" for verb, names in (("loses", lost), ("gains", gained)) if names)
+    was, now = wording.result(before), wording.result(after)
+    return f"{was} → {now}" if was != now else f"{now}; {EFFECT_WORDS[changed.effect]}"
 
 
 def why(before: Trace, after: Trace) -> list[str]:

@@ -34,7 +34,7 @@ def headline(trace: Trace) -> str:
 def summary(trace: Trace) -> list[str]:
     """The reason behind the headline."""
     if trace.outcome == "scheduled":
-        return [f"{_fits(trace)} {ranking(trace)}".strip(), *_passed_over(trace)]
+        return [f"{_fits(trace)} {ranking(trace)}".strip(), *_passed_over(trace), *_who_sets_resources(trace)]
     if trace.outcome == "unplaced":
         return _unplaced(trace)
     lines = [pool_sentence(pool) for pool in trace.pools if pool.result in ("full", "too_large")]
@@ -64,6 +64,19 @@ def _fits(trace: Trace) -> str:
         if trace.destinations
         else ""
     )
+
+
+def _who_sets_resources(trace: Trace) -> list[str]:
+    by_owner: dict[str, list[str]] = {}
+    for name, word in (("cores", "cores"), ("mem", "memory")):
+        evaluation = trace.evaluated.get(name)
+        bound = evaluation.bound if evaluation else None
+        if evaluation and (setting := trace.settings(bound or name)[0]):
+            formula = evaluation.code.strip()
+            how = f" as `{formula}`" if evaluation.reads and len(formula) < 40 and "\n" not in formula else ""
+            by_owner.setdefault(owner(setting), []).append(f"{word}{f' by `{bound}`' if bound else how}{_at(setting)}")
+    sentence = "; ".join(f"{who} sets {listed(what)}" for who, what in by_owner.items())
+    return [f"{sentence[0].upper()}{sentence[1:]}."] if sentence else []
 
 
 def _passed_over(trace: Trace) -> list[str]:

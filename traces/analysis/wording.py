@@ -2,13 +2,12 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 from traces.documents.base import RESOURCES
-from traces.documents.config import Config, Setting
-from traces.documents.decision import Decision, Outline
+from traces.documents.config import Setting
+from traces.documents.decision import Decision
 from traces.documents.job import Job, User, tool_label, tool_name
 
 SINGULAR = {
@@ -102,17 +101,6 @@ def result(decision: Decision) -> str:
         return decision.outcome
     where = decision.destination if len(decision.possible) < 2 else f"one of {', '.join(decision.possible)}"
     return " · ".join(filter(None, [where, resources(decision)]))
-
-
-def why_undecided(config: Config, outline: Outline) -> str:
-    if outline.request or not outline.reached:  # it got past the job's rules
-        return outline.message or ""
-    rule = config.definitions[outline.reached[-1]]
-    return f"{outline.message} Skip the rule `{rule.rule if rule.named else rule.place}` to decide without it."
-
-
-def undecided_lines(reasons: Counter[str], noun: str = "job") -> list[str]:
-    return [f"{count(times, noun)} undecided. {reason}" for reason, times in reasons.most_common(2)]
 
 
 def unknown(facts: Iterable[str]) -> str:

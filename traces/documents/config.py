@@ -39,6 +39,11 @@ class Definition(Location):
     unknown: list[UnknownField] = []
     noqa: list[str] = []
 
+    @property
+    def handle(self) -> str:
+        """For a rule, what --skip-rule takes: its id, or its place if it has none."""
+        return (self.rule or "") if self.named else self.place
+
     def at(self, field: str) -> Location:
         return Location(file=self.file, line=self.fields[field].line)
 
@@ -102,8 +107,7 @@ class Config(Document):
 
     @cached_property
     def rule_handles(self) -> list[str]:
-        """What --skip-rule takes: a rule's id, or its place if it has none."""
-        return list(dict.fromkeys(each.rule if each.named else each.place for each in self.definitions if each.rule))
+        return list(dict.fromkeys(each.handle for each in self.definitions if each.rule))
 
     def of_kind(self, *kinds: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.kind in kinds]

@@ -1,13 +1,13 @@
 from collections import Counter
 from typing import Literal
 
-from traces.documents.base import Document, Location
-from traces.documents.review import Load, merge_loads
+from traces.documents.base import Location
+from traces.documents.review import Load, Undecided, merge_loads
 
 Agreement = Literal["same", "candidate", "different", "undecided"]
 
 
-class Usage(Document):
+class Usage(Undecided):
     """What a replay counts, in a form that adds up over chunks."""
 
     jobs: int = 0
@@ -17,7 +17,6 @@ class Usage(Document):
     tools: Counter[str] = Counter()
     groups: Counter[str] = Counter()
     agreement: Counter[str] = Counter()
-    undecided_why: Counter[str] = Counter()
     candidates: set[str] = set()
     used: set[int] = set()
     reached: Counter[int] = Counter()
@@ -43,7 +42,7 @@ class Unused(Location):
     key: str
 
 
-class Metrics(Document):
+class Metrics(Undecided):
     version: Literal[1] = 1
     jobs: int
     random: int
@@ -53,7 +52,6 @@ class Metrics(Document):
     tools: dict[str, int]
     groups: dict[str, int]
     agreement: dict[str, int] = {}
-    undecided_why: Counter[str] = Counter()
     rules: list[RuleUse] = []
     unused_entries: list[Unused] = []  # users and roles
     unused_destinations: list[Unused] = []

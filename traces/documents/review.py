@@ -94,12 +94,16 @@ class CauseGroup(Shift):
     why: list[str] = []
 
 
-class Count(Document):
+class Undecided(Document):
+    undecided_why: Counter[str] = Counter()  # by sentence
+    undecided_by: Counter[str] = Counter()  # by the handle of the rule
+
+
+class Count(Undecided):
     """Recorded jobs and probes each have their own."""
 
     total: int = 0
     undecided: int = 0  # on either side, changed or not
-    undecided_why: Counter[str] = Counter()
     still_on_offline: Counter[str] = Counter()  # by destination that the change takes offline
     random: int = 0
     effects: Counter[str] = Counter()
@@ -122,6 +126,7 @@ class Count(Document):
         self.random += other.random
         self.effects.update(other.effects)
         self.undecided_why.update(other.undecided_why)
+        self.undecided_by.update(other.undecided_by)
         self.still_on_offline.update(other.still_on_offline)
         for source, targets in other.flows.items():
             for target, jobs in targets.items():

@@ -3,6 +3,7 @@
 from django.db import transaction
 
 from traces.analysis import editing
+from traces.analysis.wording import listed
 from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions, Upload
 from traces.models import Revision
@@ -35,11 +36,14 @@ def edit(source: Revision, name: str, text: str, *, by: str, message: str = "") 
     )
 
 
-def take_offline(source: Revision, destination: str, *, by: str) -> Revision:
+def take_offline(source: Revision, destinations: list[str], *, by: str) -> Revision:
+    if not destinations:
+        raise bad_input("Tick the destinations that would go offline.")
     texts = editing.take_offline(
-        contents.config(source), contents.config_files(source), contents.uploads(source), destination
+        contents.config(source), contents.config_files(source), contents.uploads(source), destinations
     )
-    return draft(source, texts, by=by, message=f"What if {destination} goes offline?")
+    message = f"What if {listed(destinations, 3)} {'goes' if len(destinations) == 1 else 'go'} offline"
+    return draft(source, texts, by=by, message=f"{message}{' too' if source.draft else ''}?")
 
 
 def check_upstream(source: Revision, *, by: str) -> Revision:

@@ -5,8 +5,8 @@ from django.db import transaction
 from django.utils.text import slugify
 
 from traces.documents.base import bad_input
-from traces.models import Run, Site
-from traces.services import audit, replays, runs
+from traces.models import Revision, Run, Site
+from traces.services import audit, contents, replays, runs
 
 
 def _slug(name: str) -> str:
@@ -37,6 +37,12 @@ def set_skipped_rules(site: Site, handles: Iterable[str], *, by: str) -> None:
         site.save(update_fields=["skip_rules"])
         audit.record(by, "changed", f"the skipped rules to {', '.join(handles) or 'none'}", site)
         replays.refresh(site)
+
+
+def skip_rule(revision: Revision, handle: str, *, by: str) -> None:
+    if handle not in contents.config(revision).rule_handles:
+        raise bad_input(f"{str(revision).capitalize()} has no such rule.")
+    set_skipped_rules(revision.site, [*revision.site.skip_rules, handle], by=by)
 
 
 @transaction.atomic

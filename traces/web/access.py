@@ -50,7 +50,7 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
     matrix = hiding.for_user(check.document, request.user, revision)
     headline, lines = access_wording.summary(matrix)
     rows = [{"row": row, "number": number, "assumed": row.job.as_given()} for number, row in enumerate(matrix.rows)]
-    initial = {"revision": revision, "tool": check.tool_id, "size": check.size_gb}
+    initial = {"revision": revision, "tool": check.tool_id, "size": f"{check.size_gb:g}"}
     return show(
         request,
         "access/matrix.html",

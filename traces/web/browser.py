@@ -6,9 +6,9 @@ from typing import Any
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from traces.analysis import inspecting, matching
-from traces.analysis.editing import OFFLINE
-from traces.documents.base import CATEGORIES, RESOURCES
+from traces.analysis import inspecting, matching, wording
+from traces.analysis.editing import is_offline
+from traces.documents.base import CATEGORIES, RESOURCES, Tags
 from traces.documents.config import ENTRY_KINDS, Config, Entry
 from traces.documents.trace import Snippet
 from traces.models import Revision
@@ -87,21 +87,37 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         rules=[{"rule": rule, "last": config.last(rule), "source": source} for rule, source in rules],
         findings=findings,
         sample={entry.kind: sample},
-        is_online=entry in config.destinations and OFFLINE not in config.tags(entry).require,
+        is_online=entry in config.destinations and not is_offline(config, entry),
         **context,
     )
+
+
+def _limit(resource: str, values: dict[str, Any]) -> str | None:
+    low, high = (values.get(f"{side}_accepted_{resource}") for side in ("min", "max"))
+    if high is None:
+        return None if low is None else f"≥ {wording.amount(resource, low)}"
+    return f"{'≤ ' if low is None else wording.number(low) + '–'}{wording.amount(resource, high)}"
 
 
 def destinations(request: HttpRequest, pk: int) -> HttpResponse:
     _, config, context = _open(request, pk, "destinations")
     rows = [_summary(config, each) for each in config.destinations]
+    held = [row["tags"].categories.items() for row in rows]
+    common = {tag: name for tag, name in held[0] if all((tag, name) in each for each in held)} if len(rows) > 1 else {}
     for row in rows:
-        row["limits"] = [
-            [row["values"].get(f"{side}_accepted_{name}") for side in ("min", "max")] for name in RESOURCES
-        ]
-        row["is_online"] = OFFLINE not in row["tags"].require
+        row["own_tags"] = Tags.of({tag: name for tag, name in row["tags"].categories.items() if tag not in common})
+        row["limits"] = list(filter(None, (_limit(name, row["values"]) for name in RESOURCES)))
+        row["is_online"] = not is_offline(config, row["entry"])
     abstract = [each for each in config.of_kind("destinations") if each.abstract]
-    return show(request, "browser/destinations.html", rows=rows, abstract=abstract, categories=CATEGORIES, **context)
+    return show(
+        request,
+        "browser/destinations.html",
+        rows=rows,
+        abstract=abstract,
+        common=Tags.of(common),
+        categories=CATEGORIES,
+        **context,
+    )
 
 
 def tags(request: HttpRequest, pk: int) -> HttpResponse:

@@ -12,13 +12,13 @@ class Bar:
     url: str
 
 
-def bars(values: Mapping[str, float], url: Callable[[str], str], most: int = 12) -> list[Bar]:
-    """The rest make one last bar, so that the bars add up."""
+def bars(values: Mapping[str, float], url: Callable[[str], str], most: int = 10) -> list[Bar]:
+    """The rest make one last row, so that the figures add up. It has no bar, which would dwarf the others."""
     items = [(label, value) for label, value in values.items() if value]
     rows = [(label, value, url(label)) for label, value in items[:most]]
     if rest := items[most:]:
         rows.append((f"{len(rest):,} others", sum(value for _, value in rest), ""))
-    longest = max((value for _, value, _ in rows), default=1)
+    longest = max((value for _, value in items), default=1)
     return [Bar(label, value, f"{max(100 * value / longest, 0.5):.1f}", link) for label, value, link in rows]
 
 

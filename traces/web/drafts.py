@@ -2,6 +2,7 @@
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from traces.documents.base import InputError
@@ -36,8 +37,9 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Role.EDITOR)
 @require_POST
 def take_offline(request: HttpRequest, pk: int) -> HttpResponse:
-    revision, destination = loaded_revision(pk), request.POST.get("destination", "")
-    return attempt(request, lambda: drafts.take_offline(revision, destination, by=username(request)).next_url, revision)
+    revision, names = loaded_revision(pk), list(dict.fromkeys(request.POST.getlist("destination")))
+    back = reverse("destinations", args=[pk])
+    return attempt(request, lambda: drafts.take_offline(revision, names, by=username(request)).next_url, back)
 
 
 @requires(Role.EDITOR)

@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
 from traces.analysis.agreement import agreement_with, likely_causes
+from traces.documents.decision import OUTCOMES
 from traces.models import Job, Replay
 from traces.services import contents, hiding, replays, traces
 from traces.web import charts
@@ -34,13 +35,14 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
     rows, text = site.recorded_jobs, request.GET.get("q", "").strip()
     if text and not is_fragment(request) and (job := rows.filter(galaxy_id=text.removeprefix("#")).first()):
         return redirect(job)
-    replay = site.replays.filter(pk=number).first() if number.isdecimal() else None
+    named = site.replays.filter(pk=number).first() if number.isdecimal() else None
+    replay = named or (replays.latest(site, site.current)[0] if site.current else None)
     slices = {
         name: request.GET[name]
         for name in ("outcome", "destination", "tool", "group", "agreement")
-        if name in request.GET
+        if request.GET.get(name)
     }
-    if replay:
+    if replay and (named or slices):
         rows = rows.filter(pk__in=replay.results.filter(**slices).values("job"))
     filters = JobFilter(request.GET, rows)
     context = _with_results(request, filters.qs, replay)
@@ -51,7 +53,9 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
         site=site,
         nav="jobs",
         filters=filters.form,
-        slices=slices if replay else {},
+        named=named,
+        outcomes=OUTCOMES,
+        slices={name: held for name, held in slices.items() if replay and name != "outcome"},
         **context,
     )
 

@@ -33,6 +33,7 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "group_title": review_wording.group_title,
     "group_tools": review_wording.group_tools,
     "headline": trace_wording.headline,
+    "job_change": review_wording.job_change,
     "job_title": wording.job_title,
     "owner": wording.owner,
     "pool_sentence": trace_wording.pool_sentence,

@@ -8,11 +8,12 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from traces.analysis import metrics_export, wording
+from traces.analysis import metrics_export, undecided
 from traces.models import Replay, Run
-from traces.services import replays
+from traces.services import replays, sites
+from traces.services.accounts import Role
 from traces.web import charts
-from traces.web.pages import attempt, download, loaded_revision, show, site_at, waiting
+from traces.web.pages import attempt, download, loaded_revision, requires, show, site_at, typed, username, waiting
 
 
 def metrics_context(replay: Replay | None) -> dict[str, Any]:
@@ -29,10 +30,15 @@ def metrics_context(replay: Replay | None) -> dict[str, Any]:
         "By destination": bars("destination", {name: load.jobs for name, load in document.destinations.items()}),
         "By tool": bars("tool", document.tools),
     }
-    undecided = (
-        wording.undecided_lines(document.undecided_why) if document.outcomes["undecided"] > document.jobs / 10 else []
-    )
-    return {"replay": replay, "metrics": document, "charts": drawn, "revision": replay.revision, "undecided": undecided}
+    is_unsure = document.outcomes["undecided"] > document.jobs / 10
+    return {
+        "replay": replay,
+        "metrics": document,
+        "charts": drawn,
+        "revision": replay.revision,
+        "undecided": undecided.lines(document) if is_unsure else [],
+        "worth_skipping": undecided.worth_skipping([(document, document.jobs)]),
+    }
 
 
 @require_POST
@@ -57,3 +63,12 @@ def export_metrics(request: HttpRequest, pk: int, form: str) -> HttpResponse:
         raise Http404
     replay = get_object_or_404(Replay, pk=pk, run__state=Run.Status.DONE)
     return download(metrics_export.export(replay.document, form), f"{replay.site.slug}-metrics.{form}", content_type)
+
+
+@requires(Role.EDITOR)
+@require_POST
+def skip_rule(request: HttpRequest, pk: int) -> HttpResponse:
+    revision = loaded_revision(pk)
+    return attempt(
+        request, lambda: sites.skip_rule(revision, typed(request, "skip"), by=username(request)), revision.site
+    )

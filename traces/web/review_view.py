@@ -4,7 +4,7 @@ from typing import Any
 
 from django.utils.safestring import SafeString
 
-from traces.analysis import review_wording
+from traces.analysis import review_wording, undecided
 from traces.documents.review import Count, FileDiff, Load, Review
 from traces.web import charts
 from traces.web.highlighting import highlighted
@@ -16,6 +16,9 @@ class ReviewView:
     def __init__(self, review: Review) -> None:
         self.review, tally = review, review.tally
         self.tone, self.caveats = review_wording.tone(review), review_wording.caveats(review)
+        self.headline, _, self.rest = review.verdict.partition(" · ")
+        self.broken_tools = review_wording.broken_tools(review)
+        self.worth_skipping = undecided.worth_skipping((each, each.total) for each in (tally.recorded, tally.probes))
         self.failed = [each for each in review.expectations if each.failures]
         # Probes say nothing about load, so they stand in only where no recorded job shows the change.
         self.is_of_probes = not tally.recorded.changed and bool(tally.probes.changed)

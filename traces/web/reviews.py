@@ -6,10 +6,10 @@ from django.views.decorators.http import require_POST
 from traces.analysis import review_wording
 from traces.documents.base import InputError
 from traces.models import Review, ReviewedJob, Run
-from traces.services import hiding, reviews, runs, traces
+from traces.services import hiding, reviews, runs, sites, traces
 from traces.services.accounts import Role
 from traces.web.forms import ReviewForm
-from traces.web.pages import page_of, requires, show, site_at, username, waiting
+from traces.web.pages import attempt, page_of, requires, show, site_at, typed, username, waiting
 from traces.web.review_view import ReviewView
 from traces.web.trace_view import STEPS
 from traces.web.traces import view_of
@@ -36,14 +36,23 @@ def new_review(request: HttpRequest, slug: str) -> HttpResponse:
             return redirect(reviews.request_review(by=username(request), **form.cleaned_data))
         except InputError as error:
             form.add_error(None, str(error))
-    return show(request, "reviews/new.html", site=site, nav="reviews", form=form, jobs=site.recorded_jobs.count())
+    return show(
+        request,
+        "reviews/new.html",
+        site=site,
+        nav="reviews",
+        form=form,
+        can_compare=len(newest) > 1,
+        jobs=site.recorded_jobs.count(),
+    )
 
 
 def review(request: HttpRequest, pk: int) -> HttpResponse:
     review = get_object_or_404(Review, pk=pk)
     context = {"site": review.site, "nav": "reviews"}
     title = f"Comparing {review.before} with {review.after}"
-    if page := waiting(request, review.run, title, cancel_url=reverse("cancel-review", args=[pk]), **context):
+    buttons = {"cancel_url": reverse("cancel-review", args=[pk]), "again_url": reverse("review-again", args=[pk])}
+    if page := waiting(request, review.run, title, **buttons, **context):
         return page
     view = ReviewView(hiding.for_user(review.document, request.user, review.before, review.after))
     tab = request.GET.get("tab") if request.GET.get("tab") in TABS else TABS[0]
@@ -56,6 +65,21 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     review = get_object_or_404(Review, pk=pk)
     runs.cancel(review.run, by=username(request))
     return redirect(review)
+
+
+@requires(Role.EDITOR)
+@require_POST
+def again(request: HttpRequest, pk: int) -> HttpResponse:
+    """With today's jobs, expectations and skipped rules, and perhaps one more of those."""
+    old = get_object_or_404(Review, pk=pk)
+
+    def review_again() -> Review:
+        if handle := typed(request, "skip"):
+            sites.skip_rule(old.after, handle, by=username(request))
+        choices = {name: getattr(old, name) for name in ("since", "until", "probes")}
+        return reviews.request_review(old.before, old.after, by=username(request), **choices)
+
+    return attempt(request, review_again, old)
 
 
 def changed_jobs(request: HttpRequest, pk: int) -> HttpResponse:

@@ -26,7 +26,7 @@ def _outside_view(subject: Trace | Review, hide: Sequence[str]) -> dict[str, Any
     """No request and no model goes into this context, so the page cannot show more than the one document."""
     if isinstance(subject, Review):
         review = hiding.for_outsiders(subject.document, subject, hide)
-        about = f"Review of {subject.before} against {subject.after}"
+        about = f"Review of {subject.after} against {subject.before}"
         return {
             "view": ReviewView(review),
             "is_review": True,

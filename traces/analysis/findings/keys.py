@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from traces.analysis.matching import escaped, literal_part, match_end, matching, sample_name
+from traces.analysis.wording import count, quoted
 from traces.documents.config import MATCHED_KINDS, Config, Entry
 from traces.documents.findings import Finding
 
@@ -32,7 +34,15 @@ def misses_itself(config: Config, entry: Entry) -> Finding | None:
     )
 
 
-def catches_longer(config: Config, name: str, kind: str) -> Iterator[Finding]:
+@dataclass
+class _Catch:
+    late: Entry
+    own: Entry
+    beaten: list[str]
+    anchored: str
+
+
+def _catches(config: Config, name: str, kind: str) -> Iterator[_Catch]:
     """Keys that stop in the middle of a word of this id and then override the id's own entry."""
     found = [(entry, end) for entry, end in matching(config, kind, name) if not entry.abstract]
     for place, (late, matched) in enumerate(found):
@@ -48,17 +58,37 @@ def catches_longer(config: Config, name: str, kind: str) -> Iterator[Finding]:
                 field for field in values if field != "inherits" and theirs.get(field, values[field]) != values[field]
             ]
             if beaten and own_end > end and len(literal_part(own.key)) > len(literal_part(late.key)):
-                anchored = literal_part(late.key).rstrip("/") + ("/.*" if "/" in name[end:] else "$")
-                yield Finding(
-                    code="key-catches-longer-id",
-                    subject=f"{kind} {late.key} {own.key}",
-                    message=f"The key `{late.key}` matches only the start of `{literal_part(own.key)}`, "
-                    f"which is enough for "
-                    f"TPV. It comes after that id's own entry ({config.last(own).place}) and overrides its "
-                    f"{', '.join(f'`{field}`' for field in beaten)}.",
-                    fix=f"Write `{anchored}` so that it stops at the end of the name.",
-                    **dict(config.last(late).location),
+                yield _Catch(
+                    late, own, beaten, literal_part(late.key).rstrip("/") + ("/.*" if "/" in name[end:] else "$")
                 )
+
+
+def _finding(config: Config, catches: list[_Catch]) -> Finding:
+    """For one key, with every entry that it overrides."""
+    first, others = catches[0], len({each.own.key for each in catches}) - 1
+    key, own = first.late.key, config.last(first.own)
+    is_wildcard = key.endswith(".*")  # which may well be meant to catch a family of tools
+    longer = f"`{literal_part(own.key)}`"
+    reach = f"also matches {longer}" if is_wildcard else f"matches only the start of {longer}, which is enough for TPV"
+    narrow = (
+        "Move it above that entry"
+        if key.startswith(".*")
+        else f"Write `{first.anchored}` so that it stops at the end of the name"
+    )
+    return Finding(
+        code="key-catches-longer-id",
+        severity="note" if is_wildcard else "warning",
+        subject=f"{first.late.kind} {key} {' '.join(sorted({each.own.key for each in catches}))}",
+        message=f"The key `{key}` {reach}. "
+        f"It comes after that id's own entry ({own.place}) and overrides its {quoted(first.beaten)}."
+        + (f" It does the same to {count(others, 'other entry', 'other entries')}." if others else ""),
+        fix=f"{narrow}, unless that is meant." if is_wildcard else f"{narrow}.",
+        **dict(config.last(first.late).location),
+    )
+
+
+def catches_longer(config: Config, name: str, kind: str) -> Iterator[Finding]:
+    return (_finding(config, [each]) for each in _catches(config, name, kind))
 
 
 def _own_values(config: Config, entry: Entry) -> dict[str, object]:
@@ -66,10 +96,13 @@ def _own_values(config: Config, entry: Entry) -> dict[str, object]:
 
 
 def check(config: Config) -> Iterator[Finding]:
+    by_key: dict[tuple[str, str], list[_Catch]] = {}
     for entry in config.of_kind(*MATCHED_KINDS):
         if entry.abstract:
             continue
         if finding := misses_itself(config, entry):
             yield finding
         elif name := sample_name(entry.key):
-            yield from catches_longer(config, name, entry.kind)
+            for each in _catches(config, name, entry.kind):
+                by_key.setdefault((entry.kind, each.late.key), []).append(each)
+    yield from (_finding(config, catches) for catches in by_key.values())
