@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 
 from tests.support import CONFIG, EXAMPLE, SHED, job
 
+MANY = CONFIG.replace("roles:", "".join(f"  t{n:02}: {{cores: {n}, mem: 1}}\n" for n in range(1, 31)) + "roles:")
 RANDOM = "tools:\n  t: {rank: helpers.weighted_random_sampling(candidate_destinations), mem: 1}\ndestinations:\n"
 RANDOM += "".join(f"  {name}:\n    runner: x\n" for name in "abcd")
 
@@ -130,6 +131,30 @@ def test_lowering_a_memory_limit_breaks_large_jobs(review, write):
     assert result["tally"]["recorded"]["groups"] == {"anonymous": {"lost": {"large": 2}, "gained": {}}}
 
 
+def test_a_destination_with_no_weight_is_drained(review, write):
+    before = RANDOM.replace("  a:\n", "  a:\n    params: {weight: 3}\n")
+    result = review(before, before.replace("weight: 3", "weight: 0"), "--jobs", write("jobs.jsonl", [job("t")] * 6))
+    recorded = result["tally"]["recorded"]
+    assert recorded["before"]["a"]["jobs"] == pytest.approx(3)
+    assert "a" not in recorded["after"]
+
+
+def test_a_change_of_env_is_not_blamed_for_a_job_that_breaks(review, write):
+    after = CONFIG.replace("mem: 100", "mem: 900").replace("    cores: 1\n", "    cores: 1\n    env: {TMP: /scratch}\n")
+    result = review(CONFIG, after, "--jobs", write("jobs.jsonl", [job(size=20)]))
+    assert [each["rule"] for each in result["config"] if each["number"] in result["jobs"][0]["causes"]] == ["large"]
+
+
+def test_what_a_rule_does_is_not_exercised_by_a_job_that_it_does_not_match(review, write):
+    result = review(CONFIG, CONFIG.replace("mem: 100", "mem: 90"), "--jobs", write("jobs.jsonl", [job(size=1)]))
+    assert (len(result["config"]), result["tally"]["exercised"]) == (1, [])
+
+
+def test_a_gate_does_not_pass_on_an_empty_job_list(command, write):
+    result = command("diff", EXAMPLE, EXAMPLE, "--jobs", write("jobs.json", "[]"), "--fail-on", "broken")
+    assert (result.status, result.err) == (2, "jobs.json: The file holds no jobs.\n")
+
+
 def test_a_random_pick_is_reported_by_its_candidates(review, write):
     jobs = write("jobs.jsonl", [job("t", seed=seed) for seed in range(12)])
     result = review(RANDOM, RANDOM + "    scheduling: {require: [offline]}", "--jobs", jobs)
@@ -147,6 +172,13 @@ def test_a_random_pick_is_reported_by_its_candidates(review, write):
         (CONFIG.replace("input_size > 500", "user and user.email in ['a@x.org']"), "'a@x.org'", "'a@x.org', 'b@x.org'", lambda job: job["user"]["email"] == "b@x.org"),
         (CONFIG.replace("roles:", "  al.{1,2}g{1}n{1}|other: {}\nroles:"), "other: {}", "other: {max_cores: 2}", lambda job: job["tool"]["id"] == "align"),
         (CONFIG, "    cores: 4\n", "    cores: 4\n    resubmit: {again: {condition: any_failure}}\n", lambda job: job["tool"]["id"] == "align"),
+        (CONFIG.replace("  align:", "  (ab|cd)x:"), "(ab|cd)", "(ab|cd|ef)", lambda job: job["tool"]["id"] == "efx"),
+        (CONFIG, "  small:\n", "  small:\n    scheduling: {accept: [tool_type_user_defined]}\n", lambda job: job["tool"]["type"] == "user_defined"),
+        (CONFIG.replace("input_size > 10", "tool.requires_galaxy_python_environment"), "mem: 100", "mem: 90", lambda job: job["tool"]["requires_galaxy_python_environment"]),
+        (CONFIG.replace("input_size > 10", "helpers.job_args_match(job, app, dict_) and input_size > 10").replace("balance: 10", "balance: 10\n    dict_: {a: b}"), "mem: 100", "mem: 90", lambda job: job["params"] and job["inputs"][0]["size_gb"] > 10),
+        (CONFIG.replace("input_size > 10", "helpers.get_input_size(job, 'reads') > 10"), "mem: 100", "mem: 90", lambda job: job["inputs"][0]["name"] == "reads"),
+        (MANY, "  course:\n", "  course:\n    max_cores: 29\n", lambda job: job["tool"]["id"] == "t30"),
+        (MANY.replace("  classroom:\n", "  classroom:\n    max_accepted_cores: 9\n"), "max_accepted_cores: 9", "max_accepted_cores: 8", lambda job: job["tool"]["id"] == "t09"),
         *((RANDOM, f"  {name}:\n", f"  {name}:\n    rules: [{{if: tool.id == 't', mem: 9}}]\n", lambda job: job["tool"]["id"] == "t") for name in "ab"),
     ],
 )  # fmt: skip
@@ -175,6 +207,8 @@ def test_a_review_of_undecided_jobs_does_not_pass_for_no_change(command, write):
     result = command(*arguments, "--fail-on", "broken", "--fail-on", "undecided")
     assert (result.status, result.out[:27]) == (1, "Most jobs cannot be decided")
     assert "Skip the rule huge" in result.out
+    assert "--skip-rule huge" in result.err
+    assert command(*arguments, "--fail-on", "broken").status == 2
     assert "no longer run" in command(*arguments, "--skip-rule", "huge").out
 
 

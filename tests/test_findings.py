@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support import CONFIG, job
+from traces.analysis.matching import sample_name
 from traces.workflows import linting
 from traces.workflows.explaining import explain
 
@@ -71,3 +72,8 @@ def test_sound_config_raises_no_alarm(load):
 def test_a_value_that_a_condition_skipped_was_not_read_too_early(load):
     engine = load(RULE + "      - {if: input_size > 5 and entity.gpus}\n      - {if: true, gpus: 1, cores: 1}", D)
     assert explain(engine, job("t", 1)).findings == []
+
+
+@pytest.mark.parametrize(("key", "name"), [("training*", "training"), ("colou?r", "color"), ("a/b/*", "a/b/")])
+def test_a_key_is_tried_with_the_name_that_its_author_meant(key, name):
+    assert sample_name(key).rstrip("/") == name.rstrip("/")

@@ -199,3 +199,10 @@ def test_an_unplaced_job_names_the_rule_that_pinned_it(load):
     assert ("small", "Take out the rule `pin` of the user `ada`.") in [
         (to, way.text) for to, way in trace_wording.ways_out(trace)
     ]
+
+
+def test_a_number_stored_as_text_is_pointed_out_when_a_helper_compares_it(load):
+    engine = load(CONFIG.replace("if: input_size > 10", "if: helpers.job_args_match(job, app, dict(a=dict(k=31)))"))
+    trace = engine.trace(job(params={"a": {"k": "31"}}, untyped_params=True))
+    assert [(each.kind, each.name) for each in trace.gaps] == [("untyped", "a|k")]
+    assert trace.rules[0].reads["helpers.job_args_match(…)"] == "False"

@@ -1,3 +1,4 @@
+import html
 import json
 import os
 import re
@@ -9,9 +10,9 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from tests.support import CONFIG, fresh, job, work
+from tests.support import CONFIG, fresh, job, recorded, work
 from traces.models import ApiToken, Event, Revision, Share, Trace
-from traces.services import accounts, contents, shares, traces
+from traces.services import accounts, contents, jobs, shares, traces
 
 pytestmark = pytest.mark.django_db
 
@@ -72,6 +73,60 @@ def test_a_site_remembers_a_skipped_rule(upload, signed_in):
     page = finished(client, client.post(f"{page.request['PATH_INFO']}rerun/", {"skip": "huge"}))
     assert "Skipped and treated as not matched: <code>huge</code>" in page.text
     assert form_values(client.get("/sites/lab/explain/"))["skip_rules"] == "huge"
+
+
+def test_a_review_that_a_rule_leaves_undecided_offers_to_skip_it(upload, signed_in):
+    text = CONFIG.replace("if: input_size > 500", "if: app.quota_agent")
+    before, after, client = upload(text), upload(text.replace("mem: 100", "mem: 900")), signed_in("editor")
+    page = finished(
+        client, client.post("/sites/lab/reviews/new/", {"before": before.pk, "after": after.pk, "probes": 1})
+    )
+    assert "Skip <code>huge</code> and review again" in page.text
+    page = finished(client, client.post(f"{page.request['PATH_INFO']}again/", {"skip": "huge"}))
+    assert "It breaks jobs of</b> <code>align</code>" in page.text
+    assert fresh(before.site).skip_rules == ["huge"]
+
+
+def test_the_home_page_offers_to_skip_a_rule_and_the_job_list_follows(upload, signed_in):
+    revision, client = upload(CONFIG.replace("if: input_size > 500", "if: app.quota_agent")), signed_in("editor")
+    jobs.import_now(fresh(revision.site), [recorded(1), recorded(2, 20)], by="ada")
+    work()
+    assert 'name="skip" value="huge"' in client.get("/sites/lab/").text
+    assert len(client.get("/sites/lab/jobs/?outcome=undecided").context["rows"]) == 2
+    assert "has no such rule" in client.post(f"/revisions/{revision.pk}/skip/", {"skip": "x"}, follow=True).text
+    finished(client, client.post(f"/revisions/{revision.pk}/skip/", {"skip": "huge"}))
+    assert [result.destination for _, result in client.get("/sites/lab/jobs/").context["rows"]] == ["large", "small"]
+
+
+def test_several_destinations_go_offline_in_one_draft(upload, signed_in):
+    revision, client = upload(), signed_in("editor")
+    page = finished(client, client.post(f"/revisions/{revision.pk}/offline/", {"destination": ["small", "large"]}))
+    assert "What if small and large go offline?" in page.text
+    config = contents.config(Revision.objects.get(draft=True))
+    assert [config.tags(each).require for each in config.destinations] == [["offline"], ["offline"], ["training"]]
+    page = finished(client, client.post(f"/revisions/{revision.pk + 1}/offline/", {"destination": "classroom"}))
+    assert "What if large, small and classroom go offline?" in page.text
+
+
+def test_a_suggestion_opens_the_editor_on_the_templates_line(upload, signed_in):
+    revision, client = (
+        upload("{# a comment #}\n" + CONFIG.replace("mem: 100", "mem: 900"), name="tpv.yml.j2"),
+        signed_in(),
+    )
+    trace = traces.request_trace(revision, job(size=20), by="ada")
+    work()
+    links = re.findall(r'href="([^"]*)">Edit in a draft', client.get(trace.get_absolute_url()).text)
+    editors = [client.get(html.unescape(link)).context for link in links]
+    assert "    max_accepted_mem: 500" in [each["text"].split("\n")[each["line"] - 1] for each in editors]
+
+
+def test_a_verdict_says_who_set_the_resources(upload, signed_in):
+    trace = traces.request_trace(upload(CONFIG.replace("cores: 4", "cores: 4\n    max_cores: 2")), job(), by="ada")
+    work()
+    assert (
+        "The tool `align` sets cores by `max_cores` (tpv.yml:14); the tool `base` sets memory as `cores * 4` (tpv.yml:9)."
+        in signed_in().get(trace.get_absolute_url()).context["view"].summary
+    )
 
 
 def test_the_api_gives_the_document_that_the_command_gives(db, client, command, tmp_path):

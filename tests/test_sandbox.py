@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import job
+from tests.support import CONFIG, job
 from traces.engine import process
 from traces.engine.confinement import libraries
+from traces.engine.process import ChildKilled
 
 # Runs whatever code the job's parameter holds, so that one engine serves many tries.
 RUNNER = """
@@ -82,3 +83,10 @@ def test_nothing_runs_when_the_self_test_fails(load, monkeypatch):
         load(RUNNER)
     monkeypatch.setenv("VORTEXUI_SANDBOX", "off")
     assert load(RUNNER).trace(running("")).outcome == "scheduled"
+
+
+def test_a_closed_engine_does_not_start_again(load):
+    engine = load(CONFIG)
+    engine.close()
+    with pytest.raises(ChildKilled):
+        engine.trace(job())

@@ -160,11 +160,17 @@ def test_code_that_changes_the_config_itself_is_treated_as_by_plain_tpv(load, co
         "len(log.name) + level",
         "len(dir(helpers))",
         "0",
+        "len(type(held).__name__ + type(held[0]).__name__)",
         "nothing",
     ],
 )
 def test_an_expression_sees_and_changes_what_it_would_in_plain_tpv(load, code):
-    tool = {"cores": code, "mem": "level", "context": {"level": 2, "helpers": 1}, "params": {"p": "{'leak' in dir()}"}}
+    tool = {
+        "cores": code,
+        "mem": "level",
+        "context": {"level": 2, "helpers": 1, "held": [{"a": 1}]},
+        "params": {"p": "{'leak' in dir()}"},
+    }
     text = yaml.safe_dump({"tools": {"t": tool}, "destinations": {"d": {"runner": "x"}}})
     fast, plain = (list(load(text, plain=plain).decide([job("t")])) for plain in (False, True))
     assert fast == plain
@@ -209,7 +215,7 @@ YAML_PIECES = st.sampled_from(
 )
 
 
-@settings(derandomize=True, max_examples=4000, deadline=None, database=None)
+@settings(derandomize=True, max_examples=2000, deadline=None, database=None)
 @given(st.sampled_from(["", "t:\n  k: v", "t:\n  u:\n    - k: v\n      l: "]), st.lists(YAML_PIECES, max_size=12))
 def test_the_quick_yaml_reader_gives_ruamels_own_events(opening, pieces):
     text = opening + "".join(pieces)

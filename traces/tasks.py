@@ -20,8 +20,8 @@ from traces.models import Worker
 from traces.services import runs, worker
 
 log = logging.getLogger(__name__)
-# As a transport option it would be handed to SQLAlchemy, which refuses it.
-Transport.polling_interval = 0.02
+# How often the SQLite broker is asked. Someone waits for each quick run, but asking costs 2 ms even when idle.
+POLL_SECONDS = {"quick": 0.03, "bulk": 0.25}
 
 
 @shared_task(name="traces.work")
@@ -31,8 +31,10 @@ def work(queue: str) -> None:
 
 @signals.celeryd_after_setup.connect
 def start_housekeeping(sender: str, instance: Any, **ignored: Any) -> None:
-    fault = sandbox_fault() or ""
-    for queue in instance.app.amqp.queues.consume_from:
+    fault, queues = sandbox_fault() or "", instance.app.amqp.queues.consume_from
+    # As a transport option it would be handed to SQLAlchemy, which refuses it.
+    Transport.polling_interval = min(POLL_SECONDS[queue] for queue in queues)
+    for queue in queues:
         row = Worker(name=f"{sender}/{queue}", queue=queue, sandboxed=sandboxed(), sandbox_fault=fault)
         _repeat(runs.BEAT_SECONDS, worker.beat, row)
         _repeat(runs.BEAT_SECONDS, worker.tidy, row)

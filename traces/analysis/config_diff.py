@@ -113,7 +113,7 @@ class _Differ:
 
     def _field(self, entry: Entry, owner: str, field: FieldChange) -> None:
         holder = self.new.config.by_key.get((entry.kind, owner), entry)
-        at = field.at or self.new.config.last(holder).location
+        at = field.at if field.at and field.at.file else self.new.config.last(holder).location
         change = self.note((owner,), entry, ConfigChange(kind=entry.kind, key=owner, action="changed", **dict(at)))
         if all(each.field != field.field for each in change.fields):
             change.fields.append(field)

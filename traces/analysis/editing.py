@@ -31,8 +31,8 @@ def patch(before: Sequence[Upload], after: Sequence[Upload]) -> str:
     return "".join(output)
 
 
-def is_offline(config: Config, destination: Entry) -> bool:
-    return OFFLINE in config.tags(destination).require
+def offline(config: Config) -> set[str]:
+    return {entry.key for entry in config.destinations if OFFLINE in config.tags(entry).require}
 
 
 def take_offline(
@@ -57,7 +57,7 @@ def _online(config: Config, destination: str) -> Entry:
     entry = config.by_key.get(("destinations", destination))
     if not entry or entry.abstract:
         raise bad_input(f"There is no destination {destination} that takes jobs.")
-    if is_offline(config, entry):
+    if destination in offline(config):
         raise bad_input(f"{destination} is offline already.")
     return entry
 

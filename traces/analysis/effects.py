@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from traces.analysis import undecided, wording
-from traces.analysis.editing import is_offline
+from traces.analysis.editing import offline
 from traces.analysis.mentions import Groups
 from traces.documents.base import RESOURCES
 from traces.documents.config import Config
@@ -12,6 +12,7 @@ from traces.documents.job import Job, tool_name
 from traces.documents.review import CauseGroup, ChangedJob, ConfigChange, Count, Effect, Expected, Load, Shift, Tally
 
 _COMPARED = ("outcome", "candidates", "destination", *RESOURCES, "params", "env", "runner", "resubmit", "handler_tags")
+_SETTINGS = ("env.", "params.", "resubmit.", "order of env")
 _SELECTS = ("tags.", "max_accepted", "min_accepted", "abstract", "order of destinations")
 
 
@@ -71,8 +72,7 @@ class Comparer:
             if change.kind == "destinations" and change.action != "reordered" and (change.rule or _sets(change))
             for key in (change.key, *change.heirs)
         }
-        offline = [{e.key for e in config.destinations if is_offline(config, e)} for config in self.configs]
-        self.taken_offline = offline[1] - offline[0]
+        self.taken_offline = offline(after) - offline(before)
         self.anywhere = [change for change in changes if change.kind in ("global", "pools")]
 
     def compare(
@@ -86,7 +86,7 @@ class Comparer:
         count = tally.probes if probe else tally.recorded
         count.total += 1
         touching = self._touching(before, after)
-        tally.exercised.update(change.number for change in touching)
+        tally.exercised.update(change.number for change in touching if _is_exercised(change, before, after))
         if "undecided" in (before.outcome, after.outcome):
             count.undecided += 1
             side = int(after.outcome == "undecided")
@@ -107,6 +107,7 @@ class Comparer:
             probe=probe,
             causes=_causes(touching, before, after),
         )
+        tally.exercised.update(changed.causes)
         if not (group := tally.causes.get(changed.group_key)):
             group = tally.causes[changed.group_key] = CauseGroup(effect=effect, causes=changed.causes, example=changed)
         group.probes += probe
@@ -131,8 +132,19 @@ class Comparer:
         ]
 
 
+def _is_exercised(change: ConfigChange, before: Outline, after: Outline) -> bool:
+    """Reaching a rule tries its condition. What it does is tried only by a job that it matches."""
+    if not change.rule or (change.action == "changed" and all(each.field == "if" for each in change.fields)):
+        return True
+    return change.before_rule in before.matched or change.after_rule in after.matched
+
+
 def _sets(change: ConfigChange) -> bool:
     return any(not each.field.startswith(_SELECTS) for each in change.fields)
+
+
+def _only_settings(change: ConfigChange) -> bool:
+    return change.action == "changed" and all(each.field.startswith(_SETTINGS) for each in change.fields)
 
 
 def _causes(touching: list[ConfigChange], before: Outline, after: Outline) -> list[int]:
@@ -141,6 +153,8 @@ def _causes(touching: list[ConfigChange], before: Outline, after: Outline) -> li
     chosen = {before.destination_key, after.destination_key}
     only_destinations = bool(shifted) and before.request == after.request
 
+    asks_otherwise = before.request != after.request or before.outcome != after.outcome
+
     def explains(change: ConfigChange) -> bool:
         if change.rule and change.before_rule not in before.matched and change.after_rule not in after.matched:
             # A condition that crashes neither matches nor is got past.
@@ -148,7 +162,7 @@ def _causes(touching: list[ConfigChange], before: Outline, after: Outline) -> li
                 before.reached[-1:] == [change.before_rule] or after.reached[-1:] == [change.after_rule]
             )
         if change.kind != "destinations":
-            return not only_destinations
+            return not only_destinations and not (asks_otherwise and _only_settings(change))
         keys = {change.key, *change.heirs}
         if change.rule or change.action == "reordered":
             return not only_destinations
@@ -159,9 +173,9 @@ def _causes(touching: list[ConfigChange], before: Outline, after: Outline) -> li
 
 
 def _shares(decision: Decision) -> dict[str, float]:
-    """A job that is placed at random counts in equal parts on the destinations that it could get."""
-    places = decision.possible or [f"({decision.outcome})"]
-    return dict.fromkeys(places, 1 / len(places))
+    """A job that is placed at random counts in parts on the destinations that it could get."""
+    weights = {name: decision.weights.get(name, 1) for name in decision.possible or [f"({decision.outcome})"]}
+    return {name: weight / sum(weights.values()) for name, weight in weights.items()}
 
 
 def _add_flows(count: Count, before: Outline, after: Outline) -> None:

@@ -15,6 +15,7 @@ from traces.documents.job import tool_name
 SAMPLE_VERSION = "1.0.0"
 _PLAIN = regex.compile(r"[\w./@ -]*?(\.\*|/\*)?")
 _MAX_UNROLLED = 10_000
+_MAX_BRANCHES = 100
 
 
 @lru_cache(maxsize=50_000)
@@ -65,10 +66,14 @@ def matching(config: Config, kind: str, name: str) -> list[tuple[Entry, int]]:
 
 
 @lru_cache(maxsize=50_000)
-def sample_name(key: str) -> str | None:
-    """An id that the key matches, as like a real one as can be told."""
+def sample_name(key: str, branch: int = 0) -> str | None:
+    """An id that the key matches, as like a real one as can be told. `branch` picks among alternatives."""
     try:
-        text = key.removesuffix(".*").removesuffix("*") if _PLAIN.fullmatch(key) else _shortest(sre_parser.parse(key))
+        text = (
+            key.removesuffix(".*").removesuffix("*")
+            if _PLAIN.fullmatch(key)
+            else _shortest(sre_parser.parse(key), branch)
+        )
     except (sre.error, RecursionError, OverflowError):
         return None
     parts = text.rstrip("/").split("/")
@@ -80,7 +85,13 @@ def sample_name(key: str) -> str | None:
     return None
 
 
-def _shortest(nodes: Any) -> str:
+def sample_branches(key: str) -> list[str]:
+    """One for each alternative, as in `(bwa|hisat2)/.*`."""
+    names = (sample_name(key, branch) for branch in range(min(key.count("|"), _MAX_BRANCHES) + 1))
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def _shortest(nodes: Any, branch: int) -> str:
     text = ""
     for kind, value in nodes:
         if kind is sre.LITERAL:
@@ -88,15 +99,16 @@ def _shortest(nodes: Any) -> str:
         elif kind is sre.ANY:
             text += "."
         elif kind is sre.IN:
-            first, held = value[0]
+            first, held = value[branch % len(value)]
             text += chr(held) if first is sre.LITERAL else chr(held[0]) if first is sre.RANGE else "1"
         elif kind in (sre.MAX_REPEAT, sre.MIN_REPEAT):
-            once = "x" if list(value[2]) == [(sre.ANY, None)] else _shortest(value[2])
-            text += once * min(value[0], 50)
+            once = "x" if list(value[2]) == [(sre.ANY, None)] else _shortest(value[2], branch)
+            is_letter = [part for part, _ in value[2]] == [sre.LITERAL]  # `training*` means training, not trainin
+            text += once * min(max(value[0], is_letter and value[1] > 1), 50)
         elif kind is sre.SUBPATTERN:
-            text += _shortest(value[-1])
+            text += _shortest(value[-1], branch)
         elif kind is sre.BRANCH:
-            text += _shortest(value[1][0])
+            text += _shortest(value[1][branch % len(value[1])], branch)
         if len(text) > 500:
             break
     return text
@@ -104,7 +116,7 @@ def _shortest(nodes: Any) -> str:
 
 def sample_names(config: Config, kind: str) -> dict[str, Entry]:
     entries = (entry for entry in config.of_kind(kind) if not entry.abstract and not config.is_default(entry))
-    return {name: entry for entry in entries if (name := sample_name(entry.key))}
+    return {name: entry for entry in entries for name in sample_branches(entry.key)}
 
 
 def full_ids(config: Config, typed: str) -> list[str]:

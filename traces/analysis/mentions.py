@@ -77,7 +77,17 @@ class Mentions:
         return list({repr(each): each for block in blocks for each in block.params_tested()}.values())
 
     def datasets(self) -> list[str]:
-        return _texts(name for block in self._blocks("get_size", ".metadata") for name in block.datasets_read())
+        read = (name for block in self._blocks("get_size", ".metadata") for name in block.datasets_read())
+        named = (each for block in self._blocks("get_input_") for call in block.calls("get_input_") for each in call)
+        return _texts([*read, *named])
+
+    def tool_types(self) -> list[str]:
+        tagged = (tag for each in self.definitions for tag in section(each.fields, "tags"))
+        tested = (each for block in self._blocks(".tool_type") for each in block.compared_with("tool_type"))
+        return _texts([*(tag.removeprefix("tool_type_") for tag in tagged if tag.startswith("tool_type_")), *tested])
+
+    def reads(self, word: str) -> bool:
+        return any(_codes(self.definitions, word))
 
     def roles(self) -> list[str]:
         return _texts(each for block in self._blocks("all_roles") for each in block.compared_with("name", "all_roles"))
@@ -107,7 +117,7 @@ class Mentions:
         return sorted(each for each in _texts(texts) if "|" in each and " " not in each)
 
     def counts_queue(self) -> bool:
-        return any(_codes(self.definitions, "concurrent_job_count_for_tool"))
+        return self.reads("concurrent_job_count_for_tool")
 
 
 def everywhere(config: Config) -> Mentions:

@@ -1,11 +1,13 @@
 """Made-up jobs that try what a config change can touch."""
 
+import math
 from collections.abc import Iterable, Iterator
 
-from traces.analysis.matching import SAMPLE_VERSION, matching, sample_name, sample_names
+from traces.analysis.matching import SAMPLE_VERSION, matching, sample_branches, sample_names
 from traces.analysis.mentions import Groups, Mentions, definitions_of, entries_for, everywhere
+from traces.documents.access import Group
 from traces.documents.config import Config
-from traces.documents.job import Input, Job, Queue, Tool, User
+from traces.documents.job import Input, Job, Queue, Tool, User, guessed_type
 from traces.documents.review import ConfigChange
 
 # Stands for every tool that has no entry.
@@ -13,11 +15,12 @@ UNLISTED_TOOL = "unlisted_tool"
 SMALL_GB = 0.001
 # Up to this many touched tools are tried as every group. Beyond it, one tool for each set of tags is.
 FEW_TOOLS = 25
+FEW_GROUPS = 3
+_UUID = "00000000-0000-0000-0000-000000000000"
 
 
 def probe(tool_id: str, size_gb: float = SMALL_GB) -> Job:
-    kind = "interactive" if tool_id.startswith("interactive_tool") else "default"
-    tool = Tool(id=tool_id, type=kind, version=None if "/" in tool_id else SAMPLE_VERSION)
+    tool = Tool(id=tool_id, type=guessed_type(tool_id), version=None if "/" in tool_id else SAMPLE_VERSION)
     return Job(tool=tool, user=User(), inputs=[Input(size_gb=size_gb)])
 
 
@@ -34,7 +37,7 @@ class Probes:
         caught = [
             n for n in self.known if any(e.key in touched for c in self.configs for e, _ in matching(c, "tools", n))
         ]
-        self.changed_tools = list(dict.fromkeys([*filter(None, map(sample_name, keys)), *caught]))
+        self.changed_tools = list(dict.fromkeys([*(name for key in keys for name in sample_branches(key)), *caught]))
         if any(change.kind != "tools" or change.key in (before.default, after.default) for change in changes):
             self.tools = list(dict.fromkeys([*self._named_in_code(), *self.known, *self.changed_tools, UNLISTED_TOOL]))
         else:
@@ -67,14 +70,22 @@ class Probes:
         ]
         shared_sizes = _both_sides(size for each in shared for size in each.sizes())
         tags = dict.fromkeys(tag for config in self.configs for tag in everywhere(config).history_tags())
-        representatives = self._representatives()
+        representatives, extremes = self._representatives(), self._extremes()
+        changed_groups = self._changed_groups()
+        broad_groups = [group for group in self.groups.all if group.kind != "user"]
         for name in self.tools:
             base, mentions = probe(name), self._mentions(name)
             sizes = {*_both_sides(size for each in mentions for size in each.sizes()), *boundaries.get(name, ())}
             yield base
             yield base.but(user=None)
             yield from (base.with_size(size) for size in sorted(sizes))
-            yield from _variations(base, mentions + shared if name in representatives else mentions)
+            varied = list(_variations(base, mentions + shared if name in representatives else mentions))
+            yield from varied
+            if name in self.changed_tools[:FEW_TOOLS]:  # a condition may test a parameter and the size together
+                yield from (_each_input(job, size) for job in varied for size in sorted(sizes))
+            yield from (
+                base.but(user=group.user) for group in (*changed_groups, *(broad_groups if name in extremes else ()))
+            )
             users = [User(roles=[role]) for each in mentions for role in each.roles()]
             for user in (*users, *(user for each in mentions for user in each.users().values())):
                 yield from (base.with_size(size).but(user=user) for size in sorted({SMALL_GB, *sizes}))
@@ -85,6 +96,41 @@ class Probes:
                 for size in sorted({SMALL_GB, *shared_sizes, *(sizes if few else ())}):
                     yield from (base.with_size(size).but(user=group.user) for group in self.groups.all)
         yield from self._preferences(sorted(representatives)[:5])
+        yield from self._other_types() if UNLISTED_TOOL in self.tools else ()
+
+    def _changed_groups(self) -> list[Group]:
+        """A change to a few roles or users is tried with every tool."""
+        keys = {(each.kind, key) for each in self.changes for key in (each.key, *each.heirs)}
+
+        def is_changed(user: User) -> bool:
+            entries = (e for c in self.configs for e in entries_for(c, probe(UNLISTED_TOOL).but(user=user)))
+            return any(entry.kind != "tools" and (entry.kind, entry.key) in keys for entry in entries)
+
+        groups = [
+            each for each in self.groups.all if each.kind in ("role", "user") and each.user and is_changed(each.user)
+        ]
+        return groups if len(groups) <= FEW_GROUPS else []
+
+    def _extremes(self) -> set[str]:
+        """For each set of tags, the largest tools, and those that lie between a changed limit's old and new value."""
+        limits = [each for change in self.changes for each in change.fields if each.field.startswith(("max_", "min_"))]
+        spans = [(each.field.rpartition("_")[2], sorted(map(_limit, (each.before, each.after)))) for each in limits]
+        after, chosen = self.configs[1], dict[tuple[object, ...], tuple[float, str]]()
+        for name, entry in sample_names(after, "tools").items() if spans else ():
+            values, tags = after.values(entry), after.tags(entry).model_dump_json()
+            for resource, (low, high) in spans:
+                if isinstance(amount := values.get(resource), int | float):
+                    key = (tags, resource, (low, high) if low <= amount <= high else None)
+                    chosen[key] = max(chosen.get(key, (amount, name)), (amount, name))
+        return {name for _, name in chosen.values()}
+
+    def _other_types(self) -> Iterator[Job]:
+        """TPV tags each job with its tool's type, and by default keeps user-defined tools from every destination."""
+        for kind in dict.fromkeys(kind for config in self.configs for kind in everywhere(config).tool_types()):
+            tool = Tool(
+                id=UNLISTED_TOOL, type=kind, version=SAMPLE_VERSION, uuid=_UUID if kind == "user_defined" else None
+            )
+            yield from (probe(UNLISTED_TOOL).but(tool=tool, user=group.user) for group in self.groups.all)
 
     def _representatives(self) -> set[str]:
         if len(self.tools) <= FEW_TOOLS:
@@ -108,11 +154,21 @@ def _both_sides(thresholds: Iterable[float]) -> list[float]:
     return sorted({float(f"{size * factor:.4g}") for size in thresholds for factor in (0.99, 1, 1.01)})
 
 
+def _limit(value: object) -> float:
+    return value if isinstance(value, int | float) else math.inf
+
+
+def _each_input(job: Job, size_gb: float) -> Job:
+    return job.but(inputs=[each.model_copy(update={"size_gb": size_gb}) for each in job.inputs])
+
+
 def _variations(base: Job, mentions: list[Mentions]) -> Iterator[Job]:
     datasets = dict.fromkeys(name for each in mentions for name in each.datasets())
     given = base.but(inputs=[Input(name=name, size_gb=1) for name in datasets]) if datasets else base
     yield given
     yield from (given.but(params=params) for each in mentions for params in each.params())
+    if any(each.reads("requires_galaxy_python_environment") for each in mentions):
+        yield base.but(tool=base.tool.model_copy(update={"requires_galaxy_python_environment": True}))
     if versions := [version for each in mentions for version in each.versions()]:
         for version in ("0.0.1", *versions, "9999"):
             stem = base.tool.id.removesuffix(SAMPLE_VERSION)

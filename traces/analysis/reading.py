@@ -2,6 +2,7 @@
 
 import ast
 import symtable
+import threading
 import warnings
 from collections.abc import Iterator
 from functools import lru_cache
@@ -9,13 +10,15 @@ from typing import Any
 
 Path = tuple[str, ...]
 _UNKNOWN = object()
+# Python 3.11's parser, and the filter for its warnings, are not safe in two threads at once.
+_parsing = threading.Lock()
 
 
 @lru_cache(maxsize=20_000)
 def nodes(code: str) -> tuple[ast.AST, ...]:
     """Parents first. Empty for code that does not parse."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _parsing, warnings.catch_warnings(action="ignore"):
             return tuple(ast.walk(ast.parse(code)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return ()
@@ -33,7 +36,7 @@ def free_names(code: str) -> dict[str, int]:
     if not nodes(code) or any(isinstance(node, ast.alias) and node.name == "*" for node in nodes(code)):
         return {}
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _parsing, warnings.catch_warnings(action="ignore"):
             tables = [symtable.symtable(code, "<config>", "exec")]
     except SyntaxError:
         return {}

@@ -56,7 +56,7 @@ def _rules(rules: list[RuleStep]) -> Iterator[Line]:
         read = ", ".join(f"`{name}` = {value}" for name, value in list(rule.reads.items())[:6] if len(value) < 80)
         yield (
             "item",
-            f"`{rule.name}`{f' ({rule.place})' if rule.file else ''}: "
+            f"`{rule.name}`{wording.at(rule)}: "
             f"{_STATUS.get(rule.status, rule.status)}{f'; read {read}' if read else ''}",
         )
         for change in rule.changes:
@@ -71,21 +71,21 @@ def finding_lines(findings: list[Finding]) -> Iterator[Line]:
 
 
 def trace_lines(trace: Trace) -> Iterator[Line]:
-    yield "title", trace_wording.headline(trace) + (f" ({trace.at.place})" if trace.at and trace.at.file else "")
+    yield "title", trace_wording.headline(trace) + wording.at(trace.at)
     yield "text", wording.job_title(trace.job)
     if trace.message and trace.outcome != "unplaced":
         yield "text", trace.message.strip()
     yield from (("text", line) for line in trace_wording.summary(trace))
     for destination, way in trace_wording.ways_out(trace):
-        yield "item", f"Would place it on `{destination}`: {way.text}{f' ({way.at.place})' if way.at else ''}"
+        yield "item", f"Would place it on `{destination}`: {way.text}{wording.at(way.at)}"
     yield from (("item", line) for line in trace_wording.caveats(trace))
     if trace.findings:
         yield "heading", "Findings"
         yield from finding_lines(trace.findings)
     yield "heading", "Entries matched"
     for match in trace.entries:
-        place = f" ({match.place})" if match.file else ""
-        yield "item", f"{wording.SINGULAR[match.kind]} `{match.key}`{place}{'' if match.applied else ': passed over'}"
+        passed = "" if match.applied else ": passed over"
+        yield "item", f"{wording.SINGULAR[match.kind]} `{match.key}`{wording.at(match)}{passed}"
     if trace.rules:
         yield "heading", "Rules"
         yield from _rules(trace.rules)
@@ -147,7 +147,7 @@ def review_lines(review: Review) -> Iterator[Line]:
     for _, group in tally.worst_first[:15]:
         yield "heading", review_wording.group_title(group)
         yield from (
-            ("item", f"{review_wording.change_sentence(changes[n])} ({changes[n].place})") for n in group.causes[:6]
+            ("item", f"{review_wording.change_sentence(changes[n])}{wording.at(changes[n])}") for n in group.causes[:6]
         )
         yield "item", f"Tools: {review_wording.group_tools(group)}"
         example = group.example
@@ -164,7 +164,7 @@ def review_lines(review: Review) -> Iterator[Line]:
     for change in review.config:
         heirs = f", inherited by {len(change.heirs):,}" if change.heirs and change.action != "reordered" else ""
         unused = "" if change.number in tally.exercised else ". No job exercised it"
-        yield "item", f"{review_wording.change_sentence(change)} ({change.place}){heirs}{unused}"
+        yield "item", f"{review_wording.change_sentence(change)}{wording.at(change)}{heirs}{unused}"
     for title, findings in (("New findings", review.new_findings), ("Mended findings", review.mended_findings)):
         if findings:
             yield "heading", title

@@ -44,6 +44,10 @@ def mostly_undecided(tally: Tally) -> bool:
     return 2 * (tally.recorded.undecided + tally.probes.undecided) > tally.recorded.total + tally.probes.total
 
 
+def worth_skipping(tally: Tally) -> str | None:
+    return undecided.worth_skipping((each, each.total) for each in (tally.recorded, tally.probes))
+
+
 def broken_tools(review: Review) -> str:
     groups = [group for _, group in review.tally.worst_first if group.effect == "broken"]
     return quoted(dict.fromkeys(name for group in groups for name, _ in group.tools.most_common()), 6)
@@ -72,11 +76,15 @@ def verdict(changes: list[ConfigChange], tally: Tally, expectations: list[Expect
     if recorded.changed:
         parts.append(counts(recorded, "job"))
         if probes.effects["broken"] and not recorded.effects["broken"]:
-            parts.insert(0, f"{count(probes.effects['broken'], 'probe')} would no longer run")
+            parts.insert(
+                0, f"No recorded job breaks, but {count(probes.effects['broken'], 'probe')} would no longer run"
+            )
     elif probes.changed:
         parts.append(("No recorded job changes, but " if recorded.total else "") + counts(probes, "probe"))
     elif not changes:
         parts.append("The merged config is the same")
+    elif mostly_undecided(tally):
+        parts += [f"the other {total - unsure:,} unchanged"] if total > unsure else []
     else:
         tried = listed(count(each.total, noun) for each, noun in ((recorded, "job"), (probes, "probe")) if each.total)
         parts.append(
@@ -179,8 +187,7 @@ def _other_values(before: Trace, after: Trace) -> list[str]:
     old, new = values(before), values(after)
     differing = [field for field in old | new if old.get(field) != new.get(field)]
     for field in [each for each in RESOURCES if each in differing] or differing[:3]:
-        source = after.history.get(field)
-        at = f" ({source[-1].place})" if source and source[-1].file else ""
+        at = wording.at(after.decider(field))
         lines.append(f"`{field}` goes from `{shown(old.get(field))}` to `{shown(new.get(field))}`{at}.")
     return lines
 

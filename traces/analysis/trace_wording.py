@@ -4,13 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from traces.analysis.wording import amount, count, listed, owner, quoted, resources, rule_name, shown, unknown
-from traces.documents.base import RESOURCES, Location
+from traces.analysis.wording import amount, at, count, listed, owner, quoted, resources, rule_name, shown, unknown
+from traces.documents.base import RESOURCES
 from traces.documents.trace import DestinationVerdict, Gap, PoolStep, Reason, Suggestion, Trace
-
-
-def _at(place: Location | None) -> str:
-    return f" ({place.place})" if place and place.file else ""
 
 
 def headline(trace: Trace) -> str:
@@ -51,7 +47,7 @@ def summary(trace: Trace) -> list[str]:
         ]
         if rivals and step.handle == step.name:
             lines.append(
-                f"The rule `{rivals[0].name}`{_at(rivals[0])} was never reached, since rules from earlier files run "
+                f"The rule `{rivals[0].name}`{at(rivals[0])} was never reached, since rules from earlier files run "
                 f"first. To replace the refusing rule, reuse its id, `{step.name}`."
             )
     return lines
@@ -71,10 +67,10 @@ def _who_sets_resources(trace: Trace) -> list[str]:
     for name, word in (("cores", "cores"), ("mem", "memory")):
         evaluation = trace.evaluated.get(name)
         bound = evaluation.bound if evaluation else None
-        if evaluation and (setting := trace.settings(bound or name)[0]):
+        if evaluation and (setting := trace.decider(name)):
             formula = evaluation.code.strip()
             how = f" as `{formula}`" if evaluation.reads and len(formula) < 40 and "\n" not in formula else ""
-            by_owner.setdefault(owner(setting), []).append(f"{word}{f' by `{bound}`' if bound else how}{_at(setting)}")
+            by_owner.setdefault(owner(setting), []).append(f"{word}{f' by `{bound}`' if bound else how}{at(setting)}")
     sentence = "; ".join(f"{who} sets {listed(what)}" for who, what in by_owner.items())
     return [f"{sentence[0].upper()}{sentence[1:]}."] if sentence else []
 
@@ -120,7 +116,7 @@ def _narrowed_by(trace: Trace) -> Iterator[str]:
         offering = [each.id for each in trace.destinations if tag in each.tags.offered]
         if offering and tag in sole and (setting := sole[tag].at):
             who = owner(setting)
-            yield f"{who[0].upper()}{who[1:]} requires `{tag}`{_at(setting)}, which leaves only {quoted(offering, 3)}."
+            yield f"{who[0].upper()}{who[1:]} requires `{tag}`{at(setting)}, which leaves only {quoted(offering, 3)}."
 
 
 def ways_out(trace: Trace) -> list[tuple[str, Suggestion]]:
@@ -133,7 +129,15 @@ def ways_out(trace: Trace) -> list[tuple[str, Suggestion]]:
             for each in verdict.suggestions:
                 if len(ways) < 6 and not any(edit.kind == "destinations" for edit in each.edits):
                     ways.setdefault(each.text, (verdict.id, each))
-    return list(ways.values())
+    # Where a required tag is all that a destination lacks, as when the only one with a database goes offline.
+    near = (v for v in trace.destinations if [(each.kind, each.by) for each in v.reasons] == [("missing_tag", "job")])
+    others = [
+        (v.id, each)
+        for v in near
+        for each in v.suggestions
+        if each.text not in ways and each.edits[:1] and each.edits[0].key == v.id
+    ]
+    return [*ways.values(), *others[:2]]
 
 
 def ranking(trace: Trace) -> str:
@@ -149,7 +153,7 @@ def ranking(trace: Trace) -> str:
         if len(tied) > 1:
             return f"{quoted(tied, 3)} tie on tag score, so the order in the files decided."
         return f"`{tied[0]}` has the best tag score."
-    code = f"Rank code{_at(trace.rank.code)}"
+    code = f"Rank code{at(trace.rank.code)}"
     if not trace.ranked_by_chance:
         return f"{code} set the order, not the tag scores."
     if len(trace.odds) == 1:
@@ -180,20 +184,20 @@ def reason(reason: Reason) -> str:
         miss = abs((reason.requested or 0) - (reason.limit or 0))
         bound, off = ("at most", "over") if side == "max" else ("at least", "under")
         return (
-            f"The job needs {amount(resource, reason.requested)}{_at(reason.against)}; it takes {bound} "
-            f"{amount(resource, reason.limit)}{_at(reason.at)}, so the job is {amount(resource, miss)} {off}."
+            f"The job needs {amount(resource, reason.requested)}{at(reason.against)}; this destination takes {bound} "
+            f"{amount(resource, reason.limit)}{at(reason.at)}, so the job is {amount(resource, miss)} {off}."
         )
-    tag = f"`{reason.tag}`{_at(reason.at)}"
+    tag = f"`{reason.tag}`{at(reason.at)}"
     if reason.by == "destination":
         if reason.kind == "missing_tag":
             return f"It requires {tag}, which this job does not carry."
         default = " by TPV's secure default" if reason.at and reason.at.how == "builtin" else ""
-        return f"It rejects {tag}{default}, which this job has{_at(reason.against)}."
+        return f"It rejects {tag}{default}, which this job has{at(reason.against)}."
     demander = owner(reason.at) if reason.at else "the job"
     demander = demander[0].upper() + demander[1:]
     if reason.kind == "missing_tag":
         return f"{demander} requires {tag}, which this destination does not offer."
-    return f"{demander} rejects {tag}, which this destination has{_at(reason.against)}."
+    return f"{demander} rejects {tag}, which this destination has{at(reason.against)}."
 
 
 def pool_sentence(pool: PoolStep) -> str:
@@ -217,16 +221,17 @@ def pool_sentence(pool: PoolStep) -> str:
 
 
 def gap(gap: Gap) -> str:
-    at = _at(gap)
+    where, name = at(gap), gap.name if gap.kind == "live" else f"`{gap.name}`"
     return {
-        "parameter": f"The config read the tool parameter `{gap.name}`{at}, which this job does not give.",
-        "untyped": f"The config read `{gap.name}` as the text {gap.detail}{at}. Galaxy may pass it as a number.",
+        "parameter": f"The config read the tool parameter `{gap.name}`{where}, which this job does not give.",
+        "untyped": f"The config read `{gap.name}` as the text {gap.detail}{where}. Galaxy may pass it as a number.",
         "queue": f"The config counted {'this user’s' if gap.name.startswith('user') else 'all'} queued jobs "
-        f"of the tool{at}; assumed to be {gap.detail}.",
-        "database": f"The config queried Galaxy's database{at}, which is empty here. Production may decide otherwise.",
-        "clock": f"The config read the clock{at}, so the answer may change with the time.",
+        f"of the tool{where}; assumed to be {gap.detail}.",
+        "database": f"The config queried Galaxy's database{where}, which is empty here. "
+        "Production may decide otherwise.",
+        "clock": f"The config read the clock{where}, so the answer may change with the time.",
     }.get(gap.kind) or (
-        f"The config asked for {gap.name if gap.kind == 'live' else f'`{gap.name}`'}{at}, which is not available here"
+        f"The config asked for {name}{where}, which is not available here"
         + ("." if gap.fatal else ", and caught the failure. Production may decide otherwise.")
     )
 
@@ -239,9 +244,7 @@ def caveats(trace: Trace) -> list[str]:
         odds = listed(f"`{name}` {times / seeds:.0%}" for name, times in Counter(trace.odds).most_common())
         lines.append(f"Chance decided. Over {seeds} seeds: {odds}.")
     if trace.ruled_by_chance:
-        lines.append(
-            f"Config code drew a random number{_at(trace.chance_at)}, so another seed may give another answer."
-        )
+        lines.append(f"Config code drew a random number{at(trace.chance_at)}, so another seed may give another answer.")
     lines += [gap(each) for each in trace.gaps if not each.fatal]
     if skipped := [step.name for step in trace.all_rules if step.status == "skipped"]:
         lines.append(f"Skipped and treated as not matched: {quoted(dict.fromkeys(skipped))}.")

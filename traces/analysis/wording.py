@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from traces.documents.base import RESOURCES
+from traces.documents.base import RESOURCES, Location
 from traces.documents.config import Setting
 from traces.documents.decision import Decision
 from traces.documents.job import Job, User, tool_label, tool_name
@@ -93,6 +93,10 @@ def owner(setting: Setting) -> str:
     noun = f"{SINGULAR[setting.kind]}{' entry' if setting.key == 'default' else ''}"
     entry = f"the {noun} `{tool_name(setting.key or '')}`"
     return f"{rule_name(setting.rule)} of {entry}" if setting.rule else entry
+
+
+def at(place: Location | None) -> str:
+    return f" ({place.place})" if place and place.file else ""
 
 
 def result(decision: Decision) -> str:

@@ -28,6 +28,8 @@ class Decision(Document):
     destination_key: str | None = None
     # Where config code drew random numbers: in the rank step, in a rule or expression, or in both.
     chance: Chance | None = None
+    # Where the ranking is one weighted draw by TPV's helper, each destination's weight in it.
+    weights: dict[str, float] = {}
     resubmit: list[Any] = []
     handler_tags: list[Any] = []
 
@@ -50,6 +52,8 @@ class Decision(Document):
 
     def dropped(self, candidate: str) -> bool:
         """Whether rank code left it out on purpose. A draw with replacement can leave out any, and shows by repeats."""
+        if self.weights:
+            return not self.weights.get(candidate)
         by_luck = self.ranked_by_chance and len(set(self.ranking)) < len(self.ranking)
         ranked = bool(self.ranking) or self.outcome == "unplaced"
         return ranked and candidate not in self.ranking and not by_luck

@@ -165,6 +165,10 @@ def typed_value(text: str) -> Any:
         return text
 
 
+def guessed_type(tool_id: str) -> str:
+    return "interactive" if tool_id.startswith("interactive_tool_") else "default"
+
+
 def tool_name(tool_id: str) -> str:
     """The short name within a Tool Shed id or key, which is host/repos/owner/repository/name/version."""
     parts = tool_id.split("/")

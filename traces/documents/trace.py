@@ -204,6 +204,11 @@ class Trace(Decision):
         strongest_first = self.history.get(field, [])[::-1]
         return next(iter(strongest_first), None), strongest_first[1:]
 
+    def decider(self, field: str) -> Setting | None:
+        """The winner, or the cap or floor that replaced its value."""
+        evaluation = self.evaluated.get(field)
+        return self.settings((evaluation and evaluation.bound) or field)[0]
+
     @property
     def all_rules(self) -> list[RuleStep]:
         return [*self.rules, *(rule for attempt in self.attempts for rule in attempt.rules)]

@@ -24,7 +24,7 @@ class Engine:
         self.files, self.plain = files, plain
         self.child = Child("tpv")
         self.tpv_version = ""
-        self._loaded = False
+        self._loaded = self._closed = False
 
     def __enter__(self) -> Self:
         return self
@@ -33,9 +33,13 @@ class Engine:
         self.close()
 
     def close(self) -> None:
+        """For good: a thread that is still asking must not take this for a crash and start another child."""
+        self._closed = True
         self.child.close()
 
     def load(self) -> Self:
+        if self._closed:
+            raise ChildKilled("closed the engine")
         if not self.child.alive:
             self.child.close()
             self.child, self._loaded = Child("tpv"), False
@@ -43,7 +47,7 @@ class Engine:
             files = [{"name": file.name, "text": file.text} for file in self.files]
             loaded = self._request(Loaded, "load", files=files, plain=self.plain)
             if loaded.problems:
-                self.close()
+                self.child.close()
                 raise InputError(*loaded.problems)
             self.tpv_version, self._loaded = loaded.tpv_version, True
         return self
@@ -95,7 +99,7 @@ class Engine:
                 yield self._lost_answer(shape, questions[done - 1].job, lost, skip_rules)
             except BaseException:
                 if done < len(questions):
-                    self.close()  # or the unread answers would be taken for the next request's
+                    self.child.close()  # or the unread answers would be taken for the next request's
                 raise
 
     def _lost_answer(self, shape: type[A], job: Job, lost: ChildLost, skip_rules: Sequence[str]) -> A:

@@ -75,6 +75,11 @@ class RevisionFile(models.Model):
         """The upload to edit for a change to this file. One from a URL is not in the site's repository."""
         return self.name if self.role == self.Role.UPLOAD else "" if self.url else self.upload
 
+    def uploaded_line(self, line: int | None) -> int | None:
+        """Where a line of this file stands in its upload, which may be a template."""
+        lines = self.template_lines
+        return (lines[line - 1] or None) if line and lines and line <= len(lines) else line
+
     @property
     def text(self) -> str:
         return Blob.text(self.blob_id)

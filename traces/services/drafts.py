@@ -10,14 +10,17 @@ from traces.models import Revision
 from traces.services import contents, revisions
 
 
+def _base_of(source: Revision) -> Revision:
+    return source.base if source.draft and source.base and not source.deployments.exists() else source
+
+
 def draft(source: Revision, texts: dict[str, str], *, by: str, message: str, upstream: bool = False) -> Revision:
     """Once loaded, a draft is reviewed against the revision that it grew from."""
     uploads = revisions.checked(
         [Upload(name=each.name, text=texts.get(each.name, each.text)) for each in contents.uploads(source)]
     )
-    base = source.base if source.draft and source.base and not source.deployments.exists() else source
     revision = Revision(
-        site=source.site, author=by, message=message[:500], draft=True, base=base, checks_upstream=upstream
+        site=source.site, author=by, message=message[:500], draft=True, base=_base_of(source), checks_upstream=upstream
     )
     with transaction.atomic():
         revisions.create(revision, uploads, ImportOptions(**source.options))
@@ -32,7 +35,7 @@ def edit(source: Revision, name: str, text: str, *, by: str, message: str = "") 
         source,
         {name: editing.with_line_ends_of(original, text)},
         by=by,
-        message=message or (source.draft and source.message) or f"Edit {name}",
+        message=message or (source.draft and source.message.removesuffix(" (edited)") + " (edited)") or f"Edit {name}",
     )
 
 
@@ -42,8 +45,9 @@ def take_offline(source: Revision, destinations: list[str], *, by: str) -> Revis
     texts = editing.take_offline(
         contents.config(source), contents.config_files(source), contents.uploads(source), destinations
     )
-    message = f"What if {listed(destinations, 3)} {'goes' if len(destinations) == 1 else 'go'} offline"
-    return draft(source, texts, by=by, message=f"{message}{' too' if source.draft else ''}?")
+    earlier = editing.offline(contents.config(source)) - editing.offline(contents.config(_base_of(source)))
+    names = [*sorted(earlier), *destinations]  # the review will show the effect of all of them
+    return draft(source, texts, by=by, message=f"What if {listed(names, 3)} {'go' if names[1:] else 'goes'} offline?")
 
 
 def check_upstream(source: Revision, *, by: str) -> Revision:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from dateutil import parser as dates
 
-from traces.documents.job import Job, RecordedJob, Unknown
+from traces.documents.job import Job, RecordedJob, Unknown, guessed_type
 
 DateOrder = Literal["day-first", "month-first"]
 DATE_ORDERS: tuple[DateOrder, ...] = ("day-first", "month-first")
@@ -100,7 +100,7 @@ class RowReader:
         if "tool_id" not in cells:
             raise ValueError("there is no tool id")
         tool = {"id": cells["tool_id"], "version": cells.get("tool_version")}
-        tool["type"] = str(cells.get("tool_type") or _guessed_type(str(cells["tool_id"]))).lower()
+        tool["type"] = str(cells.get("tool_type") or guessed_type(str(cells["tool_id"]))).lower()
         sizes = [self._size(cells[name], unit) for name, unit in _SIZE_COLUMNS.items() if name in cells]
         # An empty size is one that is not known, whereas an empty user is anonymous.
         user, unknown = _user(cells), lacking({name for name in given if name in cells or not name.startswith("size")})
@@ -176,10 +176,6 @@ class RowReader:
         return month_first
 
 
-def _guessed_type(tool_id: str) -> str:
-    return "interactive" if tool_id.startswith("interactive_tool_") else "default"
-
-
 def _user(cells: dict[str, Any]) -> dict[str, Any] | None:
     user: dict[str, Any] = {}
     for column in ("user", "username", "user_id", "email"):
@@ -220,7 +216,7 @@ def _decode_galaxy_columns(data: dict[str, Any]) -> None:
     """The query leaves Galaxy's JSON columns as text, so that one bad value cannot fail it."""
     data["params"] = {name: _decoded(text) for name, text in (data.pop("stored_params") or {}).items()}
     data["untyped_params"] = True
-    data["tool"].setdefault("type", _guessed_type(str(data["tool"].get("id"))))
+    data["tool"].setdefault("type", guessed_type(str(data["tool"].get("id"))))
     if isinstance(data.get("user"), dict):
         data["user"]["preferences"] = _decoded_mapping(data["user"].get("preferences"))
     for each in data.get("inputs") or []:

@@ -7,7 +7,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from traces.analysis import inspecting, matching, wording
-from traces.analysis.editing import is_offline
+from traces.analysis.editing import offline
 from traces.documents.base import CATEGORIES, RESOURCES, Tags
 from traces.documents.config import ENTRY_KINDS, Config, Entry
 from traces.documents.trace import Snippet
@@ -87,7 +87,7 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         rules=[{"rule": rule, "last": config.last(rule), "source": source} for rule, source in rules],
         findings=findings,
         sample={entry.kind: sample},
-        is_online=entry in config.destinations and not is_offline(config, entry),
+        is_online=entry in config.destinations and entry.key not in offline(config),
         **context,
     )
 
@@ -107,13 +107,13 @@ def destinations(request: HttpRequest, pk: int) -> HttpResponse:
     for row in rows:
         row["own_tags"] = Tags.of({tag: name for tag, name in row["tags"].categories.items() if tag not in common})
         row["limits"] = list(filter(None, (_limit(name, row["values"]) for name in RESOURCES)))
-        row["is_online"] = not is_offline(config, row["entry"])
     abstract = [each for each in config.of_kind("destinations") if each.abstract]
     return show(
         request,
         "browser/destinations.html",
         rows=rows,
         abstract=abstract,
+        offline=offline(config),
         common=Tags.of(common),
         categories=CATEGORIES,
         **context,

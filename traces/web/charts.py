@@ -34,6 +34,11 @@ class Node:
         return self.top + self.height // 2
 
     @property
+    def figure(self) -> str:
+        """A job that is placed at random counts in parts."""
+        return f"{self.jobs:,.0f}" if self.jobs >= 10 else f"{self.jobs:.2g}"
+
+    @property
     def is_failure(self) -> bool:
         return self.label.startswith("(")
 

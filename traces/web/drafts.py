@@ -23,14 +23,19 @@ from traces.web.pages import (
 @requires(Role.EDITOR)
 def edit(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
-    file, problems = file_of(revision, "upload", request.GET.get("file", "")), []
+    name, typed_line = request.GET.get("file", ""), request.GET.get("line", "")
+    line = int(typed_line) if typed_line.isdecimal() else None
+    if "as_loaded" in request.GET:  # a place as traces name it
+        loaded = file_of(revision, "config", name)
+        name, line = loaded.editable, loaded.uploaded_line(line)
+    file, problems = file_of(revision, "upload", name), []
     text, message = request.POST.get("text", file.text), typed(request, "message")
     if request.method == "POST":
         try:
             return redirect(drafts.edit(revision, file.name, text, by=username(request), message=message).next_url)
         except InputError as error:
             problems = error.problems
-    context = {"file": file, "text": text, "message": message, "problems": problems}
+    context = {"file": file, "line": line, "text": text, "message": message, "problems": problems}
     return show(request, "revisions/edit.html", site=revision.site, nav="config", revision=revision, **context)
 
 

@@ -74,6 +74,7 @@ def _preview(request: HttpRequest, upload: JobImport, options: TableOptions, ref
         choices=job_rows.COLUMNS,
         queries=[] if table.is_usable else job_rows.queries_with(len(table.headers)),
         orders=DATE_ORDERS,
+        asks_date_order=preview.problems or any(row.time for row in preview.jobs),
         rows=preview.jobs[:8],
         lacks=list(dict.fromkeys(fact for row in preview.jobs for fact in row.job.unknown)),
         problems=(refusals or preview.problems)[:8],

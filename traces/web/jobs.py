@@ -35,6 +35,8 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
     rows, text = site.recorded_jobs, request.GET.get("q", "").strip()
     if text and not is_fragment(request) and (job := rows.filter(galaxy_id=text.removeprefix("#")).first()):
         return redirect(job)
+    if "no destination" in text.lower() and not is_fragment(request):  # as users report it
+        return redirect(f"{request.path}?outcome=unplaced")
     named = site.replays.filter(pk=number).first() if number.isdecimal() else None
     replay = named or (replays.latest(site, site.current)[0] if site.current else None)
     slices = {

@@ -26,7 +26,6 @@ _MARKED = re.compile(r"`([^`]+)`|(?<![^\s(])([\w.@+-]{1,200}\.ya?ml):(\d+)")
 
 _WORDING: dict[str, Callable[..., Any]] = {
     "amount": lambda value, resource: wording.amount(resource, value),
-    "caveats": trace_wording.caveats,
     "change_sentence": review_wording.change_sentence,
     "change_subject": review_wording.subject,
     "figure": wording.number,

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.utils.safestring import SafeString
 
-from traces.analysis import review_wording, undecided
+from traces.analysis import review_wording, wording
 from traces.documents.review import Count, FileDiff, Load, Review
 from traces.web import charts
 from traces.web.highlighting import highlighted
@@ -18,7 +18,7 @@ class ReviewView:
         self.tone, self.caveats = review_wording.tone(review), review_wording.caveats(review)
         self.headline, _, self.rest = review.verdict.partition(" · ")
         self.broken_tools = review_wording.broken_tools(review)
-        self.worth_skipping = undecided.worth_skipping((each, each.total) for each in (tally.recorded, tally.probes))
+        self.worth_skipping = review_wording.worth_skipping(tally)
         self.failed = [each for each in review.expectations if each.failures]
         # Probes say nothing about load, so they stand in only where no recorded job shows the change.
         self.is_of_probes = not tally.recorded.changed and bool(tally.probes.changed)
@@ -59,13 +59,19 @@ class ReviewView:
 
     @property
     def by_group(self) -> list[dict[str, Any]]:
-        tally = self.review.tally
-        return [
-            {"name": name, "noun": noun, "lost": shift.lost.most_common(), "gained": shift.gained.most_common()}
-            for counted, noun in ((tally.recorded, "jobs"), (tally.probes, "probes"))
-            for name, shift in sorted(counted.groups.items(), key=lambda item: -item[1].lost.total())
-            if counted is tally.recorded or name not in tally.recorded.groups
+        recorded, probes = self.review.tally.recorded.groups, self.review.tally.probes.groups
+        rows: list[dict[str, Any]] = [
+            {"name": name, "noun": "jobs", "lost": shift.lost.most_common(), "gained": shift.gained.most_common()}
+            for name, shift in sorted(recorded.items(), key=lambda item: -item[1].lost.total())
         ]
+        alike: dict[tuple[tuple[str, ...], ...], list[str]] = {}  # how many probes differ says nothing
+        for name, shift in probes.items():
+            if name not in recorded:
+                alike.setdefault((tuple(sorted(shift.lost)), tuple(sorted(shift.gained))), []).append(name)
+        for sides, names in alike.items():
+            lost, gained = ([(name, None) for name in side] for side in sides)
+            rows.append({"name": wording.listed(names, 2), "noun": "probes", "lost": lost, "gained": gained})
+        return rows
 
     @property
     def files(self) -> list[tuple[FileDiff, list[tuple[str, int | None, SafeString | str]]]]:

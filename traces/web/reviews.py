@@ -52,7 +52,8 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
     context = {"site": review.site, "nav": "reviews"}
     title = f"Comparing {review.before} with {review.after}"
     buttons = {"cancel_url": reverse("cancel-review", args=[pk]), "again_url": reverse("review-again", args=[pk])}
-    if page := waiting(request, review.run, title, **buttons, **context):
+    working = "Summing up…" if review.run.step == "finish" else "Finding what changed, and making up probes for it…"
+    if page := waiting(request, review.run, title, working=working, **buttons, **context):
         return page
     view = ReviewView(hiding.for_user(review.document, request.user, review.before, review.after))
     tab = request.GET.get("tab") if request.GET.get("tab") in TABS else TABS[0]

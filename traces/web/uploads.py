@@ -49,11 +49,7 @@ def failed(request: HttpRequest, revision: Revision, problems: list[Problem] | N
     editors: dict[str, int | None] = {}
     for problem in found:
         file = rendered.get(problem.file or "")
-        line = (
-            file.template_lines[problem.line - 1]
-            if file and file.template_lines and problem.line and problem.line <= len(file.template_lines)
-            else problem.line
-        )
+        line = file.uploaded_line(problem.line) if file else problem.line
         if not problem.needs:
             editors.setdefault(file.upload if file else problem.file or "", line)
     return show(

@@ -61,12 +61,13 @@ def _survey(engine: Engine) -> Iterator[Finding]:
         if set(trace.tags.require) - {tag for each in trace.destinations for tag in each.tags.offered}:
             continue  # tag-never-offered says it better
         undecided = sum(each.outcome == "undecided" for each in tried)
+        unsure = f" Another {undecided} were undecided, and may be placed in production." if undecided else ""
         yield Finding(
             code="tool-without-destination",
+            severity="note" if undecided else "warning",
             subject=tools[job.tool.id].key,
-            message=f"No destination took `{tool_name(job.tool.id)}` in {len(tried) + 1} tries "
-            f"with different sizes and "
-            f"users{f' ({undecided} undecided)' if undecided else ''}. {' '.join(trace_wording.summary(trace))}",
+            message=f"No destination took `{tool_name(job.tool.id)}` in {len(tried) + 1 - undecided} tries with "
+            f"different sizes and users.{unsure} {' '.join(trace_wording.summary(trace))}",
             fix="Explain a job for the tool to see which changes would place it.",
             **dict(config.last(tools[job.tool.id]).location),
         )

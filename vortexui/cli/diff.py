@@ -1,4 +1,5 @@
 import gc
+import shlex
 import shutil
 import sys
 import tempfile
@@ -9,10 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import IO
 
-from traces.analysis import config_diff, redaction, reports, secrets
+from traces.analysis import config_diff, redaction, reports, review_wording, secrets
 from traces.analysis.effects import Comparer
 from traces.analysis.findings.lint import lint
-from traces.documents.base import InputError
+from traces.documents.base import InputError, bad_input
 from traces.documents.config import Config
 from traces.documents.decision import Outline, Question
 from traces.documents.job import Job
@@ -60,7 +61,13 @@ def diff(options: Namespace) -> int:
         "changed": len(tally.causes),
         "undecided": tally.recorded.undecided + tally.probes.undecided,
     }
-    return int(any(found[each] for each in options.fail_on))
+    if handle := review_wording.worth_skipping(tally):
+        print(f"To decide the undecided jobs, pass --skip-rule {shlex.quote(handle)}", file=sys.stderr)
+    if any(found[each] for each in options.fail_on):
+        return 1
+    if options.fail_on and changes and review_wording.mostly_undecided(tally):
+        raise bad_input("Most jobs cannot be decided, so --fail-on cannot vouch for this change.")
+    return 0
 
 
 def _config(engine: Engine, path: str) -> Config:

@@ -5,6 +5,7 @@ import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -40,7 +41,9 @@ class JobFile:
         self._rows = iter(self.table)
 
     def __iter__(self) -> Iterator[Job]:
-        for row in self._rows:
+        if (first := next(self._rows, None)) is None:  # or a gate would pass on nothing
+            raise bad_input("The file holds no jobs.", self.table.name)
+        for row in chain([first], self._rows):
             if isinstance(row, Problem):
                 self.bad_rows += 1
                 print(row, file=sys.stderr)

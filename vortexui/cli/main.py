@@ -31,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return _run(options)
     except BrokenPipeError:  # as when piped into `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        return 141
     except KeyboardInterrupt:
         return 130
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -196,3 +197,19 @@ def concurrent_job_count_for_tool(app: Any, tool: Any, user: Any = None) -> int:
     count: int = getattr(app._queue, name)
     gaps.notice("queue", name, str(count))
     return count
+
+
+def noticing_untyped(helper: Callable[..., bool]) -> Callable[..., bool]:
+    """TPV's helper reads parameters past `Params`, which so would not notice a number that is stored as text."""
+
+    def read(params: Any, wanted: Any) -> None:
+        for name in wanted.keys() & params.keys() if isinstance(wanted, dict) and isinstance(params, Params) else ():
+            if not isinstance(wanted[name], str):
+                read(params[name], wanted[name])
+
+    def job_args_match(job: Any, app: Any, args: Any) -> bool:
+        if getattr(job, "_job", None) and job._job.untyped_params:
+            read(job.get_param_values(), args)
+        return helper(job, app, args)
+
+    return job_args_match

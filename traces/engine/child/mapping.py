@@ -128,6 +128,7 @@ class Mapping:
             "candidates": [each.id for each in watcher.candidates],
             "ranking": [fields.text(getattr(each, "id", each)) for each in watcher.ranking],
             "chance": watcher.chance,
+            "weights": watcher.weights,
         }
         if self.outcome == "scheduled":
             made, final = self.destination, watcher.final

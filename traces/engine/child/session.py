@@ -39,6 +39,7 @@ class Session:
         output.silence()
         signal.signal(signal.SIGALRM, mapping.on_alarm)
         helpers.concurrent_job_count_for_tool = galaxy_objects.concurrent_job_count_for_tool
+        helpers.job_args_match = galaxy_objects.noticing_untyped(helpers.job_args_match)
         self._timeouts = 0
 
     def load(self, files: list[dict[str, str]], plain: bool) -> Iterator[Loaded]:

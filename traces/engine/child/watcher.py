@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from tpv.core import helpers
 from tpv.core.entities import Destination, Rule
 from tpv.core.mapper import EntityToDestinationMapper
 from tpv.core.resource_pool import InMemoryAllocationStore
@@ -40,6 +41,8 @@ class Watcher:
         self.drew_in_rank = False
         self.drew_elsewhere = False
         self.dice = 0
+        self.last_draw: tuple[list[Any], list[float], list[Any]] | None = None  # items, weights, result
+        self.weights: dict[str, float] = {}
 
     def condition(self, test: Callable[[Any, Any], bool], rule: Any, context: dict[str, Any]) -> bool:
         self.reached.append(rule)
@@ -66,12 +69,18 @@ class Watcher:
 
 
 def install_hooks() -> None:
-    test, combine = Rule.is_matching, Destination.combine
+    test, combine, draw = Rule.is_matching, Destination.combine, helpers._weighted_draw
+
+    def drawing(items: list[Any], weights: list[float], k: int) -> list[Any]:
+        drawn = draw(items, weights, k)
+        Watcher.current.last_draw = list(items), weights, list(drawn)
+        return drawn
 
     def trying(destination: Any, job: Any) -> Any:
         Watcher.current.last_tried = destination.id
         return combine(destination, job)
 
+    helpers._weighted_draw = drawing
     Destination.combine = trying  # type: ignore[method-assign,assignment]
     Rule.is_matching = lambda self, context: Watcher.current.condition(test, self, context)  # type: ignore[method-assign]
 
@@ -126,11 +135,23 @@ class WatchedMapper(EntityToDestinationMapper):
             watcher.drew_in_rank = watcher.drew()
         # Rank code may return a generator, which TPV would find truthy even when empty.
         watcher.ranking = list(ranked or [])
+        watcher.weights = _weights(watcher)
         return watcher.ranking
 
     def to_galaxy_destination(self, destination: Any) -> Any:
         Watcher.current.final = destination
         return super().to_galaxy_destination(destination)
+
+
+def _weights(watcher: Watcher) -> dict[str, float]:
+    """Only if rank code returned the draw as it was. TPV draws evenly when all weights are 1, or none is above 0."""
+    items, weights, drawn = watcher.last_draw or ([], [], [])
+    if set(weights) <= {1} or max(weights) <= 0 or list(map(id, drawn)) != list(map(id, watcher.ranking)):
+        return {}
+    return {
+        fields.text(getattr(each, "id", "")): float(max(weight, 0))
+        for each, weight in zip(items, weights, strict=False)
+    }
 
 
 _REQUEST = ("cores", "mem", "gpus", "max_cores", "max_mem", "max_gpus")

@@ -11,7 +11,7 @@ from tpv.core.mapper import EntityToDestinationMapper
 
 from traces.documents.base import RESOURCES
 from traces.documents.code import code_fields
-from traces.documents.config import ENTRY_KINDS, MATCHED_KINDS
+from traces.documents.config import MATCHED_KINDS
 from traces.documents.keys import KeyIndex
 from traces.engine.child.loading import LoadedConfig
 from traces.engine.child.speedups.merging import ATOMS, copy_rules_too, deepcopy, make_room
@@ -28,10 +28,6 @@ def mapper_for(loaded: LoadedConfig) -> WatchedMapper:
     if any(map(_may_change_shared, codes)):
         copy_rules_too()
         return WatchedMapper(loaded)
-    for kind in ENTRY_KINDS:
-        for entity in getattr(loaded.loader.config, kind).values():
-            for rule in entity.rules.values():  # once, since ruamel's containers are slow to copy
-                rule.params, rule.context = deepcopy(rule.params), deepcopy(rule.context)
     return FastMapper(loaded)
 
 

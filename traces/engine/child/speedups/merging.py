@@ -73,8 +73,8 @@ def deepcopy(value: Any) -> Any:
             if (container := held.get(name)) is not None:
                 held[name] = deepcopy(container)
         return _shallow(value, held)
-    if kind.__module__.startswith("ruamel."):  # copied without their comments and line numbers
-        return deepcopy(dict(value)) if dict in bases else deepcopy(list(value)) if list in bases else value
+    if kind.__module__.startswith("ruamel."):  # without their comments, but of the type that config code would see
+        return kind(deepcopy(dict(value))) if dict in bases else kind(deepcopy(list(value))) if list in bases else value
     return copy.deepcopy(value)
 
 
