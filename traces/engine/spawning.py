@@ -39,7 +39,8 @@ class Spawned:
                     stderr=subprocess.DEVNULL,
                     env={"PYTHONHASHSEED": "0"},
                     cwd=self._scratch.name,
-                    start_new_session=True,
+                    # Out of Ctrl-C's reach. In a session of its own, Linux would ignore a bulk worker's niceness.
+                    process_group=0,
                 )
             ).result()
 
