@@ -221,3 +221,10 @@ def test_a_review_says_when_jobs_still_land_on_an_offline_destination(command, w
         "Some jobs can still land on large (1)"
         in command("diff", write("a.yml", before), write("b.yml", after), "--jobs", jobs).out
     )
+
+
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_line_ends_change_neither_the_answer_nor_its_lines(command, tmp_path, line_end):
+    (tmp_path / "tpv.yml").write_bytes(CONFIG.replace("\n", line_end).encode())
+    out = command("explain", tmp_path / "tpv.yml", "--tool", "align", "--input-size", 20).out
+    assert "mem 100 (tpv.yml:19)" in out

@@ -185,7 +185,8 @@ def test_pages_fit_the_screen_and_axe_finds_nothing_serious(page, server, scheme
         for each in ("", "entries/", "entry/?kind=tools&key=plot", "destinations/", "files/tools.yml")
     ]
     paths += ["/traces/5/", "/traces/7/", "/traces/7/share/", "/reviews/1/", "/reviews/1/?tab=files", "/jobs/1/", check]
-    for path in [*paths, "/upload/", "/account/", "/nowhere/"]:
+    failed = server.upload("Broken", {"tpv.yml": "tools: ["})["url"]
+    for path in [*paths, failed, "/upload/", "/account/", "/nowhere/"]:
         page.goto(path)
         expect(page.locator("#progress")).to_have_count(0)
         page.wait_for_load_state()

@@ -11,6 +11,7 @@ from typing import IO, cast
 from django.db import transaction
 from django.utils import timezone
 
+from traces.analysis import wording
 from traces.documents.base import Document, Problem, bad_input
 from traces.documents.job import RecordedJob, Unknown
 from traces.models import Job, JobImport, Run, Site, pack
@@ -78,7 +79,7 @@ def import_now(site: Site, rows: Iterable[Row], *, by: str) -> Report:
 
 def _announce(site: Site, report: Report, by: str) -> None:
     if report.added:
-        audit.record(by, "uploaded", f"{report.added:,} jobs", site)
+        audit.record(by, "uploaded", wording.count(report.added, "job"), site)
         replays.refresh(site)
 
 

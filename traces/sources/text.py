@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 import yaml
@@ -19,6 +20,11 @@ def decode(name: str, data: bytes) -> str:
         return data.decode(ENCODING)
     except UnicodeDecodeError as error:
         raise not_utf8(name, data.count(b"\n", 0, error.start) + 1) from error
+
+
+def without_bare_returns(text: str) -> str:
+    """YAML ends a line at a lone CR too, and every line number here must agree with it."""
+    return re.sub(r"\r(?!\n)", "\n", text)
 
 
 def check_yaml_size(name: str, text: str) -> None:

@@ -12,7 +12,7 @@ from typing import IO
 
 from traces.documents.base import bad_input
 from traces.documents.files import Upload
-from traces.sources.text import decode
+from traces.sources.text import decode, without_bare_returns
 
 MAX_FILE_BYTES = 10 * 1024**2
 MAX_FILES = 200
@@ -62,7 +62,7 @@ def checked(uploads: Iterable[Upload]) -> list[Upload]:
                 name,
                 upload.text.count("\n", 0, upload.text.index("\0")) + 1,
             )
-        text = upload.text.removeprefix("\ufeff")
+        text = without_bare_returns(upload.text.removeprefix("\ufeff"))
         if name in kept and kept[name].text != text:
             raise bad_input("Two different files have this name. Rename one, or upload their folder.", name)
         kept[name] = Upload(name=name, text=text)

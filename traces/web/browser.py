@@ -96,6 +96,8 @@ def _limit(resource: str, values: dict[str, Any]) -> str | None:
     low, high = (values.get(f"{side}_accepted_{resource}") for side in ("min", "max"))
     if high is None:
         return None if low is None else f"≥ {wording.amount(resource, low)}"
+    if high in (low, 0):
+        return wording.amount(resource, high)
     return f"{'≤ ' if low is None else wording.number(low) + '–'}{wording.amount(resource, high)}"
 
 

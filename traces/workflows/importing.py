@@ -12,7 +12,7 @@ from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.files import ConfigFile, ImportOptions, Rendering, Upload
 from traces.engine.client import render_templates
 from traces.sources import fetch, job_conf
-from traces.sources.text import check_yaml_size
+from traces.sources.text import check_yaml_size, without_bare_returns
 from traces.sources.uploads import MAX_FILES
 
 _VARIABLE_FILE = re.compile(r"(^|/)((group_vars|host_vars|vars|defaults)/.*|[^/]*(vars|vault|secrets?)\.ya?ml)$")
@@ -58,6 +58,7 @@ class _Importer:
             raise bad_input(f"A config needs between 1 and {MAX_FILES} TPV files, and this has {len(files)}.")
         _tell_apart(files)
         for file in files:
+            file.text = without_bare_returns(file.text)  # it may have been fetched or rendered
             check_yaml_size(file.name, file.text)
         self.imported.files = files
         return self.imported
