@@ -231,3 +231,10 @@ def test_an_admin_can_delete_a_site(upload, signed_in):
     client.post("/sites/lab/settings/", {"action": "delete", "name": "lab"})
     work()
     assert not Revision.objects.exists()
+
+
+def test_a_viewer_opens_an_entry_whose_file_is_named_like_a_secret(upload, signed_in):
+    revision = upload(CONFIG.replace("hunter2-secret", "galaxy"), name="galaxy.yml")
+    page = signed_in("viewer").get(f"/revisions/{revision.pk}/entry/?kind=tools&key=align")
+    assert page.status_code == 200
+    assert [each["last"].rule for each in page.context["rules"]] == ["large", "huge"]

@@ -20,7 +20,8 @@ class Snippet(Location):
     @classmethod
     def of(cls, lines: dict[str, list[str]], file: str | None, first: int | None) -> Self:
         """The entry, rule or field that starts on this line."""
-        block = lines[file][first - 1 : block_end(lines[file], first)] if file and first else []
+        held = lines.get(file or "")  # a viewer's config may have a secret hidden in the file's name
+        block = held[first - 1 : block_end(held, first)] if held and first else []
         shown = (line.rstrip("\r") if len(line) <= MAX_LINE else "# (a line too long to show)" for line in block)
         return cls(file=file, line=first, text="\n".join(shown))
 
