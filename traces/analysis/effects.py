@@ -136,6 +136,10 @@ def _is_exercised(change: ConfigChange, before: Outline, after: Outline) -> bool
     """Reaching a rule tries its condition. What it does is tried only by a job that it matches."""
     if not change.rule or (change.action == "changed" and all(each.field == "if" for each in change.fields)):
         return True
+    return _rule_matched(change, before, after)
+
+
+def _rule_matched(change: ConfigChange, before: Outline, after: Outline) -> bool:
     return change.before_rule in before.matched or change.after_rule in after.matched
 
 
@@ -152,11 +156,10 @@ def _causes(touching: list[ConfigChange], before: Outline, after: Outline) -> li
     shifted = set(before.candidates) ^ set(after.candidates) if before.request and after.request else set()
     chosen = {before.destination_key, after.destination_key}
     only_destinations = bool(shifted) and before.request == after.request
-
     asks_otherwise = before.request != after.request or before.outcome != after.outcome
 
     def explains(change: ConfigChange) -> bool:
-        if change.rule and change.before_rule not in before.matched and change.after_rule not in after.matched:
+        if change.rule and not _rule_matched(change, before, after):
             # A condition that crashes neither matches nor is got past.
             return "error" in (before.outcome, after.outcome) and (
                 before.reached[-1:] == [change.before_rule] or after.reached[-1:] == [change.after_rule]

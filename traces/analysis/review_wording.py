@@ -120,8 +120,7 @@ def change_sentence(change: ConfigChange) -> str:
         if change.action in ("changed", "reordered")
         else f"is {change.action}"
     )
-    sentence = f"{subject(change)} {what}"
-    return sentence[0].upper() + sentence[1:]
+    return wording.capitalized(f"{subject(change)} {what}")
 
 
 def group_title(group: CauseGroup) -> str:

@@ -26,10 +26,8 @@ class JobChanges:
         mentions = Mentions.of(self.config, entries_for(self.config, job))
 
         def as_user(text: str, **changes: object) -> Suggestion:
-            sentence = f"{signed_in}{text}"
-            return Suggestion(
-                text=sentence[0].upper() + sentence[1:], job=job.but(user=user.model_copy(update=changes))
-            )
+            sentence = wording.capitalized(f"{signed_in}{text}")
+            return Suggestion(text=sentence, job=job.but(user=user.model_copy(update=changes)))
 
         if not job.user:
             yield Suggestion(text="Sign in.", job=job.but(user=user))

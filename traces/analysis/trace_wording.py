@@ -4,7 +4,19 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from traces.analysis.wording import amount, at, count, listed, owner, quoted, resources, rule_name, shown, unknown
+from traces.analysis.wording import (
+    amount,
+    at,
+    capitalized,
+    count,
+    listed,
+    owner,
+    quoted,
+    resources,
+    rule_name,
+    shown,
+    unknown,
+)
 from traces.documents.base import RESOURCES
 from traces.documents.trace import DestinationVerdict, Gap, PoolStep, Reason, Suggestion, Trace
 
@@ -72,7 +84,7 @@ def _who_sets_resources(trace: Trace) -> list[str]:
             how = f" as `{formula}`" if evaluation.reads and len(formula) < 40 and "\n" not in formula else ""
             by_owner.setdefault(owner(setting), []).append(f"{word}{f' by `{bound}`' if bound else how}{at(setting)}")
     sentence = "; ".join(f"{who} sets {listed(what)}" for who, what in by_owner.items())
-    return [f"{sentence[0].upper()}{sentence[1:]}."] if sentence else []
+    return [f"{capitalized(sentence)}."] if sentence else []
 
 
 def _passed_over(trace: Trace) -> list[str]:
@@ -115,8 +127,8 @@ def _narrowed_by(trace: Trace) -> Iterator[str]:
     for tag in trace.tags.require:
         offering = [each.id for each in trace.destinations if tag in each.tags.offered]
         if offering and tag in sole and (setting := sole[tag].at):
-            who = owner(setting)
-            yield f"{who[0].upper()}{who[1:]} requires `{tag}`{at(setting)}, which leaves only {quoted(offering, 3)}."
+            who = capitalized(owner(setting))
+            yield f"{who} requires `{tag}`{at(setting)}, which leaves only {quoted(offering, 3)}."
 
 
 def ways_out(trace: Trace) -> list[tuple[str, Suggestion]]:
@@ -193,8 +205,7 @@ def reason(reason: Reason) -> str:
             return f"It requires {tag}, which this job does not carry."
         default = " by TPV's secure default" if reason.at and reason.at.how == "builtin" else ""
         return f"It rejects {tag}{default}, which this job has{at(reason.against)}."
-    demander = owner(reason.at) if reason.at else "the job"
-    demander = demander[0].upper() + demander[1:]
+    demander = capitalized(owner(reason.at)) if reason.at else "The job"
     if reason.kind == "missing_tag":
         return f"{demander} requires {tag}, which this destination does not offer."
     return f"{demander} rejects {tag}, which this destination has{at(reason.against)}."

@@ -95,6 +95,11 @@ def owner(setting: Setting) -> str:
     return f"{rule_name(setting.rule)} of {entry}" if setting.rule else entry
 
 
+def capitalized(text: str) -> str:
+    """`str.capitalize` would put the ids within it in lower case."""
+    return text[0].upper() + text[1:]
+
+
 def at(place: Location | None) -> str:
     return f" ({place.place})" if place and place.file else ""
 

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -52,10 +52,10 @@ class Spawned:
 
 
 def spawn(program: Program) -> Spawned:
-    try:
-        return _waiting.pop() if program == "tpv" else Spawned(program)
-    except IndexError:
-        return Spawned(program)
+    if program == "tpv":
+        with suppress(IndexError):  # not checked first, since another thread may take the last one
+            return _waiting.pop()
+    return Spawned(program)
 
 
 @contextmanager

@@ -29,14 +29,14 @@ def draft(source: Revision, texts: dict[str, str], *, by: str, message: str, ups
     return revision
 
 
+def default_message(source: Revision, name: str) -> str:
+    return f"{source.message.removesuffix(' (edited)')} (edited)" if source.draft else f"Edit {name}"
+
+
 def edit(source: Revision, name: str, text: str, *, by: str, message: str = "") -> Revision:
     original = source.files.get(role="upload", name=name).text
-    return draft(
-        source,
-        {name: editing.with_line_ends_of(original, text)},
-        by=by,
-        message=message or (source.draft and source.message.removesuffix(" (edited)") + " (edited)") or f"Edit {name}",
-    )
+    texts = {name: editing.with_line_ends_of(original, text)}
+    return draft(source, texts, by=by, message=message or default_message(source, name))
 
 
 def take_offline(source: Revision, destinations: list[str], *, by: str) -> Revision:

@@ -36,6 +36,7 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
         except InputError as error:
             problems = error.problems
     context = {"file": file, "line": line, "text": text, "message": message, "problems": problems}
+    context["default_message"] = drafts.default_message(revision, file.name)
     return show(request, "revisions/edit.html", site=revision.site, nav="config", revision=revision, **context)
 
 

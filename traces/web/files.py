@@ -8,6 +8,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from traces.analysis import dumps
 from traces.documents.findings import Finding
+from traces.models import Revision, RevisionFile
 from traces.services import contents, hiding
 from traces.services.accounts import Role, role_of
 from traces.web.highlighting import highlighted
@@ -46,37 +47,28 @@ def _listing(
     return mark_safe("".join(rows))
 
 
+def _show_file(request: HttpRequest, revision: Revision, file: RevisionFile, listing: SafeString) -> HttpResponse:
+    context = {"file": file, "listing": listing, "files": contents.files(revision, "config")}
+    return show(
+        request, "revisions/source.html", site=revision.site, nav="config", tab="files", revision=revision, **context
+    )
+
+
 def source(request: HttpRequest, pk: int, name: str) -> HttpResponse:
     revision = loaded_revision(pk)
     file = file_of(revision, "config", name)
     lines = file.template_lines if role_of(request.user) >= Role.EDITOR else None
     template = f"{revision.get_absolute_url()}uploads/{quote(file.upload)}"
-    text, beside = (
-        hiding.for_user(file.text, request.user, revision),
-        [f for f in hiding.findings_for(request.user, revision) if f.file == name],
-    )
-    context = {
-        "file": file,
-        "listing": _listing(text, beside, template, lines),
-        "files": contents.files(revision, "config"),
-    }
-    return show(
-        request, "revisions/source.html", site=revision.site, nav="config", tab="files", revision=revision, **context
-    )
+    text = hiding.for_user(file.text, request.user, revision)
+    beside = [each for each in hiding.findings_for(request.user, revision) if each.file == name]
+    return _show_file(request, revision, file, _listing(text, beside, template, lines))
 
 
 @requires(Role.EDITOR)
 def uploaded(request: HttpRequest, pk: int, name: str) -> HttpResponse:
     revision = loaded_revision(pk)
     file = file_of(revision, "upload", name)
-    context = {
-        "file": file,
-        "listing": _listing(file.text, []),
-        "files": contents.files(revision, "config"),
-    }
-    return show(
-        request, "revisions/source.html", site=revision.site, nav="config", tab="files", revision=revision, **context
-    )
+    return _show_file(request, revision, file, _listing(file.text, []))
 
 
 def dump(request: HttpRequest, pk: int, form: str) -> HttpResponse:

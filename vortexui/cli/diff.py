@@ -5,7 +5,7 @@ import sys
 import tempfile
 import threading
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import IO
@@ -100,9 +100,9 @@ def _compared(
         for _ in range(wanted - 1):
             before, after = (stack.enter_context(Engine(each.files, plain=each.plain)) for each in first)
             pairs.append((before, after))
-        chunks = {
+        chunks: dict[bool, Iterable[list[Job]]] = {
             False: parallel.chunks(jobs or [], reviewing.CHUNK),
-            True: iter(list(parallel.in_order(pairs, seeded, parallel.chunks(probes, reviewing.CHUNK)))),
+            True: list(parallel.in_order(pairs, seeded, parallel.chunks(probes, reviewing.CHUNK))),
         }
         for are_probes, held in chunks.items():
             asked = ([Question(job=job) for job in chunk] for chunk in held)

@@ -1,6 +1,7 @@
 """Answers from memory for a job that differs from an earlier one only in an id or a seed that went unused."""
 
 from traces.documents.decision import Decision, Question
+from traces.engine.child.speedups.merging import make_room
 
 KEPT = 1000
 
@@ -16,6 +17,5 @@ class EqualJobs:
         return self._answers.get((key, None)) or self._answers.get((key, seed))
 
     def keep(self, key: object, seed: int | None, answer: Decision) -> None:
-        if len(self._answers) >= KEPT:
-            self._answers.clear()
+        make_room(self._answers, KEPT)
         self._answers[key, seed] = answer

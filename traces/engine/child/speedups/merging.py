@@ -32,9 +32,9 @@ def copy_rules_too() -> None:
     _shared.remove(entities.Rule)
 
 
-def make_room(cache: dict[Any, Any]) -> None:
+def make_room(cache: dict[Any, Any], most: int = 5000) -> None:
     """These are looked up some forty times a job, which an LRU cache's bookkeeping would make felt."""
-    if len(cache) >= 5000:
+    if len(cache) >= most:
         cache.clear()
 
 
