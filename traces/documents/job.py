@@ -1,9 +1,10 @@
 import json
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
 
+from traces.documents import galaxy_tools
 from traces.documents.base import Document, Number
 
 Text = Annotated[str, Field(max_length=500, pattern=r"^[^\x00]*$")]
@@ -26,6 +27,8 @@ ToolResource = Literal[
     "shm_size",
 ]
 MAX_DEPTH = 30
+# Stands for a parameter or metadata value that an import did not keep. Code that reads it makes the job undecided.
+LEFT_OUT = "[left out at import]"
 
 
 def _storable(value: Any, depth: int = 0) -> Any:
@@ -54,6 +57,15 @@ class Tool(JobPart):
     requires_galaxy_python_environment: bool = False
     resources: dict[ToolResource, Number] = Field(default_factory=dict)
     uuid: Text | None = None  # of a dynamic tool, which TPV matches as TYPE-UUID
+    version_made_up: bool = False  # because Galaxy's tools have one, and nobody said which
+
+    @classmethod
+    def by_id(cls, tool_id: str, version: str | None = None, tool_type: str | None = None, **more: Any) -> Self:
+        """With what Galaxy derives from the id, for sources that give no more than that."""
+        tool = cls(id=tool_id, version=version, type=tool_type or guessed_type(tool_id), **more)
+        if galaxy_tools.needs_galaxy_python(tool.id, tool.effective_version, tool.type):
+            tool.requires_galaxy_python_environment = True
+        return tool
 
     @property
     def effective_version(self) -> str | None:
@@ -79,6 +91,11 @@ class Input(JobPart):
     metadata: Values = Field(default_factory=dict)
     # Inputs with the same dataset id are one file, which counts once towards the input size.
     dataset_id: Whole | None = None
+    # The id by which Galaxy's stored parameters refer to it: {"values": [{"src": "hda", "id": 7}]}.
+    hda_id: Whole | None = None
+    multiple: bool = False  # its parameter is a list even with one dataset
+    dataset_name: Text | None = None
+    object_store_id: Text | None = None
 
 
 class Queue(JobPart):
@@ -93,11 +110,17 @@ class PoolUsage(JobPart):
     oversize_jobs: Annotated[int, Field(ge=0, le=1000)] = 0
 
 
+class DestinationLoad(JobPart):
+    queued: Annotated[int, Field(ge=0, le=100_000)] = 0
+    running: Annotated[int, Field(ge=0, le=100_000)] = 0
+
+
 class Facts(JobPart):
     """Live numbers that the admin assumes for one job."""
 
     context: Values = Field(default_factory=dict)
     pools: dict[Text, PoolUsage] = Field(default_factory=dict)
+    destinations: dict[Text, DestinationLoad] = Field(default_factory=dict)  # other users' jobs in Galaxy's job table
 
 
 class Job(JobPart):
@@ -107,7 +130,10 @@ class Job(JobPart):
     inputs: Annotated[list[Input], Field(max_length=50_000)] = Field(default_factory=list)
     params: Values = Field(default_factory=dict)
     history_tags: list[Text] = Field(default_factory=list)
+    has_history: bool = True
     state: Text = "new"
+    # Above 1, TPV maps the earlier attempts first, and each sees the destination and params of the one before.
+    attempt: Annotated[int, Field(ge=1, le=20)] = 1
     queue: Queue = Field(default_factory=Queue)
     seed: Whole = 0
     facts: Facts = Field(default_factory=Facts)
@@ -166,7 +192,7 @@ def typed_value(text: str) -> Any:
 
 
 def guessed_type(tool_id: str) -> str:
-    return "interactive" if tool_id.startswith("interactive_tool_") else "default"
+    return galaxy_tools.type_of(tool_id)
 
 
 def tool_name(tool_id: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from traces.documents.base import bad_input
 from traces.documents.files import ConfigFile, ImportOptions, Upload
+from traces.engine.client import Engine
 from traces.sources import fetch, job_conf, uploads
 from traces.workflows import importing
 
@@ -77,3 +78,7 @@ def config_files(paths: Sequence[str], options: Namespace) -> list[ConfigFile]:
     if imported.vaulted:
         print(f"Vault-encrypted, and so replaced by placeholders: {', '.join(imported.vaulted)}", file=sys.stderr)
     return imported.files
+
+
+def engine_for(paths: Sequence[str], options: Namespace, *, plain: bool = False) -> Engine:
+    return Engine(config_files(paths, options), plain=plain)

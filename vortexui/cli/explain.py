@@ -10,12 +10,11 @@ from traces.documents.config import Config
 from traces.documents.decision import Decision, Outline
 from traces.documents.job import Job, typed_value
 from traces.documents.trace import Trace
-from traces.engine.client import Engine
 from traces.sources.job_tables import read_job
 from traces.sources.pasted import read_pasted
 from traces.sources.text import decode
 from traces.workflows import explaining
-from vortexui.cli.config_files import config_files
+from vortexui.cli.config_files import engine_for
 from vortexui.cli.job_files import open_file
 from vortexui.cli.notices import warn_of_unknown_rules
 
@@ -24,7 +23,7 @@ def explain(options: Namespace) -> int:
     if options.pasted and not (options.config or options.job_conf):
         traces = _pasted(options)
     else:
-        with Engine(config_files(options.config, options), plain=options.plain) as engine:
+        with engine_for(options.config, options, plain=options.plain) as engine:
             jobs = [_job(options, each) for each in _described(options)]
             for answer in (Config, Trace, Decision, Outline):
                 answer.model_rebuild()  # now, while the engine is still starting
