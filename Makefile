@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test check format benchmark requirements
+.PHONY: run test test-galaxy check format benchmark requirements
 
 run: .venv/installed
 	$(BIN)/vortexui serve $(ARGS)
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+test-galaxy: .venv/installed-dev
+	$(BIN)/pytest tests/real_galaxy $(ARGS)
 
 check: .venv/installed-dev
 	$(BIN)/ruff format --check .
