@@ -1,18 +1,20 @@
 -- The columns of Galaxy's tables that the import reads, and three made-up jobs.
 CREATE TABLE job (id int, create_time timestamp, history_id int, tool_id varchar(255), tool_version text,
-    dynamic_tool_id int, user_id int, destination_id varchar(255), destination_params bytea);
+    dynamic_tool_id int, user_id int, destination_id varchar(255), destination_params bytea,
+    state varchar(64), info varchar(255), copied_from_job_id int, imported boolean, job_runner_name varchar(255));
+CREATE TABLE job_state_history (id serial, job_id int, state varchar(64));
 CREATE TABLE job_parameter (id serial, job_id int, name varchar(255), value text);
 CREATE TABLE job_to_input_dataset (id serial, job_id int, dataset_id int, name varchar(255));
 CREATE TABLE history_dataset_association (id int, dataset_id int, extension varchar(64), metadata bytea);
-CREATE TABLE dataset (id int, file_size numeric(15, 0));
+CREATE TABLE dataset (id int, file_size numeric(15, 0), object_store_id varchar(255));
 CREATE TABLE galaxy_user (id int, email varchar(255), username varchar(255));
 CREATE TABLE role (id int, name varchar(255), deleted boolean);
 CREATE TABLE user_role_association (id serial, user_id int, role_id int);
 CREATE TABLE user_group_association (id serial, user_id int, group_id int);
 CREATE TABLE group_role_association (id serial, group_id int, role_id int);
 CREATE TABLE user_preference (id serial, user_id int, name varchar(255), value text);
-CREATE TABLE history_tag_association (id serial, history_id int, user_tname varchar(255));
-CREATE TABLE dynamic_tool (id int, uuid char(32), tool_format varchar(255));
+CREATE TABLE history_tag_association (id serial, history_id int, user_tname varchar(255), user_value varchar(255));
+CREATE TABLE dynamic_tool (id int, uuid char(32), tool_format varchar(255), value bytea);
 
 INSERT INTO job VALUES
     (1, '2026-03-01 10:00', 5, 'align', '2.0', NULL, 7, 'small', convert_to('{"request": "a\\b"}', 'UTF8')),

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_v
 
 from traces.documents import galaxy_tools
 from traces.documents.base import Document, Number
+from traces.documents.recorded import Fate
 
 Text = Annotated[str, Field(max_length=500, pattern=r"^[^\x00]*$")]
 Count = Annotated[int, Field(ge=0, le=10**9)]
@@ -173,6 +174,7 @@ class RecordedJob(Document):
     time: datetime | None = None
     destination: Text | None = None
     destination_params: Values = Field(default_factory=dict)
+    fate: Fate = Field(default_factory=Fate)
 
     @field_validator("time")
     @classmethod

@@ -21,6 +21,10 @@ class Job(models.Model):
     email = models.CharField(max_length=500, blank=True)
     username = models.CharField(max_length=500, blank=True)
     destination = models.CharField(max_length=500, blank=True)
+    failure = models.CharField(max_length=10, blank=True, default="")
+    unrouted = models.CharField(max_length=30, blank=True, default="")
+    # From Galaxy's database, after the job had ended. Another import from there replaces any other record.
+    settled = models.BooleanField(default=False)
     time = models.DateTimeField()  # when it ran, or else when it was imported
     packed = models.BinaryField()
     # Until its import ends, so that a failed one can be taken back.
@@ -39,6 +43,10 @@ class Job(models.Model):
     @cached_property
     def document(self) -> RecordedJob:
         return unpack(RecordedJob, self.packed)
+
+    @property
+    def is_comparable(self) -> bool:
+        return bool(self.destination or self.failure)
 
 
 class JobImport(models.Model):

@@ -45,9 +45,19 @@ class Site(models.Model):
         )
 
     @property
-    def recorded_jobs(self) -> "models.QuerySet[Job]":
+    def imported_jobs(self) -> "models.QuerySet[Job]":
         """Without those of an import that has not ended."""
         return self.jobs.filter(arriving=None)
+
+    @property
+    def recorded_jobs(self) -> "models.QuerySet[Job]":
+        """Those that replays and reviews take: without the jobs that TPV did not route."""
+        return self.imported_jobs.filter(unrouted="")
+
+    @property
+    def comparable_jobs(self) -> "models.QuerySet[Job]":
+        """Those whose record says how mapping ended."""
+        return self.recorded_jobs.exclude(destination="", failure="")
 
     @property
     def loaded_revisions(self) -> "models.QuerySet[Revision]":

@@ -74,7 +74,7 @@ def _due(site: Site) -> _Due:
     checks = older(AccessCheck.objects.filter(_ENDED, revision__site=site), site.keep_reviews_days)
     traces = older(site.traces.filter(_ENDED, expectation=None), site.keep_traces_days)
     traces = traces.exclude(Exists(live.filter(trace=OuterRef("pk"))))
-    jobs = older(site.recorded_jobs, site.keep_jobs_days, "time").exclude(cited(Trace, "recorded", traces))
+    jobs = older(site.imported_jobs, site.keep_jobs_days, "time").exclude(cited(Trace, "recorded", traces))
     jobs = jobs.exclude(Exists(ReviewedJob.objects.filter(recorded=OuterRef("pk")).exclude(review__in=reviews)))
     drafts = older(
         site.revisions.filter(_ENDED, Q(draft=True) | Q(number=None), deployments=None), site.keep_drafts_days

@@ -3,7 +3,6 @@
 import gzip
 import hashlib
 import io
-import shutil
 from collections import Counter
 from collections.abc import Iterable
 from typing import IO, cast
@@ -16,7 +15,8 @@ from traces.documents.base import Document, Problem, bad_input
 from traces.documents.job import RecordedJob, Unknown
 from traces.models import Job, JobImport, Run, Site, pack
 from traces.services import audit, replays, runs
-from traces.sources.job_tables import MAX_BYTES, JobTable, Row, TableOptions
+from traces.sources import left_out
+from traces.sources.job_tables import MAX_BYTES, MAX_JSON_LINE, JobTable, Row, TableOptions
 from traces.workflows import parallel
 
 BATCH = 1000
@@ -26,9 +26,11 @@ PROBLEMS_KEPT = 200
 class Report(Document):
     added: int = 0
     known: int = 0
+    updated: int = 0  # of the known
     bad: int = 0
     problems: list[Problem] = []
     lacks: list[Unknown] = []
+    unrouted: Counter[str] = Counter()
 
 
 def receive(site: Site, name: str, file: IO[bytes], size: int, *, by: str) -> JobImport:
@@ -39,7 +41,7 @@ def receive(site: Site, name: str, file: IO[bytes], size: int, *, by: str) -> Jo
         )
     packed = io.BytesIO()
     with gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=3) as target:
-        shutil.copyfileobj(file, target)
+        target.writelines(left_out.kept_lines(file, MAX_JSON_LINE))
     upload = JobImport(site=site, name=name[:255], author=by, gzipped=packed.getvalue())
     table(upload, TableOptions())  # refuses what is no table at all
     upload.save()
@@ -78,8 +80,8 @@ def import_now(site: Site, rows: Iterable[Row], *, by: str) -> Report:
 
 
 def _announce(site: Site, report: Report, by: str) -> None:
-    if report.added:
-        audit.record(by, "uploaded", wording.count(report.added, "job"), site)
+    if changed := report.added + report.updated:
+        audit.record(by, "uploaded", wording.count(changed, "job"), site)
         replays.refresh(site)
 
 
@@ -91,6 +93,7 @@ def store(site: Site, rows: Iterable[Row], run: Run | None = None) -> Report:
         report.problems += problems[: PROBLEMS_KEPT - len(report.problems)]
         recorded = [row for row in batch if isinstance(row, RecordedJob)]
         report.lacks = list(dict.fromkeys([*report.lacks, *(fact for row in recorded for fact in row.job.unknown)]))
+        report.unrouted.update(row.fate.unrouted for row in recorded if row.fate.unrouted)
         jobs = {job.galaxy_id: job for job in reversed([_job(site, row, repeats, run) for row in recorded])}
         with transaction.atomic():
             if run and not runs.lock(run):
@@ -100,16 +103,31 @@ def store(site: Site, rows: Iterable[Row], run: Run | None = None) -> Report:
             known = set(site.jobs.filter(galaxy_id__in=jobs).values_list("galaxy_id", flat=True))
             new = [job for number, job in reversed(jobs.items()) if number not in known]
             Job.objects.bulk_create(new, ignore_conflicts=True)
+            report.updated += _settle(site, [job for job in jobs.values() if job.settled and job.galaxy_id in known])
         report.added += len(new)
         report.known += len(recorded) - len(new)
     return report
+
+
+def _settle(site: Site, ended: list[Job]) -> int:
+    """Replaces records from a table, or from before the job had ended. The first full record stays, since it has the
+    user's roles and tags nearest to the job's time."""
+    by_id = {job.galaxy_id: job for job in ended}
+    outdated = site.jobs.filter(galaxy_id__in=by_id, settled=False).values_list("galaxy_id", "id")
+    newer = []
+    for galaxy_id, pk in outdated:
+        by_id[galaxy_id].pk = pk
+        newer.append(by_id[galaxy_id])
+    fields = ["tool_id", "email", "username", "destination", "failure", "unrouted", "settled", "time", "packed"]
+    return Job.objects.bulk_update(newer, fields, batch_size=100)
 
 
 def _job(site: Site, row: RecordedJob, repeats: Counter[str], run: Run | None) -> Job:
     job = row.job
     if not job.id:
         # From its content, so that a second import of the file adds nothing while equal rows stay two jobs.
-        digest = hashlib.sha256(row.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:12]
+        content = row.model_dump_json(exclude_defaults=True, exclude={"fate"})
+        digest = hashlib.sha256(content.encode()).hexdigest()[:12]
         repeats[digest] += 1
         job.id = f"row-{digest}-{repeats[digest]}"
     email, username = (job.user.email, job.user.effective_username) if job.user else ("", "")
@@ -120,6 +138,9 @@ def _job(site: Site, row: RecordedJob, repeats: Counter[str], run: Run | None) -
         email=email,
         username=username,
         destination=row.destination or "",
+        failure=row.fate.failure or "",
+        unrouted=row.fate.unrouted or "",
+        settled=job.untyped_params and row.fate.is_final,
         time=row.time or timezone.now(),
         packed=pack(row),
         arriving=run,

@@ -65,7 +65,7 @@ def plan(run: Run) -> runs.Step:
     if replay.revision:
         spans = [(replay.revision, jobs)]
     else:
-        jobs, deployments = jobs.exclude(destination=""), list(site.deployments.all())
+        jobs, deployments = site.comparable_jobs.order_by("id"), list(site.deployments.all())
         assert site.current
         spans = [(site.current, jobs)] if not deployments else []
         for each in deployments:  # newest first; the earliest also stands in for the time before it
@@ -88,7 +88,8 @@ def count(run: Run) -> runs.Step:
     for row, job, outline in zip(
         recorded, jobs, contents.engine(revision).outline(jobs, replay.skip_rules), strict=True
     ):
-        group, agreement = groups.of(job), agreement_with(row.destination, outline) if row.destination else ""
+        group = groups.of(job)
+        agreement = agreement_with(row.destination, outline, row.failure) if row.is_comparable else ""
         metrics.count_job(usage, groups.configs[0], job, outline, group)
         usage.agreement.update(filter(None, [agreement]))
         result = {

@@ -3,6 +3,7 @@
 --   psql -X -f galaxy_jobs.sql -v since=2026-03-01 -v until=2026-04-01 galaxy > jobs.jsonl
 --
 -- Each of since (inclusive), until (exclusive) and ids (such as 4711,4712) may be left out.
+-- Uploaded and pasted content, dataset names and very large values stay in the database.
 \set QUIET on
 \set ON_ERROR_STOP on
 \set FETCH_COUNT 1000
@@ -17,13 +18,30 @@ SELECT json_strip_nulls(json_build_object(
     'time', job.create_time,
     'destination', job.destination_id,
     'destination_params', convert_from(job.destination_params, 'UTF8'),
+    'galaxy', json_build_object(
+        'state', job.state,
+        'info', regexp_replace(left(job.info, 255), 'Input dataset ''.*', 'Input dataset [left out at import]'),
+        'copied_from', job.copied_from_job_id,
+        'imported', job.imported,
+        'runner', job.job_runner_name,
+        'resubmissions', (SELECT count(*) FROM job_state_history WHERE job_id = job.id AND state = 'resubmitted')
+    ),
     'tool', json_build_object(
         'id', job.tool_id,
         'version', job.tool_version,
         'uuid', dynamic_tool.uuid::text::uuid,
-        'type', CASE WHEN dynamic_tool.tool_format = 'GalaxyUserTool' THEN 'user_defined' END
+        'type', CASE WHEN dynamic_tool.tool_format = 'GalaxyUserTool' THEN 'user_defined' END,
+        'resources', (
+            SELECT json_object_agg(found[1], found[2]::float8)
+            FROM regexp_matches(
+                substring(convert_from(dynamic_tool.value, 'UTF8') FROM '\{[^{}]*"type": "resource"[^{}]*\}'),
+                '"(\w+)": "?(\d{1,15}(?:\.\d{1,15})?)"?[,}]',
+                'g'
+            ) found
+        )
     ),
-    'unknown', json_build_array('tool_type'),
+    -- Only users' own tools are defined in the database.
+    'unknown', CASE WHEN dynamic_tool.tool_format IS DISTINCT FROM 'GalaxyUserTool' THEN ARRAY['tool_type'] END,
     'user', CASE WHEN galaxy_user.id IS NOT NULL THEN json_build_object(
         'id', galaxy_user.id,
         'email', galaxy_user.email,
@@ -54,10 +72,35 @@ SELECT json_strip_nulls(json_build_object(
     'inputs', (
         SELECT json_agg(json_build_object(
             'name', input.name,
+            'hda_id', in_history.id,
             'dataset_id', dataset.id,
-            'size_gb', coalesce(dataset.file_size, 0)::float8 / 1073741824,
+            'object_store_id', dataset.object_store_id,
+            'size_gb', dataset.file_size::float8 / 1073741824,
             'extension', in_history.extension,
-            'metadata', convert_from(in_history.metadata, 'UTF8')
+            'metadata', CASE
+                WHEN octet_length(in_history.metadata) <= 50000 THEN convert_from(in_history.metadata, 'UTF8')
+                -- Cut into its values without a cast to json, which one bad value would make fail.
+                ELSE (
+                    SELECT string_agg(
+                        CASE WHEN length(piece) > 50000 THEN '"[left out at import]"' ELSE piece END, '' ORDER BY number
+                    )
+                    FROM (
+                        SELECT number, string_agg(token, '' ORDER BY place) AS piece
+                        FROM (
+                            SELECT token, place, count(*) FILTER (WHERE depth <= 1) OVER (ORDER BY place) AS number
+                            FROM (
+                                SELECT found[1] AS token, place, coalesce(sum(
+                                    (found[1] IN ('[', '{'))::int - (found[1] IN (']', '}'))::int
+                                ) OVER (ORDER BY place ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), 0) AS depth
+                                FROM regexp_matches(
+                                    convert_from(in_history.metadata, 'UTF8'), '"(?:[^"\\]|\\.)*"|[][{}]|[^][{}"]+', 'g'
+                                ) WITH ORDINALITY AS tokens (found, place)
+                            ) nested
+                        ) numbered
+                        GROUP BY number
+                    ) pieces
+                )
+            END
         ) ORDER BY input.id)
         FROM job_to_input_dataset input
         -- Despite its name, this column points at the dataset's place in a history.
@@ -66,11 +109,31 @@ SELECT json_strip_nulls(json_build_object(
         WHERE input.job_id = job.id
     ),
     'stored_params', (
-        SELECT coalesce(json_object_agg(name, coalesce(value, 'null')), '{}') FROM job_parameter
+        SELECT coalesce(json_object_agg(name, CASE
+            WHEN value IS NULL THEN 'null'
+            WHEN octet_length(value) > 1000000
+                OR name LIKE '%|\_\_identifier\_\_'
+                OR job.tool_id IN ('upload1', '__DATA_FETCH__') AND name IN ('files', 'request_json')
+                OR name IN ('paste_content', 'url_paste') AND value LIKE '"%'
+                THEN '"[left out at import]"'
+            WHEN octet_length(value) <= 4096 AND value !~ 'paste_content|url_paste' THEN value
+            -- Each text within it, with its key where that marks pasted content.
+            ELSE (
+                SELECT string_agg(CASE
+                    WHEN found[1] IS NOT NULL OR length(found[2]) > 4098 OR found[2] ~ '\\"(paste_content|url_paste)\\'
+                        THEN coalesce(found[1], '') || '"[left out at import]"'
+                    ELSE coalesce(found[2], found[3])
+                END, '' ORDER BY place)
+                FROM regexp_matches(
+                    value, '("(?:paste_content|url_paste)": *)?("(?:[^"\\]|\\.)*")|([^"]+)', 'g'
+                ) WITH ORDINALITY AS tokens (found, place)
+            )
+        END), '{}') FROM job_parameter
         WHERE job_id = job.id AND name IS NOT NULL
     ),
+    'has_history', job.history_id IS NOT NULL,
     'history_tags', (
-        SELECT json_agg(user_tname ORDER BY id) FROM history_tag_association
+        SELECT json_agg(concat_ws(':', user_tname, user_value) ORDER BY id) FROM history_tag_association
         WHERE history_id = job.history_id AND user_tname IS NOT NULL
     )
 ))::text AS job

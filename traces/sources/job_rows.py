@@ -7,7 +7,9 @@ from typing import Any, Literal
 
 from dateutil import parser as dates
 
-from traces.documents.job import Job, RecordedJob, Unknown, guessed_type
+from traces.documents.job import Job, RecordedJob, Tool, Unknown
+from traces.sources import galaxy_rows, left_out
+from traces.sources.job_fates import JobColumns, fate_of
 
 DateOrder = Literal["day-first", "month-first"]
 DATE_ORDERS: tuple[DateOrder, ...] = ("day-first", "month-first")
@@ -31,6 +33,8 @@ _ALIASES = {
     "params": "parameters",
     "destination": "destination_id",
     "destination_params": "",
+    "state": "job_state jobstate",
+    "info": "job_info",
     "seed": "",
 }
 COLUMNS = tuple(_ALIASES)
@@ -88,19 +92,25 @@ class RowReader:
         if not isinstance(data.get("tool"), dict):
             return self.from_cells({name: value for key, value in data.items() if (name := column_for(key))})
         time, destination = data.pop("time", None), data.pop("destination", None)
-        params = _decoded_mapping(data.pop("destination_params", None))
-        if "stored_params" in data:
-            _decode_galaxy_columns(data)
-        job = Job.model_validate(data)
-        return RecordedJob(job=job, time=self._time(time), destination=destination, destination_params=params)
+        params = galaxy_rows.decoded_mapping(data.pop("destination_params", None))
+        columns = JobColumns.model_validate(data.pop("galaxy", None) or {})
+        job = Job.model_validate(galaxy_rows.job_fields(data, columns) if "stored_params" in data else data)
+        return RecordedJob(
+            job=job,
+            time=self._time(time),
+            destination=destination,
+            destination_params=params,
+            fate=fate_of(job.tool.id, columns, never_placed=not destination),
+        )
 
     def from_cells(self, given: dict[str, Any]) -> RecordedJob:
         stripped = {name: value.strip() if isinstance(value, str) else value for name, value in given.items()}
         cells = {name: value for name, value in stripped.items() if str(value).lower() not in _NOTHING}
         if "tool_id" not in cells:
             raise ValueError("there is no tool id")
-        tool = {"id": cells["tool_id"], "version": cells.get("tool_version")}
-        tool["type"] = str(cells.get("tool_type") or guessed_type(str(cells["tool_id"]))).lower()
+        tool_type = str(cells.get("tool_type", "")).lower()
+        tool = Tool.by_id(cells["tool_id"], cells.get("tool_version"), tool_type)
+        params = _json_cell(cells, "params")
         sizes = [self._size(cells[name], unit) for name, unit in _SIZE_COLUMNS.items() if name in cells]
         # An empty size is one that is not known, whereas an empty user is anonymous.
         user, unknown = _user(cells), lacking({name for name in given if name in cells or not name.startswith("size")})
@@ -113,17 +123,20 @@ class RowReader:
             "tool": tool,
             "user": user,
             "inputs": [{"size_gb": size} for size in sizes[:1]],
-            "params": _json_cell(cells, "params"),
+            "params": left_out.kept_params(tool.id, params) if isinstance(params, dict) else params,
             "history_tags": _list(cells.get("history_tags")),
             # Or every job would get the same roll of the dice.
             "seed": cells.get("seed") or (int(number) if number and number.isdecimal() and len(number) < 18 else 0),
             "unknown": unknown,
         }
+        columns = JobColumns(state=cells.get("state"), info=cells.get("info"))
+        never_placed = "destination" in given and "destination" not in cells
         return RecordedJob(
             job=Job.model_validate(job),
             time=self._time(cells.get("time")),
             destination=str(cells["destination"]) if "destination" in cells else None,
             destination_params=_json_cell(cells, "destination_params"),
+            fate=fate_of(tool.id, columns, never_placed=never_placed),
         )
 
     def _size(self, value: Any, unit: str) -> float:
@@ -199,27 +212,3 @@ def _json_cell(cells: dict[str, Any], name: str) -> Any:
         return json.loads(cells[name]) if isinstance(cells.get(name), str) else cells.get(name, {})
     except ValueError:
         raise ValueError(f"{name} is not JSON") from None
-
-
-def _decoded(text: Any) -> Any:
-    try:
-        return json.loads(text) if isinstance(text, str) else text
-    except ValueError:
-        return text
-
-
-def _decoded_mapping(text: Any) -> dict[str, Any]:
-    return value if isinstance(value := _decoded(text), dict) else {}
-
-
-def _decode_galaxy_columns(data: dict[str, Any]) -> None:
-    """The query leaves Galaxy's JSON columns as text, so that one bad value cannot fail it."""
-    data["params"] = {name: _decoded(text) for name, text in (data.pop("stored_params") or {}).items()}
-    data["untyped_params"] = True
-    data["tool"].setdefault("type", guessed_type(str(data["tool"].get("id"))))
-    if isinstance(data.get("user"), dict):
-        data["user"]["preferences"] = _decoded_mapping(data["user"].get("preferences"))
-    for each in data.get("inputs") or []:
-        metadata = _decoded_mapping(each.get("metadata"))
-        # Long lists, such as column names, would make up most of what is stored.
-        each["metadata"] = {name: value for name, value in metadata.items() if len(str(value)) <= 200}

@@ -20,7 +20,11 @@ from traces.sources.text import ENCODING, decode, not_utf8
 
 MAX_BYTES = 512 * 1024**2
 MAX_LINE = 4 * 1024**2
+# A row of Galaxy's database can hold a pasted upload, which is dropped once the row is read.
+MAX_JSON_LINE = 64 * 1024**2
 _HEAD_LINES = 60
+_LINE_ENDS = ("\n", "\r")
+_TOO_LONG = '{"line": "too long to read"}\n'
 _SEPARATORS = {"\t": "TSV", ",": "CSV", ";": "CSV with semicolons", "|": "psql table"}
 _FURNITURE = re.compile(r"[-+|:\s]*|\(\d+ rows?\)|#.*|sep=.|```\w*")
 Row = RecordedJob | Problem
@@ -95,11 +99,22 @@ class JobTable:
         self._text.seek(0)
         try:
             for number, line in enumerate(iter(lambda: self._text.readline(MAX_LINE), ""), 1):
-                if len(line) == MAX_LINE and not (number == 1 and line.lstrip().startswith("[")):
+                if len(line) == MAX_LINE and line.lstrip().startswith("{"):
+                    line = self._rest_of(line)
+                elif len(line) == MAX_LINE and not (number == 1 and line.lstrip().startswith("[")):
                     raise bad_input(f"The line is longer than {MAX_LINE // 1024**2} MB.", self.name, number)
                 yield line
         except UnicodeDecodeError as error:
             raise not_utf8(self.name) from error
+
+    def _rest_of(self, start: str) -> str:
+        """The whole line or, where that is too long even for JSON, `_TOO_LONG`."""
+        line = start if start.endswith(_LINE_ENDS) else start + self._text.readline(MAX_JSON_LINE - len(start))
+        if len(line) < MAX_JSON_LINE:
+            return line
+        while line and not line.endswith(_LINE_ENDS):
+            line = self._text.readline(MAX_LINE)
+        return _TOO_LONG
 
     def _find_columns(self, head: list[str]) -> None:
         for (self._start, line), self._separator in itertools.product(enumerate(head), _SEPARATORS):
@@ -168,7 +183,10 @@ class JobTable:
         reader = RowReader(self.options.date_order)
         for number, line in enumerate(self._lines(), 1):
             is_title = number <= self._start and not line.lstrip().startswith("{")
-            if not is_title and not _FURNITURE.fullmatch(line.strip()):
+            if line is _TOO_LONG:
+                message = f"This row cannot be used: it is longer than {MAX_JSON_LINE // 1024**2} MB."
+                yield Problem(file=self.name, line=number, message=message)
+            elif not is_title and not _FURNITURE.fullmatch(line.strip()):
                 yield self._row(number, lambda text: reader.from_object(json.loads(text)), line)
 
     def _json(self, prefix: str) -> Iterator[Row]:

@@ -5,6 +5,7 @@ from typing import IO, Any, cast
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 
+from traces.analysis import recorded_wording
 from traces.documents.base import InputError, Problem
 from traces.models import JobImport
 from traces.services import jobs
@@ -38,7 +39,9 @@ def job_import(request: HttpRequest, pk: int) -> HttpResponse:
     context: dict[str, Any] = {"site": upload.site, "nav": "jobs", "upload": upload}
     if upload.run:
         page = waiting(request, upload.run, f"Importing {upload.name}", **context)
-        return page or show(request, "jobs/imported.html", report=jobs.Report(**upload.report or {}), **context)
+        report = jobs.Report(**upload.report or {})
+        unrouted = recorded_wording.unrouted_jobs(report.unrouted) if report.unrouted else ""
+        return page or show(request, "jobs/imported.html", report=report, unrouted=unrouted, **context)
     options, problems = _options(request.POST), []
     if "store" in request.POST:
         try:

@@ -7,7 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
-from traces.analysis.agreement import agreement_with, likely_causes
+from traces.analysis import recorded_wording
+from traces.analysis.agreement import agreement_with, differing_params, likely_causes
 from traces.documents.decision import OUTCOMES
 from traces.models import Job, Replay
 from traces.services import contents, hiding, replays, traces
@@ -17,7 +18,7 @@ from traces.web.pages import is_fragment, page_of, show, site_at, username, wait
 from traces.web.traces import view_of
 
 AGREEMENT_WORDS = {
-    "same": "same destination",
+    "same": "same destination or failure",
     "candidate": "one of the candidates",
     "different": "different",
     "undecided": "undecided",
@@ -32,7 +33,7 @@ def _with_results(request: HttpRequest, rows: Any, replay: Replay | None) -> dic
 
 def job_list(request: HttpRequest, slug: str) -> HttpResponse:
     site, number = site_at(slug), request.GET.get("replay", "")
-    rows, text = site.recorded_jobs, request.GET.get("q", "").strip()
+    rows, text = site.imported_jobs, request.GET.get("q", "").strip()
     if text and not is_fragment(request) and (job := rows.filter(galaxy_id=text.removeprefix("#")).first()):
         return redirect(job)
     if "no destination" in text.lower() and not is_fragment(request):  # as users report it
@@ -64,6 +65,8 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
 
 def job(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job, pk=pk)
+    if job.unrouted:
+        return _unrouted_job(request, job)
     site, recorded = job.site, job.document
     revision, deployed_then = replays.revision_at(site, recorded.time)
     if not revision:
@@ -72,13 +75,13 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
     if page := waiting(request, trace.run, f"Replaying {job} on {revision}", site=site, nav="jobs"):
         return page
     view, recorded = view_of(request, trace), hiding.for_user(recorded, request.user, revision)
-    agreement = agreement_with(job.destination, view.trace) if job.destination else None
-    causes = (
-        likely_causes(job.destination, view.trace, contents.config(revision), deployed_then)
-        if agreement in ("candidate", "different")
-        else []
-    )
-    ran, replayed = recorded.destination_params, view.trace.params if agreement == "same" else {}
+    agreement = agreement_with(job.destination, view.trace, job.failure) if job.is_comparable else None
+    params = differing_params(recorded.destination_params, view.trace) if agreement == "same" else []
+    causes = []
+    if params or agreement not in (None, "same"):
+        names = [name for name, _, _ in params]
+        config = contents.config(revision)
+        causes = likely_causes(job.destination, view.trace, config, deployed_then, job.failure, names)
     return show(
         request,
         "jobs/job.html",
@@ -92,11 +95,22 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
         view=view,
         agreement=agreement,
         causes=causes,
-        params=[
-            (name, value, replayed[name])
-            for name, value in ran.items()
-            if name in replayed and str(value) != str(replayed[name])
-        ],
+        params=params,
+        failure=recorded_wording.FAILURES.get(job.failure),
+    )
+
+
+def _unrouted_job(request: HttpRequest, job: Job) -> HttpResponse:
+    site, copied_from = job.site, job.document.fate.copied_from
+    return show(
+        request,
+        "jobs/unrouted.html",
+        site=site,
+        nav="jobs",
+        job=job,
+        recorded=hiding.for_user(job.document, request.user, site.current),
+        why=recorded_wording.UNROUTED[job.unrouted],
+        original=site.imported_jobs.filter(galaxy_id=copied_from).first() if copied_from else None,
     )
 
 
@@ -105,7 +119,7 @@ def agreement(request: HttpRequest, slug: str) -> HttpResponse:
     replay, pending = replays.latest(site, None)
     context: dict[str, Any] = {
         "pending": pending,
-        "has_destinations": site.recorded_jobs.exclude(destination="").exists(),
+        "has_destinations": site.comparable_jobs.exists(),
     }
     if replay:
         counts, address = replay.document.agreement, reverse("jobs", args=[slug])

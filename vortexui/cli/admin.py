@@ -11,7 +11,7 @@ from contextlib import closing
 from django.core.management import execute_from_command_line
 from django.db import connection
 
-from traces.analysis import wording
+from traces.analysis import recorded_wording, wording
 from traces.documents.base import Problem, bad_input
 from traces.sources import galaxy_db
 from traces.sources.job_tables import Row
@@ -78,6 +78,10 @@ def import_jobs(options: Namespace) -> int:
         f"Added {wording.count(report.added, 'job')}; {report.known:,} already stored; "
         f"{wording.count(report.bad, 'bad row')}."
     )
+    if report.updated:
+        print(f"Brought {wording.count(report.updated, 'stored job')} up to date.")
+    if report.unrouted:
+        print(recorded_wording.unrouted_jobs(report.unrouted))
     return 2 if report.bad and not (report.added or report.known) else 0
 
 

@@ -4,11 +4,13 @@ import shutil
 import sys
 import tempfile
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import IO
 
+from traces.analysis import recorded_wording
 from traces.documents.base import Problem, bad_input
 from traces.documents.job import Job
 from traces.sources.job_tables import JobTable, TableOptions
@@ -43,12 +45,20 @@ class JobFile:
     def __iter__(self) -> Iterator[Job]:
         if (first := next(self._rows, None)) is None:  # or a gate would pass on nothing
             raise bad_input("The file holds no jobs.", self.table.name)
+        unrouted, has_routed = Counter[str](), False
         for row in chain([first], self._rows):
             if isinstance(row, Problem):
                 self.bad_rows += 1
                 print(row, file=sys.stderr)
+            elif row.fate.unrouted:
+                unrouted[row.fate.unrouted] += 1
             else:
+                has_routed = True
                 yield row.job
+        if unrouted:
+            print(recorded_wording.unrouted_jobs(unrouted), file=sys.stderr)
+        if unrouted and not has_routed:
+            raise bad_input("The file holds no job that TPV routed.", self.table.name)
 
     def estimate(self) -> int | None:
         """The number of lines, which is near enough for a progress bar."""
