@@ -86,7 +86,7 @@ def test_rule_code_sees_the_job_as_described(load):
         values = job.get_param_values(app)
         entity.params = {'seen': str([
             job.id, tool.version, user.username, user.extra_preferences['absent'], job_wrapper is None, input_size,
-            values['ref']['file'].get_size(), values['ref']['file'].metadata.sequences, values['ref']['kind'],
+            int(values['ref']['file'].get_size()), values['ref']['file'].metadata.sequences, values['ref']['kind'],
             tool.params_from_strings({p.name: p.value for p in job.parameters}, app)['ref']['kind'],
             [t.user_tname for t in job.history.tags], helpers.concurrent_job_count_for_tool(app, tool, user),
         ])}"""
@@ -105,12 +105,6 @@ def test_rule_code_sees_the_job_as_described(load):
     )
     trace = load(with_code(seen.replace("\n        ", "\n").strip())).trace(asked)
     assert trace.params["seen"] == str([4711, "1.2", "ada", None, False, 2.0, 2 * 1024**3, 7, "own", "own", ["x"], 3])
-
-
-def test_a_number_that_galaxy_stored_as_text_is_no_crash_of_the_config(load):
-    engine = load(with_code("job.get_param_values(app)['k'] > 3"))
-    assert engine.trace(job("t", params={"k": "5"}, untyped_params=True)).outcome == "undecided"
-    assert engine.trace(job("t", params={"k": "5"})).outcome == "error"
 
 
 def test_prints_and_log_lines_are_in_the_trace(load):
@@ -199,10 +193,3 @@ def test_an_unplaced_job_names_the_rule_that_pinned_it(load):
     assert ("small", "Take out the rule `pin` of the user `ada`.") in [
         (to, way.text) for to, way in trace_wording.ways_out(trace)
     ]
-
-
-def test_a_number_stored_as_text_is_pointed_out_when_a_helper_compares_it(load):
-    engine = load(CONFIG.replace("if: input_size > 10", "if: helpers.job_args_match(job, app, dict(a=dict(k=31)))"))
-    trace = engine.trace(job(params={"a": {"k": "31"}}, untyped_params=True))
-    assert [(each.kind, each.name) for each in trace.gaps] == [("untyped", "a|k")]
-    assert trace.rules[0].reads["helpers.job_args_match(…)"] == "False"

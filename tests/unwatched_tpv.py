@@ -6,9 +6,9 @@ import random
 import sys
 
 from traces.documents.job import Job
-from traces.engine.child.galaxy_objects import World
+from traces.engine.child.galaxy.world import World
 
-importlib.import_module("traces.engine.child.galaxy_modules")
+importlib.import_module("traces.engine.child.galaxy.modules")
 loaders, mappers = (importlib.import_module(f"tpv.core.{name}") for name in ("loader", "mapper"))
 loader = None
 for path in sys.argv[1:]:
@@ -18,7 +18,7 @@ for line in sys.stdin:
     world = World(job := Job.model_validate_json(line))
     random.seed(job.seed)
     try:
-        made = mapper.map_to_destination(world.app, world.tool, world.user, world.job, world.job_wrapper)
+        made = mapper.map_to_destination(*world.arguments)
         print(json.dumps([made.id, made.runner, made.params, made.env]))
     except Exception:
         print("null")

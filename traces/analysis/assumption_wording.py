@@ -1,11 +1,13 @@
 """Sentences about what an answer rests on besides the config and the job."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
-from traces.analysis.wording import amount, at, listed, quoted, shown, unknown
+from traces.analysis.wording import amount, at, capitalized, listed, quoted, resources, shown, unknown
 from traces.documents.base import RESOURCES
-from traces.documents.trace import Gap, PoolStep, Trace
+from traces.documents.job import DestinationLoad
+from traces.documents.trace import JOB_TABLE, Gap, PoolStep, Trace
 
 
 def pool_sentence(pool: PoolStep) -> str:
@@ -29,19 +31,84 @@ def pool_sentence(pool: PoolStep) -> str:
 
 
 def gap(gap: Gap) -> str:
-    where, name = at(gap), gap.name if gap.kind == "live" else f"`{gap.name}`"
-    return {
-        "parameter": f"The config read the tool parameter `{gap.name}`{where}, which this job does not give.",
-        "untyped": f"The config read `{gap.name}` as the text {gap.detail}{where}. Galaxy may pass it as a number.",
-        "queue": f"The config counted {'this user’s' if gap.name.startswith('user') else 'all'} queued jobs "
-        f"of the tool{where}; assumed to be {gap.detail}.",
-        "database": f"The config queried Galaxy's database{where}, which is empty here. "
-        "Production may decide otherwise.",
-        "clock": f"The config read the clock{where}, so the answer may change with the time.",
-    }.get(gap.kind) or (
-        f"The config asked for {name}{where}, which is not available here"
-        + ("." if gap.fatal else ", and caught the failure. Production may decide otherwise.")
-    )
+    where = at(gap)
+    match gap.kind:
+        case "parameter":
+            what = gap.name if " " in gap.name else f"the tool parameter `{gap.name}`"
+            return f"The config read {what}{where}, which this job does not give."
+        case "untyped":
+            return (
+                f"Galaxy stores `{gap.name}` as the text {gap.detail}, and only the tool says whether it is a number. "
+                f"It was taken as whichever the config{where} expects."
+            )
+        case "left_out":
+            return f"The config read `{gap.name}`{where}, whose value the import did not keep."
+        case "invented":
+            return _invented([gap])
+        case "queue":
+            whose = "this user’s" if gap.name.startswith("user") else "all"
+            return f"The config counted {whose} queued jobs of the tool{where}; assumed to be {gap.detail}."
+        case "database":
+            return _queried([gap], {})
+        case "clock":
+            return f"The config read the clock{where}, so the answer may change with the time."
+    name = gap.name if gap.kind == "live" else f"`{gap.name}`"
+    ending = "." if gap.fatal else ", and caught the failure. Production may decide otherwise."
+    return f"The config asked for {name}{where}, which is not available here{ending}"
+
+
+def _invented(gaps: list[Gap]) -> str:
+    values = listed(f"`{gap.name}` = {gap.detail}{at(gap)}" for gap in gaps)
+    return f"The config read what the job does not give, so it was made up: {values}."
+
+
+def _loads(loads: dict[str, DestinationLoad]) -> str:
+    return listed(f"{load.queued:,} queued and {load.running:,} running on `{name}`" for name, load in loads.items())
+
+
+def _queried(gaps: list[Gap], loads: dict[str, DestinationLoad]) -> str:
+    tables = [gap.name for gap in gaps if " " not in gap.name]  # a trace of the first release names none
+    others = [table for table in tables if table != JOB_TABLE]
+    sentences = [f"The config queried Galaxy's database{at(gaps[0])}."]
+    if JOB_TABLE in tables:
+        sentences.append(f"Assumed: {_loads(loads)}, and no other jobs." if loads else "An idle queue was assumed.")
+    if others or not tables:
+        sentences.append(f"{capitalized(quoted(others) or 'it')} {'are' if len(others) > 1 else 'is'} empty here.")
+    return " ".join([*sentences, "Production may decide otherwise."])
+
+
+def _gaps(trace: Trace) -> Iterator[str]:
+    passed = [gap for gap in trace.gaps if not gap.fatal]
+    queries = [gap for gap in passed if gap.kind == "database"]
+    loads = trace.job.facts.destinations
+    if queries:
+        yield _queried(queries, loads)
+    if loads and not any(gap.kind == "database" and gap.name == JOB_TABLE for gap in trace.gaps):
+        yield f"No query of the job table was answered, so nothing saw the assumed {_loads(loads)}."
+    yield from (gap(other) for other in passed if other.kind not in ("database", "invented"))
+    if invented := [gap for gap in passed if gap.kind == "invented"]:
+        yield _invented(invented)
+
+
+def _attempts(trace: Trace) -> Iterator[str]:
+    wanted, earlier = trace.job.attempt, trace.earlier_attempts
+    if earlier:
+        got = "; then ".join(f"`{attempt.destination}` · {resources(attempt)}".strip(" ·") for attempt in earlier)
+        targets = quoted(dict.fromkeys(name for attempt in earlier for name in attempt.resubmitted_to))
+        yield (
+            f"This is attempt {len(earlier) + 1}. Before it, TPV gave the job {got}. "
+            f"Assumed: each resubmission to {targets} led back to TPV."
+        )
+    if len(earlier) + 1 < wanted:
+        if trace.outcome == "scheduled":
+            yield f"No resubmit handler here names an environment, so attempt {wanted} runs as this one did."
+        else:
+            yield f"The job does not get to attempt {wanted}: this is what attempt {len(earlier) + 1} gives."
+    if trace.dropped_request is not None:
+        yield (
+            "Galaxy asks TPV again without `resource_params` when the first answer is a failure, and this is the "
+            f"second answer. The first was: {trace.dropped_request.strip()}"
+        )
 
 
 def caveats(trace: Trace) -> list[str]:
@@ -53,9 +120,13 @@ def caveats(trace: Trace) -> list[str]:
         lines.append(f"Chance decided. Over {seeds} seeds: {odds}.")
     if trace.ruled_by_chance:
         lines.append(f"Config code drew a random number{at(trace.chance_at)}, so another seed may give another answer.")
-    lines += [gap(each) for each in trace.gaps if not each.fatal]
+    lines += _gaps(trace)
+    if not trace.pasted and trace.entries:
+        lines += _attempts(trace)
     if skipped := [step.name for step in trace.all_rules if step.status == "skipped"]:
         lines.append(f"Skipped and treated as not matched: {quoted(dict.fromkeys(skipped))}.")
+    if trace.rank and trace.rank.skipped:
+        lines.append(f"The rank code{at(trace.rank.skipped)} was skipped, so tag scores set the order.")
     if job.facts.context:
         lines.append(f"Assumed: {listed(f'`{name}` = {shown(value)}' for name, value in job.facts.context.items())}.")
     lines += [

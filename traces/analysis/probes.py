@@ -7,7 +7,7 @@ from traces.analysis.matching import SAMPLE_VERSION, matching, sample_branches, 
 from traces.analysis.mentions import Groups, Mentions, definitions_of, entries_for, everywhere
 from traces.documents.access import Group
 from traces.documents.config import Config
-from traces.documents.job import Input, Job, Queue, Tool, User, guessed_type
+from traces.documents.job import Input, Job, Queue, Tool, User
 from traces.documents.review import ConfigChange
 
 # Stands for every tool that has no entry.
@@ -20,7 +20,7 @@ _UUID = "00000000-0000-0000-0000-000000000000"
 
 
 def probe(tool_id: str, size_gb: float = SMALL_GB) -> Job:
-    tool = Tool(id=tool_id, type=guessed_type(tool_id), version=None if "/" in tool_id else SAMPLE_VERSION)
+    tool = Tool.by_id(tool_id, None if "/" in tool_id else SAMPLE_VERSION, version_made_up=True)
     return Job(tool=tool, user=User(), inputs=[Input(size_gb=size_gb)])
 
 

@@ -10,12 +10,21 @@ from traces.documents.review import Undecided
 
 
 def note(counted: Undecided, config: Config, outline: Outline) -> None:
-    if outline.request or not outline.reached:  # it got past the job's rules
-        counted.undecided_why[outline.message or ""] += 1
-    else:
-        handle = config.definitions[outline.reached[-1]].handle
+    if handle := _stopper(config, outline):
         counted.undecided_why[f"{outline.message} Skip the rule `{handle}` to decide without it."] += 1
         counted.undecided_by[handle] += 1
+    else:
+        counted.undecided_why[outline.message or ""] += 1
+
+
+def _stopper(config: Config, outline: Outline) -> str | None:
+    """The handle of the rule or rank code in which the job was left undecided."""
+    if not outline.request:
+        return config.definitions[outline.reached[-1]].handle if outline.reached else None
+    if outline.ranking or not outline.candidates:
+        return None
+    definitions = (config.definitions[index] for index in reversed([*outline.used, *outline.matched]))
+    return next((definition.rank_handles[0] for definition in definitions if definition.rank_handles), None)
 
 
 def lines(counted: Undecided, noun: str = "job") -> list[str]:
@@ -26,5 +35,6 @@ def worth_skipping(counts: Iterable[tuple[Undecided, int]]) -> str | None:
     """A rule that stops a tenth of the jobs tried. One that stops a few is better given the facts that it needs."""
     rules, total = Counter[str](), 0
     for counted, tried in counts:
-        rules, total = rules + counted.undecided_by, total + tried
+        rules += counted.undecided_by
+        total += tried
     return next((handle for handle, times in rules.most_common(1) if times > total / 10), None)

@@ -10,6 +10,7 @@ from traces.documents.keys import KeyIndex
 Kind = Literal["tools", "users", "roles", "destinations", "pools", "global"]
 ENTRY_KINDS: tuple[Kind, ...] = ("tools", "users", "roles", "destinations", "pools")
 MATCHED_KINDS: tuple[Kind, ...] = ("tools", "roles", "users")
+ALL_RANK_CODE = "rank"
 How = Literal["entry", "rule", "execute", "tool", "builtin", "fact", "code"]
 
 
@@ -25,6 +26,14 @@ class UnknownField(Document):
     known: list[str]
 
 
+class Fault(Document):
+    """Code or a key that does not compile. TPV loads it all the same, and crashes on the jobs that reach it."""
+
+    field: str | None = None  # none for the key
+    line: int | None = None
+    cause: str | None = None  # Python's words; none for a block that does not end in an expression
+
+
 class Definition(Location):
     """What one file says about one entry, or about one of its rules.
 
@@ -37,12 +46,18 @@ class Definition(Location):
     named: bool = True
     fields: dict[str, Written] = {}
     unknown: list[UnknownField] = []
+    faults: list[Fault] = []
     noqa: list[str] = []
 
     @property
     def handle(self) -> str:
         """For a rule, what --skip-rule takes: its id, or its place if it has none."""
         return (self.rule or "") if self.named else self.place
+
+    @property
+    def rank_handles(self) -> list[str]:
+        """What --skip-rule takes for its rank code. The first survives edits elsewhere in the file."""
+        return [f"{ALL_RANK_CODE}:{self.key}", self.at("rank").place, ALL_RANK_CODE] if "rank" in self.fields else []
 
     def at(self, field: str) -> Location:
         return Location(file=self.file, line=self.fields[field].line)
@@ -107,7 +122,9 @@ class Config(Document):
 
     @cached_property
     def rule_handles(self) -> list[str]:
-        return list(dict.fromkeys(each.handle for each in self.definitions if each.rule))
+        rules = [definition.handle for definition in self.definitions if definition.rule]
+        ranks = [handle for definition in self.definitions for handle in definition.rank_handles]
+        return list(dict.fromkeys([*rules, *ranks]))
 
     def of_kind(self, *kinds: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.kind in kinds]

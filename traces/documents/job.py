@@ -28,6 +28,7 @@ ToolResource = Literal[
     "shm_size",
 ]
 MAX_DEPTH = 30
+PRIVATE_ROLE = "private role"
 # Stands for a parameter or metadata value that an import did not keep. Code that reads it makes the job undecided.
 LEFT_OUT = "[left out at import]"
 
@@ -83,6 +84,12 @@ class User(JobPart):
     @property
     def effective_username(self) -> str:
         return self.username or self.email.split("@")[0]
+
+    @property
+    def all_roles(self) -> list[str]:
+        """As Galaxy lists them. Older accounts have a private role that is named after their address."""
+        private = self.email if self.email in self.roles else PRIVATE_ROLE
+        return [private, *(role for role in self.roles if role != private)]
 
 
 class Input(JobPart):

@@ -10,8 +10,11 @@ from traces.documents.job import Job
 from traces.documents.yaml_lines import block_end
 
 MAX_LINE = 10_000
+JOB_TABLE = "job"  # a gap of the kind `database` is named after the table that was read
 RuleStatus = Literal["matched", "not_matched", "skipped", "not_reached", "stopped"]
-GapKind = Literal["parameter", "untyped", "attribute", "module", "live", "database", "queue", "clock"]
+GapKind = Literal[
+    "parameter", "untyped", "left_out", "invented", "attribute", "module", "live", "database", "queue", "clock"
+]
 
 
 class Snippet(Location):
@@ -137,6 +140,7 @@ class Score(Document):
 class Rank(Document):
     code: Snippet | None = None  # none when tag scores set the order
     scores: list[Score] = []
+    skipped: Location | None = None  # rank code that was passed over, so that tag scores set the order
 
 
 class Attempt(Document):
@@ -144,6 +148,16 @@ class Attempt(Document):
     result: Literal["taken", "passed", "waits", "stopped"] = "stopped"
     message: str | None = None
     rules: list[RuleStep] = []
+
+
+class EarlierAttempt(Document):
+    """What a resubmitted job got before."""
+
+    destination: str
+    cores: Any = None
+    mem: Any = None
+    gpus: Any = None
+    resubmitted_to: list[str]  # the job_conf environments that its resubmit handlers name
 
 
 class PoolStep(Location):
@@ -160,7 +174,7 @@ class Gap(Location):
     kind: GapKind
     name: str
     detail: str = ""
-    rule: str | None = None  # the handle of the rule that asked
+    rule: str | None = None  # the handle of the rule or rank code that asked
     field: str = ""
     fatal: bool = False
 
@@ -194,6 +208,8 @@ class Trace(Decision):
     at: Location | None = None
     crash_line: int | None = None  # within the block at `at`
     stopped_by: str | None = None  # the handle of a rule
+    earlier_attempts: list[EarlierAttempt] = []
+    dropped_request: str | None = None  # why Galaxy would map the job again without the user's resource request
     chance_at: Location | None = None
     gaps: list[Gap] = []
     log: list[LogLine] = []

@@ -107,6 +107,16 @@ class TraceView:
         return next((gap for gap in self.trace.gaps if gap.fatal), None)
 
     @property
+    def missing_in_rank(self) -> bool:
+        return bool(self.missing and self.missing.field == "rank")
+
+    @property
+    def can_fill_in(self) -> bool:
+        """Metadata, whose gaps are named in words, belongs to an input and not to the parameters."""
+        missing = self.missing
+        return bool(missing and missing.kind in ("parameter", "untyped", "left_out") and " " not in missing.name)
+
+    @property
     def combined(self) -> dict[str, Any]:
         held = self.trace.combined
         values = {name: held[name] for name in (*RESOURCES, *RESOURCE_FIELDS[:6]) if name in held}

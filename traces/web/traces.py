@@ -59,7 +59,7 @@ def rerun(request: HttpRequest, pk: int) -> HttpResponse:
     assert trace.revision
     job, skipped = trace.job, list(trace.skip_rules)
     if handle := request.POST.get("skip"):
-        if handle not in {rule.handle for rule in trace.document.all_rules}:
+        if handle not in contents.config(trace.revision).rule_handles:
             raise Http404
         skipped.append(handle)
         if role_of(request.user) >= Role.EDITOR:

@@ -15,6 +15,8 @@ _STRAY_PLUS = re.compile(r"(?<!\\)\w\+[A-Za-z]")
 
 
 def misses_itself(config: Config, entry: Entry) -> Finding | None:
+    if any(not fault.field for fault in config.last(entry).faults):
+        return None  # it is no expression at all, which `invalid-key` says
     stem = literal_part(entry.key)
     has_brackets = "(" in stem and _LOOKS_PLAIN.fullmatch(stem) and not re.search(r"[.)]\+", stem)
     if not (_STRAY_PLUS.search(stem) or has_brackets):

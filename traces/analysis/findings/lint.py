@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable, Iterator
 
-from traces.analysis.findings import keys, names, order, tags
+from traces.analysis.findings import faults, keys, names, order, tags
 from traces.analysis.wording import owner
 from traces.documents.base import Location
 from traces.documents.config import Config, Definition, Entry, Setting
@@ -15,6 +15,7 @@ def lint(config: Config) -> list[Finding]:
         *(finding for entry in config.entries for finding in entry_findings(config, entry)),
         *unknown_fields(config.definitions),
         *_float_literals(config),
+        *faults.check(config.definitions),
         *keys.check(config),
         *names.check(config, config.definitions),
         *tags.check(config),

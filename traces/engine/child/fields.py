@@ -3,11 +3,13 @@
 import math
 import re
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 from tpv.core.entities import Destination, PoolEntity, Rule
 
 from traces.documents.base import BUDGETS, CATEGORIES, LIMITS, RESOURCE_FIELDS, Tags
+from traces.engine.child.galaxy.stored_values import LeftOut
 
 _SCALARS = {name: name for name in (*RESOURCE_FIELDS, *BUDGETS, *LIMITS, "rank", "inherits", "runner")}
 _RULE_SCALARS = {"if_condition": "if", "execute": "execute", "fail": "fail"}
@@ -29,6 +31,8 @@ def plain(value: Any, depth: int = 0) -> Any:
         return value.copy()
     if isinstance(value, str):
         return text(value)
+    if isinstance(value, Decimal):  # a dataset's size, and whatever is computed from it
+        value = int(value) if value.is_finite() and "." not in str(value) else float(value)
     if isinstance(value, int):
         return int(value) if abs(value) < 10**300 else "a huge number"
     if isinstance(value, float):
@@ -44,7 +48,7 @@ def plain(value: Any, depth: int = 0) -> Any:
         return [plain(item, depth + 1) for item in value]
     if isinstance(value, set | frozenset):
         return sorted((plain(item, depth + 1) for item in value), key=str)
-    return _ADDRESS.sub("", text(value))
+    return _ADDRESS.sub("", text(repr(value) if isinstance(value, LeftOut) else value))
 
 
 def _is_plain_text(mapping: dict[Any, Any]) -> bool:

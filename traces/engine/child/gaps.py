@@ -6,16 +6,20 @@ import os
 import socket
 import subprocess
 import sys
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
 from typing import Any, TypeVar
 
+from sqlalchemy.exc import SQLAlchemyError
+
 from traces.documents.trace import GapKind
 from traces.engine.confinement import libraries
 
 E = TypeVar("E", bound=BaseException)
+MAX_LACKS = 100
 
 
 @dataclass
@@ -25,6 +29,7 @@ class Lack:
     detail: str
     line: int  # within the code block
     error: BaseException | None = None
+    block: object = None
 
 
 # For the job in hand.
@@ -45,8 +50,19 @@ def config_frame() -> FrameType | None:
 
 
 def notice(kind: GapKind, name: str, detail: str = "", error: BaseException | None = None) -> None:
-    if len(noticed) < 200 and (frame := config_frame()):
-        noticed.append(Lack(kind, name, detail, frame.f_lineno, error))
+    if not (frame := config_frame()):
+        return
+    block = _block_of(frame)
+    # A loop must not use up the room that a later, fatal lack needs.
+    is_known = any(lack.block is block and lack.name == name and lack.kind == kind for lack in noticed)
+    if len(noticed) < (2 * MAX_LACKS if error else MAX_LACKS) and (error or not is_known):
+        noticed.append(Lack(kind, name, detail, frame.f_lineno, error, block))
+
+
+def _block_of(frame: FrameType) -> object:
+    """Something that is the same for all of one run of one block: its namespace, or the frame of a short cut."""
+    is_short_cut = frame.f_code.co_name == "<module>" and frame.f_locals is not frame.f_globals
+    return frame if is_short_cut else frame.f_globals
 
 
 def failure(error: E, kind: GapKind, name: str, detail: str = "") -> E:
@@ -64,9 +80,33 @@ def behind(error: BaseException) -> Lack | None:
             if lack.error is cause:
                 return lack
         cause = cause.__cause__ or cause.__context__
-    if isinstance(error, TypeError):
-        return next((lack for lack in reversed(noticed) if lack.kind == "untyped"), None)
-    return None
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__) if is_config_code(frame)]
+    if not frames:
+        return None
+    if isinstance(error, ImportError):  # by way of importlib
+        return Lack("module", error.name or str(error), "", frames[-1].f_lineno, error)
+    if isinstance(error, SQLAlchemyError):  # such as asking for the one row of an empty table
+        return Lack("live", "Galaxy's database", "", frames[-1].f_lineno, error)
+    block = _block_of(frames[0])
+    return next((lack for lack in reversed(noticed) if lack.block is block and _could_cause(lack, error)), None)
+
+
+def _could_cause(lack: Lack, error: BaseException) -> bool:
+    """Whether code might not have crashed this way on what a real Galaxy gives in place of our stop-gap."""
+    is_on_none = isinstance(error, TypeError | AttributeError) and "NoneType" in str(error)
+    match lack.kind:
+        case "untyped":
+            return isinstance(error, TypeError | KeyError)
+        case "left_out":
+            return isinstance(error, TypeError)
+        case "parameter":
+            return is_on_none
+        case "invented":
+            is_garbled = isinstance(error, LookupError | ValueError) and lack.detail.strip("'") in str(error)
+            return is_on_none if lack.detail == "None" else is_garbled and lack.detail.startswith("'")
+        case "database":
+            return is_on_none or isinstance(error, LookupError | ValueError | ZeroDivisionError)
+    return False
 
 
 def watch_the_outside() -> None:

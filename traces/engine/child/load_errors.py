@@ -11,8 +11,8 @@ from tpv.core import entities
 from tpv.core.loader import InvalidParentException
 
 from traces.documents.base import Problem
-from traces.documents.code import code_fields
-from traces.documents.config import MATCHED_KINDS, Definition
+from traces.documents.code import code_fields, fault_sentence
+from traces.documents.config import MATCHED_KINDS, Definition, Fault
 from traces.engine.child import fields
 from traces.engine.child.positions import deepest_line, line_of
 
@@ -85,26 +85,28 @@ def _invalid(
         yield Problem(file=name, line=line, message=fields.text(f"{owner}: {error}."))
 
 
+def faults(definition: Definition, compile_block: Any) -> Iterator[Fault]:
+    if definition.kind in MATCHED_KINDS and not definition.rule and not _SIMPLE_KEY.fullmatch(definition.key):
+        try:
+            re.compile(definition.key)
+        except (re.error, OverflowError, RecursionError) as error:
+            yield Fault(line=definition.line, cause=fields.text(error))
+    for code in code_fields(definition):
+        try:
+            compile_block(code.text, code.is_template, code.field == "execute")
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            line = code.line(getattr(error, "lineno", None) or 1)
+            yield Fault(field=code.field, line=line, cause=fields.text(getattr(error, "msg", None) or error))
+        except (AssertionError, IndexError):
+            yield Fault(field=code.field, line=code.written.line)
+
+
 def code_problems(definitions: list[Definition], compile_block: Any) -> Iterator[Problem]:
-    """Includes rules and keys, which TPV compiles only when a job reaches them and then crashes on."""
+    """TPV compiles an entry's own fields as it loads. Rules and keys wait for a job."""
     for definition in definitions:
-        if definition.kind in MATCHED_KINDS and not definition.rule and not _SIMPLE_KEY.fullmatch(definition.key):
-            try:
-                re.compile(definition.key)
-            except (re.error, OverflowError, RecursionError) as error:
-                message = f"The key {definition.key} is not a valid regular expression: {error}."
-                yield Problem(file=definition.file, line=definition.line, message=message)
-        for code in code_fields(definition):
-            try:
-                compile_block(code.text, code.is_template, code.field == "execute")
-            except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-                what = "template" if code.is_template else "Python"
-                line = code.line(getattr(error, "lineno", None) or 1)
-                cause = getattr(error, "msg", None) or error
-                yield Problem(file=definition.file, line=line, message=f"`{code.field}` is not valid {what}: {cause}.")
-            except (AssertionError, IndexError):
-                message = f"`{code.field}` must end in an expression that gives its value."
-                yield Problem(file=definition.file, line=code.written.line, message=message)
+        for fault in faults(definition, compile_block):
+            if fault.field and not definition.rule:
+                yield Problem(file=definition.file, line=fault.line, message=fault_sentence(definition, fault))
 
 
 def parent_problem(definitions: list[Definition], error: InvalidParentException) -> Problem:

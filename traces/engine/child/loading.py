@@ -77,8 +77,9 @@ class LoadedConfig:
             problems = self._diagnose(reader, start)
             fallback = Problem(file=file.name, message=fields.text(f"TPV cannot load it: {error!r:.300}"))
             raise InputError(*problems[:MAX_PROBLEMS] or [fallback]) from error
-        if problems := list(load_errors.code_problems(self.definitions[start:], loader.compile_code_block)):
-            raise InputError(*problems[:MAX_PROBLEMS])
+        for definition in self.definitions[start:]:
+            if faults := list(load_errors.faults(definition, loader.compile_code_block)):
+                definition.faults = faults
         return loader
 
     def _diagnose(self, reader: FileReader, start: int) -> list[Problem]:
@@ -90,6 +91,10 @@ class LoadedConfig:
         except (ValueError, TypeError):
             return []
         return list(load_errors.code_problems(self.definitions[start:], TPVConfigLoader({}).compile_code_block))
+
+    def entry_with_key(self, kind: str, key: str) -> Definition | None:
+        own = (held for held in reversed(self.definitions) if (held.kind, held.key, held.rule) == (kind, key, None))
+        return next(own, None)
 
     def describe(self, mapper: Any) -> Config:
         held = self.loader.config

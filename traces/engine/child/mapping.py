@@ -4,8 +4,10 @@ import copy
 import gc
 import re
 import signal
+import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 from galaxy.jobs.mapper import JobMappingException, JobNotReadyException
@@ -13,17 +15,23 @@ from tpv.core import entities, resource_pool
 from tpv.core.loader import TPVConfigLoader
 
 from traces.documents.base import RESOURCES
+from traces.documents.code import fault_sentence
+from traces.documents.config import Definition
 from traces.documents.decision import Edit, Outcome
 from traces.documents.job import Job
 from traces.engine import limits
 from traces.engine.child import chance, fields, gaps, origins
-from traces.engine.child.galaxy_objects import World
+from traces.engine.child.galaxy.resubmissions import Call
+from traces.engine.child.galaxy.world import World
 from traces.engine.child.hooks import around
 from traces.engine.child.watcher import Watcher
 
 _NEEDS = {
     "parameter": "the tool parameter '{}', which the job does not give",
     "untyped": "the type of the tool parameter '{}', which Galaxy stores as text",
+    "left_out": "the value of {}, which the import did not keep",
+    "invented": "the real value of {}, which the job does not give",
+    "database": "the rows of Galaxy's table {}, which is empty here",
     "attribute": "{}, which only a running Galaxy has",
     "module": "the Python module {}, which is not installed here",
     "live": "{}, which cannot be reached from here",
@@ -38,9 +46,14 @@ class OutOfTime(BaseException):
 class Mapping:
     """One run of TPV on one job."""
 
-    def __init__(self, mapper: Any, watcher: Watcher) -> None:
+    def __init__(self, mapper: Any, watcher: Watcher, call: Call) -> None:
         self.mapper, self.watcher, self.job = mapper, watcher, watcher.question.job
-        self.world = World(self.job)
+        self.call, self.world = call, World(self.job)
+        if call.earlier:
+            self.world.resubmitted(call.earlier[-1].resubmitted_to[0], copy.deepcopy(call.earlier_params or {}))
+        if call.dropped_request is not None:
+            self.world.resource_params = {}
+        self.bad_key: Definition | None = None  # the entry whose key TPV was trying when it crashed or was stopped
         self.outcome: Outcome = "scheduled"
         self.message: str | None = None
         self.destination: Any = None
@@ -57,7 +70,8 @@ class Mapping:
             self._map(seconds)
         if self.timed_out:  # even if a bare `except` swallowed the alarm
             self.outcome, self.lack = "error", None
-            self.message = f"The config's code ran for more than {seconds:g} s and was stopped."
+            culprit = f"Matching the key `{self.bad_key.key}`" if self.bad_key else "The config's code"
+            self.message = f"{culprit} ran for more than {seconds:g} s and was stopped."
         self.watcher.drew_elsewhere |= self.watcher.drew()
         return self
 
@@ -70,35 +84,41 @@ class Mapping:
         chance.seed(self.job.seed)
         self.watcher.drew()
         try:
-            try:
-                start_alarm(self, seconds)
-                self.destination = mapper.map_to_destination(
-                    world.app, world.tool, world.user, world.job, world.job_wrapper
-                )
-            finally:
-                signal.setitimer(signal.ITIMER_REAL, 0)
+            with time_limit(seconds, self):
+                self.destination = mapper.map_to_destination(*world.arguments)
         except MemoryError as error:
             error.__traceback__ = error.__context__ = None  # they hold the memory
             self.outcome = "error"
             self.message = f"The config's code ran out of memory ({limits.MEMORY_BYTES // 1024**3} GB) and was stopped."
             gc.collect()
         except BaseException as error:
+            self.bad_key = self._key_behind(error)
             self.outcome, self.message = self._name(error)
+
+    def _key_behind(self, error: BaseException) -> Definition | None:
+        """Read off the traceback, since watching each of a thousand keys would slow every job."""
+        if not isinstance(error, OutOfTime | re.error | OverflowError | RecursionError):
+            return None
+        key = kind = None
+        for frame, _ in traceback.walk_tb(error.__traceback__):
+            if gaps.is_config_code(frame):
+                return None
+            if Path(frame.f_code.co_filename).name == "mapper.py":
+                key, kind = frame.f_locals.get("key", key), frame.f_locals.get("entity_field", kind)
+        definition: Definition | None = self.mapper.loaded.entry_with_key(kind, key)
+        return definition
 
     def other_rankings(self, seeds: int) -> Iterator[list[str]]:
         """Runs only the rank step again, which is all that changes when nothing else draws."""
         watcher, duplicate = self.watcher, entities.copy.deepcopy  # type: ignore[attr-defined]
         try:
-            start_alarm(self, limits.JOB_SECONDS)
-            with self._supposing():
+            with time_limit(limits.JOB_SECONDS, self), self._supposing():
                 for seed in range(seeds):
                     chance.seed(seed)
                     ranked = watcher.entity.rank_destinations(duplicate(watcher.candidates), dict(watcher.rank_context))
                     yield [each.id for each in ranked or []]
         except (Exception, OutOfTime):
             return  # the odds then rest on the seeds so far
-        finally:
-            signal.setitimer(signal.ITIMER_REAL, 0)
 
     def _name(self, error: BaseException) -> tuple[Outcome, str | None]:
         if isinstance(error, JobNotReadyException):
@@ -110,7 +130,14 @@ class Mapping:
             return "refused", _ABSTRACT.sub(r"\1\2", message)
         self.lack = gaps.behind(error)
         if self.lack:
-            return "undecided", f"The config's code needs {_NEEDS[self.lack.kind].format(fields.text(self.lack.name))}."
+            message = f"The config's code needs {_NEEDS[self.lack.kind].format(fields.text(self.lack.name))}."
+            if not self.lack.error:
+                message += fields.text(f" Without it, the code crashes with {type(error).__name__}: {error}")
+            return "undecided", message
+        if self.bad_key and self.bad_key.faults:
+            return "error", fault_sentence(self.bad_key, self.bad_key.faults[0])
+        if isinstance(error, AssertionError | IndexError) and _arose_in(error, "__compile_code_block"):
+            return "error", "The code does not end in an expression that gives its value."
         return "error", fields.text(f"{type(error).__name__}: {error}")
 
     def _without_counters(self, message: str) -> str:
@@ -156,6 +183,11 @@ class Mapping:
             yield
 
 
+def _arose_in(error: BaseException, function: str) -> bool:
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    return frame.f_code.co_name == function
+
+
 def _edited(entity: Any, edit: Edit) -> Any:
     section, _, tag = edit.field.partition(".")
     if section != "tags":
@@ -184,10 +216,15 @@ def _store(job: Job) -> Any:
 _timed: Mapping | None = None
 
 
-def start_alarm(mapping: Mapping, seconds: float) -> None:
+@contextmanager
+def time_limit(seconds: float, mapping: Mapping | None = None) -> Iterator[None]:
     global _timed
     _timed = mapping
     signal.setitimer(signal.ITIMER_REAL, seconds, 0.25)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def on_alarm(*details: object) -> None:

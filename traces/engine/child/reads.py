@@ -4,6 +4,7 @@ import dis
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from decimal import Decimal
 from functools import lru_cache
 from types import CodeType, FrameType
 from typing import Any
@@ -12,7 +13,9 @@ from tpv.core import helpers
 from tpv.core.entities import Entity
 
 from traces.engine.child import fields, gaps
-from traces.engine.child.galaxy_objects import GalaxyUser, StandIn
+from traces.engine.child.galaxy.datasets import MetadataCollection
+from traces.engine.child.galaxy.people import User
+from traces.engine.child.galaxy.stand_in import StandIn, peek
 
 MAX_READS = 24
 MAX_STEPS = 50_000
@@ -48,7 +51,11 @@ def _follow(scope: dict[str, Any], path: tuple[str, ...]) -> tuple[str, Any]:
     for name in path[1:]:
         if isinstance(value, StandIn | Entity) and name in vars(value):
             label, value = f"{label}.{name}", vars(value)[name]
-        elif isinstance(value, GalaxyUser) and name == "all_roles":
+        elif isinstance(value, StandIn) and name in value._invented:
+            label, value = f"{label}.{name}", peek(value, name)
+        elif isinstance(value, MetadataCollection) and name in value._values:
+            return f"{label}.{name}", value._values[name]
+        elif isinstance(value, User) and name == "all_roles":
             return "user's roles", [role.name for role in value.all_roles()]
         elif isinstance(value, dict) and name == path[-1] and not hasattr(dict, name):
             return f"{label}[{name!r}]", dict.get(value, name)
@@ -58,7 +65,7 @@ def _follow(scope: dict[str, Any], path: tuple[str, ...]) -> tuple[str, Any]:
 
 
 def _shown(value: Any) -> str | None:
-    simple = str | int | float | None
+    simple = str | int | float | Decimal | None
     items = value.values() if isinstance(value, Mapping) else value
     if isinstance(value, simple) or (
         isinstance(value, list | tuple | Mapping) and len(value) <= 12 and all(isinstance(i, simple) for i in items)

@@ -15,7 +15,7 @@ from traces.documents.trace import Attempt, Change, Evaluation, Gap, LogLine, Ru
 from traces.engine.child import chance, fields, gaps, origins, output, reads
 from traces.engine.child.hooks import around
 from traces.engine.child.loading import LoadedConfig
-from traces.engine.child.watcher import Watcher, handle
+from traces.engine.child.watcher import Watcher, handle, rank_code
 
 MAX_LOG_LINES = 200
 Original = Callable[..., Any]
@@ -39,6 +39,7 @@ class Recorder(Watcher):
         self.failed_at: Location | None = None
         self.crash_line: int | None = None
         self.failed_rule: str | None = None
+        self.failed_field = ""
         self.subject: Any = None  # the entity that is being built up
         self._fields: dict[str, Any] = {}  # the subject before the rule in hand
         self._steps: dict[int, RuleStep] = {}
@@ -206,7 +207,8 @@ class Recorder(Watcher):
             with reads.watching(read):
                 result = original(loader, code, context, **how)
         except BaseException as error:
-            self.failed_at, self.failed_rule = self._location(), self._step.handle if self._step else None
+            self.failed_at, self.failed_rule = self._location(), self._handle()
+            self.failed_field = self._field
             self.crash_line = self._location(_last_config_line(error)).line
             raise
         finally:
@@ -224,8 +226,14 @@ class Recorder(Watcher):
         for lack in lacks:
             gap = Gap(kind=lack.kind, name=fields.text(lack.name), detail=fields.text(lack.detail), field=self._field)
             at = self._location(lack.line)
-            gap.file, gap.line, gap.rule = at.file, at.line, self._step.handle if self._step else None
+            gap.file, gap.line, gap.rule = at.file, at.line, self._handle()
             self.gaps.append((lack, gap))
+
+    def _handle(self) -> str | None:
+        """What would skip the code that is running."""
+        if self._field == "rank" and (code := rank_code(self._holder)):
+            return code.rank_handles[0]
+        return self._step.handle if self._step else None
 
     def _source(self) -> Definition | None:
         layers = origins.layers(self._holder) if self._holder else ()

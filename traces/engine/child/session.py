@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 # isort: off
-from traces.engine.child import galaxy_modules  # noqa: F401  (before TPV, which imports what it registers)
+from traces.engine.child.galaxy import modules  # noqa: F401  (before TPV, which imports what it registers)
 
 # isort: on
 from ruamel.yaml import YAML
@@ -18,7 +18,9 @@ from traces.documents.config import Loaded
 from traces.documents.decision import Decision, Outline, Question
 from traces.documents.files import Upload
 from traces.engine import limits
-from traces.engine.child import chance, fields, galaxy_objects, gaps, mapping, origins, output, watcher
+from traces.engine.child import chance, fields, gaps, mapping, origins, output, watcher
+from traces.engine.child.galaxy import resubmissions, world
+from traces.engine.child.galaxy.resubmissions import Call
 from traces.engine.child.loading import TPV_VERSION, LoadedConfig
 from traces.engine.child.mapping import Mapping
 from traces.engine.child.recorder import Recorder
@@ -38,8 +40,7 @@ class Session:
         gaps.watch_the_outside()
         output.silence()
         signal.signal(signal.SIGALRM, mapping.on_alarm)
-        helpers.concurrent_job_count_for_tool = galaxy_objects.concurrent_job_count_for_tool
-        helpers.job_args_match = galaxy_objects.noticing_untyped(helpers.job_args_match)
+        helpers.concurrent_job_count_for_tool = world.concurrent_job_count_for_tool
         self._timeouts = 0
 
     def load(self, files: list[dict[str, str]], plain: bool) -> Iterator[Loaded]:
@@ -74,17 +75,36 @@ class Session:
             question = Question.model_validate_json(text)
             yield self._trace(question, skipped) if shape == "Trace" else self._decide(question, skipped, shape)
 
-    def _run(self, watching: Watcher) -> Mapping:
+    def _run(self, question: Question, skipped: frozenset[str], *, record: bool = False) -> Mapping:
+        """The job's last attempt, after all that Galaxy would have asked TPV before."""
+
+        def earlier(call: Call) -> Mapping:
+            whole = Question(job=question.job, edits=question.edits, without_rule=question.without_rule)
+            return self._call(Watcher(whole, skipped), call)
+
+        def last(call: Call) -> Mapping:
+            if not record:
+                return self._call(Watcher(question, skipped), call)
+            recorder = Recorder(question, skipped, self.loaded)
+            with recorder.recording():
+                return self._call(recorder, call)
+
+        call = resubmissions.last_call(question.job, earlier)
+        is_partial = question.only or question.stop_at_candidates  # it may end unplaced on purpose
+        if is_partial and world.resource_request(question.job):
+            return last(resubmissions.with_second_try(question.job, call, earlier).call)
+        return resubmissions.with_second_try(question.job, call, last)
+
+    def _call(self, watching: Watcher, call: Call) -> Mapping:
         hurried = self._timeouts >= limits.TIMEOUTS_BEFORE_HURRY
-        run = Mapping(self.mapper, watching).run(limits.HURRIED_JOB_SECONDS if hurried else limits.JOB_SECONDS)
+        run = Mapping(self.mapper, watching, call).run(limits.HURRIED_JOB_SECONDS if hurried else limits.JOB_SECONDS)
         self._timeouts += run.timed_out
         return run
 
     def _trace(self, question: Question, skipped: frozenset[str]) -> Decision:
-        recorder = Recorder(question, skipped, self.loaded)
-        with recorder.recording():
-            run = self._run(recorder)
-        trace = build_trace(Decision(**run.decision()), recorder, self.mapper, run.lack)
+        run = self._run(question, skipped, record=True)
+        Watcher.current = run.watcher
+        trace = build_trace(run)
         trace.plain = self.plain
         return trace
 
@@ -93,9 +113,11 @@ class Session:
         if self.equal_jobs and (known := self.equal_jobs.recall(key, question.job.seed)):
             answer: Decision = known.model_copy(update={"id": question.job.id})
             return answer
-        run = self._run(Watcher(question, skipped))
+        run = self._run(question, skipped)
         answer = self._outline(run, skipped) if shape == "Outline" else Decision(**run.decision())
-        if self.equal_jobs and not (run.world.job._id_was_read or run.timed_out or question.ask_every_candidate):
+        is_one_call = question.job.attempt == 1 and not world.resource_request(question.job)
+        is_its_own = run.world.job._id_was_read or run.timed_out or question.ask_every_candidate
+        if self.equal_jobs and is_one_call and not is_its_own:
             drew = run.watcher.drew_in_rank or run.watcher.drew_elsewhere
             self.equal_jobs.keep(key, question.job.seed if drew else None, answer)
         return answer
@@ -123,7 +145,9 @@ class Session:
                 if name == outline.destination_key:
                     outline.answers[name] = "scheduled"
                 elif not run.timed_out:
-                    outline.answers[name] = self._run(Watcher(Question(job=question.job, only=name), skipped)).outcome
+                    outline.answers[name] = self._call(
+                        Watcher(Question(job=question.job, only=name), skipped), run.call
+                    ).outcome
             outline.odds = dict(Counter(_first_taker(ranking, outline) for ranking in rankings))
         return outline
 

@@ -1,6 +1,7 @@
 """Turns a recording into the trace document."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from galaxy.jobs.mapper import JobMappingException
@@ -10,16 +11,21 @@ from traces.documents.base import LIMITS, RESOURCES, Location, Number
 from traces.documents.config import Kind, Setting
 from traces.documents.decision import Decision
 from traces.documents.trace import DestinationVerdict, Gap, Match, PoolStep, Rank, Reason, Score, Snippet, Term, Trace
+from traces.engine import limits
 from traces.engine.child import fields, gaps, origins
 from traces.engine.child.loading import TPV_VERSION
+from traces.engine.child.mapping import Mapping, OutOfTime, time_limit
 from traces.engine.child.recorder import Recorder
 
 _KINDS: dict[type, Kind] = {entities.Tool: "tools", entities.Role: "roles", entities.User: "users"}
 History = dict[str, list[Setting]]
 
 
-def build_trace(decision: Decision, recorder: Recorder, mapper: Any, fatal: gaps.Lack | None) -> Trace:
+def build_trace(run: Mapping) -> Trace:
+    recorder, mapper, decision = run.watcher, run.mapper, Decision(**run.decision())
+    assert isinstance(recorder, Recorder)
     trace = Trace(**dict(decision), job=recorder.question.job, tpv_version=TPV_VERSION)
+    trace.earlier_attempts, trace.dropped_request = list(run.call.earlier), run.call.dropped_request
     trace.files, trace.skipped_rules = list(recorder.loaded.lines), sorted(recorder.skip_rules)
     trace.entries = _entries(recorder, mapper)
     trace.combined, trace.rules, trace.attempts, trace.log = (
@@ -29,7 +35,7 @@ def build_trace(decision: Decision, recorder: Recorder, mapper: Any, fatal: gaps
         recorder.log,
     )
     trace.requested, trace.evaluated = recorder.requested, recorder.evaluated
-    trace.gaps = _gaps(recorder, fatal)
+    trace.gaps = _gaps(recorder, run.lack)
     trace.chance_at = recorder.chance_at.get(decision.chance == "rank") if decision.chance else None
     if decision.outcome not in ("scheduled", "unplaced"):
         trace.at, trace.crash_line, trace.stopped_by = recorder.failed_at, recorder.crash_line, recorder.failed_rule
@@ -51,7 +57,9 @@ def build_trace(decision: Decision, recorder: Recorder, mapper: Any, fatal: gaps
             trace.pools = [pool for pool in trace.pools if not mapper.pools[pool.name].abstract]
     elif recorder.subject is not None:
         trace.tags = fields.tags(recorder.subject.tpv_tags)
-    if decision.outcome != "scheduled" and not trace.at:
+    if run.bad_key:
+        trace.at = run.bad_key.location
+    elif decision.outcome != "scheduled" and not trace.at:
         trace.at = _blame(trace, recorder)
     return trace
 
@@ -110,10 +118,8 @@ def _entries(recorder: Recorder, mapper: Any) -> list[Match]:
     looked_up = {name for kind, name, _ in recorder.lookups if kind is entities.Role}
     for role in dict.fromkeys(user.roles if user else []):
         if role not in looked_up and looked_up:  # TPV stops at the first role that matches
-            try:
+            with suppress(JobMappingException, re.error, OutOfTime), time_limit(limits.HURRIED_JOB_SECONDS):
                 mapper._find_entities_matching_id({}, mapper.config.roles, role, entities.Role)
-            except JobMappingException:
-                continue
     matches = []
     for number, (kind, name, found) in enumerate(recorder.lookups):
         for position, entity in enumerate(found):
@@ -142,6 +148,11 @@ def _gaps(recorder: Recorder, fatal: gaps.Lack | None) -> list[Gap]:
         gap.fatal = lack is fatal
         if gap.fatal or (gap.kind, gap.name) not in found:
             found[gap.kind, gap.name] = gap
+    if fatal and not any(gap.fatal for gap in found.values()):  # it was worked out from the crash
+        at = recorder.failed_at or Location()
+        gap = Gap(kind=fatal.kind, name=fields.text(fatal.name), file=at.file, line=recorder.crash_line, fatal=True)
+        gap.rule, gap.field = recorder.failed_rule, recorder.failed_field
+        found[gap.kind, gap.name] = gap
     return list(found.values())
 
 
@@ -152,12 +163,12 @@ def _setter(entity: Any, field: str) -> Setting | None:
 
 def _verdict(destination: Any, job: Any, matched: bool, history: History) -> DestinationVerdict:
     """TPV's match stops at the first reason, so the whole list is worked out here. The verdict stays TPV's."""
-    limits = {name: fields.plain(limit) for name in LIMITS if (limit := getattr(destination, name)) is not None}
+    accepted = {name: fields.plain(limit) for name in LIMITS if (limit := getattr(destination, name)) is not None}
     verdict = DestinationVerdict(
         id=fields.text(destination.id),
         at=origins.layers(destination)[-1].definition.location,
         tags=fields.tags(destination.tpv_dest_tags),
-        limits={name: limit for name, limit in limits.items() if not isinstance(limit, str)},
+        limits={name: limit for name, limit in accepted.items() if not isinstance(limit, str)},
     )
     if matched:
         return verdict
@@ -191,7 +202,9 @@ def _number(value: Any) -> Number | None:
 
 def _rank(recorder: Recorder, job: Any, history: History) -> Rank:
     rank, wanted = Rank(), {tag.value: int(tag.tag_type) for tag in job.tpv_tags.tags}
-    if job.rank and (setting := history["rank"][-1]):
+    if recorder.skipped_rank:
+        rank.skipped = recorder.skipped_rank.at("rank")
+    elif job.rank and (setting := history["rank"][-1]):
         rank.code = Snippet.of(recorder.loaded.lines, setting.file, setting.line)
     for destination in recorder.candidates:
         terms = [

@@ -20,6 +20,11 @@ def handle(rule: Any) -> str:
     return layers[-1].definition.place if layers and not layers[-1].definition.named else fields.text(rule.id)
 
 
+def rank_code(entity: Any) -> Definition | None:
+    definitions = (layer.definition for layer in reversed(origins.layers(entity)))
+    return next((definition for definition in definitions if "rank" in definition.fields), None)
+
+
 class Watcher:
     """Keeps the few facts that a decision needs. `Recorder` keeps everything."""
 
@@ -36,6 +41,7 @@ class Watcher:
         self.entity: Any = None  # the same after its rules
         self.request: dict[str, Any] = {}
         self.rank_context: dict[str, Any] = {}
+        self.skipped_rank: Definition | None = None
         self.last_tried: str | None = None
         self.final: Any = None
         self.drew_in_rank = False
@@ -88,13 +94,13 @@ def install_hooks() -> None:
 class WatchedMapper(EntityToDestinationMapper):
     def __init__(self, loaded: LoadedConfig) -> None:
         super().__init__(loaded.loader, InMemoryAllocationStore())
-        self._secure_default = loaded.secure_default
+        self.loaded = loaded
 
     def _get_common_inherits(self, context: Any, entity_list: Any, entity_type: Any) -> Any:
         inherits = super()._get_common_inherits(context, entity_list, entity_type)
         if inherits and not origins.layers(made := inherits[-1]):
             if isinstance(made, Destination):
-                origins.add(made, self._secure_default)
+                origins.add(made, self.loaded.secure_default)
             else:
                 written = {field: Written(value=value) for field, value in fields.flatten(made).items()}
                 definition = Definition(kind="tools", key="the tool itself", fields=written)
@@ -125,6 +131,9 @@ class WatchedMapper(EntityToDestinationMapper):
         watcher.request = {name: context.get(name) for name in _REQUEST if getattr(entity, name) is not None}
         if watcher.question.only or watcher.question.stop_at_candidates:
             return [each for each in destinations if each.id == watcher.question.only]
+        if watcher.skip_rules and (code := rank_code(entity)) and watcher.skip_rules.intersection(code.rank_handles):
+            watcher.skipped_rank = code
+            entity = entity.model_copy(update={"rank": None})
         watcher.ranking_starts(entity)
         if watcher.question.seeds:
             watcher.rank_context = dict(context)

@@ -14,7 +14,7 @@ from tpv.core import entities
 from tpv.core import loader as tpv_loader
 from tpv.core.loader import TPVConfigLoader
 
-from traces.engine.child import database
+from traces.engine.child.galaxy import database
 from traces.engine.child.speedups.merging import make_room
 
 _SPECIAL_IN_TEMPLATES = re.compile(r"[{}\\'\r\0]")
@@ -82,19 +82,20 @@ def _skip_namespaces() -> None:
 
 
 def _remember_failed_queries() -> None:
-    """The stand-in database never changes, so a query that failed once fails again."""
-    run = database.EmptyDatabase.run
+    """The stand-in's tables never change their columns, so SQL that failed once fails again."""
+    execute = database.Database.execute
     failures: LRUCache[str, sa.exc.DBAPIError] = LRUCache(100)
 
-    def run_once(self: Any, statement: Any, *args: Any, **kwargs: Any) -> Any:
+    def execute_once(self: Any, statement: Any, *args: Any, **kwargs: Any) -> Any:
         text = statement.text if isinstance(statement, sa.TextClause) and not args and not kwargs else ""
         if text in failures:
+            database.failed(failures[text])
             raise failures[text].with_traceback(None)
         try:
-            return run(self, statement, *args, **kwargs)
+            return execute(self, statement, *args, **kwargs)
         except sa.exc.OperationalError as error:
             if text:
                 failures[text] = error
             raise
 
-    database.EmptyDatabase.run = run_once  # type: ignore[method-assign]
+    database.Database.execute = execute_once  # type: ignore[method-assign]

@@ -25,7 +25,9 @@ _CHANGING_METHODS |= {"add_tag_override", "setattr", "delattr", "__setattr__", "
 
 def mapper_for(loaded: LoadedConfig) -> WatchedMapper:
     codes = (code.text for definition in loaded.definitions for code in code_fields(definition))
-    if any(map(_may_change_shared, codes)):
+    # The index of keys would pass over a bad one, on which TPV crashes whatever the id.
+    has_bad_key = any(not fault.field for definition in loaded.definitions for fault in definition.faults)
+    if has_bad_key or any(map(_may_change_shared, codes)):
         copy_rules_too()
         return WatchedMapper(loaded)
     return FastMapper(loaded)

@@ -1,4 +1,4 @@
-"""Registers the few Galaxy modules that TPV imports. The real ones take 1.6 GB and over ten seconds."""
+"""Registers the few Galaxy modules that TPV and config code import."""
 
 import importlib
 import sys
@@ -6,7 +6,9 @@ from types import ModuleType, SimpleNamespace
 
 import galaxy
 
-from traces.engine.child import database, gaps
+from traces.documents import galaxy_tools
+from traces.engine.child import gaps
+from traces.engine.child.galaxy import model
 
 
 class JobMappingException(Exception):
@@ -45,18 +47,10 @@ def _import_without(name: str, *unneeded: str) -> None:
 
 assert galaxy.__name__ in sys.modules
 _register("galaxy.app", "UniverseApplication")
-_register("galaxy.tools", "Tool")
+_register("galaxy.tools", "Tool", GALAXY_LIB_TOOLS_UNVERSIONED=list(galaxy_tools.ALWAYS_IN_GALAXY_PYTHON), __path__=[])
 _register("galaxy.jobs", "JobWrapper", JobDestination=SimpleNamespace, __path__=[])
 _register("galaxy.jobs.mapper", JobMappingException=JobMappingException, JobNotReadyException=JobNotReadyException)
-_register(
-    "galaxy.model",
-    "Dataset",
-    "HistoryDatasetAssociation",
-    "JobToInputDatasetAssociation",
-    Job=database.model("Job", "job"),
-    User=database.model("User", "galaxy_user"),
-    Role=database.model("Role", "role"),
-)
+_register("galaxy.model", **model.CLASSES, JobState=model.JobState, __path__=[])
 # An HTTP client and a documentation renderer, which take a fifth of the start-up and are never called.
 _import_without("galaxy.util", "galaxy.util.requests", "galaxy.util.rst_to_html")
 _import_without("tpv.core.util", "requests")

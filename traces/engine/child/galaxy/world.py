@@ -1,0 +1,194 @@
+"""The app, tool and job that rule code sees, built from a job description."""
+
+import sys
+from functools import cached_property
+from typing import Any
+
+from traces.documents import galaxy_tools
+from traces.documents import job as described
+from traces.engine.child import gaps
+from traces.engine.child.galaxy import database, model
+from traces.engine.child.galaxy.parameters import Parameters, Params
+from traces.engine.child.galaxy.people import History, User
+from traces.engine.child.galaxy.stand_in import Invented, StandIn
+
+_TAKING_APART = {"split", "rsplit", "rpartition", "endswith"}
+
+
+class JobParameter(StandIn):
+    pass
+
+
+class Job(StandIn):
+    def __init__(self, job: described.Job, user: User | None) -> None:
+        super().__init__(
+            "job",
+            state=job.state,
+            user=user,
+            tool_id=job.tool.id,
+            tool_version=_version(job.tool),
+            destination_id=None,
+            destination_params=None,
+            input_library_datasets=[],
+        )
+        self._job, self._id_was_read = job, False
+
+    @property
+    def id(self) -> int:
+        self._id_was_read = True
+        if (self._job.id or "").isdecimal():
+            return int(self._job.id or "")
+        gaps.notice("invented", "job.id", "1")
+        return 1
+
+    @property
+    def user_id(self) -> int | None:
+        return self.user.id if self.user else None
+
+    def get_user_email(self) -> str | None:
+        return self.user.email if self.user else None
+
+    @cached_property
+    def history(self) -> History | None:
+        return History(self._job, self.user) if self._job.has_history else None
+
+    @cached_property
+    def _parameters(self) -> Parameters:
+        return Parameters(self._job)
+
+    @cached_property
+    def input_datasets(self) -> list[StandIn]:
+        return self._parameters.input_datasets()
+
+    @cached_property
+    def input_dataset_collections(self) -> list[StandIn]:
+        return self._parameters.input_collections()
+
+    @cached_property
+    def parameters(self) -> list[JobParameter]:
+        return [JobParameter("parameter", name=name, value=text) for name, text in self.raw_param_dict().items()]
+
+    def raw_param_dict(self) -> dict[str, str]:
+        return self._parameters.as_stored()
+
+    def get_param_values(self, app: Any, ignore_errors: bool = False) -> Params:
+        return self._parameters.decoded()
+
+
+def _version(tool: described.Tool) -> Any:
+    """Galaxy gives every tool a version, so even None is our invention."""
+    version = tool.effective_version
+    return Invented(version) if tool.version_made_up or version is None else version
+
+
+class ResourceRequirement(StandIn):
+    def get_value(self, runtime: Any = None, js_evaluator: Any = None) -> float:
+        return float(self.value_or_expression)
+
+
+class Tool(StandIn):
+    def __init__(self, tool: described.Tool, job: Job) -> None:
+        self._tool, self._job = tool, job
+        super().__init__(
+            "tool",
+            old_id=galaxy_tools.own_id(tool.id),
+            version=_version(tool),
+            tool_type=tool.type,
+            dynamic_tool=StandIn("tool.dynamic_tool", uuid=tool.uuid) if tool.uuid else None,
+            requires_galaxy_python_environment=tool.requires_galaxy_python_environment,
+            resource_requirements=[
+                ResourceRequirement("requirement", resource_type=name, value_or_expression=float(value))
+                for name, value in tool.resources.items()
+            ],
+        )
+        if not (tool.version_made_up and "/" in tool.id):
+            self.id = tool.id
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "id":
+            return super().__getattr__(name)
+        # The id ends in a version that was made up, which only code that takes the id apart can come to rest on.
+        reader = sys._getframe(1)
+        if gaps.is_config_code(reader) and _TAKING_APART.intersection(reader.f_code.co_names):
+            gaps.notice("invented", "tool.version", repr(self._tool.effective_version))
+        return self._tool.id
+
+    @property
+    def all_ids(self) -> list[str]:
+        full = self._tool.id.lower()
+        return [full] if self.old_id == self._tool.id else [full, full.rsplit("/", 1)[0], self.old_id.lower()]
+
+    def params_from_strings(self, params: dict[str, Any], *ignored: Any, **options: Any) -> Params:
+        return self._job._parameters.decoded(params or {})
+
+    def get_param_values(self, job: Job, ignore_errors: bool = False) -> Params:
+        return job.get_param_values(None)
+
+
+class Model(StandIn):
+    def __init__(self, facts: described.Facts) -> None:
+        super().__init__("app.model")
+        self._loads = facts.destinations
+
+    def __getattr__(self, name: str) -> Any:
+        return model.CLASSES[name] if name in model.CLASSES else super().__getattr__(name)
+
+    @property
+    def context(self) -> database.Database:
+        return database.session(self._loads)
+
+    session = Session = context
+
+
+class JobWrapper(StandIn):
+    """Never None, because sites take that for a dry run and switch rules off."""
+
+    def __init__(self, app: StandIn, tool: Tool, job: Job) -> None:
+        super().__init__("job_wrapper", app=app, tool=tool)
+        self._job = job
+
+    @property
+    def job_id(self) -> int:
+        return self._job.id
+
+    def get_job(self) -> Job:
+        return self._job
+
+    def get_resource_parameters(self, job: Job | None = None) -> dict[str, Any]:
+        if not resource_request(self._job._job):
+            return {}
+        return self._job.get_param_values(None)["__job_resource"]  # type: ignore[no-any-return]
+
+
+def resource_request(job: described.Job) -> bool:
+    """Whether the user has asked for resources on the tool's form."""
+    chosen = job.params.get("__job_resource")
+    return isinstance(chosen, dict) and str(chosen.get("__job_resource__select")).lower() in ("1", "yes", "true")
+
+
+class World:
+    def __init__(self, job: described.Job) -> None:
+        self.user = User(job) if job.user else None
+        self.job = Job(job, self.user)
+        self.tool = Tool(job.tool, self.job)
+        self.app = StandIn("app", model=Model(job.facts), _queue=job.queue)
+        self.job_wrapper = JobWrapper(self.app, self.tool, self.job)
+        self.resource_params = self.job_wrapper.get_resource_parameters()
+        # Galaxy hands this one over as it is stored, in JSON's quotes.
+        is_in_workflow = "__workflow_invocation_uuid__" in job.params
+        self.invocation = self.job.raw_param_dict()["__workflow_invocation_uuid__"] if is_in_workflow else None
+
+    def resubmitted(self, environment: str, params: dict[str, Any]) -> None:
+        vars(self.job).update(state="resubmitted", destination_id=environment, destination_params=params)
+
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        """What Galaxy passes to TPV, in the order of `map_to_destination`."""
+        return self.app, self.tool, self.user, self.job, self.job_wrapper, self.resource_params, self.invocation
+
+
+def concurrent_job_count_for_tool(app: Any, tool: Any, user: Any = None) -> int:
+    name = "user_tool_jobs" if user else "tool_jobs"
+    count: int = getattr(app._queue, name)
+    gaps.notice("queue", name, str(count))
+    return count
