@@ -195,3 +195,12 @@ def test_pages_fit_the_screen_and_axe_finds_nothing_serious(page, server, scheme
         assert [
             (each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")
         ] == [], path
+
+
+@needs_browser
+def test_enter_explains_the_tool_that_was_typed_after_a_question(page):
+    explain(page, "shed.example.org/repos/mapping", "1")
+    expect(page.get_by_text("Which did you mean?")).to_be_visible()
+    page.get_by_label("Tool id", exact=True).fill("sort1")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text("sort1")

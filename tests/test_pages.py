@@ -136,11 +136,11 @@ def test_the_api_gives_the_document_that_the_command_gives(db, client, command, 
     client.defaults["HTTP_AUTHORIZATION"] = f"Token {token}"
     revision = client.post("/api/v1/revisions/", {"site": "lab", "files": (tmp_path / "tpv.yml").open("rb")}).json()
     work()
-    body = {"revision": revision["id"], "job": {"tool": {"id": "align"}}}
+    body = {"revision": revision["id"], "job": {"tool": {"id": "align", "version": "2"}}}
     made = client.post("/api/v1/traces/", body, "application/json").json()
     assert made["status"] == "queued"
     work()
-    expected = command("explain", tmp_path / "tpv.yml", "--tool", "align", "--format", "json").out
+    expected = command("explain", tmp_path / "tpv.yml", "--tool", "align 2", "--format", "json").out
     assert client.get(f"/api/v1/traces/{made['id']}/").json()["trace"] == json.loads(expected)
     accounts.revoke_token(ApiToken.objects.get())
     assert client.get("/api/v1/sites/").status_code == 401
@@ -213,13 +213,6 @@ def test_the_deployment_checks_are_clean_behind_tls():
         command, env=os.environ | {"VORTEXUI_URL": "https://vortex.example.org"}, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stderr
-
-
-def test_a_short_tool_name_is_asked_about_before_it_is_taken_for_an_id(upload, signed_in):
-    body = {"revision": upload(CONFIG.replace("  align:", "  shed/repos/lab/align/align/.*:")).pk, "tool": "align"}
-    client = signed_in("viewer")
-    (meant,) = client.post("/sites/lab/explain/", body).context["full_ids"]
-    assert "4 cores" in finished(client, client.post("/sites/lab/explain/", body | {"meant": meant})).text
 
 
 def test_an_admin_can_delete_a_site(upload, signed_in):

@@ -120,10 +120,14 @@ def sample_names(config: Config, kind: str) -> dict[str, Entry]:
 
 
 def full_ids(config: Config, typed: str) -> list[str]:
-    """What a short name, as pages show it, may stand for when no key matches it as it is."""
-    if "/" in typed or matching(config, "tools", typed):
-        return []
-    return [name for name in sample_names(config, "tools") if tool_name(name).lower() == typed.lower()]
+    """The ids that a short name may stand for, other than itself."""
+    from traces.analysis import tool_names  # it is built on this module
+
+    try:
+        choices = [tool_names.resolve(config, typed).tool.id]
+    except tool_names.AmbiguousTool as error:
+        choices = [tool_names.resolve(config, choice).tool.id for choice in error.choices]
+    return [choice for choice in choices if choice != typed]
 
 
 def literal_part(key: str) -> str:

@@ -9,11 +9,13 @@ from traces.analysis import reading
 from traces.analysis.matching import matching, sample_names
 from traces.documents.access import Group
 from traces.documents.base import Location
-from traces.documents.code import code_fields, is_code
+from traces.documents.code import Code, code_fields, is_code
 from traces.documents.config import Config, Definition, Entry, section
 from traces.documents.job import Job, User
 
 ANONYMOUS, ORDINARY = "anonymous", "ordinary user"
+_DATABASE = re.compile(r"app\.model\b|galaxy\.model\b|sa_session|sqlalchemy|\.query\(")
+_BY_NAME = re.compile(r"context|globals|locals|vars")
 
 
 def definitions_of(config: Config, entries: Iterable[Entry]) -> list[Definition]:
@@ -36,6 +38,13 @@ def _codes(definitions: Iterable[Definition], *words: str) -> Iterator[str]:
         for name, written in definition.fields.items():
             if is_code(name) and isinstance(written.value, str) and any(word in written.value for word in words):
                 yield written.value
+
+
+def _names_read(code: Code) -> set[str]:
+    if code.is_template and "{" not in code.text:
+        return set()
+    looked_up = reading.constants(code.python) if _BY_NAME.search(code.text) else set()
+    return set(reading.free_names(code.python)) | looked_up
 
 
 def _texts(values: Iterable[Any]) -> list[str]:
@@ -119,6 +128,17 @@ class Mentions:
     def counts_queue(self) -> bool:
         return self.reads("concurrent_job_count_for_tool")
 
+    def _python(self) -> Iterator[Code]:
+        """Templates too."""
+        for definition in self.definitions:
+            yield from code_fields(definition)
+
+    def queries_database(self) -> bool:
+        return any(_DATABASE.search(code.text) for code in self._python())
+
+    def names_read(self) -> set[str]:
+        return {name for code in self._python() for name in _names_read(code)}
+
 
 def everywhere(config: Config) -> Mentions:
     return Mentions(config.definitions, context_of(config, [e for e in config.entries if config.is_default(e)]))
@@ -184,7 +204,7 @@ class ContextFact:
 
 
 def context_facts(config: Config) -> list[ContextFact]:
-    """The context values that rules and resource expressions read."""
+    """The context values that code and templates read."""
     facts: dict[str, ContextFact] = {}
     for definition in config.definitions:
         for name, written in section(definition.fields, "context").items():
@@ -193,10 +213,6 @@ def context_facts(config: Config) -> list[ContextFact]:
                 values.append(written.value)
     for definition in config.definitions:
         for code in code_fields(definition):
-            if not code.is_template and code.field != "rank":
-                names = set(reading.free_names(code.text)) | (
-                    reading.constants(code.text) if "context" in code.text else set()
-                )
-                for name in names & facts.keys():
-                    facts[name].read_at.append(definition.at(code.field))
+            for name in _names_read(code) & facts.keys():
+                facts[name].read_at.append(definition.at(code.field))
     return [fact for fact in facts.values() if fact.read_at]

@@ -8,7 +8,7 @@ from typing import Any
 from traces.documents.base import RESOURCES, Location
 from traces.documents.config import Setting
 from traces.documents.decision import Decision
-from traces.documents.job import Job, User, tool_label, tool_name
+from traces.documents.job import Job, Tool, User, tool_label, tool_name
 
 SINGULAR = {
     "tools": "tool",
@@ -69,6 +69,11 @@ def size(gigabytes: float) -> str:
     return f"{number(gigabytes)} GB"
 
 
+def tool_title(tool: Tool) -> str:
+    """A made-up version would pass for a fact here."""
+    return tool_name(tool.id) if tool.version_made_up else tool_label(tool)
+
+
 def who(job: Job) -> str:
     if not job.user:
         return "anonymous"
@@ -78,7 +83,7 @@ def who(job: Job) -> str:
 
 
 def job_title(job: Job) -> str:
-    return " · ".join([tool_label(job.tool), who(job), f"{size(job.size_gb)} input" if job.inputs else "no input"])
+    return " · ".join([tool_title(job.tool), who(job), f"{size(job.size_gb)} input" if job.inputs else "no input"])
 
 
 def rule_name(name: str) -> str:

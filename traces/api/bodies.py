@@ -135,8 +135,12 @@ class ReplayBody(Body):
 class AccessBody(Body):
     revision = RevisionField()
     tool = CharField(
-        max_length=500, default="", allow_blank=True, help_text="Without it, every tool that the config names."
+        max_length=500,
+        default="",
+        allow_blank=True,
+        help_text="An id or a short name. Without it, every tool that the config names.",
     )
+    as_typed = BooleanField(default=False, help_text="Take `tool` as the whole id.")
     size_gb = serializers.FloatField(default=1, min_value=0, max_value=10**9)
 
 

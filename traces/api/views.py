@@ -14,6 +14,7 @@ from rest_framework.viewsets import ReadOnlyModelViewSet
 
 from traces import models
 from traces.analysis import dumps, metrics_export
+from traces.analysis.facts import KnownFacts
 from traces.api import bodies, records
 from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions, Upload
@@ -142,7 +143,10 @@ class Traces(Shareable):
 
     @extend_schema(request=bodies.TraceBody, responses={202: records.TraceRecord})
     def create(self, request: Request) -> Response:
-        return self.made(traces.request_trace(by=self.by, **self.body(bodies.TraceBody)))
+        body = self.body(bodies.TraceBody)
+        if body["revision"].number is not None:  # the service refuses any other
+            body["job"] = KnownFacts(contents.config(body["revision"])).checked(body["job"])
+        return self.made(traces.request_trace(by=self.by, **body))
 
     @extend_schema(request=bodies.PasteBody, responses={201: records.TraceRecord(many=True)})
     @action(["post"], detail=False, pagination_class=None)
@@ -255,4 +259,5 @@ class AccessChecks(Resource):
     @extend_schema(request=bodies.AccessBody, responses={202: records.AccessRecord})
     def create(self, request: Request) -> Response:
         body = self.body(bodies.AccessBody)
-        return self.made(access.request_check(body["revision"], body["tool"], body["size_gb"]))
+        check = access.request_check(body["revision"], body["tool"], body["size_gb"], as_typed=body["as_typed"])
+        return self.made(check)

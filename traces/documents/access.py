@@ -3,6 +3,7 @@ from typing import Any, Literal
 
 from traces.documents.base import Document, Number
 from traces.documents.decision import Outcome
+from traces.documents.findings import Finding
 from traces.documents.job import Facts, Job, Queue, User
 
 Access = Literal["reach", "waits", "blocked", "unknown"]
@@ -45,3 +46,5 @@ class Matrix(Document):
     destinations: list[str]
     tools: int
     rows: list[AccessRow]
+    remarks: list[str] = []  # how the tool was read, and facts that nothing reads
+    findings: list[Finding] = []  # keys that the tool nearly met

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from traces.documents import review as documents
 from traces.documents.access import Matrix
+from traces.documents.typed import TypedTool
 from traces.models.blobs import unpack
 from traces.models.jobs import Job
 from traces.models.revisions import Revision
@@ -70,6 +71,7 @@ class AccessCheck(models.Model):
 
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="access_checks")
     tool_id = models.CharField(max_length=500, blank=True)
+    typed_tool = models.JSONField(null=True)
     size_gb = models.FloatField()
     created_at = models.DateTimeField(default=timezone.now)
     skip_rules = models.JSONField(default=list)
@@ -82,6 +84,10 @@ class AccessCheck(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("access-check", args=[self.pk])
+
+    @cached_property
+    def typed(self) -> TypedTool | None:
+        return TypedTool.model_validate(self.typed_tool) if self.typed_tool else None
 
     @cached_property
     def document(self) -> Matrix:

@@ -7,6 +7,7 @@ from django.utils import timezone
 from traces.documents import job as jobs
 from traces.documents import trace as documents
 from traces.documents.review import Expected
+from traces.documents.typed import TypedTool
 from traces.models.blobs import Blob, unpack
 from traces.models.jobs import Job
 from traces.models.revisions import Revision
@@ -22,6 +23,7 @@ class Trace(models.Model):
     author = models.CharField(max_length=200)
     created_at = models.DateTimeField(default=timezone.now)
     packed_job = models.BinaryField()
+    typed_tool = models.JSONField(null=True)  # where the tool was typed, and not part of a given job
     skip_rules = models.JSONField(default=list)
     plain = models.BooleanField(default=False)
     recorded = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="traces")
@@ -49,6 +51,10 @@ class Trace(models.Model):
     @cached_property
     def job(self) -> jobs.Job:
         return unpack(jobs.Job, self.packed_job)
+
+    @cached_property
+    def typed(self) -> TypedTool | None:
+        return TypedTool.model_validate(self.typed_tool) if self.typed_tool else None
 
     @cached_property
     def document(self) -> documents.Trace:

@@ -1,23 +1,33 @@
 from django.db import transaction
 
-from traces.analysis import probes
+from traces.analysis import meant_wording, probes, tool_names
+from traces.analysis.facts import KnownFacts
+from traces.analysis.findings.near_misses import NearMisses
 from traces.analysis.matching import sample_names
 from traces.analysis.mentions import Groups
 from traces.documents.access import AccessRow, Group, GroupFacts, Matrix
 from traces.documents.base import bad_input
+from traces.documents.job import Job
+from traces.documents.typed import TypedTool
 from traces.models import AccessCheck, Revision, Run, Site, pack, unpack
-from traces.services import audit, contents, runs
+from traces.services import audit, contents, runs, tools
 from traces.workflows import access
 
 
 @transaction.atomic
-def request_check(revision: Revision, tool_id: str, size_gb: float) -> AccessCheck:
+def request_check(
+    revision: Revision, tool_id: str, size_gb: float, *, as_typed: bool = False, typed: TypedTool | None = None
+) -> AccessCheck:
+    """`tool_id` is read as what an admin typed, unless `typed` says what it means."""
     if revision.number is None:
         raise bad_input("This revision has not been loaded.")
     site = revision.site
+    if tool_id and not typed:
+        typed = tools.resolve(site, contents.config(revision), tool_id, as_typed=as_typed)
     return AccessCheck.objects.create(
         revision=revision,
-        tool_id=tool_id,
+        tool_id=typed.tool.id if typed else "",
+        typed_tool=typed.model_dump(mode="json") if typed else None,
         size_gb=size_gb,
         skip_rules=site.skip_rules,
         assumptions=dict(site.assumptions.values_list("group", "facts")),
@@ -42,14 +52,34 @@ def _tools(check: AccessCheck) -> list[str]:
     )
 
 
+def job_for(check: AccessCheck, tool_id: str) -> Job:
+    job = probes.probe(tool_id, check.size_gb)
+    return job.but(tool=check.typed.tool) if check.typed else job
+
+
 def _row(check: AccessCheck, group: Group) -> AccessRow:
-    jobs = [probes.probe(name, check.size_gb) for name in _tools(check)]
+    jobs = [job_for(check, name) for name in _tools(check)]
     facts = GroupFacts(**check.assumptions.get(group.name, {}))
     return access.row(contents.engine(check.revision), group, facts, jobs, check.skip_rules)
 
 
+def _add_remarks(check: AccessCheck, matrix: Matrix) -> None:
+    config = contents.config(check.revision)
+    if not check.typed:
+        return
+    tool = check.typed.tool
+    matrix.remarks = meant_wording.how_read(check.typed)
+    if tool.version_made_up and tool_names.version_may_matter(config, tool):
+        matrix.remarks.append(meant_wording.version_unknown(check.typed))
+    known = KnownFacts(config)
+    for row in matrix.rows:
+        matrix.remarks += [meant_wording.for_group(row.group.name, line) for line in known.unread(row.job)]
+    matrix.findings = NearMisses(config).of(tool)
+
+
 def _stored(check: AccessCheck, rows: list[AccessRow]) -> runs.Step:
     matrix = Matrix(destinations=list(rows[0].cells), tools=len(_tools(check)), rows=rows)
+    _add_remarks(check, matrix)
     return runs.Step(lambda: AccessCheck.objects.filter(pk=check.pk).update(packed=pack(matrix)))
 
 

@@ -7,6 +7,7 @@ from django.db import transaction
 from traces.documents import trace as documents
 from traces.documents.base import bad_input
 from traces.documents.job import Job as JobDescription
+from traces.documents.typed import TypedTool
 from traces.models import Blob, Expectation, Job, Revision, Run, Site, Trace, pack
 from traces.services import audit, contents, runs
 from traces.sources.pasted import read_pasted
@@ -36,6 +37,7 @@ def request_trace(
     plain: bool = False,
     recorded: Job | None = None,
     fingerprint: str = "",
+    typed: TypedTool | None = None,
 ) -> Trace:
     """Without `skip_rules`, those that the site remembers are skipped."""
     if revision.number is None:
@@ -43,16 +45,26 @@ def request_trace(
     trace = new_trace(revision.site, job, by)
     trace.revision, trace.plain, trace.recorded, trace.fingerprint = revision, plain, recorded, fingerprint
     trace.skip_rules = list(revision.site.skip_rules if skip_rules is None else skip_rules)
+    trace.typed_tool = typed.model_dump(mode="json") if typed else None
     trace.run = runs.enqueue("trace", Run.Queue.QUICK)
     trace.save()
     return trace
 
 
 def trace_for(
-    revision: Revision, job: JobDescription, skip_rules: Sequence[str], *, by: str, recorded: Job | None = None
+    revision: Revision,
+    job: JobDescription,
+    skip_rules: Sequence[str],
+    *,
+    by: str,
+    recorded: Job | None = None,
+    typed: TypedTool | None = None,
 ) -> Trace:
     """The trace behind a row of some other page. Equal questions have equal answers, so it is made once."""
-    fingerprint = hashlib.sha256(json.dumps([job.model_dump_json(), list(skip_rules)]).encode()).hexdigest()
+    question = [job.model_dump_json(), list(skip_rules)]
+    if typed:
+        question.append(typed.model_dump_json())
+    fingerprint = hashlib.sha256(json.dumps(question).encode()).hexdigest()
     known = (
         revision.traces.filter(fingerprint=fingerprint)
         .select_related("run")
@@ -60,16 +72,15 @@ def trace_for(
         .first()
     )
     return known or request_trace(
-        revision, job, by=by, skip_rules=skip_rules, recorded=recorded, fingerprint=fingerprint
+        revision, job, by=by, skip_rules=skip_rules, recorded=recorded, fingerprint=fingerprint, typed=typed
     )
 
 
 def explain(run: Run) -> runs.Step:
     trace = run.trace
     assert trace.revision
-    keep_document(
-        trace, explaining.explain(contents.engine(trace.revision, plain=trace.plain), trace.job, trace.skip_rules)
-    )
+    engine = contents.engine(trace.revision, plain=trace.plain)
+    keep_document(trace, explaining.explain(engine, trace.job, trace.skip_rules, trace.typed))
     result = {"packed": trace.packed, "outcome": trace.outcome, "destination": trace.destination}
     return runs.Step(lambda: Trace.objects.filter(pk=trace.pk).update(**result))
 

@@ -5,15 +5,28 @@ from urllib.parse import quote
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from traces.analysis import access_wording, matching, mentions, probes
+from traces.analysis import access_wording, meant_wording, mentions, tool_names
 from traces.documents.access import AccessRow, GroupFacts
+from traces.documents.base import InputError
+from traces.documents.typed import TypedTool
 from traces.models import AccessCheck, Run
 from traces.services import access, contents, hiding, traces
 from traces.services.accounts import Role
+from traces.web.fact_forms import FactsForm
 from traces.web.forms import AccessForm
-from traces.web.job_forms import FactsForm
 from traces.web.pages import config_for, requires, show, site_at, username, waiting
+from traces.web.tool_questions import ToolQuestion, tool_or_question
 from traces.workflows.access import as_group
+
+
+def _check_or_question(request: HttpRequest, form: AccessForm) -> AccessCheck | ToolQuestion:
+    revision, text, size = (form.cleaned_data[name] for name in ("revision", "tool", "size"))
+    found: TypedTool | ToolQuestion | None = None
+    if text:
+        found = tool_or_question(request, revision.site, config_for(request, revision), text)
+    if isinstance(found, ToolQuestion):
+        return found
+    return access.request_check(revision, text, size, typed=found)
 
 
 def new_check(request: HttpRequest, slug: str) -> HttpResponse:
@@ -21,8 +34,16 @@ def new_check(request: HttpRequest, slug: str) -> HttpResponse:
     if not site.current:
         return redirect("revisions", slug)
     form = AccessForm(request.POST or None, site=site, initial={"revision": site.current} | request.GET.dict())
+    question = None
     if form.is_valid():
-        return redirect(access.request_check(*(form.cleaned_data[name] for name in ("revision", "tool", "size"))))
+        try:
+            answer = _check_or_question(request, form)
+        except InputError as error:
+            form.add_error("tool", str(error))
+        else:
+            if isinstance(answer, AccessCheck):
+                return redirect(answer)
+            question = answer
     config = config_for(request, site.current)
     return show(
         request,
@@ -31,9 +52,11 @@ def new_check(request: HttpRequest, slug: str) -> HttpResponse:
         nav="access",
         form=form,
         revision=site.current,
-        tool_ids=matching.sample_names(config, "tools"),
+        question=question,
+        tool_ids=tool_names.ids_to_offer(config),
         facts=mentions.context_facts(config),
         counts_queue=mentions.everywhere(config).counts_queue(),
+        queries_database=mentions.everywhere(config).queries_database(),
         pools=[each.key for each in config.of_kind("pools") if not each.abstract],
         earlier=AccessCheck.objects.filter(revision__site=site)
         .select_related("revision")
@@ -50,7 +73,8 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
     matrix = hiding.for_user(check.document, request.user, revision)
     headline, lines = access_wording.summary(matrix)
     rows = [{"row": row, "number": number, "assumed": row.job.as_given()} for number, row in enumerate(matrix.rows)]
-    initial = {"revision": revision, "tool": check.tool_id, "size": f"{check.size_gb:g}"}
+    text = check.typed.text if check.typed else check.tool_id
+    initial = {"revision": revision, "tool": text, "size": f"{check.size_gb:g}"}
     return show(
         request,
         "access/matrix.html",
@@ -63,7 +87,9 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
         headline=headline,
         lines=lines,
         form=AccessForm(site=site, initial=initial),
-        tool_ids=matching.sample_names(contents.config(revision), "tools"),
+        caveats=matrix.remarks,
+        was_renamed=check.typed and meant_wording.was_renamed(check.typed),
+        tool_ids=tool_names.ids_to_offer(config_for(request, revision)),
     )
 
 
@@ -79,8 +105,8 @@ def why(request: HttpRequest, pk: int) -> HttpResponse:
     if not (cell := row.cells.get(destination)):
         raise Http404
     facts = GroupFacts(facts=row.job.facts, queue=row.job.queue)
-    job = as_group(probes.probe(cell.examples[cell.best], check.size_gb), row.group, facts)
-    trace = traces.trace_for(check.revision, job, check.skip_rules, by=username(request))
+    job = as_group(access.job_for(check, cell.examples[cell.best]), row.group, facts)
+    trace = traces.trace_for(check.revision, job, check.skip_rules, by=username(request), typed=check.typed)
     return redirect(f"{trace.get_absolute_url()}#destination-{quote(destination)}")
 
 
@@ -92,5 +118,5 @@ def group_facts(request: HttpRequest, pk: int) -> HttpResponse:
     form = FactsForm(request.POST or None, config=contents.config(check.revision), given=given)
     if form.is_valid():
         access.assume(site, name, form.facts, by=username(request))
-        return redirect(access.request_check(check.revision, check.tool_id, check.size_gb))
+        return redirect(access.request_check(check.revision, check.tool_id, check.size_gb, typed=check.typed))
     return show(request, "access/facts.html", site=site, nav="access", check=check, group=row.group, form=form)

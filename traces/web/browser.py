@@ -6,13 +6,15 @@ from typing import Any
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from traces.analysis import inspecting, matching, wording
+from traces.analysis import inspecting, matching, meant_wording, tool_names, wording
 from traces.analysis.editing import offline
-from traces.documents.base import CATEGORIES, RESOURCES, Tags
+from traces.analysis.findings.near_misses import NearMisses
+from traces.analysis.tool_index import place_of, sample_to_type
+from traces.documents.base import CATEGORIES, RESOURCES, InputError, Tags
 from traces.documents.config import ENTRY_KINDS, Config, Entry
 from traces.documents.trace import Snippet
 from traces.models import Revision
-from traces.services import contents, hiding
+from traces.services import contents, hiding, tools
 from traces.web.pages import config_for, loaded_revision, page_of, show, site_at
 
 
@@ -86,7 +88,7 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         heirs=inspecting.heirs(config, entry),
         rules=[{"rule": rule, "last": config.last(rule), "source": source} for rule, source in rules],
         findings=findings,
-        sample={entry.kind: sample},
+        sample={entry.kind: sample and sample_to_type(sample)},
         is_online=entry in config.destinations and entry.key not in offline(config),
         **context,
     )
@@ -149,13 +151,40 @@ def tag(request: HttpRequest, pk: int) -> HttpResponse:
     return show(request, "browser/tag.html", name=name, sides=sides, is_used=bool(uses), **context)
 
 
+def _near_misses(config: Config, name: str) -> list[dict[str, Any]]:
+    """Those that a trace shows, and then weaker ones."""
+    misses = {
+        entry.key: matching.NearMiss(entry, meant_wording.DIFFERENCES[difference])
+        for entry, difference in NearMisses(config).keys_near(name)[:5]
+    }
+    for miss in matching.near_misses(config, name):
+        misses.setdefault(miss.entry.key, miss)
+    return [{"entry": miss.entry, "why": miss.why, "at": place_of(config, miss.entry)} for miss in misses.values()]
+
+
+def _looked_up(request: HttpRequest, revision: Revision, config: Config, text: str) -> dict[str, Any]:
+    try:
+        typed = tools.resolve(revision.site, config, text, as_typed="as_typed" in request.GET)
+    except tool_names.AmbiguousTool as error:
+        return {"choices": error.choices}
+    except InputError as error:
+        return {"problems": error.problems}
+    name = typed.tool.id
+    found = matching.matching(config, "tools", name)
+    return {
+        "tool_id": name,
+        "remarks": meant_wording.how_read(typed),
+        "was_renamed": meant_wording.was_renamed(typed),
+        "findings": [finding for finding in NearMisses(config).of(typed.tool) if finding.code == "version-made-up"],
+        "matches": [_summary(config, entry) | {"matched": name[:end], "rest": name[end:]} for entry, end in found],
+        "misses": _near_misses(config, name),
+    }
+
+
 def lookup(request: HttpRequest, pk: int) -> HttpResponse:
-    _, config, context = _open(request, pk, "lookup")
+    revision, config, context = _open(request, pk, "lookup")
     name = request.GET.get("id", "").strip()[:500]
-    found = matching.matching(config, "tools", name) if name else []
-    matches = [_summary(config, entry) | {"matched": name[:end], "rest": name[end:]} for entry, end in found]
-    misses = matching.near_misses(config, name) if name else []
+    if name:
+        context |= _looked_up(request, revision, config, name)
     default = config.by_key.get(("tools", config.default or ""))
-    return show(
-        request, "browser/lookup.html", "rows", name=name, matches=matches, misses=misses, default=default, **context
-    )
+    return show(request, "browser/lookup.html", "rows", name=name, default=default, **context)

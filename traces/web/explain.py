@@ -5,12 +5,19 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from traces.analysis import matching, mentions
+from traces.analysis import matching, mentions, tool_names
+from traces.analysis.tool_index import id_to_type
 from traces.documents.access import GroupFacts
-from traces.documents.job import Job
-from traces.services import hiding, traces
-from traces.web.job_forms import FactsForm, JobForm
-from traces.web.pages import config_for, show, site_at, typed, username
+from traces.documents.base import InputError
+from traces.documents.config import Config
+from traces.documents.job import Facts, Job
+from traces.documents.typed import TypedTool
+from traces.models import Site, Trace
+from traces.services import hiding, tools, traces
+from traces.web.fact_forms import FactsForm
+from traces.web.job_forms import JobForm
+from traces.web.pages import config_for, is_fragment, show, site_at, username
+from traces.web.tool_questions import ToolQuestion, tool_or_question
 
 
 def _number(request: HttpRequest, name: str) -> int:
@@ -30,6 +37,31 @@ def _with_hidden_parts_restored(asked: Job, shown: Job, original: Job) -> Job:
     return asked.but(**{name: getattr(original, name) for name in unedited})
 
 
+def _versions(site: Site, config: Config, text: str) -> list[str]:
+    try:
+        return tools.recorded_versions(site, tools.resolve(site, config, text[:500]).tool.id) if text else []
+    except InputError:  # the form says what is wrong when it is sent
+        return []
+
+
+def _tool(
+    request: HttpRequest, site: Site, config: Config, form: JobForm, earlier: Trace | None
+) -> TypedTool | ToolQuestion:
+    text, given = form.cleaned_data["tool"], form.tool_given()
+    is_answer = any(request.POST.get(name) for name in ("meant", "any_version", "as_typed"))
+    if earlier and not is_answer:
+        tool = earlier.job.tool
+        if form.keeps_tool(tool):
+            return earlier.typed or TypedTool(text=tool.id, tool=tool)
+        if text == id_to_type(tool) and not tool.version_made_up:  # this id was settled before
+            return tool_names.resolve(config, text, as_typed=True, **given)
+    return tool_or_question(request, site, config, text, **given)
+
+
+def _with_tool(job: Job, typed: TypedTool) -> Job:
+    return job.but(tool=typed.tool.model_copy(update={"resources": job.tool.resources, "uuid": job.tool.uuid}))
+
+
 def explain(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     if not site.current:
@@ -37,14 +69,18 @@ def explain(request: HttpRequest, slug: str) -> HttpResponse:
     earlier = site.traces.filter(pk=_number(request, "from")).first()
     chosen = site.loaded_revisions.filter(pk=_number(request, "revision")).first()
     revision = chosen or (earlier and earlier.revision) or site.current
+    config = config_for(request, revision)
+    if request.method == "GET" and is_fragment(request):
+        return show(request, "traces/_versions.html", versions=_versions(site, config, request.GET.get("tool", "")))
     job = hiding.for_user(earlier.job, request.user, revision) if earlier else None
-    initial = JobForm.initial_for(job) if job else {name: request.GET.get(name) for name in ("tool", "user", "roles")}
+    linked = {name: request.GET.get(name) for name in ("tool", "as_typed", "user", "roles")}
+    initial = JobForm.initial_for(job) if job else linked
     skipped = dict.fromkeys([*site.skip_rules, *(earlier.skip_rules if earlier else [])])
     initial |= {"revision": revision, "skip_rules": list(skipped)}
     if (needed := request.GET.get("needs", "")[:500]) and job:
         initial["params"] = _params_asking_for(job.params, needed)
 
-    config, posted, full_ids = config_for(request, revision), request.POST or None, []
+    posted, question = request.POST or None, None
     form = JobForm(posted, site=site, initial=initial)
     facts = FactsForm(
         posted, config=config, given=GroupFacts(facts=job.facts, queue=job.queue) if job else GroupFacts()
@@ -53,13 +89,16 @@ def explain(request: HttpRequest, slug: str) -> HttpResponse:
         asked, data = form.job.but(**dict(facts.facts)), form.cleaned_data
         if earlier and job:
             asked = _with_hidden_parts_restored(asked, job, earlier.job)
-        if meant := typed(request, "meant"):
-            asked.tool.id = meant
+        try:
+            found = _tool(request, site, config, form, earlier)
+        except InputError as error:
+            form.add_error("tool", str(error))
         else:
-            full_ids = matching.full_ids(config, asked.tool.id)
-        if not full_ids:
-            options = {"skip_rules": data["skip_rules"], "plain": data["plain"]}
-            return redirect(traces.request_trace(data["revision"], asked, by=username(request), **options))
+            if isinstance(found, TypedTool):
+                options = {"skip_rules": data["skip_rules"], "plain": data["plain"], "typed": found}
+                asked = _with_tool(asked, found)
+                return redirect(traces.request_trace(data["revision"], asked, by=username(request), **options))
+            question = found
     return show(
         request,
         "traces/explain.html",
@@ -68,8 +107,9 @@ def explain(request: HttpRequest, slug: str) -> HttpResponse:
         form=form,
         facts=facts,
         needed=needed,
-        full_ids=full_ids,
-        has_facts=bool(job and (job.facts.context or job.facts.pools)),
-        tool_ids=matching.sample_names(config, "tools"),
+        question=question,
+        versions=_versions(site, config, form["tool"].value() or ""),
+        has_facts=bool(job and job.facts != Facts()),
+        tool_ids=tool_names.ids_to_offer(config),
         role_names=dict.fromkeys([*matching.sample_names(config, "roles"), *mentions.everywhere(config).roles()]),
     )

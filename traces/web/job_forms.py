@@ -1,69 +1,30 @@
-"""The forms that describe a job and the facts assumed for it."""
+"""The form that describes a job."""
 
-import json
 from typing import Any
 
 from django import forms
 from pydantic import ValidationError
 
-from traces.analysis import mentions
-from traces.documents.access import GroupFacts
+from traces.analysis.tool_index import id_to_type
 from traces.documents.base import complaints
-from traces.documents.config import Config
-from traces.documents.job import Job, PoolUsage, Queue, User, typed_value
+from traces.documents.job import Job, Tool, User, guessed_type
 from traces.models import Site
+from traces.web.fact_forms import FactsForm
 from traces.web.fields import JsonField, ListField, RevisionChoice, SizeField
 
+__all__ = ["FactsForm", "JobForm"]
 
-class FactsForm(forms.Form):
-    """A field for each live number that the revision's rules read."""
 
-    def __init__(self, *args: Any, config: Config, given: GroupFacts, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.paths: dict[str, tuple[str, ...]] = {}
-        known = {fact.name: fact for fact in mentions.context_facts(config)}
-        for name in known | given.facts.context:
-            fact, assumed = known.get(name), given.facts.context
-            in_config = ", ".join(json.dumps(value)[:30] for value in fact.values) if fact else ""
-            hint = f"Read at {fact.read_at[0].place}" if fact else "No rule of this revision reads it"
-            field = forms.CharField(
-                label=name, required=False, help_text=hint, widget=forms.TextInput({"placeholder": in_config})
-            )
-            self._add(field, json.dumps(assumed[name]) if name in assumed else None, "facts", "context", name)
-        if mentions.everywhere(config).counts_queue() or given.queue != Queue():
-            for name, label in (
-                ("tool_jobs", "Jobs of this tool in the queue"),
-                ("user_tool_jobs", "Of those, this user's"),
-            ):
-                self._add(
-                    forms.IntegerField(label=label, required=False, min_value=0),
-                    getattr(given.queue, name) or None,
-                    "queue",
-                    name,
-                )
-        for pool in (each.key for each in config.of_kind("pools") if not each.abstract):
-            for name, used in given.facts.pools.get(pool, PoolUsage()):
-                label = f"Pool {pool}: {name.replace('_', ' ')} in use"
-                self._add(
-                    SizeField(label=label, required=False, min_value=0), used or None, "facts", "pools", pool, name
-                )
-
-    def _add(self, field: forms.Field, initial: Any, *path: str) -> None:
-        name = "fact." + ".".join(path[1:] if path[0] == "facts" else path)
-        field.initial, self.fields[name], self.paths[name] = initial, field, path
-
-    def clean(self) -> None:
-        data: dict[str, Any] = {}
-        for name, (*parents, last) in self.paths.items():
-            if (value := self.cleaned_data.get(name)) not in (None, ""):
-                node = data
-                for parent in parents:
-                    node = node.setdefault(parent, {})
-                node[last] = typed_value(value) if isinstance(value, str) else value
-        try:
-            self.facts = GroupFacts.model_validate(data)
-        except ValidationError as error:
-            raise forms.ValidationError(complaints(error)) from error
+def _tool_fields(tool: Tool) -> dict[str, Any]:
+    """What follows from the id is left empty, so that it follows from another id as well."""
+    needs_galaxy = tool.requires_galaxy_python_environment
+    follows = needs_galaxy == Tool.by_id(tool.id, tool.version, tool.type).requires_galaxy_python_environment
+    return {
+        "tool": id_to_type(tool),
+        "version": None if tool.version_made_up else tool.version,
+        "type": None if tool.type == guessed_type(tool.id) else tool.type,
+        "needs_galaxy": "" if follows else "on" if needs_galaxy else "off",
+    }
 
 
 class JobForm(forms.Form):
@@ -91,15 +52,32 @@ class JobForm(forms.Form):
     inputs = JsonField('[{"name": "reference|file", "size_gb": 2.5, "extension": "fasta"}]', label="Inputs, one by one")
     preferences = JsonField('{"distributed_compute|remote_resources": "north"}', label="User's preferences")
     resources = JsonField('{"cores_min": 2, "ram_min": 4096}', label="Tool's own requirements")
-    version = forms.CharField(label="Tool version", required=False, help_text="By default the end of the id.")
+    version = forms.CharField(
+        label="Tool version",
+        required=False,
+        help_text="By default the end of the id, or else made up.",
+        widget=forms.TextInput({"list": "tool-versions", "autocomplete": "off"}),
+    )
     type = forms.CharField(
-        label="Tool type", required=False, widget=forms.TextInput({"list": "tool-types", "placeholder": "default"})
+        label="Tool type", required=False, widget=forms.TextInput({"list": "tool-types", "placeholder": "From the id"})
+    )
+    as_typed = forms.BooleanField(label="Take the id just as typed", required=False)
+    attempt = forms.IntegerField(
+        required=False, min_value=1, max_value=20, help_text="2 for a job that was resubmitted once."
     )
     state = forms.CharField(label="Job state", required=False, widget=forms.TextInput({"placeholder": "new"}))
     seed = forms.IntegerField(required=False, help_text="For config code that draws at random.")
-    needs_galaxy = forms.BooleanField(label="The tool needs Galaxy's Python environment", required=False)
+    needs_galaxy = forms.TypedChoiceField(
+        label="Needs Galaxy's Python environment",
+        required=False,
+        choices=[("", "From the id"), ("on", "Yes"), ("off", "No")],
+        coerce=lambda choice: choice == "on",
+        empty_value=None,
+    )
     plain = forms.BooleanField(label="Run plain TPV, without speed-ups", required=False)
-    skip_rules = ListField(label="Rules to skip", required=False, help_text="Ids, with commas.")
+    skip_rules = ListField(
+        label="Rules to skip", required=False, help_text="Ids or FILE:LINE, with commas. “rank” skips rank code."
+    )
     # What a recorded job has beyond these fields, so that a rerun loses nothing.
     rest = forms.JSONField(required=False, widget=forms.HiddenInput)
 
@@ -111,13 +89,27 @@ class JobForm(forms.Form):
     def initial_for(job: Job) -> dict[str, Any]:
         given = job.as_given()
         tool, user, inputs = given["tool"], given.get("user", {}), given.pop("inputs", [])
-        initial = {name: given.pop(name, None) for name in ("params", "history_tags", "state", "seed")}
-        initial |= {name: tool.pop(name, None) for name in ("version", "type", "resources")}
+        initial = {name: given.pop(name, None) for name in ("params", "history_tags", "state", "seed", "attempt")}
+        initial |= _tool_fields(job.tool) | {"resources": tool.get("resources")}
+        given["tool"] = {"uuid": job.tool.uuid} if job.tool.uuid else {}
         initial |= {name: user.pop(name, None) for name in ("roles", "preferences")}
-        initial |= {"tool": tool.pop("id"), "needs_galaxy": tool.pop("requires_galaxy_python_environment", False)}
         initial |= {"user": job.user.email if job.user else "", "size": job.size_gb if inputs else None}
         initial["inputs"] = inputs if any(each.keys() - {"size_gb"} for each in inputs) or len(inputs) > 1 else None
         return initial | {"rest": {name: held for name, held in given.items() if name not in ("facts", "queue")}}
+
+    def tool_given(self) -> dict[str, Any]:
+        """What is said of the tool besides its name."""
+        data = self.cleaned_data
+        return {
+            "version": data["version"] or None,
+            "tool_type": data["type"] or None,
+            "needs_galaxy": data["needs_galaxy"],
+        }
+
+    def keeps_tool(self, tool: Tool) -> bool:
+        """Whether the fields that name the tool are as they were filled in for it."""
+        shown = _tool_fields(tool)
+        return all((self.data.get(name) or "") == (value or "") for name, value in shown.items())
 
     def clean(self) -> None:
         if self.errors:
@@ -128,11 +120,12 @@ class JobForm(forms.Form):
             return (base if isinstance(base, dict) else {}) | {name: held for name, held in fields.items() if held}
 
         job = filled(
-            data["rest"], **{name: data[name] for name in ("params", "inputs", "history_tags", "state", "seed")}
+            data["rest"],
+            **{name: data[name] for name in ("params", "inputs", "history_tags", "state", "seed", "attempt")},
         )
         tool = {name: data[name] for name in ("version", "type", "resources")}
         job["tool"] = filled(
-            job.get("tool"), id=data["tool"], requires_galaxy_python_environment=data["needs_galaxy"], **tool
+            job.get("tool"), id=data["tool"], requires_galaxy_python_environment=bool(data["needs_galaxy"]), **tool
         )
         earlier = filled(job.pop("user", None))
         if data["user"] or data["roles"] or data["preferences"]:

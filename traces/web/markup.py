@@ -14,8 +14,9 @@ from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
 from traces.analysis import review_wording, trace_wording, wording
+from traces.analysis.tool_index import id_to_type
 from traces.documents.base import Location
-from traces.documents.job import tool_label, tool_name
+from traces.documents.job import tool_name
 from traces.documents.trace import Snippet
 from traces.web.highlighting import highlighted
 
@@ -40,7 +41,8 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "result": wording.result,
     "singular": lambda kind: wording.SINGULAR.get(kind),
     "size": wording.size,
-    "tool_label": tool_label,
+    "tool_label": wording.tool_title,
+    "id_to_type": id_to_type,
     "tool_name": tool_name,
     "unknown": wording.unknown,
     "who": wording.who,

@@ -12,7 +12,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from traces.analysis import reports, trace_wording
-from traces.documents.job import tool_label
+from traces.analysis.wording import tool_title
 from traces.models import Review, Run, Share, Trace
 from traces.services import health, hiding, shares
 from traces.services.accounts import Role
@@ -35,7 +35,7 @@ def _outside_view(subject: Trace | Review, hide: Sequence[str]) -> dict[str, Any
             "made": subject.created_at,
         }
     trace = hiding.for_outsiders(subject.document, subject, hide)
-    title = f"{tool_label(trace.job.tool)}: {trace_wording.headline(trace)}".replace("`", "")
+    title = f"{tool_title(trace.job.tool)}: {trace_wording.headline(trace)}".replace("`", "")
     description = " ".join(trace_wording.summary(trace) or [trace.message or ""]).replace("`", "")[:300]
     about = str(subject.revision or "pasted from TPV")
     return {

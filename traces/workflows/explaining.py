@@ -5,17 +5,20 @@ from collections import Counter
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
-from traces.analysis import suggestions
+from traces.analysis import meant_wording, suggestions
+from traces.analysis.facts import KnownFacts
 from traces.analysis.findings.in_trace import TraceFindings
 from traces.documents.decision import Question
 from traces.documents.job import Job
 from traces.documents.trace import DestinationVerdict, Suggestion, Trace
+from traces.documents.typed import TypedTool
 from traces.engine.client import Engine
 
 SEEDS = 100
 # The extras run the job some hundred times, which a job as slow as this would make unbearable.
 SLOW_SECONDS = 1.5
 _prepared: WeakKeyDictionary[Engine, tuple[TraceFindings, suggestions.JobChanges]] = WeakKeyDictionary()
+_known_facts: WeakKeyDictionary[Engine, KnownFacts] = WeakKeyDictionary()
 
 
 def prepare(engine: Engine) -> tuple[TraceFindings, suggestions.JobChanges]:
@@ -24,13 +27,22 @@ def prepare(engine: Engine) -> tuple[TraceFindings, suggestions.JobChanges]:
     return _prepared[engine]
 
 
-def explain(engine: Engine, job: Job, skip_rules: Sequence[str] = ()) -> Trace:
+def known_facts(engine: Engine) -> KnownFacts:
+    if engine not in _known_facts:
+        _known_facts[engine] = KnownFacts(engine.config)
+    return _known_facts[engine]
+
+
+def explain(engine: Engine, job: Job, skip_rules: Sequence[str] = (), typed: TypedTool | None = None) -> Trace:
     findings, job_changes = prepare(engine)
     engine.load()
     start = time.monotonic()
     trace = engine.trace(job, skip_rules)
     is_slow = time.monotonic() - start > SLOW_SECONDS
     trace.findings = findings.of(trace)
+    if typed:
+        trace.remarks += meant_wording.how_read(typed)
+    trace.remarks += known_facts(engine).unread(job)
     if is_slow:
         if trace.outcome != "error":
             trace.remarks.append("The config is too slow on this job to work out odds and suggestions.")

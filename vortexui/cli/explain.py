@@ -4,12 +4,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from traces.analysis import dumps, reports
+from traces.analysis import dumps, reports, tool_names
 from traces.documents.base import bad_input, complaints
 from traces.documents.config import Config
 from traces.documents.decision import Decision, Outline
-from traces.documents.job import Job, typed_value
+from traces.documents.job import Job, Tool
 from traces.documents.trace import Trace
+from traces.documents.typed import TypedTool
+from traces.engine.client import Engine
 from traces.sources.job_tables import read_job
 from traces.sources.pasted import read_pasted
 from traces.sources.text import decode
@@ -24,14 +26,41 @@ def explain(options: Namespace) -> int:
         traces = _pasted(options)
     else:
         with engine_for(options.config, options, plain=options.plain) as engine:
-            jobs = [_job(options, each) for each in _described(options)]
+            described = _described(options)
             for answer in (Config, Trace, Decision, Outline):
                 answer.model_rebuild()  # now, while the engine is still starting
-            traces = [explaining.explain(engine, job, options.skip_rule) for job in jobs]
+            traces = [_trace(engine, options, job) for job in described]
             warn_of_unknown_rules(options.skip_rule, engine.config)
     for trace in traces:
         sys.stdout.write(_formatted(trace, options.format))
     return int(any(trace.outcome not in ("scheduled", "deferred") for trace in traces))
+
+
+def _trace(engine: Engine, options: Namespace, described: dict[str, Any]) -> Trace:
+    typed = _typed_tool(engine.config, options) if options.tool else None
+    job = _job(options, described)
+    job.tool = typed.tool if typed else _with_tool_flags(job.tool, options)
+    facts = explaining.known_facts(engine)
+    job = facts.assume(facts.checked(job), options.fact)
+    return explaining.explain(engine, job, options.skip_rule, typed)
+
+
+def _typed_tool(config: Config, options: Namespace) -> TypedTool:
+    try:
+        return tool_names.resolve(
+            config, options.tool, version=options.tool_version, tool_type=options.tool_type, as_typed=options.as_typed
+        )
+    except tool_names.AmbiguousTool as error:
+        raise bad_input(f"{error}\nGive one of these to --tool, or add --as-typed to take it just as typed.") from error
+
+
+def _with_tool_flags(tool: Tool, options: Namespace) -> Tool:
+    """The id of a job that ran is a fact, and stays."""
+    if options.tool_version:
+        tool = tool.model_copy(update={"version": options.tool_version, "version_made_up": False})
+    if options.tool_type:
+        tool = tool.model_copy(update={"type": options.tool_type})
+    return tool
 
 
 def _formatted(trace: Trace, form: str) -> str:
@@ -60,9 +89,12 @@ def _job(options: Namespace, job: dict[str, Any]) -> Job:
         job["user"] = job.get("user", {}) | user
     if options.input_size is not None:
         job["inputs"] = [{"size_gb": options.input_size}]
-    for name, value in options.fact:
-        job.setdefault("facts", {}).setdefault("context", {})[name] = typed_value(value)
-    flags = {"history_tags": options.history_tags, "state": options.job_state, "seed": options.seed}
+    flags = {
+        "history_tags": options.history_tags,
+        "state": options.job_state,
+        "seed": options.seed,
+        "attempt": options.attempt,
+    }
     try:
         return Job.model_validate(job | {name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:

@@ -35,7 +35,14 @@ def _config(parser: ArgumentParser) -> None:
 
 def _engine_options(parser: ArgumentParser, *, parallel: bool = False) -> None:
     add = parser.add_argument
-    add("--skip-rule", action="append", default=[], metavar="ID", help="treat this rule (or FILE:LINE) as not matched")
+    add(
+        "--skip-rule",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="treat this rule (or the one at FILE:LINE) as not matched; "
+        "the FILE:LINE of a rank field skips that rank code, and 'rank' skips all",
+    )
     add("--plain", action="store_true", help="run TPV with none of the speed-ups")
     if parallel:
         add("--processes", type=_positive, metavar="N", help="engine processes; one a core by default")
@@ -66,9 +73,13 @@ def build_parser() -> ArgumentParser:
     _engine_options(parser)
     _format(parser, "text", "json", "yaml", "markdown")
     subject = parser.add_mutually_exclusive_group()
-    subject.add_argument("--tool", metavar="ID")
+    subject.add_argument("--tool", metavar="ID", help="a tool's id, with or without its version, or its short name")
     subject.add_argument("--job", type=Path, metavar="FILE", help="a job description in JSON")
     subject.add_argument("--pasted", type=Path, metavar="FILE", help="TPV's own trace; with CONFIG, its job is rerun")
+    parser.add_argument("--as-typed", action="store_true", help="take --tool as the whole id, just as typed")
+    parser.add_argument("--tool-version", metavar="VERSION", help="by default the end of the id, or else made up")
+    parser.add_argument("--tool-type", metavar="TYPE", help="such as interactive; by default taken from the id")
+    parser.add_argument("--attempt", type=_positive, metavar="N", help="2 for a job that was resubmitted once")
     parser.add_argument("--user", metavar="EMAIL")
     parser.add_argument("--roles", nargs="+", metavar="ROLE")
     parser.add_argument("--history-tags", nargs="+", metavar="TAG")
@@ -76,7 +87,13 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--job-state", metavar="STATE")
     parser.add_argument("--seed", type=int)
     parser.add_argument(
-        "--fact", action="append", default=[], type=_pair, metavar="NAME=VALUE", help="assume a context value"
+        "--fact",
+        action="append",
+        default=[],
+        type=_pair,
+        metavar="NAME=VALUE",
+        help="assume a context value, queued.DESTINATION, running.DESTINATION, queue.tool_jobs, "
+        "queue.user_tool_jobs, or pool.POOL.cores (mem, gpus, oversize_jobs)",
     )
     parser.add_argument("--explain", action="store_true", help="accepted as by tpv dry-run; always on")
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from traces.analysis.findings import keys, lint, names, order, tags
+from traces.analysis.findings.near_misses import NearMisses
 from traces.analysis.matching import escaped, match_end
 from traces.analysis.trace_wording import nearest_miss
 from traces.analysis.wording import owner
@@ -21,10 +22,12 @@ class TraceFindings:
         entries = config.of_kind("tools", "roles", "users")
         self.missing = [(entry, found) for entry in entries if (found := keys.misses_itself(config, entry))]
         self.with_unknown = [each for each in config.definitions if each.unknown]
+        self.near_misses = NearMisses(config)
 
     def of(self, trace: Trace) -> list[Finding]:
         checks = (
             self._keys,
+            self._near_misses,
             self._fields,
             self._names,
             self._tags,
@@ -50,6 +53,10 @@ class TraceFindings:
                 yield finding
         for kind, name in {(match.kind, match.name) for match in trace.entries if match.applied}:
             yield from keys.catches_longer(self.config, name, kind)
+
+    def _near_misses(self, trace: Trace) -> Iterator[Finding]:
+        if not trace.job.tool.uuid:  # TPV does not match a dynamic tool by its id
+            yield from self.near_misses.of(trace.job.tool)
 
     def _fields(self, trace: Trace) -> Iterator[Finding]:
         config = self.config

@@ -1,0 +1,12 @@
+from traces.documents.base import Document
+from traces.documents.job import Tool
+
+
+class TypedTool(Document):
+    """The tool that was made of what an admin typed."""
+
+    text: str
+    tool: Tool
+    type_from_id: bool = False
+    python_from_id: bool = False
+    namesakes: list[str] = []  # Tool Shed tools whose short name is this tool's whole id

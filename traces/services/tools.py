@@ -1,0 +1,41 @@
+"""Reads a typed tool with the help of the jobs that a site has recorded."""
+
+from typing import Any
+
+from django.db.models import Max
+
+from traces.analysis import tool_names
+from traces.analysis.tool_index import is_from_shed, split_version
+from traces.documents.config import Config
+from traces.documents.typed import TypedTool
+from traces.models import Site
+
+MOST_IDS = 500
+MOST_VERSIONS = 8
+# The version of a tool outside the Tool Shed is only in each job's document.
+JOBS_OPENED = 50
+
+
+def recorded_ids(site: Site, text: str) -> list[str]:
+    """Those that the text may mean, the most recently used first."""
+    word = tool_names.search_word(text).replace("\0", "")
+    jobs = site.jobs.filter(arriving=None, tool_id__icontains=word)
+    rows = jobs.values("tool_id").annotate(last=Max("time")).order_by("-last")
+    return [row["tool_id"] for row in rows[:MOST_IDS]]
+
+
+def resolve(site: Site, config: Config, text: str, **given: Any) -> TypedTool:
+    return tool_names.resolve(config, text, recorded_ids=recorded_ids(site, text), **given)
+
+
+def recorded_versions(site: Site, tool_id: str) -> list[str]:
+    """The most recently used first."""
+    stem = split_version(tool_id)[0]
+    if is_from_shed(stem):
+        split_ids = map(split_version, recorded_ids(site, stem))
+        versions = [version for other, version in split_ids if other == stem]
+    else:
+        jobs = site.jobs.filter(arriving=None, tool_id=stem).order_by("-time")[:JOBS_OPENED]
+        tools = (job.document.job.tool for job in jobs)
+        versions = [tool.version or "" for tool in tools if not tool.version_made_up]
+    return list(dict.fromkeys(filter(None, versions)))[:MOST_VERSIONS]

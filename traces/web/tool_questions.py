@@ -1,0 +1,40 @@
+"""Asks which tool, or which version of it, was meant. Explain and Access share this."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.http import HttpRequest
+
+from traces.analysis import tool_names
+from traces.analysis.tool_index import split_version
+from traces.documents.config import Config
+from traces.documents.typed import TypedTool
+from traces.models import Site
+from traces.services import tools
+from traces.web.pages import typed
+
+
+@dataclass
+class ToolQuestion:
+    text: str
+    ids: list[str] = field(default_factory=list)
+    versions: list[tool_names.Meaning] = field(default_factory=list)
+
+
+def tool_or_question(
+    request: HttpRequest, site: Site, config: Config, text: str, **given: Any
+) -> TypedTool | ToolQuestion:
+    """Takes account of the button with which an earlier question was answered."""
+    meant, any_version = typed(request, "meant"), typed(request, "any_version")
+    as_typed = bool(typed(request, "as_typed")) or meant == text
+    text = any_version or meant or text
+    try:
+        found = tools.resolve(site, config, text, as_typed=as_typed, **given)
+    except tool_names.AmbiguousTool as error:
+        return ToolQuestion(text, ids=error.choices)
+    if found.tool.version_made_up and not (any_version or as_typed):
+        stem = split_version(found.tool.id)[0]
+        versions = tools.recorded_versions(site, stem)
+        if versions and tool_names.version_may_matter(config, found.tool):
+            return ToolQuestion(stem, versions=[tool_names.Meaning(stem, version) for version in versions])
+    return found
