@@ -1,5 +1,6 @@
 """Prints the names and tables of Galaxy's model. Galaxy's own Python runs it, to renew the engine's model.json."""
 
+import functools
 import inspect
 import json
 import re
@@ -18,10 +19,16 @@ CLASSES = """
 KINDS = {sa.Boolean: "bool", sa.Integer: "int", sa.Numeric: "decimal", sa.DateTime: "time"}
 
 
+@functools.cache
+def assigned_in(base):
+    return re.findall(r"\bself\.(\w+)(?::[^=\n]+)? = ", inspect.getsource(base))
+
+
 def names(model_class):
     """With the attributes that only instances have."""
-    sources = [inspect.getsource(base) for base in model_class.__mro__ if base.__module__.startswith("galaxy.")]
-    assigned = re.findall(r"\bself\.(\w+)(?::[^=\n]+)? = ", "\n".join(sources))
+    assigned = [
+        name for base in model_class.__mro__ if base.__module__.startswith("galaxy.") for name in assigned_in(base)
+    ]
     return " ".join(sorted(name for name in {*dir(model_class), *assigned} if not name.startswith("__")))
 
 
