@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from traces.analysis import undecided, wording
+from traces.analysis import routing_diff, undecided, wording
 from traces.analysis.editing import offline
 from traces.analysis.mentions import Groups
 from traces.documents.base import RESOURCES
@@ -56,8 +56,18 @@ def unmet(expected: Expected, decision: Outline) -> list[str]:
 
 
 class Comparer:
-    def __init__(self, before: Config, after: Config, changes: list[ConfigChange]) -> None:
+    def __init__(
+        self,
+        before: Config,
+        after: Config,
+        changes: list[ConfigChange],
+        dispatchers: Sequence[str | None] = (None, None),
+    ) -> None:
+        """`dispatchers` are those whose files the two configs are."""
         self.configs, self.changes, self.groups = (before, after), changes, Groups(before, after)
+        self.dispatchers = dispatchers
+        self.beyond = [change for change in changes if change.is_beyond_config]
+        changes = [change for change in changes if not change.is_beyond_config]
         self.by_entry: dict[tuple[str, str], list[ConfigChange]] = {}
         for change in changes:
             for key in (
@@ -87,6 +97,8 @@ class Comparer:
         count.total += 1
         touching = self._touching(before, after)
         tally.exercised.update(change.number for change in touching if _is_exercised(change, before, after))
+        beyond = self._touching_beyond(before, after) if self.beyond else []
+        tally.exercised.update(change.number for change in beyond if change.kind == "job_conf")
         if "undecided" in (before.outcome, after.outcome):
             count.undecided += 1
             side = int(after.outcome == "undecided")
@@ -105,7 +117,7 @@ class Comparer:
             broken=effect == "broken",
             effect=effect,
             probe=probe,
-            causes=_causes(touching, before, after),
+            causes=self._all_causes(touching, beyond, before, after),
         )
         tally.exercised.update(changed.causes)
         if not (group := tally.causes.get(changed.group_key)):
@@ -120,7 +132,21 @@ class Comparer:
                 shift.gained.update(sorted(now - was))
         return changed
 
+    def _touching_beyond(self, *sides: Outline) -> list[ConfigChange]:
+        pairs = list(zip(sides, self.dispatchers, strict=True))
+        return [change for change in self.beyond if any(routing_diff.touches(change, *pair) for pair in pairs)]
+
+    def _all_causes(
+        self, touching: list[ConfigChange], beyond: list[ConfigChange], before: Outline, after: Outline
+    ) -> list[int]:
+        was, now = map(routing_diff.environment_of, (before, after), self.dispatchers)
+        if was != now and (rerouting := [change.number for change in beyond if change.kind == "job_conf"]):
+            return rerouting
+        return _causes(touching, before, after) or [change.number for change in beyond]
+
     def _touching(self, before: Outline, after: Outline) -> list[ConfigChange]:
+        if all(side.route and (side.route.past_tpv or side.route.other_dispatcher) for side in (before, after)):
+            return []
         keys = {("destinations", name) for name in (*before.candidates, *after.candidates)}
         for config, side in zip(self.configs, (before, after), strict=True):
             keys.update((each.kind, each.key) for each in map(config.definitions.__getitem__, side.used))

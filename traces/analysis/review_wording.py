@@ -2,7 +2,7 @@
 
 import re
 
-from traces.analysis import trace_wording, undecided, wording
+from traces.analysis import route_wording, trace_wording, undecided, wording
 from traces.analysis.wording import count, listed, quoted, shown
 from traces.documents.base import RESOURCES
 from traces.documents.job import tool_name
@@ -61,6 +61,7 @@ def caveats(review: Review) -> list[str]:
         if staying := [each for each in staying if counted is recorded or each[0] not in recorded.still_on_offline]:
             places = listed((f"`{name}` ({times:,})" for name, times in staying), 4)
             lines.append(f"Some {noun} can still land on {places}: an entry or rule of theirs accepts `offline`.")
+    lines += map(route_wording.forced, review.assumed_dispatchers)
     if review.skipped_rules:
         lines.append(f"Skipped and treated as not matched: {quoted(review.skipped_rules)}.")
     return lines
@@ -87,8 +88,10 @@ def verdict(changes: list[ConfigChange], tally: Tally, expectations: list[Expect
         parts += [f"the other {total - unsure:,} unchanged"] if total > unsure else []
     else:
         tried = listed(count(each.total, noun) for each, noun in ((recorded, "job"), (probes, "probe")) if each.total)
+        rerouted = any(change.kind == "job_conf" for change in changes)
+        opening = "The job_conf changes, but the answers are the same for" if rerouted else "No change in"
         parts.append(
-            f"No change in {tried}" + (f", of which {unsure:,} undecided" if unsure else "")
+            f"{opening} {tried}" + (f", of which {unsure:,} undecided" if unsure else "")
             if tried
             else "No job was tried"
         )
@@ -96,7 +99,13 @@ def verdict(changes: list[ConfigChange], tally: Tally, expectations: list[Expect
 
 
 def subject(change: ConfigChange) -> str:
+    if change.kind == "job_conf":
+        parts = {"id": "entry for", "class": "entry for the class", "environment": "environment"}
+        return (
+            f"the job_conf's {parts[change.part]} `{change.key}`" if change.part in parts else "the job_conf's default"
+        )
     entry = "`global`" if change.kind == "global" else f"{wording.SINGULAR[change.kind]} `{tool_name(change.key)}`"
+    entry += f" of the dispatcher `{change.dispatcher}`" if change.dispatcher else ""
     return f"rule `{change.rule}` of {entry}" if change.rule else entry
 
 
@@ -145,7 +154,8 @@ def job_change(changed: ChangedJob) -> str:
 
 def why(before: Trace, after: Trace) -> list[str]:
     """How one job's two traces differ."""
-    lines = []
+    was, now = ((side.route.target, side.route.assumed) if side.route else None for side in (before, after))
+    lines = route_wording.summary(after) if was != now else []
     if before.outcome != after.outcome:
         failing = after if after.outcome != "scheduled" else before
         if failing.outcome != "unplaced":

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from traces.analysis.assumption_wording import caveats as caveats
+from traces.analysis import assumption_wording, route_wording
 from traces.analysis.assumption_wording import gap as gap
 from traces.analysis.assumption_wording import pool_sentence as pool_sentence
 from traces.analysis.wording import (
@@ -20,7 +20,15 @@ from traces.analysis.wording import (
 from traces.documents.trace import DestinationVerdict, Reason, Suggestion, Trace
 
 
+def caveats(trace: Trace) -> list[str]:
+    return [*route_wording.caveats(trace), *assumption_wording.caveats(trace)]
+
+
 def headline(trace: Trace) -> str:
+    return route_wording.headline(trace) or _tpv_headline(trace)
+
+
+def _tpv_headline(trace: Trace) -> str:
     rule = next((rule_name(step.name) for step in trace.all_rules if step.handle == trace.stopped_by), None)
     pool = next((f"the pool `{step.name}`" for step in trace.pools if step.result in ("full", "too_large")), None)
     match trace.outcome:
@@ -40,6 +48,10 @@ def headline(trace: Trace) -> str:
 
 def summary(trace: Trace) -> list[str]:
     """The reason behind the headline."""
+    return [*route_wording.summary(trace), *filter(None, _tpv_summary(trace))]
+
+
+def _tpv_summary(trace: Trace) -> list[str]:
     if trace.outcome == "scheduled":
         return [f"{_fits(trace)} {ranking(trace)}".strip(), *_passed_over(trace), *_who_sets_resources(trace)]
     if trace.outcome == "unplaced":

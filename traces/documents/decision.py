@@ -4,6 +4,7 @@ from typing import Any, Literal
 from traces.documents.base import Document, Number
 from traces.documents.config import Kind
 from traces.documents.job import Job
+from traces.documents.routing import Route
 
 Outcome = Literal["scheduled", "deferred", "refused", "unplaced", "error", "undecided"]
 OUTCOMES: tuple[Outcome, ...] = ("scheduled", "deferred", "refused", "unplaced", "error", "undecided")
@@ -32,6 +33,8 @@ class Decision(Document):
     weights: dict[str, float] = {}
     resubmit: list[Any] = []
     handler_tags: list[Any] = []
+    # What the job_conf did, unless it simply left the job to its default, the loaded dispatcher.
+    route: Route | None = None
 
     @property
     def ranked_by_chance(self) -> bool:

@@ -23,8 +23,10 @@ class FieldChange(Document):
 
 class ConfigChange(Location):
     number: int = 0
-    kind: Kind
+    kind: Kind | Literal["job_conf"]
     key: str
+    part: Literal["default", "id", "class", "environment"] | None = None  # of the job_conf
+    dispatcher: str | None = None  # for a change in the files of another than the loaded one
     rule: str | None = None
     action: Literal["added", "removed", "changed", "reordered"]
     fields: list[FieldChange] = []
@@ -32,6 +34,10 @@ class ConfigChange(Location):
     # The rule's last definition in each side's merged config.
     before_rule: int | None = None
     after_rule: int | None = None
+
+    @property
+    def is_beyond_config(self) -> bool:
+        return self.kind == "job_conf" or self.dispatcher is not None
 
 
 class ChangedJob(Document):
@@ -203,6 +209,7 @@ class Review(Document):
     mended_findings: list[Finding] = []
     expectations: list[ExpectationResult] = []
     skipped_rules: list[str] = []
+    assumed_dispatchers: list[str] = []
 
     @property
     def unexercised(self) -> list[ConfigChange]:

@@ -1,16 +1,18 @@
 """TPV with one config loaded, as the rest of the program sees it."""
 
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Generator, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
-from traces.documents.base import Document, InputError, bad_input
+from traces.documents.base import Document, InputError, Problem, bad_input
 from traces.documents.config import Config, Dump, Loaded
 from traces.documents.decision import Decision, Outline, Question
 from traces.documents.files import ConfigFile, Rendered, Upload
 from traces.documents.job import Job
+from traces.documents.routing import Route, Routing
 from traces.documents.trace import Trace
-from traces.engine import limits
+from traces.engine import limits, routed
 from traces.engine.process import Child, ChildKilled, ChildLost
 
 A = TypeVar("A", bound=Decision)
@@ -20,8 +22,13 @@ D = TypeVar("D", bound=Document)
 class Engine:
     """Starts its child at once and waits for it on first use, so that several engines can start side by side."""
 
-    def __init__(self, files: Sequence[ConfigFile], *, plain: bool = False) -> None:
-        self.files, self.plain = files, plain
+    def __init__(self, files: Sequence[ConfigFile], *, plain: bool = False, routing: Routing | None = None) -> None:
+        """With `routing`, the job_conf decides first which jobs these files get."""
+        self.files, self.plain, self.routing = files, plain, routing
+        self._others: dict[str, Engine] = {}
+        self._starting = threading.Lock()
+        # Why another dispatcher cannot decide, as far as that has been found out.
+        self.lacking: dict[str, list[Problem]] = dict(routing.lacking) if routing else {}
         self.child = Child("tpv")
         self.tpv_version = ""
         self._loaded = self._closed = False
@@ -36,6 +43,8 @@ class Engine:
         """For good: a thread that is still asking must not take this for a crash and start another child."""
         self._closed = True
         self.child.close()
+        for other in list(self._others.values()):
+            other.close()
 
     def load(self) -> Self:
         if self._closed:
@@ -55,6 +64,48 @@ class Engine:
     @cached_property
     def config(self) -> Config:
         return self.load()._request(Config, "describe")
+
+    @property
+    def other_dispatchers(self) -> list[str]:
+        return [*self.routing.others, *self.routing.lacking] if self.routing else []
+
+    def dispatcher(self, name: str) -> "Engine | None":
+        """The engine with this dispatcher's files, started on first use. None if they are lacking or do not load."""
+        if not self.routing or name == self.routing.dispatcher:
+            return self
+        if name in self.lacking or name not in self.routing.others:
+            return None
+        with self._starting:
+            if self._closed:
+                raise ChildKilled("closed the engine")
+            if name not in self._others:
+                self._others[name] = Engine(self.routing.others[name], plain=self.plain)
+            try:
+                return self._others[name].load()
+            except InputError as error:
+                self.lacking[name] = error.problems
+                return None
+
+    def deciding(self, job: Job) -> "Engine | None":
+        """The engine whose files decide this job. None if it never reaches any."""
+        return self._engine_on(self.routing.route(job) if self.routing else None)
+
+    def _engine_on(self, route: Route | None) -> "Engine | None":
+        if route and route.past_tpv:
+            return None
+        return self.dispatcher(route.other_dispatcher) if route and route.other_dispatcher else self
+
+    @cached_property
+    def destination_names(self) -> list[str]:
+        """Everywhere that a job can land, also past the loaded dispatcher."""
+        names = [entry.key for entry in self.config.destinations]
+        if self.routing and not self.routing.forced:
+            conf = self.routing.job_conf
+            targets = [conf.default, *(mapping.target for mapping in conf.tools)]
+            for name in (name for target in targets for name in conf.targets.get(target or "", ())):
+                other = self.dispatcher(name) if conf.environments[name].kind == "tpv" else None
+                names += [entry.key for entry in other.config.destinations] if other else [name]
+        return list(dict.fromkeys(names))
 
     def dump(self) -> Dump:
         return self.load()._request(Dump, "dump")
@@ -80,6 +131,48 @@ class Engine:
 
     def _answers(self, shape: type[A], asked: Sequence[Question | Job], skip_rules: Sequence[str]) -> Iterator[A]:
         questions = [each if isinstance(each, Question) else Question(job=each) for each in asked]
+        if not self.routing or self.routing.is_plain:
+            return self._from_tpv(shape, questions, skip_rules)
+        return self._routed(self.routing, shape, questions, skip_rules)
+
+    def _routed(
+        self, routing: Routing, shape: type[A], questions: list[Question], skip_rules: Sequence[str]
+    ) -> Iterator[A]:
+        self.load()  # a config that does not load must not pass because no job needs it
+        routes = [routing.route(question.job) for question in questions]
+        engines = [self._engine_on(route) for route in routes]
+        shares: dict[Engine, list[Question]] = {}
+        for engine, question in zip(engines, questions, strict=True):
+            if engine:
+                shares.setdefault(engine, []).append(question)
+        answers = {engine: engine._from_tpv(shape, share, skip_rules) for engine, share in shares.items()}
+        try:
+            for question, route, engine in zip(questions, routes, engines, strict=True):
+                if engine:
+                    answer = next(answers[engine])
+                else:
+                    assert route
+                    answer = self._without_tpv(routing, shape, question, route)
+                if route:
+                    routed.note_route(answer, route)
+                if engine is not self and isinstance(answer, Outline):
+                    answer.used, answer.reached, answer.matched = [], [], []  # they index another merged config
+                yield answer
+        finally:
+            for unfinished in answers.values():
+                unfinished.close()
+
+    def _without_tpv(self, routing: Routing, shape: type[A], question: Question, route: Route) -> A:
+        if route.other_dispatcher:
+            fields = routed.without_files(route, self.lacking.get(route.other_dispatcher, []))
+        else:
+            fields = routed.past_tpv(routing, route, question)
+        known = {"id": question.job.id, "job": question.job, "tpv_version": self.tpv_version, "plain": self.plain}
+        return shape.model_validate(known | fields | {"at": route.location, "chance_at": route.location})
+
+    def _from_tpv(
+        self, shape: type[A], questions: list[Question], skip_rules: Sequence[str]
+    ) -> Generator[A, None, None]:
         texts = [question.text for question in questions]
         done, retried = 0, -1
         while done < len(questions):

@@ -29,6 +29,7 @@ class Revision(models.Model):
     config = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
     dump = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
     findings = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
+    routing = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["site", "number"], name="one_revision_per_number")]

@@ -99,7 +99,7 @@ def unused_blobs(without: list[_Due]) -> QuerySet[Blob]:
     holders += [
         (files, "blob"),
         (traces, "original"),
-        *((revisions, field) for field in ("config", "dump", "findings")),
+        *((revisions, field) for field in ("config", "dump", "findings", "routing")),
     ]
     blobs = Blob.objects.filter(stored_at__lt=timezone.now() - GRACE)
     for rows, field in holders:

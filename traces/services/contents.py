@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from cachetools import LRUCache
+from django.db import transaction
 from pydantic import TypeAdapter
 
 from traces.analysis import redaction, secrets
 from traces.documents.config import Config, Dump
-from traces.documents.files import ConfigFile, Upload
+from traces.documents.files import ConfigFile, ImportOptions, Upload
 from traces.documents.findings import Finding
+from traces.documents.routing import Routing
 from traces.engine.client import Engine
 from traces.models import Blob, Revision, RevisionFile
+from traces.workflows import importing
 
 FINDINGS = TypeAdapter(list[Finding])
 # Enough for both sides of a review, and for the revisions that people are asking about.
@@ -48,6 +51,30 @@ def _config(digest: str) -> Config:
     return Config.model_validate_json(Blob.text(digest))
 
 
+def routing(revision: Revision) -> Routing | None:
+    return _routing(revision.routing_id) if revision.routing_id else None
+
+
+@lru_cache(maxsize=6)
+def _routing(digest: str) -> Routing:
+    return Routing.model_validate_json(Blob.text(digest))
+
+
+@transaction.atomic
+def store_routing(revision: Revision, found: Routing | None) -> None:
+    revision.routing_id = Blob.store(found.model_dump_json()) if found else None
+    Revision.objects.filter(pk=revision.pk).update(routing=revision.routing_id)
+
+
+def _catch_up(revision: Revision) -> None:
+    """A revision from before job_confs were followed has its own among its uploads. A worker reads it on first use."""
+    if revision.dispatcher and not revision.routing_id:
+        options = ImportOptions(**revision.options)
+        store_routing(
+            revision, importing.routing_of(uploads(revision), options, revision.dispatcher, config_files(revision))
+        )
+
+
 def findings(revision: Revision) -> list[Finding]:
     return FINDINGS.validate_json(Blob.text(revision.findings_id))
 
@@ -59,7 +86,13 @@ def dump(revision: Revision) -> Dump:
 def secrets_of(revision: Revision) -> frozenset[str]:
     """Variable files count too: a name there can tell that a value is secret when the config's name for it does not."""
     digests = tuple(sorted(set(revision.files.values_list("blob", flat=True))))
-    return _secrets(revision.config_id, digests) | set(secrets.in_data(revision.options.get("variables", {})))
+    given = set(secrets.in_data(revision.options.get("variables", {})))
+    return _secrets(revision.config_id, digests) | given | _routing_secrets(revision.routing_id)
+
+
+@lru_cache(maxsize=32)
+def _routing_secrets(digest: str | None) -> frozenset[str]:
+    return frozenset(secrets.in_data(_routing(digest)) if digest else ())
 
 
 @lru_cache(maxsize=32)
@@ -88,7 +121,8 @@ _engines = _Engines(ENGINES_KEPT)
 
 
 def engine(revision: Revision, *, plain: bool = False) -> Engine:
-    key = (tuple(revision.files.filter(role="config").values_list("name", "blob", "url")), plain)
+    _catch_up(revision)
+    key = (tuple(revision.files.filter(role="config").values_list("name", "blob", "url")), revision.routing_id, plain)
     if key not in _engines:
-        _engines[key] = Engine(config_files(revision), plain=plain)
+        _engines[key] = Engine(config_files(revision), plain=plain, routing=routing(revision))
     return _engines[key]

@@ -51,7 +51,8 @@ def take_offline(source: Revision, destinations: list[str], *, by: str) -> Revis
 
 
 def check_upstream(source: Revision, *, by: str) -> Revision:
-    if not source.files.exclude(url="").exists():
+    routing = contents.routing(source)
+    if not source.files.exclude(url="").exists() and not (routing and any(file.url for file in routing.other_files)):
         raise bad_input("This revision has no file from a URL.")
     return draft(source, {}, by=by, message="Upstream changes", upstream=True)
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from traces.documents.base import Document, InputError, bad_input
-from traces.documents.files import ImportOptions
+from traces.documents.files import ConfigFile, ImportOptions
 from traces.engine.client import Engine
 from traces.models import Blob, Revision, RevisionFile, Run, unpack
 from traces.services import audit, contents, replays, reviews, runs, sites
@@ -18,17 +18,23 @@ class _WarmUp(Document):
     revision: int
 
 
+def _all_files(revision: Revision) -> list[ConfigFile]:
+    routing = contents.routing(revision)
+    return [*(routing.other_files if routing else ()), *contents.config_files(revision)]
+
+
 def assemble(run: Run) -> runs.Step:
     revision = run.revision
     options, uploads = ImportOptions(**revision.options), contents.uploads(revision)
-    fetched = {each.url: each.text for each in contents.config_files(revision)}
+    fetched = {file.url: file.text for file in _all_files(revision)}
     if revision.checks_upstream:
         uploads = [each for each in uploads if each.name not in options.sources.values()]
         options.sources = {}
     imported = importing.assemble(uploads, options, lambda url: fetched.get(url) or fetch.fetch(url))
     if revision.checks_upstream and revision.base:
-        before = {each.url: each for each in contents.config_files(revision.base) if each.url}
-        remote = [(each, before[each.url]) for each in imported.files if each.url in before]
+        before = {each.url: each for each in _all_files(revision.base) if each.url}
+        files = [*imported.files, *(imported.routing.other_files if imported.routing else ())]
+        remote = [(file, before[file.url]) for file in files if file.url in before]
         if all(new.text == old.text for new, old in remote):
             raise bad_input(UNCHANGED)
         for new, old in remote:
@@ -57,6 +63,7 @@ def store_files(revision: Revision, imported: importing.Imported) -> None:
         imported.vaulted,
     )
     revision.save(update_fields=["dispatcher", "dispatchers", "vaulted"])
+    contents.store_routing(revision, imported.routing)
 
 
 @dataclass

@@ -53,6 +53,8 @@ def request_review(
 def plan(run: Run) -> runs.Step:
     review = run.review
     changes = config_diff.config_changes(contents.config(review.before), contents.config(review.after))
+    if review.before.dispatcher or review.after.dispatcher:
+        changes = reviewing.with_routing(changes, contents.engine(review.before), contents.engine(review.after))
     jobs = review.site.recorded_jobs
     if review.since:
         jobs = jobs.filter(time__date__gte=review.since)
@@ -74,7 +76,8 @@ def plan(run: Run) -> runs.Step:
 
 @lru_cache(maxsize=2)
 def _comparer(before: Revision, after: Revision, plan: bytes) -> Comparer:
-    return Comparer(contents.config(before), contents.config(after), unpack(_Plan, plan).changes)
+    dispatchers = [side.dispatcher or None for side in (before, after)]
+    return Comparer(contents.config(before), contents.config(after), unpack(_Plan, plan).changes, dispatchers)
 
 
 def compare(run: Run) -> runs.Step:

@@ -38,13 +38,17 @@ def keep_fetched(source: Revision, revision: Revision) -> None:
     for file in source.files.filter(role="config", upload="").exclude(url=""):
         file.pk, file.revision = None, revision
         file.save()
+    # It holds what was fetched for other dispatchers. Loading replaces it.
+    revision.routing_id = source.routing_id
+    revision.save(update_fields=["routing"])
 
 
 def with_dispatcher(source: Revision, dispatcher: str, *, by: str) -> Revision:
-    if dispatcher not in source.dispatchers:
+    """Which then gets every job. With an empty name, the job_conf decides again."""
+    if dispatcher and dispatcher not in source.dispatchers:
         raise bad_input("The job_conf has no such dispatcher.")
-    options = ImportOptions(**source.options | {"dispatcher": dispatcher})
-    message = f"With the dispatcher {dispatcher}"[:500]
+    options = ImportOptions(**source.options | {"dispatcher": dispatcher or None})
+    message = f"With the dispatcher {dispatcher}"[:500] if dispatcher else "As the job_conf routes"
     return upload(source.site.name, contents.uploads(source), options, by=by, message=message, commit=source.commit)
 
 

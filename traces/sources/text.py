@@ -1,4 +1,5 @@
 import re
+from collections.abc import Callable
 from typing import Any
 
 import yaml
@@ -67,9 +68,38 @@ _TolerantLoader.add_multi_constructor("!", lambda loader, tag, node: None)
 
 def read_yaml(name: str, text: str) -> Any:
     """As Galaxy reads it. TPV's files are read by TPV."""
+    return read_yaml_with_lines(name, text)[0]
+
+
+def read_yaml_with_lines(name: str, text: str) -> tuple[Any, Callable[..., int | None]]:
+    """Also gives the line for a path of keys and indexes, or for as much of the path as exists."""
     check_yaml_size(name, text)
     try:
-        return yaml.load(text, _TolerantLoader)
+        loader = _TolerantLoader(text)
+        root = loader.get_single_node()
+        data = root and loader.construct_document(root)  # which also puts merged keys among the nodes
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         raise bad_input(f"Not valid YAML: {getattr(error, 'problem', error)}.", name, mark and mark.line + 1) from error
+    keyed: dict[int, dict[str, tuple[yaml.Node, yaml.Node]]] = {}
+
+    def line_of(*path: object) -> int | None:
+        node, line = root, None
+        for step in path:
+            if id(node) not in keyed:
+                keyed[id(node)] = _children(node)
+            if not (child := keyed[id(node)].get(str(step))):
+                break
+            line, node = child[0].start_mark.line + 1, child[1]
+        return line
+
+    return data, line_of
+
+
+def _children(node: yaml.Node | None) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+    """By key or index: the node at which each starts, and its value."""
+    if isinstance(node, yaml.MappingNode):
+        return {str(key.value): (key, value) for key, value in node.value}
+    if isinstance(node, yaml.SequenceNode):
+        return {str(index): (item, item) for index, item in enumerate(node.value)}
+    return {}

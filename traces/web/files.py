@@ -2,6 +2,7 @@
 
 from urllib.parse import quote
 
+from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
@@ -54,8 +55,24 @@ def _show_file(request: HttpRequest, revision: Revision, file: RevisionFile, lis
     )
 
 
+def _beyond_config(request: HttpRequest, revision: Revision, name: str) -> HttpResponse:
+    """The job_conf, or a file of another dispatcher. Like uploads, they may hold secrets that we cannot recognise."""
+    routing = contents.routing(revision)
+    files = {file.name: file for file in (*routing.other_files, routing.source)} if routing else {}
+    if not (found := files.get(name)):
+        raise Http404
+    if role_of(request.user) < Role.EDITOR:
+        raise PermissionDenied("Only editors can read the job_conf and the files of its other dispatchers.")
+    file = RevisionFile(name=name, upload=found.upload or "", url=found.url or "", template_lines=found.template_lines)
+    template = f"{revision.get_absolute_url()}uploads/{quote(file.upload)}"
+    beside = [finding for finding in contents.findings(revision) if finding.file == name]
+    return _show_file(request, revision, file, _listing(found.text, beside, template, found.template_lines))
+
+
 def source(request: HttpRequest, pk: int, name: str) -> HttpResponse:
     revision = loaded_revision(pk)
+    if not revision.files.filter(role="config", name=name).exists():
+        return _beyond_config(request, revision, name)
     file = file_of(revision, "config", name)
     lines = file.template_lines if role_of(request.user) >= Role.EDITOR else None
     template = f"{revision.get_absolute_url()}uploads/{quote(file.upload)}"

@@ -23,7 +23,7 @@ from traces.web.highlighting import highlighted
 register = template.Library()
 # Each category has one symbol everywhere, so that colour is never the only cue.
 SYMBOLS = {"require": "◆", "prefer": "▲", "accept": "●", "reject": "✕"}
-_MARKED = re.compile(r"`([^`]+)`|(?<![^\s(])([\w.@+-]{1,200}\.ya?ml):(\d+)")
+_MARKED = re.compile(r"`([^`]+)`|(?<![^\s(])([\w.@+-]{1,200}\.(?:ya?ml|xml)):(\d+)")
 
 _WORDING: dict[str, Callable[..., Any]] = {
     "amount": lambda value, resource: wording.amount(resource, value),
@@ -61,6 +61,12 @@ def _prefix(context: Context) -> str | None:
     return str(revision._address)
 
 
+def _config_prefix(context: Context) -> str | None:
+    """Entries and tags have pages only for the revision's own dispatcher."""
+    route = getattr(context.get("trace"), "route", None)
+    return None if route and route.other_dispatcher else _prefix(context)
+
+
 def _place(context: Context, file: str, line: Any) -> SafeString:
     text, prefix = f"{file}:{line}" if line else file, _prefix(context)
     if not prefix:
@@ -90,7 +96,7 @@ def say_plainly(sentence: str) -> SafeString:
 
 @register.simple_tag(takes_context=True)
 def entry(context: Context, kind: str, key: str, short: bool = False) -> SafeString:
-    label, prefix = tool_name(key) if short else key, _prefix(context)
+    label, prefix = tool_name(key) if short else key, _config_prefix(context)
     if not prefix:
         return format_html("<code>{}</code>", label)
     return format_html(
@@ -104,7 +110,7 @@ def entry(context: Context, kind: str, key: str, short: bool = False) -> SafeStr
 
 @register.simple_tag(takes_context=True)
 def tag(context: Context, name: str, category: str, at_fault: bool = False) -> SafeString:
-    classes, prefix = f"tag {category}{' fault' if at_fault else ''}", _prefix(context)
+    classes, prefix = f"tag {category}{' fault' if at_fault else ''}", _config_prefix(context)
     said = f"{category}{', at fault' if at_fault else ''}"
     label = format_html(
         '<i aria-hidden="true">{}</i>{}<span class="unseen"> ({})</span>', SYMBOLS.get(category, ""), name, said

@@ -50,6 +50,7 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
         Counter(entry.kind for entry in contents.config(revision).entries),
     )
     files = contents.files(revision, "config")
+    routing = contents.routing(revision)
     return show(
         request,
         "revisions/overview.html",
@@ -59,7 +60,8 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
         revision=revision,
         review=review,
         files=files,
-        has_remote=any(file.url for file in files),
+        routing=routing,
+        has_remote=any(file.url for file in files) or bool(routing and any(file.url for file in routing.other_files)),
         other_uploads=[
             each for each in contents.files(revision, "upload") if each.name not in {file.upload for file in files}
         ],

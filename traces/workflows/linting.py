@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from traces.analysis import trace_wording
-from traces.analysis.findings import lint
+from traces.analysis.findings import job_conf, lint
 from traces.analysis.matching import sample_names
 from traces.analysis.mentions import Groups, Mentions, entries_for
 from traces.analysis.probes import probe
 from traces.documents.decision import Outline, Question
-from traces.documents.findings import Finding
+from traces.documents.findings import SEVERITIES, Finding
 from traces.documents.job import Job, tool_name
 from traces.engine.client import Engine
 from traces.workflows import explaining
@@ -19,6 +19,16 @@ MAX_FOLLOWED_UP = 50
 
 
 def findings(engine: Engine) -> list[Finding]:
+    found = [*job_conf.check(engine.routing), *_config_findings(engine)]
+    for name in engine.other_dispatchers:
+        if other := engine.dispatcher(name):
+            found += [finding for finding in lint.lint(other.config) if finding not in found]
+        elif engine.routing:
+            found.append(job_conf.not_loaded(engine.routing, name, engine.lacking[name]))
+    return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
+
+
+def _config_findings(engine: Engine) -> list[Finding]:
     config = engine.config
     with ThreadPoolExecutor(1) as beside:  # the survey mostly waits for the engine
         survey = beside.submit(lambda: list(_survey(engine)))
@@ -35,6 +45,7 @@ def _survey(engine: Engine) -> Iterator[Finding]:
     tools = sample_names(config, "tools")
     # Anonymous, because rules for signed-in users tend to need live systems.
     jobs = [probe(name).but(user=None) for name in tools]
+    jobs = [job for job in jobs if engine.deciding(job) is engine]
     decisions = _until_stuck(engine, jobs)
     floats = [
         job

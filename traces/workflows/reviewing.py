@@ -2,15 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 
 from traces.analysis import config_diff, effects, review_wording
+from traces.analysis.findings import job_conf
 from traces.analysis.probes import Probes
 from traces.documents.decision import Question
+from traces.documents.files import ConfigFile
 from traces.documents.findings import Finding
 from traces.documents.job import Job
 from traces.documents.review import ConfigChange, ExpectationResult, Expected, Review, Tally
 from traces.engine.client import Engine
+from traces.workflows import routing_review
 from traces.workflows.explaining import SEEDS
 
 CHUNK = 500
@@ -20,7 +24,26 @@ _EXPLAINED_GROUPS = 40
 _SEEDS_TRIED = 40
 
 
+def changes_between(before: Engine, after: Engine) -> list[ConfigChange]:
+    return with_routing(config_diff.config_changes(before.config, after.config), before, after)
+
+
+def with_routing(changes: list[ConfigChange], before: Engine, after: Engine) -> list[ConfigChange]:
+    """The changes in the merged config, after those in the job_conf and in other dispatchers' files."""
+    every = [*routing_review.changes(before, after), *changes]
+    return [change.model_copy(update={"number": number}) for number, change in enumerate(every, 1)]
+
+
 def probes_for(before: Engine, after: Engine, changes: list[ConfigChange], skip_rules: Sequence[str]) -> list[Job]:
+    prober = partial(_config_probes, skip_rules=skip_rules)
+    jobs = prober(before, after, [change for change in changes if not change.is_beyond_config])
+    if not (more := list(routing_review.probes(before, after, changes, prober))):
+        return jobs
+    unique = {job.but(id=None).model_dump_json(): job for job in (*more, *jobs)}
+    return [job.but(id=f"probe-{number}") for number, job in enumerate(unique.values(), 1)]
+
+
+def _config_probes(before: Engine, after: Engine, changes: list[ConfigChange], skip_rules: Sequence[str]) -> list[Job]:
     if not changes:
         return []
     probes = Probes(before.config, after.config, changes)
@@ -97,15 +120,25 @@ def conclude(
             effects.unmet(expected, *engine.outline([question], expected.skip_rules)) for engine in (before, after)
         )
         results.append(ExpectationResult(expected=expected, failures=now, held_before=not was))
-    old, new = ({(each.code, each.subject): each for each in side} for side in findings)
+    old, new = (
+        {(finding.code, finding.subject): finding for finding in (*job_conf.check(engine.routing), *side)}
+        for engine, side in zip((before, after), findings, strict=True)
+    )
+    forced = {side.dispatcher for side in (before.routing, after.routing) if side and side.forced}
     return Review(
         verdict=review_wording.verdict(changes, tally, results),
         tpv_version=after.config.tpv_version,
         config=changes,
         tally=tally,
-        files=config_diff.file_diffs(before.files, after.files),
+        files=config_diff.file_diffs(_all_files(before), _all_files(after)),
         new_findings=[each for key, each in new.items() if key not in old],
         mended_findings=[each for key, each in old.items() if key not in new],
         expectations=results,
         skipped_rules=list(skip_rules),
+        assumed_dispatchers=sorted(forced),
     )
+
+
+def _all_files(engine: Engine) -> list[ConfigFile]:
+    """Without the job_conf, which may stand among all of a server's secrets."""
+    return [*engine.files, *(engine.routing.other_files if engine.routing else ())]

@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
+from traces.analysis import route_wording
 from traces.documents.base import bad_input
 from traces.documents.files import ConfigFile, ImportOptions, Upload
 from traces.engine.client import Engine
@@ -65,20 +66,42 @@ def _named_by(path: Path, conf: Upload, settings: ImportOptions) -> list[Upload]
     """The files of a job_conf that is given alone: at the paths that it names, or else somewhere beside it."""
     settings.job_conf = conf.name
     if not importing.is_template(conf.name):
-        sources = job_conf.sources_of(conf.name, conf.text, settings.dispatcher)[2]
-        named = {each: path.parent / each for each in sources if isinstance(each, str) and not fetch.is_url(each)}
-        if all(each.is_file() for each in named.values()):
-            found = {source: _extra(each.resolve().parent.name or "root", each) for source, each in named.items()}
-            return list(found.values())
+        macros: list[Upload] = []
+
+        def imported(name: str) -> str:
+            macros.append(_found_at(path.parent / name))
+            return macros[-1].text
+
+        reading = job_conf.read(conf.name, conf.text, imported)
+        main = job_conf.main_dispatcher(reading, settings.dispatcher)
+        paths = {
+            name: [path.parent / source for source in sources if isinstance(source, str) and not fetch.is_url(source)]
+            for name, sources in reading.sources.items()
+            if name == main or not settings.dispatcher
+        }
+        if all(file.is_file() for file in paths[main]):
+            files = (file if file.is_file() else path.parent / file.name for named in paths.values() for file in named)
+            return [*macros, *(_found_at(file) for file in files if file.is_file())]
     return [each for each in uploads.from_paths([path.parent]) if each.name != conf.name]
 
 
-def config_files(paths: Sequence[str], options: Namespace) -> list[ConfigFile]:
+def _found_at(path: Path) -> Upload:
+    return _extra(path.resolve().parent.name or "root", path)
+
+
+def imported_config(paths: Sequence[str], options: Namespace) -> importing.Imported:
     imported = importing.assemble(*gather(paths, options))
     if imported.vaulted:
         print(f"Vault-encrypted, and so replaced by placeholders: {', '.join(imported.vaulted)}", file=sys.stderr)
-    return imported.files
+    if imported.routing and imported.routing.forced:
+        print(route_wording.forced(imported.routing.dispatcher).replace("`", ""), file=sys.stderr)
+    return imported
+
+
+def config_files(paths: Sequence[str], options: Namespace) -> list[ConfigFile]:
+    return imported_config(paths, options).files
 
 
 def engine_for(paths: Sequence[str], options: Namespace, *, plain: bool = False) -> Engine:
-    return Engine(config_files(paths, options), plain=plain)
+    imported = imported_config(paths, options)
+    return Engine(imported.files, plain=plain, routing=imported.routing)

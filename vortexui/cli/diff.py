@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import IO
 
-from traces.analysis import config_diff, redaction, reports, review_wording, secrets
+from traces.analysis import redaction, reports, review_wording, secrets
 from traces.analysis.effects import Comparer
 from traces.analysis.findings.lint import lint
 from traces.documents.base import InputError, bad_input
@@ -21,7 +21,7 @@ from traces.documents.review import ChangedJob, Review, Tally
 from traces.engine.client import Engine
 from traces.workflows import linting, parallel, reviewing
 from vortexui.cli import job_files, notices
-from vortexui.cli.config_files import config_files
+from vortexui.cli.config_files import engine_for
 
 Pair = tuple[Engine, Engine]
 
@@ -29,16 +29,14 @@ Pair = tuple[Engine, Engine]
 def diff(options: Namespace) -> int:
     paths = (options.before, options.after)
     with ExitStack() as stack:
-        before, after = (
-            stack.enter_context(Engine(config_files([path], options), plain=options.plain)) for path in paths
-        )
+        before, after = (stack.enter_context(engine_for([path], options, plain=options.plain)) for path in paths)
         jobs, skipped = job_files.JobFile(options) if options.jobs else None, options.skip_rule
         beside = ThreadPoolExecutor(2)
         stack.callback(beside.shutdown, wait=False)  # closing the engines ends what it waits for
         configs = list(beside.map(_config, (before, after), paths))
         gc.freeze()  # or each collection walks both merged configs again
         notices.warn_of_unknown_rules(skipped, *configs)
-        changes, probes = config_diff.config_changes(*configs), list[Job]()
+        changes, probes = reviewing.changes_between(before, after), list[Job]()
         if options.probes or not jobs:
             findings = iter(list(beside.map(linting.findings, (before, after))))
             probes = reviewing.probes_for(before, after, changes, skipped)
@@ -46,14 +44,14 @@ def diff(options: Namespace) -> int:
             findings = beside.map(lint, configs)  # while the engines map jobs
 
         tally, spool = Tally(), stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8"))
-        for part, changed in _compared(
-            (before, after), Comparer(before.config, after.config, changes), jobs, probes, options
-        ):
+        dispatchers = [side.routing.dispatcher if side.routing else None for side in (before, after)]
+        comparer = Comparer(before.config, after.config, changes, dispatchers)
+        for part, changed in _compared((before, after), comparer, jobs, probes, options):
             tally.merge(part)
             for job in changed if options.format == "json" else ():
                 spool.write(("," if spool.tell() else "") + "\n" + job.model_dump_json())
         review = reviewing.conclude(before, after, changes, tally, (next(findings), next(findings)), [], skipped)
-        _print(review, spool, configs, options.format)
+        _print(review, spool, (before, after), options.format)
     if jobs and jobs.bad_rows:
         return 2
     found = {
@@ -98,7 +96,9 @@ def _compared(
     with ExitStack() as stack, notices.progress("Comparing jobs", lambda: total) as advance:
         pairs = [first]
         for _ in range(wanted - 1):
-            before, after = (stack.enter_context(Engine(each.files, plain=each.plain)) for each in first)
+            before, after = (
+                stack.enter_context(Engine(each.files, plain=each.plain, routing=each.routing)) for each in first
+            )
             pairs.append((before, after))
         chunks: dict[bool, Iterable[list[Job]]] = {
             False: parallel.chunks(jobs or [], reviewing.CHUNK),
@@ -111,14 +111,17 @@ def _compared(
                 advance(len(questions))
 
 
-def _print(review: Review, changed_jobs: IO[str], configs: list[Config], form: str) -> None:
+def _print(review: Review, changed_jobs: IO[str], sides: Pair, form: str) -> None:
     if form == "json":
         sys.stdout.write(review.model_dump_json().removesuffix("}") + ',"jobs":[')
         changed_jobs.seek(0)
         shutil.copyfileobj(changed_jobs, sys.stdout)
         print("]}")
     elif form == "markdown":  # bound for a pull request, which more people read than the config
+        others = (side.dispatcher(name) for side in sides for name in side.other_dispatchers)
+        configs = [engine.config for engine in (*sides, *others) if engine]
         known = {secret for config in configs for secret in secrets.in_config(config)}
+        known.update(secrets.in_data([side.routing for side in sides]))
         people = set(redaction.people_in(review)).union(*map(redaction.people_named, configs))
         hidden = redaction.Redactor(known, people).apply(review)
         sys.stdout.write(reports.as_markdown(reports.review_lines(hidden), reports.MAX_COMMENT))

@@ -4,13 +4,12 @@ from argparse import Namespace
 from collections import Counter
 
 from traces.analysis import reports, wording
-from traces.engine.client import Engine
 from traces.workflows import linting
-from vortexui.cli.config_files import config_files
+from vortexui.cli.config_files import engine_for
 
 
 def lint(options: Namespace) -> int:
-    with Engine(config_files(options.config, options)) as engine:
+    with engine_for(options.config, options) as engine:
         ignored = options.ignore.replace(",", " ").split()
         findings = [each for each in linting.findings(engine) if each.code not in ignored]
     counts = Counter(each.severity for each in findings)

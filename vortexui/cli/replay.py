@@ -10,17 +10,20 @@ from traces.documents.metrics import Usage
 from traces.engine.client import Engine
 from traces.workflows import explaining, parallel
 from vortexui.cli import job_files, notices
-from vortexui.cli.config_files import config_files
+from vortexui.cli.config_files import imported_config
 
 
 def replay(options: Namespace) -> int:
-    files, jobs = config_files(options.config, options), job_files.JobFile(options)
+    config, jobs = imported_config(options.config, options), job_files.JobFile(options)
     skipped, processes = options.skip_rule, options.processes or parallel.cores()
     with ExitStack() as stack:
         advance = stack.enter_context(notices.progress("Mapping jobs", jobs.estimate))
         rest = parallel.chunks(jobs, 20 if options.format == "traces" or options.plain else 250)
         first = list(islice(rest, processes))  # a short list needs no more engines than it has chunks
-        engines = [stack.enter_context(Engine(files, plain=options.plain)) for _ in range(len(first) or 1)]
+        engines = [
+            stack.enter_context(Engine(config.files, plain=options.plain, routing=config.routing))
+            for _ in range(len(first) or 1)
+        ]
         if not first:
             engines[0].load()
 

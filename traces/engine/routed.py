@@ -1,0 +1,73 @@
+"""Answers for the jobs that the job_conf keeps from TPV, or from the dispatcher that is loaded."""
+
+from collections import Counter
+from typing import Any
+
+from traces.documents.base import Problem
+from traces.documents.decision import Decision, Question
+from traces.documents.job_conf import Environment, is_unrendered
+from traces.documents.routing import Route, Routing
+
+
+def past_tpv(routing: Routing, route: Route, question: Question) -> dict[str, Any]:
+    """The fields of the answer."""
+    if route.environment is None:
+        return _nowhere(route)
+    environments = routing.job_conf.environments
+    environment = environments[route.environment]
+    if environment.kind == "dynamic":
+        rule = environment.params.get("function") or environment.params.get("type") or "the tool's id"
+        return _undecided(route, f"`{environment.id}` is decided by a dynamic rule ({rule}) that cannot be run here.")
+    if question.job.attempt > 1 and _resubmits_elsewhere(environment):
+        message = f"`{environment.id}` resubmits to other environments, depending on how an attempt failed."
+        return _undecided(route, message)
+    candidates = [name for name in dict.fromkeys(route.choices) if environments[name].kind == "static"]
+    fields = {
+        "outcome": "scheduled",
+        "route": route,
+        "candidates": candidates,
+        "destination": environment.id,
+        "destination_key": environment.id,
+        "runner": environment.runner,
+        "params": environment.params,
+        "env": environment.env,
+        "resubmit": environment.resubmit,
+        "handler_tags": environment.tags,
+    }
+    if question.ask_every_candidate:
+        fields["answers"] = dict.fromkeys(candidates, "scheduled")
+    if len(candidates) > 1 and set(candidates) == set(route.choices):
+        drawn = (routing.route(question.job, seed) for seed in range(question.seeds))
+        fields["odds"] = dict(Counter(other.environment for other in drawn if other))
+        fields |= {"chance": "rank", "weights": dict(Counter(route.choices))}
+    return fields
+
+
+def without_files(route: Route, problems: list[Problem]) -> dict[str, Any]:
+    cause = str(problems[0]) if problems else "It lists none."
+    return _undecided(route, f"The files of the TPV dispatcher `{route.environment}` could not be loaded. {cause}")
+
+
+def note_route(answer: Decision, route: Route) -> None:
+    answer.route = route
+    if len(set(route.choices)) > 1 and not route.assumed and set(answer.weights) != set(route.choices):
+        answer.chance = "both" if answer.ranked_by_chance else "rule"
+
+
+def _undecided(route: Route, message: str) -> dict[str, Any]:
+    return {"outcome": "undecided", "message": message, "route": route}
+
+
+def _nowhere(route: Route) -> dict[str, Any]:
+    if is_unrendered(route.target):
+        return _undecided(route, f"The job_conf names the environment `{route.target}`, which Ansible fills in.")
+    if route.target is None:
+        message = f"Several entries of the job_conf match `{route.name}`, and Galaxy can choose none of them."
+    else:
+        message = f"The job_conf has no environment or tag `{route.target}`."
+    return {"outcome": "error", "message": message, "route": route}
+
+
+def _resubmits_elsewhere(environment: Environment) -> bool:
+    named = (rule.get("environment") for rule in environment.resubmit if isinstance(rule, dict))
+    return any(name not in (None, environment.id) for name in named)

@@ -1,0 +1,159 @@
+"""Brings a job configuration from YAML or XML into the one shape that Galaxy works from, with its lines."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from traces.sources import xml_macros
+from traces.sources.text import read_yaml_with_lines
+from traces.sources.xml_macros import Element
+
+# Where a job configuration stands within galaxy.yml or within the variables of Galaxy's Ansible role.
+_NESTINGS = (
+    ("galaxy", "job_config"),
+    ("galaxy_config", "galaxy", "job_config"),
+    ("galaxy_job_config",),
+    ("job_config",),
+    (),
+)
+
+
+@dataclass
+class Item:
+    """A runner, an environment or an entry of `tools:`."""
+
+    id: str
+    settings: dict[Any, Any]
+    line: int | None
+    lines: dict[str, int | None] = field(default_factory=dict)  # of its settings
+
+
+@dataclass
+class Written:
+    runners: list[Item] = field(default_factory=list)
+    environments: list[Item] = field(default_factory=list)
+    tools: list[Item] = field(default_factory=list)
+    default: Any = None
+    default_line: int | None = None
+    odd_tools_line: int | None = None  # where `tools:` is no list
+    from_server: list[Item] = field(default_factory=list)  # values that the server's environment or galaxy.yml replace
+
+
+def mapping(value: Any) -> dict[Any, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def read(name: str, text: str, importer: xml_macros.Importer) -> Written:
+    if text.lstrip().startswith("<"):
+        return _from_xml(xml_macros.expanded(name, text, importer))
+    return _from_yaml(name, text)
+
+
+def _from_yaml(name: str, text: str) -> Written:
+    root, line_of = read_yaml_with_lines(name, text)
+    for nesting in _NESTINGS:
+        conf = mapping(root)
+        for key in nesting:
+            conf = mapping(conf.get(key))
+        if execution := mapping(conf.get("execution")):
+            break
+
+    def items(held: Any, *path: str) -> list[Item]:
+        found = []
+        for key, value in enumerate(held) if isinstance(held, list) else mapping(held).items():
+            settings, place = mapping(value), (*nesting, *path, key)
+            lines = {setting: line_of(*place, setting) for setting in settings}
+            lines |= {setting: line_of(*place, "params", setting) for setting in mapping(settings.get("params"))}
+            item_id = settings.get("id") if isinstance(held, list) else key
+            found.append(Item(str(item_id), settings, line_of(*place), lines))
+        return found
+
+    tools = conf.get("tools", [])
+    if isinstance(tools, dict):
+        tools = {
+            key: {"id": key} | (value if isinstance(value, dict) else {"environment": value})
+            for key, value in tools.items()
+        }
+    return Written(
+        runners=items(conf.get("runners"), "runners"),
+        environments=items(execution.get("environments"), "execution", "environments"),
+        tools=items(tools, "tools"),
+        default=execution.get("default"),
+        default_line=line_of(*nesting, "execution", "default"),
+        odd_tools_line=None if isinstance(tools, list) else line_of(*nesting, "tools"),
+    )
+
+
+def _from_xml(root: Element) -> Written:
+    destinations = root.first("destinations")
+    written = Written(default=destinations.get("default") or None, default_line=destinations.line)
+    if source := destinations.get("default_from_environ") or destinations.get("default_from_config"):
+        written.from_server.append(Item("default", {"source": source}, destinations.line))
+    for plugin in root.first("plugins").all("plugin"):
+        if plugin.get("type") == "runner" and plugin.get("id") and plugin.get("load"):
+            settings = {"load": plugin.get("load"), "kwds": _params(plugin)}
+            written.runners.append(Item(plugin.attributes["id"], settings, plugin.line))
+    for destination in destinations.all("destination"):
+        if (name := destination.get("id")) is None:
+            continue
+        params = destination.all("param")
+        lines: dict[str, int | None] = {param.get("id") or "": param.line for param in params}
+        written.environments.append(Item(name, _environment(destination), destination.line, lines))
+        for param in params:
+            if source := param.get("from_environ") or param.get("from_config"):
+                settings = {"source": source, "environment": name}
+                written.from_server.append(Item(param.get("id") or "", settings, param.line))
+    for tool in root.first("tools").all("tool"):
+        entry = {key: tool.get(key) or None for key in ("id", "class", "destination")}
+        written.tools.append(Item("", entry | {"params": _params(tool)}, tool.line))
+    return written
+
+
+def _params(parent: Element) -> dict[str | None, Any]:
+    params: dict[str | None, Any] = {}
+    for param in parent.all("param"):
+        if param.get("id") in ("container", "container_override"):
+            params[param.get("id")] = [_container(container) for container in param.all("container")]
+        else:
+            params[param.get("id")] = param.text
+    return params
+
+
+def is_true(value: object) -> bool:
+    return str(value).strip().lower() in ("true", "yes", "on", "y", "t", "1")
+
+
+def _container(container: Element) -> dict[str, Any]:
+    return {
+        "identifier": (container.text or "").strip(),
+        "type": container.attributes.get("type", "docker"),
+        "resolve_dependencies": is_true(container.get("resolve_dependencies")),
+        "shell": container.attributes.get("shell", "/bin/sh"),
+    }
+
+
+def _environment(destination: Element) -> dict[str, Any]:
+    tags = destination.get("tags")
+    return {
+        "runner": destination.get("runner"),
+        "tags": None if tags is None else [tag.strip() for tag in tags.split(",")],
+        "params": {"docker_sudo": "true"} | _params(destination),  # Galaxy's default, in XML only
+        "env": [
+            {
+                "name": env.get("id"),
+                "file": env.get("file"),
+                "execute": env.get("exec"),
+                "value": env.text,
+                "raw": is_true(env.get("raw")),
+            }
+            for env in destination.all("env")
+        ],
+        "resubmit": [
+            {
+                "condition": resubmit.get("condition"),
+                "environment": resubmit.get("destination"),
+                "handler": resubmit.get("handler"),
+                "delay": resubmit.get("delay"),
+            }
+            for resubmit in destination.all("resubmit")
+        ],
+    }
