@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from tests.support import EXAMPLE, SHED, job, recorded, work
-from traces.analysis import matching, tool_names
+from traces.analysis import matching, tool_names, wording
 from traces.documents.job import RecordedJob
 from traces.workflows import explaining
 
@@ -73,6 +73,11 @@ def test_a_short_name_or_an_id_without_its_version_gets_its_own_entry_despite_a_
     assert result.out.startswith("Scheduled on local · 10 cores · 24 GB\nfold · anonymous")
     assert f"{text} was taken to mean {FOLD}/1.0.0. Its version, 1.0.0, is made up." in result.out
     assert "1.yml:4: warning version-made-up" in result.out
+
+
+def test_a_title_leaves_out_only_the_filler_version():
+    tools = [job({"id": "t", "version": version, "version_made_up": True}).tool for version in ("1.0.0", "9999")]
+    assert [wording.tool_title(tool) for tool in tools] == ["t", "t 9999"]
 
 
 def test_a_given_version_goes_into_the_id(explain):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from traces.analysis.matching import SAMPLE_VERSION
 from traces.documents.base import RESOURCES, Location
 from traces.documents.config import Setting
 from traces.documents.decision import Decision
@@ -70,8 +71,9 @@ def size(gigabytes: float) -> str:
 
 
 def tool_title(tool: Tool) -> str:
-    """A made-up version would pass for a fact here."""
-    return tool_name(tool.id) if tool.version_made_up else tool_label(tool)
+    """The filler version would pass for a fact here. One chosen to meet a key or a rule tells probes apart."""
+    is_filler = tool.version_made_up and tool.effective_version == SAMPLE_VERSION
+    return tool_name(tool.id) if is_filler else tool_label(tool)
 
 
 def who(job: Job) -> str:
