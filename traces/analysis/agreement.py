@@ -62,6 +62,8 @@ def _lacks(gaps: list[Gap]) -> list[str]:
 
 def _of_the_ranking(trace: Trace) -> list[str]:
     """The job's request may be right, and only the order of the candidates differ."""
+    if trace.rank and trace.rank.skipped:
+        return [say.skipped_rank(trace.rank.skipped)]
     lacks = _lacks([gap for gap in trace.gaps if gap.field == "rank"])
     return lacks or ([say.RANKED_BY_CHANCE] if trace.ranked_by_chance else [])
 

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from traces.analysis.wording import at, count, listed, quoted, unknown
+from traces.documents.base import Location
 from traces.documents.trace import Gap, Trace
 
+_DATABASE = "Galaxy's database"  # the name of the gap that a failed query leaves
 UNROUTED = {
     "cache_copy": "Galaxy's job cache copied the results of an earlier job, so nothing ran.",
     "collection_operation": "It is a collection operation, which Galaxy carries out itself.",
@@ -46,7 +48,7 @@ def unrouted_jobs(kinds: Counter[str]) -> str:
 def lack(gap: Gap) -> str:
     """What config code asked for and production had."""
     where = at(gap)
-    if gap.kind == "live" and "database" in gap.name:
+    if gap.kind == "live" and gap.name == _DATABASE:
         return f"Galaxy's database at that moment: the config's query{where} failed here."
     sentences = {
         "database": f"Galaxy's database at that moment: the config's query{where} was answered from an empty one here.",
@@ -72,6 +74,10 @@ def ruled_by_chance(trace: Trace) -> str:
 
 def skipped(rules: Iterable[str]) -> str:
     return f"A skipped rule: production ran {quoted(dict.fromkeys(rules))}."
+
+
+def skipped_rank(code: Location) -> str:
+    return f"Skipped rank code: production ran it{at(code)}."
 
 
 def untold(facts: Iterable[str]) -> str:

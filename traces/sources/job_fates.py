@@ -34,7 +34,7 @@ class JobColumns(Document):
 
     state: str | None = None
     info: str | None = None
-    copied_from: str | None = None
+    copied_from: int | None = None
     imported: bool = False
     runner: str | None = None
     resubmissions: int = 0
@@ -53,7 +53,7 @@ def fate_of(tool_id: str, columns: JobColumns, *, never_placed: bool) -> Fate:
         info=info or None,
         resubmissions=columns.resubmissions,
         unrouted=unrouted,
-        copied_from=columns.copied_from,
+        copied_from=str(columns.copied_from) if columns.copied_from else None,
         failure=_failure(info) if is_failure else None,
     )
 
