@@ -223,3 +223,24 @@ def test_jobs_stored_earlier_lose_their_pasted_content(upload):
     import_module("traces.migrations.0003_leave_out_pasted_content").leave_out(apps, None)
     for stored in (revision.site.recorded_jobs.get().document.job, fresh(trace).job, fresh(trace).document.job):
         assert stored.params == {"request_json": LEFT_OUT, "file_count": "0"}
+
+
+def test_another_candidate_is_put_down_to_the_rank_code(imported, page):
+    config = """\
+tools:
+  align:
+    rank: |
+      from sqlalchemy import text
+      app.model.context.execute(text("select count(*) from job"))
+      candidate_destinations
+destinations:
+  first: {runner: slurm}
+  second: {runner: slurm}
+"""
+    site = imported(row(destination="second"), config=config)
+    shown = page().context
+    (cause,) = shown["causes"]
+    assert "query (tpv.yml:" in cause
+    site.skip_rules = [shown["view"].trace.gaps[0].rule]
+    site.save()
+    assert page().context["causes"] == ["Skipped rank code: production ran it (tpv.yml:3)."]

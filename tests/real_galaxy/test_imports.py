@@ -28,7 +28,7 @@ FAILED = {
 }
 CANNOT_TELL = {
     "database 2": "Galaxy's database at that moment",
-    "file read": "reference_gb.txt",
+    "file read": "`app.config`",
     "tool requirements": "The tool's own requirements",
 }
 BY_CHANCE = {"clock and chance 0", "clock and chance 1"}
