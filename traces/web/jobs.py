@@ -18,7 +18,7 @@ from traces.web.pages import is_fragment, page_of, show, site_at, username, wait
 from traces.web.traces import view_of
 
 AGREEMENT_WORDS = {
-    "same": "same destination or failure",
+    "same": "same result",
     "candidate": "one of the candidates",
     "different": "different",
     "undecided": "undecided",
