@@ -6,7 +6,7 @@ from tests.support import fresh, job, recorded, work
 from traces.documents.base import InputError
 from traces.documents.files import ImportOptions, Upload
 from traces.models import Revision
-from traces.services import cleanup, contents, drafts, jobs, replays, reviews, revisions, traces
+from traces.services import access, cleanup, contents, drafts, jobs, replays, reviews, revisions, traces
 from traces.workflows.importing import assemble
 
 BWA = "toolshed.example.org/repos/iuc/bwa/bwa_mem/1.0"
@@ -307,3 +307,17 @@ def test_clean_up_keeps_a_revisions_routing(db, monkeypatch):
     revision = uploaded()
     monkeypatch.setattr(cleanup, "GRACE", -cleanup.GRACE)
     assert not cleanup.unused_blobs([]).filter(pk=revision.routing_id).exists()
+
+
+@pytest.mark.parametrize(("tool", "reached"), [("upload1", ["direct"]), (BWA, ["far"]), ("sort1", ["from_tpv"])])
+def test_access_shows_where_the_job_conf_sends_a_tool(db, tool, reached):
+    check = access.request_check(uploaded(), tool, 1)
+    work()
+    cells = fresh(check).document.rows[0].cells
+    assert [name for name, cell in cells.items() if cell.best == "reach"] == reached
+
+
+def test_a_trace_has_the_findings_of_the_dispatcher_that_decided(explain, site):
+    path = site(("destinations: {from", "global: {ours: 1}\ndestinations: {from"), ("cores: 3", "cores: 3, theirs: 1"))
+    assert [finding["file"] for finding in explain(path, BWA)["findings"]] == ["b.yml"]
+    assert explain(path, "upload1")["findings"] == []

@@ -41,6 +41,7 @@ def likely_causes(
     if fatal := [say.lack(gap) for gap in trace.gaps if gap.fatal]:
         return fatal[:1]
     is_known = not recorded or recorded == trace.destination or ("destinations", recorded) in config.by_key
+    is_known = is_known or recorded in (*trace.candidates, *(verdict.id for verdict in trace.destinations))
     if not is_known:
         return [say.other_destination(recorded, trace.job.attempt > 1)]
     if agreement_with(recorded, trace) == "candidate" and (ranking := _of_the_ranking(trace)):

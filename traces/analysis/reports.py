@@ -82,7 +82,8 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
     if trace.findings:
         yield "heading", "Findings"
         yield from finding_lines(trace.findings)
-    yield "heading", "Entries matched"
+    if trace.entries:
+        yield "heading", "Entries matched"
     for match in trace.entries:
         passed = "" if match.applied else ": passed over"
         yield "item", f"{wording.SINGULAR[match.kind]} `{match.key}`{wording.at(match)}{passed}"

@@ -25,9 +25,7 @@ def as_group(job: Job, group: Group, facts: GroupFacts) -> Job:
 
 def row(engine: Engine, group: Group, facts: GroupFacts, jobs: Sequence[Job], skip_rules: Sequence[str]) -> AccessRow:
     questions = [Question(job=as_group(job, group, facts), ask_every_candidate=True) for job in jobs]
-    result = AccessRow(
-        group=group, job=questions[0].job, cells={each.key: Cell() for each in engine.config.destinations}
-    )
+    result = AccessRow(group=group, job=questions[0].job, cells={name: Cell() for name in engine.destination_names})
     for job, outline in zip(jobs, list(engine.outline(questions, skip_rules)), strict=True):
         for name, cell in result.cells.items():
             access = access_to(name, outline, outline.answers.get(name))

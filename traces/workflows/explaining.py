@@ -34,15 +34,16 @@ def known_facts(engine: Engine) -> KnownFacts:
 
 
 def explain(engine: Engine, job: Job, skip_rules: Sequence[str] = (), typed: TypedTool | None = None) -> Trace:
-    findings, job_changes = prepare(engine)
+    deciding = engine.deciding(job)  # the job_conf may send the job to another dispatcher, or past TPV
+    findings, job_changes = prepare(deciding or engine)
     engine.load()
     start = time.monotonic()
     trace = engine.trace(job, skip_rules)
     is_slow = time.monotonic() - start > SLOW_SECONDS
-    trace.findings = findings.of(trace)
+    trace.findings = findings.of(trace) if deciding else []
     if typed:
         trace.remarks += meant_wording.how_read(typed)
-    trace.remarks += known_facts(engine).unread(job)
+    trace.remarks += known_facts(deciding or engine).unread(job)
     if is_slow:
         if trace.outcome != "error":
             trace.remarks.append("The config is too slow on this job to work out odds and suggestions.")
@@ -72,7 +73,7 @@ def _add_suggestions(
     others = list(job_changes.of(trace))
     questions = [Question(job=each.job or trace.job, stop_at_candidates=True) for each in others]
     opened = [decision.candidates for decision in engine.decide(questions, skip_rules)]
-    remote = {file.name for file in engine.files if file.url}
+    remote = {file.name for file in (engine.deciding(trace.job) or engine).files if file.url}
     guesses: list[tuple[DestinationVerdict, Suggestion]] = []
     for verdict in rejected:
         fitting = [each for each, candidates in zip(others, opened, strict=True) if verdict.id in candidates]
