@@ -11,6 +11,8 @@ from traces.documents.files import ConfigFile, ImportOptions, Upload
 from traces.engine.client import Engine
 from vortexui.cli.main import main
 
+pytest_plugins = ["tests.browser"]
+
 
 @pytest.fixture
 def load():

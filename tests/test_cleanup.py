@@ -83,7 +83,10 @@ def test_erasing_a_user_leaves_nothing_of_them(upload):
     work()
     shares.share(fresh(trace), by="ada")
 
-    assert erasure.erase_user(before.site, "Grace.Hopper@example.org", by="ada") == "Erased 1 job and 1 trace."
+    assert (
+        erasure.erase_user(before.site, "Grace.Hopper@example.org", by="ada")
+        == "Erased 1 job and 1 trace. The name is gone from stored results too."
+    )
     stored = [
         zlib.decompress(row.packed) for model in (Job, Trace, Review, ReviewedJob, Blob) for row in model.objects.all()
     ]

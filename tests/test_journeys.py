@@ -1,51 +1,14 @@
 """An admin's week on the example site, in a real browser."""
 
-import os
 import shutil
 import subprocess
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from benchmarks.server import Server
+from tests.browser import needs_browser
 from tests.support import EXAMPLE, SHED
-
-CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-needs_browser = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed; put it on PATH or in $CHROMIUM.")
-TIMEOUT = int(os.environ.get("BROWSER_TIMEOUT_MS", 60_000))
-expect.set_options(timeout=TIMEOUT)
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("data"), "--workers", "1", VORTEXUI_EXAMPLE="on") as server:
-        yield server
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-quic"]
-        with playwright.chromium.launch(executable_path=CHROMIUM, args=flags) as browser:
-            yield browser
-
-
-@pytest.fixture
-def page(server, browser):
-    with browser.new_context(base_url=server.url, permissions=["clipboard-read", "clipboard-write"]) as context:
-        page, errors = context.new_page(), []
-        page.set_default_timeout(TIMEOUT)
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))
-        page.goto("/sites/example/")
-        page.get_by_label("Username").fill("admin")
-        page.keyboard.press("Tab")
-        page.keyboard.type(server.password)
-        page.keyboard.press("Enter")
-        expect(page.get_by_text("Open reviews")).to_be_visible()
-        yield page
-        assert errors == []
 
 
 def explain(page, tool, size):
@@ -204,3 +167,16 @@ def test_enter_explains_the_tool_that_was_typed_after_a_question(page):
     page.get_by_label("Tool id", exact=True).fill("sort1")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("sort1")
+
+
+@needs_browser
+def test_a_download_right_after_typing_hides_what_was_typed(page):
+    explain(page, "sort1", "1").wait_for()
+    page.get_by_role("link", name="Share", exact=True).click()
+    expect(page.locator("#preview")).to_contain_text("cluster-ssd")
+    page.get_by_label("Hide more").fill("cluster-ssd")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Markdown").click()
+    text = download.value.path().read_text()
+    assert "hidden" in text
+    assert "cluster-ssd" not in text

@@ -102,7 +102,7 @@ class Comparer:
         if "undecided" in (before.outcome, after.outcome):
             count.undecided += 1
             side = int(after.outcome == "undecided")
-            undecided.note(count, self.configs[side], (before, after)[side])
+            undecided.note(count, self.configs[side], (before, after)[side], job)
         else:
             _add_flows(count, before, after)
         count.still_on_offline.update(self.taken_offline.intersection(after.possible))

@@ -10,7 +10,7 @@ from traces.documents.review import Load
 
 def count_job(usage: Usage, config: Config, job: Job, outline: Outline, group: str) -> None:
     if outline.outcome == "undecided":
-        undecided.note(usage, config, outline)
+        undecided.note(usage, config, outline, job)
     usage.jobs += 1
     usage.random += len(outline.possible) > 1
     usage.outcomes[outline.outcome] += 1

@@ -48,6 +48,11 @@ def is_telling(name: str | None) -> bool:
     return bool(name and _TELLING.search(name) and not name.startswith("tags."))
 
 
+def is_telling_variable(name: str) -> bool:
+    """By Ansible's convention, a name that starts with `vault_` is that of a secret."""
+    return is_telling(name) or name.lower().startswith("vault_")
+
+
 def found_in(text: str) -> Iterator[re.Match[str]]:
     """Each match's last group is the secret."""
     for pattern in _PLACES if _HINTS.search(text) else ():
@@ -63,12 +68,12 @@ def in_texts(texts: Iterable[str]) -> set[str]:
         value = found[found.lastgroup or 0]
         # `password=db_password` may be code. It is hidden where it stands, but not wherever that name turns up.
         if not (found.lastgroup == "bare" and "=" in found[0] and _VARIABLE.fullmatch(value)):
-            secrets |= _with_lines(value)
+            secrets |= with_lines(value)
     return secrets
 
 
-def _with_lines(secret: str) -> set[str]:
-    return {secret.strip(), *(line.strip() for line in secret.splitlines())}
+def with_lines(secret: str) -> set[str]:
+    return {secret.strip(), *(line.strip() for line in secret.splitlines())} - {""}
 
 
 def named_parts(value: Any, name: str | None) -> Iterator[tuple[Any, Any, str | None]]:
@@ -100,7 +105,7 @@ def in_data(value: Any, name: str | None = "") -> Iterator[str]:
         text = str(value)
         yield from in_texts([text])
         if is_telling(name) and not _NO_SECRET.fullmatch(text.strip().strip("'")):
-            yield from _with_lines(text) | {text.strip().strip("'\"")}
+            yield from with_lines(text) | {text.strip().strip("'\"")}
 
 
 def in_config(config: Config) -> set[str]:

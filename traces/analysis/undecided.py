@@ -3,18 +3,29 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from traces.analysis.people import people_in
+from traces.analysis.redaction import NameRemover
 from traces.analysis.wording import count
 from traces.documents.config import Config
 from traces.documents.decision import Outline
+from traces.documents.job import Job
 from traces.documents.review import Undecided
 
 
-def note(counted: Undecided, config: Config, outline: Outline) -> None:
+def note(counted: Undecided, config: Config, outline: Outline, job: Job | None = None) -> None:
+    message = _without_user(outline.message or "", job)
     if handle := _stopper(config, outline):
-        counted.undecided_why[f"{outline.message} Skip the rule `{handle}` to decide without it."] += 1
+        counted.undecided_why[f"{message} Skip the rule `{handle}` to decide without it."] += 1
         counted.undecided_by[handle] += 1
     else:
-        counted.undecided_why[outline.message or ""] += 1
+        counted.undecided_why[message] += 1
+
+
+def _without_user(message: str, job: Job | None) -> str:
+    """A path may hold the user's name. The count outlives the job, and one cause should be one line."""
+    if not (job and job.user):
+        return message
+    return NameRemover(people_in(job.user), "[user]").text(message)
 
 
 def _stopper(config: Config, outline: Outline) -> str | None:

@@ -13,7 +13,6 @@ from traces.documents.job import Job, RecordedJob
 from traces.documents.metrics import Metrics
 from traces.documents.review import Review
 from traces.documents.trace import Trace
-from traces.services import hiding
 from traces.services.accounts import Role, role_of
 
 
@@ -24,12 +23,12 @@ class Record(serializers.ModelSerializer[Any]):
         return str(self.context["request"].build_absolute_uri(record.get_absolute_url()))
 
     def shown(self, document: BaseModel, *revisions: models.Revision | None) -> Any:
-        return hiding.for_user(document, self.context["request"].user, *revisions).model_dump(mode="json")
+        return document.model_dump(mode="json", warnings=False)  # a hidden number has become text
 
     def result(self, record: Any, *revisions: models.Revision | None) -> Any:
         """A list leaves it out, as it can be large."""
         is_wanted = self.parent is None and record.run.is_done
-        return self.shown(record.document, *revisions) if is_wanted else None
+        return self.shown(record.document) if is_wanted else None
 
 
 class ProblemRecord(serializers.Serializer[Any]):
@@ -101,11 +100,11 @@ class TraceRecord(RunRecord):
 
     @holds(Job)
     def get_job(self, record: models.Trace) -> Any:
-        return self.shown(record.job, *hiding.revisions_of(record))
+        return self.shown(record.job)
 
     @holds(Trace)
     def get_trace(self, record: models.Trace) -> Any:
-        return self.result(record, *hiding.revisions_of(record))
+        return self.result(record)
 
 
 class ReviewRecord(RunRecord):
@@ -133,7 +132,7 @@ class ReviewRecord(RunRecord):
 
     @holds(Review)
     def get_review(self, record: models.Review) -> Any:
-        return self.result(record, record.before, record.after)
+        return self.result(record)
 
 
 class ChangedJobRecord(Record):
@@ -144,7 +143,7 @@ class ChangedJobRecord(Record):
         fields = ["url"]
 
     def to_representation(self, row: models.ReviewedJob) -> dict[str, Any]:
-        return {**self.shown(row.document, row.review.before, row.review.after), **super().to_representation(row)}
+        return {**self.shown(row.document), **super().to_representation(row)}
 
 
 class DeploymentRecord(serializers.ModelSerializer[models.Deployment]):
@@ -173,7 +172,7 @@ class JobRecord(Record):
 
     @holds(RecordedJob)
     def get_recorded(self, record: models.Job) -> Any:
-        return self.shown(record.document, record.site.current)
+        return self.shown(record.document)
 
 
 class JobImportRecord(RunRecord):
@@ -206,4 +205,4 @@ class AccessRecord(RunRecord):
 
     @holds(Matrix)
     def get_matrix(self, record: models.AccessCheck) -> Any:
-        return self.result(record, record.revision)
+        return self.result(record)

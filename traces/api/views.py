@@ -23,7 +23,6 @@ from traces.services import (
     contents,
     deployments,
     drafts,
-    hiding,
     jobs,
     replays,
     reviews,
@@ -120,14 +119,14 @@ class Revisions(Resource):
     def dump(self, request: Request, pk: str) -> HttpResponse:
         """The merged config."""
         revision, form = self.done(), self.form("json", "yaml", "text")
-        text = dumps.dump_as(hiding.for_user(contents.dump(revision), request.user, revision), form)
+        text = dumps.dump_as(contents.dump(revision), form)
         return HttpResponse(text, "application/json" if form == "json" else "text/plain; charset=utf-8")
 
     @extend_schema(responses={200: {"type": "array", "items": {"type": "object"}}})
     @action(detail=True)
     def findings(self, request: Request, pk: str) -> Response:
         revision = self.done()
-        return Response([each.model_dump() for each in hiding.findings_for(request.user, revision)])
+        return Response([each.model_dump() for each in contents.findings(revision)])
 
     @extend_schema(responses=_TEXT)
     @action(detail=True, url_path="patch")

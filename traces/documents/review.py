@@ -208,6 +208,8 @@ class Review(Document):
     new_findings: list[Finding] = []
     mended_findings: list[Finding] = []
     expectations: list[ExpectationResult] = []
+    # Whether users' names were taken out of the causes of undecided jobs. The first release left them in.
+    causes_are_nameless: bool = False
     skipped_rules: list[str] = []
     assumed_dispatchers: list[str] = []
 

@@ -2,7 +2,7 @@ from traces.models.accounts import ApiToken, Event
 from traces.models.blobs import Blob, pack, unpack
 from traces.models.jobs import Job, JobImport, Replay, ReplayedJob
 from traces.models.reviews import AccessCheck, Review, ReviewedJob
-from traces.models.revisions import Deployment, Revision, RevisionFile
+from traces.models.revisions import Deployment, PrivateTexts, Revision, RevisionFile
 from traces.models.runs import Run, Worker
 from traces.models.shares import Share
 from traces.models.sites import GroupAssumption, Site
@@ -10,6 +10,6 @@ from traces.models.traces import Expectation, Trace
 
 __all__ = [
     "AccessCheck", "ApiToken", "Blob", "Deployment", "Event", "Expectation", "GroupAssumption", "Job", "JobImport",
-    "Replay", "ReplayedJob", "Review", "ReviewedJob", "Revision", "RevisionFile", "Run", "Share", "Site", "Trace",
-    "Worker", "pack", "unpack",
+    "PrivateTexts", "Replay", "ReplayedJob", "Review", "ReviewedJob", "Revision", "RevisionFile", "Run", "Share",
+    "Site", "Trace", "Worker", "pack", "unpack",
 ]  # fmt: skip

@@ -1,15 +1,13 @@
-from functools import cached_property
-
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
 from traces.documents.job import RecordedJob
 from traces.documents.metrics import Metrics
-from traces.models.blobs import unpack
 from traces.models.revisions import Revision
 from traces.models.runs import Run
 from traces.models.sites import Site
+from traces.models.stored import StoredDocument
 
 
 class Job(models.Model):
@@ -30,6 +28,8 @@ class Job(models.Model):
     # Until its import ends, so that a failed one can be taken back.
     arriving = models.ForeignKey(Run, models.CASCADE, null=True, related_name="+")
 
+    document = StoredDocument(RecordedJob)
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["site", "galaxy_id"], name="one_job_per_id")]
         indexes = [models.Index(fields=["site", "-time"])]
@@ -39,10 +39,6 @@ class Job(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("job", args=[self.pk])
-
-    @cached_property
-    def document(self) -> RecordedJob:
-        return unpack(RecordedJob, self.packed)
 
     @property
     def is_comparable(self) -> bool:
@@ -78,15 +74,13 @@ class Replay(models.Model):
     packed = models.BinaryField(default=b"")
     run = models.OneToOneField(Run, models.RESTRICT)
 
+    document = StoredDocument(Metrics)
+
     def __str__(self) -> str:
         return f"replay {self.pk}"
 
     def get_absolute_url(self) -> str:
         return reverse("replay", args=[self.pk])
-
-    @cached_property
-    def document(self) -> Metrics:
-        return unpack(Metrics, self.packed)
 
 
 class ReplayedJob(models.Model):

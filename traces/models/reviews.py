@@ -7,11 +7,11 @@ from django.utils import timezone
 from traces.documents import review as documents
 from traces.documents.access import Matrix
 from traces.documents.typed import TypedTool
-from traces.models.blobs import unpack
 from traces.models.jobs import Job
 from traces.models.revisions import Revision
 from traces.models.runs import Run
 from traces.models.sites import Site
+from traces.models.stored import StoredDocument
 
 
 class Review(models.Model):
@@ -30,15 +30,13 @@ class Review(models.Model):
     verdict = models.TextField(blank=True)
     tone = models.CharField(max_length=10, blank=True)
 
+    document = StoredDocument(documents.Review)
+
     def __str__(self) -> str:
         return f"review {self.pk}"
 
     def get_absolute_url(self) -> str:
         return reverse("review", args=[self.pk])
-
-    @cached_property
-    def document(self) -> documents.Review:
-        return unpack(documents.Review, self.packed)
 
 
 class ReviewedJob(models.Model):
@@ -51,6 +49,8 @@ class ReviewedJob(models.Model):
     recorded = models.ForeignKey(Job, models.CASCADE, null=True, related_name="reviewed")  # none for a probe
     packed = models.BinaryField()
 
+    document = StoredDocument(documents.ChangedJob)
+
     class Meta:
         ordering = ["position"]
         constraints = [models.UniqueConstraint(fields=["review", "position"], name="one_result_per_job")]
@@ -60,10 +60,6 @@ class ReviewedJob(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("review-job", args=[self.review_id, self.position])
-
-    @cached_property
-    def document(self) -> documents.ChangedJob:
-        return unpack(documents.ChangedJob, self.packed)
 
 
 class AccessCheck(models.Model):
@@ -79,6 +75,8 @@ class AccessCheck(models.Model):
     run = models.OneToOneField(Run, models.RESTRICT)
     packed = models.BinaryField(default=b"")
 
+    document = StoredDocument(Matrix)
+
     def __str__(self) -> str:
         return f"access check {self.pk}"
 
@@ -88,7 +86,3 @@ class AccessCheck(models.Model):
     @cached_property
     def typed(self) -> TypedTool | None:
         return TypedTool.model_validate(self.typed_tool) if self.typed_tool else None
-
-    @cached_property
-    def document(self) -> Matrix:
-        return unpack(Matrix, self.packed)

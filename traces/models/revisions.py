@@ -5,6 +5,7 @@ from django.utils import timezone
 from traces.models.blobs import Blob
 from traces.models.runs import Run
 from traces.models.sites import Site
+from traces.models.stored import as_reader_may_see
 
 
 class Revision(models.Model):
@@ -83,7 +84,17 @@ class RevisionFile(models.Model):
 
     @property
     def text(self) -> str:
-        return Blob.text(self.blob_id)
+        return as_reader_may_see(Blob.text(self.blob_id), self)
+
+
+class PrivateTexts(models.Model):
+    """The secrets and people in a revision's files."""
+
+    revision = models.OneToOneField(Revision, models.CASCADE, primary_key=True, related_name="private_texts")
+    packed = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"private texts of {self.revision}"
 
 
 class Deployment(models.Model):

@@ -8,11 +8,12 @@ from traces.documents import job as jobs
 from traces.documents import trace as documents
 from traces.documents.review import Expected
 from traces.documents.typed import TypedTool
-from traces.models.blobs import Blob, unpack
+from traces.models.blobs import Blob
 from traces.models.jobs import Job
 from traces.models.revisions import Revision
 from traces.models.runs import Run
 from traces.models.sites import Site
+from traces.models.stored import StoredDocument
 
 
 class Trace(models.Model):
@@ -39,6 +40,9 @@ class Trace(models.Model):
     outcome = models.CharField(max_length=10, blank=True)
     destination = models.TextField(blank=True)
 
+    job = StoredDocument(jobs.Job, "packed_job")
+    document = StoredDocument(documents.Trace)
+
     class Meta:
         indexes = [models.Index(fields=["site", "-id"])]
 
@@ -49,16 +53,8 @@ class Trace(models.Model):
         return reverse("trace", args=[self.pk])
 
     @cached_property
-    def job(self) -> jobs.Job:
-        return unpack(jobs.Job, self.packed_job)
-
-    @cached_property
     def typed(self) -> TypedTool | None:
         return TypedTool.model_validate(self.typed_tool) if self.typed_tool else None
-
-    @cached_property
-    def document(self) -> documents.Trace:
-        return unpack(documents.Trace, self.packed)
 
 
 class Expectation(models.Model):

@@ -28,7 +28,7 @@ from traces.models import (
     Trace,
     Worker,
 )
-from traces.services import audit, replays, runs
+from traces.services import audit, private_texts, replays, runs
 from traces.workflows import parallel
 
 BATCH = 200
@@ -177,6 +177,7 @@ def schedule() -> None:
 def run_scheduled(run: Run) -> runs.Step:
     for _ in clean(dry_run=False, by="scheduled clean-up"):
         pass
+    private_texts.catch_up(Revision.objects.all())  # or a viewer's first request would wait for it
     return runs.Step()
 
 

@@ -1,19 +1,20 @@
 """What a revision holds, as documents. Revisions never change, so each process may remember them."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 
 from cachetools import LRUCache
 from django.db import transaction
 from pydantic import TypeAdapter
 
-from traces.analysis import redaction, secrets
+from traces.analysis import redaction
 from traces.documents.config import Config, Dump
 from traces.documents.files import ConfigFile, ImportOptions, Upload
 from traces.documents.findings import Finding
 from traces.documents.routing import Routing
 from traces.engine.client import Engine
 from traces.models import Blob, Revision, RevisionFile
+from traces.models.stored import as_reader_may_see, current_veil
+from traces.services import private_texts
 from traces.workflows import importing
 
 FINDINGS = TypeAdapter(list[Finding])
@@ -43,7 +44,7 @@ def config_files(revision: Revision) -> list[ConfigFile]:
 
 
 def config(revision: Revision) -> Config:
-    return _config(revision.config_id)
+    return config_without_secrets(revision) if current_veil() else _config(revision.config_id)
 
 
 @lru_cache(maxsize=6)
@@ -52,7 +53,7 @@ def _config(digest: str) -> Config:
 
 
 def routing(revision: Revision) -> Routing | None:
-    return _routing(revision.routing_id) if revision.routing_id else None
+    return as_reader_may_see(_routing(revision.routing_id), revision) if revision.routing_id else None
 
 
 @lru_cache(maxsize=6)
@@ -76,29 +77,15 @@ def _catch_up(revision: Revision) -> None:
 
 
 def findings(revision: Revision) -> list[Finding]:
-    return FINDINGS.validate_json(Blob.text(revision.findings_id))
+    return as_reader_may_see(FINDINGS.validate_json(Blob.text(revision.findings_id)), revision)
 
 
 def dump(revision: Revision) -> Dump:
-    return Dump.model_validate_json(Blob.text(revision.dump_id))
+    return as_reader_may_see(Dump.model_validate_json(Blob.text(revision.dump_id)), revision)
 
 
 def secrets_of(revision: Revision) -> frozenset[str]:
-    """Variable files count too: a name there can tell that a value is secret when the config's name for it does not."""
-    digests = tuple(sorted(set(revision.files.values_list("blob", flat=True))))
-    given = set(secrets.in_data(revision.options.get("variables", {})))
-    return _secrets(revision.config_id, digests) | given | _routing_secrets(revision.routing_id)
-
-
-@lru_cache(maxsize=32)
-def _routing_secrets(digest: str | None) -> frozenset[str]:
-    return frozenset(secrets.in_data(_routing(digest)) if digest else ())
-
-
-@lru_cache(maxsize=32)
-def _secrets(config_digest: str | None, digests: Sequence[str]) -> frozenset[str]:
-    written = secrets.in_texts(map(Blob.text, digests))
-    return frozenset(written | secrets.in_config(_config(config_digest)) if config_digest else written)
+    return frozenset(private_texts.of([revision]).secrets)
 
 
 def config_without_secrets(revision: Revision) -> Config:

@@ -3,69 +3,121 @@
 from django.db import transaction
 from django.db.models import Q
 
-from traces.analysis import wording
+from traces.analysis import secrets, wording
+from traces.analysis.redaction import NameRemover, Redactor
 from traces.documents.job import Job as JobDescription
-from traces.models import Blob, Replay, Review, Run, Site, Trace, pack
-from traces.services import audit, replays, runs
+from traces.documents.review import CauseGroup, Undecided
+from traces.models import Blob, Replay, Review, Run, Site, pack
+from traces.services import audit, blobs, replays, runs
+
+ERASED = "[erased user]"
+ERASED_GROUP = "erased users"
+
+
+class _Person:
+    """Everything that the site knows one user by."""
+
+    def __init__(self, site: Site, who: str) -> None:
+        self.rows = Q(email__iexact=who) | Q(username__iexact=who)
+        self.ids = {who.lower()}
+        for rows in (site.jobs, site.traces):
+            for email, username in rows.filter(self.rows).values_list("email", "username").distinct():
+                self.ids |= {email.lower(), username.lower()} - {""}
+        self.remover = NameRemover({*self.ids, *(name.partition("@")[0] for name in self.ids)}, ERASED)
+
+    def ran(self, job: JobDescription) -> bool:
+        return bool(job.user and {job.user.email.lower(), job.user.effective_username.lower()} & self.ids)
+
+    def is_group(self, name: str) -> bool:
+        """A user whom the config singles out is a group of their own."""
+        return name.lower().removeprefix("user ") in self.ids
+
+    def is_named_in(self, text: str) -> bool:
+        return self.remover.text(text) != text
 
 
 @transaction.atomic
 def erase_user(site: Site, who: str, *, by: str) -> str:
     if not (who := who.strip()):
         return "Name a user."
-    theirs = Q(email__iexact=who) | Q(username__iexact=who)
-    jobs, traces = site.jobs.filter(theirs), site.traces.filter(theirs)
-    addresses = {
-        address.lower() for rows in (jobs, traces) for address in rows.values_list("email", flat=True).distinct()
-    }
+    person = _Person(site, who)
+    jobs, traces = site.jobs.filter(person.rows), site.traces.filter(person.rows)
     counts = jobs.count(), traces.count()
-    if not any(counts):
-        return "No job or trace belongs to that user."
-    for run in Run.objects.filter(
-        Q(review__site=site) | Q(replay__site=site) | Q(jobimport__site=site), state__in=Run.UNFINISHED
-    ):
+    # Their jobs may have been cleaned up while a review of them was kept.
+    scrubbed = sum(_scrub_review(review, person) for review in site.reviews.exclude(packed=b"").iterator())
+    scrubbed += sum(_scrub_replay(replay, person) for replay in site.replays.exclude(packed=b"").iterator())
+    scrubbed += _scrub_pasted_texts(site, person)
+    if not (any(counts) or scrubbed):
+        return "No job, trace or review names that user."
+    unfinished = Run.objects.filter(state__in=Run.UNFINISHED)
+    for run in unfinished.filter(Q(review__site=site) | Q(replay__site=site) | Q(jobimport__site=site)):
         runs.cancel(run, by="an erasure, since it may hold that user's jobs")
-    for review in site.reviews.exclude(packed=b"").iterator():
-        _scrub_review(review, addresses)
-    for replay in site.replays.exclude(packed=b"").iterator():
-        _scrub_replay(replay, addresses)
-    # A pasted log can hold other users' traces too. Those stay, without the original.
-    originals = set(traces.exclude(original=None).values_list("original", flat=True))
-    site.traces.filter(original__in=originals).update(original=None)
-    Blob.objects.filter(pk__in=originals).exclude(
-        pk__in=Trace.objects.exclude(original=None).values("original")
-    ).delete()
     traces.only("id").delete()
     jobs.only("id").delete()
-    site.job_imports.filter(run=None).delete()
+    _scrub_imports(site, person)
     summary = f"{wording.count(counts[0], 'job')} and {wording.count(counts[1], 'trace')}"
     audit.record(by, "erased", f"{summary} of one user", site)
     replays.refresh(site)
-    return f"Erased {summary}."
+    return f"Erased {summary}." + (" The name is gone from stored results too." if scrubbed else "")
 
 
-def _scrub_review(review: Review, addresses: set[str]) -> None:
-    def is_theirs(job: JobDescription) -> bool:
-        return bool(job.user and job.user.email.lower() in addresses)
+def _scrub_pasted_texts(site: Site, person: _Person) -> int:
+    """A pasted log can hold other users' traces too. Those stay, without the original."""
+    pasted = site.traces.exclude(original=None)
+    theirs = set(pasted.filter(person.rows).values_list("original", flat=True))
+    others = set(pasted.values_list("original", flat=True)) - theirs
+    originals = theirs | {digest for digest in others if person.is_named_in(Blob.text(digest))}
+    site.traces.filter(original__in=originals).update(original=None)
+    blobs.delete_if_unused(originals)
+    return len(originals)
 
+
+def _scrub_imports(site: Site, person: _Person) -> None:
+    """A report quotes the cells of bad rows."""
+    site.job_imports.filter(run=None).delete()
+    for upload in site.job_imports.exclude(report=None).only("report"):
+        upload.report = person.remover.apply(upload.report)
+        upload.save(update_fields=["report"])
+
+
+def _scrub_review(review: Review, person: _Person) -> bool:
     document = review.document
-    document.expectations = [each for each in document.expectations if not is_theirs(each.expected.job)]
-    groups = document.tally.recorded.groups
-    document.tally.recorded.groups = {name: shift for name, shift in groups.items() if name.lower() not in addresses}
+    before = pack(document)
+    document.verdict = person.remover.text(document.verdict)
+    document.expectations = [result for result in document.expectations if not person.ran(result.expected.job)]
+    recorded = document.tally.recorded
+    recorded.groups = {name: shift for name, shift in recorded.groups.items() if not person.is_group(name)}
+    _scrub_causes(recorded, person)
     for group in document.tally.causes.values():
-        if is_theirs((example := group.example).job) and not example.probe:
-            example.id, example.job, group.why = (
-                None,
-                JobDescription(tool=example.job.tool, unknown=["user", "inputs"]),
-                [],
-            )
-            for side in (example.before, example.after):
-                side.id, side.message, side.params, side.env = None, None, {}, []
-    Review.objects.filter(pk=review.pk).update(packed=pack(document))
+        if person.ran(group.example.job) and not group.example.probe:
+            _forget_example(group, recorded)
+    after = pack(document)
+    Review.objects.filter(pk=review.pk).update(packed=after, verdict=person.remover.text(review.verdict))
+    return after != before
 
 
-def _scrub_replay(replay: Replay, addresses: set[str]) -> None:
+def _forget_example(group: CauseGroup, recorded: Undecided) -> None:
+    example = group.example
+    # A link hid these because it found them here, and must not start to show them.
+    recorded.undecided_why = Redactor(secrets.in_data(example)).apply(recorded.undecided_why)
+    example.id = None
+    example.job = JobDescription(tool=example.job.tool, unknown=["user", "inputs"])
+    group.why = []
+    for side in (example.before, example.after):
+        side.id = side.message = None
+        side.params, side.env, side.resubmit, side.handler_tags = {}, [], [], []
+
+
+def _scrub_causes(counted: Undecided, person: _Person) -> None:
+    counted.undecided_why = person.remover.apply(counted.undecided_why)
+
+
+def _scrub_replay(replay: Replay, person: _Person) -> bool:
     document = replay.document
-    if named := [name for name in document.groups if name.lower() in addresses]:
-        document.groups["erased users"] = document.groups.get("erased users", 0) + sum(map(document.groups.pop, named))
-        Replay.objects.filter(pk=replay.pk).update(packed=pack(document))
+    before = pack(document)
+    _scrub_causes(document, person)
+    for name in list(filter(person.is_group, document.groups)):
+        document.groups[ERASED_GROUP] = document.groups.get(ERASED_GROUP, 0) + document.groups.pop(name)
+    after = pack(document)
+    Replay.objects.filter(pk=replay.pk).update(packed=after)
+    return after != before

@@ -7,9 +7,9 @@ from traces.documents.base import Document, InputError, bad_input
 from traces.documents.files import ConfigFile, ImportOptions
 from traces.engine.client import Engine
 from traces.models import Blob, Revision, RevisionFile, Run, unpack
-from traces.services import audit, contents, replays, reviews, runs, sites
+from traces.services import audit, contents, private_texts, replays, reviews, runs, sites
 from traces.sources import fetch
-from traces.workflows import explaining, importing, linting
+from traces.workflows import explaining, importing, linting, privacy
 
 UNCHANGED = "Nothing has changed upstream."
 
@@ -93,10 +93,13 @@ class Loaded:
 
 def load(run: Run) -> runs.Step:
     revision = run.revision
-    loaded = Loaded.by(contents.engine(revision))
+    engine = contents.engine(revision)
+    loaded = Loaded.by(engine)
+    private = privacy.private_in_engine(engine, contents.uploads(revision), revision.options.get("variables", {}))
 
     def store() -> None:
         loaded.store(revision)
+        private_texts.store(revision, private)
         if revision.draft and revision.base:
             reviews.request_review(revision.base, revision, by=revision.author)
         elif not revision.site.deployment:

@@ -6,7 +6,8 @@ from django.utils.text import slugify
 
 from traces.documents.base import bad_input
 from traces.models import Revision, Run, Site
-from traces.services import audit, contents, replays, runs
+from traces.services import audit, blobs, contents, replays, runs
+from traces.workflows import parallel
 
 
 def _slug(name: str) -> str:
@@ -56,8 +57,14 @@ def set_retention(site: Site, days: dict[str, int | None], *, by: str) -> None:
 
 @transaction.atomic
 def delete(site: Site, *, by: str) -> None:
-    for kind in ("revision", "trace", "review", "replay", "jobimport", "accesscheck__revision"):
-        for run in Run.objects.filter(state__in=Run.UNFINISHED, **{f"{kind}__site": site}):
+    owners = ("revision", "trace", "review", "replay", "jobimport", "accesscheck__revision")
+    own_runs = [run for owner in owners for run in Run.objects.filter(**{f"{owner}__site": site}).only("state")]
+    for run in own_runs:
+        if not run.has_ended:
             runs.cancel(run, by=by)
+    files = blobs.of_site(site)
     audit.record(by, "deleted", f"the site {site}", site)
     site.delete()
+    blobs.delete_if_unused(files)
+    for chunk in parallel.chunks(own_runs, 500):  # a failed one quotes the line at fault
+        Run.objects.filter(pk__in=[run.pk for run in chunk]).only("id").delete()

@@ -9,7 +9,7 @@ from traces.documents.base import InputError, bad_input
 ENCODING = "utf-8-sig"
 MAX_NESTING = 50
 MAX_NODES = 1_000_000
-_FastLoader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+FastLoader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def not_utf8(name: str, line: int | None = None) -> InputError:
@@ -34,7 +34,7 @@ def check_yaml_size(name: str, text: str) -> None:
     open_nodes: list[tuple[str | None, int]] = []
     nodes, too_deep = 0, f"The file is nested more than {MAX_NESTING} levels deep."
     try:
-        for event in yaml.parse(text, _FastLoader):
+        for event in yaml.parse(text, FastLoader):
             anchor, line = getattr(event, "anchor", None), event.start_mark.line + 1 if event.start_mark else None
             if isinstance(event, yaml.AliasEvent):
                 if any(anchor == held for held, _ in open_nodes):

@@ -14,7 +14,7 @@ from traces.services import access, contents, hiding, traces
 from traces.services.accounts import Role
 from traces.web.fact_forms import FactsForm
 from traces.web.forms import AccessForm
-from traces.web.pages import config_for, requires, show, site_at, username, waiting
+from traces.web.pages import requires, show, site_at, username, waiting
 from traces.web.tool_questions import ToolQuestion, tool_or_question
 from traces.workflows.access import as_group
 
@@ -23,7 +23,7 @@ def _check_or_question(request: HttpRequest, form: AccessForm) -> AccessCheck | 
     revision, text, size = (form.cleaned_data[name] for name in ("revision", "tool", "size"))
     found: TypedTool | ToolQuestion | None = None
     if text:
-        found = tool_or_question(request, revision.site, config_for(request, revision), text)
+        found = tool_or_question(request, revision.site, contents.config(revision), text)
     if isinstance(found, ToolQuestion):
         return found
     return access.request_check(revision, text, size, typed=found)
@@ -44,7 +44,7 @@ def new_check(request: HttpRequest, slug: str) -> HttpResponse:
             if isinstance(answer, AccessCheck):
                 return redirect(answer)
             question = answer
-    config = config_for(request, site.current)
+    config = contents.config(site.current)
     return show(
         request,
         "access/new.html",
@@ -70,7 +70,7 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
     revision, site = check.revision, check.revision.site
     if page := waiting(request, check.run, "Trying every group on every destination", site=site, nav="access"):
         return page
-    matrix = hiding.for_user(check.document, request.user, revision)
+    matrix = check.document
     headline, lines = access_wording.summary(matrix)
     rows = [{"row": row, "number": number, "assumed": row.job.as_given()} for number, row in enumerate(matrix.rows)]
     text = check.typed.text if check.typed else check.tool_id
@@ -89,7 +89,7 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
         form=AccessForm(site=site, initial=initial),
         caveats=matrix.remarks,
         was_renamed=check.typed and meant_wording.was_renamed(check.typed),
-        tool_ids=tool_names.ids_to_offer(config_for(request, revision)),
+        tool_ids=tool_names.ids_to_offer(contents.config(revision)),
     )
 
 
@@ -101,7 +101,9 @@ def _row(request: HttpRequest, pk: int) -> tuple[AccessCheck, AccessRow]:
 
 
 def why(request: HttpRequest, pk: int) -> HttpResponse:
-    (check, row), destination = _row(request, pk), request.GET.get("destination", "")
+    destination = request.GET.get("destination", "")
+    with hiding.lifted():
+        check, row = _row(request, pk)
     if not (cell := row.cells.get(destination)):
         raise Http404
     facts = GroupFacts(facts=row.job.facts, queue=row.job.queue)

@@ -14,8 +14,8 @@ from traces.documents.base import CATEGORIES, RESOURCES, InputError, Tags
 from traces.documents.config import ENTRY_KINDS, Config, Entry
 from traces.documents.trace import Snippet
 from traces.models import Revision
-from traces.services import contents, hiding, tools
-from traces.web.pages import config_for, loaded_revision, page_of, show, site_at
+from traces.services import contents, tools
+from traces.web.pages import loaded_revision, page_of, show, site_at
 
 
 def current(request: HttpRequest, slug: str) -> HttpResponse:
@@ -27,7 +27,7 @@ def _open(request: HttpRequest, pk: int, tab: str) -> tuple[Revision, Config, di
     revision = loaded_revision(pk)
     return (
         revision,
-        config_for(request, revision),
+        contents.config(revision),
         {"site": revision.site, "nav": "config", "tab": tab, "revision": revision},
     )
 
@@ -68,7 +68,7 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
     sources = [
         [Snippet.of(lines, each.file, each.line) for each in config.layers(rule)] for rule in config.rules_of(entry)
     ]
-    rules = zip(config.rules_of(entry), hiding.for_user(sources, request.user, revision), strict=True)
+    rules = zip(config.rules_of(entry), sources, strict=True)
     own = [each for each in config.own_layers(entry) if each.key == entry.key]
     own += [config.last(rule) for rule in config.rules_of(entry) if config.last(rule).key == entry.key]
     spots = {
@@ -76,7 +76,7 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         for each in own
         for line in (each.line, *(w.line for w in each.fields.values()), *(u.line for u in each.unknown))
     }
-    findings = [each for each in hiding.findings_for(request.user, revision) if (each.file, each.line) in spots]
+    findings = [each for each in contents.findings(revision) if (each.file, each.line) in spots]
     sample = None if entry.abstract else matching.sample_name(entry.key)
     return show(
         request,

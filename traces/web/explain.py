@@ -13,10 +13,10 @@ from traces.documents.config import Config
 from traces.documents.job import Facts, Job
 from traces.documents.typed import TypedTool
 from traces.models import Site, Trace
-from traces.services import hiding, tools, traces
+from traces.services import contents, hiding, tools, traces
 from traces.web.fact_forms import FactsForm
 from traces.web.job_forms import JobForm
-from traces.web.pages import config_for, is_fragment, show, site_at, username
+from traces.web.pages import is_fragment, show, site_at, username
 from traces.web.tool_questions import ToolQuestion, tool_or_question
 
 
@@ -69,10 +69,10 @@ def explain(request: HttpRequest, slug: str) -> HttpResponse:
     earlier = site.traces.filter(pk=_number(request, "from")).first()
     chosen = site.loaded_revisions.filter(pk=_number(request, "revision")).first()
     revision = chosen or (earlier and earlier.revision) or site.current
-    config = config_for(request, revision)
+    config = contents.config(revision)
     if request.method == "GET" and is_fragment(request):
         return show(request, "traces/_versions.html", versions=_versions(site, config, request.GET.get("tool", "")))
-    job = hiding.for_user(earlier.job, request.user, revision) if earlier else None
+    job = earlier.job if earlier else None
     linked = {name: request.GET.get(name) for name in ("tool", "as_typed", "user", "roles")}
     initial = JobForm.initial_for(job) if job else linked
     skipped = dict.fromkeys([*site.skip_rules, *(earlier.skip_rules if earlier else [])])
@@ -88,7 +88,8 @@ def explain(request: HttpRequest, slug: str) -> HttpResponse:
     if form.is_valid() and facts.is_valid():
         asked, data = form.job.but(**dict(facts.facts)), form.cleaned_data
         if earlier and job:
-            asked = _with_hidden_parts_restored(asked, job, earlier.job)
+            with hiding.lifted():
+                asked = _with_hidden_parts_restored(asked, job, earlier.job)
         try:
             found = _tool(request, site, config, form, earlier)
         except InputError as error:

@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString, mark_safe
 from traces.analysis import dumps
 from traces.documents.findings import Finding
 from traces.models import Revision, RevisionFile
-from traces.services import contents, hiding
+from traces.services import contents
 from traces.services.accounts import Role, role_of
 from traces.web.highlighting import highlighted
 from traces.web.markup import say_plainly
@@ -76,8 +76,8 @@ def source(request: HttpRequest, pk: int, name: str) -> HttpResponse:
     file = file_of(revision, "config", name)
     lines = file.template_lines if role_of(request.user) >= Role.EDITOR else None
     template = f"{revision.get_absolute_url()}uploads/{quote(file.upload)}"
-    text = hiding.for_user(file.text, request.user, revision)
-    beside = [each for each in hiding.findings_for(request.user, revision) if each.file == name]
+    text = file.text
+    beside = [each for each in contents.findings(revision) if each.file == name]
     return _show_file(request, revision, file, _listing(text, beside, template, lines))
 
 
@@ -93,5 +93,5 @@ def dump(request: HttpRequest, pk: int, form: str) -> HttpResponse:
     if form not in forms:
         raise Http404
     revision = loaded_revision(pk)
-    text = dumps.dump_as(hiding.for_user(contents.dump(revision), request.user, revision), forms[form])
+    text = dumps.dump_as(contents.dump(revision), forms[form])
     return download(text, f"{revision.site.slug}-{revision.number}-merged.{form}")

@@ -71,10 +71,12 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
     revision, deployed_then = replays.revision_at(site, recorded.time)
     if not revision:
         return redirect("revisions", site.slug)
-    trace = traces.trace_for(revision, recorded.job, site.skip_rules, by=username(request), recorded=job)
+    with hiding.lifted():
+        whole = job.document.job
+    trace = traces.trace_for(revision, whole, site.skip_rules, by=username(request), recorded=job)
     if page := waiting(request, trace.run, f"Replaying {job} on {revision}", site=site, nav="jobs"):
         return page
-    view, recorded = view_of(request, trace), hiding.for_user(recorded, request.user, revision)
+    view = view_of(request, trace)
     agreement = agreement_with(job.destination, view.trace, job.failure) if job.is_comparable else None
     params = differing_params(recorded.destination_params, view.trace) if agreement == "same" else []
     causes = []
@@ -108,7 +110,7 @@ def _unrouted_job(request: HttpRequest, job: Job) -> HttpResponse:
         site=site,
         nav="jobs",
         job=job,
-        recorded=hiding.for_user(job.document, request.user, site.current),
+        recorded=job.document,
         why=recorded_wording.UNROUTED[job.unrouted],
         original=site.imported_jobs.filter(galaxy_id=copied_from).first() if copied_from else None,
     )

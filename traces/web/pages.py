@@ -109,9 +109,7 @@ def loaded_revision(pk: int) -> Revision:
 
 
 def config_for(request: HttpRequest, revision: Revision) -> Config:
-    return (
-        contents.config(revision) if role_of(request.user) >= Role.EDITOR else contents.config_without_secrets(revision)
-    )
+    return contents.config(revision)
 
 
 def file_of(revision: Revision, role: str, name: str) -> RevisionFile:

@@ -55,7 +55,7 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
     working = "Summing up…" if review.run.step == "finish" else "Finding what changed, and making up probes for it…"
     if page := waiting(request, review.run, title, working=working, **buttons, **context):
         return page
-    view = ReviewView(hiding.for_user(review.document, request.user, review.before, review.after))
+    view = ReviewView(review.document)
     tab = request.GET.get("tab") if request.GET.get("tab") in TABS else TABS[0]
     return show(request, "reviews/review.html", record=review, revision=review.after, view=view, tab=tab, **context)
 
@@ -89,9 +89,6 @@ def changed_jobs(request: HttpRequest, pk: int) -> HttpResponse:
     if "first" in request.GET and (first := rows.first()):
         return redirect(first)
     page, group = page_of(request, rows), review.document.tally.causes.get(key)
-    jobs = zip(
-        page, hiding.for_user([row.document for row in page], request.user, review.before, review.after), strict=True
-    )
     return show(
         request,
         "reviews/jobs.html",
@@ -99,7 +96,7 @@ def changed_jobs(request: HttpRequest, pk: int) -> HttpResponse:
         nav="reviews",
         record=review,
         page=page,
-        jobs=list(jobs),
+        jobs=[(row, row.document) for row in page],
         group=group,
     )
 
@@ -107,9 +104,11 @@ def changed_jobs(request: HttpRequest, pk: int) -> HttpResponse:
 def pair(request: HttpRequest, pk: int, position: int) -> HttpResponse:
     row = get_object_or_404(ReviewedJob, review=pk, position=position)
     review = row.review
+    with hiding.lifted():
+        job = row.document.job
     sides = [
-        traces.trace_for(each, row.document.job, review.skip_rules, by=username(request))
-        for each in (review.before, review.after)
+        traces.trace_for(revision, job, review.skip_rules, by=username(request))
+        for revision in (review.before, review.after)
     ]
     for trace in sorted(sides, key=lambda trace: trace.run.has_ended):
         if page := waiting(

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 
 from traces.documents.config import ENTRY_KINDS
 from traces.models import Revision, Run
-from traces.services import contents, deployments, hiding, revisions
+from traces.services import contents, deployments, revisions
 from traces.services.accounts import Role, role_of
 from traces.web import uploads
 from traces.web.pages import (
@@ -46,7 +46,7 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
     if page := waiting(request, revision.run, "Loading the config with TPV", site=revision.site, nav="revisions"):
         return page
     findings, kinds = (
-        hiding.findings_for(request.user, revision),
+        contents.findings(revision),
         Counter(entry.kind for entry in contents.config(revision).entries),
     )
     files = contents.files(revision, "config")
@@ -73,7 +73,7 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
 
 def findings(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
-    found, code = hiding.findings_for(request.user, revision), request.GET.get("code")
+    found, code = contents.findings(revision), request.GET.get("code")
     page = page_of(request, [each for each in found if code in (None, each.code)])
     context = {"page": page, "codes": dict(Counter(each.code for each in found)), "code": code}
     return show(

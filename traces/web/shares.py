@@ -1,7 +1,7 @@
 """Share links and downloads: one document, with secrets and people hidden."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
@@ -13,6 +13,8 @@ from django.views.decorators.http import require_POST
 
 from traces.analysis import reports, trace_wording
 from traces.analysis.wording import tool_title
+from traces.documents.review import Review as ReviewDocument
+from traces.documents.trace import Trace as TraceDocument
 from traces.models import Review, Run, Share, Trace
 from traces.services import health, hiding, shares
 from traces.services.accounts import Role
@@ -24,8 +26,11 @@ from traces.web.trace_view import TraceView
 
 def _outside_view(subject: Trace | Review, hide: Sequence[str]) -> dict[str, Any]:
     """No request and no model goes into this context, so the page cannot show more than the one document."""
+    with hiding.lifted():
+        whole = subject.document
+    hidden = hiding.for_outsiders(whole, subject, hide)
     if isinstance(subject, Review):
-        review = hiding.for_outsiders(subject.document, subject, hide)
+        review = cast(ReviewDocument, hidden)
         about = f"Review of {subject.after} against {subject.before}"
         return {
             "view": ReviewView(review),
@@ -34,7 +39,7 @@ def _outside_view(subject: Trace | Review, hide: Sequence[str]) -> dict[str, Any
             "description": review.verdict,
             "made": subject.created_at,
         }
-    trace = hiding.for_outsiders(subject.document, subject, hide)
+    trace = cast(TraceDocument, hidden)
     title = f"{tool_title(trace.job.tool)}: {trace_wording.headline(trace)}".replace("`", "")
     description = " ".join(trace_wording.summary(trace) or [trace.message or ""]).replace("`", "")[:300]
     about = str(subject.revision or "pasted from TPV")

@@ -38,7 +38,7 @@ def trace_list(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def view_of(request: HttpRequest, trace: Trace, prefix: str = "", parts_at: str | None = None) -> TraceView:
-    return TraceView(hiding.for_user(trace.document, request.user, *hiding.revisions_of(trace)), prefix, parts_at)
+    return TraceView(trace.document, prefix, parts_at)
 
 
 def trace(request: HttpRequest, pk: int) -> HttpResponse:
@@ -57,14 +57,16 @@ def rerun(request: HttpRequest, pk: int) -> HttpResponse:
     """The same job again: without a rule, on plain TPV, or with a change that the trace suggests."""
     trace = get_object_or_404(Trace.objects.exclude(revision=None).exclude(packed=b""), pk=pk)
     assert trace.revision
-    job, skipped = trace.job, list(trace.skip_rules)
+    with hiding.lifted():
+        job, verdicts = trace.job, trace.document.destinations
+    skipped = list(trace.skip_rules)
     if handle := request.POST.get("skip"):
         if handle not in contents.config(trace.revision).rule_handles:
             raise Http404
         skipped.append(handle)
         if role_of(request.user) >= Role.EDITOR:
             sites.set_skipped_rules(trace.site, [*trace.site.skip_rules, handle], by=username(request))
-    for verdict in trace.document.destinations:
+    for verdict in verdicts:
         if verdict.id == request.POST.get("towards"):
             job = next((each.job for each in verdict.suggestions if each.job), job)
     return redirect(

@@ -29,6 +29,7 @@ class Imported:
     dispatchers: list[str] = field(default_factory=list)
     vaulted: list[str] = field(default_factory=list)
     routing: Routing | None = None
+    uploads: list[Upload] = field(default_factory=list)
 
 
 def is_template(name: str) -> bool:
@@ -60,7 +61,7 @@ def routing_of(
 class _Importer:
     def __init__(self, uploads: list[Upload], options: ImportOptions, download: Callable[[str], str]) -> None:
         self.uploads, self.options, self.download = {each.name: each for each in uploads}, options, cache(download)
-        self.imported, self.problems = Imported(), list[Problem]()
+        self.imported, self.problems = Imported(uploads=uploads), list[Problem]()
         self.paths: dict[str, list[str]] = {}  # that each dispatcher names
         self.variable_files = options.variable_files or sorted(
             filter(_VARIABLE_FILE.search, self.uploads), key=_precedence

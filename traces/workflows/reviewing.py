@@ -135,6 +135,7 @@ def conclude(
         mended_findings=[each for key, each in old.items() if key not in new],
         expectations=results,
         skipped_rules=list(skip_rules),
+        causes_are_nameless=True,
         assumed_dispatchers=sorted(forced),
     )
 

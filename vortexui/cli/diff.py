@@ -10,18 +10,20 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import IO
 
-from traces.analysis import redaction, reports, review_wording, secrets
+from traces.analysis import redaction, reports, review_wording
 from traces.analysis.effects import Comparer
 from traces.analysis.findings.lint import lint
 from traces.documents.base import InputError, bad_input
 from traces.documents.config import Config
 from traces.documents.decision import Outline, Question
+from traces.documents.files import Upload
 from traces.documents.job import Job
+from traces.documents.private import Private
 from traces.documents.review import ChangedJob, Review, Tally
 from traces.engine.client import Engine
-from traces.workflows import linting, parallel, reviewing
+from traces.workflows import linting, parallel, privacy, reviewing
 from vortexui.cli import job_files, notices
-from vortexui.cli.config_files import engine_for
+from vortexui.cli.config_files import imported_config
 
 Pair = tuple[Engine, Engine]
 
@@ -29,7 +31,12 @@ Pair = tuple[Engine, Engine]
 def diff(options: Namespace) -> int:
     paths = (options.before, options.after)
     with ExitStack() as stack:
-        before, after = (stack.enter_context(engine_for([path], options, plain=options.plain)) for path in paths)
+        uploads, sides = list[Upload](), []
+        for path in paths:
+            imported = imported_config([path], options)
+            uploads += imported.uploads
+            sides.append(stack.enter_context(Engine(imported.files, plain=options.plain, routing=imported.routing)))
+        before, after = sides
         jobs, skipped = job_files.JobFile(options) if options.jobs else None, options.skip_rule
         beside = ThreadPoolExecutor(2)
         stack.callback(beside.shutdown, wait=False)  # closing the engines ends what it waits for
@@ -51,7 +58,9 @@ def diff(options: Namespace) -> int:
             for job in changed if options.format == "json" else ():
                 spool.write(("," if spool.tell() else "") + "\n" + job.model_dump_json())
         review = reviewing.conclude(before, after, changes, tally, (next(findings), next(findings)), [], skipped)
-        _print(review, spool, (before, after), options.format)
+        if options.format == "markdown":  # bound for a pull request, which more people read than the config
+            review = _without_private_text(review, sides, uploads, options)
+        _print(review, spool, options.format)
     if jobs and jobs.bad_rows:
         return 2
     found = {
@@ -111,19 +120,20 @@ def _compared(
                 advance(len(questions))
 
 
-def _print(review: Review, changed_jobs: IO[str], sides: Pair, form: str) -> None:
+def _without_private_text(review: Review, sides: list[Engine], uploads: list[Upload], options: Namespace) -> Review:
+    private = Private()
+    for engine in sides:
+        private.merge(privacy.private_in_engine(engine, uploads, dict(options.var)))
+    return redaction.for_outsiders(review, private)
+
+
+def _print(review: Review, changed_jobs: IO[str], form: str) -> None:
     if form == "json":
         sys.stdout.write(review.model_dump_json().removesuffix("}") + ',"jobs":[')
         changed_jobs.seek(0)
         shutil.copyfileobj(changed_jobs, sys.stdout)
         print("]}")
-    elif form == "markdown":  # bound for a pull request, which more people read than the config
-        others = (side.dispatcher(name) for side in sides for name in side.other_dispatchers)
-        configs = [engine.config for engine in (*sides, *others) if engine]
-        known = {secret for config in configs for secret in secrets.in_config(config)}
-        known.update(secrets.in_data([side.routing for side in sides]))
-        people = set(redaction.people_in(review)).union(*map(redaction.people_named, configs))
-        hidden = redaction.Redactor(known, people).apply(review)
-        sys.stdout.write(reports.as_markdown(reports.review_lines(hidden), reports.MAX_COMMENT))
+    elif form == "markdown":
+        sys.stdout.write(reports.as_markdown(reports.review_lines(review), reports.MAX_COMMENT))
     else:
         sys.stdout.write(reports.as_text(reports.review_lines(review)))

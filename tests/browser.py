@@ -1,0 +1,45 @@
+"""Fixtures for tests in a real browser: a server with the example site, and a page on which the admin is signed in."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from benchmarks.server import Server
+
+CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+needs_browser = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed; put it on PATH or in $CHROMIUM.")
+TIMEOUT = int(os.environ.get("BROWSER_TIMEOUT_MS", 60_000))
+expect.set_options(timeout=TIMEOUT)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("data"), "--workers", "1", VORTEXUI_EXAMPLE="on") as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--disable-quic"]
+        with playwright.chromium.launch(executable_path=CHROMIUM, args=flags) as browser:
+            yield browser
+
+
+@pytest.fixture
+def page(server, browser):
+    with browser.new_context(base_url=server.url, permissions=["clipboard-read", "clipboard-write"]) as context:
+        page, errors = context.new_page(), []
+        page.set_default_timeout(TIMEOUT)
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))
+        page.goto("/sites/example/")
+        page.get_by_label("Username").fill("admin")
+        page.keyboard.press("Tab")
+        page.keyboard.type(server.password)
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("Open reviews")).to_be_visible()
+        yield page
+        assert errors == []

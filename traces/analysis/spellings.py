@@ -1,0 +1,63 @@
+"""The ways in which one secret or one name can turn up in a text."""
+
+import base64
+import json
+import re
+import warnings
+from contextlib import suppress
+from urllib.parse import quote, quote_plus
+
+# Shorter secrets are hidden where they are assigned, but would turn up by accident elsewhere.
+MIN_LENGTH = 4
+_NO_LETTER_BEFORE, _NO_LETTER_AFTER = r"(?<![^\W\d_])", r"(?![^\W\d_])"
+
+
+def is_common(secret: str) -> bool:
+    """A password such as "galaxy" is also part of other words, and hiding those would give it away."""
+    return len(secret) < 10 and (secret.isalpha() or secret.isdecimal())
+
+
+def of_secret(secret: str) -> set[str]:
+    values = _after_templates(secret)
+    written = {spelling for value in values for spelling in _written(value)}
+    twice = {json.dumps(spelling, ensure_ascii=False)[1:-1] for spelling in written}  # a quoted value within JSON
+    return {spelling for spelling in written | twice if len(spelling.strip()) >= MIN_LENGTH}
+
+
+def _after_templates(secret: str) -> set[str]:
+    """What is left of it once it has been pasted into YAML, and TPV has read that as an f-string."""
+    values = {secret, " ".join(secret.split()), re.split(r"\s#", secret)[0].strip(), secret.replace("''", "'")}
+    for _ in range(2):
+        values |= {_unescaped(value) for value in values}
+    return values | {value.replace("{{", "{").replace("}}", "}") for value in values}
+
+
+def _unescaped(text: str) -> str:
+    with suppress(UnicodeError), warnings.catch_warnings(action="ignore"):
+        return text.encode("latin-1", "backslashreplace").decode("unicode_escape") if "\\" in text else text
+    return text
+
+
+def _written(value: str) -> set[str]:
+    """As YAML, JSON, Python, a shell, a template and a URL would write it."""
+    data = value.encode(errors="replace")
+    return {
+        value,
+        json.dumps(value)[1:-1],
+        json.dumps(value, ensure_ascii=False)[1:-1],
+        repr(value)[1:-1],
+        repr(f'{value}"')[1:-2],  # beside a double quote, Python escapes the single ones
+        value.replace("'", "''"),
+        value.replace("'", "'\"'\"'"),
+        value.replace("{", "{{").replace("}", "}}"),
+        quote(data, safe=""),
+        quote(data),
+        quote_plus(data),
+        base64.b64encode(data).decode().rstrip("="),
+    }
+
+
+def pattern_for_name(name: str) -> str:
+    """`first.last` is also `first\\.last` in a key, and `first-last` as a user name. Digits may follow a name."""
+    words = re.split(r"[._+-]", name)
+    return _NO_LETTER_BEFORE + r"\\*[._+-]".join(map(re.escape, words)) + _NO_LETTER_AFTER

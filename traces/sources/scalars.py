@@ -1,0 +1,47 @@
+"""Every value of a YAML file, with the names above it and as the file spells it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import yaml
+
+from traces.documents.base import InputError
+from traces.sources.text import FastLoader, check_yaml_size
+
+
+class Scalar(NamedTuple):
+    names: tuple[str, ...]
+    text: str
+    meaning: str  # as a template prints it, which for 0x1F or 1_000 is not the text
+    lines: list[str]  # with its quotes, escapes and folds
+
+
+def scalars(name: str, text: str) -> Iterator[Scalar]:
+    """Nothing for a file that is no YAML, or too large: whoever needs such a file reports that."""
+    with suppress(InputError, yaml.YAMLError):
+        check_yaml_size(name, text)
+        for root in yaml.compose_all(text, FastLoader):
+            yield from _below(root, (), text)
+
+
+def _below(node: yaml.Node, names: tuple[str, ...], source: str) -> Iterator[Scalar]:
+    if isinstance(node, yaml.MappingNode):
+        # As in a list of environment variables.
+        labels = [str(value.value) for key, value in node.value if key.value in ("name", "key")]
+        for key, value in node.value:
+            own = labels if labels and key.value == "value" else [key.value] if isinstance(key.value, str) else []
+            yield from _below(value, (*names, *own), source)
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            yield from _below(item, names, source)
+    elif node.tag.rpartition(":")[2] not in ("bool", "null", "!vault"):
+        written = source[node.start_mark.index : node.end_mark.index].splitlines()
+        lines = written[1:] if getattr(node, "style", None) in ("|", ">") else written
+        yield Scalar(names, node.value, _meaning(node), [line.strip() for line in lines])
+
+
+def _meaning(node: yaml.Node) -> str:
+    with suppress(yaml.YAMLError, ValueError):
+        return str(yaml.constructor.SafeConstructor().construct_object(node))
+    return str(node.value)
