@@ -5,9 +5,8 @@ from collections.abc import Iterable
 
 from traces.analysis.wording import at, count, listed, quoted, unknown
 from traces.documents.base import Location
-from traces.documents.trace import Gap, Trace
+from traces.documents.trace import DATABASE, Gap, Trace
 
-_DATABASE = "Galaxy's database"  # the name of the gap that a failed query leaves
 UNROUTED = {
     "cache_copy": "Galaxy's job cache copied the results of an earlier job, so nothing ran.",
     "collection_operation": "It is a collection operation, which Galaxy carries out itself.",
@@ -48,7 +47,7 @@ def unrouted_jobs(kinds: Counter[str]) -> str:
 def lack(gap: Gap) -> str:
     """What config code asked for and production had."""
     where = at(gap)
-    if gap.kind == "live" and gap.name == _DATABASE:
+    if gap.kind == "live" and gap.name == DATABASE:
         return f"Galaxy's database at that moment: the config's query{where} failed here."
     sentences = {
         "database": f"Galaxy's database at that moment: the config's query{where} was answered from an empty one here.",

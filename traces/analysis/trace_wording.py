@@ -182,7 +182,10 @@ def ranking(trace: Trace) -> str:
     if len(trace.odds) == 1:
         seeds = sum(trace.odds.values())
         return f"{code} set the order. It draws random numbers, but all {seeds} seeds tried gave this answer."
-    failed = any(gap.field == "rank" and gap.kind == "live" for gap in trace.gaps)
+    lacks = {gap.kind for gap in trace.gaps if gap.field == "rank"}
+    if "database" in lacks and "live" not in lacks:
+        return f"{code} set the order from the queue as it is assumed here, and by chance."
+    failed = "live" in lacks
     return f"{code} chose at random{': its call to a live system failed here' if failed else ''}."
 
 

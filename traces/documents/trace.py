@@ -10,6 +10,7 @@ from traces.documents.job import Job
 from traces.documents.yaml_lines import block_end
 
 MAX_LINE = 10_000
+DATABASE = "Galaxy's database"  # the name of the gap that a failed query leaves
 JOB_TABLE = "job"  # a gap of the kind `database` is named after the table that was read
 RuleStatus = Literal["matched", "not_matched", "skipped", "not_reached", "stopped"]
 GapKind = Literal[

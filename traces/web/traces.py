@@ -1,11 +1,10 @@
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
-from traces.analysis import matching
 from traces.documents.base import InputError
 from traces.models import Blob, Trace
 from traces.services import contents, hiding, sites, traces
@@ -45,10 +44,7 @@ def trace(request: HttpRequest, pk: int) -> HttpResponse:
     trace = get_object_or_404(Trace.objects.select_related("site", "run", "revision"), pk=pk)
     if page := waiting(request, trace.run, "TPV is mapping the job", site=trace.site, nav="traces"):
         return page
-    misses = []
-    if trace.revision and not any(each.kind == "tools" and each.how == "key" for each in trace.document.entries):
-        misses = matching.near_misses(contents.config(trace.revision), trace.tool_id, 3)
-    context = {"record": trace, "revision": trace.revision, "view": view_of(request, trace), "misses": misses}
+    context = {"record": trace, "revision": trace.revision, "view": view_of(request, trace)}
     return show(request, "traces/trace.html", site=trace.site, nav="traces", **context)
 
 
@@ -69,11 +65,9 @@ def rerun(request: HttpRequest, pk: int) -> HttpResponse:
     for verdict in verdicts:
         if verdict.id == request.POST.get("towards"):
             job = next((each.job for each in verdict.suggestions if each.job), job)
-    return redirect(
-        traces.request_trace(
-            trace.revision, job, by=username(request), skip_rules=skipped, plain="plain" in request.POST
-        )
-    )
+    typed = trace.typed if trace.typed and trace.typed.tool.id == job.tool.id else None
+    options: dict[str, Any] = {"skip_rules": skipped, "plain": "plain" in request.POST, "typed": typed}
+    return redirect(traces.request_trace(trace.revision, job, by=username(request), **options))
 
 
 @requires(Role.EDITOR)

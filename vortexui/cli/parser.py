@@ -22,7 +22,7 @@ def _import_options(parser: ArgumentParser) -> None:
     add("--vars", action="append", default=[], type=Path, metavar="FILE", help="Ansible variables; later wins")
     add("--var", action="append", default=[], type=_pair, metavar="NAME=VALUE", help="one variable")
     add("--source", action="append", default=[], type=_pair, metavar="URL=FILE", help="use this file for that URL")
-    add("--dispatcher", metavar="ID", help="the job_conf's TPV environment, if not its default")
+    add("--dispatcher", metavar="ID", help="give every job to this TPV environment of the job_conf")
     add("--job-conf", type=Path, metavar="FILE", help="take the files and their order from this job_conf")
 
 

@@ -11,6 +11,7 @@ from traces.analysis.wording import owner
 from traces.documents.base import RESOURCE_FIELDS, RESOURCES
 from traces.documents.config import Config
 from traces.documents.findings import SEVERITIES, Finding
+from traces.documents.job import PRIVATE_ROLE
 from traces.documents.trace import Trace
 
 
@@ -154,12 +155,15 @@ def _roles(trace: Trace) -> Iterator[Finding]:
     applied = [match for match in trace.entries if match.kind == "roles" and match.applied]
     for match in trace.entries:
         if not match.applied and match.key not in {each.key for each in applied}:
+            fix = "Take one role away, give the user an entry, or test `user.all_roles()` in a rule."
+            if applied[0].name == PRIVATE_ROLE:
+                fix = f"Every user has that role first, and `{applied[0].key}` applies to it. Remove or rename that entry."
             yield Finding(
                 code="role-ignored",
                 subject=match.key,
                 message=f"The user's role `{match.name}` has this entry, but it was passed over: TPV applies only the "
                 f"first role that matches, here `{applied[0].name}`.",
-                fix="Take one role away, give the user an entry, or test `user.all_roles()` in a rule.",
+                fix=fix,
                 **dict(match.location),
             )
 

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from traces.documents.trace import GapKind
+from traces.documents.trace import DATABASE, GapKind
 from traces.engine.confinement import libraries
 
 E = TypeVar("E", bound=BaseException)
@@ -86,7 +86,7 @@ def behind(error: BaseException) -> Lack | None:
     if isinstance(error, ImportError):  # by way of importlib
         return Lack("module", error.name or str(error), "", frames[-1].f_lineno, error)
     if isinstance(error, SQLAlchemyError):  # such as asking for the one row of an empty table
-        return Lack("live", "Galaxy's database", "", frames[-1].f_lineno, error)
+        return Lack("live", DATABASE, "", frames[-1].f_lineno, error)
     block = _block_of(frames[0])
     return next((lack for lack in reversed(noticed) if lack.block is block and _could_cause(lack, error)), None)
 

@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from traces.documents.job import DestinationLoad
+from traces.documents.trace import DATABASE
 from traces.engine.child import gaps
 from traces.engine.child.galaxy import model
 
-NAME = "Galaxy's database"
 _TABLE = re.compile(r'\b(?:FROM|JOIN)\s+"?(\w+)|\b(\w+)"?\.', re.IGNORECASE)
 _ADD_JOBS = """
     WITH RECURSIVE counter(number) AS (SELECT 1 UNION ALL SELECT number + 1 FROM counter WHERE number < :jobs)
@@ -62,7 +62,7 @@ def _answered(connection: Any, cursor: Any, statement: str, *details: Any) -> No
 
 
 def failed(error: BaseException | None) -> None:
-    gaps.notice("live", NAME, "The query failed on the stand-in, which is SQLite.", error)
+    gaps.notice("live", DATABASE, "The query failed on the stand-in, which is SQLite.", error)
 
 
 @cache
