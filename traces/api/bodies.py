@@ -1,5 +1,6 @@
 """What requests may hold."""
 
+from importlib import import_module
 from typing import Any
 
 from pydantic import ValidationError
@@ -11,8 +12,6 @@ from traces.documents.base import complaints
 from traces.documents.job import Job
 from traces.models import Revision, Site
 from traces.services import sites
-from traces.sources.job_rows import DATE_ORDERS
-from traces.sources.job_tables import MAX_BYTES
 
 Body = serializers.Serializer[Any]
 
@@ -144,14 +143,8 @@ class AccessBody(Body):
     size_gb = serializers.FloatField(default=1, min_value=0, max_value=10**9)
 
 
-class JobImportBody(Body):
-    site = SiteField()
-    file = serializers.FileField(
-        help_text=f"CSV, TSV, a psql table, JSON or JSON Lines, up to {MAX_BYTES // 1024**2} MB."
-    )
-    columns = CharField(
-        default="", allow_blank=True, help_text="The columns in order, with commas, or a gxadmin query's name."
-    )
-    header = BooleanField(default=False)
-    date_order = serializers.ChoiceField(DATE_ORDERS, default=None, allow_null=True)
-    preview = BooleanField(default=False, help_text="Say how the file is read, and store nothing.")
+def __getattr__(name: str) -> Any:
+    """Scripts may still import it from here."""
+    if name == "JobImportBody":
+        return getattr(import_module("traces.api.job_imports"), name)
+    raise AttributeError(name)

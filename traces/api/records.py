@@ -1,5 +1,6 @@
 """What answers hold."""
 
+from importlib import import_module
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -175,14 +176,6 @@ class JobRecord(Record):
         return self.shown(record.document)
 
 
-class JobImportRecord(RunRecord):
-    site = _site()
-
-    class Meta:
-        model = models.JobImport
-        fields = [*RunRecord.COMMON, "site", "name", "report"]
-
-
 class ReplayRecord(RunRecord):
     site = _site()
     metrics = serializers.SerializerMethodField(help_text="Once done.")
@@ -206,3 +199,10 @@ class AccessRecord(RunRecord):
     @holds(Matrix)
     def get_matrix(self, record: models.AccessCheck) -> Any:
         return self.result(record)
+
+
+def __getattr__(name: str) -> Any:
+    """Scripts may still import it from here."""
+    if name == "JobImportRecord":
+        return getattr(import_module("traces.api.job_imports"), name)
+    raise AttributeError(name)

@@ -3,7 +3,7 @@ from django.views.generic import RedirectView, TemplateView
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.routers import SimpleRouter
 
-from traces.api import views
+from traces.api import job_imports, views
 
 app_name = "api"
 router = SimpleRouter()
@@ -15,7 +15,7 @@ for prefix, resource in {
     "deployments": views.Deployments,
     "shares": views.Shares,
     "jobs": views.Jobs,
-    "job-imports": views.JobImports,
+    "job-imports": job_imports.JobImports,
     "replays": views.Replays,
     "access-checks": views.AccessChecks,
 }.items():

@@ -1,3 +1,4 @@
+from importlib import import_module
 from typing import Any, cast
 
 from django.db.models import QuerySet
@@ -7,7 +8,6 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema
 from rest_framework import mixins
 from rest_framework.decorators import action
 from rest_framework.exceptions import ValidationError
-from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ReadOnlyModelViewSet
@@ -23,7 +23,6 @@ from traces.services import (
     contents,
     deployments,
     drafts,
-    jobs,
     replays,
     reviews,
     revisions,
@@ -33,7 +32,6 @@ from traces.services import (
 )
 from traces.services.accounts import Role
 from traces.sources import uploads
-from traces.sources.job_tables import JobTable, Preview, TableOptions
 
 _TEXT = {(200, "text/plain"): OpenApiTypes.STR}
 
@@ -206,26 +204,6 @@ class Jobs(Resource):
     serializer_class = records.JobRecord
 
 
-class JobImports(Resource):
-    queryset = models.JobImport.objects.exclude(run=None).select_related("site", "run").defer("gzipped")
-    serializer_class, parser_classes = records.JobImportRecord, [MultiPartParser]
-    roles = {"list": Role.EDITOR, "retrieve": Role.EDITOR}
-
-    @extend_schema(request=bodies.JobImportBody, responses={202: records.JobImportRecord, 200: OpenApiTypes.OBJECT})
-    def create(self, request: Request) -> Response:
-        body = self.body(bodies.JobImportBody)
-        file, named = body["file"], body["columns"].split(",") if body["columns"] else []
-        options = TableOptions(columns=named, header=body["header"], date_order=body["date_order"])
-        if body["preview"]:
-            table = JobTable(file.name, file.file, options)
-            columns = list(zip(table.headers, table.columns, strict=True))
-            rows = (table.preview(20) if table.is_usable else Preview()).model_dump(mode="json")
-            return Response({"format": table.format, "columns": columns, "lacks": table.lacks} | rows)
-        upload = jobs.receive(body["site"], file.name, file, file.size, by=self.by)
-        jobs.confirm(upload, options)
-        return self.made(upload)
-
-
 class Replays(Resource):
     queryset = models.Replay.objects.select_related("site", "run").defer("packed")
     serializer_class = records.ReplayRecord
@@ -260,3 +238,10 @@ class AccessChecks(Resource):
         body = self.body(bodies.AccessBody)
         check = access.request_check(body["revision"], body["tool"], body["size_gb"], as_typed=body["as_typed"])
         return self.made(check)
+
+
+def __getattr__(name: str) -> Any:
+    """Scripts may still import it from here."""
+    if name == "JobImports":
+        return getattr(import_module("traces.api.job_imports"), name)
+    raise AttributeError(name)
