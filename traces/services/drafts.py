@@ -1,12 +1,13 @@
 """Revisions that are made here from another, to try a change before it is in git."""
 
 from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from traces.analysis import editing
 from traces.analysis.wording import listed
 from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions, Upload
-from traces.models import Revision
+from traces.models import Review, Revision, Run, Site
 from traces.services import contents, revisions
 
 
@@ -59,3 +60,28 @@ def check_upstream(source: Revision, *, by: str) -> Revision:
 
 def patch(revision: Revision) -> str:
     return editing.patch(contents.uploads(revision.base) if revision.base else [], contents.uploads(revision))
+
+
+def open_reviews(site: Site) -> QuerySet[Review]:
+    """The latest review of each revision that still awaits a decision, newest first."""
+    usable = site.reviews.exclude(run__state=Run.Status.FAILED).exclude(before=F("after"))
+    return (
+        usable.filter(after__in=_undecided(site))
+        .exclude(Exists(usable.filter(after=OuterRef("after"), pk__gt=OuterRef("pk"))))
+        .select_related("before", "after", "run")
+        .defer("packed")
+        .order_by("-id")
+    )
+
+
+def _undecided(site: Site) -> QuerySet[Revision]:
+    """Those that were never deployed, and that nothing has overtaken."""
+    revisions, current = site.loaded_revisions.filter(deployments=None), site.current
+    if not current:
+        return revisions
+    if site.deployment:
+        revisions = revisions.exclude(draft=False, number__lt=current.number)
+    left_behind = site.loaded_revisions.filter(Q(number__lt=current.number) | Q(deployments__isnull=False))
+    later_checks = site.loaded_revisions.filter(checks_upstream=True, base=OuterRef("base"), pk__gt=OuterRef("pk"))
+    revisions = revisions.exclude(draft=True, base__in=left_behind.exclude(pk=current.pk))
+    return revisions.exclude(Q(checks_upstream=True) & Exists(later_checks))
