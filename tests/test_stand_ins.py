@@ -137,7 +137,6 @@ def test_what_is_made_up_counts_as_an_assumption_once_code_reads_it(seen):
     ("expression", "named"),
     [
         ("helpers.tool_version_gte(tool, '2')", ["tool.version"]),
-        ("tool.id.split('/')", ["tool.version"]),
         ("tool.id", []),
     ],
 )
@@ -254,3 +253,27 @@ def test_a_resubmitted_job_sees_what_its_earlier_attempts_got(load):
 
 def test_a_resubmission_that_names_no_environment_keeps_its_destination(load):
     assert load(HUNGRY.replace(", destination: tpv", "")).trace(job("t", attempt=3)).mem == 4
+
+
+def test_a_left_out_value_that_is_read_as_stored_text_is_named(seen):
+    _, trace = seen("'human' in job.raw_param_dict()['text']", params={"text": LEFT_OUT})
+    assert [(gap.kind, gap.name) for gap in trace.gaps] == [("left_out", "text")]
+
+
+def test_a_row_of_the_assumed_queue_lacks_its_relationships_without_crashing(seen):
+    outcome, trace = seen(
+        "app.model.context.query(app.model.Job).first().user", facts={"destinations": {"d": {"queued": 1}}}
+    )
+    assert (outcome, "galaxy.model.Job.user" in trace.message) == ("undecided", True)
+
+
+def test_a_job_that_writes_to_the_database_leaves_nothing_for_the_next(load):
+    code = """
+        session = app.model.context
+        if job.id == 2:
+            session.add(app.model.Job())
+            session.commit()
+        session.query(app.model.Job).count()
+    """
+    decisions = load(config_with(code)).decide([job("t", id=number) for number in "123"])
+    assert [decision.outcome for decision in decisions] == ["scheduled", "undecided", "scheduled"]

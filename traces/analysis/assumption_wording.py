@@ -95,14 +95,12 @@ def _attempts(trace: Trace) -> Iterator[str]:
     if earlier:
         got = "; then ".join(f"`{attempt.destination}` · {resources(attempt)}".strip(" ·") for attempt in earlier)
         targets = quoted(dict.fromkeys(name for attempt in earlier for name in attempt.resubmitted_to))
-        yield (
-            f"This is attempt {len(earlier) + 1}. Before it, TPV gave the job {got}. "
-            f"Assumed: each resubmission to {targets} led back to TPV."
-        )
+        assumed = f" Assumed: each resubmission to {targets} led back to TPV." if earlier[0].return_is_assumed else ""
+        yield f"This is attempt {len(earlier) + 1}. Before it, TPV gave the job {got}.{assumed}"
     if len(earlier) + 1 < wanted:
         if trace.outcome == "scheduled":
             yield f"No resubmit handler here names an environment, so attempt {wanted} runs as this one did."
-        else:
+        elif trace.outcome != "undecided":
             yield f"The job does not get to attempt {wanted}: this is what attempt {len(earlier) + 1} gives."
     if trace.dropped_request is not None:
         yield (

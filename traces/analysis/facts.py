@@ -40,39 +40,51 @@ def put(data: dict[str, Any], path: Path, value: Any) -> None:
     data[path[-1]] = value
 
 
+def _read_for(config: Config, job: Job) -> set[str]:
+    entries = [*mentions.entries_for(config, job), *config.of_kind("destinations", "pools")]
+    return mentions.Mentions.of(config, entries).names_read()
+
+
 class KnownFacts:
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.pools = [entry.key for entry in config.of_kind("pools") if not entry.abstract]
+        self._configs = config.with_others
+        self.pools = [entry.key for held in self._configs for entry in held.of_kind("pools") if not entry.abstract]
+
+    @cached_property
+    def _code(self) -> list[mentions.Mentions]:
+        return [mentions.everywhere(config) for config in self._configs]
 
     @cached_property
     def types(self) -> dict[str, set[type]]:
         """Of each context value, in all the places that set it."""
         types: dict[str, set[type]] = {}
-        for definition in self.config.definitions:
+        for definition in (definition for config in self._configs for definition in config.definitions):
             for name, written in section(definition.fields, "context").items():
                 types.setdefault(name, set()).add(type(written.value))
         return types
 
     @cached_property
     def read(self) -> set[str]:
-        return mentions.everywhere(self.config).names_read()
+        return {name for code in self._code for name in code.names_read()}
 
     @cached_property
     def counts_queue(self) -> bool:
-        return mentions.everywhere(self.config).counts_queue()
+        return any(code.counts_queue() for code in self._code)
 
     @cached_property
     def queries_database(self) -> bool:
-        return mentions.everywhere(self.config).queries_database()
+        return any(code.queries_database() for code in self._code)
 
     @cached_property
     def stored_ids(self) -> dict[str, str]:
         """For each destination the id in Galaxy's job table, or the template that makes it."""
-        return {
-            entry.key: str(self.config.values(entry).get("destination_name_override") or entry.key)
-            for entry in self.config.destinations
+        own = {
+            entry.key: str(config.values(entry).get("destination_name_override") or entry.key)
+            for config in self._configs
+            for entry in config.destinations
         }
+        return {name: name for name in self.config.static_environments} | own
 
     def _spellings(self) -> list[str]:
         names = [name for name in self.types if name in self.read]
@@ -147,8 +159,7 @@ class KnownFacts:
         """A sentence for each assumed fact that can have no effect on this job."""
         lines = []
         if job.facts.context:
-            entries = [*mentions.entries_for(self.config, job), *self.config.of_kind("destinations", "pools")]
-            read_here = mentions.Mentions.of(self.config, entries).names_read()
+            read_here = {name for config in self._configs for name in _read_for(config, job)}
             for name in job.facts.context:
                 if name not in self.read:
                     lines.append(meant_wording.unread_fact(name, self._spellings()))

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from typing import Literal
 
 from traces.analysis.tool_index import split_version
-from traces.analysis.wording import quoted
+from traces.analysis.wording import quoted, result
 from traces.documents import galaxy_tools
+from traces.documents.decision import Decision
 from traces.documents.typed import TypedTool
 
 Difference = Literal[
@@ -124,3 +125,11 @@ def type_unknown(name: str, text: str) -> str:
 
 NO_DATABASE = "Nothing in the config queries Galaxy's database, so nothing reads the counts for destinations."
 NO_QUEUE = "Nothing in the config counts a tool's jobs, so nothing reads the queue counts."
+
+
+def two_versions(text: str, version: str) -> str:
+    return f"`{text}` names one version, and `{version}` is given as another. Leave one of them out."
+
+
+def other_version(version: str, decision: Decision) -> str:
+    return f"The version decides here: with {version} instead, the job gets {result(decision)}."

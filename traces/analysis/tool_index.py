@@ -68,9 +68,25 @@ class ToolIndex:
                     self._add(entry, sample)
         for tool_id in recorded_ids:
             self._tool(split_version(tool_id)[0]).is_spelt_out = True
+        self._add_beside(config)
         self.by_name: dict[str, list[KnownTool]] = {}
         for tool in self.by_stem.values():
             self.by_name.setdefault(tool.name.lower(), []).append(tool)
+
+    def _add_beside(self, config: Config) -> None:
+        """The tools that only another dispatcher, or the job_conf itself, has an entry for."""
+        for other in config.others:
+            for stem, known in ToolIndex(other).by_stem.items():
+                self._tool(stem).is_spelt_out |= known.is_spelt_out
+        lowered = {stem.lower() for stem in self.by_stem}
+        for stem, _ in map(split_version, filter(is_from_shed, config.mapped_ids)):
+            if stem not in lowered:
+                self._tool(stem).is_spelt_out = True
+
+    def mapped_versions(self, stem: str) -> list[str]:
+        """Those that the job_conf singles out."""
+        mapped = map(split_version, self.config.mapped_ids)
+        return [version for other, version in mapped if version and other == stem.lower()]
 
     def _tool(self, stem: str) -> KnownTool:
         return self.by_stem.setdefault(stem, KnownTool(stem))

@@ -94,6 +94,8 @@ def _made_up_version(index: ToolIndex, stem: str) -> str:
 
 def _id_and_version(index: ToolIndex, meaning: Meaning, version: str | None) -> tuple[str, str | None, bool]:
     """The third says whether the version is made up."""
+    if version and meaning.version and version != meaning.version:
+        raise bad_input(meant_wording.two_versions(meaning.text, version))
     if is_from_shed(meaning.stem):
         in_id = meaning.version or version or _made_up_version(index, meaning.stem)
         return with_version(meaning.stem, in_id), version, not (meaning.version or version)
@@ -139,7 +141,12 @@ def resolve(
 
 
 def version_may_matter(config: Config, tool: Tool) -> bool:
-    if ToolIndex(config).keys_for_some_versions(split_version(tool.id)[0]):
+    return any(_version_may_matter(held, tool) for held in config.with_others)
+
+
+def _version_may_matter(config: Config, tool: Tool) -> bool:
+    index, stem = ToolIndex(config), split_version(tool.id)[0]
+    if index.keys_for_some_versions(stem) or index.mapped_versions(stem):
         return True
     entries = [*mentions.entries_for(config, Job(tool=tool)), *config.of_kind("roles", "users", "destinations")]
     code = mentions.Mentions.of(config, entries)

@@ -107,6 +107,14 @@ class Config(Document):
     rules: list[Rule]
     entries: list[Entry]  # in TPV's order within each kind
     code_names: list[str] = []  # what TPV's own module lends to every code block
+    # What lies beside it in the job_conf, since a tool's name or a fact can mean something there.
+    mapped_ids: list[str] = []  # in lower case, as Galaxy compares them
+    static_environments: list[str] = []
+    others: list["Config"] = []  # of the other dispatchers
+
+    @property
+    def with_others(self) -> list["Config"]:
+        return [self, *self.others]
 
     @cached_property
     def by_key(self) -> dict[tuple[str, str], Entry]:

@@ -82,6 +82,15 @@ class JobConf(Document):
             held.setdefault((mapping.by, mapping.name), []).append(mapping)
         return held
 
+    @property
+    def reachable(self) -> list[str]:
+        """The environments that the default or any tool is sent to."""
+        targets = [self.default, *(mapping.target for mapping in self.tools)]
+        return list(dict.fromkeys(name for target in targets for name in self.targets.get(target or "", ())))
+
+    def targets_for(self, environment: str) -> list[str]:
+        return [target for target, names in self.targets.items() if set(names) == {environment}]
+
     def mappings_for(self, tool: Tool) -> list[ToolMapping]:
         """Those of all the tool's ids, or else those of its first class that has any."""
         by_id = [mapping for name in ids_of(tool.id) for mapping in self.mappings.get(("id", name), ())]

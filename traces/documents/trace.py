@@ -159,6 +159,7 @@ class EarlierAttempt(Document):
     mem: Any = None
     gpus: Any = None
     resubmitted_to: list[str]  # the job_conf environments that its resubmit handlers name
+    return_is_assumed: bool = True  # no job_conf says that those lead back to TPV
 
 
 class PoolStep(Location):

@@ -29,6 +29,7 @@ class Engine:
         self._starting = threading.Lock()
         # Why another dispatcher cannot decide, as far as that has been found out.
         self.lacking: dict[str, list[Problem]] = dict(routing.lacking) if routing else {}
+        self._own_targets = routing.job_conf.targets_for(routing.dispatcher) if routing else None
         self.child = Child("tpv")
         self.tpv_version = ""
         self._loaded = self._closed = False
@@ -54,7 +55,7 @@ class Engine:
             self.child, self._loaded = Child("tpv"), False
         if not self._loaded:
             files = [{"name": file.name, "text": file.text} for file in self.files]
-            loaded = self._request(Loaded, "load", files=files, plain=self.plain)
+            loaded = self._request(Loaded, "load", files=files, plain=self.plain, own_targets=self._own_targets)
             if loaded.problems:
                 self.child.close()
                 raise InputError(*loaded.problems)
@@ -63,7 +64,13 @@ class Engine:
 
     @cached_property
     def config(self) -> Config:
-        return self.load()._request(Config, "describe")
+        config = self.load()._request(Config, "describe")
+        if self.routing:
+            conf = self.routing.job_conf
+            config.mapped_ids = [mapping.name for mapping in conf.tools if mapping.by == "id"]
+            config.static_environments = [name for name, held in conf.environments.items() if held.kind == "static"]
+            config.others = [other.config for other in map(self.dispatcher, self.other_dispatchers) if other]
+        return config
 
     @property
     def other_dispatchers(self) -> list[str]:
@@ -80,6 +87,7 @@ class Engine:
                 raise ChildKilled("closed the engine")
             if name not in self._others:
                 self._others[name] = Engine(self.routing.others[name], plain=self.plain)
+                self._others[name]._own_targets = self.routing.job_conf.targets_for(name)
             try:
                 return self._others[name].load()
             except InputError as error:
@@ -101,8 +109,7 @@ class Engine:
         names = [entry.key for entry in self.config.destinations]
         if self.routing and not self.routing.forced:
             conf = self.routing.job_conf
-            targets = [conf.default, *(mapping.target for mapping in conf.tools)]
-            for name in (name for target in targets for name in conf.targets.get(target or "", ())):
+            for name in conf.reachable:
                 other = self.dispatcher(name) if conf.environments[name].kind == "tpv" else None
                 names += [entry.key for entry in other.config.destinations] if other else [name]
         return list(dict.fromkeys(names))

@@ -56,8 +56,7 @@ def main_dispatcher(reading: Reading, wanted: str | None) -> str:
     if wanted:
         choices = [wanted]
     elif conf.default in conf.targets:
-        targets = [conf.default, *(mapping.target for mapping in conf.tools)]
-        choices = [*(name for target in targets for name in conf.targets.get(target or "", ())), *found]
+        choices = [*conf.reachable, *found]
     else:
         choices = list(found) if len(found) == 1 else []
     chosen = next((name for name in choices if name in found), None)

@@ -52,7 +52,7 @@ class FactsForm(forms.Form):
         field.initial, self.fields[name], self.paths[name] = initial, field, path
 
     def _add_context(self, config: Config) -> None:
-        read = {fact.name: fact for fact in mentions.context_facts(config)}
+        read = {fact.name: fact for held in config.with_others for fact in mentions.context_facts(held)}
         assumed = self.given.facts.context
         for name in dict.fromkeys([*read, *assumed, *self._posted_under("context")]):
             fact = read.get(name)

@@ -8,6 +8,8 @@ from weakref import WeakKeyDictionary
 from traces.analysis import meant_wording, suggestions
 from traces.analysis.facts import KnownFacts
 from traces.analysis.findings.in_trace import TraceFindings
+from traces.analysis.tool_index import split_version, with_version
+from traces.documents.base import RESOURCES
 from traces.documents.decision import Question
 from traces.documents.job import Job
 from traces.documents.trace import DestinationVerdict, Suggestion, Trace
@@ -17,6 +19,7 @@ from traces.engine.client import Engine
 SEEDS = 100
 # The extras run the job some hundred times, which a job as slow as this would make unbearable.
 SLOW_SECONDS = 1.5
+_FAR_VERSIONS = ("99.0", "0.0.1")
 _prepared: WeakKeyDictionary[Engine, tuple[TraceFindings, suggestions.JobChanges]] = WeakKeyDictionary()
 _known_facts: WeakKeyDictionary[Engine, KnownFacts] = WeakKeyDictionary()
 
@@ -43,14 +46,28 @@ def explain(engine: Engine, job: Job, skip_rules: Sequence[str] = (), typed: Typ
     trace.findings = findings.of(trace) if deciding else []
     if typed:
         trace.remarks += meant_wording.how_read(typed)
-    trace.remarks += known_facts(deciding or engine).unread(job)
+    trace.remarks += known_facts(engine).unread(job)
     if is_slow:
         if trace.outcome != "error":
             trace.remarks.append("The config is too slow on this job to work out odds and suggestions.")
         return trace
+    if job.tool.version_made_up:
+        trace.remarks += _other_versions(engine, trace, skip_rules)
     _add_odds(engine, trace, skip_rules)
     _add_suggestions(engine, trace, skip_rules, job_changes)
     return trace
+
+
+def _other_versions(engine: Engine, trace: Trace, skip_rules: Sequence[str]) -> list[str]:
+    """Tried, since code, keys and the job_conf can all find a version in an id without asking for it."""
+    tool, stem = trace.job.tool, split_version(trace.job.tool.id)[0]
+    versions = [*prepare(engine)[0].near_misses.index.mapped_versions(stem), *_FAR_VERSIONS]
+    tools = (tool.model_copy(update={"id": with_version(stem, version), "version": version}) for version in versions)
+    decisions = engine.decide([trace.job.but(tool=other) for other in tools], skip_rules)
+    for version, decision in zip(versions, list(decisions), strict=True):
+        if any(getattr(decision, name) != getattr(trace, name) for name in ("outcome", "candidates", *RESOURCES)):
+            return [meant_wording.other_version(version, decision)]
+    return []
 
 
 def _add_odds(engine: Engine, trace: Trace, skip_rules: Sequence[str]) -> None:

@@ -19,6 +19,7 @@ from traces.sources.job_conf_reader import Reading
 from traces.sources.text import check_yaml_size, without_bare_returns
 from traces.sources.uploads import MAX_FILES
 
+_BESIDE_JOB_CONF = 100  # a fit that beats any number of equal folders
 _VARIABLE_FILE = re.compile(r"(^|/)((group_vars|host_vars|vars|defaults)/.*|[^/]*(vars|vault|secrets?)\.ya?ml)$")
 
 
@@ -184,13 +185,9 @@ class _Importer:
         if not is_main and source in self.paths.get(self.imported.dispatcher or "", ()):
             return None
         for path in (path for other, paths in self.paths.items() if other != dispatcher for path in paths):
-            parts = zip(reversed(PurePosixPath(path).parts), reversed(PurePosixPath(source).parts), strict=False)
-            # A relative path may be short for an absolute one.
-            is_same_file = all(theirs == own for theirs, own in parts) and path.startswith("/") != source.startswith(
-                "/"
-            )
             their_fit = _fit(path, name, conf)
-            if path != source and not is_same_file and (their_fit > fit or (their_fit == fit < 100 and not is_main)):
+            has_better_claim = their_fit > fit or (their_fit == fit < _BESIDE_JOB_CONF and not is_main)
+            if has_better_claim and not _may_be_one_file(path, source):
                 return path
         return None
 
@@ -231,9 +228,16 @@ def _precedence(name: str) -> tuple[int, str]:
     return next((place for place, mark in enumerate(marks) if mark in name), len(marks)), name
 
 
+def _may_be_one_file(one: str, other: str) -> bool:
+    """A relative path may be short for an absolute one."""
+    parts = zip(reversed(PurePosixPath(one).parts), reversed(PurePosixPath(other).parts), strict=False)
+    is_one_relative = one.startswith("/") != other.startswith("/")
+    return one == other or (is_one_relative and all(mine == theirs for mine, theirs in parts))
+
+
 def _fit(source: str, name: str, conf: Upload) -> int:
     beside = str(PurePosixPath(conf.name).parent / source)
-    return _common_ending(PurePosixPath(source).parts, name) + 100 * (name.removesuffix(".j2") == beside)
+    return _common_ending(PurePosixPath(source).parts, name) + _BESIDE_JOB_CONF * (name.removesuffix(".j2") == beside)
 
 
 def _common_ending(wanted: tuple[str, ...], name: str) -> int:

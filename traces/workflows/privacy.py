@@ -37,9 +37,7 @@ def private_in(
 
 
 def private_in_engine(engine: Engine, uploads: Sequence[Upload], variables: Mapping[str, str]) -> Private:
-    engines = (engine, *map(engine.dispatcher, engine.other_dispatchers))
-    configs = [dispatcher.config for dispatcher in engines if dispatcher]
-    return private_in(configs, engine.files, engine.routing, uploads, variables)
+    return private_in(engine.config.with_others, engine.files, engine.routing, uploads, variables)
 
 
 def _in_variables(values: list[Scalar]) -> Iterator[str]:

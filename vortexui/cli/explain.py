@@ -40,7 +40,7 @@ def _trace(engine: Engine, options: Namespace, described: dict[str, Any]) -> Tra
     typed = _typed_tool(engine.config, options) if options.tool else None
     job = _job(options, described)
     job.tool = typed.tool if typed else _with_tool_flags(job.tool, options)
-    facts = explaining.known_facts(engine.deciding(job) or engine)
+    facts = explaining.known_facts(engine)
     job = facts.assume(facts.checked(job), options.fact)
     return explaining.explain(engine, job, options.skip_rule, typed)
 

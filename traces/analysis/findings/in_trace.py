@@ -157,7 +157,7 @@ def _roles(trace: Trace) -> Iterator[Finding]:
         if not match.applied and match.key not in {each.key for each in applied}:
             fix = "Take one role away, give the user an entry, or test `user.all_roles()` in a rule."
             if applied[0].name == PRIVATE_ROLE:
-                fix = f"Every user has that role first, and `{applied[0].key}` applies to it. Remove or rename that entry."
+                fix = f"Every user has that role first, and `{applied[0].key}` applies to it. Remove that entry."
             yield Finding(
                 code="role-ignored",
                 subject=match.key,

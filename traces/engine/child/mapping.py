@@ -72,6 +72,12 @@ class Mapping:
             self.outcome, self.lack = "error", None
             culprit = f"Matching the key `{self.bad_key.key}`" if self.bad_key else "The config's code"
             self.message = f"{culprit} ran for more than {seconds:g} s and was stopped."
+        elif self.outcome == "scheduled" and self.call.leaves_to:
+            self.outcome = "undecided"
+            self.message = (
+                f"Attempt {len(self.call.earlier) + 1} runs on `{self.destination.id}`, which resubmits it to "
+                f"`{'` or `'.join(self.call.leaves_to)}`. The job_conf does not lead that back to this dispatcher."
+            )
         self.watcher.drew_elsewhere |= self.watcher.drew()
         return self
 

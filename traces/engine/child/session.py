@@ -43,8 +43,8 @@ class Session:
         helpers.concurrent_job_count_for_tool = world.concurrent_job_count_for_tool
         self._timeouts = 0
 
-    def load(self, files: list[dict[str, str]], plain: bool) -> Iterator[Loaded]:
-        self.plain = plain
+    def load(self, files: list[dict[str, str]], plain: bool, own_targets: list[str] | None) -> Iterator[Loaded]:
+        self.plain, self.own_targets = plain, own_targets
         if not plain:
             gc.set_threshold(20_000)
             merging.install()
@@ -89,7 +89,7 @@ class Session:
             with recorder.recording():
                 return self._call(recorder, call)
 
-        call = resubmissions.last_call(question.job, earlier)
+        call = resubmissions.last_call(question.job, earlier, self.own_targets)
         is_partial = question.only or question.stop_at_candidates  # it may end unplaced on purpose
         if is_partial and world.resource_request(question.job):
             return last(resubmissions.with_second_try(question.job, call, earlier).call)

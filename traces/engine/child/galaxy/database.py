@@ -41,9 +41,9 @@ class Database(Session):
         self.close()
 
     def hold(self, loads: Loads) -> None:
+        self.close()  # which forgets whatever the last job's code added, or left failed
         if loads == self._loads:
             return
-        self.close()
         self._loads = {"": DestinationLoad()}  # equal to no job's, should the time run out half-way
         self._sqlite.execute("PRAGMA query_only = OFF")
         with self._sqlite:

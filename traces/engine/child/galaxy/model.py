@@ -32,6 +32,11 @@ class _ModelClass(type):
         return super().__instancecheck__(instance)
 
 
+class _Row:
+    def __getattr__(self, name: str) -> Any:
+        return getattr(type(self), name)  # which says what is lacking
+
+
 def _column(described: str) -> sa.Column[Any]:
     name, kind, *targets = described.split()
     keys = [sa.ForeignKey(f"{table}.id") for table in targets]
@@ -41,7 +46,7 @@ def _column(described: str) -> sa.Column[Any]:
 def _mapped(name: str, described: dict[str, Any]) -> Any:
     columns = {attribute: _column(column) for attribute, column in described["columns"].items()}
     table = sa.Table(described["table"], TABLES, *columns.values())
-    mapped: Any = _ModelClass(name, (), {"table": table, "__table__": table, "__tablename__": table.name})
+    mapped: Any = _ModelClass(name, (_Row,), {"table": table, "__table__": table, "__tablename__": table.name})
     _registry.map_imperatively(mapped, table, properties=columns)
     return mapped
 

@@ -16,6 +16,7 @@ class Call:
 
     earlier: tuple[EarlierAttempt, ...] = ()
     earlier_params: dict[str, Any] | None = None
+    leaves_to: tuple[str, ...] = ()  # environments to which this attempt is resubmitted, and TPV cannot follow
     dropped_request: str | None = None  # what TPV said to the user's resource request
 
 
@@ -30,16 +31,22 @@ class Mapped(Protocol):
 M = TypeVar("M", bound=Mapped)
 
 
-def last_call(job: Job, run: Callable[[Call], Mapped]) -> Call:
-    """Maps the earlier attempts, up to one that ends the job or that Galaxy would repeat without asking TPV."""
+def last_call(job: Job, run: Callable[[Call], Mapped], own_targets: list[str] | None) -> Call:
+    """Maps the earlier attempts, up to one that ends the job or after which Galaxy would not ask TPV again.
+
+    `own_targets` are the job_conf's names for this dispatcher. Without a job_conf, any name is taken for it.
+    """
     call = Call()
     for _ in range(1, job.attempt):
         decision = with_second_try(job, call, run).decision()
         targets = [handler["environment"] for handler in decision.get("resubmit", []) if handler.get("environment")]
         if not targets:
             break
+        if own_targets is not None and (foreign := [str(name) for name in targets if name not in own_targets]):
+            return replace(call, leaves_to=tuple(foreign))
         resources = {name: decision[name] for name in ("destination", "cores", "mem", "gpus")}
         attempt = EarlierAttempt(**resources, resubmitted_to=list(dict.fromkeys(map(str, targets))))
+        attempt.return_is_assumed = own_targets is None
         call = Call((*call.earlier, attempt), decision["params"])
     return call
 

@@ -1,22 +1,28 @@
 """The app, tool and job that rule code sees, built from a job description."""
 
-import sys
 from functools import cached_property
 from typing import Any
 
 from traces.documents import galaxy_tools
 from traces.documents import job as described
+from traces.documents.job_conf import ids_of
 from traces.engine.child import gaps
 from traces.engine.child.galaxy import database, model
 from traces.engine.child.galaxy.parameters import Parameters, Params
 from traces.engine.child.galaxy.people import History, User
 from traces.engine.child.galaxy.stand_in import Invented, StandIn
 
-_TAKING_APART = {"split", "rsplit", "rpartition", "endswith"}
-
 
 class JobParameter(StandIn):
-    pass
+    def __init__(self, name: str, text: str) -> None:
+        super().__init__("parameter", name=name)
+        self._text = text
+
+    @property
+    def value(self) -> str:
+        if described.LEFT_OUT in self._text:
+            gaps.notice("left_out", self.name)
+        return self._text
 
 
 class Job(StandIn):
@@ -66,10 +72,10 @@ class Job(StandIn):
 
     @cached_property
     def parameters(self) -> list[JobParameter]:
-        return [JobParameter("parameter", name=name, value=text) for name, text in self.raw_param_dict().items()]
+        return [JobParameter(name, text) for name, text in self._parameters.as_stored().items()]
 
     def raw_param_dict(self) -> dict[str, str]:
-        return self._parameters.as_stored()
+        return {parameter.name: parameter.value for parameter in self.parameters}
 
     def get_param_values(self, app: Any, ignore_errors: bool = False) -> Params:
         return self._parameters.decoded()
@@ -88,9 +94,10 @@ class ResourceRequirement(StandIn):
 
 class Tool(StandIn):
     def __init__(self, tool: described.Tool, job: Job) -> None:
-        self._tool, self._job = tool, job
+        self._job = job
         super().__init__(
             "tool",
+            id=tool.id,
             old_id=galaxy_tools.own_id(tool.id),
             version=_version(tool),
             tool_type=tool.type,
@@ -101,22 +108,10 @@ class Tool(StandIn):
                 for name, value in tool.resources.items()
             ],
         )
-        if not (tool.version_made_up and "/" in tool.id):
-            self.id = tool.id
-
-    def __getattr__(self, name: str) -> Any:
-        if name != "id":
-            return super().__getattr__(name)
-        # The id ends in a version that was made up, which only code that takes the id apart can come to rest on.
-        reader = sys._getframe(1)
-        if gaps.is_config_code(reader) and _TAKING_APART.intersection(reader.f_code.co_names):
-            gaps.notice("invented", "tool.version", repr(self._tool.effective_version))
-        return self._tool.id
 
     @property
     def all_ids(self) -> list[str]:
-        full = self._tool.id.lower()
-        return [full] if self.old_id == self._tool.id else [full, full.rsplit("/", 1)[0], self.old_id.lower()]
+        return ids_of(self.id)
 
     def params_from_strings(self, params: dict[str, Any], *ignored: Any, **options: Any) -> Params:
         return self._job._parameters.decoded(params or {})
@@ -133,11 +128,15 @@ class Model(StandIn):
     def __getattr__(self, name: str) -> Any:
         return model.CLASSES[name] if name in model.CLASSES else super().__getattr__(name)
 
-    @property
+    @cached_property
     def context(self) -> database.Database:
         return database.session(self._loads)
 
-    session = Session = context
+    @property
+    def session(self) -> database.Database:
+        return self.context
+
+    Session = session
 
 
 class JobWrapper(StandIn):
