@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import SHED
+from traces.analysis import tool_names
 
 JOB_CONF = f"""
 execution:
@@ -66,3 +67,35 @@ def test_a_resubmission_is_followed_only_where_the_job_conf_leads_it_back(explai
     assert "resubmits it to direct" in left
     assert "This is attempt 2" in returned
     assert "Assumed: each resubmission" not in returned
+
+
+PATTERNS = rf"""
+tools:
+  {SHED}/[^/]+/staramr/staramr_search/.*: {{cores: 8}}
+  .*/data_manager_.*: {{cores: 7}}
+  {SHED}/lab/qiime/qiime_.*: {{cores: 5}}
+  {SHED}/lab/macs/.*: {{cores: 2}}
+  {SHED}/lab/macs/macs_peaks/.*: {{cores: 3}}
+  {SHED}/lab/ver/ver/2\..*: {{cores: 4}}
+destinations:
+  d: {{runner: local}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "tool_id"),
+    [
+        ("staramr_search", f"{SHED}/any/staramr/staramr_search/1.0.0"),
+        ("data_manager_x", "toolshed.g2.bx.psu.edu/repos/any/data_manager_x/data_manager_x/1.0.0"),
+        ("qiime_x", f"{SHED}/lab/qiime/qiime_x/1.0.0"),
+        ("ver", f"{SHED}/lab/ver/ver/2.0"),
+        ("data", "data"),
+    ],
+)
+def test_a_short_name_finds_the_pattern_that_its_whole_id_would_meet(load, name, tool_id):
+    assert tool_names.resolve(load(PATTERNS).config, name).tool.id == tool_id
+
+
+def test_a_repositorys_name_is_not_taken_for_one_of_its_tools(load):
+    with pytest.raises(tool_names.AmbiguousTool, match="macs_peaks"):
+        tool_names.resolve(load(PATTERNS).config, "macs")

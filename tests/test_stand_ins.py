@@ -93,6 +93,12 @@ def test_rank_code_can_be_skipped(load, handle):
         "app.model.context.query(app.model.User).filter_by(id=user.id).first().disk_usage",
         "app.model.context.query(app.model.User).one()",
         "tool.version.split('+')",
+        "{p.name: p.value for p in job.parameters}['mode']",
+        "int(job.get_param_values(app).get('n', ''))",
+        "job.input_datasets[0].dataset.name.split('.')[1]",
+        "{row.name: row for row in job.input_datasets}['reads']",
+        "import os; os.environ['GALAXY_ROOT']",
+        "open('config/maintenance.txt')",
     ],
 )
 def test_a_crash_on_what_we_lack_is_not_the_configs(load, code):
@@ -108,10 +114,12 @@ def test_a_crash_on_what_we_lack_is_not_the_configs(load, code):
         "app.model.Job.destination",
         "app.model.context.query(app.model.Job).count(); undefined",
         "job.history.tags",
+        "user.email and job.history.tags",
+        "app.model.context.execute('select 1')",
     ],
 )
 def test_what_would_crash_in_galaxy_crashes(load, code):
-    assert load(config_with(code)).trace(job("t", size=1, has_history=False)).outcome == "error"
+    assert load(config_with(code)).trace(job("t", size=1, user={}, has_history=False)).outcome == "error"
 
 
 def test_a_lack_in_one_block_does_not_excuse_a_crash_in_another(load):
@@ -256,7 +264,7 @@ def test_a_resubmission_that_names_no_environment_keeps_its_destination(load):
 
 
 def test_a_left_out_value_that_is_read_as_stored_text_is_named(seen):
-    _, trace = seen("'human' in job.raw_param_dict()['text']", params={"text": LEFT_OUT})
+    _, trace = seen("'human' in job.raw_param_dict()['text']", params={"text": LEFT_OUT}, untyped_params=True)
     assert [(gap.kind, gap.name) for gap in trace.gaps] == [("left_out", "text")]
 
 
@@ -277,3 +285,18 @@ def test_a_job_that_writes_to_the_database_leaves_nothing_for_the_next(load):
     """
     decisions = load(config_with(code)).decide([job("t", id=number) for number in "123"])
     assert [decision.outcome for decision in decisions] == ["scheduled", "undecided", "scheduled"]
+
+
+@pytest.mark.parametrize(
+    ("expression", "named"),
+    [
+        ("__import__('os').getenv('MAINTENANCE')", ["the environment variable MAINTENANCE"]),
+        ("__import__('socket').gethostname()", ["the host's name"]),
+        ("any(p.name == 'mode' for p in job.parameters)", ["the whole list of tool parameters"]),
+        ("list(values.values())", ["the whole list of tool parameters"]),
+        ("job.id", ["job.id"]),
+        ("log.debug(f'{job.id}')", []),
+    ],
+)
+def test_an_answer_names_what_it_rests_on_but_not_what_was_only_logged(seen, expression, named):
+    assert [gap.name for gap in seen(expression)[1].gaps] == named

@@ -110,6 +110,7 @@ session.scalar(sa.select(sa.func.count(Job.id)).where(Job.destination_id.in_(["s
 session.execute(sa.text("select count(*) from job where state = :state"), {"state": "queued"}).scalar()
 session.query(Job).join(model.User).filter(model.User.email == user.email, Job.state == "running").count()
 app.model.session.query(Job).filter(Job.user_id == user.id, Job.id < job.id, Job.tool_id == tool.id).count()
+isinstance(tool, __import__("galaxy.tools").tools.Tool), vars(__import__("galaxy.jobs").jobs.JobDestination(id="x"))
 __import__("galaxy.tools").tools.GALAXY_LIB_TOOLS_UNVERSIONED
 """.strip().splitlines()
 

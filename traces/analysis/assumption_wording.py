@@ -9,6 +9,8 @@ from traces.documents.base import RESOURCES
 from traces.documents.job import DestinationLoad
 from traces.documents.trace import JOB_TABLE, Gap, PoolStep, Trace
 
+_BARE_ROWS = "with no user, tool, runner or params, and no other jobs."
+
 
 def pool_sentence(pool: PoolStep) -> str:
     def amounts(values: dict[str, Any]) -> str:
@@ -71,7 +73,7 @@ def _queried(gaps: list[Gap], loads: dict[str, DestinationLoad]) -> str:
     others = [table for table in tables if table != JOB_TABLE]
     sentences = [f"The config queried Galaxy's database{at(gaps[0])}."]
     if JOB_TABLE in tables:
-        sentences.append(f"Assumed: {_loads(loads)}, and no other jobs." if loads else "An idle queue was assumed.")
+        sentences.append(f"Assumed: {_loads(loads)}, {_BARE_ROWS}" if loads else "An idle queue was assumed.")
     if others or not tables:
         sentences.append(f"{capitalized(quoted(others) or 'it')} {'are' if len(others) > 1 else 'is'} empty here.")
     return " ".join([*sentences, "Production may decide otherwise."])

@@ -98,9 +98,13 @@ def _shortest(nodes: Any, branch: int) -> str:
             text += chr(value)
         elif kind is sre.ANY:
             text += "."
+        elif kind is sre.NOT_LITERAL or (kind is sre.IN and value[0][0] is sre.NEGATE):
+            text += "x"
         elif kind is sre.IN:
             first, held = value[branch % len(value)]
             text += chr(held) if first is sre.LITERAL else chr(held[0]) if first is sre.RANGE else "1"
+        elif kind in (sre.MAX_REPEAT, sre.MIN_REPEAT) and text.endswith("/") and _is_any_part(value):
+            text += "any"
         elif kind in (sre.MAX_REPEAT, sre.MIN_REPEAT):
             once = "x" if list(value[2]) == [(sre.ANY, None)] else _shortest(value[2], branch)
             is_letter = [part for part, _ in value[2]] == [sre.LITERAL]  # `training*` means training, not trainin
@@ -112,6 +116,11 @@ def _shortest(nodes: Any, branch: int) -> str:
         if len(text) > 500:
             break
     return text
+
+
+def _is_any_part(repeat: Any) -> bool:
+    """`[^/]+`, which stands for one part of an id."""
+    return list(repeat[2]) == [(sre.NOT_LITERAL, ord("/"))] and repeat[1] == sre.MAXREPEAT
 
 
 def sample_names(config: Config, kind: str) -> dict[str, Entry]:

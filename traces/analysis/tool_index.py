@@ -39,6 +39,12 @@ def sample_to_type(sample: str) -> str:
     return stem if version == SAMPLE_VERSION else sample
 
 
+def _with_name(sample: str, name: str) -> str:
+    """The id of a tool of that name in the sample's repository, or else in a repository of its own."""
+    repository = sample.split("/")[:4] if is_from_shed(sample) else [MAIN_SHED, "repos", "any", name]
+    return "/".join([repository[0] or MAIN_SHED, *repository[1:], name])
+
+
 def place_of(config: Config, entry: Entry) -> Location:
     return config.last(entry).location
 
@@ -103,6 +109,23 @@ class ToolIndex:
             tool.is_spelt_out |= literal_part(entry.key).rstrip("/").count("/") >= 4
         else:
             tool.is_spelt_out |= ".*" not in entry.key
+
+    def caught_by_pattern(self, name: str) -> list[KnownTool]:
+        """Tool Shed ids with this name that a key such as `.*/data_manager_.*` matches for the name's sake."""
+        if "/" in name or " " in name or self.has_own_entry(name):
+            return []
+        found: dict[str, KnownTool] = {}
+        for entry in self.config.of_kind("tools"):
+            if entry.abstract or "/" not in entry.key or name[:3] not in entry.key:
+                continue
+            stems = [*(_with_name(sample, name) for sample in sample_branches(entry.key)), _with_name("", name)]
+            for stem in stems:
+                unrelated = "/".join("other" if part == name else part for part in stem.split("/"))
+                matches = (match_end(entry.key, f"{held}/{SAMPLE_VERSION}") is not None for held in (stem, unrelated))
+                if tuple(matches) == (True, False):
+                    found.setdefault(stem, KnownTool(stem))
+                    break
+        return list(found.values())
 
     def has_own_entry(self, tool_id: str) -> bool:
         """Whether a key that matches the id names this tool, as a catch-all does not."""

@@ -61,8 +61,15 @@ def _called(index: ToolIndex, name: str) -> list[KnownTool]:
         found = index.by_name.get(name.lower(), [])
     found = [tool for tool in found if tool.is_spelt_out] or found
     if not exact:
-        return found
+        return _with_siblings(index, found) or index.caught_by_pattern(name)
     return [tool for tool in found if tool.is_spelt_out] or [exact]
+
+
+def _with_siblings(index: ToolIndex, found: list[KnownTool]) -> list[KnownTool]:
+    """A key for a whole repository does not say that any of its tools has the repository's name."""
+    repositories = {tool.stem.rpartition("/")[0] for tool in found if is_from_shed(tool.stem) and not tool.is_spelt_out}
+    siblings = [tool for tool in index.by_stem.values() if tool.stem.rpartition("/")[0] in repositories]
+    return [*found, *(tool for tool in siblings if tool.is_spelt_out)]
 
 
 def meanings(index: ToolIndex, text: str) -> list[Meaning]:
@@ -89,7 +96,8 @@ def _made_up_version(index: ToolIndex, stem: str) -> str:
     known = index.by_stem.get(stem)
     if not known or not known.keys or known.matches_any_key(SAMPLE_VERSION):
         return SAMPLE_VERSION
-    return known.keys[-1][1] or SAMPLE_VERSION
+    version = known.keys[-1][1] or SAMPLE_VERSION
+    return f"{version}0" if version.endswith(".") else version
 
 
 def _id_and_version(index: ToolIndex, meaning: Meaning, version: str | None) -> tuple[str, str | None, bool]:

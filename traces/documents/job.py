@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
@@ -206,7 +207,7 @@ def guessed_type(tool_id: str) -> str:
 
 def tool_name(tool_id: str) -> str:
     """The short name within a Tool Shed id or key, which is host/repos/owner/repository/name/version."""
-    parts = tool_id.split("/")
+    parts = re.split(r"/(?![^\[]*\])", tool_id) if "[" in tool_id else tool_id.split("/")  # a key may hold [^/]
     return parts[4] if len(parts) > 4 and parts[1] == "repos" and parts[4].strip(".*") else tool_id
 
 

@@ -1,22 +1,16 @@
 """Notices when config code asks for something that only a live Galaxy has."""
 
-import builtins
-import io
-import os
-import socket
-import subprocess
+import dis
 import sys
 import traceback
-from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from types import FrameType
-from typing import Any, TypeVar
+from functools import lru_cache
+from types import CodeType, FrameType
+from typing import TypeVar
 
 from sqlalchemy.exc import SQLAlchemyError
 
 from traces.documents.trace import DATABASE, GapKind
-from traces.engine.confinement import libraries
 
 E = TypeVar("E", bound=BaseException)
 MAX_LACKS = 100
@@ -52,11 +46,19 @@ def config_frame() -> FrameType | None:
 def notice(kind: GapKind, name: str, detail: str = "", error: BaseException | None = None) -> None:
     if not (frame := config_frame()):
         return
+    if kind == "invented" and frame.f_lineno in _lines_that_log(frame.f_code):
+        return  # no answer rests on it
     block = _block_of(frame)
     # A loop must not use up the room that a later, fatal lack needs.
     is_known = any(lack.block is block and lack.name == name and lack.kind == kind for lack in noticed)
     if len(noticed) < (2 * MAX_LACKS if error else MAX_LACKS) and (error or not is_known):
         noticed.append(Lack(kind, name, detail, frame.f_lineno, error, block))
+
+
+@lru_cache(maxsize=1000)
+def _lines_that_log(code: CodeType) -> set[int | None]:
+    loading = (step for step in dis.get_instructions(code) if step.opname in ("LOAD_NAME", "LOAD_GLOBAL"))
+    return {step.positions.lineno for step in loading if step.positions and step.argval == "log"}
 
 
 def _block_of(frame: FrameType) -> object:
@@ -85,7 +87,8 @@ def behind(error: BaseException) -> Lack | None:
         return None
     if isinstance(error, ImportError):  # by way of importlib
         return Lack("module", error.name or str(error), "", frames[-1].f_lineno, error)
-    if isinstance(error, SQLAlchemyError):  # such as asking for the one row of an empty table
+    # Such as asking for the one row of an empty table. SQL without `text()` is refused anywhere.
+    if isinstance(error, SQLAlchemyError) and not str(error).startswith("Textual SQL"):
         return Lack("live", DATABASE, "", frames[-1].f_lineno, error)
     block = _block_of(frames[0])
     return next((lack for lack in reversed(noticed) if lack.block is block and _could_cause(lack, error)), None)
@@ -94,60 +97,16 @@ def behind(error: BaseException) -> Lack | None:
 def _could_cause(lack: Lack, error: BaseException) -> bool:
     """Whether code might not have crashed this way on what a real Galaxy gives in place of our stop-gap."""
     is_on_none = isinstance(error, TypeError | AttributeError) and "NoneType" in str(error)
+    is_on_content = isinstance(error, LookupError | ValueError | ZeroDivisionError)
     match lack.kind:
         case "untyped":
             return isinstance(error, TypeError | KeyError)
         case "left_out":
-            return isinstance(error, TypeError)
-        case "parameter":
+            return isinstance(error, TypeError) or is_on_content
+        case "parameter" | "database":
+            return is_on_none or is_on_content
+        case "invented" if lack.detail == "None":
             return is_on_none
-        case "invented":
-            is_garbled = isinstance(error, LookupError | ValueError) and lack.detail.strip("'") in str(error)
-            return is_on_none if lack.detail == "None" else is_garbled and lack.detail.startswith("'")
-        case "database":
-            return is_on_none or isinstance(error, LookupError | ValueError | ZeroDivisionError)
+        case "invented":  # a made-up id, address or version is as good as a real one, but a dataset's name is not
+            return "input" in lack.name and (is_on_none or is_on_content)
     return False
-
-
-def watch_the_outside() -> None:
-    """The sandbox does the refusing. These wrappers only tell a refusal apart from a mistake in the config."""
-    readable = (*libraries(), str(Path.cwd()), "/dev/urandom")
-    real_import = builtins.__import__
-
-    def importing(name: str, *args: Any, **kwargs: Any) -> Any:
-        try:
-            return real_import(name, *args, **kwargs)
-        except ImportError as error:
-            if is_config_code(sys._getframe(1)):
-                notice("module", error.name or name, error=error)
-            raise
-
-    def files(real: Callable[..., Any]) -> Callable[..., Any]:
-        def wrapper(path: Any = ".", *args: Any, **kwargs: Any) -> Any:
-            name = os.fspath(path) if isinstance(path, str | os.PathLike) else ""
-            if isinstance(name, str) and name.startswith("/") and not name.startswith(readable) and config_frame():
-                error = PermissionError(13, "The Galaxy server's files are not available", name)
-                raise failure(error, "live", f"the file {name}")
-            return real(path, *args, **kwargs)
-
-        return wrapper
-
-    def refusable(real: Callable[..., Any], name: str) -> Callable[..., Any]:
-        def wrapper(*args: Any, **kwargs: Any) -> Any:
-            try:
-                return real(*args, **kwargs)
-            except OSError as error:
-                notice("live", name, error=error)
-                raise
-
-        return wrapper
-
-    builtins.__import__ = importing
-    builtins.open = io.open = files(io.open)
-    for function in ("stat", "lstat", "listdir", "scandir"):
-        setattr(os, function, files(getattr(os, function)))
-    socket.getaddrinfo = refusable(socket.getaddrinfo, "a network service")
-    socket.socket.__init__ = refusable(socket.socket.__init__, "a network service")  # type: ignore[method-assign]
-    subprocess.Popen.__init__ = refusable(subprocess.Popen.__init__, "another program")  # type: ignore[method-assign]
-    # Installed for our own use. It connects from C, where the wrappers above cannot see it.
-    sys.modules["psycopg"] = None  # type: ignore[assignment]

@@ -31,7 +31,7 @@ _NEEDS = {
     "untyped": "the type of the tool parameter '{}', which Galaxy stores as text",
     "left_out": "the value of {}, which the import did not keep",
     "invented": "the real value of {}, which the job does not give",
-    "database": "the rows of Galaxy's table {}, which is empty here",
+    "database": "the rows of Galaxy's table {}, which are not known here",
     "attribute": "{}, which only a running Galaxy has",
     "module": "the Python module {}, which is not installed here",
     "live": "{}, which cannot be reached from here",
@@ -136,7 +136,9 @@ class Mapping:
             return "refused", _ABSTRACT.sub(r"\1\2", message)
         self.lack = gaps.behind(error)
         if self.lack:
-            message = f"The config's code needs {_NEEDS[self.lack.kind].format(fields.text(self.lack.name))}."
+            is_in_words = self.lack.kind == "parameter" and self.lack.name.startswith("the ")
+            needs = "{}, which the job does not give" if is_in_words else _NEEDS[self.lack.kind]
+            message = f"The config's code needs {needs.format(fields.text(self.lack.name))}."
             if not self.lack.error:
                 message += fields.text(f" Without it, the code crashes with {type(error).__name__}: {error}")
             return "undecided", message

@@ -18,7 +18,7 @@ from traces.documents.config import Loaded
 from traces.documents.decision import Decision, Outline, Question
 from traces.documents.files import Upload
 from traces.engine import limits
-from traces.engine.child import chance, fields, gaps, mapping, origins, output, watcher
+from traces.engine.child import chance, fields, mapping, origins, output, outside, watcher
 from traces.engine.child.galaxy import resubmissions, world
 from traces.engine.child.galaxy.resubmissions import Call
 from traces.engine.child.loading import TPV_VERSION, LoadedConfig
@@ -37,7 +37,7 @@ class Session:
         origins.follow_merges()
         watcher.install_hooks()
         chance.watch_draws()
-        gaps.watch_the_outside()
+        outside.watch_the_outside()
         output.silence()
         signal.signal(signal.SIGALRM, mapping.on_alarm)
         helpers.concurrent_job_count_for_tool = world.concurrent_job_count_for_tool

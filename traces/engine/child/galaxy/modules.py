@@ -2,13 +2,15 @@
 
 import importlib
 import sys
-from types import ModuleType, SimpleNamespace
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any
 
 import galaxy
 
 from traces.documents import galaxy_tools
 from traces.engine.child import gaps
-from traces.engine.child.galaxy import model
+from traces.engine.child.galaxy import model, world
 
 
 class JobMappingException(Exception):
@@ -21,6 +23,20 @@ class JobNotReadyException(Exception):
     def __init__(self, job_state: str | None = None, message: str | None = None) -> None:
         super().__init__(message or "")
         self.job_state, self.message = job_state, message
+
+
+@dataclass(kw_only=True, eq=False)
+class JobDestination:
+    id: str | None = None
+    url: str | None = None
+    tags: list[str] | None = None
+    runner: str | None = None
+    legacy: bool = False
+    converted: bool = False
+    shell: str | None = None
+    env: list[Any] = field(default_factory=list)
+    resubmit: list[Any] = field(default_factory=list)
+    params: dict[str, Any] = field(default_factory=dict)
 
 
 class _PartialModule(ModuleType):
@@ -47,8 +63,13 @@ def _import_without(name: str, *unneeded: str) -> None:
 
 assert galaxy.__name__ in sys.modules
 _register("galaxy.app", "UniverseApplication")
-_register("galaxy.tools", "Tool", GALAXY_LIB_TOOLS_UNVERSIONED=list(galaxy_tools.ALWAYS_IN_GALAXY_PYTHON), __path__=[])
-_register("galaxy.jobs", "JobWrapper", JobDestination=SimpleNamespace, __path__=[])
+_register(
+    "galaxy.tools",
+    Tool=world.Tool,
+    GALAXY_LIB_TOOLS_UNVERSIONED=list(galaxy_tools.ALWAYS_IN_GALAXY_PYTHON),
+    __path__=[],
+)
+_register("galaxy.jobs", JobWrapper=world.JobWrapper, JobDestination=JobDestination, __path__=[])
 _register("galaxy.jobs.mapper", JobMappingException=JobMappingException, JobNotReadyException=JobNotReadyException)
 _register("galaxy.model", **model.CLASSES, JobState=model.JobState, __path__=[])
 # An HTTP client and a documentation renderer, which take a fifth of the start-up and are never called.

@@ -14,6 +14,7 @@ from traces.engine.child.galaxy.datasets import HistoryDatasetAssociation
 from traces.engine.child.galaxy.stand_in import StandIn, given_or
 from traces.engine.child.galaxy.stored_values import LeftOut, StoredNumber, number_or_text
 
+WHOLE_LIST = "the whole list of tool parameters"
 _IN_REPEAT = re.compile(r"(.+)_([0-9]{1,4})")
 _UNDESCRIBED = {"dce": datasets.DatasetCollectionElement, "ldda": datasets.LibraryDatasetDatasetAssociation}
 
@@ -40,6 +41,26 @@ class Params(dict[str, Any]):
         if not (present or self._is_whole):
             gaps.notice("parameter", f"{self._prefix}{name}")
         return present
+
+    def _listed(self) -> None:
+        if not self._is_whole:
+            gaps.notice("parameter", WHOLE_LIST)
+
+    def __iter__(self) -> Iterator[str]:
+        self._listed()
+        return super().__iter__()
+
+    def keys(self) -> Any:
+        self._listed()
+        return super().keys()
+
+    def values(self) -> Any:
+        self._listed()
+        return super().values()
+
+    def items(self) -> Any:
+        self._listed()
+        return super().items()
 
     def get(self, name: str, default: Any = None, /) -> Any:
         return self[name] if name in self else default  # noqa: SIM401
@@ -69,7 +90,7 @@ class Parameters:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._is_whole = job.untyped_params and "params" not in job.unknown
+        self.is_whole = job.untyped_params and "params" not in job.unknown
         self._named: dict[str, list[HistoryDatasetAssociation]] = defaultdict(list)
         self._by_id: dict[int | None, HistoryDatasetAssociation] = {}
         self._multiple = {given.name for given in job.inputs if given.multiple}
@@ -169,7 +190,7 @@ class Parameters:
 
     def _decoded_group(self, values: dict[str, Any], prefix: str) -> Params:
         decoded = {name: self._decoded(value, f"{prefix}{name}") for name, value in values.items()}
-        return Params(decoded, prefix, self._is_whole)
+        return Params(decoded, prefix, self.is_whole)
 
     def _decoded(self, value: Any, path: str) -> Any:
         if path in self._data and _references(value):

@@ -8,7 +8,7 @@ from traces.documents import job as described
 from traces.documents.job_conf import ids_of
 from traces.engine.child import gaps
 from traces.engine.child.galaxy import database, model
-from traces.engine.child.galaxy.parameters import Parameters, Params
+from traces.engine.child.galaxy.parameters import WHOLE_LIST, Parameters, Params
 from traces.engine.child.galaxy.people import History, User
 from traces.engine.child.galaxy.stand_in import Invented, StandIn
 
@@ -70,8 +70,10 @@ class Job(StandIn):
     def input_dataset_collections(self) -> list[StandIn]:
         return self._parameters.input_collections()
 
-    @cached_property
+    @property
     def parameters(self) -> list[JobParameter]:
+        if not self._parameters.is_whole:
+            gaps.notice("parameter", WHOLE_LIST)
         return [JobParameter(name, text) for name, text in self._parameters.as_stored().items()]
 
     def raw_param_dict(self) -> dict[str, str]:
