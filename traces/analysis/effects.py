@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from traces.analysis import routing_diff, undecided, wording
+from traces.analysis import routing_diff, undecided
 from traces.analysis.editing import offline
 from traces.analysis.mentions import Groups
+from traces.analysis.pins import unmet as unmet
 from traces.documents.base import RESOURCES
 from traces.documents.config import Config
 from traces.documents.decision import FAILURES, Decision, Outline
 from traces.documents.job import Job, tool_name
-from traces.documents.review import CauseGroup, ChangedJob, ConfigChange, Count, Effect, Expected, Load, Shift, Tally
+from traces.documents.review import CauseGroup, ChangedJob, ConfigChange, Count, Effect, Load, Shift, Tally
 
 _COMPARED = ("outcome", "candidates", "destination", *RESOURCES, "params", "env", "runner", "resubmit", "handler_tags")
 _SETTINGS = ("env.", "params.", "resubmit.", "order of env")
@@ -38,21 +39,6 @@ def effect_of(before: Outline, after: Outline) -> Effect | None:
     ):
         return "resources"
     return "choices" if before.candidates != after.candidates or not same_place else "settings"
-
-
-def unmet(expected: Expected, decision: Outline) -> list[str]:
-    if decision.outcome != expected.outcome:
-        return [f"It is {decision.outcome}, not {expected.outcome}."]
-    if expected.destination and expected.destination != decision.destination_key:
-        # On a random pick it holds while the job can still land there, and another destination's resources say nothing.
-        if expected.destination in decision.odds:
-            return []
-        return [f"It goes to {wording.quoted(decision.odds or decision.possible)}, not to `{expected.destination}`."]
-    return [
-        f"It gets `{name}` {wording.number(getattr(decision, name))}, not {wording.number(getattr(expected, name))}."
-        for name in RESOURCES
-        if getattr(decision, name) != getattr(expected, name)
-    ]
 
 
 class Comparer:

@@ -43,8 +43,9 @@ class ProblemRecord(serializers.Serializer[Any]):
 
 class RunRecord(Record):
     status = serializers.ChoiceField(models.Run.Status.choices, source="run.status")
+    cancelled = serializers.BooleanField(source="run.cancelled", help_text="If so, `status` is `failed`.")
     problems = serializers.SerializerMethodField(help_text="Why it failed.")
-    COMMON = ("id", "url", "status", "problems", "created_at")
+    COMMON = ("id", "url", "status", "cancelled", "problems", "created_at")
 
     @extend_schema_field(ProblemRecord(many=True))
     def get_problems(self, record: Any) -> Any:

@@ -181,6 +181,7 @@ class Expected(Document):
     cores: Any = None
     mem: Any = None
     gpus: Any = None
+    trace: int | None = None  # the id of the pinned trace
 
 
 class ExpectationResult(Document):

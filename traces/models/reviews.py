@@ -38,6 +38,12 @@ class Review(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("review", args=[self.pk])
 
+    @cached_property
+    def expected_traces(self) -> set[int]:
+        """The ids of the traces that it checked, without those that have been unpinned and cleaned up since."""
+        ids = [result.expected.trace for result in self.document.expectations if result.expected.trace]
+        return set(self.site.traces.filter(pk__in=ids).values_list("pk", flat=True))
+
 
 class ReviewedJob(models.Model):
     """A job that a review found changed."""

@@ -31,6 +31,7 @@ class Run(models.Model):
     arguments = models.BinaryField(default=b"")
     result = models.BinaryField(default=b"")
     failure = models.JSONField(default=list)
+    cancelled = models.BooleanField(default=False)  # its state is then `failed`, as the API promises
     # Only the worker that holds the current claim can end the run.
     claim = models.UUIDField(null=True)
     attempts = models.PositiveSmallIntegerField(default=0)
@@ -47,6 +48,10 @@ class Run(models.Model):
     def status(self) -> str:
         """As an admin sees it: a run whose last step is queued has long begun."""
         return self.Status.RUNNING if self.state == self.Status.QUEUED and self.step == "finish" else self.state
+
+    @property
+    def shown_status(self) -> str:
+        return "cancelled" if self.cancelled else self.status
 
     @property
     def is_done(self) -> bool:

@@ -29,7 +29,7 @@ class Trace(models.Model):
     plain = models.BooleanField(default=False)
     recorded = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="traces")
     original = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
-    # Set on a trace that another page made for itself. Those are reused, and left out of the list.
+    # Set on a trace that another page made for itself. Those are reused, and listed only once pinned.
     fingerprint = models.CharField(max_length=64, blank=True, db_index=True)
     run = models.OneToOneField(Run, models.RESTRICT)
     packed = models.BinaryField(default=b"")
@@ -76,5 +76,6 @@ class Expectation(models.Model):
             skip_rules=trace.skipped_rules,
             outcome=trace.outcome,
             destination=trace.destination_key,
+            trace=self.trace_id,
             **resources,
         )

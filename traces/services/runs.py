@@ -106,13 +106,14 @@ def fail(run: Run, problems: Sequence[Problem]) -> None:
 
 @transaction.atomic
 def cancel(run: Run, *, by: str) -> None:
-    _end(run.pk, [Problem(message=f"Cancelled by {by}.")])
+    _end(run.pk, [Problem(message=f"Cancelled by {by}.")], cancelled=True)
 
 
-def _end(number: int, problems: Sequence[Problem]) -> None:
+def _end(number: int, problems: Sequence[Problem], *, cancelled: bool = False) -> None:
     failure = [each.model_copy(update={"message": each.message.replace("\0", "")}).model_dump() for each in problems]
     unfinished = Run.objects.filter(pk=number, state__in=Run.UNFINISHED)
-    if unfinished.update(state=Status.FAILED, failure=failure, claim=None, result=b"", touched_at=timezone.now()):
+    ending = {"state": Status.FAILED, "failure": failure, "cancelled": cancelled}
+    if unfinished.update(**ending, claim=None, result=b"", touched_at=timezone.now()):
         # Nothing half done stays behind.
         Run.objects.filter(parent=number).delete()
         ReviewedJob.objects.filter(review__run=number).delete()

@@ -19,7 +19,7 @@ from traces.web.trace_view import TraceView
 def trace_list(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     rows = (
-        site.traces.filter(fingerprint="")
+        site.traces.exclude(fingerprint__gt="", expectation=None)
         .select_related("revision", "run", "expectation")
         .defer("packed")
         .order_by("-id")

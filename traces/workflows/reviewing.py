@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 
-from traces.analysis import config_diff, effects, review_wording
+from traces.analysis import config_diff, review_wording
 from traces.analysis.findings import job_conf
 from traces.analysis.probes import Probes
 from traces.documents.decision import Question
 from traces.documents.files import ConfigFile
 from traces.documents.findings import Finding
 from traces.documents.job import Job
-from traces.documents.review import ConfigChange, ExpectationResult, Expected, Review, Tally
+from traces.documents.review import ConfigChange, Expected, Review, Tally
 from traces.engine.client import Engine
-from traces.workflows import routing_review
-from traces.workflows.explaining import SEEDS
+from traces.workflows import pins, routing_review
 
 CHUNK = 500
 _LADDER = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
@@ -113,13 +112,7 @@ def conclude(
 ) -> Review:
     for _, group in tally.worst_first[:_EXPLAINED_GROUPS]:
         group.why = review_wording.why(*(engine.trace(group.example.job, skip_rules) for engine in (before, after)))
-    results = []
-    for expected in expectations:
-        question = Question(job=expected.job, ask_every_candidate=True, seeds=SEEDS)
-        was, now = (
-            effects.unmet(expected, *engine.outline([question], expected.skip_rules)) for engine in (before, after)
-        )
-        results.append(ExpectationResult(expected=expected, failures=now, held_before=not was))
+    results = [pins.check(expected, before, after) for expected in expectations]
     old, new = (
         {(finding.code, finding.subject): finding for finding in (*job_conf.check(engine.routing), *side)}
         for engine, side in zip((before, after), findings, strict=True)
