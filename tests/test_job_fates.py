@@ -137,7 +137,7 @@ def test_galaxys_message_is_capped_hidden_and_erased(imported, page, signed_in):
 def test_a_table_tells_a_failure_only_if_it_gives_destinations():
     (with_column,) = read(b"tool_id,State,info,destination\nalign,ERROR,Ask first,\n")
     (without,) = read(b"tool_id,state,info\nalign,error,Out of memory\n")
-    assert (with_column.fate.failure, without.fate.failure, without.fate.state) == ("refused", None, "error")
+    assert (with_column.fate.failure, without.fate.failure, without.fate.state) == ("unclear", None, "error")
 
 
 def test_an_upload_needs_galaxys_python_from_either_source():

@@ -45,7 +45,7 @@ def test_a_table_means_the_same_however_it_was_saved(text):
 
 
 def test_bad_rows_are_reported_by_line_and_good_ones_kept():
-    rows = read('tool,size,time\na,1,\n,2,\nb,lots,\nc,"1,234",\nd,1,01/02/2026\ne,1\nf,3,\n')
+    rows = read('tool,size_gb,time\na,1,\n,2,\nb,lots,\nc,"1,234",\nd,1,01/02/2026\ne,1\nf,3,\n')
     assert [row.job.tool.id for row in rows if not isinstance(row, Problem)] == ["a", "f"]
     problems = {row.line: row.message for row in rows if isinstance(row, Problem)}
     for line, cause in {3: "no tool id", 4: "not a number", 5: "thousands", 6: "day first", 7: "2 cells"}.items():

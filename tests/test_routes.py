@@ -59,6 +59,7 @@ NEEDS = {
             "api:share-detail",
             "api:jobimport-list",
             "api:jobimport-detail",
+            "api:jobimport-undo",
         ],
         EDITOR,
     ),

@@ -13,6 +13,8 @@ from traces.documents.trace import Gap, Trace
 
 def agreement_with(recorded: str, decision: Decision, failure: str = "") -> Agreement:
     """`recorded` is the destination. For a job that got none, `failure` is the outcome that Galaxy's message shows."""
+    if not (recorded or failure):
+        return "unclear"
     if decision.outcome == "undecided":
         return "undecided"
     if failure:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from traces.analysis.wording import at, count, listed, quoted, unknown
 from traces.documents.base import Location
+from traces.documents.job_import import Report
 from traces.documents.trace import DATABASE, Gap, Trace
 
 UNROUTED = {
@@ -27,6 +28,7 @@ _UNROUTED_NOUNS = {
 }
 FAILURES = {
     "refused": "It was refused, and got no destination.",
+    "unclear": "It failed without a destination. Its message is not known to be TPV's.",
     "unplaced": "No destination took it.",
     "error": "Mapping crashed, and it got no destination.",
 }
@@ -42,6 +44,27 @@ OTHER_REVISION = "Another revision: none is marked as deployed at the job's time
 def unrouted_jobs(kinds: Counter[str]) -> str:
     counted = listed(count(number, *_UNROUTED_NOUNS[kind]) for kind, number in kinds.most_common())
     return f"Left out of replays, because TPV did not route them: {counted}."
+
+
+def rows_read(report: Report) -> str:
+    jobs = count(report.read - report.bad, "job")
+    return f"{count(report.read, 'row')} read: {jobs} and {count(report.bad, 'bad row')}."
+
+
+def forecast(report: Report) -> str:
+    read = f"Of the first {report.read:,} rows" if report.is_partial else f"{count(report.read, 'row')} read"
+    text = (
+        f"{read}: {count(report.added, 'job')} to add, {report.known:,} already stored, {count(report.bad, 'bad row')}."
+    )
+    if report.is_partial:
+        text += " The import reads them all."
+    if report.taken_back:
+        text += f" The {count(report.taken_back, 'job')} of the replaced import would be taken back."
+    return text
+
+
+def taken_back(jobs: int, number: int) -> str:
+    return f"Took back {count(jobs, 'job')} of import {number}."
 
 
 def lack(gap: Gap) -> str:

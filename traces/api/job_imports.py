@@ -1,8 +1,11 @@
 """Job tables by the API."""
 
+from typing import Any
+
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.decorators import action
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -12,9 +15,10 @@ from traces import models
 from traces.api.bodies import Body, SiteField
 from traces.api.records import RunRecord
 from traces.api.views import Resource
+from traces.documents.base import InputError
 from traces.services import jobs
 from traces.services.accounts import Role
-from traces.sources.job_rows import DATE_ORDERS
+from traces.sources.job_rows import DATE_ORDERS, SIZE_UNITS
 from traces.sources.job_tables import MAX_BYTES, JobTable, Preview, TableOptions
 
 
@@ -28,6 +32,17 @@ class JobImportBody(Body):
     )
     header = BooleanField(default=False)
     date_order = serializers.ChoiceField(DATE_ORDERS, default=None, allow_null=True)
+    size_unit = serializers.ChoiceField(
+        SIZE_UNITS, default=None, allow_null=True, help_text="For a column such as input_size, which names none."
+    )
+    replace = serializers.IntegerField(
+        default=None,
+        allow_null=True,
+        min_value=1,
+        max_value=2**62,
+        help_text="An import to undo once this one is stored.",
+    )
+    overwrite = BooleanField(default=False, help_text="Correct stored jobs that have the same ids.")
     preview = BooleanField(default=False, help_text="Say how the file is read, and store nothing.")
 
 
@@ -36,7 +51,7 @@ class JobImportRecord(RunRecord):
 
     class Meta:
         model = models.JobImport
-        fields = [*RunRecord.COMMON, "site", "name", "report"]
+        fields = [*RunRecord.COMMON, "site", "name", "author", "report", "replaces", "undone_at", "can_be_undone"]
 
 
 class JobImports(Resource):
@@ -48,12 +63,37 @@ class JobImports(Resource):
     def create(self, request: Request) -> Response:
         body = self.body(JobImportBody)
         file, named = body["file"], body["columns"].split(",") if body["columns"] else []
-        options = TableOptions(columns=named, header=body["header"], date_order=body["date_order"])
+        options = TableOptions(
+            columns=named, header=body["header"], date_order=body["date_order"], size_unit=body["size_unit"]
+        )
+        replaces = jobs.earlier_import(body["site"], body["replace"]) if body["replace"] else None
         if body["preview"]:
-            table = JobTable(file.name, file.file, options)
-            columns = list(zip(table.headers, table.columns, strict=True))
-            rows = (table.preview(20) if table.is_usable else Preview()).model_dump(mode="json")
-            return Response({"format": table.format, "columns": columns, "lacks": table.lacks} | rows)
+            return Response(_preview(body["site"], JobTable(file.name, file.file, options), replaces))
         upload = jobs.receive(body["site"], file.name, file, file.size, by=self.by)
-        jobs.confirm(upload, options)
+        try:
+            jobs.confirm(upload, options, replaces=replaces, overwrite=body["overwrite"])
+        except InputError:
+            upload.delete()  # nobody is told its address
+            raise
         return self.made(upload)
+
+    @extend_schema(request=None)
+    @action(["post"], detail=True)
+    def undo(self, request: Request, pk: str) -> Response:
+        """Deletes the jobs that only this import brought, and gives others back what other imports said of them."""
+        jobs.undo(self.get_object(), by=self.by)
+        return self.made(self.get_object(), 200)
+
+
+def _preview(site: models.Site, table: JobTable, replaces: models.JobImport | None) -> dict[str, Any]:
+    answer = {
+        "format": table.format,
+        "columns": list(zip(table.headers, table.columns, strict=True)),
+        "lacks": table.lacks,
+    }
+    if obstacle := table.obstacle:
+        return answer | Preview(problems=[obstacle]).model_dump(mode="json") | {"totals": None}
+    report = jobs.forecast(site, table, replaces, jobs.PREVIEW_ROWS)
+    rows = Preview(jobs=table.preview(20).jobs, problems=report.problems)
+    totals = report.model_dump(include={"read", "added", "known", "bad", "taken_back", "is_partial"})
+    return answer | rows.model_dump(mode="json") | {"totals": totals}

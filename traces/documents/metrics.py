@@ -4,7 +4,7 @@ from typing import Literal
 from traces.documents.base import Location
 from traces.documents.review import Load, Undecided, merge_loads
 
-Agreement = Literal["same", "candidate", "different", "undecided"]
+Agreement = Literal["same", "candidate", "different", "undecided", "unclear"]
 
 
 class Usage(Undecided):

@@ -9,7 +9,8 @@ from traces.documents.base import Document
 MAX_INFO = 255  # as in Galaxy's own column
 # Why TPV had no say in a job.
 Unrouted = Literal["cache_copy", "collection_operation", "imported", "celery", "skipped", "stopped", "failed_before"]
-Failure = Literal["refused", "unplaced", "error"]
+# A message that is none of Galaxy's own is "unclear": it may be a refusal, which only the config can tell.
+Failure = Literal["refused", "unplaced", "error", "unclear"]
 Word = Annotated[str, Field(max_length=64, pattern=r"^[^\x00]*$")]
 
 

@@ -1,6 +1,6 @@
 from traces.models.accounts import ApiToken, Event
 from traces.models.blobs import Blob, pack, unpack
-from traces.models.jobs import Job, JobImport, Replay, ReplayedJob
+from traces.models.jobs import Job, JobImport, Replay, ReplayedJob, SpareRecord
 from traces.models.reviews import AccessCheck, Review, ReviewedJob
 from traces.models.revisions import Deployment, PrivateTexts, Revision, RevisionFile
 from traces.models.runs import Run, Worker
@@ -11,5 +11,5 @@ from traces.models.traces import Expectation, Trace
 __all__ = [
     "AccessCheck", "ApiToken", "Blob", "Deployment", "Event", "Expectation", "GroupAssumption", "Job", "JobImport",
     "PrivateTexts", "Replay", "ReplayedJob", "Review", "ReviewedJob", "Revision", "RevisionFile", "Run", "Share",
-    "Site", "Trace", "Worker", "pack", "unpack",
+    "Site", "SpareRecord", "Trace", "Worker", "pack", "unpack",
 ]  # fmt: skip

@@ -1,3 +1,6 @@
+import hashlib
+from functools import cached_property
+
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
@@ -27,12 +30,21 @@ class Job(models.Model):
     packed = models.BinaryField()
     # Until its import ends, so that a failed one can be taken back.
     arriving = models.ForeignKey(Run, models.CASCADE, null=True, related_name="+")
+    source = models.ForeignKey("JobImport", models.SET_NULL, null=True, related_name="jobs")
+    edition = models.PositiveIntegerField(default=0)  # how often its record has changed
 
     document = StoredDocument(RecordedJob)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["site", "galaxy_id"], name="one_job_per_id")]
-        indexes = [models.Index(fields=["site", "-time"])]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["site", "galaxy_id"], condition=models.Q(arriving=None), name="one_stored_job_per_id"
+            )
+        ]
+        indexes = [
+            models.Index(fields=["site", "-time"]),
+            models.Index(fields=["site", "arriving", "unrouted", "edition", "id"], name="jobs_behind_a_replay"),
+        ]
 
     def __str__(self) -> str:
         return f"job {self.galaxy_id}"
@@ -46,7 +58,7 @@ class Job(models.Model):
 
 
 class JobImport(models.Model):
-    """An uploaded job table. It has no run while the admin looks at its preview, and no data once it has run."""
+    """An import of jobs. An uploaded table has no run during its preview, and no data later."""
 
     site = models.ForeignKey(Site, models.CASCADE, related_name="job_imports")
     name = models.CharField(max_length=255)
@@ -56,12 +68,40 @@ class JobImport(models.Model):
     options = models.JSONField(default=dict)
     report = models.JSONField(null=True)
     run = models.OneToOneField(Run, models.RESTRICT, null=True)
+    replaces = models.ForeignKey("self", models.SET_NULL, null=True, related_name="successors")
+    overwrites = models.BooleanField(default=False)  # whether its records beat those that are stored
+    knows_its_jobs = models.BooleanField(default=True)  # those of earlier versions do not
+    undone_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return self.name
 
     def get_absolute_url(self) -> str:
         return reverse("job-import", args=[self.pk])
+
+    @property
+    def status(self) -> str:
+        if self.undone_at:
+            return "undone"
+        return self.run.status if self.run else "preview"
+
+    @property
+    def can_be_undone(self) -> bool:
+        return self.knows_its_jobs and self.status == Run.Status.DONE
+
+
+class SpareRecord(models.Model):
+    """What an import said of a job that holds another import's record. It is kept for when that one is undone."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="spares")
+    source = models.ForeignKey(JobImport, models.CASCADE, null=True, related_name="spares")
+    email = models.CharField(max_length=500, blank=True)
+    username = models.CharField(max_length=500, blank=True)
+    settled = models.BooleanField()
+    packed = models.BinaryField()  # empty while it equals the job's
+
+    def __str__(self) -> str:
+        return f"a spare record of {self.job}"
 
 
 class Replay(models.Model):
@@ -71,6 +111,7 @@ class Replay(models.Model):
     revision = models.ForeignKey(Revision, models.RESTRICT, null=True, related_name="replays")
     created_at = models.DateTimeField(default=timezone.now)
     skip_rules = models.JSONField(default=list)
+    basis = models.CharField(max_length=64, blank=True, default="")  # `basis_now` when it began
     packed = models.BinaryField(default=b"")
     run = models.OneToOneField(Run, models.RESTRICT)
 
@@ -81,6 +122,19 @@ class Replay(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("replay", args=[self.pk])
+
+    def basis_now(self) -> str:
+        """A digest of what the figures rest on. It comes from the rows, so it holds whoever has changed them."""
+        jobs = self.site.recorded_jobs.aggregate(models.Count("id"), models.Sum("id"), models.Sum("edition"))
+        basis: list[object] = [int(number or 0) for number in jobs.values()]
+        if not self.revision_id:
+            basis += self.site.deployments.values_list("revision", "at") or [self.site.current and self.site.current.pk]
+        return hashlib.sha256(repr(basis).encode()).hexdigest()
+
+    @cached_property
+    def is_outdated(self) -> bool:
+        """For one that has begun."""
+        return self.skip_rules != self.site.skip_rules or self.basis != self.basis_now()
 
 
 class ReplayedJob(models.Model):

@@ -25,6 +25,7 @@ from traces.models import (
     Run,
     Share,
     Site,
+    SpareRecord,
     Trace,
     Worker,
 )
@@ -55,6 +56,7 @@ class _Due:
     traces: QuerySet[Trace]
     jobs: QuerySet[Job]
     drafts: QuerySet[Revision]
+    imports: QuerySet[JobImport]
 
 
 def _due(site: Site) -> _Due:
@@ -87,7 +89,9 @@ def _due(site: Site) -> _Due:
         (Revision, "base", None),
     ):
         drafts = drafts.exclude(cited(*citer))
-    return _Due(reviews, old_replays, checks, traces, jobs, drafts)
+    # With an import go the cells that its report quotes, and its spare records.
+    imports = older(site.job_imports.filter(_ENDED), site.keep_jobs_days)
+    return _Due(reviews, old_replays, checks, traces, jobs, drafts, imports)
 
 
 def unused_blobs(without: list[_Due]) -> QuerySet[Blob]:
@@ -118,6 +122,8 @@ def clean(*, dry_run: bool, by: str) -> Iterator[Batch]:
                 yield batch
             if total and not dry_run:
                 audit.record(by, "deleted", f"{total:,} old {kind.replace('_', ' ')}", site)
+                if rows.model is Job:
+                    replays.refresh(site)
     yield from _remove("files that nothing refers to", unused_blobs(dues if dry_run else []), dry_run)
     if not dry_run:
         _remove_leftovers()
@@ -157,6 +163,11 @@ def _remove_leftovers() -> None:
     """Bookkeeping that no page shows."""
     now = timezone.now()
     _delete(JobImport.objects.filter(run=None, created_at__lt=now - timedelta(days=1)))
+    # A command that was killed cannot end its own import.
+    abandoned = Run.objects.filter(kind="job-import", state=Run.Status.RUNNING, claim=None, touched_at__lt=now - EVERY)
+    for run in abandoned:
+        runs.cancel(run, by="clean-up, since its command had stopped")
+    _delete(SpareRecord.objects.filter(source__run__state=Run.Status.FAILED))
     ownerless = dict.fromkeys(("revision", "trace", "review", "replay", "accesscheck", "jobimport", "parent"))
     _delete(Run.objects.filter(state__in=Run.ENDED, touched_at__lt=now - 2 * EVERY, **ownerless))
     _delete(Worker.objects.filter(seen_at__lt=now - EVERY))

@@ -1,36 +1,28 @@
-"""Storing jobs that ran."""
+"""Imports of jobs that ran. One takes effect whole or not at all, and can be undone or replaced."""
 
 import gzip
-import hashlib
 import io
-from collections import Counter
+import itertools
 from collections.abc import Iterable
 from typing import IO, cast
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from traces.analysis import wording
-from traces.documents.base import Document, Problem, bad_input
-from traces.documents.job import RecordedJob, Unknown
-from traces.models import Job, JobImport, Run, Site, pack
-from traces.services import audit, replays, runs
-from traces.sources import left_out
+from traces.documents.base import InputError, Problem, bad_input
+from traces.documents.job_import import PROBLEMS_KEPT as PROBLEMS_KEPT
+from traces.documents.job_import import Report as Report
+from traces.models import Job, JobImport, Run, Site, SpareRecord
+from traces.services import audit, job_records, replays, runs, sites
+from traces.sources import job_ids, left_out
 from traces.sources.job_tables import MAX_BYTES, MAX_JSON_LINE, JobTable, Row, TableOptions
 from traces.workflows import parallel
 
 BATCH = 1000
-PROBLEMS_KEPT = 200
-
-
-class Report(Document):
-    added: int = 0
-    known: int = 0
-    updated: int = 0  # of the known
-    bad: int = 0
-    problems: list[Problem] = []
-    lacks: list[Unknown] = []
-    unrouted: Counter[str] = Counter()
+# As many as a request has time to read.
+PREVIEW_ROWS = 100_000
 
 
 def receive(site: Site, name: str, file: IO[bytes], size: int, *, by: str) -> JobImport:
@@ -52,96 +44,183 @@ def table(upload: JobImport, options: TableOptions) -> JobTable:
     return JobTable(upload.name, cast(IO[bytes], gzip.GzipFile(fileobj=io.BytesIO(upload.gzipped))), options)
 
 
+def history(site: Site) -> QuerySet[JobImport]:
+    return site.job_imports.exclude(run=None).select_related("run").defer("gzipped").order_by("-id")
+
+
+def undoable(site: Site) -> QuerySet[JobImport]:
+    return history(site).filter(run__state=Run.Status.DONE, undone_at=None, knows_its_jobs=True)
+
+
+def earlier_import(site: Site, number: int) -> JobImport:
+    """One that is to be undone or replaced."""
+    if not (upload := history(site).filter(pk=number).first()):
+        raise bad_input(f"{site} has no import {number}.")
+    if upload.undone_at:
+        raise bad_input(f"Import {number} has been taken back already.")
+    if not upload.knows_its_jobs:
+        raise bad_input(
+            f"Import {number} was made before imports could be undone. "
+            "Import the right file, and let it correct stored jobs."
+        )
+    if not upload.can_be_undone:
+        raise bad_input(f"Import {number} has not stored anything.")
+    return upload
+
+
+def forecast(site: Site, rows: Iterable[Row], replaces: JobImport | None = None, limit: int | None = None) -> Report:
+    """What an import would report, for its first `limit` rows. Nothing is stored."""
+    report, identified = Report(), job_ids.identified(rows)
+    staying = site.imported_jobs.exclude(source=replaces) if replaces else site.imported_jobs
+    for batch in parallel.chunks(itertools.islice(identified, limit), BATCH):
+        recorded = report.note(batch)
+        known = staying.filter(galaxy_id__in=[row.job.id for row in recorded]).count()
+        report.known += known
+        report.added += len(recorded) - known
+    report.is_partial = next(identified, None) is not None
+    report.taken_back = replaces.jobs.count() if replaces else 0
+    return report
+
+
 @transaction.atomic
-def confirm(upload: JobImport, options: TableOptions) -> None:
+def confirm(
+    upload: JobImport, options: TableOptions, *, replaces: JobImport | None = None, overwrite: bool = False
+) -> None:
     if JobImport.objects.select_for_update().filter(pk=upload.pk, run=None).exists():
         iter(table(upload, options))  # refuses columns without a tool
         upload.options, upload.run = options.model_dump(), runs.enqueue("job-import", Run.Queue.BULK)
-        upload.save(update_fields=["options", "run"])
+        upload.replaces, upload.overwrites = replaces, overwrite
+        upload.save(update_fields=["options", "run", "replaces", "overwrites"])
 
 
 def read_upload(run: Run) -> runs.Step:
     upload = run.jobimport
-    Job.objects.filter(arriving=run).only("id").delete()  # from an attempt that was interrupted
-    report = store(upload.site, table(upload, TableOptions(**upload.options)), run)
+    report = _stage(upload, table(upload, TableOptions(**upload.options)), run)
 
     def finish() -> None:
-        Job.objects.filter(arriving=run).update(arriving=None)
-        JobImport.objects.filter(pk=upload.pk).update(gzipped=b"", report=report.model_dump(mode="json"))
-        _announce(upload.site, report, upload.author)
+        _finish(upload, report)
+        _announce(upload, report)
 
     return runs.Step(finish)
 
 
-def import_now(site: Site, rows: Iterable[Row], *, by: str) -> Report:
-    report = store(site, rows)
-    _announce(site, report, by)
+def import_now(
+    site: Site,
+    rows: Iterable[Row],
+    *,
+    by: str,
+    name: str = "recorded jobs",
+    replaces: JobImport | None = None,
+    overwrite: bool = False,
+) -> Report:
+    upload = JobImport(site=site, name=name[:255], author=by, replaces=replaces, overwrites=overwrite)
+    return import_into(upload, rows)
+
+
+def import_into(upload: JobImport, rows: Iterable[Row]) -> Report:
+    """Saves the import and carries it out in this process."""
+    report = _without_a_worker(upload, rows)
+    _announce(upload, report)
     return report
-
-
-def _announce(site: Site, report: Report, by: str) -> None:
-    if changed := report.added + report.updated:
-        audit.record(by, "uploaded", wording.count(changed, "job"), site)
-        replays.refresh(site)
 
 
 def store(site: Site, rows: Iterable[Row], run: Run | None = None) -> Report:
-    report, repeats = Report(), Counter[str]()
-    for batch in parallel.chunks(rows, BATCH):
-        problems = [row for row in batch if isinstance(row, Problem)]
-        report.bad += len(problems)
-        report.problems += problems[: PROBLEMS_KEPT - len(report.problems)]
-        recorded = [row for row in batch if isinstance(row, RecordedJob)]
-        report.lacks = list(dict.fromkeys([*report.lacks, *(fact for row in recorded for fact in row.job.unknown)]))
-        report.unrouted.update(row.fate.unrouted for row in recorded if row.fate.unrouted)
-        jobs = {job.galaxy_id: job for job in reversed([_job(site, row, repeats, run) for row in recorded])}
-        with transaction.atomic():
-            if run and not runs.lock(run):
-                break
-            # Jobs that another import is still bringing in must stay if that one fails.
-            site.jobs.filter(galaxy_id__in=jobs).exclude(arriving=None).exclude(arriving=run).update(arriving=None)
-            known = set(site.jobs.filter(galaxy_id__in=jobs).values_list("galaxy_id", flat=True))
-            new = [job for number, job in reversed(jobs.items()) if number not in known]
-            Job.objects.bulk_create(new, ignore_conflicts=True)
-            report.updated += _settle(site, [job for job in jobs.values() if job.settled and job.galaxy_id in known])
-        report.added += len(new)
-        report.known += len(recorded) - len(new)
+    """With a run, the jobs wait for its end. Without one they take effect, and nothing is replayed."""
+    if run:
+        return _stage(JobImport.objects.get_or_create(run=run, defaults={"site": site})[0], rows, run)
+    return _without_a_worker(JobImport(site=site, name="recorded jobs"), rows)
+
+
+@transaction.atomic
+def undo(upload: JobImport, *, by: str) -> int:
+    """Gives the number of jobs that are deleted, or go back to another import's record."""
+    site = sites.locked(upload.site)
+    taken_back = _take_back(earlier_import(site, upload.pk))
+    audit.record(by, "undid", f"import {upload.pk}, of {wording.count(taken_back, 'job')}", site)
+    replays.refresh(site)
+    return taken_back
+
+
+def _without_a_worker(upload: JobImport, rows: Iterable[Row]) -> Report:
+    # Without a claim, no worker takes it over.
+    run = upload.run = Run.objects.create(kind="job-import", queue=Run.Queue.BULK, state=Run.Status.RUNNING)
+    upload.save()
+    try:
+        report = _stage(upload, rows, run)
+        runs.complete(run, runs.Step(lambda: _finish(upload, report)))
+    except BaseException as error:
+        runs.fail(run, error.problems if isinstance(error, InputError) else [Problem(message="It was interrupted.")])
+        raise
+    if not Run.objects.filter(pk=run.pk, state=Run.Status.DONE).exists():
+        raise bad_input("The import was cancelled, and nothing of it is stored.")
     return report
 
 
-def _settle(site: Site, ended: list[Job]) -> int:
-    """Replaces records from a table, or from before the job had ended. The first full record stays, since it has the
-    user's roles and tags nearest to the job's time."""
-    by_id = {job.galaxy_id: job for job in ended}
-    outdated = site.jobs.filter(galaxy_id__in=by_id, settled=False).values_list("galaxy_id", "id")
-    newer = []
-    for galaxy_id, pk in outdated:
-        by_id[galaxy_id].pk = pk
-        newer.append(by_id[galaxy_id])
-    fields = ["tool_id", "email", "username", "destination", "failure", "unrouted", "settled", "time", "packed"]
-    return Job.objects.bulk_update(newer, fields, batch_size=100)
+def _stage(upload: JobImport, rows: Iterable[Row], run: Run) -> Report:
+    """New jobs wait as arriving, and records of stored jobs as spares. Nothing that a page shows changes yet."""
+    report = Report()
+    try:
+        with transaction.atomic():
+            if runs.lock(run):  # an earlier attempt may have been interrupted
+                Job.objects.filter(arriving=run).only("id").delete()
+                upload.spares.all().delete()
+        for batch in parallel.chunks(job_ids.identified(rows), BATCH):
+            jobs = [job_records.as_job(upload.site, record, upload) for record in report.note(batch)]
+            if not _stage_batch(upload, jobs, run, report):
+                break
+    except BaseException as error:
+        if isinstance(error, InputError | KeyboardInterrupt) and runs.held(run).exists():
+            upload.spares.all().delete()
+        raise
+    upload.spares.filter(source__run__state=Run.Status.FAILED).delete()
+    return report
 
 
-def _job(site: Site, row: RecordedJob, repeats: Counter[str], run: Run | None) -> Job:
-    job = row.job
-    if not job.id:
-        # From its content, so that a second import of the file adds nothing while equal rows stay two jobs.
-        content = row.model_dump_json(exclude_defaults=True, exclude={"fate"})
-        digest = hashlib.sha256(content.encode()).hexdigest()[:12]
-        repeats[digest] += 1
-        job.id = f"row-{digest}-{repeats[digest]}"
-    email, username = (job.user.email, job.user.effective_username) if job.user else ("", "")
-    return Job(
-        site=site,
-        galaxy_id=job.id,
-        tool_id=job.tool.id,
-        email=email,
-        username=username,
-        destination=row.destination or "",
-        failure=row.fate.failure or "",
-        unrouted=row.fate.unrouted or "",
-        settled=job.untyped_params and row.fate.is_final,
-        time=row.time or timezone.now(),
-        packed=pack(row),
-        arriving=run,
+@transaction.atomic
+def _stage_batch(upload: JobImport, jobs: list[Job], run: Run, report: Report) -> bool:
+    if not runs.lock(run):
+        return False
+    runs.held(run).update(touched_at=timezone.now())
+    same_ids = sites.locked(upload.site).imported_jobs.filter(galaxy_id__in=[job.galaxy_id for job in jobs])
+    stored = {job.galaxy_id: job for job in same_ids.only("site", "galaxy_id", "packed", "source")}
+    new = [job for job in jobs if job.galaxy_id not in stored]
+    for job in new:
+        job.arriving = run
+    Job.objects.bulk_create(new)
+    SpareRecord.objects.bulk_create(
+        job_records.as_spare(job, stored[job.galaxy_id]) for job in jobs if job.galaxy_id in stored
     )
+    known = sum(not upload.replaces_id or job.source_id != upload.replaces_id for job in stored.values())
+    report.known += known
+    report.added += len(jobs) - known
+    return True
+
+
+def _finish(upload: JobImport, report: Report) -> None:
+    site = sites.locked(upload.site)
+    replaced = undoable(site).filter(pk=upload.replaces_id).first() if upload.replaces_id else None
+    if replaced and not (report.added or report.known):
+        raise bad_input(f"No row can be used, so import {replaced.pk} stays as it is.", upload.name)
+    overtaken, report.updated = job_records.bring_in(upload)
+    report.added -= overtaken
+    report.known += overtaken
+    if replaced:
+        report.taken_back = _take_back(replaced, upload)
+    JobImport.objects.filter(pk=upload.pk).update(gzipped=b"", report=report.model_dump(mode="json"))
+
+
+def _take_back(upload: JobImport, successor: JobImport | None = None) -> int:
+    taken_back = job_records.withdraw(upload, successor)
+    report = Report(**upload.report or {})
+    report.problems = []  # they quote its cells
+    JobImport.objects.filter(pk=upload.pk).update(undone_at=timezone.now(), report=report.model_dump(mode="json"))
+    return taken_back
+
+
+def _announce(upload: JobImport, report: Report) -> None:
+    if changed := report.added + report.updated:
+        audit.record(upload.author, "uploaded", wording.count(changed, "job"), upload.site)
+    if upload.replaces_id:
+        audit.record(upload.author, "replaced", f"import {upload.replaces_id} by import {upload.pk}", upload.site)
+    if changed or report.taken_back:
+        replays.refresh(upload.site)

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from django.db import transaction
 
-from traces.analysis import metrics
+from traces.analysis import metrics, refusals
 from traces.analysis.agreement import agreement_with
 from traces.analysis.mentions import Groups
 from traces.documents.base import Document, bad_input
@@ -36,9 +36,44 @@ def request_replay(site: Site, revision: Revision | None) -> Replay:
 
 
 def refresh(site: Site) -> None:
-    """Keeps the home page's numbers current."""
-    if site.current and site.recorded_jobs.exists():
-        request_replay(site, site.current)
+    """Has the figures of Home and Agreement worked out again, if what they rest on has changed."""
+    site = Site.objects.get(pk=site.pk)  # the caller's may remember an earlier deployment
+    if not site.current:
+        return
+    if site.recorded_jobs.exists():
+        _renew(site, site.current)
+    if site.replays.filter(revision=None).exists() and site.comparable_jobs.exists():
+        _renew(site, None)
+
+
+def _renew(site: Site, revision: Revision | None) -> Replay:
+    """The newest replay if it has not failed and is not out of date, or else a new one."""
+    newest = site.replays.filter(revision=revision).select_related("run").defer("packed").order_by("-id").first()
+    if newest and newest.run.state != Run.Status.FAILED and not newest.is_outdated:
+        return newest
+    if newest and newest.run.state == Run.Status.RUNNING and not newest.basis and newest.skip_rules == site.skip_rules:
+        return newest  # it is only now listing its jobs
+    return request_replay(site, revision)
+
+
+def to_show(site: Site, revision: Revision | None) -> tuple[Replay | None, Replay | None]:
+    """As `latest`, for a page. Figures that are out of date get a new replay, or go if no job is left."""
+    done, pending = latest(site, revision)
+    if not (done and done.is_outdated):
+        return done, pending
+    if not (site.recorded_jobs if revision else site.comparable_jobs).exists():
+        return None, None
+    return done, pending or request_replay(site, revision)
+
+
+def to_filter_by(site: Site, revision: Revision) -> Replay:
+    """One that holds today's jobs, though it may not be done yet."""
+    done, pending = latest(site, revision)
+    if done and not done.is_outdated:
+        return done
+    if pending and pending.run.state == Run.Status.FAILED and pending.basis and not pending.is_outdated:
+        return pending  # it would fail again
+    return _renew(site, revision)
 
 
 def latest(site: Site, revision: Revision | None) -> tuple[Replay | None, Replay | None]:
@@ -61,6 +96,7 @@ def revision_at(site: Site, time: datetime | None) -> tuple[Revision | None, boo
 
 def plan(run: Run) -> runs.Step:
     replay = run.replay
+    basis = replay.basis_now()  # first, so that a change while the jobs are listed counts as one
     site, jobs = replay.site, replay.site.recorded_jobs.order_by("id")
     if replay.revision:
         spans = [(replay.revision, jobs)]
@@ -76,7 +112,7 @@ def plan(run: Run) -> runs.Step:
         for revision, held in spans
         for chunk in parallel.chunks(held.values_list("id", flat=True), CHUNK)
     ]
-    return runs.Step(parts=parts)
+    return runs.Step(lambda: Replay.objects.filter(pk=replay.pk).update(basis=basis), parts=parts)
 
 
 def count(run: Run) -> runs.Step:
@@ -89,7 +125,8 @@ def count(run: Run) -> runs.Step:
         recorded, jobs, contents.engine(revision).outline(jobs, replay.skip_rules), strict=True
     ):
         group = groups.of(job)
-        agreement = agreement_with(row.destination, outline, row.failure) if row.is_comparable else ""
+        failure = refusals.known_failure(row.failure, row.document.fate.info, outline, groups.configs[0])
+        agreement = agreement_with(row.destination, outline, failure) if row.is_comparable else ""
         metrics.count_job(usage, groups.configs[0], job, outline, group)
         usage.agreement.update(filter(None, [agreement]))
         result = {

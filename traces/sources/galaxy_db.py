@@ -36,6 +36,8 @@ def read_jobs(url: str, since: datetime | None, until: datetime | None, ids: Seq
                         yield reader.from_object(data)
                     except ValidationError as error:
                         yield Problem(message=f"Job {data['id']} cannot be used: {complaints(error)}.")
+                    except ValueError as error:
+                        yield Problem(message=f"Job {data['id']} cannot be used: {error}.")
                     except RecursionError:
                         yield Problem(message=f"Job {data['id']} cannot be used: a value is nested too deep.")
     except psycopg.Error as error:

@@ -81,4 +81,4 @@ def _failure(info: str) -> Failure | None:
         return "error"
     if _UNPLACED.match(info):
         return "unplaced"
-    return "refused" if info else None
+    return "unclear" if info else None

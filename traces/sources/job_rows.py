@@ -2,17 +2,17 @@
 
 import json
 import re
-from datetime import UTC, datetime
 from typing import Any, Literal
-
-from dateutil import parser as dates
 
 from traces.documents.job import Job, RecordedJob, Tool, Unknown
 from traces.sources import galaxy_rows, left_out
 from traces.sources.job_fates import JobColumns, fate_of
+from traces.sources.job_times import DATE_ORDERS as DATE_ORDERS
+from traces.sources.job_times import DateOrder as DateOrder
+from traces.sources.job_times import read_date_and_time, read_time
 
-DateOrder = Literal["day-first", "month-first"]
-DATE_ORDERS: tuple[DateOrder, ...] = ("day-first", "month-first")
+SizeUnit = Literal["bytes", "KB", "MB", "GB"]
+SIZE_UNITS: tuple[SizeUnit, ...] = ("bytes", "KB", "MB", "GB")
 
 # Our name for a column, and what gxadmin and people call it.
 _ALIASES = {
@@ -20,14 +20,17 @@ _ALIASES = {
     "tool_id": "toolid tool",
     "tool_version": "version",
     "tool_type": "",
-    "time": "create_time created created_at date submitted",
+    "time": "create_time created created_at submitted",
+    "date": "",
     "email": "user_email e_mail",
     "username": "user_name",
     "user_id": "userid",
     "user": "",
     "roles": "role user_roles",
     "preferences": "",
-    "size_gb": "input_size input_size_gb input_gb size",
+    "size": "input_size",
+    "size_gb": "input_size_gb input_gb size_gib input_size_gib",
+    "size_mb": "input_size_mb input_mb size_mib input_size_mib",
     "size_bytes": "input_bytes input_size_bytes file_size",
     "history_tags": "tags",
     "params": "parameters",
@@ -53,16 +56,17 @@ _GIVEN_BY: dict[Unknown, tuple[str, ...]] = {
     "user": ("email", "user"),
     "roles": ("roles",),
     "preferences": ("preferences",),
-    "inputs": ("size_gb", "size_bytes"),
+    "inputs": ("size", "size_gb", "size_mb", "size_bytes"),
     "params": ("params",),
     "history_tags": ("history_tags",),
     "tool_type": ("tool_type",),
 }
-_SIZE_COLUMNS = {"size_gb": "gb", "size_bytes": "b"}
+_SIZE_COLUMNS = {"size_gb": "gb", "size_mb": "mb", "size_bytes": "b", "size": ""}
+_MOST_GB = 100_000
 _NOTHING = {"", "null", "none", "\\n", "n/a", "na", "-"}
 _NOBODY = {"anonymous", "anon", "anonymous user"}
 _UNITS = {"b": -3, "kb": -2, "k": -2, "mb": -1, "m": -1, "gb": 0, "g": 0, "tb": 1, "t": 1}
-_SIZE = re.compile(r"([\d.,]+(?:e[-+]?\d+)?)([kmgt]?)i?(b?)")
+_SIZE = re.compile(r"([\d.,]+(?:e[-+]?\d+)?)([kmgt]?)i?(b?)(?:ytes?)?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 
 
@@ -83,21 +87,22 @@ def lacking(columns: set[str]) -> list[Unknown]:
 class RowReader:
     """Raises ValueError for a row that cannot be used."""
 
-    def __init__(self, date_order: DateOrder | None, separator: str = "") -> None:
+    def __init__(self, date_order: DateOrder | None, separator: str = "", size_unit: SizeUnit | None = None) -> None:
         self.date_order, self.separator = date_order, separator
+        self.size_unit = (size_unit or "").lower().removesuffix("ytes")
 
     def from_object(self, data: Any) -> RecordedJob:
         if not isinstance(data, dict):
             raise ValueError("a job must be a JSON object")
         if not isinstance(data.get("tool"), dict):
-            return self.from_cells({name: value for key, value in data.items() if (name := column_for(key))})
+            return self.from_cells(_by_column(_single_spaced(data)))
         time, destination = data.pop("time", None), data.pop("destination", None)
         params = galaxy_rows.decoded_mapping(data.pop("destination_params", None))
         columns = JobColumns.model_validate(data.pop("galaxy", None) or {})
         job = Job.model_validate(galaxy_rows.job_fields(data, columns) if "stored_params" in data else data)
         return RecordedJob(
             job=job,
-            time=self._time(time),
+            time=read_time(time, self.date_order),
             destination=destination,
             destination_params=params,
             fate=fate_of(job.tool.id, columns, never_placed=not destination),
@@ -108,6 +113,8 @@ class RowReader:
         cells = {name: value for name, value in stripped.items() if str(value).lower() not in _NOTHING}
         if "tool_id" not in cells:
             raise ValueError("there is no tool id")
+        if re.fullmatch(r"[\d.,]+", str(cells["tool_id"])):
+            raise ValueError(f"the tool id {cells['tool_id']} is only a number")
         tool_type = str(cells.get("tool_type", "")).lower()
         tool = Tool.by_id(cells["tool_id"], cells.get("tool_version"), tool_type)
         params = _json_cell(cells, "params")
@@ -117,7 +124,9 @@ class RowReader:
         if user and "email" not in user:
             user["email"] = f"{user.get('username') or 'user' + str(user.get('id', ''))}@unknown.invalid"
             unknown = list(dict.fromkeys(["user", *unknown]))
-        number = re.sub(r"^(\d+)\.0$", r"\1", str(cells["id"])) if "id" in cells else None
+        number = re.sub(r"^(?:#\s?)?(\d+)(?:\.0)?$", r"\1", str(cells["id"])) if "id" in cells else None
+        if number and re.fullmatch(r"\d[.,]\d+E\+\d+", number, re.IGNORECASE):
+            raise ValueError(f"a spreadsheet has rounded the id to {number}. Format the column as text")
         job = {
             "id": number,
             "tool": tool,
@@ -133,7 +142,7 @@ class RowReader:
         never_placed = "destination" in given and "destination" not in cells
         return RecordedJob(
             job=Job.model_validate(job),
-            time=self._time(cells.get("time")),
+            time=read_date_and_time(cells.get("date"), cells.get("time"), self.date_order),
             destination=str(cells["destination"]) if "destination" in cells else None,
             destination_params=_json_cell(cells, "destination_params"),
             fate=fate_of(tool.id, columns, never_placed=never_placed),
@@ -143,7 +152,9 @@ class RowReader:
         found = _SIZE.fullmatch(re.sub(r"[\s'’]", "", str(value)).lower())
         if not found:
             raise ValueError(f"the size {value!r} is not a number")
-        digits, unit = found[1], found[2] + found[3] or unit
+        digits, unit = found[1], found[2] + found[3] or unit or self.size_unit
+        if not unit and digits.strip("0.,"):
+            raise ValueError(f"the size {value!r} has no unit. Set the size unit, or head the column size_gb")
         grouped = _GROUPED.fullmatch(digits)
         if "," in digits and "." in digits:
             digits = digits.replace(min(",.", key=digits.rindex), "")
@@ -154,39 +165,34 @@ class RowReader:
                 f"the size {value!r} could be thousands or a decimal. Write it with another number of decimals"
             )
         try:
-            return float(digits.replace(",", ".")) * 1024.0 ** _UNITS[unit]
+            size = float(digits.replace(",", ".")) * 1024.0 ** _UNITS[unit or "gb"]
         except ValueError:
             raise ValueError(f"the size {value!r} is not a number") from None
-
-    def _time(self, value: Any) -> datetime | None:
-        """Galaxy's times are UTC, and so is any without a zone."""
-        if not value:
-            return None
-        text = str(value).strip()
-        try:
-            time = datetime.fromisoformat(text)
-        except ValueError:
-            time = self._spelt_time(text)
-        return time if time.tzinfo else time.replace(tzinfo=UTC)
-
-    def _spelt_time(self, text: str) -> datetime:
-        try:
-            if re.fullmatch(r"[\d.]+", text) and text.count(".") < 2:
-                raise ValueError
-            # With another default, a date that lacks its year, month or day comes out otherwise.
-            month_first, check = (
-                dates.parse(text, default=datetime(year, year % 10, year % 10)) for year in (2001, 2003)
+        if size > _MOST_GB and unit == "gb" and not found[2]:
+            raise ValueError(
+                f"the size {value!r} is too large for GB. If it is in bytes, read the column as size_bytes"
             )
-            if month_first != check:
-                raise ValueError
-            day_first = month_first if re.match(r"\d{4}", text) else dates.parse(text, dayfirst=True)
-        except (ValueError, OverflowError):
-            raise ValueError(f"the time {text!r} is not a date. Write it as 2026-03-31 14:05") from None
-        if self.date_order == "day-first" or re.match(r"\d\d?\.\d\d?\.", text):
-            return day_first
-        if month_first != day_first and not self.date_order:
-            raise ValueError(f"the date {text!r} could be day first or month first. Set the date order")
-        return month_first
+        return size
+
+
+def _single_spaced(data: dict[str, Any]) -> dict[str, Any]:
+    """gxadmin's jsonquery doubles every space, so that none of its objects has a lone one."""
+    texts = {key: value for key, value in data.items() if isinstance(value, str)}
+    if any(" " in text.replace("  ", "") for text in texts.values()):
+        return data
+    return data | {key: text.replace("  ", " ") for key, text in texts.items()}
+
+
+def _by_column(data: dict[str, Any]) -> dict[str, Any]:
+    keys: dict[str, str] = {}
+    for key in data:
+        column = column_for(key)
+        if not column or (key == "tool" and "tool_id" in data):  # then it is the tool's name
+            continue
+        if column in keys and data[keys[column]] != data[key]:
+            raise ValueError(f"{keys[column]} and {key} both mean {column}. Leave one out")
+        keys[column] = key
+    return {column: data[key] for column, key in keys.items()}
 
 
 def _user(cells: dict[str, Any]) -> dict[str, Any] | None:

@@ -1,21 +1,23 @@
 """Reads jobs from CSV, TSV, a psql table, JSON or JSON Lines, a row at a time."""
 
 import codecs
-import csv
 import io
 import itertools
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
+from statistics import median
 from typing import IO, Any
 
 import ijson
 from pydantic import ValidationError
 
-from traces.documents.base import Document, Problem, bad_input, complaints
+from traces.documents.base import Document, InputError, Problem, bad_input, complaints
 from traces.documents.job import Job, RecordedJob, Unknown
-from traces.sources import job_rows
-from traces.sources.job_rows import DateOrder, RowReader
+from traces.sources import job_rows, not_jobs, table_rows
+from traces.sources.job_rows import DateOrder, RowReader, SizeUnit
+from traces.sources.table_rows import cells_of
 from traces.sources.text import ENCODING, decode, not_utf8
 
 MAX_BYTES = 512 * 1024**2
@@ -26,8 +28,9 @@ _HEAD_LINES = 60
 _LINE_ENDS = ("\n", "\r")
 _TOO_LONG = '{"line": "too long to read"}\n'
 _SEPARATORS = {"\t": "TSV", ",": "CSV", ";": "CSV with semicolons", "|": "psql table"}
-_FURNITURE = re.compile(r"[-+|:\s]*|\(\d+ rows?\)|#.*|sep=.|```\w*")
+_UNDECODED = re.compile("[\udc80-\udcff]")
 Row = RecordedJob | Problem
+Numbered = tuple[int | None, Row]
 
 
 class TableOptions(Document):
@@ -35,6 +38,7 @@ class TableOptions(Document):
     columns: list[str] = []
     header: bool = False  # whether, with `columns`, the first row holds names that are not recognised
     date_order: DateOrder | None = None
+    size_unit: SizeUnit | None = None  # for sizes that have none, in a column whose name has none
 
 
 class Preview(Document):
@@ -48,11 +52,12 @@ class JobTable:
         self.headers: list[str] = []
         self.columns: list[str | None] = []
         self.sample: list[str] = []
-        self._text = io.TextIOWrapper(file, ENCODING, newline="")
+        self.has_known_header = False
+        self._text = io.TextIOWrapper(file, ENCODING, "surrogateescape", newline="")
         head = list(itertools.islice(self._lines(), _HEAD_LINES))
         first = next((line.strip() for line in head if line.strip()), "")
         self._start = next((number for number, line in enumerate(head) if _is_object(line)), -1)
-        self._rows: Callable[[], Iterator[Row]]
+        self._rows: Callable[[], Iterator[Numbered]]
         if not first:
             raise bad_input("The file holds no jobs.", name)
         if first.startswith("[") or (
@@ -71,21 +76,33 @@ class JobTable:
 
     @property
     def is_usable(self) -> bool:
-        return self.format.startswith("JSON") or "tool_id" in self.columns
+        return not self.obstacle
+
+    @property
+    def obstacle(self) -> Problem | None:
+        """What has to be settled about the columns before any row can be read."""
+        if self.format.startswith("JSON"):
+            return None
+        if "tool_id" not in self.columns:
+            message = "No column is headed tool_id. Add a header, or name the columns."
+            if fitting := job_rows.queries_with(len(self.headers)):
+                message += f" If it is gxadmin's output without a header, name the query: {' or '.join(fitting)}."
+        elif twice := next((name for name in self.columns if name and self.columns.count(name) > 1), None):
+            both = " and ".join(
+                header for header, name in zip(self.headers, self.columns, strict=True) if name == twice
+            )
+            message = f"The columns {both} both mean {twice}. Leave one out."
+        else:
+            return None
+        return Problem(message=message, file=self.name, line=self._start + 1 or 1)
 
     def __iter__(self) -> Iterator[Row]:
-        if not self.is_usable:
-            fitting = job_rows.queries_with(len(self.headers))
-            hint = (
-                f" If it is gxadmin's output without a header, name the query: {' or '.join(fitting)}."
-                if fitting
-                else ""
-            )
-            raise bad_input(
-                f"No column is headed tool_id. Add a header, or name the columns.{hint}",
-                self.name,
-                self._start + 1 or 1,
-            )
+        return (row for _, row in self.numbered())
+
+    def numbered(self) -> Iterator[Numbered]:
+        """Each row with its line, which a job in a JSON array lacks."""
+        if obstacle := self.obstacle:
+            raise InputError(obstacle)
         return self._rows()
 
     def preview(self, count: int) -> Preview:
@@ -97,15 +114,25 @@ class JobTable:
 
     def _lines(self) -> Iterator[str]:
         self._text.seek(0)
-        try:
-            for number, line in enumerate(iter(lambda: self._text.readline(MAX_LINE), ""), 1):
-                if len(line) == MAX_LINE and line.lstrip().startswith("{"):
-                    line = self._rest_of(line)
-                elif len(line) == MAX_LINE and not (number == 1 and line.lstrip().startswith("[")):
-                    raise bad_input(f"The line is longer than {MAX_LINE // 1024**2} MB.", self.name, number)
-                yield line
-        except UnicodeDecodeError as error:
-            raise not_utf8(self.name) from error
+        for number, line in enumerate(iter(lambda: self._text.readline(MAX_LINE), ""), 1):
+            if len(line) == MAX_LINE and line.lstrip().startswith("{"):
+                line = self._rest_of(line)
+            elif len(line) == MAX_LINE and line.lstrip().startswith("[") and number == 1:
+                yield line  # enough to tell a JSON array, which is not read by line
+                return
+            elif len(line) == MAX_LINE:
+                raise bad_input(f"The line is longer than {MAX_LINE // 1024**2} MB.", self.name, number)
+            if not line.isascii() and _UNDECODED.search(line):
+                raise not_utf8(self.name, number)
+            yield line
+
+    def _require_utf8(self) -> None:
+        self._text.seek(0)
+        number = 1
+        while piece := self._text.readline(MAX_LINE):
+            if _UNDECODED.search(piece):
+                raise not_utf8(self.name, number)
+            number += piece.endswith(_LINE_ENDS)
 
     def _rest_of(self, start: str) -> str:
         """The whole line or, where that is too long even for JSON, `_TOO_LONG`."""
@@ -117,35 +144,46 @@ class JobTable:
         return _TOO_LONG
 
     def _find_columns(self, head: list[str]) -> None:
-        for (self._start, line), self._separator in itertools.product(enumerate(head), _SEPARATORS):
-            self.headers = _cells(line, self._separator)
-            self.columns = [job_rows.column_for(header) for header in self.headers]
-            # A title may hold the word too, so a header of one cell counts only in a table of one column.
-            alone = len(self.headers) == 1 and not any(
-                mark in each for each in head[self._start :] for mark in _SEPARATORS
-            )
-            if "tool_id" in self.columns and (len(self.headers) > 1 or alone):
-                break
-        else:
-            first = next((number for number, line in enumerate(head) if not _FURNITURE.fullmatch(line.strip())), 0)
-            self._separator = max(_SEPARATORS, key=head[first].count)
-            self.headers = _cells(head[first], self._separator)
-            self.columns = [None] * len(self.headers)
-            self._start = first if self.options.header else first - 1
-            if not self.options.header:
-                self.headers = [f"column {number}" for number, _ in enumerate(self.headers, 1)]
+        self.has_known_header = self._find_known_header(head)
+        if not self.has_known_header:
+            self._find_shape(head)
         if named := self.options.columns:
             named = job_rows.GXADMIN[named[0]].split() if named[0] in job_rows.GXADMIN else named
             if len(named) != len(self.headers):
                 raise bad_input(f"{len(named)} columns are named, but the table has {len(self.headers)}.", self.name)
-            self.columns = [job_rows.column_for(each) for each in named]
-        if twice := [each for each in self.columns if each and self.columns.count(each) > 1]:
-            both = " and ".join(
-                header for header, each in zip(self.headers, self.columns, strict=True) if each == twice[0]
+            self.columns = [job_rows.column_for(name) for name in named]
+        self._above = [cells_of(line, self._separator) for line in head[: max(self._start, 0)]]
+        below = (line for line in head[self._start + 1 :] if not not_jobs.is_furniture(line))
+        self._first_rows = [cells_of(line, self._separator) for line in below]
+        self.sample = self._first_rows[0] if self._first_rows else []
+
+    def _find_known_header(self, head: list[str]) -> bool:
+        for (self._start, line), self._separator in itertools.product(enumerate(head), _SEPARATORS):
+            self.headers = cells_of(line, self._separator)
+            self.columns = [job_rows.column_for(header) for header in self.headers]
+            # A title may hold the word too, so a header of one cell counts only in a table of one column.
+            alone = len(self.headers) == 1 and not any(
+                mark in later for later in head[self._start :] for mark in _SEPARATORS
             )
-            raise bad_input(f"The columns {both} both mean {twice[0]}. Leave one out.", self.name, self._start + 1)
-        rows = (line for line in head[self._start + 1 :] if not _FURNITURE.fullmatch(line.strip()))
-        self.sample = _cells(next(rows, ""), self._separator)
+            is_a_job = any(header.isdecimal() for header in self.headers) and sum(map(bool, self.columns)) == 1
+            if "tool_id" in self.columns and (len(self.headers) > 1 or alone) and not is_a_job:
+                return True
+        return False
+
+    def _find_shape(self, head: list[str]) -> None:
+        """By what most lines have, since the first may be a title."""
+        lines = {number: line for number, line in enumerate(head) if not not_jobs.is_furniture(line)} or {0: head[0]}
+        self._separator = max(_SEPARATORS, key=lambda mark: median(line.count(mark) for line in lines.values()))
+        rows = {number: cells_of(line, self._separator) for number, line in lines.items()}
+        ((width, _),) = Counter(map(len, rows.values())).most_common(1)
+        self.columns = [None] * width
+        if self.options.header:
+            whole = [number for number, cells in rows.items() if len(cells) == width]
+            self._start = next((number for number in whole if any(rows[number][1:])), whole[0])
+            self.headers = rows[self._start]
+        else:
+            self._start = -1
+            self.headers = [f"column {number}" for number in range(1, width + 1)]
 
     def _row(self, line: int | None, read: Callable[[Any], RecordedJob], data: Any, where: str = "") -> Row:
         try:
@@ -158,58 +196,64 @@ class JobTable:
             cause = str(error)
         return Problem(file=self.name, line=line, message=f"{where or 'This row'} cannot be used: {cause:.500}.")
 
-    def _table(self) -> Iterator[Row]:
-        reader, width = RowReader(self.options.date_order, self._separator), len(self.columns)
+    def _bad_row(self, line: int, cause: str) -> Numbered:
+        return line, Problem(file=self.name, line=line, message=f"This row cannot be used: {cause}.")
+
+    def _table(self) -> Iterator[Numbered]:
+        reader = RowReader(self.options.date_order, self._separator, self.options.size_unit)
+        width = len(self.columns)
+        header = [name.casefold() for name in self.headers]
+        stray_header = self.sample if self._starts_with_a_header() else None
 
         def read(cells: list[str]) -> RecordedJob:
-            if any(cell.strip() for cell in cells[width:]) or any(self.columns[len(cells) :]):
+            if cells == stray_header:
+                raise ValueError("it looks like a header. Say that the first row is one")
+            not_jobs.refuse_remarks(cells, self.columns)
+            if any(cells[width:]) or any(self.columns[len(cells) :]):
                 raise ValueError(f"it has {len(cells)} cells, and the header {width}")
             return reader.from_cells({name: cell for name, cell in zip(self.columns, cells, strict=False) if name})
 
-        rows = _csv(itertools.islice(self._lines(), self._start + 1, None), self._separator)
-        while True:
-            line = self._start + 2 + rows.line_num
-            try:
-                cells = next(rows)
-            except StopIteration:
-                return
-            except csv.Error as error:
-                yield Problem(file=self.name, line=line, message=f"This row cannot be used: {error}.")
-                continue
-            if not _FURNITURE.fullmatch("".join(cells).strip()) and [cell.strip() for cell in cells] != self.headers:
-                yield self._row(line, read, cells)
+        for line, above in enumerate(self._above, 1):
+            if not_jobs.looks_like_row(above, width):
+                yield self._bad_row(line, "it stands above the header")
+        lines = itertools.islice(enumerate(self._lines(), 1), self._start + 1, None)
+        for line, cells in table_rows.split(lines, self._separator, width):
+            if cells is None:
+                yield self._bad_row(line, "it opens a quote and does not close it")
+            elif not not_jobs.is_blank_or_comment(cells, width) and [cell.casefold() for cell in cells] != header:
+                yield line, self._row(line, read, cells)
 
-    def _json_lines(self) -> Iterator[Row]:
-        reader = RowReader(self.options.date_order)
+    def _starts_with_a_header(self) -> bool:
+        """One that is not recognised, and that the admin has not mentioned."""
+        if self.has_known_header or self.options.header:
+            return False
+        is_named = any(
+            name and job_rows.column_for(cell) == name for cell, name in zip(self.sample, self.columns, strict=False)
+        )
+        return is_named or not_jobs.looks_like_header(self.sample, self._first_rows[1:])
+
+    def _json_lines(self) -> Iterator[Numbered]:
+        reader = RowReader(self.options.date_order, size_unit=self.options.size_unit)
         for number, line in enumerate(self._lines(), 1):
-            is_title = number <= self._start and not line.lstrip().startswith("{")
+            is_title = number <= self._start and not line.lstrip().startswith("{") and '":' not in line
             if line is _TOO_LONG:
-                message = f"This row cannot be used: it is longer than {MAX_JSON_LINE // 1024**2} MB."
-                yield Problem(file=self.name, line=number, message=message)
-            elif not is_title and not _FURNITURE.fullmatch(line.strip()):
-                yield self._row(number, lambda text: reader.from_object(json.loads(text)), line)
+                yield self._bad_row(number, f"it is longer than {MAX_JSON_LINE // 1024**2} MB")
+            elif not is_title and not not_jobs.is_furniture(line):
+                yield number, self._row(number, lambda text: reader.from_object(json.loads(text)), line)
 
-    def _json(self, prefix: str) -> Iterator[Row]:
-        reader, number = RowReader(self.options.date_order), 0
+    def _json(self, prefix: str) -> Iterator[Numbered]:
+        reader, number = RowReader(self.options.date_order, size_unit=self.options.size_unit), 0
         self.file.seek(0)
         if self.file.read(3) != codecs.BOM_UTF8:
             self.file.seek(0)
         try:
             for number, item in enumerate(ijson.items(self.file, prefix, use_float=True, multiple_values=True), 1):
-                yield self._row(None, reader.from_object, item, f"Job {number}")
+                yield None, self._row(None, reader.from_object, item, f"Job {number}")
         except (ijson.JSONError, UnicodeDecodeError) as error:
+            self._require_utf8()
             cause = str(error).splitlines()[0].rstrip(".")
-            yield Problem(file=self.name, message=f"After job {number} the file is not valid JSON: {cause}.")
-
-
-def _csv(lines: Any, separator: str) -> Any:
-    csv.field_size_limit(MAX_LINE)
-    quoting: Any = csv.QUOTE_NONE if separator == "|" else csv.QUOTE_MINIMAL
-    return csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=False)
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    return [cell.strip() for cell in next(_csv([line.rstrip("\r\n")], separator), [])]
+            message = f"After job {number} the file is not valid JSON, so no later job is read or counted: {cause}."
+            yield None, Problem(file=self.name, message=message)
 
 
 def _is_object(line: str) -> bool:

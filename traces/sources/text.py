@@ -20,7 +20,7 @@ def decode(name: str, data: bytes) -> str:
     try:
         return data.decode(ENCODING)
     except UnicodeDecodeError as error:
-        raise not_utf8(name, data.count(b"\n", 0, error.start) + 1) from error
+        raise not_utf8(name, len(re.findall(rb"\r\n?|\n", error.object[: error.start])) + 1) from error
 
 
 def without_bare_returns(text: str) -> str:

@@ -1,19 +1,25 @@
 """Bringing in a job table: choose it, see how it is read, then store it."""
 
+from itertools import islice
 from typing import IO, Any, cast
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 
 from traces.analysis import recorded_wording
 from traces.documents.base import InputError, Problem
-from traces.models import JobImport
+from traces.documents.job import RecordedJob
+from traces.models import JobImport, Site
 from traces.services import jobs
 from traces.services.accounts import Role
 from traces.sources import galaxy_db, job_rows
-from traces.sources.job_rows import DATE_ORDERS
-from traces.sources.job_tables import Preview, TableOptions
-from traces.web.pages import download, requires, show, site_at, username, waiting
+from traces.sources.job_rows import DATE_ORDERS, SIZE_UNITS
+from traces.sources.job_tables import TableOptions
+from traces.web.pages import attempt, download, page_of, requires, show, site_at, username, waiting
+
+_ROWS_SHOWN = 8
+_IMPORTS_SHOWN = 10
 
 
 def query(request: HttpRequest) -> HttpResponse:
@@ -22,63 +28,103 @@ def query(request: HttpRequest) -> HttpResponse:
 
 @requires(Role.EDITOR)
 def import_jobs(request: HttpRequest, slug: str) -> HttpResponse:
-    site, problems = site_at(slug), []
-    if file := request.FILES.get("file"):
-        try:
-            return redirect(
-                jobs.receive(site, file.name or "", cast(IO[bytes], file), file.size or 0, by=username(request))
-            )
-        except InputError as error:
-            problems = error.problems
-    return show(request, "jobs/import.html", site=site, nav="jobs", problems=problems)
+    site, problems, replaces = site_at(slug), [], None
+    try:
+        replaces = _replaced(site, request.GET)
+        if file := request.FILES.get("file"):
+            upload = jobs.receive(site, file.name or "", cast(IO[bytes], file), file.size or 0, by=username(request))
+            return redirect(upload.get_absolute_url() + (f"?replace={replaces.pk}" if replaces else ""))
+    except InputError as error:
+        problems = error.problems
+    page = page_of(request, jobs.history(site), _IMPORTS_SHOWN)
+    return show(request, "jobs/import.html", site=site, nav="jobs", problems=problems, replaces=replaces, page=page)
 
 
 @requires(Role.EDITOR)
 def job_import(request: HttpRequest, pk: int) -> HttpResponse:
     upload = get_object_or_404(JobImport, pk=pk)
-    context: dict[str, Any] = {"site": upload.site, "nav": "jobs", "upload": upload}
+    if "undo" in request.POST:
+        return attempt(request, lambda: _undo(request, upload), upload)
     if upload.run:
-        page = waiting(request, upload.run, f"Importing {upload.name}", **context)
-        report = jobs.Report(**upload.report or {})
-        unrouted = recorded_wording.unrouted_jobs(report.unrouted) if report.unrouted else ""
-        return page or show(request, "jobs/imported.html", report=report, unrouted=unrouted, **context)
+        page = waiting(request, upload.run, f"Importing {upload.name}", site=upload.site, nav="jobs")
+        return page or _result(request, upload)
     options, problems = _options(request.POST), []
     if "store" in request.POST:
         try:
-            jobs.confirm(upload, options)
+            replaces = _replaced(upload.site, request.POST)
+            jobs.confirm(upload, options, replaces=replaces, overwrite="overwrite" in request.POST)
             return redirect(upload)
         except InputError as error:
             problems = error.problems
     return _preview(request, upload, options, problems)
 
 
+def _undo(request: HttpRequest, upload: JobImport) -> None:
+    messages.success(request, recorded_wording.taken_back(jobs.undo(upload, by=username(request)), upload.pk))
+
+
+def _result(request: HttpRequest, upload: JobImport) -> HttpResponse:
+    report = jobs.Report(**upload.report or {})
+    return show(
+        request,
+        "jobs/imported.html",
+        site=upload.site,
+        nav="jobs",
+        upload=upload,
+        report=report,
+        unrouted=recorded_wording.unrouted_jobs(report.unrouted) if report.unrouted else "",
+        taken_back=recorded_wording.taken_back(report.taken_back, upload.replaces_id) if upload.replaces_id else "",
+        successor=upload.successors.exclude(report=None).defer("gzipped").first(),
+    )
+
+
+def _replaced(site: Site, given: QueryDict) -> JobImport | None:
+    number = given.get("replace", "")
+    return jobs.earlier_import(site, int(number)) if number.isdecimal() and len(number) < 19 else None
+
+
 def _options(posted: QueryDict) -> TableOptions:
-    order = next((each for each in DATE_ORDERS if each == posted.get("date_order")), None)
-    columns = [posted.get("query", "")] if posted.get("query") else posted.getlist("column")
-    return TableOptions(columns=columns, header="header" in posted, date_order=order)
+    return TableOptions(
+        columns=[posted.get("query", "")] if posted.get("query") else posted.getlist("column"),
+        header="header" in posted,
+        date_order=next((order for order in DATE_ORDERS if order == posted.get("date_order")), None),
+        size_unit=next((unit for unit in SIZE_UNITS if unit == posted.get("size_unit")), None),
+    )
 
 
 def _preview(request: HttpRequest, upload: JobImport, options: TableOptions, refusals: list[Problem]) -> HttpResponse:
+    site, table = upload.site, jobs.table(upload, TableOptions(header=options.header))
+    earlier = list(jobs.undoable(site)[:_IMPORTS_SHOWN])
+    context: dict[str, Any] = {}
     try:
         table = jobs.table(upload, options)
-        preview = table.preview(200)
+        replaces = context["replaces"] = _replaced(site, request.POST or request.GET)
+        if replaces and replaces not in earlier:
+            earlier.append(replaces)
+        report = jobs.forecast(site, table, replaces, jobs.PREVIEW_ROWS)
+        usable = (row for row in islice(table, report.read) if isinstance(row, RecordedJob))
+        rows = list(islice(usable, min(_ROWS_SHOWN, report.read - report.bad)))
+        context |= {"report": report, "totals": recorded_wording.forecast(report), "rows": rows}
+        problems = refusals or report.problems
     except InputError as error:
-        table, preview = jobs.table(upload, TableOptions(header=options.header)), Preview(problems=error.problems)
+        problems = error.problems
     samples = [*table.sample, *[""] * len(table.headers)]
     return show(
         request,
         "jobs/preview.html",
-        site=upload.site,
+        site=site,
         nav="jobs",
         upload=upload,
         table=table,
         options=options,
         columns=list(zip(table.headers, table.columns, samples, strict=False)),
         choices=job_rows.COLUMNS,
-        queries=[] if table.is_usable else job_rows.queries_with(len(table.headers)),
+        queries=[] if "tool_id" in table.columns else job_rows.queries_with(len(table.headers)),
         orders=DATE_ORDERS,
-        asks_date_order=preview.problems or any(row.time for row in preview.jobs),
-        rows=preview.jobs[:8],
-        lacks=list(dict.fromkeys(fact for row in preview.jobs for fact in row.job.unknown)),
-        problems=(refusals or preview.problems)[:8],
+        units=SIZE_UNITS,
+        asks_size_unit="size" in table.columns or not table.columns,
+        earlier=earlier,
+        overwrite="overwrite" in request.POST,
+        problems=problems[:_ROWS_SHOWN],
+        **context,
     )

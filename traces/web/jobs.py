@@ -6,11 +6,12 @@ from urllib.parse import urlencode
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
+from django_htmx.http import HttpResponseClientRefresh
 
-from traces.analysis import recorded_wording
+from traces.analysis import recorded_wording, refusals
 from traces.analysis.agreement import agreement_with, differing_params, likely_causes
 from traces.documents.decision import OUTCOMES
-from traces.models import Job, Replay
+from traces.models import Job, Replay, Site
 from traces.services import contents, hiding, replays, traces
 from traces.web import charts
 from traces.web.filters import JobFilter
@@ -22,6 +23,7 @@ AGREEMENT_WORDS = {
     "candidate": "one of the candidates",
     "different": "different",
     "undecided": "undecided",
+    "unclear": "not comparable",
 }
 
 
@@ -31,6 +33,15 @@ def _with_results(request: HttpRequest, rows: Any, replay: Replay | None) -> dic
     return {"page": page, "rows": [(job, results.get(job.pk)) for job in page], "replay": replay}
 
 
+def _replay_behind_list(site: Site, *, is_needed: bool) -> Replay | None:
+    if not site.current:
+        return None
+    if is_needed:
+        return replays.to_filter_by(site, site.current) if site.recorded_jobs.exists() else None
+    done, _ = replays.latest(site, site.current)
+    return done if done and not done.is_outdated else None
+
+
 def job_list(request: HttpRequest, slug: str) -> HttpResponse:
     site, number = site_at(slug), request.GET.get("replay", "")
     rows, text = site.imported_jobs, request.GET.get("q", "").strip()
@@ -38,15 +49,19 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
         return redirect(job)
     if "no destination" in text.lower() and not is_fragment(request):  # as users report it
         return redirect(f"{request.path}?outcome=unplaced")
-    named = site.replays.filter(pk=number).first() if number.isdecimal() else None
-    replay = named or (replays.latest(site, site.current)[0] if site.current else None)
+    named = site.replays.filter(pk=number).first() if number.isdecimal() and len(number) < 19 else None
     slices = {
         name: request.GET[name]
         for name in ("outcome", "destination", "tool", "group", "agreement")
         if request.GET.get(name)
     }
+    replay = named or _replay_behind_list(site, is_needed=bool(slices))
     if replay and (named or slices):
+        if page := waiting(request, replay.run, "Replaying the recorded jobs to filter them", site=site, nav="jobs"):
+            return page
         rows = rows.filter(pk__in=replay.results.filter(**slices).values("job"))
+    elif slices:
+        rows = rows.none()
     filters = JobFilter(request.GET, rows)
     context = _with_results(request, filters.qs, replay)
     return show(
@@ -57,6 +72,8 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
         nav="jobs",
         filters=filters.form,
         named=named,
+        revision=replay.revision if replay else site.current,
+        cannot_filter=bool(slices) and not site.current,
         outcomes=OUTCOMES,
         slices={name: held for name, held in slices.items() if replay and name != "outcome"},
         **context,
@@ -77,13 +94,14 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
     if page := waiting(request, trace.run, f"Replaying {job} on {revision}", site=site, nav="jobs"):
         return page
     view = view_of(request, trace)
-    agreement = agreement_with(job.destination, view.trace, job.failure) if job.is_comparable else None
+    config = contents.config(revision)
+    failure = refusals.known_failure(job.failure, recorded.fate.info, view.trace, config)
+    agreement = agreement_with(job.destination, view.trace, failure) if job.is_comparable else None
     params = differing_params(recorded.destination_params, view.trace) if agreement == "same" else []
     causes = []
-    if params or agreement not in (None, "same"):
+    if params or agreement not in (None, "same", "unclear"):
         names = [name for name, _, _ in params]
-        config = contents.config(revision)
-        causes = likely_causes(job.destination, view.trace, config, deployed_then, job.failure, names)
+        causes = likely_causes(job.destination, view.trace, config, deployed_then, failure, names)
     return show(
         request,
         "jobs/job.html",
@@ -98,7 +116,7 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
         agreement=agreement,
         causes=causes,
         params=params,
-        failure=recorded_wording.FAILURES.get(job.failure),
+        failure=recorded_wording.FAILURES.get(failure or job.failure),
     )
 
 
@@ -118,7 +136,9 @@ def _unrouted_job(request: HttpRequest, job: Job) -> HttpResponse:
 
 def agreement(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
-    replay, pending = replays.latest(site, None)
+    replay, pending = replays.to_show(site, None)
+    if is_fragment(request):  # the page asks whether its check has ended
+        return HttpResponse(status=204) if pending and not pending.run.has_ended else HttpResponseClientRefresh()
     context: dict[str, Any] = {
         "pending": pending,
         "has_destinations": site.comparable_jobs.exists(),
@@ -127,7 +147,7 @@ def agreement(request: HttpRequest, slug: str) -> HttpResponse:
         counts, address = replay.document.agreement, reverse("jobs", args=[slug])
         names = {words: name for name, words in AGREEMENT_WORDS.items()}
         values = {words: counts.get(name, 0) for words, name in names.items()}
-        decided = sum(counts.values()) - counts.get("undecided", 0)
+        decided = sum(counts.values()) - counts.get("undecided", 0) - counts.get("unclear", 0)
         context |= _with_results(
             request,
             site.recorded_jobs.filter(pk__in=replay.results.filter(agreement="different").values("job")),
@@ -138,6 +158,7 @@ def agreement(request: HttpRequest, slug: str) -> HttpResponse:
         )
         context |= {
             "decided": decided,
+            "unclear": counts.get("unclear", 0),
             "rate": decided and 1000 * (decided - counts.get("different", 0)) // decided / 10,
         }
     return show(request, "jobs/agreement.html", site=site, nav="jobs", **context)

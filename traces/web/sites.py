@@ -1,12 +1,11 @@
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
-from django.db.models import F, Q
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRefresh
 
 from traces.models import Run, Site
-from traces.services import cleanup, erasure, health, replays, sites
+from traces.services import cleanup, drafts, erasure, health, replays, sites
 from traces.services.accounts import Role
 from traces.web.forms import RetentionForm
 from traces.web.pages import requires, show, site_at, typed, username, waiting
@@ -30,10 +29,7 @@ def home(request: HttpRequest, slug: str) -> HttpResponse:
         return waiting(request, run, "Loading the example site", site=site) or redirect(site)
     if request.headers.get("HX-Target") == "progress":  # the example site has arrived since the page began to wait
         return HttpResponseClientRefresh()
-    done, pending = replays.latest(site, site.current) if site.current else (None, None)
-    reviews = site.reviews.filter(Q(after__deployments=None), ~Q(run__state=Run.Status.FAILED)).exclude(
-        before=F("after")
-    )
+    done, pending = replays.to_show(site, site.current) if site.current else (None, None)
     return show(
         request,
         "sites/home.html",
@@ -42,7 +38,7 @@ def home(request: HttpRequest, slug: str) -> HttpResponse:
         nav="home",
         pending=pending,
         has_jobs=site.recorded_jobs.exists(),
-        reviews=reviews.select_related("before", "after", "run").defer("packed").order_by("-id")[:4],
+        reviews=drafts.open_reviews(site)[:4],
         traces=site.traces.filter(fingerprint="").select_related("revision", "run").defer("packed").order_by("-id")[:6],
         **metrics_context(done),
     )

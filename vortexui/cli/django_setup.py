@@ -1,3 +1,4 @@
+import getpass
 import os
 
 import django
@@ -23,3 +24,11 @@ def set_up(*, migrate: bool = True) -> None:
         raise bad_input(f"The settings cannot be used: {error}") from error
     except OperationalError as error:
         raise bad_input(f"The database (DATABASE_URL) cannot be used: {error}") from error
+
+
+def who() -> str:
+    """For the activity log."""
+    try:
+        return f"{getpass.getuser()} (command line)"
+    except (KeyError, OSError):
+        return "command line"

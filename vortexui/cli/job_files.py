@@ -30,9 +30,13 @@ def open_file(path: Path) -> IO[bytes]:
 
 def job_table(path: Path, options: Namespace) -> JobTable:
     columns = options.columns.split(",") if options.columns else []
-    return JobTable(
-        path.name, open_file(path), TableOptions(columns=columns, header=options.header, date_order=options.date_order)
+    reading = TableOptions(
+        columns=columns,
+        header=options.header,
+        date_order=options.date_order,
+        size_unit=getattr(options, "size_unit", None),
     )
+    return JobTable(path.name, open_file(path), reading)
 
 
 class JobFile:

@@ -53,6 +53,7 @@ def _table_options(parser: ArgumentParser) -> None:
     add("--columns", default="", metavar="A,B,...", help="the table's columns in order, or a gxadmin query's name")
     add("--header", action="store_true", help="with --columns: skip the first row")
     add("--date-order", choices=["day-first", "month-first"], help="for dates such as 01/02/2026")
+    add("--size-unit", choices=["bytes", "KB", "MB", "GB"], help="for a column such as input_size, which names none")
 
 
 def _format(parser: ArgumentParser, *forms: str) -> None:
@@ -150,7 +151,9 @@ def build_parser() -> ArgumentParser:
     parser = command("token", "admin:token", "Print a new API token for the first admin.")
     parser.add_argument("--user", metavar="NAME", help="for this account instead")
 
-    parser = command("import-jobs", "admin:import_jobs", "Store jobs that ran, from Galaxy's database or a table.")
+    parser = command(
+        "import-jobs", "job_imports:import_jobs", "Store jobs that ran, from Galaxy's database or a table."
+    )
     parser.add_argument("file", nargs="?", type=Path, metavar="FILE")
     parser.add_argument("--site")
     parser.add_argument("--database", metavar="URL", help="by default $GALAXY_DATABASE_URL")
@@ -158,6 +161,10 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--until", type=date.fromisoformat, metavar="DATE", help="the first day left out")
     parser.add_argument("--job-id", nargs="+", type=_positive, default=[], metavar="ID")
     parser.add_argument("--preview", action="store_true", help="show how the file is read, and store nothing")
+    parser.add_argument("--replace", type=_positive, metavar="IMPORT", help="undo that import once this one is stored")
+    parser.add_argument("--overwrite", action="store_true", help="correct stored jobs that have the same ids")
+    parser.add_argument("--undo", type=_positive, metavar="IMPORT", help="take that import back")
+    parser.add_argument("--list", action="store_true", help="list the site's imports with their numbers")
     parser.add_argument("--print-query", action="store_true", help="print the query as a file for psql")
     _table_options(parser)
 

@@ -1,0 +1,141 @@
+"""`vortexui import-jobs`."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from traces.analysis import recorded_wording, wording
+from traces.documents.base import Problem, bad_input
+from traces.documents.job_import import Report
+from traces.sources import galaxy_db, job_ids
+from traces.sources.job_tables import JobTable, Row
+from vortexui.cli import job_files, notices
+from vortexui.cli.django_setup import set_up, who
+
+if TYPE_CHECKING:
+    from traces.models import Site
+
+_JOBS_SHOWN = 10
+
+
+def import_jobs(options: Namespace) -> int:
+    if options.print_query:
+        sys.stdout.write(galaxy_db.QUERY.read_text())
+        return 0
+    if options.list or options.undo:
+        if options.file or options.preview or options.replace:
+            raise bad_input("--list and --undo go with --site alone.")
+        return _list(_site(options)) if options.list else _undo(_site(options), options.undo)
+    rows = _rows(options)
+    return _preview(rows, options) if options.preview else _store(rows, options)
+
+
+def _site(options: Namespace) -> "Site":
+    if not options.site:
+        raise bad_input("Name the site with --site.")
+    set_up()
+    from traces.services import sites
+
+    return sites.existing(options.site)
+
+
+def _rows(options: Namespace) -> Iterator[Row]:
+    if not options.file:
+        if not (database := options.database or os.environ.get("GALAXY_DATABASE_URL")):
+            raise bad_input("Give a FILE, or Galaxy's database with --database or GALAXY_DATABASE_URL.")
+        return job_ids.identified(galaxy_db.read_jobs(database, options.since, options.until, options.job_id))
+    if options.since or options.until or options.job_id:
+        raise bad_input("--since, --until and --job-id go with a database, not with a file.")
+    table = job_files.job_table(options.file, options)
+    _describe(table)
+    iter(table)  # refuses columns that cannot be read
+    return job_ids.identified(table)
+
+
+def _describe(table: JobTable) -> None:
+    print(f"Read as {table.format}.", file=sys.stderr)
+    for header, column in zip(table.headers, table.columns, strict=True):
+        print(f"  {header} -> {column or 'left out'}", file=sys.stderr)
+    if table.lacks:
+        print(f"The table does not tell {wording.unknown(table.lacks)}.", file=sys.stderr)
+
+
+def _shown(rows: Iterable[Row]) -> Iterator[Row]:
+    """Prints the first jobs, and every bad row."""
+    shown = 0
+    for row in rows:
+        if isinstance(row, Problem):
+            print(row)
+        elif (shown := shown + 1) <= _JOBS_SHOWN:
+            print(row.model_dump_json(exclude_defaults=True))
+        yield row
+
+
+def _preview(rows: Iterable[Row], options: Namespace) -> int:
+    if options.site or options.replace:
+        site = _site(options)
+        from traces.services import jobs
+
+        replaces = jobs.earlier_import(site, options.replace) if options.replace else None
+        print(recorded_wording.forecast(jobs.forecast(site, _shown(rows), replaces)), file=sys.stderr)
+        return 0
+    report = Report()
+    for row in _shown(rows):
+        report.read += 1
+        report.bad += isinstance(row, Problem)
+    print(recorded_wording.rows_read(report), "Add --site to see how many are already stored.", file=sys.stderr)
+    return 0
+
+
+def _store(rows: Iterable[Row], options: Namespace) -> int:
+    site = _site(options)
+    from traces.models import JobImport
+    from traces.services import jobs
+
+    upload = JobImport(
+        site=site,
+        name=options.file.name[:255] if options.file else "Galaxy's database",
+        author=who(),
+        replaces=jobs.earlier_import(site, options.replace) if options.replace else None,
+        overwrites=options.overwrite,
+    )
+    with notices.progress("Importing jobs", lambda: None) as advance:
+
+        def reported() -> Iterator[Row]:
+            for row in rows:
+                advance(1)
+                if isinstance(row, Problem):
+                    print(row, file=sys.stderr)
+                yield row
+
+        report = jobs.import_into(upload, reported())
+    print(
+        f"Added {wording.count(report.added, 'job')}; {report.known:,} already stored; "
+        f"{wording.count(report.bad, 'bad row')}; {wording.count(report.read, 'row')} read."
+    )
+    if report.updated:
+        print(f"Brought {wording.count(report.updated, 'stored job')} up to date.")
+    if upload.replaces_id:
+        print(recorded_wording.taken_back(report.taken_back, upload.replaces_id))
+    if report.unrouted:
+        print(recorded_wording.unrouted_jobs(report.unrouted))
+    print(f"This is import {upload.pk}, for --undo and --replace.")
+    return 2 if report.bad and not (report.added or report.known) else 0
+
+
+def _undo(site: "Site", number: int) -> int:
+    from traces.services import jobs
+
+    print(recorded_wording.taken_back(jobs.undo(jobs.earlier_import(site, number), by=who()), number))
+    return 0
+
+
+def _list(site: "Site") -> int:
+    from traces.services import jobs
+
+    for upload in jobs.history(site):
+        added = wording.count(Report(**upload.report or {}).added, "job")
+        print(upload.pk, f"{upload.created_at:%Y-%m-%d %H:%M}", upload.status, f"{added} added", upload.name, sep="\t")
+    return 0
