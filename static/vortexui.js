@@ -11,11 +11,23 @@ addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
-addEventListener("htmx:afterRequest", ({ detail }) => {
-  if (detail.xhr.status === 413) alert("The upload is too large.");
-  else if (detail.xhr.status) document.getElementById("lost").hidden = detail.xhr.status < 500;
+// htmx shows nothing of a refusal, which would leave a button looking dead.
+addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
+  if (xhr.status === 413) return alert("The upload is too large.");
+  if (!xhr.status) return;
+  const refused = document.getElementById("refused");
+  document.getElementById("lost").hidden = xhr.status < 500;
+  refused.hidden = xhr.status < 400 || xhr.status >= 500;
+  if (refused.hidden) return;
+  const answer = new DOMParser().parseFromString(xhr.responseText, "text/html");
+  const [title, advice] = all("main .empty :is(h1, p)", answer).map((part) => part.textContent);
+  refused.textContent = `${title ?? xhr.statusText}. ${advice ?? "Reload the page."}`;
+  refused.scrollIntoView({ block: "nearest" });
 });
 addEventListener("htmx:sendError", () => (document.getElementById("lost").hidden = false));
+
+// The answers to "Which did you mean?" are for the text that was there when it was asked.
+addEventListener("input", ({ target }) => target.name === "tool" && target.form?.querySelector(".question")?.remove());
 
 // Copying. The clipboard needs HTTPS or localhost; elsewhere the text is left selected.
 function copy(input) {
@@ -120,6 +132,8 @@ for (const picker of all("[data-picker]")) {
       .filter(([path]) => couldBeConfig(path))
       .sort(([a], [b]) => a.localeCompare(b))
       .forEach((pair) => add(...pair));
+  // After Back, a browser may restore the files, but not the list that shows them and holds their paths.
+  addEventListener("pageshow", () => setTimeout(() => (sync(), (folder.value = ""))));
   input.addEventListener("change", () => ([...input.files].forEach((file) => add(file.name, file)), sync()));
   folder.addEventListener("change", () => (addFolder([...folder.files].map((file) => [file.webkitRelativePath, file])), sync()));
   picker.addEventListener("dragover", (event) => (event.preventDefault(), picker.classList.add("over")));

@@ -38,7 +38,7 @@ def test_an_upload_that_cannot_load_keeps_what_was_entered(signed_in):
     assert "inherits: absent" in page.text
     mended = {"keep": ["1", "0"], "text-1": "tools:\r\n  x: {mem: {{ size }}}"}
     finished(client, client.post(f"{page.request['PATH_INFO']}retry/", mended))
-    revision = Revision.objects.get()
+    revision = Revision.objects.get(retried_at=None)
     assert (revision.number, revision.message, revision.author) == (1, "First try", "editor")
     assert [(each.name, each.text[:20]) for each in contents.config_files(revision)] == [
         ("b.yml", "tools:\n  x: {mem: 7}"),
@@ -60,7 +60,7 @@ def test_edit_and_rerun_loses_nothing_of_the_job(upload, signed_in):
     client, first = signed_in("viewer"), traces.request_trace(upload(), asked, by="ada")
     url = f"/sites/lab/explain/?from={first.pk}"
     values = form_values(client.get(url))
-    client.post(url, values | {"size_before": values["size"]})
+    client.post(url, values)
     assert Trace.objects.latest("id").job == asked
     assert Trace.objects.count() == 2
 

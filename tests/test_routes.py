@@ -63,6 +63,8 @@ NEEDS = {
         ],
         EDITOR,
     ),
+    "delete-draft": EDITOR,
+    "remove-person": ADMIN,
     "api:revision-list": (VIEWER, EDITOR),
     "api:review-list": (VIEWER, EDITOR),
     "api:deployment-list": (VIEWER, ADMIN),

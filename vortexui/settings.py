@@ -61,10 +61,13 @@ MIDDLEWARE = [
     "traces.web.middleware.ProxySignIn",
     "traces.web.veil.hide_from_viewers",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "traces.web.repeats.act_once",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "traces.web.navigation.keep_fragments_out_of_history",
     "traces.web.middleware.whole_pages_for_htmx",
+    "traces.web.navigation.return_to_pages",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "vortexui.urls"

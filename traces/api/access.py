@@ -1,7 +1,7 @@
 from typing import Any
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from rest_framework.authentication import TokenAuthentication
+from rest_framework.authentication import SessionAuthentication, TokenAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
@@ -24,6 +24,20 @@ class TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-ca
 
     def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
         return {"type": "apiKey", "in": "header", "name": "Authorization", "description": "`Token` and the token"}
+
+
+class NoSessionScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    """The session serves only the API page. A padlock would ask for its cookie, which no page can set."""
+
+    target_class = SessionAuthentication
+    name: list[str] = []
+    priority = 1
+
+    def get_security_requirement(self, auto_schema: Any) -> list[Any]:
+        return []
+
+    def get_security_definition(self, auto_schema: Any) -> list[Any]:
+        return []
 
 
 class HasRole(BasePermission):

@@ -1,4 +1,16 @@
+from pydantic import Field
+
 from traces.documents.base import Document, Problem
+
+BOM = "\ufeff"
+
+
+class Saved(Document):
+    """How a file in the admin's folder differs from its upload. A patch has to fit the former."""
+
+    folder: str = ""  # the one that was zipped, with which the upload's name starts
+    bom: bool = False
+    bare_returns: list[int] = []  # the places in the text where a line ended in a lone CR
 
 
 class Upload(Document):
@@ -6,6 +18,23 @@ class Upload(Document):
 
     name: str
     text: str
+    saved: Saved = Field(default_factory=Saved, exclude=True)
+
+    def __eq__(self, other: object) -> bool:
+        """A file is the same however it was saved."""
+        return isinstance(other, Upload) and (self.name, self.text) == (other.name, other.text)
+
+    @property
+    def text_as_saved(self) -> str:
+        characters = list(self.text)
+        for place in self.saved.bare_returns:
+            characters[place] = "\r"
+        return (BOM if self.saved.bom else "") + "".join(characters)
+
+    def edited(self, text: str) -> "Upload":
+        if text == self.text:
+            return self
+        return Upload(name=self.name, text=text, saved=Saved(folder=self.saved.folder, bom=self.saved.bom))
 
 
 class ImportOptions(Document):

@@ -1,6 +1,8 @@
 from traces.models.accounts import ApiToken, Event
 from traces.models.blobs import Blob, pack, unpack
+from traces.models.forms import SentForm
 from traces.models.jobs import Job, JobImport, Replay, ReplayedJob, SpareRecord
+from traces.models.results import read_with_their_runs
 from traces.models.reviews import AccessCheck, Review, ReviewedJob
 from traces.models.revisions import Deployment, PrivateTexts, Revision, RevisionFile
 from traces.models.runs import Run, Worker
@@ -10,6 +12,8 @@ from traces.models.traces import Expectation, Trace
 
 __all__ = [
     "AccessCheck", "ApiToken", "Blob", "Deployment", "Event", "Expectation", "GroupAssumption", "Job", "JobImport",
-    "PrivateTexts", "Replay", "ReplayedJob", "Review", "ReviewedJob", "Revision", "RevisionFile", "Run", "Share",
-    "Site", "SpareRecord", "Trace", "Worker", "pack", "unpack",
+    "PrivateTexts", "Replay", "ReplayedJob", "Review", "ReviewedJob", "Revision", "RevisionFile", "Run", "SentForm",
+    "Share", "Site", "SpareRecord", "Trace", "Worker", "pack", "unpack",
 ]  # fmt: skip
+
+read_with_their_runs(AccessCheck, JobImport, Replay, Review, Revision, Trace)

@@ -19,6 +19,9 @@ class Revision(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     draft = models.BooleanField(default=False)
     base = models.ForeignKey("self", models.RESTRICT, null=True, related_name="drafts")
+    # The draft that this one is a further edit of.
+    supersedes = models.ForeignKey("self", models.SET_NULL, null=True, related_name="superseded_by")
+    retried_at = models.DateTimeField(null=True)  # of an upload that failed
     checks_upstream = models.BooleanField(default=False)
     options = models.JSONField(default=dict)  # ImportOptions
     run = models.OneToOneField(Run, models.RESTRICT)
@@ -47,6 +50,10 @@ class Revision(models.Model):
         return self.get_absolute_url() + ("?review" if self.draft else "")
 
     @property
+    def is_disposable(self) -> bool:
+        return (self.draft or self.number is None) and not self.deployments.exists()
+
+    @property
     def is_deployed(self) -> bool:
         return bool(self.site.deployment and self.site.deployment.revision_id == self.pk)
 
@@ -64,6 +71,7 @@ class RevisionFile(models.Model):
     upload = models.TextField(blank=True)
     url = models.TextField(blank=True)
     template_lines = models.JSONField(null=True)
+    saved = models.JSONField(default=dict)  # Saved
 
     class Meta:
         ordering = ["position"]

@@ -2,7 +2,9 @@ import hashlib
 import secrets
 from typing import Any
 
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import Group, User
+from django.contrib.sessions.models import Session
 from django.db import models, transaction
 from django.utils import timezone
 
@@ -39,6 +41,10 @@ def named(name: str) -> User | None:
     return User.objects.filter(username=name, is_active=True).first()
 
 
+def is_switched_off(name: str) -> bool:
+    return User.objects.filter(username=name, is_active=False).exists()
+
+
 def first_admin() -> User | None:
     return User.objects.filter(is_superuser=True, is_active=True).order_by("id").first()
 
@@ -53,15 +59,38 @@ def create(name: str, password: str, role: int, *, by: str) -> User:
 
 @transaction.atomic
 def change(user: User, role: int, *, active: bool, password: str = "", by: str) -> None:
-    admins = list(User.objects.select_for_update().filter(is_superuser=True, is_active=True))
-    if admins == [user] and not (active and role == Role.ADMIN):
-        raise bad_input("This is the last admin. Make another one first.")
+    if not (active and role == Role.ADMIN):
+        _check_not_last_admin(user)
+    # On switching on too, for an account that an earlier version switched off.
+    if password or active != user.is_active:
+        _end_sessions(user)
+        revoke_all_tokens(user, by=by)
     user.is_active = active
     if password:
         user.set_password(password)
     _give(user, role)
     state = Role(role).label.lower() if active else "switched off"
     audit.record(by, "changed", f"the account {user.username}: {state}{', new password' if password else ''}")
+
+
+@transaction.atomic
+def remove(user: User, *, by: str) -> None:
+    """What they made stays, since it holds their name and not their account."""
+    _check_not_last_admin(user)
+    _end_sessions(user)
+    audit.record(by, "deleted", f"the account {user.username}")
+    user.delete()
+
+
+def _check_not_last_admin(user: User) -> None:
+    if list(User.objects.select_for_update().filter(is_superuser=True, is_active=True)) == [user]:
+        raise bad_input("This is the last admin. Make another one first.")
+
+
+def _end_sessions(user: User) -> None:
+    for session in list(Session.objects.filter(expire_date__gt=timezone.now())):
+        if session.get_decoded().get(SESSION_KEY) == str(user.pk):
+            session.delete()
 
 
 def _give(user: User, role: int) -> None:
@@ -82,9 +111,17 @@ def issue_token(user: User, name: str) -> str:
     return token
 
 
-def revoke_token(token: ApiToken) -> None:
+def revoke_token(token: ApiToken, *, by: str = "") -> None:
+    """By its owner, unless `by` names someone else."""
+    owner = token.user.username
     token.delete()
-    audit.record(token.user.username, "deleted", f"the API token {token.name}")
+    whose = "" if by in ("", owner) else f" of {owner}"
+    audit.record(by or owner, "deleted", f"the API token {token.name}{whose}")
+
+
+def revoke_all_tokens(user: User, *, by: str) -> None:
+    for token in user.api_tokens.all():
+        revoke_token(token, by=by)
 
 
 def owner_of(token: str) -> User | None:

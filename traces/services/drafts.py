@@ -1,14 +1,16 @@
 """Revisions that are made here from another, to try a change before it is in git."""
 
+from typing import Any
+
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from traces.analysis import editing
+from traces.analysis import editing, patches
 from traces.analysis.wording import listed
 from traces.documents.base import bad_input
-from traces.documents.files import ImportOptions, Upload
-from traces.models import Review, Revision, Run, Site
-from traces.services import contents, revisions
+from traces.documents.files import ImportOptions
+from traces.models import AccessCheck, Expectation, Replay, Review, Revision, Run, Share, Site
+from traces.services import audit, blobs, contents, revisions, runs, sites
 
 
 def _base_of(source: Revision) -> Revision:
@@ -18,11 +20,13 @@ def _base_of(source: Revision) -> Revision:
 def draft(source: Revision, texts: dict[str, str], *, by: str, message: str, upstream: bool = False) -> Revision:
     """Once loaded, a draft is reviewed against the revision that it grew from."""
     uploads = revisions.checked(
-        [Upload(name=each.name, text=texts.get(each.name, each.text)) for each in contents.uploads(source)]
+        [upload.edited(texts.get(upload.name, upload.text)) for upload in revisions.uploads_as_saved(source)]
     )
     revision = Revision(
         site=source.site, author=by, message=message[:500], draft=True, base=_base_of(source), checks_upstream=upstream
     )
+    if revision.base != source:
+        revision.supersedes = source
     with transaction.atomic():
         revisions.create(revision, uploads, ImportOptions(**source.options))
         if not upstream:
@@ -59,7 +63,42 @@ def check_upstream(source: Revision, *, by: str) -> Revision:
 
 
 def patch(revision: Revision) -> str:
-    return editing.patch(contents.uploads(revision.base) if revision.base else [], contents.uploads(revision))
+    before = revisions.uploads_as_saved(revision.base) if revision.base else []
+    return patches.for_folder(before, revisions.uploads_as_saved(revision))
+
+
+@transaction.atomic
+def delete(revision: Revision, *, by: str) -> None:
+    """A draft or a failed upload, with the reviews, traces, replays and access checks that were made on it."""
+    site = sites.locked(revision.site)
+    reviews = site.reviews.filter(Q(before=revision) | Q(after=revision))
+    _check_unneeded(revision, reviews)
+    made_on_it: list[QuerySet[Any]] = [
+        reviews,
+        revision.traces.all(),
+        Replay.objects.filter(revision=revision),
+        AccessCheck.objects.filter(revision=revision),
+    ]
+    own_runs = [revision.run_id, *(run for rows in made_on_it for run in rows.values_list("run", flat=True))]
+    for run in Run.objects.filter(pk__in=own_runs, state__in=Run.UNFINISHED):
+        runs.cancel(run, by=by)
+    files = blobs.of_site(site)
+    audit.record(by, "deleted", revision if revision.number else "a failed upload", site)
+    for rows in made_on_it:
+        rows.delete()
+    revision.superseded_by.update(supersedes=revision.supersedes)
+    revision.delete()
+    Run.objects.filter(pk__in=own_runs).delete()
+    blobs.delete_if_unused(files)
+
+
+def _check_unneeded(revision: Revision, reviews: QuerySet[Review]) -> None:
+    if not revision.is_disposable or revision.drafts.exists():
+        raise bad_input("Only a failed upload, or a draft that was never deployed, can be deleted.")
+    if Expectation.objects.filter(trace__revision=revision).exists():
+        raise bad_input(f"A trace on {revision} is pinned. Unpin it first.")
+    if Share.live().filter(Q(review__in=reviews) | Q(trace__revision=revision)).exists():
+        raise bad_input(f"A link to a review or trace of {revision} is live. Revoke it under Share links first.")
 
 
 def open_reviews(site: Site) -> QuerySet[Review]:
@@ -77,6 +116,7 @@ def open_reviews(site: Site) -> QuerySet[Review]:
 def _undecided(site: Site) -> QuerySet[Revision]:
     """Those that were never deployed, and that nothing has overtaken."""
     revisions, current = site.loaded_revisions.filter(deployments=None), site.current
+    revisions = revisions.exclude(Exists(site.loaded_revisions.filter(supersedes=OuterRef("pk"))))
     if not current:
         return revisions
     if site.deployment:

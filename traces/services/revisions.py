@@ -1,15 +1,20 @@
 """Taking in a config. A worker loads it; see `loading`."""
 
+from datetime import timedelta
+
 from django.db import transaction
+from django.utils import timezone
 
 from traces.documents.base import bad_input
-from traces.documents.files import ImportOptions, Upload
+from traces.documents.files import ImportOptions, Saved, Upload
 from traces.models import Blob, Revision, RevisionFile, Run
 from traces.services import contents, runs, sites
 from traces.sources import uploads as upload_limits
 
 # Someone is waiting for it, so it goes before the chunks of a review.
 LOAD_PRIORITY = 10
+# So that the form of an earlier try still works after Back.
+TRIES_KEPT = timedelta(days=1)
 
 
 def upload(
@@ -23,14 +28,28 @@ def upload(
 
 
 def try_again(failed: Revision, uploads: list[Upload], options: ImportOptions, *, by: str) -> Revision:
-    """An upload that TPV could not load is kept only until its next try."""
+    """An upload that TPV could not load is kept for a day after its next try."""
     uploads = checked(uploads)
-    kept = {name: getattr(failed, name) for name in ("site", "message", "commit", "draft", "base", "checks_upstream")}
+    inherited = ("site", "message", "commit", "draft", "base", "supersedes", "checks_upstream")
+    kept = {name: getattr(failed, name) for name in inherited}
     with transaction.atomic():
         revision = create(Revision(author=by, **kept), uploads, options)
         keep_fetched(failed, revision)
-        Revision.objects.filter(pk=failed.pk, number=None).delete()
+        Revision.objects.filter(pk=failed.pk, number=None).update(retried_at=timezone.now())
+        forget_old_tries()
     return revision
+
+
+def forget_old_tries() -> None:
+    Revision.objects.filter(number=None, retried_at__lt=timezone.now() - TRIES_KEPT).delete()
+
+
+def uploads_as_saved(revision: Revision) -> list[Upload]:
+    return [as_saved(file) for file in contents.files(revision, "upload")]
+
+
+def as_saved(file: RevisionFile) -> Upload:
+    return Upload(name=file.name, text=file.text, saved=Saved(**file.saved))
 
 
 def keep_fetched(source: Revision, revision: Revision) -> None:
@@ -49,7 +68,7 @@ def with_dispatcher(source: Revision, dispatcher: str, *, by: str) -> Revision:
         raise bad_input("The job_conf has no such dispatcher.")
     options = ImportOptions(**source.options | {"dispatcher": dispatcher or None})
     message = f"With the dispatcher {dispatcher}"[:500] if dispatcher else "As the job_conf routes"
-    return upload(source.site.name, contents.uploads(source), options, by=by, message=message, commit=source.commit)
+    return upload(source.site.name, uploads_as_saved(source), options, by=by, message=message, commit=source.commit)
 
 
 def checked(uploads: list[Upload]) -> list[Upload]:
@@ -65,7 +84,14 @@ def create(revision: Revision, uploads: list[Upload], options: ImportOptions, ru
     # In one order everywhere, so that two uploads of the same files cannot deadlock.
     digests = {text: Blob.store(text) for text in sorted({each.text for each in uploads})}
     RevisionFile.objects.bulk_create(
-        RevisionFile(revision=revision, role="upload", position=position, name=each.name, blob_id=digests[each.text])
-        for position, each in enumerate(uploads)
+        RevisionFile(
+            revision=revision,
+            role="upload",
+            position=position,
+            name=upload.name,
+            blob_id=digests[upload.text],
+            saved=upload.saved.model_dump(exclude_defaults=True),
+        )
+        for position, upload in enumerate(uploads)
     )
     return revision

@@ -1,5 +1,7 @@
 import hashlib
-from collections.abc import Iterable
+import itertools
+import unicodedata
+from collections.abc import Iterable, Iterator
 
 from django.db import transaction
 from django.utils.text import slugify
@@ -10,17 +12,37 @@ from traces.services import audit, blobs, contents, replays, runs
 from traces.workflows import parallel
 
 
-def _slug(name: str) -> str:
-    return slugify(name)[:60] or f"site-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+def _folded(name: str) -> str:
+    """Letter case and spacing make no other name."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def _slugs(name: str) -> Iterator[str]:
+    """A slug drops all but ASCII letters and digits, so another name may have taken the first."""
+    stem = slugify(name)[:60] or f"site-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+    yield stem
+    for number in itertools.count(2):
+        yield f"{stem[:54]}-{hashlib.sha256(f'{_folded(name)} {number}'.encode()).hexdigest()[:5]}"
+
+
+def _find(name: str) -> Site | None:
+    known = list(Site.objects.order_by("id"))
+    exact = [site for site in known if site.name == name]
+    by_slug = [site for site in known if site.slug == _folded(name)]
+    alike = [site for site in known if _folded(site.name) == _folded(name)]
+    return next(iter(exact + by_slug + alike), None)
 
 
 def named(name: str) -> Site:
-    """An unknown site is created."""
-    return Site.objects.get_or_create(slug=_slug(name), defaults={"name": name})[0]
+    """By its name or its slug. An unknown site is created."""
+    slugs = _slugs(name)
+    while not (site := _find(name)):
+        Site.objects.get_or_create(slug=next(slugs), defaults={"name": name})
+    return site
 
 
 def existing(name: str) -> Site:
-    if site := Site.objects.filter(slug=_slug(name)).first():
+    if site := _find(name):
         return site
     known = ", ".join(Site.objects.values_list("slug", flat=True)) or "none"
     raise bad_input(f"There is no site {name}. Uploading a config makes one. Known sites: {known}.")

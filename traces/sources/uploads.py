@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import stat
 import tarfile
 import zipfile
@@ -11,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from traces.documents.base import bad_input
-from traces.documents.files import Upload
+from traces.documents.files import BOM, Saved, Upload
 from traces.sources.text import decode, without_bare_returns
 
 MAX_FILE_BYTES = 10 * 1024**2
@@ -38,10 +39,21 @@ def could_be_config(name: str) -> bool:
 
 def collect(files: Iterable[Opened]) -> list[Upload]:
     """Reads each file, or the config files within each archive, as far as the limits allow."""
-    members = (
-        member for name, file in files for member in (_members(name, file) if is_archive(name) else [(name, file)])
+    return checked(
+        upload for name, file in files for upload in (_unpacked(name, file) if is_archive(name) else [read(name, file)])
     )
-    return checked(read(name, file) for name, file in members)
+
+
+def _unpacked(archive: str, file: IO[bytes]) -> list[Upload]:
+    paths: list[str] = []
+    found = checked(read(name, member) for name, member in _members(archive, file, paths))
+    # macOS adds a folder of its own, and its tar a "._" file beside each of the others.
+    tops = {path.partition("/")[0] for path in paths} - {".", "__MACOSX", ".DS_Store"}
+    tops = {top for top in tops if not top.startswith("._")}
+    if len(tops) == 1:
+        for upload in found:
+            upload.saved.folder = upload.name.partition("/")[0] if "/" in upload.name else ""
+    return found
 
 
 def checked(uploads: Iterable[Upload]) -> list[Upload]:
@@ -62,10 +74,16 @@ def checked(uploads: Iterable[Upload]) -> list[Upload]:
                 name,
                 upload.text.count("\n", 0, upload.text.index("\0")) + 1,
             )
-        text = without_bare_returns(upload.text.removeprefix("\ufeff"))
+        text = upload.text.removeprefix(BOM)
+        saved = Saved(
+            folder=upload.saved.folder,
+            bom=upload.saved.bom or upload.text.startswith(BOM),
+            bare_returns=upload.saved.bare_returns or [found.start() for found in re.finditer(r"\r(?!\n)", text)],
+        )
+        text = without_bare_returns(text)
         if name in kept and kept[name].text != text:
             raise bad_input("Two different files have this name. Rename one, or upload their folder.", name)
-        kept[name] = Upload(name=name, text=text)
+        kept[name] = Upload(name=name, text=text, saved=saved)
     return list(kept.values())
 
 
@@ -98,7 +116,7 @@ def read(name: str, file: IO[bytes]) -> Upload:
     data = file.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
         raise _too_large(name)
-    return Upload(name=name, text=decode(name, data))
+    return Upload(name=name, text=decode(name, data), saved=Saved(bom=data.startswith(BOM.encode())))
 
 
 def _safe_name(name: str, archive: str | None = None) -> str:
@@ -110,7 +128,8 @@ def _safe_name(name: str, archive: str | None = None) -> str:
     return str(path)
 
 
-def _members(archive: str, file: IO[bytes]) -> Iterator[Opened]:
+def _members(archive: str, file: IO[bytes], paths: list[str]) -> Iterator[Opened]:
+    """Those that could be config. The paths of all are added to `paths`."""
     unpacked = 0
     try:
         listing = _zip_listing(file) if archive.lower().endswith(".zip") else _tar_listing(file)
@@ -119,7 +138,9 @@ def _members(archive: str, file: IO[bytes]) -> Iterator[Opened]:
             if unpacked > MAX_UNPACKED_BYTES or number > MAX_MEMBERS:
                 limits = f"{MAX_UNPACKED_BYTES // 1024**2} MB or {MAX_MEMBERS:,} files"
                 raise bad_input(f"The archive unpacks to more than {limits}.", archive)
-            if could_be_config(name := _safe_name(name, archive)):
+            name = _safe_name(name, archive)
+            paths.append(name)
+            if could_be_config(name):
                 if is_link:
                     raise bad_input(f"{name} is a link. Archive the file that it points to.", archive)
                 if content:

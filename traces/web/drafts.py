@@ -1,11 +1,13 @@
 """What if: edits that make a draft, and the patch that takes it back to git."""
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from traces.documents.base import InputError
+from traces.models import Revision
 from traces.services import drafts
 from traces.services.accounts import Role
 from traces.web.pages import (
@@ -59,3 +61,16 @@ def check_upstream(request: HttpRequest, pk: int) -> HttpResponse:
 def patch(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
     return download(drafts.patch(revision), f"{revision.site.slug}-{revision.number}.patch", "text/x-diff")
+
+
+@requires(Role.EDITOR)
+@require_POST
+def delete(request: HttpRequest, pk: int) -> HttpResponse:
+    revision = get_object_or_404(Revision, pk=pk)
+
+    def delete_it() -> str:
+        drafts.delete(revision, by=username(request))
+        messages.success(request, f"{str(revision).capitalize()} is deleted.")
+        return reverse("revisions", args=[revision.site.slug])
+
+    return attempt(request, delete_it, revision)

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from traces.analysis import matching, mentions, tool_names
 from traces.analysis.tool_index import id_to_type
+from traces.analysis.wording import listed
 from traces.documents.access import GroupFacts
 from traces.documents.base import InputError
 from traces.documents.config import Config
@@ -98,6 +100,9 @@ def explain(request: HttpRequest, slug: str) -> HttpResponse:
             if isinstance(found, TypedTool):
                 options = {"skip_rules": data["skip_rules"], "plain": data["plain"], "typed": found}
                 asked = _with_tool(asked, found)
+                if form.left_behind:
+                    fields = listed([f"“{label}”" for label in form.left_behind], 4)
+                    messages.info(request, f"Left out, as belonging to the tool from before: {fields}.")
                 return redirect(traces.request_trace(data["revision"], asked, by=username(request), **options))
             question = found
     return show(

@@ -52,7 +52,7 @@ class PasteForm(forms.Form):
         strip=False,
         widget=forms.Textarea({"rows": 16, "spellcheck": "false"}),
     )
-    file = forms.FileField(label="Or a file", required=False)
+    file = forms.FileField(label="A file, instead or as well", required=False)
 
 
 class ShareForm(forms.Form):

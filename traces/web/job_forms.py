@@ -1,11 +1,12 @@
 """The form that describes a job."""
 
+import math
 from typing import Any
 
 from django import forms
 from pydantic import ValidationError
 
-from traces.analysis.tool_index import id_to_type
+from traces.analysis.tool_index import id_to_type, split_version
 from traces.documents.base import complaints
 from traces.documents.job import Job, Tool, User, guessed_type
 from traces.models import Site
@@ -13,6 +14,8 @@ from traces.web.fact_forms import FactsForm
 from traces.web.fields import JsonField, ListField, RevisionChoice, SizeField
 
 __all__ = ["FactsForm", "JobForm"]
+# Folded away, where nobody would see that they still describe the tool from before.
+_OF_ONE_TOOL = ("type", "needs_galaxy", "resources")
 
 
 def _tool_fields(tool: Tool) -> dict[str, Any]:
@@ -28,6 +31,8 @@ def _tool_fields(tool: Tool) -> dict[str, Any]:
 
 
 class JobForm(forms.Form):
+    job: Job
+
     tool = forms.CharField(
         label="Tool id",
         max_length=500,
@@ -84,6 +89,7 @@ class JobForm(forms.Form):
     def __init__(self, *args: Any, site: Site, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["revision"] = RevisionChoice(site)
+        self.left_behind: list[str] = []
 
     @staticmethod
     def initial_for(job: Job) -> dict[str, Any]:
@@ -111,10 +117,34 @@ class JobForm(forms.Form):
         shown = _tool_fields(tool)
         return all((self.data.get(name) or "") == (value or "") for name, value in shown.items())
 
+    def _leave_earlier_tool_behind(self) -> None:
+        data, earlier = self.cleaned_data, self.initial.get("tool")
+        if not earlier or split_version(earlier)[0] == split_version(data["tool"])[0]:
+            return
+        for name in _OF_ONE_TOOL:
+            if self.initial.get(name) and name not in self.changed_data:
+                data[name] = None
+                self.left_behind.append(str(self[name].label))
+        if isinstance(data["rest"], dict):
+            data["rest"].pop("tool", None)
+
+    def _settle_size(self) -> None:
+        """The total and the listed inputs both give a size. Neither overrules the other unasked."""
+        size, listed = self.cleaned_data["size"], self.job.size_gb
+        if size is None or (self.job.inputs and math.isclose(size, listed)):
+            return
+        has_sizes = any("size_gb" in dataset.model_fields_set for dataset in self.job.inputs)
+        if has_sizes and self.cleaned_data["inputs"] != self.initial.get("inputs"):
+            message = f"The listed inputs add up to {listed:g} GB, not {size:g}. Make them agree, or empty this field."
+            self.add_error("size", message)
+        else:
+            self.job = self.job.with_size(size)
+
     def clean(self) -> None:
         if self.errors:
             return
         data = self.cleaned_data
+        self._leave_earlier_tool_behind()
 
         def filled(base: Any, **fields: Any) -> dict[str, Any]:
             return (base if isinstance(base, dict) else {}) | {name: held for name, held in fields.items() if held}
@@ -135,10 +165,7 @@ class JobForm(forms.Form):
             self.job = Job.model_validate(job)
         except ValidationError as error:
             raise forms.ValidationError(complaints(error)) from error
-        # Listed inputs have their own sizes, unless it is the total that was edited.
-        was_edited = data["size"] != self.fields["size"].to_python(self.data.get("size_before", ""))
-        if data["size"] is not None and (was_edited or not self.job.inputs):
-            self.job = self.job.with_size(data["size"])
+        self._settle_size()
         given = {
             "roles": data["roles"],
             "inputs": self.job.inputs,

@@ -1,12 +1,14 @@
 from collections.abc import Callable
 
 from django.conf import settings
+from django.contrib import auth
 from django.contrib.auth.middleware import RemoteUserMiddleware
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
+from traces.services import accounts
 from traces.sources import job_tables
 
 Handler = Callable[[HttpRequest], HttpResponse]
@@ -56,5 +58,10 @@ class ProxySignIn(RemoteUserMiddleware):
     def process_request(self, request: HttpRequest) -> None:
         if settings.AUTH_HEADER and request.META.get("REMOTE_ADDR") in settings.TRUSTED_PROXIES:
             request.META[self.header] = request.headers.get(settings.AUTH_HEADER, "")[:150]
-            if request.META[self.header]:
+            name = request.META[self.header]
+            if name and name != request.user.get_username() and accounts.is_switched_off(name):
+                # Trying would count as a wrong password on every request, and pause sign-in for others too.
+                if request.user.is_authenticated:
+                    auth.logout(request)
+            elif name:
                 super().process_request(request)

@@ -69,6 +69,9 @@ def show(request: HttpRequest, template: str, fragment: str = "", /, **context: 
 
 
 def go_to(request: HttpRequest, url: str) -> HttpResponse:
+    if is_fragment(request) and request.headers.get("HX-Target") == "progress":
+        # The reload is redirected in its turn, which leaves no waiting page for Back to land on.
+        return HttpResponseClientRefresh()
     return HttpResponseClientRedirect(url) if is_fragment(request) else redirect(url)
 
 
@@ -88,6 +91,8 @@ def waiting(request: HttpRequest, run: Run, title: str, **context: Any) -> HttpR
     if run.is_done:
         return None
     has_worker = run.has_ended or health.live_workers().filter(queue=run.queue).exists()
+    if not run.has_ended:
+        context["messages"] = []  # they keep for the page that follows
     return show(request, "waiting.html", "progress", run=run, title=title, has_worker=has_worker, **context)
 
 

@@ -1,12 +1,13 @@
 from typing import IO, Any, cast
 
 from django.contrib import messages
+from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from traces.documents.base import InputError
-from traces.models import Blob, Trace
+from traces.models import Blob, Site, Trace
 from traces.services import contents, hiding, sites, traces
 from traces.services.accounts import Role, role_of
 from traces.sources import uploads
@@ -85,17 +86,26 @@ def pin(request: HttpRequest, pk: int) -> HttpResponse:
     return attempt(request, toggle, trace)
 
 
+@transaction.atomic
+def _paste_all(site: Site, form: PasteForm, *, by: str) -> list[Trace]:
+    """Both the text and the file, or neither."""
+    text, file = form.cleaned_data["text"], form.cleaned_data["file"]
+    made = traces.paste(site, text, by=by) if text.strip() or not file else []
+    if file:
+        upload = uploads.read(file.name, cast(IO[bytes], file))
+        made += traces.paste(site, upload.text, by=by, name=upload.name)
+    return made
+
+
 def paste(request: HttpRequest, slug: str) -> HttpResponse:
     site, problems = site_at(slug), []
     form = PasteForm(request.POST or None, request.FILES or None)
     if form.is_valid():
         try:
-            file = form.cleaned_data["file"]
-            text = uploads.read(file.name, cast(IO[bytes], file)).text if file else form.cleaned_data["text"]
-            made = traces.paste(site, text, by=username(request))
+            made = _paste_all(site, form, by=username(request))
             if len(made) == 1:
                 return redirect(made[0])
-            messages.success(request, f"The text held {len(made)} traces.")
+            messages.success(request, f"That held {len(made)} traces.")
             return redirect("traces", slug)
         except InputError as error:
             problems = error.problems

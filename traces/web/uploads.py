@@ -14,8 +14,9 @@ from traces.models import Revision, Run
 from traces.services import contents, loading, revisions
 from traces.services.accounts import Role
 from traces.sources import uploads
+from traces.web import upload_answers
 from traces.web.forms import UploadForm
-from traces.web.pages import go_to, requires, show, typed, username
+from traces.web.pages import go_to, requires, show, username
 
 
 def _chosen(request: HttpRequest) -> Iterator[uploads.Opened]:
@@ -46,6 +47,7 @@ def upload(request: HttpRequest) -> HttpResponse:
 def failed(request: HttpRequest, revision: Revision, problems: list[Problem] | None = None) -> HttpResponse:
     files, found = contents.files(revision, "upload"), revision.run.problems
     rendered = {each.name: each for each in contents.files(revision, "config")}
+    options = ImportOptions(**revision.options)
     editors: dict[str, int | None] = {}
     for problem in found:
         file = rendered.get(problem.file or "")
@@ -63,6 +65,8 @@ def failed(request: HttpRequest, revision: Revision, problems: list[Problem] | N
         questions=[each for each in found if each.needs],
         unchanged=[each.message for each in found] == [loading.UNCHANGED],
         files=files,
+        options=options,
+        variables=list(options.variables.items()),
         editors=[(each, editors[each.name]) for each in files if each.name in editors],
     )
 
@@ -75,24 +79,16 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
     stored = {str(each.position): each for each in contents.files(revision, "upload")}
     try:
         for file in (stored[position] for position in posted.getlist("keep") if position in stored):
-            text = file.text
-            kept[file.name] = Upload(
-                name=file.name, text=with_line_ends_of(text, posted.get(f"text-{file.position}", text))
-            )
+            upload, text = revisions.as_saved(file), posted.get(f"text-{file.position}")
+            kept[file.name] = upload if text is None else upload.edited(with_line_ends_of(upload.text, text))
         for added in uploads.collect(_chosen(request)):
             # A file chosen on its own replaces the one of that name, in whatever folder that was.
             same = [name for name in kept if f"/{name}".endswith(f"/{added.name}")]
-            added.name = same[0] if len(same) == 1 else added.name
+            if len(same) == 1:
+                added.name, added.saved.folder = same[0], kept[same[0]].saved.folder
             kept[added.name] = added
-        for number, question in enumerate((each for each in revision.run.problems if each.needs), 1):
-            answer, given = typed(request, f"answer-{number}", 100_000), request.FILES.get(f"answer-{number}")
-            if question.needs == "url" and given:
-                source = uploads.read(f"source-{len(options.sources) + 1}/{given.name}", cast(IO[bytes], given))
-                kept[source.name], options.sources[question.subject] = source, source.name
-            elif question.needs == "variable" and answer:
-                options.variables[question.subject] = answer
-            elif question.needs in ("dispatcher", "job_conf") and answer:
-                setattr(options, question.needs, answer)
+        upload_answers.amend(request, options, kept)
+        upload_answers.add(request, [problem for problem in revision.run.problems if problem.needs], options, kept)
         made = revisions.try_again(revision, list(kept.values()), options, by=username(request))
     except InputError as error:
         return failed(request, revision, error.problems)

@@ -35,9 +35,8 @@ def push(options: Namespace) -> int:
         raise bad_input("Set VORTEXUI_TOKEN to an API token, and name the server with --server or VORTEXUI_URL.")
     server, (uploads, settings) = Server(url, token), gather(options.config, options)
     body = {"site": options.site, "message": options.message, "commit": options.commit}
-    revision = server.call(
-        "revisions/", body | {"files": [each.model_dump() for each in uploads]} | settings.model_dump()
-    )
+    files = [{"name": upload.name, "text": upload.text_as_saved} for upload in uploads]
+    revision = server.call("revisions/", body | {"files": files} | settings.model_dump())
     deadline = time.monotonic() + LOAD_SECONDS
     while revision["status"] in ("queued", "running"):
         if time.monotonic() > deadline:
