@@ -7,8 +7,11 @@ from collections.abc import Sequence
 from traces.documents.base import bad_input
 from traces.documents.config import Config, Entry
 from traces.documents.files import ConfigFile, Upload
+from traces.documents.review import ConfigChange
 
 OFFLINE = "offline"
+_TAG = f"tags.{OFFLINE}"
+_WRITTEN = (OFFLINE, f"'{OFFLINE}'", f'"{OFFLINE}"')
 
 
 def with_line_ends_of(original: str, edited: str) -> str:
@@ -35,6 +38,23 @@ def offline(config: Config) -> set[str]:
     return {entry.key for entry in config.destinations if OFFLINE in config.tags(entry).require}
 
 
+def takes_offline(change: ConfigChange) -> bool:
+    requires_it = any((field.field, field.after) == (_TAG, "require") for field in change.fields)
+    return change.kind == "destinations" and not change.rule and requires_it
+
+
+def with_heirs(config: Config, destinations: Sequence[str]) -> list[str]:
+    """These, and those that go offline with them. TPV has no way to keep a tag from those who inherit."""
+    edited = {config.by_key["destinations", name].layers[-1] for name in destinations}
+    already = offline(config)
+    heirs = []
+    for entry in config.destinations:
+        deciding = [layer for layer in entry.layers if layer in edited or _TAG in config.definitions[layer].fields]
+        if deciding and deciding[-1] in edited and entry.key not in already:
+            heirs.append(entry.key)
+    return list(dict.fromkeys([*destinations, *heirs]))
+
+
 def take_offline(
     config: Config, files: Sequence[ConfigFile], uploads: Sequence[Upload], destinations: Sequence[str]
 ) -> dict[str, str]:
@@ -46,8 +66,11 @@ def take_offline(
         line, upload = definition.line or 1, file.upload or ""
         line = file.template_lines[line - 1] if file.template_lines else line
         lines = edited.setdefault(upload, originals.get(upload, "").replace("\r\n", "\n").split("\n"))
-        if not (upload in originals and line and _require(lines, line - 1)):
-            advice = f"Edit the file by hand and add `{OFFLINE}` under its `scheduling: require:`"
+        has_tag = _TAG in definition.fields  # TPV refuses a tag that stands in two categories
+        is_ready = upload in originals and line and (not has_tag or _remove_tag(lines, line - 1))
+        if not (is_ready and _require(lines, line - 1)):
+            how = f"move `{OFFLINE}` to" if has_tag else f"add `{OFFLINE}` under"
+            advice = f"Edit the file by hand and {how} its `scheduling: require:`"
             message = f"{definition.key} is written in a way that cannot be changed for you. {advice}."
             raise bad_input(message, definition.file, definition.line)
     return {name: with_line_ends_of(originals[name], "\n".join(lines)) for name, lines in edited.items()}
@@ -80,10 +103,41 @@ def _children(lines: list[str], parent: int) -> list[int]:
     return found
 
 
+def _bare(line: str) -> str:
+    return re.sub(r"\s+#.*", "", line).rstrip()
+
+
+def _remove_tag(lines: list[str], entry: int) -> bool:
+    sections = [number for number in _children(lines, entry) if re.fullmatch(r"\s*scheduling\s*:", _bare(lines[number]))]
+    categories = [number for section in sections for number in _children(lines, section)]
+    return any(_remove_from(lines, category) for category in categories)
+
+
+def _remove_from(lines: list[str], category: int) -> bool:
+    """A category that held nothing else goes too."""
+    text = _bare(lines[category])
+    if flow := re.fullmatch(r"\s*\w+\s*:\s*\[(.*)\]", text):
+        tags = [tag.strip() for tag in flow[1].split(",") if tag.strip()]
+        kept = [tag for tag in tags if tag not in _WRITTEN]
+        if not kept and tags:
+            del lines[category]
+        elif kept != tags:
+            lines[category] = text[: flow.start(1)] + ", ".join(kept) + lines[category][flow.end(1) :]
+        return kept != tags
+    items = _children(lines, category) if re.fullmatch(r"\s*\w+\s*:", text) else []
+    for item in items:
+        if _bare(lines[item]).strip().removeprefix("-").strip() in _WRITTEN:
+            del lines[item]
+            if len(items) == 1:
+                del lines[category]
+            return True
+    return False
+
+
 def _require(lines: list[str], at: int) -> bool:
     path = ["scheduling", "require"]
     while True:
-        rest = re.sub(r"\s+#.*", "", lines[at]).rstrip()
+        rest = _bare(lines[at])
         if not path and re.search(r":\s*\[", rest):
             lines[at] = re.sub(
                 r"\[(\s*\])?", lambda found: f"[{OFFLINE}]" if found[1] else f"[{OFFLINE}, ", lines[at], count=1

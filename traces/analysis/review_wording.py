@@ -2,7 +2,7 @@
 
 import re
 
-from traces.analysis import route_wording, trace_wording, undecided, wording
+from traces.analysis import editing, route_wording, trace_wording, undecided, wording
 from traces.analysis.wording import count, listed, quoted, shown
 from traces.documents.base import RESOURCES
 from traces.documents.job import tool_name
@@ -61,9 +61,20 @@ def caveats(review: Review) -> list[str]:
         if staying := [each for each in staying if counted is recorded or each[0] not in recorded.still_on_offline]:
             places = listed((f"`{name}` ({times:,})" for name, times in staying), 4)
             lines.append(f"Some {noun} can still land on {places}: an entry or rule of theirs accepts `offline`.")
+    lines += _offline_heirs(review.config)
     lines += map(route_wording.forced, review.assumed_dispatchers)
     if review.skipped_rules:
         lines.append(f"Skipped and treated as not matched: {quoted(review.skipped_rules)}.")
+    return lines
+
+
+def _offline_heirs(changes: list[ConfigChange]) -> list[str]:
+    taken = [change for change in changes if editing.takes_offline(change)]
+    named = {change.key for change in taken}
+    lines = []
+    for change in taken:
+        if heirs := [name for name in change.heirs if name not in named]:
+            lines.append(f"What inherits from `{change.key}` goes offline with it: {quoted(heirs, 8)}.")
     return lines
 
 

@@ -42,6 +42,8 @@ def _tpv_headline(trace: Trace) -> str:
             return "No destination takes this job"
         case "error":
             return f"The config crashed{f' in {rule}' if rule else ''}. This is not a refusal"
+        case "undecided" if trace.pasted:
+            return "The pasted text does not say what TPV decided"
         case "undecided":
             return f"Undecided: {rule or 'the config'} needs something that was not given"
 
@@ -108,15 +110,15 @@ def _passed_over(trace: Trace) -> list[str]:
 
 
 def nearest_miss(trace: Trace) -> DestinationVerdict | None:
-    def distance(verdict: DestinationVerdict) -> tuple[int, float]:
+    def distance(verdict: DestinationVerdict) -> tuple[int, int, float]:
         gaps = (
             abs(each.requested - each.limit) / max(each.requested, each.limit, 1)
             for each in verdict.reasons
             if each.limit is not None and each.requested is not None
         )
-        # A tag that the job asks for says where it was meant to go.
-        wanted = len(set(trace.tags.require) & verdict.tags.offered)
-        return len(verdict.reasons) - wanted, sum(gaps) + sum(each.kind != "limit" for each in verdict.reasons)
+        # A tag that the job requires says where it was meant to go, however many limits it breaks there.
+        lacking = sum((reason.kind, reason.by) == ("missing_tag", "job") for reason in verdict.reasons)
+        return lacking, len(verdict.reasons), sum(gaps) + sum(each.kind != "limit" for each in verdict.reasons)
 
     return min((each for each in trace.destinations if each.reasons), key=distance, default=None)
 

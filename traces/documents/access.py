@@ -26,6 +26,10 @@ class Cell(Document):
     tools: Counter[str] = Counter()  # access -> number of tools
     examples: dict[str, str] = {}  # access -> a tool id
 
+    def add(self, access: str, tool_id: str) -> None:
+        self.tools[access] += 1
+        self.examples.setdefault(access, tool_id)
+
     @property
     def best(self) -> str:
         return next((access for access in ("reach", "waits", "unknown") if self.tools[access]), "blocked")
@@ -39,6 +43,8 @@ class AccessRow(Document):
     caps: dict[str, Any] = {}
     budgets: dict[str, dict[str, Number]] = {}
     cells: dict[str, Cell] = {}
+    # Tools that wait or are undecided before any destination is looked at. Cells count them as `held`.
+    held: Cell = Cell()
 
 
 class Matrix(Document):

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from traces.documents.base import CATEGORIES, RESOURCES, Tags, bad_input, complaints
+from traces.documents.decision import Outcome
 from traces.documents.job import Job, Tool, User
 from traces.documents.trace import (
     Attempt,
@@ -36,6 +37,10 @@ _LIMIT = _pattern(r"(?:cores|mem|gpus) ([\d.]+) (?:exceeds|below) (m(?:ax|in)_ac
 _RULE = _pattern(r"Rule '(.*?)' \(if: (.*)\) -> (MATCHED|not matched)(?: applied: (.*))?")
 _ENTRY = _pattern(r"(Tool|Role|User) (?:'(.*?)')?: (?:matched entity '(.*)'|no )")
 _DESTINATION = _pattern(r"(.*?): (MATCHED|REJECTED)(.*)")
+_ENDINGS: dict[Outcome, re.Pattern[str]] = {
+    "deferred": _pattern("All matching destinations deferred"),
+    "unplaced": _pattern("No destinations are available"),
+}
 
 
 def read_pasted(name: str, text: str) -> list[Trace]:
@@ -107,7 +112,9 @@ class _Reader:
     def _unfinished(self) -> None:
         trace, last = self.trace, self.pasted.steps[-1]
         rule = trace.all_rules[-1] if trace.all_rules and last.phase == "Rule Evaluation" else None
-        if not self.pasted.complete:
+        if last.phase == "Final Result":
+            trace.message = "The text is cut off within TPV's result."
+        elif not self.pasted.complete:
             trace.message = "The text is cut off before TPV's result."
         elif rule and rule.status == "matched" and self.pasted.failure is not None:
             trace.outcome, trace.message, trace.stopped_by, rule.status = (
@@ -207,11 +214,14 @@ class _Reader:
             self.trace.remarks.append(f"Resource pools: {text}")
 
     def _final_result(self, text: str) -> None:
-        trace, self.finished = self.trace, True
+        trace, said = self.trace, " ".join(text.split())
         found = _pattern(r"Destination: (.*?) runner: (.*?) (cores:.*?) params: (.*?)\s+env: (.*)").match(text)
         if not found:
-            trace.outcome, trace.message = "deferred" if "deferred" in text[:40] else "unplaced", " ".join(text.split())
+            outcome = next((name for name, words in _ENDINGS.items() if words.match(text)), None)
+            if outcome:
+                trace.outcome, trace.message, self.finished = outcome, said, True
             return
+        self.finished = True
         trace.outcome, trace.destination, trace.runner = "scheduled", _word(found[1]), _word(found[2])
         for name, value in _amounts(found[3]).items():
             setattr(trace, name, value)

@@ -87,7 +87,7 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
         headline=headline,
         lines=lines,
         form=AccessForm(site=site, initial=initial),
-        caveats=matrix.remarks,
+        caveats=access_wording.caveats(matrix),
         was_renamed=check.typed and meant_wording.was_renamed(check.typed),
         tool_ids=tool_names.ids_to_offer(contents.config(revision)),
     )
@@ -104,12 +104,14 @@ def why(request: HttpRequest, pk: int) -> HttpResponse:
     destination = request.GET.get("destination", "")
     with hiding.lifted():
         check, row = _row(request, pk)
-    if not (cell := row.cells.get(destination)):
+    cell = row.cells.get(destination)
+    tool_id = cell.examples[cell.best] if cell else row.held.examples.get(request.GET.get("held", ""))
+    if tool_id is None:
         raise Http404
     facts = GroupFacts(facts=row.job.facts, queue=row.job.queue)
-    job = as_group(access.job_for(check, cell.examples[cell.best]), row.group, facts)
+    job = as_group(access.job_for(check, tool_id), row.group, facts)
     trace = traces.trace_for(check.revision, job, check.skip_rules, by=username(request), typed=check.typed)
-    return redirect(f"{trace.get_absolute_url()}#destination-{quote(destination)}")
+    return redirect(f"{trace.get_absolute_url()}#destination-{quote(destination)}" if cell else trace)
 
 
 @requires(Role.EDITOR)

@@ -179,10 +179,12 @@ class TraceView:
     @cached_property
     def destinations(self) -> list[DestinationRow]:
         trace, rows = self.trace, []
+        answers = {verdict.id: verdict.answer for verdict in trace.destinations}
         for verdict in trace.destinations:
             faults = {each.tag for each in verdict.reasons}
             cells = _cells(verdict.tags, faults, set(trace.tags.categories))
-            access = access_to(verdict.id, trace, verdict.answer) if verdict.answer or not verdict.fits else "reach"
+            is_known = verdict.answer or not verdict.fits
+            access = access_to(verdict.id, trace, verdict.answer, answers) if is_known else "reach"
             rows.append(DestinationRow(verdict, cells, access, verdict.id == trace.destination_key))
         return sorted(rows, key=lambda row: (not row.chosen, not row.verdict.fits, row.verdict is not self.nearest))
 
