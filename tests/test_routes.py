@@ -68,6 +68,7 @@ NEEDS = {
     "api:revision-list": (VIEWER, EDITOR),
     "api:review-list": (VIEWER, EDITOR),
     "api:deployment-list": (VIEWER, ADMIN),
+    "date-deployment": ADMIN,
 }
 
 

@@ -108,7 +108,9 @@ def _bare(line: str) -> str:
 
 
 def _remove_tag(lines: list[str], entry: int) -> bool:
-    sections = [number for number in _children(lines, entry) if re.fullmatch(r"\s*scheduling\s*:", _bare(lines[number]))]
+    sections = [
+        number for number in _children(lines, entry) if re.fullmatch(r"\s*scheduling\s*:", _bare(lines[number]))
+    ]
     categories = [number for section in sections for number in _children(lines, section)]
     return any(_remove_from(lines, category) for category in categories)
 

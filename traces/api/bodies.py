@@ -121,7 +121,9 @@ class ReviewBody(Body):
 
 class DeploymentBody(Body):
     revision = RevisionField()
-    at = serializers.DateTimeField(default=None, allow_null=True, help_text="For a deploy that is recorded late.")
+    at = serializers.DateTimeField(
+        default=None, allow_null=True, help_text="Adds a past deployment, or corrects the date of this revision's."
+    )
 
 
 class ReplayBody(Body):

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from traces.documents.base import Document
 from traces.engine import limits
-from traces.engine.spawning import Program, spawn
+from traces.engine.spawning import Program, sandboxed, spawn
 
 D = TypeVar("D", bound=Document)
 
@@ -21,6 +21,14 @@ class SandboxError(Exception):
             f"The sandbox does not work on this machine: {cause}. Config code is not run without it. "
             "Set VORTEXUI_SANDBOX=off to run configs that you trust unconfined."
         )
+
+
+class StartError(SandboxError):
+    """The child could not load its code. As with a sandbox that does not work, no config can be run."""
+
+    def __init__(self, cause: str) -> None:
+        advice = "A Python package is probably missing or damaged, so install Vortex UI again."
+        Exception.__init__(self, f"The engine could not start: {cause}. {advice}")
 
 
 class ChildLost(Exception):
@@ -40,6 +48,7 @@ class Child:
         spawned = spawn(program)
         self._process, self._socket, self.close = spawned.process, spawned.socket, spawned.end
         self._buffer = bytearray()
+        self._program = program
         self._greeted = False
 
     @property
@@ -55,8 +64,12 @@ class Child:
             fault = self.receive(_Greeting, limits.START_SECONDS).fault
             if fault:
                 self.close()
-                raise SandboxError(fault)
+                raise SandboxError(fault) if self._is_sandbox_to_blame() else StartError(fault)
             self._greeted = True
+
+    def _is_sandbox_to_blame(self) -> bool:
+        """It is if a child that loads nothing cannot be confined either."""
+        return sandboxed() and (self._program == "nothing" or sandbox_fault() is not None)
 
     def send(self, action: str, **arguments: Any) -> None:
         self.wait_until_confined()

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from traces.engine.spawning import sandboxed
 from traces.models import Run, Worker
-from traces.services import runs
+from traces.services import broker, disk, runs
 
 
 def live_workers() -> QuerySet[Worker]:
@@ -16,6 +16,10 @@ def sandbox_is_off() -> bool:
 
 
 def report() -> dict[str, str]:
+    return {**_from_database(), "broker": broker.state(), "disk": disk.state()}
+
+
+def _from_database() -> dict[str, str]:
     try:
         workers = list(live_workers())
     except DatabaseError:

@@ -1,12 +1,10 @@
 """The life of a run: queued, claimed by one worker, and ended exactly once."""
 
-import logging
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from celery import current_app
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
@@ -14,8 +12,9 @@ from pydantic import BaseModel
 
 from traces.documents.base import Problem
 from traces.models import Job, JobImport, ReplayedJob, ReviewedJob, Run, pack
+from traces.services import broker, disk
+from traces.services.broker import log as log
 
-log = logging.getLogger(__name__)
 Status = Run.Status
 BEAT_SECONDS = 2
 # A running run that has missed its beats for this long has lost its worker.
@@ -49,11 +48,7 @@ def nudge_after_commit(queue: str, times: int = 1) -> None:
 
 
 def nudge(queue: str, times: int = 1) -> None:
-    try:
-        for _ in range(min(times, MAX_NUDGES)):
-            current_app.send_task("traces.work", args=[queue], queue=queue, ignore_result=True)
-    except Exception as error:  # each broker has its own
-        log.warning("The broker is not answering (%s). The run stays queued, and is sent again.", error)
+    broker.wake_workers(queue, min(times, MAX_NUDGES))
 
 
 def claim(queue: str) -> Run | None:
@@ -127,10 +122,8 @@ def retry(run: Run, silent_since: timedelta = timedelta()) -> None:
     if not lock(run) or held(run).filter(touched_at__gt=timezone.now() - silent_since).exists():
         return
     if run.attempts >= MAX_ATTEMPTS:
-        _end(
-            run.parent_id or run.pk,
-            [Problem(message=f"The work was interrupted {run.attempts} times and has been given up.")],
-        )
+        given_up = f"The work was interrupted {run.attempts} times and has been given up."
+        _end(run.parent_id or run.pk, [Problem(message=disk.FULL if disk.state() == "full" else given_up)])
     else:
         held(run).update(state=Status.QUEUED, claim=None, touched_at=timezone.now())
         nudge_after_commit(run.queue)

@@ -9,7 +9,7 @@ from django.utils import timezone
 from traces.documents.base import InputError, Problem
 from traces.engine.process import ChildKilled, SandboxError
 from traces.models import Run, Worker
-from traces.services import access, cleanup, example, jobs, loading, replays, reviews, runs, traces
+from traces.services import access, cleanup, disk, example, jobs, loading, replays, reviews, runs, traces
 
 log = logging.getLogger(__name__)
 
@@ -50,13 +50,22 @@ def perform(run: Run) -> None:
         runs.fail(run, error.problems)
     except SandboxError as error:
         runs.fail(run, [Problem(message=str(error))])
-    except (ChildKilled, OperationalError, InterfaceError):
-        log.warning("%s was interrupted", run, exc_info=True)
+    except Exception as error:
+        _recover(run, error)
+
+
+def _recover(run: Run, error: Exception) -> None:
+    if disk.is_behind(error):
+        log.error("%s failed because the disk is full", run)
+        connection.close_if_unusable_or_obsolete()
+        runs.fail(run, [Problem(message=disk.FULL)])
+    elif isinstance(error, ChildKilled | OperationalError | InterfaceError):
+        log.warning("%s was interrupted", run, exc_info=error)
         connection.close_if_unusable_or_obsolete()
         runs.retry(run)
-    except Exception as error:
+    else:
         if runs.held(run).exists():  # or else it was cancelled, and what it needed has gone
-            log.exception("%s crashed", run)
+            log.error("%s crashed", run, exc_info=error)
         message = f"Vortex UI itself failed ({type(error).__name__}). The worker's log has the details."
         runs.fail(run, [Problem(message=message)])
 

@@ -11,6 +11,7 @@ from traces.models import Revision, Run
 from traces.services import contents, deployments, revisions
 from traces.services.accounts import Role, role_of
 from traces.web import uploads
+from traces.web.deployments import timeline
 from traces.web.pages import (
     attempt,
     go_to,
@@ -28,10 +29,8 @@ from traces.web.pages import (
 def revision_list(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     rows = site.revisions.select_related("run").order_by("-id").exclude(checks_upstream=True, number=None)
-    timeline = site.deployments.select_related("revision")[:20]
-    return show(
-        request, "revisions/list.html", site=site, nav="revisions", page=page_of(request, rows), deployments=timeline
-    )
+    context = {"page": page_of(request, rows), **timeline(request, site)}
+    return show(request, "revisions/list.html", site=site, nav="revisions", **context)
 
 
 def revision(request: HttpRequest, pk: int) -> HttpResponse:

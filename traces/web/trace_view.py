@@ -54,6 +54,7 @@ class DestinationRow:
     cells: list[TagCell]
     access: str
     chosen: bool
+    is_dropped: bool = False
 
 
 def _cells(tags: Tags, faults: set[str | None], relevant: set[str]) -> list[TagCell]:
@@ -185,7 +186,8 @@ class TraceView:
             cells = _cells(verdict.tags, faults, set(trace.tags.categories))
             is_known = verdict.answer or not verdict.fits
             access = access_to(verdict.id, trace, verdict.answer, answers) if is_known else "reach"
-            rows.append(DestinationRow(verdict, cells, access, verdict.id == trace.destination_key))
+            is_chosen = verdict.id == trace.destination_key
+            rows.append(DestinationRow(verdict, cells, access, is_chosen, trace.dropped(verdict.id)))
         return sorted(rows, key=lambda row: (not row.chosen, not row.verdict.fits, row.verdict is not self.nearest))
 
     @property

@@ -1,0 +1,50 @@
+"""The timeline of deployments."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from traces.models import Site
+from traces.services import deployments
+from traces.services.accounts import Role
+from traces.web.fields import RevisionChoice
+from traces.web.pages import attempt, requires, site_at, username
+
+PAGE_SIZE = 20
+
+
+class DeploymentForm(forms.Form):
+    at = forms.DateTimeField(label="Deployed at (UTC)", widget=forms.DateTimeInput({"type": "datetime-local"}))
+
+    def __init__(self, *args: Any, site: Site, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["revision"] = RevisionChoice(site)
+
+
+def timeline(request: HttpRequest, site: Site) -> dict[str, Any]:
+    pages = Paginator(site.deployments.select_related("revision"), PAGE_SIZE)
+    return {
+        "deployments": pages.get_page(request.GET.get("deployments")),
+        "deployment_form": DeploymentForm(site=site, initial={"revision": site.current}),
+    }
+
+
+@requires(Role.ADMIN)
+@require_POST
+def date_deployment(request: HttpRequest, slug: str) -> HttpResponse:
+    form, back = DeploymentForm(request.POST, site=site_at(slug)), reverse("revisions", args=[slug])
+    if not form.is_valid():
+        messages.error(request, "Choose a revision, and give a date and time such as 2026-03-14 09:30.")
+        return redirect(back)
+
+    def record() -> None:
+        deployment = deployments.deploy(by=username(request), **form.cleaned_data)
+        messages.success(request, f"The timeline now has {deployment} UTC.")
+
+    return attempt(request, record, back)
