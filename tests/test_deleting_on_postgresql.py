@@ -1,6 +1,5 @@
 """Clean-up, undoing and site deletion, with a real server and workers on PostgreSQL and Redis."""
 
-import re
 import shutil
 import subprocess
 from datetime import UTC, datetime
@@ -33,7 +32,8 @@ def import_jobs(server, site, *flags, size=20):
     times = ["2020-01-01"] * OLD + [datetime.now(UTC).isoformat()] * RECENT
     table = server.data / "jobs.csv"
     table.write_text("id,tool,size_gb,time\n" + "".join(f"{n},align,{size},{time}\n" for n, time in enumerate(times)))
-    return re.search(r"This is import (\d+)", server.run("import-jobs", "--site", site, table, *flags))[1]
+    server.run("import-jobs", "--site", site, table, *flags)
+    return server.api(f"job-imports/?site={site}")["results"][0]["id"]
 
 
 def newest_metrics(server, site):

@@ -116,6 +116,20 @@ def test_a_date_and_a_time_column_are_joined(cells):
     assert only(f"Tool;Date;Time\na;{cells}").time == datetime(2026, 11, 30, 21, tzinfo=UTC)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "tool,Time (AEDT)\na,2026-12-01 08:00",
+        "tool,create_time_utc\na,2026-11-30 21:00",
+        "tool,Date,Time (UTC+11)\na,46357,8:00",
+        "tool,time,Time zone\na,2026-12-01 08:00,Australia/Sydney",
+        '{"tool_id": "a", "time": "2026-11-30 22:00", "tz": "CET"}',
+    ],
+)
+def test_a_zone_in_the_header_or_a_column_counts(text):
+    assert only(text).time == datetime(2026, 11, 30, 21, tzinfo=UTC)
+
+
 def test_a_size_without_a_unit_is_asked_about():
     for text in ("tool,input_size\na,5242880", '{"tool_id": "a", "input_size": 5242880}'):
         assert "Set the size unit" in only(text).message
@@ -127,7 +141,7 @@ def test_a_size_without_a_unit_is_asked_about():
 def test_gxadmins_doubled_spaces_are_single_again():
     row = only(' [{"id":7,"tool_id":"Remove  beginning1","username":"Anonymous  User"}] \n')
     assert (row.job.tool.id, row.job.user) == ("Remove beginning1", None)
-    assert only('[{"tool_id":"a b","info":"x  y"}]').fate.info == "x  y"
+    assert only('[{"tool_id":"a b","info":"x  y z"}]').fate.info == "x  y z"
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, Literal
 
 from traces.documents.job import Job, RecordedJob, Tool, Unknown
@@ -9,7 +11,7 @@ from traces.sources import galaxy_rows, left_out
 from traces.sources.job_fates import JobColumns, fate_of
 from traces.sources.job_times import DATE_ORDERS as DATE_ORDERS
 from traces.sources.job_times import DateOrder as DateOrder
-from traces.sources.job_times import read_date_and_time, read_time
+from traces.sources.job_times import read_date_and_time, read_time, split_header
 
 SizeUnit = Literal["bytes", "KB", "MB", "GB"]
 SIZE_UNITS: tuple[SizeUnit, ...] = ("bytes", "KB", "MB", "GB")
@@ -22,6 +24,7 @@ _ALIASES = {
     "tool_type": "",
     "time": "create_time created created_at submitted",
     "date": "",
+    "zone": "timezone time_zone tz",
     "email": "user_email e_mail",
     "username": "user_name",
     "user_id": "userid",
@@ -71,6 +74,20 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 
 
 def column_for(header: str) -> str | None:
+    if column := _by_name(header):
+        return column
+    column = _by_name(split_header(header)[0])
+    return column if column in ("time", "date") else None
+
+
+def zone_in(headers: Iterable[tuple[str, str | None]]) -> str | None:
+    """The zone that a time's header names, from pairs of header and column."""
+    zones = (split_header(header)[1] for header, column in headers if column in ("time", "date"))
+    return next(filter(None, zones), None)
+
+
+@lru_cache(maxsize=1000)  # each JSON object has the same keys
+def _by_name(header: str) -> str | None:
     words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID\b)", "_", header)
     return _BY_ALIAS.get(re.sub(r"[\W_]+", "_", words.lower()).strip("_"))
 
@@ -109,7 +126,7 @@ class RowReader:
         )
 
     def from_cells(self, given: dict[str, Any]) -> RecordedJob:
-        stripped = {name: value.strip() if isinstance(value, str) else value for name, value in given.items()}
+        stripped = {name: _trimmed(value) for name, value in given.items()}
         cells = {name: value for name, value in stripped.items() if str(value).lower() not in _NOTHING}
         if "tool_id" not in cells:
             raise ValueError("there is no tool id")
@@ -142,7 +159,7 @@ class RowReader:
         never_placed = "destination" in given and "destination" not in cells
         return RecordedJob(
             job=Job.model_validate(job),
-            time=read_date_and_time(cells.get("date"), cells.get("time"), self.date_order),
+            time=read_date_and_time(cells.get("date"), cells.get("time"), self.date_order, cells.get("zone")),
             destination=str(cells["destination"]) if "destination" in cells else None,
             destination_params=_json_cell(cells, "destination_params"),
             fate=fate_of(tool.id, columns, never_placed=never_placed),
@@ -175,12 +192,14 @@ class RowReader:
         return size
 
 
+def _trimmed(value: Any) -> Any:
+    return value.replace("\N{NO-BREAK SPACE}", " ").strip() if isinstance(value, str) else value
+
+
 def _single_spaced(data: dict[str, Any]) -> dict[str, Any]:
-    """gxadmin's jsonquery doubles every space, so that none of its objects has a lone one."""
-    texts = {key: value for key, value in data.items() if isinstance(value, str)}
-    if any(" " in text.replace("  ", "") for text in texts.values()):
-        return data
-    return data | {key: text.replace("  ", " ") for key, text in texts.items()}
+    """gxadmin's jsonquery doubles every space, so that none of its texts has a lone one."""
+    texts = {key: _trimmed(value) for key, value in data.items() if isinstance(value, str)}
+    return data | {key: text.replace("  ", " ") for key, text in texts.items() if " " not in text.replace("  ", "")}
 
 
 def _by_column(data: dict[str, Any]) -> dict[str, Any]:
@@ -192,7 +211,8 @@ def _by_column(data: dict[str, Any]) -> dict[str, Any]:
         if column in keys and data[keys[column]] != data[key]:
             raise ValueError(f"{keys[column]} and {key} both mean {column}. Leave one out")
         keys[column] = key
-    return {column: data[key] for column, key in keys.items()}
+    cells = {column: data[key] for column, key in keys.items()}
+    return {"zone": zone_in((key, column) for column, key in keys.items())} | cells
 
 
 def _user(cells: dict[str, Any]) -> dict[str, Any] | None:

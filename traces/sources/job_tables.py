@@ -203,6 +203,7 @@ class JobTable:
         reader = RowReader(self.options.date_order, self._separator, self.options.size_unit)
         width = len(self.columns)
         header = [name.casefold() for name in self.headers]
+        zone = job_rows.zone_in(zip(self.headers, self.columns, strict=True))
         stray_header = self.sample if self._starts_with_a_header() else None
 
         def read(cells: list[str]) -> RecordedJob:
@@ -211,7 +212,8 @@ class JobTable:
             not_jobs.refuse_remarks(cells, self.columns)
             if any(cells[width:]) or any(self.columns[len(cells) :]):
                 raise ValueError(f"it has {len(cells)} cells, and the header {width}")
-            return reader.from_cells({name: cell for name, cell in zip(self.columns, cells, strict=False) if name})
+            named = {name: cell for name, cell in zip(self.columns, cells, strict=False) if name}
+            return reader.from_cells({"zone": zone} | named)
 
         for line, above in enumerate(self._above, 1):
             if not_jobs.looks_like_row(above, width):

@@ -55,42 +55,63 @@ _ZONED = re.compile(
     r"(?P<year>\s+\d{4})?",
     re.IGNORECASE,
 )
+_ZONE_IN_HEADER = re.compile(
+    rf"[\s_(\[]+((?:{'|'.join(_HOURS)}|[ABCIP]ST|CDT)(?:\s?[-+][\d:]+)?|[-+]\d\d:?\d\d|[a-z]{{5,}}/[a-z_/-]+)[)\]]?$",
+    re.IGNORECASE,
+)
 _LONGEST = 100
 _SERIAL_DAY = re.compile(r"\d{5}([.,]\d+)?")
 _PART_OF_DAY = re.compile(r"0([.,]\d+)?")
-_EXCELS_FIRST_DAY = datetime(1899, 12, 30, tzinfo=UTC)
+_EXCELS_FIRST_DAY = datetime(1899, 12, 30)
 
 
 def read_time(value: Any, order: DateOrder | None) -> datetime | None:
-    """Galaxy's times are UTC, and so is any without a zone."""
-    if not value:
+    return read_date_and_time(None, value, order)
+
+
+def read_date_and_time(date: Any, time: Any, order: DateOrder | None, zone: Any = None) -> datetime | None:
+    """A sheet may have a column for each part. Galaxy's times are UTC, and so is any without a zone."""
+    if not (date or time):
         return None
+    whole = _as_written(date or time, order) if date is None or time is None else _joined(date, time, order)
+    if whole.tzinfo:
+        return whole
+    if not zone:
+        return whole.replace(tzinfo=UTC)
+    text = f"{whole} {zone}"
+    if not (whole := _as_written(text, order)).tzinfo:
+        raise _unclear_zone(text)
+    return whole
+
+
+def split_header(header: str) -> tuple[str, str | None]:
+    """A column's name, and the zone that it ends in, as in Time (AEDT)."""
+    found = _ZONE_IN_HEADER.search(header) if len(header) <= _LONGEST else None
+    return (header[: found.start()], found[1]) if found else (header, None)
+
+
+def _as_written(value: Any, order: DateOrder | None) -> datetime:
     text = " ".join(str(value).replace("\N{MINUS SIGN}", "-").split())
     if len(text) > _LONGEST:
         raise _no_date(text[:_LONGEST])
     if _SERIAL_DAY.fullmatch(text):
         return _EXCELS_FIRST_DAY + _days(text)
     try:
-        time = datetime.fromisoformat(text)
+        return datetime.fromisoformat(text)
     except ValueError:
-        time = _spelt_time(text, order)
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
+        return _spelt_time(text, order)
 
 
-def read_date_and_time(date: Any, time: Any, order: DateOrder | None) -> datetime | None:
-    """For a sheet that has a column for each."""
-    if date is None or time is None:
-        return read_time(date or time, order)
-    day, clock = read_time(date, order), str(time).strip()
-    if day and day.hour == day.minute == day.second == 0:
-        if _PART_OF_DAY.fullmatch(clock):
-            return day + _days(clock)
-        if re.match(_CLOCK, clock):
-            return read_time(f"{day.date()} {clock}", order)
-    whole = read_time(clock, order)
-    if not (day and whole and whole.date() == day.date()):
+def _joined(date: Any, time: Any, order: DateOrder | None) -> datetime:
+    day, clock = _as_written(date, order), str(time).strip()
+    is_day_alone = day.hour == day.minute == day.second == 0
+    if is_day_alone and _PART_OF_DAY.fullmatch(clock):
+        return day + _days(clock)
+    is_clock = re.match(_CLOCK, clock)
+    whole = _as_written(f"{day.date()} {clock}" if is_clock else clock, order)
+    if whole.date() != day.date() or (is_clock and not is_day_alone and whole.time() != day.time()):
         raise ValueError(f"the date {date!r} and the time {time!r} do not fit together. Leave one column out")
-    return whole
+    return whole if whole.tzinfo else whole.replace(tzinfo=day.tzinfo)
 
 
 def _days(number: str) -> timedelta:

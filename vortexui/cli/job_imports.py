@@ -113,7 +113,7 @@ def _store(rows: Iterable[Row], options: Namespace) -> int:
         report = jobs.import_into(upload, reported())
     print(
         f"Added {wording.count(report.added, 'job')}; {report.known:,} already stored; "
-        f"{wording.count(report.bad, 'bad row')}; {wording.count(report.read, 'row')} read."
+        f"{wording.count(report.bad, 'bad row')}."
     )
     if report.updated:
         print(f"Brought {wording.count(report.updated, 'stored job')} up to date.")
@@ -121,7 +121,8 @@ def _store(rows: Iterable[Row], options: Namespace) -> int:
         print(recorded_wording.taken_back(report.taken_back, upload.replaces_id))
     if report.unrouted:
         print(recorded_wording.unrouted_jobs(report.unrouted))
-    print(f"This is import {upload.pk}, for --undo and --replace.")
+    read = wording.count(report.read, "row")
+    print(f"Read {read}. This is import {upload.pk}, for --undo and --replace.", file=sys.stderr)
     return 2 if report.bad and not (report.added or report.known) else 0
 
 
