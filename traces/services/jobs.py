@@ -22,7 +22,7 @@ from traces.workflows import parallel
 
 BATCH = 1000
 # As many as a request has time to read.
-PREVIEW_ROWS = 100_000
+PREVIEW_ROWS = 50_000
 
 
 def receive(site: Site, name: str, file: IO[bytes], size: int, *, by: str) -> JobImport:
