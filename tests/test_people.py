@@ -6,6 +6,7 @@ from django.core.management import call_command
 from django.test import Client
 
 from tests.support import fresh
+from tests.test_repeats import form_on
 from traces.models import Event, Revision
 from traces.services import accounts
 
@@ -89,3 +90,12 @@ def test_someone_switched_off_stays_out_behind_a_proxy_and_locks_nobody_else_out
     assert gets_in("edsger")
     accounts.change(User.objects.get(username="grace"), 1, active=True, by="tests")
     assert gets_in("grace")
+
+
+def test_an_admin_can_reset_and_then_remove_their_own_account(signed_in):
+    accounts.create("other", "x", accounts.Role.ADMIN, by="tests")
+    client, url = signed_in(), f"/people/{accounts.named('admin').pk}/"
+    page = client.post(url, form_on(client, url) | {"role": 3, "active": "on", "password": NEW}, follow=True)
+    assert page.request["PATH_INFO"] == "/people/"
+    page = client.post(f"{url}remove/", form_on(client, url), follow=True)
+    assert (page.status_code, page.request["PATH_INFO"], accounts.named("admin")) == (200, "/sign-in/", None)
