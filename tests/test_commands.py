@@ -121,7 +121,9 @@ def test_lowering_a_memory_limit_breaks_large_jobs(review, write):
     jobs = write("jobs.jsonl", [job(size=size, id=str(size)) for size in (1, 20, 30)])
     after = CONFIG.replace("max_accepted_mem: 500", "max_accepted_mem: 64") + "users: {nobody: {mem: 1}}"
     result = review(CONFIG, after, "--jobs", jobs)
-    assert result["verdict"] == "2 jobs would no longer run · 1 unchanged"
+    assert (
+        result["verdict"] == "2 recorded jobs would no longer run · 1 unchanged · 1 change not fully tried (b.yml:46)"
+    )
     assert [(each["id"], each["broken"], each["causes"]) for each in result["jobs"]] == [
         ("20", True, [1]),
         ("30", True, [1]),

@@ -3,7 +3,7 @@
 import difflib
 import json
 from collections.abc import Callable, Iterator, Sequence
-from itertools import product
+from itertools import combinations, product
 from typing import Any
 
 from traces.analysis import reading
@@ -84,6 +84,11 @@ class _Differ:
         change = ConfigChange(
             kind=entry.kind, key=entry.key, action=action, fields=fields, **dict(config.last(entry).location)
         )
+        change.heirs = [
+            other.key
+            for other in config.of_kind(entry.kind)
+            if other is not entry and any(layer.key == entry.key for layer in config.layers(other))
+        ]
         self.note((entry.key, "whole"), entry, change)
 
     def _fields(self, old: Entry, new: Entry) -> None:
@@ -98,6 +103,8 @@ class _Differ:
         for field in was | now:
             if was.get(field) != now.get(field):
                 setters = [side[field].key for side in (after, before) if field in side]
+                if new.key not in setters and any(self._is_whole_change(old, new, key) for key in setters):
+                    continue  # that change names this entry among its heirs
                 parents = [
                     key
                     for key in setters
@@ -110,6 +117,12 @@ class _Differ:
             self._field(new, new.key, FieldChange(field="abstract", before=old.abstract, after=new.abstract))
         if env[0] != env[1]:
             self._field(new, after[env[1][0]].key, FieldChange(field="order of env", before=env[0], after=env[1]))
+
+    def _is_whole_change(self, old: Entry, new: Entry, key: str) -> bool:
+        """Whether a parent is added or removed while this entry's own `inherits` stays, as a default entry can be."""
+        was, now = ((new.kind, key) in side.config.by_key for side in (self.old, self.new))
+        parents = (side.signature(entry.layers).get("inherits") for side, entry in ((self.old, old), (self.new, new)))
+        return was != now and len(set(parents)) == 1
 
     def _field(self, entry: Entry, owner: str, field: FieldChange) -> None:
         holder = self.new.config.by_key.get((entry.kind, owner), entry)
@@ -176,7 +189,8 @@ class _Differ:
             was, now = _in_common(*([entry.key for entry in config.of_kind(kind)] for config in (before, after)))
             for name in sample_names(after, kind) if was != now else ():
                 was, now = ([entry.key for entry, _ in matching(config, kind, name)] for config in (before, after))
-                orders.append((kind, was, now))
+                if was != now and _order_matters(after, kind, *_in_common(was, now)):
+                    orders.append((kind, was, now))
         seen = set()
         for kind, was, now in orders:  # type: ignore[assignment]
             was, now = _in_common(was, now)
@@ -188,6 +202,24 @@ class _Differ:
                 yield ConfigChange(
                     kind=kind, key=moved[0], heirs=moved[1:], action="reordered", fields=fields, **dict(at)
                 )
+
+
+def _order_matters(config: Config, kind: str, was: list[str], now: list[str]) -> bool:
+    """Whether two entries that have changed places both set one field, or both have rules of their own."""
+
+    def own(key: str) -> dict[str, Any]:
+        entry = config.by_key[kind, key]
+        values = {field: written.value for layer in config.own_layers(entry) for field, written in layer.fields.items()}
+        rules = [rule.name for rule in config.rules_of(entry) if config.last(rule).key != config.default]
+        values.pop("inherits", None)
+        return values | ({"rules": (key, rules)} if rules else {})
+
+    for first, second in combinations(now, 2):
+        if was.index(first) > was.index(second):
+            one, other = own(first), own(second)
+            if any(one[field] != other[field] for field in one.keys() & other.keys()):
+                return True
+    return False
 
 
 def _in_common(one: list[str], other: list[str]) -> tuple[list[str], list[str]]:

@@ -1,8 +1,9 @@
 """Compares one job's two decisions, finds the config changes behind the difference, and keeps count."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from traces.analysis import routing_diff, undecided
+from traces.analysis import causes, differences, routing_diff, trials, undecided
 from traces.analysis.editing import offline
 from traces.analysis.mentions import Groups
 from traces.analysis.pins import unmet as unmet
@@ -11,14 +12,15 @@ from traces.documents.config import Config
 from traces.documents.decision import FAILURES, Decision, Outline
 from traces.documents.job import Job, tool_name
 from traces.documents.review import CauseGroup, ChangedJob, ConfigChange, Count, Effect, Load, Shift, Tally
+from traces.documents.tool_changes import ToolChange
 
-_COMPARED = ("outcome", "candidates", "destination", *RESOURCES, "params", "env", "runner", "resubmit", "handler_tags")
+MOST_TRIED_IN_A_CHUNK = 100
 _SETTINGS = ("env.", "params.", "resubmit.", "order of env")
 _SELECTS = ("tags.", "max_accepted", "min_accepted", "abstract", "order of destinations")
 
 
 def effect_of(before: Outline, after: Outline) -> Effect | None:
-    if all(getattr(before, name) == getattr(after, name) for name in _COMPARED):
+    if not differences.differ(before, after):
         return None
     if "undecided" in (before.outcome, after.outcome):
         return "undecided"
@@ -41,6 +43,14 @@ def effect_of(before: Outline, after: Outline) -> Effect | None:
     return "choices" if before.candidates != after.candidates or not same_place else "settings"
 
 
+@dataclass
+class _Chunk:
+    tally: Tally
+    are_probes: bool
+    ask: causes.Ask | None
+    tried: dict[str, tuple[list[int], bool]] = field(default_factory=dict)
+
+
 class Comparer:
     def __init__(
         self,
@@ -56,10 +66,8 @@ class Comparer:
         changes = [change for change in changes if not change.is_beyond_config]
         self.by_entry: dict[tuple[str, str], list[ConfigChange]] = {}
         for change in changes:
-            for key in (
-                change.key,
-                *(change.heirs if change.kind == "destinations" or change.action == "reordered" else ()),
-            ):
+            has_own_heirs = change.kind == "destinations" or change.action == "reordered"
+            for key in (change.key, *(change.heirs if has_own_heirs else ())):
                 self.by_entry.setdefault((change.kind, key), []).append(change)
         # Those that would give a job something else, as opposed to taking other jobs.
         self.altered_destinations = {
@@ -68,23 +76,41 @@ class Comparer:
             if change.kind == "destinations" and change.action != "reordered" and (change.rule or _sets(change))
             for key in (change.key, *change.heirs)
         }
+        self.selecting = {
+            (change.kind, change.key)
+            for change in changes
+            if change.kind == "destinations" and not change.rule and not _sets(change)
+        }
+        self.trials = trials.Trials(before, after, changes)
         self.taken_offline = offline(after) - offline(before)
         self.anywhere = [change for change in changes if change.kind in ("global", "pools")]
 
     def compare(
-        self, jobs: Sequence[Job], before: Sequence[Outline], after: Sequence[Outline], *, probes: bool
+        self,
+        jobs: Sequence[Job],
+        before: Sequence[Outline],
+        after: Sequence[Outline],
+        *,
+        probes: bool,
+        ask: causes.Ask | None = None,
     ) -> tuple[Tally, list[ChangedJob]]:
-        tally = Tally()
-        compared = [self._add(tally, *each, probes) for each in zip(jobs, before, after, strict=True)]
-        return tally, [each for each in compared if each]
+        """With `ask`, which maps jobs on one side, several possible causes are tried one by one."""
+        chunk = _Chunk(Tally(), probes, ask)
+        compared = [self._add(chunk, *sides) for sides in zip(jobs, before, after, strict=True)]
+        return chunk.tally, [changed for changed in compared if changed]
 
-    def _add(self, tally: Tally, job: Job, before: Outline, after: Outline, probe: bool) -> ChangedJob | None:
-        count = tally.probes if probe else tally.recorded
+    def _add(self, chunk: _Chunk, job: Job, before: Outline, after: Outline) -> ChangedJob | None:
+        tally = chunk.tally
+        count = tally.probes if chunk.are_probes else tally.recorded
         count.total += 1
         touching = self._touching(before, after)
-        tally.exercised.update(change.number for change in touching if _is_exercised(change, before, after))
         beyond = self._touching_beyond(before, after) if self.beyond else []
+        tally.exercised.update(change.number for change in touching if _is_exercised(change, before, after))
         tally.exercised.update(change.number for change in beyond if change.kind == "job_conf")
+        for change in touching:
+            tally.seen.setdefault(change.number, set()).update(self.trials.seen(change, before, after))
+        for change in beyond:
+            tally.seen.setdefault(change.number, set()).update(trials.met(before, after))
         if "undecided" in (before.outcome, after.outcome):
             count.undecided += 1
             side = int(after.outcome == "undecided")
@@ -95,6 +121,9 @@ class Comparer:
         if not (effect := effect_of(before, after)):
             return None
         count.effects[effect] += 1
+        difference = differences.of_job(before, after)
+        possible = self._all_causes(touching, beyond, before, after)
+        found, tried_singly = self._narrowed(chunk, possible, job, (before, after), difference)
         changed = ChangedJob(
             id=job.id,
             job=job,
@@ -102,21 +131,58 @@ class Comparer:
             after=after.decision(),
             broken=effect == "broken",
             effect=effect,
-            probe=probe,
-            causes=self._all_causes(touching, beyond, before, after),
+            probe=chunk.are_probes,
+            causes=found,
         )
+        self._count_changed(tally, count, changed, difference, tried_singly)
+        return changed
+
+    def _narrowed(
+        self, chunk: _Chunk, possible: list[int], job: Job, sides: tuple[Outline, Outline], difference: ToolChange
+    ) -> tuple[list[int], bool]:
+        """Jobs that met the same changes and differ in the same ways are tried once."""
+        if len(possible) < 2 or not chunk.ask or "undecided" in (side.outcome for side in sides):
+            return possible, len(possible) < 2
+        ways = (
+            *difference.outcomes.items(),
+            *difference.resources,
+            difference.lost,
+            difference.gained,
+            difference.fields,
+        )
+        key = f"{possible} {ways}"
+        if key not in chunk.tried:
+            if len(chunk.tried) >= MOST_TRIED_IN_A_CHUNK:
+                return possible, False
+            changes = [change for change in self.changes if change.number in possible]
+            chunk.tried[key] = causes.confirmed(job, changes, sides, chunk.ask)
+        return chunk.tried[key]
+
+    def _count_changed(
+        self, tally: Tally, count: Count, changed: ChangedJob, difference: ToolChange, tried_singly: bool
+    ) -> None:
         tally.exercised.update(changed.causes)
+        for number in changed.causes if tried_singly and changed.effect != "undecided" else ():
+            tally.seen.setdefault(number, set()).add(trials.CAUSE)
         if not (group := tally.causes.get(changed.group_key)):
-            group = tally.causes[changed.group_key] = CauseGroup(effect=effect, causes=changed.causes, example=changed)
-        group.probes += probe
-        group.jobs += not probe
-        group.tools[tool_name(job.tool.id)] += 1
-        was, now = (set(side.candidates if side.outcome == "scheduled" else ()) for side in (before, after))
-        if was != now and effect != "undecided":
-            for shift in (group, count.groups.setdefault(self.groups.of(job), Shift())):
+            group = CauseGroup(effect=changed.effect, causes=changed.causes, example=changed, tried_singly=True)
+            tally.causes[changed.group_key] = group
+        group.tried_singly &= tried_singly
+        group.probes += changed.probe
+        group.jobs += not changed.probe
+        name = tool_name(changed.job.tool.id)
+        group.tools[name] += 1
+        if changed.effect == "undecided":
+            return
+        difference.effects[changed.effect] = 1
+        difference.probes, difference.jobs = int(changed.probe), int(not changed.probe)
+        tally.tools.setdefault(name, ToolChange()).merge(difference)
+        sides = (changed.before, changed.after)
+        was, now = (set(side.candidates if side.outcome == "scheduled" else ()) for side in sides)
+        if was != now:
+            for shift in (group, count.groups.setdefault(self.groups.of(changed.job), Shift())):
                 shift.lost.update(sorted(was - now))
                 shift.gained.update(sorted(now - was))
-        return changed
 
     def _touching_beyond(self, *sides: Outline) -> list[ConfigChange]:
         pairs = list(zip(sides, self.dispatchers, strict=True))
@@ -134,6 +200,8 @@ class Comparer:
         if all(side.route and (side.route.past_tpv or side.route.other_dispatcher) for side in (before, after)):
             return []
         keys = {("destinations", name) for name in (*before.candidates, *after.candidates)}
+        if before.request or after.request:  # a destination that turns the job away has been tried with it too
+            keys |= self.selecting
         for config, side in zip(self.configs, (before, after), strict=True):
             keys.update((each.kind, each.key) for each in map(config.definitions.__getitem__, side.used))
         changes = {change.number: change for key in keys & self.by_entry.keys() for change in self.by_entry[key]}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from traces.analysis import reading
@@ -14,6 +15,7 @@ from traces.documents.config import Config, Definition, Entry, section
 from traces.documents.job import Job, User
 
 ANONYMOUS, ORDINARY = "anonymous", "ordinary user"
+MOST_VALUES = 12  # of one context name
 _DATABASE = re.compile(r"app\.model\b|galaxy\.model\b|sa_session|sqlalchemy|\.query\(")
 _BY_NAME = re.compile(r"context|globals|locals|vars")
 
@@ -29,8 +31,24 @@ def definitions_of(config: Config, entries: Iterable[Entry]) -> list[Definition]
 def context_of(config: Config, entries: Iterable[Entry]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for entry in [*config.of_kind("global"), *entries]:
-        values |= section(config.values(entry), "context")
+        # Each entry's own values. With the default entry's, a later key would undo what an earlier one sets.
+        for layer in config.own_layers(entry):
+            values |= {name: written.value for name, written in section(layer.fields, "context").items()}
     return values
+
+
+def _context_values(definitions: Iterable[Definition]) -> dict[str, list[Any]]:
+    values: dict[str, list[Any]] = {}
+    for definition in definitions:
+        for name, written in section(definition.fields, "context").items():
+            held = values.setdefault(name, [])
+            if len(held) < MOST_VALUES and written.value not in held:
+                held.append(written.value)
+    return values
+
+
+def _numbers(values: Iterable[Any]) -> list[float]:
+    return sorted({value for value in values if type(value) in (int, float) and value >= 0})
 
 
 def _codes(definitions: Iterable[Definition], *words: str) -> Iterator[str]:
@@ -40,7 +58,7 @@ def _codes(definitions: Iterable[Definition], *words: str) -> Iterator[str]:
                 yield written.value
 
 
-def _names_read(code: Code) -> set[str]:
+def names_read_by(code: Code) -> set[str]:
     if code.is_template and "{" not in code.text:
         return set()
     looked_up = reading.constants(code.python) if _BY_NAME.search(code.text) else set()
@@ -56,30 +74,62 @@ def _texts(values: Iterable[Any]) -> list[str]:
 
 
 class Mentions:
-    def __init__(self, definitions: list[Definition], context: dict[str, Any]) -> None:
-        self.definitions, self.context = definitions, context
+    def __init__(
+        self, definitions: list[Definition], context: dict[str, Any], others: dict[str, list[Any]] | None = None
+    ) -> None:
+        """`others` are the values that a context name may have instead, as when a rule or a role sets it."""
+        self.definitions, self.context, self.others = definitions, context, others or {}
 
     @classmethod
     def of(cls, config: Config, entries: list[Entry]) -> "Mentions":
-        return cls(definitions_of(config, entries), context_of(config, entries))
+        definitions = definitions_of(config, entries)
+        return cls(definitions, context_of(config, entries), _context_values(definitions))
 
-    def _blocks(self, *words: str) -> list[reading.Block]:
-        return [reading.Block(code, self.context) for code in dict.fromkeys(_codes(self.definitions, *words))]
+    def only(self, definitions: list[Definition]) -> "Mentions":
+        """Other code, under the same context."""
+        return Mentions(definitions, self.context, self.others)
+
+    @cached_property
+    def _code(self) -> list[str]:
+        return list(dict.fromkeys(_codes(self.definitions, "")))
+
+    def _blocks(self, *words: str) -> Iterator[reading.Block]:
+        for code in self._code:
+            if any(word in code for word in words):
+                yield reading.Block(code, self.context)
+                for name, values in self.others.items():
+                    others = (value for value in values if name in code and value != self.context.get(name))
+                    yield from (reading.Block(code, self.context | {name: value}) for value in others)
+
+    def _compared_with(self, *words: str) -> list[Any]:
+        return [value for block in self._blocks(*words) for value in block.compared_with(*words)]
 
     def sizes(self) -> list[float]:
-        values = (
-            each for block in self._blocks("input_size") for each in block.compared_with("input_size", "get_input_size")
-        )
-        return sorted({float(each) for each in values if type(each) in (int, float) and 0 <= each < 1e6})
+        gigabytes = _numbers(self._compared_with("input_size", "get_input_size"))
+        # Code that asks a dataset may compare bytes, or turn them into GB first.
+        asked = (size / 1024**3 if size > 1e5 else size for size in _numbers(self._compared_with("get_size")))
+        return sorted({float(size) for size in (*gigabytes, *asked) if size < 1e6})
+
+    def queue_limits(self) -> list[int]:
+        return [int(limit) for limit in _numbers(self._compared_with("concurrent_job_count_for_tool")) if limit < 1e6]
+
+    def extensions(self) -> list[str]:
+        blocks = self._blocks(".ext")
+        return _texts(value for block in blocks for value in block.compared_with("ext", "extension"))
+
+    def metadata(self) -> list[tuple[str, Any]]:
+        return [pair for block in self._blocks(".metadata") for pair in block.metadata_tested()]
 
     def computes_from_size(self) -> bool:
         codes = (w.value for d in self.definitions for name, w in d.fields.items() if name != "if" and is_code(name))
         return any("input_size" in str(code) or "get_size" in str(code) for code in codes)
 
     def versions(self) -> list[str]:
-        return _texts(
-            each for block in self._blocks("tool_version_") for call in block.calls("tool_version_") for each in call
+        asked = (
+            value for block in self._blocks("tool_version_") for call in block.calls("tool_version_") for value in call
         )
+        compared = (value for block in self._blocks("tool.version") for value in block.compared_with("version"))
+        return _texts([*asked, *compared])
 
     def params(self) -> list[dict[str, Any]]:
         blocks = self._blocks("job_args_match", "get_param_values", "params_from_strings")
@@ -96,7 +146,7 @@ class Mentions:
         return _texts([*(tag.removeprefix("tool_type_") for tag in tagged if tag.startswith("tool_type_")), *tested])
 
     def reads(self, word: str) -> bool:
-        return any(_codes(self.definitions, word))
+        return any(word in code for code in self._code)
 
     def roles(self) -> list[str]:
         return _texts(each for block in self._blocks("all_roles") for each in block.compared_with("name", "all_roles"))
@@ -116,7 +166,8 @@ class Mentions:
         }
 
     def history_tags(self) -> list[str]:
-        return _texts(each for block in self._blocks("user_tname") for each in block.compared_with("user_tname"))
+        values = (f"name:{value}" for value in _texts(self._compared_with("user_value")))
+        return _texts([*self._compared_with("user_tname"), *values])
 
     def tools(self) -> list[str]:
         return _texts(each for block in self._blocks("tool.id") for each in block.compared_with("tool"))
@@ -137,18 +188,19 @@ class Mentions:
         return any(_DATABASE.search(code.text) for code in self._python())
 
     def names_read(self) -> set[str]:
-        return {name for code in self._python() for name in _names_read(code)}
+        return {name for code in self._python() for name in names_read_by(code)}
 
 
 def everywhere(config: Config) -> Mentions:
-    return Mentions(config.definitions, context_of(config, [e for e in config.entries if config.is_default(e)]))
+    defaults = [entry for entry in config.entries if config.is_default(entry)]
+    return Mentions(config.definitions, context_of(config, defaults), _context_values(config.definitions))
 
 
 def entries_for(config: Config, job: Job) -> list[Entry]:
     """Every entry that could bear on the job, destinations aside."""
     names = {
         "tools": [job.tool.id],
-        "roles": job.user.roles if job.user else [],
+        "roles": job.user.all_roles if job.user else [],
         "users": [job.user.email] if job.user else [],
     }
     entries = []
@@ -213,6 +265,6 @@ def context_facts(config: Config) -> list[ContextFact]:
                 values.append(written.value)
     for definition in config.definitions:
         for code in code_fields(definition):
-            for name in _names_read(code) & facts.keys():
+            for name in names_read_by(code) & facts.keys():
                 facts[name].read_at.append(definition.at(code.field))
     return [fact for fact in facts.values() if fact.read_at]

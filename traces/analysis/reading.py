@@ -1,6 +1,7 @@
 """Reads config code, without running it, for the names and constants that it depends on."""
 
 import ast
+import operator
 import symtable
 import threading
 import warnings
@@ -10,6 +11,7 @@ from typing import Any
 
 Path = tuple[str, ...]
 _UNKNOWN = object()
+_ARITHMETIC = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
 # Python 3.11's parser, and the filter for its warnings, are not safe in two threads at once.
 _parsing = threading.Lock()
 
@@ -70,6 +72,7 @@ def _is_name(node: ast.AST, *names: str) -> bool:
     return isinstance(node, ast.Name) and node.id in names
 
 
+@lru_cache(maxsize=20_000)
 def _assignments(code: str) -> dict[str, ast.expr]:
     return {
         target.id: node.value
@@ -78,6 +81,14 @@ def _assignments(code: str) -> dict[str, ast.expr]:
         for target in node.targets
         if isinstance(target, ast.Name)
     }
+
+
+def _computed(left: Any, sign: ast.operator, right: Any) -> Any:
+    if not all(isinstance(number, int | float) and 0 < number < 1e30 for number in (left, right)):
+        return _UNKNOWN
+    if isinstance(sign, ast.Pow):
+        return left**right if right <= 4 else _UNKNOWN
+    return _ARITHMETIC[type(sign)](left, right) if type(sign) in _ARITHMETIC else _UNKNOWN
 
 
 class Block:
@@ -104,11 +115,26 @@ class Block:
                     (self.value(k, depth + 1), self.value(v, depth + 1)) for k, v in zip(keys, values, strict=True)
                 ]
                 return {key: value for key, value in pairs if isinstance(key, str) and value is not _UNKNOWN}
-            case ast.BinOp(left=left, op=ast.Mult() | ast.Div() as operator, right=right):
-                a, b = self.value(left, depth + 1), self.value(right, depth + 1)
-                if all(isinstance(each, int | float) and 0 < each < 1e30 for each in (a, b)):
-                    return a * b if isinstance(operator, ast.Mult) else a / b
+            case ast.BinOp(left=left, op=sign, right=right):
+                return _computed(self.value(left, depth + 1), sign, self.value(right, depth + 1))
+            case ast.BoolOp(op=ast.Or(), values=options):
+                known = (value for option in options if (value := self.value(option, depth + 1)) is not _UNKNOWN)
+                return next(filter(None, known), _UNKNOWN)
+            case ast.Call(func=ast.Name(id="int" | "float" | "str" | "set" | "list" | "tuple"), args=[only]):
+                return self.value(only, depth + 1)
+            case ast.Attribute(attr="context"):
+                return self.context
+            case ast.Subscript(value=holder, slice=key):
+                return self._looked_up(holder, key, None, depth + 1)
+            case ast.Call(func=ast.Attribute(attr="get", value=holder), args=[key, *default]):
+                return self._looked_up(holder, key, default[0] if default else None, depth + 1)
         return _UNKNOWN
+
+    def _looked_up(self, holder: ast.AST, key: ast.AST, default: ast.AST | None, depth: int) -> Any:
+        mapping, name = self.value(holder, depth), self.value(key, depth)
+        if not (isinstance(mapping, dict) and isinstance(name, str)):
+            return _UNKNOWN
+        return mapping[name] if name in mapping else self.value(default, depth)
 
     def _mentions(self, node: ast.AST, word: str, depth: int = 0) -> bool:
         for part in ast.walk(node):
@@ -145,6 +171,8 @@ class Block:
         match node:
             case ast.Call(func=ast.Attribute(attr="get_param_values" | "params_from_strings")):
                 return ()
+            case ast.Call(func=ast.Name(id="int" | "float" | "str"), args=[only]):
+                return self._param_path(only, depth + 1)
             case ast.Name(id=name) if name in self.assigned:
                 return self._param_path(self.assigned[name], depth + 1)
             case (
@@ -166,6 +194,28 @@ class Block:
                     for name in reversed(path):
                         each = {name: each}
                     yield each
+
+    def metadata_tested(self) -> Iterator[tuple[str, Any]]:
+        """Each name of metadata with the number or text that it is compared with."""
+        for node in self.nodes:
+            if isinstance(node, ast.Compare):
+                sides = [node.left, *node.comparators]
+                values = [value for value in map(self.value, sides) if isinstance(value, int | float | str)]
+                yield from ((name, value) for side in sides for name in self._metadata_in(side) for value in values)
+
+    def _metadata_in(self, side: ast.AST) -> Iterator[str]:
+        for node in ast.walk(self.assigned.get(side.id, side) if isinstance(side, ast.Name) else side):
+            match node:
+                case (
+                    ast.Subscript(value=ast.Attribute(attr="metadata"), slice=ast.Constant(value=str() as name))
+                    | ast.Call(
+                        func=ast.Attribute(value=ast.Attribute(attr="metadata")),
+                        args=[ast.Constant(value=str() as name), *_],
+                    )
+                ):
+                    yield name
+                case ast.Attribute(value=ast.Attribute(attr="metadata"), attr=name) if name != "get":
+                    yield name
 
     def datasets_read(self) -> Iterator[str]:
         for node in self.nodes:

@@ -11,14 +11,17 @@ from traces.documents.findings import Finding
 from traces.documents.review import Review
 from traces.documents.trace import RuleStep, Trace
 
-Line = tuple[Literal["title", "heading", "text", "item", "detail"], str]
+Line = tuple[Literal["title", "heading", "text", "item", "detail", "columns", "row"], str]
+CELLS = "\x1f"  # between those of a table's line
+MOST_TOOL_ROWS = 25
 # GitHub refuses a comment of more than 65,536 characters.
 MAX_COMMENT = 60_000
 _STATUS = {"not_matched": "not matched", "not_reached": "never reached", "stopped": "stopped the job"}
 
 
 def as_text(lines: Iterator[Line]) -> str:
-    forms = {"title": "{}", "heading": "\n{}", "text": "{}", "item": "  {}", "detail": "      {}"}
+    forms = {"title": "{}", "heading": "\n{}", "text": "{}", "item": "  {}", "detail": "      {}", "row": "  {}"}
+    lines = ((kind, text.replace(CELLS, " · ")) for kind, text in lines if kind != "columns")
     text = "\n".join(forms[kind].format(" ".join(text.replace("`", "").splitlines())) for kind, text in lines) + "\n"
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)  # a terminal would obey these
 
@@ -27,11 +30,20 @@ def as_markdown(lines: Iterator[Line], limit: int | None = None) -> str:
     forms = {"title": "## {}\n", "heading": "\n### {}\n", "text": "{}\n", "item": "- {}", "detail": "  - {}"}
     output = ""
     for kind, text in lines:
-        line = forms[kind].format(_escaped(" ".join(text.splitlines()))) + "\n"
+        if kind in ("columns", "row"):
+            line = _table_line(text.split(CELLS), is_head=kind == "columns")
+        else:
+            line = forms[kind].format(_escaped(" ".join(text.splitlines()))) + "\n"
         if limit and len(output) + len(line) > limit:
             return output + "\n*Cut short to fit a comment.*\n"
         output += line
     return output
+
+
+def _table_line(cells: list[str], *, is_head: bool) -> str:
+    """A bar ends a cell even within a code span."""
+    escaped = (re.sub(r"(?<!\\)\|", r"\\|", _escaped(" ".join(cell.splitlines()))) for cell in cells)
+    return f"| {' | '.join(escaped)} |\n" + (f"{'|---' * len(cells)}|\n" if is_head else "")
 
 
 def _escaped(text: str) -> str:
@@ -131,12 +143,23 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
         yield from (("item", f"{line.level}: {line.text}") for line in trace.log)
 
 
+def _tool_lines(review: Review) -> Iterator[Line]:
+    if rows := review_wording.tool_rows(review):
+        yield "heading", "What changes for each tool"
+        yield "columns", CELLS.join(["Tool", "What changes", "Seen in"])
+    for row in rows[:MOST_TOOL_ROWS]:
+        seen = review_wording.jobs_and_probes(row.jobs, row.probes)
+        yield "row", CELLS.join([wording.quoted(row.tools, 3), "; ".join(row.changes), seen])
+    if tools := sum(len(row.tools) for row in rows[MOST_TOOL_ROWS:]):
+        yield "row", CELLS.join([wording.count(tools, "more tool"), "see the groups below", "…"])
+
+
 def review_lines(review: Review) -> Iterator[Line]:
     tally, changes = review.tally, {change.number: change for change in review.config}
     yield "title", review.verdict
     for counted, noun in ((tally.recorded, "recorded job"), (tally.probes, "probe")):
         if counted.total:
-            counts = review_wording.counts(counted, noun.split()[-1])
+            counts = review_wording.counts(counted, noun)
             yield (
                 "item",
                 f"Tried on {wording.count(counted.total, noun)}{'' if counts in review.verdict else f': {counts}'}",
@@ -145,26 +168,26 @@ def review_lines(review: Review) -> Iterator[Line]:
     for result in review.expectations:
         if result.failures:
             yield "item", f"Expectation for {wording.job_title(result.expected.job)} fails. {' '.join(result.failures)}"
+    yield from _tool_lines(review)
     for _, group in tally.worst_first[:15]:
         yield "heading", review_wording.group_title(group)
         yield from (
             ("item", f"{review_wording.change_sentence(changes[n])}{wording.at(changes[n])}") for n in group.causes[:6]
         )
+        if len(group.causes) > 1:
+            yield "detail", review_wording.how_causes_are_known(group)
         yield "item", f"Tools: {review_wording.group_tools(group)}"
         example = group.example
-        yield (
-            "item",
-            f"For example {wording.job_title(example.job)}: "
-            f"{wording.result(example.before)} → {wording.result(example.after)}",
-        )
+        yield "item", f"For example {wording.job_title(example.job)}: {review_wording.job_change(example)}"
         yield from (("detail", line) for line in group.why)
     if len(tally.causes) > 15:
         yield "heading", f"{wording.count(len(tally.causes) - 15, 'smaller group')} not shown"
     if review.config:
         yield "heading", f"Merged config: {wording.count(len(review.config), 'change')}"
+    untried = {shortfall.change for shortfall in review.untried}
     for change in review.config:
         heirs = f", inherited by {len(change.heirs):,}" if change.heirs and change.action != "reordered" else ""
-        unused = "" if change.number in tally.exercised else ". No job exercised it"
+        unused = ". Not fully tried" if change.number in untried else ""
         yield "item", f"{review_wording.change_sentence(change)}{wording.at(change)}{heirs}{unused}"
     for title, findings in (("New findings", review.new_findings), ("Mended findings", review.mended_findings)):
         if findings:

@@ -1,10 +1,12 @@
 """Sentences about a review."""
 
 import re
+from collections.abc import Sequence
 
-from traces.analysis import editing, route_wording, trace_wording, undecided, wording
-from traces.analysis.wording import count, listed, quoted, shown
+from traces.analysis import editing, route_wording, trace_wording, trial_wording, undecided, wording
+from traces.analysis.wording import count, listed, quoted
 from traces.documents.base import RESOURCES
+from traces.documents.code import is_code
 from traces.documents.job import tool_name
 from traces.documents.review import (
     EFFECTS,
@@ -18,6 +20,9 @@ from traces.documents.review import (
     Tally,
 )
 from traces.documents.trace import Trace
+from traces.documents.trials import Untried
+
+MOST_UNTRIED = 6
 
 EFFECT_WORDS = {
     "broken": "would no longer run",
@@ -53,9 +58,33 @@ def broken_tools(review: Review) -> str:
     return quoted(dict.fromkeys(name for group in groups for name, _ in group.tools.most_common()), 6)
 
 
+def untried_lines(review: Review) -> list[str]:
+    changes = {change.number: change for change in review.config}
+    if not review.tally.seen and not review.untried:  # as the first release stored it
+        return [f"No job exercised {subject(change)}." for change in review.unexercised[:MOST_UNTRIED]]
+    sentences = (
+        trial_wording.shortfall(untried, changes[untried.change], subject(changes[untried.change]))
+        for untried in review.untried
+    )
+    lines = list(dict.fromkeys(sentences))
+    if len(lines) > MOST_UNTRIED + 1:
+        return [*lines[:MOST_UNTRIED], f"{len(lines) - MOST_UNTRIED} more are marked in the merged config."]
+    return lines
+
+
+def tool_rows(review: Review) -> list[trial_wording.ToolRow]:
+    return trial_wording.tool_rows(review.tally, EFFECT_WORDS.__getitem__)
+
+
+def how_causes_are_known(group: CauseGroup) -> str:
+    if group.tried_singly:
+        return "Tried one by one: each of these makes a difference."
+    return "These are possible causes. They could not all be told apart by trying them one by one."
+
+
 def caveats(review: Review) -> list[str]:
     recorded, probes = review.tally.recorded, review.tally.probes
-    lines = undecided.lines(recorded) or undecided.lines(probes, "probe")
+    lines = [*untried_lines(review), *(undecided.lines(recorded) or undecided.lines(probes, "probe"))]
     for counted, noun in ((recorded, "jobs"), (probes, "probes")):
         staying = counted.still_on_offline.most_common()
         if staying := [each for each in staying if counted is recorded or each[0] not in recorded.still_on_offline]:
@@ -78,7 +107,9 @@ def _offline_heirs(changes: list[ConfigChange]) -> list[str]:
     return lines
 
 
-def verdict(changes: list[ConfigChange], tally: Tally, expectations: list[ExpectationResult]) -> str:
+def verdict(
+    changes: list[ConfigChange], tally: Tally, expectations: list[ExpectationResult], untried: Sequence[Untried] = ()
+) -> str:
     failed = sum(bool(each.failures) for each in expectations)
     parts = [f"{count(failed, 'expectation')} {'fails' if failed == 1 else 'fail'}"] if failed else []
     recorded, probes = tally.recorded, tally.probes
@@ -86,19 +117,22 @@ def verdict(changes: list[ConfigChange], tally: Tally, expectations: list[Expect
     if changes and mostly_undecided(tally):
         parts.append(f"Most jobs cannot be decided ({unsure:,} of {total:,}), so this review is incomplete")
     if recorded.changed:
-        parts.append(counts(recorded, "job"))
+        parts.append(counts(recorded, "recorded job"))
         if probes.effects["broken"] and not recorded.effects["broken"]:
             parts.insert(
                 0, f"No recorded job breaks, but {count(probes.effects['broken'], 'probe')} would no longer run"
             )
     elif probes.changed:
         parts.append(("No recorded job changes, but " if recorded.total else "") + counts(probes, "probe"))
+    elif untried and not mostly_undecided(tally):
+        tried = f"{_tried(tally)} got the same answers" if total else "no job was tried"
+        return " · ".join([*parts, trial_wording.places(untried), tried])
     elif not changes:
         parts.append("The merged config is the same")
     elif mostly_undecided(tally):
         parts += [f"the other {total - unsure:,} unchanged"] if total > unsure else []
     else:
-        tried = listed(count(each.total, noun) for each, noun in ((recorded, "job"), (probes, "probe")) if each.total)
+        tried = _tried(tally)
         rerouted = any(change.kind == "job_conf" for change in changes)
         opening = "The job_conf changes, but the answers are the same for" if rerouted else "No change in"
         parts.append(
@@ -106,7 +140,11 @@ def verdict(changes: list[ConfigChange], tally: Tally, expectations: list[Expect
             if tried
             else "No job was tried"
         )
-    return " · ".join(parts)
+    return " · ".join([*parts, *([trial_wording.places(untried)] if untried else [])])
+
+
+def _tried(tally: Tally) -> str:
+    return jobs_and_probes(tally.recorded.total, tally.probes.total)
 
 
 def subject(change: ConfigChange) -> str:
@@ -115,7 +153,9 @@ def subject(change: ConfigChange) -> str:
         return (
             f"the job_conf's {parts[change.part]} `{change.key}`" if change.part in parts else "the job_conf's default"
         )
-    entry = "`global`" if change.kind == "global" else f"{wording.SINGULAR[change.kind]} `{tool_name(change.key)}`"
+    # A mistake in a new key's host or owner would not show in the tool's name.
+    name = change.key if change.action in ("added", "removed") and not change.rule else tool_name(change.key)
+    entry = "`global`" if change.kind == "global" else f"{wording.SINGULAR[change.kind]} `{name}`"
     entry += f" of the dispatcher `{change.dispatcher}`" if change.dispatcher else ""
     return f"rule `{change.rule}` of {entry}" if change.rule else entry
 
@@ -126,8 +166,8 @@ def field_change(change: FieldChange) -> str:
         if change.before and change.after:
             return f"moves `{tag}` from {change.before} to {change.after}"
         return f"now {change.after}s `{tag}`" if change.after else f"no longer {change.before}s `{tag}`"
-    before, after = (shown(value) for value in (change.before, change.after))
-    if max(len(before), len(after)) > 40 or "\n" in before + after:
+    before, after = wording.contrasted(change.before, change.after)
+    if max(len(before), len(after)) > 80 or (is_code(change.field) and "\\n" in before + after):
         return f"changes `{change.field}`"
     if change.before is None or change.after is None:
         return f"sets `{change.field}` to `{after}`" if change.before is None else f"no longer sets `{change.field}`"
@@ -136,16 +176,19 @@ def field_change(change: FieldChange) -> str:
 
 def change_sentence(change: ConfigChange) -> str:
     what = (
-        listed(map(field_change, change.fields), 3)
+        listed(map(field_change, change.fields), 10)
         if change.action in ("changed", "reordered")
         else f"is {change.action}"
     )
     return wording.capitalized(f"{subject(change)} {what}")
 
 
+def jobs_and_probes(jobs: int, probes: int) -> str:
+    return listed(count(number, noun) for number, noun in ((jobs, "recorded job"), (probes, "probe")) if number)
+
+
 def group_title(group: CauseGroup) -> str:
-    counted = listed(count(number, noun) for number, noun in ((group.jobs, "job"), (group.probes, "probe")) if number)
-    return f"{counted} {EFFECT_WORDS[group.effect]}"
+    return f"{jobs_and_probes(group.jobs, group.probes)} {EFFECT_WORDS[group.effect]}"
 
 
 def group_tools(group: CauseGroup) -> str:
@@ -208,7 +251,8 @@ def _other_values(before: Trace, after: Trace) -> list[str]:
     differing = [field for field in old | new if old.get(field) != new.get(field)]
     for field in [each for each in RESOURCES if each in differing] or differing[:3]:
         at = wording.at(after.decider(field))
-        lines.append(f"`{field}` goes from `{shown(old.get(field))}` to `{shown(new.get(field))}`{at}.")
+        was, now = wording.contrasted(old.get(field), new.get(field), whole=True)  # it is stored, and hidden later
+        lines.append(f"`{field}` goes from `{was}` to `{now}`{at}.")
     return lines
 
 
@@ -250,4 +294,4 @@ def tone(review: Review) -> str:
     if review.count("broken") or any(each.failures for each in review.expectations):
         return "bad"
     is_calm = all(group.effect == "fixed" for group in review.tally.causes.values())
-    return "good" if is_calm and not mostly_undecided(review.tally) else "warn"
+    return "good" if is_calm and not review.untried and not mostly_undecided(review.tally) else "warn"

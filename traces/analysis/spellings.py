@@ -7,6 +7,8 @@ import warnings
 from contextlib import suppress
 from urllib.parse import quote, quote_plus
 
+from traces.analysis.wording import with_white_space_in_sight
+
 # Shorter secrets are hidden where they are assigned, but would turn up by accident elsewhere.
 MIN_LENGTH = 4
 _NO_LETTER_BEFORE, _NO_LETTER_AFTER = r"(?<![^\W\d_])", r"(?![^\W\d_])"
@@ -45,6 +47,7 @@ def _written(value: str) -> set[str]:
         value,
         json.dumps(value)[1:-1],
         json.dumps(value, ensure_ascii=False)[1:-1],
+        with_white_space_in_sight(value)[1:-1],
         repr(value)[1:-1],
         repr(f'{value}"')[1:-2],  # beside a double quote, Python escapes the single ones
         value.replace("'", "''"),

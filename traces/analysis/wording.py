@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any
 
 from traces.analysis.matching import SAMPLE_VERSION
@@ -54,6 +55,34 @@ def number(value: Any) -> str:
 def shown(value: Any) -> str:
     """A value as YAML would have it."""
     return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def with_white_space_in_sight(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False).replace("\xa0", "\\u00a0")
+    return re.sub(" {2,}", lambda spaces: "␣" * len(spaces[0]), text)
+
+
+def contrasted(before: Any, after: Any, *, whole: bool = False) -> tuple[str, str]:
+    """Two values so that their difference shows, even if it is only white space or lies deep within them."""
+    texts = [shown(value) for value in (before, after)]
+    is_hard_to_see = any(isinstance(value, str) and value != " ".join(value.split()) for value in (before, after))
+    if is_hard_to_see or texts[0] == texts[1]:
+        texts = [with_white_space_in_sight(value) for value in (before, after)]
+    if whole or max(map(len, texts)) <= 60:
+        return texts[0], texts[1]
+    old, new = (text.split(" ") for text in texts)
+    start = max(_words_alike(old, new) - 1, 0)
+    end = max(_words_alike(old[start:][::-1], new[start:][::-1]) - 1, 0)
+    return _excerpt(old, start, end), _excerpt(new, start, end)
+
+
+def _words_alike(one: list[str], other: list[str]) -> int:
+    return sum(1 for _ in takewhile(bool, map(str.__eq__, one, other)))
+
+
+def _excerpt(words: list[str], start: int, end: int) -> str:
+    kept = " ".join(words[start : len(words) - end])
+    return f"{'… ' if start else ''}{kept}{' …' if end else ''}"
 
 
 def amount(resource: str, value: Any) -> str:

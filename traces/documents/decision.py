@@ -87,12 +87,14 @@ class Outline(Decision):
 
 
 class Edit(Document):
-    """A change to one field of one entry, tried for one job. For a tag, no value removes it."""
+    """A change to one field of one entry, tried for one job. No value removes the field, and no field the entry."""
 
     kind: Kind
     key: str
     field: str
     value: Any = None
+    rule: int | None = None  # it is this rule that changes, wherever it is inherited; by its last definition
+    with_heirs: bool = False
 
 
 class Question(Document):

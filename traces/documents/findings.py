@@ -1,9 +1,18 @@
 from typing import Literal
 
 from traces.documents.base import Location
+from traces.documents.decision import Edit
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+
+
+class Repair(Location):
+    """A fix that takes no judgement: text to replace on this line, or else fields to set on entries."""
+
+    old: str = ""
+    new: str = ""
+    edits: list[Edit] = []
 
 
 class Finding(Location):
@@ -13,3 +22,8 @@ class Finding(Location):
     fix: str = ""
     # What it is about, in words that survive an edit elsewhere in the file.
     subject: str = ""
+    repair: Repair | None = None
+    # In a file that the site does not own, such as the shared database. It is folded away, and does not fail lint.
+    foreign: bool = False
+    # Set where a job that the site has, or can have, was seen to crash or go unplaced because of it.
+    tools_hit: list[str] = []

@@ -3,11 +3,15 @@
 from collections import Counter
 from typing import Any, Literal
 
+from pydantic import field_serializer
+
 from traces.documents.base import Document, Location
 from traces.documents.config import Kind
 from traces.documents.decision import Decision, Outcome
 from traces.documents.findings import Finding
 from traces.documents.job import Job
+from traces.documents.tool_changes import ToolChange
+from traces.documents.trials import Untried
 
 Effect = Literal["broken", "outcome", "moved", "resources", "choices", "settings", "fixed", "undecided"]
 # Worst first.
@@ -19,6 +23,11 @@ class FieldChange(Document):
     before: Any = None
     after: Any = None
     at: Location | None = None  # on the after side
+
+    @property
+    def is_bound(self) -> bool:
+        """A destination's limit, a cap, a floor or a budget."""
+        return self.field.startswith(("max_", "min_"))
 
 
 class ConfigChange(Location):
@@ -34,6 +43,10 @@ class ConfigChange(Location):
     # The rule's last definition in each side's merged config.
     before_rule: int | None = None
     after_rule: int | None = None
+
+    @property
+    def is_order_of_entries(self) -> bool:
+        return self.action == "reordered" and self.fields[0].field != "order of rules"
 
     @property
     def is_beyond_config(self) -> bool:
@@ -98,6 +111,7 @@ class CauseGroup(Shift):
     tools: Counter[str] = Counter()
     example: ChangedJob
     why: list[str] = []
+    tried_singly: bool = False  # each cause was seen to make a difference
 
 
 class Undecided(Document):
@@ -152,17 +166,29 @@ class Tally(Document):
     probes: Count = Count()
     causes: dict[str, CauseGroup] = {}
     exercised: set[int] = set()
+    seen: dict[int, set[str]] = {}  # for each change, how far any job went with it
+    tools: dict[str, ToolChange] = {}
 
     def merge(self, other: "Tally") -> None:
         self.recorded.merge(other.recorded)
         self.probes.merge(other.probes)
         self.exercised |= other.exercised
+        for number, seen in other.seen.items():
+            self.seen.setdefault(number, set()).update(seen)
+        for name, change in other.tools.items():
+            self.tools.setdefault(name, ToolChange()).merge(change)
         for key, group in other.causes.items():
             if (own := self.causes.setdefault(key, group)) is not group:
                 own.merge(group)
                 own.jobs += group.jobs
                 own.probes += group.probes
                 own.tools.update(group.tools)
+                own.tried_singly &= group.tried_singly
+
+    @field_serializer("seen")
+    def _in_order(self, seen: dict[int, set[str]]) -> dict[int, list[str]]:
+        """So that two processes store and print the same."""
+        return {number: sorted(seen[number]) for number in sorted(seen)}
 
     @property
     def worst_first(self) -> list[tuple[str, CauseGroup]]:
@@ -205,6 +231,7 @@ class Review(Document):
     tpv_version: str
     config: list[ConfigChange]
     tally: Tally
+    untried: list[Untried] = []
     files: list[FileDiff] = []
     new_findings: list[Finding] = []
     mended_findings: list[Finding] = []

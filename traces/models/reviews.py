@@ -52,6 +52,7 @@ class ReviewedJob(models.Model):
     position = models.PositiveIntegerField()
     group = models.TextField()
     effect = models.CharField(max_length=10)
+    tool = models.TextField(blank=True, default="")  # its short name
     recorded = models.ForeignKey(Job, models.CASCADE, null=True, related_name="reviewed")  # none for a probe
     packed = models.BinaryField()
 

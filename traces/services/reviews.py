@@ -6,8 +6,8 @@ from django.db import transaction
 from traces.analysis import config_diff, review_wording
 from traces.analysis.effects import Comparer
 from traces.documents.base import Document, bad_input
-from traces.documents.decision import Question
 from traces.documents.job import Job as JobDescription
+from traces.documents.job import tool_name
 from traces.documents.review import ConfigChange, Tally
 from traces.models import Expectation, Job, Review, ReviewedJob, Revision, Run, pack, unpack
 from traces.services import contents, runs
@@ -87,11 +87,7 @@ def compare(run: Run) -> runs.Step:
     jobs = chunk.probes or [each.document.job for each in recorded]
     comparer = _comparer(review.before, review.after, bytes(run.parent.result))
     engines = contents.engine(review.before), contents.engine(review.after)
-    if chunk.probes:
-        jobs = reviewing.with_telling_seeds(*engines, comparer.altered_destinations, jobs, review.skip_rules)
-    questions = [Question(job=job) for job in jobs]
-    before, after = (list(engine.outline(questions, review.skip_rules)) for engine in engines)
-    tally, changed = comparer.compare(jobs, before, after, probes=bool(chunk.probes))
+    tally, changed = reviewing.compare_chunk(engines, comparer, jobs, review.skip_rules, probes=bool(chunk.probes))
     places = {job.id: place for place, job in enumerate(jobs)}
     rows = [
         ReviewedJob(
@@ -99,6 +95,7 @@ def compare(run: Run) -> runs.Step:
             position=chunk.first + places[each.id],
             group=each.group_key,
             effect=each.effect,
+            tool=tool_name(each.job.tool.id),
             recorded=None if each.probe else recorded[places[each.id]],
             packed=pack(each),
         )

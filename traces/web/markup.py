@@ -33,6 +33,9 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "group_title": review_wording.group_title,
     "group_tools": review_wording.group_tools,
     "headline": trace_wording.headline,
+    "how_causes_are_known": review_wording.how_causes_are_known,
+    "joined": lambda parts: "; ".join(parts),
+    "some_names": lambda names: wording.quoted(names, 3),
     "job_change": review_wording.job_change,
     "job_title": wording.job_title,
     "owner": wording.owner,
@@ -159,6 +162,15 @@ def value(held: Any) -> SafeString:
             '<details class="long"><summary><code>{} …</code></summary><pre>{}</pre></details>', first, text
         )
     return format_html('<code class="value">{}</code>', text or '""')
+
+
+@register.filter
+def compared_value(held: Any, other: Any) -> SafeString:
+    """One side of a change. Where the two differ only in what `value` leaves out of sight, that is shown."""
+    is_text = isinstance(held, str) and other is not None
+    looks_the_same = other is not None and wording.shown(held).split() == wording.shown(other).split()
+    ends_otherwise = is_text and str(other).endswith("\n") != held.endswith("\n") and held.count("\n") < 2
+    return value(wording.with_white_space_in_sight(held) if looks_the_same or ends_otherwise else held)
 
 
 @register.filter

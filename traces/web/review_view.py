@@ -10,6 +10,7 @@ from traces.web import charts
 from traces.web.highlighting import highlighted
 
 DIFF_LINES = 3000
+TOOL_ROWS = 12
 
 
 class ReviewView:
@@ -24,10 +25,13 @@ class ReviewView:
         self.is_of_probes = not tally.recorded.changed and bool(tally.probes.changed)
         self.counted: Count = tally.probes if self.is_of_probes else tally.recorded
         self.lines = [
-            (counted.total, noun, review_wording.counts(counted, noun.split()[-1]))
+            (counted.total, noun, review_wording.counts(counted, noun))
             for counted, noun in ((tally.recorded, "recorded job"), (tally.probes, "probe"))
             if counted.total
         ]
+        rows = review_wording.tool_rows(review)
+        self.tool_rows, self.more_tool_rows = rows[:TOOL_ROWS], rows[TOOL_ROWS:]
+        self.untried = {untried.change for untried in review.untried}
         self.added, self.removed = (sum(getattr(each, name) for each in review.files) for name in ("added", "removed"))
 
     @property

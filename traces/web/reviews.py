@@ -86,6 +86,11 @@ def again(request: HttpRequest, pk: int) -> HttpResponse:
 def changed_jobs(request: HttpRequest, pk: int) -> HttpResponse:
     review, key = get_object_or_404(Review, pk=pk, run__state=Run.Status.DONE), request.GET.get("group", "")
     rows = review.changed_jobs.filter(group=key) if key else review.changed_jobs.all()
+    if (kind := request.GET.get("kind")) in ("recorded", "probes"):
+        rows = rows.filter(recorded__isnull=kind == "probes")
+    if like := request.GET.get("like"):  # one of the tools in a row of the review's table
+        alike = (row.tools for row in review_wording.tool_rows(review.document) if like in row.tools)
+        rows = rows.filter(tool__in=next(alike, [like])).exclude(effect="undecided")
     if "first" in request.GET and (first := rows.first()):
         return redirect(first)
     page, group = page_of(request, rows), review.document.tally.causes.get(key)
@@ -98,6 +103,7 @@ def changed_jobs(request: HttpRequest, pk: int) -> HttpResponse:
         page=page,
         jobs=[(row, row.document) for row in page],
         group=group,
+        kind=kind,
     )
 
 

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 
 from traces.analysis import config_diff, review_wording
+from traces.analysis.effects import Comparer
 from traces.analysis.findings import job_conf
 from traces.analysis.probes import Probes
-from traces.documents.decision import Question
+from traces.analysis.trials import Trials
+from traces.documents.decision import Outline, Question
 from traces.documents.files import ConfigFile
 from traces.documents.findings import Finding
 from traces.documents.job import Job
-from traces.documents.review import ConfigChange, Expected, Review, Tally
+from traces.documents.review import ChangedJob, ConfigChange, Expected, Review, Tally
 from traces.engine.client import Engine
 from traces.workflows import pins, routing_review
 
@@ -33,8 +35,11 @@ def with_routing(changes: list[ConfigChange], before: Engine, after: Engine) -> 
     return [change.model_copy(update={"number": number}) for number, change in enumerate(every, 1)]
 
 
-def probes_for(before: Engine, after: Engine, changes: list[ConfigChange], skip_rules: Sequence[str]) -> list[Job]:
-    prober = partial(_config_probes, skip_rules=skip_rules)
+def probes_for(
+    before: Engine, after: Engine, changes: list[ConfigChange], skip_rules: Sequence[str], installed: Sequence[str] = ()
+) -> list[Job]:
+    """`installed` are the ids of the site's tools, the newest version of each last."""
+    prober = partial(_config_probes, skip_rules=skip_rules, installed=installed)
     jobs = prober(before, after, [change for change in changes if not change.is_beyond_config])
     if not (more := list(routing_review.probes(before, after, changes, prober))):
         return jobs
@@ -42,24 +47,29 @@ def probes_for(before: Engine, after: Engine, changes: list[ConfigChange], skip_
     return [job.but(id=f"probe-{number}") for number, job in enumerate(unique.values(), 1)]
 
 
-def _config_probes(before: Engine, after: Engine, changes: list[ConfigChange], skip_rules: Sequence[str]) -> list[Job]:
+def _config_probes(
+    before: Engine, after: Engine, changes: list[ConfigChange], skip_rules: Sequence[str], installed: Sequence[str]
+) -> list[Job]:
     if not changes:
         return []
-    probes = Probes(before.config, after.config, changes)
+    probes = Probes(before.config, after.config, changes, installed)
     boundaries: dict[str, list[float]] = {}
-    jobs = probes.sized_by_formula()
-    for engine in (before, after):
-        for job, size in _limit_crossings(engine, jobs, skip_rules):
+    searches = [(probes.sized_by_formula(), False), (probes.sized_by_condition(), True)]
+    for engine, (jobs, with_rules) in product((before, after), searches):
+        for job, size in _crossings(engine, jobs, skip_rules, with_rules=with_rules):
             boundaries.setdefault(job.tool.id, []).append(size)
     return probes.jobs(boundaries)
 
 
-def _limit_crossings(engine: Engine, jobs: list[Job], skip_rules: Sequence[str]) -> list[tuple[Job, float]]:
-    """Input sizes just below and above each point where a job's candidates change, found by bisection."""
+def _crossings(
+    engine: Engine, jobs: list[Job], skip_rules: Sequence[str], *, with_rules: bool
+) -> list[tuple[Job, float]]:
+    """Input sizes just below and above each point where a job's candidates, or its rules, change. By bisection."""
 
-    def candidates(points: list[tuple[Job, float]]) -> list[list[str]]:
-        questions = [Question(job=job.with_size(size), stop_at_candidates=True) for job, size in points]
-        return [each.candidates for each in engine.decide(questions, skip_rules)]
+    def candidates(points: list[tuple[Job, float]]) -> list[object]:
+        questions = [Question(job=job.with_size(size), stop_at_candidates=not with_rules) for job, size in points]
+        outlines = engine.outline(questions, skip_rules)
+        return [(outline.candidates, outline.matched if with_rules else None) for outline in outlines]
 
     rungs = [(job, size) for job in jobs for size in _LADDER]
     steps = pairwise(zip(rungs, candidates(rungs), strict=True))
@@ -101,6 +111,26 @@ def with_telling_seeds(
     return [seeded.get(job.id, job) for job in jobs]
 
 
+def compare_chunk(
+    engines: Sequence[Engine], comparer: Comparer, jobs: list[Job], skip_rules: Sequence[str], *, probes: bool
+) -> tuple[Tally, list[ChangedJob]]:
+    def ask(side: int, questions: list[Question]) -> list[Outline]:
+        return list(engines[side].outline(questions, skip_rules))
+
+    if probes:
+        jobs = with_telling_seeds(engines[0], engines[1], comparer.altered_destinations, jobs, skip_rules)
+    asked = [Question(job=job) for job in jobs]
+    return comparer.compare(jobs, ask(0, asked), ask(1, asked), probes=probes, ask=ask)
+
+
+def with_probes(before: Engine, after: Engine) -> Review:
+    """A whole review in one go, without recorded jobs, findings or expectations."""
+    changes = changes_between(before, after)
+    comparer = Comparer(before.config, after.config, changes)
+    tally, _ = compare_chunk((before, after), comparer, probes_for(before, after, changes, []), [], probes=True)
+    return conclude(before, after, changes, tally, ([], []), [], [])
+
+
 def conclude(
     before: Engine,
     after: Engine,
@@ -118,8 +148,10 @@ def conclude(
         for engine, side in zip((before, after), findings, strict=True)
     )
     forced = {side.dispatcher for side in (before.routing, after.routing) if side and side.forced}
+    untried = list(Trials(before.config, after.config, changes).untried(changes, tally))
     return Review(
-        verdict=review_wording.verdict(changes, tally, results),
+        verdict=review_wording.verdict(changes, tally, results, untried),
+        untried=untried,
         tpv_version=after.config.tpv_version,
         config=changes,
         tally=tally,

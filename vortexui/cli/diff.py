@@ -66,6 +66,7 @@ def diff(options: Namespace) -> int:
     found = {
         "broken": review.count("broken"),
         "changed": len(tally.causes),
+        "untried": len(review.untried),
         "undecided": tally.recorded.undecided + tally.probes.undecided,
     }
     if handle := review_wording.worth_skipping(tally):
@@ -99,8 +100,11 @@ def _compared(
         return reviewing.with_telling_seeds(*pair, comparer.altered_destinations, chunk, options.skip_rule)
 
     def outlines(engine: Engine, questions: list[Question]) -> list[Outline]:
-        with turns:
+        with in_use[engine], turns:
             return list(engine.outline(questions, options.skip_rule))
+
+    def ask(side: int, tries: list[Question]) -> list[Outline]:
+        return outlines(first[side], tries)
 
     with ExitStack() as stack, notices.progress("Comparing jobs", lambda: total) as advance:
         pairs = [first]
@@ -109,6 +113,7 @@ def _compared(
                 stack.enter_context(Engine(each.files, plain=each.plain, routing=each.routing)) for each in first
             )
             pairs.append((before, after))
+        in_use = {engine: threading.Lock() for pair in pairs for engine in pair}  # causes are tried between chunks
         chunks: dict[bool, Iterable[list[Job]]] = {
             False: parallel.chunks(jobs or [], reviewing.CHUNK),
             True: list(parallel.in_order(pairs, seeded, parallel.chunks(probes, reviewing.CHUNK))),
@@ -116,7 +121,7 @@ def _compared(
         for are_probes, held in chunks.items():
             asked = ([Question(job=job) for job in chunk] for chunk in held)
             for questions, (old, new) in parallel.on_each_side(list(zip(*pairs, strict=True)), outlines, asked):
-                yield comparer.compare([each.job for each in questions], old, new, probes=are_probes)
+                yield comparer.compare([each.job for each in questions], old, new, probes=are_probes, ask=ask)
                 advance(len(questions))
 
 

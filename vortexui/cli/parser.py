@@ -126,8 +126,8 @@ def build_parser() -> ArgumentParser:
         "--fail-on",
         action="append",
         default=[],
-        choices=["broken", "changed", "undecided"],
-        help="exit 1 if a job is so",
+        choices=["broken", "changed", "undecided", "untried"],
+        help="exit 1 if a job is so, or a change is not fully tried",
     )
     _table_options(parser)
 

@@ -17,10 +17,10 @@ from tpv.core.loader import TPVConfigLoader
 from traces.documents.base import RESOURCES
 from traces.documents.code import fault_sentence
 from traces.documents.config import Definition
-from traces.documents.decision import Edit, Outcome
+from traces.documents.decision import Outcome
 from traces.documents.job import Job
 from traces.engine import limits
-from traces.engine.child import chance, fields, gaps, origins
+from traces.engine.child import chance, fields, gaps, origins, supposing
 from traces.engine.child.galaxy.resubmissions import Call
 from traces.engine.child.galaxy.world import World
 from traces.engine.child.hooks import around
@@ -184,28 +184,14 @@ class Mapping:
         with ExitStack() as stack:
             if assumed:
                 stack.enter_context(around(TPVConfigLoader, "eval_code_block", with_facts))
-            for edit in self.watcher.question.edits:
-                entities = getattr(self.mapper.config, edit.kind)
-                stack.callback(entities.__setitem__, edit.key, entities[edit.key])
-                entities[edit.key] = _edited(entities[edit.key], edit)
+            if edits := self.watcher.question.edits:
+                stack.enter_context(supposing.edited(self.mapper, edits))
             yield
 
 
 def _arose_in(error: BaseException, function: str) -> bool:
     *_, (frame, _) = traceback.walk_tb(error.__traceback__)
     return frame.f_code.co_name == function
-
-
-def _edited(entity: Any, edit: Edit) -> Any:
-    section, _, tag = edit.field.partition(".")
-    if section != "tags":
-        return entity.model_copy(update={edit.field: edit.value})
-    attribute = "tpv_dest_tags" if edit.kind == "destinations" else "tpv_tags"
-    held = getattr(entity, attribute)
-    lists = {name: [each for each in tags if each != tag] for name, tags in fields.tags(held)}
-    if edit.value:
-        lists[edit.value].append(tag)
-    return entity.model_copy(update={attribute: held.model_copy(update=lists)})
 
 
 def _store(job: Job) -> Any:

@@ -82,7 +82,7 @@ class FastMapper(WatchedMapper):
 
     def _find_entities_matching_id(self, context: Any, entity_list: Any, entity_name: str, entity_type: Any) -> Any:
         keys = self._matching[id(entity_list)](entity_name)
-        narrowed = {key: entity_list[key] for key in keys}
+        narrowed = {key: entity_list[key] for key in keys if key in entity_list}  # an edit may have taken one out
         if self.default_inherits and self.default_inherits in entity_list:
             narrowed.setdefault(self.default_inherits, entity_list[self.default_inherits])
         return super()._find_entities_matching_id(context, narrowed, entity_name, entity_type)

@@ -1,0 +1,46 @@
+"""In what two decisions on one job differ."""
+
+from typing import Any
+
+from traces.documents.base import RESOURCES
+from traces.documents.decision import Outline
+from traces.documents.tool_changes import Span, ToolChange
+
+COMPARED = ("outcome", "candidates", "destination", *RESOURCES, "params", "env", "runner", "resubmit", "handler_tags")
+
+
+def differ(before: Outline, after: Outline) -> bool:
+    return any(getattr(before, name) != getattr(after, name) for name in COMPARED)
+
+
+def _settings(decision: Outline) -> dict[str, Any]:
+    held = {name: getattr(decision, name) for name in ("runner", "resubmit", "handler_tags")}
+    held |= {f"params.{name}": value for name, value in decision.params.items()}
+    named = [item for item in decision.env if isinstance(item, dict) and "name" in item]
+    held |= {f"env.{item['name']}": item for item in named}
+    return held | {"env": [item for item in decision.env if item not in named]}
+
+
+def _amounts(before: Outline, after: Outline) -> list[tuple[str, Any, Any]]:
+    """Two destinations' own resources would differ anyway, so then it is the request that counts."""
+    if before.destination_key == after.destination_key and before.outcome == "scheduled":
+        return [(name, getattr(before, name), getattr(after, name)) for name in RESOURCES]
+    return list(zip(RESOURCES, before.asked, after.asked, strict=False))
+
+
+def of_job(before: Outline, after: Outline) -> ToolChange:
+    change = ToolChange()
+    if before.outcome != after.outcome:
+        change.outcomes = {before.outcome: [after.outcome]}
+    for name, was, now in _amounts(before, after):
+        was, now = was or 0, now or 0
+        if was != now and isinstance(was, int | float) and isinstance(now, int | float):
+            change.resources[name] = Span(before=(was, was), after=(now, now))
+    if before.request and after.request:
+        is_steered = before.candidates == after.candidates and before.outcome == after.outcome
+        had, has = (set(side.possible if is_steered else side.candidates) for side in (before, after))
+        change.lost, change.gained = sorted(had - has), sorted(has - had)
+    if before.outcome == "scheduled" and before.destination_key == after.destination_key:
+        old, new = _settings(before), _settings(after)
+        change.fields = sorted(name for name in old | new if old.get(name) != new.get(name))
+    return change
