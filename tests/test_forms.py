@@ -104,5 +104,6 @@ def test_sites_whose_names_differ_are_different_sites(db):
         for spelling in (site.name, site.name.upper(), site.slug, site.slug.upper()):
             assert sites.named(spelling) == sites.existing(spelling) == site
     assert Site.objects.count() == len(names)
+    assert sites.named("my-site") == sites.named("My Site")
     with pytest.raises(InputError, match="no site"):
         sites.existing("Проба 1")

@@ -92,6 +92,9 @@ class Revisions(Resource):
     serializer_class = records.RevisionRecord
     roles = {"patch_file": Role.EDITOR}
 
+    def get_queryset(self) -> QuerySet[Any]:
+        return super().get_queryset().filter(retried_at=None)
+
     @extend_schema(
         request={"application/json": bodies.RevisionBody, "multipart/form-data": bodies.RevisionFormBody},
         responses={202: records.RevisionRecord},

@@ -29,7 +29,7 @@ from traces.models import (
     Trace,
     Worker,
 )
-from traces.services import audit, private_texts, replays, runs
+from traces.services import audit, private_texts, replays, revisions, runs
 from traces.workflows import parallel
 
 BATCH = 200
@@ -96,14 +96,14 @@ def _due(site: Site) -> _Due:
 
 def unused_blobs(without: list[_Due]) -> QuerySet[Blob]:
     holders: list[tuple[QuerySet[Any], str]] = []
-    revisions, files, traces = Revision.objects.all(), RevisionFile.objects.all(), Trace.objects.all()
+    kept, files, traces = Revision.objects.all(), RevisionFile.objects.all(), Trace.objects.all()
     for due in without:
-        revisions, files = revisions.exclude(pk__in=due.drafts), files.exclude(revision__in=due.drafts)
+        kept, files = kept.exclude(pk__in=due.drafts), files.exclude(revision__in=due.drafts)
         traces = traces.exclude(pk__in=due.traces)
     holders += [
         (files, "blob"),
         (traces, "original"),
-        *((revisions, field) for field in ("config", "dump", "findings", "routing")),
+        *((kept, field) for field in ("config", "dump", "findings", "routing")),
     ]
     blobs = Blob.objects.filter(stored_at__lt=timezone.now() - GRACE)
     for rows, field in holders:
@@ -167,6 +167,7 @@ def _remove_leftovers() -> None:
     abandoned = Run.objects.filter(kind="job-import", state=Run.Status.RUNNING, claim=None, touched_at__lt=now - EVERY)
     for run in abandoned:
         runs.cancel(run, by="clean-up, since its command had stopped")
+    revisions.forget_old_tries()
     _delete(SpareRecord.objects.filter(source__run__state=Run.Status.FAILED))
     ownerless = dict.fromkeys(("revision", "trace", "review", "replay", "accesscheck", "jobimport", "parent"))
     _delete(Run.objects.filter(state__in=Run.ENDED, touched_at__lt=now - 2 * EVERY, **ownerless))

@@ -51,7 +51,7 @@ def take_offline(source: Revision, destinations: list[str], *, by: str) -> Revis
         contents.config(source), contents.config_files(source), contents.uploads(source), destinations
     )
     earlier = editing.offline(contents.config(source)) - editing.offline(contents.config(_base_of(source)))
-    names = [*sorted(earlier), *destinations]  # the review will show the effect of all of them
+    names = [*sorted(earlier), *editing.with_heirs(contents.config(source), destinations)]  # all that the review shows
     return draft(source, texts, by=by, message=f"What if {listed(names, 3)} {'go' if names[1:] else 'goes'} offline?")
 
 

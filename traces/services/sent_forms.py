@@ -1,9 +1,11 @@
 """Remembers the answers to forms. A form is known by a `key`, which is worked out from it and never stored."""
 
+import base64
 import hashlib
-import secrets
+import hmac
 from datetime import timedelta
 
+from cryptography.fernet import Fernet
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db.models import Q
@@ -15,7 +17,6 @@ from traces.models import SentForm
 REPEAT = timedelta(minutes=1)
 # A form that is unanswered after this long has lost its web server.
 ABANDONED = timedelta(minutes=5)
-SALT_BYTES = 16
 
 
 def claim(key: bytes, user: User) -> tuple[SentForm, bool]:
@@ -34,15 +35,13 @@ def forget(form: SentForm) -> None:
 def remember(form: SentForm, key: bytes, answer: bytes, *, reloadable: bool) -> None:
     # Pin, Unpin, Back, Pin: the last is meant, though it equals the first.
     _retire(Q(user=form.user_id, answered_at__lt=form.sent_at))
-    salt = secrets.token_bytes(SALT_BYTES)
     SentForm.objects.filter(pk=form.pk).update(
-        answered_at=timezone.now(), sealed_answer=salt + _masked(answer, key, salt), reloadable=reloadable
+        answered_at=timezone.now(), sealed_answer=_cipher(key).encrypt(answer), reloadable=reloadable
     )
 
 
 def answer_to(form: SentForm, key: bytes) -> bytes:
-    sealed = bytes(form.sealed_answer)
-    return _masked(sealed[SALT_BYTES:], key, sealed[:SALT_BYTES])
+    return _cipher(key).decrypt(bytes(form.sealed_answer)) if form.sealed_answer else b""
 
 
 def _retire(which: Q) -> None:
@@ -51,7 +50,6 @@ def _retire(which: Q) -> None:
     SentForm.objects.filter(which).exclude(sealed_answer=b"").update(sealed_answer=b"")
 
 
-def _masked(data: bytes, key: bytes, salt: bytes) -> bytes:
-    """SHAKE-256 as a stream cipher, and so its own inverse."""
-    stream = hashlib.shake_256(salt + key).digest(len(data))
-    return (int.from_bytes(data) ^ int.from_bytes(stream)).to_bytes(len(data))
+def _cipher(key: bytes) -> Fernet:
+    """The stored fingerprint is a hash of the key too, so this must be another."""
+    return Fernet(base64.urlsafe_b64encode(hmac.digest(key, b"answer", "sha256")))

@@ -13,8 +13,8 @@ from traces.workflows import parallel
 
 
 def _folded(name: str) -> str:
-    """Letter case and spacing make no other name."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    """Letter case, spacing and hyphens make no other name."""
+    return "-".join(unicodedata.normalize("NFC", name).casefold().replace("-", " ").split())
 
 
 def _slugs(name: str) -> Iterator[str]:

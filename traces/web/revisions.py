@@ -28,7 +28,8 @@ from traces.web.pages import (
 
 def revision_list(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
-    rows = site.revisions.select_related("run").order_by("-id").exclude(checks_upstream=True, number=None)
+    rows = site.revisions.filter(retried_at=None).exclude(checks_upstream=True, number=None)
+    rows = rows.select_related("run").order_by("-id")
     context = {"page": page_of(request, rows), **timeline(request, site)}
     return show(request, "revisions/list.html", site=site, nav="revisions", **context)
 
