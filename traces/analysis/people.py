@@ -15,7 +15,7 @@ from traces.documents.config import Config, section
 from traces.documents.job import User
 
 ADDRESS = re.compile(
-    r"(?<![\w.+%'-])(?:[\w.+%-]|(?<=\w)'(?=\w)|\\+[.+-]){1,100}@(?:[\w-]{1,63}\\*\.){1,8}[^\W\d_]{2,24}"
+    r"(?<![\w.+%-])(?<!\w')(?:[\w.+%-]|(?<=\w)'(?=\w)|\\+[.+-]){1,100}@(?:[\w-]{1,63}\\*\.){1,8}[^\W\d_]{2,24}"
 )
 # These are no one's name, and hiding them wherever they stand would make a trace unreadable.
 _MAILBOXES = """

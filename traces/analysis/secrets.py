@@ -13,10 +13,13 @@ _WORDS = (
     r"|(?<!by)(?<!com)pass(?![a-z])|(?<![a-z])(?:pwd?|auth|dsn|salt)(?![a-z])"
 )
 _TELLING = re.compile(_WORDS, re.IGNORECASE)
-_HINTS = re.compile(rf"{_WORDS}|://|Bearer|Basic|PRIVATE KEY|key=|-u ", re.IGNORECASE)
+_HINTS = re.compile(rf"{_WORDS}|://|Bearer|Basic|PRIVATE KEY|key=|-u | -p", re.IGNORECASE)
 _NAME = rf"(?:{_WORDS})[\w-]{{0,40}}"
 _QUOTED = r"""\\?"(?P<double>[^"\n]+?)\\?"|\\?'(?P<single>[^'\n]+?)\\?'"""
 _VALUE = rf"""(?:{_QUOTED}|(?P<bare>[^\s"'\\,;&(){{}}|>$\[][^\s"'\\,;&)}}]*))"""
+_ARGUMENT = rf"""{_QUOTED}|(?P<secret>[^\s"'\\{{$][^\s"'\\]*)"""
+# Elsewhere a comma or a bracket ends a value. A flag's goes on to the next space.
+_PUNCTUATED = r"""(?![$-])[^\s"'\\{},;&()]{1,200}[,;&()][^\s"'\\{}]{0,200}[^\s"'\\{},;)\]]"""
 _PLACES = [
     re.compile(pattern, re.IGNORECASE | re.MULTILINE)
     for pattern in (
@@ -29,6 +32,9 @@ _PLACES = [
         rf"""{_NAME}\\?["']?[ \t]*[:=][ \t]*(?!Bearer |Basic ){_VALUE}""",
         rf"""auth\w{{0,20}}\s*=?\s*\([^,()\n]{{1,100}},\s*(?:{_QUOTED})""",
         rf"""(?<!\S)--[\w-]{{0,40}}{_NAME}[ \t]+(?!-){_VALUE}""",
+        rf"""(?<![^\s"'])--[\w-]{{0,40}}{_NAME}[= ](?P<secret>{_PUNCTUATED})""",
+        rf"""\b(?:sshpass|(?:docker|podman) +login\b[^\n;|&]{{0,200}}?) +(?-i:-p) *(?:{_ARGUMENT})""",
+        rf"""\b(?:mysql|mariadb)[^\n;|&]{{0,200}}? (?-i:-p)(?:{_ARGUMENT})""",
         rf"""name["']?:[ \t]*["']?[\w-]{{0,60}}{_NAME}["']?,?\s+[-+]?\s*["']?value["']?:[ \t]*{_VALUE}""",
         rf"""(?:get|getenv|setdefault)\(["'][\w-]{{0,60}}{_NAME}["'],\s*(?:{_QUOTED})""",
     )

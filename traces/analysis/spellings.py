@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import re
 import warnings
 from contextlib import suppress
@@ -11,6 +12,7 @@ from traces.analysis.wording import with_white_space_in_sight
 
 # Shorter secrets are hidden where they are assigned, but would turn up by accident elsewhere.
 MIN_LENGTH = 4
+_MIN_BASE64 = 6
 _NO_LETTER_BEFORE, _NO_LETTER_AFTER = r"(?<![^\W\d_])", r"(?![^\W\d_])"
 
 
@@ -56,8 +58,20 @@ def _written(value: str) -> set[str]:
         quote(data, safe=""),
         quote(data),
         quote_plus(data),
-        base64.b64encode(data).decode().rstrip("="),
+        *in_base64(value),
     }
+
+
+def in_base64(secret: str) -> set[str]:
+    """Alone, and within a longer text such as user:password, where it may start at any byte of a group of three."""
+    data = secret.encode(errors="replace")
+    spelt = {base64.b64encode(data).decode().rstrip("=")}
+    for shift in range(3):
+        # A character holds six bits. Those at either end also hold some of a neighbour's.
+        first, last = math.ceil(shift * 8 / 6), (shift + len(data)) * 8 // 6
+        if last - first >= _MIN_BASE64:
+            spelt.add(base64.b64encode(bytes(shift) + data).decode()[first:last])
+    return spelt
 
 
 def pattern_for_name(name: str) -> str:
