@@ -71,6 +71,7 @@ _NOBODY = {"anonymous", "anon", "anonymous user"}
 _UNITS = {"b": -3, "kb": -2, "k": -2, "mb": -1, "m": -1, "gb": 0, "g": 0, "tb": 1, "t": 1}
 _SIZE = re.compile(r"([\d.,]+(?:e[-+]?\d+)?)([kmgt]?)i?(b?)(?:ytes?)?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
+_FORMATTED_ID = re.compile(r"(?:#\s?)?(\d+|[1-9]\d{0,2}([.,'’\s])\d{3}(?:\2\d{3})*)(?:[.,]00?)?")
 
 
 def column_for(header: str) -> str | None:
@@ -141,9 +142,7 @@ class RowReader:
         if user and "email" not in user:
             user["email"] = f"{user.get('username') or 'user' + str(user.get('id', ''))}@unknown.invalid"
             unknown = list(dict.fromkeys(["user", *unknown]))
-        number = re.sub(r"^(?:#\s?)?(\d+)(?:\.0)?$", r"\1", str(cells["id"])) if "id" in cells else None
-        if number and re.fullmatch(r"\d[.,]\d+E\+\d+", number, re.IGNORECASE):
-            raise ValueError(f"a spreadsheet has rounded the id to {number}. Format the column as text")
+        number = _job_id(str(cells["id"])) if "id" in cells else None
         job = {
             "id": number,
             "tool": tool,
@@ -190,6 +189,14 @@ class RowReader:
                 f"the size {value!r} is too large for GB. If it is in bytes, read the column as size_bytes"
             )
         return size
+
+
+def _job_id(cell: str) -> str:
+    """Without what a spreadsheet adds to a number, so that it is the id that Galaxy knows."""
+    if re.fullmatch(r"\d[.,]\d+E\+\d+", cell, re.IGNORECASE):
+        raise ValueError(f"a spreadsheet has rounded the id to {cell}. Format the column as text")
+    found = _FORMATTED_ID.fullmatch(cell)
+    return re.sub(r"\D", "", found[1]) if found else cell
 
 
 def _trimmed(value: Any) -> Any:

@@ -47,7 +47,8 @@ _HOURS: dict[str, float] = {
     "AKDT": -8,
     "HST": -10,
 }
-_CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[ap]\.?m\b\.?)?"
+_HALF_DAY = r"\s*[ap]\.?m\b\.?"
+_CLOCK = rf"\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?(?:{_HALF_DAY})?|{_HALF_DAY})"
 # `date` prints the year after the zone, and JavaScript the zone's name after its offset.
 _ZONED = re.compile(
     rf"(?P<local>.*?(?>{_CLOCK}))\s*[(\[]?(?P<name>[a-z][a-z_/]*(?:-[a-z_]+)*)?\s*"
@@ -59,6 +60,7 @@ _ZONE_IN_HEADER = re.compile(
     rf"[\s_(\[]+((?:{'|'.join(_HOURS)}|[ABCIP]ST|CDT)(?:\s?[-+][\d:]+)?|[-+]\d\d:?\d\d|[a-z]{{5,}}/[a-z_/-]+)[)\]]?$",
     re.IGNORECASE,
 )
+_ZONED_DAY = re.compile(r"(\d{4}-\d\d-\d\d) ?(\+\d\d(?::?\d\d)?|Z)")
 _LONGEST = 100
 _SERIAL_DAY = re.compile(r"\d{5}([.,]\d+)?")
 _PART_OF_DAY = re.compile(r"0([.,]\d+)?")
@@ -96,6 +98,8 @@ def _as_written(value: Any, order: DateOrder | None) -> datetime:
         raise _no_date(text[:_LONGEST])
     if _SERIAL_DAY.fullmatch(text):
         return _EXCELS_FIRST_DAY + _days(text)
+    if day := _ZONED_DAY.fullmatch(text):  # fromisoformat would take the offset for the time of day
+        text = f"{day[1]} 00:00{day[2]}"
     try:
         return datetime.fromisoformat(text)
     except ValueError:
