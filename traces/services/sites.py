@@ -17,10 +17,15 @@ def _folded(name: str) -> str:
     return "-".join(unicodedata.normalize("NFC", name).casefold().replace("-", " ").split())
 
 
+def _has_foreign_letters(name: str) -> bool:
+    return any(letter.isalpha() and not letter.isascii() for letter in unicodedata.normalize("NFKD", name))
+
+
 def _slugs(name: str) -> Iterator[str]:
     """A slug drops all but ASCII letters and digits, so another name may have taken the first."""
     stem = slugify(name)[:60] or f"site-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
-    yield stem
+    if not (slugify(name) and _has_foreign_letters(name)):  # or "Galaxy 银河" would answer to "Galaxy"
+        yield stem
     for number in itertools.count(2):
         yield f"{stem[:54]}-{hashlib.sha256(f'{_folded(name)} {number}'.encode()).hexdigest()[:5]}"
 
