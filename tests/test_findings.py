@@ -48,6 +48,7 @@ def test_sound_config_raises_no_alarm(load):
           align:
             mem: 12
             rules:
+              - {id: huge, if: user and input_size > 500}
               - {id: large, if: false, scheduling: {require: [nowhere]}}
           a/1\+g/.+:
             cores: 2  # noqa: T102

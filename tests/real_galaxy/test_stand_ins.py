@@ -164,6 +164,13 @@ def test_the_names_and_tables_are_galaxys(galaxy_python):
     assert json.loads(MODEL_FILE.read_text()) == json.loads(described)
 
 
+def test_the_type_checks_members_are_galaxys_and_tpvs(galaxy_python):
+    from traces.analysis.findings.type_check import values
+
+    described = subprocess.check_output([galaxy_python, HERE / "describe_types.py"], text=True)
+    assert values.table() == json.loads(described)
+
+
 def test_the_tools_that_need_galaxys_python_and_the_bundled_types_are_galaxys(galaxy_python):
     code = (
         "import json, galaxy.tools as t; print(json.dumps([t.__path__[0], t.GALAXY_LIB_TOOLS_VERSIONED], default=str))"

@@ -44,6 +44,8 @@ class Definition(Location):
     key: str
     rule: str | None = None
     named: bool = True
+    id_line: int | None = None
+    replaced_lines: list[int] = []  # of the entry's earlier rules with the same id, which TPV drops
     fields: dict[str, Written] = {}
     unknown: list[UnknownField] = []
     faults: list[Fault] = []

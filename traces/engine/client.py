@@ -123,7 +123,7 @@ class Engine:
     def outline(self, questions: Sequence[Question | Job], skip_rules: Sequence[str] = ()) -> Iterator[Outline]:
         return self._answers(Outline, questions, skip_rules)
 
-    def trace(self, job: Job, skip_rules: Sequence[str] = ()) -> Trace:
+    def trace(self, job: Job | Question, skip_rules: Sequence[str] = ()) -> Trace:
         (trace,) = self._answers(Trace, [job], skip_rules)
         return trace
 

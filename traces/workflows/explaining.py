@@ -7,10 +7,12 @@ from weakref import WeakKeyDictionary
 
 from traces.analysis import meant_wording, suggestions
 from traces.analysis.facts import KnownFacts
+from traces.analysis.findings import as_written, lint, runners
 from traces.analysis.findings.in_trace import TraceFindings
 from traces.analysis.tool_index import split_version, with_version
 from traces.documents.base import RESOURCES
 from traces.documents.decision import Question
+from traces.documents.findings import Finding
 from traces.documents.job import Job
 from traces.documents.trace import DestinationVerdict, Suggestion, Trace
 from traces.documents.typed import TypedTool
@@ -43,7 +45,7 @@ def explain(engine: Engine, job: Job, skip_rules: Sequence[str] = (), typed: Typ
     start = time.monotonic()
     trace = engine.trace(job, skip_rules)
     is_slow = time.monotonic() - start > SLOW_SECONDS
-    trace.findings = findings.of(trace) if deciding else []
+    trace.findings = _findings(engine, deciding, findings.of(trace) if deciding else [], trace)
     if typed:
         trace.remarks += meant_wording.how_read(typed)
     trace.remarks += known_facts(engine).unread(job)
@@ -56,6 +58,15 @@ def explain(engine: Engine, job: Job, skip_rules: Sequence[str] = (), typed: Typ
     _add_odds(engine, trace, skip_rules)
     _add_suggestions(engine, trace, skip_rules, job_changes)
     return trace
+
+
+def _findings(engine: Engine, deciding: Engine | None, found: list[Finding], trace: Trace) -> list[Finding]:
+    config, files = (deciding or engine).config, list((deciding or engine).files)
+    if routing := engine.routing:
+        unknown = runners.in_trace(routing.job_conf, routing.source.text, config if deciding else None, trace)
+        found = [*lint.settled(config, unknown), *found]
+        files.append(routing.source)
+    return as_written.checked(found, config, files)
 
 
 def _other_versions(engine: Engine, trace: Trace, skip_rules: Sequence[str]) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from traces.analysis.backtracking import repeats_a_repeat
+from traces.analysis.findings import places
 from traces.analysis.wording import SINGULAR
 from traces.documents.code import fault_sentence
 from traces.documents.config import MATCHED_KINDS, Definition, Fault
@@ -36,7 +37,7 @@ def _finding(definition: Definition, fault: Fault) -> Finding:
     return Finding(
         code="invalid-code" if fault.field else "invalid-key",
         severity="error",
-        subject=" ".join(filter(None, [definition.kind, definition.key, definition.rule, fault.field])),
+        subject=f"{places.identity(definition)} {fault.field or ''}".strip(),
         message=f"{fault_sentence(definition, fault)} {effect}",
         fix=fix,
         file=definition.file,

@@ -2,14 +2,26 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
-from traces.analysis.findings import keys, lint, names, order, tags
+from traces.analysis.findings import (
+    keys,
+    lint,
+    loose_names,
+    names,
+    order,
+    places,
+    size_rules,
+    soft_tags,
+    structure,
+    tags,
+)
 from traces.analysis.findings.near_misses import NearMisses
 from traces.analysis.matching import escaped, match_end
 from traces.analysis.trace_wording import nearest_miss
 from traces.analysis.wording import owner
 from traces.documents.base import RESOURCE_FIELDS, RESOURCES
-from traces.documents.config import Config
+from traces.documents.config import Config, Definition
 from traces.documents.findings import SEVERITIES, Finding
 from traces.documents.job import PRIVATE_ROLE
 from traces.documents.trace import Trace
@@ -33,6 +45,8 @@ class TraceFindings:
             self._names,
             self._tags,
             self._overridden,
+            self._rules_overridden,
+            self._structure,
             _early_reads,
             _roles,
             _rank,
@@ -108,7 +122,48 @@ class TraceFindings:
         for tag in trace.tags.require if trace.destinations else ():
             if tag not in offered:
                 setting = trace.history[f"tags.{tag}"][-1]
-                yield tags.never_offered(tag, owner(setting), setting, offered)
+                yield tags.never_offered(
+                    tag, owner(setting), setting, offered, places.identity_at(self.config, setting)
+                )
+
+    @cached_property
+    def _misspelt(self) -> list[Finding]:
+        found = (*soft_tags.check(self.config), *loose_names.check(self.config))
+        return [finding for finding in found if finding.severity != "note"]
+
+    @cached_property
+    def _structural(self) -> list[tuple[Finding, Definition | None]]:
+        return [(finding, places.holder(self.config, finding)) for finding in structure.check(self.config)]
+
+    def _structure(self, trace: Trace) -> Iterator[Finding]:
+        config = self.config
+        applied = [config.by_key.get((match.kind, match.key)) for match in trace.entries if match.applied]
+        for entry in filter(None, applied):
+            yield from size_rules.gaps(config, entry, trace.job.size_gb)
+        taker = config.by_key.get(("destinations", trace.destination_key or ""))
+        involved = {(layer.kind, layer.key) for entry in [*applied, taker] if entry for layer in config.layers(entry)}
+        for finding, holder in self._structural:
+            if finding.code == "parent-not-abstract":
+                bears = bool(holder and holder.key in trace.candidates)
+            else:
+                bears = bool(holder and (holder.kind == "global" or (holder.kind, holder.key) in involved))
+            if bears:
+                yield finding
+        settings = {setting.place for history in trace.history.values() for setting in history}
+        yield from (finding for finding in self._misspelt if finding.place in settings)
+
+    def _rules_overridden(self, trace: Trace) -> Iterator[Finding]:
+        place = self.config.files.index
+        for field, (*beaten, winner) in trace.history.items():
+            later = beaten[-1] if beaten else None
+            if not (later and later.rule and later.file and winner.rule and winner.file):
+                continue
+            step = next((s for s in trace.all_rules if (s.kind, s.name) == (winner.kind, winner.rule)), None)
+            is_earlier = place((step and step.file) or winner.file) < place(later.file)
+            if is_earlier and (later.kind, later.key) == (winner.kind, winner.key) and later.value != winner.value:
+                rule = places.holder(self.config, later)
+                if rule and field in rule.fields:
+                    yield order.rule_overridden(self.config, field, rule, winner, "because that rule matched too")
 
     def _overridden(self, trace: Trace) -> Iterator[Finding]:
         place = self.config.files.index

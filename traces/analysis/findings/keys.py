@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from traces.analysis.matching import escaped, literal_part, match_end, matching, sample_name
 from traces.analysis.wording import count, quoted
 from traces.documents.config import MATCHED_KINDS, Config, Entry
-from traces.documents.findings import Finding
+from traces.documents.findings import Finding, Repair
 
 _LOOKS_PLAIN = re.compile(r"[\w.@/:+() ,=~-]+")
 # As in 1.0+galaxy1 or name+tag@example.org. No one means a repeat there, whatever else the key holds.
@@ -32,8 +32,17 @@ def misses_itself(config: Config, entry: Entry) -> Finding | None:
         message=f"The key `{entry.key}` looks like a plain id, but TPV reads it as a regular expression, in which "
         f"{sign}. It does not match that id, so the entry is never applied to it.",
         fix=f"Write `{escaped(entry.key)}`.",
+        repair=_rekeyed(config, entry, escaped(entry.key)),
         **dict(config.last(entry).location),
     )
+
+
+def _rekeyed(config: Config, entry: Entry, key: str) -> Repair | None:
+    """None if that would make a key twice, or leave an heir without its parent."""
+    parents = (written.value for definition in config.definitions if (written := definition.fields.get("inherits")))
+    if (entry.kind, key) in config.by_key or entry.key in parents:
+        return None
+    return Repair(old=entry.key, new=key, **dict(config.last(entry).location))
 
 
 @dataclass
@@ -80,11 +89,12 @@ def _finding(config: Config, catches: list[_Catch]) -> Finding:
     return Finding(
         code="key-catches-longer-id",
         severity="note" if is_wildcard else "warning",
-        subject=f"{first.late.kind} {key} {' '.join(sorted({each.own.key for each in catches}))}",
+        subject=f"{first.late.kind} {key}",
         message=f"The key `{key}` {reach}. "
         f"It comes after that id's own entry ({own.place}) and overrides its {quoted(first.beaten)}."
         + (f" It does the same to {count(others, 'other entry', 'other entries')}." if others else ""),
         fix=f"{narrow}, unless that is meant." if is_wildcard else f"{narrow}.",
+        repair=None if is_wildcard or key.startswith(".*") else _rekeyed(config, first.late, first.anchored),
         **dict(config.last(first.late).location),
     )
 

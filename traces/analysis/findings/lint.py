@@ -1,13 +1,28 @@
 """Every finding that the merged config shows without a job."""
 
 import difflib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from traces.analysis.findings import faults, keys, names, order, tags
+from traces.analysis.findings import (
+    dead_keys,
+    faults,
+    keys,
+    loose_names,
+    names,
+    order,
+    places,
+    size_rules,
+    soft_tags,
+    spelling,
+    structure,
+    tags,
+)
+from traces.analysis.findings.type_check import blocks
 from traces.analysis.wording import owner
 from traces.documents.base import Location
 from traces.documents.config import Config, Definition, Entry, Setting
-from traces.documents.findings import SEVERITIES, Finding
+from traces.documents.findings import SEVERITIES, Finding, Repair
 
 
 def lint(config: Config) -> list[Finding]:
@@ -20,20 +35,24 @@ def lint(config: Config) -> list[Finding]:
         *names.check(config, config.definitions),
         *tags.check(config),
         *order.check(config),
+        *dead_keys.check(config),
+        *loose_names.check(config),
+        *size_rules.check(config),
+        *soft_tags.check(config),
+        *structure.check(config),
+        *blocks.check(config),
     ]
     return settled(config, found)
 
 
 def settled(config: Config, findings: Iterable[Finding]) -> list[Finding]:
     """Each once, worst first, without those that `# noqa` silences on their entry or rule."""
-    silenced = [each for each in config.definitions if each.noqa]
+    silenced = _silenced(config)
 
     def is_silenced(finding: Finding) -> bool:
         return any(
-            {"noqa", finding.code} & set(each.noqa)
-            and each.file == finding.file
-            and (each.line or 0) <= (finding.line or 0) <= _last_line(each)
-            for each in silenced
+            {"noqa", finding.code} & codes and file == finding.file and (finding.line or 0) in lines
+            for codes, file, lines in silenced
         )
 
     unique: dict[tuple[object, ...], Finding] = {}
@@ -41,16 +60,37 @@ def settled(config: Config, findings: Iterable[Finding]) -> list[Finding]:
         if not is_silenced(finding):
             unique.setdefault((finding.code, finding.file, finding.line, finding.subject), finding)
     files = {name: place for place, name in enumerate(config.files)}
-    return sorted(
-        unique.values(), key=lambda f: (SEVERITIES.index(f.severity), files.get(f.file or "", -1), f.line or 0)
-    )
+    ordered = sorted(unique.values(), key=lambda finding: (files.get(finding.file or "", -1), finding.line or 0))
+    return sorted(_told_apart(ordered), key=lambda finding: SEVERITIES.index(finding.severity))
+
+
+def _told_apart(findings: list[Finding]) -> Iterator[Finding]:
+    """Two mistakes must not share a subject, even in two rules with one condition."""
+    seen: Counter[tuple[str, str]] = Counter()
+    for finding in findings:
+        seen[finding.code, finding.subject] += 1
+        number = seen[finding.code, finding.subject]
+        yield finding if number == 1 else finding.model_copy(update={"subject": f"{finding.subject} ({number})"})
+
+
+def _silenced(config: Config) -> list[tuple[set[str], str | None, range]]:
+    """An entry's comment covers its rules."""
+    ends: dict[tuple[str | None, str, str], int] = {}
+    noted = [definition for definition in config.definitions if definition.noqa]
+    entries = {(definition.file, definition.kind, definition.key) for definition in noted if not definition.rule}
+    for definition in config.definitions:
+        if (entry := (definition.file, definition.kind, definition.key)) in entries:
+            ends[entry] = max(ends.get(entry, 0), _last_line(definition))
+    silenced = []
+    for definition in noted:
+        end = _last_line(definition) if definition.rule else ends[definition.file, definition.kind, definition.key]
+        silenced.append((set(definition.noqa), definition.file, range(definition.line or 0, end + 1)))
+    return silenced
 
 
 def _last_line(definition: Definition) -> int:
-    written = (
-        w.code_line + str(w.value).count("\n") - 1 if w.code_line else w.line for w in definition.fields.values()
-    )
-    return max(line or 0 for line in (definition.line, *written, *(each.line for each in definition.unknown)))
+    written = map(places.last_line, definition.fields.values())
+    return max(definition.line or 0, *written, *(field.line for field in definition.unknown), 0)
 
 
 def entry_findings(config: Config, entry: Entry) -> Iterator[Finding]:
@@ -75,9 +115,8 @@ def entry_findings(config: Config, entry: Entry) -> Iterator[Finding]:
             if entry.kind == "tools"
             else "jobs can be sent to it"
         )
-        yield from finding(
-            "T101", f"`{entry.key}` is the default entry but is not abstract, so {effect}.", "Add `abstract: true`."
-        )
+        message = f"`{entry.key}` is the default entry but is not abstract, so {effect}."
+        yield from finding("T101", message, "Add `abstract: true`.", repair=structure.made_abstract(config, entry))
     if entry.kind == "tools" and holds("cores") and not holds("mem"):
         message = (
             f"`{entry.key}` sets `cores` but not `mem`, so its memory comes from elsewhere and may grow with the cores."
@@ -93,15 +132,18 @@ def unknown_fields(definitions: Iterable[Definition]) -> Iterator[Finding]:
         for field in definition.unknown:
             where = Setting(value=None, kind=definition.kind, key=definition.key, rule=definition.rule)
             meant = difflib.get_close_matches(field.name.lower(), field.known, 1, 0.7)
+            at = Location(file=definition.file, line=field.line)
+            is_free = bool(meant) and not any(name.partition(".")[0] == meant[0] for name in definition.fields)
+            is_slip = is_free and spelling.is_misspelling(field.name, meant[0])
             yield Finding(
                 code="T104",
-                subject=f"{definition.kind} {definition.key} {field.name}",
+                subject=f"{places.identity(definition)} {field.name}",
                 message=f"TPV does not know the field `{field.name}` in {owner(where)} and ignores it.",
                 fix=f"Did you mean `{meant[0]}`?"
                 if meant
                 else "Check its indentation: it may belong one level further in or out.",
-                file=definition.file,
-                line=field.line,
+                repair=spelling.respelt(at, field.name, meant[0]) if is_slip else None,
+                **dict(at),
             )
 
 
@@ -111,6 +153,7 @@ def float_cores(cores: float, at: Location, subject: str) -> Finding:
         subject=subject,
         message=f"Cores reach the scheduler as the float `{cores}`, which schedulers such as Slurm refuse.",
         fix="Write a whole number, wrap the expression in `int(...)`, or use `{int(cores)}` in the params.",
+        repair=Repair(old=str(cores), new=str(int(cores)), **dict(at.location)) if cores.is_integer() else None,
         **dict(at.location),
     )
 
@@ -120,4 +163,4 @@ def _float_literals(config: Config) -> Iterator[Finding]:
         for definition in config.definitions:
             for field in ("cores", "min_cores", "max_cores"):
                 if (written := definition.fields.get(field)) and isinstance(written.value, float):
-                    yield float_cores(written.value, definition.at(field), definition.key)
+                    yield float_cores(written.value, definition.at(field), f"{places.identity(definition)} {field}")

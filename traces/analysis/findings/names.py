@@ -1,11 +1,11 @@
 """Code that reads a name which will not be there."""
 
 import builtins
-import difflib
 from collections.abc import Iterable, Iterator
 
 from traces.analysis import reading
-from traces.documents.base import RESOURCE_FIELDS
+from traces.analysis.findings import places, spelling
+from traces.documents.base import RESOURCE_FIELDS, Location
 from traces.documents.code import Code, code_fields
 from traces.documents.config import Config, Definition, section
 from traces.documents.findings import Finding
@@ -44,35 +44,46 @@ def check(config: Config, definitions: Iterable[Definition]) -> Iterator[Finding
             for name, line in reading.free_names(code.python).items():
                 if name not in known and name not in _available(definition, code):
                     cause, fix = _explain(name, definition, code, known)
+                    at = Location(file=definition.file, line=code.line(line))
+                    is_known = name in _LATER or _block_that_sets(name, definition, code)
+                    meant = None if is_known else spelling.surely_meant(name, _spellings(definition, code, known))
                     yield Finding(
                         code="undefined-name",
                         severity="error",
-                        subject=f"{definition.kind} {definition.key} {code.field} {name}",
+                        subject=f"{places.identity(definition)} {code.field} {name}",
                         message=f"`{code.field}` reads `{name}`, {cause}. "
                         f"A job that gets that far crashes with a NameError.",
                         fix=fix,
-                        file=definition.file,
-                        line=code.line(line),
+                        repair=spelling.respelt(at, name, meant),
+                        **dict(at),
                     )
 
 
+def _spellings(definition: Definition, code: Code, known: set[str]) -> set[str]:
+    return known - set(dir(builtins)) | set(_available(definition, code))
+
+
+def _block_that_sets(name: str, definition: Definition, code: Code) -> str | None:
+    others = (other for other in code_fields(definition) if other.field != code.field)
+    return next((other.field for other in others if name in reading.Block(other.python, {}).assigned), None)
+
+
+def _instead(name: str) -> str:
+    if name in RESOURCE_FIELDS:
+        return f"Read `entity.{name}`, which may still be an expression."
+    if name == "candidate_destinations":
+        return "Only `rank` code has it. Elsewhere, read `mapper.destinations`."
+    return "Put the value under `context`, with a default in the default entry, and read it by that name."
+
+
 def _explain(name: str, definition: Definition, code: Code, known: set[str]) -> tuple[str, str]:
-    for other in code_fields(definition):
-        if other.field != code.field and name in reading.Block(other.python, {}).assigned:
-            return (
-                f"which exists only in the `{other.field}` block",
-                "Define it under `context`, where every block sees it.",
-            )
+    if block := _block_that_sets(name, definition, code):
+        return f"which exists only in the `{block}` block", "Define it under `context`, where every block sees it."
     if name in _LATER:
-        fix = (
-            f"Read `entity.{name}`, which may still be an expression."
-            if name in RESOURCE_FIELDS
-            else "Read it in a later step."
-        )
-        return "which TPV has not worked out at that point", fix
-    close = difflib.get_close_matches(name, known - set(dir(builtins)), 1, 0.8)
+        return "which TPV has not worked out at that point", _instead(name)
+    close = spelling.nearest(name, _spellings(definition, code, known))
     braces = f" For a literal brace, as in a shell variable, write `{{{{{name}}}}}`." if code.is_template else ""
     return (
         "which nothing defines",
-        f"Did you mean `{close[0]}`?" if close else f"Import it, or define it under `context`.{braces}",
+        f"Did you mean `{close}`?" if close else f"Import it, or define it under `context`.{braces}",
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from traces.analysis import meant_wording
+from traces.analysis.findings.spelling import is_slip
 from traces.analysis.matching import SAMPLE_VERSION, escaped, match_end
 from traces.analysis.meant_wording import Difference
 from traces.analysis.tool_index import KnownTool, ToolIndex, is_from_shed, place_of, split_version
@@ -11,27 +12,7 @@ from traces.documents.findings import Finding
 from traces.documents.job import Tool, tool_name
 
 MOST = 3
-# Shorter names are one letter from each other by accident.
-_SHORTEST_MISSPELT = 5
 _PARTS: dict[int, Difference] = {0: "shed", 2: "owner", 3: "repository"}
-
-
-def _shared_start(one: str, other: str) -> int:
-    shortest = min(len(one), len(other))
-    return next((place for place in range(shortest) if one[place] != other[place]), shortest)
-
-
-def _is_slip(one: str, other: str) -> bool:
-    """One letter added, dropped or changed, or two swapped. Another digit makes another tool, as with bowtie2."""
-    if abs(len(one) - len(other)) > 1 or max(len(one), len(other)) < _SHORTEST_MISSPELT or one == other:
-        return False
-    start = _shared_start(one, other)
-    one, other = one[start:], other[start:]
-    end = _shared_start(one[::-1], other[::-1])
-    one, other = one[: len(one) - end], other[: len(other) - end]
-    if any(letter.isdigit() for letter in one + other):
-        return False
-    return max(len(one), len(other)) == 1 or (len(one) == 2 and one == other[::-1])
 
 
 def _namesake_difference(stem: str, known: KnownTool) -> Difference | None:
@@ -123,5 +104,5 @@ class NearMisses:
     def _misspelt(self, stem: str, name: str) -> Iterator[KnownTool]:
         owner = stem.split("/")[:3] if is_from_shed(stem) else None
         for other, tools in self.index.by_name.items():
-            if _is_slip(name, other):
+            if is_slip(name, other):
                 yield from (known for known in tools if owner in (None, known.stem.split("/")[:3]))

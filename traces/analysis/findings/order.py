@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from functools import cache
 
 from traces.analysis import reading
-from traces.analysis.wording import shown
+from traces.analysis.findings import places, size_rules, structure
+from traces.analysis.mentions import context_of
+from traces.analysis.wording import quoted, shown
 from traces.documents.base import RESOURCE_FIELDS, RESOURCES, Location
-from traces.documents.config import MATCHED_KINDS, Config, Entry, Setting
+from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry, Setting
 from traces.documents.findings import Finding
 
 
@@ -42,32 +44,85 @@ def read_before_set(reader: str, at: Location, field: str, seen: str, writer: st
 
 
 def check(config: Config) -> Iterator[Finding]:
-    early: dict[tuple[int, str], list[Setting]] = {}
+    early: dict[int, list[tuple[str, Setting]]] = {}
     for entry in config.of_kind(*MATCHED_KINDS):
         if entry.abstract:
             continue
-        yield from _overridden(config, entry)
+        yield from _as_one(list(_overridden(config, entry)))
+        yield from _rules_overridden(config, entry)
         readers: list[tuple[int, set[str]]] = []
         for index, rule in zip(entry.rules, config.rules_of(entry), strict=True):
             setters = config.setters(rule)
             if "fail" not in setters and "execute" not in setters:
                 for reader, read in readers:
-                    for field in read & setters.keys():
-                        early.setdefault((reader, field), []).append(setters[field].setting(field))
+                    for field in sorted(read & setters.keys()):
+                        early.setdefault(reader, []).append((field, setters[field].setting(field)))
             codes = [str(setters[name].fields[name].value) for name in ("if", "execute") if name in setters]
             if codes[0].strip() != "False" and any("entity" in code or "self" in code for code in codes):
                 readers.append(
                     (index, {name for code in codes for name in reading.entity_reads(code)} & set(RESOURCES))
                 )
-    for (index, field), writers in early.items():
-        rule, others = config.rules[index], len({each.place for each in writers}) - 1
-        writer = f"`{writers[0].rule}` ({writers[0].place})" + (f" or one of {others} other rules" if others else "")
-        yield read_before_set(rule.name, config.last(rule), field, "", writer)
+    for index, written in early.items():
+        rule = config.last(config.rules[index])
+        first, others = written[0][1], len({(setting.key, setting.rule) for _, setting in written}) - 1
+        writer = f"`{first.rule}` ({first.place})" + (f" or one of {others} other rules" if others else "")
+        fields = "` and `entity.".join(sorted({field for field, _ in written}))
+        finding = read_before_set(rule.rule or "", rule, fields, "", writer)
+        yield finding.model_copy(update={"subject": places.identity(rule)})
     yield from _roles(config)
     yield from _ranks(config)
 
 
-def _overridden(config: Config, entry: Entry) -> Iterator[Finding]:
+def _as_one(losses: list[tuple[str, Finding]]) -> Iterator[Finding]:
+    """Fields that lose to the same rules have one cause."""
+    by_fix: dict[str, list[tuple[str, Finding]]] = {}
+    for field, finding in losses:
+        by_fix.setdefault(finding.fix, []).append((field, finding))
+    for (_, first), *others in by_fix.values():
+        more = f" The same goes for {quoted(field for field, _ in others)}." if others else ""
+        yield first.model_copy(update={"message": first.message + more})
+
+
+def rule_overridden(config: Config, field: str, later: Definition, winner: Setting, when: str) -> Finding:
+    """A rule that a later file redefines keeps its old place in the order."""
+    return Finding(
+        code="later-file-overridden",
+        subject=places.identity(later),
+        message=f"`{field}: {shown(later.fields[field].value)}` in the rule `{later.rule}` of {later.file} loses to "
+        f"`{shown(winner.value)}` from the rule `{winner.rule}` in the earlier file ({winner.place}) {when}. "
+        "A rule that reuses an id keeps that id's place in the order.",
+        fix=f"In {later.file}, give the rule an id of its own, so that it runs last.",
+        repair=structure.renamed(config, later),
+        **dict(later.at(field)),
+    )
+
+
+def _rules_overridden(config: Config, entry: Entry) -> Iterator[Finding]:
+    """Only where both conditions go by size alone, and so are known to hold together."""
+    place, rules = config.files.index, config.rules_of(entry)
+    for position, rule in enumerate(rules):
+        later = config.last(rule)
+        if len(rule.layers) < 2 or later.key != entry.key or config.setters(rule).keys() & {"fail", "execute"}:
+            continue
+        context = context_of(config, [entry])
+        span = size_rules.span_of(later.fields["if"].value, context)
+        for rival in rules[position + 1 :]:
+            last, values = config.last(rival), config.values(rival)
+            is_earlier = later.file and last.file and place(last.file) < place(later.file)
+            theirs = size_rules.span_of(values["if"], context)
+            if not (is_earlier and span and theirs and span & theirs) or values.keys() & {"fail", "execute"}:
+                continue
+            # A rule for a part of the sizes is a step in a ladder, and is meant to win there.
+            if span & theirs != span:
+                continue
+            shared = (field for field in later.fields if field in values and field != "if")
+            if field := next((name for name in shared if values[name] != later.fields[name].value), None):
+                winner = config.setters(rival)[field].setting(field)
+                yield rule_overridden(config, field, later, winner, f"when `{shown(later.fields['if'].value)}`")
+                break
+
+
+def _overridden(config: Config, entry: Entry) -> Iterator[tuple[str, Finding]]:
     place, setters = config.files.index, config.setters(entry)
     rules = [config.setters(rule) for rule in config.rules_of(entry)]
     for field in RESOURCE_FIELDS:
@@ -81,7 +136,8 @@ def _overridden(config: Config, entry: Entry) -> Iterator[Finding]:
         if rivals := [rule for rule in setting if rule[field].fields[field].value != later.fields[field].value]:
             condition = str(rivals[-1]["if"].fields["if"].value).strip()
             when = f"when `{condition}`" if len(condition) < 60 and "\n" not in condition else "when that rule matches"
-            yield overridden(field, later.setting(field), [rule[field].setting(field) for rule in rivals], when)
+            settings = [rule[field].setting(field) for rule in rivals]
+            yield field, overridden(field, later.setting(field), settings, when)
 
 
 def _roles(config: Config) -> Iterator[Finding]:

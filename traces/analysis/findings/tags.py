@@ -1,9 +1,8 @@
 """Tags that one side demands and the other never has."""
 
-import difflib
-import re
 from collections.abc import Iterator
 
+from traces.analysis.findings import places, spelling
 from traces.analysis.wording import owner
 from traces.documents.base import RESOURCES, Location
 from traces.documents.config import MATCHED_KINDS, Config, Definition, Setting, section
@@ -15,24 +14,21 @@ def _positive(definitions: list[Definition]) -> set[str]:
 
 
 def near_spelling(tag: str, others: set[str]) -> str | None:
-    def words(text: str) -> list[str]:
-        return sorted(re.split(r"[\W_]+", text.lower()))
-
-    same_words = [other for other in sorted(others) if words(other) == words(tag)]
-    return next(iter(same_words or difflib.get_close_matches(tag, sorted(others), 1, 0.8)), None)
+    return spelling.nearest(tag, others)
 
 
-def never_offered(tag: str, who: str, at: Location, offered: set[str]) -> Finding:
+def never_offered(tag: str, who: str, at: Location, offered: set[str], holder: str = "") -> Finding:
     near = near_spelling(tag, offered)
     return Finding(
         code="tag-never-offered",
         severity="error",
-        subject=f"{who} {tag}",
+        subject=f"{holder or who} {tag}",
         message=f"{who[:1].upper()}{who[1:]} requires the tag `{tag}`, "
         f"but no destination offers it, so its jobs cannot be placed.",
         fix=f"A destination has `{near}`. Spell the two alike."
         if near
         else "Accept the tag on a destination, or stop requiring it.",
+        repair=spelling.respelt(at, tag, near),
         **dict(at.location),
     )
 
@@ -60,7 +56,8 @@ def check(config: Config) -> Iterator[Finding]:
                 elif condition == "True":
                     required.pop(tag, None)
         for tag in required.keys() - offered:
-            yield from (never_offered(tag, owner(setting), setting, offered) for setting in required[tag])
+            for setting in required[tag]:
+                yield never_offered(tag, owner(setting), setting, offered, places.identity_at(config, setting))
     yield from _unreachable(config)
 
 

@@ -53,6 +53,10 @@ class FileReader:
             definition = self._attach(rule, written[place], kind, key, line_of(written, place))
             definition.named = "id" in written[place]
             definition.rule = fields.text(rule.id) if definition.named else f"rule {number}"
+            if definition.named and isinstance(written, list):
+                definition.id_line = line_of(written[place], "id")
+                twins = (earlier for earlier in range(place) if written[earlier].get("id") == written[place]["id"])
+                definition.replaced_lines = [line_of(written, twin) or 1 for twin in twins]
 
     def _attach(self, entity: Any, node: Any, kind: Kind, key: str, line: int | None) -> Definition:
         line = line or 1

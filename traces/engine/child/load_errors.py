@@ -5,8 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.nodes import MappingNode, SequenceNode
 from tpv.core import entities
 from tpv.core.loader import InvalidParentException
 
@@ -35,11 +37,31 @@ def yaml_problem(name: str, text: str, error: Exception) -> Problem:
     mark = error.problem_mark or error.context_mark
     if isinstance(error, DuplicateKeyError):
         key = str(error.problem).removeprefix("found duplicate key ").split(" with value")[0]
-        message = f"Duplicate key {key}: TPV refuses a mapping that holds a key twice."
+        first = _first_use(text, mark.index) if mark else None
+        also = f", first used on line {first}" if first else ""
+        message = f"Duplicate key {key}{also}: TPV refuses a mapping that holds a key twice."
     else:
         opened = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
         message = f"Not valid YAML: {error.problem}{opened}."
     return Problem(file=name, line=mark.line + 1 if mark else None, message=fields.text(message))
+
+
+def _first_use(text: str, position: int) -> int | None:
+    """The line of the twin of the key at this position. The error tells only where their mapping starts."""
+    nodes, seen = [YAML().compose(text)], set()
+    for node in nodes:
+        if id(node) in seen:  # by way of an alias
+            continue
+        seen.add(id(node))
+        if isinstance(node, SequenceNode):
+            nodes += node.value
+        elif isinstance(node, MappingNode):
+            keys = [key for key, _ in node.value]
+            if second := next((key for key in keys if key.start_mark.index == position), None):
+                twins = (key for key in keys if key.value == second.value and key is not second)
+                return next((int(key.start_mark.line) + 1 for key in twins), None)
+            nodes += [value for _, value in node.value]
+    return None
 
 
 def shape_problems(name: str, root: Any) -> Iterator[Problem]:

@@ -1,0 +1,35 @@
+"""Which entry or rule a line belongs to, and a name for it that survives edits elsewhere."""
+
+from traces.documents.base import Location
+from traces.documents.config import Config, Definition, Written
+
+
+def identity(definition: Definition) -> str:
+    """A rule without an id goes by its condition, since its number changes when another is put before it."""
+    condition = definition.fields.get("if")
+    rule = definition.rule if definition.named or not condition else " ".join(["if", *str(condition.value).split()])
+    return " ".join(filter(None, [definition.kind, definition.key, rule]))
+
+
+def last_line(written: Written) -> int:
+    if written.code_line:
+        return written.code_line + str(written.value).rstrip("\n").count("\n")
+    return written.line or 0
+
+
+def fields_at(definition: Definition, at: Location) -> list[str]:
+    if definition.file != at.file or not at.line:
+        return []
+    return [name for name, held in definition.fields.items() if (held.line or 0) <= at.line <= last_line(held)]
+
+
+def holder(config: Config, at: Location) -> Definition | None:
+    """The innermost, where an entry and its rule share a line."""
+    in_file = [definition for definition in config.definitions if at.file and definition.file == at.file]
+    holders = [definition for definition in in_file if definition.line == at.line or fields_at(definition, at)]
+    return holders[-1] if holders else None
+
+
+def identity_at(config: Config, at: Location) -> str:
+    definition = holder(config, at)
+    return identity(definition) if definition else ""

@@ -1,0 +1,56 @@
+"""The name that was probably meant."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+from traces.documents.base import Location
+from traces.documents.findings import Repair
+
+# Shorter names are one letter from each other by accident.
+_SHORTEST_MISSPELT = 5
+
+
+def _shared_start(one: str, other: str) -> int:
+    shortest = min(len(one), len(other))
+    return next((place for place in range(shortest) if one[place] != other[place]), shortest)
+
+
+def is_slip(one: str, other: str) -> bool:
+    """One letter added, dropped or changed, or two swapped. Another digit makes another tool, as with bowtie2."""
+    if abs(len(one) - len(other)) > 1 or max(len(one), len(other)) < _SHORTEST_MISSPELT or one == other:
+        return False
+    start = _shared_start(one, other)
+    one, other = one[start:], other[start:]
+    end = _shared_start(one[::-1], other[::-1])
+    one, other = one[: len(one) - end], other[: len(other) - end]
+    if any(letter.isdigit() for letter in one + other):
+        return False
+    return max(len(one), len(other)) == 1 or (len(one) == 2 and one == other[::-1])
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", name.lower())
+
+
+def is_misspelling(name: str, other: str) -> bool:
+    """A slip, or the same words in another case, order or joining."""
+    ours, theirs = _words(name), _words(other)
+    is_rearranged = sorted(ours) == sorted(theirs) or "".join(ours) == "".join(theirs)
+    return name != other and (is_rearranged or is_slip(name.lower(), other.lower()))
+
+
+def surely_meant(name: str, others: Iterable[str]) -> str | None:
+    return next((other for other in sorted(others) if is_misspelling(name, other)), None)
+
+
+def nearest(name: str, others: Iterable[str], likeness: float = 0.8) -> str | None:
+    names = sorted(set(others) - {name})
+    return surely_meant(name, names) or next(iter(difflib.get_close_matches(name[:200], names, 1, likeness)), None)
+
+
+def respelt(at: Location, name: str, meant: str | None) -> Repair | None:
+    """None where only a number differs: `gpu6` is more likely a machine that has gone than a slip for `gpu5`."""
+    if not meant or re.findall(r"\d+", name) != re.findall(r"\d+", meant):
+        return None
+    return Repair(file=at.file, line=at.line, old=name, new=meant)

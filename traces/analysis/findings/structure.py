@@ -1,0 +1,126 @@
+"""Entries and rules that do not fit together as their author meant."""
+
+import re
+from collections.abc import Iterator
+
+from traces.analysis.findings import places, spelling
+from traces.analysis.wording import listed, quoted, shown
+from traces.documents.base import LIMITS, RESOURCES
+from traces.documents.config import ENTRY_KINDS, Config, Definition, Entry, setters
+from traces.documents.decision import Edit
+from traces.documents.findings import Finding, Repair
+
+_NAMED_AS_A_PARENT = re.compile(r"(?i)^_(?!_)|(^|[\W_])(base|template|abstract|common|parent|defaults)($|[\W_])")
+
+
+def check(config: Config) -> Iterator[Finding]:
+    yield from missing_default(config)
+    yield from _parents(config)
+    for entry in config.of_kind("destinations"):
+        yield from without_limits(config, entry)
+    for definition in config.definitions:
+        yield from repeated_id(config, definition)
+
+
+def made_abstract(config: Config, entry: Entry) -> Repair:
+    edit = Edit(kind=entry.kind, key=entry.key, field="abstract", value=True)
+    return Repair(edits=[edit], **dict(config.last(entry).location))
+
+
+def renamed(config: Config, rule: Definition) -> Repair:
+    """With an id that no rule has."""
+    taken = {definition.rule for definition in config.definitions}
+    name = next(name for number in range(2, len(taken) + 3) if (name := f"{rule.rule}_{number}") not in taken)
+    return Repair(file=rule.file, line=rule.id_line, old=rule.rule or "", new=name)
+
+
+def missing_default(config: Config) -> Iterator[Finding]:
+    entries = config.of_kind(*ENTRY_KINDS)
+    if not config.default or any(map(config.is_default, entries)):
+        return
+    at = setters(config.definitions)["default_inherits"].at("default_inherits")
+    inherited = {written.value for held in config.definitions if (written := held.fields.get("inherits"))}
+    unused = {entry.key for entry in entries if entry.abstract and entry.key not in inherited}
+    meant = spelling.nearest(config.default, (entry.key for entry in entries), 0.75)
+    others = f" Nothing inherits from {quoted(sorted(unused), 3)}." if unused else ""
+    yield Finding(
+        code="default-names-nothing",
+        severity="error" if meant or unused else "warning",
+        subject=config.default,
+        message=f"`default_inherits` names `{config.default}`, but no entry has that key, so nothing gets defaults.",
+        fix=f"Did you mean `{meant}`?" if meant else f"Add that entry, or name another.{others}",
+        repair=spelling.respelt(at, config.default, meant),
+        **dict(at),
+    )
+
+
+def repeated_id(config: Config, rule: Definition) -> Iterator[Finding]:
+    if rule.replaced_lines:
+        lines = listed(map(str, rule.replaced_lines))
+        yield Finding(
+            code="rule-id-twice",
+            severity="error",
+            subject=places.identity(rule),
+            message=f"The rule id `{rule.rule}` is also used on line {lines} of the same entry. "
+            "TPV keeps only the last rule with an id, so the earlier one never runs.",
+            fix="Give each rule an id of its own.",
+            repair=renamed(config, rule),
+            **dict(rule.location),
+        )
+
+
+def without_limits(config: Config, entry: Entry) -> Iterator[Finding]:
+    """As in `tpv lint`, which looks at abstract destinations too, and before the default entry is applied."""
+    own = setters(config.own_layers(entry))
+    values = {field: layer.fields[field].value for field, layer in own.items()}
+    for resource in RESOURCES:
+        limit = f"max_accepted_{resource}"
+        if values.get(resource) and not values.get(limit):
+            setter, value = own[resource], values[resource]
+            is_number = isinstance(value, int | float)
+            amount = f"`{resource}: {shown(value)}`" if is_number else f"`{resource}`"
+            yield Finding(
+                code="resource-without-limit",
+                severity="error",
+                subject=f"destinations {setter.key} {resource}",
+                message=f"`{setter.key}` sets {amount} but no `{limit}`. It takes jobs of any size, and replaces what "
+                "they ask for with that. `tpv lint` fails on it.",
+                fix=f"If it is meant as a limit, rename it to `{limit}`. Otherwise add `{limit}` beside it.",
+                repair=Repair(old=resource, new=limit, **dict(setter.at(resource))) if is_number else None,
+                **dict(setter.at(resource)),
+            )
+
+
+def _parents(config: Config) -> Iterator[Finding]:
+    heirs: dict[str, list[Entry]] = {}
+    for entry in config.of_kind("destinations"):
+        if written := config.last(entry).fields.get("inherits"):
+            heirs.setdefault(written.value, []).append(entry)
+    for entry in config.destinations:
+        is_told = config.is_default(entry) or "runner" not in config.setters(entry)  # by T101 or no-runner
+        if entry.key in heirs and not is_told and _is_only_a_parent(config, entry, heirs[entry.key]):
+            yield Finding(
+                code="parent-not-abstract",
+                subject=f"destinations {entry.key}",
+                message=f"`{entry.key}` looks like a mere parent of {quoted((h.key for h in heirs[entry.key]), 3)}, "
+                "but it is not abstract, so jobs can be sent to it, without what its heirs add.",
+                fix="Add `abstract: true`.",
+                repair=made_abstract(config, entry),
+                **dict(config.last(entry).location),
+            )
+
+
+def _is_only_a_parent(config: Config, entry: Entry, heirs: list[Entry]) -> bool:
+    """Sites also inherit from destinations that take jobs, so it needs a sign: its name, or that it lacks limits."""
+
+    def is_selective(destination: Entry) -> bool:
+        fields = setters(config.own_layers(destination))
+        return any(limit in fields for limit in LIMITS) or bool(config.tags(destination).require)
+
+    def adds_params(heir: Entry) -> bool:
+        return any(field.startswith("params.") for field in config.setters(heir).keys() - config.setters(entry).keys())
+
+    if _NAMED_AS_A_PARENT.search(entry.key):
+        return True
+    is_like_heirs = all(config.tags(heir).require == config.tags(entry).require for heir in heirs)
+    return is_like_heirs and not is_selective(entry) and all(is_selective(h) and adds_params(h) for h in heirs)

@@ -1,0 +1,113 @@
+"""The made-up jobs with which lint looks for crashes and for tools that nothing takes."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from traces.analysis import variations
+from traces.analysis.mentions import Groups, Mentions, definitions_of, entries_for, everywhere
+from traces.analysis.possible_ids import is_possible, tool_ids
+from traces.analysis.probes import UNLISTED_TOOL, probe
+from traces.analysis.tool_index import split_version, with_version
+from traces.analysis.variations import Dimensions
+from traces.documents.config import Config, Entry
+from traces.documents.job import Job, Tool, User
+
+# Tools with different tags, on which the code that every job meets is tried.
+MOST_REPRESENTATIVES = 6
+MOST_NAMED_TOOLS = 10
+COMBINATIONS = 12
+_NEW_VERSION = "9999"
+
+
+class Survey:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.tools = tool_ids(config)
+        self.groups = Groups(config).all
+        self.all_code = everywhere(config)
+
+    def plain(self) -> list[Job]:
+        """A small job of an ordinary user for each tool."""
+        return [probe(name) for name in dict.fromkeys([UNLISTED_TOOL, *self.tools])]
+
+    def own_code(self, job: Job) -> Mentions:
+        """Without the default entry's, unless the tool gives that something to work on."""
+        config = self.config
+        entries = entries_for(config, job.but(user=None))
+        mentions = Mentions.of(config, entries)
+        own = [definition for definition in mentions.definitions if definition.key != config.default]
+        has_context = any(field.startswith("context.") for definition in own for field in definition.fields)
+        context = {field.removeprefix("context.") for definition in own for field in definition.fields}
+        fed = [held for held, names in self._default_code if has_context and names & context]
+        return mentions.only([*own, *(config.definitions[index] for index in fed)])
+
+    @cached_property
+    def _default_code(self) -> list[tuple[int, set[str]]]:
+        """The default entry's rules, each with the names that it reads."""
+        config = self.config
+        default = config.by_key.get(("tools", config.default or ""))
+        layers = [layer for rule in config.rules_of(default) for layer in rule.layers] if default else []
+        return [(layer, Mentions([config.definitions[layer]], {}).names_read()) for layer in layers]
+
+    def of_tool(self, job: Job) -> Iterator[Job]:
+        """Each side of what the tool's own code tests."""
+        code = self.own_code(job)
+        if not code.reads("") and not code.names_read():
+            return
+        held = variations.dimensions([code])
+        if not code.names_read() & {"user", "job"}:
+            del held["anonymous"]
+        yield from _varied(job, held)
+
+    def of_everyone(self, user: User | None) -> Iterator[Job]:
+        """For the default entry's code, and that of each role and user."""
+        config = self.config
+        defaults = [entry for entry in config.entries if config.is_default(entry)]
+        held = self._dimensions(defaults)
+        yield from _varied(probe(UNLISTED_TOOL).but(user=user), held)
+        for name in self._named_by(defaults):
+            yield from (probe(name), probe(name).but(user=None))
+        for group in self.groups:
+            yield from (probe(name).but(user=group.user) for name in self._representatives)
+            job = probe(UNLISTED_TOOL).but(user=group.user)
+            own = [entry for entry in entries_for(config, job) if entry.kind != "tools" and entry not in defaults]
+            if own:
+                yield from _varied(job, self._dimensions(own))
+                yield from (probe(name).but(user=group.user) for name in self._named_by(own))
+
+    def of_destination(self, entry: Entry, job: Job) -> Iterator[Job]:
+        """`job` is one that fits it."""
+        return _varied(job, self._dimensions([entry]))
+
+    def to_place(self, job: Job) -> list[Job]:
+        """What an ordinary user could do to have the tool placed after all."""
+        held = variations.dimensions([Mentions.of(self.config, entries_for(self.config, job))])
+        kept = {name: held[name] for name in held if name.startswith(("datasets", "size", "param", "version", "ext"))}
+        jobs = [*variations.singly(job, kept), *(job.with_size(size) for size in (0.0, 1.0, 100.0))]
+        tool_id = with_version(split_version(job.tool.id)[0], _NEW_VERSION)
+        newer = job.but(tool=Tool.by_id(tool_id, _NEW_VERSION, version_made_up=True))
+        is_same_tool = entries_for(self.config, newer) == entries_for(self.config, job)
+        return [*jobs, newer] if is_same_tool else jobs
+
+    def _dimensions(self, entries: list[Entry]) -> Dimensions:
+        return variations.dimensions([self.all_code.only(definitions_of(self.config, entries))])
+
+    def _named_by(self, entries: list[Entry]) -> list[str]:
+        texts = self.all_code.only(definitions_of(self.config, entries)).tools()
+        names = (next((name for name in self.tools if text in name), text) for text in texts)
+        return list(filter(is_possible, names))[:MOST_NAMED_TOOLS]
+
+    @cached_property
+    def _representatives(self) -> list[str]:
+        by_tags = {self.config.tags(entry).model_dump_json(): name for name, entry in reversed(self.tools.items())}
+        return [UNLISTED_TOOL, *list(by_tags.values())[:MOST_REPRESENTATIVES]]
+
+
+def _varied(job: Job, held: Dimensions) -> Iterator[Job]:
+    yield from variations.singly(job, held)
+    # A rule for large jobs may read the user or the history.
+    lacking = [variation for name in ("anonymous", "history") for variation in held.get(name, ())]
+    for size in held.get("size", ()):
+        yield from (lack.apply(size.apply(variations.answerable(job, held))) for lack in lacking)
+    if len(held.keys() - {"anonymous", "history"}) > 1:
+        yield from variations.together(job, held, COMBINATIONS)
