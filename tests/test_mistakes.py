@@ -43,7 +43,7 @@ destinations:
     scheduling: {accept: [big-mem-north, big-mem-south]}
   small:
     runner: slurm
-    mem: 16  # resource-without-limit
+    mem: 64  # resource-without-limit
 """
 TYPES = """\
 tools:
@@ -211,6 +211,19 @@ def test_advice_never_edits_a_urls_file_and_twin_mistakes_stay_apart():
     assert first.subject != second.subject
     assert "rule 1" not in first.subject
     assert "`context`" in template.fix
+
+
+def test_a_mistake_that_a_later_file_overrides_is_gone(load):
+    shared = """
+        tools:
+          t:
+            mem: unknown
+            rules:
+              - id: broken
+                if: user.emial
+                fail: "{nothing}"
+        """
+    assert linting.findings(load(shared, "tools: {t: {mem: 1, rules: [{id: broken, if: false}]}}")) == []
 
 
 def test_a_runner_that_the_job_conf_lacks_is_named_by_lint_and_in_the_trace(command, tmp_path):

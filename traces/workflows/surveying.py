@@ -91,12 +91,13 @@ class Surveyor:
         for tried in self.tried:
             job, outline = tried.question.job, tried.outline
             is_usual = tried.tool in bases and job.user == bases[tried.tool].user and not tried.question.only
-            if is_usual and outline.outcome == "unplaced" and not outline.candidates:
+            # TPV runs rank code even on no candidates, so such a job can also end undecided, or crash.
+            if is_usual and outline.request and not outline.candidates:
                 missed.setdefault(tried.tool, job)
         by_cause: dict[tuple[str, ...], list[Finding]] = {}
         for tool_id, job in list(missed.items())[:MAX_FOLLOWED_UP]:
-            trace = self.engine.trace(job)
-            if finding := self._without_destination(bases[tool_id], trace):
+            trace = self.engine.trace(Question(job=job, stop_at_candidates=True))
+            if trace.outcome == "unplaced" and (finding := self._without_destination(bases[tool_id], trace)):
                 by_cause.setdefault((finding.code, *_cause(trace)), []).append(finding)
         for first, *others in by_cause.values():
             tools = [tool for finding in others for tool in finding.tools_hit]

@@ -26,13 +26,13 @@ from traces.documents.findings import SEVERITIES, Finding, Repair
 
 
 def lint(config: Config) -> list[Finding]:
+    in_code = [*faults.check(config.definitions), *names.check(config, config.definitions), *blocks.check(config)]
     found = [
         *(finding for entry in config.entries for finding in entry_findings(config, entry)),
         *unknown_fields(config.definitions),
         *_float_literals(config),
-        *faults.check(config.definitions),
+        *(finding for finding in in_code if not _is_overridden(config, finding)),
         *keys.check(config),
-        *names.check(config, config.definitions),
         *tags.check(config),
         *order.check(config),
         *dead_keys.check(config),
@@ -40,9 +40,23 @@ def lint(config: Config) -> list[Finding]:
         *size_rules.check(config),
         *soft_tags.check(config),
         *structure.check(config),
-        *blocks.check(config),
     ]
     return settled(config, found)
+
+
+def _is_overridden(config: Config, finding: Finding) -> bool:
+    """Whether later files replace the code or switch off its rule, which is how a site mends a shared file."""
+    definition = places.holder(config, finding)
+    if not definition or finding.code not in ("invalid-code", "undefined-name", "T103"):
+        return False
+    fields = places.fields_at(definition, finding)
+    holders = config.rules if definition.rule else config.entries
+    for holder in holders:
+        if any(config.definitions[layer] is definition for layer in holder.layers):
+            is_off = config.last(holder) is not definition and config.values(holder).get("if") is False
+            if not is_off and any(config.setters(holder)[field] is definition for field in fields):
+                return False
+    return bool(fields)
 
 
 def settled(config: Config, findings: Iterable[Finding]) -> list[Finding]:

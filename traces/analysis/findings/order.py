@@ -63,12 +63,12 @@ def check(config: Config) -> Iterator[Finding]:
                     (index, {name for code in codes for name in reading.entity_reads(code)} & set(RESOURCES))
                 )
     for index, written in early.items():
-        rule = config.last(config.rules[index])
+        early_rule = config.last(config.rules[index])
         first, others = written[0][1], len({(setting.key, setting.rule) for _, setting in written}) - 1
         writer = f"`{first.rule}` ({first.place})" + (f" or one of {others} other rules" if others else "")
         fields = "` and `entity.".join(sorted({field for field, _ in written}))
-        finding = read_before_set(rule.rule or "", rule, fields, "", writer)
-        yield finding.model_copy(update={"subject": places.identity(rule)})
+        finding = read_before_set(early_rule.rule or "", early_rule, fields, "", writer)
+        yield finding.model_copy(update={"subject": places.identity(early_rule)})
     yield from _roles(config)
     yield from _ranks(config)
 

@@ -34,10 +34,17 @@ Present = frozenset[str]
 
 def check(config: Config) -> Iterator[Finding]:
     checker = _Checker(config)
+    conditions: dict[int, list[Definition]] = {}
+    for rule in config.rules:
+        for index in rule.layers:
+            conditions.setdefault(index, []).append(config.last(rule))
     for index, present in checker.guards().items():
         definition = config.definitions[index]
+        # A later file may have given the rule another condition.
+        proofs = [checker.proven_by(last) for last in conditions.get(index, [])]
+        proven = frozenset.intersection(*proofs) if proofs else frozenset()
         for code in code_fields(definition):
-            known = present if code.field == "if" else present | checker.proven_by(definition)
+            known = present if code.field == "if" else present | proven
             for mistake in checker.read(code, known)[0]:
                 yield _finding(definition, code, mistake)
 
@@ -82,8 +89,6 @@ class _Checker:
 
     def proven_by(self, definition: Definition) -> Present:
         """A rule's other fields run only once its condition holds."""
-        if "if" not in definition.fields:
-            return frozenset()
         mistakes, value, present = self._condition(definition)
         text = str(definition.fields["if"].value)
         proven = present | value.proves | {mistake.about for mistake in mistakes}
