@@ -2,6 +2,12 @@
 runners:
   local:
     load: galaxy.jobs.runners.local:LocalJobRunner
+  slurm:
+    load: galaxy.jobs.runners.slurm:SlurmJobRunner
+  pulsar:
+    load: galaxy.jobs.runners.pulsar:PulsarMQJobRunner
+  pulsar_embedded:
+    load: galaxy.jobs.runners.pulsar:PulsarEmbeddedJobRunner
 execution:
   default: tpv_dispatcher
   environments:

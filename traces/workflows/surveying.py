@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from traces.analysis import trace_wording
 from traces.analysis.findings.crashes import Crash, Tried, job_sentence
-from traces.analysis.findings.survey import Survey
+from traces.analysis.findings.survey import Survey, runs_after_matching
 from traces.analysis.wording import count, quoted
 from traces.documents.decision import Question
 from traces.documents.findings import Finding
@@ -48,7 +48,12 @@ class Surveyor:
         further = [tried for tried in self._try(job.but(user=None) for job in stopped) if tried.outline.request]
         bases = {tried.tool: tried.question.job for tried in (*self.plain, *further)}
         self.bases = list(bases.values())
-        self._try(job for base in self.bases for job in self.survey.of_tool(base))
+        varied: dict[bool, list[Job]] = {True: [], False: []}
+        for base in self.bases:
+            code = self.survey.own_code(base)
+            varied[runs_after_matching(code)] += self.survey.of_tool(base, code)
+        for whole, jobs in varied.items():
+            self._try(jobs, whole=whole)
         for user in {repr(base.user): base.user for base in self.bases}.values():
             self._try(self.survey.of_everyone(user))
         fitting: dict[str, dict[str, Job]] = {}

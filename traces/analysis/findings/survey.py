@@ -9,7 +9,8 @@ from traces.analysis.possible_ids import is_possible, tool_ids
 from traces.analysis.probes import UNLISTED_TOOL, probe
 from traces.analysis.tool_index import split_version, with_version
 from traces.analysis.variations import Dimensions
-from traces.documents.config import Config, Entry
+from traces.documents.code import code_fields
+from traces.documents.config import Config, Entry, section
 from traces.documents.job import Job, Tool, User
 
 # Tools with different tags, on which the code that every job meets is tried.
@@ -36,9 +37,8 @@ class Survey:
         entries = entries_for(config, job.but(user=None))
         mentions = Mentions.of(config, entries)
         own = [definition for definition in mentions.definitions if definition.key != config.default]
-        has_context = any(field.startswith("context.") for definition in own for field in definition.fields)
         context = {field.removeprefix("context.") for definition in own for field in definition.fields}
-        fed = [held for held, names in self._default_code if has_context and names & context]
+        fed = [held for held, names in self._default_code if names & context]
         return mentions.only([*own, *(config.definitions[index] for index in fed)])
 
     @cached_property
@@ -49,9 +49,8 @@ class Survey:
         layers = [layer for rule in config.rules_of(default) for layer in rule.layers] if default else []
         return [(layer, Mentions([config.definitions[layer]], {}).names_read()) for layer in layers]
 
-    def of_tool(self, job: Job) -> Iterator[Job]:
+    def of_tool(self, job: Job, code: Mentions) -> Iterator[Job]:
         """Each side of what the tool's own code tests."""
-        code = self.own_code(job)
         if not code.reads("") and not code.names_read():
             return
         held = variations.dimensions([code])
@@ -101,6 +100,16 @@ class Survey:
     def _representatives(self) -> list[str]:
         by_tags = {self.config.tags(entry).model_dump_json(): name for name, entry in reversed(self.tools.items())}
         return [UNLISTED_TOOL, *list(by_tags.values())[:MOST_REPRESENTATIVES]]
+
+
+def runs_after_matching(code: Mentions) -> bool:
+    """Whether some of it runs, or feeds what runs, once destinations are matched. Ranking is slow."""
+    for definition in code.definitions:
+        is_template = any(block.is_template and "{" in block.text for block in code_fields(definition))
+        feeds = bool(definition.rule and section(definition.fields, "context"))
+        if is_template or feeds or "rank" in definition.fields or "entity" in str(definition.fields.get("execute")):
+            return True
+    return False
 
 
 def _varied(job: Job, held: Dimensions) -> Iterator[Job]:
