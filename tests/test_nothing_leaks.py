@@ -170,6 +170,7 @@ def test_no_secret_reaches_a_viewer_and_no_person_a_link(signed_in, signs, joint
 
     lists = [name for name, parameters, _ in routes() if name.startswith("api:") and name.endswith("-list")]
     start = ["/", "/api/v1/", *(reverse(name) for name in lists)]
+    start += ["/api/v1/sites/lab/tools/", "/api/v1/sites/lab/ownership/"]
     start += [
         f"/traces/{trace.pk}/download.{form}" for trace in Site.objects.get().traces.all() for form in ("md", "html")
     ]

@@ -65,6 +65,8 @@ NEEDS = {
     ),
     "delete-draft": EDITOR,
     "remove-person": ADMIN,
+    **dict.fromkeys(["change-tool-lists", "set-owner"], EDITOR),
+    **dict.fromkeys(["api:site-tools", "api:site-ownership"], (VIEWER, EDITOR)),
     "api:revision-list": (VIEWER, EDITOR),
     "api:review-list": (VIEWER, EDITOR),
     "api:deployment-list": (VIEWER, ADMIN),

@@ -56,6 +56,8 @@ def how_read(typed: TypedTool) -> list[str]:
     if was_renamed(typed):
         made_up = f" Its version, {tool.effective_version}, is made up." if tool.version_made_up else ""
         lines.append(f"`{typed.text}` was taken to mean `{tool.id}`.{made_up}")
+    if typed.is_newest_installed:
+        lines.append(f"No version was given, so the newest installed one was taken, {tool.effective_version}.")
     if typed.namesakes:
         lines.append(f"`{tool.id}` was taken as a whole id. It is also the short name of {quoted(typed.namesakes, 3)}.")
     if typed.type_from_id and tool.type != "default":

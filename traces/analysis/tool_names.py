@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pydantic import ValidationError
 
 from traces.analysis import meant_wording, mentions
+from traces.analysis.installed import Installed
 from traces.analysis.matching import SAMPLE_VERSION
 from traces.analysis.tool_index import KnownTool, ToolIndex, is_from_shed, split_version, with_version
 from traces.documents.base import InputError, Problem, bad_input, complaints
@@ -125,17 +126,23 @@ def resolve(
     needs_galaxy: bool | None = None,
     as_typed: bool = False,
     recorded_ids: Iterable[str] = (),
+    installed: Installed | None = None,
 ) -> TypedTool:
-    """Raises `AmbiguousTool` where the text can mean several tools."""
-    namesakes = []
+    """Raises `AmbiguousTool` where the text can mean several tools. A tool's newest installed version is assumed."""
+    namesakes, newest = [], None
     if as_typed:
         tool_id, version, made_up = _as_it_stands(text, version)
     else:
-        index = ToolIndex(config, recorded_ids)
+        index = ToolIndex(config, [*recorded_ids, *(installed.stems if installed else ())])
         found = meanings(index, text)
+        if installed and len(found) > 1 and installed.from_galaxy:
+            found = [meaning for meaning in found if meaning.stem in installed.stems] or found
         if len(found) > 1:
             raise AmbiguousTool(text, sorted(meaning.text for meaning in found))
         tool_id, version, made_up = _id_and_version(index, found[0], version)
+        if made_up and installed and (versions := installed.versions(found[0].stem)):
+            newest = versions[-1]
+            tool_id, version, made_up = _id_and_version(index, Meaning(found[0].stem, newest), None)
         namesakes = [tool.stem for tool in index.by_name.get(tool_id.lower(), []) if is_from_shed(tool.stem)]
     try:
         tool = Tool.by_id(tool_id, version, tool_type, version_made_up=made_up)
@@ -144,7 +151,12 @@ def resolve(
     if needs_galaxy is not None:
         tool.requires_galaxy_python_environment = needs_galaxy
     return TypedTool(
-        text=text, tool=tool, type_from_id=not tool_type, python_from_id=needs_galaxy is None, namesakes=namesakes
+        text=text,
+        tool=tool,
+        type_from_id=not tool_type,
+        python_from_id=needs_galaxy is None,
+        namesakes=namesakes,
+        is_newest_installed=bool(newest),
     )
 
 

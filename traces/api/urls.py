@@ -3,12 +3,12 @@ from django.views.generic import RedirectView, TemplateView
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.routers import SimpleRouter
 
-from traces.api import job_imports, views
+from traces.api import job_imports, site_tools, views
 
 app_name = "api"
 router = SimpleRouter()
 for prefix, resource in {
-    "sites": views.Sites,
+    "sites": site_tools.Sites,
     "revisions": views.Revisions,
     "traces": views.Traces,
     "reviews": views.Reviews,

@@ -10,6 +10,7 @@ from rest_framework.decorators import action
 from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.serializers import BooleanField
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
 from traces import models
@@ -123,11 +124,15 @@ class Revisions(Resource):
         text = dumps.dump_as(contents.dump(revision), form)
         return HttpResponse(text, "application/json" if form == "json" else "text/plain; charset=utf-8")
 
-    @extend_schema(responses={200: {"type": "array", "items": {"type": "object"}}})
+    @extend_schema(
+        parameters=[OpenApiParameter("folded", bool, description="Also those that are folded away.")],
+        responses={200: {"type": "array", "items": {"type": "object"}}},
+    )
     @action(detail=True)
     def findings(self, request: Request, pk: str) -> Response:
-        revision = self.done()
-        return Response([each.model_dump() for each in contents.findings(revision)])
+        found = contents.findings(self.done())
+        with_folded = BooleanField().to_internal_value(request.query_params.get("folded", False))
+        return Response([finding.model_dump() for finding in found if with_folded or not finding.folded])
 
     @extend_schema(responses=_TEXT)
     @action(detail=True, url_path="patch")

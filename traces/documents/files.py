@@ -19,6 +19,7 @@ class Upload(Document):
     name: str
     text: str
     saved: Saved = Field(default_factory=Saved, exclude=True)
+    path: str | None = Field(default=None, exclude=True)  # on this machine, for one that a command read
 
     def __eq__(self, other: object) -> bool:
         """A file is the same however it was saved."""

@@ -23,7 +23,11 @@ class Finding(Location):
     # What it is about, in words that survive an edit elsewhere in the file.
     subject: str = ""
     repair: Repair | None = None
-    # In a file that the site does not own, such as the shared database. It is folded away, and does not fail lint.
+    # In a file that the site does not own, such as the shared database.
     foreign: bool = False
+    # Foreign, and not known to harm the site's own jobs. It is out of sight at first, and does not fail lint.
+    folded: bool = False
+    site_tools: list[str] = []  # for a foreign one: those of the site's tools or repositories that it bears on
+    upstream_fix: str = ""  # for a foreign one: what the file's owners could do
     # Set where a job that the site has, or can have, was seen to crash or go unplaced because of it.
     tools_hit: list[str] = []

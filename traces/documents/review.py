@@ -235,6 +235,9 @@ class Review(Document):
     files: list[FileDiff] = []
     new_findings: list[Finding] = []
     mended_findings: list[Finding] = []
+    # The same for those that are folded away.
+    new_folded_findings: list[Finding] = []
+    mended_folded_findings: list[Finding] = []
     expectations: list[ExpectationResult] = []
     # Whether users' names were taken out of the causes of undecided jobs. The first release left them in.
     causes_are_nameless: bool = False

@@ -9,4 +9,5 @@ class TypedTool(Document):
     tool: Tool
     type_from_id: bool = False
     python_from_id: bool = False
+    is_newest_installed: bool = False  # no version was given, so that one was taken
     namesakes: list[str] = []  # Tool Shed tools whose short name is this tool's whole id

@@ -8,12 +8,13 @@ from traces.models.revisions import Deployment, PrivateTexts, Revision, Revision
 from traces.models.runs import Run, Worker
 from traces.models.shares import Share
 from traces.models.sites import GroupAssumption, Site
+from traces.models.tool_lists import SiteToolList
 from traces.models.traces import Expectation, Trace
 
 __all__ = [
     "AccessCheck", "ApiToken", "Blob", "Deployment", "Event", "Expectation", "GroupAssumption", "Job", "JobImport",
     "PrivateTexts", "Replay", "ReplayedJob", "Review", "ReviewedJob", "Revision", "RevisionFile", "Run", "SentForm",
-    "Share", "Site", "SpareRecord", "Trace", "Worker", "pack", "unpack",
+    "Share", "Site", "SiteToolList", "SpareRecord", "Trace", "Worker", "pack", "unpack",
 ]  # fmt: skip
 
 read_with_their_runs(AccessCheck, JobImport, Replay, Review, Revision, Trace)

@@ -44,6 +44,7 @@ class Job(models.Model):
         indexes = [
             models.Index(fields=["site", "-time"]),
             models.Index(fields=["site", "arriving", "unrouted", "edition", "id"], name="jobs_behind_a_replay"),
+            models.Index(fields=["site", "arriving", "tool_id"], name="tools_that_ran"),
         ]
 
     def __str__(self) -> str:

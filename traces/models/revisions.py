@@ -33,6 +33,7 @@ class Revision(models.Model):
     config = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
     dump = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
     findings = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
+    checks_digest = models.CharField(max_length=64, blank=True, default="")  # of the code that made the findings
     routing = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
 
     class Meta:

@@ -16,6 +16,9 @@ class Site(models.Model):
     name = models.CharField(max_length=60)
     made_up = models.BooleanField(default=False)
     skip_rules = models.JSONField(default=list)
+    # Names or patterns of config files, for which the admin has said whose they are.
+    foreign_files = models.JSONField(default=list)
+    own_files = models.JSONField(default=list)
     # Empty means for ever.
     keep_jobs_days = models.PositiveIntegerField(null=True, blank=True)
     keep_traces_days = models.PositiveIntegerField(null=True, blank=True)

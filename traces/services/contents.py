@@ -47,6 +47,11 @@ def config(revision: Revision) -> Config:
     return config_without_secrets(revision) if current_veil() else _config(revision.config_id)
 
 
+def whole_config(revision: Revision) -> Config:
+    """With its secrets, whoever is being served. What is made of it must be hidden before it is shown."""
+    return _config(revision.config_id)
+
+
 @lru_cache(maxsize=6)
 def _config(digest: str) -> Config:
     return Config.model_validate_json(Blob.text(digest))
@@ -77,7 +82,9 @@ def _catch_up(revision: Revision) -> None:
 
 
 def findings(revision: Revision) -> list[Finding]:
-    return as_reader_may_see(FINDINGS.validate_json(Blob.text(revision.findings_id)), revision)
+    from traces.services import findings  # it is built on this module
+
+    return findings.of(revision)
 
 
 def dump(revision: Revision) -> Dump:

@@ -9,7 +9,7 @@ from traces.engine.client import Engine
 from traces.models import Blob, Revision, RevisionFile, Run, unpack
 from traces.services import audit, contents, private_texts, replays, reviews, runs, sites
 from traces.sources import fetch
-from traces.workflows import explaining, importing, linting, privacy
+from traces.workflows import explaining, importing, linting, privacy, site_findings
 
 UNCHANGED = "Nothing has changed upstream."
 
@@ -87,6 +87,7 @@ class Loaded:
         revision.config_id, revision.dump_id, revision.findings_id = map(
             Blob.store, (self.config, self.dump, self.findings)
         )
+        revision.checks_digest = site_findings.checks_digest()
         revision.save()
         audit.record(revision.author, "uploaded", revision, site)
 

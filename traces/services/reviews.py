@@ -5,12 +5,13 @@ from django.db import transaction
 
 from traces.analysis import config_diff, review_wording
 from traces.analysis.effects import Comparer
+from traces.analysis.installed import Installed
 from traces.documents.base import Document, bad_input
 from traces.documents.job import Job as JobDescription
 from traces.documents.job import tool_name
 from traces.documents.review import ConfigChange, Tally
 from traces.models import Expectation, Job, Review, ReviewedJob, Revision, Run, pack, unpack
-from traces.services import contents, runs
+from traces.services import contents, findings, runs, site_tools
 from traces.workflows import parallel, reviewing
 
 
@@ -64,8 +65,9 @@ def plan(run: Run) -> runs.Step:
     size = reviewing.CHUNK
     parts = [_Chunk(first=number * size, recorded=chunk) for number, chunk in enumerate(parallel.chunks(ids, size))]
     if review.probes and changes:
+        installed = Installed(site_tools.facts(review.site)).ids
         probes = reviewing.probes_for(
-            contents.engine(review.before), contents.engine(review.after), changes, review.skip_rules
+            contents.engine(review.before), contents.engine(review.after), changes, review.skip_rules, installed
         )
         parts += [
             _Chunk(first=len(ids) + number * size, probes=chunk)
@@ -119,9 +121,10 @@ def conclude(run: Run) -> runs.Step:
         contents.engine(review.after),
         unpack(_Plan, run.result).changes,
         tally,
-        (contents.findings(review.before), contents.findings(review.after)),
+        (findings.by_todays_checks(review.before), findings.by_todays_checks(review.after)),
         [each.document for each in expectations],
         review.skip_rules,
+        site_tools.facts(review.site),
     )
     result = {"packed": pack(document), "verdict": document.verdict, "tone": review_wording.tone(document)}
     return runs.Step(lambda: Review.objects.filter(pk=review.pk).update(**result))

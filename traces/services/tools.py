@@ -1,14 +1,16 @@
-"""Reads a typed tool with the help of the jobs that a site has recorded."""
+"""Reads a typed tool with the help of a site's tool lists and recorded jobs."""
 
 from typing import Any
 
 from django.db.models import Max
 
 from traces.analysis import tool_names
+from traces.analysis.installed import Installed
 from traces.analysis.tool_index import is_from_shed, split_version
 from traces.documents.config import Config
 from traces.documents.typed import TypedTool
 from traces.models import Site
+from traces.services import site_tools
 
 MOST_IDS = 500
 MOST_VERSIONS = 8
@@ -24,8 +26,22 @@ def recorded_ids(site: Site, text: str) -> list[str]:
     return [row["tool_id"] for row in rows[:MOST_IDS]]
 
 
+def _listed(site: Site) -> Installed:
+    return Installed(site_tools.stated(site))
+
+
+def ids_to_offer(site: Site, config: Config) -> list[str]:
+    return list(dict.fromkeys([*tool_names.ids_to_offer(config), *_listed(site).stems]))
+
+
+def known_versions(site: Site, tool_id: str) -> list[str]:
+    """Those that Galaxy lists, the newest first, and then others that ran."""
+    listed = _listed(site).versions(split_version(tool_id)[0])
+    return list(dict.fromkeys([*reversed(listed), *recorded_versions(site, tool_id)]))
+
+
 def resolve(site: Site, config: Config, text: str, **given: Any) -> TypedTool:
-    return tool_names.resolve(config, text, recorded_ids=recorded_ids(site, text), **given)
+    return tool_names.resolve(config, text, recorded_ids=recorded_ids(site, text), installed=_listed(site), **given)
 
 
 def recorded_versions(site: Site, tool_id: str) -> list[str]:

@@ -6,6 +6,7 @@ from django.db import transaction
 
 from traces.documents import trace as documents
 from traces.documents.base import bad_input
+from traces.documents.installed import SiteFacts
 from traces.documents.job import Job as JobDescription
 from traces.documents.typed import TypedTool
 from traces.models import Blob, Expectation, Job, Revision, Run, Site, Trace, pack
@@ -80,7 +81,8 @@ def explain(run: Run) -> runs.Step:
     trace = run.trace
     assert trace.revision
     engine = contents.engine(trace.revision, plain=trace.plain)
-    keep_document(trace, explaining.explain(engine, trace.job, trace.skip_rules, trace.typed))
+    site = SiteFacts(foreign_files=trace.site.foreign_files, own_files=trace.site.own_files)
+    keep_document(trace, explaining.explain(engine, trace.job, trace.skip_rules, trace.typed, site))
     result = {"packed": trace.packed, "outcome": trace.outcome, "destination": trace.destination}
     return runs.Step(lambda: Trace.objects.filter(pk=trace.pk).update(**result))
 

@@ -83,13 +83,15 @@ def checked(uploads: Iterable[Upload]) -> list[Upload]:
         text = without_bare_returns(text)
         if name in kept and kept[name].text != text:
             raise bad_input("Two different files have this name. Rename one, or upload their folder.", name)
-        kept[name] = Upload(name=name, text=text, saved=saved)
+        kept[name] = Upload(name=name, text=text, saved=saved, path=upload.path)
     return list(kept.values())
 
 
 def from_paths(paths: Iterable[Path]) -> list[Upload]:
     paths = list(paths)
     repeated = len({path.name for path in paths}) < len(paths)
+
+    on_disk: dict[str, str] = {}
 
     def opened() -> Iterator[Opened]:
         for path in paths:
@@ -99,13 +101,17 @@ def from_paths(paths: Iterable[Path]) -> list[Upload]:
             else:
                 named = {f"{path.resolve().parent.name}/{path.name}" if repeated else path.name: path}
             for name, each in named.items():
+                on_disk[name] = str(each)
                 try:
                     with each.open("rb") as file:
                         yield name, file
                 except OSError as error:
                     raise bad_input(f"{error.strerror}.", str(each)) from error
 
-    return collect(opened())
+    found = collect(opened())
+    for upload in found:
+        upload.path = on_disk.get(upload.name)
+    return found
 
 
 def _too_large(name: str) -> Exception:

@@ -5,12 +5,12 @@ from urllib.parse import quote
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from traces.analysis import access_wording, meant_wording, mentions, tool_names
+from traces.analysis import access_wording, meant_wording, mentions
 from traces.documents.access import AccessRow, GroupFacts
 from traces.documents.base import InputError
 from traces.documents.typed import TypedTool
 from traces.models import AccessCheck, Run
-from traces.services import access, contents, hiding, traces
+from traces.services import access, contents, hiding, tools, traces
 from traces.services.accounts import Role
 from traces.web.fact_forms import FactsForm
 from traces.web.forms import AccessForm
@@ -53,7 +53,7 @@ def new_check(request: HttpRequest, slug: str) -> HttpResponse:
         form=form,
         revision=site.current,
         question=question,
-        tool_ids=tool_names.ids_to_offer(config),
+        tool_ids=tools.ids_to_offer(site, config),
         facts=mentions.context_facts(config),
         counts_queue=mentions.everywhere(config).counts_queue(),
         queries_database=mentions.everywhere(config).queries_database(),
@@ -89,7 +89,7 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
         form=AccessForm(site=site, initial=initial),
         caveats=access_wording.caveats(matrix),
         was_renamed=check.typed and meant_wording.was_renamed(check.typed),
-        tool_ids=tool_names.ids_to_offer(contents.config(revision)),
+        tool_ids=tools.ids_to_offer(revision.site, contents.config(revision)),
     )
 
 

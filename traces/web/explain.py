@@ -41,7 +41,7 @@ def _with_hidden_parts_restored(asked: Job, shown: Job, original: Job) -> Job:
 
 def _versions(site: Site, config: Config, text: str) -> list[str]:
     try:
-        return tools.recorded_versions(site, tools.resolve(site, config, text[:500]).tool.id) if text else []
+        return tools.known_versions(site, tools.resolve(site, config, text[:500]).tool.id) if text else []
     except InputError:  # the form says what is wrong when it is sent
         return []
 
@@ -116,6 +116,6 @@ def explain(request: HttpRequest, slug: str) -> HttpResponse:
         question=question,
         versions=_versions(site, config, form["tool"].value() or ""),
         has_facts=bool(job and job.facts != Facts()),
-        tool_ids=tool_names.ids_to_offer(config),
+        tool_ids=tools.ids_to_offer(site, config),
         role_names=dict.fromkeys([*matching.sample_names(config, "roles"), *mentions.everywhere(config).roles()]),
     )

@@ -36,6 +36,8 @@ def _listing(
             say_plainly(each.message),
             say_plainly(each.fix),
         )
+        if each.folded:
+            note = format_html('<details class="folded"><summary>{}</summary>{}</details>', each.code, note)
         beside[each.line] = beside.get(each.line, "") + note
     rows = []
     for number, line in enumerate(highlighted(text), 1):

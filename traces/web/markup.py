@@ -13,7 +13,7 @@ from django.urls import reverse
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
-from traces.analysis import review_wording, trace_wording, wording
+from traces.analysis import foreign_wording, review_wording, trace_wording, wording
 from traces.analysis.tool_index import id_to_type
 from traces.documents.base import Location
 from traces.documents.job import tool_name
@@ -30,6 +30,8 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "change_sentence": review_wording.change_sentence,
     "change_subject": review_wording.subject,
     "figure": wording.number,
+    "folded": lambda findings: [finding for finding in findings or () if finding.folded],
+    "folded_title": foreign_wording.folded,
     "group_title": review_wording.group_title,
     "group_tools": review_wording.group_tools,
     "headline": trace_wording.headline,
@@ -44,6 +46,7 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "result": wording.result,
     "singular": lambda kind: wording.SINGULAR.get(kind),
     "size": wording.size,
+    "suffering": foreign_wording.suffering,
     "tool_label": wording.tool_title,
     "id_to_type": id_to_type,
     "tool_name": tool_name,

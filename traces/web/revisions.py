@@ -6,10 +6,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
+from traces.analysis import foreign_wording
 from traces.documents.config import ENTRY_KINDS
 from traces.models import Revision, Run
 from traces.services import contents, deployments, revisions
 from traces.services.accounts import Role, role_of
+from traces.services.findings import owners
 from traces.web import uploads
 from traces.web.deployments import timeline
 from traces.web.pages import (
@@ -45,10 +47,9 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
         return go_to(request, review.get_absolute_url())
     if page := waiting(request, revision.run, "Loading the config with TPV", site=revision.site, nav="revisions"):
         return page
-    findings, kinds = (
-        contents.findings(revision),
-        Counter(entry.kind for entry in contents.config(revision).entries),
-    )
+    found = contents.findings(revision)
+    findings = [finding for finding in found if not finding.folded]
+    kinds = Counter(entry.kind for entry in contents.config(revision).entries)
     files = contents.files(revision, "config")
     routing = contents.routing(revision)
     return show(
@@ -67,6 +68,7 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
         ],
         counts={kind: kinds[kind] for kind in ENTRY_KINDS if kinds[kind]},
         findings=[each for each in findings if each.severity != "note"][:8],
+        folded_away=[finding for finding in found if finding.folded],
         severities=dict(Counter(each.severity for each in findings)),
     )
 
@@ -74,8 +76,14 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
 def findings(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
     found, code = contents.findings(revision), request.GET.get("code")
-    page = page_of(request, [each for each in found if code in (None, each.code)])
-    context = {"page": page, "codes": dict(Counter(each.code for each in found)), "code": code}
+    wanted = [finding for finding in found if code in (None, finding.code)]
+    context = {
+        "page": page_of(request, [finding for finding in wanted if not finding.folded]),
+        "folded": [finding for finding in wanted if finding.folded],
+        "codes": dict(Counter(finding.code for finding in found if not finding.folded)),
+        "code": code,
+        "owners": {name: reason and foreign_wording.REASONS[reason] for name, reason in owners(revision).items()},
+    }
     return show(
         request,
         "revisions/findings.html",

@@ -19,6 +19,7 @@ class ToolQuestion:
     text: str
     ids: list[str] = field(default_factory=list)
     versions: list[tool_names.Meaning] = field(default_factory=list)
+    are_listed: bool = False  # Galaxy's list has the versions, and not only recorded jobs
 
 
 def tool_or_question(
@@ -32,9 +33,10 @@ def tool_or_question(
         found = tools.resolve(site, config, text, as_typed=as_typed, **given)
     except tool_names.AmbiguousTool as error:
         return ToolQuestion(text, ids=error.choices)
-    if found.tool.version_made_up and not (any_version or as_typed):
+    if (found.tool.version_made_up or found.is_newest_installed) and not (any_version or as_typed):
         stem = split_version(found.tool.id)[0]
-        versions = tools.recorded_versions(site, stem)
+        versions = tools.known_versions(site, stem)
         if versions and tool_names.version_may_matter(config, found.tool):
-            return ToolQuestion(stem, versions=[tool_names.Meaning(stem, version) for version in versions])
+            meanings = [tool_names.Meaning(stem, version) for version in versions]
+            return ToolQuestion(stem, versions=meanings, are_listed=found.is_newest_installed)
     return found

@@ -13,10 +13,12 @@ from traces.analysis.tool_index import split_version, with_version
 from traces.documents.base import RESOURCES
 from traces.documents.decision import Question
 from traces.documents.findings import Finding
+from traces.documents.installed import SiteFacts
 from traces.documents.job import Job
 from traces.documents.trace import DestinationVerdict, Suggestion, Trace
 from traces.documents.typed import TypedTool
 from traces.engine.client import Engine
+from traces.workflows import site_findings
 
 SEEDS = 100
 # The extras run the job some hundred times, which a job as slow as this would make unbearable.
@@ -38,7 +40,13 @@ def known_facts(engine: Engine) -> KnownFacts:
     return _known_facts[engine]
 
 
-def explain(engine: Engine, job: Job, skip_rules: Sequence[str] = (), typed: TypedTool | None = None) -> Trace:
+def explain(
+    engine: Engine,
+    job: Job,
+    skip_rules: Sequence[str] = (),
+    typed: TypedTool | None = None,
+    site: SiteFacts | None = None,
+) -> Trace:
     deciding = engine.deciding(job)  # the job_conf may send the job to another dispatcher, or past TPV
     findings, job_changes = prepare(deciding or engine)
     engine.load()
@@ -46,6 +54,7 @@ def explain(engine: Engine, job: Job, skip_rules: Sequence[str] = (), typed: Typ
     trace = engine.trace(job, skip_rules)
     is_slow = time.monotonic() - start > SLOW_SECONDS
     trace.findings = _findings(engine, deciding, findings.of(trace) if deciding else [], trace)
+    trace.findings = site_findings.in_trace(engine, trace, site or SiteFacts())
     if typed:
         trace.remarks += meant_wording.how_read(typed)
     trace.remarks += known_facts(engine).unread(job)

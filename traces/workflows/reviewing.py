@@ -7,16 +7,17 @@ from itertools import pairwise, product
 
 from traces.analysis import config_diff, review_wording
 from traces.analysis.effects import Comparer
-from traces.analysis.findings import job_conf
+from traces.analysis.findings import identity, job_conf
 from traces.analysis.probes import Probes
 from traces.analysis.trials import Trials
 from traces.documents.decision import Outline, Question
 from traces.documents.files import ConfigFile
 from traces.documents.findings import Finding
+from traces.documents.installed import SiteFacts
 from traces.documents.job import Job
 from traces.documents.review import ChangedJob, ConfigChange, Expected, Review, Tally
 from traces.engine.client import Engine
-from traces.workflows import pins, routing_review
+from traces.workflows import pins, routing_review, site_findings
 
 CHUNK = 500
 _LADDER = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
@@ -139,14 +140,14 @@ def conclude(
     findings: tuple[list[Finding], list[Finding]],
     expectations: Sequence[Expected],
     skip_rules: Sequence[str],
+    site: SiteFacts | None = None,
 ) -> Review:
+    """`findings` are those that need only the config, made by the same checks on both sides."""
     for _, group in tally.worst_first[:_EXPLAINED_GROUPS]:
         group.why = review_wording.why(*(engine.trace(group.example.job, skip_rules) for engine in (before, after)))
     results = [pins.check(expected, before, after) for expected in expectations]
-    old, new = (
-        {(finding.code, finding.subject): finding for finding in (*job_conf.check(engine.routing), *side)}
-        for engine, side in zip((before, after), findings, strict=True)
-    )
+    site = site or SiteFacts()
+    compared = identity.compare(_identified(before, findings[0], site), _identified(after, findings[1], site))
     forced = {side.dispatcher for side in (before.routing, after.routing) if side and side.forced}
     untried = list(Trials(before.config, after.config, changes).untried(changes, tally))
     return Review(
@@ -156,13 +157,20 @@ def conclude(
         config=changes,
         tally=tally,
         files=config_diff.file_diffs(_all_files(before), _all_files(after)),
-        new_findings=[each for key, each in new.items() if key not in old],
-        mended_findings=[each for key, each in old.items() if key not in new],
+        new_findings=compared.new,
+        mended_findings=compared.mended,
+        new_folded_findings=compared.new_folded,
+        mended_folded_findings=compared.mended_folded,
         expectations=results,
         skipped_rules=list(skip_rules),
         causes_are_nameless=True,
         assumed_dispatchers=sorted(forced),
     )
+
+
+def _identified(engine: Engine, findings: list[Finding], site: SiteFacts) -> list[identity.Identified]:
+    of_job_conf = [finding for finding in job_conf.check(engine.routing) if finding not in findings]
+    return identity.identified(engine.config, site_findings.on_engine(engine, [*of_job_conf, *findings], site))
 
 
 def _all_files(engine: Engine) -> list[ConfigFile]:

@@ -51,7 +51,7 @@ def gather(paths: Sequence[str], options: Namespace) -> tuple[list[Upload], Impo
 def _extra(folder: str, path: Path) -> Upload:
     if not path.is_file():
         raise bad_input("No such file.", str(path))
-    return Upload(name=f"{folder.lstrip('-')}/{path.name}", text=uploads.from_paths([path])[0].text)
+    return Upload(name=f"{folder.lstrip('-')}/{path.name}", text=uploads.from_paths([path])[0].text, path=str(path))
 
 
 def _remote(url: str, sources: dict[str, str]) -> Upload:
@@ -91,11 +91,19 @@ def _found_at(path: Path) -> Upload:
 
 def imported_config(paths: Sequence[str], options: Namespace) -> importing.Imported:
     imported = importing.assemble(*gather(paths, options))
+    _mark_urls(imported, paths, dict(options.source))
     if imported.vaulted:
         print(f"Vault-encrypted, and so replaced by placeholders: {', '.join(imported.vaulted)}", file=sys.stderr)
     if imported.routing and imported.routing.forced:
         print(route_wording.forced(imported.routing.dispatcher).replace("`", ""), file=sys.stderr)
     return imported
+
+
+def _mark_urls(imported: importing.Imported, paths: Sequence[str], sources: dict[str, str]) -> None:
+    """A URL on the command line arrives as an upload."""
+    urls = {f"remote/{Path(sources.get(url, url)).name}": url for url in paths if fetch.is_url(url)}
+    for file in imported.files:
+        file.url = file.url or urls.get(file.upload or "")
 
 
 def config_files(paths: Sequence[str], options: Namespace) -> list[ConfigFile]:

@@ -10,19 +10,21 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import IO
 
-from traces.analysis import redaction, reports, review_wording
+from traces.analysis import annotations, redaction, reports, review_wording
 from traces.analysis.effects import Comparer
 from traces.analysis.findings.lint import lint
+from traces.analysis.installed import Installed
 from traces.documents.base import InputError, bad_input
 from traces.documents.config import Config
 from traces.documents.decision import Outline, Question
 from traces.documents.files import Upload
+from traces.documents.installed import SiteFacts
 from traces.documents.job import Job
 from traces.documents.private import Private
 from traces.documents.review import ChangedJob, Review, Tally
 from traces.engine.client import Engine
-from traces.workflows import linting, parallel, privacy, reviewing
-from vortexui.cli import job_files, notices
+from traces.workflows import importing, linting, parallel, privacy, reviewing, site_findings
+from vortexui.cli import job_files, notices, site_facts
 from vortexui.cli.config_files import imported_config
 
 Pair = tuple[Engine, Engine]
@@ -37,6 +39,7 @@ def diff(options: Namespace) -> int:
             uploads += imported.uploads
             sides.append(stack.enter_context(Engine(imported.files, plain=options.plain, routing=imported.routing)))
         before, after = sides
+        site = site_facts.site_facts(options, before, after)
         jobs, skipped = job_files.JobFile(options) if options.jobs else None, options.skip_rule
         beside = ThreadPoolExecutor(2)
         stack.callback(beside.shutdown, wait=False)  # closing the engines ends what it waits for
@@ -46,7 +49,8 @@ def diff(options: Namespace) -> int:
         changes, probes = reviewing.changes_between(before, after), list[Job]()
         if options.probes or not jobs:
             findings = iter(list(beside.map(linting.findings, (before, after))))
-            probes = reviewing.probes_for(before, after, changes, skipped)
+            site.ran = jobs.peek_at_tools() if jobs else []
+            probes = reviewing.probes_for(before, after, changes, skipped, Installed(site).ids)
         else:
             findings = beside.map(lint, configs)  # while the engines map jobs
 
@@ -57,10 +61,16 @@ def diff(options: Namespace) -> int:
             tally.merge(part)
             for job in changed if options.format == "json" else ():
                 spool.write(("," if spool.tell() else "") + "\n" + job.model_dump_json())
-        review = reviewing.conclude(before, after, changes, tally, (next(findings), next(findings)), [], skipped)
-        if options.format == "markdown":  # bound for a pull request, which more people read than the config
-            review = _without_private_text(review, sides, uploads, options)
-        _print(review, spool, options.format)
+        site.ran = sorted(jobs.tool_ids) if jobs else []
+        review = reviewing.conclude(before, after, changes, tally, (next(findings), next(findings)), [], skipped, site)
+        _unfold_or_count(review, after, site, options)
+        public = review
+        if options.format in ("markdown", "github"):  # bound for a pull request, which more people read than the config
+            public = _without_private_text(review, sides, uploads, options)
+        if options.format == "github":
+            _annotate(review, public, imported)
+        else:
+            _print(public, spool, options.format)
     if jobs and jobs.bad_rows:
         return 2
     found = {
@@ -130,6 +140,24 @@ def _without_private_text(review: Review, sides: list[Engine], uploads: list[Upl
     for engine in sides:
         private.merge(privacy.private_in_engine(engine, uploads, dict(options.var)))
     return redaction.for_outsiders(review, private)
+
+
+def _unfold_or_count(review: Review, after: Engine, site: SiteFacts, options: Namespace) -> None:
+    if options.show_foreign:
+        review.new_findings += review.new_folded_findings
+        review.mended_findings += review.mended_folded_findings
+        review.new_folded_findings, review.mended_folded_findings = [], []
+    folded = [*review.new_folded_findings, *review.mended_folded_findings]
+    for line in site_facts.folded_lines(folded, site_findings.files_of(after), site):
+        print(line, file=sys.stderr)
+    if options.format in ("text", "markdown"):
+        review.new_findings = list(map(site_facts.with_reason, review.new_findings))
+
+
+def _annotate(review: Review, public: Review, after: importing.Imported) -> None:
+    both = annotations.of_review(review), annotations.of_review(public)
+    sys.stdout.write(annotations.commands(*both, site_facts.edited_files(after)))
+    sys.stdout.write(annotations.notice("Review", public.verdict))
 
 
 def _print(review: Review, changed_jobs: IO[str], form: str) -> None:

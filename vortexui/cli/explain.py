@@ -5,9 +5,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from traces.analysis import dumps, reports, tool_names
+from traces.analysis.installed import Installed
 from traces.documents.base import bad_input, complaints
 from traces.documents.config import Config
 from traces.documents.decision import Decision, Outline
+from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, Tool
 from traces.documents.trace import Trace
 from traces.documents.typed import TypedTool
@@ -15,7 +17,8 @@ from traces.engine.client import Engine
 from traces.sources.job_tables import read_job
 from traces.sources.pasted import read_pasted
 from traces.sources.text import decode
-from traces.workflows import explaining
+from traces.workflows import explaining, site_findings
+from vortexui.cli import site_facts
 from vortexui.cli.config_files import engine_for
 from vortexui.cli.job_files import open_file
 from vortexui.cli.notices import warn_of_unknown_rules
@@ -26,29 +29,39 @@ def explain(options: Namespace) -> int:
         traces = _pasted(options)
     else:
         with engine_for(options.config, options, plain=options.plain) as engine:
-            described = _described(options)
+            described, site = _described(options), site_facts.site_facts(options, engine)
             for answer in (Config, Trace, Decision, Outline):
                 answer.model_rebuild()  # now, while the engine is still starting
-            traces = [_trace(engine, options, job) for job in described]
+            traces = [_trace(engine, options, job, site) for job in described]
             warn_of_unknown_rules(options.skip_rule, engine.config)
     for trace in traces:
         sys.stdout.write(_formatted(trace, options.format))
     return int(any(trace.outcome not in ("scheduled", "deferred") for trace in traces))
 
 
-def _trace(engine: Engine, options: Namespace, described: dict[str, Any]) -> Trace:
-    typed = _typed_tool(engine.config, options) if options.tool else None
+def _trace(engine: Engine, options: Namespace, described: dict[str, Any], site: SiteFacts) -> Trace:
+    typed = _typed_tool(engine.config, options, Installed(site)) if options.tool else None
     job = _job(options, described)
     job.tool = typed.tool if typed else _with_tool_flags(job.tool, options)
     facts = explaining.known_facts(engine)
     job = facts.assume(facts.checked(job), options.fact)
-    return explaining.explain(engine, job, options.skip_rule, typed)
+    trace = explaining.explain(engine, job, options.skip_rule, typed, site)
+    if not options.show_foreign:
+        for line in site_facts.folded_lines(trace.findings, site_findings.files_of(engine), site):
+            print(line, file=sys.stderr)
+        trace.findings = [finding for finding in trace.findings if not finding.folded]
+    return trace
 
 
-def _typed_tool(config: Config, options: Namespace) -> TypedTool:
+def _typed_tool(config: Config, options: Namespace, installed: Installed) -> TypedTool:
     try:
         return tool_names.resolve(
-            config, options.tool, version=options.tool_version, tool_type=options.tool_type, as_typed=options.as_typed
+            config,
+            options.tool,
+            version=options.tool_version,
+            tool_type=options.tool_type,
+            as_typed=options.as_typed,
+            installed=installed,
         )
     except tool_names.AmbiguousTool as error:
         raise bad_input(f"{error}\nGive one of these to --tool, or add --as-typed to take it just as typed.") from error

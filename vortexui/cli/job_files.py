@@ -45,6 +45,13 @@ class JobFile:
     def __init__(self, options: Namespace) -> None:
         self.table, self.bad_rows = job_table(options.jobs, options), 0
         self._rows = iter(self.table)
+        self._options = options
+        self.tool_ids: set[str] = set()  # of the jobs read so far
+
+    def peek_at_tools(self) -> list[str]:
+        """Before the jobs are read. A pipe cannot be read twice, and gives none."""
+        rows = job_table(self._options.jobs, self._options) if self._options.jobs.is_file() else ()
+        return sorted({row.job.tool.id for row in rows if not isinstance(row, Problem)})
 
     def __iter__(self) -> Iterator[Job]:
         if (first := next(self._rows, None)) is None:  # or a gate would pass on nothing
@@ -58,6 +65,7 @@ class JobFile:
                 unrouted[row.fate.unrouted] += 1
             else:
                 has_routed = True
+                self.tool_ids.add(row.job.tool.id)
                 yield row.job
         if unrouted:
             print(recorded_wording.unrouted_jobs(unrouted), file=sys.stderr)

@@ -56,6 +56,21 @@ def _table_options(parser: ArgumentParser) -> None:
     add("--size-unit", choices=["bytes", "KB", "MB", "GB"], help="for a column such as input_size, which names none")
 
 
+def _site_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--tools",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="installed tools: an Ephemeris list or lock file, the JSON of /api/tools, or a folder; may repeat",
+    )
+    add("--foreign", action="append", default=[], metavar="FILE", help="a config file that the site does not own")
+    add("--own", action="append", default=[], metavar="FILE", help="a config file that is the site's after all")
+    add("--show-foreign", action="store_true", help="also show findings that are folded away")
+
+
 def _format(parser: ArgumentParser, *forms: str) -> None:
     parser.add_argument("--format", "--output-format", choices=forms, default=forms[0])
 
@@ -73,6 +88,7 @@ def build_parser() -> ArgumentParser:
     _config(parser)
     _engine_options(parser)
     _format(parser, "text", "json", "yaml", "markdown")
+    _site_options(parser)
     subject = parser.add_mutually_exclusive_group()
     subject.add_argument("--tool", metavar="ID", help="a tool's id, with or without its version, or its short name")
     subject.add_argument("--job", type=Path, metavar="FILE", help="a job description in JSON")
@@ -111,15 +127,23 @@ def build_parser() -> ArgumentParser:
 
     parser = command("lint", "lint:lint", "Find mistakes in a config.", engines=1)
     _config(parser)
-    _format(parser, "text", "json")
+    _format(parser, "text", "json", "github")
+    _site_options(parser)
     parser.add_argument("--ignore", default="", metavar="CODE,...", help="leave these findings out")
+    parser.add_argument("--jobs", type=Path, metavar="FILE", help="recorded jobs, whose tools count as installed")
+    _table_options(parser)
+    task = parser.add_mutually_exclusive_group()
+    task.add_argument("--baseline", type=Path, metavar="FILE", help="pass over the findings that this file lists")
+    task.add_argument("--write-baseline", type=Path, metavar="FILE", help="list today's findings in this file")
+    task.add_argument("--without-entry", action="store_true", help="only list the installed tools that no key names")
 
     parser = command("diff", "diff:diff", "Review a config change.", engines=2)
     parser.add_argument("before", metavar="BEFORE")
     parser.add_argument("after", metavar="AFTER")
     _import_options(parser)
     _engine_options(parser, parallel=True)
-    _format(parser, "text", "markdown", "json")
+    _format(parser, "text", "markdown", "json", "github")
+    _site_options(parser)
     parser.add_argument("--jobs", type=Path, metavar="FILE", help="without it, jobs are generated")
     parser.add_argument("--probes", action="store_true", help="generate jobs as well as reading --jobs")
     parser.add_argument(

@@ -1,0 +1,63 @@
+"""Turns command-line arguments into what is known of a site, and tells the admin what was made of them."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from traces.analysis import foreign_wording, ownership
+from traces.analysis.annotations import Edited
+from traces.documents.base import bad_input
+from traces.documents.files import ConfigFile
+from traces.documents.findings import Finding
+from traces.documents.installed import SiteFacts
+from traces.engine.client import Engine
+from traces.sources import tool_lists
+from traces.workflows import importing, site_findings
+
+
+def site_facts(options: Namespace, *engines: Engine) -> SiteFacts:
+    files = [file for engine in engines for file in site_findings.files_of(engine)]
+    for pattern in (*options.foreign, *options.own):
+        if not any(ownership.is_named(file, [pattern]) for file in files):
+            names = ", ".join(dict.fromkeys(file.name for file in files))
+            raise bad_input(f"No file of the config is called {pattern}. There are: {names}.")
+    lists = tool_lists.from_paths(options.tools, _say_passed_over)
+    return SiteFacts(lists=lists, foreign_files=options.foreign, own_files=options.own)
+
+
+def _say_passed_over(path: Path) -> None:
+    print(f"{path} lists no tools, and is passed over.", file=sys.stderr)
+
+
+def folded_lines(findings: Sequence[Finding], files: Iterable[ConfigFile], site: SiteFacts) -> list[str]:
+    folded = [finding for finding in findings if finding.folded]
+    if not folded:
+        return []
+    lines = [f"Folded away: {foreign_wording.folded(folded)}. --show-foreign shows them."]
+    for name, reason in ownership.foreign_files(list(files), site).items():
+        if reason == "copy" and any(finding.file == name for finding in folded):
+            lines.append(f"{name} {foreign_wording.REASONS[reason]}. If you maintain it, pass --own {name}")
+    return lines
+
+
+def with_reason(finding: Finding) -> Finding:
+    """For text, which has no other place for why another's finding is shown."""
+    message = " ".join(filter(None, [finding.message, foreign_wording.suffering(finding)]))
+    return finding.model_copy(update={"message": message})
+
+
+def edited_files(imported: importing.Imported) -> dict[str, Edited]:
+    """None for a URL's file, or for one in an archive."""
+    paths = {upload.name: Path(os.path.relpath(upload.path)).as_posix() for upload in imported.uploads if upload.path}
+    routing = imported.routing
+    edited = {}
+    for file in (*imported.files, *([routing.source, *routing.other_files] if routing else ())):
+        if file.url:
+            continue
+        if file.upload in paths:
+            edited[file.name] = Edited(paths[file.upload], file.template_lines)
+        elif not file.upload and routing and routing.source.upload in paths:  # it stands inline in the job_conf
+            edited[file.name] = Edited(paths[routing.source.upload], [])
+    return edited
