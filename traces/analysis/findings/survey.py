@@ -54,6 +54,10 @@ class Survey:
         if not code.reads("") and not code.names_read():
             return
         held = variations.dimensions([code])
+        # One job between each two thresholds reaches every rule, and a thousand tools have such rules.
+        if thresholds := code.sizes():
+            below = [thresholds[0] / 2] if thresholds[0] <= job.size_gb else []
+            held["size"] = variations.sizes([*below, *(size * 1.01 or job.size_gb for size in thresholds)])
         if not code.names_read() & {"user", "job"}:
             del held["anonymous"]
         yield from _varied(job, held)
