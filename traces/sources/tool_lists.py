@@ -98,7 +98,7 @@ def _repositories(name: str, content: dict[str, Any], line_of: LineOf) -> Iterat
         parts["tool_shed_url"] = given.get("tool_shed_url") or DEFAULT_SHED
         for field, value in parts.items():
             if not _is_id(value):
-                cause = f"has no `{field}`" if value is None else f"needs text for `{field}`; put it in quotes"
+                cause = f"has no `{field}`" if value is None else f"has a `{field}` that is not plain text"
                 raise bad_input(f"Repository {place + 1} {cause}.", name, line_of("tools", place))
         repository, owner, url = (str(value).strip() for value in parts.values())
         shed = re.sub(r"^https?://", "", url.lower()).rstrip("/")

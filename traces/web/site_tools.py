@@ -20,7 +20,7 @@ def tools(request: HttpRequest, slug: str) -> HttpResponse:
     installed, word = Installed(facts), request.GET.get("q", "").strip().lower()
     lacking = installed.without_entry(contents.config(site.current)) if site.current else []
     only_lacking = request.GET.get("only") == "without-entry"
-    names = lacking if only_lacking else sorted([*installed.stems, *installed.repositories])
+    names = lacking if only_lacking else sorted([*installed.stems, *installed.bare_repositories])
     page, has_none = page_of(request, [name for name in names if word in name.lower()]), set(lacking)
     rows = [
         {
