@@ -8,14 +8,13 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db.models import Q
 from django.utils import timezone
 
 from tests.support import CONFIG, fresh, recorded, work
 from tests.test_job_fates import lines, read, row
 from traces.documents.base import InputError, bad_input
 from traces.models import Job, JobImport, Replay, Run, Site, SpareRecord
-from traces.services import cleanup, deployments, erasure, job_records, jobs, replays, runs, sites
+from traces.services import cleanup, deployments, erasure, jobs, replays, runs, sites
 from traces.sources.job_tables import TableOptions
 
 OUTDATED = "These figures are out of date"
@@ -161,7 +160,7 @@ def test_what_an_import_keeps_goes_with_erasure_cleanup_and_the_site(site):
     bring(site, "1,a,grace@example.org\n2,a,ada@example.org\n3,a,\n4,,")
     bring(site, "1,b,other@example.org\n2,b,ada@example.org\n3,b,", overwrite=True)
     erasure.erase_user(site, "ada@example.org", by="ada")
-    job_records.spares_of(site, Q(email="grace@example.org")).delete()
+    assert "gone from stored results" in erasure.erase_user(site, "grace@example.org", by="ada")
     assert SpareRecord.objects.get().job.galaxy_id == "3"
     Site.objects.update(keep_jobs_days=30)
     JobImport.objects.update(created_at=timezone.now() - timedelta(days=31))

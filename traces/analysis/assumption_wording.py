@@ -1,14 +1,18 @@
 """Sentences about what an answer rests on besides the config and the job."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
+from textwrap import shorten
 from typing import Any
 
-from traces.analysis.wording import amount, at, capitalized, listed, quoted, resources, shown, unknown
+from traces.analysis.wording import amount, at, capitalized, code, count, listed, quoted, resources, shown, unknown
 from traces.documents.base import RESOURCES
 from traces.documents.job import DestinationLoad
 from traces.documents.trace import JOB_TABLE, Gap, PoolStep, Trace
 
+MOST_ERRORS = 3
+_EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception)(?::|\()")  # as Python prints one, at any level of the log
 _BARE_ROWS = "with no user, tool, runner or params, and no other jobs."
 
 
@@ -111,6 +115,17 @@ def _attempts(trace: Trace) -> Iterator[str]:
         )
 
 
+def _logged_errors(trace: Trace) -> Iterator[str]:
+    """Code that catches its own error goes on with a fallback, and the answer looks sound."""
+    errors = [line for line in trace.log if line.level in ("error", "critical") or _EXCEPTION.search(line.text)]
+    distinct = list({(line.place, line.text): line for line in errors if not line.may_be_ours}.values())
+    for line in distinct[:MOST_ERRORS]:
+        text = shorten(line.text.strip().replace("\n", ": "), 300, placeholder=" …")
+        yield f"Config code logged an error{at(line)}: {code(text)}"
+    if more := len(distinct[MOST_ERRORS:]):
+        yield f"The log has {count(more, 'more error')}."
+
+
 def caveats(trace: Trace) -> list[str]:
     """Everything that the answer rests on besides the config and the job."""
     job, lines = trace.job, list(trace.remarks)
@@ -121,6 +136,7 @@ def caveats(trace: Trace) -> list[str]:
     if trace.ruled_by_chance:
         lines.append(f"Config code drew a random number{at(trace.chance_at)}, so another seed may give another answer.")
     lines += _gaps(trace)
+    lines += _logged_errors(trace)
     if not trace.pasted and trace.entries:
         lines += _attempts(trace)
     if skipped := [step.name for step in trace.all_rules if step.status == "skipped"]:

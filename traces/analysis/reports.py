@@ -1,17 +1,18 @@
 """Traces, reviews and findings as plain text or Markdown. One outline serves both."""
 
-import json
 import re
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
 
 from traces.analysis import review_wording, trace_wording, wording
+from traces.analysis.values import ValueRow, Values
 from traces.documents.base import CATEGORIES, Tags
+from traces.documents.config import Setting
 from traces.documents.findings import Finding
 from traces.documents.review import Review
 from traces.documents.trace import RuleStep, Trace
 
-Line = tuple[Literal["title", "heading", "text", "item", "detail", "columns", "row"], str]
+Line = tuple[Literal["title", "heading", "text", "quote", "item", "detail", "columns", "row"], str]
 CELLS = "\x1f"  # between those of a table's line
 MOST_TOOL_ROWS = 25
 # GitHub refuses a comment of more than 65,536 characters.
@@ -20,10 +21,13 @@ _STATUS = {"not_matched": "not matched", "not_reached": "never reached", "stoppe
 
 
 def as_text(lines: Iterator[Line]) -> str:
-    forms = {"title": "{}", "heading": "\n{}", "text": "{}", "item": "  {}", "detail": "      {}", "row": "  {}"}
-    lines = ((kind, text.replace(CELLS, " · ")) for kind, text in lines if kind != "columns")
-    text = "\n".join(forms[kind].format(" ".join(text.replace("`", "").splitlines())) for kind, text in lines) + "\n"
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)  # a terminal would obey these
+    forms = {"heading": "\n{}", "item": "  {}", "detail": "      {}", "row": "  {}"}
+    output = ""
+    for kind, text in lines:
+        if kind != "columns":
+            unmarked = text if kind == "quote" else wording.CODE_SPAN.sub(wording.code_within, text)
+            output += forms.get(kind, "{}").format(" ".join(unmarked.replace(CELLS, " · ").splitlines())) + "\n"
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", output)  # a terminal would obey these
 
 
 def as_markdown(lines: Iterator[Line], limit: int | None = None) -> str:
@@ -32,6 +36,8 @@ def as_markdown(lines: Iterator[Line], limit: int | None = None) -> str:
     for kind, text in lines:
         if kind in ("columns", "row"):
             line = _table_line(text.split(CELLS), is_head=kind == "columns")
+        elif kind == "quote":
+            line = f"> {_inert(' '.join(text.splitlines()))}\n\n"
         else:
             line = forms[kind].format(_escaped(" ".join(text.splitlines()))) + "\n"
         if limit and len(output) + len(line) > limit:
@@ -48,12 +54,16 @@ def _table_line(cells: list[str], *, is_head: bool) -> str:
 
 def _escaped(text: str) -> str:
     """Code spans stay. Outside them nothing is markup, so a stray backtick in a name cannot let any in."""
-    parts = re.split(r"(`[^`]+`)", text)
-    for place in range(0, len(parts), 2):
-        parts[place] = re.sub(r"([\\`*_\[\]<>|~&$!#]|^[-+=]|(?<=^\d)[.)])", r"\\\1", parts[place])
-        # GitHub makes links and mentions of these even when escaped.
-        parts[place] = re.sub(r"(@|://|\bwww\.)", "\\1\u200b", parts[place])
-    return "\u200b".join(filter(None, parts)) if "``" in text else "".join(parts)
+    parts, position = [], 0
+    for span in wording.CODE_SPAN.finditer(text):
+        parts += [_inert(text[position : span.start()]), span[0]]
+        position = span.end()
+    return "".join(parts) + _inert(text[position:])
+
+
+def _inert(text: str) -> str:
+    escaped = re.sub(r"([\\`*_\[\]<>|~&$!#]|^[-+=]|(?<=^\d)[.)])", r"\\\1", text)
+    return re.sub(r"(@|://|\bwww\.)", "\\1\u200b", escaped)  # GitHub makes links and mentions of these even so
 
 
 def _tags(tags: Tags) -> str:
@@ -65,14 +75,56 @@ def _tags(tags: Tags) -> str:
 
 def _rules(rules: list[RuleStep]) -> Iterator[Line]:
     for rule in rules:
-        read = ", ".join(f"`{name}` = {value}" for name, value in list(rule.reads.items())[:6] if len(value) < 80)
+        read = ", ".join(
+            f"`{name}` = {wording.code(value)}" for name, value in list(rule.reads.items())[:6] if len(value) < 80
+        )
         yield (
             "item",
             f"`{rule.name}`{wording.at(rule)}: "
             f"{_STATUS.get(rule.status, rule.status)}{f'; read {read}' if read else ''}",
         )
         for change in rule.changes:
-            yield "detail", f"`{change.field}`: `{wording.shown(change.before)}` → `{wording.shown(change.after)}`"
+            before, after = (wording.code(wording.shown(value)) for value in (change.before, change.after))
+            yield "detail", f"`{change.field}`: {before} → {after}"
+
+
+def _source(setting: Setting) -> str:
+    by_code = ", by code" if setting.how == "execute" else ""
+    return f" ({setting.place}, {wording.owner(setting)}{by_code})" if setting.file else f" ({wording.owner(setting)})"
+
+
+def _value_lines(rows: list[ValueRow], shown: Callable[[Any], str]) -> Iterator[Line]:
+    for row in rows:
+        held = row.evaluation.final if row.evaluation else row.winner and row.winner.value
+        yield "item", f"`{row.name}`: {wording.code(shown(held))}{_source(row.winner) if row.winner else ''}"
+        if row.evaluation and (bound := row.evaluation.bound):
+            verb = "capped" if bound.startswith("max") else "raised"
+            yield "detail", f"{verb} from {wording.number(row.evaluation.value)} by `{bound}`{wording.at(row.bound_by)}"
+        if row.is_computed and row.winner:
+            yield "detail", f"from {_written(row.winner)}"
+        yield from (("detail", f"over {_written(setting)}{_source(setting)}") for setting in row.beaten)
+
+
+def _written(setting: Setting) -> str:
+    """A block of code is cut, since its place is given."""
+    text = wording.shown(setting.value)
+    return wording.code(
+        f"{text.splitlines()[0]} …" if text.count("\n") > 2 else wording.exactly(text).strip("“”") or '""'
+    )
+
+
+def _result_lines(values: Values) -> Iterator[Line]:
+    trace = values.trace
+    yield "heading", "Result"
+    yield "item", f"runner `{trace.runner}`{wording.at(trace.settings('runner')[0])}"
+    if trace.pasted or (trace.route and trace.route.past_tpv):  # these come without their lines
+        for name, value in [*trace.params.items(), *(("env", variable) for variable in trace.env)]:
+            yield "item", f"`{name}`: {wording.code(wording.exactly(value))}"
+        return
+    for heading, rows in values.sections.items():
+        if rows:
+            yield "heading", heading
+            yield from _value_lines(rows, wording.exactly)
 
 
 def finding_lines(findings: list[Finding]) -> Iterator[Line]:
@@ -86,7 +138,7 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
     yield "title", trace_wording.headline(trace) + wording.at(trace.at)
     yield "text", wording.job_title(trace.job)
     if trace.message and trace.outcome != "unplaced":
-        yield "text", trace.message.strip()
+        yield "quote", trace.message.strip()
     yield from (("text", line) for line in trace_wording.summary(trace))
     for destination, way in trace_wording.ways_out(trace):
         yield "item", f"Would place it on `{destination}`: {way.text}{wording.at(way.at)}"
@@ -98,21 +150,18 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
         yield "heading", "Entries matched"
     for match in trace.entries:
         passed = "" if match.applied else ": passed over"
-        yield "item", f"{wording.SINGULAR[match.kind]} `{match.key}`{wording.at(match)}{passed}"
+        name = (
+            "what the tool itself declares" if match.how == "tool" else f"{wording.SINGULAR[match.kind]} `{match.key}`"
+        )
+        yield "item", f"{name}{wording.at(match)}{passed}"
     if trace.rules:
         yield "heading", "Rules"
         yield from _rules(trace.rules)
-    if trace.requested:
+    values = Values(trace)
+    if values.resources:
         yield "heading", "Resources"
-    for field, evaluation in trace.requested.items():
-        winner, beaten = trace.settings(field)
-        formula = f" = `{evaluation.code.strip()}`" if evaluation.reads and "\n" not in evaluation.code.strip() else ""
-        bound = f", held by `{evaluation.bound}`" if evaluation.bound else ""
-        source = f" ({winner.place or wording.owner(winner)})" if winner else ""
-        yield "item", f"{field} {wording.number(evaluation.final)}{formula}{source}{bound}"
-        yield from (
-            ("detail", f"over `{wording.shown(each.value)}` ({each.place or wording.owner(each)})") for each in beaten
-        )
+        yield from (("text", line) for line in values.altered_by_destination)
+        yield from _value_lines(values.resources, wording.number)
     if trace.destinations:
         yield "heading", "Destinations"
         yield "text", f"The job's tags: {_tags(trace.tags)}."
@@ -132,15 +181,13 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
         yield "heading", "Pools"
         yield from (("item", f"`{pool.name}`: {trace_wording.pool_sentence(pool)}") for pool in trace.pools)
     if trace.outcome == "scheduled":
-        yield "heading", "Result"
-        yield "item", f"runner `{trace.runner}`"
-        yield from (
-            ("item", f"`{name}`: `{json.dumps(value, ensure_ascii=False)}`") for name, value in trace.params.items()
-        )
-        yield from (("item", f"env `{json.dumps(each, ensure_ascii=False)}`") for each in trace.env)
+        yield from _result_lines(values)
+    if values.context_rows:
+        yield "heading", "Context"
+        yield from _value_lines(values.context_rows, wording.exactly)
     if trace.log:
         yield "heading", "Log"
-        yield from (("item", f"{line.level}: {line.text}") for line in trace.log)
+        yield from (("item", f"{line.level}: {wording.code(line.text)}{wording.at(line)}") for line in trace.log)
 
 
 def _tool_lines(review: Review) -> Iterator[Line]:

@@ -12,6 +12,7 @@ from traces.analysis.wording import (
     capitalized,
     count,
     listed,
+    number,
     owner,
     quoted,
     resources,
@@ -193,17 +194,23 @@ def ranking(trace: Trace) -> str:
 
 def ranking_oddities(trace: Trace) -> list[str]:
     repeated = [name for name, times in Counter(trace.ranking).items() if times > 1]
-    dropped = (
-        [name for name in trace.candidates if name not in trace.ranking]
-        if trace.ranking or trace.outcome == "unplaced"
-        else []
-    )
-    lines = [f"Rank code returned {quoted(repeated)} more than once."] if repeated else []
-    return lines + (
-        [f"Rank code dropped {quoted(dropped)}, so TPV never tries {'it' if len(dropped) == 1 else 'them'}."]
-        if dropped
-        else []
-    )
+    dropped = [name for name in trace.candidates if trace.dropped(name)]
+    undrawn = [name for name in trace.candidates if name not in trace.ranking and name not in dropped]
+    lines = []
+    if trace.weights:
+        weights = listed(f"`{name}` {number(weight)}" for name, weight in trace.weights.items() if weight)
+        lines.append(f"The order is a draw by `weight`: {weights}. One destination can come up more than once.")
+    elif repeated and trace.ranked_by_chance:
+        lines.append(f"The draw gave {quoted(repeated)} more than once.")
+    elif repeated:
+        lines.append(f"Rank code returned {quoted(repeated)} more than once.")
+    if undrawn and trace.ranking:
+        lines.append(f"{quoted(undrawn)} did not come up this time, and may for the next job.")
+    if dropped and trace.weights:
+        lines.append(f"With no weight above 0, {quoted(dropped)} can never be drawn.")
+    elif dropped:
+        lines.append(f"Rank code dropped {quoted(dropped)}, so TPV never tries {'them' if dropped[1:] else 'it'}.")
+    return lines
 
 
 def reason(reason: Reason) -> str:

@@ -29,6 +29,31 @@ _UNKNOWN = {
     "history_tags": "history tags",
     "tool_type": "the tool's type and requirements",
 }
+# As in Markdown: a run of backticks, up to the next run of the same length.
+CODE_SPAN = re.compile(r"(?<!`)(?P<fence>`+)(?!`)(?P<code>.+?)(?<!`)(?P=fence)(?!`)", re.DOTALL)
+_IN_SIGHT = str.maketrans({"\n": "↵", "\r": "␍", "\t": "⇥", "\xa0": "⍽"})
+_LIKE_NO_TEXT = re.compile(r"[-+]?[\d.]+|true|false|null|none|\[.*\]|\{.*\}", re.IGNORECASE | re.DOTALL)
+
+
+def code(text: str) -> str:
+    """Marks text as code, whatever backticks it holds."""
+    if "`" not in text:
+        return f"`{text}`"
+    fence = "`" * (max(map(len, re.findall("`+", text))) + 1)
+    return f"{fence} {text} {fence}"
+
+
+def code_within(span: re.Match[str]) -> str:
+    """What `code` was given."""
+    return span["code"].removeprefix(" ").removesuffix(" ") if len(span["fence"]) > 1 else span["code"]
+
+
+def exactly(value: Any) -> str:
+    """Text as Galaxy gets it, with no escapes. It stands in “ ” only where its ends or its type would be in doubt."""
+    if not isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False)
+    text = value.translate(_IN_SIGHT)
+    return f"“{text}”" if not text or text != text.strip() or _LIKE_NO_TEXT.fullmatch(text) else text
 
 
 def count(number: float, noun: str, plural: str = "") -> str:
@@ -43,7 +68,7 @@ def listed(items: Iterable[str], most: int = 0) -> str:
 
 
 def quoted(items: Iterable[str], most: int = 0) -> str:
-    return listed((f"`{item}`" for item in items), most)
+    return listed((code(str(item)) for item in items), most)
 
 
 def number(value: Any) -> str:

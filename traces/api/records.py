@@ -180,10 +180,14 @@ class JobRecord(Record):
 class ReplayRecord(RunRecord):
     site = _site()
     metrics = serializers.SerializerMethodField(help_text="Once done.")
+    is_outdated = serializers.SerializerMethodField(help_text="The jobs or deployments have changed since.")
 
     class Meta:
         model = models.Replay
-        fields = [*RunRecord.COMMON, "site", "revision", "metrics"]
+        fields = [*RunRecord.COMMON, "site", "revision", "metrics", "is_outdated"]
+
+    def get_is_outdated(self, record: models.Replay) -> bool:
+        return record.run.state == models.Run.Status.DONE and record.is_outdated
 
     @holds(Metrics)
     def get_metrics(self, record: models.Replay) -> Any:

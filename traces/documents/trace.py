@@ -184,6 +184,7 @@ class Gap(Location):
 class LogLine(Location):
     level: str
     text: str
+    may_be_ours: bool = False  # its block failed on something that only a live Galaxy has
 
 
 class Trace(Decision):

@@ -8,7 +8,7 @@ from traces.analysis.redaction import NameRemover, Redactor
 from traces.documents.job import Job as JobDescription
 from traces.documents.review import CauseGroup, Undecided
 from traces.models import Blob, Replay, Review, Run, Site, pack
-from traces.services import audit, blobs, replays, runs
+from traces.services import audit, blobs, job_records, replays, runs
 
 ERASED = "[erased user]"
 ERASED_GROUP = "erased users"
@@ -47,6 +47,7 @@ def erase_user(site: Site, who: str, *, by: str) -> str:
     scrubbed = sum(_scrub_review(review, person) for review in site.reviews.exclude(packed=b"").iterator())
     scrubbed += sum(_scrub_replay(replay, person) for replay in site.replays.exclude(packed=b"").iterator())
     scrubbed += _scrub_pasted_texts(site, person)
+    scrubbed += job_records.spares_of(site, person.rows).delete()[0]
     if not (any(counts) or scrubbed):
         return "No job, trace or review names that user."
     unfinished = Run.objects.filter(state__in=Run.UNFINISHED)

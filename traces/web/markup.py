@@ -1,6 +1,5 @@
 """Tags and filters for every template. With a `revision` in the context, places become links."""
 
-import json
 import re
 import textwrap
 from collections.abc import Callable
@@ -23,7 +22,8 @@ from traces.web.highlighting import highlighted
 register = template.Library()
 # Each category has one symbol everywhere, so that colour is never the only cue.
 SYMBOLS = {"require": "◆", "prefer": "▲", "accept": "●", "reject": "✕"}
-_MARKED = re.compile(r"`([^`]+)`|(?<![^\s(])([\w.@+-]{1,200}\.(?:ya?ml|xml)):(\d+)")
+_PLACE = r"(?<![^\s(])(?P<file>[\w.@+-]{1,200}\.(?:ya?ml|xml)):(?P<line>\d+)"
+_MARKED = re.compile(f"{wording.CODE_SPAN.pattern}|{_PLACE}", re.DOTALL)
 
 _WORDING: dict[str, Callable[..., Any]] = {
     "amount": lambda value, resource: wording.amount(resource, value),
@@ -90,7 +90,10 @@ def say(context: Context, sentence: str) -> SafeString:
     """Backticks become code, and places links. All else stays text."""
     parts, position = [], 0
     for found in _MARKED.finditer(sentence):
-        marked = format_html("<code>{}</code>", found[1]) if found[1] else _place(context, found[2], found[3])
+        if found["code"]:
+            marked = format_html("<code>{}</code>", wording.code_within(found))
+        else:
+            marked = _place(context, found["file"], found["line"])
         parts += [escape(sentence[position : found.start()]), marked]
         position = found.end()
     return mark_safe("".join(parts) + escape(sentence[position:]))
@@ -178,8 +181,8 @@ def compared_value(held: Any, other: Any) -> SafeString:
 
 @register.filter
 def exact(held: Any) -> SafeString:
-    """With its quotes, spaces and line ends in sight."""
-    return format_html('<code class="value">{}</code>', json.dumps(held, ensure_ascii=False))
+    """As Galaxy gets it, with its spaces and line ends in sight."""
+    return format_html('<code class="value">{}</code>', wording.exactly(held))
 
 
 @register.filter

@@ -5,9 +5,11 @@ from functools import cached_property
 from typing import Any
 
 from traces.analysis import trace_wording, wording
-from traces.documents.base import BUDGETS, CATEGORIES, LIMITS, RESOURCE_FIELDS, RESOURCES, Tags
-from traces.documents.config import Setting, section
-from traces.documents.trace import DestinationVerdict, Evaluation, Gap, Trace
+from traces.analysis.values import ValueRow as ValueRow
+from traces.analysis.values import Values
+from traces.documents.base import CATEGORIES, RESOURCE_FIELDS, RESOURCES, Tags
+from traces.documents.config import section
+from traces.documents.trace import DestinationVerdict, Gap, Trace
 from traces.workflows.access import access_to
 
 TAGS_IN_SIGHT = 3
@@ -24,21 +26,6 @@ STEPS = (
     "result",
     "log",
 )
-
-
-@dataclass
-class ValueRow:
-    name: str
-    winner: Setting | None
-    beaten: list[Setting]  # the strongest first
-    evaluation: Evaluation | None = None
-    bound_by: Setting | None = None
-
-    @property
-    def is_computed(self) -> bool:
-        return bool(
-            self.evaluation and self.winner and wording.shown(self.winner.value) != wording.shown(self.evaluation.value)
-        )
 
 
 @dataclass
@@ -66,10 +53,11 @@ def _cells(tags: Tags, faults: set[str | None], relevant: set[str]) -> list[TagC
     return cells
 
 
-class TraceView:
+class TraceView(Values):
     def __init__(self, trace: Trace, prefix: str = "", parts_at: str | None = None) -> None:
         """`prefix` keeps anchors apart when two traces share a page, and `parts_at` marks where they differ."""
-        self.trace, self.prefix, self.parts_at = trace, prefix, parts_at
+        super().__init__(trace)
+        self.prefix, self.parts_at = prefix, parts_at
         self.summary, self.caveats = trace_wording.summary(trace), trace_wording.caveats(trace)
         self.ranking = [*filter(None, [trace_wording.ranking(trace)]), *trace_wording.ranking_oddities(trace)]
         self.pressing = [each for each in trace.findings if each.severity != "note"]
@@ -123,51 +111,6 @@ class TraceView:
         values = {name: held[name] for name in (*RESOURCES, *RESOURCE_FIELDS[:6]) if name in held}
         return {"values": values, "tags": Tags.of(section(held, "tags"))}
 
-    def _row(self, name: str, evaluations: dict[str, Evaluation]) -> ValueRow:
-        evaluation = evaluations.get(name)
-        bound_by = self.trace.settings(evaluation.bound)[0] if evaluation and evaluation.bound else None
-        return ValueRow(name.partition(".")[2] or name, *self.trace.settings(name), evaluation, bound_by)
-
-    def _rows(self, prefix: str) -> list[ValueRow]:
-        rows = [self._row(name, self.trace.evaluated) for name in self.trace.history if name.startswith(prefix)]
-        return [row for row in rows if row.winner and (row.evaluation or prefix in ("tags.", "context."))]
-
-    @cached_property
-    def resources(self) -> list[ValueRow]:
-        trace = self.trace
-        evaluations = trace.requested | (trace.evaluated if trace.outcome == "scheduled" else {})
-        names = (*RESOURCES, *RESOURCE_FIELDS[:6], *BUDGETS)
-        return [self._row(name, evaluations) for name in names if name in trace.history or name in evaluations]
-
-    @property
-    def altered_by_destination(self) -> list[str]:
-        requested, evaluated = self.trace.requested, self.trace.evaluated
-        return [
-            f"Destinations were matched against {wording.amount(name, requested[name].final)}. "
-            f"`{self.trace.destination}` then made that {wording.amount(name, evaluated[name].final)}."
-            for name in RESOURCES
-            if self.trace.destination
-            and name in requested
-            and name in evaluated
-            and requested[name].final != evaluated[name].final
-        ]
-
-    @property
-    def sections(self) -> dict[str, list[ValueRow]]:
-        return {"Params": self._rows("params."), "Env": self._rows("env."), "Resubmit": self._rows("resubmit.")}
-
-    @property
-    def tag_rows(self) -> list[ValueRow]:
-        return self._rows("tags.")
-
-    @property
-    def context_rows(self) -> list[ValueRow]:
-        return self._rows("context.")
-
-    @property
-    def destination_values(self) -> list[ValueRow]:
-        return [self._row(name, {}) for name in ("runner", *LIMITS) if name in self.trace.history]
-
     @property
     def job_cells(self) -> list[TagCell]:
         verdicts = [self.nearest] if self.nearest else []
@@ -207,5 +150,6 @@ class TraceView:
                     f"that the job lacks"
                 )
             odds = round(100 * trace.odds.get(score.id, 0) / seeds) if seeds else None
-            rows.append({"score": score, "places": places, "terms": ", ".join(terms), "unasked": unasked, "odds": odds})
+            row = {"score": score, "places": places, "terms": ", ".join(terms), "unasked": unasked, "odds": odds}
+            rows.append(row | {"is_dropped": trace.dropped(score.id)})
         return rows

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
+from io import StringIO
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -41,6 +42,13 @@ class _Loader(TPVConfigLoader):
     def process_entities(self, tpv_config: TPVConfig) -> None:
         self._read_once()
         super().process_entities(tpv_config)
+
+
+class _Dumper(TPVConfigDumper):
+    @staticmethod
+    def _write_value(buf: StringIO, key: str, value: Any, indent: str) -> None:
+        """Whether a nested mapping prints as a plain one depends on pydantic's version. With Galaxy's it does."""
+        TPVConfigDumper._write_value(buf, key, fields.plain(value), indent)
 
 
 class LoadedConfig:
@@ -130,7 +138,7 @@ class LoadedConfig:
         )
 
     def dump(self) -> Dump:
-        dumper = TPVConfigDumper([])
+        dumper = _Dumper([])
         dumper.loader, dumper.config_files = self.loader, list(self.lines)
         data = fields.plain(self.loader.config.model_dump(warnings=False))
         return Dump(text=fields.text(dumper.dump()), data=data | {"_sources": list(self.lines)})

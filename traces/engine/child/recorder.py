@@ -18,6 +18,7 @@ from traces.engine.child.loading import LoadedConfig
 from traces.engine.child.watcher import Watcher, handle, rank_code
 
 MAX_LOG_LINES = 200
+_FAILURES = ("live", "module", "attribute", "parameter")  # the gaps that raise an error in config code
 Original = Callable[..., Any]
 
 
@@ -203,6 +204,7 @@ class Recorder(Watcher):
         evaluation = Evaluation(code=fields.text(code))
         read = (self._step or self._results.setdefault(self._field, evaluation)).reads
         noticed, dice, self._in_config_code = len(gaps.noticed), chance.draws(), True
+        logged = len(self.log)
         try:
             with reads.watching(read):
                 result = original(loader, code, context, **how)
@@ -214,6 +216,8 @@ class Recorder(Watcher):
         finally:
             self._in_config_code = False
             self._note_gaps(gaps.noticed[noticed:])
+            for line in self.log[logged:]:
+                line.may_be_ours = any(lack.kind in _FAILURES for lack in gaps.noticed[noticed:])
             if chance.draws() != dice:
                 self.chance_at.setdefault(self._field == "rank", self._location())
         if self._field in RESOURCE_FIELDS:
