@@ -63,7 +63,7 @@ def test_taking_a_destination_offline_only_adds_the_tag(load, fields):
 
 def test_a_destination_that_cannot_be_edited_says_how_to_do_it_by_hand(load):
     with pytest.raises(InputError, match="by hand"):
-        offline(load, "destinations:\n  d: {runner: x}\n")
+        offline(load, "destinations:\n  d: &shared\n    runner: x\n  e: *shared\n")
 
 
 def test_a_patch_applies_with_crlf_and_without_a_last_line_end(tmp_path):

@@ -233,7 +233,7 @@ def test_macros_that_do_not_expand_say_why(macros, cause):
         (("default: tpv", "default: direct"), "would move", "default changes environment from tpv to direct"),
         (("slots: 2", "slots: 4"), "would get other params", "environment direct changes params.slots"),
         (("mem: 9", "mem: 10"), "would get other resources", "of the dispatcher second changes mem"),
-        (("by_weather", "by_tide"), "The job_conf changes", "environment own changes params.function"),
+        (("by_weather", "by_tide"), "not fully tried", "environment own changes params.function"),
     ],
 )
 def test_a_review_notices_a_change_in_routing(command, site, edit, effect, cause):

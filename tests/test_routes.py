@@ -32,6 +32,7 @@ NEEDS = {
             "upload",
             "retry-upload",
             "edit",
+            "apply",
             "take-offline",
             "check-upstream",
             "use-dispatcher",

@@ -13,6 +13,7 @@ class Repair(Location):
     old: str = ""
     new: str = ""
     edits: list[Edit] = []
+    takes_out_rule: bool = False  # the one that starts on this line
 
 
 class Finding(Location):

@@ -6,9 +6,11 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from traces.analysis import editing, patches
+from traces.analysis.repairs import Repairer
 from traces.analysis.wording import listed
 from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions
+from traces.documents.findings import Repair
 from traces.models import AccessCheck, Expectation, Replay, Review, Revision, Run, Share, Site
 from traces.services import audit, blobs, contents, revisions, runs, sites
 
@@ -42,6 +44,11 @@ def edit(source: Revision, name: str, text: str, *, by: str, message: str = "") 
     original = source.files.get(role="upload", name=name).text
     texts = {name: editing.with_line_ends_of(original, text)}
     return draft(source, texts, by=by, message=message or default_message(source, name))
+
+
+def apply(source: Revision, repair: Repair, *, by: str, message: str) -> Revision:
+    repairer = Repairer(contents.config(source), contents.config_files(source), contents.uploads(source))
+    return draft(source, repairer.texts(repair), by=by, message=message.replace("`", "").rstrip("."))
 
 
 def take_offline(source: Revision, destinations: list[str], *, by: str) -> Revision:

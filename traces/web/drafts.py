@@ -5,8 +5,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
+from pydantic import ValidationError
 
-from traces.documents.base import InputError
+from traces.documents.base import InputError, bad_input
+from traces.documents.findings import Repair
 from traces.models import Revision
 from traces.services import drafts
 from traces.services.accounts import Role
@@ -40,6 +42,22 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
     context = {"file": file, "line": line, "text": text, "message": message, "problems": problems}
     context["default_message"] = drafts.default_message(revision, file.name)
     return show(request, "revisions/edit.html", site=revision.site, nav="config", revision=revision, **context)
+
+
+@requires(Role.EDITOR)
+@require_POST
+def apply(request: HttpRequest, pk: int) -> HttpResponse:
+    """The page sends the edit itself, which gives an editor nothing that typing it would not."""
+    revision = loaded_revision(pk)
+
+    def make_draft() -> str:
+        try:
+            repair = Repair.model_validate_json(request.POST.get("repair", ""))
+        except ValidationError:
+            raise bad_input("The form did not say what to change. Load the page again.") from None
+        return drafts.apply(revision, repair, by=username(request), message=typed(request, "message")).next_url
+
+    return attempt(request, make_draft, revision)
 
 
 @requires(Role.EDITOR)

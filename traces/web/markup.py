@@ -12,7 +12,7 @@ from django.urls import reverse
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
-from traces.analysis import foreign_wording, review_wording, trace_wording, wording
+from traces.analysis import foreign_wording, repairs, review_wording, trace_wording, wording
 from traces.analysis.tool_index import id_to_type
 from traces.documents.base import Location
 from traces.documents.job import tool_name
@@ -43,6 +43,7 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "owner": wording.owner,
     "pool_sentence": trace_wording.pool_sentence,
     "reason": trace_wording.reason,
+    "repair": repairs.for_suggestion,
     "result": wording.result,
     "singular": lambda kind: wording.SINGULAR.get(kind),
     "size": wording.size,

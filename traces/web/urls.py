@@ -47,6 +47,7 @@ revision_paths = [
     path("deploy/", revisions.deploy, name="deploy"),
     path("skip/", replays.skip_rule, name="skip-rule"),
     path("edit/", drafts.edit, name="edit"),
+    path("apply/", drafts.apply, name="apply"),
     path("offline/", drafts.take_offline, name="take-offline"),
     path("upstream/", drafts.check_upstream, name="check-upstream"),
     path("dispatcher/", revisions.use_dispatcher, name="use-dispatcher"),

@@ -1,0 +1,177 @@
+"""Changes to YAML that touch only the lines concerned. The text may be a Jinja template, which no YAML reader takes."""
+
+import io
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from traces.documents.yaml_lines import block_end
+
+TOP = -1  # stands for a line above the first, whose children are the file's sections
+_KEY = re.compile(r"""\s*(?:"(?P<double>[^"]*)"|'(?P<single>[^']*)'|(?P<plain>[^\s#].*?))\s*:(?=\s|$)""")
+# Takes the value that is there, or None, and gives the one to be.
+Update = Callable[[Any], Any]
+
+
+class NotMechanical(Exception):
+    """An anchor that others may share, a template's expression, or a value that spans lines."""
+
+
+def _yaml() -> YAML:
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.default_flow_style, yaml.width = True, True, 1_000_000
+    return yaml
+
+
+def _inline(value: Any) -> str:
+    written = io.StringIO()
+    _yaml().dump({"v": value}, written)  # a bare scalar would be given a document's end
+    return written.getvalue().strip().removeprefix("{v: ").removesuffix("}")
+
+
+def _read(text: str) -> Any:
+    if "{{" in text or "{%" in text or re.search(r"(^|[\s,\[])[&*]\w", text):
+        raise NotMechanical
+    try:
+        return _yaml().load(text)
+    except YAMLError as error:
+        raise NotMechanical from error
+
+
+def _updated(held: Any, path: Sequence[str], update: Update) -> Any:
+    if not path:
+        return update(held)
+    if not isinstance(held, dict | None):
+        raise NotMechanical
+    mapping = held if held is not None else {}
+    mapping[path[0]] = _updated(mapping.get(path[0]), path[1:], update)
+    if mapping[path[0]] is None:
+        del mapping[path[0]]
+    return mapping
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _is_item(line: str) -> bool:
+    return line.lstrip().startswith("- ")
+
+
+def _bare(line: str) -> str:
+    return re.sub(r"\s+#.*", "", line).rstrip()
+
+
+class YamlText:
+    """Lines are counted from 0. `at` is the line of a key, and `path` leads down from it."""
+
+    def __init__(self, text: str) -> None:
+        self.lines = text.replace("\r\n", "\n").split("\n")
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines)
+
+    def set(self, at: int, path: Sequence[str], value: Any) -> None:
+        """None removes the key."""
+        at, path = self._descend(at, path)
+        if not path and (value is None or not self._value(at) or self._value(at)[0] in "|>"):
+            self._replace_block(at, value)
+        elif self._value(at):
+            self._update_inline(at, path, lambda _: value)
+        elif value is not None:
+            self._add(at, [*(f"{_inline(key)}:" for key in path[:-1]), f"{_inline(path[-1])}: {_inline(value)}"])
+
+    def add_item(self, at: int, path: Sequence[str], item: str) -> None:
+        at, path = self._descend(at, path)
+        if self._value(at):
+            self._update_inline(at, path, lambda items: [item, *(items or [])])
+        else:
+            self._add(at, [*(f"{_inline(key)}:" for key in path), f"- {_inline(item)}"])
+
+    def remove_item(self, at: int, path: Sequence[str], item: str) -> None:
+        """A list that held nothing else goes too."""
+        at, path = self._descend(at, path)
+        before = list(self.lines)
+        if not path and self._value(at) and _read(self._value(at)) == [item]:
+            del self.lines[at]
+        elif self._value(at):
+            self._update_inline(at, path, lambda items: [other for other in items or [] if other != item] or None)
+        elif not path:
+            written = {_bare(self.lines[line]).strip(" -").strip("'\""): line for line in self._children(at)}
+            if item in written:
+                self.remove_block(written[item])
+        if self.lines == before:
+            raise NotMechanical
+
+    def remove_block(self, at: int) -> None:
+        """An item of a list, and the list's key if it was the only one."""
+        parent = next((line for line in range(at - 1, TOP, -1) if self._is_parent(line, at)), None)
+        if parent is None or not _is_item(self.lines[at]):
+            raise NotMechanical
+        start = parent if self._children(parent) == [at] else at
+        end = block_end(self.lines, at + 1)
+        if any("{%" in line or re.search(r"\s&\w", line) for line in self.lines[start:end]):
+            raise NotMechanical
+        del self.lines[start:end]
+
+    def _is_parent(self, line: int, child: int) -> bool:
+        return _bare(self.lines[line]).endswith(":") and child in self._children(line)
+
+    def _children(self, parent: int) -> list[int]:
+        """The lines one level in. A list's items may stand at their key's own depth."""
+        depth, found = _indent(self.lines[parent]) if parent != TOP else -1, list[int]()
+        for number in range(parent + 1, len(self.lines)):
+            line = self.lines[number]
+            text = line.strip()
+            if not text or text.startswith(("#", "{%", "{#", "---")):
+                continue
+            if _indent(line) < depth + (not _is_item(line)):
+                break
+            first = self.lines[found[0]] if found else line
+            if _indent(line) == _indent(first) and _is_item(line) == _is_item(first):
+                found.append(number)
+        return found
+
+    def _key(self, at: int) -> re.Match[str]:
+        if not (key := _KEY.match(self.lines[at])):
+            raise NotMechanical
+        return key
+
+    def _value(self, at: int) -> str:
+        """What follows the key on its own line."""
+        return _bare(self.lines[at][self._key(at).end() :]).strip() if at != TOP else ""
+
+    def _descend(self, at: int, path: Sequence[str]) -> tuple[int, Sequence[str]]:
+        """As far as the path is written in block style, with what is left of it."""
+        while path and not self._value(at):
+            keys = {line: self._key(line) for line in self._children(at)}
+            names = {key[key.lastgroup or 0]: line for line, key in keys.items()}
+            if "<<" in names or any(name.startswith("{") for name in names):
+                raise NotMechanical
+            if path[0] not in names:
+                break
+            at, path = names[path[0]], path[1:]
+        return at, path
+
+    def _update_inline(self, at: int, path: Sequence[str], update: Update) -> None:
+        old, line, start = self._value(at), self.lines[at], self._key(at).end()
+        if block_end(self.lines, at + 1) > at + 1:
+            raise NotMechanical
+        new = _inline(_updated(_read(old), path, update))
+        self.lines[at] = line[:start] + line[start:].replace(old, new, 1)
+
+    def _replace_block(self, at: int, value: Any) -> None:
+        kept = [] if value is None else [f"{self._key(at)[0]} {_inline(value)}"]
+        self.lines[at : block_end(self.lines, at + 1)] = kept
+
+    def _add(self, at: int, nested: list[str]) -> None:
+        """Each line goes one level deeper than the one before."""
+        children = self._children(at)
+        if at == TOP:
+            depth, place = 0, len(self.lines) - (self.lines[-1] == "")
+        else:
+            depth, place = _indent(self.lines[children[0]]) if children else _indent(self.lines[at]) + 2, at + 1
+        self.lines[place:place] = [" " * (depth + 2 * level) + text for level, text in enumerate(nested)]
