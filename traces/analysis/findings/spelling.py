@@ -46,7 +46,10 @@ def surely_meant(name: str, others: Iterable[str]) -> str | None:
 
 def nearest(name: str, others: Iterable[str], likeness: float = 0.8) -> str | None:
     names = sorted(set(others) - {name})
-    return surely_meant(name, names) or next(iter(difflib.get_close_matches(name[:200], names, 1, likeness)), None)
+    alike = difflib.get_close_matches(name[:200], names, 1, likeness)
+    # In a name as short as `gpu`, two swapped letters leave too little likeness.
+    swapped = [other for other in names if len(name) < _SHORTEST_MISSPELT and sorted(other) == sorted(name)]
+    return surely_meant(name, names) or next(iter(alike + swapped), None)
 
 
 def respelt(at: Location, name: str, meant: str | None) -> Repair | None:
