@@ -8,8 +8,9 @@ import pytest
 from tests.support import job
 from traces.documents.base import InputError
 from traces.documents.files import ConfigFile
+from traces.documents.installed import SiteFacts
 from traces.engine.client import Engine
-from traces.workflows import linting
+from traces.workflows import linting, site_findings
 from traces.workflows.explaining import explain
 
 NAMES = """\
@@ -205,9 +206,10 @@ def test_advice_never_edits_a_urls_file_and_twin_mistakes_stay_apart():
         ConfigFile(name="own.yml", text=textwrap.dedent(own)),
     ]
     with Engine(files) as engine:
-        key, first, second, template = linting.findings(engine)
+        findings = site_findings.on_engine(engine, linting.findings(engine), SiteFacts())
+    first, second, template, key = findings
     assert key.repair is None
-    assert r"later file of your own, add the entry with the key `a/1\+g`" in key.fix
+    assert r"override it in own.yml, add the key `a/1\+g`" in key.fix
     assert first.subject != second.subject
     assert "rule 1" not in first.subject
     assert "`context`" in template.fix

@@ -6,19 +6,18 @@ from traces.analysis.findings.identity import Spot
 from traces.analysis.matching import escaped
 from traces.analysis.ownership import Reason
 from traces.analysis.wording import count, listed, quoted
-from traces.documents.findings import Finding
+from traces.documents.findings import BREAK_EVERY_MATCH, Finding
 
 REASONS: dict[Reason, str] = {
     "url": "comes from a URL",
     "named": "is named as not the site's own",
     "copy": "is taken for a copy of the shared database",
 }
-_NOT_OVERRIDABLE = ("invalid-key", "key-backtracks")
 
 
 def advice(finding: Finding, spot: Spot | None, own_file: str | None) -> str:
     opening = f"{finding.file} is not the site's own, so report this upstream."
-    if not spot or finding.code in _NOT_OVERRIDABLE:
+    if not spot or finding.code in BREAK_EVERY_MATCH:
         return f"{opening} No later file can take it back: until it is mended, load an earlier version."
     where = own_file or "a file of your own that loads after it"
     return f"{opening} To override it in {where}, {_override(finding, spot)}."
@@ -29,6 +28,10 @@ def _override(finding: Finding, spot: Spot) -> str:
     entry = "`global`" if definition.kind == "global" else f"`{definition.key}` under `{definition.kind}`"
     if finding.code == "key-misses-itself":
         return f"add the key `{escaped(definition.key)}` with `inherits: {definition.key}`"
+    if finding.code in ("key-never-matches", "key-host-misspelt"):
+        return f"add a key that matches, with `inherits: {definition.key}`"
+    if finding.code == "rule-id-twice":
+        return f"give {entry} the dropped rule again, with an id of its own"
     if finding.code == "key-catches-longer-id":
         return "add a new key for the longer id, with the values that it should keep"
     if finding.code == "near-miss":

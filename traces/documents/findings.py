@@ -5,6 +5,8 @@ from traces.documents.decision import Edit
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+# TPV tries every key on every job, so these are not confined to one tool, and no later file can take them back.
+BREAK_EVERY_MATCH = ("invalid-key", "key-backtracks")
 
 
 class Repair(Location):

@@ -75,7 +75,7 @@ def _findings(engine: Engine, deciding: Engine | None, found: list[Finding], tra
         unknown = runners.in_trace(routing.job_conf, routing.source.text, config if deciding else None, trace)
         found = [*lint.settled(config, unknown), *found]
         files.append(routing.source)
-    return as_written.checked(found, config, files)
+    return as_written.checked(found, files)
 
 
 def _other_versions(engine: Engine, trace: Trace, skip_rules: Sequence[str]) -> list[str]:

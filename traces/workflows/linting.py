@@ -14,7 +14,7 @@ def findings(engine: Engine) -> list[Finding]:
     found = [*job_conf.check(engine.routing), *_of_dispatcher(engine, engine)]
     if routing := engine.routing:
         unknown = runners.of_environments(routing.job_conf, routing.source.text)
-        found += as_written.checked(unknown, engine.config, [routing.source])
+        found += as_written.checked(unknown, [routing.source])
     for name in engine.other_dispatchers:
         if other := engine.dispatcher(name):
             known = {(finding.code, finding.place) for finding in found}
@@ -36,7 +36,7 @@ def _of_dispatcher(engine: Engine, dispatcher: Engine) -> list[Finding]:
     known = {(finding.code, finding.place) for finding in static}
     new = [finding for finding in surveyed if (finding.code, finding.place) not in known]
     found = lint.settled(config, [*crashes.merged(static, crashed), *new])
-    return as_written.checked(found, config, dispatcher.files)
+    return as_written.checked(found, dispatcher.files)
 
 
 def _survey(engine: Engine, dispatcher: Engine) -> tuple[list[crashes.Crash], list[Finding]]:

@@ -10,11 +10,9 @@ from traces.analysis.matching import escaped, matching
 from traces.analysis.tool_index import split_version
 from traces.documents.config import Config, Entry
 from traces.documents.decision import FAILURES
-from traces.documents.findings import Finding
+from traces.documents.findings import BREAK_EVERY_MATCH, Finding
 from traces.documents.trace import Trace
 
-# TPV tries every key on every job, so these are not confined to the entry's own tool.
-_HIT_EVERY_JOB = ("invalid-key", "key-backtracks")
 # These are about the question that was asked, and say why an entry did not answer it.
 _ABOUT_THE_JOB = ("version-made-up", "near-miss")
 
@@ -95,7 +93,7 @@ class Foreign:
 
     def _is_general(self, finding: Finding, entries: list[tuple[Config, Entry]]) -> bool:
         """Whether it breaks jobs whichever tools the site has."""
-        if finding.code in _HIT_EVERY_JOB or any(not self._entries_for(tool) for tool in finding.tools_hit):
+        if finding.code in BREAK_EVERY_MATCH or any(not self._entries_for(tool) for tool in finding.tools_hit):
             return True
         breaks_jobs = finding.severity == "error" or bool(finding.tools_hit)
         return breaks_jobs and not all(_is_for_tools(config, entry) for config, entry in entries)
