@@ -1,9 +1,13 @@
 """One piece of advice for another's file, reports that fold, and lint's probes of installed tools."""
 
-from tests.support import SHED
+import pytest
+from django.urls import reverse
+
+from tests.support import SHED, fresh, job, work
 from traces.documents.files import ConfigFile
 from traces.documents.installed import SiteFacts
 from traces.engine.client import Engine
+from traces.services import site_tools, traces
 from traces.workflows import linting, site_findings
 
 OURS = "destinations:\n  local: {runner: local}\n"
@@ -26,3 +30,29 @@ def test_advice_for_anothers_dead_key_does_not_repeat_that_key():
     ((finding,),) = on_url(f"tools:\n  https://{SHED}/lab/fold/fold/.*: {{mem: 1}}\n", SiteFacts())
     assert finding.code == "key-never-matches"
     assert "add a key that matches" in finding.fix
+
+
+@pytest.mark.parametrize("form", ["text", "markdown"])
+@pytest.mark.parametrize("name", ["explain", "diff"])
+def test_a_report_counts_folded_findings_once_and_shows_them_if_asked(tmp_path, command, name, form):
+    for side, field in (("old", "mem"), ("new", "coers")):
+        (tmp_path / side).mkdir()
+        (tmp_path / side / "theirs.yml").write_text(f"tools:\n  t: {{{field}: 1}}\n{OURS}")
+    subject = [tmp_path / "new", "--tool", "t"] if name == "explain" else [tmp_path / "old", tmp_path / "new"]
+    arguments = [name, *subject, "--foreign", "theirs.yml", "--format", form]
+    quiet, loud = command(*arguments), command(*arguments, "--show-foreign")
+    assert "Folded away: 1 finding" in quiet.out
+    assert "T104" not in quiet.out
+    assert quiet.err.strip() == "--show-foreign shows the folded findings."
+    assert "T104" in loud.out
+    assert "Folded away" not in loud.out
+
+
+def test_a_traces_markdown_download_only_counts_folded_findings(upload, signed_in):
+    revision = upload(f"tools:\n  t: {{coers: 1}}\n{OURS}")
+    site_tools.set_ownership(revision.site, foreign=["*"], own=[], by="ada")
+    trace = traces.request_trace(fresh(revision), job("t"), by="ada")
+    work()
+    text = signed_in("editor").get(reverse("download-trace", args=[trace.pk, "md"])).text
+    assert "Folded away: 1 finding" in text
+    assert "T104" not in text

@@ -62,3 +62,7 @@ def suffering(finding: Finding) -> str:
 def folded(findings: Sequence[Finding]) -> str:
     files = listed(dict.fromkeys(finding.file or "" for finding in findings), 4)
     return f"{count(len(findings), 'finding')} in {files}, which the site does not own"
+
+
+def folded_away(findings: Sequence[Finding]) -> str:
+    return f"Folded away: {folded(findings)}."

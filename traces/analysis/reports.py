@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
-from traces.analysis import review_wording, trace_wording, wording
+from traces.analysis import foreign_wording, review_wording, trace_wording, wording
 from traces.analysis.values import ValueRow, Values
 from traces.documents.base import CATEGORIES, Tags
 from traces.documents.config import Setting
@@ -127,14 +127,18 @@ def _result_lines(values: Values) -> Iterator[Line]:
             yield from _value_lines(rows, wording.exactly)
 
 
-def finding_lines(findings: list[Finding]) -> Iterator[Line]:
-    for finding in findings:
-        yield "item", f"{finding.place}: {finding.severity} {finding.code}: {finding.message}".removeprefix(": ")
+def finding_lines(findings: list[Finding], with_folded: bool = False) -> Iterator[Line]:
+    shown = [finding for finding in findings if with_folded or not finding.folded]
+    for finding in shown:
+        message = f"{finding.message} {foreign_wording.suffering(finding)}".rstrip()
+        yield "item", f"{finding.place}: {finding.severity} {finding.code}: {message}".removeprefix(": ")
         if finding.fix:
             yield "detail", finding.fix
+    if len(shown) < len(findings):
+        yield "item", foreign_wording.folded_away([finding for finding in findings if finding.folded])
 
 
-def trace_lines(trace: Trace) -> Iterator[Line]:
+def trace_lines(trace: Trace, with_folded: bool = False) -> Iterator[Line]:
     yield "title", trace_wording.headline(trace) + wording.at(trace.at)
     yield "text", wording.job_title(trace.job)
     if trace.message and trace.outcome != "unplaced":
@@ -145,7 +149,7 @@ def trace_lines(trace: Trace) -> Iterator[Line]:
     yield from (("item", line) for line in trace_wording.caveats(trace))
     if trace.findings:
         yield "heading", "Findings"
-        yield from finding_lines(trace.findings)
+        yield from finding_lines(trace.findings, with_folded)
     if trace.entries:
         yield "heading", "Entries matched"
     for match in trace.entries:
@@ -201,7 +205,7 @@ def _tool_lines(review: Review) -> Iterator[Line]:
         yield "row", CELLS.join([wording.count(tools, "more tool"), "see the groups below", "…"])
 
 
-def review_lines(review: Review) -> Iterator[Line]:
+def review_lines(review: Review, with_folded: bool = False) -> Iterator[Line]:
     tally, changes = review.tally, {change.number: change for change in review.config}
     yield "title", review.verdict
     for counted, noun in ((tally.recorded, "recorded job"), (tally.probes, "probe")):
@@ -236,7 +240,9 @@ def review_lines(review: Review) -> Iterator[Line]:
         heirs = f", inherited by {len(change.heirs):,}" if change.heirs and change.action != "reordered" else ""
         unused = ". Not fully tried" if change.number in untried else ""
         yield "item", f"{review_wording.change_sentence(change)}{wording.at(change)}{heirs}{unused}"
-    for title, findings in (("New findings", review.new_findings), ("Mended findings", review.mended_findings)):
+    new = [*review.new_findings, *review.new_folded_findings]
+    mended = [*review.mended_findings, *review.mended_folded_findings]
+    for title, findings in (("New findings", new), ("Mended findings", mended)):
         if findings:
             yield "heading", title
-            yield from finding_lines(findings)
+            yield from finding_lines(findings, with_folded)

@@ -70,7 +70,7 @@ def diff(options: Namespace) -> int:
         if options.format == "github":
             _annotate(review, public, imported)
         else:
-            _print(public, spool, options.format)
+            _print(public, spool, options.format, options.show_foreign)
     if jobs and jobs.bad_rows:
         return 2
     found = {
@@ -148,10 +148,9 @@ def _unfold_or_count(review: Review, after: Engine, site: SiteFacts, options: Na
         review.mended_findings += review.mended_folded_findings
         review.new_folded_findings, review.mended_folded_findings = [], []
     folded = [*review.new_folded_findings, *review.mended_folded_findings]
-    for line in site_facts.folded_lines(folded, site_findings.files_of(after), site):
+    is_report = options.format in ("text", "markdown")
+    for line in site_facts.folded_lines(folded, site_findings.files_of(after), site, is_counted=is_report):
         print(line, file=sys.stderr)
-    if options.format in ("text", "markdown"):
-        review.new_findings = list(map(site_facts.with_reason, review.new_findings))
 
 
 def _annotate(review: Review, public: Review, after: importing.Imported) -> None:
@@ -160,13 +159,13 @@ def _annotate(review: Review, public: Review, after: importing.Imported) -> None
     sys.stdout.write(annotations.notice("Review", public.verdict))
 
 
-def _print(review: Review, changed_jobs: IO[str], form: str) -> None:
+def _print(review: Review, changed_jobs: IO[str], form: str, with_folded: bool) -> None:
     if form == "json":
         sys.stdout.write(review.model_dump_json().removesuffix("}") + ',"jobs":[')
         changed_jobs.seek(0)
         shutil.copyfileobj(changed_jobs, sys.stdout)
         print("]}")
     elif form == "markdown":
-        sys.stdout.write(reports.as_markdown(reports.review_lines(review), reports.MAX_COMMENT))
+        sys.stdout.write(reports.as_markdown(reports.review_lines(review, with_folded), reports.MAX_COMMENT))
     else:
-        sys.stdout.write(reports.as_text(reports.review_lines(review)))
+        sys.stdout.write(reports.as_text(reports.review_lines(review, with_folded)))

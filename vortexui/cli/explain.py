@@ -35,7 +35,7 @@ def explain(options: Namespace) -> int:
             traces = [_trace(engine, options, job, site) for job in described]
             warn_of_unknown_rules(options.skip_rule, engine.config)
     for trace in traces:
-        sys.stdout.write(_formatted(trace, options.format))
+        sys.stdout.write(_formatted(trace, options.format, options.show_foreign))
     return int(any(trace.outcome not in ("scheduled", "deferred") for trace in traces))
 
 
@@ -47,9 +47,11 @@ def _trace(engine: Engine, options: Namespace, described: dict[str, Any], site: 
     job = facts.assume(facts.checked(job), options.fact)
     trace = explaining.explain(engine, job, options.skip_rule, typed, site)
     if not options.show_foreign:
-        for line in site_facts.folded_lines(trace.findings, site_findings.files_of(engine), site):
+        is_report = options.format in ("text", "markdown")
+        for line in site_facts.folded_lines(trace.findings, site_findings.files_of(engine), site, is_counted=is_report):
             print(line, file=sys.stderr)
-        trace.findings = [finding for finding in trace.findings if not finding.folded]
+        if not is_report:
+            trace.findings = [finding for finding in trace.findings if not finding.folded]
     return trace
 
 
@@ -76,12 +78,12 @@ def _with_tool_flags(tool: Tool, options: Namespace) -> Tool:
     return tool
 
 
-def _formatted(trace: Trace, form: str) -> str:
+def _formatted(trace: Trace, form: str, with_folded: bool) -> str:
     if form == "json":
         return trace.model_dump_json(indent=2) + "\n"
     if form == "yaml":
         return dumps.as_yaml(trace.model_dump(mode="json"))
-    return (reports.as_markdown if form == "markdown" else reports.as_text)(reports.trace_lines(trace))
+    return (reports.as_markdown if form == "markdown" else reports.as_text)(reports.trace_lines(trace, with_folded))
 
 
 def _pasted(options: Namespace) -> list[Trace]:

@@ -58,7 +58,7 @@ def _print(
         both = annotations.of_findings(findings), annotations.of_findings(hidden)
         sys.stdout.write(annotations.commands(*both, site_facts.edited_files(imported)))
     elif findings:
-        sys.stdout.write(reports.as_text(reports.finding_lines(list(map(site_facts.with_reason, findings)))))
+        sys.stdout.write(reports.as_text(reports.finding_lines(findings, options.show_foreign)))
     counts = Counter(finding.severity for finding in findings)
     total = wording.listed(wording.count(number, severity) for severity, number in counts.items())
     nothing = "No new findings" if options.baseline else "No findings"

@@ -31,21 +31,19 @@ def _say_passed_over(path: Path) -> None:
     print(f"{path} lists no tools, and is passed over.", file=sys.stderr)
 
 
-def folded_lines(findings: Sequence[Finding], files: Iterable[ConfigFile], site: SiteFacts) -> list[str]:
+def folded_lines(
+    findings: Sequence[Finding], files: Iterable[ConfigFile], site: SiteFacts, *, is_counted: bool = False
+) -> list[str]:
+    """`is_counted` if the report itself says how many are folded."""
     folded = [finding for finding in findings if finding.folded]
     if not folded:
         return []
-    lines = [f"Folded away: {foreign_wording.folded(folded)}. --show-foreign shows them."]
+    counted = "" if is_counted else f"{foreign_wording.folded_away(folded)} "
+    lines = [f"{counted}--show-foreign shows the folded findings."]
     for name, reason in ownership.foreign_files(list(files), site).items():
         if reason == "copy" and any(finding.file == name for finding in folded):
             lines.append(f"{name} {foreign_wording.REASONS[reason]}. If you maintain it, pass --own {name}")
     return lines
-
-
-def with_reason(finding: Finding) -> Finding:
-    """For text, which has no other place for why another's finding is shown."""
-    message = " ".join(filter(None, [finding.message, foreign_wording.suffering(finding)]))
-    return finding.model_copy(update={"message": message})
 
 
 def edited_files(imported: importing.Imported) -> dict[str, Edited]:
