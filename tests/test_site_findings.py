@@ -1,13 +1,17 @@
 """One piece of advice for another's file, reports that fold, and lint's probes of installed tools."""
 
+import io
+import json
+
 import pytest
 from django.urls import reverse
 
 from tests.support import SHED, fresh, job, work
 from traces.documents.files import ConfigFile
+from traces.documents.findings import Finding
 from traces.documents.installed import SiteFacts
 from traces.engine.client import Engine
-from traces.services import site_tools, traces
+from traces.services import contents, reviews, site_tools, traces
 from traces.workflows import linting, site_findings
 
 OURS = "destinations:\n  local: {runner: local}\n"
@@ -56,3 +60,51 @@ def test_a_traces_markdown_download_only_counts_folded_findings(upload, signed_i
     text = signed_in("editor").get(reverse("download-trace", args=[trace.pk, "md"])).text
     assert "Folded away: 1 finding" in text
     assert "T104" not in text
+
+
+# No made-up version has a suffix, and the key names no tool.
+BY_VERSION = f"""\
+tools:
+  {SHED}/lab/.*:
+    mem: int(tool.version[-1]) + 1
+{OURS}"""
+OLD_FOLD = f"{SHED}/lab/fold/fold/1.2b"
+TOOL_LIST = json.dumps(
+    [{"model_class": "Tool", "id": f"{SHED}/lab/fold/fold/2.0", "version": "2.0", "versions": ["1.2b", "2.0"]}]
+)
+
+
+def crashed(findings):
+    return [tool for finding in findings if finding.code == "crash" for tool in finding.tools_hit]
+
+
+def test_lint_and_diff_find_a_crash_that_only_an_installed_version_meets(tmp_path, command):
+    for name, text in {"old.yml": OURS, "new.yml": BY_VERSION, "tools.json": TOOL_LIST}.items():
+        (tmp_path / name).write_text(text)
+    tools = ["--tools", tmp_path / "tools.json", "--format", "json"]
+    assert command("lint", tmp_path / "new.yml").status == 0
+    linted = json.loads(command("lint", tmp_path / "new.yml", *tools).out)
+    review = json.loads(command("diff", tmp_path / "old.yml", tmp_path / "new.yml", *tools).out)
+    for findings in (linted, review["new_findings"]):
+        assert crashed(Finding(**finding) for finding in findings) == [OLD_FOLD]
+
+
+def test_a_stored_crash_comes_and_goes_with_the_tool_list(upload):
+    revision = upload(BY_VERSION)
+    site_tools.give(revision.site, [("tools.json", io.BytesIO(TOOL_LIST.encode()))], by="ada")
+    work()
+    assert crashed(contents.findings(fresh(revision))) == [OLD_FOLD]
+    site_tools.remove(revision.site, by="ada")
+    work()
+    assert crashed(contents.findings(fresh(revision))) == []
+
+
+def test_a_crash_is_not_new_just_because_tools_were_given_between_two_revisions(upload):
+    before = upload(BY_VERSION)
+    upload(OURS)
+    site_tools.give(before.site, [("tools.json", io.BytesIO(TOOL_LIST.encode()))], by="ada")
+    after = upload(BY_VERSION.replace("+ 1", "+ 2"))
+    assert crashed(contents.findings(after)) == [OLD_FOLD]
+    review = reviews.request_review(fresh(before), after, by="ada")
+    work()
+    assert crashed(fresh(review).document.new_findings) == []

@@ -10,7 +10,7 @@ from traces.analysis.changed_code import ChangedCode, changed_code
 from traces.analysis.matching import SAMPLE_VERSION, matching
 from traces.analysis.mentions import Groups, Mentions, definitions_of, entries_for, everywhere
 from traces.analysis.possible_ids import ids_for, is_possible, tool_ids
-from traces.analysis.tool_index import split_version
+from traces.analysis.real_tools import RealTools
 from traces.analysis.variations import Dimensions
 from traces.documents.access import Group
 from traces.documents.config import Config
@@ -43,9 +43,7 @@ class Probes:
         """`installed` are the ids of the site's tools, which then stand in place of made-up ones."""
         self.configs, self.changes = (before, after), changes
         self.groups = Groups(before, after)
-        self.installed: dict[str, list[str]] = {}
-        for tool_id in installed:
-            self.installed.setdefault(split_version(tool_id)[0], []).append(tool_id)
+        self.real = RealTools(self.configs, installed)
         self.known = list({name: None for config in self.configs for name in tool_ids(config)})
         self.changed_tools = self._changed_tools()
         defaults = (before.default, after.default)
@@ -68,7 +66,7 @@ class Probes:
             met = {entry.key for config in self.configs for entry, _ in matching(config, "tools", name)}
             return bool(met & touched) or any(len(met & order) > 1 for order in orders)
 
-        newest = (ids[-1] for stem, ids in self.installed.items() if f"{stem}/{SAMPLE_VERSION}" not in self.known)
+        newest = (ids[-1] for stem, ids in self.real.by_stem.items() if f"{stem}/{SAMPLE_VERSION}" not in self.known)
         caught = filter(is_caught, [*self.known, *newest])
         return list(dict.fromkeys([*(name for key in keys for name in ids_for(key)), *caught]))
 
@@ -109,14 +107,9 @@ class Probes:
 
     def base(self, tool_id: str) -> Job:
         """With the newest installed version that meets the same keys, if there is one."""
-        keys = self._keys(tool_id)
-        ids = reversed(self.installed.get(split_version(tool_id)[0], []))
-        if real := next((real for real in ids if "/" in real and self._keys(real) == keys), None):
+        if real := self.real.in_place_of(tool_id):
             return probe(real).but(tool=Tool.by_id(real))
         return probe(tool_id)
-
-    def _keys(self, tool_id: str) -> list[str]:
-        return [entry.key for config in self.configs for entry, _ in matching(config, "tools", tool_id)]
 
     def sized_by_formula(self) -> list[Job]:
         """Jobs for which only the engine can tell at what size they cross a destination's limit."""
@@ -161,7 +154,7 @@ class Probes:
         given = variations.answerable(base, own)
         yield from (given.but(user=group.user) for group in self.groups.all)
         yield from (given.but(user=user) for user in self._with_two_roles(own))
-        yield from (base.but(tool=Tool.by_id(real)) for real in self.installed.get(split_version(base.tool.id)[0], ()))
+        yield from (base.but(tool=Tool.by_id(real)) for real in self.real.versions_of(base.tool.id))
         sizes = own.get("size", [])
         is_few = len(self.tools) <= FEW_TOOLS
         for size in sizes[-1:] if is_few else shared.get("size", ()):

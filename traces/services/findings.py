@@ -1,7 +1,8 @@
-"""A revision's findings for its site. They are worked out on reading, and so follow its tool lists and jobs."""
+"""A revision's findings for its site. Lint's are stored; what follows from the site is worked out on reading."""
 
 import hashlib
 import threading
+from collections.abc import Sequence
 
 from cachetools import LRUCache, cached
 from django.db import transaction
@@ -11,9 +12,9 @@ from traces.documents.files import ConfigFile
 from traces.documents.findings import Finding
 from traces.documents.installed import SiteFacts
 from traces.documents.routing import Routing
-from traces.models import Blob, Revision
+from traces.models import Blob, Revision, Run, unpack
 from traces.models.stored import as_reader_may_see
-from traces.services import contents, site_tools
+from traces.services import contents, runs, site_tools
 from traces.workflows import linting, site_findings
 
 
@@ -62,12 +63,18 @@ def of(revision: Revision) -> list[Finding]:
     return as_reader_may_see([finding.model_copy() for finding in found], revision)
 
 
-def by_todays_checks(revision: Revision) -> list[Finding]:
-    """Those that need only the config. For a worker, which checks a revision again if other checks stored them."""
-    if revision.checks_digest != site_findings.checks_digest():
-        text = contents.FINDINGS.dump_json(linting.findings(contents.engine(revision))).decode()
+def by_todays_checks(revision: Revision, installed: Sequence[str]) -> list[Finding]:
+    """Lint's own. For a worker, which checks a revision again if they came from other checks or other tools."""
+    digest = site_findings.checks_digest(installed)
+    if revision.checks_digest != digest:
+        text = contents.FINDINGS.dump_json(linting.findings(contents.engine(revision), installed)).decode()
         with transaction.atomic():
-            revision.findings_id, revision.checks_digest = Blob.store(text), site_findings.checks_digest()
-            rows = Revision.objects.filter(pk=revision.pk)
-            rows.update(findings=revision.findings_id, checks_digest=revision.checks_digest)
+            revision.findings_id, revision.checks_digest = Blob.store(text), digest
+            Revision.objects.filter(pk=revision.pk).update(findings=revision.findings_id, checks_digest=digest)
     return _stored(revision)
+
+
+def check_again(run: Run) -> runs.Step:
+    if revision := Revision.objects.filter(pk=unpack(site_tools.CheckAgain, run.arguments).revision).first():
+        by_todays_checks(revision, site_tools.ids(revision.site))
+    return runs.Step()

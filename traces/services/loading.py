@@ -1,5 +1,6 @@
 """A worker's side of an upload: find the files that TPV reads, then have TPV load them."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ from traces.documents.base import Document, InputError, bad_input
 from traces.documents.files import ConfigFile, ImportOptions
 from traces.engine.client import Engine
 from traces.models import Blob, Revision, RevisionFile, Run, unpack
-from traces.services import audit, contents, private_texts, replays, reviews, runs, sites
+from traces.services import audit, contents, private_texts, replays, reviews, runs, site_tools, sites
 from traces.sources import fetch
 from traces.workflows import explaining, importing, linting, privacy, site_findings
 
@@ -72,12 +73,14 @@ class Loaded:
     config: str
     dump: str
     findings: str
+    checks_digest: str = ""
 
     @classmethod
-    def by(cls, engine: Engine) -> "Loaded":
-        findings = contents.FINDINGS.dump_json(linting.findings(engine)).decode()
+    def by(cls, engine: Engine, installed: Sequence[str] = ()) -> "Loaded":
+        findings = contents.FINDINGS.dump_json(linting.findings(engine, installed)).decode()
         config = engine.config.model_dump_json(exclude_defaults=True)
-        return cls(engine.config.tpv_version, config, engine.dump().model_dump_json(), findings)
+        dump = engine.dump().model_dump_json()
+        return cls(engine.config.tpv_version, config, dump, findings, site_findings.checks_digest(installed))
 
     def store(self, revision: Revision) -> None:
         site = sites.locked(revision.site)
@@ -87,7 +90,7 @@ class Loaded:
         revision.config_id, revision.dump_id, revision.findings_id = map(
             Blob.store, (self.config, self.dump, self.findings)
         )
-        revision.checks_digest = site_findings.checks_digest()
+        revision.checks_digest = self.checks_digest
         revision.save()
         audit.record(revision.author, "uploaded", revision, site)
 
@@ -95,7 +98,7 @@ class Loaded:
 def load(run: Run) -> runs.Step:
     revision = run.revision
     engine = contents.engine(revision)
-    loaded = Loaded.by(engine)
+    loaded = Loaded.by(engine, site_tools.ids(revision.site))
     private = privacy.private_in_engine(engine, contents.uploads(revision), revision.options.get("variables", {}))
 
     def store() -> None:

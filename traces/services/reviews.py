@@ -65,7 +65,7 @@ def plan(run: Run) -> runs.Step:
     size = reviewing.CHUNK
     parts = [_Chunk(first=number * size, recorded=chunk) for number, chunk in enumerate(parallel.chunks(ids, size))]
     if review.probes and changes:
-        installed = Installed(site_tools.facts(review.site)).ids
+        installed = site_tools.ids(review.site)
         probes = reviewing.probes_for(
             contents.engine(review.before), contents.engine(review.after), changes, review.skip_rules, installed
         )
@@ -116,15 +116,17 @@ def conclude(run: Run) -> runs.Step:
     for part in run.parts.order_by("id").values_list("result", flat=True).iterator():
         tally.merge(unpack(Tally, part))
     expectations = Expectation.objects.filter(trace__site=review.site).select_related("trace").order_by("id")
+    site = site_tools.facts(review.site)
+    installed = Installed(site).ids
     document = reviewing.conclude(
         contents.engine(review.before),
         contents.engine(review.after),
         unpack(_Plan, run.result).changes,
         tally,
-        (findings.by_todays_checks(review.before), findings.by_todays_checks(review.after)),
+        (findings.by_todays_checks(review.before, installed), findings.by_todays_checks(review.after, installed)),
         [each.document for each in expectations],
         review.skip_rules,
-        site_tools.facts(review.site),
+        site,
     )
     result = {"packed": pack(document), "verdict": document.verdict, "tone": review_wording.tone(document)}
     return runs.Step(lambda: Review.objects.filter(pk=review.pk).update(**result))

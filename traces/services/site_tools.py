@@ -6,14 +6,19 @@ from typing import IO
 
 from django.db import transaction
 
+from traces.analysis.installed import Installed
 from traces.analysis.wording import listed
-from traces.documents.base import bad_input
+from traces.documents.base import Document, bad_input
 from traces.documents.installed import SiteFacts, ToolList
-from traces.models import Site, SiteToolList, pack, unpack
-from traces.services import audit, sites
+from traces.models import Run, Site, SiteToolList, pack, unpack
+from traces.services import audit, runs, sites
 from traces.sources import tool_lists
 
 MOST_LISTS = 500
+
+
+class CheckAgain(Document):
+    revision: int
 
 
 @lru_cache(maxsize=2 * MOST_LISTS)
@@ -37,6 +42,16 @@ def facts(site: Site) -> SiteFacts:
     return found
 
 
+def ids(site: Site) -> list[str]:
+    return Installed(facts(site)).ids
+
+
+def _check_again(site: Site) -> None:
+    """Lint's probes use the lists, and only a worker can run them."""
+    if current := site.current:
+        runs.enqueue("check-again", Run.Queue.BULK, arguments=CheckAgain(revision=current.pk))
+
+
 def give(site: Site, files: Iterable[tuple[str, IO[bytes]]], *, by: str, replace_all: bool = False) -> None:
     """Each takes the place of the list of its name. If one cannot be read, none is stored."""
     lists: dict[str, ToolList] = {}
@@ -55,6 +70,7 @@ def give(site: Site, files: Iterable[tuple[str, IO[bytes]]], *, by: str, replace
         SiteToolList.objects.bulk_create(rows)
         what = f"the tool lists {listed(lists, 3)}{' in place of all others' if replace_all else ''}"
         audit.record(by, "uploaded", what, site)
+        _check_again(site)
 
 
 @transaction.atomic
@@ -63,6 +79,7 @@ def remove(site: Site, name: str | None = None, *, by: str) -> None:
     rows = site.tool_lists.all() if name is None else site.tool_lists.filter(name=name)
     if rows.delete()[0]:
         audit.record(by, "removed", "all tool lists" if name is None else f"the tool list {name}", site)
+        _check_again(site)
 
 
 @transaction.atomic

@@ -9,7 +9,7 @@ from django.utils import timezone
 from traces.documents.base import InputError, Problem
 from traces.engine.process import ChildKilled, SandboxError
 from traces.models import Run, Worker
-from traces.services import access, cleanup, disk, example, jobs, loading, replays, reviews, runs, traces
+from traces.services import access, cleanup, disk, example, findings, jobs, loading, replays, reviews, runs, traces
 
 log = logging.getLogger(__name__)
 
@@ -17,6 +17,7 @@ STEPS: dict[tuple[str, str], Callable[[Run], runs.Step]] = {
     ("revision", "start"): loading.assemble,
     ("revision", "finish"): loading.load,
     ("warm-up", "start"): loading.warm_up,
+    ("check-again", "start"): findings.check_again,
     ("trace", "start"): traces.explain,
     ("review", "start"): reviews.plan,
     ("review", "part"): reviews.compare,

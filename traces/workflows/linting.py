@@ -1,5 +1,6 @@
 """All findings on a config: those that can be read off it, and those that take probes."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from traces.analysis.findings import as_written, crashes, job_conf, lint, runners
@@ -10,25 +11,26 @@ from traces.workflows import surveying
 MAX_FOLLOWED_UP = surveying.MAX_FOLLOWED_UP
 
 
-def findings(engine: Engine) -> list[Finding]:
-    found = [*job_conf.check(engine.routing), *_of_dispatcher(engine, engine)]
+def findings(engine: Engine, installed: Sequence[str] = ()) -> list[Finding]:
+    """`installed` are the ids of the site's tools, the newest version of each last."""
+    found = [*job_conf.check(engine.routing), *_of_dispatcher(engine, engine, installed)]
     if routing := engine.routing:
         unknown = runners.of_environments(routing.job_conf, routing.source.text)
         found += as_written.checked(unknown, [routing.source])
     for name in engine.other_dispatchers:
         if other := engine.dispatcher(name):
             known = {(finding.code, finding.place) for finding in found}
-            found += [new for new in _of_dispatcher(engine, other) if (new.code, new.place) not in known]
+            found += [new for new in _of_dispatcher(engine, other, installed) if (new.code, new.place) not in known]
         elif engine.routing:
             found.append(job_conf.not_loaded(engine.routing, name, engine.lacking[name]))
     return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
 
 
-def _of_dispatcher(engine: Engine, dispatcher: Engine) -> list[Finding]:
+def _of_dispatcher(engine: Engine, dispatcher: Engine, installed: Sequence[str]) -> list[Finding]:
     """`engine` follows the job_conf, and `dispatcher` has the files."""
     config = dispatcher.config
     with ThreadPoolExecutor(1) as beside:  # the survey mostly waits for the engine
-        survey = beside.submit(_survey, engine, dispatcher)
+        survey = beside.submit(_survey, engine, dispatcher, installed)
         static = lint.lint(config)
     if engine.routing:
         static += runners.of_destinations(engine.routing.job_conf, config)
@@ -39,9 +41,9 @@ def _of_dispatcher(engine: Engine, dispatcher: Engine) -> list[Finding]:
     return as_written.checked(found, dispatcher.files)
 
 
-def _survey(engine: Engine, dispatcher: Engine) -> tuple[list[crashes.Crash], list[Finding]]:
+def _survey(engine: Engine, dispatcher: Engine, installed: Sequence[str]) -> tuple[list[crashes.Crash], list[Finding]]:
     if not dispatcher.config.destinations:
         return [], []
-    surveyor = surveying.Surveyor(dispatcher, lambda job: engine.deciding(job) is dispatcher)
+    surveyor = surveying.Surveyor(dispatcher, lambda job: engine.deciding(job) is dispatcher, installed)
     found = [*surveyor.float_cores(), *surveyor.unplaced()]
     return surveyor.crashes(), found

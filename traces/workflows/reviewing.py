@@ -142,7 +142,7 @@ def conclude(
     skip_rules: Sequence[str],
     site: SiteFacts | None = None,
 ) -> Review:
-    """`findings` are those that need only the config, made by the same checks on both sides."""
+    """`findings` are lint's, made by the same checks and with the same tools on both sides."""
     for _, group in tally.worst_first[:_EXPLAINED_GROUPS]:
         group.why = review_wording.why(*(engine.trace(group.example.job, skip_rules) for engine in (before, after)))
     results = [pins.check(expected, before, after) for expected in expectations]

@@ -1,7 +1,7 @@
 """Findings as they stand for one site: with what its tools show, and quiet about files that it does not own."""
 
 import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -24,7 +24,7 @@ def files_of(engine: Engine) -> list[ConfigFile]:
 
 
 def for_site(config: Config, findings: Iterable[Finding], foreign: Collection[str], site: SiteFacts) -> list[Finding]:
-    """`findings` are those that need only the config."""
+    """`findings` are lint's."""
     installed = Installed(site)
     from_tools = lint.settled(config, installed_keys.check(config, installed, foreign))
     marked = Foreign(config, foreign, installed).in_config([*findings, *from_tools])
@@ -41,11 +41,17 @@ def in_trace(engine: Engine, trace: Trace, site: SiteFacts) -> list[Finding]:
     return Foreign(engine.config, ownership.foreign_files(files_of(engine), site), Installed(site)).in_trace(trace)
 
 
+def checks_digest(installed: Sequence[str] = ()) -> str:
+    """Findings can be compared only if the same code made them, with the same tools in its probes."""
+    return hashlib.sha256("\n".join([_code_digest(), *installed]).encode()).hexdigest()
+
+
 @cache
-def checks_digest() -> str:
-    """Findings can be compared only if the same code made them. A number to raise by hand would be forgotten."""
+def _code_digest() -> str:
+    """With the tables of Galaxy's members. A number to raise by hand would be forgotten."""
     package, digest = Path(__file__).parent.parent, hashlib.sha256()
     for folder in ("analysis", "documents", "engine", "workflows"):
-        for path in sorted((package / folder).rglob("*.py")):
-            digest.update(path.read_bytes())
+        for path in sorted((package / folder).rglob("*")):
+            if path.suffix in (".py", ".json"):
+                digest.update(path.read_bytes())
     return digest.hexdigest()

@@ -1,6 +1,6 @@
 """Runs lint's probes, and follows up those that crash or that no destination takes."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from traces.analysis import trace_wording
 from traces.analysis.findings.crashes import Crash, Tried, job_sentence
@@ -19,10 +19,10 @@ JOBS_FOR_A_DESTINATION = 3
 
 
 class Surveyor:
-    def __init__(self, engine: Engine, is_ours: Callable[[Job], bool]) -> None:
+    def __init__(self, engine: Engine, is_ours: Callable[[Job], bool], installed: Sequence[str] = ()) -> None:
         """`is_ours` tells whether the job_conf gives a job to this engine's files."""
         self.engine, self.config, self.is_ours = engine, engine.config, is_ours
-        self.survey = Survey(self.config)
+        self.survey = Survey(self.config, installed)
         self.tried: list[Tried] = []
         self._asked: dict[str, Tried] = {}
         self._hangs = 0

@@ -8,6 +8,7 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from typing import IO
 
 from traces.analysis import annotations, redaction, reports, review_wording
@@ -48,9 +49,10 @@ def diff(options: Namespace) -> int:
         notices.warn_of_unknown_rules(skipped, *configs)
         changes, probes = reviewing.changes_between(before, after), list[Job]()
         if options.probes or not jobs:
-            findings = iter(list(beside.map(linting.findings, (before, after))))
             site.ran = jobs.peek_at_tools() if jobs else []
-            probes = reviewing.probes_for(before, after, changes, skipped, Installed(site).ids)
+            installed = Installed(site).ids
+            findings = iter(list(beside.map(partial(linting.findings, installed=installed), (before, after))))
+            probes = reviewing.probes_for(before, after, changes, skipped, installed)
         else:
             findings = beside.map(lint, configs)  # while the engines map jobs
 

@@ -27,7 +27,7 @@ def lint(options: Namespace) -> int:
         if options.without_entry:
             _print_without_entry(engine, Installed(site), options.format)
             return 2 if has_bad_rows else 0
-        findings = site_findings.on_engine(engine, linting.findings(engine), site)
+        findings = site_findings.on_engine(engine, linting.findings(engine, Installed(site).ids), site)
         config, files, private = engine.config, site_findings.files_of(engine), Private()
         if known is not None or options.write_baseline or options.format == "github":
             private = privacy.private_in_engine(engine, imported.uploads, dict(options.var))

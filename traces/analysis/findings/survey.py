@@ -1,12 +1,15 @@
 """The made-up jobs with which lint looks for crashes and for tools that nothing takes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from traces.analysis import variations
+from traces.analysis.installed import names_tools
+from traces.analysis.matching import matching
 from traces.analysis.mentions import Groups, Mentions, definitions_of, entries_for, everywhere
 from traces.analysis.possible_ids import is_possible, tool_ids
 from traces.analysis.probes import UNLISTED_TOOL, probe
+from traces.analysis.real_tools import RealTools
 from traces.analysis.tool_index import split_version, with_version
 from traces.analysis.variations import Dimensions
 from traces.documents.code import code_fields
@@ -21,15 +24,29 @@ _NEW_VERSION = "9999"
 
 
 class Survey:
-    def __init__(self, config: Config) -> None:
-        self.config = config
-        self.tools = tool_ids(config)
+    def __init__(self, config: Config, installed: Sequence[str] = ()) -> None:
+        self.config, self.real = config, RealTools([config], installed)
+        self.tools = self._tools()
         self.groups = Groups(config).all
         self.all_code = everywhere(config)
 
+    def _tools(self) -> dict[str, Entry]:
+        """An id for each entry, and each installed tool that has one: a broad key stands for many."""
+        config = self.config
+        tools = {self.real.in_place_of(name) or name: entry for name, entry in tool_ids(config).items()}
+        for name in self.real.distinct():
+            if own := [entry for entry, _ in matching(config, "tools", name) if names_tools(config, entry)]:
+                tools.setdefault(name, own[-1])
+        return tools
+
+    def _probe(self, tool_id: str) -> Job:
+        """Only a Tool Shed id holds its version."""
+        is_real = "/" in tool_id and tool_id in self.real.versions_of(tool_id)
+        return probe(tool_id).but(tool=Tool.by_id(tool_id)) if is_real else probe(tool_id)
+
     def plain(self) -> list[Job]:
         """A small job of an ordinary user for each tool."""
-        return [probe(name) for name in dict.fromkeys([UNLISTED_TOOL, *self.tools])]
+        return [self._probe(name) for name in dict.fromkeys([UNLISTED_TOOL, *self.tools])]
 
     def own_code(self, job: Job) -> Mentions:
         """Without the default entry's, unless the tool gives that something to work on."""
@@ -61,6 +78,8 @@ class Survey:
         if not code.names_read() & {"user", "job"}:
             del held["anonymous"]
         yield from _varied(job, held)
+        if "tool" in code.names_read():
+            yield from (job.but(tool=self._probe(name).tool) for name in self.real.versions_of(job.tool.id))
 
     def of_everyone(self, user: User | None) -> Iterator[Job]:
         """For the default entry's code, and that of each role and user."""
@@ -69,14 +88,14 @@ class Survey:
         held = self._dimensions(defaults)
         yield from _varied(probe(UNLISTED_TOOL).but(user=user), held)
         for name in self._named_by(defaults):
-            yield from (probe(name), probe(name).but(user=None))
+            yield from (self._probe(name), self._probe(name).but(user=None))
         for group in self.groups:
-            yield from (probe(name).but(user=group.user) for name in self._representatives)
+            yield from (self._probe(name).but(user=group.user) for name in self._representatives)
             job = probe(UNLISTED_TOOL).but(user=group.user)
             own = [entry for entry in entries_for(config, job) if entry.kind != "tools" and entry not in defaults]
             if own:
                 yield from _varied(job, self._dimensions(own))
-                yield from (probe(name).but(user=group.user) for name in self._named_by(own))
+                yield from (self._probe(name).but(user=group.user) for name in self._named_by(own))
 
     def of_destination(self, entry: Entry, job: Job) -> Iterator[Job]:
         """`job` is one that fits it."""
@@ -97,7 +116,8 @@ class Survey:
 
     def _named_by(self, entries: list[Entry]) -> list[str]:
         texts = self.all_code.only(definitions_of(self.config, entries)).tools()
-        names = (next((name for name in self.tools if text in name), text) for text in texts)
+        known = [*self.tools, *(versions[-1] for versions in self.real.by_stem.values())]
+        names = (next((name for name in known if text in name), text) for text in texts)
         return list(filter(is_possible, names))[:MOST_NAMED_TOOLS]
 
     @cached_property
