@@ -16,14 +16,20 @@ _TELLING = re.compile(_WORDS, re.IGNORECASE)
 _HINTS = re.compile(rf"{_WORDS}|://|Bearer|Basic|PRIVATE KEY|key=|-u | -p", re.IGNORECASE)
 _NAME = rf"(?:{_WORDS})[\w-]{{0,40}}"
 _QUOTED = r"""\\?"(?P<double>[^"\n]+?)\\?"|\\?'(?P<single>[^'\n]+?)\\?'"""
-_VALUE = rf"""(?:{_QUOTED}|(?P<bare>[^\s"'\\,;&(){{}}|>$\[][^\s"'\\,;&)}}]*))"""
+_VALUE = rf"""(?:{_QUOTED}|(?P<bare>(?:\$\w|[^\s"'\\,;&(){{}}|>$\[])[^\s"'\\,;&)}}]*))"""
 _ARGUMENT = rf"""{_QUOTED}|(?P<secret>[^\s"'\\{{$][^\s"'\\]*)"""
 # Elsewhere a comma or a bracket ends a value. A flag's goes on to the next space.
 _PUNCTUATED = r"""(?![$-])[^\s"'\\{},;&()]{1,200}[,;&()][^\s"'\\{}]{0,200}[^\s"'\\{},;)\]]"""
+# Base64 puts slashes into passwords. In `host:8080/users/a@b` the slash follows a port, and starts a path.
+_WITH_SLASHES = r"""(?:(?!://)[^\s"']){1,500}"""
+_PORT = r"(?:\d{1,5}|\$?\{[^/]{1,100}\}|\$\w{1,100})/"
+_SERVICE = r"(?:postgres|mysql|mariadb|amqp|redis|mongodb)[\w+]{0,20}"  # whose paths hold no @
 _PLACES = [
     re.compile(pattern, re.IGNORECASE | re.MULTILINE)
     for pattern in (
         r"[a-z]://[^\s/:@]{0,200}:(?P<secret>[^\s/]{1,500})@",
+        rf"[a-z]://[^\s/:@\[]{{0,200}}:(?!{_PORT})(?P<secret>{_WITH_SLASHES})@",
+        rf"{_SERVICE}://[^\s/:@\[]{{0,200}}:(?P<secret>{_WITH_SLASHES})@",
         r"""[?&]key=(?P<secret>[^\s&"'{]+)""",
         r"""(?<!\S)(?:-u|--user) +["']?[A-Za-z][^\s:]{0,100}:(?P<secret>[^\s"'{$]+)""",
         r"\b(?:Bearer|Basic)\s+(?P<secret>(?=[\w.~+/=-]{0,200}[\d=])[\w.~+/=-]{8,})",
@@ -40,7 +46,10 @@ _PLACES = [
     )
 ]
 # Switches, references and placeholders hold nothing to hide.
-_NO_SECRET = re.compile(r"true|false|none|null|\[hidden\]|\$\{?\w+\}?|\{[^{}]*\}|\{\{.*\}\}|%s|\W*", re.IGNORECASE)
+_SHELL_REFERENCE = r"\$\{\w+\}?|\$(?-i:[A-Z_]+)"  # $abc123 is more likely a password
+_NO_SECRET = re.compile(
+    r"true|false|none|null|\[hidden\]|\{[^{}]*\}|\{\{.*\}\}|%s|\W*|" + _SHELL_REFERENCE, re.IGNORECASE
+)
 _CODE = re.compile(r"yes|no|lambda|[\w.]+[(\[].*", re.IGNORECASE)
 _VARIABLE = re.compile(r"[a-z]+(?:[._][a-z]+)+")
 # The parts of a document whose keys are names that an admin chose for values. Others are keyed by ids.

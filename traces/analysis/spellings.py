@@ -5,6 +5,7 @@ import json
 import math
 import re
 import warnings
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from urllib.parse import quote, quote_plus
 
@@ -14,6 +15,28 @@ from traces.analysis.wording import with_white_space_in_sight
 MIN_LENGTH = 4
 _MIN_BASE64 = 6
 _NO_LETTER_BEFORE, _NO_LETTER_AFTER = r"(?<![^\W\d_])", r"(?![^\W\d_])"
+
+
+def _jinja_title(text: str) -> str:
+    """Unlike Python's, it starts no word after a digit or a dot."""
+    return re.sub(r"[^-\s({\[<]+", lambda word: word[0].capitalize(), text)
+
+
+_RECASINGS: dict[str, list[Callable[[str], str]]] = {
+    "lower": [str.lower],
+    "upper": [str.upper],
+    "capitalize": [str.capitalize],
+    "title": [str.title, _jinja_title],
+}
+# As a filter, a method, a filter block or the argument of `map`.
+_RECASING = re.compile(rf"""(?:\|\s*|\.|filter\s+|map\(\s*["'])({"|".join(_RECASINGS)})\b""")
+
+
+def recased(secrets: Iterable[str], texts: Iterable[str]) -> set[str]:
+    """The secrets in each letter case that the templates or the code in `texts` could give them."""
+    used = {name for text in texts for name in _RECASING.findall(text)}
+    changes = [change for name in used for change in _RECASINGS[name]]
+    return {change(secret) for secret in secrets for change in changes}
 
 
 def is_common(secret: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from traces.analysis import people, secrets
+from traces.analysis import people, secrets, spellings
 from traces.documents.config import Config
 from traces.documents.files import ConfigFile, Upload
 from traces.documents.private import Private
@@ -32,6 +32,7 @@ def private_in(
     found.people = set(people.people_in(list(texts)))
     for config in configs:
         found.merge(Private(secrets=secrets.in_config(config), people=people.people_named(config)))
+    found.secrets |= spellings.recased(found.secrets, [*texts, *variables.values()])
     found.secrets |= set(_as_written(found.secrets, files))
     return found
 
