@@ -1,16 +1,19 @@
 """A second click, a reload, Back, and a session that has ended."""
 
+import base64
 import re
 from datetime import timedelta
 
 import pytest
+from django.core import signing
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import F
 
 from tests.support import CONFIG, job, work
 from traces.models import ApiToken, Expectation, Review, Revision, Run, SentForm, Share, Trace
 from traces.models.results import RunWithResult
-from traces.services import access, drafts, replays, reviews, traces
+from traces.services import access, accounts, cleanup, drafts, replays, reviews, shares, traces
+from traces.web import repeats
 
 
 def form_on(client, url):
@@ -80,12 +83,46 @@ def test_a_token_is_not_stored_in_the_clear_and_a_late_reload_makes_no_other(sig
     token = re.search(r"vx_[\w-]+", client.post("/account/", form).text)[0]
     stored = bytes(SentForm.objects.get().sealed_answer)
     assert token.encode() not in stored
-    assert not stored[16:].isascii()  # nor merely encoded
+    assert not base64.urlsafe_b64decode(stored)[32:-32].isascii()  # nor merely encoded
+    with pytest.raises(signing.BadSignature):  # nor merely signed
+        signing.loads(stored.decode(), salt=repeats.SALT)
     an_hour_passes()
     page = client.post("/account/", form, follow=True).text
     assert "sent before" in page
     assert token not in page
     assert (ApiToken.objects.count(), bytes(SentForm.objects.get().sealed_answer)) == (1, b"")
+
+
+@pytest.mark.parametrize("revoker", ["the same person", "someone else"])
+def test_a_revoked_link_is_not_given_again(trace, signed_in, revoker):
+    client, url = signed_in(), f"/traces/{trace.pk}/share/"
+    form = form_on(client, url) | {"create": "1", "days": "7"}
+    client.post(url, form, headers={"HX-Request": "true"})
+    dead = Share.objects.get()
+    if revoker == "someone else":
+        shares.revoke(dead, by="ada")
+    else:
+        client.post(f"/links/{dead.pk}/revoke/", form_on(client, url))
+    page = client.post(url, form, headers={"HX-Request": "true"}).text
+    assert dead.key not in page
+    assert Share.live().get().key in page
+
+
+def test_a_reload_does_not_show_a_revoked_token(signed_in):
+    client = signed_in()
+    form = form_on(client, "/account/") | {"action": "token", "name": "CI"}
+    client.post("/account/", form)
+    accounts.revoke_token(ApiToken.objects.get(), by="ada")
+    assert "sent before" in client.post("/account/", form, follow=True).text
+    assert not ApiToken.objects.exists()
+
+
+def test_clean_up_deletes_an_answer_though_no_other_form_is_sent(signed_in):
+    client = signed_in()
+    client.post("/account/", form_on(client, "/account/") | {"action": "token", "name": "CI"})
+    an_hour_passes()
+    list(cleanup.clean(dry_run=False, by="ada"))
+    assert bytes(SentForm.objects.get().sealed_answer) == b""
 
 
 def test_a_form_that_was_refused_is_judged_afresh(signed_in):

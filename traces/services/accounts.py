@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from traces.documents.base import bad_input
 from traces.models import ApiToken
-from traces.services import audit
+from traces.services import audit, sent_forms
 
 
 class Role(models.IntegerChoices):
@@ -115,6 +115,7 @@ def revoke_token(token: ApiToken, *, by: str = "") -> None:
     """By its owner, unless `by` names someone else."""
     owner = token.user.username
     token.delete()
+    sent_forms.outdate_answers(owner)
     whose = "" if by in ("", owner) else f" of {owner}"
     audit.record(by or owner, "deleted", f"the API token {token.name}{whose}")
 

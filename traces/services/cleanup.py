@@ -29,7 +29,7 @@ from traces.models import (
     Trace,
     Worker,
 )
-from traces.services import audit, private_texts, replays, revisions, runs
+from traces.services import audit, private_texts, replays, revisions, runs, sent_forms
 from traces.workflows import parallel
 
 BATCH = 200
@@ -168,6 +168,7 @@ def _remove_leftovers() -> None:
     for run in abandoned:
         runs.cancel(run, by="clean-up, since its command had stopped")
     revisions.forget_old_tries()
+    sent_forms.forget_old()
     _delete(SpareRecord.objects.filter(source__run__state=Run.Status.FAILED))
     ownerless = dict.fromkeys(("revision", "trace", "review", "replay", "accesscheck", "jobimport", "parent"))
     _delete(Run.objects.filter(state__in=Run.ENDED, touched_at__lt=now - 2 * EVERY, **ownerless))

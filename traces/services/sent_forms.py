@@ -21,11 +21,20 @@ ABANDONED = timedelta(minutes=5)
 
 def claim(key: bytes, user: User) -> tuple[SentForm, bool]:
     """The form's record, and whether it is for the caller to act on the form."""
+    forget_old()
+    return SentForm.objects.get_or_create(fingerprint=hashlib.sha256(key).hexdigest(), defaults={"user": user})
+
+
+def forget_old() -> None:
     now = timezone.now()
     outlived_session = Q(sent_at__lt=now - timedelta(seconds=settings.SESSION_COOKIE_AGE))
     SentForm.objects.filter(outlived_session | Q(answered_at=None, sent_at__lt=now - ABANDONED)).delete()
     _retire(Q(answered_at__lt=now - REPEAT))
-    return SentForm.objects.get_or_create(fingerprint=hashlib.sha256(key).hexdigest(), defaults={"user": user})
+
+
+def outdate_answers(username: str) -> None:
+    """What this person's last form made may have been taken back, by anyone, so its answer is not given again."""
+    _retire(Q(user__username=username, answered_at__isnull=False))
 
 
 def forget(form: SentForm) -> None:

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from traces.documents.base import bad_input
 from traces.models import Review, Share, Trace
-from traces.services import audit
+from traces.services import audit, sent_forms
 
 
 @transaction.atomic
@@ -29,3 +29,4 @@ def share(subject: Trace | Review, *, by: str, expires_at: datetime | None = Non
 def revoke(link: Share, *, by: str) -> None:
     if Share.objects.filter(pk=link.pk, revoked_at=None).update(revoked_at=timezone.now()):
         audit.record(by, "revoked", link, link.site)
+        sent_forms.outdate_answers(link.by)
