@@ -121,7 +121,17 @@ def resources(decision: Any) -> str:
 
 
 def size(gigabytes: float) -> str:
-    return f"{number(gigabytes)} GB"
+    """In GB, as rules and forms have it, unless that would be mostly zeros."""
+    return size_in_own_unit(gigabytes) if 0 < gigabytes < 0.001 else f"{number(gigabytes)} GB"
+
+
+def size_in_own_unit(gigabytes: float) -> str:
+    value = gigabytes
+    for unit in ("GB", "MB", "KB"):
+        if value >= 1:
+            return f"{number(value)} {unit}"
+        value *= 1024
+    return count(round(value), "byte")
 
 
 def tool_title(tool: Tool) -> str:

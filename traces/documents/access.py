@@ -45,6 +45,7 @@ class AccessRow(Document):
     cells: dict[str, Cell] = {}
     # Tools that wait or are undecided before any destination is looked at. Cells count them as `held`.
     held: Cell = Cell()
+    tools: Counter[str] = Counter()  # the best access that a tool has to any destination -> number of tools
 
 
 class Matrix(Document):

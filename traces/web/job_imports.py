@@ -7,7 +7,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 
-from traces.analysis import recorded_wording
+from traces.analysis import recorded_wording, wording
 from traces.documents.base import InputError, Problem
 from traces.documents.job import RecordedJob
 from traces.models import JobImport, Site
@@ -105,6 +105,7 @@ def _preview(request: HttpRequest, upload: JobImport, options: TableOptions, ref
         usable = (row for row in islice(table, report.read) if isinstance(row, RecordedJob))
         rows = list(islice(usable, min(_ROWS_SHOWN, report.read - report.bad)))
         context |= {"report": report, "totals": recorded_wording.forecast(report), "rows": rows}
+        context["first_jobs"] = [(row, wording.size_in_own_unit(row.job.size_gb)) for row in rows]
         problems = refusals or report.problems
     except InputError as error:
         problems = error.problems

@@ -60,9 +60,12 @@ def row(engine: Engine, group: Group, facts: GroupFacts, jobs: Sequence[Job], sk
         is_set_apart = _is_held(outline) and not are_all_held
         if is_set_apart:
             result.held.add(_BY_OUTCOME[outline.outcome], job.tool.id)
+        anywhere = Cell()
         for name, cell in result.cells.items():
             access = access_to(name, outline, outline.answers.get(name), outline.answers)
             cell.add("held" if is_set_apart else access, job.tool.id)
+            anywhere.add(access, job.tool.id)
+        result.tools[anywhere.best] += 1
         result.budgets |= outline.budgets
         if len(jobs) == 1:
             result.outcome, result.message, result.caps = outline.outcome, outline.message, outline.caps
