@@ -70,3 +70,7 @@ def test_a_secret_is_hidden_in_the_case_that_a_template_gave_it(command, tmp_pat
     comment = command("diff", tmp_path / "before", tmp_path / "after", "--format", "markdown").out
     assert "login gx [hidden]" in comment
     assert "9case" not in comment.lower()
+
+
+def test_a_secret_is_hidden_whole_though_it_starts_with_another():
+    assert Redactor(["galaxy", "galaxy-9tail"]).text("login galaxy-9tail") == "login [hidden]"

@@ -64,7 +64,9 @@ class Redactor:
         words = (rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])" for secret in common)
         encoded = (re.escape(spelling) for secret in common for spelling in spellings.in_base64(secret))
         typed = (re.escape(text).replace(r"\.", r"\\*\.") for text in more if text)  # a key escapes its dots
-        self._patterns = list(filter(None, [_any_of([*exact, *words, *encoded]), _any_of(typed, re.IGNORECASE)]))
+        # Words apart: their patterns are longer, so one would win over a longer secret that starts with it.
+        patterns = [_any_of([*exact, *encoded]), _any_of(words), _any_of(typed, re.IGNORECASE)]
+        self._patterns = list(filter(None, patterns))
         self._hides_people = people is not None
         self._names = _names_pattern(people or ())
         self._aliases: dict[str, str] = {}
