@@ -108,7 +108,8 @@ def use(before, after, secrets, people):
 
 def readable(response):
     """As a person reads it, and as it stands in the source."""
-    return f"{unquote(html.unescape(response.text))} {html.unescape(re.sub(r'<[^>]*>', '', response.text))}"
+    text = re.sub(r"\b[A-Za-z0-9]{64}\b", "", response.text)  # a random CSRF token can hold a mark by chance
+    return f"{unquote(html.unescape(text))} {html.unescape(re.sub(r'<[^>]*>', '', text))}"
 
 
 def crawl(client, start):
