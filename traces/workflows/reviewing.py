@@ -11,7 +11,6 @@ from traces.analysis.findings import identity, job_conf
 from traces.analysis.probes import Probes
 from traces.analysis.trials import Trials
 from traces.documents.decision import Outline, Question
-from traces.documents.files import ConfigFile
 from traces.documents.findings import Finding
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job
@@ -156,7 +155,7 @@ def conclude(
         tpv_version=after.config.tpv_version,
         config=changes,
         tally=tally,
-        files=config_diff.file_diffs(_all_files(before), _all_files(after)),
+        files=config_diff.file_diffs(site_findings.files_of(before), site_findings.files_of(after)),
         new_findings=compared.new,
         mended_findings=compared.mended,
         new_folded_findings=compared.new_folded,
@@ -171,8 +170,3 @@ def conclude(
 def _identified(engine: Engine, findings: list[Finding], site: SiteFacts) -> list[identity.Identified]:
     of_job_conf = [finding for finding in job_conf.check(engine.routing) if finding not in findings]
     return identity.identified(engine.config, site_findings.on_engine(engine, [*of_job_conf, *findings], site))
-
-
-def _all_files(engine: Engine) -> list[ConfigFile]:
-    """Without the job_conf, which may stand among all of a server's secrets."""
-    return [*engine.files, *(engine.routing.other_files if engine.routing else ())]

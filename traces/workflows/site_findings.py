@@ -18,7 +18,7 @@ from traces.engine.client import Engine
 
 
 def files_of(engine: Engine) -> list[ConfigFile]:
-    """Of all dispatchers."""
+    """Of all dispatchers. Without the job_conf, which may stand among all of a server's secrets."""
     every = [*engine.files, *(engine.routing.other_files if engine.routing else ())]
     return list({file.name: file for file in every}.values())
 
