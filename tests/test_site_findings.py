@@ -108,3 +108,12 @@ def test_a_crash_is_not_new_just_because_tools_were_given_between_two_revisions(
     review = reviews.request_review(fresh(before), after, by="ada")
     work()
     assert crashed(fresh(review).document.new_findings) == []
+
+
+def test_a_review_of_recorded_jobs_alone_heeds_noqa_on_a_line(tmp_path, command):
+    new = f"tools:\n  t:\n    mem: |\n      unknown  # noqa\n    cores: other\n{OURS}"
+    for name, text in {"old.yml": OURS, "new.yml": new, "jobs.jsonl": '{"tool": {"id": "t"}}\n'}.items():
+        (tmp_path / name).write_text(text)
+    jobs = ["--jobs", tmp_path / "jobs.jsonl", "--format", "json"]
+    review = json.loads(command("diff", tmp_path / "old.yml", tmp_path / "new.yml", *jobs).out)
+    assert [finding["line"] for finding in review["new_findings"] if finding["code"] == "undefined-name"] == [5]

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from traces.analysis.findings import as_written, crashes, job_conf, lint, runners
+from traces.documents.config import Config
+from traces.documents.files import ConfigFile
 from traces.documents.findings import SEVERITIES, Finding
 from traces.engine.client import Engine
 from traces.workflows import surveying
@@ -24,6 +26,10 @@ def findings(engine: Engine, installed: Sequence[str] = ()) -> list[Finding]:
         elif engine.routing:
             found.append(job_conf.not_loaded(engine.routing, name, engine.lacking[name]))
     return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
+
+
+def without_probes(config: Config, files: Sequence[ConfigFile]) -> list[Finding]:
+    return as_written.checked(lint.lint(config), files)
 
 
 def _of_dispatcher(engine: Engine, dispatcher: Engine, installed: Sequence[str]) -> list[Finding]:

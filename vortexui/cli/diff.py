@@ -13,7 +13,6 @@ from typing import IO
 
 from traces.analysis import annotations, redaction, reports, review_wording
 from traces.analysis.effects import Comparer
-from traces.analysis.findings.lint import lint
 from traces.analysis.installed import Installed
 from traces.documents.base import InputError, bad_input
 from traces.documents.config import Config
@@ -54,7 +53,8 @@ def diff(options: Namespace) -> int:
             findings = iter(list(beside.map(partial(linting.findings, installed=installed), (before, after))))
             probes = reviewing.probes_for(before, after, changes, skipped, installed)
         else:
-            findings = beside.map(lint, configs)  # while the engines map jobs
+            # While the engines map jobs.
+            findings = beside.map(linting.without_probes, configs, (before.files, after.files))
 
         tally, spool = Tally(), stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8"))
         dispatchers = [side.routing.dispatcher if side.routing else None for side in (before, after)]
