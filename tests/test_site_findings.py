@@ -7,11 +7,13 @@ import pytest
 from django.urls import reverse
 
 from tests.support import SHED, fresh, job, work
-from traces.documents.files import ConfigFile
-from traces.documents.findings import Finding
+from traces.documents.decision import Edit
+from traces.documents.files import ConfigFile, ImportOptions, Upload
+from traces.documents.findings import Finding, Repair
 from traces.documents.installed import SiteFacts
 from traces.engine.client import Engine
-from traces.services import contents, reviews, site_tools, traces
+from traces.models import Site
+from traces.services import contents, drafts, reviews, revisions, site_tools, traces
 from traces.workflows import linting, site_findings
 
 OURS = "destinations:\n  local: {runner: local}\n"
@@ -117,3 +119,21 @@ def test_a_review_of_recorded_jobs_alone_heeds_noqa_on_a_line(tmp_path, command)
     jobs = ["--jobs", tmp_path / "jobs.jsonl", "--format", "json"]
     review = json.loads(command("diff", tmp_path / "old.yml", tmp_path / "new.yml", *jobs).out)
     assert [finding["line"] for finding in review["new_findings"] if finding["code"] == "undefined-name"] == [5]
+
+
+def test_lint_says_how_many_unplaced_tools_it_left(load):
+    tools = "".join(f"  tool{number:02}: {{cores: 1, mem: 64}}\n" for number in range(linting.MAX_FOLLOWED_UP + 3))
+    found = linting.findings(load(f"tools:\n{tools}destinations:\n  small: {{runner: x, max_accepted_mem: 8}}\n"))
+    (warning,) = (finding for finding in found if finding.code == "lint-cut-short")
+    assert "3 more tools" in warning.message
+
+
+def test_apply_overrides_a_file_that_is_named_as_anothers(db):
+    uploads = [Upload(name="1.yml", text="tools:\n  align: {mem: 64}\n"), Upload(name="2.yml", text=OURS)]
+    revision = revisions.upload("lab", uploads, ImportOptions(), by="ada")
+    work()
+    Site.objects.update(foreign_files=["1.yml"])
+    repair = Repair(edits=[Edit(kind="tools", key="align", field="max_mem", value=8)])
+    patch = drafts.patch(drafts.apply(fresh(revision), repair, by="ada", message=""))
+    assert "1.yml" not in patch
+    assert patch.endswith("+tools:\n+  align:\n+    max_mem: 8\n")

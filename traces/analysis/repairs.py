@@ -1,6 +1,6 @@
 """Writes a finding's repair, or a suggestion, into the files that the site owns."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from traces.analysis.yaml_text import TOP, NotMechanical, YamlText
 from traces.documents.base import InputError, Location, bad_input
@@ -28,10 +28,14 @@ def with_line_ends_of(original: str, edited: str) -> str:
 
 
 class Repairer:
-    def __init__(self, config: Config, files: Sequence[ConfigFile], uploads: Sequence[Upload]) -> None:
+    def __init__(
+        self, config: Config, files: Sequence[ConfigFile], uploads: Sequence[Upload], foreign: Collection[str] = ()
+    ) -> None:
+        """`foreign` names the files that are uploaded but not the site's own, such as a copy of the shared database."""
         self.config = config
         self.originals = {upload.name: upload.text for upload in uploads}
-        self.own = {file.name: file for file in files if file.upload in self.originals and not file.url}
+        uploaded = [file for file in files if file.upload in self.originals and not file.url]
+        self.own = {file.name: file for file in uploaded if file.name not in foreign}
         self.edited: dict[str, YamlText] = {}
 
     def texts(self, repair: Repair) -> dict[str, str]:
@@ -107,12 +111,12 @@ class Repairer:
             raise _by_hand(f"{edit.key} is written in a way that cannot be changed for you", last, edit) from None
 
     def _file_after(self, definition: Definition) -> ConfigFile:
-        """For an override of what a URL's file says. The last that has such entries, since the admin looks there."""
+        """For an override of what another's file says. The last that has such entries, since the admin looks there."""
         files = self.config.files
         later = [self.own[name] for name in files[files.index(definition.file or "") + 1 :] if name in self.own]
         if not later:
             raise bad_input(
-                f"{definition.file} comes from a URL. Add a file of your own after it, and override it there."
+                f"{definition.file} is not the site's own. Add a file of your own after it, and override it there."
             )
         with_such = {other.file for other in self.config.definitions if other.kind == definition.kind}
         return next((file for file in reversed(later) if file.name in with_such), later[-1])

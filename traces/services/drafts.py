@@ -12,7 +12,7 @@ from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions
 from traces.documents.findings import Repair
 from traces.models import AccessCheck, Expectation, Replay, Review, Revision, Run, Share, Site
-from traces.services import audit, blobs, contents, revisions, runs, sites
+from traces.services import audit, blobs, contents, findings, revisions, runs, sites
 
 
 def _base_of(source: Revision) -> Revision:
@@ -47,7 +47,8 @@ def edit(source: Revision, name: str, text: str, *, by: str, message: str = "") 
 
 
 def apply(source: Revision, repair: Repair, *, by: str, message: str) -> Revision:
-    repairer = Repairer(contents.config(source), contents.config_files(source), contents.uploads(source))
+    foreign = [name for name, reason in findings.owners(source).items() if reason]
+    repairer = Repairer(contents.config(source), contents.config_files(source), contents.uploads(source), foreign)
     return draft(source, repairer.texts(repair), by=by, message=message.replace("`", "").rstrip("."))
 
 

@@ -52,4 +52,5 @@ def _survey(engine: Engine, dispatcher: Engine, installed: Sequence[str]) -> tup
         return [], []
     surveyor = surveying.Surveyor(dispatcher, lambda job: engine.deciding(job) is dispatcher, installed)
     found = [*surveyor.float_cores(), *surveyor.unplaced()]
-    return surveyor.crashes(), found
+    crashed = surveyor.crashes()
+    return crashed, [*found, *surveyor.cut_short()]

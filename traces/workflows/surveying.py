@@ -1,5 +1,6 @@
 """Runs lint's probes, and follows up those that crash or that no destination takes."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from traces.analysis import trace_wording
@@ -26,6 +27,7 @@ class Surveyor:
         self.tried: list[Tried] = []
         self._asked: dict[str, Tried] = {}
         self._hangs = 0
+        self._left = Counter[str]()  # how many were left undone, by the limit that was reached
         self.plain = self._try(self.survey.plain())
         self._try_variations()
 
@@ -40,6 +42,7 @@ class Surveyor:
                 self._asked[question.text] = Tried(question, outline)
                 self.tried.append(self._asked[question.text])
                 self._hangs += outline.outcome == "error" and "was stopped" in (outline.message or "")
+        self._left["hangs"] += len(new)
         return [self._asked[text] for text in by_text if text in self._asked]
 
     def _try_variations(self) -> None:
@@ -77,6 +80,7 @@ class Surveyor:
             waiting = [tried for tried in others if not crash.explains(self.config, tried)]
             if trace.outcome == "error":
                 by_cause.setdefault(crash.cause, crash).tools += [tried.tool for tried in (first, *alike)]
+        self._left["crashes"] = len(waiting)
         return list(by_cause.values())
 
     def float_cores(self) -> Iterator[Finding]:
@@ -99,6 +103,7 @@ class Surveyor:
             # TPV runs rank code even on no candidates, so such a job can also end undecided, or crash.
             if is_usual and outline.request and not outline.candidates:
                 missed.setdefault(tried.tool, job)
+        self._left["unplaced"] = max(len(missed) - MAX_FOLLOWED_UP, 0)
         by_cause: dict[tuple[str, ...], list[Finding]] = {}
         for tool_id, job in list(missed.items())[:MAX_FOLLOWED_UP]:
             trace = self.engine.trace(Question(job=job, stop_at_candidates=True))
@@ -110,6 +115,16 @@ class Surveyor:
             more = f" The same goes for {quoted(names, 3)}." if names else ""
             hit = [] if first.severity == "note" else first.tools_hit + tools
             yield first.model_copy(update={"message": first.message + more, "tools_hit": hit})
+
+    def cut_short(self) -> Iterator[Finding]:
+        """Ask last. Without it, a list that stops early would read as whole."""
+        left = {
+            "hangs": f"Config code hung twice, so {count(self._left['hangs'], 'probe')} went untried.",
+            "crashes": f"Lint did not look into {count(self._left['crashes'], 'more probe')} that crashed.",
+            "unplaced": f"Lint did not look into {count(self._left['unplaced'], 'more tool')} with an unplaced job.",
+        }
+        if message := " ".join(left[limit] for limit in +self._left):
+            yield Finding(code="lint-cut-short", message=message, fix="Mend the other findings, and lint again.")
 
     def _without_destination(self, base: Job, trace: Trace) -> Finding | None:
         if set(trace.tags.require) - {tag for verdict in trace.destinations for tag in verdict.tags.offered}:
