@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, product
 from typing import Any
 
-from traces.analysis import reading
+from traces.analysis import overlaps, reading
 from traces.analysis.matching import matching, sample_names
 from traces.documents.code import is_code
 from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry
@@ -187,7 +187,8 @@ class _Differ:
         orders = [("destinations", [e.key for e in before.destinations], [e.key for e in after.destinations])]
         for kind in MATCHED_KINDS:
             was, now = _in_common(*([entry.key for entry in config.of_kind(kind)] for config in (before, after)))
-            for name in sample_names(after, kind) if was != now else ():
+            names = [*sample_names(after, kind), *overlaps.where_order_changed(kind, was, now)] if was != now else []
+            for name in names:
                 was, now = ([entry.key for entry, _ in matching(config, kind, name)] for config in (before, after))
                 if was != now and _order_matters(after, kind, *_in_common(was, now)):
                     orders.append((kind, was, now))

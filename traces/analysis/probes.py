@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import permutations
 
-from traces.analysis import variations
+from traces.analysis import overlaps, variations
 from traces.analysis.changed_code import ChangedCode, changed_code
 from traces.analysis.matching import SAMPLE_VERSION, matching
 from traces.analysis.mentions import Groups, Mentions, definitions_of, entries_for, everywhere
@@ -67,7 +67,9 @@ class Probes:
             return bool(met & touched) or any(len(met & order) > 1 for order in orders)
 
         newest = (ids[-1] for stem, ids in self.real.by_stem.items() if f"{stem}/{SAMPLE_VERSION}" not in self.known)
-        caught = filter(is_caught, [*self.known, *newest])
+        was, now = ([entry.key for entry in config.of_kind("tools")] for config in self.configs)
+        shared = overlaps.where_order_changed("tools", was, now) if orders else []
+        caught = filter(is_caught, [*self.known, *newest, *shared])
         return list(dict.fromkeys([*(name for key in keys for name in ids_for(key)), *caught]))
 
     def _named_in_code(self) -> list[str]:
@@ -159,6 +161,8 @@ class Probes:
         is_few = len(self.tools) <= FEW_TOOLS
         for size in sizes[-1:] if is_few else shared.get("size", ()):
             yield from (size.apply(given).but(user=group.user) for group in self._broad_groups)
+        for size in sizes if is_few else ():  # a changed limit of a role or user may hold only one band of sizes
+            yield from (size.apply(given).but(user=group.user) for group in self._changed_groups)
         if base.tool.id in self._few_ids:
             people = variations.users(group.user for group in (*self._broad_groups, *self._changed_groups))
             mixed = {"group": people} | {name: held for name, held in every.items() if name != "history"}

@@ -7,7 +7,7 @@ from traces.analysis import reading
 from traces.analysis.changed_code import changed_context
 from traces.analysis.mentions import names_read_by
 from traces.documents.base import RESOURCES, Location
-from traces.documents.code import Code, code_fields, is_code, strings
+from traces.documents.code import Code, code_fields
 from traces.documents.config import Config, Definition
 from traces.documents.decision import Outline
 from traces.documents.review import ConfigChange, FieldChange, Tally
@@ -97,7 +97,7 @@ class Trials:
             return
         if change.action == "changed":
             yield from self._of_fields(change, seen)
-        elif CAUSE not in seen and (change.action == "reordered" or any(map(_may_matter, change.fields))):
+        elif CAUSE not in seen and (change.action == "reordered" or change.fields):
             yield "same_answers", None
 
     def _of_fields(self, change: ConfigChange, seen: set[str]) -> Iterator[tuple[Shortfall, FieldChange]]:
@@ -109,7 +109,7 @@ class Trials:
             elif field.is_bound:
                 if CROSSED + field.field not in seen:
                     yield "not_between", field
-            elif field.field != "if" and CAUSE not in seen and _may_matter(field) and not self._is_unread(field):
+            elif field.field != "if" and CAUSE not in seen and not self._is_unread(field):
                 yield "same_answers", field
 
     def _is_unread(self, field: FieldChange) -> bool:
@@ -159,10 +159,3 @@ def _crosses(change: ConfigChange, field: FieldChange, before: Outline, after: O
     place = RESOURCES.index(resource)
     asked_otherwise = before.asked[place : place + 1] != after.asked[place : place + 1]
     return asked_otherwise or getattr(before, resource) != getattr(after, resource) or before.outcome != after.outcome
-
-
-def _may_matter(field: FieldChange) -> bool:
-    """A constant param that applied and changed nothing is overridden. Anything else can meet other circumstances."""
-    if is_code(field.field) or not field.field.startswith(("params.", "env.")):
-        return True
-    return any("{" in text for text in strings([field.before, field.after]))
