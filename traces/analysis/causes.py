@@ -39,13 +39,18 @@ def confirmed(job: Job, changes: Sequence[ConfigChange], sides: Sequence[Outline
     """The numbers of the changes that make a difference to this job, and whether each of them could be tried."""
     tried: set[int] = set()
     guilty: set[int] = set()
+    has_left = sides[BEFORE].outcome == "scheduled" and (
+        sides[AFTER].outcome != "scheduled" or sides[BEFORE].destination_key != sides[AFTER].destination_key
+    )
     for side in (AFTER, BEFORE):
+        # Other params in a place that the job leaves do not tell why it leaves.
+        differ = differences.differ_in_placement if has_left and side == BEFORE else differences.differ
         # Of two changes that would each be enough, taking one back shows nothing. Making one alone does.
         tries = list(_tries(job, [change for change in changes if change.number not in guilty], side))
         answers = ask(side, [question for _, question in tries]) if tries else []
         for (change, _), answer in zip(tries, answers, strict=True):
             tried.add(change.number)
-            if differences.differ(answer, sides[side]):
+            if differ(answer, sides[side]):
                 guilty.add(change.number)
     untried = {change.number for change in changes} - tried
     if not guilty and not untried:

@@ -1,16 +1,26 @@
 """In what two decisions on one job differ."""
 
+import re
 from typing import Any
 
 from traces.documents.base import RESOURCES
 from traces.documents.decision import Outline
 from traces.documents.tool_changes import Span, ToolChange
 
-COMPARED = ("outcome", "candidates", "destination", *RESOURCES, "params", "env", "runner", "resubmit", "handler_tags")
+PLACEMENT = ("outcome", "candidates", "destination", *RESOURCES)
+COMPARED = (*PLACEMENT, "params", "env", "runner", "resubmit", "handler_tags")
 
 
 def differ(before: Outline, after: Outline) -> bool:
     return any(getattr(before, name) != getattr(after, name) for name in COMPARED)
+
+
+def differ_in_placement(before: Outline, after: Outline) -> bool:
+    return any(getattr(before, name) != getattr(after, name) for name in PLACEMENT)
+
+
+def _without_numbers(value: Any) -> str:
+    return re.sub(r"\d+(\.\d+)?", "0", str(value))
 
 
 def _settings(decision: Outline) -> dict[str, Any]:
@@ -43,4 +53,8 @@ def of_job(before: Outline, after: Outline) -> ToolChange:
     if before.outcome == "scheduled" and before.destination_key == after.destination_key:
         old, new = _settings(before), _settings(after)
         change.fields = sorted(name for name in old | new if old.get(name) != new.get(name))
+        if change.resources:  # a setting in which only numbers differ most likely repeats them
+            change.fields = [
+                name for name in change.fields if _without_numbers(old.get(name)) != _without_numbers(new.get(name))
+            ]
     return change

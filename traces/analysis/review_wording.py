@@ -252,7 +252,9 @@ def _other_values(before: Trace, after: Trace) -> list[str]:
     for field in [each for each in RESOURCES if each in differing] or differing[:3]:
         at = wording.at(after.decider(field))
         was, now = wording.contrasted(old.get(field), new.get(field), whole=True)  # it is stored, and hidden later
-        lines.append(f"`{field}` goes from `{was}` to `{now}`{at}.")
+        was = "unset" if old.get(field) is None else f"`{was}`"
+        now = "unset" if new.get(field) is None else f"`{now}`"
+        lines.append(f"`{field}` goes from {was} to {now}{at}.")
     return lines
 
 

@@ -72,7 +72,7 @@ def _changes(change: ToolChange) -> Iterator[str]:
         yield f"loses {quoted(change.lost, 3)}"
     if change.gained:
         yield f"gains {quoted(change.gained, 3)}"
-    if change.fields and not change.resources:  # or most of them only repeat those
+    if change.fields:
         yield f"other {quoted(sorted(change.fields, key=lambda name: name.startswith('env')), 3)}"
 
 
