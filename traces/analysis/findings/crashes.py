@@ -99,6 +99,10 @@ def _foretells(finding: Finding, crash: Crash) -> bool:
         return is_on_line or is_in_block
     if finding.code == "undefined-name":
         return is_in_block and f"name '{finding.subject.rpartition(' ')[2]}'" in (crash.trace.message or "")
+    job = crash.trace.job
+    is_there = {" none user": job.user is not None, " none job.history": job.has_history}
+    if any(held and finding.subject.endswith(ending) for ending, held in is_there.items()):
+        return False  # one line can use both, and this job lacked the other
     is_of_types = crash.error in ("AttributeError", "TypeError", "ImportError", "ValueError")
     # A wrong result crashes TPV after the block, at no line of it.
     is_near = is_on_line or (is_in_block and not crash.trace.crash_line)

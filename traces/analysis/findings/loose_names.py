@@ -54,7 +54,7 @@ def _used_once(config: Config, part: str, noun: str, read: set[str]) -> Iterator
         near = [other for other in near if not _are_both_real(name, other)]
         if part == "env":  # programs do read both `http_proxy` and `HTTP_PROXY`, or `TMPDIR` and `TMP_DIR`
             near = [other for other in near if _letters(other) != _letters(name)]
-        usual = [other for other in near if len(uses[other]) > 1 or _is_beneath(config, uses[other][0], definition)]
+        usual = [other for other in near if _is_more_usual(config, uses[other], definition)]
         if meant := max(usual, key=lambda other: len(uses[other]), default=None):
             place = uses[meant][0].at(f"{part}.{meant}").place
             message = f"The {noun} `{name}` is set only here, and does not replace `{meant}` ({place})."
@@ -69,6 +69,18 @@ def _are_both_real(name: str, other: str) -> bool:
 
 def _letters(name: str) -> str:
     return name.lower().replace("_", "")
+
+
+def _is_more_usual(config: Config, others: list[Definition], lone: Definition) -> bool:
+    """Written more often, or beneath the lone one, or inherited by several entries while the lone one is not."""
+    if len(others) > 1 or _is_beneath(config, others[0], lone):
+        return True
+    return _is_inherited(config, others[0]) and not _is_inherited(config, lone)
+
+
+def _is_inherited(config: Config, definition: Definition) -> bool:
+    entries = config.of_kind(definition.kind)
+    return sum(any(layer is definition for layer in config.layers(entry)) for entry in entries) > 2
 
 
 def _is_beneath(config: Config, lower: Definition, upper: Definition) -> bool:

@@ -11,6 +11,10 @@ from traces.documents.decision import Edit
 from traces.documents.findings import Finding, Repair
 
 _NAMED_AS_A_PARENT = re.compile(r"(?i)^_(?!_)|(^|[\W_])(base|template|abstract|common|parent|defaults)($|[\W_])")
+_SET_BY_A_RULE = {
+    *(f"{bound}{resource}" for bound in ("", "min_", "max_") for resource in RESOURCES),
+    *("params", "env", "tags", "context", "resubmit", "rank"),
+}
 
 
 def check(config: Config) -> Iterator[Finding]:
@@ -20,6 +24,7 @@ def check(config: Config) -> Iterator[Finding]:
         yield from without_limits(config, entry)
     for definition in config.definitions:
         yield from repeated_id(config, definition)
+        yield from _beside_execute(definition)
 
 
 def made_abstract(config: Config, entry: Entry) -> Repair:
@@ -66,6 +71,20 @@ def repeated_id(config: Config, rule: Definition) -> Iterator[Finding]:
             fix="Give each rule an id of its own.",
             repair=renamed(config, rule),
             **dict(rule.location),
+        )
+
+
+def _beside_execute(rule: Definition) -> Iterator[Finding]:
+    """After `execute`, TPV's `Rule.evaluate` gives back the job's entity in place of the rule."""
+    if not rule.rule or "execute" not in rule.fields or "fail" in rule.fields:
+        return
+    if ignored := [field for field in rule.fields if field.partition(".")[0] in _SET_BY_A_RULE]:
+        yield Finding(
+            code="ignored-beside-execute",
+            subject=places.identity(rule),
+            message=f"TPV ignores what else a rule with `execute` sets: here {quoted(ignored, 3)}.",
+            fix="Move `execute` into a rule of its own, with the same condition.",
+            **dict(rule.at(ignored[0])),
         )
 
 
