@@ -104,3 +104,9 @@ def test_swapping_two_broad_keys_is_tried_on_a_tool_that_both_match(review):
 def test_swapping_two_broad_keys_is_a_change_only_if_they_can_meet(load, section, first, second, actions):
     before, after = map(load, swapped(section, first, second))
     assert [change.action for change in reviewing.changes_between(before, after)] == actions
+
+
+def test_a_variable_that_changes_along_with_resources_is_not_said_to_change_no_answer(review):
+    before = with_rule("{id: told, if: input_size > 1, env: {DEBUG: some}}")
+    found = review(before.replace("DEBUG: some", "DEBUG: all").replace("mem: 32", "mem: 48"), before)
+    assert found.untried == []

@@ -31,6 +31,13 @@ def _settings(decision: Outline) -> dict[str, Any]:
     return held | {"env": [item for item in decision.env if item not in named]}
 
 
+def differ_in_setting(before: Outline, after: Outline, field: str) -> bool:
+    """Of one param or variable, such as `env.TMPDIR`."""
+    if not field.startswith(("params.", "env.")) or (before.params, before.env) == (after.params, after.env):
+        return False
+    return before.outcome == after.outcome and _settings(before).get(field) != _settings(after).get(field)
+
+
 def _amounts(before: Outline, after: Outline) -> list[tuple[str, Any, Any]]:
     """Two destinations' own resources would differ anyway, so then it is the request that counts."""
     if before.destination_key == after.destination_key and before.outcome == "scheduled":

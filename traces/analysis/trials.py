@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from traces.analysis import reading
+from traces.analysis import differences, reading
 from traces.analysis.changed_code import changed_context
 from traces.analysis.mentions import names_read_by
 from traces.documents.base import RESOURCES, Location
@@ -13,9 +13,9 @@ from traces.documents.decision import Outline
 from traces.documents.review import ConfigChange, FieldChange, Tally
 from traces.documents.trials import Shortfall, Untried
 
-# What can be seen of a change. The last two are followed by a field's name.
+# What can be seen of a change. The last three are followed by a field's name.
 MET, DECIDED, APPLIED, TRUE, FALSE, CAUSE = "met", "decided", "applied", "true", "false", "cause"
-FLIPPED, CROSSED = "flipped ", "crossed "
+FLIPPED, CROSSED, SHOWN = "flipped ", "crossed ", "shown "
 
 
 def _conditions(config: Config) -> Iterator[tuple[int, Definition, Code]]:
@@ -60,6 +60,9 @@ class Trials:
                 yield FLIPPED + field.field
             if field.is_bound and _crosses(change, field, before, after):
                 yield CROSSED + field.field
+            # A job whose resources change too is grouped under what changed those, so this is no `CAUSE`.
+            if differences.differ_in_setting(before, after, field.field):
+                yield SHOWN + field.field
 
     def _flips(self, field: FieldChange, *sides: Outline) -> bool:
         if not field.field.startswith("context."):
@@ -109,7 +112,7 @@ class Trials:
             elif field.is_bound:
                 if CROSSED + field.field not in seen:
                     yield "not_between", field
-            elif field.field != "if" and CAUSE not in seen and not self._is_unread(field):
+            elif field.field != "if" and not seen & {CAUSE, SHOWN + field.field} and not self._is_unread(field):
                 yield "same_answers", field
 
     def _is_unread(self, field: FieldChange) -> bool:
