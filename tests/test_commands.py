@@ -41,7 +41,8 @@ def test_explain_reads_well_and_sets_its_status(command, write):
     scheduled = command("explain", config, "--tool", "align", "--input-size", 20)
     assert scheduled.status == 0
     assert scheduled.out.startswith("Scheduled on large · 4 cores · 100 GB\nalign · anonymous · 20 GB input\n")
-    assert "  mem 100 (tpv.yml:19)\n      over cores * 4 (tpv.yml:9)\n" in scheduled.out
+    assert "  mem: 100 (tpv.yml:19, the rule large of the tool align)\n" in scheduled.out
+    assert "      over cores * 4 (tpv.yml:9, the tool base)\n" in scheduled.out
     assert command("explain", config, "--tool", "align", "--input-size", 600, "--user", "a@b.org").status == 1
     bad = command("explain", write("bad.yml", "tools:\n  a: {mem: [1]}"), "--tool", "a")
     assert (bad.status, bad.out, bad.err[:10]) == (2, "", "bad.yml:2:")
@@ -229,4 +230,4 @@ def test_a_review_says_when_jobs_still_land_on_an_offline_destination(command, w
 def test_line_ends_change_neither_the_answer_nor_its_lines(command, tmp_path, line_end):
     (tmp_path / "tpv.yml").write_bytes(CONFIG.replace("\n", line_end).encode())
     out = command("explain", tmp_path / "tpv.yml", "--tool", "align", "--input-size", 20).out
-    assert "mem 100 (tpv.yml:19)" in out
+    assert "mem: 100 (tpv.yml:19," in out
