@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-galaxy check format benchmark requirements
+.PHONY: run test test-slow test-galaxy check format benchmark requirements
 
 run: .venv/installed
 	$(BIN)/vortexui serve $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile -m slow $(ARGS)
 
 test-galaxy: .venv/installed-dev
 	$(BIN)/pytest tests/real_galaxy $(ARGS)

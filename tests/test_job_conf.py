@@ -233,6 +233,7 @@ def test_macros_that_do_not_expand_say_why(macros, cause):
         (("default: tpv", "default: direct"), "would move", "default changes environment from tpv to direct"),
         (("slots: 2", "slots: 4"), "would get other params", "environment direct changes params.slots"),
         (("mem: 9", "mem: 10"), "would get other resources", "of the dispatcher second changes mem"),
+        (("local:LocalJobRunner", "slurm:SlurmJobRunner"), "not fully tried", "runner local changes load"),
         (("by_weather", "by_tide"), "not fully tried", "environment own changes params.function"),
     ],
 )

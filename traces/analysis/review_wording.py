@@ -149,7 +149,7 @@ def _tried(tally: Tally) -> str:
 
 def subject(change: ConfigChange) -> str:
     if change.kind == "job_conf":
-        parts = {"id": "entry for", "class": "entry for the class", "environment": "environment"}
+        parts = {"id": "entry for", "class": "entry for the class", "environment": "environment", "runner": "runner"}
         return (
             f"the job_conf's {parts[change.part]} `{change.key}`" if change.part in parts else "the job_conf's default"
         )

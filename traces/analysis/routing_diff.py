@@ -26,6 +26,8 @@ def _parts(routing: Routing | None) -> Parts:
     conf = routing.job_conf
     default = {"environment": conf.default, "assumed dispatcher": routing.dispatcher if routing.forced else None}
     parts: Parts = {("default", "default"): (conf.default_at, default)}
+    for runner in conf.runners:
+        parts["runner", runner.id] = (runner.location, {"load": runner.load})
     for key, mappings in conf.mappings.items():
         targets = [(entry.target or "(the default)") + (" with params" * entry.has_params) for entry in mappings]
         lone_target = mappings[0].target or "(the default)"

@@ -34,7 +34,7 @@ class ConfigChange(Location):
     number: int = 0
     kind: Kind | Literal["job_conf"]
     key: str
-    part: Literal["default", "id", "class", "environment"] | None = None  # of the job_conf
+    part: Literal["default", "id", "class", "environment", "runner"] | None = None  # of the job_conf
     dispatcher: str | None = None  # for a change in the files of another than the loaded one
     rule: str | None = None
     action: Literal["added", "removed", "changed", "reordered"]
