@@ -174,6 +174,7 @@ tools:
     cores: 1
   align:
     coers: 2
+    mem: 4
     scheduling: {prefer: [fsat]}
 destinations:
   small:

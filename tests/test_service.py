@@ -30,7 +30,7 @@ def prepare_review(server, site):
 
 def assert_done_once(server, review):
     record = server.ended("reviews", review["id"])
-    assert (record["status"], record["verdict"]) == ("done", f"{JOBS:,} jobs would no longer run")
+    assert (record["status"], record["verdict"]) == ("done", f"{JOBS:,} recorded jobs would no longer run")
     assert server.api(f"reviews/{review['id']}/jobs/")["count"] == JOBS
 
 
