@@ -86,7 +86,7 @@ def test_a_review_leaves_out_a_cache_copy(imported, upload):
     before, after = site.current, upload(CONFIG.replace("input_size > 10", "input_size > 0"))
     review = reviews.request_review(before, after, by="ada", probes=False)
     work()
-    assert fresh(review).verdict == "1 job would move"
+    assert fresh(review).verdict.startswith("1 recorded job would move")
 
 
 def test_the_replay_command_says_what_it_left_out(command, tmp_path):

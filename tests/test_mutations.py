@@ -2,7 +2,11 @@
 
 from collections import Counter
 
+import pytest
+
 from benchmarks.mutations import try_edits
+
+pytestmark = pytest.mark.slow
 
 
 def test_an_edit_that_changes_any_job_is_found_by_the_probes_or_named_as_untried():

@@ -21,7 +21,7 @@ from traces.documents.job import RecordedJob
 from traces.models import Review, Site, Trace
 from traces.services import access, deployments, jobs, replays, reviews, revisions, shares, sites, traces
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.slow]
 # Each planted text starts and ends with a mark that nothing else holds, so that a part of one shows too.
 SECRET_PLACES = ["variable", "nested", "indirect", "env", "context", "job_conf", "param", "preference", "token"]
 PEOPLE_PLACES = ["key", "list", "dict", "context", "address", "asker", "recorded"]

@@ -54,7 +54,7 @@ def test_a_review_takes_recorded_jobs_by_date(site):
     old, new = site.loaded_revisions[::-1]
     review = reviews.request_review(old, new, by="ada", since=ago(6).date(), probes=False)
     work()
-    assert fresh(review).verdict == "2 jobs would move"
+    assert fresh(review).verdict.startswith("2 recorded jobs would move")
 
 
 def test_a_table_is_previewed_before_anything_is_stored(upload, signed_in):

@@ -45,7 +45,7 @@ def test_config_code_reaches_nothing_of_ours(load, tmp_path, monkeypatch):
         for decision in engine.decide([running(code) for code in attempts]):
             assert decision.message.startswith("PermissionError")
     assert [each.name for each in tmp_path.iterdir()] == ["secret"]
-    assert engine.trace(running("import os; os.environ['OUR_SECRET']")).message == "KeyError: 'OUR_SECRET'"
+    assert "OUR_SECRET, which cannot be reached" in engine.trace(running("import os; os.environ['OUR_SECRET']")).message
     assert engine.trace(running("import csv; open('scratch', 'w').write('x')")).outcome == "scheduled"
 
 

@@ -14,6 +14,8 @@ import pytest
 from benchmarks.server import COMMAND, Server, children, eventually, free_port
 from tests.support import CONFIG, job
 
+pytestmark = pytest.mark.slow
+
 # Each job takes a while, so that a review can be caught in the middle.
 SLOW = CONFIG.replace("if: input_size > 500", "if: __import__('time').sleep(0.001)")
 SHRUNK = SLOW.replace("max_accepted_mem: 500", "max_accepted_mem: 64")

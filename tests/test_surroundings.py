@@ -117,6 +117,7 @@ def test_a_url_is_fetched_and_checked_upstream(upload, upstream):
     assert "could not be fetched: 404" in checked().run.problems[0].message
 
 
+@pytest.mark.slow
 def test_behind_an_https_proxy_with_a_broker_that_hangs(tmp_path):
     public = "https://vortex.example.org"
     with socket.create_server(("127.0.0.1", 0)) as silent:  # accepts connections, and never answers

@@ -142,7 +142,7 @@ def trace_lines(trace: Trace, with_folded: bool = False) -> Iterator[Line]:
     yield "title", trace_wording.headline(trace) + wording.at(trace.at)
     yield "text", wording.job_title(trace.job)
     if trace.message and trace.outcome != "unplaced":
-        yield "quote", trace.message.strip()
+        yield "text" if trace.outcome == "undecided" else "quote", trace.message.strip()  # ours, or the config's
     yield from (("text", line) for line in trace_wording.summary(trace))
     for destination, way in trace_wording.ways_out(trace):
         yield "item", f"Would place it on `{destination}`: {way.text}{wording.at(way.at)}"
