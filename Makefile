@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-slow test-galaxy check format benchmark requirements
+.PHONY: run test test-slow test-galaxy golden check format benchmark requirements
 
 run: .venv/installed
 	$(BIN)/vortexui serve $(ARGS)
@@ -14,6 +14,9 @@ test-slow: .venv/installed-dev
 
 test-galaxy: .venv/installed-dev
 	$(BIN)/pytest tests/real_galaxy $(ARGS)
+
+golden: .venv/installed-dev
+	RENEW_GOLDEN=1 $(BIN)/pytest tests/test_golden.py
 
 check: .venv/installed-dev
 	$(BIN)/ruff format --check .
