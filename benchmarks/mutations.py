@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import yaml
 
-from traces.analysis import differences
+from traces.analysis.review import differences
 from traces.documents.files import ConfigFile
 from traces.documents.job import Job
 from traces.engine.client import Engine

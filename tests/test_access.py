@@ -2,7 +2,7 @@ import pytest
 
 from tests.support import EXAMPLE, SHED, fresh, work
 from traces.documents.files import ImportOptions
-from traces.models import Trace
+from traces.models import StoredTrace
 from traces.services import access, revisions
 from traces.sources import uploads
 from traces.web.trace_view import TraceView
@@ -50,7 +50,7 @@ def test_using_up_one_groups_allocation_stops_only_its_jobs(example, signed_in):
         for name, cell in row.cells.items():
             target = client.get(f"{url}why/", {"row": number, "destination": name}).url
             work()
-            view = TraceView(Trace.objects.get(pk=target.split("/")[2]).document)
+            view = TraceView(StoredTrace.objects.get(pk=target.split("/")[2]).document)
             assert {each.verdict.id: each.access for each in view.destinations}[name] == cell.best
 
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.support import SHED, fresh, job, work
-from traces.analysis import annotations, baseline, ownership
+from traces.analysis.config import ownership
 from traces.analysis.findings import identity, lint
 from traces.documents.base import Location
 from traces.documents.files import ConfigFile, ImportOptions, Upload
@@ -15,7 +15,8 @@ from traces.documents.installed import SiteFacts, ToolList
 from traces.documents.private import Private
 from traces.models import Blob, Revision
 from traces.services import contents, reviews, revisions, traces
-from traces.workflows import site_findings
+from traces.wording import annotations
+from traces.workflows import baseline, site_findings
 
 URL = "https://example.org/db.yml"
 THEIRS = f"""\

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.support import job, work
-from traces.analysis import repairs
+from traces.analysis.config import repairs
 from traces.documents.base import InputError
 from traces.documents.decision import Edit
 from traces.documents.files import ConfigFile, Upload

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import SHED
-from traces.analysis import tool_names
+from traces.analysis.jobs import tool_names
 
 JOB_CONF = f"""
 execution:

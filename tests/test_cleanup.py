@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from tests.support import CONFIG, fresh, job, recorded, work
-from traces.models import Blob, Event, Job, Review, ReviewedJob, Revision, Run, Share, Trace
+from traces.models import Blob, Event, ReviewedJob, Revision, Run, Share, StoredJob, StoredReview, StoredTrace
 from traces.services import (
     cleanup,
     deployments,
@@ -25,9 +25,9 @@ SHRUNK = CONFIG.replace("max_accepted_mem: 500", "max_accepted_mem: 64")
 
 
 def grow_old():
-    for model in (Trace, Review, Revision):
+    for model in (StoredTrace, StoredReview, Revision):
         model.objects.update(created_at=LONG_AGO)
-    Job.objects.update(time=LONG_AGO)
+    StoredJob.objects.update(time=LONG_AGO)
     Blob.objects.update(stored_at=LONG_AGO)
 
 
@@ -55,13 +55,13 @@ def test_only_what_is_old_and_uncited_goes(upload):
         base.site, {f"keep_{kind}_days": 30 for kind in ("jobs", "traces", "reviews", "drafts")}, by="ada"
     )
     planned = clean(dry_run=True)
-    assert Trace.objects.count() == 4
+    assert StoredTrace.objects.count() == 4
     assert clean() == planned
     assert planned[-1][0] == "files that nothing refers to"
-    assert set(Trace.objects.all()) == {pinned, linked}
+    assert set(StoredTrace.objects.all()) == {pinned, linked}
     assert set(Revision.objects.all()) == {base, shared_draft, deployed_draft}
-    assert [each.after for each in Review.objects.all()] == [shared_draft]
-    assert [each.galaxy_id for each in Job.objects.all()] == ["changed"]
+    assert [each.after for each in StoredReview.objects.all()] == [shared_draft]
+    assert [each.galaxy_id for each in StoredJob.objects.all()] == ["changed"]
     assert Event.objects.filter(verb="deleted", who="ada").count() == 4
     assert clean() == []
 
@@ -88,7 +88,9 @@ def test_erasing_a_user_leaves_nothing_of_them(upload):
         == "Erased 1 job and 1 trace. The name is gone from stored results too."
     )
     stored = [
-        zlib.decompress(row.packed) for model in (Job, Trace, Review, ReviewedJob, Blob) for row in model.objects.all()
+        zlib.decompress(row.packed)
+        for model in (StoredJob, StoredTrace, StoredReview, ReviewedJob, Blob)
+        for row in model.objects.all()
     ]
     assert not any(b"hopper" in each for each in stored)
     assert any(b"other@example.org" in each for each in stored)

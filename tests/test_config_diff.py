@@ -3,11 +3,11 @@ import subprocess
 import pytest
 
 from tests.support import CONFIG
-from traces.analysis import editing
-from traces.analysis.config_diff import config_changes
-from traces.analysis.review_wording import change_sentence
+from traces.analysis.config import editing
+from traces.analysis.review.config_diff import config_changes
 from traces.documents.base import InputError
 from traces.documents.files import Upload
+from traces.wording.review_wording import change_sentence
 
 RULES = "tools:\n  t:\n    rules:\n"
 

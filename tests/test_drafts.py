@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import CONFIG, fresh, job, work
 from traces.documents.base import InputError
-from traces.models import Blob, Review, Revision, Run, Trace
+from traces.models import Blob, Revision, Run, StoredReview, StoredTrace
 from traces.services import access, deployments, drafts, replays, reviews, shares, traces
 
 
@@ -49,7 +49,9 @@ def test_a_draft_is_deleted_with_all_that_was_made_on_it(upload, signed_in):
     assert "Delete this draft" in client.get(draft.get_absolute_url()).text
     assert "is deleted" in client.post(f"/revisions/{draft.pk}/delete/", follow=True).text
     assert list(Revision.objects.all()) == [base]
-    assert not (Review.objects.exists() or Trace.objects.exists() or Run.objects.filter(state="queued").exists())
+    assert not (
+        StoredReview.objects.exists() or StoredTrace.objects.exists() or Run.objects.filter(state="queued").exists()
+    )
     assert set(Blob.objects.values_list("pk", flat=True)) == files
 
 

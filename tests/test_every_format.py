@@ -7,8 +7,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.support import job, work
-from traces.analysis import reports, trace_wording
 from traces.services import traces
+from traces.wording import reports, trace_wording
 from traces.workflows import explaining
 
 CONFIG = """\

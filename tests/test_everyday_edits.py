@@ -2,7 +2,7 @@
 
 import pytest
 
-from traces.analysis import reports, review_wording
+from traces.wording import reports, review_wording
 from traces.workflows import linting, reviewing
 
 BASE = """\

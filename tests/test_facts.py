@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support import job
-from traces.analysis.facts import KnownFacts
+from traces.analysis.jobs.facts import KnownFacts
 from traces.documents.base import InputError
 from traces.workflows import explaining
 
@@ -95,12 +95,12 @@ def test_the_terminal_sets_counts_and_refuses_an_unknown_fact(command, tmp_path)
 
 
 def test_the_form_reads_facts_by_type_and_refuses_those_of_another_revision(upload, signed_in):
-    from traces.models import Trace
+    from traces.models import StoredTrace
 
     client, body = signed_in("viewer"), {"revision": upload(FACTS).pk, "tool": "t"}
     facts = {"fact.context.allocation": "12,000", "fact.queued.stored": "5", "more_counts": "running.sized_2=1"}
     client.post("/sites/lab/explain/", body | facts)
-    assert Trace.objects.get().job.as_given()["facts"] == {
+    assert StoredTrace.objects.get().job.as_given()["facts"] == {
         "context": {"allocation": 12000},
         "destinations": {"stored": {"queued": 5}, "sized_2": {"running": 1}},
     }
@@ -117,7 +117,7 @@ def test_counts_for_destinations_are_offered_only_where_code_queries_the_databas
 
 
 def test_the_api_reads_facts_by_type_and_refuses_an_unknown_destination(upload, signed_in):
-    from traces.models import Trace
+    from traces.models import StoredTrace
 
     revision, client = upload(FACTS), signed_in("viewer")
 
@@ -126,6 +126,6 @@ def test_the_api_reads_facts_by_type_and_refuses_an_unknown_destination(upload, 
         return client.post("/api/v1/traces/", body, "application/json").status_code
 
     assert status(context={"allocation": "12,000", "open": "no"}) == 202
-    assert Trace.objects.get().job.facts.context == {"allocation": 12000, "open": False}
+    assert StoredTrace.objects.get().job.facts.context == {"allocation": 12000, "open": False}
     assert status(context={"allocation": True}) == 400
     assert status(destinations={"nowhere": {"queued": 1}}) == 400

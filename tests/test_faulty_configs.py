@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import job, place
-from traces.analysis.backtracking import repeats_a_repeat
+from traces.analysis.config.backtracking import repeats_a_repeat
 from traces.analysis.findings.lint import lint
 
 DESTINATIONS = "destinations:\n  d: {runner: local}\n"

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import CONFIG, job
-from traces.analysis.matching import sample_name
+from traces.analysis.config.matching import sample_name
 from traces.workflows import linting
 from traces.workflows.explaining import explain
 

@@ -9,7 +9,7 @@ from tests.support import CONFIG, job
 from tests.test_pages import finished, form_values
 from tests.test_pasted import TEXT
 from traces.documents.base import InputError
-from traces.models import Revision, Site, Trace
+from traces.models import Revision, Site, StoredTrace
 from traces.services import sites, traces
 
 URL = "https://tpv.example.org/tools.yml"
@@ -62,7 +62,7 @@ def test_what_was_folded_away_about_one_tool_is_not_carried_to_another(upload, s
     tool = {"id": "align", "type": "interactive", "resources": {"ram_min": 10}, "uuid": "1234"}
     client, first = signed_in(), traces.request_trace(upload(), job(tool), by="ada")
     rerun(client, first, tool="sort1")
-    other = Trace.objects.latest("id")
+    other = StoredTrace.objects.latest("id")
     assert (other.job.tool.type, other.job.tool.resources, other.job.tool.uuid) == (
         "default",
         job().tool.resources,
@@ -70,30 +70,32 @@ def test_what_was_folded_away_about_one_tool_is_not_carried_to_another(upload, s
     )
     assert "Tool type" in finished(client, client.get("/sites/lab/config/")).text
     rerun(client, first, tool="sort1", type="expression")
-    assert Trace.objects.latest("id").job.tool.type == "expression"
+    assert StoredTrace.objects.latest("id").job.tool.type == "expression"
     rerun(client, first, size="3")
-    assert Trace.objects.latest("id").job.tool.type == "interactive"
+    assert StoredTrace.objects.latest("id").job.tool.type == "interactive"
 
 
 def test_filling_in_an_input_never_changes_the_size_unasked(upload, signed_in):
     client, first = signed_in(), traces.request_trace(upload(), job(size=20), by="ada")
     rerun(client, first, inputs=json.dumps([{"name": "reads"}]))
-    assert Trace.objects.latest("id").job.size_gb == 20
+    assert StoredTrace.objects.latest("id").job.size_gb == 20
     sized = json.dumps([{"name": "reads", "size_gb": 2}])
     assert "add up to 2 GB, not 20" in rerun(client, first, inputs=sized).text
     rerun(client, first, inputs=sized, size="")
-    second = Trace.objects.latest("id")
+    second = StoredTrace.objects.latest("id")
     assert second.job.size_gb == 2
     rerun(client, second, size="6")
-    assert [(dataset.name, dataset.size_gb) for dataset in Trace.objects.latest("id").job.inputs] == [("reads", 6)]
+    assert [(dataset.name, dataset.size_gb) for dataset in StoredTrace.objects.latest("id").job.inputs] == [
+        ("reads", 6)
+    ]
 
 
 def test_paste_reads_both_the_text_and_the_file_or_neither(signed_in):
     client, url = signed_in(), f"/sites/{sites.named('lab').slug}/traces/paste/"
     assert "notes.txt" in client.post(url, {"text": TEXT, "file": file("notes.txt", "nothing")}).text
-    assert Trace.objects.count() == 0
+    assert StoredTrace.objects.count() == 0
     client.post(url, {"text": TEXT, "file": file("trace.txt", TEXT)})
-    assert Trace.objects.count() == 2
+    assert StoredTrace.objects.count() == 2
 
 
 def test_sites_whose_names_differ_are_different_sites(db):

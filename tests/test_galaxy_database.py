@@ -8,7 +8,7 @@ import psycopg
 import pytest
 
 from traces.documents.job import LEFT_OUT
-from traces.models import Job
+from traces.models import StoredJob
 from traces.services import sites
 from traces.sources import galaxy_db
 from traces.sources.job_tables import JobTable
@@ -48,7 +48,7 @@ def test_importing_again_adds_no_duplicates(galaxy, command):
     arguments = ("import-jobs", "--site", "lab", "--database", galaxy)
     assert command(*arguments, "--job-id", 2).out == "Added 1 job; 0 already stored; 0 bad rows.\n"
     assert command(*arguments, "--since", "2026-03-01").out == "Added 1 job; 1 already stored; 1 bad row.\n"
-    assert sorted(Job.objects.values_list("galaxy_id", flat=True)) == ["1", "2"]
+    assert sorted(StoredJob.objects.values_list("galaxy_id", flat=True)) == ["1", "2"]
 
 
 def first_job_after(galaxy, *statements):

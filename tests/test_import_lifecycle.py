@@ -13,7 +13,7 @@ from django.utils import timezone
 from tests.support import CONFIG, fresh, recorded, work
 from tests.test_job_fates import lines, read, row
 from traces.documents.base import InputError, bad_input
-from traces.models import Job, JobImport, Replay, Run, Site, SpareRecord
+from traces.models import JobImport, Replay, Run, Site, SpareRecord, StoredJob
 from traces.services import cleanup, deployments, erasure, jobs, replays, runs, sites
 from traces.sources.job_tables import TableOptions
 
@@ -82,7 +82,7 @@ def test_an_undo_leaves_what_the_other_imports_would_have(site):
     jobs.undo(third, by="ada")
     assert (tools(site), site.jobs.get(galaxy_id="2").pk) == ({"2": "a", "3": "b"}, address)
     jobs.undo(second, by="ada")
-    assert not (Job.objects.exists() or SpareRecord.objects.exists())
+    assert not (StoredJob.objects.exists() or SpareRecord.objects.exists())
     with pytest.raises(InputError, match="already"):
         jobs.undo(second, by="ada")
 

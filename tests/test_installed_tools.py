@@ -7,8 +7,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from tests.support import SHED, fresh, job, work
-from traces.analysis import tool_names
-from traces.analysis.installed import Installed
+from traces.analysis.config.installed import Installed
+from traces.analysis.jobs import tool_names
 from traces.documents.base import InputError
 from traces.documents.files import ConfigFile
 from traces.documents.installed import SiteFacts

@@ -10,7 +10,7 @@ from django.apps import apps
 
 from tests.support import CONFIG, fresh, job, work
 from traces.documents.job import LEFT_OUT, RecordedJob
-from traces.models import Job, Trace
+from traces.models import StoredJob, StoredTrace
 from traces.services import erasure, jobs, replays, reviews, traces
 from traces.sources import job_tables
 from traces.sources.job_tables import JobTable
@@ -129,9 +129,9 @@ def test_galaxys_message_is_capped_hidden_and_erased(imported, page, signed_in):
     assert len(stored.document.fate.info) == 255
     for text in (page().text, signed_in("viewer").get(f"/api/v1/jobs/{stored.pk}/").text):
         assert "No login with [hidden]" in text
-    assert b"No login" not in zlib.decompress(Trace.objects.get().packed)
+    assert b"No login" not in zlib.decompress(StoredTrace.objects.get().packed)
     erasure.erase_user(site, GRACE["email"], by="ada")
-    assert not Job.objects.exists()
+    assert not StoredJob.objects.exists()
 
 
 def test_a_table_tells_a_failure_only_if_it_gives_destinations():

@@ -18,7 +18,7 @@ from tests.test_pasted import TEXT
 from tests.test_routes import NEEDS, VIEWER, routes
 from traces.documents.files import ImportOptions, Upload
 from traces.documents.job import RecordedJob
-from traces.models import Review, Site, Trace
+from traces.models import Site, StoredReview, StoredTrace
 from traces.services import access, deployments, jobs, replays, reviews, revisions, shares, sites, traces
 
 pytestmark = [pytest.mark.django_db, pytest.mark.slow]
@@ -158,8 +158,8 @@ def test_no_secret_reaches_a_viewer_and_no_person_a_link(signed_in, signs, joint
     links = use(*plant(secrets, people), secrets, people)
 
     admin = signed_in("admin")
-    results = [f"/api/v1/traces/{trace.pk}/" for trace in Trace.objects.all()]
-    results.append(f"/api/v1/reviews/{Review.objects.get().pk}/")
+    results = [f"/api/v1/traces/{trace.pk}/" for trace in StoredTrace.objects.all()]
+    results.append(f"/api/v1/reviews/{StoredReview.objects.get().pk}/")
     whole = "".join(readable(admin.get(url)) for url in results)
     assert [place for place in SECRET_PLACES if f"qzs{place}" not in whole] == []
     assert [place for place in PEOPLE_PLACES if f"qzp{place}" not in whole] == ["recorded"]

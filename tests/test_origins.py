@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.support import job
-from traces.analysis import inspecting, matching
+from traces.analysis.config import inspecting, matching
 
 SHARED = """
     global:

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import CONFIG, job, place
-from traces.analysis import trace_wording
+from traces.wording import trace_wording
 from traces.workflows.explaining import explain
 
 ONE_DESTINATION = "destinations: {d: {runner: local}}"

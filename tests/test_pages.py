@@ -11,7 +11,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from tests.support import CONFIG, fresh, job, recorded, work
-from traces.models import ApiToken, Event, Revision, Share, Trace
+from traces.models import ApiToken, Event, Revision, Share, StoredTrace
 from traces.services import accounts, contents, jobs, shares, traces
 
 pytestmark = pytest.mark.django_db
@@ -61,8 +61,8 @@ def test_edit_and_rerun_loses_nothing_of_the_job(upload, signed_in):
     url = f"/sites/lab/explain/?from={first.pk}"
     values = form_values(client.get(url))
     client.post(url, values)
-    assert Trace.objects.latest("id").job == asked
-    assert Trace.objects.count() == 2
+    assert StoredTrace.objects.latest("id").job == asked
+    assert StoredTrace.objects.count() == 2
 
 
 def test_a_site_remembers_a_skipped_rule(upload, signed_in):

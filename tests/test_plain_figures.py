@@ -4,10 +4,11 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from tests.support import fresh, work
-from traces.analysis import access_wording, wording
+from traces import wording
 from traces.documents.access import AccessRow, Cell, Group, Matrix
 from traces.documents.job import Job, Tool
 from traces.services import access
+from traces.wording import access_wording
 
 
 def row(name, kind="role", cell="blocked", **tools):

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from tests.support import CONFIG, fresh, job, work
 from tests.test_pasted import TEXT
-from traces.analysis import people
-from traces.analysis.redaction import Redactor
 from traces.documents.job import RecordedJob
-from traces.models import Blob, PrivateTexts, Review, Run, pack
+from traces.hiding import people
+from traces.hiding.hider import Hider
+from traces.models import Blob, PrivateTexts, Run, StoredReview, pack
 from traces.services import accounts, deployments, erasure, jobs, reviews, shares, sites, traces
 from traces.web.veil import hide_from_viewers
 
@@ -68,14 +68,14 @@ def test_a_secret_that_the_config_folds_is_hidden_in_its_source(upload, signed_i
 
 @pytest.mark.parametrize(("known", "more"), [([], ["example.org"]), (["galaxy"], []), (["last@gal"], ["first"])])
 def test_hiding_a_part_of_an_address_uncovers_no_one(known, more):
-    hidden = Redactor(known, [], more).text("to first.last@galaxy.example.org now")
+    hidden = Hider(known, [], more).text("to first.last@galaxy.example.org now")
     assert hidden in ("to [person 1] now", "to [hidden] now")
 
 
 @given(st.lists(st.text("ab1-", min_size=4, max_size=8), min_size=1, max_size=4), st.text("ab1- ", max_size=30))
 def test_secrets_that_overlap_are_all_hidden(known, around):
     known = [f"-{secret}" for secret in known]
-    hidden = Redactor(known).text(around + "".join(known) + around)
+    hidden = Hider(known).text(around + "".join(known) + around)
     assert not any(secret in hidden for secret in known)
 
 
@@ -93,7 +93,7 @@ def test_secrets_that_overlap_are_all_hidden(known, around):
     ],
 )
 def test_a_name_is_known_however_the_config_tests_it(load, config):
-    hidden = Redactor([], people.people_named(load(config).config)).text(f"{config} /home/first.last First_Last2")
+    hidden = Hider([], people.people_named(load(config).config)).text(f"{config} /home/first.last First_Last2")
     assert "first" not in hidden.lower()
     assert "/home/[person" in hidden
 
@@ -156,7 +156,7 @@ def as_the_first_release_stored(review):
     document.tally.recorded.undecided_why = type(document.tally.recorded.undecided_why)(
         {f"It needs the file /srv/{name}/left, which cannot be reached.": 1 for name in ("grace.hopper", "alan.turing")}
     )
-    Review.objects.filter(pk=review.pk).update(packed=pack(document))
+    StoredReview.objects.filter(pk=review.pk).update(packed=pack(document))
 
 
 def test_the_causes_of_undecided_jobs_are_stored_without_names(review_of_quotas):

@@ -5,7 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from tests.support import CONFIG, fresh, job, recorded, work
-from traces.models import Job
+from traces.models import StoredJob
 from traces.services import deployments, jobs, replays, reviews, traces
 
 pytestmark = pytest.mark.django_db
@@ -61,13 +61,13 @@ def test_a_table_is_previewed_before_anything_is_stored(upload, signed_in):
     upload()
     client, table = signed_in("editor"), b"Werkzeug;Menge\nalign;1\nalign;1\nalign;viel\n"
     for expected in ("2 jobs added · 0 already", "0 jobs added · 2 already"):
-        before = Job.objects.count()
+        before = StoredJob.objects.count()
         url = client.post("/sites/lab/jobs/import/", {"file": SimpleUploadedFile("jobs.csv", table)}).url
         choices = {"column": ["tool_id", "size_gb"], "header": "on"}
         preview = client.post(url, choices).text
         assert "jobs.csv:4" in preview
         assert "does not tell" in preview
-        assert Job.objects.count() == before
+        assert StoredJob.objects.count() == before
         client.post(url, choices | {"store": ""})
         work()
         assert expected in client.get(url).text

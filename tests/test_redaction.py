@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import job
-from traces.analysis import redaction, secrets
+from traces.hiding import hider, secrets
 from traces.workflows.explaining import explain
 
 SECRET = "s3cr3t-Value"
@@ -29,9 +29,9 @@ SECRET = "s3cr3t-Value"
     ],
 )
 def test_a_secret_is_known_by_where_it_stands(text):
-    hidden = redaction.Redactor([]).text(text)
+    hidden = hider.Hider([]).text(text)
     assert SECRET not in hidden
-    assert hidden.replace(redaction.HIDDEN, SECRET) == text
+    assert hidden.replace(hider.HIDDEN, SECRET) == text
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_a_secret_is_known_by_where_it_stands(text):
     ],
 )
 def test_code_and_switches_stay_readable(text):
-    assert redaction.Redactor([]).text(text) == text
+    assert hider.Hider([]).text(text) == text
 
 
 def test_a_secret_is_hidden_wherever_it_has_travelled(load):
@@ -62,7 +62,7 @@ def test_a_secret_is_hidden_wherever_it_has_travelled(load):
     """)
     trace = explain(engine, job("t", user={"email": "grace.hopper@example.org", "username": "amazing"}))
     known = secrets.in_config(engine.config)
-    hidden = redaction.Redactor(known, redaction.people_in(trace), ["harmless"]).apply(trace)
+    hidden = hider.Hider(known, hider.people_in(trace), ["harmless"]).apply(trace)
     for private in (SECRET, "grace", "amazing", "987654", "harmless", "x1"):
         assert private in trace.model_dump_json()
         assert private not in hidden.model_dump_json()
@@ -80,7 +80,7 @@ def test_ids_that_look_telling_and_common_passwords_do_not_garble_a_trace(load):
     """)
     trace = explain(engine, job("t/1.0+galaxy1"))
     known = {*secrets.in_config(engine.config), *secrets.in_data(trace)}
-    hidden = redaction.Redactor(known, redaction.people_named(engine.config)).apply(trace)
+    hidden = hider.Hider(known, hider.people_named(engine.config)).apply(trace)
     assert (hidden.odds, hidden.job.tool.id) == (trace.odds, "t/1.0+galaxy1")
     assert ":galaxy@" not in hidden.model_dump_json()
     assert "alice" not in hidden.model_dump_json()

@@ -10,7 +10,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import F
 
 from tests.support import CONFIG, job, work
-from traces.models import ApiToken, Expectation, Review, Revision, Run, SentForm, Share, Trace
+from traces.models import ApiToken, Expectation, Revision, Run, SentForm, Share, StoredReview, StoredTrace
 from traces.models.results import RunWithResult
 from traces.services import access, accounts, cleanup, drafts, replays, reviews, shares, traces
 from traces.web import repeats
@@ -38,9 +38,9 @@ def test_a_form_sent_twice_acts_once_and_gets_the_same_answer(trace, signed_in):
     for model, url, fields in [
         (ApiToken, "/account/", {"action": "token", "name": "CI"}),
         (Share, f"/traces/{trace.pk}/share/", {"create": "1", "days": "7"}),
-        (Trace, "/sites/lab/explain/", {"tool": "align", "revision": revision}),
+        (StoredTrace, "/sites/lab/explain/", {"tool": "align", "revision": revision}),
         (Revision, f"/revisions/{revision}/edit/?file=tpv.yml", {"text": CONFIG + "# more"}),
-        (Review, "/sites/lab/reviews/new/", {"before": revision, "after": revision}),
+        (StoredReview, "/sites/lab/reviews/new/", {"before": revision, "after": revision}),
     ]:
         before, form = model.objects.count(), form_on(client, url) | fields
         first, second = client.post(url, form), client.post(url, form)
@@ -74,7 +74,7 @@ def test_an_old_button_works_again_after_it_was_undone_or_time_has_passed(trace,
     client.post(f"{url}rerun/", form)
     an_hour_passes()
     client.post(f"{url}rerun/", form)
-    assert Trace.objects.count() == 3
+    assert StoredTrace.objects.count() == 3
 
 
 def test_a_token_is_not_stored_in_the_clear_and_a_late_reload_makes_no_other(signed_in):

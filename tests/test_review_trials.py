@@ -4,10 +4,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.support import SHED, fresh, job, place, work
-from traces.analysis import reports, review_wording
-from traces.analysis.possible_ids import ids_for
+from traces.analysis.config.possible_ids import ids_for
 from traces.documents.job import RecordedJob
 from traces.services import jobs, reviews
+from traces.wording import reports, review_wording
 from traces.workflows import reviewing
 
 BASE = f"""\

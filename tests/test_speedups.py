@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from tests.support import job
-from traces.analysis.matching import match_end
+from traces.analysis.config.matching import match_end
 from traces.documents.config import section
 from traces.documents.keys import KeyIndex
 from traces.engine.child.speedups.yaml_reader import quick_yaml

@@ -6,8 +6,8 @@ import textwrap
 import pytest
 
 from tests.support import job, place
-from traces.analysis import trace_wording
 from traces.documents.job import LEFT_OUT
+from traces.wording import trace_wording
 from traces.workflows.explaining import explain
 
 LEAST_BUSY = """

@@ -7,7 +7,9 @@ import shlex
 import pytest
 
 from tests.support import EXAMPLE, SHED, job, recorded, work
-from traces.analysis import matching, tool_names, wording
+from traces import wording
+from traces.analysis.config import matching
+from traces.analysis.jobs import tool_names
 from traces.documents.job import RecordedJob
 from traces.workflows import explaining
 
@@ -152,11 +154,11 @@ def page_after(client, response):
 
 
 def record(revision, number, tool):
-    from traces.models import Job, pack
+    from traces.models import StoredJob, pack
 
     document = RecordedJob(job=recorded(number).job.but(tool=job(tool).tool))
     row = {"galaxy_id": number, "tool_id": document.job.tool.id, "time": f"2026-01-{number:02}T00:00Z"}
-    return Job.objects.create(site=revision.site, packed=pack(document), **row)
+    return StoredJob.objects.create(site=revision.site, packed=pack(document), **row)
 
 
 def test_the_example_in_the_manual_works_in_access(db, signed_in):
@@ -238,7 +240,7 @@ def test_the_access_api_takes_a_short_name_or_gives_the_choices(upload, signed_i
 )
 def test_edit_and_rerun_keeps_the_tool_the_attempt_and_the_counts(upload, signed_in, tool):
     from tests.test_pages import form_values
-    from traces.models import Trace
+    from traces.models import StoredTrace
     from traces.services import traces
 
     asked = job(tool, attempt=3, has_history=False, facts={"destinations": {"local": {"queued": 4}}})
@@ -246,7 +248,7 @@ def test_edit_and_rerun_keeps_the_tool_the_attempt_and_the_counts(upload, signed
     address = f"/sites/lab/explain/?from={first.pk}"
     values = form_values(client.get(address))
     assert client.post(address, values).status_code == 302
-    assert Trace.objects.latest("id").job == asked
+    assert StoredTrace.objects.latest("id").job == asked
     client.post(address, values | {"tool": "weaver", "version": "3"})
-    changed = Trace.objects.latest("id").job.tool
+    changed = StoredTrace.objects.latest("id").job.tool
     assert (changed.id, changed.version_made_up) == (f"{SHED}/lab/weaver/weaver/3", False)

@@ -1,0 +1,3 @@
+from traces import released
+
+released.install()

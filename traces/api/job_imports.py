@@ -12,8 +12,8 @@ from rest_framework.response import Response
 from rest_framework.serializers import BooleanField, CharField
 
 from traces import models
+from traces.api.answers import RunRecord
 from traces.api.bodies import Body, SiteField
-from traces.api.records import RunRecord
 from traces.api.views import Resource
 from traces.documents.base import InputError
 from traces.services import jobs

@@ -11,7 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import BooleanField, CharField, ListField
 
-from traces.analysis.installed import Installed
+from traces.analysis.config.installed import Installed
 from traces.api import views
 from traces.api.bodies import Body, TextField
 from traces.models import Site

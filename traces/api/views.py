@@ -14,9 +14,9 @@ from rest_framework.serializers import BooleanField
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
 from traces import models
-from traces.analysis import dumps, metrics_export
-from traces.analysis.facts import KnownFacts
-from traces.api import bodies, records
+from traces.analysis.config import dumps
+from traces.analysis.jobs.facts import KnownFacts
+from traces.api import answers, bodies
 from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions, Upload
 from traces.services import (
@@ -33,6 +33,7 @@ from traces.services import (
 )
 from traces.services.accounts import Role
 from traces.sources import uploads
+from traces.wording import metrics_export
 
 _TEXT = {(200, "text/plain"): OpenApiTypes.STR}
 
@@ -76,21 +77,21 @@ class Resource(ReadOnlyModelViewSet[Any]):
 
 
 class Shareable(Resource):
-    @extend_schema(request=bodies.ShareBody, responses={201: records.ShareRecord})
+    @extend_schema(request=bodies.ShareBody, responses={201: answers.ShareRecord})
     @action(["post"], detail=True)
     def shares(self, request: Request, pk: str) -> Response:
         link = shares.share(self.get_object(), by=self.by, **self.body(bodies.ShareBody))
-        return Response(records.ShareRecord(link, context={"request": request}).data, 201)
+        return Response(answers.ShareRecord(link, context={"request": request}).data, 201)
 
 
 class Sites(Resource):
-    queryset, serializer_class = models.Site.objects.all(), records.SiteRecord
+    queryset, serializer_class = models.Site.objects.all(), answers.SiteRecord
     lookup_field, lookup_value_regex, site_path = "slug", r"[-\w]+", ""
 
 
 class Revisions(Resource):
     queryset = models.Revision.objects.select_related("site", "run").prefetch_related("files")
-    serializer_class = records.RevisionRecord
+    serializer_class = answers.RevisionRecord
     roles = {"patch_file": Role.EDITOR}
 
     def get_queryset(self) -> QuerySet[Any]:
@@ -98,7 +99,7 @@ class Revisions(Resource):
 
     @extend_schema(
         request={"application/json": bodies.RevisionBody, "multipart/form-data": bodies.RevisionFormBody},
-        responses={202: records.RevisionRecord},
+        responses={202: answers.RevisionRecord},
     )
     def create(self, request: Request) -> Response:
         is_form = request.content_type.startswith("multipart/")
@@ -142,18 +143,18 @@ class Revisions(Resource):
 
 
 class Traces(Shareable):
-    queryset = models.Trace.objects.select_related("site", "run", "revision").defer("packed")
-    serializer_class = records.TraceRecord
+    queryset = models.StoredTrace.objects.select_related("site", "run", "revision").defer("packed")
+    serializer_class = answers.TraceRecord
     roles = {"create": Role.VIEWER, "pasted": Role.VIEWER}
 
-    @extend_schema(request=bodies.TraceBody, responses={202: records.TraceRecord})
+    @extend_schema(request=bodies.TraceBody, responses={202: answers.TraceRecord})
     def create(self, request: Request) -> Response:
         body = self.body(bodies.TraceBody)
         if body["revision"].number is not None:  # the service refuses any other
             body["job"] = KnownFacts(contents.config(body["revision"])).checked(body["job"])
         return self.made(traces.request_trace(by=self.by, **body))
 
-    @extend_schema(request=bodies.PasteBody, responses={201: records.TraceRecord(many=True)})
+    @extend_schema(request=bodies.PasteBody, responses={201: answers.TraceRecord(many=True)})
     @action(["post"], detail=False, pagination_class=None)
     def pasted(self, request: Request) -> Response:
         """Stores each trace in the output of `tpv dry-run --explain`, or in a Galaxy log."""
@@ -170,18 +171,18 @@ class Traces(Shareable):
 
 
 class Reviews(Shareable):
-    queryset = models.Review.objects.select_related("site", "run").defer("packed")
-    serializer_class = records.ReviewRecord
+    queryset = models.StoredReview.objects.select_related("site", "run").defer("packed")
+    serializer_class = answers.ReviewRecord
 
-    @extend_schema(request=bodies.ReviewBody, responses={202: records.ReviewRecord})
+    @extend_schema(request=bodies.ReviewBody, responses={202: answers.ReviewRecord})
     def create(self, request: Request) -> Response:
         return self.made(reviews.request_review(by=self.by, **self.body(bodies.ReviewBody)))
 
-    @extend_schema(responses=records.ChangedJobRecord(many=True))
+    @extend_schema(responses=answers.ChangedJobRecord(many=True))
     @action(detail=True)
     def jobs(self, request: Request, pk: str) -> Response:
         page = self.paginate_queryset(self.done().changed_jobs.all())
-        return self.get_paginated_response(records.ChangedJobRecord(page, many=True, context={"request": request}).data)
+        return self.get_paginated_response(answers.ChangedJobRecord(page, many=True, context={"request": request}).data)
 
     @extend_schema(request=None)
     @action(["post"], detail=True)
@@ -191,16 +192,16 @@ class Reviews(Shareable):
 
 
 class Deployments(Resource):
-    queryset, serializer_class = models.Deployment.objects.select_related("site"), records.DeploymentRecord
+    queryset, serializer_class = models.Deployment.objects.select_related("site"), answers.DeploymentRecord
     roles = {"create": Role.ADMIN}
 
-    @extend_schema(request=bodies.DeploymentBody, responses={201: records.DeploymentRecord})
+    @extend_schema(request=bodies.DeploymentBody, responses={201: answers.DeploymentRecord})
     def create(self, request: Request) -> Response:
         return self.made(deployments.deploy(by=self.by, **self.body(bodies.DeploymentBody)), 201)
 
 
 class Shares(mixins.DestroyModelMixin, Resource):
-    queryset, serializer_class = models.Share.objects.all(), records.ShareRecord
+    queryset, serializer_class = models.Share.objects.all(), answers.ShareRecord
     roles = {"list": Role.EDITOR, "retrieve": Role.EDITOR}
 
     def perform_destroy(self, link: Any) -> None:
@@ -208,16 +209,16 @@ class Shares(mixins.DestroyModelMixin, Resource):
 
 
 class Jobs(Resource):
-    queryset = models.Job.objects.filter(arriving=None).prefetch_related("site")
-    serializer_class = records.JobRecord
+    queryset = models.StoredJob.objects.filter(arriving=None).prefetch_related("site")
+    serializer_class = answers.JobRecord
 
 
 class Replays(Resource):
     queryset = models.Replay.objects.select_related("site", "run").defer("packed")
-    serializer_class = records.ReplayRecord
+    serializer_class = answers.ReplayRecord
     roles = {"create": Role.VIEWER}
 
-    @extend_schema(request=bodies.ReplayBody, responses={202: records.ReplayRecord})
+    @extend_schema(request=bodies.ReplayBody, responses={202: answers.ReplayRecord})
     def create(self, request: Request) -> Response:
         body = self.body(bodies.ReplayBody)
         if body["revision"] and body["revision"].site != body["site"]:
@@ -238,10 +239,10 @@ class Replays(Resource):
 
 class AccessChecks(Resource):
     queryset = models.AccessCheck.objects.select_related("run").defer("packed")
-    serializer_class, site_path = records.AccessRecord, "revision__site"
+    serializer_class, site_path = answers.AccessRecord, "revision__site"
     roles = {"create": Role.VIEWER}
 
-    @extend_schema(request=bodies.AccessBody, responses={202: records.AccessRecord})
+    @extend_schema(request=bodies.AccessBody, responses={202: answers.AccessRecord})
     def create(self, request: Request) -> Response:
         body = self.body(bodies.AccessBody)
         check = access.request_check(body["revision"], body["tool"], body["size_gb"], as_typed=body["as_typed"])

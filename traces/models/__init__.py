@@ -1,20 +1,20 @@
 from traces.models.accounts import ApiToken, Event
 from traces.models.blobs import Blob, pack, unpack
 from traces.models.forms import SentForm
-from traces.models.jobs import Job, JobImport, Replay, ReplayedJob, SpareRecord
+from traces.models.jobs import JobImport, Replay, ReplayedJob, SpareRecord, StoredJob
 from traces.models.results import read_with_their_runs
-from traces.models.reviews import AccessCheck, Review, ReviewedJob
+from traces.models.reviews import AccessCheck, ReviewedJob, StoredReview
 from traces.models.revisions import Deployment, PrivateTexts, Revision, RevisionFile
 from traces.models.runs import Run, Worker
 from traces.models.shares import Share
 from traces.models.sites import GroupAssumption, Site
 from traces.models.tool_lists import SiteToolList
-from traces.models.traces import Expectation, Trace
+from traces.models.traces import Expectation, StoredTrace
 
 __all__ = [
-    "AccessCheck", "ApiToken", "Blob", "Deployment", "Event", "Expectation", "GroupAssumption", "Job", "JobImport",
-    "PrivateTexts", "Replay", "ReplayedJob", "Review", "ReviewedJob", "Revision", "RevisionFile", "Run", "SentForm",
-    "Share", "Site", "SiteToolList", "SpareRecord", "Trace", "Worker", "pack", "unpack",
+    "AccessCheck", "ApiToken", "Blob", "Deployment", "Event", "Expectation", "GroupAssumption", "JobImport",
+    "PrivateTexts", "Replay", "ReplayedJob", "ReviewedJob", "Revision", "RevisionFile", "Run", "SentForm", "Share",
+    "Site", "SiteToolList", "SpareRecord", "StoredJob", "StoredReview", "StoredTrace", "Worker", "pack", "unpack",
 ]  # fmt: skip
 
-read_with_their_runs(AccessCheck, JobImport, Replay, Review, Revision, Trace)
+read_with_their_runs(AccessCheck, JobImport, Replay, StoredReview, Revision, StoredTrace)

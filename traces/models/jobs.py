@@ -13,7 +13,7 @@ from traces.models.sites import Site
 from traces.models.stored import StoredDocument
 
 
-class Job(models.Model):
+class StoredJob(models.Model):
     """A job that Galaxy ran. The columns beside `packed` are there to search by."""
 
     site = models.ForeignKey(Site, models.CASCADE, related_name="jobs")
@@ -36,6 +36,8 @@ class Job(models.Model):
     document = StoredDocument(RecordedJob)
 
     class Meta:
+        db_table = "traces_job"
+        verbose_name = "job"
         constraints = [
             models.UniqueConstraint(
                 fields=["site", "galaxy_id"], condition=models.Q(arriving=None), name="one_stored_job_per_id"
@@ -94,7 +96,7 @@ class JobImport(models.Model):
 class SpareRecord(models.Model):
     """What an import said of a job that holds another import's record. It is kept for when that one is undone."""
 
-    job = models.ForeignKey(Job, models.CASCADE, related_name="spares")
+    job = models.ForeignKey(StoredJob, models.CASCADE, related_name="spares")
     source = models.ForeignKey(JobImport, models.CASCADE, null=True, related_name="spares")
     email = models.CharField(max_length=500, blank=True)
     username = models.CharField(max_length=500, blank=True)
@@ -140,7 +142,7 @@ class Replay(models.Model):
 
 class ReplayedJob(models.Model):
     replay = models.ForeignKey(Replay, models.CASCADE, related_name="results")
-    job = models.ForeignKey(Job, models.CASCADE, related_name="results")
+    job = models.ForeignKey(StoredJob, models.CASCADE, related_name="results")
     outcome = models.CharField(max_length=10)
     destination = models.TextField(blank=True)
     tool = models.TextField()

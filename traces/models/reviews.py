@@ -7,14 +7,14 @@ from django.utils import timezone
 from traces.documents import review as documents
 from traces.documents.access import Matrix
 from traces.documents.typed import TypedTool
-from traces.models.jobs import Job
+from traces.models.jobs import StoredJob
 from traces.models.revisions import Revision
 from traces.models.runs import Run
 from traces.models.sites import Site
 from traces.models.stored import StoredDocument
 
 
-class Review(models.Model):
+class StoredReview(models.Model):
     site = models.ForeignKey(Site, models.CASCADE, related_name="reviews")
     before = models.ForeignKey(Revision, models.RESTRICT, related_name="reviews_from")
     after = models.ForeignKey(Revision, models.RESTRICT, related_name="reviews_to")
@@ -25,12 +25,16 @@ class Review(models.Model):
     until = models.DateField(null=True, blank=True)
     probes = models.BooleanField(default=True)
     skip_rules = models.JSONField(default=list)
-    run = models.OneToOneField(Run, models.RESTRICT)
+    run = models.OneToOneField(Run, models.RESTRICT, related_name="review")
     packed = models.BinaryField(default=b"")
     verdict = models.TextField(blank=True)
     tone = models.CharField(max_length=10, blank=True)
 
     document = StoredDocument(documents.Review)
+
+    class Meta:
+        db_table = "traces_review"
+        verbose_name = "review"
 
     def __str__(self) -> str:
         return f"review {self.pk}"
@@ -48,12 +52,12 @@ class Review(models.Model):
 class ReviewedJob(models.Model):
     """A job that a review found changed."""
 
-    review = models.ForeignKey(Review, models.CASCADE, related_name="changed_jobs")
+    review = models.ForeignKey(StoredReview, models.CASCADE, related_name="changed_jobs")
     position = models.PositiveIntegerField()
     group = models.TextField()
     effect = models.CharField(max_length=10)
     tool = models.TextField(blank=True, default="")  # its short name
-    recorded = models.ForeignKey(Job, models.CASCADE, null=True, related_name="reviewed")  # none for a probe
+    recorded = models.ForeignKey(StoredJob, models.CASCADE, null=True, related_name="reviewed")  # none for a probe
     packed = models.BinaryField()
 
     document = StoredDocument(documents.ChangedJob)

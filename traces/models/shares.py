@@ -4,9 +4,9 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from traces.models.reviews import Review
+from traces.models.reviews import StoredReview
 from traces.models.sites import Site
-from traces.models.traces import Trace
+from traces.models.traces import StoredTrace
 
 
 def new_key() -> str:
@@ -18,8 +18,8 @@ class Share(models.Model):
 
     site = models.ForeignKey(Site, models.CASCADE, related_name="shares")
     key = models.CharField(max_length=40, unique=True, default=new_key)
-    trace = models.ForeignKey(Trace, models.CASCADE, null=True, related_name="shares")
-    review = models.ForeignKey(Review, models.CASCADE, null=True, related_name="shares")
+    trace = models.ForeignKey(StoredTrace, models.CASCADE, null=True, related_name="shares")
+    review = models.ForeignKey(StoredReview, models.CASCADE, null=True, related_name="shares")
     hide = models.JSONField(default=list)  # texts to hide besides secrets and people
     by = models.CharField(max_length=200)
     created_at = models.DateTimeField(default=timezone.now)
@@ -43,7 +43,7 @@ class Share(models.Model):
         return cls.objects.filter(revoked_at=None).exclude(expires_at__lte=timezone.now())
 
     @property
-    def subject(self) -> Trace | Review:
+    def subject(self) -> StoredTrace | StoredReview:
         subject = self.trace or self.review
         assert subject
         return subject

@@ -5,7 +5,7 @@ from django.db import models
 from django.urls import reverse
 
 if TYPE_CHECKING:
-    from traces.models.jobs import Job
+    from traces.models.jobs import StoredJob
     from traces.models.revisions import Deployment, Revision
 
 
@@ -48,17 +48,17 @@ class Site(models.Model):
         )
 
     @property
-    def imported_jobs(self) -> "models.QuerySet[Job]":
+    def imported_jobs(self) -> "models.QuerySet[StoredJob]":
         """Without those of an import that has not ended."""
         return self.jobs.filter(arriving=None)
 
     @property
-    def recorded_jobs(self) -> "models.QuerySet[Job]":
+    def recorded_jobs(self) -> "models.QuerySet[StoredJob]":
         """Those that replays and reviews take: without the jobs that TPV did not route."""
         return self.imported_jobs.filter(unrouted="")
 
     @property
-    def comparable_jobs(self) -> "models.QuerySet[Job]":
+    def comparable_jobs(self) -> "models.QuerySet[StoredJob]":
         """Those whose record says how mapping ended."""
         return self.recorded_jobs.exclude(destination="", failure="")
 

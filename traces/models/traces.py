@@ -9,14 +9,14 @@ from traces.documents import trace as documents
 from traces.documents.review import Expected
 from traces.documents.typed import TypedTool
 from traces.models.blobs import Blob
-from traces.models.jobs import Job
+from traces.models.jobs import StoredJob
 from traces.models.revisions import Revision
 from traces.models.runs import Run
 from traces.models.sites import Site
 from traces.models.stored import StoredDocument
 
 
-class Trace(models.Model):
+class StoredTrace(models.Model):
     """One job on one revision, or a trace that was pasted, which has no revision."""
 
     site = models.ForeignKey(Site, models.CASCADE, related_name="traces")
@@ -27,11 +27,11 @@ class Trace(models.Model):
     typed_tool = models.JSONField(null=True)  # where the tool was typed, and not part of a given job
     skip_rules = models.JSONField(default=list)
     plain = models.BooleanField(default=False)
-    recorded = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="traces")
+    recorded = models.ForeignKey(StoredJob, models.SET_NULL, null=True, related_name="traces")
     original = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
     # Set on a trace that another page made for itself. Those are reused, and listed only once pinned.
     fingerprint = models.CharField(max_length=64, blank=True, db_index=True)
-    run = models.OneToOneField(Run, models.RESTRICT)
+    run = models.OneToOneField(Run, models.RESTRICT, related_name="trace")
     packed = models.BinaryField(default=b"")
     # To search by.
     tool_id = models.CharField(max_length=500)
@@ -44,6 +44,8 @@ class Trace(models.Model):
     document = StoredDocument(documents.Trace)
 
     class Meta:
+        db_table = "traces_trace"
+        verbose_name = "trace"
         indexes = [models.Index(fields=["site", "-id"])]
 
     def __str__(self) -> str:
@@ -60,7 +62,7 @@ class Trace(models.Model):
 class Expectation(models.Model):
     """A pinned trace, which every later review checks."""
 
-    trace = models.OneToOneField(Trace, models.CASCADE, related_name="expectation")
+    trace = models.OneToOneField(StoredTrace, models.CASCADE, related_name="expectation")
     by = models.CharField(max_length=200)
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -1,16 +1,18 @@
 from django.db import transaction
 
-from traces.analysis import meant_wording, probes, tool_names
-from traces.analysis.facts import KnownFacts
+from traces.analysis.config.matching import sample_names
+from traces.analysis.config.mentions import Groups
 from traces.analysis.findings.near_misses import NearMisses
-from traces.analysis.matching import sample_names
-from traces.analysis.mentions import Groups
+from traces.analysis.jobs import tool_names
+from traces.analysis.jobs.facts import KnownFacts
+from traces.analysis.review import probes
 from traces.documents.access import AccessRow, Group, GroupFacts, Matrix
 from traces.documents.base import bad_input
 from traces.documents.job import Job
 from traces.documents.typed import TypedTool
 from traces.models import AccessCheck, Revision, Run, Site, pack, unpack
 from traces.services import audit, contents, runs, tools
+from traces.wording import meant_wording
 from traces.workflows import access
 
 

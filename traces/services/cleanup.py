@@ -14,11 +14,9 @@ from django.utils import timezone
 from traces.models import (
     AccessCheck,
     Blob,
-    Job,
     JobImport,
     Replay,
     ReplayedJob,
-    Review,
     ReviewedJob,
     Revision,
     RevisionFile,
@@ -26,7 +24,9 @@ from traces.models import (
     Share,
     Site,
     SpareRecord,
-    Trace,
+    StoredJob,
+    StoredReview,
+    StoredTrace,
     Worker,
 )
 from traces.services import audit, private_texts, replays, revisions, runs, sent_forms
@@ -50,11 +50,11 @@ class Batch:
 class _Due:
     """What a site no longer keeps. Each set allows for those before it being gone, so a dry run is exact."""
 
-    reviews: QuerySet[Review]
+    reviews: QuerySet[StoredReview]
     replays: QuerySet[Replay]
     access_checks: QuerySet[AccessCheck]
-    traces: QuerySet[Trace]
-    jobs: QuerySet[Job]
+    traces: QuerySet[StoredTrace]
+    jobs: QuerySet[StoredJob]
     drafts: QuerySet[Revision]
     imports: QuerySet[JobImport]
 
@@ -76,12 +76,12 @@ def _due(site: Site) -> _Due:
     checks = older(AccessCheck.objects.filter(_ENDED, revision__site=site), site.keep_reviews_days)
     traces = older(site.traces.filter(_ENDED, expectation=None), site.keep_traces_days)
     traces = traces.exclude(Exists(live.filter(trace=OuterRef("pk"))))
-    jobs = older(site.imported_jobs, site.keep_jobs_days, "time").exclude(cited(Trace, "recorded", traces))
+    jobs = older(site.imported_jobs, site.keep_jobs_days, "time").exclude(cited(StoredTrace, "recorded", traces))
     jobs = jobs.exclude(Exists(ReviewedJob.objects.filter(recorded=OuterRef("pk")).exclude(review__in=reviews)))
     drafts = older(
         site.revisions.filter(_ENDED, Q(draft=True) | Q(number=None), deployments=None), site.keep_drafts_days
     )
-    citers = [(Trace, "revision", traces), (Review, "before", reviews), (Review, "after", reviews)]
+    citers = [(StoredTrace, "revision", traces), (StoredReview, "before", reviews), (StoredReview, "after", reviews)]
     for citer in (
         *citers,
         (Replay, "revision", old_replays),
@@ -96,7 +96,7 @@ def _due(site: Site) -> _Due:
 
 def unused_blobs(without: list[_Due]) -> QuerySet[Blob]:
     holders: list[tuple[QuerySet[Any], str]] = []
-    kept, files, traces = Revision.objects.all(), RevisionFile.objects.all(), Trace.objects.all()
+    kept, files, traces = Revision.objects.all(), RevisionFile.objects.all(), StoredTrace.objects.all()
     for due in without:
         kept, files = kept.exclude(pk__in=due.drafts), files.exclude(revision__in=due.drafts)
         traces = traces.exclude(pk__in=due.traces)
@@ -122,7 +122,7 @@ def clean(*, dry_run: bool, by: str) -> Iterator[Batch]:
                 yield batch
             if total and not dry_run:
                 audit.record(by, "deleted", f"{total:,} old {kind.replace('_', ' ')}", site)
-                if rows.model is Job:
+                if rows.model is StoredJob:
                     replays.refresh(site)
     yield from _remove("files that nothing refers to", unused_blobs(dues if dry_run else []), dry_run)
     if not dry_run:
@@ -130,9 +130,9 @@ def clean(*, dry_run: bool, by: str) -> Iterator[Batch]:
 
 
 def _remove(kind: str, rows: QuerySet[Any], dry_run: bool) -> Iterator[Batch]:
-    label = {Job: "galaxy_id", Revision: "number"}.get(rows.model, "pk")
+    label = {StoredJob: "galaxy_id", Revision: "number"}.get(rows.model, "pk")
     # A review or replay has many rows of its own, which go first and in batches too.
-    parts: dict[type, tuple[Any, str]] = {Review: (ReviewedJob, "review"), Replay: (ReplayedJob, "replay")}
+    parts: dict[type, tuple[Any, str]] = {StoredReview: (ReviewedJob, "review"), Replay: (ReplayedJob, "replay")}
     for chunk in parallel.chunks(
         list(rows.order_by("pk").values_list("pk", label)), 1 if rows.model in parts else BATCH
     ):

@@ -6,12 +6,12 @@ from cachetools import LRUCache
 from django.db import transaction
 from pydantic import TypeAdapter
 
-from traces.analysis import redaction
 from traces.documents.config import Config, Dump
 from traces.documents.files import ConfigFile, ImportOptions, Upload
 from traces.documents.findings import Finding
 from traces.documents.routing import Routing
 from traces.engine.client import Engine
+from traces.hiding import hider
 from traces.models import Blob, Revision, RevisionFile
 from traces.models.stored import as_reader_may_see, current_veil
 from traces.services import private_texts
@@ -101,7 +101,7 @@ def config_without_secrets(revision: Revision) -> Config:
 
 @lru_cache(maxsize=4)
 def _without_secrets(digest: str, hidden: frozenset[str]) -> Config:
-    return redaction.Redactor(hidden).apply(_config(digest))
+    return hider.Hider(hidden).apply(_config(digest))
 
 
 class _Engines(LRUCache[object, Engine]):

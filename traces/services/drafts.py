@@ -5,14 +5,14 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from traces.analysis import editing, patches
-from traces.analysis.repairs import Repairer
-from traces.analysis.wording import listed
+from traces.analysis.config import editing, patches
+from traces.analysis.config.repairs import Repairer
 from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions
 from traces.documents.findings import Repair
-from traces.models import AccessCheck, Expectation, Replay, Review, Revision, Run, Share, Site
+from traces.models import AccessCheck, Expectation, Replay, Revision, Run, Share, Site, StoredReview
 from traces.services import audit, blobs, contents, findings, revisions, runs, sites
+from traces.wording import listed
 
 
 def _base_of(source: Revision) -> Revision:
@@ -100,7 +100,7 @@ def delete(revision: Revision, *, by: str) -> None:
     blobs.delete_if_unused(files)
 
 
-def _check_unneeded(revision: Revision, reviews: QuerySet[Review]) -> None:
+def _check_unneeded(revision: Revision, reviews: QuerySet[StoredReview]) -> None:
     if not revision.is_disposable or revision.drafts.exists():
         raise bad_input("Only a failed upload, or a draft that was never deployed, can be deleted.")
     if Expectation.objects.filter(trace__revision=revision).exists():
@@ -109,7 +109,7 @@ def _check_unneeded(revision: Revision, reviews: QuerySet[Review]) -> None:
         raise bad_input(f"A link to a review or trace of {revision} is live. Revoke it under Share links first.")
 
 
-def open_reviews(site: Site) -> QuerySet[Review]:
+def open_reviews(site: Site) -> QuerySet[StoredReview]:
     """The latest review of each revision that still awaits a decision, newest first."""
     usable = site.reviews.exclude(run__state=Run.Status.FAILED).exclude(before=F("after"))
     return (

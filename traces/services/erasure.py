@@ -3,11 +3,12 @@
 from django.db import transaction
 from django.db.models import Q
 
-from traces.analysis import secrets, wording
-from traces.analysis.redaction import NameRemover, Redactor
-from traces.documents.job import Job as JobDescription
+from traces import wording
+from traces.documents.job import Job
 from traces.documents.review import CauseGroup, Undecided
-from traces.models import Blob, Replay, Review, Run, Site, pack
+from traces.hiding import secrets
+from traces.hiding.hider import Hider, NameRemover
+from traces.models import Blob, Replay, Run, Site, StoredReview, pack
 from traces.services import audit, blobs, job_records, replays, runs
 
 ERASED = "[erased user]"
@@ -25,7 +26,7 @@ class _Person:
                 self.ids |= {email.lower(), username.lower()} - {""}
         self.remover = NameRemover({*self.ids, *(name.partition("@")[0] for name in self.ids)}, ERASED)
 
-    def ran(self, job: JobDescription) -> bool:
+    def ran(self, job: Job) -> bool:
         return bool(job.user and {job.user.email.lower(), job.user.effective_username.lower()} & self.ids)
 
     def is_group(self, name: str) -> bool:
@@ -81,7 +82,7 @@ def _scrub_imports(site: Site, person: _Person) -> None:
         upload.save(update_fields=["report"])
 
 
-def _scrub_review(review: Review, person: _Person) -> bool:
+def _scrub_review(review: StoredReview, person: _Person) -> bool:
     document = review.document
     before = pack(document)
     document.verdict = person.remover.text(document.verdict)
@@ -93,16 +94,16 @@ def _scrub_review(review: Review, person: _Person) -> bool:
         if person.ran(group.example.job) and not group.example.probe:
             _forget_example(group, recorded)
     after = pack(document)
-    Review.objects.filter(pk=review.pk).update(packed=after, verdict=person.remover.text(review.verdict))
+    StoredReview.objects.filter(pk=review.pk).update(packed=after, verdict=person.remover.text(review.verdict))
     return after != before
 
 
 def _forget_example(group: CauseGroup, recorded: Undecided) -> None:
     example = group.example
     # A link hid these because it found them here, and must not start to show them.
-    recorded.undecided_why = Redactor(secrets.in_data(example)).apply(recorded.undecided_why)
+    recorded.undecided_why = Hider(secrets.in_data(example)).apply(recorded.undecided_why)
     example.id = None
-    example.job = JobDescription(tool=example.job.tool, unknown=["user", "inputs"])
+    example.job = Job(tool=example.job.tool, unknown=["user", "inputs"])
     group.why = []
     for side in (example.before, example.after):
         side.id = side.message = None

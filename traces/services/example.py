@@ -8,8 +8,8 @@ from pathlib import Path
 from django.db import transaction
 from django.utils import timezone
 
-from traces.analysis.matching import sample_names
-from traces.analysis.probes import probe
+from traces.analysis.config.matching import sample_names
+from traces.analysis.review.probes import probe
 from traces.documents.access import GroupFacts
 from traces.documents.files import ImportOptions, Upload
 from traces.documents.job import Facts, Job, RecordedJob, User

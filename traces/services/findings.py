@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from cachetools import LRUCache, cached
 from django.db import transaction
 
-from traces.analysis import ownership
+from traces.analysis.config import ownership
 from traces.documents.files import ConfigFile
 from traces.documents.findings import Finding
 from traces.documents.installed import SiteFacts

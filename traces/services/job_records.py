@@ -11,18 +11,18 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from traces.documents.job import RecordedJob
-from traces.models import Job, JobImport, ReviewedJob, Run, Site, SpareRecord, pack, unpack
+from traces.models import JobImport, ReviewedJob, Run, Site, SpareRecord, StoredJob, pack, unpack
 from traces.workflows import parallel
 
 _BATCH = 500
 _SHARED = ("email", "username", "settled", "source_id")
 
 
-def as_job(site: Site, record: RecordedJob, source: JobImport | None, imported_at: datetime | None = None) -> Job:
+def as_job(site: Site, record: RecordedJob, source: JobImport | None, imported_at: datetime | None = None) -> StoredJob:
     job = record.job
     assert job.id
     email, username = (job.user.email, job.user.effective_username) if job.user else ("", "")
-    return Job(
+    return StoredJob(
         site=site,
         galaxy_id=job.id,
         tool_id=job.tool.id,
@@ -38,7 +38,7 @@ def as_job(site: Site, record: RecordedJob, source: JobImport | None, imported_a
     )
 
 
-def as_spare(other: Job, stored: Job) -> SpareRecord:
+def as_spare(other: StoredJob, stored: StoredJob) -> SpareRecord:
     packed = b"" if bytes(other.packed) == bytes(stored.packed) else other.packed
     return SpareRecord(job=stored, packed=packed, **{name: getattr(other, name) for name in _SHARED})
 
@@ -49,14 +49,14 @@ def bring_in(upload: JobImport) -> tuple[int, int]:
     Gives how many of its jobs another import has brought meanwhile, and how many stored jobs it has changed.
     """
     site = upload.site
-    arriving = Job.objects.filter(arriving=upload.run)
+    arriving = StoredJob.objects.filter(arriving=upload.run)
     overtaken = arriving.filter(Exists(site.imported_jobs.filter(galaxy_id=OuterRef("galaxy_id"))))
     numbers = list(overtaken.values_list("pk", flat=True))
     for chunk in parallel.chunks(numbers, _BATCH):
-        late = {job.galaxy_id: job for job in Job.objects.filter(pk__in=chunk)}
+        late = {job.galaxy_id: job for job in StoredJob.objects.filter(pk__in=chunk)}
         stored = site.imported_jobs.filter(galaxy_id__in=late)
         SpareRecord.objects.bulk_create(as_spare(late[job.galaxy_id], job) for job in stored)
-        Job.objects.filter(pk__in=chunk).only("id").delete()
+        StoredJob.objects.filter(pk__in=chunk).only("id").delete()
     arriving.update(arriving=None)
     better = upload.spares.exclude(packed=b"")
     if not upload.overwrites:
@@ -93,10 +93,10 @@ def withdraw(upload: JobImport, successor: JobImport | None = None) -> int:
             heirs.append(_heir(usable, sources, upload, successor))
         _swap(upload.site, heirs)
         for number, run in unfinished.items():
-            Job.objects.filter(pk__in=chunk, source=number).update(arriving=run)
+            StoredJob.objects.filter(pk__in=chunk, source=number).update(arriving=run)
     upload.spares.all().delete()
     for chunk in parallel.chunks(list(upload.jobs.values_list("pk", flat=True)), _BATCH):
-        Job.objects.filter(pk__in=chunk).only("id").delete()
+        StoredJob.objects.filter(pk__in=chunk).only("id").delete()
     return held
 
 
@@ -132,13 +132,15 @@ def _swap(site: Site, spares: Sequence[SpareRecord]) -> None:
         new = as_job(site, unpack(RecordedJob, spare.packed), None, old.time)
         new.source_id = spare.source_id
         columns = (*_SHARED, "tool_id", "destination", "failure", "unrouted", "time", "packed")
-        Job.objects.filter(pk=old.pk).update(edition=F("edition") + 1, **{name: getattr(new, name) for name in columns})
+        StoredJob.objects.filter(pk=old.pk).update(
+            edition=F("edition") + 1, **{name: getattr(new, name) for name in columns}
+        )
         SpareRecord.objects.filter(job=old, packed=b"").update(packed=old.packed)
         outgoing.append(SpareRecord(job=old, packed=old.packed, **{name: getattr(old, name) for name in _SHARED}))
         if (old.email, old.username) != (new.email, new.username):
             ReviewedJob.objects.filter(recorded=old).delete()  # erasure finds these through the job's user
     for source, numbers in same.items():
-        Job.objects.filter(pk__in=numbers).update(source=source)
+        StoredJob.objects.filter(pk__in=numbers).update(source=source)
     SpareRecord.objects.filter(pk__in=[spare.pk for spare in spares]).delete()
     SpareRecord.objects.bulk_create(outgoing)
 

@@ -10,11 +10,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from traces.analysis import wording
+from traces import wording
 from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.job_import import PROBLEMS_KEPT as PROBLEMS_KEPT
 from traces.documents.job_import import Report as Report
-from traces.models import Job, JobImport, Run, Site, SpareRecord
+from traces.models import JobImport, Run, Site, SpareRecord, StoredJob
 from traces.services import audit, job_records, replays, runs, sites
 from traces.sources import job_ids, left_out
 from traces.sources.job_tables import MAX_BYTES, MAX_JSON_LINE, JobTable, Row, TableOptions
@@ -162,7 +162,7 @@ def _stage(upload: JobImport, rows: Iterable[Row], run: Run) -> Report:
     try:
         with transaction.atomic():
             if runs.lock(run):  # an earlier attempt may have been interrupted
-                Job.objects.filter(arriving=run).only("id").delete()
+                StoredJob.objects.filter(arriving=run).only("id").delete()
                 upload.spares.all().delete()
         for batch in parallel.chunks(job_ids.identified(rows), BATCH):
             jobs = [job_records.as_job(upload.site, record, upload) for record in report.note(batch)]
@@ -177,7 +177,7 @@ def _stage(upload: JobImport, rows: Iterable[Row], run: Run) -> Report:
 
 
 @transaction.atomic
-def _stage_batch(upload: JobImport, jobs: list[Job], run: Run, report: Report) -> bool:
+def _stage_batch(upload: JobImport, jobs: list[StoredJob], run: Run, report: Report) -> bool:
     if not runs.lock(run):
         return False
     runs.held(run).update(touched_at=timezone.now())
@@ -186,7 +186,7 @@ def _stage_batch(upload: JobImport, jobs: list[Job], run: Run, report: Report) -
     new = [job for job in jobs if job.galaxy_id not in stored]
     for job in new:
         job.arriving = run
-    Job.objects.bulk_create(new)
+    StoredJob.objects.bulk_create(new)
     SpareRecord.objects.bulk_create(
         job_records.as_spare(job, stored[job.galaxy_id]) for job in jobs if job.galaxy_id in stored
     )

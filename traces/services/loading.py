@@ -10,7 +10,7 @@ from traces.engine.client import Engine
 from traces.models import Blob, Revision, RevisionFile, Run, unpack
 from traces.services import audit, contents, private_texts, replays, reviews, runs, site_tools, sites
 from traces.sources import fetch
-from traces.workflows import explaining, importing, linting, privacy, site_findings
+from traces.workflows import explaining, hiding, importing, linting, site_findings
 
 UNCHANGED = "Nothing has changed upstream."
 
@@ -99,7 +99,7 @@ def load(run: Run) -> runs.Step:
     revision = run.revision
     engine = contents.engine(revision)
     loaded = Loaded.by(engine, site_tools.ids(revision.site))
-    private = privacy.private_in_engine(engine, contents.uploads(revision), revision.options.get("variables", {}))
+    private = hiding.private_in_engine(engine, contents.uploads(revision), revision.options.get("variables", {}))
 
     def store() -> None:
         loaded.store(revision)

@@ -11,7 +11,7 @@ from traces.documents.files import ConfigFile, Upload
 from traces.documents.private import Private
 from traces.documents.routing import Routing
 from traces.models import Blob, PrivateTexts, Revision, pack, unpack
-from traces.workflows import privacy
+from traces.workflows import hiding
 
 
 def store(revision: Revision, private: Private) -> None:
@@ -48,4 +48,4 @@ def _worked_out(revision: Revision) -> Private:
     files = [ConfigFile(name=file.name, text=text, upload=file.upload) for file, text in rows if file.role == "config"]
     config = Config.model_validate_json(Blob.text(revision.config_id))
     routing = Routing.model_validate_json(Blob.text(revision.routing_id)) if revision.routing_id else None
-    return privacy.private_in(config.with_others, files, routing, uploads, revision.options.get("variables", {}))
+    return hiding.private_in(config.with_others, files, routing, uploads, revision.options.get("variables", {}))

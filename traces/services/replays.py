@@ -4,13 +4,13 @@ from datetime import datetime
 
 from django.db import transaction
 
-from traces.analysis import metrics, refusals
-from traces.analysis.agreement import agreement_with
-from traces.analysis.mentions import Groups
+from traces.analysis.config.mentions import Groups
+from traces.analysis.jobs import metrics, refusals
+from traces.analysis.jobs.agreement import agreement_with
 from traces.documents.base import Document, bad_input
 from traces.documents.job import tool_name
 from traces.documents.metrics import Usage
-from traces.models import Job, Replay, ReplayedJob, Revision, Run, Site, pack, unpack
+from traces.models import Replay, ReplayedJob, Revision, Run, Site, StoredJob, pack, unpack
 from traces.services import contents, runs
 from traces.workflows import parallel
 
@@ -118,7 +118,7 @@ def plan(run: Run) -> runs.Step:
 def count(run: Run) -> runs.Step:
     assert run.parent
     replay, chunk = run.parent.replay, unpack(_Chunk, run.arguments)
-    revision, recorded = Revision.objects.get(pk=chunk.revision), list(Job.objects.filter(pk__in=chunk.jobs))
+    revision, recorded = Revision.objects.get(pk=chunk.revision), list(StoredJob.objects.filter(pk__in=chunk.jobs))
     groups, usage, rows = Groups(contents.config(revision)), Usage(), []
     jobs = [each.document.job for each in recorded]
     for row, job, outline in zip(
@@ -137,7 +137,7 @@ def count(run: Run) -> runs.Step:
         rows.append(ReplayedJob(replay=replay, job=row, tool=tool_name(job.tool.id), group=group, **result))
 
     def store() -> None:
-        kept = set(Job.objects.filter(pk__in=chunk.jobs).values_list("id", flat=True))
+        kept = set(StoredJob.objects.filter(pk__in=chunk.jobs).values_list("id", flat=True))
         ReplayedJob.objects.bulk_create([row for row in rows if row.job_id in kept])
 
     return runs.Step(store, result=usage)

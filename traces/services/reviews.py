@@ -3,15 +3,15 @@ from functools import lru_cache
 
 from django.db import transaction
 
-from traces.analysis import config_diff, review_wording
-from traces.analysis.effects import Comparer
-from traces.analysis.installed import Installed
+from traces.analysis.config.installed import Installed
+from traces.analysis.review import config_diff
+from traces.analysis.review.effects import Comparer
 from traces.documents.base import Document, bad_input
-from traces.documents.job import Job as JobDescription
-from traces.documents.job import tool_name
+from traces.documents.job import Job, tool_name
 from traces.documents.review import ConfigChange, Tally
-from traces.models import Expectation, Job, Review, ReviewedJob, Revision, Run, pack, unpack
+from traces.models import Expectation, ReviewedJob, Revision, Run, StoredJob, StoredReview, pack, unpack
 from traces.services import contents, findings, runs, site_tools
+from traces.wording import review_wording
 from traces.workflows import parallel, reviewing
 
 
@@ -22,7 +22,7 @@ class _Plan(Document):
 class _Chunk(Document):
     first: int  # the position of its first job in the review
     recorded: list[int] = []
-    probes: list[JobDescription] = []
+    probes: list[Job] = []
 
 
 @transaction.atomic
@@ -34,7 +34,7 @@ def request_review(
     since: date | None = None,
     until: date | None = None,
     probes: bool = True,
-) -> Review:
+) -> StoredReview:
     """Without `before`, against the deployed revision."""
     site = after.site
     if not before and not site.deployment:
@@ -46,7 +46,7 @@ def request_review(
     if since and until and since > until:
         raise bad_input("The first day lies after the last.")
     choices = {"since": since, "until": until, "probes": probes, "skip_rules": site.skip_rules}
-    return Review.objects.create(
+    return StoredReview.objects.create(
         site=site, before=before, after=after, author=by, run=runs.enqueue("review", Run.Queue.BULK), **choices
     )
 
@@ -85,7 +85,7 @@ def _comparer(before: Revision, after: Revision, plan: bytes) -> Comparer:
 def compare(run: Run) -> runs.Step:
     assert run.parent
     review, chunk = run.parent.review, unpack(_Chunk, run.arguments)
-    recorded = list(Job.objects.filter(pk__in=chunk.recorded).order_by("id"))
+    recorded = list(StoredJob.objects.filter(pk__in=chunk.recorded).order_by("id"))
     jobs = chunk.probes or [each.document.job for each in recorded]
     comparer = _comparer(review.before, review.after, bytes(run.parent.result))
     engines = contents.engine(review.before), contents.engine(review.after)
@@ -105,7 +105,9 @@ def compare(run: Run) -> runs.Step:
     ]
 
     def store() -> None:
-        kept = set(Job.objects.filter(pk__in=chunk.recorded).values_list("id", flat=True))  # some may have been erased
+        kept = set(
+            StoredJob.objects.filter(pk__in=chunk.recorded).values_list("id", flat=True)
+        )  # some may have been erased
         ReviewedJob.objects.bulk_create([row for row in rows if row.recorded_id is None or row.recorded_id in kept])
 
     return runs.Step(store, result=tally)
@@ -129,4 +131,4 @@ def conclude(run: Run) -> runs.Step:
         site,
     )
     result = {"packed": pack(document), "verdict": document.verdict, "tone": review_wording.tone(document)}
-    return runs.Step(lambda: Review.objects.filter(pk=review.pk).update(**result))
+    return runs.Step(lambda: StoredReview.objects.filter(pk=review.pk).update(**result))

@@ -11,7 +11,7 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from traces.documents.base import Problem
-from traces.models import Job, JobImport, ReplayedJob, ReviewedJob, Run, pack
+from traces.models import JobImport, ReplayedJob, ReviewedJob, Run, StoredJob, pack
 from traces.services import broker, disk
 from traces.services.broker import log as log
 
@@ -113,7 +113,7 @@ def _end(number: int, problems: Sequence[Problem], *, cancelled: bool = False) -
         Run.objects.filter(parent=number).delete()
         ReviewedJob.objects.filter(review__run=number).delete()
         ReplayedJob.objects.filter(replay__run=number).delete()
-        Job.objects.filter(arriving=number).only("id").delete()
+        StoredJob.objects.filter(arriving=number).only("id").delete()
         JobImport.objects.filter(run=number).update(gzipped=b"")
 
 

@@ -5,18 +5,20 @@ from django.db import transaction
 from django.utils import timezone
 
 from traces.documents.base import bad_input
-from traces.models import Review, Share, Trace
+from traces.models import Share, StoredReview, StoredTrace
 from traces.services import audit, sent_forms
 
 
 @transaction.atomic
-def share(subject: Trace | Review, *, by: str, expires_at: datetime | None = None, hide: Sequence[str] = ()) -> Share:
+def share(
+    subject: StoredTrace | StoredReview, *, by: str, expires_at: datetime | None = None, hide: Sequence[str] = ()
+) -> Share:
     if not subject.run.is_done:
         raise bad_input("Only what is done can be shared.")
     if expires_at and expires_at <= timezone.now():
         raise bad_input("The link would have expired already.")
     link = Share(site=subject.site, by=by, expires_at=expires_at, hide=list(hide))
-    if isinstance(subject, Trace):
+    if isinstance(subject, StoredTrace):
         link.trace = subject
     else:
         link.review = subject

@@ -6,13 +6,13 @@ from typing import IO
 
 from django.db import transaction
 
-from traces.analysis.installed import Installed
-from traces.analysis.wording import listed
+from traces.analysis.config.installed import Installed
 from traces.documents.base import Document, bad_input
 from traces.documents.installed import SiteFacts, ToolList
 from traces.models import Run, Site, SiteToolList, pack, unpack
 from traces.services import audit, runs, sites
 from traces.sources import tool_lists
+from traces.wording import listed
 
 MOST_LISTS = 500
 

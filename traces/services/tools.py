@@ -4,9 +4,9 @@ from typing import Any
 
 from django.db.models import Max
 
-from traces.analysis import tool_names
-from traces.analysis.installed import Installed
-from traces.analysis.tool_index import is_from_shed, split_version
+from traces.analysis.config.installed import Installed
+from traces.analysis.config.tool_index import is_from_shed, split_version
+from traces.analysis.jobs import tool_names
 from traces.documents.config import Config
 from traces.documents.typed import TypedTool
 from traces.models import Site

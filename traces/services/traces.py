@@ -4,23 +4,23 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from traces.documents import trace as documents
 from traces.documents.base import bad_input
 from traces.documents.installed import SiteFacts
-from traces.documents.job import Job as JobDescription
+from traces.documents.job import Job
+from traces.documents.trace import Trace
 from traces.documents.typed import TypedTool
-from traces.models import Blob, Expectation, Job, Revision, Run, Site, Trace, pack
+from traces.models import Blob, Expectation, Revision, Run, Site, StoredJob, StoredTrace, pack
 from traces.services import audit, contents, runs
 from traces.sources.pasted import read_pasted
 from traces.workflows import explaining
 
 
-def new_trace(site: Site, job: JobDescription, by: str) -> Trace:
+def new_trace(site: Site, job: Job, by: str) -> StoredTrace:
     email, username = (job.user.email, job.user.effective_username) if job.user else ("", "")
-    return Trace(site=site, author=by, packed_job=pack(job), tool_id=job.tool.id, email=email, username=username)
+    return StoredTrace(site=site, author=by, packed_job=pack(job), tool_id=job.tool.id, email=email, username=username)
 
 
-def keep_document(trace: Trace, document: documents.Trace) -> None:
+def keep_document(trace: StoredTrace, document: Trace) -> None:
     trace.packed, trace.outcome, trace.destination = (
         pack(document),
         document.outcome,
@@ -31,15 +31,15 @@ def keep_document(trace: Trace, document: documents.Trace) -> None:
 @transaction.atomic
 def request_trace(
     revision: Revision,
-    job: JobDescription,
+    job: Job,
     *,
     by: str,
     skip_rules: Sequence[str] | None = None,
     plain: bool = False,
-    recorded: Job | None = None,
+    recorded: StoredJob | None = None,
     fingerprint: str = "",
     typed: TypedTool | None = None,
-) -> Trace:
+) -> StoredTrace:
     """Without `skip_rules`, those that the site remembers are skipped."""
     if revision.number is None:
         raise bad_input("This revision has not been loaded, so it cannot explain a job.")
@@ -54,13 +54,13 @@ def request_trace(
 
 def trace_for(
     revision: Revision,
-    job: JobDescription,
+    job: Job,
     skip_rules: Sequence[str],
     *,
     by: str,
-    recorded: Job | None = None,
+    recorded: StoredJob | None = None,
     typed: TypedTool | None = None,
-) -> Trace:
+) -> StoredTrace:
     """The trace behind a row of some other page. Equal questions have equal answers, so it is made once."""
     question = [job.model_dump_json(), list(skip_rules)]
     if typed:
@@ -84,10 +84,10 @@ def explain(run: Run) -> runs.Step:
     site = SiteFacts(foreign_files=trace.site.foreign_files, own_files=trace.site.own_files)
     keep_document(trace, explaining.explain(engine, trace.job, trace.skip_rules, trace.typed, site))
     result = {"packed": trace.packed, "outcome": trace.outcome, "destination": trace.destination}
-    return runs.Step(lambda: Trace.objects.filter(pk=trace.pk).update(**result))
+    return runs.Step(lambda: StoredTrace.objects.filter(pk=trace.pk).update(**result))
 
 
-def paste(site: Site, text: str, *, by: str, name: str = "pasted text") -> list[Trace]:
+def paste(site: Site, text: str, *, by: str, name: str = "pasted text") -> list[StoredTrace]:
     documents, traces = read_pasted(name, text), []
     with transaction.atomic():
         original = Blob.store(text)
@@ -101,7 +101,7 @@ def paste(site: Site, text: str, *, by: str, name: str = "pasted text") -> list[
 
 
 @transaction.atomic
-def pin(trace: Trace, *, by: str) -> Expectation:
+def pin(trace: StoredTrace, *, by: str) -> Expectation:
     if not trace.revision or trace.outcome in ("", "undecided"):
         raise bad_input("Only a decided trace on a revision can be pinned.")
     expectation, created = Expectation.objects.get_or_create(trace=trace, defaults={"by": by})
@@ -111,6 +111,6 @@ def pin(trace: Trace, *, by: str) -> Expectation:
 
 
 @transaction.atomic
-def unpin(trace: Trace, *, by: str) -> None:
+def unpin(trace: StoredTrace, *, by: str) -> None:
     if Expectation.objects.filter(trace=trace).delete()[0]:
         audit.record(by, "unpinned", trace, trace.site)

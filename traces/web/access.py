@@ -5,17 +5,18 @@ from urllib.parse import quote
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from traces.analysis import access_wording, meant_wording, mentions
+from traces.analysis.config import mentions
 from traces.documents.access import AccessRow, GroupFacts
 from traces.documents.base import InputError
 from traces.documents.typed import TypedTool
 from traces.models import AccessCheck, Run
-from traces.services import access, contents, hiding, tools, traces
+from traces.services import access, audience, contents, tools, traces
 from traces.services.accounts import Role
 from traces.web.fact_forms import FactsForm
 from traces.web.forms import AccessForm
 from traces.web.pages import requires, show, site_at, username, waiting
 from traces.web.tool_questions import ToolQuestion, tool_or_question
+from traces.wording import access_wording, meant_wording
 from traces.workflows.access import as_group
 
 
@@ -102,7 +103,7 @@ def _row(request: HttpRequest, pk: int) -> tuple[AccessCheck, AccessRow]:
 
 def why(request: HttpRequest, pk: int) -> HttpResponse:
     destination = request.GET.get("destination", "")
-    with hiding.lifted():
+    with audience.lifted():
         check, row = _row(request, pk)
     cell = row.cells.get(destination)
     tool_id = cell.examples[cell.best] if cell else row.held.examples.get(request.GET.get("held", ""))

@@ -6,16 +6,19 @@ from typing import Any
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from traces.analysis import inspecting, matching, meant_wording, tool_names, wording
-from traces.analysis.editing import offline
+from traces import wording
+from traces.analysis.config import inspecting, matching
+from traces.analysis.config.editing import offline
+from traces.analysis.config.tool_index import place_of, sample_to_type
 from traces.analysis.findings.near_misses import NearMisses
-from traces.analysis.tool_index import place_of, sample_to_type
+from traces.analysis.jobs import tool_names
 from traces.documents.base import CATEGORIES, RESOURCES, InputError, Tags
 from traces.documents.config import ENTRY_KINDS, Config, Entry
 from traces.documents.trace import Snippet
 from traces.models import Revision
 from traces.services import contents, tools
 from traces.web.pages import loaded_revision, page_of, show, site_at
+from traces.wording import meant_wording
 
 
 def current(request: HttpRequest, slug: str) -> HttpResponse:

@@ -6,20 +6,21 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from traces.analysis import matching, mentions, tool_names
-from traces.analysis.tool_index import id_to_type
-from traces.analysis.wording import listed
+from traces.analysis.config import matching, mentions
+from traces.analysis.config.tool_index import id_to_type
+from traces.analysis.jobs import tool_names
 from traces.documents.access import GroupFacts
 from traces.documents.base import InputError
 from traces.documents.config import Config
 from traces.documents.job import Facts, Job
 from traces.documents.typed import TypedTool
-from traces.models import Site, Trace
-from traces.services import contents, hiding, tools, traces
+from traces.models import Site, StoredTrace
+from traces.services import audience, contents, tools, traces
 from traces.web.fact_forms import FactsForm
 from traces.web.job_forms import JobForm
 from traces.web.pages import is_fragment, show, site_at, username
 from traces.web.tool_questions import ToolQuestion, tool_or_question
+from traces.wording import listed
 
 
 def _number(request: HttpRequest, name: str) -> int:
@@ -47,7 +48,7 @@ def _versions(site: Site, config: Config, text: str) -> list[str]:
 
 
 def _tool(
-    request: HttpRequest, site: Site, config: Config, form: JobForm, earlier: Trace | None
+    request: HttpRequest, site: Site, config: Config, form: JobForm, earlier: StoredTrace | None
 ) -> TypedTool | ToolQuestion:
     text, given = form.cleaned_data["tool"], form.tool_given()
     is_answer = any(request.POST.get(name) for name in ("meant", "any_version", "as_typed"))
@@ -90,7 +91,7 @@ def explain(request: HttpRequest, slug: str) -> HttpResponse:
     if form.is_valid() and facts.is_valid():
         asked, data = form.job.but(**dict(facts.facts)), form.cleaned_data
         if earlier and job:
-            with hiding.lifted():
+            with audience.lifted():
                 asked = _with_hidden_parts_restored(asked, job, earlier.job)
         try:
             found = _tool(request, site, config, form, earlier)

@@ -6,8 +6,8 @@ from typing import Any
 from django import forms
 from pydantic import ValidationError
 
-from traces.analysis import mentions
-from traces.analysis.facts import KnownFacts, Path, path_of, put
+from traces.analysis.config import mentions
+from traces.analysis.jobs.facts import KnownFacts, Path, path_of, put
 from traces.documents.access import GroupFacts
 from traces.documents.base import InputError, complaints
 from traces.documents.config import Config

@@ -7,7 +7,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from traces.analysis import dumps
+from traces.analysis.config import dumps
 from traces.documents.findings import Finding
 from traces.models import Revision, RevisionFile
 from traces.services import contents

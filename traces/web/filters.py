@@ -5,7 +5,7 @@ from django import forms
 from django.db.models import Q, QuerySet
 
 from traces.documents.decision import OUTCOMES
-from traces.models import Job, Trace
+from traces.models import StoredJob, StoredTrace
 from traces.web.fields import DateInput
 
 
@@ -23,7 +23,7 @@ class TraceFilter(filters.FilterSet):  # type: ignore[misc]
     outcome = filters.ChoiceFilter(choices=[(each, each) for each in OUTCOMES], empty_label="any")
     revision = filters.NumberFilter("revision__number", label="Revision", max_value=10**9)
 
-    def search(self, traces: QuerySet[Trace], name: str, text: str) -> QuerySet[Trace]:
+    def search(self, traces: QuerySet[StoredTrace], name: str, text: str) -> QuerySet[StoredTrace]:
         return traces.filter(*map(_anywhere, text.split()))
 
 
@@ -32,6 +32,6 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
     since = filters.DateFilter("time", "date__gte", label="From", widget=DateInput)
     until = filters.DateFilter("time", "date__lte", label="To", widget=DateInput)
 
-    def search(self, jobs: QuerySet[Job], name: str, text: str) -> QuerySet[Job]:
+    def search(self, jobs: QuerySet[StoredJob], name: str, text: str) -> QuerySet[StoredJob]:
         by_id = jobs.filter(galaxy_id=text.removeprefix("#"))
         return by_id if by_id.exists() else jobs.filter(*map(_anywhere, text.split()))

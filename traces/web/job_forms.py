@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from pydantic import ValidationError
 
-from traces.analysis.tool_index import id_to_type, split_version
+from traces.analysis.config.tool_index import id_to_type, split_version
 from traces.documents.base import complaints
 from traces.documents.job import Job, Tool, User, guessed_type
 from traces.models import Site

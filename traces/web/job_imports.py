@@ -7,7 +7,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 
-from traces.analysis import recorded_wording, wording
+from traces import wording
 from traces.documents.base import InputError, Problem
 from traces.documents.job import RecordedJob
 from traces.models import JobImport, Site
@@ -17,6 +17,7 @@ from traces.sources import galaxy_db, job_rows
 from traces.sources.job_rows import DATE_ORDERS, SIZE_UNITS
 from traces.sources.job_tables import TableOptions
 from traces.web.pages import attempt, download, page_of, requires, show, site_at, username, waiting
+from traces.wording import recorded_wording
 
 _ROWS_SHOWN = 8
 _IMPORTS_SHOWN = 10

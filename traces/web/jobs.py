@@ -8,15 +8,16 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRefresh
 
-from traces.analysis import recorded_wording, refusals
-from traces.analysis.agreement import agreement_with, differing_params, likely_causes
+from traces.analysis.jobs import refusals
+from traces.analysis.jobs.agreement import agreement_with, differing_params, likely_causes
 from traces.documents.decision import OUTCOMES
-from traces.models import Job, Replay, Site
-from traces.services import contents, hiding, replays, traces
+from traces.models import Replay, Site, StoredJob
+from traces.services import audience, contents, replays, traces
 from traces.web import charts
 from traces.web.filters import JobFilter
 from traces.web.pages import is_fragment, page_of, show, site_at, username, waiting
 from traces.web.traces import view_of
+from traces.wording import recorded_wording
 
 AGREEMENT_WORDS = {
     "same": "same result",
@@ -81,14 +82,14 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def job(request: HttpRequest, pk: int) -> HttpResponse:
-    job = get_object_or_404(Job, pk=pk)
+    job = get_object_or_404(StoredJob, pk=pk)
     if job.unrouted:
         return _unrouted_job(request, job)
     site, recorded = job.site, job.document
     revision, deployed_then = replays.revision_at(site, recorded.time)
     if not revision:
         return redirect("revisions", site.slug)
-    with hiding.lifted():
+    with audience.lifted():
         whole = job.document.job
     trace = traces.trace_for(revision, whole, site.skip_rules, by=username(request), recorded=job)
     if page := waiting(request, trace.run, f"Replaying {job} on {revision}", site=site, nav="jobs"):
@@ -120,7 +121,7 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
     )
 
 
-def _unrouted_job(request: HttpRequest, job: Job) -> HttpResponse:
+def _unrouted_job(request: HttpRequest, job: StoredJob) -> HttpResponse:
     site, copied_from = job.site, job.document.fate.copied_from
     return show(
         request,

@@ -12,12 +12,14 @@ from django.urls import reverse
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
-from traces.analysis import foreign_wording, repairs, review_wording, trace_wording, wording
-from traces.analysis.tool_index import id_to_type
+from traces import wording
+from traces.analysis.config import repairs
+from traces.analysis.config.tool_index import id_to_type
 from traces.documents.base import Location
 from traces.documents.job import tool_name
 from traces.documents.trace import Snippet
 from traces.web.highlighting import highlighted
+from traces.wording import foreign_wording, review_wording, trace_wording
 
 register = template.Library()
 # Each category has one symbol everywhere, so that colour is never the only cue.

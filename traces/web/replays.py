@@ -8,12 +8,13 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from traces.analysis import metrics_export, undecided
+from traces.analysis.jobs import undecided
 from traces.models import Replay, Run
 from traces.services import replays, sites
 from traces.services.accounts import Role
 from traces.web import charts
 from traces.web.pages import attempt, download, loaded_revision, requires, show, site_at, typed, username, waiting
+from traces.wording import metrics_export
 
 
 def metrics_context(replay: Replay | None) -> dict[str, Any]:

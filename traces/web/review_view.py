@@ -4,10 +4,11 @@ from typing import Any
 
 from django.utils.safestring import SafeString
 
-from traces.analysis import review_wording, wording
+from traces import wording
 from traces.documents.review import Count, FileDiff, Load, Review
 from traces.web import charts
 from traces.web.highlighting import highlighted
+from traces.wording import review_wording
 
 DIFF_LINES = 3000
 TOOL_ROWS = 12

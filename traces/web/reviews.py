@@ -3,16 +3,16 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from traces.analysis import review_wording
 from traces.documents.base import InputError
-from traces.models import Review, ReviewedJob, Run
-from traces.services import hiding, reviews, runs, sites, traces
+from traces.models import ReviewedJob, Run, StoredReview
+from traces.services import audience, reviews, runs, sites, traces
 from traces.services.accounts import Role
 from traces.web.forms import ReviewForm
 from traces.web.pages import attempt, page_of, requires, show, site_at, typed, username, waiting
 from traces.web.review_view import ReviewView
 from traces.web.trace_view import STEPS
 from traces.web.traces import view_of
+from traces.wording import review_wording
 
 TABS = ("effect", "config", "files", "findings")
 
@@ -48,7 +48,7 @@ def new_review(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def review(request: HttpRequest, pk: int) -> HttpResponse:
-    review = get_object_or_404(Review, pk=pk)
+    review = get_object_or_404(StoredReview, pk=pk)
     context = {"site": review.site, "nav": "reviews"}
     title = f"Comparing {review.before} with {review.after}"
     buttons = {"cancel_url": reverse("cancel-review", args=[pk]), "again_url": reverse("review-again", args=[pk])}
@@ -63,7 +63,7 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Role.EDITOR)
 @require_POST
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
-    review = get_object_or_404(Review, pk=pk)
+    review = get_object_or_404(StoredReview, pk=pk)
     runs.cancel(review.run, by=username(request))
     return redirect(review)
 
@@ -72,9 +72,9 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def again(request: HttpRequest, pk: int) -> HttpResponse:
     """With today's jobs, expectations and skipped rules, and perhaps one more of those."""
-    old = get_object_or_404(Review, pk=pk)
+    old = get_object_or_404(StoredReview, pk=pk)
 
-    def review_again() -> Review:
+    def review_again() -> StoredReview:
         if handle := typed(request, "skip"):
             sites.skip_rule(old.after, handle, by=username(request))
         choices = {name: getattr(old, name) for name in ("since", "until", "probes")}
@@ -84,7 +84,7 @@ def again(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def changed_jobs(request: HttpRequest, pk: int) -> HttpResponse:
-    review, key = get_object_or_404(Review, pk=pk, run__state=Run.Status.DONE), request.GET.get("group", "")
+    review, key = get_object_or_404(StoredReview, pk=pk, run__state=Run.Status.DONE), request.GET.get("group", "")
     rows = review.changed_jobs.filter(group=key) if key else review.changed_jobs.all()
     if (kind := request.GET.get("kind")) in ("recorded", "probes"):
         rows = rows.filter(recorded__isnull=kind == "probes")
@@ -110,7 +110,7 @@ def changed_jobs(request: HttpRequest, pk: int) -> HttpResponse:
 def pair(request: HttpRequest, pk: int, position: int) -> HttpResponse:
     row = get_object_or_404(ReviewedJob, review=pk, position=position)
     review = row.review
-    with hiding.lifted():
+    with audience.lifted():
         job = row.document.job
     sides = [
         traces.trace_for(revision, job, review.skip_rules, by=username(request))

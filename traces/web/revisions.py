@@ -6,7 +6,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
-from traces.analysis import foreign_wording
 from traces.documents.config import ENTRY_KINDS
 from traces.models import Revision, Run
 from traces.services import contents, deployments, revisions
@@ -26,6 +25,7 @@ from traces.web.pages import (
     username,
     waiting,
 )
+from traces.wording import foreign_wording
 
 
 def revision_list(request: HttpRequest, slug: str) -> HttpResponse:

@@ -11,26 +11,25 @@ from django.template.loader import render_to_string
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from traces.analysis import reports, trace_wording
-from traces.analysis.wording import tool_title
-from traces.documents.review import Review as ReviewDocument
-from traces.documents.trace import Trace as TraceDocument
-from traces.models import Review, Run, Share, Trace
-from traces.services import health, hiding, shares
+from traces.documents.review import Review
+from traces.documents.trace import Trace
+from traces.models import Run, Share, StoredReview, StoredTrace
+from traces.services import audience, health, shares
 from traces.services.accounts import Role
 from traces.web.forms import ShareForm
 from traces.web.pages import download, page_of, requires, show, site_at, username
 from traces.web.review_view import ReviewView
 from traces.web.trace_view import TraceView
+from traces.wording import reports, tool_title, trace_wording
 
 
-def _outside_view(subject: Trace | Review, hide: Sequence[str]) -> dict[str, Any]:
+def _outside_view(subject: StoredTrace | StoredReview, hide: Sequence[str]) -> dict[str, Any]:
     """No request and no model goes into this context, so the page cannot show more than the one document."""
-    with hiding.lifted():
+    with audience.lifted():
         whole = subject.document
-    hidden = hiding.for_outsiders(whole, subject, hide)
-    if isinstance(subject, Review):
-        review = cast(ReviewDocument, hidden)
+    hidden = audience.for_outsiders(whole, subject, hide)
+    if isinstance(subject, StoredReview):
+        review = cast(Review, hidden)
         about = f"Review of {subject.after} against {subject.before}"
         return {
             "view": ReviewView(review),
@@ -39,7 +38,7 @@ def _outside_view(subject: Trace | Review, hide: Sequence[str]) -> dict[str, Any
             "description": review.verdict,
             "made": subject.created_at,
         }
-    trace = cast(TraceDocument, hidden)
+    trace = cast(Trace, hidden)
     title = f"{tool_title(trace.job.tool)}: {trace_wording.headline(trace)}".replace("`", "")
     description = " ".join(trace_wording.summary(trace) or [trace.message or ""]).replace("`", "")[:300]
     about = str(subject.revision or "pasted from TPV")
@@ -55,7 +54,9 @@ def _outside_view(subject: Trace | Review, hide: Sequence[str]) -> dict[str, Any
 @requires(Role.EDITOR)
 def new_share(request: HttpRequest, pk: int, kind: str) -> HttpResponse:
     done = {"pk": pk, "run__state": Run.Status.DONE}
-    subject: Trace | Review = get_object_or_404(Trace, **done) if kind == "trace" else get_object_or_404(Review, **done)
+    subject: StoredTrace | StoredReview = (
+        get_object_or_404(StoredTrace, **done) if kind == "trace" else get_object_or_404(StoredReview, **done)
+    )
     form, link = ShareForm(request.POST or None), None
     if "create" in request.POST and form.is_valid():
         made = shares.share(subject, by=username(request), expires_at=form.expires_at, hide=form.hidden)
@@ -80,7 +81,7 @@ def shared(request: HttpRequest, key: str) -> HttpResponse:
 
 
 def download_trace(request: HttpRequest, pk: int, form: str) -> HttpResponse:
-    trace = get_object_or_404(Trace, pk=pk, run__state=Run.Status.DONE)
+    trace = get_object_or_404(StoredTrace, pk=pk, run__state=Run.Status.DONE)
     context = _outside_view(trace, ShareForm(request.POST or request.GET).hidden)
     if form == "md":
         return download(

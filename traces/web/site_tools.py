@@ -7,11 +7,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from traces.analysis import installed_wording
-from traces.analysis.installed import Installed
+from traces.analysis.config.installed import Installed
 from traces.services import contents, findings, site_tools
 from traces.services.accounts import Role
 from traces.web.pages import attempt, loaded_revision, page_of, requires, show, site_at, typed, username
+from traces.wording import installed_wording
 
 
 def tools(request: HttpRequest, slug: str) -> HttpResponse:

@@ -5,8 +5,8 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from traces.analysis import tool_names
-from traces.analysis.tool_index import split_version
+from traces.analysis.config.tool_index import split_version
+from traces.analysis.jobs import tool_names
 from traces.documents.config import Config
 from traces.documents.typed import TypedTool
 from traces.models import Site

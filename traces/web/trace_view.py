@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from traces.analysis import trace_wording, wording
-from traces.analysis.values import ValueRow as ValueRow
-from traces.analysis.values import Values
+from traces import wording
 from traces.documents.base import CATEGORIES, RESOURCE_FIELDS, RESOURCES, Tags
 from traces.documents.config import section
 from traces.documents.trace import DestinationVerdict, Gap, Trace
+from traces.wording import trace_wording
+from traces.wording.values import ValueRow as ValueRow
+from traces.wording.values import Values
 from traces.workflows.access import access_to
 
 TAGS_IN_SIGHT = 3

@@ -7,8 +7,8 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from traces.documents.base import InputError
-from traces.models import Blob, Site, Trace
-from traces.services import contents, hiding, sites, traces
+from traces.models import Blob, Site, StoredTrace
+from traces.services import audience, contents, sites, traces
 from traces.services.accounts import Role, role_of
 from traces.sources import uploads
 from traces.web.filters import TraceFilter
@@ -37,12 +37,12 @@ def trace_list(request: HttpRequest, slug: str) -> HttpResponse:
     )
 
 
-def view_of(request: HttpRequest, trace: Trace, prefix: str = "", parts_at: str | None = None) -> TraceView:
+def view_of(request: HttpRequest, trace: StoredTrace, prefix: str = "", parts_at: str | None = None) -> TraceView:
     return TraceView(trace.document, prefix, parts_at)
 
 
 def trace(request: HttpRequest, pk: int) -> HttpResponse:
-    trace = get_object_or_404(Trace.objects.select_related("site", "run", "revision"), pk=pk)
+    trace = get_object_or_404(StoredTrace.objects.select_related("site", "run", "revision"), pk=pk)
     if page := waiting(request, trace.run, "TPV is mapping the job", site=trace.site, nav="traces"):
         return page
     context = {"record": trace, "revision": trace.revision, "view": view_of(request, trace)}
@@ -52,9 +52,9 @@ def trace(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def rerun(request: HttpRequest, pk: int) -> HttpResponse:
     """The same job again: without a rule, on plain TPV, or with a change that the trace suggests."""
-    trace = get_object_or_404(Trace.objects.exclude(revision=None).exclude(packed=b""), pk=pk)
+    trace = get_object_or_404(StoredTrace.objects.exclude(revision=None).exclude(packed=b""), pk=pk)
     assert trace.revision
-    with hiding.lifted():
+    with audience.lifted():
         job, verdicts = trace.job, trace.document.destinations
     skipped = list(trace.skip_rules)
     if handle := request.POST.get("skip"):
@@ -74,7 +74,7 @@ def rerun(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Role.EDITOR)
 @require_POST
 def pin(request: HttpRequest, pk: int) -> HttpResponse:
-    trace = get_object_or_404(Trace, pk=pk)
+    trace = get_object_or_404(StoredTrace, pk=pk)
 
     def toggle() -> None:
         if "unpin" in request.POST:
@@ -87,7 +87,7 @@ def pin(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @transaction.atomic
-def _paste_all(site: Site, form: PasteForm, *, by: str) -> list[Trace]:
+def _paste_all(site: Site, form: PasteForm, *, by: str) -> list[StoredTrace]:
     """Both the text and the file, or neither."""
     text, file = form.cleaned_data["text"], form.cleaned_data["file"]
     made = traces.paste(site, text, by=by) if text.strip() or not file else []
@@ -114,5 +114,5 @@ def paste(request: HttpRequest, slug: str) -> HttpResponse:
 
 @requires(Role.EDITOR)  # a log can hold secrets in forms that nothing would recognise
 def original(request: HttpRequest, pk: int) -> HttpResponse:
-    trace = get_object_or_404(Trace.objects.exclude(original=None), pk=pk)
+    trace = get_object_or_404(StoredTrace.objects.exclude(original=None), pk=pk)
     return HttpResponse(Blob.text(trace.original_id), "text/plain; charset=utf-8")

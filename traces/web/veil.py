@@ -7,8 +7,8 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 
-from traces.analysis.redaction import HIDDEN
-from traces.services import hiding
+from traces.hiding.hider import HIDDEN
+from traces.services import audience
 from traces.web.middleware import Handler
 
 
@@ -16,10 +16,10 @@ def hide_from_viewers(get_response: Handler) -> Handler:
     """Documents are hidden as they are read. What a row holds beside its document is caught on the way out."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        with hiding.serving(lambda: request.user):
+        with audience.serving(lambda: request.user):
             response = get_response(request)
-        if hiding.is_viewer(request.user) and not response.streaming and response.content:
-            _take_out(hiding.telltale_secrets(), response)
+        if audience.is_viewer(request.user) and not response.streaming and response.content:
+            _take_out(audience.telltale_secrets(), response)
         return response
 
     return middleware

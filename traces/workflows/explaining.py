@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
-from traces.analysis import meant_wording, suggestions
-from traces.analysis.facts import KnownFacts
+from traces.analysis.config.tool_index import split_version, with_version
 from traces.analysis.findings import as_written, lint, runners
 from traces.analysis.findings.in_trace import TraceFindings
-from traces.analysis.tool_index import split_version, with_version
+from traces.analysis.jobs import suggestions
+from traces.analysis.jobs.facts import KnownFacts
 from traces.documents.base import RESOURCES
 from traces.documents.decision import Question
 from traces.documents.findings import Finding
@@ -18,6 +18,7 @@ from traces.documents.job import Job
 from traces.documents.trace import DestinationVerdict, Suggestion, Trace
 from traces.documents.typed import TypedTool
 from traces.engine.client import Engine
+from traces.wording import meant_wording
 from traces.workflows import site_findings
 
 SEEDS = 100

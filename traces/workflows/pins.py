@@ -1,6 +1,6 @@
 """Tries a pinned job on both sides of a review."""
 
-from traces.analysis import pins
+from traces.analysis.review import pins
 from traces.documents.decision import Question
 from traces.documents.review import ExpectationResult, Expected
 from traces.engine.client import Engine

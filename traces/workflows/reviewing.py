@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise, product
 
-from traces.analysis import config_diff, review_wording
-from traces.analysis.effects import Comparer
 from traces.analysis.findings import identity, job_conf
-from traces.analysis.probes import Probes
-from traces.analysis.trials import Trials
+from traces.analysis.review import config_diff
+from traces.analysis.review.effects import Comparer
+from traces.analysis.review.probes import Probes
+from traces.analysis.review.trials import Trials
 from traces.documents.decision import Outline, Question
 from traces.documents.findings import Finding
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job
 from traces.documents.review import ChangedJob, ConfigChange, Expected, Review, Tally
 from traces.engine.client import Engine
+from traces.wording import review_wording
 from traces.workflows import pins, routing_review, site_findings
 
 CHUNK = 500

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
-from traces.analysis import ownership
+from traces.analysis.config import ownership
+from traces.analysis.config.installed import Installed
 from traces.analysis.findings import installed_keys, lint
 from traces.analysis.findings.foreign import Foreign
-from traces.analysis.installed import Installed
 from traces.documents.config import Config
 from traces.documents.files import ConfigFile
 from traces.documents.findings import SEVERITIES, Finding

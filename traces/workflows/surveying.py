@@ -3,15 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from traces.analysis import trace_wording
 from traces.analysis.findings.crashes import Crash, Tried, job_sentence
 from traces.analysis.findings.survey import Survey, runs_after_matching
-from traces.analysis.wording import count, quoted
 from traces.documents.decision import Question
 from traces.documents.findings import Finding
 from traces.documents.job import Job, tool_name
 from traces.documents.trace import Trace
 from traces.engine.client import Engine
+from traces.wording import count, quoted, trace_wording
 from traces.workflows import explaining
 
 # A config in which more tools than this have one fault has a general fault, which the first few show.

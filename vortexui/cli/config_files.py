@@ -5,11 +5,11 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from traces.analysis import route_wording
 from traces.documents.base import bad_input
 from traces.documents.files import ConfigFile, ImportOptions, Upload
 from traces.engine.client import Engine
 from traces.sources import fetch, job_conf, uploads
+from traces.wording import route_wording
 from traces.workflows import importing
 
 

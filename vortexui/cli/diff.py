@@ -11,9 +11,8 @@ from contextlib import ExitStack
 from functools import partial
 from typing import IO
 
-from traces.analysis import annotations, redaction, reports, review_wording
-from traces.analysis.effects import Comparer
-from traces.analysis.installed import Installed
+from traces.analysis.config.installed import Installed
+from traces.analysis.review.effects import Comparer
 from traces.documents.base import InputError, bad_input
 from traces.documents.config import Config
 from traces.documents.decision import Outline, Question
@@ -23,7 +22,9 @@ from traces.documents.job import Job
 from traces.documents.private import Private
 from traces.documents.review import ChangedJob, Review, Tally
 from traces.engine.client import Engine
-from traces.workflows import importing, linting, parallel, privacy, reviewing, site_findings
+from traces.hiding import hider
+from traces.wording import annotations, reports, review_wording
+from traces.workflows import hiding, importing, linting, parallel, reviewing, site_findings
 from vortexui.cli import job_files, notices, site_facts
 from vortexui.cli.config_files import imported_config
 
@@ -140,8 +141,8 @@ def _compared(
 def _without_private_text(review: Review, sides: list[Engine], uploads: list[Upload], options: Namespace) -> Review:
     private = Private()
     for engine in sides:
-        private.merge(privacy.private_in_engine(engine, uploads, dict(options.var)))
-    return redaction.for_outsiders(review, private)
+        private.merge(hiding.private_in_engine(engine, uploads, dict(options.var)))
+    return hider.for_outsiders(review, private)
 
 
 def _unfold_or_count(review: Review, after: Engine, site: SiteFacts, options: Namespace) -> None:

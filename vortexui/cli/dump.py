@@ -1,7 +1,7 @@
 import sys
 from argparse import Namespace
 
-from traces.analysis import dumps
+from traces.analysis.config import dumps
 from traces.engine.client import Engine
 from vortexui.cli.config_files import config_files
 

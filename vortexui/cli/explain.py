@@ -4,8 +4,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from traces.analysis import dumps, reports, tool_names
-from traces.analysis.installed import Installed
+from traces.analysis.config import dumps
+from traces.analysis.config.installed import Installed
+from traces.analysis.jobs import tool_names
 from traces.documents.base import bad_input, complaints
 from traces.documents.config import Config
 from traces.documents.decision import Decision, Outline
@@ -17,6 +18,7 @@ from traces.engine.client import Engine
 from traces.sources.job_tables import read_job
 from traces.sources.pasted import read_pasted
 from traces.sources.text import decode
+from traces.wording import reports
 from traces.workflows import explaining, site_findings
 from vortexui.cli import site_facts
 from vortexui.cli.config_files import engine_for

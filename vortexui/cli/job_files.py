@@ -10,10 +10,10 @@ from itertools import chain
 from pathlib import Path
 from typing import IO
 
-from traces.analysis import recorded_wording
 from traces.documents.base import Problem, bad_input
 from traces.documents.job import Job
 from traces.sources.job_tables import JobTable, TableOptions
+from traces.wording import recorded_wording
 
 
 def open_file(path: Path) -> IO[bytes]:

@@ -4,14 +4,16 @@ from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
-from traces.analysis import annotations, baseline, redaction, reports, wording
-from traces.analysis.installed import Installed
+from traces import wording
+from traces.analysis.config.installed import Installed
 from traces.documents.base import bad_input
 from traces.documents.findings import Finding
 from traces.documents.private import Private
 from traces.engine.client import Engine
+from traces.hiding import hider
 from traces.sources.text import decode
-from traces.workflows import importing, linting, privacy, site_findings
+from traces.wording import annotations, reports
+from traces.workflows import baseline, hiding, importing, linting, site_findings
 from vortexui.cli import job_files, site_facts
 from vortexui.cli.config_files import imported_config
 
@@ -30,7 +32,7 @@ def lint(options: Namespace) -> int:
         findings = site_findings.on_engine(engine, linting.findings(engine, Installed(site).ids), site)
         config, files, private = engine.config, site_findings.files_of(engine), Private()
         if known is not None or options.write_baseline or options.format == "github":
-            private = privacy.private_in_engine(engine, imported.uploads, dict(options.var))
+            private = hiding.private_in_engine(engine, imported.uploads, dict(options.var))
     ignored = options.ignore.replace(",", " ").split()
     findings = [finding for finding in findings if finding.code not in ignored]
     if options.write_baseline:
@@ -54,7 +56,7 @@ def _print(
         sys.stderr.writelines(f"{remark}\n" for remark in remarks)
         return
     if options.format == "github":
-        hidden, remarks = redaction.for_outsiders((findings, remarks), private)
+        hidden, remarks = hider.for_outsiders((findings, remarks), private)
         both = annotations.of_findings(findings), annotations.of_findings(hidden)
         sys.stdout.write(annotations.commands(*both, site_facts.edited_files(imported)))
     elif findings:

@@ -3,11 +3,12 @@ from argparse import Namespace
 from contextlib import ExitStack
 from itertools import chain, islice
 
-from traces.analysis import metrics, metrics_export
-from traces.analysis.mentions import Groups
+from traces.analysis.config.mentions import Groups
+from traces.analysis.jobs import metrics
 from traces.documents.job import Job
 from traces.documents.metrics import Usage
 from traces.engine.client import Engine
+from traces.wording import metrics_export
 from traces.workflows import explaining, parallel
 from vortexui.cli import job_files, notices
 from vortexui.cli.config_files import imported_config

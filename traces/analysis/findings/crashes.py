@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 
 from traces.analysis.findings import places
-from traces.analysis.wording import count, job_title, listed, quoted
 from traces.documents.base import RESOURCE_FIELDS, Location
 from traces.documents.config import Config, Definition
 from traces.documents.decision import Outline, Question
 from traces.documents.findings import Finding
 from traces.documents.job import Job, tool_name
 from traces.documents.trace import Trace
+from traces.wording import count, job_title, listed, quoted
 
 MOST_TOOLS_HIT = 200
 _NEVER_COMPILES = ("invalid-code", "invalid-key", "key-backtracks")

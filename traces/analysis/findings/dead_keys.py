@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from traces.analysis.config.matching import literal_part, sample_branches
+from traces.analysis.config.possible_ids import ids_for
+from traces.analysis.config.tool_index import MAIN_SHED
 from traces.analysis.findings import spelling
-from traces.analysis.matching import literal_part, sample_branches
-from traces.analysis.possible_ids import ids_for
-from traces.analysis.tool_index import MAIN_SHED
 from traces.documents.config import MATCHED_KINDS, Config, Entry
 from traces.documents.findings import Finding, Repair
 

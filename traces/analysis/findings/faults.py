@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from traces.analysis.backtracking import repeats_a_repeat
+from traces.analysis.config.backtracking import repeats_a_repeat
 from traces.analysis.findings import places
-from traces.analysis.wording import SINGULAR
 from traces.documents.code import fault_sentence
 from traces.documents.config import MATCHED_KINDS, Definition, Fault
 from traces.documents.findings import Finding
+from traces.wording import SINGULAR
 
 
 def check(definitions: Iterable[Definition]) -> Iterator[Finding]:

@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
-from traces.analysis import foreign_wording
+from traces.analysis.config.installed import Installed, names_tools, repository_of
+from traces.analysis.config.matching import escaped, matching
+from traces.analysis.config.tool_index import split_version
 from traces.analysis.findings.identity import Spot, Spots
-from traces.analysis.installed import Installed, names_tools, repository_of
-from traces.analysis.matching import escaped, matching
-from traces.analysis.tool_index import split_version
 from traces.documents.config import Config, Entry
 from traces.documents.decision import FAILURES
 from traces.documents.findings import BREAK_EVERY_MATCH, Finding
 from traces.documents.trace import Trace
+from traces.wording import foreign_wording
 
 # These are about the question that was asked, and say why an entry did not answer it.
 _ABOUT_THE_JOB = ("version-made-up", "near-miss")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from traces.analysis.config.matching import escaped, match_end
 from traces.analysis.findings import (
     keys,
     lint,
@@ -17,14 +18,13 @@ from traces.analysis.findings import (
     tags,
 )
 from traces.analysis.findings.near_misses import NearMisses
-from traces.analysis.matching import escaped, match_end
-from traces.analysis.trace_wording import nearest_miss
-from traces.analysis.wording import owner
 from traces.documents.base import RESOURCE_FIELDS, RESOURCES
 from traces.documents.config import Config, Definition
 from traces.documents.findings import SEVERITIES, Finding
 from traces.documents.job import PRIVATE_ROLE
 from traces.documents.trace import Trace
+from traces.wording import owner
+from traces.wording.trace_wording import nearest_miss
 
 
 class TraceFindings:

@@ -5,14 +5,14 @@ import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
-from traces.analysis import installed_wording
+from traces.analysis.config.installed import Installed, names_tools, repository_of
+from traces.analysis.config.matching import match_end
+from traces.analysis.config.possible_ids import ids_for
+from traces.analysis.config.tool_index import is_from_shed, split_version
 from traces.analysis.findings.keys import misses_itself
-from traces.analysis.installed import Installed, names_tools, repository_of
-from traces.analysis.matching import match_end
-from traces.analysis.possible_ids import ids_for
-from traces.analysis.tool_index import is_from_shed, split_version
 from traces.documents.config import Config, Definition, Entry
 from traces.documents.findings import Finding, Repair
+from traces.wording import installed_wording
 
 # Galaxy leaves hidden tools out of /api/tools, and these are always hidden. A dynamic tool is matched by its type.
 _NEVER_LISTED = re.compile(r"^__|^CONVERTER_|^upload1|data_manager|^user_defined")

@@ -1,10 +1,10 @@
 """What Galaxy cannot route with."""
 
-from traces.analysis import route_wording
 from traces.documents.base import Problem
 from traces.documents.findings import Finding
 from traces.documents.job_conf import Fault
 from traces.documents.routing import Routing
+from traces.wording import route_wording
 
 
 def check(routing: Routing | None) -> list[Finding]:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from traces.analysis.matching import escaped, literal_part, match_end, matching, sample_name
-from traces.analysis.wording import count, quoted
+from traces.analysis.config.matching import escaped, literal_part, match_end, matching, sample_name
 from traces.documents.config import MATCHED_KINDS, Config, Entry
 from traces.documents.findings import Finding, Repair
+from traces.wording import count, quoted
 
 _LOOKS_PLAIN = re.compile(r"[\w.@/:+() ,=~-]+")
 # As in 1.0+galaxy1 or name+tag@example.org. No one means a repeat there, whatever else the key holds.

@@ -19,10 +19,10 @@ from traces.analysis.findings import (
     tags,
 )
 from traces.analysis.findings.type_check import blocks
-from traces.analysis.wording import owner
 from traces.documents.base import Location
 from traces.documents.config import Config, Definition, Entry, Setting
 from traces.documents.findings import SEVERITIES, Finding, Repair
+from traces.wording import owner
 
 
 def lint(config: Config) -> list[Finding]:

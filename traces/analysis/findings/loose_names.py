@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from traces.analysis import reading
+from traces.analysis.config import reading
 from traces.analysis.findings import places, spelling
 from traces.documents.code import code_fields
 from traces.documents.config import Config, Definition, section

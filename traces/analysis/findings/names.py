@@ -3,7 +3,7 @@
 import builtins
 from collections.abc import Iterable, Iterator
 
-from traces.analysis import reading
+from traces.analysis.config import reading
 from traces.analysis.findings import places, spelling
 from traces.documents.base import RESOURCE_FIELDS, Location
 from traces.documents.code import Code, code_fields

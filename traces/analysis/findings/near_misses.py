@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from traces.analysis import meant_wording
+from traces.analysis.config.matching import SAMPLE_VERSION, escaped, match_end
+from traces.analysis.config.tool_index import KnownTool, ToolIndex, is_from_shed, place_of, split_version
 from traces.analysis.findings.spelling import is_slip
-from traces.analysis.matching import SAMPLE_VERSION, escaped, match_end
-from traces.analysis.meant_wording import Difference
-from traces.analysis.tool_index import KnownTool, ToolIndex, is_from_shed, place_of, split_version
 from traces.documents.config import Config, Entry
 from traces.documents.findings import Finding
 from traces.documents.job import Tool, tool_name
+from traces.wording import meant_wording
+from traces.wording.meant_wording import Difference
 
 MOST = 3
 _PARTS: dict[int, Difference] = {0: "shed", 2: "owner", 3: "repository"}

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from traces.analysis import reading
+from traces.analysis.config import reading
+from traces.analysis.config.mentions import context_of
 from traces.analysis.findings import places, size_rules, structure
-from traces.analysis.mentions import context_of
-from traces.analysis.wording import quoted, shown
 from traces.documents.base import RESOURCE_FIELDS, RESOURCES, Location
 from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry, Setting
 from traces.documents.findings import Finding
+from traces.wording import quoted, shown
 
 
 def overridden(field: str, later: Setting, rules: list[Setting], when: str) -> Finding:

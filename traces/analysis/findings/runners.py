@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from traces.analysis.findings import spelling
-from traces.analysis.wording import quoted
 from traces.documents.base import Location
 from traces.documents.config import Config
 from traces.documents.findings import Finding
 from traces.documents.job_conf import Environment, JobConf, is_unrendered
 from traces.documents.trace import Trace
+from traces.wording import quoted
 
 # Galaxy provides these itself.
 _BUILT_IN = ("dynamic", "tasks")

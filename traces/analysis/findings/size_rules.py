@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from traces.analysis import reading
+from traces.analysis.config import reading
+from traces.analysis.config.mentions import context_of
 from traces.analysis.findings import places
-from traces.analysis.mentions import context_of
-from traces.analysis.wording import amount, listed, shown
 from traces.documents.base import RESOURCES
 from traces.documents.config import MATCHED_KINDS, Config, Entry, Rule
 from traces.documents.findings import Finding
+from traces.wording import amount, listed, shown
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from traces.analysis import reading
-from traces.analysis.editing import OFFLINE
+from traces.analysis.config import reading
+from traces.analysis.config.editing import OFFLINE
 from traces.analysis.findings import places, spelling
-from traces.analysis.wording import count
 from traces.documents.code import code_fields
 from traces.documents.config import MATCHED_KINDS, Config, Definition, section
 from traces.documents.findings import Finding
+from traces.wording import count
 
 Uses = dict[str, list[Definition]]
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from traces.analysis.findings import places, spelling
-from traces.analysis.wording import listed, quoted, shown
 from traces.documents.base import LIMITS, RESOURCES
 from traces.documents.config import ENTRY_KINDS, Config, Definition, Entry, setters
 from traces.documents.decision import Edit
 from traces.documents.findings import Finding, Repair
+from traces.wording import listed, quoted, shown
 
 _NAMED_AS_A_PARENT = re.compile(r"(?i)^_(?!_)|(^|[\W_])(base|template|abstract|common|parent|defaults)($|[\W_])")
 _SET_BY_A_RULE = {

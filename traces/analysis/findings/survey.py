@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from traces.analysis import variations
-from traces.analysis.installed import names_tools
-from traces.analysis.matching import matching
-from traces.analysis.mentions import Groups, Mentions, definitions_of, entries_for, everywhere
-from traces.analysis.possible_ids import is_possible, tool_ids
-from traces.analysis.probes import UNLISTED_TOOL, probe
-from traces.analysis.real_tools import RealTools
-from traces.analysis.tool_index import split_version, with_version
-from traces.analysis.variations import Dimensions
+from traces.analysis.config.installed import names_tools
+from traces.analysis.config.matching import matching
+from traces.analysis.config.mentions import Groups, Mentions, definitions_of, entries_for, everywhere
+from traces.analysis.config.possible_ids import is_possible, tool_ids
+from traces.analysis.config.real_tools import RealTools
+from traces.analysis.config.tool_index import split_version, with_version
+from traces.analysis.jobs import variations
+from traces.analysis.jobs.variations import Dimensions
+from traces.analysis.review.probes import UNLISTED_TOOL, probe
 from traces.documents.code import code_fields
 from traces.documents.config import Config, Entry, section
 from traces.documents.job import Job, Tool, User

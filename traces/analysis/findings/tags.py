@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from traces.analysis.findings import places, spelling
-from traces.analysis.wording import owner
 from traces.documents.base import RESOURCES, Location
 from traces.documents.config import MATCHED_KINDS, Config, Definition, Setting, section
 from traces.documents.findings import Finding
+from traces.wording import owner
 
 
 def _positive(definitions: list[Definition]) -> set[str]:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from traces.analysis import reading
+from traces.analysis.config import reading
 from traces.analysis.findings import places, spelling
 from traces.analysis.findings.type_check import values
 from traces.analysis.findings.type_check.mistakes import Mistake, sentences

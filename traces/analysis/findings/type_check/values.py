@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from traces.analysis import reading
+from traces.analysis.config import reading
 
 NUMBER, TEXT, LIST, DICT, NONE, FUNCTION = "number", "str", "list", "dict", "None", "function"
 HELPERS = "tpv.core.helpers"

@@ -1,0 +1,1 @@
+"""Reads a merged config, its keys and its code, and edits its files."""

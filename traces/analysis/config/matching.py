@@ -1,0 +1,178 @@
+"""Matches uploaded keys outside the sandbox, where a key must not be able to stall the process."""
+
+import difflib
+import re._constants as sre  # type: ignore[import-not-found]
+import re._parser as sre_parser  # type: ignore[import-not-found]
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import regex
+
+from traces.documents.config import Config, Entry
+from traces.documents.job import tool_name
+
+SAMPLE_VERSION = "1.0.0"
+_PLAIN = regex.compile(r"[\w./@ -]*?(\.\*|/\*)?")
+_MAX_UNROLLED = 10_000
+_MAX_BRANCHES = 100
+
+
+@lru_cache(maxsize=50_000)
+def match_end(key: str, name: str) -> int | None:
+    """How far the key matches into the name, or None."""
+    stem, tail = _as_plain(key)
+    if stem is not None:  # nearly all keys, and compiling each would take a second
+        if not name.startswith(stem) and (
+            len(name) < len(stem) or any(a not in (".", b) for a, b in zip(stem, name, strict=False))
+        ):
+            return None
+        rest = name[len(stem) :]
+        return len(name) if tail == ".*" else len(name) - len(rest.lstrip("/") if tail else rest)
+    try:
+        found = pattern.match(name, timeout=0.05, concurrent=False) if (pattern := _compiled(key)) else None
+    except TimeoutError:
+        return None
+    return found.end() if found else None
+
+
+@lru_cache(maxsize=50_000)
+def _as_plain(key: str) -> tuple[str | None, str]:
+    plain = _PLAIN.fullmatch(key, concurrent=False)
+    return (key.removesuffix(plain[1] or ""), plain[1] or "") if plain else (None, "")
+
+
+@lru_cache(maxsize=5000)
+def _compiled(key: str) -> regex.Pattern[str] | None:
+    try:
+        return None if "{" in key and _unrolled(sre_parser.parse(key)) > _MAX_UNROLLED else regex.compile(key)
+    except (regex.error, sre.error, RecursionError):
+        return None
+
+
+def _unrolled(node: Any) -> int:
+    """The regex module writes out counted repeats as it compiles, and has no time limit for that."""
+    if not isinstance(node, tuple | list | sre_parser.SubPattern):
+        return 0
+    if isinstance(node, tuple) and node[0] in (sre.MAX_REPEAT, sre.MIN_REPEAT) and isinstance(node[1], tuple):
+        return int(max(node[1][0], 1) * _unrolled(node[1][2]))
+    return 1 + sum(map(_unrolled, node))
+
+
+def matching(config: Config, kind: str, name: str) -> list[tuple[Entry, int]]:
+    """In the order in which TPV applies them."""
+    ends = ((key, match_end(key, name)) for key in config.indexes[kind].possible(name))
+    return [(config.by_key[kind, key], end) for key, end in ends if end is not None]
+
+
+@lru_cache(maxsize=50_000)
+def sample_name(key: str, branch: int = 0) -> str | None:
+    """An id that the key matches, as like a real one as can be told. `branch` picks among alternatives."""
+    try:
+        text = (
+            key.removesuffix(".*").removesuffix("*")
+            if _PLAIN.fullmatch(key)
+            else _shortest(sre_parser.parse(key), branch)
+        )
+    except (sre.error, RecursionError, OverflowError):
+        return None
+    parts = text.rstrip("/").split("/")
+    if len(parts) >= 3 and parts[1] == "repos":
+        parts += ["any", parts[-1] if len(parts) > 3 else "any", SAMPLE_VERSION][len(parts) - 3 :]
+    for name in ("/".join(parts), text, text + "any"):
+        if name and len(name) <= 500 and "\0" not in name and match_end(key, name) is not None:
+            return name
+    return None
+
+
+def sample_branches(key: str) -> list[str]:
+    """One for each alternative, as in `(bwa|hisat2)/.*`."""
+    names = (sample_name(key, branch) for branch in range(min(key.count("|"), _MAX_BRANCHES) + 1))
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def _shortest(nodes: Any, branch: int) -> str:
+    text = ""
+    for kind, value in nodes:
+        if kind is sre.LITERAL:
+            text += chr(value)
+        elif kind is sre.ANY:
+            text += "."
+        elif kind is sre.NOT_LITERAL or (kind is sre.IN and value[0][0] is sre.NEGATE):
+            text += "x"
+        elif kind is sre.IN:
+            first, held = value[branch % len(value)]
+            text += chr(held) if first is sre.LITERAL else chr(held[0]) if first is sre.RANGE else "1"
+        elif kind in (sre.MAX_REPEAT, sre.MIN_REPEAT) and text.endswith("/") and _is_any_part(value):
+            text += "any"
+        elif kind in (sre.MAX_REPEAT, sre.MIN_REPEAT):
+            once = "x" if list(value[2]) == [(sre.ANY, None)] else _shortest(value[2], branch)
+            is_letter = [part for part, _ in value[2]] == [sre.LITERAL]  # `training*` means training, not trainin
+            text += once * min(max(value[0], is_letter and value[1] > 1), 50)
+        elif kind is sre.SUBPATTERN:
+            text += _shortest(value[-1], branch)
+        elif kind is sre.BRANCH:
+            text += _shortest(value[1][branch % len(value[1])], branch)
+        if len(text) > 500:
+            break
+    return text
+
+
+def _is_any_part(repeat: Any) -> bool:
+    """`[^/]+`, which stands for one part of an id."""
+    return list(repeat[2]) == [(sre.NOT_LITERAL, ord("/"))] and repeat[1] == sre.MAXREPEAT
+
+
+def sample_names(config: Config, kind: str) -> dict[str, Entry]:
+    entries = (entry for entry in config.of_kind(kind) if not entry.abstract and not config.is_default(entry))
+    return {name: entry for entry in entries for name in sample_branches(entry.key)}
+
+
+def full_ids(config: Config, typed: str) -> list[str]:
+    """The ids that a short name may stand for, other than itself."""
+    from traces.analysis.jobs import tool_names
+
+    try:
+        choices = [tool_names.resolve(config, typed).tool.id]
+    except tool_names.AmbiguousTool as error:
+        choices = [tool_names.resolve(config, choice).tool.id for choice in error.choices]
+    return [choice for choice in choices if choice != typed]
+
+
+def literal_part(key: str) -> str:
+    return key.removesuffix("$").removesuffix(".*").removesuffix("*")
+
+
+def escaped(key: str) -> str:
+    """The key with the signs escaped that keep it from matching its own text."""
+    return regex.sub(
+        r"(?<=\w)\+(?=\w)" if "|" in key or "(?" in key else r"(?<=\w)\+(?=\w)|(?<!\\)[()]", r"\\\g<0>", key
+    )
+
+
+@dataclass
+class NearMiss:
+    entry: Entry
+    why: str
+
+
+def near_misses(config: Config, name: str, limit: int = 5) -> list[NearMiss]:
+    matched = {entry.key for entry, _ in matching(config, "tools", name)}
+    entries = [entry for entry in config.of_kind("tools") if entry.key not in matched]
+    short, lower, misses = tool_name(name).lower(), name.lower(), []
+    by_name: dict[str, list[Entry]] = {}
+    for entry in entries:
+        stem = literal_part(entry.key)
+        if stem and name.startswith(stem):
+            misses.append(
+                NearMiss(entry, f"Equal as text, but not as a regular expression. Write {escaped(entry.key)}")
+            )
+        elif stem and lower.startswith(stem.lower()):
+            misses.append(NearMiss(entry, "Differs only in letter case."))
+        elif tool_name(stem).lower() == short:
+            misses.append(NearMiss(entry, "The same tool name, with another Tool Shed, owner, repository or version."))
+        else:
+            by_name.setdefault(tool_name(stem).lower(), []).append(entry)
+    for close in difflib.get_close_matches(short[:100], by_name, limit, 0.8):
+        misses += [NearMiss(entry, "A similar name.") for entry in by_name[close]]
+    return misses[:limit]

@@ -1,0 +1,144 @@
+"""Writes a finding's repair, or a suggestion, into the files that the site owns."""
+
+from collections.abc import Collection, Sequence
+
+from traces.analysis.config.yaml_text import TOP, NotMechanical, YamlText
+from traces.documents.base import InputError, Location, bad_input
+from traces.documents.config import Config, Definition
+from traces.documents.decision import Edit
+from traces.documents.files import ConfigFile, Upload
+from traces.documents.findings import Repair
+from traces.documents.trace import Suggestion
+
+# The sections whose fields are keys of a mapping. `env` may be a list.
+_MAPPINGS = ("params", "context")
+
+
+def for_suggestion(suggestion: Suggestion) -> Repair | None:
+    """A rule in a URL's file has no place, and cannot be taken out from another."""
+    if suggestion.without_rule and suggestion.at:
+        return Repair(file=suggestion.at.file, line=suggestion.at.line, takes_out_rule=True)
+    return Repair(edits=suggestion.edits) if suggestion.edits else None
+
+
+def with_line_ends_of(original: str, edited: str) -> str:
+    """A browser sends every line end as CRLF."""
+    text = edited.replace("\r\n", "\n")
+    return text.replace("\n", "\r\n") if "\r\n" in original else text
+
+
+class Repairer:
+    def __init__(
+        self, config: Config, files: Sequence[ConfigFile], uploads: Sequence[Upload], foreign: Collection[str] = ()
+    ) -> None:
+        """`foreign` names the files that are uploaded but not the site's own, such as a copy of the shared database."""
+        self.config = config
+        self.originals = {upload.name: upload.text for upload in uploads}
+        uploaded = [file for file in files if file.upload in self.originals and not file.url]
+        self.own = {file.name: file for file in uploaded if file.name not in foreign}
+        self.edited: dict[str, YamlText] = {}
+
+    def texts(self, repair: Repair) -> dict[str, str]:
+        """The new text of each upload that changes."""
+        if repair.old:
+            self._replace(repair)
+        elif repair.takes_out_rule:
+            self._take_out(repair)
+        # From the bottom up, so that earlier lines stay in place. Overrides go by their keys, and so come last.
+        for edit in sorted(repair.edits, key=self._own_line, reverse=True):
+            self._edit(edit)
+        texts = {name: with_line_ends_of(self.originals[name], str(text)) for name, text in self.edited.items()}
+        if all(text == self.originals[name] for name, text in texts.items()):
+            raise bad_input("That would change nothing in this revision.")
+        return texts
+
+    def _text(self, file: ConfigFile) -> YamlText:
+        upload = file.upload or ""
+        return self.edited.setdefault(upload, YamlText(self.originals[upload]))
+
+    def _place(self, at: Location) -> tuple[YamlText, int]:
+        """In the upload, which may be the template of the file that TPV read."""
+        if not (file := self.own.get(at.file or "")):
+            raise bad_input(f"{at.file} is not a file of this site's own, so it cannot be changed here.")
+        text, line = self._text(file), at.line or 0
+        if file.template_lines:
+            lines = file.template_lines
+            line = lines[line - 1] if 0 < line <= len(lines) and lines.count(lines[line - 1]) == 1 else 0
+        if not 0 < line <= len(text.lines):
+            raise _by_hand("This line is made by a template's loop or expression", at)
+        return text, line - 1
+
+    def _replace(self, repair: Repair) -> None:
+        text, line = self._place(repair)
+        if text.lines[line].count(repair.old) != 1:
+            raise _by_hand(f"The line, as it was uploaded, does not hold {repair.old} just once", repair)
+        text.lines[line] = text.lines[line].replace(repair.old, repair.new)
+
+    def _take_out(self, at: Location) -> None:
+        stacks = (self.config.layers(rule) for rule in self.config.rules)
+        if any(layers[1:] and layers[-1].place == at.place for layers in stacks):
+            raise _by_hand("Taking this rule out would bring back an earlier one of the same id", at)
+        text, line = self._place(at)
+        try:
+            text.remove_block(line)
+        except NotMechanical:
+            raise _by_hand("The rule is written in a way that cannot be changed for you", at) from None
+
+    def _definitions(self, edit: Edit) -> list[Definition]:
+        if not (entry := self.config.by_key.get((edit.kind, edit.key))):
+            raise bad_input(f"This revision has no entry {edit.key}.")
+        return self.config.layers(entry)
+
+    def _own_line(self, edit: Edit) -> int:
+        last = self._definitions(edit)[-1]
+        return (last.line or 0) if last.file in self.own else 0
+
+    def _edit(self, edit: Edit) -> None:
+        *earlier, last = self._definitions(edit)
+        is_own = last.file in self.own
+        if edit.value is None and (not is_own or any(edit.field in layer.fields for layer in earlier)):
+            setter = next((layer for layer in [*earlier, last] if edit.field in layer.fields), last)
+            raise bad_input(
+                f"{edit.key} inherits {edit.field}, and TPV has no way to drop that.", setter.file, setter.line
+            )
+        try:
+            if is_own:
+                text, line = self._place(last)
+                _write(text, line, [], edit, last.fields[edit.field].value if edit.field in last.fields else None)
+            else:
+                _write(self._text(self._file_after(last)), TOP, [edit.kind, edit.key], edit, None)
+        except NotMechanical:
+            raise _by_hand(f"{edit.key} is written in a way that cannot be changed for you", last, edit) from None
+
+    def _file_after(self, definition: Definition) -> ConfigFile:
+        """For an override of what another's file says. The last that has such entries, since the admin looks there."""
+        files = self.config.files
+        later = [self.own[name] for name in files[files.index(definition.file or "") + 1 :] if name in self.own]
+        if not later:
+            raise bad_input(
+                f"{definition.file} is not the site's own. Add a file of your own after it, and override it there."
+            )
+        with_such = {other.file for other in self.config.definitions if other.kind == definition.kind}
+        return next((file for file in reversed(later) if file.name in with_such), later[-1])
+
+
+def _write(text: YamlText, line: int, path: list[str], edit: Edit, written: str | None) -> None:
+    section, _, name = edit.field.partition(".")
+    if section == "tags":
+        if edit.value:
+            text.add_item(line, [*path, "scheduling", edit.value], name)
+        if written:  # TPV refuses a tag that stands in two categories
+            text.remove_item(line, [*path, "scheduling", written], name)
+    elif edit.rule is None and section and (section in _MAPPINGS or not name):
+        text.set(line, [*path, *filter(None, [section, name])], edit.value)
+    else:
+        raise NotMechanical
+
+
+def _by_hand(why: str, at: Location, edit: Edit | None = None) -> InputError:
+    how = ""
+    if edit and edit.value is not None:
+        section, _, name = edit.field.partition(".")
+        is_tag = section == "tags"
+        how = f" and put `{name}` under its `scheduling: {edit.value}:`" if is_tag else f" and set `{edit.field}`"
+    return bad_input(f"{why}. Edit the file by hand{how}.", at.file, at.line)

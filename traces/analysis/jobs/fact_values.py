@@ -1,0 +1,57 @@
+"""Reads an assumed value as the type that the config holds for it."""
+
+import json
+import math
+import re
+from collections.abc import Collection
+from typing import Any
+
+from traces.documents.base import bad_input
+from traces.documents.job import typed_value
+from traces.wording import meant_wording
+
+_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,_' \u00a0\u202f])\d{3}(\1\d{3})*(\.\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+def number(text: str) -> int | float | None:
+    """`12,000` is twelve thousand. `1,5` is no number, since that comma can be read in two ways."""
+    text = text.strip()
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
+    if len(text) > 100 or not _NUMBER.fullmatch(text):
+        return None
+    if text.lstrip("+-").isdecimal():
+        return int(text)
+    return float(text) if math.isfinite(float(text)) else None
+
+
+def from_text(name: str, text: str, types: Collection[type]) -> Any:
+    word, as_json, amount = text.strip().lower(), typed_value(text), number(text)
+    if not set(types) - {type(None)}:
+        if as_json == text and (word in _TRUTHS or amount is not None):
+            raise bad_input(meant_wording.type_unknown(name, text))
+        return as_json
+    if bool in types and word in _TRUTHS:
+        return _TRUTHS[word]
+    if amount is not None and (int in types or float in types):
+        return amount if int in types else float(amount)
+    if bool in types and word in ("0", "1"):
+        return word == "1"
+    if isinstance(as_json, list | dict | str | None) and type(as_json) in types:
+        return as_json
+    if str in types:
+        return text
+    raise bad_input(meant_wording.wrong_type(name, text, types))
+
+
+def from_json(name: str, value: Any, types: Collection[type]) -> Any:
+    if type(value) in types or not set(types) - {type(None)}:
+        return value
+    if isinstance(value, str):
+        return from_text(name, value, types)
+    is_number = type(value) in (int, float)
+    if str in types and not is_number:  # whether false stands for "no" or "false" is anyone's guess
+        raise bad_input(meant_wording.wrong_type(name, json.dumps(value), types))
+    return from_text(name, json.dumps(value), types)

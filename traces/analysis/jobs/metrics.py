@@ -1,0 +1,59 @@
+"""The numbers behind a replay."""
+
+from traces.analysis.jobs import undecided
+from traces.documents.config import Config, Entry
+from traces.documents.decision import OUTCOMES, Outline
+from traces.documents.job import Job, tool_name
+from traces.documents.metrics import Metrics, RuleUse, Unused, Usage
+from traces.documents.review import Load
+
+
+def count_job(usage: Usage, config: Config, job: Job, outline: Outline, group: str) -> None:
+    if outline.outcome == "undecided":
+        undecided.note(usage, config, outline, job)
+    usage.jobs += 1
+    usage.random += len(outline.possible) > 1
+    usage.outcomes[outline.outcome] += 1
+    usage.tools[tool_name(job.tool.id)] += 1
+    usage.groups[group] += 1
+    if outline.destination is not None:
+        usage.destinations.setdefault(outline.destination, Load()).add(outline)
+    usage.candidates.update(outline.candidates)
+    usage.used.update(outline.used)
+    usage.reached.update(set(outline.reached))
+    usage.matched.update(set(outline.matched))
+
+
+def metrics_of(usage: Usage, config: Config | None) -> Metrics:
+    requested = Load()
+    for load in usage.destinations.values():
+        requested.merge(load)
+    metrics = Metrics(
+        jobs=usage.jobs,
+        random=usage.random,
+        outcomes={outcome: usage.outcomes[outcome] for outcome in OUTCOMES},
+        destinations=dict(sorted(usage.destinations.items(), key=lambda item: (-item[1].jobs, item[0]))),
+        requested=requested,
+        tools=dict(usage.tools.most_common()),
+        groups=dict(usage.groups.most_common()),
+        agreement=dict(usage.agreement),
+        undecided_why=usage.undecided_why,
+        undecided_by=usage.undecided_by,
+    )
+    if config:
+        used = {(config.definitions[index].kind, config.definitions[index].key) for index in usage.used}
+
+        def unused(entries: list[Entry]) -> list[Unused]:
+            return [Unused(kind=each.kind, key=each.key, **dict(config.last(each).location)) for each in entries]
+
+        idle = [each for each in config.entries if not each.abstract and (each.kind, each.key) not in used]
+        metrics.unmatched_keys = unused([each for each in idle if each.kind == "tools"])
+        metrics.unused_entries = unused([each for each in idle if each.kind in ("users", "roles")])
+        metrics.unused_destinations = unused([each for each in config.destinations if each.key not in usage.candidates])
+        for index in sorted({rule.layers[-1] for rule in config.rules}):
+            rule = config.definitions[index]
+            counts = {"reached": usage.reached[index], "matched": usage.matched[index]}
+            metrics.rules.append(
+                RuleUse(name=rule.rule or "", entry=rule.key, file=rule.file, line=rule.line, **counts)
+            )
+    return metrics

@@ -1,0 +1,279 @@
+"""Compares one job's two decisions, finds the config changes behind the difference, and keeps count."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from traces.analysis.config.editing import offline
+from traces.analysis.config.mentions import Groups
+from traces.analysis.jobs import undecided
+from traces.analysis.review import causes, differences, routing_diff, trials
+from traces.analysis.review.pins import unmet as unmet
+from traces.documents.base import RESOURCES
+from traces.documents.config import Config
+from traces.documents.decision import FAILURES, Decision, Outline
+from traces.documents.job import Job, tool_name
+from traces.documents.review import CauseGroup, ChangedJob, ConfigChange, Count, Effect, Load, Shift, Tally
+from traces.documents.tool_changes import ToolChange
+
+MOST_TRIED_IN_A_CHUNK = 100
+_SETTINGS = ("env.", "params.", "resubmit.", "order of env")
+_SELECTS = ("tags.", "max_accepted", "min_accepted", "abstract", "order of destinations")
+
+
+def effect_of(before: Outline, after: Outline) -> Effect | None:
+    if not differences.differ(before, after):
+        return None
+    if "undecided" in (before.outcome, after.outcome):
+        return "undecided"
+    if before.outcome == "scheduled" and after.outcome in FAILURES:
+        return "broken"
+    if before.outcome in FAILURES and after.outcome == "scheduled":
+        return "fixed"
+    if before.outcome != after.outcome:
+        return "outcome"
+    if before.outcome == "scheduled" and not set(before.possible) & set(after.possible):
+        return "moved"
+    # Where the dice fell differently, the two destinations' own resources and params are no finding.
+    same_place = before.destination_key == after.destination_key
+    if (
+        (before.asked != after.asked)
+        if not same_place
+        else any(getattr(before, r) != getattr(after, r) for r in RESOURCES)
+    ):
+        return "resources"
+    return "choices" if before.candidates != after.candidates or not same_place else "settings"
+
+
+@dataclass
+class _Chunk:
+    tally: Tally
+    are_probes: bool
+    ask: causes.Ask | None
+    tried: dict[str, tuple[list[int], bool]] = field(default_factory=dict)
+
+
+class Comparer:
+    def __init__(
+        self,
+        before: Config,
+        after: Config,
+        changes: list[ConfigChange],
+        dispatchers: Sequence[str | None] = (None, None),
+    ) -> None:
+        """`dispatchers` are those whose files the two configs are."""
+        self.configs, self.changes, self.groups = (before, after), changes, Groups(before, after)
+        self.dispatchers = dispatchers
+        self.beyond = [change for change in changes if change.is_beyond_config]
+        changes = [change for change in changes if not change.is_beyond_config]
+        self.by_entry: dict[tuple[str, str], list[ConfigChange]] = {}
+        for change in changes:
+            has_own_heirs = change.kind == "destinations" or change.action == "reordered"
+            for key in (change.key, *(change.heirs if has_own_heirs else ())):
+                self.by_entry.setdefault((change.kind, key), []).append(change)
+        # Those that would give a job something else, as opposed to taking other jobs.
+        self.altered_destinations = {
+            key
+            for change in changes
+            if change.kind == "destinations" and change.action != "reordered" and (change.rule or _sets(change))
+            for key in (change.key, *change.heirs)
+        }
+        self.selecting = {
+            (change.kind, change.key)
+            for change in changes
+            if change.kind == "destinations" and not change.rule and not _sets(change)
+        }
+        self.trials = trials.Trials(before, after, changes)
+        self.taken_offline = offline(after) - offline(before)
+        self.anywhere = [change for change in changes if change.kind in ("global", "pools")]
+
+    def compare(
+        self,
+        jobs: Sequence[Job],
+        before: Sequence[Outline],
+        after: Sequence[Outline],
+        *,
+        probes: bool,
+        ask: causes.Ask | None = None,
+    ) -> tuple[Tally, list[ChangedJob]]:
+        """With `ask`, which maps jobs on one side, several possible causes are tried one by one."""
+        chunk = _Chunk(Tally(), probes, ask)
+        compared = [self._add(chunk, *sides) for sides in zip(jobs, before, after, strict=True)]
+        return chunk.tally, [changed for changed in compared if changed]
+
+    def _add(self, chunk: _Chunk, job: Job, before: Outline, after: Outline) -> ChangedJob | None:
+        tally = chunk.tally
+        count = tally.probes if chunk.are_probes else tally.recorded
+        count.total += 1
+        touching = self._touching(before, after)
+        beyond = self._touching_beyond(before, after) if self.beyond else []
+        tally.exercised.update(change.number for change in touching if _is_exercised(change, before, after))
+        tally.exercised.update(change.number for change in beyond if change.kind == "job_conf")
+        for change in touching:
+            tally.seen.setdefault(change.number, set()).update(self.trials.seen(change, before, after))
+        for change in beyond:
+            tally.seen.setdefault(change.number, set()).update(trials.met(before, after))
+        if "undecided" in (before.outcome, after.outcome):
+            count.undecided += 1
+            side = int(after.outcome == "undecided")
+            undecided.note(count, self.configs[side], (before, after)[side], job)
+        else:
+            _add_flows(count, before, after)
+        count.still_on_offline.update(self.taken_offline.intersection(after.possible))
+        if not (effect := effect_of(before, after)):
+            return None
+        count.effects[effect] += 1
+        difference = differences.of_job(before, after)
+        possible = self._all_causes(touching, beyond, before, after)
+        found, tried_singly = self._narrowed(chunk, possible, job, (before, after), difference)
+        changed = ChangedJob(
+            id=job.id,
+            job=job,
+            before=before.decision(),
+            after=after.decision(),
+            broken=effect == "broken",
+            effect=effect,
+            probe=chunk.are_probes,
+            causes=found,
+        )
+        self._count_changed(tally, count, changed, difference, tried_singly)
+        return changed
+
+    def _narrowed(
+        self, chunk: _Chunk, possible: list[int], job: Job, sides: tuple[Outline, Outline], difference: ToolChange
+    ) -> tuple[list[int], bool]:
+        """Jobs that met the same changes and differ in the same ways are tried once."""
+        if len(possible) < 2 or not chunk.ask or "undecided" in (side.outcome for side in sides):
+            return possible, len(possible) < 2
+        ways = (
+            *difference.outcomes.items(),
+            *difference.resources,
+            difference.lost,
+            difference.gained,
+            difference.fields,
+        )
+        key = f"{possible} {ways}"
+        if key not in chunk.tried:
+            if len(chunk.tried) >= MOST_TRIED_IN_A_CHUNK:
+                return possible, False
+            changes = [change for change in self.changes if change.number in possible]
+            chunk.tried[key] = causes.confirmed(job, changes, sides, chunk.ask)
+        return chunk.tried[key]
+
+    def _count_changed(
+        self, tally: Tally, count: Count, changed: ChangedJob, difference: ToolChange, tried_singly: bool
+    ) -> None:
+        tally.exercised.update(changed.causes)
+        for number in changed.causes if tried_singly and changed.effect != "undecided" else ():
+            tally.seen.setdefault(number, set()).add(trials.CAUSE)
+        if not (group := tally.causes.get(changed.group_key)):
+            group = CauseGroup(effect=changed.effect, causes=changed.causes, example=changed, tried_singly=True)
+            tally.causes[changed.group_key] = group
+        group.tried_singly &= tried_singly
+        group.probes += changed.probe
+        group.jobs += not changed.probe
+        name = tool_name(changed.job.tool.id)
+        group.tools[name] += 1
+        if changed.effect == "undecided":
+            return
+        difference.effects[changed.effect] = 1
+        difference.probes, difference.jobs = int(changed.probe), int(not changed.probe)
+        tally.tools.setdefault(name, ToolChange()).merge(difference)
+        sides = (changed.before, changed.after)
+        was, now = (set(side.candidates if side.outcome == "scheduled" else ()) for side in sides)
+        if was != now:
+            for shift in (group, count.groups.setdefault(self.groups.of(changed.job), Shift())):
+                shift.lost.update(sorted(was - now))
+                shift.gained.update(sorted(now - was))
+
+    def _touching_beyond(self, *sides: Outline) -> list[ConfigChange]:
+        pairs = list(zip(sides, self.dispatchers, strict=True))
+        return [change for change in self.beyond if any(routing_diff.touches(change, *pair) for pair in pairs)]
+
+    def _all_causes(
+        self, touching: list[ConfigChange], beyond: list[ConfigChange], before: Outline, after: Outline
+    ) -> list[int]:
+        was, now = map(routing_diff.environment_of, (before, after), self.dispatchers)
+        if was != now and (rerouting := [change.number for change in beyond if change.kind == "job_conf"]):
+            return rerouting
+        return _causes(touching, before, after) or [change.number for change in beyond]
+
+    def _touching(self, before: Outline, after: Outline) -> list[ConfigChange]:
+        if all(side.route and (side.route.past_tpv or side.route.other_dispatcher) for side in (before, after)):
+            return []
+        keys = {("destinations", name) for name in (*before.candidates, *after.candidates)}
+        if before.request or after.request:  # a destination that turns the job away has been tried with it too
+            keys |= self.selecting
+        for config, side in zip(self.configs, (before, after), strict=True):
+            keys.update((each.kind, each.key) for each in map(config.definitions.__getitem__, side.used))
+        changes = {change.number: change for key in keys & self.by_entry.keys() for change in self.by_entry[key]}
+        return [
+            change
+            for change in (*changes.values(), *self.anywhere)
+            if not change.rule or change.before_rule in before.reached or change.after_rule in after.reached
+        ]
+
+
+def _is_exercised(change: ConfigChange, before: Outline, after: Outline) -> bool:
+    """Reaching a rule tries its condition. What it does is tried only by a job that it matches."""
+    if not change.rule or (change.action == "changed" and all(each.field == "if" for each in change.fields)):
+        return True
+    return _rule_matched(change, before, after)
+
+
+def _rule_matched(change: ConfigChange, before: Outline, after: Outline) -> bool:
+    return change.before_rule in before.matched or change.after_rule in after.matched
+
+
+def _sets(change: ConfigChange) -> bool:
+    return any(not each.field.startswith(_SELECTS) for each in change.fields)
+
+
+def _only_settings(change: ConfigChange) -> bool:
+    return change.action == "changed" and all(each.field.startswith(_SETTINGS) for each in change.fields)
+
+
+def _causes(touching: list[ConfigChange], before: Outline, after: Outline) -> list[int]:
+    """Of the changes that the job met, those that can account for what differs."""
+    shifted = set(before.candidates) ^ set(after.candidates) if before.request and after.request else set()
+    chosen = {before.destination_key, after.destination_key}
+    only_destinations = bool(shifted) and before.request == after.request
+    asks_otherwise = before.request != after.request or before.outcome != after.outcome
+
+    def explains(change: ConfigChange) -> bool:
+        if change.rule and not _rule_matched(change, before, after):
+            # A condition that crashes neither matches nor is got past.
+            return "error" in (before.outcome, after.outcome) and (
+                before.reached[-1:] == [change.before_rule] or after.reached[-1:] == [change.after_rule]
+            )
+        if change.kind != "destinations":
+            return not only_destinations and not (asks_otherwise and _only_settings(change))
+        keys = {change.key, *change.heirs}
+        if change.rule or change.action == "reordered":
+            return not only_destinations
+        selects = change.action != "changed" or any(each.field.startswith(_SELECTS) for each in change.fields)
+        return bool((selects and keys & shifted) or (_sets(change) and keys & chosen and not only_destinations))
+
+    return sorted(change.number for change in [each for each in touching if explains(each)] or touching)
+
+
+def _shares(decision: Decision) -> dict[str, float]:
+    """A job that is placed at random counts in parts on the destinations that it could get."""
+    weights = {name: decision.weights.get(name, 1) for name in decision.possible or [f"({decision.outcome})"]}
+    return {name: weight / sum(weights.values()) for name, weight in weights.items()}
+
+
+def _add_flows(count: Count, before: Outline, after: Outline) -> None:
+    was, now = _shares(before), _shares(after)
+    for loads, decision, shares in ((count.before, before, was), (count.after, after, now)):
+        for name in decision.possible:
+            if name not in loads:
+                loads[name] = Load()
+            loads[name].add(decision, shares[name])
+    if was == now:
+        return
+    count.random += len(was) > 1 or len(now) > 1
+    gains = {name: share - was.get(name, 0) for name, share in now.items() if share > was.get(name, 0)}
+    for source, share in was.items():
+        if (loss := share - now.get(source, 0)) > 0:
+            for target, gain in gains.items():
+                count.flow(source, target, loss * gain / sum(gains.values()))

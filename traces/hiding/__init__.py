@@ -1,0 +1,1 @@
+"""Finds private text, which is secrets and people, and hides it."""

@@ -1,0 +1,187 @@
+"""Words for amounts, jobs and entries, in pages, terminal and Markdown alike. Backticks mark ids and code."""
+
+import json
+import re
+from collections.abc import Iterable
+from itertools import takewhile
+from typing import Any
+
+from traces.analysis.config.matching import SAMPLE_VERSION
+from traces.documents.base import RESOURCES, Location
+from traces.documents.config import Setting
+from traces.documents.decision import Decision
+from traces.documents.job import Job, Tool, User, tool_label, tool_name
+
+SINGULAR = {
+    "tools": "tool",
+    "users": "user",
+    "roles": "role",
+    "destinations": "destination",
+    "pools": "pool",
+    "global": "section",
+}
+_UNKNOWN = {
+    "user": "the user's address",
+    "roles": "the user's roles",
+    "preferences": "the user's preferences",
+    "inputs": "input sizes",
+    "params": "tool parameters",
+    "history_tags": "history tags",
+    "tool_type": "the tool's type and requirements",
+}
+# As in Markdown: a run of backticks, up to the next run of the same length.
+CODE_SPAN = re.compile(r"(?<!`)(?P<fence>`+)(?!`)(?P<code>.+?)(?<!`)(?P=fence)(?!`)", re.DOTALL)
+_IN_SIGHT = str.maketrans({"\n": "↵", "\r": "␍", "\t": "⇥", "\xa0": "⍽"})
+_LIKE_NO_TEXT = re.compile(r"[-+]?[\d.]+|true|false|null|none|\[.*\]|\{.*\}", re.IGNORECASE | re.DOTALL)
+
+
+def code(text: str) -> str:
+    """Marks text as code, whatever backticks it holds."""
+    if "`" not in text:
+        return f"`{text}`"
+    fence = "`" * (max(map(len, re.findall("`+", text))) + 1)
+    return f"{fence} {text} {fence}"
+
+
+def code_within(span: re.Match[str]) -> str:
+    """What `code` was given."""
+    return span["code"].removeprefix(" ").removesuffix(" ") if len(span["fence"]) > 1 else span["code"]
+
+
+def exactly(value: Any) -> str:
+    """Text as Galaxy gets it, with no escapes. It stands in “ ” only where its ends or its type would be in doubt."""
+    if not isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False)
+    text = value.translate(_IN_SIGHT)
+    return f"“{text}”" if not text or text != text.strip() or _LIKE_NO_TEXT.fullmatch(text) else text
+
+
+def count(number: float, noun: str, plural: str = "") -> str:
+    return f"{number:,.0f} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str], most: int = 0) -> str:
+    words = list(items)
+    if most and len(words) > most + 1:
+        words = [*words[:most], f"{len(words) - most} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def quoted(items: Iterable[str], most: int = 0) -> str:
+    return listed((code(str(item)) for item in items), most)
+
+
+def number(value: Any) -> str:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return shown(value)
+    return f"{value:.3g}" if abs(value) < 1 else f"{value:,.2f}".rstrip("0").rstrip(".")
+
+
+def shown(value: Any) -> str:
+    """A value as YAML would have it."""
+    return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def with_white_space_in_sight(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False).replace("\xa0", "\\u00a0")
+    return re.sub(" {2,}", lambda spaces: "␣" * len(spaces[0]), text)
+
+
+def contrasted(before: Any, after: Any, *, whole: bool = False) -> tuple[str, str]:
+    """Two values so that their difference shows, even if it is only white space or lies deep within them."""
+    texts = [shown(value) for value in (before, after)]
+    is_hard_to_see = any(isinstance(value, str) and value != " ".join(value.split()) for value in (before, after))
+    if is_hard_to_see or texts[0] == texts[1]:
+        texts = [with_white_space_in_sight(value) for value in (before, after)]
+    if whole or max(map(len, texts)) <= 60:
+        return texts[0], texts[1]
+    old, new = (text.split(" ") for text in texts)
+    start = max(_words_alike(old, new) - 1, 0)
+    end = max(_words_alike(old[start:][::-1], new[start:][::-1]) - 1, 0)
+    return _excerpt(old, start, end), _excerpt(new, start, end)
+
+
+def _words_alike(one: list[str], other: list[str]) -> int:
+    return sum(1 for _ in takewhile(bool, map(str.__eq__, one, other)))
+
+
+def _excerpt(words: list[str], start: int, end: int) -> str:
+    kept = " ".join(words[start : len(words) - end])
+    return f"{'… ' if start else ''}{kept}{' …' if end else ''}"
+
+
+def amount(resource: str, value: Any) -> str:
+    unit = {"cores": "core", "gpus": "GPU"}.get(resource)
+    return f"{number(value)} {unit}{'' if value == 1 else 's'}" if unit else f"{number(value)} GB"
+
+
+def resources(decision: Any) -> str:
+    values = {name: getattr(decision, name) for name in RESOURCES}
+    return " · ".join(amount(name, value) for name, value in values.items() if value or (value == 0 and name != "gpus"))
+
+
+def size(gigabytes: float) -> str:
+    """In GB, as rules and forms have it, unless that would be mostly zeros."""
+    return size_in_own_unit(gigabytes) if 0 < gigabytes < 0.001 else f"{number(gigabytes)} GB"
+
+
+def size_in_own_unit(gigabytes: float) -> str:
+    value = gigabytes
+    for unit in ("GB", "MB", "KB"):
+        if value >= 1:
+            return f"{number(value)} {unit}"
+        value *= 1024
+    return count(round(value), "byte")
+
+
+def tool_title(tool: Tool) -> str:
+    """The filler version would pass for a fact here. One chosen to meet a key or a rule tells probes apart."""
+    is_filler = tool.version_made_up and tool.effective_version == SAMPLE_VERSION
+    return tool_name(tool.id) if is_filler else tool_label(tool)
+
+
+def who(job: Job) -> str:
+    if not job.user:
+        return "anonymous"
+    return ("a signed-in user" if job.user.email == User().email else job.user.email) + (
+        f" ({', '.join(job.user.roles)})" if job.user.roles else ""
+    )
+
+
+def job_title(job: Job) -> str:
+    return " · ".join([tool_title(job.tool), who(job), f"{size(job.size_gb)} input" if job.inputs else "no input"])
+
+
+def rule_name(name: str) -> str:
+    """A rule without an id goes by its place, as in "rule 2"."""
+    return name if re.fullmatch(r"rule \d+", name) else f"the rule `{name}`"
+
+
+def owner(setting: Setting) -> str:
+    fixed = {"tool": "the tool's own requirement", "builtin": "TPV's secure default", "fact": "an assumed fact"}
+    if setting.how in fixed or not setting.kind:
+        return fixed.get(setting.how, "a side effect of config code")
+    noun = f"{SINGULAR[setting.kind]}{' entry' if setting.key == 'default' else ''}"
+    entry = f"the {noun} `{tool_name(setting.key or '')}`"
+    return f"{rule_name(setting.rule)} of {entry}" if setting.rule else entry
+
+
+def capitalized(text: str) -> str:
+    """`str.capitalize` would put the ids within it in lower case."""
+    return text[0].upper() + text[1:]
+
+
+def at(place: Location | None) -> str:
+    return f" ({place.place})" if place and place.file else ""
+
+
+def result(decision: Decision) -> str:
+    """A few words, for lists."""
+    if decision.outcome != "scheduled":
+        return decision.outcome
+    where = decision.destination if len(decision.possible) < 2 else f"one of {', '.join(decision.possible)}"
+    return " · ".join(filter(None, [where, resources(decision)]))
+
+
+def unknown(facts: Iterable[str]) -> str:
+    return listed(_UNKNOWN[each] for each in facts)

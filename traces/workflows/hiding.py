@@ -1,0 +1,62 @@
+"""Works out what is private in a config, from the files that it was made of and from what TPV made of them."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from traces.documents.config import Config
+from traces.documents.files import ConfigFile, Upload
+from traces.documents.private import Private
+from traces.documents.routing import Routing
+from traces.engine.client import Engine
+from traces.hiding import people, secrets, spellings
+from traces.sources.scalars import Scalar, scalars
+
+_EXPRESSION = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
+
+
+def private_in(
+    configs: Iterable[Config],
+    files: Sequence[ConfigFile],
+    routing: Routing | None,
+    uploads: Sequence[Upload],
+    variables: Mapping[str, str],
+) -> Private:
+    files = [*files, *([routing.source, *routing.other_files] if routing else [])]
+    rendered = {file.upload for file in files}
+    beside = [upload for upload in uploads if upload.name not in rendered and not upload.name.endswith(".j2")]
+    values = [scalar for upload in beside for scalar in scalars(upload.name, upload.text)]
+    values += [Scalar((name,), text, text, []) for name, text in variables.items()]
+    texts = {file.text for file in files} | {upload.text for upload in uploads}
+
+    found = Private(secrets={*secrets.in_texts(texts), *secrets.in_data(routing), *_in_variables(values)})
+    found.people = set(people.people_in(list(texts)))
+    for config in configs:
+        found.merge(Private(secrets=secrets.in_config(config), people=people.people_named(config)))
+    found.secrets |= spellings.recased(found.secrets, [*texts, *variables.values()])
+    found.secrets |= set(_as_written(found.secrets, files))
+    return found
+
+
+def private_in_engine(engine: Engine, uploads: Sequence[Upload], variables: Mapping[str, str]) -> Private:
+    return private_in(engine.config.with_others, engine.files, engine.routing, uploads, variables)
+
+
+def _in_variables(values: list[Scalar]) -> Iterator[str]:
+    """All that stands below a telling name, and the variables that such a value is made from."""
+    pending = [value for value in values if any(map(secrets.is_telling_variable, value.names))]
+    others = [value for value in values if not any(map(secrets.is_telling_variable, value.names))]
+    for value in pending:
+        for text in (value.text, value.meaning, *_EXPRESSION.split(value.text)):
+            if not _EXPRESSION.fullmatch(text.strip()):
+                yield from secrets.with_lines(text)
+        if words := set(re.findall(r"\w+", " ".join(_EXPRESSION.findall(value.text)))):
+            pending += [other for other in others if other.names and other.names[-1] in words]
+            others = [other for other in others if not (other.names and other.names[-1] in words)]
+
+
+def _as_written(known: set[str], files: Sequence[ConfigFile]) -> Iterator[str]:
+    """A page that shows a file shows a secret's escapes, and each line of one that is folded."""
+    for file in files if known else ():
+        for value in scalars(file.name, file.text):
+            if value.text.strip() in known:
+                yield from (line.strip("'\"\\") for line in value.lines)
