@@ -13,9 +13,9 @@ from django.utils import timezone
 from tests.support import CONFIG, fresh, recorded, work
 from tests.test_job_fates import lines, read, row
 from traces.documents.base import InputError, bad_input
+from traces.documents.job_import import TableOptions
 from traces.models import JobImport, Replay, Run, Site, SpareRecord, StoredJob
 from traces.services import cleanup, deployments, erasure, jobs, replays, runs, sites
-from traces.sources.job_tables import TableOptions
 
 OUTDATED = "These figures are out of date"
 

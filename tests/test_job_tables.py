@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from traces.documents.base import InputError, Problem
-from traces.sources.job_tables import JobTable, TableOptions
+from traces.documents.job_import import TableOptions
+from traces.sources.job_tables import JobTable
 
 ROW = {
     "job_id": 7,

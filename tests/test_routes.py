@@ -9,8 +9,8 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from tests.support import CONFIG, fresh, job, recorded, work
 from tests.test_pasted import TEXT
+from traces.documents.job_import import TableOptions
 from traces.services import access, accounts, deployments, jobs, replays, reviews, shares, traces
-from traces.sources.job_tables import TableOptions
 
 pytestmark = pytest.mark.django_db
 X = "<img src=x>"

@@ -41,6 +41,8 @@ MOVED = {
     "traces.models:Review": "traces.models:StoredReview",
     "traces.models:Trace": "traces.models:StoredTrace",
     "traces.services.hiding": "traces.services.audience",
+    "traces.sources.job_rows:DateOrder": "traces.documents.job_import:DateOrder",
+    "traces.sources.job_tables:TableOptions": "traces.documents.job_import:TableOptions",
 }
 _OLD_MODULES = {old.partition(":")[0] for old in MOVED}
 

@@ -51,7 +51,7 @@ class RunRecord(Record):
     def get_problems(self, record: Any) -> Any:
         # A load error can quote a line, and a file that does not load cannot tell its secrets.
         is_hidden = isinstance(record, models.Revision) and role_of(self.context["request"].user) < Role.EDITOR
-        return [] if is_hidden else record.run.failure
+        return [] if is_hidden else ProblemRecord(record.run.problems, many=True).data
 
 
 def _site() -> serializers.SlugRelatedField[models.Site]:

@@ -16,10 +16,11 @@ from traces.api.answers import RunRecord
 from traces.api.bodies import Body, SiteField
 from traces.api.views import Resource
 from traces.documents.base import InputError
+from traces.documents.job_import import TableOptions
 from traces.services import jobs
 from traces.services.accounts import Role
 from traces.sources.job_rows import DATE_ORDERS, SIZE_UNITS
-from traces.sources.job_tables import MAX_BYTES, JobTable, Preview, TableOptions
+from traces.sources.job_tables import MAX_BYTES, JobTable, Preview
 
 
 class JobImportBody(Body):

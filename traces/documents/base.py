@@ -1,6 +1,6 @@
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 Category = Literal["require", "prefer", "accept", "reject"]
 CATEGORIES: tuple[Category, ...] = ("require", "prefer", "accept", "reject")
@@ -57,6 +57,8 @@ class Problem(Location):
     needs: Literal["variable", "url", "dispatcher", "job_conf"] | None = None
     subject: str = ""
     choices: list[str] = []
+    # For one that a page treats in a way of its own.
+    code: Literal["unchanged-upstream"] | None = Field(default=None, exclude_if=lambda code: code is None)
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message}" if self.file else self.message

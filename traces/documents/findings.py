@@ -1,6 +1,6 @@
 from typing import Literal
 
-from traces.documents.base import Location
+from traces.documents.base import Document, Location
 from traces.documents.decision import Edit
 
 Severity = Literal["error", "warning", "note"]
@@ -34,3 +34,9 @@ class Finding(Location):
     upstream_fix: str = ""  # for a foreign one: what the file's owners could do
     # Set where a job that the site has, or can have, was seen to crash or go unplaced because of it.
     tools_hit: list[str] = []
+
+
+class Findings(Document):
+    """Lint's, as a revision stores them."""
+
+    findings: list[Finding]

@@ -2,14 +2,22 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Self
-
-from pydantic import model_validator
+from typing import Literal
 
 from traces.documents.base import Document, Problem
 from traces.documents.job import RecordedJob, Unknown
 
 PROBLEMS_KEPT = 200
+DateOrder = Literal["day-first", "month-first"]
+SizeUnit = Literal["bytes", "KB", "MB", "GB"]
+
+
+class TableOptions(Document):
+    # A name for each column in order, empty to leave one out; or only the name of a gxadmin query.
+    columns: list[str] = []
+    header: bool = False  # whether, with `columns`, the first row holds names that are not recognised
+    date_order: DateOrder | None = None
+    size_unit: SizeUnit | None = None  # for sizes that have none, in a column whose name has none
 
 
 class Report(Document):
@@ -25,11 +33,6 @@ class Report(Document):
     problems: list[Problem] = []
     lacks: list[Unknown] = []
     unrouted: Counter[str] = Counter()
-
-    @model_validator(mode="after")
-    def _count_for_earlier_reports(self) -> Self:
-        self.read = self.read or self.added + self.known + self.bad
-        return self
 
     def note(self, rows: Sequence[RecordedJob | Problem]) -> list[RecordedJob]:
         """Gives the jobs among them, which are still to be counted as added or known."""

@@ -239,8 +239,8 @@ class Review(Document):
     new_folded_findings: list[Finding] = []
     mended_folded_findings: list[Finding] = []
     expectations: list[ExpectationResult] = []
-    # Whether users' names were taken out of the causes of undecided jobs. The first release left them in.
-    causes_are_nameless: bool = False
+    # Whether users' names were taken out of the causes of undecided jobs.
+    causes_are_nameless: bool = True
     skipped_rules: list[str] = []
     assumed_dispatchers: list[str] = []
 

@@ -6,15 +6,17 @@ from django.db import models
 from django.utils import timezone
 from pydantic import BaseModel
 
+from traces.documents import stored
+
 D = TypeVar("D", bound=BaseModel)
 
 
 def pack(document: BaseModel) -> bytes:
-    return zlib.compress(document.model_dump_json().encode())
+    return zlib.compress(stored.write(document).encode())
 
 
 def unpack(shape: type[D], packed: bytes | memoryview) -> D:
-    return shape.model_validate_json(zlib.decompress(packed))
+    return stored.read(shape, zlib.decompress(packed))
 
 
 class Blob(models.Model):
@@ -39,3 +41,11 @@ class Blob(models.Model):
     @classmethod
     def text(cls, digest: str | None) -> str:
         return zlib.decompress(cls.objects.get(pk=digest or "").packed).decode()
+
+    @classmethod
+    def store_document(cls, document: BaseModel) -> str:
+        return cls.store(stored.write(document))
+
+    @classmethod
+    def document(cls, shape: type[D], digest: str | None) -> D:
+        return unpack(shape, cls.objects.get(pk=digest or "").packed)

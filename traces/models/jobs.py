@@ -6,7 +6,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from traces.documents.job import RecordedJob
+from traces.documents.job_import import Report, TableOptions
 from traces.documents.metrics import Metrics
+from traces.models.fields import DocumentField
 from traces.models.revisions import Revision
 from traces.models.runs import Run
 from traces.models.sites import Site
@@ -68,8 +70,8 @@ class JobImport(models.Model):
     author = models.CharField(max_length=200)
     created_at = models.DateTimeField(default=timezone.now)
     gzipped = models.BinaryField()
-    options = models.JSONField(default=dict)
-    report = models.JSONField(null=True)
+    options = DocumentField(TableOptions, default=dict)
+    report = DocumentField(Report, null=True)
     run = models.OneToOneField(Run, models.RESTRICT, null=True)
     replaces = models.ForeignKey("self", models.SET_NULL, null=True, related_name="successors")
     overwrites = models.BooleanField(default=False)  # whether its records beat those that are stored

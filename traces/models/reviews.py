@@ -5,8 +5,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from traces.documents import review as documents
-from traces.documents.access import Matrix
+from traces.documents.access import GroupFacts, Matrix
 from traces.documents.typed import TypedTool
+from traces.models.fields import DocumentField, DocumentsByNameField
 from traces.models.jobs import StoredJob
 from traces.models.revisions import Revision
 from traces.models.runs import Run
@@ -78,11 +79,11 @@ class AccessCheck(models.Model):
 
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="access_checks")
     tool_id = models.CharField(max_length=500, blank=True)
-    typed_tool = models.JSONField(null=True)
+    typed_tool = DocumentField(TypedTool, null=True)
     size_gb = models.FloatField()
     created_at = models.DateTimeField(default=timezone.now)
     skip_rules = models.JSONField(default=list)
-    assumptions = models.JSONField(default=dict)  # group -> GroupFacts, as they stood
+    assumptions = DocumentsByNameField(GroupFacts, default=dict)  # each group's, as they stood
     run = models.OneToOneField(Run, models.RESTRICT)
     packed = models.BinaryField(default=b"")
 

@@ -2,7 +2,9 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from traces.documents.files import ImportOptions, Saved
 from traces.models.blobs import Blob
+from traces.models.fields import DocumentField
 from traces.models.runs import Run
 from traces.models.sites import Site
 from traces.models.stored import as_reader_may_see
@@ -23,7 +25,7 @@ class Revision(models.Model):
     supersedes = models.ForeignKey("self", models.SET_NULL, null=True, related_name="superseded_by")
     retried_at = models.DateTimeField(null=True)  # of an upload that failed
     checks_upstream = models.BooleanField(default=False)
-    options = models.JSONField(default=dict)  # ImportOptions
+    options = DocumentField(ImportOptions, default=dict)
     run = models.OneToOneField(Run, models.RESTRICT)
     # What loading found.
     dispatcher = models.TextField(blank=True)
@@ -72,7 +74,7 @@ class RevisionFile(models.Model):
     upload = models.TextField(blank=True)
     url = models.TextField(blank=True)
     template_lines = models.JSONField(null=True)
-    saved = models.JSONField(default=dict)  # Saved
+    saved = DocumentField(Saved, default=dict)
 
     class Meta:
         ordering = ["position"]

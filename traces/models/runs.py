@@ -2,6 +2,7 @@ from django.db import models
 from django.utils import timezone
 
 from traces.documents.base import Problem
+from traces.models.fields import DocumentListField
 
 
 class Run(models.Model):
@@ -30,7 +31,7 @@ class Run(models.Model):
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="parts")
     arguments = models.BinaryField(default=b"")
     result = models.BinaryField(default=b"")
-    failure = models.JSONField(default=list)
+    failure = DocumentListField(Problem, default=list)
     cancelled = models.BooleanField(default=False)  # its state is then `failed`, as the API promises
     # Only the worker that holds the current claim can end the run.
     claim = models.UUIDField(null=True)
@@ -63,7 +64,7 @@ class Run(models.Model):
 
     @property
     def problems(self) -> list[Problem]:
-        return [Problem(**each) for each in self.failure]
+        return [Problem(**fields) for fields in self.failure]
 
     @property
     def progress(self) -> dict[str, int]:

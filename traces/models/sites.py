@@ -4,6 +4,9 @@ from typing import TYPE_CHECKING
 from django.db import models
 from django.urls import reverse
 
+from traces.documents.access import GroupFacts
+from traces.models.fields import DocumentField
+
 if TYPE_CHECKING:
     from traces.models.jobs import StoredJob
     from traces.models.revisions import Deployment, Revision
@@ -72,7 +75,7 @@ class GroupAssumption(models.Model):
 
     site = models.ForeignKey(Site, models.CASCADE, related_name="assumptions")
     group = models.CharField(max_length=510)
-    facts = models.JSONField()
+    facts = DocumentField(GroupFacts)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["site", "group"], name="one_assumption_per_group")]

@@ -9,6 +9,7 @@ from traces.documents import trace as documents
 from traces.documents.review import Expected
 from traces.documents.typed import TypedTool
 from traces.models.blobs import Blob
+from traces.models.fields import DocumentField
 from traces.models.jobs import StoredJob
 from traces.models.revisions import Revision
 from traces.models.runs import Run
@@ -24,7 +25,7 @@ class StoredTrace(models.Model):
     author = models.CharField(max_length=200)
     created_at = models.DateTimeField(default=timezone.now)
     packed_job = models.BinaryField()
-    typed_tool = models.JSONField(null=True)  # where the tool was typed, and not part of a given job
+    typed_tool = DocumentField(TypedTool, null=True)  # where the tool was typed, and not part of a given job
     skip_rules = models.JSONField(default=list)
     plain = models.BooleanField(default=False)
     recorded = models.ForeignKey(StoredJob, models.SET_NULL, null=True, related_name="traces")

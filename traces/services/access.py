@@ -39,8 +39,8 @@ def request_check(
 
 @transaction.atomic
 def assume(site: Site, group: str, facts: GroupFacts, *, by: str) -> None:
-    if given := facts.model_dump(mode="json", exclude_defaults=True):
-        site.assumptions.update_or_create(group=group, defaults={"facts": given})
+    if facts != GroupFacts():
+        site.assumptions.update_or_create(group=group, defaults={"facts": facts})
     else:
         site.assumptions.filter(group=group).delete()
     audit.record(by, "changed", f"the facts assumed for {group}", site)

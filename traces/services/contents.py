@@ -54,7 +54,7 @@ def whole_config(revision: Revision) -> Config:
 
 @lru_cache(maxsize=6)
 def _config(digest: str) -> Config:
-    return Config.model_validate_json(Blob.text(digest))
+    return Blob.document(Config, digest)
 
 
 def routing(revision: Revision) -> Routing | None:
@@ -63,12 +63,12 @@ def routing(revision: Revision) -> Routing | None:
 
 @lru_cache(maxsize=6)
 def _routing(digest: str) -> Routing:
-    return Routing.model_validate_json(Blob.text(digest))
+    return Blob.document(Routing, digest)
 
 
 @transaction.atomic
 def store_routing(revision: Revision, found: Routing | None) -> None:
-    revision.routing_id = Blob.store(found.model_dump_json()) if found else None
+    revision.routing_id = Blob.store_document(found) if found else None
     Revision.objects.filter(pk=revision.pk).update(routing=revision.routing_id)
 
 
@@ -88,7 +88,7 @@ def findings(revision: Revision) -> list[Finding]:
 
 
 def dump(revision: Revision) -> Dump:
-    return as_reader_may_see(Dump.model_validate_json(Blob.text(revision.dump_id)), revision)
+    return as_reader_may_see(Blob.document(Dump, revision.dump_id), revision)
 
 
 def secrets_of(revision: Revision) -> frozenset[str]:

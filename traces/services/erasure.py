@@ -5,6 +5,7 @@ from django.db.models import Q
 
 from traces import wording
 from traces.documents.job import Job
+from traces.documents.job_import import Report
 from traces.documents.review import CauseGroup, Undecided
 from traces.hiding import secrets
 from traces.hiding.hider import Hider, NameRemover
@@ -78,8 +79,7 @@ def _scrub_imports(site: Site, person: _Person) -> None:
     """A report quotes the cells of bad rows."""
     site.job_imports.filter(run=None).delete()
     for upload in site.job_imports.exclude(report=None).only("report"):
-        upload.report = person.remover.apply(upload.report)
-        upload.save(update_fields=["report"])
+        site.job_imports.filter(pk=upload.pk).update(report=person.remover.apply(Report(**upload.report)))
 
 
 def _scrub_review(review: StoredReview, person: _Person) -> bool:

@@ -9,7 +9,7 @@ from django.db import transaction
 
 from traces.analysis.config import ownership
 from traces.documents.files import ConfigFile
-from traces.documents.findings import Finding
+from traces.documents.findings import Finding, Findings
 from traces.documents.installed import SiteFacts
 from traces.documents.routing import Routing
 from traces.models import Blob, Revision, Run, unpack
@@ -37,7 +37,7 @@ def _files(revision: Revision) -> list[ConfigFile]:
         for row in contents.files(revision, "config")
     ]
     if revision.routing_id:
-        files += Routing.model_validate_json(Blob.text(revision.routing_id)).other_files
+        files += Blob.document(Routing, revision.routing_id).other_files
     return list({file.name: file for file in files}.values())
 
 
@@ -49,7 +49,7 @@ def owners(revision: Revision) -> dict[str, ownership.Reason | None]:
 
 
 def _stored(revision: Revision) -> list[Finding]:
-    return contents.FINDINGS.validate_json(Blob.text(revision.findings_id))
+    return Blob.document(Findings, revision.findings_id).findings
 
 
 @cached(LRUCache(8), key=_key, lock=threading.Lock())
@@ -67,9 +67,10 @@ def by_todays_checks(revision: Revision, installed: Sequence[str]) -> list[Findi
     """Lint's own. For a worker, which checks a revision again if they came from other checks or other tools."""
     digest = site_findings.checks_digest(installed)
     if revision.checks_digest != digest:
-        text = contents.FINDINGS.dump_json(linting.findings(contents.engine(revision), installed)).decode()
+        found = Findings(findings=linting.findings(contents.engine(revision), installed))
         with transaction.atomic():
-            revision.findings_id, revision.checks_digest = Blob.store(text), digest
+            revision.findings_id = Blob.store_document(found)
+            revision.checks_digest = digest
             Revision.objects.filter(pk=revision.pk).update(findings=revision.findings_id, checks_digest=digest)
     return _stored(revision)
 

@@ -38,8 +38,13 @@ def as_job(site: Site, record: RecordedJob, source: JobImport | None, imported_a
     )
 
 
+def _are_equal(new: bytes, stored: bytes) -> bool:
+    """The stored record may be the same in an earlier version's form."""
+    return new == stored or new == pack(unpack(RecordedJob, stored))
+
+
 def as_spare(other: StoredJob, stored: StoredJob) -> SpareRecord:
-    packed = b"" if bytes(other.packed) == bytes(stored.packed) else other.packed
+    packed = b"" if _are_equal(bytes(other.packed), bytes(stored.packed)) else other.packed
     return SpareRecord(job=stored, packed=packed, **{name: getattr(other, name) for name in _SHARED})
 
 

@@ -14,10 +14,11 @@ from traces import wording
 from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.job_import import PROBLEMS_KEPT as PROBLEMS_KEPT
 from traces.documents.job_import import Report as Report
+from traces.documents.job_import import TableOptions
 from traces.models import JobImport, Run, Site, SpareRecord, StoredJob
 from traces.services import audit, job_records, replays, runs, sites
 from traces.sources import job_ids, left_out
-from traces.sources.job_tables import MAX_BYTES, MAX_JSON_LINE, JobTable, Row, TableOptions
+from traces.sources.job_tables import MAX_BYTES, MAX_JSON_LINE, JobTable, Row
 from traces.workflows import parallel
 
 BATCH = 1000
@@ -206,14 +207,14 @@ def _finish(upload: JobImport, report: Report) -> None:
     report.known += overtaken
     if replaced:
         report.taken_back = _take_back(replaced, upload)
-    JobImport.objects.filter(pk=upload.pk).update(gzipped=b"", report=report.model_dump(mode="json"))
+    JobImport.objects.filter(pk=upload.pk).update(gzipped=b"", report=report)
 
 
 def _take_back(upload: JobImport, successor: JobImport | None = None) -> int:
     taken_back = job_records.withdraw(upload, successor)
     report = Report(**upload.report or {})
     report.problems = []  # they quote its cells
-    JobImport.objects.filter(pk=upload.pk).update(undone_at=timezone.now(), report=report.model_dump(mode="json"))
+    JobImport.objects.filter(pk=upload.pk).update(undone_at=timezone.now(), report=report)
     return taken_back
 
 

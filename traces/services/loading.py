@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from traces.documents.base import Document, InputError, bad_input
+from traces.documents import stored
+from traces.documents.base import Document, InputError, Problem
 from traces.documents.files import ConfigFile, ImportOptions
+from traces.documents.findings import Findings
 from traces.engine.client import Engine
 from traces.models import Blob, Revision, RevisionFile, Run, unpack
 from traces.services import audit, contents, private_texts, replays, reviews, runs, site_tools, sites
@@ -37,13 +39,13 @@ def assemble(run: Run) -> runs.Step:
         files = [*imported.files, *(imported.routing.other_files if imported.routing else ())]
         remote = [(file, before[file.url]) for file in files if file.url in before]
         if all(new.text == old.text for new, old in remote):
-            raise bad_input(UNCHANGED)
+            raise InputError(Problem(message=UNCHANGED, code="unchanged-upstream"))
         for new, old in remote:
             new.name = old.name  # or the review would show one file gone and another added
 
     def store() -> None:
         store_files(revision, imported)
-        Revision.objects.filter(pk=revision.pk).update(options=options.model_dump())
+        Revision.objects.filter(pk=revision.pk).update(options=options)
         if not revision.draft:
             runs.enqueue("warm-up", Run.Queue.QUICK, priority=-1, arguments=_WarmUp(revision=revision.pk))
 
@@ -69,6 +71,8 @@ def store_files(revision: Revision, imported: importing.Imported) -> None:
 
 @dataclass
 class Loaded:
+    """With the documents in their stored form, which takes too long to make while the site is locked."""
+
     tpv_version: str
     config: str
     dump: str
@@ -77,9 +81,9 @@ class Loaded:
 
     @classmethod
     def by(cls, engine: Engine, installed: Sequence[str] = ()) -> "Loaded":
-        findings = contents.FINDINGS.dump_json(linting.findings(engine, installed)).decode()
-        config = engine.config.model_dump_json(exclude_defaults=True)
-        dump = engine.dump().model_dump_json()
+        findings = stored.write(Findings(findings=linting.findings(engine, installed)))
+        config = stored.write(engine.config)
+        dump = stored.write(engine.dump())
         return cls(engine.config.tpv_version, config, dump, findings, site_findings.checks_digest(installed))
 
     def store(self, revision: Revision) -> None:

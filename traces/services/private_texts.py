@@ -1,15 +1,17 @@
 """What each revision gives away. It is worked out once, and goes when the revision does."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError
 from django.db.models import Q, QuerySet
 
 from traces.documents.config import Config
 from traces.documents.files import ConfigFile, Upload
 from traces.documents.private import Private
 from traces.documents.routing import Routing
+from traces.documents.upgrades import Outdated
 from traces.models import Blob, PrivateTexts, Revision, pack, unpack
 from traces.workflows import hiding
 
@@ -20,10 +22,17 @@ def store(revision: Revision, private: Private) -> None:
 
 def of(revisions: Iterable[Revision] | QuerySet[Revision]) -> Private:
     wanted: Any = revisions if isinstance(revisions, QuerySet) else [revision.pk for revision in revisions]
-    catch_up(Revision.objects.filter(pk__in=wanted))
+    loaded = Revision.objects.filter(pk__in=wanted).exclude(number=None)
+    holders: dict[bytes, list[int]] = {}  # most revisions give away the same
+    for number, packed in loaded.values_list("pk", "private_texts__packed"):
+        holders.setdefault(bytes(packed or b""), []).append(number)
     found = Private()
-    for packed in {bytes(row.packed) for row in PrivateTexts.objects.filter(revision__in=wanted)}:
-        found.merge(unpack(Private, packed))
+    for packed, numbers in holders.items():
+        if private := _usable(packed):
+            found.merge(private)
+        else:
+            for revision in Revision.objects.filter(pk__in=numbers):
+                found.merge(_renewed(revision))
     return found
 
 
@@ -33,19 +42,28 @@ def lasting(revisions: QuerySet[Revision]) -> QuerySet[Revision]:
 
 
 def catch_up(revisions: QuerySet[Revision]) -> None:
-    """For revisions that the first release stored."""
-    for revision in revisions.filter(private_texts=None).exclude(number=None):
-        try:
-            with transaction.atomic():
-                PrivateTexts.objects.create(revision=revision, packed=pack(_worked_out(revision)))
-        except IntegrityError:
-            continue  # another request was faster
+    """Works out those that are missing or outdated."""
+    of(revisions)
+
+
+def _usable(packed: bytes) -> Private | None:
+    try:
+        return unpack(Private, packed) if packed else None
+    except Outdated:
+        return None
+
+
+def _renewed(revision: Revision) -> Private:
+    private = _worked_out(revision)
+    with suppress(IntegrityError):  # the revision was deleted meanwhile
+        store(revision, private)
+    return private
 
 
 def _worked_out(revision: Revision) -> Private:
     rows = [(file, Blob.text(file.blob_id)) for file in revision.files.all()]
     uploads = [Upload(name=file.name, text=text) for file, text in rows if file.role == "upload"]
     files = [ConfigFile(name=file.name, text=text, upload=file.upload) for file, text in rows if file.role == "config"]
-    config = Config.model_validate_json(Blob.text(revision.config_id))
-    routing = Routing.model_validate_json(Blob.text(revision.routing_id)) if revision.routing_id else None
+    config = Blob.document(Config, revision.config_id)
+    routing = Blob.document(Routing, revision.routing_id) if revision.routing_id else None
     return hiding.private_in(config.with_others, files, routing, uploads, revision.options.get("variables", {}))

@@ -104,8 +104,15 @@ def cancel(run: Run, *, by: str) -> None:
     _end(run.pk, [Problem(message=f"Cancelled by {by}.")], cancelled=True)
 
 
+def _without_nul(problem: Problem) -> Problem:
+    """PostgreSQL cannot store one."""
+    if "\0" not in problem.message:
+        return problem
+    return problem.model_copy(update={"message": problem.message.replace("\0", "")})
+
+
 def _end(number: int, problems: Sequence[Problem], *, cancelled: bool = False) -> None:
-    failure = [each.model_copy(update={"message": each.message.replace("\0", "")}).model_dump() for each in problems]
+    failure = [_without_nul(problem) for problem in problems]
     unfinished = Run.objects.filter(pk=number, state__in=Run.UNFINISHED)
     ending = {"state": Status.FAILED, "failure": failure, "cancelled": cancelled}
     if unfinished.update(**ending, claim=None, result=b"", touched_at=timezone.now()):

@@ -4,16 +4,15 @@ import json
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
 from traces.documents.job import Job, RecordedJob, Tool, Unknown
+from traces.documents.job_import import DateOrder, SizeUnit
 from traces.sources import galaxy_rows, left_out
 from traces.sources.job_fates import JobColumns, fate_of
 from traces.sources.job_times import DATE_ORDERS as DATE_ORDERS
-from traces.sources.job_times import DateOrder as DateOrder
 from traces.sources.job_times import read_date_and_time, read_time, split_header
 
-SizeUnit = Literal["bytes", "KB", "MB", "GB"]
 SIZE_UNITS: tuple[SizeUnit, ...] = ("bytes", "KB", "MB", "GB")
 
 # Our name for a column, and what gxadmin and people call it.

@@ -15,8 +15,9 @@ from pydantic import ValidationError
 
 from traces.documents.base import Document, InputError, Problem, bad_input, complaints
 from traces.documents.job import Job, RecordedJob, Unknown
+from traces.documents.job_import import TableOptions
 from traces.sources import job_rows, not_jobs, table_rows
-from traces.sources.job_rows import DateOrder, RowReader, SizeUnit
+from traces.sources.job_rows import RowReader
 from traces.sources.table_rows import cells_of
 from traces.sources.text import ENCODING, decode, not_utf8
 
@@ -31,14 +32,6 @@ _SEPARATORS = {"\t": "TSV", ",": "CSV", ";": "CSV with semicolons", "|": "psql t
 _UNDECODED = re.compile("[\udc80-\udcff]")
 Row = RecordedJob | Problem
 Numbered = tuple[int | None, Row]
-
-
-class TableOptions(Document):
-    # A name for each column in order, empty to leave one out; or only the name of a gxadmin query.
-    columns: list[str] = []
-    header: bool = False  # whether, with `columns`, the first row holds names that are not recognised
-    date_order: DateOrder | None = None
-    size_unit: SizeUnit | None = None  # for sizes that have none, in a column whose name has none
 
 
 class Preview(Document):

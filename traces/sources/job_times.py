@@ -2,12 +2,13 @@
 
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from typing import Any, Literal
+from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from dateutil import parser as dates
 
-DateOrder = Literal["day-first", "month-first"]
+from traces.documents.job_import import DateOrder
+
 DATE_ORDERS: tuple[DateOrder, ...] = ("day-first", "month-first")
 
 _UNIVERSAL = ("UTC", "UT", "GMT", "Z")

@@ -10,12 +10,12 @@ from django.shortcuts import get_object_or_404, redirect
 from traces import wording
 from traces.documents.base import InputError, Problem
 from traces.documents.job import RecordedJob
+from traces.documents.job_import import TableOptions
 from traces.models import JobImport, Site
 from traces.services import jobs
 from traces.services.accounts import Role
 from traces.sources import galaxy_db, job_rows
 from traces.sources.job_rows import DATE_ORDERS, SIZE_UNITS
-from traces.sources.job_tables import TableOptions
 from traces.web.pages import attempt, download, page_of, requires, show, site_at, username, waiting
 from traces.wording import recorded_wording
 

@@ -11,7 +11,7 @@ from traces.analysis.config.editing import with_line_ends_of
 from traces.documents.base import InputError, Problem
 from traces.documents.files import ImportOptions, Upload
 from traces.models import Revision, Run
-from traces.services import contents, loading, revisions
+from traces.services import contents, revisions
 from traces.services.accounts import Role
 from traces.sources import uploads
 from traces.web import upload_answers
@@ -63,7 +63,7 @@ def failed(request: HttpRequest, revision: Revision, problems: list[Problem] | N
         upload=revision,
         problems=problems or [each for each in found if not each.needs],
         questions=[each for each in found if each.needs],
-        unchanged=[each.message for each in found] == [loading.UNCHANGED],
+        unchanged=[problem.code for problem in found] == ["unchanged-upstream"],
         files=files,
         options=options,
         variables=list(options.variables.items()),

@@ -163,7 +163,6 @@ def conclude(
         mended_folded_findings=compared.mended_folded,
         expectations=results,
         skipped_rules=list(skip_rules),
-        causes_are_nameless=True,
         assumed_dispatchers=sorted(forced),
     )
 

@@ -12,7 +12,8 @@ from typing import IO
 
 from traces.documents.base import Problem, bad_input
 from traces.documents.job import Job
-from traces.sources.job_tables import JobTable, TableOptions
+from traces.documents.job_import import TableOptions
+from traces.sources.job_tables import JobTable
 from traces.wording import recorded_wording
 
 
