@@ -16,7 +16,7 @@ from tests.support import job
 from traces.analysis.config.matching import match_end
 from traces.documents.config import section
 from traces.documents.keys import KeyIndex
-from traces.engine.child.speedups.yaml_reader import quick_yaml
+from traces.engine.child.yaml_reader import quick_yaml
 
 TAGS = ["a", "b", "c", "d"]
 CONDITIONS = [
@@ -96,7 +96,7 @@ def generated(seed):
         job(dice.choice(tools), dice.choice([1, 5]), id=str(n), user=dice.choice(users), seed=dice.randint(0, 2))
         for n in range(60)
     ]
-    return [yaml.safe_dump(each, sort_keys=False) for each in files], jobs
+    return [yaml.safe_dump(file, sort_keys=False) for file in files], jobs
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -107,9 +107,9 @@ def test_speedups_and_watching_change_no_answer(load, tmp_path, seed):
     assert list(fast.decide(jobs)) == decisions
     assert list(fast.outline(jobs)) == list(plain.outline(jobs))
     assert (fast.config, fast.dump().data) == (plain.config, plain.dump().data)
-    for each, decision in zip(jobs[:20], decisions, strict=False):
-        trace = fast.trace(each)
-        assert trace.model_dump(exclude={"plain"}) == plain.trace(each).model_dump(exclude={"plain"})
+    for sample, decision in zip(jobs[:20], decisions, strict=False):
+        trace = fast.trace(sample)
+        assert trace.model_dump(exclude={"plain"}) == plain.trace(sample).model_dump(exclude={"plain"})
         assert trace.model_dump(include=set(dict(decision))) == decision.model_dump()
         assert all(verdict.rejected_as is None for verdict in trace.destinations)
         # Every value has a known origin, but for the one that rank code slips in.
@@ -118,7 +118,7 @@ def test_speedups_and_watching_change_no_answer(load, tmp_path, seed):
     paths = [tmp_path / f"{number}.yml" for number in range(len(texts))]
     for path, text in zip(paths, texts, strict=True):
         path.write_text(text)
-    lines = "\n".join(each.model_dump_json() for each in jobs)
+    lines = "\n".join(sample.model_dump_json() for sample in jobs)
     output = subprocess.check_output([sys.executable, "-m", "tests.unwatched_tpv", *paths], input=lines, text=True)
     ours = [[d.destination, d.runner, d.params, d.env] if d.outcome == "scheduled" else None for d in decisions]
     assert ours == [json.loads(line) for line in output.splitlines()]

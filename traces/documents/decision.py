@@ -35,6 +35,8 @@ class Decision(Document):
     handler_tags: list[Any] = []
     # What the job_conf did, unless it simply left the job to its default, the loaded dispatcher.
     route: Route | None = None
+    # The error is that the job ran out of time or memory here, and was stopped.
+    over_limit: bool = False
 
     @property
     def ranked_by_chance(self) -> bool:

@@ -13,7 +13,7 @@ from traces.documents.job import Job
 from traces.documents.routing import Route, Routing
 from traces.documents.trace import Trace
 from traces.engine import limits, routed
-from traces.engine.process import Child, ChildKilled, ChildLost
+from traces.engine.process import Child, ChildKilled, ChildLost, ChildTooSlow
 
 A = TypeVar("A", bound=Decision)
 D = TypeVar("D", bound=Document)
@@ -24,7 +24,9 @@ class Engine:
 
     def __init__(self, files: Sequence[ConfigFile], *, plain: bool = False, routing: Routing | None = None) -> None:
         """With `routing`, the job_conf decides first which jobs these files get."""
-        self.files, self.plain, self.routing = files, plain, routing
+        self.files = files
+        self.plain = plain
+        self.routing = routing
         self._others: dict[str, Engine] = {}
         self._starting = threading.Lock()
         # Why another dispatcher cannot decide, as far as that has been found out.
@@ -32,7 +34,8 @@ class Engine:
         self._own_targets = routing.job_conf.targets_for(routing.dispatcher) if routing else None
         self.child = Child("tpv")
         self.tpv_version = ""
-        self._loaded = self._closed = False
+        self._loaded = False
+        self._closed = False
 
     def __enter__(self) -> Self:
         return self
@@ -52,14 +55,16 @@ class Engine:
             raise ChildKilled("closed the engine")
         if not self.child.alive:
             self.child.close()
-            self.child, self._loaded = Child("tpv"), False
+            self.child = Child("tpv")
+            self._loaded = False
         if not self._loaded:
             files = [{"name": file.name, "text": file.text} for file in self.files]
             loaded = self._request(Loaded, "load", files=files, plain=self.plain, own_targets=self._own_targets)
             if loaded.problems:
                 self.child.close()
                 raise InputError(*loaded.problems)
-            self.tpv_version, self._loaded = loaded.tpv_version, True
+            self.tpv_version = loaded.tpv_version
+            self._loaded = True
         return self
 
     @cached_property
@@ -137,7 +142,7 @@ class Engine:
             raise bad_input(f"Loading the config {lost}.") from lost
 
     def _answers(self, shape: type[A], asked: Sequence[Question | Job], skip_rules: Sequence[str]) -> Iterator[A]:
-        questions = [each if isinstance(each, Question) else Question(job=each) for each in asked]
+        questions = [job if isinstance(job, Question) else Question(job=job) for job in asked]
         if not self.routing or self.routing.is_plain:
             return self._from_tpv(shape, questions, skip_rules)
         return self._routed(self.routing, shape, questions, skip_rules)
@@ -163,7 +168,10 @@ class Engine:
                 if route:
                     routed.note_route(answer, route)
                 if engine is not self and isinstance(answer, Outline):
-                    answer.used, answer.reached, answer.matched = [], [], []  # they index another merged config
+                    # They index another merged config.
+                    answer.used = []
+                    answer.reached = []
+                    answer.matched = []
                 yield answer
         finally:
             for unfinished in answers.values():
@@ -181,7 +189,8 @@ class Engine:
         self, shape: type[A], questions: list[Question], skip_rules: Sequence[str]
     ) -> Generator[A, None, None]:
         texts = [question.text for question in questions]
-        done, retried = 0, -1
+        done = 0
+        retried = -1
         while done < len(questions):
             self.load()
             try:
@@ -205,7 +214,12 @@ class Engine:
     def _lost_answer(self, shape: type[A], job: Job, lost: ChildLost, skip_rules: Sequence[str]) -> A:
         known = {"job": job, "tpv_version": self.tpv_version, "plain": self.plain, "skipped_rules": list(skip_rules)}
         known |= {"id": job.id, "files": [file.name for file in self.files]}
-        return shape.model_validate(known | {"outcome": "error", "message": f"The config's code {lost}."})
+        ending = {
+            "outcome": "error",
+            "message": f"The config's code {lost}.",
+            "over_limit": isinstance(lost, ChildTooSlow),
+        }
+        return shape.model_validate(known | ending)
 
 
 def render_templates(

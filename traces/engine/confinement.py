@@ -15,12 +15,21 @@ from pathlib import Path
 
 from traces.engine import limits
 
-_LANDLOCK_CREATE, _LANDLOCK_ADD, _LANDLOCK_RESTRICT = 444, 445, 446
-_WRITE_FILE, _READ_FILE, _READ_DIR, _REMOVE_DIR, _REMOVE_FILE, _MAKE_DIR, _MAKE_REG = 2, 4, 8, 16, 32, 128, 256
+_LANDLOCK_CREATE = 444
+_LANDLOCK_ADD = 445
+_LANDLOCK_RESTRICT = 446
+_WRITE_FILE = 2
+_READ_FILE = 4
+_READ_DIR = 8
+_REMOVE_DIR = 16
+_REMOVE_FILE = 32
+_MAKE_DIR = 128
+_MAKE_REG = 256
 # The file rights that Landlock knows in ABI 3, 2 and 1.
 _RIGHTS_BY_ABI = (2**15 - 1, 2**14 - 1, 2**13 - 1)
 _TRUNCATE = 2**14
-_PR_SET_PDEATHSIG, _PR_SET_NO_NEW_PRIVS = 1, 38
+_PR_SET_PDEATHSIG = 1
+_PR_SET_NO_NEW_PRIVS = 38
 
 _ALLOWED_CALLS = """
     read readv pread64 write writev pwrite64 close lseek dup dup2 dup3 ftruncate fsync

@@ -39,6 +39,10 @@ class ChildKilled(ChildLost):
     """Something outside ended the child, so the job in hand is not to blame."""
 
 
+class ChildTooSlow(ChildLost):
+    """It gave no answer in time."""
+
+
 class _Greeting(Document):
     fault: str | None = None
 
@@ -46,7 +50,9 @@ class _Greeting(Document):
 class Child:
     def __init__(self, program: Program) -> None:
         spawned = spawn(program)
-        self._process, self._socket, self.close = spawned.process, spawned.socket, spawned.end
+        self._process = spawned.process
+        self._socket = spawned.socket
+        self.close = spawned.end
         self._buffer = bytearray()
         self._program = program
         self._greeted = False
@@ -81,7 +87,8 @@ class Child:
 
     def receive(self, shape: type[D], seconds: float, size: int = limits.ANSWER_BYTES, pause: float = 0) -> D:
         """A `pause` lets short answers gather, since being woken for each one slows both processes."""
-        deadline, searched = time.monotonic() + seconds, 0
+        deadline = time.monotonic() + seconds
+        searched = 0
         while (end := self._buffer.find(b"\n", searched)) < 0:
             searched = len(self._buffer)
             if searched > size:
@@ -92,7 +99,8 @@ class Child:
                 self._socket.settimeout(max(deadline - time.monotonic(), 0.001))
                 received = self._socket.recv(1024**2)
             except TimeoutError:
-                raise self._lose(f"ran for more than {seconds:g} s and was stopped") from None
+                self.close()
+                raise ChildTooSlow(f"ran for more than {seconds:g} s and was stopped") from None
             except OSError:
                 received = b""
             if not received:

@@ -1,4 +1,4 @@
-"""A TPV entity as flat fields of plain data: `mem`, `params.NAME`, `env.NAME`, `context.NAME`, `tags.NAME`."""
+"""The values of fields, whatever config code has made of them, as plain data."""
 
 import math
 import re
@@ -6,13 +6,9 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
-from tpv.core.entities import Destination, PoolEntity, Rule
-
-from traces.documents.base import BUDGETS, CATEGORIES, LIMITS, RESOURCE_FIELDS, Tags
+from traces.documents.base import Number
 from traces.engine.child.galaxy.stored_values import LeftOut
 
-_SCALARS = {name: name for name in (*RESOURCE_FIELDS, *BUDGETS, *LIMITS, "rank", "inherits", "runner")}
-_RULE_SCALARS = {"if_condition": "if", "execute": "execute", "fail": "fail"}
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
 
@@ -68,30 +64,11 @@ def env_value(item: Mapping[str, Any]) -> Any:
     return item["value"] if item.keys() == {"name", "value"} else item
 
 
-def tags(held: Any) -> Tags:
-    return Tags(**{name: [text(tag) for tag in getattr(held, name) or []] for name in CATEGORIES})
-
-
-def flatten(entity: Any, *, as_job: bool = False) -> dict[str, Any]:
-    """`as_job` takes the job's tags from a destination that has been combined with a job."""
-    held = vars(entity)
-    names = _SCALARS | _RULE_SCALARS if isinstance(entity, Rule) else _SCALARS
-    fields = {name: held[attribute] for attribute, name in names.items() if held.get(attribute) is not None}
-    for name in ("params", "context", "resubmit"):
-        if isinstance(held[name], Mapping):
-            fields |= {f"{name}.{key}": value for key, value in held[name].items()}
-    if isinstance(entity.env, list):
-        fields |= {f"env.{env_name(item)}": env_value(item) for item in entity.env if isinstance(item, Mapping)}
-    scheduling = entity.tpv_tags if as_job else held.get("tpv_dest_tags", entity.tpv_tags)
-    fields |= {f"tags.{tag}": name for name in CATEGORIES for tag in getattr(scheduling, name) or []}
-    if isinstance(entity, Destination):
-        # An empty list replaces the parent's handler tags, so it counts as set.
-        fields["handler_tags"] = entity.handler_tags
-        if entity.dest_name not in (None, entity.id):
-            fields["destination_name_override"] = entity.dest_name
-    if isinstance(entity, PoolEntity):
-        fields |= {f"oversize.{key}": value for key, value in entity.oversize.model_dump(exclude_unset=True).items()}
-        if "fail_open" in entity.model_fields_set:
-            fields["fail_open"] = entity.fail_open
-    result: dict[str, Any] = plain(fields)
-    return result
+def number(value: Any) -> Number | None:
+    """An amount as TPV compares it with a limit, if it can."""
+    if isinstance(value, int):
+        return int(value)
+    try:
+        return min(float(value), 1e300)
+    except (TypeError, ValueError):
+        return None

@@ -24,6 +24,8 @@ class Lack:
     line: int  # within the code block
     error: BaseException | None = None
     block: object = None
+    in_words: bool = False  # the name describes what is lacking, and is no parameter's own
+    of_input: bool = False  # it belongs to an input dataset
 
 
 # For the job in hand.
@@ -43,7 +45,15 @@ def config_frame() -> FrameType | None:
     return frame
 
 
-def notice(kind: GapKind, name: str, detail: str = "", error: BaseException | None = None) -> None:
+def notice(
+    kind: GapKind,
+    name: str,
+    detail: str = "",
+    error: BaseException | None = None,
+    *,
+    in_words: bool = False,
+    of_input: bool = False,
+) -> None:
     if not (frame := config_frame()):
         return
     if kind == "invented" and frame.f_lineno in _lines_that_log(frame.f_code):
@@ -52,7 +62,7 @@ def notice(kind: GapKind, name: str, detail: str = "", error: BaseException | No
     # A loop must not use up the room that a later, fatal lack needs.
     is_known = any(lack.block is block and lack.name == name and lack.kind == kind for lack in noticed)
     if len(noticed) < (2 * MAX_LACKS if error else MAX_LACKS) and (error or not is_known):
-        noticed.append(Lack(kind, name, detail, frame.f_lineno, error, block))
+        noticed.append(Lack(kind, name, detail, frame.f_lineno, error, block, in_words, of_input))
 
 
 @lru_cache(maxsize=1000)
@@ -108,5 +118,5 @@ def _could_cause(lack: Lack, error: BaseException) -> bool:
         case "invented" if lack.detail == "None":
             return is_on_none
         case "invented":  # a made-up id, address or version is as good as a real one, but a dataset's name is not
-            return "input" in lack.name and (is_on_none or is_on_content)
+            return lack.of_input and (is_on_none or is_on_content)
     return False

@@ -26,7 +26,8 @@ class _Handler(logging.Handler):
 class _Printer(io.StringIO):
     def __init__(self, sink: Sink) -> None:
         super().__init__()
-        self.sink, self.pending = sink, ""
+        self.sink = sink
+        self.pending = ""
 
     def write(self, text: str) -> int:
         *lines, self.pending = (self.pending + text).split("\n")
@@ -37,15 +38,14 @@ class _Printer(io.StringIO):
 
 def silence() -> None:
     logging.root.setLevel(logging.DEBUG)
-    # Config code logs through the loader's logger. These two only describe whole entities.
-    for name in ("tpv.core.mapper", "tpv.core.entities", "sqlalchemy"):
-        logging.getLogger(name).setLevel(logging.CRITICAL)
+    logging.getLogger("sqlalchemy").setLevel(logging.CRITICAL)
     logging.disable()
 
 
 @contextmanager
 def captured(sink: Sink) -> Iterator[None]:
-    handler, printer = _Handler(sink), _Printer(sink)
+    handler = _Handler(sink)
+    printer = _Printer(sink)
     logging.root.addHandler(handler)
     logging.disable(logging.NOTSET)
     try:

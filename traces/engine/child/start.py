@@ -12,7 +12,8 @@ def main(program: str, sandbox: str, *private: str) -> None:
     os.environ.clear()
     channel = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    requests, answers = os.fdopen(channel, "rb"), os.fdopen(os.dup(channel), "wb")
+    requests = os.fdopen(channel, "rb")
+    answers = os.fdopen(os.dup(channel), "wb")
 
     def send(answer: bytes) -> None:
         answers.write(answer + b"\n")
@@ -24,7 +25,7 @@ def main(program: str, sandbox: str, *private: str) -> None:
     try:
         from traces.engine import confinement
 
-        modules = {"tpv": "traces.engine.child.session", "templates": "traces.engine.child.templates"}
+        modules = {"tpv": "traces.engine.child.session", "templates": "traces.engine.child.templates.rendering"}
         session = importlib.import_module(modules[program]).Session() if program in modules else None
         sys.dont_write_bytecode = True
         confinement.limit_resources()

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
+from cachetools import LRUCache
 from sqlalchemy.orm import Session
 
 from traces.documents.job import DestinationLoad
@@ -20,6 +21,7 @@ _ADD_JOBS = """
     SELECT :destination, :state, datetime('now'), datetime('now') FROM counter WHERE :jobs > 0
 """
 Loads = dict[str, DestinationLoad]
+_failures: LRUCache[str, sa.exc.DBAPIError] | None = None
 
 
 class Database(Session):
@@ -37,6 +39,18 @@ class Database(Session):
     def __call__(self) -> "Database":
         return self  # Galaxy's is a scoped_session
 
+    def execute(self, statement: Any, *args: Any, **kwargs: Any) -> Any:
+        if _failures is None or not isinstance(statement, sa.TextClause) or args or kwargs:
+            return super().execute(statement, *args, **kwargs)
+        if known := _failures.get(statement.text):
+            failed(known)
+            raise known.with_traceback(None)
+        try:
+            return super().execute(statement)
+        except sa.exc.OperationalError as error:
+            _failures[statement.text] = error
+            raise
+
     def remove(self) -> None:
         self.close()
 
@@ -53,6 +67,12 @@ class Database(Session):
                     self._sqlite.execute(_ADD_JOBS, {"destination": destination, "state": state, "jobs": jobs})
         self._sqlite.execute("PRAGMA query_only = ON")
         self._loads = loads
+
+
+def remember_failed_queries() -> None:
+    """A speed-up. The tables never change their columns, so SQL that failed once fails again."""
+    global _failures
+    _failures = LRUCache(100)
 
 
 def _answered(connection: Any, cursor: Any, statement: str, *details: Any) -> None:

@@ -21,7 +21,7 @@ class MetadataCollection(Mapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         path = f"the input's metadata {name}"
         if name not in self._values:
-            gaps.notice("parameter", path)
+            gaps.notice("parameter", path, in_words=True)
         value = self._values.get(name)
         if value == LEFT_OUT:
             value = LeftOut(path)
@@ -43,6 +43,7 @@ class MetadataCollection(Mapping[str, Any]):
 
 
 class _Sized(StandIn):
+    _is_input = True
     _bytes: int
 
     def get_size(self, nice_size: bool = False, calculate_size: bool = True) -> Decimal | int | str:
@@ -53,7 +54,7 @@ class _Sized(StandIn):
         return Decimal(self._bytes) if self._bytes else 0
 
     def get_total_size(self) -> Decimal:
-        gaps.notice("invented", f"{self._label}.get_total_size()", "its size without extra files")
+        gaps.notice("invented", f"{self._label}.get_total_size()", "its size without extra files", of_input=True)
         return Decimal(self._bytes)
 
     def has_data(self) -> bool:
@@ -75,7 +76,8 @@ class Dataset(_Sized):
 class HistoryDatasetAssociation(_Sized):
     def __init__(self, number: int, given: Input) -> None:
         dataset = Dataset(number, given)
-        self._bytes, self._id = dataset._bytes, given.hda_id or number
+        self._bytes = dataset._bytes
+        self._id = given.hda_id or number
         extension = Invented(_NO_EXTENSION) if given.extension == _NO_EXTENSION else given.extension
         super().__init__(
             "input",
@@ -117,7 +119,7 @@ class LibraryDatasetDatasetAssociation(StandIn):
 
 
 class JobToInputDatasetAssociation(StandIn):
-    pass
+    _is_input = True
 
 
 class JobToInputDatasetCollectionAssociation(StandIn):

@@ -22,7 +22,8 @@ class JobMappingException(Exception):
 class JobNotReadyException(Exception):
     def __init__(self, job_state: str | None = None, message: str | None = None) -> None:
         super().__init__(message or "")
-        self.job_state, self.message = job_state, message
+        self.job_state = job_state
+        self.message = message
 
 
 @dataclass(kw_only=True, eq=False)
@@ -47,18 +48,18 @@ class _PartialModule(ModuleType):
 
 def _register(name: str, *only_annotated: str, **members: object) -> None:
     module = sys.modules[name] = _PartialModule(name)
-    vars(module).update({each: type(each, (), {}) for each in only_annotated}, **members)
+    vars(module).update({member: type(member, (), {}) for member in only_annotated}, **members)
     parent, _, child = name.rpartition(".")
     setattr(sys.modules[parent], child, module)
 
 
-def _import_without(name: str, *unneeded: str) -> None:
+def import_without(name: str, *unneeded: str) -> None:
     """Config code that imports one of those itself still gets the real one."""
-    for each in unneeded:
-        vars(sys.modules.setdefault(each, _PartialModule(each))).update(rst_to_html=None)
+    for skipped in unneeded:
+        vars(sys.modules.setdefault(skipped, _PartialModule(skipped))).update(rst_to_html=None)
     importlib.import_module(name)
-    for each in unneeded:
-        del sys.modules[each]
+    for skipped in unneeded:
+        del sys.modules[skipped]
 
 
 assert galaxy.__name__ in sys.modules
@@ -73,5 +74,4 @@ _register("galaxy.jobs", JobWrapper=world.JobWrapper, JobDestination=JobDestinat
 _register("galaxy.jobs.mapper", JobMappingException=JobMappingException, JobNotReadyException=JobNotReadyException)
 _register("galaxy.model", **model.CLASSES, JobState=model.JobState, __path__=[])
 # An HTTP client and a documentation renderer, which take a fifth of the start-up and are never called.
-_import_without("galaxy.util", "galaxy.util.requests", "galaxy.util.rst_to_html")
-_import_without("tpv.core.util", "requests")
+import_without("galaxy.util", "galaxy.util.requests", "galaxy.util.rst_to_html")

@@ -24,7 +24,8 @@ class Params(dict[str, Any]):
 
     def __init__(self, values: dict[str, Any], prefix: str, is_whole: bool) -> None:
         super().__init__(values)
-        self._prefix, self._is_whole = prefix, is_whole
+        self._prefix = prefix
+        self._is_whole = is_whole
 
     def __missing__(self, name: str) -> Any:
         error = KeyError(name)
@@ -44,7 +45,7 @@ class Params(dict[str, Any]):
 
     def _listed(self) -> None:
         if not self._is_whole:
-            gaps.notice("parameter", WHOLE_LIST)
+            gaps.notice("parameter", WHOLE_LIST, in_words=True)
 
     def __iter__(self) -> Iterator[str]:
         self._listed()
@@ -116,7 +117,8 @@ class Parameters:
         by_place = numbered or self._named.get(path, [])
         items: list[Any] = []
         for place, reference in enumerate(references):
-            source, number = reference["src"], reference.get("id")
+            source = reference["src"]
+            number = reference.get("id")
             if source == "hdca" and len(references) == 1:
                 return datasets.HistoryDatasetCollectionAssociation(number or 0, numbered)
             if source == "hda" and isinstance(number, int) and number in self._by_id:
@@ -157,7 +159,8 @@ class Parameters:
         values = copy.deepcopy(self._job.params)
         for path, held in self._written.items():
             *groups, name = path.split("|")
-            node, prefix = values, ""
+            node = values
+            prefix = ""
             for group in groups:
                 node = self._group(node, prefix, group)
                 prefix += f"{group}|"

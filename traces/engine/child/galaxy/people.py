@@ -17,11 +17,11 @@ class User(StandIn):
     def __init__(self, job: described.Job) -> None:
         user = job.user
         assert user
-        is_recorded = job.untyped_params  # only then is an id of 1 more than the default
+        is_imported = job.untyped_params  # only then is an id of 1 more than the default
         has_address = user.email != _UNNAMED.email and "user" not in job.unknown
         super().__init__(
             "user",
-            id=user.id if user.id != _UNNAMED.id or is_recorded else Invented(user.id),
+            id=user.id if user.id != _UNNAMED.id or is_imported else Invented(user.id),
             email=user.email if has_address else Invented(user.email),
             username=user.username or Invented(user.effective_username),
             extra_preferences=defaultdict(lambda: None, user.preferences),

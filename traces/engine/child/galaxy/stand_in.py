@@ -28,6 +28,8 @@ def lacking(class_name: str, path: str, name: str) -> AttributeError:
 class StandIn:
     """A subclass takes the name of the Galaxy class that it stands for."""
 
+    _is_input = False
+
     def __init__(self, label: str, /, **attributes: Any) -> None:
         self._label = label
         self._invented: dict[str, Invented] = {}
@@ -43,7 +45,7 @@ class StandIn:
             raise lacking(type(self).__name__, path, name)
         invented = self._invented[name]
         if invented.matters_to_helpers or gaps.is_config_code(sys._getframe(1)):
-            gaps.notice("invented", path, repr(invented.value))
+            gaps.notice("invented", path, repr(invented.value), of_input=self._is_input)
         return invented.value
 
     def __repr__(self) -> str:

@@ -73,7 +73,8 @@ def number_or_text(text: str, path: str) -> Any:
     if not _DECIMAL.fullmatch(text):
         return text
     number = _StoredInt(text) if _WHOLE.fullmatch(text) else _StoredFloat(text)
-    number.text, number.path = text, path
+    number.text = text
+    number.path = path
     return number
 
 

@@ -37,7 +37,8 @@ class Job(StandIn):
             destination_params=None,
             input_library_datasets=[],
         )
-        self._job, self._id_was_read = job, False
+        self._job = job
+        self._id_was_read = False
 
     @property
     def id(self) -> int:
@@ -73,7 +74,7 @@ class Job(StandIn):
     @property
     def parameters(self) -> list[JobParameter]:
         if not self._parameters.is_whole:
-            gaps.notice("parameter", WHOLE_LIST)
+            gaps.notice("parameter", WHOLE_LIST, in_words=True)
         return [JobParameter(name, text) for name, text in self._parameters.as_stored().items()]
 
     def raw_param_dict(self) -> dict[str, str]:

@@ -9,13 +9,11 @@ from functools import lru_cache
 from types import CodeType, FrameType
 from typing import Any
 
-from tpv.core import helpers
-from tpv.core.entities import Entity
-
 from traces.engine.child import fields, gaps
 from traces.engine.child.galaxy.datasets import MetadataCollection
 from traces.engine.child.galaxy.people import User
 from traces.engine.child.galaxy.stand_in import StandIn, peek
+from traces.engine.child.tpv import entities
 
 MAX_READS = 24
 MAX_STEPS = 50_000
@@ -47,12 +45,15 @@ def _paths(code: CodeType) -> dict[int, tuple[str, ...]]:
 
 def _follow(scope: dict[str, Any], path: tuple[str, ...]) -> tuple[str, Any]:
     """Goes as far along the path as it can without running anything."""
-    label, value = path[0], scope.get(path[0], _MISSING)
+    label = path[0]
+    value = scope.get(label, _MISSING)
     for name in path[1:]:
-        if isinstance(value, StandIn | Entity) and name in vars(value):
-            label, value = f"{label}.{name}", vars(value)[name]
+        if (isinstance(value, StandIn) or entities.is_entity(value)) and name in vars(value):
+            label += f".{name}"
+            value = vars(value)[name]
         elif isinstance(value, StandIn) and name in value._invented:
-            label, value = f"{label}.{name}", peek(value, name)
+            label += f".{name}"
+            value = peek(value, name)
         elif isinstance(value, MetadataCollection) and name in value._values:
             return f"{label}.{name}", value._values[name]
         elif isinstance(value, User) and name == "all_roles":
@@ -67,9 +68,8 @@ def _follow(scope: dict[str, Any], path: tuple[str, ...]) -> tuple[str, Any]:
 def _shown(value: Any) -> str | None:
     simple = str | int | float | Decimal | None
     items = value.values() if isinstance(value, Mapping) else value
-    if isinstance(value, simple) or (
-        isinstance(value, list | tuple | Mapping) and len(value) <= 12 and all(isinstance(i, simple) for i in items)
-    ):
+    is_short = isinstance(value, list | tuple | Mapping) and len(value) <= 12
+    if isinstance(value, simple) or (is_short and all(isinstance(item, simple) for item in items)):
         plain = fields.plain(value)
         shown = repr(round(plain, 6) if isinstance(plain, float) else plain)
         # A cut could leave half a secret, which nothing would recognise and hide.
@@ -105,7 +105,7 @@ def watching(reads: dict[str, str]) -> Iterator[None]:
             frame.f_trace = on_step
             frame.f_trace_opcodes = True
             return on_step
-        if vars(helpers).get(frame.f_code.co_name) and frame.f_back and gaps.is_config_code(frame.f_back):
+        if entities.is_helper(frame.f_code.co_name) and frame.f_back and gaps.is_config_code(frame.f_back):
             return on_helper
         return None
 
@@ -115,7 +115,3 @@ def watching(reads: dict[str, str]) -> Iterator[None]:
         yield
     finally:
         sys.settrace(None)
-
-
-def names_in(blocks: tuple[CodeType | None, ...]) -> set[str]:
-    return {name for block in blocks if block for name in block.co_names}

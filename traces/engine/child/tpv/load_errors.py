@@ -16,7 +16,7 @@ from traces.documents.base import Problem
 from traces.documents.code import code_fields, fault_sentence
 from traces.documents.config import MATCHED_KINDS, Definition, Fault
 from traces.engine.child import fields
-from traces.engine.child.positions import deepest_line, line_of
+from traces.engine.child.tpv.positions import deepest_line, line_of
 
 _CLASSES: dict[str, type[BaseModel]] = {
     "tools": entities.Tool,
@@ -48,7 +48,8 @@ def yaml_problem(name: str, text: str, error: Exception) -> Problem:
 
 def _first_use(text: str, position: int) -> int | None:
     """The line of the twin of the key at this position. The error tells only where their mapping starts."""
-    nodes, seen = [YAML().compose(text)], set()
+    nodes = [YAML().compose(text)]
+    seen = set()
     for node in nodes:
         if id(node) in seen:  # by way of an alias
             continue

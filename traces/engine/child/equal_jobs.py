@@ -1,7 +1,7 @@
 """Answers from memory for a job that differs from an earlier one only in an id or a seed that went unused."""
 
 from traces.documents.decision import Decision, Question
-from traces.engine.child.speedups.merging import make_room
+from traces.engine.child.caches import make_room
 
 KEPT = 1000
 

@@ -2,8 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from importlib.metadata import version
-from io import StringIO
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -14,58 +12,29 @@ from tpv.core.loader import InvalidParentException, TPVConfigLoader
 
 from traces.documents import config as documents
 from traces.documents.base import InputError, Problem, bad_input
-from traces.documents.config import ENTRY_KINDS, Config, Definition, Dump, Entry, Written
+from traces.documents.config import ENTRY_KINDS, Config, Definition, Dump, Entry
 from traces.documents.files import Upload
-from traces.engine.child import fields, load_errors, origins
-from traces.engine.child.definitions import FileReader
+from traces.engine.child import fields
+from traces.engine.child.tpv import load_errors, origins
+from traces.engine.child.tpv.definitions import FileReader, reading
+from traces.engine.child.tpv.hooks import TPV_VERSION
 
-TPV_VERSION = version("total-perspective-vortex")
 MAX_PROBLEMS = 20
-
-
-class _Loader(TPVConfigLoader):
-    """Reads a file's definitions between TPV's validation and its first merge."""
-
-    def __init__(self, reader: FileReader, parent: TPVConfigLoader | None) -> None:
-        self._reader: FileReader | None = reader
-        super().__init__(reader.root, parent)
-
-    def _read_once(self) -> None:
-        if self._reader:
-            reader, self._reader = self._reader, None
-            reader.read(self.config)
-
-    def merge_config(self, parent_config: TPVConfig) -> None:
-        self._read_once()
-        super().merge_config(parent_config)
-
-    def process_entities(self, tpv_config: TPVConfig) -> None:
-        self._read_once()
-        super().process_entities(tpv_config)
-
-
-class _Dumper(TPVConfigDumper):
-    @staticmethod
-    def _write_value(buf: StringIO, key: str, value: Any, indent: str) -> None:
-        """Whether a nested mapping prints as a plain one depends on pydantic's version. With Galaxy's it does."""
-        TPVConfigDumper._write_value(buf, key, fields.plain(value), indent)
 
 
 class LoadedConfig:
     def __init__(self, files: list[Upload], make_yaml: Callable[[], YAML]) -> None:
         warnings.simplefilter("ignore")  # about escapes in rule code, which TPV runs all the same
         self.lines = {file.name: file.text.split("\n") for file in files}
-        secure = {"tags.tool_type_user_defined": Written(value="reject")}
-        self.definitions = [Definition(kind="destinations", key="TPV's secure default", fields=secure)]
-        self.secure_default = origins.Layer(self.definitions[0], 0)
+        self.definitions = [origins.SECURE_DEFAULT.definition]
         loader = None
         for file in files:
             loader = self._load(file, make_yaml(), loader)
         assert loader
         self.loader = loader
-        self.global_definitions = [each for each in self.definitions if each.kind == "global"]
+        self.global_definitions = [definition for definition in self.definitions if definition.kind == "global"]
         if loader.config.pools and not loader.config.global_config.resource_pool_store:
-            first = next(each for each in self.definitions if each.kind == "pools")
+            first = next(definition for definition in self.definitions if definition.kind == "pools")
             raise bad_input("TPV refuses `pools` without `global.resource_pool_store`.", first.file, first.line)
 
     def _load(self, file: Upload, yaml: YAML, parent: TPVConfigLoader | None) -> TPVConfigLoader:
@@ -76,9 +45,11 @@ class LoadedConfig:
         if not isinstance(root, Mapping):
             what = "is empty" if root is None else "is not a mapping"
             raise bad_input(f"The file {what}. TPV needs sections such as `tools` or `destinations`.", file.name, 1)
-        start, reader = len(self.definitions), FileReader(file.name, file.text, root, self.definitions)
+        start = len(self.definitions)
+        reader = FileReader(file.name, file.text, root, self.definitions)
         try:
-            loader = _Loader(reader, parent)
+            with reading(reader):
+                loader = TPVConfigLoader(reader.root, parent)
         except InvalidParentException as error:
             raise InputError(load_errors.parent_problem(self.definitions, error)) from error
         except Exception as error:
@@ -100,7 +71,7 @@ class LoadedConfig:
             return []
         return list(load_errors.code_problems(self.definitions[start:], TPVConfigLoader({}).compile_code_block))
 
-    def entry_with_key(self, kind: str, key: str) -> Definition | None:
+    def entry_with_key(self, kind: str | None, key: str | None) -> Definition | None:
         own = (held for held in reversed(self.definitions) if (held.kind, held.key, held.rule) == (kind, key, None))
         return next(own, None)
 
@@ -125,7 +96,7 @@ class LoadedConfig:
                         noqa=entity.no_qa_codes,
                     )
                 )
-        if layers := [index for index, each in enumerate(self.definitions) if each.kind == "global"]:
+        if layers := [index for index, definition in enumerate(self.definitions) if definition.kind == "global"]:
             entries.append(Entry(kind="global", key="global", layers=layers))
         return Config(
             tpv_version=TPV_VERSION,
@@ -138,8 +109,9 @@ class LoadedConfig:
         )
 
     def dump(self) -> Dump:
-        dumper = _Dumper([])
-        dumper.loader, dumper.config_files = self.loader, list(self.lines)
+        dumper = TPVConfigDumper([])
+        dumper.loader = self.loader
+        dumper.config_files = list(self.lines)
         data = fields.plain(self.loader.config.model_dump(warnings=False))
         return Dump(text=fields.text(dumper.dump()), data=data | {"_sources": list(self.lines)})
 

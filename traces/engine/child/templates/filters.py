@@ -64,7 +64,9 @@ def _regex_replace(text: Any, pattern: str = "", replacement: str = "", count: i
 
 
 def _ternary(value: Any, if_true: Any, if_false: Any, if_none: Any = None) -> Any:
-    return if_none if value is None and if_none is not None else if_true if value else if_false
+    if value is None and if_none is not None:
+        return if_none
+    return if_true if value else if_false
 
 
 def _mandatory(value: Any, msg: str | None = None) -> Any:
@@ -97,10 +99,12 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "from_yaml": yaml.safe_load,
     "hash": lambda text, method="sha1": getattr(hashlib, method)(str(text).encode()).hexdigest(),
     "intersect": lambda items, others: _unique(item for item in items if item in others),
-    "items2dict": lambda items, key_name="key", value_name="value": {i[key_name]: i[value_name] for i in items},
+    "items2dict": lambda items, key_name="key", value_name="value": {
+        item[key_name]: item[value_name] for item in items
+    },
     "mandatory": _mandatory,
     "path_join": lambda parts: posixpath.join(*map(str, parts)),
-    "product": lambda *lists: [list(each) for each in itertools.product(*lists)],
+    "product": lambda *lists: [list(row) for row in itertools.product(*lists)],
     "quote": lambda text: shlex.quote(str(text)),
     "regex_escape": lambda text: re.escape(str(text)),
     "regex_findall": lambda text, pattern, **flags: re.findall(pattern, str(text), _flags(**flags)),
@@ -116,7 +120,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "to_nice_yaml": lambda value, indent=4, **options: _to_yaml(value, False, indent=indent, **options),
     "to_yaml": _to_yaml,
     "union": lambda items, others: _unique([*items, *others]),
-    "zip": lambda *lists: [list(each) for each in zip(*lists, strict=False)],
+    "zip": lambda *lists: [list(row) for row in zip(*lists, strict=False)],
 }
 TESTS: dict[str, Callable[..., Any]] = {
     "contains": lambda items, item: item in items,

@@ -21,7 +21,9 @@ class _Reader(Reader):
     def forward(self, length: int = 1) -> None:
         end = self.pointer + length
         if end + 1 < len(self.buffer) and self.buffer[self.pointer : end].isprintable():
-            self.pointer, self.index, self.column = end, self.index + length, self.column + length
+            self.pointer = end
+            self.index += length
+            self.column += length
         else:
             super().forward(length)
 
@@ -84,8 +86,10 @@ class _Parser(RoundTripParser):
         """Most nodes are text without an anchor or a tag."""
         if not self.scanner.check_token(ScalarToken):
             return super().parse_node(block, indentless_sequence)
-        token, self.state = self.scanner.get_token(), self.states.pop()
-        implicit, marks = (token.plain, not token.plain), (token.start_mark, token.end_mark)
+        token = self.scanner.get_token()
+        self.state = self.states.pop()
+        implicit = (token.plain, not token.plain)
+        marks = (token.start_mark, token.end_mark)
         return ScalarEvent(None, None, implicit, token.value, *marks, style=token.style, comment=token.comment)
 
 
@@ -101,5 +105,8 @@ class _Composer(Composer):
 
 def quick_yaml() -> YAML:
     yaml = YAML(typ="rt")
-    yaml.Reader, yaml.Scanner, yaml.Parser, yaml.Composer = _Reader, _Scanner, _Parser, _Composer
+    yaml.Reader = _Reader
+    yaml.Scanner = _Scanner
+    yaml.Parser = _Parser
+    yaml.Composer = _Composer
     return yaml

@@ -27,7 +27,8 @@ def deepest_line(node: Any, path: tuple[Any, ...], line: int | None) -> int | No
     for key in path:
         if (found := line_of(node, key)) is None:
             break
-        node, line = node[key], found
+        node = node[key]
+        line = found
     return line
 
 

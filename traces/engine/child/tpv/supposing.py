@@ -5,7 +5,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from traces.documents.decision import Edit
-from traces.engine.child import fields, origins
+from traces.engine.child import fields
+from traces.engine.child.tpv import origins
+from traces.engine.child.tpv.entities import tags as plain_tags
 
 _ATTRIBUTES = {"if": "if_condition", "destination_name_override": "dest_name"}
 
@@ -15,7 +17,8 @@ def edited(mapper: Any, edits: list[Edit]) -> Iterator[None]:
     """TPV's entities are replaced by copies, so nothing that is remembered about the real ones is spoilt."""
     config = mapper.config
     saved = {edit.kind: dict(getattr(config, edit.kind)) for edit in edits if edit.kind != "global"}
-    context, default = config.global_config.context, mapper.default_inherits
+    context = config.global_config.context
+    default = mapper.default_inherits
     try:
         for edit in edits:
             if edit.kind == "global":
@@ -24,7 +27,8 @@ def edited(mapper: Any, edits: list[Edit]) -> Iterator[None]:
                 _edit_entities(getattr(config, edit.kind), edit)
         yield
     finally:
-        config.global_config.context, mapper.default_inherits = context, default
+        config.global_config.context = context
+        mapper.default_inherits = default
         for kind, entities in saved.items():
             getattr(config, kind).clear()  # in place and in the old order, since the mapper holds these mappings
             getattr(config, kind).update(entities)
@@ -87,7 +91,7 @@ def _with_field(entity: Any, edit: Edit) -> Any:
 
 
 def _with_tag(tags: Any, tag: str, category: str | None) -> Any:
-    lists = {name: [other for other in held if other != tag] for name, held in fields.tags(tags)}
+    lists = {name: [other for other in held if other != tag] for name, held in plain_tags(tags)}
     if category:
         lists[category].append(tag)
     return tags.model_copy(update=lists)

@@ -1,13 +1,16 @@
 """Pairs what TPV made of one file with the lines that it came from."""
 
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from pydantic import BaseModel
 
 from traces.documents.config import ENTRY_KINDS, Definition, Kind, UnknownField, Written
-from traces.engine.child import fields, origins
-from traces.engine.child.positions import field_lines, line_of
+from traces.engine.child import fields
+from traces.engine.child.tpv import entities, origins
+from traces.engine.child.tpv.positions import field_lines, line_of
 
 _LITERAL_BLOCK = re.compile(r":\s*\|[-+\d]*\s*(#.*)?$")
 _NOQA = re.compile(r"#\s*noqa(?::\s*([\w\-, ]+))?")
@@ -16,7 +19,10 @@ _NOT_WRITTEN_BY_ADMINS = {"evaluator", "no_qa_codes", "tpv_tags"}
 
 class FileReader:
     def __init__(self, name: str, text: str, root: Any, known: list[Definition]) -> None:
-        self.name, self.lines, self.root, self.known = name, text.split("\n"), root, known
+        self.name = name
+        self.lines = text.split("\n")
+        self.root = root
+        self.known = known
 
     def read(self, config: Any) -> None:
         self._read_globals(config)
@@ -27,7 +33,8 @@ class FileReader:
                 self._read_rules(entity, node, kind, key)
 
     def _read_globals(self, config: Any) -> None:
-        node, held = self.root.get("global") or {}, config.global_config
+        node = self.root.get("global") or {}
+        held = config.global_config
         values = {"default_inherits": held.default_inherits} if held.default_inherits else {}
         values |= {f"context.{name}": value for name, value in held.context.items()}
         if held.resource_pool_store:
@@ -60,12 +67,12 @@ class FileReader:
 
     def _attach(self, entity: Any, node: Any, kind: Kind, key: str, line: int | None) -> Definition:
         line = line or 1
-        values = fields.flatten(entity)
+        values = entities.flatten(entity)
         unknown = self._unknown(entity, node)
         unknown += self._unknown(vars(entity).get("tpv_dest_tags", entity.tpv_tags), node.get("scheduling"))
         written = self._written(values, node, line)
         # Beside a field, a bare `# noqa` is about that line alone.
-        beside_fields = {code for each in written.values() for code in self._noqa(each.line or line)} - {"noqa"}
+        beside_fields = {code for field in written.values() for code in self._noqa(field.line or line)} - {"noqa"}
         definition = Definition(
             kind=kind,
             key=fields.text(key),
@@ -80,7 +87,8 @@ class FileReader:
         return definition
 
     def _written(self, values: dict[str, Any], node: Any, fallback: int) -> dict[str, Written]:
-        lines, written = field_lines(node), {}
+        lines = field_lines(node)
+        written = {}
         for field, value in values.items():
             line = lines.get(field) or fallback
             is_block = isinstance(value, str) and _LITERAL_BLOCK.search(self.lines[line - 1])
@@ -104,3 +112,25 @@ class FileReader:
             return []
         found = _NOQA.match(text) if alone else _NOQA.search(text)
         return re.findall(r"[\w-]+", found[1] or "noqa") if found else []
+
+
+_unread: list[FileReader] = []
+
+
+@contextmanager
+def reading(reader: FileReader) -> Iterator[None]:
+    """Meanwhile, TPV's loader hands this file's entities to the reader, after validating and before merging them."""
+    _unread.append(reader)
+    try:
+        yield
+    finally:
+        _unread.clear()
+
+
+def read_before_merging(original: Callable[..., None]) -> Callable[..., None]:
+    def hooked(loader: Any, config: Any) -> None:
+        if _unread:
+            _unread.pop().read(loader.config)
+        original(loader, config)
+
+    return hooked

@@ -16,7 +16,7 @@ from jinja2.utils import missing
 
 from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.files import Rendered, Rendering
-from traces.engine.child.ansible_filters import FILTERS, TESTS
+from traces.engine.child.templates.filters import FILTERS, TESTS
 
 _HEADER = "#jinja2:"
 _HEADER_OPTIONS = re.compile(
@@ -90,7 +90,8 @@ def _assign(values: dict[str, Any], path: str, typed: str) -> None:
 
 class _Renderer:
     def __init__(self, texts: dict[str, str], values: dict[str, Any]) -> None:
-        self.texts, self.values = texts, {"ansible_managed": "Ansible managed"} | values
+        self.texts = texts
+        self.values = {"ansible_managed": "Ansible managed"} | values
         self.resolved: dict[str, Any] = {}
         self.resolving: list[str] = []
         self.paths: dict[int, str] = {}  # of the mappings within variables, to name what they lack
@@ -150,7 +151,7 @@ class _Renderer:
         )
         environment.context_class = Variables
         for table, additions in ((environment.filters, FILTERS), (environment.tests, TESTS)):
-            table.update(additions | {f"ansible.builtin.{name}": each for name, each in additions.items()})
+            table.update(additions | {f"ansible.builtin.{name}": function for name, function in additions.items()})
         environment.globals.update(dict.fromkeys(("lookup", "query", "q"), _no_lookups))
         return environment
 
@@ -190,9 +191,8 @@ class _Renderer:
         while frame:
             template = frame.f_globals.get("__jinja_template__")
             if template and template.filename in self.texts:
-                return template.filename, template.get_corresponding_lineno(frame.f_lineno) + self._offset(
-                    template.filename
-                )
+                line = template.get_corresponding_lineno(frame.f_lineno)
+                return template.filename, line + self._offset(template.filename)
             frame = frame.f_back
         return None, None
 
@@ -200,7 +200,8 @@ class _Renderer:
         return int(self.texts[name].startswith(_HEADER))
 
     def render(self, name: str) -> Rendering:
-        source, environment = self.texts[name], self.environment
+        source = self.texts[name]
+        environment = self.environment
         try:
             if self._offset(name):
                 header, _, source = source.partition("\n")
@@ -218,7 +219,9 @@ class _Renderer:
         return Rendering(text=text, template_lines=_template_lines(self.texts[name], text))
 
     def _failure(self, name: str, error: Exception) -> InputError:
-        file, line, entry = name, None, error.__traceback__
+        file = name
+        line = None
+        entry = error.__traceback__
         while entry:  # Jinja rewrites tracebacks to point into templates
             if entry.tb_frame.f_code.co_filename in self.texts:
                 file = entry.tb_frame.f_code.co_filename
@@ -238,7 +241,9 @@ class _Renderer:
 
 
 def _finalize(value: Any) -> Any:
-    return "" if value is None else list(value) if isinstance(value, GeneratorType) else value
+    if value is None:
+        return ""
+    return list(value) if isinstance(value, GeneratorType) else value
 
 
 def _no_lookups(*args: Any, **kwargs: Any) -> None:
@@ -260,7 +265,8 @@ def _header_options(header: str, name: str) -> dict[str, Any]:
 
 def _template_lines(template: str, rendered: str) -> list[int]:
     """Lines that came through unchanged, or one for one, are known. What a loop or a macro wrote is not."""
-    before, after = template.splitlines(), rendered.splitlines()
+    before = template.splitlines()
+    after = rendered.splitlines()
     lines = [0] * len(after)
     for change, start, end, first, last in difflib.SequenceMatcher(None, before, after).get_opcodes():
         if change == "equal" or (end - start == last - first and "{%" not in "".join(before[start:end])):

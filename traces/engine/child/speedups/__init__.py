@@ -1,1 +1,0 @@
-"""Everything that `--plain` leaves out. TPV still merges and matches; it is only spared from repeating itself."""

@@ -1,0 +1,1 @@
+"""Renders Ansible templates, in a child that has no TPV."""

@@ -1,0 +1,81 @@
+"""TPV with one config loaded, as the rest of the child sees it."""
+
+import copy
+import logging
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+from ruamel.yaml import YAML
+from tpv.core.entities import Role
+from tpv.core.mapper import EntityToDestinationMapper
+
+from traces.documents.base import Number
+from traces.documents.config import Config
+from traces.documents.decision import Edit
+from traces.documents.files import Upload
+from traces.documents.job import Job
+from traces.documents.trace import PoolStep
+from traces.engine.child.galaxy.world import World
+from traces.engine.child.tpv import hooks, pools, supposing
+from traces.engine.child.tpv.events import Entity, Listener, StepListener
+from traces.engine.child.tpv.loading import LoadedConfig
+from traces.engine.child.tpv.position import now
+from traces.engine.child.tpv.speedups import evaluating, merging, sharing
+from traces.engine.child.yaml_reader import quick_yaml
+
+
+class Mapper:
+    """The hooks stay in place, so a child makes only one."""
+
+    def __init__(self, files: list[Upload], plain: bool) -> None:
+        # Config code logs through the loader's logger. These two only describe whole entities.
+        for name in ("tpv.core.mapper", "tpv.core.entities"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+        groups: list[hooks.Group] = ["always"] if plain else ["always", "quick"]
+        hooks.install(*groups)
+        self.loaded = LoadedConfig(files, YAML if plain else quick_yaml)
+        # Whether one job is sure to leave nothing behind for the next.
+        self.shares_objects = not plain and sharing.is_safe(self.loaded.definitions)
+        if self.shares_objects:
+            hooks.install(*groups, "sharing")
+        else:
+            merging.copy_rules_too()
+        self._code_runner = None if plain else evaluating.run_without_namespace
+        self._tpv: Any = EntityToDestinationMapper(self.loaded.loader, pools.empty_store())
+
+    @property
+    def default_key(self) -> str | None:
+        key: str | None = self._tpv.default_inherits
+        return key
+
+    def describe(self) -> Config:
+        return self.loaded.describe(self._tpv)
+
+    def edited(self, edits: list[Edit]) -> AbstractContextManager[None]:
+        return supposing.edited(self._tpv, edits) if edits else nullcontext()
+
+    def prepare(self, listener: Listener, steps: StepListener | None) -> None:
+        """One job must not leave anything behind for the next."""
+        shared = self._tpv.config.global_config.context
+        self._tpv.global_context = copy.deepcopy(shared) if shared else shared
+        if self._tpv.pools:
+            self._tpv.resource_pools.store = pools.store_for(listener.question.job)
+        now.start(listener, steps, self._code_runner)
+
+    def map(self, world: World) -> Any:
+        """Galaxy's destination for the job that was prepared, or whatever TPV raises."""
+        try:
+            return self._tpv.map_to_destination(*world.arguments)
+        finally:
+            now.steps = None
+
+    def entries_for_role(self, role: str) -> list[Entity]:
+        found: list[Entity] = self._tpv._find_entities_matching_id({}, self._tpv.config.roles, role, Role)
+        return found
+
+    def budgets(self, entity: Entity) -> dict[str, dict[str, Number]]:
+        """Of each pool that governs the job."""
+        return pools.budgets(self._tpv, entity)
+
+    def pool_steps(self, entity: Entity, job: Job) -> list[PoolStep]:
+        return pools.steps(self._tpv, entity, job)

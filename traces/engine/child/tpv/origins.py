@@ -1,0 +1,88 @@
+"""Lets each entity carry the definitions that TPV merged into it, winner last."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from tpv.core.entities import Destination
+
+from traces.documents.config import Definition, How, Setting, Written
+from traces.engine.child import fields
+from traces.engine.child.tpv import entities
+
+_KEY = "_vortexui_layers"
+
+
+@dataclass(eq=False, slots=True)
+class Layer:
+    definition: Definition
+    index: int = -1  # in the merged config; none for what arises while a job is mapped
+    how: How | None = None
+
+    def __deepcopy__(self, memo: Any) -> "Layer":
+        return self
+
+    def setting(self, field: str) -> Setting:
+        setting = self.definition.setting(field)
+        setting.how = self.how or setting.how
+        return setting
+
+
+_SECURE_FIELDS = {"tags.tool_type_user_defined": Written(value="reject")}
+SECURE_DEFAULT = Layer(Definition(kind="destinations", key="TPV's secure default", fields=_SECURE_FIELDS), 0)
+
+
+def layers(entity: Any) -> tuple[Layer, ...]:
+    held: tuple[Layer, ...] = entity.__dict__.get(_KEY, ())
+    return held
+
+
+def add(entity: Any, layer: Layer) -> None:
+    # In __dict__, which pydantic copies with the entity but neither prints, dumps nor compares.
+    entity.__dict__[_KEY] = (*layers(entity), layer)
+
+
+def layer_of(entity: Any, field: str) -> Layer | None:
+    """The last one that sets this field."""
+    return next((layer for layer in reversed(layers(entity)) if field in layer.definition.fields), None)
+
+
+def definition_of(entity: Any, field: str) -> Definition | None:
+    layer = layer_of(entity, field)
+    return layer.definition if layer else None
+
+
+def handle(rule: Any) -> str:
+    """How admins refer to a rule. TPV numbers those without an id from a counter that any edit shifts."""
+    held = layers(rule)
+    return held[-1].definition.place if held and not held[-1].definition.named else fields.text(rule.id)
+
+
+def follow_merges(original: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """Every merge in TPV passes through Entity.override, where `self` wins."""
+
+    def hooked(self: Any, entity: Any) -> Any:
+        merged = original(self, entity)
+        winners = self.__dict__.get(_KEY, ())
+        # TPV applies `inherits` again after each file, so a layer can arrive twice. Its last place counts.
+        merged.__dict__[_KEY] = (*(layer for layer in entity.__dict__.get(_KEY, ()) if layer not in winners), *winners)
+        return merged
+
+    return hooked
+
+
+def name_built_ins(original: Callable[..., Any]) -> Callable[..., Any]:
+    """TPV makes two entities of its own: a default for destinations, and the tool's requirements."""
+
+    def hooked(mapper: Any, context: Any, entity_list: Any, entity_type: Any) -> Any:
+        inherits = original(mapper, context, entity_list, entity_type)
+        if inherits and not layers(made := inherits[-1]):
+            add(made, SECURE_DEFAULT if isinstance(made, Destination) else _own_requirements(made))
+        return inherits
+
+    return hooked
+
+
+def _own_requirements(tool: Any) -> Layer:
+    written = {field: Written(value=value) for field, value in entities.flatten(tool).items()}
+    return Layer(Definition(kind="tools", key="the tool itself", fields=written), how="tool")

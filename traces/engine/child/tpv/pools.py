@@ -1,0 +1,72 @@
+"""TPV's resource pools, on the usage that the admin assumes."""
+
+from typing import Any
+
+from tpv.core import resource_pool
+
+from traces.documents.base import RESOURCES, Number
+from traces.documents.job import Job
+from traces.documents.trace import PoolStep
+from traces.engine.child import fields
+from traces.engine.child.galaxy.modules import JobMappingException
+from traces.engine.child.tpv import origins
+
+
+def empty_store() -> Any:
+    return resource_pool.InMemoryAllocationStore()
+
+
+def store_for(job: Job) -> Any:
+    """A private ledger that holds the assumed usage, under job ids that no job has."""
+    store = empty_store()
+    if not job.user:
+        return store
+    unlimited = resource_pool.Budget()
+    for pool, usage in job.facts.pools.items():
+        held = [(resource_pool.ResourceUsage(usage.cores, usage.mem, usage.gpus), resource_pool.NORMAL)]
+        held += [(resource_pool.ResourceUsage(), resource_pool.OVERSIZE)] * usage.oversize_jobs
+        for number, (request, kind) in enumerate(held, 1):
+            admission = resource_pool.PoolAdmission(pool, request, kind, unlimited, len(held), False, set())
+            store.admit_many(job.user.id, -number, [admission])
+    return store
+
+
+def budgets(mapper: Any, entity: Any) -> dict[str, dict[str, Number]]:
+    return {name: _limits(pool.budget_for(entity)) for name, pool in mapper.pools.items() if pool.matches(entity)}
+
+
+def steps(mapper: Any, entity: Any, job: Job) -> list[PoolStep]:
+    return [_step(mapper, name, pool, entity, job) for name, pool in sorted(mapper.pools.items()) if not pool.abstract]
+
+
+def _limits(budget: Any) -> dict[str, Number]:
+    return {resource: limit for resource, limit in budget._asdict().items() if limit is not None}
+
+
+def _step(mapper: Any, name: str, pool: Any, entity: Any, job: Job) -> PoolStep:
+    last = origins.layers(pool)[-1].definition
+    step = PoolStep(name=name, file=last.file, line=last.line, result="not_governed")
+    if not pool.matches(entity):
+        return step
+    budget = pool.budget_for(entity)
+    amounts = (float(fields.number(getattr(entity, resource)) or 0) for resource in RESOURCES)
+    request = resource_pool.ResourceUsage(*amounts)
+    step.budget = _limits(budget)
+    step.request = request._asdict()
+    if not job.user:
+        step.result = "anonymous"
+        return step
+    if usage := job.facts.pools.get(name):
+        step.in_use = usage.model_dump()
+    try:
+        kind = mapper._classify_pool_request(name, request, budget, pool)
+    except JobMappingException:
+        step.result = "too_large"
+        return step
+    ledger = mapper.resource_pools.store.read(name, job.user.id)
+    assumed = {job_id: held for job_id, held in ledger.items() if job_id < 0}
+    if resource_pool._decide(assumed, request, kind, budget, pool.oversize.max_concurrent, pool.oversize.reserve_pool):
+        step.result = "fits" if kind == resource_pool.NORMAL else "oversize"
+    else:
+        step.result = "full"
+    return step

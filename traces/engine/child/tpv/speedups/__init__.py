@@ -1,0 +1,1 @@
+"""The hooks that `--plain` leaves out. TPV still merges and matches; it is only spared from repeating itself."""

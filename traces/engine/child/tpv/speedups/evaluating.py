@@ -1,0 +1,84 @@
+"""Runs config code without what nobody looks at: debug messages, and namespaces for simple expressions."""
+
+import ast
+import re
+import sys
+from collections.abc import Callable
+from types import CodeType
+from typing import Any
+
+from tpv.core import entities
+from tpv.core import loader as tpv_loader
+from tpv.core.loader import TPVConfigLoader
+
+from traces.engine.child.caches import make_room
+
+_SPECIAL_IN_TEMPLATES = re.compile(r"[{}\\'\r\0]")
+# TPV sets the first two over the context. With the others, code could write to its namespace or get hold of it.
+_NEEDS_OWN_NAMESPACE = re.compile(r"helpers|input_size|:=|\bfor\b|\b(globals|locals|vars|dir|eval|exec|__import__)\b")
+_NO_STATEMENTS = compile("", "<string>", "exec").co_code
+_lent = dict(vars(tpv_loader))
+# The short cut for each piece of code.
+_templates: dict[str, Any] = {}
+_blocks: dict[str, Any] = {}
+
+
+def skip_debug_messages(original: Callable[[Any], str]) -> Callable[[Any], str]:
+    """TPV formats whole entities for debug messages that nobody has asked for."""
+    talkers = {entities.Entity.rank_destinations.__code__, entities.Destination.score.__code__}
+
+    def hooked(self: Any) -> str:
+        return "" if sys._getframe(1).f_code in talkers else original(self)
+
+    return hooked
+
+
+def _short_cut(loader: TPVConfigLoader, code: str, is_template: bool) -> Any:
+    """The value of a constant, the compiled form of an expression that only reads, or None."""
+    if is_template and not _SPECIAL_IN_TEMPLATES.search(code):
+        return code
+    if not is_template and re.fullmatch(r"[\d.]+|True|False", code):
+        return ast.literal_eval(code)
+    statements, last = loader.compile_code_block(code, is_template, False)
+    if not last or statements.co_code != _NO_STATEMENTS or _NEEDS_OWN_NAMESPACE.search(code):
+        return None
+    return None if any(isinstance(constant, CodeType) for constant in last.co_consts) else last  # as for a lambda
+
+
+def run_without_namespace(
+    original: Callable[..., Any], loader: Any, code: Any, context: Any, as_f_string: bool, exec_only: bool
+) -> Any:
+    """A `CodeRunner`. TPV builds a fresh namespace for each block, though most are text, numbers or one expression."""
+    if not exec_only and type(code) is str:
+        known = _templates if as_f_string else _blocks
+        if code not in known:
+            make_room(known)
+            known[code] = _short_cut(loader, code, as_f_string)
+        if type(short := known[code]) is not CodeType:
+            if short is not None:
+                return short
+        elif not sys.gettrace():  # a trace looks for what is read in TPV's own namespace
+            return eval(short, _lent, context)
+    return original(loader, code, context, as_f_string, exec_only)
+
+
+def skip_part_names(original: Callable[..., Any]) -> Callable[..., Any]:
+    """TPV's walk over params and env builds a name for each part, which it never uses."""
+
+    def hooked(loader: Any, held: Any, context: Any) -> Any:
+        if isinstance(held, str):
+            return loader.eval_code_block(held, context, as_f_string=True)
+        if isinstance(held, dict):
+            return {key: hooked(loader, item, context) for key, item in held.items()}
+        return [hooked(loader, item, context) for item in held] if isinstance(held, list) else held
+
+    return hooked
+
+
+def skip_empty_cache(cached: Callable[..., Any]) -> Callable[..., Any]:
+    """TPV puts its look-ups behind a cache of size 0, which raises and catches an error on every call."""
+
+    def hooked(cache: Any, **options: Any) -> Any:
+        return cached(cache, **options) if cache.maxsize else lambda function: function
+
+    return hooked

@@ -1,0 +1,1 @@
+"""They listen to the events of `child.tpv`, and keep what a decision or a trace says."""
