@@ -14,7 +14,8 @@ from traces.documents.findings import Finding
 from traces.documents.installed import SiteFacts, ToolList
 from traces.documents.private import Private
 from traces.models import Blob, Revision
-from traces.services import contents, reviews, revisions, traces
+from traces.services import reviews, revisions, traces
+from traces.services.findings import findings_of
 from traces.wording import annotations
 from traces.workflows import baseline, site_findings
 
@@ -160,7 +161,7 @@ def test_what_newer_checks_find_in_both_revisions_is_not_new(upload):
     review = reviews.request_review(fresh(before), after, by="ada")
     work()
     assert "undefined-name" not in {finding.code for finding in fresh(review).document.new_findings}
-    assert "undefined-name" in {finding.code for finding in contents.findings(fresh(before))}
+    assert "undefined-name" in {finding.code for finding in findings_of(fresh(before))}
 
 
 def test_a_baseline_passes_todays_findings_and_fails_on_new_ones(tmp_path, command):

@@ -14,7 +14,8 @@ from traces.documents.files import ConfigFile
 from traces.documents.installed import SiteFacts
 from traces.documents.job import RecordedJob
 from traces.engine.client import Engine
-from traces.services import contents, jobs, reviews, site_tools, tools
+from traces.services import jobs, reviews, site_tools, tools
+from traces.services.findings import findings_of
 from traces.sources import tool_lists
 from traces.workflows import site_findings
 
@@ -179,4 +180,4 @@ def test_a_sites_findings_forms_and_probes_follow_its_lists(upload, signed_in):
     assert mistyped() == []
 
     jobs.import_now(site, [RecordedJob(job=job(f"{SHED}/lab/folder/folder/1", id="1"))], by="ada")
-    assert [finding.line for finding in contents.findings(before) if finding.code == "key-mistyped"] == [3]
+    assert [finding.line for finding in findings_of(before) if finding.code == "key-mistyped"] == [3]

@@ -13,7 +13,8 @@ from traces.documents.findings import Finding, Repair
 from traces.documents.installed import SiteFacts
 from traces.engine.client import Engine
 from traces.models import Site
-from traces.services import contents, drafts, reviews, revisions, site_tools, traces
+from traces.services import drafts, reviews, revisions, site_tools, traces
+from traces.services.findings import findings_of
 from traces.workflows import linting, site_findings
 
 OURS = "destinations:\n  local: {runner: local}\n"
@@ -95,10 +96,10 @@ def test_a_stored_crash_comes_and_goes_with_the_tool_list(upload):
     revision = upload(BY_VERSION)
     site_tools.give(revision.site, [("tools.json", io.BytesIO(TOOL_LIST.encode()))], by="ada")
     work()
-    assert crashed(contents.findings(fresh(revision))) == [OLD_FOLD]
+    assert crashed(findings_of(fresh(revision))) == [OLD_FOLD]
     site_tools.remove(revision.site, by="ada")
     work()
-    assert crashed(contents.findings(fresh(revision))) == []
+    assert crashed(findings_of(fresh(revision))) == []
 
 
 def test_a_crash_is_not_new_just_because_tools_were_given_between_two_revisions(upload):
@@ -106,7 +107,7 @@ def test_a_crash_is_not_new_just_because_tools_were_given_between_two_revisions(
     upload(OURS)
     site_tools.give(before.site, [("tools.json", io.BytesIO(TOOL_LIST.encode()))], by="ada")
     after = upload(BY_VERSION.replace("+ 1", "+ 2"))
-    assert crashed(contents.findings(after)) == [OLD_FOLD]
+    assert crashed(findings_of(after)) == [OLD_FOLD]
     review = reviews.request_review(fresh(before), after, by="ada")
     work()
     assert crashed(fresh(review).document.new_findings) == []

@@ -40,6 +40,7 @@ MOVED = {
     "traces.models:Job": "traces.models:StoredJob",
     "traces.models:Review": "traces.models:StoredReview",
     "traces.models:Trace": "traces.models:StoredTrace",
+    "traces.services.contents:findings": "traces.services.findings:findings_of",
     "traces.services.hiding": "traces.services.audience",
     "traces.sources.job_rows:DateOrder": "traces.documents.job_import:DateOrder",
     "traces.sources.job_tables:TableOptions": "traces.documents.job_import:TableOptions",

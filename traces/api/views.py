@@ -32,6 +32,7 @@ from traces.services import (
     traces,
 )
 from traces.services.accounts import Role
+from traces.services.findings import findings_of
 from traces.sources import uploads
 from traces.wording import metrics_export
 
@@ -131,7 +132,7 @@ class Revisions(Resource):
     )
     @action(detail=True)
     def findings(self, request: Request, pk: str) -> Response:
-        found = contents.findings(self.done())
+        found = findings_of(self.done())
         with_folded = BooleanField().to_internal_value(request.query_params.get("folded", False))
         return Response([finding.model_dump() for finding in found if with_folded or not finding.folded])
 

@@ -1,5 +1,6 @@
 """The merged config. TPV does the merging; this records which definitions it stacked, and in what order."""
 
+import hashlib
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Literal
@@ -135,6 +136,12 @@ class Config(Document):
         rules = [definition.handle for definition in self.definitions if definition.rule]
         ranks = [handle for definition in self.definitions for handle in definition.rank_handles]
         return list(dict.fromkeys([*rules, *ranks]))
+
+    @cached_property
+    def numbering(self) -> str:
+        """Equal for two descriptions of the same files if an index means the same definition in both."""
+        places = [(held.kind, held.key, held.file, held.line, bool(held.rule)) for held in self.definitions]
+        return hashlib.sha256(repr(places).encode()).hexdigest()
 
     def of_kind(self, *kinds: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.kind in kinds]

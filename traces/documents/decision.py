@@ -69,7 +69,7 @@ class Decision(Document):
 
 
 class Outline(Decision):
-    """A decision, with the definitions that it used, by their index in the merged config."""
+    """A decision, with the definitions that it used, by their index in the config of the engine that made it."""
 
     used: list[int] = []
     reached: list[int] = []

@@ -59,6 +59,15 @@ class ConfigFile(Document):
     template_lines: list[int] | None = None
 
 
+def line_in_upload(template_lines: list[int] | None, line: int | None) -> int | None:
+    """Where a line that TPV read stands in the file that the admin edits. None where that cannot be told."""
+    if template_lines is None:
+        return line
+    if not line or not 0 < line <= len(template_lines):
+        return None
+    return template_lines[line - 1] or None
+
+
 class Rendering(Document):
     text: str
     template_lines: list[int]

@@ -158,7 +158,7 @@ class Job(JobPart):
 
     @property
     def size_gb(self) -> float:
-        return sum({each.dataset_id or -place: each.size_gb for place, each in enumerate(self.inputs)}.values())
+        return sum({given.dataset_id or -place: given.size_gb for place, given in enumerate(self.inputs)}.values())
 
     def as_given(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True)

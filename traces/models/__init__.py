@@ -17,4 +17,4 @@ __all__ = [
     "Site", "SiteToolList", "SpareRecord", "StoredJob", "StoredReview", "StoredTrace", "Worker", "pack", "unpack",
 ]  # fmt: skip
 
-read_with_their_runs(AccessCheck, JobImport, Replay, StoredReview, Revision, StoredTrace)
+read_with_their_runs()

@@ -9,16 +9,16 @@ from traces.documents.job import RecordedJob
 from traces.documents.job_import import Report, TableOptions
 from traces.documents.metrics import Metrics
 from traces.models.fields import DocumentField
+from traces.models.results import RunOwner
 from traces.models.revisions import Revision
 from traces.models.runs import Run
-from traces.models.sites import Site
 from traces.models.stored import StoredDocument
 
 
 class StoredJob(models.Model):
     """A job that Galaxy ran. The columns beside `packed` are there to search by."""
 
-    site = models.ForeignKey(Site, models.CASCADE, related_name="jobs")
+    site = models.ForeignKey("Site", models.CASCADE, related_name="jobs")
     galaxy_id = models.CharField(max_length=500)
     tool_id = models.CharField(max_length=500)
     email = models.CharField(max_length=500, blank=True)
@@ -62,10 +62,10 @@ class StoredJob(models.Model):
         return bool(self.destination or self.failure)
 
 
-class JobImport(models.Model):
+class JobImport(RunOwner):
     """An import of jobs. An uploaded table has no run during its preview, and no data later."""
 
-    site = models.ForeignKey(Site, models.CASCADE, related_name="job_imports")
+    site = models.ForeignKey("Site", models.CASCADE, related_name="job_imports")
     name = models.CharField(max_length=255)
     author = models.CharField(max_length=200)
     created_at = models.DateTimeField(default=timezone.now)
@@ -78,11 +78,18 @@ class JobImport(models.Model):
     knows_its_jobs = models.BooleanField(default=True)  # those of earlier versions do not
     undone_at = models.DateTimeField(null=True)
 
+    works_on_recorded_jobs = True
+
     def __str__(self) -> str:
         return self.name
 
     def get_absolute_url(self) -> str:
         return reverse("job-import", args=[self.pk])
+
+    @classmethod
+    def discard_work(cls, run_id: int) -> None:
+        StoredJob.objects.filter(arriving=run_id).only("id").delete()
+        cls.objects.filter(run=run_id).update(gzipped=b"")
 
     @property
     def status(self) -> str:
@@ -109,10 +116,10 @@ class SpareRecord(models.Model):
         return f"a spare record of {self.job}"
 
 
-class Replay(models.Model):
+class Replay(RunOwner):
     """A site's recorded jobs on one revision or, without one, each on the revision deployed at its time."""
 
-    site = models.ForeignKey(Site, models.CASCADE, related_name="replays")
+    site = models.ForeignKey("Site", models.CASCADE, related_name="replays")
     revision = models.ForeignKey(Revision, models.RESTRICT, null=True, related_name="replays")
     created_at = models.DateTimeField(default=timezone.now)
     skip_rules = models.JSONField(default=list)
@@ -121,12 +128,17 @@ class Replay(models.Model):
     run = models.OneToOneField(Run, models.RESTRICT)
 
     document = StoredDocument(Metrics)
+    works_on_recorded_jobs = True
 
     def __str__(self) -> str:
         return f"replay {self.pk}"
 
     def get_absolute_url(self) -> str:
         return reverse("replay", args=[self.pk])
+
+    @classmethod
+    def discard_work(cls, run_id: int) -> None:
+        ReplayedJob.objects.filter(replay__run=run_id).delete()
 
     def basis_now(self) -> str:
         """A digest of what the figures rest on. It comes from the rows, so it holds whoever has changed them."""

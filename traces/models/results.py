@@ -1,4 +1,4 @@
-"""Keeps a row and its run in step.
+"""Rows that a run fills in, and how the two are kept in step.
 
 A worker fills in a row and ends its run in one transaction. Whoever read the row before that and the run after it
 would hold a run that is done beside a row without its result.
@@ -30,6 +30,24 @@ def _columns(row: models.Model) -> list[str]:
     return [field.attname for field in row._meta.concrete_fields]
 
 
-def read_with_their_runs(*owners: Any) -> None:
-    for owner in owners:
+class RunOwner(models.Model):
+    """A row with a one-to-one field `run`. Clean-up, cancelling, erasure and deleting a site find its run by this."""
+
+    # If so, an erasure cancels its run.
+    works_on_recorded_jobs = False
+
+    class Meta:
+        abstract = True
+
+    @classmethod
+    def discard_work(cls, run_id: int) -> None:
+        """Takes back what the run's steps have stored, when it fails or starts over."""
+
+
+def run_owners() -> list[Any]:
+    return RunOwner.__subclasses__()
+
+
+def read_with_their_runs() -> None:
+    for owner in run_owners():
         owner.run = RunWithResult(owner.run.field)

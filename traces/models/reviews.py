@@ -9,13 +9,14 @@ from traces.documents.access import GroupFacts, Matrix
 from traces.documents.typed import TypedTool
 from traces.models.fields import DocumentField, DocumentsByNameField
 from traces.models.jobs import StoredJob
+from traces.models.results import RunOwner
 from traces.models.revisions import Revision
 from traces.models.runs import Run
 from traces.models.sites import Site
 from traces.models.stored import StoredDocument
 
 
-class StoredReview(models.Model):
+class StoredReview(RunOwner):
     site = models.ForeignKey(Site, models.CASCADE, related_name="reviews")
     before = models.ForeignKey(Revision, models.RESTRICT, related_name="reviews_from")
     after = models.ForeignKey(Revision, models.RESTRICT, related_name="reviews_to")
@@ -32,6 +33,7 @@ class StoredReview(models.Model):
     tone = models.CharField(max_length=10, blank=True)
 
     document = StoredDocument(documents.Review)
+    works_on_recorded_jobs = True
 
     class Meta:
         db_table = "traces_review"
@@ -42,6 +44,10 @@ class StoredReview(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("review", args=[self.pk])
+
+    @classmethod
+    def discard_work(cls, run_id: int) -> None:
+        ReviewedJob.objects.filter(review__run=run_id).delete()
 
     @cached_property
     def expected_traces(self) -> set[int]:
@@ -74,7 +80,7 @@ class ReviewedJob(models.Model):
         return reverse("review-job", args=[self.review_id, self.position])
 
 
-class AccessCheck(models.Model):
+class AccessCheck(RunOwner):
     """Groups against destinations, for one tool or, without one, for every tool that the config names."""
 
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="access_checks")

@@ -2,18 +2,18 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from traces.documents.files import ImportOptions, Saved
+from traces.documents.files import ImportOptions, Saved, line_in_upload
 from traces.models.blobs import Blob
 from traces.models.fields import DocumentField
+from traces.models.results import RunOwner
 from traces.models.runs import Run
-from traces.models.sites import Site
 from traces.models.stored import as_reader_may_see
 
 
-class Revision(models.Model):
+class Revision(RunOwner):
     """A config as it was uploaded. It gets its number once TPV has loaded it, and never changes after that."""
 
-    site = models.ForeignKey(Site, models.CASCADE, related_name="revisions")
+    site = models.ForeignKey("Site", models.CASCADE, related_name="revisions")
     number = models.PositiveIntegerField(null=True)
     author = models.CharField(max_length=200)  # a name, which outlasts the account
     message = models.CharField(max_length=500, blank=True)
@@ -86,12 +86,15 @@ class RevisionFile(models.Model):
     @property
     def editable(self) -> str:
         """The upload to edit for a change to this file. One from a URL is not in the site's repository."""
-        return self.name if self.role == self.Role.UPLOAD else "" if self.url else self.upload
+        if self.role == self.Role.UPLOAD:
+            return self.name
+        return "" if self.url else self.upload
 
     def uploaded_line(self, line: int | None) -> int | None:
         """Where a line of this file stands in its upload, which may be a template."""
-        lines = self.template_lines
-        return (lines[line - 1] or None) if line and lines and line <= len(lines) else line
+        if line and line > len(self.template_lines or ()):  # as for an error at the end of the file
+            return line
+        return line_in_upload(self.template_lines, line)
 
     @property
     def text(self) -> str:
@@ -109,7 +112,7 @@ class PrivateTexts(models.Model):
 
 
 class Deployment(models.Model):
-    site = models.ForeignKey(Site, models.CASCADE, related_name="deployments")
+    site = models.ForeignKey("Site", models.CASCADE, related_name="deployments")
     revision = models.ForeignKey(Revision, models.RESTRICT, related_name="deployments")
     by = models.CharField(max_length=200)
     at = models.DateTimeField()

@@ -21,7 +21,8 @@ class Run(models.Model):
         QUICK = "quick"
         BULK = "bulk"
 
-    UNFINISHED, ENDED = (Status.QUEUED, Status.RUNNING), (Status.DONE, Status.FAILED)
+    UNFINISHED = (Status.QUEUED, Status.RUNNING)
+    ENDED = (Status.DONE, Status.FAILED)
 
     kind = models.CharField(max_length=20)
     step = models.CharField(max_length=10, default="start")  # start, part, wait or finish

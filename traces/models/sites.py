@@ -1,19 +1,17 @@
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any
 
 from django.db import models
 from django.urls import reverse
 
 from traces.documents.access import GroupFacts
 from traces.models.fields import DocumentField
-
-if TYPE_CHECKING:
-    from traces.models.jobs import StoredJob
-    from traces.models.revisions import Deployment, Revision
+from traces.models.jobs import StoredJob
+from traces.models.revisions import Deployment, Revision
 
 
 class Site(models.Model):
-    """One Galaxy server."""
+    """One Galaxy server. It gives out its jobs and revisions, so those name it without importing it."""
 
     slug = models.SlugField(max_length=60, unique=True)
     name = models.CharField(max_length=60)
@@ -40,15 +38,15 @@ class Site(models.Model):
         return reverse("site", args=[self.slug])
 
     @cached_property
-    def deployment(self) -> "Deployment | None":
+    def deployment(self) -> Deployment | None:
         return self.deployments.filter(until=None).select_related("revision").first()
 
     @cached_property
-    def current(self) -> "Revision | None":
+    def current(self) -> Revision | None:
         """What a question is about unless the admin says otherwise."""
-        return (
-            self.deployment.revision if self.deployment else self.loaded_revisions.order_by("draft", "-number").first()
-        )
+        if self.deployment:
+            return self.deployment.revision
+        return self.loaded_revisions.order_by("draft", "-number").first()
 
     @property
     def imported_jobs(self) -> "models.QuerySet[StoredJob]":
@@ -68,6 +66,13 @@ class Site(models.Model):
     @property
     def loaded_revisions(self) -> "models.QuerySet[Revision]":
         return self.revisions.exclude(number=None).order_by("-number")
+
+
+def rows_of(site: Site, model: Any) -> "models.QuerySet[Any]":
+    """Every row belongs to a site, or to one of its revisions."""
+    path = "site" if hasattr(model, "site") else "revision__site"
+    rows: models.QuerySet[Any] = model.objects.filter(**{path: site})
+    return rows
 
 
 class GroupAssumption(models.Model):

@@ -1,6 +1,7 @@
 """The one door through which a row's document is read. While a viewer is being served, it hides secrets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Generic, Self, TypeVar, overload
 
@@ -16,6 +17,15 @@ Veil = Callable[[Any, models.Model], Any]
 veil_for_reader: ContextVar[Callable[[], Veil | None]] = ContextVar("veil_for_reader", default=lambda: None)
 
 
+@contextmanager
+def veiled_by(choose: Callable[[], Veil | None]) -> Iterator[None]:
+    token = veil_for_reader.set(choose)
+    try:
+        yield
+    finally:
+        veil_for_reader.reset(token)
+
+
 def current_veil() -> Veil | None:
     return veil_for_reader.get()()
 
@@ -27,7 +37,8 @@ def as_reader_may_see(value: T, row: models.Model) -> T:
 
 class StoredDocument(Generic[D]):
     def __init__(self, shape: type[D], field: str = "packed") -> None:
-        self.shape, self.field = shape, field
+        self.shape = shape
+        self.field = field
 
     @overload
     def __get__(self, row: None, owner: type) -> Self: ...

@@ -11,13 +11,14 @@ from traces.documents.typed import TypedTool
 from traces.models.blobs import Blob
 from traces.models.fields import DocumentField
 from traces.models.jobs import StoredJob
+from traces.models.results import RunOwner
 from traces.models.revisions import Revision
 from traces.models.runs import Run
 from traces.models.sites import Site
 from traces.models.stored import StoredDocument
 
 
-class StoredTrace(models.Model):
+class StoredTrace(RunOwner):
     """One job on one revision, or a trace that was pasted, which has no revision."""
 
     site = models.ForeignKey(Site, models.CASCADE, related_name="traces")

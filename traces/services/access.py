@@ -47,11 +47,9 @@ def assume(site: Site, group: str, facts: GroupFacts, *, by: str) -> None:
 
 
 def _tools(check: AccessCheck) -> list[str]:
-    return (
-        [check.tool_id]
-        if check.tool_id
-        else [*sample_names(contents.config(check.revision), "tools"), probes.UNLISTED_TOOL]
-    )
+    if check.tool_id:
+        return [check.tool_id]
+    return [*sample_names(contents.config(check.revision), "tools"), probes.UNLISTED_TOOL]
 
 
 def job_for(check: AccessCheck, tool_id: str) -> Job:
@@ -88,7 +86,9 @@ def _stored(check: AccessCheck, rows: list[AccessRow]) -> runs.Step:
 def plan(run: Run) -> runs.Step:
     check = run.accesscheck
     groups = Groups(contents.config(check.revision)).all
-    return _stored(check, [_row(check, group) for group in groups]) if check.tool_id else runs.Step(parts=groups)
+    if not check.tool_id:
+        return runs.Step(parts=groups)
+    return _stored(check, [_row(check, group) for group in groups])
 
 
 def try_group(run: Run) -> runs.Step:

@@ -28,9 +28,15 @@ def role_of(user: Any) -> int:
     if not user.is_authenticated:
         return 0
     if not hasattr(user, "_role"):
-        is_editor = not user.is_superuser and any(group.name == EDITORS for group in user.groups.all())
-        user._role = Role.ADMIN if user.is_superuser else Role.EDITOR if is_editor else Role.VIEWER
+        user._role = _stored_role(user)
     return int(user._role)
+
+
+def _stored_role(user: User) -> Role:
+    if user.is_superuser:
+        return Role.ADMIN
+    is_editor = any(group.name == EDITORS for group in user.groups.all())
+    return Role.EDITOR if is_editor else Role.VIEWER
 
 
 def any_exist() -> bool:

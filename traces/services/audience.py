@@ -4,8 +4,7 @@ While a viewer is served, every stored document and file comes out of its row wi
 for the whole of one, with `lifted`, and does so only to pass it on to a worker.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -16,8 +15,9 @@ from traces.documents.findings import Finding
 from traces.documents.private import Private
 from traces.hiding import hider, secrets, spellings
 from traces.models import AccessCheck, Replay, ReviewedJob, Revision, RevisionFile, StoredJob, StoredReview, StoredTrace
-from traces.models.stored import Veil, veil_for_reader
-from traces.services import accounts, contents, private_texts
+from traces.models.stored import veiled_by
+from traces.services import accounts, private_texts
+from traces.services.findings import findings_of
 
 T = TypeVar("T")
 
@@ -64,23 +64,14 @@ class _ViewersVeil:
         return _without_secrets(value, self._private[key])
 
 
-@contextmanager
-def _veiled_by(choose: Callable[[], Veil | None]) -> Iterator[None]:
-    token = veil_for_reader.set(choose)
-    try:
-        yield
-    finally:
-        veil_for_reader.reset(token)
-
-
 def serving(user: Callable[[], Any]) -> Any:
     """Viewers see people, whom they support, but no secrets."""
     veil = _ViewersVeil()
-    return _veiled_by(lambda: None if accounts.role_of(user()) >= accounts.Role.EDITOR else veil)
+    return veiled_by(lambda: None if accounts.role_of(user()) >= accounts.Role.EDITOR else veil)
 
 
 def lifted() -> Any:
-    return _veiled_by(lambda: None)
+    return veiled_by(lambda: None)
 
 
 def for_outsiders(value: T, subject: StoredTrace | StoredReview, hide: Sequence[str] = ()) -> T:
@@ -110,4 +101,4 @@ def for_user(value: T, user: Any, *revisions: Revision | None) -> T:
 
 
 def findings_for(user: Any, revision: Revision) -> list[Finding]:
-    return for_user(contents.findings(revision), user, revision)
+    return for_user(findings_of(revision), user, revision)

@@ -1,11 +1,13 @@
-"""Deletes stored files at once, where waiting for clean-up would let them into a backup."""
+"""Which stored files are still referred to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, ManyToOneRel, OuterRef
+from django.db.models import Exists, ManyToOneRel, OuterRef, QuerySet
 
 from traces.models import Blob, Site
+from traces.models.sites import rows_of
 from traces.workflows import parallel
 
 _HOLDERS = [field for field in Blob._meta.get_fields(include_hidden=True) if isinstance(field, ManyToOneRel)]
@@ -14,19 +16,27 @@ _HOLDERS = [field for field in Blob._meta.get_fields(include_hidden=True) if isi
 def of_site(site: Site) -> set[str]:
     digests: set[str] = set()
     for holder in _HOLDERS:
-        model = holder.field.model
-        path = "site" if hasattr(model, "site") else "revision__site"
-        digests.update(model._default_manager.filter(**{path: site}).values_list(holder.field.name, flat=True))
+        digests.update(rows_of(site, holder.field.model).values_list(holder.field.name, flat=True))
     return set(filter(None, digests))
+
+
+def unused(blobs: QuerySet[Blob], going: Sequence[QuerySet[Any]] = ()) -> QuerySet[Blob]:
+    """Those among them that no row refers to, if the rows in `going` are taken as gone."""
+    for holder in _HOLDERS:
+        model = holder.field.model
+        holding = model._default_manager.filter(**{holder.field.name: OuterRef("pk")})
+        for rows in going:
+            if rows.model is model:
+                holding = holding.exclude(pk__in=rows)
+        blobs = blobs.exclude(Exists(holding))
+    return blobs
 
 
 @transaction.atomic
 def delete_if_unused(digests: Iterable[str | None]) -> None:
+    """At once, where waiting for clean-up would let them into a backup."""
     for chunk in parallel.chunks(sorted(filter(None, digests)), 500):
+        blobs = Blob.objects.filter(pk__in=chunk)
         # An upload that stores the same text holds this lock until it has referred to it.
-        unused = Blob.objects.filter(pk__in=chunk)
-        list(unused.select_for_update().values_list("pk"))
-        for holder in _HOLDERS:
-            rows = holder.field.model._default_manager.filter(**{holder.field.name: OuterRef("pk")})
-            unused = unused.exclude(Exists(rows))
-        unused.only("pk").delete()
+        list(blobs.select_for_update().values_list("pk"))
+        unused(blobs).only("pk").delete()

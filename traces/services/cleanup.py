@@ -29,7 +29,7 @@ from traces.models import (
     StoredTrace,
     Worker,
 )
-from traces.services import audit, private_texts, replays, revisions, runs, sent_forms
+from traces.services import audit, blobs, private_texts, replays, revisions, runs, sent_forms
 from traces.workflows import parallel
 
 BATCH = 200
@@ -71,7 +71,8 @@ def _due(site: Site) -> _Due:
     reviews = older(site.reviews.filter(_ENDED), site.keep_reviews_days).exclude(
         Exists(live.filter(review=OuterRef("pk")))
     )
-    shown = [each.pk for revision in (site.current, None) if (each := replays.latest(site, revision)[0])]
+    latest = [replays.latest(site, revision)[0] for revision in (site.current, None)]
+    shown = [replay.pk for replay in latest if replay]
     old_replays = older(site.replays.filter(_ENDED), site.keep_reviews_days).exclude(pk__in=shown)
     checks = older(AccessCheck.objects.filter(_ENDED, revision__site=site), site.keep_reviews_days)
     traces = older(site.traces.filter(_ENDED, expectation=None), site.keep_traces_days)
@@ -81,9 +82,10 @@ def _due(site: Site) -> _Due:
     drafts = older(
         site.revisions.filter(_ENDED, Q(draft=True) | Q(number=None), deployments=None), site.keep_drafts_days
     )
-    citers = [(StoredTrace, "revision", traces), (StoredReview, "before", reviews), (StoredReview, "after", reviews)]
     for citer in (
-        *citers,
+        (StoredTrace, "revision", traces),
+        (StoredReview, "before", reviews),
+        (StoredReview, "after", reviews),
         (Replay, "revision", old_replays),
         (AccessCheck, "revision", checks),
         (Revision, "base", None),
@@ -95,26 +97,17 @@ def _due(site: Site) -> _Due:
 
 
 def unused_blobs(without: list[_Due]) -> QuerySet[Blob]:
-    holders: list[tuple[QuerySet[Any], str]] = []
-    kept, files, traces = Revision.objects.all(), RevisionFile.objects.all(), StoredTrace.objects.all()
+    going: list[QuerySet[Any]] = []
     for due in without:
-        kept, files = kept.exclude(pk__in=due.drafts), files.exclude(revision__in=due.drafts)
-        traces = traces.exclude(pk__in=due.traces)
-    holders += [
-        (files, "blob"),
-        (traces, "original"),
-        *((kept, field) for field in ("config", "dump", "findings", "routing")),
-    ]
-    blobs = Blob.objects.filter(stored_at__lt=timezone.now() - GRACE)
-    for rows, field in holders:
-        blobs = blobs.exclude(Exists(rows.filter(**{field: OuterRef("pk")})))
-    return blobs
+        going += [*vars(due).values(), RevisionFile.objects.filter(revision__in=due.drafts)]
+    return blobs.unused(Blob.objects.filter(stored_at__lt=timezone.now() - GRACE), going)
 
 
 def clean(*, dry_run: bool, by: str) -> Iterator[Batch]:
     dues = []
     for site in Site.objects.all():
-        dues.append(due := _due(site))
+        due = _due(site)
+        dues.append(due)
         for kind, rows in vars(due).items():
             total = 0
             for batch in _remove(f"{kind.replace('_', ' ')} of {site}", rows, dry_run):
@@ -133,9 +126,8 @@ def _remove(kind: str, rows: QuerySet[Any], dry_run: bool) -> Iterator[Batch]:
     label = {StoredJob: "galaxy_id", Revision: "number"}.get(rows.model, "pk")
     # A review or replay has many rows of its own, which go first and in batches too.
     parts: dict[type, tuple[Any, str]] = {StoredReview: (ReviewedJob, "review"), Replay: (ReplayedJob, "replay")}
-    for chunk in parallel.chunks(
-        list(rows.order_by("pk").values_list("pk", label)), 1 if rows.model in parts else BATCH
-    ):
+    labelled = list(rows.order_by("pk").values_list("pk", label))
+    for chunk in parallel.chunks(labelled, 1 if rows.model in parts else BATCH):
         still_due = rows.filter(pk__in=[number for number, _ in chunk])  # it may have been pinned or shared meanwhile
         if not dry_run:
             if rows.model in parts:
@@ -170,8 +162,7 @@ def _remove_leftovers() -> None:
     revisions.forget_old_tries()
     sent_forms.forget_old()
     _delete(SpareRecord.objects.filter(source__run__state=Run.Status.FAILED))
-    ownerless = dict.fromkeys(("revision", "trace", "review", "replay", "accesscheck", "jobimport", "parent"))
-    _delete(Run.objects.filter(state__in=Run.ENDED, touched_at__lt=now - 2 * EVERY, **ownerless))
+    _delete(runs.ownerless().filter(state__in=Run.ENDED, touched_at__lt=now - 2 * EVERY))
     _delete(Worker.objects.filter(seen_at__lt=now - EVERY))
     _delete(Session.objects.filter(expire_date__lt=now))
 

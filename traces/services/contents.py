@@ -17,7 +17,7 @@ from traces.models.stored import as_reader_may_see, current_veil
 from traces.services import private_texts
 from traces.workflows import importing
 
-FINDINGS = TypeAdapter(list[Finding])
+FINDINGS = TypeAdapter(list[Finding])  # offered to scripts; stored findings are a `Findings`
 # Enough for both sides of a review, and for the revisions that people are asking about.
 ENGINES_KEPT = 4
 
@@ -27,23 +27,24 @@ def files(revision: Revision, role: str) -> list[RevisionFile]:
 
 
 def uploads(revision: Revision) -> list[Upload]:
-    return [Upload(name=each.name, text=each.text) for each in files(revision, "upload")]
+    return [Upload(name=file.name, text=file.text) for file in files(revision, "upload")]
 
 
 def config_files(revision: Revision) -> list[ConfigFile]:
     return [
         ConfigFile(
-            name=each.name,
-            text=each.text,
-            upload=each.upload or None,
-            url=each.url or None,
-            template_lines=each.template_lines,
+            name=file.name,
+            text=file.text,
+            upload=file.upload or None,
+            url=file.url or None,
+            template_lines=file.template_lines,
         )
-        for each in files(revision, "config")
+        for file in files(revision, "config")
     ]
 
 
 def config(revision: Revision) -> Config:
+    """As the release that loaded it described it. An outline points into its own engine's `config`, not into this."""
     return config_without_secrets(revision) if current_veil() else _config(revision.config_id)
 
 
@@ -72,19 +73,12 @@ def store_routing(revision: Revision, found: Routing | None) -> None:
     Revision.objects.filter(pk=revision.pk).update(routing=revision.routing_id)
 
 
-def _catch_up(revision: Revision) -> None:
+def _read_job_conf_if_missing(revision: Revision) -> None:
     """A revision from before job_confs were followed has its own among its uploads. A worker reads it on first use."""
     if revision.dispatcher and not revision.routing_id:
         options = ImportOptions(**revision.options)
-        store_routing(
-            revision, importing.routing_of(uploads(revision), options, revision.dispatcher, config_files(revision))
-        )
-
-
-def findings(revision: Revision) -> list[Finding]:
-    from traces.services import findings  # it is built on this module
-
-    return findings.of(revision)
+        found = importing.routing_of(uploads(revision), options, revision.dispatcher, config_files(revision))
+        store_routing(revision, found)
 
 
 def dump(revision: Revision) -> Dump:
@@ -115,7 +109,7 @@ _engines = _Engines(ENGINES_KEPT)
 
 
 def engine(revision: Revision, *, plain: bool = False) -> Engine:
-    _catch_up(revision)
+    _read_job_conf_if_missing(revision)
     key = (tuple(revision.files.filter(role="config").values_list("name", "blob", "url")), revision.routing_id, plain)
     if key not in _engines:
         _engines[key] = Engine(config_files(revision), plain=plain, routing=routing(revision))

@@ -20,7 +20,8 @@ def deploy(revision: Revision, *, by: str, at: datetime | None = None) -> Deploy
     if not at and site.deployment and site.deployment.revision_id == revision.pk:
         return site.deployment
     at = at or now
-    earlier, later = site.deployments.filter(at__lte=at).first(), site.deployments.filter(at__gt=at).last()
+    earlier = site.deployments.filter(at__lte=at).first()
+    later = site.deployments.filter(at__gt=at).last()
     if earlier and (earlier.revision_id, earlier.at) == (revision.pk, at):
         return earlier
     deployment = next((beside for beside in (earlier, later) if beside and beside.revision_id == revision.pk), None)

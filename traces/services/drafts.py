@@ -123,7 +123,8 @@ def open_reviews(site: Site) -> QuerySet[StoredReview]:
 
 def _undecided(site: Site) -> QuerySet[Revision]:
     """Those that were never deployed, and that nothing has overtaken."""
-    revisions, current = site.loaded_revisions.filter(deployments=None), site.current
+    current = site.current
+    revisions = site.loaded_revisions.filter(deployments=None)
     revisions = revisions.exclude(Exists(site.loaded_revisions.filter(supersedes=OuterRef("pk"))))
     if not current:
         return revisions

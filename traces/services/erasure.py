@@ -9,7 +9,8 @@ from traces.documents.job_import import Report
 from traces.documents.review import CauseGroup, Undecided
 from traces.hiding import secrets
 from traces.hiding.hider import Hider, NameRemover
-from traces.models import Blob, Replay, Run, Site, StoredReview, pack
+from traces.models import Blob, Replay, Site, StoredReview, pack
+from traces.models.results import run_owners
 from traces.services import audit, blobs, job_records, replays, runs
 
 ERASED = "[erased user]"
@@ -43,22 +44,24 @@ def erase_user(site: Site, who: str, *, by: str) -> str:
     if not (who := who.strip()):
         return "Name a user."
     person = _Person(site, who)
-    jobs, traces = site.jobs.filter(person.rows), site.traces.filter(person.rows)
-    counts = jobs.count(), traces.count()
+    jobs = site.jobs.filter(person.rows)
+    traces = site.traces.filter(person.rows)
+    job_count = jobs.count()
+    trace_count = traces.count()
     # Their jobs may have been cleaned up while a review of them was kept.
     scrubbed = sum(_scrub_review(review, person) for review in site.reviews.exclude(packed=b"").iterator())
     scrubbed += sum(_scrub_replay(replay, person) for replay in site.replays.exclude(packed=b"").iterator())
     scrubbed += _scrub_pasted_texts(site, person)
     scrubbed += job_records.spares_of(site, person.rows).delete()[0]
-    if not (any(counts) or scrubbed):
+    if not (job_count or trace_count or scrubbed):
         return "No job, trace or review names that user."
-    unfinished = Run.objects.filter(state__in=Run.UNFINISHED)
-    for run in unfinished.filter(Q(review__site=site) | Q(replay__site=site) | Q(jobimport__site=site)):
-        runs.cancel(run, by="an erasure, since it may hold that user's jobs")
+    for run in runs.of_site(site, [owner for owner in run_owners() if owner.works_on_recorded_jobs]):
+        if not run.has_ended:
+            runs.cancel(run, by="an erasure, since it may hold that user's jobs")
     traces.only("id").delete()
     jobs.only("id").delete()
     _scrub_imports(site, person)
-    summary = f"{wording.count(counts[0], 'job')} and {wording.count(counts[1], 'trace')}"
+    summary = f"{wording.count(job_count, 'job')} and {wording.count(trace_count, 'trace')}"
     audit.record(by, "erased", f"{summary} of one user", site)
     replays.refresh(site)
     return f"Erased {summary}." + (" The name is gone from stored results too." if scrubbed else "")
@@ -107,7 +110,10 @@ def _forget_example(group: CauseGroup, recorded: Undecided) -> None:
     group.why = []
     for side in (example.before, example.after):
         side.id = side.message = None
-        side.params, side.env, side.resubmit, side.handler_tags = {}, [], [], []
+        side.params = {}
+        side.env = []
+        side.resubmit = []
+        side.handler_tags = []
 
 
 def _scrub_causes(counted: Undecided, person: _Person) -> None:

@@ -56,7 +56,7 @@ def request_example() -> None:
 def _uploads(edits: list[tuple[str, str]]) -> list[Upload]:
     files = uploads.from_paths([FOLDER])
     for old, new in edits:
-        (file,) = (each for each in files if old in each.text and each.name != "community.yml")
+        (file,) = (upload for upload in files if old in upload.text and upload.name != "community.yml")
         file.text = file.text.replace(old, new)
     return files
 
@@ -66,7 +66,7 @@ def _made_up_jobs(engine: Engine, start: datetime, first_id: int) -> Iterator[Re
     tools = [name for name in sample_names(engine.config, "tools") if "polish" not in name]
     described = []
     for number in range(first_id, first_id + JOBS_PER_DEPLOYMENT):
-        tool = dice.choice(tools + [each for each in tools if "_align" in each or "assemble" in each] * 2)
+        tool = dice.choice(tools + [name for name in tools if "_align" in name or "assemble" in name] * 2)
         person = dice.randrange(40)
         roles = [["ocean-lab"], ["forest-lab"], ["training-genomics"], [], [], []][person % 6]
         user = User(id=person, email=f"user{person}@example.org", roles=roles) if person else None
@@ -82,7 +82,9 @@ def _made_up_jobs(engine: Engine, start: datetime, first_id: int) -> Iterator[Re
 
 
 def build(run: Run) -> runs.Step:
-    now, versions, recorded = timezone.now(), [], list[RecordedJob]()
+    now = timezone.now()
+    versions = []
+    recorded: list[RecordedJob] = []
     for message, days, edits in _HISTORY:
         files = _uploads(edits)
         imported = importing.assemble(files, ImportOptions())
@@ -94,7 +96,8 @@ def build(run: Run) -> runs.Step:
                 explained = [explaining.explain(engine, job) for job in _TRACES]
 
     def store() -> None:
-        site, made = Site.objects.get(slug="example"), []
+        site = Site.objects.get(slug="example")
+        made = []
         for message, days, files, imported, loaded in versions:
             at = now - timedelta(days=days)
             revision = Revision(site=site, author=AUTHOR, message=message, created_at=at)
@@ -106,7 +109,8 @@ def build(run: Run) -> runs.Step:
                 Deployment.objects.create(site=site, revision=revision, by=AUTHOR, at=at)
         for document in reversed(explained):
             trace = traces.new_trace(site, document.job, AUTHOR)
-            trace.revision, trace.run = made[-2], runs.already_done("trace")
+            trace.revision = made[-2]
+            trace.run = runs.already_done("trace")
             traces.keep_document(trace, document)
             trace.save()
             if document.job == _TRACES[1]:

@@ -11,9 +11,8 @@ from traces.analysis.config import ownership
 from traces.documents.files import ConfigFile
 from traces.documents.findings import Finding, Findings
 from traces.documents.installed import SiteFacts
-from traces.documents.routing import Routing
 from traces.models import Blob, Revision, Run, unpack
-from traces.models.stored import as_reader_may_see
+from traces.models.stored import as_reader_may_see, veiled_by
 from traces.services import contents, runs, site_tools
 from traces.workflows import linting, site_findings
 
@@ -26,18 +25,10 @@ def _key(revision: Revision, site: SiteFacts) -> tuple[object, ...]:
 
 def _files(revision: Revision) -> list[ConfigFile]:
     """Read past the veil, since what comes of them is remembered for all readers."""
-    files = [
-        ConfigFile(
-            name=row.name,
-            text=Blob.text(row.blob_id),
-            upload=row.upload or None,
-            url=row.url or None,
-            template_lines=row.template_lines,
-        )
-        for row in contents.files(revision, "config")
-    ]
-    if revision.routing_id:
-        files += Blob.document(Routing, revision.routing_id).other_files
+    with veiled_by(lambda: None):
+        files = contents.config_files(revision)
+        if routing := contents.routing(revision):
+            files += routing.other_files
     return list({file.name: file for file in files}.values())
 
 
@@ -58,7 +49,7 @@ def _for_site(revision: Revision, site: SiteFacts) -> list[Finding]:
     return site_findings.for_site(config, _stored(revision), ownership.foreign_files(_files(revision), site), site)
 
 
-def of(revision: Revision) -> list[Finding]:
+def findings_of(revision: Revision) -> list[Finding]:
     found = _for_site(revision, site_tools.facts(revision.site))
     return as_reader_may_see([finding.model_copy() for finding in found], revision)
 

@@ -24,7 +24,7 @@ def _from_database() -> dict[str, str]:
         workers = list(live_workers())
     except DatabaseError:
         return {"database": "failing", "workers": "unknown", "sandbox": "unknown"}
-    missing = sorted(set(Run.Queue.values) - {each.queue for each in workers})
+    missing = sorted(set(Run.Queue.values) - {worker.queue for worker in workers})
     return {
         "database": "ok",
         "workers": f"none for {' or '.join(missing)}" if missing else "ok",
@@ -33,6 +33,6 @@ def _from_database() -> dict[str, str]:
 
 
 def _sandbox(workers: list[Worker]) -> str:
-    if any(each.sandbox_fault for each in workers):
+    if any(worker.sandbox_fault for worker in workers):
         return "failing"
-    return "ok" if all(each.sandboxed for each in workers) else "off"
+    return "ok" if all(worker.sandboxed for worker in workers) else "off"

@@ -71,7 +71,8 @@ def earlier_import(site: Site, number: int) -> JobImport:
 
 def forecast(site: Site, rows: Iterable[Row], replaces: JobImport | None = None, limit: int | None = None) -> Report:
     """What an import would report, for its first `limit` rows. Nothing is stored."""
-    report, identified = Report(), job_ids.identified(rows)
+    report = Report()
+    identified = job_ids.identified(rows)
     staying = site.imported_jobs.exclude(source=replaces) if replaces else site.imported_jobs
     for batch in parallel.chunks(itertools.islice(identified, limit), BATCH):
         recorded = report.note(batch)
@@ -89,8 +90,10 @@ def confirm(
 ) -> None:
     if JobImport.objects.select_for_update().filter(pk=upload.pk, run=None).exists():
         iter(table(upload, options))  # refuses columns without a tool
-        upload.options, upload.run = options.model_dump(), runs.enqueue("job-import", Run.Queue.BULK)
-        upload.replaces, upload.overwrites = replaces, overwrite
+        upload.options = options.model_dump()
+        upload.run = runs.enqueue("job-import", Run.Queue.BULK)
+        upload.replaces = replaces
+        upload.overwrites = overwrite
         upload.save(update_fields=["options", "run", "replaces", "overwrites"])
 
 

@@ -28,14 +28,15 @@ def _all_files(revision: Revision) -> list[ConfigFile]:
 
 def assemble(run: Run) -> runs.Step:
     revision = run.revision
-    options, uploads = ImportOptions(**revision.options), contents.uploads(revision)
+    options = ImportOptions(**revision.options)
+    uploads = contents.uploads(revision)
     fetched = {file.url: file.text for file in _all_files(revision)}
     if revision.checks_upstream:
-        uploads = [each for each in uploads if each.name not in options.sources.values()]
+        uploads = [upload for upload in uploads if upload.name not in options.sources.values()]
         options.sources = {}
     imported = importing.assemble(uploads, options, lambda url: fetched.get(url) or fetch.fetch(url))
     if revision.checks_upstream and revision.base:
-        before = {each.url: each for each in _all_files(revision.base) if each.url}
+        before = {file.url: file for file in _all_files(revision.base) if file.url}
         files = [*imported.files, *(imported.routing.other_files if imported.routing else ())]
         remote = [(file, before[file.url]) for file in files if file.url in before]
         if all(new.text == old.text for new, old in remote):
@@ -54,17 +55,15 @@ def assemble(run: Run) -> runs.Step:
 
 def store_files(revision: Revision, imported: importing.Imported) -> None:
     revision.files.filter(role="config").delete()
-    digests = {text: Blob.store(text) for text in sorted({each.text for each in imported.files})}
+    digests = {text: Blob.store(text) for text in sorted({file.text for file in imported.files})}
     for position, file in enumerate(imported.files):
         origin = {"upload": file.upload or "", "url": file.url or "", "template_lines": file.template_lines}
         RevisionFile.objects.create(
             revision=revision, role="config", position=position, name=file.name, blob_id=digests[file.text], **origin
         )
-    revision.dispatcher, revision.dispatchers, revision.vaulted = (
-        imported.dispatcher or "",
-        imported.dispatchers,
-        imported.vaulted,
-    )
+    revision.dispatcher = imported.dispatcher or ""
+    revision.dispatchers = imported.dispatchers
+    revision.vaulted = imported.vaulted
     revision.save(update_fields=["dispatcher", "dispatchers", "vaulted"])
     contents.store_routing(revision, imported.routing)
 
@@ -90,10 +89,11 @@ class Loaded:
         site = sites.locked(revision.site)
         site.last_number += 1
         site.save(update_fields=["last_number"])
-        revision.number, revision.tpv_version = site.last_number, self.tpv_version
-        revision.config_id, revision.dump_id, revision.findings_id = map(
-            Blob.store, (self.config, self.dump, self.findings)
-        )
+        revision.number = site.last_number
+        revision.tpv_version = self.tpv_version
+        revision.config_id = Blob.store(self.config)
+        revision.dump_id = Blob.store(self.dump)
+        revision.findings_id = Blob.store(self.findings)
         revision.checks_digest = self.checks_digest
         revision.save()
         audit.record(revision.author, "uploaded", revision, site)

@@ -4,19 +4,21 @@ from functools import lru_cache
 from django.db import transaction
 
 from traces.analysis.config.installed import Installed
-from traces.analysis.review import config_diff
 from traces.analysis.review.effects import Comparer
 from traces.documents.base import Document, bad_input
 from traces.documents.job import Job, tool_name
-from traces.documents.review import ConfigChange, Tally
+from traces.documents.review import ChangedJob, ConfigChange, Tally
+from traces.engine.client import Engine
 from traces.models import Expectation, ReviewedJob, Revision, Run, StoredJob, StoredReview, pack, unpack
 from traces.services import contents, findings, runs, site_tools
 from traces.wording import review_wording
 from traces.workflows import parallel, reviewing
+from traces.workflows.sides import Pair, Sides
 
 
 class _Plan(Document):
     changes: list[ConfigChange]
+    numberings: list[str] = []  # of the two configs that the changes point into
 
 
 class _Chunk(Document):
@@ -51,11 +53,18 @@ def request_review(
     )
 
 
+def _engines(review: StoredReview) -> Pair:
+    return contents.engine(review.before), contents.engine(review.after)
+
+
+def _numberings(*engines: Engine) -> list[str]:
+    return [engine.config.numbering for engine in engines]
+
+
 def plan(run: Run) -> runs.Step:
     review = run.review
-    changes = config_diff.config_changes(contents.config(review.before), contents.config(review.after))
-    if review.before.dispatcher or review.after.dispatcher:
-        changes = reviewing.with_routing(changes, contents.engine(review.before), contents.engine(review.after))
+    before, after = _engines(review)
+    changes = reviewing.changes_between(before, after)
     jobs = review.site.recorded_jobs
     if review.since:
         jobs = jobs.filter(time__date__gte=review.since)
@@ -65,70 +74,68 @@ def plan(run: Run) -> runs.Step:
     size = reviewing.CHUNK
     parts = [_Chunk(first=number * size, recorded=chunk) for number, chunk in enumerate(parallel.chunks(ids, size))]
     if review.probes and changes:
-        installed = site_tools.ids(review.site)
-        probes = reviewing.probes_for(
-            contents.engine(review.before), contents.engine(review.after), changes, review.skip_rules, installed
-        )
-        parts += [
-            _Chunk(first=len(ids) + number * size, probes=chunk)
-            for number, chunk in enumerate(parallel.chunks(probes, size))
-        ]
-    return runs.Step(result=_Plan(changes=changes), parts=parts)
+        probes = reviewing.probes_for(before, after, changes, review.skip_rules, site_tools.ids(review.site))
+        for number, chunk in enumerate(parallel.chunks(probes, size)):
+            parts.append(_Chunk(first=len(ids) + number * size, probes=chunk))
+    return runs.Step(result=_Plan(changes=changes, numberings=_numberings(before, after)), parts=parts)
+
+
+def _planned_changes(before: Engine, after: Engine, packed_plan: bytes) -> list[ConfigChange]:
+    planned = unpack(_Plan, packed_plan)
+    if planned.numberings != _numberings(before, after):
+        raise runs.StartOver
+    return planned.changes
 
 
 @lru_cache(maxsize=2)
-def _comparer(before: Revision, after: Revision, plan: bytes) -> Comparer:
-    dispatchers = [side.dispatcher or None for side in (before, after)]
-    return Comparer(contents.config(before), contents.config(after), unpack(_Plan, plan).changes, dispatchers)
+def _comparer(before: Engine, after: Engine, packed_plan: bytes) -> Comparer:
+    return reviewing.comparer_for(before, after, _planned_changes(before, after, packed_plan))
 
 
 def compare(run: Run) -> runs.Step:
     assert run.parent
-    review, chunk = run.parent.review, unpack(_Chunk, run.arguments)
+    review = run.parent.review
+    chunk = unpack(_Chunk, run.arguments)
     recorded = list(StoredJob.objects.filter(pk__in=chunk.recorded).order_by("id"))
-    jobs = chunk.probes or [each.document.job for each in recorded]
-    comparer = _comparer(review.before, review.after, bytes(run.parent.result))
-    engines = contents.engine(review.before), contents.engine(review.after)
-    tally, changed = reviewing.compare_chunk(engines, comparer, jobs, review.skip_rules, probes=bool(chunk.probes))
-    places = {job.id: place for place, job in enumerate(jobs)}
+    jobs = [row.document.job for row in recorded]
+    engines = _engines(review)
+    comparer = _comparer(*engines, bytes(run.parent.result))
+    changed_jobs: list[ChangedJob] = []
+    tally = reviewing.compare(Sides(engines, review.skip_rules), comparer, jobs, chunk.probes, keep=changed_jobs.extend)
+    places = {job.id: place for place, job in enumerate(chunk.probes or jobs)}
     rows = [
         ReviewedJob(
             review=review,
-            position=chunk.first + places[each.id],
-            group=each.group_key,
-            effect=each.effect,
-            tool=tool_name(each.job.tool.id),
-            recorded=None if each.probe else recorded[places[each.id]],
-            packed=pack(each),
+            position=chunk.first + places[changed.id],
+            group=changed.group_key,
+            effect=changed.effect,
+            tool=tool_name(changed.job.tool.id),
+            recorded=None if changed.probe else recorded[places[changed.id]],
+            packed=pack(changed),
         )
-        for each in changed
+        for changed in changed_jobs
     ]
 
     def store() -> None:
-        kept = set(
-            StoredJob.objects.filter(pk__in=chunk.recorded).values_list("id", flat=True)
-        )  # some may have been erased
+        # Some may have been erased.
+        kept = set(StoredJob.objects.filter(pk__in=chunk.recorded).values_list("id", flat=True))
         ReviewedJob.objects.bulk_create([row for row in rows if row.recorded_id is None or row.recorded_id in kept])
 
     return runs.Step(store, result=tally)
 
 
 def conclude(run: Run) -> runs.Step:
-    review, tally = run.review, Tally()
+    review = run.review
+    before, after = _engines(review)
+    changes = _planned_changes(before, after, bytes(run.result))
+    tally = Tally()
     for part in run.parts.order_by("id").values_list("result", flat=True).iterator():
         tally.merge(unpack(Tally, part))
-    expectations = Expectation.objects.filter(trace__site=review.site).select_related("trace").order_by("id")
+    pinned = Expectation.objects.filter(trace__site=review.site).select_related("trace").order_by("id")
+    expectations = [expectation.document for expectation in pinned]
     site = site_tools.facts(review.site)
     installed = Installed(site).ids
-    document = reviewing.conclude(
-        contents.engine(review.before),
-        contents.engine(review.after),
-        unpack(_Plan, run.result).changes,
-        tally,
-        (findings.by_todays_checks(review.before, installed), findings.by_todays_checks(review.after, installed)),
-        [each.document for each in expectations],
-        review.skip_rules,
-        site,
-    )
+    found = (findings.by_todays_checks(review.before, installed), findings.by_todays_checks(review.after, installed))
+    document = reviewing.conclude(before, after, changes, tally, found, expectations, review.skip_rules, site)
     result = {"packed": pack(document), "verdict": document.verdict, "tone": review_wording.tone(document)}
     return runs.Step(lambda: StoredReview.objects.filter(pk=review.pk).update(**result))

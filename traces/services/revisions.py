@@ -55,7 +55,8 @@ def as_saved(file: RevisionFile) -> Upload:
 def keep_fetched(source: Revision, revision: Revision) -> None:
     """What was fetched for the source stands, so that the two differ only by the edit."""
     for file in source.files.filter(role="config", upload="").exclude(url=""):
-        file.pk, file.revision = None, revision
+        file.pk = None
+        file.revision = revision
         file.save()
     # It holds what was fetched for other dispatchers. Loading replaces it.
     revision.routing_id = source.routing_id
@@ -82,7 +83,7 @@ def create(revision: Revision, uploads: list[Upload], options: ImportOptions, ru
     revision.run = run or runs.enqueue("revision", Run.Queue.BULK, priority=LOAD_PRIORITY)
     revision.save()
     # In one order everywhere, so that two uploads of the same files cannot deadlock.
-    digests = {text: Blob.store(text) for text in sorted({each.text for each in uploads})}
+    digests = {text: Blob.store(text) for text in sorted({upload.text for upload in uploads})}
     RevisionFile.objects.bulk_create(
         RevisionFile(
             revision=revision,

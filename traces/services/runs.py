@@ -1,17 +1,19 @@
 """The life of a run: queued, claimed by one worker, and ended exactly once."""
 
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 from pydantic import BaseModel
 
 from traces.documents.base import Problem
-from traces.models import JobImport, ReplayedJob, ReviewedJob, Run, StoredJob, pack
+from traces.models import Run, Site, pack
+from traces.models.results import RunOwner, run_owners
+from traces.models.sites import rows_of
 from traces.services import broker, disk
 from traces.services.broker import log as log
 
@@ -31,6 +33,25 @@ class Step:
     store: Callable[[], object] = lambda: None
     result: BaseModel | None = None
     parts: Sequence[BaseModel] | None = None  # with these, the run goes on to its `finish` step
+
+
+class StartOver(Exception):
+    """The earlier steps were made by another release's engine, and cannot be joined with this one's."""
+
+
+def of_site(site: Site, owners: Iterable[type[RunOwner]]) -> list[Run]:
+    found: list[Run] = []
+    for owner in owners:
+        found += Run.objects.filter(pk__in=rows_of(site, owner).values("run")).only("state")
+    return found
+
+
+def ownerless() -> QuerySet[Run]:
+    """Whole runs that no row refers to."""
+    found = Run.objects.filter(parent=None)
+    for owner in run_owners():
+        found = found.exclude(Exists(owner.objects.filter(run=OuterRef("pk"))))
+    return found
 
 
 def enqueue(kind: str, queue: Run.Queue, *, priority: int = 0, arguments: BaseModel | None = None) -> Run:
@@ -116,12 +137,26 @@ def _end(number: int, problems: Sequence[Problem], *, cancelled: bool = False) -
     unfinished = Run.objects.filter(pk=number, state__in=Run.UNFINISHED)
     ending = {"state": Status.FAILED, "failure": failure, "cancelled": cancelled}
     if unfinished.update(**ending, claim=None, result=b"", touched_at=timezone.now()):
-        # Nothing half done stays behind.
-        Run.objects.filter(parent=number).delete()
-        ReviewedJob.objects.filter(review__run=number).delete()
-        ReplayedJob.objects.filter(replay__run=number).delete()
-        StoredJob.objects.filter(arriving=number).only("id").delete()
-        JobImport.objects.filter(run=number).update(gzipped=b"")
+        _discard_work(number)
+
+
+def _discard_work(number: int) -> None:
+    """Nothing half done stays behind."""
+    Run.objects.filter(parent=number).delete()
+    for owner in run_owners():
+        owner.discard_work(number)
+
+
+@transaction.atomic
+def start_over(run: Run) -> None:
+    if not lock(run):
+        return
+    whole = run.parent_id or run.pk
+    _discard_work(whole)
+    Run.objects.filter(pk=whole).update(
+        step="start", state=Status.QUEUED, claim=None, attempts=0, result=b"", touched_at=timezone.now()
+    )
+    nudge_after_commit(run.queue)
 
 
 @transaction.atomic

@@ -63,7 +63,8 @@ def give(site: Site, files: Iterable[tuple[str, IO[bytes]]], *, by: str, replace
         raise bad_input("Choose at least one file.")
     with transaction.atomic():
         sites.locked(site)
-        (site.tool_lists.all() if replace_all else site.tool_lists.filter(name__in=lists)).delete()
+        replaced = site.tool_lists.all() if replace_all else site.tool_lists.filter(name__in=lists)
+        replaced.delete()
         if site.tool_lists.count() + len(lists) > MOST_LISTS:
             raise bad_input(f"A site can have {MOST_LISTS} tool lists. Join some, or remove some first.")
         rows = [SiteToolList(site=site, name=name, author=by, packed=pack(found)) for name, found in lists.items()]
@@ -86,7 +87,8 @@ def remove(site: Site, name: str | None = None, *, by: str) -> None:
 def set_ownership(site: Site, *, foreign: Sequence[str], own: Sequence[str], by: str) -> None:
     if both := set(foreign) & set(own):
         raise bad_input(f"{listed(sorted(both))} cannot be both the site's own and not.")
-    site.foreign_files, site.own_files = sorted(set(foreign)), sorted(set(own))
+    site.foreign_files = sorted(set(foreign))
+    site.own_files = sorted(set(own))
     site.save(update_fields=["foreign_files", "own_files"])
     said = f"not its own: {listed(site.foreign_files, 5) or 'none'}; its own: {listed(site.own_files, 5) or 'none'}"
     audit.record(by, "changed", f"whose the site's files are ({said})", site)

@@ -8,6 +8,7 @@ from django.utils.text import slugify
 
 from traces.documents.base import bad_input
 from traces.models import Revision, Run, Site
+from traces.models.results import run_owners
 from traces.services import audit, blobs, contents, replays, runs
 from traces.workflows import parallel
 
@@ -84,8 +85,7 @@ def set_retention(site: Site, days: dict[str, int | None], *, by: str) -> None:
 
 @transaction.atomic
 def delete(site: Site, *, by: str) -> None:
-    owners = ("revision", "trace", "review", "replay", "jobimport", "accesscheck__revision")
-    own_runs = [run for owner in owners for run in Run.objects.filter(**{f"{owner}__site": site}).only("state")]
+    own_runs = runs.of_site(site, run_owners())
     for run in own_runs:
         if not run.has_ended:
             runs.cancel(run, by=by)

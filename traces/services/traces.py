@@ -21,11 +21,9 @@ def new_trace(site: Site, job: Job, by: str) -> StoredTrace:
 
 
 def keep_document(trace: StoredTrace, document: Trace) -> None:
-    trace.packed, trace.outcome, trace.destination = (
-        pack(document),
-        document.outcome,
-        (document.destination or "").replace("\0", ""),
-    )
+    trace.packed = pack(document)
+    trace.outcome = document.outcome
+    trace.destination = (document.destination or "").replace("\0", "")
 
 
 @transaction.atomic
@@ -44,7 +42,10 @@ def request_trace(
     if revision.number is None:
         raise bad_input("This revision has not been loaded, so it cannot explain a job.")
     trace = new_trace(revision.site, job, by)
-    trace.revision, trace.plain, trace.recorded, trace.fingerprint = revision, plain, recorded, fingerprint
+    trace.revision = revision
+    trace.plain = plain
+    trace.recorded = recorded
+    trace.fingerprint = fingerprint
     trace.skip_rules = list(revision.site.skip_rules if skip_rules is None else skip_rules)
     trace.typed_tool = typed.model_dump(mode="json") if typed else None
     trace.run = runs.enqueue("trace", Run.Queue.QUICK)
@@ -88,12 +89,14 @@ def explain(run: Run) -> runs.Step:
 
 
 def paste(site: Site, text: str, *, by: str, name: str = "pasted text") -> list[StoredTrace]:
-    documents, traces = read_pasted(name, text), []
+    documents = read_pasted(name, text)
+    traces = []
     with transaction.atomic():
         original = Blob.store(text)
         for document in documents:
             trace = new_trace(site, document.job, by)
-            trace.original_id, trace.run = original, runs.already_done("trace")
+            trace.original_id = original
+            trace.run = runs.already_done("trace")
             keep_document(trace, document)
             trace.save()
             traces.append(trace)

@@ -13,6 +13,7 @@ from traces.services import access, cleanup, disk, example, findings, jobs, load
 
 log = logging.getLogger(__name__)
 
+# Every kind of run, with its steps.
 STEPS: dict[tuple[str, str], Callable[[Run], runs.Step]] = {
     ("revision", "start"): loading.assemble,
     ("revision", "finish"): loading.load,
@@ -47,6 +48,8 @@ def work_through(queue: str, should_stop: Callable[[], bool] = lambda: False) ->
 def perform(run: Run) -> None:
     try:
         runs.complete(run, STEPS[run.kind, run.step](run))
+    except runs.StartOver:
+        runs.start_over(run)
     except InputError as error:
         runs.fail(run, error.problems)
     except SandboxError as error:

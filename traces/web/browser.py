@@ -17,6 +17,7 @@ from traces.documents.config import ENTRY_KINDS, Config, Entry
 from traces.documents.trace import Snippet
 from traces.models import Revision
 from traces.services import contents, tools
+from traces.services.findings import findings_of
 from traces.web.pages import loaded_revision, page_of, show, site_at
 from traces.wording import meant_wording
 
@@ -79,7 +80,7 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         for each in own
         for line in (each.line, *(w.line for w in each.fields.values()), *(u.line for u in each.unknown))
     }
-    findings = [each for each in contents.findings(revision) if (each.file, each.line) in spots]
+    findings = [each for each in findings_of(revision) if (each.file, each.line) in spots]
     sample = None if entry.abstract else matching.sample_name(entry.key)
     return show(
         request,

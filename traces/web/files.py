@@ -8,10 +8,12 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from traces.analysis.config import dumps
+from traces.documents.files import line_in_upload
 from traces.documents.findings import Finding
 from traces.models import Revision, RevisionFile
 from traces.services import contents
 from traces.services.accounts import Role, role_of
+from traces.services.findings import findings_of
 from traces.web.highlighting import highlighted
 from traces.web.markup import say_plainly
 from traces.web.pages import (
@@ -41,7 +43,7 @@ def _listing(
         beside[each.line] = beside.get(each.line, "") + note
     rows = []
     for number, line in enumerate(highlighted(text), 1):
-        origin = template_lines[number - 1] if template_lines and number <= len(template_lines) else 0
+        origin = line_in_upload(template_lines, number) if template_lines else None
         link = (
             f'<a class="origin" href="{template}#L{origin}" tabindex="-1">template line {origin}</a>' if origin else ""
         )
@@ -67,7 +69,7 @@ def _beyond_config(request: HttpRequest, revision: Revision, name: str) -> HttpR
         raise PermissionDenied("Only editors can read the job_conf and the files of its other dispatchers.")
     file = RevisionFile(name=name, upload=found.upload or "", url=found.url or "", template_lines=found.template_lines)
     template = f"{revision.get_absolute_url()}uploads/{quote(file.upload)}"
-    beside = [finding for finding in contents.findings(revision) if finding.file == name]
+    beside = [finding for finding in findings_of(revision) if finding.file == name]
     return _show_file(request, revision, file, _listing(found.text, beside, template, found.template_lines))
 
 
@@ -79,7 +81,7 @@ def source(request: HttpRequest, pk: int, name: str) -> HttpResponse:
     lines = file.template_lines if role_of(request.user) >= Role.EDITOR else None
     template = f"{revision.get_absolute_url()}uploads/{quote(file.upload)}"
     text = file.text
-    beside = [each for each in contents.findings(revision) if each.file == name]
+    beside = [each for each in findings_of(revision) if each.file == name]
     return _show_file(request, revision, file, _listing(text, beside, template, lines))
 
 

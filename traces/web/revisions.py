@@ -10,7 +10,7 @@ from traces.documents.config import ENTRY_KINDS
 from traces.models import Revision, Run
 from traces.services import contents, deployments, revisions
 from traces.services.accounts import Role, role_of
-from traces.services.findings import owners
+from traces.services.findings import findings_of, owners
 from traces.web import uploads
 from traces.web.deployments import timeline
 from traces.web.pages import (
@@ -47,7 +47,7 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
         return go_to(request, review.get_absolute_url())
     if page := waiting(request, revision.run, "Loading the config with TPV", site=revision.site, nav="revisions"):
         return page
-    found = contents.findings(revision)
+    found = findings_of(revision)
     findings = [finding for finding in found if not finding.folded]
     kinds = Counter(entry.kind for entry in contents.config(revision).entries)
     files = contents.files(revision, "config")
@@ -75,7 +75,7 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
 
 def findings(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
-    found, code = contents.findings(revision), request.GET.get("code")
+    found, code = findings_of(revision), request.GET.get("code")
     wanted = [finding for finding in found if code in (None, finding.code)]
     context = {
         "page": page_of(request, [finding for finding in wanted if not finding.folded]),

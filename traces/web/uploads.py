@@ -21,19 +21,22 @@ from traces.web.pages import go_to, requires, show, username
 
 def _chosen(request: HttpRequest) -> Iterator[uploads.Opened]:
     """Browsers leave folders out of a file's name, so the page sends each path beside its file."""
-    files, paths = request.FILES.getlist("files"), request.POST.getlist("paths")
-    names = paths if len(paths) == len(files) else [each.name or "" for each in files]
+    files = request.FILES.getlist("files")
+    paths = request.POST.getlist("paths")
+    names = paths if len(paths) == len(files) else [file.name or "" for file in files]
     yield from zip(names, cast(list[IO[bytes]], files), strict=True)
 
 
 @requires(Role.EDITOR)
 def upload(request: HttpRequest) -> HttpResponse:
-    form, problems = UploadForm(request.POST or None, initial=request.GET.dict()), []
+    form = UploadForm(request.POST or None, initial=request.GET.dict())
+    problems = []
     if form.is_valid():
         try:
-            site, message = form.cleaned_data["site"], form.cleaned_data["message"]
+            files = uploads.collect(_chosen(request))
+            given = form.cleaned_data
             made = revisions.upload(
-                site, uploads.collect(_chosen(request)), ImportOptions(), by=username(request), message=message
+                given["site"], files, ImportOptions(), by=username(request), message=given["message"]
             )
             return go_to(request, made.next_url)
         except InputError as error:
@@ -45,8 +48,9 @@ def upload(request: HttpRequest) -> HttpResponse:
 
 
 def failed(request: HttpRequest, revision: Revision, problems: list[Problem] | None = None) -> HttpResponse:
-    files, found = contents.files(revision, "upload"), revision.run.problems
-    rendered = {each.name: each for each in contents.files(revision, "config")}
+    files = contents.files(revision, "upload")
+    found = revision.run.problems
+    rendered = {file.name: file for file in contents.files(revision, "config")}
     options = ImportOptions(**revision.options)
     editors: dict[str, int | None] = {}
     for problem in found:
@@ -61,13 +65,13 @@ def failed(request: HttpRequest, revision: Revision, problems: list[Problem] | N
         site=revision.site,
         nav="revisions",
         upload=revision,
-        problems=problems or [each for each in found if not each.needs],
-        questions=[each for each in found if each.needs],
+        problems=problems or [problem for problem in found if not problem.needs],
+        questions=[problem for problem in found if problem.needs],
         unchanged=[problem.code for problem in found] == ["unchanged-upstream"],
         files=files,
         options=options,
         variables=list(options.variables.items()),
-        editors=[(each, editors[each.name]) for each in files if each.name in editors],
+        editors=[(file, editors[file.name]) for file in files if file.name in editors],
     )
 
 
@@ -75,17 +79,21 @@ def failed(request: HttpRequest, revision: Revision, problems: list[Problem] | N
 @require_POST
 def retry(request: HttpRequest, pk: int) -> HttpResponse:
     revision = get_object_or_404(Revision, pk=pk, run__state=Run.Status.FAILED)
-    options, posted, kept = ImportOptions(**revision.options), request.POST, dict[str, Upload]()
-    stored = {str(each.position): each for each in contents.files(revision, "upload")}
+    options = ImportOptions(**revision.options)
+    posted = request.POST
+    kept: dict[str, Upload] = {}
+    stored = {str(file.position): file for file in contents.files(revision, "upload")}
     try:
         for file in (stored[position] for position in posted.getlist("keep") if position in stored):
-            upload, text = revisions.as_saved(file), posted.get(f"text-{file.position}")
+            upload = revisions.as_saved(file)
+            text = posted.get(f"text-{file.position}")
             kept[file.name] = upload if text is None else upload.edited(with_line_ends_of(upload.text, text))
         for added in uploads.collect(_chosen(request)):
             # A file chosen on its own replaces the one of that name, in whatever folder that was.
             same = [name for name in kept if f"/{name}".endswith(f"/{added.name}")]
             if len(same) == 1:
-                added.name, added.saved.folder = same[0], kept[same[0]].saved.folder
+                added.name = same[0]
+                added.saved.folder = kept[same[0]].saved.folder
             kept[added.name] = added
         upload_answers.amend(request, options, kept)
         upload_answers.add(request, [problem for problem in revision.run.problems if problem.needs], options, kept)

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from traces import wording
 from traces.documents.base import Location
+from traces.documents.files import line_in_upload
 from traces.documents.findings import Finding, Severity
 from traces.documents.review import ConfigChange, Review
 from traces.wording import foreign_wording, review_wording, trial_wording
@@ -27,11 +28,6 @@ class Edited(NamedTuple):
     path: str
     # Its line for each of the other's; 0 where that cannot be told. None if they are the same.
     lines: list[int] | None = None
-
-    def line(self, line: int | None) -> int | None:
-        if self.lines is None:
-            return line
-        return self.lines[line - 1] or None if line and line <= len(self.lines) else None
 
 
 def of_findings(findings: Iterable[Finding]) -> Iterator[Annotation]:
@@ -84,7 +80,7 @@ def commands(annotations: Iterable[Annotation], hidden: Iterable[Annotation], fi
     output = ""
     for annotation, public in zip(annotations, hidden, strict=True):
         edited = files.get(annotation.at.file or "")
-        line = edited.line(annotation.at.line) if edited else None
+        line = line_in_upload(edited.lines, annotation.at.line) if edited else None
         properties = {"file": edited.path if edited else None, "line": line, "title": public.title}
         listed = ",".join(f"{name}={_property(str(value))}" for name, value in properties.items() if value)
         place = f"{public.at.place}: " if public.at.file and not line else ""

@@ -34,15 +34,16 @@ def on_each_side(
     A few items are read ahead, so that no worker stands idle while the caller handles a result.
     """
     crews = [_Crew(workers, work) for workers in sides]
-    pending, rest = deque[tuple[T, list[Future[R]]]](), iter(items)
+    pending: deque[tuple[T, list[Future[R]]]] = deque()
+    rest = iter(items)
     try:
         while True:
             for item in itertools.islice(rest, 2 * len(sides[0]) + 1 - len(pending)):
                 pending.append((item, [crew.threads.submit(crew.run, item) for crew in crews]))
             if not pending:
                 return
-            item, results = pending.popleft()
-            yield item, [each.result() for each in results]
+            item, futures = pending.popleft()
+            yield item, [future.result() for future in futures]
     finally:
         for crew in crews:
             crew.threads.shutdown(wait=False, cancel_futures=True)
@@ -52,7 +53,9 @@ class _Crew(Generic[W, T, R]):
     """Each worker serves one item at a time."""
 
     def __init__(self, workers: Sequence[W], work: Callable[[W, T], R]) -> None:
-        self.threads, self._work, self._idle = ThreadPoolExecutor(len(workers)), work, queue.SimpleQueue[W]()
+        self.threads = ThreadPoolExecutor(len(workers))
+        self._work = work
+        self._idle = queue.SimpleQueue[W]()
         for worker in workers:
             self._idle.put(worker)
 

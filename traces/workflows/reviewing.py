@@ -1,23 +1,25 @@
 """A review in three steps, so that a terminal and a fleet of workers can share them: plan, compare, conclude."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import pairwise, product
+from typing import NamedTuple
 
 from traces.analysis.findings import identity, job_conf
 from traces.analysis.review import config_diff
 from traces.analysis.review.effects import Comparer
 from traces.analysis.review.probes import Probes
 from traces.analysis.review.trials import Trials
-from traces.documents.decision import Outline, Question
+from traces.documents.decision import Question
 from traces.documents.findings import Finding
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job
 from traces.documents.review import ChangedJob, ConfigChange, Expected, Review, Tally
 from traces.engine.client import Engine
 from traces.wording import review_wording
-from traces.workflows import pins, routing_review, site_findings
+from traces.workflows import parallel, pins, routing_review, site_findings
+from traces.workflows.sides import Pair, Sides
 
 CHUNK = 500
 _LADDER = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
@@ -27,12 +29,9 @@ _SEEDS_TRIED = 40
 
 
 def changes_between(before: Engine, after: Engine) -> list[ConfigChange]:
-    return with_routing(config_diff.config_changes(before.config, after.config), before, after)
-
-
-def with_routing(changes: list[ConfigChange], before: Engine, after: Engine) -> list[ConfigChange]:
     """The changes in the merged config, after those in the job_conf and in other dispatchers' files."""
-    every = [*routing_review.changes(before, after), *changes]
+    in_config = config_diff.config_changes(before.config, after.config)
+    every = [*routing_review.changes(before, after), *in_config]
     return [change.model_copy(update={"number": number}) for number, change in enumerate(every, 1)]
 
 
@@ -62,30 +61,34 @@ def _config_probes(
     return probes.jobs(boundaries)
 
 
+class _Point(NamedTuple):
+    job: Job
+    size: float
+    answer: object
+
+
 def _crossings(
     engine: Engine, jobs: list[Job], skip_rules: Sequence[str], *, with_rules: bool
 ) -> list[tuple[Job, float]]:
     """Input sizes just below and above each point where a job's candidates, or its rules, change. By bisection."""
 
-    def candidates(points: list[tuple[Job, float]]) -> list[object]:
-        questions = [Question(job=job.with_size(size), stop_at_candidates=not with_rules) for job, size in points]
+    def tried(sized: list[tuple[Job, float]]) -> list[_Point]:
+        questions = [Question(job=job.with_size(size), stop_at_candidates=not with_rules) for job, size in sized]
         outlines = engine.outline(questions, skip_rules)
-        return [(outline.candidates, outline.matched if with_rules else None) for outline in outlines]
+        answers = [(outline.candidates, outline.matched if with_rules else None) for outline in outlines]
+        return [_Point(job, size, answer) for (job, size), answer in zip(sized, answers, strict=True)]
 
-    rungs = [(job, size) for job in jobs for size in _LADDER]
-    steps = pairwise(zip(rungs, candidates(rungs), strict=True))
-    spans = [(job, low, a, high, b) for ((job, low), a), ((other, high), b) in steps if job is other and a != b]
+    rungs = tried([(job, size) for job in jobs for size in _LADDER])
+    spans = [(low, high) for low, high in pairwise(rungs) if low.job is high.job and low.answer != high.answer]
     for _ in range(_HALVINGS):
-        middles = [(job, float(f"{math.sqrt(low * high):.4g}")) for job, low, _, high, _ in spans]
-        halves = (
-            half
-            for (job, low, a, high, b), (_, middle), m in zip(spans, middles, candidates(middles), strict=True)
-            for half in ((job, low, a, middle, m), (job, middle, m, high, b))
-        )
-        spans = [half for half in halves if half[2] != half[4]]
-    return [(job, size) for job, low, _, high, _ in spans for size in (low, high)] + [
-        (job, size) for job in jobs for size in (1.0, 100.0)
-    ]
+        middles = tried([(low.job, float(f"{math.sqrt(low.size * high.size):.4g}")) for low, high in spans])
+        halves = []
+        for (low, high), middle in zip(spans, middles, strict=True):
+            halves += [(low, middle), (middle, high)]
+        spans = [(low, high) for low, high in halves if low.answer != high.answer]
+    found = [(point.job, point.size) for span in spans for point in span]
+    usual = [(job, size) for job in jobs for size in (1.0, 100.0)]
+    return found + usual
 
 
 def with_telling_seeds(
@@ -101,10 +104,12 @@ def with_telling_seeds(
         if name in altered and name != decision.destination_key
     ]
     seeded: dict[str | None, Job] = {}
-    for question, old, new in list(
-        zip(others, before.decide(others, skip_rules), after.decide(others, skip_rules), strict=True)
-    ):
-        for seed in range(1, _SEEDS_TRIED) if old != new and question.job.id not in seeded else ():
+    olds = list(before.decide(others, skip_rules))
+    news = list(after.decide(others, skip_rules))
+    for question, old, new in zip(others, olds, news, strict=True):
+        if old == new or question.job.id in seeded:
+            continue
+        for seed in range(1, _SEEDS_TRIED):
             (landed,) = after.decide([question.job.but(seed=seed)], skip_rules)
             if landed.destination_key == question.only or landed.outcome != "scheduled":
                 seeded[question.job.id] = question.job.but(seed=seed)
@@ -112,23 +117,44 @@ def with_telling_seeds(
     return [seeded.get(job.id, job) for job in jobs]
 
 
-def compare_chunk(
-    engines: Sequence[Engine], comparer: Comparer, jobs: list[Job], skip_rules: Sequence[str], *, probes: bool
-) -> tuple[Tally, list[ChangedJob]]:
-    def ask(side: int, questions: list[Question]) -> list[Outline]:
-        return list(engines[side].outline(questions, skip_rules))
+def comparer_for(before: Engine, after: Engine, changes: list[ConfigChange]) -> Comparer:
+    dispatchers = [engine.routing.dispatcher if engine.routing else None for engine in (before, after)]
+    return Comparer(before.config, after.config, changes, dispatchers)
 
-    if probes:
-        jobs = with_telling_seeds(engines[0], engines[1], comparer.altered_destinations, jobs, skip_rules)
-    asked = [Question(job=job) for job in jobs]
-    return comparer.compare(jobs, ask(0, asked), ask(1, asked), probes=probes, ask=ask)
+
+def compare(
+    sides: Sides,
+    comparer: Comparer,
+    recorded: Iterable[Job],
+    probes: list[Job],
+    *,
+    keep: Callable[[list[ChangedJob]], object] = lambda changed: None,
+    advance: Callable[[int], object] = lambda jobs: None,
+) -> Tally:
+    """Holds a few chunks at a time. After each, `keep` gets its changed jobs, and `advance` its length."""
+
+    def seeded(pair: Pair, chunk: list[Job]) -> list[Job]:
+        return with_telling_seeds(*pair, comparer.altered_destinations, chunk, sides.skip_rules)
+
+    tally = Tally()
+    recorded_chunks = parallel.chunks(recorded, CHUNK)
+    probe_chunks = sides.prepare(seeded, parallel.chunks(probes, CHUNK))
+    for chunks, are_probes in ((recorded_chunks, False), (probe_chunks, True)):
+        asked = ([Question(job=job) for job in chunk] for chunk in chunks)
+        for questions, (old, new) in sides.ask_both(asked):
+            jobs = [question.job for question in questions]
+            part, changed = comparer.compare(jobs, old, new, probes=are_probes, ask=sides.ask)
+            tally.merge(part)
+            keep(changed)
+            advance(len(jobs))
+    return tally
 
 
 def with_probes(before: Engine, after: Engine) -> Review:
     """A whole review in one go, without recorded jobs, findings or expectations."""
     changes = changes_between(before, after)
-    comparer = Comparer(before.config, after.config, changes)
-    tally, _ = compare_chunk((before, after), comparer, probes_for(before, after, changes, []), [], probes=True)
+    probes = probes_for(before, after, changes, [])
+    tally = compare(Sides((before, after), []), comparer_for(before, after, changes), [], probes)
     return conclude(before, after, changes, tally, ([], []), [], [])
 
 

@@ -6,7 +6,7 @@ from traces.analysis.config.yaml_text import TOP, NotMechanical, YamlText
 from traces.documents.base import InputError, Location, bad_input
 from traces.documents.config import Config, Definition
 from traces.documents.decision import Edit
-from traces.documents.files import ConfigFile, Upload
+from traces.documents.files import ConfigFile, Upload, line_in_upload
 from traces.documents.findings import Repair
 from traces.documents.trace import Suggestion
 
@@ -62,8 +62,8 @@ class Repairer:
             raise bad_input(f"{at.file} is not a file of this site's own, so it cannot be changed here.")
         text, line = self._text(file), at.line or 0
         if file.template_lines:
-            lines = file.template_lines
-            line = lines[line - 1] if 0 < line <= len(lines) and lines.count(lines[line - 1]) == 1 else 0
+            origin = line_in_upload(file.template_lines, line)
+            line = origin if origin and file.template_lines.count(origin) == 1 else 0
         if not 0 < line <= len(text.lines):
             raise _by_hand("This line is made by a template's loop or expression", at)
         return text, line - 1
