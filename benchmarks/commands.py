@@ -11,7 +11,7 @@ from benchmarks.server import COMMAND, children
 from benchmarks.workload import Workload
 from traces.documents.files import ConfigFile, ImportOptions
 from traces.engine.client import Engine
-from traces.sources import uploads
+from traces.sources.config import uploads
 from traces.workflows import importing, linting
 
 

@@ -4,7 +4,7 @@ from tests.support import EXAMPLE, SHED, fresh, work
 from traces.documents.files import ImportOptions
 from traces.models import StoredTrace
 from traces.services import access, revisions
-from traces.sources import uploads
+from traces.sources.config import uploads
 from traces.web.trace_view import TraceView
 
 pytestmark = pytest.mark.django_db

@@ -9,7 +9,7 @@ from tests.test_config_diff import offline
 from tests.test_pasted import TEXT
 from traces.analysis.config import editing
 from traces.services import access, contents, deployments, drafts
-from traces.sources.pasted import read_pasted
+from traces.sources.jobs.pasted import read_pasted
 from traces.wording import trace_wording
 
 RULED = """\

@@ -10,8 +10,8 @@ import pytest
 from traces.documents.job import LEFT_OUT
 from traces.models import StoredJob
 from traces.services import sites
-from traces.sources import galaxy_db
-from traces.sources.job_tables import JobTable
+from traces.sources.jobs import galaxy_db
+from traces.sources.jobs.job_tables import JobTable
 
 
 @pytest.fixture

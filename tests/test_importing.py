@@ -11,7 +11,7 @@ from tests.support import CONFIG, fresh, work
 from traces.documents.base import InputError
 from traces.documents.files import ImportOptions, Upload
 from traces.services import contents, drafts, revisions
-from traces.sources import fetch, uploads
+from traces.sources.config import fetch, uploads
 from traces.workflows.importing import assemble
 
 

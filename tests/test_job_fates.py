@@ -12,8 +12,8 @@ from tests.support import CONFIG, fresh, job, work
 from traces.documents.job import LEFT_OUT, RecordedJob
 from traces.models import StoredJob, StoredTrace
 from traces.services import erasure, jobs, replays, reviews, traces
-from traces.sources import job_tables
-from traces.sources.job_tables import JobTable
+from traces.sources.jobs import job_tables
+from traces.sources.jobs.job_tables import JobTable
 
 CRASH = "Encountered an unhandled exception while caching job destination dynamic rule."
 GRACE = {"email": "grace@example.org"}

@@ -6,7 +6,7 @@ import pytest
 
 from traces.documents.base import InputError, Problem
 from traces.documents.job_import import TableOptions
-from traces.sources.job_tables import JobTable
+from traces.sources.jobs.job_tables import JobTable
 
 ROW = {
     "job_id": 7,

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from traces.documents.base import InputError, Problem
 from traces.documents.job_import import TableOptions
-from traces.sources import job_ids
-from traces.sources.job_tables import JobTable
+from traces.sources.jobs import job_ids
+from traces.sources.jobs.job_tables import JobTable
 from traces.sources.text import decode
 
 

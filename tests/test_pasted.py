@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from traces.documents.base import InputError
-from traces.sources.pasted import read_pasted
+from traces.sources.jobs.pasted import read_pasted
 
 JOB_TAGS = "require=[] prefer=['remote'] accept=['tool_type_default'] reject=['offline']"
 STEPS = {

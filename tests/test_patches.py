@@ -9,7 +9,7 @@ import pytest
 from tests.support import fresh, work
 from traces.documents.files import ImportOptions
 from traces.services import drafts, revisions
-from traces.sources import uploads
+from traces.sources.config import uploads
 
 TEXT = b"tools:\n  align:\n    mem: 4\n"
 FILES = {

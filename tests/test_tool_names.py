@@ -164,7 +164,7 @@ def record(revision, number, tool):
 def test_the_example_in_the_manual_works_in_access(db, signed_in):
     from traces.documents.files import ImportOptions
     from traces.services import revisions
-    from traces.sources import uploads
+    from traces.sources.config import uploads
 
     revision = revisions.upload("lab", uploads.from_paths([EXAMPLE]), ImportOptions(), by="ada")
     work()

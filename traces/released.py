@@ -44,6 +44,14 @@ MOVED = {
     "traces.services.hiding": "traces.services.audience",
     "traces.sources.job_rows:DateOrder": "traces.documents.job_import:DateOrder",
     "traces.sources.job_tables:TableOptions": "traces.documents.job_import:TableOptions",
+    "traces.sources.fetch": "traces.sources.config.fetch",
+    "traces.sources.galaxy_db": "traces.sources.jobs.galaxy_db",
+    "traces.sources.job_conf": "traces.sources.config.job_conf",
+    "traces.sources.job_rows": "traces.sources.jobs.job_rows",
+    "traces.sources.job_tables": "traces.sources.jobs.job_tables",
+    "traces.sources.pasted": "traces.sources.jobs.pasted",
+    "traces.sources.pasted_text": "traces.sources.jobs.pasted_text",
+    "traces.sources.uploads": "traces.sources.config.uploads",
 }
 _OLD_MODULES = {old.partition(":")[0] for old in MOVED}
 

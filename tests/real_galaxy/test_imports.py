@@ -12,8 +12,8 @@ from tests.real_galaxy.workload import PASTED_LINE
 from tests.support import fresh, work
 from traces.documents.files import ImportOptions, Upload
 from traces.services import replays, revisions
-from traces.sources import galaxy_db
-from traces.sources.job_fates import COLLECTION_OPERATIONS
+from traces.sources.jobs import galaxy_db
+from traces.sources.jobs.job_fates import COLLECTION_OPERATIONS
 
 pytestmark = pytest.mark.django_db
 

@@ -9,7 +9,7 @@ import pytest
 from traces.documents.files import ConfigFile
 from traces.documents.job import Tool
 from traces.documents.routing import Routing
-from traces.sources import job_conf
+from traces.sources.config import job_conf
 
 SHED = "toolshed.example.org/repos/iuc/Suite"
 TOOLS = [

@@ -33,7 +33,7 @@ from traces.services import (
 )
 from traces.services.accounts import Role
 from traces.services.findings import findings_of
-from traces.sources import uploads
+from traces.sources.config import uploads
 from traces.wording import metrics_export
 
 _TEXT = {(200, "text/plain"): OpenApiTypes.STR}

@@ -16,7 +16,7 @@ from traces.documents.job import Facts, Job, RecordedJob, User
 from traces.engine.client import Engine
 from traces.models import Deployment, Expectation, Revision, Run, Site
 from traces.services import access, jobs, loading, replays, reviews, revisions, runs, traces
-from traces.sources import uploads
+from traces.sources.config import uploads
 from traces.workflows import explaining, importing
 
 FOLDER = Path(__file__).resolve().parent.parent / "example"

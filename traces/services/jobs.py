@@ -17,8 +17,8 @@ from traces.documents.job_import import Report as Report
 from traces.documents.job_import import TableOptions
 from traces.models import JobImport, Run, Site, SpareRecord, StoredJob
 from traces.services import audit, job_records, replays, runs, sites
-from traces.sources import job_ids, left_out
-from traces.sources.job_tables import MAX_BYTES, MAX_JSON_LINE, JobTable, Row
+from traces.sources.jobs import job_ids, left_out
+from traces.sources.jobs.job_tables import MAX_BYTES, MAX_JSON_LINE, JobTable, Row
 from traces.workflows import parallel
 
 BATCH = 1000

@@ -11,7 +11,7 @@ from traces.documents.findings import Findings
 from traces.engine.client import Engine
 from traces.models import Blob, Revision, RevisionFile, Run, unpack
 from traces.services import audit, contents, private_texts, replays, reviews, runs, site_tools, sites
-from traces.sources import fetch
+from traces.sources.config import fetch
 from traces.workflows import explaining, hiding, importing, linting, site_findings
 
 UNCHANGED = "Nothing has changed upstream."

@@ -9,7 +9,7 @@ from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions, Saved, Upload
 from traces.models import Blob, Revision, RevisionFile, Run
 from traces.services import contents, runs, sites
-from traces.sources import uploads as upload_limits
+from traces.sources.config import uploads as upload_limits
 
 # Someone is waiting for it, so it goes before the chunks of a review.
 LOAD_PRIORITY = 10

@@ -11,7 +11,7 @@ from traces.documents.trace import Trace
 from traces.documents.typed import TypedTool
 from traces.models import Blob, Expectation, Revision, Run, Site, StoredJob, StoredTrace, pack
 from traces.services import audit, contents, runs
-from traces.sources.pasted import read_pasted
+from traces.sources.jobs.pasted import read_pasted
 from traces.workflows import explaining
 
 

@@ -14,8 +14,8 @@ from traces.documents.job_import import TableOptions
 from traces.models import JobImport, Site
 from traces.services import jobs
 from traces.services.accounts import Role
-from traces.sources import galaxy_db, job_rows
-from traces.sources.job_rows import DATE_ORDERS, SIZE_UNITS
+from traces.sources.jobs import galaxy_db, job_rows
+from traces.sources.jobs.job_rows import DATE_ORDERS, SIZE_UNITS
 from traces.web.pages import attempt, download, page_of, requires, show, site_at, username, waiting
 from traces.wording import recorded_wording
 

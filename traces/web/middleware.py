@@ -9,7 +9,7 @@ from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
 from traces.services import accounts
-from traces.sources import job_tables
+from traces.sources.jobs import job_tables
 
 Handler = Callable[[HttpRequest], HttpResponse]
 

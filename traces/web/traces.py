@@ -10,7 +10,7 @@ from traces.documents.base import InputError
 from traces.models import Blob, Site, StoredTrace
 from traces.services import audience, contents, sites, traces
 from traces.services.accounts import Role, role_of
-from traces.sources import uploads
+from traces.sources.config import uploads
 from traces.web.filters import TraceFilter
 from traces.web.forms import PasteForm
 from traces.web.pages import attempt, page_of, requires, show, site_at, username, waiting

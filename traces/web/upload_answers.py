@@ -6,7 +6,7 @@ from django.http import HttpRequest
 
 from traces.documents.base import Problem
 from traces.documents.files import ImportOptions, Upload
-from traces.sources import uploads
+from traces.sources.config import uploads
 from traces.web.pages import typed
 
 LONGEST_VALUE = 100_000

@@ -13,7 +13,7 @@ from traces.documents.files import ImportOptions, Upload
 from traces.models import Revision, Run
 from traces.services import contents, revisions
 from traces.services.accounts import Role
-from traces.sources import uploads
+from traces.sources.config import uploads
 from traces.web import upload_answers
 from traces.web.forms import UploadForm
 from traces.web.pages import go_to, requires, show, username

@@ -9,7 +9,7 @@ from traces.documents.private import Private
 from traces.documents.routing import Routing
 from traces.engine.client import Engine
 from traces.hiding import people, secrets, spellings
-from traces.sources.scalars import Scalar, scalars
+from traces.sources.config.scalars import Scalar, scalars
 
 _EXPRESSION = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
 

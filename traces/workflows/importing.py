@@ -14,10 +14,10 @@ from traces.documents.files import ConfigFile, ImportOptions, Rendering, Upload
 from traces.documents.job_conf import Fault, JobConf
 from traces.documents.routing import Routing
 from traces.engine.client import render_templates
-from traces.sources import fetch, job_conf
-from traces.sources.job_conf_reader import Reading
+from traces.sources.config import fetch, job_conf
+from traces.sources.config.job_conf_reader import Reading
+from traces.sources.config.uploads import MAX_FILES
 from traces.sources.text import check_yaml_size, without_bare_returns
-from traces.sources.uploads import MAX_FILES
 
 _BESIDE_JOB_CONF = 100  # a fit that beats any number of equal folders
 _VARIABLE_FILE = re.compile(r"(^|/)((group_vars|host_vars|vars|defaults)/.*|[^/]*(vars|vault|secrets?)\.ya?ml)$")

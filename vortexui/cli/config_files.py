@@ -8,7 +8,7 @@ from pathlib import Path
 from traces.documents.base import bad_input
 from traces.documents.files import ConfigFile, ImportOptions, Upload
 from traces.engine.client import Engine
-from traces.sources import fetch, job_conf, uploads
+from traces.sources.config import fetch, job_conf, uploads
 from traces.wording import route_wording
 from traces.workflows import importing
 

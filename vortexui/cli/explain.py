@@ -15,8 +15,8 @@ from traces.documents.job import Job, Tool
 from traces.documents.trace import Trace
 from traces.documents.typed import TypedTool
 from traces.engine.client import Engine
-from traces.sources.job_tables import read_job
-from traces.sources.pasted import read_pasted
+from traces.sources.jobs.job_tables import read_job
+from traces.sources.jobs.pasted import read_pasted
 from traces.sources.text import decode
 from traces.wording import reports
 from traces.workflows import explaining, site_findings

@@ -13,7 +13,7 @@ from typing import IO
 from traces.documents.base import Problem, bad_input
 from traces.documents.job import Job
 from traces.documents.job_import import TableOptions
-from traces.sources.job_tables import JobTable
+from traces.sources.jobs.job_tables import JobTable
 from traces.wording import recorded_wording
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from traces import wording
 from traces.documents.base import Problem, bad_input
 from traces.documents.job_import import Report
-from traces.sources import galaxy_db, job_ids
-from traces.sources.job_tables import JobTable, Row
+from traces.sources.jobs import galaxy_db, job_ids
+from traces.sources.jobs.job_tables import JobTable, Row
 from traces.wording import recorded_wording
 from vortexui.cli import job_files, notices
 from vortexui.cli.django_setup import set_up, who

@@ -16,7 +16,7 @@ from traces.documents.job_conf import (
     applying,
     is_unrendered,
 )
-from traces.sources.job_conf_forms import Item, Written, is_true, mapping
+from traces.sources.config.job_conf_forms import Item, Written, is_true, mapping
 
 Source = str | dict[str, Any]
 LISTS = ("tpv_config_files", "tpv_configs")

@@ -9,8 +9,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from traces.documents.base import Problem, bad_input, complaints
-from traces.sources.job_rows import RowReader
-from traces.sources.job_tables import Row
+from traces.sources.jobs.job_rows import RowReader
+from traces.sources.jobs.job_tables import Row
 
 QUERY = Path(__file__).with_name("galaxy_jobs.sql")
 BATCH = 1000

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from traces.sources import xml_macros
+from traces.sources.config import xml_macros
+from traces.sources.config.xml_macros import Element
 from traces.sources.text import read_yaml_with_lines
-from traces.sources.xml_macros import Element
 
 # Where a job configuration stands within galaxy.yml or within the variables of Galaxy's Ansible role.
 _NESTINGS = (

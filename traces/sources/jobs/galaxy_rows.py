@@ -3,8 +3,8 @@
 from typing import Any, get_args
 
 from traces.documents.job import Tool, ToolResource
-from traces.sources import left_out
-from traces.sources.job_fates import JobColumns
+from traces.sources.jobs import left_out
+from traces.sources.jobs.job_fates import JobColumns
 
 MAX_ATTEMPT = 20  # the most that a job can hold
 

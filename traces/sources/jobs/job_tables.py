@@ -16,9 +16,9 @@ from pydantic import ValidationError
 from traces.documents.base import Document, InputError, Problem, bad_input, complaints
 from traces.documents.job import Job, RecordedJob, Unknown
 from traces.documents.job_import import TableOptions
-from traces.sources import job_rows, not_jobs, table_rows
-from traces.sources.job_rows import RowReader
-from traces.sources.table_rows import cells_of
+from traces.sources.jobs import job_rows, not_jobs, table_rows
+from traces.sources.jobs.job_rows import RowReader
+from traces.sources.jobs.table_rows import cells_of
 from traces.sources.text import ENCODING, decode, not_utf8
 
 MAX_BYTES = 512 * 1024**2

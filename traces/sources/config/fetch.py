@@ -7,8 +7,8 @@ from contextlib import suppress
 from urllib.parse import urljoin, urlsplit
 
 from traces.documents.base import InputError, Problem
+from traces.sources.config.uploads import MAX_FILE_BYTES
 from traces.sources.text import decode
-from traces.sources.uploads import MAX_FILE_BYTES
 
 # Those of the shared tool database, and of the short link that redirects to it.
 DEFAULT_HOSTS = "gxy.io,raw.githubusercontent.com"

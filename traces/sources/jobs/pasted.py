@@ -22,7 +22,7 @@ from traces.documents.trace import (
     Snippet,
     Trace,
 )
-from traces.sources.pasted_text import Pasted, split
+from traces.sources.jobs.pasted_text import Pasted, split
 
 
 def _pattern(text: str) -> re.Pattern[str]:

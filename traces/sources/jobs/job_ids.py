@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from traces.documents.base import Problem
 from traces.documents.job import RecordedJob
-from traces.sources.job_tables import JobTable, Row
+from traces.sources.jobs.job_tables import JobTable, Row
 
 
 def identified(rows: Iterable[Row]) -> Iterator[Row]:

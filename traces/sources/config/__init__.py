@@ -1,0 +1,1 @@
+"""Config files: uploads, the job_conf, and the URLs that it names."""

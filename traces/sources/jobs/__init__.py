@@ -1,0 +1,1 @@
+"""Jobs: tables, Galaxy's database, and traces pasted from TPV."""
