@@ -10,11 +10,13 @@ function signed(request) {
 }
 
 // A curl line is run in a terminal, which has no session.
-const curlWithToken = (Curl, { React }) => (props) => {
-  const token = props.request.getIn(["headers", "Authorization"]) ?? "Token YOUR_TOKEN";
-  const request = props.request.deleteIn(["headers", "X-CSRFToken"]).setIn(["headers", "Authorization"], token);
-  return React.createElement(Curl, { ...props, request });
-};
+function curlWithToken(Curl, { React }) {
+  return (props) => {
+    const token = props.request.getIn(["headers", "Authorization"]) ?? "Token YOUR_TOKEN";
+    const request = props.request.deleteIn(["headers", "X-CSRFToken"]).setIn(["headers", "Authorization"], token);
+    return React.createElement(Curl, { ...props, request });
+  };
+}
 
 SwaggerUIBundle({
   url: root.dataset.schema,
@@ -23,5 +25,10 @@ SwaggerUIBundle({
   requestInterceptor: signed,
   plugins: [() => ({ wrapComponents: { curl: curlWithToken } })],
 });
+
 const dark = matchMedia("(prefers-color-scheme: dark)");
-(dark.onchange = () => document.documentElement.classList.toggle("dark-mode", dark.matches))();
+function followColourScheme() {
+  document.documentElement.classList.toggle("dark-mode", dark.matches);
+}
+dark.onchange = followColourScheme;
+followColourScheme();

@@ -3,8 +3,13 @@ const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const make = (name, properties) => Object.assign(document.createElement(name), properties);
 
 // Menus close when the attention goes elsewhere.
-addEventListener("click", ({ target }) => all(".menu[open]").forEach((menu) => (menu.open = menu.contains(target))));
-addEventListener("keydown", ({ key }) => key === "Escape" && all(".menu[open]").forEach((menu) => (menu.open = false)));
+addEventListener("click", ({ target }) => {
+  for (const menu of all(".menu[open]")) menu.open = menu.contains(target);
+});
+addEventListener("keydown", ({ key }) => {
+  if (key !== "Escape") return;
+  for (const menu of all(".menu[open]")) menu.open = false;
+});
 
 addEventListener("submit", (event) => {
   const question = event.target.dataset.confirm;
@@ -24,31 +29,40 @@ addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
   refused.textContent = `${title ?? xhr.statusText}. ${advice ?? "Reload the page."}`;
   refused.scrollIntoView({ block: "nearest" });
 });
-addEventListener("htmx:sendError", () => (document.getElementById("lost").hidden = false));
+addEventListener("htmx:sendError", () => {
+  document.getElementById("lost").hidden = false;
+});
 
 // The answers to "Which did you mean?" are for the text that was there when it was asked.
-addEventListener("input", ({ target }) => target.name === "tool" && target.form?.querySelector(".question")?.remove());
+addEventListener("input", ({ target }) => {
+  if (target.name === "tool") target.form?.querySelector(".question")?.remove();
+});
 
 // Copying. The clipboard needs HTTPS or localhost; elsewhere the text is left selected.
 function copy(input) {
   input.select();
-  navigator.clipboard?.writeText(input.value).then(() => (input.nextElementSibling.textContent = "Copied"), () => {});
+  const showCopied = () => {
+    input.nextElementSibling.textContent = "Copied";
+  };
+  navigator.clipboard?.writeText(input.value).then(showCopied, () => {});
 }
-addEventListener("click", ({ target }) => target.matches("[data-copy]") && copy(target.previousElementSibling));
-addEventListener("htmx:afterSettle", () =>
-  all("[data-new-link]").forEach((input) => {
+addEventListener("click", ({ target }) => {
+  if (target.matches("[data-copy]")) copy(target.previousElementSibling);
+});
+addEventListener("htmx:afterSettle", () => {
+  for (const input of all("[data-new-link]")) {
     input.value += location.hash;
     delete input.dataset.newLink;
     copy(input);
-  }),
-);
+  }
+});
 
 // The step in view is marked, and a share link opens on it.
 const steps = all(".trace .step");
 function followSteps() {
   const current = scrollY > 100 && steps.findLast((step) => step.getBoundingClientRect().top < innerHeight / 3);
-  all(".trace > nav a").forEach((link) => link.toggleAttribute("data-current", link.hash === `#${current?.id}`));
-  all("[data-keeps-step]").forEach((link) => (link.hash = current ? current.id : ""));
+  for (const link of all(".trace > nav a")) link.toggleAttribute("data-current", link.hash === `#${current?.id}`);
+  for (const link of all("[data-keeps-step]")) link.hash = current ? current.id : "";
 }
 addEventListener("scroll", followSteps, { passive: true });
 if (document.querySelector(".framed")) addEventListener("load", () => scrollTo(0, 0));
@@ -56,30 +70,43 @@ if (document.querySelector(".framed")) addEventListener("load", () => scrollTo(0
 // A link to something folded unfolds it, and "Edit" opens on the line in view.
 function followTarget() {
   const target = document.getElementById(decodeURIComponent(location.hash.slice(1)));
-  for (let node = target; node; node = node.parentElement) if (node.matches("details")) node.open = true;
-  all("[data-edit-line]").forEach((link) => {
+  for (let node = target; node; node = node.parentElement) {
+    if (node.matches("details")) node.open = true;
+  }
+  for (const link of all("[data-edit-line]")) {
+    const place = target?.querySelector(".origin") ?? location;
+    const line = place.hash.match(/\d+/)?.[0] ?? "";
     const address = new URL(link.href);
-    address.searchParams.set("line", ((target?.querySelector(".origin") ?? location).hash.match(/\d+/) ?? [""])[0]);
+    address.searchParams.set("line", line);
     link.href = address;
-  });
+  }
 }
 addEventListener("hashchange", followTarget);
 followTarget();
 
+// The editor of a config file: a text area, with line numbers beside it.
+function numberLines(gutter, area) {
+  const numbers = area.value.split("\n").map((_, index) => index + 1);
+  gutter.textContent = numbers.join("\n") + "\n\n";
+}
+
+function selectLine(area, line) {
+  const lines = area.value.split("\n");
+  const start = lines.slice(0, line - 1).reduce((sum, text) => sum + text.length + 1, 0);
+  area.focus({ preventScroll: true });
+  area.setSelectionRange(start, start + (lines[line - 1] ?? "").length);
+  area.scrollTop = (line - 8) * parseFloat(getComputedStyle(area).lineHeight);
+}
+
 for (const editor of all(".editor")) {
   const [gutter, area] = editor.children;
-  const number = () => (gutter.textContent = area.value.split("\n").map((_, index) => index + 1).join("\n") + "\n\n");
-  area.addEventListener("input", number);
-  area.addEventListener("scroll", () => (gutter.scrollTop = area.scrollTop));
-  number();
+  area.addEventListener("input", () => numberLines(gutter, area));
+  area.addEventListener("scroll", () => {
+    gutter.scrollTop = area.scrollTop;
+  });
+  numberLines(gutter, area);
   const line = Number(area.dataset.line);
-  if (line) {
-    const lines = area.value.split("\n");
-    const start = lines.slice(0, line - 1).reduce((sum, text) => sum + text.length + 1, 0);
-    area.focus({ preventScroll: true });
-    area.setSelectionRange(start, start + (lines[line - 1] ?? "").length);
-    area.scrollTop = (line - 8) * parseFloat(getComputedStyle(area).lineHeight);
-  }
+  if (line) selectLine(area, line);
 }
 
 // Lists of files whose order can be changed.
@@ -87,39 +114,61 @@ function addMovers(item, name, changed = () => {}) {
   const moves = [
     ["↑", "Move up", () => item.previousElementSibling?.before(item)],
     ["↓", "Move down", () => item.nextElementSibling?.after(item)],
-    ["✕", "Remove", () => item.remove()],
   ];
-  for (const [sign, label, move] of item.querySelector("[type=checkbox]") ? moves.slice(0, 2) : moves) {
-    const button = make("button", { type: "button", className: "small", textContent: sign, ariaLabel: `${label}: ${name}` });
-    button.addEventListener("click", () => (move(), button.focus(), changed()));
+  const canBeUnticked = item.querySelector("[type=checkbox]");
+  if (!canBeUnticked) moves.push(["✕", "Remove", () => item.remove()]);
+  for (const [sign, label, move] of moves) {
+    const button = make("button", {
+      type: "button",
+      className: "small",
+      textContent: sign,
+      ariaLabel: `${label}: ${name}`,
+    });
+    button.addEventListener("click", () => {
+      move();
+      button.focus();
+      changed();
+    });
     item.append(button);
   }
 }
-all("[data-kept] li").forEach((item) => addMovers(item, item.textContent.trim()));
+for (const item of all("[data-kept] li")) addMovers(item, item.textContent.trim());
 
-const couldBeConfig = (path) => !/(^|\/)\./.test(path) && /\.(ya?ml|xml|j2)$|(^|\/)(group|host)_vars\//i.test(path);
+// The file picker, which also takes folders and what is dropped on it.
+function couldBeConfig(path) {
+  const isHidden = /(^|\/)\./.test(path);
+  return !isHidden && /\.(ya?ml|xml|j2)$|(^|\/)(group|host)_vars\//i.test(path);
+}
 
 async function filesWithin(entry) {
-  if (entry.isFile) return [[entry.fullPath.slice(1), await new Promise((done) => entry.file(done))]];
+  if (entry.isFile) {
+    const file = await new Promise((done) => entry.file(done));
+    return [[entry.fullPath.slice(1), file]];
+  }
   const reader = entry.createReader();
   const found = [];
-  for (let batch; (batch = await new Promise((done) => reader.readEntries(done))).length; )
-    for (const child of batch) if (!child.name.startsWith(".")) found.push(...(await filesWithin(child)));
-  return found;
+  while (true) {
+    const batch = await new Promise((done) => reader.readEntries(done));
+    if (!batch.length) return found;
+    for (const child of batch) {
+      if (!child.name.startsWith(".")) found.push(...(await filesWithin(child)));
+    }
+  }
 }
 
 for (const picker of all("[data-picker]")) {
   const [input, folder] = all("[type=file]", picker);
   const list = picker.querySelector("[data-chosen]");
   picker.querySelector("[data-needs-script]").hidden = false;
-  for (const each of [input, folder]) each.className = "unseen"; // the list below shows what is chosen
+  for (const chooser of [input, folder]) chooser.className = "unseen"; // the list below shows what is chosen
   const sync = () => {
     const transfer = new DataTransfer();
-    all("li", list).forEach((item) => transfer.items.add(item.file));
+    for (const item of all("li", list)) transfer.items.add(item.file);
     input.files = transfer.files;
   };
   const add = (path, file) => {
-    all("li", list).find((item) => item.path === path)?.remove();
+    const earlier = all("li", list).find((item) => item.path === path);
+    earlier?.remove();
     const item = make("li", { file, path });
     item.append(make("code", { textContent: path }), make("input", { type: "hidden", name: "paths", value: path }));
     addMovers(item, path, sync);
@@ -133,18 +182,32 @@ for (const picker of all("[data-picker]")) {
       .sort(([a], [b]) => a.localeCompare(b))
       .forEach((pair) => add(...pair));
   // After Back, a browser may restore the files, but not the list that shows them and holds their paths.
-  addEventListener("pageshow", () => setTimeout(() => (sync(), (folder.value = ""))));
-  input.addEventListener("change", () => ([...input.files].forEach((file) => add(file.name, file)), sync()));
-  folder.addEventListener("change", () => (addFolder([...folder.files].map((file) => [file.webkitRelativePath, file])), sync()));
-  picker.addEventListener("dragover", (event) => (event.preventDefault(), picker.classList.add("over")));
+  const forgetRestoredFiles = () => {
+    sync();
+    folder.value = "";
+  };
+  addEventListener("pageshow", () => setTimeout(forgetRestoredFiles));
+  input.addEventListener("change", () => {
+    for (const file of [...input.files]) add(file.name, file);
+    sync();
+  });
+  folder.addEventListener("change", () => {
+    addFolder([...folder.files].map((file) => [file.webkitRelativePath, file]));
+    sync();
+  });
+  picker.addEventListener("dragover", (event) => {
+    event.preventDefault();
+    picker.classList.add("over");
+  });
   picker.addEventListener("dragleave", () => picker.classList.remove("over"));
   picker.addEventListener("drop", async (event) => {
     event.preventDefault();
     picker.classList.remove("over");
     const dropped = [...event.dataTransfer.items].map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
-    for (const [entry, file] of dropped)
+    for (const [entry, file] of dropped) {
       if (entry?.isDirectory) addFolder(await filesWithin(entry));
       else if (file) add(file.name, file);
+    }
     sync();
   });
 }

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 from datetime import timedelta
 from importlib import import_module
 
@@ -215,7 +216,7 @@ def test_agreement_follows_a_deployment_and_goes_with_the_last_job(site, upload,
     deployments.deploy(upload(CONFIG.replace("input_size > 10", "input_size > 0")), by="ada")
     work()
     client = signed_in()
-    assert ">0% of 1 decided" in client.get("/sites/lab/agreement/").text
+    assert re.search(r">\s*0% of 1 decided", client.get("/sites/lab/agreement/").text)
     jobs.undo(JobImport.objects.get(), by="ada")
     assert "No recorded job says" in client.get("/sites/lab/agreement/").text
     assert "No recorded jobs yet" in client.get("/sites/lab/").text

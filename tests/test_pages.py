@@ -115,7 +115,7 @@ def test_a_suggestion_opens_the_editor_on_the_templates_line(upload, signed_in):
     )
     trace = traces.request_trace(revision, job(size=20), by="ada")
     work()
-    links = re.findall(r'href="([^"]*)"\s*>Edit in a draft', client.get(trace.get_absolute_url()).text)
+    links = re.findall(r'href="([^"]*)"\s*>\s*Edit in a draft', client.get(trace.get_absolute_url()).text)
     editors = [client.get(html.unescape(link)).context for link in links]
     assert "    max_accepted_mem: 500" in [each["text"].split("\n")[each["line"] - 1] for each in editors]
 

@@ -199,7 +199,10 @@ def test_the_versions_of_recorded_jobs_are_offered_where_they_matter(upload, sig
     assert "12 cores" in page_after(client, client.post(address, body | {"meant": latest.text})).text
     assert "is made up" in page_after(client, client.post(address, body | {"any_version": FOLD})).text
     assert client.post(address, body | {"tool": "sort1"}).status_code == 302
-    assert client.get(address, {"tool": "sort1"}, headers={"HX-Request": "true"}).text.strip() == '<option value="1.2">'
+    assert (
+        client.get(address, {"tool": "sort1"}, headers={"HX-Request": "true"}).text.strip()
+        == '<option value="1.2"></option>'
+    )
 
 
 def test_a_recorded_jobs_page_shows_what_its_id_nearly_met(upload, signed_in):

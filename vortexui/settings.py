@@ -72,12 +72,14 @@ MIDDLEWARE = [
 ]
 ROOT_URLCONF = "vortexui.urls"
 WSGI_APPLICATION = "vortexui.wsgi.application"
+_template_loaders = ["traces.web.template_loader.Loader", "django.template.loaders.app_directories.Loader"]
+_cached_loader = ("django.template.loaders.cached.Loader", _template_loaders)
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [ASSETS / "templates"],
-        "APP_DIRS": True,
         "OPTIONS": {
+            "loaders": [("template_partials.loader.Loader", [_cached_loader])],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -86,6 +88,7 @@ TEMPLATES = [
             ],
             "builtins": [
                 "traces.web.markup",
+                "traces.web.times",
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
             ],

@@ -115,10 +115,19 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
         deployed_then=deployed_then,
         view=view,
         agreement=agreement,
+        tone=_tone(agreement, params_differ=bool(params)),
         causes=causes,
         params=params,
         failure=recorded_wording.FAILURES.get(failure or job.failure),
     )
+
+
+def _tone(agreement: str | None, params_differ: bool) -> str:
+    if agreement == "different":
+        return "bad"
+    if agreement in ("undecided", "unclear") or params_differ:
+        return "warn"
+    return "good"
 
 
 def _unrouted_job(request: HttpRequest, job: StoredJob) -> HttpResponse:

@@ -10,7 +10,7 @@ from traces.services.accounts import Role
 from traces.web.forms import ReviewForm
 from traces.web.pages import attempt, page_of, requires, show, site_at, typed, username, waiting
 from traces.web.review_view import ReviewView
-from traces.web.trace_view import STEPS
+from traces.web.trace_steps import STEPS
 from traces.web.traces import view_of
 from traces.wording import review_wording
 

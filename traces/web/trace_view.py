@@ -7,26 +7,14 @@ from typing import Any
 from traces import wording
 from traces.documents.base import CATEGORIES, RESOURCE_FIELDS, RESOURCES, Tags
 from traces.documents.config import section
-from traces.documents.trace import DestinationVerdict, Gap, Trace
+from traces.documents.trace import DestinationVerdict, Gap, Score, Trace
+from traces.web.trace_steps import STEPS
 from traces.wording import trace_wording
 from traces.wording.values import ValueRow as ValueRow
 from traces.wording.values import Values
 from traces.workflows.access import access_to
 
 TAGS_IN_SIGHT = 3
-STEPS = (
-    "files",
-    "entries",
-    "combined",
-    "rules",
-    "resources",
-    "destinations",
-    "ranking",
-    "attempts",
-    "pools",
-    "result",
-    "log",
-)
 
 
 @dataclass
@@ -49,48 +37,43 @@ def _cells(tags: Tags, faults: set[str | None], relevant: set[str]) -> list[TagC
     cells = []
     for category in CATEGORIES:
         held = sorted(getattr(tags, category), key=lambda tag: tag not in relevant)
-        room = len(held) if category == "require" or len(held) <= TAGS_IN_SIGHT else max(2, len(relevant & set(held)))
-        cells.append(TagCell(category, [(tag, tag in faults) for tag in held[:room]], held[room:]))
+        shows_all = category == "require" or len(held) <= TAGS_IN_SIGHT
+        room = len(held) if shows_all else max(2, len(relevant & set(held)))
+        shown = [(tag, tag in faults) for tag in held[:room]]
+        cells.append(TagCell(category, shown, folded=held[room:]))
     return cells
+
+
+def _faults(verdict: DestinationVerdict) -> set[str | None]:
+    return {reason.tag for reason in verdict.reasons}
 
 
 class TraceView(Values):
     def __init__(self, trace: Trace, prefix: str = "", parts_at: str | None = None) -> None:
         """`prefix` keeps anchors apart when two traces share a page, and `parts_at` marks where they differ."""
         super().__init__(trace)
-        self.prefix, self.parts_at = prefix, parts_at
-        self.summary, self.caveats = trace_wording.summary(trace), trace_wording.caveats(trace)
-        self.ranking = [*filter(None, [trace_wording.ranking(trace)]), *trace_wording.ranking_oddities(trace)]
-        self.pressing = [each for each in trace.findings if each.severity != "note"]
-        notes = [each for each in trace.findings if each.severity == "note"]
-        self.rank_notes = [each for each in notes if each.code == "rank-ignores-tags"]
-        self.notes = [each for each in notes if each not in self.rank_notes]
+        self.prefix = prefix
+        self.parts_at = parts_at
+        self.summary = trace_wording.summary(trace)
+        self.caveats = trace_wording.caveats(trace)
         self.ways_out = trace_wording.ways_out(trace)
-        self.nearest = (
-            trace_wording.nearest_miss(trace) if trace.outcome == "unplaced" and not trace.candidates else None
-        )
+
+        how_ranked = trace_wording.ranking(trace)
+        self.ranking = [how_ranked] if how_ranked else []
+        self.ranking += trace_wording.ranking_oddities(trace)
+
+        self.pressing = [finding for finding in trace.findings if finding.severity != "note"]
+        notes = [finding for finding in trace.findings if finding.severity == "note"]
+        self.rank_notes = [note for note in notes if note.code == "rank-ignores-tags"]
+        self.notes = [note for note in notes if note not in self.rank_notes]
+
+        fits_nowhere = trace.outcome == "unplaced" and not trace.candidates
+        self.nearest = trace_wording.nearest_miss(trace) if fits_nowhere else None
 
     @cached_property
     def steps(self) -> dict[str, str]:
-        trace = self.trace
-        matched = sum(rule.status in ("matched", "stopped") for rule in trace.rules)
-        present = {
-            "files": ("Files loaded", trace.files),
-            "entries": ("Entries matched", trace.entries),
-            "combined": ("Combined", trace.combined),
-            "rules": (f"Rules ({matched} of {len(trace.rules)} match)", trace.rules),
-            "resources": ("Resources", self.resources),
-            "destinations": (
-                f"Destinations ({len(trace.candidates)} of {len(trace.destinations)} fit)",
-                trace.destinations,
-            ),
-            "ranking": ("Ranking", trace.rank),
-            "attempts": ("Destination rules", any(each.rules or each.result != "taken" for each in trace.attempts)),
-            "pools": ("Pools", trace.pools),
-            "result": ("Result", trace.outcome == "scheduled"),
-            "log": ("Log", trace.log),
-        }
-        return {name: title for name, (title, held) in present.items() if held}
+        """The names and titles of the steps that this trace has."""
+        return {name: step.title_for(self.trace) for name, step in STEPS.items() if step.is_shown(self.trace)}
 
     @property
     def missing(self) -> Gap | None:
@@ -114,20 +97,16 @@ class TraceView(Values):
 
     @property
     def job_cells(self) -> list[TagCell]:
-        verdicts = [self.nearest] if self.nearest else []
-        return _cells(
-            self.trace.tags,
-            {each.tag for verdict in verdicts for each in verdict.reasons},
-            set(self.trace.tags.categories),
-        )
+        faults = _faults(self.nearest) if self.nearest else set()
+        return _cells(self.trace.tags, faults, set(self.trace.tags.categories))
 
     @cached_property
     def destinations(self) -> list[DestinationRow]:
-        trace, rows = self.trace, []
+        trace = self.trace
         answers = {verdict.id: verdict.answer for verdict in trace.destinations}
+        rows = []
         for verdict in trace.destinations:
-            faults = {each.tag for each in verdict.reasons}
-            cells = _cells(verdict.tags, faults, set(trace.tags.categories))
+            cells = _cells(verdict.tags, _faults(verdict), set(trace.tags.categories))
             is_known = verdict.answer or not verdict.fits
             access = access_to(verdict.id, trace, verdict.answer, answers) if is_known else "reach"
             is_chosen = verdict.id == trace.destination_key
@@ -136,21 +115,26 @@ class TraceView(Values):
 
     @property
     def scores(self) -> list[dict[str, Any]]:
-        trace, seeds = self.trace, sum(self.trace.odds.values())
+        trace = self.trace
+        if not trace.rank:
+            return []
         order = [*dict.fromkeys(trace.ranking), *trace.candidates]
-        rows = []
-        for score in sorted(
-            trace.rank.scores if trace.rank else [], key=lambda each: order.index(each.id) if each.id in order else 0
-        ):
-            places = [place for place, name in enumerate(trace.ranking, 1) if name == score.id]
-            unasked = [term for term in score.terms if term.job is None]
-            terms = [f"`{term.tag}` {term.destination} × {term.job}" for term in score.terms if term.job is not None]
-            if unasked:
-                terms.append(
-                    f"{sum(term.points for term in unasked):+} for {wording.count(len(unasked), 'tag')} "
-                    f"that the job lacks"
-                )
-            odds = round(100 * trace.odds.get(score.id, 0) / seeds) if seeds else None
-            row = {"score": score, "places": places, "terms": ", ".join(terms), "unasked": unasked, "odds": odds}
-            rows.append(row | {"is_dropped": trace.dropped(score.id)})
-        return rows
+        scores = sorted(trace.rank.scores, key=lambda score: order.index(score.id) if score.id in order else 0)
+        return [self._score_row(score) for score in scores]
+
+    def _score_row(self, score: Score) -> dict[str, Any]:
+        trace = self.trace
+        terms = [f"`{term.tag}` {term.destination} × {term.job}" for term in score.terms if term.job is not None]
+        unasked = [term for term in score.terms if term.job is None]
+        if unasked:
+            points = sum(term.points for term in unasked)
+            terms.append(f"{points:+} for {wording.count(len(unasked), 'tag')} that the job lacks")
+        seeds = sum(trace.odds.values())
+        return {
+            "score": score,
+            "places": [place for place, name in enumerate(trace.ranking, 1) if name == score.id],
+            "terms": ", ".join(terms),
+            "unasked": unasked,
+            "odds": round(100 * trace.odds.get(score.id, 0) / seeds) if seeds else None,
+            "is_dropped": trace.dropped(score.id),
+        }
