@@ -5,6 +5,7 @@ from traces.documents.base import Document, Number
 from traces.documents.decision import Outcome
 from traces.documents.findings import Finding
 from traces.documents.job import Facts, Job, Queue, User
+from traces.documents.sentences import Worded
 
 Access = Literal["reach", "waits", "blocked", "unknown"]
 
@@ -53,5 +54,5 @@ class Matrix(Document):
     destinations: list[str]
     tools: int
     rows: list[AccessRow]
-    remarks: list[str] = []  # how the tool was read, and facts that nothing reads
+    remarks: list[Worded] = []  # how the tool was read, and facts that nothing reads
     findings: list[Finding] = []  # keys that the tool nearly met

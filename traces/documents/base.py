@@ -2,6 +2,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from traces.documents.sentences import Phrase, Worded
+
 Category = Literal["require", "prefer", "accept", "reject"]
 CATEGORIES: tuple[Category, ...] = ("require", "prefer", "accept", "reject")
 RESOURCES = ("cores", "mem", "gpus")
@@ -53,7 +55,7 @@ class Tags(Document):
 class Problem(Location):
     """Why some input cannot be used. `needs` and `subject` say what the admin could supply to get on."""
 
-    message: str
+    message: Worded
     needs: Literal["variable", "url", "dispatcher", "job_conf"] | None = None
     subject: str = ""
     choices: list[str] = []
@@ -70,7 +72,7 @@ class InputError(Exception):
         self.problems = list(problems)
 
 
-def bad_input(message: str, file: str | None = None, line: int | None = None) -> InputError:
+def bad_input(message: str | Phrase, file: str | None = None, line: int | None = None) -> InputError:
     return InputError(Problem(message=message, file=file, line=line))
 
 

@@ -1,6 +1,7 @@
 """The merged config. TPV does the merging; this records which definitions it stacked, and in what order."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Literal
@@ -12,6 +13,7 @@ Kind = Literal["tools", "users", "roles", "destinations", "pools", "global"]
 ENTRY_KINDS: tuple[Kind, ...] = ("tools", "users", "roles", "destinations", "pools")
 MATCHED_KINDS: tuple[Kind, ...] = ("tools", "roles", "users")
 ALL_RANK_CODE = "rank"
+UNNAMED_RULE = re.compile(r"\brule \d+\b")
 How = Literal["entry", "rule", "execute", "tool", "builtin", "fact", "code"]
 
 
@@ -189,6 +191,11 @@ class Dump(Document):
 
     text: str
     data: dict[str, Any]
+
+
+def is_unnamed(rule: str) -> bool:
+    """A rule without an id goes by its place, as in `rule 2`."""
+    return bool(UNNAMED_RULE.fullmatch(rule))
 
 
 def setters(layers: Iterable[Definition]) -> dict[str, Definition]:

@@ -1,7 +1,8 @@
-from typing import Literal
+from typing import Any, Literal, Self
 
 from traces.documents.base import Document, Location
 from traces.documents.decision import Edit
+from traces.documents.sentences import Phrase, Several, Worded, phrase_of
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
@@ -18,11 +19,19 @@ class Repair(Location):
     takes_out_rule: bool = False  # the one that starts on this line
 
 
+class Mistake(Phrase):
+    """What a finding is about. Its words are the finding's message, and it has a fix."""
+
+
+class FixFor(Phrase):
+    mistake: Worded
+
+
 class Finding(Location):
     code: str
     severity: Severity = "warning"
-    message: str
-    fix: str = ""
+    message: Worded
+    fix: Worded = ""
     # What it is about, in words that survive an edit elsewhere in the file.
     subject: str = ""
     repair: Repair | None = None
@@ -31,9 +40,28 @@ class Finding(Location):
     # Foreign, and not known to harm the site's own jobs. It is out of sight at first, and does not fail lint.
     folded: bool = False
     site_tools: list[str] = []  # for a foreign one: those of the site's tools or repositories that it bears on
-    upstream_fix: str = ""  # for a foreign one: what the file's owners could do
+    upstream_fix: Worded = ""  # for a foreign one: what the file's owners could do
     # Set where a job that the site has, or can have, was seen to crash or go unplaced because of it.
     tools_hit: list[str] = []
+
+    @classmethod
+    def of(cls, mistake: Mistake, at: Location | None = None, **fields: Any) -> Self:
+        message = mistake.sentence
+        place = dict(at.location) if at else {}
+        return cls(message=message, fix=FixFor(mistake=message), **place, **fields)
+
+    @property
+    def mistake(self) -> Phrase | None:
+        phrase = phrase_of(self.message)
+        while isinstance(phrase, Several):
+            phrase = phrase_of(phrase.parts[0])
+        return phrase
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+    def adding(self, phrase: Phrase) -> Self:
+        return self.but(message=Several(parts=[self.message, phrase]).sentence)
 
 
 class Findings(Document):

@@ -10,6 +10,7 @@ from traces.documents.config import Kind
 from traces.documents.decision import Decision, Outcome
 from traces.documents.findings import Finding
 from traces.documents.job import Job
+from traces.documents.sentences import Worded, WordedCounts
 from traces.documents.tool_changes import ToolChange
 from traces.documents.trials import Untried
 
@@ -110,12 +111,12 @@ class CauseGroup(Shift):
     probes: int = 0
     tools: Counter[str] = Counter()
     example: ChangedJob
-    why: list[str] = []
+    why: list[Worded] = []
     tried_singly: bool = False  # each cause was seen to make a difference
 
 
 class Undecided(Document):
-    undecided_why: Counter[str] = Counter()  # by sentence
+    undecided_why: WordedCounts = Counter()
     undecided_by: Counter[str] = Counter()  # by the handle of the rule
 
 
@@ -191,6 +192,14 @@ class Tally(Document):
         return {number: sorted(seen[number]) for number in sorted(seen)}
 
     @property
+    def total(self) -> int:
+        return self.recorded.total + self.probes.total
+
+    @property
+    def undecided(self) -> int:
+        return self.recorded.undecided + self.probes.undecided
+
+    @property
     def worst_first(self) -> list[tuple[str, CauseGroup]]:
         return sorted(
             self.causes.items(), key=lambda item: (EFFECTS.index(item[1].effect), -item[1].jobs, -item[1].probes)
@@ -212,7 +221,7 @@ class Expected(Document):
 
 class ExpectationResult(Document):
     expected: Expected
-    failures: list[str] = []
+    failures: list[Worded] = []
     held_before: bool = True
 
 
@@ -227,7 +236,7 @@ class Review(Document):
     """The changed jobs are kept apart, since there can be a hundred thousand."""
 
     version: Literal[1] = 1
-    verdict: str
+    verdict: Worded
     tpv_version: str
     config: list[ConfigChange]
     tally: Tally

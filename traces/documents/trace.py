@@ -7,6 +7,7 @@ from traces.documents.config import Kind, Setting
 from traces.documents.decision import Decision, Edit, Outcome
 from traces.documents.findings import Finding
 from traces.documents.job import Job
+from traces.documents.sentences import Worded
 from traces.documents.yaml_lines import block_end
 
 MAX_LINE = 10_000
@@ -88,6 +89,10 @@ class Reason(Document):
     at: Setting | None = None  # who makes the demand
     against: Setting | None = None  # who gave the other side its tag or amount
 
+    @property
+    def is_required_by_job(self) -> bool:
+        return self.kind == "missing_tag" and self.by == "job"
+
     @classmethod
     def between(cls, job: Tags, destination: Tags) -> list["Reason"]:
         """Every tag that keeps the two apart. To TPV, a side has a tag in whichever category it stands."""
@@ -101,7 +106,7 @@ class Reason(Document):
 class Suggestion(Document):
     """A change that was run, and with which the destination took the job."""
 
-    text: str
+    text: Worded
     job: Job | None = None
     edits: list[Edit] = []
     without_rule: str | None = None
@@ -193,7 +198,7 @@ class Trace(Decision):
     tpv_version: str = ""
     plain: bool = False
     pasted: bool = False
-    remarks: list[str] = []  # what a pasted text lacks
+    remarks: list[Worded] = []  # what a pasted text lacks
     files: list[str] = []
     skipped_rules: list[str] = []
     entries: list[Match] = []

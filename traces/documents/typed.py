@@ -11,3 +11,7 @@ class TypedTool(Document):
     python_from_id: bool = False
     is_newest_installed: bool = False  # no version was given, so that one was taken
     namesakes: list[str] = []  # Tool Shed tools whose short name is this tool's whole id
+
+    @property
+    def was_renamed(self) -> bool:
+        return self.text not in (self.tool.id, f"{self.tool.id} {self.tool.version}")

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from traces.documents.job import User
 from traces.documents.private import Private
 from traces.documents.review import Review
+from traces.documents.sentences import Sentence
 from traces.hiding import secrets, spellings
 from traces.hiding.people import ADDRESS
 from traces.hiding.people import people_in as people_in
@@ -132,7 +133,10 @@ class Hider:
         is_long_number = bool(name) and isinstance(value, int | float) and len(str(value)) >= spellings.MIN_LENGTH
         if is_known and (secrets.is_telling(name) or is_long_number):
             return HIDDEN
-        return self.text(value) if isinstance(value, str) else value
+        if not isinstance(value, str):
+            return value
+        hidden = self.text(value)
+        return value if hidden == value else hidden  # a sentence keeps its facts only if it hides nothing
 
 
 class NameRemover(Hider):
@@ -147,6 +151,11 @@ class NameRemover(Hider):
 
     def _mark(self, person: str | None) -> str:
         return self._fixed_mark
+
+    def _scalar(self, value: Any, name: str | None) -> Any:
+        if isinstance(value, Sentence):
+            return self.apply(value.phrase).sentence
+        return super()._scalar(value, name)
 
 
 def for_outsiders(value: T, private: Private, more: Iterable[str] = ()) -> T:

@@ -1,6 +1,5 @@
 """Tags and filters for every template. With a `revision` in the context, places become links."""
 
-import re
 import textwrap
 from collections.abc import Callable
 from typing import Any
@@ -18,14 +17,13 @@ from traces.analysis.config.tool_index import id_to_type
 from traces.documents.base import Location
 from traces.documents.job import tool_name
 from traces.documents.trace import Snippet
+from traces.documents.white_space import with_white_space_in_sight
 from traces.web.highlighting import highlighted
-from traces.wording import foreign_wording, review_wording, trace_wording
+from traces.wording import foreign_wording, marks, placing_wording, review_wording, trace_wording
 
 register = template.Library()
 # Each category has one symbol everywhere, so that colour is never the only cue.
 SYMBOLS = {"require": "◆", "prefer": "▲", "accept": "●", "reject": "✕"}
-_PLACE = r"(?<![^\s(])(?P<file>[\w.@+-]{1,200}\.(?:ya?ml|xml)):(?P<line>\d+)"
-_MARKED = re.compile(f"{wording.CODE_SPAN.pattern}|{_PLACE}", re.DOTALL)
 
 _WORDING: dict[str, Callable[..., Any]] = {
     "amount": lambda value, resource: wording.amount(resource, value),
@@ -44,7 +42,7 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "job_title": wording.job_title,
     "owner": wording.owner,
     "pool_sentence": trace_wording.pool_sentence,
-    "reason": trace_wording.reason,
+    "reason": placing_wording.reason,
     "repair": repairs.for_suggestion,
     "result": wording.result,
     "singular": lambda kind: wording.SINGULAR.get(kind),
@@ -77,7 +75,8 @@ def _config_prefix(context: Context) -> str | None:
 
 
 def _place(context: Context, file: str, line: Any) -> SafeString:
-    text, prefix = f"{file}:{line}" if line else file, _prefix(context)
+    text = f"{file}:{line}" if line else file
+    prefix = _prefix(context)
     if not prefix:
         return format_html('<span class="place">{}</span>', text)
     return format_html('<a class="place" href="{}files/{}#L{}">{}</a>', prefix, quote(file), line or 1, text)
@@ -91,15 +90,13 @@ def at(context: Context, location: Location | None) -> str:
 @register.simple_tag(takes_context=True)
 def say(context: Context, sentence: str) -> SafeString:
     """Backticks become code, and places links. All else stays text."""
-    parts, position = [], 0
-    for found in _MARKED.finditer(sentence):
-        if found["code"]:
-            marked = format_html("<code>{}</code>", wording.code_within(found))
-        else:
-            marked = _place(context, found["file"], found["line"])
-        parts += [escape(sentence[position : found.start()]), marked]
-        position = found.end()
-    return mark_safe("".join(parts) + escape(sentence[position:]))
+    return mark_safe("".join(_marked_up(context, span) for span in marks.spans(sentence, places=True)))
+
+
+def _marked_up(context: Context, span: marks.Span) -> str:
+    if span.code is not None:
+        return format_html("<code>{}</code>", span.code)
+    return at(context, span.place) if span.place else escape(span.text)
 
 
 def say_plainly(sentence: str) -> SafeString:
@@ -108,7 +105,8 @@ def say_plainly(sentence: str) -> SafeString:
 
 @register.simple_tag(takes_context=True)
 def entry(context: Context, kind: str, key: str, short: bool = False) -> SafeString:
-    label, prefix = tool_name(key) if short else key, _config_prefix(context)
+    label = tool_name(key) if short else key
+    prefix = _config_prefix(context)
     if not prefix:
         return format_html("<code>{}</code>", label)
     return format_html(
@@ -122,8 +120,9 @@ def entry(context: Context, kind: str, key: str, short: bool = False) -> SafeStr
 
 @register.simple_tag(takes_context=True)
 def tag(context: Context, name: str, category: str, at_fault: bool = False) -> SafeString:
-    classes, prefix = f"tag {category}{' fault' if at_fault else ''}", _config_prefix(context)
-    said = f"{category}{', at fault' if at_fault else ''}"
+    prefix = _config_prefix(context)
+    classes = f"tag {category} fault" if at_fault else f"tag {category}"
+    said = f"{category}, at fault" if at_fault else category
     label = format_html(
         '<i aria-hidden="true">{}</i>{}<span class="unseen"> ({})</span>', SYMBOLS.get(category, ""), name, said
     )
@@ -134,7 +133,7 @@ def tag(context: Context, name: str, category: str, at_fault: bool = False) -> S
 
 @register.simple_tag(takes_context=True)
 def tags(context: Context, held: Any, category: str = "") -> SafeString:
-    pairs = [(name, each) for name, each in held.categories.items() if category in ("", each)]
+    pairs = [(name, own) for name, own in held.categories.items() if category in ("", own)]
     return mark_safe(" ".join(tag(context, *pair) for pair in pairs))
 
 
@@ -146,19 +145,18 @@ def category_heads() -> SafeString:
 
 @register.simple_tag(takes_context=True)
 def source(context: Context, snippet: Snippet, marked: int | None = None) -> SafeString:
-    prefix, rows = _prefix(context) if snippet.file else None, []
+    rows = []
     for number, line in enumerate(highlighted(textwrap.dedent(snippet.text)), snippet.line or 1):
-        label = (
-            format_html(
-                '<a href="{}files/{}#L{}" tabindex="-1">{}</a>', prefix, quote(snippet.file or ""), number, number
-            )
-            if prefix
-            else format_html("<b>{}</b>", number if snippet.line else "")
-        )
-        rows.append(
-            format_html('<div class="{}">{}<code>{}</code></div>', "marked" if number == marked else "", label, line)
-        )
+        label = _line_number(context, snippet, number)
+        classes = "marked" if number == marked else ""
+        rows.append(format_html('<div class="{}">{}<code>{}</code></div>', classes, label, line))
     return format_html('<div class="source">{}</div>', mark_safe("".join(rows)))
+
+
+def _line_number(context: Context, snippet: Snippet, number: int) -> SafeString:
+    if snippet.file and (prefix := _prefix(context)):
+        return format_html('<a href="{}files/{}#L{}" tabindex="-1">{}</a>', prefix, quote(snippet.file), number, number)
+    return format_html("<b>{}</b>", number if snippet.line else "")
 
 
 @register.filter
@@ -179,7 +177,7 @@ def compared_value(held: Any, other: Any) -> SafeString:
     is_text = isinstance(held, str) and other is not None
     looks_the_same = other is not None and wording.shown(held).split() == wording.shown(other).split()
     ends_otherwise = is_text and str(other).endswith("\n") != held.endswith("\n") and held.count("\n") < 2
-    return value(wording.with_white_space_in_sight(held) if looks_the_same or ends_otherwise else held)
+    return value(with_white_space_in_sight(held) if looks_the_same or ends_otherwise else held)
 
 
 @register.filter
@@ -200,5 +198,5 @@ def words(name: str) -> str:
 
 @register.simple_tag
 def explain_url(revision: Any, **fields: Any) -> str:
-    given = {name: each for name, each in fields.items() if each}
+    given = {name: held for name, held in fields.items() if held}
     return f"{reverse('explain', args=[revision.site.slug])}?{urlencode({'revision': revision.pk} | given)}"

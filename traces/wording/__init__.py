@@ -8,9 +8,13 @@ from typing import Any
 
 from traces.analysis.config.matching import SAMPLE_VERSION
 from traces.documents.base import RESOURCES, Location
-from traces.documents.config import Setting
+from traces.documents.config import Setting, is_unnamed
 from traces.documents.decision import Decision
 from traces.documents.job import Job, Tool, User, tool_label, tool_name
+from traces.documents.phrases.findings import Owner
+from traces.documents.white_space import with_white_space_in_sight
+from traces.wording.marks import code as code
+from traces.wording.phrasing import words
 
 SINGULAR = {
     "tools": "tool",
@@ -29,23 +33,8 @@ _UNKNOWN = {
     "history_tags": "history tags",
     "tool_type": "the tool's type and requirements",
 }
-# As in Markdown: a run of backticks, up to the next run of the same length.
-CODE_SPAN = re.compile(r"(?<!`)(?P<fence>`+)(?!`)(?P<code>.+?)(?<!`)(?P=fence)(?!`)", re.DOTALL)
 _IN_SIGHT = str.maketrans({"\n": "↵", "\r": "␍", "\t": "⇥", "\xa0": "⍽"})
 _LIKE_NO_TEXT = re.compile(r"[-+]?[\d.]+|true|false|null|none|\[.*\]|\{.*\}", re.IGNORECASE | re.DOTALL)
-
-
-def code(text: str) -> str:
-    """Marks text as code, whatever backticks it holds."""
-    if "`" not in text:
-        return f"`{text}`"
-    fence = "`" * (max(map(len, re.findall("`+", text))) + 1)
-    return f"{fence} {text} {fence}"
-
-
-def code_within(span: re.Match[str]) -> str:
-    """What `code` was given."""
-    return span["code"].removeprefix(" ").removesuffix(" ") if len(span["fence"]) > 1 else span["code"]
 
 
 def exactly(value: Any) -> str:
@@ -61,10 +50,10 @@ def count(number: float, noun: str, plural: str = "") -> str:
 
 
 def listed(items: Iterable[str], most: int = 0) -> str:
-    words = list(items)
-    if most and len(words) > most + 1:
-        words = [*words[:most], f"{len(words) - most} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    parts = list(items)
+    if most and len(parts) > most + 1:
+        parts = [*parts[:most], f"{len(parts) - most} more"]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def quoted(items: Iterable[str], most: int = 0) -> str:
@@ -80,11 +69,6 @@ def number(value: Any) -> str:
 def shown(value: Any) -> str:
     """A value as YAML would have it."""
     return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def with_white_space_in_sight(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False).replace("\xa0", "\\u00a0")
-    return re.sub(" {2,}", lambda spaces: "␣" * len(spaces[0]), text)
 
 
 def contrasted(before: Any, after: Any, *, whole: bool = False) -> tuple[str, str]:
@@ -105,8 +89,8 @@ def _words_alike(one: list[str], other: list[str]) -> int:
     return sum(1 for _ in takewhile(bool, map(str.__eq__, one, other)))
 
 
-def _excerpt(words: list[str], start: int, end: int) -> str:
-    kept = " ".join(words[start : len(words) - end])
+def _excerpt(parts: list[str], start: int, end: int) -> str:
+    kept = " ".join(parts[start : len(parts) - end])
     return f"{'… ' if start else ''}{kept}{' …' if end else ''}"
 
 
@@ -143,9 +127,8 @@ def tool_title(tool: Tool) -> str:
 def who(job: Job) -> str:
     if not job.user:
         return "anonymous"
-    return ("a signed-in user" if job.user.email == User().email else job.user.email) + (
-        f" ({', '.join(job.user.roles)})" if job.user.roles else ""
-    )
+    name = "a signed-in user" if job.user.email == User().email else job.user.email
+    return f"{name} ({', '.join(job.user.roles)})" if job.user.roles else name
 
 
 def job_title(job: Job) -> str:
@@ -153,17 +136,21 @@ def job_title(job: Job) -> str:
 
 
 def rule_name(name: str) -> str:
-    """A rule without an id goes by its place, as in "rule 2"."""
-    return name if re.fullmatch(r"rule \d+", name) else f"the rule `{name}`"
+    return name if is_unnamed(name) else f"the rule `{name}`"
 
 
-def owner(setting: Setting) -> str:
+def owner(setting: Setting | Owner) -> str:
     fixed = {"tool": "the tool's own requirement", "builtin": "TPV's secure default", "fact": "an assumed fact"}
     if setting.how in fixed or not setting.kind:
         return fixed.get(setting.how, "a side effect of config code")
     noun = f"{SINGULAR[setting.kind]}{' entry' if setting.key == 'default' else ''}"
     entry = f"the {noun} `{tool_name(setting.key or '')}`"
     return f"{rule_name(setting.rule)} of {entry}" if setting.rule else entry
+
+
+@words
+def _owner(setting: Owner) -> str:
+    return owner(setting)
 
 
 def capitalized(text: str) -> str:
@@ -184,4 +171,4 @@ def result(decision: Decision) -> str:
 
 
 def unknown(facts: Iterable[str]) -> str:
-    return listed(_UNKNOWN[each] for each in facts)
+    return listed(_UNKNOWN[fact] for fact in facts)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from traces.analysis.config.matching import escaped
 from traces.analysis.config.ownership import Reason
-from traces.analysis.findings.identity import Spot
-from traces.documents.findings import BREAK_EVERY_MATCH, Finding
+from traces.documents.findings import Finding
+from traces.documents.phrases.findings import CannotOverride, HowToOverride
 from traces.wording import count, listed, quoted
+from traces.wording.phrasing import words
 
 REASONS: dict[Reason, str] = {
     "url": "comes from a URL",
@@ -15,41 +15,51 @@ REASONS: dict[Reason, str] = {
 }
 
 
-def advice(finding: Finding, spot: Spot | None, own_file: str | None) -> str:
-    opening = f"{finding.file} is not the site's own, so report this upstream."
-    if not spot or finding.code in BREAK_EVERY_MATCH:
-        return f"{opening} No later file can take it back: until it is mended, load an earlier version."
-    where = own_file or "a file of your own that loads after it"
-    return f"{opening} To override it in {where}, {_override(finding, spot)}."
+def _report_upstream(file: str) -> str:
+    return f"{file} is not the site's own, so report this upstream."
 
 
-def _override(finding: Finding, spot: Spot) -> str:
-    definition = spot.definition
-    entry = "`global`" if definition.kind == "global" else f"`{definition.key}` under `{definition.kind}`"
-    if finding.code == "key-misses-itself":
-        return f"add the key `{escaped(definition.key)}` with `inherits: {definition.key}`"
-    if finding.code in ("key-never-matches", "key-host-misspelt"):
-        return f"add a key that matches, with `inherits: {definition.key}`"
-    if finding.code == "rule-id-twice":
+@words
+def _cannot_override(advice: CannotOverride) -> str:
+    return (
+        f"{_report_upstream(advice.file)} No later file can take it back: until it is mended, load an earlier version."
+    )
+
+
+@words
+def _how_to_override(advice: HowToOverride) -> str:
+    where = advice.own_file or "a file of your own that loads after it"
+    return f"{_report_upstream(advice.file)} To override it in {where}, {_override(advice)}."
+
+
+def _override(advice: HowToOverride) -> str:
+    entry = "`global`" if advice.kind == "global" else f"`{advice.key}` under `{advice.kind}`"
+    if advice.code == "key-misses-itself":
+        return f"add the key `{advice.escaped_key}` with `inherits: {advice.key}`"
+    if advice.code in ("key-never-matches", "key-host-misspelt"):
+        return f"add a key that matches, with `inherits: {advice.key}`"
+    if advice.code == "rule-id-twice":
         return f"give {entry} the dropped rule again, with an id of its own"
-    if finding.code == "key-catches-longer-id":
+    if advice.code == "key-catches-longer-id":
         return "add a new key for the longer id, with the values that it should keep"
-    if finding.code == "near-miss":
-        return f"add a key for this tool's id with `inherits: {definition.key}`"
-    if definition.rule and definition.named:
-        return f"give {entry} a rule with `id: {definition.rule}`; with `if: false` it switches this one off"
-    if definition.rule:
+    if advice.code == "near-miss":
+        return f"add a key for this tool's id with `inherits: {advice.key}`"
+    if advice.rule and advice.is_named:
+        return f"give {entry} a rule with `id: {advice.rule}`; with `if: false` it switches this one off"
+    if advice.rule:
         return f"give {entry} a rule that sets the values again; a rule without an id cannot be switched off"
-    if finding.code == "T101":
+    if advice.code == "T101":
         return f"give {entry} `abstract: true`"
-    if finding.code == "T102":
+    if advice.code == "T102":
         return f"give {entry} a `mem`"
-    if not spot.field:
+    if not advice.field:
         return f"repeat {entry} with the fields that should differ"
-    section, _, name = spot.field.partition(".")
+    section, _, name = advice.field.partition(".")
     if section == "tags":
         return f"repeat {entry} with `{name}` in another list of its `scheduling`"
-    return f"repeat {entry} with your own `{name or section}`" + (f" in `{section}`" if name else "")
+    if name:
+        return f"repeat {entry} with your own `{name}` in `{section}`"
+    return f"repeat {entry} with your own `{section}`"
 
 
 def suffering(finding: Finding) -> str:

@@ -1,137 +1,142 @@
-"""Sentences about how a typed tool or fact was read, and about keys that an id nearly met."""
+"""Sentences about how a typed tool, an assumed fact or a pasted trace was read."""
 
-import difflib
-from collections.abc import Iterable
-from typing import Literal
+from traces.documents.phrases import remarks
+from traces.wording import SINGULAR, quoted, result
+from traces.wording.phrasing import did_you_mean, words
 
-from traces.analysis.config.tool_index import split_version
-from traces.documents import galaxy_tools
-from traces.documents.decision import Decision
-from traces.documents.typed import TypedTool
-from traces.wording import quoted, result
-
-Difference = Literal[
-    "shed", "owner", "repository", "version", "no_version", "case", "short_id", "short_key", "label", "spelling"
-]
-GIVE_VERSION = "Give the tool's version."
-DIFFERENCES: dict[Difference, str] = {
-    "shed": "It names another Tool Shed.",
-    "owner": "It names another owner.",
-    "repository": "It names another repository.",
-    "version": "It is for another version.",
-    "no_version": "The id lacks the version that Galaxy's ids end in.",
-    "case": "It differs in letter case.",
-    "short_id": "It is for a whole Tool Shed id, of which this id is only a part.",
-    "short_key": "It has only the tool's short name, and keys match from the start of the whole id.",
-    "label": "It has the same name, but the id holds more than the name.",
-    "spelling": "The tool's name is spelt a little differently there.",
+_TYPES = {
+    "bool": "true or false",
+    "int": "a number",
+    "float": "a number",
+    "str": "text",
+    "list": "a list, written as JSON",
+    "dict": "a mapping, written as JSON",
 }
 
 
-def near_miss(key: str, difference: Difference) -> str:
-    return f"The key `{key}` nearly matches this tool's id, and was not applied. {DIFFERENCES[difference]}"
+@words
+def _taken_to_mean(remark: remarks.TakenToMean) -> str:
+    made_up = f" Its version, {remark.made_up_version}, is made up." if remark.made_up_version else ""
+    return f"`{remark.text}` was taken to mean `{remark.tool_id}`.{made_up}"
 
 
-def near_miss_fix(difference: Difference) -> str:
-    if difference in ("no_version", "short_id", "label"):
-        return "If that tool was meant, give its whole id."
-    return "If both mean the same tool, correct the key or the id."
+@words
+def _newest_version(remark: remarks.NewestVersionTaken) -> str:
+    return f"No version was given, so the newest installed one was taken, {remark.version}."
 
 
-def version_decides(key: str, version: str, matches: bool) -> str:
-    result = "matches it, but not every version" if matches else "does not match it, but matches another version"
-    return f"The version {version} is made up. The key `{key}` {result}."
+@words
+def _whole_id(remark: remarks.TakenAsWholeId) -> str:
+    return f"`{remark.tool_id}` was taken as a whole id. It is also the short name of {quoted(remark.namesakes, 3)}."
 
 
-def ambiguous(text: str, choices: list[str]) -> str:
-    return "\n  ".join([f"`{text}` can mean several tools. Which did you mean?", *choices])
+@words
+def _type_from_id(remark: remarks.TypeFromId) -> str:
+    return f"The tool's type, `{remark.type}`, was taken from its id."
 
 
-def was_renamed(typed: TypedTool) -> bool:
-    return typed.text not in (typed.tool.id, f"{typed.tool.id} {typed.tool.version}")
+@words
+def _python_from_id(remark: remarks.PythonFromId) -> str:
+    sources = {"id": "its id", "id_and_type": "its id and type", "id_and_version": "its id and made-up version"}
+    return f"That the tool needs Galaxy's Python environment was taken from {sources[remark.by]}."
 
 
-def how_read(typed: TypedTool) -> list[str]:
-    tool, lines = typed.tool, []
-    if was_renamed(typed):
-        made_up = f" Its version, {tool.effective_version}, is made up." if tool.version_made_up else ""
-        lines.append(f"`{typed.text}` was taken to mean `{tool.id}`.{made_up}")
-    if typed.is_newest_installed:
-        lines.append(f"No version was given, so the newest installed one was taken, {tool.effective_version}.")
-    if typed.namesakes:
-        lines.append(f"`{tool.id}` was taken as a whole id. It is also the short name of {quoted(typed.namesakes, 3)}.")
-    if typed.type_from_id and tool.type != "default":
-        lines.append(f"The tool's type, `{tool.type}`, was taken from its id.")
-    if typed.python_from_id and tool.requires_galaxy_python_environment:
-        by_version = tool.version_made_up and galaxy_tools.own_id(tool.id) in galaxy_tools.IN_GALAXY_PYTHON_BEFORE
-        source = "its id and made-up version" if by_version else "its id" if typed.type_from_id else "its id and type"
-        lines.append(f"That the tool needs Galaxy's Python environment was taken from {source}.")
-    return lines
+@words
+def _version_may_matter(remark: remarks.VersionMayMatter) -> str:
+    return f"The answer may depend on the version of `{remark.stem}`, and {remark.version} is made up."
 
 
-def version_unknown(typed: TypedTool) -> str:
-    stem = split_version(typed.tool.id)[0]
-    return f"The answer may depend on the version of `{stem}`, and {typed.tool.effective_version} is made up."
+@words
+def _other_version(remark: remarks.OtherVersionDiffers) -> str:
+    return f"The version decides here: with {remark.version} instead, the job gets {result(remark.decision)}."
 
 
-def nearest(name: str, known: Iterable[str]) -> str:
-    """A sentence to append, or nothing."""
-    by_lower = {spelling.lower(): spelling for spelling in known}
-    close = difflib.get_close_matches(name.lower()[:100], by_lower, 1)
-    return f" Did you mean `{by_lower[close[0]]}`?" if close else ""
+@words
+def _too_slow(_: remarks.TooSlowForExtras) -> str:
+    return "The config is too slow on this job to work out odds and suggestions."
 
 
-def unread_fact(name: str, known: Iterable[str]) -> str:
-    return f"Nothing in the config reads the fact `{name}`.{nearest(name, known)}"
+@words
+def _ambiguous(tool: remarks.Ambiguous) -> str:
+    return "\n  ".join([f"`{tool.text}` can mean several tools. Which did you mean?", *tool.choices])
 
 
-def fact_for_other_jobs(name: str) -> str:
-    return f"Nothing that applies to this job reads the fact `{name}`."
+@words
+def _two_versions(tool: remarks.TwoVersions) -> str:
+    return f"`{tool.text}` names one version, and `{tool.version}` is given as another. Leave one of them out."
 
 
-def for_group(group: str, sentence: str) -> str:
-    return f"Facts for {group}: {sentence}"
+@words
+def _unusable(refusal: remarks.Unusable) -> str:
+    return f"The {refusal.what} cannot be used: {refusal.complaints}."
 
 
-def not_a_fact(name: str) -> str:
-    return f"`{name}` is not a context value: TPV sets it for each job."
+def _with_guess(sentence: str, nearest: str | None) -> str:
+    return f"{sentence} {did_you_mean(nearest)}" if nearest else sentence
 
 
-def unknown_name(noun: str, name: str, known: Iterable[str]) -> str:
-    return f"The config has no {noun} `{name}`.{nearest(name, known)}"
+@words
+def _fact_unread(fact: remarks.FactUnread) -> str:
+    return _with_guess(f"Nothing in the config reads the fact `{fact.name}`.", fact.nearest)
 
 
-def stored_otherwise(key: str, stored: str) -> str:
-    return f"Galaxy stores the jobs of `{key}` under `{stored}`. Give the count for that id."
+@words
+def _fact_for_other_jobs(fact: remarks.FactForOtherJobs) -> str:
+    return f"Nothing that applies to this job reads the fact `{fact.name}`."
 
 
-def wrong_type(name: str, text: str, types: Iterable[type]) -> str:
-    words = {
-        bool: "true or false",
-        int: "a number",
-        float: "a number",
-        str: "text",
-        list: "a list, written as JSON",
-        dict: "a mapping, written as JSON",
-    }
-    wanted = " or ".join(dict.fromkeys(word for kind, word in words.items() if kind in types))
-    return f"`{name}` takes {wanted}, which `{text}` is not."
+@words
+def _counts_unread(counts: remarks.CountsUnread) -> str:
+    if counts.of == "queue":
+        return "Nothing in the config counts a tool's jobs, so nothing reads the queue counts."
+    return "Nothing in the config queries Galaxy's database, so nothing reads the counts for destinations."
 
 
-def type_unknown(name: str, text: str) -> str:
+@words
+def _for_group(facts: remarks.ForGroup) -> str:
+    return f"Facts for {facts.group}: {facts.remark}"
+
+
+@words
+def _not_a_fact(fact: remarks.NotAFact) -> str:
+    return f"`{fact.name}` is not a context value: TPV sets it for each job."
+
+
+@words
+def _not_in_config(entry: remarks.NotInConfig) -> str:
+    return _with_guess(f"The config has no {SINGULAR[entry.kind]} `{entry.name}`.", entry.nearest)
+
+
+@words
+def _stored_under_other_id(destination: remarks.StoredUnderOtherId) -> str:
+    return f"Galaxy stores the jobs of `{destination.key}` under `{destination.stored}`. Give the count for that id."
+
+
+@words
+def _wrong_type(fact: remarks.FactOfWrongType) -> str:
+    wanted = dict.fromkeys(noun for name, noun in _TYPES.items() if name in fact.types)
+    return f"`{fact.name}` takes {' or '.join(wanted)}, which `{fact.text}` is not."
+
+
+@words
+def _unknown_type(fact: remarks.FactOfUnknownType) -> str:
     return (
-        f"The config holds no value for `{name}` that tells how to read `{text}`. "
+        f"The config holds no value for `{fact.name}` that tells how to read `{fact.text}`. "
         'Write it as JSON, such as 12000, false or "text".'
     )
 
 
-NO_DATABASE = "Nothing in the config queries Galaxy's database, so nothing reads the counts for destinations."
-NO_QUEUE = "Nothing in the config counts a tool's jobs, so nothing reads the queue counts."
+@words
+def _not_in_pasted_text(remark: remarks.NotInPastedText) -> str:
+    return {
+        "job_rules": "TPV's YAML form keeps only the last list of rules. "
+        "If the destination has rules, those shown are its own, and the job's are lost.",
+        "later_tags": "The text gives the job's tags only as they were before its rules ran.",
+        "other_reasons": "Where a limit rejects a destination, TPV prints only that first reason, and not its tags.",
+        "params": "The params or env could not be read. They are in the original text.",
+    }[remark.what]
 
 
-def two_versions(text: str, version: str) -> str:
-    return f"`{text}` names one version, and `{version}` is given as another. Leave one of them out."
-
-
-def other_version(version: str, decision: Decision) -> str:
-    return f"The version decides here: with {version} instead, the job gets {result(decision)}."
+@words
+def _pasted_pools(remark: remarks.PastedPools) -> str:
+    return f"Resource pools: {remark.text}"

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 from traces import wording
+from traces.analysis.jobs import misses
 from traces.documents.base import CATEGORIES, Tags
 from traces.documents.config import Setting
 from traces.documents.findings import Finding
 from traces.documents.review import Review
 from traces.documents.trace import RuleStep, Trace
-from traces.wording import foreign_wording, review_wording, trace_wording
+from traces.wording import foreign_wording, marks, placing_wording, review_wording, trace_wording
 from traces.wording.values import ValueRow, Values
 
 Line = tuple[Literal["title", "heading", "text", "quote", "item", "detail", "columns", "row"], str]
@@ -26,7 +27,7 @@ def as_text(lines: Iterator[Line]) -> str:
     output = ""
     for kind, text in lines:
         if kind != "columns":
-            unmarked = text if kind == "quote" else wording.CODE_SPAN.sub(wording.code_within, text)
+            unmarked = text if kind == "quote" else "".join(span.text for span in marks.spans(text))
             output += forms.get(kind, "{}").format(" ".join(unmarked.replace(CELLS, " · ").splitlines())) + "\n"
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", output)  # a terminal would obey these
 
@@ -55,11 +56,7 @@ def _table_line(cells: list[str], *, is_head: bool) -> str:
 
 def _escaped(text: str) -> str:
     """Code spans stay. Outside them nothing is markup, so a stray backtick in a name cannot let any in."""
-    parts, position = [], 0
-    for span in wording.CODE_SPAN.finditer(text):
-        parts += [_inert(text[position : span.start()]), span[0]]
-        position = span.end()
-    return "".join(parts) + _inert(text[position:])
+    return "".join(_inert(span.text) if span.code is None else span.written for span in marks.spans(text))
 
 
 def _inert(text: str) -> str:
@@ -145,7 +142,7 @@ def trace_lines(trace: Trace, with_folded: bool = False) -> Iterator[Line]:
     if trace.message and trace.outcome != "unplaced":
         yield "text" if trace.outcome == "undecided" else "quote", trace.message.strip()  # ours, or the config's
     yield from (("text", line) for line in trace_wording.summary(trace))
-    for destination, way in trace_wording.ways_out(trace):
+    for destination, way in misses.ways_out(trace):
         yield "item", f"Would place it on `{destination}`: {way.text}{wording.at(way.at)}"
     yield from (("item", line) for line in trace_wording.caveats(trace))
     if trace.findings:
@@ -171,7 +168,7 @@ def trace_lines(trace: Trace, with_folded: bool = False) -> Iterator[Line]:
         yield "heading", "Destinations"
         yield "text", f"The job's tags: {_tags(trace.tags)}."
     for verdict in sorted(trace.destinations, key=lambda each: not each.fits):
-        why = " ".join(map(trace_wording.reason, verdict.reasons)) or verdict.rejected_as or ""
+        why = " ".join(map(placing_wording.reason, verdict.reasons)) or verdict.rejected_as or ""
         yield "item", f"{'fits' if verdict.fits else 'no'}: `{verdict.id}` {why}".strip()
     if trace.rank and trace.ranking:
         scores = {each.id: each.score for each in trace.rank.scores}

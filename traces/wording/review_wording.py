@@ -1,28 +1,26 @@
 """Sentences about a review."""
 
-import re
-from collections.abc import Sequence
-
 from traces import wording
 from traces.analysis.config import editing
-from traces.analysis.jobs import undecided
-from traces.documents.base import RESOURCES
+from traces.analysis.review.verdicts import mostly_undecided
 from traces.documents.code import is_code
 from traces.documents.job import tool_name
+from traces.documents.phrases.reviews import UndecidedFor, Verdict
 from traces.documents.review import (
     EFFECTS,
     CauseGroup,
     ChangedJob,
     ConfigChange,
     Count,
-    ExpectationResult,
     FieldChange,
     Review,
     Tally,
+    Undecided,
 )
 from traces.documents.trace import Trace
-from traces.documents.trials import Untried
-from traces.wording import count, listed, quoted, route_wording, trace_wording, trial_wording
+from traces.wording import count, listed, quoted, route_wording, trial_wording
+from traces.wording.marks import BETWEEN_PARTS
+from traces.wording.phrasing import words
 
 MOST_UNTRIED = 6
 
@@ -41,18 +39,20 @@ EFFECT_WORDS = {
 def counts(tally: Count, noun: str) -> str:
     parts = [(tally.effects[effect], EFFECT_WORDS[effect]) for effect in EFFECTS if effect != "undecided"]
     parts += [(tally.unchanged, "unchanged"), (tally.undecided, "undecided")]
-    kept = [(number, words) for number, words in parts if number]
-    return " · ".join(
-        f"{count(number, noun) if place == 0 else f'{number:,}'} {words}" for place, (number, words) in enumerate(kept)
-    )
+    said: list[str] = []
+    for number, fate in parts:
+        if number:
+            said.append(f"{number:,} {fate}" if said else f"{count(number, noun)} {fate}")
+    return BETWEEN_PARTS.join(said)
 
 
-def mostly_undecided(tally: Tally) -> bool:
-    return 2 * (tally.recorded.undecided + tally.probes.undecided) > tally.recorded.total + tally.probes.total
+@words
+def _undecided_for(cause: UndecidedFor) -> str:
+    return f"{cause.lack} Skip the rule `{cause.rule}` to decide without it." if cause.rule else str(cause.lack)
 
 
-def worth_skipping(tally: Tally) -> str | None:
-    return undecided.worth_skipping((each, each.total) for each in (tally.recorded, tally.probes))
+def undecided_lines(counted: Undecided, noun: str = "job") -> list[str]:
+    return [f"{count(times, noun)} undecided. {why}" for why, times in counted.undecided_why.most_common(2)]
 
 
 def broken_tools(review: Review) -> str:
@@ -85,17 +85,24 @@ def how_causes_are_known(group: CauseGroup) -> str:
 
 
 def caveats(review: Review) -> list[str]:
-    recorded, probes = review.tally.recorded, review.tally.probes
-    lines = [*untried_lines(review), *(undecided.lines(recorded) or undecided.lines(probes, "probe"))]
-    for counted, noun in ((recorded, "jobs"), (probes, "probes")):
-        staying = counted.still_on_offline.most_common()
-        if staying := [each for each in staying if counted is recorded or each[0] not in recorded.still_on_offline]:
-            places = listed((f"`{name}` ({times:,})" for name, times in staying), 4)
-            lines.append(f"Some {noun} can still land on {places}: an entry or rule of theirs accepts `offline`.")
+    tally = review.tally
+    lines = untried_lines(review)
+    lines += undecided_lines(tally.recorded) or undecided_lines(tally.probes, "probe")
+    lines += _still_on_offline(tally)
     lines += _offline_heirs(review.config)
     lines += map(route_wording.forced, review.assumed_dispatchers)
     if review.skipped_rules:
         lines.append(f"Skipped and treated as not matched: {quoted(review.skipped_rules)}.")
+    return lines
+
+
+def _still_on_offline(tally: Tally) -> list[str]:
+    of_jobs = tally.recorded.still_on_offline
+    only_probes = [(name, times) for name, times in tally.probes.still_on_offline.most_common() if name not in of_jobs]
+    lines = []
+    for noun, staying in (("jobs", of_jobs.most_common()), ("probes", only_probes)):
+        if places := listed((f"`{name}` ({times:,})" for name, times in staying), 4):
+            lines.append(f"Some {noun} can still land on {places}: an entry or rule of theirs accepts `offline`.")
     return lines
 
 
@@ -109,40 +116,46 @@ def _offline_heirs(changes: list[ConfigChange]) -> list[str]:
     return lines
 
 
-def verdict(
-    changes: list[ConfigChange], tally: Tally, expectations: list[ExpectationResult], untried: Sequence[Untried] = ()
-) -> str:
-    failed = sum(bool(each.failures) for each in expectations)
-    parts = [f"{count(failed, 'expectation')} {'fails' if failed == 1 else 'fail'}"] if failed else []
-    recorded, probes = tally.recorded, tally.probes
-    total, unsure = recorded.total + probes.total, recorded.undecided + probes.undecided
-    if changes and mostly_undecided(tally):
-        parts.append(f"Most jobs cannot be decided ({unsure:,} of {total:,}), so this review is incomplete")
-    if recorded.changed:
-        parts.append(counts(recorded, "recorded job"))
-        if probes.effects["broken"] and not recorded.effects["broken"]:
-            parts.insert(
-                0, f"No recorded job breaks, but {count(probes.effects['broken'], 'probe')} would no longer run"
-            )
-    elif probes.changed:
-        parts.append(("No recorded job changes, but " if recorded.total else "") + counts(probes, "probe"))
-    elif untried and not mostly_undecided(tally):
-        tried = f"{_tried(tally)} got the same answers" if total else "no job was tried"
-        return " · ".join([*parts, trial_wording.places(untried), tried])
-    elif not changes:
-        parts.append("The merged config is the same")
-    elif mostly_undecided(tally):
-        parts += [f"the other {total - unsure:,} unchanged"] if total > unsure else []
-    else:
-        tried = _tried(tally)
-        rerouted = any(change.kind == "job_conf" for change in changes)
-        opening = "The job_conf changes, but the answers are the same for" if rerouted else "No change in"
+@words
+def _verdict(verdict: Verdict) -> str:
+    tally = verdict.tally
+    recorded = tally.recorded
+    probes = tally.probes
+    failed = verdict.failed_expectations
+    untried = [trial_wording.places(verdict.untried)] if verdict.untried else []
+    parts = []
+    if recorded.changed and probes.effects["broken"] and not recorded.effects["broken"]:
+        parts.append(f"No recorded job breaks, but {count(probes.effects['broken'], 'probe')} would no longer run")
+    if failed:
+        parts.append(f"{count(failed, 'expectation')} {'fails' if failed == 1 else 'fail'}")
+    if verdict.config_changes and mostly_undecided(tally):
         parts.append(
-            f"{opening} {tried}" + (f", of which {unsure:,} undecided" if unsure else "")
-            if tried
-            else "No job was tried"
+            f"Most jobs cannot be decided ({tally.undecided:,} of {tally.total:,}), so this review is incomplete"
         )
-    return " · ".join([*parts, *([trial_wording.places(untried)] if untried else [])])
+    if recorded.changed:
+        parts += [counts(recorded, "recorded job"), *untried]
+    elif probes.changed:
+        opening = "No recorded job changes, but " if recorded.total else ""
+        parts += [opening + counts(probes, "probe"), *untried]
+    elif untried and not mostly_undecided(tally):
+        parts += [*untried, f"{_tried(tally)} got the same answers" if tally.total else "no job was tried"]
+    else:
+        parts += [*_nothing_changed(verdict), *untried]
+    return BETWEEN_PARTS.join(parts)
+
+
+def _nothing_changed(verdict: Verdict) -> list[str]:
+    tally = verdict.tally
+    if not verdict.config_changes:
+        return ["The merged config is the same"]
+    if mostly_undecided(tally):
+        decided = tally.total - tally.undecided
+        return [f"the other {decided:,} unchanged"] if decided else []
+    if not tally.total:
+        return ["No job was tried"]
+    opening = "The job_conf changes, but the answers are the same for" if verdict.job_conf_changes else "No change in"
+    undecided = f", of which {tally.undecided:,} undecided" if tally.undecided else ""
+    return [f"{opening} {_tried(tally)}{undecided}"]
 
 
 def _tried(tally: Tally) -> str:
@@ -208,58 +221,6 @@ def job_change(changed: ChangedJob) -> str:
     return f"{was} → {now}" if was != now else f"{now}; {EFFECT_WORDS[changed.effect]}"
 
 
-def why(before: Trace, after: Trace) -> list[str]:
-    """How one job's two traces differ."""
-    was, now = ((side.route.target, side.route.assumed) if side.route else None for side in (before, after))
-    lines = route_wording.summary(after) if was != now else []
-    if before.outcome != after.outcome:
-        failing = after if after.outcome != "scheduled" else before
-        if failing.outcome != "unplaced":
-            said = f": {failing.message.strip()}" if failing.message else ""
-            lines.append(
-                f"{'Now' if failing is after else 'Before'} {failing.outcome}"
-                f"{f' at {after.at.place}' if after.at else ''}{said}"
-            )
-    for one, other, words in ((before, after, "no longer fits."), (after, before, "now fits. Before:")):
-        verdicts = {each.id: each for each in other.destinations}
-        for name in [each for each in one.candidates if each not in other.candidates][:4] if verdicts else ():
-            reasons = (
-                " ".join(map(trace_wording.reason, verdicts[name].reasons))
-                if name in verdicts
-                else "It is not in that revision."
-            )
-            # Pages link a place into the after side, where the line numbers of the before side would mislead.
-            reasons = reasons if other is after else re.sub(r" \([^()\s]+:\d+\)", "", reasons)
-            lines.append(f"`{name}` {words} {reasons}")
-    return lines + (_other_values(before, after) if before.outcome == after.outcome == "scheduled" else [])
-
-
-def _other_values(before: Trace, after: Trace) -> list[str]:
-    same_place = before.destination_key == after.destination_key
-
-    def values(trace: Trace) -> dict[str, object]:
-        if not same_place:  # two destinations' own values would differ anyway
-            return {name: each.final for name, each in trace.requested.items() if name in RESOURCES}
-        held = {name: getattr(trace, name) for name in RESOURCES}
-        return (
-            held
-            | {name: each.final for name, each in trace.evaluated.items() if "." in name}
-            | {"runner": trace.runner}
-        )
-
-    has_moved = not (same_place or before.chance or after.chance)
-    lines = [f"It moves from `{before.destination}` to `{after.destination}`."] if has_moved else []
-    old, new = values(before), values(after)
-    differing = [field for field in old | new if old.get(field) != new.get(field)]
-    for field in [each for each in RESOURCES if each in differing] or differing[:3]:
-        at = wording.at(after.decider(field))
-        was, now = wording.contrasted(old.get(field), new.get(field), whole=True)  # it is stored, and hidden later
-        was = "unset" if old.get(field) is None else f"`{was}`"
-        now = "unset" if new.get(field) is None else f"`{now}`"
-        lines.append(f"`{field}` goes from {was} to {now}{at}.")
-    return lines
-
-
 def first_difference(before: Trace, after: Trace) -> str | None:
     """The first step of the trace page at which the two part. Line numbers do not count."""
 
@@ -292,10 +253,3 @@ def first_difference(before: Trace, after: Trace) -> str | None:
 
     old, new = steps(before), steps(after)
     return next((name for name in old if old[name] != new[name]), None)
-
-
-def tone(review: Review) -> str:
-    if review.count("broken") or any(each.failures for each in review.expectations):
-        return "bad"
-    is_calm = all(group.effect == "fixed" for group in review.tally.causes.values())
-    return "good" if is_calm and not review.untried and not mostly_undecided(review.tally) else "warn"

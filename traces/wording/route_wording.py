@@ -1,9 +1,11 @@
 """Sentences about what the job_conf does with a job, and about its faults."""
 
 from traces.documents.job_conf import TOOL_CLASSES, Fault
+from traces.documents.phrases.placing import GalaxyDraws, JobConfSends, OtherEnvironment
 from traces.documents.routing import Route
 from traces.documents.trace import Trace
 from traces.wording import at, quoted
+from traces.wording.phrasing import words
 
 
 def headline(trace: Trace) -> str | None:
@@ -18,27 +20,27 @@ def headline(trace: Trace) -> str | None:
     return "The job_conf sends this job nowhere. This is not a refusal"
 
 
-def summary(trace: Trace) -> list[str]:
-    route = trace.route
-    if not route or route.assumed or not route.environment or (route.by == "default" and _is_usual(route)):
-        return []
-    lines = [f"{_sending(route)}."]
-    if len(set(route.choices)) > 1:
-        lines.append(f"Galaxy draws one of {quoted(dict.fromkeys(route.choices))} at random.")
+@words
+def _sends(sent: JobConfSends) -> str:
+    return f"{_sending(sent.route)}."
+
+
+@words
+def _draws(draw: GalaxyDraws) -> str:
+    return f"Galaxy draws one of {quoted(draw.environments)} at random."
+
+
+@words
+def _other_environment(other: OtherEnvironment) -> str:
+    route = other.route
     environment = f"`{route.environment}`{at(route.environment_at)}"
     if route.kind == "static":
-        runner = f" with the runner `{trace.runner}`" if trace.runner else ""
-        lines.append(f"{environment} is a static environment{runner}, so TPV never sees the job.")
-    elif route.kind == "dynamic":
-        lines.append(f"{environment} is a dynamic environment that does not call TPV's own function.")
-    elif route.elsewhere:
-        files = f", whose files decided: {quoted(trace.files, 6)}" if trace.files else ""
-        lines.append(f"{environment} is another TPV dispatcher{files}.")
-    return lines
-
-
-def _is_usual(route: Route) -> bool:
-    return route.kind == "tpv" and not route.elsewhere and len(route.choices) == 1
+        runner = f" with the runner `{other.runner}`" if other.runner else ""
+        return f"{environment} is a static environment{runner}, so TPV never sees the job."
+    if route.kind == "dynamic":
+        return f"{environment} is a dynamic environment that does not call TPV's own function."
+    files = f", whose files decided: {quoted(other.files, 6)}" if other.files else ""
+    return f"{environment} is another TPV dispatcher{files}."
 
 
 def _sending(route: Route) -> str:

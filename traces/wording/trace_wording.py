@@ -1,11 +1,10 @@
 """Sentences about a trace."""
 
 from collections import Counter
-from collections.abc import Iterator
 
-from traces.documents.trace import DestinationVerdict, Reason, Suggestion, Trace
+from traces.analysis.jobs import misses, routes
+from traces.documents.trace import Trace
 from traces.wording import (
-    amount,
     assumption_wording,
     at,
     capitalized,
@@ -18,8 +17,7 @@ from traces.wording import (
     route_wording,
     rule_name,
 )
-from traces.wording.assumption_wording import gap as gap
-from traces.wording.assumption_wording import pool_sentence as pool_sentence
+from traces.wording.assumption_wording import pool_sentence
 
 
 def caveats(trace: Trace) -> list[str]:
@@ -52,7 +50,8 @@ def _tpv_headline(trace: Trace) -> str:
 
 def summary(trace: Trace) -> list[str]:
     """The reason behind the headline."""
-    return [*route_wording.summary(trace), *filter(None, _tpv_summary(trace))]
+    route = [phrase.sentence for phrase in routes.taken(trace)]
+    return [*route, *filter(None, _tpv_summary(trace))]
 
 
 def _tpv_summary(trace: Trace) -> list[str]:
@@ -67,11 +66,8 @@ def _tpv_summary(trace: Trace) -> list[str]:
     if step and step.reads and trace.outcome in ("refused", "deferred"):
         lines.append(f"It read {listed(f'`{name}` = {value}' for name, value in list(step.reads.items())[:4])}.")
     if step and trace.outcome == "refused":
-        rivals = [
-            each
-            for each in trace.rules
-            if each.status == "not_reached" and each.key == step.key and each.file != step.file
-        ]
+        unreached = (rule for rule in trace.rules if rule.status == "not_reached")
+        rivals = [rule for rule in unreached if rule.key == step.key and rule.file != step.file]
         if rivals and step.handle == step.name:
             lines.append(
                 f"The rule `{rivals[0].name}`{at(rivals[0])} was never reached, since rules from earlier files run "
@@ -81,12 +77,10 @@ def _tpv_summary(trace: Trace) -> list[str]:
 
 
 def _fits(trace: Trace) -> str:
+    if not trace.destinations:
+        return ""
     fit = len(trace.candidates)
-    return (
-        f"{fit} of {count(len(trace.destinations), 'destination')} {'fits' if fit == 1 else 'fit'}."
-        if trace.destinations
-        else ""
-    )
+    return f"{fit} of {count(len(trace.destinations), 'destination')} {'fits' if fit == 1 else 'fit'}."
 
 
 def _who_sets_resources(trace: Trace) -> list[str]:
@@ -96,87 +90,42 @@ def _who_sets_resources(trace: Trace) -> list[str]:
         bound = evaluation.bound if evaluation else None
         if evaluation and (setting := trace.decider(name)):
             formula = evaluation.code.strip()
-            how = f" as `{formula}`" if evaluation.reads and len(formula) < 40 and "\n" not in formula else ""
-            by_owner.setdefault(owner(setting), []).append(f"{word}{f' by `{bound}`' if bound else how}{at(setting)}")
+            if bound:
+                word += f" by `{bound}`"
+            elif evaluation.reads and len(formula) < 40 and "\n" not in formula:
+                word += f" as `{formula}`"
+            by_owner.setdefault(owner(setting), []).append(f"{word}{at(setting)}")
     sentence = "; ".join(f"{who} sets {listed(what)}" for who, what in by_owner.items())
     return [f"{capitalized(sentence)}."] if sentence else []
 
 
 def _passed_over(trace: Trace) -> list[str]:
     words = {"passed": "passed the job on", "waits": "told the job to wait"}
-    attempts = {each.destination: each for each in trace.attempts if each.result in words}.values()
-    return [
-        f"`{each.destination}` {words[each.result]}{f': {each.message}' if each.message else ''}".rstrip(".") + "."
-        for each in attempts
-    ]
-
-
-def nearest_miss(trace: Trace) -> DestinationVerdict | None:
-    def distance(verdict: DestinationVerdict) -> tuple[int, int, float]:
-        gaps = (
-            abs(each.requested - each.limit) / max(each.requested, each.limit, 1)
-            for each in verdict.reasons
-            if each.limit is not None and each.requested is not None
-        )
-        # A tag that the job requires says where it was meant to go, however many limits it breaks there.
-        lacking = sum((reason.kind, reason.by) == ("missing_tag", "job") for reason in verdict.reasons)
-        return lacking, len(verdict.reasons), sum(gaps) + sum(each.kind != "limit" for each in verdict.reasons)
-
-    return min((each for each in trace.destinations if each.reasons), key=distance, default=None)
+    last_attempts = {attempt.destination: attempt for attempt in trace.attempts if attempt.result in words}
+    lines = []
+    for destination, attempt in last_attempts.items():
+        said = f": {attempt.message}" if attempt.message else ""
+        lines.append(f"`{destination}` {words[attempt.result]}{said}".rstrip(".") + ".")
+    return lines
 
 
 def _unplaced(trace: Trace) -> list[str]:
-    if trace.candidates:
-        dropped = [] if trace.ranking else ["Rank code returned none of them."]
-        return [_fits(trace), *dropped, *_passed_over(trace)]
-    if not (nearest := nearest_miss(trace)):
-        return [] if trace.destinations else ["The config has no destinations that are not abstract."]
-    return [*_narrowed_by(trace), f"The nearest miss is `{nearest.id}`. " + " ".join(map(reason, nearest.reasons))]
-
-
-def _narrowed_by(trace: Trace) -> Iterator[str]:
-    """A requirement that alone keeps the job from a destination is as much the cause as the nearest miss is."""
-    sole = {
-        v.reasons[0].tag: v.reasons[0] for v in trace.destinations if len(v.reasons) == 1 and v.reasons[0].by == "job"
-    }
-    for tag in trace.tags.require:
-        offering = [each.id for each in trace.destinations if tag in each.tags.offered]
-        if offering and tag in sole and (setting := sole[tag].at):
-            who = capitalized(owner(setting))
-            yield f"{who} requires `{tag}`{at(setting)}, which leaves only {quoted(offering, 3)}."
-
-
-def ways_out(trace: Trace) -> list[tuple[str, Suggestion]]:
-    """For an unplaced job, with where each leads: those to the nearest miss, then lifting what holds the job back."""
-    if trace.outcome != "unplaced" or not (nearest := nearest_miss(trace)):
-        return []
-    ways = {each.text: (nearest.id, each) for each in nearest.suggestions}
-    for verdict in trace.destinations:
-        if all(each.by == "job" for each in verdict.reasons):
-            for each in verdict.suggestions:
-                if len(ways) < 6 and not any(edit.kind == "destinations" for edit in each.edits):
-                    ways.setdefault(each.text, (verdict.id, each))
-    # Where a required tag is all that a destination lacks, as when the only one with a database goes offline.
-    near = (v for v in trace.destinations if [(each.kind, each.by) for each in v.reasons] == [("missing_tag", "job")])
-    others = [
-        (v.id, each)
-        for v in near
-        for each in v.suggestions
-        if each.text not in ways and each.edits[:1] and each.edits[0].key == v.id
-    ]
-    return [*ways.values(), *others[:2]]
+    if not trace.candidates:
+        return [phrase.sentence for phrase in misses.why_none_fits(trace)]
+    dropped = [] if trace.ranking else ["Rank code returned none of them."]
+    return [_fits(trace), *dropped, *_passed_over(trace)]
 
 
 def ranking(trace: Trace) -> str:
     if not trace.rank or len(trace.candidates) < 2:
         return ""
     if trace.pasted:
-        best = max(trace.rank.scores, key=lambda each: each.score, default=None)
+        best = max(trace.rank.scores, key=lambda scored: scored.score, default=None)
         by_code = best and trace.rank.scores[0].score < best.score
         return "The order does not follow the tag scores, so rank code set it." if by_code else ""
     if not trace.rank.code:
-        top = max(each.score for each in trace.rank.scores)
-        tied = [each.id for each in trace.rank.scores if each.score == top]
+        top = max(scored.score for scored in trace.rank.scores)
+        tied = [scored.id for scored in trace.rank.scores if scored.score == top]
         if len(tied) > 1:
             return f"{quoted(tied, 3)} tie on tag score, so the order in the files decided."
         return f"`{tied[0]}` has the best tag score."
@@ -212,24 +161,3 @@ def ranking_oddities(trace: Trace) -> list[str]:
     elif dropped:
         lines.append(f"Rank code dropped {quoted(dropped)}, so TPV never tries {'them' if dropped[1:] else 'it'}.")
     return lines
-
-
-def reason(reason: Reason) -> str:
-    if reason.kind == "limit":
-        side, _, resource = (reason.field or "").split("_")
-        miss = abs((reason.requested or 0) - (reason.limit or 0))
-        bound, off = ("at most", "over") if side == "max" else ("at least", "under")
-        return (
-            f"The job needs {amount(resource, reason.requested)}{at(reason.against)}; this destination takes {bound} "
-            f"{amount(resource, reason.limit)}{at(reason.at)}, so the job is {amount(resource, miss)} {off}."
-        )
-    tag = f"`{reason.tag}`{at(reason.at)}"
-    if reason.by == "destination":
-        if reason.kind == "missing_tag":
-            return f"It requires {tag}, which this job does not carry."
-        default = " by TPV's secure default" if reason.at and reason.at.how == "builtin" else ""
-        return f"It rejects {tag}{default}, which this job has{at(reason.against)}."
-    demander = capitalized(owner(reason.at)) if reason.at else "The job"
-    if reason.kind == "missing_tag":
-        return f"{demander} requires {tag}, which this destination does not offer."
-    return f"{demander} rejects {tag}, which this destination has{at(reason.against)}."

@@ -8,17 +8,17 @@ from weakref import WeakKeyDictionary
 from traces.analysis.config.tool_index import split_version, with_version
 from traces.analysis.findings import as_written, lint, runners
 from traces.analysis.findings.in_trace import TraceFindings
-from traces.analysis.jobs import suggestions
+from traces.analysis.jobs import suggestions, tool_names
 from traces.analysis.jobs.facts import KnownFacts
 from traces.documents.base import RESOURCES
 from traces.documents.decision import Question
 from traces.documents.findings import Finding
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job
+from traces.documents.phrases.remarks import OtherVersionDiffers, TooSlowForExtras
 from traces.documents.trace import DestinationVerdict, Suggestion, Trace
 from traces.documents.typed import TypedTool
 from traces.engine.client import Engine
-from traces.wording import meant_wording
 from traces.workflows import site_findings
 
 SEEDS = 100
@@ -57,11 +57,11 @@ def explain(
     trace.findings = _findings(engine, deciding, findings.of(trace) if deciding else [], trace)
     trace.findings = site_findings.in_trace(engine, trace, site or SiteFacts())
     if typed:
-        trace.remarks += meant_wording.how_read(typed)
+        trace.remarks += tool_names.how_read(typed)
     trace.remarks += known_facts(engine).unread(job)
     if is_slow:
         if trace.outcome != "error":
-            trace.remarks.append("The config is too slow on this job to work out odds and suggestions.")
+            trace.remarks.append(TooSlowForExtras().sentence)
         return trace
     if job.tool.version_made_up:
         trace.remarks += _other_versions(engine, trace, skip_rules)
@@ -87,7 +87,10 @@ def _other_versions(engine: Engine, trace: Trace, skip_rules: Sequence[str]) -> 
     decisions = engine.decide([trace.job.but(tool=other) for other in tools], skip_rules)
     for version, decision in zip(versions, list(decisions), strict=True):
         if any(getattr(decision, name) != getattr(trace, name) for name in ("outcome", "candidates", *RESOURCES)):
-            return [meant_wording.other_version(version, decision)]
+            brief = decision.model_copy(
+                update={"message": None, "params": {}, "env": [], "resubmit": [], "route": None}
+            )
+            return [OtherVersionDiffers(version=version, decision=brief).sentence]
     return []
 
 

@@ -3,14 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from traces.analysis.findings.crashes import Crash, Tried, job_sentence
+from traces.analysis.findings.crashes import Crash, Tried
 from traces.analysis.findings.survey import Survey, runs_after_matching
+from traces.analysis.jobs import misses, routes
 from traces.documents.decision import Question
-from traces.documents.findings import Finding
+from traces.documents.findings import Finding, Mistake
 from traces.documents.job import Job, tool_name
+from traces.documents.phrases.findings import SameGoesFor
+from traces.documents.phrases.probes import LintCutShort, ProbeUnplaced, ToolUnplaced
+from traces.documents.sentences import Several
 from traces.documents.trace import Trace
 from traces.engine.client import Engine
-from traces.wording import count, quoted, trace_wording
 from traces.workflows import explaining
 
 # A config in which more tools than this have one fault has a general fault, which the first few show.
@@ -21,7 +24,9 @@ JOBS_FOR_A_DESTINATION = 3
 class Surveyor:
     def __init__(self, engine: Engine, is_ours: Callable[[Job], bool], installed: Sequence[str] = ()) -> None:
         """`is_ours` tells whether the job_conf gives a job to this engine's files."""
-        self.engine, self.config, self.is_ours = engine, engine.config, is_ours
+        self.engine = engine
+        self.config = engine.config
+        self.is_ours = is_ours
         self.survey = Survey(self.config, installed)
         self.tried: list[Tried] = []
         self._asked: dict[str, Tried] = {}
@@ -34,9 +39,11 @@ class Surveyor:
         """Gives up on a config whose code hangs for one job after another."""
         questions = (Question(job=job, only=only, stop_at_candidates=not whole) for job in jobs if self.is_ours(job))
         by_text = {question.text: question for question in questions}
-        new, size = [question for text, question in by_text.items() if text not in self._asked], 2
+        new = [question for text, question in by_text.items() if text not in self._asked]
+        size = 2
         while new and self._hangs < 2:
-            batch, new, size = new[:size], new[size:], 2 * size
+            batch, new = new[:size], new[size:]
+            size *= 2
             for question, outline in zip(batch, list(self.engine.outline(batch)), strict=True):
                 self._asked[question.text] = Tried(question, outline)
                 self.tried.append(self._asked[question.text])
@@ -111,59 +118,52 @@ class Surveyor:
         for first, *others in by_cause.values():
             tools = [tool for finding in others for tool in finding.tools_hit]
             names = [name for name in dict.fromkeys(map(tool_name, tools)) if name != tool_name(first.tools_hit[0])]
-            more = f" The same goes for {quoted(names, 3)}." if names else ""
             hit = [] if first.severity == "note" else first.tools_hit + tools
-            yield first.model_copy(update={"message": first.message + more, "tools_hit": hit})
+            merged = first.adding(SameGoesFor(names=names, most=3)) if names else first
+            yield merged.but(tools_hit=hit)
 
     def cut_short(self) -> Iterator[Finding]:
         """Ask last. Without it, a list that stops early would read as whole."""
-        left = {
-            "hangs": f"Config code hung twice, so {count(self._left['hangs'], 'probe')} went untried.",
-            "crashes": f"Lint did not look into {count(self._left['crashes'], 'more probe')} that crashed.",
-            "unplaced": f"Lint did not look into {count(self._left['unplaced'], 'more tool')} with an unplaced job.",
-        }
-        if message := " ".join(left[limit] for limit in +self._left):
-            yield Finding(code="lint-cut-short", message=message, fix="Mend the other findings, and lint again.")
+        if self._left.total():
+            yield Finding.of(LintCutShort(**self._left), code="lint-cut-short")
 
     def _without_destination(self, base: Job, trace: Trace) -> Finding | None:
         if set(trace.tags.require) - {tag for verdict in trace.destinations for tag in verdict.tags.offered}:
             return None  # tag-never-offered says it better
-        name, why = tool_name(base.tool.id), " ".join(trace_wording.summary(trace))
+        why = Several(parts=[*routes.taken(trace), *misses.why_none_fits(trace)])
         entry = self.config.last(self.survey.tools[base.tool.id])
         tries = [tried.outline for tried in self._try(self.survey.to_place(base), whole=False)]
         is_too_large = any(
             verdict.reasons and all(reason.kind == "limit" for reason in verdict.reasons)
             for verdict in trace.destinations
         )
+        # A tool that is anonymous here could not be decided for an ordinary user.
+        is_unsure = not base.user
+        mistake: Mistake
         if any(outline.candidates for outline in tries):
             if not is_too_large or trace.job.tool != base.tool:
                 return None
-            code, message = "job-without-destination", f"No destination took {job_sentence(trace.job)}."
+            code = "job-without-destination"
+            mistake = ProbeUnplaced(job=trace.job, is_unsure=is_unsure, why=why)
         else:
             others = self._try((base.but(user=group.user) for group in self.survey.groups), whole=False)
             if not is_too_large and any(tried.outline.candidates for tried in others):
                 return None  # its tags keep it for some users
-            refusals = sum(outline.outcome == "unplaced" for outline in tries)
+            outcomes = Counter(outline.outcome for outline in tries)
+            is_unsure |= "undecided" in outcomes
             code = "tool-without-destination"
-            who = "an ordinary user" if base.user else "someone who is not signed in"
-            message = f"No destination took `{name}` for {who}, in {count(refusals, 'try', 'tries')}."
-        # A tool that is anonymous here could not be decided for an ordinary user.
-        is_unsure = not base.user or (
-            code != "job-without-destination" and any(t.outcome == "undecided" for t in tries)
-        )
-        unsure = " Other tries were undecided, and may be placed in production." if is_unsure else ""
-        return Finding(
-            code=code,
-            severity="note" if is_unsure else "warning",
-            subject=entry.key,
-            message=f"{message}{unsure} {why}",
-            fix="Explain a job for the tool to see which changes would place it.",
-            tools_hit=[base.tool.id],
-            **dict(entry.location),
-        )
+            mistake = ToolUnplaced(
+                tool=tool_name(base.tool.id),
+                is_signed_in=bool(base.user),
+                tries=outcomes["unplaced"],
+                is_unsure=is_unsure,
+                why=why,
+            )
+        severity = "note" if is_unsure else "warning"
+        return Finding.of(mistake, entry, code=code, severity=severity, subject=entry.key, tools_hit=[base.tool.id])
 
 
 def _cause(trace: Trace) -> list[str]:
-    nearest = trace_wording.nearest_miss(trace)
+    nearest = misses.nearest_miss(trace)
     sides = (side for reason in (nearest.reasons if nearest else []) for side in (reason.at, reason.against))
     return [nearest.id if nearest else "", *(side.place for side in sides if side)]

@@ -11,6 +11,7 @@ from traces.documents.config import Config, Entry
 from traces.documents.decision import Edit
 from traces.documents.files import ConfigFile, Upload
 from traces.documents.findings import Repair
+from traces.documents.phrases.edits import EditRefused
 from traces.documents.review import ConfigChange
 
 OFFLINE = "offline"
@@ -22,10 +23,11 @@ def _lines(text: str) -> list[str]:
 
 
 def patch(before: Sequence[Upload], after: Sequence[Upload]) -> str:
-    old, new = ({each.name: _lines(each.text) for each in side} for side in (before, after))
+    old, new = ({upload.name: _lines(upload.text) for upload in side} for side in (before, after))
     output = []
     for name in old | new:
-        source, target = f"a/{name}" if name in old else "/dev/null", f"b/{name}" if name in new else "/dev/null"
+        source = f"a/{name}" if name in old else "/dev/null"
+        target = f"b/{name}" if name in new else "/dev/null"
         for line in difflib.unified_diff(old.get(name, []), new.get(name, []), source, target):
             output.append(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
     return "".join(output)
@@ -64,7 +66,7 @@ def take_offline(
 def _online(config: Config, destination: str) -> Entry:
     entry = config.by_key.get(("destinations", destination))
     if not entry or entry.abstract:
-        raise bad_input(f"There is no destination {destination} that takes jobs.")
+        raise bad_input(EditRefused(cause="no_destination", name=destination))
     if destination in offline(config):
-        raise bad_input(f"{destination} is offline already.")
+        raise bad_input(EditRefused(cause="offline_already", name=destination))
     return entry

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from traces.documents.base import RESOURCES
 from traces.documents.config import Config, Definition, Entry, Rule, Setting
+from traces.documents.phrases.browsing import Via
 
 SECTIONS = {"": "Fields", "tags": "Tags", "params": "Params", "env": "Env", "context": "Context"}
 
@@ -23,10 +24,12 @@ class Value:
 
 def via(config: Config, entry: Entry, layer: Definition) -> str:
     if not layer.file:
-        return "TPV's secure default"
-    if layer.key == entry.key:
-        return "this entry" if layer is config.last(entry) else "earlier file"
-    return "default entry" if layer.key == config.default else f"inherits `{layer.key}`"
+        how = "builtin"
+    elif layer.key == entry.key:
+        how = "own" if layer is config.last(entry) else "earlier_file"
+    else:
+        how = "default" if layer.key == config.default else "inherited"
+    return Via(how=how, key=layer.key).sentence
 
 
 def values(config: Config, entry: Entry) -> dict[str, list[Value]]:

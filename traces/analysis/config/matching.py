@@ -11,6 +11,7 @@ import regex
 
 from traces.documents.config import Config, Entry
 from traces.documents.job import tool_name
+from traces.documents.phrases.browsing import Resemblance
 
 SAMPLE_VERSION = "1.0.0"
 _PLAIN = regex.compile(r"[\w./@ -]*?(\.\*|/\*)?")
@@ -159,20 +160,19 @@ class NearMiss:
 def near_misses(config: Config, name: str, limit: int = 5) -> list[NearMiss]:
     matched = {entry.key for entry, _ in matching(config, "tools", name)}
     entries = [entry for entry in config.of_kind("tools") if entry.key not in matched]
-    short, lower, misses = tool_name(name).lower(), name.lower(), []
+    short = tool_name(name).lower()
+    misses = []
     by_name: dict[str, list[Entry]] = {}
     for entry in entries:
         stem = literal_part(entry.key)
         if stem and name.startswith(stem):
-            misses.append(
-                NearMiss(entry, f"Equal as text, but not as a regular expression. Write {escaped(entry.key)}")
-            )
-        elif stem and lower.startswith(stem.lower()):
-            misses.append(NearMiss(entry, "Differs only in letter case."))
+            misses.append(NearMiss(entry, Resemblance(how="as_text", escaped_key=escaped(entry.key)).sentence))
+        elif stem and name.lower().startswith(stem.lower()):
+            misses.append(NearMiss(entry, Resemblance(how="case").sentence))
         elif tool_name(stem).lower() == short:
-            misses.append(NearMiss(entry, "The same tool name, with another Tool Shed, owner, repository or version."))
+            misses.append(NearMiss(entry, Resemblance(how="same_tool").sentence))
         else:
             by_name.setdefault(tool_name(stem).lower(), []).append(entry)
     for close in difflib.get_close_matches(short[:100], by_name, limit, 0.8):
-        misses += [NearMiss(entry, "A similar name.") for entry in by_name[close]]
+        misses += [NearMiss(entry, Resemblance(how="similar").sentence) for entry in by_name[close]]
     return misses[:limit]

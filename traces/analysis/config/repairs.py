@@ -8,6 +8,7 @@ from traces.documents.config import Config, Definition
 from traces.documents.decision import Edit
 from traces.documents.files import ConfigFile, Upload, line_in_upload
 from traces.documents.findings import Repair
+from traces.documents.phrases.edits import CannotDropInherited, EditByHand, EditRefused
 from traces.documents.trace import Suggestion
 
 # The sections whose fields are keys of a mapping. `env` may be a list.
@@ -49,7 +50,7 @@ class Repairer:
             self._edit(edit)
         texts = {name: with_line_ends_of(self.originals[name], str(text)) for name, text in self.edited.items()}
         if all(text == self.originals[name] for name, text in texts.items()):
-            raise bad_input("That would change nothing in this revision.")
+            raise bad_input(EditRefused(cause="no_change"))
         return texts
 
     def _text(self, file: ConfigFile) -> YamlText:
@@ -59,34 +60,34 @@ class Repairer:
     def _place(self, at: Location) -> tuple[YamlText, int]:
         """In the upload, which may be the template of the file that TPV read."""
         if not (file := self.own.get(at.file or "")):
-            raise bad_input(f"{at.file} is not a file of this site's own, so it cannot be changed here.")
+            raise bad_input(EditRefused(cause="not_own", name=str(at.file)))
         text, line = self._text(file), at.line or 0
         if file.template_lines:
             origin = line_in_upload(file.template_lines, line)
             line = origin if origin and file.template_lines.count(origin) == 1 else 0
         if not 0 < line <= len(text.lines):
-            raise _by_hand("This line is made by a template's loop or expression", at)
+            raise _refusal(EditByHand(cause="made_by_template"), at)
         return text, line - 1
 
     def _replace(self, repair: Repair) -> None:
         text, line = self._place(repair)
         if text.lines[line].count(repair.old) != 1:
-            raise _by_hand(f"The line, as it was uploaded, does not hold {repair.old} just once", repair)
+            raise _refusal(EditByHand(cause="not_once", name=repair.old), repair)
         text.lines[line] = text.lines[line].replace(repair.old, repair.new)
 
     def _take_out(self, at: Location) -> None:
         stacks = (self.config.layers(rule) for rule in self.config.rules)
         if any(layers[1:] and layers[-1].place == at.place for layers in stacks):
-            raise _by_hand("Taking this rule out would bring back an earlier one of the same id", at)
+            raise _refusal(EditByHand(cause="brings_back"), at)
         text, line = self._place(at)
         try:
             text.remove_block(line)
         except NotMechanical:
-            raise _by_hand("The rule is written in a way that cannot be changed for you", at) from None
+            raise _refusal(EditByHand(cause="rule_layout"), at) from None
 
     def _definitions(self, edit: Edit) -> list[Definition]:
         if not (entry := self.config.by_key.get((edit.kind, edit.key))):
-            raise bad_input(f"This revision has no entry {edit.key}.")
+            raise bad_input(EditRefused(cause="no_entry", name=edit.key))
         return self.config.layers(entry)
 
     def _own_line(self, edit: Edit) -> int:
@@ -98,9 +99,7 @@ class Repairer:
         is_own = last.file in self.own
         if edit.value is None and (not is_own or any(edit.field in layer.fields for layer in earlier)):
             setter = next((layer for layer in [*earlier, last] if edit.field in layer.fields), last)
-            raise bad_input(
-                f"{edit.key} inherits {edit.field}, and TPV has no way to drop that.", setter.file, setter.line
-            )
+            raise _refusal(CannotDropInherited(key=edit.key, field=edit.field), setter)
         try:
             if is_own:
                 text, line = self._place(last)
@@ -108,16 +107,14 @@ class Repairer:
             else:
                 _write(self._text(self._file_after(last)), TOP, [edit.kind, edit.key], edit, None)
         except NotMechanical:
-            raise _by_hand(f"{edit.key} is written in a way that cannot be changed for you", last, edit) from None
+            raise _refusal(EditByHand(cause="entry_layout", name=edit.key, edit=edit), last) from None
 
     def _file_after(self, definition: Definition) -> ConfigFile:
         """For an override of what another's file says. The last that has such entries, since the admin looks there."""
         files = self.config.files
         later = [self.own[name] for name in files[files.index(definition.file or "") + 1 :] if name in self.own]
         if not later:
-            raise bad_input(
-                f"{definition.file} is not the site's own. Add a file of your own after it, and override it there."
-            )
+            raise bad_input(EditRefused(cause="no_own_file", name=definition.file))
         with_such = {other.file for other in self.config.definitions if other.kind == definition.kind}
         return next((file for file in reversed(later) if file.name in with_such), later[-1])
 
@@ -135,10 +132,5 @@ def _write(text: YamlText, line: int, path: list[str], edit: Edit, written: str 
         raise NotMechanical
 
 
-def _by_hand(why: str, at: Location, edit: Edit | None = None) -> InputError:
-    how = ""
-    if edit and edit.value is not None:
-        section, _, name = edit.field.partition(".")
-        is_tag = section == "tags"
-        how = f" and put `{name}` under its `scheduling: {edit.value}:`" if is_tag else f" and set `{edit.field}`"
-    return bad_input(f"{why}. Edit the file by hand{how}.", at.file, at.line)
+def _refusal(cause: EditByHand | CannotDropInherited, at: Location) -> InputError:
+    return bad_input(cause, at.file, at.line)

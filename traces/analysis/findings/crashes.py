@@ -7,9 +7,10 @@ from traces.documents.base import RESOURCE_FIELDS, Location
 from traces.documents.config import Config, Definition
 from traces.documents.decision import Outline, Question
 from traces.documents.findings import Finding
-from traces.documents.job import Job, tool_name
+from traces.documents.job import tool_name
+from traces.documents.phrases.names import NameUndefined, TypeMistake
+from traces.documents.phrases.probes import ProbeCrashed, SeenToCrash
 from traces.documents.trace import Trace
-from traces.wording import count, job_title, listed, quoted
 
 MOST_TOOLS_HIT = 200
 _NEVER_COMPILES = ("invalid-code", "invalid-key", "key-backtracks")
@@ -81,14 +82,10 @@ def merged(static: list[Finding], crashes: list[Crash]) -> list[Finding]:
         severity = "warning" if crash.fields == ["fail"] else "error"
         place = next((place for place, finding in enumerate(static) if _foretells(finding, crash)), None)
         if place is None:
-            findings.append(_finding(crash, tools).model_copy(update={"severity": severity}))
+            findings.append(_finding(crash, tools).but(severity=severity))
         elif not (known := findings[place]).tools_hit:
-            update = {
-                "severity": known.severity if known.severity == "error" else severity,
-                "message": f"{known.message} {_seen(crash, tools)}",
-                "tools_hit": tools[:MOST_TOOLS_HIT],
-            }
-            findings[place] = known.model_copy(update=update)
+            severity = known.severity if known.severity == "error" else severity
+            findings[place] = known.adding(_seen(crash, tools)).but(severity=severity, tools_hit=tools[:MOST_TOOLS_HIT])
     return findings
 
 
@@ -97,49 +94,35 @@ def _foretells(finding: Finding, crash: Crash) -> bool:
     is_in_block = bool(crash.holder and set(places.fields_at(crash.holder, finding)) & set(crash.fields))
     if finding.code in _NEVER_COMPILES:
         return is_on_line or is_in_block
-    if finding.code == "undefined-name":
-        return is_in_block and f"name '{finding.subject.rpartition(' ')[2]}'" in (crash.trace.message or "")
+    mistake = finding.mistake
+    if isinstance(mistake, NameUndefined):
+        return is_in_block and f"name '{mistake.name}'" in (crash.trace.message or "")
+    if not isinstance(mistake, TypeMistake):
+        return False
     job = crash.trace.job
-    is_there = {" none user": job.user is not None, " none job.history": job.has_history}
-    if any(held and finding.subject.endswith(ending) for ending, held in is_there.items()):
+    is_there = {"user": job.user is not None, "job.history": job.has_history}
+    if mistake.kind == "none" and is_there.get(mistake.about):
         return False  # one line can use both, and this job lacked the other
     is_of_types = crash.error in ("AttributeError", "TypeError", "ImportError", "ValueError")
     # A wrong result crashes TPV after the block, at no line of it.
     is_near = is_on_line or (is_in_block and not crash.trace.crash_line)
     if not crash.trace.at and crash.holder:
         is_near = bool({"rank", *RESOURCE_FIELDS} & set(places.fields_at(crash.holder, finding)))
-    return finding.code == "T103" and finding.severity != "note" and is_of_types and is_near
+    return finding.severity != "note" and is_of_types and is_near
 
 
-def job_sentence(job: Job) -> str:
-    """With whatever sets the probe apart from a plain job."""
-    marks = {
-        "no history": not job.has_history,
-        f"attempt {job.attempt}": job.attempt > 1,
-        f"the history tag {quoted(job.history_tags)}": bool(job.history_tags),
-        f"the parameters `{job.params}`": bool(job.params),
-        f"{job.queue.tool_jobs} of its jobs in the queue": bool(job.queue.tool_jobs),
-    }
-    held = listed(mark for mark, holds in marks.items() if holds)
-    return f"{job_title(job)}{f' with {held}' if held else ''}"
-
-
-def _seen(crash: Crash, tools: list[str]) -> str:
+def _seen(crash: Crash, tools: list[str]) -> SeenToCrash:
     names = list(dict.fromkeys(map(tool_name, tools)))
-    whose = quoted(names) if len(names) <= 3 else count(len(names), "tool")
-    only = crash.first.question.only
-    return f"It crashed probes of {whose}, such as {job_sentence(crash.trace.job)}{f' on `{only}`' if only else ''}."
+    return SeenToCrash(tools=names, job=crash.trace.job, only=crash.first.question.only)
 
 
 def _finding(crash: Crash, tools: list[str]) -> Finding:
-    where = f"`{crash.fields[0]}`" if crash.trace.at and len(crash.fields) == 1 else "Mapping"
-    subject = [places.identity(crash.holder) if crash.holder else "", *crash.fields[:1], crash.error]
-    return Finding(
-        code="crash",
-        severity="error",
-        subject=" ".join(filter(None, subject)),
-        message=f"{where} ends in an error: {(crash.trace.message or '')[:300].rstrip('.')}. {_seen(crash, tools)}",
-        fix="Explain that job to see the values that the code read.",
-        tools_hit=tools[:MOST_TOOLS_HIT],
-        **dict(crash.at),
+    is_in_one_field = crash.trace.at and len(crash.fields) == 1
+    mistake = ProbeCrashed(
+        field=crash.fields[0] if is_in_one_field else None,
+        error=crash.trace.message or "",
+        seen=_seen(crash, tools),
     )
+    holder = places.identity(crash.holder) if crash.holder else ""
+    subject = " ".join(filter(None, [holder, *crash.fields[:1], crash.error]))
+    return Finding.of(mistake, crash.at, code="crash", subject=subject, tools_hit=tools[:MOST_TOOLS_HIT])

@@ -10,8 +10,9 @@ from traces.analysis.findings.identity import Spot, Spots
 from traces.documents.config import Config, Entry
 from traces.documents.decision import FAILURES
 from traces.documents.findings import BREAK_EVERY_MATCH, Finding
+from traces.documents.phrases.findings import CannotOverride, HowToOverride
+from traces.documents.sentences import Phrase
 from traces.documents.trace import Trace
-from traces.wording import foreign_wording
 
 # These are about the question that was asked, and say why an entry did not answer it.
 _ABOUT_THE_JOB = ("version-made-up", "near-miss")
@@ -56,15 +57,31 @@ class Foreign:
             return finding.model_copy(update={"repair": None}) if edits_foreign_file else finding.model_copy()
         marked = finding.model_copy(update={"foreign": True, "repair": None})
         if finding.code != "version-made-up":  # whose advice is to give the version
-            spot = self._spots.at(finding)
             marked.upstream_fix = finding.fix
-            marked.fix = foreign_wording.advice(finding, spot, self._own_file_after(finding, spot))
+            marked.fix = self._advice(finding).sentence
         return marked
 
-    def _own_file_after(self, finding: Finding, spot: Spot | None) -> str | None:
+    def _advice(self, finding: Finding) -> Phrase:
+        spot = self._spots.at(finding)
+        if not spot or finding.code in BREAK_EVERY_MATCH:
+            return CannotOverride(file=finding.file)
+        definition = spot.definition
+        return HowToOverride(
+            file=finding.file,
+            own_file=self._own_file_after(finding, spot),
+            code=finding.code,
+            kind=definition.kind,
+            key=definition.key,
+            escaped_key=escaped(definition.key),
+            rule=definition.rule,
+            is_named=definition.named,
+            field=spot.field,
+        )
+
+    def _own_file_after(self, finding: Finding, spot: Spot) -> str | None:
         """One that already has the key, or else the one with the most entries of its kind."""
         config = next((held for held in self.config.with_others if finding.file in held.files), self.config)
-        if not (spot and finding.file in config.files):
+        if finding.file not in config.files:
             return None
         later = set(config.files[config.files.index(finding.file) + 1 :]) - set(self.files)
         alike = [held for held in config.definitions if held.file in later and held.kind == spot.definition.kind]

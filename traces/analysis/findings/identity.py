@@ -1,13 +1,12 @@
 """Tells whether two findings, on two states of a config, are the same mistake."""
 
-import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from traces.documents.base import Location
-from traces.documents.config import Config, Definition
+from traces.documents.config import UNNAMED_RULE, Config, Definition
 from traces.documents.findings import Finding
 
 Identified = tuple[str, Finding]
@@ -47,7 +46,7 @@ def identified(config: Config, findings: Iterable[Finding]) -> list[Identified]:
 
 
 def _identity(finding: Finding, spot: Spot | None) -> str:
-    subject = " ".join(re.sub(r"\brule \d+\b", "rule", finding.subject).split())
+    subject = " ".join(UNNAMED_RULE.sub("rule", finding.subject).split())
     rule = " ".join(_rule_name(spot.definition).split()) if spot else ""
     is_named = f" {rule} " in f" {subject} "
     return f"{finding.code} {subject}" + (f" in {rule}" if rule and not is_named else "")
@@ -62,7 +61,8 @@ def _rule_name(definition: Definition) -> str:
 
 def beyond(findings: Sequence[Identified], known: Iterable[str]) -> list[Finding]:
     """Each known identity stands for one finding, so a second copy of a mistake is left over."""
-    left, extra = Counter(known), []
+    left = Counter(known)
+    extra = []
     for identity, finding in findings:
         if left[identity]:
             left[identity] -= 1

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 
 from traces.analysis.config.matching import escaped, match_end
 from traces.analysis.findings import (
@@ -18,13 +19,14 @@ from traces.analysis.findings import (
     tags,
 )
 from traces.analysis.findings.near_misses import NearMisses
+from traces.analysis.jobs.misses import nearest_miss
 from traces.documents.base import RESOURCE_FIELDS, RESOURCES
-from traces.documents.config import Config, Definition
+from traces.documents.config import Config, Definition, Setting
 from traces.documents.findings import SEVERITIES, Finding
-from traces.documents.job import PRIVATE_ROLE
-from traces.documents.trace import Trace
-from traces.wording import owner
-from traces.wording.trace_wording import nearest_miss
+from traces.documents.phrases.findings import Owner
+from traces.documents.phrases.names import NameUndefined, NameUndefinedForJob
+from traces.documents.phrases.order import BecauseItMatched, LaterRule, RankedAgainstScores, ReadAs, RolePassedOver
+from traces.documents.trace import RuleStep, Trace
 
 
 class TraceFindings:
@@ -34,7 +36,7 @@ class TraceFindings:
         self.config = config
         entries = config.of_kind("tools", "roles", "users")
         self.missing = [(entry, found) for entry in entries if (found := keys.misses_itself(config, entry))]
-        self.with_unknown = [each for each in config.definitions if each.unknown]
+        self.with_unknown = [definition for definition in config.definitions if definition.unknown]
         self.near_misses = NearMisses(config)
 
     def of(self, trace: Trace) -> list[Finding]:
@@ -54,7 +56,7 @@ class TraceFindings:
         )
         findings = lint.settled(self.config, [finding for check in checks for finding in check(trace)])
         # Such a rule may well have decided the same, so this is the least likely answer to the admin's question.
-        return sorted(findings, key=lambda each: (SEVERITIES.index(each.severity), each.code == "read-before-set"))
+        return sorted(findings, key=lambda found: (SEVERITIES.index(found.severity), found.code == "read-before-set"))
 
     def _keys(self, trace: Trace) -> Iterator[Finding]:
         user = trace.job.user
@@ -75,15 +77,15 @@ class TraceFindings:
 
     def _fields(self, trace: Trace) -> Iterator[Finding]:
         config = self.config
-        entries = [config.by_key.get((m.kind, m.key)) for m in trace.entries if m.applied]
+        entries = [config.by_key.get((match.kind, match.key)) for match in trace.entries if match.applied]
         entries += [config.by_key.get(("destinations", name)) for name in trace.candidates]
         # A misspelt field could be why the nearest miss missed.
         nearest = None if trace.candidates else nearest_miss(trace)
         rejected = [config.by_key.get(("destinations", nearest.id))] if nearest else []
         involved = {(layer.kind, layer.key) for entry in entries + rejected if entry for layer in config.layers(entry)}
-        yield from lint.unknown_fields(
-            each for each in self.with_unknown if (each.kind, each.key) in involved or each.kind == "global"
-        )
+        for definition in self.with_unknown:
+            if (definition.kind, definition.key) in involved or definition.kind == "global":
+                yield from lint.unknown_fields([definition])
         mem = trace.history.get("mem", [])
         for entry in filter(None, entries):
             for finding in lint.entry_findings(config, entry):
@@ -100,31 +102,32 @@ class TraceFindings:
         crashed = re.match(r"NameError: name '(\w+)'", trace.message or "")
         if not (crashed and trace.at):
             return
+        name = crashed[1]
         holders = [
-            each
-            for each in self.config.definitions
-            if each.file == trace.at.file and any(w.line == trace.at.line for w in each.fields.values())
+            definition
+            for definition in self.config.definitions
+            if definition.file == trace.at.file
+            and any(written.line == trace.at.line for written in definition.fields.values())
         ]
-        found = [each for each in names.check(self.config, holders) if each.subject.endswith(f" {crashed[1]}")]
-        yield from found or [
-            Finding(
-                code="undefined-name",
-                severity="error",
-                subject=crashed[1],
-                message=f"The code reads `{crashed[1]}`, which nothing defines for this job.",
-                fix="Give it a value under `context` in `global` or in the default entry.",
-                **dict(trace.at),
-            )
+        foretold = [
+            finding
+            for finding in names.check(self.config, holders)
+            if isinstance(finding.mistake, NameUndefined) and finding.mistake.name == name
         ]
+        yield from foretold
+        if not foretold:
+            mistake = NameUndefinedForJob(name=name)
+            yield Finding.of(mistake, trace.at, code="undefined-name", severity="error", subject=name)
 
     def _tags(self, trace: Trace) -> Iterator[Finding]:
-        offered = {tag for each in trace.destinations for tag in each.tags.offered}
-        for tag in trace.tags.require if trace.destinations else ():
+        if not trace.destinations:
+            return
+        offered = {tag for verdict in trace.destinations for tag in verdict.tags.offered}
+        for tag in trace.tags.require:
             if tag not in offered:
                 setting = trace.history[f"tags.{tag}"][-1]
-                yield tags.never_offered(
-                    tag, owner(setting), setting, offered, places.identity_at(self.config, setting)
-                )
+                holder = places.identity_at(self.config, setting)
+                yield tags.never_offered(tag, Owner.of(setting), setting, offered, holder)
 
     @cached_property
     def _misspelt(self) -> list[Finding]:
@@ -158,39 +161,36 @@ class TraceFindings:
             later = beaten[-1] if beaten else None
             if not (later and later.rule and later.file and winner.rule and winner.file):
                 continue
-            step = next((s for s in trace.all_rules if (s.kind, s.name) == (winner.kind, winner.rule)), None)
+            step = _step_of(trace, winner)
             is_earlier = place((step and step.file) or winner.file) < place(later.file)
             if is_earlier and (later.kind, later.key) == (winner.kind, winner.key) and later.value != winner.value:
                 rule = places.holder(self.config, later)
                 if rule and field in rule.fields:
-                    yield order.rule_overridden(self.config, field, rule, winner, "because that rule matched too")
+                    yield order.rule_overridden(self.config, field, rule, winner, BecauseItMatched(too=True))
 
     def _overridden(self, trace: Trace) -> Iterator[Finding]:
         place = self.config.files.index
         for field, (*beaten, winner) in trace.history.items():
-            entries = [each for each in beaten if each.how == "entry" and each.key != self.config.default]
+            entries = [setting for setting in beaten if setting.how == "entry" and setting.key != self.config.default]
             if not (entries and winner.rule and winner.file and (later := entries[-1]).file):
                 continue
             # A default rule that adjusts params is site policy, and no surprise.
-            bears = field in RESOURCE_FIELDS or (
-                winner.key != self.config.default and field.startswith(("params.", "env."))
-            )
-            step = next((s for s in trace.all_rules if (s.kind, s.name) == (winner.kind, winner.rule)), None)
-            redefined = step and step.file and place(step.file) >= place(later.file)
-            if (
-                bears
-                and later.kind == winner.kind
-                and place(later.file) > place(winner.file)
-                and later.value != winner.value
-                and not redefined
-            ):
-                read = (
-                    ", ".join(f"`{name}` was {value}" for name, value in list(step.reads.items())[:3]) if step else ""
-                )
-                rivals = [each for each in beaten if each.rule and each.file and place(each.file) < place(later.file)]
-                yield order.overridden(
-                    field, later, [*rivals, winner], f"because {read}" if read else "because that rule matched"
-                )
+            is_own_param = winner.key != self.config.default and field.startswith(("params.", "env."))
+            if field not in RESOURCE_FIELDS and not is_own_param:
+                continue
+            if later.kind != winner.kind or later.value == winner.value or place(later.file) <= place(winner.file):
+                continue
+            step = _step_of(trace, winner)
+            if step and step.file and place(step.file) >= place(later.file):
+                continue  # the site has redefined the rule, and so knows of it
+            rules = [setting for setting in beaten if setting.rule]
+            rivals = [rule for rule in rules if rule.file and place(rule.file) < place(later.file)]
+            reads = dict(islice(step.reads.items(), 3)) if step else {}
+            yield order.overridden(field, later, [*rivals, winner], BecauseItMatched(reads=reads))
+
+
+def _step_of(trace: Trace, setting: Setting) -> RuleStep | None:
+    return next((step for step in trace.all_rules if (step.kind, step.name) == (setting.kind, setting.rule)), None)
 
 
 def _early_reads(trace: Trace) -> Iterator[Finding]:
@@ -201,49 +201,37 @@ def _early_reads(trace: Trace) -> Iterator[Finding]:
                 later for later in trace.rules[place + 1 :] if any(change.field == field for change in later.changes)
             ]
             if seen and writers:
-                yield order.read_before_set(
-                    rule.name, rule, field, f" as {seen}", f"`{writers[-1].name}` ({writers[-1].place})"
-                )
+                writer = LaterRule(name=writers[-1].name, at=writers[-1].location)
+                yield order.read_before_set(rule.name, rule, field, ReadAs(value=seen), writer)
 
 
 def _roles(trace: Trace) -> Iterator[Finding]:
     applied = [match for match in trace.entries if match.kind == "roles" and match.applied]
+    applied_keys = {match.key for match in applied}
     for match in trace.entries:
-        if not match.applied and match.key not in {each.key for each in applied}:
-            fix = "Take one role away, give the user an entry, or test `user.all_roles()` in a rule."
-            if applied[0].name == PRIVATE_ROLE:
-                fix = f"Every user has that role first, and `{applied[0].key}` applies to it. Remove that entry."
-            yield Finding(
-                code="role-ignored",
-                subject=match.key,
-                message=f"The user's role `{match.name}` has this entry, but it was passed over: TPV applies only the "
-                f"first role that matches, here `{applied[0].name}`.",
-                fix=fix,
-                **dict(match.location),
-            )
+        if not match.applied and match.key not in applied_keys:
+            mistake = RolePassedOver(role=match.name, applied_role=applied[0].name, applied_key=applied[0].key)
+            yield Finding.of(mistake, match, code="role-ignored", subject=match.key)
 
 
 def _rank(trace: Trace) -> Iterator[Finding]:
     if not (trace.rank and trace.rank.code):
         return
-    scores = {each.id: each.score for each in trace.rank.scores}
+    scores = {score.id: score.score for score in trace.rank.scores}
     ranked = [name for name in dict.fromkeys(trace.ranking) if name in scores]
     for place, name in enumerate(ranked):
         best = max(ranked[place:], key=scores.__getitem__)
         if scores[best] > scores[name]:
-            offers = {each.id: each.tags.offered for each in trace.destinations}
-            passed = [tag for tag in trace.tags.prefer if tag in offers[best] - offers[name]]
-            lost = f" The job prefers `{passed[0]}`, which only the latter offers." if passed else ""
-            yield Finding(
+            offers = {verdict.id: verdict.tags.offered for verdict in trace.destinations}
+            preferred = next((tag for tag in trace.tags.prefer if tag in offers[best] - offers[name]), None)
+            by_chance = bool(trace.chance)
+            yield Finding.of(
+                RankedAgainstScores(above=name, below=best, scores=scores, by_chance=by_chance, preferred=preferred),
+                trace.rank.code,
                 code="rank-ignores-tags",
                 # Without a preference at stake, the scores differ only in tags that the job does not care about.
-                severity="warning" if passed and not trace.chance else "note",
+                severity="warning" if preferred and not by_chance else "note",
                 subject="rank",
-                message=f"Rank code put `{name}` (tag score {scores[name]}) above `{best}` ({scores[best]})"
-                f"{', by chance' if trace.chance else ''}. Tag scores alone would have picked "
-                f"`{max(scores, key=scores.__getitem__)}`.{lost}",
-                fix="If tags should decide, sort by `d.score(entity)` first, or use `require`.",
-                **dict(trace.rank.code.location),
             )
             return
 
@@ -251,8 +239,8 @@ def _rank(trace: Trace) -> Iterator[Finding]:
 def _float_cores(trace: Trace) -> Iterator[Finding]:
     if not isinstance(trace.cores, float) or not trace.history.get("cores"):
         return
-    using = [each for field, each in trace.evaluated.items() if "." in field and "cores" in each.reads]
-    if not using or any(str(trace.cores) in str(each.value) for each in using):
+    using = [made.value for field, made in trace.evaluated.items() if "." in field and "cores" in made.reads]
+    if not using or any(str(trace.cores) in str(value) for value in using):
         bound = trace.evaluated["cores"].bound if "cores" in trace.evaluated else None
         setting = (trace.history.get(bound or "") or trace.history["cores"])[-1]
         yield lint.float_cores(trace.cores, setting, setting.key or "")

@@ -12,7 +12,7 @@ from traces.analysis.config.tool_index import is_from_shed, split_version
 from traces.analysis.findings.keys import misses_itself
 from traces.documents.config import Config, Definition, Entry
 from traces.documents.findings import Finding, Repair
-from traces.wording import installed_wording
+from traces.documents.phrases.keys import Evidence, KeyMistyped, KeyNotInstalled, ToolsWithoutEntry
 
 # Galaxy leaves hidden tools out of /api/tools, and these are always hidden. A dynamic tool is matched by its type.
 _NEVER_LISTED = re.compile(r"^__|^CONVERTER_|^upload1|data_manager|^user_defined")
@@ -26,13 +26,7 @@ def check(config: Config, installed: Installed, foreign: Collection[str]) -> Ite
     for held in config.with_others:
         yield from _Keys(held, installed, foreign).findings()
     if (installed.repositories or installed.from_galaxy) and (lacking := installed.without_entry(config)):
-        yield Finding(
-            code="tools-without-entry",
-            severity="note",
-            subject="tools",
-            message=installed_wording.without_entry(lacking),
-            fix=installed_wording.SEE_ALL_WITHOUT_ENTRY,
-        )
+        yield Finding.of(ToolsWithoutEntry(names=lacking), code="tools-without-entry", severity="note", subject="tools")
 
 
 def _is_slip(one: str, other: str) -> bool:
@@ -110,34 +104,30 @@ class _Keys:
             if finding := self._finding(entry, split_version(samples[0])[0]):
                 yield finding
 
-    def _evidence(self, stem: str) -> installed_wording.Evidence:
+    def _evidence(self, stem: str) -> Evidence:
         if self.installed.from_galaxy:
             return "galaxy"
         return "ephemeris" if self.installed.repositories and is_from_shed(stem) else "jobs"
 
     def _finding(self, entry: Entry, stem: str) -> Finding | None:
-        key, evidence = entry.key, self._evidence(stem)
-        about = {"subject": f"tools {key}", **dict(self.written[key][-1].location)}
+        key = entry.key
+        at = self.written[key][-1]
+        evidence = self._evidence(stem)
         versions = self.installed.versions(stem)
         if not versions and (nearest := self._nearest(stem)):
             respelt = _respelt(key, stem, nearest)
-            return Finding(
+            return Finding.of(
+                KeyMistyped(key=key, nearest=nearest, respelt=respelt, evidence=evidence),
+                at,
                 code="key-mistyped",
                 severity="note" if evidence == "jobs" else "warning",
-                message=installed_wording.mistyped(key, nearest, evidence),
-                fix=installed_wording.respell(respelt, evidence),
+                subject=f"tools {key}",
                 repair=None if evidence == "jobs" else self._repair(key, respelt, nearest),
-                **about,
             )
         if evidence == "jobs":
             return None
-        return Finding(
-            code="key-not-installed",
-            severity="note",
-            message=installed_wording.dead(key, evidence, versions),
-            fix=installed_wording.REMOVE_OR_INSTALL,
-            **about,
-        )
+        mistake = KeyNotInstalled(key=key, versions=versions, evidence=evidence)
+        return Finding.of(mistake, at, code="key-not-installed", severity="note", subject=f"tools {key}")
 
     def _nearest(self, stem: str) -> str | None:
         distances = ((_distance(stem, name), name) for name in self._unclaimed)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from traces.analysis.config.matching import escaped, literal_part, match_end, matching, sample_name
 from traces.documents.config import MATCHED_KINDS, Config, Entry
 from traces.documents.findings import Finding, Repair
-from traces.wording import count, quoted
+from traces.documents.phrases.keys import KeyCatchesLongerId, KeyMissesItself
 
 _LOOKS_PLAIN = re.compile(r"[\w.@/:+() ,=~-]+")
 # As in 1.0+galaxy1 or name+tag@example.org. No one means a repeat there, whatever else the key holds.
@@ -24,16 +24,13 @@ def misses_itself(config: Config, entry: Entry) -> Finding | None:
     meant = sample_name(escaped(entry.key))
     if not meant or match_end(entry.key, meant) is not None:
         return None
-    sign = "`+` repeats the character before it" if "+" in stem else "brackets form a group"
-    return Finding(
+    return Finding.of(
+        KeyMissesItself(key=entry.key, escaped=escaped(entry.key), sign="plus" if "+" in stem else "brackets"),
+        config.last(entry),
         code="key-misses-itself",
         severity="error",
         subject=f"{entry.kind} {entry.key}",
-        message=f"The key `{entry.key}` looks like a plain id, but TPV reads it as a regular expression, in which "
-        f"{sign}. It does not match that id, so the entry is never applied to it.",
-        fix=f"Write `{escaped(entry.key)}`.",
         repair=_rekeyed(config, entry, escaped(entry.key)),
-        **dict(config.last(entry).location),
     )
 
 
@@ -69,38 +66,35 @@ def _catches(config: Config, name: str, kind: str) -> Iterator[_Catch]:
                 field for field in values if field != "inherits" and theirs.get(field, values[field]) != values[field]
             ]
             if beaten and own_end > end and len(literal_part(own.key)) > len(literal_part(late.key)):
-                yield _Catch(
-                    late, own, beaten, literal_part(late.key).rstrip("/") + ("/.*" if "/" in name[end:] else "$")
-                )
+                ending = "/.*" if "/" in name[end:] else "$"
+                yield _Catch(late, own, beaten, anchored=literal_part(late.key).rstrip("/") + ending)
 
 
 def _finding(config: Config, catches: list[_Catch]) -> Finding:
     """For one key, with every entry that it overrides."""
-    first, others = catches[0], len({each.own.key for each in catches}) - 1
-    key, own = first.late.key, config.last(first.own)
-    is_wildcard = key.endswith(".*")  # which may well be meant to catch a family of tools
-    longer = f"`{literal_part(own.key)}`"
-    reach = f"also matches {longer}" if is_wildcard else f"matches only the start of {longer}, which is enough for TPV"
-    narrow = (
-        "Move it above that entry"
-        if key.startswith(".*")
-        else f"Write `{first.anchored}` so that it stops at the end of the name"
+    first = catches[0]
+    key = first.late.key
+    mistake = KeyCatchesLongerId(
+        key=key,
+        longer=literal_part(first.own.key),
+        own_entry=config.last(first.own).location,
+        beaten=first.beaten,
+        anchored=first.anchored,
+        other_entries=len({catch.own.key for catch in catches}) - 1,
     )
-    return Finding(
+    is_wildcard = key.endswith(".*")  # which may well be meant to catch a family of tools
+    return Finding.of(
+        mistake,
+        config.last(first.late),
         code="key-catches-longer-id",
         severity="note" if is_wildcard else "warning",
         subject=f"{first.late.kind} {key}",
-        message=f"The key `{key}` {reach}. "
-        f"It comes after that id's own entry ({own.place}) and overrides its {quoted(first.beaten)}."
-        + (f" It does the same to {count(others, 'other entry', 'other entries')}." if others else ""),
-        fix=f"{narrow}, unless that is meant." if is_wildcard else f"{narrow}.",
         repair=None if is_wildcard or key.startswith(".*") else _rekeyed(config, first.late, first.anchored),
-        **dict(config.last(first.late).location),
     )
 
 
 def catches_longer(config: Config, name: str, kind: str) -> Iterator[Finding]:
-    return (_finding(config, [each]) for each in _catches(config, name, kind))
+    return (_finding(config, [catch]) for catch in _catches(config, name, kind))
 
 
 def _own_values(config: Config, entry: Entry) -> dict[str, object]:
@@ -115,6 +109,6 @@ def check(config: Config) -> Iterator[Finding]:
         if finding := misses_itself(config, entry):
             yield finding
         elif name := sample_name(entry.key):
-            for each in _catches(config, name, entry.kind):
-                by_key.setdefault((entry.kind, each.late.key), []).append(each)
+            for catch in _catches(config, name, entry.kind):
+                by_key.setdefault((entry.kind, catch.late.key), []).append(catch)
     yield from (_finding(config, catches) for catches in by_key.values())

@@ -3,6 +3,7 @@
 import difflib
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from traces.analysis.findings import (
     dead_keys,
@@ -20,9 +21,11 @@ from traces.analysis.findings import (
 )
 from traces.analysis.findings.type_check import blocks
 from traces.documents.base import Location
-from traces.documents.config import Config, Definition, Entry, Setting
+from traces.documents.config import Config, Definition, Entry
 from traces.documents.findings import SEVERITIES, Finding, Repair
-from traces.wording import owner
+from traces.documents.phrases.entries import CoresWithoutMem, DefaultNotAbstract, FloatCores, NoRunner
+from traces.documents.phrases.findings import Owner
+from traces.documents.phrases.names import FieldUnknown
 
 
 def lint(config: Config) -> list[Finding]:
@@ -84,7 +87,7 @@ def _told_apart(findings: list[Finding]) -> Iterator[Finding]:
     for finding in findings:
         seen[finding.code, finding.subject] += 1
         number = seen[finding.code, finding.subject]
-        yield finding if number == 1 else finding.model_copy(update={"subject": f"{finding.subject} ({number})"})
+        yield finding if number == 1 else finding.but(subject=f"{finding.subject} ({number})")
 
 
 def _silenced(config: Config) -> list[tuple[set[str], str | None, range]]:
@@ -109,72 +112,49 @@ def _last_line(definition: Definition) -> int:
 
 def entry_findings(config: Config, entry: Entry) -> Iterator[Finding]:
     """The checks of `tpv lint`."""
-    if entry.kind not in ("tools", "destinations"):
-        return
-    at = dict(config.last(entry).location)
-    own = {field: layer for layer in config.own_layers(entry) for field in layer.fields}
+    if entry.kind in ("tools", "destinations"):
+        yield from (found for found in _of_entry(config, entry) if not {"noqa", found.code} & set(entry.noqa))
 
-    def holds(field: str) -> bool:
-        return field in own and bool(own[field].fields[field].value)
 
-    def finding(code: str, message: str, fix: str, **more: object) -> Iterator[Finding]:
-        if not {"noqa", code} & set(entry.noqa):
-            yield Finding.model_validate(
-                {"code": code, "subject": f"{entry.kind} {entry.key}", "message": message, "fix": fix} | at | more
-            )
-
+def _of_entry(config: Config, entry: Entry) -> Iterator[Finding]:
+    finding = partial(Finding.of, at=config.last(entry), subject=f"{entry.kind} {entry.key}")
+    own = {field: written.value for layer in config.own_layers(entry) for field, written in layer.fields.items()}
     if config.is_default(entry) and not entry.abstract:
-        effect = (
-            "its key also matches any tool id that starts with it"
-            if entry.kind == "tools"
-            else "jobs can be sent to it"
-        )
-        message = f"`{entry.key}` is the default entry but is not abstract, so {effect}."
-        yield from finding("T101", message, "Add `abstract: true`.", repair=structure.made_abstract(config, entry))
-    if entry.kind == "tools" and holds("cores") and not holds("mem"):
-        message = (
-            f"`{entry.key}` sets `cores` but not `mem`, so its memory comes from elsewhere and may grow with the cores."
-        )
-        yield from finding("T102", message, "Set `mem` too, or add `# noqa: T102`.", severity="note")
+        mistake = DefaultNotAbstract(kind=entry.kind, key=entry.key)
+        yield finding(mistake, code="T101", repair=structure.made_abstract(config, entry))
+    if entry.kind == "tools" and own.get("cores") and not own.get("mem"):
+        yield finding(CoresWithoutMem(key=entry.key), code="T102", severity="note")
     if entry.kind == "destinations" and not entry.abstract and "runner" not in config.setters(entry):
-        message = f"`{entry.key}` has no runner, so Galaxy cannot start the jobs that are sent there."
-        yield from finding("no-runner", message, "Set `runner`, or mark it `abstract: true`.", severity="error")
+        yield finding(NoRunner(key=entry.key), code="no-runner", severity="error")
 
 
 def unknown_fields(definitions: Iterable[Definition]) -> Iterator[Finding]:
     for definition in definitions:
         for field in definition.unknown:
-            where = Setting(value=None, kind=definition.kind, key=definition.key, rule=definition.rule)
-            meant = difflib.get_close_matches(field.name.lower(), field.known, 1, 0.7)
+            owner = Owner(kind=definition.kind, key=definition.key, rule=definition.rule)
+            meant = next(iter(difflib.get_close_matches(field.name.lower(), field.known, 1, 0.7)), None)
             at = Location(file=definition.file, line=field.line)
-            is_free = bool(meant) and not any(name.partition(".")[0] == meant[0] for name in definition.fields)
-            is_slip = is_free and spelling.is_misspelling(field.name, meant[0])
-            yield Finding(
+            is_taken = any(name.partition(".")[0] == meant for name in definition.fields)
+            is_slip = meant and not is_taken and spelling.is_misspelling(field.name, meant)
+            yield Finding.of(
+                FieldUnknown(name=field.name, owner=owner, meant=meant),
+                at,
                 code="T104",
                 subject=f"{places.identity(definition)} {field.name}",
-                message=f"TPV does not know the field `{field.name}` in {owner(where)} and ignores it.",
-                fix=f"Did you mean `{meant[0]}`?"
-                if meant
-                else "Check its indentation: it may belong one level further in or out.",
-                repair=spelling.respelt(at, field.name, meant[0]) if is_slip else None,
-                **dict(at),
+                repair=spelling.respelt(at, field.name, meant) if is_slip else None,
             )
 
 
 def float_cores(cores: float, at: Location, subject: str) -> Finding:
-    return Finding(
-        code="float-cores",
-        subject=subject,
-        message=f"Cores reach the scheduler as the float `{cores}`, which schedulers such as Slurm refuse.",
-        fix="Write a whole number, wrap the expression in `int(...)`, or use `{int(cores)}` in the params.",
-        repair=Repair(old=str(cores), new=str(int(cores)), **dict(at.location)) if cores.is_integer() else None,
-        **dict(at.location),
-    )
+    repair = Repair(old=str(cores), new=str(int(cores)), **dict(at.location)) if cores.is_integer() else None
+    return Finding.of(FloatCores(cores=cores), at, code="float-cores", subject=subject, repair=repair)
 
 
 def _float_literals(config: Config) -> Iterator[Finding]:
-    if any("{cores}" in str(written.value) for each in config.definitions for written in each.fields.values()):
-        for definition in config.definitions:
-            for field in ("cores", "min_cores", "max_cores"):
-                if (written := definition.fields.get(field)) and isinstance(written.value, float):
-                    yield float_cores(written.value, definition.at(field), f"{places.identity(definition)} {field}")
+    values = (written.value for definition in config.definitions for written in definition.fields.values())
+    if not any("{cores}" in str(value) for value in values):
+        return
+    for definition in config.definitions:
+        for field in ("cores", "min_cores", "max_cores"):
+            if (written := definition.fields.get(field)) and isinstance(written.value, float):
+                yield float_cores(written.value, definition.at(field), f"{places.identity(definition)} {field}")

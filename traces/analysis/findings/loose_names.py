@@ -7,6 +7,7 @@ from traces.analysis.findings import places, spelling
 from traces.documents.code import code_fields
 from traces.documents.config import Config, Definition, section
 from traces.documents.findings import Finding
+from traces.documents.phrases.names import ContextUnread, NameUsedOnce
 
 Uses = dict[str, list[Definition]]
 
@@ -14,8 +15,8 @@ Uses = dict[str, list[Definition]]
 def check(config: Config) -> Iterator[Finding]:
     read = _words_in_code(config)
     yield from _context(_uses(config, "context"), read)
-    yield from _used_once(config, "params", "param", read)
-    yield from _used_once(config, "env", "variable", read)
+    yield from _used_once(config, "params", read)
+    yield from _used_once(config, "env", read)
 
 
 def _uses(config: Config, part: str) -> Uses:
@@ -39,11 +40,10 @@ def _context(uses: Uses, read: set[str]) -> Iterator[Finding]:
             continue
         for definition in uses[name]:
             if f"context.{meant}" not in definition.fields:
-                message = f"No code or template reads the context value `{name}`, so it has no effect."
-                yield _finding(definition, "context", name, meant, message)
+                yield _finding(definition, "context", ContextUnread(name=name, meant=meant))
 
 
-def _used_once(config: Config, part: str, noun: str, read: set[str]) -> Iterator[Finding]:
+def _used_once(config: Config, part: str, read: set[str]) -> Iterator[Finding]:
     """Runners take params of any name, so only a near namesake tells of a slip."""
     uses = {name: held for name, held in _uses(config, part).items() if " " not in name}
     for name, (definition, *others) in uses.items():
@@ -56,9 +56,8 @@ def _used_once(config: Config, part: str, noun: str, read: set[str]) -> Iterator
             near = [other for other in near if _letters(other) != _letters(name)]
         usual = [other for other in near if _is_more_usual(config, uses[other], definition)]
         if meant := max(usual, key=lambda other: len(uses[other]), default=None):
-            place = uses[meant][0].at(f"{part}.{meant}").place
-            message = f"The {noun} `{name}` is set only here, and does not replace `{meant}` ({place})."
-            yield _finding(definition, part, name, meant, message)
+            meant_at = uses[meant][0].at(f"{part}.{meant}")
+            yield _finding(definition, part, NameUsedOnce(section=part, name=name, meant=meant, meant_at=meant_at))
 
 
 def _are_both_real(name: str, other: str) -> bool:
@@ -90,13 +89,13 @@ def _is_beneath(config: Config, lower: Definition, upper: Definition) -> bool:
     return any(layer is lower for layer in layers) and lower is not upper
 
 
-def _finding(definition: Definition, part: str, name: str, meant: str, message: str) -> Finding:
-    at = definition.at(f"{part}.{name}")
-    return Finding(
+def _finding(definition: Definition, part: str, mistake: ContextUnread | NameUsedOnce) -> Finding:
+    field = f"{part}.{mistake.name}"
+    at = definition.at(field)
+    return Finding.of(
+        mistake,
+        at,
         code="name-misspelt",
-        subject=f"{places.identity(definition)} {part}.{name}",
-        message=message,
-        fix=f"Did you mean `{meant}`?",
-        repair=spelling.respelt(at, name, meant),
-        **dict(at),
+        subject=f"{places.identity(definition)} {field}",
+        repair=spelling.respelt(at, mistake.name, mistake.meant),
     )

@@ -9,6 +9,7 @@ from traces.documents.base import RESOURCE_FIELDS, Location
 from traces.documents.code import Code, code_fields
 from traces.documents.config import Config, Definition, section
 from traces.documents.findings import Finding
+from traces.documents.phrases.names import NameUndefined
 
 _ALWAYS = {"app", "tool", "user", "job", "job_wrapper", "resource_params", "workflow_invocation_uuid", "mapper"}
 _ALWAYS |= {"entity", "self", "helpers", "input_size", *dir(builtins)}
@@ -43,20 +44,28 @@ def check(config: Config, definitions: Iterable[Definition]) -> Iterator[Finding
                 continue
             for name, line in reading.free_names(code.python).items():
                 if name not in known and name not in _available(definition, code):
-                    cause, fix = _explain(name, definition, code, known)
-                    at = Location(file=definition.file, line=code.line(line))
-                    is_known = name in _LATER or _block_that_sets(name, definition, code)
-                    meant = None if is_known else spelling.surely_meant(name, _spellings(definition, code, known))
-                    yield Finding(
-                        code="undefined-name",
-                        severity="error",
-                        subject=f"{places.identity(definition)} {code.field} {name}",
-                        message=f"`{code.field}` reads `{name}`, {cause}. "
-                        f"A job that gets that far crashes with a NameError.",
-                        fix=fix,
-                        repair=spelling.respelt(at, name, meant),
-                        **dict(at),
-                    )
+                    yield _finding(definition, code, name, line, _spellings(definition, code, known))
+
+
+def _finding(definition: Definition, code: Code, name: str, line: int, spellings: set[str]) -> Finding:
+    mistake = NameUndefined(
+        field=code.field,
+        name=name,
+        is_template=code.is_template,
+        set_in_block=_block_that_sets(name, definition, code),
+        is_too_early=name in _LATER,
+        nearest=spelling.nearest(name, spellings),
+    )
+    at = Location(file=definition.file, line=code.line(line))
+    is_spelt_well = mistake.is_too_early or mistake.set_in_block
+    return Finding.of(
+        mistake,
+        at,
+        code="undefined-name",
+        severity="error",
+        subject=f"{places.identity(definition)} {code.field} {name}",
+        repair=None if is_spelt_well else spelling.respelt(at, name, spelling.surely_meant(name, spellings)),
+    )
 
 
 def _spellings(definition: Definition, code: Code, known: set[str]) -> set[str]:
@@ -66,24 +75,3 @@ def _spellings(definition: Definition, code: Code, known: set[str]) -> set[str]:
 def _block_that_sets(name: str, definition: Definition, code: Code) -> str | None:
     others = (other for other in code_fields(definition) if other.field != code.field)
     return next((other.field for other in others if name in reading.Block(other.python, {}).assigned), None)
-
-
-def _instead(name: str) -> str:
-    if name in RESOURCE_FIELDS:
-        return f"Read `entity.{name}`, which may still be an expression."
-    if name == "candidate_destinations":
-        return "Only `rank` code has it. Elsewhere, read `mapper.destinations`."
-    return "Put the value under `context`, with a default in the default entry, and read it by that name."
-
-
-def _explain(name: str, definition: Definition, code: Code, known: set[str]) -> tuple[str, str]:
-    if block := _block_that_sets(name, definition, code):
-        return f"which exists only in the `{block}` block", "Define it under `context`, where every block sees it."
-    if name in _LATER:
-        return "which TPV has not worked out at that point", _instead(name)
-    close = spelling.nearest(name, _spellings(definition, code, known))
-    braces = f" For a literal brace, as in a shell variable, write `{{{{{name}}}}}`." if code.is_template else ""
-    return (
-        "which nothing defines",
-        f"Did you mean `{close}`?" if close else f"Import it, or define it under `context`.{braces}",
-    )

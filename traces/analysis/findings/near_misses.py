@@ -8,8 +8,7 @@ from traces.analysis.findings.spelling import is_slip
 from traces.documents.config import Config, Entry
 from traces.documents.findings import Finding
 from traces.documents.job import Tool, tool_name
-from traces.wording import meant_wording
-from traces.wording.meant_wording import Difference
+from traces.documents.phrases.keys import Difference, KeyNearlyMatches, MadeUpVersionDecides
 
 MOST = 3
 _PARTS: dict[int, Difference] = {0: "shed", 2: "owner", 3: "repository"}
@@ -46,23 +45,18 @@ class NearMisses:
         by_version = self.index.keys_for_some_versions(stem) if tool.version_made_up else []
         by_version.sort(key=lambda entry: match_end(entry.key, tool.id) is None)
         for entry in by_version[:MOST]:
-            yield Finding(
-                code="version-made-up",
-                subject=entry.key,
-                message=meant_wording.version_decides(entry.key, version, match_end(entry.key, tool.id) is not None),
-                fix=meant_wording.GIVE_VERSION,
-                **dict(place_of(self.config, entry)),
-            )
+            matches = match_end(entry.key, tool.id) is not None
+            mistake = MadeUpVersionDecides(key=entry.key, version=version, matches=matches)
+            yield Finding.of(mistake, place_of(self.config, entry), code="version-made-up", subject=entry.key)
         for entry, difference in self.keys_near(tool.id)[:MOST]:
             if entry not in by_version:
-                yield Finding(
+                yield Finding.of(
+                    KeyNearlyMatches(key=entry.key, difference=difference),
+                    place_of(self.config, entry),
                     code="near-miss",
                     # Keys for single versions are mostly meant to leave the others out.
                     severity="note" if difference == "version" else "warning",
                     subject=entry.key,
-                    message=meant_wording.near_miss(entry.key, difference),
-                    fix=meant_wording.near_miss_fix(difference),
-                    **dict(place_of(self.config, entry)),
                 )
 
     def keys_near(self, tool_id: str) -> list[tuple[Entry, Difference]]:

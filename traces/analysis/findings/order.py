@@ -8,39 +8,34 @@ from traces.analysis.config import reading
 from traces.analysis.config.mentions import context_of
 from traces.analysis.findings import places, size_rules, structure
 from traces.documents.base import RESOURCE_FIELDS, RESOURCES, Location
-from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry, Setting
+from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry, Rule, Setting, is_unnamed
 from traces.documents.findings import Finding
-from traces.wording import quoted, shown
+from traces.documents.phrases import order
+from traces.documents.phrases.findings import SameGoesFor
+from traces.documents.sentences import Phrase
 
 
-def overridden(field: str, later: Setting, rules: list[Setting], when: str) -> Finding:
+def overridden(field: str, later: Setting, rules: list[Setting], when: Phrase | str) -> Finding:
     """`rules` all set the field, and the last is the one that wins."""
-    rule, ids = rules[-1], list(dict.fromkeys(each.rule or "" for each in rules))
-    if any(re.fullmatch(r"rule \d+", each) for each in ids):
-        fix = f"A rule without an id cannot be replaced. In {later.file}, add a rule that sets `{field}` again."
-    else:
-        replacements = ", ".join(f"{{id: {each}, if: false}}" for each in ids)
-        fix = f"In {later.file}, switch off each such rule by using the same id: `rules: [{replacements}]`."
-    return Finding(
+    ids = list(dict.fromkeys(setting.rule or "" for setting in rules))
+    mistake = order.EntryOverridden(field=field, later=later, winner=rules[-1], rules=ids, when=when)
+    return Finding.of(mistake, later, code="later-file-overridden", subject=f"{later.kind} {later.key} {field}")
+
+
+def rule_overridden(config: Config, field: str, later: Definition, winner: Setting, when: Phrase) -> Finding:
+    """A rule that a later file redefines keeps its old place in the order."""
+    return Finding.of(
+        order.RuleOverridden(field=field, later=later.setting(field), winner=winner, when=when),
+        later.at(field),
         code="later-file-overridden",
-        subject=f"{later.kind} {later.key} {field}",
-        message=f"`{field}: {shown(later.value)}` in {later.file} loses to `{shown(rule.value)}` from the rule "
-        f"`{rule.rule}` in the earlier file ({rule.place}) {when}. Rules run after all files are merged.",
-        fix=fix,
-        **dict(later.location),
+        subject=places.identity(later),
+        repair=structure.renamed(config, later),
     )
 
 
-def read_before_set(reader: str, at: Location, field: str, seen: str, writer: str) -> Finding:
-    return Finding(
-        code="read-before-set",
-        subject=f"{reader} {field}",
-        message=f"The rule `{reader}` reads `entity.{field}`{seen} before {writer} changes it, "
-        f"so it decides on a value "
-        "that the job does not end up with.",
-        fix="Inherited rules run first. Move the test into a rule that runs later, or set the value outside a rule.",
-        **dict(at.location),
-    )
+def read_before_set(reader: str, at: Location, field: str, seen: Phrase | str, writer: Phrase | str) -> Finding:
+    mistake = order.ReadBeforeSet(reader=reader, resources=[field], seen=seen, writer=writer)
+    return Finding.of(mistake, at, code="read-before-set", subject=f"{reader} {field}")
 
 
 def check(config: Config) -> Iterator[Finding]:
@@ -48,58 +43,64 @@ def check(config: Config) -> Iterator[Finding]:
     for entry in config.of_kind(*MATCHED_KINDS):
         if entry.abstract:
             continue
-        yield from _as_one(list(_overridden(config, entry)))
+        yield from _as_one(_overridden(config, entry))
         yield from _rules_overridden(config, entry)
-        readers: list[tuple[int, set[str]]] = []
-        for index, rule in zip(entry.rules, config.rules_of(entry), strict=True):
-            setters = config.setters(rule)
-            if "fail" not in setters and "execute" not in setters:
-                for reader, read in readers:
-                    for field in sorted(read & setters.keys()):
-                        early.setdefault(reader, []).append((field, setters[field].setting(field)))
-            codes = [str(setters[name].fields[name].value) for name in ("if", "execute") if name in setters]
-            if codes[0].strip() != "False" and any("entity" in code or "self" in code for code in codes):
-                readers.append(
-                    (index, {name for code in codes for name in reading.entity_reads(code)} & set(RESOURCES))
-                )
-    for index, written in early.items():
-        early_rule = config.last(config.rules[index])
-        first, others = written[0][1], len({(setting.key, setting.rule) for _, setting in written}) - 1
-        writer = f"`{first.rule}` ({first.place})" + (f" or one of {others} other rules" if others else "")
-        fields = "` and `entity.".join(sorted({field for field, _ in written}))
-        finding = read_before_set(early_rule.rule or "", early_rule, fields, "", writer)
-        yield finding.model_copy(update={"subject": places.identity(early_rule)})
+        for reader, field, setting in _set_after_reading(config, entry):
+            early.setdefault(reader, []).append((field, setting))
+    for reader, written in early.items():
+        yield _early_read(config.last(config.rules[reader]), written)
     yield from _roles(config)
     yield from _ranks(config)
 
 
-def _as_one(losses: list[tuple[str, Finding]]) -> Iterator[Finding]:
-    """Fields that lose to the same rules have one cause."""
-    by_fix: dict[str, list[tuple[str, Finding]]] = {}
-    for field, finding in losses:
-        by_fix.setdefault(finding.fix, []).append((field, finding))
-    for (_, first), *others in by_fix.values():
-        more = f" The same goes for {quoted(field for field, _ in others)}." if others else ""
-        yield first.model_copy(update={"message": first.message + more})
+def _set_after_reading(config: Config, entry: Entry) -> Iterator[tuple[int, str, Setting]]:
+    """The index of a rule, a resource that it reads, and what a later rule sets that to."""
+    readers: list[tuple[int, set[str]]] = []
+    for index, rule in zip(entry.rules, config.rules_of(entry), strict=True):
+        setters = config.setters(rule)
+        if "fail" not in setters and "execute" not in setters:
+            for reader, read in readers:
+                for field in sorted(read & setters.keys()):
+                    yield reader, field, setters[field].setting(field)
+        readers.append((index, _resources_read(config, rule)))
 
 
-def rule_overridden(config: Config, field: str, later: Definition, winner: Setting, when: str) -> Finding:
-    """A rule that a later file redefines keeps its old place in the order."""
-    return Finding(
-        code="later-file-overridden",
-        subject=places.identity(later),
-        message=f"`{field}: {shown(later.fields[field].value)}` in the rule `{later.rule}` of {later.file} loses to "
-        f"`{shown(winner.value)}` from the rule `{winner.rule}` in the earlier file ({winner.place}) {when}. "
-        "A rule that reuses an id keeps that id's place in the order.",
-        fix=f"In {later.file}, give the rule an id of its own, so that it runs last.",
-        repair=structure.renamed(config, later),
-        **dict(later.at(field)),
+def _resources_read(config: Config, rule: Rule) -> set[str]:
+    values = config.values(rule)
+    codes = [str(values[name]) for name in ("if", "execute") if name in values]
+    if codes[0].strip() == "False" or not any("entity" in code or "self" in code for code in codes):
+        return set()
+    return {name for code in codes for name in reading.entity_reads(code)} & set(RESOURCES)
+
+
+def _early_read(reader: Definition, written: list[tuple[str, Setting]]) -> Finding:
+    _, first = written[0]
+    writers = {(setting.key, setting.rule) for _, setting in written}
+    mistake = order.ReadBeforeSet(
+        reader=reader.rule,
+        resources=sorted({field for field, _ in written}),
+        seen="",
+        writer=order.LaterRule(name=first.rule, at=first.location, others=len(writers) - 1),
     )
+    return Finding.of(mistake, reader, code="read-before-set", subject=places.identity(reader))
+
+
+def _as_one(losses: Iterator[Finding]) -> Iterator[Finding]:
+    """Fields that lose to the same rules have one cause, unless each needs a new rule of its own."""
+    by_cause: dict[tuple[str | None, ...], list[tuple[str, Finding]]] = {}
+    for finding in losses:
+        loss = finding.mistake
+        assert isinstance(loss, order.EntryOverridden)
+        cause = [loss.field] if any(map(is_unnamed, loss.rules)) else loss.rules
+        by_cause.setdefault((finding.file, *cause), []).append((loss.field, finding))
+    for (_, first), *others in by_cause.values():
+        yield first.adding(SameGoesFor(names=[field for field, _ in others])) if others else first
 
 
 def _rules_overridden(config: Config, entry: Entry) -> Iterator[Finding]:
     """Only where both conditions go by size alone, and so are known to hold together."""
-    place, rules = config.files.index, config.rules_of(entry)
+    place = config.files.index
+    rules = config.rules_of(entry)
     for position, rule in enumerate(rules):
         later = config.last(rule)
         if len(rule.layers) < 2 or later.key != entry.key or config.setters(rule).keys() & {"fail", "execute"}:
@@ -107,7 +108,8 @@ def _rules_overridden(config: Config, entry: Entry) -> Iterator[Finding]:
         context = context_of(config, [entry])
         span = size_rules.span_of(later.fields["if"].value, context)
         for rival in rules[position + 1 :]:
-            last, values = config.last(rival), config.values(rival)
+            last = config.last(rival)
+            values = config.values(rival)
             is_earlier = later.file and last.file and place(last.file) < place(later.file)
             theirs = size_rules.span_of(values["if"], context)
             if not (is_earlier and span and theirs and span & theirs) or values.keys() & {"fail", "execute"}:
@@ -118,12 +120,15 @@ def _rules_overridden(config: Config, entry: Entry) -> Iterator[Finding]:
             shared = (field for field in later.fields if field in values and field != "if")
             if field := next((name for name in shared if values[name] != later.fields[name].value), None):
                 winner = config.setters(rival)[field].setting(field)
-                yield rule_overridden(config, field, later, winner, f"when `{shown(later.fields['if'].value)}`")
+                condition = later.fields["if"].value
+                written = str(condition).lower() if isinstance(condition, bool) else condition.strip()
+                yield rule_overridden(config, field, later, winner, order.WhenItHolds(condition=written))
                 break
 
 
-def _overridden(config: Config, entry: Entry) -> Iterator[tuple[str, Finding]]:
-    place, setters = config.files.index, config.setters(entry)
+def _overridden(config: Config, entry: Entry) -> Iterator[Finding]:
+    place = config.files.index
+    setters = config.setters(entry)
     rules = [config.setters(rule) for rule in config.rules_of(entry)]
     for field in RESOURCE_FIELDS:
         later = setters.get(field)
@@ -135,33 +140,21 @@ def _overridden(config: Config, entry: Entry) -> Iterator[tuple[str, Finding]]:
             continue
         if rivals := [rule for rule in setting if rule[field].fields[field].value != later.fields[field].value]:
             condition = str(rivals[-1]["if"].fields["if"].value).strip()
-            when = f"when `{condition}`" if len(condition) < 60 and "\n" not in condition else "when that rule matches"
+            is_short = len(condition) < 60 and "\n" not in condition
+            when = order.WhenItHolds(condition=condition if is_short else None)
             settings = [rule[field].setting(field) for rule in rivals]
-            yield field, overridden(field, later.setting(field), settings, when)
+            yield overridden(field, later.setting(field), settings, when)
 
 
 def _roles(config: Config) -> Iterator[Finding]:
     roles = [entry for entry in config.of_kind("roles") if not entry.abstract and not config.is_default(entry)]
     default = config.by_key.get(("roles", config.default or ""))
     if default and roles:
-        yield Finding(
-            code="role-ignored",
-            subject="default",
-            message="With a default entry for roles, every role matches. TPV applies only a user's first role, so an "
-            f"entry such as `{roles[0].key}` counts only for users who have that role first.",
-            fix="Move the defaults to the default entry of `users`.",
-            **dict(config.last(default).location),
-        )
+        matches_all = order.DefaultRoleMatchesAll(example=roles[0].key)
+        yield Finding.of(matches_all, config.last(default), code="role-ignored", subject="default")
     elif len(roles) > 1:
-        yield Finding(
-            code="role-ignored",
-            severity="note",
-            subject="several",
-            message=f"{len(roles)} roles have entries, and TPV applies only the first of a user's roles that has one. "
-            f"Someone with both `{roles[0].key}` and `{roles[1].key}` gets just one of the two.",
-            fix="Nothing, if no one holds two. Otherwise test `user.all_roles()` in a rule of the default user.",
-            **dict(config.last(roles[1]).location),
-        )
+        only_one = order.OnlyOneRoleApplies(roles=[entry.key for entry in roles])
+        yield Finding.of(only_one, config.last(roles[1]), code="role-ignored", severity="note", subject="several")
 
 
 def _ranks(config: Config) -> Iterator[Finding]:
@@ -172,12 +165,6 @@ def _ranks(config: Config) -> Iterator[Finding]:
             continue
         if preferred := config.tags(entry).prefer:
             rank = setters["rank"]
-            yield Finding(
-                code="rank-ignores-tags",
-                subject=f"{rank.kind} {rank.key}",
-                message="This rank code replaces TPV's tag scores and never looks at tags, so `prefer` has no effect "
-                f"where it applies, as with `{preferred[0]}` on `{entry.key}`.",
-                fix="Sort by `d.score(entity)` first, or use `require`.",
-                **dict(rank.at("rank")),
-            )
+            mistake = order.RankNeverReadsTags(preferred=preferred[0], key=entry.key)
+            yield Finding.of(mistake, rank.at("rank"), code="rank-ignores-tags", subject=f"{rank.kind} {rank.key}")
             return

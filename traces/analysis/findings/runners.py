@@ -7,8 +7,8 @@ from traces.documents.base import Location
 from traces.documents.config import Config
 from traces.documents.findings import Finding
 from traces.documents.job_conf import Environment, JobConf, is_unrendered
+from traces.documents.phrases.names import RunnersNotListed, RunnerUnknown
 from traces.documents.trace import Trace
-from traces.wording import quoted
 
 # Galaxy provides these itself.
 _BUILT_IN = ("dynamic", "tasks")
@@ -26,14 +26,13 @@ def _is_unknown(job_conf: JobConf, runner: str | None) -> bool:
 def _finding(job_conf: JobConf, runner: str, subject: str, takers: list[str], at: Location) -> Finding:
     names = [held.id for held in job_conf.runners]
     meant = spelling.nearest(runner, names, 0.7)
-    return Finding(
+    return Finding.of(
+        RunnerUnknown(runner=runner, takers=takers, meant=meant, known=names),
+        at,
         code="unknown-runner",
         severity="error",
         subject=f"{subject} {runner}",
-        message=f"The job_conf has no runner `{runner}`, so Galaxy fails every job sent to {quoted(takers, 3)}.",
-        fix=f"Did you mean `{meant}`?" if meant else f"Add it to `runners`, which has {quoted(names, 6)}.",
         repair=spelling.respelt(at, runner, meant),
-        **dict(at.location),
     )
 
 
@@ -57,15 +56,8 @@ def of_destinations(job_conf: JobConf, config: Config, only: str | None = None) 
 
 
 def _another_job_conf(job_conf: JobConf, runners: list[str]) -> Finding:
-    return Finding(
-        code="runners-not-listed",
-        severity="note",
-        subject="runners",
-        message=f"The job_conf lacks most of the runners that destinations name: {quoted(runners, 3)}. "
-        "If Galaxy runs with this job_conf, every job that is sent to them fails.",
-        fix="Give the job_conf that Galaxy runs with, so that each runner can be checked.",
-        **dict(job_conf.runners[0].location),
-    )
+    mistake = RunnersNotListed(runners=runners)
+    return Finding.of(mistake, job_conf.runners[0], code="runners-not-listed", severity="note", subject="runners")
 
 
 def of_environments(job_conf: JobConf, text: str, only: str | None = None) -> Iterator[Finding]:
@@ -74,7 +66,7 @@ def of_environments(job_conf: JobConf, text: str, only: str | None = None) -> It
         if runner and environment.kind == "static" and only in (None, name) and _is_unknown(job_conf, runner):
             at = _runner_line(environment, text)
             finding = _finding(job_conf, runner, f"environment {name}", [name], at)
-            yield finding if name in job_conf.reachable else finding.model_copy(update={"severity": "warning"})
+            yield finding if name in job_conf.reachable else finding.but(severity="warning")
 
 
 def _runner_line(environment: Environment, text: str) -> Location:

@@ -12,7 +12,7 @@ from traces.analysis.findings import places
 from traces.documents.base import RESOURCES
 from traces.documents.config import MATCHED_KINDS, Config, Entry, Rule
 from traces.documents.findings import Finding
-from traces.wording import amount, listed, shown
+from traces.documents.phrases.entries import GapBetweenRules, Oddity
 
 
 @dataclass(frozen=True)
@@ -93,15 +93,16 @@ def gaps(config: Config, entry: Entry, size_gb: float | None = None) -> Iterator
         lower = [rule for rule, span in known if span.high == gap.low]
         upper = [rule for rule, span in known if span.low == gap.high]
         if oddities := list(_oddities(usual, _set_by(config, lower), _set_by(config, upper))):
-            first, second = config.last(below), config.last(above)
-            yield Finding(
-                code="gap-between-rules",
-                subject=f"{places.identity(first)} {places.identity(second)}",
-                message=f"From {gap.low:g} to {gap.high:g} GB of input, neither `{below.name}` ({first.place}) nor "
-                f"`{above.name}` matches, so a job gets the entry's own values: {listed(oddities)}.",
-                fix=f"Let this rule start at {gap.low:g}, or let `{below.name}` end at {gap.high:g}.",
-                **dict(config.setters(above)["if"].at("if")),
+            mistake = GapBetweenRules(
+                low=gap.low,
+                high=gap.high,
+                below=below.name,
+                below_at=config.last(below).location,
+                above=above.name,
+                oddities=oddities,
             )
+            subject = " ".join(places.identity(config.last(rule)) for rule in (below, above))
+            yield Finding.of(mistake, config.setters(above)["if"].at("if"), code="gap-between-rules", subject=subject)
 
 
 def _condition(config: Config, rule: Rule) -> Any:
@@ -109,7 +110,8 @@ def _condition(config: Config, rule: Rule) -> Any:
 
 
 def _between(spans: list[tuple[Rule, Span]]) -> Iterator[tuple[Rule, Rule, Span]]:
-    below, reach = None, 0.0
+    below = None
+    reach = 0.0
     for rule, span in sorted(spans, key=lambda pair: pair[1].low):
         if below and span.low > reach:
             yield below, rule, Span(reach, span.low)
@@ -121,15 +123,15 @@ def _set_by(config: Config, rules: list[Rule]) -> dict[str, Any]:
     return {field: value for rule in rules for field, value in config.values(rule).items()}
 
 
-def _oddities(usual: dict[str, Any], lower: dict[str, Any], upper: dict[str, Any]) -> Iterator[str]:
+def _oddities(usual: dict[str, Any], lower: dict[str, Any], upper: dict[str, Any]) -> Iterator[Oddity]:
     for resource in RESOURCES:
         own, small, large = (values.get(resource) for values in (usual, lower, upper))
         if not isinstance(own, int | float):
             continue
         if isinstance(large, int | float) and own > large and not (isinstance(small, int | float) and small >= own):
-            yield f"{amount(resource, own)} where larger jobs get {shown(large)}"
+            yield Oddity(field=resource, beside="larger", own=own, theirs=large)
         elif isinstance(small, int | float) and own < small and not (isinstance(large, int | float) and large <= own):
-            yield f"{amount(resource, own)} where smaller jobs get {shown(small)}"
+            yield Oddity(field=resource, beside="smaller", own=own, theirs=small)
     for field, value in lower.items():
         if field.startswith(("tags.", "params.")) and upper.get(field) == value != usual.get(field):
-            yield f"not the `{field}` that both rules set"
+            yield Oddity(field=field, beside="both")

@@ -8,7 +8,7 @@ from traces.analysis.findings import places, spelling
 from traces.documents.code import code_fields
 from traces.documents.config import MATCHED_KINDS, Config, Definition, section
 from traces.documents.findings import Finding
-from traces.wording import count
+from traces.documents.phrases.names import TagLeadsNowhere
 
 Uses = dict[str, list[Definition]]
 
@@ -16,7 +16,8 @@ Uses = dict[str, list[Definition]]
 def check(config: Config) -> Iterator[Finding]:
     if not config.destinations:
         return
-    of_jobs, of_places = _uses(config, *MATCHED_KINDS), _uses(config, "destinations", "pools")
+    of_jobs = _uses(config, *MATCHED_KINDS)
+    of_places = _uses(config, "destinations", "pools")
     codes = {code.text for held in config.definitions for code in code_fields(held) if not code.is_template}
     in_code = {text for code in codes for text in reading.constants(code)}
     for own, others, is_of_jobs in ((of_jobs, of_places, True), (of_places, of_jobs, False)):
@@ -48,18 +49,17 @@ def _lone(tag: str, users: list[Definition], others: Uses, *, is_of_jobs: bool) 
         yield from (_finding(tag, [user], meant, is_of_jobs=is_of_jobs) for user in users)
     elif is_of_jobs and (choosy := [user for user in users if user.fields[field].value != "accept"]):
         finding = _finding(tag, choosy, spelling.nearest(tag, unset), is_of_jobs=True)
-        yield finding.model_copy(update={"subject": tag, "severity": "warning" if finding.repair else "note"})
+        yield finding.but(subject=tag, severity="warning" if finding.repair else "note")
 
 
 def _finding(tag: str, users: list[Definition], meant: str | None, *, is_of_jobs: bool) -> Finding:
-    first, field = users[-1], f"tags.{tag}"
-    nobody = "No destination has" if is_of_jobs else "No tool, role or user has"
-    more = f" The same goes for {count(len(users) - 1, 'other line')}." if users[1:] else ""
-    return Finding(
+    *others, last = users
+    at = last.at(f"tags.{tag}")
+    category = last.fields[f"tags.{tag}"].value
+    return Finding.of(
+        TagLeadsNowhere(tag=tag, category=category, is_of_jobs=is_of_jobs, other_lines=len(others), meant=meant),
+        at,
         code="tag-leads-nowhere",
-        subject=f"{places.identity(first)} {tag}",
-        message=f"{nobody} the tag `{tag}`, so to {first.fields[field].value} it has no effect.{more}",
-        fix=f"Did you mean `{meant}`?" if meant else "Take it out, unless a destination is to get it later.",
-        repair=None if users[1:] else spelling.respelt(first.at(field), tag, meant),
-        **dict(first.at(field)),
+        subject=f"{places.identity(last)} {tag}",
+        repair=None if others else spelling.respelt(at, tag, meant),
     )

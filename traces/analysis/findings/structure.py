@@ -8,7 +8,13 @@ from traces.documents.base import LIMITS, RESOURCES
 from traces.documents.config import ENTRY_KINDS, Config, Definition, Entry, setters
 from traces.documents.decision import Edit
 from traces.documents.findings import Finding, Repair
-from traces.wording import listed, quoted, shown
+from traces.documents.phrases.entries import (
+    DefaultNamesNothing,
+    IgnoredBesideExecute,
+    ParentNotAbstract,
+    ResourceWithoutLimit,
+    RuleIdTwice,
+)
 
 _NAMED_AS_A_PARENT = re.compile(r"(?i)^_(?!_)|(^|[\W_])(base|template|abstract|common|parent|defaults)($|[\W_])")
 _SET_BY_A_RULE = {
@@ -47,30 +53,25 @@ def missing_default(config: Config) -> Iterator[Finding]:
     inherited = {written.value for held in config.definitions if (written := held.fields.get("inherits"))}
     unused = {entry.key for entry in entries if entry.abstract and entry.key not in inherited}
     meant = spelling.nearest(config.default, (entry.key for entry in entries), 0.75)
-    others = f" Nothing inherits from {quoted(sorted(unused), 3)}." if unused else ""
-    yield Finding(
+    yield Finding.of(
+        DefaultNamesNothing(default=config.default, meant=meant, without_heirs=sorted(unused)),
+        at,
         code="default-names-nothing",
         severity="error" if meant or unused else "warning",
         subject=config.default,
-        message=f"`default_inherits` names `{config.default}`, but no entry has that key, so nothing gets defaults.",
-        fix=f"Did you mean `{meant}`?" if meant else f"Add that entry, or name another.{others}",
         repair=spelling.respelt(at, config.default, meant),
-        **dict(at),
     )
 
 
 def repeated_id(config: Config, rule: Definition) -> Iterator[Finding]:
     if rule.replaced_lines:
-        lines = listed(map(str, rule.replaced_lines))
-        yield Finding(
+        yield Finding.of(
+            RuleIdTwice(rule=rule.rule, other_lines=rule.replaced_lines),
+            rule,
             code="rule-id-twice",
             severity="error",
             subject=places.identity(rule),
-            message=f"The rule id `{rule.rule}` is also used on line {lines} of the same entry. "
-            "TPV keeps only the last rule with an id, so the earlier one never runs.",
-            fix="Give each rule an id of its own.",
             repair=renamed(config, rule),
-            **dict(rule.location),
         )
 
 
@@ -79,13 +80,8 @@ def _beside_execute(rule: Definition) -> Iterator[Finding]:
     if not rule.rule or "execute" not in rule.fields or "fail" in rule.fields:
         return
     if ignored := [field for field in rule.fields if field.partition(".")[0] in _SET_BY_A_RULE]:
-        yield Finding(
-            code="ignored-beside-execute",
-            subject=places.identity(rule),
-            message=f"TPV ignores what else a rule with `execute` sets: here {quoted(ignored, 3)}.",
-            fix="Move `execute` into a rule of its own, with the same condition.",
-            **dict(rule.at(ignored[0])),
-        )
+        mistake = IgnoredBesideExecute(ignored=ignored)
+        yield Finding.of(mistake, rule.at(ignored[0]), code="ignored-beside-execute", subject=places.identity(rule))
 
 
 def without_limits(config: Config, entry: Entry) -> Iterator[Finding]:
@@ -95,18 +91,15 @@ def without_limits(config: Config, entry: Entry) -> Iterator[Finding]:
     for resource in RESOURCES:
         limit = f"max_accepted_{resource}"
         if values.get(resource) and not values.get(limit):
-            setter, value = own[resource], values[resource]
-            is_number = isinstance(value, int | float)
-            amount = f"`{resource}: {shown(value)}`" if is_number else f"`{resource}`"
-            yield Finding(
+            setter = own[resource]
+            is_number = isinstance(values[resource], int | float)
+            yield Finding.of(
+                ResourceWithoutLimit(key=setter.key, resource=resource, amount=values[resource] if is_number else None),
+                setter.at(resource),
                 code="resource-without-limit",
                 severity="error",
                 subject=f"destinations {setter.key} {resource}",
-                message=f"`{setter.key}` sets {amount} but no `{limit}`. It takes jobs of any size, and replaces what "
-                "they ask for with that. `tpv lint` fails on it.",
-                fix=f"If it is meant as a limit, rename it to `{limit}`. Otherwise add `{limit}` beside it.",
                 repair=Repair(old=resource, new=limit, **dict(setter.at(resource))) if is_number else None,
-                **dict(setter.at(resource)),
             )
 
 
@@ -118,14 +111,12 @@ def _parents(config: Config) -> Iterator[Finding]:
     for entry in config.destinations:
         is_told = config.is_default(entry) or "runner" not in config.setters(entry)  # by T101 or no-runner
         if entry.key in heirs and not is_told and _is_only_a_parent(config, entry, heirs[entry.key]):
-            yield Finding(
+            yield Finding.of(
+                ParentNotAbstract(key=entry.key, heirs=[heir.key for heir in heirs[entry.key]]),
+                config.last(entry),
                 code="parent-not-abstract",
                 subject=f"destinations {entry.key}",
-                message=f"`{entry.key}` looks like a mere parent of {quoted((h.key for h in heirs[entry.key]), 3)}, "
-                "but it is not abstract, so jobs can be sent to it, without what its heirs add.",
-                fix="Add `abstract: true`.",
                 repair=made_abstract(config, entry),
-                **dict(config.last(entry).location),
             )
 
 
@@ -142,4 +133,5 @@ def _is_only_a_parent(config: Config, entry: Entry, heirs: list[Entry]) -> bool:
     if _NAMED_AS_A_PARENT.search(entry.key):
         return True
     is_like_heirs = all(config.tags(heir).require == config.tags(entry).require for heir in heirs)
-    return is_like_heirs and not is_selective(entry) and all(is_selective(h) and adds_params(h) for h in heirs)
+    heirs_add_all = all(is_selective(heir) and adds_params(heir) for heir in heirs)
+    return is_like_heirs and heirs_add_all and not is_selective(entry)

@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from traces.documents.base import bad_input
+from traces.documents.base import InputError, bad_input
 from traces.documents.job import typed_value
-from traces.wording import meant_wording
+from traces.documents.phrases.remarks import FactOfUnknownType, FactOfWrongType
 
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,_' \u00a0\u202f])\d{3}(\1\d{3})*(\.\d+)?")
@@ -27,11 +27,17 @@ def number(text: str) -> int | float | None:
     return float(text) if math.isfinite(float(text)) else None
 
 
+def _wrong_type(name: str, text: str, types: Collection[type]) -> InputError:
+    return bad_input(FactOfWrongType(name=name, text=text, types=sorted(kind.__name__ for kind in types)))
+
+
 def from_text(name: str, text: str, types: Collection[type]) -> Any:
-    word, as_json, amount = text.strip().lower(), typed_value(text), number(text)
+    word = text.strip().lower()
+    as_json = typed_value(text)
+    amount = number(text)
     if not set(types) - {type(None)}:
         if as_json == text and (word in _TRUTHS or amount is not None):
-            raise bad_input(meant_wording.type_unknown(name, text))
+            raise bad_input(FactOfUnknownType(name=name, text=text))
         return as_json
     if bool in types and word in _TRUTHS:
         return _TRUTHS[word]
@@ -43,7 +49,7 @@ def from_text(name: str, text: str, types: Collection[type]) -> Any:
         return as_json
     if str in types:
         return text
-    raise bad_input(meant_wording.wrong_type(name, text, types))
+    raise _wrong_type(name, text, types)
 
 
 def from_json(name: str, value: Any, types: Collection[type]) -> Any:
@@ -53,5 +59,5 @@ def from_json(name: str, value: Any, types: Collection[type]) -> Any:
         return from_text(name, value, types)
     is_number = type(value) in (int, float)
     if str in types and not is_number:  # whether false stands for "no" or "false" is anyone's guess
-        raise bad_input(meant_wording.wrong_type(name, json.dumps(value), types))
+        raise _wrong_type(name, json.dumps(value), types)
     return from_text(name, json.dumps(value), types)

@@ -1,7 +1,8 @@
 """The facts that can be assumed on a config, and checks on those that were."""
 
+import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,8 @@ from traces.analysis.jobs import fact_values
 from traces.documents.base import RESOURCE_FIELDS, bad_input, complaints
 from traces.documents.config import Config, section
 from traces.documents.job import DestinationLoad, Job, PoolUsage, Queue
-from traces.wording import meant_wording
+from traces.documents.phrases import remarks
+from traces.documents.sentences import Phrase
 
 Path = tuple[str, ...]  # of a fact within a job
 _SET_BY_TPV = {
@@ -45,6 +47,12 @@ def put(data: dict[str, Any], path: Path, value: Any) -> None:
 def _read_for(config: Config, job: Job) -> set[str]:
     entries = [*mentions.entries_for(config, job), *config.of_kind("destinations", "pools")]
     return mentions.Mentions.of(config, entries).names_read()
+
+
+def _nearest(name: str, known: Iterable[str]) -> str | None:
+    by_lower = {spelling.lower(): spelling for spelling in known}
+    close = difflib.get_close_matches(name.lower()[:100], by_lower, 1)
+    return by_lower[close[0]] if close else None
 
 
 class KnownFacts:
@@ -96,26 +104,34 @@ class KnownFacts:
             names += [f"{state}.{stored}" for state in DestinationLoad.model_fields]
         return names
 
+    def _read_by_nothing(self, name: str) -> Phrase:
+        return remarks.FactUnread(name=name, nearest=_nearest(name, self._spellings()))
+
+    def _no_such_pool(self, name: str) -> Phrase:
+        return remarks.NotInConfig(kind="pools", name=name, nearest=_nearest(name, self.pools))
+
     def _check_destination(self, name: str) -> None:
         for stored in self.stored_ids.values():
             if name == stored or ("{" in stored and fnmatchcase(name, re.sub(r"\{[^{}]*\}", "*", stored))):
                 return
         if name in self.stored_ids:
-            raise bad_input(meant_wording.stored_otherwise(name, self.stored_ids[name]))
-        raise bad_input(meant_wording.unknown_name("destination", name, self.stored_ids.values()))
+            raise bad_input(remarks.StoredUnderOtherId(key=name, stored=self.stored_ids[name]))
+        raise bad_input(
+            remarks.NotInConfig(kind="destinations", name=name, nearest=_nearest(name, self.stored_ids.values()))
+        )
 
     def _check_pool(self, name: str) -> None:
         if name not in self.pools:
-            raise bad_input(meant_wording.unknown_name("pool", name, self.pools))
+            raise bad_input(self._no_such_pool(name))
 
     def _check_context(self, name: str) -> None:
         # Code may work a name out as it runs, so a value that the config holds is let through. The trace names it.
         if name in self.types:
             return
         if name in _SET_BY_TPV:
-            raise bad_input(meant_wording.not_a_fact(name))
+            raise bad_input(remarks.NotAFact(name=name))
         if name not in self.read:
-            raise bad_input(meant_wording.unread_fact(name, self._spellings()))
+            raise bad_input(self._read_by_nothing(name))
 
     def check_name(self, path: Path) -> None:
         match path:
@@ -126,9 +142,9 @@ class KnownFacts:
             case ("facts", "pools", name, resource):
                 self._check_pool(name)
                 if resource not in PoolUsage.model_fields:
-                    raise bad_input(meant_wording.unread_fact(f"pool.{name}.{resource}", self._spellings()))
+                    raise bad_input(self._read_by_nothing(f"pool.{name}.{resource}"))
             case ("queue", count) if count not in Queue.model_fields:
-                raise bad_input(meant_wording.unread_fact(f"queue.{count}", self._spellings()))
+                raise bad_input(self._read_by_nothing(f"queue.{count}"))
 
     def value(self, path: Path, text: str) -> Any:
         """What was typed for a fact. Raises `InputError` for a name or a value that cannot be used."""
@@ -155,23 +171,22 @@ class KnownFacts:
         try:
             return Job.model_validate(data)
         except ValidationError as error:
-            raise bad_input(f"The job cannot be used: {complaints(error)}.") from error
+            raise bad_input(remarks.Unusable(what="job", complaints=complaints(error))) from error
 
     def unread(self, job: Job) -> list[str]:
         """A sentence for each assumed fact that can have no effect on this job."""
-        lines = []
+        return [remark.sentence for remark in self._unread(job)]
+
+    def _unread(self, job: Job) -> Iterator[Phrase]:
         if job.facts.context:
             read_here = {name for config in self._configs for name in _read_for(config, job)}
             for name in job.facts.context:
                 if name not in self.read:
-                    lines.append(meant_wording.unread_fact(name, self._spellings()))
+                    yield self._read_by_nothing(name)
                 elif name not in read_here:
-                    lines.append(meant_wording.fact_for_other_jobs(name))
-        lines += [
-            meant_wording.unknown_name("pool", pool, self.pools) for pool in job.facts.pools if pool not in self.pools
-        ]
+                    yield remarks.FactForOtherJobs(name=name)
+        yield from (self._no_such_pool(pool) for pool in job.facts.pools if pool not in self.pools)
         if job.facts.destinations and not self.queries_database:
-            lines.append(meant_wording.NO_DATABASE)
+            yield remarks.CountsUnread(of="destinations")
         if job.queue != Queue() and not (self.counts_queue or self.queries_database):
-            lines.append(meant_wording.NO_QUEUE)
-        return lines
+            yield remarks.CountsUnread(of="queue")

@@ -1,7 +1,7 @@
 """The one place that turns what an admin types for a tool into the tool that Galaxy would hand to TPV."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from pydantic import ValidationError
@@ -10,18 +10,20 @@ from traces.analysis.config import mentions
 from traces.analysis.config.installed import Installed
 from traces.analysis.config.matching import SAMPLE_VERSION
 from traces.analysis.config.tool_index import KnownTool, ToolIndex, is_from_shed, split_version, with_version
+from traces.documents import galaxy_tools
 from traces.documents.base import InputError, Problem, bad_input, complaints
 from traces.documents.config import Config
 from traces.documents.job import Job, Tool, tool_name
+from traces.documents.phrases import remarks
+from traces.documents.sentences import Phrase
 from traces.documents.typed import TypedTool
-from traces.wording import meant_wording
 
 _LABEL = re.compile(r"(.*\S)[ /]v?(\d[^\s/]*)")
 
 
 class AmbiguousTool(InputError):
     def __init__(self, text: str, choices: list[str]) -> None:
-        super().__init__(Problem(message=meant_wording.ambiguous(text, choices), subject=text, choices=choices))
+        super().__init__(Problem(message=remarks.Ambiguous(text=text, choices=choices), subject=text, choices=choices))
         self.choices = choices
 
 
@@ -105,7 +107,7 @@ def _made_up_version(index: ToolIndex, stem: str) -> str:
 def _id_and_version(index: ToolIndex, meaning: Meaning, version: str | None) -> tuple[str, str | None, bool]:
     """The third says whether the version is made up."""
     if version and meaning.version and version != meaning.version:
-        raise bad_input(meant_wording.two_versions(meaning.text, version))
+        raise bad_input(remarks.TwoVersions(text=meaning.text, version=version))
     if is_from_shed(meaning.stem):
         in_id = meaning.version or version or _made_up_version(index, meaning.stem)
         return with_version(meaning.stem, in_id), version, not (meaning.version or version)
@@ -130,7 +132,8 @@ def resolve(
     installed: Installed | None = None,
 ) -> TypedTool:
     """Raises `AmbiguousTool` where the text can mean several tools. A tool's newest installed version is assumed."""
-    namesakes, newest = [], None
+    namesakes = []
+    newest = None
     if as_typed:
         tool_id, version, made_up = _as_it_stands(text, version)
     else:
@@ -148,7 +151,7 @@ def resolve(
     try:
         tool = Tool.by_id(tool_id, version, tool_type, version_made_up=made_up)
     except ValidationError as error:
-        raise bad_input(f"The tool cannot be used: {complaints(error)}.") from error
+        raise bad_input(remarks.Unusable(what="tool", complaints=complaints(error))) from error
     if needs_galaxy is not None:
         tool.requires_galaxy_python_environment = needs_galaxy
     return TypedTool(
@@ -161,12 +164,35 @@ def resolve(
     )
 
 
+def how_read(typed: TypedTool) -> list[str]:
+    return [remark.sentence for remark in _assumptions(typed)]
+
+
+def _assumptions(typed: TypedTool) -> Iterator[Phrase]:
+    tool = typed.tool
+    if typed.was_renamed:
+        made_up = tool.effective_version if tool.version_made_up else None
+        yield remarks.TakenToMean(text=typed.text, tool_id=tool.id, made_up_version=made_up)
+    if typed.is_newest_installed:
+        yield remarks.NewestVersionTaken(version=tool.effective_version)
+    if typed.namesakes:
+        yield remarks.TakenAsWholeId(tool_id=tool.id, namesakes=typed.namesakes)
+    if typed.type_from_id and tool.type != "default":
+        yield remarks.TypeFromId(type=tool.type)
+    if typed.python_from_id and tool.requires_galaxy_python_environment:
+        if tool.version_made_up and galaxy_tools.own_id(tool.id) in galaxy_tools.IN_GALAXY_PYTHON_BEFORE:
+            yield remarks.PythonFromId(by="id_and_version")
+        else:
+            yield remarks.PythonFromId(by="id" if typed.type_from_id else "id_and_type")
+
+
 def version_may_matter(config: Config, tool: Tool) -> bool:
     return any(_version_may_matter(held, tool) for held in config.with_others)
 
 
 def _version_may_matter(config: Config, tool: Tool) -> bool:
-    index, stem = ToolIndex(config), split_version(tool.id)[0]
+    index = ToolIndex(config)
+    stem = split_version(tool.id)[0]
     if index.keys_for_some_versions(stem) or index.mapped_versions(stem):
         return True
     entries = [*mentions.entries_for(config, Job(tool=tool)), *config.of_kind("roles", "users", "destinations")]

@@ -6,26 +6,25 @@ from collections.abc import Iterable
 from traces.documents.config import Config
 from traces.documents.decision import Outline
 from traces.documents.job import Job
+from traces.documents.phrases.reviews import UndecidedFor
 from traces.documents.review import Undecided
 from traces.hiding.hider import NameRemover
 from traces.hiding.people import people_in
-from traces.wording import count
 
 
 def note(counted: Undecided, config: Config, outline: Outline, job: Job | None = None) -> None:
-    message = _without_user(outline.message or "", job)
-    if handle := _stopper(config, outline):
-        counted.undecided_why[f"{message} Skip the rule `{handle}` to decide without it."] += 1
+    handle = _stopper(config, outline)
+    cause = UndecidedFor(lack=_without_user(outline.message or "", job), rule=handle)
+    counted.undecided_why[cause.sentence] += 1
+    if handle:
         counted.undecided_by[handle] += 1
-    else:
-        counted.undecided_why[message] += 1
 
 
 def _without_user(message: str, job: Job | None) -> str:
     """A path may hold the user's name. The count outlives the job, and one cause should be one line."""
     if not (job and job.user):
         return message
-    return NameRemover(people_in(job.user), "[user]").text(message)
+    return NameRemover(people_in(job.user), "[user]").apply(message)
 
 
 def _stopper(config: Config, outline: Outline) -> str | None:
@@ -38,13 +37,10 @@ def _stopper(config: Config, outline: Outline) -> str | None:
     return next((definition.rank_handles[0] for definition in definitions if definition.rank_handles), None)
 
 
-def lines(counted: Undecided, noun: str = "job") -> list[str]:
-    return [f"{count(times, noun)} undecided. {why}" for why, times in counted.undecided_why.most_common(2)]
-
-
 def worth_skipping(counts: Iterable[tuple[Undecided, int]]) -> str | None:
     """A rule that stops a tenth of the jobs tried. One that stops a few is better given the facts that it needs."""
-    rules, total = Counter[str](), 0
+    rules = Counter[str]()
+    total = 0
     for counted, tried in counts:
         rules += counted.undecided_by
         total += tried

@@ -1,8 +1,8 @@
 """Whether a pinned job still gets what it got."""
 
-from traces import wording
 from traces.documents.base import RESOURCES
 from traces.documents.decision import Decision, Outline
+from traces.documents.phrases.reviews import DestinationNotAsPinned, OutcomeNotAsPinned, ResourceNotAsPinned
 from traces.documents.review import Expected
 
 
@@ -24,18 +24,19 @@ def _destinations(decision: Outline) -> list[str]:
 def unmet(expected: Expected, decision: Outline, on_pinned: Decision | None = None) -> list[str]:
     """`on_pinned` is what the job gets on the pinned destination, where the draw sent it to another."""
     if decision.outcome != expected.outcome:
-        return [f"It is {decision.outcome}, not {expected.outcome}."]
+        return [OutcomeNotAsPinned(outcome=decision.outcome, pinned=expected.outcome).sentence]
     if drew_another(expected, decision):
-        return _other_resources(expected, on_pinned, f"On `{expected.destination}` it") if on_pinned else []
+        return _other_resources(expected, on_pinned, on=expected.destination) if on_pinned else []
     if expected.destination and expected.destination != decision.destination_key:
-        return [f"It goes to {wording.quoted(_destinations(decision))}, not to `{expected.destination}`."]
-    return _other_resources(expected, decision, "It")
+        return [DestinationNotAsPinned(destinations=_destinations(decision), pinned=expected.destination).sentence]
+    return _other_resources(expected, decision, on=None)
 
 
-def _other_resources(expected: Expected, decision: Decision, subject: str) -> list[str]:
-    lines = []
+def _other_resources(expected: Expected, decision: Decision, on: str | None) -> list[str]:
+    failures: list[str] = []
     for name in RESOURCES:
-        now, pinned = getattr(decision, name), getattr(expected, name)
-        if now != pinned:
-            lines.append(f"{subject} gets `{name}` {wording.number(now)}, not {wording.number(pinned)}.")
-    return lines
+        amount = getattr(decision, name)
+        pinned = getattr(expected, name)
+        if amount != pinned:
+            failures.append(ResourceNotAsPinned(resource=name, amount=amount, pinned=pinned, on=on).sentence)
+    return failures

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from traces.analysis.config import reading
 from traces.analysis.findings import places, spelling
 from traces.analysis.findings.type_check import values
-from traces.analysis.findings.type_check.mistakes import Mistake, sentences
+from traces.analysis.findings.type_check.mistakes import Mistake
 from traces.analysis.findings.type_check.statements import Statements
 from traces.analysis.findings.type_check.values import DICT, FUNCTION, LIST, NUMBER, TEXT, UNKNOWN, Value
 from traces.documents.base import RESOURCE_FIELDS, Location
 from traces.documents.code import Code, code_fields
 from traces.documents.config import Config, Definition, Entry, section
 from traces.documents.findings import Finding
+from traces.documents.phrases.names import TypeMistake
 
 _GIVEN = {
     "app": Value("UniverseApplication"),
@@ -58,7 +59,8 @@ class _Checker:
 
     def guards(self) -> dict[int, Present]:
         """For each definition, what is not None wherever it is used, as after a rule that refuses anonymous jobs."""
-        config, guards = self.config, dict[int, Present]()
+        config = self.config
+        guards: dict[int, Present] = {}
         for_all = self._after_rules(config.by_key.get(("tools", config.default or "")))[-1]
         for entry in config.of_kind("tools", "roles", "users", "destinations"):
             start = frozenset(["user"] if entry.kind in ("roles", "users") else [])
@@ -154,14 +156,20 @@ def _wrong_result(code: Code, value: Value, line: int) -> Iterator[Mistake]:
 
 def _finding(definition: Definition, code: Code, mistake: Mistake) -> Finding:
     at = Location(file=definition.file, line=code.line(mistake.line))
-    message, fix = sentences(mistake, code.field)
+    stated = TypeMistake(
+        field=code.field,
+        kind=mistake.kind,
+        about=mistake.about,
+        found=mistake.found,
+        wanted=mistake.wanted,
+        galaxy=values.table()["galaxy"],
+    )
     is_slip = mistake.kind in ("member", "stored") and spelling.is_misspelling(mistake.about, mistake.wanted)
-    return Finding(
+    return Finding.of(
+        stated,
+        at,
         code="T103",
         severity=mistake.severity,
         subject=f"{places.identity(definition)} {code.field} {mistake.kind} {mistake.about}",
-        message=message,
-        fix=fix or "Check the name against Galaxy's or TPV's source.",
         repair=spelling.respelt(at, mistake.about, mistake.wanted) if is_slip else None,
-        **dict(at),
     )

@@ -1,0 +1,39 @@
+"""What a review comes to."""
+
+from collections.abc import Sequence
+
+from traces.analysis.jobs import undecided
+from traces.documents.phrases.reviews import Verdict
+from traces.documents.review import ConfigChange, Count, ExpectationResult, Review, Tally
+from traces.documents.trials import Untried
+
+
+def verdict(
+    changes: list[ConfigChange], tally: Tally, expectations: list[ExpectationResult], untried: Sequence[Untried] = ()
+) -> str:
+    return Verdict(
+        tally=Tally(recorded=_totals(tally.recorded), probes=_totals(tally.probes)),
+        failed_expectations=sum(bool(result.failures) for result in expectations),
+        config_changes=bool(changes),
+        job_conf_changes=any(change.kind == "job_conf" for change in changes),
+        untried=untried,
+    ).sentence
+
+
+def _totals(counted: Count) -> Count:
+    return Count(total=counted.total, undecided=counted.undecided, effects=counted.effects)
+
+
+def mostly_undecided(tally: Tally) -> bool:
+    return 2 * tally.undecided > tally.total
+
+
+def worth_skipping(tally: Tally) -> str | None:
+    return undecided.worth_skipping((counted, counted.total) for counted in (tally.recorded, tally.probes))
+
+
+def tone(review: Review) -> str:
+    if review.count("broken") or any(result.failures for result in review.expectations):
+        return "bad"
+    is_calm = all(group.effect == "fixed" for group in review.tally.causes.values())
+    return "good" if is_calm and not review.untried and not mostly_undecided(review.tally) else "warn"

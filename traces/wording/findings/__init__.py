@@ -1,0 +1,1 @@
+"""What each finding says, and how to mend it."""
