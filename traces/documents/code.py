@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from traces.documents.base import RESOURCE_FIELDS
-from traces.documents.config import Definition, Fault, Written
+from traces.documents.config import Definition, Written
 
 _CODE = {*RESOURCE_FIELDS, "rank", "if", "execute"}
 _TEMPLATES = {"params", "env", "resubmit", "handler_tags", "fail", "destination_name_override"}
@@ -53,12 +53,3 @@ def strings(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from strings(item)
-
-
-def fault_sentence(definition: Definition, fault: Fault) -> str:
-    """Here, since a load error, a crash and a finding all say it, and the engine cannot import the analysis."""
-    if not fault.field:
-        return f"The key `{definition.key}` is not a valid regular expression: {fault.cause}."
-    if not fault.cause:
-        return f"`{fault.field}` must end in an expression that gives its value."
-    return f"`{fault.field}` is not valid {'Python' if is_code(fault.field) else 'template'}: {fault.cause}."

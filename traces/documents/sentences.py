@@ -107,3 +107,9 @@ class Several(Phrase):
     """Sentences in a row."""
 
     parts: list[Worded]
+
+
+class OneSentence(BaseModel):
+    """A sentence that is stored on its own."""
+
+    text: Worded

@@ -39,6 +39,10 @@ def write(document: BaseModel) -> str:
     return f'{{"{VERSION_KEY}":{upgrades.current_version()}{comma}{text[1:]}'
 
 
+def has_version(text: bytes) -> bool:
+    return bool(_OPENING.match(text))
+
+
 def read(shape: type[D], text: bytes) -> D:
     """The version is read off the start, so a document that needs no upgrade is parsed only once."""
     version = 1

@@ -1,4 +1,4 @@
-"""JSON columns that hold documents. Whatever passes through one is given its version, or is upgraded."""
+"""Columns that hold documents or sentences. Whatever passes through one is given its version, or is upgraded."""
 
 import json
 from collections.abc import Callable
@@ -8,6 +8,7 @@ from django.db import models
 from pydantic import BaseModel
 
 from traces.documents import stored
+from traces.documents.sentences import OneSentence, phrase_of
 
 
 class DocumentField(models.JSONField):
@@ -46,3 +47,17 @@ class DocumentListField(DocumentField):
 class DocumentsByNameField(DocumentField):
     def _for_each_document(self, convert: Callable[[Any], Any], value: Any) -> Any:
         return {name: convert(document) for name, document in value.items()}
+
+
+class SentenceField(models.TextField):
+    """Holds the facts of a sentence of ours, and gives today's words. Any other text is kept as it is."""
+
+    def clone(self) -> Any:
+        return models.TextField(**self.deconstruct()[3])
+
+    def get_prep_value(self, value: Any) -> Any:
+        return stored.write(OneSentence(text=value)) if phrase_of(value) else super().get_prep_value(value)
+
+    def from_db_value(self, value: str, expression: Any, connection: Any) -> str:
+        held = value.encode()
+        return stored.read(OneSentence, held).text if stored.has_version(held) else value

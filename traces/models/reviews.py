@@ -7,7 +7,7 @@ from django.utils import timezone
 from traces.documents import review as documents
 from traces.documents.access import GroupFacts, Matrix
 from traces.documents.typed import TypedTool
-from traces.models.fields import DocumentField, DocumentsByNameField
+from traces.models.fields import DocumentField, DocumentsByNameField, SentenceField
 from traces.models.jobs import StoredJob
 from traces.models.results import RunOwner
 from traces.models.revisions import Revision
@@ -29,7 +29,7 @@ class StoredReview(RunOwner):
     skip_rules = models.JSONField(default=list)
     run = models.OneToOneField(Run, models.RESTRICT, related_name="review")
     packed = models.BinaryField(default=b"")
-    verdict = models.TextField(blank=True)
+    verdict = SentenceField(blank=True)
     tone = models.CharField(max_length=10, blank=True)
 
     document = StoredDocument(documents.Review)

@@ -2,6 +2,7 @@ from django.db import transaction
 
 from traces.analysis.config.matching import sample_names
 from traces.analysis.config.mentions import Groups
+from traces.analysis.config.tool_index import split_version
 from traces.analysis.findings.near_misses import NearMisses
 from traces.analysis.jobs import tool_names
 from traces.analysis.jobs.facts import KnownFacts
@@ -9,10 +10,10 @@ from traces.analysis.review import probes
 from traces.documents.access import AccessRow, Group, GroupFacts, Matrix
 from traces.documents.base import bad_input
 from traces.documents.job import Job
+from traces.documents.phrases.remarks import ForGroup, VersionMayMatter
 from traces.documents.typed import TypedTool
 from traces.models import AccessCheck, Revision, Run, Site, pack, unpack
 from traces.services import audit, contents, runs, tools
-from traces.wording import meant_wording
 from traces.workflows import access
 
 
@@ -68,12 +69,13 @@ def _add_remarks(check: AccessCheck, matrix: Matrix) -> None:
     if not check.typed:
         return
     tool = check.typed.tool
-    matrix.remarks = meant_wording.how_read(check.typed)
+    matrix.remarks = tool_names.how_read(check.typed)
     if tool.version_made_up and tool_names.version_may_matter(config, tool):
-        matrix.remarks.append(meant_wording.version_unknown(check.typed))
+        stem, _ = split_version(tool.id)
+        matrix.remarks.append(VersionMayMatter(stem=stem, version=tool.effective_version).sentence)
     known = KnownFacts(config)
     for row in matrix.rows:
-        matrix.remarks += [meant_wording.for_group(row.group.name, line) for line in known.unread(row.job)]
+        matrix.remarks += [ForGroup(group=row.group.name, remark=line).sentence for line in known.unread(row.job)]
     matrix.findings = NearMisses(config).of(tool)
 
 

@@ -88,7 +88,9 @@ def _scrub_imports(site: Site, person: _Person) -> None:
 def _scrub_review(review: StoredReview, person: _Person) -> bool:
     document = review.document
     before = pack(document)
-    document.verdict = person.remover.text(document.verdict)
+    verdict = person.remover.text(document.verdict)
+    if verdict != document.verdict:
+        document.verdict = verdict
     document.expectations = [result for result in document.expectations if not person.ran(result.expected.job)]
     recorded = document.tally.recorded
     recorded.groups = {name: shift for name, shift in recorded.groups.items() if not person.is_group(name)}
@@ -97,7 +99,7 @@ def _scrub_review(review: StoredReview, person: _Person) -> bool:
         if person.ran(group.example.job) and not group.example.probe:
             _forget_example(group, recorded)
     after = pack(document)
-    StoredReview.objects.filter(pk=review.pk).update(packed=after, verdict=person.remover.text(review.verdict))
+    StoredReview.objects.filter(pk=review.pk).update(packed=after, verdict=document.verdict)
     return after != before
 
 

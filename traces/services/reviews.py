@@ -4,6 +4,7 @@ from functools import lru_cache
 from django.db import transaction
 
 from traces.analysis.config.installed import Installed
+from traces.analysis.review import verdicts
 from traces.analysis.review.effects import Comparer
 from traces.documents.base import Document, bad_input
 from traces.documents.job import Job, tool_name
@@ -11,7 +12,6 @@ from traces.documents.review import ChangedJob, ConfigChange, Tally
 from traces.engine.client import Engine
 from traces.models import Expectation, ReviewedJob, Revision, Run, StoredJob, StoredReview, pack, unpack
 from traces.services import contents, findings, runs, site_tools
-from traces.wording import review_wording
 from traces.workflows import parallel, reviewing
 from traces.workflows.sides import Pair, Sides
 
@@ -137,5 +137,5 @@ def conclude(run: Run) -> runs.Step:
     installed = Installed(site).ids
     found = (findings.by_todays_checks(review.before, installed), findings.by_todays_checks(review.after, installed))
     document = reviewing.conclude(before, after, changes, tally, found, expectations, review.skip_rules, site)
-    result = {"packed": pack(document), "verdict": document.verdict, "tone": review_wording.tone(document)}
+    result = {"packed": pack(document), "verdict": document.verdict, "tone": verdicts.tone(document)}
     return runs.Step(lambda: StoredReview.objects.filter(pk=review.pk).update(**result))

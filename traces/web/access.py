@@ -16,7 +16,7 @@ from traces.web.fact_forms import FactsForm
 from traces.web.forms import AccessForm
 from traces.web.pages import requires, show, site_at, username, waiting
 from traces.web.tool_questions import ToolQuestion, tool_or_question
-from traces.wording import access_wording, meant_wording
+from traces.wording import access_wording
 from traces.workflows.access import as_group
 
 
@@ -89,7 +89,7 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
         lines=lines,
         form=AccessForm(site=site, initial=initial),
         caveats=access_wording.caveats(matrix),
-        was_renamed=check.typed and meant_wording.was_renamed(check.typed),
+        was_renamed=check.typed and check.typed.was_renamed,
         tool_ids=tools.ids_to_offer(revision.site, contents.config(revision)),
     )
 

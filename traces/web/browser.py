@@ -19,7 +19,7 @@ from traces.models import Revision
 from traces.services import contents, tools
 from traces.services.findings import findings_of
 from traces.web.pages import loaded_revision, page_of, show, site_at
-from traces.wording import meant_wording
+from traces.wording.findings.keys import DIFFERENCES
 
 
 def current(request: HttpRequest, slug: str) -> HttpResponse:
@@ -158,7 +158,7 @@ def tag(request: HttpRequest, pk: int) -> HttpResponse:
 def _near_misses(config: Config, name: str) -> list[dict[str, Any]]:
     """Those that a trace shows, and then weaker ones."""
     misses = {
-        entry.key: matching.NearMiss(entry, meant_wording.DIFFERENCES[difference])
+        entry.key: matching.NearMiss(entry, DIFFERENCES[difference])
         for entry, difference in NearMisses(config).keys_near(name)[:5]
     }
     for miss in matching.near_misses(config, name):
@@ -177,8 +177,8 @@ def _looked_up(request: HttpRequest, revision: Revision, config: Config, text: s
     found = matching.matching(config, "tools", name)
     return {
         "tool_id": name,
-        "remarks": meant_wording.how_read(typed),
-        "was_renamed": meant_wording.was_renamed(typed),
+        "remarks": tool_names.how_read(typed),
+        "was_renamed": typed.was_renamed,
         "findings": [finding for finding in NearMisses(config).of(typed.tool) if finding.code == "version-made-up"],
         "matches": [_summary(config, entry) | {"matched": name[:end], "rest": name[end:]} for entry, end in found],
         "misses": _near_misses(config, name),

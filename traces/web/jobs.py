@@ -9,7 +9,7 @@ from django.urls import reverse
 from django_htmx.http import HttpResponseClientRefresh
 
 from traces.analysis.jobs import refusals
-from traces.analysis.jobs.agreement import agreement_with, differing_params, likely_causes
+from traces.analysis.jobs.agreement import agreement_with, differing_params
 from traces.documents.decision import OUTCOMES
 from traces.models import Replay, Site, StoredJob
 from traces.services import audience, contents, replays, traces
@@ -18,6 +18,7 @@ from traces.web.filters import JobFilter
 from traces.web.pages import is_fragment, page_of, show, site_at, username, waiting
 from traces.web.traces import view_of
 from traces.wording import recorded_wording
+from traces.wording.likely_causes import likely_causes
 
 AGREEMENT_WORDS = {
     "same": "same result",

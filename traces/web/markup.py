@@ -19,7 +19,7 @@ from traces.documents.job import tool_name
 from traces.documents.trace import Snippet
 from traces.documents.white_space import with_white_space_in_sight
 from traces.web.highlighting import highlighted
-from traces.wording import foreign_wording, marks, placing_wording, review_wording, trace_wording
+from traces.wording import assumption_wording, foreign_wording, marks, placing_wording, review_wording, trace_wording
 
 register = template.Library()
 # Each category has one symbol everywhere, so that colour is never the only cue.
@@ -41,7 +41,7 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "job_change": review_wording.job_change,
     "job_title": wording.job_title,
     "owner": wording.owner,
-    "pool_sentence": trace_wording.pool_sentence,
+    "pool_sentence": assumption_wording.pool_sentence,
     "reason": placing_wording.reason,
     "repair": repairs.for_suggestion,
     "result": wording.result,

@@ -14,7 +14,7 @@ from traces.services import replays, sites
 from traces.services.accounts import Role
 from traces.web import charts
 from traces.web.pages import attempt, download, loaded_revision, requires, show, site_at, typed, username, waiting
-from traces.wording import metrics_export
+from traces.wording import metrics_export, review_wording
 
 
 def metrics_context(replay: Replay | None) -> dict[str, Any]:
@@ -37,7 +37,7 @@ def metrics_context(replay: Replay | None) -> dict[str, Any]:
         "metrics": document,
         "charts": drawn,
         "revision": replay.revision,
-        "undecided": undecided.lines(document) if is_unsure else [],
+        "undecided": review_wording.undecided_lines(document) if is_unsure else [],
         "worth_skipping": undecided.worth_skipping([(document, document.jobs)]),
     }
 

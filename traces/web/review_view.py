@@ -5,10 +5,11 @@ from typing import Any
 from django.utils.safestring import SafeString
 
 from traces import wording
+from traces.analysis.review import verdicts
 from traces.documents.review import Count, FileDiff, Load, Review
 from traces.web import charts
 from traces.web.highlighting import highlighted
-from traces.wording import review_wording
+from traces.wording import marks, review_wording
 
 DIFF_LINES = 3000
 TOOL_ROWS = 12
@@ -16,12 +17,14 @@ TOOL_ROWS = 12
 
 class ReviewView:
     def __init__(self, review: Review) -> None:
-        self.review, tally = review, review.tally
-        self.tone, self.caveats = review_wording.tone(review), review_wording.caveats(review)
-        self.headline, _, self.rest = review.verdict.partition(" · ")
+        tally = review.tally
+        self.review = review
+        self.tone = verdicts.tone(review)
+        self.caveats = review_wording.caveats(review)
+        self.headline, _, self.rest = review.verdict.partition(marks.BETWEEN_PARTS)
         self.broken_tools = review_wording.broken_tools(review)
-        self.worth_skipping = review_wording.worth_skipping(tally)
-        self.failed = [each for each in review.expectations if each.failures]
+        self.worth_skipping = verdicts.worth_skipping(tally)
+        self.failed = [result for result in review.expectations if result.failures]
         # Probes say nothing about load, so they stand in only where no recorded job shows the change.
         self.is_of_probes = not tally.recorded.changed and bool(tally.probes.changed)
         self.counted: Count = tally.probes if self.is_of_probes else tally.recorded
@@ -31,9 +34,11 @@ class ReviewView:
             if counted.total
         ]
         rows = review_wording.tool_rows(review)
-        self.tool_rows, self.more_tool_rows = rows[:TOOL_ROWS], rows[TOOL_ROWS:]
+        self.tool_rows = rows[:TOOL_ROWS]
+        self.more_tool_rows = rows[TOOL_ROWS:]
         self.untried = {untried.change for untried in review.untried}
-        self.added, self.removed = (sum(getattr(each, name) for each in review.files) for name in ("added", "removed"))
+        self.added = sum(file.added for file in review.files)
+        self.removed = sum(file.removed for file in review.files)
 
     @property
     def groups(self) -> list[dict[str, Any]]:
@@ -57,7 +62,7 @@ class ReviewView:
         rows = []
         for name in sorted(self.counted.before | self.counted.after):
             before, after = (side.get(name, Load()) for side in (self.counted.before, self.counted.after))
-            cells = [(round(getattr(before, each)), round(getattr(after, each))) for each in ("jobs", "cores", "mem")]
+            cells = [(round(getattr(before, load)), round(getattr(after, load))) for load in ("jobs", "cores", "mem")]
             if any(was != now for was, now in cells):
                 rows.append({"name": name, "cells": cells})
         return rows
@@ -80,7 +85,7 @@ class ReviewView:
 
     @property
     def files(self) -> list[tuple[FileDiff, list[tuple[str, int | None, SafeString | str]]]]:
-        return [(each, _diff_rows(each)) for each in self.review.files]
+        return [(file, _diff_rows(file)) for file in self.review.files]
 
 
 def _diff_rows(diff: FileDiff) -> list[tuple[str, int | None, SafeString | str]]:
@@ -93,11 +98,11 @@ def _diff_rows(diff: FileDiff) -> list[tuple[str, int | None, SafeString | str]]
             start = line.partition("+")[2].replace(",", " ").partition(" ")[0]
             number = int(start) - 1 if start.isdecimal() else 0
             rows.append(("hunk", None, "…"))
+        elif line.startswith("-"):
+            rows.append(("removed", None, html))
         else:
-            number += not line.startswith("-")
-            rows.append(
-                ({"+": "added", "-": "removed"}.get(line[:1], ""), None if line.startswith("-") else number, html)
-            )
+            number += 1
+            rows.append(("added" if line.startswith("+") else "", number, html))
     if len(diff.lines) > DIFF_LINES:
         rows.append(("hunk", None, f"{len(diff.lines) - DIFF_LINES:,} more lines"))
     return rows

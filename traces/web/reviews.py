@@ -3,6 +3,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from traces.analysis.review.why import why
 from traces.documents.base import InputError
 from traces.models import ReviewedJob, Run, StoredReview
 from traces.services import audience, reviews, runs, sites, traces
@@ -132,7 +133,7 @@ def pair(request: HttpRequest, pk: int, position: int) -> HttpResponse:
         job=views[0].trace.job,
         is_probe=row.document.probe,
         sides=list(zip(sides, views, strict=True)),
-        why=review_wording.why(views[0].trace, views[1].trace),
+        why=why(views[0].trace, views[1].trace),
         step=step,
         step_names=[name for name in STEPS if any(name in view.steps for view in views)],
     )

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from traces import wording
+from traces.analysis.jobs import misses
 from traces.documents.base import CATEGORIES, RESOURCE_FIELDS, RESOURCES, Tags
 from traces.documents.config import section
 from traces.documents.trace import DestinationVerdict, Gap, Score, Trace
@@ -56,7 +57,7 @@ class TraceView(Values):
         self.parts_at = parts_at
         self.summary = trace_wording.summary(trace)
         self.caveats = trace_wording.caveats(trace)
-        self.ways_out = trace_wording.ways_out(trace)
+        self.ways_out = misses.ways_out(trace)
 
         how_ranked = trace_wording.ranking(trace)
         self.ranking = [how_ranked] if how_ranked else []
@@ -68,7 +69,7 @@ class TraceView(Values):
         self.notes = [note for note in notes if note not in self.rank_notes]
 
         fits_nowhere = trace.outcome == "unplaced" and not trace.candidates
-        self.nearest = trace_wording.nearest_miss(trace) if fits_nowhere else None
+        self.nearest = misses.nearest_miss(trace) if fits_nowhere else None
 
     @cached_property
     def steps(self) -> dict[str, str]:

@@ -11,7 +11,7 @@ from traces.documents.config import Setting
 from traces.documents.findings import Finding
 from traces.documents.review import Review
 from traces.documents.trace import RuleStep, Trace
-from traces.wording import foreign_wording, marks, placing_wording, review_wording, trace_wording
+from traces.wording import assumption_wording, foreign_wording, marks, placing_wording, review_wording, trace_wording
 from traces.wording.values import ValueRow, Values
 
 Line = tuple[Literal["title", "heading", "text", "quote", "item", "detail", "columns", "row"], str]
@@ -181,7 +181,7 @@ def trace_lines(trace: Trace, with_folded: bool = False) -> Iterator[Line]:
             yield from _rules(attempt.rules)
     if trace.pools:
         yield "heading", "Pools"
-        yield from (("item", f"`{pool.name}`: {trace_wording.pool_sentence(pool)}") for pool in trace.pools)
+        yield from (("item", f"`{pool.name}`: {assumption_wording.pool_sentence(pool)}") for pool in trace.pools)
     if trace.outcome == "scheduled":
         yield from _result_lines(values)
     if values.context_rows:

@@ -11,13 +11,14 @@ from traces.analysis.review import config_diff
 from traces.analysis.review.effects import Comparer
 from traces.analysis.review.probes import Probes
 from traces.analysis.review.trials import Trials
+from traces.analysis.review.verdicts import verdict
+from traces.analysis.review.why import why
 from traces.documents.decision import Question
 from traces.documents.findings import Finding
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job
 from traces.documents.review import ChangedJob, ConfigChange, Expected, Review, Tally
 from traces.engine.client import Engine
-from traces.wording import review_wording
 from traces.workflows import parallel, pins, routing_review, site_findings
 from traces.workflows.sides import Pair, Sides
 
@@ -170,14 +171,15 @@ def conclude(
 ) -> Review:
     """`findings` are lint's, made by the same checks and with the same tools on both sides."""
     for _, group in tally.worst_first[:_EXPLAINED_GROUPS]:
-        group.why = review_wording.why(*(engine.trace(group.example.job, skip_rules) for engine in (before, after)))
+        job = group.example.job
+        group.why = why(before.trace(job, skip_rules), after.trace(job, skip_rules))
     results = [pins.check(expected, before, after) for expected in expectations]
     site = site or SiteFacts()
     compared = identity.compare(_identified(before, findings[0], site), _identified(after, findings[1], site))
     forced = {side.dispatcher for side in (before.routing, after.routing) if side and side.forced}
     untried = list(Trials(before.config, after.config, changes).untried(changes, tally))
     return Review(
-        verdict=review_wording.verdict(changes, tally, results, untried),
+        verdict=verdict(changes, tally, results, untried),
         untried=untried,
         tpv_version=after.config.tpv_version,
         config=changes,

@@ -47,7 +47,7 @@ class Surveyor:
             for question, outline in zip(batch, list(self.engine.outline(batch)), strict=True):
                 self._asked[question.text] = Tried(question, outline)
                 self.tried.append(self._asked[question.text])
-                self._hangs += outline.outcome == "error" and "was stopped" in (outline.message or "")
+                self._hangs += outline.over_limit
         self._left["hangs"] += len(new)
         return [self._asked[text] for text in by_text if text in self._asked]
 

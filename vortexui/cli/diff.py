@@ -10,6 +10,7 @@ from functools import partial
 from typing import IO
 
 from traces.analysis.config.installed import Installed
+from traces.analysis.review import verdicts
 from traces.documents.base import InputError, bad_input
 from traces.documents.config import Config
 from traces.documents.files import Upload
@@ -19,7 +20,7 @@ from traces.documents.private import Private
 from traces.documents.review import ChangedJob, ConfigChange, Review, Tally
 from traces.engine.client import Engine
 from traces.hiding import hider
-from traces.wording import annotations, reports, review_wording
+from traces.wording import annotations, reports
 from traces.workflows import hiding, importing, linting, parallel, reviewing, site_findings
 from traces.workflows.sides import Pair, in_parallel
 from vortexui.cli import job_files, notices, site_facts
@@ -80,11 +81,11 @@ def _status(review: Review, options: Namespace) -> int:
         "untried": len(review.untried),
         "undecided": tally.recorded.undecided + tally.probes.undecided,
     }
-    if handle := review_wording.worth_skipping(tally):
+    if handle := verdicts.worth_skipping(tally):
         print(f"To decide the undecided jobs, pass --skip-rule {shlex.quote(handle)}", file=sys.stderr)
     if any(found[kind] for kind in options.fail_on):
         return 1
-    if options.fail_on and review.config and review_wording.mostly_undecided(tally):
+    if options.fail_on and review.config and verdicts.mostly_undecided(tally):
         raise bad_input("Most jobs cannot be decided, so --fail-on cannot vouch for this change.")
     return 0
 

@@ -9,6 +9,8 @@ from pydantic import ValidationError
 from traces.documents.base import CATEGORIES, RESOURCES, Tags, bad_input, complaints
 from traces.documents.decision import Outcome
 from traces.documents.job import Job, Tool, User
+from traces.documents.phrases.remarks import NotInPastedText, PastedPools
+from traces.documents.sentences import Phrase
 from traces.documents.trace import (
     Attempt,
     Change,
@@ -37,6 +39,7 @@ _LIMIT = _pattern(r"(?:cores|mem|gpus) ([\d.]+) (?:exceeds|below) (m(?:ax|in)_ac
 _RULE = _pattern(r"Rule '(.*?)' \(if: (.*)\) -> (MATCHED|not matched)(?: applied: (.*))?")
 _ENTRY = _pattern(r"(Tool|Role|User) (?:'(.*?)')?: (?:matched entity '(.*)'|no )")
 _DESTINATION = _pattern(r"(.*?): (MATCHED|REJECTED)(.*)")
+_PASSED_ON = _pattern(r"Destination '.*?' (failed|deferred): (.*), trying next")
 _ENDINGS: dict[Outcome, re.Pattern[str]] = {
     "deferred": _pattern("All matching destinations deferred"),
     "unplaced": _pattern("No destinations are available"),
@@ -90,39 +93,33 @@ class _Reader:
         for step in self.pasted.steps:
             if reader := getattr(self, "_" + step.phase.lower().replace(" ", "_"), None):
                 reader(step.text.strip())
-        if (
-            self.pasted.from_yaml
-            and trace.rules
-            and any(step.phase == "Destination Evaluation" for step in self.pasted.steps)
-        ):
-            trace.remarks.append(
-                "TPV's YAML form keeps only the last list of rules. If the destination has rules, those shown are its "
-                "own, and the job's are lost."
-            )
+        tried_a_destination = any(step.phase == "Destination Evaluation" for step in self.pasted.steps)
+        if self.pasted.from_yaml and trace.rules and tried_a_destination:
+            self._remark(NotInPastedText(what="job_rules"))
         if not self.saw_tags_at_matching and any(rule.status == "matched" for rule in trace.rules):
-            trace.remarks.append("The text gives the job's tags only as they were before its rules ran.")
-        if any(each.reasons and each.reasons[0].kind == "limit" for each in trace.destinations):
-            trace.remarks.append(
-                "Where a limit rejects a destination, TPV prints only that first reason, and not its tags."
-            )
+            self._remark(NotInPastedText(what="later_tags"))
+        if any(verdict.reasons and verdict.reasons[0].kind == "limit" for verdict in trace.destinations):
+            self._remark(NotInPastedText(what="other_reasons"))
         if not self.finished:
             self._unfinished()
         return trace
 
+    def _remark(self, remark: Phrase) -> None:
+        self.trace.remarks.append(remark.sentence)
+
     def _unfinished(self) -> None:
-        trace, last = self.trace, self.pasted.steps[-1]
+        trace = self.trace
+        last = self.pasted.steps[-1]
         rule = trace.all_rules[-1] if trace.all_rules and last.phase == "Rule Evaluation" else None
         if last.phase == "Final Result":
             trace.message = "The text is cut off within TPV's result."
         elif not self.pasted.complete:
             trace.message = "The text is cut off before TPV's result."
         elif rule and rule.status == "matched" and self.pasted.failure is not None:
-            trace.outcome, trace.message, trace.stopped_by, rule.status = (
-                "refused",
-                self.pasted.failure,
-                rule.handle,
-                "stopped",
-            )
+            trace.outcome = "refused"
+            trace.message = self.pasted.failure
+            trace.stopped_by = rule.handle
+            rule.status = "stopped"
         else:
             where = f"at the rule {rule.name}" if rule and rule.status == "matched" else f"after {last.phase.lower()}"
             trace.message = f"The text ends {where}. TPV does not print whether that was a refusal, a wait or a crash."
@@ -143,8 +140,9 @@ class _Reader:
 
     def _entity_combining(self, text: str) -> None:
         self.trace.combined = _amounts(text)
-        for self.trace.tags in _tags(text):
-            self.trace.combined |= {f"tags.{tag}": name for tag, name in self.trace.tags.categories.items()}
+        for tags in _tags(text):
+            self.trace.tags = tags
+            self.trace.combined |= {f"tags.{tag}": name for tag, name in tags.categories.items()}
 
     def _rule_evaluation(self, text: str) -> None:
         if found := _RULE.match(text):
@@ -196,39 +194,40 @@ class _Reader:
     def _destination_evaluation(self, text: str) -> None:
         if found := _pattern(r"Evaluating destination '(.*)'").match(text):
             self.trace.attempts.append(Attempt(destination=_word(found[1])))
-        elif (
-            found := _pattern(r"Destination '.*?' (failed|deferred): (.*), trying next").match(text)
-        ) and self.trace.attempts:
+        elif self.trace.attempts and (found := _PASSED_ON.match(text)):
             attempt = self.trace.attempts[-1]
             attempt.result, attempt.message = "passed" if found[1] == "failed" else "waits", found[2] or None
 
     def _resource_pools(self, text: str) -> None:
         text = " ".join(text.split())
         if "REJECTED" in text or "deferred" in text.lower():
-            self.trace.outcome, self.trace.message, self.finished = (
-                "refused" if "REJECTED" in text else "deferred",
-                text,
-                True,
-            )
+            self._finish("refused" if "REJECTED" in text else "deferred", text)
         else:
-            self.trace.remarks.append(f"Resource pools: {text}")
+            self._remark(PastedPools(text=text))
+
+    def _finish(self, outcome: Outcome, message: str | None = None) -> None:
+        self.trace.outcome = outcome
+        self.trace.message = message
+        self.finished = True
 
     def _final_result(self, text: str) -> None:
-        trace, said = self.trace, " ".join(text.split())
+        trace = self.trace
+        said = " ".join(text.split())
         found = _pattern(r"Destination: (.*?) runner: (.*?) (cores:.*?) params: (.*?)\s+env: (.*)").match(text)
         if not found:
             outcome = next((name for name, words in _ENDINGS.items() if words.match(text)), None)
             if outcome:
-                trace.outcome, trace.message, self.finished = outcome, said, True
+                self._finish(outcome, said)
             return
-        self.finished = True
-        trace.outcome, trace.destination, trace.runner = "scheduled", _word(found[1]), _word(found[2])
+        self._finish("scheduled")
+        trace.destination = _word(found[1])
+        trace.runner = _word(found[2])
         for name, value in _amounts(found[3]).items():
             setattr(trace, name, value)
         params, env = _literal(found[4]), _literal(found[5])
         trace.params = {str(key): value for key, value in params.items()} if isinstance(params, dict) else {}
         trace.env = env if isinstance(env, list) else []
         if isinstance(params, str) or isinstance(env, str):
-            trace.remarks.append("The params or env could not be read. They are in the original text.")
+            self._remark(NotInPastedText(what="params"))
         if trace.attempts:
             trace.attempts[-1].result, trace.destination_key = "taken", trace.attempts[-1].destination

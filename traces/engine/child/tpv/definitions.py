@@ -71,7 +71,7 @@ class FileReader:
         unknown = self._unknown(entity, node)
         unknown += self._unknown(vars(entity).get("tpv_dest_tags", entity.tpv_tags), node.get("scheduling"))
         written = self._written(values, node, line)
-        # Beside a field, a bare `# noqa` is about that line alone.
+        # Beside a field, a comment that silences everything is about that line alone.
         beside_fields = {code for field in written.values() for code in self._noqa(field.line or line)} - {"noqa"}
         definition = Definition(
             kind=kind,
