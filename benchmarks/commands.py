@@ -17,7 +17,8 @@ from traces.workflows import importing, linting
 
 def measure(*arguments: object, env: dict[str, str] | None = None) -> tuple[float, int, int]:
     """Seconds, and the peak resident MB of the command and of its largest engine."""
-    start, peaks = time.perf_counter(), dict[int, int]()
+    start = time.perf_counter()
+    peaks = dict[int, int]()
     process = subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, env=env)
     while process.poll() is None:
         for pid in (process.pid, *children(process.pid)):
@@ -59,7 +60,8 @@ def _review(load: Workload, count: int) -> tuple[float, int, int]:
 
 def review(load: Workload) -> Iterator[str]:
     # In turns, so that a machine whose speed drifts treats both alike.
-    reviews, plain = [_review(load, 10_000)[0]], 0.0
+    reviews = [_review(load, 10_000)[0]]
+    plain = 0.0
     for side in (load.before, load.after):
         plain += measure("replay", side, "--jobs", load.jobs(10_000), "--processes", 1, "--plain")[0]
         reviews.append(_review(load, 10_000)[0])
@@ -68,7 +70,8 @@ def review(load: Workload) -> Iterator[str]:
 
 
 def review_at_scale(load: Workload) -> Iterator[str]:
-    small, (large, command, engine) = _review(load, 10_000)[0], _review(load, 100_000)
+    small = _review(load, 10_000)[0]
+    (large, command, engine) = _review(load, 100_000)
     yield f"100,000 jobs in {large:.0f} s, {large / small:.1f} times 10,000; command {command} MB, engine {engine} MB"
 
 
@@ -89,5 +92,6 @@ def loading(load: Workload) -> Iterator[str]:
 
     large = [file.model_copy(update={"text": entry.sub(tenfold, file.text)}) for file in files]
     sizes = [sum(len(file.text) for file in each) for each in (files, large)]
-    once, tenfolded = seconds(files), seconds(large)
+    once = seconds(files)
+    tenfolded = seconds(large)
     yield f"{once:.1f} s; {sizes[1] / sizes[0]:.1f} times the size, {tenfolded / once:.1f} times as long"

@@ -36,7 +36,8 @@ CONTEXT: dict[str, list[Any]] = {
 
 
 def _test(dice: random.Random) -> str:
-    size, sign = dice.choice(SIZES), dice.choice(["<", "<=", ">", ">="])
+    size = dice.choice(SIZES)
+    sign = dice.choice(["<", "<=", ">", ">="])
     return dice.choice(
         [
             f"input_size {sign} {size}",
@@ -151,7 +152,8 @@ def _engine(config: Node) -> Engine:
 def try_edits(seed: int, edits: int) -> Iterator[Result]:
     """Several edits to one config, each on its own."""
     dice = random.Random(seed)
-    config, jobs = random_config(dice), list(random_jobs(dice))
+    config = random_config(dice)
+    jobs = list(random_jobs(dice))
     with _engine(config) as before:
         answers = list(before.outline(jobs))
         for _ in range(edits):

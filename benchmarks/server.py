@@ -43,8 +43,11 @@ def children(pid: int) -> dict[int, str]:
 
 class Server:
     def __init__(self, data: Path, *flags: str, **settings: str) -> None:
-        self.data, self.flags, self.port = data, flags, free_port()
-        self.url, self.token = f"http://127.0.0.1:{self.port}", ""
+        self.data = data
+        self.flags = flags
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.token = ""
         inherited = {
             name: value for name, value in os.environ.items() if name not in ("DATABASE_URL", "DJANGO_SETTINGS_MODULE")
         }
@@ -95,7 +98,8 @@ class Server:
         return subprocess.run(command, env=self.env | settings, check=True, stdout=subprocess.PIPE, text=True).stdout
 
     def api(self, path: str, body: Any = None) -> Any:
-        method, headers = "GET" if body is None else "POST", {"Authorization": f"Token {self.token}"}
+        method = "GET" if body is None else "POST"
+        headers = {"Authorization": f"Token {self.token}"}
         response = requests.request(method, f"{self.url}/api/v1/{path}", json=body, headers=headers, timeout=120)
         response.raise_for_status()
         return response.json()

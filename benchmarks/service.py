@@ -13,7 +13,8 @@ from benchmarks.commands import measure
 from benchmarks.server import Server, eventually
 from benchmarks.workload import Workload, texts
 
-CLIENTS, CROWD_SECONDS = 20, 60
+CLIENTS = 20
+CROWD_SECONDS = 60
 
 
 def _milliseconds(action: Callable[[], object]) -> float:
@@ -34,7 +35,8 @@ def _browser_paths(revision: int, tool: str) -> list[str]:
 
 def pages(load: Workload) -> Iterator[str]:
     with Server(load.scratch / "pages") as server:
-        revision, session = server.upload("site", texts(load.before))["id"], server.signed_in()
+        revision = server.upload("site", texts(load.before))["id"]
+        session = server.signed_in()
         asked = (partial(server.make, "traces", revision=revision, job=job) for job in load.samples[:41])
         times = list(map(_milliseconds, asked))[1:]
         yield f"a trace in {median(times):.0f} ms (median of 40), slowest {max(times):.0f} ms"
@@ -52,8 +54,10 @@ def crowd(load: Workload) -> Iterator[str]:
         server.run("import-jobs", "--site", "site", load.jobs(10_000))
         sessions = [server.signed_in() for _ in range(CLIENTS)]
         paths = ["/sites/site/", "/sites/site/jobs/", *_browser_paths(before, load.samples[0]["tool"]["id"])]
-        review, deadline = server.api("reviews/", {"before": before, "after": after}), time.monotonic() + CROWD_SECONDS
-        times, errors = list[float](), list[object]()
+        review = server.api("reviews/", {"before": before, "after": after})
+        deadline = time.monotonic() + CROWD_SECONDS
+        times = list[float]()
+        errors = list[object]()
 
         def client(number: int) -> None:
             while time.monotonic() < deadline:

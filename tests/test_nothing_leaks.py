@@ -1,18 +1,18 @@
 """Plants secrets and people of any spelling in every place, then reads all that a viewer and a link can."""
 
 import html
-import json
 import os
 import re
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 import pytest
 import yaml
 from django.test import Client
-from django.urls import resolve, reverse
+from django.urls import reverse
 from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 
+from tests.crawling import crawl
 from tests.support import fresh, job, work
 from tests.test_pasted import TEXT
 from tests.test_routes import NEEDS, VIEWER, routes
@@ -110,34 +110,6 @@ def readable(response):
     """As a person reads it, and as it stands in the source."""
     text = re.sub(r"\b[A-Za-z0-9]{64}\b", "", response.text)  # a random CSRF token can hold a mark by chance
     return f"{unquote(html.unescape(text))} {html.unescape(re.sub(r'<[^>]*>', '', text))}"
-
-
-def crawl(client, start):
-    pending, seen, visits = list(start), set(start), {}
-    for url in pending:
-        name = resolve(urlsplit(url).path).view_name
-        visits[name] = visits.get(name, 0) + 1
-        if visits[name] > 12:
-            continue
-        client.get(url)
-        work()
-        response = client.get(url)
-        assert response.status_code < 500 or name == "healthz", url
-        yield name, url, response
-        links = [html.unescape(link) for link in re.findall(r'(?:href|hx-get)="([/?][^"#]*)', response.text)]
-        links += [response["Location"]] if "Location" in response else []
-        links = [urlsplit(url).path + link if link.startswith("?") else link for link in links]
-        if url.startswith("/api/") and response.status_code == 200 and url.count("/") == 4 and "schema" not in url:
-            rows = json.loads(response.text).get("results", []) if "json" in response["Content-Type"] else []
-            links += [f"{url}{row.get('id', row.get('slug'))}/" for row in rows]
-            links += [urlsplit(row["url"]).path for row in rows if "url" in row]
-        for part in {"revision": ["dump", "findings"], "review": ["jobs"], "replay": ["metrics"]}.get(
-            name.removeprefix("api:").removesuffix("-detail") if name.startswith("api:") else "", []
-        ):
-            links.append(f"{url}{part}/")
-        new = [link for link in dict.fromkeys(links) if link not in seen and not link.startswith("/static/")]
-        seen.update(new)
-        pending += new
 
 
 @settings(

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from tests.support import CONFIG, fresh, job, work
 from tests.test_pasted import TEXT
+from traces.analysis.config.named_people import people_named
 from traces.documents.job import RecordedJob
-from traces.hiding import people
 from traces.hiding.hider import Hider
 from traces.models import Blob, PrivateTexts, Run, StoredReview, pack
 from traces.services import accounts, deployments, erasure, jobs, reviews, shares, sites, traces
@@ -93,14 +93,14 @@ def test_secrets_that_overlap_are_all_hidden(known, around):
     ],
 )
 def test_a_name_is_known_however_the_config_tests_it(load, config):
-    hidden = Hider([], people.people_named(load(config).config)).text(f"{config} /home/first.last First_Last2")
+    hidden = Hider([], people_named(load(config).config)).text(f"{config} /home/first.last First_Last2")
     assert "first" not in hidden.lower()
     assert "/home/[person" in hidden
 
 
 def test_a_mailbox_and_a_domain_are_not_taken_for_people(load):
     config = "tools: {t: {rules: [{if: \"user.email.endswith('uni.edu')\", fail: Ask galaxy@uni.edu}]}}"
-    assert people.people_named(load(config).config) == set()
+    assert people_named(load(config).config) == set()
 
 
 def test_a_link_to_a_pasted_trace_keeps_hiding_what_its_preview_hid(upload):

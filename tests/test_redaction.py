@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support import job
+from traces.analysis.config.named_people import people_named
 from traces.hiding import hider, secrets
 from traces.workflows.explaining import explain
 
@@ -80,7 +81,7 @@ def test_ids_that_look_telling_and_common_passwords_do_not_garble_a_trace(load):
     """)
     trace = explain(engine, job("t/1.0+galaxy1"))
     known = {*secrets.in_config(engine.config), *secrets.in_data(trace)}
-    hidden = hider.Hider(known, hider.people_named(engine.config)).apply(trace)
+    hidden = hider.Hider(known, people_named(engine.config)).apply(trace)
     assert (hidden.odds, hidden.job.tool.id) == (trace.odds, "t/1.0+galaxy1")
     assert ":galaxy@" not in hidden.model_dump_json()
     assert "alice" not in hidden.model_dump_json()

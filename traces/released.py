@@ -26,6 +26,7 @@ MOVED = {
     "traces.analysis.reading": "traces.analysis.config.reading",
     "traces.analysis.redaction": "traces.hiding.hider",
     "traces.analysis.redaction:Redactor": "traces.hiding.hider:Hider",
+    "traces.analysis.redaction:people_named": "traces.analysis.config.named_people:people_named",
     "traces.analysis.reports": "traces.wording.reports",
     "traces.analysis.review_wording": "traces.wording.review_wording",
     "traces.analysis.review_wording:mostly_undecided": "traces.analysis.review.verdicts:mostly_undecided",

@@ -31,7 +31,8 @@ def work(queue: str) -> None:
 
 @signals.celeryd_after_setup.connect
 def start_housekeeping(sender: str, instance: Any, **ignored: Any) -> None:
-    fault, queues = sandbox_fault() or "", instance.app.amqp.queues.consume_from
+    fault = sandbox_fault() or ""
+    queues = instance.app.amqp.queues.consume_from
     # As a transport option it would be handed to SQLAlchemy, which refuses it.
     Transport.polling_interval = min(POLL_SECONDS[queue] for queue in queues)
     for queue in queues:

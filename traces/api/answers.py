@@ -88,7 +88,7 @@ class RevisionRecord(RunRecord):
         ]
 
     def get_files(self, revision: models.Revision) -> list[str]:
-        return [each.name for each in revision.files.all() if each.role == "config"]
+        return [file.name for file in revision.files.all() if file.role == "config"]
 
 
 class TraceRecord(RunRecord):

@@ -8,7 +8,9 @@ from traces.documents.base import InputError
 
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, InputError):
-        return Response({"detail": str(error), "problems": [each.model_dump() for each in error.problems]}, status=400)
+        return Response(
+            {"detail": str(error), "problems": [problem.model_dump() for problem in error.problems]}, status=400
+        )
     if isinstance(error, RecursionError):
         return Response({"detail": "The body is nested too deeply."}, status=400)
     return exception_handler(error, context)

@@ -57,13 +57,15 @@ class JobImportRecord(RunRecord):
 
 class JobImports(Resource):
     queryset = models.JobImport.objects.exclude(run=None).select_related("site", "run").defer("gzipped")
-    serializer_class, parser_classes = JobImportRecord, [MultiPartParser]
+    serializer_class = JobImportRecord
+    parser_classes = [MultiPartParser]
     roles = {"list": Role.EDITOR, "retrieve": Role.EDITOR}
 
     @extend_schema(request=JobImportBody, responses={202: JobImportRecord, 200: OpenApiTypes.OBJECT})
     def create(self, request: Request) -> Response:
         body = self.body(JobImportBody)
-        file, named = body["file"], body["columns"].split(",") if body["columns"] else []
+        file = body["file"]
+        named = body["columns"].split(",") if body["columns"] else []
         options = TableOptions(
             columns=named, header=body["header"], date_order=body["date_order"], size_unit=body["size_unit"]
         )

@@ -69,7 +69,8 @@ class Sites(views.Sites):
     )
     @tools.mapping.post
     def give_tools(self, request: Request, slug: str) -> Response:
-        site, is_form = self.get_object(), request.content_type.startswith("multipart/")
+        site = self.get_object()
+        is_form = request.content_type.startswith("multipart/")
         body = self.body(ToolListsFormBody if is_form else ToolListsBody)
         if is_form:
             files = [(file.name, file) for file in body["files"]]

@@ -50,7 +50,8 @@ class Resource(ReadOnlyModelViewSet[Any]):
     roles: dict[str, Role] = {}
 
     def get_queryset(self) -> QuerySet[Any]:
-        rows, site = super().get_queryset().order_by("-pk"), self.request.query_params.get("site")
+        rows = super().get_queryset().order_by("-pk")
+        site = self.request.query_params.get("site")
         return rows.filter(**{f"{self.site_path}__slug": site}) if site and self.site_path else rows
 
     @property
@@ -86,8 +87,11 @@ class Shareable(Resource):
 
 
 class Sites(Resource):
-    queryset, serializer_class = models.Site.objects.all(), answers.SiteRecord
-    lookup_field, lookup_value_regex, site_path = "slug", r"[-\w]+", ""
+    queryset = models.Site.objects.all()
+    serializer_class = answers.SiteRecord
+    lookup_field = "slug"
+    lookup_value_regex = r"[-\w]+"
+    site_path = ""
 
 
 class Revisions(Resource):
@@ -106,9 +110,9 @@ class Revisions(Resource):
         is_form = request.content_type.startswith("multipart/")
         body = self.body(bodies.RevisionFormBody if is_form else bodies.RevisionBody)
         files = (
-            uploads.collect((each.name, each) for each in body["files"])
+            uploads.collect((file.name, file) for file in body["files"])
             if is_form
-            else [Upload(**each) for each in body["files"]]
+            else [Upload(**file) for file in body["files"]]
         )
         options = ImportOptions.model_validate(body)
         return self.made(
@@ -122,7 +126,8 @@ class Revisions(Resource):
     @action(detail=True)
     def dump(self, request: Request, pk: str) -> HttpResponse:
         """The merged config."""
-        revision, form = self.done(), self.form("json", "yaml", "text")
+        revision = self.done()
+        form = self.form("json", "yaml", "text")
         text = dumps.dump_as(contents.dump(revision), form)
         return HttpResponse(text, "application/json" if form == "json" else "text/plain; charset=utf-8")
 
@@ -160,7 +165,7 @@ class Traces(Shareable):
     def pasted(self, request: Request) -> Response:
         """Stores each trace in the output of `tpv dry-run --explain`, or in a Galaxy log."""
         return Response(
-            [self.get_serializer(each).data for each in traces.paste(by=self.by, **self.body(bodies.PasteBody))], 201
+            [self.get_serializer(trace).data for trace in traces.paste(by=self.by, **self.body(bodies.PasteBody))], 201
         )
 
     @extend_schema(request=None, responses={204: None})
@@ -193,7 +198,8 @@ class Reviews(Shareable):
 
 
 class Deployments(Resource):
-    queryset, serializer_class = models.Deployment.objects.select_related("site"), answers.DeploymentRecord
+    queryset = models.Deployment.objects.select_related("site")
+    serializer_class = answers.DeploymentRecord
     roles = {"create": Role.ADMIN}
 
     @extend_schema(request=bodies.DeploymentBody, responses={201: answers.DeploymentRecord})
@@ -202,7 +208,8 @@ class Deployments(Resource):
 
 
 class Shares(mixins.DestroyModelMixin, Resource):
-    queryset, serializer_class = models.Share.objects.all(), answers.ShareRecord
+    queryset = models.Share.objects.all()
+    serializer_class = answers.ShareRecord
     roles = {"list": Role.EDITOR, "retrieve": Role.EDITOR}
 
     def perform_destroy(self, link: Any) -> None:
@@ -232,7 +239,8 @@ class Replays(Resource):
     )
     @action(detail=True)
     def metrics(self, request: Request, pk: str) -> HttpResponse:
-        form, replay = self.form(*metrics_export.CONTENT_TYPES), cast(models.Replay, self.done())
+        form = self.form(*metrics_export.CONTENT_TYPES)
+        replay = cast(models.Replay, self.done())
         return HttpResponse(
             metrics_export.export(replay.document, form), f"{metrics_export.CONTENT_TYPES[form]}; charset=utf-8"
         )
@@ -240,7 +248,8 @@ class Replays(Resource):
 
 class AccessChecks(Resource):
     queryset = models.AccessCheck.objects.select_related("run").defer("packed")
-    serializer_class, site_path = answers.AccessRecord, "revision__site"
+    serializer_class = answers.AccessRecord
+    site_path = "revision__site"
     roles = {"create": Role.VIEWER}
 
     @extend_schema(request=bodies.AccessBody, responses={202: answers.AccessRecord})

@@ -69,7 +69,9 @@ class Definition(Location):
 
     def setting(self, field: str) -> "Setting":
         written = self.fields[field]
-        how: How = "rule" if self.rule else "entry" if self.file else "builtin"
+        how: How = "entry" if self.file else "builtin"
+        if self.rule:
+            how = "rule"
         return Setting(
             value=written.value,
             file=self.file,

@@ -106,7 +106,8 @@ def applying(mappings: list[ToolMapping]) -> ToolMapping | None:
 
 
 def ids_of(tool_id: str) -> list[str]:
-    own_id, lowered = galaxy_tools.own_id(tool_id), tool_id.lower()
+    own_id = galaxy_tools.own_id(tool_id)
+    lowered = tool_id.lower()
     return [lowered] if own_id == tool_id else [lowered, lowered.rsplit("/", 1)[0], own_id.lower()]
 
 

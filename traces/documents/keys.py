@@ -19,9 +19,12 @@ def _has_branches(key: str) -> bool:
 
 def _landmark(key: str) -> tuple[int, str]:
     """The longest text that every matching id holds at a known offset."""
-    best, start = (0, ""), 0
+    best = (0, "")
+    start = 0
     opening = None if _has_branches(key) else _OPENING.match(key)
-    for piece in _PIECE.findall(opening[0]) if opening else ():
+    if not opening:
+        return best
+    for piece in _PIECE.findall(opening[0]):
         text = re.sub(r"\\(.)", r"\1", piece) if "\\" in piece else piece
         if text and len(text) >= len(best[1]):
             best = (start, text)

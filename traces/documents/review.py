@@ -259,3 +259,9 @@ class Review(Document):
 
     def count(self, effect: Effect) -> int:
         return self.tally.recorded.effects[effect] + self.tally.probes.effects[effect]
+
+
+def action_between(before: object, after: object) -> Literal["added", "removed", "changed"]:
+    if before is None:
+        return "added"
+    return "removed" if after is None else "changed"

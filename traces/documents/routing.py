@@ -103,7 +103,8 @@ class Routing(Document):
         route = start.model_copy(update={"environment": name})
         if name:
             environment = self.job_conf.environments[name]
-            route.kind, route.environment_at = environment.kind, environment.location
+            route.kind = environment.kind
+            route.environment_at = environment.location
             route.elsewhere = environment.kind == "tpv" and name != self.dispatcher
             if self.forced and environment.kind != "tpv":
                 start.assumed = route.assumed = self.dispatcher

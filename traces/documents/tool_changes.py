@@ -12,7 +12,8 @@ class Span(Document):
     after: tuple[Number, Number]
 
     def joined(self, other: "Span") -> "Span":
-        before, after = (*self.before, *other.before), (*self.after, *other.after)
+        before = (*self.before, *other.before)
+        after = (*self.after, *other.after)
         return Span(before=(min(before), max(before)), after=(min(after), max(after)))
 
 

@@ -1,7 +1,9 @@
 def block_end(lines: list[str], line: int) -> int:
     """The last line of the key or list item that starts here, going by indentation."""
     opening = lines[line - 1]
-    depth, is_item, end = len(opening) - len(opening.lstrip()), opening.lstrip().startswith("-"), line
+    depth = len(opening) - len(opening.lstrip())
+    is_item = opening.lstrip().startswith("-")
+    end = line
     for number in range(line, len(lines)):
         stripped = lines[number].lstrip()
         indent = len(lines[number]) - len(stripped)

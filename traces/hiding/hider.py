@@ -17,7 +17,6 @@ from traces.documents.sentences import Sentence
 from traces.hiding import secrets, spellings
 from traces.hiding.people import ADDRESS
 from traces.hiding.people import people_in as people_in
-from traces.hiding.people import people_named as people_named
 
 T = TypeVar("T")
 HIDDEN = "[hidden]"
@@ -79,7 +78,8 @@ class Hider:
         return self._done[text]
 
     def _replaced(self, text: str) -> str:
-        parts, position = [], 0
+        parts = []
+        position = 0
         marks = [found.span() for found in _MARK.finditer(text)]
         spans = (span for span in self._spans(text) if not any(a <= span.start and span.end <= b for a, b in marks))
         for span in _merged(spans):
@@ -121,7 +121,8 @@ class Hider:
         """Keys that become equal are added up if they are counts."""
         hidden = type(mapping)()
         for key, part, own in secrets.named_parts(mapping, name):
-            key, part = self._apply(key, None), self._apply(part, own)
+            key = self._apply(key, None)
+            part = self._apply(part, own)
             hidden[key] = hidden[key] + part if type(hidden.get(key)) is type(part) is int else part
         return hidden
 
@@ -170,7 +171,9 @@ def _names_pattern(names: Iterable[str]) -> re.Pattern[str] | None:
 
 
 def _name_spans(names: re.Pattern[str] | None, text: str) -> Iterator[Span]:
-    for found in names.finditer(text) if names else ():
+    if not names:
+        return
+    for found in names.finditer(text):
         start, end = found.span(1)
         if not (text[end - 1].isdigit() and text[end : end + 1].isdigit()):  # user1 is not user12
             yield Span(start, end, _person(found[1]))

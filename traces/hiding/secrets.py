@@ -70,7 +70,9 @@ def is_telling_variable(name: str) -> bool:
 
 def found_in(text: str) -> Iterator[re.Match[str]]:
     """Each match's last group is the secret."""
-    for pattern in _PLACES if _HINTS.search(text) else ():
+    if not _HINTS.search(text):
+        return
+    for pattern in _PLACES:
         for found in pattern.finditer(text):
             value = found[found.lastgroup or 0]
             if not _NO_SECRET.fullmatch(value) and not (found.lastgroup == "bare" and _CODE.fullmatch(value)):
@@ -99,7 +101,10 @@ def named_parts(value: Any, name: str | None) -> Iterator[tuple[Any, Any, str | 
     if isinstance(value, BaseModel):
         own = getattr(value, "field", None) or name or ""
         for key in type(value).model_fields:
-            yield key, getattr(value, key), own if key in _VALUE_OF_NAME else "" if key in _NAMED_VALUES else None
+            if key in _VALUE_OF_NAME:
+                yield key, getattr(value, key), own
+            else:
+                yield key, getattr(value, key), "" if key in _NAMED_VALUES else None
     elif isinstance(value, dict):
         label = value.get("name") if "value" in value else None  # as in env
         for key, item in value.items():

@@ -14,7 +14,8 @@ from traces.documents.white_space import with_white_space_in_sight
 # Shorter secrets are hidden where they are assigned, but would turn up by accident elsewhere.
 MIN_LENGTH = 4
 _MIN_BASE64 = 6
-_NO_LETTER_BEFORE, _NO_LETTER_AFTER = r"(?<![^\W\d_])", r"(?![^\W\d_])"
+_NO_LETTER_BEFORE = r"(?<![^\W\d_])"
+_NO_LETTER_AFTER = r"(?![^\W\d_])"
 
 
 def _jinja_title(text: str) -> str:
@@ -91,7 +92,8 @@ def in_base64(secret: str) -> set[str]:
     spelt = {base64.b64encode(data).decode().rstrip("=")}
     for shift in range(3):
         # A character holds six bits. Those at either end also hold some of a neighbour's.
-        first, last = math.ceil(shift * 8 / 6), (shift + len(data)) * 8 // 6
+        first = math.ceil(shift * 8 / 6)
+        last = (shift + len(data)) * 8 // 6
         if last - first >= _MIN_BASE64:
             spelt.add(base64.b64encode(bytes(shift) + data).decode()[first:last])
     return spelt

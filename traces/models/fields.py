@@ -58,6 +58,6 @@ class SentenceField(models.TextField):
     def get_prep_value(self, value: Any) -> Any:
         return stored.write(OneSentence(text=value)) if phrase_of(value) else super().get_prep_value(value)
 
-    def from_db_value(self, value: str, expression: Any, connection: Any) -> str:
-        held = value.encode()
+    def from_db_value(self, value: str | None, expression: Any, connection: Any) -> str | None:
+        held = (value or "").encode()  # an outer join gives NULL
         return stored.read(OneSentence, held).text if stored.has_version(held) else value

@@ -32,10 +32,12 @@ def check_yaml_size(name: str, text: str) -> None:
     """Refuses deep nesting and alias bombs from the stream of events, before anything is built."""
     sizes: dict[str, int] = {}
     open_nodes: list[tuple[str | None, int]] = []
-    nodes, too_deep = 0, f"The file is nested more than {MAX_NESTING} levels deep."
+    nodes = 0
+    too_deep = f"The file is nested more than {MAX_NESTING} levels deep."
     try:
         for event in yaml.parse(text, FastLoader):
-            anchor, line = getattr(event, "anchor", None), event.start_mark.line + 1 if event.start_mark else None
+            anchor = getattr(event, "anchor", None)
+            line = event.start_mark.line + 1 if event.start_mark else None
             if isinstance(event, yaml.AliasEvent):
                 if any(anchor == held for held, _ in open_nodes):
                     raise bad_input(f"The alias *{anchor} stands inside its own anchor.", name, line)
@@ -84,13 +86,15 @@ def read_yaml_with_lines(name: str, text: str) -> tuple[Any, Callable[..., int |
     keyed: dict[int, dict[str, tuple[yaml.Node, yaml.Node]]] = {}
 
     def line_of(*path: object) -> int | None:
-        node, line = root, None
+        node = root
+        line = None
         for step in path:
             if id(node) not in keyed:
                 keyed[id(node)] = _children(node)
             if not (child := keyed[id(node)].get(str(step))):
                 break
-            line, node = child[0].start_mark.line + 1, child[1]
+            line = child[0].start_mark.line + 1
+            node = child[1]
         return line
 
     return data, line_of

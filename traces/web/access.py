@@ -58,7 +58,7 @@ def new_check(request: HttpRequest, slug: str) -> HttpResponse:
         facts=mentions.context_facts(config),
         counts_queue=mentions.everywhere(config).counts_queue(),
         queries_database=mentions.everywhere(config).queries_database(),
-        pools=[each.key for each in config.of_kind("pools") if not each.abstract],
+        pools=[pool.key for pool in config.of_kind("pools") if not pool.abstract],
         earlier=AccessCheck.objects.filter(revision__site=site)
         .select_related("revision")
         .defer("packed")
@@ -68,7 +68,8 @@ def new_check(request: HttpRequest, slug: str) -> HttpResponse:
 
 def check(request: HttpRequest, pk: int) -> HttpResponse:
     check = get_object_or_404(AccessCheck, pk=pk)
-    revision, site = check.revision, check.revision.site
+    revision = check.revision
+    site = check.revision.site
     if page := waiting(request, check.run, "Trying every group on every destination", site=site, nav="access"):
         return page
     matrix = check.document
@@ -95,7 +96,8 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _row(request: HttpRequest, pk: int) -> tuple[AccessCheck, AccessRow]:
-    check, number = get_object_or_404(AccessCheck, pk=pk, run__state=Run.Status.DONE), request.GET.get("row", "")
+    check = get_object_or_404(AccessCheck, pk=pk, run__state=Run.Status.DONE)
+    number = request.GET.get("row", "")
     if not number.isdecimal() or int(number) >= len(check.document.rows):
         raise Http404
     return check, check.document.rows[int(number)]
@@ -118,7 +120,8 @@ def why(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Role.EDITOR)
 def group_facts(request: HttpRequest, pk: int) -> HttpResponse:
     check, row = _row(request, pk)
-    site, name = check.revision.site, row.group.name
+    site = check.revision.site
+    name = row.group.name
     given = GroupFacts(**site.assumptions.filter(group=name).values_list("facts", flat=True).first() or {})
     form = FactsForm(request.POST or None, config=contents.config(check.revision), given=given)
     if form.is_valid():

@@ -28,7 +28,9 @@ def _revoke(request: HttpRequest, owner: User) -> None:
 
 @never_cache
 def own_account(request: HttpRequest) -> HttpResponse:
-    user, action, token = cast(User, request.user), request.POST.get("action"), None
+    user = cast(User, request.user)
+    action = request.POST.get("action")
+    token = None
     form = PasswordChangeForm(user, request.POST if action == "password" else None)
     form.fields["old_password"].widget.attrs.pop("autofocus")
     form.fields["new_password1"].help_text = "At least 10 characters."

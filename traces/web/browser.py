@@ -42,7 +42,9 @@ def _summary(config: Config, entry: Entry) -> dict[str, Any]:
 
 
 def _tag_names(config: Config) -> list[str]:
-    return sorted({field[5:] for each in config.definitions for field in each.fields if field.startswith("tags.")})
+    return sorted(
+        {field[5:] for definition in config.definitions for field in definition.fields if field.startswith("tags.")}
+    )
 
 
 def entries(request: HttpRequest, pk: int) -> HttpResponse:
@@ -56,7 +58,7 @@ def entries(request: HttpRequest, pk: int) -> HttpResponse:
         "browser/entries.html",
         "rows",
         page=page,
-        rows=[_summary(config, each) for each in page],
+        rows=[_summary(config, entry) for entry in page],
         choices=choices,
         **context,
     )
@@ -66,21 +68,21 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
     revision, config, context = _open(request, pk, "entries")
     if not (entry := config.by_key.get((request.GET.get("kind", ""), request.GET.get("key", "")))):
         raise Http404
-    files = {each.name: each for each in contents.files(revision, "config")}
+    files = {file.name: file for file in contents.files(revision, "config")}
     needed = {layer.file for rule in config.rules_of(entry) for layer in config.layers(rule)}
     lines = {name: files[name].text.split("\n") for name in needed if name in files}
     sources = [
-        [Snippet.of(lines, each.file, each.line) for each in config.layers(rule)] for rule in config.rules_of(entry)
+        [Snippet.of(lines, layer.file, layer.line) for layer in config.layers(rule)] for rule in config.rules_of(entry)
     ]
     rules = zip(config.rules_of(entry), sources, strict=True)
-    own = [each for each in config.own_layers(entry) if each.key == entry.key]
+    own = [layer for layer in config.own_layers(entry) if layer.key == entry.key]
     own += [config.last(rule) for rule in config.rules_of(entry) if config.last(rule).key == entry.key]
     spots = {
-        (each.file, line)
-        for each in own
-        for line in (each.line, *(w.line for w in each.fields.values()), *(u.line for u in each.unknown))
+        (layer.file, line)
+        for layer in own
+        for line in (layer.line, *(w.line for w in layer.fields.values()), *(u.line for u in layer.unknown))
     }
-    findings = [each for each in findings_of(revision) if (each.file, each.line) in spots]
+    findings = [finding for finding in findings_of(revision) if (finding.file, finding.line) in spots]
     sample = None if entry.abstract else matching.sample_name(entry.key)
     return show(
         request,
@@ -109,13 +111,13 @@ def _limit(resource: str, values: dict[str, Any]) -> str | None:
 
 def destinations(request: HttpRequest, pk: int) -> HttpResponse:
     _, config, context = _open(request, pk, "destinations")
-    rows = [_summary(config, each) for each in config.destinations]
+    rows = [_summary(config, entry) for entry in config.destinations]
     held = [row["tags"].categories.items() for row in rows]
-    common = {tag: name for tag, name in held[0] if all((tag, name) in each for each in held)} if len(rows) > 1 else {}
+    common = {tag: name for tag, name in held[0] if all((tag, name) in uses for uses in held)} if len(rows) > 1 else {}
     for row in rows:
         row["own_tags"] = Tags.of({tag: name for tag, name in row["tags"].categories.items() if tag not in common})
         row["limits"] = list(filter(None, (_limit(name, row["values"]) for name in RESOURCES)))
-    abstract = [each for each in config.of_kind("destinations") if each.abstract]
+    abstract = [entry for entry in config.of_kind("destinations") if entry.abstract]
     return show(
         request,
         "browser/destinations.html",
@@ -133,7 +135,7 @@ def tags(request: HttpRequest, pk: int) -> HttpResponse:
     rows = []
     for name, uses in inspecting.tag_uses(config).items():
         counts = Counter((use.setting.kind == "destinations", use.setting.value) for use in uses)
-        rows.append((name, [(counts[False, each], counts[True, each]) for each in CATEGORIES]))
+        rows.append((name, [(counts[False, category], counts[True, category]) for category in CATEGORIES]))
     return show(request, "browser/tags.html", rows=rows, **context)
 
 
@@ -143,12 +145,12 @@ def tag(request: HttpRequest, pk: int) -> HttpResponse:
     uses = inspecting.tag_uses(config).get(name, [])
     sides = {
         title: {
-            each: [
+            category: [
                 use
                 for use in uses
-                if use.setting.value == each and (use.setting.kind == "destinations") == is_destination
+                if use.setting.value == category and (use.setting.kind == "destinations") == is_destination
             ]
-            for each in CATEGORIES
+            for category in CATEGORIES
         }
         for title, is_destination in (("Destinations", True), ("Tools, roles, users, pools and their rules", False))
     }

@@ -60,7 +60,11 @@ class FlowChart:
     height: int
 
 
-_LEFT, _RIGHT, _THICKEST, _ROW, _GAP = 232, 528, 170, 16, 8
+_LEFT = 232
+_RIGHT = 528
+_THICKEST = 170
+_ROW = 16
+_GAP = 8
 
 
 def flow_chart(flows: Mapping[str, Mapping[str, float]]) -> FlowChart | None:
@@ -75,16 +79,19 @@ def flow_chart(flows: Mapping[str, Mapping[str, float]]) -> FlowChart | None:
         totals: dict[str, float] = {}
         for link in links:
             totals[str(link[side])] = totals.get(str(link[side]), 0) + link[2]
-        nodes, top = {}, 0
+        nodes = {}
+        top = 0
         for label, jobs in sorted(totals.items(), key=lambda item: (not item[0].startswith("("), -item[1])):
             nodes[label] = Node(label, jobs, top, round(max(jobs * scale, _ROW)))
             top += nodes[label].height + _GAP
         sides.append(nodes)
     used = [{label: node.middle - node.jobs * scale / 2 for label, node in nodes.items()} for nodes in sides]
-    bands, middle = [], (_LEFT + _RIGHT) // 2
+    bands = []
+    middle = (_LEFT + _RIGHT) // 2
     for source, target, jobs in sorted(links, key=lambda link: (sides[0][link[0]].top, sides[1][link[1]].top)):
         width = jobs * scale
-        start, end = used[0][source] + width / 2, used[1][target] + width / 2
+        start = used[0][source] + width / 2
+        end = used[1][target] + width / 2
         used[0][source] += width
         used[1][target] += width
         path = f"M{_LEFT} {start:.1f} C{middle} {start:.1f} {middle} {end:.1f} {_RIGHT} {end:.1f}"

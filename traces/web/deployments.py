@@ -38,7 +38,8 @@ def timeline(request: HttpRequest, site: Site) -> dict[str, Any]:
 @requires(Role.ADMIN)
 @require_POST
 def date_deployment(request: HttpRequest, slug: str) -> HttpResponse:
-    form, back = DeploymentForm(request.POST, site=site_at(slug)), reverse("revisions", args=[slug])
+    form = DeploymentForm(request.POST, site=site_at(slug))
+    back = reverse("revisions", args=[slug])
     if not form.is_valid():
         messages.error(request, "Choose a revision, and give a date and time such as 2026-03-14 09:30.")
         return redirect(back)

@@ -27,13 +27,17 @@ from traces.web.pages import (
 @requires(Role.EDITOR)
 def edit(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
-    name, typed_line = request.GET.get("file", ""), request.GET.get("line", "")
+    name = request.GET.get("file", "")
+    typed_line = request.GET.get("line", "")
     line = int(typed_line) if typed_line.isdecimal() else None
     if "as_loaded" in request.GET:  # a place as traces name it
         loaded = file_of(revision, "config", name)
-        name, line = loaded.editable, loaded.uploaded_line(line)
-    file, problems = file_of(revision, "upload", name), []
-    text, message = request.POST.get("text", file.text), typed(request, "message")
+        name = loaded.editable
+        line = loaded.uploaded_line(line)
+    file = file_of(revision, "upload", name)
+    problems = []
+    text = request.POST.get("text", file.text)
+    message = typed(request, "message")
     if request.method == "POST":
         try:
             return redirect(drafts.edit(revision, file.name, text, by=username(request), message=message).next_url)
@@ -63,7 +67,8 @@ def apply(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Role.EDITOR)
 @require_POST
 def take_offline(request: HttpRequest, pk: int) -> HttpResponse:
-    revision, names = loaded_revision(pk), list(dict.fromkeys(request.POST.getlist("destination")))
+    revision = loaded_revision(pk)
+    names = list(dict.fromkeys(request.POST.getlist("destination")))
     back = reverse("destinations", args=[pk])
     return attempt(request, lambda: drafts.take_offline(revision, names, by=username(request)).next_url, back)
 

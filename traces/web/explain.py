@@ -50,7 +50,8 @@ def _versions(site: Site, config: Config, text: str) -> list[str]:
 def _tool(
     request: HttpRequest, site: Site, config: Config, form: JobForm, earlier: StoredTrace | None
 ) -> TypedTool | ToolQuestion:
-    text, given = form.cleaned_data["tool"], form.tool_given()
+    text = form.cleaned_data["tool"]
+    given = form.tool_given()
     is_answer = any(request.POST.get(name) for name in ("meant", "any_version", "as_typed"))
     if earlier and not is_answer:
         tool = earlier.job.tool
@@ -83,13 +84,15 @@ def explain(request: HttpRequest, slug: str) -> HttpResponse:
     if (needed := request.GET.get("needs", "")[:500]) and job:
         initial["params"] = _params_asking_for(job.params, needed)
 
-    posted, question = request.POST or None, None
+    posted = request.POST or None
+    question = None
     form = JobForm(posted, site=site, initial=initial)
     facts = FactsForm(
         posted, config=config, given=GroupFacts(facts=job.facts, queue=job.queue) if job else GroupFacts()
     )
     if form.is_valid() and facts.is_valid():
-        asked, data = form.job.but(**dict(facts.facts)), form.cleaned_data
+        asked = form.job.but(**dict(facts.facts))
+        data = form.cleaned_data
         if earlier and job:
             with audience.lifted():
                 asked = _with_hidden_parts_restored(asked, job, earlier.job)

@@ -32,7 +32,8 @@ class FactsForm(forms.Form):
 
     def __init__(self, *args: Any, config: Config, given: GroupFacts, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.known, self.given = KnownFacts(config), given
+        self.known = KnownFacts(config)
+        self.given = given
         self.paths: dict[str, Path] = {}
         self.destinations: list[str] = []
         # Values that were typed for another revision must not vanish when this one is chosen.
@@ -49,7 +50,9 @@ class FactsForm(forms.Form):
 
     def _add(self, field: forms.Field, initial: Any, *path: str) -> None:
         name = _field_name(path)
-        field.initial, self.fields[name], self.paths[name] = initial, field, path
+        field.initial = initial
+        self.fields[name] = field
+        self.paths[name] = path
 
     def _add_context(self, config: Config) -> None:
         read = {fact.name: fact for held in config.with_others for fact in mentions.context_facts(held)}

@@ -30,17 +30,17 @@ def _listing(
 ) -> SafeString:
     """Built here, since a template loop over thousands of lines takes ten times as long."""
     beside: dict[int | None, str] = {}
-    for each in findings:
+    for finding in findings:
         note = format_html(
             '<p class="finding {}"><b>{}</b> {} {}</p>',
-            each.severity,
-            each.code,
-            say_plainly(each.message),
-            say_plainly(each.fix),
+            finding.severity,
+            finding.code,
+            say_plainly(finding.message),
+            say_plainly(finding.fix),
         )
-        if each.folded:
-            note = format_html('<details class="folded"><summary>{}</summary>{}</details>', each.code, note)
-        beside[each.line] = beside.get(each.line, "") + note
+        if finding.folded:
+            note = format_html('<details class="folded"><summary>{}</summary>{}</details>', finding.code, note)
+        beside[finding.line] = beside.get(finding.line, "") + note
     rows = []
     for number, line in enumerate(highlighted(text), 1):
         origin = line_in_upload(template_lines, number) if template_lines else None
@@ -81,7 +81,7 @@ def source(request: HttpRequest, pk: int, name: str) -> HttpResponse:
     lines = file.template_lines if role_of(request.user) >= Role.EDITOR else None
     template = f"{revision.get_absolute_url()}uploads/{quote(file.upload)}"
     text = file.text
-    beside = [each for each in findings_of(revision) if each.file == name]
+    beside = [finding for finding in findings_of(revision) if finding.file == name]
     return _show_file(request, revision, file, _listing(text, beside, template, lines))
 
 

@@ -20,7 +20,7 @@ def _anywhere(text: str) -> Q:
 
 class TraceFilter(filters.FilterSet):  # type: ignore[misc]
     q = filters.CharFilter(label="Search", method="search", widget=_search("Tool, user or destination"))
-    outcome = filters.ChoiceFilter(choices=[(each, each) for each in OUTCOMES], empty_label="any")
+    outcome = filters.ChoiceFilter(choices=[(outcome, outcome) for outcome in OUTCOMES], empty_label="any")
     revision = filters.NumberFilter("revision__number", label="Revision", max_value=10**9)
 
     def search(self, traces: QuerySet[StoredTrace], name: str, text: str) -> QuerySet[StoredTrace]:

@@ -83,7 +83,8 @@ class RetentionForm(forms.Form):
     def __init__(self, *args: Any, site: Site, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         for kind in ("jobs", "traces", "reviews", "drafts"):
-            name, widget = f"keep_{kind}_days", forms.NumberInput({"placeholder": "for ever"})
+            name = f"keep_{kind}_days"
+            widget = forms.NumberInput({"placeholder": "for ever"})
             self.fields[name] = forms.IntegerField(
                 label=f"Days to keep {kind}",
                 required=False,
@@ -113,7 +114,8 @@ class NewAccountForm(AccountForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         del self.fields["active"]
-        self.fields["password"].required, self.fields["password"].label = True, "Password"
+        self.fields["password"].required = True
+        self.fields["password"].label = "Password"
 
     def clean_username(self) -> str:
         name: str = self.cleaned_data["username"]

@@ -26,7 +26,7 @@ def _tool_fields(tool: Tool) -> dict[str, Any]:
         "tool": id_to_type(tool),
         "version": None if tool.version_made_up else tool.version,
         "type": None if tool.type == guessed_type(tool.id) else tool.type,
-        "needs_galaxy": "" if follows else "on" if needs_galaxy else "off",
+        "needs_galaxy": "" if follows else {True: "on", False: "off"}[needs_galaxy],
     }
 
 
@@ -94,13 +94,17 @@ class JobForm(forms.Form):
     @staticmethod
     def initial_for(job: Job) -> dict[str, Any]:
         given = job.as_given()
-        tool, user, inputs = given["tool"], given.get("user", {}), given.pop("inputs", [])
+        tool = given["tool"]
+        user = given.get("user", {})
+        inputs = given.pop("inputs", [])
         initial = {name: given.pop(name, None) for name in ("params", "history_tags", "state", "seed", "attempt")}
         initial |= _tool_fields(job.tool) | {"resources": tool.get("resources")}
         given["tool"] = {"uuid": job.tool.uuid} if job.tool.uuid else {}
         initial |= {name: user.pop(name, None) for name in ("roles", "preferences")}
         initial |= {"user": job.user.email if job.user else "", "size": job.size_gb if inputs else None}
-        initial["inputs"] = inputs if any(each.keys() - {"size_gb"} for each in inputs) or len(inputs) > 1 else None
+        initial["inputs"] = (
+            inputs if any(dataset.keys() - {"size_gb"} for dataset in inputs) or len(inputs) > 1 else None
+        )
         return initial | {"rest": {name: held for name, held in given.items() if name not in ("facts", "queue")}}
 
     def tool_given(self) -> dict[str, Any]:
@@ -118,7 +122,8 @@ class JobForm(forms.Form):
         return all((self.data.get(name) or "") == (value or "") for name, value in shown.items())
 
     def _leave_earlier_tool_behind(self) -> None:
-        data, earlier = self.cleaned_data, self.initial.get("tool")
+        data = self.cleaned_data
+        earlier = self.initial.get("tool")
         if not earlier or split_version(earlier)[0] == split_version(data["tool"])[0]:
             return
         for name in _OF_ONE_TOOL:
@@ -130,7 +135,8 @@ class JobForm(forms.Form):
 
     def _settle_size(self) -> None:
         """The total and the listed inputs both give a size. Neither overrules the other unasked."""
-        size, listed = self.cleaned_data["size"], self.job.size_gb
+        size = self.cleaned_data["size"]
+        listed = self.job.size_gb
         if size is None or (self.job.inputs and math.isclose(size, listed)):
             return
         has_sizes = any("size_gb" in dataset.model_fields_set for dataset in self.job.inputs)
@@ -172,4 +178,4 @@ class JobForm(forms.Form):
             "params": data["params"],
             "history_tags": data["history_tags"],
         }
-        self.job.unknown = [each for each in self.job.unknown if not given.get(each)]
+        self.job.unknown = [fact for fact in self.job.unknown if not given.get(fact)]

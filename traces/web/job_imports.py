@@ -29,7 +29,9 @@ def query(request: HttpRequest) -> HttpResponse:
 
 @requires(Role.EDITOR)
 def import_jobs(request: HttpRequest, slug: str) -> HttpResponse:
-    site, problems, replaces = site_at(slug), [], None
+    site = site_at(slug)
+    problems = []
+    replaces = None
     try:
         replaces = _replaced(site, request.GET)
         if file := request.FILES.get("file"):
@@ -49,7 +51,8 @@ def job_import(request: HttpRequest, pk: int) -> HttpResponse:
     if upload.run:
         page = waiting(request, upload.run, f"Importing {upload.name}", site=upload.site, nav="jobs")
         return page or _result(request, upload)
-    options, problems = _options(request.POST), []
+    options = _options(request.POST)
+    problems = []
     if "store" in request.POST:
         try:
             replaces = _replaced(upload.site, request.POST)
@@ -94,7 +97,8 @@ def _options(posted: QueryDict) -> TableOptions:
 
 
 def _preview(request: HttpRequest, upload: JobImport, options: TableOptions, refusals: list[Problem]) -> HttpResponse:
-    site, table = upload.site, jobs.table(upload, TableOptions(header=options.header))
+    site = upload.site
+    table = jobs.table(upload, TableOptions(header=options.header))
     earlier = list(jobs.undoable(site)[:_IMPORTS_SHOWN])
     context: dict[str, Any] = {}
     try:

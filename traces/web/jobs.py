@@ -31,7 +31,9 @@ AGREEMENT_WORDS = {
 
 def _with_results(request: HttpRequest, rows: Any, replay: Replay | None) -> dict[str, Any]:
     page = page_of(request, rows.order_by("-time", "-id"))
-    results = {each.job_id: each for each in replay.results.filter(job__in=[job.pk for job in page])} if replay else {}
+    results = (
+        {result.job_id: result for result in replay.results.filter(job__in=[job.pk for job in page])} if replay else {}
+    )
     return {"page": page, "rows": [(job, results.get(job.pk)) for job in page], "replay": replay}
 
 
@@ -45,8 +47,10 @@ def _replay_behind_list(site: Site, *, is_needed: bool) -> Replay | None:
 
 
 def job_list(request: HttpRequest, slug: str) -> HttpResponse:
-    site, number = site_at(slug), request.GET.get("replay", "")
-    rows, text = site.imported_jobs, request.GET.get("q", "").strip()
+    site = site_at(slug)
+    number = request.GET.get("replay", "")
+    rows = site.imported_jobs
+    text = request.GET.get("q", "").strip()
     if text and not is_fragment(request) and (job := rows.filter(galaxy_id=text.removeprefix("#")).first()):
         return redirect(job)
     if "no destination" in text.lower() and not is_fragment(request):  # as users report it
@@ -86,7 +90,8 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(StoredJob, pk=pk)
     if job.unrouted:
         return _unrouted_job(request, job)
-    site, recorded = job.site, job.document
+    site = job.site
+    recorded = job.document
     revision, deployed_then = replays.revision_at(site, recorded.time)
     if not revision:
         return redirect("revisions", site.slug)
@@ -132,7 +137,8 @@ def _tone(agreement: str | None, params_differ: bool) -> str:
 
 
 def _unrouted_job(request: HttpRequest, job: StoredJob) -> HttpResponse:
-    site, copied_from = job.site, job.document.fate.copied_from
+    site = job.site
+    copied_from = job.document.fate.copied_from
     return show(
         request,
         "jobs/unrouted.html",
@@ -155,7 +161,8 @@ def agreement(request: HttpRequest, slug: str) -> HttpResponse:
         "has_destinations": site.comparable_jobs.exists(),
     }
     if replay:
-        counts, address = replay.document.agreement, reverse("jobs", args=[slug])
+        counts = replay.document.agreement
+        address = reverse("jobs", args=[slug])
         names = {words: name for name, words in AGREEMENT_WORDS.items()}
         values = {words: counts.get(name, 0) for words, name in names.items()}
         decided = sum(counts.values()) - counts.get("undecided", 0) - counts.get("unclear", 0)

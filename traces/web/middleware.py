@@ -22,9 +22,11 @@ def refuse_unusable_requests(get_response: Handler) -> Handler:
         limit = job_tables.MAX_BYTES if is_job_table else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         length = request.META.get("CONTENT_LENGTH") or "0"
         if not length.isdecimal() or int(length) > limit:
-            status, detail = 413, f"The request is larger than {limit // 1024**2} MB."
+            status = 413
+            detail = f"The request is larger than {limit // 1024**2} MB."
         elif "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
-            status, detail = 400, "The address holds a NUL character."
+            status = 400
+            detail = "The address holds a NUL character."
         else:
             return get_response(request)
         if request.path.startswith("/api/"):

@@ -36,7 +36,8 @@ def act_once(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         if not _is_form(request):
             return get_response(request)
-        key, deadline = _key(request), time.monotonic() + WAIT_SECONDS
+        key = _key(request)
+        deadline = time.monotonic() + WAIT_SECONDS
         while time.monotonic() < deadline:
             try:
                 form, is_first = sent_forms.claim(key, cast(User, request.user))

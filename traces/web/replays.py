@@ -20,7 +20,8 @@ from traces.wording import metrics_export, review_wording
 def metrics_context(replay: Replay | None) -> dict[str, Any]:
     if not replay:
         return {}
-    document, address = replay.document, reverse("jobs", args=[replay.site.slug])
+    document = replay.document
+    address = reverse("jobs", args=[replay.site.slug])
 
     def bars(field: str, values: Any) -> list[charts.Bar]:
         return charts.bars(values, lambda label: f"{address}?{urlencode({'replay': replay.pk, field: label})}")
@@ -44,7 +45,8 @@ def metrics_context(replay: Replay | None) -> dict[str, Any]:
 
 @require_POST
 def new_replay(request: HttpRequest, slug: str) -> HttpResponse:
-    site, number = site_at(slug), request.POST.get("revision", "")
+    site = site_at(slug)
+    number = request.POST.get("revision", "")
     revision = loaded_revision(int(number)) if number.isdecimal() else None
     return attempt(request, lambda: replays.request_replay(revision.site if revision else site, revision), site)
 

@@ -69,7 +69,8 @@ class ReviewView:
 
     @property
     def by_group(self) -> list[dict[str, Any]]:
-        recorded, probes = self.review.tally.recorded.groups, self.review.tally.probes.groups
+        recorded = self.review.tally.recorded.groups
+        probes = self.review.tally.probes.groups
         rows: list[dict[str, Any]] = [
             {"name": name, "noun": "jobs", "lost": shift.lost.most_common(), "gained": shift.gained.most_common()}
             for name, shift in sorted(recorded.items(), key=lambda item: -item[1].lost.total())

@@ -28,10 +28,11 @@ def review_list(request: HttpRequest, slug: str) -> HttpResponse:
 def new_review(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     newest = list(site.loaded_revisions[:2])
-    before = site.current if site.current not in newest[:1] else newest[-1] if newest else None
-    form = ReviewForm(
-        request.POST or None, site=site, initial={"before": before, "after": newest[0] if newest else None}
-    )
+    after = newest[0] if newest else None
+    before = site.current
+    if after and after == before:
+        before = newest[-1]
+    form = ReviewForm(request.POST or None, site=site, initial={"before": before, "after": after})
     if form.is_valid():
         try:
             return redirect(reviews.request_review(by=username(request), **form.cleaned_data))
@@ -85,7 +86,8 @@ def again(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def changed_jobs(request: HttpRequest, pk: int) -> HttpResponse:
-    review, key = get_object_or_404(StoredReview, pk=pk, run__state=Run.Status.DONE), request.GET.get("group", "")
+    review = get_object_or_404(StoredReview, pk=pk, run__state=Run.Status.DONE)
+    key = request.GET.get("group", "")
     rows = review.changed_jobs.filter(group=key) if key else review.changed_jobs.all()
     if (kind := request.GET.get("kind")) in ("recorded", "probes"):
         rows = rows.filter(recorded__isnull=kind == "probes")
@@ -94,7 +96,8 @@ def changed_jobs(request: HttpRequest, pk: int) -> HttpResponse:
         rows = rows.filter(tool__in=next(alike, [like])).exclude(effect="undecided")
     if "first" in request.GET and (first := rows.first()):
         return redirect(first)
-    page, group = page_of(request, rows), review.document.tally.causes.get(key)
+    page = page_of(request, rows)
+    group = review.document.tally.causes.get(key)
     return show(
         request,
         "reviews/jobs.html",

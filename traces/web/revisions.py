@@ -64,18 +64,21 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
         routing=routing,
         has_remote=any(file.url for file in files) or bool(routing and any(file.url for file in routing.other_files)),
         other_uploads=[
-            each for each in contents.files(revision, "upload") if each.name not in {file.upload for file in files}
+            upload
+            for upload in contents.files(revision, "upload")
+            if upload.name not in {file.upload for file in files}
         ],
         counts={kind: kinds[kind] for kind in ENTRY_KINDS if kinds[kind]},
-        findings=[each for each in findings if each.severity != "note"][:8],
+        findings=[finding for finding in findings if finding.severity != "note"][:8],
         folded_away=[finding for finding in found if finding.folded],
-        severities=dict(Counter(each.severity for each in findings)),
+        severities=dict(Counter(finding.severity for finding in findings)),
     )
 
 
 def findings(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
-    found, code = findings_of(revision), request.GET.get("code")
+    found = findings_of(revision)
+    code = request.GET.get("code")
     wanted = [finding for finding in found if code in (None, finding.code)]
     context = {
         "page": page_of(request, [finding for finding in wanted if not finding.folded]),
@@ -107,5 +110,6 @@ def deploy(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Role.EDITOR)
 @require_POST
 def use_dispatcher(request: HttpRequest, pk: int) -> HttpResponse:
-    revision, dispatcher = loaded_revision(pk), request.POST.get("dispatcher", "")
+    revision = loaded_revision(pk)
+    dispatcher = request.POST.get("dispatcher", "")
     return attempt(request, lambda: revisions.with_dispatcher(revision, dispatcher, by=username(request)), revision)

@@ -57,7 +57,8 @@ def new_share(request: HttpRequest, pk: int, kind: str) -> HttpResponse:
     subject: StoredTrace | StoredReview = (
         get_object_or_404(StoredTrace, **done) if kind == "trace" else get_object_or_404(StoredReview, **done)
     )
-    form, link = ShareForm(request.POST or None), None
+    form = ShareForm(request.POST or None)
+    link = None
     if "create" in request.POST and form.is_valid():
         made = shares.share(subject, by=username(request), expires_at=form.expires_at, hide=form.hidden)
         link = request.build_absolute_uri(made.get_absolute_url())

@@ -17,11 +17,13 @@ from traces.wording import installed_wording
 def tools(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     facts = site_tools.facts(site)
-    installed, word = Installed(facts), request.GET.get("q", "").strip().lower()
+    installed = Installed(facts)
+    word = request.GET.get("q", "").strip().lower()
     lacking = installed.without_entry(contents.config(site.current)) if site.current else []
     only_lacking = request.GET.get("only") == "without-entry"
     names = lacking if only_lacking else sorted([*installed.stems, *installed.bare_repositories])
-    page, has_none = page_of(request, [name for name in names if word in name.lower()]), set(lacking)
+    page = page_of(request, [name for name in names if word in name.lower()])
+    has_none = set(lacking)
     rows = [
         {
             "name": name,
@@ -50,7 +52,8 @@ def tools(request: HttpRequest, slug: str) -> HttpResponse:
 @requires(Role.EDITOR)
 @require_POST
 def change_lists(request: HttpRequest, slug: str) -> HttpResponse:
-    site, by = site_at(slug), username(request)
+    site = site_at(slug)
+    by = username(request)
 
     def change() -> None:
         if "remove" in request.POST:
@@ -69,10 +72,12 @@ def change_lists(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def set_owner(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
-    site, is_own = revision.site, "own" in request.POST
+    site = revision.site
+    is_own = "own" in request.POST
     name = typed(request, "own" if is_own else "foreign")
     if name in findings.owners(revision):
-        foreign, own = set(site.foreign_files) - {name}, set(site.own_files) - {name}
+        foreign = set(site.foreign_files) - {name}
+        own = set(site.own_files) - {name}
         (own if is_own else foreign).add(name)
         site_tools.set_ownership(site, foreign=list(foreign), own=list(own), by=username(request))
     else:

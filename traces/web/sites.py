@@ -46,14 +46,15 @@ def home(request: HttpRequest, slug: str) -> HttpResponse:
 
 @requires(Role.ADMIN)
 def site_settings(request: HttpRequest, slug: str) -> HttpResponse:
-    site, action = site_at(slug), request.POST.get("action")
+    site = site_at(slug)
+    action = request.POST.get("action")
     form = RetentionForm(request.POST if action == "keep" else None, site=site)
     if action == "keep" and form.is_valid():
         sites.set_retention(site, form.cleaned_data, by=username(request))
         messages.success(request, "Saved.")
     elif action == "unskip":
         sites.set_skipped_rules(
-            site, [each for each in site.skip_rules if each != request.POST.get("rule")], by=username(request)
+            site, [handle for handle in site.skip_rules if handle != request.POST.get("rule")], by=username(request)
         )
     elif action == "delete":
         if request.POST.get("name", "").strip() == site.name:

@@ -26,7 +26,8 @@ def tool_or_question(
     request: HttpRequest, site: Site, config: Config, text: str, **given: Any
 ) -> TypedTool | ToolQuestion:
     """Takes account of the button with which an earlier question was answered."""
-    meant, any_version = typed(request, "meant"), typed(request, "any_version")
+    meant = typed(request, "meant")
+    any_version = typed(request, "any_version")
     as_typed = bool(typed(request, "as_typed")) or meant == text
     text = any_version or meant or text
     try:

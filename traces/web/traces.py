@@ -55,7 +55,8 @@ def rerun(request: HttpRequest, pk: int) -> HttpResponse:
     trace = get_object_or_404(StoredTrace.objects.exclude(revision=None).exclude(packed=b""), pk=pk)
     assert trace.revision
     with audience.lifted():
-        job, verdicts = trace.job, trace.document.destinations
+        job = trace.job
+        verdicts = trace.document.destinations
     skipped = list(trace.skip_rules)
     if handle := request.POST.get("skip"):
         if handle not in contents.config(trace.revision).rule_handles:
@@ -65,7 +66,7 @@ def rerun(request: HttpRequest, pk: int) -> HttpResponse:
             sites.set_skipped_rules(trace.site, [*trace.site.skip_rules, handle], by=username(request))
     for verdict in verdicts:
         if verdict.id == request.POST.get("towards"):
-            job = next((each.job for each in verdict.suggestions if each.job), job)
+            job = next((suggestion.job for suggestion in verdict.suggestions if suggestion.job), job)
     typed = trace.typed if trace.typed and trace.typed.tool.id == job.tool.id else None
     options: dict[str, Any] = {"skip_rules": skipped, "plain": "plain" in request.POST, "typed": typed}
     return redirect(traces.request_trace(trace.revision, job, by=username(request), **options))
@@ -89,7 +90,8 @@ def pin(request: HttpRequest, pk: int) -> HttpResponse:
 @transaction.atomic
 def _paste_all(site: Site, form: PasteForm, *, by: str) -> list[StoredTrace]:
     """Both the text and the file, or neither."""
-    text, file = form.cleaned_data["text"], form.cleaned_data["file"]
+    text = form.cleaned_data["text"]
+    file = form.cleaned_data["file"]
     made = traces.paste(site, text, by=by) if text.strip() or not file else []
     if file:
         upload = uploads.read(file.name, cast(IO[bytes], file))
@@ -98,7 +100,8 @@ def _paste_all(site: Site, form: PasteForm, *, by: str) -> list[StoredTrace]:
 
 
 def paste(request: HttpRequest, slug: str) -> HttpResponse:
-    site, problems = site_at(slug), []
+    site = site_at(slug)
+    problems = []
     form = PasteForm(request.POST or None, request.FILES or None)
     if form.is_valid():
         try:

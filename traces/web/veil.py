@@ -26,7 +26,8 @@ def hide_from_viewers(get_response: Handler) -> Handler:
 
 
 def _take_out(secrets: frozenset[str], response: HttpResponse) -> None:
-    kind, text = response.get("Content-Type", ""), response.content.decode()
+    kind = response.get("Content-Type", "")
+    text = response.content.decode()
     if "json" in kind:  # through its values, since a secret could also be found in its syntax
         if present := _longest_first(secret for secret in secrets if _is_in_json(secret, text)):
             response.content = json.dumps(_in_data(json.loads(text), present), ensure_ascii=False)

@@ -12,7 +12,9 @@ def _nothing(row: AccessRow) -> str:
     if not row.tools:
         return _nothing_uncounted(row)
     total = row.tools.total()
-    undecided, waiting, blocked = row.tools["unknown"], row.tools["waits"], row.tools["blocked"]
+    undecided = row.tools["unknown"]
+    waiting = row.tools["waits"]
+    blocked = row.tools["blocked"]
     if blocked == total:
         return "no destination"
     if undecided == total:

@@ -24,7 +24,8 @@ def pool_sentence(pool: PoolStep) -> str:
             if name in values and (name in pool.budget or not pool.budget)
         )
 
-    budget, request = amounts(pool.budget) or "no limit", amounts(pool.request)
+    budget = amounts(pool.budget) or "no limit"
+    request = amounts(pool.request)
     in_use = f"{amounts(pool.in_use)} assumed to be in use" if pool.in_use else "nothing assumed to be in use"
     return {
         "not_governed": "Its tags do not select this job.",
@@ -97,7 +98,8 @@ def _gaps(trace: Trace) -> Iterator[str]:
 
 
 def _attempts(trace: Trace) -> Iterator[str]:
-    wanted, earlier = trace.job.attempt, trace.earlier_attempts
+    wanted = trace.job.attempt
+    earlier = trace.earlier_attempts
     if earlier:
         got = "; then ".join(f"`{attempt.destination}` · {resources(attempt)}".strip(" ·") for attempt in earlier)
         targets = quoted(dict.fromkeys(name for attempt in earlier for name in attempt.resubmitted_to))
@@ -128,7 +130,8 @@ def _logged_errors(trace: Trace) -> Iterator[str]:
 
 def caveats(trace: Trace) -> list[str]:
     """Everything that the answer rests on besides the config and the job."""
-    job, lines = trace.job, list(trace.remarks)
+    job = trace.job
+    lines = list(trace.remarks)
     if trace.odds and len(trace.odds) > 1:
         seeds = sum(trace.odds.values())
         odds = listed(f"`{name}` {times / seeds:.0%}" for name, times in Counter(trace.odds).most_common())

@@ -33,7 +33,7 @@ def rows(metrics: Metrics) -> Iterator[tuple[str, str, float]]:
         ("keys", metrics.unmatched_keys),
     ):
         yield f"unused.{name}", "", len(held)
-        yield from ((f"unused.{wording.SINGULAR[each.kind]}", each.key, 1) for each in held)
+        yield from ((f"unused.{wording.SINGULAR[unused.kind]}", unused.key, 1) for unused in held)
 
 
 def _figure(value: float) -> str:

@@ -212,12 +212,14 @@ def group_tools(group: CauseGroup) -> str:
 
 def job_change(changed: ChangedJob) -> str:
     """A few words, for lists."""
-    before, after = changed.before, changed.after
+    before = changed.before
+    after = changed.after
     lost = quoted(name for name in before.candidates if name not in after.candidates)
     gained = quoted(name for name in after.candidates if name not in before.candidates)
     if changed.effect == "choices" and (lost or gained):
         return " · ".join(f"{verb} {names}" for verb, names in (("loses", lost), ("gains", gained)) if names)
-    was, now = wording.result(before), wording.result(after)
+    was = wording.result(before)
+    now = wording.result(after)
     return f"{was} → {now}" if was != now else f"{now}; {EFFECT_WORDS[changed.effect]}"
 
 
@@ -226,19 +228,19 @@ def first_difference(before: Trace, after: Trace) -> str | None:
 
     def steps(trace: Trace) -> dict[str, object]:
         return {
-            "entries": [(each.kind, each.key) for each in trace.entries if each.applied],
+            "entries": [(match.kind, match.key) for match in trace.entries if match.applied],
             "combined": trace.combined,
             "rules": [
-                (each.status, each.changes) for each in trace.rules if each.status not in ("not_matched", "not_reached")
+                (rule.status, rule.changes) for rule in trace.rules if rule.status not in ("not_matched", "not_reached")
             ],
-            "resources": {name: each.final for name, each in trace.requested.items()},
+            "resources": {name: evaluation.final for name, evaluation in trace.requested.items()},
             "destinations": trace.candidates,
             "ranking": trace.ranking,
             "attempts": [
-                (each.result, [(r.status, r.changes) for r in each.rules if r.status != "not_matched"])
-                for each in trace.attempts
+                (attempt.result, [(r.status, r.changes) for r in attempt.rules if r.status != "not_matched"])
+                for attempt in trace.attempts
             ],
-            "pools": [(each.name, each.result) for each in trace.pools],
+            "pools": [(pool.name, pool.result) for pool in trace.pools],
             "result": (
                 trace.outcome,
                 trace.destination,
@@ -251,5 +253,6 @@ def first_difference(before: Trace, after: Trace) -> str | None:
             ),
         }
 
-    old, new = steps(before), steps(after)
+    old = steps(before)
+    new = steps(after)
     return next((name for name in old if old[name] != new[name]), None)

@@ -69,7 +69,8 @@ def forced(dispatcher: str) -> str:
 
 def fault_sentences(fault: Fault) -> tuple[str, str]:
     """What is wrong, and how to mend it."""
-    subject, detail = fault.subject, fault.detail
+    subject = fault.subject
+    detail = fault.detail
     match fault.kind:
         case "space-in-file-list":
             return (

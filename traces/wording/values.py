@@ -46,7 +46,8 @@ class Values:
 
     @property
     def altered_by_destination(self) -> list[str]:
-        requested, evaluated = self.trace.requested, self.trace.evaluated
+        requested = self.trace.requested
+        evaluated = self.trace.evaluated
         return [
             f"Destinations were matched against {wording.amount(name, requested[name].final)}. "
             f"`{self.trace.destination}` then made that {wording.amount(name, evaluated[name].final)}."

@@ -68,7 +68,9 @@ def row(engine: Engine, group: Group, facts: GroupFacts, jobs: Sequence[Job], sk
         result.tools[anywhere.best] += 1
         result.budgets |= outline.budgets
         if len(jobs) == 1:
-            result.outcome, result.message, result.caps = outline.outcome, outline.message, outline.caps
+            result.outcome = outline.outcome
+            result.message = outline.message
+            result.caps = outline.caps
         else:
             for name, cap in outline.caps.items():
                 if cap not in result.caps.setdefault(name, []) and len(result.caps[name]) < 4:

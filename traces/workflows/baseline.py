@@ -26,7 +26,8 @@ class Applied(NamedTuple):
 
 def _lines(config: Config, findings: Iterable[Finding], private: Private) -> list[identity.Identified]:
     """With the severity, so that a warning that becomes an error is new. The same goes for one that is unfolded."""
-    without_secrets, without_people = Hider(private.secrets), Hider(private.secrets, private.people)
+    without_secrets = Hider(private.secrets)
+    without_people = Hider(private.secrets, private.people)
     lines = []
     for name, finding in identity.identified(config, findings):
         if finding.folded:

@@ -71,7 +71,8 @@ def explain(
 
 
 def _findings(engine: Engine, deciding: Engine | None, found: list[Finding], trace: Trace) -> list[Finding]:
-    config, files = (deciding or engine).config, list((deciding or engine).files)
+    config = (deciding or engine).config
+    files = list((deciding or engine).files)
     if routing := engine.routing:
         unknown = runners.in_trace(routing.job_conf, routing.source.text, config if deciding else None, trace)
         found = [*lint.settled(config, unknown), *found]
@@ -81,7 +82,8 @@ def _findings(engine: Engine, deciding: Engine | None, found: list[Finding], tra
 
 def _other_versions(engine: Engine, trace: Trace, skip_rules: Sequence[str]) -> list[str]:
     """Tried, since code, keys and the job_conf can all find a version in an id without asking for it."""
-    tool, stem = trace.job.tool, split_version(trace.job.tool.id)[0]
+    tool = trace.job.tool
+    stem = split_version(trace.job.tool.id)[0]
     versions = [*prepare(engine)[0].near_misses.index.mapped_versions(stem), *_FAR_VERSIONS]
     tools = (tool.model_copy(update={"id": with_version(stem, version), "version": version}) for version in versions)
     decisions = engine.decide([trace.job.but(tool=other) for other in tools], skip_rules)
@@ -102,7 +104,7 @@ def _add_odds(engine: Engine, trace: Trace, skip_rules: Sequence[str]) -> None:
             verdict.answer = outline.answers.get(verdict.id)
     if trace.ruled_by_chance:
         decisions = engine.decide([trace.job.but(seed=seed) for seed in range(SEEDS)], skip_rules)
-        trace.odds = dict(Counter(each.destination_key or each.outcome for each in decisions))
+        trace.odds = dict(Counter(decision.destination_key or decision.outcome for decision in decisions))
 
 
 def _add_suggestions(
@@ -112,16 +114,25 @@ def _add_suggestions(
     if not rejected:
         return
     others = list(job_changes.of(trace))
-    questions = [Question(job=each.job or trace.job, stop_at_candidates=True) for each in others]
+    questions = [Question(job=suggestion.job or trace.job, stop_at_candidates=True) for suggestion in others]
     opened = [decision.candidates for decision in engine.decide(questions, skip_rules)]
     remote = {file.name for file in (engine.deciding(trace.job) or engine).files if file.url}
     guesses: list[tuple[DestinationVerdict, Suggestion]] = []
     for verdict in rejected:
-        fitting = [each for each, candidates in zip(others, opened, strict=True) if verdict.id in candidates]
-        guesses += [(verdict, each) for each in (*fitting[:1], *suggestions.config_changes(trace, verdict, remote))]
+        fitting = [
+            suggestion for suggestion, candidates in zip(others, opened, strict=True) if verdict.id in candidates
+        ]
+        guesses += [
+            (verdict, suggestion) for suggestion in (*fitting[:1], *suggestions.config_changes(trace, verdict, remote))
+        ]
     questions = [
-        Question(job=each.job or trace.job, edits=each.edits, without_rule=each.without_rule, only=verdict.id)
-        for verdict, each in guesses
+        Question(
+            job=suggestion.job or trace.job,
+            edits=suggestion.edits,
+            without_rule=suggestion.without_rule,
+            only=verdict.id,
+        )
+        for verdict, suggestion in guesses
     ]
     for (verdict, guess), decision in zip(guesses, list(engine.decide(questions, skip_rules)), strict=True):
         if decision.outcome == "scheduled":

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from traces.analysis.config.named_people import people_named
 from traces.documents.config import Config
 from traces.documents.files import ConfigFile, Upload
 from traces.documents.private import Private
@@ -31,7 +32,7 @@ def private_in(
     found = Private(secrets={*secrets.in_texts(texts), *secrets.in_data(routing), *_in_variables(values)})
     found.people = set(people.people_in(list(texts)))
     for config in configs:
-        found.merge(Private(secrets=secrets.in_config(config), people=people.people_named(config)))
+        found.merge(Private(secrets=secrets.in_config(config), people=people_named(config)))
     found.secrets |= spellings.recased(found.secrets, [*texts, *variables.values()])
     found.secrets |= set(_as_written(found.secrets, files))
     return found
@@ -56,7 +57,9 @@ def _in_variables(values: list[Scalar]) -> Iterator[str]:
 
 def _as_written(known: set[str], files: Sequence[ConfigFile]) -> Iterator[str]:
     """A page that shows a file shows a secret's escapes, and each line of one that is folded."""
-    for file in files if known else ():
+    if not known:
+        return
+    for file in files:
         for value in scalars(file.name, file.text):
             if value.text.strip() in known:
                 yield from (line.strip("'\"\\") for line in value.lines)

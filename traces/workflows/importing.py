@@ -61,8 +61,11 @@ def routing_of(
 
 class _Importer:
     def __init__(self, uploads: list[Upload], options: ImportOptions, download: Callable[[str], str]) -> None:
-        self.uploads, self.options, self.download = {each.name: each for each in uploads}, options, cache(download)
-        self.imported, self.problems = Imported(uploads=uploads), list[Problem]()
+        self.uploads = {upload.name: upload for upload in uploads}
+        self.options = options
+        self.download = cache(download)
+        self.imported = Imported(uploads=uploads)
+        self.problems = list[Problem]()
         self.paths: dict[str, list[str]] = {}  # that each dispatcher names
         self.variable_files = options.variable_files or sorted(
             filter(_VARIABLE_FILE.search, self.uploads), key=_precedence
@@ -81,7 +84,8 @@ class _Importer:
             dispatcher = job_conf.main_dispatcher(reading, self.options.dispatcher)
         except InputError as error:
             raise InputError(*undefined or error.problems) from error
-        self.imported.dispatcher, self.imported.dispatchers = dispatcher, list(reading.sources)
+        self.imported.dispatcher = dispatcher
+        self.imported.dispatchers = list(reading.sources)
         self.imported.files = self._files_of(dispatcher, conf, reading, undefined)
         self.imported.routing = self._routing(conf, source, reading, undefined)
         return self.imported
@@ -106,7 +110,8 @@ class _Importer:
             raise InputError(*self.problems or error.problems) from error
         for name, sources in reading.sources.items():
             self.paths[name] = [path for path in sources if isinstance(path, str) and not fetch.is_url(path)]
-        undefined, self.problems = self.problems, []
+        undefined = self.problems
+        self.problems = []
         return source, reading, undefined
 
     def _routing(self, conf: Upload, source: ConfigFile, reading: Reading, undefined: list[Problem]) -> Routing:
@@ -138,7 +143,9 @@ class _Importer:
     def _finished(self, files: list[ConfigFile]) -> list[ConfigFile]:
         self._render([file for file in files if file.upload and is_template(file.upload)])
         if self.problems:
-            raise InputError(*{(each.needs, each.subject or str(each)): each for each in self.problems}.values())
+            raise InputError(
+                *{(problem.needs, problem.subject or str(problem)): problem for problem in self.problems}.values()
+            )
         if not 0 < len(files) <= MAX_FILES:
             raise bad_input(f"A config needs between 1 and {MAX_FILES} TPV files, and this has {len(files)}.")
         _tell_apart(files)
@@ -152,13 +159,15 @@ class _Importer:
         return ConfigFile(name=short, text=self.uploads[name].text, upload=name, url=url)
 
     def _files_of(self, dispatcher: str, conf: Upload, reading: Reading, undefined: list[Problem]) -> list[ConfigFile]:
-        sources, stem, files = reading.sources.get(dispatcher, []), reading.job_conf.file.partition(".")[0], []
+        sources = reading.sources.get(dispatcher, [])
+        stem = reading.job_conf.file.partition(".")[0]
+        files = []
         for number, source in enumerate(sources[: MAX_FILES + 1], 1):
             try:
                 files.append(self._source(source, f"{stem}.inline-{number}.yml", conf, dispatcher))
             except InputError as error:
                 self.problems += error.problems
-        if any(not problem.needs for problem in self.problems) or any(isinstance(each, dict) for each in sources):
+        if any(not problem.needs for problem in self.problems) or any(isinstance(source, dict) for source in sources):
             self.problems += undefined
         return self._finished(files)
 
@@ -181,7 +190,8 @@ class _Importer:
 
     def _rival(self, source: str, name: str, conf: Upload, dispatcher: str) -> str | None:
         """Another dispatcher's path with a better claim to this upload. One's tools.yml is not another's."""
-        fit, is_main = _fit(source, name, conf), dispatcher == self.imported.dispatcher
+        fit = _fit(source, name, conf)
+        is_main = dispatcher == self.imported.dispatcher
         if not is_main and source in self.paths.get(self.imported.dispatcher or "", ()):
             return None
         for path in (path for other, paths in self.paths.items() if other != dispatcher for path in paths):
@@ -210,16 +220,17 @@ class _Importer:
         if missing := [name for name in self.variable_files if name not in self.uploads]:
             raise bad_input("This variable file is not among the files.", missing[0])
         variable_files = [self.uploads[name] for name in self.variable_files]
-        for each in variable_files:
-            check_yaml_size(each.name, each.text)
-        templates = [each for each in self.uploads.values() if is_template(each.name)]
+        for variable_file in variable_files:
+            check_yaml_size(variable_file.name, variable_file.text)
+        templates = [upload for upload in self.uploads.values() if is_template(upload.name)]
         wanted = [file.upload or "" for file in files]
         rendered = render_templates(wanted, templates, variable_files, self.options.variables)
         self.problems += rendered.problems
         self.imported.vaulted = sorted({*self.imported.vaulted, *rendered.vaulted})
         for file, name in zip(files, wanted, strict=True):
             result = rendered.files.get(name, Rendering(text="", template_lines=[]))
-            file.text, file.template_lines = result.text, result.template_lines
+            file.text = result.text
+            file.template_lines = result.template_lines
 
 
 def _precedence(name: str) -> tuple[int, str]:
@@ -252,7 +263,7 @@ def _tell_apart(files: list[ConfigFile]) -> None:
     for number, file in enumerate(files, 1):
         if names.count(file.name) > 1:
             prefix = "remote" if file.url else PurePosixPath(file.upload or "").parent.name
-            local = sum(not each.url for each, name in zip(files, names, strict=True) if name == file.name)
+            local = sum(not other.url for other, name in zip(files, names, strict=True) if name == file.name)
             if prefix and (file.url or local > 1):
                 file.name = f"{prefix}-{file.name}"
         if file.name in taken:

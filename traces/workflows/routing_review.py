@@ -18,7 +18,8 @@ def changes(before: Engine, after: Engine) -> Iterator[ConfigChange]:
     if not (before.routing and after.routing):
         return
     for name in dict.fromkeys([*before.other_dispatchers, *after.other_dispatchers]):
-        old, new = before.dispatcher(name), after.dispatcher(name)
+        old = before.dispatcher(name)
+        new = after.dispatcher(name)
         if old and new:
             for change in config_diff.config_changes(old.config, new.config):
                 yield change.model_copy(update={"dispatcher": name})
@@ -36,7 +37,8 @@ def probes(before: Engine, after: Engine, found: list[ConfigChange], prober: Pro
         yield from (routing_diff.job_for(tool, size) for tool in named for size in _SIZES)
         yield from (job for job in map(probe, listed) if _routed_otherwise(before, after, job.tool))
     for name in dict.fromkeys(change.dispatcher for change in found if change.dispatcher):
-        old, new = before.dispatcher(name), after.dispatcher(name)
+        old = before.dispatcher(name)
+        new = after.dispatcher(name)
         assert old
         assert new
         sent = [tool for tool in named if _reaches(name, tool, before, after)]

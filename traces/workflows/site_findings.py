@@ -49,7 +49,8 @@ def checks_digest(installed: Sequence[str] = ()) -> str:
 @cache
 def _code_digest() -> str:
     """With the tables of Galaxy's members. A number to raise by hand would be forgotten."""
-    package, digest = Path(__file__).parent.parent, hashlib.sha256()
+    package = Path(__file__).parent.parent
+    digest = hashlib.sha256()
     for folder in ("analysis", "documents", "engine", "workflows"):
         for path in sorted((package / folder).rglob("*")):
             if path.suffix in (".py", ".json"):

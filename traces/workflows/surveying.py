@@ -42,7 +42,8 @@ class Surveyor:
         new = [question for text, question in by_text.items() if text not in self._asked]
         size = 2
         while new and self._hangs < 2:
-            batch, new = new[:size], new[size:]
+            batch = new[:size]
+            new = new[size:]
             size *= 2
             for question, outline in zip(batch, list(self.engine.outline(batch)), strict=True):
                 self._asked[question.text] = Tried(question, outline)
@@ -104,7 +105,8 @@ class Surveyor:
         bases = {job.tool.id: job for job in self.bases if job.tool.id in self.survey.tools}
         missed: dict[str, Job] = {}
         for tried in self.tried:
-            job, outline = tried.question.job, tried.outline
+            job = tried.question.job
+            outline = tried.outline
             is_usual = tried.tool in bases and job.user == bases[tried.tool].user and not tried.question.only
             # TPV runs rank code even on no candidates, so such a job can also end undecided, or crash.
             if is_usual and outline.request and not outline.candidates:

@@ -14,15 +14,15 @@ from traces.workflows import importing
 
 
 def gather(paths: Sequence[str], options: Namespace) -> tuple[list[Upload], ImportOptions]:
-    given = [Path(each) for each in paths if not fetch.is_url(each)]
+    given = [Path(path) for path in paths if not fetch.is_url(path)]
     settings = ImportOptions(dispatcher=options.dispatcher, variables=dict(options.var))
     if not paths and not options.job_conf:
         raise bad_input("Give TPV files, a job_conf, or a folder or archive that holds one.")
-    if options.job_conf and (not paths or any(each.is_dir() or uploads.is_archive(each.name) for each in given)):
+    if options.job_conf and (not paths or any(path.is_dir() or uploads.is_archive(path.name) for path in given)):
         settings.job_conf = options.job_conf.name  # as for tpv dry-run, files that are named beat the job_conf's
         if paths:
             settings.job_conf = next(
-                (str(options.job_conf.relative_to(each)) for each in given if options.job_conf.is_relative_to(each)),
+                (str(options.job_conf.relative_to(path)) for path in given if options.job_conf.is_relative_to(path)),
                 str(options.job_conf),
             )
         given = given or [options.job_conf]
@@ -30,12 +30,12 @@ def gather(paths: Sequence[str], options: Namespace) -> tuple[list[Upload], Impo
     if len(given) < len(paths):
         files = iter(local)
         sources = dict(options.source)
-        local = [_remote(each, sources) if fetch.is_url(each) else next(files) for each in paths]
+        local = [_remote(path, sources) if fetch.is_url(path) else next(files) for path in paths]
     if len(given) == 1 and given[0].is_file() and len(local) == 1 and job_conf.is_job_conf(local[0]):
         local += _named_by(given[0], local[0], settings)
-    elif any(each.is_dir() for each in given) and len(local) > 1 and not any(map(job_conf.is_job_conf, local)):
+    elif any(path.is_dir() for path in given) and len(local) > 1 and not any(map(job_conf.is_job_conf, local)):
         print(
-            f"There is no job_conf, so the files load in this order: {', '.join(each.name for each in local)}",
+            f"There is no job_conf, so the files load in this order: {', '.join(upload.name for upload in local)}",
             file=sys.stderr,
         )
     for number, path in enumerate(options.vars, 1):
@@ -82,7 +82,7 @@ def _named_by(path: Path, conf: Upload, settings: ImportOptions) -> list[Upload]
         if all(file.is_file() for file in paths[main]):
             files = (file if file.is_file() else path.parent / file.name for named in paths.values() for file in named)
             return [*macros, *(_found_at(file) for file in files if file.is_file())]
-    return [each for each in uploads.from_paths([path.parent]) if each.name != conf.name]
+    return [upload for upload in uploads.from_paths([path.parent]) if upload.name != conf.name]
 
 
 def _found_at(path: Path) -> Upload:

@@ -31,7 +31,8 @@ def explain(options: Namespace) -> int:
         traces = _pasted(options)
     else:
         with engine_for(options.config, options, plain=options.plain) as engine:
-            described, site = _described(options), site_facts.site_facts(options, engine)
+            described = _described(options)
+            site = site_facts.site_facts(options, engine)
             for answer in (Config, Trace, Decision, Outline):
                 answer.model_rebuild()  # now, while the engine is still starting
             traces = [_trace(engine, options, job, site) for job in described]

@@ -44,7 +44,8 @@ class JobFile:
     """Goes on past a bad row, but remembers it, so that the command can end with status 2."""
 
     def __init__(self, options: Namespace) -> None:
-        self.table, self.bad_rows = job_table(options.jobs, options), 0
+        self.table = job_table(options.jobs, options)
+        self.bad_rows = 0
         self._rows = iter(self.table)
         self._options = options
         self.tool_ids: set[str] = set()  # of the jobs read so far
@@ -57,7 +58,8 @@ class JobFile:
     def __iter__(self) -> Iterator[Job]:
         if (first := next(self._rows, None)) is None:  # or a gate would pass on nothing
             raise bad_input("The file holds no jobs.", self.table.name)
-        unrouted, has_routed = Counter[str](), False
+        unrouted = Counter[str]()
+        has_routed = False
         for row in chain([first], self._rows):
             if isinstance(row, Problem):
                 self.bad_rows += 1

@@ -30,7 +30,9 @@ def lint(options: Namespace) -> int:
             _print_without_entry(engine, Installed(site), options.format)
             return 2 if has_bad_rows else 0
         findings = site_findings.on_engine(engine, linting.findings(engine, Installed(site).ids), site)
-        config, files, private = engine.config, site_findings.files_of(engine), Private()
+        config = engine.config
+        files = site_findings.files_of(engine)
+        private = Private()
         if known is not None or options.write_baseline or options.format == "github":
             private = hiding.private_in_engine(engine, imported.uploads, dict(options.var))
     ignored = options.ignore.replace(",", " ").split()

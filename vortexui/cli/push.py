@@ -14,7 +14,8 @@ LOAD_SECONDS = 600
 
 class Server:
     def __init__(self, url: str, token: str) -> None:
-        self.url, self.headers = url.rstrip("/"), {"Authorization": f"Token {token.strip()}"}
+        self.url = url.rstrip("/")
+        self.headers = {"Authorization": f"Token {token.strip()}"}
 
     def call(self, path: str, body: dict[str, Any] | None = None) -> Any:
         method = "GET" if body is None else "POST"
@@ -30,10 +31,12 @@ class Server:
 
 
 def push(options: Namespace) -> int:
-    url, token = options.server or os.environ.get("VORTEXUI_URL"), os.environ.get("VORTEXUI_TOKEN")
+    url = options.server or os.environ.get("VORTEXUI_URL")
+    token = os.environ.get("VORTEXUI_TOKEN")
     if not (url and token):
         raise bad_input("Set VORTEXUI_TOKEN to an API token, and name the server with --server or VORTEXUI_URL.")
-    server, (uploads, settings) = Server(url, token), gather(options.config, options)
+    server = Server(url, token)
+    (uploads, settings) = gather(options.config, options)
     body = {"site": options.site, "message": options.message, "commit": options.commit}
     files = [{"name": upload.name, "text": upload.text_as_saved} for upload in uploads]
     revision = server.call("revisions/", body | {"files": files} | settings.model_dump())
@@ -44,7 +47,7 @@ def push(options: Namespace) -> int:
         time.sleep(0.3)
         revision = server.call(f"revisions/{revision['id']}/")
     if revision["status"] == "failed":
-        raise InputError(*(Problem(**each) for each in revision["problems"]))
+        raise InputError(*(Problem(**problem) for problem in revision["problems"]))
     print(f"Revision {revision['number']}: {revision['url']}")
     if server.call(f"sites/{revision['site']}/")["deployed"] is None:
         print("No revision is marked as deployed yet, so there is nothing to review against.", file=sys.stderr)

@@ -15,8 +15,10 @@ from vortexui.cli.config_files import imported_config
 
 
 def replay(options: Namespace) -> int:
-    config, jobs = imported_config(options.config, options), job_files.JobFile(options)
-    skipped, processes = options.skip_rule, options.processes or parallel.cores()
+    config = imported_config(options.config, options)
+    jobs = job_files.JobFile(options)
+    skipped = options.skip_rule
+    processes = options.processes or parallel.cores()
     with ExitStack() as stack:
         advance = stack.enter_context(notices.progress("Mapping jobs", jobs.estimate))
         rest = parallel.chunks(jobs, 20 if options.format == "traces" or options.plain else 250)
@@ -47,7 +49,8 @@ def replay(options: Namespace) -> int:
                 print("\n".join(lines))
                 advance(len(lines))
         else:
-            total, groups = Usage(), Groups(engines[0].config)
+            total = Usage()
+            groups = Groups(engines[0].config)
             for part in parallel.in_order(engines, usage, chain(first, rest)):
                 total.merge(part)
                 advance(part.jobs)

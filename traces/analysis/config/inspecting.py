@@ -44,7 +44,7 @@ def values(config: Config, entry: Entry) -> dict[str, list[Value]]:
     ):
         prefix, _, name = field.partition(".")
         if field == "handler_tags":  # TPV gives every destination an empty list
-            beaten = [each for each in beaten if each.setting.value]
+            beaten = [beaten_value for beaten_value in beaten if beaten_value.setting.value]
         if field != "handler_tags" or winner.setting.value or beaten:
             known = bool(name) and prefix in SECTIONS
             sections[SECTIONS[prefix if known else ""]].append(Value(name if known else field, winner, beaten))
@@ -53,7 +53,7 @@ def values(config: Config, entry: Entry) -> dict[str, list[Value]]:
 
 def heirs(config: Config, entry: Entry) -> list[Entry]:
     own = {index for index in entry.layers if config.definitions[index].key == entry.key}
-    return [each for each in config.of_kind(entry.kind) if each is not entry and not own.isdisjoint(each.layers)]
+    return [other for other in config.of_kind(entry.kind) if other is not entry and not own.isdisjoint(other.layers)]
 
 
 @dataclass
@@ -65,12 +65,16 @@ class TagUse:
 def tag_uses(config: Config) -> dict[str, list[TagUse]]:
     """For each tag, the places that set it and are not overridden everywhere."""
     uses: dict[str, dict[int, TagUse]] = {}
-    tagged = {index: [f for f in each.fields if f.startswith("tags.")] for index, each in enumerate(config.definitions)}
+    tagged = {
+        index: [f for f in definition.fields if f.startswith("tags.")]
+        for index, definition in enumerate(config.definitions)
+    }
     holders: list[Entry | Rule] = [*config.entries, *config.rules]
     for holder in holders:
         winners = {field: layer for layer in holder.layers for field in tagged[layer]}
         for field, index in winners.items():
-            places, layer = uses.setdefault(field.removeprefix("tags."), {}), config.definitions[index]
+            places = uses.setdefault(field.removeprefix("tags."), {})
+            layer = config.definitions[index]
             if index not in places:
                 places[index] = TagUse(layer.setting(field))
             places[index].heirs += isinstance(holder, Entry) and holder.key != layer.key and not holder.abstract
@@ -78,7 +82,8 @@ def tag_uses(config: Config) -> dict[str, list[TagUse]]:
 
 
 def search(config: Config, kind: str, text: str, file: str, tag: str) -> list[Entry]:
-    words, field = text.lower().split(), f"tags.{tag}"
+    words = text.lower().split()
+    field = f"tags.{tag}"
     found = [
         entry
         for entry in config.entries
@@ -88,9 +93,9 @@ def search(config: Config, kind: str, text: str, file: str, tag: str) -> list[En
         found = [
             entry
             for entry in found
-            if any(each.file == file and each.key == entry.key for each in config.layers(entry))
+            if any(layer.file == file and layer.key == entry.key for layer in config.layers(entry))
         ]
     if tag:
-        tagged = {index for index, each in enumerate(config.definitions) if field in each.fields}
+        tagged = {index for index, definition in enumerate(config.definitions) if field in definition.fields}
         found = [e for e in found if any(not tagged.isdisjoint(holder.layers) for holder in config.with_rules(e))]
     return found

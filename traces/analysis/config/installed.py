@@ -72,8 +72,10 @@ class Installed:
     def met_by(self, keys: Iterable[str]) -> dict[str, list[str]]:
         """For each key, the tools that it matches, and else the repositories that it names."""
         met: dict[str, list[str]] = {key: [] for key in keys}
+        if not met:
+            return met
         index = KeyIndex(met)
-        for stem in self.stems if met else ():
+        for stem in self.stems:
             ids = self.ids_of(stem)
             for key in {key for name in ids for key in index.possible(name) if match_end(key, name) is not None}:
                 met[key].append(stem)

@@ -103,7 +103,10 @@ def _shortest(nodes: Any, branch: int) -> str:
             text += "x"
         elif kind is sre.IN:
             first, held = value[branch % len(value)]
-            text += chr(held) if first is sre.LITERAL else chr(held[0]) if first is sre.RANGE else "1"
+            if first is sre.LITERAL:
+                text += chr(held)
+            else:
+                text += chr(held[0]) if first is sre.RANGE else "1"
         elif kind in (sre.MAX_REPEAT, sre.MIN_REPEAT) and text.endswith("/") and _is_any_part(value):
             text += "any"
         elif kind in (sre.MAX_REPEAT, sre.MIN_REPEAT):

@@ -14,7 +14,8 @@ from traces.documents.code import Code, code_fields, is_code
 from traces.documents.config import Config, Definition, Entry, section
 from traces.documents.job import Job, User
 
-ANONYMOUS, ORDINARY = "anonymous", "ordinary user"
+ANONYMOUS = "anonymous"
+ORDINARY = "ordinary user"
 MOST_VALUES = 12  # of one context name
 _DATABASE = re.compile(r"app\.model\b|galaxy\.model\b|sa_session|sqlalchemy|\.query\(")
 _BY_NAME = re.compile(r"context|globals|locals|vars")
@@ -67,9 +68,9 @@ def names_read_by(code: Code) -> set[str]:
 
 def _texts(values: Iterable[Any]) -> list[str]:
     return [
-        each
-        for each in dict.fromkeys(v for v in values if isinstance(v, str))
-        if 0 < len(each) < 200 and each.isprintable()
+        text
+        for text in dict.fromkeys(v for v in values if isinstance(v, str))
+        if 0 < len(text) < 200 and text.isprintable()
     ]
 
 
@@ -78,7 +79,9 @@ class Mentions:
         self, definitions: list[Definition], context: dict[str, Any], others: dict[str, list[Any]] | None = None
     ) -> None:
         """`others` are the values that a context name may have instead, as when a rule or a role sets it."""
-        self.definitions, self.context, self.others = definitions, context, others or {}
+        self.definitions = definitions
+        self.context = context
+        self.others = others or {}
 
     @classmethod
     def of(cls, config: Config, entries: list[Entry]) -> "Mentions":
@@ -133,35 +136,41 @@ class Mentions:
 
     def params(self) -> list[dict[str, Any]]:
         blocks = self._blocks("job_args_match", "get_param_values", "params_from_strings")
-        return list({repr(each): each for block in blocks for each in block.params_tested()}.values())
+        return list({repr(params): params for block in blocks for params in block.params_tested()}.values())
 
     def datasets(self) -> list[str]:
         read = (name for block in self._blocks("get_size", ".metadata") for name in block.datasets_read())
-        named = (each for block in self._blocks("get_input_") for call in block.calls("get_input_") for each in call)
+        named = (
+            argument for block in self._blocks("get_input_") for call in block.calls("get_input_") for argument in call
+        )
         return _texts([*read, *named])
 
     def tool_types(self) -> list[str]:
-        tagged = (tag for each in self.definitions for tag in section(each.fields, "tags"))
-        tested = (each for block in self._blocks(".tool_type") for each in block.compared_with("tool_type"))
+        tagged = (tag for definition in self.definitions for tag in section(definition.fields, "tags"))
+        tested = (value for block in self._blocks(".tool_type") for value in block.compared_with("tool_type"))
         return _texts([*(tag.removeprefix("tool_type_") for tag in tagged if tag.startswith("tool_type_")), *tested])
 
     def reads(self, word: str) -> bool:
         return any(word in code for code in self._code)
 
     def roles(self) -> list[str]:
-        return _texts(each for block in self._blocks("all_roles") for each in block.compared_with("name", "all_roles"))
+        return _texts(
+            value for block in self._blocks("all_roles") for value in block.compared_with("name", "all_roles")
+        )
 
     def addresses(self) -> list[str]:
         """Whole ones, or endings such as a domain."""
-        return _texts(each for block in self._blocks(".email") for each in block.compared_with("email"))
+        return _texts(value for block in self._blocks(".email") for value in block.compared_with("email"))
 
     def usernames(self) -> list[str]:
-        return _texts(each for block in self._blocks(".username") for each in block.compared_with("username"))
+        return _texts(value for block in self._blocks(".username") for value in block.compared_with("username"))
 
     def users(self) -> dict[str, User]:
         """Someone for each address and name that the code singles out."""
-        addresses = (re.sub(r"^@|^(?=[^@]*$)\.?", "someone@", each) for each in self.addresses() if "." in each)
-        return {each: User(email=each) for each in addresses} | {
+        addresses = (
+            re.sub(r"^@|^(?=[^@]*$)\.?", "someone@", address) for address in self.addresses() if "." in address
+        )
+        return {address: User(email=address) for address in addresses} | {
             f"user {n}": User(username=n) for n in self.usernames()
         }
 
@@ -170,11 +179,13 @@ class Mentions:
         return _texts([*self._compared_with("user_tname"), *values])
 
     def tools(self) -> list[str]:
-        return _texts(each for block in self._blocks("tool.id") for each in block.compared_with("tool"))
+        return _texts(value for block in self._blocks("tool.id") for value in block.compared_with("tool"))
 
     def preferences(self) -> list[str]:
-        texts = (each for code in _codes(self.definitions, "extra_preferences") for each in reading.constants(code))
-        return sorted(each for each in _texts(texts) if "|" in each and " " not in each)
+        texts = (
+            constant for code in _codes(self.definitions, "extra_preferences") for constant in reading.constants(code)
+        )
+        return sorted(text for text in _texts(texts) if "|" in text and " " not in text)
 
     def counts_queue(self) -> bool:
         return self.reads("concurrent_job_count_for_tool")

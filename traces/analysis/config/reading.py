@@ -42,7 +42,8 @@ def free_names(code: str) -> dict[str, int]:
             tables = [symtable.symtable(code, "<config>", "exec")]
     except SyntaxError:
         return {}
-    read, bound = set(), set()
+    read = set()
+    bound = set()
     for table in tables:
         tables += table.get_children()
         for symbol in table.get_symbols():
@@ -95,7 +96,9 @@ class Block:
     """One code block, with the context values that it would see."""
 
     def __init__(self, code: str, context: dict[str, Any]) -> None:
-        self.nodes, self.context, self.assigned = nodes(code), context, _assignments(code)
+        self.nodes = nodes(code)
+        self.context = context
+        self.assigned = _assignments(code)
 
     def value(self, node: ast.AST | None, depth: int = 0) -> Any:
         """Of an expression that is made of constants."""
@@ -131,7 +134,8 @@ class Block:
         return _UNKNOWN
 
     def _looked_up(self, holder: ast.AST, key: ast.AST, default: ast.AST | None, depth: int) -> Any:
-        mapping, name = self.value(holder, depth), self.value(key, depth)
+        mapping = self.value(holder, depth)
+        name = self.value(key, depth)
         if not (isinstance(mapping, dict) and isinstance(name, str)):
             return _UNKNOWN
         return mapping[name] if name in mapping else self.value(default, depth)
@@ -157,7 +161,7 @@ class Block:
             if any(self._mentions(side, word) for side in sides for word in words):
                 for side in sides:
                     value = self.value(side)
-                    yield from value if isinstance(value, list) else [] if value is _UNKNOWN else [value]
+                    yield from _options(value)
 
     def calls(self, prefix: str) -> Iterator[list[Any]]:
         """The constant arguments of each call to a helper."""
@@ -186,14 +190,14 @@ class Block:
     def params_tested(self) -> Iterator[dict[str, Any]]:
         """Tool parameters that would make a test in the block come out the other way."""
         for arguments in self.calls("job_args_match"):
-            yield from (each for each in arguments if isinstance(each, dict) and each)
+            yield from (argument for argument in arguments if isinstance(argument, dict) and argument)
         for node in self.nodes:
             if isinstance(node, ast.Compare) and (path := self._param_path(node.left)):
                 value = self.value(node.comparators[0])
-                for each in value[:3] if isinstance(value, list) else [] if value is _UNKNOWN else [value]:
+                for option in _options(value)[:3]:
                     for name in reversed(path):
-                        each = {name: each}
-                    yield each
+                        option = {name: option}
+                    yield option
 
     def metadata_tested(self) -> Iterator[tuple[str, Any]]:
         """Each name of metadata with the number or text that it is compared with."""
@@ -225,3 +229,10 @@ class Block:
 
 
 _TESTS = ("startswith", "endswith", "match", "search", "intersection")
+
+
+def _options(value: Any) -> list[Any]:
+    """What a comparison with this value may be looking for."""
+    if value is _UNKNOWN:
+        return []
+    return value if isinstance(value, list) else [value]

@@ -61,7 +61,8 @@ class Repairer:
         """In the upload, which may be the template of the file that TPV read."""
         if not (file := self.own.get(at.file or "")):
             raise bad_input(EditRefused(cause="not_own", name=str(at.file)))
-        text, line = self._text(file), at.line or 0
+        text = self._text(file)
+        line = at.line or 0
         if file.template_lines:
             origin = line_in_upload(file.template_lines, line)
             line = origin if origin and file.template_lines.count(origin) == 1 else 0

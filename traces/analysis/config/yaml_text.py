@@ -22,7 +22,9 @@ class NotMechanical(Exception):
 
 def _yaml() -> YAML:
     yaml = YAML()
-    yaml.preserve_quotes, yaml.default_flow_style, yaml.width = True, True, 1_000_000
+    yaml.preserve_quotes = True
+    yaml.default_flow_style = True
+    yaml.width = 1_000_000
     return yaml
 
 
@@ -122,7 +124,8 @@ class YamlText:
 
     def _children(self, parent: int) -> list[int]:
         """The lines one level in. A list's items may stand at their key's own depth."""
-        depth, found = _indent(self.lines[parent]) if parent != TOP else -1, list[int]()
+        depth = _indent(self.lines[parent]) if parent != TOP else -1
+        found = list[int]()
         for number in range(parent + 1, len(self.lines)):
             line = self.lines[number]
             text = line.strip()
@@ -153,11 +156,14 @@ class YamlText:
                 raise NotMechanical
             if path[0] not in names:
                 break
-            at, path = names[path[0]], path[1:]
+            at = names[path[0]]
+            path = path[1:]
         return at, path
 
     def _update_inline(self, at: int, path: Sequence[str], update: Update) -> None:
-        old, line, start = self._value(at), self.lines[at], self._key(at).end()
+        old = self._value(at)
+        line = self.lines[at]
+        start = self._key(at).end()
         if block_end(self.lines, at + 1) > at + 1:
             raise NotMechanical
         new = _inline(_updated(_read(old), path, update))
@@ -171,7 +177,9 @@ class YamlText:
         """Each line goes one level deeper than the one before."""
         children = self._children(at)
         if at == TOP:
-            depth, place = 0, len(self.lines) - (self.lines[-1] == "")
+            depth = 0
+            place = len(self.lines) - (self.lines[-1] == "")
         else:
-            depth, place = _indent(self.lines[children[0]]) if children else _indent(self.lines[at]) + 2, at + 1
+            depth = _indent(self.lines[children[0]]) if children else _indent(self.lines[at]) + 2
+            place = at + 1
         self.lines[place:place] = [" " * (depth + 2 * level) + text for level, text in enumerate(nested)]

@@ -48,6 +48,7 @@ def _fitted(repair: Repair, line: str) -> Repair | None:
     new = repair.new.replace("\\", "\\\\") if line[:start].endswith('"') else repair.new
     if line.count(repair.old) == 1:
         return repair.model_copy(update={"new": new})
-    indent, stop = len(line) - len(line.lstrip()), end + 1
+    indent = len(line) - len(line.lstrip())
+    stop = end + 1
     wider = {"old": line[indent:stop].rstrip("\r"), "new": (line[indent:start] + new + line[end:stop]).rstrip("\r")}
     return repair.model_copy(update=wider)

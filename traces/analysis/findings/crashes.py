@@ -62,7 +62,8 @@ class Crash:
 
     def explains(self, config: Config, other: Tried) -> bool:
         """Told from the outline, since a trace for each of a thousand tools would take too long."""
-        ours, theirs = self.first.outline, other.outline
+        ours = self.first.outline
+        theirs = other.outline
         if other.symptom != self.first.symptom:
             return False
         if not self.holder or ours.used == theirs.used == []:

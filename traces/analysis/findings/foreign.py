@@ -20,7 +20,9 @@ _ABOUT_THE_JOB = ("version-made-up", "near-miss")
 
 class Foreign:
     def __init__(self, config: Config, files: Collection[str], installed: Installed) -> None:
-        self.config, self.files, self.installed = config, files, installed
+        self.config = config
+        self.files = files
+        self.installed = installed
 
     def in_config(self, findings: Iterable[Finding]) -> list[Finding]:
         findings = [self._marked(finding) for finding in findings]
@@ -127,7 +129,8 @@ class Foreign:
 
     def _has(self, tool: str) -> bool:
         """Without a list, an entry in one of the site's own files is the only sign that it has a tool."""
-        stem, installed = split_version(tool)[0], self.installed
+        stem = split_version(tool)[0]
+        installed = self.installed
         if stem in installed.stems or repository_of(stem) in installed.bare_repositories:
             return True
         if installed.repositories or installed.from_galaxy:

@@ -29,9 +29,10 @@ def check(config: Config, installed: Installed, foreign: Collection[str]) -> Ite
         yield Finding.of(ToolsWithoutEntry(names=lacking), code="tools-without-entry", severity="note", subject="tools")
 
 
-def _is_slip(one: str, other: str) -> bool:
+def _may_be_the_same_tool(one: str, other: str) -> bool:
     """Another digit makes another tool, as with bowtie2, and so does another word, as with bwa_mem_index."""
-    one, other = one.lower(), other.lower()
+    one = one.lower()
+    other = other.lower()
     if abs(len(one) - len(other)) > 1 or re.findall(r"\d+", one) != re.findall(r"\d+", other):
         return False
     if one.replace("-", "_") == other.replace("-", "_"):
@@ -44,7 +45,8 @@ def _is_slip(one: str, other: str) -> bool:
 
 def _distance(meant: str, real: str) -> int | None:
     """Any part may have a slip. Where the name is the same, one other part may be wholly different."""
-    ours, theirs = meant.split("/"), real.split("/")
+    ours = meant.split("/")
+    theirs = real.split("/")
     if len(ours) == 1 and is_from_shed(real):
         return 3 if ours[0] == theirs[-1] else None
     if len(theirs) == 4:  # a repository
@@ -52,10 +54,10 @@ def _distance(meant: str, real: str) -> int | None:
     if len(ours) != len(theirs):
         return None
     is_renamed = ours[-1] != theirs[-1]
-    if is_renamed and not _is_slip(ours[-1], theirs[-1]):
+    if is_renamed and not _may_be_the_same_tool(ours[-1], theirs[-1]):
         return None
     pairs = [(one, other) for one, other in zip(ours, theirs, strict=True) if one != other]
-    unlike = sum(not _is_slip(*pair) for pair in pairs)
+    unlike = sum(not _may_be_the_same_tool(*pair) for pair in pairs)
     return len(pairs) + unlike if pairs and unlike <= (0 if is_renamed else 1) else None
 
 
@@ -76,7 +78,8 @@ def _respelt(key: str, meant: str, real: str) -> str | None:
 
 class _Keys:
     def __init__(self, config: Config, installed: Installed, foreign: Collection[str]) -> None:
-        self.config, self.installed = config, installed
+        self.config = config
+        self.installed = installed
         self.written: dict[str, list[Definition]] = {}
         for definition in config.definitions:
             if definition.kind == "tools" and not definition.rule and definition.file not in (None, *foreign):

@@ -23,7 +23,8 @@ def _namesake_difference(stem: str, known: KnownTool) -> Difference | None:
         return "short_id" if is_from_shed(known.stem) else "label"
     if not is_from_shed(known.stem):
         return "short_key"
-    ours, theirs = stem.lower().split("/"), known.stem.lower().split("/")
+    ours = stem.lower().split("/")
+    theirs = known.stem.lower().split("/")
     differing = [part for place, part in _PARTS.items() if ours[place] != theirs[place]]
     return differing[0] if len(differing) == 1 else None
 

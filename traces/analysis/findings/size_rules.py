@@ -116,7 +116,8 @@ def _between(spans: list[tuple[Rule, Span]]) -> Iterator[tuple[Rule, Rule, Span]
         if below and span.low > reach:
             yield below, rule, Span(reach, span.low)
         if span.high > reach:
-            below, reach = rule, span.high
+            below = rule
+            reach = span.high
 
 
 def _set_by(config: Config, rules: list[Rule]) -> dict[str, Any]:

@@ -21,9 +21,11 @@ def is_slip(one: str, other: str) -> bool:
     if abs(len(one) - len(other)) > 1 or max(len(one), len(other)) < _SHORTEST_MISSPELT or one == other:
         return False
     start = _shared_start(one, other)
-    one, other = one[start:], other[start:]
+    one = one[start:]
+    other = other[start:]
     end = _shared_start(one[::-1], other[::-1])
-    one, other = one[: len(one) - end], other[: len(other) - end]
+    one = one[: len(one) - end]
+    other = other[: len(other) - end]
     if any(letter.isdigit() for letter in one + other):
         return False
     return max(len(one), len(other)) == 1 or (len(one) == 2 and one == other[::-1])
@@ -35,7 +37,8 @@ def _words(name: str) -> list[str]:
 
 def is_misspelling(name: str, other: str) -> bool:
     """A slip, or the same words in another case, order or joining."""
-    ours, theirs = _words(name), _words(other)
+    ours = _words(name)
+    theirs = _words(other)
     is_rearranged = sorted(ours) == sorted(theirs) or "".join(ours) == "".join(theirs)
     return name != other and (is_rearranged or is_slip(name.lower(), other.lower()))
 

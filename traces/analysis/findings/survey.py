@@ -25,7 +25,8 @@ _NEW_VERSION = "9999"
 
 class Survey:
     def __init__(self, config: Config, installed: Sequence[str] = ()) -> None:
-        self.config, self.real = config, RealTools([config], installed)
+        self.config = config
+        self.real = RealTools([config], installed)
         self.tools = self._tools()
         self.groups = Groups(config).all
         self.all_code = everywhere(config)

@@ -44,12 +44,14 @@ def metrics_of(usage: Usage, config: Config | None) -> Metrics:
         used = {(config.definitions[index].kind, config.definitions[index].key) for index in usage.used}
 
         def unused(entries: list[Entry]) -> list[Unused]:
-            return [Unused(kind=each.kind, key=each.key, **dict(config.last(each).location)) for each in entries]
+            return [Unused(kind=entry.kind, key=entry.key, **dict(config.last(entry).location)) for entry in entries]
 
-        idle = [each for each in config.entries if not each.abstract and (each.kind, each.key) not in used]
-        metrics.unmatched_keys = unused([each for each in idle if each.kind == "tools"])
-        metrics.unused_entries = unused([each for each in idle if each.kind in ("users", "roles")])
-        metrics.unused_destinations = unused([each for each in config.destinations if each.key not in usage.candidates])
+        idle = [entry for entry in config.entries if not entry.abstract and (entry.kind, entry.key) not in used]
+        metrics.unmatched_keys = unused([entry for entry in idle if entry.kind == "tools"])
+        metrics.unused_entries = unused([entry for entry in idle if entry.kind in ("users", "roles")])
+        metrics.unused_destinations = unused(
+            [entry for entry in config.destinations if entry.key not in usage.candidates]
+        )
         for index in sorted({rule.layers[-1] for rule in config.rules}):
             rule = config.definitions[index]
             counts = {"reached": usage.reached[index], "matched": usage.matched[index]}

@@ -32,12 +32,14 @@ def _fits(info: str, parts: list[str]) -> bool:
     first, *others = map(_squeezed, parts)
     if not rest.startswith(first):
         return is_cut and first.startswith(rest)
-    rest, found = rest.removeprefix(first), len(first)
+    rest = rest.removeprefix(first)
+    found = len(first)
     for position, part in enumerate(others, 1):
         start = rest.rfind(part) if position == len(others) else rest.find(part)
         if start < 0:
             return is_cut and found >= _TELLING_LENGTH
-        rest, found = rest[start + len(part) :], found + len(part)
+        rest = rest[start + len(part) :]
+        found = found + len(part)
     return not rest
 
 

@@ -50,8 +50,10 @@ def _tidied(text: str) -> str:
 def search_word(text: str) -> str:
     """A part that every id has which the text may mean."""
     text = _tidied(text)
+    if is_from_shed(text):
+        return tool_name(text)
     label = _LABEL.fullmatch(text)
-    return tool_name(text) if is_from_shed(text) else label[1] if label else text
+    return label[1] if label else text
 
 
 def _called(index: ToolIndex, name: str) -> list[KnownTool]:
@@ -83,7 +85,8 @@ def meanings(index: ToolIndex, text: str) -> list[Meaning]:
     if is_from_shed(text):
         stem, version = split_version(text)
         if label and not version and stem not in index.by_stem and "." in label[2]:
-            stem, version = label[1], label[2]
+            stem = label[1]
+            version = label[2]
         if version and index.has_own_entry(with_version(stem, version)):
             return [Meaning(stem, version)]
         return [Meaning(tool.stem, version) for tool in _called(index, stem)] or [Meaning(stem, version)]

@@ -11,7 +11,7 @@ from traces.analysis.config.matching import matching, sample_names
 from traces.documents.code import is_code
 from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry
 from traces.documents.files import ConfigFile
-from traces.documents.review import ConfigChange, FieldChange, FileDiff
+from traces.documents.review import ConfigChange, FieldChange, FileDiff, action_between
 
 Signature = dict[str, str]
 
@@ -23,7 +23,9 @@ def _canonical(field: str, value: Any) -> str:
 class _Side:
     def __init__(self, config: Config) -> None:
         self.config = config
-        self._written = [{f: _canonical(f, w.value) for f, w in each.fields.items()} for each in config.definitions]
+        self._written = [
+            {f: _canonical(f, w.value) for f, w in definition.fields.items()} for definition in config.definitions
+        ]
         self.rules = [self.signature(rule.layers) for rule in config.rules]
 
     def signature(self, layers: list[int]) -> Signature:
@@ -45,7 +47,8 @@ class _Side:
 
 class _Differ:
     def __init__(self, before: Config, after: Config) -> None:
-        self.old, self.new = _Side(before), _Side(after)
+        self.old = _Side(before)
+        self.new = _Side(after)
         self.changes: dict[tuple[Any, ...], ConfigChange] = {}
 
     def note(self, identity: tuple[Any, ...], entry: Entry, change: ConfigChange) -> ConfigChange:
@@ -55,9 +58,11 @@ class _Differ:
         return change
 
     def compare(self) -> list[ConfigChange]:
-        before, after = self.old.config, self.new.config
+        before = self.old.config
+        after = self.new.config
         for key in before.by_key | after.by_key:
-            old, new = before.by_key.get(key), after.by_key.get(key)
+            old = before.by_key.get(key)
+            new = after.by_key.get(key)
             if old and new:
                 self._fields(old, new)
                 self._rules(old, new)
@@ -92,14 +97,16 @@ class _Differ:
         self.note((entry.key, "whole"), entry, change)
 
     def _fields(self, old: Entry, new: Entry) -> None:
-        was, now = self.old.signature(old.layers), self.new.signature(new.layers)
+        was = self.old.signature(old.layers)
+        now = self.new.signature(new.layers)
         env = [
             [field for field in one if field.startswith("env.") and field in other]
             for one, other in ((was, now), (now, was))
         ]
         if was == now and old.abstract == new.abstract and env[0] == env[1]:
             return
-        before, after = self.old.config.setters(old), self.new.config.setters(new)
+        before = self.old.config.setters(old)
+        after = self.new.config.setters(new)
         for field in was | now:
             if was.get(field) != now.get(field):
                 setters = [side[field].key for side in (after, before) if field in side]
@@ -128,7 +135,7 @@ class _Differ:
         holder = self.new.config.by_key.get((entry.kind, owner), entry)
         at = field.at if field.at and field.at.file else self.new.config.last(holder).location
         change = self.note((owner,), entry, ConfigChange(kind=entry.kind, key=owner, action="changed", **dict(at)))
-        if all(each.field != field.field for each in change.fields):
+        if all(other.field != field.field for other in change.fields):
             change.fields.append(field)
 
     def _rules(self, old: Entry, new: Entry) -> None:
@@ -138,7 +145,7 @@ class _Differ:
                 self._rule(new, was, now)
         kept = [(old.rules.index(was), now) for was, now in pairs if was is not None and now is not None]
         if kept != sorted(kept):
-            names = [[self.new.config.rules[now].name for _, now in each] for each in (sorted(kept), kept)]
+            names = [[self.new.config.rules[now].name for _, now in order] for order in (sorted(kept), kept)]
             moved = next(now for (_, now), (_, other) in zip(kept, sorted(kept), strict=True) if now != other)
             last = self.new.last(moved)
             fields = [FieldChange(field="order of rules", before=names[0], after=names[1])]
@@ -150,7 +157,8 @@ class _Differ:
 
     def _paired(self, old: list[int], new: list[int]) -> list[tuple[int | None, int | None]]:
         """By id. Rules without one go by content, then by condition, then by place in their entry."""
-        left, found = list(old), dict[int, int]()
+        left = list(old)
+        found = dict[int, int]()
         tests: list[Callable[[int, int], bool]] = [
             lambda was, now: self.old.identity(was) is not None or self.old.rules[was] == self.new.rules[now],
             lambda was, now: self.old.rules[was]["if"] == self.new.rules[now]["if"],
@@ -167,13 +175,14 @@ class _Differ:
     def _rule(self, entry: Entry, was: int | None, now: int | None) -> None:
         before = {} if was is None else self.old.config.setters(self.old.config.rules[was])
         after = {} if now is None else self.new.config.setters(self.new.config.rules[now])
-        old, new = {} if was is None else self.old.rules[was], {} if now is None else self.new.rules[now]
+        old = {} if was is None else self.old.rules[was]
+        new = {} if now is None else self.new.rules[now]
         last = self.new.last(now) if now is not None else self.old.last(was or 0)
         change = ConfigChange(
             kind=entry.kind,
             key=last.key,
             rule=last.rule,
-            action="added" if was is None else "removed" if now is None else "changed",
+            action=action_between(was, now),
             fields=[_field_change(field, before, after) for field in old | new if old.get(field) != new.get(field)],
             before_rule=None if was is None else self.old.config.rules[was].layers[-1],
             after_rule=None if now is None else self.new.config.rules[now].layers[-1],
@@ -183,7 +192,8 @@ class _Differ:
 
     def _order(self) -> Iterator[ConfigChange]:
         """The order of destinations breaks ties. That of other entries counts only where two keys match one id."""
-        before, after = self.old.config, self.new.config
+        before = self.old.config
+        after = self.new.config
         orders = [("destinations", [e.key for e in before.destinations], [e.key for e in after.destinations])]
         for kind in MATCHED_KINDS:
             was, now = _in_common(*([entry.key for entry in config.of_kind(kind)] for config in (before, after)))
@@ -217,7 +227,8 @@ def _order_matters(config: Config, kind: str, was: list[str], now: list[str]) ->
 
     for first, second in combinations(now, 2):
         if was.index(first) > was.index(second):
-            one, other = own(first), own(second)
+            one = own(first)
+            other = own(second)
             if any(one[field] != other[field] for field in one.keys() & other.keys()):
                 return True
     return False

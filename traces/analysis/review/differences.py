@@ -50,15 +50,18 @@ def of_job(before: Outline, after: Outline) -> ToolChange:
     if before.outcome != after.outcome:
         change.outcomes = {before.outcome: [after.outcome]}
     for name, was, now in _amounts(before, after):
-        was, now = was or 0, now or 0
+        was = was or 0
+        now = now or 0
         if was != now and isinstance(was, int | float) and isinstance(now, int | float):
             change.resources[name] = Span(before=(was, was), after=(now, now))
     if before.request and after.request:
         is_steered = before.candidates == after.candidates and before.outcome == after.outcome
         had, has = (set(side.possible if is_steered else side.candidates) for side in (before, after))
-        change.lost, change.gained = sorted(had - has), sorted(has - had)
+        change.lost = sorted(had - has)
+        change.gained = sorted(has - had)
     if before.outcome == "scheduled" and before.destination_key == after.destination_key:
-        old, new = _settings(before), _settings(after)
+        old = _settings(before)
+        new = _settings(after)
         change.fields = sorted(name for name in old | new if old.get(name) != new.get(name))
         if change.resources:  # a setting in which only numbers differ most likely repeats them
             change.fields = [

@@ -61,7 +61,9 @@ class Comparer:
         dispatchers: Sequence[str | None] = (None, None),
     ) -> None:
         """`dispatchers` are those whose files the two configs are."""
-        self.configs, self.changes, self.groups = (before, after), changes, Groups(before, after)
+        self.configs = (before, after)
+        self.changes = changes
+        self.groups = Groups(before, after)
         self.dispatchers = dispatchers
         self.beyond = [change for change in changes if change.is_beyond_config]
         changes = [change for change in changes if not change.is_beyond_config]
@@ -163,8 +165,9 @@ class Comparer:
         self, tally: Tally, count: Count, changed: ChangedJob, difference: ToolChange, tried_singly: bool
     ) -> None:
         tally.exercised.update(changed.causes)
-        for number in changed.causes if tried_singly and changed.effect != "undecided" else ():
-            tally.seen.setdefault(number, set()).add(trials.CAUSE)
+        if tried_singly and changed.effect != "undecided":
+            for number in changed.causes:
+                tally.seen.setdefault(number, set()).add(trials.CAUSE)
         if not (group := tally.causes.get(changed.group_key)):
             group = CauseGroup(effect=changed.effect, causes=changed.causes, example=changed, tried_singly=True)
             tally.causes[changed.group_key] = group
@@ -176,7 +179,8 @@ class Comparer:
         if changed.effect == "undecided":
             return
         difference.effects[changed.effect] = 1
-        difference.probes, difference.jobs = int(changed.probe), int(not changed.probe)
+        difference.probes = int(changed.probe)
+        difference.jobs = int(not changed.probe)
         tally.tools.setdefault(name, ToolChange()).merge(difference)
         sides = (changed.before, changed.after)
         was, now = (set(side.candidates if side.outcome == "scheduled" else ()) for side in sides)
@@ -204,7 +208,9 @@ class Comparer:
         if before.request or after.request:  # a destination that turns the job away has been tried with it too
             keys |= self.selecting
         for config, side in zip(self.configs, (before, after), strict=True):
-            keys.update((each.kind, each.key) for each in map(config.definitions.__getitem__, side.used))
+            keys.update(
+                (definition.kind, definition.key) for definition in map(config.definitions.__getitem__, side.used)
+            )
         changes = {change.number: change for key in keys & self.by_entry.keys() for change in self.by_entry[key]}
         return [
             change
@@ -215,7 +221,7 @@ class Comparer:
 
 def _is_exercised(change: ConfigChange, before: Outline, after: Outline) -> bool:
     """Reaching a rule tries its condition. What it does is tried only by a job that it matches."""
-    if not change.rule or (change.action == "changed" and all(each.field == "if" for each in change.fields)):
+    if not change.rule or (change.action == "changed" and all(written.field == "if" for written in change.fields)):
         return True
     return _rule_matched(change, before, after)
 
@@ -225,11 +231,11 @@ def _rule_matched(change: ConfigChange, before: Outline, after: Outline) -> bool
 
 
 def _sets(change: ConfigChange) -> bool:
-    return any(not each.field.startswith(_SELECTS) for each in change.fields)
+    return any(not written.field.startswith(_SELECTS) for written in change.fields)
 
 
 def _only_settings(change: ConfigChange) -> bool:
-    return change.action == "changed" and all(each.field.startswith(_SETTINGS) for each in change.fields)
+    return change.action == "changed" and all(written.field.startswith(_SETTINGS) for written in change.fields)
 
 
 def _causes(touching: list[ConfigChange], before: Outline, after: Outline) -> list[int]:
@@ -250,10 +256,10 @@ def _causes(touching: list[ConfigChange], before: Outline, after: Outline) -> li
         keys = {change.key, *change.heirs}
         if change.rule or change.action == "reordered":
             return not only_destinations
-        selects = change.action != "changed" or any(each.field.startswith(_SELECTS) for each in change.fields)
+        selects = change.action != "changed" or any(written.field.startswith(_SELECTS) for written in change.fields)
         return bool((selects and keys & shifted) or (_sets(change) and keys & chosen and not only_destinations))
 
-    return sorted(change.number for change in [each for each in touching if explains(each)] or touching)
+    return sorted(change.number for change in [change for change in touching if explains(change)] or touching)
 
 
 def _shares(decision: Decision) -> dict[str, float]:
@@ -263,7 +269,8 @@ def _shares(decision: Decision) -> dict[str, float]:
 
 
 def _add_flows(count: Count, before: Outline, after: Outline) -> None:
-    was, now = _shares(before), _shares(after)
+    was = _shares(before)
+    now = _shares(after)
     for loads, decision, shares in ((count.before, before, was), (count.after, after, now)):
         for name in decision.possible:
             if name not in loads:

@@ -42,7 +42,8 @@ class Probes:
         self, before: Config, after: Config, changes: list[ConfigChange], installed: Sequence[str] = ()
     ) -> None:
         """`installed` are the ids of the site's tools, which then stand in place of made-up ones."""
-        self.configs, self.changes = (before, after), changes
+        self.configs = (before, after)
+        self.changes = changes
         self.groups = Groups(before, after)
         self.real = RealTools(self.configs, installed)
         self.known = list({name: None for config in self.configs for name in tool_ids(config)})
@@ -130,9 +131,11 @@ class Probes:
 
     def _all(self, boundaries: dict[str, list[float]]) -> Iterator[Job]:
         usual = self._dimensions(self._code(UNLISTED_TOOL))
-        changed_groups, extremes = self._changed_groups, self._extremes()
+        changed_groups = self._changed_groups
+        extremes = self._extremes()
         for name in self.tools:
-            base, own = self.base(name), self._dimensions(self._code(name))
+            base = self.base(name)
+            own = self._dimensions(self._code(name))
             _add_sizes(own, boundaries.get(base.tool.id, ()))
             yield base
             if name in self._representatives:
@@ -162,8 +165,9 @@ class Probes:
         is_few = len(self.tools) <= FEW_TOOLS
         for size in sizes[-1:] if is_few else shared.get("size", ()):
             yield from (size.apply(given).but(user=group.user) for group in self._broad_groups)
-        for size in sizes if is_few else ():  # a changed limit of a role or user may hold only one band of sizes
-            yield from (size.apply(given).but(user=group.user) for group in self._changed_groups)
+        if is_few:  # a changed limit of a role or user may hold only one band of sizes
+            for size in sizes:
+                yield from (size.apply(given).but(user=group.user) for group in self._changed_groups)
         if base.tool.id in self._few_ids:
             people = variations.users(group.user for group in (*self._broad_groups, *self._changed_groups))
             mixed = {"group": people} | {name: held for name, held in every.items() if name != "history"}
@@ -222,9 +226,11 @@ class Probes:
         """For each set of tags, the largest tools, and those that lie between a changed limit's old and new value."""
         limits = [field for change in self.changes for field in change.fields if field.is_bound]
         spans = [(limit.field.rpartition("_")[2], sorted(map(_limit, (limit.before, limit.after)))) for limit in limits]
-        after, chosen = self.configs[1], dict[tuple[object, ...], tuple[float, str]]()
+        after = self.configs[1]
+        chosen = dict[tuple[object, ...], tuple[float, str]]()
         for name, entry in tool_ids(after).items() if spans else ():
-            values, tags = after.values(entry), after.tags(entry).model_dump_json()
+            values = after.values(entry)
+            tags = after.tags(entry).model_dump_json()
             for resource, (low, high) in spans:
                 if isinstance(amount := values.get(resource), int | float):
                     key = (tags, resource, (low, high) if low <= amount <= high else None)
@@ -242,7 +248,8 @@ class Probes:
     def _representatives(self) -> list[str]:
         if len(self.tools) <= FEW_TOOLS:
             return self.tools
-        after, by_tags = self.configs[1], dict[str, str]()
+        after = self.configs[1]
+        by_tags = dict[str, str]()
         for name, entry in tool_ids(after).items():
             by_tags.setdefault(after.tags(entry).model_dump_json(), name)
         wide = [UNLISTED_TOOL, *list(by_tags.values())[:60], *self._named_in_code()] if self.is_wide else []

@@ -9,7 +9,7 @@ from traces.analysis.review.probes import UNLISTED_TOOL, probe
 from traces.documents.base import Location
 from traces.documents.decision import Decision
 from traces.documents.job import Job, Tool
-from traces.documents.review import ConfigChange, FieldChange
+from traces.documents.review import ConfigChange, FieldChange, action_between
 from traces.documents.routing import Routing
 
 Parts = dict[tuple[str, str], tuple[Location, dict[str, Any]]]
@@ -49,7 +49,8 @@ def changes(before: Routing | None, after: Routing | None) -> Iterator[ConfigCha
     """Unnumbered. Files without a job_conf are routed as by one that gives TPV every job."""
     if not (before and after) and all(side is None or side.is_plain for side in (before, after)):
         return
-    old, new = _parts(before), _parts(after)
+    old = _parts(before)
+    new = _parts(after)
     for part, key in old | new:
         old_at, was = old.get((part, key), (None, {}))
         new_at, now = new.get((part, key), (None, {}))
@@ -59,7 +60,7 @@ def changes(before: Routing | None, after: Routing | None) -> Iterator[ConfigCha
             if json.dumps(was.get(field), sort_keys=True) != json.dumps(now.get(field), sort_keys=True)
         ]
         if fields or not (old_at and new_at):
-            action = "added" if not old_at else "removed" if not new_at else "changed"
+            action = action_between(old_at, new_at)
             place = dict(new_at or old_at or Location())
             yield ConfigChange(kind="job_conf", part=part, key=key, action=action, fields=fields, **place)
 

@@ -15,8 +15,15 @@ from traces.documents.review import ConfigChange, FieldChange, Tally
 from traces.documents.trials import Shortfall, Untried
 
 # What can be seen of a change. The last three are followed by a field's name.
-MET, DECIDED, APPLIED, TRUE, FALSE, CAUSE = "met", "decided", "applied", "true", "false", "cause"
-FLIPPED, CROSSED, SHOWN = "flipped ", "crossed ", "shown "
+MET = "met"
+DECIDED = "decided"
+APPLIED = "applied"
+TRUE = "true"
+FALSE = "false"
+CAUSE = "cause"
+FLIPPED = "flipped "
+CROSSED = "crossed "
+SHOWN = "shown "
 
 
 def _conditions(config: Config) -> Iterator[tuple[int, Definition, Code]]:
@@ -47,7 +54,8 @@ class Trials:
         if DECIDED not in reached:
             return
         if change.rule:
-            was, now = change.before_rule in before.matched, change.after_rule in after.matched
+            was = change.before_rule in before.matched
+            now = change.after_rule in after.matched
             side, index = (before, change.before_rule) if change.after_rule is None else (after, change.after_rule)
             if index in side.reached:
                 yield TRUE if index in side.matched else FALSE

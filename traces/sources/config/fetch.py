@@ -27,7 +27,8 @@ def is_url(source: str) -> bool:
 def fetch(url: str) -> str:
     import requests  # slow to import, and most commands fetch nothing
 
-    target, deadline = url, time.monotonic() + MAX_SECONDS
+    target = url
+    deadline = time.monotonic() + MAX_SECONDS
     try:
         for _ in range(MAX_REDIRECTS + 1):
             # The whole authority is compared, so that neither a port nor a user@ prefix can lead elsewhere.

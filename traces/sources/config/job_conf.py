@@ -52,7 +52,8 @@ def read(name: str, text: str, importer: Importer = _no_imports) -> Reading:
 
 def main_dispatcher(reading: Reading, wanted: str | None) -> str:
     """The one whose files are the config: the admin's choice, Galaxy's default, or the first that gets any tool."""
-    conf, found = reading.job_conf, reading.sources
+    conf = reading.job_conf
+    found = reading.sources
     if wanted:
         choices = [wanted]
     elif conf.default in conf.targets:

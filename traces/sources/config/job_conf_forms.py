@@ -60,7 +60,8 @@ def _from_yaml(name: str, text: str) -> Written:
     def items(held: Any, *path: str) -> list[Item]:
         found = []
         for key, value in enumerate(held) if isinstance(held, list) else mapping(held).items():
-            settings, place = mapping(value), (*nesting, *path, key)
+            settings = mapping(value)
+            place = (*nesting, *path, key)
             lines = {setting: line_of(*place, setting) for setting in settings}
             lines |= {setting: line_of(*place, "params", setting) for setting in mapping(settings.get("params"))}
             item_id = settings.get("id") if isinstance(held, list) else key

@@ -29,7 +29,8 @@ _NO_PARAMS_OF_TOOL = ("environment", "handler", "id", "resources")
 class Reading:
     def __init__(self, upload: str, file: str, written: Written) -> None:
         """Errors name the `upload`, and locations the `file` that it is rendered to."""
-        self.upload, self.job_conf = upload, JobConf(file=file)
+        self.upload = upload
+        self.job_conf = JobConf(file=file)
         self.sources: dict[str, list[Source]] = {}  # of each environment that lists TPV files
         self.unusable: dict[str, list[Problem]] = {}  # why an environment's list is none
         for item in written.runners:
@@ -56,14 +57,16 @@ class Reading:
             self.job_conf.runners.append(Runner(id=item.id, load=load, file=self.job_conf.file, line=item.line))
 
     def _environment(self, item: Item) -> None:
-        conf, settings = self.job_conf, item.settings
+        conf = self.job_conf
+        settings = item.settings
         if settings.get("runner") == "dynamic_tpv":
             settings = settings | _DYNAMIC_TPV
         flat = {key: value for key, value in settings.items() if key not in (*_NO_PARAMS_OF_ENVIRONMENT, "params")}
         params = flat if settings.get("params") is None else mapping(settings["params"])
         if not _is_enabled(params):
             return
-        meant, runner = flat | params, _text(settings.get("runner"))
+        meant = flat | params
+        runner = _text(settings.get("runner"))
         try:
             self._sources(item, meant)
         except InputError as error:
@@ -100,13 +103,16 @@ class Reading:
         keys = [key for key in LISTS if settings.get(key)]
         if not keys:
             return
-        held, line = settings[keys[-1]], item.lines.get(keys[-1])
+        held = settings[keys[-1]]
+        line = item.lines.get(keys[-1])
         self.sources[item.id] = []
         if len(keys) > 1:
             raise bad_input(
                 f"{item.id} has both tpv_config_files and tpv_configs. TPV takes only one.", self.upload, line
             )
-        sources = held.split(",") if isinstance(held, str) else held if isinstance(held, list) else [held]
+        if isinstance(held, str):
+            held = held.split(",")
+        sources = held if isinstance(held, list) else [held]
         if not all(isinstance(source, str | dict) for source in sources):
             raise bad_input(f"{item.id} must list paths, URLs or mappings.", self.upload, line)
         for source in sources:
@@ -117,7 +123,8 @@ class Reading:
         self.sources[item.id] = [source for source in stripped if source]
 
     def _default(self, written: Written) -> None:
-        conf, default = self.job_conf, _text(written.default)
+        conf = self.job_conf
+        default = _text(written.default)
         conf.default_at = Location(file=conf.file, line=written.default_line)
         if is_unrendered(default):
             self._fault("decided-on-server", written.default_line, "default", default or "")
@@ -142,8 +149,10 @@ class Reading:
                 self._fault("no-entry-applies", mappings[-1].line, mappings[-1].name)
 
     def _tool(self, item: Item) -> None:
-        conf, settings = self.job_conf, item.settings
-        tool_id, tool_class = settings.get("id"), settings.get("class")
+        conf = self.job_conf
+        settings = item.settings
+        tool_id = settings.get("id")
+        tool_class = settings.get("class")
         by_id = isinstance(tool_id, str) and bool(tool_id) and tool_class is None
         if not by_id and not (tool_id is None and tool_class in TOOL_CLASSES):
             self._fault("bad-tool-entry", item.line, str(tool_id or tool_class or ""))
@@ -185,7 +194,9 @@ def _text(value: Any) -> str | None:
 
 
 def _listed(value: Any) -> list[Any]:
-    return [_plain(item) for item in (value if isinstance(value, list) else [value] if value else [])]
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return [_plain(value)] if value else []
 
 
 def _plain(value: Any) -> Any:

@@ -30,7 +30,9 @@ def _below(node: yaml.Node, names: tuple[str, ...], source: str) -> Iterator[Sca
         # As in a list of environment variables.
         labels = [str(value.value) for key, value in node.value if key.value in ("name", "key")]
         for key, value in node.value:
-            own = labels if labels and key.value == "value" else [key.value] if isinstance(key.value, str) else []
+            own = [key.value] if isinstance(key.value, str) else []
+            if labels and key.value == "value":
+                own = labels
             yield from _below(value, (*names, *own), source)
     elif isinstance(node, yaml.SequenceNode):
         for item in node.value:

@@ -60,7 +60,8 @@ def checked(uploads: Iterable[Upload]) -> list[Upload]:
     kept: dict[str, Upload] = {}
     total = 0
     for upload in uploads:
-        name, size = _safe_name(upload.name), len(upload.text.encode())
+        name = _safe_name(upload.name)
+        size = len(upload.text.encode())
         total += size
         if size > MAX_FILE_BYTES:
             raise _too_large(name)
@@ -96,17 +97,17 @@ def from_paths(paths: Iterable[Path]) -> list[Upload]:
     def opened() -> Iterator[Opened]:
         for path in paths:
             if path.is_dir():
-                named = {str(each.relative_to(path)): each for each in sorted(path.rglob("*")) if each.is_file()}
-                named = {name: each for name, each in named.items() if could_be_config(name)}
+                named = {str(inner.relative_to(path)): inner for inner in sorted(path.rglob("*")) if inner.is_file()}
+                named = {name: inner for name, inner in named.items() if could_be_config(name)}
             else:
                 named = {f"{path.resolve().parent.name}/{path.name}" if repeated else path.name: path}
-            for name, each in named.items():
-                on_disk[name] = str(each)
+            for name, inner in named.items():
+                on_disk[name] = str(inner)
                 try:
-                    with each.open("rb") as file:
+                    with inner.open("rb") as file:
                         yield name, file
                 except OSError as error:
-                    raise bad_input(f"{error.strerror}.", str(each)) from error
+                    raise bad_input(f"{error.strerror}.", str(inner)) from error
 
     found = collect(opened())
     for upload in found:
@@ -160,14 +161,14 @@ Listing = Iterator[tuple[str, int, bool, IO[bytes] | None]]
 
 def _zip_listing(file: IO[bytes]) -> Listing:
     with zipfile.ZipFile(file) as archive:
-        for each in archive.infolist():
-            if each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others unpack without a bound
+        for member in archive.infolist():
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others unpack without a bound
                 raise ValueError("only deflate compression is supported")
             yield (
-                each.filename,
-                each.file_size,
-                stat.S_ISLNK(each.external_attr >> 16),
-                None if each.is_dir() else archive.open(each),
+                member.filename,
+                member.file_size,
+                stat.S_ISLNK(member.external_attr >> 16),
+                None if member.is_dir() else archive.open(member),
             )
 
 
@@ -184,10 +185,10 @@ def _tar_listing(file: IO[bytes]) -> Listing:
     zipped = file.read(2) == b"\x1f\x8b"
     file.seek(0)
     with tarfile.open(fileobj=_Capped(fileobj=file, mode="rb") if zipped else file, mode="r:") as archive:
-        for each in archive:
+        for member in archive:
             yield (
-                each.name,
-                each.size,
-                each.issym() or each.islnk(),
-                archive.extractfile(each) if each.isfile() else None,
+                member.name,
+                member.size,
+                member.issym() or member.islnk(),
+                archive.extractfile(member) if member.isfile() else None,
             )

@@ -43,7 +43,8 @@ class Element:
 
 class _Builder:
     def __init__(self, name: str, text: str) -> None:
-        self.name, self.source = name, text.lstrip()
+        self.name = name
+        self.source = text.lstrip()
         self.skipped_lines = text.count("\n") - self.source.count("\n")
         self.open = [Element("", {}, 0)]
         self.parser = DefusedXMLParser(target=self)
@@ -80,7 +81,8 @@ def expanded(name: str, text: str, importer: Importer) -> Element:
 
 class _Expander:
     def __init__(self, name: str, importer: Importer) -> None:
-        self.name, self.importer = name, importer
+        self.name = name
+        self.importer = importer
         self.macros: dict[str, Element] = {}
         self.tokens: dict[str, str] = {}
         self.elements = self.characters = self.imports = 0
@@ -162,7 +164,8 @@ class _Expander:
                 defaults |= dict.fromkeys(value.split(","))
             elif key.startswith("token_"):
                 defaults[key.removeprefix("token_")] = value
-        quote, arguments = macro.attributes.get("token_quote", "@"), {}
+        quote = macro.attributes.get("token_quote", "@")
+        arguments = {}
         for key, default in defaults.items():
             if (given := call.attributes.get(key, default)) is None:
                 raise self._fault(f"The macro {macro.get('name')} needs a value for {key!r}.", call.line)
@@ -178,7 +181,9 @@ class _Expander:
         return Element(element.tag, dict(element.attributes), line or element.line, element.text, children)
 
     def _fill_in(self, root: Element, tokens: dict[str, str]) -> None:
-        for element in root.walk() if tokens else ():
+        if not tokens:
+            return
+        for element in root.walk():
             element.text = element.text and self._replaced(element.text, tokens)
             element.attributes = {
                 self._replaced(key, tokens): self._replaced(value, tokens) for key, value in element.attributes.items()

@@ -105,7 +105,8 @@ class RowReader:
     """Raises ValueError for a row that cannot be used."""
 
     def __init__(self, date_order: DateOrder | None, separator: str = "", size_unit: SizeUnit | None = None) -> None:
-        self.date_order, self.separator = date_order, separator
+        self.date_order = date_order
+        self.separator = separator
         self.size_unit = (size_unit or "").lower().removesuffix("ytes")
 
     def from_object(self, data: Any) -> RecordedJob:
@@ -113,7 +114,8 @@ class RowReader:
             raise ValueError("a job must be a JSON object")
         if not isinstance(data.get("tool"), dict):
             return self.from_cells(_by_column(_single_spaced(data)))
-        time, destination = data.pop("time", None), data.pop("destination", None)
+        time = data.pop("time", None)
+        destination = data.pop("destination", None)
         params = galaxy_rows.decoded_mapping(data.pop("destination_params", None))
         columns = JobColumns.model_validate(data.pop("galaxy", None) or {})
         job = Job.model_validate(galaxy_rows.job_fields(data, columns) if "stored_params" in data else data)
@@ -137,7 +139,8 @@ class RowReader:
         params = _json_cell(cells, "params")
         sizes = [self._size(cells[name], unit) for name, unit in _SIZE_COLUMNS.items() if name in cells]
         # An empty size is one that is not known, whereas an empty user is anonymous.
-        user, unknown = _user(cells), lacking({name for name in given if name in cells or not name.startswith("size")})
+        user = _user(cells)
+        unknown = lacking({name for name in given if name in cells or not name.startswith("size")})
         if user and "email" not in user:
             user["email"] = f"{user.get('username') or 'user' + str(user.get('id', ''))}@unknown.invalid"
             unknown = list(dict.fromkeys(["user", *unknown]))
@@ -167,7 +170,8 @@ class RowReader:
         found = _SIZE.fullmatch(re.sub(r"[\s'’]", "", str(value)).lower())
         if not found:
             raise ValueError(f"the size {value!r} is not a number")
-        digits, unit = found[1], found[2] + found[3] or unit or self.size_unit
+        digits = found[1]
+        unit = found[2] + found[3] or unit or self.size_unit
         if not unit and digits.strip("0.,"):
             raise ValueError(f"the size {value!r} has no unit. Set the size unit, or head the column size_gb")
         grouped = _GROUPED.fullmatch(digits)
@@ -226,7 +230,10 @@ def _user(cells: dict[str, Any]) -> dict[str, Any] | None:
     for column in ("user", "username", "user_id", "email"):
         if (value := str(cells.get(column, ""))) and value.lower() not in _NOBODY:
             is_id = column in ("user", "user_id") and re.fullmatch(r"\d+(\.0)?", value)
-            user["email" if "@" in value else "id" if is_id else "username"] = value
+            if "@" in value:
+                user["email"] = value
+            else:
+                user["id" if is_id else "username"] = value
     if "roles" in cells or "preferences" in cells:
         user |= {"roles": _list(cells.get("roles")), "preferences": _json_cell(cells, "preferences")}
     return user if any(user.values()) else None

@@ -41,7 +41,9 @@ class Preview(Document):
 
 class JobTable:
     def __init__(self, name: str, file: IO[bytes], options: TableOptions | None = None) -> None:
-        self.name, self.file, self.options = name, file, options or TableOptions()
+        self.name = name
+        self.file = file
+        self.options = options or TableOptions()
         self.headers: list[str] = []
         self.columns: list[str | None] = []
         self.sample: list[str] = []
@@ -56,12 +58,15 @@ class JobTable:
         if first.startswith("[") or (
             first.startswith("{") and not first.endswith("}") and not _follows(head, self._start)
         ):
-            self.format, self._rows = "JSON", lambda: self._json("item" if first.startswith("[") else "")
+            self.format = "JSON"
+            self._rows = lambda: self._json("item" if first.startswith("[") else "")
         elif self._start >= 0 or first.startswith("{"):
-            self.format, self._rows = "JSON Lines", self._json_lines
+            self.format = "JSON Lines"
+            self._rows = self._json_lines
         else:
             self._find_columns(head)
-            self.format, self._rows = _SEPARATORS[self._separator], self._table
+            self.format = _SEPARATORS[self._separator]
+            self._rows = self._table
 
     @property
     def lacks(self) -> list[Unknown]:
@@ -237,7 +242,8 @@ class JobTable:
                 yield number, self._row(number, lambda text: reader.from_object(json.loads(text)), line)
 
     def _json(self, prefix: str) -> Iterator[Numbered]:
-        reader, number = RowReader(self.options.date_order, size_unit=self.options.size_unit), 0
+        reader = RowReader(self.options.date_order, size_unit=self.options.size_unit)
+        number = 0
         self.file.seek(0)
         if self.file.read(3) != codecs.BOM_UTF8:
             self.file.seek(0)

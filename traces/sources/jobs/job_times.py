@@ -108,7 +108,8 @@ def _as_written(value: Any, order: DateOrder | None) -> datetime:
 
 
 def _joined(date: Any, time: Any, order: DateOrder | None) -> datetime:
-    day, clock = _as_written(date, order), str(time).strip()
+    day = _as_written(date, order)
+    clock = str(time).strip()
     is_day_alone = day.hour == day.minute == day.second == 0
     if is_day_alone and _PART_OF_DAY.fullmatch(clock):
         return day + _days(clock)

@@ -48,7 +48,7 @@ _ENDINGS: dict[Outcome, re.Pattern[str]] = {
 
 def read_pasted(name: str, text: str) -> list[Trace]:
     try:
-        return [_Reader(each).read() for each in split(name, text)]
+        return [_Reader(pasted).read() for pasted in split(name, text)]
     except ValidationError as error:
         raise bad_input(f"The trace cannot be read: {complaints(error)}.", name) from error
 
@@ -65,7 +65,7 @@ def _literal(text: str) -> Any:
 def _tags(text: str) -> list[Tags]:
     found = []
     for lists in _TAGS.findall(text):
-        held = [[_word(tag) for tag in re.findall(r"'([^']*)'", each)] for each in lists]
+        held = [[_word(tag) for tag in re.findall(r"'([^']*)'", names)] for names in lists]
         found.append(Tags(**dict(zip(CATEGORIES, held, strict=True))))
     return found
 
@@ -130,7 +130,9 @@ class _Reader:
     def _entity_matching(self, text: str) -> None:
         if not (found := _ENTRY.match(text)):
             return
-        kind, name, key = f"{found[1].lower()}s", _word(found[2] or ""), _word(found[3] or "")
+        kind = f"{found[1].lower()}s"
+        name = _word(found[2] or "")
+        key = _word(found[3] or "")
         if kind == "tools":
             self.trace.job.tool = Tool(id=name)
         elif kind == "users":
@@ -163,10 +165,11 @@ class _Reader:
     def _destination_matching(self, text: str) -> None:
         trace = self.trace
         if skipped := _pattern(r"Skipped (\d{1,4}) abstract destinations? ids: (.*?)(?:, \.\.\..*)?$").match(text):
-            names = [_word(each) for each in skipped[2].split(",")]
+            names = [_word(name) for name in skipped[2].split(",")]
             trace.abstract_destinations = names + ["…"] * (int(skipped[1]) - len(names))
         elif found := _DESTINATION.match(text):
-            name, detail = _word(found[1]), found[3].strip()
+            name = _word(found[1])
+            detail = found[3].strip()
             if re.fullmatch(r"destination\s*is\s*abstract", detail):
                 trace.abstract_destinations.append(name)
                 return
@@ -196,7 +199,8 @@ class _Reader:
             self.trace.attempts.append(Attempt(destination=_word(found[1])))
         elif self.trace.attempts and (found := _PASSED_ON.match(text)):
             attempt = self.trace.attempts[-1]
-            attempt.result, attempt.message = "passed" if found[1] == "failed" else "waits", found[2] or None
+            attempt.result = "passed" if found[1] == "failed" else "waits"
+            attempt.message = found[2] or None
 
     def _resource_pools(self, text: str) -> None:
         text = " ".join(text.split())
@@ -224,10 +228,12 @@ class _Reader:
         trace.runner = _word(found[2])
         for name, value in _amounts(found[3]).items():
             setattr(trace, name, value)
-        params, env = _literal(found[4]), _literal(found[5])
+        params = _literal(found[4])
+        env = _literal(found[5])
         trace.params = {str(key): value for key, value in params.items()} if isinstance(params, dict) else {}
         trace.env = env if isinstance(env, list) else []
         if isinstance(params, str) or isinstance(env, str):
             self._remark(NotInPastedText(what="params"))
         if trace.attempts:
-            trace.attempts[-1].result, trace.destination_key = "taken", trace.attempts[-1].destination
+            trace.attempts[-1].result = "taken"
+            trace.destination_key = trace.attempts[-1].destination

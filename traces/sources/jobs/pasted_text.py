@@ -40,11 +40,11 @@ def split(name: str, text: str) -> list[Pasted]:
     found = _from_yaml(name, lines, starts[0]) if starts else _from_text(lines)
     # Galaxy maps a failing job four times and logs each.
     unique: list[Pasted] = []
-    for each in found:
-        if unique and unique[-1].steps == each.steps and unique[-1].job_id in (None, each.job_id):
-            unique[-1] = each
-        elif each.steps:
-            unique.append(each)
+    for part in found:
+        if unique and unique[-1].steps == part.steps and unique[-1].job_id in (None, part.job_id):
+            unique[-1] = part
+        elif part.steps:
+            unique.append(part)
     if len(unique) > 1 and unique[-1].job_id is None and unique[-1].steps == unique[-2].steps:
         unique.pop()
     if not unique:
@@ -93,19 +93,25 @@ def _from_text(lines: list[str]) -> list[Pasted]:
         else -1
     )
     found: list[Pasted] = []
-    phase, previous, number = None, "", 0
+    phase = None
+    previous = ""
+    number = 0
     for line in lines:
-        heading, step = _PHASE.fullmatch(line), _STEP.fullmatch(line)
+        heading = _PHASE.fullmatch(line)
+        step = _STEP.fullmatch(line)
         if _TITLE in line or (heading and phase is None and not (found and not found[-1].steps)):
             found.append(Pasted(complete=False))
-            phase, number = None, 0
+            phase = None
+            number = 0
         if heading:
             phase = heading[1]
         elif phase is None:
             if found and not found[-1].job_id and (failed := _FAILED_JOB.search(line)):
-                found[-1].job_id, found[-1].failure = failed[1], failed[2]
+                found[-1].job_id = failed[1]
+                found[-1].failure = failed[2]
         elif _RULE.fullmatch(line):
-            phase, found[-1].complete = None, True
+            phase = None
+            found[-1].complete = True
         elif step and int(step[1]) > number:
             number = int(step[1])
             found[-1].steps.append(Step(phase, step[2] or ""))

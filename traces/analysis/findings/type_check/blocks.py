@@ -79,7 +79,9 @@ class _Checker:
     def _after_rules(self, entry: Entry | None) -> list[Present]:
         """Before each rule, and after the last."""
         known: list[Present] = [frozenset()]
-        for rule in self.config.rules_of(entry) if entry else []:
+        if not entry:
+            return known
+        for rule in self.config.rules_of(entry):
             layers = self.config.layers(rule)
             refuses = any("fail" in layer.fields or _raises(layer) for layer in layers)
             known.append(known[-1] | self._condition(layers[-1])[1].if_false if refuses else known[-1])

@@ -41,7 +41,8 @@ def misfits(call: ast.Call, function: Value, arguments: list[Value], named: dict
         yield Mistake("arguments", call.lineno, function.function, str(error), ", ".join(signature.parameters))
         return
     for parameter in (*declared.args, *declared.kwonlyargs):
-        given, wanted = bound.arguments.get(parameter.arg), values.annotated(parameter.annotation, "optional")
+        given = bound.arguments.get(parameter.arg)
+        wanted = values.annotated(parameter.annotation, "optional")
         if not (given and given.kind and wanted.kind) or {given.kind, wanted.kind} == _INTERCHANGEABLE:
             continue
         if given.kind != wanted.kind and not (given.kind == NONE and wanted.absent):

@@ -24,7 +24,9 @@ _ORDERING = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 class Expressions:
     def __init__(self, names: dict[str, Value], present: Iterable[str], extra_names: Iterable[str]) -> None:
         """`present` are the expressions that are known not to be None. `extra_names` pass as members of anything."""
-        self.names, self.present, self.extra_names = dict(names), set(present), set(extra_names)
+        self.names = dict(names)
+        self.present = set(present)
+        self.extra_names = set(extra_names)
         self.mistakes: list[Mistake] = []
 
     @contextmanager
@@ -142,12 +144,14 @@ class Expressions:
         return calls.result(function, arguments, ast.unparse(node)) if function.function else UNKNOWN
 
     def _chain(self, node: ast.BoolOp) -> Value:
-        is_and, parts = isinstance(node.op, ast.And), []
+        is_and = isinstance(node.op, ast.And)
+        parts = []
         with self.knowing(()):
             for operand in node.values:
                 parts.append(part := self.value(operand))
                 self.present |= part.proves if is_and else part.if_false
-        if_true, if_false = [part.proves for part in parts], [part.if_false for part in parts]
+        if_true = [part.proves for part in parts]
+        if_false = [part.if_false for part in parts]
         if is_and:
             return Value(if_true=frozenset().union(*if_true), if_false=frozenset.intersection(*if_false))
         return Value(if_true=frozenset.intersection(*if_true), if_false=frozenset().union(*if_false))
@@ -168,7 +172,8 @@ class Expressions:
 
     def _arithmetic(self, node: ast.BinOp) -> Value:
         is_format = isinstance(node.op, ast.Mod)
-        left, right = self.used(node.left), self.value(node.right) if is_format else self.used(node.right)
+        left = self.used(node.left)
+        right = self.value(node.right) if is_format else self.used(node.right)
         if isinstance(node.op, ast.Add | ast.Sub | ast.Div):
             self._check_operands(node, left, right)
         return Value(left.kind) if left.kind == right.kind and left.kind in (NUMBER, TEXT, LIST) else UNKNOWN

@@ -40,7 +40,8 @@ class Statements(Expressions):
             case ast.Try():
                 self._attempt(node)
             case ast.FunctionDef(name=name, args=parameters, body=body):
-                self.names[name], known = UNKNOWN, len(self.mistakes)
+                self.names[name] = UNKNOWN
+                known = len(self.mistakes)
                 with self.scope(parameters):
                     self.run(body)
                 # Its callers may do the testing.
@@ -77,9 +78,12 @@ class Statements(Expressions):
 
     def _branches(self, node: ast.If) -> None:
         tested = self.value(node.test)
-        names, present, ends = self.names, self.present, []
+        names = self.names
+        present = self.present
+        ends = []
         for body, proven in ((node.body, tested.proves), (node.orelse, tested.if_false)):
-            self.names, self.present = dict(names), present | proven
+            self.names = dict(names)
+            self.present = present | proven
             self.run(body)
             if not (body and isinstance(body[-1], _ENDS)):
                 ends.append((self.names, self.present))

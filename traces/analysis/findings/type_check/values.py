@@ -9,7 +9,12 @@ from typing import Any
 
 from traces.analysis.config import reading
 
-NUMBER, TEXT, LIST, DICT, NONE, FUNCTION = "number", "str", "list", "dict", "None", "function"
+NUMBER = "number"
+TEXT = "str"
+LIST = "list"
+DICT = "dict"
+NONE = "None"
+FUNCTION = "function"
 HELPERS = "tpv.core.helpers"
 _PLAIN = {"int": NUMBER, "float": NUMBER, "Decimal": NUMBER, "str": TEXT, "dict": DICT, "Dict": DICT, "None": NONE}
 _PLAIN |= {"list": LIST, "List": LIST, "GalaxyUser": "User", "Tool": "GalaxyTool"}

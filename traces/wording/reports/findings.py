@@ -1,0 +1,16 @@
+from collections.abc import Iterator
+
+from traces.documents.findings import Finding
+from traces.wording import foreign_wording
+from traces.wording.reports.outline import Line
+
+
+def finding_lines(findings: list[Finding], with_folded: bool = False) -> Iterator[Line]:
+    shown = [finding for finding in findings if with_folded or not finding.folded]
+    for finding in shown:
+        message = f"{finding.message} {foreign_wording.suffering(finding)}".rstrip()
+        yield "item", f"{finding.place}: {finding.severity} {finding.code}: {message}".removeprefix(": ")
+        if finding.fix:
+            yield "detail", finding.fix
+    if len(shown) < len(findings):
+        yield "item", foreign_wording.folded_away([finding for finding in findings if finding.folded])

@@ -1,0 +1,75 @@
+from collections.abc import Iterator
+
+from traces import wording
+from traces.documents.review import Review
+from traces.wording import review_wording
+from traces.wording.reports.findings import finding_lines
+from traces.wording.reports.outline import CELLS, Line
+
+MOST_TOOL_ROWS = 25
+MOST_GROUPS = 15
+MOST_CAUSES = 6
+
+
+def _tool_lines(review: Review) -> Iterator[Line]:
+    if rows := review_wording.tool_rows(review):
+        yield "heading", "What changes for each tool"
+        yield "columns", CELLS.join(["Tool", "What changes", "Seen in"])
+    for row in rows[:MOST_TOOL_ROWS]:
+        seen = review_wording.jobs_and_probes(row.jobs, row.probes)
+        yield "row", CELLS.join([wording.quoted(row.tools, 3), "; ".join(row.changes), seen])
+    if tools := sum(len(row.tools) for row in rows[MOST_TOOL_ROWS:]):
+        yield "row", CELLS.join([wording.count(tools, "more tool"), "see the groups below", "…"])
+
+
+def review_lines(review: Review, with_folded: bool = False) -> Iterator[Line]:
+    yield from _verdict_lines(review)
+    yield from _tool_lines(review)
+    yield from _group_lines(review)
+    yield from _config_lines(review)
+    new = [*review.new_findings, *review.new_folded_findings]
+    mended = [*review.mended_findings, *review.mended_folded_findings]
+    for title, findings in (("New findings", new), ("Mended findings", mended)):
+        if findings:
+            yield "heading", title
+            yield from finding_lines(findings, with_folded)
+
+
+def _verdict_lines(review: Review) -> Iterator[Line]:
+    yield "title", review.verdict
+    for counted, noun in ((review.tally.recorded, "recorded job"), (review.tally.probes, "probe")):
+        if counted.total:
+            tried = f"Tried on {wording.count(counted.total, noun)}"
+            counts = review_wording.counts(counted, noun)
+            yield "item", tried if counts in review.verdict else f"{tried}: {counts}"
+    yield from (("item", line) for line in review_wording.caveats(review))
+    for result in review.expectations:
+        if result.failures:
+            yield "item", f"Expectation for {wording.job_title(result.expected.job)} fails. {' '.join(result.failures)}"
+
+
+def _group_lines(review: Review) -> Iterator[Line]:
+    changes = {change.number: change for change in review.config}
+    for _, group in review.tally.worst_first[:MOST_GROUPS]:
+        yield "heading", review_wording.group_title(group)
+        for number in group.causes[:MOST_CAUSES]:
+            yield "item", review_wording.change_sentence(changes[number]) + wording.at(changes[number])
+        if len(group.causes) > 1:
+            yield "detail", review_wording.how_causes_are_known(group)
+        yield "item", f"Tools: {review_wording.group_tools(group)}"
+        example = group.example
+        yield "item", f"For example {wording.job_title(example.job)}: {review_wording.job_change(example)}"
+        yield from (("detail", line) for line in group.why)
+    left_out = len(review.tally.causes) - MOST_GROUPS
+    if left_out > 0:
+        yield "heading", f"{wording.count(left_out, 'smaller group')} not shown"
+
+
+def _config_lines(review: Review) -> Iterator[Line]:
+    if review.config:
+        yield "heading", f"Merged config: {wording.count(len(review.config), 'change')}"
+    untried = {shortfall.change for shortfall in review.untried}
+    for change in review.config:
+        heirs = f", inherited by {len(change.heirs):,}" if change.heirs and change.action != "reordered" else ""
+        unused = ". Not fully tried" if change.number in untried else ""
+        yield "item", f"{review_wording.change_sentence(change)}{wording.at(change)}{heirs}{unused}"
