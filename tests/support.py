@@ -78,3 +78,9 @@ def fresh(row):
 
 def place(located):
     return located.file, located.line
+
+
+def models_at(migration):
+    from django.db.migrations.loader import MigrationLoader
+
+    return MigrationLoader(None).project_state(("traces", migration)).apps

@@ -8,6 +8,7 @@ from tests.support import CONFIG, fresh, job, work
 from tests.test_config_diff import offline
 from tests.test_pasted import TEXT
 from traces.analysis.config import editing
+from traces.analysis.jobs import misses
 from traces.services import access, contents, deployments, drafts
 from traces.sources.jobs.pasted import read_pasted
 from traces.wording import trace_wording
@@ -53,7 +54,7 @@ def test_the_nearest_miss_is_where_the_job_was_sent_however_many_limits_it_break
           away:
             {runner: x, max_accepted_cores: 8, max_accepted_mem: 15, max_accepted_gpus: 0, scheduling: {accept: [abroad]}}
     """)
-    assert trace_wording.nearest_miss(engine.trace(job())).id == "away"
+    assert misses.nearest_miss(engine.trace(job())).id == "away"
 
 
 @pytest.mark.parametrize(

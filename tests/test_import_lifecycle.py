@@ -7,11 +7,10 @@ from datetime import timedelta
 from importlib import import_module
 
 import pytest
-from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from tests.support import CONFIG, fresh, recorded, work
+from tests.support import CONFIG, fresh, models_at, recorded, work
 from tests.test_job_fates import lines, read, row
 from traces.documents.base import InputError, bad_input
 from traces.documents.job_import import TableOptions
@@ -251,6 +250,6 @@ def test_only_a_known_message_counts_as_a_refusal(site, signed_in):
 def test_an_upload_that_waits_loses_its_pasted_content_on_upgrade(site):
     data = lines(row(params={"url_paste": "private", "kind": "bed"}))
     waiting = JobImport.objects.create(site=site, gzipped=gzip.compress(data))
-    import_module("traces.migrations.0003_leave_out_pasted_content").leave_out(apps, None)
+    import_module("traces.migrations.0003_leave_out_pasted_content").leave_out(models_at("0012_installed_tools"), None)
     kept = gzip.decompress(fresh(waiting).gzipped)
     assert (b"private" in kept, read(kept)) == (False, read(data))

@@ -6,9 +6,8 @@ import zlib
 from importlib import import_module
 
 import pytest
-from django.apps import apps
 
-from tests.support import CONFIG, fresh, job, work
+from tests.support import CONFIG, fresh, job, models_at, work
 from traces.documents.job import LEFT_OUT, RecordedJob
 from traces.models import StoredJob, StoredTrace
 from traces.services import erasure, jobs, replays, reviews, traces
@@ -220,7 +219,7 @@ def test_jobs_stored_earlier_lose_their_pasted_content(upload):
     jobs.store(revision.site, [RecordedJob(job=pasting), RecordedJob(job=job("__BUILD_LIST__", id="2"))])
     trace = traces.request_trace(revision, pasting, by="ada")
     work()
-    import_module("traces.migrations.0003_leave_out_pasted_content").leave_out(apps, None)
+    import_module("traces.migrations.0003_leave_out_pasted_content").leave_out(models_at("0012_installed_tools"), None)
     for stored in (revision.site.recorded_jobs.get().document.job, fresh(trace).job, fresh(trace).document.job):
         assert stored.params == {"request_json": LEFT_OUT, "file_count": "0"}
 

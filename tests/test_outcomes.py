@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support import CONFIG, job, place
+from traces.analysis.jobs import misses
 from traces.wording import trace_wording
 from traces.workflows.explaining import explain
 
@@ -191,5 +192,5 @@ def test_an_unplaced_job_names_the_rule_that_pinned_it(load):
     trace = explain(engine, job(user={"email": "ada"}))
     assert trace_wording.summary(trace)[0].startswith("The rule `pin` of the user `ada` requires `tiny`")
     assert ("small", "Take out the rule `pin` of the user `ada`.") in [
-        (to, way.text) for to, way in trace_wording.ways_out(trace)
+        (to, way.text) for to, way in misses.ways_out(trace)
     ]

@@ -5,9 +5,10 @@ from markdown_it import MarkdownIt
 
 from tests.support import SHED, fresh, job, place, work
 from traces.analysis.config.possible_ids import ids_for
+from traces.analysis.review import verdicts
 from traces.documents.job import RecordedJob
 from traces.services import jobs, reviews
-from traces.wording import reports, review_wording
+from traces.wording import reports
 from traces.workflows import reviewing
 
 BASE = f"""\
@@ -102,7 +103,7 @@ def test_what_no_job_tried_stands_in_the_verdict_with_its_line(review, after, sh
     assert [(untried.shortfall, place(untried)) for untried in found.untried] == [(shortfall, ("1.yml", line))]
     assert f"1 change not fully tried (1.yml:{line})" in found.verdict
     assert "No change" not in text_of(found)
-    assert review_wording.tone(found) != "good"
+    assert verdicts.tone(found) != "good"
 
 
 def test_a_change_that_was_tried_and_does_nothing_reads_no_change(review):

@@ -29,6 +29,7 @@ MOVED = {
     "traces.analysis.redaction:people_named": "traces.analysis.config.named_people:people_named",
     "traces.analysis.reports": "traces.wording.reports",
     "traces.analysis.review_wording": "traces.wording.review_wording",
+    "traces.analysis.review_wording:first_difference": "traces.web.trace_steps:first_difference",
     "traces.analysis.review_wording:mostly_undecided": "traces.analysis.review.verdicts:mostly_undecided",
     "traces.analysis.review_wording:tone": "traces.analysis.review.verdicts:tone",
     "traces.analysis.review_wording:verdict": "traces.analysis.review.verdicts:verdict",

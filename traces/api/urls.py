@@ -7,19 +7,16 @@ from traces.api import job_imports, site_tools, views
 
 app_name = "api"
 router = SimpleRouter()
-for prefix, resource in {
-    "sites": site_tools.Sites,
-    "revisions": views.Revisions,
-    "traces": views.Traces,
-    "reviews": views.Reviews,
-    "deployments": views.Deployments,
-    "shares": views.Shares,
-    "jobs": views.Jobs,
-    "job-imports": job_imports.JobImports,
-    "replays": views.Replays,
-    "access-checks": views.AccessChecks,
-}.items():
-    router.register(prefix, resource)
+router.register("sites", site_tools.Sites, "site")
+router.register("revisions", views.Revisions, "revision")
+router.register("traces", views.Traces, "trace")
+router.register("reviews", views.Reviews, "review")
+router.register("deployments", views.Deployments, "deployment")
+router.register("shares", views.Shares, "share")
+router.register("jobs", views.Jobs, "job")
+router.register("job-imports", job_imports.JobImports, "jobimport")
+router.register("replays", views.Replays, "replay")
+router.register("access-checks", views.AccessChecks, "accesscheck")
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="api:docs"), name="root"),

@@ -11,7 +11,7 @@ from traces.services.accounts import Role
 from traces.web.forms import ReviewForm
 from traces.web.pages import attempt, page_of, requires, show, site_at, typed, username, waiting
 from traces.web.review_view import ReviewView
-from traces.web.trace_steps import STEPS
+from traces.web.trace_steps import STEPS, first_difference
 from traces.web.traces import view_of
 from traces.wording import review_wording
 
@@ -125,7 +125,7 @@ def pair(request: HttpRequest, pk: int, position: int) -> HttpResponse:
             request, trace.run, "TPV is mapping the job on both revisions", site=review.site, nav="reviews"
         ):
             return page
-    step = review_wording.first_difference(sides[0].document, sides[1].document)
+    step = first_difference(sides[0].document, sides[1].document)
     views = [view_of(request, trace, f"{name}-", step) for trace, name in zip(sides, ("before", "after"), strict=True)]
     return show(
         request,

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from traces.documents.base import RESOURCES
 from traces.documents.trace import Trace
 from traces.wording.values import Values
 
@@ -12,6 +13,8 @@ class Step:
     title: str
     is_shown: Callable[[Trace], object]
     tally: Callable[[Trace], str] | None = None
+    # What two traces must share for this step to be the same in both. Line numbers do not count.
+    gist: Callable[[Trace], object] = lambda trace: None
 
     def title_for(self, trace: Trace) -> str:
         return f"{self.title} ({self.tally(trace)})" if self.tally else self.title
@@ -30,16 +33,53 @@ def _has_destination_rules(trace: Trace) -> bool:
     return any(attempt.rules or attempt.result != "taken" for attempt in trace.attempts)
 
 
+def _rules_that_acted(trace: Trace) -> object:
+    return [(rule.status, rule.changes) for rule in trace.rules if rule.status not in ("not_matched", "not_reached")]
+
+
+def _destination_rules_that_acted(trace: Trace) -> object:
+    return [
+        (attempt.result, [(rule.status, rule.changes) for rule in attempt.rules if rule.status != "not_matched"])
+        for attempt in trace.attempts
+    ]
+
+
+def _result(trace: Trace) -> object:
+    return [getattr(trace, name) for name in ("outcome", "destination", "runner", *RESOURCES, "params", "env")]
+
+
 STEPS = {
     "files": Step("Files loaded", is_shown=lambda trace: trace.files),
-    "entries": Step("Entries matched", is_shown=lambda trace: trace.entries),
-    "combined": Step("Combined", is_shown=lambda trace: trace.combined),
-    "rules": Step("Rules", is_shown=lambda trace: trace.rules, tally=_matching_rules),
-    "resources": Step("Resources", is_shown=lambda trace: Values(trace).resources),
-    "destinations": Step("Destinations", is_shown=lambda trace: trace.destinations, tally=_fitting_destinations),
-    "ranking": Step("Ranking", is_shown=lambda trace: trace.rank),
-    "attempts": Step("Destination rules", is_shown=_has_destination_rules),
-    "pools": Step("Pools", is_shown=lambda trace: trace.pools),
-    "result": Step("Result", is_shown=lambda trace: trace.outcome == "scheduled"),
+    "entries": Step(
+        "Entries matched",
+        is_shown=lambda trace: trace.entries,
+        gist=lambda trace: [(match.kind, match.key) for match in trace.entries if match.applied],
+    ),
+    "combined": Step("Combined", is_shown=lambda trace: trace.combined, gist=lambda trace: trace.combined),
+    "rules": Step("Rules", is_shown=lambda trace: trace.rules, tally=_matching_rules, gist=_rules_that_acted),
+    "resources": Step(
+        "Resources",
+        is_shown=lambda trace: Values(trace).resources,
+        gist=lambda trace: {name: evaluation.final for name, evaluation in trace.requested.items()},
+    ),
+    "destinations": Step(
+        "Destinations",
+        is_shown=lambda trace: trace.destinations,
+        tally=_fitting_destinations,
+        gist=lambda trace: trace.candidates,
+    ),
+    "ranking": Step("Ranking", is_shown=lambda trace: trace.rank, gist=lambda trace: trace.ranking),
+    "attempts": Step("Destination rules", is_shown=_has_destination_rules, gist=_destination_rules_that_acted),
+    "pools": Step(
+        "Pools",
+        is_shown=lambda trace: trace.pools,
+        gist=lambda trace: [(pool.name, pool.result) for pool in trace.pools],
+    ),
+    "result": Step("Result", is_shown=lambda trace: trace.outcome == "scheduled", gist=_result),
     "log": Step("Log", is_shown=lambda trace: trace.log),
 }
+
+
+def first_difference(before: Trace, after: Trace) -> str | None:
+    """The name of the first step at which the two part."""
+    return next((name for name, step in STEPS.items() if step.gist(before) != step.gist(after)), None)

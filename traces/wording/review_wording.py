@@ -17,7 +17,6 @@ from traces.documents.review import (
     Tally,
     Undecided,
 )
-from traces.documents.trace import Trace
 from traces.wording import count, listed, quoted, route_wording, trial_wording
 from traces.wording.marks import BETWEEN_PARTS
 from traces.wording.phrasing import words
@@ -221,38 +220,3 @@ def job_change(changed: ChangedJob) -> str:
     was = wording.result(before)
     now = wording.result(after)
     return f"{was} → {now}" if was != now else f"{now}; {EFFECT_WORDS[changed.effect]}"
-
-
-def first_difference(before: Trace, after: Trace) -> str | None:
-    """The first step of the trace page at which the two part. Line numbers do not count."""
-
-    def steps(trace: Trace) -> dict[str, object]:
-        return {
-            "entries": [(match.kind, match.key) for match in trace.entries if match.applied],
-            "combined": trace.combined,
-            "rules": [
-                (rule.status, rule.changes) for rule in trace.rules if rule.status not in ("not_matched", "not_reached")
-            ],
-            "resources": {name: evaluation.final for name, evaluation in trace.requested.items()},
-            "destinations": trace.candidates,
-            "ranking": trace.ranking,
-            "attempts": [
-                (attempt.result, [(r.status, r.changes) for r in attempt.rules if r.status != "not_matched"])
-                for attempt in trace.attempts
-            ],
-            "pools": [(pool.name, pool.result) for pool in trace.pools],
-            "result": (
-                trace.outcome,
-                trace.destination,
-                trace.runner,
-                trace.cores,
-                trace.mem,
-                trace.gpus,
-                trace.params,
-                trace.env,
-            ),
-        }
-
-    old = steps(before)
-    new = steps(after)
-    return next((name for name in old if old[name] != new[name]), None)

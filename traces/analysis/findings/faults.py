@@ -28,7 +28,7 @@ def check(definitions: Iterable[Definition]) -> Iterator[Finding]:
 def _finding(definition: Definition, fault: Fault) -> Finding:
     mistake = LoadsAndCrashes(
         kind=definition.kind,
-        fault=DoesNotCompile.of(definition, fault),
+        fault=DoesNotCompile(key=definition.key, field=fault.field, cause=fault.cause),
         is_key=not fault.field,
         lacks_result=not fault.cause,
     )

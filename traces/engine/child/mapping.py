@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from traces.documents.base import RESOURCES
+from traces.documents.code import fault_sentence
 from traces.documents.config import Definition
 from traces.documents.decision import Outcome
-from traces.documents.phrases.engine import DoesNotCompile
 from traces.engine import limits
 from traces.engine.child import chance, fields, gaps
 from traces.engine.child.galaxy.modules import JobMappingException, JobNotReadyException
@@ -125,7 +125,8 @@ class Mapping:
                 message += fields.text(f" Without it, the code crashes with {type(error).__name__}: {error}")
             return "undecided", message
         if self.bad_key and self.bad_key.faults:
-            return "error", DoesNotCompile.of(self.bad_key, self.bad_key.faults[0]).sentence
+            fault = self.bad_key.faults[0]
+            return "error", fault_sentence(self.bad_key.key, fault.field, fault.cause)
         if failures.lacks_final_expression(error):
             return "error", "The code does not end in an expression that gives its value."
         return "error", fields.text(f"{type(error).__name__}: {error}")

@@ -13,9 +13,8 @@ from tpv.core import entities
 from tpv.core.loader import InvalidParentException
 
 from traces.documents.base import Problem
-from traces.documents.code import code_fields
+from traces.documents.code import code_fields, fault_sentence
 from traces.documents.config import MATCHED_KINDS, Definition, Fault
-from traces.documents.phrases.engine import DoesNotCompile
 from traces.engine.child import fields
 from traces.engine.child.tpv.positions import deepest_line, line_of
 
@@ -130,7 +129,8 @@ def code_problems(definitions: list[Definition], compile_block: Any) -> Iterator
     for definition in definitions:
         for fault in faults(definition, compile_block):
             if fault.field and not definition.rule:
-                yield Problem(file=definition.file, line=fault.line, message=DoesNotCompile.of(definition, fault))
+                message = fault_sentence(definition.key, fault.field, fault.cause)
+                yield Problem(file=definition.file, line=fault.line, message=message)
 
 
 def parent_problem(definitions: list[Definition], error: InvalidParentException) -> Problem:
