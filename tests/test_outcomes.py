@@ -2,7 +2,7 @@ import pytest
 
 from tests.support import CONFIG, job, place
 from traces.analysis.jobs import misses
-from traces.wording import trace_wording
+from traces.wording import assumption_wording, trace_wording
 from traces.workflows.explaining import explain
 
 ONE_DESTINATION = "destinations: {d: {runner: local}}"
@@ -194,3 +194,15 @@ def test_an_unplaced_job_names_the_rule_that_pinned_it(load):
     assert ("small", "Take out the rule `pin` of the user `ada`.") in [
         (to, way.text) for to, way in misses.ways_out(trace)
     ]
+
+
+def test_a_refusal_in_the_words_of_an_unplaced_job_is_still_a_refusal(load):
+    closed = "destinations:\n  d:\n    runner: local\n    rules:\n      - if: true\n        fail: {}\n"
+    message = "No destinations are available on Sundays"
+    trace = load("tools: {t: {cores: 1}}\n" + closed.format(message)).trace(job("t"))
+    assert (trace.outcome, trace.message, place(trace.at)) == ("refused", message, ("1.yml", 7))
+
+
+def test_a_parameter_with_a_space_is_named_as_a_parameter(load):
+    trace = load(with_code("job.get_param_values(app)['my mode']")).trace(job("t"))
+    assert assumption_wording.gap(trace.gaps[0]).startswith("The config read the tool parameter `my mode`")

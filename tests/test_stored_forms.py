@@ -11,9 +11,12 @@ from django.db import connection
 
 from tests.support import CONFIG, fresh, job, work
 from traces.documents import phrases, stored, upgrades
+from traces.documents.decision import Decision
 from traces.documents.files import Saved
 from traces.documents.job import Job, Tool
+from traces.documents.phrases.remarks import OtherVersionDiffers
 from traces.documents.phrases.reviews import Verdict
+from traces.documents.review import Undecided
 from traces.documents.sentences import Phrase, phrase_of
 from traces.documents.trace import Trace
 from traces.services import reviews
@@ -42,6 +45,28 @@ def test_an_upgrade_reaches_its_type_within_another(monkeypatch):
     monkeypatch.setitem(upgrades.STEPS, upgrades.current_version() + 1, step)
     assert stored.read(Trace, written).job.tool.id == "ALIGN"
     assert stored.read(Job, stored.write(job("align")).encode()).tool.id == "align"
+
+
+def test_an_upgrade_reaches_a_phrase_and_the_documents_in_it(monkeypatch):
+    remark = OtherVersionDiffers(version="2.0", decision=Decision(outcome="scheduled", cores=4))
+    written = stored.write(Trace(outcome="error", job=job(), remarks=[remark])).encode()
+    counted = stored.write(Undecided(undecided_why={remark.sentence: 3})).encode()
+    step = {
+        OtherVersionDiffers: lambda facts: facts | {"version": "3.0"},
+        Decision: lambda decision: decision | {"cores": 8},
+    }
+    monkeypatch.setitem(upgrades.STEPS, upgrades.current_version() + 1, step)
+    for sentence in (*stored.read(Trace, written).remarks, *stored.read(Undecided, counted).undecided_why):
+        assert (phrase_of(sentence).version, phrase_of(sentence).decision.cores) == ("3.0", 8)
+
+
+def test_why_a_job_is_undecided_is_stored_without_its_words(load):
+    config = CONFIG.replace("    cores: 4\n", "    cores: job.get_param_values(app)['threads']\n")
+    trace = load(config).trace(job())
+    written = stored.write(trace)
+    assert trace.message.startswith("The config's code needs the tool parameter 'threads'")
+    assert "code needs" not in written
+    assert stored.read(Trace, written.encode()).message == trace.message
 
 
 def test_what_a_newer_release_stored_is_refused():
@@ -74,7 +99,7 @@ def test_every_phrase_has_words(kinds):
 
 
 def test_the_names_of_stored_facts_do_not_change_unnoticed(kinds):
-    """A line may be added, or gain a field with a default. Any other change keeps stored documents from opening."""
+    """A line may be added, or gain a field with a default. Any other change of fields takes an upgrade."""
     lines = []
     for name, kind in kinds.items():
         fields = [field + ("" if held.is_required() else "?") for field, held in kind.model_fields.items()]

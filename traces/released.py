@@ -16,6 +16,8 @@ MOVED = {
     "traces.analysis.config_diff": "traces.analysis.review.config_diff",
     "traces.analysis.dumps": "traces.analysis.config.dumps",
     "traces.analysis.editing": "traces.analysis.config.editing",
+    "traces.analysis.editing:with_line_ends_of": "traces.analysis.config.repairs:with_line_ends_of",
+    "traces.analysis.effects:unmet": "traces.analysis.review.pins:unmet",
     "traces.analysis.effects": "traces.analysis.review.effects",
     "traces.analysis.inspecting": "traces.analysis.config.inspecting",
     "traces.analysis.matching": "traces.analysis.config.matching",
@@ -55,6 +57,9 @@ MOVED = {
     "traces.models:Trace": "traces.models:StoredTrace",
     "traces.services.contents:findings": "traces.services.findings:findings_of",
     "traces.services.hiding": "traces.services.audience",
+    "traces.services.jobs:PROBLEMS_KEPT": "traces.documents.job_import:PROBLEMS_KEPT",
+    "traces.services.runs:log": "traces.services.broker:log",
+    "traces.sources.job_rows:DATE_ORDERS": "traces.sources.jobs.job_times:DATE_ORDERS",
     "traces.sources.job_rows:DateOrder": "traces.documents.job_import:DateOrder",
     "traces.sources.job_tables:TableOptions": "traces.documents.job_import:TableOptions",
     "traces.sources.fetch": "traces.sources.config.fetch",
@@ -65,6 +70,8 @@ MOVED = {
     "traces.sources.pasted": "traces.sources.jobs.pasted",
     "traces.sources.pasted_text": "traces.sources.jobs.pasted_text",
     "traces.sources.uploads": "traces.sources.config.uploads",
+    "traces.web.trace_view:ValueRow": "traces.wording.values:ValueRow",
+    "vortexui.cli.admin:import_jobs": "vortexui.cli.job_imports:import_jobs",
 }
 _OLD_MODULES = {old.partition(":")[0] for old in MOVED}
 

@@ -19,8 +19,9 @@ from traces.documents.base import InputError
 from traces.documents.job_import import TableOptions
 from traces.services import jobs
 from traces.services.accounts import Role
-from traces.sources.jobs.job_rows import DATE_ORDERS, SIZE_UNITS
+from traces.sources.jobs.job_rows import SIZE_UNITS
 from traces.sources.jobs.job_tables import MAX_BYTES, JobTable, Preview
+from traces.sources.jobs.job_times import DATE_ORDERS
 
 
 class JobImportBody(Body):

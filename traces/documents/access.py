@@ -40,7 +40,7 @@ class AccessRow(Document):
     group: Group
     job: Job  # the first one tried, with the group's facts
     outcome: Outcome | None = None  # these three only for a single tool
-    message: str | None = None
+    message: Worded | None = None
     caps: dict[str, Any] = {}
     budgets: dict[str, dict[str, Number]] = {}
     cells: dict[str, Cell] = {}

@@ -53,13 +53,3 @@ def strings(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from strings(item)
-
-
-def fault_sentence(key: str, field: str | None, cause: str | None) -> str:
-    """Here, since a load error, a crash and a finding all say it, and the confined child cannot import the wording."""
-    if not field:
-        return f"The key `{key}` is not a valid regular expression: {cause}."
-    if not cause:
-        return f"`{field}` must end in an expression that gives its value."
-    language = "Python" if is_code(field) else "template"
-    return f"`{field}` is not valid {language}: {cause}."

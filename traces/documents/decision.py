@@ -5,6 +5,7 @@ from traces.documents.base import Document, Number
 from traces.documents.config import Kind
 from traces.documents.job import Job
 from traces.documents.routing import Route
+from traces.documents.sentences import Worded
 
 Outcome = Literal["scheduled", "deferred", "refused", "unplaced", "error", "undecided"]
 OUTCOMES: tuple[Outcome, ...] = ("scheduled", "deferred", "refused", "unplaced", "error", "undecided")
@@ -15,7 +16,7 @@ FAILURES = ("refused", "unplaced", "error")
 class Decision(Document):
     id: str | None = None
     outcome: Outcome
-    message: str | None = None
+    message: Worded | None = None
     candidates: list[str] = []
     ranking: list[str] = []
     destination: str | None = None

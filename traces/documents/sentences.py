@@ -11,6 +11,9 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, SerializationInfo, WithJsonSchema
 
+# With this context, a document is dumped with its phrases in place of their words.
+AS_FACTS = {"sentences": "as facts"}
+
 
 class Phrase(BaseModel):
     """The facts of one sentence. The name of its class and those of its fields are part of the stored format."""
@@ -25,6 +28,11 @@ class Phrase(BaseModel):
     @property
     def sentence(self) -> "Sentence":
         return Sentence(_wording()(self), self)
+
+    @property
+    def unworded(self) -> "Sentence":
+        """For the engine's child, which cannot read the wording. It sends the facts, and its parent words them."""
+        return Sentence("", self)
 
 
 class Sentence(str):
@@ -53,6 +61,11 @@ def phrase_of(text: str | None) -> Phrase | None:
     return text.phrase if isinstance(text, Sentence) else None
 
 
+def all_kinds() -> list[type[Phrase]]:
+    _wording()
+    return list(Phrase.kinds.values())
+
+
 def _read(value: Any) -> str:
     match value:
         case str():
@@ -60,24 +73,24 @@ def _read(value: Any) -> str:
         case Phrase():
             return value.sentence
         case {"phrase": str(name), "facts": facts}:
-            return _kind(name).model_validate(facts).sentence
+            return kind_named(name).model_validate(facts).sentence
     raise ValueError("must be text")
 
 
-def _kind(name: str) -> type[Phrase]:
+def kind_named(name: str) -> type[Phrase]:
     _wording()
     if name not in Phrase.kinds:
         raise ValueError(f"{name} is no phrase of this release")
     return Phrase.kinds[name]
 
 
-def _is_stored(info: SerializationInfo) -> bool:
-    return bool(info.context and info.context.get("stored"))
+def _keeps_facts(info: SerializationInfo) -> bool:
+    return bool(info.context == AS_FACTS)
 
 
 def _write(text: str, info: SerializationInfo) -> Any:
     phrase = phrase_of(text)
-    if not (phrase and _is_stored(info)):
+    if not (phrase and _keeps_facts(info)):
         return str(text)
     return {"phrase": type(phrase).__name__, "facts": phrase.model_dump(mode="json", context=info.context)}
 
@@ -91,7 +104,7 @@ def _read_counts(value: Any) -> Counter[str]:
 
 def _write_counts(counts: Counter[str], info: SerializationInfo) -> Any:
     pairs = [(_write(text, info), times) for text, times in counts.items()]
-    return pairs if _is_stored(info) else dict(pairs)
+    return pairs if _keeps_facts(info) else dict(pairs)
 
 
 Worded = Annotated[str, PlainValidator(_read), PlainSerializer(_write), WithJsonSchema({"type": "string"})]

@@ -14,6 +14,7 @@ from traces.documents.access import GroupFacts
 from traces.documents.base import InputError, Problem
 from traces.documents.config import Config
 from traces.documents.files import Saved
+from traces.documents.sentences import AS_FACTS
 
 D = TypeVar("D", bound=BaseModel)
 
@@ -34,7 +35,7 @@ class NewerRelease(InputError):
 
 def write(document: BaseModel) -> str:
     """The only way into the stored form."""
-    text = document.model_dump_json(context={"stored": True}, exclude_defaults=isinstance(document, SPARSE))
+    text = document.model_dump_json(context=AS_FACTS, exclude_defaults=isinstance(document, SPARSE))
     comma = "" if text == "{}" else ","
     return f'{{"{VERSION_KEY}":{upgrades.current_version()}{comma}{text[1:]}'
 

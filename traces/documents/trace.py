@@ -121,7 +121,7 @@ class DestinationVerdict(Document):
     reasons: list[Reason] = []
     # Only in pasted traces, whose text may give neither the tags nor the reasons.
     tags_known: bool = True
-    rejected_as: str | None = None
+    rejected_as: Worded | None = None
     answer: Outcome | None = None  # for a candidate: what it says if its turn comes
     suggestions: list[Suggestion] = []
 
@@ -184,6 +184,7 @@ class Gap(Location):
     rule: str | None = None  # the handle of the rule or rank code that asked
     field: str = ""
     fatal: bool = False
+    in_words: bool = False  # the name describes what is lacking, and is no parameter's own
 
 
 class LogLine(Location):
@@ -217,7 +218,7 @@ class Trace(Decision):
     crash_line: int | None = None  # within the block at `at`
     stopped_by: str | None = None  # the handle of a rule
     earlier_attempts: list[EarlierAttempt] = []
-    dropped_request: str | None = None  # why Galaxy would map the job again without the user's resource request
+    dropped_request: Worded | None = None  # why Galaxy would map the job again without the user's resource request
     chance_at: Location | None = None
     gaps: list[Gap] = []
     log: list[LogLine] = []

@@ -16,6 +16,8 @@ from traces.documents.findings import Findings
 from traces.documents.job_import import Report
 from traces.documents.private import Private
 from traces.documents.review import Review
+from traces.documents.sentences import Worded, WordedCounts, all_kinds, kind_named
+from traces.documents.trace import Gap
 
 Upgrade = Callable[[Any], Any]
 
@@ -43,6 +45,10 @@ def _count_rows_read(report: dict[str, Any]) -> dict[str, Any]:
     return report | {"read": report.get("read") or rows}
 
 
+def _mark_described_gaps(gap: dict[str, Any]) -> dict[str, Any]:
+    return {"in_words": gap["kind"] == "parameter" and " " in gap["name"]} | gap
+
+
 def _admit_names_in_causes(review: dict[str, Any]) -> dict[str, Any]:
     return {"causes_are_nameless": False} | review
 
@@ -51,6 +57,7 @@ def _admit_names_in_causes(review: dict[str, Any]) -> dict[str, Any]:
 STEPS: dict[int, dict[type[BaseModel], Upgrade]] = {
     2: {
         Findings: _wrap_findings,
+        Gap: _mark_described_gaps,
         Private: _work_out_anew,
         Problem: _mark_unchanged_upstream,
         Report: _count_rows_read,
@@ -73,6 +80,11 @@ def upgraded(shape: Any, data: Any, version: int) -> Any:
         return data
     if _is_document(shape):
         return _upgraded_document(shape, data, version)
+    if shape == Worded:
+        return _upgraded_sentence(data, version)
+    if shape == WordedCounts:
+        pairs = data.items() if isinstance(data, dict) else data
+        return [(_upgraded_sentence(text, version), times) for text, times in pairs]
     origin = get_origin(shape)
     arguments = [argument for argument in get_args(shape) if argument is not NoneType]
     if origin is list:
@@ -87,8 +99,20 @@ def upgraded(shape: Any, data: Any, version: int) -> Any:
 def _upgraded_document(shape: type[BaseModel], data: Any, version: int) -> Any:
     for step in _steps(shape, version):
         data = step(data)
-    fields = shape.model_fields
-    return data | {name: upgraded(fields[name].annotation, data[name], version) for name in data if name in fields}
+    held = _annotations(shape)
+    return data | {name: upgraded(held[name], data[name], version) for name in data if name in held}
+
+
+def _upgraded_sentence(data: Any, version: int) -> Any:
+    if isinstance(data, str):
+        return data
+    return data | {"facts": upgraded(kind_named(data["phrase"]), data["facts"], version)}
+
+
+@cache
+def _annotations(document: type[BaseModel]) -> dict[str, Any]:
+    document.model_rebuild()  # which resolves a type that is named in quotes
+    return {name: field.rebuild_annotation() for name, field in document.model_fields.items()}
 
 
 def _steps(shape: type[BaseModel], version: int) -> list[Upgrade]:
@@ -105,14 +129,15 @@ def types_within(shape: Any) -> frozenset[type[BaseModel]]:
         document = pending.pop()
         if document not in found:
             found.add(document)
-            document.model_rebuild()  # which resolves a type that is named in quotes
-            pending += [held for field in document.model_fields.values() for held in _named_in(field.annotation)]
+            pending += [held for annotation in _annotations(document).values() for held in _named_in(annotation)]
     return frozenset(found)
 
 
 def _named_in(annotation: Any) -> Iterator[type[BaseModel]]:
     if _is_document(annotation):
         yield annotation
+    if annotation in (Worded, WordedCounts):
+        yield from all_kinds()
     for argument in get_args(annotation):
         yield from _named_in(argument)
 

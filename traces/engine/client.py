@@ -10,6 +10,7 @@ from traces.documents.config import Config, Dump, Loaded
 from traces.documents.decision import Decision, Outline, Question
 from traces.documents.files import ConfigFile, Rendered, Upload
 from traces.documents.job import Job
+from traces.documents.phrases.engine import EngineLost
 from traces.documents.routing import Route, Routing
 from traces.documents.trace import Trace
 from traces.engine import limits, routed
@@ -216,7 +217,7 @@ class Engine:
         known |= {"id": job.id, "files": [file.name for file in self.files]}
         ending = {
             "outcome": "error",
-            "message": f"The config's code {lost}.",
+            "message": EngineLost(cause=str(lost)),
             "over_limit": isinstance(lost, ChildTooSlow),
         }
         return shape.model_validate(known | ending)

@@ -6,7 +6,9 @@ from typing import Any
 from traces.documents.base import Problem
 from traces.documents.decision import Decision, Question
 from traces.documents.job_conf import Environment, is_unrendered
+from traces.documents.phrases import engine as phrases
 from traces.documents.routing import Route, Routing
+from traces.documents.sentences import Phrase
 
 
 def past_tpv(routing: Routing, route: Route, question: Question) -> dict[str, Any]:
@@ -16,11 +18,11 @@ def past_tpv(routing: Routing, route: Route, question: Question) -> dict[str, An
     environments = routing.job_conf.environments
     environment = environments[route.environment]
     if environment.kind == "dynamic":
-        rule = environment.params.get("function") or environment.params.get("type") or "the tool's id"
-        return _undecided(route, f"`{environment.id}` is decided by a dynamic rule ({rule}) that cannot be run here.")
+        rule = environment.params.get("function") or environment.params.get("type")
+        dynamic = phrases.DecidedByDynamicRule(environment=environment.id, rule=str(rule) if rule else None)
+        return _undecided(route, dynamic)
     if question.job.attempt > 1 and _resubmits_elsewhere(environment):
-        message = f"`{environment.id}` resubmits to other environments, depending on how an attempt failed."
-        return _undecided(route, message)
+        return _undecided(route, phrases.ResubmitsByFailure(environment=environment.id))
     candidates = [name for name in dict.fromkeys(route.choices) if environments[name].kind == "static"]
     fields = {
         "outcome": "scheduled",
@@ -44,8 +46,8 @@ def past_tpv(routing: Routing, route: Route, question: Question) -> dict[str, An
 
 
 def without_files(route: Route, problems: list[Problem]) -> dict[str, Any]:
-    cause = str(problems[0]) if problems else "It lists none."
-    return _undecided(route, f"The files of the TPV dispatcher `{route.environment}` could not be loaded. {cause}")
+    problem = problems[0] if problems else None
+    return _undecided(route, phrases.DispatcherHasNoConfig(environment=route.environment, problem=problem))
 
 
 def note_route(answer: Decision, route: Route) -> None:
@@ -54,17 +56,17 @@ def note_route(answer: Decision, route: Route) -> None:
         answer.chance = "both" if answer.ranked_by_chance else "rule"
 
 
-def _undecided(route: Route, message: str) -> dict[str, Any]:
+def _undecided(route: Route, message: Phrase) -> dict[str, Any]:
     return {"outcome": "undecided", "message": message, "route": route}
 
 
 def _nowhere(route: Route) -> dict[str, Any]:
     if is_unrendered(route.target):
-        return _undecided(route, f"The job_conf names the environment `{route.target}`, which Ansible fills in.")
+        return _undecided(route, phrases.EnvironmentUnrendered(target=route.target))
     if route.target is None:
-        message = f"Several entries of the job_conf match `{route.name}`, and Galaxy can choose none of them."
+        message: Phrase = phrases.SeveralMappingsMatch(name=route.name)
     else:
-        message = f"The job_conf has no environment or tag `{route.target}`."
+        message = phrases.NoSuchEnvironment(target=route.target)
     return {"outcome": "error", "message": message, "route": route}
 
 

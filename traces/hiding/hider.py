@@ -15,8 +15,7 @@ from traces.documents.private import Private
 from traces.documents.review import Review
 from traces.documents.sentences import Sentence
 from traces.hiding import secrets, spellings
-from traces.hiding.people import ADDRESS
-from traces.hiding.people import people_in as people_in
+from traces.hiding.people import ADDRESS, people_in
 
 T = TypeVar("T")
 HIDDEN = "[hidden]"

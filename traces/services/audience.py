@@ -27,6 +27,7 @@ def is_viewer(user: Any) -> bool:
 
 
 def revisions_of(subject: StoredTrace | StoredReview) -> list[Revision]:
+    """Only for programs that were written against a release."""
     return _revisions_behind(subject)
 
 
@@ -101,4 +102,5 @@ def for_user(value: T, user: Any, *revisions: Revision | None) -> T:
 
 
 def findings_for(user: Any, revision: Revision) -> list[Finding]:
+    """Only for programs that were written against a release."""
     return for_user(findings_of(revision), user, revision)

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from traces.analysis.config import editing, patches
-from traces.analysis.config.repairs import Repairer
+from traces.analysis.config.repairs import Repairer, with_line_ends_of
 from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions
 from traces.documents.findings import Repair
@@ -42,7 +42,7 @@ def default_message(source: Revision, name: str) -> str:
 
 def edit(source: Revision, name: str, text: str, *, by: str, message: str = "") -> Revision:
     original = source.files.get(role="upload", name=name).text
-    texts = {name: editing.with_line_ends_of(original, text)}
+    texts = {name: with_line_ends_of(original, text)}
     return draft(source, texts, by=by, message=message or default_message(source, name))
 
 

@@ -12,9 +12,7 @@ from django.utils import timezone
 
 from traces import wording
 from traces.documents.base import InputError, Problem, bad_input
-from traces.documents.job_import import PROBLEMS_KEPT as PROBLEMS_KEPT
-from traces.documents.job_import import Report as Report
-from traces.documents.job_import import TableOptions
+from traces.documents.job_import import Report, TableOptions
 from traces.models import JobImport, Run, Site, SpareRecord, StoredJob
 from traces.services import audit, job_records, replays, runs, sites
 from traces.sources.jobs import job_ids, left_out

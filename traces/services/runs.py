@@ -15,7 +15,6 @@ from traces.models import Run, Site, pack
 from traces.models.results import RunOwner, run_owners
 from traces.models.sites import rows_of
 from traces.services import broker, disk
-from traces.services.broker import log as log
 
 Status = Run.Status
 BEAT_SECONDS = 2

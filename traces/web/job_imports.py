@@ -10,12 +10,13 @@ from django.shortcuts import get_object_or_404, redirect
 from traces import wording
 from traces.documents.base import InputError, Problem
 from traces.documents.job import RecordedJob
-from traces.documents.job_import import TableOptions
+from traces.documents.job_import import Report, TableOptions
 from traces.models import JobImport, Site
 from traces.services import jobs
 from traces.services.accounts import Role
 from traces.sources.jobs import galaxy_db, job_rows
-from traces.sources.jobs.job_rows import DATE_ORDERS, SIZE_UNITS
+from traces.sources.jobs.job_rows import SIZE_UNITS
+from traces.sources.jobs.job_times import DATE_ORDERS
 from traces.web.pages import attempt, download, page_of, requires, show, site_at, username, waiting
 from traces.wording import recorded_wording
 
@@ -68,7 +69,7 @@ def _undo(request: HttpRequest, upload: JobImport) -> None:
 
 
 def _result(request: HttpRequest, upload: JobImport) -> HttpResponse:
-    report = jobs.Report(**upload.report or {})
+    report = Report(**upload.report or {})
     return show(
         request,
         "jobs/imported.html",

@@ -116,7 +116,7 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
         nav="jobs",
         job=job,
         recorded=recorded,
-        record=trace,
+        stored=trace,
         revision=revision,
         deployed_then=deployed_then,
         view=view,

@@ -114,6 +114,7 @@ def loaded_revision(pk: int) -> Revision:
 
 
 def config_for(request: HttpRequest, revision: Revision) -> Config:
+    """Only for programs that were written against a release."""
     return contents.config(revision)
 
 

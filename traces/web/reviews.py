@@ -59,7 +59,7 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
         return page
     view = ReviewView(review.document)
     tab = request.GET.get("tab") if request.GET.get("tab") in TABS else TABS[0]
-    return show(request, "reviews/review.html", record=review, revision=review.after, view=view, tab=tab, **context)
+    return show(request, "reviews/review.html", stored=review, revision=review.after, view=view, tab=tab, **context)
 
 
 @requires(Role.EDITOR)
@@ -103,7 +103,7 @@ def changed_jobs(request: HttpRequest, pk: int) -> HttpResponse:
         "reviews/jobs.html",
         site=review.site,
         nav="reviews",
-        record=review,
+        stored=review,
         page=page,
         jobs=[(row, row.document) for row in page],
         group=group,
@@ -132,7 +132,7 @@ def pair(request: HttpRequest, pk: int, position: int) -> HttpResponse:
         "reviews/pair.html",
         site=review.site,
         nav="reviews",
-        record=review,
+        stored=review,
         job=views[0].trace.job,
         is_probe=row.document.probe,
         sides=list(zip(sides, views, strict=True)),

@@ -11,7 +11,6 @@ from traces.documents.config import section
 from traces.documents.trace import DestinationVerdict, Gap, Score, Trace
 from traces.web.trace_steps import STEPS
 from traces.wording import trace_wording
-from traces.wording.values import ValueRow as ValueRow
 from traces.wording.values import Values
 from traces.workflows.access import access_to
 
@@ -88,7 +87,7 @@ class TraceView(Values):
     def can_fill_in(self) -> bool:
         """Metadata, whose gaps are named in words, belongs to an input and not to the parameters."""
         missing = self.missing
-        return bool(missing and missing.kind in ("parameter", "untyped", "left_out") and " " not in missing.name)
+        return bool(missing and missing.kind in ("parameter", "untyped", "left_out") and not missing.in_words)
 
     @property
     def combined(self) -> dict[str, Any]:

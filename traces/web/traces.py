@@ -45,7 +45,7 @@ def trace(request: HttpRequest, pk: int) -> HttpResponse:
     trace = get_object_or_404(StoredTrace.objects.select_related("site", "run", "revision"), pk=pk)
     if page := waiting(request, trace.run, "TPV is mapping the job", site=trace.site, nav="traces"):
         return page
-    context = {"record": trace, "revision": trace.revision, "view": view_of(request, trace)}
+    context = {"stored": trace, "revision": trace.revision, "view": view_of(request, trace)}
     return show(request, "traces/trace.html", site=trace.site, nav="traces", **context)
 
 

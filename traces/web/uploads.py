@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_POST
 
-from traces.analysis.config.editing import with_line_ends_of
+from traces.analysis.config.repairs import with_line_ends_of
 from traces.documents.base import InputError, Problem
 from traces.documents.files import ImportOptions, Upload
 from traces.models import Revision, Run

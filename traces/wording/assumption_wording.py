@@ -41,7 +41,7 @@ def gap(gap: Gap) -> str:
     where = at(gap)
     match gap.kind:
         case "parameter":
-            what = gap.name if " " in gap.name else f"the tool parameter `{gap.name}`"
+            what = gap.name if gap.in_words else f"the tool parameter `{gap.name}`"
             return f"The config read {what}{where}, which this job does not give."
         case "untyped":
             return (

@@ -84,7 +84,8 @@ def _other_versions(engine: Engine, trace: Trace, skip_rules: Sequence[str]) -> 
     """Tried, since code, keys and the job_conf can all find a version in an id without asking for it."""
     tool = trace.job.tool
     stem = split_version(trace.job.tool.id)[0]
-    versions = [*prepare(engine)[0].near_misses.index.mapped_versions(stem), *_FAR_VERSIONS]
+    findings, _ = prepare(engine)
+    versions = [*findings.near_misses.index.mapped_versions(stem), *_FAR_VERSIONS]
     tools = (tool.model_copy(update={"id": with_version(stem, version), "version": version}) for version in versions)
     decisions = engine.decide([trace.job.but(tool=other) for other in tools], skip_rules)
     for version, decision in zip(versions, list(decisions), strict=True):

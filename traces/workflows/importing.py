@@ -15,7 +15,7 @@ from traces.documents.job_conf import Fault, JobConf
 from traces.documents.routing import Routing
 from traces.engine.client import render_templates
 from traces.sources.config import fetch, job_conf
-from traces.sources.config.job_conf_reader import Reading
+from traces.sources.config.job_conf_reader import Reading, Source
 from traces.sources.config.uploads import MAX_FILES
 from traces.sources.text import check_yaml_size, without_bare_returns
 
@@ -171,7 +171,7 @@ class _Importer:
             self.problems += undefined
         return self._finished(files)
 
-    def _source(self, source: job_conf.Source, inline_name: str, conf: Upload, dispatcher: str) -> ConfigFile:
+    def _source(self, source: Source, inline_name: str, conf: Upload, dispatcher: str) -> ConfigFile:
         if isinstance(source, dict):
             return ConfigFile(name=inline_name, text=yaml.safe_dump(source, sort_keys=False, allow_unicode=True))
         if source in self.options.sources:

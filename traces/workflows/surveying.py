@@ -167,5 +167,7 @@ class Surveyor:
 
 def _cause(trace: Trace) -> list[str]:
     nearest = misses.nearest_miss(trace)
-    sides = (side for reason in (nearest.reasons if nearest else []) for side in (reason.at, reason.against))
-    return [nearest.id if nearest else "", *(side.place for side in sides if side)]
+    if not nearest:
+        return [""]
+    sides = (side for reason in nearest.reasons for side in (reason.at, reason.against))
+    return [nearest.id, *(side.place for side in sides if side)]

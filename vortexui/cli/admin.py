@@ -9,7 +9,6 @@ from django.db import connection
 
 from traces.documents.base import bad_input
 from vortexui.cli.django_setup import set_up, who
-from vortexui.cli.job_imports import import_jobs as import_jobs
 
 
 def token(options: Namespace) -> int:

@@ -51,8 +51,11 @@ def edited_files(imported: importing.Imported) -> dict[str, Edited]:
     """None for a URL's file, or for one in an archive."""
     paths = {upload.name: Path(os.path.relpath(upload.path)).as_posix() for upload in imported.uploads if upload.path}
     routing = imported.routing
+    files = list(imported.files)
+    if routing:
+        files += [routing.source, *routing.other_files]
     edited = {}
-    for file in (*imported.files, *([routing.source, *routing.other_files] if routing else ())):
+    for file in files:
         if file.url:
             continue
         if file.upload in paths:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 
 from traces.analysis.config.repairs import Repairer
-from traces.analysis.config.repairs import with_line_ends_of as with_line_ends_of
 from traces.documents.base import bad_input
 from traces.documents.config import Config, Entry
 from traces.documents.decision import Edit

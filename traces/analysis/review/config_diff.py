@@ -165,7 +165,9 @@ class _Differ:
             lambda was, now: self.old.last(was).key == self.new.last(now).key,
         ]
         for test, now in product(tests, new):
-            for was in () if now in found else left:
+            if now in found:
+                continue
+            for was in left:
                 if self.old.identity(was) == self.new.identity(now) and test(was, now):
                     found[now] = was
                     left.remove(was)

@@ -7,7 +7,6 @@ from traces.analysis.config.editing import offline
 from traces.analysis.config.mentions import Groups
 from traces.analysis.jobs import undecided
 from traces.analysis.review import causes, differences, routing_diff, trials
-from traces.analysis.review.pins import unmet as unmet
 from traces.documents.base import RESOURCES
 from traces.documents.config import Config
 from traces.documents.decision import FAILURES, Decision, Outline
@@ -69,8 +68,10 @@ class Comparer:
         changes = [change for change in changes if not change.is_beyond_config]
         self.by_entry: dict[tuple[str, str], list[ConfigChange]] = {}
         for change in changes:
-            has_own_heirs = change.kind == "destinations" or change.action == "reordered"
-            for key in (change.key, *(change.heirs if has_own_heirs else ())):
+            keys = [change.key]
+            if change.kind == "destinations" or change.action == "reordered":
+                keys += change.heirs
+            for key in keys:
                 self.by_entry.setdefault((change.kind, key), []).append(change)
         # Those that would give a job something else, as opposed to taking other jobs.
         self.altered_destinations = {

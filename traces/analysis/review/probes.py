@@ -226,9 +226,11 @@ class Probes:
         """For each set of tags, the largest tools, and those that lie between a changed limit's old and new value."""
         limits = [field for change in self.changes for field in change.fields if field.is_bound]
         spans = [(limit.field.rpartition("_")[2], sorted(map(_limit, (limit.before, limit.after)))) for limit in limits]
+        if not spans:
+            return set()
         after = self.configs[1]
         chosen = dict[tuple[object, ...], tuple[float, str]]()
-        for name, entry in tool_ids(after).items() if spans else ():
+        for name, entry in tool_ids(after).items():
             values = after.values(entry)
             tags = after.tags(entry).model_dump_json()
             for resource, (low, high) in spans:

@@ -43,7 +43,9 @@ class Trials:
         names = {name for change in changes for name in changed_context(change)}
         # For each changed context value, the rules on each side whose condition reads it.
         self.readers: dict[str, list[dict[int, Definition]]] = {name: [{}, {}] for name in names}
-        for side, config in enumerate(self.configs if names else ()):
+        if not names:
+            return
+        for side, config in enumerate(self.configs):
             for index, setter, code in _conditions(config):
                 for name in names & names_read_by(code):
                     self.readers[name][side][index] = setter
@@ -114,7 +116,9 @@ class Trials:
 
     def _of_fields(self, change: ConfigChange, seen: set[str]) -> Iterator[tuple[Shortfall, FieldChange]]:
         is_only_cause = CAUSE in seen and len(change.fields) == 1
-        for field in () if is_only_cause else change.fields:
+        if is_only_cause:
+            return
+        for field in change.fields:
             if self._reader_of(field):
                 if FLIPPED + field.field not in seen:
                     yield "same_truth", field

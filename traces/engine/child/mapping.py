@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from traces.documents.base import RESOURCES
-from traces.documents.code import fault_sentence
 from traces.documents.config import Definition
 from traces.documents.decision import Outcome
+from traces.documents.phrases import engine as phrases
+from traces.documents.sentences import Phrase
 from traces.engine import limits
 from traces.engine.child import chance, fields, gaps
 from traces.engine.child.galaxy.modules import JobMappingException, JobNotReadyException
@@ -21,17 +22,6 @@ from traces.engine.child.tpv import entities, failures
 from traces.engine.child.tpv.mapper import Mapper
 from traces.engine.child.watchers.decision import DecisionWatcher
 from traces.engine.child.watchers.steps import StepWatcher
-
-_NEEDS = {
-    "parameter": "the tool parameter '{}', which the job does not give",
-    "untyped": "the type of the tool parameter '{}', which Galaxy stores as text",
-    "left_out": "the value of {}, which the import did not keep",
-    "invented": "the real value of {}, which the job does not give",
-    "database": "the rows of Galaxy's table {}, which are not known here",
-    "attribute": "{}, which only a running Galaxy has",
-    "module": "the Python module {}, which is not installed here",
-    "live": "{}, which cannot be reached from here",
-}
 
 
 class OutOfTime(BaseException):
@@ -65,14 +55,14 @@ class Mapping:
         with self.mapper.edited(self.watcher.question.edits):
             self._map(seconds)
         if self.timed_out:  # even if a bare `except` swallowed the alarm
-            culprit = f"Matching the key `{self.bad_key.key}`" if self.bad_key else "The config's code"
-            self._stop(f"{culprit} ran for more than {seconds:g} s and was stopped.")
+            self._stop(phrases.TooSlow(seconds=seconds, key=self.bad_key.key if self.bad_key else None))
         elif self.outcome == "scheduled" and self.call.leaves_to:
             self.outcome = "undecided"
-            self.message = (
-                f"Attempt {len(self.call.earlier) + 1} runs on `{self.destination.id}`, which resubmits it to "
-                f"`{'` or `'.join(self.call.leaves_to)}`. The job_conf does not lead that back to this dispatcher."
-            )
+            self.message = phrases.ResubmittedPastTpv(
+                attempt=len(self.call.earlier) + 1,
+                destination=fields.text(self.destination.id),
+                environments=list(self.call.leaves_to),
+            ).unworded
         self.watcher.drew_elsewhere |= self.watcher.drew()
         return self
 
@@ -85,16 +75,16 @@ class Mapping:
                 self.destination = self.mapper.map(self.world)
         except MemoryError as error:
             error.__traceback__ = error.__context__ = None  # they hold the memory
-            self._stop(f"The config's code ran out of memory ({limits.MEMORY_BYTES // 1024**3} GB) and was stopped.")
+            self._stop(phrases.OutOfMemory(gigabytes=limits.MEMORY_BYTES // 1024**3))
             gc.collect()
         except BaseException as error:
             if isinstance(error, OutOfTime | re.error | OverflowError | RecursionError):
                 self.bad_key = self.mapper.loaded.entry_with_key(*failures.key_being_tried(error))
             self.outcome, self.message = self._name(error)
 
-    def _stop(self, message: str) -> None:
+    def _stop(self, cause: Phrase) -> None:
         self.outcome = "error"
-        self.message = message
+        self.message = cause.unworded
         self.lack = None
         self.over_limit = True
 
@@ -114,22 +104,25 @@ class Mapping:
             return "deferred", fields.text(error) or None
         if isinstance(error, JobMappingException):
             message = fields.text(error.failure_message)
-            if failures.says_unplaced(message) and self.watcher.after_rules is not None:
+            if failures.is_unplaced(error, message):
                 return "unplaced", failures.without_counters(message, self.watcher.matched)
             return "refused", failures.without_entity_dump(message)
+        crash = fields.text(f"{type(error).__name__}: {error}")
         self.lack = gaps.behind(error)
         if self.lack:
-            needs = "{}, which the job does not give" if self.lack.in_words else _NEEDS[self.lack.kind]
-            message = f"The config's code needs {needs.format(fields.text(self.lack.name))}."
-            if not self.lack.error:
-                message += fields.text(f" Without it, the code crashes with {type(error).__name__}: {error}")
-            return "undecided", message
+            needs = phrases.Needs(
+                kind=self.lack.kind,
+                name=fields.text(self.lack.name),
+                in_words=self.lack.in_words,
+                crash=None if self.lack.error else crash,
+            )
+            return "undecided", needs.unworded
         if self.bad_key and self.bad_key.faults:
             fault = self.bad_key.faults[0]
-            return "error", fault_sentence(self.bad_key.key, fault.field, fault.cause)
+            return "error", phrases.DoesNotCompile(key=self.bad_key.key, field=fault.field, cause=fault.cause).unworded
         if failures.lacks_final_expression(error):
-            return "error", "The code does not end in an expression that gives its value."
-        return "error", fields.text(f"{type(error).__name__}: {error}")
+            return "error", phrases.NoFinalExpression().unworded
+        return "error", crash
 
     def decision(self) -> dict[str, Any]:
         watcher = self.watcher

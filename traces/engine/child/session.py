@@ -11,11 +11,11 @@ from traces.documents.decision import Decision, Outline, Question
 from traces.documents.files import Upload
 from traces.documents.trace import Trace
 from traces.engine import limits
-from traces.engine.child import chance, fields, mapping, output, outside
+from traces.engine.child import chance, fields, output, outside
 from traces.engine.child.equal_jobs import EqualJobs
 from traces.engine.child.galaxy import database, resubmissions, world
 from traces.engine.child.galaxy.resubmissions import Call
-from traces.engine.child.mapping import Mapping
+from traces.engine.child.mapping import Mapping, on_alarm
 from traces.engine.child.tpv import entities, hooks, origins
 from traces.engine.child.tpv.events import Entity
 from traces.engine.child.tpv.mapper import Mapper
@@ -30,7 +30,7 @@ class Session:
         chance.watch_draws()
         outside.watch_the_outside()
         output.silence()
-        signal.signal(signal.SIGALRM, mapping.on_alarm)
+        signal.signal(signal.SIGALRM, on_alarm)
         self._timeouts = 0
 
     def load(self, files: list[dict[str, str]], plain: bool, own_targets: list[str] | None) -> Iterator[Loaded]:
@@ -93,10 +93,10 @@ class Session:
     def _call(self, call: Call, watcher: DecisionWatcher, steps: StepWatcher | None = None) -> Mapping:
         hurried = self._timeouts >= limits.TIMEOUTS_BEFORE_HURRY
         seconds = limits.HURRIED_JOB_SECONDS if hurried else limits.JOB_SECONDS
-        run = Mapping(self.mapper, call, watcher, steps).run(seconds)
-        if run.timed_out:
+        mapping = Mapping(self.mapper, call, watcher, steps).run(seconds)
+        if mapping.timed_out:
             self._timeouts += 1
-        return run
+        return mapping
 
     def _trace(self, question: Question, skipped: frozenset[str]) -> Trace:
         trace = build_trace(self._run(question, skipped, traced=True))
@@ -108,20 +108,20 @@ class Session:
         if self.equal_jobs and (known := self.equal_jobs.recall(key, question.job.seed)):
             answer: Decision = known.model_copy(update={"id": question.job.id})
             return answer
-        run = self._run(question, skipped)
-        answer = self._outline(run, skipped) if as_outline else Decision(**run.decision())
+        mapping = self._run(question, skipped)
+        answer = self._outline(mapping, skipped) if as_outline else Decision(**mapping.decision())
         is_one_call = question.job.attempt == 1 and not world.resource_request(question.job)
-        is_its_own = run.world.job._id_was_read or run.timed_out or question.ask_every_candidate
+        is_its_own = mapping.world.job._id_was_read or mapping.timed_out or question.ask_every_candidate
         if self.equal_jobs and is_one_call and not is_its_own:
-            drew = run.watcher.drew_in_rank or run.watcher.drew_elsewhere
+            drew = mapping.watcher.drew_in_rank or mapping.watcher.drew_elsewhere
             self.equal_jobs.keep(key, question.job.seed if drew else None, answer)
         return answer
 
-    def _outline(self, run: Mapping, skipped: frozenset[str]) -> Outline:
-        seen = run.watcher
+    def _outline(self, mapping: Mapping, skipped: frozenset[str]) -> Outline:
+        seen = mapping.watcher
         layers = origins.layers(seen.before_rules) if seen.before_rules else ()
         outline = Outline(
-            **run.decision(),
+            **mapping.decision(),
             used=[layer.index for layer in layers if layer.index >= 0],
             reached=_last_layers(seen.reached),
             matched=_last_layers(seen.matched),
@@ -130,22 +130,22 @@ class Session:
             outline.asked = [fields.plain(seen.request.get(name)) for name in RESOURCES]
             outline.request = fields.text([outline.asked, entities.wanted_tag_pairs(seen.after_rules)])
         if seen.question.ask_every_candidate:
-            self._ask_every_candidate(outline, run, skipped)
+            self._ask_every_candidate(outline, mapping, skipped)
         return outline
 
-    def _ask_every_candidate(self, outline: Outline, run: Mapping, skipped: frozenset[str]) -> None:
-        seen = run.watcher
+    def _ask_every_candidate(self, outline: Outline, mapping: Mapping, skipped: frozenset[str]) -> None:
+        seen = mapping.watcher
         seeds = seen.question.seeds
         outline.caps = {name: fields.plain(cap) for name, cap in seen.request.items() if name.startswith("max_")}
-        if run.job.user and seen.after_rules:
+        if mapping.job.user and seen.after_rules:
             outline.budgets = self.mapper.budgets(seen.after_rules)
-        rankings = list(run.other_rankings(seeds)) if outline.chance == "rank" and seeds else []
+        rankings = list(mapping.other_rankings(seeds)) if outline.chance == "rank" and seeds else []
         for name in outline.candidates:
             if name == outline.destination_key:
                 outline.answers[name] = "scheduled"
-            elif not run.timed_out:
-                alone = DecisionWatcher(Question(job=run.job, only=name), skipped)
-                outline.answers[name] = self._call(run.call, alone).outcome
+            elif not mapping.timed_out:
+                alone = DecisionWatcher(Question(job=mapping.job, only=name), skipped)
+                outline.answers[name] = self._call(mapping.call, alone).outcome
         outline.odds = dict(Counter(_first_taker(ranking, outline) for ranking in rankings))
 
 

@@ -23,6 +23,7 @@ def main(program: str, sandbox: str, *private: str) -> None:
     sys.path.append(str(Path(__file__).resolve().parents[3]))
     gc.disable()  # imports make much and free little
     try:
+        from traces.documents.sentences import AS_FACTS
         from traces.engine import confinement
 
         modules = {"tpv": "traces.engine.child.session", "templates": "traces.engine.child.templates.rendering"}
@@ -42,7 +43,7 @@ def main(program: str, sandbox: str, *private: str) -> None:
     for line in requests:
         request = json.loads(line)
         for answer in getattr(session, request.pop("action"))(**request):
-            send(answer.__pydantic_serializer__.to_json(answer))
+            send(answer.__pydantic_serializer__.to_json(answer, context=AS_FACTS))
 
 
 if __name__ == "__main__":

@@ -6,8 +6,7 @@ from pathlib import PurePosixPath
 from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.files import Upload
 from traces.sources.config import job_conf_forms
-from traces.sources.config.job_conf_reader import Reading
-from traces.sources.config.job_conf_reader import Source as Source
+from traces.sources.config.job_conf_reader import Reading, Source
 from traces.sources.config.xml_macros import Importer
 
 _XML_ROOT = re.compile(r"(?>\s+|<\?.*?\?>|<!--.*?-->|\{#.*?#\})*+<(\w+)", re.DOTALL)

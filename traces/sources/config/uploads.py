@@ -39,9 +39,15 @@ def could_be_config(name: str) -> bool:
 
 def collect(files: Iterable[Opened]) -> list[Upload]:
     """Reads each file, or the config files within each archive, as far as the limits allow."""
-    return checked(
-        upload for name, file in files for upload in (_unpacked(name, file) if is_archive(name) else [read(name, file)])
-    )
+    return checked(_each_upload(files))
+
+
+def _each_upload(files: Iterable[Opened]) -> Iterator[Upload]:
+    for name, file in files:
+        if is_archive(name):
+            yield from _unpacked(name, file)
+        else:
+            yield read(name, file)
 
 
 def _unpacked(archive: str, file: IO[bytes]) -> list[Upload]:

@@ -10,7 +10,6 @@ from traces.documents.job import Job, RecordedJob, Tool, Unknown
 from traces.documents.job_import import DateOrder, SizeUnit
 from traces.sources.jobs import galaxy_rows, left_out
 from traces.sources.jobs.job_fates import JobColumns, fate_of
-from traces.sources.jobs.job_times import DATE_ORDERS as DATE_ORDERS
 from traces.sources.jobs.job_times import read_date_and_time, read_time, split_header
 
 SIZE_UNITS: tuple[SizeUnit, ...] = ("bytes", "KB", "MB", "GB")

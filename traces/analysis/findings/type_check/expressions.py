@@ -188,7 +188,6 @@ class Expressions:
                 self.bind(loop.target, self.item_of(loop.iter))
                 for test in loop.ifs:
                     self.present |= self.value(test).proves
-            made = [
-                self.value(part) for part in ([node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt])
-            ]
+            parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
+            made = [self.value(part) for part in parts]
         return Value(LIST, replace(made[0], absent=None)) if isinstance(node, ast.ListComp) else UNKNOWN

@@ -55,5 +55,6 @@ def with_second_try(job: Job, call: Call, run: Callable[[Call], M]) -> M:
     first = run(call)
     if first.outcome not in FAILURES or first.timed_out or not resource_request(job):
         return first
-    second = run(replace(call, dropped_request=first.message or ""))
+    said = "" if first.message is None else first.message
+    second = run(replace(call, dropped_request=said))
     return second if second.outcome in ("scheduled", "undecided") else first

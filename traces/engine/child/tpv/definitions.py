@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from traces.documents.config import ENTRY_KINDS, Definition, Kind, UnknownField, Written
 from traces.engine.child import fields
 from traces.engine.child.tpv import entities, origins
-from traces.engine.child.tpv.positions import field_lines, line_of
+from traces.engine.child.tpv.node_lines import field_lines, line_of
 
 _LITERAL_BLOCK = re.compile(r":\s*\|[-+\d]*\s*(#.*)?$")
 _NOQA = re.compile(r"#\s*noqa(?::\s*([\w\-, ]+))?")

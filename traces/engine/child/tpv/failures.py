@@ -14,8 +14,10 @@ _ABSTRACT = re.compile(r"(This entity is abstract and cannot be mapped : )id='(.
 _TRYING_KEYS = (mapper.__name__, sharing.__name__)
 
 
-def says_unplaced(message: str) -> bool:
-    return message.startswith("No destinations are available")
+def is_unplaced(error: BaseException, message: str) -> bool:
+    """A rule's `fail` may have the same words, but is not raised by the mapper itself."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    return frame.f_globals.get("__name__") == mapper.__name__ and message.startswith("No destinations are available")
 
 
 def without_entity_dump(message: str) -> str:

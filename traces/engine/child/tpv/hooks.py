@@ -101,6 +101,7 @@ USED = {
     _ENTITIES: ("TryNextDestinationOrFail", "TryNextDestinationOrWait"),
     _LOADER: ("compile_code_block", "_TPVConfigLoader__compile_code_block"),
     _MAPPER: ("map_to_destination", "_classify_pool_request", "_EntityToDestinationMapper__inherit_matching_entities"),
+    "tpv.core.entities:GlobalConfig": ("context", "default_inherits"),
     _DUMPER: ("dump",),
     "tpv.core.resource_pool": (
         *("InMemoryAllocationStore", "Budget", "ResourceUsage", "PoolAdmission"),

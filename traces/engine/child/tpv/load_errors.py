@@ -13,10 +13,11 @@ from tpv.core import entities
 from tpv.core.loader import InvalidParentException
 
 from traces.documents.base import Problem
-from traces.documents.code import code_fields, fault_sentence
+from traces.documents.code import code_fields
 from traces.documents.config import MATCHED_KINDS, Definition, Fault
+from traces.documents.phrases.engine import DoesNotCompile
 from traces.engine.child import fields
-from traces.engine.child.tpv.positions import deepest_line, line_of
+from traces.engine.child.tpv.node_lines import deepest_line, line_of
 
 _CLASSES: dict[str, type[BaseModel]] = {
     "tools": entities.Tool,
@@ -81,9 +82,12 @@ def shape_problems(name: str, root: Any) -> Iterator[Problem]:
             if not isinstance(key, str):
                 yield Problem(file=name, line=line, message=f"The key {key} must be text. Put it in quotes.")
             rules = node.get("rules") if isinstance(node, Mapping) else None
-            for index, rule in enumerate(rules if isinstance(rules, list) else []):
+            if not isinstance(rules, list):
+                yield from _invalid(model, node, name, line, str(key))
+                continue
+            for index, rule in enumerate(rules):
                 yield from _invalid(entities.Rule, rule, name, line_of(rules, index), f"rule {index + 1} of {key}")
-            yield from _invalid(model, node, name, line, str(key), leave_out="rules" if isinstance(rules, list) else "")
+            yield from _invalid(model, node, name, line, str(key), leave_out="rules")
 
 
 def _invalid(
@@ -129,8 +133,8 @@ def code_problems(definitions: list[Definition], compile_block: Any) -> Iterator
     for definition in definitions:
         for fault in faults(definition, compile_block):
             if fault.field and not definition.rule:
-                message = fault_sentence(definition.key, fault.field, fault.cause)
-                yield Problem(file=definition.file, line=fault.line, message=message)
+                phrase = DoesNotCompile(key=definition.key, field=fault.field, cause=fault.cause)
+                yield Problem(file=definition.file, line=fault.line, message=phrase.unworded)
 
 
 def parent_problem(definitions: list[Definition], error: InvalidParentException) -> Problem:

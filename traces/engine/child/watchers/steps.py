@@ -185,6 +185,7 @@ class StepWatcher:
                 kind=lack.kind,
                 name=fields.text(lack.name),
                 detail=fields.text(lack.detail),
+                in_words=lack.in_words,
                 field=place.field,
                 file=at.file,
                 line=at.line,

@@ -7,6 +7,7 @@ from typing import Any
 from traces.documents.base import LIMITS, RESOURCES, Location
 from traces.documents.config import MATCHED_KINDS, Setting
 from traces.documents.decision import Decision
+from traces.documents.phrases.engine import RejectedWithoutReason
 from traces.documents.trace import DestinationVerdict, Gap, Match, Rank, Reason, Snippet, Trace
 from traces.engine import limits
 from traces.engine.child import fields, gaps
@@ -21,46 +22,46 @@ from traces.engine.child.watchers.steps import StepWatcher, Verdict
 History = dict[str, list[Setting]]
 
 
-def build_trace(run: Mapping) -> Trace:
-    watcher = run.watcher
-    steps = run.steps
+def build_trace(mapping: Mapping) -> Trace:
+    watcher = mapping.watcher
+    steps = mapping.steps
     assert steps
-    decision = Decision(**run.decision())
-    trace = Trace(**dict(decision), job=run.job, tpv_version=TPV_VERSION)
-    trace.earlier_attempts = list(run.call.earlier)
-    trace.dropped_request = run.call.dropped_request
-    trace.files = list(run.mapper.loaded.lines)
+    decision = Decision(**mapping.decision())
+    trace = Trace(**dict(decision), job=mapping.job, tpv_version=TPV_VERSION)
+    trace.earlier_attempts = list(mapping.call.earlier)
+    trace.dropped_request = mapping.call.dropped_request
+    trace.files = list(mapping.mapper.loaded.lines)
     trace.skipped_rules = sorted(watcher.skip_rules)
-    trace.entries = _entries(run)
+    trace.entries = _entries(mapping)
     trace.combined = steps.start
     trace.rules = steps.rules
     trace.attempts = steps.attempts
     trace.log = steps.log
     trace.requested = steps.requested
     trace.evaluated = steps.evaluated
-    trace.gaps = _gaps(steps, run.lack)
+    trace.gaps = _gaps(steps, mapping.lack)
     trace.chance_at = steps.chance_at.get(decision.chance == "rank") if decision.chance else None
     if decision.outcome not in ("scheduled", "unplaced"):
         trace.at = steps.failed_at
         trace.crash_line = steps.crash_line
         trace.stopped_by = steps.failed_rule
 
-    trace.history = _history(run, *_state(steps.subject))
-    job_history = _history(run, *steps.job_history) if steps.job_history else trace.history
+    trace.history = _history(mapping, *_state(steps.subject))
+    job_history = _history(mapping, *steps.job_history) if steps.job_history else trace.history
     if decision.outcome == "unplaced":
         trace.history = job_history
     if steps.verdicts:
-        _add_destinations(trace, run, steps.verdicts, job_history)
+        _add_destinations(trace, mapping, steps.verdicts, job_history)
     elif steps.subject is not None:
         trace.tags = entities.wanted_tags(steps.subject)
-    if run.bad_key:
-        trace.at = run.bad_key.location
+    if mapping.bad_key:
+        trace.at = mapping.bad_key.location
     elif decision.outcome != "scheduled" and not trace.at:
         trace.at = _blame(trace, watcher)
     return trace
 
 
-def _add_destinations(trace: Trace, run: Mapping, verdicts: list[Verdict], history: History) -> None:
+def _add_destinations(trace: Trace, mapping: Mapping, verdicts: list[Verdict], history: History) -> None:
     job = verdicts[0].job
     trace.tags = entities.wanted_tags(job)
     for verdict in verdicts:
@@ -68,10 +69,10 @@ def _add_destinations(trace: Trace, run: Mapping, verdicts: list[Verdict], histo
             trace.abstract_destinations.append(fields.text(entities.id_of(verdict.destination)))
         else:
             trace.destinations.append(_verdict(verdict.destination, job, verdict.matched, history))
-    if run.watcher.candidates:
-        trace.rank = _rank(run, job, history)
-    if run.watcher.final is not None:
-        trace.pools = run.mapper.pool_steps(job, run.job)
+    if mapping.watcher.candidates:
+        trace.rank = _rank(mapping, job, history)
+    if mapping.watcher.final is not None:
+        trace.pools = mapping.mapper.pool_steps(job, mapping.job)
 
 
 def _blame(trace: Trace, watcher: DecisionWatcher) -> Location | None:
@@ -108,9 +109,9 @@ def _state(entity: Entity | None) -> tuple[tuple[origins.Layer, ...], dict[str, 
     return origins.layers(entity), entities.flatten(entity, as_job=True)
 
 
-def _history(run: Mapping, layers: tuple[origins.Layer, ...], actual: dict[str, Any]) -> History:
+def _history(mapping: Mapping, layers: tuple[origins.Layer, ...], actual: dict[str, Any]) -> History:
     history: History = {}
-    for definition in run.mapper.loaded.global_definitions:
+    for definition in mapping.mapper.loaded.global_definitions:
         for field in definition.fields:
             if field.startswith("context."):
                 history.setdefault(field, []).append(definition.setting(field))
@@ -119,7 +120,7 @@ def _history(run: Mapping, layers: tuple[origins.Layer, ...], actual: dict[str, 
         for field in layer.definition.fields:
             if field not in (*RULE_FIELDS, "inherits") and not (offers_tags and field.startswith("tags.")):
                 history.setdefault(field, []).append(layer.setting(field))
-    assumed = {f"context.{name}": value for name, value in run.job.facts.context.items()}
+    assumed = {f"context.{name}": value for name, value in mapping.job.facts.context.items()}
     # TPV's result has the last word: combining keeps the strongest tag, and conditions can have side effects.
     for field, value in actual.items():
         if field == "inherits" or field in assumed or (field == "destination_name_override" and field not in history):
@@ -132,27 +133,27 @@ def _history(run: Mapping, layers: tuple[origins.Layer, ...], actual: dict[str, 
     return history
 
 
-def _entries(run: Mapping) -> list[Match]:
-    lookups = list(run.watcher.lookups)
-    matches = [match for lookup in lookups for match in _matches(lookup, run.mapper.default_key)]
-    for lookup in _other_roles(run, lookups):
-        for match in _matches(lookup, run.mapper.default_key):
+def _entries(mapping: Mapping) -> list[Match]:
+    lookups = list(mapping.watcher.lookups)
+    matches = [match for lookup in lookups for match in _matches(lookup, mapping.mapper.default_key)]
+    for lookup in _other_roles(mapping, lookups):
+        for match in _matches(lookup, mapping.mapper.default_key):
             if match.how == "key":
                 match.applied = False
                 matches.append(match)
     return sorted(matches, key=lambda match: MATCHED_KINDS.index(match.kind))
 
 
-def _other_roles(run: Mapping, lookups: list[Lookup]) -> list[Lookup]:
+def _other_roles(mapping: Mapping, lookups: list[Lookup]) -> list[Lookup]:
     """TPV stops at the first role that matches. These are the entries of the roles after it."""
     looked_up = {lookup.name for lookup in lookups if lookup.kind == "roles"}
-    if not (looked_up and run.job.user):
+    if not (looked_up and mapping.job.user):
         return []
     others = []
-    for role in dict.fromkeys(run.job.user.roles):
+    for role in dict.fromkeys(mapping.job.user.roles):
         if role not in looked_up:
             with suppress(JobMappingException, re.error, OutOfTime), time_limit(limits.HURRIED_JOB_SECONDS):
-                others.append(Lookup("roles", role, run.mapper.entries_for_role(role)))
+                others.append(Lookup("roles", role, mapping.mapper.entries_for_role(role)))
     return others
 
 
@@ -226,16 +227,16 @@ def _verdict(destination: Entity, job: Entity, matched: bool, history: History) 
         reason.against = by_destination if reason.by == "job" else by_job
         verdict.reasons.append(reason)
     if not verdict.reasons:
-        verdict.rejected_as = "TPV rejected it for a reason that could not be worked out"
+        verdict.rejected_as = RejectedWithoutReason().unworded
     return verdict
 
 
-def _rank(run: Mapping, job: Entity, history: History) -> Rank:
+def _rank(mapping: Mapping, job: Entity, history: History) -> Rank:
     rank = Rank()
-    if run.watcher.skipped_rank:
-        rank.skipped = run.watcher.skipped_rank.at("rank")
+    if mapping.watcher.skipped_rank:
+        rank.skipped = mapping.watcher.skipped_rank.at("rank")
     elif entities.has_rank_code(job):
         setting = history["rank"][-1]
-        rank.code = Snippet.of(run.mapper.loaded.lines, setting.file, setting.line)
-    rank.scores = [entities.score(destination, job) for destination in run.watcher.candidates]
+        rank.code = Snippet.of(mapping.mapper.loaded.lines, setting.file, setting.line)
+    rank.scores = [entities.score(destination, job) for destination in mapping.watcher.candidates]
     return rank
