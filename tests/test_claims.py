@@ -42,7 +42,7 @@ def test_access_counts_only_destinations_whose_turn_can_come(upload, signed_in):
     assert "1 tool waits" in client.get(every.get_absolute_url()).text
     url = client.get(f"{every.get_absolute_url()}why/?row=0&held=waits").url
     work()
-    assert client.get(url).context["record"].outcome == "deferred"
+    assert client.get(url).context["stored"].outcome == "deferred"
 
 
 def test_the_nearest_miss_is_where_the_job_was_sent_however_many_limits_it_breaks(load):

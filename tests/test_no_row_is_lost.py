@@ -45,6 +45,7 @@ def test_a_stray_quote_costs_one_row(command, tmp_path):
         ('1,a,"see\n2,a,"ok"\n3,a,x', [2, "2", "3"]),
         ('1,a,"see\n2,a,a disk of 5"\n3,a,x', [2, "2", "3"]),
         ('1,a,"see\n2,a,"this\n3,a,x', [2, 3, "3"]),
+        ('1,a,"\n2,a,"""', [2, 3]),
         ('"1,a,x\n2,a,x', [2, "2"]),
         ('1,a,x\n2,a,"last', ["1", 3]),
         ('1,a,"two\nlines, with, commas"\n2,,x', ["1", 4]),

@@ -58,7 +58,6 @@ MOVED = {
     "traces.services.contents:findings": "traces.services.findings:findings_of",
     "traces.services.hiding": "traces.services.audience",
     "traces.services.jobs:PROBLEMS_KEPT": "traces.documents.job_import:PROBLEMS_KEPT",
-    "traces.services.runs:log": "traces.services.broker:log",
     "traces.sources.job_rows:DATE_ORDERS": "traces.sources.jobs.job_times:DATE_ORDERS",
     "traces.sources.job_rows:DateOrder": "traces.documents.job_import:DateOrder",
     "traces.sources.job_tables:TableOptions": "traces.documents.job_import:TableOptions",

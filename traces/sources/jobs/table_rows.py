@@ -55,12 +55,21 @@ def _is_one_row(texts: list[str], separator: str, width: int) -> bool:
         return False
     if any(cell.strip() for cell in cells[width:]):
         return False
-    first, *others = (text.replace('"', "").split(separator) for text in texts)
+    first = texts[0].replace('"', "").split(separator)
     if len(first) < width:
         return True
-    rows = (other for other, text in zip(others, texts[1:], strict=True) if len(other) == width and '""' not in text)
-    return not any(_starts_alike(first[0], other[0]) for other in rows)
+    return not any(_looks_like_a_row(text, first[0], separator, width) for text in texts[1:])
 
 
-def _starts_alike(cell: str, other: str) -> bool:
-    return cell.lstrip("# ")[:1].isdigit() == other.lstrip("# ")[:1].isdigit()
+def _looks_like_a_row(text: str, first_cell_above: str, separator: str, width: int) -> bool:
+    cells = text.replace('"', "").split(separator)
+    if len(cells) != width:
+        return False
+    if _starts_with_number(first_cell_above):
+        return _starts_with_number(cells[0])
+    # Doubled quotes are how a program writes a cell of JSON.
+    return not _starts_with_number(cells[0]) and '""' not in text
+
+
+def _starts_with_number(cell: str) -> bool:
+    return cell.lstrip("# ")[:1].isdigit()
