@@ -211,3 +211,12 @@ for (const picker of all("[data-picker]")) {
     sync();
   });
 }
+
+// A preview waits for a pause in typing. If the link is made within that pause, the preview must not replace it.
+addEventListener("htmx:confirm", (event) => {
+  const form = event.target.closest("form[data-previews]");
+  if (!form) return;
+  const isShown = form.dataset.lastSent === form.hide.value;
+  if (event.target === form && isShown) event.preventDefault();
+  form.dataset.lastSent = form.hide.value;
+});

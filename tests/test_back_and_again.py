@@ -50,6 +50,19 @@ def test_a_reload_or_a_double_click_makes_one_token_and_one_link(page, server):
 
 
 @needs_browser
+def test_a_link_made_right_after_typing_stays_on_the_page(page):
+    page.clock.install()
+    page.goto("/traces/4/share/")
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
+    page.get_by_label("Hide more").fill("cluster")
+    page.get_by_role("button", name="Make the link").click()
+    expect(page.get_by_label("Share link", exact=True)).to_be_visible()
+    page.evaluate("addEventListener('htmx:beforeSend', () => (window.sentAgain = true))")
+    page.clock.run_for(2000)
+    assert not page.evaluate("window.sentAgain")
+
+
+@needs_browser
 def test_back_from_a_drafts_review_is_the_page_that_made_it(page):
     page.goto("/revisions/3/destinations/")
     page.get_by_label("What if high-memory goes offline?").click()

@@ -9,8 +9,10 @@ from tests.test_config_diff import offline
 from tests.test_pasted import TEXT
 from traces.analysis.config import editing
 from traces.analysis.jobs import misses
+from traces.analysis.jobs.agreement import agreement_with
 from traces.services import access, contents, deployments, drafts
 from traces.sources.jobs.pasted import read_pasted
+from traces.web.trace_steps import STEPS
 from traces.wording import trace_wording
 
 RULED = """\
@@ -112,3 +114,24 @@ def test_the_timeline_reaches_every_deployment(upload, signed_in):
     assert "?deployments=2" in client.get("/sites/lab/revisions/").text
     older = client.get("/sites/lab/revisions/?deployments=2").context["deployments"]
     assert [row.at.day for row in older] == [3, 2, 1]
+
+
+@pytest.mark.parametrize(("rank", "expected"), [("", "different"), (", rank: candidate_destinations", "candidate")])
+def test_another_candidate_agrees_only_where_rank_code_has_a_say(load, rank, expected):
+    config = f"tools: {{align: {{cores: 1{rank}}}}}\ndestinations: {{one: {{runner: a}}, two: {{runner: b}}}}"
+    assert agreement_with("two", load(config).trace(job())) == expected
+
+
+def test_a_rule_whose_condition_crashes_is_not_counted_as_matching(load):
+    trace = load("tools: {align: {rules: [{if: 1 / 0, cores: 2}]}}\ndestinations: {d: {runner: a}}").trace(job())
+    assert STEPS["rules"].title_for(trace) == "Rules (1 stops the job)"
+
+
+def test_markdown_from_the_terminal_hides_what_a_download_hides(command, tmp_path):
+    (tmp_path / "tpv.yml").write_text(CONFIG)
+    asked = ("explain", tmp_path / "tpv.yml", "--tool", "align", "--user", "grace.hopper@example.org")
+    markdown = command(*asked, "--format", "markdown").out
+    assert "DB_PASSWORD" in markdown
+    for private in ("hunter2-secret", "hopper"):
+        assert private in command(*asked).out
+        assert private not in markdown

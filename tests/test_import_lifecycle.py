@@ -62,6 +62,12 @@ def test_every_preview_gives_the_totals_that_the_import_then_reports(site, signe
     assert site.imported_jobs.count() == 300
 
 
+def test_the_preview_does_not_list_a_row_that_repeats_an_id(site, signed_in):
+    client = signed_in("editor")
+    url = client.post("/sites/lab/jobs/import/", {"file": file("id,tool\n1,a\n1,b\n2,c\n")}).url
+    assert [row.job.tool.id for row, _ in client.get(url).context["first_jobs"]] == ["a", "c"]
+
+
 def test_the_preview_asks_about_twin_columns_the_unit_and_the_header(site, signed_in):
     client = signed_in("editor")
     url = client.post("/sites/lab/jobs/import/", {"file": file("tool,tool_id,input_size\nAlign,align,1024\n")}).url

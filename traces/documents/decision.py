@@ -38,6 +38,8 @@ class Decision(Document):
     route: Route | None = None
     # The error is that the job ran out of time or memory here, and was stopped.
     over_limit: bool = False
+    # No rank code had a say, so the queue cannot have changed the order of the candidates.
+    ranked_by_tags: bool = False
 
     @property
     def ranked_by_chance(self) -> bool:

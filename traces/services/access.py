@@ -6,6 +6,7 @@ from traces.analysis.config.tool_index import split_version
 from traces.analysis.findings.near_misses import NearMisses
 from traces.analysis.jobs import tool_names
 from traces.analysis.jobs.facts import KnownFacts
+from traces.analysis.jobs.variations import UNLISTED_TOOL
 from traces.analysis.review import probes
 from traces.documents.access import AccessRow, Group, GroupFacts, Matrix
 from traces.documents.base import bad_input
@@ -50,7 +51,7 @@ def assume(site: Site, group: str, facts: GroupFacts, *, by: str) -> None:
 def _tools(check: AccessCheck) -> list[str]:
     if check.tool_id:
         return [check.tool_id]
-    return [*sample_names(contents.config(check.revision), "tools"), probes.UNLISTED_TOOL]
+    return [*sample_names(contents.config(check.revision), "tools"), UNLISTED_TOOL]
 
 
 def job_for(check: AccessCheck, tool_id: str) -> Job:

@@ -14,7 +14,7 @@ from traces.documents.job_import import Report, TableOptions
 from traces.models import JobImport, Site
 from traces.services import jobs
 from traces.services.accounts import Role
-from traces.sources.jobs import galaxy_db, job_rows
+from traces.sources.jobs import galaxy_db, job_ids, job_rows
 from traces.sources.jobs.job_rows import SIZE_UNITS
 from traces.sources.jobs.job_times import DATE_ORDERS
 from traces.web.pages import attempt, download, page_of, requires, show, site_at, username, waiting
@@ -108,7 +108,7 @@ def _preview(request: HttpRequest, upload: JobImport, options: TableOptions, ref
         if replaces and replaces not in earlier:
             earlier.append(replaces)
         report = jobs.forecast(site, table, replaces, jobs.PREVIEW_ROWS)
-        usable = (row for row in islice(table, report.read) if isinstance(row, RecordedJob))
+        usable = (row for row in islice(job_ids.identified(table), report.read) if isinstance(row, RecordedJob))
         rows = list(islice(usable, min(_ROWS_SHOWN, report.read - report.bad)))
         context |= {"report": report, "totals": recorded_wording.forecast(report), "rows": rows}
         context["first_jobs"] = [(row, wording.size_in_own_unit(row.job.size_gb)) for row in rows]

@@ -21,8 +21,11 @@ class Step:
 
 
 def _matching_rules(trace: Trace) -> str:
-    matched = sum(rule.status in ("matched", "stopped") for rule in trace.rules)
-    return f"{matched} of {len(trace.rules)} match"
+    statuses = [rule.status for rule in trace.rules]
+    matched = statuses.count("matched")
+    if "stopped" in statuses:  # perhaps within its condition, which then neither matched nor failed to
+        return f"{matched} applied, 1 stops the job" if matched else "1 stops the job"
+    return f"{matched} of {len(statuses)} match"
 
 
 def _fitting_destinations(trace: Trace) -> str:

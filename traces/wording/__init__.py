@@ -10,7 +10,7 @@ from traces.analysis.config.matching import SAMPLE_VERSION
 from traces.documents.base import RESOURCES, Location
 from traces.documents.config import Setting, is_unnamed
 from traces.documents.decision import Decision
-from traces.documents.job import Job, Tool, User, tool_label, tool_name
+from traces.documents.job import Job, Tool, User, guessed_type, tool_label, tool_name
 from traces.documents.phrases.findings import Owner
 from traces.documents.white_space import with_white_space_in_sight
 from traces.wording.marks import code as code
@@ -43,6 +43,11 @@ def exactly(value: Any) -> str:
         return json.dumps(value, ensure_ascii=False)
     text = value.translate(_IN_SIGHT)
     return f"“{text}”" if not text or text != text.strip() or _LIKE_NO_TEXT.fullmatch(text) else text
+
+
+def is_env_command(field: str) -> bool:
+    """An item of `env` without a name goes by its whole text."""
+    return field.removeprefix("env.").startswith(("execute: ", "file: "))
 
 
 def count(number: float, noun: str, plural: str = "") -> str:
@@ -121,7 +126,9 @@ def size_in_own_unit(gigabytes: float) -> str:
 def tool_title(tool: Tool) -> str:
     """The filler version would pass for a fact here. One chosen to meet a key or a rule tells probes apart."""
     is_filler = tool.version_made_up and tool.effective_version == SAMPLE_VERSION
-    return tool_name(tool.id) if is_filler else tool_label(tool)
+    title = tool_name(tool.id) if is_filler else tool_label(tool)
+    is_type_made_up = tool.version_made_up and tool.type != guessed_type(tool.id)
+    return f"{title} (of the type {tool.type})" if is_type_made_up else title
 
 
 def who(job: Job) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from traces import wording
-from traces.documents.base import Location
+from traces.documents.base import Location, Problem
 from traces.documents.files import line_in_upload
 from traces.documents.findings import Finding, Severity
 from traces.documents.review import ConfigChange, Review
@@ -34,6 +34,10 @@ def of_findings(findings: Iterable[Finding]) -> Iterator[Annotation]:
     for finding in findings:
         message = "\n".join(filter(None, [finding.message, foreign_wording.suffering(finding), finding.fix]))
         yield Annotation("notice" if finding.folded else _LEVELS[finding.severity], finding, finding.code, message)
+
+
+def of_problems(problems: Iterable[Problem]) -> Iterator[Annotation]:
+    return (Annotation("error", problem, "The config does not load", problem.message) for problem in problems)
 
 
 def _place(change: ConfigChange, at: Location) -> Location:

@@ -10,6 +10,7 @@ from traces.documents.base import RESOURCES
 from traces.documents.job import DestinationLoad
 from traces.documents.trace import JOB_TABLE, Gap, PoolStep, Trace
 from traces.wording import amount, at, capitalized, code, count, listed, quoted, resources, shown, unknown
+from traces.wording.marks import verbatim
 
 MOST_ERRORS = 3
 _EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception)(?::|\()")  # as Python prints one, at any level of the log
@@ -59,7 +60,7 @@ def gap(gap: Gap) -> str:
             return _queried([gap], {})
         case "clock":
             return f"The config read the clock{where}, so the answer may change with the time."
-    name = gap.name if gap.kind == "live" else f"`{gap.name}`"
+    name = verbatim(gap.name) if gap.kind == "live" else f"`{gap.name}`"
     ending = "." if gap.fatal else ", and caught the failure. Production may decide otherwise."
     return f"The config asked for {name}{where}, which is not available here{ending}"
 
@@ -113,7 +114,7 @@ def _attempts(trace: Trace) -> Iterator[str]:
     if trace.dropped_request is not None:
         yield (
             "Galaxy asks TPV again without `resource_params` when the first answer is a failure, and this is the "
-            f"second answer. The first was: {trace.dropped_request.strip()}"
+            f"second answer. The first was: {verbatim(trace.dropped_request.strip())}"
         )
 
 
@@ -147,7 +148,9 @@ def caveats(trace: Trace) -> list[str]:
     if trace.rank and trace.rank.skipped:
         lines.append(f"The rank code{at(trace.rank.skipped)} was skipped, so tag scores set the order.")
     if job.facts.context:
-        lines.append(f"Assumed: {listed(f'`{name}` = {shown(value)}' for name, value in job.facts.context.items())}.")
+        lines.append(
+            f"Assumed: {listed(f'`{name}` = {verbatim(shown(value))}' for name, value in job.facts.context.items())}."
+        )
     lines += [
         f"Pool `{pool.name}`: {pool_sentence(pool)}" for pool in trace.pools if pool.result in ("fits", "oversize")
     ]

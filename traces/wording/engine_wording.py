@@ -2,6 +2,7 @@
 
 from traces.documents.code import is_code
 from traces.documents.phrases import engine
+from traces.wording.marks import verbatim
 from traces.wording.phrasing import words
 
 _NEEDS = {
@@ -29,8 +30,8 @@ def _does_not_compile(fault: engine.DoesNotCompile) -> str:
 @words
 def _needs(lack: engine.Needs) -> str:
     what = "{}, which the job does not give" if lack.in_words else _NEEDS[lack.kind]
-    said = f"The config's code needs {what.format(lack.name)}."
-    return f"{said} Without it, the code crashes with {lack.crash}" if lack.crash else said
+    said = f"The config's code needs {what.format(verbatim(lack.name))}."
+    return f"{said} Without it, the code crashes with {verbatim(lack.crash)}" if lack.crash else said
 
 
 @words

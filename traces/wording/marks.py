@@ -34,6 +34,11 @@ def code(text: str) -> str:
     return f"{fence} {text} {fence}"
 
 
+def verbatim(text: str) -> str:
+    """For somebody else's words within a sentence, whose backticks are not our marks."""
+    return code(text) if "`" in text else text
+
+
 def spans(sentence: str, *, places: bool = False) -> Iterator[Span]:
     position = 0
     for found in _MARKED.finditer(sentence):

@@ -4,6 +4,7 @@ from traces import wording
 from traces.analysis.config import editing
 from traces.analysis.review.verdicts import mostly_undecided
 from traces.documents.code import is_code
+from traces.documents.config import is_unnamed
 from traces.documents.job import tool_name
 from traces.documents.phrases.reviews import UndecidedFor, Verdict
 from traces.documents.review import (
@@ -17,7 +18,7 @@ from traces.documents.review import (
     Tally,
     Undecided,
 )
-from traces.wording import count, listed, quoted, route_wording, trial_wording
+from traces.wording import code, count, listed, quoted, route_wording, trial_wording
 from traces.wording.marks import BETWEEN_PARTS
 from traces.wording.phrasing import words
 
@@ -25,7 +26,7 @@ MOST_UNTRIED = 6
 
 EFFECT_WORDS = {
     "broken": "would no longer run",
-    "outcome": "would wait or fail differently",
+    "outcome": "would have another outcome",
     "moved": "would move",
     "resources": "would get other resources",
     "choices": "would have other destinations to choose from",
@@ -47,7 +48,11 @@ def counts(tally: Count, noun: str) -> str:
 
 @words
 def _undecided_for(cause: UndecidedFor) -> str:
-    return f"{cause.lack} Skip the rule `{cause.rule}` to decide without it." if cause.rule else str(cause.lack)
+    lack = f"{cause.lack.rstrip('.')}."
+    if not cause.rule:
+        return lack
+    before = f", and {code(cause.rule_before)} of the old config," if cause.rule_before else ""
+    return f"{lack} Skip the rule {code(cause.rule)}{before} to decide without it."
 
 
 def undecided_lines(counted: Undecided, noun: str = "job") -> list[str]:
@@ -79,7 +84,7 @@ def tool_rows(review: Review) -> list[trial_wording.ToolRow]:
 
 def how_causes_are_known(group: CauseGroup) -> str:
     if group.tried_singly:
-        return "Tried one by one: each of these makes a difference."
+        return "Tried one by one: each of these has a part in it."
     return "These are possible causes. They could not all be told apart by trying them one by one."
 
 
@@ -171,7 +176,9 @@ def subject(change: ConfigChange) -> str:
     name = change.key if change.action in ("added", "removed") and not change.rule else tool_name(change.key)
     entry = "`global`" if change.kind == "global" else f"{wording.SINGULAR[change.kind]} `{name}`"
     entry += f" of the dispatcher `{change.dispatcher}`" if change.dispatcher else ""
-    return f"rule `{change.rule}` of {entry}" if change.rule else entry
+    if not change.rule:
+        return entry
+    return f"{change.rule} of {entry}" if is_unnamed(change.rule) else f"rule {code(change.rule)} of {entry}"
 
 
 def field_change(change: FieldChange) -> str:
@@ -180,12 +187,15 @@ def field_change(change: FieldChange) -> str:
         if change.before and change.after:
             return f"moves `{tag}` from {change.before} to {change.after}"
         return f"now {change.after}s `{tag}`" if change.after else f"no longer {change.before}s `{tag}`"
+    field = code(change.field)
+    if wording.is_env_command(change.field) and None in (change.before, change.after):
+        return f"adds {field}" if change.before is None else f"drops {field}"
     before, after = wording.contrasted(change.before, change.after)
     if max(len(before), len(after)) > 80 or (is_code(change.field) and "\\n" in before + after):
-        return f"changes `{change.field}`"
+        return f"changes {field}"
     if change.before is None or change.after is None:
-        return f"sets `{change.field}` to `{after}`" if change.before is None else f"no longer sets `{change.field}`"
-    return f"changes `{change.field}` from `{before}` to `{after}`"
+        return f"sets {field} to {code(after)}" if change.before is None else f"no longer sets {field}"
+    return f"changes {field} from {code(before)} to {code(after)}"
 
 
 def change_sentence(change: ConfigChange) -> str:

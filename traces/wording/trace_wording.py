@@ -18,6 +18,7 @@ from traces.wording import (
     rule_name,
 )
 from traces.wording.assumption_wording import pool_sentence
+from traces.wording.marks import verbatim
 
 
 def caveats(trace: Trace) -> list[str]:
@@ -64,7 +65,9 @@ def _tpv_summary(trace: Trace) -> list[str]:
         lines += _passed_over(trace)
     step = next((step for step in trace.all_rules if step.handle == trace.stopped_by), None)
     if step and step.reads and trace.outcome in ("refused", "deferred"):
-        lines.append(f"It read {listed(f'`{name}` = {value}' for name, value in list(step.reads.items())[:4])}.")
+        lines.append(
+            f"It read {listed(f'`{name}` = {verbatim(value)}' for name, value in list(step.reads.items())[:4])}."
+        )
     if step and trace.outcome == "refused":
         unreached = (rule for rule in trace.rules if rule.status == "not_reached")
         rivals = [rule for rule in unreached if rule.key == step.key and rule.file != step.file]
@@ -104,7 +107,7 @@ def _passed_over(trace: Trace) -> list[str]:
     last_attempts = {attempt.destination: attempt for attempt in trace.attempts if attempt.result in words}
     lines = []
     for destination, attempt in last_attempts.items():
-        said = f": {attempt.message}" if attempt.message else ""
+        said = f": {verbatim(attempt.message)}" if attempt.message else ""
         lines.append(f"`{destination}` {words[attempt.result]}{said}".rstrip(".") + ".")
     return lines
 

@@ -7,7 +7,7 @@ from traces.documents.base import RESOURCES
 from traces.documents.review import EFFECTS, ConfigChange, Effect, Tally
 from traces.documents.tool_changes import Span, ToolChange
 from traces.documents.trials import Untried
-from traces.wording import amount, at, capitalized, count, listed, number, quoted, shown
+from traces.wording import amount, at, capitalized, code, count, listed, number, quoted, shown
 
 
 def shortfall(untried: Untried, change: ConfigChange, subject: str) -> str:
@@ -38,7 +38,7 @@ def shortfall(untried: Untried, change: ConfigChange, subject: str) -> str:
 
 
 def _field_name(field: str) -> str:
-    return f"the tag `{field.removeprefix('tags.')}`" if field.startswith("tags.") else f"`{field}`"
+    return f"the tag `{field.removeprefix('tags.')}`" if field.startswith("tags.") else code(field)
 
 
 def places(untried: Sequence[Untried]) -> str:

@@ -1,17 +1,25 @@
 """How one job's two traces differ, and why a pin fails."""
 
 from traces.documents.phrases import reviews
+from traces.documents.sentences import phrase_of
 from traces.documents.trace import Reason
-from traces.wording import at, contrasted, number, placing_wording, quoted
+from traces.wording import at, code, contrasted, is_env_command, number, placing_wording, quoted
+from traces.wording.marks import verbatim
 from traces.wording.phrasing import words
 
 
 @words
 def _fails_on_one_side(failure: reviews.FailsOnOneSide) -> str:
-    side = "Now" if failure.is_after else "Before"
+    side = "It is now" if failure.is_after else "Before, it was"
+    outcome = "an error" if failure.outcome == "error" else failure.outcome
     where = f" at {failure.at.place}" if failure.at else ""
-    said = f": {failure.message.strip()}" if failure.message else ""
-    return f"{side} {failure.outcome}{where}{said}"
+    said = f": {_message(failure.message)}" if failure.message else "."
+    return f"{side} {outcome}{where}{said}"
+
+
+def _message(text: str) -> str:
+    """Ours has its marks already."""
+    return text if phrase_of(text) else verbatim(text.strip())
 
 
 @words
@@ -31,10 +39,12 @@ def _moves(move: reviews.Moves) -> str:
 
 @words
 def _value_changed(change: reviews.ValueChanged) -> str:
+    if is_env_command(change.field) and None in (change.before, change.after):
+        return f"It {'gains' if change.before is None else 'loses'} {code(change.field)}{at(change.at)}."
     before, after = contrasted(change.before, change.after, whole=True)  # an excerpt could cut a secret in two
-    before = "unset" if change.before is None else f"`{before}`"
-    after = "unset" if change.after is None else f"`{after}`"
-    return f"`{change.field}` goes from {before} to {after}{at(change.at)}."
+    before = "unset" if change.before is None else code(before)
+    after = "unset" if change.after is None else code(after)
+    return f"{code(change.field)} goes from {before} to {after}{at(change.at)}."
 
 
 @words

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 
 from traces.analysis.config.matching import sample_names
+from traces.analysis.jobs.variations import UNLISTED_TOOL
 from traces.analysis.review import config_diff, routing_diff
-from traces.analysis.review.probes import SMALL_GB, UNLISTED_TOOL, probe
+from traces.analysis.review.probes import SMALL_GB, probe
 from traces.documents.job import Job, Tool
 from traces.documents.review import ConfigChange, FieldChange
 from traces.engine.client import Engine

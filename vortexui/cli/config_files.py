@@ -111,5 +111,6 @@ def config_files(paths: Sequence[str], options: Namespace) -> list[ConfigFile]:
 
 
 def engine_for(paths: Sequence[str], options: Namespace, *, plain: bool = False) -> Engine:
+    """Only for programs that were written against a release."""
     imported = imported_config(paths, options)
     return Engine(imported.files, plain=plain, routing=imported.routing)

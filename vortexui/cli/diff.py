@@ -23,26 +23,31 @@ from traces.hiding import hider
 from traces.wording import annotations, reports
 from traces.workflows import hiding, importing, linting, parallel, reviewing, site_findings
 from traces.workflows.sides import Pair, in_parallel
-from vortexui.cli import job_files, notices, site_facts
+from vortexui.cli import job_files, load_failures, notices, site_facts
 from vortexui.cli.config_files import imported_config
 
 
 def diff(options: Namespace) -> int:
     paths = (options.before, options.after)
     with ExitStack() as stack:
-        uploads: list[Upload] = []
+        imports = []
         sides = []
         for path in paths:
             imported = imported_config([path], options)
-            uploads += imported.uploads
+            imports.append(imported)
             sides.append(stack.enter_context(Engine(imported.files, plain=options.plain, routing=imported.routing)))
+        uploads = [upload for imported in imports for upload in imported.uploads]
         before, after = sides
         site = site_facts.site_facts(options, before, after)
         jobs = job_files.JobFile(options) if options.jobs else None
         skipped = options.skip_rule
         beside = ThreadPoolExecutor(2)
         stack.callback(beside.shutdown, wait=False)  # closing the engines ends what it waits for
-        configs = list(beside.map(_config, (before, after), paths))
+        loading = beside.map(_config, (before, after), paths)
+        configs: list[Config] = []
+        for imported in imports:
+            with load_failures.reported(imported, options, is_before=not configs):
+                configs.append(next(loading))
         gc.freeze()  # or each collection walks both merged configs again
         notices.warn_of_unknown_rules(skipped, *configs)
         changes = reviewing.changes_between(before, after)
@@ -65,7 +70,7 @@ def diff(options: Namespace) -> int:
         if options.format in ("markdown", "github"):  # bound for a pull request, which more people read than the config
             public = _without_private_text(review, sides, uploads, options)
         if options.format == "github":
-            _annotate(review, public, imported)
+            _annotate(review, public, imports[-1])
         else:
             _print(public, spool, options.format, options.show_foreign)
     if jobs and jobs.bad_rows:

@@ -12,33 +12,41 @@ from traces.documents.config import Config
 from traces.documents.decision import Decision, Outline
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, Tool
+from traces.documents.private import Private
 from traces.documents.trace import Trace
 from traces.documents.typed import TypedTool
 from traces.engine.client import Engine
+from traces.hiding import hider
 from traces.sources.jobs.job_tables import read_job
 from traces.sources.jobs.pasted import read_pasted
 from traces.sources.text import decode
 from traces.wording import reports
-from traces.workflows import explaining, site_findings
+from traces.workflows import explaining, hiding, site_findings
 from vortexui.cli import site_facts
-from vortexui.cli.config_files import engine_for
+from vortexui.cli.config_files import imported_config
 from vortexui.cli.job_files import open_file
 from vortexui.cli.notices import warn_of_unknown_rules
 
 
 def explain(options: Namespace) -> int:
+    is_public = options.format == "markdown"  # bound for an issue report, as a trace's download is
+    private = Private()
     if options.pasted and not (options.config or options.job_conf):
         traces = _pasted(options)
     else:
-        with engine_for(options.config, options, plain=options.plain) as engine:
+        imported = imported_config(options.config, options)
+        with Engine(imported.files, plain=options.plain, routing=imported.routing) as engine:
             described = _described(options)
             site = site_facts.site_facts(options, engine)
             for answer in (Config, Trace, Decision, Outline):
                 answer.model_rebuild()  # now, while the engine is still starting
             traces = [_trace(engine, options, job, site) for job in described]
             warn_of_unknown_rules(options.skip_rule, engine.config)
+            if is_public:
+                private = hiding.private_in_engine(engine, imported.uploads, dict(options.var))
     for trace in traces:
-        sys.stdout.write(_formatted(trace, options.format, options.show_foreign))
+        shown = hider.for_outsiders(trace, private) if is_public else trace
+        sys.stdout.write(_formatted(shown, options.format, options.show_foreign))
     return int(any(trace.outcome not in ("scheduled", "deferred") for trace in traces))
 
 

@@ -14,7 +14,7 @@ from traces.hiding import hider
 from traces.sources.text import decode
 from traces.wording import annotations, reports
 from traces.workflows import baseline, hiding, importing, linting, site_findings
-from vortexui.cli import job_files, site_facts
+from vortexui.cli import job_files, load_failures, site_facts
 from vortexui.cli.config_files import imported_config
 
 
@@ -22,6 +22,8 @@ def lint(options: Namespace) -> int:
     imported = imported_config(options.config, options)
     known = _read_baseline(options.baseline) if options.baseline else None
     with Engine(imported.files, routing=imported.routing) as engine:
+        with load_failures.reported(imported, options):
+            config = engine.config
         site = site_facts.site_facts(options, engine)
         jobs = job_files.JobFile(options) if options.jobs else None
         site.ran = sorted({job.tool.id for job in jobs or ()})
@@ -30,7 +32,6 @@ def lint(options: Namespace) -> int:
             _print_without_entry(engine, Installed(site), options.format)
             return 2 if has_bad_rows else 0
         findings = site_findings.on_engine(engine, linting.findings(engine, Installed(site).ids), site)
-        config = engine.config
         files = site_findings.files_of(engine)
         private = Private()
         if known is not None or options.write_baseline or options.format == "github":

@@ -10,8 +10,8 @@ from traces.analysis.config.possible_ids import is_possible, tool_ids
 from traces.analysis.config.real_tools import RealTools
 from traces.analysis.config.tool_index import split_version, with_version
 from traces.analysis.jobs import variations
-from traces.analysis.jobs.variations import Dimensions
-from traces.analysis.review.probes import UNLISTED_TOOL, probe
+from traces.analysis.jobs.variations import UNLISTED_TOOL, Dimensions
+from traces.analysis.review.probes import probe
 from traces.documents.code import code_fields
 from traces.documents.config import Config, Entry, section
 from traces.documents.job import Job, Tool, User

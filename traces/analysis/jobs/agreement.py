@@ -16,7 +16,9 @@ def agreement_with(recorded: str, decision: Decision, failure: str = "") -> Agre
         return "same" if failure == decision.outcome else "different"
     if recorded == decision.destination:
         return "same"
-    return "candidate" if recorded in decision.candidates and decision.outcome not in FAILURES else "different"
+    if recorded not in decision.candidates or decision.outcome in FAILURES:
+        return "different"
+    return "different" if decision.ranked_by_tags and not decision.chance else "candidate"
 
 
 def differing_params(recorded: dict[str, Any], decision: Decision) -> list[tuple[str, Any, Any]]:

@@ -12,9 +12,19 @@ from traces.hiding.hider import NameRemover
 from traces.hiding.people import people_in
 
 
-def note(counted: Undecided, config: Config, outline: Outline, job: Job | None = None) -> None:
+def note(
+    counted: Undecided,
+    config: Config,
+    outline: Outline,
+    job: Job | None = None,
+    before: tuple[Config, Outline] | None = None,
+) -> None:
+    """`before` is the old side of a review, if the job is undecided there too."""
     handle = _stopper(config, outline)
+    old_handle = _stopper(*before) if before else None
     cause = UndecidedFor(lack=_without_user(outline.message or "", job), rule=handle)
+    if old_handle != handle:
+        cause.rule_before = old_handle
     counted.undecided_why[cause.sentence] += 1
     if handle:
         counted.undecided_by[handle] += 1

@@ -12,6 +12,8 @@ from traces.analysis.config.tool_index import split_version, with_version
 from traces.documents.job import DestinationLoad, Facts, Input, Job, Queue, User
 
 OTHER = "other"
+# Stands for every tool that has no entry.
+UNLISTED_TOOL = "unlisted_tool"
 _BUSY = DestinationLoad(queued=500, running=500)
 _MOST_BUSY_DESTINATIONS = 12
 
@@ -44,6 +46,13 @@ def _each(values: Iterable[Any], change: Callable[[Job, Any], Job]) -> list[Vari
 
 def _with_tool(job: Job, **fields: Any) -> Job:
     return job.but(tool=job.tool.model_copy(update=fields))
+
+
+def _with_type(job: Job, kind: str) -> Job:
+    """A tool that a user defines cannot take the id of one that is installed."""
+    if kind == "user_defined" and job.tool.id != UNLISTED_TOOL:
+        return job
+    return _with_tool(job, type=kind)
 
 
 def _with_user(job: Job, **fields: Any) -> Job:
@@ -128,7 +137,7 @@ def dimensions(code: Sequence[Mentions], destinations: Sequence[str] = (), tags:
         "metadata": _each(metadata, lambda job, values: _with_inputs(job, metadata=values)),
         **_params(code),
         "version": _each(["0.0.1", *versions, "9999"] if versions else [], _with_version),
-        "type": _each(found(Mentions.tool_types), lambda job, name: _with_tool(job, type=name)),
+        "type": _each(found(Mentions.tool_types), _with_type),
         "python": _each(
             [True] * reads("requires_galaxy_python_environment"),
             lambda job, needed: _with_tool(job, requires_galaxy_python_environment=needed),

@@ -1,12 +1,12 @@
 """Tries a job's possible causes one by one: each change alone is taken back, or alone is made."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from traces.analysis.review import differences
 from traces.documents.decision import Edit, Outline, Question
 from traces.documents.job import Job
-from traces.documents.review import ConfigChange
+from traces.documents.review import ConfigChange, Effect
 
 Side = Literal[0, 1]
 BEFORE: Side = 0
@@ -35,24 +35,30 @@ def _tries(job: Job, changes: Sequence[ConfigChange], side: Side) -> Iterator[tu
             yield change, Question(job=job, edits=edits)
 
 
-def confirmed(job: Job, changes: Sequence[ConfigChange], sides: Sequence[Outline], ask: Ask) -> tuple[list[int], bool]:
-    """The numbers of the changes that make a difference to this job, and whether each of them could be tried."""
+class Confirmed(NamedTuple):
+    causes: list[int]  # the numbers of the changes that bring about the job's effect
+    is_certain: bool  # each of them could be tried
+    made_a_difference: list[int]  # of any kind
+
+
+def confirmed(
+    job: Job, changes: Sequence[ConfigChange], sides: Sequence[Outline], effect: Effect, ask: Ask
+) -> Confirmed:
     tried: set[int] = set()
     guilty: set[int] = set()
-    has_left = sides[BEFORE].outcome == "scheduled" and (
-        sides[AFTER].outcome != "scheduled" or sides[BEFORE].destination_key != sides[AFTER].destination_key
-    )
+    felt: set[int] = set()
     for side in (AFTER, BEFORE):
-        # Other params in a place that the job leaves do not tell why it leaves.
-        differ = differences.differ_in_placement if has_left and side == BEFORE else differences.differ
         # Of two changes that would each be enough, taking one back shows nothing. Making one alone does.
         tries = list(_tries(job, [change for change in changes if change.number not in guilty], side))
         answers = ask(side, [question for _, question in tries]) if tries else []
         for (change, _), answer in zip(tries, answers, strict=True):
             tried.add(change.number)
-            if differ(answer, sides[side]):
+            if differences.differ_in(effect, answer, sides[side]):
                 guilty.add(change.number)
+            if side == AFTER and differences.differ(answer, sides[side]):
+                felt.add(change.number)
     untried = {change.number for change in changes} - tried
     if not guilty and not untried:
-        return sorted(tried), False
-    return sorted(guilty | untried), not untried or (len(untried) == 1 and not guilty)
+        return Confirmed(sorted(tried), False, sorted(felt))
+    is_certain = not untried or (len(untried) == 1 and not guilty)
+    return Confirmed(sorted(guilty | untried), is_certain, sorted(felt))

@@ -5,18 +5,30 @@ from typing import Any
 
 from traces.documents.base import RESOURCES
 from traces.documents.decision import Outline
+from traces.documents.review import Effect
 from traces.documents.tool_changes import Span, ToolChange
 
-PLACEMENT = ("outcome", "candidates", "destination", *RESOURCES)
-COMPARED = (*PLACEMENT, "params", "env", "runner", "resubmit", "handler_tags")
+COMPARED = ("outcome", "candidates", "destination", *RESOURCES, "params", "env", "runner", "resubmit", "handler_tags")
 
 
 def differ(before: Outline, after: Outline) -> bool:
     return any(getattr(before, name) != getattr(after, name) for name in COMPARED)
 
 
-def differ_in_placement(before: Outline, after: Outline) -> bool:
-    return any(getattr(before, name) != getattr(after, name) for name in PLACEMENT)
+def differ_in(effect: Effect, before: Outline, after: Outline) -> bool:
+    """In what this effect is about. A change that gives a job other params is not why the job breaks."""
+    if before.outcome != after.outcome:
+        return True
+    match effect:
+        case "moved":
+            return before.possible != after.possible
+        case "resources":
+            return any(was != now for _, was, now in _amounts(before, after))
+        case "choices":
+            return (before.candidates, before.destination) != (after.candidates, after.destination)
+        case "settings":
+            return differ(before, after)
+    return False
 
 
 def _without_numbers(value: Any) -> str:

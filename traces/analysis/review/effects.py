@@ -48,7 +48,7 @@ class _Chunk:
     tally: Tally
     are_probes: bool
     ask: causes.Ask | None
-    tried: dict[str, tuple[list[int], bool]] = field(default_factory=dict)
+    tried: dict[str, causes.Confirmed] = field(default_factory=dict)
 
 
 class Comparer:
@@ -118,7 +118,8 @@ class Comparer:
         if "undecided" in (before.outcome, after.outcome):
             count.undecided += 1
             side = int(after.outcome == "undecided")
-            undecided.note(count, self.configs[side], (before, after)[side], job)
+            other = (self.configs[0], before) if before.outcome == after.outcome else None
+            undecided.note(count, self.configs[side], (before, after)[side], job, other)
         else:
             _add_flows(count, before, after)
         count.still_on_offline.update(self.taken_offline.intersection(after.possible))
@@ -127,7 +128,10 @@ class Comparer:
         count.effects[effect] += 1
         difference = differences.of_job(before, after)
         possible = self._all_causes(touching, beyond, before, after)
-        found, tried_singly = self._narrowed(chunk, possible, job, (before, after), difference)
+        found = self._narrowed(chunk, possible, job, (before, after), effect, difference)
+        tally.exercised.update(found.made_a_difference)
+        for number in found.made_a_difference:
+            tally.seen.setdefault(number, set()).add(trials.CAUSE)
         changed = ChangedJob(
             id=job.id,
             job=job,
@@ -136,17 +140,23 @@ class Comparer:
             broken=effect == "broken",
             effect=effect,
             probe=chunk.are_probes,
-            causes=found,
+            causes=found.causes,
         )
-        self._count_changed(tally, count, changed, difference, tried_singly)
+        self._count_changed(tally, count, changed, difference, found.is_certain)
         return changed
 
     def _narrowed(
-        self, chunk: _Chunk, possible: list[int], job: Job, sides: tuple[Outline, Outline], difference: ToolChange
-    ) -> tuple[list[int], bool]:
+        self,
+        chunk: _Chunk,
+        possible: list[int],
+        job: Job,
+        sides: tuple[Outline, Outline],
+        effect: Effect,
+        difference: ToolChange,
+    ) -> causes.Confirmed:
         """Jobs that met the same changes and differ in the same ways are tried once."""
         if len(possible) < 2 or not chunk.ask or "undecided" in (side.outcome for side in sides):
-            return possible, len(possible) < 2
+            return causes.Confirmed(possible, len(possible) < 2, [])
         ways = (
             *difference.outcomes.items(),
             *difference.resources,
@@ -154,12 +164,12 @@ class Comparer:
             difference.gained,
             difference.fields,
         )
-        key = f"{possible} {ways}"
+        key = f"{possible} {effect} {ways}"
         if key not in chunk.tried:
             if len(chunk.tried) >= MOST_TRIED_IN_A_CHUNK:
-                return possible, False
+                return causes.Confirmed(possible, False, [])
             changes = [change for change in self.changes if change.number in possible]
-            chunk.tried[key] = causes.confirmed(job, changes, sides, chunk.ask)
+            chunk.tried[key] = causes.confirmed(job, changes, sides, effect, chunk.ask)
         return chunk.tried[key]
 
     def _count_changed(

@@ -11,15 +11,13 @@ from traces.analysis.config.mentions import Groups, Mentions, definitions_of, en
 from traces.analysis.config.possible_ids import ids_for, is_possible, tool_ids
 from traces.analysis.config.real_tools import RealTools
 from traces.analysis.jobs import variations
-from traces.analysis.jobs.variations import Dimensions
+from traces.analysis.jobs.variations import UNLISTED_TOOL, Dimensions
 from traces.analysis.review.changed_code import ChangedCode, changed_code
 from traces.documents.access import Group
 from traces.documents.config import Config
 from traces.documents.job import Input, Job, Tool, User
 from traces.documents.review import ConfigChange
 
-# Stands for every tool that has no entry.
-UNLISTED_TOOL = "unlisted_tool"
 SMALL_GB = 0.001
 # Up to this many touched tools are tried as every group. Beyond it, one tool for each set of tags is.
 FEW_TOOLS = 25

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from traces.analysis.config.matching import SAMPLE_VERSION
-from traces.analysis.review.probes import UNLISTED_TOOL, probe
+from traces.analysis.jobs.variations import UNLISTED_TOOL
+from traces.analysis.review.probes import probe
 from traces.documents.base import Location
 from traces.documents.decision import Decision
 from traces.documents.job import Job, Tool

@@ -46,6 +46,7 @@ class ValueChanged(Phrase):
 class UndecidedFor(Phrase):
     lack: Worded
     rule: str | None  # the handle of the rule to skip
+    rule_before: str | None = None  # its other handle on the old side, as when a rule without an id has moved
 
 
 class OutcomeNotAsPinned(Phrase):

@@ -140,6 +140,7 @@ class Mapping:
             made = self.destination
             known |= {name: fields.plain(entities.amount(watcher.final, name)) for name in RESOURCES}
             known |= {
+                "ranked_by_tags": not entities.has_rank_code(watcher.after_rules),
                 "destination": fields.text(made.id),
                 "destination_key": watcher.last_tried,
                 "runner": made.runner and fields.text(made.runner),

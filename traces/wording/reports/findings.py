@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from traces.documents.base import Problem
 from traces.documents.findings import Finding
 from traces.wording import foreign_wording
 from traces.wording.reports.outline import Line
@@ -14,3 +15,8 @@ def finding_lines(findings: list[Finding], with_folded: bool = False) -> Iterato
             yield "detail", finding.fix
     if len(shown) < len(findings):
         yield "item", foreign_wording.folded_away([finding for finding in findings if finding.folded])
+
+
+def load_failure_lines(problems: list[Problem], *, is_before: bool) -> Iterator[Line]:
+    yield "title", f"The {'old' if is_before else 'new'} config does not load, so nothing was compared"
+    yield from (("item", str(problem)) for problem in problems)

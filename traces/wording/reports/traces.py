@@ -30,7 +30,7 @@ def _rules(rules: list[RuleStep]) -> Iterator[Line]:
         for change in rule.changes:
             before = wording.code(wording.shown(change.before))
             after = wording.code(wording.shown(change.after))
-            yield "detail", f"`{change.field}`: {before} → {after}"
+            yield "detail", f"{wording.code(change.field)}: {before} → {after}"
 
 
 def _source(setting: Setting) -> str:
@@ -41,7 +41,11 @@ def _source(setting: Setting) -> str:
 def _value_lines(rows: list[ValueRow], shown: Callable[[Any], str]) -> Iterator[Line]:
     for row in rows:
         held = row.evaluation.final if row.evaluation else row.winner and row.winner.value
-        yield "item", f"`{row.name}`: {wording.code(shown(held))}{_source(row.winner) if row.winner else ''}"
+        name = row.name
+        if wording.is_env_command(name) and isinstance(held, dict) and len(held) == 1:
+            ((name, held),) = held.items()
+        source = _source(row.winner) if row.winner else ""
+        yield "item", f"{wording.code(name)}: {wording.code(shown(held))}{source}"
         if row.evaluation and (bound := row.evaluation.bound):
             verb = "capped" if bound.startswith("max") else "raised"
             yield "detail", f"{verb} from {wording.number(row.evaluation.value)} by `{bound}`{wording.at(row.bound_by)}"
@@ -105,7 +109,7 @@ def trace_lines(trace: Trace, with_folded: bool = False) -> Iterator[Line]:
         yield "text", f"The job's tags: {_tags(trace.tags)}."
     for verdict in sorted(trace.destinations, key=lambda verdict: not verdict.fits):
         why = " ".join(map(placing_wording.reason, verdict.reasons)) or verdict.rejected_as or ""
-        yield "item", f"{'fits' if verdict.fits else 'no'}: `{verdict.id}` {why}".strip()
+        yield "item", f"fits: `{verdict.id}`" if verdict.fits else f"no: `{verdict.id}`. {why}"
     if trace.rank and trace.ranking:
         scores = {score.id: score.score for score in trace.rank.scores}
         yield "heading", "Ranking"
