@@ -57,9 +57,9 @@ def test_a_param_is_not_blamed_for_other_resources_and_counts_as_tried(review):
 
 
 def test_a_tool_with_an_entry_is_never_probed_as_one_that_a_user_defined(review):
-    crashing = BASE.replace("input_size > big", "input_sise > big")
-    found = review(BASE, before=crashing)
-    assert {group.effect for group in found.tally.causes.values()} == {"fixed"}
+    working = BASE.replace("mem: 300", "mem: 30")
+    found = review(working, before=working.replace("input_size", "input_sise"))
+    assert {group.example.job.tool.type for group in found.tally.causes.values()} == {"default"}
 
 
 def test_backticks_in_a_command_stay(review, load):
