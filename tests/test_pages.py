@@ -168,6 +168,16 @@ def test_a_link_shows_one_trace_until_it_expires_or_is_revoked(upload, client):
     ]
 
 
+def test_a_download_holds_every_part_of_the_stylesheet(upload, signed_in, settings):
+    trace = traces.request_trace(upload(), job(), by="ada")
+    work()
+    page = signed_in().get(f"/traces/{trace.pk}/download.html").text
+    parts = list((settings.ASSETS / "static/styles").iterdir())
+    assert parts
+    assert [part.name for part in parts if part.read_text() not in page] == []
+    assert "@import" not in page
+
+
 def test_sign_in_is_throttled(client):
     accounts.create("ada", "the right password", accounts.Role.VIEWER, by="tests")
     for _ in range(5):

@@ -1,5 +1,6 @@
 """Share links and downloads: one document, with secrets and people hidden."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -81,6 +82,13 @@ def shared(request: HttpRequest, key: str) -> HttpResponse:
     return response
 
 
+def _whole_stylesheet() -> str:
+    """A download is opened without the server, so it cannot import the parts."""
+    static = settings.ASSETS / "static"
+    parts = re.findall(r'@import "(.+)";', (static / "vortexui.css").read_text())
+    return "\n".join((static / part).read_text() for part in parts)
+
+
 def download_trace(request: HttpRequest, pk: int, form: str) -> HttpResponse:
     trace = get_object_or_404(StoredTrace, pk=pk, run__state=Run.Status.DONE)
     context = _outside_view(trace, ShareForm(request.POST or request.GET).hidden)
@@ -90,7 +98,7 @@ def download_trace(request: HttpRequest, pk: int, form: str) -> HttpResponse:
         )
     if form != "html":
         raise Http404
-    styles = (settings.ASSETS / "static/vortexui.css").read_text()
+    styles = _whole_stylesheet()
     return download(
         render_to_string("shares/shared.html", context | {"styles": styles}), f"trace-{pk}.html", "text/html"
     )
