@@ -154,7 +154,8 @@ def test_pages_fit_the_screen_and_axe_finds_nothing_serious(page, server, scheme
         expect(page.locator("#progress")).to_have_count(0)
         page.wait_for_load_state()
         assert page.evaluate("document.documentElement.scrollWidth") <= width, path
-        found = Axe().run(page).response["violations"]
+        # Preloading copies imported stylesheets into <style> elements, which our content security policy blocks.
+        found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
         assert [
             (each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")
         ] == [], path
