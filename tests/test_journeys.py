@@ -20,6 +20,17 @@ def explain(page, tool, size):
     return page.locator(".verdict")
 
 
+def serious_violations(page):
+    # Preloading copies imported stylesheets into <style> elements, which our content security policy blocks.
+    options = {"resultTypes": ["violations"], "preload": False}
+    violations = Axe().run(page, options=options).response["violations"]
+    return [
+        (violation["id"], violation["nodes"][0]["html"])
+        for violation in violations
+        if violation["impact"] in ("serious", "critical")
+    ]
+
+
 def shrunk_copy(tmp_path):
     folder = shutil.copytree(EXAMPLE, tmp_path / "tpv")
     file = folder / "destinations.yml"
@@ -154,11 +165,7 @@ def test_pages_fit_the_screen_and_axe_finds_nothing_serious(page, server, scheme
         expect(page.locator("#progress")).to_have_count(0)
         page.wait_for_load_state()
         assert page.evaluate("document.documentElement.scrollWidth") <= width, path
-        # Preloading copies imported stylesheets into <style> elements, which our content security policy blocks.
-        found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
-        assert [
-            (each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")
-        ] == [], path
+        assert serious_violations(page) == [], path
 
 
 @needs_browser
