@@ -1,4 +1,4 @@
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -18,6 +18,11 @@ Number = int | float
 class Document(BaseModel):
     # Each process uses few of the types, and building them all would slow every command's start.
     model_config = ConfigDict(defer_build=True)
+
+
+def optional(default: Any) -> Any:
+    """For a field that few documents have, and that the others do not print."""
+    return Field(default=default, exclude_if=lambda value: value == default)
 
 
 class Location(Document):

@@ -1,11 +1,12 @@
 from functools import cached_property
 from typing import Any, Literal
 
-from traces.documents.base import Document, Number
+from traces.documents.base import Document, Number, optional
 from traces.documents.config import Kind
 from traces.documents.job import Job
 from traces.documents.routing import Route
 from traces.documents.sentences import Worded
+from traces.documents.tape import Tape, TapeUse
 
 Outcome = Literal["scheduled", "deferred", "refused", "unplaced", "error", "undecided"]
 OUTCOMES: tuple[Outcome, ...] = ("scheduled", "deferred", "refused", "unplaced", "error", "undecided")
@@ -40,6 +41,11 @@ class Decision(Document):
     over_limit: bool = False
     # No rank code had a say, so the queue cannot have changed the order of the candidates.
     ranked_by_tags: bool = False
+    # For a recorded job: why the order that live rank code gave it does not hold on this config.
+    order_unknown: Worded | None = optional(None)
+    # For the replay of a record: whether it equals production's decision, with the record used up.
+    exact: bool | None = optional(None)
+    tape_use: TapeUse | None = optional(None)  # only on its way from the engine
 
     @property
     def ranked_by_chance(self) -> bool:
@@ -86,6 +92,8 @@ class Outline(Decision):
     answers: dict[str, Outcome] = {}
     # When asked for: how many seeds lead to each destination, or to another outcome.
     odds: dict[str, int] = {}
+    took_recorded_answers: bool = optional(False)
+    order_is_narrowed: bool = optional(False)  # it is the recorded one, less the candidates that the job has lost
 
     def decision(self) -> Decision:
         return Decision.model_construct(**{name: self.__dict__[name] for name in Decision.model_fields})
@@ -111,6 +119,7 @@ class Question(Document):
     stop_at_candidates: bool = False
     ask_every_candidate: bool = False
     seeds: int = 0  # for odds; goes with ask_every_candidate
+    tape: Tape | None = None  # which then answers every block
 
     @cached_property
     def text(self) -> str:

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import re
 from datetime import datetime
@@ -6,8 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
 
 from traces.documents import galaxy_tools
-from traces.documents.base import Document, Number
+from traces.documents.base import Document, Number, optional
 from traces.documents.recorded import Fate
+from traces.documents.tape import Live
 
 Text = Annotated[str, Field(max_length=500, pattern=r"^[^\x00]*$")]
 Count = Annotated[int, Field(ge=0, le=10**9)]
@@ -28,24 +30,26 @@ ToolResource = Literal[
     "cuda_device_count_max",
     "shm_size",
 ]
+QueueCount = Literal["tool_jobs", "user_tool_jobs"]
 MAX_DEPTH = 30
+MAX_ATTEMPT = 20
 PRIVATE_ROLE = "private role"
 # Stands for a parameter or metadata value that an import did not keep. Code that reads it makes the job undecided.
 LEFT_OUT = "[left out at import]"
 
 
-def _storable(value: Any, depth: int = 0) -> Any:
+def storable(value: Any, depth: int = 0) -> Any:
     if depth > MAX_DEPTH:
         raise ValueError(f"is nested more than {MAX_DEPTH} deep")
     if isinstance(value, str):
         value.encode()  # a lone surrogate raises a ValueError here, and not later in the database
     elif isinstance(value, dict | list):
         for item in [*value, *value.values()] if isinstance(value, dict) else value:
-            _storable(item, depth + 1)
+            storable(item, depth + 1)
     return value
 
 
-Values = Annotated[dict[str, Any], AfterValidator(_storable)]
+Values = Annotated[dict[str, Any], AfterValidator(storable)]
 
 
 class JobPart(Document):
@@ -142,7 +146,7 @@ class Job(JobPart):
     has_history: bool = True
     state: Text = "new"
     # Above 1, TPV maps the earlier attempts first, and each sees the destination and params of the one before.
-    attempt: Annotated[int, Field(ge=1, le=20)] = 1
+    attempt: Annotated[int, Field(ge=1, le=MAX_ATTEMPT)] = 1
     queue: Queue = Field(default_factory=Queue)
     seed: Whole = 0
     facts: Facts = Field(default_factory=Facts)
@@ -150,6 +154,8 @@ class Job(JobPart):
     unknown: list[Unknown] = Field(default_factory=list)
     # Galaxy stores numbers in parameters as text, and only the tool's definition says which they are.
     untyped_params: bool = False
+    from_recorder: bool = optional(False)
+    live: Live | None = optional(None)
 
     @model_validator(mode="before")
     @classmethod
@@ -164,7 +170,24 @@ class Job(JobPart):
         return self.model_dump(mode="json", exclude_defaults=True)
 
     def but(self, **changes: Any) -> "Job":
-        return self.model_copy(update=changes)
+        is_same_job = changes.keys() <= {"id", "seed"}
+        return self.model_copy(update=changes if is_same_job else {"live": None} | changes)
+
+    @property
+    def is_from_galaxy(self) -> bool:
+        """Then it has all its parameters, and its ids are real."""
+        return self.untyped_params or self.from_recorder
+
+    def with_live(self, **told: Any) -> "Job":
+        return self.but(live=Live(job=self._digest(), **told))
+
+    def usable_live(self) -> Live | None:
+        """None if the job has been edited since, as it can be on its way through the API."""
+        return self.live if self.live and self.live.job == self._digest() else None
+
+    def _digest(self) -> str:
+        text = self.model_dump_json(exclude={"id", "seed", "live"}, exclude_defaults=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     def with_size(self, size_gb: float) -> "Job":
         """The same job with its inputs scaled to this total."""

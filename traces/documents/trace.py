@@ -2,11 +2,12 @@
 
 from typing import Any, Literal, Self
 
-from traces.documents.base import Document, Location, Number, Tags
+from traces.documents.base import Document, Location, Number, Tags, optional
 from traces.documents.config import Kind, Setting
 from traces.documents.decision import Decision, Edit, Outcome
 from traces.documents.findings import Finding
 from traces.documents.job import Job
+from traces.documents.records import Production
 from traces.documents.sentences import Worded
 from traces.documents.yaml_lines import block_end
 
@@ -169,10 +170,11 @@ class EarlierAttempt(Document):
 
 class PoolStep(Location):
     name: str
-    result: Literal["not_governed", "anonymous", "fits", "oversize", "full", "too_large"]
+    result: Literal["not_governed", "anonymous", "fits", "oversize", "full", "too_large", "unavailable"]
     budget: dict[str, Number] = {}
     request: dict[str, Number] = {}
     in_use: dict[str, Number] = {}
+    is_recorded: bool = optional(False)  # what is in use was read from Galaxy's store
 
 
 class Gap(Location):
@@ -191,6 +193,19 @@ class LogLine(Location):
     level: str
     text: str
     may_be_ours: bool = False  # its block failed on something that only a live Galaxy has
+
+
+class RecordedBlock(Location):
+    """A block of code for which the trace has something from Galaxy."""
+
+    field: str
+    rule: str | None = None  # the handle of the rule or rank code
+    is_live: bool  # only Galaxy could work it out
+    is_narrowed: bool = False  # a ranking, less the candidates that the job has lost
+    assigned: dict[str, Any] = {}
+    log: list[LogLine] = []
+    lines_left_out: int = 0
+    withheld: bool = False
 
 
 class Trace(Decision):
@@ -224,6 +239,8 @@ class Trace(Decision):
     log: list[LogLine] = []
     findings: list[Finding] = []
     odds: dict[str, int] = {}  # destination or outcome -> number of seeds
+    production: Production | None = optional(None)
+    recorded_blocks: list[RecordedBlock] = optional([])
 
     def settings(self, field: str) -> tuple[Setting | None, list[Setting]]:
         """The winner, and those that it beat, the strongest first."""

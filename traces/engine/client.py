@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -10,7 +11,7 @@ from traces.documents.config import Config, Dump, Loaded
 from traces.documents.decision import Decision, Outline, Question
 from traces.documents.files import ConfigFile, Rendered, Upload
 from traces.documents.job import Job
-from traces.documents.phrases.engine import EngineLost
+from traces.documents.phrases.engine import EngineLost, OtherDispatcher
 from traces.documents.routing import Route, Routing
 from traces.documents.trace import Trace
 from traces.engine import limits, routed
@@ -133,6 +134,10 @@ class Engine:
         (trace,) = self._answers(Trace, [job], skip_rules)
         return trace
 
+    def replay(self, shape: type[A], taped: Sequence[Question]) -> Iterator[A]:
+        """On this engine's own files, since a record shows that the job_conf sent its job there."""
+        return self._from_tpv(shape, list(taped), ())
+
     def _request(self, shape: type[D], action: str, **arguments: Any) -> D:
         try:
             self.child.send(action, **arguments)
@@ -145,12 +150,28 @@ class Engine:
     def _answers(self, shape: type[A], asked: Sequence[Question | Job], skip_rules: Sequence[str]) -> Iterator[A]:
         questions = [job if isinstance(job, Question) else Question(job=job) for job in asked]
         if not self.routing or self.routing.is_plain:
-            return self._from_tpv(shape, questions, skip_rules)
-        return self._routed(self.routing, shape, questions, skip_rules)
+            answers = self._from_tpv(shape, questions, skip_rules)
+        else:
+            answers = self._routed(self.routing, shape, questions, skip_rules)
+        if any(question.job.live and question.job.live.dispatcher for question in questions):
+            return self._only_of_known_dispatchers(questions, answers)
+        return answers
+
+    def _only_of_known_dispatchers(self, questions: list[Question], answers: Generator[A, None, None]) -> Iterator[A]:
+        known = self.routing.job_conf.environments if self.routing else {}
+        with closing(answers):
+            for question, answer in zip(questions, answers, strict=True):
+                job = question.job
+                if job.live and job.live.dispatcher and job.live.dispatcher not in known:
+                    why = OtherDispatcher(dispatcher=job.live.dispatcher)
+                    fields = {"id": job.id, "job": job, "tpv_version": self.tpv_version}
+                    yield type(answer).model_validate(fields | {"outcome": "undecided", "message": why})
+                else:
+                    yield answer
 
     def _routed(
         self, routing: Routing, shape: type[A], questions: list[Question], skip_rules: Sequence[str]
-    ) -> Iterator[A]:
+    ) -> Generator[A, None, None]:
         self.load()  # a config that does not load must not pass because no job needs it
         routes = [routing.route(question.job) for question in questions]
         engines = [self._engine_on(route) for route in routes]

@@ -2,6 +2,8 @@
 
 from traces.documents.code import is_code
 from traces.documents.phrases import engine
+from traces.documents.tape import CANDIDATE
+from traces.wording import listed, quoted
 from traces.wording.marks import verbatim
 from traces.wording.phrasing import words
 
@@ -98,3 +100,21 @@ def _no_such_environment(named: engine.NoSuchEnvironment) -> str:
 @words
 def _several_mappings_match(tool: engine.SeveralMappingsMatch) -> str:
     return f"Several entries of the job_conf match `{tool.name}`, and Galaxy can choose none of them."
+
+
+@words
+def _no_recorded_answer(lack: engine.NoRecordedAnswer) -> str:
+    code = "The rank code" if lack.is_ranking else "The config's code"
+    if lack.differing is None:
+        cause = "it is new or edited, or asked nothing for this job when Galaxy ran it"
+        return f"{code} needs a live answer, and the record has none: {cause}."
+    fields = [name for name in lack.differing if not name.startswith(CANDIDATE)]
+    given = [f"another {quoted(fields, 3)}"] if fields else []
+    if len(fields) < len(lack.differing) or not fields:
+        given.append("other candidates")
+    return f"{code} needs a live answer, and the recorded one does not hold: it is now given {listed(given)}."
+
+
+@words
+def _other_dispatcher(other: engine.OtherDispatcher) -> str:
+    return f"Galaxy gave the job to the dispatcher `{other.dispatcher}`, whose files are not in this config."

@@ -58,7 +58,8 @@ def explain(
     trace.findings = site_findings.in_trace(engine, trace, site or SiteFacts())
     if typed:
         trace.remarks += tool_names.how_read(typed)
-    trace.remarks += known_facts(engine).unread(job)
+    if not job.live:  # then its facts are not the admin's assumptions
+        trace.remarks += known_facts(engine).unread(job)
     if is_slow:
         if trace.outcome != "error":
             trace.remarks.append(TooSlowForExtras().sentence)
@@ -68,6 +69,14 @@ def explain(
     _add_odds(engine, trace, skip_rules)
     _add_suggestions(engine, trace, skip_rules, job_changes)
     return trace
+
+
+def add_to_recorded(engine: Engine, trace: Trace, site: SiteFacts) -> None:
+    """The findings and the suggestions. What has happened has no odds."""
+    findings, job_changes = prepare(engine)
+    trace.findings = _findings(engine, engine, findings.of(trace), trace)
+    trace.findings = site_findings.in_trace(engine, trace, site)
+    _add_suggestions(engine, trace, (), job_changes)
 
 
 def _findings(engine: Engine, deciding: Engine | None, found: list[Finding], trace: Trace) -> list[Finding]:
@@ -103,7 +112,7 @@ def _add_odds(engine: Engine, trace: Trace, skip_rules: Sequence[str]) -> None:
         trace.odds = outline.odds
         for verdict in trace.destinations:
             verdict.answer = outline.answers.get(verdict.id)
-    if trace.ruled_by_chance:
+    if trace.ruled_by_chance and not trace.order_unknown:
         decisions = engine.decide([trace.job.but(seed=seed) for seed in range(SEEDS)], skip_rules)
         trace.odds = dict(Counter(decision.destination_key or decision.outcome for decision in decisions))
 

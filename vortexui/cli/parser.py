@@ -114,11 +114,13 @@ def build_parser() -> ArgumentParser:
     )
     parser.add_argument("--explain", action="store_true", help="accepted as by tpv dry-run; always on")
 
-    parser = command("replay", "replay:replay", "Map a list of jobs.", engines=1)
+    parser = command("replay", "replay:replay", "Map a list of jobs, or replay the recorder's records.", engines=1)
     _config(parser)
     _engine_options(parser, parallel=True)
     _format(parser, "jsonl", "traces", "metrics", "metrics-json", "metrics-csv")
-    parser.add_argument("--jobs", required=True, type=Path, metavar="FILE")
+    subject = parser.add_mutually_exclusive_group(required=True)
+    subject.add_argument("--jobs", type=Path, metavar="FILE")
+    subject.add_argument("--records", type=Path, metavar="FOLDER", help="the recorder's, which hold their config")
     _table_options(parser)
 
     parser = command("dump", "dump:dump", "Print the merged config.", engines=1)
@@ -173,12 +175,14 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("queue", choices=["quick", "bulk"], help="quick: traces and uploads; bulk: reviews and replays")
 
     parser = command("token", "admin:token", "Print a new API token for the first admin.")
-    parser.add_argument("--user", metavar="NAME", help="for this account instead")
+    holder = parser.add_mutually_exclusive_group()
+    holder.add_argument("--user", metavar="NAME", help="for this account instead")
+    holder.add_argument("--recorder", metavar="SITE", help="a token that can only add records to this site")
 
     parser = command(
-        "import-jobs", "job_imports:import_jobs", "Store jobs that ran, from Galaxy's database or a table."
+        "import-jobs", "job_imports:import_jobs", "Store jobs that ran, from Galaxy's database, a table or the recorder."
     )
-    parser.add_argument("file", nargs="?", type=Path, metavar="FILE")
+    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a table, or the recorder's folder or file")
     parser.add_argument("--site")
     parser.add_argument("--database", metavar="URL", help="by default $GALAXY_DATABASE_URL")
     parser.add_argument("--since", type=date.fromisoformat, metavar="DATE")

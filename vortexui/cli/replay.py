@@ -12,9 +12,12 @@ from traces.wording import metrics_export
 from traces.workflows import explaining, parallel
 from vortexui.cli import job_files, notices
 from vortexui.cli.config_files import imported_config
+from vortexui.cli.replay_records import replay_records
 
 
 def replay(options: Namespace) -> int:
+    if getattr(options, "records", None):
+        return replay_records(options)
     config = imported_config(options.config, options)
     jobs = job_files.JobFile(options)
     skipped = options.skip_rule

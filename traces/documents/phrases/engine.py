@@ -71,3 +71,14 @@ class NoSuchEnvironment(Phrase):
 
 class SeveralMappingsMatch(Phrase):
     name: str | None
+
+
+class NoRecordedAnswer(Phrase):
+    """A block needs the live world, and what Galaxy recorded for this job does not answer it."""
+
+    is_ranking: bool
+    differing: list[str] | None  # what the block is given otherwise; none if Galaxy recorded nothing for its code
+
+
+class OtherDispatcher(Phrase):
+    dispatcher: str

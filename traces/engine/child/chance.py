@@ -48,3 +48,9 @@ def seed(number: int) -> None:
 
 def draws() -> int:
     return _draws
+
+
+def forget_draws_after(count: int) -> None:
+    """For draws whose result is not used."""
+    global _draws
+    _draws = count

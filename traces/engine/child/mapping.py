@@ -18,7 +18,7 @@ from traces.engine.child import chance, fields, gaps
 from traces.engine.child.galaxy.modules import JobMappingException, JobNotReadyException
 from traces.engine.child.galaxy.resubmissions import Call
 from traces.engine.child.galaxy.world import World
-from traces.engine.child.tpv import entities, failures
+from traces.engine.child.tpv import entities, failures, recorded_code
 from traces.engine.child.tpv.mapper import Mapper
 from traces.engine.child.watchers.decision import DecisionWatcher
 from traces.engine.child.watchers.steps import StepWatcher
@@ -40,8 +40,12 @@ class Mapping:
         self.world = World(self.job)
         if call.earlier:
             self.world.resubmitted(call.earlier[-1].resubmitted_to[0], copy.deepcopy(call.earlier_params or {}))
-        if call.dropped_request is not None:
+        tape = watcher.question.tape
+        if tape and tape.resubmitted:
+            self.world.resubmitted(tape.resubmitted.environment, copy.deepcopy(tape.resubmitted.params))
+        if call.dropped_request is not None or (tape and not tape.has_resource_request):
             self.world.resource_params = {}
+        self.recorded = recorded_code.for_question(watcher.question, len(call.earlier) + 1, steps)
         self.bad_key: Definition | None = None  # the entry whose key TPV was trying when it crashed or was stopped
         self.outcome: Outcome = "scheduled"
         self.message: str | None = None
@@ -67,7 +71,7 @@ class Mapping:
         return self
 
     def _map(self, seconds: float) -> None:
-        self.mapper.prepare(self.watcher, self.steps)
+        self.mapper.prepare(self.watcher, self.steps, self.recorded)
         chance.seed(self.job.seed)
         self.watcher.drew()
         try:
@@ -100,6 +104,9 @@ class Mapping:
             return  # the odds then rest on the seeds so far
 
     def _name(self, error: BaseException) -> tuple[Outcome, str | None]:
+        if isinstance(error, recorded_code.Unanswered):
+            self.lack = error.lack
+            return "undecided", error.why.unworded
         if isinstance(error, JobNotReadyException):
             return "deferred", fields.text(error) or None
         if isinstance(error, JobMappingException):
@@ -136,6 +143,8 @@ class Mapping:
             "chance": watcher.chance,
             "weights": watcher.weights,
         }
+        if self.recorded:
+            known |= self.recorded.facts(watcher.chance)
         if self.outcome == "scheduled":
             made = self.destination
             known |= {name: fields.plain(entities.amount(watcher.final, name)) for name in RESOURCES}

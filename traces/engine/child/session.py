@@ -19,6 +19,7 @@ from traces.engine.child.mapping import Mapping, on_alarm
 from traces.engine.child.tpv import entities, hooks, origins
 from traces.engine.child.tpv.events import Entity
 from traces.engine.child.tpv.mapper import Mapper
+from traces.engine.child.tpv.recorded_code import Replayer, Reuser
 from traces.engine.child.watchers.decision import DecisionWatcher
 from traces.engine.child.watchers.steps import StepWatcher
 from traces.engine.child.watchers.tracing import build_trace
@@ -76,24 +77,30 @@ class Session:
             whole = Question(job=question.job, edits=question.edits, without_rule=question.without_rule)
             return self._call(call, DecisionWatcher(whole, skipped))
 
-        def last(call: Call) -> Mapping:
+        def last(call: Call, tries_blocks: bool = True) -> Mapping:
             watcher = DecisionWatcher(question, skipped)
             if not traced:
-                return self._call(call, watcher)
+                return self._call(call, watcher, None, tries_blocks)
             steps = StepWatcher(self.mapper.loaded.lines, watcher.skip_rules)
             with output.captured(steps.note_output):
-                return self._call(call, watcher, steps)
+                return self._call(call, watcher, steps, tries_blocks)
 
+        if question.tape:  # a block that waits for a live system here is still answered by the tape
+            replay = last(Call())
+            return last(Call(), tries_blocks=False) if replay.over_limit else replay
         call = resubmissions.last_call(question.job, earlier, self.own_targets)
         is_partial = question.only or question.stop_at_candidates  # it may end unplaced on purpose
         if is_partial and world.resource_request(question.job):
             return last(resubmissions.with_second_try(question.job, call, earlier).call)
         return resubmissions.with_second_try(question.job, call, last)
 
-    def _call(self, call: Call, watcher: DecisionWatcher, steps: StepWatcher | None = None) -> Mapping:
+    def _call(self, call: Call, watcher: DecisionWatcher, steps: StepWatcher | None = None, tries_blocks: bool = True) -> Mapping:
         hurried = self._timeouts >= limits.TIMEOUTS_BEFORE_HURRY
         seconds = limits.HURRIED_JOB_SECONDS if hurried else limits.JOB_SECONDS
-        mapping = Mapping(self.mapper, call, watcher, steps).run(seconds)
+        mapping = Mapping(self.mapper, call, watcher, steps)
+        if isinstance(mapping.recorded, Replayer):
+            mapping.recorded.tries_blocks = tries_blocks
+        mapping.run(seconds)
         if mapping.timed_out:
             self._timeouts += 1
         return mapping
@@ -129,6 +136,9 @@ class Session:
         if seen.after_rules is not None:
             outline.asked = [fields.plain(seen.request.get(name)) for name in RESOURCES]
             outline.request = fields.text([outline.asked, entities.wanted_tag_pairs(seen.after_rules)])
+        if isinstance(mapping.recorded, Reuser):
+            outline.took_recorded_answers = mapping.recorded.has_answered
+            outline.order_is_narrowed = mapping.recorded.has_narrowed
         if seen.question.ask_every_candidate:
             self._ask_every_candidate(outline, mapping, skipped)
         return outline
@@ -139,7 +149,8 @@ class Session:
         outline.caps = {name: fields.plain(cap) for name, cap in seen.request.items() if name.startswith("max_")}
         if mapping.job.user and seen.after_rules:
             outline.budgets = self.mapper.budgets(seen.after_rules)
-        rankings = list(mapping.other_rankings(seeds)) if outline.chance == "rank" and seeds else []
+        has_odds = outline.chance == "rank" and seeds and not outline.order_unknown
+        rankings = list(mapping.other_rankings(seeds)) if has_odds else []
         for name in outline.candidates:
             if name == outline.destination_key:
                 outline.answers[name] = "scheduled"

@@ -2,11 +2,9 @@
 
 from typing import Any, get_args
 
-from traces.documents.job import Tool, ToolResource
+from traces.documents.job import MAX_ATTEMPT, Tool, ToolResource
 from traces.sources.jobs import left_out
 from traces.sources.jobs.job_fates import JobColumns
-
-MAX_ATTEMPT = 20  # the most that a job can hold
 
 
 def decoded_mapping(text: Any) -> dict[str, Any]:

@@ -91,7 +91,7 @@ class Parameters:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self.is_whole = job.untyped_params and "params" not in job.unknown
+        self.is_whole = job.is_from_galaxy and "params" not in job.unknown
         self._named: dict[str, list[HistoryDatasetAssociation]] = defaultdict(list)
         self._by_id: dict[int | None, HistoryDatasetAssociation] = {}
         self._multiple = {given.name for given in job.inputs if given.multiple}

@@ -17,7 +17,7 @@ class User(StandIn):
     def __init__(self, job: described.Job) -> None:
         user = job.user
         assert user
-        is_imported = job.untyped_params  # only then is an id of 1 more than the default
+        is_imported = job.is_from_galaxy  # only then is an id of 1 more than the default
         has_address = user.email != _UNNAMED.email and "user" not in job.unknown
         super().__init__(
             "user",

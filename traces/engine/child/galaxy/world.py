@@ -173,7 +173,8 @@ class World:
         self.user = User(job) if job.user else None
         self.job = Job(job, self.user)
         self.tool = Tool(job.tool, self.job)
-        self.app = StandIn("app", model=Model(job.facts), _queue=job.queue)
+        counted = job.live.counted if job.live else []
+        self.app = StandIn("app", model=Model(job.facts), _queue=job.queue, _counted=counted)
         self.job_wrapper = JobWrapper(self.app, self.tool, self.job)
         self.resource_params = self.job_wrapper.get_resource_parameters()
         # Galaxy hands this one over as it is stored, in JSON's quotes.
@@ -192,5 +193,6 @@ class World:
 def concurrent_job_count_for_tool(app: Any, tool: Any, user: Any = None) -> int:
     name = "user_tool_jobs" if user else "tool_jobs"
     count: int = getattr(app._queue, name)
-    gaps.notice("queue", name, str(count))
+    if name not in app._counted:
+        gaps.notice("queue", name, str(count))
     return count

@@ -6,6 +6,7 @@ from typing import Any, Literal, NewType, Protocol
 
 from traces.documents.config import Kind
 from traces.documents.decision import Question
+from traces.documents.tape import BlockOutcome
 
 # One of TPV's entries or rules. Outside the adapter, it is read only through `entities.py` and `origins.py`.
 Entity = NewType("Entity", object)
@@ -106,6 +107,9 @@ class StepListener(Protocol):
     def rules_finished(self, stage: Stage, result: Entity) -> None: ...
 
     def run_block(self, block: Block) -> Any: ...
+
+    def block_answered(self, outcome: BlockOutcome, *, is_live: bool, is_narrowed: bool = False) -> None:
+        """The block that is being run gives what Galaxy recorded. If it is live, all that it did here is void."""
 
     def resources_evaluated(self, stage: Stage, result: Entity) -> None: ...
 

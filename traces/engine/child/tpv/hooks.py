@@ -104,7 +104,7 @@ USED = {
     "tpv.core.entities:GlobalConfig": ("context", "default_inherits"),
     _DUMPER: ("dump",),
     "tpv.core.resource_pool": (
-        *("InMemoryAllocationStore", "Budget", "ResourceUsage", "PoolAdmission"),
+        *("InMemoryAllocationStore", "Budget", "ResourceUsage", "PoolAdmission", "StoreUnavailable"),
         *("NORMAL", "OVERSIZE", "_decide"),
     ),
 }

@@ -20,6 +20,7 @@ from traces.engine.child.tpv import hooks, pools, supposing
 from traces.engine.child.tpv.events import Entity, Listener, StepListener
 from traces.engine.child.tpv.loading import LoadedConfig
 from traces.engine.child.tpv.position import now
+from traces.engine.child.tpv.recorded_code import RecordedCode
 from traces.engine.child.tpv.speedups import evaluating, merging, sharing
 from traces.engine.child.yaml_reader import quick_yaml
 
@@ -54,13 +55,13 @@ class Mapper:
     def edited(self, edits: list[Edit]) -> AbstractContextManager[None]:
         return supposing.edited(self._tpv, edits) if edits else nullcontext()
 
-    def prepare(self, listener: Listener, steps: StepListener | None) -> None:
+    def prepare(self, listener: Listener, steps: StepListener | None, recorded: RecordedCode | None = None) -> None:
         """One job must not leave anything behind for the next."""
         shared = self._tpv.config.global_config.context
         self._tpv.global_context = copy.deepcopy(shared) if shared else shared
         if self._tpv.pools:
             self._tpv.resource_pools.store = pools.store_for(listener.question.job)
-        now.start(listener, steps, self._code_runner)
+        now.start(listener, steps, recorded.in_place_of(self._code_runner) if recorded else self._code_runner)
 
     def map(self, world: World) -> Any:
         """Galaxy's destination for the job that was prepared, or whatever TPV raises."""

@@ -12,13 +12,25 @@ from traces.engine.child.galaxy.modules import JobMappingException
 from traces.engine.child.tpv import origins
 
 
+class _Store(resource_pool.InMemoryAllocationStore):
+    def __init__(self, down: list[str]) -> None:
+        """`down` are the pools for which Galaxy could not reach its store."""
+        super().__init__()
+        self.down = down
+
+    def read(self, pool: str, user_id: int) -> Any:
+        if pool in self.down:
+            raise resource_pool.StoreUnavailable(pool)
+        return super().read(pool, user_id)
+
+
 def empty_store() -> Any:
     return resource_pool.InMemoryAllocationStore()
 
 
 def store_for(job: Job) -> Any:
     """A private ledger that holds the assumed usage, under job ids that no job has."""
-    store = empty_store()
+    store = _Store(job.live.pools_down if job.live else [])
     if not job.user:
         return store
     unlimited = resource_pool.Budget()
@@ -58,10 +70,14 @@ def _step(mapper: Any, name: str, pool: Any, entity: Any, job: Job) -> PoolStep:
         return step
     if usage := job.facts.pools.get(name):
         step.in_use = usage.model_dump()
+        step.is_recorded = bool(job.live)
     try:
         kind = mapper._classify_pool_request(name, request, budget, pool)
     except JobMappingException:
         step.result = "too_large"
+        return step
+    if name in mapper.resource_pools.store.down:
+        step.result = "unavailable"
         return step
     ledger = mapper.resource_pools.store.read(name, job.user.id)
     assumed = {job_id: held for job_id, held in ledger.items() if job_id < 0}

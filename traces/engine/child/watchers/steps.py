@@ -7,7 +7,8 @@ from typing import Any
 from traces.documents.base import RESOURCE_FIELDS, Location
 from traces.documents.code import line_within
 from traces.documents.config import Written
-from traces.documents.trace import Attempt, Change, Evaluation, Gap, LogLine, RuleStep, Snippet
+from traces.documents.tape import BlockOutcome, TapedBlock
+from traces.documents.trace import Attempt, Change, Evaluation, Gap, LogLine, RecordedBlock, RuleStep, Snippet
 from traces.engine.child import chance, fields, gaps
 from traces.engine.child.tpv import entities, origins, position
 from traces.engine.child.tpv.events import RULE_FIELDS, AttemptResult, Block, Entity, Place, Stage
@@ -39,6 +40,8 @@ class StepWatcher:
         self.evaluated: dict[str, Evaluation] = {}
         self.gaps: list[tuple[gaps.Lack, Gap]] = []
         self.log: list[LogLine] = []
+        self.recorded_blocks: list[RecordedBlock] = []
+        self._answered: tuple[BlockOutcome, RecordedBlock] | None = None  # the block that is being run
         self.job_history: tuple[tuple[origins.Layer, ...], dict[str, Any]] | None = None
         self.chance_at: dict[bool, Location] = {}  # by whether it was the rank step
         self.failed_at: Location | None = None
@@ -140,6 +143,8 @@ class StepWatcher:
         lacks_before = len(gaps.noticed)
         lines_before = len(self.log)
         draws_before = chance.draws()
+        reads_before = dict(shown_in.reads)
+        self._answered = None
         try:
             with reads.watching(shown_in.reads):
                 result = block.run()
@@ -150,6 +155,8 @@ class StepWatcher:
             self.crash_line = _location(place, _last_config_line(error)).line
             raise
         finally:
+            if self._answered:
+                self._take_from_record(place, shown_in, reads_before, lines_before)
             lacks = gaps.noticed[lacks_before:]
             self._note_gaps(place, lacks)
             for line in self.log[lines_before:]:
@@ -158,9 +165,33 @@ class StepWatcher:
                 self.chance_at.setdefault(place.field == "rank", _location(place))
         if place.field in RESOURCE_FIELDS:
             evaluation.value = fields.plain(result)
-        if _CLOCK_NAMES & block.names():
+        if _CLOCK_NAMES & block.names() and not self._answered:
             self._note_gaps(place, [gaps.Lack("clock", "the date and time", "", 0)])
         return result
+
+    def block_answered(self, outcome: BlockOutcome, *, is_live: bool, is_narrowed: bool = False) -> None:
+        self._answered = outcome, RecordedBlock(field="", is_live=is_live, is_narrowed=is_narrowed)
+
+    def _take_from_record(
+        self, place: Place, shown_in: RuleStep | Evaluation, reads_before: dict[str, str], lines_before: int
+    ) -> None:
+        """Puts what the block read and logged in Galaxy in the place of what it did here."""
+        assert self._answered
+        outcome, block = self._answered
+        if block.is_live:
+            shown_in.reads = reads_before
+        if isinstance(outcome, TapedBlock):
+            block.assigned = outcome.assigned
+            block.withheld = outcome.withheld
+            block.lines_left_out = outcome.lines_left_out
+            for line in outcome.log:
+                at = _location(place, line.line)
+                block.log.append(LogLine(level=line.level, text=line.text, file=at.file, line=at.line))
+        self.log[lines_before:] = block.log
+        if place.stage != "pools" and (block.is_live or block.assigned or block.log or block.withheld):
+            at = _location(place)
+            where = {"file": at.file, "line": at.line, "field": fields.text(place.field), "rule": self._handle(place)}
+            self.recorded_blocks.append(block.model_copy(update=where))
 
     def note_output(self, level: str, text: str) -> None:
         if len(self.log) < MAX_LOG_LINES:
@@ -227,7 +258,7 @@ def _changes(before: dict[str, Any], after: dict[str, Any]) -> list[Change]:
 
 
 def _last_config_line(error: BaseException) -> int:
-    line = 0
+    line: int = getattr(error, "recorded_line", 0)
     entry = error.__traceback__
     while entry:
         if gaps.is_config_code(entry.tb_frame):

@@ -37,6 +37,7 @@ def build_trace(mapping: Mapping) -> Trace:
     trace.rules = steps.rules
     trace.attempts = steps.attempts
     trace.log = steps.log
+    trace.recorded_blocks = steps.recorded_blocks
     trace.requested = steps.requested
     trace.evaluated = steps.evaluated
     trace.gaps = _gaps(steps, mapping.lack)
@@ -77,7 +78,7 @@ def _add_destinations(trace: Trace, mapping: Mapping, verdicts: list[Verdict], h
 
 def _blame(trace: Trace, watcher: DecisionWatcher) -> Location | None:
     """The place of a failure that arose in TPV's own code."""
-    for result in ("too_large", "full"):
+    for result in ("too_large", "full", "unavailable"):
         if pool := next((pool for pool in trace.pools if pool.result == result), None):
             return pool.location
     if trace.outcome != "error":

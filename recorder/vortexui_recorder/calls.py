@@ -1,0 +1,154 @@
+"""One call of TPV, and the record that is made of it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import time
+import traceback
+import uuid
+from typing import Any
+
+from vortexui_recorder import job as jobs
+from vortexui_recorder import privacy, repeats, spool, tape
+from vortexui_recorder.values import plain
+
+FORMAT = 1
+_LIMITS = (
+    "registered_user_concurrent_jobs",
+    "anonymous_user_concurrent_jobs",
+    "destination_user_concurrent_jobs",
+    "destination_total_concurrent_jobs",
+)
+
+
+class LoadedConfig:
+    def __init__(self, files: list[dict[str, str]], tpv_version: str) -> None:
+        self.files = files
+        self.tpv_version = tpv_version
+        self.loaded_at = time.time()
+        self.dispatcher = ""
+        self.id = ""
+        self.text = ""
+
+    def complete(self, app: Any) -> None:
+        """With what only a job tells. It is done once."""
+        job_conf = getattr(app, "job_config", None)
+        limits = getattr(job_conf, "limits", None)
+        described = {
+            "kind": "config",
+            "format": FORMAT,
+            "tpv_version": self.tpv_version,
+            "dispatcher": self.dispatcher,
+            "is_default": getattr(job_conf, "default_destination_id", None) == self.dispatcher,
+            "limits": {name: plain(getattr(limits, name, None)) for name in _LIMITS},
+            "total_walltime": plain(getattr(limits, "total_walltime", {})),
+            "files": self.files,
+        }
+        digest = hashlib.sha256(json.dumps(described).encode()).hexdigest()[:32]
+        self.text = json.dumps({"id": digest} | described)
+        self.id = digest
+
+
+class Call:
+    def __init__(
+        self,
+        config: LoadedConfig,
+        app: Any,
+        tool: Any,
+        user: Any,
+        job: Any,
+        job_wrapper: Any = None,
+        resource_params: Any = None,
+        *more: Any,
+        **options: Any,
+    ) -> None:
+        self.config = config
+        self.app = app
+        self.tool = tool
+        self.user = user
+        self.job = job
+        self.job_wrapper = job_wrapper
+        self.has_resource_request = bool(resource_params)
+        self.tape = tape.Tape()
+        self.queue: dict[str, int] = {}
+        self.ledgers: dict[str, Any] = {}
+        self.pools_down: list[str] = []
+
+    def counted(self, count: int, app: Any, tool: Any, user: Any = None) -> None:
+        if tool is self.tool and (not user or user is self.user):
+            self.queue["user_tool_jobs" if user else "tool_jobs"] = count
+
+    def pool_read(self, ledger: Any, pool: str, user_id: int) -> None:
+        if ledger is None:
+            self.pools_down.append(pool)
+        else:
+            self.ledgers[pool] = dict(ledger)
+
+    def pools_asked(self, admitted: bool | None, user_id: int, job_id: int, admissions: list[Any]) -> None:
+        for admission in admissions:
+            for ended in (*admission.drop_job_ids, job_id):
+                self.ledgers[admission.pool].pop(ended, None)
+            if admitted is None:
+                self.pools_down.append(admission.pool)
+
+    def scheduled(self, destination: Any) -> None:
+        decided = {name: plain(getattr(destination, name)) for name in ("runner", "params", "env", "resubmit")}
+        self._keep(
+            {"outcome": "scheduled", "destination": plain(destination.id), "tags": plain(destination.tags)} | decided
+        )
+
+    def failed(self, error: Exception) -> None:
+        raised = tape.raised(error)
+        outcome = raised["kind"] if raised["kind"] in ("deferred", "refused") else "error"
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        if frame.f_code.co_name == "map_to_destination" and outcome == "refused":
+            outcome = "unplaced"
+        self._keep({"outcome": outcome, "type": raised["type"], "message": raised["message"]})
+
+    def _keep(self, decided: dict[str, Any]) -> None:
+        config = self.config
+        if not config.id:
+            config.complete(self.app)
+        attempt = jobs.attempt_of(self.job)
+        stopper = self.tape.blocks[-1].entry["code"] if self.tape.blocks else None
+        # A waiting job's message may hold a count that changes every second, so it is the last block that counts.
+        answer = [config.id, stopper if decided["outcome"] == "deferred" else decided]
+        turn = repeats.Turn(uuid.uuid4().hex, self.job.id, decided["outcome"], answer, self.job_wrapper)
+        if not repeats.is_repeat((self.job.id, attempt, config.dispatcher), turn):
+            spool.of(self.app).add(self._record(turn, attempt, decided), config)
+
+    def _record(self, turn: repeats.Turn, attempt: int, decided: dict[str, Any]) -> dict[str, Any]:
+        withheld = privacy.Withheld()
+        job = jobs.describe(self.app, self.tool, self.user, self.job, withheld)
+        blocks = self.tape.entries(withheld)
+        if decided["outcome"] == "error" and blocks and "raised" in blocks[-1]:
+            decided = decided | {"message": blocks[-1]["raised"]["message"]}
+        record = {
+            "kind": "record",
+            "format": FORMAT,
+            "id": turn.record,
+            "config": self.config.id,
+            "loaded_at": self.config.loaded_at,
+            "handler": str(getattr(getattr(self.app, "config", None), "server_name", "")),
+            "time": turn.first,
+            "attempt": attempt,
+            "job": job,
+            "has_resource_request": self.has_resource_request,
+            "queue": self.queue,
+            "pools": {pool: _in_use(ledger) for pool, ledger in self.ledgers.items()},
+            "pools_down": self.pools_down,
+            "blocks": blocks,
+            "decided": withheld.scrubbed(decided),
+        }
+        if attempt > 1:
+            params = withheld.scrubbed(plain(self.job.destination_params or {}))
+            params = {name: value for name, value in params.items() if not name.startswith("tpv_config")}
+            record["resubmitted"] = {"environment": self.job.destination_id or "", "params": params}
+        return record
+
+
+def _in_use(ledger: dict[int, Any]) -> dict[str, float]:
+    normal = [usage for usage, kind in ledger.values() if kind == "normal"]
+    in_use = {name: sum(getattr(usage, name) for usage in normal) for name in ("cores", "mem", "gpus")}
+    return in_use | {"oversize_jobs": len(ledger) - len(normal)}

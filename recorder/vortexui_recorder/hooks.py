@@ -1,0 +1,208 @@
+"""Every place where the recorder touches TPV.
+
+A hook takes TPV's own function, and returns one that calls it with the same arguments and gives what it gives. Whatever
+a hook does besides stands under a guard.
+"""
+
+from __future__ import annotations
+
+import io
+import json
+import logging
+import sys
+import threading
+from functools import wraps
+from importlib.metadata import version
+from typing import Any
+
+from tpv.core import helpers, loader, mapper, util
+from tpv.rules import gateway
+
+from vortexui_recorder import tape
+from vortexui_recorder.calls import Call, LoadedConfig
+from vortexui_recorder.safety import Guard, warn_once
+from vortexui_recorder.values import plain
+
+TPV_VERSION = version("total-perspective-vortex")
+_guard = Guard("a decision could not be recorded in full")
+
+
+class _Now(threading.local):
+    call: Call | None = None
+    texts: list[str] | None = None  # of the files that TPV has parsed, while it loads a config
+
+
+_now = _Now()
+# TPV alters a config that stands in the job_conf itself, and reloads it as altered. So each is kept as first seen.
+_inline: dict[int, tuple[Any, str]] = {}
+
+
+def install() -> None:
+    if not TPV_VERSION.startswith("3."):
+        raise RuntimeError(f"it knows TPV 3, and this is {TPV_VERSION}")
+    hooks: list[tuple[Any, str, Any]] = [
+        (gateway, "load_destination_mapper", _loading),
+        (util, "YAML", _parser),
+        (mapper.EntityToDestinationMapper, "map_to_destination", _mapping),
+        (loader.TPVConfigLoader, "eval_code_block", _running),
+        (loader.TPVConfigLoader, "compile_code_block", _compiling),
+        (helpers, "concurrent_job_count_for_tool", _counting),
+    ]
+    # All or none, should a name be missing.
+    replacements = [(owner, name, hook(getattr(owner, name))) for owner, name, hook in hooks]
+    for owner, name, replacement in replacements:
+        setattr(owner, name, replacement)
+    logging.getLogger(loader.__name__).addFilter(_logging)  # config code's `log`
+
+
+def _parser(original: Any) -> Any:
+    """Reading the file or URL a second time could give another text than TPV got."""
+
+    class KeepingText(original):  # type: ignore[misc]
+        def load(self, stream: Any) -> Any:
+            if _now.texts is not None and isinstance(stream, io.TextIOBase):
+                name = getattr(stream, "name", "")
+                stream = io.StringIO(stream.read())
+                stream.name = name  # for the parser's messages
+                _now.texts.append(stream.getvalue())
+            elif _now.texts is not None and isinstance(stream, bytes):
+                _now.texts.append(stream.decode(errors="replace"))
+            return super().load(stream)
+
+    return KeepingText
+
+
+def _loading(original: Any) -> Any:
+    @wraps(original)
+    def hooked(tpv_configs: Any, *args: Any, **kwargs: Any) -> Any:
+        sources = []
+        with _guard:
+            sources = gateway.listify(tpv_configs)  # type: ignore[attr-defined]
+            for source in sources:
+                if not isinstance(source, str) and id(source) not in _inline:
+                    _inline[id(source)] = (source, json.dumps(plain(source)))
+        texts = _now.texts = []
+        try:
+            loaded = original(tpv_configs, *args, **kwargs)
+        finally:
+            _now.texts = None
+        with _guard:
+            files = [
+                {"source": source, "text": texts.pop(0)}
+                if isinstance(source, str)
+                else {"text": _inline[id(source)][1]}
+                for source in sources
+            ]
+            # On the mapper, so that a job that is mapped during a reload names the config that mapped it.
+            loaded._vortexui_config = LoadedConfig(files, TPV_VERSION)
+            if pools := getattr(loaded, "resource_pools", None):
+                pools.store.read = _noting_pools(pools.store.read, Call.pool_read)
+                pools.store.admit_many = _noting_pools(pools.store.admit_many, Call.pools_asked)
+        return loaded
+
+    return hooked
+
+
+def _dispatcher_of(loaded: Any) -> str:
+    names = (name for name, held in list(gateway.ACTIVE_DESTINATION_MAPPERS.items()) if held is loaded)
+    name = next(names, "")
+    return str(getattr(name, "id", name))
+
+
+def _mapping(original: Any) -> Any:
+    @wraps(original)
+    def hooked(self: Any, *args: Any, **kwargs: Any) -> Any:
+        call = None
+        with _guard:
+            if not (config := getattr(self, "_vortexui_config", None)):
+                warn_once("a dispatcher had loaded its config before the recorder, and is not recorded")
+            elif not _now.call:
+                config.dispatcher = config.dispatcher or _dispatcher_of(self)
+                call = _now.call = Call(config, *args, **kwargs)
+        if not call:
+            return original(self, *args, **kwargs)
+        try:
+            destination = original(self, *args, **kwargs)
+        except Exception as error:
+            with _guard:
+                call.failed(error)
+            raise
+        finally:
+            _now.call = None
+        with _guard:
+            call.scheduled(destination)
+        return destination
+
+    return hooked
+
+
+def _running(original: Any) -> Any:
+    @wraps(original)
+    def hooked(self: Any, *args: Any, **kwargs: Any) -> Any:
+        call = _now.call
+        block = None
+        if call and not call.tape.running:  # what config code itself asks of TPV is part of its block
+            with _guard:
+                block = call.tape.start(sys._getframe(1).f_code.co_name, *args, **kwargs)
+        if not (call and block):
+            return original(self, *args, **kwargs)
+        try:
+            value = original(self, *args, **kwargs)
+        except Exception as error:
+            with _guard:
+                block.entry["raised"] = tape.raised(error)
+            raise
+        finally:
+            call.tape.running = None
+            with _guard:
+                call.tape.ended(block)
+        with _guard:
+            value = call.tape.gave(block, value)
+        return value  # noqa: RET504  (the guard may have passed over the assignment)
+
+    return hooked
+
+
+def _compiling(original: Any) -> Any:
+    """TPV calls this from the frame in which the block's variables are about to live."""
+
+    @wraps(original)
+    def hooked(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if _now.call and (block := _now.call.tape.running) and not block.frame:
+            block.frame = sys._getframe(1)
+        return original(self, *args, **kwargs)
+
+    return hooked
+
+
+def _counting(original: Any) -> Any:
+    @wraps(original)
+    def hooked(*args: Any, **kwargs: Any) -> Any:
+        count = original(*args, **kwargs)
+        if _now.call:
+            with _guard:
+                _now.call.counted(count, *args, **kwargs)
+        return count
+
+    return hooked
+
+
+def _noting_pools(original: Any, note: Any) -> Any:
+    def hooked(*args: Any, **kwargs: Any) -> Any:
+        answer = None  # stays so if the store is down
+        try:
+            answer = original(*args, **kwargs)
+            return answer
+        finally:
+            if _now.call:
+                with _guard:
+                    note(_now.call, answer, *args, **kwargs)
+
+    return hooked
+
+
+def _logging(line: logging.LogRecord) -> bool:
+    if _now.call:
+        with _guard:
+            _now.call.tape.logged(line)
+    return True

@@ -1,0 +1,155 @@
+"""The job as rule code sees it, read from Galaxy's objects after TPV has decided."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from vortexui_recorder.privacy import LEFT_OUT, Withheld
+from vortexui_recorder.safety import Guard
+from vortexui_recorder.values import plain
+
+MAX_INPUTS = 2000
+MAX_PARAMETER = 50_000
+# Galaxy reads each dataset's metadata with a query of its own. Beyond these, it is kept where rule code has read it.
+INPUTS_WITH_METADATA = 1
+_UPLOAD_TOOLS = ("upload1", "__DATA_FETCH__")
+_DATA = ("data", "data_collection", "hidden_data")
+_PRIVATE = ("password", "secret", "file", "ftpfile", "upload_dataset", "directory_uri", "rules")
+_METADATA_WORDS = ("dbkey", "column_types")  # any other text in metadata may quote the dataset
+
+
+def attempt_of(job: Any) -> int:
+    if job.state != "resubmitted":
+        return 1
+    return 1 + max(1, sum(step.state == "resubmitted" for step in job.state_history))
+
+
+def describe(app: Any, tool: Any, user: Any, job: Any, withheld: Withheld) -> dict[str, Any]:
+    described: dict[str, Any] = {
+        "id": str(job.id),
+        "tool": _tool(tool),
+        "state": getattr(job.state, "value", job.state),
+    }
+    parts = {
+        "params": lambda: {"params": _params(tool, job, withheld)},
+        "inputs": lambda: {"inputs": _inputs(job)},
+        "history_tags": lambda: _history(job.history),
+    }
+    if user:
+        person = described["user"] = {"id": user.id, "email": user.email, "username": user.username}
+        parts["roles"] = lambda: {"roles": _roles(user)}
+        parts["preferences"] = lambda: {"preferences": _preferences(app, user, withheld)}
+    unknown = list(parts)
+    for name, read in parts.items():
+        with Guard("part of a job could not be read, and its record says so"):
+            (person if name in ("roles", "preferences") else described).update(read())
+            unknown.remove(name)
+    if {"params", "preferences"}.intersection(unknown):
+        withheld.leave_out()
+    if len(described.get("inputs", ())) == MAX_INPUTS:
+        unknown.append("inputs")
+    return described | {"unknown": unknown}
+
+
+def _tool(tool: Any) -> dict[str, Any]:
+    resources = {}
+    for requirement in getattr(tool, "resource_requirements", ()):
+        with suppress(NotImplementedError):  # an expression, which TPV passes over too
+            resources[requirement.resource_type] = requirement.get_value()
+    return {
+        "id": tool.id,
+        "version": plain(tool.version),
+        "type": tool.tool_type,
+        "requires_galaxy_python_environment": bool(tool.requires_galaxy_python_environment),
+        "resources": resources,
+        "uuid": str(tool.dynamic_tool.uuid) if tool.dynamic_tool else None,
+    }
+
+
+def _roles(user: Any) -> list[str]:
+    # TPV has just loaded them, and `all_roles` would ask the database again.
+    return [role.name for role in user.all_roles_exploiting_cache() if not role.deleted and role.name != "private role"]
+
+
+def _preferences(app: Any, user: Any, withheld: Withheld) -> dict[str, Any]:
+    offered = getattr(getattr(app, "config", None), "user_preferences_extra", None) or {}
+    private = {
+        f"{section}|{field.get('name')}"
+        for section, form in (offered.get("preferences") or {}).items()
+        for field in (form or {}).get("inputs") or ()
+        if field.get("type") in _PRIVATE
+    }
+    held = user.extra_preferences
+    return {name: withheld.text(name, plain(value), is_private=name in private) for name, value in held.items()}
+
+
+def _history(history: Any) -> dict[str, Any]:
+    return {"history_tags": history.make_tag_string_list()} if history else {"has_history": False}
+
+
+def _inputs(job: Any) -> list[dict[str, Any]]:
+    inputs: list[dict[str, Any]] = []
+    for link in job.input_datasets:
+        if (item := link.dataset) and item.dataset and len(inputs) < MAX_INPUTS:
+            has_metadata = len(inputs) < INPUTS_WITH_METADATA or "_metadata" in vars(item)
+            described = {
+                "name": link.name,
+                "size_gb": float(item.dataset.get_size(nice_size=False, calculate_size=False)) / 1024**3,
+                "extension": item.extension,
+                "metadata": _metadata(item) if has_metadata else {},
+                "hda_id": item.id,
+                "dataset_id": item.dataset.id,
+                "object_store_id": item.dataset.object_store_id,
+            }
+            inputs.append(described)
+    return inputs
+
+
+def _metadata(item: Any) -> dict[str, Any]:
+    kept = {}
+    for name, value in (getattr(item, "_metadata", None) or {}).items():
+        is_plain = value is None or isinstance(value, (int, float)) or name in _METADATA_WORDS
+        kept[name] = plain(value) if is_plain and len(str(value)) < MAX_PARAMETER else LEFT_OUT
+    return kept
+
+
+def _params(tool: Any, job: Any, withheld: Withheld) -> dict[str, Any]:
+    """With the types that `get_param_values` gives them. That itself would fetch every input from the database."""
+    params = {}
+    for row in job.parameters:
+        is_upload = tool.id in _UPLOAD_TOOLS and row.name in ("files", "request_json")
+        if is_upload or len(row.value or "") > MAX_PARAMETER:
+            params[row.name] = withheld.leave_out()
+        elif row.name.endswith("|__identifier__"):  # a dataset's name
+            params[row.name] = LEFT_OUT
+        else:
+            params[row.name] = row.value
+            with suppress(TypeError, ValueError):
+                params[row.name] = json.loads(row.value)
+    return _group(params, getattr(tool, "inputs", {}), withheld)
+
+
+def _group(values: dict[str, Any], fields: Any, withheld: Withheld) -> dict[str, Any]:
+    return {name: _typed(name, value, fields.get(name), withheld) for name, value in values.items()}
+
+
+def _typed(name: str, value: Any, field: Any, withheld: Withheld) -> Any:
+    kind = getattr(field, "type", None)
+    if value is None or value == LEFT_OUT or kind in _DATA:
+        return value
+    if kind == "repeat":
+        return [_group(item, field.inputs, withheld) for item in value]
+    if kind == "section":
+        return _group(value, field.inputs, withheld)
+    if kind == "conditional":
+        case = field.cases[field.get_current_case(field.test_param.to_python(value[field.test_param.name], None))]
+        return _group(value, {field.test_param.name: field.test_param, **case.inputs}, withheld)
+    if kind in _PRIVATE or getattr(field, "area", False):
+        return withheld.text(name, value, is_private=True)
+    if field:
+        value = plain(field.value_from_basic(value, None, ignore_errors=True))
+    if kind in ("select", "drill_down", "genomebuild", "data_column"):  # a choice, and nothing that a user wrote
+        return value
+    return withheld.text(name, value, is_private="password" in str(getattr(field, "label", "")).lower())

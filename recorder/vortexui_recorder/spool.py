@@ -1,0 +1,188 @@
+"""The folder of records. A decision only queues its record, since even a disk can hang, and a thread writes it.
+
+Each process appends to a file of its own, so handlers can share the folder without locks.
+"""
+
+from __future__ import annotations
+
+import atexit
+import json
+import os
+import threading
+import time
+import uuid
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from vortexui_recorder import repeats
+from vortexui_recorder.safety import Guard, warn_once
+from vortexui_recorder.sender import OPEN, Sender
+
+MAX_QUEUED = 2000
+MAX_RECORD_BYTES = 500_000
+FILE_BYTES = 400_000  # with one more record, a file fits nginx's usual limit for a request
+FILE_SECONDS = 300
+DEFAULT_MEGABYTES = 500
+
+
+class Spool:
+    def __init__(self, folder: Path, max_bytes: float) -> None:
+        self.folder = folder
+        self.max_bytes = max_bytes
+        self.name = uuid.uuid4().hex
+        self._queued: deque[tuple[dict[str, Any], Any]] = deque()
+        self._wake = threading.Event()
+        self._writing = threading.Lock()
+        self._file: Path | None = None
+        self._opened_at = self._measured_at = self._updated_at = 0.0
+        self._used = 0
+        self._handler = ""
+        self._overflowed = 0  # counted apart, since another thread does so
+        self._dropped = 0
+        self._dropped_told = 0
+
+    def add(self, record: dict[str, Any], config: Any) -> None:
+        self._handler = record["handler"]
+        if len(self._queued) < MAX_QUEUED:
+            self._queued.append((record, config))
+            self._wake.set()
+        else:
+            self._overflowed += 1
+            warn_once(f"writing to {self.folder} is too slow, so records are dropped")
+
+    def write_for_ever(self) -> None:
+        while True:
+            self._wake.wait(2)
+            self._wake.clear()
+            self.flush()
+            time.sleep(0.05)  # so that a burst of jobs is written in one go
+
+    def flush(self, is_last: bool = False) -> None:
+        if not self._writing.acquire(timeout=2):
+            return
+        guard = Guard(f"it cannot write to {self.folder}, so records are dropped")
+        try:
+            taken = [self._queued.popleft() for _ in range(len(self._queued))]
+            self._dropped += len(taken)  # until they are written
+            with guard:
+                self._write(taken, is_last)
+            with guard:
+                self._tell_dropped()
+        finally:
+            self._writing.release()
+
+    def close_file(self) -> None:
+        """Hands the file that is being written to the sender."""
+        with self._writing:
+            self._close()
+
+    def _close(self) -> None:
+        file = self._file
+        self._file = None
+        if file:
+            with suppress(FileNotFoundError):
+                file.rename(file.with_name(file.name.replace(OPEN, "")))
+
+    def _write(self, taken: list[tuple[dict[str, Any], Any]], is_last: bool) -> None:
+        if taken:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for config in {config for _, config in taken}:
+            self._keep_config(config)
+        for record, _ in taken:
+            self._dropped -= self._append(record)
+        if is_last or time.time() - self._updated_at >= 2:
+            self._updated_at = time.time()
+            for update in repeats.updates(is_last):
+                self._append(update)
+        if is_last or time.time() - self._opened_at > FILE_SECONDS:
+            self._close()
+
+    def _keep_config(self, config: Any) -> None:
+        file = self.folder / f"config-{config.id}.json"
+        if file.exists():
+            file.touch()  # the sender removes those that are no longer used
+        elif self._has_room(len(config.text)):
+            self._replace(file, config.text)
+
+    def _append(self, record: dict[str, Any]) -> bool:
+        line = json.dumps(record, separators=(",", ":"), default=str) + "\n"
+        if len(line) > MAX_RECORD_BYTES:
+            warn_once(f"a record of over {MAX_RECORD_BYTES} bytes was dropped")
+            return False
+        if not self._has_room(len(line)):
+            return False
+        if time.time() - self._opened_at > FILE_SECONDS:
+            self._close()
+        file = self._file or self._new_file()
+        self._file = None  # after a failed write, which may leave half a line, the next goes to a new file
+        with open(file, "a", opener=_privately) as stream:
+            stream.write(line)
+            self._file = file
+            is_full = stream.tell() > FILE_BYTES
+        if is_full:
+            self._close()
+        return True
+
+    def _new_file(self) -> Path:
+        self._opened_at = time.time()
+        return self.folder / f"records-{time.time_ns()}-{self.name[:8]}{OPEN}.jsonl"
+
+    def _has_room(self, size: int) -> bool:
+        if time.time() - self._measured_at >= 1:  # other handlers write too, and the sender deletes
+            self._used = sum(map(_size, self.folder.iterdir()))
+            self._measured_at = time.time()
+        if self._used + size > self.max_bytes:
+            warn_once(f"{self.folder} has reached its limit, so records are dropped")
+            return False
+        self._used += size
+        return True
+
+    def _tell_dropped(self) -> None:
+        """In a small file beyond the limit. The count is this process's total, so it can be read twice."""
+        count = self._dropped + self._overflowed
+        if count != self._dropped_told:
+            told = {"kind": "dropped", "id": self.name, "handler": self._handler, "time": time.time(), "count": count}
+            self._replace(self.folder / f"dropped-{self.name}.jsonl", json.dumps(told))
+            self._dropped_told = count
+
+    def _replace(self, file: Path, text: str) -> None:
+        unfinished = self.folder / f".{self.name}"
+        with open(unfinished, "w", opener=_privately) as stream:
+            stream.write(text + "\n")
+        unfinished.replace(file)
+
+
+def _privately(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def _size(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
+_spools: dict[int, Spool] = {}  # by process, since threads do not survive a fork
+_starting = threading.Lock()
+
+
+def of(app: Any) -> Spool:
+    with _starting:
+        if os.getpid() not in _spools:
+            folder = os.environ.get("VORTEXUI_RECORD_DIR") or Path(app.config.data_dir, "vortexui-records")
+            megabytes = float(os.environ.get("VORTEXUI_RECORD_MAX_MB") or DEFAULT_MEGABYTES)
+            _spools[os.getpid()] = Spool(Path(folder).absolute(), megabytes * 1024**2)
+            _start(_spools[os.getpid()])
+        return _spools[os.getpid()]
+
+
+def _start(spool: Spool) -> None:
+    atexit.register(spool.flush, is_last=True)
+    with Guard("it cannot start its threads, so records are dropped"):
+        threading.Thread(target=spool.write_for_ever, name="vortexui-spool", daemon=True).start()
+        if token := os.environ.get("VORTEXUI_RECORD_TOKEN"):
+            sender = Sender(spool.folder, spool.close_file, os.environ.get("VORTEXUI_URL", ""), token)
+            threading.Thread(target=sender.send_for_ever, name="vortexui-sender", daemon=True).start()

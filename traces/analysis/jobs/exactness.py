@@ -1,0 +1,43 @@
+"""Whether the replay of a record is what Galaxy got, and what kept its job from a destination."""
+
+from typing import Any
+
+from traces.documents.decision import Decision
+from traces.documents.records import Cause, Decided
+from traces.documents.trace import Trace
+
+
+def differing(decided: Decided, decision: Decision) -> list[str]:
+    """The fields in which the two differ."""
+    if decided.outcome != decision.outcome:
+        return ["outcome"]
+    if decided.outcome == "scheduled":
+        pairs = {name: (getattr(decided, name), getattr(decision, name)) for name in ("destination", "runner", "params")}
+        pairs["env"] = decided.env, decision.env
+        pairs["tags"] = decided.tags or [], decision.handler_tags
+        pairs["resubmit"] = _handlers(decided.resubmit), _handlers(decision.resubmit)
+        return [name for name, (recorded, replayed) in pairs.items() if recorded != replayed]
+    return [] if _says_the_same(decided, decision.message or "") else ["message"]
+
+
+def _handlers(resubmit: list[Any]) -> list[Any]:
+    """Before 3.3, TPV handed on `destination`, which Galaxy calls `environment`."""
+    renamed = {"destination": "environment"}
+    mappings = [handler for handler in resubmit if isinstance(handler, dict)]
+    return [{renamed.get(name, name): value for name, value in handler.items()} for handler in mappings]
+
+
+def _says_the_same(decided: Decided, message: str) -> bool:
+    """TPV's own messages hold counters and dumps of objects, which differ from one process to the next."""
+    if decided.outcome == "error":
+        return message.startswith(f"{decided.type}:") or decided.type in ("AssertionError", "IndexError", "error")
+    is_tpvs_own = decided.outcome == "unplaced" or decided.message.startswith("This entity is abstract")
+    return is_tpvs_own or message.startswith(decided.message)
+
+
+def cause_in(trace: Trace) -> Cause:
+    if trace.outcome in ("scheduled", "unplaced"):
+        return Cause()
+    rule = next((step.name for step in trace.all_rules if step.handle == trace.stopped_by), None)
+    pool = next((step.name for step in trace.pools if step.result in ("full", "too_large", "unavailable")), None)
+    return Cause(rule=None if pool else rule, pool=pool, **dict(trace.at or {}))

@@ -1,0 +1,191 @@
+"""The lines that the recorder writes. Whoever holds a site's token can send any, so all are checked."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import AfterValidator, AwareDatetime, Field, field_validator
+
+from traces.documents.base import Document, Location
+from traces.documents.job import MAX_ATTEMPT, Count, Facts, Job, PoolUsage, Queue, QueueCount, ToolResource
+from traces.documents.tape import Answer, Name, Resubmitted, Tape, TapedBlock
+
+RecordedOutcome = Literal["scheduled", "deferred", "refused", "unplaced", "error"]
+Key = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+_EARLIEST_YEAR = 2000
+_LATEST_YEAR = 2200
+
+
+def _plausible(time: datetime) -> datetime:
+    if not _EARLIEST_YEAR < time.year < _LATEST_YEAR:
+        raise ValueError(f"the year {time.year} is not plausible")
+    return time
+
+
+Time = Annotated[AwareDatetime, AfterValidator(_plausible)]
+
+
+class Decided(Document):
+    """What Galaxy got from TPV."""
+
+    outcome: RecordedOutcome
+    destination: Name | None = None
+    runner: Name | None = None
+    params: dict[str, Any] = {}
+    env: list[Any] = []
+    resubmit: list[Any] = []
+    tags: list[Any] | None = None
+    type: Name = ""  # of the exception
+    message: str = ""
+
+
+class Record(Document):
+    kind: Literal["record"] = "record"
+    format: Literal[1] = 1
+    id: Key
+    config: Key
+    loaded_at: Time  # when the handler loaded that config
+    handler: Name = ""
+    time: Time
+    attempt: Annotated[int, Field(ge=1, le=10_000)] = 1
+    job: Job
+    resubmitted: Resubmitted | None = None
+    has_resource_request: bool = False
+    queue: dict[QueueCount, Count] = {}
+    pools: dict[Name, PoolUsage] = {}
+    pools_down: list[Name] = []
+    blocks: Annotated[list[TapedBlock], Field(max_length=20_000)] = []
+    decided: Decided
+
+    @field_validator("job", mode="before")
+    @classmethod
+    def _without_unknown_requirements(cls, job: Any) -> Any:
+        """A newer Galaxy may have kinds of requirement that neither we nor TPV know."""
+        tool = job.get("tool") if isinstance(job, dict) else None
+        if isinstance(tool, dict) and isinstance(resources := tool.get("resources"), dict):
+            known = {name: amount for name, amount in resources.items() if name in get_args(ToolResource)}
+            return job | {"tool": tool | {"resources": known}}
+        return job
+
+    @field_validator("job")
+    @classmethod
+    def _has_id(cls, job: Job) -> Job:
+        if not job.id:
+            raise ValueError("needs its id")
+        return job
+
+    @property
+    def tape(self) -> Tape:
+        return Tape(
+            blocks=self.blocks,
+            attempt=self.attempt,
+            resubmitted=self.resubmitted,
+            has_resource_request=self.has_resource_request,
+        )
+
+    def as_job(self, answers: list[Answer] | None = None, dispatcher: str | None = None) -> Job:
+        """With all that the record tells of the live world, to be put to any config."""
+        number = self.job.id or ""
+        job = self.job.but(
+            from_recorder=True,
+            state="new" if self.resubmitted else self.job.state,  # each attempt is mapped in turn
+            attempt=min(self.attempt, MAX_ATTEMPT),
+            seed=int(number) if number.isdecimal() and len(number) < 19 else 0,
+            queue=Queue.model_validate(self.queue),
+            facts=Facts(pools=self.pools),
+        )
+        return job.with_live(blocks=answers or [], counted=sorted(self.queue), pools_down=self.pools_down, dispatcher=dispatcher)
+
+
+class Update(Document):
+    """A record's job is still waiting, or no longer."""
+
+    kind: Literal["update"]
+    id: Key
+    last: Time
+    count: Count
+    is_waiting: bool
+
+
+class Dropped(Document):
+    """How many records one handler process has had to drop, in all."""
+
+    kind: Literal["dropped"]
+    id: Key
+    handler: Name = ""
+    time: Time
+    count: Count
+
+
+class LoadedFile(Document):
+    source: Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]+$")] | None = None  # none within the job_conf
+    text: str
+
+
+class Limits(Document):
+    """The job_conf's, by Galaxy's names."""
+
+    registered_user_concurrent_jobs: int | None = None
+    anonymous_user_concurrent_jobs: int | None = None
+    destination_user_concurrent_jobs: dict[str, int] | None = None
+    destination_total_concurrent_jobs: dict[str, int] | None = None
+
+
+class Walltime(Document):
+    window: int | None = None  # in days
+    raw: str | None = None
+
+
+class LoadedConfig(Document):
+    """What one dispatcher's TPV had loaded."""
+
+    kind: Literal["config"] = "config"
+    format: Literal[1] = 1
+    id: Key
+    tpv_version: Annotated[Name, Field(max_length=40)]
+    dispatcher: Name = ""
+    is_default: bool = False
+    limits: Limits = Limits()
+    total_walltime: Walltime = Walltime()
+    files: Annotated[list[LoadedFile], Field(min_length=1)]
+
+
+RecorderLine = Annotated[Record | Update | Dropped | LoadedConfig, Field(discriminator="kind")]
+
+
+class Cause(Location):
+    """What kept a job from a destination."""
+
+    rule: str | None = None
+    pool: str | None = None
+
+
+class Checked(Document):
+    """What a record's replay found."""
+
+    exact: bool
+    live: list[Answer] = []
+    cause: Cause = Cause()
+
+
+class Production(Document):
+    """On a trace that explains a record."""
+
+    time: datetime
+    attempt: int
+    handler: str
+    tpv_version: str
+    decided: Decided
+    # Only where the replay is not exact.
+    differing: list[str] = []  # fields of the result
+    unanswered: int = 0
+    unused: int = 0
+    blocks: list[TapedBlock] = []
+
+
+class Receipt(Document):
+    added: int = 0
+    known: int = 0
+    updated: int = 0
+    bad: int = 0
+    problems: list[str] = []
+    unknown_configs: list[str] = []  # their records are not stored

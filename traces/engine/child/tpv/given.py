@@ -1,0 +1,120 @@
+"""What a block gets from the config. While that and its code are the same, its recorded answer holds.
+
+It is read off the code's text, since the branch that talks to the live world cannot be run here. Galaxy's own objects
+do not count: they are the recorded job's on any config.
+"""
+
+import ast
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from traces.documents.tape import CANDIDATE
+from traces.engine.child import fields
+from traces.engine.child.tpv import entities
+from traces.engine.child.tpv.outcomes import CANDIDATES, ENTITY_NAMES
+
+_GALAXYS = {"app", "tool", "user", "job", "job_wrapper", "workflow_invocation_uuid"}
+_KEYED = ("params", "context", "resubmit")
+# Attributes by which code reads a field of another name.
+_READS = dict.fromkeys(("tpv_tags", "tpv_dest_tags", "score", "tag_values_match"), "tags")
+_READS |= {"dest_name": "destination_name_override", "weighted_random_sampling": "params.weight"}
+_READS_ANY_FIELD = {"getattr", "vars", "__dict__", "model_dump", "matches", "evaluate", "evaluate_resources"}
+_KNOWN_MODULES = ("random", "tpv", "itertools", "functools")
+
+
+@dataclass(frozen=True)
+class _Mentions:
+    names: tuple[str, ...]
+    fields: frozenset[str] | None  # whole sections and single keys; none if it could read any
+    reads_clock: bool
+
+    def of(self, entity: Any) -> dict[str, Any]:
+        flat = entities.flatten(entity) if entities.is_entity(entity) else {}
+        if self.fields is None:
+            return flat
+        return {name: value for name, value in flat.items() if self.fields & {name, name.partition(".")[0]}}
+
+
+@lru_cache(maxsize=2000)
+def _mentions(code: str, is_template: bool) -> _Mentions:
+    try:
+        nodes = list(ast.walk(ast.parse(f"f'''{code}'''" if is_template else code)))
+    except SyntaxError:
+        return _Mentions((), frozenset(), reads_clock=False)
+    names = _names(nodes)
+    attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
+    words = names | {node.attr for node in attributes}
+    keys = dict(filter(None, map(_constant_key, nodes)))
+    read = {_READS.get(node.attr, node.attr) + keys.get(node, "") for node in attributes}
+    is_opaque = bool(words & _READS_ANY_FIELD) or _hands_entities_out(nodes)
+    reads_clock = bool(words & {"now", "today", "utcnow", "time"})
+    return _Mentions(tuple(sorted(names)), None if is_opaque else frozenset(read), reads_clock)
+
+
+def _constant_key(node: ast.AST) -> tuple[ast.AST, str] | None:
+    """For `x.params["a"]` and `x.params.get("a")`: the node of `x.params`, and ".a"."""
+    match node:
+        case (
+            ast.Subscript(value=ast.Attribute() as held, slice=ast.Constant(value=key))
+            | ast.Call(func=ast.Attribute(value=ast.Attribute() as held, attr="get"), args=[ast.Constant(value=key), *_])
+        ) if held.attr in _KEYED:
+            return held, f".{key!s}"
+    return None
+
+
+def _hands_entities_out(nodes: list[ast.AST]) -> bool:
+    """To a function of the site's own, whose text we do not have."""
+    imported = set()
+    for node in nodes:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            for alias in node.names:
+                module = getattr(node, "module", None) or alias.name
+                if module.partition(".")[0] not in _KNOWN_MODULES:
+                    imported.add(alias.asname or alias.name.partition(".")[0])
+    holders = {*ENTITY_NAMES, CANDIDATES, "mapper"}
+    if CANDIDATES in _names(nodes):  # then a loop's variable or a function's argument may be a candidate
+        loops = (node.target for node in nodes if isinstance(node, ast.For | ast.comprehension))
+        holders |= _names(loops) | {node.arg for node in nodes if isinstance(node, ast.arg)}
+    for call in (node for node in nodes if isinstance(node, ast.Call)):
+        arguments = _names([*call.args, *(keyword.value for keyword in call.keywords)])
+        takes_function = imported & arguments and CANDIDATES in _names(ast.walk(call))  # as `sorted` does
+        if takes_function or (imported & _names(ast.walk(call.func)) and arguments & holders):
+            return True
+    return False
+
+
+def _names(nodes: Iterable[ast.AST]) -> set[str]:
+    return {node.id for node in nodes if isinstance(node, ast.Name)}
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(fields.plain(value), sort_keys=True).encode()).hexdigest()[:8]
+
+
+def given_to(code: str, is_template: bool, context: dict[str, Any]) -> dict[str, str]:
+    mentions = _mentions(code, is_template)
+    given = {}
+    for name in mentions.names:
+        if name in _GALAXYS or name not in context:
+            continue
+        if name in ENTITY_NAMES:
+            sections: dict[str, dict[str, Any]] = {}
+            for field, value in mentions.of(context[name]).items():
+                sections.setdefault(field.partition(".")[0], {})[field] = value
+            given |= {f"{name}.{section}": _digest(held) for section, held in sections.items()}
+        elif name == CANDIDATES:
+            given |= {f"{CANDIDATE}{entities.id_or(held, '')}": _digest(mentions.of(held)) for held in context[name]}
+        elif name == "mapper":
+            destinations = context[name].destinations
+            given["mapper.destinations"] = _digest({key: mentions.of(held) for key, held in destinations.items()})
+        else:
+            given[name] = _digest(context[name])
+    return given
+
+
+def reads_clock(code: str, is_template: bool) -> bool:
+    return _mentions(code, is_template).reads_clock

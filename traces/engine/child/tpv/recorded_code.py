@@ -1,0 +1,239 @@
+"""Answers blocks of config code from what the recorder kept.
+
+The `Replayer` explains the past: every block gets its outcome from the tape. It also tries each on the stand-ins, to
+find those that only Galaxy could work out. The `Reuser` puts the job to another config, where only those are answered.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from traces.documents.decision import Chance, Question
+from traces.documents.phrases.engine import NoRecordedAnswer
+from traces.documents.tape import CANDIDATE, Answer, BlockOutcome, Tape, TapedBlock, TapeUse, code_digest
+from traces.engine.child import chance, gaps
+from traces.engine.child.tpv import given, outcomes
+from traces.engine.child.tpv.events import StepListener
+from traces.engine.child.tpv.position import CodeRunner, now
+
+_LIVE_WORLD = ("live", "module", "attribute", "database", "queue")
+_CONSTANT = re.compile(r"[\d.]+|True|False|None")
+
+
+@lru_cache(maxsize=20_000)
+def _digest(code: str, is_template: bool) -> str | None:
+    """None for a constant, which the recorder passes over."""
+    is_constant = "{" not in code if is_template else _CONSTANT.fullmatch(code)
+    return None if is_constant else code_digest(code)
+
+
+class Unanswered(Exception):
+    def __init__(self, why: NoRecordedAnswer, lack: gaps.Lack | None) -> None:
+        self.why = why
+        self.lack = lack
+
+
+@dataclass
+class _Block:
+    code: str
+    digest: str
+    is_template: bool
+    is_ranking: bool
+    context: dict[str, Any]
+    run: Callable[[dict[str, Any]], Any]
+
+    def given(self) -> dict[str, str]:
+        return given.given_to(self.code, self.is_template, self.context)
+
+    def give(self, outcome: BlockOutcome) -> Any:
+        return outcomes.value_of(outcome, self.context, self.is_ranking)
+
+
+class _Trial:
+    """One run of a block on the stand-ins."""
+
+    def __init__(self, block: _Block, context: dict[str, Any]) -> None:
+        self._lacks_before = len(gaps.noticed)
+        self._draws_before = chance.draws()
+        self.value: Any = None
+        self.error: Exception | None = None
+        try:
+            self.value = block.run(context)
+            if block.is_ranking:
+                self.value = list(self.value or ())
+        except Exception as error:
+            self.error = error
+        self.lacks = gaps.noticed[self._lacks_before :]
+        if self.error and (lack := gaps.behind(self.error)):
+            self.lacks.insert(0, lack)
+        self.is_by_chance = chance.draws() != self._draws_before or given.reads_clock(block.code, block.is_template)
+
+    @property
+    def live_lack(self) -> gaps.Lack | None:
+        return next((lack for lack in self.lacks if lack.kind in _LIVE_WORLD), None)
+
+    def result(self) -> Any:
+        if self.error:
+            raise self.error
+        return self.value
+
+    def void(self) -> None:
+        del gaps.noticed[self._lacks_before :]
+        chance.forget_draws_after(self._draws_before)
+
+
+class RecordedCode:
+    def __init__(self, attempt: int, steps: StepListener | None) -> None:
+        self._attempt = attempt
+        self._steps = steps
+        self._is_in_block = False
+
+    def in_place_of(self, usual: CodeRunner | None) -> CodeRunner:
+        def runner(
+            original: Callable[..., Any], loader: Any, code: Any, context: Any, is_template: bool, exec_only: bool
+        ) -> Any:
+            def run(within: dict[str, Any]) -> Any:
+                arguments = (loader, code, within, is_template, exec_only)
+                return usual(original, *arguments) if usual else original(*arguments)
+
+            digest = _digest(str(code), is_template)
+            if not digest or self._is_in_block:
+                return run(context)
+            self._is_in_block = True
+            try:
+                return self._answer(_Block(str(code), digest, is_template, now.stage == "rank", context, run))
+            finally:
+                self._is_in_block = False
+
+        return runner
+
+    def _answer(self, block: _Block) -> Any:
+        raise NotImplementedError
+
+    def facts(self, drew: Chance | None) -> dict[str, Any]:
+        """For the decision."""
+        raise NotImplementedError
+
+    def _tell(self, outcome: BlockOutcome, *, is_live: bool, is_narrowed: bool = False) -> None:
+        if self._steps:
+            self._steps.block_answered(outcome, is_live=is_live, is_narrowed=is_narrowed)
+
+
+class Replayer(RecordedCode):
+    def __init__(self, tape: Tape, steps: StepListener | None) -> None:
+        super().__init__(tape.attempt, steps)
+        self.tries_blocks = True
+        self._left = list(tape.blocks)
+        self._unanswered = 0
+        self._live: list[Answer] = []
+
+    def _take(self, digest: str) -> TapedBlock | None:
+        place = next((place for place, taped in enumerate(self._left) if taped.code == digest), None)
+        return None if place is None else self._left.pop(place)
+
+    def _answer(self, block: _Block) -> Any:
+        taped = self._take(block.digest)
+        if not taped:
+            self._unanswered += 1
+            return block.run(block.context)
+        was_given = block.given()
+        copies = outcomes.with_copies(block.code, block.context)
+        trial = _Trial(block, copies) if self.tries_blocks else None
+        outcomes.alter(taped, block.code, block.context)
+        is_live = not (trial and self._stands_alone(block, trial, copies, taped))
+        if trial:
+            trial.void()
+        if is_live:
+            outcome = {name: getattr(taped, name) for name in BlockOutcome.model_fields}
+            self._live.append(Answer(**outcome, attempt=self._attempt, is_ranking=block.is_ranking, given=was_given))
+        self._tell(taped, is_live=is_live)
+        return block.give(taped)
+
+    def _stands_alone(self, block: _Block, trial: _Trial, copies: dict[str, Any], taped: TapedBlock) -> bool:
+        if trial.lacks or (trial.is_by_chance and _has_a_choice(block)):
+            return False
+        is_same = outcomes.is_same(taped, trial.value, trial.error, block.is_ranking)
+        return is_same and outcomes.state(block.code, copies) == outcomes.state(block.code, block.context)
+
+    def facts(self, drew: Chance | None) -> dict[str, Any]:
+        return {"tape_use": TapeUse(unanswered=self._unanswered, unused=len(self._left), live=self._live)}
+
+
+class Reuser(RecordedCode):
+    def __init__(self, answers: list[Answer], attempt: int, steps: StepListener | None) -> None:
+        super().__init__(attempt, steps)
+        self._answers = [answer for answer in answers if answer.attempt == attempt]
+        self._taken: set[int] = set()
+        self.has_answered = False
+        self.has_narrowed = False
+        self._order_unknown: NoRecordedAnswer | None = None
+
+    def _answer(self, block: _Block) -> Any:
+        known = [answer for answer in self._answers if answer.code == block.digest]
+        is_given = block.given() if known else {}
+        if fitting := [answer for answer in known if _is_given_the_same(answer.given, is_given)]:
+            # One block may have run several times, with another draw each time.
+            return self._give(block, next((one for one in fitting if id(one) not in self._taken), fitting[-1]))
+        trial = _Trial(block, block.context)
+        had_live_order = block.is_ranking and any(answer.is_ranking for answer in self._answers)
+        is_another_draw = trial.is_by_chance and (known or had_live_order) and _has_a_choice(block)
+        is_own_crash = trial.error and not gaps.behind(trial.error) and not outcomes.is_signal(trial.error)
+        if block.is_ranking and not (trial.error or _has_a_choice(block)):
+            trial.void()  # whatever the live world says, one candidate has one order
+            return trial.value
+        if is_own_crash or not (trial.live_lack or is_another_draw):
+            return trial.result()
+        differing = _differing(known[-1].given, is_given) if known else None
+        why = NoRecordedAnswer(is_ranking=block.is_ranking, differing=differing)
+        if not block.is_ranking:
+            raise Unanswered(why, trial.live_lack)
+        trial.void()
+        return self._order(block, known[-1] if differing == [] else None, why)
+
+    def _give(self, block: _Block, answer: Answer, *, is_narrowed: bool = False) -> Any:
+        self._taken.add(id(answer))
+        self.has_answered = True
+        outcomes.alter(answer, block.code, block.context)
+        self._tell(answer, is_live=True, is_narrowed=is_narrowed)
+        return block.give(answer)
+
+    def _order(self, block: _Block, of_more: Answer | None, why: NoRecordedAnswer) -> Any:
+        """`of_more` is this code's order for these candidates and others besides."""
+        candidates = {held.id: held for held in block.context[outcomes.CANDIDATES]}
+        ranking = next((answer for answer in self._answers if answer.is_ranking), None)
+        kept = [name for name in outcomes.ranked_ids(ranking) if name in candidates] if ranking else []
+        if of_more and kept:
+            self.has_narrowed = True
+            return self._give(block, of_more.model_copy(update={"value": kept}), is_narrowed=True)
+        self._order_unknown = why
+        # Where it ran comes first, so that the two sides of a review differ only by the change.
+        return [candidates[name] for name in dict.fromkeys([*kept, *candidates])]
+
+    def facts(self, drew: Chance | None) -> dict[str, Any]:
+        if not self._order_unknown:
+            return {}
+        return {"order_unknown": self._order_unknown.unworded, "chance": "both" if drew else "rank", "weights": {}}
+
+
+def _has_a_choice(block: _Block) -> bool:
+    return not block.is_ranking or len(block.context[outcomes.CANDIDATES]) > 1
+
+
+def _is_given_the_same(recorded: dict[str, str], given_now: dict[str, str]) -> bool:
+    return list(recorded.items()) == list(given_now.items())
+
+
+def _differing(recorded: dict[str, str], given_now: dict[str, str]) -> list[str]:
+    """A candidate that the job has lost does not count, but another order among the rest does."""
+    still = {name: digest for name, digest in recorded.items() if name in given_now or not name.startswith(CANDIDATE)}
+    names = [name for name in still | given_now if still.get(name) != given_now.get(name)]
+    return names or [name for name, other in zip(still, given_now, strict=True) if name != other]
+
+
+def for_question(question: Question, attempt: int, steps: StepListener | None) -> RecordedCode | None:
+    if question.tape:
+        return Replayer(question.tape, steps)
+    live = question.job.usable_live()
+    return Reuser(live.blocks, attempt, steps) if live else None

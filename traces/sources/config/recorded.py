@@ -1,0 +1,85 @@
+"""The config that Galaxy's TPV had loaded: as uploads, and against the files of a revision."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import Any
+from urllib.parse import urlsplit
+
+import yaml
+
+from traces.documents.base import bad_input
+from traces.documents.files import BOM, ConfigFile, ImportOptions, Upload
+from traces.documents.records import LoadedConfig, LoadedFile
+from traces.sources.config import fetch, uploads
+from traces.sources.text import FastLoader
+
+JOB_CONF = "job_conf.yml"
+_NOTE = "# Not Galaxy's own job_conf. It holds only what the recorder saw: the dispatcher, and its files in order.\n"
+
+
+def as_uploads(config: LoadedConfig) -> tuple[list[Upload], ImportOptions]:
+    options = ImportOptions(job_conf=JOB_CONF)
+    texts = {JOB_CONF: ""}
+    sources: list[Any] = []
+    for number, file in enumerate(config.files, 1):
+        if file.source is None:
+            sources.append(_inline(file))
+            continue
+        name = _name(file.source)
+        name = f"{number}-{name}" if name in texts else name
+        texts[name] = file.text
+        if fetch.is_url(file.source):
+            options.sources[file.source] = name
+        sources.append(file.source if fetch.is_url(file.source) else name)
+    dispatcher = config.dispatcher or "tpv_dispatcher"
+    environments = {dispatcher: {"runner": "dynamic_tpv", "tpv_configs": sources}}
+    texts[JOB_CONF] = _NOTE + _as_yaml({"execution": {"default": dispatcher, "environments": environments}})
+    return uploads.checked(Upload(name=name, text=text) for name, text in texts.items()), options
+
+
+def _name(source: str) -> str:
+    path = urlsplit(source).path if fetch.is_url(source) else source
+    name = re.sub(r"[^\w.+-]", "_", PurePosixPath(path).name)[-100:].lstrip(".") or "tpv.yml"
+    return f"{name}.yml" if name.endswith(".j2") else name  # TPV has read it as it is, so it is no template
+
+
+def _inline(file: LoadedFile) -> dict[str, Any]:
+    try:
+        held = json.loads(file.text)
+    except (ValueError, RecursionError):
+        held = None
+    if not isinstance(held, dict):
+        raise bad_input("The recorded config has a part within the job_conf that is no mapping.")
+    return held
+
+
+def _as_yaml(data: Any) -> str:
+    return yaml.safe_dump(data, sort_keys=False, allow_unicode=True)
+
+
+def is_same(config: LoadedConfig, files: Sequence[ConfigFile]) -> bool:
+    pairs = zip(config.files, files, strict=False)
+    return len(config.files) == len(files) and all(_is_same_file(loaded, file) for loaded, file in pairs)
+
+
+def _is_same_file(loaded: LoadedFile, file: ConfigFile) -> bool:
+    text = loaded.text if loaded.source else _as_yaml(_inline(loaded))
+    if _lines(text) == _lines(file.text):
+        return True
+    # Ansible's rendering can differ from ours in comments and empty lines, as by `ansible_managed`.
+    return file.template_lines is not None and _content(text) == _content(file.text)
+
+
+def _lines(text: str) -> list[str]:
+    return text.removeprefix(BOM).rstrip().splitlines()
+
+
+def _content(text: str) -> object:
+    parts = ("value", "implicit", "tag", "anchor")
+    try:
+        events = yaml.parse(text, FastLoader)
+        return [(type(event), *(getattr(event, name, None) for name in parts)) for event in events]
+    except yaml.YAMLError:
+        return text
