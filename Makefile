@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-slow test-galaxy golden check format benchmark requirements
+.PHONY: run test test-slow test-galaxy golden example-records check format benchmark requirements
 
 run: .venv/installed
 	$(BIN)/vortexui serve $(ARGS)
@@ -17,6 +17,9 @@ test-galaxy: .venv/installed-dev
 
 golden: .venv/installed-dev
 	RENEW_GOLDEN=1 $(BIN)/pytest tests/test_golden.py tests/test_stored_forms.py
+
+example-records: .venv/installed-dev
+	$(BIN)/python -m benchmarks.example_records
 
 check: .venv/installed-dev
 	$(BIN)/ruff format --check .

@@ -19,6 +19,7 @@ _LIMITS = (
     "anonymous_user_concurrent_jobs",
     "destination_user_concurrent_jobs",
     "destination_total_concurrent_jobs",
+    "total_walltime",
 )
 
 
@@ -40,14 +41,22 @@ class LoadedConfig:
             "format": FORMAT,
             "tpv_version": self.tpv_version,
             "dispatcher": self.dispatcher,
-            "is_default": getattr(job_conf, "default_destination_id", None) == self.dispatcher,
+            "default_dispatcher": _default_dispatcher(job_conf),
             "limits": {name: plain(getattr(limits, name, None)) for name in _LIMITS},
-            "total_walltime": plain(getattr(limits, "total_walltime", {})),
             "files": self.files,
         }
         digest = hashlib.sha256(json.dumps(described).encode()).hexdigest()[:32]
         self.text = json.dumps({"id": digest} | described)
         self.id = digest
+
+
+def _default_dispatcher(job_conf: Any) -> str | None:
+    """The job_conf's default environment, if that calls TPV."""
+    default = getattr(job_conf, "default_destination_id", None)
+    for environment in getattr(job_conf, "destinations", {}).get(default, ()):
+        if environment.params.get("tpv_config_files") or environment.params.get("tpv_configs"):
+            return str(environment.id)
+    return None
 
 
 class Call:

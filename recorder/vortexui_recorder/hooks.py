@@ -168,7 +168,7 @@ def _compiling(original: Any) -> Any:
 
     @wraps(original)
     def hooked(self: Any, *args: Any, **kwargs: Any) -> Any:
-        if _now.call and (block := _now.call.tape.running) and not block.frame:
+        if _now.call and (block := _now.call.tape.running) and block.code.assigns and not block.frame:
             block.frame = sys._getframe(1)
         return original(self, *args, **kwargs)
 

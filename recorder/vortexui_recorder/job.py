@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -32,7 +33,7 @@ def describe(app: Any, tool: Any, user: Any, job: Any, withheld: Withheld) -> di
         "tool": _tool(tool),
         "state": getattr(job.state, "value", job.state),
     }
-    parts = {
+    parts: dict[str, Callable[[], dict[str, Any]]] = {
         "params": lambda: {"params": _params(tool, job, withheld)},
         "inputs": lambda: {"inputs": _inputs(job)},
         "history_tags": lambda: _history(job.history),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Any
 
 LEFT_OUT = "[left out at import]"
@@ -19,8 +20,9 @@ _SECRET_NAME = re.compile(
 )
 
 
-def is_secret_name(name: object) -> bool:
-    return bool(_SECRET_NAME.search(str(name)))
+@lru_cache(maxsize=10_000)
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
 
 
 def without_secrets(name: str, value: Any) -> Any:

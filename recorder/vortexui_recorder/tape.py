@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import ast
 import hashlib
 import logging
 import re
 import traceback
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from types import FrameType
 from typing import Any
 
@@ -18,11 +19,9 @@ MAX_LOG_LINES = 60
 MAX_PARTS_IN_ALL = 1500
 TOO_LARGE = "[too large to keep]"
 _CONSTANT = re.compile(r"[\d.]+|True|False|None")
-_FIELDS = (
-    *(f"{bound}{resource}" for bound in ("", "min_", "max_") for resource in ("cores", "mem", "gpus")),
-    *("env", "params", "resubmit", "context", "rank", "tpv_tags", "tpv_dest_tags", "runner", "dest_name"),
-    "handler_tags",
-)
+_AMOUNTS = [f"{bound}{resource}" for bound in ("", "min_", "max_") for resource in ("cores", "mem", "gpus")]
+_SCALARS = [*_AMOUNTS, "rank", "runner", "dest_name"]
+_CONTAINERS = ["env", "params", "resubmit", "context", "tpv_tags", "tpv_dest_tags", "handler_tags"]
 _SIGNALS = {
     "JobNotReadyException": "deferred",
     "JobMappingException": "refused",
@@ -31,12 +30,36 @@ _SIGNALS = {
 }
 
 
-@cache
-def _read(code: str, is_template: bool) -> tuple[str, frozenset[str]] | None:
-    """The code's digest and its words. None for a constant, which a replay can work out for itself."""
-    if "{" not in code if is_template else _CONSTANT.fullmatch(code):
-        return None
-    return hashlib.sha256(code.encode(errors="replace")).hexdigest()[:10], frozenset(re.findall(r"\w+", code))
+class Code:
+    """What one block's text tells. It is read once."""
+
+    def __init__(self, text: str, is_template: bool, is_execute: bool) -> None:
+        self.digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
+        self.words = set(re.findall(r"\w+", text))
+        stored = [] if is_template else _stored(text)
+        self.assigns = list({node.id: None for node in stored if isinstance(node, ast.Name)})
+        self.fields = [*_SCALARS, *_CONTAINERS]
+        # An `execute` is there to change things, and may do so by way of any function.
+        if not (is_execute or "setattr" in self.words):
+            set_directly = {node.attr for node in stored if isinstance(node, ast.Attribute)}
+            self.fields = [*set_directly.intersection(_SCALARS), *self.words.intersection(_CONTAINERS)]
+        self.entities = [name for name in ("self", "entity") if name in self.words and self.fields]
+        self.sees_candidates = "candidate_destinations" in self.words and bool(self.fields)
+
+
+def _stored(text: str) -> list[ast.AST]:
+    """The names and attributes that the code assigns to."""
+    try:
+        return [node for node in ast.walk(ast.parse(text)) if isinstance(getattr(node, "ctx", None), ast.Store)]
+    except SyntaxError:  # TPV is about to say so
+        return []
+
+
+@lru_cache(maxsize=10_000)
+def _read(text: str, is_template: bool, is_execute: bool) -> Code | None:
+    """None for a constant, which a replay can work out for itself."""
+    is_constant = "{" not in text if is_template else _CONSTANT.fullmatch(text)
+    return None if is_constant else Code(text, is_template, is_execute)
 
 
 def raised(error: BaseException) -> dict[str, Any]:
@@ -52,49 +75,55 @@ def raised(error: BaseException) -> dict[str, Any]:
     }
 
 
-def _flat(entity: Any, fields: list[str]) -> dict[str, Any]:
+def _state(entity: Any, fields: list[str]) -> dict[str, Any]:
+    held = vars(entity)
+    present = (field for field in fields if held.get(field) is not None)
+    return {field: plain(vars(held[field]) if field.startswith("tpv_") else held[field]) for field in present}
+
+
+def _flat(state: dict[str, Any]) -> dict[str, Any]:
     flat = {}
-    for field in fields:
-        value = getattr(entity, field, None)
-        if field.startswith("tpv_") and value is not None:
-            value = vars(value)
-        if isinstance(value, dict):
-            flat.update({f"{field}.{key}": plain(item) for key, item in value.items()})
-        elif value is not None:
-            flat[field] = plain(value)
+    for field, value in state.items():
+        flat.update(
+            {f"{field}.{key}": item for key, item in value.items()} if isinstance(value, dict) else {field: value}
+        )
     return flat
 
 
 class Block:
-    def __init__(self, digest: str, words: frozenset[str], context: dict[str, Any], caller: str, is_free: bool) -> None:
-        """`is_free` for an `execute`, which is there to change things, and may do so by way of any function."""
-        self.entry: dict[str, Any] = {"code": digest}
-        self.words = words
+    def __init__(self, code: Code, context: dict[str, Any], caller: str) -> None:
+        self.code = code
         self.context = context
         self.caller = caller
+        self.entry: dict[str, Any] = {"code": code.digest}
         self.frame: FrameType | None = None  # TPV's, which holds the code's variables
-        self.fields = [field for field in _FIELDS if is_free or field in words or "setattr" in words]
-        targets = {name: context.get(name) for name in ("self", "entity") if name in words}
-        if "candidate_destinations" in words:
+        targets = {name: context[name] for name in code.entities if name in context}
+        if code.sees_candidates:
             targets.update({f"candidate {held.id}": held for held in context.get("candidate_destinations", ())})
-        self.before = [(name, held, _flat(held, self.fields)) for name, held in targets.items()]
+        self.before = [(name, held, _state(held, code.fields)) for name, held in targets.items()]
 
     def changes(self) -> Iterator[dict[str, Any]]:
-        for target, entity, before in self.before:
-            after = _flat(entity, self.fields)
+        for target, entity, old in self.before:
+            new = _state(entity, self.code.fields)
+            if new == old and all(type(new[field]) is type(old[field]) for field in new):
+                continue
+            before = _flat(old)
+            after = _flat(new)
             for field in before.keys() - after.keys():
                 yield {"target": target, "field": field, "removed": True}
             for field, value in after.items():
-                if field not in before or repr(before[field]) != repr(value):  # 4 is not 4.0 to a scheduler
+                was = before.get(field, ...)
+                if was != value or type(was) is not type(value):  # 4 is not 4.0 to a scheduler
                     yield {"target": target, "field": field, "value": value}
 
-    def variables(self) -> Iterator[tuple[str, Any]]:
-        if frame := self.frame:
-            self.frame = None
-            given = {**frame.f_globals, **self.context}
-            for name, value in frame.f_locals.get("locals", {}).items():
-                if name in self.words and name != "input_size" and (name not in given or given[name] is not value):
-                    yield name, value
+    def variables(self) -> dict[str, Any]:
+        held = self.frame.f_locals.get("locals", {}) if self.frame else {}
+        self.frame = None
+        # A name that the code did not get to assign may still be one that TPV has given it.
+        given = self.context
+        return {
+            name: held[name] for name in self.code.assigns if name in held and held[name] is not given.get(name, ...)
+        }
 
 
 class Tape:
@@ -108,8 +137,8 @@ class Tape:
         self, caller: str, code: Any, context: dict[str, Any], as_f_string: bool = False, exec_only: bool = False
     ) -> Block | None:
         """`caller` is the function of TPV's that runs the block."""
-        if known := _read(str(code), as_f_string):
-            self.running = Block(*known, context, caller, exec_only)
+        if known := _read(str(code), as_f_string, exec_only):
+            self.running = Block(known, context, caller)
             self.blocks.append(self.running)
         return self.running
 
@@ -126,9 +155,9 @@ class Tape:
         return value
 
     def ended(self, block: Block) -> None:
-        if changes := list(block.changes()):
+        if block.before and (changes := list(block.changes())):
             block.entry["changes"] = changes
-        for name, value in block.variables():
+        for name, value in block.variables().items():
             if parts := values.parts_of(value):
                 fits = parts <= values.MAX_PARTS and self._parts + parts <= MAX_PARTS_IN_ALL
                 self._parts += parts if fits else 1
@@ -153,16 +182,18 @@ class Tape:
 
     def entries(self, withheld: privacy.Withheld) -> list[dict[str, Any]]:
         for block in self.blocks:
-            reads_users_text = withheld.anything and block.words & privacy.TO_USERS_TEXT
-            if reads_users_text or block.words & privacy.TO_CONTENT:
+            reads_users_text = withheld.anything and block.code.words & privacy.TO_USERS_TEXT
+            if reads_users_text or block.code.words & privacy.TO_CONTENT:
                 _keep_only_numbers(block.entry)
         return [withheld.scrubbed(block.entry) for block in self.blocks]
 
 
 def _keep_only_numbers(entry: dict[str, Any]) -> None:
-    assigned = entry.pop("assigned", {})
-    entry["assigned"] = {name: value for name, value in assigned.items() if isinstance(value, (int, float))}
-    if entry.pop("log", None) or len(entry["assigned"]) < len(assigned):
+    assigned = entry.get("assigned", {})
+    texts = [name for name, value in assigned.items() if not isinstance(value, (int, float))]
+    for name in texts:
+        del assigned[name]
+    if entry.pop("log", None) or texts:
         entry["withheld"] = True
     if entry.get("raised", {}).get("kind") == "error":
         entry["raised"]["message"] = privacy.LEFT_OUT

@@ -21,7 +21,7 @@ def plain(value: Any) -> Any:
     if type(value) in _AS_THEY_ARE:
         return value
     if isinstance(value, dict):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): item if type(item) in _AS_THEY_ARE else plain(item) for key, item in value.items()}
     if _is_list(value):
         return [plain(item) for item in value]
     if isinstance(value, (set, frozenset)):

@@ -3,7 +3,7 @@ from django.views.generic import RedirectView, TemplateView
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.routers import SimpleRouter
 
-from traces.api import job_imports, site_tools, views
+from traces.api import job_imports, records, site_tools, views
 
 app_name = "api"
 router = SimpleRouter()
@@ -22,5 +22,6 @@ urlpatterns = [
     path("", RedirectView.as_view(pattern_name="api:docs"), name="root"),
     path("docs/", TemplateView.as_view(template_name="api.html"), name="docs"),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("records/", records.Records.as_view(), name="records"),
     *router.urls,
 ]

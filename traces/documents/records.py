@@ -93,7 +93,9 @@ class Record(Document):
             queue=Queue.model_validate(self.queue),
             facts=Facts(pools=self.pools),
         )
-        return job.with_live(blocks=answers or [], counted=sorted(self.queue), pools_down=self.pools_down, dispatcher=dispatcher)
+        return job.with_live(
+            blocks=answers or [], counted=sorted(self.queue), pools_down=self.pools_down, dispatcher=dispatcher
+        )
 
 
 class Update(Document):
@@ -121,18 +123,19 @@ class LoadedFile(Document):
     text: str
 
 
+class Walltime(Document):
+    window: int | None = None  # in days
+    raw: Name | None = None
+
+
 class Limits(Document):
     """The job_conf's, by Galaxy's names."""
 
     registered_user_concurrent_jobs: int | None = None
     anonymous_user_concurrent_jobs: int | None = None
-    destination_user_concurrent_jobs: dict[str, int] | None = None
-    destination_total_concurrent_jobs: dict[str, int] | None = None
-
-
-class Walltime(Document):
-    window: int | None = None  # in days
-    raw: str | None = None
+    destination_user_concurrent_jobs: dict[Name, int] | None = None
+    destination_total_concurrent_jobs: dict[Name, int] | None = None
+    total_walltime: Walltime | None = None
 
 
 class LoadedConfig(Document):
@@ -143,9 +146,8 @@ class LoadedConfig(Document):
     id: Key
     tpv_version: Annotated[Name, Field(max_length=40)]
     dispatcher: Name = ""
-    is_default: bool = False
+    default_dispatcher: Name | None = None
     limits: Limits = Limits()
-    total_walltime: Walltime = Walltime()
     files: Annotated[list[LoadedFile], Field(min_length=1)]
 
 
@@ -155,8 +157,13 @@ RecorderLine = Annotated[Record | Update | Dropped | LoadedConfig, Field(discrim
 class Cause(Location):
     """What kept a job from a destination."""
 
-    rule: str | None = None
-    pool: str | None = None
+    kind: Literal["rule", "pool", "code", "tool"] | None = None  # the tool stands in where no one line is to blame
+    name: str = ""
+
+    @property
+    def key(self) -> str:
+        """The same on every revision, as far as a name allows."""
+        return f"{self.kind} {self.name or self.place}" if self.kind else ""
 
 
 class Checked(Document):

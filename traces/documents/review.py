@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import field_serializer
 
-from traces.documents.base import Document, Location
+from traces.documents.base import Document, Location, optional
 from traces.documents.config import Kind
 from traces.documents.decision import Decision, Outcome
 from traces.documents.findings import Finding
@@ -132,6 +132,10 @@ class Count(Undecided):
     before: dict[str, Load] = {}
     after: dict[str, Load] = {}
     groups: dict[str, Shift] = {}
+    # Of the recorder's jobs.
+    took_recorded_answers: int = optional(0)
+    order_is_narrowed: int = optional(0)
+    order_unknown: WordedCounts = optional(Counter())  # jobs that change, and whose destination is not known
 
     @property
     def changed(self) -> int:
@@ -145,6 +149,9 @@ class Count(Undecided):
         self.total += other.total
         self.undecided += other.undecided
         self.random += other.random
+        self.took_recorded_answers += other.took_recorded_answers
+        self.order_is_narrowed += other.order_is_narrowed
+        self.order_unknown.update(other.order_unknown)
         self.effects.update(other.effects)
         self.undecided_why.update(other.undecided_why)
         self.undecided_by.update(other.undecided_by)

@@ -176,6 +176,11 @@ class PoolStep(Location):
     in_use: dict[str, Number] = {}
     is_recorded: bool = optional(False)  # what is in use was read from Galaxy's store
 
+    @property
+    def stops_job(self) -> bool:
+        """One whose store is down does so unless it has `fail_open`."""
+        return self.result in ("full", "too_large", "unavailable")
+
 
 class Gap(Location):
     """Something that config code asked for and that only a live Galaxy could give."""

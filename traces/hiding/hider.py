@@ -14,6 +14,7 @@ from traces.documents.job import User
 from traces.documents.private import Private
 from traces.documents.review import Review
 from traces.documents.sentences import Sentence
+from traces.documents.tape import Live
 from traces.hiding import secrets, spellings
 from traces.hiding.people import ADDRESS, people_in
 
@@ -106,6 +107,8 @@ class Hider:
         return hidden
 
     def _apply(self, value: Any, name: str | None) -> Any:
+        if isinstance(value, Live):
+            return None  # only the engine needs it, and its values have no names by which to tell a secret
         if isinstance(value, BaseModel):
             parts = secrets.named_parts(value, name)
             fields = {key: part if key in _STRUCTURAL else self._apply(part, own) for key, part, own in parts}

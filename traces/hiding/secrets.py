@@ -54,7 +54,7 @@ _CODE = re.compile(r"yes|no|lambda|[\w.]+[(\[].*", re.IGNORECASE)
 _VARIABLE = re.compile(r"[a-z]+(?:[._][a-z]+)+")
 # The parts of a document whose keys are names that an admin chose for values. Others are keyed by ids.
 _NAMED_VALUES = {"params", "env", "context", "reads", "combined", "requested", "evaluated", "history", "fields"}
-_NAMED_VALUES |= {"preferences", "destination_params", "data"}
+_NAMED_VALUES |= {"preferences", "destination_params", "data", "assigned"}
 # These hold the value of whatever the enclosing name, or the document's own `field`, says.
 _VALUE_OF_NAME = {"value", "final", "code", "before", "after"}
 

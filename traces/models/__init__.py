@@ -2,6 +2,7 @@ from traces.models.accounts import ApiToken, Event
 from traces.models.blobs import Blob, pack, unpack
 from traces.models.forms import SentForm
 from traces.models.jobs import JobImport, Replay, ReplayedJob, SpareRecord, StoredJob
+from traces.models.records import DroppedRecords, RecordedConfig, Recorder, RecorderToken, StoredRecord
 from traces.models.results import read_with_their_runs
 from traces.models.reviews import AccessCheck, ReviewedJob, StoredReview
 from traces.models.revisions import Deployment, PrivateTexts, Revision, RevisionFile
@@ -12,9 +13,10 @@ from traces.models.tool_lists import SiteToolList
 from traces.models.traces import Expectation, StoredTrace
 
 __all__ = [
-    "AccessCheck", "ApiToken", "Blob", "Deployment", "Event", "Expectation", "GroupAssumption", "JobImport",
-    "PrivateTexts", "Replay", "ReplayedJob", "ReviewedJob", "Revision", "RevisionFile", "Run", "SentForm", "Share",
-    "Site", "SiteToolList", "SpareRecord", "StoredJob", "StoredReview", "StoredTrace", "Worker", "pack", "unpack",
+    "AccessCheck", "ApiToken", "Blob", "Deployment", "DroppedRecords", "Event", "Expectation", "GroupAssumption",
+    "JobImport", "PrivateTexts", "RecordedConfig", "Recorder", "RecorderToken", "Replay", "ReplayedJob", "ReviewedJob",
+    "Revision", "RevisionFile", "Run", "SentForm", "Share", "Site", "SiteToolList", "SpareRecord", "StoredJob",
+    "StoredRecord", "StoredReview", "StoredTrace", "Worker", "pack", "unpack",
 ]  # fmt: skip
 
 read_with_their_runs()

@@ -49,6 +49,7 @@ class StoredJob(models.Model):
             models.Index(fields=["site", "-time"]),
             models.Index(fields=["site", "arriving", "unrouted", "edition", "id"], name="jobs_behind_a_replay"),
             models.Index(fields=["site", "arriving", "tool_id"], name="tools_that_ran"),
+            models.Index(fields=["site", "arriving", "time", "destination", "failure"], name="where_jobs_went"),
         ]
 
     def __str__(self) -> str:

@@ -49,6 +49,11 @@ class Site(models.Model):
         return self.loaded_revisions.order_by("draft", "-number").first()
 
     @property
+    def is_connected(self) -> bool:
+        """Whether a record has ever come from its Galaxy."""
+        return hasattr(self, "recorder") and self.recorder.heard_at is not None
+
+    @property
     def imported_jobs(self) -> "models.QuerySet[StoredJob]":
         """Without those of an import that has not ended."""
         return self.jobs.filter(arriving=None)

@@ -11,6 +11,7 @@ from traces.documents.typed import TypedTool
 from traces.models.blobs import Blob
 from traces.models.fields import DocumentField
 from traces.models.jobs import StoredJob
+from traces.models.records import StoredRecord
 from traces.models.results import RunOwner
 from traces.models.revisions import Revision
 from traces.models.runs import Run
@@ -30,6 +31,8 @@ class StoredTrace(RunOwner):
     skip_rules = models.JSONField(default=list)
     plain = models.BooleanField(default=False)
     recorded = models.ForeignKey(StoredJob, models.SET_NULL, null=True, related_name="traces")
+    # Then it explains what happened, and is no simulation.
+    record = models.ForeignKey(StoredRecord, models.CASCADE, null=True, related_name="traces")
     original = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
     # Set on a trace that another page made for itself. Those are reused, and listed only once pinned.
     fingerprint = models.CharField(max_length=64, blank=True, db_index=True)

@@ -105,14 +105,14 @@ def _give(user: User, role: int) -> None:
     user.groups.set([Group.objects.get_or_create(name=EDITORS)[0]] if role == Role.EDITOR else [])
 
 
-def _digest(token: str) -> str:
+def digest(token: str) -> str:
     # A token is 256 random bits, so it needs no slow or salted hash.
     return hashlib.sha256(token.encode()).hexdigest()
 
 
 def issue_token(user: User, name: str) -> str:
     token = f"vx_{secrets.token_urlsafe(32)}"
-    ApiToken.objects.create(user=user, name=name, sha256=_digest(token))
+    ApiToken.objects.create(user=user, name=name, sha256=digest(token))
     audit.record(user.username, "added", f"the API token {name}")
     return token
 
@@ -132,7 +132,7 @@ def revoke_all_tokens(user: User, *, by: str) -> None:
 
 
 def owner_of(token: str) -> User | None:
-    found = ApiToken.objects.select_related("user").filter(sha256=_digest(token), user__is_active=True).first()
+    found = ApiToken.objects.select_related("user").filter(sha256=digest(token), user__is_active=True).first()
     if found and found.used_on != timezone.localdate():  # by the day, so that reading rarely writes
         ApiToken.objects.filter(pk=found.pk).update(used_on=timezone.localdate())
     return found.user if found else None

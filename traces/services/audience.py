@@ -14,7 +14,17 @@ from django.db.models import Count, Max
 from traces.documents.findings import Finding
 from traces.documents.private import Private
 from traces.hiding import hider, secrets, spellings
-from traces.models import AccessCheck, Replay, ReviewedJob, Revision, RevisionFile, StoredJob, StoredReview, StoredTrace
+from traces.models import (
+    AccessCheck,
+    Replay,
+    ReviewedJob,
+    Revision,
+    RevisionFile,
+    StoredJob,
+    StoredRecord,
+    StoredReview,
+    StoredTrace,
+)
 from traces.models.stored import veiled_by
 from traces.services import accounts, private_texts
 from traces.services.findings import findings_of
@@ -42,7 +52,11 @@ def _revisions_behind(row: models.Model) -> list[Revision]:
             return _revisions_behind(row.review)
         case StoredTrace() | Replay() | AccessCheck() | RevisionFile() if row.revision:
             return [row.revision]
-        case StoredTrace() | Replay() | StoredJob():  # any of the site's may have been deployed at the time
+        case StoredRecord() if row.config.revision:
+            return [row.config.revision]
+        case (
+            StoredTrace() | Replay() | StoredJob() | StoredRecord()
+        ):  # any of the site's may have been deployed at the time
             return list(private_texts.lasting(row.site.revisions.all()))
     raise TypeError(f"It is not known what a {type(row).__name__} could give away.")
 
@@ -58,7 +72,9 @@ class _ViewersVeil:
         self._private: dict[object, Private] = {}
 
     def __call__(self, value: Any, row: models.Model) -> Any:
-        owners = (getattr(row, name, None) for name in ("revision_id", "review_id", "before_id", "after_id", "site_id"))
+        owners = (
+            getattr(row, f"{name}_id", None) for name in ("revision", "review", "before", "after", "config", "site")
+        )
         key = (type(row), row.pk if isinstance(row, Revision) else None, *owners)
         if key not in self._private:
             self._private[key] = private_texts.of(_revisions_behind(row))

@@ -14,7 +14,9 @@ from django.utils import timezone
 from traces.models import (
     AccessCheck,
     Blob,
+    DroppedRecords,
     JobImport,
+    RecordedConfig,
     Replay,
     ReplayedJob,
     ReviewedJob,
@@ -25,6 +27,7 @@ from traces.models import (
     Site,
     SpareRecord,
     StoredJob,
+    StoredRecord,
     StoredReview,
     StoredTrace,
     Worker,
@@ -162,6 +165,9 @@ def _remove_leftovers() -> None:
     revisions.forget_old_tries()
     sent_forms.forget_old()
     _delete(SpareRecord.objects.filter(source__run__state=Run.Status.FAILED))
+    has_records = Exists(StoredRecord.objects.filter(config=OuterRef("pk")))
+    _delete(RecordedConfig.objects.filter(~has_records, created_at__lt=now - timedelta(days=1)))
+    _delete(DroppedRecords.objects.filter(at__lt=now - timedelta(days=90)))
     _delete(runs.ownerless().filter(state__in=Run.ENDED, touched_at__lt=now - 2 * EVERY))
     _delete(Worker.objects.filter(seen_at__lt=now - EVERY))
     _delete(Session.objects.filter(expire_date__lt=now))

@@ -1,15 +1,21 @@
 """Erases one Galaxy user's jobs and traces on request. Config files that name the user stay as they were."""
 
+import zlib
+from collections.abc import Sequence
+
 from django.db import transaction
 from django.db.models import Q
 
 from traces import wording
 from traces.documents.job import Job
 from traces.documents.job_import import Report
+from traces.documents.records import Record
 from traces.documents.review import CauseGroup, Undecided
+from traces.documents.tape import TapedBlock
+from traces.documents.trace import RecordedBlock, Trace
 from traces.hiding import secrets
 from traces.hiding.hider import Hider, NameRemover
-from traces.models import Blob, Replay, Site, StoredReview, pack
+from traces.models import Blob, Replay, Site, StoredReview, pack, unpack
 from traces.models.results import run_owners
 from traces.services import audit, blobs, job_records, replays, runs
 
@@ -35,6 +41,11 @@ class _Person:
         """A user whom the config singles out is a group of their own."""
         return name.lower().removeprefix("user ") in self.ids
 
+    def may_be_named_in(self, packed: bytes | memoryview) -> bool:
+        """Quick enough for every record of a site."""
+        text = zlib.decompress(packed).decode().lower()
+        return any(name.partition("@")[0] in text for name in self.ids)
+
     def is_named_in(self, text: str) -> bool:
         return self.remover.text(text) != text
 
@@ -52,6 +63,7 @@ def erase_user(site: Site, who: str, *, by: str) -> str:
     scrubbed = sum(_scrub_review(review, person) for review in site.reviews.exclude(packed=b"").iterator())
     scrubbed += sum(_scrub_replay(replay, person) for replay in site.replays.exclude(packed=b"").iterator())
     scrubbed += _scrub_pasted_texts(site, person)
+    scrubbed += _scrub_records(site, person)
     scrubbed += job_records.spares_of(site, person.rows).delete()[0]
     if not (job_count or trace_count or scrubbed):
         return "No job, trace or review names that user."
@@ -76,6 +88,34 @@ def _scrub_pasted_texts(site: Site, person: _Person) -> int:
     site.traces.filter(original__in=originals).update(original=None)
     blobs.delete_if_unused(originals)
     return len(originals)
+
+
+def _scrub_records(site: Site, person: _Person) -> int:
+    """Rule code may have logged or assigned their name while it mapped other users' jobs."""
+    scrubbed = 0
+    others = site.records.exclude(job__in=site.jobs.filter(person.rows))
+    for row in others.only("site", "packed").iterator():
+        if person.may_be_named_in(row.packed):
+            record = unpack(Record, row.packed)
+            if _scrub_notes(record.blocks, person):
+                scrubbed += site.records.filter(pk=row.pk).update(packed=pack(record))
+    for stored in site.traces.exclude(record=None).exclude(person.rows).exclude(packed=b"").iterator():
+        trace = unpack(Trace, stored.packed)
+        taped = trace.production.blocks if trace.production else []
+        if _scrub_notes([*trace.recorded_blocks, *taped], person):
+            trace.log = person.remover.apply(trace.log)
+            scrubbed += site.traces.filter(pk=stored.pk).update(packed=pack(trace))
+    return scrubbed
+
+
+def _scrub_notes(blocks: Sequence[TapedBlock | RecordedBlock], person: _Person) -> bool:
+    """Not the outcomes, on which the replay rests."""
+    before = repr(blocks)
+    for block in blocks:
+        block.assigned = person.remover.apply(block.assigned)
+        for line in block.log:
+            line.text = person.remover.text(line.text)
+    return repr(blocks) != before
 
 
 def _scrub_imports(site: Site, person: _Person) -> None:

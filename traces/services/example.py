@@ -11,12 +11,15 @@ from django.utils import timezone
 from traces.analysis.config.matching import sample_names
 from traces.analysis.review.probes import probe
 from traces.documents.access import GroupFacts
+from traces.documents.base import Problem
 from traces.documents.files import ImportOptions, Upload
 from traces.documents.job import Facts, Job, RecordedJob, User
+from traces.documents.records import Record, Update
 from traces.engine.client import Engine
 from traces.models import Deployment, Expectation, Revision, Run, Site
-from traces.services import access, jobs, loading, replays, reviews, revisions, runs, traces
+from traces.services import access, jobs, loading, records, replays, reviews, revisions, runs, traces
 from traces.sources.config import uploads
+from traces.sources.jobs import records as record_lines
 from traces.workflows import explaining, importing
 
 FOLDER = Path(__file__).resolve().parent.parent / "example"
@@ -81,6 +84,20 @@ def _made_up_jobs(engine: Engine, start: datetime, first_id: int) -> Iterator[Re
         )
 
 
+def _records(now: datetime) -> list[record_lines.Line | Problem]:
+    """The real recorder made them. They are moved in time, so that the last has just come."""
+    with (FOLDER / "records.jsonl").open("rb") as file:
+        lines = list(record_lines.read("records.jsonl", file))
+    later = now - max(line.last for line in lines if isinstance(line, Update))
+    for line in lines:
+        if isinstance(line, Record):
+            line.time += later
+            line.loaded_at += later
+        elif isinstance(line, Update):
+            line.last += later
+    return lines
+
+
 def build(run: Run) -> runs.Step:
     now = timezone.now()
     versions = []
@@ -116,6 +133,7 @@ def build(run: Run) -> runs.Step:
             if document.job == _TRACES[1]:
                 Expectation.objects.create(trace=trace, by=AUTHOR)
         access.assume(site, "role ocean-lab", GroupFacts(facts=Facts(context={"allocation_left": 0})), by=AUTHOR)
+        records.receive(site, _records(now))
         jobs.import_now(site, recorded, by=AUTHOR)
         replays.request_replay(site, None)
         reviews.request_review(None, made[-1], by=AUTHOR)

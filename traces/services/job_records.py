@@ -11,7 +11,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from traces.documents.job import RecordedJob
-from traces.models import JobImport, ReviewedJob, Run, Site, SpareRecord, StoredJob, pack, unpack
+from traces.models import JobImport, ReviewedJob, Run, Site, SpareRecord, StoredJob, StoredRecord, pack, unpack
 from traces.workflows import parallel
 
 _BATCH = 500
@@ -63,7 +63,8 @@ def bring_in(upload: JobImport) -> tuple[int, int]:
         SpareRecord.objects.bulk_create(as_spare(late[job.galaxy_id], job) for job in stored)
         StoredJob.objects.filter(pk__in=chunk).only("id").delete()
     arriving.update(arriving=None)
-    better = upload.spares.exclude(packed=b"")
+    is_recorded = Exists(StoredRecord.objects.filter(job=OuterRef("job")))  # the recorder saw more than any import
+    better = upload.spares.exclude(packed=b"").exclude(is_recorded)
     if not upload.overwrites:
         # The first full record stays, since it has the user's roles and tags nearest to the job's time.
         better = better.filter(settled=True, job__settled=False)

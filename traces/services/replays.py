@@ -1,9 +1,10 @@
 """Replays of a site's recorded jobs, which give its metrics and its rate of agreement with production."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from traces.analysis.config.mentions import Groups
 from traces.analysis.jobs import metrics, refusals
@@ -19,6 +20,8 @@ from traces.workflows import parallel
 CHUNK = 500
 # Nobody waits for a replay as for a review.
 PRIORITY = -5
+# Records never stop coming, so each replay of a connected site is out of date at once. A page asks for no more than this.
+CONNECTED_EVERY = timedelta(hours=1)
 
 
 class _Plan(Document):
@@ -62,10 +65,16 @@ def _renew(site: Site, revision: Revision | None) -> Replay:
     return request_replay(site, revision)
 
 
+def _will_do(replay: Replay) -> bool:
+    site = replay.site
+    is_recent = timezone.now() - replay.created_at < CONNECTED_EVERY
+    return site.is_connected and is_recent and replay.skip_rules == site.skip_rules
+
+
 def to_show(site: Site, revision: Revision | None) -> tuple[Replay | None, Replay | None]:
     """As `latest`, for a page. Figures that are out of date get a new replay, or go if no job is left."""
     done, pending = latest(site, revision)
-    if not (done and done.is_outdated):
+    if not (done and done.is_outdated) or _will_do(done):
         return done, pending
     if not (site.recorded_jobs if revision else site.comparable_jobs).exists():
         return None, None
@@ -75,8 +84,10 @@ def to_show(site: Site, revision: Revision | None) -> tuple[Replay | None, Repla
 def to_filter_by(site: Site, revision: Revision) -> Replay:
     """One that holds today's jobs, though it may not be done yet."""
     done, pending = latest(site, revision)
-    if done and not done.is_outdated:
+    if done and (not done.is_outdated or _will_do(done)):
         return done
+    if pending and not pending.run.has_ended and _will_do(pending):
+        return pending
     if pending and pending.run.state == Run.Status.FAILED and pending.basis and not pending.is_outdated:
         return pending  # it would fail again
     return _renew(site, revision)

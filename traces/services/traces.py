@@ -7,12 +7,13 @@ from django.db import transaction
 from traces.documents.base import bad_input
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job
+from traces.documents.records import Record
 from traces.documents.trace import Trace
 from traces.documents.typed import TypedTool
-from traces.models import Blob, Expectation, Revision, Run, Site, StoredJob, StoredTrace, pack
-from traces.services import audit, contents, runs
+from traces.models import Blob, Expectation, Revision, Run, Site, StoredJob, StoredRecord, StoredTrace, pack, unpack
+from traces.services import audit, contents, production, recorded_jobs, runs
 from traces.sources.jobs.pasted import read_pasted
-from traces.workflows import explaining
+from traces.workflows import explaining, records
 
 
 def new_trace(site: Site, job: Job, by: str) -> StoredTrace:
@@ -22,8 +23,9 @@ def new_trace(site: Site, job: Job, by: str) -> StoredTrace:
 
 def keep_document(trace: StoredTrace, document: Trace) -> None:
     trace.packed = pack(document)
-    trace.outcome = document.outcome
-    trace.destination = (document.destination or "").replace("\0", "")
+    result = document.production.decided if document.production else document
+    trace.outcome = result.outcome
+    trace.destination = (result.destination or "").replace("\0", "")
 
 
 @transaction.atomic
@@ -78,13 +80,44 @@ def trace_for(
     )
 
 
+@transaction.atomic
+def trace_of_record(record: StoredRecord, revision: Revision, *, by: str) -> StoredTrace:
+    """What happened stays the same, so it is made once."""
+    known = record.traces.filter(revision=revision).select_related("run").exclude(run__state=Run.Status.FAILED).first()
+    if known:
+        return known
+    job = unpack(Record, record.packed).as_job()
+    trace = request_trace(revision, job, by=by, skip_rules=[], recorded=record.job, fingerprint=record.key)
+    trace.record = record
+    trace.save(update_fields=["record"])
+    return trace
+
+
+def _of_record(record: StoredRecord, revision: Revision, site: SiteFacts) -> Trace:
+    config = record.config
+    before = recorded_jobs.in_order(record.job.records.filter(attempt__lt=record.attempt))
+    return records.explain(
+        production.engine_for(config, revision),
+        record.document,
+        config.tpv_version,
+        earlier=recorded_jobs.answers_behind(before),
+        dispatcher=recorded_jobs.other_dispatcher(record),
+        site=site,
+    )
+
+
 def explain(run: Run) -> runs.Step:
     trace = run.trace
     assert trace.revision
-    engine = contents.engine(trace.revision, plain=trace.plain)
     site = SiteFacts(foreign_files=trace.site.foreign_files, own_files=trace.site.own_files)
-    keep_document(trace, explaining.explain(engine, trace.job, trace.skip_rules, trace.typed, site))
-    result = {"packed": trace.packed, "outcome": trace.outcome, "destination": trace.destination}
+    if trace.record:
+        document = _of_record(trace.record, trace.revision, site)
+        trace.packed_job = pack(document.job)  # it now has its live answers
+    else:
+        engine = contents.engine(trace.revision, plain=trace.plain)
+        document = explaining.explain(engine, trace.job, trace.skip_rules, trace.typed, site)
+    keep_document(trace, document)
+    result = {name: getattr(trace, name) for name in ("packed", "packed_job", "outcome", "destination")}
     return runs.Step(lambda: StoredTrace.objects.filter(pk=trace.pk).update(**result))
 
 
@@ -107,6 +140,8 @@ def paste(site: Site, text: str, *, by: str, name: str = "pasted text") -> list[
 def pin(trace: StoredTrace, *, by: str) -> Expectation:
     if not trace.revision or trace.outcome in ("", "undecided"):
         raise bad_input("Only a decided trace on a revision can be pinned.")
+    if trace.record_id and not trace.document.exact:
+        raise bad_input("This replay is not what Galaxy got, so it cannot be pinned.")
     expectation, created = Expectation.objects.get_or_create(trace=trace, defaults={"by": by})
     if created:
         audit.record(by, "pinned", trace, trace.site)

@@ -9,7 +9,20 @@ from django.utils import timezone
 from traces.documents.base import InputError, Problem
 from traces.engine.process import ChildKilled, SandboxError
 from traces.models import Run, Worker
-from traces.services import access, cleanup, disk, example, findings, jobs, loading, replays, reviews, runs, traces
+from traces.services import (
+    access,
+    cleanup,
+    disk,
+    example,
+    findings,
+    jobs,
+    loading,
+    record_checks,
+    replays,
+    reviews,
+    runs,
+    traces,
+)
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +43,7 @@ STEPS: dict[tuple[str, str], Callable[[Run], runs.Step]] = {
     ("access", "part"): access.try_group,
     ("access", "finish"): access.conclude,
     ("job-import", "start"): jobs.read_upload,
+    ("records", "start"): record_checks.check,
     ("cleanup", "start"): cleanup.run_scheduled,
     ("example", "start"): example.build,
 }

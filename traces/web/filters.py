@@ -1,5 +1,7 @@
 """List filters. They live in the URL."""
 
+from typing import Any
+
 import django_filters as filters
 from django import forms
 from django.db.models import Q, QuerySet
@@ -31,6 +33,22 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
     q = filters.CharFilter(label="Search", method="search", widget=_search("Job id, tool, user or destination"))
     since = filters.DateFilter("time", "date__gte", label="From", widget=DateInput)
     until = filters.DateFilter("time", "date__lte", label="To", widget=DateInput)
+    # By what happened in Galaxy. Home's links set these.
+    ran_on = filters.CharFilter("destination", widget=forms.HiddenInput)
+    failed = filters.CharFilter("failure", widget=forms.HiddenInput)
+    cause = filters.CharFilter(method="with_cause", widget=forms.HiddenInput)
+    after = filters.IsoDateTimeFilter("time", "gte", widget=forms.HiddenInput)
+    before = filters.IsoDateTimeFilter("time", "lt", widget=forms.HiddenInput)
+
+    @property
+    def happened(self) -> dict[str, Any]:
+        """Those of them that are set."""
+        self.is_valid()
+        chosen = getattr(self.form, "cleaned_data", {})
+        return {name: chosen[name] for name in ("ran_on", "failed", "cause", "after", "before") if chosen.get(name)}
+
+    def with_cause(self, jobs: QuerySet[StoredJob], name: str, key: str) -> QuerySet[StoredJob]:
+        return jobs.filter(records__is_last=True, records__cause="" if key == "unknown" else key)
 
     def search(self, jobs: QuerySet[StoredJob], name: str, text: str) -> QuerySet[StoredJob]:
         by_id = jobs.filter(galaxy_id=text.removeprefix("#"))

@@ -11,11 +11,12 @@ from django_htmx.http import HttpResponseClientRefresh
 from traces.analysis.jobs import refusals
 from traces.analysis.jobs.agreement import agreement_with, differing_params
 from traces.documents.decision import OUTCOMES
-from traces.models import Replay, Site, StoredJob
+from traces.models import Replay, Site, StoredJob, StoredRecord
 from traces.services import audience, contents, replays, traces
 from traces.web import charts
 from traces.web.filters import JobFilter
 from traces.web.pages import is_fragment, page_of, show, site_at, username, waiting
+from traces.web.records import recorded_job
 from traces.web.traces import view_of
 from traces.wording import recorded_wording
 from traces.wording.likely_causes import likely_causes
@@ -31,6 +32,10 @@ AGREEMENT_WORDS = {
 
 def _with_results(request: HttpRequest, rows: Any, replay: Replay | None) -> dict[str, Any]:
     page = page_of(request, rows.order_by("-time", "-id"))
+    deferred = StoredRecord.objects.filter(job__in=[job.pk for job in page], is_last=True, outcome="deferred")
+    deferred_jobs = set(deferred.values_list("job", flat=True))
+    for job in page:
+        job.is_deferred = job.pk in deferred_jobs
     results = (
         {result.job_id: result for result in replay.results.filter(job__in=[job.pk for job in page])} if replay else {}
     )
@@ -77,6 +82,7 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
         site=site,
         nav="jobs",
         filters=filters.form,
+        happened=filters.happened,
         named=named,
         revision=replay.revision if replay else site.current,
         cannot_filter=bool(slices) and not site.current,
@@ -88,6 +94,8 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
 
 def job(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(StoredJob, pk=pk)
+    if job.records.exists():
+        return recorded_job(request, job)
     if job.unrouted:
         return _unrouted_job(request, job)
     site = job.site

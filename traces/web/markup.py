@@ -19,7 +19,15 @@ from traces.documents.job import tool_name
 from traces.documents.trace import Snippet
 from traces.documents.white_space import with_white_space_in_sight
 from traces.web.highlighting import highlighted
-from traces.wording import assumption_wording, foreign_wording, marks, placing_wording, review_wording, trace_wording
+from traces.wording import (
+    assumption_wording,
+    foreign_wording,
+    marks,
+    placing_wording,
+    record_wording,
+    review_wording,
+    trace_wording,
+)
 
 register = template.Library()
 # Each category has one symbol everywhere, so that colour is never the only cue.
@@ -27,8 +35,11 @@ SYMBOLS = {"require": "◆", "prefer": "▲", "accept": "●", "reject": "✕"}
 
 _WORDING: dict[str, Callable[..., Any]] = {
     "amount": lambda value, resource: wording.amount(resource, value),
+    "cause_name": record_wording.cause,
     "change_sentence": review_wording.change_sentence,
     "change_subject": review_wording.subject,
+    "compact": record_wording.compact,
+    "decided": record_wording.decided,
     "figure": wording.number,
     "folded": lambda findings: [finding for finding in findings or () if finding.folded],
     "folded_title": foreign_wording.folded,
@@ -53,6 +64,7 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "tool_name": tool_name,
     "unknown": wording.unknown,
     "who": wording.who,
+    "with_notes": lambda blocks: [block for block in blocks if block.assigned or block.log or block.withheld],
 }
 for name, function in _WORDING.items():
     register.filter(name, function)

@@ -21,7 +21,7 @@ from traces.web.forms import ShareForm
 from traces.web.pages import download, page_of, requires, show, site_at, username
 from traces.web.review_view import ReviewView
 from traces.web.trace_view import TraceView
-from traces.wording import reports, tool_title, trace_wording
+from traces.wording import record_wording, reports, tool_title, trace_wording
 
 
 def _outside_view(subject: StoredTrace | StoredReview, hide: Sequence[str]) -> dict[str, Any]:
@@ -41,7 +41,13 @@ def _outside_view(subject: StoredTrace | StoredReview, hide: Sequence[str]) -> d
         }
     trace = cast(Trace, hidden)
     title = f"{tool_title(trace.job.tool)}: {trace_wording.headline(trace)}".replace("`", "")
-    description = " ".join(trace_wording.summary(trace) or [trace.message or ""]).replace("`", "")[:300]
+    if trace.production and not trace.exact:  # the preview of a link must not give the replay's result for Galaxy's
+        title = f"{tool_title(trace.job.tool)}: {record_wording.decided(trace.production.decided)}".replace("`", "")
+    description = (
+        ""
+        if trace.exact is False
+        else " ".join(trace_wording.summary(trace) or [trace.message or ""]).replace("`", "")[:300]
+    )
     about = str(subject.revision or "pasted from TPV")
     return {
         "view": TraceView(trace),

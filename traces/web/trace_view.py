@@ -5,16 +5,17 @@ from functools import cached_property
 from typing import Any
 
 from traces import wording
-from traces.analysis.jobs import misses
+from traces.analysis.jobs import misses, rank_numbers
 from traces.documents.base import CATEGORIES, RESOURCE_FIELDS, RESOURCES, Tags
 from traces.documents.config import section
-from traces.documents.trace import DestinationVerdict, Gap, Score, Trace
+from traces.documents.trace import DestinationVerdict, Gap, RecordedBlock, Score, Trace
 from traces.web.trace_steps import STEPS
-from traces.wording import trace_wording
+from traces.wording import record_wording, trace_wording
 from traces.wording.values import Values
 from traces.workflows.access import access_to
 
 TAGS_IN_SIGHT = 3
+LEADERS = 3
 
 
 @dataclass
@@ -74,6 +75,37 @@ class TraceView(Values):
     def steps(self) -> dict[str, str]:
         """The names and titles of the steps that this trace has."""
         return {name: step.title_for(self.trace) for name, step in STEPS.items() if step.is_shown(self.trace)}
+
+    @property
+    def why_inexact(self) -> list[str]:
+        return record_wording.why_inexact(self.trace)
+
+    @cached_property
+    def rank_block(self) -> RecordedBlock | None:
+        return rank_numbers.rank_block(self.trace)
+
+    @cached_property
+    def rank_numbers(self) -> dict[str, rank_numbers.Numbers]:
+        return rank_numbers.by_candidate(self.trace)
+
+    @property
+    def leaders(self) -> list[tuple[str, Any]]:
+        """The first places, with the numbers behind them."""
+        ranked = [name for name in dict.fromkeys(self.trace.ranking) if name in self.rank_numbers]
+        return [(name, self.rank_numbers[name]) for name in ranked[:LEADERS]] if len(self.rank_numbers) > 1 else []
+
+    @cached_property
+    def blocks_by_rule(self) -> dict[str | None, list[RecordedBlock]]:
+        """A destination's rule may have run once for each destination that has it, and then shows each run."""
+        blocks: dict[str | None, list[RecordedBlock]] = {}
+        for block in self.trace.recorded_blocks:
+            if block not in blocks.setdefault(block.rule, []):  # resources are worked out twice
+                blocks[block.rule].append(block)
+        return blocks
+
+    @property
+    def other_blocks(self) -> list[RecordedBlock]:
+        return self.blocks_by_rule.get(None, [])
 
     @property
     def missing(self) -> Gap | None:

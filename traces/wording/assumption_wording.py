@@ -28,7 +28,10 @@ def pool_sentence(pool: PoolStep) -> str:
     budget = amounts(pool.budget) or "no limit"
     request = amounts(pool.request)
     in_use = f"{amounts(pool.in_use)} assumed to be in use" if pool.in_use else "nothing assumed to be in use"
+    if pool.is_recorded:
+        in_use = f"the user's other jobs holding {amounts(pool.in_use)} at the time"
     return {
+        "unavailable": "Galaxy could not reach the store of the pools, and `fail_open` decided.",
         "not_governed": "Its tags do not select this job.",
         "anonymous": "Pools do not apply to anonymous jobs.",
         "fits": f"The job's {request} fit the budget of {budget}, with {in_use}.",
@@ -133,6 +136,9 @@ def caveats(trace: Trace) -> list[str]:
     """Everything that the answer rests on besides the config and the job."""
     job = trace.job
     lines = list(trace.remarks)
+    if trace.production and trace.exact:
+        lacking = [f"The record lacks {unknown(job.unknown)}."] if job.unknown else []
+        return [*lines, *_logged_errors(trace), *lacking]
     if trace.odds and len(trace.odds) > 1:
         seeds = sum(trace.odds.values())
         odds = listed(f"`{name}` {times / seeds:.0%}" for name, times in Counter(trace.odds).most_common())
@@ -141,7 +147,7 @@ def caveats(trace: Trace) -> list[str]:
         lines.append(f"Config code drew a random number{at(trace.chance_at)}, so another seed may give another answer.")
     lines += _gaps(trace)
     lines += _logged_errors(trace)
-    if not trace.pasted and trace.entries:
+    if not (trace.pasted or trace.production) and trace.entries:
         lines += _attempts(trace)
     if skipped := [step.name for step in trace.all_rules if step.status == "skipped"]:
         lines.append(f"Skipped and treated as not matched: {quoted(dict.fromkeys(skipped))}.")

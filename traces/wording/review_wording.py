@@ -92,11 +92,28 @@ def caveats(review: Review) -> list[str]:
     tally = review.tally
     lines = untried_lines(review)
     lines += undecided_lines(tally.recorded) or undecided_lines(tally.probes, "probe")
+    lines += _from_the_record(tally.recorded)
     lines += _still_on_offline(tally)
     lines += _offline_heirs(review.config)
     lines += map(route_wording.forced, review.assumed_dispatchers)
     if review.skipped_rules:
         lines.append(f"Skipped and treated as not matched: {quoted(review.skipped_rules)}.")
+    return lines
+
+
+def _from_the_record(counted: Count) -> list[str]:
+    lines = [
+        f"For {count(times, 'job')} among those that change, the destination is not known. {why}"
+        for why, times in counted.order_unknown.most_common(3)
+    ]
+    if rest := sum(times for _, times in counted.order_unknown.most_common()[3:]):
+        lines.append(f"For {count(rest, 'more job')} it is not known either, for reasons of the same kind.")
+    if counted.took_recorded_answers:
+        jobs = count(counted.took_recorded_answers, "job")
+        lines.append(f"For {jobs}, code that needs the live world took the answers that Galaxy recorded at the time.")
+    if counted.order_is_narrowed:
+        jobs = count(counted.order_is_narrowed, "job")
+        lines.append(f"For {jobs} with fewer candidates, the rest are assumed to keep the order that Galaxy gave them.")
     return lines
 
 

@@ -13,6 +13,7 @@ from traces.wording import (
     number,
     owner,
     quoted,
+    record_wording,
     resources,
     route_wording,
     rule_name,
@@ -22,7 +23,7 @@ from traces.wording.marks import verbatim
 
 
 def caveats(trace: Trace) -> list[str]:
-    return [*route_wording.caveats(trace), *assumption_wording.caveats(trace)]
+    return [*route_wording.caveats(trace), *record_wording.caveats(trace), *assumption_wording.caveats(trace)]
 
 
 def headline(trace: Trace) -> str:
@@ -31,10 +32,12 @@ def headline(trace: Trace) -> str:
 
 def _tpv_headline(trace: Trace) -> str:
     rule = next((rule_name(step.name) for step in trace.all_rules if step.handle == trace.stopped_by), None)
-    pool = next((f"the pool `{step.name}`" for step in trace.pools if step.result in ("full", "too_large")), None)
+    pool = next((f"the pool `{step.name}`" for step in trace.pools if step.stops_job), None)
     match trace.outcome:
         case "scheduled":
             return " · ".join(filter(None, [f"Scheduled on `{trace.destination}`", resources(trace)]))
+        case "deferred" if trace.production:
+            return f"Held back by {pool or rule or 'its destinations'}"
         case "deferred":
             return f"Deferred by {pool or rule or 'its destinations'}: Galaxy would try again later"
         case "refused":
@@ -60,7 +63,7 @@ def _tpv_summary(trace: Trace) -> list[str]:
         return [f"{_fits(trace)} {ranking(trace)}".strip(), *_passed_over(trace), *_who_sets_resources(trace)]
     if trace.outcome == "unplaced":
         return _unplaced(trace)
-    lines = [pool_sentence(pool) for pool in trace.pools if pool.result in ("full", "too_large")]
+    lines = [pool_sentence(pool) for pool in trace.pools if pool.stops_job]
     if trace.outcome == "deferred":
         lines += _passed_over(trace)
     step = next((step for step in trace.all_rules if step.handle == trace.stopped_by), None)
@@ -68,6 +71,8 @@ def _tpv_summary(trace: Trace) -> list[str]:
         lines.append(
             f"It read {listed(f'`{name}` = {verbatim(value)}' for name, value in list(step.reads.items())[:4])}."
         )
+    if step and trace.outcome in ("refused", "deferred"):
+        lines += _assigned_in_galaxy(trace, step.handle)
     if step and trace.outcome == "refused":
         unreached = (rule for rule in trace.rules if rule.status == "not_reached")
         rivals = [rule for rule in unreached if rule.key == step.key and rule.file != step.file]
@@ -77,6 +82,13 @@ def _tpv_summary(trace: Trace) -> list[str]:
                 f"first. To replace the refusing rule, reuse its id, `{step.name}`."
             )
     return lines
+
+
+def _assigned_in_galaxy(trace: Trace, handle: str) -> list[str]:
+    live = (block for block in trace.recorded_blocks if block.rule == handle and block.is_live)
+    assigned = {name: record_wording.compact(value) for block in live for name, value in block.assigned.items()}
+    short = [f"`{name}` = {verbatim(text)}" for name, text in assigned.items() if len(text) < 80]
+    return [f"In Galaxy it had {listed(short[:6])}."] if short else []
 
 
 def _fits(trace: Trace) -> str:
@@ -132,6 +144,8 @@ def ranking(trace: Trace) -> str:
         if len(tied) > 1:
             return f"{quoted(tied, 3)} tie on tag score, so the order in the files decided."
         return f"`{tied[0]}` has the best tag score."
+    if as_recorded := record_wording.ranking(trace):
+        return as_recorded
     code = f"Rank code{at(trace.rank.code)}"
     if not trace.ranked_by_chance:
         return f"{code} set the order, not the tag scores."

@@ -13,8 +13,11 @@ from vortexui.cli.django_setup import set_up, who
 
 def token(options: Namespace) -> int:
     set_up()
-    from traces.services import accounts
+    from traces.services import accounts, recorder_tokens, sites
 
+    if name := getattr(options, "recorder", None):
+        print(recorder_tokens.issue(sites.named(name), by=who()))
+        return 0
     user = accounts.named(options.user) if options.user else accounts.first_admin()
     if not user:
         raise bad_input("There is no such account. `vortexui serve` makes the first admin.")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from traces import wording
 from traces.documents.base import Problem, bad_input
 from traces.documents.job_import import Report
-from traces.sources.jobs import galaxy_db, job_ids
+from traces.sources.jobs import galaxy_db, job_ids, records
 from traces.sources.jobs.job_tables import JobTable, Row
 from traces.wording import recorded_wording
 from vortexui.cli import job_files, notices
@@ -29,17 +29,19 @@ def import_jobs(options: Namespace) -> int:
         if options.file or options.preview or options.replace:
             raise bad_input("--list and --undo go with --site alone.")
         return _list(_site(options)) if options.list else _undo(_site(options), options.undo)
+    if options.file and records.are_at(options.file):
+        return _store_records(options)
     rows = _rows(options)
     return _preview(rows, options) if options.preview else _store(rows, options)
 
 
-def _site(options: Namespace) -> "Site":
+def _site(options: Namespace, may_be_new: bool = False) -> "Site":
     if not options.site:
         raise bad_input("Name the site with --site.")
     set_up()
     from traces.services import sites
 
-    return sites.existing(options.site)
+    return sites.named(options.site) if may_be_new else sites.existing(options.site)
 
 
 def _rows(options: Namespace) -> Iterator[Row]:
@@ -125,6 +127,21 @@ def _store(rows: Iterable[Row], options: Namespace) -> int:
     read = wording.count(report.read, "row")
     print(f"Read {read}. This is import {upload.pk}, for --undo and --replace.", file=sys.stderr)
     return 2 if report.bad and not (report.added or report.known) else 0
+
+
+def _store_records(options: Namespace) -> int:
+    if options.preview or options.replace or options.overwrite or options.since or options.until or options.job_id:
+        raise bad_input("The recorder's files go with --site alone. `vortexui replay --records` shows them.")
+    records.files_at(options.file)  # refuses a folder without any
+    site = _site(options, may_be_new=True)  # records bring their config
+    from traces.services import records as stored_records
+
+    receipt = stored_records.receive(site, records.read_all(options.file))
+    for problem in [*receipt.problems, *map(records.lacking_config, receipt.unknown_configs)]:
+        print(problem, file=sys.stderr)
+    added = wording.count(receipt.added, "record")
+    print(f"Added {added} to {site}; {receipt.known:,} already stored; {wording.count(receipt.bad, 'bad line')}.")
+    return 2 if receipt.unknown_configs or (receipt.bad and not (receipt.added or receipt.known)) else 0
 
 
 def _undo(site: "Site", number: int) -> int:

@@ -177,10 +177,12 @@ def build_parser() -> ArgumentParser:
     parser = command("token", "admin:token", "Print a new API token for the first admin.")
     holder = parser.add_mutually_exclusive_group()
     holder.add_argument("--user", metavar="NAME", help="for this account instead")
-    holder.add_argument("--recorder", metavar="SITE", help="a token that can only add records to this site")
+    holder.add_argument("--recorder", metavar="SITE", help="a token that can only add records to this site, new or not")
 
     parser = command(
-        "import-jobs", "job_imports:import_jobs", "Store jobs that ran, from Galaxy's database, a table or the recorder."
+        "import-jobs",
+        "job_imports:import_jobs",
+        "Store jobs that ran, from Galaxy's database, a table or the recorder.",
     )
     parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a table, or the recorder's folder or file")
     parser.add_argument("--site")

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from traces.documents.config import is_unnamed
 from traces.documents.decision import Decision
+from traces.documents.job import tool_name
 from traces.documents.records import Cause, Decided
 from traces.documents.trace import Trace
 
@@ -12,7 +14,9 @@ def differing(decided: Decided, decision: Decision) -> list[str]:
     if decided.outcome != decision.outcome:
         return ["outcome"]
     if decided.outcome == "scheduled":
-        pairs = {name: (getattr(decided, name), getattr(decision, name)) for name in ("destination", "runner", "params")}
+        pairs = {
+            name: (getattr(decided, name), getattr(decision, name)) for name in ("destination", "runner", "params")
+        }
         pairs["env"] = decided.env, decision.env
         pairs["tags"] = decided.tags or [], decision.handler_tags
         pairs["resubmit"] = _handlers(decided.resubmit), _handlers(decision.resubmit)
@@ -36,8 +40,11 @@ def _says_the_same(decided: Decided, message: str) -> bool:
 
 
 def cause_in(trace: Trace) -> Cause:
-    if trace.outcome in ("scheduled", "unplaced"):
-        return Cause()
-    rule = next((step.name for step in trace.all_rules if step.handle == trace.stopped_by), None)
-    pool = next((step.name for step in trace.pools if step.result in ("full", "too_large", "unavailable")), None)
-    return Cause(rule=None if pool else rule, pool=pool, **dict(trace.at or {}))
+    place = dict(trace.at or {})
+    if pool := next((step for step in trace.pools if step.stops_job), None):
+        return Cause(kind="pool", name=pool.name, **dict(pool.location))
+    if rule := next((step for step in trace.all_rules if step.handle == trace.stopped_by), None):
+        return Cause(kind="rule", name="" if is_unnamed(rule.name) else rule.name, **place)
+    if trace.at and trace.outcome != "unplaced":
+        return Cause(kind="code", **place)
+    return Cause(kind="tool", name=tool_name(trace.job.tool.id))

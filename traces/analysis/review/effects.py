@@ -11,10 +11,12 @@ from traces.documents.base import RESOURCES
 from traces.documents.config import Config
 from traces.documents.decision import FAILURES, Decision, Outline
 from traces.documents.job import Job, tool_name
+from traces.documents.phrases.reviews import UndecidedFor
 from traces.documents.review import CauseGroup, ChangedJob, ConfigChange, Count, Effect, Load, Shift, Tally
 from traces.documents.tool_changes import ToolChange
 
 MOST_TRIED_IN_A_CHUNK = 100
+NOT_KNOWN = "(not known)"
 _SETTINGS = ("env.", "params.", "resubmit.", "order of env")
 _SELECTS = ("tags.", "max_accepted", "min_accepted", "abstract", "order of destinations")
 
@@ -115,15 +117,20 @@ class Comparer:
             tally.seen.setdefault(change.number, set()).update(self.trials.seen(change, before, after))
         for change in beyond:
             tally.seen.setdefault(change.number, set()).update(trials.met(before, after))
+        effect = effect_of(before, after)
+        count.took_recorded_answers += before.took_recorded_answers or after.took_recorded_answers
+        count.order_is_narrowed += after.order_is_narrowed and not before.order_is_narrowed
         if "undecided" in (before.outcome, after.outcome):
             count.undecided += 1
             side = int(after.outcome == "undecided")
             other = (self.configs[0], before) if before.outcome == after.outcome else None
             undecided.note(count, self.configs[side], (before, after)[side], job, other)
+        elif why := _order_unknown(before, after, is_touched=bool(touching or beyond)):
+            effect = _count_apart(count, why, effect, before, after)
         else:
             _add_flows(count, before, after)
         count.still_on_offline.update(self.taken_offline.intersection(after.possible))
-        if not (effect := effect_of(before, after)):
+        if not effect:
             return None
         count.effects[effect] += 1
         difference = differences.of_job(before, after)
@@ -155,7 +162,7 @@ class Comparer:
         difference: ToolChange,
     ) -> causes.Confirmed:
         """Jobs that met the same changes and differ in the same ways are tried once."""
-        if len(possible) < 2 or not chunk.ask or "undecided" in (side.outcome for side in sides):
+        if len(possible) < 2 or not chunk.ask or effect == "undecided":
             return causes.Confirmed(possible, len(possible) < 2, [])
         ways = (
             *difference.outcomes.items(),
@@ -271,6 +278,28 @@ def _causes(touching: list[ConfigChange], before: Outline, after: Outline) -> li
         return bool((selects and keys & shifted) or (_sets(change) and keys & chosen and not only_destinations))
 
     return sorted(change.number for change in [change for change in touching if explains(change)] or touching)
+
+
+def _order_unknown(before: Outline, after: Outline, *, is_touched: bool) -> str | None:
+    """Why it cannot be told whether the change moves a recorded job."""
+    if before.outcome != "scheduled" or after.outcome != "scheduled":
+        return None
+    if before.order_unknown == after.order_unknown and not is_touched:
+        return None
+    return after.order_unknown or before.order_unknown
+
+
+def _count_apart(count: Count, why: str, effect: Effect | None, before: Outline, after: Outline) -> Effect:
+    """All else about the job is known. If that is the same, it is undecided, and not unchanged."""
+    if not effect:
+        count.undecided += 1
+        count.undecided_why[UndecidedFor(lack=why, rule=None).sentence] += 1
+        return "undecided"
+    count.order_unknown[why] += 1
+    if effect == "moved":
+        source, target = (NOT_KNOWN if side.order_unknown else side.destination_key for side in (before, after))
+        count.flow(source or NOT_KNOWN, target or NOT_KNOWN, 1)
+    return effect
 
 
 def _shares(decision: Decision) -> dict[str, float]:

@@ -94,7 +94,9 @@ class Session:
             return last(resubmissions.with_second_try(question.job, call, earlier).call)
         return resubmissions.with_second_try(question.job, call, last)
 
-    def _call(self, call: Call, watcher: DecisionWatcher, steps: StepWatcher | None = None, tries_blocks: bool = True) -> Mapping:
+    def _call(
+        self, call: Call, watcher: DecisionWatcher, steps: StepWatcher | None = None, tries_blocks: bool = True
+    ) -> Mapping:
         hurried = self._timeouts >= limits.TIMEOUTS_BEFORE_HURRY
         seconds = limits.HURRIED_JOB_SECONDS if hurried else limits.JOB_SECONDS
         mapping = Mapping(self.mapper, call, watcher, steps)

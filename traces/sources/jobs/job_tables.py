@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from traces.documents.base import Document, InputError, Problem, bad_input, complaints
 from traces.documents.job import Job, RecordedJob, Unknown
 from traces.documents.job_import import TableOptions
-from traces.sources.jobs import job_rows, not_jobs, table_rows
+from traces.sources.jobs import job_rows, not_jobs, records, table_rows
 from traces.sources.jobs.job_rows import RowReader
 from traces.sources.jobs.table_rows import cells_of
 from traces.sources.text import ENCODING, decode, not_utf8
@@ -55,6 +55,8 @@ class JobTable:
         self._rows: Callable[[], Iterator[Numbered]]
         if not first:
             raise bad_input("The file holds no jobs.", name)
+        if records.is_of_recorder(first.encode(errors="replace")):
+            raise bad_input(f"The recorder wrote this file. {records.HOW_TO_READ}", name)
         if first.startswith("[") or (
             first.startswith("{") and not first.endswith("}") and not _follows(head, self._start)
         ):

@@ -16,6 +16,7 @@ from traces.documents.records import Dropped, LoadedConfig, Record, RecorderLine
 Line = Record | Update | Dropped | LoadedConfig
 MAX_LINE = 60 * 1024**2  # a config's
 MAX_RECORD = 1024**2
+HOW_TO_READ = "Give its folder to `vortexui import-jobs --site SITE`, or to `vortexui replay --records`."
 _KINDS = ("record", "update", "dropped", "config")
 _CONFIGS = "config-*.json"
 

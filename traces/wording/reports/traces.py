@@ -2,11 +2,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from traces import wording
-from traces.analysis.jobs import misses
+from traces.analysis.jobs import misses, rank_numbers
 from traces.documents.base import CATEGORIES, Tags
 from traces.documents.config import Setting
 from traces.documents.trace import RuleStep, Trace
-from traces.wording import assumption_wording, placing_wording, trace_wording
+from traces.wording import assumption_wording, placing_wording, record_wording, trace_wording
 from traces.wording.reports.findings import finding_lines
 from traces.wording.reports.outline import Line
 from traces.wording.values import ValueRow, Values
@@ -76,9 +76,29 @@ def _result_lines(values: Values) -> Iterator[Line]:
             yield from _value_lines(rows, wording.exactly)
 
 
+def _production_lines(trace: Trace) -> Iterator[Line]:
+    if not (production := trace.production):
+        return
+    recorded = f"Job {wording.code(trace.job.id or '')}, recorded in Galaxy at {production.time:%Y-%m-%d %H:%M} UTC."
+    if trace.exact:
+        yield "text", f"{recorded} The replay is exact."
+    else:
+        yield "text", f"{recorded} This replay is not exact. In Galaxy: {record_wording.decided(production.decided)}."
+        yield from (("item", line) for line in record_wording.why_inexact(trace))
+
+
+def _number_lines(numbers: rank_numbers.Numbers | None) -> Iterator[Line]:
+    for name, value in numbers.assigned.items() if numbers else ():
+        yield (
+            "detail",
+            f"{wording.code(name)}: {'no entry' if value is None else wording.code(record_wording.compact(value))}",
+        )
+
+
 def trace_lines(trace: Trace, with_folded: bool = False) -> Iterator[Line]:
     yield "title", trace_wording.headline(trace) + wording.at(trace.at)
     yield "text", wording.job_title(trace.job)
+    yield from _production_lines(trace)
     if trace.message and trace.outcome != "unplaced":
         yield "text" if trace.outcome == "undecided" else "quote", trace.message.strip()  # ours, or the config's
     yield from (("text", line) for line in trace_wording.summary(trace))
@@ -114,7 +134,10 @@ def trace_lines(trace: Trace, with_folded: bool = False) -> Iterator[Line]:
         scores = {score.id: score.score for score in trace.rank.scores}
         yield "heading", "Ranking"
         yield from (("text", line) for line in trace_wording.ranking_oddities(trace))
-        yield from (("item", f"`{name}`, tag score {scores.get(name)}") for name in trace.ranking)
+        numbers = rank_numbers.by_candidate(trace)
+        for name in trace.ranking:
+            yield "item", f"`{name}`, tag score {scores.get(name)}"
+            yield from _number_lines(numbers.get(name))
     for attempt in trace.attempts:
         if attempt.rules:
             yield "heading", f"Rules of `{attempt.destination}`"

@@ -60,7 +60,9 @@ def _constant_key(node: ast.AST) -> tuple[ast.AST, str] | None:
     match node:
         case (
             ast.Subscript(value=ast.Attribute() as held, slice=ast.Constant(value=key))
-            | ast.Call(func=ast.Attribute(value=ast.Attribute() as held, attr="get"), args=[ast.Constant(value=key), *_])
+            | ast.Call(
+                func=ast.Attribute(value=ast.Attribute() as held, attr="get"), args=[ast.Constant(value=key), *_]
+            )
         ) if held.attr in _KEYED:
             return held, f".{key!s}"
     return None
@@ -97,7 +99,7 @@ def _digest(value: Any) -> str:
 
 def given_to(code: str, is_template: bool, context: dict[str, Any]) -> dict[str, str]:
     mentions = _mentions(code, is_template)
-    given = {}
+    given: dict[str, str] = {}
     for name in mentions.names:
         if name in _GALAXYS or name not in context:
             continue

@@ -1,0 +1,99 @@
+"""A worker's side of new records: find or make the revision of their config, and then replay them on it."""
+
+from collections.abc import Callable
+
+from traces.documents.base import InputError
+from traces.documents.records import Checked
+from traces.engine.client import Engine
+from traces.models import RecordedConfig, Revision, Run, Site, StoredRecord, pack, unpack
+from traces.services import (
+    loading,
+    private_texts,
+    production,
+    recorded_jobs,
+    records,
+    revisions,
+    runs,
+    site_tools,
+    sites,
+)
+from traces.sources.config import recorded
+from traces.workflows import hiding, importing
+from traces.workflows import records as replaying
+
+BATCH = 200
+Store = Callable[[], None]
+
+
+def check(run: Run) -> runs.Step:
+    """One config or one batch. The next gets a run of its own, so that other work can come between."""
+    site = Site.objects.filter(pk=unpack(records.Checking, run.arguments).site).first()
+    if not site:
+        return runs.Step()
+    store: Store | None = None
+    if first := site.records.filter(exact=None).order_by("id").first():
+        config = first.config
+        store = _replay(config) if config.revision or config.problem else _link(config)
+
+    def store_and_go_on() -> None:
+        sites.locked(site)
+        if store:
+            store()
+        records.request_check(site, after=run)
+
+    return runs.Step(store_and_go_on)
+
+
+def _link(config: RecordedConfig) -> Store:
+    if same := production.revisions_with(config):
+        return lambda: _store_link(config, same)
+    try:
+        return _new_revision(config)
+    except InputError as error:
+        config.problem = str(error).replace("\0", "")
+        return lambda: config.save(update_fields=["problem"])
+
+
+def _store_link(config: RecordedConfig, same: list[Revision]) -> None:
+    config.revision = same[0]
+    config.save(update_fields=["revision"])
+    config.same_as.add(*same)
+
+
+def _new_revision(config: RecordedConfig) -> Store:
+    uploads, options = recorded.as_uploads(production.loaded(config))
+    imported = importing.assemble(uploads, options)
+    with Engine(imported.files, routing=imported.routing) as engine:
+        loaded = loading.Loaded.by(engine, site_tools.ids(config.site))
+        private = hiding.private_in_engine(engine, uploads, {})
+    message = "As Galaxy loaded it" if config.is_main else f"As the dispatcher {config.dispatcher} loaded it"
+
+    def store() -> None:
+        revision = Revision(site=config.site, author=production.AUTHOR, message=message[:500])
+        revisions.create(revision, uploads, options, runs.already_done("revision"))
+        loading.store_files(revision, imported)
+        loaded.store(revision)
+        private_texts.store(revision, private)
+        _store_link(config, [revision])
+
+    return store
+
+
+def _replay(config: RecordedConfig) -> Store:
+    rows = list(config.site.records.filter(exact=None, config=config).order_by("id")[:BATCH])
+    if config.revision:
+        engine = production.engine_for(config, config.revision)
+        results = replaying.check(engine, [row.document for row in rows])
+    else:
+        results = [Checked(exact=False) for _ in rows]
+    for row, result in zip(rows, results, strict=True):
+        row.exact = result.exact
+        row.cause = result.cause.key.replace("\0", "")
+        row.packed_check = pack(result)
+
+    def store() -> None:
+        StoredRecord.objects.bulk_update(rows, ["exact", "cause", "packed_check"])
+        recorded_jobs.renew(config.site, {row.job_id for row, result in zip(rows, results, strict=True) if result.live})
+        production.note_deployments(config, rows)
+
+    return store

@@ -1,0 +1,28 @@
+"""Tokens that can only add records to one site."""
+
+import secrets
+
+from django.utils import timezone
+
+from traces.models import RecorderToken, Site
+from traces.services import accounts, audit, sent_forms
+
+
+def issue(site: Site, *, by: str) -> str:
+    token = f"vxr_{secrets.token_urlsafe(32)}"
+    made = RecorderToken.objects.create(site=site, sha256=accounts.digest(token), by=by)
+    audit.record(by, "added", made, site)
+    return token
+
+
+def revoke(token: RecorderToken, *, by: str) -> None:
+    audit.record(by, "deleted", token, token.site)
+    token.delete()
+    sent_forms.outdate_answers(token.by)
+
+
+def site_of(token: str) -> Site | None:
+    found = RecorderToken.objects.select_related("site").filter(sha256=accounts.digest(token)).first()
+    if found and found.used_on != timezone.localdate():
+        RecorderToken.objects.filter(pk=found.pk).update(used_on=timezone.localdate())
+    return found.site if found else None
