@@ -3,7 +3,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, service
+from benchmarks import commands, recorder, service
 from benchmarks.workload import Workload
 from traces.workflows.parallel import cores
 
@@ -13,6 +13,7 @@ BENCHMARKS = {
     "review": commands.review,
     "scale": commands.review_at_scale,
     "loading": commands.loading,
+    "recorder": recorder.overhead,
     "pages": service.pages,
     "crowd": service.crowd,
     "large-site": service.large_site,

@@ -27,6 +27,7 @@ from traces.engine import confinement
 from traces.engine.child.galaxy import modules, world
 
 RECORDER = Path(__file__).resolve().parent.parent / "recorder"
+DEFAULT = "tpv_dispatcher"
 
 
 class Galaxy:
@@ -39,13 +40,15 @@ class Galaxy:
         self.rules: Any = importlib.import_module("vortexui_recorder.rules") if with_recorder else self.gateway
         self.spool: Any = sys.modules.get("vortexui_recorder.spool")
         self.config = SimpleNamespace(server_name="handler_0", watch_job_rules=False, data_dir=str(Path.cwd()))
-        self.job_conf = SimpleNamespace(limits=SimpleNamespace())
+        default = modules.JobDestination(id=DEFAULT, params={"tpv_configs": ["given with each call"]})
+        self.job_conf = SimpleNamespace(limits=SimpleNamespace(), default_destination_id=DEFAULT)
+        self.job_conf.destinations = {DEFAULT: [default]}
         self.handler = SimpleNamespace(job_wrappers={})
         self.hooked: dict[str, Any] = {}
         self.files: dict[str, list[Any]] = {}
 
     def take(self, step: dict[str, Any]) -> Any:
-        dispatcher = step.get("dispatcher", "tpv_dispatcher")
+        dispatcher = step.get("dispatcher", DEFAULT)
         vars(self.live).update(step.get("live", {}))
         vars(self.job_conf.limits).update(step.get("limits", {}))
         self.handler.job_wrappers.pop(step.get("gone"), None)

@@ -11,7 +11,7 @@ from traces.documents.files import ConfigFile, ImportOptions, Upload
 from traces.engine.client import Engine
 from vortexui.cli.main import main
 
-pytest_plugins = ["tests.browser"]
+pytest_plugins = ["tests.browser", "tests.recording"]
 
 
 @pytest.fixture

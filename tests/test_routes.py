@@ -22,11 +22,13 @@ HOSTILE = (
     .replace("cores: 4", f"cores: 4\n    {X}: 1\n    params: {{p: '`{X}` `'}}")
     .replace("input_size > 10", f"input_size > 10 and not print('{X}')")
 )
-NOBODY, VIEWER, EDITOR, ADMIN = range(4)
+NOBODY, VIEWER, EDITOR, ADMIN, RECORDER = range(5)
 # The least that each route takes; a pair is for reading and for writing. Any other takes a viewer.
 NEEDS = {
-    **dict.fromkeys(["healthz", "sign-in", "shared"], NOBODY),
+    **dict.fromkeys(["healthz", "sign-in", "shared", "recorder-package"], NOBODY),
     **dict.fromkeys(["people", "person", "activity", "site-settings", "deploy"], ADMIN),
+    **dict.fromkeys(["connect", "connect-new-site"], ADMIN),
+    "api:records": RECORDER,
     **dict.fromkeys(
         [
             "upload",

@@ -12,18 +12,20 @@ _DISPATCHER = {
     "runner": "dynamic",
     "type": "python",
     "function": "map_tool_to_destination",
-    "rules_module": "tpv.rules",
+    "rules_module": "vortexui_recorder",
     "tpv_config_files": [str(file) for file in TPV_FILES],
 }
 _JOB_CONF = {
     "runners": {"local": {"load": "galaxy.jobs.runners.local:LocalJobRunner", "workers": 2}},
     "execution": {"default": "tpv_dispatcher", "environments": {"tpv_dispatcher": _DISPATCHER}},
+    "limits": [{"type": "environment_total_concurrent_jobs", "id": "training", "value": 1}],
     "resources": {"groups": {"gpu": ["gpu"]}},
     "tools": [{"id": toolbox.ALIGN, "environment": "tpv_dispatcher", "resources": "gpu"}],
 }
 _RESOURCES = '<parameters><param name="gpu" type="integer" value="0"/></parameters>'
 _SITE_FIELD = {"name": "site", "label": "Site", "type": "text", "required": False}
-_PREFERENCES = {"preferences": {"compute": {"description": "Compute", "inputs": [_SITE_FIELD]}}}
+_PIN_FIELD = {"name": "pin", "label": "PIN", "type": "password", "required": False}
+_PREFERENCES = {"preferences": {"compute": {"description": "Compute", "inputs": [_SITE_FIELD, _PIN_FIELD]}}}
 
 
 def write(work: Path, venv: Path, *, url: str, key: str, database: str) -> Path:

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import psycopg
 import pytest
+from psycopg.rows import namedtuple_row
 
+from benchmarks.server import Server, eventually
 from tests.real_galaxy import database, installation, server, workload
 
 
@@ -14,6 +17,7 @@ from tests.real_galaxy import database, installation, server, workload
 class GalaxyRun:
     database: str
     jobs: dict[str, int]  # each job's id, by what it tests
+    log: str
 
 
 @pytest.fixture(scope="session")
@@ -25,13 +29,36 @@ def galaxy_python() -> Path:
 
 
 @pytest.fixture(scope="session")
-def galaxy_run(galaxy_python: Path) -> Iterator[GalaxyRun]:
-    """The database of a Galaxy that has run the workload, and has been stopped."""
+def vortex(tmp_path_factory) -> Iterator[Server]:
+    """Where Galaxy's recorder sends."""
+    with Server(tmp_path_factory.mktemp("vortex"), "--workers", "1") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def galaxy_run(galaxy_python: Path, vortex: Server) -> Iterator[GalaxyRun]:
+    """The database of a Galaxy that has run the workload with the recorder, and has been stopped."""
     # Not pytest's own folder, which PostgreSQL's user could not enter.
     with tempfile.TemporaryDirectory(prefix="galaxy-") as folder:
         work = Path(folder)
         work.chmod(0o711)
+        installation.install_recorder(f"{vortex.url}/vortexui-recorder.zip", work / "recorder")
+        settings = {
+            "PYTHONPATH": str(work / "recorder"),
+            "VORTEXUI_URL": vortex.url,
+            "VORTEXUI_RECORD_TOKEN": vortex.run("token", "--recorder", "lab").strip(),
+        }
         with database.running(work / "postgres") as url:
-            with server.running(work, galaxy_python.parent.parent, url) as api:
+            with server.running(work, galaxy_python.parent.parent, url, settings) as api:
                 jobs = workload.run(api)
-            yield GalaxyRun(url, jobs)
+                eventually(lambda: not any((work / "data/vortexui-records").glob("*.jsonl")))
+            yield GalaxyRun(url, jobs, (work / "galaxy.log").read_text())
+
+
+@pytest.fixture
+def job_table(galaxy_run):
+    """Galaxy's rows by what each job tests, read without the import's query."""
+    query = "SELECT id, state, info, destination_id, convert_from(destination_params, 'UTF8') AS params FROM job"
+    with psycopg.connect(galaxy_run.database, row_factory=namedtuple_row) as connection:
+        rows = {row.id: row for row in connection.execute(query)}
+    return {label: rows[number] for label, number in galaxy_run.jobs.items()}

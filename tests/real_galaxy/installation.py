@@ -15,6 +15,11 @@ def environment() -> Path:
     return Path(os.environ.get("GALAXY_VENV") or "~/.cache/vortexui-galaxy").expanduser().absolute()
 
 
+def install_recorder(package: str, target: Path) -> None:
+    """Apart, so that Galaxy's environment can be kept from one run to the next."""
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--target", target, package], check=True)
+
+
 def install(venv: Path) -> None:
     """Takes a moment where the packages are there already, and completes an installation that was cut off."""
     venv.parent.mkdir(parents=True, exist_ok=True)

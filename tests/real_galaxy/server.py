@@ -17,7 +17,7 @@ from tests.real_galaxy.database import free_port
 
 
 @contextmanager
-def running(work: Path, venv: Path, database: str) -> Iterator[Api]:
+def running(work: Path, venv: Path, database: str, settings: dict[str, str]) -> Iterator[Api]:
     """Gives the API with the key that can create users."""
     address = f"127.0.0.1:{free_port()}"
     key = secrets.token_hex(16)
@@ -29,7 +29,7 @@ def running(work: Path, venv: Path, database: str) -> Iterator[Api]:
         server = subprocess.Popen(
             [venv / "bin/galaxy-web", "-c", galaxy_yml, "-b", address],
             cwd=work,
-            env=os.environ | variables,
+            env=os.environ | variables | settings,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,

@@ -5,7 +5,6 @@ import subprocess
 
 import psycopg
 import pytest
-from psycopg.rows import namedtuple_row
 
 from tests.real_galaxy import configuration, database
 from tests.real_galaxy.workload import PASTED_LINE
@@ -51,15 +50,6 @@ def site(request, galaxy_run, command, tmp_path):
     assert command("import-jobs", "--site", "lab", *source).out.startswith("Added 40 jobs; 0 already stored; 0 bad")
     work()
     return fresh(revision.site)
-
-
-@pytest.fixture
-def job_table(galaxy_run):
-    """Galaxy's rows by what each job tests, read without the import's query."""
-    query = "SELECT id, state, info, destination_id, convert_from(destination_params, 'UTF8') AS params FROM job"
-    with psycopg.connect(galaxy_run.database, row_factory=namedtuple_row) as connection:
-        rows = {row.id: row for row in connection.execute(query)}
-    return {label: rows[number] for label, number in galaxy_run.jobs.items()}
 
 
 def page_of(client, row):

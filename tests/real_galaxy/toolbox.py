@@ -8,6 +8,10 @@ _DATASET = '<param name="input" type="data" format="data"/>'
 _ALIGN_INPUTS = """
     <param name="kmer" type="integer" value="21"/>
     <param name="sensitive" type="boolean"/>
+    <param name="ratio" type="float" value="0.5"/>
+    <param name="label" type="text" value="007"/>
+    <param name="api_token" type="text" value="made-up-token"/>
+    <param name="sequence" type="text" area="true" value="GATTACA"/>
     <conditional name="mode">
         <param name="kind" type="select"><option value="quick"/><option value="deep"/></param>
         <when value="quick"/>
@@ -43,7 +47,7 @@ TOOLS = [
     ToolFile(ALIGN, _ALIGN_INPUTS),
     ToolFile("merge", '<param name="parts" type="data" format="data" multiple="true"/>'),
     ToolFile("repeats", f'<repeat name="queries" title="Query">{_DATASET}</repeat>'),
-    ToolFile("limited", command="sleep $seconds"),
+    *(ToolFile(name, command="sleep $seconds") for name in ("limited", "plain")),
     ToolFile(
         "hungry",
         '<param name="needs_mb" type="integer" value="0"/>',
@@ -52,7 +56,7 @@ TOOLS = [
     ),
     ToolFile("declared", more=_REQUIREMENTS),
     *(ToolFile(name, _DATASET) for name in ("sized", "assemble", "wide")),
-    *(ToolFile(name) for name in ("plain", "rationed", "lookup", "clocked", "fold", "broken", "huge")),
+    *(ToolFile(name) for name in ("rationed", "lookup", "clocked", "fold", "broken", "huge")),
 ]
 
 

@@ -109,14 +109,14 @@ def _by_people(root: Api, admin: Person, alice: Person) -> Jobs:
     admin("POST", "roles", name="power", description="-", group_ids=[lab])
     admin("POST", "roles", name="gpu-users", description="-", user_ids=[carol.id])
     admin("POST", "roles", name="own", description="-", user_ids=[alice.id], role_type="user_tool_execute")
-    erin("PUT", f"users/{erin.id}/information/inputs", **{"compute|site": "far-site"})
+    erin("PUT", f"users/{erin.id}/information/inputs", **{"compute|site": "far-site", "compute|pin": "made-up-pin"})
     tagged = alice("POST", "histories", name="tagged")["id"]
     alice("PUT", f"histories/{tagged}", tags=["training"])
     own_tool = alice("POST", "unprivileged_tools", representation=_OWN_TOOL)
     return {
         "lacks role": alice.run("fold"),
         "has role": carol.run("fold"),
-        "role entry": bob.run("plain"),
+        "role entry": bob.run("plain", {"seconds": 25}),  # while the job_conf's limit holds "history tag" back
         "role by group": carol.run("plain"),
         "user entry": dana.run(ALIGN, {"sensitive": True}),
         "preference": erin.run("plain"),

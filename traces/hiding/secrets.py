@@ -48,7 +48,8 @@ _PLACES = [
 # Switches, references and placeholders hold nothing to hide.
 _SHELL_REFERENCE = r"\$\{\w+\}?|\$(?-i:[A-Z_]+)"  # $abc123 is more likely a password
 _NO_SECRET = re.compile(
-    r"true|false|none|null|\[hidden\]|\{[^{}]*\}|\{\{.*\}\}|%s|\W*|" + _SHELL_REFERENCE, re.IGNORECASE
+    r"true|false|none|null|\[hidden\]|\[left out at import\]|\{[^{}]*\}|\{\{.*\}\}|%s|\W*|" + _SHELL_REFERENCE,
+    re.IGNORECASE,
 )
 _CODE = re.compile(r"yes|no|lambda|[\w.]+[(\[].*", re.IGNORECASE)
 _VARIABLE = re.compile(r"[a-z]+(?:[._][a-z]+)+")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from django.db.models import Min
 from django.utils import timezone
 
 from traces.documents.records import LoadedConfig
@@ -68,20 +69,34 @@ def engine_for(config: RecordedConfig, revision: Revision) -> Engine:
 
 
 def note_deployments(config: RecordedConfig, new: Iterable[StoredRecord]) -> None:
-    """A handler that loaded its config before the deployment in effect is behind, and does not take it back."""
-    if not (config.is_main and config.revision):
-        return
+    """Each load of a config is dated by its first job."""
     first_jobs: dict[datetime, datetime] = {}  # by the time of the load
     for record in sorted(new, key=lambda record: record.first_at):
-        first_jobs.setdefault(record.loaded_at, min(record.first_at, timezone.now()))
-    same = set(config.same_as.values_list("pk", flat=True))
-    for loaded_at, first_at in first_jobs.items():
-        in_effect = config.site.deployments.filter(at__lte=first_at).first()
-        is_known = in_effect and in_effect.revision_id in same
-        if not is_known and not (in_effect and config.is_dated and loaded_at < in_effect.at):
-            deployments.deploy(config.revision, by=AUTHOR, at=first_at)
+        first_jobs.setdefault(record.loaded_at, record.first_at)
+    deployed = [first_at for loaded_at, first_at in first_jobs.items() if _note_load(config, loaded_at, first_at)]
+    if deployed:
+        # Records come in any order. A later load may have passed for no change, and now be a rollback.
+        later = config.site.records.filter(last_at__gt=deployed[0], loaded_at__gt=deployed[0]).exclude(exact=None)
+        loads = later.values_list("config", "loaded_at").annotate(start=Min("first_at")).order_by("start")
+        for number, loaded_at, first_at in loads:
+            _note_load(RecordedConfig.objects.get(pk=number), loaded_at, first_at)
+
+
+def _note_load(config: RecordedConfig, loaded_at: datetime, first_at: datetime) -> bool:
+    """Whether it made a deployment. A handler that loaded before the one in effect is behind, and takes none back."""
+    if not (config.is_main and config.revision):
+        return False
+    first_at = min(first_at, timezone.now())
+    in_effect = config.site.deployments.filter(at__lte=first_at).first()
+    is_known = in_effect and config.same_as.filter(pk=in_effect.revision_id).exists()
+    is_behind = in_effect and config.is_dated and loaded_at < in_effect.at
+    if not config.is_dated:
         config.is_dated = True
-    RecordedConfig.objects.filter(pk=config.pk).update(is_dated=True)
+        config.save(update_fields=["is_dated"])
+    if is_known or is_behind:
+        return False
+    deployments.deploy(config.revision, by=AUTHOR, at=first_at)
+    return True
 
 
 @dataclass

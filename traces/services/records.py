@@ -8,7 +8,7 @@ from django.utils import timezone
 from traces.documents.base import Document, InputError, Problem
 from traces.documents.records import Dropped, LoadedConfig, Receipt, Record, Update
 from traces.models import Blob, DroppedRecords, RecordedConfig, Recorder, Run, Site, StoredRecord, pack
-from traces.services import recorded_jobs, runs, sites
+from traces.services import audience, recorded_jobs, runs, sites
 from traces.sources.config import recorded
 from traces.sources.jobs.records import Line
 from traces.workflows import parallel
@@ -25,8 +25,9 @@ class Checking(Document):
 
 def receive(site: Site, lines: Iterable[Line | Problem]) -> Receipt:
     receipt = Receipt()
-    for batch in parallel.chunks(lines, BATCH):
-        _store(site, batch, receipt)
+    with audience.lifted():  # a recorder has no role, and what is read here is stored again
+        for batch in parallel.chunks(lines, BATCH):
+            _store(site, batch, receipt)
     return receipt
 
 

@@ -20,7 +20,7 @@ from traces.workflows import parallel
 CHUNK = 500
 # Nobody waits for a replay as for a review.
 PRIORITY = -5
-# Records never stop coming, so each replay of a connected site is out of date at once. A page asks for no more than this.
+# Records never stop coming, so a replay of a connected site is out of date at once. Pages ask for one only this often.
 CONNECTED_EVERY = timedelta(hours=1)
 
 

@@ -106,7 +106,7 @@ def download(text: str, name: str, content_type: str = "text/plain") -> HttpResp
 
 
 def site_at(slug: str) -> Site:
-    return get_object_or_404(Site, slug=slug)
+    return get_object_or_404(Site.objects.select_related("recorder"), slug=slug)
 
 
 def loaded_revision(pk: int) -> Revision:
