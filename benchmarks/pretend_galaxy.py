@@ -18,6 +18,7 @@ import logging
 import random
 import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -66,7 +67,7 @@ class Galaxy:
             self._switch_hooks(step["hooks"])
         answer = self._map(step, dispatcher) if "job" in step else None
         if "at" in step and self.spool:
-            self.spool.of(None).flush()
+            self.spool.of(self).flush()
         return answer
 
     def _switch_hooks(self, are_on: bool) -> None:
@@ -84,6 +85,7 @@ class Galaxy:
         described = Job.model_validate(step["job"])
         seen = world.World(described)
         vars(seen.app).update(config=self.config, job_config=self.job_conf)
+        vars(seen.app.model)["new_session"] = lambda: nullcontext(SimpleNamespace(get=lambda *key: seen.job))
         vars(seen.job_wrapper).update(queue=self.handler)
         if rows := getattr(self.live, "rows", None):  # what any query finds
             vars(seen.app.model)["context"] = SimpleNamespace(execute=lambda query: map(tuple, rows))
@@ -128,7 +130,7 @@ def main() -> None:
     if options.sandbox:
         if galaxy.spool:
             # A confined thread could neither start the spool's, nor close its file at the end.
-            atexit.unregister(galaxy.spool.of(None).flush)
+            atexit.unregister(galaxy.spool.of(galaxy).flush)
         confinement.confine(Path.cwd())
     for line in sys.stdin:
         print(json.dumps(galaxy.take(json.loads(line)), default=str), flush=True)

@@ -125,7 +125,7 @@ def test_handlers_share_a_folder(galaxy, tmp_path, replayed):
 
 
 def test_a_folder_that_is_emptied_meanwhile_gets_its_config_again(galaxy, replayed):
-    empty = {"python": "import shutil; galaxy.spool.of(None).flush(); shutil.rmtree('records')"}
+    empty = {"python": "import shutil; galaxy.spool.of(galaxy).flush(); shutil.rmtree('records')"}
     assert [one["id"] for one in replayed(galaxy(call(1), empty, call(2)))] == ["2"]
 
 

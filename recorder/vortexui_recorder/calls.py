@@ -7,10 +7,11 @@ import json
 import time
 import traceback
 import uuid
+from functools import partial
 from typing import Any
 
 from vortexui_recorder import job as jobs
-from vortexui_recorder import privacy, repeats, spool, tape
+from vortexui_recorder import repeats, spool, tape
 from vortexui_recorder.values import plain
 
 FORMAT = 1
@@ -125,36 +126,42 @@ class Call:
         answer = [config.id, stopper if decided["outcome"] == "deferred" else decided]
         turn = repeats.Turn(uuid.uuid4().hex, self.job.id, decided["outcome"], answer, self.job_wrapper)
         if not repeats.is_repeat((self.job.id, attempt, config.dispatcher), turn):
-            spool.of(self.app).add(self._record(turn, attempt, decided), config)
+            described = jobs.Description(self.app, self.tool, self.user, self.job)
+            finish = partial(_finished, self._record(turn, attempt, decided), described, self.tape)
+            spool.of(self.app).add(finish, config)
 
     def _record(self, turn: repeats.Turn, attempt: int, decided: dict[str, Any]) -> dict[str, Any]:
-        withheld = privacy.Withheld()
-        job = jobs.describe(self.app, self.tool, self.user, self.job, withheld)
-        blocks = self.tape.entries(withheld)
-        if decided["outcome"] == "error" and blocks and "raised" in blocks[-1]:
-            decided = decided | {"message": blocks[-1]["raised"]["message"]}
         record = {
             "kind": "record",
             "format": FORMAT,
             "id": turn.record,
             "config": self.config.id,
             "loaded_at": self.config.loaded_at,
-            "handler": str(getattr(getattr(self.app, "config", None), "server_name", "")),
             "time": turn.first,
             "attempt": attempt,
-            "job": job,
             "has_resource_request": self.has_resource_request,
             "queue": self.queue,
             "pools": {pool: _in_use(ledger) for pool, ledger in self.ledgers.items()},
             "pools_down": self.pools_down,
-            "blocks": blocks,
-            "decided": withheld.scrubbed(decided),
+            "decided": decided,
         }
         if attempt > 1:
-            params = withheld.scrubbed(plain(self.job.destination_params or {}))
+            params = plain(self.job.destination_params or {})
             params = {name: value for name, value in params.items() if not name.startswith("tpv_config")}
             record["resubmitted"] = {"environment": self.job.destination_id or "", "params": params}
         return record
+
+
+def _finished(record: dict[str, Any], described: jobs.Description, taped: tape.Tape) -> dict[str, Any]:
+    record["job"] = described.completed()
+    withheld = described.withheld
+    blocks = record["blocks"] = taped.entries(withheld)
+    decided = record["decided"]
+    if decided["outcome"] == "error" and blocks and "raised" in blocks[-1]:
+        decided["message"] = blocks[-1]["raised"]["message"]  # which may have been left out
+    withheld.scrub(decided, "message", "params", "env")
+    withheld.scrub(record.get("resubmitted", {}), "params")
+    return record
 
 
 def _in_use(ledger: dict[int, Any]) -> dict[str, float]:

@@ -1,10 +1,11 @@
-"""The job as rule code sees it, read from Galaxy's objects after TPV has decided."""
+"""The job as rule code sees it. It is read after TPV has decided."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from vortexui_recorder.privacy import LEFT_OUT, Withheld
@@ -13,8 +14,7 @@ from vortexui_recorder.values import plain
 
 MAX_INPUTS = 2000
 MAX_PARAMETER = 50_000
-# Galaxy reads each dataset's metadata with a query of its own. Beyond these, it is kept where rule code has read it.
-INPUTS_WITH_METADATA = 1
+INPUTS_WITH_METADATA = 10  # each takes a query
 _UPLOAD_TOOLS = ("upload1", "__DATA_FETCH__")
 _DATA = ("data", "data_collection", "hidden_data")
 _PRIVATE = ("password", "secret", "file", "ftpfile", "upload_dataset", "directory_uri", "rules")
@@ -27,31 +27,44 @@ def attempt_of(job: Any) -> int:
     return 1 + max(1, sum(step.state == "resubmitted" for step in job.state_history))
 
 
-def describe(app: Any, tool: Any, user: Any, job: Any, withheld: Withheld) -> dict[str, Any]:
-    described: dict[str, Any] = {
-        "id": str(job.id),
-        "tool": _tool(tool),
-        "state": getattr(job.state, "value", job.state),
-    }
-    parts: dict[str, Callable[[], dict[str, Any]]] = {
-        "params": lambda: {"params": _params(tool, job, withheld)},
-        "inputs": lambda: {"inputs": _inputs(job)},
-        "history_tags": lambda: _history(job.history),
-    }
-    if user:
-        person = described["user"] = {"id": user.id, "email": user.email, "username": user.username}
-        parts["roles"] = lambda: {"roles": _roles(user)}
-        parts["preferences"] = lambda: {"preferences": _preferences(app, user, withheld)}
-    unknown = list(parts)
-    for name, read in parts.items():
+class Description:
+    """The decision reads only what Galaxy and TPV have loaded anyway. The rest takes queries, and can wait."""
+
+    def __init__(self, app: Any, tool: Any, user: Any, job: Any) -> None:
+        self.withheld = Withheld()
+        self._app = app
+        self._job_id = job.id
+        self._unknown: list[str] = []
+        self._job = {"id": str(job.id), "tool": _tool(tool), "state": getattr(job.state, "value", job.state)}
+        self._user = {"id": user.id, "email": user.email, "username": user.username} if user else None
+        self._add("params", self._job, lambda: {"params": _params(tool, job, self.withheld)})
+        if self._user:
+            self._add("roles", self._user, lambda: {"roles": _roles(user)})
+
+    def _add(self, name: str, part: dict[str, Any], read: Callable[[], dict[str, Any]]) -> None:
+        self._unknown.append(name)
         with Guard("part of a job could not be read, and its record says so"):
-            (person if name in ("roles", "preferences") else described).update(read())
-            unknown.remove(name)
-    if {"params", "preferences"}.intersection(unknown):
-        withheld.leave_out()
-    if len(described.get("inputs", ())) == MAX_INPUTS:
-        unknown.append("inputs")
-    return described | {"unknown": unknown}
+            part.update(read())
+            self._unknown.remove(name)
+
+    def completed(self) -> dict[str, Any]:
+        """From the spool's thread, with a database session of its own."""
+        app = self._app
+        with app.model.new_session() as session:
+
+            @cache
+            def job() -> Any:
+                return session.get(app.model.Job, self._job_id)
+
+            self._add("inputs", self._job, lambda: {"inputs": _inputs(job())})
+            self._add("history_tags", self._job, lambda: _history(job().history))
+            if self._user:
+                self._add("preferences", self._user, lambda: _preferences(app, job().user, self.withheld))
+        if {"params", "preferences"}.intersection(self._unknown):
+            self.withheld.leave_out()
+        if len(self._job.get("inputs", ())) == MAX_INPUTS:
+            self._unknown.append("inputs")
+        return self._job | {"user": self._user, "unknown": self._unknown}
 
 
 def _tool(tool: Any) -> dict[str, Any]:
@@ -83,7 +96,8 @@ def _preferences(app: Any, user: Any, withheld: Withheld) -> dict[str, Any]:
         if field.get("type") in _PRIVATE
     }
     held = user.extra_preferences
-    return {name: withheld.text(name, plain(value), is_private=name in private) for name, value in held.items()}
+    kept = {name: withheld.text(name, plain(value), is_private=name in private) for name, value in held.items()}
+    return {"preferences": kept}
 
 
 def _history(history: Any) -> dict[str, Any]:
@@ -94,12 +108,11 @@ def _inputs(job: Any) -> list[dict[str, Any]]:
     inputs: list[dict[str, Any]] = []
     for link in job.input_datasets:
         if (item := link.dataset) and item.dataset and len(inputs) < MAX_INPUTS:
-            has_metadata = len(inputs) < INPUTS_WITH_METADATA or "_metadata" in vars(item)
             described = {
                 "name": link.name,
                 "size_gb": float(item.dataset.get_size(nice_size=False, calculate_size=False)) / 1024**3,
                 "extension": item.extension,
-                "metadata": _metadata(item) if has_metadata else {},
+                "metadata": _metadata(item) if len(inputs) < INPUTS_WITH_METADATA else {},
                 "hda_id": item.id,
                 "dataset_id": item.dataset.id,
                 "object_store_id": item.dataset.object_store_id,

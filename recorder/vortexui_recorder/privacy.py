@@ -59,13 +59,17 @@ class Withheld:
         is_pasted = len(value) > MAX_TEXT or "\n" in value or "__cn__" in value  # Galaxy's sign for a line end
         return self.leave_out(value) if is_private or is_pasted or is_secret_name(name) else value
 
-    def scrubbed(self, value: Any) -> Any:
+    def scrub(self, holder: dict[str, Any], *names: str) -> None:
+        for name in holder.keys() & names:
+            holder[name] = self._scrubbed(holder[name])
+
+    def _scrubbed(self, value: Any) -> Any:
         if not self._texts:
             return value
         if isinstance(value, dict):
-            return {key: self.scrubbed(item) for key, item in value.items()}
+            return {key: self._scrubbed(item) for key, item in value.items()}
         if isinstance(value, list):
-            return [self.scrubbed(item) for item in value]
+            return [self._scrubbed(item) for item in value]
         if isinstance(value, str):
             for text in self._texts:
                 value = value.replace(text, LEFT_OUT)

@@ -1,4 +1,4 @@
-"""The folder of records. A decision only queues its record, since even a disk can hang, and a thread writes it.
+"""The folder of records. A decision only queues its record, since even a disk can hang. A thread does the rest.
 
 Each process appends to a file of its own, so handlers can share the folder without locks.
 """
@@ -12,6 +12,7 @@ import threading
 import time
 import uuid
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -25,28 +26,28 @@ MAX_RECORD_BYTES = 500_000
 FILE_BYTES = 400_000  # with one more record, a file fits nginx's usual limit for a request
 FILE_SECONDS = 300
 DEFAULT_MEGABYTES = 500
+Queued = tuple[Callable[[], dict[str, Any]], Any]  # what gives a record, and its config
 
 
 class Spool:
-    def __init__(self, folder: Path, max_bytes: float) -> None:
+    def __init__(self, folder: Path, max_bytes: float, handler: str) -> None:
         self.folder = folder
         self.max_bytes = max_bytes
+        self.handler = handler
         self.name = uuid.uuid4().hex
-        self._queued: deque[tuple[dict[str, Any], Any]] = deque()
+        self._queued: deque[Queued] = deque()
         self._wake = threading.Event()
         self._writing = threading.Lock()
         self._file: Path | None = None
         self._opened_at = self._measured_at = self._updated_at = 0.0
         self._used = 0
-        self._handler = ""
         self._overflowed = 0  # counted apart, since another thread does so
         self._dropped = 0
         self._dropped_told = 0
 
-    def add(self, record: dict[str, Any], config: Any) -> None:
-        self._handler = record["handler"]
+    def add(self, finish: Callable[[], dict[str, Any]], config: Any) -> None:
         if len(self._queued) < MAX_QUEUED:
-            self._queued.append((record, config))
+            self._queued.append((finish, config))
             self._wake.set()
         else:
             self._overflowed += 1
@@ -85,13 +86,17 @@ class Spool:
             with suppress(FileNotFoundError):
                 file.rename(file.with_name(file.name.replace(OPEN, "")))
 
-    def _write(self, taken: list[tuple[dict[str, Any], Any]], is_last: bool) -> None:
+    def _write(self, taken: list[Queued], is_last: bool) -> None:
         if taken:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for config in {config for _, config in taken}:
             self._keep_config(config)
-        for record, _ in taken:
-            self._dropped -= self._append(record)
+        for finish, _ in taken:
+            record = None
+            with Guard("a decision could not be recorded in full"):
+                record = finish() | {"handler": self.handler}
+            if record and self._append(record):
+                self._dropped -= 1
         if is_last or time.time() - self._updated_at >= 2:
             self._updated_at = time.time()
             for update in repeats.updates(is_last):
@@ -143,7 +148,7 @@ class Spool:
         """In a small file beyond the limit. The count is this process's total, so it can be read twice."""
         count = self._dropped + self._overflowed
         if count != self._dropped_told:
-            told = {"kind": "dropped", "id": self.name, "handler": self._handler, "time": time.time(), "count": count}
+            told = {"kind": "dropped", "id": self.name, "handler": self.handler, "time": time.time(), "count": count}
             self._replace(self.folder / f"dropped-{self.name}.jsonl", json.dumps(told))
             self._dropped_told = count
 
@@ -174,7 +179,7 @@ def of(app: Any) -> Spool:
         if os.getpid() not in _spools:
             folder = os.environ.get("VORTEXUI_RECORD_DIR") or Path(app.config.data_dir, "vortexui-records")
             megabytes = float(os.environ.get("VORTEXUI_RECORD_MAX_MB") or DEFAULT_MEGABYTES)
-            _spools[os.getpid()] = Spool(Path(folder).absolute(), megabytes * 1024**2)
+            _spools[os.getpid()] = Spool(Path(folder).absolute(), megabytes * 1024**2, str(app.config.server_name))
             _start(_spools[os.getpid()])
         return _spools[os.getpid()]
 

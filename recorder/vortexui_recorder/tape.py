@@ -163,6 +163,9 @@ class Tape:
                 self._parts += parts if fits else 1
                 kept = privacy.without_secrets(name, plain(value)) if fits else TOO_LARGE
                 block.entry.setdefault("assigned", {})[name] = kept
+        # They hold Galaxy's objects, which must not wait in the spool's queue.
+        block.before = []
+        block.context = {}
 
     def logged(self, line: logging.LogRecord) -> None:
         if not self.running:
@@ -185,7 +188,13 @@ class Tape:
             reads_users_text = withheld.anything and block.code.words & privacy.TO_USERS_TEXT
             if reads_users_text or block.code.words & privacy.TO_CONTENT:
                 _keep_only_numbers(block.entry)
-        return [withheld.scrubbed(block.entry) for block in self.blocks]
+            entry = block.entry
+            withheld.scrub(entry, "assigned")
+            if block.caller != "rank_destinations":
+                withheld.scrub(entry, "value")
+            for part in (*entry.get("changes", ()), *entry.get("log", ()), entry.get("raised", {})):
+                withheld.scrub(part, "value", "text", "message")
+        return [block.entry for block in self.blocks]
 
 
 def _keep_only_numbers(entry: dict[str, Any]) -> None:
