@@ -34,8 +34,8 @@ DEFAULT = "tpv_dispatcher"
 class Galaxy:
     def __init__(self, with_recorder: bool) -> None:
         self.live = sys.modules["site_db"] = ModuleType("site_db")
-        self.helpers: Any = importlib.import_module("tpv.core.helpers")
-        self.helpers.concurrent_job_count_for_tool = world.concurrent_job_count_for_tool
+        helpers: Any = importlib.import_module("tpv.core.helpers")
+        helpers.concurrent_job_count_for_tool = world.concurrent_job_count_for_tool
         self.gateway: Any = importlib.import_module("tpv.rules.gateway")
         sys.path.insert(0, str(RECORDER))
         self.rules: Any = importlib.import_module("vortexui_recorder.rules") if with_recorder else self.gateway

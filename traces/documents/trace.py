@@ -206,6 +206,7 @@ class RecordedBlock(Location):
     field: str
     rule: str | None = None  # the handle of the rule or rank code
     is_live: bool  # only Galaxy could work it out
+    is_by_chance: bool = False  # it draws random numbers, and asks no live system
     is_narrowed: bool = False  # a ranking, less the candidates that the job has lost
     assigned: dict[str, Any] = {}
     log: list[LogLine] = []

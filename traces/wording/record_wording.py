@@ -85,7 +85,9 @@ def ranking(trace: Trace) -> str:
     block = rank_numbers.rank_block(trace)
     if trace.production and trace.exact and trace.ranking:
         first, *rest = dict.fromkeys(trace.ranking)
-        return f"{rank_code} put `{first}` first{f', ahead of {quoted(rest, 3)}' if rest else ''}."
+        ahead = f", ahead of {quoted(rest, 3)}" if rest else ""
+        drew = " It draws random numbers, and this is how they fell." if block and block.is_by_chance else ""
+        return f"{rank_code} put `{first}` first{ahead}.{drew}"
     if block and block.is_narrowed:
         return "They are assumed to keep the order that rank code gave them in Galaxy, among more candidates."
     return f"{rank_code} gave this order in Galaxy, and is given the same here." if block and block.is_live else ""

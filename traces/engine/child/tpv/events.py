@@ -36,6 +36,15 @@ class Block:
     names: Callable[[], set[str]]  # of the variables and attributes that it mentions
 
 
+@dataclass(frozen=True, slots=True)
+class Answered:
+    """How a block came to give its recorded outcome."""
+
+    is_live: bool
+    is_by_chance: bool = False
+    is_narrowed: bool = False
+
+
 @dataclass(slots=True)
 class Lookup:
     """The entries that match one tool id, role or address."""
@@ -108,7 +117,7 @@ class StepListener(Protocol):
 
     def run_block(self, block: Block) -> Any: ...
 
-    def block_answered(self, outcome: BlockOutcome, *, is_live: bool, is_narrowed: bool = False) -> None:
+    def block_answered(self, outcome: BlockOutcome, how: Answered) -> None:
         """The block that is being run gives what Galaxy recorded. If it is live, all that it did here is void."""
 
     def resources_evaluated(self, stage: Stage, result: Entity) -> None: ...

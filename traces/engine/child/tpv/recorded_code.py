@@ -15,7 +15,7 @@ from traces.documents.phrases.engine import NoRecordedAnswer
 from traces.documents.tape import CANDIDATE, Answer, BlockOutcome, Tape, TapedBlock, TapeUse, code_digest
 from traces.engine.child import chance, gaps
 from traces.engine.child.tpv import given, outcomes
-from traces.engine.child.tpv.events import StepListener
+from traces.engine.child.tpv.events import Answered, StepListener
 from traces.engine.child.tpv.position import CodeRunner, now
 
 _LIVE_WORLD = ("live", "module", "attribute", "database", "queue")
@@ -68,7 +68,8 @@ class _Trial:
         self.lacks = gaps.noticed[self._lacks_before :]
         if self.error and (lack := gaps.behind(self.error)):
             self.lacks.insert(0, lack)
-        self.is_by_chance = chance.draws() != self._draws_before or given.reads_clock(block.code, block.is_template)
+        self.drew = chance.draws() != self._draws_before
+        self.is_by_chance = self.drew or given.reads_clock(block.code, block.is_template)
 
     @property
     def live_lack(self) -> gaps.Lack | None:
@@ -116,9 +117,9 @@ class RecordedCode:
         """For the decision."""
         raise NotImplementedError
 
-    def _tell(self, outcome: BlockOutcome, *, is_live: bool, is_narrowed: bool = False) -> None:
+    def _tell(self, outcome: BlockOutcome, how: Answered) -> None:
         if self._steps:
-            self._steps.block_answered(outcome, is_live=is_live, is_narrowed=is_narrowed)
+            self._steps.block_answered(outcome, how)
 
 
 class Replayer(RecordedCode):
@@ -148,7 +149,7 @@ class Replayer(RecordedCode):
         if is_live:
             outcome = {name: getattr(taped, name) for name in BlockOutcome.model_fields}
             self._live.append(Answer(**outcome, attempt=self._attempt, is_ranking=block.is_ranking, given=was_given))
-        self._tell(taped, is_live=is_live)
+        self._tell(taped, Answered(is_live, is_by_chance=bool(trial and trial.drew and not trial.lacks)))
         return block.give(taped)
 
     def _stands_alone(self, block: _Block, trial: _Trial, copies: dict[str, Any], taped: TapedBlock) -> bool:
@@ -196,7 +197,7 @@ class Reuser(RecordedCode):
         self._taken.add(id(answer))
         self.has_answered = True
         outcomes.alter(answer, block.code, block.context)
-        self._tell(answer, is_live=True, is_narrowed=is_narrowed)
+        self._tell(answer, Answered(is_live=True, is_narrowed=is_narrowed))
         return block.give(answer)
 
     def _order(self, block: _Block, of_more: Answer | None, why: NoRecordedAnswer) -> Any:

@@ -1,7 +1,7 @@
 """Keeps each step of a job that is traced."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from traces.documents.base import RESOURCE_FIELDS, Location
@@ -11,7 +11,7 @@ from traces.documents.tape import BlockOutcome, TapedBlock
 from traces.documents.trace import Attempt, Change, Evaluation, Gap, LogLine, RecordedBlock, RuleStep, Snippet
 from traces.engine.child import chance, fields, gaps
 from traces.engine.child.tpv import entities, origins, position
-from traces.engine.child.tpv.events import RULE_FIELDS, AttemptResult, Block, Entity, Place, Stage
+from traces.engine.child.tpv.events import RULE_FIELDS, Answered, AttemptResult, Block, Entity, Place, Stage
 from traces.engine.child.watchers import reads
 
 MAX_LOG_LINES = 200
@@ -169,8 +169,8 @@ class StepWatcher:
             self._note_gaps(place, [gaps.Lack("clock", "the date and time", "", 0)])
         return result
 
-    def block_answered(self, outcome: BlockOutcome, *, is_live: bool, is_narrowed: bool = False) -> None:
-        self._answered = outcome, RecordedBlock(field="", is_live=is_live, is_narrowed=is_narrowed)
+    def block_answered(self, outcome: BlockOutcome, how: Answered) -> None:
+        self._answered = outcome, RecordedBlock(field="", **asdict(how))
 
     def _take_from_record(
         self, place: Place, shown_in: RuleStep | Evaluation, reads_before: dict[str, str], lines_before: int
