@@ -91,4 +91,5 @@ class Tape(Document):
 class TapeUse(Document):
     unanswered: int  # blocks that the replay ran and the tape does not have
     unused: int
+    repeats: int = 0  # of the unused, those that only say again what a used one said
     live: list[Answer]

@@ -83,7 +83,7 @@ def _replay(config: RecordedConfig) -> Store:
     rows = list(config.site.records.filter(exact=None, config=config).order_by("id")[:BATCH])
     if config.revision:
         engine = production.engine_for(config, config.revision)
-        results = replaying.check(engine, [row.document for row in rows])
+        results = replaying.check(engine, [row.document for row in rows], config.tpv_version)
     else:
         results = [Checked(exact=False) for _ in rows]
     for row, result in zip(rows, results, strict=True):

@@ -74,5 +74,5 @@ def _print(engine: Engine, config: LoadedConfig, chunk: list[Record], form: str)
         for record in chunk:
             print(records.explain(engine, record, config.tpv_version).model_dump_json())
     else:
-        for decision in records.decisions(engine, chunk):
+        for decision in records.decisions(engine, chunk, config.tpv_version):
             print(decision.model_dump_json())

@@ -127,6 +127,7 @@ class Replayer(RecordedCode):
         super().__init__(tape.attempt, steps)
         self.tries_blocks = True
         self._left = list(tape.blocks)
+        self._used: list[TapedBlock] = []
         self._unanswered = 0
         self._live: list[Answer] = []
 
@@ -139,6 +140,7 @@ class Replayer(RecordedCode):
         if not taped:
             self._unanswered += 1
             return block.run(block.context)
+        self._used.append(taped)
         was_given = block.given()
         copies = outcomes.with_copies(block.code, block.context)
         trial = _Trial(block, copies) if self.tries_blocks else None
@@ -159,7 +161,9 @@ class Replayer(RecordedCode):
         return is_same and outcomes.state(block.code, copies) == outcomes.state(block.code, block.context)
 
     def facts(self, drew: Chance | None) -> dict[str, Any]:
-        return {"tape_use": TapeUse(unanswered=self._unanswered, unused=len(self._left), live=self._live)}
+        repeats = sum(taped in self._used for taped in self._left)
+        use = TapeUse(unanswered=self._unanswered, unused=len(self._left), repeats=repeats, live=self._live)
+        return {"tape_use": use}
 
 
 class Reuser(RecordedCode):
