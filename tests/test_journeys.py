@@ -159,6 +159,7 @@ def test_pages_fit_the_screen_and_axe_finds_nothing_serious(page, server, scheme
         for each in ("", "entries/", "entry/?kind=tools&key=plot", "destinations/", "files/tools.yml")
     ]
     paths += ["/traces/5/", "/traces/7/", "/traces/7/share/", "/reviews/1/", "/reviews/1/?tab=files", "/jobs/1/", check]
+    paths += [f"/sites/example/{page}" for page in ("waiting/", "connect/", "jobs/?q=5064", "jobs/?q=5063")]
     failed = server.upload("Broken", {"tpv.yml": "tools: ["})["url"]
     for path in [*paths, failed, "/upload/", "/account/", "/nowhere/"]:
         page.goto(path)

@@ -121,3 +121,62 @@ def test_jobs_of_another_dispatcher_are_not_judged_by_this_ones_files(galaxy, ta
     made = reviews.request_review(None, upload(OFFLINE), by="ada", probes=False)
     work()
     assert "1 job undecided. Galaxy gave the job to the dispatcher `gpus`" in said(fresh(made))
+
+
+@pytest.fixture
+def reviewed(galaxy, take_in, upload):
+    """For a config of the test's own. Gives the counts and the words of the review of one edit."""
+
+    def run(config, old, new, live=""):
+        site = take_in(galaxy({"python": live}, call(1), config=config))
+        assert site.records.get().exact
+        made = reviews.request_review(site.current, upload(edit(old, new, config)), by="ada", probes=False)
+        work()
+        return fresh(made).document.tally.recorded, said(fresh(made))
+
+    return run
+
+
+def ranked_by(code):
+    return f"""\
+tools:
+  align:
+    cores: 4
+    scheduling: {{accept: [slow]}}
+    rank: |
+      import site_db
+      {code}
+destinations:
+  north: {{runner: slurm, params: {{cost: 1}}}}
+  south: {{runner: slurm, params: {{cost: 2}}, rules: []}}
+"""
+
+
+def test_rank_code_that_gave_no_destination_is_not_taken_to_give_one_now(reviewed):
+    config = ranked_by("[d for d in candidate_destinations if site_db.queued[d.id] + cores < 5]")
+    counted, _ = reviewed(config, "cores: 4", "cores: 8")
+    assert (counted.undecided, counted.changed) == (1, 0)
+
+
+def test_the_start_of_a_generators_order_is_not_taken_for_the_whole(reviewed):
+    passes = "rules: [{if: 'True', execute: 'import tpv.core.entities as e; raise e.TryNextDestinationOrFail()'}]"
+    counted, words = reviewed(
+        ranked_by("iter(sorted(candidate_destinations, key=lambda d: site_db.queued[d.id]))"), "rules: []", passes
+    )
+    assert counted.effects["broken"] == 0
+    assert "the record has only those that TPV tried" in words
+
+
+@pytest.mark.parametrize(
+    "code", ["site_db.pick(list(candidate_destinations))", "held = [*candidate_destinations]; site_db.pick(held)"]
+)
+def test_a_sites_own_function_may_read_any_field(reviewed, code):
+    live = "galaxy.live.pick = lambda held: sorted(held, key=lambda d: d.params['cost'])"
+    counted, _ = reviewed(ranked_by(code), "cost: 2", "cost: 0", live)
+    assert counted.undecided == 1
+
+
+def test_a_destinations_live_rule_is_given_the_jobs_tags(reviewed):
+    rules = """rules: [{if: 'True', cores: 4}, {if: "__import__('site_db') and helpers.tag_values_match(entity, ['fast'])", fail: No.}]"""
+    counted, _ = reviewed(edit("rules: []", rules, ranked_by("candidate_destinations[::-1]")), "slow", "fast")
+    assert counted.undecided == 1

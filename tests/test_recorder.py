@@ -1,6 +1,7 @@
 """The recorder, in the real TPV: what it keeps, and that it never gets in Galaxy's way."""
 
 import json
+import re
 import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -259,3 +260,48 @@ def test_a_record_that_does_not_fit_its_config_is_not_exact(galaxy, replayed):
     del block_lacking["blocks"][0]
     file.write_text("\n".join(map(json.dumps, (other_result, block_too_many, block_lacking))))
     assert [one["exact"] for one in replayed(recording)] == [False, False, False]
+
+
+def test_other_resources_than_galaxys_are_not_exact_even_if_the_params_come_from_the_tape(galaxy, replayed):
+    config = edit(
+        "          is_trainee =",
+        "          mapper.destinations['south'].max_cores = len(site_db.queued)\n          is_trainee =",
+    )
+    (decision,) = replayed(galaxy(call(1), config=config))
+    assert (decision["cores"], decision["exact"]) == (4, False)
+
+
+def test_a_datasets_content_does_not_leave_in_a_refusal_nor_a_long_text_in_a_param(galaxy, replayed):
+    config = edit("fail: Too large.", 'fail: "Bad header: {job.input_datasets[0].dataset.metadata.header}"')
+    config = edit(
+        "    cores: 4\n", "    cores: 4\n    params: {text: \"{job.get_param_values(app).get('text')}\"}\n", config
+    )
+    refused = call(1, inputs=[{"name": "in", "size_gb": 900, "metadata": {"header": "patient-x"}}])
+    recording = galaxy(refused, call(2, params={"text": "GATTACA" * 9000}), config=config)
+    assert "patient-x" in recording.answers[0]["message"]
+    assert not re.search("patient|GATTACA", json.dumps(recording.lines()))
+    assert [one["exact"] for one in replayed(recording)] == [True, True]
+
+
+def test_a_waiting_job_whose_record_was_dropped_gets_another(galaxy):
+    def waits(second):
+        return call(1, "limited", queue={"tool_jobs": 2}, more={"at": 1_800_000_000 + second})
+
+    room = {"python": "galaxy.spool.of(galaxy).max_bytes = 10**6"}
+    assert len(galaxy(waits(0), room, waits(1), waits(40), waits(41), VORTEXUI_RECORD_MAX_MB="0.0001").lines()) == 1
+
+
+def test_the_sender_keeps_what_the_server_refuses_and_goes_on(galaxy, server):
+    folder = galaxy(call(1)).folder
+    (good,) = folder.glob("records-*")
+    (folder / "records-0.jsonl").write_text(good.read_text().replace('"format":1', '"format":2'))
+    (folder / "records-1.jsonl").write_text(re.sub(r'"(id|config)":"\w{32}"', rf'"\1":"{"0" * 32}"', good.read_text()))
+    send = f"import pathlib, vortexui_recorder.sender as s; s.Sender(pathlib.Path('{folder}'), bool, '{server.url}', '{server.run('token', '--recorder', 'lab').strip()}').send()"  # fmt: skip
+    (warning,) = galaxy({"python": send}, no_proxy="*").warnings
+    assert "A newer recorder wrote this" in warning
+    assert sorted(file.name for file in folder.glob("records-*")) == [
+        "records-0.jsonl.refused",
+        "records-1.jsonl.refused",
+    ]
+    assert server.api("jobs/?site=lab")["count"] == 1
+    assert "sent a line that could not be stored" in server.signed_in().get(f"{server.url}/sites/lab/").text

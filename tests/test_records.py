@@ -109,7 +109,7 @@ def test_a_config_that_does_not_load_here_still_shows_what_galaxy_got(galaxy, ta
     take_in(recording)
     page = read("/sites/lab/jobs/?q=1")
     assert "its config does not load here" in page
-    assert "Scheduled on south This is what Galaxy got" in page
+    assert "Scheduled on south · 4 cores · 16 GB This is what Galaxy got" in page
 
 
 def test_import_jobs_reads_the_folder_and_adds_nothing_twice(galaxy, command, db):
@@ -297,3 +297,21 @@ def test_the_examples_records_are_of_its_deployed_revision_and_replay_exactly(db
     assert site.deployments.count() == 3
     page = read("/sites/example/waiting/")
     assert all(cause in page for cause in ("The rule wait_for_own_jobs", "The pool gpu_share", "Placed on cluster"))
+
+
+def test_a_link_shows_the_numbers_of_live_code_and_not_the_people_whom_it_names(galaxy, take_in, read, client):
+    config = edit(
+        "          is_trainee =",
+        "          names = site_db.trainees\n          log.info(f'among {names}')\n          is_trainee =",
+    )
+    take_in(galaxy({"live": {"trainees": ["bobbuilder"]}}, call(1), config=config))
+    assert "bobbuilder" in read("/sites/lab/jobs/?q=1")
+    shared = words(client.get(shares.share(StoredTrace.objects.get(), by="ada").get_absolute_url()))
+    assert "bobbuilder" not in shared
+    assert "1. south queued: 7 south has room for 23" in shared
+
+
+def test_a_record_from_the_future_dates_no_deployment(galaxy, take_in):
+    take_in(galaxy(ago(-86400), call(1)))
+    site = take_in(galaxy(ago(60), call(2), config=LARGER))
+    assert [deployment.revision.number for deployment in site.deployments.all()] == [2]

@@ -27,6 +27,7 @@ _LIMITS = (
 class LoadedConfig:
     def __init__(self, files: list[dict[str, str]], tpv_version: str) -> None:
         self.files = files
+        self.all_text = "".join(file["text"] for file in files)
         self.tpv_version = tpv_version
         self.loaded_at = time.time()
         self.dispatcher = ""
@@ -84,6 +85,7 @@ class Call:
         self.queue: dict[str, int] = {}
         self.ledgers: dict[str, Any] = {}
         self.pools_down: list[str] = []
+        self.resources: dict[str, Any] = {}
 
     def counted(self, count: int, app: Any, tool: Any, user: Any = None) -> None:
         if tool is self.tool and (not user or user is self.user):
@@ -102,11 +104,13 @@ class Call:
             if admitted is None:
                 self.pools_down.append(admission.pool)
 
+    def evaluated(self, destination: Any) -> None:
+        """Galaxy gets no cores and memory but in params, which a replay takes from the tape."""
+        self.resources = {name: plain(getattr(destination, name)) for name in ("cores", "mem", "gpus")}
+
     def scheduled(self, destination: Any) -> None:
-        decided = {name: plain(getattr(destination, name)) for name in ("runner", "params", "env", "resubmit")}
-        self._keep(
-            {"outcome": "scheduled", "destination": plain(destination.id), "tags": plain(destination.tags)} | decided
-        )
+        decided = {name: plain(getattr(destination, name)) for name in ("runner", "params", "env", "resubmit", "tags")}
+        self._keep({"outcome": "scheduled", "destination": plain(destination.id), **self.resources, **decided})
 
     def failed(self, error: Exception) -> None:
         raised = tape.raised(error)
@@ -127,8 +131,8 @@ class Call:
         turn = repeats.Turn(uuid.uuid4().hex, self.job.id, decided["outcome"], answer, self.job_wrapper)
         if not repeats.is_repeat((self.job.id, attempt, config.dispatcher), turn):
             described = jobs.Description(self.app, self.tool, self.user, self.job)
-            finish = partial(_finished, self._record(turn, attempt, decided), described, self.tape)
-            spool.of(self.app).add(finish, config)
+            finish = partial(_finished, self._record(turn, attempt, decided), described, self.tape, config)
+            spool.of(self.app).add(spool.Queued(finish, config, turn))
 
     def _record(self, turn: repeats.Turn, attempt: int, decided: dict[str, Any]) -> dict[str, Any]:
         record = {
@@ -152,10 +156,12 @@ class Call:
         return record
 
 
-def _finished(record: dict[str, Any], described: jobs.Description, taped: tape.Tape) -> dict[str, Any]:
+def _finished(
+    record: dict[str, Any], described: jobs.Description, taped: tape.Tape, config: LoadedConfig
+) -> dict[str, Any]:
     record["job"] = described.completed()
     withheld = described.withheld
-    blocks = record["blocks"] = taped.entries(withheld)
+    blocks = record["blocks"] = taped.entries(withheld, config.all_text)
     decided = record["decided"]
     if decided["outcome"] == "error" and blocks and "raised" in blocks[-1]:
         decided["message"] = blocks[-1]["raised"]["message"]  # which may have been left out

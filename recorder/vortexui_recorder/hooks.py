@@ -44,6 +44,7 @@ def install() -> None:
         (gateway, "load_destination_mapper", _loading),
         (util, "YAML", _parser),
         (mapper.EntityToDestinationMapper, "map_to_destination", _mapping),
+        (mapper.EntityToDestinationMapper, "to_galaxy_destination", _handing_over),
         (loader.TPVConfigLoader, "eval_code_block", _running),
         (loader.TPVConfigLoader, "compile_code_block", _compiling),
         (helpers, "concurrent_job_count_for_tool", _counting),
@@ -132,6 +133,17 @@ def _mapping(original: Any) -> Any:
         with _guard:
             call.scheduled(destination)
         return destination
+
+    return hooked
+
+
+def _handing_over(original: Any) -> Any:
+    @wraps(original)
+    def hooked(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if _now.call:
+            with _guard:
+                _now.call.evaluated(*args, **kwargs)
+        return original(self, *args, **kwargs)
 
     return hooked
 

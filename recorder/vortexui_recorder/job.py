@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from vortexui_recorder.privacy import LEFT_OUT, Withheld
+from vortexui_recorder.privacy import LEFT_OUT, Withheld, is_secret_name
 from vortexui_recorder.safety import Guard
 from vortexui_recorder.values import plain
 
@@ -93,7 +93,7 @@ def _preferences(app: Any, user: Any, withheld: Withheld) -> dict[str, Any]:
         f"{section}|{field.get('name')}"
         for section, form in (offered.get("preferences") or {}).items()
         for field in (form or {}).get("inputs") or ()
-        if field.get("type") in _PRIVATE
+        if field.get("type") in _PRIVATE or is_secret_name(str(field.get("label")))
     }
     held = user.extra_preferences
     kept = {name: withheld.text(name, plain(value), is_private=name in private) for name, value in held.items()}
@@ -111,7 +111,7 @@ def _inputs(job: Any) -> list[dict[str, Any]]:
             described = {
                 "name": link.name,
                 "size_gb": float(item.dataset.get_size(nice_size=False, calculate_size=False)) / 1024**3,
-                "extension": item.extension,
+                "extension": item.extension or "data",
                 "metadata": _metadata(item) if len(inputs) < INPUTS_WITH_METADATA else {},
                 "hda_id": item.id,
                 "dataset_id": item.dataset.id,
@@ -134,8 +134,10 @@ def _params(tool: Any, job: Any, withheld: Withheld) -> dict[str, Any]:
     params = {}
     for row in job.parameters:
         is_upload = tool.id in _UPLOAD_TOOLS and row.name in ("files", "request_json")
-        if is_upload or len(row.value or "") > MAX_PARAMETER:
+        if len(row.value or "") > MAX_PARAMETER:
             params[row.name] = withheld.leave_out()
+        elif is_upload:
+            params[row.name] = withheld.leave_out(row.value)
         elif row.name.endswith("|__identifier__"):  # a dataset's name
             params[row.name] = LEFT_OUT
         else:
@@ -166,4 +168,4 @@ def _typed(name: str, value: Any, field: Any, withheld: Withheld) -> Any:
         value = plain(field.value_from_basic(value, None, ignore_errors=True))
     if kind in ("select", "drill_down", "genomebuild", "data_column"):  # a choice, and nothing that a user wrote
         return value
-    return withheld.text(name, value, is_private="password" in str(getattr(field, "label", "")).lower())
+    return withheld.text(name, value, is_private=is_secret_name(str(getattr(field, "label", ""))))

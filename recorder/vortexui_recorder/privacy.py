@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 LEFT_OUT = "[left out at import]"
 MAX_TEXT = 200
+MAX_OUTPUT = 2000  # a longer text from a block that reads parameters is taken for a pasted one
 MIN_SECRET = 4  # a shorter one would be found in any text
 # Config code that mentions one of these may hold in a variable, or log, what a user gave.
 TO_USERS_TEXT = {"get_param_values", "params_from_strings", "parameters", "raw_param_dict", "get_parameters"}
@@ -34,18 +38,38 @@ def without_secrets(name: str, value: Any) -> Any:
     return [without_secrets("", item) for item in value] if isinstance(value, list) else value
 
 
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, (dict, list)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
+    elif isinstance(value, str):
+        yield value
+
+
 class Withheld:
     """What has been left out of one job, so that it cannot come back in what config code made of it."""
 
     def __init__(self) -> None:
         self.anything = False
-        self._texts: list[str] = []
+        self._left_out: list[str] = []
+        self._copied: set[str] = set()  # by config code
 
     def leave_out(self, value: Any = None) -> str:
         self.anything = True
-        if isinstance(value, str) and len(value) >= MIN_SECRET:
-            self._texts.append(value)
+        for text in _strings(value):
+            self._left_out.append(text)
+            if text.startswith(("{", "[", '"')):  # Galaxy also stores JSON as text within JSON
+                with suppress(ValueError):
+                    self.leave_out(json.loads(text))
         return LEFT_OUT
+
+    def look_for(self, outputs: Any, config_text: str, *, is_all_private: bool) -> None:
+        """In the outputs of a block that could read them. With `is_all_private`, all but the config's texts count."""
+        for output in _strings(outputs):
+            if is_all_private or len(output) > MAX_OUTPUT:
+                is_innocent = output in config_text or output.replace(".", "").isdigit()
+                self._copied.update([] if is_innocent else [output])
+            self._copied.update(text for text in self._left_out if text in output)
 
     def text(self, name: str, value: Any, *, is_private: bool = False) -> Any:
         """Keeps numbers, switches and one short line."""
@@ -60,17 +84,18 @@ class Withheld:
         return self.leave_out(value) if is_private or is_pasted or is_secret_name(name) else value
 
     def scrub(self, holder: dict[str, Any], *names: str) -> None:
+        if not self._copied:
+            return
         for name in holder.keys() & names:
             holder[name] = self._scrubbed(holder[name])
 
     def _scrubbed(self, value: Any) -> Any:
-        if not self._texts:
-            return value
         if isinstance(value, dict):
             return {key: self._scrubbed(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self._scrubbed(item) for item in value]
         if isinstance(value, str):
-            for text in self._texts:
-                value = value.replace(text, LEFT_OUT)
+            for text in sorted(self._copied, key=len, reverse=True):
+                if len(text) >= MIN_SECRET:
+                    value = value.replace(text, LEFT_OUT)
         return value

@@ -28,6 +28,7 @@ class Turn:
         self.undispatched = getattr(getattr(job_wrapper, "queue", None), "job_wrappers", None)
         self.first = self.last = self.told_at = time.time()
         self.count = 1
+        self.is_written = False
         self.told_waiting = outcome == "deferred"
 
     def is_waiting(self, now: float) -> bool:
@@ -45,6 +46,9 @@ class Turn:
 def is_repeat(key: object, new: Turn) -> bool:
     with _lock:
         old = _turns.get(key)
+        if old and not old.is_written and new.first - old.first > TELL_EVERY:
+            del _turns[key]  # its record was dropped, and the job still waits
+            old = None
         # After a failure, Galaxy tries without the user's resource request. If that fails too, the first one stands.
         if old and (old.answer == new.answer or (old.outcome in _FAILURES and new.outcome in _FAILURES)):
             old.count += 1

@@ -9,15 +9,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.error import HTTPError
 
-from vortexui_recorder.safety import Guard
+from vortexui_recorder.safety import Guard, warn_once
 
 OPEN = ".open"  # in the name of a file that a handler is still writing
 ABANDONED_AFTER = 900  # seconds; by then its handler has gone on to another file, or has stopped
-CONFIG_KEPT = 7 * 24 * 3600
+REFUSED = ".refused"
+RETRY_AFTER = 300
+KEPT_FOR = 7 * 24 * 3600
 TIMEOUT = 30
 PAUSE = 2
 LONGEST_PAUSE = 60
+_ABOUT_THE_FILE = (413, 500)
 
 
 class Sender:
@@ -26,6 +30,7 @@ class Sender:
         self.close_file = close_file
         self.url = f"{server.strip().rstrip('/')}/api/v1/records/"
         self.token = token.strip()
+        self._next_try: dict[Path, float] = {}
 
     def send_for_ever(self) -> None:
         pause = PAUSE
@@ -40,25 +45,43 @@ class Sender:
         self._send_finished_files()
         self.close_file()  # only now, or an outage would leave a tiny file for each try
         self._send_finished_files()
-        for config in self.folder.glob("config-*.json"):
+        for file in [*self.folder.glob("config-*.json"), *self.folder.glob(f"*{REFUSED}")]:
             with suppress(FileNotFoundError):
-                if _age(config) > CONFIG_KEPT:
-                    config.unlink()
+                if _age(file) > KEPT_FOR:
+                    file.unlink()
 
     def _send_finished_files(self) -> None:
         for file in sorted(self.folder.glob("*.jsonl")):
             with suppress(FileNotFoundError):  # another handler's sender was quicker
-                if OPEN not in file.name or _age(file) > ABANDONED_AFTER:
-                    self._send_file(file)
+                is_finished = OPEN not in file.name or _age(file) > ABANDONED_AFTER
+                if is_finished and self._next_try.get(file, 0) < time.time():
+                    self._send_or_put_off(file)
+
+    def _send_or_put_off(self, file: Path) -> None:
+        """One file that the server chokes on must not hold up the others."""
+        self._next_try.pop(file, None)
+        try:
+            self._send_file(file)
+        except HTTPError as error:
+            if error.code not in _ABOUT_THE_FILE:
+                raise
+            warn_once(f"{self.url} did not take a file, which is tried again later", error)
+            self._next_try[file] = time.time() + RETRY_AFTER
 
     def _send_file(self, file: Path) -> None:
         lines = file.read_bytes()
-        if unknown := self._post(lines)["unknown_configs"]:
+        receipt = self._post(lines)
+        problems = []
+        if unknown := receipt["unknown_configs"]:
             for config in self.folder.glob("config-*.json"):
                 if config.stem.removeprefix("config-") in unknown:
-                    self._post(config.read_bytes())
-            self._post(lines)
-        if file.read_bytes() == lines:  # a count of dropped records may have been renewed meanwhile
+                    problems += self._post(config.read_bytes())["problems"]
+            receipt = self._post(lines)
+        problems += [*receipt["problems"], *(f"config {name} is missing" for name in receipt["unknown_configs"])]
+        if problems:
+            warn_once(f"{self.url} refused records, whose files are kept for a week as *{REFUSED}", problems[0])
+            file.rename(file.with_name(file.name + REFUSED))
+        elif file.read_bytes() == lines:  # a count of dropped records may have been renewed meanwhile
             file.unlink()
 
     def _post(self, lines: bytes) -> Any:

@@ -15,7 +15,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from vortexui_recorder import repeats
 from vortexui_recorder.safety import Guard, warn_once
@@ -26,7 +26,12 @@ MAX_RECORD_BYTES = 500_000
 FILE_BYTES = 400_000  # with one more record, a file fits nginx's usual limit for a request
 FILE_SECONDS = 300
 DEFAULT_MEGABYTES = 500
-Queued = tuple[Callable[[], dict[str, Any]], Any]  # what gives a record, and its config
+
+
+class Queued(NamedTuple):
+    finish: Callable[[], dict[str, Any]]  # gives the record
+    config: Any
+    turn: repeats.Turn
 
 
 class Spool:
@@ -45,9 +50,9 @@ class Spool:
         self._dropped = 0
         self._dropped_told = 0
 
-    def add(self, finish: Callable[[], dict[str, Any]], config: Any) -> None:
+    def add(self, queued: Queued) -> None:
         if len(self._queued) < MAX_QUEUED:
-            self._queued.append((finish, config))
+            self._queued.append(queued)
             self._wake.set()
         else:
             self._overflowed += 1
@@ -89,13 +94,14 @@ class Spool:
     def _write(self, taken: list[Queued], is_last: bool) -> None:
         if taken:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for config in {config for _, config in taken}:
+        for config in {queued.config for queued in taken}:
             self._keep_config(config)
-        for finish, _ in taken:
+        for finish, _, turn in taken:
             record = None
             with Guard("a decision could not be recorded in full"):
                 record = finish() | {"handler": self.handler}
             if record and self._append(record):
+                turn.is_written = True
                 self._dropped -= 1
         if is_last or time.time() - self._updated_at >= 2:
             self._updated_at = time.time()

@@ -2,64 +2,24 @@
 
 from __future__ import annotations
 
-import ast
-import hashlib
 import logging
-import re
 import traceback
 from collections.abc import Iterator
-from functools import lru_cache
 from types import FrameType
 from typing import Any
 
-from vortexui_recorder import privacy, values
+from vortexui_recorder import blocks, privacy, values
 from vortexui_recorder.values import plain
 
 MAX_LOG_LINES = 60
 MAX_PARTS_IN_ALL = 1500
 TOO_LARGE = "[too large to keep]"
-_CONSTANT = re.compile(r"[\d.]+|True|False|None")
-_AMOUNTS = [f"{bound}{resource}" for bound in ("", "min_", "max_") for resource in ("cores", "mem", "gpus")]
-_SCALARS = [*_AMOUNTS, "rank", "runner", "dest_name"]
-_CONTAINERS = ["env", "params", "resubmit", "context", "tpv_tags", "tpv_dest_tags", "handler_tags"]
 _SIGNALS = {
     "JobNotReadyException": "deferred",
     "JobMappingException": "refused",
     "TryNextDestinationOrFail": "passed",
     "TryNextDestinationOrWait": "waits",
 }
-
-
-class Code:
-    """What one block's text tells. It is read once."""
-
-    def __init__(self, text: str, is_template: bool, is_execute: bool) -> None:
-        self.digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
-        self.words = set(re.findall(r"\w+", text))
-        stored = [] if is_template else _stored(text)
-        self.assigns = list({node.id: None for node in stored if isinstance(node, ast.Name)})
-        self.fields = [*_SCALARS, *_CONTAINERS]
-        # An `execute` is there to change things, and may do so by way of any function.
-        if not (is_execute or "setattr" in self.words):
-            set_directly = {node.attr for node in stored if isinstance(node, ast.Attribute)}
-            self.fields = [*set_directly.intersection(_SCALARS), *self.words.intersection(_CONTAINERS)]
-        self.entities = [name for name in ("self", "entity") if name in self.words and self.fields]
-        self.sees_candidates = "candidate_destinations" in self.words and bool(self.fields)
-
-
-def _stored(text: str) -> list[ast.AST]:
-    """The names and attributes that the code assigns to."""
-    try:
-        return [node for node in ast.walk(ast.parse(text)) if isinstance(getattr(node, "ctx", None), ast.Store)]
-    except SyntaxError:  # TPV is about to say so
-        return []
-
-
-@lru_cache(maxsize=10_000)
-def _read(text: str, is_template: bool, is_execute: bool) -> Code | None:
-    """None for a constant, which a replay can work out for itself."""
-    is_constant = "{" not in text if is_template else _CONSTANT.fullmatch(text)
-    return None if is_constant else Code(text, is_template, is_execute)
 
 
 def raised(error: BaseException) -> dict[str, Any]:
@@ -91,7 +51,7 @@ def _flat(state: dict[str, Any]) -> dict[str, Any]:
 
 
 class Block:
-    def __init__(self, code: Code, context: dict[str, Any], caller: str) -> None:
+    def __init__(self, code: blocks.Code, context: dict[str, Any], caller: str) -> None:
         self.code = code
         self.context = context
         self.caller = caller
@@ -137,7 +97,7 @@ class Tape:
         self, caller: str, code: Any, context: dict[str, Any], as_f_string: bool = False, exec_only: bool = False
     ) -> Block | None:
         """`caller` is the function of TPV's that runs the block."""
-        if known := _read(str(code), as_f_string, exec_only):
+        if known := blocks.read(str(code), as_f_string, exec_only):
             self.running = Block(known, context, caller)
             self.blocks.append(self.running)
         return self.running
@@ -149,7 +109,8 @@ class Tape:
         elif block.caller != "rank_destinations":
             block.entry["value"] = plain(value)
         elif isinstance(value, Iterator):
-            return _noting(value, block.entry.setdefault("value", []))
+            block.entry.update(value=[], is_partial=True)
+            return _noting(value, block.entry)
         else:
             block.entry["value"] = [_name(destination) for destination in value or ()]
         return value
@@ -183,18 +144,28 @@ class Tape:
         kept = {"level": line.levelname.lower(), "text": text if len(text) <= 2000 else TOO_LARGE, "line": number}
         self.running.entry.setdefault("log", []).append(kept)
 
-    def entries(self, withheld: privacy.Withheld) -> list[dict[str, Any]]:
+    def entries(self, withheld: privacy.Withheld, config_text: str) -> list[dict[str, Any]]:
         for block in self.blocks:
-            reads_users_text = withheld.anything and block.code.words & privacy.TO_USERS_TEXT
-            if reads_users_text or block.code.words & privacy.TO_CONTENT:
+            reads_content = bool(block.code.words & privacy.TO_CONTENT)
+            if reads_content or (withheld.anything and block.code.words & privacy.TO_USERS_TEXT):
                 _keep_only_numbers(block.entry)
-            entry = block.entry
-            withheld.scrub(entry, "assigned")
-            if block.caller != "rank_destinations":
-                withheld.scrub(entry, "value")
-            for part in (*entry.get("changes", ()), *entry.get("log", ()), entry.get("raised", {})):
-                withheld.scrub(part, "value", "text", "message")
+                outputs = [part.get(name) for part, name in _texts_in(block)]
+                withheld.look_for(outputs, config_text, is_all_private=reads_content)
+        for block in self.blocks:
+            for part, name in _texts_in(block):
+                withheld.scrub(part, name)
         return [block.entry for block in self.blocks]
+
+
+def _texts_in(block: Block) -> Iterator[tuple[dict[str, Any], str]]:
+    """Where its entry holds what the code made."""
+    entry = block.entry
+    if block.caller != "rank_destinations":
+        yield entry, "value"
+    yield entry, "assigned"
+    yield entry.get("raised", {}), "message"
+    yield from ((change, "value") for change in entry.get("changes", ()))
+    yield from ((line, "text") for line in entry.get("log", ()))
 
 
 def _keep_only_numbers(entry: dict[str, Any]) -> None:
@@ -212,8 +183,9 @@ def _name(destination: Any) -> str:
     return str(getattr(destination, "id", "(no destination)"))
 
 
-def _noting(destinations: Iterator[Any], names: list[str]) -> Iterator[Any]:
+def _noting(destinations: Iterator[Any], entry: dict[str, Any]) -> Iterator[Any]:
     """Rank code may give a generator, of which TPV takes only as much as it needs."""
     for destination in destinations:
-        names.append(_name(destination))
+        entry["value"].append(_name(destination))
         yield destination
+    del entry["is_partial"]

@@ -52,4 +52,6 @@ class Records(APIView):
         """Lines as the recorder writes them. A bad one is counted, and does not hold up the others."""
         assert isinstance(request.auth, Site)
         lines = record_lines.read("request", io.BytesIO(request.body))
-        return Response(records.receive(request.auth, lines).model_dump())
+        receipt = records.receive(request.auth, lines)
+        records.note_refusal(request.auth, receipt)
+        return Response(receipt.model_dump())

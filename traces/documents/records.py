@@ -30,6 +30,9 @@ class Decided(Document):
     outcome: RecordedOutcome
     destination: Name | None = None
     runner: Name | None = None
+    cores: Any = None
+    mem: Any = None
+    gpus: Any = None
     params: dict[str, Any] = {}
     env: list[Any] = []
     resubmit: list[Any] = []

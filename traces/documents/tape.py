@@ -43,6 +43,7 @@ class Logged(Document):
 class BlockOutcome(Document):
     code: Name  # its digest
     value: Any = None  # for a condition, whether it held; for rank code, the ids in their order
+    is_partial: bool = False  # rank code gave a generator, and these are the ids that TPV took from it
     raised: Raised | None = None
     changes: list[Alteration] = []
 

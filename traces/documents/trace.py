@@ -207,6 +207,7 @@ class RecordedBlock(Location):
     rule: str | None = None  # the handle of the rule or rank code
     is_live: bool  # only Galaxy could work it out
     is_by_chance: bool = False  # it draws random numbers, and asks no live system
+    is_partial: bool = False  # a ranking, as far as TPV went through it
     is_narrowed: bool = False  # a ranking, less the candidates that the job has lost
     assigned: dict[str, Any] = {}
     log: list[LogLine] = []
@@ -247,6 +248,9 @@ class Trace(Decision):
     odds: dict[str, int] = {}  # destination or outcome -> number of seeds
     production: Production | None = optional(None)
     recorded_blocks: list[RecordedBlock] = optional([])
+
+    def dropped(self, candidate: str) -> bool:
+        return super().dropped(candidate) and not any(block.is_partial for block in self.recorded_blocks)
 
     def settings(self, field: str) -> tuple[Setting | None, list[Setting]]:
         """The winner, and those that it beat, the strongest first."""

@@ -15,7 +15,8 @@ from traces.documents.private import Private
 from traces.documents.review import Review
 from traces.documents.sentences import Sentence
 from traces.documents.tape import Live
-from traces.hiding import secrets, spellings
+from traces.documents.trace import Trace
+from traces.hiding import live_texts, secrets, spellings
 from traces.hiding.people import ADDRESS, people_in
 
 T = TypeVar("T")
@@ -165,7 +166,10 @@ def for_outsiders(value: T, private: Private, more: Iterable[str] = ()) -> T:
     known = {*private.secrets, *secrets.in_data(value)}
     if isinstance(value, Review) and not value.causes_are_nameless:
         more = [*more, *re.findall(r"(?<!\S)/[^\s,]+", " ".join(value.tally.recorded.undecided_why))]
-    return Hider(known, {*private.people, *people_in(value)}, more).apply(value)
+    hidden = Hider(known, {*private.people, *people_in(value)}, more).apply(value)
+    if isinstance(hidden, Trace):
+        live_texts.sift(hidden, HIDDEN)
+    return hidden
 
 
 def _names_pattern(names: Iterable[str]) -> re.Pattern[str] | None:

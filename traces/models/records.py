@@ -18,6 +18,9 @@ class Recorder(models.Model):
 
     site = models.OneToOneField(Site, models.CASCADE, related_name="recorder")
     heard_at = models.DateTimeField(null=True)  # when the last record came
+    # The last line that it sent and that could not be stored.
+    refused_at = models.DateTimeField(null=True)
+    refused_why = models.TextField(blank=True)
     main_dispatcher = models.TextField(blank=True)
     run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")  # that replays new records
 

@@ -54,7 +54,9 @@ class Revision(RunOwner):
 
     @property
     def is_disposable(self) -> bool:
-        return (self.draft or self.number is None) and not self.deployments.exists()
+        if not (self.draft or self.number is None):
+            return False
+        return not (self.deployments.exists() or self.recorded_configs.filter(revision=self).exists())
 
     @property
     def is_deployed(self) -> bool:

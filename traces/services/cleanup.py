@@ -92,6 +92,7 @@ def _due(site: Site) -> _Due:
         (Replay, "revision", old_replays),
         (AccessCheck, "revision", checks),
         (Revision, "base", None),
+        (RecordedConfig, "revision", None),
     ):
         drafts = drafts.exclude(cited(*citer))
     # With an import go the cells that its report quotes, and its spare records.

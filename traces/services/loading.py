@@ -10,7 +10,7 @@ from traces.documents.files import ConfigFile, ImportOptions
 from traces.documents.findings import Findings
 from traces.engine.client import Engine
 from traces.models import Blob, Revision, RevisionFile, Run, unpack
-from traces.services import audit, contents, private_texts, production, replays, reviews, runs, site_tools, sites
+from traces.services import audit, contents, private_texts, recorded_configs, replays, reviews, runs, site_tools, sites
 from traces.sources.config import fetch
 from traces.workflows import explaining, hiding, importing, linting, site_findings
 
@@ -104,7 +104,7 @@ def load(run: Run) -> runs.Step:
     engine = contents.engine(revision)
     loaded = Loaded.by(engine, site_tools.ids(revision.site))
     private = hiding.private_in_engine(engine, contents.uploads(revision), revision.options.get("variables", {}))
-    store_matches = production.match_upload(revision)
+    store_matches = recorded_configs.match_upload(revision)
 
     def store() -> None:
         loaded.store(revision)

@@ -35,19 +35,24 @@ class Placements:
 
 
 def period(site: Site, span: str | None) -> Period:
-    """Up to now, or to the last job of a site that has been quiet for longer. By default the shortest with all."""
+    """Up to now, or to the last job of a site that has been quiet for longer. By default, at most 30 days."""
     now = timezone.now()
     times = site.imported_jobs.filter(time__lte=now).values_list("time", flat=True)
-    if span not in SPANS:
-        oldest = times.order_by("time").first() or now
-        span = next((name for name, (step, steps) in SPANS.items() if now - oldest < step * (steps - 1)), "")
-        span = span if span in ("48 hours", "14 days") else "30 days"
-    assert span
+    if span is None or span not in SPANS:
+        span = _shortest_span(now - (times.order_by("time").first() or now))
     step, steps = SPANS[span]
     newest = times.order_by("-time").first() or now
     last = (newest if now - newest > step * (steps - 1) else now).astimezone(UTC)
     last = last.replace(minute=0, second=0, microsecond=0, hour=last.hour if step == HOUR else 0)
     return Period(span, last - step * (steps - 1), step, steps)
+
+
+def _shortest_span(age: timedelta) -> str:
+    for name in ("48 hours", "14 days"):
+        step, steps = SPANS[name]
+        if age < step * (steps - 1):
+            return name
+    return "30 days"
 
 
 def during(site: Site, period: Period) -> Placements:

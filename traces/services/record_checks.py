@@ -9,7 +9,8 @@ from traces.models import RecordedConfig, Revision, Run, Site, StoredRecord, pac
 from traces.services import (
     loading,
     private_texts,
-    production,
+    recorded_configs,
+    recorded_deployments,
     recorded_jobs,
     records,
     revisions,
@@ -45,7 +46,7 @@ def check(run: Run) -> runs.Step:
 
 
 def _link(config: RecordedConfig) -> Store:
-    if same := production.revisions_with(config):
+    if same := recorded_configs.revisions_with(config):
         return lambda: _store_link(config, same)
     try:
         return _new_revision(config)
@@ -61,7 +62,7 @@ def _store_link(config: RecordedConfig, same: list[Revision]) -> None:
 
 
 def _new_revision(config: RecordedConfig) -> Store:
-    uploads, options = recorded.as_uploads(production.loaded(config))
+    uploads, options = recorded.as_uploads(recorded_configs.loaded(config))
     imported = importing.assemble(uploads, options)
     with Engine(imported.files, routing=imported.routing) as engine:
         loaded = loading.Loaded.by(engine, site_tools.ids(config.site))
@@ -69,7 +70,7 @@ def _new_revision(config: RecordedConfig) -> Store:
     message = "As Galaxy loaded it" if config.is_main else f"As the dispatcher {config.dispatcher} loaded it"
 
     def store() -> None:
-        revision = Revision(site=config.site, author=production.AUTHOR, message=message[:500])
+        revision = Revision(site=config.site, author=recorded_configs.AUTHOR, message=message[:500])
         revisions.create(revision, uploads, options, runs.already_done("revision"))
         loading.store_files(revision, imported)
         loaded.store(revision)
@@ -82,7 +83,7 @@ def _new_revision(config: RecordedConfig) -> Store:
 def _replay(config: RecordedConfig) -> Store:
     rows = list(config.site.records.filter(exact=None, config=config).order_by("id")[:BATCH])
     if config.revision:
-        engine = production.engine_for(config, config.revision)
+        engine = recorded_configs.engine_for(config, config.revision)
         results = replaying.check(engine, [row.document for row in rows], config.tpv_version)
     else:
         results = [Checked(exact=False) for _ in rows]
@@ -94,6 +95,6 @@ def _replay(config: RecordedConfig) -> Store:
     def store() -> None:
         StoredRecord.objects.bulk_update(rows, ["exact", "cause", "packed_check"])
         recorded_jobs.renew(config.site, {row.job_id for row, result in zip(rows, results, strict=True) if result.live})
-        production.note_deployments(config, rows)
+        recorded_deployments.note_deployments(config, rows)
 
     return store

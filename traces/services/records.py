@@ -143,3 +143,10 @@ def request_check(site: Site, after: Run | None = None) -> None:
             "records", Run.Queue.BULK, priority=CHECK_PRIORITY, arguments=Checking(site=site.pk)
         )
         recorder.save(update_fields=["run"])
+
+
+def note_refusal(site: Site, receipt: Receipt) -> None:
+    """A sender has nobody to show the receipt to."""
+    if receipt.problems:
+        refusal = {"refused_at": timezone.now(), "refused_why": receipt.problems[0].replace("\0", "")[:500]}
+        Recorder.objects.update_or_create(site=site, defaults=refusal)

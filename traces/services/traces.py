@@ -11,7 +11,7 @@ from traces.documents.records import Record
 from traces.documents.trace import Trace
 from traces.documents.typed import TypedTool
 from traces.models import Blob, Expectation, Revision, Run, Site, StoredJob, StoredRecord, StoredTrace, pack, unpack
-from traces.services import audit, contents, production, recorded_jobs, runs
+from traces.services import audit, contents, recorded_configs, recorded_jobs, runs
 from traces.sources.jobs.pasted import read_pasted
 from traces.workflows import explaining, records
 
@@ -97,7 +97,7 @@ def _of_record(record: StoredRecord, revision: Revision, site: SiteFacts) -> Tra
     config = record.config
     before = recorded_jobs.in_order(record.job.records.filter(attempt__lt=record.attempt))
     return records.explain(
-        production.engine_for(config, revision),
+        recorded_configs.engine_for(config, revision),
         record.document,
         config.tpv_version,
         earlier=recorded_jobs.answers_behind(before),

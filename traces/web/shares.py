@@ -40,14 +40,13 @@ def _outside_view(subject: StoredTrace | StoredReview, hide: Sequence[str]) -> d
             "made": subject.created_at,
         }
     trace = cast(Trace, hidden)
-    title = f"{tool_title(trace.job.tool)}: {trace_wording.headline(trace)}".replace("`", "")
+    headline = trace_wording.headline(trace)
+    summary = trace_wording.summary(trace) or [trace.message or ""]
     if trace.production and not trace.exact:  # the preview of a link must not give the replay's result for Galaxy's
-        title = f"{tool_title(trace.job.tool)}: {record_wording.decided(trace.production.decided)}".replace("`", "")
-    description = (
-        ""
-        if trace.exact is False
-        else " ".join(trace_wording.summary(trace) or [trace.message or ""]).replace("`", "")[:300]
-    )
+        headline = record_wording.decided(trace.production.decided)
+        summary = []
+    title = f"{tool_title(trace.job.tool)}: {headline}".replace("`", "")
+    description = " ".join(summary).replace("`", "")[:300]
     about = str(subject.revision or "pasted from TPV")
     return {
         "view": TraceView(trace),

@@ -7,7 +7,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from traces.models import Run, Site
 from traces.services import cleanup, drafts, erasure, health, replays, sites
 from traces.services.accounts import Role
-from traces.web import production
+from traces.web import connected_home
 from traces.web.forms import RetentionForm
 from traces.web.pages import is_fragment, requires, show, site_at, typed, username, waiting
 from traces.web.replays import metrics_context
@@ -43,7 +43,7 @@ def home(request: HttpRequest, slug: str) -> HttpResponse:
         reviews=drafts.open_reviews(site)[:4],
         traces=site.traces.filter(fingerprint="").select_related("revision", "run").defer("packed").order_by("-id")[:6],
         **metrics_context(done),
-        **(production.home_context(site, request.GET.get("span")) if shows_production else {}),
+        **(connected_home.home_context(site, request.GET.get("span")) if shows_production else {}),
     )
 
 

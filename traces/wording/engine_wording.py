@@ -118,3 +118,8 @@ def _no_recorded_answer(lack: engine.NoRecordedAnswer) -> str:
 @words
 def _other_dispatcher(other: engine.OtherDispatcher) -> str:
     return f"Galaxy gave the job to the dispatcher `{other.dispatcher}`, whose files are not in this config."
+
+
+@words
+def _order_runs_out(_: engine.OrderRunsOut) -> str:
+    return "The rank code gives one destination at a time, and the record has only those that TPV tried in Galaxy."

@@ -8,7 +8,7 @@ from traces.analysis.jobs import rank_numbers
 from traces.analysis.jobs.held_back import Limit
 from traces.documents.records import Cause, Decided
 from traces.documents.trace import RecordedBlock, Trace
-from traces.wording import at, capitalized, code, count, listed, number, quoted
+from traces.wording import at, capitalized, code, count, listed, number, quoted, resources
 
 _OUTCOMES = {
     "deferred": "TPV told it to wait",
@@ -20,9 +20,9 @@ FAILURES = {"refused": "refused", "unplaced": "no destination", "error": "crashe
 
 
 def decided(result: Decided) -> str:
-    return (
-        f"Scheduled on {code(result.destination or '')}" if result.outcome == "scheduled" else _OUTCOMES[result.outcome]
-    )
+    if result.outcome != "scheduled":
+        return _OUTCOMES[result.outcome]
+    return " · ".join(filter(None, [f"Scheduled on {code(result.destination or '')}", resources(result)]))
 
 
 def duration(span: timedelta) -> str:

@@ -171,7 +171,9 @@ def ranking_oddities(trace: Trace) -> list[str]:
         lines.append(f"The draw gave {quoted(repeated)} more than once.")
     elif repeated:
         lines.append(f"Rank code returned {quoted(repeated)} more than once.")
-    if undrawn and trace.ranking:
+    if undrawn and any(block.is_partial for block in trace.recorded_blocks):
+        lines.append(f"Rank code gave one at a time, and TPV did not get to {quoted(undrawn)}.")
+    elif undrawn and trace.ranking:
         lines.append(f"{quoted(undrawn)} did not come up this time, and may for the next job.")
     if dropped and trace.weights:
         lines.append(f"With no weight above 0, {quoted(dropped)} can never be drawn.")

@@ -31,6 +31,8 @@ def _replayed(engine: Engine, shape: type[A], records: Sequence[Record], tpv_ver
         if tpv_version.startswith(_EVALUATE_TWICE):
             use.unused -= use.repeats
         decision.exact = not (use.unanswered or use.unused or exactness.differing(record.decided, decision))
+        if not decision.exact:
+            use.live = []  # what they were given here is not what they were given in Galaxy
         replayed.append((decision, use))
     return replayed
 

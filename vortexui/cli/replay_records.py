@@ -33,7 +33,7 @@ class _Folder:
                     print(f"The handler {line.handler} dropped {wording.count(line.count, 'record')}.", file=sys.stderr)
                 case Record():
                     found[line.id] = line.time.timestamp(), line.config, line.model_dump_json(exclude_defaults=True)
-        if not found:
+        if not (found or self.has_problems):
             raise bad_input("There are no records.", str(options.records))
         self.records = sorted(found.values())
 

@@ -2,11 +2,14 @@
 
 from typing import Any
 
+from traces.documents.base import RESOURCES
 from traces.documents.config import is_unnamed
 from traces.documents.decision import Decision
 from traces.documents.job import tool_name
 from traces.documents.records import Cause, Decided
 from traces.documents.trace import Trace
+
+_AS_THEY_ARE = ("destination", "runner", *RESOURCES, "params", "env")
 
 
 def differing(decided: Decided, decision: Decision) -> list[str]:
@@ -14,10 +17,7 @@ def differing(decided: Decided, decision: Decision) -> list[str]:
     if decided.outcome != decision.outcome:
         return ["outcome"]
     if decided.outcome == "scheduled":
-        pairs = {
-            name: (getattr(decided, name), getattr(decision, name)) for name in ("destination", "runner", "params")
-        }
-        pairs["env"] = decided.env, decision.env
+        pairs = {name: (getattr(decided, name), getattr(decision, name)) for name in _AS_THEY_ARE}
         pairs["tags"] = decided.tags or [], decision.handler_tags
         pairs["resubmit"] = _handlers(decided.resubmit), _handlers(decision.resubmit)
         return [name for name, (recorded, replayed) in pairs.items() if recorded != replayed]

@@ -282,8 +282,6 @@ def _causes(touching: list[ConfigChange], before: Outline, after: Outline) -> li
 
 def _order_unknown(before: Outline, after: Outline, *, is_touched: bool) -> str | None:
     """Why it cannot be told whether the change moves a recorded job."""
-    if before.outcome != "scheduled" or after.outcome != "scheduled":
-        return None
     if before.order_unknown == after.order_unknown and not is_touched:
         return None
     return after.order_unknown or before.order_unknown
@@ -296,10 +294,15 @@ def _count_apart(count: Count, why: str, effect: Effect | None, before: Outline,
         count.undecided_why[UndecidedFor(lack=why, rule=None).sentence] += 1
         return "undecided"
     count.order_unknown[why] += 1
-    if effect == "moved":
-        source, target = (NOT_KNOWN if side.order_unknown else side.destination_key for side in (before, after))
-        count.flow(source or NOT_KNOWN, target or NOT_KNOWN, 1)
+    if effect == "moved" or before.outcome != after.outcome:
+        count.flow(_known_place(before), _known_place(after), 1)
     return effect
+
+
+def _known_place(side: Outline) -> str:
+    if side.outcome != "scheduled":
+        return f"({side.outcome})"
+    return NOT_KNOWN if side.order_unknown else side.destination_key or NOT_KNOWN
 
 
 def _shares(decision: Decision) -> dict[str, float]:

@@ -82,3 +82,7 @@ class NoRecordedAnswer(Phrase):
 
 class OtherDispatcher(Phrase):
     dispatcher: str
+
+
+class OrderRunsOut(Phrase):
+    pass

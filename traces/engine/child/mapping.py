@@ -144,7 +144,7 @@ class Mapping:
             "weights": watcher.weights,
         }
         if self.recorded:
-            known |= self.recorded.facts(watcher.chance)
+            known |= self.recorded.facts(watcher.chance, watcher.last_tried)
         if self.outcome == "scheduled":
             made = self.destination
             known |= {name: fields.plain(entities.amount(watcher.final, name)) for name in RESOURCES}

@@ -40,7 +40,10 @@ def as_uploads(config: LoadedConfig) -> tuple[list[Upload], ImportOptions]:
 
 
 def _name(source: str) -> str:
-    path = urlsplit(source).path if fetch.is_url(source) else source
+    try:
+        path = urlsplit(source).path if fetch.is_url(source) else source
+    except ValueError as error:
+        raise bad_input("The recorded config names a source that is neither a path nor a URL.") from error
     name = re.sub(r"[^\w.+-]", "_", PurePosixPath(path).name)[-100:].lstrip(".") or "tpv.yml"
     return f"{name}.yml" if name.endswith(".j2") else name  # TPV has read it as it is, so it is no template
 

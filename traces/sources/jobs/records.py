@@ -72,7 +72,7 @@ def files_at(path: Path) -> list[Path]:
     """All of a folder, also of its handlers' own folders, or one file with the configs beside it. Configs are first."""
     if path.is_dir():
         configs = sorted(path.rglob(_CONFIGS))
-        others = sorted(path.rglob("*.jsonl"), key=lambda file: file.name)
+        others = sorted([*path.rglob("*.jsonl"), *path.rglob("*.jsonl.refused")], key=lambda file: file.name)
     elif path.exists():
         configs = sorted(path.parent.glob(_CONFIGS))
         others = [] if path in configs else [path]

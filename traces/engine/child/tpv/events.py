@@ -43,6 +43,7 @@ class Answered:
     is_live: bool
     is_by_chance: bool = False
     is_narrowed: bool = False
+    is_partial: bool = False
 
 
 @dataclass(slots=True)

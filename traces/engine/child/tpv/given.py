@@ -7,7 +7,7 @@ do not count: they are the recorded job's on any config.
 import ast
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -22,8 +22,8 @@ _KEYED = ("params", "context", "resubmit")
 # Attributes by which code reads a field of another name.
 _READS = dict.fromkeys(("tpv_tags", "tpv_dest_tags", "score", "tag_values_match"), "tags")
 _READS |= {"dest_name": "destination_name_override", "weighted_random_sampling": "params.weight"}
-_READS_ANY_FIELD = {"getattr", "vars", "__dict__", "model_dump", "matches", "evaluate", "evaluate_resources"}
-_KNOWN_MODULES = ("random", "tpv", "itertools", "functools")
+_READS_ANY_FIELD = {"getattr", "setattr", "vars", "__dict__", "model_dump", "matches", "evaluate", "evaluate_resources"}
+_KNOWN_MODULES = ("random", "tpv", "itertools", "functools", "sqlalchemy", "math")
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,10 @@ class _Mentions:
     reads_clock: bool
 
     def of(self, entity: Any) -> dict[str, Any]:
-        flat = entities.flatten(entity) if entities.is_entity(entity) else {}
+        if not entities.is_entity(entity):
+            return {}
+        # A destination that has been combined with the job has the tags of both.
+        flat = entities.flatten(entity) | {"tags.of the job": entities.wanted_tag_pairs(entity)}
         if self.fields is None:
             return flat
         return {name: value for name, value in flat.items() if self.fields & {name, name.partition(".")[0]}}
@@ -50,6 +53,7 @@ def _mentions(code: str, is_template: bool) -> _Mentions:
     words = names | {node.attr for node in attributes}
     keys = dict(filter(None, map(_constant_key, nodes)))
     read = {_READS.get(node.attr, node.attr) + keys.get(node, "") for node in attributes}
+    read |= {_READS[name] for name in names & _READS.keys()}
     is_opaque = bool(words & _READS_ANY_FIELD) or _hands_entities_out(nodes)
     reads_clock = bool(words & {"now", "today", "utcnow", "time"})
     return _Mentions(tuple(sorted(names)), None if is_opaque else frozenset(read), reads_clock)
@@ -77,16 +81,42 @@ def _hands_entities_out(nodes: list[ast.AST]) -> bool:
                 module = getattr(node, "module", None) or alias.name
                 if module.partition(".")[0] not in _KNOWN_MODULES:
                     imported.add(alias.asname or alias.name.partition(".")[0])
-    holders = {*ENTITY_NAMES, CANDIDATES, "mapper"}
-    if CANDIDATES in _names(nodes):  # then a loop's variable or a function's argument may be a candidate
-        loops = (node.target for node in nodes if isinstance(node, ast.For | ast.comprehension))
-        holders |= _names(loops) | {node.arg for node in nodes if isinstance(node, ast.arg)}
+    holders = _holders(nodes)
     for call in (node for node in nodes if isinstance(node, ast.Call)):
-        arguments = _names([*call.args, *(keyword.value for keyword in call.keywords)])
-        takes_function = imported & arguments and CANDIDATES in _names(ast.walk(call))  # as `sorted` does
-        if takes_function or (imported & _names(ast.walk(call.func)) and arguments & holders):
+        arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+        # As with `key=`, the site's function may also be an argument.
+        is_sites = imported & (_names(ast.walk(call.func)) | _names(arguments))
+        if is_sites and holders & _passed_whole([call]):
             return True
     return False
+
+
+def _holders(nodes: list[ast.AST]) -> set[str]:
+    """The names that may stand for an entity, or hold some."""
+    holders = {*ENTITY_NAMES, CANDIDATES, "mapper"}
+    if holders & _passed_whole(nodes[:1]):
+        holders |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+    flows: list[tuple[list[ast.expr], ast.expr]] = []
+    for node in nodes:
+        match node:
+            case ast.Assign(targets=targets, value=value):
+                flows.append((targets, value))
+            case ast.NamedExpr(target=target, value=value):
+                flows.append(([target], value))
+            case ast.For(target=looped, iter=value) | ast.comprehension(target=looped, iter=value):
+                flows.append(([looped], value))
+    for _ in flows:  # as often as it takes for the longest chain
+        for targets, value in flows:
+            if holders & _passed_whole([value]):
+                holders |= _passed_whole(targets)
+    return holders
+
+
+def _passed_whole(trees: Sequence[ast.AST]) -> set[str]:
+    """The names that are used for more than one attribute of theirs. That of `mapper` holds entities again."""
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    only_asked = {node.value for node in nodes if isinstance(node, ast.Attribute) and node.attr != "destinations"}
+    return _names(node for node in nodes if node not in only_asked)
 
 
 def _names(nodes: Iterable[ast.AST]) -> set[str]:

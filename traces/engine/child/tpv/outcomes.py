@@ -101,7 +101,9 @@ def is_same(outcome: BlockOutcome, value: Any, error: Exception | None, is_ranki
     if raised or error:
         return False
     if is_ranking:
-        return [entities.id_or(held, None) for held in value] == ranked_ids(outcome)
+        recorded = ranked_ids(outcome)
+        ranked = [entities.id_or(held, None) for held in value]
+        return (ranked[: len(recorded)] if outcome.is_partial else ranked) == recorded
     if isinstance(outcome.value, bool):
         return bool(value) == outcome.value
     return repr(fields.plain(value)) == repr(outcome.value)

@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from traces.documents.decision import Chance, Question
-from traces.documents.phrases.engine import NoRecordedAnswer
+from traces.documents.phrases.engine import NoRecordedAnswer, OrderRunsOut
 from traces.documents.tape import CANDIDATE, Answer, BlockOutcome, Tape, TapedBlock, TapeUse, code_digest
 from traces.engine.child import chance, gaps
 from traces.engine.child.tpv import given, outcomes
@@ -75,6 +75,11 @@ class _Trial:
     def live_lack(self) -> gaps.Lack | None:
         return next((lack for lack in self.lacks if lack.kind in _LIVE_WORLD), None)
 
+    @property
+    def is_own_crash(self) -> bool:
+        """One that does not come from what the stand-ins lack."""
+        return bool(self.error and not gaps.behind(self.error) and not outcomes.is_signal(self.error))
+
     def result(self) -> Any:
         if self.error:
             raise self.error
@@ -113,7 +118,7 @@ class RecordedCode:
     def _answer(self, block: _Block) -> Any:
         raise NotImplementedError
 
-    def facts(self, drew: Chance | None) -> dict[str, Any]:
+    def facts(self, drew: Chance | None, last_tried: str | None) -> dict[str, Any]:
         """For the decision."""
         raise NotImplementedError
 
@@ -151,7 +156,10 @@ class Replayer(RecordedCode):
         if is_live:
             outcome = {name: getattr(taped, name) for name in BlockOutcome.model_fields}
             self._live.append(Answer(**outcome, attempt=self._attempt, is_ranking=block.is_ranking, given=was_given))
-        self._tell(taped, Answered(is_live, is_by_chance=bool(trial and trial.drew and not trial.lacks)))
+        is_by_chance = bool(trial and trial.drew and not trial.lacks)
+        self._tell(taped, Answered(is_live, is_by_chance=is_by_chance, is_partial=is_live and taped.is_partial))
+        if trial and taped.is_partial and not is_live:  # then the trial has the rest of the order
+            return block.give(BlockOutcome(code=taped.code, value=[held.id for held in trial.value]))
         return block.give(taped)
 
     def _stands_alone(self, block: _Block, trial: _Trial, copies: dict[str, Any], taped: TapedBlock) -> bool:
@@ -160,7 +168,7 @@ class Replayer(RecordedCode):
         is_same = outcomes.is_same(taped, trial.value, trial.error, block.is_ranking)
         return is_same and outcomes.state(block.code, copies) == outcomes.state(block.code, block.context)
 
-    def facts(self, drew: Chance | None) -> dict[str, Any]:
+    def facts(self, drew: Chance | None, last_tried: str | None) -> dict[str, Any]:
         repeats = sum(taped in self._used for taped in self._left)
         use = TapeUse(unanswered=self._unanswered, unused=len(self._left), repeats=repeats, live=self._live)
         return {"tape_use": use}
@@ -170,56 +178,63 @@ class Reuser(RecordedCode):
     def __init__(self, answers: list[Answer], attempt: int, steps: StepListener | None) -> None:
         super().__init__(attempt, steps)
         self._answers = [answer for answer in answers if answer.attempt == attempt]
+        self._ranking = next((answer for answer in self._answers if answer.is_ranking), None)
         self._taken: set[int] = set()
         self.has_answered = False
         self.has_narrowed = False
         self._order_unknown: NoRecordedAnswer | None = None
+        self._beyond_the_record: list[str] = []  # candidates that a partial order did not get to
 
     def _answer(self, block: _Block) -> Any:
         known = [answer for answer in self._answers if answer.code == block.digest]
-        is_given = block.given() if known else {}
-        if fitting := [answer for answer in known if _is_given_the_same(answer.given, is_given)]:
+        given_now = block.given() if known else {}
+        if fitting := [answer for answer in known if _is_given_the_same(answer.given, given_now)]:
             # One block may have run several times, with another draw each time.
-            return self._give(block, next((one for one in fitting if id(one) not in self._taken), fitting[-1]))
+            untaken = [answer for answer in fitting if id(answer) not in self._taken]
+            return self._give(block, untaken[0] if untaken else fitting[-1])
         trial = _Trial(block, block.context)
-        had_live_order = block.is_ranking and any(answer.is_ranking for answer in self._answers)
-        is_another_draw = trial.is_by_chance and (known or had_live_order) and _has_a_choice(block)
-        is_own_crash = trial.error and not gaps.behind(trial.error) and not outcomes.is_signal(trial.error)
-        if block.is_ranking and not (trial.error or _has_a_choice(block)):
-            trial.void()  # whatever the live world says, one candidate has one order
-            return trial.value
-        if is_own_crash or not (trial.live_lack or is_another_draw):
+        had_answer = bool(self._ranking if block.is_ranking else known)
+        if trial.is_own_crash or not (trial.live_lack or (trial.is_by_chance and had_answer)):
             return trial.result()
-        differing = _differing(known[-1].given, is_given) if known else None
+        differing = _differing(known[-1].given, given_now) if known else None
         why = NoRecordedAnswer(is_ranking=block.is_ranking, differing=differing)
         if not block.is_ranking:
             raise Unanswered(why, trial.live_lack)
+        return self._rank(block, trial, why, has_only_lost=bool(known) and not differing)
+
+    def _rank(self, block: _Block, trial: _Trial, why: NoRecordedAnswer, *, has_only_lost: bool) -> Any:
+        """For live rank code without an answer. `has_only_lost` if it is given the same but for fewer candidates."""
+        candidates = {held.id: held for held in block.context[outcomes.CANDIDATES]}
+        recorded = outcomes.ranked_ids(self._ranking) if self._ranking else []
+        if not (trial.error or _has_a_choice(block)):
+            trial.void()  # one candidate has one order
+            return trial.value
+        if self._ranking and not recorded:  # it gave no destination, so it may well give none now
+            raise Unanswered(why, trial.live_lack)
         trial.void()
-        return self._order(block, known[-1] if differing == [] else None, why)
+        kept = [name for name in recorded if name in candidates]
+        if self._ranking and has_only_lost and kept:
+            self.has_narrowed = True
+            return self._give(block, self._ranking.model_copy(update={"value": kept}), is_narrowed=True)
+        self._order_unknown = why
+        # Where it ran comes first, so that the two sides of a review differ only by the change.
+        return [candidates[name] for name in dict.fromkeys([*kept, *candidates])]
 
     def _give(self, block: _Block, answer: Answer, *, is_narrowed: bool = False) -> Any:
         self._taken.add(id(answer))
         self.has_answered = True
         outcomes.alter(answer, block.code, block.context)
         self._tell(answer, Answered(is_live=True, is_narrowed=is_narrowed))
-        return block.give(answer)
+        value = block.give(answer)
+        if not (answer.is_partial and block.is_ranking):
+            return value
+        rest = [held for held in block.context[outcomes.CANDIDATES] if held.id not in outcomes.ranked_ids(answer)]
+        self._beyond_the_record = [held.id for held in rest]
+        return value + rest
 
-    def _order(self, block: _Block, of_more: Answer | None, why: NoRecordedAnswer) -> Any:
-        """`of_more` is this code's order for these candidates and others besides."""
-        candidates = {held.id: held for held in block.context[outcomes.CANDIDATES]}
-        ranking = next((answer for answer in self._answers if answer.is_ranking), None)
-        kept = [name for name in outcomes.ranked_ids(ranking) if name in candidates] if ranking else []
-        if of_more and kept:
-            self.has_narrowed = True
-            return self._give(block, of_more.model_copy(update={"value": kept}), is_narrowed=True)
-        self._order_unknown = why
-        # Where it ran comes first, so that the two sides of a review differ only by the change.
-        return [candidates[name] for name in dict.fromkeys([*kept, *candidates])]
-
-    def facts(self, drew: Chance | None) -> dict[str, Any]:
-        if not self._order_unknown:
-            return {}
-        return {"order_unknown": self._order_unknown.unworded, "chance": "both" if drew else "rank", "weights": {}}
+    def facts(self, drew: Chance | None, last_tried: str | None) -> dict[str, Any]:
+        why = self._order_unknown or (OrderRunsOut() if last_tried in self._beyond_the_record else None)
+        return {"order_unknown": why.unworded, "chance": "both" if drew else "rank", "weights": {}} if why else {}
 
 
 def _has_a_choice(block: _Block) -> bool:

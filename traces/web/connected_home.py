@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from traces.documents.decision import FAILURES
 from traces.models import Site
-from traces.services import placements, production, waiting
+from traces.services import placements, recorded_deployments, waiting
 from traces.services.placements import Period
 from traces.web.records import cause_rows
 from traces.wording import record_wording
@@ -104,6 +104,7 @@ def status_context(site: Site) -> dict[str, Any]:
     now = timezone.now()
     held = waiting.at(site)
     heard_at = site.recorder.heard_at or now
+    refused_at = site.recorder.refused_at
     dropped = site.dropped_records.filter(at__gte=now - DROPS_TOLD_FOR)
     return {
         "heard_at": heard_at,
@@ -112,7 +113,8 @@ def status_context(site: Site) -> dict[str, Any]:
         "waiting_jobs": held.records.count(),
         "waiting_is_stale": held.is_stale,
         "dropped": dropped.aggregate(count=Sum("count"), at=Max("at")),
-        "drift": production.drift(site),
+        "is_refusing": bool(refused_at and now - refused_at < DROPS_TOLD_FOR),
+        "drift": recorded_deployments.drift(site),
     }
 
 
