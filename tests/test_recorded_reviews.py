@@ -5,7 +5,8 @@ import pytest
 from benchmarks.recording import record
 from tests.recording import CONFIG, START, call, edit
 from tests.support import fresh, work
-from traces.services import reviews, traces
+from traces.documents.files import ImportOptions, Upload
+from traces.services import reviews, revisions, sites, traces
 from traces.wording import review_wording
 
 OFFLINE = edit("  south: {", "  south: {scheduling: {accept: [offline]}, ")
@@ -180,3 +181,40 @@ def test_a_destinations_live_rule_is_given_the_jobs_tags(reviewed):
     rules = """rules: [{if: 'True', cores: 4}, {if: "__import__('site_db') and helpers.tag_values_match(entity, ['fast'])", fail: No.}]"""
     counted, _ = reviewed(edit("rules: []", rules, ranked_by("candidate_destinations[::-1]")), "slow", "fast")
     assert counted.undecided == 1
+
+
+def test_jobs_whose_order_is_lost_are_not_said_to_get_the_same_answers(galaxy, take_in, upload):
+    config = edit(
+        "  context: {most_at_once: null}", "  context: {most_at_once: null, bias: 1}", edit("// cores", "// bias")
+    )
+    config = edit("  giant:", "  own: {rank: candidate_destinations}\n  giant:", config)
+    site = take_in(galaxy(call(1), call(2, "own"), call(3, "own"), config=config))
+    made = reviews.request_review(site.current, upload(edit("bias: 1", "bias: 2", config)), by="ada", probes=False)
+    work()
+    assert fresh(made).verdict.startswith("2 recorded jobs unchanged · 1 undecided")
+    assert "changed no answer" not in said(fresh(made))
+
+
+def test_a_skip_applies_only_where_the_record_has_no_answer(review):
+    sites.set_skipped_rules(sites.existing("lab"), ["in_training", "rank"], by="ada")
+    made = review(OFFLINE)
+    assert made.document.tally.recorded.flows == {"south": {"west": 2, "north": 1}}
+    assert made.changed_jobs.all()[1].document.after.params["requirements"] == "any or classroom"
+    assert review(edit("requirements: any", "requirements: linux")).document.tally.recorded.undecided == 0
+
+
+def test_undecided_probes_and_our_own_job_conf_do_not_cloud_a_review(recording, take_in):
+    site = take_in(recording)
+    job_conf = "runners: {slurm: {}}\nexecution: {environments: {tpv: {runner: dynamic_tpv, tpv_configs: [tpv.yml]}}}"
+    after = revisions.upload(
+        "lab",
+        [Upload(name="job_conf.yml", text=job_conf), Upload(name="tpv.yml", text=OFFLINE)],
+        ImportOptions(),
+        by="ada",
+    )
+    work()
+    made = reviews.request_review(site.current, fresh(after), by="ada")
+    work()
+    assert fresh(made).verdict.startswith("3 recorded jobs would move")
+    assert [change.key for change in fresh(made).document.config] == ["south"]
+    assert "The job_confs are not compared" in said(fresh(made))

@@ -216,7 +216,7 @@ def test_nothing_that_a_user_pasted_or_keeps_secret_leaves_even_if_rules_handle_
           lines = options["text"].count("\\n")
           log.info(f"it starts with {start}")
           options["text"]
-        env: {LOGIN: "{job.get_param_values(app)['login']['password']}"}
+        env: {LOGIN: "{job.get_param_values(app)['login']['password'].upper()}"}
       - if: |
           names = job.input_datasets[0].dataset.metadata.column_names
           names
@@ -227,9 +227,9 @@ def test_nothing_that_a_user_pasted_or_keeps_secret_leaves_even_if_rules_handle_
     step = call(1, params=params, inputs=inputs)
     step["job"]["user"] = user
     recording = galaxy(step, config=edit("      - {id: huge", f"{rules}      - {{id: huge"))
-    assert recording.answers[0]["env"] == [{"name": "LOGIN", "value": "made-up-secret"}]
+    assert recording.answers[0]["env"] == [{"name": "LOGIN", "value": "MADE-UP-SECRET"}]
     text = json.dumps(recording.lines())
-    assert [word for word in ("private-", "GATTACA", "made-up", "patient") if word in text] == []
+    assert [word for word in ("private-", "GATTACA", "made-up", "MADE-UP", "patient") if word in text] == []
     assert all(word in text for word in ('"mode": "quick"', '"lines": 2', '"columns": 2', '"site": "far"'))
     assert replayed(recording)[0]["exact"]
 

@@ -315,3 +315,19 @@ def test_a_record_from_the_future_dates_no_deployment(galaxy, take_in):
     take_in(galaxy(ago(-86400), call(1)))
     site = take_in(galaxy(ago(60), call(2), config=LARGER))
     assert [deployment.revision.number for deployment in site.deployments.all()] == [2]
+
+
+@pytest.mark.parametrize(("user", "outcome"), [("grace@example.org", "scheduled"), ("ada@example.org", "undecided")])
+def test_edit_and_rerun_keeps_the_answers_for_as_long_as_the_job_is_the_same(
+    galaxy, take_in, read, signed_in, user, outcome
+):
+    take_in(galaxy(call(1, size=0.123456789, params={"mode": "quick"})))
+    read("/sites/lab/jobs/?q=1")
+    client = signed_in()
+    url = f"/sites/lab/explain/?from={StoredTrace.objects.get().pk}"
+    page = client.get(url)
+    fields = [field for form in (page.context["form"], page.context["facts"]) for field in form]
+    posted = {field.html_name: field.value() for field in fields if field.value() not in (None, False)}
+    assert client.post(url, posted | {"user": user}).status_code == 302
+    work()
+    assert StoredTrace.objects.latest("id").outcome == outcome

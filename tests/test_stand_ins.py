@@ -229,7 +229,7 @@ def test_a_recorded_job_has_all_its_parameters_but_those_left_out(seen):
         outcome, trace = seen(expression, **recorded)
         assert (outcome, trace.message) == (
             "undecided",
-            "The config's code needs the value of text, which the import did not keep.",
+            "The config's code needs the value of text, which was not kept with the job.",
         )
 
 

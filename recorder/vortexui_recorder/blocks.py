@@ -15,6 +15,7 @@ _CONTAINERS = ["env", "params", "resubmit", "context", "tpv_tags", "tpv_dest_tag
 
 class Code:
     def __init__(self, text: str, is_template: bool, is_execute: bool) -> None:
+        self.text = text
         self.digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
         nodes = _nodes(f"f'''{text}'''" if is_template else text)
         self.words = {getattr(node, "id", None) or getattr(node, "attr", "") for node in nodes}

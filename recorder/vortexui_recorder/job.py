@@ -135,9 +135,9 @@ def _params(tool: Any, job: Any, withheld: Withheld) -> dict[str, Any]:
     for row in job.parameters:
         is_upload = tool.id in _UPLOAD_TOOLS and row.name in ("files", "request_json")
         if len(row.value or "") > MAX_PARAMETER:
-            params[row.name] = withheld.leave_out()
+            params[row.name] = withheld.leave_out(name=row.name)
         elif is_upload:
-            params[row.name] = withheld.leave_out(row.value)
+            params[row.name] = withheld.leave_out(row.value, row.name)
         elif row.name.endswith("|__identifier__"):  # a dataset's name
             params[row.name] = LEFT_OUT
         else:

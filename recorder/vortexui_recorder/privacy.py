@@ -51,17 +51,23 @@ class Withheld:
 
     def __init__(self) -> None:
         self.anything = False
+        self._names: set[str] = set()
         self._left_out: list[str] = []
         self._copied: set[str] = set()  # by config code
 
-    def leave_out(self, value: Any = None) -> str:
+    def leave_out(self, value: Any = None, name: str = "") -> str:
         self.anything = True
+        if name:
+            self._names.add(name)
         for text in _strings(value):
             self._left_out.append(text)
             if text.startswith(("{", "[", '"')):  # Galaxy also stores JSON as text within JSON
                 with suppress(ValueError):
                     self.leave_out(json.loads(text))
         return LEFT_OUT
+
+    def is_named_in(self, code: str) -> bool:
+        return any(f"{quote}{name}{quote}" in code for name in self._names for quote in "'\"")
 
     def look_for(self, outputs: Any, config_text: str, *, is_all_private: bool) -> None:
         """In the outputs of a block that could read them. With `is_all_private`, all but the config's texts count."""
@@ -81,7 +87,7 @@ class Withheld:
         if not (isinstance(value, str) and value):
             return value
         is_pasted = len(value) > MAX_TEXT or "\n" in value or "__cn__" in value  # Galaxy's sign for a line end
-        return self.leave_out(value) if is_private or is_pasted or is_secret_name(name) else value
+        return self.leave_out(value, name) if is_private or is_pasted or is_secret_name(name) else value
 
     def scrub(self, holder: dict[str, Any], *names: str) -> None:
         if not self._copied:

@@ -150,7 +150,8 @@ class Tape:
             if reads_content or (withheld.anything and block.code.words & privacy.TO_USERS_TEXT):
                 _keep_only_numbers(block.entry)
                 outputs = [part.get(name) for part, name in _texts_in(block)]
-                withheld.look_for(outputs, config_text, is_all_private=reads_content)
+                is_all_private = reads_content or withheld.is_named_in(block.code.text)
+                withheld.look_for(outputs, config_text, is_all_private=is_all_private)
         for block in self.blocks:
             for part, name in _texts_in(block):
                 withheld.scrub(part, name)

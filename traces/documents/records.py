@@ -198,4 +198,5 @@ class Receipt(Document):
     updated: int = 0
     bad: int = 0
     problems: list[str] = []
-    unknown_configs: list[str] = []  # their records are not stored
+    unknown_configs: list[str] = []
+    without_config: int = 0  # the records that name those, and are not stored

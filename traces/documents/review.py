@@ -259,6 +259,7 @@ class Review(Document):
     causes_are_nameless: bool = True
     skipped_rules: list[str] = []
     assumed_dispatchers: list[str] = []
+    job_conf_is_unknown: bool = optional(False)
 
     @property
     def unexercised(self) -> list[ConfigChange]:

@@ -10,6 +10,8 @@ from traces.documents.job import Job, Tool
 from traces.documents.job_conf import EnvironmentKind, Fault, JobConf, applying
 
 _REMEMBERED_TOOLS = 50_000
+# The first line of the job_conf that we write for a config which the recorder has sent.
+STAND_IN = "# Not Galaxy's own job_conf. It holds only what the recorder saw: the dispatcher, and its files in order.\n"
 
 
 class Route(Location):
@@ -45,6 +47,10 @@ class Routing(Document):
     forced: bool = False  # the admin named it, so it gets every job
     others: dict[str, list[ConfigFile]] = {}
     lacking: dict[str, list[Problem]] = {}  # dispatchers whose files we do not have
+
+    @property
+    def is_stand_in(self) -> bool:
+        return self.source.text.startswith(STAND_IN)
 
     @property
     def other_files(self) -> list[ConfigFile]:

@@ -6,6 +6,7 @@ from traces.documents.base import Location
 
 Shortfall = Literal[
     "not_met",  # no job got to it
+    "no_recorded_answer",  # it leaves live code without the answer that some jobs had for it
     "undecided",  # only jobs that could not be decided did
     "never_true",
     "never_false",

@@ -88,8 +88,10 @@ def _store_records(site: Site, records: list[Record], receipt: Receipt) -> int:
         elif record.config in configs:
             known.add(record.id)
             new.append(_as_row(record, configs[record.config]))
-        elif record.config not in receipt.unknown_configs:
-            receipt.unknown_configs.append(record.config)
+        else:
+            receipt.without_config += 1
+            if record.config not in receipt.unknown_configs:
+                receipt.unknown_configs.append(record.config)
     recorded_jobs.add(site, new)
     return len(new)
 

@@ -15,6 +15,8 @@ class Bar:
 def bars(values: Mapping[str, float], url: Callable[[str], str], most: int = 10) -> list[Bar]:
     """The rest make one last row, so that the figures add up. It has no bar, which would dwarf the others."""
     items = [(label, value) for label, value in values.items() if value]
+    if len(items) == most + 1:
+        most += 1
     rows = [(label, value, url(label)) for label, value in items[:most]]
     if rest := items[most:]:
         rows.append((f"{len(rest):,} others", sum(value for _, value in rest), ""))

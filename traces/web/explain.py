@@ -66,6 +66,13 @@ def _with_tool(job: Job, typed: TypedTool) -> Job:
     return job.but(tool=typed.tool.model_copy(update={"resources": job.tool.resources, "uuid": job.tool.uuid}))
 
 
+def _with_recorded_answers(asked: Job, earlier: StoredTrace | None) -> Job:
+    """If the job is the same, as when it is only put to another revision."""
+    with audience.lifted():
+        again = asked.but(live=earlier.job.live) if earlier else asked
+    return again if again.usable_live() else asked
+
+
 def explain(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     if not site.current:
@@ -104,6 +111,7 @@ def explain(request: HttpRequest, slug: str) -> HttpResponse:
             if isinstance(found, TypedTool):
                 options = {"skip_rules": data["skip_rules"], "plain": data["plain"], "typed": found}
                 asked = _with_tool(asked, found)
+                asked = _with_recorded_answers(asked, earlier)
                 if form.left_behind:
                     fields = listed([f"“{label}”" for label in form.left_behind], 4)
                     messages.info(request, f"Left out, as belonging to the tool from before: {fields}.")
@@ -117,6 +125,7 @@ def explain(request: HttpRequest, slug: str) -> HttpResponse:
         form=form,
         facts=facts,
         needed=needed,
+        is_recorded=bool(job and job.from_recorder),
         question=question,
         versions=_versions(site, config, form["tool"].value() or ""),
         has_facts=bool(job and job.facts != Facts()),

@@ -53,7 +53,7 @@ def gap(gap: Gap) -> str:
                 f"It was taken as whichever the config{where} expects."
             )
         case "left_out":
-            return f"The config read `{gap.name}`{where}, whose value the import did not keep."
+            return f"The config read `{gap.name}`{where}, whose value was not kept with the job."
         case "invented":
             return _invented([gap])
         case "queue":

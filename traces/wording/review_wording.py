@@ -2,7 +2,7 @@
 
 from traces import wording
 from traces.analysis.config import editing
-from traces.analysis.review.verdicts import mostly_undecided
+from traces.analysis.review.verdicts import mostly_undecided, what_counts
 from traces.documents.code import is_code
 from traces.documents.config import is_unnamed
 from traces.documents.job import tool_name
@@ -96,8 +96,12 @@ def caveats(review: Review) -> list[str]:
     lines += _still_on_offline(tally)
     lines += _offline_heirs(review.config)
     lines += map(route_wording.forced, review.assumed_dispatchers)
+    if review.job_conf_is_unknown:
+        lines.append("The job_confs are not compared: one side came from the recorder, which sees only TPV's files.")
     if review.skipped_rules:
         lines.append(f"Skipped and treated as not matched: {quoted(review.skipped_rules)}.")
+    if review.skipped_rules and tally.recorded.took_recorded_answers:
+        lines.append("For the recorder's jobs, code is skipped only where it would leave them undecided.")
     return lines
 
 
@@ -150,16 +154,17 @@ def _verdict(verdict: Verdict) -> str:
     if failed:
         parts.append(f"{count(failed, 'expectation')} {'fails' if failed == 1 else 'fail'}")
     if verdict.config_changes and mostly_undecided(tally):
-        parts.append(
-            f"Most jobs cannot be decided ({tally.undecided:,} of {tally.total:,}), so this review is incomplete"
-        )
+        undecided, total = what_counts(tally)
+        parts.append(f"Most jobs cannot be decided ({undecided:,} of {total:,}), so this review is incomplete")
     if recorded.changed:
         parts += [counts(recorded, "recorded job"), *untried]
+    elif recorded.effects["undecided"] and not mostly_undecided(tally):
+        parts += [counts(recorded, "recorded job"), *([counts(probes, "probe")] if probes.changed else []), *untried]
     elif probes.changed:
         opening = "No recorded job changes, but " if recorded.total else ""
         parts += [opening + counts(probes, "probe"), *untried]
     elif untried and not mostly_undecided(tally):
-        parts += [*untried, f"{_tried(tally)} got the same answers" if tally.total else "no job was tried"]
+        parts += [*untried, _same_answers(tally)]
     else:
         parts += [*_nothing_changed(verdict), *untried]
     return BETWEEN_PARTS.join(parts)
@@ -177,6 +182,13 @@ def _nothing_changed(verdict: Verdict) -> list[str]:
     opening = "The job_conf changes, but the answers are the same for" if verdict.job_conf_changes else "No change in"
     undecided = f", of which {tally.undecided:,} undecided" if tally.undecided else ""
     return [f"{opening} {_tried(tally)}{undecided}"]
+
+
+def _same_answers(tally: Tally) -> str:
+    if not tally.total:
+        return "no job was tried"
+    decided = jobs_and_probes(*(counted.total - counted.undecided for counted in (tally.recorded, tally.probes)))
+    return f"{decided} got the same answers" + (f", and {tally.undecided:,} are undecided" if tally.undecided else "")
 
 
 def _tried(tally: Tally) -> str:

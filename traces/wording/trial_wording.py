@@ -19,6 +19,8 @@ def shortfall(untried: Untried, change: ConfigChange, subject: str) -> str:
             return f"No job got to {subject}{where}."
         case "undecided":
             return f"Only undecided jobs got to {subject}{where}."
+        case "no_recorded_answer":
+            return f"What {subject}{where} does is not known for the jobs whose recorded answers no longer hold."
         case "never_true" | "never_false":
             return f"The condition of {subject}{where} was {untried.shortfall.replace('_', ' ')}."
         case "same_truth" if untried.condition:

@@ -192,6 +192,7 @@ def conclude(
         expectations=results,
         skipped_rules=list(skip_rules),
         assumed_dispatchers=sorted(forced),
+        job_conf_is_unknown=routing_review.has_unknown_job_conf(before, after),
     )
 
 

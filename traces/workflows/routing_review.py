@@ -14,7 +14,14 @@ _SIZES = (SMALL_GB, 1.0, 100.0)
 Prober = Callable[[Engine, Engine, list[ConfigChange]], list[Job]]
 
 
+def has_unknown_job_conf(*sides: Engine) -> bool:
+    """Whether just one side's stands in for Galaxy's own, so that all that the other has would pass for a change."""
+    return sum(bool(side.routing and side.routing.is_stand_in) for side in sides) == 1
+
+
 def changes(before: Engine, after: Engine) -> Iterator[ConfigChange]:
+    if has_unknown_job_conf(before, after):
+        return
     yield from routing_diff.changes(before.routing, after.routing)
     if not (before.routing and after.routing):
         return

@@ -141,6 +141,8 @@ def _store_records(options: Namespace) -> int:
         print(problem, file=sys.stderr)
     added = wording.count(receipt.added, "record")
     print(f"Added {added} to {site}; {receipt.known:,} already stored; {wording.count(receipt.bad, 'bad line')}.")
+    if receipt.without_config:
+        print(f"Left out {wording.count(receipt.without_config, 'record')} whose config is missing.")
     return 2 if receipt.unknown_configs or (receipt.bad and not (receipt.added or receipt.known)) else 0
 
 

@@ -186,6 +186,9 @@ class Comparer:
         if tried_singly and changed.effect != "undecided":
             for number in changed.causes:
                 tally.seen.setdefault(number, set()).add(trials.CAUSE)
+        if changed.effect == "undecided" and changed.job.live:
+            for number in changed.causes:
+                tally.seen.setdefault(number, set()).add(trials.LOSES_ANSWER)
         if not (group := tally.causes.get(changed.group_key)):
             group = CauseGroup(effect=changed.effect, causes=changed.causes, example=changed, tried_singly=True)
             tally.causes[changed.group_key] = group
@@ -302,7 +305,7 @@ def _count_apart(count: Count, why: str, effect: Effect | None, before: Outline,
 def _known_place(side: Outline) -> str:
     if side.outcome != "scheduled":
         return f"({side.outcome})"
-    return NOT_KNOWN if side.order_unknown else side.destination_key or NOT_KNOWN
+    return side.possible[0] if len(side.possible) == 1 else NOT_KNOWN
 
 
 def _shares(decision: Decision) -> dict[str, float]:

@@ -21,6 +21,7 @@ APPLIED = "applied"
 TRUE = "true"
 FALSE = "false"
 CAUSE = "cause"
+LOSES_ANSWER = "loses answer"  # it may be why a recorded answer no longer holds
 FLIPPED = "flipped "
 CROSSED = "crossed "
 SHOWN = "shown "
@@ -97,6 +98,9 @@ class Trials:
         return setter.at("if") if setter else None
 
     def _shortfalls(self, change: ConfigChange, seen: set[str]) -> Iterator[tuple[Shortfall, FieldChange | None]]:
+        if LOSES_ANSWER in seen and CAUSE not in seen:
+            yield "no_recorded_answer", None
+            return
         if DECIDED not in seen and CAUSE not in seen:
             if not self._is_inert(change):
                 yield "undecided" if MET in seen else "not_met", None

@@ -21,11 +21,19 @@ def verdict(
 
 
 def _totals(counted: Count) -> Count:
-    return Count(total=counted.total, undecided=counted.undecided, effects=counted.effects)
+    totals = ("total", "undecided", "effects", "took_recorded_answers")
+    return Count(**{name: getattr(counted, name) for name in totals})
+
+
+def what_counts(tally: Tally) -> tuple[int, int]:
+    """The undecided jobs, and all. Live code that the record answers leaves probes undecided whatever the change."""
+    counted = tally.recorded if tally.recorded.took_recorded_answers else tally
+    return counted.undecided, counted.total
 
 
 def mostly_undecided(tally: Tally) -> bool:
-    return 2 * tally.undecided > tally.total
+    undecided_jobs, total = what_counts(tally)
+    return 2 * undecided_jobs > total
 
 
 def worth_skipping(tally: Tally) -> str | None:

@@ -71,7 +71,17 @@ class Session:
                 yield self._decide(question, skipped, as_outline=shape == Outline.__name__)
 
     def _run(self, question: Question, skipped: frozenset[str], *, traced: bool = False) -> Mapping:
-        """The job's last attempt, after all that Galaxy would have asked TPV before."""
+        """A recorded answer beats a skip, so for a job that has some, only what leaves it undecided is skipped."""
+        needed = frozenset() if skipped and question.job.usable_live() else skipped
+        while True:
+            mapping = self._last_attempt(question, needed, traced)
+            more = (mapping.watcher.last_code() & skipped) - needed if mapping.outcome == "undecided" else None
+            if not more:
+                return mapping
+            needed |= more
+
+    def _last_attempt(self, question: Question, skipped: frozenset[str], traced: bool) -> Mapping:
+        """After all that Galaxy would have asked TPV before."""
 
         def earlier(call: Call) -> Mapping:
             whole = Question(job=question.job, edits=question.edits, without_rule=question.without_rule)
@@ -157,7 +167,9 @@ class Session:
             if name == outline.destination_key:
                 outline.answers[name] = "scheduled"
             elif not mapping.timed_out:
-                alone = DecisionWatcher(Question(job=mapping.job, only=name), skipped)
+                alone = DecisionWatcher(
+                    Question(job=mapping.job, only=name), seen.skip_rules if mapping.recorded else skipped
+                )
                 outline.answers[name] = self._call(mapping.call, alone).outcome
         outline.odds = dict(Counter(_first_taker(ranking, outline) for ranking in rankings))
 

@@ -12,11 +12,11 @@ import yaml
 from traces.documents.base import bad_input
 from traces.documents.files import BOM, ConfigFile, ImportOptions, Upload
 from traces.documents.records import LoadedConfig, LoadedFile
+from traces.documents.routing import STAND_IN
 from traces.sources.config import fetch, uploads
 from traces.sources.text import FastLoader
 
 JOB_CONF = "job_conf.yml"
-_NOTE = "# Not Galaxy's own job_conf. It holds only what the recorder saw: the dispatcher, and its files in order.\n"
 
 
 def as_uploads(config: LoadedConfig) -> tuple[list[Upload], ImportOptions]:
@@ -35,7 +35,7 @@ def as_uploads(config: LoadedConfig) -> tuple[list[Upload], ImportOptions]:
         sources.append(file.source if fetch.is_url(file.source) else name)
     dispatcher = config.dispatcher or "tpv_dispatcher"
     environments = {dispatcher: {"runner": "dynamic_tpv", "tpv_configs": sources}}
-    texts[JOB_CONF] = _NOTE + _as_yaml({"execution": {"default": dispatcher, "environments": environments}})
+    texts[JOB_CONF] = STAND_IN + _as_yaml({"execution": {"default": dispatcher, "environments": environments}})
     return uploads.checked(Upload(name=name, text=text) for name, text in texts.items()), options
 
 

@@ -40,7 +40,7 @@ def _parsed(text: bytes) -> Line | str:
     try:
         data = storable(json.loads(text.decode("utf-8-sig"), parse_constant=str))
     except json.JSONDecodeError:
-        return "This is not whole JSON. The recorder may have been stopped, or the disk full, while it wrote the line."
+        return "This is not whole JSON. Each record is one line; this one has been cut off or laid out anew."
     except (ValueError, RecursionError):
         return "This is not UTF-8 text, or is nested too deeply."
     if not isinstance(data, dict) or data.get("kind") not in _KINDS:
@@ -64,6 +64,8 @@ def is_of_recorder(start: bytes) -> bool:
 def are_at(path: Path) -> bool:
     if not path.is_file():
         return path.is_dir()
+    if path.match("records-*.jsonl*"):
+        return True
     with path.open("rb") as file:
         return is_of_recorder(file.read(200))
 

@@ -173,7 +173,7 @@ class World:
         self.user = User(job) if job.user else None
         self.job = Job(job, self.user)
         self.tool = Tool(job.tool, self.job)
-        counted = job.live.counted if job.live else []
+        counted = live.counted if (live := job.usable_live()) else []
         self.app = StandIn("app", model=Model(job.facts), _queue=job.queue, _counted=counted)
         self.job_wrapper = JobWrapper(self.app, self.tool, self.job)
         self.resource_params = self.job_wrapper.get_resource_parameters()

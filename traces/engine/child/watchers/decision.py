@@ -84,6 +84,12 @@ class DecisionWatcher:
     def finished(self, destination: Entity) -> None:
         self.final = destination
 
+    def last_code(self) -> set[str]:
+        """The handles of the rank code or rule that TPV was last in."""
+        if self.rank_again and not self.ranking and (code := origins.definition_of(self.after_rules, "rank")):
+            return set(code.rank_handles)
+        return {origins.handle(rule) for rule in self.reached[-1:]}
+
     def drew(self) -> bool:
         """Whether random numbers were drawn since this was last asked."""
         before = self._draws
