@@ -1,135 +1,130 @@
-"""Ansible's common filters and tests, written from their documented behaviour. Ansible's own code is GPL."""
+"""Ansible's common filters and tests, written from their docs and held to its behaviour by tests/test_ansible.py.
+
+Ansible's own code is GPL.
+"""
 
 import base64
-import hashlib
 import itertools
 import json
+import math
 import posixpath
-import re
 import shlex
-from collections.abc import Callable, Iterable, Mapping
+import urllib.parse
+from collections.abc import Callable
 from typing import Any
 
-import yaml
 from jinja2 import Undefined
-from packaging.version import Version
 
-_VERSION_TESTS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "=": "eq", "!=": "ne", "<>": "ne"}
+from traces.engine.child.templates import regexes, structures, texts, versions
+from traces.engine.child.templates.structures import distinct
 
-
-def _flags(ignorecase: bool = False, multiline: bool = False) -> int:
-    return (re.IGNORECASE if ignorecase else 0) | (re.MULTILINE if multiline else 0)
-
-
-def _data(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _data(item) for key, item in value.items()}
-    if isinstance(value, Undefined | str):
-        return str(value)
-    return [_data(item) for item in value] if isinstance(value, Iterable) else value
+_TRUE = ("true", "yes", "on", "1")
+# `truthy` reads more words than `bool` does.
+_TRUTH_WORDS = dict.fromkeys((*_TRUE, "y", "t"), True) | dict.fromkeys(("false", "no", "off", "0", "n", "f"), False)
 
 
-def _combine(*mappings: Any, recursive: bool = False) -> dict[Any, Any]:
-    result: dict[Any, Any] = {}
-    for mapping in _flatten(mappings, 1):
-        for key, value in dict(mapping).items():
-            both = recursive and isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-            result[key] = _combine(result[key], value, recursive=True) if both else value
-    return result
+def _bool(value: Any) -> bool:
+    return value == 1 if isinstance(value, int | float) else str(value).lower() in _TRUE
 
 
-def _flatten(items: Iterable[Any], levels: int | None = None) -> list[Any]:
-    result = []
-    for item in items:
-        if isinstance(item, list | tuple) and levels != 0:
-            result += _flatten(item, None if levels is None else levels - 1)
-        elif item is not None:
-            result.append(item)
-    return result
+def _truthy(value: Any, convert_bool: bool = False) -> bool:
+    if convert_bool and isinstance(value, str):
+        return _TRUTH_WORDS.get(value.lower().strip(), bool(value))
+    return bool(value)
 
 
-def _unique(items: Iterable[Any]) -> list[Any]:
-    result: list[Any] = []
-    result.extend(item for item in items if item not in result)
-    return result
-
-
-def _regex_search(text: Any, pattern: str, *groups: str, **flags: bool) -> Any:
-    found = re.search(pattern, str(text), _flags(**flags))
-    return found and ([found.expand(group) for group in groups] if groups else found[0])
-
-
-def _regex_replace(text: Any, pattern: str = "", replacement: str = "", count: int = 0, **flags: bool) -> str:
-    return re.sub(pattern, replacement, str(text), count=count, flags=_flags(**flags))
-
-
-def _ternary(value: Any, if_true: Any, if_false: Any, if_none: Any = None) -> Any:
-    if value is None and if_none is not None:
-        return if_none
-    return if_true if value else if_false
+def _ternary(value: Any, true_val: Any, false_val: Any, none_val: Any = None) -> Any:
+    if value is None and none_val is not None:
+        return none_val
+    return true_val if value else false_val
 
 
 def _mandatory(value: Any, msg: str | None = None) -> Any:
     return str(value) if isinstance(value, Undefined) else value
 
 
-def _version(value: Any, other: Any, operator: str = "eq", **ignored: Any) -> Any:
-    return getattr(Version(str(value)), f"__{_VERSION_TESTS.get(operator, operator)}__")(Version(str(other)))
+def _type_name(value: Any) -> str:
+    if isinstance(value, Undefined):
+        return "UndefinedMarker"
+    return "str" if isinstance(value, str) else type(value).__name__
 
 
-def _to_yaml(value: Any, default_flow_style: bool | None = None, **options: Any) -> str:
-    dumped: str = yaml.safe_dump(_data(value), default_flow_style=default_flow_style, allow_unicode=True, **options)
-    return dumped.removesuffix("...\n")
+def _log(value: float, base: float = math.e) -> float:
+    return math.log10(value) if base == 10 else math.log(value, base)
+
+
+def _root(value: float, base: float = 2) -> float:
+    return math.sqrt(value) if base == 2 else math.pow(value, 1 / base)
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    "b64decode": lambda text: base64.b64decode(str(text)).decode(),
-    "b64encode": lambda text: base64.b64encode(str(text).encode()).decode(),
+    "b64decode": lambda text, encoding="utf-8": base64.b64decode(str(text)).decode(encoding),
+    "b64encode": lambda text, encoding="utf-8": base64.b64encode(str(text).encode(encoding)).decode(),
     "basename": lambda path: posixpath.basename(str(path)),
-    "bool": lambda value: str(value).lower() in ("true", "yes", "on", "1"),
-    "combine": _combine,
-    "comment": lambda text: "\n".join(["#", *(f"# {line}" for line in str(text).splitlines()), "#"]),
-    "dict2items": lambda mapping, key_name="key", value_name="value": [
-        {key_name: key, value_name: value} for key, value in mapping.items()
-    ],
-    "difference": lambda items, others: _unique(item for item in items if item not in others),
+    "bool": _bool,
+    "checksum": lambda text: texts.digest(text, "sha1"),
+    "combinations": itertools.combinations,
+    "combine": structures.combine,
+    "comment": texts.comment,
+    "dict2items": structures.dict2items,
+    "difference": lambda items, others: distinct(item for item in items if item not in others),
     "dirname": lambda path: posixpath.dirname(str(path)),
-    "flatten": _flatten,
+    "extract": structures.extract,
+    "flatten": structures.flatten,
     "from_json": json.loads,
-    "from_yaml": yaml.safe_load,
-    "hash": lambda text, method="sha1": getattr(hashlib, method)(str(text).encode()).hexdigest(),
-    "intersect": lambda items, others: _unique(item for item in items if item in others),
-    "items2dict": lambda items, key_name="key", value_name="value": {
-        item[key_name]: item[value_name] for item in items
-    },
+    "from_yaml": texts.from_yaml,
+    "hash": texts.digest,
+    "human_to_bytes": texts.human_to_bytes,
+    "intersect": lambda items, others: distinct(item for item in items if item in others),
+    "items2dict": structures.items2dict,
+    "log": _log,
     "mandatory": _mandatory,
-    "path_join": lambda parts: posixpath.join(*map(str, parts)),
-    "product": lambda *lists: [list(row) for row in itertools.product(*lists)],
-    "quote": lambda text: shlex.quote(str(text)),
-    "regex_escape": lambda text: re.escape(str(text)),
-    "regex_findall": lambda text, pattern, **flags: re.findall(pattern, str(text), _flags(**flags)),
-    "regex_replace": _regex_replace,
-    "regex_search": _regex_search,
-    "split": lambda text, *how: str(text).split(*how),
-    "splitext": lambda path: list(posixpath.splitext(str(path))),
-    "ternary": _ternary,
-    "to_json": lambda value, **options: json.dumps(_data(value), **options),
-    "to_nice_json": lambda value, indent=4, sort_keys=True: json.dumps(
-        _data(value), indent=indent, sort_keys=sort_keys
+    "md5": lambda text: texts.digest(text, "md5"),
+    "normpath": lambda path: posixpath.normpath(str(path)),
+    "path_join": texts.path_join,
+    "permutations": itertools.permutations,
+    "pow": math.pow,
+    "product": itertools.product,
+    "quote": lambda text: shlex.quote("" if text is None else str(text)),
+    "regex_escape": regexes.escape,
+    "regex_findall": regexes.findall,
+    "regex_replace": regexes.replace,
+    "regex_search": regexes.search,
+    "rekey_on_member": structures.rekey_on_member,
+    "relpath": lambda path, start: posixpath.relpath(str(path), str(start)),
+    "root": _root,
+    "sha1": lambda text: texts.digest(text, "sha1"),
+    "split": texts.split,
+    "splitext": lambda path: posixpath.splitext(str(path)),
+    "subelements": structures.subelements,
+    "symmetric_difference": lambda items, others: distinct(
+        item for item in [*items, *others] if (item in items) != (item in others)
     ),
-    "to_nice_yaml": lambda value, indent=4, **options: _to_yaml(value, False, indent=indent, **options),
-    "to_yaml": _to_yaml,
-    "union": lambda items, others: _unique([*items, *others]),
-    "zip": lambda *lists: [list(row) for row in zip(*lists, strict=False)],
+    "ternary": _ternary,
+    "to_json": texts.to_json,
+    "to_nice_json": texts.to_nice_json,
+    "to_nice_yaml": texts.to_nice_yaml,
+    "to_yaml": texts.to_yaml,
+    "type_debug": _type_name,
+    "union": lambda items, others: distinct([*items, *others]),
+    "unique": structures.unique,
+    "urldecode": lambda text: urllib.parse.unquote_plus(str(text)),
+    "urlsplit": texts.urlsplit,
+    "zip": zip,
+    "zip_longest": itertools.zip_longest,
 }
 TESTS: dict[str, Callable[..., Any]] = {
+    "abs": lambda path: posixpath.isabs(str(path)),
+    "all": all,
+    "any": any,
     "contains": lambda items, item: item in items,
-    "falsy": lambda value: not value,
-    "match": lambda text, pattern, **flags: bool(re.match(pattern, str(text), _flags(**flags))),
-    "regex": lambda text, pattern, **flags: bool(re.search(pattern, str(text), _flags(**flags))),
-    "search": lambda text, pattern, **flags: bool(re.search(pattern, str(text), _flags(**flags))),
+    "falsy": lambda value, convert_bool=False: not _truthy(value, convert_bool),
+    "match": regexes.is_match,
+    "regex": regexes.is_regex,
+    "search": regexes.is_search,
     "subset": lambda items, others: set(items) <= set(others),
     "superset": lambda items, others: set(items) >= set(others),
-    "truthy": bool,
-    "version": _version,
+    "truthy": _truthy,
+    "version": versions.is_version,
 }
+TESTS |= {"issubset": TESTS["subset"], "issuperset": TESTS["superset"], "version_compare": TESTS["version"]}

@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import PurePosixPath
-from types import GeneratorType
 from typing import Any
 
 import jinja2
@@ -16,7 +15,7 @@ from jinja2.utils import missing
 
 from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.files import Rendered, Rendering
-from traces.engine.child.templates.filters import FILTERS, TESTS
+from traces.engine.child.templates import dialect
 
 _HEADER = "#jinja2:"
 _HEADER_OPTIONS = re.compile(
@@ -107,6 +106,10 @@ class _Renderer:
                 found = super().resolve_or_missing(key)
                 return renderer.variable(key) if found is missing and key in renderer.values else found
 
+            def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+                result = super().call(function, *args, **kwargs)
+                return dialect.as_list(result) if isinstance(result, dialect.VIEWS) else result
+
         class Noted(jinja2.ChainableUndefined):
             """Carries on, so that one pass finds every undefined variable."""
 
@@ -136,6 +139,7 @@ class _Renderer:
                 self._note()
                 return self
 
+            __repr__ = __str__  # as part of a list that is printed
             __hash__ = jinja2.ChainableUndefined.__hash__
             __int__ = __len__  # type: ignore[assignment]
             __call__ = __add__ = __radd__ = __sub__ = __mul__ = __rmul__ = __truediv__ = _carry_on
@@ -147,11 +151,10 @@ class _Renderer:
             trim_blocks=True,
             keep_trailing_newline=True,
             extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
-            finalize=_finalize,
+            finalize=dialect.as_printed,
         )
         environment.context_class = Variables
-        for table, additions in ((environment.filters, FILTERS), (environment.tests, TESTS)):
-            table.update(additions | {f"ansible.builtin.{name}": function for name, function in additions.items()})
+        dialect.install(environment)
         environment.globals.update(dict.fromkeys(("lookup", "query", "q"), _no_lookups))
         return environment
 
@@ -180,10 +183,10 @@ class _Renderer:
             return [self._expand(item, path) for item in value]
         if type(value) is not str or not re.search(r"\{[{%#]", value):
             return value
+        value = dialect.with_literal_backslashes(self.environment, value)
         if _ONE_EXPRESSION.fullmatch(value):  # keeps its type, as a list stays a list
             expression = self.environment.compile_expression(value[2:-2].strip("-"), undefined_to_none=False)
-            result = expression()
-            return list(result) if isinstance(result, GeneratorType) else result
+            return dialect.as_list(expression())
         return self.environment.from_string(value).render()
 
     def position(self) -> tuple[str | None, int | None]:
@@ -238,12 +241,6 @@ class _Renderer:
             Problem(file=file, line=line, message=f"The variable {name} is undefined.", needs="variable", subject=name)
             for name, (file, line) in self.undefined.items()
         ]
-
-
-def _finalize(value: Any) -> Any:
-    if value is None:
-        return ""
-    return list(value) if isinstance(value, GeneratorType) else value
 
 
 def _no_lookups(*args: Any, **kwargs: Any) -> None:
