@@ -71,7 +71,7 @@ def test_a_recorders_token_can_do_nothing_else_and_no_other_token_adds_records(d
 
 
 def test_the_server_hands_out_the_recorder(db, client):
-    names = zipfile.ZipFile(io.BytesIO(client.get("/vortexui-recorder.zip").content)).namelist()
+    names = zipfile.ZipFile(io.BytesIO(client.get("/vortexui-recorder.zip").getvalue())).namelist()
     assert {"vortexui-recorder/pyproject.toml", "vortexui-recorder/vortexui_recorder/hooks.py"} <= set(names)
 
 

@@ -157,8 +157,9 @@ def test_every_route_lets_in_just_whom_it_should_and_keeps_text_as_text(world, c
         response = client.get(url)
         assert response.status_code == 405 or is_turned_away(response) == (role < needs[name][0]), url
         assert response.status_code in (200, 302, 401, 403, 405) or name == "healthz", url
-        assert "<img" not in response.text or "html" not in response["Content-Type"], url
-        pages += response.text
+        text = response.getvalue().decode(errors="replace")  # the recorder's package is no text
+        assert "<img" not in text or "html" not in response["Content-Type"], url
+        pages += text
     assert "&lt;img src=x&gt;" in pages
     assert ("hunter2-secret" in re.sub(r"<[^>]*>", "", pages)) == (role >= EDITOR)
     assert ("grace.hopper" in pages) == (role >= VIEWER)

@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse
+from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
@@ -51,7 +51,7 @@ def connect(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 @login_not_required
-def package(request: HttpRequest) -> HttpResponse:
+def package(request: HttpRequest) -> FileResponse:
     """For pip, which cannot sign in. It is the project's public source, in the version that this server reads."""
     folder = settings.ASSETS / "recorder"
     files = [folder / name for name in ("pyproject.toml", "README.md", "LICENSE")]
@@ -60,4 +60,5 @@ def package(request: HttpRequest) -> HttpResponse:
         for file in [*files, *sorted(folder.glob("vortexui_recorder/*.py"))]:
             member = zipfile.ZipInfo(f"vortexui-recorder/{file.relative_to(folder)}", _ZIP_TIME)
             archive.writestr(member, file.read_bytes())
-    return HttpResponse(packed.getvalue(), "application/zip")
+    packed.seek(0)
+    return FileResponse(packed, content_type="application/zip")
