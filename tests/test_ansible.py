@@ -13,7 +13,8 @@ import yaml
 from traces.engine.child.templates.filters import FILTERS, TESTS
 from traces.engine.child.templates.rendering import Session
 
-pytestmark = pytest.mark.slow
+# Jinja warns of `'\.'` in a string, which admins do write.
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:invalid escape sequence:DeprecationWarning")]
 
 LINES = Path(__file__).with_name("ansible_expressions.txt").read_text().splitlines()
 EXPRESSIONS = [line for line in LINES if line and not line.startswith("#")]

@@ -116,6 +116,8 @@ def test_schemathesis_finds_no_server_error(server, tmp_path):
         f"Authorization: Token {server.token}",
     ]
     command += ["--checks", "not_a_server_error", "--max-examples", "15", "--seed", "1", "--phases", "coverage,fuzzing"]
+    # Records take another kind of token, and JSON lines, which Schemathesis cannot write. See test_records.py.
+    command += ["--exclude-path", "/api/v1/records/"]
     result = subprocess.run([*command, "--suppress-health-check", "all"], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-4000:]
 
