@@ -9,7 +9,7 @@ from django.db import models, transaction
 from django.utils import timezone
 
 from traces.documents.base import bad_input
-from traces.models import ApiToken
+from traces.models import ApiToken, RecorderToken
 from traces.services import audit, sent_forms
 
 
@@ -133,6 +133,14 @@ def revoke_all_tokens(user: User, *, by: str) -> None:
 
 def owner_of(token: str) -> User | None:
     found = ApiToken.objects.select_related("user").filter(sha256=digest(token), user__is_active=True).first()
-    if found and found.used_on != timezone.localdate():  # by the day, so that reading rarely writes
-        ApiToken.objects.filter(pk=found.pk).update(used_on=timezone.localdate())
-    return found.user if found else None
+    if not found:
+        return None
+    note_use(found)
+    return found.user
+
+
+def note_use(token: ApiToken | RecorderToken) -> None:
+    """By the day, so that reading rarely writes."""
+    today = timezone.localdate()
+    if token.used_on != today:
+        type(token).objects.filter(pk=token.pk).update(used_on=today)

@@ -54,9 +54,8 @@ def _revisions_behind(row: models.Model) -> list[Revision]:
             return [row.revision]
         case StoredRecord() if row.config.revision:
             return [row.config.revision]
-        case (
-            StoredTrace() | Replay() | StoredJob() | StoredRecord()
-        ):  # any of the site's may have been deployed at the time
+        case StoredTrace() | Replay() | StoredJob() | StoredRecord():
+            # Any of the site's may have been deployed at the time.
             return list(private_texts.lasting(row.site.revisions.all()))
     raise TypeError(f"It is not known what a {type(row).__name__} could give away.")
 
@@ -72,9 +71,8 @@ class _ViewersVeil:
         self._private: dict[object, Private] = {}
 
     def __call__(self, value: Any, row: models.Model) -> Any:
-        owners = (
-            getattr(row, f"{name}_id", None) for name in ("revision", "review", "before", "after", "config", "site")
-        )
+        links = ("revision_id", "review_id", "before_id", "after_id", "config_id", "site_id")
+        owners = (getattr(row, link, None) for link in links)
         key = (type(row), row.pk if isinstance(row, Revision) else None, *owners)
         if key not in self._private:
             self._private[key] = private_texts.of(_revisions_behind(row))

@@ -2,8 +2,6 @@
 
 import secrets
 
-from django.utils import timezone
-
 from traces.models import RecorderToken, Site
 from traces.services import accounts, audit, sent_forms
 
@@ -23,6 +21,7 @@ def revoke(token: RecorderToken, *, by: str) -> None:
 
 def site_of(token: str) -> Site | None:
     found = RecorderToken.objects.select_related("site").filter(sha256=accounts.digest(token)).first()
-    if found and found.used_on != timezone.localdate():
-        RecorderToken.objects.filter(pk=found.pk).update(used_on=timezone.localdate())
-    return found.site if found else None
+    if not found:
+        return None
+    accounts.note_use(found)
+    return found.site

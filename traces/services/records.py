@@ -79,7 +79,8 @@ def _store_config(recorder: Recorder, config: LoadedConfig) -> None:
 
 
 def _store_records(site: Site, records: list[Record], receipt: Receipt) -> int:
-    configs = {config.key: config for config in site.recorded_configs.filter(key__in={one.config for one in records})}
+    named = site.recorded_configs.filter(key__in={record.config for record in records})
+    configs = {config.key: config for config in named}
     known = set(site.records.filter(key__in=[record.id for record in records]).values_list("key", flat=True))
     new = []
     for record in records:

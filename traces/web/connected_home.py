@@ -64,9 +64,8 @@ class _Chart:
 
     def lanes(self) -> list[Lane]:
         found = placements.during(self.site, self.period)
-        highest = max(
-            (max(steps.values()) for steps in [*found.destinations.values(), *found.failures.values()]), default=1
-        )
+        counts = [*found.destinations.values(), *found.failures.values()]
+        highest = max((max(steps.values()) for steps in counts), default=1)
         largest_first = sorted(found.destinations.items(), key=lambda item: (-item[1].total(), item[0]))
         lanes = [self._lane(name, steps, highest, ran_on=name) for name, steps in largest_first]
         for failure in FAILURES:
@@ -83,9 +82,8 @@ class _Chart:
             url = self.jobs_url(start, start + period.step, **chosen)
             title = f"{self.label(start)}: {jobs:,}"
             columns.append(Column(self.left(start), f"{100 - height:.1f}", f"{height:.1f}", title, url))
-        return Lane(
-            label, "failed" in chosen, steps.total(), self.jobs_url(period.start, period.end, **chosen), columns
-        )
+        all_jobs = self.jobs_url(period.start, period.end, **chosen)
+        return Lane(label, is_failure="failed" in chosen, jobs=steps.total(), url=all_jobs, columns=columns)
 
     def ticks(self) -> list[tuple[str, str]]:
         period = self.period
@@ -95,8 +93,12 @@ class _Chart:
     def deployments(self) -> list[dict[str, Any]]:
         within = self.site.deployments.filter(at__gte=self.period.start, at__lt=self.period.end)
         return [
-            {"deployment": one, "left": self.left(one.at), "url": self.jobs_url(one.at, one.until)}
-            for one in within.select_related("revision").reverse()
+            {
+                "deployment": deployment,
+                "left": self.left(deployment.at),
+                "url": self.jobs_url(deployment.at, deployment.until),
+            }
+            for deployment in within.select_related("revision").reverse()
         ]
 
 

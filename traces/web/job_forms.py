@@ -105,9 +105,8 @@ class JobForm(forms.Form):
         initial["inputs"] = (
             inputs if any(dataset.keys() - {"size_gb"} for dataset in inputs) or len(inputs) > 1 else None
         )
-        return initial | {
-            "rest": {name: held for name, held in given.items() if name not in ("facts", "queue", "live")}
-        }
+        initial["rest"] = {name: held for name, held in given.items() if name not in ("facts", "queue", "live")}
+        return initial
 
     def tool_given(self) -> dict[str, Any]:
         """What is said of the tool besides its name."""

@@ -64,17 +64,14 @@ def limit(held: Limit) -> str:
 def compact(value: Any) -> str:
     """Nested numbers on one line."""
     if isinstance(value, dict):
-        parts = (
-            f"{key} ({compact(item)})" if isinstance(item, dict | list) else f"{key} {compact(item)}"
-            for key, item in value.items()
-        )
-        return ", ".join(parts) or "{}"
+        return ", ".join(f"{key} {_nested(item)}" for key, item in value.items()) or "{}"
     if isinstance(value, list):
-        return (
-            ", ".join(f"({compact(item)})" if isinstance(item, dict | list) else compact(item) for item in value)
-            or "[]"
-        )
+        return ", ".join(map(_nested, value)) or "[]"
     return number(value)
+
+
+def _nested(value: Any) -> str:
+    return f"({compact(value)})" if isinstance(value, dict | list) else compact(value)
 
 
 def ranking(trace: Trace) -> str:

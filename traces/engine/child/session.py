@@ -163,13 +163,12 @@ class Session:
             outline.budgets = self.mapper.budgets(seen.after_rules)
         has_odds = outline.chance == "rank" and seeds and not outline.order_unknown
         rankings = list(mapping.other_rankings(seeds)) if has_odds else []
+        really_skipped = seen.skip_rules if mapping.recorded else skipped
         for name in outline.candidates:
             if name == outline.destination_key:
                 outline.answers[name] = "scheduled"
             elif not mapping.timed_out:
-                alone = DecisionWatcher(
-                    Question(job=mapping.job, only=name), seen.skip_rules if mapping.recorded else skipped
-                )
+                alone = DecisionWatcher(Question(job=mapping.job, only=name), really_skipped)
                 outline.answers[name] = self._call(mapping.call, alone).outcome
         outline.odds = dict(Counter(_first_taker(ranking, outline) for ranking in rankings))
 

@@ -87,12 +87,10 @@ def _production_lines(trace: Trace) -> Iterator[Line]:
         yield from (("item", line) for line in record_wording.why_inexact(trace))
 
 
-def _number_lines(numbers: rank_numbers.Numbers | None) -> Iterator[Line]:
-    for name, value in numbers.assigned.items() if numbers else ():
-        yield (
-            "detail",
-            f"{wording.code(name)}: {'no entry' if value is None else wording.code(record_wording.compact(value))}",
-        )
+def _number_lines(numbers: rank_numbers.Numbers) -> Iterator[Line]:
+    for name, value in numbers.assigned.items():
+        shown = "no entry" if value is None else wording.code(record_wording.compact(value))
+        yield "detail", f"{wording.code(name)}: {shown}"
 
 
 def trace_lines(trace: Trace, with_folded: bool = False) -> Iterator[Line]:
@@ -137,7 +135,8 @@ def trace_lines(trace: Trace, with_folded: bool = False) -> Iterator[Line]:
         numbers = rank_numbers.by_candidate(trace)
         for name in trace.ranking:
             yield "item", f"`{name}`, tag score {scores.get(name)}"
-            yield from _number_lines(numbers.get(name))
+            if name in numbers:
+                yield from _number_lines(numbers[name])
     for attempt in trace.attempts:
         if attempt.rules:
             yield "heading", f"Rules of `{attempt.destination}`"

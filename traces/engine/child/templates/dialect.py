@@ -13,8 +13,12 @@ VIEWS = (KeysView, ValuesView, ItemsView)
 
 def install(environment: jinja2.Environment) -> None:
     filters = {name: _giving_lists(function) for name, function in (environment.filters | FILTERS).items()}
-    for table, functions in ((environment.filters, filters), (environment.tests, environment.tests | TESTS)):
-        table.update(functions | {f"ansible.builtin.{name}": function for name, function in functions.items()})
+    environment.filters.update(_with_full_names(filters))
+    environment.tests.update(_with_full_names(environment.tests | TESTS))
+
+
+def _with_full_names(functions: dict[str, Any]) -> dict[str, Any]:
+    return functions | {f"ansible.builtin.{name}": function for name, function in functions.items()}
 
 
 def _giving_lists(function: Callable[..., Any]) -> Callable[..., Any]:

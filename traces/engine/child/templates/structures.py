@@ -77,8 +77,10 @@ def items2dict(items: Iterable[Any], key_name: str = "key", value_name: str = "v
 
 @pass_environment
 def extract(environment: Environment, key: Any, container: Any, morekeys: Any = None) -> Any:
-    more = [] if morekeys is None else morekeys if isinstance(morekeys, list) else [morekeys]
-    for step in [key, *more]:
+    path = [key]
+    if morekeys is not None:
+        path += morekeys if isinstance(morekeys, list) else [morekeys]
+    for step in path:
         container = environment.getitem(container, step)
     return container
 
