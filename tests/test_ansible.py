@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from traces.engine.child.templates.filters import FILTERS, TESTS
-from traces.engine.child.templates.rendering import Session
+from traces.engine.child.templates.session import Session
 
 # Jinja warns of `'\.'` in a string, which admins do write.
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:invalid escape sequence:DeprecationWarning")]

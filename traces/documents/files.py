@@ -1,6 +1,7 @@
 from pydantic import Field
 
-from traces.documents.base import Document, Problem
+from traces.documents.base import Document, Location, Problem, optional
+from traces.documents.repository import Assumption, Checkout, Choice, PathQuestion
 
 BOM = "\ufeff"
 
@@ -43,9 +44,11 @@ class ImportOptions(Document):
 
     job_conf: str | None = None
     dispatcher: str | None = None
-    variable_files: list[str] = []
+    variable_files: list[str] = []  # in the place of those that would be found
+    added_variable_files: list[str] = optional([])  # which beat all others
     variables: dict[str, str] = {}
     sources: dict[str, str] = {}  # URL -> name of the upload that stands for it
+    checkout: Checkout | None = optional(None)  # for uploads that were read from a repository
 
 
 class ConfigFile(Document):
@@ -57,6 +60,8 @@ class ConfigFile(Document):
     url: str | None = None
     # For a rendered file, the template's line for each of its lines; 0 where that cannot be told.
     template_lines: list[int] | None = None
+    # Lines that the admin edits in yet another file, such as one that the template looks up.
+    borrowed: dict[int, Location] = optional({})
 
 
 def line_in_upload(template_lines: list[int] | None, line: int | None) -> int | None:
@@ -71,9 +76,23 @@ def line_in_upload(template_lines: list[int] | None, line: int | None) -> int | 
 class Rendering(Document):
     text: str
     template_lines: list[int]
+    borrowed: dict[int, Location] = {}
 
 
 class Rendered(Document):
     files: dict[str, Rendering] = {}
     vaulted: list[str] = []
+    problems: list[Problem] = []
+
+
+class FromPlaybook(Document):
+    """One message of the child that reads playbooks: a question of its own, or what it was asked for."""
+
+    question: PathQuestion | None = None
+    choices: list[Choice] = []
+    file: ConfigFile | None = None
+    is_deployed: bool = False  # by this playbook itself
+    vaulted: list[str] = []
+    assumptions: list[Assumption] = []
+    undefined: list[Problem] = []
     problems: list[Problem] = []

@@ -1,3 +1,10 @@
+from collections.abc import Iterator, Sequence
+
+import yaml
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
 def block_end(lines: list[str], line: int) -> int:
     """The last line of the key or list item that starts here, going by indentation."""
     opening = lines[line - 1]
@@ -13,3 +20,47 @@ def block_end(lines: list[str], line: int) -> int:
             break
         end = number + 1
     return end
+
+
+def lines_by_key(dumped: str, source: str, keys: Sequence[str], *, nearest: bool = True) -> list[int]:
+    """For each line of data that was written anew, its line in the source, where the data stood below `keys`.
+
+    What the source lacks gets the line of the nearest key above it, or else 0.
+    """
+    lines = [0] * len(dumped.splitlines())
+    start = node = yaml.compose(source, _Loader)
+    for key in keys:
+        start, node = _parts(node).get(key, (start, None))
+    pairs = _line_pairs(yaml.compose(dumped, _Loader), node, start.start_mark.line if start else 0, nearest)
+    for own, theirs in pairs:
+        if own < len(lines):
+            lines[own] = theirs + 1
+    return lines
+
+
+def _parts(node: yaml.Node | None) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+    if isinstance(node, yaml.SequenceNode):
+        return {str(index): (item, item) for index, item in enumerate(node.value)}
+    parts: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+        if key.value == "<<":
+            for merged in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                parts = _parts(merged) | parts
+        else:
+            parts[str(key.value)] = (key, value)
+    return parts
+
+
+def _line_pairs(own: yaml.Node | None, theirs: yaml.Node | None, line: int, nearest: bool) -> Iterator[tuple[int, int]]:
+    """Counted from 0. Later pairs are more exact."""
+    if isinstance(own, yaml.ScalarNode) and (theirs or nearest):
+        is_block = own.style == "|" and getattr(theirs, "style", None) == "|"
+        for offset in range(1, own.end_mark.line - own.start_mark.line + bool(own.end_mark.column)):
+            yield own.start_mark.line + offset, line + offset * is_block
+    known = _parts(theirs)
+    for name, (key, value) in _parts(own).items():
+        their_key, their_value = known.get(name, (None, None))
+        own_line = their_key.start_mark.line if their_key else line
+        if their_key or nearest:
+            yield key.start_mark.line, own_line
+            yield from _line_pairs(value, their_value, own_line, nearest)

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-Program = Literal["tpv", "templates", "nothing"]
+Program = Literal["tpv", "templates", "ansible", "nothing"]
 _ROOT = Path(__file__).resolve().parents[2]
 # The kernel kills a child when the thread that started it ends, so one lasting thread starts them all.
 _starter = ThreadPoolExecutor(1, "engine-starter")

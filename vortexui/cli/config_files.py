@@ -2,22 +2,32 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from traces.documents.base import bad_input
 from traces.documents.files import ConfigFile, ImportOptions, Upload
 from traces.engine.client import Engine
 from traces.sources.config import fetch, job_conf, uploads
-from traces.wording import route_wording
+from traces.wording import reports, repository_wording, route_wording
 from traces.workflows import importing
+from vortexui.cli import repositories
+from vortexui.cli.added_files import added_files, in_folder
 
 
 def gather(paths: Sequence[str], options: Namespace) -> tuple[list[Upload], ImportOptions]:
+    if found := repositories.from_repository(paths, options):
+        imported, repository = found
+        say_how_it_was_read(imported)
+        return imported.uploads, repository.options_for(imported)
+    return _loose_files(paths, options)
+
+
+def _loose_files(paths: Sequence[str], options: Namespace) -> tuple[list[Upload], ImportOptions]:
     given = [Path(path) for path in paths if not fetch.is_url(path)]
-    settings = ImportOptions(dispatcher=options.dispatcher, variables=dict(options.var))
+    added, settings = added_files(options, given_urls=paths)
     if not paths and not options.job_conf:
-        raise bad_input("Give TPV files, a job_conf, or a folder or archive that holds one.")
+        raise bad_input("Give TPV files, a job_conf, or a folder, archive or repository that holds one.")
     if options.job_conf and (not paths or any(path.is_dir() or uploads.is_archive(path.name) for path in given)):
         settings.job_conf = options.job_conf.name  # as for tpv dry-run, files that are named beat the job_conf's
         if paths:
@@ -34,29 +44,17 @@ def gather(paths: Sequence[str], options: Namespace) -> tuple[list[Upload], Impo
     if len(given) == 1 and given[0].is_file() and len(local) == 1 and job_conf.is_job_conf(local[0]):
         local += _named_by(given[0], local[0], settings)
     elif any(path.is_dir() for path in given) and len(local) > 1 and not any(map(job_conf.is_job_conf, local)):
-        print(
-            f"There is no job_conf, so the files load in this order: {', '.join(upload.name for upload in local)}",
-            file=sys.stderr,
-        )
-    for number, path in enumerate(options.vars, 1):
-        local.append(_extra(f"--vars-{number}", path))
-        settings.variable_files.append(local[-1].name)
-    for number, (url, path) in enumerate(options.source, 1):
-        if url not in paths:
-            local.append(_extra(f"--source-{number}", Path(path)))
-            settings.sources[url] = local[-1].name
-    return uploads.checked(local), settings
+        _say_order(upload.name for upload in local)
+    return uploads.checked([*local, *added]), settings
 
 
-def _extra(folder: str, path: Path) -> Upload:
-    if not path.is_file():
-        raise bad_input("No such file.", str(path))
-    return Upload(name=f"{folder.lstrip('-')}/{path.name}", text=uploads.from_paths([path])[0].text, path=str(path))
+def _say_order(names: Iterable[str]) -> None:
+    print(f"There is no job_conf, so the files load in this order: {', '.join(names)}", file=sys.stderr)
 
 
 def _remote(url: str, sources: dict[str, str]) -> Upload:
     return (
-        _extra("remote", Path(sources[url]))
+        in_folder("remote", Path(sources[url]))
         if url in sources
         else Upload(name=f"remote/{Path(url).name}", text=fetch.fetch(url))
     )
@@ -86,17 +84,32 @@ def _named_by(path: Path, conf: Upload, settings: ImportOptions) -> list[Upload]
 
 
 def _found_at(path: Path) -> Upload:
-    return _extra(path.resolve().parent.name or "root", path)
+    return in_folder(path.resolve().parent.name or "root", path)
 
 
 def imported_config(paths: Sequence[str], options: Namespace) -> importing.Imported:
-    imported = importing.assemble(*gather(paths, options))
-    _mark_urls(imported, paths, dict(options.source))
-    if imported.vaulted:
-        print(f"Vault-encrypted, and so replaced by placeholders: {', '.join(imported.vaulted)}", file=sys.stderr)
-    if imported.routing and imported.routing.forced:
-        print(route_wording.forced(imported.routing.dispatcher).replace("`", ""), file=sys.stderr)
+    if found := repositories.from_repository(paths, options):
+        imported = found[0]
+    else:
+        imported = importing.assemble(*_loose_files(paths, options))
+        _mark_urls(imported, paths, dict(options.source))
+    say_how_it_was_read(imported, is_past=bool(getattr(options, "rev", None)))
     return imported
+
+
+def say_how_it_was_read(*sides: importing.Imported, is_past: bool = False) -> None:
+    lines: list[str] = []
+    for imported in sides:
+        lines += repository_wording.remarks(imported.checkout)
+        if imported.vaulted:
+            lines.append(repository_wording.vaulted(imported.vaulted))
+        if imported.routing and imported.routing.forced:
+            lines.append(route_wording.forced(imported.routing.dispatcher))
+        if is_past:
+            lines += (repository_wording.todays_copy(file.url) for file in imported.all_files if file.url)
+    sys.stderr.write(reports.as_text(("text", line) for line in dict.fromkeys(lines)))
+    if sides[0].checkout and not sides[0].routing and len(sides[0].files) > 1:
+        _say_order(file.upload or file.name for file in sides[0].files)
 
 
 def _mark_urls(imported: importing.Imported, paths: Sequence[str], sources: dict[str, str]) -> None:

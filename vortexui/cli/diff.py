@@ -4,6 +4,7 @@ import shutil
 import sys
 import tempfile
 from argparse import Namespace
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -20,21 +21,17 @@ from traces.documents.private import Private
 from traces.documents.review import ChangedJob, ConfigChange, Review, Tally
 from traces.engine.client import Engine
 from traces.hiding import hider
-from traces.wording import annotations, reports
+from traces.wording import annotations, reports, repository_wording
 from traces.workflows import hiding, importing, linting, parallel, reviewing, site_findings
 from traces.workflows.sides import Pair, in_parallel
-from vortexui.cli import job_files, load_failures, notices, site_facts
-from vortexui.cli.config_files import imported_config
+from vortexui.cli import job_files, load_failures, notices, site_facts, two_sides
 
 
 def diff(options: Namespace) -> int:
-    paths = (options.before, options.after)
+    paths, imports = zip(*two_sides.read(options), strict=True)
     with ExitStack() as stack:
-        imports = []
         sides = []
-        for path in paths:
-            imported = imported_config([path], options)
-            imports.append(imported)
+        for imported in imports:
             sides.append(stack.enter_context(Engine(imported.files, plain=options.plain, routing=imported.routing)))
         uploads = [upload for imported in imports for upload in imported.uploads]
         before, after = sides
@@ -67,12 +64,17 @@ def diff(options: Namespace) -> int:
         review = reviewing.conclude(before, after, changes, tally, (next(findings), next(findings)), [], skipped, site)
         _unfold_or_count(review, after, site, options)
         public = review
-        if options.format in ("markdown", "github"):  # bound for a pull request, which more people read than the config
+        if load_failures.is_public(options):  # bound for a pull request, which more people read than the config
             public = _without_private_text(review, sides, uploads, options)
+        if summary := getattr(options, "summary", None):
+            load_failures.write_summary(summary, _report(public, imports, "markdown", options.show_foreign))
         if options.format == "github":
             _annotate(review, public, imports[-1])
+        elif options.format == "json":
+            _print_json(review, spool)
         else:
-            _print(public, spool, options.format, options.show_foreign)
+            shown = public if options.format == "markdown" else review
+            sys.stdout.write(_report(shown, imports, options.format, options.show_foreign))
     if jobs and jobs.bad_rows:
         return 2
     return _status(review, options)
@@ -158,13 +160,18 @@ def _annotate(review: Review, public: Review, after: importing.Imported) -> None
     sys.stdout.write(annotations.notice("Review", public.verdict))
 
 
-def _print(review: Review, changed_jobs: IO[str], form: str, with_folded: bool) -> None:
-    if form == "json":
-        sys.stdout.write(review.model_dump_json().removesuffix("}") + ',"jobs":[')
-        changed_jobs.seek(0)
-        shutil.copyfileobj(changed_jobs, sys.stdout)
-        print("]}")
-    elif form == "markdown":
-        sys.stdout.write(reports.as_markdown(reports.review_lines(review, with_folded), reports.MAX_COMMENT))
-    else:
-        sys.stdout.write(reports.as_text(reports.review_lines(review, with_folded)))
+def _print_json(review: Review, changed_jobs: IO[str]) -> None:
+    sys.stdout.write(review.model_dump_json().removesuffix("}") + ',"jobs":[')
+    changed_jobs.seek(0)
+    shutil.copyfileobj(changed_jobs, sys.stdout)
+    print("]}")
+
+
+def _report(review: Review, imports: Sequence[importing.Imported], form: str, with_folded: bool) -> str:
+    before, after = imports
+    if form != "markdown":
+        return reports.as_text(reports.review_lines(review, with_folded, before=before.places), after.places)
+    # A comment's reader does not see standard error.
+    remarks = dict.fromkeys(line for side in (after, before) for line in repository_wording.remarks(side.checkout))
+    lines = reports.review_lines(review, with_folded, before=before.places, remarks=remarks)
+    return reports.as_markdown(lines, reports.MAX_COMMENT, after.places)

@@ -19,7 +19,8 @@ from vortexui.cli.config_files import imported_config
 
 
 def lint(options: Namespace) -> int:
-    imported = imported_config(options.config, options)
+    with load_failures.reported(importing.Imported(), options):
+        imported = imported_config(options.config, options)
     known = _read_baseline(options.baseline) if options.baseline else None
     with Engine(imported.files, routing=imported.routing) as engine:
         with load_failures.reported(imported, options):
@@ -63,7 +64,7 @@ def _print(
         both = annotations.of_findings(findings), annotations.of_findings(hidden)
         sys.stdout.write(annotations.commands(*both, site_facts.edited_files(imported)))
     elif findings:
-        sys.stdout.write(reports.as_text(reports.finding_lines(findings, options.show_foreign)))
+        sys.stdout.write(reports.as_text(reports.finding_lines(findings, options.show_foreign), imported.places))
     counts = Counter(finding.severity for finding in findings)
     total = wording.listed(wording.count(number, severity) for severity, number in counts.items())
     nothing = "No new findings" if options.baseline else "No findings"

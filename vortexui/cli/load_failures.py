@@ -1,11 +1,12 @@
-"""A config that does not load, in the formats that are bound for a pull request."""
+"""A config that does not load: at the places that the admin edits, and in the formats for a pull request."""
 
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
-from traces.documents.base import InputError
+from traces.documents.base import InputError, Problem, bad_input
 from traces.hiding import hider
 from traces.wording import annotations, reports
 from traces.wording.reports.findings import load_failure_lines
@@ -14,19 +15,52 @@ from traces.workflows.importing import Imported
 from vortexui.cli import site_facts
 
 
+def is_public(options: Namespace) -> bool:
+    return options.format in ("github", "markdown") or bool(getattr(options, "summary", None))
+
+
 @contextmanager
-def reported(imported: Imported, options: Namespace, *, is_before: bool = False) -> Iterator[None]:
-    """The error goes on to the terminal as well."""
+def at_their_places(imported: Imported) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if options.format in ("github", "markdown"):
-            private = hiding.private_in([], imported.files, imported.routing, imported.uploads, dict(options.var))
-            public = hider.for_outsiders(error.problems, private)
-            if options.format == "markdown":
-                sys.stdout.write(reports.as_markdown(load_failure_lines(public, is_before=is_before)))
-            else:
-                files = {} if is_before else site_facts.edited_files(imported)  # GitHub marks only the new side
-                both = annotations.of_problems(error.problems), annotations.of_problems(public)
-                sys.stdout.write(annotations.commands(*both, files))
-        raise
+        raise InputError(*map(imported.places.moved, error.problems)) from error
+
+
+@contextmanager
+def reported(imported: Imported, options: Namespace, *, is_before: bool = False, side: str = "") -> Iterator[None]:
+    """The error goes on to the terminal as well. An empty `imported` is for one that could not even be assembled."""
+    with at_their_places(imported):
+        try:
+            yield
+        except InputError as error:
+            for problem in error.problems if side else ():
+                problem.message += f" (in {side})"
+            if is_public(options):
+                _report(error.problems, imported, options, is_before)
+            raise
+
+
+def _report(problems: list[Problem], imported: Imported, options: Namespace, is_before: bool) -> None:
+    private = hiding.private_in([], imported.files, imported.routing, imported.uploads, dict(options.var))
+    public = hider.for_outsiders(problems, private)
+    markdown = reports.as_markdown(
+        load_failure_lines(public, is_before=is_before), reports.MAX_COMMENT, imported.places
+    )
+    if summary := getattr(options, "summary", None):
+        write_summary(summary, markdown)
+    if options.format == "markdown":
+        sys.stdout.write(markdown)
+    elif options.format == "github":
+        files = site_facts.edited_files(imported)
+        if not imported.files:  # these problems name the repository's own paths
+            files = {problem.file: annotations.Edited(problem.file) for problem in problems if problem.file}
+        both = annotations.of_problems(problems), annotations.of_problems(public)
+        sys.stdout.write(annotations.commands(*both, {} if is_before else files))  # GitHub marks only the new side
+
+
+def write_summary(path: Path, markdown: str) -> None:
+    try:
+        path.write_text(markdown, encoding="utf-8")
+    except OSError as error:
+        raise bad_input(f"{error.strerror}.", str(path)) from error

@@ -16,6 +16,7 @@ _HINTS = {
     "url": " Use --source URL=FILE.",
     "dispatcher": " Use --dispatcher.",
     "job_conf": " Use --job-conf.",
+    "play": " Add its flags, or keep them in .vortexui.yml:",
 }
 
 
@@ -46,6 +47,8 @@ def _run(options: Namespace) -> int:
     except InputError as error:
         for problem in error.problems:
             print(f"{problem}{_HINTS.get(problem.needs or '', '')}", file=sys.stderr)
+            if problem.needs == "play":
+                sys.stderr.writelines(f"  {flags}\n" for flags in problem.choices)
         return 2
     except (SandboxError, ChildLost) as error:
         print(f"vortexui: {'something ' if isinstance(error, ChildLost) else ''}{error}", file=sys.stderr)

@@ -24,12 +24,19 @@ def _import_options(parser: ArgumentParser) -> None:
     add("--source", action="append", default=[], type=_pair, metavar="URL=FILE", help="use this file for that URL")
     add("--dispatcher", metavar="ID", help="give every job to this TPV environment of the job_conf")
     add("--job-conf", type=Path, metavar="FILE", help="take the files and their order from this job_conf")
+    add("--playbook", metavar="FILE", help="in a repository: the playbook, or the Helm values, that deploy the config")
+    add("--host", metavar="NAME", help="the inventory's name for the server, where the playbook has several")
+    add("--inventory", metavar="PATH", help="where the playbook has several, or keeps it under another name")
 
 
 def _config(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "config", nargs="*", metavar="CONFIG", help="TPV files in load order, or a job_conf, or a folder or archive"
+        "config",
+        nargs="*",
+        metavar="CONFIG",
+        help="TPV files in load order, a job_conf, or a folder, archive or repository",
     )
+    parser.add_argument("--rev", metavar="REF", help="read CONFIG, a git repository, at this commit")
     _import_options(parser)
 
 
@@ -43,9 +50,32 @@ def _engine_options(parser: ArgumentParser, *, parallel: bool = False) -> None:
         help="treat this rule (or the one at FILE:LINE) as not matched; "
         "the FILE:LINE of a rank field skips that rank code, and 'rank' skips all",
     )
+    add("--tpv", choices=["3.3.0"], metavar="VERSION", help="the TPV that decides")
     add("--plain", action="store_true", help="run TPV with none of the speed-ups")
     if parallel:
         add("--processes", type=_positive, metavar="N", help="engine processes; one a core by default")
+
+
+def _job_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--as-typed", action="store_true", help="take --tool as the whole id, just as typed")
+    parser.add_argument("--tool-version", metavar="VERSION", help="by default the end of the id, or else made up")
+    parser.add_argument("--tool-type", metavar="TYPE", help="such as interactive; by default taken from the id")
+    parser.add_argument("--attempt", type=_positive, metavar="N", help="2 for a job that was resubmitted once")
+    parser.add_argument("--user", metavar="EMAIL")
+    parser.add_argument("--roles", nargs="+", metavar="ROLE")
+    parser.add_argument("--history-tags", nargs="+", metavar="TAG")
+    parser.add_argument("--input-size", type=float, metavar="GB")
+    parser.add_argument("--job-state", metavar="STATE")
+    parser.add_argument("--seed", type=int)
+    parser.add_argument(
+        "--fact",
+        action="append",
+        default=[],
+        type=_pair,
+        metavar="NAME=VALUE",
+        help="assume a context value, queued.DESTINATION, running.DESTINATION, queue.tool_jobs, "
+        "queue.user_tool_jobs, or pool.POOL.cores (mem, gpus, oversize_jobs)",
+    )
 
 
 def _table_options(parser: ArgumentParser) -> None:
@@ -93,25 +123,7 @@ def build_parser() -> ArgumentParser:
     subject.add_argument("--tool", metavar="ID", help="a tool's id, with or without its version, or its short name")
     subject.add_argument("--job", type=Path, metavar="FILE", help="a job description in JSON")
     subject.add_argument("--pasted", type=Path, metavar="FILE", help="TPV's own trace; with CONFIG, its job is rerun")
-    parser.add_argument("--as-typed", action="store_true", help="take --tool as the whole id, just as typed")
-    parser.add_argument("--tool-version", metavar="VERSION", help="by default the end of the id, or else made up")
-    parser.add_argument("--tool-type", metavar="TYPE", help="such as interactive; by default taken from the id")
-    parser.add_argument("--attempt", type=_positive, metavar="N", help="2 for a job that was resubmitted once")
-    parser.add_argument("--user", metavar="EMAIL")
-    parser.add_argument("--roles", nargs="+", metavar="ROLE")
-    parser.add_argument("--history-tags", nargs="+", metavar="TAG")
-    parser.add_argument("--input-size", type=float, metavar="GB")
-    parser.add_argument("--job-state", metavar="STATE")
-    parser.add_argument("--seed", type=int)
-    parser.add_argument(
-        "--fact",
-        action="append",
-        default=[],
-        type=_pair,
-        metavar="NAME=VALUE",
-        help="assume a context value, queued.DESTINATION, running.DESTINATION, queue.tool_jobs, "
-        "queue.user_tool_jobs, or pool.POOL.cores (mem, gpus, oversize_jobs)",
-    )
+    _job_options(parser)
     parser.add_argument("--explain", action="store_true", help="accepted as by tpv dry-run; always on")
 
     parser = command("replay", "replay:replay", "Map a list of jobs, or replay the recorder's records.", engines=1)
@@ -140,8 +152,10 @@ def build_parser() -> ArgumentParser:
     task.add_argument("--without-entry", action="store_true", help="only list the installed tools that no key names")
 
     parser = command("diff", "diff:diff", "Review a config change.", engines=2)
-    parser.add_argument("before", metavar="BEFORE")
-    parser.add_argument("after", metavar="AFTER")
+    parser.add_argument("before", metavar="BEFORE", help="a path; or alone, A..B, A...B, or A against the work tree")
+    parser.add_argument("after", nargs="?", metavar="AFTER")
+    parser.add_argument("--repo", type=Path, metavar="PATH", help="for git refs; the current folder by default")
+    parser.add_argument("--summary", type=Path, metavar="FILE", help="also write the review here, as Markdown")
     _import_options(parser)
     _engine_options(parser, parallel=True)
     _format(parser, "text", "markdown", "json", "github")
@@ -156,6 +170,19 @@ def build_parser() -> ArgumentParser:
         help="exit 1 if a job is so, or a change is not fully tried",
     )
     _table_options(parser)
+
+    parser = command("log", "log:log", "List the commits that changed one job's answer.", engines=1)
+    parser.add_argument("repo", nargs="?", default=".", metavar="REPO")
+    parser.add_argument("--rev", metavar="REF", help="go back from this commit, and not from HEAD")
+    parser.add_argument("--since", type=date.fromisoformat, metavar="DATE", help="go back only as far as this day")
+    parser.add_argument("--max-count", "-n", type=_positive, metavar="N", help="stop after so many changes")
+    _import_options(parser)
+    _engine_options(parser, parallel=True)
+    _format(parser, "text", "jsonl")
+    subject = parser.add_mutually_exclusive_group(required=True)
+    subject.add_argument("--tool", metavar="ID", help="a tool's id, with or without its version, or its short name")
+    subject.add_argument("--job", type=Path, metavar="FILE", help="a job description in JSON")
+    _job_options(parser)
 
     parser = command("push", "push:push", "Upload a revision to a server and print its review's link.")
     _config(parser)

@@ -10,7 +10,7 @@ from traces.documents.metrics import Usage
 from traces.engine.client import Engine
 from traces.wording import metrics_export
 from traces.workflows import explaining, parallel
-from vortexui.cli import job_files, notices
+from vortexui.cli import job_files, load_failures, notices
 from vortexui.cli.config_files import imported_config
 from vortexui.cli.replay_records import replay_records
 
@@ -23,6 +23,7 @@ def replay(options: Namespace) -> int:
     skipped = options.skip_rule
     processes = options.processes or parallel.cores()
     with ExitStack() as stack:
+        stack.enter_context(load_failures.at_their_places(config))
         advance = stack.enter_context(notices.progress("Mapping jobs", jobs.estimate))
         rest = parallel.chunks(jobs, 20 if options.format == "traces" or options.plain else 250)
         first = list(islice(rest, processes))  # a short list needs no more engines than it has chunks

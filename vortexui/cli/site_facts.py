@@ -50,12 +50,11 @@ def folded_lines(
 def edited_files(imported: importing.Imported) -> dict[str, Edited]:
     """None for a URL's file, or for one in an archive."""
     paths = {upload.name: Path(os.path.relpath(upload.path)).as_posix() for upload in imported.uploads if upload.path}
+    if imported.checkout:
+        paths = {upload.name: upload.name for upload in imported.uploads}
     routing = imported.routing
-    files = list(imported.files)
-    if routing:
-        files += [routing.source, *routing.other_files]
     edited = {}
-    for file in files:
+    for file in imported.all_files:
         if file.url:
             continue
         if file.upload in paths:

@@ -4,14 +4,14 @@ import re
 from typing import Any
 
 from traces.documents.base import RESOURCES
-from traces.documents.decision import Outline
+from traces.documents.decision import Decision, Outline
 from traces.documents.review import Effect
 from traces.documents.tool_changes import Span, ToolChange
 
 COMPARED = ("outcome", "candidates", "destination", *RESOURCES, "params", "env", "runner", "resubmit", "handler_tags")
 
 
-def differ(before: Outline, after: Outline) -> bool:
+def differ(before: Decision, after: Decision) -> bool:
     return any(getattr(before, name) != getattr(after, name) for name in COMPARED)
 
 
@@ -35,12 +35,18 @@ def _without_numbers(value: Any) -> str:
     return re.sub(r"\d+(\.\d+)?", "0", str(value))
 
 
-def _settings(decision: Outline) -> dict[str, Any]:
+def _settings(decision: Decision) -> dict[str, Any]:
     held = {name: getattr(decision, name) for name in ("runner", "resubmit", "handler_tags")}
     held |= {f"params.{name}": value for name, value in decision.params.items()}
     named = [item for item in decision.env if isinstance(item, dict) and "name" in item]
     held |= {f"env.{item['name']}": item for item in named}
     return held | {"env": [item for item in decision.env if item not in named]}
+
+
+def changed_settings(before: Decision, after: Decision) -> list[str]:
+    old = _settings(before)
+    new = _settings(after)
+    return sorted(name for name in old | new if old.get(name) != new.get(name))
 
 
 def differ_in_setting(before: Outline, after: Outline, field: str) -> bool:
@@ -74,7 +80,7 @@ def of_job(before: Outline, after: Outline) -> ToolChange:
     if before.outcome == "scheduled" and before.destination_key == after.destination_key:
         old = _settings(before)
         new = _settings(after)
-        change.fields = sorted(name for name in old | new if old.get(name) != new.get(name))
+        change.fields = changed_settings(before, after)
         if change.resources:  # a setting in which only numbers differ most likely repeats them
             change.fields = [
                 name for name in change.fields if _without_numbers(old.get(name)) != _without_numbers(new.get(name))

@@ -5,7 +5,17 @@ import importlib
 import json
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
+
+_SESSIONS = {"tpv": "session", "templates": "templates.session", "ansible": "ansible.session"}
+
+
+def _session(program: str, converse: Callable[[bytes], bytes]) -> object:
+    if program not in _SESSIONS:
+        return None
+    module = importlib.import_module(f"traces.engine.child.{_SESSIONS[program]}")
+    return module.Session(converse) if program == "ansible" else module.Session()
 
 
 def main(program: str, sandbox: str, *private: str) -> None:
@@ -19,6 +29,10 @@ def main(program: str, sandbox: str, *private: str) -> None:
         answers.write(answer + b"\n")
         answers.flush()
 
+    def converse(question: bytes) -> bytes:
+        send(question)
+        return requests.readline()
+
     # The checkout may not be on the path. All of our code is imported now, as it is unreadable later.
     sys.path.append(str(Path(__file__).resolve().parents[3]))
     gc.disable()  # imports make much and free little
@@ -26,8 +40,7 @@ def main(program: str, sandbox: str, *private: str) -> None:
         from traces.documents.sentences import AS_FACTS
         from traces.engine import confinement
 
-        modules = {"tpv": "traces.engine.child.session", "templates": "traces.engine.child.templates.rendering"}
-        session = importlib.import_module(modules[program]).Session() if program in modules else None
+        session = _session(program, converse)
         sys.dont_write_bytecode = True
         confinement.limit_resources()
         if sandbox == "on":

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import urljoin, urlsplit
 
@@ -10,8 +11,8 @@ from traces.documents.base import InputError, Problem
 from traces.sources.config.uploads import MAX_FILE_BYTES
 from traces.sources.text import decode
 
-# Those of the shared tool database, and of the short link that redirects to it.
-DEFAULT_HOSTS = "gxy.io,raw.githubusercontent.com"
+# Those of the shared tool database, of the short link that redirects to it, and of the public forges.
+DEFAULT_HOSTS = "gxy.io,raw.githubusercontent.com,github.com,gitlab.com,codeberg.org"
 MAX_SECONDS = 20.0
 MAX_REDIRECTS = 5
 
@@ -60,6 +61,23 @@ def fetch(url: str) -> str:
             cause = f"it took more than {MAX_SECONDS:g} s"
         message = f"{url} could not be fetched: {cause}. Give the file that stands for it."
         raise InputError(Problem(message=message, needs="url", subject=url)) from error
+
+
+def remembering(download: Callable[[str], str] | None = None) -> Callable[[str], str]:
+    """Asks for each URL once, even if that fails, so that all commits get the same answer."""
+    known: dict[str, str | list[Problem]] = {}
+
+    def once(url: str) -> str:
+        if url not in known:
+            try:
+                known[url] = (download or fetch)(url)
+            except InputError as error:
+                known[url] = error.problems
+        if isinstance(answer := known[url], str):
+            return answer
+        raise InputError(*(problem.model_copy() for problem in answer))
+
+    return once
 
 
 def _cut(raw: object) -> None:

@@ -2,12 +2,13 @@
 
 import gzip
 import io
+import os
 import re
 import stat
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -17,6 +18,7 @@ from traces.sources.text import decode, without_bare_returns
 
 MAX_FILE_BYTES = 10 * 1024**2
 MAX_FILES = 200
+MAX_REPOSITORY_FILES = 1000  # that are read; playbooks and roles are among them
 MAX_TOTAL_BYTES = 50 * 1024**2
 MAX_UNPACKED_BYTES = 200 * 1024**2
 MAX_MEMBERS = 20_000
@@ -53,16 +55,19 @@ def _each_upload(files: Iterable[Opened]) -> Iterator[Upload]:
 def _unpacked(archive: str, file: IO[bytes]) -> list[Upload]:
     paths: list[str] = []
     found = checked(read(name, member) for name, member in _members(archive, file, paths))
-    # macOS adds a folder of its own, and its tar a "._" file beside each of the others.
-    tops = {path.partition("/")[0] for path in paths} - {".", "__MACOSX", ".DS_Store"}
-    tops = {top for top in tops if not top.startswith("._")}
-    if len(tops) == 1:
+    if len(top_folders(paths)) == 1:
         for upload in found:
             upload.saved.folder = upload.name.partition("/")[0] if "/" in upload.name else ""
     return found
 
 
-def checked(uploads: Iterable[Upload]) -> list[Upload]:
+def top_folders(paths: Iterable[str]) -> set[str]:
+    # macOS adds a folder of its own, and its tar a "._" file beside each of the others.
+    tops = {path.partition("/")[0] for path in paths} - {".", "__MACOSX", ".DS_Store"}
+    return {top for top in tops if not top.startswith("._")}
+
+
+def checked(uploads: Iterable[Upload], most: int = MAX_FILES) -> list[Upload]:
     kept: dict[str, Upload] = {}
     total = 0
     for upload in uploads:
@@ -70,9 +75,9 @@ def checked(uploads: Iterable[Upload]) -> list[Upload]:
         size = len(upload.text.encode())
         total += size
         if size > MAX_FILE_BYTES:
-            raise _too_large(name)
-        if len(kept) == MAX_FILES:
-            raise bad_input(f"There are more than {MAX_FILES} config files. Give only those that TPV needs.")
+            raise too_large(name)
+        if len(kept) == most:
+            raise bad_input(f"There are more than {most} config files. Give only those that TPV needs.")
         if total > MAX_TOTAL_BYTES:
             raise bad_input(f"The files hold more than {MAX_TOTAL_BYTES // 1024**2} MB together.")
         if "\0" in upload.text:
@@ -121,14 +126,14 @@ def from_paths(paths: Iterable[Path]) -> list[Upload]:
     return found
 
 
-def _too_large(name: str) -> Exception:
+def too_large(name: str) -> Exception:
     return bad_input(f"The file is larger than {MAX_FILE_BYTES // 1024**2} MB.", name)
 
 
 def read(name: str, file: IO[bytes]) -> Upload:
     data = file.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:
-        raise _too_large(name)
+        raise too_large(name)
     return Upload(name=name, text=decode(name, data), saved=Saved(bom=data.startswith(BOM.encode())))
 
 
@@ -143,6 +148,23 @@ def _safe_name(name: str, archive: str | None = None) -> str:
 
 def _members(archive: str, file: IO[bytes], paths: list[str]) -> Iterator[Opened]:
     """Those that could be config. The paths of all are added to `paths`."""
+    for name, is_link, content in _contents(archive, file, could_be_config):
+        paths.append(name)
+        if is_link and could_be_config(name):
+            raise bad_input(f"{name} is a link. Archive the file that it points to.", archive)
+        if content is not None:
+            yield name, io.BytesIO(content)
+
+
+def whole_archive(archive: str, file: IO[bytes]) -> dict[str, tuple[bool, bytes]]:
+    """For each file, whether it is a link, and its content or target."""
+    members = _contents(archive, file, lambda name: ".git" not in PurePosixPath(name).parts)
+    return {name: (is_link, content) for name, is_link, content in members if content is not None}
+
+
+def _contents(
+    archive: str, file: IO[bytes], is_wanted: Callable[[str], bool]
+) -> Iterator[tuple[str, bool, bytes | None]]:
     unpacked = 0
     try:
         listing = _zip_listing(file) if archive.lower().endswith(".zip") else _tar_listing(file)
@@ -152,12 +174,7 @@ def _members(archive: str, file: IO[bytes], paths: list[str]) -> Iterator[Opened
                 limits = f"{MAX_UNPACKED_BYTES // 1024**2} MB or {MAX_MEMBERS:,} files"
                 raise bad_input(f"The archive unpacks to more than {limits}.", archive)
             name = _safe_name(name, archive)
-            paths.append(name)
-            if could_be_config(name):
-                if is_link:
-                    raise bad_input(f"{name} is a link. Archive the file that it points to.", archive)
-                if content:
-                    yield name, io.BytesIO(content.read(MAX_FILE_BYTES + 1))
+            yield name, is_link, content.read(MAX_FILE_BYTES + 1) if content and is_wanted(name) else None
     except (zipfile.BadZipFile, tarfile.TarError, EOFError, OSError, zlib.error, RuntimeError, ValueError) as error:
         raise bad_input(f"The archive cannot be read: {error}.", archive) from error
 
@@ -192,9 +209,7 @@ def _tar_listing(file: IO[bytes]) -> Listing:
     file.seek(0)
     with tarfile.open(fileobj=_Capped(fileobj=file, mode="rb") if zipped else file, mode="r:") as archive:
         for member in archive:
-            yield (
-                member.name,
-                member.size,
-                member.issym() or member.islnk(),
-                archive.extractfile(member) if member.isfile() else None,
-            )
+            content = archive.extractfile(member) if member.isfile() else None
+            if member.issym():
+                content = io.BytesIO(os.fsencode(member.linkname))
+            yield member.name, member.size, member.issym() or member.islnk(), content

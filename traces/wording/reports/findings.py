@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from traces.documents.base import Problem
 from traces.documents.findings import Finding
-from traces.wording import foreign_wording
+from traces.wording import foreign_wording, marks
 from traces.wording.reports.outline import Line
 
 
@@ -19,4 +19,6 @@ def finding_lines(findings: list[Finding], with_folded: bool = False) -> Iterato
 
 def load_failure_lines(problems: list[Problem], *, is_before: bool) -> Iterator[Line]:
     yield "title", f"The {'old' if is_before else 'new'} config does not load, so nothing was compared"
-    yield from (("item", str(problem)) for problem in problems)
+    for problem in problems:
+        yield "item", str(problem)
+        yield from (("detail", marks.code(choice)) for choice in problem.choices)

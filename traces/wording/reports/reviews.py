@@ -1,10 +1,11 @@
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from traces import wording
-from traces.documents.review import Review
+from traces.documents.places import Places
+from traces.documents.review import ConfigChange, Review
 from traces.wording import review_wording
 from traces.wording.reports.findings import finding_lines
-from traces.wording.reports.outline import CELLS, Line
+from traces.wording.reports.outline import CELLS, Line, placed
 
 MOST_TOOL_ROWS = 25
 MOST_GROUPS = 15
@@ -22,17 +23,25 @@ def _tool_lines(review: Review) -> Iterator[Line]:
         yield "row", CELLS.join([wording.count(tools, "more tool"), "see the groups below", "…"])
 
 
-def review_lines(review: Review, with_folded: bool = False) -> Iterator[Line]:
+def review_lines(
+    review: Review, with_folded: bool = False, *, before: Places | None = None, remarks: Iterable[str] = ()
+) -> Iterator[Line]:
+    """What is gone has its place on the old side."""
     yield from _verdict_lines(review)
+    yield from (("item", remark) for remark in remarks)
     yield from _tool_lines(review)
-    yield from _group_lines(review)
-    yield from _config_lines(review)
+    yield from _group_lines(review, before)
+    yield from _config_lines(review, before)
     new = [*review.new_findings, *review.new_folded_findings]
     mended = [*review.mended_findings, *review.mended_folded_findings]
-    for title, findings in (("New findings", new), ("Mended findings", mended)):
+    for title, findings, places in (("New findings", new, None), ("Mended findings", mended, before)):
         if findings:
             yield "heading", title
-            yield from finding_lines(findings, with_folded)
+            yield from ((kind, placed(text, places)) for kind, text in finding_lines(findings, with_folded))
+
+
+def _at(change: ConfigChange, before: Places | None) -> str:
+    return placed(wording.at(change), before if change.action == "removed" else None)
 
 
 def _verdict_lines(review: Review) -> Iterator[Line]:
@@ -48,12 +57,12 @@ def _verdict_lines(review: Review) -> Iterator[Line]:
             yield "item", f"Expectation for {wording.job_title(result.expected.job)} fails. {' '.join(result.failures)}"
 
 
-def _group_lines(review: Review) -> Iterator[Line]:
+def _group_lines(review: Review, before: Places | None) -> Iterator[Line]:
     changes = {change.number: change for change in review.config}
     for _, group in review.tally.worst_first[:MOST_GROUPS]:
         yield "heading", review_wording.group_title(group)
         for number in group.causes[:MOST_CAUSES]:
-            yield "item", review_wording.change_sentence(changes[number]) + wording.at(changes[number])
+            yield "item", review_wording.change_sentence(changes[number]) + _at(changes[number], before)
         if len(group.causes) > 1:
             yield "detail", review_wording.how_causes_are_known(group)
         yield "item", f"Tools: {review_wording.group_tools(group)}"
@@ -65,11 +74,11 @@ def _group_lines(review: Review) -> Iterator[Line]:
         yield "heading", f"{wording.count(left_out, 'smaller group')} not shown"
 
 
-def _config_lines(review: Review) -> Iterator[Line]:
+def _config_lines(review: Review, before: Places | None) -> Iterator[Line]:
     if review.config:
         yield "heading", f"Merged config: {wording.count(len(review.config), 'change')}"
     untried = {shortfall.change for shortfall in review.untried}
     for change in review.config:
         heirs = f", inherited by {len(change.heirs):,}" if change.heirs and change.action != "reordered" else ""
         unused = ". Not fully tried" if change.number in untried else ""
-        yield "item", f"{review_wording.change_sentence(change)}{wording.at(change)}{heirs}{unused}"
+        yield "item", f"{review_wording.change_sentence(change)}{_at(change, before)}{heirs}{unused}"

@@ -6,13 +6,15 @@ from typing import Any
 
 import jinja2
 
+from traces.engine.child.templates import lacks
 from traces.engine.child.templates.filters import FILTERS, TESTS
 
 VIEWS = (KeysView, ValuesView, ItemsView)
 
 
 def install(environment: jinja2.Environment) -> None:
-    filters = {name: _giving_lists(function) for name, function in (environment.filters | FILTERS).items()}
+    filters = {name: _as_in_ansible(function) for name, function in (environment.filters | FILTERS).items()}
+    filters |= dict.fromkeys(("default", "d"), environment.filters["default"])
     environment.filters.update(_with_full_names(filters))
     environment.tests.update(_with_full_names(environment.tests | TESTS))
 
@@ -21,10 +23,15 @@ def _with_full_names(functions: dict[str, Any]) -> dict[str, Any]:
     return functions | {f"ansible.builtin.{name}": function for name, function in functions.items()}
 
 
-def _giving_lists(function: Callable[..., Any]) -> Callable[..., Any]:
+def _as_in_ansible(function: Callable[..., Any]) -> Callable[..., Any]:
+    subject = int(hasattr(function, "jinja_pass_arg"))  # such a filter gets Jinja's context first
+
     @wraps(function)  # which keeps Jinja's marks for what to pass
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        return as_list(function(*args, **kwargs))
+        given = [lacks.for_use(argument) for argument in args]
+        if isinstance(given[subject], lacks.Placeholder):
+            return given[subject]  # so that whatever is made of a secret stays marked
+        return as_list(function(*given, **kwargs))
 
     return wrapper
 

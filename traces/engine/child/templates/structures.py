@@ -36,7 +36,7 @@ def combine(*mappings: Any, recursive: bool = False, list_merge: str = "replace"
 
 
 def _merged(old: dict[Any, Any], new: dict[Any, Any], recursive: bool, list_merge: str) -> dict[Any, Any]:
-    if old == new:  # then not even `append` repeats a list
+    if old.keys() == new.keys() and old == new:  # then not even `append` repeats a list
         return dict(new)
     result = dict(old)
     for key, value in new.items():

@@ -11,6 +11,8 @@ from typing import Any
 import yaml
 from jinja2 import Undefined
 
+from traces.engine.child.templates.lacks import Unusable
+
 # The line before, the start of each line, and the line after.
 _COMMENTS = {
     "plain": ("", "# ", ""),
@@ -26,7 +28,7 @@ _PREFIXES = "BKMGTPEZY"
 
 def _data(value: Any, seen: dict[int, Any]) -> Any:
     """What stands in it twice stays one object, for which YAML writes an anchor."""
-    if isinstance(value, Undefined | str):
+    if isinstance(value, Undefined | Unusable | str):
         return str(value)
     if not isinstance(value, Iterable):
         return value

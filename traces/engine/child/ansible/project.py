@@ -1,0 +1,103 @@
+"""What stands around a playbook: ansible.cfg, inventories, and the plays that it imports."""
+
+import configparser
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from traces.documents.base import bad_input
+from traces.documents.repository import INVENTORY_NAMES
+from traces.engine.child.ansible.files import YAML_ENDINGS, Files, absolute, join
+
+DEEPEST_IMPORT = 20
+
+
+@dataclass
+class Play:
+    written: dict[str, Any]
+    file: str  # as it was reached, since a link's own folder counts
+
+    @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.file)
+
+
+def plays(files: Files, playbook: str, depth: int = 0) -> Iterator[Play]:
+    written = files.yaml(playbook)
+    if not isinstance(written, list) or depth > DEEPEST_IMPORT:
+        cause = "It is no playbook" if files.kind(playbook) else "There is no such playbook"
+        raise bad_input(f"{cause}.", playbook)
+    for play in written:
+        if not isinstance(play, dict):
+            continue
+        if imported := play.get("import_playbook") or play.get("ansible.builtin.import_playbook"):
+            if files.kind(path := join(playbook, "..", str(imported))):  # or else it is a collection's
+                for inner in plays(files, path, depth + 1):
+                    given = {**(inner.written.get("vars") or {}), **(play.get("vars") or {})}
+                    yield Play(inner.written | {"vars": given}, inner.file)
+        elif "hosts" in play:
+            yield Play(play, playbook)
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    while path:
+        path = posixpath.dirname(path)
+        yield path
+
+
+class Settings:
+    """The nearest ansible.cfg at or above the playbook."""
+
+    def __init__(self, files: Files, playbook: str) -> None:
+        self.files = files
+        self.playbook = playbook
+        path = files.first(join(folder, "ansible.cfg") for folder in _folders_above(playbook))
+        self.folder = posixpath.dirname(path or playbook)
+        self._parser = configparser.ConfigParser(inline_comment_prefixes=";", interpolation=None, strict=False)
+        if path and (file := files.read(path)):
+            try:
+                self._parser.read_string(file.text)
+            except configparser.Error as error:
+                raise bad_input("It cannot be read.", file.name, getattr(error, "lineno", None)) from error
+
+    def _paths(self, option: str, separator: str) -> list[str]:
+        listed = self._parser.get("defaults", option, fallback="").split(separator)
+        return [join(absolute(self.folder), path.strip()) for path in listed if path.strip()]
+
+    @property
+    def role_folders(self) -> list[str]:
+        return self._paths("roles_path", ":")
+
+    @property
+    def merges_mappings(self) -> bool:
+        return self._parser.get("defaults", "hash_behaviour", fallback="") == "merge"
+
+    @property
+    def managed_note(self) -> str:
+        return self._parser.get("defaults", "ansible_managed", fallback="Ansible managed")
+
+    def inventories(self) -> list[str]:
+        """The one that ansible.cfg names comes first. Admins switch to its neighbours with `-i`."""
+        named = [path for path in self._paths("inventory", ",") if self.files.kind(path)]
+        near = next(filter(None, map(self._inventories_in, _folders_above(self.playbook))), [])
+        if not named:
+            return near
+        others = [path for path in near if not any(f"{own}/".startswith(f"{path}/") for own in named)]
+        return [",".join(named), *(path for path in others if not path.startswith(tuple(f"{own}/" for own in named)))]
+
+    def _inventories_in(self, folder: str) -> list[str]:
+        found = []
+        for stem in (*INVENTORY_NAMES, "production", "staging"):
+            for ending in ("", ".ini", *YAML_ENDINGS):
+                path = join(folder, stem + ending)
+                kind = self.files.kind(path)
+                if kind == "file" and not (ending in YAML_ENDINGS and isinstance(self.files.yaml(path), list)):
+                    found.append(path)
+                elif kind == "folder" and stem in INVENTORY_NAMES:
+                    found += self._environments_in(path)
+        return found
+
+    def _environments_in(self, folder: str) -> list[str]:
+        paths = [join(folder, name) for name in self.files.names(folder) if name not in ("group_vars", "host_vars")]
+        return [path for path in paths if self.files.kind(path) == "folder"] or [folder]

@@ -1,0 +1,65 @@
+"""YAML as Ansible reads it."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import yaml
+
+from traces.documents.base import bad_input
+from traces.documents.repository import VAULT_HEADER
+
+_Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class Vaulted:
+    pass
+
+
+class Unsafe(str):
+    """Text that Ansible does not treat as a template."""
+
+
+class _AnsibleLoader(_Loader):  # type: ignore[misc]
+    pass
+
+
+_AnsibleLoader.add_constructor("!vault", lambda loader, node: Vaulted())
+_AnsibleLoader.add_constructor("!unsafe", lambda loader, node: Unsafe(node.value))
+_AnsibleLoader.add_constructor("tag:yaml.org,2002:value", lambda loader, node: node.value)  # a lone `=`
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Variables of one rank in Ansible's precedence."""
+
+    values: dict[str, Any]
+    file: str | None = None
+    is_encrypted: bool = False
+
+
+@lru_cache(maxsize=4096)
+def read_yaml(name: str, text: str) -> Any:
+    try:
+        return yaml.load(text, _AnsibleLoader)
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        raise bad_input(f"Not valid YAML: {getattr(error, 'problem', error)}.", name, mark and mark.line + 1) from error
+
+
+def read_variables(name: str, text: str) -> Layer:
+    if text.startswith(VAULT_HEADER):
+        return Layer({}, name, is_encrypted=True)
+    values = read_yaml(name, text) or {}
+    if not isinstance(values, dict):
+        raise bad_input("A variable file must be a mapping of names to values.", name, 1)
+    return Layer(values, name)
+
+
+def typed_value(typed: str) -> Any:
+    """Takes what the admin typed as text, unless it is plainly a list, a mapping, a number or a truth value."""
+    try:
+        return yaml.safe_load(typed) if re.fullmatch(r"\[.*\]|\{[^{].*\}|true|false|-?[1-9]\d*|0", typed) else typed
+    except yaml.YAMLError:
+        return typed

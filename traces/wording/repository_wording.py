@@ -1,0 +1,50 @@
+"""What was read from a repository, and what had to be assumed."""
+
+from collections.abc import Iterable, Sequence
+
+from traces.documents.repository import Assumption, Checkout, Choice
+from traces.wording.marks import code
+
+MOST_NAMES = 8
+_SENTENCES = {
+    "condition": "The condition {subject} in {detail} cannot be worked out here, and is taken to hold.",
+    "helm-template": "{subject} has Go templates that are more than a value. `HELM-TEMPLATE` stands for each.",
+    "link-outside": "{subject} is a link that leads out of the repository, and is not followed.",
+    "no-inventory": "The repository has no inventory, so the host is taken to be only in {subject}.",
+    "no-playbook": "The repository has no playbook, so only the inventory's variables count.",
+    "not-deployed": "No task was found that deploys {subject}. {detail} is taken for it.",
+    "submodule-as-it-is": "The submodule {subject} lacks the commit {detail}, so it is read as it lies in the folder.",
+    "submodule-missing": "The submodule {subject} is not there. In a clone, `git submodule update --init` gets it.",
+    "variables-missing": "{detail} reads variables from {subject}, which is not there. What it would define is missing.",
+}
+_LEAVE_SOMETHING_OUT = ("link-outside", "no-inventory", "submodule-missing", "variables-missing")
+
+
+def assumption(known: Assumption) -> str:
+    return _SENTENCES[known.kind].format(subject=code(known.subject or "all"), detail=code(known.detail))
+
+
+def likely_causes(assumptions: Iterable[Assumption]) -> list[str]:
+    """Of a config that cannot be read."""
+    return list(dict.fromkeys(assumption(known) for known in assumptions if known.kind in _LEAVE_SOMETHING_OUT))
+
+
+def choice(chosen: Choice) -> str:
+    if not chosen.playbook:
+        return "the files as they lie, with no playbook"
+    return code(chosen.playbook) + (f" for {code(chosen.host)}" if chosen.host else "")
+
+
+def remarks(checkout: Checkout | None) -> list[str]:
+    if not checkout or not checkout.choice.playbook:
+        return [assumption(known) for known in checkout.assumptions] if checkout else []
+    return [f"Read from {choice(checkout.choice)}.", *map(assumption, checkout.assumptions)]
+
+
+def todays_copy(url: str) -> str:
+    return f"{code(url)} is read as it is today. Git does not know what it held at the time."
+
+
+def vaulted(names: Sequence[str]) -> str:
+    shown = ", ".join(names[:MOST_NAMES]) + (f" and {len(names) - MOST_NAMES} more" if names[MOST_NAMES:] else "")
+    return f"Vault-encrypted, and so replaced by placeholders: {shown}"

@@ -1,0 +1,88 @@
+"""The versions that a config has had along a branch, and those that changed one job's answer."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from traces.documents.base import InputError, Problem
+from traces.documents.decision import Decision
+from traces.documents.job import Job
+from traces.engine.client import Engine
+from traces.sources.config.repository import remote
+from traces.sources.config.repository.git import CommitTree, Git, SubmoduleFinder
+from traces.sources.config.repository.reader import Reader
+from traces.workflows.assembly import Imported
+from traces.workflows.repositories import Repository
+
+
+@dataclass
+class Version:
+    """A config, with the commit that brought it."""
+
+    sha: str
+    imported: Imported | None = None
+    problems: list[Problem] = field(default_factory=list)
+    predates_the_config: bool = False
+
+    @property
+    def content(self) -> object:
+        if not self.imported:
+            return [str(problem) for problem in self.problems]
+        return [(file.name, file.upload, file.text, file.template_lines) for file in self.imported.all_files]
+
+
+@dataclass
+class Branch:
+    git: Git
+    repository: Repository
+    url: str | None = None  # for links to its forge
+    find_submodule: SubmoduleFinder | None = None
+
+    def tree(self, sha: str) -> CommitTree:
+        return CommitTree(self.git, sha, self.find_submodule)
+
+    def read(self, sha: str) -> Imported:
+        return self._read(sha, Reader(self.tree(sha)))
+
+    def _read(self, sha: str, reader: Reader) -> Imported:
+        imported = self.repository.read(reader, remote.files_address(self.url, sha))
+        assert imported.checkout
+        imported.checkout.submodules = list(reader.tree.submodules())
+        return imported
+
+    def _version_at(self, sha: str) -> Version:
+        """Dated back to the last commit that touched anything that was looked at."""
+        tree = self.tree(sha)
+        reader = Reader(tree)
+        version = Version(sha)
+        try:
+            version.imported = self._read(sha, reader)
+        except InputError as error:
+            version.problems = error.problems
+        watched = {tree.submodule_of(path) or path for path in reader.watched}
+        earliest = self.git.last_to_touch(sha, watched)
+        version.predates_the_config = earliest is None
+        version.sha = earliest or sha
+        if version.imported and version.imported.checkout:
+            version.imported.checkout.forge = remote.files_address(self.url, version.sha)
+        return version
+
+    def versions(self, sha: str, within: Collection[str] | None = None) -> Iterator[Version]:
+        """Newest first. With `within`, the last is the one that those commits started from."""
+        version = self._version_at(sha)
+        while (within is None or version.sha in within) and not version.predates_the_config:
+            parent = self.git.parent(version.sha)
+            older = self._version_at(parent) if parent else None
+            if older is None or older.predates_the_config:
+                break
+            if older.content != version.content:
+                yield version
+            version = older
+        yield version
+
+
+def decision(imported: Imported, job: Job, skip_rules: Sequence[str], *, plain: bool = False) -> Decision:
+    try:
+        with Engine(imported.files, plain=plain, routing=imported.routing) as engine:
+            return next(engine.decide([job], skip_rules))
+    except InputError as error:
+        raise InputError(*map(imported.places.moved, error.problems)) from error

@@ -1,0 +1,111 @@
+"""From a repository to its config, and to the uploads from which a revision can make it again."""
+
+import posixpath
+import re
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Self
+
+from traces.documents.files import ImportOptions, Upload
+from traces.documents.repository import Assumption, Checkout, Choice
+from traces.engine.playbooks import Playbooks
+from traces.sources.config import fetch, job_conf, uploads
+from traces.sources.config.repository import helm
+from traces.sources.config.repository.reader import Reader
+from traces.sources.config.repository.trees import StoredTree, Tree
+from traces.workflows import choosing
+from traces.workflows.assembly import Download, Imported
+from traces.workflows.deployed_files import FromAnsible, FromHelm, telling
+from traces.workflows.loose_files import VARIABLE_FILE, LooseFiles, is_template
+
+_NAMED_LIKE_A_JOB_CONF = re.compile(r"job_conf|^galaxy\.ya?ml")
+
+
+@dataclass
+class Repository:
+    """How to read one repository, at any of its commits."""
+
+    options: ImportOptions = field(default_factory=ImportOptions)
+    given: list[Upload] = field(default_factory=list)  # the files that the options name
+    download: Download = fetch.fetch
+    folder: str = ""  # in which the config is looked for
+    choice: Choice = field(default_factory=Choice)
+    playbooks: Playbooks = field(default_factory=Playbooks)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.playbooks.close()
+
+    def choose(self, tree: Tree, wanted: Choice) -> Choice:
+        """What the admin leaves open comes from the repository's own file."""
+        wanted = wanted.over(choosing.kept_choice(tree, self.folder))
+        if self.options.job_conf and not wanted.playbook:
+            self.choice = Choice()
+        else:
+            self.choice = choosing.choose(self.playbooks, tree, self.folder, wanted, self.given, self.options)
+        return self.choice
+
+    def read(self, reader: Reader, forge: str | None = None) -> Imported:
+        choice = self.choice
+        checkout = Checkout(form="files", choice=choice, forge=forge)
+        assumptions: list[Assumption] = []
+        if not choice.playbook:
+            found = self._loose_files(reader)
+            imported = LooseFiles([*found, *self.given], self.options, self.download).run()
+        elif (named := reader.read(choice.playbook)) and helm.is_values(named):
+            checkout.form = "helm"
+            chart = FromHelm(reader, self.given, self.options, self.download)
+            imported = chart.run(choice)
+            assumptions = chart.assumptions
+        else:
+            checkout.form = "ansible"
+            play = FromAnsible(reader, self.given, self.options, self.download)
+            imported = play.run(self.playbooks, choice)
+            assumptions = play.assumptions
+        if choice.playbook:
+            imported.uploads = [*reader.uploads.values(), *self.given]
+            checkout.links = dict(reader.links)
+            checkout.unread = {path: kind for path, kind in reader.seen.items() if path and path not in reader.uploads}
+        checkout.assumptions = telling([*reader.assumptions, *assumptions])
+        imported.checkout = checkout
+        return imported
+
+    def _loose_files(self, reader: Reader) -> list[Upload]:
+        paths = [path for path in reader.files_below(self.folder) if uploads.could_be_config(path)]
+        reader.watched.add(self.folder)
+        if len(paths) > uploads.MAX_FILES:
+            paths = self._named_by_job_conf(reader, paths) or paths[: uploads.MAX_FILES + 1]
+        found = ((path, reader.read(path)) for path in paths)
+        return uploads.checked(upload.model_copy(update={"name": path}) for path, upload in found if upload)
+
+    def _named_by_job_conf(self, reader: Reader, paths: list[str]) -> list[str]:
+        named = [path for path in paths if _NAMED_LIKE_A_JOB_CONF.search(posixpath.basename(path))]
+        possible = filter(None, map(reader.read, [self.options.job_conf] if self.options.job_conf else named))
+        conf = job_conf.choose(list(possible), self.options.job_conf)
+        if not conf:
+            return []
+        needed = [conf.name, *(path for path in paths if PurePosixPath(path).name.removesuffix(".j2") in conf.text)]
+        variable_files = filter(VARIABLE_FILE.search, paths) if any(map(is_template, needed)) else ()
+        return list(dict.fromkeys([*needed, *variable_files]))
+
+    def options_for(self, imported: Imported) -> ImportOptions:
+        """With which a revision assembles `imported.uploads` to the same."""
+        return self.options.model_copy(update={"checkout": imported.checkout})
+
+
+def read_again(kept: list[Upload], options: ImportOptions, download: Download) -> Imported:
+    """From what a revision kept, perhaps with edits."""
+    earlier = options.checkout
+    assert earlier
+    added = {*options.variable_files, *options.added_variable_files, *options.sources.values()}
+    given = [upload for upload in kept if upload.name in added]
+    tree = StoredTree([upload for upload in kept if upload.name not in added], earlier)
+    with Repository(options, given, download, choice=earlier.choice) as repository:
+        imported = repository.read(Reader(tree), earlier.forge)
+    assert imported.checkout
+    of_the_tree = [known for known in earlier.assumptions if known.kind.startswith("submodule")]
+    imported.checkout = earlier.model_copy(update={"assumptions": [*of_the_tree, *imported.checkout.assumptions]})
+    imported.uploads = kept
+    return imported

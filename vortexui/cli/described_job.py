@@ -1,0 +1,75 @@
+"""The one job that `--job`, or `--tool` and the flags beside it, describe."""
+
+from argparse import Namespace
+from typing import Any
+
+from pydantic import ValidationError
+
+from traces.analysis.config.installed import Installed
+from traces.analysis.jobs import tool_names
+from traces.documents.base import bad_input, complaints
+from traces.documents.config import Config
+from traces.documents.installed import SiteFacts
+from traces.documents.job import Job, Tool
+from traces.documents.typed import TypedTool
+from traces.engine.client import Engine
+from traces.sources.jobs.job_tables import read_job
+from traces.workflows import explaining
+from vortexui.cli.job_files import open_file
+
+
+def given(options: Namespace) -> dict[str, Any]:
+    if options.job:
+        return read_job(options.job.name, open_file(options.job).read()).as_given()
+    return {"tool": {"id": options.tool or "_default_"}}  # tpv dry-run's default
+
+
+def job_on(
+    engine: Engine, options: Namespace, described: dict[str, Any], site: SiteFacts
+) -> tuple[Job, TypedTool | None]:
+    typed = _typed_tool(engine.config, options, Installed(site)) if options.tool else None
+    job = _job(options, described)
+    job.tool = typed.tool if typed else _with_tool_flags(job.tool, options)
+    facts = explaining.known_facts(engine)
+    return facts.assume(facts.checked(job), options.fact), typed
+
+
+def _typed_tool(config: Config, options: Namespace, installed: Installed) -> TypedTool:
+    try:
+        return tool_names.resolve(
+            config,
+            options.tool,
+            version=options.tool_version,
+            tool_type=options.tool_type,
+            as_typed=options.as_typed,
+            installed=installed,
+        )
+    except tool_names.AmbiguousTool as error:
+        raise bad_input(f"{error}\nGive one of these to --tool, or add --as-typed to take it just as typed.") from error
+
+
+def _with_tool_flags(tool: Tool, options: Namespace) -> Tool:
+    """The id of a job that ran is a fact, and stays."""
+    if options.tool_version:
+        tool = tool.model_copy(update={"version": options.tool_version, "version_made_up": False})
+    if options.tool_type:
+        tool = tool.model_copy(update={"type": options.tool_type})
+    return tool
+
+
+def _job(options: Namespace, job: dict[str, Any]) -> Job:
+    user = {name: value for name, value in (("email", options.user), ("roles", options.roles)) if value}
+    if user:
+        job["user"] = job.get("user", {}) | user
+    if options.input_size is not None:
+        job["inputs"] = [{"size_gb": options.input_size}]
+    flags = {
+        "history_tags": options.history_tags,
+        "state": options.job_state,
+        "seed": options.seed,
+        "attempt": options.attempt,
+    }
+    try:
+        return Job.model_validate(job | {name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        raise bad_input(f"The job cannot be used: {complaints(error)}.") from error

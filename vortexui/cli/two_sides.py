@@ -1,0 +1,47 @@
+"""The two configs that `diff` compares: two paths, two commits, or a commit and the work tree."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from traces.documents.base import bad_input
+from traces.sources.config.repository.reader import Reader
+from traces.workflows.assembly import Imported
+from vortexui.cli import load_failures
+from vortexui.cli.config_files import imported_config, say_how_it_was_read
+from vortexui.cli.repositories import Clone, clone_at
+
+
+def read(options: Namespace) -> list[tuple[str, Imported]]:
+    """Before and after, each with the name that the admin gave it."""
+    if options.after is None:
+        with clone_at(getattr(options, "repo", None) or Path(), options) as clone:
+            return _from_git(clone, options)
+    if getattr(options, "repo", None):
+        raise bad_input(f"With --repo, give one range, such as {options.before}..{options.after}")
+    sides: list[tuple[str, Imported]] = []
+    for path in (options.before, options.after):
+        with load_failures.reported(Imported(), options, is_before=not sides):
+            sides.append((path, imported_config([path], options)))
+    return sides
+
+
+def _from_git(clone: Clone, options: Namespace) -> list[tuple[str, Imported]]:
+    branch = clone.branch
+    first, dots, last = options.before.partition("..." if "..." in options.before else "..")
+    old_name = first or "HEAD"
+    new_name = (last or "HEAD") if dots else "the work tree"
+    with load_failures.reported(Imported(), options):
+        old = branch.git.commit(old_name)
+        new = branch.git.commit(new_name) if dots else None
+        if new and dots == "...":
+            old = branch.git.merge_base(old, new) or ""
+        if not old:
+            raise bad_input(f"{old_name} and {new_name} have no commit in common.")
+        tree = branch.tree(new) if new else clone.work_tree()
+        clone.choose(tree)
+    with load_failures.reported(Imported(), options, side=new_name):
+        after = branch.read(new) if new else clone.repository.read(Reader(tree))
+    with load_failures.reported(Imported(), options, side=old_name, is_before=True):
+        before = branch.read(old)
+    say_how_it_was_read(after, before)
+    return [(old_name, before), (new_name, after)]
