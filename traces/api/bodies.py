@@ -10,6 +10,7 @@ from rest_framework.serializers import BooleanField, CharField, DictField, ListF
 from traces.api.schema import holds
 from traces.documents.base import complaints
 from traces.documents.job import Job
+from traces.documents.repository import Checkout
 from traces.models import Revision, Site
 from traces.services import sites
 
@@ -36,6 +37,18 @@ class JobField(serializers.JSONField):
             return Job.model_validate(super().to_internal_value(data))
         except ValidationError as error:
             raise serializers.ValidationError(complaints(error)) from error
+
+
+@holds(Checkout)
+class CheckoutField(serializers.JSONField):
+    def to_internal_value(self, data: Any) -> Any:
+        try:
+            checkout = Checkout.model_validate(super().to_internal_value(data))
+            CharField().run_validation(str(data).replace("\\x00", "\0"))  # no database stores NUL
+            checkout.model_dump_json()
+        except ValueError as error:
+            raise serializers.ValidationError("It is not what `vortexui push` sends.") from error
+        return checkout
 
 
 class TextField(CharField):
@@ -73,18 +86,23 @@ class _RevisionBody(Body):
     job_conf = CharField(default=None, allow_null=True, help_text="Which file, if several are job configurations.")
     dispatcher = CharField(default=None, allow_null=True)
     variable_files = ListField(child=CharField(), default=list, help_text="Later wins. By default found by name.")
+    added_variable_files = ListField(child=CharField(), default=list, help_text="These beat the others.")
     variables = Names(default=dict)
     sources = Names(default=dict, help_text="For a URL in the job_conf, the name of the file that stands for it.")
 
 
 class RevisionBody(_RevisionBody):
     files = FileBody(many=True)
+    checkout = CheckoutField(default=None, allow_null=True, help_text="From `vortexui push`, for a repository's files.")
 
 
 class RevisionFormBody(_RevisionBody):
     files = ListField(
         child=serializers.FileField(allow_empty_file=True), help_text="Files, or zip and tar.gz archives."
     )
+    playbook = CharField(default=None, help_text="For the archive of a repository, where there is a choice.")
+    host = CharField(default=None)
+    inventory = CharField(default=None)
 
 
 class TraceBody(Body):

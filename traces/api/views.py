@@ -19,6 +19,7 @@ from traces.analysis.jobs.facts import KnownFacts
 from traces.api import answers, bodies
 from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions, Upload
+from traces.documents.repository import Choice
 from traces.services import (
     access,
     contents,
@@ -32,9 +33,9 @@ from traces.services import (
     traces,
 )
 from traces.services.accounts import Role
-from traces.services.findings import findings_of
-from traces.sources.config import uploads
+from traces.services.findings import findings_of, request_check
 from traces.wording import metrics_export
+from traces.workflows import repositories
 
 _TEXT = {(200, "text/plain"): OpenApiTypes.STR}
 
@@ -109,12 +110,12 @@ class Revisions(Resource):
     def create(self, request: Request) -> Response:
         is_form = request.content_type.startswith("multipart/")
         body = self.body(bodies.RevisionFormBody if is_form else bodies.RevisionBody)
-        files = (
-            uploads.collect((file.name, file) for file in body["files"])
-            if is_form
-            else [Upload(**file) for file in body["files"]]
-        )
         options = ImportOptions.model_validate(body)
+        if is_form:
+            opened = [(file.name, file) for file in body["files"]]
+            files, options = repositories.from_upload(opened, options, Choice.model_validate(body))
+        else:
+            files = [Upload(**file) for file in body["files"]]
         return self.made(
             revisions.upload(body["site"], files, options, by=self.by, message=body["message"], commit=body["commit"])
         )
@@ -137,7 +138,10 @@ class Revisions(Resource):
     )
     @action(detail=True)
     def findings(self, request: Request, pk: str) -> Response:
-        found = findings_of(self.done())
+        revision = self.done()
+        if request_check(revision):
+            raise bad_input("This commit had not been linted. That has now begun, so ask again in a moment.")
+        found = findings_of(revision)
         with_folded = BooleanField().to_internal_value(request.query_params.get("folded", False))
         return Response([finding.model_dump() for finding in found if with_folded or not finding.folded])
 

@@ -1,6 +1,7 @@
 from traces.models.accounts import ApiToken, Event
 from traces.models.blobs import Blob, pack, unpack
 from traces.models.forms import SentForm
+from traces.models.history import AnswerSearch, Commit, FollowedBranch, PastAnswer, SourceCopy, UpstreamCheck
 from traces.models.jobs import JobImport, Replay, ReplayedJob, SpareRecord, StoredJob
 from traces.models.records import DroppedRecords, RecordedConfig, Recorder, RecorderToken, StoredRecord
 from traces.models.results import read_with_their_runs
@@ -13,10 +14,11 @@ from traces.models.tool_lists import SiteToolList
 from traces.models.traces import Expectation, StoredTrace
 
 __all__ = [
-    "AccessCheck", "ApiToken", "Blob", "Deployment", "DroppedRecords", "Event", "Expectation", "GroupAssumption",
-    "JobImport", "PrivateTexts", "RecordedConfig", "Recorder", "RecorderToken", "Replay", "ReplayedJob", "ReviewedJob",
-    "Revision", "RevisionFile", "Run", "SentForm", "Share", "Site", "SiteToolList", "SpareRecord", "StoredJob",
-    "StoredRecord", "StoredReview", "StoredTrace", "Worker", "pack", "unpack",
+    "AccessCheck", "AnswerSearch", "ApiToken", "Blob", "Commit", "Deployment", "DroppedRecords", "Event", "Expectation",
+    "FollowedBranch", "GroupAssumption", "JobImport", "PastAnswer", "PrivateTexts", "RecordedConfig", "Recorder",
+    "RecorderToken", "Replay", "ReplayedJob", "ReviewedJob", "Revision", "RevisionFile", "Run", "SentForm", "Share",
+    "Site", "SiteToolList", "SourceCopy", "SpareRecord", "StoredJob", "StoredRecord", "StoredReview", "StoredTrace",
+    "UpstreamCheck", "Worker", "pack", "unpack",
 ]  # fmt: skip
 
 read_with_their_runs()

@@ -2,12 +2,15 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from traces.documents.base import Location
 from traces.documents.files import ImportOptions, Saved, line_in_upload
 from traces.models.blobs import Blob
-from traces.models.fields import DocumentField
+from traces.models.fields import DocumentField, DocumentsByNameField
 from traces.models.results import RunOwner
 from traces.models.runs import Run
 from traces.models.stored import as_reader_may_see
+
+UNCHECKED = "unchecked"  # for a commit that nobody has asked lint about yet
 
 
 class Revision(RunOwner):
@@ -25,6 +28,7 @@ class Revision(RunOwner):
     supersedes = models.ForeignKey("self", models.SET_NULL, null=True, related_name="superseded_by")
     retried_at = models.DateTimeField(null=True)  # of an upload that failed
     checks_upstream = models.BooleanField(default=False)
+    followed = models.BooleanField(default=False)  # it came from the branch that the site follows
     options = DocumentField(ImportOptions, default=dict)
     run = models.OneToOneField(Run, models.RESTRICT)
     # What loading found.
@@ -42,6 +46,12 @@ class Revision(RunOwner):
         constraints = [models.UniqueConstraint(fields=["site", "number"], name="one_revision_per_number")]
 
     def __str__(self) -> str:
+        if self.followed:
+            return (
+                f"the upstream change of {self.created_at:%Y-%m-%d}"
+                if self.checks_upstream
+                else f"commit {self.commit[:8]}"
+            )
         return f"{'draft' if self.draft else 'revision'} {self.number}" if self.number else "upload"
 
     def get_absolute_url(self) -> str:
@@ -51,6 +61,10 @@ class Revision(RunOwner):
     def next_url(self) -> str:
         """Where to go once it is uploaded. For a draft, that page leads on to its review."""
         return self.get_absolute_url() + ("?review" if self.draft else "")
+
+    @property
+    def is_checked(self) -> bool:
+        return self.checks_digest != UNCHECKED
 
     @property
     def is_disposable(self) -> bool:
@@ -76,6 +90,7 @@ class RevisionFile(models.Model):
     upload = models.TextField(blank=True)
     url = models.TextField(blank=True)
     template_lines = models.JSONField(null=True)
+    borrowed = DocumentsByNameField(Location, default=dict)  # by line
     saved = DocumentField(Saved, default=dict)
 
     class Meta:

@@ -46,7 +46,7 @@ class Site(models.Model):
         """What a question is about unless the admin says otherwise."""
         if self.deployment:
             return self.deployment.revision
-        return self.loaded_revisions.order_by("draft", "-number").first()
+        return self.loaded_revisions.exclude(as_commit__is_off_branch=True).order_by("draft", "-number").first()
 
     @property
     def is_connected(self) -> bool:

@@ -16,6 +16,7 @@ from traces.documents.private import Private
 from traces.hiding import hider, secrets, spellings
 from traces.models import (
     AccessCheck,
+    PastAnswer,
     Replay,
     ReviewedJob,
     Revision,
@@ -50,7 +51,7 @@ def _revisions_behind(row: models.Model) -> list[Revision]:
             return [row.before, row.after]
         case ReviewedJob():
             return _revisions_behind(row.review)
-        case StoredTrace() | Replay() | AccessCheck() | RevisionFile() if row.revision:
+        case StoredTrace() | Replay() | AccessCheck() | RevisionFile() | PastAnswer() if row.revision:
             return [row.revision]
         case StoredRecord() if row.config.revision:
             return [row.config.revision]

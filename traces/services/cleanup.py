@@ -32,7 +32,7 @@ from traces.models import (
     StoredTrace,
     Worker,
 )
-from traces.services import audit, blobs, private_texts, replays, revisions, runs, sent_forms
+from traces.services import audit, blobs, following, private_texts, replays, revisions, runs, sent_forms
 from traces.workflows import parallel
 
 BATCH = 200
@@ -165,6 +165,7 @@ def _remove_leftovers() -> None:
         runs.cancel(run, by="clean-up, since its command had stopped")
     revisions.forget_old_tries()
     sent_forms.forget_old()
+    following.remove_unused_mirrors()
     _delete(SpareRecord.objects.filter(source__run__state=Run.Status.FAILED))
     has_records = Exists(StoredRecord.objects.filter(config=OuterRef("pk")))
     _delete(RecordedConfig.objects.filter(~has_records, created_at__lt=now - timedelta(days=1)))

@@ -7,8 +7,10 @@ from django.db import transaction
 from pydantic import TypeAdapter
 
 from traces.documents.config import Config, Dump
-from traces.documents.files import ConfigFile, ImportOptions, Upload
+from traces.documents.files import ConfigFile, ImportOptions, Saved, Upload
 from traces.documents.findings import Finding
+from traces.documents.places import Places
+from traces.documents.repository import Checkout
 from traces.documents.routing import Routing
 from traces.engine.client import Engine
 from traces.hiding import hider
@@ -31,16 +33,48 @@ def uploads(revision: Revision) -> list[Upload]:
 
 
 def config_files(revision: Revision) -> list[ConfigFile]:
-    return [
-        ConfigFile(
-            name=file.name,
-            text=file.text,
-            upload=file.upload or None,
-            url=file.url or None,
-            template_lines=file.template_lines,
-        )
-        for file in files(revision, "config")
-    ]
+    return [_as_config_file(file, file.text) for file in files(revision, "config")]
+
+
+def _as_config_file(file: RevisionFile, text: str) -> ConfigFile:
+    return ConfigFile(
+        name=file.name,
+        text=text,
+        upload=file.upload or None,
+        url=file.url or None,
+        template_lines=file.template_lines,
+        borrowed=file.borrowed,
+    )
+
+
+def all_files(revision: Revision) -> list[ConfigFile]:
+    """With those of its other dispatchers."""
+    held = routing(revision)
+    return [*(held.other_files if held else ()), *config_files(revision)]
+
+
+def remote_names(revision: Revision) -> set[str]:
+    others = _routing(revision.routing_id).other_files if revision.routing_id else []
+    own = revision.files.filter(role="config").exclude(url="").values_list("name", flat=True)
+    return {*own, *(file.name for file in others if file.url)}
+
+
+def checkout(revision: Revision) -> Checkout | None:
+    """A draft is on no forge."""
+    held = ImportOptions(**revision.options).checkout
+    return held.model_copy(update={"forge": None}) if held and not revision.commit else held
+
+
+def places(revision: Revision) -> Places:
+    if "_places" not in vars(revision):
+        rows = list(revision.files.all())
+        held = _routing(revision.routing_id) if revision.routing_id else None
+        read = [held.source, *held.other_files] if held else []
+        read += [_as_config_file(file, "") for file in rows if file.role == "config"]
+        given = [Upload(name=file.name, text="", saved=Saved(**file.saved)) for file in rows if file.role == "upload"]
+        vars(revision)["_places"] = Places.of_config(read, given, checkout(revision))
+    found: Places = vars(revision)["_places"]
+    return found
 
 
 def config(revision: Revision) -> Config:

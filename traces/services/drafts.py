@@ -21,16 +21,16 @@ def _base_of(source: Revision) -> Revision:
 
 def draft(source: Revision, texts: dict[str, str], *, by: str, message: str, upstream: bool = False) -> Revision:
     """Once loaded, a draft is reviewed against the revision that it grew from."""
-    uploads = revisions.checked(
-        [upload.edited(texts.get(upload.name, upload.text)) for upload in revisions.uploads_as_saved(source)]
-    )
+    options = ImportOptions(**source.options)
+    edited = [upload.edited(texts.get(upload.name, upload.text)) for upload in revisions.uploads_as_saved(source)]
+    uploads = revisions.checked(edited, options)
     revision = Revision(
         site=source.site, author=by, message=message[:500], draft=True, base=_base_of(source), checks_upstream=upstream
     )
     if revision.base != source:
         revision.supersedes = source
     with transaction.atomic():
-        revisions.create(revision, uploads, ImportOptions(**source.options))
+        revisions.create(revision, uploads, options)
         if not upstream:
             revisions.keep_fetched(source, revision)
     return revision
@@ -124,7 +124,7 @@ def open_reviews(site: Site) -> QuerySet[StoredReview]:
 def _undecided(site: Site) -> QuerySet[Revision]:
     """Those that were never deployed, and that nothing has overtaken."""
     current = site.current
-    revisions = site.loaded_revisions.filter(deployments=None)
+    revisions = site.loaded_revisions.filter(deployments=None).exclude(as_commit__is_off_branch=True)
     revisions = revisions.exclude(Exists(site.loaded_revisions.filter(supersedes=OuterRef("pk"))))
     if not current:
         return revisions

@@ -3,18 +3,23 @@
 import hashlib
 import threading
 from collections.abc import Sequence
+from datetime import timedelta
 
 from cachetools import LRUCache, cached
 from django.db import transaction
+from django.utils import timezone
 
 from traces.analysis.config import ownership
 from traces.documents.files import ConfigFile
 from traces.documents.findings import Finding, Findings
 from traces.documents.installed import SiteFacts
-from traces.models import Blob, Revision, Run, unpack
+from traces.models import Blob, Revision, Run, pack, unpack
 from traces.models.stored import as_reader_may_see, veiled_by
 from traces.services import contents, runs, site_tools
 from traces.workflows import linting, site_findings
+
+# So that a page which waits for the check can say why it failed, and does not ask again at once.
+FAILURE_STANDS = timedelta(minutes=1)
 
 
 def _key(revision: Revision, site: SiteFacts) -> tuple[object, ...]:
@@ -64,6 +69,18 @@ def by_todays_checks(revision: Revision, installed: Sequence[str]) -> list[Findi
             revision.checks_digest = digest
             Revision.objects.filter(pk=revision.pk).update(findings=revision.findings_id, checks_digest=digest)
     return _stored(revision)
+
+
+def request_check(revision: Revision) -> Run | None:
+    """For a commit, which is linted once someone asks. None if it has been."""
+    if revision.is_checked:
+        return None
+    arguments = site_tools.CheckAgain(revision=revision.pk)
+    for run in Run.objects.filter(kind="check-again").order_by("-id"):
+        is_current = not run.has_ended or run.touched_at > timezone.now() - FAILURE_STANDS
+        if is_current and bytes(run.arguments) == pack(arguments):
+            return run
+    return runs.enqueue("check-again", Run.Queue.BULK, priority=1, arguments=arguments)
 
 
 def check_again(run: Run) -> runs.Step:

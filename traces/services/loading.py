@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from traces.documents import stored
 from traces.documents.base import Document, InputError, Problem
-from traces.documents.files import ConfigFile, ImportOptions
+from traces.documents.files import ImportOptions
 from traces.documents.findings import Findings
 from traces.engine.client import Engine
 from traces.models import Blob, Revision, RevisionFile, Run, unpack
+from traces.models.revisions import UNCHECKED
 from traces.services import audit, contents, private_texts, recorded_configs, replays, reviews, runs, site_tools, sites
 from traces.sources.config import fetch
 from traces.workflows import explaining, hiding, importing, linting, site_findings
@@ -21,22 +22,17 @@ class _WarmUp(Document):
     revision: int
 
 
-def _all_files(revision: Revision) -> list[ConfigFile]:
-    routing = contents.routing(revision)
-    return [*(routing.other_files if routing else ()), *contents.config_files(revision)]
-
-
 def assemble(run: Run) -> runs.Step:
     revision = run.revision
     options = ImportOptions(**revision.options)
     uploads = contents.uploads(revision)
-    fetched = {file.url: file.text for file in _all_files(revision)}
+    fetched = {file.url: file.text for file in contents.all_files(revision)}
     if revision.checks_upstream:
         uploads = [upload for upload in uploads if upload.name not in options.sources.values()]
         options.sources = {}
     imported = importing.assemble(uploads, options, lambda url: fetched.get(url) or fetch.fetch(url))
     if revision.checks_upstream and revision.base:
-        before = {file.url: file for file in _all_files(revision.base) if file.url}
+        before = {file.url: file for file in contents.all_files(revision.base) if file.url}
         files = [*imported.files, *(imported.routing.other_files if imported.routing else ())]
         remote = [(file, before[file.url]) for file in files if file.url in before]
         if all(new.text == old.text for new, old in remote):
@@ -46,9 +42,10 @@ def assemble(run: Run) -> runs.Step:
 
     def store() -> None:
         store_files(revision, imported)
+        options.checkout = imported.checkout
         Revision.objects.filter(pk=revision.pk).update(options=options)
         if not revision.draft:
-            runs.enqueue("warm-up", Run.Queue.QUICK, priority=-1, arguments=_WarmUp(revision=revision.pk))
+            request_warm_up(revision)
 
     return runs.Step(store, parts=[])
 
@@ -57,7 +54,12 @@ def store_files(revision: Revision, imported: importing.Imported) -> None:
     revision.files.filter(role="config").delete()
     digests = {text: Blob.store(text) for text in sorted({file.text for file in imported.files})}
     for position, file in enumerate(imported.files):
-        origin = {"upload": file.upload or "", "url": file.url or "", "template_lines": file.template_lines}
+        origin: dict[str, object] = {
+            "upload": file.upload or "",
+            "url": file.url or "",
+            "template_lines": file.template_lines,
+        }
+        origin["borrowed"] = file.borrowed
         RevisionFile.objects.create(
             revision=revision, role="config", position=position, name=file.name, blob_id=digests[file.text], **origin
         )
@@ -80,23 +82,28 @@ class Loaded:
 
     @classmethod
     def by(cls, engine: Engine, installed: Sequence[str] = ()) -> "Loaded":
-        findings = stored.write(Findings(findings=linting.findings(engine, installed)))
+        loaded = cls.unchecked(engine)
+        loaded.findings = stored.write(Findings(findings=linting.findings(engine, installed)))
+        loaded.checks_digest = site_findings.checks_digest(installed)
+        return loaded
+
+    @classmethod
+    def unchecked(cls, engine: Engine) -> "Loaded":
         config = stored.write(engine.config)
         dump = stored.write(engine.dump())
-        return cls(engine.config.tpv_version, config, dump, findings, site_findings.checks_digest(installed))
+        return cls(engine.config.tpv_version, config, dump, stored.write(Findings(findings=[])), UNCHECKED)
 
-    def store(self, revision: Revision) -> None:
-        site = sites.locked(revision.site)
-        site.last_number += 1
-        site.save(update_fields=["last_number"])
-        revision.number = site.last_number
+    def store(self, revision: Revision, number: int | None = None) -> None:
+        """A commit has its number beforehand."""
+        revision.number = number or sites.take_numbers(revision.site, 1)
         revision.tpv_version = self.tpv_version
         revision.config_id = Blob.store(self.config)
         revision.dump_id = Blob.store(self.dump)
         revision.findings_id = Blob.store(self.findings)
         revision.checks_digest = self.checks_digest
         revision.save()
-        audit.record(revision.author, "uploaded", revision, site)
+        if not revision.followed:
+            audit.record(revision.author, "uploaded", revision, revision.site)
 
 
 def load(run: Run) -> runs.Step:
@@ -116,6 +123,10 @@ def load(run: Run) -> runs.Step:
             replays.refresh(revision.site)
 
     return runs.Step(store)
+
+
+def request_warm_up(revision: Revision) -> None:
+    runs.enqueue("warm-up", Run.Queue.QUICK, priority=-1, arguments=_WarmUp(revision=revision.pk))
 
 
 def warm_up(run: Run) -> runs.Step:

@@ -20,7 +20,7 @@ TRIES_KEPT = timedelta(days=1)
 def upload(
     site_name: str, uploads: list[Upload], options: ImportOptions, *, by: str, message: str = "", commit: str = ""
 ) -> Revision:
-    uploads = checked(uploads)
+    uploads = checked(uploads, options)
     with transaction.atomic():
         return create(
             Revision(site=sites.named(site_name), author=by, message=message, commit=commit), uploads, options
@@ -29,7 +29,7 @@ def upload(
 
 def try_again(failed: Revision, uploads: list[Upload], options: ImportOptions, *, by: str) -> Revision:
     """An upload that TPV could not load is kept for a day after its next try."""
-    uploads = checked(uploads)
+    uploads = checked(uploads, options)
     inherited = ("site", "message", "commit", "draft", "base", "supersedes", "checks_upstream")
     kept = {name: getattr(failed, name) for name in inherited}
     with transaction.atomic():
@@ -72,9 +72,11 @@ def with_dispatcher(source: Revision, dispatcher: str, *, by: str) -> Revision:
     return upload(source.site.name, uploads_as_saved(source), options, by=by, message=message, commit=source.commit)
 
 
-def checked(uploads: list[Upload]) -> list[Upload]:
+def checked(uploads: list[Upload], options: ImportOptions | None = None) -> list[Upload]:
     if not uploads:
         raise bad_input("There are no config files. Give .yml, .yaml, .xml or .j2 files, or an archive of them.")
+    if options and options.checkout:
+        return upload_limits.checked(uploads, upload_limits.MAX_REPOSITORY_FILES + upload_limits.MAX_FILES)
     return upload_limits.checked(uploads)
 
 

@@ -59,6 +59,14 @@ def locked(site: Site) -> Site:
     return Site.objects.select_for_update(no_key=True).get(pk=site.pk)
 
 
+def take_numbers(site: Site, count: int) -> int:
+    """For revisions. Gives the highest of them."""
+    held = locked(site)
+    held.last_number += count
+    held.save(update_fields=["last_number"])
+    return held.last_number
+
+
 @transaction.atomic
 def set_skipped_rules(site: Site, handles: Iterable[str], *, by: str) -> None:
     if (handles := list(dict.fromkeys(handles))) != site.skip_rules:

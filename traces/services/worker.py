@@ -11,10 +11,14 @@ from traces.engine.process import ChildKilled, SandboxError
 from traces.models import Run, Worker
 from traces.services import (
     access,
+    answer_history,
+    branch_checks,
     cleanup,
+    commits,
     disk,
     example,
     findings,
+    following,
     jobs,
     loading,
     record_checks,
@@ -22,6 +26,7 @@ from traces.services import (
     reviews,
     runs,
     traces,
+    upstream,
 )
 
 log = logging.getLogger(__name__)
@@ -30,6 +35,13 @@ log = logging.getLogger(__name__)
 STEPS: dict[tuple[str, str], Callable[[Run], runs.Step]] = {
     ("revision", "start"): loading.assemble,
     ("revision", "finish"): loading.load,
+    ("branch", "start"): branch_checks.check,
+    ("past", "start"): branch_checks.read_past,
+    ("commit", "start"): commits.load,
+    ("upstream", "start"): upstream.check,
+    ("answers", "start"): answer_history.plan,
+    ("answers", "part"): answer_history.ask,
+    ("answers", "finish"): answer_history.conclude,
     ("warm-up", "start"): loading.warm_up,
     ("check-again", "start"): findings.check_again,
     ("trace", "start"): traces.explain,
@@ -102,3 +114,5 @@ def tidy(worker: Worker) -> None:
         runs.sweep(worker.queue)
     if worker.queue == Run.Queue.QUICK:
         cleanup.schedule()
+        following.schedule()
+        upstream.schedule()

@@ -16,8 +16,10 @@ from traces.analysis.config import repairs
 from traces.analysis.config.tool_index import id_to_type
 from traces.documents.base import Location
 from traces.documents.job import tool_name
+from traces.documents.places import Places
 from traces.documents.trace import Snippet
 from traces.documents.white_space import with_white_space_in_sight
+from traces.web import places
 from traces.web.highlighting import highlighted
 from traces.wording import (
     assumption_wording,
@@ -25,6 +27,7 @@ from traces.wording import (
     marks,
     placing_wording,
     record_wording,
+    repository_wording,
     review_wording,
     trace_wording,
 )
@@ -52,6 +55,8 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "job_change": review_wording.job_change,
     "job_title": wording.job_title,
     "owner": wording.owner,
+    "play": repository_wording.play,
+    "questions": lambda problems: [problem for problem in problems or () if problem.needs],
     "pool_sentence": assumption_wording.pool_sentence,
     "reason": placing_wording.reason,
     "repair": repairs.for_suggestion,
@@ -70,33 +75,25 @@ for name, function in _WORDING.items():
     register.filter(name, function)
 
 
-def _prefix(context: Context) -> str | None:
-    """The revision's address, worked out once for the hundreds of links on a page."""
-    revision = context.get("revision")
-    if not revision or not revision.number:
-        return None
-    if not hasattr(revision, "_address"):
-        revision._address = revision.get_absolute_url()
-    return str(revision._address)
-
-
 def _config_prefix(context: Context) -> str | None:
     """Entries and tags have pages only for the revision's own dispatcher."""
     route = getattr(context.get("trace"), "route", None)
-    return None if route and route.other_dispatcher else _prefix(context)
-
-
-def _place(context: Context, file: str, line: Any) -> SafeString:
-    text = f"{file}:{line}" if line else file
-    prefix = _prefix(context)
-    if not prefix:
-        return format_html('<span class="place">{}</span>', text)
-    return format_html('<a class="place" href="{}files/{}#L{}">{}</a>', prefix, quote(file), line or 1, text)
+    return None if route and route.other_dispatcher else places.address(context)
 
 
 @register.simple_tag(takes_context=True)
 def at(context: Context, location: Location | None) -> str:
-    return _place(context, location.file, location.line) if location and location.file else ""
+    return places.place(context, location)
+
+
+register.simple_tag(places.last_change, takes_context=True)
+register.simple_tag(places.forge_link)
+
+
+@register.simple_tag(takes_context=True)
+def where(context: Context, location: Location, side: Places | None = None) -> str:
+    """As text. `side` is for a place in another revision."""
+    return (side or places.places_in(context)).at(location).place
 
 
 @register.simple_tag(takes_context=True)
@@ -108,7 +105,7 @@ def say(context: Context, sentence: str) -> SafeString:
 def _marked_up(context: Context, span: marks.Span) -> str:
     if span.code is not None:
         return format_html("<code>{}</code>", span.code)
-    return at(context, span.place) if span.place else escape(span.text)
+    return places.place(context, span.place) if span.place else escape(span.text)
 
 
 def say_plainly(sentence: str) -> SafeString:
@@ -166,9 +163,10 @@ def source(context: Context, snippet: Snippet, marked: int | None = None) -> Saf
 
 
 def _line_number(context: Context, snippet: Snippet, number: int) -> SafeString:
-    if snippet.file and (prefix := _prefix(context)):
-        return format_html('<a href="{}files/{}#L{}" tabindex="-1">{}</a>', prefix, quote(snippet.file), number, number)
-    return format_html("<b>{}</b>", number if snippet.line else "")
+    label = places.places_in(context).of(snippet.file or "", number).line or ""
+    if label and snippet.file and (prefix := places.address(context)):
+        return format_html('<a href="{}files/{}#L{}" tabindex="-1">{}</a>', prefix, quote(snippet.file), number, label)
+    return format_html("<b>{}</b>", label if snippet.line else "")
 
 
 @register.filter

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
@@ -6,7 +8,7 @@ from django.views.decorators.http import require_POST
 from traces.analysis.review.why import why
 from traces.documents.base import InputError
 from traces.models import ReviewedJob, Run, StoredReview
-from traces.services import audience, reviews, runs, sites, traces
+from traces.services import audience, contents, reviews, runs, sites, traces
 from traces.services.accounts import Role
 from traces.web.forms import ReviewForm
 from traces.web.pages import attempt, page_of, requires, show, site_at, typed, username, waiting
@@ -59,7 +61,8 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
         return page
     view = ReviewView(review.document)
     tab = request.GET.get("tab") if request.GET.get("tab") in TABS else TABS[0]
-    return show(request, "reviews/review.html", stored=review, revision=review.after, view=view, tab=tab, **context)
+    sides: dict[str, Any] = {"revision": review.after, "old_places": contents.places(review.before)}
+    return show(request, "reviews/review.html", stored=review, view=view, tab=tab, **sides, **context)
 
 
 @requires(Role.EDITOR)

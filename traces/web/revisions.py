@@ -5,12 +5,13 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
 
 from traces.documents.config import ENTRY_KINDS
-from traces.models import Revision, Run
+from traces.models import Commit, Revision, Run
 from traces.services import contents, deployments, revisions
 from traces.services.accounts import Role, role_of
-from traces.services.findings import findings_of, owners
+from traces.services.findings import findings_of, owners, request_check
 from traces.web import uploads
 from traces.web.deployments import timeline
 from traces.web.pages import (
@@ -25,12 +26,12 @@ from traces.web.pages import (
     username,
     waiting,
 )
-from traces.wording import foreign_wording
+from traces.wording import foreign_wording, repository_wording
 
 
 def revision_list(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
-    rows = site.revisions.filter(retried_at=None).exclude(checks_upstream=True, number=None)
+    rows = site.revisions.filter(retried_at=None).exclude(checks_upstream=True, number=None).filter(as_commit=None)
     rows = rows.select_related("run").order_by("-id")
     context = {"page": page_of(request, rows), **timeline(request, site)}
     return show(request, "revisions/list.html", site=site, nav="revisions", **context)
@@ -60,6 +61,9 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
         tab="overview",
         revision=revision,
         review=review,
+        remarks=repository_wording.remarks(contents.checkout(revision)),
+        commit=Commit.objects.filter(revision=revision).defer("values").first(),
+        check=request_check(revision),
         files=files,
         routing=routing,
         has_remote=any(file.url for file in files) or bool(routing and any(file.url for file in routing.other_files)),
@@ -77,6 +81,10 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
 
 def findings(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
+    if run := request_check(revision):
+        return waiting(request, run, "Looking for mistakes", site=revision.site, nav="config") or redirect(request.path)
+    if request.headers.get("HX-Target") == "progress":
+        return HttpResponseClientRefresh()
     found = findings_of(revision)
     code = request.GET.get("code")
     wanted = [finding for finding in found if code in (None, finding.code)]

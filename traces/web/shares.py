@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST
 from traces.documents.review import Review
 from traces.documents.trace import Trace
 from traces.models import Run, Share, StoredReview, StoredTrace
-from traces.services import audience, health, shares
+from traces.services import audience, contents, health, shares
 from traces.services.accounts import Role
 from traces.web.forms import ShareForm
 from traces.web.pages import download, page_of, requires, show, site_at, username
@@ -35,6 +35,8 @@ def _outside_view(subject: StoredTrace | StoredReview, hide: Sequence[str]) -> d
         return {
             "view": ReviewView(review),
             "is_review": True,
+            "places": contents.places(subject.after),
+            "old_places": contents.places(subject.before),
             "title": about,
             "description": review.verdict,
             "made": subject.created_at,
@@ -50,6 +52,7 @@ def _outside_view(subject: StoredTrace | StoredReview, hide: Sequence[str]) -> d
     about = str(subject.revision or "pasted from TPV")
     return {
         "view": TraceView(trace),
+        "places": contents.places(subject.revision) if subject.revision else None,
         "title": title,
         "description": description,
         "about": about,
@@ -98,9 +101,8 @@ def download_trace(request: HttpRequest, pk: int, form: str) -> HttpResponse:
     trace = get_object_or_404(StoredTrace, pk=pk, run__state=Run.Status.DONE)
     context = _outside_view(trace, ShareForm(request.POST or request.GET).hidden)
     if form == "md":
-        return download(
-            reports.as_markdown(reports.trace_lines(context["view"].trace)), f"trace-{pk}.md", "text/markdown"
-        )
+        text = reports.as_markdown(reports.trace_lines(context["view"].trace), places=context["places"])
+        return download(text, f"trace-{pk}.md", "text/markdown")
     if form != "html":
         raise Http404
     styles = _whole_stylesheet()

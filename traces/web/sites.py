@@ -5,9 +5,9 @@ from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRefresh
 
 from traces.models import Run, Site
-from traces.services import cleanup, drafts, erasure, health, replays, sites
+from traces.services import cleanup, drafts, erasure, following, health, replays, sites
 from traces.services.accounts import Role
-from traces.web import connected_home
+from traces.web import connected_home, history
 from traces.web.forms import RetentionForm
 from traces.web.pages import is_fragment, requires, show, site_at, typed, username, waiting
 from traces.web.replays import metrics_context
@@ -43,6 +43,7 @@ def home(request: HttpRequest, slug: str) -> HttpResponse:
         reviews=drafts.open_reviews(site)[:4],
         traces=site.traces.filter(fingerprint="").select_related("revision", "run").defer("packed").order_by("-id")[:6],
         **metrics_context(done),
+        **({} if is_fragment(request) else history.status(site)),
         **(connected_home.home_context(site, request.GET.get("span")) if shows_production else {}),
     )
 
@@ -62,6 +63,7 @@ def site_settings(request: HttpRequest, slug: str) -> HttpResponse:
     elif action == "delete":
         if request.POST.get("name", "").strip() == site.name:
             sites.delete(site, by=username(request))
+            following.remove_unused_mirrors()
             return redirect("start")
         messages.error(request, "That is not the site's name, so nothing is deleted.")
     elif action == "erase":

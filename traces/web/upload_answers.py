@@ -22,6 +22,7 @@ def amend(request: HttpRequest, options: ImportOptions, files: dict[str, Upload]
         _take_source(request, f"source-{number}", url, options, files)
     options.sources = {url: name for url, name in options.sources.items() if name in files}
     options.variable_files = [name for name in options.variable_files if name in files]
+    options.added_variable_files = [name for name in options.added_variable_files if name in files]
     forgotten = request.POST.getlist("forget")
     if "job_conf" in forgotten or options.job_conf not in files:
         options.job_conf = None

@@ -16,7 +16,8 @@ from traces.services.accounts import Role
 from traces.sources.config import uploads
 from traces.web import upload_answers
 from traces.web.forms import UploadForm
-from traces.web.pages import go_to, requires, show, username
+from traces.web.pages import go_to, requires, show, typed, username
+from traces.workflows import choosing, repositories
 
 
 def _chosen(request: HttpRequest) -> Iterator[uploads.Opened]:
@@ -33,11 +34,10 @@ def upload(request: HttpRequest) -> HttpResponse:
     problems = []
     if form.is_valid():
         try:
-            files = uploads.collect(_chosen(request))
+            choice = choosing.from_flags(typed(request, "play"))
+            files, options = repositories.from_upload(list(_chosen(request)), ImportOptions(), choice)
             given = form.cleaned_data
-            made = revisions.upload(
-                given["site"], files, ImportOptions(), by=username(request), message=given["message"]
-            )
+            made = revisions.upload(given["site"], files, options, by=username(request), message=given["message"])
             return go_to(request, made.next_url)
         except InputError as error:
             problems = error.problems
@@ -94,6 +94,8 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
             if len(same) == 1:
                 added.name = same[0]
                 added.saved.folder = kept[same[0]].saved.folder
+            elif options.checkout:  # the playbook names no such file, so it can only hold variables
+                options.added_variable_files.append(added.name)
             kept[added.name] = added
         upload_answers.amend(request, options, kept)
         upload_answers.add(request, [problem for problem in revision.run.problems if problem.needs], options, kept)

@@ -15,7 +15,7 @@ _SENTENCES = {
     "not-deployed": "No task was found that deploys {subject}. {detail} is taken for it.",
     "submodule-as-it-is": "The submodule {subject} lacks the commit {detail}, so it is read as it lies in the folder.",
     "submodule-missing": "The submodule {subject} is not there. In a clone, `git submodule update --init` gets it.",
-    "variables-missing": "{detail} reads variables from {subject}, which is not there. What it would define is missing.",
+    "variables-missing": "{detail} reads variables from {subject}, which is not there, so its values are missing.",
 }
 _LEAVE_SOMETHING_OUT = ("link-outside", "no-inventory", "submodule-missing", "variables-missing")
 
@@ -29,16 +29,16 @@ def likely_causes(assumptions: Iterable[Assumption]) -> list[str]:
     return list(dict.fromkeys(assumption(known) for known in assumptions if known.kind in _LEAVE_SOMETHING_OUT))
 
 
-def choice(chosen: Choice) -> str:
-    if not chosen.playbook:
-        return "the files as they lie, with no playbook"
-    return code(chosen.playbook) + (f" for {code(chosen.host)}" if chosen.host else "")
+def read_from(chosen: Choice) -> str:
+    host = f" for {code(chosen.host)}" if chosen.host else ""
+    return f"Read from {code(chosen.playbook or '')}{host}."
 
 
 def remarks(checkout: Checkout | None) -> list[str]:
-    if not checkout or not checkout.choice.playbook:
-        return [assumption(known) for known in checkout.assumptions] if checkout else []
-    return [f"Read from {choice(checkout.choice)}.", *map(assumption, checkout.assumptions)]
+    if not checkout:
+        return []
+    chosen = [read_from(checkout.choice)] if checkout.choice.playbook else []
+    return [*chosen, *map(assumption, checkout.assumptions)]
 
 
 def todays_copy(url: str) -> str:
@@ -48,3 +48,8 @@ def todays_copy(url: str) -> str:
 def vaulted(names: Sequence[str]) -> str:
     shown = ", ".join(names[:MOST_NAMES]) + (f" and {len(names) - MOST_NAMES} more" if names[MOST_NAMES:] else "")
     return f"Vault-encrypted, and so replaced by placeholders: {shown}"
+
+
+def play(flags: str) -> str:
+    """One of a question's choices, for a page."""
+    return flags.removeprefix("--playbook ").replace(" --host ", " for ").replace(" --inventory ", " in ")

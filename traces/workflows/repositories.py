@@ -2,17 +2,19 @@
 
 import posixpath
 import re
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
-from typing import Self
+from typing import Literal, Self
 
+from traces.documents.base import InputError
 from traces.documents.files import ImportOptions, Upload
 from traces.documents.repository import Assumption, Checkout, Choice
 from traces.engine.playbooks import Playbooks
 from traces.sources.config import fetch, job_conf, uploads
 from traces.sources.config.repository import helm
 from traces.sources.config.repository.reader import Reader
-from traces.sources.config.repository.trees import StoredTree, Tree
+from traces.sources.config.repository.trees import ArchiveTree, StoredTree, Tree
 from traces.workflows import choosing
 from traces.workflows.assembly import Download, Imported
 from traces.workflows.deployed_files import FromAnsible, FromHelm, telling
@@ -49,28 +51,52 @@ class Repository:
 
     def read(self, reader: Reader, forge: str | None = None) -> Imported:
         choice = self.choice
-        checkout = Checkout(form="files", choice=choice, forge=forge)
+        checkout = Checkout(form=self._form(reader), choice=choice, forge=forge)
         assumptions: list[Assumption] = []
-        if not choice.playbook:
+        if checkout.form == "files":
             found = self._loose_files(reader)
             imported = LooseFiles([*found, *self.given], self.options, self.download).run()
-        elif (named := reader.read(choice.playbook)) and helm.is_values(named):
-            checkout.form = "helm"
+        elif checkout.form == "helm":
             chart = FromHelm(reader, self.given, self.options, self.download)
             imported = chart.run(choice)
             assumptions = chart.assumptions
         else:
-            checkout.form = "ansible"
             play = FromAnsible(reader, self.given, self.options, self.download)
             imported = play.run(self.playbooks, choice)
             assumptions = play.assumptions
         if choice.playbook:
             imported.uploads = [*reader.uploads.values(), *self.given]
-            checkout.links = dict(reader.links)
-            checkout.unread = {path: kind for path, kind in reader.seen.items() if path and path not in reader.uploads}
+            _note_paths(reader, checkout)
         checkout.assumptions = telling([*reader.assumptions, *assumptions])
         imported.checkout = checkout
         return imported
+
+    def _form(self, reader: Reader) -> Literal["ansible", "helm", "files"]:
+        if not self.choice.playbook:
+            return "files"
+        named = reader.read(self.choice.playbook)
+        return "helm" if named and helm.is_values(named) else "ansible"
+
+    def holds_more_than_loose_files(self, tree: Tree) -> bool:
+        """Once the choice is made."""
+        paths = [] if self.choice.playbook else Reader(tree).files_below(self.folder)
+        return bool(self.choice.playbook) or sum(map(uploads.could_be_config, paths)) > uploads.MAX_FILES
+
+    def collect(self, tree: Tree, forge: str | None = None) -> tuple[list[Upload], ImportOptions]:
+        """For a revision, whose loading fetches the URLs, and says what is wrong with these files."""
+        reader = Reader(tree)
+        checkout = Checkout(
+            form=self._form(reader), choice=self.choice, forge=forge, submodules=list(tree.submodules())
+        )
+        if checkout.form == "files":
+            found = self._loose_files(reader)
+        else:
+            with suppress(InputError):
+                replace(self, download=lambda url: "{}").read(reader)
+            found = list(reader.uploads.values())
+            _note_paths(reader, checkout)
+        checkout.assumptions = [known for known in reader.assumptions if known.kind.startswith("submodule")]
+        return [*found, *self.given], self.options.model_copy(update={"checkout": checkout})
 
     def _loose_files(self, reader: Reader) -> list[Upload]:
         paths = [path for path in reader.files_below(self.folder) if uploads.could_be_config(path)]
@@ -90,9 +116,24 @@ class Repository:
         variable_files = filter(VARIABLE_FILE.search, paths) if any(map(is_template, needed)) else ()
         return list(dict.fromkeys([*needed, *variable_files]))
 
-    def options_for(self, imported: Imported) -> ImportOptions:
-        """With which a revision assembles `imported.uploads` to the same."""
-        return self.options.model_copy(update={"checkout": imported.checkout})
+
+def _note_paths(reader: Reader, checkout: Checkout) -> None:
+    checkout.links = dict(reader.links)
+    checkout.unread = {path: kind for path, kind in reader.seen.items() if path and path not in reader.uploads}
+
+
+def from_upload(
+    files: list[uploads.Opened], options: ImportOptions, wanted: Choice
+) -> tuple[list[Upload], ImportOptions]:
+    """An archive may hold a whole repository, of which only what the config needs is kept."""
+    if len(files) == 1 and uploads.is_archive(files[0][0]):
+        tree = ArchiveTree(*files[0])
+        files[0][1].seek(0)
+        with Repository(options) as repository:
+            repository.choose(tree, wanted)
+            if repository.holds_more_than_loose_files(tree):
+                return repository.collect(tree)
+    return uploads.collect(files), options
 
 
 def read_again(kept: list[Upload], options: ImportOptions, download: Download) -> Imported:
@@ -102,10 +143,10 @@ def read_again(kept: list[Upload], options: ImportOptions, download: Download) -
     added = {*options.variable_files, *options.added_variable_files, *options.sources.values()}
     given = [upload for upload in kept if upload.name in added]
     tree = StoredTree([upload for upload in kept if upload.name not in added], earlier)
+    tree.assumptions = [known for known in earlier.assumptions if known.kind.startswith("submodule")]
     with Repository(options, given, download, choice=earlier.choice) as repository:
         imported = repository.read(Reader(tree), earlier.forge)
     assert imported.checkout
-    of_the_tree = [known for known in earlier.assumptions if known.kind.startswith("submodule")]
-    imported.checkout = earlier.model_copy(update={"assumptions": [*of_the_tree, *imported.checkout.assumptions]})
+    imported.checkout = earlier.model_copy(update={"assumptions": imported.checkout.assumptions})
     imported.uploads = kept
     return imported

@@ -16,11 +16,13 @@ from vortexui.cli.added_files import added_files, in_folder
 
 
 def gather(paths: Sequence[str], options: Namespace) -> tuple[list[Upload], ImportOptions]:
-    if found := repositories.from_repository(paths, options):
-        imported, repository = found
-        say_how_it_was_read(imported)
-        return imported.uploads, repository.options_for(imported)
-    return _loose_files(paths, options)
+    with repositories.opened(paths, options) as found:
+        if not found:
+            return _loose_files(paths, options)
+        clone, tree = found
+        if clone.repository.choice.playbook:
+            _say([repository_wording.read_from(clone.repository.choice)])
+        return clone.collect(tree, getattr(options, "commit", ""))
 
 
 def _loose_files(paths: Sequence[str], options: Namespace) -> tuple[list[Upload], ImportOptions]:
@@ -46,6 +48,10 @@ def _loose_files(paths: Sequence[str], options: Namespace) -> tuple[list[Upload]
     elif any(path.is_dir() for path in given) and len(local) > 1 and not any(map(job_conf.is_job_conf, local)):
         _say_order(upload.name for upload in local)
     return uploads.checked([*local, *added]), settings
+
+
+def _say(lines: Iterable[str]) -> None:
+    sys.stderr.write(reports.as_text(("text", line) for line in dict.fromkeys(lines)))
 
 
 def _say_order(names: Iterable[str]) -> None:
@@ -88,9 +94,9 @@ def _found_at(path: Path) -> Upload:
 
 
 def imported_config(paths: Sequence[str], options: Namespace) -> importing.Imported:
-    if found := repositories.from_repository(paths, options):
-        imported = found[0]
-    else:
+    with repositories.opened(paths, options) as found:
+        imported = found[0].read(found[1]) if found else None
+    if not imported:
         imported = importing.assemble(*_loose_files(paths, options))
         _mark_urls(imported, paths, dict(options.source))
     say_how_it_was_read(imported, is_past=bool(getattr(options, "rev", None)))
@@ -107,7 +113,7 @@ def say_how_it_was_read(*sides: importing.Imported, is_past: bool = False) -> No
             lines.append(route_wording.forced(imported.routing.dispatcher))
         if is_past:
             lines += (repository_wording.todays_copy(file.url) for file in imported.all_files if file.url)
-    sys.stderr.write(reports.as_text(("text", line) for line in dict.fromkeys(lines)))
+    _say(lines)
     if sides[0].checkout and not sides[0].routing and len(sides[0].files) > 1:
         _say_order(file.upload or file.name for file in sides[0].files)
 

@@ -2,11 +2,13 @@ import os
 import sys
 import time
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 import requests
 
 from traces.documents.base import InputError, Problem, bad_input
+from traces.sources.config.repository.git import Git
 from vortexui.cli.config_files import gather
 
 LOAD_SECONDS = 600
@@ -36,6 +38,9 @@ def push(options: Namespace) -> int:
     if not (url and token):
         raise bad_input("Set VORTEXUI_TOKEN to an API token, and name the server with --server or VORTEXUI_URL.")
     server = Server(url, token)
+    if getattr(options, "rev", None) and not options.commit:
+        git = Git.around(Path(*options.config[:1]))
+        options.commit = git.commit(options.rev) if git else ""
     (uploads, settings) = gather(options.config, options)
     body = {"site": options.site, "message": options.message, "commit": options.commit}
     files = [{"name": upload.name, "text": upload.text_as_saved} for upload in uploads]

@@ -10,10 +10,11 @@ from pathlib import Path
 import yaml
 
 from traces.documents.base import bad_input
+from traces.documents.files import ImportOptions, Upload
 from traces.documents.repository import Choice
 from traces.sources.config import fetch, uploads
-from traces.sources.config.repository import helm, playbooks
-from traces.sources.config.repository.git import Git
+from traces.sources.config.repository import helm, playbooks, remote
+from traces.sources.config.repository.git import CommitTree, Git
 from traces.sources.config.repository.reader import CHOICE_FILE, Reader
 from traces.sources.config.repository.trees import ArchiveTree, FolderTree, Tree
 from traces.workflows import choosing
@@ -100,24 +101,20 @@ class Clone:
         except OSError as error:
             print(f"{file}: {error.strerror}, so the choice is not kept.", file=sys.stderr)
 
-    def as_it_is(self) -> Imported | None:
-        """None for a folder or archive of a few loose files, which are read as they always were."""
-        tree = self.work_tree()
-        has_play = self.choose(tree).playbook
+    def tree_to_read(self, rev: str | None) -> Tree | None:
+        """None for a folder or archive of a few loose files, whose names then count from that folder."""
+        tree = self.branch.tree(self.branch.git.commit(rev)) if rev else self.work_tree()
+        self.choose(tree)
         is_whole_repository = self.git and self.folder == self.top
-        if not (has_play or is_whole_repository or self._has_too_many_files(tree)):
-            return None
-        return self.repository.read(Reader(tree))
+        return tree if rev or is_whole_repository or self.repository.holds_more_than_loose_files(tree) else None
 
-    def _has_too_many_files(self, tree: Tree) -> bool:
-        paths = Reader(tree).files_below(self.repository.folder)
-        return sum(map(uploads.could_be_config, paths)) > uploads.MAX_FILES
+    def read(self, tree: Tree) -> Imported:
+        return self.branch.read(tree.sha) if isinstance(tree, CommitTree) else self.repository.read(Reader(tree))
 
-    def at(self, ref: str) -> Imported:
-        branch = self.branch
-        sha = branch.git.commit(ref)
-        self.choose(branch.tree(sha))
-        return branch.read(sha)
+    def collect(self, tree: Tree, commit: str) -> tuple[list[Upload], ImportOptions]:
+        """`commit` is the one that the admin says these files are."""
+        sha = self.git.find(commit) if self.git and commit else None
+        return self.repository.collect(tree, remote.files_address(self.git.origin, sha) if self.git and sha else None)
 
 
 @contextmanager
@@ -127,7 +124,8 @@ def clone_at(path: Path, options: Namespace, *, overlays: Sequence[Path] = ()) -
         yield clone
 
 
-def from_repository(paths: Sequence[str], options: Namespace) -> tuple[Imported, Repository] | None:
+@contextmanager
+def opened(paths: Sequence[str], options: Namespace) -> Iterator[tuple[Clone, Tree] | None]:
     """None where the paths are loose files."""
     rev = getattr(options, "rev", None)
     has_choice = any(getattr(options, name, None) for name in Choice.model_fields)
@@ -137,10 +135,11 @@ def from_repository(paths: Sequence[str], options: Namespace) -> tuple[Imported,
     if not (is_one or is_chart):
         if rev or has_choice:
             raise bad_input("--rev, --playbook, --host and --inventory need one folder, in a repository.")
-        return None
+        yield None
+        return
     with clone_at(given[0], options, overlays=given[1:]) as clone:
-        imported = clone.at(rev) if rev else clone.as_it_is()
-        return (imported, clone.repository) if imported else None
+        tree = clone.tree_to_read(rev)
+        yield (clone, tree) if tree else None
 
 
 def _is_play(path: Path) -> bool:

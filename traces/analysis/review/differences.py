@@ -1,5 +1,6 @@
 """In what two decisions on one job differ."""
 
+import json
 import re
 from typing import Any
 
@@ -13,6 +14,12 @@ COMPARED = ("outcome", "candidates", "destination", *RESOURCES, "params", "env",
 
 def differ(before: Decision, after: Decision) -> bool:
     return any(getattr(before, name) != getattr(after, name) for name in COMPARED)
+
+
+def compared(decision: Decision) -> str:
+    """Equal for decisions that do not differ."""
+    fields = decision.model_dump_json(include=set(COMPARED))
+    return json.dumps(json.loads(fields, parse_int=float), sort_keys=True)
 
 
 def differ_in(effect: Effect, before: Outline, after: Outline) -> bool:

@@ -3,7 +3,7 @@
 import base64
 import re
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from traces.documents.base import InputError, bad_input
 from traces.sources.config import fetch
@@ -43,6 +43,16 @@ def files_address(url: str | None, sha: str) -> str | None:
 
 def commit_address(url: str | None, sha: str) -> str | None:
     return _on_forge(url, sha, 1)
+
+
+def same_host(one: str, other: str) -> bool:
+    return fetch.is_url(one) and one.lower().split("/")[:3] == other.lower().split("/")[:3]
+
+
+def submodule_address(parent: str, url: str) -> str:
+    if url.startswith(("./", "../")):
+        return urljoin(f"{parent.rstrip('/')}/", url)
+    return url if fetch.is_url(url) else web_address(url) or url
 
 
 def check_allowed(url: str, credential: str = "") -> None:
@@ -93,6 +103,8 @@ def _from_remote(git: Git, url: str, credential: str, command: list[str], *refs:
         if re.search("could not read Username|Authentication failed|error: 40[13]", str(error)):
             wanted = "does not accept the token" if credential else "is private or does not exist. Give a token"
             raise bad_input(f"{url} {wanted}.") from error
+        if "find remote ref" in str(error):
+            raise bad_input(f"The repository has no branch {refs[0].rpartition('refs/heads/')[2]}.") from error
         if re.search(r"error: 30\d", str(error)):
             raise bad_input(f"{url} has moved. Give its new address, since redirects are not followed.") from error
         raise

@@ -1,0 +1,134 @@
+"""Commits as revisions: storing them, loading them, and reviewing each new one against its parent."""
+
+from contextlib import suppress
+
+from django.db import transaction
+from django.db.models import QuerySet, RestrictedError
+
+from traces.analysis.config import values
+from traces.documents.base import InputError, Problem, bad_input
+from traces.documents.files import ImportOptions
+from traces.engine.client import Engine
+from traces.models import Commit, Revision, Run, Site, StoredReview
+from traces.services import (
+    contents,
+    findings,
+    loading,
+    private_texts,
+    recorded_configs,
+    replays,
+    reviews,
+    revisions,
+    runs,
+    sites,
+)
+from traces.workflows import hiding
+from traces.workflows.assembly import Imported
+
+# Behind reviews and replays, which someone may be waiting for.
+PAST_PRIORITY = -5
+
+
+def on_branch(site: Site) -> QuerySet[Commit]:
+    """Newest first."""
+    return site.commits.filter(is_off_branch=False).select_related("revision__run").defer("values")
+
+
+def newest_loaded(site: Site) -> Commit | None:
+    return on_branch(site).filter(revision__number__isnull=False).first()
+
+
+def add(commit: Commit, imported: Imported | None, options: ImportOptions, *, is_urgent: bool = True) -> Commit:
+    if imported:
+        revision = Revision(
+            site=commit.site,
+            author=commit.author,
+            message=commit.message,
+            commit=commit.sha,
+            created_at=commit.time,
+            followed=True,
+            checks_upstream=commit.is_upstream,
+        )
+        run = runs.enqueue("commit", Run.Queue.BULK, priority=revisions.LOAD_PRIORITY if is_urgent else PAST_PRIORITY)
+        revisions.create(revision, imported.uploads, options.model_copy(update={"checkout": imported.checkout}), run)
+        loading.store_files(revision, imported)
+        commit.revision = revision
+    commit.save()
+    return commit
+
+
+def load(run: Run) -> runs.Step:
+    """Without lint, which takes most of the time and waits until someone asks."""
+    revision = run.revision
+    files = contents.config_files(revision)
+    try:
+        with Engine(files, routing=contents.routing(revision)) as engine:
+            loaded = loading.Loaded.unchecked(engine)
+            private = hiding.private_in_engine(engine, contents.uploads(revision), revision.options["variables"])
+            digests = values.packed(values.of(engine.config, contents.remote_names(revision)))
+    except InputError as error:
+        runs.fail(run, error.problems)
+        review_new(revision.site)
+        return runs.Step()
+    is_newest = run.priority != PAST_PRIORITY
+    store_matches = recorded_configs.match_upload(revision) if is_newest else lambda: None
+
+    def store() -> None:
+        site = sites.locked(revision.site)
+        if not (commit := site.commits.filter(revision=revision).first()):
+            raise bad_input("The site no longer follows this commit.")
+        loaded.store(revision, commit.number)
+        private_texts.store(revision, private)
+        site.commits.filter(pk=commit.pk).update(values=digests)
+        store_matches()
+        review_new(site)
+        if site.current == revision:
+            loading.request_warm_up(revision)
+            findings.request_check(revision)
+            replays.refresh(site)
+
+    return runs.Step(store)
+
+
+def parent_of(commit: Commit) -> Commit | None:
+    """The last before it that loads, or that still may."""
+    earlier = on_branch(commit.site).filter(number__lt=commit.number).exclude(revision=None)
+    return earlier.exclude(revision__run__state=Run.Status.FAILED).first()
+
+
+@transaction.atomic
+def review_new(site: Site) -> None:
+    sites.locked(site)
+    for commit in on_branch(site).filter(wants_review=True).reverse():
+        parent = parent_of(commit)
+        if commit.is_loading or (parent and parent.is_loading):
+            continue
+        if commit.has_loaded and parent:
+            review(commit, by=commit.author)
+        site.commits.filter(pk=commit.pk).update(wants_review=False)
+
+
+def review(commit: Commit, *, by: str) -> StoredReview:
+    """Against its parent. One that was made before is given again."""
+    parent = parent_of(commit)
+    if not (commit.revision and parent and parent.has_loaded):
+        raise bad_input("No earlier commit has loaded, so there is nothing to review it against.")
+    made = commit.revision.reviews_to.filter(before=parent.revision).exclude(run__state=Run.Status.FAILED)
+    return made.order_by("-id").first() or reviews.request_review(parent.revision, commit.revision, by=by)
+
+
+def problems_of(commit: Commit) -> list[Problem]:
+    if not commit.revision:
+        return [Problem(**fields) for fields in commit.failure]
+    return list(map(contents.places(commit.revision).moved, commit.revision.run.problems))
+
+
+@transaction.atomic
+def forget(site: Site, *, by: str) -> None:
+    """A revision that a trace, review, draft or deployment cites stays, like any upload."""
+    for revision in site.revisions.filter(as_commit__isnull=False).select_related("run").order_by("-id"):
+        runs.cancel(revision.run, by=by)
+        with suppress(RestrictedError), transaction.atomic():
+            if not revision.recorded_configs.exists():
+                revision.delete()
+    site.commits.all().delete()

@@ -1,0 +1,164 @@
+"""An admin's side of following a branch. A worker looks at it; see `branch_checks`."""
+
+import base64
+import hmac
+import shutil
+import time
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from traces.documents.base import Document, bad_input
+from traces.documents.files import ImportOptions
+from traces.documents.repository import Choice
+from traces.models import Blob, FollowedBranch, Run, Site
+from traces.services import audit, commits, revisions, runs, sites
+from traces.sources.config.repository import remote
+
+EVERY = timedelta(minutes=5)
+
+
+class OfBranch(Document):
+    branch: int
+
+
+@dataclass
+class Settings:
+    url: str
+    branch: str = ""
+    token: str | None = None  # none keeps the one that is stored
+    folder: str = ""
+    choice: Choice = field(default_factory=Choice)
+    past_days: int = 365
+
+
+def of(site: Site) -> FollowedBranch | None:
+    return FollowedBranch.objects.filter(site=site).select_related("check_run").first()
+
+
+def _cipher() -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(hmac.digest(settings.SECRET_KEY.encode(), b"git token", "sha256")))
+
+
+def token_of(branch: FollowedBranch) -> str:
+    try:
+        return _cipher().decrypt(branch.sealed_token).decode() if branch.sealed_token else ""
+    except InvalidToken as error:
+        raise bad_input("The token was stored under another secret key. Give it again.") from error
+
+
+def mirror_of(branch: FollowedBranch) -> Path:
+    return Path(settings.DATA) / "repositories" / str(branch.site_id)
+
+
+def remove_unused_mirrors() -> None:
+    """Those on this machine."""
+    folders = list((Path(settings.DATA) / "repositories").glob("*"))
+    used = {str(number) for number in FollowedBranch.objects.values_list("site", flat=True)}
+    for folder in folders:
+        if folder.name not in used:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+@transaction.atomic
+def follow(site: Site, wanted: Settings, *, by: str) -> FollowedBranch:
+    """Another branch, play or span is another history, which is read anew."""
+    if not wanted.url.startswith("/"):
+        remote.check_allowed(wanted.url, wanted.token or "")
+    sites.locked(site)
+    old = of(site)
+    branch = FollowedBranch(
+        site=site,
+        url=wanted.url,
+        name=wanted.branch,
+        folder=wanted.folder,
+        choice=wanted.choice.model_dump(),
+        past_days=wanted.past_days,
+    )
+    if old and remote.same_host(old.url, wanted.url):  # a token is for one host
+        branch.sealed_token = old.sealed_token
+    if wanted.token is not None:
+        branch.sealed_token = _cipher().encrypt(wanted.token.encode()).decode() if wanted.token else ""
+    if old and _same_history(old, branch):
+        old.url = branch.url
+        old.sealed_token = branch.sealed_token
+        old.save(update_fields=["url", "sealed_token"])
+        branch = old
+    else:
+        branch.options = old.options if old else {}
+        _start_anew(branch, old, by)
+    audit.record(by, "followed", str(branch), site)
+    request_check(branch)
+    return branch
+
+
+def _same_history(old: FollowedBranch, new: FollowedBranch) -> bool:
+    """A repository that has moved keeps its history. One that is another shows as a force push."""
+    is_alike = all(getattr(old, name) == getattr(new, name) for name in ("name", "folder", "past_days"))
+    return is_alike and Choice(**old.choice) == Choice(**new.choice)
+
+
+def _start_anew(branch: FollowedBranch, old: FollowedBranch | None, by: str) -> None:
+    """As a new row, so that a worker which is still busy with the old one stores nothing."""
+    commits.forget(branch.site, by=by)
+    if old:
+        old.delete()
+    branch.save()
+
+
+@transaction.atomic
+def answer(
+    old: FollowedBranch, *, by: str, choice: Choice | None = None, options: ImportOptions, files: dict[str, str]
+) -> None:
+    """What the last look asked for. `files` stand for URLs that cannot be fetched. The history is read anew."""
+    site = sites.locked(old.site)
+    for url, text in files.items():
+        site.source_copies.update_or_create(url=url, defaults={"blob_id": Blob.store(text)})
+    kept = {name: getattr(old, name) for name in ("url", "name", "sealed_token", "folder", "past_days")}
+    chosen = choice.model_dump() if choice else old.choice
+    branch = FollowedBranch(site=site, choice=chosen, options=options.model_dump(), **kept)
+    _start_anew(branch, old, by)
+    audit.record(by, "changed", f"how {branch} is read", site)
+    request_check(branch)
+
+
+@transaction.atomic
+def stop(branch: FollowedBranch, *, by: str) -> None:
+    """Its commits stay."""
+    audit.record(by, "stopped following", str(branch), branch.site)
+    branch.site.source_copies.all().delete()
+    branch.delete()
+    transaction.on_commit(remove_unused_mirrors)
+
+
+def dismiss_force_push(branch: FollowedBranch) -> None:
+    FollowedBranch.objects.filter(pk=branch.pk).update(force_pushed_at=None)
+
+
+@transaction.atomic
+def request_check(branch: FollowedBranch) -> None:
+    sites.locked(branch.site)
+    idle = FollowedBranch.objects.filter(pk=branch.pk).exclude(check_run__state__in=Run.UNFINISHED)
+    if idle.exists():
+        arguments = OfBranch(branch=branch.pk)
+        idle.update(
+            check_run=runs.enqueue("branch", Run.Queue.BULK, priority=revisions.LOAD_PRIORITY, arguments=arguments)
+        )
+
+
+_next_look = 0.0
+
+
+def schedule() -> None:
+    global _next_look
+    if time.monotonic() >= _next_look:
+        _next_look = time.monotonic() + 30
+        recent = Q(check_run__touched_at__gt=timezone.now() - EVERY)
+        for branch in FollowedBranch.objects.exclude(recent).select_related("site"):
+            request_check(branch)
