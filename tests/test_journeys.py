@@ -8,7 +8,9 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.browser import needs_browser
+from tests.repositories import VARIABLES, Repo
 from tests.support import EXAMPLE, SHED
+from tests.test_repositories import TWO_HOSTS
 
 
 def explain(page, tool, size):
@@ -50,6 +52,25 @@ def test_import_a_site_from_its_ansible_folder(page, tmp_path):
     page.get_by_role("button", name="Try again").click()
     expect(page.get_by_text("rendered from destinations.yml.j2")).to_be_visible()
     expect(explain(page, "sort1", "6")).to_contain_text("Scheduled on cluster · 1 core · 12 GB")
+
+
+@needs_browser
+def test_follow_a_repository_and_find_when_an_answer_changed(page, tmp_path):
+    Repo(tmp_path, TWO_HOSTS).change("More memory", VARIABLES, "sort_mem: 4", "sort_mem: 8")
+    page.goto("/repository/")
+    page.get_by_label("Name of the site").fill("Followed")
+    page.get_by_label("Repository", exact=True).fill(str(tmp_path))
+    page.keyboard.press("Enter")
+    page.get_by_label("Choose one").select_option(label="galaxy.yml for main.example.org")
+    page.get_by_role("button", name="Go on").click()
+    page.get_by_text("The oldest that has been read").wait_for()
+    page.get_by_role("button", name="Review").wait_for()
+    assert serious_violations(page) == []
+    expect(explain(page, "sort", "1")).to_contain_text("8 GB")
+    assert serious_violations(page) == []
+    page.get_by_role("button", name="When did this change?").click()
+    page.get_by_role("heading", name="More memory").wait_for()
+    assert serious_violations(page) == []
 
 
 @needs_browser
@@ -160,6 +181,7 @@ def test_pages_fit_the_screen_and_axe_finds_nothing_serious(page, server, scheme
     ]
     paths += ["/traces/5/", "/traces/7/", "/traces/7/share/", "/reviews/1/", "/reviews/1/?tab=files", "/jobs/1/", check]
     paths += [f"/sites/example/{page}" for page in ("waiting/", "connect/", "jobs/?q=5064", "jobs/?q=5063")]
+    paths += ["/sites/example/history/", "/sites/example/repository/"]
     failed = server.upload("Broken", {"tpv.yml": "tools: ["})["url"]
     for path in [*paths, failed, "/upload/", "/account/", "/nowhere/"]:
         page.goto(path)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from traces.analysis.config.named_people import people_named
 from traces.documents.config import Config
@@ -29,13 +30,19 @@ def private_in(
     values += [Scalar((name,), text, text, []) for name, text in variables.items()]
     texts = {file.text for file in files} | {upload.text for upload in uploads}
 
-    found = Private(secrets={*secrets.in_texts(texts), *secrets.in_data(routing), *_in_variables(values)})
+    in_texts = (secret for text in texts for secret in _in_file(text))
+    found = Private(secrets={*in_texts, *secrets.in_data(routing), *_in_variables(values)})
     found.people = set(people.people_in(list(texts)))
     for config in configs:
         found.merge(Private(secrets=secrets.in_config(config), people=people_named(config)))
     found.secrets |= spellings.recased(found.secrets, [*texts, *variables.values()])
     found.secrets |= set(_as_written(found.secrets, files))
     return found
+
+
+@lru_cache(maxsize=128)  # neighbouring commits share nearly all their files
+def _in_file(text: str) -> frozenset[str]:
+    return frozenset(secrets.in_texts([text]))
 
 
 def private_in_engine(engine: Engine, uploads: Sequence[Upload], variables: Mapping[str, str]) -> Private:

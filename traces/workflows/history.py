@@ -25,9 +25,8 @@ class Version:
 
     @property
     def content(self) -> object:
-        if not self.imported:
-            return [str(problem) for problem in self.problems]
-        return [(file.name, file.upload, file.text, file.template_lines) for file in self.imported.all_files]
+        files = self.imported.all_files if self.imported else []
+        return [(file.name, file.upload, file.text, file.template_lines) for file in files]
 
 
 @dataclass
@@ -68,16 +67,19 @@ class Branch:
 
     def versions(self, sha: str, within: Collection[str] | None = None) -> Iterator[Version]:
         """Newest first. With `within`, the last is the one that those commits started from."""
-        version = self._version_at(sha)
-        while (within is None or version.sha in within) and not version.predates_the_config:
-            parent = self.git.parent(version.sha)
-            older = self._version_at(parent) if parent else None
-            if older is None or older.predates_the_config:
-                break
-            if older.content != version.content:
+        version: Version | None = self._version_at(sha)
+        while version:
+            if not version.imported:  # nothing tells whether it changed the config, so it counts
+                yield version
+            older = self._before(version) if within is None or version.sha in within else None
+            if version.imported and (older is None or older.content != version.content):
                 yield version
             version = older
-        yield version
+
+    def _before(self, version: Version) -> Version | None:
+        parent = None if version.predates_the_config else self.git.parent(version.sha)
+        older = self._version_at(parent) if parent else None
+        return older if older and not older.predates_the_config else None
 
 
 def decision(imported: Imported, job: Job, skip_rules: Sequence[str], *, plain: bool = False) -> Decision:

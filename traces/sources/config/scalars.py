@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 import yaml
@@ -19,10 +20,17 @@ class Scalar(NamedTuple):
 
 def scalars(name: str, text: str) -> Iterator[Scalar]:
     """Nothing for a file that is no YAML, or too large: whoever needs such a file reports that."""
+    return iter(_all_of(name, text))
+
+
+@lru_cache(maxsize=128)  # neighbouring commits share nearly all their files
+def _all_of(name: str, text: str) -> tuple[Scalar, ...]:
+    found: list[Scalar] = []
     with suppress(InputError, yaml.YAMLError):
         check_yaml_size(name, text)
         for root in yaml.compose_all(text, FastLoader):
-            yield from _below(root, (), text)
+            found += _below(root, (), text)
+    return tuple(found)
 
 
 def _below(node: yaml.Node, names: tuple[str, ...], source: str) -> Iterator[Scalar]:

@@ -3,6 +3,7 @@
 import io
 import os
 import posixpath
+import re
 import subprocess
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -72,8 +73,8 @@ class Git:
         except subprocess.TimeoutExpired as error:
             raise bad_input(f"Git took more than {seconds:g} s.") from error
         if ran.returncode:
-            said = ran.stderr.decode(errors="replace").strip().splitlines() or ["it failed"]
-            raise bad_input(f"Git says: {said[-1].removeprefix('fatal: ').rstrip('.')[:300]}.")
+            said = re.findall(r"^(?:fatal|error): (.+?)\.?$", ran.stderr.decode(errors="replace"), re.MULTILINE)
+            raise bad_input(f"Git says: {'; '.join(said[:3])[:500] or 'it failed'}.")
         return ran.stdout
 
     def _text(self, *arguments: str) -> str:
