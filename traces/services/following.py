@@ -14,7 +14,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from traces.documents.base import Document, bad_input
+from traces.documents.base import Document, Problem, bad_input
 from traces.documents.files import ImportOptions
 from traces.documents.repository import Choice
 from traces.models import Blob, FollowedBranch, Run, Site
@@ -135,6 +135,15 @@ def stop(branch: FollowedBranch, *, by: str) -> None:
     branch.site.source_copies.all().delete()
     branch.delete()
     transaction.on_commit(remove_unused_mirrors)
+
+
+def questions(branch: FollowedBranch) -> list[Problem]:
+    """What the last look asked, or else the remote files for want of which past commits do not load."""
+    if asked := [problem for problem in branch.problems if problem.needs]:
+        return asked
+    failures = branch.site.commits.filter(revision=None).values_list("failure", flat=True)
+    problems = (Problem(**fields) for failure in failures for fields in failure)
+    return list({problem.subject: problem for problem in problems if problem.needs == "url"}.values())
 
 
 def dismiss_force_push(branch: FollowedBranch) -> None:

@@ -109,7 +109,8 @@ def follow(request: HttpRequest, slug: str | None = None) -> HttpResponse:
             form.add_error("url", str(error))
         except forms.ValidationError as error:
             form.add_error("site", error)
-    return show(request, "history/follow.html", site=site, nav="history", form=form, branch=branch)
+    questions = following.questions(branch) if branch else []
+    return show(request, "history/follow.html", site=site, nav="history", form=form, branch=branch, questions=questions)
 
 
 @requires(Role.ADMIN)
@@ -129,7 +130,7 @@ def _take_answers(request: HttpRequest, branch: FollowedBranch) -> None:
     files = {}
     if "forget" in request.POST:
         options = ImportOptions()
-    for number, question in enumerate((problem for problem in branch.problems if problem.needs), 1):
+    for number, question in enumerate(following.questions(branch), 1):
         text = typed(request, f"answer-{number}", LONGEST_VALUE)
         if question.needs == "url" and (given := request.FILES.get(f"answer-{number}")):
             upload = uploads.read(given.name or "", cast(IO[bytes], given))

@@ -9,8 +9,10 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from traces.documents.base import Location
-from traces.documents.places import Places
+from traces.documents.places import Edited, Places
 from traces.services import blame, contents
+
+LONGEST_FOLDER = 16
 
 
 def address(context: Context) -> str | None:
@@ -34,16 +36,19 @@ def place(context: Context, location: Location | None) -> str:
     if not (location and location.file):
         return ""
     edited = places_in(context).at(location)
-    folder, slash, name = edited.place.rpartition("/")
-    label = (
-        format_html('<span class="folder" title="{}"><bdi>{}</bdi></span>{}', edited.path, folder + slash, name)
-        if folder
-        else name
-    )
+    label = _label(edited)
     if prefix := address(context):
         own = f"{prefix}files/{quote(location.file)}#L{location.line or 1}"
         return format_html('<a class="place" href="{}">{}</a>{}', own, label, forge_link(edited.url, edited.place))
     return format_html('<span class="place">{}</span>{}', label, forge_link(edited.url, edited.place))
+
+
+def _label(edited: Edited) -> str:
+    """A long path would crowd out the sentence, so its folders show on hovering, and come along when it is copied."""
+    folder, _, name = edited.place.rpartition("/")
+    if len(folder) <= LONGEST_FOLDER:
+        return edited.place
+    return format_html('<span class="folder" title="{}"><span>{}</span></span>/{}', edited.path, folder, name)
 
 
 def forge_link(url: str | None, subject: str) -> str:

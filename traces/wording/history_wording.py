@@ -26,7 +26,7 @@ def details(before: Decision, after: Decision) -> list[str]:
     lost = wording.quoted(name for name in before.candidates if name not in after.candidates)
     gained = wording.quoted(name for name in after.candidates if name not in before.candidates)
     lines += [f"{verb} {names}" for verb, names in (("Loses", lost), ("Gains", gained)) if names]
-    if before.destination != after.destination and (before.chance or after.chance):
+    if not lines and before.destination != after.destination and (before.chance or after.chance):
         lines.append("The config draws lots. With the same seed, the draw now ends otherwise")
     is_like_for_like = all(getattr(before, name) == getattr(after, name) for name in ("destination", *RESOURCES))
     if is_like_for_like and (fields := differences.changed_settings(before, after)):
