@@ -3,6 +3,9 @@
 set -uo pipefail
 report=$(mktemp "$RUNNER_TEMP/review-XXXXXX.md")
 
+# A pull request can bring a folder that looks like a bare repository, whose settings would name commands to run.
+git() { command git -c safe.bareRepository=explicit "$@"; }
+
 find_base() {
   local parents
   mapfile -t parents < <(git -C "$REPOSITORY" cat-file commit HEAD | sed -n '/^$/q; s/^parent //p')

@@ -69,10 +69,7 @@ def pull_request(tmp_path):
         env |= {"GITHUB_STEP_SUMMARY": f"{runner}/summary", "GITHUB_OUTPUT": f"{runner}/output"}
         log = ""
         for step in (step for step in ACTION["runs"]["steps"] if "run" in step):
-            own = {
-                name: re.sub(r"\$\{\{ (\S+) }}", lambda found: known[found[1]], held)
-                for name, held in step["env"].items()
-            }
+            own = {name: filled(held, known) for name, held in step["env"].items()}
             ran = subprocess.run(
                 ["bash", "-eo", "pipefail", "-c", step["run"]],
                 cwd=workspace,
@@ -162,3 +159,7 @@ def test_the_documented_gitlab_lines_review_a_shallow_clone(tmp_path):
     }
     subprocess.run(["bash", "-ec", "\n".join(script)], cwd=tmp_path / "clone", env=env, check=True, capture_output=True)
     assert "`sort`" in (tmp_path / "clone/review.md").read_text()
+
+
+def filled(text, known):
+    return re.sub(r"\$\{\{ (\S+) }}", lambda found: known[found[1]], text)

@@ -66,9 +66,8 @@ def test_only_what_is_old_and_uncited_goes(upload):
     assert clean() == []
 
 
-def test_cleanup_is_scheduled_once_an_hour(monkeypatch):
+def test_cleanup_is_scheduled_once_an_hour():
     for _ in range(2):
-        monkeypatch.setattr(cleanup, "_next_look", 0)
         cleanup.schedule()
     work()
     assert Run.objects.get(kind="cleanup").status == "done"

@@ -12,7 +12,18 @@ from tests.repositories import PLAYBOOK, RULES, VARIABLES, Repo, forge, write
 from tests.support import fresh, job, work
 from tests.test_repositories import TWO_HOSTS
 from traces.models import Blob, Commit, FollowedBranch, PastAnswer, Revision, Site, UpstreamCheck
-from traces.services import branch_checks, deployments, drafts, erasure, following, shares, sites, traces, upstream
+from traces.services import (
+    deployments,
+    drafts,
+    erasure,
+    following,
+    mirrors,
+    past_commits,
+    shares,
+    sites,
+    traces,
+    upstream,
+)
 
 pytestmark = pytest.mark.django_db
 
@@ -91,7 +102,7 @@ def test_from_a_url_to_a_review_of_each_new_commit(tmp_path, served, signed_in):
 
 
 def test_the_past_comes_in_steps_and_tells_when_a_value_and_an_answer_changed(tmp_path, signed_in, monkeypatch):
-    monkeypatch.setattr(branch_checks, "PAST_SECONDS", 0)
+    monkeypatch.setattr(past_commits, "PAST_SECONDS", 0)
     repo = Repo(tmp_path)
     repo.git("remote", "add", "origin", "git@github.com:lab/site.git")
     memory = repo.change("More memory", VARIABLES, "sort_mem: 4", "sort_mem: 8")
@@ -131,7 +142,9 @@ def test_the_past_comes_in_steps_and_tells_when_a_value_and_an_answer_changed(tm
     assert drafts.patch(draft).startswith(f"--- a/{VARIABLES}")
 
 
-def test_a_force_push_and_an_unreachable_remote_lose_nothing_and_are_shown(tmp_path, served, signed_in):
+def test_a_force_push_and_an_unreachable_remote_lose_nothing_and_are_shown(
+    tmp_path, served, signed_in, django_capture_on_commit_callbacks
+):
     repo = Repo(tmp_path / "site")
     repo.change("Soon gone", VARIABLES, "sort_mem: 4", "sort_mem: 8")
     site = follow(f"{served.url}/site")
@@ -147,13 +160,14 @@ def test_a_force_push_and_an_unreachable_remote_lose_nothing_and_are_shown(tmp_p
     assert len(messages(look_again(site))) == 2
     assert "The repository cannot be read" in text(client.get("/sites/lab/"))
     served.is_down = False
-    shutil.rmtree(following.mirror_of(following.of(site)))  # as on another worker's machine
+    shutil.rmtree(mirrors.of(following.of(site)))  # as on another worker's machine
     site = look_again(site)
     assert site.reviews.get().before.commit == repo.first
     assert "cannot be read" not in text(client.get("/sites/lab/"))
 
-    mirror = following.mirror_of(following.of(site))
-    client.post("/sites/lab/settings/", {"action": "delete", "name": "lab"})
+    mirror = mirrors.of(following.of(site))
+    with django_capture_on_commit_callbacks(execute=True):
+        client.post("/sites/lab/settings/", {"action": "delete", "name": "lab"})
     assert not (mirror.exists() or Commit.objects.exists())
     assert not any("sort" in Blob.text(blob.pk) for blob in Blob.objects.all())
 
@@ -248,3 +262,19 @@ def test_another_host_is_another_history_and_what_was_cited_stays(tmp_path):
     site = follow(tmp_path, choice=Choice(host="test.example.org"))
     assert messages(site) == ["Start"]
     assert set(site.revisions.all()) == {deployed, site.commits.get().revision}
+
+
+def test_a_site_follows_its_playbook_through_a_rename_and_keeps_what_left_the_branch(tmp_path):
+    repo = Repo(tmp_path)
+    repo.change("Lost", VARIABLES, "sort_mem: 4", "sort_mem: 7")
+    site = follow(repo.path)
+    repo.git("reset", "-q", "--hard", repo.first)
+    repo.git("mv", "galaxy.yml", "site.yml")
+    repo.commit("Rename")
+    repo.change("Five", VARIABLES, "sort_mem: 4", "sort_mem: 5")
+    site = look_again(site)
+    assert messages(site) == ["Five", "Lost", "Start"]
+    assert following.of(site).choice["playbook"] == "site.yml"
+    site = follow(repo.path, past_days=30)
+    assert messages(site) == ["Five", "Start", "Lost"]
+    assert all(commit.has_loaded for commit in site.commits.all())

@@ -298,3 +298,81 @@ def test_none_of_a_repository_s_own_programs_is_run(tmp_path, command):
 )
 def test_a_forge_is_known_by_its_host(url, address):
     assert remote.files_address(url, "1a") == address
+
+
+def test_a_tracked_vars_file_is_read_at_each_commit_and_an_untracked_inventory_is_named(tmp_path, command, monkeypatch):
+    repo = Repo(tmp_path, PLAYBOOK | {".gitignore": "hosts\n", "prod/extra.yml": "sort_mem: 10\n"})
+    repo.change("More", "prod/extra.yml", "10", "20")
+    monkeypatch.chdir(tmp_path)
+    ran = command("diff", "HEAD~1", "--vars", "prod/extra.yml", "--fail-on", "changed")
+    assert ran.status == 1
+    assert "10 → 20" in ran.out
+    assert "hosts is not in this commit" in ran.err
+
+
+def test_history_goes_on_across_a_renamed_or_rewritten_playbook(tmp_path, command):
+    repo = Repo(tmp_path)
+    repo.change("Five", VARIABLES, "sort_mem: 4", "sort_mem: 5")
+    repo.commit("Rewrite", {"galaxy.yml": None, "a.yml": "-\n  roles:\n    - galaxyproject.galaxy\n  hosts: all\n"})
+    repo.change("Six", VARIABLES, "sort_mem: 5", "sort_mem: 6")
+    repo.git("mv", "a.yml", "site.yml")
+    repo.commit("Rename", {"other.yml": PLAYBOOK["galaxy.yml"]})
+    ran = command("log", tmp_path, "--tool", "sort", "--playbook", "site.yml", "--format", "jsonl")
+    assert [json.loads(line)["message"] for line in ran.out.splitlines()] == ["Six", "Five"]
+    ran = command("diff", f"{repo.first}..HEAD", "--repo", tmp_path, "--playbook", "site.yml")
+    assert "4 → 6" in ran.out
+
+
+@pytest.mark.parametrize(
+    ("task", "said"),
+    [
+        ("copy: {content: '{}', dest: /srv/galaxy/config/tpv.yml, force: false}", None),
+        ("{copy: {content: '{}', dest: /srv/galaxy/config/tpv.yml}, delegate_to: other}", None),
+        ("lineinfile: path=/srv/galaxy/config/tpv.yml line=it's", "edits /srv/galaxy/config/tpv.yml on the server"),
+        ("group_by: key=big", "in the group big"),
+        ("include_tasks: '{{ ansible_os_family }}.yml'", "its tasks are left out"),
+    ],
+)
+def test_a_later_task_that_may_change_the_file_is_heeded_or_named(tmp_path, command, task, said):
+    write(tmp_path, PLAYBOOK | {"galaxy.yml": PLAYBOOK["galaxy.yml"] + f"  tasks:\n    - {task}\n"})
+    ran = command("explain", tmp_path, "--tool", "sort")
+    assert "4 GB" in ran.out
+    assert said in ran.err if said else ran.err.count("\n") == 1
+
+
+@pytest.mark.parametrize("name", ["sort_mem", "unrelated"])
+@pytest.mark.parametrize(
+    "task", ["include_vars: '{{ ansible_os_family }}.yml'", "{include_vars: Debian.yml, when: fact}"]
+)
+def test_variables_that_may_be_included_are_named_only_if_they_matter(tmp_path, command, task, name):
+    playbook = PLAYBOOK["galaxy.yml"] + f"  pre_tasks:\n    - {task}\n"
+    write(tmp_path, PLAYBOOK | {"galaxy.yml": playbook, "vars/Debian.yml": f"{name}: 9\n"})
+    ran = command("explain", tmp_path, "--tool", "sort")
+    assert ("not found" in ran.err or "taken to hold" in ran.err) == (name == "sort_mem")
+
+
+def test_an_unknown_host_is_refused_and_another_environment_is_offered(tmp_path, command):
+    files = {name: text for name, text in PLAYBOOK.items() if name != "hosts"}
+    files["ansible.cfg"] = "[defaults]\ninventory = envs/staging\n"
+    files |= {f"envs/{name}/hosts": f"[galaxyservers]\n{name}1\n" for name in ("staging", "prod")}
+    write(tmp_path, files | {"common/ansible.cfg": "", "common/tpv.yml": PLAYBOOK["galaxy.yml"]})
+    ran = command("explain", tmp_path, "--tool", "sort", "--host", "prod")
+    assert ran.status == 2
+    assert "--host prod1" in ran.err
+
+
+def test_the_pull_request_that_mends_a_config_passes(tmp_path, command):
+    repo = Repo(tmp_path)
+    repo.change("Break", RULES, "cut:", "cut:\n    inherits: nothing")
+    repo.change("Mend", RULES, "inherits: nothing", "inherits: base")
+    ran = command("diff", "HEAD~1..HEAD", "--repo", tmp_path, "--format", "markdown", "--fail-on", "broken")
+    assert (ran.status, "The new config loads" in ran.out) == (0, True)
+    assert command("diff", "HEAD~1..HEAD", "--repo", tmp_path, "--fail-on", "changed").status == 2
+
+
+def test_a_secret_in_the_error_of_a_template_stays_out_of_the_comment(tmp_path, command):
+    repo = Repo(tmp_path)
+    repo.edit(VARIABLES, "sort_mem: 4", "sort_mem: 4\ndb_password: hunter2hunter2")
+    repo.change("Break", RULES, "{{ sort_mem }}", "{{ lookup('file', db_password) }}")
+    ran = command("diff", "HEAD~1..HEAD", "--repo", tmp_path, "--format", "markdown")
+    assert (ran.status, "hunter2" in ran.err, "hunter2" in ran.out) == (2, True, False)

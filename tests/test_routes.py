@@ -38,6 +38,7 @@ NEEDS = {
             "take-offline",
             "check-upstream",
             "use-dispatcher",
+            "change-tpv",
             "patch",
             "uploaded",
             "pin",

@@ -87,6 +87,7 @@ class _RevisionBody(Body):
     dispatcher = CharField(default=None, allow_null=True)
     variable_files = ListField(child=CharField(), default=list, help_text="Later wins. By default found by name.")
     added_variable_files = ListField(child=CharField(), default=list, help_text="These beat the others.")
+    tpv = CharField(default=None, allow_null=True, max_length=60, help_text="TPV's version. It beats the files' pin.")
     variables = Names(default=dict)
     sources = Names(default=dict, help_text="For a URL in the job_conf, the name of the file that stands for it.")
 

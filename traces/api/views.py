@@ -30,6 +30,7 @@ from traces.services import (
     revisions,
     runs,
     shares,
+    tpv_versions,
     traces,
 )
 from traces.services.accounts import Role
@@ -110,6 +111,8 @@ class Revisions(Resource):
     def create(self, request: Request) -> Response:
         is_form = request.content_type.startswith("multipart/")
         body = self.body(bodies.RevisionFormBody if is_form else bodies.RevisionBody)
+        if body["tpv"]:
+            body["tpv"] = tpv_versions.named(models.Site.objects.filter(name=body["site"]).first(), body["tpv"])
         options = ImportOptions.model_validate(body)
         if is_form:
             opened = [(file.name, file) for file in body["files"]]

@@ -61,7 +61,7 @@ class Problem(Location):
     """Why some input cannot be used. `needs` and `subject` say what the admin could supply to get on."""
 
     message: Worded
-    needs: Literal["variable", "url", "dispatcher", "job_conf", "play"] | None = None
+    needs: Literal["variable", "url", "dispatcher", "job_conf", "play", "tpv"] | None = None
     subject: str = ""
     choices: list[str] = []
     # For one that a page treats in a way of its own.

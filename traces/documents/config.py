@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Literal
 
-from traces.documents.base import Document, Location, Problem, Tags
+from traces.documents.base import Document, Location, Problem, Tags, optional
 from traces.documents.keys import KeyIndex
 
 Kind = Literal["tools", "users", "roles", "destinations", "pools", "global"]
@@ -108,6 +108,7 @@ class Entry(Document):
 class Config(Document):
     version: Literal[1] = 1
     tpv_version: str
+    is_as_written: bool = optional(False)  # TPV did not merge it, since its version has no adapter
     files: list[str]
     default: str | None = None
     definitions: list[Definition]
@@ -118,6 +119,13 @@ class Config(Document):
     mapped_ids: list[str] = []  # in lower case, as Galaxy compares them
     static_environments: list[str] = []
     others: list["Config"] = []  # of the other dispatchers
+
+    def without_built_ins(self) -> "Config":
+        entries = [
+            entry.model_copy(update={"layers": [layer for layer in entry.layers if self.definitions[layer].file]})
+            for entry in self.entries
+        ]
+        return Config(**{name: getattr(self, name) for name in type(self).model_fields} | {"entries": entries})
 
     @property
     def with_others(self) -> list["Config"]:

@@ -2,6 +2,7 @@ from pydantic import Field
 
 from traces.documents.base import Document, Location, Problem, optional
 from traces.documents.repository import Assumption, Checkout, Choice, PathQuestion
+from traces.documents.tpv import Tpv
 
 BOM = "\ufeff"
 
@@ -48,6 +49,7 @@ class ImportOptions(Document):
     added_variable_files: list[str] = optional([])  # which beat all others
     variables: dict[str, str] = {}
     sources: dict[str, str] = {}  # URL -> name of the upload that stands for it
+    tpv: Tpv | None = optional(None)  # which beats the pin
     checkout: Checkout | None = optional(None)  # for uploads that were read from a repository
 
 
@@ -92,6 +94,7 @@ class FromPlaybook(Document):
     choices: list[Choice] = []
     file: ConfigFile | None = None
     is_deployed: bool = False  # by this playbook itself
+    tpv: Tpv | None = None
     vaulted: list[str] = []
     assumptions: list[Assumption] = []
     undefined: list[Problem] = []

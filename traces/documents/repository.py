@@ -28,13 +28,19 @@ class Assumption(Document):
 
     kind: Literal[
         "condition",
+        "delegated",
+        "edited-in-place",
+        "grouped",
         "helm-template",
         "link-outside",
         "no-inventory",
         "no-playbook",
         "not-deployed",
+        "not-followed",
+        "only-if-absent",
         "submodule-as-it-is",
         "submodule-missing",
+        "untracked",
         "variables-missing",
     ]
     subject: str = ""
@@ -49,6 +55,7 @@ class Checkout(Document):
     links: dict[str, str] = {}
     unread: dict[str, PathKind] = {}  # paths of which it only mattered that they exist
     assumptions: list[Assumption] = []
+    named_within: list[str] = []  # files that the options name, and that are the repository's own
     # The forge's address for the files of this commit, to which a path is appended.
     forge: str | None = None
     submodules: list[str] = []  # whose files are not there

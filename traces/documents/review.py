@@ -12,6 +12,7 @@ from traces.documents.findings import Finding
 from traces.documents.job import Job
 from traces.documents.sentences import Worded, WordedCounts
 from traces.documents.tool_changes import ToolChange
+from traces.documents.tpv import Tpv
 from traces.documents.trials import Untried
 
 Effect = Literal["broken", "outcome", "moved", "resources", "choices", "settings", "fixed", "undecided"]
@@ -33,7 +34,7 @@ class FieldChange(Document):
 
 class ConfigChange(Location):
     number: int = 0
-    kind: Kind | Literal["job_conf"]
+    kind: Kind | Literal["job_conf", "tpv"]  # for TPV itself, the key names one way in which its releases differ
     key: str
     part: Literal["default", "id", "class", "environment", "runner"] | None = None  # of the job_conf
     dispatcher: str | None = None  # for a change in the files of another than the loaded one
@@ -51,7 +52,7 @@ class ConfigChange(Location):
 
     @property
     def is_beyond_config(self) -> bool:
-        return self.kind == "job_conf" or self.dispatcher is not None
+        return self.kind in ("job_conf", "tpv") or self.dispatcher is not None
 
 
 class ChangedJob(Document):
@@ -245,6 +246,8 @@ class Review(Document):
     version: Literal[1] = 1
     verdict: Worded
     tpv_version: str
+    tpv_before: Tpv | None = optional(None)
+    tpv_after: Tpv | None = optional(None)
     config: list[ConfigChange]
     tally: Tally
     untried: list[Untried] = []
@@ -263,7 +266,7 @@ class Review(Document):
 
     @property
     def unexercised(self) -> list[ConfigChange]:
-        return [change for change in self.config if change.number not in self.tally.exercised]
+        return [change for change in self.config if change.number not in self.tally.exercised and change.kind != "tpv"]
 
     def count(self, effect: Effect) -> int:
         return self.tally.recorded.effects[effect] + self.tally.probes.effects[effect]

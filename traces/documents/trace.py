@@ -9,6 +9,7 @@ from traces.documents.findings import Finding
 from traces.documents.job import Job
 from traces.documents.records import Production
 from traces.documents.sentences import Worded
+from traces.documents.tpv import Tpv
 from traces.documents.yaml_lines import block_end
 
 MAX_LINE = 10_000
@@ -219,6 +220,7 @@ class Trace(Decision):
     version: Literal[1] = 1
     job: Job
     tpv_version: str = ""
+    tpv: Tpv | None = optional(None)
     plain: bool = False
     pasted: bool = False
     remarks: list[Worded] = []  # what a pasted text lacks

@@ -1,5 +1,6 @@
 """TPV with one config loaded, as the rest of the program sees it."""
 
+import base64
 import threading
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
@@ -13,8 +14,9 @@ from traces.documents.files import ConfigFile, Rendered, Upload
 from traces.documents.job import Job
 from traces.documents.phrases.engine import EngineLost, OtherDispatcher
 from traces.documents.routing import Route, Routing
+from traces.documents.tpv import Tpv
 from traces.documents.trace import Trace
-from traces.engine import limits, routed
+from traces.engine import limits, routed, wheels
 from traces.engine.process import Child, ChildKilled, ChildLost, ChildTooSlow
 
 A = TypeVar("A", bound=Decision)
@@ -24,11 +26,19 @@ D = TypeVar("D", bound=Document)
 class Engine:
     """Starts its child at once and waits for it on first use, so that several engines can start side by side."""
 
-    def __init__(self, files: Sequence[ConfigFile], *, plain: bool = False, routing: Routing | None = None) -> None:
+    def __init__(
+        self,
+        files: Sequence[ConfigFile],
+        *,
+        plain: bool = False,
+        routing: Routing | None = None,
+        tpv: Tpv | None = None,
+    ) -> None:
         """With `routing`, the job_conf decides first which jobs these files get."""
         self.files = files
         self.plain = plain
         self.routing = routing
+        self.tpv = tpv or Tpv()
         self._others: dict[str, Engine] = {}
         self._starting = threading.Lock()
         # Why another dispatcher cannot decide, as far as that has been found out.
@@ -38,6 +48,10 @@ class Engine:
         self.tpv_version = ""
         self._loaded = False
         self._closed = False
+
+    def twin(self) -> "Engine":
+        """Another process with the same config."""
+        return Engine(self.files, plain=self.plain, routing=self.routing, tpv=self.tpv)
 
     def __enter__(self) -> Self:
         return self
@@ -61,7 +75,9 @@ class Engine:
             self._loaded = False
         if not self._loaded:
             files = [{"name": file.name, "text": file.text} for file in self.files]
-            loaded = self._request(Loaded, "load", files=files, plain=self.plain, own_targets=self._own_targets)
+            wheel = None if self.tpv.is_bundled else base64.b64encode(wheels.obtain(self.tpv)).decode()
+            config = {"files": files, "plain": self.plain, "own_targets": self._own_targets}
+            loaded = self._request(Loaded, "load", tpv=self.tpv, wheel=wheel, **config)
             if loaded.problems:
                 self.child.close()
                 raise InputError(*loaded.problems)
@@ -93,7 +109,7 @@ class Engine:
             if self._closed:
                 raise ChildKilled("closed the engine")
             if name not in self._others:
-                self._others[name] = Engine(self.routing.others[name], plain=self.plain)
+                self._others[name] = Engine(self.routing.others[name], plain=self.plain, tpv=self.tpv)
                 self._others[name]._own_targets = self.routing.job_conf.targets_for(name)
             try:
                 return self._others[name].load()
@@ -132,6 +148,7 @@ class Engine:
 
     def trace(self, job: Job | Question, skip_rules: Sequence[str] = ()) -> Trace:
         (trace,) = self._answers(Trace, [job], skip_rules)
+        trace.tpv = self.tpv
         return trace
 
     def replay(self, shape: type[A], taped: Sequence[Question]) -> Iterator[A]:

@@ -7,6 +7,7 @@ from typing import Any, Self
 from traces.documents.base import InputError, bad_input
 from traces.documents.files import FromPlaybook, Upload
 from traces.documents.repository import Choice, PathAnswer, PathQuestion
+from traces.documents.tpv import Tpv
 from traces.engine import limits
 from traces.engine.process import Child, ChildKilled, ChildLost
 
@@ -49,6 +50,9 @@ class Playbooks:
 
     def job_conf(self) -> FromPlaybook:
         return self._request("job_conf")
+
+    def tpv(self) -> Tpv | None:
+        return self._request("tpv").tpv
 
     def file_at(self, server_path: str, *, with_content: bool = True) -> FromPlaybook:
         return self._request("file_at", path=server_path, with_content=with_content)

@@ -9,7 +9,7 @@ from traces.models.reviews import AccessCheck, ReviewedJob, StoredReview
 from traces.models.revisions import Deployment, PrivateTexts, Revision, RevisionFile
 from traces.models.runs import Run, Worker
 from traces.models.shares import Share
-from traces.models.sites import GroupAssumption, Site
+from traces.models.sites import GroupAssumption, Site, TpvWheel
 from traces.models.tool_lists import SiteToolList
 from traces.models.traces import Expectation, StoredTrace
 
@@ -18,6 +18,7 @@ __all__ = [
     "FollowedBranch", "GroupAssumption", "JobImport", "PastAnswer", "PrivateTexts", "RecordedConfig", "Recorder",
     "RecorderToken", "Replay", "ReplayedJob", "ReviewedJob", "Revision", "RevisionFile", "Run", "SentForm", "Share",
     "Site", "SiteToolList", "SourceCopy", "SpareRecord", "StoredJob", "StoredRecord", "StoredReview", "StoredTrace",
+    "TpvWheel",
     "UpstreamCheck", "Worker", "pack", "unpack",
 ]  # fmt: skip
 

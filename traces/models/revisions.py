@@ -4,6 +4,7 @@ from django.utils import timezone
 
 from traces.documents.base import Location
 from traces.documents.files import ImportOptions, Saved, line_in_upload
+from traces.documents.tpv import Tpv
 from traces.models.blobs import Blob
 from traces.models.fields import DocumentField, DocumentsByNameField
 from traces.models.results import RunOwner
@@ -35,7 +36,8 @@ class Revision(RunOwner):
     dispatcher = models.TextField(blank=True)
     dispatchers = models.JSONField(default=list)
     vaulted = models.JSONField(default=list)
-    tpv_version = models.CharField(max_length=20, blank=True)
+    tpv_version = models.CharField(max_length=40, blank=True)
+    tpv = DocumentField(Tpv, default=dict)  # empty for one from before versions were told apart
     config = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
     dump = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
     findings = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
@@ -61,6 +63,10 @@ class Revision(RunOwner):
     def next_url(self) -> str:
         """Where to go once it is uploaded. For a draft, that page leads on to its review."""
         return self.get_absolute_url() + ("?review" if self.draft else "")
+
+    @property
+    def decider(self) -> Tpv:
+        return Tpv(**self.tpv)
 
     @property
     def is_checked(self) -> bool:

@@ -5,6 +5,7 @@ from django.db import models
 from django.urls import reverse
 
 from traces.documents.access import GroupFacts
+from traces.documents.tpv import Tpv
 from traces.models.fields import DocumentField
 from traces.models.jobs import StoredJob
 from traces.models.revisions import Deployment, Revision
@@ -20,6 +21,7 @@ class Site(models.Model):
     # Names or patterns of config files, for which the admin has said whose they are.
     foreign_files = models.JSONField(default=list)
     own_files = models.JSONField(default=list)
+    tpv = DocumentField(Tpv, default=dict)  # for new revisions that pin none; empty if the admin has not said
     # Empty means for ever.
     keep_jobs_days = models.PositiveIntegerField(null=True, blank=True)
     keep_traces_days = models.PositiveIntegerField(null=True, blank=True)
@@ -47,6 +49,10 @@ class Site(models.Model):
         if self.deployment:
             return self.deployment.revision
         return self.loaded_revisions.exclude(as_commit__is_off_branch=True).order_by("draft", "-number").first()
+
+    @property
+    def default_tpv(self) -> Tpv | None:
+        return Tpv(**self.tpv) if self.tpv else None
 
     @property
     def is_connected(self) -> bool:
@@ -92,3 +98,22 @@ class GroupAssumption(models.Model):
 
     def __str__(self) -> str:
         return self.group
+
+
+class TpvWheel(models.Model):
+    """One that was given by hand. It is kept here so that workers on every machine have it."""
+
+    site = models.ForeignKey(Site, models.CASCADE, related_name="wheels")
+    version = models.CharField(max_length=40)
+    digest = models.CharField(max_length=64, blank=True)  # empty for a known release
+    data = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["site", "version", "digest"], name="one_wheel_per_digest")]
+
+    def __str__(self) -> str:
+        return self.tpv.label
+
+    @property
+    def tpv(self) -> Tpv:
+        return Tpv(version=self.version, wheel=self.digest or None, source="chosen")

@@ -8,7 +8,6 @@ from django.db import transaction
 from traces.analysis.review import differences
 from traces.documents.base import Document, InputError, bad_input
 from traces.documents.decision import Decision
-from traces.engine.client import Engine
 from traces.models import AnswerSearch, Commit, PastAnswer, Revision, Run, StoredTrace, pack, unpack
 from traces.services import commits, contents, runs, sites
 from traces.workflows import parallel
@@ -83,7 +82,7 @@ def ask(run: Run) -> runs.Step:
 
 def _answer(trace: StoredTrace, revision: Revision) -> PastAnswer:
     try:
-        with Engine(contents.config_files(revision), routing=contents.routing(revision)) as engine:
+        with contents.new_engine(revision) as engine:
             decision = next(engine.decide([trace.job], trace.skip_rules))
     except InputError:
         return PastAnswer(trace=trace, revision=revision, digest="", packed=b"")

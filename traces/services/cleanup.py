@@ -32,7 +32,7 @@ from traces.models import (
     StoredTrace,
     Worker,
 )
-from traces.services import audit, blobs, following, private_texts, replays, revisions, runs, sent_forms
+from traces.services import audit, blobs, mirrors, private_texts, replays, revisions, runs, sent_forms
 from traces.workflows import parallel
 
 BATCH = 200
@@ -85,6 +85,7 @@ def _due(site: Site) -> _Due:
     drafts = older(
         site.revisions.filter(_ENDED, Q(draft=True) | Q(number=None), deployments=None), site.keep_drafts_days
     )
+    drafts = drafts.filter(as_commit=None)  # one that does not load is still part of the history
     for citer in (
         (StoredTrace, "revision", traces),
         (StoredReview, "before", reviews),
@@ -165,7 +166,7 @@ def _remove_leftovers() -> None:
         runs.cancel(run, by="clean-up, since its command had stopped")
     revisions.forget_old_tries()
     sent_forms.forget_old()
-    following.remove_unused_mirrors()
+    mirrors.remove_unused()
     _delete(SpareRecord.objects.filter(source__run__state=Run.Status.FAILED))
     has_records = Exists(StoredRecord.objects.filter(config=OuterRef("pk")))
     _delete(RecordedConfig.objects.filter(~has_records, created_at__lt=now - timedelta(days=1)))
@@ -175,15 +176,9 @@ def _remove_leftovers() -> None:
     _delete(Session.objects.filter(expire_date__lt=now))
 
 
-_next_look = 0.0
-
-
 def schedule() -> None:
-    global _next_look
-    if time.monotonic() >= _next_look:
-        _next_look = time.monotonic() + 300
-        if not Run.objects.filter(kind="cleanup", created_at__gt=timezone.now() - EVERY).exists():
-            runs.enqueue("cleanup", Run.Queue.BULK, priority=-10)
+    if not Run.objects.filter(kind="cleanup", created_at__gt=timezone.now() - EVERY).exists():
+        runs.enqueue("cleanup", Run.Queue.BULK, priority=-10)
 
 
 def run_scheduled(run: Run) -> runs.Step:

@@ -8,7 +8,6 @@ from django.db.models import QuerySet, RestrictedError
 from traces.analysis.config import values
 from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.files import ImportOptions
-from traces.engine.client import Engine
 from traces.models import Commit, Revision, Run, Site, StoredReview
 from traces.services import (
     contents,
@@ -21,6 +20,7 @@ from traces.services import (
     revisions,
     runs,
     sites,
+    tpv_versions,
 )
 from traces.workflows import hiding
 from traces.workflows.assembly import Imported
@@ -60,9 +60,9 @@ def add(commit: Commit, imported: Imported | None, options: ImportOptions, *, is
 def load(run: Run) -> runs.Step:
     """Without lint, which takes most of the time and waits until someone asks."""
     revision = run.revision
-    files = contents.config_files(revision)
+    revision.tpv = tpv_versions.or_default(revision.site, revision.decider).model_dump()
     try:
-        with Engine(files, routing=contents.routing(revision)) as engine:
+        with contents.new_engine(revision) as engine:
             loaded = loading.Loaded.unchecked(engine)
             private = hiding.private_in_engine(engine, contents.uploads(revision), revision.options["variables"])
             digests = values.packed(values.of(engine.config, contents.remote_names(revision)))
@@ -123,12 +123,18 @@ def problems_of(commit: Commit) -> list[Problem]:
     return list(map(contents.places(commit.revision).moved, commit.revision.run.problems))
 
 
+def stop_loading(site: Site, *, by: str) -> None:
+    """Before the site is locked, since a worker locks its run first and then the site."""
+    for run in Run.objects.filter(revision__as_commit__site=site, state__in=Run.UNFINISHED).order_by("id"):
+        runs.cancel(run, by=by)
+
+
 @transaction.atomic
 def forget(site: Site, *, by: str) -> None:
-    """A revision that a trace, review, draft or deployment cites stays, like any upload."""
-    for revision in site.revisions.filter(as_commit__isnull=False).select_related("run").order_by("-id"):
+    """Those that left the branch stay, since they cannot be read again. So does a revision that something cites."""
+    for revision in site.revisions.filter(as_commit__is_off_branch=False).select_related("run").order_by("-id"):
         runs.cancel(revision.run, by=by)
         with suppress(RestrictedError), transaction.atomic():
             if not revision.recorded_configs.exists():
                 revision.delete()
-    site.commits.all().delete()
+    site.commits.filter(is_off_branch=False).delete()

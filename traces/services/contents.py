@@ -12,11 +12,12 @@ from traces.documents.findings import Finding
 from traces.documents.places import Places
 from traces.documents.repository import Checkout
 from traces.documents.routing import Routing
+from traces.documents.tpv import Tpv
 from traces.engine.client import Engine
 from traces.hiding import hider
 from traces.models import Blob, Revision, RevisionFile
 from traces.models.stored import as_reader_may_see, current_veil
-from traces.services import private_texts
+from traces.services import private_texts, tpv_versions
 from traces.workflows import importing
 
 FINDINGS = TypeAdapter(list[Finding])  # offered to scripts; stored findings are a `Findings`
@@ -142,9 +143,21 @@ class _Engines(LRUCache[object, Engine]):
 _engines = _Engines(ENGINES_KEPT)
 
 
-def engine(revision: Revision, *, plain: bool = False) -> Engine:
+def engine(revision: Revision, *, plain: bool = False, tpv: Tpv | None = None) -> Engine:
+    """One that stays loaded."""
     _read_job_conf_if_missing(revision)
-    key = (tuple(revision.files.filter(role="config").values_list("name", "blob", "url")), revision.routing_id, plain)
+    tpv = tpv or revision.decider
+    texts = tuple(revision.files.filter(role="config").values_list("name", "blob", "url"))
+    key = (texts, revision.routing_id, plain, tpv.model_dump_json())
     if key not in _engines:
-        _engines[key] = Engine(config_files(revision), plain=plain, routing=routing(revision))
+        _engines[key] = new_engine(revision, plain=plain, tpv=tpv)
+    else:  # it may have lacked its wheel so far
+        tpv_versions.bring_wheel(revision.site, tpv)
     return _engines[key]
+
+
+def new_engine(revision: Revision, *, plain: bool = False, tpv: Tpv | None = None) -> Engine:
+    """For the caller to close."""
+    tpv = tpv or revision.decider
+    tpv_versions.bring_wheel(revision.site, tpv)
+    return Engine(config_files(revision), plain=plain, routing=routing(revision), tpv=tpv)

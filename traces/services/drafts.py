@@ -10,6 +10,7 @@ from traces.analysis.config.repairs import Repairer, with_line_ends_of
 from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions
 from traces.documents.findings import Repair
+from traces.documents.tpv import Tpv
 from traces.models import AccessCheck, Expectation, Replay, Revision, Run, Share, Site, StoredReview
 from traces.services import audit, blobs, contents, findings, revisions, runs, sites
 from traces.wording import listed
@@ -19,9 +20,13 @@ def _base_of(source: Revision) -> Revision:
     return source.base if source.draft and source.base and not source.deployments.exists() else source
 
 
-def draft(source: Revision, texts: dict[str, str], *, by: str, message: str, upstream: bool = False) -> Revision:
+def draft(
+    source: Revision, texts: dict[str, str], *, by: str, message: str, upstream: bool = False, tpv: Tpv | None = None
+) -> Revision:
     """Once loaded, a draft is reviewed against the revision that it grew from."""
     options = ImportOptions(**source.options)
+    is_from_its_files = source.tpv and source.decider.source in ("pinned", "assumed")  # which the edit may change
+    options.tpv = tpv or (options.tpv if is_from_its_files else source.decider)
     edited = [upload.edited(texts.get(upload.name, upload.text)) for upload in revisions.uploads_as_saved(source)]
     uploads = revisions.checked(edited, options)
     revision = Revision(
@@ -40,10 +45,10 @@ def default_message(source: Revision, name: str) -> str:
     return f"{source.message.removesuffix(' (edited)')} (edited)" if source.draft else f"Edit {name}"
 
 
-def edit(source: Revision, name: str, text: str, *, by: str, message: str = "") -> Revision:
+def edit(source: Revision, name: str, text: str, *, by: str, message: str = "", tpv: Tpv | None = None) -> Revision:
     original = source.files.get(role="upload", name=name).text
     texts = {name: with_line_ends_of(original, text)}
-    return draft(source, texts, by=by, message=message or default_message(source, name))
+    return draft(source, texts, by=by, message=message or default_message(source, name), tpv=tpv)
 
 
 def apply(source: Revision, repair: Repair, *, by: str, message: str) -> Revision:
@@ -61,6 +66,12 @@ def take_offline(source: Revision, destinations: list[str], *, by: str) -> Revis
     earlier = editing.offline(contents.config(source)) - editing.offline(contents.config(_base_of(source)))
     names = [*sorted(earlier), *editing.with_heirs(contents.config(source), destinations)]  # all that the review shows
     return draft(source, texts, by=by, message=f"What if {listed(names, 3)} {'go' if names[1:] else 'goes'} offline?")
+
+
+def try_tpv(source: Revision, tpv: Tpv, *, by: str) -> Revision:
+    if tpv.identity == source.decider.identity:
+        raise bad_input(f"TPV {tpv.label} decides on {source} already. Choose another version.")
+    return draft(source, {}, by=by, message=f"What if TPV goes to {tpv.label}?", tpv=tpv)
 
 
 def check_upstream(source: Revision, *, by: str) -> Revision:

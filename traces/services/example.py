@@ -105,7 +105,7 @@ def build(run: Run) -> runs.Step:
     for message, days, edits in _HISTORY:
         files = _uploads(edits)
         imported = importing.assemble(files, ImportOptions())
-        with Engine(imported.files, routing=imported.routing) as engine:
+        with imported.engine() as engine:
             versions.append((message, days, files, imported, loading.Loaded.by(engine)))
             if days:
                 recorded += _made_up_jobs(engine, now - timedelta(days=days), 4500 + len(recorded))

@@ -2,11 +2,8 @@
 
 import base64
 import hmac
-import shutil
-import time
 from dataclasses import dataclass, field
 from datetime import timedelta
-from pathlib import Path
 
 from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
@@ -18,7 +15,7 @@ from traces.documents.base import Document, Problem, bad_input
 from traces.documents.files import ImportOptions
 from traces.documents.repository import Choice
 from traces.models import Blob, FollowedBranch, Run, Site
-from traces.services import audit, commits, revisions, runs, sites
+from traces.services import audit, commits, mirrors, revisions, runs, sites
 from traces.sources.config.repository import remote
 
 EVERY = timedelta(minutes=5)
@@ -53,26 +50,11 @@ def token_of(branch: FollowedBranch) -> str:
         raise bad_input("The token was stored under another secret key. Give it again.") from error
 
 
-def mirror_of(branch: FollowedBranch) -> Path:
-    return Path(settings.DATA) / "repositories" / str(branch.site_id)
-
-
-def remove_unused_mirrors() -> None:
-    """Those on this machine."""
-    folders = list((Path(settings.DATA) / "repositories").glob("*"))
-    used = {str(number) for number in FollowedBranch.objects.values_list("site", flat=True)}
-    for folder in folders:
-        if folder.name not in used:
-            shutil.rmtree(folder, ignore_errors=True)
-
-
 @transaction.atomic
 def follow(site: Site, wanted: Settings, *, by: str) -> FollowedBranch:
     """Another branch, play or span is another history, which is read anew."""
     if not wanted.url.startswith("/"):
         remote.check_allowed(wanted.url, wanted.token or "")
-    sites.locked(site)
-    old = of(site)
     branch = FollowedBranch(
         site=site,
         url=wanted.url,
@@ -81,6 +63,11 @@ def follow(site: Site, wanted: Settings, *, by: str) -> FollowedBranch:
         choice=wanted.choice.model_dump(),
         past_days=wanted.past_days,
     )
+    old = of(site)
+    if not (old and _same_history(old, branch)):
+        commits.stop_loading(site, by=by)
+    sites.locked(site)
+    old = of(site)
     if old and remote.same_host(old.url, wanted.url):  # a token is for one host
         branch.sealed_token = old.sealed_token
     if wanted.token is not None:
@@ -117,6 +104,7 @@ def answer(
     old: FollowedBranch, *, by: str, choice: Choice | None = None, options: ImportOptions, files: dict[str, str]
 ) -> None:
     """What the last look asked for. `files` stand for URLs that cannot be fetched. The history is read anew."""
+    commits.stop_loading(old.site, by=by)
     site = sites.locked(old.site)
     for url, text in files.items():
         site.source_copies.update_or_create(url=url, defaults={"blob_id": Blob.store(text)})
@@ -134,7 +122,7 @@ def stop(branch: FollowedBranch, *, by: str) -> None:
     audit.record(by, "stopped following", str(branch), branch.site)
     branch.site.source_copies.all().delete()
     branch.delete()
-    transaction.on_commit(remove_unused_mirrors)
+    transaction.on_commit(mirrors.remove_unused)
 
 
 def questions(branch: FollowedBranch) -> list[Problem]:
@@ -161,13 +149,7 @@ def request_check(branch: FollowedBranch) -> None:
         )
 
 
-_next_look = 0.0
-
-
 def schedule() -> None:
-    global _next_look
-    if time.monotonic() >= _next_look:
-        _next_look = time.monotonic() + 30
-        recent = Q(check_run__touched_at__gt=timezone.now() - EVERY)
-        for branch in FollowedBranch.objects.exclude(recent).select_related("site"):
-            request_check(branch)
+    recent = Q(check_run__touched_at__gt=timezone.now() - EVERY)
+    for branch in FollowedBranch.objects.exclude(recent).select_related("site"):
+        request_check(branch)

@@ -11,7 +11,18 @@ from traces.documents.findings import Findings
 from traces.engine.client import Engine
 from traces.models import Blob, Revision, RevisionFile, Run, unpack
 from traces.models.revisions import UNCHECKED
-from traces.services import audit, contents, private_texts, recorded_configs, replays, reviews, runs, site_tools, sites
+from traces.services import (
+    audit,
+    contents,
+    private_texts,
+    recorded_configs,
+    replays,
+    reviews,
+    runs,
+    site_tools,
+    sites,
+    tpv_versions,
+)
 from traces.sources.config import fetch
 from traces.workflows import explaining, hiding, importing, linting, site_findings
 
@@ -31,6 +42,8 @@ def assemble(run: Run) -> runs.Step:
         uploads = [upload for upload in uploads if upload.name not in options.sources.values()]
         options.sources = {}
     imported = importing.assemble(uploads, options, lambda url: fetched.get(url) or fetch.fetch(url))
+    if not revision.draft:
+        imported.tpv = tpv_versions.or_default(revision.site, imported.tpv)
     if revision.checks_upstream and revision.base:
         before = {file.url: file for file in contents.all_files(revision.base) if file.url}
         files = [*imported.files, *(imported.routing.other_files if imported.routing else ())]
@@ -66,7 +79,8 @@ def store_files(revision: Revision, imported: importing.Imported) -> None:
     revision.dispatcher = imported.dispatcher or ""
     revision.dispatchers = imported.dispatchers
     revision.vaulted = imported.vaulted
-    revision.save(update_fields=["dispatcher", "dispatchers", "vaulted"])
+    revision.tpv = imported.tpv.model_dump()
+    revision.save(update_fields=["dispatcher", "dispatchers", "vaulted", "tpv"])
     contents.store_routing(revision, imported.routing)
 
 

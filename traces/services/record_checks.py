@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from traces.documents.base import InputError
 from traces.documents.records import Checked
-from traces.engine.client import Engine
 from traces.models import RecordedConfig, Revision, Run, Site, StoredRecord, pack, unpack
 from traces.services import (
     loading,
@@ -17,6 +16,7 @@ from traces.services import (
     runs,
     site_tools,
     sites,
+    tpv_versions,
 )
 from traces.sources.config import recorded
 from traces.workflows import hiding, importing
@@ -64,7 +64,8 @@ def _store_link(config: RecordedConfig, same: list[Revision]) -> None:
 def _new_revision(config: RecordedConfig) -> Store:
     uploads, options = recorded.as_uploads(recorded_configs.loaded(config))
     imported = importing.assemble(uploads, options)
-    with Engine(imported.files, routing=imported.routing) as engine:
+    imported.tpv = tpv_versions.of_galaxy(config.site, config.tpv_version)
+    with imported.engine() as engine:
         loaded = loading.Loaded.by(engine, site_tools.ids(config.site))
         private = hiding.private_in_engine(engine, uploads, {})
     message = "As Galaxy loaded it" if config.is_main else f"As the dispatcher {config.dispatcher} loaded it"

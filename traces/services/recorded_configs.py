@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from traces.documents.records import LoadedConfig
+from traces.documents.tpv import Tpv
 from traces.engine.client import Engine
 from traces.models import Blob, RecordedConfig, Revision
-from traces.services import contents, records
+from traces.services import contents, records, tpv_versions
 from traces.sources.config import recorded
 
 AUTHOR = "Galaxy's recorder"
@@ -19,6 +20,15 @@ def loaded(config: RecordedConfig) -> LoadedConfig:
 
 
 def _has(revision: Revision, config: LoadedConfig) -> bool:
+    return _has_files(revision, config) and _has_version(revision, config.tpv_version)
+
+
+def _has_version(revision: Revision, version: str) -> bool:
+    """Any will do where Galaxy's cannot be had."""
+    return revision.decider.version == version or bool(tpv_versions.of_galaxy(revision.site, version).instead_of)
+
+
+def _has_files(revision: Revision, config: LoadedConfig) -> bool:
     routing = contents.routing(revision)
     of_other = routing.others.get(config.dispatcher) if routing else None
     return recorded.is_same(config, of_other or contents.config_files(revision))
@@ -61,6 +71,8 @@ def _show_on(revision: Revision, config: RecordedConfig) -> None:
 
 
 def engine_for(config: RecordedConfig, revision: Revision) -> Engine:
-    engine = contents.engine(revision)
+    """A replay answers each block from the record, which takes an adapter."""
+    stand_in = None if revision.decider.has_adapter else Tpv(instead_of=config.tpv_version)
+    engine = contents.engine(revision, tpv=stand_in)
     is_other = engine.routing and config.dispatcher in engine.routing.others
     return (engine.dispatcher(config.dispatcher) if is_other else None) or engine

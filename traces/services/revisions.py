@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions, Saved, Upload
+from traces.documents.tpv import Tpv
 from traces.models import Blob, Revision, RevisionFile, Run
 from traces.services import contents, runs, sites
 from traces.sources.config import uploads as upload_limits
@@ -70,6 +71,16 @@ def with_dispatcher(source: Revision, dispatcher: str, *, by: str) -> Revision:
     options = ImportOptions(**source.options | {"dispatcher": dispatcher or None})
     message = f"With the dispatcher {dispatcher}"[:500] if dispatcher else "As the job_conf routes"
     return upload(source.site.name, uploads_as_saved(source), options, by=by, message=message, commit=source.commit)
+
+
+def with_tpv(source: Revision, tpv: Tpv, *, by: str) -> Revision:
+    """The same config, for a site that runs this version today."""
+    options = ImportOptions(**source.options | {"tpv": tpv})
+    revision = Revision(site=source.site, author=by, message=f"With TPV {tpv.label}", commit=source.commit)
+    with transaction.atomic():
+        create(revision, uploads_as_saved(source), options)
+        keep_fetched(source, revision)
+    return revision
 
 
 def checked(uploads: list[Upload], options: ImportOptions | None = None) -> list[Upload]:

@@ -9,7 +9,7 @@ from django.utils.text import slugify
 from traces.documents.base import bad_input
 from traces.models import Revision, Run, Site
 from traces.models.results import run_owners
-from traces.services import audit, blobs, contents, replays, runs
+from traces.services import audit, blobs, contents, mirrors, replays, runs
 from traces.workflows import parallel
 
 
@@ -100,6 +100,7 @@ def delete(site: Site, *, by: str) -> None:
     files = blobs.of_site(site)
     audit.record(by, "deleted", f"the site {site}", site)
     site.delete()
+    transaction.on_commit(mirrors.remove_unused)
     blobs.delete_if_unused(files)
     for chunk in parallel.chunks(own_runs, 500):  # a failed one quotes the line at fault
         Run.objects.filter(pk__in=[run.pk for run in chunk]).only("id").delete()

@@ -1,7 +1,6 @@
 """The daily check of remote files, whose changes reach production with no commit."""
 
 import hashlib
-import time
 from datetime import timedelta
 
 from django.db import transaction
@@ -17,21 +16,10 @@ from traces.workflows import importing
 
 EVERY = timedelta(days=1)
 AUTHOR = "the daily check"
-CHANGES_REMEMBERED = 20
 
 
 class _OfSite(Document):
     site: int
-
-
-_next_look = 0.0
-
-
-def schedule() -> None:
-    global _next_look
-    if time.monotonic() >= _next_look:
-        _next_look = time.monotonic() + 300
-        request_due()
 
 
 @transaction.atomic
@@ -63,7 +51,11 @@ def check(run: Run) -> runs.Step:
             failures.append(str(error).partition(" Give the file")[0])
     of_head = _Change(head, today)
     of_current = _Change(current, today)
-    imported = of_head.assembled() if of_head.urls else None
+    imported = None
+    try:
+        imported = of_head.assembled() if of_head.urls else None
+    except InputError as error:
+        failures.append(f"{listed(of_head.urls, 2)} has changed, and now cannot be read. {error.problems[0]}")
 
     def store() -> None:
         sites.locked(site)
@@ -76,7 +68,8 @@ def check(run: Run) -> runs.Step:
         if current and of_current.urls and of_current.is_new_to(row):
             row.changed = drafts.check_upstream(current, by=AUTHOR)
             row.reported.append(of_current.digest)
-        row.reported = row.reported[-CHANGES_REMEMBERED:]
+        if not failures:  # a change that is undone and made again is news again
+            row.reported = [digest for digest in row.reported if digest in (of_head.digest, of_current.digest)]
         row.checked_at = timezone.now()
         row.failure = " ".join(failures)
         row.save()
@@ -101,9 +94,11 @@ class _Change:
         assert self.revision
         options = ImportOptions(**self.revision.options)
         uploads = revisions.uploads_as_saved(self.revision)
-        return importing.assemble(
-            uploads, options, lambda url: self.texts[url] if url in self.texts else fetch.fetch(url)
-        )
+        options.tpv = self.revision.decider
+        return importing.assemble(uploads, options, self._text_at)
+
+    def _text_at(self, url: str) -> str:
+        return self.texts[url] if url in self.texts else fetch.fetch(url)
 
 
 def _is_overtaken(commit: Commit) -> bool:

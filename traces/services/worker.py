@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 
+from cachetools.func import ttl_cache
 from django.db import InterfaceError, OperationalError, connection
 from django.utils import timezone
 
@@ -21,6 +22,7 @@ from traces.services import (
     following,
     jobs,
     loading,
+    past_commits,
     record_checks,
     replays,
     reviews,
@@ -36,7 +38,7 @@ STEPS: dict[tuple[str, str], Callable[[Run], runs.Step]] = {
     ("revision", "start"): loading.assemble,
     ("revision", "finish"): loading.load,
     ("branch", "start"): branch_checks.check,
-    ("past", "start"): branch_checks.read_past,
+    ("past", "start"): past_commits.read,
     ("commit", "start"): commits.load,
     ("upstream", "start"): upstream.check,
     ("answers", "start"): answer_history.plan,
@@ -113,6 +115,11 @@ def tidy(worker: Worker) -> None:
     if not _in_hand:
         runs.sweep(worker.queue)
     if worker.queue == Run.Queue.QUICK:
-        cleanup.schedule()
-        following.schedule()
-        upstream.schedule()
+        _schedule()
+
+
+@ttl_cache(ttl=30)  # and so at most that often
+def _schedule() -> None:
+    cleanup.schedule()
+    following.schedule()
+    upstream.request_due()

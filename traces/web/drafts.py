@@ -12,6 +12,7 @@ from traces.documents.findings import Repair
 from traces.models import Revision
 from traces.services import drafts
 from traces.services.accounts import Role
+from traces.web import tpv_versions
 from traces.web.pages import (
     attempt,
     download,
@@ -40,7 +41,9 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
     message = typed(request, "message")
     if request.method == "POST":
         try:
-            return redirect(drafts.edit(revision, file.name, text, by=username(request), message=message).next_url)
+            tpv = tpv_versions.chosen(request, revision.site)
+            made = drafts.edit(revision, file.name, text, by=username(request), message=message, tpv=tpv)
+            return redirect(made.next_url)
         except InputError as error:
             problems = error.problems
     context = {"file": file, "line": line, "text": text, "message": message, "problems": problems}

@@ -19,6 +19,7 @@ from traces.documents.job import tool_name
 from traces.documents.places import Places
 from traces.documents.trace import Snippet
 from traces.documents.white_space import with_white_space_in_sight
+from traces.services import tpv_versions
 from traces.web import places
 from traces.web.highlighting import highlighted
 from traces.wording import (
@@ -30,6 +31,7 @@ from traces.wording import (
     repository_wording,
     review_wording,
     trace_wording,
+    version_wording,
 )
 
 register = template.Library()
@@ -65,6 +67,14 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "size": wording.size,
     "suffering": foreign_wording.suffering,
     "tool_label": wording.tool_title,
+    "has_type_tags": version_wording.has_type_tags,
+    "offered_tpvs": lambda site: tpv_versions.offered(site or None),
+    "tag_weights": version_wording.tag_weights,
+    "tpv_name": version_wording.short,
+    "tpv_of_review": version_wording.both,
+    "tpv_of_trace": version_wording.decider,
+    "tpv_source": version_wording.with_source,
+    "tpv_upgrade": version_wording.upgrade,
     "id_to_type": id_to_type,
     "tool_name": tool_name,
     "unknown": wording.unknown,

@@ -46,9 +46,11 @@ def place(context: Context, location: Location | None) -> str:
 def _label(edited: Edited) -> str:
     """A long path would crowd out the sentence, so its folders show on hovering, and come along when it is copied."""
     folder, _, name = edited.place.rpartition("/")
-    if len(folder) <= LONGEST_FOLDER:
+    top, _, between = folder.partition("/")
+    if len(folder) <= LONGEST_FOLDER or not between:
         return edited.place
-    return format_html('<span class="folder" title="{}"><span>{}</span></span>/{}', edited.path, folder, name)
+    hidden = format_html('<span class="folder" title="{}"><span>{}</span></span>', edited.path, between)
+    return format_html("{}/{}/{}", top, hidden, name)
 
 
 def forge_link(url: str | None, subject: str) -> str:

@@ -5,11 +5,12 @@ from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRefresh
 
 from traces.models import Run, Site
-from traces.services import cleanup, drafts, erasure, following, health, replays, sites
+from traces.services import cleanup, drafts, erasure, health, replays, sites
 from traces.services.accounts import Role
-from traces.web import connected_home, history
+from traces.services.tpv_versions import set_default
+from traces.web import connected_home, history, tpv_versions
 from traces.web.forms import RetentionForm
-from traces.web.pages import is_fragment, requires, show, site_at, typed, username, waiting
+from traces.web.pages import attempt, is_fragment, requires, show, site_at, typed, username, waiting
 from traces.web.replays import metrics_context
 
 
@@ -56,6 +57,8 @@ def site_settings(request: HttpRequest, slug: str) -> HttpResponse:
     if action == "keep" and form.is_valid():
         sites.set_retention(site, form.cleaned_data, by=username(request))
         messages.success(request, "Saved.")
+    elif action == "tpv":
+        return attempt(request, lambda: _set_tpv(request, site), request.path)
     elif action == "unskip":
         sites.set_skipped_rules(
             site, [handle for handle in site.skip_rules if handle != request.POST.get("rule")], by=username(request)
@@ -63,7 +66,6 @@ def site_settings(request: HttpRequest, slug: str) -> HttpResponse:
     elif action == "delete":
         if request.POST.get("name", "").strip() == site.name:
             sites.delete(site, by=username(request))
-            following.remove_unused_mirrors()
             return redirect("start")
         messages.error(request, "That is not the site's name, so nothing is deleted.")
     elif action == "erase":
@@ -71,3 +73,9 @@ def site_settings(request: HttpRequest, slug: str) -> HttpResponse:
     else:
         return show(request, "sites/settings.html", site=site, nav="settings", form=form, due=cleanup.counts_due(site))
     return redirect("site-settings", site.slug)
+
+
+def _set_tpv(request: HttpRequest, site: Site) -> str:
+    set_default(site, tpv_versions.chosen(request, site), by=username(request))
+    messages.success(request, "Saved. It holds for revisions from now on.")
+    return request.path

@@ -10,11 +10,12 @@ from django.views.decorators.http import require_POST
 from traces.analysis.config.repairs import with_line_ends_of
 from traces.documents.base import InputError, Problem
 from traces.documents.files import ImportOptions, Upload
+from traces.documents.tpv import Tpv
 from traces.models import Revision, Run
 from traces.services import contents, revisions
 from traces.services.accounts import Role
 from traces.sources.config import uploads
-from traces.web import upload_answers
+from traces.web import tpv_versions, upload_answers
 from traces.web.forms import UploadForm
 from traces.web.pages import go_to, requires, show, typed, username
 from traces.workflows import choosing, repositories
@@ -35,8 +36,9 @@ def upload(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         try:
             choice = choosing.from_flags(typed(request, "play"))
-            files, options = repositories.from_upload(list(_chosen(request)), ImportOptions(), choice)
             given = form.cleaned_data
+            tpv = Tpv.as_typed(given["tpv"]) if given["tpv"] else None
+            files, options = repositories.from_upload(list(_chosen(request)), ImportOptions(tpv=tpv), choice)
             made = revisions.upload(given["site"], files, options, by=username(request), message=given["message"])
             return go_to(request, made.next_url)
         except InputError as error:
@@ -97,6 +99,7 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
             elif options.checkout:  # the playbook names no such file, so it can only hold variables
                 options.added_variable_files.append(added.name)
             kept[added.name] = added
+        options.tpv = tpv_versions.chosen(request, revision.site) or options.tpv
         upload_answers.amend(request, options, kept)
         upload_answers.add(request, [problem for problem in revision.run.problems if problem.needs], options, kept)
         made = revisions.try_again(revision, list(kept.values()), options, by=username(request))

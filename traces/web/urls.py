@@ -21,6 +21,7 @@ from traces.web import (
     shares,
     site_tools,
     sites,
+    tpv_versions,
     traces,
     uploads,
 )
@@ -62,6 +63,7 @@ revision_paths = [
     path("offline/", drafts.take_offline, name="take-offline"),
     path("upstream/", drafts.check_upstream, name="check-upstream"),
     path("dispatcher/", revisions.use_dispatcher, name="use-dispatcher"),
+    path("tpv/", tpv_versions.change, name="change-tpv"),
     path("delete/", drafts.delete, name="delete-draft"),
     path("patch/", drafts.patch, name="patch"),
     path("dump.<slug:form>", files.dump, name="dump"),

@@ -11,6 +11,7 @@ from traces.wording import (  # noqa: F401
     placing_wording,
     review_wording,
     route_wording,
+    version_wording,
     why_wording,
 )
 from traces.wording.findings import entries, keys, names, order, probes, type_check  # noqa: F401

@@ -8,16 +8,22 @@ from traces.wording.marks import code
 MOST_NAMES = 8
 _SENTENCES = {
     "condition": "The condition {subject} in {detail} cannot be worked out here, and is taken to hold.",
+    "delegated": "The task in {detail} that deploys {subject} is delegated. Its file is taken to reach this host.",
+    "edited-in-place": "A task in {detail} edits {subject} on the server. That edit is not made here.",
+    "grouped": "{detail} puts hosts in the group {subject} as it runs. That group's variables and plays are left out.",
     "helm-template": "{subject} has Go templates that are more than a value. `HELM-TEMPLATE` stands for each.",
     "link-outside": "{subject} is a link that leads out of the repository, and is not followed.",
     "no-inventory": "The repository has no inventory, so the host is taken to be only in {subject}.",
     "no-playbook": "The repository has no playbook, so only the inventory's variables count.",
     "not-deployed": "No task was found that deploys {subject}. {detail} is taken for it.",
+    "not-followed": "{detail} includes {subject}, which cannot be worked out here, so its tasks are left out.",
+    "only-if-absent": "{detail} deploys {subject} only to a server that lacks it. Yours may have an older one.",
     "submodule-as-it-is": "The submodule {subject} lacks the commit {detail}, so it is read as it lies in the folder.",
     "submodule-missing": "The submodule {subject} is not there. In a clone, `git submodule update --init` gets it.",
-    "variables-missing": "{detail} reads variables from {subject}, which is not there, so its values are missing.",
+    "untracked": "{subject} is not in this commit, so it is read as it lies in the folder today.",
+    "variables-missing": "{detail} reads variables from {subject}, which is not found, so its values are missing.",
 }
-_LEAVE_SOMETHING_OUT = ("link-outside", "no-inventory", "submodule-missing", "variables-missing")
+_LEAVE_SOMETHING_OUT = ("link-outside", "no-inventory", "not-followed", "submodule-missing", "variables-missing")
 
 
 def assumption(known: Assumption) -> str:

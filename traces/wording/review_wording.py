@@ -18,7 +18,7 @@ from traces.documents.review import (
     Tally,
     Undecided,
 )
-from traces.wording import code, count, listed, quoted, route_wording, trial_wording
+from traces.wording import code, count, listed, quoted, route_wording, trial_wording, version_wording
 from traces.wording.marks import BETWEEN_PARTS
 from traces.wording.phrasing import words
 
@@ -90,7 +90,7 @@ def how_causes_are_known(group: CauseGroup) -> str:
 
 def caveats(review: Review) -> list[str]:
     tally = review.tally
-    lines = untried_lines(review)
+    lines = [*version_wording.of_review(review), *untried_lines(review)]
     lines += undecided_lines(tally.recorded) or undecided_lines(tally.probes, "probe")
     lines += _from_the_record(tally.recorded)
     lines += _still_on_offline(tally)
@@ -196,6 +196,8 @@ def _tried(tally: Tally) -> str:
 
 
 def subject(change: ConfigChange) -> str:
+    if change.kind == "tpv":
+        return version_wording.subject(change)
     if change.kind == "job_conf":
         parts = {"id": "entry for", "class": "entry for the class", "environment": "environment", "runner": "runner"}
         return (
@@ -228,6 +230,8 @@ def field_change(change: FieldChange) -> str:
 
 
 def change_sentence(change: ConfigChange) -> str:
+    if change.kind == "tpv":
+        return version_wording.change_sentence(change)
     what = (
         listed(map(field_change, change.fields), 10)
         if change.action in ("changed", "reordered")

@@ -17,13 +17,19 @@ from traces.wording import (
     resources,
     route_wording,
     rule_name,
+    version_wording,
 )
 from traces.wording.assumption_wording import pool_sentence
 from traces.wording.marks import verbatim
 
 
 def caveats(trace: Trace) -> list[str]:
-    return [*route_wording.caveats(trace), *record_wording.caveats(trace), *assumption_wording.caveats(trace)]
+    return [
+        *version_wording.of_trace(trace),
+        *route_wording.caveats(trace),
+        *record_wording.caveats(trace),
+        *assumption_wording.caveats(trace),
+    ]
 
 
 def headline(trace: Trace) -> str:

@@ -1,11 +1,13 @@
 """From a job_conf to the files that TPV reads, in its order. Subclasses know where those files come from."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
+from weakref import WeakKeyDictionary
 
 import yaml
 
@@ -15,12 +17,15 @@ from traces.documents.job_conf import Fault
 from traces.documents.places import Places
 from traces.documents.repository import Checkout
 from traces.documents.routing import Routing
+from traces.documents.tpv import Tpv
+from traces.engine.client import Engine
 from traces.sources.config import fetch, job_conf
 from traces.sources.config.job_conf_reader import Reading, Source
 from traces.sources.config.uploads import MAX_FILES
 from traces.sources.text import check_yaml_size, without_bare_returns
 
 Download = Callable[[str], str]
+_READ = WeakKeyDictionary[InputError, list[Upload]]()
 
 
 @dataclass
@@ -32,6 +37,10 @@ class Imported:
     routing: Routing | None = None
     uploads: list[Upload] = field(default_factory=list)
     checkout: Checkout | None = None
+    tpv: Tpv = field(default_factory=Tpv)
+
+    def engine(self, *, plain: bool = False) -> Engine:
+        return Engine(self.files, plain=plain, routing=self.routing, tpv=self.tpv)
 
     @property
     def all_files(self) -> list[ConfigFile]:
@@ -43,12 +52,26 @@ class Imported:
         return Places.of_config(self.all_files, self.uploads, self.checkout)
 
 
+@contextmanager
+def assembling(read_so_far: Callable[[], list[Upload]]) -> Iterator[None]:
+    """An error may quote a secret, which only those files tell from other text."""
+    try:
+        yield
+    except InputError as error:
+        _READ[error] = read_so_far()
+        raise
+
+
+def read_before(error: InputError) -> list[Upload]:
+    return _READ.get(error, [])
+
+
 class Assembler:
     def __init__(self, uploads: list[Upload], options: ImportOptions, download: Download) -> None:
         self.uploads = {upload.name: upload for upload in uploads}
         self.options = options
         self.download = cache(download)
-        self.imported = Imported(uploads=uploads, checkout=options.checkout)
+        self.imported = Imported(uploads=uploads, checkout=options.checkout, tpv=options.tpv or Tpv())
         self.problems = list[Problem]()
         self.paths: dict[str, list[str]] = {}  # that each dispatcher names
 

@@ -17,6 +17,7 @@ from traces.sources.config.repository.playbooks import find as find_playbooks
 from traces.sources.config.repository.reader import CHOICE_FILE, MOST_SEARCHED, Reader
 from traces.sources.config.repository.trees import Tree
 from traces.sources.text import read_yaml
+from traces.workflows.assembly import assembling
 from traces.workflows.deployed_files import added_variables
 
 MOST_HOSTS_TRIED = 300
@@ -72,6 +73,13 @@ def choose(
 ) -> Choice:
     """An empty choice where there are only loose files."""
     reader = Reader(tree, MOST_SEARCHED)
+    with assembling(lambda: [*reader.uploads.values(), *given]):
+        return _choose(playbooks, reader, folder, wanted, given, options)
+
+
+def _choose(
+    playbooks: Playbooks, reader: Reader, folder: str, wanted: Choice, given: list[Upload], options: ImportOptions
+) -> Choice:
     if wanted.playbook and (named := reader.read(wanted.playbook)) and helm.is_values(named):
         return Choice(playbook=wanted.playbook)
     paths = [wanted.playbook] if wanted.playbook else find_playbooks(reader, folder)
@@ -79,6 +87,10 @@ def choose(
     if paths:
         playbooks.start(reader.answer, added_variables(given, options), options.variables)
         found = _with_tpv(playbooks, paths, wanted)
+    # A playbook without an inventory takes any name for a host, even a misspelt one.
+    takes_any_host = wanted.host and not wanted.playbook and found and not found[0].inventory
+    if takes_any_host and any(other.inventory for other in _with_tpv(playbooks, paths, Choice())):
+        found = []
     if not found and wanted != Choice():
         raise _no_such_choice(playbooks, paths, wanted)
     found = found or list(_helm_values(reader, folder))
@@ -145,4 +157,5 @@ def _helm_values(reader: Reader, folder: str) -> Iterator[Choice]:
         if "values" in path.lower() and path.endswith((".yml", ".yaml")) and "/templates/" not in f"/{path}":
             with suppress(InputError):
                 upload = reader.read(path)
-                yield from [Choice(playbook=path)] if upload and helm.is_values(upload) else []
+                if upload and helm.is_values(upload):
+                    yield Choice(playbook=path)

@@ -8,6 +8,7 @@ from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.files import ConfigFile, FromPlaybook, ImportOptions, Upload
 from traces.documents.places import Places
 from traces.documents.repository import Assumption, Choice
+from traces.documents.tpv import Tpv
 from traces.engine.playbooks import Playbooks
 from traces.sources.config import job_conf
 from traces.sources.config.repository import helm
@@ -28,12 +29,14 @@ def added_variables(given: list[Upload], options: ImportOptions) -> list[Upload]
 def telling(assumptions: list[Assumption]) -> list[Assumption]:
     """Each once. A submodule that lacks only a role is like any role that is installed from elsewhere."""
     lacked = [known.subject for known in assumptions if known.kind == "variables-missing"]
+
+    def is_only_a_role(known: Assumption) -> bool:
+        if known.kind != "submodule-missing" or any(f"{known.subject}/" in name for name in lacked):
+            return False
+        return "role" in known.subject or "collection" in known.subject
+
     distinct = {known.model_dump_json(): known for known in assumptions}.values()
-    return [
-        known
-        for known in distinct
-        if known.kind != "submodule-missing" or any(f"{known.subject}/" in name for name in lacked)
-    ]
+    return [known for known in distinct if not is_only_a_role(known)]
 
 
 class _Deployed(Assembler):
@@ -63,6 +66,7 @@ class FromAnsible(_Deployed):
             self._noted(playbooks.open(choice))
             conf = self._noted(playbooks.job_conf()) or self._job_conf_by_name(choice)
             self._need_submodules()
+            self.imported.tpv = self.options.tpv or playbooks.tpv() or Tpv()
             with self.at_their_places(conf):
                 return self.follow(conf)
         except InputError as error:

@@ -54,8 +54,9 @@ def explain(
     start = time.monotonic()
     trace = engine.trace(job, skip_rules)
     is_slow = time.monotonic() - start > SLOW_SECONDS
-    trace.findings = _findings(engine, deciding, findings.of(trace) if deciding else [], trace)
-    trace.findings = site_findings.in_trace(engine, trace, site or SiteFacts())
+    if engine.tpv.has_adapter:
+        trace.findings = _findings(engine, deciding, findings.of(trace) if deciding else [], trace)
+        trace.findings = site_findings.in_trace(engine, trace, site or SiteFacts())
     if typed:
         trace.remarks += tool_names.how_read(typed)
     if not job.live:  # then its facts are not the admin's assumptions

@@ -1,16 +1,17 @@
 """The versions that a config has had along a branch, and those that changed one job's answer."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from traces.documents.base import InputError, Problem
 from traces.documents.decision import Decision
 from traces.documents.job import Job
-from traces.engine.client import Engine
+from traces.documents.repository import Choice
 from traces.sources.config.repository import remote
 from traces.sources.config.repository.git import CommitTree, Git, SubmoduleFinder
 from traces.sources.config.repository.reader import Reader
 from traces.workflows.assembly import Imported
+from traces.workflows.choosing import Undecided
 from traces.workflows.repositories import Repository
 
 
@@ -22,11 +23,21 @@ class Version:
     imported: Imported | None = None
     problems: list[Problem] = field(default_factory=list)
     predates_the_config: bool = False
+    is_last_known: bool = False  # what came before it cannot be told
 
     @property
     def content(self) -> object:
         files = self.imported.all_files if self.imported else []
-        return [(file.name, file.upload, file.text, file.template_lines) for file in files]
+        texts = [(file.name, file.upload, file.text, file.template_lines) for file in files]
+        return texts, self.imported and self.imported.tpv.identity
+
+
+class _Lost(InputError):
+    pass
+
+
+def _paths(choice: Choice) -> list[str]:
+    return list(filter(None, [choice.playbook, *(choice.inventory or "").split(",")]))
 
 
 @dataclass
@@ -35,15 +46,51 @@ class Branch:
     repository: Repository
     url: str | None = None  # for links to its forge
     find_submodule: SubmoduleFinder | None = None
+    tip: str = "HEAD"  # the newest commit in which the playbook may have the name that was chosen
+    untracked: Collection[str] = ()
+    _stand_in: Choice | None = None
 
     def tree(self, sha: str) -> CommitTree:
-        return CommitTree(self.git, sha, self.find_submodule)
+        return CommitTree(self.git, sha, self.find_submodule, self.untracked)
 
     def read(self, sha: str) -> Imported:
         return self._read(sha, Reader(self.tree(sha)))
 
+    def choice_at(self, sha: str, reader: Reader) -> Choice:
+        """The chosen playbook and inventory, by the names that they have in this commit."""
+
+        def named(path: str) -> str:
+            return path if reader.resolve(path) else self.git.name_at(path, sha, self.tip) or path
+
+        chosen = self.repository.choice
+        if not chosen.playbook:
+            return chosen
+        inventory = chosen.inventory and ",".join(map(named, chosen.inventory.split(",")))
+        choice = Choice(playbook=named(chosen.playbook), host=chosen.host, inventory=inventory)
+        if all(map(reader.resolve, _paths(choice))):
+            return choice
+        return self._for_the_same_host(sha, reader) or choice
+
+    def _for_the_same_host(self, sha: str, reader: Reader) -> Choice | None:
+        """Where git sees no rename, another play may have served the host."""
+        host = self.repository.choice.host
+        if self._stand_in and all(map(reader.resolve, _paths(self._stand_in))):
+            return self._stand_in
+        if not host:
+            return None
+        try:
+            self._stand_in = replace(self.repository).choose(self.tree(sha), Choice(host=host))
+        except Undecided as error:
+            reader.watched.update(str(choice.playbook) for choice in error.choices)
+            gone = Problem(message=f"{self.repository.choice.playbook} is not in this commit.")
+            raise _Lost(gone, *error.problems) from error
+        except InputError:
+            return None
+        return self._stand_in
+
     def _read(self, sha: str, reader: Reader) -> Imported:
-        imported = self.repository.read(reader, remote.files_address(self.url, sha))
+        repository = replace(self.repository, choice=self.choice_at(sha, reader))
+        imported = repository.read(reader, remote.files_address(self.url, sha))
         assert imported.checkout
         imported.checkout.submodules = list(reader.tree.submodules())
         return imported
@@ -57,6 +104,9 @@ class Branch:
             version.imported = self._read(sha, reader)
         except InputError as error:
             version.problems = error.problems
+            version.is_last_known = isinstance(error, _Lost)
+        if tree.failure:
+            raise tree.failure
         watched = {tree.submodule_of(path) or path for path in reader.watched}
         earliest = self.git.last_to_touch(sha, watched)
         version.predates_the_config = earliest is None
@@ -77,14 +127,14 @@ class Branch:
             version = older
 
     def _before(self, version: Version) -> Version | None:
-        parent = None if version.predates_the_config else self.git.parent(version.sha)
+        parent = None if version.predates_the_config or version.is_last_known else self.git.parent(version.sha)
         older = self._version_at(parent) if parent else None
         return older if older and not older.predates_the_config else None
 
 
 def decision(imported: Imported, job: Job, skip_rules: Sequence[str], *, plain: bool = False) -> Decision:
     try:
-        with Engine(imported.files, plain=plain, routing=imported.routing) as engine:
+        with imported.engine(plain=plain) as engine:
             return next(engine.decide([job], skip_rules))
     except InputError as error:
         raise InputError(*map(imported.places.moved, error.problems)) from error

@@ -6,7 +6,7 @@ from traces.documents.job_conf import Fault, JobConf
 from traces.documents.routing import Routing
 from traces.sources.config import fetch
 from traces.workflows import repositories
-from traces.workflows.assembly import Download, Imported
+from traces.workflows.assembly import Download, Imported, assembling
 from traces.workflows.loose_files import LooseFiles, is_template
 
 __all__ = ["Imported", "assemble", "is_template", "routing_of"]
@@ -15,7 +15,8 @@ __all__ = ["Imported", "assemble", "is_template", "routing_of"]
 def assemble(uploads: list[Upload], options: ImportOptions, download: Download = fetch.fetch) -> Imported:
     if options.checkout and options.checkout.form != "files":
         return repositories.read_again(uploads, options, download)
-    return LooseFiles(uploads, options, download).run()
+    with assembling(lambda: uploads):
+        return LooseFiles(uploads, options, download).run()
 
 
 def routing_of(

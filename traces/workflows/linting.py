@@ -48,7 +48,7 @@ def _of_dispatcher(engine: Engine, dispatcher: Engine, installed: Sequence[str])
 
 
 def _survey(engine: Engine, dispatcher: Engine, installed: Sequence[str]) -> tuple[list[crashes.Crash], list[Finding]]:
-    if not dispatcher.config.destinations:
+    if not dispatcher.config.destinations or dispatcher.config.is_as_written:
         return [], []
     surveyor = surveying.Surveyor(dispatcher, lambda job: engine.deciding(job) is dispatcher, installed)
     found = [*surveyor.float_cores(), *surveyor.unplaced()]

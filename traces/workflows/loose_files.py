@@ -3,14 +3,16 @@
 import re
 from pathlib import PurePosixPath
 
-from traces.documents.base import bad_input
+from traces.documents.base import Location, bad_input
 from traces.documents.files import ConfigFile, ImportOptions, Rendering, Upload
+from traces.documents.tpv import PIN_VARIABLES, Tpv, pinned
 from traces.engine.client import render_templates
 from traces.sources.config import job_conf
 from traces.sources.text import check_yaml_size
 from traces.workflows.assembly import Assembler, Download, Imported
 
 _BESIDE_JOB_CONF = 100  # a fit that beats any number of equal folders
+_PIN = re.compile(rf"""^(?:{"|".join(PIN_VARIABLES)}): *["']?([^"'#\r\n]*[^"'#\s])""", re.MULTILINE)
 VARIABLE_FILE = re.compile(r"(^|/)((group_vars|host_vars|vars|defaults)/.*|[^/]*(vars|vault|secrets?)\.ya?ml)$")
 
 
@@ -31,7 +33,15 @@ class LooseFiles(Assembler):
         chosen = job_conf.choose(possible, self.options.job_conf)
         return self.as_file(chosen.name) if chosen else None
 
+    def _pin(self) -> Tpv | None:
+        for name in reversed([name for name in self.variable_files if name in self.uploads]):
+            text = self.uploads[name].text
+            if found := _PIN.search(text):
+                return pinned(found[1], Location(file=name, line=text.count("\n", 0, found.start()) + 1))
+        return None
+
     def run(self) -> Imported:
+        self.imported.tpv = self.options.tpv or self._pin() or Tpv()
         if conf := self.job_conf():
             return self.follow(conf)
         has_templates = any(map(is_template, self.uploads))

@@ -8,18 +8,36 @@ from traces.documents.decision import Decision, Question
 from traces.documents.installed import SiteFacts
 from traces.documents.records import Checked, LoadedConfig, Production, Record
 from traces.documents.tape import Answer, TapeUse
+from traces.documents.tpv import Tpv, is_before, pinned
 from traces.documents.trace import Trace
+from traces.engine import wheels
 from traces.engine.client import Engine
 from traces.sources.config import recorded
 from traces.workflows import explaining, importing
 
 A = TypeVar("A", bound=Decision)
-# These work out a job's resources once more than the TPV that replays them.
-_EVALUATE_TWICE = ("3.0.", "3.1.")
+# Those before it work out a job's resources anew for each destination.
+_EVALUATE_ONCE = "3.2.0"
+
+
+def tpv_of(version: str) -> Tpv:
+    """Galaxy's, if it can be had. Records must be explained even if not."""
+    tpv = pinned(version, None)
+    if tpv.instead_of or not wheels.can_obtain(tpv):
+        return Tpv(instead_of=version)
+    return tpv.model_copy(update={"source": "recorded"})
+
+
+def replaying_tpv(version: str) -> Tpv:
+    """A replay answers each block from the record, which takes an adapter."""
+    tpv = tpv_of(version)
+    return tpv if tpv.has_adapter else Tpv(instead_of=version)
 
 
 def assemble(config: LoadedConfig) -> importing.Imported:
-    return importing.assemble(*recorded.as_uploads(config))
+    imported = importing.assemble(*recorded.as_uploads(config))
+    imported.tpv = replaying_tpv(config.tpv_version)
+    return imported
 
 
 def _replayed(engine: Engine, shape: type[A], records: Sequence[Record], tpv_version: str) -> list[tuple[A, TapeUse]]:
@@ -28,7 +46,7 @@ def _replayed(engine: Engine, shape: type[A], records: Sequence[Record], tpv_ver
     for record, decision in zip(records, list(engine.replay(shape, questions)), strict=True):
         use = decision.tape_use or TapeUse(unanswered=0, unused=len(record.blocks), live=[])  # the engine was lost
         decision.tape_use = None
-        if tpv_version.startswith(_EVALUATE_TWICE):
+        if is_before(tpv_version, _EVALUATE_ONCE) and not is_before(engine.tpv.version, _EVALUATE_ONCE):
             use.unused -= use.repeats
         decision.exact = not (use.unanswered or use.unused or exactness.differing(record.decided, decision))
         if not decision.exact:
@@ -69,6 +87,7 @@ def explain(
     """
     ((trace, use),) = _replayed(engine, Trace, [record], tpv_version)
     trace.job = record.as_job([*earlier, *use.live], dispatcher)
+    trace.tpv = None if engine.tpv.instead_of else engine.tpv  # the page names both versions then
     trace.production = Production(
         time=record.time,
         attempt=record.attempt,

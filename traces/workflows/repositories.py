@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
@@ -16,7 +17,7 @@ from traces.sources.config.repository import helm
 from traces.sources.config.repository.reader import Reader
 from traces.sources.config.repository.trees import ArchiveTree, StoredTree, Tree
 from traces.workflows import choosing
-from traces.workflows.assembly import Download, Imported
+from traces.workflows.assembly import Download, Imported, assembling
 from traces.workflows.deployed_files import FromAnsible, FromHelm, telling
 from traces.workflows.loose_files import VARIABLE_FILE, LooseFiles, is_template
 
@@ -33,6 +34,7 @@ class Repository:
     folder: str = ""  # in which the config is looked for
     choice: Choice = field(default_factory=Choice)
     playbooks: Playbooks = field(default_factory=Playbooks)
+    named_within: list[str] = field(default_factory=list)  # of `given`, those that each commit has its own of
 
     def __enter__(self) -> Self:
         return self
@@ -50,22 +52,30 @@ class Repository:
         return self.choice
 
     def read(self, reader: Reader, forge: str | None = None) -> Imported:
+        with assembling(lambda: [*reader.uploads.values(), *self.given]):
+            return self._read(reader, forge)
+
+    def _given_in(self, reader: Reader) -> list[Upload]:
+        return [(upload.name in self.named_within and reader.read(upload.name)) or upload for upload in self.given]
+
+    def _read(self, reader: Reader, forge: str | None) -> Imported:
         choice = self.choice
-        checkout = Checkout(form=self._form(reader), choice=choice, forge=forge)
-        assumptions: list[Assumption] = []
+        given = self._given_in(reader)
+        checkout = Checkout(form=self._form(reader), choice=choice, forge=forge, named_within=self.named_within)
+        lacking = [name for name in self.named_within if name not in reader.uploads and not reader.resolve(name)]
+        assumptions = [Assumption(kind="untracked", subject=name) for name in lacking]
         if checkout.form == "files":
-            found = self._loose_files(reader)
-            imported = LooseFiles([*found, *self.given], self.options, self.download).run()
+            imported = LooseFiles(_once(self._loose_files(reader), given), self.options, self.download).run()
         elif checkout.form == "helm":
-            chart = FromHelm(reader, self.given, self.options, self.download)
+            chart = FromHelm(reader, given, self.options, self.download)
             imported = chart.run(choice)
-            assumptions = chart.assumptions
+            assumptions += chart.assumptions
         else:
-            play = FromAnsible(reader, self.given, self.options, self.download)
+            play = FromAnsible(reader, given, self.options, self.download)
             imported = play.run(self.playbooks, choice)
-            assumptions = play.assumptions
+            assumptions += play.assumptions
         if choice.playbook:
-            imported.uploads = [*reader.uploads.values(), *self.given]
+            imported.uploads = _once(reader.uploads.values(), given)
             _note_paths(reader, checkout)
         checkout.assumptions = telling([*reader.assumptions, *assumptions])
         imported.checkout = checkout
@@ -88,6 +98,7 @@ class Repository:
         checkout = Checkout(
             form=self._form(reader), choice=self.choice, forge=forge, submodules=list(tree.submodules())
         )
+        checkout.named_within = self.named_within
         if checkout.form == "files":
             found = self._loose_files(reader)
         else:
@@ -96,11 +107,10 @@ class Repository:
             found = list(reader.uploads.values())
             _note_paths(reader, checkout)
         checkout.assumptions = [known for known in reader.assumptions if known.kind.startswith("submodule")]
-        return [*found, *self.given], self.options.model_copy(update={"checkout": checkout})
+        return _once(found, self._given_in(reader)), self.options.model_copy(update={"checkout": checkout})
 
     def _loose_files(self, reader: Reader) -> list[Upload]:
         paths = [path for path in reader.files_below(self.folder) if uploads.could_be_config(path)]
-        reader.watched.add(self.folder)
         if len(paths) > uploads.MAX_FILES:
             paths = self._named_by_job_conf(reader, paths) or paths[: uploads.MAX_FILES + 1]
         found = ((path, reader.read(path)) for path in paths)
@@ -115,6 +125,10 @@ class Repository:
         needed = [conf.name, *(path for path in paths if PurePosixPath(path).name.removesuffix(".j2") in conf.text)]
         variable_files = filter(VARIABLE_FILE.search, paths) if any(map(is_template, needed)) else ()
         return list(dict.fromkeys([*needed, *variable_files]))
+
+
+def _once(found: Iterable[Upload], given: list[Upload]) -> list[Upload]:
+    return list({upload.name: upload for upload in (*found, *given)}.values())
 
 
 def _note_paths(reader: Reader, checkout: Checkout) -> None:
@@ -142,7 +156,8 @@ def read_again(kept: list[Upload], options: ImportOptions, download: Download) -
     assert earlier
     added = {*options.variable_files, *options.added_variable_files, *options.sources.values()}
     given = [upload for upload in kept if upload.name in added]
-    tree = StoredTree([upload for upload in kept if upload.name not in added], earlier)
+    from_outside = added - set(earlier.named_within)
+    tree = StoredTree([upload for upload in kept if upload.name not in from_outside], earlier)
     tree.assumptions = [known for known in earlier.assumptions if known.kind.startswith("submodule")]
     with Repository(options, given, download, choice=earlier.choice) as repository:
         imported = repository.read(Reader(tree), earlier.forge)

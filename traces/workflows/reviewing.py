@@ -7,12 +7,13 @@ from itertools import pairwise, product
 from typing import NamedTuple
 
 from traces.analysis.findings import identity, job_conf
-from traces.analysis.review import config_diff
+from traces.analysis.review import config_diff, upgrades
 from traces.analysis.review.effects import Comparer
 from traces.analysis.review.probes import Probes
 from traces.analysis.review.trials import Trials
 from traces.analysis.review.verdicts import verdict
 from traces.analysis.review.why import why
+from traces.documents.config import Config
 from traces.documents.decision import Question
 from traces.documents.findings import Finding
 from traces.documents.installed import SiteFacts
@@ -31,9 +32,18 @@ _SEEDS_TRIED = 40
 
 def changes_between(before: Engine, after: Engine) -> list[ConfigChange]:
     """The changes in the merged config, after those in the job_conf and in other dispatchers' files."""
-    in_config = config_diff.config_changes(before.config, after.config)
-    every = [*routing_review.changes(before, after), *in_config]
+    of_tpv = list(upgrades.changes(before.tpv, after.tpv))
+    every = [*of_tpv, *routing_review.changes(before, after)]
+    if not of_tpv or [file.text for file in before.files] != [file.text for file in after.files]:
+        every += config_diff.config_changes(*_comparable(before.config, after.config))
     return [change.model_copy(update={"number": number}) for number, change in enumerate(every, 1)]
+
+
+def _comparable(*configs: Config) -> list[Config]:
+    """Without what TPV itself gives every destination, if only one version does."""
+    if len({config.tpv_version for config in configs}) == 1:
+        return list(configs)
+    return [config.without_built_ins() for config in configs]
 
 
 def probes_for(
@@ -41,7 +51,7 @@ def probes_for(
 ) -> list[Job]:
     """`installed` are the ids of the site's tools, the newest version of each last."""
     prober = partial(_config_probes, skip_rules=skip_rules, installed=installed)
-    jobs = prober(before, after, [change for change in changes if not change.is_beyond_config])
+    jobs = prober(before, after, [change for change in changes if change.kind == "tpv" or not change.is_beyond_config])
     if not (more := list(routing_review.probes(before, after, changes, prober))):
         return jobs
     unique = {job.but(id=None).model_dump_json(): job for job in (*more, *jobs)}
@@ -175,13 +185,17 @@ def conclude(
         group.why = why(before.trace(job, skip_rules), after.trace(job, skip_rules))
     results = [pins.check(expected, before, after) for expected in expectations]
     site = site or SiteFacts()
+    findings = _comparable_findings(before, after, findings)
     compared = identity.compare(_identified(before, findings[0], site), _identified(after, findings[1], site))
     forced = {side.dispatcher for side in (before.routing, after.routing) if side and side.forced}
-    untried = list(Trials(before.config, after.config, changes).untried(changes, tally))
+    own = [change for change in changes if change.kind != "tpv"]
+    untried = list(Trials(before.config, after.config, own).untried(own, tally))
     return Review(
         verdict=verdict(changes, tally, results, untried),
         untried=untried,
         tpv_version=after.config.tpv_version,
+        tpv_before=before.tpv,
+        tpv_after=after.tpv,
         config=changes,
         tally=tally,
         files=config_diff.file_diffs(site_findings.files_of(before), site_findings.files_of(after)),
@@ -194,6 +208,17 @@ def conclude(
         assumed_dispatchers=sorted(forced),
         job_conf_is_unknown=routing_review.has_unknown_job_conf(before, after),
     )
+
+
+def _comparable_findings(
+    before: Engine, after: Engine, findings: tuple[list[Finding], list[Finding]]
+) -> tuple[list[Finding], list[Finding]]:
+    """A side without an adapter has none. Then only the new side's errors count as new."""
+    if not after.tpv.has_adapter:
+        return [], []
+    if not before.tpv.has_adapter:
+        return [], [finding for finding in findings[1] if finding.severity == "error"]
+    return findings
 
 
 def _identified(engine: Engine, findings: list[Finding], site: SiteFacts) -> list[identity.Identified]:

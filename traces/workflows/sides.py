@@ -59,9 +59,6 @@ class _ParallelSides(Sides):
 def in_parallel(first: Pair, skip_rules: Sequence[str], *, pairs: int, processes: int) -> Iterator[Sides]:
     """Starts copies of the engines up to that many pairs, of which at most `processes` engines work at once."""
     with ExitStack() as stack:
-
-        def copy(engine: Engine) -> Engine:
-            return stack.enter_context(Engine(engine.files, plain=engine.plain, routing=engine.routing))
-
-        copies = [(copy(first[0]), copy(first[1])) for _ in range(pairs - 1)]
+        before, after = first
+        copies = [(stack.enter_context(before.twin()), stack.enter_context(after.twin())) for _ in range(pairs - 1)]
         yield _ParallelSides([first, *copies], skip_rules, processes)

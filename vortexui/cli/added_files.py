@@ -7,21 +7,31 @@ from pathlib import Path
 from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions, Upload
 from traces.sources.config import uploads
+from vortexui.cli import tpv_versions
 
 
 def added_files(
-    options: Namespace, *, overlays: Sequence[Path] = (), given_urls: Collection[str] = ()
+    options: Namespace, *, overlays: Sequence[Path] = (), given_urls: Collection[str] = (), top: Path | None = None
 ) -> tuple[list[Upload], ImportOptions]:
+    """A file below a repository's `top` is named by its path there."""
+
+    def named(folder: str, path: Path) -> Upload:
+        upload = in_folder(folder, path)
+        if top and path.resolve().is_relative_to(top):
+            upload.name = path.resolve().relative_to(top).as_posix()
+        return upload
+
     settings = ImportOptions(dispatcher=options.dispatcher, variables=dict(options.var))
+    settings.tpv = tpv_versions.chosen(getattr(options, "tpv", None))
     added = []
     for number, path in enumerate([*overlays, *options.vars], 1):
-        added.append(in_folder(f"vars-{number}", path))
+        added.append(named(f"vars-{number}", path))
         settings.added_variable_files.append(added[-1].name)
     for number, (url, path) in enumerate(options.source, 1):
         if url not in given_urls:
-            added.append(in_folder(f"source-{number}", Path(path)))
+            added.append(named(f"source-{number}", Path(path)))
             settings.sources[url] = added[-1].name
-    return uploads.checked(added), settings
+    return uploads.checked({upload.name: upload for upload in added}.values()), settings
 
 
 def in_folder(folder: str, path: Path) -> Upload:

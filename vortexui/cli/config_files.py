@@ -9,7 +9,7 @@ from traces.documents.base import bad_input
 from traces.documents.files import ConfigFile, ImportOptions, Upload
 from traces.engine.client import Engine
 from traces.sources.config import fetch, job_conf, uploads
-from traces.wording import reports, repository_wording, route_wording
+from traces.wording import reports, repository_wording, route_wording, version_wording
 from traces.workflows import importing
 from vortexui.cli import repositories
 from vortexui.cli.added_files import added_files, in_folder
@@ -107,6 +107,8 @@ def say_how_it_was_read(*sides: importing.Imported, is_past: bool = False) -> No
     lines: list[str] = []
     for imported in sides:
         lines += repository_wording.remarks(imported.checkout)
+        if imported.tpv.at or imported.tpv.instead_of:
+            lines.append(version_wording.with_source(imported.tpv))
         if imported.vaulted:
             lines.append(repository_wording.vaulted(imported.vaulted))
         if imported.routing and imported.routing.forced:
@@ -132,4 +134,4 @@ def config_files(paths: Sequence[str], options: Namespace) -> list[ConfigFile]:
 def engine_for(paths: Sequence[str], options: Namespace, *, plain: bool = False) -> Engine:
     """Only for programs that were written against a release."""
     imported = imported_config(paths, options)
-    return Engine(imported.files, plain=plain, routing=imported.routing)
+    return imported.engine(plain=plain)

@@ -5,10 +5,11 @@ import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
-from typing import IO
+from pathlib import Path
+from typing import IO, cast
 
 from traces.analysis.config.installed import Installed
 from traces.analysis.review import verdicts
@@ -28,11 +29,12 @@ from vortexui.cli import job_files, load_failures, notices, site_facts, two_side
 
 
 def diff(options: Namespace) -> int:
+    is_from_git = options.after is None and not Path(options.before).exists()
     paths, imports = zip(*two_sides.read(options), strict=True)
     with ExitStack() as stack:
         sides = []
         for imported in imports:
-            sides.append(stack.enter_context(Engine(imported.files, plain=options.plain, routing=imported.routing)))
+            sides.append(stack.enter_context(imported.engine(plain=options.plain)))
         uploads = [upload for imported in imports for upload in imported.uploads]
         before, after = sides
         site = site_facts.site_facts(options, before, after)
@@ -40,11 +42,14 @@ def diff(options: Namespace) -> int:
         skipped = options.skip_rule
         beside = ThreadPoolExecutor(2)
         stack.callback(beside.shutdown, wait=False)  # closing the engines ends what it waits for
-        loading = beside.map(_config, (before, after), paths)
+        loading = [beside.submit(_config, engine, path) for engine, path in zip(sides, paths, strict=True)]
+        if is_from_git and _only_mends(loading, options):
+            load_failures.report_as_mended(cast(InputError, loading[0].exception()), imports[0], options)
+            return 0
         configs: list[Config] = []
-        for imported in imports:
+        for imported, side in zip(imports, loading, strict=True):
             with load_failures.reported(imported, options, is_before=not configs):
-                configs.append(next(loading))
+                configs.append(side.result())
         gc.freeze()  # or each collection walks both merged configs again
         notices.warn_of_unknown_rules(skipped, *configs)
         changes = reviewing.changes_between(before, after)
@@ -80,6 +85,14 @@ def diff(options: Namespace) -> int:
     return _status(review, options)
 
 
+def _only_mends(loading: "list[Future[Config]]", options: Namespace) -> bool:
+    """No job ran on the old config, so the new one breaks none, and its pull request should not be held up."""
+    old, new = (side.exception() for side in loading)
+    if new or not isinstance(old, InputError) or options.format == "json":
+        return False
+    return set(options.fail_on) <= {"broken"} and all(problem.file and not problem.needs for problem in old.problems)
+
+
 def _status(review: Review, options: Namespace) -> int:
     tally = review.tally
     found = {
@@ -101,8 +114,9 @@ def _config(engine: Engine, path: str) -> Config:
     try:
         return engine.config
     except InputError as error:
+        version = "" if engine.tpv.source == "assumed" else f", with TPV {engine.tpv.label}"
         for problem in error.problems:
-            problem.message += f" (in {path})"
+            problem.message += "" if problem.needs else f" (in {path}{version})"
         raise
 
 

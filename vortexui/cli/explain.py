@@ -31,7 +31,7 @@ def explain(options: Namespace) -> int:
         imported = imported_config(options.config, options)
         places = imported.places
         with (
-            Engine(imported.files, plain=options.plain, routing=imported.routing) as engine,
+            imported.engine(plain=options.plain) as engine,
             load_failures.at_their_places(imported),
         ):
             described = _described(options)

@@ -12,7 +12,7 @@ from traces.documents.private import Private
 from traces.engine.client import Engine
 from traces.hiding import hider
 from traces.sources.text import decode
-from traces.wording import annotations, reports
+from traces.wording import annotations, reports, version_wording
 from traces.workflows import baseline, hiding, importing, linting, site_findings
 from vortexui.cli import job_files, load_failures, site_facts
 from vortexui.cli.config_files import imported_config
@@ -22,9 +22,11 @@ def lint(options: Namespace) -> int:
     with load_failures.reported(importing.Imported(), options):
         imported = imported_config(options.config, options)
     known = _read_baseline(options.baseline) if options.baseline else None
-    with Engine(imported.files, routing=imported.routing) as engine:
+    with imported.engine() as engine:
         with load_failures.reported(imported, options):
             config = engine.config
+        if not imported.tpv.has_adapter:
+            raise bad_input(f"The config loads, but cannot be linted. {version_wording.without_steps(imported.tpv)}")
         site = site_facts.site_facts(options, engine)
         jobs = job_files.JobFile(options) if options.jobs else None
         site.ran = sorted({job.tool.id for job in jobs or ()})

@@ -4,14 +4,15 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from traces.documents.base import InputError, Problem, bad_input
 from traces.hiding import hider
 from traces.wording import annotations, reports
-from traces.wording.reports.findings import load_failure_lines
+from traces.wording.reports.findings import MENDED, load_failure_lines
 from traces.workflows import hiding
-from traces.workflows.importing import Imported
+from traces.workflows.assembly import Imported, read_before
 from vortexui.cli import site_facts
 
 
@@ -34,25 +35,40 @@ def reported(imported: Imported, options: Namespace, *, is_before: bool = False,
         try:
             yield
         except InputError as error:
-            for problem in error.problems if side else ():
-                problem.message += f" (in {side})"
+            if side:
+                for problem in error.problems:
+                    problem.message += f" (in {side})"
             if is_public(options):
-                _report(error.problems, imported, options, is_before)
+                read = replace(imported, uploads=[*imported.uploads, *read_before(error)])
+                _report(error.problems, read, options, is_before)
             raise
 
 
-def _report(problems: list[Problem], imported: Imported, options: Namespace, is_before: bool) -> None:
+def report_as_mended(error: InputError, old: Imported, options: Namespace) -> None:
+    if is_public(options):
+        _report(error.problems, old, options, is_before=True, is_mended=True)
+    moved = list(map(old.places.moved, error.problems))
+    sys.stderr.write(reports.as_text(load_failure_lines(moved, is_before=True, is_mended=True)))
+
+
+def _report(
+    problems: list[Problem], imported: Imported, options: Namespace, is_before: bool, is_mended: bool = False
+) -> None:
     private = hiding.private_in([], imported.files, imported.routing, imported.uploads, dict(options.var))
     public = hider.for_outsiders(problems, private)
-    markdown = reports.as_markdown(
-        load_failure_lines(public, is_before=is_before), reports.MAX_COMMENT, imported.places
-    )
+    lines = load_failure_lines(public, is_before=is_before, is_mended=is_mended)
+    markdown = reports.as_markdown(lines, reports.MAX_COMMENT, imported.places)
     if summary := getattr(options, "summary", None):
         write_summary(summary, markdown)
     if options.format == "markdown":
         sys.stdout.write(markdown)
+    elif options.format == "github" and is_mended:
+        sys.stdout.write(annotations.notice("Review", MENDED))
     elif options.format == "github":
         files = site_facts.edited_files(imported)
+        if is_before:
+            problems = list(map(imported.places.moved, problems))
+            public = list(map(imported.places.moved, public))
         if not imported.files:  # these problems name the repository's own paths
             files = {problem.file: annotations.Edited(problem.file) for problem in problems if problem.file}
         both = annotations.of_problems(problems), annotations.of_problems(public)

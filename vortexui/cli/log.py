@@ -4,6 +4,7 @@ import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, time
 from itertools import chain, islice
 from pathlib import Path
@@ -14,7 +15,6 @@ from traces.documents.decision import Decision
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job
 from traces.documents.repository import CommitFacts
-from traces.engine.client import Engine
 from traces.wording import history_wording, reports
 from traces.workflows import history, parallel
 from traces.workflows.history import Branch, Version
@@ -30,6 +30,7 @@ def log(options: Namespace) -> int:
         branch = clone.branch
         head = branch.git.commit(options.rev or "HEAD")
         clone.choose(branch.tree(head))
+        branch = replace(clone.branch, tip=head)
         since = datetime.combine(options.since, time(), UTC) if options.since else None
         versions = branch.versions(head, set(branch.git.line(head, since)) if since else None)
         found = 0
@@ -68,7 +69,7 @@ def _newest_that_loads(versions: Iterator[Version], options: Namespace) -> tuple
         if any(problem.needs for problem in version.problems):  # older commits would lack the same
             raise InputError(*version.problems)
         if imported := version.imported:
-            with Engine(imported.files, routing=imported.routing) as engine:
+            with imported.engine() as engine:
                 try:
                     engine.load()
                 except InputError as error:
@@ -95,7 +96,8 @@ def _changes(branch: Branch, answers: Iterator[Answer]) -> Iterator[tuple[Commit
 
 
 def _say_passed_over(version: Version) -> None:
-    line = f"{version.sha} does not load, and is passed over: {version.problems[0]}"
+    outcome = "so nothing older was read" if version.is_last_known else "and is passed over"
+    line = f"{version.sha} does not load, {outcome}: {version.problems[0]}"
     sys.stderr.write(reports.as_text(iter([("text", line)])))
 
 

@@ -16,6 +16,7 @@ _HINTS = {
     "url": " Use --source URL=FILE.",
     "dispatcher": " Use --dispatcher.",
     "job_conf": " Use --job-conf.",
+    "tpv": " --tpv takes either.",
     "play": " Add its flags, or keep them in .vortexui.yml:",
 }
 

@@ -10,6 +10,13 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError as error:
+        raise ArgumentTypeError("must be a day, such as 2026-01-31") from error
+
+
 def _pair(text: str) -> tuple[str, str]:
     if "=" not in text:
         raise ArgumentTypeError("needs an equals sign")
@@ -24,6 +31,7 @@ def _import_options(parser: ArgumentParser) -> None:
     add("--source", action="append", default=[], type=_pair, metavar="URL=FILE", help="use this file for that URL")
     add("--dispatcher", metavar="ID", help="give every job to this TPV environment of the job_conf")
     add("--job-conf", type=Path, metavar="FILE", help="take the files and their order from this job_conf")
+    add("--tpv", metavar="VERSION", help="the TPV that decides, or its wheel; by default the repository's pin")
     add("--playbook", metavar="FILE", help="in a repository: the playbook, or the Helm values, that deploy the config")
     add("--host", metavar="NAME", help="the inventory's name for the server, where the playbook has several")
     add("--inventory", metavar="PATH", help="where the playbook has several, or keeps it under another name")
@@ -50,7 +58,6 @@ def _engine_options(parser: ArgumentParser, *, parallel: bool = False) -> None:
         help="treat this rule (or the one at FILE:LINE) as not matched; "
         "the FILE:LINE of a rank field skips that rank code, and 'rank' skips all",
     )
-    add("--tpv", choices=["3.3.0"], metavar="VERSION", help="the TPV that decides")
     add("--plain", action="store_true", help="run TPV with none of the speed-ups")
     if parallel:
         add("--processes", type=_positive, metavar="N", help="engine processes; one a core by default")
@@ -155,6 +162,8 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("before", metavar="BEFORE", help="a path; or alone, A..B, A...B, or A against the work tree")
     parser.add_argument("after", nargs="?", metavar="AFTER")
     parser.add_argument("--repo", type=Path, metavar="PATH", help="for git refs; the current folder by default")
+    parser.add_argument("--tpv-before", metavar="VERSION", help="for that side alone")
+    parser.add_argument("--tpv-after", metavar="VERSION", help="with one path, this reviews an upgrade")
     parser.add_argument("--summary", type=Path, metavar="FILE", help="also write the review here, as Markdown")
     _import_options(parser)
     _engine_options(parser, parallel=True)
@@ -174,7 +183,7 @@ def build_parser() -> ArgumentParser:
     parser = command("log", "log:log", "List the commits that changed one job's answer.", engines=1)
     parser.add_argument("repo", nargs="?", default=".", metavar="REPO")
     parser.add_argument("--rev", metavar="REF", help="go back from this commit, and not from HEAD")
-    parser.add_argument("--since", type=date.fromisoformat, metavar="DATE", help="go back only as far as this day")
+    parser.add_argument("--since", type=_day, metavar="DATE", help="go back only as far as this day")
     parser.add_argument("--max-count", "-n", type=_positive, metavar="N", help="stop after so many changes")
     _import_options(parser)
     _engine_options(parser, parallel=True)
@@ -191,6 +200,9 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--commit", default="", metavar="ID")
     parser.add_argument("--message", default="")
     parser.add_argument("--deploy", action="store_true", help="mark the revision as deployed")
+
+    parser = command("tpv", "tpv_versions:tpv", "List TPV's versions, or get some ahead of time.")
+    parser.add_argument("versions", nargs="*", metavar="VERSION", help="or the path of a wheel")
 
     parser = command("serve", "serve:serve", "Run the web server and the workers.")
     parser.add_argument("--port", type=_positive, default=8000)
@@ -214,8 +226,8 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a table, or the recorder's folder or file")
     parser.add_argument("--site")
     parser.add_argument("--database", metavar="URL", help="by default $GALAXY_DATABASE_URL")
-    parser.add_argument("--since", type=date.fromisoformat, metavar="DATE")
-    parser.add_argument("--until", type=date.fromisoformat, metavar="DATE", help="the first day left out")
+    parser.add_argument("--since", type=_day, metavar="DATE")
+    parser.add_argument("--until", type=_day, metavar="DATE", help="the first day left out")
     parser.add_argument("--job-id", nargs="+", type=_positive, default=[], metavar="ID")
     parser.add_argument("--preview", action="store_true", help="show how the file is read, and store nothing")
     parser.add_argument("--replace", type=_positive, metavar="IMPORT", help="undo that import once this one is stored")

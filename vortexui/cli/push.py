@@ -43,8 +43,9 @@ def push(options: Namespace) -> int:
         options.commit = git.commit(options.rev) if git else ""
     (uploads, settings) = gather(options.config, options)
     body = {"site": options.site, "message": options.message, "commit": options.commit}
+    body["tpv"] = settings.tpv and settings.tpv.label
     files = [{"name": upload.name, "text": upload.text_as_saved} for upload in uploads]
-    revision = server.call("revisions/", body | {"files": files} | settings.model_dump())
+    revision = server.call("revisions/", settings.model_dump() | body | {"files": files})
     deadline = time.monotonic() + LOAD_SECONDS
     while revision["status"] in ("queued", "running"):
         if time.monotonic() > deadline:

@@ -27,10 +27,7 @@ def replay(options: Namespace) -> int:
         advance = stack.enter_context(notices.progress("Mapping jobs", jobs.estimate))
         rest = parallel.chunks(jobs, 20 if options.format == "traces" or options.plain else 250)
         first = list(islice(rest, processes))  # a short list needs no more engines than it has chunks
-        engines = [
-            stack.enter_context(Engine(config.files, plain=options.plain, routing=config.routing))
-            for _ in range(len(first) or 1)
-        ]
+        engines = [stack.enter_context(config.engine(plain=options.plain)) for _ in range(len(first) or 1)]
         if not first:
             engines[0].load()
 

@@ -45,6 +45,8 @@ class _Folder:
 def replay_records(options: Namespace) -> int:
     if options.config or options.skip_rule:
         raise bad_input("Records hold their config and every rule's answer, so give neither CONFIG nor --skip-rule.")
+    if getattr(options, "tpv", None):
+        raise bad_input("Records are replayed on the TPV that made them, so leave out --tpv.")
     if options.format not in ("jsonl", "traces"):
         raise bad_input("With --records, the format is jsonl or traces.")
     folder = _Folder(options)
@@ -60,7 +62,8 @@ def replay_records(options: Namespace) -> int:
                 if key not in engines:
                     if len(engines) == ENGINES_KEPT:
                         engines.pop(next(iter(engines))).close()
-                    engines[key] = stack.enter_context(Engine(records.assemble(config).files, plain=options.plain))
+                    imported = records.assemble(config)
+                    engines[key] = stack.enter_context(Engine(imported.files, plain=options.plain, tpv=imported.tpv))
                 for chunk in parallel.chunks((Record.model_validate_json(text) for *_, text in run), CHUNK):
                     _print(engines[key], config, chunk, options.format)
             except InputError as error:

@@ -5,7 +5,8 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from itertools import islice
+from pathlib import Path, PurePosixPath
 
 import yaml
 
@@ -20,6 +21,7 @@ from traces.sources.config.repository.trees import ArchiveTree, FolderTree, Tree
 from traces.workflows import choosing
 from traces.workflows.assembly import Imported
 from traces.workflows.history import Branch
+from traces.workflows.loose_files import is_template
 from traces.workflows.repositories import Repository
 from vortexui.cli.added_files import added_files
 
@@ -35,11 +37,12 @@ class Clone:
         self.folder = (path if path.is_dir() else path.parent).resolve()
         self.git = None if self.is_archive else Git.around(self.folder)
         self.top = self.git.folder if self.git else self.folder
-        given, settings = added_files(options, overlays=overlays)
+        given, settings = added_files(options, overlays=overlays, top=self.top if self.git else None)
         if options.job_conf:
             settings.job_conf = self._within(options.job_conf)
         below_top = "" if self.folder == self.top else self._within(self.folder)
         self.repository = Repository(settings, given, fetch.remembering(), below_top)
+        self.repository.named_within = [upload.name for upload in given if (self.top / upload.name).is_file()]
         named = path.name if path.is_file() and not self.is_archive else None
         self.wanted = Choice(
             playbook=self._typed_path(getattr(options, "playbook", None) or named),
@@ -73,13 +76,32 @@ class Clone:
     def branch(self) -> Branch:
         if not self.git:
             raise bad_input("This is not in a git repository, so it has no commits.", str(self.path))
-        return Branch(self.git, self.repository, self.git.origin)
+        return Branch(self.git, self.repository, self.git.origin, untracked=list(self._untracked(self.git)))
+
+    def _untracked(self, git: Git) -> Iterator[str]:
+        """An inventory is often kept out of git."""
+        for path in filter(None, (self.repository.choice.inventory or "").split(",")):
+            if (self.top / path).exists():
+                steps = [*reversed(PurePosixPath(path).parents[:-1]), path]
+                yield from islice((str(step) for step in steps if not git.has("HEAD", str(step))), 1)
+
+    def widen_if_only_templates(self, tree: Tree) -> None:
+        """Templates in the current folder have their playbook further up."""
+        repository = self.repository
+        if repository.choice.playbook or not repository.folder or repository.given:
+            return
+        if any(map(is_template, Reader(tree).files_below(repository.folder))):
+            self.folder = self.top
+            repository.folder = ""
+            self.choose(tree)
 
     def choose(self, tree: Tree) -> Choice:
         """A past commit is read with the choice that is kept today."""
-        wanted = self.wanted
+        wanted = self.wanted.model_copy()
         if not self.is_archive:
             wanted = wanted.over(choosing.kept_choice(FolderTree(self.top), self.repository.folder))
+        if isinstance(tree, CommitTree) and wanted.playbook and not Reader(tree).resolve(wanted.playbook):
+            wanted.playbook = tree.git.name_at(wanted.playbook, tree.sha, "HEAD") or wanted.playbook
         try:
             return self.repository.choose(tree, wanted)
         except choosing.Undecided as undecided:

@@ -1,18 +1,29 @@
 """The two configs that `diff` compares: two paths, two commits, or a commit and the work tree."""
 
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from traces.documents.base import bad_input
 from traces.sources.config.repository.reader import Reader
 from traces.workflows.assembly import Imported
-from vortexui.cli import load_failures
+from vortexui.cli import load_failures, tpv_versions
 from vortexui.cli.config_files import imported_config, say_how_it_was_read
 from vortexui.cli.repositories import Clone, clone_at
 
 
 def read(options: Namespace) -> list[tuple[str, Imported]]:
     """Before and after, each with the name that the admin gave it."""
+    versions = [tpv_versions.chosen(getattr(options, name, None)) for name in ("tpv_before", "tpv_after")]
+    if any(versions) and options.after is None and Path(options.before).exists():
+        options.after = options.before
+    sides = _read(options)
+    for (_, imported), version in zip(sides, versions, strict=True):
+        imported.tpv = version or imported.tpv
+    return sides
+
+
+def _read(options: Namespace) -> list[tuple[str, Imported]]:
     if options.after is None:
         with clone_at(getattr(options, "repo", None) or Path(), options) as clone:
             return _from_git(clone, options)
@@ -21,7 +32,8 @@ def read(options: Namespace) -> list[tuple[str, Imported]]:
     sides: list[tuple[str, Imported]] = []
     for path in (options.before, options.after):
         with load_failures.reported(Imported(), options, is_before=not sides):
-            sides.append((path, imported_config([path], options)))
+            is_same = bool(sides) and path == options.before
+            sides.append((path, replace(sides[0][1]) if is_same else imported_config([path], options)))
     return sides
 
 
@@ -39,6 +51,9 @@ def _from_git(clone: Clone, options: Namespace) -> list[tuple[str, Imported]]:
             raise bad_input(f"{old_name} and {new_name} have no commit in common.")
         tree = branch.tree(new) if new else clone.work_tree()
         clone.choose(tree)
+        if not getattr(options, "repo", None):
+            clone.widen_if_only_templates(tree)
+    branch = replace(clone.branch, tip=new or "HEAD")
     with load_failures.reported(Imported(), options, side=new_name):
         after = branch.read(new) if new else clone.repository.read(Reader(tree))
     with load_failures.reported(Imported(), options, side=old_name, is_before=True):

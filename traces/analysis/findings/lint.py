@@ -11,6 +11,7 @@ from traces.analysis.findings import (
     keys,
     loose_names,
     names,
+    newer_tpv,
     order,
     places,
     size_rules,
@@ -29,6 +30,8 @@ from traces.documents.phrases.names import FieldUnknown
 
 
 def lint(config: Config) -> list[Finding]:
+    if config.is_as_written:
+        return []
     in_code = [*faults.check(config.definitions), *names.check(config, config.definitions), *blocks.check(config)]
     found = [
         *(finding for entry in config.entries for finding in entry_findings(config, entry)),
@@ -43,6 +46,7 @@ def lint(config: Config) -> list[Finding]:
         *size_rules.check(config),
         *soft_tags.check(config),
         *structure.check(config),
+        *newer_tpv.check(config),
     ]
     return settled(config, found)
 

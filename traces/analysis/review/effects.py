@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from traces.analysis.config.editing import offline
 from traces.analysis.config.mentions import Groups
 from traces.analysis.jobs import undecided
-from traces.analysis.review import causes, differences, routing_diff, trials
+from traces.analysis.review import causes, differences, routing_diff, trials, upgrades
 from traces.documents.base import RESOURCES
 from traces.documents.config import Config
 from traces.documents.decision import FAILURES, Decision, Outline
@@ -66,7 +66,8 @@ class Comparer:
         self.changes = changes
         self.groups = Groups(before, after)
         self.dispatchers = dispatchers
-        self.beyond = [change for change in changes if change.is_beyond_config]
+        self.of_tpv = [change for change in changes if change.kind == "tpv"]
+        self.beyond = [change for change in changes if change.is_beyond_config and change.kind != "tpv"]
         changes = [change for change in changes if not change.is_beyond_config]
         self.by_entry: dict[tuple[str, str], list[ConfigChange]] = {}
         for change in changes:
@@ -101,7 +102,8 @@ class Comparer:
         ask: causes.Ask | None = None,
     ) -> tuple[Tally, list[ChangedJob]]:
         """With `ask`, which maps jobs on one side, several possible causes are tried one by one."""
-        chunk = _Chunk(Tally(), probes, ask)
+        can_try_edits = not any(config.is_as_written for config in self.configs)
+        chunk = _Chunk(Tally(), probes, ask if can_try_edits else None)
         compared = [self._add(chunk, *sides) for sides in zip(jobs, before, after, strict=True)]
         return chunk.tally, [changed for changed in compared if changed]
 
@@ -125,7 +127,7 @@ class Comparer:
             side = int(after.outcome == "undecided")
             other = (self.configs[0], before) if before.outcome == after.outcome else None
             undecided.note(count, self.configs[side], (before, after)[side], job, other)
-        elif why := _order_unknown(before, after, is_touched=bool(touching or beyond)):
+        elif why := _order_unknown(before, after, is_touched=bool(touching or beyond or self.of_tpv)):
             effect = _count_apart(count, why, effect, before, after)
         else:
             _add_flows(count, before, after)
@@ -136,6 +138,8 @@ class Comparer:
         difference = differences.of_job(before, after)
         possible = self._all_causes(touching, beyond, before, after)
         found = self._narrowed(chunk, possible, job, (before, after), effect, difference)
+        if self.of_tpv:
+            found = self._with_versions(found, job, before, after)
         tally.exercised.update(found.made_a_difference)
         for number in found.made_a_difference:
             tally.seen.setdefault(number, set()).add(trials.CAUSE)
@@ -151,6 +155,13 @@ class Comparer:
         )
         self._count_changed(tally, count, changed, difference, found.is_certain)
         return changed
+
+    def _with_versions(self, found: causes.Confirmed, job: Job, before: Outline, after: Outline) -> causes.Confirmed:
+        """The last of TPV's changes stands for any that we do not know of."""
+        fitting = upgrades.causes(self.of_tpv, job, (before, after), self.configs)
+        if not fitting and not found.made_a_difference:
+            fitting = [self.of_tpv[-1].number]
+        return causes.Confirmed([*fitting, *found.causes], found.is_certain and not fitting, found.made_a_difference)
 
     def _narrowed(
         self,

@@ -148,6 +148,15 @@ class Probes:
                 _add_sizes(held, boundaries.get(job.tool.id, ()))
                 yield from variations.together(job, held, COMBINATIONS_FOR_A_CONDITION)
         yield from self._other_types() if UNLISTED_TOOL in self.tools else ()
+        if any(change.kind == "tpv" for change in self.changes):
+            yield from self._for_an_upgrade()
+
+    def _for_an_upgrade(self) -> Iterator[Job]:
+        """What versions of TPV make of a tool itself."""
+        base = probe(UNLISTED_TOOL)
+        kinds: list[dict[str, object]] = [{"resources": {"cores_min": 2, "ram_min": 8192}}, {"type": "interactive"}]
+        kinds += [{"type": "user_defined", "uuid": _UUID}]
+        yield from (base.but(tool=base.tool.model_copy(update=kind)) for kind in kinds)
 
     def _in_depth(self, base: Job, own: Dimensions) -> Iterator[Job]:
         shared = self._dimensions(self._shared_code)

@@ -86,3 +86,9 @@ class TagLeadsNowhere(Mistake):
     is_of_jobs: bool
     other_lines: int
     meant: str | None
+
+
+class NeedsNewerTpv(Mistake):
+    name: str
+    version: str
+    since: str

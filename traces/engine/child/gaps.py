@@ -82,6 +82,11 @@ def failure(error: E, kind: GapKind, name: str, detail: str = "") -> E:
     return error
 
 
+def could_be_in_galaxy(error: ImportError) -> bool:
+    """TPV is here whole, so what it lacks is lacking there too."""
+    return (error.name or "").partition(".")[0] != "tpv"
+
+
 def behind(error: BaseException) -> Lack | None:
     """The lack that led to this exception, even by way of a handler that then crashed."""
     cause: BaseException | None = error
@@ -95,7 +100,7 @@ def behind(error: BaseException) -> Lack | None:
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__) if is_config_code(frame)]
     if not frames:
         return None
-    if isinstance(error, ImportError):  # by way of importlib
+    if isinstance(error, ImportError) and could_be_in_galaxy(error):  # by way of importlib
         return Lack("module", error.name or str(error), "", frames[-1].f_lineno, error)
     # Such as asking for the one row of an empty table. SQL without `text()` is refused anywhere.
     if isinstance(error, SQLAlchemyError) and not str(error).startswith("Textual SQL"):
@@ -120,3 +125,7 @@ def _could_cause(lack: Lack, error: BaseException) -> bool:
         case "invented":  # a made-up id, address or version is as good as a real one, but a dataset's name is not
             return lack.of_input and (is_on_none or is_on_content)
     return False
+
+
+class NotOnThisTpv(Exception):
+    """The question takes an adapter."""

@@ -45,7 +45,8 @@ class Mapping:
             self.world.resubmitted(tape.resubmitted.environment, copy.deepcopy(tape.resubmitted.params))
         if call.dropped_request is not None or (tape and not tape.has_resource_request):
             self.world.resource_params = {}
-        self.recorded = recorded_code.for_question(watcher.question, len(call.earlier) + 1, steps)
+        attempt = len(call.earlier) + 1
+        self.recorded = recorded_code.for_question(watcher.question, attempt, steps) if mapper.has_steps else None
         self.bad_key: Definition | None = None  # the entry whose key TPV was trying when it crashed or was stopped
         self.outcome: Outcome = "scheduled"
         self.message: str | None = None
@@ -107,6 +108,8 @@ class Mapping:
         if isinstance(error, recorded_code.Unanswered):
             self.lack = error.lack
             return "undecided", error.why.unworded
+        if isinstance(error, gaps.NotOnThisTpv):
+            return "undecided", f"On TPV {self.mapper.version}, {error} cannot be tried."
         if isinstance(error, JobNotReadyException):
             return "deferred", fields.text(error) or None
         if isinstance(error, JobMappingException):
@@ -153,8 +156,8 @@ class Mapping:
                 "destination": fields.text(made.id),
                 "destination_key": watcher.last_tried,
                 "runner": made.runner and fields.text(made.runner),
-                "params": fields.plain(made.params),
-                "env": fields.plain(made.env),
+                "params": fields.plain(made.params or {}),
+                "env": fields.plain(made.env or []),
                 "resubmit": fields.plain(made.resubmit),
                 "handler_tags": fields.plain(list(made.tags or [])),
             }

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from traces.engine.child.gaps import config_frame, failure, is_config_code, notice
+from traces.engine.child.gaps import config_frame, could_be_in_galaxy, failure, is_config_code, notice
 from traces.engine.confinement import libraries
 
 HOST_NAME = "galaxy.example.org"
@@ -27,7 +27,7 @@ def watch_the_outside() -> None:
         try:
             return real_import(name, *args, **kwargs)
         except ImportError as error:
-            if is_config_code(sys._getframe(1)):
+            if is_config_code(sys._getframe(1)) and could_be_in_galaxy(error):
                 notice("module", error.name or name, error=error)
             raise
 

@@ -3,7 +3,8 @@
 import gc
 import signal
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from traces.documents.base import RESOURCES, Document, InputError
 from traces.documents.config import Loaded
@@ -11,7 +12,7 @@ from traces.documents.decision import Decision, Outline, Question
 from traces.documents.files import Upload
 from traces.documents.trace import Trace
 from traces.engine import limits
-from traces.engine.child import chance, fields, output, outside
+from traces.engine.child import fields, output
 from traces.engine.child.equal_jobs import EqualJobs
 from traces.engine.child.galaxy import database, resubmissions, world
 from traces.engine.child.galaxy.resubmissions import Call
@@ -22,17 +23,15 @@ from traces.engine.child.tpv.mapper import Mapper
 from traces.engine.child.tpv.recorded_code import Replayer, Reuser
 from traces.engine.child.watchers.decision import DecisionWatcher
 from traces.engine.child.watchers.steps import StepWatcher
-from traces.engine.child.watchers.tracing import build_trace
+from traces.engine.child.watchers.tracing import bare_trace, build_trace
 
 
 class Session:
     def __init__(self) -> None:
         hooks.check()
-        chance.watch_draws()
-        outside.watch_the_outside()
-        output.silence()
         signal.signal(signal.SIGALRM, on_alarm)
         self._timeouts = 0
+        self.make_mapper: Callable[[list[Upload], bool], Any] = Mapper
 
     def load(self, files: list[dict[str, str]], plain: bool, own_targets: list[str] | None) -> Iterator[Loaded]:
         self.plain = plain
@@ -42,14 +41,14 @@ class Session:
             database.remember_failed_queries()
         gc.disable()  # a load makes much and frees little
         try:
-            self.mapper = Mapper([Upload(**file) for file in files], plain)
+            self.mapper: Mapper = self.make_mapper([Upload(**file) for file in files], plain)
         except InputError as error:
             yield Loaded(problems=error.problems)
             return
         self.equal_jobs = EqualJobs() if self.mapper.shares_objects else None
         gc.freeze()
         gc.enable()
-        yield Loaded(tpv_version=hooks.TPV_VERSION)
+        yield Loaded(tpv_version=self.mapper.version)
 
     def describe(self) -> Iterator[Document]:
         gc.disable()
@@ -118,7 +117,8 @@ class Session:
         return mapping
 
     def _trace(self, question: Question, skipped: frozenset[str]) -> Trace:
-        trace = build_trace(self._run(question, skipped, traced=True))
+        mapping = self._run(question, skipped, traced=self.mapper.has_steps)
+        trace = build_trace(mapping) if self.mapper.has_steps else bare_trace(mapping)
         trace.plain = self.plain
         return trace
 

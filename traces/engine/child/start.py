@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-_SESSIONS = {"tpv": "session", "templates": "templates.session", "ansible": "ansible.session"}
+_SESSIONS = {"tpv": "versions", "templates": "templates.session", "ansible": "ansible.session"}
 
 
 def _session(program: str, converse: Callable[[bytes], bytes]) -> object:

@@ -17,8 +17,12 @@ def finding_lines(findings: list[Finding], with_folded: bool = False) -> Iterato
         yield "item", foreign_wording.folded_away([finding for finding in findings if finding.folded])
 
 
-def load_failure_lines(problems: list[Problem], *, is_before: bool) -> Iterator[Line]:
-    yield "title", f"The {'old' if is_before else 'new'} config does not load, so nothing was compared"
+MENDED = "The new config loads. The old one did not, so nothing was compared"
+
+
+def load_failure_lines(problems: list[Problem], *, is_before: bool, is_mended: bool = False) -> Iterator[Line]:
+    side = "old" if is_before else "new"
+    yield "title", MENDED if is_mended else f"The {side} config does not load, so nothing was compared"
     for problem in problems:
         yield "item", str(problem)
         yield from (("detail", marks.code(choice)) for choice in problem.choices)

@@ -3,7 +3,7 @@ from collections.abc import Iterable, Iterator
 from traces import wording
 from traces.documents.places import Places
 from traces.documents.review import ConfigChange, Review
-from traces.wording import review_wording
+from traces.wording import review_wording, version_wording
 from traces.wording.reports.findings import finding_lines
 from traces.wording.reports.outline import CELLS, Line, placed
 
@@ -46,6 +46,7 @@ def _at(change: ConfigChange, before: Places | None) -> str:
 
 def _verdict_lines(review: Review) -> Iterator[Line]:
     yield "title", review.verdict
+    yield "item", f"Decided by {version_wording.both(review)}"
     for counted, noun in ((review.tally.recorded, "recorded job"), (review.tally.probes, "probe")):
         if counted.total:
             tried = f"Tried on {wording.count(counted.total, noun)}"

@@ -6,7 +6,7 @@ from traces.analysis.jobs import misses, rank_numbers
 from traces.documents.base import CATEGORIES, Tags
 from traces.documents.config import Setting
 from traces.documents.trace import RuleStep, Trace
-from traces.wording import assumption_wording, placing_wording, record_wording, trace_wording
+from traces.wording import assumption_wording, placing_wording, record_wording, trace_wording, version_wording
 from traces.wording.reports.findings import finding_lines
 from traces.wording.reports.outline import Line
 from traces.wording.values import ValueRow, Values
@@ -66,7 +66,9 @@ def _result_lines(values: Values) -> Iterator[Line]:
     trace = values.trace
     yield "heading", "Result"
     yield "item", f"runner `{trace.runner}`{wording.at(trace.settings('runner')[0])}"
-    if trace.pasted or (trace.route and trace.route.past_tpv):  # these come without their lines
+    if (
+        trace.pasted or (trace.route and trace.route.past_tpv) or (trace.tpv and not trace.tpv.has_adapter)
+    ):  # these come without their lines
         for name, value in [*trace.params.items(), *(("env", variable) for variable in trace.env)]:
             yield "item", f"`{name}`: {wording.code(wording.exactly(value))}"
         return
@@ -95,7 +97,7 @@ def _number_lines(numbers: rank_numbers.Numbers) -> Iterator[Line]:
 
 def trace_lines(trace: Trace, with_folded: bool = False) -> Iterator[Line]:
     yield "title", trace_wording.headline(trace) + wording.at(trace.at)
-    yield "text", wording.job_title(trace.job)
+    yield "text", " · ".join(filter(None, [wording.job_title(trace.job), version_wording.decider(trace)]))
     yield from _production_lines(trace)
     if trace.message and trace.outcome != "unplaced":
         yield "text" if trace.outcome == "undecided" else "quote", trace.message.strip()  # ours, or the config's

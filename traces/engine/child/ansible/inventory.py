@@ -17,6 +17,7 @@ from traces.engine.child.templates.variable_files import Layer, read_yaml
 
 _PASSED_OVER = ("~", ".bak", ".cfg", ".md", ".orig", ".py", ".retry", ".rst", ".sh", ".txt")
 _RANGE = re.compile(r"\[(\w*):(\w+)(?::(\d+))?\]")
+_YAML_GROUP = re.compile(r"^[\w-]+:\s*\n\s+(hosts|children|vars):", re.MULTILINE)
 _SECTION = re.compile(r"\[([^:\]\s]+)(?::(vars|children))?\]\s*([#;].*)?")
 
 
@@ -34,17 +35,18 @@ class Inventory:
         self.groups: dict[str, Group] = defaultdict(Group, all=Group())
         self.hosts: dict[str, dict[str, Any]] = {}
         self.folders: list[str] = []
-        for source in path.split(",") if path else ():
+        for source in filter(None, (path or "").split(",")):
             self.folders.append(source if files.kind(source) == "folder" else join(source, ".."))
             self._read(source)
 
     def _read(self, path: str) -> None:
         if file := self.files.read(path):
-            is_yaml = path.endswith(YAML_ENDINGS) or re.search(
-                r"^[\w-]+:\s*\n\s+(hosts|children|vars):", file.text, re.M
-            )
-            self._from_yaml(file) if is_yaml else self._from_ini(file)
-        for name in self.files.names(path) if not file else ():
+            if path.endswith(YAML_ENDINGS) or _YAML_GROUP.search(file.text):
+                self._from_yaml(file)
+            else:
+                self._from_ini(file)
+            return
+        for name in self.files.names(path):
             if name not in ("group_vars", "host_vars") and not name.endswith(_PASSED_OVER):
                 self._read(join(path, name))
 

@@ -83,8 +83,23 @@ class Settings:
         near = next(filter(None, map(self._inventories_in, _folders_above(self.playbook))), [])
         if not named:
             return near
-        others = [path for path in near if not any(f"{own}/".startswith(f"{path}/") for own in named)]
+        near += self._environments_beside(named[0])
+        others = [path for path in dict.fromkeys(near) if not any(f"{own}/".startswith(f"{path}/") for own in named)]
         return [",".join(named), *(path for path in others if not path.startswith(tuple(f"{own}/" for own in named)))]
+
+    def _environments_beside(self, named: str) -> list[str]:
+        """As `envs/prod` beside `envs/staging`. One that holds its own playbooks has its own ansible.cfg."""
+        is_folder = self.files.kind(named) == "folder"
+        environment = named if is_folder else posixpath.dirname(named)
+        above = posixpath.dirname(environment)
+        if not above or environment in _folders_above(self.playbook):
+            return []
+        within = (
+            set(self.files.names(named)) - {"group_vars", "host_vars"} if is_folder else {posixpath.basename(named)}
+        )
+        beside = [join(above, name) for name in self.files.names(above)]
+        alike = [folder for folder in beside if within & set(self.files.names(folder))]
+        return alike if is_folder else [join(folder, posixpath.basename(named)) for folder in alike]
 
     def _inventories_in(self, folder: str) -> list[str]:
         found = []

@@ -59,12 +59,33 @@ class Server:
     def copy_to(self, path: str) -> Copy | None:
         path = posixpath.normpath(path)
         staged = self._staged(path)
+        delegated = None
+        seed = None  # the first that only fills a gap
         for copy in self._copies:
             for wanted in filter(None, (path, staged)):
-                if (fitting := self._fitting(copy, wanted)) and copy.task.may_apply(copy.scope):
-                    fitting.is_presumed |= wanted == staged and not self.walk.tpv_lint_scopes
+                fitting = self._fitting(copy, wanted)
+                if not (fitting and copy.task.may_apply(copy.scope)):
+                    continue
+                fitting.is_presumed |= wanted == staged and not self.walk.tpv_lint_scopes
+                if not copy.task.runs_on(self.walk.host, copy.scope):
+                    delegated = delegated or fitting
+                elif copy.task.overwrites(copy.scope):
                     return fitting
-        return None
+                else:
+                    seed = fitting
+        return seed or delegated
+
+    def _doubts_about(self, copy: Copy) -> Iterator[Assumption]:
+        task = copy.task
+        yield from task.open_conditions(copy.scope)
+        if not task.runs_on(self.walk.host, copy.scope):
+            yield Assumption(kind="delegated", subject=copy.dest, detail=task.file)
+        if not task.overwrites(copy.scope):
+            yield Assumption(kind="only-if-absent", subject=copy.dest, detail=task.file)
+        for editing in self.walk.edits:
+            for edit in _turns_of(editing, is_presumed=False):
+                if edit.dest == copy.dest and editing.may_apply(edit.scope):
+                    yield Assumption(kind="edited-in-place", subject=copy.dest, detail=editing.file)
 
     def _staged(self, path: str) -> str | None:
         """Where the lint role takes this file from."""
@@ -94,9 +115,7 @@ class Server:
 
     def content(self, copy: Copy) -> ConfigFile:
         task = copy.task
-        for condition, verdict in task.verdicts(copy.scope):
-            if verdict is None:
-                self.walk.assumptions.append(Assumption(kind="condition", subject=str(condition), detail=task.file))
+        self.walk.assumptions += self._doubts_about(copy)
         name = posixpath.basename(copy.dest)
         if "content" in task.arguments:
             content = copy.scope.expand(task.arguments["content"])
@@ -169,6 +188,7 @@ def _turns_of(task: Task, is_presumed: bool) -> Iterator[Copy]:
     turns = []
     with suppress(Exception), lacks.noting():  # most tasks have nothing to do with TPV
         turns = list(task.turns())
+    dest = next((task.arguments[name] for name in ("dest", "path", "destfile", "name") if name in task.arguments), "")
     for turn in turns:
         scope = task.scope.plus(turn)
-        yield Copy(task, scope, _path(scope, task.arguments.get("dest", "")), is_presumed)
+        yield Copy(task, scope, _path(scope, dest), is_presumed)

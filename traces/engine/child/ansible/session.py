@@ -10,7 +10,7 @@ from typing import Any
 from traces.documents.base import InputError, bad_input
 from traces.documents.files import FromPlaybook
 from traces.documents.repository import Assumption, Choice
-from traces.engine.child.ansible import known_roles, project
+from traces.engine.child.ansible import known_roles, pins, project
 from traces.engine.child.ansible.files import YAML_ENDINGS, Files, join
 from traces.engine.child.ansible.inventory import Inventory
 from traces.engine.child.ansible.lookups import Search
@@ -147,6 +147,10 @@ class Session:
             walk.through(play)
         self.server = Server(walk)
         return FromPlaybook()
+
+    @_answering
+    def tpv(self) -> FromPlaybook:
+        return FromPlaybook(tpv=pins.of(self._server.walk))
 
     def _made_up(self, plays: list[Play], settings: Settings, host: str) -> Inventory:
         inventory = Inventory(self.files, None)

@@ -1,19 +1,23 @@
 """One task, with the variables that hold for it."""
 
 import re
-import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from traces.documents.repository import Assumption
 from traces.engine.child.ansible.lookups import Lookups, Search
 from traces.engine.child.templates import lacks
 from traces.engine.child.templates.scope import Later, Scope
 
 T = TypeVar("T")
+EDITING = ("lineinfile", "blockinfile", "replace")
 MODULES = (
+    *EDITING,
+    "group_by",
     "copy",
     "template",
+    "pip",
     "set_fact",
     "include_vars",
     "include_tasks",
@@ -25,6 +29,7 @@ _SPELLINGS = {prefix + name: name for name in MODULES for prefix in ("", "ansibl
 _SPELLINGS["include"] = "include_tasks"
 _KINDS = {"template": "templates", "include_vars": "vars"}
 _EXPRESSION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
+_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 
 
 def module_of(written: dict[str, Any]) -> tuple[str, dict[str, Any]] | None:
@@ -42,9 +47,9 @@ def _from_line(line: str) -> dict[str, Any]:
     """As in `src=a.j2 dest={{ folder }}/a`."""
     expressions = iter(_EXPRESSION.findall(line))
     arguments = {}
-    for word in shlex.split(_EXPRESSION.sub("\0", line)):
+    for word in _WORD.findall(_EXPRESSION.sub("\0", line)):
         name, _, value = word.partition("=") if "=" in word else ("file", "", word)
-        arguments[name] = re.sub("\0", lambda _: next(expressions, ""), value)
+        arguments[name] = re.sub("\0", lambda _: next(expressions, ""), value.strip("'\""))
     return arguments
 
 
@@ -78,6 +83,7 @@ class Task:
     scope: Scope
     search: Search
     file: str
+    delegate: Any = None
 
     @property
     def kind(self) -> str:
@@ -96,6 +102,13 @@ class Task:
         name = (self.written.get("loop_control") or {}).get("loop_var", "item")
         yield from ({name: settled(item)} for item in items)
 
+    def runs_on(self, host: str, scope: Scope) -> bool:
+        return self.delegate is None or if_known(lambda: scope.expand(self.delegate)) == host
+
+    def overwrites(self, scope: Scope) -> bool:
+        force = if_known(lambda: scope.expand(self.arguments.get("force", True)))
+        return str(force).lower() not in ("false", "no", "off", "0")
+
     def applies(self, scope: Scope) -> bool:
         return all(map(scope.holds, self.conditions))
 
@@ -108,6 +121,11 @@ class Task:
     def verdicts(self, scope: Scope) -> Iterator[tuple[Any, bool | None]]:
         for condition in self.conditions:
             yield condition, if_known(lambda: scope.holds(condition))  # noqa: B023
+
+    def open_conditions(self, scope: Scope) -> Iterator[Assumption]:
+        for condition, verdict in self.verdicts(scope):
+            if verdict is None:
+                yield Assumption(kind="condition", subject=str(condition), detail=self.file)
 
     def may_apply(self, scope: Scope) -> bool:
         return all(verdict is not False for _, verdict in self.verdicts(scope))

@@ -3,19 +3,19 @@
 import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from jinja2.utils import missing
 
 from traces.documents.repository import Assumption
-from traces.engine.child.ansible import known_roles, lookups
+from traces.engine.child.ansible import included_variables, known_roles, lookups
 from traces.engine.child.ansible.files import YAML_ENDINGS, Files, absolute, join
 from traces.engine.child.ansible.inventory import Inventory
 from traces.engine.child.ansible.lookups import Search
 from traces.engine.child.ansible.project import Play, Settings
 from traces.engine.child.ansible.roles import Role, Roles, listed_roles
-from traces.engine.child.ansible.tasks import Task, as_list, if_known, module_of, settled
+from traces.engine.child.ansible.tasks import EDITING, Task, as_list, if_known, module_of, settled
 from traces.engine.child.templates import lacks
 from traces.engine.child.templates.scope import Later, Scope
 from traces.engine.child.templates.variable_files import Layer
@@ -40,6 +40,7 @@ class _Around:
     variables: tuple[Layer, ...] = ()
     parameters: tuple[Layer, ...] = ()
     conditions: tuple[Any, ...] = ()
+    delegate: Any = None
     depth: int = 0
 
 
@@ -70,6 +71,8 @@ class Walk:
         self.host = host
         self.given = given
         self.copies: list[Task] = []
+        self.edits: list[Task] = []
+        self.installs: list[Task] = []
         # Those of the known roles as if each play had them, since another playbook may run the role.
         self.presumed_copies: list[Task] = []
         self.scopes: list[Scope] = []  # at each known role, and at the end of each play
@@ -81,11 +84,13 @@ class Walk:
     def through(self, play: Play) -> None:
         self._play = play
         self._roles = Roles(self.files, [join(play.folder, "roles"), *self.settings.role_folders, play.folder])
-        listed = list(self._roles.with_dependencies(listed_roles(play.written.get("roles"))))
-        self._defaults = [known_roles.DEFAULTS, *(layer for role in listed for layer in role.defaults)]
-        self._role_variables = [layer for role in listed for layer in role.variables]
         self._of_play = [*self.inventory.layers(self.host, play.folder), _layer(play.written, play.file)]
+        self._defaults = [known_roles.DEFAULTS]
+        self._role_variables: list[Layer] = []
         around = _Around(play.file)
+        listed = list(self._roles.with_dependencies(self._by_their_names(play.written.get("roles"), around)))
+        self._defaults += (layer for role in listed for layer in role.defaults)
+        self._role_variables = [layer for role in listed for layer in role.variables]
         for names in as_list(play.written.get("vars_files")):
             self._add_variable_file(as_list(names), around)
         self._tasks(play.written.get("pre_tasks"), around)
@@ -96,6 +101,14 @@ class Walk:
         self.scopes.insert(0, self._scope(around))
         presumed = (written for role in known_roles.ROLES for written in role.tasks)
         self.presumed_copies += filter(None, (self._task(written, around) for written in presumed))
+
+    def _by_their_names(self, listed: Any, around: _Around) -> Iterator[Role]:
+        for role in listed_roles(listed):
+            name = if_known(partial(self._scope(around).expand, role.name))
+            if name is None:
+                self.assumptions.append(Assumption(kind="not-followed", subject=role.name, detail=around.file))
+            else:
+                yield replace(role, name=str(name))
 
     def _add_variable_file(self, names: list[Any], around: _Around) -> None:
         """The first of these that exists."""
@@ -178,6 +191,7 @@ class Walk:
                 outer,
                 variables=(*outer.variables, _layer(written, outer.file)),
                 conditions=(*outer.conditions, *as_list(written.get("when"))),
+                delegate=written.get("delegate_to", outer.delegate),
             )
             self._tasks([*as_list(written.get("block")), *as_list(written.get("always"))], around)
             if task := self._task(written, around):
@@ -189,11 +203,20 @@ class Walk:
         if not (module := module_of(written)):
             return None
         conditions = list(dict.fromkeys(map(_hashable, (*around.conditions, *as_list(written.get("when"))))))
-        return Task(*module, written, conditions, self._scope(around), self._search(around), around.file)
+        scope = self._scope(around)
+        return Task(*module, written, conditions, scope, self._search(around), around.file, around.delegate)
 
     def _follow(self, task: Task, around: _Around) -> None:
         if task.module in ("copy", "template"):
             self.copies.append(task)
+        elif task.module in EDITING:
+            self.edits.append(task)
+        elif task.module == "group_by":
+            self.assumptions.append(
+                Assumption(kind="grouped", subject=str(task.arguments.get("key")), detail=task.file)
+            )
+        elif task.module == "pip":
+            self.installs.append(task)
         elif task.module == "set_fact":
             self._facts += (_facts_of(task),)
         else:
@@ -203,14 +226,13 @@ class Walk:
     def _include(self, task: Task, turn: dict[str, Any], around: _Around) -> None:
         scope = task.scope.plus(turn)
         named = if_known(lambda: {key: str(scope.expand(value)) for key, value in task.arguments.items()})
-        if named is None:
-            return
         if task.module == "include_vars":
-            path = task.search.find("vars", named.get("file") or named.get("dir") or "")
-            layers = self.files.variables(path) if path else []
-            if "name" in named:
-                layers = [Layer({named["name"]: {key: item for part in layers for key, item in part.values.items()}})]
-            self._included += tuple(layers)
+            self._included += tuple(included_variables.of(task, scope, named, self.assumptions.extend))
+            return
+        if named is None:
+            if not around.role:  # a role's own are nearly always one for each kind of system
+                written = task.arguments.get("file") or task.arguments.get("name")
+                self.assumptions.append(Assumption(kind="not-followed", subject=str(written), detail=task.file))
             return
         own = [_layer(task.written, task.file)] if task.module.startswith("include") else []
         around = replace(around, parameters=(*around.parameters, *own, Layer(turn)))

@@ -3,7 +3,7 @@
 import importlib
 import sys
 from dataclasses import dataclass, field
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import galaxy
@@ -75,3 +75,21 @@ _register("galaxy.jobs.mapper", JobMappingException=JobMappingException, JobNotR
 _register("galaxy.model", **model.CLASSES, JobState=model.JobState, __path__=[])
 # An HTTP client and a documentation renderer, which take a fifth of the start-up and are never called.
 import_without("galaxy.util", "galaxy.util.requests", "galaxy.util.rst_to_html")
+_versions = importlib.import_module("galaxy.tool_util.version")
+_parse_version = _versions.parse_version
+
+
+def _parse_as_in_galaxy(version: object) -> object:
+    """Galaxy pins a `packaging` that crashes on anything but text. Later ones take it for an old kind of version."""
+    if not isinstance(version, str):
+        raise TypeError(f"expected string or bytes-like object, got '{type(version).__name__}'")
+    return _parse_version(version)
+
+
+vars(_versions)["parse_version"] = _parse_as_in_galaxy
+
+
+def register_idle_watcher() -> None:
+    """TPV's entry point watches its files for changes."""
+    idle = SimpleNamespace(watch_file=lambda *args, **kwargs: None, start=lambda: None)
+    _register("galaxy.util.watcher", get_watcher=lambda *args, **kwargs: idle)

@@ -11,6 +11,7 @@ from traces.documents.config import ENTRY_KINDS, Definition, Kind, UnknownField,
 from traces.engine.child import fields
 from traces.engine.child.tpv import entities, origins
 from traces.engine.child.tpv.node_lines import field_lines, line_of
+from traces.engine.child.tpv.series import SERIES
 
 _LITERAL_BLOCK = re.compile(r":\s*\|[-+\d]*\s*(#.*)?$")
 _NOQA = re.compile(r"#\s*noqa(?::\s*([\w\-, ]+))?")
@@ -27,7 +28,7 @@ class FileReader:
     def read(self, config: Any) -> None:
         self._read_globals(config)
         for kind in ENTRY_KINDS:
-            for key, entity in getattr(config, kind).items():
+            for key, entity in entities.of_kind(config, kind).items():
                 node = self.root[kind][key]
                 self._attach(entity, node, kind, key, line_of(self.root[kind], key))
                 self._read_rules(entity, node, kind, key)
@@ -37,7 +38,7 @@ class FileReader:
         held = config.global_config
         values = {"default_inherits": held.default_inherits} if held.default_inherits else {}
         values |= {f"context.{name}": value for name, value in held.context.items()}
-        if held.resource_pool_store:
+        if SERIES.has_pools and held.resource_pool_store:
             store = held.resource_pool_store.model_dump(by_alias=True)
             values |= {f"resource_pool_store.{name}": value for name, value in store.items()}
         unknown = self._unknown(config, self.root) + self._unknown(held, node)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tpv.core import helpers
-from tpv.core.entities import Destination, Entity, PoolEntity, Rule
+from tpv.core.entities import Destination, Entity, Rule
 
 from traces.documents.base import BUDGETS, CATEGORIES, LIMITS, RESOURCE_FIELDS, Tags
 from traces.documents.trace import Score, Term
@@ -16,6 +16,12 @@ _RULE_SCALARS = {"if_condition": "if", "execute": "execute", "fail": "fail"}
 
 def is_entity(value: object) -> bool:
     return isinstance(value, Entity)
+
+
+def of_kind(config: Any, kind: str) -> dict[str, Any]:
+    """Not from among the fields that this TPV does not know, as older ones do `pools`."""
+    entries: dict[str, Any] = vars(config).get(kind, {})
+    return entries
 
 
 def is_helper(name: str) -> bool:
@@ -101,7 +107,7 @@ def flatten(entity: Any, *, as_job: bool = False) -> dict[str, Any]:
         fields["handler_tags"] = entity.handler_tags
         if entity.dest_name not in (None, entity.id):
             fields["destination_name_override"] = entity.dest_name
-    if isinstance(entity, PoolEntity):
+    if "oversize" in held:  # a pool
         fields |= {f"oversize.{key}": value for key, value in entity.oversize.model_dump(exclude_unset=True).items()}
         if "fail_open" in entity.model_fields_set:
             fields["fail_open"] = entity.fail_open

@@ -7,14 +7,13 @@ import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
 from typing import Any, Literal
 
 from traces.documents.base import LIMITS, RESOURCE_FIELDS
 from traces.engine.child.tpv import definitions, main_events, origins, stand_ins, step_events
+from traces.engine.child.tpv.series import SERIES, TPV_VERSION
 from traces.engine.child.tpv.speedups import evaluating, merging, sharing
 
-TPV_VERSION = version("total-perspective-vortex")
 # `--plain` has only the first. The last needs a config whose code leaves shared objects alone.
 Group = Literal["always", "quick", "sharing"]
 
@@ -25,6 +24,7 @@ class Hook:
     name: str
     wrap: Callable[[Any], Any]
     group: Group = "always"
+    applies: bool = True  # to this series
 
 
 _ENTITIES = "tpv.core.entities"
@@ -37,6 +37,7 @@ _LOADER = "tpv.core.loader:TPVConfigLoader"
 _MAPPER = "tpv.core.mapper:EntityToDestinationMapper"
 _HELPERS = "tpv.core.helpers"
 _DUMPER = "tpv.commands.dumper:TPVConfigDumper"
+_BUILT_IN = "_EntityToDestinationMapper__get_environment_inherits"
 _DESTINATIONS_WITH_DEFAULTS = "_EntityToDestinationMapper__apply_default_destination_inheritance"
 
 # Of two hooks on one name, the later one wraps the earlier.
@@ -52,25 +53,26 @@ HOOKS = (
     Hook("tpv.core.mapper", "cached", evaluating.skip_empty_cache, "quick"),
     Hook(_MAPPER, "__init__", sharing.index_keys, "sharing"),
     Hook(_MAPPER, "_find_entities_matching_id", sharing.try_indexed_keys, "sharing"),
-    Hook(_MAPPER, "_get_common_inherits", sharing.remember_defaults, "sharing"),
+    Hook(_MAPPER, _BUILT_IN, sharing.remember_defaults, "sharing"),
     Hook(_MAPPER, "inherit_entities", sharing.remember_inheritance, "sharing"),
     Hook(_MAPPER, "combine_entities", sharing.remember_combinations, "sharing"),
-    Hook(_MAPPER, _DESTINATIONS_WITH_DEFAULTS, sharing.skip_known_misfits, "sharing"),
+    Hook(_MAPPER, _DESTINATIONS_WITH_DEFAULTS, sharing.skip_known_misfits, "sharing", SERIES.evaluates_resources_once),
     # Origins
     Hook(_LOADER, "merge_config", definitions.read_before_merging),
     Hook(_LOADER, "process_entities", definitions.read_before_merging),
     Hook(_ENTITY, "override", origins.follow_merges),
-    Hook(_MAPPER, "_get_common_inherits", origins.name_built_ins),
+    Hook(_MAPPER, _BUILT_IN, origins.name_built_ins),
     # What differs outside Galaxy
     Hook(_HELPERS, "concurrent_job_count_for_tool", stand_ins.assumed_job_count),
-    Hook(_DUMPER, "_write_value", stand_ins.plain_mappings),
+    Hook(_DUMPER, "_write_value", stand_ins.plain_mappings, applies=SERIES.has_dump_command),
     # Events of every job
     Hook(_MAPPER, "_find_entities_matching_id", main_events.lookup),
     Hook(_MAPPER, "combine_entities", main_events.combination),
     Hook(_RULE, "is_matching", main_events.rule_test),
     Hook(_MAPPER, "match_and_rank_destinations", main_events.matching),
     Hook(_MAPPER, "rank", main_events.ranking),
-    Hook(_HELPERS, "_weighted_draw", main_events.weighted_draw),
+    Hook(_HELPERS, "_weighted_draw", main_events.weighted_draw, applies=SERIES.draw_is_given_weights),
+    Hook(_HELPERS, "weighted_random_sampling", main_events.sampling, applies=not SERIES.draw_is_given_weights),
     Hook(_DESTINATION, "combine", main_events.next_destination),
     Hook(_MAPPER, "to_galaxy_destination", main_events.result),
     Hook(_LOADER, "eval_code_block", main_events.code_block),
@@ -97,12 +99,18 @@ USED = {
     _RULE: ("if_condition", "execute", "fail"),
     _DESTINATION: (*LIMITS, "dest_name", "handler_tags", "tpv_dest_tags", "score"),
     _TAGS: ("tags",),
-    f"{_ENTITIES}:PoolEntity": ("oversize", "fail_open", "matches", "budget_for"),
     _ENTITIES: ("TryNextDestinationOrFail", "TryNextDestinationOrWait"),
     _LOADER: ("compile_code_block", "_TPVConfigLoader__compile_code_block"),
-    _MAPPER: ("map_to_destination", "_classify_pool_request", "_EntityToDestinationMapper__inherit_matching_entities"),
+    _MAPPER: (
+        "map_to_destination",
+        "_EntityToDestinationMapper__inherit_matching_entities",
+        "_EntityToDestinationMapper__get_default_inherits",
+    ),
     "tpv.core.entities:GlobalConfig": ("context", "default_inherits"),
-    _DUMPER: ("dump",),
+}
+USED_FOR_POOLS = {
+    f"{_ENTITIES}:PoolEntity": ("oversize", "fail_open", "matches", "budget_for"),
+    _MAPPER: ("_classify_pool_request",),
     "tpv.core.resource_pool": (
         *("InMemoryAllocationStore", "Budget", "ResourceUsage", "PoolAdmission", "StoreUnavailable"),
         *("NORMAL", "OVERSIZE", "_decide"),
@@ -116,8 +124,9 @@ class MissingName(Exception):
 
 def check() -> None:
     """Without this, a hook on a name that TPV has dropped would report nothing, and the trace would be wrong."""
-    needed = [(hook.owner, hook.name) for hook in HOOKS]
-    needed += [(owner, name) for owner, names in USED.items() for name in names]
+    needed = [(hook.owner, hook.name) for hook in HOOKS if hook.applies]
+    used = [*USED.items(), *(USED_FOR_POOLS.items() if SERIES.has_pools else ())]
+    needed += [(owner, name) for owner, names in used for name in names]
     missing = {f"{owner.replace(':', '.')}.{name}" for owner, name in needed if not _has(owner, name)}
     if missing:
         raise MissingName(f"TPV {TPV_VERSION} lacks {', '.join(sorted(missing))}")
@@ -127,7 +136,7 @@ def install(*groups: Group) -> None:
     """May be called again with more groups. It starts from TPV's own functions each time."""
     hooked: dict[tuple[str, str], Any] = {}
     for hook in HOOKS:
-        if hook.group in groups:
+        if hook.applies and hook.group in groups:
             target = (hook.owner, hook.name)
             hooked[target] = hook.wrap(hooked.get(target) or _original(*target))
     for (owner, name), function in hooked.items():

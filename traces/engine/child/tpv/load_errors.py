@@ -18,14 +18,16 @@ from traces.documents.config import MATCHED_KINDS, Definition, Fault
 from traces.documents.phrases.engine import DoesNotCompile
 from traces.engine.child import fields
 from traces.engine.child.tpv.node_lines import deepest_line, line_of
+from traces.engine.child.tpv.series import SERIES
 
 _CLASSES: dict[str, type[BaseModel]] = {
     "tools": entities.Tool,
     "users": entities.User,
     "roles": entities.Role,
     "destinations": entities.Destination,
-    "pools": entities.PoolEntity,
 }
+if SERIES.has_pools:
+    _CLASSES["pools"] = entities.PoolEntity
 # Compiling a thousand keys takes a while, and one of this shape is always a valid expression.
 _SIMPLE_KEY = re.compile(r"(?:[\w./@ -][*+]?)*")
 
@@ -88,6 +90,17 @@ def shape_problems(name: str, root: Any) -> Iterator[Problem]:
             for index, rule in enumerate(rules):
                 yield from _invalid(entities.Rule, rule, name, line_of(rules, index), f"rule {index + 1} of {key}")
             yield from _invalid(model, node, name, line, str(key), leave_out="rules")
+
+
+def drop_invalid(root: Any) -> None:
+    """So that the code of all other entries can still be checked."""
+    root.pop("global", None)
+    for kind, model in _CLASSES.items():
+        if not isinstance(root.get(kind, {}), Mapping):
+            del root[kind]
+        for key, node in list(root.get(kind, {}).items()):
+            if not isinstance(key, str) or any(_invalid(model, node, "", None, "")):
+                del root[kind][key]
 
 
 def _invalid(

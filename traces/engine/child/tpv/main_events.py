@@ -100,6 +100,16 @@ def weighted_draw(original: Method) -> Method:
     return hooked
 
 
+def sampling(original: Method) -> Method:
+    def hooked(destinations: list[Any]) -> Any:
+        drawn = original(destinations)
+        weights = [(destination.params or {}).get("weight", 1) for destination in destinations or ()]
+        now.listener.weighted_draw(Draw(list(destinations or ()), weights, list(drawn), set(weights) <= {1}))
+        return drawn
+
+    return hooked
+
+
 def next_destination(original: Method) -> Method:
     def hooked(destination: Any, job: Any) -> Any:
         now.destination = destination.id

@@ -16,17 +16,24 @@ from traces.documents.files import Upload
 from traces.documents.job import Job
 from traces.documents.trace import PoolStep
 from traces.engine.child.galaxy.world import World
-from traces.engine.child.tpv import hooks, pools, supposing
+from traces.engine.child.tpv import hooks, supposing
 from traces.engine.child.tpv.events import Entity, Listener, StepListener
 from traces.engine.child.tpv.loading import LoadedConfig
 from traces.engine.child.tpv.position import now
 from traces.engine.child.tpv.recorded_code import RecordedCode
+from traces.engine.child.tpv.series import SERIES, TPV_VERSION
 from traces.engine.child.tpv.speedups import evaluating, merging, sharing
 from traces.engine.child.yaml_reader import quick_yaml
+
+if SERIES.has_pools:
+    from traces.engine.child.tpv import pools
 
 
 class Mapper:
     """The hooks stay in place, so a child makes only one."""
+
+    version = TPV_VERSION
+    has_steps = True
 
     def __init__(self, files: list[Upload], plain: bool) -> None:
         # Config code logs through the loader's logger. These two only describe whole entities.
@@ -42,7 +49,8 @@ class Mapper:
         else:
             merging.copy_rules_too()
         self._code_runner = None if plain else evaluating.run_without_namespace
-        self._tpv: Any = EntityToDestinationMapper(self.loaded.loader, pools.empty_store())
+        store = [pools.empty_store()] if SERIES.has_pools else []
+        self._tpv: Any = EntityToDestinationMapper(self.loaded.loader, *store)
 
     @property
     def default_key(self) -> str | None:
@@ -59,7 +67,7 @@ class Mapper:
         """One job must not leave anything behind for the next."""
         shared = self._tpv.config.global_config.context
         self._tpv.global_context = copy.deepcopy(shared) if shared else shared
-        if self._tpv.pools:
+        if SERIES.has_pools and self._tpv.pools:
             self._tpv.resource_pools.store = pools.store_for(listener.question.job)
         now.start(listener, steps, recorded.in_place_of(self._code_runner) if recorded else self._code_runner)
 
@@ -76,7 +84,7 @@ class Mapper:
 
     def budgets(self, entity: Entity) -> dict[str, dict[str, Number]]:
         """Of each pool that governs the job."""
-        return pools.budgets(self._tpv, entity)
+        return pools.budgets(self._tpv, entity) if SERIES.has_pools else {}
 
     def pool_steps(self, entity: Entity, job: Job) -> list[PoolStep]:
-        return pools.steps(self._tpv, entity, job)
+        return pools.steps(self._tpv, entity, job) if SERIES.has_pools else []

@@ -74,11 +74,11 @@ def follow_merges(original: Callable[[Any, Any], Any]) -> Callable[[Any, Any], A
 def name_built_ins(original: Callable[..., Any]) -> Callable[..., Any]:
     """TPV makes two entities of its own: a default for destinations, and the tool's requirements."""
 
-    def hooked(mapper: Any, context: Any, entity_list: Any, entity_type: Any) -> Any:
-        inherits = original(mapper, context, entity_list, entity_type)
-        if inherits and not layers(made := inherits[-1]):
+    def hooked(mapper: Any, entity_type: Any, context: Any) -> Any:
+        made = original(mapper, entity_type, context)
+        if made and not layers(made):
             add(made, SECURE_DEFAULT if isinstance(made, Destination) else _own_requirements(made))
-        return inherits
+        return made
 
     return hooked
 

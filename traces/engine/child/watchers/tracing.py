@@ -15,23 +15,27 @@ from traces.engine.child.galaxy.modules import JobMappingException
 from traces.engine.child.mapping import Mapping, OutOfTime, time_limit
 from traces.engine.child.tpv import entities, origins
 from traces.engine.child.tpv.events import RULE_FIELDS, Entity, Lookup
-from traces.engine.child.tpv.hooks import TPV_VERSION
 from traces.engine.child.watchers.decision import DecisionWatcher
 from traces.engine.child.watchers.steps import StepWatcher, Verdict
 
 History = dict[str, list[Setting]]
 
 
+def bare_trace(mapping: Mapping) -> Trace:
+    """Without steps."""
+    trace = Trace(**dict(Decision(**mapping.decision())), job=mapping.job, tpv_version=mapping.mapper.version)
+    trace.earlier_attempts = list(mapping.call.earlier)
+    trace.dropped_request = mapping.call.dropped_request
+    trace.files = list(mapping.mapper.loaded.lines)
+    trace.skipped_rules = sorted(mapping.watcher.skip_rules)
+    return trace
+
+
 def build_trace(mapping: Mapping) -> Trace:
     watcher = mapping.watcher
     steps = mapping.steps
     assert steps
-    decision = Decision(**mapping.decision())
-    trace = Trace(**dict(decision), job=mapping.job, tpv_version=TPV_VERSION)
-    trace.earlier_attempts = list(mapping.call.earlier)
-    trace.dropped_request = mapping.call.dropped_request
-    trace.files = list(mapping.mapper.loaded.lines)
-    trace.skipped_rules = sorted(watcher.skip_rules)
+    trace = bare_trace(mapping)
     trace.entries = _entries(mapping)
     trace.combined = steps.start
     trace.rules = steps.rules
@@ -41,15 +45,15 @@ def build_trace(mapping: Mapping) -> Trace:
     trace.requested = steps.requested
     trace.evaluated = steps.evaluated
     trace.gaps = _gaps(steps, mapping.lack)
-    trace.chance_at = steps.chance_at.get(decision.chance == "rank") if decision.chance else None
-    if decision.outcome not in ("scheduled", "unplaced"):
+    trace.chance_at = steps.chance_at.get(trace.chance == "rank") if trace.chance else None
+    if trace.outcome not in ("scheduled", "unplaced"):
         trace.at = steps.failed_at
         trace.crash_line = steps.crash_line
         trace.stopped_by = steps.failed_rule
 
     trace.history = _history(mapping, *_state(steps.subject))
     job_history = _history(mapping, *steps.job_history) if steps.job_history else trace.history
-    if decision.outcome == "unplaced":
+    if trace.outcome == "unplaced":
         trace.history = job_history
     if steps.verdicts:
         _add_destinations(trace, mapping, steps.verdicts, job_history)
@@ -57,7 +61,7 @@ def build_trace(mapping: Mapping) -> Trace:
         trace.tags = entities.wanted_tags(steps.subject)
     if mapping.bad_key:
         trace.at = mapping.bad_key.location
-    elif decision.outcome != "scheduled" and not trace.at:
+    elif trace.outcome != "scheduled" and not trace.at:
         trace.at = _blame(trace, watcher)
     return trace
 
@@ -69,7 +73,7 @@ def _add_destinations(trace: Trace, mapping: Mapping, verdicts: list[Verdict], h
         if entities.is_abstract(verdict.destination):
             trace.abstract_destinations.append(fields.text(entities.id_of(verdict.destination)))
         else:
-            trace.destinations.append(_verdict(verdict.destination, job, verdict.matched, history))
+            trace.destinations.append(_verdict(verdict.destination, verdict.job, verdict.matched, history))
     if mapping.watcher.candidates:
         trace.rank = _rank(mapping, job, history)
     if mapping.watcher.final is not None:

@@ -6,15 +6,17 @@ import posixpath
 import re
 import subprocess
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
 from cachetools import LRUCache, cached
 
-from traces.documents.base import InputError, bad_input
+from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.repository import Assumption, CommitFacts
 from traces.sources.config import uploads
 from traces.sources.config.repository.trees import FolderTree, Kind, Tree
@@ -45,6 +47,11 @@ _KNOWN = LRUCache[str, bytes](32 * 1024**2, getsizeof=len)
 _LOCK = threading.Lock()
 
 
+class GitFailed(InputError):
+    def __init__(self, message: str) -> None:
+        super().__init__(Problem(message=message))
+
+
 @dataclass(frozen=True)
 class Git:
     folder: Path
@@ -52,10 +59,11 @@ class Git:
     @classmethod
     def around(cls, path: Path) -> "Git | None":
         """The repository that this folder lies in."""
-        for folder in (path.resolve(), *path.resolve().parents):
-            if (folder / ".git").exists() or ((folder / "HEAD").is_file() and (folder / "objects").is_dir()):
-                return cls(folder)
-        return None
+        folders = (path.resolve(), *path.resolve().parents)
+        with_work_tree = (folder for folder in folders if (folder / ".git").exists())
+        # Last, since anyone can commit a folder that looks like one.
+        bare = (folder for folder in folders if (folder / "HEAD").is_file() and (folder / "objects").is_dir())
+        return next(map(cls, chain(with_work_tree, bare)), None)
 
     def run(self, *arguments: str, more: Mapping[str, str] | None = None, seconds: float = SECONDS) -> bytes:
         settings = [part for name, value in _SETTINGS.items() for part in ("-c", f"{name}={value}")]
@@ -69,12 +77,12 @@ class Git:
                 timeout=seconds,
             )
         except FileNotFoundError as error:
-            raise bad_input("Git is not installed.") from error
+            raise GitFailed("Git is not installed.") from error
         except subprocess.TimeoutExpired as error:
-            raise bad_input(f"Git took more than {seconds:g} s.") from error
+            raise GitFailed(f"Git took more than {seconds:g} s.") from error
         if ran.returncode:
             said = re.findall(r"^(?:fatal|error): (.+?)\.?$", ran.stderr.decode(errors="replace"), re.MULTILINE)
-            raise bad_input(f"Git says: {'; '.join(said[:3])[:500] or 'it failed'}.")
+            raise GitFailed(f"Git says: {'; '.join(said[:3])[:500] or 'it failed'}.")
         return ran.stdout
 
     def _text(self, *arguments: str) -> str:
@@ -124,6 +132,24 @@ class Git:
         listed = sorted(path or "." for path in paths)
         return self._text("rev-list", "--first-parent", "--max-count=1", sha, "--", *listed) or None
 
+    def name_at(self, path: str, sha: str, tip: str) -> str | None:
+        """Of a file that `sha` lacks, if git can tell that it was renamed before, or on the way to `tip`."""
+        later = self._text("rev-list", "--first-parent", f"{sha}..{tip}", "--", path).split()
+        if later and (older := {new: old for old, new in self._renames(later[-1])}.get(path)):
+            return older if self.has(sha, older) else self.name_at(older, sha, f"{later[-1]}^")
+        removal = self.last_to_touch(sha, [path])
+        if removal and (newer := dict(self._renames(removal)).get(path)):
+            return newer if self.has(sha, newer) else self.name_at(newer, sha, sha)
+        return None
+
+    def has(self, sha: str, path: str) -> bool:
+        return bool(self._if_any("rev-parse", "--verify", "--quiet", f"{sha}:{path}"))
+
+    def _renames(self, sha: str) -> list[tuple[str, str]]:
+        listed = self._if_any("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", f"{sha}^", sha)
+        parts = (listed or "").split("\0")
+        return list(zip(parts[1::3], parts[2::3], strict=True))
+
     def facts(self, sha: str) -> CommitFacts:
         written = self._text("rev-list", "--max-count=1", "--format=%an%x00%cI%x00%s%x00%b", sha, "--")
         author, time, subject, body = written.partition("\n")[2].split("\0", 3)
@@ -140,8 +166,15 @@ SubmoduleFinder = Callable[[str, str, str], Git | None]
 
 
 class CommitTree(Tree):
-    def __init__(self, git: Git, sha: str, find_submodule: SubmoduleFinder | None = None) -> None:
+    def __init__(
+        self, git: Git, sha: str, find_submodule: SubmoduleFinder | None = None, untracked: Collection[str] = ()
+    ) -> None:
+        """Where the commit lacks one of the `untracked` paths, the work tree's is read."""
         super().__init__()
+        self.failure: InputError | None = None  # of git's, and so no fault of the commit's
+        self._untracked = untracked
+        self._work_tree = FolderTree(git.folder)
+        self._borrowed: set[str] = set()
         self.git = git
         self.sha = sha
         self._find_submodule = find_submodule or self._checked_out
@@ -172,9 +205,32 @@ class CommitTree(Tree):
         if top := self.submodule_of(folder):
             inner = self._inner[top] = self._inner[top] or self._submodule(top)
             return inner.children(folder.removeprefix(top).lstrip("/")) if inner else {}
+        if self._is_borrowed(folder):
+            return self._work_tree.children(folder)
         if folder not in self._folders:
-            self._folders[folder] = self._listed(folder)
+            with self._asking_git():
+                self._folders[folder] = self._listed(folder)
+            self._borrow_in(folder)
         return self._folders[folder]
+
+    @contextmanager
+    def _asking_git(self) -> Iterator[None]:
+        try:
+            yield
+        except GitFailed as error:
+            self.failure = error
+            raise
+
+    def _borrow_in(self, folder: str) -> None:
+        for path in self._untracked:
+            above, name = posixpath.split(path)
+            if above == folder and name not in self._folders[folder]:
+                self._folders[folder][name] = self._work_tree.children(folder)[name]
+                self._borrowed.add(path)
+                self.assumptions.append(Assumption(kind="untracked", subject=path))
+
+    def _is_borrowed(self, path: str) -> bool:
+        return any(f"{path}/".startswith(f"{top}/") for top in self._borrowed)
 
     def _listed(self, folder: str) -> dict[str, Kind]:
         kinds: dict[str, Kind] = {}
@@ -190,6 +246,8 @@ class CommitTree(Tree):
         return kinds
 
     def _within(self, path: str) -> tuple[Tree, str] | None:
+        if self._is_borrowed(path):
+            return self._work_tree, path
         top = self.submodule_of(path)
         inner = self._inner[top] if top else None
         return (inner, path.removeprefix(f"{top}/")) if inner else None
@@ -201,7 +259,8 @@ class CommitTree(Tree):
     def open(self, path: str) -> IO[bytes]:
         if within := self._within(path):
             return within[0].open(within[1])
-        return io.BytesIO(_content(self.git, self._objects[path], path))
+        with self._asking_git():
+            return io.BytesIO(_content(self.git, self._objects[path], path))
 
 
 @cached(_KNOWN, key=lambda git, sha, path: sha, lock=_LOCK)

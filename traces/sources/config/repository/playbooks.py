@@ -38,6 +38,7 @@ def _below(reader: Reader, folder: str, depth: int) -> Iterator[str]:
         if name.endswith((".yml", ".yaml")):
             with suppress(InputError):  # reported if it is chosen by name
                 upload = reader.read(path)
-                yield from [path] if upload and is_playbook(upload.text) else []
+                if upload and is_playbook(upload.text):
+                    yield path
         elif name not in _HOLD_NO_PLAYBOOK and depth < DEEPEST and reader.resolve(path) == (path, "folder"):
             yield from _below(reader, path, depth + 1)

@@ -31,7 +31,8 @@ class Reader:
     @property
     def assumptions(self) -> list[Assumption]:
         outside = [Assumption(kind="link-outside", subject=path) for path in sorted(self._outside)]
-        touched = (known for known in self.tree.assumptions if known.subject in self._children)
+        looked_at = self._children.keys() | self.uploads.keys()
+        touched = (known for known in self.tree.assumptions if known.subject in looked_at)
         return [*touched, *outside]
 
     def _in(self, folder: str) -> Mapping[str, Kind]:
@@ -109,6 +110,7 @@ class Reader:
 
     def files_below(self, folder: str) -> list[str]:
         """Links to files are among them, and links to folders are not entered."""
+        self.watched.add(folder)
         found = []
         for path in self._walk(folder):
             found.append(path)
@@ -119,7 +121,10 @@ class Reader:
     def _walk(self, folder: str) -> Iterator[str]:
         for name, kind in sorted(self._in(folder).items()):
             path = posixpath.join(folder, name)
-            yield from self._walk(path) if kind == "folder" else [path]
+            if kind == "folder":
+                yield from self._walk(path)
+            else:
+                yield path
 
     def answer(self, question: PathQuestion) -> PathAnswer:
         if not (found := self.resolve(question.path)):

@@ -85,16 +85,16 @@ def try_indexed_keys(original: Method) -> Method:
 def remember_defaults(original: Method) -> Method:
     remembered: dict[Any, Any] = {}
 
-    def hooked(mapper: Any, context: Any, entity_list: Any, entity_type: Any) -> Any:
+    def hooked(mapper: Any, entity_type: Any, context: Any) -> Any:
         own = None
         if entity_type is entities.Tool and context.get("tool"):
             tool = now.listener.question.job.tool
             own = (tool.id, tool.type, tool.uuid, repr(tool.resources))
-        asked = (entity_type, id(entity_list.get(mapper.default_inherits)), own)
+        asked = (entity_type, own)
         if asked not in remembered:
             make_room(remembered)
-            remembered[asked] = original(mapper, context, entity_list, entity_type)
-        return list(remembered[asked])
+            remembered[asked] = original(mapper, entity_type, context)
+        return remembered[asked]
 
     return hooked
 

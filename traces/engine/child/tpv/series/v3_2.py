@@ -1,0 +1,3 @@
+from traces.engine.child.tpv.series.base import Series
+
+SERIES = Series(has_pools=False, has_dump_command=True, evaluates_resources_once=True, draw_is_given_weights=False)
