@@ -1,7 +1,10 @@
 -- The columns of Galaxy's tables that the import reads, and three made-up jobs.
 CREATE TABLE job (id int, create_time timestamp, history_id int, tool_id varchar(255), tool_version text,
     dynamic_tool_id int, user_id int, destination_id varchar(255), destination_params bytea,
-    state varchar(64), info varchar(255), copied_from_job_id int, imported boolean, job_runner_name varchar(255));
+    state varchar(64), info varchar(255), copied_from_job_id int, imported boolean, job_runner_name varchar(255),
+    job_messages bytea);
+CREATE TABLE job_metric_numeric (id serial, job_id int, plugin varchar(255), metric_name varchar(255),
+    metric_value numeric(26, 7));
 CREATE TABLE job_state_history (id serial, job_id int, state varchar(64));
 CREATE TABLE job_parameter (id serial, job_id int, name varchar(255), value text);
 CREATE TABLE job_to_input_dataset (id serial, job_id int, dataset_id int, name varchar(255));

@@ -40,7 +40,9 @@ def test_explain_reads_well_and_sets_its_status(command, write):
     config = write("tpv.yml", "\ufeff" + CONFIG.replace("\n", "\r\n"))
     scheduled = command("explain", config, "--tool", "align", "--input-size", 20)
     assert scheduled.status == 0
-    assert scheduled.out.startswith("Scheduled on large · 4 cores · 100 GB\nalign · anonymous · 20 GB input\n")
+    assert scheduled.out.startswith(
+        "Scheduled on large · 4 cores · 100 GB\nalign · anonymous · 20 GB input · TPV 3.3.0"
+    )
     assert "  mem: 100 (tpv.yml:19, the rule large of the tool align)\n" in scheduled.out
     assert "      over cores * 4 (tpv.yml:9, the tool base)\n" in scheduled.out
     assert command("explain", config, "--tool", "align", "--input-size", 600, "--user", "a@b.org").status == 1

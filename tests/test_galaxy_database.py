@@ -125,3 +125,19 @@ def test_a_users_own_tool_comes_with_its_requirements(galaxy):
         galaxy, ("UPDATE dynamic_tool SET value = %s", definition), ("UPDATE job SET dynamic_tool_id = 1",)
     )
     assert (recorded.job.tool.resources, recorded.job.unknown) == ({"cores_min": 2, "ram_min": 256.5}, [])
+
+
+@pytest.mark.parametrize(
+    "metrics",
+    [
+        {"memory.peak": 3 * 1024**3, "cpu.stat.usage_usec": 90e6, "memory.events.oom_kill": 1},
+        {"memory.max_usage_in_bytes": 3 * 1024**3, "cpuacct.usage": 90e9, "memory.limit_in_bytes": 2**63 - 4096},
+    ],
+)
+def test_usage_comes_from_either_kind_of_cgroup(galaxy, metrics):
+    insert = "INSERT INTO job_metric_numeric (job_id, metric_name, metric_value) VALUES (1, %s, %s)"
+    rows = [(insert, name, value) for name, value in (metrics | {"galaxy_memory_mb": 8192}).items()]
+    _, recorded = first_job_after(galaxy, ("UPDATE job SET state = 'error'",), *rows)
+    used = recorded.job.usage
+    assert (used.mem_gb, used.cpu_s, used.granted_mem_gb) == (3, 90, 8)
+    assert used.out_of_memory == ("memory.events.oom_kill" in metrics)

@@ -9,8 +9,9 @@ from django.urls import URLResolver, get_resolver, reverse
 
 from tests.support import CONFIG, fresh, job, recorded, work
 from tests.test_pasted import TEXT
+from traces.documents.job import Used
 from traces.documents.job_import import TableOptions
-from traces.services import access, accounts, deployments, jobs, replays, reviews, shares, traces
+from traces.services import access, accounts, deployments, jobs, replays, reviews, shares, sizing, traces
 
 pytestmark = pytest.mark.django_db
 X = "<img src=x>"
@@ -39,6 +40,7 @@ NEEDS = {
             "check-upstream",
             "use-dispatcher",
             "change-tpv",
+            "draft-size",
             "patch",
             "uploaded",
             "pin",
@@ -95,6 +97,8 @@ def world(upload):
     deployments.deploy(before, by=X)
     site = fresh(before.site)
     ran = recorded(X, 20, destination=X, destination_params={"DB_PASSWORD": "hunter2-secret"})
+    ran.job.tool.id = X
+    ran.job.usage = Used(mem_gb=3, runtime_s=60, cpu_s=50)
     jobs.import_now(site, [ran], by=X)
     table = jobs.receive(site, f"{X}.csv", SimpleUploadedFile("t", f"tool\n{X}".encode()), 10, by=X)
     jobs.confirm(table, TableOptions())
@@ -106,6 +110,7 @@ def world(upload):
         "replay": replays.request_replay(site, before),
         "access": access.request_check(before, X, 1),
         "job": site.jobs.get(),
+        "sizing": sizing.to_show(site)[1],
     }
     replays.request_replay(site, None)
     work()
@@ -122,6 +127,7 @@ def addresses(world):
     queries = {
         "entry": [f"kind=tools&key=align|{X}", f"kind=destinations&key={X}", "kind=global&key=global"],
         "review": ["", "tab=config", "tab=files", "tab=findings"],
+        "tool-usage": [f"tool={X}", f"tool={X}&review={world.rows['review'].pk}"],
         "explain": [f"from={world.rows['trace'].pk}"],
     }
     usual = f"name={X}&id={X}&file={X}.yml&row=0&destination={X}"

@@ -11,9 +11,9 @@ import pytest
 import yaml
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from tests.repositories import PLAYBOOK, VARIABLES, write
+from tests.repositories import PLAYBOOK, VARIABLES, Repo, write
 from tests.support import CONFIG, EXAMPLE, fresh, job, work
-from tests.test_following import text
+from tests.test_following import follow, look_again, text
 from tests.test_speedups import generated
 from traces.documents.base import InputError
 from traces.documents.files import ConfigFile
@@ -21,7 +21,7 @@ from traces.documents.tpv import Tpv
 from traces.engine import wheels
 from traces.engine.client import Engine
 from traces.models import Revision, StoredReview
-from traces.services import drafts, shares, traces
+from traces.services import drafts, shares, tpv_versions, traces
 
 SCORED = """
 tools:
@@ -195,3 +195,35 @@ def test_a_draft_of_a_revision_from_an_earlier_release_keeps_its_version(upload)
     draft = drafts.edit(fresh(revision), "tpv.yml", CONFIG + "# more\n", by="ada")
     work()
     assert fresh(draft).tpv_version == "3.3.0"
+
+
+def test_without_steps_nothing_is_made_up_and_no_job_leaves_anything_to_the_next(tmp_path, command):
+    config = """
+        global: {context: {seen: []}}
+        tools:
+          t: {cores: 9, rules: [{if: true, execute: seen.append(1)}], params: {jobs: "{len(seen)}"}}
+        destinations: {d: {runner: local, max_accepted_cores: 9}}
+    """
+    write(tmp_path, {"tpv.yml": config, "small.yml": config.replace("accepted_cores: 9", "accepted_cores: 8")})
+    write(tmp_path, {"jobs.csv": "tool\nt\nt\n"})
+    ran = command("replay", tmp_path / "tpv.yml", "--jobs", tmp_path / "jobs.csv", "--tpv", "3.0.1")
+    assert [json.loads(line)["params"] for line in ran.out.splitlines()] == [{"jobs": "1"}] * 2
+    assert "abstract" not in command("explain", tmp_path / "small.yml", "--tool", "t", "--tpv", "3.0.1").out
+
+
+def test_an_edit_beside_an_upgrade_counts_as_tried(tmp_path, command):
+    write(
+        tmp_path,
+        {"a.yml": SCORED.replace(" t: {", " t: {cores: 4, "), "b.yml": SCORED.replace(" t: {", " t: {cores: 6, ")},
+    )
+    versions = ["--tpv-before", "3.1.3", "--tpv-after", "3.3.0"]
+    assert command("diff", tmp_path / "a.yml", tmp_path / "b.yml", *versions, "--fail-on", "untried").status == 0
+
+
+def test_a_commit_that_lacked_its_tpv_loads_once_the_wheel_is_there(release, offline, db):
+    repo = Repo(offline / "site")
+    site = follow(repo.path)
+    repo.change("Pin", VARIABLES, "sort_mem: 4", "sort_mem: 4\ntpv_version: 3.2.1")
+    assert not look_again(site).commits.first().has_loaded
+    tpv_versions.add_wheel(site, "tpv.whl", release, by="ada")
+    assert look_again(site).reviews.get().after.tpv_version == "3.2.1"

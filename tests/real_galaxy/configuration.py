@@ -51,6 +51,7 @@ def write(work: Path, venv: Path, *, url: str, key: str, database: str) -> Path:
         "job_config_file": file("job_conf.yml", _JOB_CONF),
         "job_resource_params_file": file("resources.xml", _RESOURCES),
         "user_preferences_extra_conf_path": file("preferences.yml", _PREFERENCES),
+        "job_metrics": [{"type": "core"}, {"type": "cgroup"}],
         "enable_beta_tool_formats": True,  # for user-defined tools
     }
     offline = {

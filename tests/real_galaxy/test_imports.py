@@ -10,7 +10,7 @@ from tests.real_galaxy import configuration, database
 from tests.real_galaxy.workload import PASTED_LINE
 from tests.support import fresh, work
 from traces.documents.files import ImportOptions, Upload
-from traces.services import replays, revisions
+from traces.services import replays, revisions, usage
 from traces.sources.jobs import galaxy_db
 from traces.sources.jobs.job_fates import COLLECTION_OPERATIONS
 
@@ -113,3 +113,20 @@ def test_we_know_each_of_galaxys_collection_operations(galaxy_python):
                 print(tool.get("id"))
     """
     assert set(subprocess.check_output([galaxy_python, "-c", code], text=True).split()) == COLLECTION_OPERATIONS
+
+
+def test_usage_is_what_galaxy_measured_and_never_what_it_granted(site, galaxy_run):
+    with psycopg.connect(galaxy_run.database) as connection:
+        rows = connection.execute("SELECT job_id, metric_name, metric_value::float8 FROM job_metric_numeric").fetchall()
+    used = {label: usage.of_job(site.jobs.get(galaxy_id=number)) for label, number in galaxy_run.jobs.items()}
+    assert [label for label, held in used.items() if held and held.out_of_memory] == ["resubmitted, then out of memory"]
+    assert not any(used[label] for label in (*NEVER_ROUTED, *FAILED))
+    for label in ("role entry", "size 5mb", "resubmitted, then ok"):
+        metrics = {name: value for number, name, value in rows if number == galaxy_run.jobs[label]}
+        peak = metrics.get("memory.peak", metrics.get("memory.max_usage_in_bytes"))  # none without cgroups
+        assert used[label].mem_gb == (peak and pytest.approx(peak / 1024**3))
+        assert (used[label].runtime_s, used[label].granted_cores) == (
+            metrics["runtime_seconds"],
+            metrics["galaxy_slots"],
+        )
+    assert used["role entry"].runtime_s >= 25

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_v
 
 from traces.documents import galaxy_tools
 from traces.documents.base import Document, Number, optional
-from traces.documents.recorded import Fate
+from traces.documents.recorded import Fate, Word
 from traces.documents.tape import Live
 
 Text = Annotated[str, Field(max_length=500, pattern=r"^[^\x00]*$")]
@@ -136,6 +136,22 @@ class Facts(JobPart):
     destinations: dict[Text, DestinationLoad] = Field(default_factory=dict)  # other users' jobs in Galaxy's job table
 
 
+class Used(JobPart):
+    """What a job used when it ran, in its last attempt. TPV never sees it."""
+
+    mem_gb: Annotated[float, Field(ge=0, le=100_000)] | None = None  # its peak
+    runtime_s: Amount | None = None
+    cpu_s: Annotated[float, Field(ge=0, le=10**12)] | None = None
+    out_of_memory: bool | None = None
+    state: Word | None = None
+    granted_mem_gb: Amount | None = None
+    granted_cores: Amount | None = None
+
+    @property
+    def is_measured(self) -> bool:
+        return bool(self.out_of_memory) or any(held is not None for held in (self.mem_gb, self.runtime_s, self.cpu_s))
+
+
 class Job(JobPart):
     id: Text | None = None
     tool: Tool
@@ -156,6 +172,7 @@ class Job(JobPart):
     untyped_params: bool = False
     from_recorder: bool = optional(False)
     live: Live | None = optional(None)
+    usage: Used | None = optional(None)
 
     @model_validator(mode="before")
     @classmethod
@@ -170,8 +187,8 @@ class Job(JobPart):
         return self.model_dump(mode="json", exclude_defaults=True)
 
     def but(self, **changes: Any) -> "Job":
-        is_same_job = changes.keys() <= {"id", "seed"}
-        return self.model_copy(update=changes if is_same_job else {"live": None} | changes)
+        is_same_job = changes.keys() <= {"id", "seed", "usage"}
+        return self.model_copy(update=changes if is_same_job else {"live": None, "usage": None} | changes)
 
     @property
     def is_from_galaxy(self) -> bool:
@@ -186,7 +203,7 @@ class Job(JobPart):
         return self.live if self.live and self.live.job == self._digest() else None
 
     def _digest(self) -> str:
-        text = self.model_dump_json(exclude={"id", "seed", "live"}, exclude_defaults=True)
+        text = self.model_dump_json(exclude={"id", "seed", "live", "usage"}, exclude_defaults=True)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     def with_size(self, size_gb: float) -> "Job":
@@ -236,3 +253,9 @@ def tool_name(tool_id: str) -> str:
 
 def tool_label(tool: Tool) -> str:
     return " ".join(filter(None, [tool_name(tool.id), tool.effective_version]))
+
+
+def tool_family(tool_id: str) -> str:
+    """A Tool Shed id without its version."""
+    parts = tool_id.split("/")
+    return "/".join(parts[:5]) if len(parts) > 5 and parts[1] == "repos" else tool_id

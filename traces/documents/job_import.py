@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
-from traces.documents.base import Document, Problem
+from traces.documents.base import Document, Problem, optional
 from traces.documents.job import RecordedJob, Unknown
 
 PROBLEMS_KEPT = 200
@@ -28,6 +28,7 @@ class Report(Document):
     known: int = 0
     updated: int = 0  # of the known
     bad: int = 0
+    with_usage: int = optional(0)  # of the added and the known
     taken_back: int = 0  # jobs of the import that this one replaces
     is_partial: bool = False  # a preview that stopped before the end of the file
     problems: list[Problem] = []
@@ -39,6 +40,7 @@ class Report(Document):
         problems = [row for row in rows if isinstance(row, Problem)]
         recorded = [row for row in rows if isinstance(row, RecordedJob)]
         self.read += len(rows)
+        self.with_usage += sum(bool(row.job.usage) for row in recorded)
         self.bad += len(problems)
         self.problems += problems[: PROBLEMS_KEPT - len(self.problems)]
         self.lacks = list(dict.fromkeys([*self.lacks, *(fact for row in recorded for fact in row.job.unknown)]))

@@ -1,7 +1,7 @@
 """What a config change does. Tallies add up, so that a review can be made in chunks."""
 
 from collections import Counter
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import field_serializer
 
@@ -14,10 +14,11 @@ from traces.documents.sentences import Worded, WordedCounts
 from traces.documents.tool_changes import ToolChange
 from traces.documents.tpv import Tpv
 from traces.documents.trials import Untried
+from traces.documents.used_change import UsedChange
 
-Effect = Literal["broken", "outcome", "moved", "resources", "choices", "settings", "fixed", "undecided"]
+Effect = Literal["broken", "too_small", "outcome", "moved", "resources", "choices", "settings", "fixed", "undecided"]
 # Worst first.
-EFFECTS: tuple[Effect, ...] = ("broken", "outcome", "moved", "resources", "choices", "settings", "fixed", "undecided")
+EFFECTS: tuple[Effect, ...] = get_args(Effect)
 
 
 class FieldChange(Document):
@@ -61,6 +62,8 @@ class ChangedJob(Document):
     before: Decision
     after: Decision
     broken: bool
+    too_small: bool = False
+    killed_gets_more: bool = optional(False)
     effect: Effect
     probe: bool = False
     causes: list[int] = []  # numbers of config changes
@@ -113,6 +116,7 @@ class CauseGroup(Shift):
     tools: Counter[str] = Counter()
     example: ChangedJob
     why: list[Worded] = []
+    is_of_tpv: bool = optional(False)  # a change in TPV itself is among the causes
     tried_singly: bool = False  # each cause was seen to make a difference
 
 
@@ -177,8 +181,10 @@ class Tally(Document):
     exercised: set[int] = set()
     seen: dict[int, set[str]] = {}  # for each change, how far any job went with it
     tools: dict[str, ToolChange] = {}
+    used: UsedChange = optional(UsedChange())
 
     def merge(self, other: "Tally") -> None:
+        self.used.merge(other.used)
         self.recorded.merge(other.recorded)
         self.probes.merge(other.probes)
         self.exercised |= other.exercised
@@ -267,6 +273,18 @@ class Review(Document):
     @property
     def unexercised(self) -> list[ConfigChange]:
         return [change for change in self.config if change.number not in self.tally.exercised and change.kind != "tpv"]
+
+    @property
+    def idle_changes_in_tpv(self) -> list[ConfigChange]:
+        """Between the two versions, and not behind any changed job."""
+        causes = {number for group in self.tally.causes.values() for number in group.causes}
+        return [change for change in self.config if change.kind == "tpv" and change.number not in causes]
+
+    @property
+    def telling_changes(self) -> list[ConfigChange]:
+        """The config's own first."""
+        idle = self.idle_changes_in_tpv
+        return sorted((change for change in self.config if change not in idle), key=lambda change: change.kind == "tpv")
 
     def count(self, effect: Effect) -> int:
         return self.tally.recorded.effects[effect] + self.tally.probes.effects[effect]

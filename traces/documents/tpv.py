@@ -41,6 +41,8 @@ class Tpv(Document):
         except InvalidVersion as error:
             raise bad_input(f"{typed!r:.60} is not a version of TPV, such as {BUNDLED}.") from error
         known = next((release for release in RELEASES if Version(release) == version), str(version))
+        if re.fullmatch(r"\d+\.\d+", known):
+            known += ".0"
         if len(known) > 40:
             raise bad_input("That version is too long.")
         return cls(version=known, source=source)

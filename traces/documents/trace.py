@@ -259,6 +259,10 @@ class Trace(Decision):
         strongest_first = self.history.get(field, [])[::-1]
         return next(iter(strongest_first), None), strongest_first[1:]
 
+    @property
+    def has_steps(self) -> bool:
+        return not self.tpv or self.tpv.has_adapter
+
     def decider(self, field: str) -> Setting | None:
         """The winner, or the cap or floor that replaced its value."""
         evaluation = self.evaluated.get(field)

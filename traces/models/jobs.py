@@ -90,6 +90,8 @@ class JobImport(RunOwner):
     @classmethod
     def discard_work(cls, run_id: int) -> None:
         StoredJob.objects.filter(arriving=run_id).only("id").delete()
+        for upload in cls.objects.filter(run=run_id).only("id"):
+            upload.usages.all().delete()
         cls.objects.filter(run=run_id).update(gzipped=b"")
 
     @property

@@ -64,6 +64,7 @@ class ReviewedJob(models.Model):
     group = models.TextField()
     effect = models.CharField(max_length=10)
     tool = models.TextField(blank=True, default="")  # its short name
+    killed_gets_more = models.BooleanField(default=False)
     recorded = models.ForeignKey(StoredJob, models.CASCADE, null=True, related_name="reviewed")  # none for a probe
     packed = models.BinaryField()
 

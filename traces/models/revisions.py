@@ -69,6 +69,12 @@ class Revision(RunOwner):
         return Tpv(**self.tpv)
 
     @property
+    def has_patch(self) -> bool:
+        """A draft that only tries another TPV has none."""
+        sides = [side.files.filter(role="upload").values_list("name", "blob") for side in (self, self.base) if side]
+        return len(sides) == 2 and set(sides[0]) != set(sides[1])
+
+    @property
     def is_checked(self) -> bool:
         return self.checks_digest != UNCHECKED
 

@@ -22,8 +22,10 @@ from traces.models import (
     Revision,
     RevisionFile,
     StoredJob,
+    StoredLines,
     StoredRecord,
     StoredReview,
+    StoredSizing,
     StoredTrace,
 )
 from traces.models.stored import veiled_by
@@ -47,6 +49,8 @@ def _revisions_behind(row: models.Model) -> list[Revision]:
     match row:
         case Revision():
             return [row]
+        case StoredSizing() | StoredLines():
+            return [row.revision]
         case StoredReview():
             return [row.before, row.after]
         case ReviewedJob():

@@ -25,6 +25,7 @@ def check(run: Run) -> runs.Step:
         news.read()
     except InputError as error:
         row.failure = error.problems
+    lacked_tpv = commits.lacking_tpv(row.site)
 
     def store() -> None:
         if not is_still_followed(row):
@@ -34,6 +35,7 @@ def check(run: Run) -> runs.Step:
             news.store()
         row.checked_at = timezone.now()
         row.save(update_fields=["name", "origin", "choice", "head", "failure", "checked_at", "reached_at"])
+        commits.load_again(lacked_tpv)
         commits.review_new(row.site)
         past_commits.request(row.pk)
 

@@ -27,12 +27,13 @@ from traces.models import (
     Site,
     SpareRecord,
     StoredJob,
+    StoredLines,
     StoredRecord,
     StoredReview,
     StoredTrace,
     Worker,
 )
-from traces.services import audit, blobs, mirrors, private_texts, replays, revisions, runs, sent_forms
+from traces.services import audit, blobs, mirrors, private_texts, replays, revisions, runs, sent_forms, tpv_versions
 from traces.workflows import parallel
 
 BATCH = 200
@@ -122,6 +123,7 @@ def clean(*, dry_run: bool, by: str) -> Iterator[Batch]:
                 audit.record(by, "deleted", f"{total:,} old {kind.replace('_', ' ')}", site)
                 if rows.model is StoredJob:
                     replays.refresh(site)
+                    site.sizings.filter(_ENDED).delete()
     yield from _remove("files that nothing refers to", unused_blobs(dues if dry_run else []), dry_run)
     if not dry_run:
         _remove_leftovers()
@@ -164,6 +166,8 @@ def _remove_leftovers() -> None:
     abandoned = Run.objects.filter(kind="job-import", state=Run.Status.RUNNING, claim=None, touched_at__lt=now - EVERY)
     for run in abandoned:
         runs.cancel(run, by="clean-up, since its command had stopped")
+    _delete(StoredLines.objects.filter(created_at__lt=now - timedelta(days=1)))
+    tpv_versions.unused_wheels().delete()
     revisions.forget_old_tries()
     sent_forms.forget_old()
     mirrors.remove_unused()

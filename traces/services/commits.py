@@ -8,6 +8,7 @@ from django.db.models import QuerySet, RestrictedError
 from traces.analysis.config import values
 from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.files import ImportOptions
+from traces.engine import wheels
 from traces.models import Commit, Revision, Run, Site, StoredReview
 from traces.services import (
     contents,
@@ -60,7 +61,7 @@ def add(commit: Commit, imported: Imported | None, options: ImportOptions, *, is
 def load(run: Run) -> runs.Step:
     """Without lint, which takes most of the time and waits until someone asks."""
     revision = run.revision
-    revision.tpv = tpv_versions.or_default(revision.site, revision.decider).model_dump()
+    revision.tpv = tpv_versions.settled(revision, revision.decider).model_dump()
     try:
         with contents.new_engine(revision) as engine:
             loaded = loading.Loaded.unchecked(engine)
@@ -88,6 +89,25 @@ def load(run: Run) -> runs.Step:
             replays.refresh(site)
 
     return runs.Step(store)
+
+
+def lacking_tpv(site: Site) -> list[Commit]:
+    """Those that failed for want of a TPV which can now be had. For a worker."""
+    failed = site.commits.filter(revision__run__state=Run.Status.FAILED).select_related("revision__run")
+    ready = []
+    for commit in failed.defer("values"):
+        assert commit.revision
+        if any(problem.needs == "tpv" for problem in commit.revision.run.problems):
+            tpv = tpv_versions.settled(commit.revision, commit.revision.decider)
+            tpv_versions.bring_wheel(site, tpv)
+            ready += [commit] if wheels.can_obtain(tpv) else []
+    return ready
+
+
+def load_again(failed: list[Commit]) -> None:
+    Run.objects.filter(revision__as_commit__in=failed).update(state=Run.Status.QUEUED, failure=[], attempts=0)
+    Commit.objects.filter(pk__in=[commit.pk for commit in failed], is_past=False).update(wants_review=True)
+    runs.nudge_after_commit(Run.Queue.BULK, len(failed))
 
 
 def parent_of(commit: Commit) -> Commit | None:

@@ -1,5 +1,6 @@
 """What a revision holds, as documents. Revisions never change, so each process may remember them."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 from cachetools import LRUCache
@@ -116,6 +117,19 @@ def _read_job_conf_if_missing(revision: Revision) -> None:
         store_routing(revision, found)
 
 
+def as_imported(revision: Revision) -> importing.Imported:
+    return importing.Imported(
+        files=config_files(revision),
+        dispatcher=revision.dispatcher or None,
+        dispatchers=revision.dispatchers,
+        vaulted=revision.vaulted,
+        routing=routing(revision),
+        uploads=uploads(revision),
+        checkout=ImportOptions(**revision.options).checkout,
+        tpv=revision.decider,
+    )
+
+
 def dump(revision: Revision) -> Dump:
     return as_reader_may_see(Blob.document(Dump, revision.dump_id), revision)
 
@@ -149,10 +163,13 @@ def engine(revision: Revision, *, plain: bool = False, tpv: Tpv | None = None) -
     tpv = tpv or revision.decider
     texts = tuple(revision.files.filter(role="config").values_list("name", "blob", "url"))
     key = (texts, revision.routing_id, plain, tpv.model_dump_json())
+    tpv_versions.bring_wheel(revision.site, tpv)  # also for one that has lacked it so far
+    return kept_engine(key, lambda: new_engine(revision, plain=plain, tpv=tpv))
+
+
+def kept_engine(key: object, start: Callable[[], Engine]) -> Engine:
     if key not in _engines:
-        _engines[key] = new_engine(revision, plain=plain, tpv=tpv)
-    else:  # it may have lacked its wheel so far
-        tpv_versions.bring_wheel(revision.site, tpv)
+        _engines[key] = start()
     return _engines[key]
 
 

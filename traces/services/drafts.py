@@ -25,8 +25,8 @@ def draft(
 ) -> Revision:
     """Once loaded, a draft is reviewed against the revision that it grew from."""
     options = ImportOptions(**source.options)
-    is_from_its_files = source.tpv and source.decider.source in ("pinned", "assumed")  # which the edit may change
-    options.tpv = tpv or (options.tpv if is_from_its_files else source.decider)
+    # A revision from before versions were told apart may have a pin that it never went by.
+    options.tpv = tpv or (options.tpv if source.tpv else source.decider)
     edited = [upload.edited(texts.get(upload.name, upload.text)) for upload in revisions.uploads_as_saved(source)]
     uploads = revisions.checked(edited, options)
     revision = Revision(

@@ -72,6 +72,7 @@ def erase_user(site: Site, who: str, *, by: str) -> str:
             runs.cancel(run, by="an erasure, since it may hold that user's jobs")
     traces.only("id").delete()
     jobs.only("id").delete()
+    site.sizings.all().delete()
     _scrub_imports(site, person)
     summary = f"{wording.count(job_count, 'job')} and {wording.count(trace_count, 'trace')}"
     audit.record(by, "erased", f"{summary} of one user", site)

@@ -8,12 +8,13 @@ from pathlib import Path
 from django.db import transaction
 from django.utils import timezone
 
-from traces.analysis.config.matching import sample_names
+from traces.analysis.config.matching import SAMPLE_VERSION, sample_names
 from traces.analysis.review.probes import probe
 from traces.documents.access import GroupFacts
 from traces.documents.base import Problem
+from traces.documents.decision import Decision
 from traces.documents.files import ImportOptions, Upload
-from traces.documents.job import Facts, Job, RecordedJob, User
+from traces.documents.job import Facts, Job, RecordedJob, Used, User, tool_name
 from traces.documents.records import Record, Update
 from traces.engine.client import Engine
 from traces.models import Deployment, Expectation, Revision, Run, Site
@@ -37,6 +38,7 @@ _HISTORY = [
         [("max_accepted_mem: 750", "max_accepted_mem: 250"), ("- disk-fast", "- fast-disk")],
     ),
 ]
+_SIZED = [f"{_SHED}/mapping/{name}/{name}/{SAMPLE_VERSION}" for name in ("splice_align", "long_align")]
 _TRACES = [
     probe(f"{_SHED}/mapping/quick_align/quick_align/2.4", 6),
     probe(f"{_SHED}/assembly/assemble_genome/assemble_genome/3.1", 25),
@@ -69,7 +71,7 @@ def _made_up_jobs(engine: Engine, start: datetime, first_id: int) -> Iterator[Re
     tools = [name for name in sample_names(engine.config, "tools") if "polish" not in name]
     described = []
     for number in range(first_id, first_id + JOBS_PER_DEPLOYMENT):
-        tool = dice.choice(tools + [name for name in tools if "_align" in name or "assemble" in name] * 2)
+        tool = dice.choice(tools + [name for name in tools if "_align" in name or "assemble" in name] * 2 + _SIZED * 6)
         person = dice.randrange(40)
         roles = [["ocean-lab"], ["forest-lab"], ["training-genomics"], [], [], []][person % 6]
         user = User(id=person, email=f"user{person}@example.org", roles=roles) if person else None
@@ -79,9 +81,29 @@ def _made_up_jobs(engine: Engine, start: datetime, first_id: int) -> Iterator[Re
     ran: list[Job] = [job.but(seed=job.seed + 10**6) for job in described]
     for place, (job, decision) in enumerate(zip(described, list(engine.decide(ran)), strict=True)):
         destination = "high-memory" if place % 40 == 7 and decision.destination else decision.destination
+        job.usage = _made_up_usage(job, decision, dice)
         yield RecordedJob(
             job=job, time=start + timedelta(days=15) * (place + 0.5) / JOBS_PER_DEPLOYMENT, destination=destination
         )
+
+
+def _made_up_usage(job: Job, decision: Decision, dice: random.Random) -> Used | None:
+    """`splice_align` asks for far too much, and `long_align` for too little on large inputs."""
+    if decision.outcome != "scheduled":
+        return None
+    granted = decision.amount("mem")
+    needs = {"splice_align": 5 + 0.04 * job.size_gb, "long_align": 9 + 1.1 * job.size_gb}
+    peak = needs.get(tool_name(job.tool.id), 0.72 * granted) * dice.uniform(0.8, 1.1)
+    runtime = dice.uniform(0.7, 1.3) * (600 + 120 * job.size_gb)
+    return Used(
+        mem_gb=min(peak, granted),
+        runtime_s=round(runtime),
+        cpu_s=round(runtime * decision.amount("cores") * dice.uniform(0.45, 0.9)),
+        out_of_memory=peak > granted,
+        state="error" if peak > granted else "ok",
+        granted_mem_gb=granted,
+        granted_cores=decision.amount("cores"),
+    )
 
 
 def _records(now: datetime) -> list[record_lines.Line | Problem]:

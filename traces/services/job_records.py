@@ -21,6 +21,8 @@ _SHARED = ("email", "username", "settled", "source_id")
 def as_job(site: Site, record: RecordedJob, source: JobImport | None, imported_at: datetime | None = None) -> StoredJob:
     job = record.job
     assert job.id
+    if job.usage:  # it has rows of its own, so that it can be added to any record
+        record = record.model_copy(update={"job": job.but(usage=None)})
     email, username = (job.user.email, job.user.effective_username) if job.user else ("", "")
     return StoredJob(
         site=site,
@@ -61,6 +63,8 @@ def bring_in(upload: JobImport) -> tuple[int, int]:
         late = {job.galaxy_id: job for job in StoredJob.objects.filter(pk__in=chunk)}
         stored = site.imported_jobs.filter(galaxy_id__in=late)
         SpareRecord.objects.bulk_create(as_spare(late[job.galaxy_id], job) for job in stored)
+        for job in stored:
+            late[job.galaxy_id].usages.update(job=job)
         StoredJob.objects.filter(pk__in=chunk).only("id").delete()
     arriving.update(arriving=None)
     is_recorded = Exists(StoredRecord.objects.filter(job=OuterRef("job")))  # the recorder saw more than any import
@@ -79,6 +83,7 @@ def bring_in(upload: JobImport) -> tuple[int, int]:
 def withdraw(upload: JobImport, successor: JobImport | None = None) -> int:
     """Takes out all that an import has stored, under the site's lock. Gives how many jobs held its record."""
     upload.spares.all().delete()
+    upload.usages.all().delete()
     SpareRecord.objects.filter(job__source=upload, source__run__state=Run.Status.FAILED).delete()
     held = upload.jobs.count()
     inherited = upload.jobs.filter(Exists(SpareRecord.objects.filter(job=OuterRef("pk"))))

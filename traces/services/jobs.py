@@ -12,9 +12,10 @@ from django.utils import timezone
 
 from traces import wording
 from traces.documents.base import InputError, Problem, bad_input
+from traces.documents.job import RecordedJob
 from traces.documents.job_import import Report, TableOptions
 from traces.models import JobImport, Run, Site, SpareRecord, StoredJob
-from traces.services import audit, job_records, replays, runs, sites
+from traces.services import audit, job_records, replays, runs, sites, usage
 from traces.sources.jobs import job_ids, left_out
 from traces.sources.jobs.job_tables import MAX_BYTES, MAX_JSON_LINE, JobTable, Row
 from traces.workflows import parallel
@@ -166,9 +167,11 @@ def _stage(upload: JobImport, rows: Iterable[Row], run: Run) -> Report:
             if runs.lock(run):  # an earlier attempt may have been interrupted
                 StoredJob.objects.filter(arriving=run).only("id").delete()
                 upload.spares.all().delete()
+                upload.usages.all().delete()
         for batch in parallel.chunks(job_ids.identified(rows), BATCH):
-            jobs = [job_records.as_job(upload.site, record, upload) for record in report.note(batch)]
-            if not _stage_batch(upload, jobs, run, report):
+            read = report.note(batch)
+            jobs = [job_records.as_job(upload.site, record, upload) for record in read]
+            if not _stage_batch(upload, read, jobs, run, report):
                 break
     except BaseException as error:
         if isinstance(error, InputError | KeyboardInterrupt) and runs.held(run).exists():
@@ -179,12 +182,12 @@ def _stage(upload: JobImport, rows: Iterable[Row], run: Run) -> Report:
 
 
 @transaction.atomic
-def _stage_batch(upload: JobImport, jobs: list[StoredJob], run: Run, report: Report) -> bool:
+def _stage_batch(upload: JobImport, read: list[RecordedJob], jobs: list[StoredJob], run: Run, report: Report) -> bool:
     if not runs.lock(run):
         return False
     runs.held(run).update(touched_at=timezone.now())
     same_ids = sites.locked(upload.site).imported_jobs.filter(galaxy_id__in=[job.galaxy_id for job in jobs])
-    stored = {job.galaxy_id: job for job in same_ids.only("site", "galaxy_id", "packed", "source")}
+    stored = {job.galaxy_id: job for job in same_ids.only("site", "galaxy_id", "packed", "source", "arriving")}
     new = [job for job in jobs if job.galaxy_id not in stored]
     for job in new:
         job.arriving = run
@@ -192,6 +195,7 @@ def _stage_batch(upload: JobImport, jobs: list[StoredJob], run: Run, report: Rep
     SpareRecord.objects.bulk_create(
         job_records.as_spare(job, stored[job.galaxy_id]) for job in jobs if job.galaxy_id in stored
     )
+    usage.stage(upload, read, stored | {job.galaxy_id: job for job in new})
     known = sum(not upload.replaces_id or job.source_id != upload.replaces_id for job in stored.values())
     report.known += known
     report.added += len(jobs) - known
@@ -213,6 +217,7 @@ def _finish(upload: JobImport, report: Report) -> None:
 
 def _take_back(upload: JobImport, successor: JobImport | None = None) -> int:
     taken_back = job_records.withdraw(upload, successor)
+    upload.site.sizings.filter(run__state__in=Run.ENDED).delete()
     report = Report(**upload.report or {})
     report.problems = []  # they quote its cells
     JobImport.objects.filter(pk=upload.pk).update(undone_at=timezone.now(), report=report)

@@ -42,8 +42,7 @@ def assemble(run: Run) -> runs.Step:
         uploads = [upload for upload in uploads if upload.name not in options.sources.values()]
         options.sources = {}
     imported = importing.assemble(uploads, options, lambda url: fetched.get(url) or fetch.fetch(url))
-    if not revision.draft:
-        imported.tpv = tpv_versions.or_default(revision.site, imported.tpv)
+    imported.tpv = tpv_versions.settled(revision, imported.tpv)
     if revision.checks_upstream and revision.base:
         before = {file.url: file for file in contents.all_files(revision.base) if file.url}
         files = [*imported.files, *(imported.routing.other_files if imported.routing else ())]

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from traces.documents.records import LoadedConfig
-from traces.documents.tpv import Tpv
+from traces.documents.tpv import Tpv, pinned
+from traces.engine import wheels
 from traces.engine.client import Engine
 from traces.models import Blob, RecordedConfig, Revision
 from traces.services import contents, records, tpv_versions
@@ -72,7 +73,9 @@ def _show_on(revision: Revision, config: RecordedConfig) -> None:
 
 def engine_for(config: RecordedConfig, revision: Revision) -> Engine:
     """A replay answers each block from the record, which takes an adapter."""
-    stand_in = None if revision.decider.has_adapter else Tpv(instead_of=config.tpv_version)
-    engine = contents.engine(revision, tpv=stand_in)
+    tpv = pinned(config.tpv_version, None).model_copy(update={"source": "recorded"})
+    if tpv.instead_of or not (tpv.has_adapter and wheels.is_at_hand(tpv)):
+        tpv = revision.decider if revision.decider.has_adapter else Tpv(instead_of=config.tpv_version)
+    engine = contents.engine(revision, tpv=None if tpv.identity == revision.decider.identity else tpv)
     is_other = engine.routing and config.dispatcher in engine.routing.others
     return (engine.dispatcher(config.dispatcher) if is_other else None) or engine

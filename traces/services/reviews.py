@@ -11,7 +11,7 @@ from traces.documents.job import Job, tool_name
 from traces.documents.review import ChangedJob, ConfigChange, Tally
 from traces.engine.client import Engine
 from traces.models import Expectation, ReviewedJob, Revision, Run, StoredJob, StoredReview, pack, unpack
-from traces.services import contents, findings, runs, site_tools
+from traces.services import contents, findings, runs, site_tools, usage
 from traces.workflows import parallel, reviewing
 from traces.workflows.sides import Pair, Sides
 
@@ -97,7 +97,7 @@ def compare(run: Run) -> runs.Step:
     review = run.parent.review
     chunk = unpack(_Chunk, run.arguments)
     recorded = list(StoredJob.objects.filter(pk__in=chunk.recorded).order_by("id"))
-    jobs = [row.document.job for row in recorded]
+    jobs = usage.jobs_with_usage(review.site, recorded)
     engines = _engines(review)
     comparer = _comparer(*engines, bytes(run.parent.result))
     changed_jobs: list[ChangedJob] = []
@@ -110,6 +110,7 @@ def compare(run: Run) -> runs.Step:
             group=changed.group_key,
             effect=changed.effect,
             tool=tool_name(changed.job.tool.id),
+            killed_gets_more=changed.killed_gets_more,
             recorded=None if changed.probe else recorded[places[changed.id]],
             packed=pack(changed),
         )

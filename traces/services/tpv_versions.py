@@ -1,10 +1,11 @@
 """The versions of TPV that a site can choose from, and the one that it takes where nothing else says."""
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from traces.documents.tpv import RELEASES, Tpv, pinned
 from traces.engine import wheels
-from traces.models import Site
+from traces.models import Revision, Site, TpvWheel
 from traces.services import audit
 from traces.workflows import records
 
@@ -45,15 +46,38 @@ def bring_wheel(site: Site, tpv: Tpv) -> None:
 
 def of_galaxy(site: Site, version: str) -> Tpv:
     """For a worker, since it may download."""
-    bring_wheel(site, pinned(version, None))
-    return records.tpv_of(version)
+    tpv = _as_given_to(site, pinned(version, None))
+    bring_wheel(site, tpv)
+    return tpv.model_copy(update={"source": "recorded"}) if tpv.wheel else records.tpv_of(version)
 
 
-def or_default(site: Site, found: Tpv) -> Tpv:
+def settled(revision: Revision, found: Tpv) -> Tpv:
     """For a worker. `found` is what the revision's own files and options say."""
+    site = revision.site
     if found.source != "assumed":
+        return _as_given_to(site, found)
+    if revision.options.get("tpv"):
         return found
+    source = revision.supersedes or revision.base
+    if source and source.decider.source != "pinned":
+        return source.decider
     if site.default_tpv:
         return site.default_tpv
-    recorded = site.recorded_configs.filter(is_main=True).order_by("-id").first()
-    return of_galaxy(site, recorded.tpv_version) if recorded else found
+    newest = site.records.filter(config__is_main=True).select_related("config").order_by("-last_at").first()
+    return of_galaxy(site, newest.config.tpv_version) if newest else found
+
+
+def _as_given_to(site: Site, tpv: Tpv) -> Tpv:
+    """A release that came after ours has no known hash, so the wheel that the site was given stands for it."""
+    if tpv.wheel or tpv.version in RELEASES:
+        return tpv
+    given = site.wheels.filter(version=tpv.version).defer("data").order_by("-id").first()
+    return tpv.model_copy(update={"wheel": given.digest}) if given else tpv
+
+
+def unused_wheels() -> QuerySet[TpvWheel]:
+    """Of those that are no known release."""
+    held = [*Site.objects.values_list("tpv", flat=True), *Revision.objects.values_list("tpv", flat=True)]
+    wanted = Revision.objects.filter(number=None).values_list("options", flat=True)
+    held += [options.get("tpv") or {} for options in wanted]
+    return TpvWheel.objects.exclude(digest__in={"", *(tpv.get("wheel") or "" for tpv in held)})

@@ -63,7 +63,7 @@ def check(run: Run) -> runs.Step:
         for url, text in today.items():
             site.source_copies.filter(url=url).update(blob=Blob.store(text))
         if newest and imported and of_head.is_new_to(row) and not _is_overtaken(newest):
-            row.changed = _add_to_history(newest, imported, of_head.urls)
+            row.changed = _add_to_history(newest, imported, f"{listed(of_head.urls, 2)} changed", AUTHOR)
             row.reported.append(of_head.digest)
         if current and of_current.urls and of_current.is_new_to(row):
             row.changed = drafts.check_upstream(current, by=AUTHOR)
@@ -107,20 +107,34 @@ def _is_overtaken(commit: Commit) -> bool:
     return any(other.has_loaded or other.is_loading for other in later)
 
 
-def _add_to_history(newest: Commit, imported: importing.Imported, urls: list[str]) -> Revision | None:
+def _add_to_history(newest: Commit, imported: importing.Imported, message: str, by: str) -> Revision | None:
     """So that the next commit is not blamed for it."""
     assert newest.revision
     entry = Commit(
         site=newest.site,
         sha=newest.sha,
         number=sites.take_numbers(newest.site, 1),
-        author=AUTHOR,
+        author=by,
         time=timezone.now(),
-        message=f"{listed(urls, 2)} changed"[:500],
+        message=message[:500],
         is_upstream=True,
         wants_review=True,
     )
-    return commits.add(entry, imported, ImportOptions(**newest.revision.options)).revision
+    options = ImportOptions(**newest.revision.options | {"tpv": imported.tpv})
+    return commits.add(entry, imported, options).revision
+
+
+@transaction.atomic
+def note_other_tpv(site: Site, *, by: str) -> None:
+    """The site's own version has changed, with no commit either."""
+    newest = commits.newest_loaded(site) if following.of(site) else None
+    tpv = site.default_tpv
+    if not (tpv and newest and newest.revision) or newest.revision.decider.source == "pinned":
+        return
+    if tpv.identity != newest.revision.decider.identity:
+        imported = contents.as_imported(newest.revision)
+        imported.tpv = tpv
+        _add_to_history(newest, imported, f"The site runs TPV {tpv.label}", by)
 
 
 def dismiss(site: Site) -> None:

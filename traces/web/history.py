@@ -45,9 +45,10 @@ def status(site: Site) -> dict[str, Any]:
     changed = check.changed if check else None
     if changed and changed.draft and (changed.base != site.current or changed.is_deployed):
         changed = None
+    branch = following.of(site)
     return {
-        "branch": following.of(site),
-        "newest_commit": commits.on_branch(site).first(),
+        "branch": branch,
+        "newest_commit": commits.on_branch(site).first() if branch else None,
         "upstream_check": check,
         "upstream_change": changed,
         "upstream_review": changed.reviews_to.defer("packed").order_by("-id").first() if changed else None,

@@ -15,12 +15,12 @@ from traces import wording
 from traces.analysis.config import repairs
 from traces.analysis.config.tool_index import id_to_type
 from traces.documents.base import Location
-from traces.documents.job import tool_name
+from traces.documents.job import tool_family, tool_name
 from traces.documents.places import Places
 from traces.documents.trace import Snippet
 from traces.documents.white_space import with_white_space_in_sight
-from traces.services import tpv_versions
-from traces.web import places
+from traces.services import tpv_versions, usage
+from traces.web import places, usage_plot
 from traces.web.highlighting import highlighted
 from traces.wording import (
     assumption_wording,
@@ -31,6 +31,7 @@ from traces.wording import (
     repository_wording,
     review_wording,
     trace_wording,
+    usage_wording,
     version_wording,
 )
 
@@ -67,6 +68,13 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "size": wording.size,
     "suffering": foreign_wording.suffering,
     "tool_label": wording.tool_title,
+    "gb": usage_wording.gb,
+    "requested_gb": usage_wording.requested,
+    "tool_family": tool_family,
+    "usage_of": usage.of_job,
+    "what_it_used": usage_wording.of_job,
+    "why_withheld": usage_wording.withheld,
+    "why_withheld_briefly": usage_wording.withheld_briefly,
     "has_type_tags": version_wording.has_type_tags,
     "offered_tpvs": lambda site: tpv_versions.offered(site or None),
     "tag_weights": version_wording.tag_weights,
@@ -83,6 +91,7 @@ _WORDING: dict[str, Callable[..., Any]] = {
 }
 for name, function in _WORDING.items():
     register.filter(name, function)
+register.simple_tag(usage_plot.dots)
 
 
 def _config_prefix(context: Context) -> str | None:

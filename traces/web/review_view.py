@@ -9,7 +9,7 @@ from traces.analysis.review import verdicts
 from traces.documents.review import Count, FileDiff, Load, Review
 from traces.web import charts
 from traces.web.highlighting import highlighted
-from traces.wording import marks, review_wording
+from traces.wording import marks, review_wording, usage_wording
 
 DIFF_LINES = 3000
 TOOL_ROWS = 12
@@ -21,6 +21,12 @@ class ReviewView:
         self.review = review
         self.tone = verdicts.tone(review)
         self.caveats = review_wording.caveats(review)
+        self.has_findings = all(side.has_adapter for side in (review.tpv_before, review.tpv_after) if side)
+        self.usage = list(usage_wording.of_review(tally.used))
+        used = tally.used
+        self.plotted = list(
+            dict.fromkeys(tool for tools in (used.too_small, used.resized) for tool, _ in tools.most_common())
+        )
         self.headline, _, self.rest = review.verdict.partition(marks.BETWEEN_PARTS)
         self.broken_tools = review_wording.broken_tools(review)
         self.worth_skipping = verdicts.worth_skipping(tally)
@@ -48,7 +54,7 @@ class ReviewView:
                 "key": key,
                 "group": group,
                 "causes": [changes[number] for number in group.causes],
-                "open": place < 3 or group.effect == "broken",
+                "open": place < 3 or group.effect in ("broken", "too_small"),
             }
             for place, (key, group) in enumerate(self.review.tally.worst_first)
         ]

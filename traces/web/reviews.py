@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 from traces.analysis.review.why import why
 from traces.documents.base import InputError
 from traces.models import ReviewedJob, Run, StoredReview
-from traces.services import audience, contents, reviews, runs, sites, traces
+from traces.services import audience, contents, reviews, runs, sites, sizing, traces
 from traces.services.accounts import Role
 from traces.web.forms import ReviewForm
 from traces.web.pages import attempt, page_of, requires, show, site_at, typed, username, waiting
@@ -62,6 +62,7 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
     view = ReviewView(review.document)
     tab = request.GET.get("tab") if request.GET.get("tab") in TABS else TABS[0]
     sides: dict[str, Any] = {"revision": review.after, "old_places": contents.places(review.before)}
+    sides["has_plot"] = bool(view.plotted and sizing.example_of(review.site, view.plotted[0]))
     return show(request, "reviews/review.html", stored=review, view=view, tab=tab, **sides, **context)
 
 
@@ -94,6 +95,10 @@ def changed_jobs(request: HttpRequest, pk: int) -> HttpResponse:
     rows = review.changed_jobs.filter(group=key) if key else review.changed_jobs.all()
     if (kind := request.GET.get("kind")) in ("recorded", "probes"):
         rows = rows.filter(recorded__isnull=kind == "probes")
+    if kind == "too-small":
+        rows = rows.filter(effect="too_small")
+    elif kind == "killed":
+        rows = rows.filter(killed_gets_more=True)
     if like := request.GET.get("like"):  # one of the tools in a row of the review's table
         alike = (row.tools for row in review_wording.tool_rows(review.document) if like in row.tools)
         rows = rows.filter(tool__in=next(alike, [like])).exclude(effect="undecided")

@@ -5,7 +5,7 @@ from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRefresh
 
 from traces.models import Run, Site
-from traces.services import cleanup, drafts, erasure, health, replays, sites
+from traces.services import cleanup, drafts, erasure, health, replays, sites, upstream
 from traces.services.accounts import Role
 from traces.services.tpv_versions import set_default
 from traces.web import connected_home, history, tpv_versions
@@ -77,5 +77,6 @@ def site_settings(request: HttpRequest, slug: str) -> HttpResponse:
 
 def _set_tpv(request: HttpRequest, site: Site) -> str:
     set_default(site, tpv_versions.chosen(request, site), by=username(request))
+    upstream.note_other_tpv(site, by=username(request))
     messages.success(request, "Saved. It holds for revisions from now on.")
     return request.path

@@ -26,6 +26,7 @@ MOST_UNTRIED = 6
 
 EFFECT_WORDS = {
     "broken": "would no longer run",
+    "too_small": "would run out of memory",
     "outcome": "would have another outcome",
     "moved": "would move",
     "resources": "would get other resources",
@@ -83,6 +84,8 @@ def tool_rows(review: Review) -> list[trial_wording.ToolRow]:
 
 
 def how_causes_are_known(group: CauseGroup) -> str:
+    if group.is_of_tpv:
+        return "These are possible causes: each fits what the jobs use."
     if group.tried_singly:
         return "Tried one by one: each of these has a part in it."
     return "These are possible causes. They could not all be told apart by trying them one by one."

@@ -131,6 +131,8 @@ def _passed_over(trace: Trace) -> list[str]:
 
 
 def _unplaced(trace: Trace) -> list[str]:
+    if not trace.candidates and not trace.has_steps:
+        return ["To see why each destination turns it away, ask with a TPV that gives steps."]
     if not trace.candidates:
         return [phrase.sentence for phrase in misses.why_none_fits(trace)]
     dropped = [] if trace.ranking else ["Rank code returned none of them."]

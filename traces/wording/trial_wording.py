@@ -60,6 +60,10 @@ class ToolRow:
     jobs: int = 0
     probes: int = 0
 
+    @property
+    def is_bad(self) -> bool:
+        return self.effect in ("broken", "too_small")
+
 
 def _span(resource: str, span: Span) -> str:
     before, after = ("–".join(dict.fromkeys(map(number, ends))) for ends in (span.before, span.after))
@@ -70,6 +74,8 @@ def _span(resource: str, span: Span) -> str:
 def _changes(change: ToolChange) -> Iterator[str]:
     yield from (f"{before} → {' or '.join(afters)}" for before, afters in change.outcomes.items())
     yield from (_span(name, change.resources[name]) for name in RESOURCES if name in change.resources)
+    if change.effects["too_small"]:
+        yield f"{change.effects['too_small']:,} would run out of memory"
     if change.lost:
         yield f"loses {quoted(change.lost, 3)}"
     if change.gained:

@@ -185,7 +185,8 @@ def conclude(
         group.why = why(before.trace(job, skip_rules), after.trace(job, skip_rules))
     results = [pins.check(expected, before, after) for expected in expectations]
     site = site or SiteFacts()
-    findings = _comparable_findings(before, after, findings)
+    if not (before.tpv.has_adapter and after.tpv.has_adapter):  # one side has none
+        findings = [], []
     compared = identity.compare(_identified(before, findings[0], site), _identified(after, findings[1], site))
     forced = {side.dispatcher for side in (before.routing, after.routing) if side and side.forced}
     own = [change for change in changes if change.kind != "tpv"]
@@ -208,17 +209,6 @@ def conclude(
         assumed_dispatchers=sorted(forced),
         job_conf_is_unknown=routing_review.has_unknown_job_conf(before, after),
     )
-
-
-def _comparable_findings(
-    before: Engine, after: Engine, findings: tuple[list[Finding], list[Finding]]
-) -> tuple[list[Finding], list[Finding]]:
-    """A side without an adapter has none. Then only the new side's errors count as new."""
-    if not after.tpv.has_adapter:
-        return [], []
-    if not before.tpv.has_adapter:
-        return [], [finding for finding in findings[1] if finding.severity == "error"]
-    return findings
 
 
 def _identified(engine: Engine, findings: list[Finding], site: SiteFacts) -> list[identity.Identified]:

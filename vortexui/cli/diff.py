@@ -4,13 +4,15 @@ import shutil
 import sys
 import tempfile
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
+from traces import wording
 from traces.analysis.config.installed import Installed
 from traces.analysis.review import verdicts
 from traces.documents.base import InputError, bad_input
@@ -26,6 +28,8 @@ from traces.wording import annotations, reports, repository_wording
 from traces.workflows import hiding, importing, linting, parallel, reviewing, site_findings
 from traces.workflows.sides import Pair, in_parallel
 from vortexui.cli import job_files, load_failures, notices, site_facts, two_sides
+
+MOST_NAMED = 15
 
 
 def diff(options: Namespace) -> int:
@@ -64,7 +68,8 @@ def diff(options: Namespace) -> int:
             findings = beside.map(linting.without_probes, configs, (before.files, after.files))
 
         spool = stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8"))
-        tally = _compare((before, after), changes, jobs, probes, spool, options)
+        named = _NamedJobs()
+        tally = _compare((before, after), changes, jobs, probes, _keeper(spool, named, options), options)
         site.ran = sorted(jobs.tool_ids) if jobs else []
         review = reviewing.conclude(before, after, changes, tally, (next(findings), next(findings)), [], skipped, site)
         _unfold_or_count(review, after, site, options)
@@ -72,17 +77,17 @@ def diff(options: Namespace) -> int:
         if load_failures.is_public(options):  # bound for a pull request, which more people read than the config
             public = _without_private_text(review, sides, uploads, options)
         if summary := getattr(options, "summary", None):
-            load_failures.write_summary(summary, _report(public, imports, "markdown", options.show_foreign))
+            load_failures.write_summary(summary, _report(public, imports, "markdown", options.show_foreign, named))
         if options.format == "github":
             _annotate(review, public, imports[-1])
         elif options.format == "json":
             _print_json(review, spool)
         else:
             shown = public if options.format == "markdown" else review
-            sys.stdout.write(_report(shown, imports, options.format, options.show_foreign))
+            sys.stdout.write(_report(shown, imports, options.format, options.show_foreign, named))
     if jobs and jobs.bad_rows:
         return 2
-    return _status(review, options)
+    return _status(review, options, has_peaks=bool(jobs and jobs.has_peaks))
 
 
 def _only_mends(loading: "list[Future[Config]]", options: Namespace) -> bool:
@@ -93,10 +98,11 @@ def _only_mends(loading: "list[Future[Config]]", options: Namespace) -> bool:
     return set(options.fail_on) <= {"broken"} and all(problem.file and not problem.needs for problem in old.problems)
 
 
-def _status(review: Review, options: Namespace) -> int:
+def _status(review: Review, options: Namespace, has_peaks: bool) -> int:
     tally = review.tally
     found = {
         "broken": review.count("broken"),
+        "too-small": review.count("too_small"),
         "changed": len(tally.causes),
         "untried": len(review.untried),
         "undecided": tally.recorded.undecided + tally.probes.undecided,
@@ -105,6 +111,8 @@ def _status(review: Review, options: Namespace) -> int:
         print(f"To decide the undecided jobs, pass --skip-rule {shlex.quote(handle)}", file=sys.stderr)
     if any(found[kind] for kind in options.fail_on):
         return 1
+    if "too-small" in options.fail_on and review.config and not has_peaks:
+        raise bad_input("No job has a recorded peak, so --fail-on too-small cannot vouch for this change.")
     if options.fail_on and review.config and verdicts.mostly_undecided(tally):
         raise bad_input("Most jobs cannot be decided, so --fail-on cannot vouch for this change.")
     return 0
@@ -120,21 +128,40 @@ def _config(engine: Engine, path: str) -> Config:
         raise
 
 
+@dataclass
+class _NamedJobs:
+    """The ids of those that a report names, since a terminal has no list to link to."""
+
+    too_small: list[str] = field(default_factory=list)
+    killed: list[str] = field(default_factory=list)
+
+    def lines(self) -> Iterator[str]:
+        if self.too_small:
+            yield f"Jobs that would run out of memory: {wording.quoted(self.too_small, MOST_NAMED)}."
+        if self.killed:
+            yield f"Killed jobs that would get more: {wording.quoted(self.killed, MOST_NAMED)}."
+
+
+def _keeper(spool: IO[str], named: _NamedJobs, options: Namespace) -> Callable[[list[ChangedJob]], None]:
+    def keep(changed: list[ChangedJob]) -> None:
+        named.too_small += (job.id for job in changed if job.id and job.too_small)
+        named.killed += (job.id for job in changed if job.id and job.killed_gets_more)
+        if options.format == "json":
+            for job in changed:
+                comma = "," if spool.tell() else ""
+                spool.write(f"{comma}\n{job.model_dump_json()}")
+
+    return keep
+
+
 def _compare(
     pair: Pair,
     changes: list[ConfigChange],
     jobs: job_files.JobFile | None,
     probes: list[Job],
-    spool: IO[str],
+    keep: Callable[[list[ChangedJob]], None],
     options: Namespace,
 ) -> Tally:
-    def keep(changed: list[ChangedJob]) -> None:
-        if options.format != "json":
-            return
-        for job in changed:
-            comma = "," if spool.tell() else ""
-            spool.write(f"{comma}\n{job.model_dump_json()}")
-
     comparer = reviewing.comparer_for(*pair, changes)
     estimate = jobs.estimate() if jobs else 0
     total = None if estimate is None else estimate + len(probes)
@@ -181,11 +208,14 @@ def _print_json(review: Review, changed_jobs: IO[str]) -> None:
     print("]}")
 
 
-def _report(review: Review, imports: Sequence[importing.Imported], form: str, with_folded: bool) -> str:
+def _report(
+    review: Review, imports: Sequence[importing.Imported], form: str, with_folded: bool, named: _NamedJobs
+) -> str:
     before, after = imports
     if form != "markdown":
-        return reports.as_text(reports.review_lines(review, with_folded, before=before.places), after.places)
+        lines = reports.review_lines(review, with_folded, before=before.places, remarks=named.lines())
+        return reports.as_text(lines, after.places)
     # A comment's reader does not see standard error.
     remarks = dict.fromkeys(line for side in (after, before) for line in repository_wording.remarks(side.checkout))
-    lines = reports.review_lines(review, with_folded, before=before.places, remarks=remarks)
+    lines = reports.review_lines(review, with_folded, before=before.places, remarks=[*named.lines(), *remarks])
     return reports.as_markdown(lines, reports.MAX_COMMENT, after.places)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from traces.documents.base import Problem, bad_input
-from traces.documents.job import Job
+from traces.documents.job import Job, RecordedJob
 from traces.documents.job_import import TableOptions
 from traces.sources.jobs.job_tables import JobTable
 from traces.wording import recorded_wording
@@ -46,6 +46,7 @@ class JobFile:
     def __init__(self, options: Namespace) -> None:
         self.table = job_table(options.jobs, options)
         self.bad_rows = 0
+        self.has_peaks = False
         self._rows = iter(self.table)
         self._options = options
         self.tool_ids: set[str] = set()  # of the jobs read so far
@@ -56,6 +57,9 @@ class JobFile:
         return sorted({row.job.tool.id for row in rows if not isinstance(row, Problem)})
 
     def __iter__(self) -> Iterator[Job]:
+        return (row.job for row in self.records())
+
+    def records(self) -> Iterator[RecordedJob]:
         if (first := next(self._rows, None)) is None:  # or a gate would pass on nothing
             raise bad_input("The file holds no jobs.", self.table.name)
         unrouted = Counter[str]()
@@ -68,8 +72,9 @@ class JobFile:
                 unrouted[row.fate.unrouted] += 1
             else:
                 has_routed = True
+                self.has_peaks |= bool(row.job.usage and row.job.usage.mem_gb is not None)
                 self.tool_ids.add(row.job.tool.id)
-                yield row.job
+                yield row
         if unrouted:
             print(recorded_wording.unrouted_jobs(unrouted), file=sys.stderr)
         if unrouted and not has_routed:

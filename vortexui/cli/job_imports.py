@@ -118,6 +118,8 @@ def _store(rows: Iterable[Row], options: Namespace) -> int:
         f"Added {wording.count(report.added, 'job')}; {report.known:,} already stored; "
         f"{wording.count(report.bad, 'bad row')}."
     )
+    if report.with_usage:
+        print(f"Stored what {wording.count(report.with_usage, 'job')} used.")
     if report.updated:
         print(f"Brought {wording.count(report.updated, 'stored job')} up to date.")
     if upload.replaces_id:

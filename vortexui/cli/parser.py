@@ -175,7 +175,7 @@ def build_parser() -> ArgumentParser:
         "--fail-on",
         action="append",
         default=[],
-        choices=["broken", "changed", "undecided", "untried"],
+        choices=["broken", "too-small", "changed", "undecided", "untried"],
         help="exit 1 if a job is so, or a change is not fully tried",
     )
     _table_options(parser)
@@ -192,6 +192,15 @@ def build_parser() -> ArgumentParser:
     subject.add_argument("--tool", metavar="ID", help="a tool's id, with or without its version, or its short name")
     subject.add_argument("--job", type=Path, metavar="FILE", help="a job description in JSON")
     _job_options(parser)
+
+    parser = command("sizing", "sizing:sizing", "Set what tools ask for beside what they use.", engines=1)
+    _config(parser)
+    _engine_options(parser)
+    _format(parser, "text", "json", "patch")
+    _site_options(parser)
+    parser.add_argument("--jobs", type=Path, metavar="FILE", required=True, help="jobs with their usage")
+    parser.add_argument("--tool", action="append", default=[], metavar="ID", help="only this one; may repeat")
+    _table_options(parser)
 
     parser = command("push", "push:push", "Upload a revision to a server and print its review's link.")
     _config(parser)

@@ -48,10 +48,14 @@ class Repairer:
         # From the bottom up, so that earlier lines stay in place. Overrides go by their keys, and so come last.
         for edit in sorted(repair.edits, key=self._own_line, reverse=True):
             self._edit(edit)
-        texts = {name: with_line_ends_of(self.originals[name], str(text)) for name, text in self.edited.items()}
+        texts = self.edited_texts
         if all(text == self.originals[name] for name, text in texts.items()):
             raise bad_input(EditRefused(cause="no_change"))
         return texts
+
+    @property
+    def edited_texts(self) -> dict[str, str]:
+        return {name: with_line_ends_of(self.originals[name], str(text)) for name, text in self.edited.items()}
 
     def _text(self, file: ConfigFile) -> YamlText:
         upload = file.upload or ""

@@ -12,6 +12,8 @@ from traces.documents.yaml_lines import block_end
 
 TOP = -1  # stands for a line above the first, whose children are the file's sections
 _KEY = re.compile(r"""\s*(?:"(?P<double>[^"]*)"|'(?P<single>[^']*)'|(?P<plain>[^\s#].*?))\s*:(?=\s|$)""")
+_SECTIONS = {"global", "tools", "users", "roles", "destinations", "pools"}
+_BETWEEN_SECTIONS = re.compile(r"\s*|#.*|\.\.\.|\{%-? *(if|for) .*")
 # Takes the value that is there, or None, and gives the one to be.
 Update = Callable[[Any], Any]
 
@@ -28,7 +30,7 @@ def _yaml() -> YAML:
     return yaml
 
 
-def _inline(value: Any) -> str:
+def inline(value: Any) -> str:
     written = io.StringIO()
     _yaml().dump({"v": value}, written)  # a bare scalar would be given a document's end
     return written.getvalue().strip().removeprefix("{v: ").removesuffix("}")
@@ -84,14 +86,47 @@ class YamlText:
         elif self._value(at):
             self._update_inline(at, path, lambda _: value)
         elif value is not None:
-            self._add(at, [*(f"{_inline(key)}:" for key in path[:-1]), f"{_inline(path[-1])}: {_inline(value)}"])
+            self._add(at, [*(f"{inline(key)}:" for key in path[:-1]), f"{inline(path[-1])}: {inline(value)}"])
 
     def add_item(self, at: int, path: Sequence[str], item: str) -> None:
         at, path = self._descend(at, path)
         if self._value(at):
             self._update_inline(at, path, lambda items: [item, *(items or [])])
         else:
-            self._add(at, [*(f"{_inline(key)}:" for key in path), f"- {_inline(item)}"])
+            self._add(at, [*(f"{inline(key)}:" for key in path), f"- {inline(item)}"])
+
+    def append(self, at: int, key: str, block: Sequence[str]) -> None:
+        """As the last of what stands under this key of the mapping at `at`."""
+        inner, missing = self._descend(at, [key])
+        if self._value(inner):
+            raise NotMechanical
+        children = self._children(inner)
+        depth = _indent(self.lines[children[0]]) if children else _indent(self.lines[inner]) + 2
+        added = [f"{key}:", *(f"  {line}" for line in block)] if missing else block
+        end = block_end(self.lines, inner + 1)
+        if any("{%" in line for line in self.lines[inner:end]):
+            raise NotMechanical
+        self.lines[end:end] = [" " * depth + line for line in added]
+
+    def append_to_section(self, section: str, block: Sequence[str]) -> None:
+        """After any loop or condition of a template that the section ends with."""
+        starts = [number for number, line in enumerate(self.lines) if re.match(r"[\w'\"]", line)]
+        names = {self._key(number)[0].strip("'\": "): number for number in starts}
+        if not names.keys() <= _SECTIONS or (not names and str(self).strip("-\n ").startswith("{")):
+            raise NotMechanical  # it is a Helm chart's values, a job_conf or JSON
+        if section not in names:
+            self._add(TOP, [f"{section}:"])
+            self.append_to_section(section, block)
+            return
+        start = names[section]
+        if self._value(start):
+            raise NotMechanical
+        end = next((number for number in starts if number > start), len(self.lines))
+        while _BETWEEN_SECTIONS.fullmatch(self.lines[end - 1]):
+            end -= 1
+        children = self._children(start)
+        depth = _indent(self.lines[children[0]]) if children else 2
+        self.lines[end:end] = [" " * depth + line for line in block]
 
     def remove_item(self, at: int, path: Sequence[str], item: str) -> None:
         """A list that held nothing else goes too."""
@@ -166,11 +201,11 @@ class YamlText:
         start = self._key(at).end()
         if block_end(self.lines, at + 1) > at + 1:
             raise NotMechanical
-        new = _inline(_updated(_read(old), path, update))
+        new = inline(_updated(_read(old), path, update))
         self.lines[at] = line[:start] + line[start:].replace(old, new, 1)
 
     def _replace_block(self, at: int, value: Any) -> None:
-        kept = [] if value is None else [f"{self._key(at)[0]} {_inline(value)}"]
+        kept = [] if value is None else [f"{self._key(at)[0]} {inline(value)}"]
         self.lines[at : block_end(self.lines, at + 1)] = kept
 
     def _add(self, at: int, nested: list[str]) -> None:

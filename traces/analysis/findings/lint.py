@@ -135,6 +135,8 @@ def _of_entry(config: Config, entry: Entry) -> Iterator[Finding]:
 def unknown_fields(definitions: Iterable[Definition]) -> Iterator[Finding]:
     for definition in definitions:
         for field in definition.unknown:
+            if newer_tpv.is_of_pools(definition, field):
+                continue
             owner = Owner(kind=definition.kind, key=definition.key, rule=definition.rule)
             meant = next(iter(difflib.get_close_matches(field.name.lower(), field.known, 1, 0.7)), None)
             at = Location(file=definition.file, line=field.line)

@@ -1,4 +1,4 @@
-"""What a config uses that its version of TPV does not have yet. Unknown fields, such as `pools`, are T104."""
+"""What a config uses that its version of TPV does not have yet."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from traces.analysis.findings import places
 from traces.documents.base import Location
 from traces.documents.code import code_fields
-from traces.documents.config import Config, Definition, section
+from traces.documents.config import Config, Definition, UnknownField, section
 from traces.documents.findings import Finding
 from traces.documents.phrases.names import NeedsNewerTpv
 from traces.documents.tpv import is_before
@@ -20,9 +20,24 @@ def check(config: Config) -> Iterator[Finding]:
     version = config.tpv_version
     for definition in (definition for definition in config.definitions if definition.file):
         if is_before(version, HELPERS_SINCE):
+            yield from _pools(definition, version)
             yield from _helpers(definition, version)
         if definition.kind == "destinations" and is_before(version, TYPE_TAGS_SINCE):
             yield from _type_tags(definition, config)
+
+
+def is_of_pools(definition: Definition, field: UnknownField) -> bool:
+    """And unknown only because this version has no pools."""
+    name = "pools" if "tools" in field.known else "resource_pool_store"
+    return definition.kind == "global" and field.name == name
+
+
+def _pools(definition: Definition, version: str) -> Iterator[Finding]:
+    for field in definition.unknown:
+        if is_of_pools(definition, field):
+            mistake = NeedsNewerTpv(name=field.name, version=version, since=HELPERS_SINCE)
+            at = Location(file=definition.file, line=field.line)
+            yield Finding.of(mistake, at, code="needs-newer-tpv", subject=field.name)
 
 
 def _helpers(definition: Definition, version: str) -> Iterator[Finding]:

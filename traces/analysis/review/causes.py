@@ -39,6 +39,7 @@ class Confirmed(NamedTuple):
     causes: list[int]  # the numbers of the changes that bring about the job's effect
     is_certain: bool  # each of them could be tried
     made_a_difference: list[int]  # of any kind
+    none_has_a_part: bool = False  # on its own
 
 
 def confirmed(
@@ -59,6 +60,6 @@ def confirmed(
                 felt.add(change.number)
     untried = {change.number for change in changes} - tried
     if not guilty and not untried:
-        return Confirmed(sorted(tried), False, sorted(felt))
+        return Confirmed(sorted(tried), False, sorted(felt), none_has_a_part=True)
     is_certain = not untried or (len(untried) == 1 and not guilty)
     return Confirmed(sorted(guilty | untried), is_certain, sorted(felt))

@@ -42,7 +42,7 @@ def _without_numbers(value: Any) -> str:
     return re.sub(r"\d+(\.\d+)?", "0", str(value))
 
 
-def _settings(decision: Decision) -> dict[str, Any]:
+def settings(decision: Decision) -> dict[str, Any]:
     held = {name: getattr(decision, name) for name in ("runner", "resubmit", "handler_tags")}
     held |= {f"params.{name}": value for name, value in decision.params.items()}
     named = [item for item in decision.env if isinstance(item, dict) and "name" in item]
@@ -51,8 +51,8 @@ def _settings(decision: Decision) -> dict[str, Any]:
 
 
 def changed_settings(before: Decision, after: Decision) -> list[str]:
-    old = _settings(before)
-    new = _settings(after)
+    old = settings(before)
+    new = settings(after)
     return sorted(name for name in old | new if old.get(name) != new.get(name))
 
 
@@ -60,7 +60,7 @@ def differ_in_setting(before: Outline, after: Outline, field: str) -> bool:
     """Of one param or variable, such as `env.TMPDIR`."""
     if not field.startswith(("params.", "env.")) or (before.params, before.env) == (after.params, after.env):
         return False
-    return before.outcome == after.outcome and _settings(before).get(field) != _settings(after).get(field)
+    return before.outcome == after.outcome and settings(before).get(field) != settings(after).get(field)
 
 
 def _amounts(before: Outline, after: Outline) -> list[tuple[str, Any, Any]]:
@@ -85,8 +85,8 @@ def of_job(before: Outline, after: Outline) -> ToolChange:
         change.lost = sorted(had - has)
         change.gained = sorted(has - had)
     if before.outcome == "scheduled" and before.destination_key == after.destination_key:
-        old = _settings(before)
-        new = _settings(after)
+        old = settings(before)
+        new = settings(after)
         change.fields = changed_settings(before, after)
         if change.resources:  # a setting in which only numbers differ most likely repeats them
             change.fields = [

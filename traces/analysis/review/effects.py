@@ -7,6 +7,7 @@ from traces.analysis.config.editing import offline
 from traces.analysis.config.mentions import Groups
 from traces.analysis.jobs import undecided
 from traces.analysis.review import causes, differences, routing_diff, trials, upgrades
+from traces.analysis.usage import changes as usage
 from traces.documents.base import RESOURCES
 from traces.documents.config import Config
 from traces.documents.decision import FAILURES, Decision, Outline
@@ -105,6 +106,7 @@ class Comparer:
         can_try_edits = not any(config.is_as_written for config in self.configs)
         chunk = _Chunk(Tally(), probes, ask if can_try_edits else None)
         compared = [self._add(chunk, *sides) for sides in zip(jobs, before, after, strict=True)]
+        chunk.tally.used = usage.of_jobs(jobs, before, after)
         return chunk.tally, [changed for changed in compared if changed]
 
     def _add(self, chunk: _Chunk, job: Job, before: Outline, after: Outline) -> ChangedJob | None:
@@ -134,7 +136,8 @@ class Comparer:
         count.still_on_offline.update(self.taken_offline.intersection(after.possible))
         if not effect:
             return None
-        count.effects[effect] += 1
+        is_too_small = usage.is_too_small(job, before, after)
+        count.effects["too_small" if is_too_small else effect] += 1
         difference = differences.of_job(before, after)
         possible = self._all_causes(touching, beyond, before, after)
         found = self._narrowed(chunk, possible, job, (before, after), effect, difference)
@@ -149,7 +152,9 @@ class Comparer:
             before=before.decision(),
             after=after.decision(),
             broken=effect == "broken",
-            effect=effect,
+            too_small=is_too_small,
+            killed_gets_more=usage.killed_gets_more(job, before, after),
+            effect="too_small" if is_too_small else effect,
             probe=chunk.are_probes,
             causes=found.causes,
         )
@@ -161,7 +166,9 @@ class Comparer:
         fitting = upgrades.causes(self.of_tpv, job, (before, after), self.configs)
         if not fitting and not found.made_a_difference:
             fitting = [self.of_tpv[-1].number]
-        return causes.Confirmed([*fitting, *found.causes], found.is_certain and not fitting, found.made_a_difference)
+        felt = found.causes if any(config.is_as_written for config in self.configs) else found.made_a_difference
+        own = [] if fitting and found.none_has_a_part else found.causes
+        return causes.Confirmed([*fitting, *own], found.is_certain and not fitting, felt)
 
     def _narrowed(
         self,
@@ -173,7 +180,8 @@ class Comparer:
         difference: ToolChange,
     ) -> causes.Confirmed:
         """Jobs that met the same changes and differ in the same ways are tried once."""
-        if len(possible) < 2 or not chunk.ask or effect == "undecided":
+        is_plain = len(possible) < (1 if self.of_tpv else 2)  # beside another TPV, even a lone change is in doubt
+        if is_plain or not chunk.ask or effect == "undecided":
             return causes.Confirmed(possible, len(possible) < 2, [])
         ways = (
             *difference.outcomes.items(),
@@ -204,6 +212,7 @@ class Comparer:
             group = CauseGroup(effect=changed.effect, causes=changed.causes, example=changed, tried_singly=True)
             tally.causes[changed.group_key] = group
         group.tried_singly &= tried_singly
+        group.is_of_tpv = any(change.number in changed.causes for change in self.of_tpv)
         group.probes += changed.probe
         group.jobs += not changed.probe
         name = tool_name(changed.job.tool.id)

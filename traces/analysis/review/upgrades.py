@@ -24,6 +24,7 @@ class Case:
     old: Outline
     new: Outline
     config: Config  # of the newer side
+    old_version: str
 
     @cached_property
     def definitions(self) -> list[Definition]:
@@ -56,6 +57,10 @@ class Case:
         return not self.differs("candidates") and self.differs("ranking", "outcome")
 
     @property
+    def has_weights(self) -> bool:
+        return any("params.weight" in held.fields for held in self.definitions if held.kind == "destinations")
+
+    @property
     def draws(self) -> bool:
         return self.ranks_otherwise and self.uses("weighted_random_sampling", "rank")
 
@@ -63,6 +68,11 @@ class Case:
 def _reads_a_later_resource(case: Case) -> bool:
     later = {name: "|".join(RESOURCE_FIELDS[place:]) for place, name in enumerate(RESOURCE_FIELDS)}
     return any(case.uses(rf"(?<![.\w])({names}|random)\b", field) for field, names in later.items())
+
+
+def _declared_ram_counted_before(case: Case) -> bool:
+    declares = {"ram_min", "ram_max"} & set(case.job.tool.resources)
+    return bool(declares) and case.asks_otherwise and not is_before(case.old_version, "3.1.0")
 
 
 def _meets_a_type_tag(case: Case) -> bool:
@@ -93,16 +103,14 @@ class Behaviour:
 
 # Their words stand in `wording/version_wording.py`.
 BEHAVIOURS = {
-    "ram-in-mib": Behaviour(
-        "3.3.0", lambda case: case.asks_otherwise and {"ram_min", "ram_max"} & set(case.job.tool.resources)
-    ),
+    "ram-in-mib": Behaviour("3.3.0", _declared_ram_counted_before),
     "pools": Behaviour(
         "3.3.0",
         lambda case: (
             case.config.of_kind("pools") and case.differs("outcome") and case.new.outcome in ("refused", "deferred")
         ),
     ),
-    "even-weights": Behaviour("3.3.0", lambda case: case.draws and not case.new.weights),
+    "even-weights": Behaviour("3.3.0", lambda case: case.draws and case.has_weights and not case.new.weights),
     "input-helpers": Behaviour("3.3.0", lambda case: case.crashes("get_input_|weighted_choice")),
     "resubmit-environment": Behaviour(
         "3.3.0", lambda case: case.differs("resubmit") and not case.differs("destination")
@@ -110,15 +118,17 @@ BEHAVIOURS = {
     "tag-scores": Behaviour(
         "3.2.0",
         lambda case: (
-            case.ranks_otherwise and not case.crashes("") and (not case.uses("", "rank") or case.uses("score", "rank"))
+            case.ranks_otherwise
+            and not case.crashes("")
+            and (not case.uses("", "rank") or case.uses(r"\.score\(", "rank"))
         ),
     ),
     "type-tags": Behaviour("3.2.0", _meets_a_type_tag),
     "resources-once": Behaviour(
         "3.2.0", lambda case: (case.asks_otherwise or case.differs("candidates")) and _reads_a_later_resource(case)
     ),
-    "draw-without-repeats": Behaviour("3.2.0", lambda case: case.draws and not case.new.weights),
-    "filter-accept": Behaviour("3.2.0", lambda case: case.uses(r"filter\([^)]*ACCEPT")),
+    "draw-without-repeats": Behaviour("3.2.0", lambda case: case.draws and not case.has_weights),
+    "filter-accept": Behaviour("3.2.0", lambda case: case.uses(r"filter\([\w\s=.]*ACCEPT")),
     "redefined-parent": Behaviour("3.1.3", lambda case: not case.ranks_otherwise and _redefines_with_a_parent(case)),
     "tool-requirements": Behaviour(
         "3.1.0",
@@ -161,5 +171,5 @@ def causes(
 ) -> list[int]:
     """Of the behaviours, those that fit this job."""
     newer = 0 if any(change.action == "removed" for change in found) else 1
-    case = Case(job, sides[1 - newer], sides[newer], configs[newer])
+    case = Case(job, sides[1 - newer], sides[newer], configs[newer], configs[1 - newer].tpv_version)
     return [change.number for change in found if change.key != OTHER and BEHAVIOURS[change.key].fits(case)]

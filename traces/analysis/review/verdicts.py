@@ -41,7 +41,7 @@ def worth_skipping(tally: Tally) -> str | None:
 
 
 def tone(review: Review) -> str:
-    if review.count("broken") or any(result.failures for result in review.expectations):
+    if review.count("broken") or review.count("too_small") or any(result.failures for result in review.expectations):
         return "bad"
     is_calm = all(group.effect == "fixed" for group in review.tally.causes.values())
     return "good" if is_calm and not review.untried and not mostly_undecided(review.tally) else "warn"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from traces.analysis.jobs import routes
+from traces.analysis.review import differences
 from traces.documents.base import RESOURCES
 from traces.documents.config import Setting
 from traces.documents.phrases.reviews import FailsOnOneSide, FitChanged, Moves, ValueChanged
@@ -55,7 +56,10 @@ def _other_values(before: Trace, after: Trace) -> Iterator[Phrase]:
     if not (is_same_place or before.chance or after.chance):
         yield Moves(before=before.destination, after=after.destination)
     # Two destinations' own values would differ anyway.
-    old, new = map(_given if is_same_place else _requested, (before, after))
+    values = _given if is_same_place else _requested
+    if not (before.has_steps and after.has_steps):
+        values = _decided if is_same_place else _resources
+    old, new = map(values, (before, after))
     differing = [field for field in old | new if old.get(field) != new.get(field)]
     resources = [name for name in RESOURCES if name in differing]
     for field in resources or differing[:MOST_VALUES]:
@@ -68,6 +72,13 @@ def _requested(trace: Trace) -> dict[str, object]:
 
 
 def _given(trace: Trace) -> dict[str, object]:
-    resources = {name: getattr(trace, name) for name in RESOURCES}
     settings = {name: evaluation.final for name, evaluation in trace.evaluated.items() if "." in name}
-    return resources | settings | {"runner": trace.runner}
+    return _resources(trace) | settings | {"runner": trace.runner, "resubmit": trace.resubmit}
+
+
+def _resources(trace: Trace) -> dict[str, object]:
+    return {name: getattr(trace, name) for name in RESOURCES}
+
+
+def _decided(trace: Trace) -> dict[str, object]:
+    return _resources(trace) | differences.settings(trace)

@@ -26,6 +26,34 @@ SELECT json_strip_nulls(json_build_object(
         'runner', job.job_runner_name,
         'resubmissions', (SELECT count(*) FROM job_state_history WHERE job_id = job.id AND state = 'resubmitted')
     ),
+    'usage', CASE WHEN job.state IN ('ok', 'error', 'failed') THEN (
+        SELECT json_build_object(
+            -- Cgroup v2, then v1.
+            'mem_gb', coalesce(
+                max(metric_value) FILTER (WHERE metric_name = 'memory.peak'),
+                max(metric_value) FILTER (WHERE metric_name = 'memory.max_usage_in_bytes'),
+                max(metric_value) FILTER (WHERE metric_name = 'memory.memsw.max_usage_in_bytes')
+            )::float8 / 1073741824,
+            'cpu_s', coalesce(
+                max(metric_value) FILTER (WHERE metric_name = 'cpu.stat.usage_usec') / 1e6,
+                max(metric_value) FILTER (WHERE metric_name = 'cpuacct.usage') / 1e9
+            )::float8,
+            'runtime_s', max(metric_value) FILTER (WHERE metric_name = 'runtime_seconds')::float8,
+            'granted_cores', max(metric_value) FILTER (WHERE metric_name = 'galaxy_slots')::float8,
+            -- A cgroup without a limit has a huge one.
+            'granted_mem_gb', coalesce(
+                max(metric_value) FILTER (WHERE metric_name = 'memory.limit_in_bytes' AND metric_value < 1e15) / 1073741824,
+                max(metric_value) FILTER (WHERE metric_name = 'galaxy_memory_mb') / 1024
+            )::float8,
+            'out_of_memory', job.state <> 'ok' AND coalesce(
+                job.info LIKE '%more memory than it was allocated%'
+                OR encode(job.job_messages, 'escape') ~ '"error_level": *4\M'
+                OR max(metric_value) FILTER (WHERE metric_name = 'memory.events.oom_kill') > 0,
+                false
+            )
+        )
+        FROM job_metric_numeric WHERE job_id = job.id AND metric_value >= 0
+    ) END,
     'tool', json_build_object(
         'id', job.tool_id,
         'version', job.tool_version,

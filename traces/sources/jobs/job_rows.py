@@ -8,7 +8,7 @@ from typing import Any
 
 from traces.documents.job import Job, RecordedJob, Tool, Unknown
 from traces.documents.job_import import DateOrder, SizeUnit
-from traces.sources.jobs import galaxy_rows, left_out
+from traces.sources.jobs import galaxy_rows, left_out, usage_cells
 from traces.sources.jobs.job_fates import JobColumns, fate_of
 from traces.sources.jobs.job_times import read_date_and_time, read_time, split_header
 
@@ -40,6 +40,7 @@ _ALIASES = {
     "state": "job_state jobstate",
     "info": "job_info",
     "seed": "",
+    **usage_cells.ALIASES,
 }
 COLUMNS = tuple(_ALIASES)
 _BY_ALIAS = {alias: name for name, aliases in _ALIASES.items() for alias in (name, *aliases.split())}
@@ -118,12 +119,14 @@ class RowReader:
         params = galaxy_rows.decoded_mapping(data.pop("destination_params", None))
         columns = JobColumns.model_validate(data.pop("galaxy", None) or {})
         job = Job.model_validate(galaxy_rows.job_fields(data, columns) if "stored_params" in data else data)
+        fate = fate_of(job.tool.id, columns, never_placed=not destination)
+        job.usage = usage_cells.with_fate(job.usage, fate)
         return RecordedJob(
             job=job,
             time=read_time(time, self.date_order),
             destination=destination,
             destination_params=params,
-            fate=fate_of(job.tool.id, columns, never_placed=not destination),
+            fate=fate,
         )
 
     def from_cells(self, given: dict[str, Any]) -> RecordedJob:
@@ -157,12 +160,14 @@ class RowReader:
         }
         columns = JobColumns(state=cells.get("state"), info=cells.get("info"))
         never_placed = "destination" in given and "destination" not in cells
+        fate = fate_of(tool.id, columns, never_placed=never_placed)
+        job["usage"] = usage_cells.with_fate(usage_cells.from_cells(cells, self._size), fate)
         return RecordedJob(
             job=Job.model_validate(job),
             time=read_date_and_time(cells.get("date"), cells.get("time"), self.date_order, cells.get("zone")),
             destination=str(cells["destination"]) if "destination" in cells else None,
             destination_params=_json_cell(cells, "destination_params"),
-            fate=fate_of(tool.id, columns, never_placed=never_placed),
+            fate=fate,
         )
 
     def _size(self, value: Any, unit: str) -> float:

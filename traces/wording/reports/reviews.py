@@ -3,7 +3,7 @@ from collections.abc import Iterable, Iterator
 from traces import wording
 from traces.documents.places import Places
 from traces.documents.review import ConfigChange, Review
-from traces.wording import review_wording, version_wording
+from traces.wording import review_wording, usage_wording, version_wording
 from traces.wording.reports.findings import finding_lines
 from traces.wording.reports.outline import CELLS, Line, placed
 
@@ -52,6 +52,7 @@ def _verdict_lines(review: Review) -> Iterator[Line]:
             tried = f"Tried on {wording.count(counted.total, noun)}"
             counts = review_wording.counts(counted, noun)
             yield "item", tried if counts in review.verdict else f"{tried}: {counts}"
+    yield from (("item", line) for line in usage_wording.of_review(review.tally.used))
     yield from (("item", line) for line in review_wording.caveats(review))
     for result in review.expectations:
         if result.failures:
@@ -76,10 +77,13 @@ def _group_lines(review: Review, before: Places | None) -> Iterator[Line]:
 
 
 def _config_lines(review: Review, before: Places | None) -> Iterator[Line]:
-    if review.config:
-        yield "heading", f"Merged config: {wording.count(len(review.config), 'change')}"
+    if changes := review.telling_changes:
+        yield "heading", f"Merged config: {wording.count(len(changes), 'change')}"
     untried = {shortfall.change for shortfall in review.untried}
-    for change in review.config:
+    for change in changes:
         heirs = f", inherited by {len(change.heirs):,}" if change.heirs and change.action != "reordered" else ""
         unused = ". Not fully tried" if change.number in untried else ""
         yield "item", f"{review_wording.change_sentence(change)}{_at(change, before)}{heirs}{unused}"
+    if idle := review.idle_changes_in_tpv:
+        yield "heading", "Changes in TPV that no job showed"
+        yield from (("item", review_wording.change_sentence(change)) for change in idle)

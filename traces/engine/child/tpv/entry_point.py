@@ -3,6 +3,7 @@
 Its answer has no cores or memory, so three methods that every release since 2.0 has are listened to, if they exist.
 """
 
+import copy
 import importlib
 import inspect
 import logging
@@ -15,6 +16,8 @@ from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+
+from pydantic import ValidationError
 
 from traces.documents.base import RESOURCES, InputError, Number, Problem
 from traces.documents.config import Config, Definition, Dump
@@ -87,6 +90,8 @@ class EntryPoint:
             Path(path).write_text(file.text, encoding="utf-8")
         self._listener: DecisionWatcher | None = None
         self._mapper: Any = None
+        self._context: object = None
+        self._new_store: Callable[[], object] | None = None
         self._layers: list[int] = []
         _listen(
             "tpv.core.helpers",
@@ -103,12 +108,24 @@ class EntryPoint:
         gateway = importlib.import_module(self._function.__module__)
         if not (load := getattr(gateway, "load_destination_mapper", None)):
             return
+        if "resource_pool_store" in inspect.signature(load).parameters:  # or TPV would try the site's own
+            self._new_store = importlib.import_module("tpv.core.resource_pool").InMemoryAllocationStore
+            load = partial(load, resource_pool_store=self._new_store())
         try:
-            loaded = load(self._paths)
+            loaded = self._mapper = load(self._paths)
         except Exception as error:
-            cause = fields.text(f"TPV {self.version} cannot load it: {type(error).__name__}: {error}")[:600]
-            raise InputError(Problem(file=self._file_at_fault(load, files), message=cause)) from error
+            raise InputError(self._problem(error, self._file_at_fault(load, files))) from error
+        self._context = getattr(loaded, "global_context", None)
         gateway.load_destination_mapper = lambda *args, **kwargs: loaded  # type: ignore[attr-defined]
+
+    def _problem(self, error: Exception, file: str) -> Problem:
+        """Pydantic quotes its input cut short, and half a secret would not be recognised and hidden."""
+        said = f"{type(error).__name__}: {error}"
+        if isinstance(error, ValidationError):
+            said = "; ".join(f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors()[:10])
+        code = (error.text or "").strip() if isinstance(error, SyntaxError) else ""
+        line = next((number for number, text in enumerate(self.lines[file], 1) if code and code in text), None)
+        return Problem(file=file, line=line, message=fields.text(f"TPV {self.version} cannot load it: {said}"))
 
     def _file_at_fault(self, load: Callable[..., Any], files: list[Upload]) -> str:
         for count, file in enumerate(files[:-1], 1):
@@ -139,6 +156,10 @@ class EntryPoint:
         self._layers = self._layers_for(listener.question.job)
         # Before 3.1, what `execute` does to a job stays in this cache, and reaches later jobs.
         getattr(getattr(self._mapper, "inherit_matching_entities", None), "cache_clear", lambda: None)()
+        if self._context:
+            self._mapper.global_context = copy.deepcopy(self._context)
+        if self._new_store and (pools := getattr(self._mapper, "resource_pools", None)):
+            pools.store = self._new_store()
         listener.combined(self._stand_in(self._layers))
 
     def map(self, for_job: world.World) -> Any:
@@ -146,6 +167,8 @@ class EntryPoint:
         question = self._listener.question
         if question.job.facts.context:
             raise gaps.NotOnThisTpv("an assumed context value")
+        if question.job.facts.pools and self._new_store:
+            raise gaps.NotOnThisTpv("an assumed load on a pool")
         if self._listener.skip_rules and not self._hears_rules:
             raise gaps.NotOnThisTpv("skipping a rule")
         offered = dict(zip(_GALAXY_PASSES, for_job.arguments, strict=False)) | {"tpv_config_files": self._paths}

@@ -1,0 +1,1 @@
+"""What jobs really used."""

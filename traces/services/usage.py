@@ -1,0 +1,79 @@
+"""What stored jobs used. It comes with any import, also for a job that is already there."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+
+from traces.analysis.usage import peaks
+from traces.documents.job import Job, RecordedJob, Used, tool_family
+from traces.models import JobImport, JobUsage, Run, Site, StoredJob, unpack
+
+
+class Measure(NamedTuple):
+    """All imports' word on one job."""
+
+    job_id: int
+    size_gb: float | None
+    mem_gb: float | None
+    runtime_s: float | None
+    cpu_s: float | None
+    out_of_memory: bool | None
+    state: str
+    granted_mem_gb: float | None
+    granted_cores: float | None
+
+    @property
+    def used(self) -> Used:
+        fields = {name: getattr(self, name) for name in Used.model_fields}
+        return Used.model_validate(fields | {"state": self.state or None})
+
+
+def stage(upload: JobImport, read: Sequence[RecordedJob], stored: dict[str, StoredJob]) -> None:
+    """`stored` has each job's row, by Galaxy's id. Nothing of it counts until the import has ended."""
+    rows = []
+    for record in read:
+        job = record.job
+        if not job.usage or record.fate.unrouted:  # a copy from the job cache has the metrics of its original
+            continue
+        row = stored[job.id or ""]
+        size_gb = peaks.size_of(job)
+        if size_gb is None and not row.arriving_id:
+            size_gb = peaks.size_of(unpack(RecordedJob, row.packed).job)
+        fields = dict(job.usage) | {"state": job.usage.state or ""}
+        tool = tool_family(job.tool.id)
+        rows.append(JobUsage(site=upload.site, job=row, source=upload, tool=tool, size_gb=size_gb, **fields))
+    JobUsage.objects.bulk_create(rows)
+
+
+def rows_of(site: Site) -> QuerySet[JobUsage]:
+    rows = JobUsage.objects.filter(site=site)
+    unfinished = list(site.job_imports.filter(run__state__in=Run.UNFINISHED).values_list("pk", flat=True))
+    return rows.exclude(source__in=unfinished) if unfinished else rows
+
+
+def _merged(rows: QuerySet[JobUsage]) -> dict[int, Measure]:
+    merged: dict[int, Measure] = {}
+    row: Any
+    for row in rows.order_by("id").values_list(*Measure._fields):
+        if earlier := merged.get(row[0]):
+            row = (old if new in (None, "") else new for old, new in zip(earlier, row, strict=True))
+        measure = Measure._make(row)
+        merged[measure.job_id] = measure
+    return merged
+
+
+def of_tool(site: Site, tool: str) -> list[Measure]:
+    return list(_merged(rows_of(site).filter(tool=tool)).values())
+
+
+def of_job(job: StoredJob) -> Used | None:
+    measure = _merged(rows_of(job.site).filter(job=job)).get(job.pk)
+    return measure.used if measure else None
+
+
+def jobs_with_usage(site: Site, rows: Iterable[StoredJob]) -> list[Job]:
+    jobs = {row.pk: row.document.job for row in rows}
+    for number, measure in _merged(rows_of(site).filter(job__in=list(jobs))).items():
+        jobs[number].usage = measure.used
+    return list(jobs.values())

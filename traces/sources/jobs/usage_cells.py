@@ -1,0 +1,81 @@
+"""What a job used, from the cells of a table or the fields of Galaxy's row."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from traces.documents.job import Used
+from traces.documents.recorded import Fate
+
+# A plain `mem` or `memory_mb` is not among them, since it is as often what the job was granted.
+ALIASES = {
+    "peak": "peak_memory peak_mem max_rss maxrss",
+    "peak_gb": "peak_gib peak_mem_gb peak_memory_gb used_mem_gb usage_mem_gb",
+    "peak_mb": "peak_mib peak_mem_mb peak_memory_mb used_mem_mb",
+    "peak_bytes": "memory_bytes peak_memory_bytes memory_peak memory_max_usage_in_bytes",
+    "runtime_s": "runtime_seconds usage_runtime_s",
+    "cpu_s": "cpu_seconds usage_cpu_s",
+    "out_of_memory": "oom usage_out_of_memory",
+    "granted_gb": "granted_mem_gb",
+    "granted_mb": "galaxy_memory_mb",
+    "granted_cores": "slots galaxy_slots",
+    "usage": "",
+}
+_SIZES = {
+    "peak": ("mem_gb", ""),
+    "peak_gb": ("mem_gb", "gb"),
+    "peak_mb": ("mem_gb", "mb"),
+    "peak_bytes": ("mem_gb", "b"),
+    "granted_gb": ("granted_mem_gb", "gb"),
+    "granted_mb": ("granted_mem_gb", "mb"),
+}
+_CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
+_KILLED = "more memory than it was allocated"  # in the words of Galaxy's Slurm and HTCondor runners
+
+
+def from_cells(cells: dict[str, Any], read_size: Callable[[Any, str], float]) -> Used | None:
+    """Raises ValueError for a cell that cannot be used."""
+    if not cells.keys() & ALIASES.keys():
+        return None
+    fields = dict(_object(cells.get("usage", {})))
+    for column, (field, unit) in _SIZES.items():
+        if column in cells:
+            if not unit and not re.search("[a-z]", str(cells[column]), re.IGNORECASE):
+                raise ValueError(f"the peak {cells[column]!r} has no unit. Head the column peak_gb, or peak_bytes")
+            fields[field] = read_size(cells[column], unit)
+    for column in ("runtime_s", "cpu_s", "granted_cores"):
+        if column in cells:
+            fields[column] = _number(column, str(cells[column]))
+    if "out_of_memory" in cells:
+        fields["out_of_memory"] = cells["out_of_memory"]
+    return Used.model_validate(fields)
+
+
+def with_fate(used: Used | None, fate: Fate) -> Used | None:
+    """None if nothing was measured."""
+    if fate.state == "error" and _KILLED in (fate.info or ""):
+        used = (used or Used()).model_copy(update={"out_of_memory": True})
+    if not (used and used.is_measured):
+        return None
+    used.state = used.state or fate.state
+    return used
+
+
+def _object(cell: Any) -> dict[str, Any]:
+    held = json.loads(cell) if isinstance(cell, str) else cell
+    if not isinstance(held, dict):
+        raise ValueError("usage is not a JSON object")
+    return held
+
+
+def _number(column: str, cell: str) -> float:
+    if clock := _CLOCK.fullmatch(cell):
+        days, hours, minutes, seconds = (float(part or 0) for part in clock.groups())
+        return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
+        raise ValueError(f"{column} {cell!r} could be thousands or a decimal. Write it without the comma")
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        raise ValueError(f"{column} {cell!r} is not a number") from None

@@ -1,0 +1,141 @@
+"""Sizing in three steps, so that a terminal and a fleet of workers can share them: measure, suggest, check."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+
+from traces.analysis.usage import lines, peaks, suggesting
+from traces.analysis.usage.writing import SizeWriter
+from traces.documents.base import Document
+from traces.documents.config import Config
+from traces.documents.decision import FAILURES, Outline
+from traces.documents.files import ConfigFile, Upload
+from traces.documents.job import Job, tool_family
+from traces.documents.sizing import Checked, Formula, Lines, Point, Sizing, ToolSizing
+from traces.engine.client import Engine
+
+CHUNK = 500
+_LARGER = (1.01, 2, 10, 100)
+_ANY_SIZES = (0.001, 0.1, 1, 10, 100)
+
+
+class Measured(Document):
+    points: list[Point] = []
+    ids: dict[str, set[str]] = {}  # of each tool's versions
+    dynamic: set[str] = set()
+
+    def merge(self, other: "Measured") -> None:
+        self.points += other.points
+        self.dynamic |= other.dynamic
+        for tool, ids in other.ids.items():
+            self.ids.setdefault(tool, set()).update(ids)
+
+
+def measure(engine: Engine, jobs: Sequence[Job], skip_rules: Sequence[str]) -> Measured:
+    measured = Measured()
+    for job, outline in zip(jobs, engine.outline(jobs, skip_rules), strict=True):
+        point = peaks.mapped_point(job, outline)
+        measured.points.append(point)
+        measured.ids.setdefault(point.tool, set()).add(job.tool.id)
+        if job.tool.uuid:
+            measured.dynamic.add(point.tool)
+    return measured
+
+
+def suggest(engine: Engine, measured: Measured, example_of: Callable[[str], Job], skip_rules: Sequence[str]) -> Sizing:
+    """The points are oldest first. `example_of` gives one of a tool's jobs."""
+    shared = suggesting.shared_peaks(measured.points)
+    by_tool: dict[str, list[Point]] = {}
+    for point in measured.points:
+        by_tool.setdefault(point.tool, []).append(point)
+    tools = [suggesting.sized(points, shared) for points in by_tool.values()]
+    for tool in tools:
+        tool.ids = sorted(measured.ids[tool.tool])
+        if tool.suggestion and not engine.tpv.has_adapter:
+            tool.withhold("version")
+        elif tool.suggestion and tool.tool in measured.dynamic:
+            tool.withhold("dynamic")
+        elif tool.suggestion:
+            _heed_other_sizes(engine, tool, example_of(tool.tool), skip_rules)
+    tools.sort(key=lambda tool: (-tool.unused_gb_hours, -tool.unused_gb, tool.tool))
+    return Sizing(tpv_version=engine.tpv.label, tools=tools, shared_peaks=sorted(shared), skipped_rules=skip_rules)
+
+
+def _heed_other_sizes(engine: Engine, tool: ToolSizing, job: Job, skip_rules: Sequence[str]) -> None:
+    assert tool.suggestion
+    formula = tool.suggestion.formula
+    sizes = _ANY_SIZES if formula.most_gb is None else [formula.most_gb * factor for factor in _LARGER]
+    stretches = lines_of(engine, job, sizes, skip_rules).mem
+    amounts = {amount for stretch in stretches for _, amount in stretch.amounts}
+    if formula.most_gb is not None:
+        formula.stays_level = bool(amounts) and max(amounts) < formula.at(formula.most_gb)
+    elif len(amounts) > 1:
+        tool.withhold("sizes_unknown")
+
+
+def lines_of(engine: Engine, job: Job, sizes: Sequence[float], skip_rules: Sequence[str]) -> Lines:
+    known = job.but(unknown=[fact for fact in job.unknown if fact != "inputs"])
+    outlines = list(engine.outline([known.with_size(size) for size in sizes], skip_rules))
+    return lines.lines(engine.config, sizes, outlines)
+
+
+def written(
+    config: Config,
+    files: Sequence[ConfigFile],
+    uploads: Sequence[Upload],
+    foreign: Collection[str],
+    tools: Sequence[ToolSizing],
+    ids: Iterable[str],
+) -> dict[str, str]:
+    """The new text of each upload that changes. `ids` are those of all known tools."""
+    writer = SizeWriter(config, files, uploads, foreign)
+    refused = writer.write([tool for tool in tools if tool.suggestion], list(ids))
+    for tool in tools:
+        if error := refused.get(tool.tool):
+            tool.withheld = "not_writable"
+            tool.obstacle = error.problems[0].message
+    return writer.edited_texts
+
+
+def to_check(sizing: Sizing) -> dict[str, Formula]:
+    return {tool.tool: tool.suggestion.formula for tool in sizing.tools if tool.suggestion and not tool.withheld}
+
+
+def check(
+    before: Engine, after: Engine, formulas: dict[str, Formula], jobs: Sequence[Job], skip_rules: Sequence[str]
+) -> dict[str, Checked]:
+    checked: dict[str, Checked] = {}
+    olds, news = (list(engine.outline(jobs, skip_rules)) for engine in (before, after))
+    for job, old, new in zip(jobs, olds, news, strict=True):
+        tool = tool_family(job.tool.id)
+        if old.outcome == "scheduled":
+            checked.setdefault(tool, Checked()).merge(_checked(formulas[tool], job, old, new))
+    return checked
+
+
+def _checked(formula: Formula, job: Job, old: Outline, new: Outline) -> Checked:
+    assert job.usage
+    mem = peaks.amount(new, "mem")
+    found = Checked(
+        jobs=1,
+        as_suggested=mem is not None and abs(mem - formula.at(job.size_gb)) < 0.11,
+        too_small=mem is not None and mem < (job.usage.mem_gb or 0),
+        broken=new.outcome in FAILURES,
+        before_gb=old.amount("mem"),
+        after_gb=new.amount("mem") if new.outcome == "scheduled" else old.amount("mem"),
+    )
+    if not set(old.possible) & set(new.possible):
+        found.moves[f"{old.destination_key} → {new.destination_key or new.outcome}"] = 1
+        found.moved_ids = [job.id] if job.id else []
+    return found
+
+
+def conclude(sizing: Sizing, parts: Iterable[dict[str, Checked]]) -> None:
+    tools = {tool.tool: tool for tool in sizing.tools}
+    for part in parts:
+        for name, checked in part.items():
+            if suggestion := tools[name].suggestion:
+                suggestion.checked.merge(checked)
+    for tool in (tools[name] for name in to_check(sizing)):
+        assert tool.suggestion
+        checked = tool.suggestion.checked
+        if not (checked.as_suggested or checked.broken) and checked.before_gb == checked.after_gb:
+            tool.withhold("overridden")
