@@ -64,7 +64,7 @@ def test_a_review_names_who_would_run_out_and_who_would_be_rescued(tmp_path, com
     for said in ("2 of 4 measured jobs of a", "1 of them merely equals its limit", "128 → 64 GB-hours", "more: killed"):
         assert said in ran.out
     job_file(tmp_path, [job("a")])
-    assert "No job has a recorded peak" in command(*arguments, "--fail-on", "too-small").err
+    assert "has a recorded peak" in command(*arguments, "--fail-on", "too-small").err
 
 
 @pytest.mark.parametrize("files", [{"tpv.yml": CONFIG}, {"a_shared.yml": CONFIG, "b.yml": "tools:\n  x: {mem: 1}\n"}])
@@ -86,8 +86,9 @@ def test_a_patch_beats_the_rules_holds_each_job_and_can_be_made_again(tmp_path, 
 
 def test_a_suggestion_goes_into_the_template_and_spares_a_tool_with_a_longer_name(tmp_path, command):
     folder = write(tmp_path / "site", PLAYBOOK)
-    listed = job_file(tmp_path, [*measured("sort", peak=lambda size: 1), job("sorter")])
-    patch = command("sizing", folder, "--jobs", listed, "--format", "patch").out
+    rows = list(measured("sort", peak=lambda size: 1))
+    patch = command("sizing", folder, "--jobs", job_file(tmp_path, rows), "--format", "patch").out
+    listed = job_file(tmp_path, [*rows, job("sorter")])
     assert f"+++ b/{RULES}" in patch
     subprocess.run(["patch", "-sp1"], cwd=folder, input=patch, text=True, check=True)
     given = [json.loads(line)["mem"] for line in command("replay", folder, "--jobs", listed).out.splitlines()]
@@ -160,7 +161,7 @@ def test_from_the_list_to_a_draft_and_its_review_with_both_lines(upload, signed_
     work()
     assert "* input_size" in text(client.get("/sites/lab/sizing/"))
     page = client.get(address)
-    assert all(said in text(page) for said in ("60 GB from 5", "by big tpv.yml:8", "later jobs", "big → local"))
+    assert all(said in text(page) for said in ("60 from about 5", "by big tpv.yml:8", "later jobs", "big → local"))
     assert f'href="{site.jobs.first().get_absolute_url()}"' in page.content.decode()
 
     client.post(f"/sizings/{StoredSizing.objects.get().pk}/draft/", {"tool": FOLD})
@@ -179,3 +180,25 @@ def test_from_the_list_to_a_draft_and_its_review_with_both_lines(upload, signed_
 
     erasure.erase_user(site, "u0@example.org", by="ada")
     assert (StoredSizing.objects.count(), JobUsage.objects.count()) == (0, 60)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("input_size > 5", "user is None", "overrides the rule big"),
+        ("mem: 40", "mem: 20 * factor\n    context: {factor: 2}", "also goes by factor"),
+    ],
+)
+def test_a_patch_leaves_out_what_the_measured_jobs_tell_nothing_of(tmp_path, command, old, new, said):
+    folder = write(tmp_path / "config", {"tpv.yml": CONFIG.replace(old, new)})
+    arguments = ["sizing", folder, "--jobs", job_file(tmp_path, measured()), "--format", "patch"]
+    ran = command(*arguments)
+    assert (ran.out, said in ran.err) == ("", True)
+    assert "sized_from_usage" in command(*arguments, "--tool", "fold").out
+
+
+def test_neither_an_unsized_job_nor_a_kill_with_a_low_peak_gets_less_than_it_needs():
+    small = [point(2, size) for size in range(40)]
+    assert suggesting.sized([*small, point(20, None)], set()).suggestion.formula.at(0) == 24
+    assert suggesting.sized([*small, point(0.4, fate="killed")], set()).withheld == "fits"
+    assert suggesting.sized([*small, point(900)._replace(granted_gb=32)], set()).strays == 1

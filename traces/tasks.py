@@ -6,13 +6,14 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any
+from queue import Empty
+from typing import Any, ClassVar
 
 from celery import shared_task, signals
 from celery.worker import state
 from django.conf import settings
 from django.db import connection
-from kombu.transport.sqlalchemy import Transport
+from kombu.transport.sqlalchemy import Channel, Transport
 
 from traces.engine.process import sandbox_fault
 from traces.engine.spawning import sandboxed
@@ -20,8 +21,26 @@ from traces.models import Worker
 from traces.services import runs, worker
 
 log = logging.getLogger(__name__)
-# How often the SQLite broker is asked. Someone waits for each quick run, but asking costs 2 ms even when idle.
+# How often the SQLite broker is asked. Someone waits for each quick run.
 POLL_SECONDS = {"quick": 0.03, "bulk": 0.25}
+LOOK_ANYWAY_SECONDS = 5
+
+
+class _Channel(Channel):
+    """Asks SQLite only after the file has changed, so that an idle worker costs next to nothing."""
+
+    _empty_since: ClassVar[dict[str, float]] = {}
+
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
+        asked_at = time.time()
+        empty_since = self._empty_since.get(queue, 0)
+        if asked_at - empty_since < LOOK_ANYWAY_SECONDS and settings.QUEUE_FILE.stat().st_mtime < empty_since - 1:
+            raise Empty
+        try:
+            return super()._get(queue)
+        except Empty:
+            self._empty_since[queue] = asked_at
+            raise
 
 
 @shared_task(name="traces.work")
@@ -39,7 +58,8 @@ def start_housekeeping(sender: str, instance: Any, **ignored: Any) -> None:
         row = Worker(name=f"{sender}/{queue}", queue=queue, sandboxed=sandboxed(), sandbox_fault=fault)
         _repeat(runs.BEAT_SECONDS, worker.beat, row)
         _repeat(runs.BEAT_SECONDS, worker.tidy, row)
-    if settings.CELERY_BROKER_URL.startswith("sqla+sqlite"):
+    if f"sqla+sqlite:///{settings.QUEUE_FILE}" == settings.CELERY_BROKER_URL:
+        Transport.Channel = _Channel
         _repeat(60, _prune_queue_file)
 
 

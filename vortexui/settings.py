@@ -115,6 +115,7 @@ else:
 if _default["ENGINE"].endswith("sqlite3"):
     # With WAL alone, a transaction that starts as a reader fails at once when it comes to write.
     _pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON"
+    _pragmas += f"; PRAGMA journal_size_limit={64 * 1024**2}"  # or the log stays as large as it has ever been
     _default["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": _pragmas}
 DATABASES = {"default": _default | {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}}
 

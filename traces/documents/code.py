@@ -1,5 +1,7 @@
 """Which fields of a definition TPV runs as Python, and which as f-string templates."""
 
+import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +11,10 @@ from traces.documents.config import Definition, Written
 
 _CODE = {*RESOURCE_FIELDS, "rank", "if", "execute"}
 _TEMPLATES = {"params", "env", "resubmit", "handler_tags", "fail", "destination_name_override"}
+# Code that reaches for rules, or for the mapper's innards, could change objects that are shared between jobs.
+_REACHES_FOR_SHARED = re.compile(r"\.rules\b|(?<!jobs\.)\bmapper\b(?!\.destinations\b)")
+_CHANGING_METHODS = {"append", "extend", "insert", "remove", "pop", "clear", "update", "setdefault", "sort", "reverse"}
+_CHANGING_METHODS |= {"add_tag_override", "setattr", "delattr", "__setattr__", "__setitem__"}
 
 
 @dataclass(frozen=True)
@@ -53,3 +59,21 @@ def strings(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from strings(item)
+
+
+def may_change_shared(code: str) -> bool:
+    if _REACHES_FOR_SHARED.search(code):
+        return True
+    if "mapper.destinations" not in code:
+        return False
+    try:
+        nodes = list(ast.walk(ast.parse(code)))
+    except SyntaxError:  # a template
+        return True
+    return any(map(_changes_something, nodes))
+
+
+def _changes_something(node: ast.AST) -> bool:
+    if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+        return True
+    return getattr(node, "attr", getattr(node, "id", "")) in _CHANGING_METHODS

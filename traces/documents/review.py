@@ -132,6 +132,7 @@ class Count(Undecided):
     undecided: int = 0  # on either side, changed or not
     still_on_offline: Counter[str] = Counter()  # by destination that the change takes offline
     random: int = 0
+    proven: int = optional(0)  # unchanged, without being mapped. They are in `total` and in nothing else
     effects: Counter[str] = Counter()
     flows: dict[str, dict[str, float]] = {}  # before -> after -> jobs
     before: dict[str, Load] = {}
@@ -154,6 +155,7 @@ class Count(Undecided):
         self.total += other.total
         self.undecided += other.undecided
         self.random += other.random
+        self.proven += other.proven
         self.took_recorded_answers += other.took_recorded_answers
         self.order_is_narrowed += other.order_is_narrowed
         self.order_unknown.update(other.order_unknown)

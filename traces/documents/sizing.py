@@ -40,6 +40,7 @@ class Formula(Document):
     most_gb: float | None = None
     # Larger inputs get what the largest gets, where today's config would give them less.
     stays_level: bool = False
+    level_to_gb: float | None = None
 
     def covers(self, size_gb: float) -> bool:
         return (self.least_gb or 0) <= size_gb and (self.most_gb is None or size_gb <= self.most_gb)
@@ -59,7 +60,8 @@ class Formula(Document):
     @property
     def condition(self) -> str | bool:
         least = f"{self.least_gb:g} <= " if self.least_gb else ""
-        most = f" <= {self.most_gb:g}" if self.most_gb is not None and not self.stays_level else ""
+        end = self.level_to_gb if self.stays_level else self.most_gb
+        most = "" if end is None else f" <= {end:g}"
         return f"{least}input_size{most}" if least or most else True
 
 
@@ -70,16 +72,25 @@ class Checked(Document):
     as_suggested: int = 0
     too_small: int = 0  # they still get less than their peak
     broken: int = 0
+    unknown: int = 0
     moves: Counter[str] = Counter()  # by `before → after`
     moved_ids: list[str] = []  # the first few of the moved and broken
     before_gb: float = 0
     after_gb: float = 0
 
     def merge(self, other: "Checked") -> None:
-        for name in ("jobs", "as_suggested", "too_small", "broken", "before_gb", "after_gb"):
+        for name in ("jobs", "as_suggested", "too_small", "broken", "unknown", "before_gb", "after_gb"):
             setattr(self, name, getattr(self, name) + getattr(other, name))
         self.moves.update(other.moves)
         self.moved_ids = [*self.moved_ids, *other.moved_ids][:10]
+
+
+class Overridden(Location):
+    """What sets the tool's memory today, in cases of which its measured jobs tell nothing."""
+
+    rule: str | None = None
+    names: list[str] = []  # that a formula reads
+    is_of_default: bool = False
 
 
 class Suggestion(Document):
@@ -89,6 +100,12 @@ class Suggestion(Document):
     later: int
     later_held: int
     checked: Checked = Checked()
+    overrides: list[Overridden] = []
+    file: str | None = None  # into which it is written
+
+    @property
+    def needs_a_look(self) -> bool:
+        return bool(self.checked.broken) or any(not lost.is_of_default for lost in self.overrides)
 
 
 class ToolSizing(Document):
@@ -96,6 +113,8 @@ class ToolSizing(Document):
     ids: list[str] = []  # with their versions
     jobs: int
     killed: int
+    failed: int = 0
+    strays: int = 0  # peaks that cannot be the job's own
     at_limit: int  # peaks that merely equal it
     shared: int  # peaks that repeat across tools
     over: int  # jobs whose peak is above what they would get today

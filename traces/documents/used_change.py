@@ -11,6 +11,9 @@ class UsedChange(Document):
     resized: Counter[str] = Counter()  # of those, the ones whose memory changes
     too_small: Counter[str] = Counter()
     killed_get_more: Counter[str] = Counter()
+    killed_get_less: int = 0
+    shrunk: int = 0  # jobs that lose memory
+    shrunk_unmeasured: int = 0
     # Of the too small.
     at_limit: int = 0
     shared: int = 0
@@ -26,7 +29,6 @@ class UsedChange(Document):
     def merge(self, other: "UsedChange") -> None:
         for name in ("measured", "resized", "too_small", "killed_get_more"):
             getattr(self, name).update(getattr(other, name))
-        self.at_limit += other.at_limit
-        self.shared += other.shared
-        self.timed += other.timed
+        for name in ("killed_get_less", "shrunk", "shrunk_unmeasured", "at_limit", "shared", "timed"):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
         self.add_hours(other.gb_hours, other.core_hours)

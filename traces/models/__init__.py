@@ -2,7 +2,7 @@ from traces.models.accounts import ApiToken, Event
 from traces.models.blobs import Blob, pack, unpack
 from traces.models.forms import SentForm
 from traces.models.history import AnswerSearch, Commit, FollowedBranch, PastAnswer, SourceCopy, UpstreamCheck
-from traces.models.jobs import JobImport, Replay, ReplayedJob, SpareRecord, StoredJob
+from traces.models.jobs import DayCount, JobImport, JobName, Replay, ReplayedJob, ReplayedSpan, SpareRecord, StoredJob
 from traces.models.records import DroppedRecords, RecordedConfig, Recorder, RecorderToken, StoredRecord
 from traces.models.results import read_with_their_runs
 from traces.models.reviews import AccessCheck, ReviewedJob, StoredReview
@@ -20,6 +20,7 @@ __all__ = [
     "ApiToken",
     "Blob",
     "Commit",
+    "DayCount",
     "Deployment",
     "DroppedRecords",
     "Event",
@@ -27,6 +28,7 @@ __all__ = [
     "FollowedBranch",
     "GroupAssumption",
     "JobImport",
+    "JobName",
     "JobUsage",
     "PastAnswer",
     "PrivateTexts",
@@ -35,6 +37,7 @@ __all__ = [
     "RecorderToken",
     "Replay",
     "ReplayedJob",
+    "ReplayedSpan",
     "ReviewedJob",
     "Revision",
     "RevisionFile",

@@ -30,6 +30,8 @@ class Site(models.Model):
     # So that the number of a deleted draft is never given out again.
     last_number = models.PositiveIntegerField(default=0)
 
+    jobs_edition = models.PositiveBigIntegerField(default=0)  # how often its jobs have changed
+
     class Meta:
         ordering = ["made_up", "name"]
 

@@ -33,7 +33,20 @@ from traces.models import (
     StoredTrace,
     Worker,
 )
-from traces.services import audit, blobs, mirrors, private_texts, replays, revisions, runs, sent_forms, tpv_versions
+from traces.services import (
+    audit,
+    blobs,
+    job_names,
+    mirrors,
+    placements,
+    private_texts,
+    replays,
+    revisions,
+    runs,
+    sent_forms,
+    sites,
+    tpv_versions,
+)
 from traces.workflows import parallel
 
 BATCH = 200
@@ -77,7 +90,10 @@ def _due(site: Site) -> _Due:
     )
     latest = [replays.latest(site, revision)[0] for revision in (site.current, None)]
     shown = [replay.pk for replay in latest if replay]
-    old_replays = older(site.replays.filter(_ENDED), site.keep_reviews_days).exclude(pk__in=shown)
+    old_replays = older(site.replays.filter(_ENDED), site.keep_reviews_days) | _superseded(site)
+    old_replays = old_replays.exclude(pk__in=shown)
+    staying = site.replays.exclude(pk__in=old_replays).exclude(first=None)
+    old_replays = old_replays.exclude(pk__in=staying.values("first"))  # which holds their rows
     checks = older(AccessCheck.objects.filter(_ENDED, revision__site=site), site.keep_reviews_days)
     traces = older(site.traces.filter(_ENDED, expectation=None), site.keep_traces_days)
     traces = traces.exclude(Exists(live.filter(trace=OuterRef("pk"))))
@@ -100,6 +116,15 @@ def _due(site: Site) -> _Due:
     # With an import go the cells that its report quotes, and its spare records.
     imports = older(site.job_imports.filter(_ENDED), site.keep_jobs_days)
     return _Due(reviews, old_replays, checks, traces, jobs, drafts, imports)
+
+
+def _superseded(site: Site) -> QuerySet[Replay]:
+    """By a later one of the same revision, or by another deployment. A link to one still works for a day."""
+    done = site.replays.filter(run__state=Run.Status.DONE)
+    is_followed = Exists(done.filter(revision=OuterRef("revision"), pk__gt=OuterRef("pk")))
+    was_deployed = Exists(site.deployments.filter(revision=OuterRef("revision")).exclude(until=None))
+    ended = site.replays.filter(_ENDED, created_at__lt=timezone.now() - timedelta(days=1)).exclude(lineage="")
+    return ended.filter(is_followed | was_deployed | Q(revision=None))
 
 
 def unused_blobs(without: list[_Due]) -> QuerySet[Blob]:
@@ -168,6 +193,9 @@ def _remove_leftovers() -> None:
         runs.cancel(run, by="clean-up, since its command had stopped")
     _delete(StoredLines.objects.filter(created_at__lt=now - timedelta(days=1)))
     tpv_versions.unused_wheels().delete()
+    for site in Site.objects.all():  # of imports that failed
+        with transaction.atomic():
+            job_names.prune(sites.locked(site))
     revisions.forget_old_tries()
     sent_forms.forget_old()
     mirrors.remove_unused()
@@ -188,6 +216,8 @@ def schedule() -> None:
 def run_scheduled(run: Run) -> runs.Step:
     for _ in clean(dry_run=False, by="scheduled clean-up"):
         pass
+    for site in Site.objects.exclude(recorder=None):
+        placements.count_past_days(site)
     private_texts.catch_up(Revision.objects.all())  # or a viewer's first request would wait for it
     return runs.Step()
 

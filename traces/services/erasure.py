@@ -15,9 +15,9 @@ from traces.documents.tape import TapedBlock
 from traces.documents.trace import RecordedBlock, Trace
 from traces.hiding import secrets
 from traces.hiding.hider import Hider, NameRemover
-from traces.models import Blob, Replay, Site, StoredReview, pack, unpack
+from traces.models import Blob, Replay, ReplayedSpan, Site, StoredReview, pack, unpack
 from traces.models.results import run_owners
-from traces.services import audit, blobs, job_records, replays, runs
+from traces.services import audit, blobs, job_names, job_records, replays, runs
 
 ERASED = "[erased user]"
 ERASED_GROUP = "erased users"
@@ -73,6 +73,10 @@ def erase_user(site: Site, who: str, *, by: str) -> str:
     traces.only("id").delete()
     jobs.only("id").delete()
     site.sizings.all().delete()
+    job_names.prune(site)
+    for span in ReplayedSpan.objects.filter(replay__site=site).only("packed").iterator():
+        if person.may_be_named_in(span.packed):
+            span.delete()
     _scrub_imports(site, person)
     summary = f"{wording.count(job_count, 'job')} and {wording.count(trace_count, 'trace')}"
     audit.record(by, "erased", f"{summary} of one user", site)

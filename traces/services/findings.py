@@ -45,7 +45,7 @@ def owners(revision: Revision) -> dict[str, ownership.Reason | None]:
 
 
 def _stored(revision: Revision) -> list[Finding]:
-    return Blob.document(Findings, revision.findings_id).findings
+    return Blob.document(Findings, revision.findings_id).findings if revision.findings_id else []
 
 
 @cached(LRUCache(8), key=_key, lock=threading.Lock())
@@ -75,6 +75,8 @@ def request_check(revision: Revision) -> Run | None:
     """For a commit, which is linted once someone asks. None if it has been."""
     if revision.is_checked:
         return None
+    if not revision.run.has_ended:  # its last step is the check
+        return revision.run
     arguments = site_tools.CheckAgain(revision=revision.pk)
     for run in Run.objects.filter(kind="check-again").order_by("-id"):
         is_current = not run.has_ended or run.touched_at > timezone.now() - FAILURE_STANDS

@@ -12,6 +12,8 @@ from django.utils import timezone
 
 from traces.documents.job import RecordedJob
 from traces.models import JobImport, ReviewedJob, Run, Site, SpareRecord, StoredJob, StoredRecord, pack, unpack
+from traces.models.jobs import note_change
+from traces.services import job_names, usage
 from traces.workflows import parallel
 
 _BATCH = 500
@@ -56,17 +58,7 @@ def bring_in(upload: JobImport) -> tuple[int, int]:
     Gives how many of its jobs another import has brought meanwhile, and how many stored jobs it has changed.
     """
     site = upload.site
-    arriving = StoredJob.objects.filter(arriving=upload.run)
-    overtaken = arriving.filter(Exists(site.imported_jobs.filter(galaxy_id=OuterRef("galaxy_id"))))
-    numbers = list(overtaken.values_list("pk", flat=True))
-    for chunk in parallel.chunks(numbers, _BATCH):
-        late = {job.galaxy_id: job for job in StoredJob.objects.filter(pk__in=chunk)}
-        stored = site.imported_jobs.filter(galaxy_id__in=late)
-        SpareRecord.objects.bulk_create(as_spare(late[job.galaxy_id], job) for job in stored)
-        for job in stored:
-            late[job.galaxy_id].usages.update(job=job)
-        StoredJob.objects.filter(pk__in=chunk).only("id").delete()
-    arriving.update(arriving=None)
+    overtaken = let_in(upload, StoredJob.objects.filter(arriving=upload.run))
     is_recorded = Exists(StoredRecord.objects.filter(job=OuterRef("job")))  # the recorder saw more than any import
     better = upload.spares.exclude(packed=b"").exclude(is_recorded)
     if not upload.overwrites:
@@ -77,7 +69,24 @@ def bring_in(upload: JobImport) -> tuple[int, int]:
     changed = list(better.values_list("pk", flat=True))
     for chunk in parallel.chunks(changed, _BATCH):
         _swap(site, list(SpareRecord.objects.filter(pk__in=chunk).select_related("job")))
-    return len(numbers), len(changed)
+    return overtaken, len(changed)
+
+
+def let_in(upload: JobImport, arriving: QuerySet[StoredJob]) -> int:
+    """Under the site's lock. Gives how many of them another import has brought meanwhile."""
+    site = upload.site
+    overtaken = arriving.filter(Exists(site.imported_jobs.filter(galaxy_id=OuterRef("galaxy_id"))))
+    numbers = list(overtaken.values_list("pk", flat=True))
+    for chunk in parallel.chunks(numbers, _BATCH):
+        late = {job.galaxy_id: job for job in StoredJob.objects.filter(pk__in=chunk)}
+        stored = site.imported_jobs.filter(galaxy_id__in=late)
+        SpareRecord.objects.bulk_create(as_spare(late[job.galaxy_id], job) for job in stored)
+        for job in stored:
+            late[job.galaxy_id].usages.update(job=job)
+        StoredJob.objects.filter(pk__in=chunk).only("id").delete()
+    if arriving.update(arriving=None):
+        note_change(site.pk)
+    return len(numbers)
 
 
 def withdraw(upload: JobImport, successor: JobImport | None = None) -> int:
@@ -108,6 +117,7 @@ def withdraw(upload: JobImport, successor: JobImport | None = None) -> int:
     upload.spares.all().delete()
     for chunk in parallel.chunks(list(upload.jobs.values_list("pk", flat=True)), _BATCH):
         StoredJob.objects.filter(pk__in=chunk).only("id").delete()
+    job_names.prune(upload.site)
     return held
 
 
@@ -133,6 +143,7 @@ def _heir(
 def _swap(site: Site, spares: Sequence[SpareRecord]) -> None:
     """Each spare's record takes effect, and the job's becomes a spare. The job keeps its address."""
     outgoing = []
+    taking_effect: dict[int, RecordedJob] = {}
     same: dict[int | None, list[int]] = {}
     for spare in spares:
         old = spare.job
@@ -140,7 +151,8 @@ def _swap(site: Site, spares: Sequence[SpareRecord]) -> None:
             same.setdefault(spare.source_id, []).append(old.pk)
             outgoing.append(as_spare(old, old))
             continue
-        new = as_job(site, unpack(RecordedJob, spare.packed), None, old.time)
+        taking_effect[old.pk] = unpack(RecordedJob, spare.packed)
+        new = as_job(site, taking_effect[old.pk], None, old.time)
         new.source_id = spare.source_id
         columns = (*_SHARED, "tool_id", "destination", "failure", "unrouted", "time", "packed")
         StoredJob.objects.filter(pk=old.pk).update(
@@ -154,6 +166,10 @@ def _swap(site: Site, spares: Sequence[SpareRecord]) -> None:
         StoredJob.objects.filter(pk__in=numbers).update(source=source)
     SpareRecord.objects.filter(pk__in=[spare.pk for spare in spares]).delete()
     SpareRecord.objects.bulk_create(outgoing)
+    if taking_effect:
+        job_names.note(site, taking_effect.values())
+        usage.follow(site, {number: record.job for number, record in taking_effect.items()})
+        note_change(site.pk)
 
 
 def spares_of(site: Site, person: Q) -> QuerySet[SpareRecord]:

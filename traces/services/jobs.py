@@ -3,6 +3,7 @@
 import gzip
 import io
 import itertools
+import time
 from collections.abc import Iterable
 from typing import IO, cast
 
@@ -15,12 +16,15 @@ from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.job import RecordedJob
 from traces.documents.job_import import Report, TableOptions
 from traces.models import JobImport, Run, Site, SpareRecord, StoredJob
-from traces.services import audit, job_records, replays, runs, sites, usage
+from traces.services import audit, job_names, job_records, replays, runs, sites, usage
 from traces.sources.jobs import job_ids, left_out
 from traces.sources.jobs.job_tables import MAX_BYTES, MAX_JSON_LINE, JobTable, Row
 from traces.workflows import parallel
 
 BATCH = 1000
+LET_IN_AT_ONCE = 5000
+# SQLite lets a waiting writer try again only this often.
+PAUSE_SECONDS = 0.11
 # As many as a request has time to read.
 PREVIEW_ROWS = 50_000
 
@@ -99,6 +103,7 @@ def confirm(
 def read_upload(run: Run) -> runs.Step:
     upload = run.jobimport
     report = _stage(upload, table(upload, TableOptions(**upload.options)), run)
+    _let_most_in(upload, run, report)
 
     def finish() -> None:
         _finish(upload, report)
@@ -150,6 +155,7 @@ def _without_a_worker(upload: JobImport, rows: Iterable[Row]) -> Report:
     upload.save()
     try:
         report = _stage(upload, rows, run)
+        _let_most_in(upload, run, report)
         runs.complete(run, runs.Step(lambda: _finish(upload, report)))
     except BaseException as error:
         runs.fail(run, error.problems if isinstance(error, InputError) else [Problem(message="It was interrupted.")])
@@ -165,9 +171,8 @@ def _stage(upload: JobImport, rows: Iterable[Row], run: Run) -> Report:
     try:
         with transaction.atomic():
             if runs.lock(run):  # an earlier attempt may have been interrupted
-                StoredJob.objects.filter(arriving=run).only("id").delete()
+                upload.take_back_unfinished()
                 upload.spares.all().delete()
-                upload.usages.all().delete()
         for batch in parallel.chunks(job_ids.identified(rows), BATCH):
             read = report.note(batch)
             jobs = [job_records.as_job(upload.site, record, upload) for record in read]
@@ -195,11 +200,29 @@ def _stage_batch(upload: JobImport, read: list[RecordedJob], jobs: list[StoredJo
     SpareRecord.objects.bulk_create(
         job_records.as_spare(job, stored[job.galaxy_id]) for job in jobs if job.galaxy_id in stored
     )
+    job_names.note(upload.site, (record for record in read if record.job.id not in stored))
     usage.stage(upload, read, stored | {job.galaxy_id: job for job in new})
     known = sum(not upload.replaces_id or job.source_id != upload.replaces_id for job in stored.values())
     report.known += known
     report.added += len(jobs) - known
     return True
+
+
+def _let_most_in(upload: JobImport, run: Run, report: Report) -> None:
+    """Once all is read, and in steps: a million in one transaction would hold up every other writer."""
+    if report.added < 2 * LET_IN_AT_ONCE:
+        return
+    numbers = list(StoredJob.objects.filter(arriving=run).order_by("pk").values_list("pk", flat=True))
+    for chunk in parallel.chunks(numbers, LET_IN_AT_ONCE):
+        with transaction.atomic():
+            if not runs.lock(run):
+                return
+            runs.held(run).update(touched_at=timezone.now())
+            sites.locked(upload.site)
+            overtaken = job_records.let_in(upload, StoredJob.objects.filter(arriving=run, pk__in=chunk))
+        report.added -= overtaken
+        report.known += overtaken
+        time.sleep(PAUSE_SECONDS)
 
 
 def _finish(upload: JobImport, report: Report) -> None:

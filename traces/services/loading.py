@@ -14,6 +14,7 @@ from traces.models.revisions import UNCHECKED
 from traces.services import (
     audit,
     contents,
+    findings,
     private_texts,
     recorded_configs,
     replays,
@@ -104,7 +105,7 @@ class Loaded:
     def unchecked(cls, engine: Engine) -> "Loaded":
         config = stored.write(engine.config)
         dump = stored.write(engine.dump())
-        return cls(engine.config.tpv_version, config, dump, stored.write(Findings(findings=[])), UNCHECKED)
+        return cls(engine.config.tpv_version, config, dump, "", UNCHECKED)
 
     def store(self, revision: Revision, number: int | None = None) -> None:
         """A commit has its number beforehand."""
@@ -112,7 +113,7 @@ class Loaded:
         revision.tpv_version = self.tpv_version
         revision.config_id = Blob.store(self.config)
         revision.dump_id = Blob.store(self.dump)
-        revision.findings_id = Blob.store(self.findings)
+        revision.findings_id = Blob.store(self.findings) if self.findings else None
         revision.checks_digest = self.checks_digest
         revision.save()
         if not revision.followed:
@@ -120,9 +121,14 @@ class Loaded:
 
 
 def load(run: Run) -> runs.Step:
+    """In two turns. It can be used after the first, while lint, which takes longer, is still at work."""
     revision = run.revision
+    if revision.number:
+        with suppress(InputError):  # it stays unchecked, and its findings page then says why
+            findings.by_todays_checks(revision, site_tools.ids(revision.site))
+        return runs.Step()
     engine = contents.engine(revision)
-    loaded = Loaded.by(engine, site_tools.ids(revision.site))
+    loaded = Loaded.unchecked(engine)
     private = hiding.private_in_engine(engine, contents.uploads(revision), revision.options.get("variables", {}))
     store_matches = recorded_configs.match_upload(revision)
 
@@ -135,7 +141,7 @@ def load(run: Run) -> runs.Step:
         elif not revision.site.deployment:
             replays.refresh(revision.site)
 
-    return runs.Step(store)
+    return runs.Step(store, parts=[])
 
 
 def request_warm_up(revision: Revision) -> None:

@@ -1,14 +1,18 @@
 """Where a site's jobs really went, by the hour or by the day."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import groupby
 
+from django.db import transaction
 from django.db.models import CharField, Count
 from django.db.models.functions import Cast, Left
 from django.utils import timezone
 
 from traces.models import Site
+from traces.services import sites
 
 HOUR = timedelta(hours=1)
 DAY = timedelta(days=1)
@@ -55,13 +59,43 @@ def _shortest_span(age: timedelta) -> str:
     return "30 days"
 
 
-def during(site: Site, period: Period) -> Placements:
+def _counted(site: Site, start: datetime, end: datetime, step: timedelta) -> Iterator[tuple[datetime, str, str, int]]:
     # Both databases spell a time alike up to its hour. Django's Trunc would call Python for each row on SQLite.
-    spelt = Left(Cast("time", CharField()), len("2026-01-31 23" if period.step == HOUR else "2026-01-31"))
-    jobs = site.imported_jobs.filter(time__gte=period.start, time__lt=period.end).annotate(step=spelt)
+    spelt = Left(Cast("time", CharField()), len("2026-01-31 23" if step == HOUR else "2026-01-31"))
+    jobs = site.imported_jobs.filter(time__gte=start, time__lt=end).annotate(step=spelt)
+    for time, destination, failure, count in jobs.values_list("step", "destination", "failure").annotate(Count("id")):
+        yield datetime.fromisoformat(time).replace(tzinfo=UTC), destination, failure, count
+
+
+def _by_day(site: Site, period: Period) -> Iterator[tuple[datetime, str, str, int]]:
+    """Days that have not been counted yet, such as today, are counted now."""
+    kept = dict(site.day_counts.filter(day__gte=period.start.date()).values_list("day", "counts"))
+    days = (period.start + number * DAY for number in range(period.steps))
+    for is_kept, run_of_days in groupby(days, lambda day: day.date() in kept):
+        starts = list(run_of_days)
+        if is_kept:
+            yield from ((day, where, failure, jobs) for day in starts for where, failure, jobs in kept[day.date()])
+        else:
+            yield from _counted(site, starts[0], starts[-1] + DAY, DAY)
+
+
+def count_past_days(site: Site) -> None:
+    """For a worker. Each under the site's lock, so that no job of that day arrives meanwhile."""
+    longest = period(site, max(SPANS, key=lambda span: SPANS[span][0] * SPANS[span][1]))
+    kept = set(site.day_counts.values_list("day", flat=True))
+    for day in (longest.start + number * DAY for number in range(longest.steps)):
+        if day.date() not in kept and day + DAY < timezone.now():
+            with transaction.atomic():
+                sites.locked(site)
+                counts = [counted[1:] for counted in _counted(site, day, day + DAY, DAY)]
+                site.day_counts.update_or_create(day=day.date(), defaults={"counts": counts})
+
+
+def during(site: Site, period: Period) -> Placements:
+    counted = _by_day(site, period) if period.step == DAY else _counted(site, period.start, period.end, period.step)
     found = Placements({}, {})
-    for step, destination, failure, count in jobs.values_list("step", "destination", "failure").annotate(Count("id")):
-        number = (datetime.fromisoformat(step).replace(tzinfo=UTC) - period.start) // period.step
+    for time, destination, failure, count in counted:
+        number = (time - period.start) // period.step
         if destination:
             found.destinations.setdefault(destination, Counter())[number] += count
         elif failure and failure != "unclear":

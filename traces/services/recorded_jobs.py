@@ -1,6 +1,7 @@
 """Keeps each job in step with its records. They beat whatever an import says of it."""
 
 from collections.abc import Collection, Sequence
+from datetime import datetime
 from itertools import pairwise
 
 from django.db.models import F
@@ -10,7 +11,8 @@ from traces.documents.job import RecordedJob
 from traces.documents.recorded import MAX_INFO, Fate
 from traces.documents.tape import Answer
 from traces.models import ReviewedJob, Site, SpareRecord, StoredJob, StoredRecord
-from traces.services import job_records
+from traces.models.jobs import note_change
+from traces.services import job_names, job_records, usage
 
 _COLUMNS = ("tool_id", "email", "username", "destination", "failure", "unrouted", "settled", "time", "packed")
 
@@ -32,23 +34,30 @@ def answers_behind(records: Sequence[StoredRecord]) -> list[Answer]:
     return [answer for record in reversed(telling) if record.packed_check for answer in record.checked.live]
 
 
-def _as_job(site: Site, records: Sequence[StoredRecord]) -> StoredJob:
+def _described(records: Sequence[StoredRecord]) -> RecordedJob:
     last = records[-1].document
     decided = last.decided
     fate = Fate(resubmissions=last.attempt - 1)
     if decided.outcome in ("refused", "unplaced", "error"):
         fate.failure = decided.outcome
         fate.info = decided.message.replace("\0", "")[:MAX_INFO] or None
-    described = RecordedJob(
+    return RecordedJob(
         job=last.as_job(answers_behind(records), other_dispatcher(records[-1])),
         time=last.time,
         destination=decided.destination,
         destination_params=decided.params,
         fate=fate,
     )
+
+
+def _as_job(site: Site, described: RecordedJob) -> StoredJob:
     job = job_records.as_job(site, described, None)
     job.settled = True
     return job
+
+
+def _note_change(site: Site, times: list[datetime]) -> None:
+    note_change(site.pk, (min(times), max(times)))
 
 
 def add(site: Site, records: list[StoredRecord]) -> None:
@@ -57,8 +66,12 @@ def add(site: Site, records: list[StoredRecord]) -> None:
     for record in records:
         by_id.setdefault(record.document.job.id or "", []).append(record)
     stored = {job.galaxy_id: job for job in site.imported_jobs.filter(galaxy_id__in=by_id)}
-    new = {number: _as_job(site, in_order(own)) for number, own in by_id.items() if number not in stored}
+    described = {number: _described(in_order(own)) for number, own in by_id.items() if number not in stored}
+    new = {number: _as_job(site, job) for number, job in described.items()}
     StoredJob.objects.bulk_create(new.values())
+    if new:
+        job_names.note(site, described.values())
+        _note_change(site, [job.time for job in new.values()])
     _set_imports_aside(list(stored.values()))
     for number, own in by_id.items():
         for record in own:
@@ -83,9 +96,16 @@ def renew(site: Site, job_numbers: Collection[int]) -> None:
     by_job: dict[int, list[StoredRecord]] = {}
     for record in StoredRecord.objects.filter(job__in=job_numbers).select_related("config"):
         by_job.setdefault(record.job_id, []).append(record)
+    if not by_job:
+        return
+    times = list(StoredJob.objects.filter(pk__in=by_job).values_list("time", flat=True))
+    described = {number: _described(in_order(own)) for number, own in by_job.items()}
+    job_names.note(site, described.values())
+    usage.follow(site, {number: record.job for number, record in described.items()})
+    _note_change(site, [*times, *filter(None, (job.time for job in described.values()))])
     for number, own in by_job.items():
         records = in_order(own)
-        job = _as_job(site, records)
+        job = _as_job(site, described[number])
         columns = {name: getattr(job, name) for name in _COLUMNS}
         StoredJob.objects.filter(pk=number).update(**columns, source=None, edition=F("edition") + 1)
         if outdated := [record.pk for record in records[:-1] if record.is_last]:

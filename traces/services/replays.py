@@ -1,36 +1,20 @@
 """Replays of a site's recorded jobs, which give its metrics and its rate of agreement with production."""
 
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
-from traces.analysis.config.mentions import Groups
-from traces.analysis.jobs import metrics, refusals
-from traces.analysis.jobs.agreement import agreement_with
-from traces.documents.base import Document, bad_input
-from traces.documents.config import Config
-from traces.documents.job import tool_name
-from traces.documents.metrics import Usage
-from traces.models import Replay, ReplayedJob, Revision, Run, Site, StoredJob, pack, unpack
-from traces.services import contents, runs
-from traces.workflows import parallel
+from traces.documents.base import bad_input
+from traces.models import Replay, Revision, Run, Site
+from traces.services import replaying, runs
 
-CHUNK = 500
+CHUNK = replaying.SPAN
 # Nobody waits for a replay as for a review.
 PRIORITY = -5
 # Records never stop coming, so a replay of a connected site is out of date at once. Pages ask for one only this often.
 CONNECTED_EVERY = timedelta(hours=1)
-
-
-class _Plan(Document):
-    numbering: str  # of the config that the parts' counts point into
-
-
-class _Chunk(Document):
-    revision: int
-    jobs: list[int]
 
 
 @transaction.atomic
@@ -111,81 +95,8 @@ def revision_at(site: Site, time: datetime | None) -> tuple[Revision | None, boo
     return earliest.revision if earliest else site.current, False
 
 
-def _jobs_by_revision(replay: Replay) -> list[tuple[Revision, QuerySet[StoredJob]]]:
-    site = replay.site
-    if replay.revision:
-        return [(replay.revision, site.recorded_jobs.order_by("id"))]
-    jobs = site.comparable_jobs.order_by("id")
-    deployments = list(site.deployments.all())  # newest first
-    if not deployments:
-        assert site.current
-        return [(site.current, jobs)]
-    spans = []
-    for deployment in deployments[:-1]:
-        spans.append((deployment.revision, jobs.filter(time__gte=deployment.at)))
-        jobs = jobs.filter(time__lt=deployment.at)
-    return [*spans, (deployments[-1].revision, jobs)]  # the earliest also stands in for the time before it
-
-
-def plan(run: Run) -> runs.Step:
-    replay = run.replay
-    basis = replay.basis_now()  # first, so that a change while the jobs are listed counts as one
-    parts = [
-        _Chunk(revision=revision.pk, jobs=chunk)
-        for revision, jobs in _jobs_by_revision(replay)
-        for chunk in parallel.chunks(jobs.values_list("id", flat=True), CHUNK)
-    ]
-    planned = _Plan(numbering=contents.engine(replay.revision).config.numbering) if replay.revision else None
-    return runs.Step(lambda: Replay.objects.filter(pk=replay.pk).update(basis=basis), result=planned, parts=parts)
-
-
-def _as_planned(config: Config, whole: Run) -> Config:
-    if not whole.result or unpack(_Plan, whole.result).numbering != config.numbering:
-        raise runs.StartOver
-    return config
-
-
-def count(run: Run) -> runs.Step:
-    assert run.parent
-    replay = run.parent.replay
-    chunk = unpack(_Chunk, run.arguments)
-    engine = contents.engine(Revision.objects.get(pk=chunk.revision))
-    config = _as_planned(engine.config, run.parent) if replay.revision_id else engine.config
-    groups = Groups(config)
-    recorded = list(StoredJob.objects.filter(pk__in=chunk.jobs))
-    jobs = [row.document.job for row in recorded]
-    usage = Usage()
-    rows = []
-    for row, job, outline in zip(recorded, jobs, engine.outline(jobs, replay.skip_rules), strict=True):
-        group = groups.of(job)
-        failure = refusals.known_failure(row.failure, row.document.fate.info, outline, config)
-        agreement = agreement_with(row.destination, outline, failure) if row.is_comparable else ""
-        metrics.count_job(usage, config, job, outline, group)
-        if agreement:
-            usage.agreement[agreement] += 1
-        replayed = ReplayedJob(
-            replay=replay,
-            job=row,
-            tool=tool_name(job.tool.id),
-            group=group,
-            outcome=outline.outcome,
-            destination=(outline.destination or "").replace("\0", ""),
-            agreement=agreement,
-        )
-        rows.append(replayed)
-
-    def store() -> None:
-        kept = set(StoredJob.objects.filter(pk__in=chunk.jobs).values_list("id", flat=True))
-        ReplayedJob.objects.bulk_create([row for row in rows if row.job_id in kept])
-
-    return runs.Step(store, result=usage)
-
-
-def conclude(run: Run) -> runs.Step:
-    replay = run.replay
-    config = _as_planned(contents.engine(replay.revision).config, run) if replay.revision else None
-    usage = Usage()
-    for result in run.parts.order_by("id").values_list("result", flat=True).iterator():
-        usage.merge(unpack(Usage, result))
-    document = metrics.metrics_of(usage, config)
-    return runs.Step(lambda: Replay.objects.filter(pk=replay.pk).update(packed=pack(document)))
+def __getattr__(name: str) -> Any:
+    """Scripts may still import these from here."""
+    if name in ("plan", "count", "conclude"):
+        return getattr(replaying, name)
+    raise AttributeError(name)

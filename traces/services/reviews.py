@@ -2,16 +2,19 @@ from datetime import date
 from functools import lru_cache
 
 from django.db import transaction
+from django.db.models import Count, QuerySet
 
 from traces.analysis.config.installed import Installed
 from traces.analysis.review import verdicts
 from traces.analysis.review.effects import Comparer
+from traces.analysis.review.narrowing.proof import Proof
 from traces.documents.base import Document, bad_input
+from traces.documents.days import end_of, start_of
 from traces.documents.job import Job, tool_name
-from traces.documents.review import ChangedJob, ConfigChange, Tally
+from traces.documents.review import EFFECTS, ChangedJob, ConfigChange, Tally
 from traces.engine.client import Engine
-from traces.models import Expectation, ReviewedJob, Revision, Run, StoredJob, StoredReview, pack, unpack
-from traces.services import contents, findings, runs, site_tools, usage
+from traces.models import Expectation, ReviewedJob, Revision, Run, Site, StoredJob, StoredReview, pack, unpack
+from traces.services import contents, findings, job_names, replaying, runs, site_tools, usage
 from traces.workflows import parallel, reviewing
 from traces.workflows.sides import Pair, Sides
 
@@ -19,6 +22,7 @@ from traces.workflows.sides import Pair, Sides
 class _Plan(Document):
     changes: list[ConfigChange]
     numberings: list[str] = []  # of the two configs that the changes point into
+    proven: int = 0
 
 
 class _Chunk(Document):
@@ -67,17 +71,29 @@ def plan(run: Run) -> runs.Step:
     changes = reviewing.changes_between(before, after)
     jobs = review.site.recorded_jobs
     if review.since:
-        jobs = jobs.filter(time__date__gte=review.since)
+        jobs = jobs.filter(time__gte=start_of(review.since))
     if review.until:
-        jobs = jobs.filter(time__date__lte=review.until)
-    ids = list(jobs.order_by("id").values_list("id", flat=True))
+        jobs = jobs.filter(time__lt=end_of(review.until))
+    ids, proven = _to_look_at(review.site, jobs, reviewing.proof_for(before, after, changes, review.skip_rules))
     size = reviewing.CHUNK
     parts = [_Chunk(first=number * size, recorded=chunk) for number, chunk in enumerate(parallel.chunks(ids, size))]
     if review.probes and changes:
         probes = reviewing.probes_for(before, after, changes, review.skip_rules, site_tools.ids(review.site))
         for number, chunk in enumerate(parallel.chunks(probes, size)):
             parts.append(_Chunk(first=len(ids) + number * size, probes=chunk))
-    return runs.Step(result=_Plan(changes=changes, numberings=_numberings(before, after)), parts=parts)
+    return runs.Step(result=_Plan(changes=changes, numberings=_numberings(before, after), proven=proven), parts=parts)
+
+
+def _to_look_at(site: Site, jobs: QuerySet[StoredJob], proof: Proof | None) -> tuple[list[int], int]:
+    """With the number of the others, which their tool's id alone proves unchanged."""
+    ids = jobs.order_by("id").values_list("id", flat=True)
+    touched = proof.touched_tools(job_names.tool_ids(site)) if proof else None
+    if touched is None:
+        return list(ids), 0
+    needed = set(ids[: reviewing.ALWAYS_MAPPED])
+    for tools in parallel.chunks(touched, 500):
+        needed.update(jobs.filter(tool_id__in=tools).values_list("id", flat=True))
+    return sorted(needed), max(jobs.count() - len(needed), 0)
 
 
 def _planned_changes(before: Engine, after: Engine, packed_plan: bytes) -> list[ConfigChange]:
@@ -92,6 +108,17 @@ def _comparer(before: Engine, after: Engine, packed_plan: bytes) -> Comparer:
     return reviewing.comparer_for(before, after, _planned_changes(before, after, packed_plan))
 
 
+@lru_cache(maxsize=2)
+def _proof(before: Engine, after: Engine, packed_plan: bytes, skip_rules: tuple[str, ...]) -> Proof | None:
+    return reviewing.proof_for(before, after, _planned_changes(before, after, packed_plan), skip_rules)
+
+
+def _to_map(review: StoredReview, rows: list[StoredJob], jobs: list[Job], proof: Proof, tally: Tally) -> list[Job]:
+    stored = replaying.known_candidates(review.before, review.skip_rules, rows) if proof.altered else {}
+    candidates = {job.id: stored.get(row.pk) for row, job in zip(rows, jobs, strict=True)}
+    return list(reviewing.needing_a_map(jobs, lambda job: proof.holds_for(job, candidates[job.id]), tally))
+
+
 def compare(run: Run) -> runs.Step:
     assert run.parent
     review = run.parent.review
@@ -101,7 +128,14 @@ def compare(run: Run) -> runs.Step:
     engines = _engines(review)
     comparer = _comparer(*engines, bytes(run.parent.result))
     changed_jobs: list[ChangedJob] = []
-    tally = reviewing.compare(Sides(engines, review.skip_rules), comparer, jobs, chunk.probes, keep=changed_jobs.extend)
+    proven = Tally()
+    needed = jobs
+    if chunk.first >= reviewing.ALWAYS_MAPPED and jobs:
+        proof = _proof(*engines, bytes(run.parent.result), tuple(review.skip_rules))
+        needed = _to_map(review, recorded, jobs, proof, proven) if proof else jobs
+    sides = Sides(engines, review.skip_rules)
+    tally = reviewing.compare(sides, comparer, needed, chunk.probes, keep=changed_jobs.extend)
+    tally.merge(proven)
     places = {job.id: place for place, job in enumerate(chunk.probes or jobs)}
     rows = [
         ReviewedJob(
@@ -132,6 +166,7 @@ def conclude(run: Run) -> runs.Step:
     tally = Tally()
     for part in run.parts.order_by("id").values_list("result", flat=True).iterator():
         tally.merge(unpack(Tally, part))
+    reviewing.count_as_proven(tally, unpack(_Plan, run.result).proven)
     pinned = Expectation.objects.filter(trace__site=review.site).select_related("trace").order_by("id")
     expectations = [expectation.document for expectation in pinned]
     site = site_tools.facts(review.site)
@@ -140,3 +175,12 @@ def conclude(run: Run) -> runs.Step:
     document = reviewing.conclude(before, after, changes, tally, found, expectations, review.skip_rules, site)
     result = {"packed": pack(document), "verdict": document.verdict, "tone": verdicts.tone(document)}
     return runs.Step(lambda: StoredReview.objects.filter(pk=review.pk).update(**result))
+
+
+def found_so_far(review: StoredReview) -> list[tuple[str, int, list[str]]]:
+    """While it runs: each effect, worst first, with its number of jobs and their commonest tools."""
+    groups = review.changed_jobs.values_list("effect", "tool").annotate(jobs=Count("id")).order_by("-jobs")
+    tools: dict[str, dict[str, int]] = {}
+    for effect, tool, jobs in groups:
+        tools.setdefault(effect, {})[tool] = jobs
+    return [(effect, sum(tools[effect].values()), list(tools[effect])) for effect in EFFECTS if effect in tools]

@@ -166,7 +166,9 @@ def retry(run: Run, silent_since: timedelta = timedelta()) -> None:
         given_up = f"The work was interrupted {run.attempts} times and has been given up."
         _end(run.parent_id or run.pk, [Problem(message=disk.FULL if disk.state() == "full" else given_up)])
     else:
-        held(run).update(state=Status.QUEUED, claim=None, touched_at=timezone.now())
+        # A part goes behind its fellows, or one failing worker would take it again until it had no tries left.
+        priority = run.priority - bool(run.parent_id)
+        held(run).update(state=Status.QUEUED, claim=None, priority=priority, touched_at=timezone.now())
         nudge_after_commit(run.queue)
 
 

@@ -10,7 +10,7 @@ from traces.analysis.config.installed import Installed
 from traces.documents.base import Document, bad_input
 from traces.documents.installed import SiteFacts, ToolList
 from traces.models import Run, Site, SiteToolList, pack, unpack
-from traces.services import audit, runs, sites
+from traces.services import audit, job_names, runs, sites
 from traces.sources import tool_lists
 from traces.wording import listed
 
@@ -38,7 +38,7 @@ def stated(site: Site) -> SiteFacts:
 
 def facts(site: Site) -> SiteFacts:
     found = stated(site)
-    found.ran = list(site.imported_jobs.order_by("tool_id").values_list("tool_id", flat=True).distinct())
+    found.ran = job_names.tool_ids(site)
     return found
 
 

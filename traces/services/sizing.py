@@ -12,7 +12,7 @@ from traces.documents.job import Job, tool_name
 from traces.documents.sizing import Checked, Formula, Sizing, ToolSizing
 from traces.engine.client import Engine
 from traces.models import Revision, Run, Site, StoredJob, StoredSizing, pack, unpack
-from traces.services import contents, drafts, findings, revisions, runs, site_tools, sites, usage
+from traces.services import contents, drafts, findings, revisions, runs, sites, usage
 from traces.workflows import importing, parallel
 from traces.workflows import sizing as steps
 
@@ -108,7 +108,7 @@ def _assembled(revision: Revision, packed: bytes) -> tuple[importing.Imported, d
 
 def _with_suggestions(revision: Revision, packed: bytes) -> tuple[Engine, dict[str, Formula]]:
     imported, formulas = _assembled(revision, packed)
-    return contents.kept_engine(hashlib.sha256(packed).digest(), imported.engine), formulas
+    return contents.kept_engine((revision.pk, hashlib.sha256(packed).digest()), imported.engine), formulas
 
 
 def go_on(run: Run) -> runs.Step:
@@ -140,7 +140,7 @@ def example_of(site: Site, tool: str) -> StoredJob | None:
 def _suggested(row: StoredSizing, measured: steps.Measured) -> _Suggested:
     def example(tool: str) -> Job:
         if not (job := example_of(row.site, tool)):
-            raise runs.StartOver  # its jobs have been deleted meanwhile
+            raise bad_input("Some jobs were deleted meanwhile.")
         return job.document.job
 
     sizing = steps.suggest(contents.engine(row.revision), measured, example, row.site.skip_rules)
@@ -151,9 +151,7 @@ def _written(revision: Revision, tools: list[ToolSizing]) -> dict[str, str]:
     foreign = [name for name, reason in findings.owners(revision).items() if reason]
     config = contents.whole_config(revision)
     files = contents.config_files(revision)
-    return steps.written(
-        config, files, revisions.uploads_as_saved(revision), foreign, tools, site_tools.ids(revision.site)
-    )
+    return steps.written(config, files, revisions.uploads_as_saved(revision), foreign, tools)
 
 
 def draft(row: StoredSizing, name: str, *, by: str) -> Revision:

@@ -1,6 +1,6 @@
 """What stored jobs used. It comes with any import, also for a job that is already there."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
@@ -37,13 +37,23 @@ def stage(upload: JobImport, read: Sequence[RecordedJob], stored: dict[str, Stor
         if not job.usage or record.fate.unrouted:  # a copy from the job cache has the metrics of its original
             continue
         row = stored[job.id or ""]
-        size_gb = peaks.size_of(job)
-        if size_gb is None and not row.arriving_id:
-            size_gb = peaks.size_of(unpack(RecordedJob, row.packed).job)
-        fields = dict(job.usage) | {"state": job.usage.state or ""}
-        tool = tool_family(job.tool.id)
-        rows.append(JobUsage(site=upload.site, job=row, source=upload, tool=tool, size_gb=size_gb, **fields))
+        in_effect = job if row.arriving_id else unpack(RecordedJob, row.packed).job
+        fields = dict(job.usage) | {"state": job.usage.state or ""} | _of_job(in_effect)
+        rows.append(JobUsage(site=upload.site, job=row, source=upload, **fields))
     JobUsage.objects.bulk_create(rows)
+
+
+def _of_job(job: Job) -> dict[str, Any]:
+    return {"tool": tool_family(job.tool.id), "size_gb": peaks.size_of(job)}
+
+
+def follow(site: Site, jobs: Mapping[int, Job]) -> None:
+    """These stored jobs have another record now."""
+    measured = set(JobUsage.objects.filter(job__in=list(jobs)).values_list("job", flat=True))
+    for number in measured:
+        JobUsage.objects.filter(job=number).update(**_of_job(jobs[number]))
+    if measured:
+        site.sizings.update(basis="")
 
 
 def rows_of(site: Site) -> QuerySet[JobUsage]:

@@ -1,13 +1,17 @@
 """List filters. They live in the URL."""
 
+import re
+from datetime import date
 from typing import Any
 
 import django_filters as filters
 from django import forms
 from django.db.models import Q, QuerySet
 
+from traces.documents.days import end_of, start_of
 from traces.documents.decision import OUTCOMES
-from traces.models import StoredJob, StoredTrace
+from traces.models import Site, StoredJob, StoredTrace
+from traces.services import job_names
 from traces.web.fields import DateInput
 
 
@@ -20,6 +24,11 @@ def _anywhere(text: str) -> Q:
     return Q(*(Q(**{f"{field}__icontains": text}) for field in fields), _connector=Q.OR)
 
 
+def job_id_in(text: str) -> str:
+    """As in `#102` or `job 102`."""
+    return re.sub(r"^(job\s+)?#?", "", text.strip(), flags=re.IGNORECASE)
+
+
 class TraceFilter(filters.FilterSet):  # type: ignore[misc]
     q = filters.CharFilter(label="Search", method="search", widget=_search("Tool, user or destination"))
     outcome = filters.ChoiceFilter(choices=[(outcome, outcome) for outcome in OUTCOMES], empty_label="any")
@@ -30,15 +39,25 @@ class TraceFilter(filters.FilterSet):  # type: ignore[misc]
 
 
 class JobFilter(filters.FilterSet):  # type: ignore[misc]
-    q = filters.CharFilter(label="Search", method="search", widget=_search("Job id, tool, user or destination"))
-    since = filters.DateFilter("time", "date__gte", label="From", widget=DateInput)
-    until = filters.DateFilter("time", "date__lte", label="To", widget=DateInput)
+    q = filters.CharFilter(label="Search", method="search", widget=_search("Job id, tool, user, role or destination"))
+    since = filters.DateFilter(method="from_day", label="From", widget=DateInput)
+    until = filters.DateFilter(method="to_day", label="To", widget=DateInput)
     # By what happened in Galaxy. Home's links set these.
     ran_on = filters.CharFilter("destination", widget=forms.HiddenInput)
     failed = filters.CharFilter("failure", widget=forms.HiddenInput)
     cause = filters.CharFilter(method="with_cause", widget=forms.HiddenInput)
     after = filters.IsoDateTimeFilter("time", "gte", widget=forms.HiddenInput)
     before = filters.IsoDateTimeFilter("time", "lt", widget=forms.HiddenInput)
+
+    def __init__(self, *args: Any, site: Site | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.site = site
+
+    def from_day(self, jobs: QuerySet[StoredJob], name: str, day: date) -> QuerySet[StoredJob]:
+        return jobs.filter(time__gte=start_of(day))
+
+    def to_day(self, jobs: QuerySet[StoredJob], name: str, day: date) -> QuerySet[StoredJob]:
+        return jobs.filter(time__lt=end_of(day))
 
     @property
     def happened(self) -> dict[str, Any]:
@@ -51,5 +70,9 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
         return jobs.filter(records__is_last=True, records__cause="" if key == "unknown" else key)
 
     def search(self, jobs: QuerySet[StoredJob], name: str, text: str) -> QuerySet[StoredJob]:
-        by_id = jobs.filter(galaxy_id=text.removeprefix("#"))
-        return by_id if by_id.exists() else jobs.filter(*map(_anywhere, text.split()))
+        by_id = jobs.filter(galaxy_id=job_id_in(text))
+        if by_id.exists():
+            return by_id
+        return jobs.filter(
+            *(job_names.having(self.site, word) if self.site else _anywhere(word) for word in text.split())
+        )

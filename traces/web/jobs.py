@@ -14,8 +14,8 @@ from traces.documents.decision import OUTCOMES
 from traces.models import Replay, Site, StoredJob, StoredRecord
 from traces.services import audience, contents, replays, traces
 from traces.web import charts
-from traces.web.filters import JobFilter
-from traces.web.pages import is_fragment, page_of, show, site_at, username, waiting
+from traces.web.filters import JobFilter, job_id_in
+from traces.web.pages import is_fragment, page_of_many, show, site_at, username, waiting
 from traces.web.records import recorded_job
 from traces.web.traces import view_of
 from traces.wording import recorded_wording
@@ -31,7 +31,7 @@ AGREEMENT_WORDS = {
 
 
 def _with_results(request: HttpRequest, rows: Any, replay: Replay | None) -> dict[str, Any]:
-    page = page_of(request, rows.order_by("-time", "-id"))
+    page = page_of_many(request, rows.order_by("-time", "-id"))
     deferred = StoredRecord.objects.filter(job__in=[job.pk for job in page], is_last=True, outcome="deferred")
     deferred_jobs = set(deferred.values_list("job", flat=True))
     for job in page:
@@ -56,7 +56,7 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
     number = request.GET.get("replay", "")
     rows = site.imported_jobs
     text = request.GET.get("q", "").strip()
-    if text and not is_fragment(request) and (job := rows.filter(galaxy_id=text.removeprefix("#")).first()):
+    if text and not is_fragment(request) and (job := rows.filter(galaxy_id=job_id_in(text)).first()):
         return redirect(job)
     if "no destination" in text.lower() and not is_fragment(request):  # as users report it
         return redirect(f"{request.path}?outcome=unplaced")
@@ -73,7 +73,7 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
         rows = rows.filter(pk__in=replay.results.filter(**slices).values("job"))
     elif slices:
         rows = rows.none()
-    filters = JobFilter(request.GET, rows)
+    filters = JobFilter(request.GET, rows, site=site)
     context = _with_results(request, filters.qs, replay)
     return show(
         request,

@@ -7,6 +7,7 @@ from typing import Any, Concatenate, ParamSpec
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.cache import patch_vary_headers
@@ -24,6 +25,7 @@ from traces.services.accounts import Role, role_of
 P = ParamSpec("P")
 View = Callable[Concatenate[HttpRequest, P], HttpResponse]
 PAGE_SIZE = 50
+MOST_COUNTED = 10_000
 
 
 def common_context(request: HttpRequest) -> dict[str, Any]:
@@ -98,6 +100,17 @@ def waiting(request: HttpRequest, run: Run, title: str, **context: Any) -> HttpR
 
 def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> Page[Any]:
     return Paginator(rows, size).get_page(request.GET.get("page"))
+
+
+def page_of_many(request: HttpRequest, rows: QuerySet[Any]) -> Page[Any]:
+    """Counts only some way beyond the page, since millions would take longer than all else."""
+    typed_number = request.GET.get("page", "")
+    number = int(typed_number) if typed_number.isdecimal() and len(typed_number) < 9 else 1
+    most = (number * PAGE_SIZE // MOST_COUNTED + 1) * MOST_COUNTED
+    paginator = Paginator(rows, PAGE_SIZE)
+    counted = rows.order_by()[: most + 1].count()
+    vars(paginator).update(count=counted, more_than=most if counted > most else None)
+    return paginator.get_page(number)
 
 
 def download(text: str, name: str, content_type: str = "text/plain") -> HttpResponse:

@@ -1,3 +1,4 @@
+from itertools import starmap
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -57,7 +58,8 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
     title = f"Comparing {review.before} with {review.after}"
     buttons = {"cancel_url": reverse("cancel-review", args=[pk]), "again_url": reverse("review-again", args=[pk])}
     working = "Summing up…" if review.run.step == "finish" else "Finding what changed, and making up probes for it…"
-    if page := waiting(request, review.run, title, working=working, **buttons, **context):
+    so_far = [] if review.run.has_ended else list(starmap(review_wording.so_far, reviews.found_so_far(review)))
+    if page := waiting(request, review.run, title, working=working, so_far=so_far, **buttons, **context):
         return page
     view = ReviewView(review.document)
     tab = request.GET.get("tab") if request.GET.get("tab") in TABS else TABS[0]

@@ -39,15 +39,20 @@ def revision_list(request: HttpRequest, slug: str) -> HttpResponse:
 
 def revision(request: HttpRequest, pk: int) -> HttpResponse:
     revision = get_object_or_404(Revision, pk=pk)
-    if revision.run.state == Run.Status.FAILED and not is_fragment(request):
+    if revision.run.state == Run.Status.FAILED and not revision.number and not is_fragment(request):
         if role_of(request.user) >= Role.EDITOR:
             return uploads.failed(request, revision)
         raise PermissionDenied("TPV could not load this upload, and only editors can see why.")
     review = revision.reviews_to.select_related("run", "before").defer("packed").order_by("-id").first()
     if revision.draft and review and "review" in request.GET:
         return go_to(request, review.get_absolute_url())
-    if page := waiting(request, revision.run, "Loading the config with TPV", site=revision.site, nav="revisions"):
-        return page
+    if not revision.number:
+        title = "Loading the config with TPV"
+        return waiting(request, revision.run, title, site=revision.site, nav="revisions") or redirect(revision)
+    if request.headers.get("HX-Target") == "progress":
+        return HttpResponseClientRefresh()
+    if is_fragment(request):  # the page asks whether lint has ended
+        return HttpResponseClientRefresh() if revision.is_checked else HttpResponse(status=204)
     found = findings_of(revision)
     findings = [finding for finding in found if not finding.folded]
     kinds = Counter(entry.kind for entry in contents.config(revision).entries)

@@ -85,6 +85,7 @@ def tool(request: HttpRequest, slug: str) -> HttpResponse:
         **_plots(site, name, example, sides),
         **(_advice(figures) if figures else {}),
         title=tool_name(name),
+        revision=done.revision if done else None,
         stored=done,
         pending=pending,
     )
@@ -97,6 +98,7 @@ def _advice(figures: ToolSizing) -> dict[str, Any]:
         "tone": "bad" if figures.over else tones.get(figures.withheld, ""),
         "doubts": list(usage_wording.doubts(figures)),
         "rule": "\n".join(rule_lines(figures)) if figures.suggestion else "",
+        "risks": list(usage_wording.risks(figures.suggestion)) if figures.suggestion else [],
         "reasons": list(usage_wording.of_suggestion(figures)),
     }
 

@@ -98,7 +98,7 @@ class Line:
 
     @property
     def starts_at(self) -> float:
-        return self.stretch.amounts[0][0]
+        return float(f"{self.stretch.amounts[0][0]:.2g}")
 
     @property
     def amounts(self) -> list[float]:

@@ -95,6 +95,9 @@ def caveats(review: Review) -> list[str]:
     tally = review.tally
     lines = [*version_wording.of_review(review), *untried_lines(review)]
     lines += undecided_lines(tally.recorded) or undecided_lines(tally.probes, "probe")
+    if proven := tally.recorded.proven:
+        mapped = tally.recorded.total - proven
+        lines.append(f"{proven:,} were proven unchanged, since nothing that they meet differs. TPV mapped {mapped:,}.")
     lines += _from_the_record(tally.recorded)
     lines += _still_on_offline(tally)
     lines += _offline_heirs(review.config)
@@ -245,6 +248,10 @@ def change_sentence(change: ConfigChange) -> str:
 
 def jobs_and_probes(jobs: int, probes: int) -> str:
     return listed(count(number, noun) for number, noun in ((jobs, "recorded job"), (probes, "probe")) if number)
+
+
+def so_far(effect: str, jobs: int, tools: list[str]) -> str:
+    return f"So far, {count(jobs, 'job')} {EFFECT_WORDS[effect]}: {quoted(tools, 4)}."
 
 
 def group_title(group: CauseGroup) -> str:

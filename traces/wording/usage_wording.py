@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from traces.documents.job import Used, tool_name
 from traces.documents.sizing import AFTER_A_KILL, FEWEST_JOBS, HEADROOM, Checked, Formula, Suggestion, ToolSizing
 from traces.documents.used_change import UsedChange
-from traces.wording import code, count, listed, number
+from traces.wording import at, code, count, listed, number, quoted
 
 MOST_TOOLS = 6
 NO_USAGE = (
@@ -17,7 +17,7 @@ _WITHHELD = {
     "doubtful": "Most of its peaks merely equal their limit or repeat across tools, so they do not say what it needs.",
     "dynamic": "It is a dynamic tool, which has no lasting id to write a rule for.",
     "fits": "What it asks for fits what it uses.",
-    "overridden": "A role, user or destination sets its memory, so a rule on the tool would have no effect.",
+    "overridden": "A cap, role, user or destination sets its memory, so a rule on the tool would have no effect.",
     "sizes_unknown": "Its memory depends on the input's size, which is not known for its jobs.",
     "too_few": f"It has fewer than {FEWEST_JOBS} jobs with a peak of their own, which is too few to go by.",
     "undecided": "TPV gives none of its jobs memory or cores on this config, so nothing can be checked.",
@@ -45,6 +45,10 @@ def of_review(change: UsedChange) -> Iterator[str]:
         yield f"The peak of {change.shared:,} of them repeats across tools, and is likely that of a shared cgroup."
     if change.resized and not change.too_small:
         yield f"Of {count(change.resized.total(), 'measured job')} whose memory changes, none would newly lack it."
+    if change.shrunk_unmeasured and change.measured:
+        yield f"{count(change.shrunk_unmeasured, 'job')} without a recorded peak would get less memory."
+    if change.killed_get_less:
+        yield f"{count(change.killed_get_less, 'job')} that died for lack of memory would get even less."
     if killed := change.killed_get_more:
         died = count(killed.total(), "job")
         yield f"{died} that died for lack of memory would get more: {_by_tool(killed)}. Nothing tells if it is enough."
@@ -93,10 +97,24 @@ def withheld_briefly(tool: ToolSizing) -> str:
 def doubts(tool: ToolSizing) -> Iterator[str]:
     if tool.killed:
         yield f"{count(tool.killed, 'job')} died for lack of memory. Such a peak is only a lower bound."
+    if tool.failed:
+        yield f"{count(tool.failed, 'job')} failed otherwise, perhaps before reaching the peak."
+    if tool.strays:
+        yield f"For {count(tool.strays, 'job')}, the peak is far above both its grant and all others, and is unused."
     if tool.at_limit:
         yield f"For {count(tool.at_limit, 'job')}, the peak merely equals the limit, and may be page cache."
     if tool.shared:
         yield f"For {count(tool.shared, 'job')}, the peak repeats across tools like a shared cgroup's, and is unused."
+
+
+def risks(suggestion: Suggestion) -> Iterator[str]:
+    if suggestion.checked.broken:
+        yield f"{count(suggestion.checked.broken, 'job')} would no longer run."
+    for lost in suggestion.overrides:
+        if lost.rule:
+            yield f"It overrides the rule {code(lost.rule)}{at(lost)}, which no measured job reached."
+        else:
+            yield f"Today's memory{at(lost)} also goes by {quoted(lost.names)}, and the suggestion does not."
 
 
 def of_suggestion(tool: ToolSizing) -> Iterator[str]:
@@ -114,7 +132,10 @@ def _sizes(formula: Formula) -> str:
     if formula.most_gb is None:
         return "Input sizes are not known, so it is a constant for all."
     seen = f"from {formula.least_gb:g} to {formula.most_gb:g}" if formula.least_gb else f"up to {formula.most_gb:g}"
-    others = "Larger ones get what the largest gets" if formula.stays_level else "Others keep today's memory"
+    others = "Others keep today's memory"
+    if formula.stays_level:
+        until = f", up to {formula.level_to_gb:g} GB" if formula.level_to_gb else ""
+        others = f"Today's config gives larger ones less, so they get what the largest gets{until}"
     return f"Only inputs {seen} GB were seen. {others}."
 
 
@@ -128,9 +149,9 @@ def _on_later_jobs(suggestion: Suggestion) -> str:
 def _by_tpv(checked: Checked) -> Iterator[str]:
     before, after = (gb(total / max(checked.jobs, 1)) for total in (checked.before_gb, checked.after_gb))
     yield f"TPV has mapped {count(checked.jobs, 'job')} with it: on average {before} → {after} GB."
-    if checked.broken:
-        yield f"{count(checked.broken, 'job')} would no longer run."
-    if others := checked.jobs - checked.as_suggested - checked.broken:
+    if checked.unknown:
+        yield f"{count(checked.unknown, 'job')} would wait, or cannot be decided."
+    if others := checked.jobs - checked.as_suggested - checked.broken - checked.unknown:
         yield f"For {count(others, 'job')}, a cap, role, user or destination has the last word."
     if checked.too_small:
         yield f"{count(checked.too_small, 'job')} would still get less than the recorded peak."

@@ -1,7 +1,7 @@
 """A review in three steps, so that a terminal and a fleet of workers can share them: plan, compare, conclude."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise, product
 from typing import NamedTuple
@@ -9,6 +9,9 @@ from typing import NamedTuple
 from traces.analysis.findings import identity, job_conf
 from traces.analysis.review import config_diff, upgrades
 from traces.analysis.review.effects import Comparer
+from traces.analysis.review.narrowing import proof
+from traces.analysis.review.narrowing.proof import Proof
+from traces.analysis.review.narrowing.sides import Side
 from traces.analysis.review.probes import Probes
 from traces.analysis.review.trials import Trials
 from traces.analysis.review.verdicts import verdict
@@ -17,13 +20,15 @@ from traces.documents.config import Config
 from traces.documents.decision import Question
 from traces.documents.findings import Finding
 from traces.documents.installed import SiteFacts
-from traces.documents.job import Job
+from traces.documents.job import Job, tool_family
 from traces.documents.review import ChangedJob, ConfigChange, Expected, Review, Tally
 from traces.engine.client import Engine
 from traces.workflows import parallel, pins, routing_review, site_findings
 from traces.workflows.sides import Pair, Sides
 
 CHUNK = 500
+# So many jobs are mapped whatever can be proven. They show how far each change is tried, and what is undecided.
+ALWAYS_MAPPED = 1000
 _LADDER = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 _HALVINGS = 8  # of a factor of ten, which leaves 1%
 _EXPLAINED_GROUPS = 40
@@ -131,6 +136,32 @@ def with_telling_seeds(
 def comparer_for(before: Engine, after: Engine, changes: list[ConfigChange]) -> Comparer:
     dispatchers = [engine.routing.dispatcher if engine.routing else None for engine in (before, after)]
     return Comparer(before.config, after.config, changes, dispatchers)
+
+
+def proof_for(before: Engine, after: Engine, changes: list[ConfigChange], skip_rules: Sequence[str]) -> Proof | None:
+    """None if every job must be mapped."""
+    others = [engine.routing and (engine.routing.others, engine.routing.lacking) for engine in (before, after)]
+    if before.plain or after.plain or others[0] != others[1] or any(change.is_beyond_config for change in changes):
+        return None
+    if bool(before.routing) != bool(after.routing) or routing_review.has_unknown_job_conf(before, after):
+        return None
+    return proof.between(*(Side(engine.config, engine.files, skip_rules) for engine in (before, after)))
+
+
+def count_as_proven(tally: Tally, jobs: int) -> None:
+    tally.recorded.total += jobs
+    tally.recorded.proven += jobs
+
+
+def needing_a_map(jobs: Iterable[Job], is_proven: Callable[[Job], bool], tally: Tally) -> Iterator[Job]:
+    """The others are counted in the tally."""
+    for job in jobs:
+        if not is_proven(job):
+            yield job
+            continue
+        count_as_proven(tally, 1)
+        if job.usage and job.usage.mem_gb is not None:
+            tally.used.measured[tool_family(job.tool.id)] += 1
 
 
 def compare(

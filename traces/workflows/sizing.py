@@ -1,8 +1,9 @@
 """Sizing in three steps, so that a terminal and a fleet of workers can share them: measure, suggest, check."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import takewhile
 
-from traces.analysis.usage import lines, peaks, suggesting
+from traces.analysis.usage import lines, overriding, peaks, suggesting
 from traces.analysis.usage.writing import SizeWriter
 from traces.documents.base import Document
 from traces.documents.config import Config
@@ -13,19 +14,21 @@ from traces.documents.sizing import Checked, Formula, Lines, Point, Sizing, Tool
 from traces.engine.client import Engine
 
 CHUNK = 500
-_LARGER = (1.01, 2, 10, 100)
+_LARGER = tuple(1.01 * 1.25**step for step in range(21))
 _ANY_SIZES = (0.001, 0.1, 1, 10, 100)
 
 
 class Measured(Document):
     points: list[Point] = []
     ids: dict[str, set[str]] = {}  # of each tool's versions
+    matched: dict[str, set[int]] = {}  # the rules that each tool's jobs matched
     dynamic: set[str] = set()
 
     def merge(self, other: "Measured") -> None:
         self.points += other.points
         self.dynamic |= other.dynamic
         for tool, ids in other.ids.items():
+            self.matched.setdefault(tool, set()).update(other.matched[tool])
             self.ids.setdefault(tool, set()).update(ids)
 
 
@@ -35,6 +38,7 @@ def measure(engine: Engine, jobs: Sequence[Job], skip_rules: Sequence[str]) -> M
         point = peaks.mapped_point(job, outline)
         measured.points.append(point)
         measured.ids.setdefault(point.tool, set()).add(job.tool.id)
+        measured.matched.setdefault(point.tool, set()).update(outline.matched)
         if job.tool.uuid:
             measured.dynamic.add(point.tool)
     return measured
@@ -46,7 +50,8 @@ def suggest(engine: Engine, measured: Measured, example_of: Callable[[str], Job]
     by_tool: dict[str, list[Point]] = {}
     for point in measured.points:
         by_tool.setdefault(point.tool, []).append(point)
-    tools = [suggesting.sized(points, shared) for points in by_tool.values()]
+    cuts_off = any("int(mem)" in file.text for file in engine.files)
+    tools = [suggesting.sized(points, shared, needs_whole_gb=cuts_off) for points in by_tool.values()]
     for tool in tools:
         tool.ids = sorted(measured.ids[tool.tool])
         if tool.suggestion and not engine.tpv.has_adapter:
@@ -54,9 +59,19 @@ def suggest(engine: Engine, measured: Measured, example_of: Callable[[str], Job]
         elif tool.suggestion and tool.tool in measured.dynamic:
             tool.withhold("dynamic")
         elif tool.suggestion:
-            _heed_other_sizes(engine, tool, example_of(tool.tool), skip_rules)
+            job = example_of(tool.tool)
+            by_size = _rules_by_size(engine, tool.suggestion.formula, job, skip_rules)
+            tool.suggestion.overrides = list(overriding.of(engine.config, tool, measured.matched[tool.tool], by_size))
+            _heed_other_sizes(engine, tool, job, skip_rules)
     tools.sort(key=lambda tool: (-tool.unused_gb_hours, -tool.unused_gb, tool.tool))
     return Sizing(tpv_version=engine.tpv.label, tools=tools, shared_peaks=sorted(shared), skipped_rules=skip_rules)
+
+
+def _rules_by_size(engine: Engine, formula: Formula, job: Job, skip_rules: Sequence[str]) -> set[str]:
+    """The sizes seen may have gaps."""
+    least = formula.least_gb or 0
+    sizes = [least + ((formula.most_gb or 0) - least) * 0.7**step for step in range(20)]
+    return {stretch.rule for stretch in lines_of(engine, job, sizes, skip_rules).mem if stretch.rule}
 
 
 def _heed_other_sizes(engine: Engine, tool: ToolSizing, job: Job, skip_rules: Sequence[str]) -> None:
@@ -64,11 +79,16 @@ def _heed_other_sizes(engine: Engine, tool: ToolSizing, job: Job, skip_rules: Se
     formula = tool.suggestion.formula
     sizes = _ANY_SIZES if formula.most_gb is None else [formula.most_gb * factor for factor in _LARGER]
     stretches = lines_of(engine, job, sizes, skip_rules).mem
-    amounts = {amount for stretch in stretches for _, amount in stretch.amounts}
-    if formula.most_gb is not None:
-        formula.stays_level = bool(amounts) and max(amounts) < formula.at(formula.most_gb)
-    elif len(amounts) > 1:
-        tool.withhold("sizes_unknown")
+    amounts = [pair for stretch in stretches for pair in stretch.amounts]
+    if formula.most_gb is None:
+        if len({amount for _, amount in amounts}) > 1:
+            tool.withhold("sizes_unknown")
+        return
+    top = formula.at(formula.most_gb)
+    below = list(takewhile(lambda pair: pair[1] < top, amounts))
+    formula.stays_level = bool(below)
+    if below and len(below) < len(amounts):
+        formula.level_to_gb = float(f"{below[-1][0]:.3g}")
 
 
 def lines_of(engine: Engine, job: Job, sizes: Sequence[float], skip_rules: Sequence[str]) -> Lines:
@@ -83,11 +103,10 @@ def written(
     uploads: Sequence[Upload],
     foreign: Collection[str],
     tools: Sequence[ToolSizing],
-    ids: Iterable[str],
 ) -> dict[str, str]:
-    """The new text of each upload that changes. `ids` are those of all known tools."""
+    """The new text of each upload that changes."""
     writer = SizeWriter(config, files, uploads, foreign)
-    refused = writer.write([tool for tool in tools if tool.suggestion], list(ids))
+    refused = writer.write([tool for tool in tools if tool.suggestion])
     for tool in tools:
         if error := refused.get(tool.tool):
             tool.withheld = "not_writable"
@@ -119,6 +138,7 @@ def _checked(formula: Formula, job: Job, old: Outline, new: Outline) -> Checked:
         as_suggested=mem is not None and abs(mem - formula.at(job.size_gb)) < 0.11,
         too_small=mem is not None and mem < (job.usage.mem_gb or 0),
         broken=new.outcome in FAILURES,
+        unknown=new.outcome in ("deferred", "undecided"),
         before_gb=old.amount("mem"),
         after_gb=new.amount("mem") if new.outcome == "scheduled" else old.amount("mem"),
     )
@@ -137,5 +157,7 @@ def conclude(sizing: Sizing, parts: Iterable[dict[str, Checked]]) -> None:
     for tool in (tools[name] for name in to_check(sizing)):
         assert tool.suggestion
         checked = tool.suggestion.checked
-        if not (checked.as_suggested or checked.broken) and checked.before_gb == checked.after_gb:
+        if not checked.jobs:
+            tool.withhold("undecided")
+        elif not (checked.as_suggested or checked.broken or checked.unknown) and checked.before_gb == checked.after_gb:
             tool.withhold("overridden")

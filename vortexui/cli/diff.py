@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, cast
 
@@ -87,7 +88,7 @@ def diff(options: Namespace) -> int:
             sys.stdout.write(_report(shown, imports, options.format, options.show_foreign, named))
     if jobs and jobs.bad_rows:
         return 2
-    return _status(review, options, has_peaks=bool(jobs and jobs.has_peaks))
+    return _status(review, options)
 
 
 def _only_mends(loading: "list[Future[Config]]", options: Namespace) -> bool:
@@ -98,7 +99,7 @@ def _only_mends(loading: "list[Future[Config]]", options: Namespace) -> bool:
     return set(options.fail_on) <= {"broken"} and all(problem.file and not problem.needs for problem in old.problems)
 
 
-def _status(review: Review, options: Namespace, has_peaks: bool) -> int:
+def _status(review: Review, options: Namespace) -> int:
     tally = review.tally
     found = {
         "broken": review.count("broken"),
@@ -111,8 +112,9 @@ def _status(review: Review, options: Namespace, has_peaks: bool) -> int:
         print(f"To decide the undecided jobs, pass --skip-rule {shlex.quote(handle)}", file=sys.stderr)
     if any(found[kind] for kind in options.fail_on):
         return 1
-    if "too-small" in options.fail_on and review.config and not has_peaks:
-        raise bad_input("No job has a recorded peak, so --fail-on too-small cannot vouch for this change.")
+    is_blind = tally.used.shrunk == tally.used.shrunk_unmeasured > 0 or not tally.recorded.total
+    if "too-small" in options.fail_on and review.config and is_blind:
+        raise bad_input("No job that loses memory has a recorded peak, so --fail-on too-small cannot vouch for this.")
     if options.fail_on and review.config and verdicts.mostly_undecided(tally):
         raise bad_input("Most jobs cannot be decided, so --fail-on cannot vouch for this change.")
     return 0
@@ -167,13 +169,21 @@ def _compare(
     total = None if estimate is None else estimate + len(probes)
     processes = options.processes or parallel.cores()
     pairs = processes // 2
+    proof = reviewing.proof_for(*pair, changes, options.skip_rule) if jobs else None
+    proven = Tally()
+    recorded: Iterator[Job] = iter(jobs or [])
+    if proof:
+        rest = reviewing.needing_a_map(recorded, proof.holds_for, proven)
+        recorded = chain(islice(recorded, reviewing.ALWAYS_MAPPED), rest)
     if total is not None:
         pairs = min(pairs, total // (4 * reviewing.CHUNK) + 1)
     with (
         in_parallel(pair, options.skip_rule, pairs=pairs, processes=processes) as sides,
-        notices.progress("Comparing jobs", lambda: total) as advance,
+        notices.progress("Comparing jobs", lambda: total and total - proven.total) as advance,
     ):
-        return reviewing.compare(sides, comparer, jobs or [], probes, keep=keep, advance=advance)
+        tally = reviewing.compare(sides, comparer, recorded, probes, keep=keep, advance=advance)
+    tally.merge(proven)
+    return tally
 
 
 def _without_private_text(review: Review, sides: list[Engine], uploads: list[Upload], options: Namespace) -> Review:

@@ -46,7 +46,6 @@ class JobFile:
     def __init__(self, options: Namespace) -> None:
         self.table = job_table(options.jobs, options)
         self.bad_rows = 0
-        self.has_peaks = False
         self._rows = iter(self.table)
         self._options = options
         self.tool_ids: set[str] = set()  # of the jobs read so far
@@ -72,7 +71,6 @@ class JobFile:
                 unrouted[row.fate.unrouted] += 1
             else:
                 has_routed = True
-                self.has_peaks |= bool(row.job.usage and row.job.usage.mem_gb is not None)
                 self.tool_ids.add(row.job.tool.id)
                 yield row
         if unrouted:

@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from traces.analysis.config import ownership, patches
-from traces.analysis.config.installed import Installed
 from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions, Upload
 from traces.documents.job import Job, tool_family, tool_name
@@ -36,17 +35,16 @@ def sizing(options: Namespace) -> int:
         notices.warn_of_unknown_rules(options.skip_rule, engine.config)
         found = _suggested(engine, jobs, options)
         site = site_facts.site_facts(options, engine)
-        site.ran = sorted(file.tool_ids)
 
         def edited() -> list[Upload]:
             foreign = ownership.foreign_files(engine.files, site)
             to_write = [tool for tool in found.tools if not tool.withheld]
-            texts = steps.written(engine.config, engine.files, uploads, foreign, to_write, Installed(site).ids)
+            texts = steps.written(engine.config, engine.files, uploads, foreign, to_write)
             return [upload.edited(texts.get(upload.name, upload.text)) for upload in uploads]
 
         _check(found, engine, (edited(), settings, download), jobs, options.skip_rule)
         if options.format == "patch":
-            _print_patch(found, uploads, edited, options.config)
+            _print_patch(found, uploads, edited, options)
     if options.format == "json":
         print(found.model_dump_json())
     elif options.format == "text":
@@ -91,16 +89,16 @@ def _check(
         steps.conclude(found, (steps.check(engine, after, formulas, chunk, skip_rules) for chunk in chunks))
 
 
-def _print_patch(
-    found: Sizing, uploads: list[Upload], edited: Callable[[], list[Upload]], paths: Sequence[str]
-) -> None:
-    """Without a suggestion that would keep jobs from running. What it rests on goes to standard error."""
+def _print_patch(found: Sizing, uploads: list[Upload], edited: Callable[[], list[Upload]], options: Namespace) -> None:
+    """What it rests on goes to standard error."""
     told = found.model_copy(update={"tools": [tool for tool in found.tools if tool.suggestion] or found.tools})
     sys.stderr.write(reports.as_text(sizing_lines(told)))
     for tool in found.tools:
-        if tool.suggestion and tool.suggestion.checked.broken:
-            print(f"{tool_name(tool.tool)} is left out of the patch, since jobs would no longer run.", file=sys.stderr)
+        if tool.suggestion and tool.suggestion.needs_a_look and not options.tool:
+            name = tool_name(tool.tool)
+            print(f"{name} needs a look, and is left out. To have it all the same, pass --tool {name}", file=sys.stderr)
             tool.suggestion = None
+    paths = options.config
     folder = Path(paths[0]).resolve() if len(paths) == 1 and Path(paths[0]).is_dir() else None
     sides = ([_named_from(folder, upload) for upload in side] for side in (uploads, edited()))
     sys.stdout.write(patches.for_folder(*sides))

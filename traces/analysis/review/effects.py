@@ -106,7 +106,8 @@ class Comparer:
         can_try_edits = not any(config.is_as_written for config in self.configs)
         chunk = _Chunk(Tally(), probes, ask if can_try_edits else None)
         compared = [self._add(chunk, *sides) for sides in zip(jobs, before, after, strict=True)]
-        chunk.tally.used = usage.of_jobs(jobs, before, after)
+        if not probes:
+            chunk.tally.used = usage.of_jobs(jobs, before, after)
         return chunk.tally, [changed for changed in compared if changed]
 
     def _add(self, chunk: _Chunk, job: Job, before: Outline, after: Outline) -> ChangedJob | None:

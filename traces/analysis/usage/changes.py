@@ -35,6 +35,10 @@ def of_jobs(jobs: Sequence[Job], olds: Sequence[Decision], news: Sequence[Decisi
         (tool_family(job.tool.id), job.usage.mem_gb) for job in jobs if job.usage and job.usage.mem_gb
     )
     for job, before, after in zip(jobs, olds, news, strict=True):
+        if _both_run(before, after) and after.amount("mem") < before.amount("mem"):
+            change.shrunk += 1
+            change.shrunk_unmeasured += not job.usage or job.usage.mem_gb is None
+            change.killed_get_less += bool(job.usage and job.usage.out_of_memory)
         if not (used := job.usage):
             continue
         tool = tool_family(job.tool.id)

@@ -12,7 +12,7 @@ from traces.documents.sizing import Point
 
 FEWEST_REPEATS = 5
 NEIGHBOURS = 10
-FAILED_STATES = ("error", "failed")
+FAILED_STATES = ("error", "failed", "deleted", "stopped", "cancelled", "timeout")
 
 
 def is_at_limit(peak_gb: float | None, limit_gb: float | None) -> bool:

@@ -1,10 +1,12 @@
 """Writes suggestions into the site's own files, each as the last of its tool's rules, so that it beats the others."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 
-from traces.analysis.config.matching import match_end, matching
+from traces.analysis.config.matching import matching
 from traces.analysis.config.repairs import Repairer
 from traces.analysis.config.yaml_text import NotMechanical, inline
 from traces.documents.base import InputError, bad_input
@@ -21,16 +23,17 @@ def rule_lines(tool: ToolSizing) -> list[str]:
 
 
 class SizeWriter(Repairer):
-    def write(self, tools: Iterable[ToolSizing], other_ids: Collection[str] = ()) -> dict[str, InputError]:
-        """Gives why each that could not be written was not. `other_ids` are of tools that must stay as they are."""
+    def write(self, tools: Iterable[ToolSizing]) -> dict[str, InputError]:
+        """Gives why each that could not be written was not."""
         refused = {}
-        own_entries = [(self._own_entry(tool, other_ids), tool) for tool in tools]
+        own_entries = [(self._own_entry(tool), tool) for tool in tools]
         # From the bottom up, so that earlier lines stay in place.
         own_entries.sort(key=lambda pair: (pair[0].line or 0) if pair[0] else 0, reverse=True)
         for entry, tool in own_entries:
             with suppress(InputError, NotMechanical):
                 if entry:
                     self._in_entry(entry, tool)
+                    self._note_file(tool, self.own[entry.file or ""])
                     continue
             try:
                 self._as_new_entry(tool)
@@ -42,17 +45,38 @@ class SizeWriter(Repairer):
         found = {entry.key for tool_id in tool.ids for entry, _ in matching(self.config, "tools", tool_id)}
         return [entry for entry in self.config.of_kind("tools") if entry.key in found]
 
-    def _own_entry(self, tool: ToolSizing, other_ids: Collection[str]) -> Definition | None:
-        """One that is for this tool alone, that nothing inherits, and that TPV applies last."""
-        if not (entries := self._matching(tool)):
+    def _has_rules(self, entry: Entry) -> bool:
+        return any(self.config.last(rule).key != self.config.default for rule in self.config.rules_of(entry))
+
+    def _own_entry(self, tool: ToolSizing) -> Definition | None:
+        """One that is for this tool alone, that nothing inherits, and after which TPV applies no rule."""
+        exact = {f"{tool.tool}$"} if tool.ids == [tool.tool] else {f"{tool.tool}/.*", f"{tool.tool}/.+"}
+        for entry in reversed(self._matching(tool)):
+            if entry.key.replace("\\", "").removeprefix("^") in exact:
+                return self._own_definition(entry)
+            if self._has_rules(entry):
+                break
+        return None
+
+    def _own_definition(self, entry: Entry) -> Definition | None:
+        files = self.config.files
+        with_rules = [files.index(self.config.last(rule).file or "") for rule in self.config.rules_of(entry)]
+        own = [held for held in self.config.layers(entry) if held.key == entry.key and held.file in self.own]
+        late = [held for held in own if files.index(held.file or "") >= max(with_rules, default=0)]
+        best = max(late, key=lambda held: self._sizes_in[held.file], default=None)
+        others = (other for other in self.config.entries if other is not entry)
+        if not best or not self._sizes_in[best.file] or any(self._inherits(other, entry) for other in others):
             return None
-        entry = entries[-1]
-        last = self.config.last(entry)
-        is_for_all = all(match_end(entry.key, tool_id) is not None for tool_id in tool.ids)
-        is_named = entry.key.replace("\\", "").removeprefix("^").startswith(tool.tool)
-        takes_others = any(match_end(entry.key, other) is not None for other in set(other_ids) - set(tool.ids))
-        has_heirs = any(entry.layers[-1] in other.layers for other in self.config.entries if other is not entry)
-        return last if last.file in self.own and is_for_all and is_named and not (takes_others or has_heirs) else None
+        return best
+
+    def _inherits(self, heir: Entry, entry: Entry) -> bool:
+        return heir.kind == entry.kind and any(held.key == entry.key for held in self.config.layers(heir))
+
+    @cached_property
+    def _sizes_in(self) -> Counter[str | None]:
+        """The admin looks for it where other tools are sized, and not in a table of scores."""
+        tools = (held for held in self.config.definitions if held.kind == "tools")
+        return Counter(held.file for held in tools if held.fields.keys() & {"mem", "cores"})
 
     def _in_entry(self, entry: Definition, tool: ToolSizing) -> None:
         text, line = self._place(entry)
@@ -79,12 +103,18 @@ class SizeWriter(Repairer):
             self._text(file).append_to_section("tools", lines)
         except NotMechanical:
             raise bad_input("Its tools cannot be added to mechanically. Add the rule by hand.", file.name) from None
+        self._note_file(tool, file)
+
+    def _note_file(self, tool: ToolSizing, file: ConfigFile) -> None:
+        assert tool.suggestion
+        tool.suggestion.file = file.upload
 
     def _last_file(self, tool: ToolSizing) -> ConfigFile:
         files = self.config.files
-        first = max((files.index(self.config.last(entry).file or "") for entry in self._matching(tool)), default=0)
+        with_rules = filter(self._has_rules, self._matching(tool))
+        first = max((files.index(self.config.last(entry).file or "") for entry in with_rules), default=0)
         later = [self.own[name] for name in files[first:] if name in self.own]
         if not later:
             raise bad_input(EditRefused(cause="no_own_file", name=files[first]))
         with_tools = {definition.file for definition in self.config.definitions if definition.kind == "tools"}
-        return next((file for file in reversed(later) if file.name in with_tools), later[-1])
+        return max(reversed(later), key=lambda file: (self._sizes_in[file.name], file.name in with_tools))

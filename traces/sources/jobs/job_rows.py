@@ -120,7 +120,7 @@ class RowReader:
         columns = JobColumns.model_validate(data.pop("galaxy", None) or {})
         job = Job.model_validate(galaxy_rows.job_fields(data, columns) if "stored_params" in data else data)
         fate = fate_of(job.tool.id, columns, never_placed=not destination)
-        job.usage = usage_cells.with_fate(job.usage, fate)
+        job.usage = usage_cells.with_fate(job.usage, fate, job.state)
         return RecordedJob(
             job=job,
             time=read_time(time, self.date_order),

@@ -13,7 +13,8 @@ ALIASES = {
     "peak": "peak_memory peak_mem max_rss maxrss",
     "peak_gb": "peak_gib peak_mem_gb peak_memory_gb used_mem_gb usage_mem_gb",
     "peak_mb": "peak_mib peak_mem_mb peak_memory_mb used_mem_mb",
-    "peak_bytes": "memory_bytes peak_memory_bytes memory_peak memory_max_usage_in_bytes",
+    "peak_bytes": "memory_bytes peak_memory_bytes memory_peak",
+    "peak_v1_bytes": "memory_max_usage_in_bytes",
     "runtime_s": "runtime_seconds usage_runtime_s",
     "cpu_s": "cpu_seconds usage_cpu_s",
     "out_of_memory": "oom usage_out_of_memory",
@@ -26,11 +27,13 @@ _SIZES = {
     "peak": ("mem_gb", ""),
     "peak_gb": ("mem_gb", "gb"),
     "peak_mb": ("mem_gb", "mb"),
+    "peak_v1_bytes": ("mem_gb", "b"),
     "peak_bytes": ("mem_gb", "b"),
     "granted_gb": ("granted_mem_gb", "gb"),
     "granted_mb": ("granted_mem_gb", "mb"),
 }
 _CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
+_UNFINISHED = ("new", "queued", "running", "paused", "pending", "waiting", "resubmitted", "upload")
 _KILLED = "more memory than it was allocated"  # in the words of Galaxy's Slurm and HTCondor runners
 
 
@@ -40,10 +43,11 @@ def from_cells(cells: dict[str, Any], read_size: Callable[[Any, str], float]) ->
         return None
     fields = dict(_object(cells.get("usage", {})))
     for column, (field, unit) in _SIZES.items():
-        if column in cells:
-            if not unit and not re.search("[a-z]", str(cells[column]), re.IGNORECASE):
-                raise ValueError(f"the peak {cells[column]!r} has no unit. Head the column peak_gb, or peak_bytes")
-            fields[field] = read_size(cells[column], unit)
+        if column in cells and (unit or re.search("[a-z]", str(cells[column]), re.IGNORECASE)):
+            try:
+                fields[field] = read_size(cells[column], unit)
+            except ValueError as error:
+                raise ValueError(str(error).replace("the size", column, 1)) from None
     for column in ("runtime_s", "cpu_s", "granted_cores"):
         if column in cells:
             fields[column] = _number(column, str(cells[column]))
@@ -52,21 +56,22 @@ def from_cells(cells: dict[str, Any], read_size: Callable[[Any, str], float]) ->
     return Used.model_validate(fields)
 
 
-def with_fate(used: Used | None, fate: Fate) -> Used | None:
-    """None if nothing was measured."""
-    if fate.state == "error" and _KILLED in (fate.info or ""):
+def with_fate(used: Used | None, fate: Fate, job_state: str = "") -> Used | None:
+    """None if nothing was measured, or the job has not ended."""
+    if fate.state in _UNFINISHED:
+        return None
+    if fate.state in ("out_of_memory", "oom") or (fate.state == "error" and _KILLED in (fate.info or "")):
         used = (used or Used()).model_copy(update={"out_of_memory": True})
     if not (used and used.is_measured):
         return None
-    used.state = used.state or fate.state
+    used.state = used.state or fate.state or (job_state if job_state in ("error", "failed") else None)
     return used
 
 
 def _object(cell: Any) -> dict[str, Any]:
-    held = json.loads(cell) if isinstance(cell, str) else cell
-    if not isinstance(held, dict):
-        raise ValueError("usage is not a JSON object")
-    return held
+    """A column of that name may also be a remark."""
+    held = json.loads(cell) if isinstance(cell, str) and cell.startswith("{") else cell
+    return held if isinstance(held, dict) else {}
 
 
 def _number(column: str, cell: str) -> float:

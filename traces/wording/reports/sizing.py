@@ -16,8 +16,10 @@ def sizing_lines(sizing: Sizing) -> Iterator[Line]:
         yield "heading", f"{code(tool_name(tool.tool))}: {' · '.join(_figures(tool))}"
         yield from (("item", line) for line in usage_wording.doubts(tool))
         if tool.suggestion:
-            yield "item", "Suggested, as the last of its rules:"
+            where = f" in {code(tool.suggestion.file)}" if tool.suggestion.file else ""
+            yield "item", f"Suggested, as the last of its rules{where}:"
             yield from (("detail", line) for line in rule_lines(tool))
+            yield from (("item", line) for line in usage_wording.risks(tool.suggestion))
             yield from (("item", line) for line in usage_wording.of_suggestion(tool))
         if tool.withheld:
             yield "item", usage_wording.withheld(tool)

@@ -1,7 +1,5 @@
 """Remembers which entries match and what they merge into. Config code only ever gets copies of what is remembered."""
 
-import ast
-import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -9,7 +7,7 @@ from typing import Any
 from tpv.core import entities
 
 from traces.documents.base import RESOURCES
-from traces.documents.code import code_fields
+from traces.documents.code import code_fields, may_change_shared
 from traces.documents.config import MATCHED_KINDS, Definition
 from traces.documents.keys import KeyIndex
 from traces.engine.child.caches import make_room
@@ -17,10 +15,6 @@ from traces.engine.child.tpv.position import now
 from traces.engine.child.tpv.speedups.merging import ATOMS, deepcopy
 
 Method = Callable[..., Any]
-# Code that reaches for rules, or for the mapper's innards, could change objects that are shared between jobs.
-_REACHES_FOR_SHARED = re.compile(r"\.rules\b|(?<!jobs\.)\bmapper\b(?!\.destinations\b)")
-_CHANGING_METHODS = {"append", "extend", "insert", "remove", "pop", "clear", "update", "setdefault", "sort", "reverse"}
-_CHANGING_METHODS |= {"add_tag_override", "setattr", "delattr", "__setattr__", "__setitem__"}
 # For each mapping of entries, by its identity: the keys that match a name.
 _matching_keys: dict[int, Callable[[str], list[str]]] = {}
 # The destinations that fit each request that has been seen.
@@ -32,25 +26,7 @@ def is_safe(definitions: list[Definition]) -> bool:
     # The index of keys would pass over a bad one, on which TPV crashes whatever the id.
     if any(not fault.field for definition in definitions for fault in definition.faults):
         return False
-    return not any(_may_change_shared(code.text) for definition in definitions for code in code_fields(definition))
-
-
-def _may_change_shared(code: str) -> bool:
-    if _REACHES_FOR_SHARED.search(code):
-        return True
-    if "mapper.destinations" not in code:
-        return False
-    try:
-        nodes = list(ast.walk(ast.parse(code)))
-    except SyntaxError:  # a template
-        return True
-    return any(map(_changes_something, nodes))
-
-
-def _changes_something(node: ast.AST) -> bool:
-    if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
-        return True
-    return getattr(node, "attr", getattr(node, "id", "")) in _CHANGING_METHODS
+    return not any(may_change_shared(code.text) for definition in definitions for code in code_fields(definition))
 
 
 def index_keys(original: Method) -> Method:

@@ -1,0 +1,124 @@
+"""A job that is proven unchanged must be unchanged when TPV maps it."""
+
+import copy
+import json
+import random
+
+import pytest
+import yaml
+
+from tests.repositories import write
+from tests.support import CONFIG, fresh, job, recorded, work
+from tests.test_speedups import generated
+from traces.analysis.review import differences
+from traces.engine.client import Engine
+from traces.services import deployments, jobs, replaying, replays, reviews
+from traces.workflows import reviewing
+
+TAGS = ["a", "b", "fresh"]
+BY_PREFERENCE = """
+from tpv.core.entities import TagType
+def liked(place):
+    wanted = entity.tpv_tags.filter(TagType.PREFER)
+    return any(list(place.tpv_dest_tags.filter(tag_value=tag.value)) for tag in wanted)
+sorted(candidate_destinations, key=liked, reverse=True)
+"""
+
+
+def edit(dice, files):
+    file = dice.choice(files[1:])
+    kind = dice.choice(["tools", "tools", "users", "roles", "destinations", "destinations", "destinations"])
+    key = dice.choice(list(file[kind]))
+    entry = file[kind][key]
+    tag = dice.choice(TAGS)
+    condition = dice.choice(["'t1' in tool.id", "tool.id == 'v' and input_size > 3", "input_size > 3"])
+    match dice.randrange(7):
+        case 0 | 1:
+            kept = {
+                name: [other for other in tags if other != tag] for name, tags in entry.get("scheduling", {}).items()
+            }
+            category = dice.choice(["accept", "accept", "prefer", "require", "reject"])
+            entry["scheduling"] = kept | {category: [*kept.get(category, []), tag]}
+        case 2:
+            entry["rules"] = [*entry.get("rules", []), {"if": condition, "cores": 7}]
+        case 3:
+            entry["max_accepted_mem" if kind == "destinations" else "mem"] = dice.choice([1, 3, 30])
+        case 4:
+            entry.pop(dice.choice(["scheduling", "rules", "params", "cores"]), None)
+        case 5:
+            file[kind][key] = file[kind].pop(key)
+        case 6:
+            entry["runner"] = "another"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(4))
+def test_no_random_edit_changes_a_job_that_is_proven_unchanged(load, seed):
+    dice = random.Random(seed)
+    texts, samples = generated(seed)
+    files = list(map(yaml.safe_load, texts))
+    if seed % 2:
+        for file in files:
+            for entry in file.get("tools", {}).values():
+                entry.pop("rank", None)
+        files[0]["tools"][files[0]["global"]["default_inherits"]]["rank"] = BY_PREFERENCE
+    before = load(*(yaml.safe_dump(file, sort_keys=False) for file in files))
+    olds = list(before.decide(samples))
+    proven = changed = 0
+    for _ in range(10):
+        edited = copy.deepcopy(files)
+        edit(dice, edited)
+        texts = [yaml.safe_dump(file, sort_keys=False) for file in edited]
+        after_files = [file.model_copy(update={"text": text}) for file, text in zip(before.files, texts, strict=True)]
+        with Engine(after_files) as after:
+            proof = reviewing.proof_for(before, after, reviewing.changes_between(before, after), [])
+            for sample, old, new in zip(samples, olds, after.decide(samples), strict=True):
+                holds = bool(proof) and (proof.holds_for(sample) or proof.holds_for(sample, old.candidates))
+                assert not (holds and differences.differ(old, new)), (sample, edited)
+                proven += holds
+                changed += differences.differ(old, new)
+    assert proven > 100
+    assert changed
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "proven"),
+    [
+        ("cores: 4", "cores: 5", 10),
+        ("cores: 1", "cores: 2", 0),
+        (
+            "    runner: slurm\n    min",
+            "    rules: [{if: \"'align' in tool.id\", cores: 9}]\n    runner: slurm\n    min",
+            10,
+        ),
+        ("cores: 4", "cores: len(mapper.config.tools)", 0),
+    ],
+)
+def test_a_review_is_the_same_with_and_without_the_short_cut(tmp_path, command, monkeypatch, old, new, proven):
+    monkeypatch.setattr(reviewing, "ALWAYS_MAPPED", 0)
+    lines = [json.dumps(job(tool, size * 3).as_given()) for tool in ("align", "sort") for size in range(10)]
+    write(tmp_path, {"a.yml": CONFIG, "b.yml": CONFIG.replace(old, new), "jobs.jsonl": "\n".join(lines)})
+    arguments = ["diff", tmp_path / "a.yml", tmp_path / "b.yml", "--jobs", tmp_path / "jobs.jsonl", "--format", "json"]
+    narrow, plain = (json.loads(command(*arguments, *flags).out) for flags in ([], ["--plain"]))
+    assert narrow["jobs"] == plain["jobs"] != []
+    assert (narrow["verdict"], narrow["tally"]["recorded"].get("proven", 0)) == (plain["verdict"], proven)
+
+
+def test_a_server_maps_only_new_jobs_and_those_that_a_destination_could_take(upload, monkeypatch):
+    monkeypatch.setattr(reviewing, "ALWAYS_MAPPED", 0)
+    before = upload()
+    deployments.deploy(before, by="ada")
+    jobs.import_now(before.site, [recorded(number, size=number) for number in range(20)], by="ada")
+    work()
+    mapped = []
+    replayed = replaying._replayed
+    monkeypatch.setattr(replaying, "_replayed", lambda *given: mapped.extend(given[2]) or replayed(*given))
+    later = jobs.import_now(before.site, [recorded(20, size=20)], by="ada")
+    work()
+    replay, _ = replays.latest(fresh(before.site), before)
+    assert (later.added, len(mapped), replay.document.jobs, replay.results.count()) == (1, 1, 21, 21)
+
+    review = reviews.request_review(before, upload(CONFIG.replace("mem: 500", "mem: 90")), by="ada")
+    work()
+    counted = fresh(review).document.tally.recorded
+    assert (counted.total, counted.proven, counted.effects["broken"]) == (21, 11, 10)

@@ -1,0 +1,77 @@
+"""What can be told of config code from its text."""
+
+import ast
+import re
+from collections.abc import Collection
+from typing import Any
+
+_GIVES_TAGS = re.compile(r"add_tag|SchedulingTags|\bTag\(|tpv_tags\s*=[^=]|tpv_tags\.(require|prefer|accept|reject)\b")
+_SEES_WHOLE_DESTINATIONS = re.compile(r"\.(score|matches|rank|dict|json)\b|model_dump|__dict__|\b(vars|eval|exec)\(")
+_ALL_TAGS = {"require", "prefer", "accept", "reject", "tags", "all_tag_values", "match", "inherit", "combine"}
+
+
+def may_give_tags(code: str) -> bool:
+    return bool(_GIVES_TAGS.search(code))
+
+
+def may_see_other_tags(code: str, categories: Collection[str]) -> bool:
+    """Whether it could notice a destination's tag in one of these categories, without asking for it by name."""
+    if _SEES_WHOLE_DESTINATIONS.search(code):
+        return True
+    if "dest_tags" not in code:
+        return False
+    try:
+        nodes = list(ast.walk(ast.parse(code)))
+    except (SyntaxError, ValueError, RecursionError):
+        return True
+    names = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+    calls = [node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "filter"]
+    is_only_filtered = bool(calls) and not names & _ALL_TAGS and "getattr" not in code
+    return not (is_only_filtered and all(_passes_over(call, categories) for call in calls))
+
+
+def _passes_over(call: ast.Call, categories: Collection[str]) -> bool:
+    """For `filter(tag_type, tag_value)`. Before TPV 3.2, ACCEPT alone lets every tag through."""
+    given = dict(zip(("tag_type", "tag_value"), call.args, strict=False))
+    given |= {str(keyword.arg): keyword.value for keyword in call.keywords}
+    if getattr(given.get("tag_value"), "attr", "") == "value":
+        return True
+    wanted = given.get("tag_type")
+    named = [getattr(item, "attr", "") for item in (wanted.elts if isinstance(wanted, ast.List) else [wanted])]
+    return bool(named) and all(name.lower() in {"require", "prefer", "reject"} - set(categories) for name in named)
+
+
+class _Unknown(Exception):
+    pass
+
+
+def is_false_for(condition: Any, tool_id: str) -> bool:
+    """For the conditions by which a destination's rule picks its tools, such as `'bakta' in tool.id`."""
+    try:
+        return not _value(ast.parse(str(condition).strip(), mode="eval").body, tool_id)
+    except (_Unknown, SyntaxError, ValueError, TypeError, RecursionError):
+        return False
+
+
+def _value(node: ast.expr, tool_id: str) -> Any:
+    match node:
+        case ast.Attribute(ast.Name("tool"), "id"):
+            return tool_id
+        case ast.Constant() | ast.List() | ast.Tuple() | ast.Set():
+            return ast.literal_eval(node)
+        case ast.BoolOp(ast.And(), values):
+            return all(_value(value, tool_id) for value in values)
+        case ast.BoolOp(ast.Or(), values):
+            return any(_value(value, tool_id) for value in values)
+        case ast.Compare(left, [ast.In() | ast.Eq() as operator], [right]) if not _has_logic(left, right):
+            one = _value(left, tool_id)
+            other = _value(right, tool_id)
+            return one in other if isinstance(operator, ast.In) else one == other
+        case ast.Call(ast.Attribute(ast.Attribute(ast.Name("tool"), "id"), "startswith"), [ast.Constant(start)], []):
+            return tool_id.startswith(start)  # type: ignore[arg-type]
+    raise _Unknown
+
+
+def _has_logic(*nodes: ast.expr) -> bool:
+    """`and` and `or` are read here only for their truth."""
+    return any(isinstance(node, ast.BoolOp) for node in nodes)
