@@ -3,7 +3,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, recorder, service
+from benchmarks import commands, month, recorder, service
 from benchmarks.workload import Workload
 from traces.workflows.parallel import cores
 
@@ -17,6 +17,9 @@ BENCHMARKS = {
     "pages": service.pages,
     "crowd": service.crowd,
     "large-site": service.large_site,
+    "month": month.month,
+    "intake": month.intake,
+    "import": month.beside_an_import,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Prints figures; see docs/benchmarks.md.")

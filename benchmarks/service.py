@@ -17,14 +17,14 @@ CLIENTS = 20
 CROWD_SECONDS = 60
 
 
-def _milliseconds(action: Callable[[], object]) -> float:
+def milliseconds(action: Callable[[], object]) -> float:
     start = time.perf_counter()
     action()
     return (time.perf_counter() - start) * 1e3
 
 
-def _page_time(server: Server, session: requests.Session, path: str) -> float:
-    return median(_milliseconds(lambda: session.get(server.url + path).raise_for_status()) for _ in range(7))
+def page_time(server: Server, session: requests.Session, path: str) -> float:
+    return median(milliseconds(lambda: session.get(server.url + path).raise_for_status()) for _ in range(7))
 
 
 def _browser_paths(revision: int, tool: str) -> list[str]:
@@ -38,14 +38,14 @@ def pages(load: Workload) -> Iterator[str]:
         revision = server.upload("site", texts(load.before))["id"]
         session = server.signed_in()
         asked = (partial(server.make, "traces", revision=revision, job=job) for job in load.samples[:41])
-        times = list(map(_milliseconds, asked))[1:]
+        times = list(map(milliseconds, asked))[1:]
         yield f"a trace in {median(times):.0f} ms (median of 40), slowest {max(times):.0f} ms"
         tool = load.samples[0]["tool"]["id"]
-        by_page = {path: _page_time(server, session, path) for path in _browser_paths(revision, tool)}
+        by_page = {path: page_time(server, session, path) for path in _browser_paths(revision, tool)}
         slowest = max(by_page, key=by_page.__getitem__)
         yield f"browser pages in {median(by_page.values()):.0f} ms, slowest {by_page[slowest]:.0f} ms ({slowest})"
         access = partial(server.make, "access-checks", revision=revision, tool=tool)
-        yield f"access for one tool in {_milliseconds(access):.0f} ms"
+        yield f"access for one tool in {milliseconds(access):.0f} ms"
 
 
 def crowd(load: Workload) -> Iterator[str]:
@@ -86,4 +86,4 @@ def large_site(load: Workload) -> Iterator[str]:
         seconds, peak, _ = measure("import-jobs", "--site", "site", load.jobs(100_000), env=server.env)
         yield f"100,000 jobs imported in {seconds:.0f} s and {peak} MB"
         eventually(lambda: server.api("replays/")["results"][0]["status"] == "done", 900, 2)
-        yield f"home page in {_page_time(server, server.signed_in(), '/sites/site/'):.0f} ms"
+        yield f"home page in {page_time(server, server.signed_in(), '/sites/site/'):.0f} ms"

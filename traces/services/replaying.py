@@ -29,7 +29,7 @@ class _Span(Document):
     span: int | None = None  # none for a part that an earlier release planned
 
 
-class _Jobs:
+class ReplayJobs:
     """Those of one replay, with the revision for each."""
 
     def __init__(self, replay: Replay) -> None:
@@ -76,7 +76,7 @@ def plan(run: Run) -> runs.Step:
     earlier = replay.site.replays.filter(lineage=lineage, first=None, run__state=Run.Status.DONE)
     replay.first = earlier.defer("packed").order_by("-id").first()
     counted = dict(replay.spans.values_list("number", "state"))
-    states = _Jobs(replay).states()
+    states = ReplayJobs(replay).states()
     parts = [_Span(span=number) for number in sorted(states | counted) if states.get(number) != counted.get(number)]
     planned = {"basis": basis, "lineage": lineage, "first": replay.first}
     return runs.Step(lambda: Replay.objects.filter(pk=replay.pk).update(**planned), _Plan(lineage=lineage), parts)
@@ -93,7 +93,7 @@ def count(run: Run) -> runs.Step:
     assert run.parent
     replay = _as_planned(run.parent)
     number = unpack(_Span, run.arguments).span or 0
-    jobs = _Jobs(replay)
+    jobs = ReplayJobs(replay)
     rows = list(jobs.in_span(number).only("id", "edition", "time").order_by("id"))
     counted = replay.spans.filter(number=number).first()
     kept = [row for row in rows if counted and row.pk <= counted.last_job]
@@ -120,7 +120,7 @@ def count(run: Run) -> runs.Step:
     return runs.Step(store)
 
 
-def _replayed(replay: Replay, jobs: _Jobs, rows: list[StoredJob], usage: Usage) -> Iterator[ReplayedJob]:
+def _replayed(replay: Replay, jobs: ReplayJobs, rows: list[StoredJob], usage: Usage) -> Iterator[ReplayedJob]:
     by_revision: dict[Revision, list[StoredJob]] = {}
     for row in rows:
         by_revision.setdefault(jobs.revision_at(row.time), []).append(row)

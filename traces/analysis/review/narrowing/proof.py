@@ -24,7 +24,12 @@ class _Met(NamedTuple):
     may_see_the_tags: bool = False
 
     def joined(self, other: "_Met") -> "_Met":
-        return _Met(*(one or another for one, another in zip(self, other, strict=True)))
+        return _any_of(self, other)
+
+
+@lru_cache(maxsize=1000)
+def _any_of(*parts: _Met) -> _Met:
+    return _Met(*map(any, zip(*parts, strict=True)))
 
 
 def _code(config: Config) -> Iterator[str]:
@@ -118,7 +123,7 @@ class Proof:
         if job.user:
             found.append(self._of_name("users", job.user.email))
             found += (self._of_name("roles", role) for role in job.user.all_roles)
-        return _Met(*map(any, zip(*found, strict=True)))
+        return _any_of(*found)
 
     def _no_rule_picks(self, place: int, tool_id: str) -> bool:
         return all(code.is_false_for(condition, tool_id) for condition in self.altered[place].conditions)

@@ -1,0 +1,234 @@
+"""A large site's month. `BENCHMARK_POSTGRES_URL` names a server in which a superuser may create a database."""
+
+import json
+import os
+import random
+import re
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import psycopg
+import requests
+
+from benchmarks.recording import real_site, record
+from benchmarks.server import COMMAND, Server, children, eventually, free_port
+from benchmarks.service import milliseconds, page_time
+from benchmarks.workload import Workload, texts
+
+SEED = 1999
+SIZES = (200_000, 2_000_000)
+MEASURED = 300_000
+RECORDS = 4000
+
+
+@contextmanager
+def _database() -> Iterator[str]:
+    server = os.environ["BENCHMARK_POSTGRES_URL"]
+    name = f"benchmark_{os.urandom(4).hex()}"
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        try:
+            yield f"{server.rpartition('/')[0]}/{name}"
+        finally:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
+def _running(*command: object, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(list(map(str, command)), **quiet, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def _jobs_that_ran(load: Workload, count: int, prefix: str = "") -> Path:
+    dice = random.Random(0)
+    path = load.scratch / "ran.jsonl"
+    with path.open("w") as file:
+        for number in range(1, count + 1):
+            ran = {
+                "id": f"{prefix}{number}",
+                "time": (datetime.now(UTC) - timedelta(days=dice.uniform(0, 30))).isoformat(),
+                "destination": dice.choice(["slurm", "slurm", "pulsar-mel2", "pulsar-QLD"]),
+                "usage": None if prefix else {"mem_gb": dice.uniform(0.1, 3), "runtime_s": 600, "cpu_s": 500},
+            }
+            print(json.dumps(load.samples[number % len(load.samples)] | ran), file=file)
+    return path
+
+
+def _replay_is_done(server: Server) -> None:
+    eventually(lambda: server.api("replays/")["results"][0]["status"] == "done", 900, 0.2)
+
+
+def _seconds(action: Callable[[], object]) -> float:
+    return milliseconds(action) / 1000
+
+
+def _family(pid: int) -> list[int]:
+    return [pid, *(member for child in children(pid) for member in _family(child))]
+
+
+def _megabytes(pid: int) -> int:
+    """The highest peak of one process."""
+    statuses = (Path(f"/proc/{member}/status").read_text() for member in _family(pid))
+    return max(int(found[1]) for status in statuses if (found := re.search(r"VmHWM:\s*(\d+)", status))) // 1024
+
+
+def _cpu_seconds(pid: int) -> float:
+    rows = (Path(f"/proc/{member}/stat").read_text().rpartition(")")[2].split() for member in _family(pid))
+    return sum(int(row[11]) + int(row[12]) for row in rows) / os.sysconf("SC_CLK_TCK")
+
+
+def month(load: Workload) -> Iterator[str]:
+    """The web server and each worker have a data folder of their own, and share only PostgreSQL and Redis."""
+    with ExitStack() as stack:
+        url = stack.enter_context(_database())
+        port = free_port()
+        stack.enter_context(_running("redis-server", "--port", port, "--bind", "127.0.0.1", "--save", ""))
+        shared = {"DATABASE_URL": url, "CELERY_BROKER_URL": f"redis://127.0.0.1:{port}/0", "VORTEXUI_SECRET_KEY": "b"}
+        server = stack.enter_context(Server(load.scratch / "web", "--no-workers", **shared))
+        workers = [
+            stack.enter_context(_running(*COMMAND, "worker", queue, env=server.env | {"VORTEXUI_DATA": str(folder)}))
+            for queue, folder in zip(("quick", "bulk", "bulk"), map(load.scratch.joinpath, "abc"), strict=True)
+        ]
+        before, after = (server.upload("site", texts(side))["id"] for side in (load.before, load.after))
+        server.api("deployments/", {"revision": before})
+        server.run("import-jobs", "--site", "site", _jobs_that_ran(load, SEED))
+        _replay_is_done(server)
+        session = server.signed_in()
+        eventually(lambda: "jobs measured" in session.get(f"{server.url}/sites/site/sizing/").text)
+        with psycopg.connect(url, autocommit=True) as database:
+            for size in SIZES:
+                seeding = [sys.executable, "-m", "benchmarks.seeding", str(size), str(MEASURED * (size == SIZES[-1]))]
+                subprocess.run(seeding, env=server.env, check=True)
+                (used,) = database.execute("SELECT pg_database_size(current_database())").fetchone() or (0,)
+                yield f"{size:,} jobs: {used / size / 1000:.1f} KB a job on disk, with its replay"
+                yield from _pages(server, session, load)
+                yield from _new_jobs(server, load, str(size))
+                yield from _reviews(server, load, before, after if size == SIZES[0] else None)
+                web, worker = _megabytes(server.process.pid), max(_megabytes(one.pid) for one in workers)
+                yield f"  the largest process took {web} MB on the web server, and {worker} MB on a worker"
+        yield from _sizing(server, session, load)
+
+
+def _pages(server: Server, session: requests.Session, load: Workload) -> Iterator[str]:
+    day = f"{datetime.now(UTC) - timedelta(days=9):%Y-%m-%d}"
+    user = next(job["user"]["email"] for job in load.samples if "user" in job)
+    pages = {
+        "Home": "",
+        "the job list": "jobs/",
+        "one day": f"jobs/?since={day}&until={day}",
+        "a user": f"jobs/?q={user}",
+        "a tool": "jobs/?q=bwa",
+        "no match": "jobs/?q=nothing-has-this",
+        "an outcome": "jobs/?outcome=unplaced",
+    }
+    times = (f"{name} {page_time(server, session, f'/sites/site/{path}'):.0f}" for name, path in pages.items())
+    by_id = f"{server.url}/sites/site/jobs/?q=100123"
+    found = median(milliseconds(lambda: session.get(by_id, allow_redirects=False)) for _ in range(7))
+    yield f"  in ms: {'; '.join(times)}; a job's id {found:.0f}"
+
+
+def _new_jobs(server: Server, load: Workload, prefix: str) -> Iterator[str]:
+    server.run("import-jobs", "--site", "site", _jobs_that_ran(load, 10, f"{prefix}-"))
+    yield f"  10 new jobs are in the figures {_seconds(lambda: _replay_is_done(server)):.1f} s after their import"
+
+
+def _reviews(server: Server, load: Workload, before: int, after: int | None) -> Iterator[str]:
+    files = texts(load.before)
+    tool = load.samples[0]["tool"]["id"].rpartition("/")[0]
+    last = next(name for name in reversed(files) if re.search(r"^tools:\n", files[name], re.MULTILINE))
+    files[last] = re.sub(
+        r"^tools:\n", f"tools:\n  {tool}/.+:\n    cores: 3\n", files[last], count=1, flags=re.MULTILINE
+    )
+    changes = {"one tool's entry": server.upload("site", files)["id"], "the given change": after}
+    for name, revision in changes.items():
+        if revision:
+            start = time.perf_counter()
+            asked = server.api("reviews/", {"before": before, "after": revision})
+            counted = server.ended("reviews", asked["id"], 3600, 0.3)["review"]["tally"]["recorded"]
+            mapped = counted["total"] - counted.get("proven", 0)
+            yield f"  a review of {name} took {time.perf_counter() - start:.0f} s, and mapped {mapped:,} jobs"
+
+
+def _sizing(server: Server, session: requests.Session, load: Workload) -> Iterator[str]:
+    """With the figures of the first jobs, while new ones are being worked out."""
+    yield f"Sizing on {MEASURED:,} measured jobs: {page_time(server, session, '/sites/site/sizing/'):.0f} ms"
+    path = f"/sites/site/sizing/tool/?tool={load.samples[1]['tool']['id'].rpartition('/')[0]}"
+    eventually(lambda: "<polyline" in session.get(server.url + path).text)
+    yield f"the page of a tool with {MEASURED // 3:,} of them: {page_time(server, session, path):.0f} ms"
+
+
+def _records(load: Workload) -> tuple[str, list[str]]:
+    """The config's line, and so many records' of other jobs."""
+    work = load.scratch / "intake"
+    work.mkdir()
+    steps = [{"job": job | {"id": str(number)}} for number, job in enumerate(load.samples[:250], 1)]
+    recording = record(work, [*real_site(load.before, work), *steps], "--sandbox")
+    made = recording.lines()
+    records = []
+    for number in range(RECORDS):
+        line = made[number % len(made)]
+        records.append(json.dumps(line | {"id": f"{number:032x}", "job": line["job"] | {"id": str(number)}}))
+    return json.dumps(recording.lines("config")[0]), records
+
+
+def intake(load: Workload) -> Iterator[str]:
+    config, records = _records(load)
+    with _database() as url:
+        for name, settings in (("PostgreSQL", {"DATABASE_URL": url}), ("SQLite", {})):
+            with Server(load.scratch / name, "--workers", "1", **settings) as server:
+                yield f"{name}: {_taken_in(server, load, config, records)}"
+
+
+def _taken_in(server: Server, load: Workload, config: str, records: list[str]) -> str:
+    revision = server.upload("site", texts(load.before))["id"]
+    server.make("traces", revision=revision, job=load.samples[0])
+    headers = {"Authorization": f"Token {server.run('token', '--recorder', 'site').strip()}"}
+
+    def send() -> None:
+        for first in range(0, len(records), 200):
+            body = "\n".join([config] * (not first) + records[first : first + 200])
+            requests.post(f"{server.url}/api/v1/records/", body, headers=headers, timeout=120).raise_for_status()
+
+    sender = threading.Thread(target=send)
+    start = time.perf_counter()
+    sender.start()
+    traces = []
+    while sender.is_alive():
+        traces.append(milliseconds(lambda: server.make("traces", revision=revision, job=load.samples[len(traces)])))
+        sender.join(0.5)
+    rate = len(records) / (time.perf_counter() - start)
+    return f"{rate:.0f} records a second are stored, while a trace takes {median(traces):.0f} ms (median)"
+
+
+def beside_an_import(load: Workload) -> Iterator[str]:
+    with Server(load.scratch / "import", "--workers", "1") as server:
+        start = time.perf_counter()
+        files = [{"name": name, "text": text} for name, text in texts(load.before).items()]
+        revision = server.api("revisions/", {"site": "site", "files": files})["id"]
+        eventually(lambda: server.api(f"revisions/{revision}/")["number"])
+        usable = time.perf_counter() - start
+        server.ended("revisions", revision)
+        yield f"a new revision can be used after {usable:.1f} s, and is linted after {time.perf_counter() - start:.1f} s"
+        time.sleep(3)
+        cpu = _cpu_seconds(server.process.pid)
+        time.sleep(10)
+        yield f"an idle server takes {(_cpu_seconds(server.process.pid) - cpu) * 10:.1f}% of a core"
+        waits = []
+        with _running(*COMMAND, "import-jobs", "--site", "site", load.jobs(SIZES[0]), env=server.env) as importing:
+            while importing.poll() is None:
+                waits.append(_seconds(lambda: server.api("traces/", {"revision": revision, "job": load.samples[0]})))
+                time.sleep(0.5)
+        log = (server.data / "vortexui.sqlite3-wal").stat().st_size / 1e6
+        yield f"beside an import of {SIZES[0]:,} jobs, a write waited at most {max(waits):.1f} s; the log has {log:.0f} MB"
