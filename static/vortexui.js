@@ -58,13 +58,29 @@ addEventListener("htmx:afterSettle", () => {
 });
 
 // The step in view is marked, and a share link opens on it.
-const steps = all(".trace .step");
+const steps = all(".trace .step > div");
+function stepInView() {
+  const isInView = (step) => step.getBoundingClientRect().top < innerHeight && step.getBoundingClientRect().bottom > 120;
+  const shown = steps.filter((step) => step.parentElement.open && isInView(step));
+  return shown.find((step) => step.matches(":target")) ?? (scrollY > 100 ? shown[0] : undefined);
+}
 function followSteps() {
-  const current = scrollY > 100 && steps.findLast((step) => step.getBoundingClientRect().top < innerHeight / 3);
+  const current = stepInView();
   for (const link of all(".trace > nav a")) link.toggleAttribute("data-current", link.hash === `#${current?.id}`);
   for (const link of all("[data-keeps-step]")) link.hash = current ? current.id : "";
 }
 addEventListener("scroll", followSteps, { passive: true });
+addEventListener("hashchange", followSteps);
+addEventListener("toggle", followSteps, { capture: true });
+
+for (const button of all("[data-unfold]")) {
+  button.hidden = false;
+  button.addEventListener("click", () => {
+    const unfolds = button.textContent === "Unfold all";
+    for (const step of steps) step.parentElement.open = unfolds;
+    button.textContent = unfolds ? "Fold all" : "Unfold all";
+  });
+}
 if (document.querySelector(".framed")) addEventListener("load", () => scrollTo(0, 0));
 
 // A link to something folded unfolds it, and "Edit" opens on the line in view.
@@ -83,6 +99,13 @@ function followTarget() {
 }
 addEventListener("hashchange", followTarget);
 followTarget();
+
+// A page that has waited for its run is reloaded, and a reload returns to the old scroll position, not the anchor.
+if (document.getElementById("progress")) history.scrollRestoration = "manual";
+if (history.scrollRestoration === "manual" && !document.getElementById("progress")) {
+  addEventListener("load", () => document.querySelector(":target")?.scrollIntoView());
+  history.scrollRestoration = "auto";
+}
 
 // The editor of a config file: a text area, with line numbers beside it.
 function numberLines(gutter, area) {

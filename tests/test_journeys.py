@@ -14,7 +14,7 @@ from tests.test_repositories import TWO_HOSTS
 
 
 def explain(page, tool, size):
-    page.get_by_role("link", name="Explain", exact=True).click()
+    page.get_by_role("link", name="Explain a job", exact=True).click()
     page.get_by_label("Tool id").fill(tool)
     page.get_by_label("User", exact=True).fill("grace.hopper@example.org")
     page.get_by_label("Input size").fill(size)
@@ -98,18 +98,20 @@ def test_find_the_line_behind_no_destinations_available(page):
 def test_find_why_a_tool_gets_more_memory_than_the_sites_file_says(page):
     expect(explain(page, f"{SHED}/assembly/assemble_genome/assemble_genome/3.1", "25")).to_contain_text("400 GB")
     expect(page.locator(".finding", has_text="later-file-overridden")).to_contain_text("input_size was 25.0")
+    page.get_by_role("link", name="Resources", exact=True).click()
     expect(page.locator("#resources del", has_text="96")).to_be_visible()
 
 
 @needs_browser
 def test_take_a_cluster_offline_mend_what_breaks_and_export_the_patch(page, tmp_path):
-    page.get_by_role("link", name="Config", exact=True).click()
+    page.get_by_label("Site").get_by_text("Config", exact=True).click()
+    page.get_by_role("link", name="Merged config").click()
     page.get_by_role("link", name="Destinations").first.click()
     page.get_by_label("What if high-memory goes offline?").click()
     expect(page.locator(".verdict h2")).to_contain_text("would no longer run")
     expect(page.locator(".cause").first).to_contain_text("high-memory now requires offline")
     page.get_by_role("link", name="Both traces side by side").first.click()
-    expect(page.locator("#after-destinations")).to_contain_text("first difference")
+    expect(page.locator(".step[open]:has(#after-destinations)")).to_contain_text("first difference")
     page.get_by_role("link", name="Back to the review").click()
 
     page.get_by_text("Edit further").click()
@@ -160,6 +162,13 @@ def test_gate_a_pull_request_from_the_command_line(command, tmp_path):
 
 
 @needs_browser
+def test_a_cell_of_the_access_matrix_opens_on_its_destination(page, server):
+    page.goto(server.make("access-checks", revision=3, tool="sort1", size_gb=2.5)["url"])
+    page.locator("a.cell.is-blocked").last.click()
+    expect(page.locator(".destinations :target")).to_be_in_viewport()
+
+
+@needs_browser
 def test_the_api_page_works_offline(page):
     page.goto("/api/v1/docs/")
     expect(page.get_by_text("/api/v1/traces/pasted/")).to_be_visible()
@@ -181,12 +190,14 @@ def test_pages_fit_the_screen_and_axe_finds_nothing_serious(page, server, scheme
     ]
     paths += ["/traces/5/", "/traces/7/", "/traces/7/share/", "/reviews/1/", "/reviews/1/?tab=files", "/jobs/1/", check]
     paths += [f"/sites/example/{page}" for page in ("waiting/", "connect/", "jobs/?q=5064", "jobs/?q=5063")]
-    paths += ["/sites/example/history/", "/sites/example/repository/"]
+    paths += [f"/sites/example/{page}/" for page in ("history", "repository", "sizing", "tools", "links", "reviews")]
+    paths += ["/", "/sites/example/sizing/tool/?tool=sort1", "/revisions/3/findings/", "/revisions/3/tags/", "/people/"]
     failed = server.upload("Broken", {"tpv.yml": "tools: ["})["url"]
     for path in [*paths, failed, "/upload/", "/account/", "/nowhere/"]:
         page.goto(path)
         expect(page.locator("#progress")).to_have_count(0)
         page.wait_for_load_state()
+        page.evaluate("document.querySelectorAll('.step').forEach((step) => { step.open = true; })")
         assert page.evaluate("document.documentElement.scrollWidth") <= width, path
         assert serious_violations(page) == [], path
 

@@ -10,7 +10,8 @@ import yaml
 from tests.repositories import write
 from tests.support import CONFIG, fresh, job, recorded, work
 from tests.test_speedups import generated
-from traces.analysis.review import differences
+from traces.analysis.review import differences, verdicts
+from traces.documents.review import Count, Tally
 from traces.engine.client import Engine
 from traces.services import deployments, jobs, replaying, replays, reviews
 from traces.workflows import reviewing
@@ -102,6 +103,39 @@ def test_a_review_is_the_same_with_and_without_the_short_cut(tmp_path, command, 
     narrow, plain = (json.loads(command(*arguments, *flags).out) for flags in ([], ["--plain"]))
     assert narrow["jobs"] == plain["jobs"] != []
     assert (narrow["verdict"], narrow["tally"]["recorded"].get("proven", 0)) == (plain["verdict"], proven)
+
+
+HIDDEN = """
+tools:
+  align:
+    env: [{name: PATH, value: one}, {name: PATH, value: last}]
+  sort:
+    weight: 1  # noqa: T104
+    cores: entity.weight
+  plot:
+    rules:
+      - if: true
+        execute: |
+          tags = entity.tpv_tags
+          tags.require = ["fa" + "st"]
+destinations:
+  cluster: {runner: slurm, scheduling: {accept: [fast]}}
+"""
+
+
+@pytest.mark.parametrize(("old", "new"), [("value: one", "value: two"), ("weight: 1", "weight: 2"), ("[fast]", "[]")])
+def test_what_an_entrys_fields_do_not_show_is_never_proven(load, old, new):
+    before, after = load(HIDDEN), load(HIDDEN.replace(old, new))
+    proof = reviewing.proof_for(before, after, reviewing.changes_between(before, after), [])
+    samples = [job(tool) for tool in ("align", "sort", "plot")]
+    pairs = zip(samples, before.decide(samples), after.decide(samples), strict=True)
+    [changed] = [sample for sample, one, other in pairs if differences.differ(one, other)]
+    assert not (proof and proof.holds_for(changed))
+
+
+def test_proven_jobs_do_not_vouch_for_undecided_ones():
+    tally = Tally(recorded=Count(total=2120, proven=1100, undecided=1020))
+    assert verdicts.mostly_undecided(tally)
 
 
 def test_a_server_maps_only_new_jobs_and_those_that_a_destination_could_take(upload, monkeypatch):

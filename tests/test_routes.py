@@ -51,6 +51,7 @@ NEEDS = {
             "revoke",
             "new-review",
             "cancel-review",
+            "cancel-access",
             "review-again",
             "skip-rule",
             "import-jobs",

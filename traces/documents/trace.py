@@ -70,6 +70,10 @@ class RuleStep(Location):
     changes: list[Change] = []
     ignored: list[str] = []  # fields that `fail` or `execute` make TPV pass over
 
+    @property
+    def had_a_say(self) -> bool:
+        return self.status not in ("not_matched", "not_reached")
+
 
 class Evaluation(Document):
     """An expression or template beside what it gave."""

@@ -73,7 +73,7 @@ class StoredJob(models.Model):
         ]
         indexes = [
             models.Index(fields=["site", "-time"]),
-            models.Index(fields=["site", "email"], name="jobs_of_a_user"),
+            models.Index(fields=["site", "email", "time"], name="jobs_of_a_user"),
             models.Index(fields=["site", "destination", "time"], name="jobs_on_a_destination"),
             models.Index(fields=["site", "arriving", "unrouted", "edition", "id"], name="jobs_behind_a_replay"),
             models.Index(fields=["site", "arriving", "tool_id"], name="tools_that_ran"),
@@ -168,7 +168,8 @@ class JobImport(RunOwner):
 
     @property
     def can_be_undone(self) -> bool:
-        return self.knows_its_jobs and self.status == Run.Status.DONE
+        left_jobs = self.status == Run.Status.FAILED and self.jobs.exists()
+        return self.knows_its_jobs and (self.status == Run.Status.DONE or left_jobs)
 
 
 class SpareRecord(models.Model):
@@ -264,6 +265,9 @@ class ReplayedJob(models.Model):
     agreement = models.CharField(max_length=10, blank=True)
     edition = models.PositiveIntegerField(null=True)  # of the job
     candidates = models.JSONField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["replay", "outcome", "job"], name="jobs_with_an_outcome")]
 
     def __str__(self) -> str:
         return f"{self.job} in {self.replay}"

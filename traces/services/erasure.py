@@ -17,7 +17,7 @@ from traces.hiding import secrets
 from traces.hiding.hider import Hider, NameRemover
 from traces.models import Blob, Replay, ReplayedSpan, Site, StoredReview, pack, unpack
 from traces.models.results import run_owners
-from traces.services import audit, blobs, job_names, job_records, replays, runs
+from traces.services import audit, blobs, job_names, job_records, replays, runs, sites
 
 ERASED = "[erased user]"
 ERASED_GROUP = "erased users"
@@ -54,6 +54,11 @@ class _Person:
 def erase_user(site: Site, who: str, *, by: str) -> str:
     if not (who := who.strip()):
         return "Name a user."
+    # Runs first, then the site: the order in which a worker locks them.
+    for run in runs.of_site(site, [owner for owner in run_owners() if owner.works_on_recorded_jobs]):
+        if not run.has_ended:
+            runs.cancel(run, by="an erasure, since it may hold that user's jobs")
+    sites.locked(site)
     person = _Person(site, who)
     jobs = site.jobs.filter(person.rows)
     traces = site.traces.filter(person.rows)
@@ -66,10 +71,8 @@ def erase_user(site: Site, who: str, *, by: str) -> str:
     scrubbed += _scrub_records(site, person)
     scrubbed += job_records.spares_of(site, person.rows).delete()[0]
     if not (job_count or trace_count or scrubbed):
+        transaction.set_rollback(True)
         return "No job, trace or review names that user."
-    for run in runs.of_site(site, [owner for owner in run_owners() if owner.works_on_recorded_jobs]):
-        if not run.has_ended:
-            runs.cancel(run, by="an erasure, since it may hold that user's jobs")
     traces.only("id").delete()
     jobs.only("id").delete()
     site.sizings.all().delete()

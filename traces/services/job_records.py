@@ -113,7 +113,8 @@ def withdraw(upload: JobImport, successor: JobImport | None = None) -> int:
             heirs.append(_heir(usable, sources, upload, successor))
         _swap(upload.site, heirs)
         for number, run in unfinished.items():
-            StoredJob.objects.filter(pk__in=chunk, source=number).update(arriving=run)
+            if StoredJob.objects.filter(pk__in=chunk, source=number).update(arriving=run):
+                note_change(upload.site_id)
     upload.spares.all().delete()
     for chunk in parallel.chunks(list(upload.jobs.values_list("pk", flat=True)), _BATCH):
         StoredJob.objects.filter(pk__in=chunk).only("id").delete()

@@ -9,6 +9,7 @@ from traces.documents.base import Document, InputError, Problem
 from traces.documents.files import ImportOptions
 from traces.documents.findings import Findings
 from traces.engine.client import Engine
+from traces.engine.process import SandboxError
 from traces.models import Blob, Revision, RevisionFile, Run, unpack
 from traces.models.revisions import UNCHECKED
 from traces.services import (
@@ -124,7 +125,7 @@ def load(run: Run) -> runs.Step:
     """In two turns. It can be used after the first, while lint, which takes longer, is still at work."""
     revision = run.revision
     if revision.number:
-        with suppress(InputError):  # it stays unchecked, and its findings page then says why
+        with suppress(InputError, SandboxError):  # it stays unchecked, and its findings page then says why
             findings.by_todays_checks(revision, site_tools.ids(revision.site))
         return runs.Step()
     engine = contents.engine(revision)

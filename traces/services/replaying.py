@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Count, F, Max, QuerySet, Sum
+from django.db.models import Count, F, Max, Q, QuerySet, Sum
 
 from traces.analysis.config.mentions import Groups
 from traces.analysis.jobs import metrics, refusals
@@ -149,8 +149,19 @@ def _replayed(replay: Replay, jobs: ReplayJobs, rows: list[StoredJob], usage: Us
             )
 
 
+def _was_crossed(replay: Replay) -> bool:
+    """Another replay of its lineage ran beside it, and may have stored a span as it was before."""
+    others = replay.site.replays.filter(lineage=replay.lineage).exclude(pk=replay.pk)
+    if not others.filter(Q(run__touched_at__gte=replay.created_at) | Q(run__state__in=Run.UNFINISHED)).exists():
+        return False
+    differs = ReplayJobs(replay).states() != dict(replay.spans.values_list("number", "state"))
+    return differs and replay.basis == replay.basis_now()
+
+
 def conclude(run: Run) -> runs.Step:
     replay = _as_planned(run)
+    if _was_crossed(replay):
+        raise runs.StartOver
     usage = Usage()
     for packed in replay.spans.order_by("number").values_list("packed", flat=True).iterator(100):
         usage.merge(unpack(Usage, packed))

@@ -86,6 +86,8 @@ def plan(run: Run) -> runs.Step:
 
 def _to_look_at(site: Site, jobs: QuerySet[StoredJob], proof: Proof | None) -> tuple[list[int], int]:
     """With the number of the others, which their tool's id alone proves unchanged."""
+    jobs = jobs.filter(pk__lte=jobs.order_by("-id").values_list("id", flat=True).first() or 0)  # more may be arriving
+    total = jobs.count()
     ids = jobs.order_by("id").values_list("id", flat=True)
     touched = proof.touched_tools(job_names.tool_ids(site)) if proof else None
     if touched is None:
@@ -93,7 +95,7 @@ def _to_look_at(site: Site, jobs: QuerySet[StoredJob], proof: Proof | None) -> t
     needed = set(ids[: reviewing.ALWAYS_MAPPED])
     for tools in parallel.chunks(touched, 500):
         needed.update(jobs.filter(tool_id__in=tools).values_list("id", flat=True))
-    return sorted(needed), max(jobs.count() - len(needed), 0)
+    return sorted(needed), max(total - len(needed), 0)
 
 
 def _planned_changes(before: Engine, after: Engine, packed_plan: bytes) -> list[ConfigChange]:

@@ -4,13 +4,15 @@ from urllib.parse import quote
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST
 
 from traces.analysis.config import mentions
 from traces.documents.access import AccessRow, GroupFacts
 from traces.documents.base import InputError
 from traces.documents.typed import TypedTool
 from traces.models import AccessCheck, Run
-from traces.services import access, audience, contents, tools, traces
+from traces.services import access, audience, contents, runs, tools, traces
 from traces.services.accounts import Role
 from traces.web.fact_forms import FactsForm
 from traces.web.forms import AccessForm
@@ -70,11 +72,17 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
     check = get_object_or_404(AccessCheck, pk=pk)
     revision = check.revision
     site = check.revision.site
-    if page := waiting(request, check.run, "Trying every group on every destination", site=site, nav="access"):
+    title = "Trying every group on every destination"
+    if page := waiting(
+        request, check.run, title, site=site, nav="access", cancel_url=reverse("cancel-access", args=[pk])
+    ):
         return page
     matrix = check.document
     headline, lines = access_wording.summary(matrix)
-    rows = [{"row": row, "number": number, "assumed": row.job.as_given()} for number, row in enumerate(matrix.rows)]
+    rows = [
+        {"row": row, "number": number, "assumed": access_wording.assumed_usage(row.job)}
+        for number, row in enumerate(matrix.rows)
+    ]
     text = check.typed.text if check.typed else check.tool_id
     initial = {"revision": revision, "tool": text, "size": f"{check.size_gb:g}"}
     return show(
@@ -93,6 +101,14 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
         was_renamed=check.typed and check.typed.was_renamed,
         tool_ids=tools.ids_to_offer(revision.site, contents.config(revision)),
     )
+
+
+@requires(Role.EDITOR)
+@require_POST
+def cancel(request: HttpRequest, pk: int) -> HttpResponse:
+    check = get_object_or_404(AccessCheck, pk=pk)
+    runs.cancel(check.run, by=username(request))
+    return redirect(check)
 
 
 def _row(request: HttpRequest, pk: int) -> tuple[AccessCheck, AccessRow]:

@@ -12,16 +12,20 @@ class Bar:
     url: str
 
 
-def bars(values: Mapping[str, float], url: Callable[[str], str], most: int = 10) -> list[Bar]:
+def bars(values: Mapping[str, float], url: Callable[[str], str], most: int = 10, rest_url: str = "") -> list[Bar]:
     """The rest make one last row, so that the figures add up. It has no bar, which would dwarf the others."""
-    items = [(label, value) for label, value in values.items() if value]
-    if len(items) == most + 1:
-        most += 1
-    rows = [(label, value, url(label)) for label, value in items[:most]]
-    if rest := items[most:]:
-        rows.append((f"{len(rest):,} others", sum(value for _, value in rest), ""))
-    longest = max((value for _, value in items), default=1)
-    return [Bar(label, value, f"{max(100 * value / longest, 0.5):.1f}", link) for label, value, link in rows]
+    shown = leading(values, most)
+    longest = max(values.values(), default=1)
+    rows = [Bar(label, values[label], f"{max(100 * values[label] / longest, 0.5):.1f}", url(label)) for label in shown]
+    if rest := [value for label, value in values.items() if value and label not in shown]:
+        rows.append(Bar(f"{len(rest):,} others", sum(rest), "0", rest_url))
+    return rows
+
+
+def leading(values: Mapping[str, float], most: int = 10) -> list[str]:
+    """The labels that get a bar of their own."""
+    labels = [label for label, value in values.items() if value]
+    return labels if len(labels) == most + 1 else labels[:most]
 
 
 @dataclass

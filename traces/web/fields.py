@@ -1,10 +1,10 @@
 """Form fields that take values as admins type them."""
 
-import re
 from typing import Any
 
 from django import forms
 
+from traces.documents.sizes import gigabytes
 from traces.models import Revision, Site
 
 
@@ -18,10 +18,14 @@ class RevisionChoice(forms.ModelChoiceField):  # type: ignore[type-arg]
 
 
 class SizeField(forms.FloatField):
-    widget = forms.TextInput(attrs={"inputmode": "decimal"})
+    widget = forms.TextInput
 
     def to_python(self, value: Any) -> Any:
-        return super().to_python(re.sub(r"(?i)\s*gi?b?$", "", re.sub(r",(?!\d{3}\b)", ".", str(value or "").strip())))
+        text = "" if value is None else str(value).strip()
+        try:
+            return super().to_python(gigabytes(text)) if text else None
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from error
 
 
 class ListField(forms.CharField):

@@ -17,6 +17,7 @@ from traces.web import charts
 from traces.web.filters import JobFilter, job_id_in
 from traces.web.pages import is_fragment, page_of_many, show, site_at, username, waiting
 from traces.web.records import recorded_job
+from traces.web.replays import jobs_by
 from traces.web.traces import view_of
 from traces.wording import recorded_wording
 from traces.wording.likely_causes import likely_causes
@@ -66,11 +67,15 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
         for name in ("outcome", "destination", "tool", "group", "agreement")
         if request.GET.get(name)
     }
+    others = request.GET["others"] if named and request.GET.get("others") in ("destination", "tool", "group") else None
     replay = named or _replay_behind_list(site, is_needed=bool(slices))
     if replay and (named or slices):
         if page := waiting(request, replay.run, "Replaying the recorded jobs to filter them", site=site, nav="jobs"):
             return page
-        rows = rows.filter(pk__in=replay.results.filter(**slices).values("job"))
+        results = replay.results.filter(**slices)
+        if others and replay.revision:
+            results = results.exclude(**{f"{others}__in": ["", *charts.leading(jobs_by(replay)[others])]})
+        rows = rows.filter(pk__in=results.values("job"))
     elif slices:
         rows = rows.none()
     filters = JobFilter(request.GET, rows, site=site)
@@ -84,6 +89,7 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
         filters=filters.form,
         happened=filters.happened,
         named=named,
+        others=others,
         revision=replay.revision if replay else site.current,
         cannot_filter=bool(slices) and not site.current,
         outcomes=OUTCOMES,

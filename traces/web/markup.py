@@ -23,6 +23,7 @@ from traces.services import tpv_versions, usage
 from traces.web import places, usage_plot
 from traces.web.highlighting import highlighted
 from traces.wording import (
+    access_wording,
     assumption_wording,
     foreign_wording,
     marks,
@@ -47,6 +48,7 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "compact": record_wording.compact,
     "decided": record_wording.decided,
     "figure": wording.number,
+    "either": access_wording.either,
     "folded": lambda findings: [finding for finding in findings or () if finding.folded],
     "folded_title": foreign_wording.folded,
     "group_title": review_wording.group_title,

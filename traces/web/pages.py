@@ -21,6 +21,7 @@ from traces.documents.config import Config
 from traces.models import Revision, RevisionFile, Run, Site
 from traces.services import contents, health
 from traces.services.accounts import Role, role_of
+from traces.web.tabs import tabs_for
 
 P = ParamSpec("P")
 View = Callable[Concatenate[HttpRequest, P], HttpResponse]
@@ -35,6 +36,7 @@ def common_context(request: HttpRequest) -> dict[str, Any]:
         "can_edit": role >= Role.EDITOR,
         "can_admin": role >= Role.ADMIN,
         "sites": Site.objects.all() if role else [],
+        "site_tabs": tabs_for(role),
         "sandbox_off": SimpleLazyObject(health.sandbox_is_off),
     }
 

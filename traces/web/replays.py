@@ -1,5 +1,7 @@
 """What a revision decides for the recorded jobs, in figures."""
 
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
@@ -17,20 +19,29 @@ from traces.web.pages import attempt, download, loaded_revision, requires, show,
 from traces.wording import metrics_export, review_wording
 
 
+def jobs_by(replay: Replay) -> dict[str, Mapping[str, Any]]:
+    """The counts that are drawn as bars, by the field that the job list filters on."""
+    document = replay.document
+    return {
+        "outcome": document.outcomes,
+        "group": document.groups,
+        "destination": {name: load.jobs for name, load in document.destinations.items()},
+        "tool": document.tools,
+    }
+
+
 def metrics_context(replay: Replay | None) -> dict[str, Any]:
     if not replay:
         return {}
     document = replay.document
     address = reverse("jobs", args=[replay.site.slug])
 
-    def bars(field: str, values: Any) -> list[charts.Bar]:
-        return charts.bars(values, lambda label: f"{address}?{urlencode({'replay': replay.pk, field: label})}")
+    def jobs_with(field: str, label: str) -> str:
+        return f"{address}?{urlencode({'replay': replay.pk, field: label})}"
 
     drawn = {
-        "By outcome": bars("outcome", document.outcomes),
-        "By group": bars("group", document.groups),
-        "By destination": bars("destination", {name: load.jobs for name, load in document.destinations.items()}),
-        "By tool": bars("tool", document.tools),
+        f"By {field}": charts.bars(values, partial(jobs_with, field), rest_url=jobs_with("others", field))
+        for field, values in jobs_by(replay).items()
     }
     is_unsure = document.outcomes["undecided"] > document.jobs / 10
     return {

@@ -29,9 +29,10 @@ def _outside_view(subject: StoredTrace | StoredReview, hide: Sequence[str]) -> d
     with audience.lifted():
         whole = subject.document
     hidden = audience.for_outsiders(whole, subject, hide)
+    site = "A site" if any(text.lower() in subject.site.name.lower() for text in hide) else subject.site.name
     if isinstance(subject, StoredReview):
         review = cast(Review, hidden)
-        about = f"Review of {subject.after} against {subject.before}"
+        about = f"{site}: review of {subject.after} against {subject.before}"
         return {
             "view": ReviewView(review),
             "is_review": True,
@@ -47,9 +48,9 @@ def _outside_view(subject: StoredTrace | StoredReview, hide: Sequence[str]) -> d
     if trace.production and not trace.exact:  # the preview of a link must not give the replay's result for Galaxy's
         headline = record_wording.decided(trace.production.decided)
         summary = []
-    title = f"{tool_title(trace.job.tool)}: {headline}".replace("`", "")
+    title = f"{tool_title(trace.job.tool)}: {headline} ({site})".replace("`", "")
     description = " ".join(summary).replace("`", "")[:300]
-    about = str(subject.revision or "pasted from TPV")
+    about = f"{site}, {subject.revision or 'pasted from TPV'}"
     return {
         "view": TraceView(trace),
         "places": contents.places(subject.revision) if subject.revision else None,

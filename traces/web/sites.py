@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRefresh
 
-from traces.models import Run, Site
+from traces.models import Run, Share, Site
 from traces.services import cleanup, drafts, erasure, health, replays, sites, upstream
 from traces.services.accounts import Role
 from traces.services.tpv_versions import set_default
@@ -33,6 +33,8 @@ def home(request: HttpRequest, slug: str) -> HttpResponse:
         return HttpResponseClientRefresh()
     done, pending = replays.to_show(site, site.current) if site.current else (None, None)
     shows_production = site.is_connected and not is_fragment(request)
+    traces = site.traces.filter(fingerprint="").select_related("revision", "run").defer("packed")
+    links = Share.live().filter(site=site).select_related("trace", "review").defer("trace__packed", "review__packed")
     return show(
         request,
         "sites/home.html",
@@ -41,8 +43,9 @@ def home(request: HttpRequest, slug: str) -> HttpResponse:
         nav="home",
         pending=pending,
         has_jobs=site.recorded_jobs.exists(),
-        reviews=drafts.open_reviews(site)[:4],
-        traces=site.traces.filter(fingerprint="").select_related("revision", "run").defer("packed").order_by("-id")[:6],
+        reviews=drafts.open_reviews(site)[:3],
+        traces=traces.order_by("-id")[:4],
+        links=links.order_by("-id")[:3],
         **metrics_context(done),
         **({} if is_fragment(request) else history.status(site)),
         **(connected_home.home_context(site, request.GET.get("span")) if shows_production else {}),

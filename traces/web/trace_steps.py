@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from traces.documents.base import RESOURCES
 from traces.documents.trace import Trace
+from traces.wording import step_briefs
 from traces.wording.values import Values
 
 
@@ -12,6 +13,8 @@ from traces.wording.values import Values
 class Step:
     title: str
     is_shown: Callable[[Trace], object]
+    brief: Callable[[Trace], str] = lambda trace: ""  # what it says while folded
+    decides: Callable[[Trace], object] = lambda trace: False  # then it starts unfolded
     tally: Callable[[Trace], str] | None = None
     # What two traces must share for this step to be the same in both. Line numbers do not count.
     gist: Callable[[Trace], object] = lambda trace: None
@@ -36,8 +39,24 @@ def _has_destination_rules(trace: Trace) -> bool:
     return any(attempt.rules or attempt.result != "taken" for attempt in trace.attempts)
 
 
+def _a_rule_stops(trace: Trace) -> bool:
+    return any(rule.status == "stopped" for rule in trace.rules)
+
+
+def _nothing_fits(trace: Trace) -> bool:
+    return not trace.candidates
+
+
+def _no_destination_takes_it(trace: Trace) -> bool:
+    return all(attempt.result != "taken" for attempt in trace.attempts)
+
+
+def _a_pool_stops(trace: Trace) -> bool:
+    return any(pool.stops_job for pool in trace.pools)
+
+
 def _rules_that_acted(trace: Trace) -> object:
-    return [(rule.status, rule.changes) for rule in trace.rules if rule.status not in ("not_matched", "not_reached")]
+    return [(rule.status, rule.changes) for rule in trace.rules if rule.had_a_say]
 
 
 def _destination_rules_that_acted(trace: Trace) -> object:
@@ -52,34 +71,63 @@ def _result(trace: Trace) -> object:
 
 
 STEPS = {
-    "files": Step("Files loaded", is_shown=lambda trace: trace.files),
+    "files": Step("Files loaded", is_shown=lambda trace: trace.files, brief=step_briefs.files),
     "entries": Step(
         "Entries matched",
         is_shown=lambda trace: trace.entries,
+        brief=step_briefs.entries,
         gist=lambda trace: [(match.kind, match.key) for match in trace.entries if match.applied],
     ),
-    "combined": Step("Combined", is_shown=lambda trace: trace.combined, gist=lambda trace: trace.combined),
-    "rules": Step("Rules", is_shown=lambda trace: trace.rules, tally=_matching_rules, gist=_rules_that_acted),
+    "combined": Step(
+        "Combined", is_shown=lambda trace: trace.combined, brief=step_briefs.combined, gist=lambda trace: trace.combined
+    ),
+    "rules": Step(
+        "Rules",
+        is_shown=lambda trace: trace.rules,
+        brief=step_briefs.rules,
+        decides=_a_rule_stops,
+        tally=_matching_rules,
+        gist=_rules_that_acted,
+    ),
     "resources": Step(
         "Resources",
         is_shown=lambda trace: Values(trace).resources,
+        brief=step_briefs.resources,
         gist=lambda trace: {name: evaluation.final for name, evaluation in trace.requested.items()},
     ),
     "destinations": Step(
         "Destinations",
         is_shown=lambda trace: trace.destinations,
+        brief=step_briefs.destinations,
+        decides=_nothing_fits,
         tally=_fitting_destinations,
         gist=lambda trace: trace.candidates,
     ),
-    "ranking": Step("Ranking", is_shown=lambda trace: trace.rank, gist=lambda trace: trace.ranking),
-    "attempts": Step("Destination rules", is_shown=_has_destination_rules, gist=_destination_rules_that_acted),
+    "ranking": Step(
+        "Ranking", is_shown=lambda trace: trace.rank, brief=step_briefs.ranking, gist=lambda trace: trace.ranking
+    ),
+    "attempts": Step(
+        "Destination rules",
+        is_shown=_has_destination_rules,
+        brief=step_briefs.attempts,
+        decides=_no_destination_takes_it,
+        gist=_destination_rules_that_acted,
+    ),
     "pools": Step(
         "Pools",
         is_shown=lambda trace: trace.pools,
+        brief=step_briefs.pools,
+        decides=_a_pool_stops,
         gist=lambda trace: [(pool.name, pool.result) for pool in trace.pools],
     ),
-    "result": Step("Result", is_shown=lambda trace: trace.outcome == "scheduled", gist=_result),
-    "log": Step("Log", is_shown=lambda trace: trace.log),
+    "result": Step(
+        "Result",
+        is_shown=lambda trace: trace.outcome == "scheduled",
+        brief=step_briefs.result,
+        decides=lambda trace: not trace.has_steps,
+        gist=_result,
+    ),
+    "log": Step("Log", is_shown=lambda trace: trace.log, brief=step_briefs.log),
 }
 
 

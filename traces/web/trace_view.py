@@ -1,5 +1,6 @@
 """Arranges a trace for its page."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,7 @@ from traces.documents.base import CATEGORIES, RESOURCE_FIELDS, RESOURCES, Tags
 from traces.documents.config import section
 from traces.documents.trace import DestinationVerdict, Gap, RecordedBlock, Score, Trace
 from traces.web.trace_steps import STEPS
-from traces.wording import record_wording, trace_wording
+from traces.wording import placing_wording, record_wording, trace_wording
 from traces.wording.values import Values
 from traces.workflows.access import access_to
 
@@ -32,6 +33,27 @@ class DestinationRow:
     access: str
     chosen: bool
     is_dropped: bool = False
+
+
+@dataclass
+class RejectedGroup:
+    reason: str
+    rows: list[DestinationRow]
+
+    @property
+    def names(self) -> str:
+        return ", ".join(row.verdict.id for row in self.rows)
+
+
+def _by_shared_reason(rows: list[DestinationRow]) -> list[RejectedGroup]:
+    """A destination with several reasons goes with the commonest. Its own row still gives them all."""
+    left = [(row, placing_wording.shared_reasons(row.verdict)) for row in rows]
+    groups = []
+    while left:
+        [(commonest, _)] = Counter(reason for _, reasons in left for reason in reasons).most_common(1)
+        groups.append(RejectedGroup(commonest, [row for row, reasons in left if commonest in reasons]))
+        left = [(row, reasons) for row, reasons in left if commonest not in reasons]
+    return groups
 
 
 def _cells(tags: Tags, faults: set[str | None], relevant: set[str]) -> list[TagCell]:
@@ -75,6 +97,18 @@ class TraceView(Values):
     def steps(self) -> dict[str, str]:
         """The names and titles of the steps that this trace has."""
         return {name: step.title_for(self.trace) for name, step in STEPS.items() if step.is_shown(self.trace)}
+
+    @cached_property
+    def briefs(self) -> dict[str, str]:
+        return {name: STEPS[name].brief(self.trace) for name in self.steps}
+
+    @cached_property
+    def unfolded(self) -> set[str]:
+        return {name for name in self.steps if name == self.parts_at or STEPS[name].decides(self.trace)}
+
+    @cached_property
+    def idle_rules(self) -> int:
+        return sum(not rule.had_a_say for rule in self.trace.rules)
 
     @property
     def why_inexact(self) -> list[str]:
@@ -144,6 +178,17 @@ class TraceView(Values):
             is_chosen = verdict.id == trace.destination_key
             rows.append(DestinationRow(verdict, cells, access, is_chosen, trace.dropped(verdict.id)))
         return sorted(rows, key=lambda row: (not row.chosen, not row.verdict.fits, row.verdict is not self.nearest))
+
+    @property
+    def leading_destinations(self) -> list[DestinationRow]:
+        return [row for row in self.destinations if self._leads(row)]
+
+    @property
+    def rejected_groups(self) -> list[RejectedGroup]:
+        return _by_shared_reason([row for row in self.destinations if not self._leads(row)])
+
+    def _leads(self, row: DestinationRow) -> bool:
+        return row.verdict.fits or row.verdict is self.nearest
 
     @property
     def scores(self) -> list[dict[str, Any]]:

@@ -121,6 +121,7 @@ urlpatterns = [
     path("replays/<int:pk>/metrics.<slug:form>", replays.export_metrics, name="metrics"),
     path("sizings/<int:pk>/draft/", sizing.make_draft, name="draft-size"),
     path("access/<int:pk>/", access.check, name="access-check"),
+    path("access/<int:pk>/cancel/", access.cancel, name="cancel-access"),
     path("access/<int:pk>/why/", access.why, name="access-why"),
     path("access/<int:pk>/facts/", access.group_facts, name="group-facts"),
     path("links/<int:pk>/revoke/", shares.revoke, name="revoke"),

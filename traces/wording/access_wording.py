@@ -1,7 +1,25 @@
 """What stands out in an access matrix."""
 
 from traces.documents.access import AccessRow, Matrix
-from traces.wording import count, listed, quoted
+from traces.documents.job import Job, JobPart
+from traces.wording import count, listed, number, quoted
+
+
+def either(cap: object) -> str:
+    """A group's cap is a list, since it can differ from tool to tool."""
+    return " or ".join(map(number, cap if isinstance(cap, list) else [cap]))
+
+
+def assumed_usage(job: Job) -> list[str]:
+    parts: dict[str, JobPart] = {"queue": job.queue}
+    parts |= {f"pool {name}": usage for name, usage in job.facts.pools.items()}
+    parts |= job.facts.destinations
+    said = []
+    for name, part in parts.items():
+        held = part.model_dump(exclude_defaults=True)
+        if held:
+            said.append(f"{name}: {', '.join(f'{field} = {number(value)}' for field, value in held.items())}")
+    return said
 
 
 def _reached(row: AccessRow) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 from traces.documents.decision import Edit
 from traces.documents.job import tool_name
 from traces.documents.phrases import placing
-from traces.documents.trace import Reason
+from traces.documents.trace import DestinationVerdict, Reason
 from traces.wording import amount, at, capitalized, listed, owner, quoted, size
 from traces.wording.phrasing import words
 
@@ -21,6 +21,22 @@ def reason(reason: Reason) -> str:
     if reason.kind == "missing_tag":
         return f"{demander} requires {tag}, which this destination does not offer."
     return f"{demander} rejects {tag}, which this destination has{at(reason.against)}."
+
+
+def shared_reasons(verdict: DestinationVerdict) -> list[str]:
+    """Without amounts and lines, so that they read the same for every destination that they keep out."""
+    return list(dict.fromkeys(map(_shared_reason, verdict.reasons))) or ["The text gives no reason that we can read"]
+
+
+def _shared_reason(reason: Reason) -> str:
+    if reason.kind == "limit":
+        side, _, resource = (reason.field or "").split("_")
+        return f"{amount(resource, reason.requested)} is {'over' if side == 'max' else 'under'} the limit"
+    if reason.by == "destination" and reason.kind == "missing_tag":
+        return f"The job lacks `{reason.tag}`, which is required"
+    if reason.by == "destination":
+        return f"The job has `{reason.tag}`, which is rejected"
+    return f"The job {'requires' if reason.kind == 'missing_tag' else 'rejects'} `{reason.tag}`"
 
 
 def _limit(reason: Reason) -> str:

@@ -3,6 +3,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from traces.documents.sizes import gigabytes
+
 
 def _positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
@@ -15,6 +17,13 @@ def _day(text: str) -> date:
         return date.fromisoformat(text)
     except ValueError as error:
         raise ArgumentTypeError("must be a day, such as 2026-01-31") from error
+
+
+def _size(text: str) -> float:
+    try:
+        return gigabytes(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from error
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -71,7 +80,7 @@ def _job_options(parser: ArgumentParser) -> None:
     parser.add_argument("--user", metavar="EMAIL")
     parser.add_argument("--roles", nargs="+", metavar="ROLE")
     parser.add_argument("--history-tags", nargs="+", metavar="TAG")
-    parser.add_argument("--input-size", type=float, metavar="GB")
+    parser.add_argument("--input-size", type=_size, metavar="GB", help="such as 6, or 500MB")
     parser.add_argument("--job-state", metavar="STATE")
     parser.add_argument("--seed", type=int)
     parser.add_argument(

@@ -21,14 +21,17 @@ def verdict(
 
 
 def _totals(counted: Count) -> Count:
-    totals = ("total", "undecided", "effects", "took_recorded_answers")
+    totals = ("total", "proven", "undecided", "effects", "took_recorded_answers")
     return Count(**{name: getattr(counted, name) for name in totals})
 
 
 def what_counts(tally: Tally) -> tuple[int, int]:
-    """The undecided jobs, and all. Live code that the record answers leaves probes undecided whatever the change."""
+    """The undecided jobs, and all. Live code that the record answers leaves probes undecided whatever the change.
+
+    Proven jobs are left out, since nobody has seen whether they are decided.
+    """
     counted = tally.recorded if tally.recorded.took_recorded_answers else tally
-    return counted.undecided, counted.total
+    return counted.undecided, counted.total - tally.recorded.proven
 
 
 def mostly_undecided(tally: Tally) -> bool:
@@ -37,7 +40,8 @@ def mostly_undecided(tally: Tally) -> bool:
 
 
 def worth_skipping(tally: Tally) -> str | None:
-    return undecided.worth_skipping((counted, counted.total) for counted in (tally.recorded, tally.probes))
+    counts = (tally.recorded, tally.probes)
+    return undecided.worth_skipping((counted, counted.total - counted.proven) for counted in counts)
 
 
 def tone(review: Review) -> str:

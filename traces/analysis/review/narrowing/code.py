@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-_GIVES_TAGS = re.compile(r"add_tag|SchedulingTags|\bTag\(|tpv_tags\s*=[^=]|tpv_tags\.(require|prefer|accept|reject)\b")
+_GIVES_TAGS = re.compile(r"add_tag|SchedulingTags|\bTag\(|tpv_tags(?!\.filter\(|\.tags\b)")
 _SEES_WHOLE_DESTINATIONS = re.compile(r"\.(score|matches|rank|dict|json)\b|model_dump|__dict__|\b(vars|eval|exec)\(")
 _ALL_TAGS = {"require", "prefer", "accept", "reject", "tags", "all_tag_values", "match", "inherit", "combine"}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
+from hashlib import sha256
 
 from traces.documents.code import code_fields
 from traces.documents.config import Config, Definition, Entry, Rule
@@ -26,8 +27,10 @@ class Side:
 
     def unknown(self, held: Definition) -> Iterator[str]:
         """TPV heeds some fields that it does not know, such as `runner` on a tool."""
+        whole = self._texts.get(held.file or "", "")
+        if held.holds_more:
+            yield sha256(whole.encode()).hexdigest()
         for field in held.unknown:
-            whole = self._texts.get(held.file or "", "")
             lines = whole.split("\n")
             text = "\n".join(lines[field.line - 1 : block_end(lines, field.line)]) if field.line <= len(lines) else "*"
             yield whole if "*" in text else text  # an alias may lead anywhere

@@ -72,6 +72,7 @@ class FileReader:
         unknown = self._unknown(entity, node)
         unknown += self._unknown(vars(entity).get("tpv_dest_tags", entity.tpv_tags), node.get("scheduling"))
         written = self._written(values, node, line)
+        repeats_env = isinstance(entity.env, list) and len(entity.env) > sum(name.startswith("env.") for name in values)
         # Beside a field, a comment that silences everything is about that line alone.
         beside_fields = {code for field in written.values() for code in self._noqa(field.line or line)} - {"noqa"}
         definition = Definition(
@@ -81,6 +82,7 @@ class FileReader:
             line=line,
             fields=written,
             unknown=unknown,
+            holds_more=repeats_env or bool(set(entity.model_extra or ()) - {field.name for field in unknown}),
             noqa=[*entity.no_qa_codes, *self._noqa(line), *self._noqa(line + 1, alone=True), *sorted(beside_fields)],
         )
         origins.add(entity, origins.Layer(definition, len(self.known)))

@@ -1,0 +1,65 @@
+"""What each step of a trace says while it is folded."""
+
+from collections import Counter
+
+from traces.documents.base import RESOURCES
+from traces.documents.trace import Trace
+from traces.wording import amount, count, listed, quoted, tool_name
+
+NAMED = 3
+
+
+def files(trace: Trace) -> str:
+    return count(len(trace.files), "file")
+
+
+def entries(trace: Trace) -> str:
+    applied = [match for match in trace.entries if match.applied and match.how != "tool"]
+    names = [tool_name(match.key) if match.kind == "tools" else match.key for match in applied]
+    return quoted(list(dict.fromkeys(names)), NAMED + 1)
+
+
+def combined(trace: Trace) -> str:
+    """Code is left for the step itself, since it can run to many lines."""
+    held = {name: trace.combined.get(name) for name in RESOURCES}
+    return " · ".join(
+        f"{name} by code" if isinstance(value, str) else amount(name, value) for name, value in held.items() if value
+    )
+
+
+def rules(trace: Trace) -> str:
+    return quoted([rule.name for rule in trace.rules if rule.status in ("matched", "stopped")], NAMED)
+
+
+def resources(trace: Trace) -> str:
+    held = {name: evaluation.final for name, evaluation in trace.requested.items() if name in RESOURCES}
+    return " · ".join(amount(name, value) for name, value in held.items() if value)
+
+
+def destinations(trace: Trace) -> str:
+    return quoted(trace.candidates, NAMED)
+
+
+def ranking(trace: Trace) -> str:
+    if trace.order_unknown or not trace.ranking:
+        return ""
+    return f"`{trace.ranking[0]}` is first{', in this draw' if trace.chance else ''}"
+
+
+def attempts(trace: Trace) -> str:
+    acted = [rule.name for attempt in trace.attempts for rule in attempt.rules if rule.status in ("matched", "stopped")]
+    return quoted(list(dict.fromkeys(acted)), NAMED) if acted else "none matches"
+
+
+def pools(trace: Trace) -> str:
+    return quoted([pool.name for pool in trace.pools], NAMED)
+
+
+def result(trace: Trace) -> str:
+    runner = f"runner `{trace.runner}`, " if trace.runner else ""
+    return f"{runner}{count(len(trace.params), 'param')}, {len(trace.env)} in env"
+
+
+def log(trace: Trace) -> str:
+    levels = Counter(line.level.lower() for line in trace.log)
+    return listed(f"{number} {level}" for level, number in levels.items())
