@@ -89,7 +89,7 @@ def of_trace(request: HttpRequest, pk: int) -> HttpResponse:
         "history/of_trace.html",
         "found",
         site=trace.site,
-        nav="traces",
+        nav="explain",
         stored=trace,
         job=trace.job,
         run=search.run if search else None,

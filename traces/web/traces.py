@@ -43,10 +43,10 @@ def view_of(request: HttpRequest, trace: StoredTrace, prefix: str = "", parts_at
 
 def trace(request: HttpRequest, pk: int) -> HttpResponse:
     trace = get_object_or_404(StoredTrace.objects.select_related("site", "run", "revision"), pk=pk)
-    if page := waiting(request, trace.run, "TPV is mapping the job", site=trace.site, nav="traces"):
+    if page := waiting(request, trace.run, "TPV is mapping the job", site=trace.site, nav="explain"):
         return page
     context = {"stored": trace, "revision": trace.revision, "view": view_of(request, trace)}
-    return show(request, "traces/trace.html", site=trace.site, nav="traces", **context)
+    return show(request, "traces/trace.html", site=trace.site, nav="explain", **context)
 
 
 @require_POST
@@ -112,7 +112,7 @@ def paste(request: HttpRequest, slug: str) -> HttpResponse:
             return redirect("traces", slug)
         except InputError as error:
             problems = error.problems
-    return show(request, "traces/paste.html", site=site, nav="traces", form=form, problems=problems)
+    return show(request, "traces/paste.html", site=site, nav="explain", form=form, problems=problems)
 
 
 @requires(Role.EDITOR)  # a log can hold secrets in forms that nothing would recognise

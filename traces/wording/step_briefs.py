@@ -22,9 +22,8 @@ def entries(trace: Trace) -> str:
 def combined(trace: Trace) -> str:
     """Code is left for the step itself, since it can run to many lines."""
     held = {name: trace.combined.get(name) for name in RESOURCES}
-    return " · ".join(
-        f"{name} by code" if isinstance(value, str) else amount(name, value) for name, value in held.items() if value
-    )
+    said = [f"{name} by code" if isinstance(value, str) else amount(name, value) for name, value in held.items() if value]
+    return f"before any rule: {' · '.join(said)}" if said else ""
 
 
 def rules(trace: Trace) -> str:
