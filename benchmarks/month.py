@@ -43,7 +43,7 @@ def _database() -> Iterator[str]:
 
 @contextmanager
 def _running(*command: object, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(list(map(str, command)), **quiet, **options) as process:
         try:
             yield process
@@ -204,7 +204,7 @@ def _taken_in(server: Server, load: Workload, config: str, records: list[str]) -
     sender = threading.Thread(target=send)
     start = time.perf_counter()
     sender.start()
-    traces = []
+    traces: list[float] = []
     while sender.is_alive():
         traces.append(milliseconds(lambda: server.make("traces", revision=revision, job=load.samples[len(traces)])))
         sender.join(0.5)
@@ -221,7 +221,8 @@ def beside_an_import(load: Workload) -> Iterator[str]:
         eventually(lambda: server.api(f"revisions/{revision}/")["number"])
         usable = time.perf_counter() - start
         server.ended("revisions", revision)
-        yield f"a new revision can be used after {usable:.1f} s, and is linted after {time.perf_counter() - start:.1f} s"
+        linted = time.perf_counter() - start
+        yield f"a new revision can be used after {usable:.1f} s, and is linted after {linted:.1f} s"
         time.sleep(3)
         cpu = _cpu_seconds(server.process.pid)
         time.sleep(10)
@@ -232,4 +233,5 @@ def beside_an_import(load: Workload) -> Iterator[str]:
                 waits.append(_seconds(lambda: server.api("traces/", {"revision": revision, "job": load.samples[0]})))
                 time.sleep(0.5)
         log = (server.data / "vortexui.sqlite3-wal").stat().st_size / 1e6
-        yield f"beside an import of {SIZES[0]:,} jobs, a write waited at most {max(waits):.1f} s; the log has {log:.0f} MB"
+        yield f"beside an import of {SIZES[0]:,} jobs, a write waited at most {max(waits):.1f} s"
+        yield f"SQLite's log then has {log:.0f} MB"

@@ -59,10 +59,15 @@ addEventListener("htmx:afterSettle", () => {
 
 // The step in view is marked, and a share link opens on it.
 const steps = all(".trace .step > div");
+const PINNED_HEAD_PX = 120;
+function isInView(step) {
+  const { top, bottom } = step.getBoundingClientRect();
+  return step.parentElement.open && top < innerHeight && bottom > PINNED_HEAD_PX;
+}
 function stepInView() {
-  const isInView = (step) => step.getBoundingClientRect().top < innerHeight && step.getBoundingClientRect().bottom > 120;
-  const shown = steps.filter((step) => step.parentElement.open && isInView(step));
-  return shown.find((step) => step.matches(":target")) ?? (scrollY > 100 ? shown[0] : undefined);
+  const shown = steps.filter(isInView);
+  const isPastVerdict = scrollY > PINNED_HEAD_PX;
+  return shown.find((step) => step.matches(":target")) ?? (isPastVerdict ? shown[0] : undefined);
 }
 function followSteps() {
   const current = stepInView();
@@ -75,10 +80,11 @@ addEventListener("toggle", followSteps, { capture: true });
 
 for (const button of all("[data-unfold]")) {
   button.hidden = false;
+  let isUnfolded = false;
   button.addEventListener("click", () => {
-    const unfolds = button.textContent === "Unfold all";
-    for (const step of steps) step.parentElement.open = unfolds;
-    button.textContent = unfolds ? "Fold all" : "Unfold all";
+    isUnfolded = !isUnfolded;
+    for (const fold of all("details.step, details.group")) fold.open = isUnfolded;
+    button.textContent = isUnfolded ? "Fold all" : "Unfold all";
   });
 }
 if (document.querySelector(".framed")) addEventListener("load", () => scrollTo(0, 0));
@@ -101,8 +107,9 @@ addEventListener("hashchange", followTarget);
 followTarget();
 
 // A page that has waited for its run is reloaded, and a reload returns to the old scroll position, not the anchor.
-if (document.getElementById("progress")) history.scrollRestoration = "manual";
-if (history.scrollRestoration === "manual" && !document.getElementById("progress")) {
+if (document.getElementById("progress")) {
+  history.scrollRestoration = "manual";
+} else if (history.scrollRestoration === "manual") {
   addEventListener("load", () => document.querySelector(":target")?.scrollIntoView());
   history.scrollRestoration = "auto";
 }

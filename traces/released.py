@@ -69,6 +69,7 @@ MOVED = {
     "traces.sources.pasted": "traces.sources.jobs.pasted",
     "traces.sources.pasted_text": "traces.sources.jobs.pasted_text",
     "traces.sources.uploads": "traces.sources.config.uploads",
+    "traces.web.trace_view:TAGS_IN_SIGHT": "traces.web.destination_rows:TAGS_IN_SIGHT",
     "traces.web.trace_view:ValueRow": "traces.wording.values:ValueRow",
     "vortexui.cli.admin:import_jobs": "vortexui.cli.job_imports:import_jobs",
 }

@@ -51,7 +51,7 @@ class Definition(Location):
     replaced_lines: list[int] = []  # of the entry's earlier rules with the same id, which TPV drops
     fields: dict[str, Written] = {}
     unknown: list[UnknownField] = []
-    holds_more: bool = False  # than `fields` and `unknown` tell, such as a name that is twice in `env`
+    has_unlisted_fields: bool = False  # such as a name that is twice in `env`
     faults: list[Fault] = []
     noqa: list[str] = []
 

@@ -71,7 +71,12 @@ class RuleStep(Location):
     ignored: list[str] = []  # fields that `fail` or `execute` make TPV pass over
 
     @property
+    def applied(self) -> bool:
+        return self.status in ("matched", "stopped")
+
+    @property
     def had_a_say(self) -> bool:
+        """A skipped rule counts, since the answer rests on its being skipped."""
         return self.status not in ("not_matched", "not_reached")
 
 

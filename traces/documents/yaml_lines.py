@@ -41,8 +41,10 @@ def lines_by_key(dumped: str, source: str, keys: Sequence[str], *, nearest: bool
 def _parts(node: yaml.Node | None) -> dict[str, tuple[yaml.Node, yaml.Node]]:
     if isinstance(node, yaml.SequenceNode):
         return {str(index): (item, item) for index, item in enumerate(node.value)}
+    if not isinstance(node, yaml.MappingNode):
+        return {}
     parts: dict[str, tuple[yaml.Node, yaml.Node]] = {}
-    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+    for key, value in node.value:
         if key.value == "<<":
             for merged in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                 parts = _parts(merged) | parts

@@ -179,7 +179,8 @@ def _delete(rows: QuerySet[Any]) -> None:
                 return
             if rows.model is StoredJob:  # the site before its jobs, as imports lock them
                 owners = StoredJob.objects.filter(pk__in=numbers).values("site")
-                list(Site.objects.select_for_update(no_key=True).filter(pk__in=owners).values_list("pk"))
+                for site in Site.objects.filter(pk__in=owners).order_by("pk"):
+                    sites.locked(site)
             list(rows.model.objects.select_for_update().filter(pk__in=numbers).values_list("pk"))
             still_due = list(rows.filter(pk__in=numbers).values_list("pk", flat=True))  # now that they are locked
             rows.model.objects.filter(pk__in=still_due).only("pk").delete()

@@ -86,7 +86,8 @@ def plan(run: Run) -> runs.Step:
 
 def _to_look_at(site: Site, jobs: QuerySet[StoredJob], proof: Proof | None) -> tuple[list[int], int]:
     """With the number of the others, which their tool's id alone proves unchanged."""
-    jobs = jobs.filter(pk__lte=jobs.order_by("-id").values_list("id", flat=True).first() or 0)  # more may be arriving
+    newest = jobs.order_by("-id").values_list("id", flat=True).first() or 0
+    jobs = jobs.filter(pk__lte=newest)  # more may be arriving
     total = jobs.count()
     ids = jobs.order_by("id").values_list("id", flat=True)
     touched = proof.touched_tools(job_names.tool_ids(site)) if proof else None

@@ -17,7 +17,7 @@ from traces.services.accounts import Role
 from traces.sources.jobs import galaxy_db, job_ids, job_rows
 from traces.sources.jobs.job_rows import SIZE_UNITS
 from traces.sources.jobs.job_times import DATE_ORDERS
-from traces.web.pages import attempt, download, page_of, requires, show, site_at, username, waiting
+from traces.web.pages import attempt, download, id_in, page_of, requires, show, site_at, username, waiting
 from traces.wording import recorded_wording
 
 _ROWS_SHOWN = 8
@@ -84,8 +84,8 @@ def _result(request: HttpRequest, upload: JobImport) -> HttpResponse:
 
 
 def _replaced(site: Site, given: QueryDict) -> JobImport | None:
-    number = given.get("replace", "")
-    return jobs.earlier_import(site, int(number)) if number.isdecimal() and len(number) < 19 else None
+    number = id_in(given, "replace")
+    return None if number is None else jobs.earlier_import(site, number)
 
 
 def _options(posted: QueryDict) -> TableOptions:

@@ -6,7 +6,6 @@ from urllib.parse import urlencode
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
-from django_htmx.http import HttpResponseClientRefresh
 
 from traces.analysis.jobs import refusals
 from traces.analysis.jobs.agreement import agreement_with, differing_params
@@ -15,7 +14,7 @@ from traces.models import Replay, Site, StoredJob, StoredRecord
 from traces.services import audience, contents, replays, traces
 from traces.web import charts
 from traces.web.filters import JobFilter, job_id_in
-from traces.web.pages import is_fragment, page_of_many, show, site_at, username, waiting
+from traces.web.pages import id_in, is_fragment, page_of_many, refresh_when_ended, show, site_at, username, waiting
 from traces.web.records import recorded_job
 from traces.web.replays import jobs_by
 from traces.web.traces import view_of
@@ -54,26 +53,27 @@ def _replay_behind_list(site: Site, *, is_needed: bool) -> Replay | None:
 
 def job_list(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
-    number = request.GET.get("replay", "")
     rows = site.imported_jobs
     text = request.GET.get("q", "").strip()
     if text and not is_fragment(request) and (job := rows.filter(galaxy_id=job_id_in(text)).first()):
         return redirect(job)
     if "no destination" in text.lower() and not is_fragment(request):  # as users report it
         return redirect(f"{request.path}?outcome=unplaced")
-    named = site.replays.filter(pk=number).first() if number.isdecimal() and len(number) < 19 else None
+    named = site.replays.filter(pk=number).first() if (number := id_in(request.GET, "replay")) else None
     slices = {
         name: request.GET[name]
         for name in ("outcome", "destination", "tool", "group", "agreement")
         if request.GET.get(name)
     }
-    others = request.GET["others"] if named and request.GET.get("others") in ("destination", "tool", "group") else None
+    others = request.GET.get("others")
+    if not (named and named.revision and others in ("destination", "tool", "group")):
+        others = None
     replay = named or _replay_behind_list(site, is_needed=bool(slices))
     if replay and (named or slices):
         if page := waiting(request, replay.run, "Replaying the recorded jobs to filter them", site=site, nav="jobs"):
             return page
         results = replay.results.filter(**slices)
-        if others and replay.revision:
+        if others:
             results = results.exclude(**{f"{others}__in": ["", *charts.leading(jobs_by(replay)[others])]})
         rows = rows.filter(pk__in=results.values("job"))
     elif slices:
@@ -169,7 +169,7 @@ def agreement(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     replay, pending = replays.to_show(site, None)
     if is_fragment(request):  # the page asks whether its check has ended
-        return HttpResponse(status=204) if pending and not pending.run.has_ended else HttpResponseClientRefresh()
+        return refresh_when_ended(pending)
     context: dict[str, Any] = {
         "pending": pending,
         "has_destinations": site.comparable_jobs.exists(),

@@ -48,7 +48,7 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "compact": record_wording.compact,
     "decided": record_wording.decided,
     "figure": wording.number,
-    "either": access_wording.either,
+    "caps": access_wording.caps,
     "folded": lambda findings: [finding for finding in findings or () if finding.folded],
     "folded_title": foreign_wording.folded,
     "group_title": review_wording.group_title,

@@ -8,7 +8,7 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.cache import patch_vary_headers
 from django.utils.functional import SimpleLazyObject
@@ -18,7 +18,7 @@ from django_htmx.middleware import HtmxDetails
 
 from traces.documents.base import InputError
 from traces.documents.config import Config
-from traces.models import Revision, RevisionFile, Run, Site
+from traces.models import Replay, Revision, RevisionFile, Run, Site, StoredSizing
 from traces.services import contents, health
 from traces.services.accounts import Role, role_of
 from traces.web.tabs import tabs_for
@@ -98,6 +98,16 @@ def waiting(request: HttpRequest, run: Run, title: str, **context: Any) -> HttpR
     if not run.has_ended:
         context["messages"] = []  # they keep for the page that follows
     return show(request, "waiting.html", "progress", run=run, title=title, has_worker=has_worker, **context)
+
+
+def refresh_when_ended(pending: Replay | StoredSizing | None) -> HttpResponse:
+    return HttpResponse(status=204) if pending and not pending.run.has_ended else HttpResponseClientRefresh()
+
+
+def id_in(given: QueryDict, name: str) -> int | None:
+    """A longer number would overflow the database's 64 bits."""
+    text = given.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 19 else None
 
 
 def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> Page[Any]:

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 
 from traces.documents.review import Review
 from traces.documents.trace import Trace
-from traces.models import Run, Share, StoredReview, StoredTrace
+from traces.models import Run, Share, Site, StoredReview, StoredTrace
 from traces.services import audience, contents, health, shares
 from traces.services.accounts import Role
 from traces.web.forms import ShareForm
@@ -24,12 +24,18 @@ from traces.web.trace_view import TraceView
 from traces.wording import record_wording, reports, tool_title, trace_wording
 
 
+def _site_name(site: Site, hide: Sequence[str]) -> str:
+    """It is no part of the document, so hiding does not reach it."""
+    is_hidden = any(text.lower() in site.name.lower() for text in hide)
+    return "A site" if is_hidden else site.name
+
+
 def _outside_view(subject: StoredTrace | StoredReview, hide: Sequence[str]) -> dict[str, Any]:
     """No request and no model goes into this context, so the page cannot show more than the one document."""
     with audience.lifted():
         whole = subject.document
     hidden = audience.for_outsiders(whole, subject, hide)
-    site = "A site" if any(text.lower() in subject.site.name.lower() for text in hide) else subject.site.name
+    site = _site_name(subject.site, hide)
     if isinstance(subject, StoredReview):
         review = cast(Review, hidden)
         about = f"{site}: review of {subject.after} against {subject.before}"

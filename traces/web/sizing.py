@@ -8,7 +8,6 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.views.decorators.http import require_POST
-from django_htmx.http import HttpResponseClientRefresh
 
 from traces.analysis.usage import peaks
 from traces.analysis.usage.writing import rule_lines
@@ -19,7 +18,19 @@ from traces.services import memory_lines, sizing, usage
 from traces.services.accounts import Role
 from traces.services.usage import Measure
 from traces.web import usage_plot
-from traces.web.pages import attempt, is_fragment, page_of, requires, show, site_at, typed, username, waiting
+from traces.web.pages import (
+    attempt,
+    id_in,
+    is_fragment,
+    page_of,
+    refresh_when_ended,
+    requires,
+    show,
+    site_at,
+    typed,
+    username,
+    waiting,
+)
 from traces.wording import usage_wording
 
 NOTABLE_JOBS = 10
@@ -33,7 +44,7 @@ def tool_list(request: HttpRequest, slug: str) -> HttpResponse:
         if page := waiting(request, pending.run, title, site=site, nav="sizing", again_url=request.path):
             return page
     if is_fragment(request):  # the page asks whether newer figures have come
-        return HttpResponse(status=204) if pending and not pending.run.has_ended else HttpResponseClientRefresh()
+        return refresh_when_ended(pending)
     wanted = request.GET.get("q", "").strip().lower()
     tools = [tool for tool in done.document.tools if wanted in tool.tool.lower()] if done else []
     by_kills = request.GET.get("by") == "killed"
@@ -70,7 +81,7 @@ def tool(request: HttpRequest, slug: str) -> HttpResponse:
     if not (example := sizing.example_of(site, name)):
         raise Http404
     review = None
-    if (number := request.GET.get("review", "")).isdecimal() and len(number) < 19:
+    if number := id_in(request.GET, "review"):
         review = get_object_or_404(site.reviews.defer("packed"), pk=number)
     sides = {"before": review.before, "after": review.after} if review else {"after": site.current}
     context: dict[str, Any] = {"site": site, "nav": "sizing", "name": name, "review": review, "example": example}
@@ -127,11 +138,11 @@ def _plots(site: Site, name: str, example: StoredJob, sides: Mapping[str, Revisi
         kind = _kind(measure, shared)
         peak = measure.granted_mem_gb if kind == "killed" and measure.mem_gb is None else measure.mem_gb
         if peak is not None:
-            memory.append((measure.job_id, measure.size_gb, peak, kind))
+            memory.append(usage_plot.Sample(measure.job_id, measure.size_gb, peak, kind))
         if measure.cpu_s is not None and measure.runtime_s:
-            cores.append((measure.job_id, measure.size_gb, measure.cpu_s / measure.runtime_s, kind))
-    highest = heapq.nlargest(NOTABLE_JOBS, memory, key=lambda sample: (sample[3] == "killed", sample[2]))
-    jobs = StoredJob.objects.only("galaxy_id").in_bulk([sample[0] for sample in highest])
+            cores.append(usage_plot.Sample(measure.job_id, measure.size_gb, measure.cpu_s / measure.runtime_s, kind))
+    highest = heapq.nlargest(NOTABLE_JOBS, memory, key=lambda sample: (sample.kind == "killed", sample.amount))
+    jobs = StoredJob.objects.only("galaxy_id").in_bulk([sample.job for sample in highest])
     return {
         "sides": {side: row.revision for side, row in rows.items()},
         "problems": [problem for row in rows.values() for problem in row.run.problems],

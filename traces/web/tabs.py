@@ -17,7 +17,7 @@ LEADING = [
     Tab("home", "Home", "site"),
     Tab("explain", "Explain a job", "explain"),
     Tab("reviews", "Review a change", "reviews"),
-    Tab("links", "Share a link", "shares", Role.EDITOR),
+    Tab("links", "Share links", "shares", Role.EDITOR),
 ]
 MENUS = {
     "Jobs": [
@@ -32,13 +32,17 @@ MENUS = {
         Tab("history", "History", "history"),
         Tab("tools", "Installed tools", "site-tools"),
         Tab("access", "Access by group", "access"),
-        Tab("settings", "Settings", "site-settings", Role.ADMIN),
     ],
 }
+TRAILING = [Tab("settings", "Settings", "site-settings", Role.ADMIN)]
 
 
 def tabs_for(role: int) -> dict[str, object]:
     def allowed(tabs: list[Tab]) -> list[Tab]:
         return [tab for tab in tabs if role >= tab.needs]
 
-    return {"leading": allowed(LEADING), "menus": {title: allowed(tabs) for title, tabs in MENUS.items()}}
+    return {
+        "leading": allowed(LEADING),
+        "menus": {title: allowed(tabs) for title, tabs in MENUS.items()},
+        "trailing": allowed(TRAILING),
+    }

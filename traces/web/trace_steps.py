@@ -13,26 +13,14 @@ from traces.wording.values import Values
 class Step:
     title: str
     is_shown: Callable[[Trace], object]
-    brief: Callable[[Trace], str] = lambda trace: ""  # what it says while folded
-    decides: Callable[[Trace], object] = lambda trace: False  # then it starts unfolded
+    brief: Callable[[Trace], str]  # what it says while folded
+    starts_open: Callable[[Trace], object] = lambda trace: False
     tally: Callable[[Trace], str] | None = None
     # What two traces must share for this step to be the same in both. Line numbers do not count.
     gist: Callable[[Trace], object] = lambda trace: None
 
     def title_for(self, trace: Trace) -> str:
         return f"{self.title} ({self.tally(trace)})" if self.tally else self.title
-
-
-def _matching_rules(trace: Trace) -> str:
-    statuses = [rule.status for rule in trace.rules]
-    matched = statuses.count("matched")
-    if "stopped" in statuses:  # perhaps within its condition, which then neither matched nor failed to
-        return f"{matched} applied, 1 stops the job" if matched else "1 stops the job"
-    return f"{matched} of {len(statuses)} match"
-
-
-def _fitting_destinations(trace: Trace) -> str:
-    return f"{len(trace.candidates)} of {len(trace.destinations)} fit"
 
 
 def _has_destination_rules(trace: Trace) -> bool:
@@ -61,7 +49,7 @@ def _rules_that_acted(trace: Trace) -> object:
 
 def _destination_rules_that_acted(trace: Trace) -> object:
     return [
-        (attempt.result, [(rule.status, rule.changes) for rule in attempt.rules if rule.status != "not_matched"])
+        (attempt.result, [(rule.status, rule.changes) for rule in attempt.rules if rule.had_a_say])
         for attempt in trace.attempts
     ]
 
@@ -85,8 +73,8 @@ STEPS = {
         "Rules",
         is_shown=lambda trace: trace.rules,
         brief=step_briefs.rules,
-        decides=_a_rule_stops,
-        tally=_matching_rules,
+        starts_open=_a_rule_stops,
+        tally=step_briefs.matching_rules,
         gist=_rules_that_acted,
     ),
     "resources": Step(
@@ -99,8 +87,8 @@ STEPS = {
         "Destinations",
         is_shown=lambda trace: trace.destinations,
         brief=step_briefs.destinations,
-        decides=_nothing_fits,
-        tally=_fitting_destinations,
+        starts_open=_nothing_fits,
+        tally=step_briefs.fitting_destinations,
         gist=lambda trace: trace.candidates,
     ),
     "ranking": Step(
@@ -110,21 +98,21 @@ STEPS = {
         "Destination rules",
         is_shown=_has_destination_rules,
         brief=step_briefs.attempts,
-        decides=_no_destination_takes_it,
+        starts_open=_no_destination_takes_it,
         gist=_destination_rules_that_acted,
     ),
     "pools": Step(
         "Pools",
         is_shown=lambda trace: trace.pools,
         brief=step_briefs.pools,
-        decides=_a_pool_stops,
+        starts_open=_a_pool_stops,
         gist=lambda trace: [(pool.name, pool.result) for pool in trace.pools],
     ),
     "result": Step(
         "Result",
         is_shown=lambda trace: trace.outcome == "scheduled",
         brief=step_briefs.result,
-        decides=lambda trace: not trace.has_steps,
+        starts_open=lambda trace: not trace.has_steps,
         gist=_result,
     ),
     "log": Step("Log", is_shown=lambda trace: trace.log, brief=step_briefs.log),

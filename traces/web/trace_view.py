@@ -1,74 +1,27 @@
 """Arranges a trace for its page."""
 
-from collections import Counter
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from traces import wording
 from traces.analysis.jobs import misses, rank_numbers
-from traces.documents.base import CATEGORIES, RESOURCE_FIELDS, RESOURCES, Tags
+from traces.documents.base import RESOURCE_FIELDS, RESOURCES, Tags
 from traces.documents.config import section
-from traces.documents.trace import DestinationVerdict, Gap, RecordedBlock, Score, Trace
+from traces.documents.trace import Gap, RecordedBlock, Score, Trace
+from traces.web.destination_rows import (
+    DestinationRow,
+    RejectedGroup,
+    TagCell,
+    by_shared_reason,
+    tag_cells,
+    tags_at_fault,
+)
 from traces.web.trace_steps import STEPS
-from traces.wording import placing_wording, record_wording, trace_wording
+from traces.wording import record_wording, trace_wording
 from traces.wording.values import Values
 from traces.workflows.access import access_to
 
-TAGS_IN_SIGHT = 3
 LEADERS = 3
-
-
-@dataclass
-class TagCell:
-    category: str
-    shown: list[tuple[str, bool]]  # with whether the tag is at fault
-    folded: list[str] = field(default_factory=list)
-
-
-@dataclass
-class DestinationRow:
-    verdict: DestinationVerdict
-    cells: list[TagCell]
-    access: str
-    chosen: bool
-    is_dropped: bool = False
-
-
-@dataclass
-class RejectedGroup:
-    reason: str
-    rows: list[DestinationRow]
-
-    @property
-    def names(self) -> str:
-        return ", ".join(row.verdict.id for row in self.rows)
-
-
-def _by_shared_reason(rows: list[DestinationRow]) -> list[RejectedGroup]:
-    """A destination with several reasons goes with the commonest. Its own row still gives them all."""
-    left = [(row, placing_wording.shared_reasons(row.verdict)) for row in rows]
-    groups = []
-    while left:
-        [(commonest, _)] = Counter(reason for _, reasons in left for reason in reasons).most_common(1)
-        groups.append(RejectedGroup(commonest, [row for row, reasons in left if commonest in reasons]))
-        left = [(row, reasons) for row, reasons in left if commonest not in reasons]
-    return groups
-
-
-def _cells(tags: Tags, faults: set[str | None], relevant: set[str]) -> list[TagCell]:
-    cells = []
-    for category in CATEGORIES:
-        held = sorted(getattr(tags, category), key=lambda tag: tag not in relevant)
-        shows_all = category == "require" or len(held) <= TAGS_IN_SIGHT
-        room = len(held) if shows_all else max(2, len(relevant & set(held)))
-        shown = [(tag, tag in faults) for tag in held[:room]]
-        cells.append(TagCell(category, shown, folded=held[room:]))
-    return cells
-
-
-def _faults(verdict: DestinationVerdict) -> set[str | None]:
-    return {reason.tag for reason in verdict.reasons}
 
 
 class TraceView(Values):
@@ -104,7 +57,12 @@ class TraceView(Values):
 
     @cached_property
     def unfolded(self) -> set[str]:
-        return {name for name in self.steps if name == self.parts_at or STEPS[name].decides(self.trace)}
+        opened = {name for name in self.steps if STEPS[name].starts_open(self.trace)}
+        if not opened and self.trace.outcome != "scheduled":
+            opened = set([name for name in self.steps if name != "log"][-1:])  # where it ended
+        if self.parts_at:
+            opened |= {self.parts_at, "result"}
+        return opened
 
     @cached_property
     def idle_rules(self) -> int:
@@ -163,8 +121,8 @@ class TraceView(Values):
 
     @property
     def job_cells(self) -> list[TagCell]:
-        faults = _faults(self.nearest) if self.nearest else set()
-        return _cells(self.trace.tags, faults, set(self.trace.tags.categories))
+        faults = tags_at_fault(self.nearest) if self.nearest else set()
+        return tag_cells(self.trace.tags, faults, set(self.trace.tags.categories))
 
     @cached_property
     def destinations(self) -> list[DestinationRow]:
@@ -172,7 +130,7 @@ class TraceView(Values):
         answers = {verdict.id: verdict.answer for verdict in trace.destinations}
         rows = []
         for verdict in trace.destinations:
-            cells = _cells(verdict.tags, _faults(verdict), set(trace.tags.categories))
+            cells = tag_cells(verdict.tags, tags_at_fault(verdict), set(trace.tags.categories))
             is_known = verdict.answer or not verdict.fits
             access = access_to(verdict.id, trace, verdict.answer, answers) if is_known else "reach"
             is_chosen = verdict.id == trace.destination_key
@@ -185,7 +143,7 @@ class TraceView(Values):
 
     @property
     def rejected_groups(self) -> list[RejectedGroup]:
-        return _by_shared_reason([row for row in self.destinations if not self._leads(row)])
+        return by_shared_reason([row for row in self.destinations if not self._leads(row)])
 
     def _leads(self, row: DestinationRow) -> bool:
         return row.verdict.fits or row.verdict is self.nearest

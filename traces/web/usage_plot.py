@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import median
+from typing import NamedTuple
 
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
@@ -115,8 +116,11 @@ class Plot:
     has_unknown_sizes: bool = False
 
 
-# A job's number, its input size, what it used, and how it ended.
-Sample = tuple[int, float | None, float, str]
+class Sample(NamedTuple):
+    job: int
+    size_gb: float | None
+    amount: float  # what it used
+    kind: str  # how it ended
 
 
 def size_axis(sizes: Sequence[float | None]) -> Axis:
@@ -127,7 +131,7 @@ def size_axis(sizes: Sequence[float | None]) -> Axis:
 
 def plot(x: Axis, samples: Sequence[Sample], sides: dict[str, list[Stretch]]) -> Plot:
     given = (amount for stretches in sides.values() for stretch in stretches for _, amount in stretch.amounts)
-    y = Axis.over([sample[2] for sample in samples], BOTTOM, TOP, up_to=max(given, default=0))
+    y = Axis.over([sample.amount for sample in samples], BOTTOM, TOP, up_to=max(given, default=0))
     found = Plot(x, y, _dots(x, y, samples), has_unknown_sizes=x.start > LEFT + UNKNOWN_WIDTH)
     for side, stretches in sides.items():
         for stretch in stretches:

@@ -105,7 +105,10 @@ def amount(resource: str, value: Any) -> str:
 
 
 def resources(decision: Any) -> str:
-    values = {name: getattr(decision, name) for name in RESOURCES}
+    return amounts({name: getattr(decision, name) for name in RESOURCES})
+
+
+def amounts(values: dict[str, Any]) -> str:
     return " · ".join(amount(name, value) for name, value in values.items() if value or (value == 0 and name != "gpus"))
 
 

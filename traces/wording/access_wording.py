@@ -5,7 +5,7 @@ from traces.documents.job import Job, JobPart
 from traces.wording import count, listed, number, quoted
 
 
-def either(cap: object) -> str:
+def caps(cap: object) -> str:
     """A group's cap is a list, since it can differ from tool to tool."""
     return " or ".join(map(number, cap if isinstance(cap, list) else [cap]))
 
@@ -17,8 +17,8 @@ def assumed_usage(job: Job) -> list[str]:
     said = []
     for name, part in parts.items():
         held = part.model_dump(exclude_defaults=True)
-        if held:
-            said.append(f"{name}: {', '.join(f'{field} = {number(value)}' for field, value in held.items())}")
+        if values := ", ".join(f"{field} = {number(value)}" for field, value in held.items()):
+            said.append(f"{name}: {values}")
     return said
 
 

@@ -1,10 +1,11 @@
-"""What each step of a trace says while it is folded."""
+"""What each step of a trace says in its title, and while it is folded."""
 
 from collections import Counter
 
 from traces.documents.base import RESOURCES
+from traces.documents.job import tool_name
 from traces.documents.trace import Trace
-from traces.wording import amount, count, listed, quoted, tool_name
+from traces.wording import amount, amounts, count, listed, quoted
 
 NAMED = 3
 
@@ -22,17 +23,18 @@ def entries(trace: Trace) -> str:
 def combined(trace: Trace) -> str:
     """Code is left for the step itself, since it can run to many lines."""
     held = {name: trace.combined.get(name) for name in RESOURCES}
-    said = [f"{name} by code" if isinstance(value, str) else amount(name, value) for name, value in held.items() if value]
+    said = [
+        f"{name} by code" if isinstance(value, str) else amount(name, value) for name, value in held.items() if value
+    ]
     return f"before any rule: {' · '.join(said)}" if said else ""
 
 
 def rules(trace: Trace) -> str:
-    return quoted([rule.name for rule in trace.rules if rule.status in ("matched", "stopped")], NAMED)
+    return quoted([rule.name for rule in trace.rules if rule.applied], NAMED)
 
 
 def resources(trace: Trace) -> str:
-    held = {name: evaluation.final for name, evaluation in trace.requested.items() if name in RESOURCES}
-    return " · ".join(amount(name, value) for name, value in held.items() if value)
+    return amounts({name: trace.requested[name].final for name in RESOURCES if name in trace.requested})
 
 
 def destinations(trace: Trace) -> str:
@@ -46,7 +48,7 @@ def ranking(trace: Trace) -> str:
 
 
 def attempts(trace: Trace) -> str:
-    acted = [rule.name for attempt in trace.attempts for rule in attempt.rules if rule.status in ("matched", "stopped")]
+    acted = [rule.name for attempt in trace.attempts for rule in attempt.rules if rule.applied]
     return quoted(list(dict.fromkeys(acted)), NAMED) if acted else "none matches"
 
 
@@ -62,3 +64,15 @@ def result(trace: Trace) -> str:
 def log(trace: Trace) -> str:
     levels = Counter(line.level.lower() for line in trace.log)
     return listed(f"{number} {level}" for level, number in levels.items())
+
+
+def matching_rules(trace: Trace) -> str:
+    statuses = [rule.status for rule in trace.rules]
+    matched = statuses.count("matched")
+    if "stopped" in statuses:  # perhaps within its condition, which then neither matched nor failed to
+        return f"{matched} applied, 1 stops the job" if matched else "1 stops the job"
+    return f"{matched} of {len(statuses)} match"
+
+
+def fitting_destinations(trace: Trace) -> str:
+    return f"{len(trace.candidates)} of {len(trace.destinations)} fit"

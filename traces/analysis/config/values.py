@@ -19,11 +19,13 @@ class Value(NamedTuple):
 def of(config: Config, remote_files: Collection[str]) -> Iterator[Value]:
     """A value stays the same when it moves to another line, or to another of the site's files."""
     for definition in (definition for part in config.with_others for definition in part.definitions):
+        if not definition.file:
+            continue
         owner = (definition.file in remote_files, definition.kind, definition.key)
         rule = definition.rule if definition.named else bool(definition.rule)
-        for name, field in definition.fields.items() if definition.file else ():
+        for name, field in definition.fields.items():
             digest = hashlib.blake2b(ascii((owner, rule, name, field.value)).encode(), digest_size=_SIZE).digest()
-            yield Value(definition.file or "", field.line, field.value, digest)
+            yield Value(definition.file, field.line, field.value, digest)
 
 
 def packed(values: Iterable[Value]) -> bytes:

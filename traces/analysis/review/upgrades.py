@@ -34,7 +34,9 @@ class Case:
         used |= {("destinations", name) for name in (*self.old.candidates, *self.new.candidates)}
         entries = [entry for entry in map(config.by_key.get, used) if entry]
         rules = [rule for entry in entries for rule in config.rules_of(entry)]
-        return [config.definitions[index] for index in {index for held in (*entries, *rules) for index in held.layers}]  # type: ignore[attr-defined]
+        indexes = {index for entry in entries for index in entry.layers}
+        indexes |= {index for rule in rules for index in rule.layers}
+        return [config.definitions[index] for index in indexes]
 
     def uses(self, pattern: str, *only: str) -> bool:
         blocks = (code for definition in self.definitions for code in code_fields(definition))

@@ -8,6 +8,7 @@ from typing import Any
 
 from traces.documents.job import Job, RecordedJob, Tool, Unknown
 from traces.documents.job_import import DateOrder, SizeUnit
+from traces.documents.sizes import GB_IN
 from traces.sources.jobs import galaxy_rows, left_out, usage_cells
 from traces.sources.jobs.job_fates import JobColumns, fate_of
 from traces.sources.jobs.job_times import read_date_and_time, read_time, split_header
@@ -67,7 +68,6 @@ _SIZE_COLUMNS = {"size_gb": "gb", "size_mb": "mb", "size_bytes": "b", "size": ""
 _MOST_GB = 100_000
 _NOTHING = {"", "null", "none", "\\n", "n/a", "na", "-"}
 _NOBODY = {"anonymous", "anon", "anonymous user"}
-_UNITS = {"b": -3, "kb": -2, "k": -2, "mb": -1, "m": -1, "gb": 0, "g": 0, "tb": 1, "t": 1}
 _SIZE = re.compile(r"([\d.,]+(?:e[-+]?\d+)?)([kmgt]?)i?(b?)(?:ytes?)?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 _FORMATTED_ID = re.compile(r"(?:#\s?)?(\d+|[1-9]\d{0,2}([.,'’\s])\d{3}(?:\2\d{3})*)(?:[.,]00?)?")
@@ -188,7 +188,7 @@ class RowReader:
                 f"the size {value!r} could be thousands or a decimal. Write it with another number of decimals"
             )
         try:
-            size = float(digits.replace(",", ".")) * 1024.0 ** _UNITS[unit or "gb"]
+            size = float(digits.replace(",", ".")) * GB_IN[(unit or "gb")[0]]
         except ValueError:
             raise ValueError(f"the size {value!r} is not a number") from None
         if size > _MOST_GB and unit == "gb" and not found[2]:

@@ -28,7 +28,7 @@ class Side:
     def unknown(self, held: Definition) -> Iterator[str]:
         """TPV heeds some fields that it does not know, such as `runner` on a tool."""
         whole = self._texts.get(held.file or "", "")
-        if held.holds_more:
+        if held.has_unlisted_fields:
             yield sha256(whole.encode()).hexdigest()
         for field in held.unknown:
             lines = whole.split("\n")

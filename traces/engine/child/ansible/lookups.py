@@ -70,11 +70,13 @@ class Lookups:
         return file
 
     def _file(self, terms: list[Any], rstrip: bool = True, lstrip: bool = False) -> list[str]:
-        texts = []
+        texts: list[str] = []
         for file in (self._needed("files", term) for term in terms):
             text = file.text.rstrip() if rstrip else file.text
-            is_encrypted = text.startswith("$ANSIBLE_VAULT")
-            texts.append(lacks.Placeholder.of(file.name) if is_encrypted else text.lstrip() if lstrip else text)
+            if text.startswith("$ANSIBLE_VAULT"):
+                texts.append(lacks.Placeholder.of(file.name))
+            else:
+                texts.append(text.lstrip() if lstrip else text)
         return texts
 
     def _template(self, terms: list[Any], template_vars: dict[str, Any] | None = None) -> list[str]:

@@ -96,7 +96,12 @@ class Session:
         plays = self._plays(playbook)
         settings = Settings(self.files, plays[0].file if playbook.endswith("/") else playbook)
         plays = [play for play in plays if not only_likely or self._is_likely(play, settings)]
-        inventories = [wanted.inventory] if wanted.inventory else settings.inventories() if plays else []
+        if wanted.inventory:
+            inventories = [wanted.inventory]
+        elif plays:
+            inventories = settings.inventories()
+        else:
+            return
         found = []
         for path in inventories:
             inventory = self._inventory(path)

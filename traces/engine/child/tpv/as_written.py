@@ -92,7 +92,9 @@ class AsWritten:
             self.definitions[-1].rule = fields.text(rule.get("id", f"rule {place + 1}"))
 
     def _layers(self, kind: Kind, key: str, below: tuple[str, ...] = ()) -> Iterator[int]:
-        for index in self._own.get((kind, key), []) if key not in below else ():
+        if key in below:
+            return
+        for index in self._own.get((kind, key), []):
             if parent := self.definitions[index].fields.get("inherits"):
                 yield from self._layers(kind, str(parent.value), (*below, key))
             yield index

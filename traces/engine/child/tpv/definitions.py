@@ -82,7 +82,7 @@ class FileReader:
             line=line,
             fields=written,
             unknown=unknown,
-            holds_more=repeats_env or bool(set(entity.model_extra or ()) - {field.name for field in unknown}),
+            has_unlisted_fields=repeats_env or bool(set(entity.model_extra or ()) - {field.name for field in unknown}),
             noqa=[*entity.no_qa_codes, *self._noqa(line), *self._noqa(line + 1, alone=True), *sorted(beside_fields)],
         )
         origins.add(entity, origins.Layer(definition, len(self.known)))
