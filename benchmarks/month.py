@@ -208,7 +208,6 @@ def _taken_in(server: Server, load: Workload, config: str, records: list[str]) -
     while sender.is_alive():
         traces.append(milliseconds(lambda: server.make("traces", revision=revision, job=load.samples[len(traces)])))
         sender.join(0.5)
-    print(traces, file=sys.stderr)
     rate = len(records) / (time.perf_counter() - start)
     return f"{rate:.0f} records a second are stored, while a trace takes {median(traces):.0f} ms (median)"
 

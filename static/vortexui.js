@@ -90,8 +90,9 @@ for (const button of all("[data-unfold]")) {
 if (document.querySelector(".framed")) addEventListener("load", () => scrollTo(0, 0));
 
 // A link to something folded unfolds it, and "Edit" opens on the line in view.
+const targetOfLink = () => document.getElementById(decodeURIComponent(location.hash.slice(1)));
 function followTarget() {
-  const target = document.getElementById(decodeURIComponent(location.hash.slice(1)));
+  const target = targetOfLink();
   for (let node = target; node; node = node.parentElement) {
     if (node.matches("details")) node.open = true;
   }
@@ -110,7 +111,7 @@ followTarget();
 if (document.getElementById("progress")) {
   history.scrollRestoration = "manual";
 } else if (history.scrollRestoration === "manual") {
-  addEventListener("load", () => document.querySelector(":target")?.scrollIntoView());
+  addEventListener("load", () => targetOfLink()?.scrollIntoView());
   history.scrollRestoration = "auto";
 }
 

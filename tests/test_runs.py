@@ -1,9 +1,13 @@
+import os
+import sqlite3
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
 from tests.support import CONFIG, fresh, job, recorded, work
+from traces import tasks
 from traces.models import Blob, ReviewedJob, Run
 from traces.services import deployments, jobs, reviews, runs, traces, worker
 
@@ -99,3 +103,14 @@ def test_a_pinned_trace_is_checked_by_every_later_review(upload):
     work()
     assert fresh(review).document.expectations[0].failures == ["It gets `cores` 6, not 4."]
     assert fresh(review).verdict.startswith("1 expectation fails")
+
+
+def test_an_idle_worker_notices_a_message_that_is_only_in_the_log(tmp_path):
+    file = tmp_path / "queue.sqlite3"
+    with closing(sqlite3.connect(file, isolation_level=None)) as queue:
+        queue.execute("PRAGMA journal_mode=WAL")
+        queue.execute("CREATE TABLE message (text)")
+        for written in tmp_path.iterdir():
+            os.utime(written, (1, 1))
+        queue.execute("INSERT INTO message VALUES ('work')")
+        assert tasks.last_written(file) > 1

@@ -5,7 +5,8 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 from queue import Empty
 from typing import Any, ClassVar
 
@@ -26,6 +27,15 @@ POLL_SECONDS = {"quick": 0.03, "bulk": 0.25}
 LOOK_ANYWAY_SECONDS = 5
 
 
+def last_written(database: Path) -> float:
+    """A commit goes to SQLite's log, and only later to the file itself."""
+    times = [0.0]
+    for name in (str(database), f"{database}-wal"):
+        with suppress(FileNotFoundError):
+            times.append(Path(name).stat().st_mtime)
+    return max(times)
+
+
 class _Channel(Channel):
     """Asks SQLite only after the file has changed, so that an idle worker costs next to nothing."""
 
@@ -34,7 +44,7 @@ class _Channel(Channel):
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         asked_at = time.time()
         empty_since = self._empty_since.get(queue, 0)
-        if asked_at - empty_since < LOOK_ANYWAY_SECONDS and settings.QUEUE_FILE.stat().st_mtime < empty_since - 1:
+        if asked_at - empty_since < LOOK_ANYWAY_SECONDS and last_written(settings.QUEUE_FILE) < empty_since - 1:
             raise Empty
         try:
             return super()._get(queue)

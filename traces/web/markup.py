@@ -70,7 +70,7 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "size": wording.size,
     "suffering": foreign_wording.suffering,
     "tool_label": wording.tool_title,
-    "more_than": lambda after, before: f"{after - before:+,}".replace("-", "−"),
+    "more_than": lambda after, before: f"{after - before:+,}".replace("-", "−") if after != before else "0",
     "gb": usage_wording.gb,
     "requested_gb": usage_wording.requested,
     "tool_family": tool_family,

@@ -114,7 +114,7 @@ def amounts(values: dict[str, Any]) -> str:
 
 def size(gigabytes: float) -> str:
     """In GB, as rules and forms have it, unless that would be mostly zeros."""
-    return size_in_own_unit(gigabytes) if 0 < gigabytes < 0.001 else f"{number(gigabytes)} GB"
+    return size_in_own_unit(gigabytes) if 0 < gigabytes < 0.1 else f"{number(gigabytes)} GB"
 
 
 def size_in_own_unit(gigabytes: float) -> str:

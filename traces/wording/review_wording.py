@@ -98,6 +98,8 @@ def caveats(review: Review) -> list[str]:
     if proven := tally.recorded.proven:
         mapped = tally.recorded.total - proven
         lines.append(f"{proven:,} were proven unchanged, since nothing that they meet differs. TPV mapped {mapped:,}.")
+        if tally.recorded.undecided:
+            lines.append("The undecided are counted among those that were mapped. Proven jobs may be undecided too.")
     lines += _from_the_record(tally.recorded)
     lines += _still_on_offline(tally)
     lines += _offline_heirs(review.config)
@@ -161,7 +163,8 @@ def _verdict(verdict: Verdict) -> str:
         parts.append(f"{count(failed, 'expectation')} {'fails' if failed == 1 else 'fail'}")
     if verdict.config_changes and mostly_undecided(tally):
         undecided, total = what_counts(tally)
-        parts.append(f"Most jobs cannot be decided ({undecided:,} of {total:,}), so this review is incomplete")
+        among = f"the {total:,} jobs and probes that were mapped" if recorded.proven else f"{total:,}"
+        parts.append(f"Most jobs cannot be decided ({undecided:,} of {among}), so this review is incomplete")
     if recorded.changed:
         parts += [counts(recorded, "recorded job"), *untried]
     elif recorded.effects["undecided"] and not mostly_undecided(tally):

@@ -34,7 +34,8 @@ def rules(trace: Trace) -> str:
 
 
 def resources(trace: Trace) -> str:
-    return amounts({name: trace.requested[name].final for name in RESOURCES if name in trace.requested})
+    held = {name: trace.requested[name].final for name in RESOURCES if name in trace.requested}
+    return amounts(held) or "not worked out"
 
 
 def destinations(trace: Trace) -> str:
@@ -53,7 +54,7 @@ def attempts(trace: Trace) -> str:
 
 
 def pools(trace: Trace) -> str:
-    return quoted([pool.name for pool in trace.pools], NAMED)
+    return listed((f"`{pool.name}`: {pool.result.replace('_', ' ')}" for pool in trace.pools), NAMED)
 
 
 def result(trace: Trace) -> str:

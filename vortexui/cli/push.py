@@ -56,7 +56,7 @@ def push(options: Namespace) -> int:
         raise InputError(*(Problem(**problem) for problem in revision["problems"]))
     print(f"Revision {revision['number']}: {revision['url']}")
     if server.call(f"sites/{revision['site']}/")["deployed"] is None:
-        print("No revision is marked as deployed yet, so there is nothing to review against.", file=sys.stderr)
+        print("No earlier revision is marked as deployed, so there is nothing to review against.", file=sys.stderr)
     else:
         print(f"Review: {server.call('reviews/', {'after': revision['id']})['url']}")
     if options.deploy:
