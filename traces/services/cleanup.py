@@ -49,6 +49,7 @@ from traces.services import (
 )
 from traces.workflows import parallel
 
+MOST_REPLAYS = 2000  # in one round
 BATCH = 200
 PAUSE_SECONDS = 0.01
 EVERY = timedelta(hours=1)
@@ -91,9 +92,10 @@ def _due(site: Site) -> _Due:
     latest = [replays.latest(site, revision)[0] for revision in (site.current, None)]
     shown = [replay.pk for replay in latest if replay]
     old_replays = older(site.replays.filter(_ENDED), site.keep_reviews_days) | _superseded(site)
-    old_replays = old_replays.exclude(pk__in=shown)
-    staying = site.replays.exclude(pk__in=old_replays).exclude(first=None)
-    old_replays = old_replays.exclude(pk__in=staying.values("first"))  # which holds their rows
+    # Listed, since SQLite cannot parse the query once it is nested further. A first one holds its followers' rows.
+    numbers = list(old_replays.exclude(pk__in=shown).order_by("-pk").values_list("pk", flat=True)[:MOST_REPLAYS])
+    has_follower = Exists(Replay.objects.filter(first=OuterRef("pk")).exclude(pk__in=numbers))
+    old_replays = site.replays.filter(pk__in=numbers).exclude(has_follower)
     checks = older(AccessCheck.objects.filter(_ENDED, revision__site=site), site.keep_reviews_days)
     traces = older(site.traces.filter(_ENDED, expectation=None), site.keep_traces_days)
     traces = traces.exclude(Exists(live.filter(trace=OuterRef("pk"))))

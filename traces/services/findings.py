@@ -75,7 +75,7 @@ def request_check(revision: Revision) -> Run | None:
     """For a commit, which is linted once someone asks. None if it has been."""
     if revision.is_checked:
         return None
-    if not revision.run.has_ended:  # its last step is the check
+    if not (revision.followed or revision.run.has_ended):  # an upload's last step is the check
         return revision.run
     arguments = site_tools.CheckAgain(revision=revision.pk)
     for run in Run.objects.filter(kind="check-again").order_by("-id"):
