@@ -109,6 +109,13 @@ def behind(error: BaseException) -> Lack | None:
     return next((lack for lack in reversed(noticed) if lack.block is block and _could_cause(lack, error)), None)
 
 
+def _is_in_version_helper(error: BaseException) -> bool:
+    """What these do with a tool that has no version is TPV's answer, and differs between its releases."""
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    helpers = (frame.f_code.co_name for frame in frames if frame.f_globals.get("__name__") == "tpv.core.helpers")
+    return any(name.startswith("tool_version_") for name in helpers)
+
+
 def _could_cause(lack: Lack, error: BaseException) -> bool:
     """Whether code might not have crashed this way on what a real Galaxy gives in place of our stop-gap."""
     is_on_none = isinstance(error, TypeError | AttributeError) and "NoneType" in str(error)
@@ -121,7 +128,7 @@ def _could_cause(lack: Lack, error: BaseException) -> bool:
         case "parameter" | "database":
             return is_on_none or is_on_content
         case "invented" if lack.detail == "None":
-            return is_on_none
+            return is_on_none and not _is_in_version_helper(error)
         case "invented":  # a made-up id, address or version is as good as a real one, but a dataset's name is not
             return lack.of_input and (is_on_none or is_on_content)
     return False

@@ -66,5 +66,5 @@ def _span(span: marks.Span, places: Places | None) -> str:
 
 
 def _inert(text: str) -> str:
-    escaped = re.sub(r"([\\`*_\[\]<>|~&$!#]|^[-+=]|(?<=^\d)[.)])", r"\\\1", text)
+    escaped = re.sub(r"([\\`*_\[\]<>|~&$!#]|^[-+=]|(?<=^\d)[.)](?!\S))", r"\\\1", text)
     return re.sub(r"(@|://|\bwww\.)", "\\1\u200b", escaped)  # GitHub makes links and mentions of these even so
