@@ -14,7 +14,7 @@ from tests.test_repositories import TWO_HOSTS
 
 
 def explain(page, tool, size):
-    page.get_by_role("link", name="Explain a job", exact=True).click()
+    page.get_by_role("navigation", name="Site").get_by_role("link", name="Explain a job").click()
     page.get_by_label("Tool id").fill(tool)
     page.get_by_label("User", exact=True).fill("grace.hopper@example.org")
     page.get_by_label("Input size").fill(size)
