@@ -108,12 +108,11 @@ addEventListener("hashchange", followTarget);
 followTarget();
 
 // A page that has waited for its run is reloaded, and a reload returns to the old scroll position, not the anchor.
-if (document.getElementById("progress")) {
-  history.scrollRestoration = "manual";
-} else if (history.scrollRestoration === "manual") {
-  addEventListener("load", () => targetOfLink()?.scrollIntoView());
-  history.scrollRestoration = "auto";
+function goToTargetFromTop() {
+  const [{ type }] = performance.getEntriesByType("navigation");
+  if (type === "reload" && !scrollY) targetOfLink()?.scrollIntoView();
 }
+addEventListener("pageshow", () => setTimeout(goToTargetFromTop));
 
 // The editor of a config file: a text area, with line numbers beside it.
 function numberLines(gutter, area) {
