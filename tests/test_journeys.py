@@ -7,6 +7,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from benchmarks.server import eventually
 from tests.browser import needs_browser
 from tests.repositories import VARIABLES, Repo
 from tests.support import EXAMPLE, SHED
@@ -55,7 +56,7 @@ def test_import_a_site_from_its_ansible_folder(page, tmp_path):
 
 
 @needs_browser
-def test_follow_a_repository_and_find_when_an_answer_changed(page, tmp_path):
+def test_follow_a_repository_and_find_when_an_answer_changed(page, server, tmp_path):
     Repo(tmp_path, TWO_HOSTS).change("More memory", VARIABLES, "sort_mem: 4", "sort_mem: 8")
     page.goto("/repository/")
     page.get_by_label("Name of the site").fill("Followed")
@@ -64,7 +65,7 @@ def test_follow_a_repository_and_find_when_an_answer_changed(page, tmp_path):
     page.get_by_label("Choose one").select_option(label="galaxy.yml for main.example.org")
     page.get_by_role("button", name="Go on").click()
     page.get_by_text("The oldest that has been read").wait_for()
-    page.get_by_role("button", name="Review").wait_for()
+    eventually(lambda: all(row["status"] == "done" for row in server.api("revisions/?site=followed")["results"]))
     assert serious_violations(page) == []
     expect(explain(page, "sort", "1")).to_contain_text("8 GB")
     assert serious_violations(page) == []

@@ -95,7 +95,7 @@ def use(before, after, secrets, people):
     deployments.deploy(before, by="ada")
     site = fresh(before.site)
     ran = [RecordedJob(job=by("recorded", "quota", id="1"), destination="d")]
-    ran.append(RecordedJob(job=by("asker", "large", id="2"), destination="d"))
+    ran.append(RecordedJob(job=by("asker", "large", id="2", usage={"mem_gb": 1}), destination="d"))
     jobs.import_now(site, ran, by="ada")
     subjects = [traces.request_trace(before, by("asker", tool), by="ada") for tool in ("large", "quota", "upload1")]
     subjects.append(reviews.request_review(before, after, by="ada"))
@@ -147,6 +147,7 @@ def test_no_secret_reaches_a_viewer_and_no_person_a_link(signed_in, signs, joint
     start += [
         f"/traces/{trace.pk}/download.{form}" for trace in Site.objects.get().traces.all() for form in ("md", "html")
     ]
+    start += [f"/traces/{trace.pk}/history/" for trace in StoredTrace.objects.exclude(revision=None)]
     opened = set()
     for name, url, response in crawl(signed_in("viewer"), start):
         private = r"qz[sp]" if name == "download-trace" else "qzs"
