@@ -44,14 +44,19 @@ def cold_explain(load: Workload) -> Iterator[str]:
     yield f"{_spread([run[0] for run in runs])}; engine {max(run[2] for run in runs)} MB"
 
 
-def _replay(load: Workload, count: int, *flags: str) -> float:
-    return measure("replay", load.before, "--jobs", load.jobs(count), "--processes", 1, *flags)[0]
+def _milliseconds_a_job(load: Workload, count: int, *flags: str, run_again: bool = False) -> float:
+    def seconds(jobs: int) -> float:
+        listed = load.jobs(jobs, run_again=run_again)
+        return measure("replay", load.before, "--jobs", listed, "--processes", 1, *flags)[0]
+
+    return (seconds(count + 1) - seconds(1)) / count * 1e3
 
 
 def mapping(load: Workload) -> Iterator[str]:
-    plain = (_replay(load, 1001, "--plain") - _replay(load, 1, "--plain")) / 1000
-    fast = (_replay(load, 10_001) - _replay(load, 1)) / 10_000
-    yield f"{fast * 1e3:.2f} ms a job against {plain * 1e3:.1f} ms plain: {plain / fast:.1f} times"
+    plain = _milliseconds_a_job(load, 1000, "--plain")
+    for name, run_again in (("no two alike", False), ("run again on other inputs", True)):
+        fast = _milliseconds_a_job(load, 10_000, run_again=run_again)
+        yield f"{name}: {fast:.2f} ms a job against {plain:.1f} ms plain, {plain / fast:.1f} times"
 
 
 def _review(load: Workload, count: int) -> tuple[float, int, int]:

@@ -16,14 +16,15 @@ class Workload:
     def samples(self) -> list[dict[str, Any]]:
         return [json.loads(line) for line in self.job_list.read_text().splitlines()]
 
-    def jobs(self, count: int) -> Path:
-        """No two alike, so that none is answered from memory."""
+    def jobs(self, count: int, *, run_again: bool = False) -> Path:
+        """A tag keeps each from being answered from memory. Those that are `run_again` differ only in inputs."""
         path = self.scratch / f"{count}.jsonl"
         with path.open("w") as file:
             for number in range(count):
                 job = self.samples[number % len(self.samples)]
                 inputs = [*job.get("inputs", []), {"name": "extra", "size_gb": (number + 1) / 1e7}]
-                print(json.dumps(job | {"id": str(number), "inputs": inputs}), file=file)
+                tags = job.get("history_tags", []) + ([] if run_again else [f"n{number}"])
+                print(json.dumps(job | {"id": str(number), "inputs": inputs, "history_tags": tags}), file=file)
         return path
 
 

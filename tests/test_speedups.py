@@ -176,6 +176,42 @@ def test_an_expression_sees_and_changes_what_it_would_in_plain_tpv(load, code):
     assert fast == plain
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "1",
+        "input_size",
+        "len(job.input_datasets)",
+        "len(job.parameters)",
+        "len(job.raw_param_dict())",
+        "len(job.get_param_values(app))",
+        "len(tool.params_from_strings(job.raw_param_dict(), app))",
+        "len(job_wrapper.get_job().input_datasets)",
+        "len(__import__('copy').copy(job).input_datasets)",
+        "len(workflow_invocation_uuid or '')",
+        "len(resource_params)",
+    ],
+)
+def test_a_job_gets_an_earlier_ones_answer_only_if_no_code_read_what_sets_them_apart(load, code):
+    text = yaml.safe_dump({"tools": {"t": {"mem": code}}, "destinations": {"d": {"runner": "x"}}})
+    request = {"__job_resource__select": "yes", "cores": 2}
+    parameters = [{}, {"a": 1}, {"__job_resource": request}]
+    parameters += [{"__workflow_invocation_uuid__": uuid} for uuid in (None, "a", "another")]
+    jobs = [job("t", size, params=params) for size in (None, 1, 2) for params in parameters]
+    fast, plain = (list(load(text, plain=plain).decide(jobs)) for plain in (False, True))
+    assert fast == plain
+    assert (len({decision.mem for decision in fast}) > 1) == (code != "1")
+
+
+def test_a_tool_that_is_run_again_on_other_inputs_is_mapped_once(load):
+    mappings = "log.__dict__.__setitem__('n', log.__dict__.get('n', 0) + 1) or log.n"
+    text = yaml.safe_dump(
+        {"tools": {"t": {"params": {"n": f"{{{mappings}}}"}}}, "destinations": {"d": {"runner": "x"}}}
+    )
+    jobs = [job("t", 1), job("t", 2, params={"a": 1}), job("t", 1, user={"email": "ada@example.org"})]
+    assert [decision.params["n"] for decision in load(text).decide(jobs)] == ["1", "1", "2"]
+
+
 def events(reader, text):
     found = []
     try:

@@ -15,6 +15,7 @@ from traces.engine import limits
 from traces.engine.child import fields, output
 from traces.engine.child.equal_jobs import EqualJobs
 from traces.engine.child.galaxy import database, resubmissions, world
+from traces.engine.child.galaxy.parameters import Parameters
 from traces.engine.child.galaxy.resubmissions import Call
 from traces.engine.child.mapping import Mapping, on_alarm
 from traces.engine.child.tpv import entities, hooks, origins
@@ -123,18 +124,24 @@ class Session:
         return trace
 
     def _decide(self, question: Question, skipped: frozenset[str], as_outline: bool) -> Decision:
-        key = self.equal_jobs and self.equal_jobs.key(question, skipped, as_outline)
-        if self.equal_jobs and (known := self.equal_jobs.recall(key, question.job.seed)):
-            answer: Decision = known.model_copy(update={"id": question.job.id})
-            return answer
+        job = question.job
+        is_one_call = job.attempt == 1 and not world.resource_request(job)
+        if not self.equal_jobs or not is_one_call or question.ask_every_candidate:
+            return self._answer(self._run(question, skipped), skipped, as_outline)
+        key = self.equal_jobs.key(question, skipped, as_outline)
+        if known := self.equal_jobs.recall(key):
+            return known.model_copy(update={"id": job.id})
+        made = Parameters.made
         mapping = self._run(question, skipped)
-        answer = self._outline(mapping, skipped) if as_outline else Decision(**mapping.decision())
-        is_one_call = question.job.attempt == 1 and not world.resource_request(question.job)
-        is_its_own = mapping.world.job._id_was_read or mapping.timed_out or question.ask_every_candidate
-        if self.equal_jobs and is_one_call and not is_its_own:
+        answer = self._answer(mapping, skipped, as_outline)
+        if not (mapping.world.job._id_was_read or mapping.timed_out):
             drew = mapping.watcher.drew_in_rank or mapping.watcher.drew_elsewhere
-            self.equal_jobs.keep(key, question.job.seed if drew else None, answer)
+            read_data = Parameters.made != made or job.live is not None  # recorded answers hold for the one job
+            self.equal_jobs.keep(key, answer, drew=drew, read_data=read_data)
         return answer
+
+    def _answer(self, mapping: Mapping, skipped: frozenset[str], as_outline: bool) -> Decision:
+        return self._outline(mapping, skipped) if as_outline else Decision(**mapping.decision())
 
     def _outline(self, mapping: Mapping, skipped: frozenset[str]) -> Outline:
         seen = mapping.watcher

@@ -89,7 +89,10 @@ def _data_paths(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str,
 class Parameters:
     """An imported job has Galaxy's own rows. A job that someone wrote only names each input's parameter."""
 
+    made = 0  # Code gets at a job's inputs and parameters in no other way, even through a copy of the job.
+
     def __init__(self, job: Job) -> None:
+        Parameters.made += 1
         self._job = job
         self.is_whole = job.is_from_galaxy and "params" not in job.unknown
         self._named: dict[str, list[HistoryDatasetAssociation]] = defaultdict(list)
@@ -181,7 +184,7 @@ class Parameters:
         return _group_at(node, name)
 
     def as_stored(self) -> dict[str, str]:
-        return {name: _as_json(value) for name, value in self._with_inputs().items()}
+        return {name: as_json(value) for name, value in self._with_inputs().items()}
 
     def decoded(self, stored: dict[str, Any] | None = None) -> Params:
         """All of them, or those that code has picked from the stored ones."""
@@ -224,7 +227,7 @@ def _loaded(text: Any) -> Any:
         return text
 
 
-def _as_json(value: Any) -> str:
+def as_json(value: Any) -> str:
     return json.dumps(_numbers_as_text(value), sort_keys=True)
 
 

@@ -8,9 +8,14 @@ from traces.documents import job as described
 from traces.documents.job_conf import ids_of
 from traces.engine.child import gaps
 from traces.engine.child.galaxy import database, model
-from traces.engine.child.galaxy.parameters import WHOLE_LIST, Parameters, Params
+from traces.engine.child.galaxy.parameters import WHOLE_LIST, Parameters, Params, as_json
 from traces.engine.child.galaxy.people import History, User
 from traces.engine.child.galaxy.stand_in import Invented, StandIn
+
+_RESOURCE_REQUEST = "__job_resource"
+_INVOCATION = "__workflow_invocation_uuid__"
+# The parameters that Galaxy reads before it calls TPV.
+READ_BY_GALAXY = (_RESOURCE_REQUEST, _INVOCATION)
 
 
 class JobParameter(StandIn):
@@ -161,12 +166,12 @@ class JobWrapper(StandIn):
     def get_resource_parameters(self, job: Job | None = None) -> dict[str, Any]:
         if not resource_request(self._job._job):
             return {}
-        return self._job.get_param_values(None)["__job_resource"]  # type: ignore[no-any-return]
+        return self._job.get_param_values(None)[_RESOURCE_REQUEST]  # type: ignore[no-any-return]
 
 
 def resource_request(job: described.Job) -> bool:
     """Whether the user has asked for resources on the tool's form."""
-    chosen = job.params.get("__job_resource")
+    chosen = job.params.get(_RESOURCE_REQUEST)
     return isinstance(chosen, dict) and str(chosen.get("__job_resource__select")).lower() in ("1", "yes", "true")
 
 
@@ -180,8 +185,7 @@ class World:
         self.job_wrapper = JobWrapper(self.app, self.tool, self.job)
         self.resource_params = self.job_wrapper.get_resource_parameters()
         # Galaxy hands this one over as it is stored, in JSON's quotes.
-        is_in_workflow = "__workflow_invocation_uuid__" in job.params
-        self.invocation = self.job.raw_param_dict()["__workflow_invocation_uuid__"] if is_in_workflow else None
+        self.invocation = as_json(job.params[_INVOCATION]) if _INVOCATION in job.params else None
 
     def resubmitted(self, environment: str, params: dict[str, Any]) -> None:
         vars(self.job).update(state="resubmitted", destination_id=environment, destination_params=params)
