@@ -67,6 +67,16 @@ def test_a_pin_from_a_review_is_listed_and_linked_when_it_fails(upload, signed_i
     assert link not in client.get(review.get_absolute_url()).text
 
 
+def test_a_pin_whose_job_becomes_undecided_is_neither_said_to_hold_nor_to_fail(upload, signed_in):
+    before = upload(DRAWN)
+    pinned(before, "south")
+    review = reviewed(before, upload(DRAWN.replace("mem: 24", "mem: job.get_param_values(app)['memory']")))
+    assert review.verdict.startswith("1 expectation cannot be checked")
+    page = signed_in().get(review.get_absolute_url()).text
+    assert "An expectation cannot be checked" in page
+    assert "expectation fails" not in page
+
+
 def test_a_cancelled_review_does_not_read_failed(upload, signed_in):
     revision, client = upload(), signed_in()
     review = reviews.request_review(revision, revision, by="ada")

@@ -74,4 +74,5 @@ def test_the_import_preview_shows_each_size_in_a_unit_that_suits_it(upload, sign
 
 
 def test_titles_keep_gb_unless_the_input_is_tiny():
-    assert [wording.size(size) for size in (0, 10 / 1024**3, 0.001, 0.5)] == ["0 GB", "10 bytes", "0.001 GB", "0.5 GB"]
+    assert [wording.size(size) for size in (0, 10 / 1024**3, 0.001, 0.5)] == ["0 GB", "10 bytes", "1.02 MB", "0.5 GB"]
+    assert [wording.size(size) for size in (500 / 1024, 0.501)] == ["500 MB", "0.501 GB"]

@@ -239,6 +239,7 @@ class ExpectationResult(Document):
     expected: Expected
     failures: list[Worded] = []
     held_before: bool = True
+    undecided: bool = optional(False)  # then nobody knows whether it holds
 
 
 class FileDiff(Document):

@@ -29,6 +29,8 @@ class Snippet(Location):
         """The entry, rule or field that starts on this line."""
         held = lines.get(file or "")  # a viewer's config may have a secret hidden in the file's name
         block = held[first - 1 : block_end(held, first)] if held and first else []
+        while len(block) > 1 and (block[-1].lstrip().startswith("#") or not block[-1].strip()):
+            block.pop()  # such a comment is about what comes next
         shown = (line.rstrip("\r") if len(line) <= MAX_LINE else "# (a line too long to show)" for line in block)
         return cls(file=file, line=first, text="\n".join(shown))
 

@@ -161,6 +161,8 @@ def _verdict(verdict: Verdict) -> str:
         parts.append(f"No recorded job breaks, but {count(probes.effects['broken'], 'probe')} would no longer run")
     if failed:
         parts.append(f"{count(failed, 'expectation')} {'fails' if failed == 1 else 'fail'}")
+    if verdict.undecided_expectations:
+        parts.append(f"{count(verdict.undecided_expectations, 'expectation')} cannot be checked")
     if verdict.config_changes and mostly_undecided(tally):
         undecided, total = what_counts(tally)
         among = f"the {total:,} jobs and probes that were mapped" if recorded.proven else f"{total:,}"

@@ -8,14 +8,17 @@ from traces.workflows.explaining import SEEDS
 
 
 def check(expected: Expected, before: Engine, after: Engine) -> ExpectationResult:
-    held_before = not _failures(expected, before)
-    return ExpectationResult(expected=expected, failures=_failures(expected, after), held_before=held_before)
+    result = _tried(expected, after)
+    result.held_before = not _tried(expected, before).failures
+    return result
 
 
-def _failures(expected: Expected, engine: Engine) -> list[str]:
+def _tried(expected: Expected, engine: Engine) -> ExpectationResult:
     question = Question(job=expected.job, ask_every_candidate=True, seeds=SEEDS)
     (decision,) = engine.outline([question], expected.skip_rules)
-    if not pins.drew_another(expected, decision):
-        return pins.unmet(expected, decision)
-    (on_pinned,) = engine.decide([Question(job=expected.job, only=expected.destination)], expected.skip_rules)
-    return pins.unmet(expected, decision, on_pinned)
+    on_pinned = None
+    if pins.drew_another(expected, decision):
+        (on_pinned,) = engine.decide([Question(job=expected.job, only=expected.destination)], expected.skip_rules)
+    failures = pins.unmet(expected, decision, on_pinned)
+    undecided = bool(failures) and decision.outcome == "undecided"
+    return ExpectationResult(expected=expected, failures=failures, undecided=undecided)

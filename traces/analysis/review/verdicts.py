@@ -13,7 +13,8 @@ def verdict(
 ) -> str:
     return Verdict(
         tally=Tally(recorded=_totals(tally.recorded), probes=_totals(tally.probes)),
-        failed_expectations=sum(bool(result.failures) for result in expectations),
+        failed_expectations=sum(bool(result.failures) and not result.undecided for result in expectations),
+        undecided_expectations=sum(result.undecided for result in expectations),
         config_changes=bool(changes),
         job_conf_changes=any(change.kind == "job_conf" for change in changes),
         untried=untried,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from traces.documents.base import Location
+from traces.documents.base import Location, optional
 from traces.documents.decision import Outcome
 from traces.documents.review import Tally
 from traces.documents.sentences import Phrase, Worded
@@ -16,6 +16,7 @@ class Verdict(Phrase):
     config_changes: bool
     job_conf_changes: bool
     untried: list[Untried]
+    undecided_expectations: int = optional(0)
 
 
 class FailsOnOneSide(Phrase):

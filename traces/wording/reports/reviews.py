@@ -56,7 +56,9 @@ def _verdict_lines(review: Review) -> Iterator[Line]:
     yield from (("item", line) for line in review_wording.caveats(review))
     for result in review.expectations:
         if result.failures:
-            yield "item", f"Expectation for {wording.job_title(result.expected.job)} fails. {' '.join(result.failures)}"
+            title = wording.job_title(result.expected.job)
+            found = "cannot be checked" if result.undecided else "fails"
+            yield "item", f"Expectation for {title} {found}. {' '.join(result.failures)}"
 
 
 def _group_lines(review: Review, before: Places | None) -> Iterator[Line]:

@@ -30,7 +30,8 @@ def empty_store() -> Any:
 
 def store_for(job: Job) -> Any:
     """A private ledger that holds the assumed usage, under job ids that no job has."""
-    store = _Store(job.live.pools_down if job.live else [])
+    live = job.usable_live()
+    store = _Store(live.pools_down if live else [])
     if not job.user:
         return store
     unlimited = resource_pool.Budget()
