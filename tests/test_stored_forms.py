@@ -2,6 +2,7 @@
 
 import json
 import os
+import zlib
 from importlib import import_module
 from pathlib import Path
 from pkgutil import walk_packages
@@ -19,6 +20,7 @@ from traces.documents.phrases.reviews import Verdict
 from traces.documents.review import Undecided
 from traces.documents.sentences import Phrase, phrase_of
 from traces.documents.trace import Trace
+from traces.models import compression
 from traces.services import reviews
 from traces.wording import catalogue
 from traces.workflows import explaining
@@ -107,3 +109,11 @@ def test_the_names_of_stored_facts_do_not_change_unnoticed(kinds):
     if os.environ.get("RENEW_GOLDEN"):
         PHRASES.write_text("".join(lines))
     assert "".join(lines) == PHRASES.read_text()
+
+
+def test_a_record_opens_whether_or_not_it_was_compressed_with_the_known_words():
+    text = b'{"stored_version":2,"kind":"record","format":1}'
+    with_words = bytes.fromhex("78bb02850ae823ad90ad050091d51016")
+    assert compression.decompress(with_words) == compression.decompress(zlib.compress(text)) == text
+    with pytest.raises(zlib.error, match="cut short"):
+        compression.decompress(with_words[:-5])

@@ -7,16 +7,19 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from traces.documents import stored
+from traces.documents.records import Record
+from traces.models import compression
 
 D = TypeVar("D", bound=BaseModel)
 
 
 def pack(document: BaseModel) -> bytes:
-    return zlib.compress(stored.write(document).encode())
+    compress = compression.compress_record if isinstance(document, Record) else zlib.compress
+    return compress(stored.write(document).encode())
 
 
 def unpack(shape: type[D], packed: bytes | memoryview) -> D:
-    return stored.read(shape, zlib.decompress(packed))
+    return stored.read(shape, compression.decompress(packed))
 
 
 class Blob(models.Model):

@@ -1,6 +1,5 @@
 """Erases one Galaxy user's jobs and traces on request. Config files that name the user stay as they were."""
 
-import zlib
 from collections.abc import Sequence
 
 from django.db import transaction
@@ -15,7 +14,7 @@ from traces.documents.tape import TapedBlock
 from traces.documents.trace import RecordedBlock, Trace
 from traces.hiding import secrets
 from traces.hiding.hider import Hider, NameRemover
-from traces.models import Blob, Replay, ReplayedSpan, Site, StoredReview, pack, unpack
+from traces.models import Blob, Replay, ReplayedSpan, Site, StoredReview, compression, pack, unpack
 from traces.models.results import run_owners
 from traces.services import audit, blobs, job_names, job_records, replays, runs, sites
 
@@ -43,7 +42,7 @@ class _Person:
 
     def may_be_named_in(self, packed: bytes | memoryview) -> bool:
         """Quick enough for every record of a site."""
-        text = zlib.decompress(packed).decode().lower()
+        text = compression.decompress(packed).decode().lower()
         return any(name.partition("@")[0] in text for name in self.ids)
 
     def is_named_in(self, text: str) -> bool:
