@@ -27,6 +27,7 @@ SEED = 1999
 SIZES = (200_000, 2_000_000)
 MEASURED = 300_000
 RECORDS = 4000
+IMPORTED = 1_200_000
 
 
 @contextmanager
@@ -227,10 +228,10 @@ def beside_an_import(load: Workload) -> Iterator[str]:
         time.sleep(10)
         yield f"an idle server takes {(_cpu_seconds(server.process.pid) - cpu) * 10:.1f}% of a core"
         waits = []
-        with _running(*COMMAND, "import-jobs", "--site", "site", load.jobs(SIZES[0]), env=server.env) as importing:
+        with _running(*COMMAND, "import-jobs", "--site", "site", load.jobs(IMPORTED), env=server.env) as importing:
             while importing.poll() is None:
                 waits.append(_seconds(lambda: server.api("traces/", {"revision": revision, "job": load.samples[0]})))
                 time.sleep(0.5)
         log = (server.data / "vortexui.sqlite3-wal").stat().st_size / 1e6
-        yield f"beside an import of {SIZES[0]:,} jobs, a write waited at most {max(waits):.1f} s"
+        yield f"beside an import of {IMPORTED:,} jobs, a write waited at most {max(waits):.1f} s"
         yield f"SQLite's log then has {log:.0f} MB"
