@@ -11,6 +11,7 @@ from tests.repositories import write
 from tests.support import CONFIG, fresh, job, recorded, work
 from tests.test_speedups import generated
 from traces.analysis.review import differences, verdicts
+from traces.analysis.review.narrowing import code
 from traces.documents.review import Count, Tally
 from traces.engine.client import Engine
 from traces.services import deployments, jobs, replaying, replays, reviews
@@ -19,9 +20,11 @@ from traces.workflows import reviewing
 TAGS = ["a", "b", "fresh"]
 BY_PREFERENCE = """
 from tpv.core.entities import TagType
+def prefers(own, other):
+    return any(list(other.filter(tag_value=tag.value)) for tag in own.filter(TagType.PREFER))
 def liked(place):
-    wanted = entity.tpv_tags.filter(TagType.PREFER)
-    return any(list(place.tpv_dest_tags.filter(tag_value=tag.value)) for tag in wanted)
+    tags = entity.tpv_tags
+    return prefers(tags, place.tpv_dest_tags)
 sorted(candidate_destinations, key=liked, reverse=True)
 """
 
@@ -131,6 +134,36 @@ def test_what_an_entrys_fields_do_not_show_is_never_proven(load, old, new):
     pairs = zip(samples, before.decide(samples), after.decide(samples), strict=True)
     [changed] = [sample for sample, one, other in pairs if differences.differ(one, other)]
     assert not (proof and proof.holds_for(changed))
+
+
+def test_rank_code_that_only_reads_tags_leaves_the_short_cut_on(load):
+    config = {
+        "global": {"default_inherits": "default"},
+        "tools": {"default": {"rank": BY_PREFERENCE}, "align": {"scheduling": {"prefer": ["fast"]}}},
+        "destinations": {"cluster": {"runner": "slurm", "scheduling": {"accept": []}}},
+    }
+    text = yaml.safe_dump(config)
+    before, after = load(text), load(text.replace("accept: []", "accept: [fast]"))
+    proof = reviewing.proof_for(before, after, reviewing.changes_between(before, after), [])
+    assert [proof.holds_for(job(tool)) for tool in ("sort", "align")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "entity.tpv_tags = other",
+        "one = entity.tpv_tags\ntwo = one\ntwo.require.append(name)",
+        "def give(tags):\n    tags.require = [name]\ngive(entity.tpv_tags)",
+        "def give(tags):\n    pass\ngive = setattr\ngive(entity.tpv_tags, 'require', [name])",
+        "def give(other, tags):\n    tags.require = [name]\ngive(*[1], entity.tpv_tags)",
+        "def own(tags):\n    return tags\nown(entity.tpv_tags).require = [name]",
+        "setattr(entity.tpv_tags, 'require', [name])",
+        "getattr(entity, 'tpv_tags').require = [name]",
+        "entity.context['kept'] = entity.tpv_tags",
+    ],
+)
+def test_tags_are_followed_to_where_code_could_change_them(block):
+    assert code.may_give_tags(block)
 
 
 def test_proven_jobs_do_not_vouch_for_undecided_ones():

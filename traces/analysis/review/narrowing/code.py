@@ -5,13 +5,59 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-_GIVES_TAGS = re.compile(r"add_tag|SchedulingTags|\bTag\(|tpv_tags(?!\.filter\(|\.tags\b)")
+_MAKES_TAGS = re.compile(r"add_tag|SchedulingTags|\bTag\(")
+_HOLDS_TAGS = re.compile(r"tpv_tags(?!\.filter\(|\.tags\b)")
 _SEES_WHOLE_DESTINATIONS = re.compile(r"\.(score|matches|rank|dict|json)\b|model_dump|__dict__|\b(vars|eval|exec)\(")
 _ALL_TAGS = {"require", "prefer", "accept", "reject", "tags", "all_tag_values", "match", "inherit", "combine"}
 
 
 def may_give_tags(code: str) -> bool:
-    return bool(_GIVES_TAGS.search(code))
+    return bool(_MAKES_TAGS.search(code) or (_HOLDS_TAGS.search(code) and not _only_reads_tags(code)))
+
+
+def _only_reads_tags(code: str) -> bool:
+    """Follows a job's tags into variables and into the block's own functions."""
+    try:
+        nodes = list(ast.walk(ast.parse(code)))
+    except (SyntaxError, ValueError, RecursionError):
+        return False
+    parents = {child: node for node in nodes for child in ast.iter_child_nodes(node)}
+    uses: list[ast.expr] = [node for node in nodes if isinstance(node, ast.Attribute) and node.attr == "tpv_tags"]
+    if len(uses) != code.count("tpv_tags"):  # such as in a text for `getattr`
+        return False
+    followed = set[str]()
+    while uses:
+        use = uses.pop()
+        match parents[use]:
+            case ast.Attribute(_, "filter" | "tags", ast.Load()):
+                continue
+            case ast.Assign([ast.Name(name)]):
+                pass
+            case ast.Call() as call if name := _parameter_for(use, call, nodes):
+                pass
+            case _:
+                return False
+        if name not in followed:
+            followed.add(name)
+            uses += (node for node in _named(name, nodes) if isinstance(node.ctx, ast.Load))
+    return True
+
+
+def _named(name: str, nodes: list[ast.AST]) -> list[ast.Name]:
+    return [node for node in nodes if isinstance(node, ast.Name) and node.id == name]
+
+
+def _parameter_for(argument: ast.expr, call: ast.Call, nodes: list[ast.AST]) -> str:
+    """Empty unless the block has one plain function of that name, and nothing else."""
+    called = getattr(call.func, "id", "")
+    defined = [node for node in nodes if called in (getattr(node, field, None) for field in ("name", "arg", "asname"))]
+    is_rebound = any(not isinstance(node.ctx, ast.Load) for node in _named(called, nodes))
+    if is_rebound or any(isinstance(given, ast.Starred) for given in call.args):
+        return ""
+    match defined:
+        case [ast.FunctionDef(args=ast.arguments(posonlyargs=[], args=parameters), decorator_list=[])]:
+            return next((held.arg for given, held in zip(call.args, parameters, strict=False) if given is argument), "")
+    return ""
 
 
 def may_see_other_tags(code: str, categories: Collection[str]) -> bool:
