@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -22,11 +22,13 @@ from benchmarks.recording import real_site, record
 from benchmarks.server import COMMAND, Server, children, eventually, free_port
 from benchmarks.service import milliseconds, page_time
 from benchmarks.workload import Workload, texts
+from traces.workflows.parallel import chunks
 
 SEED = 1999
 SIZES = (200_000, 2_000_000)
 MEASURED = 300_000
-RECORDS = 4000
+RECORDS = 8000
+STEADY_SECONDS = 20
 IMPORTED = 1_200_000
 
 
@@ -187,20 +189,27 @@ def _records(load: Workload) -> tuple[str, list[str]]:
 def intake(load: Workload) -> Iterator[str]:
     config, records = _records(load)
     with _database() as url:
-        for name, settings in (("PostgreSQL", {"DATABASE_URL": url}), ("SQLite", {})):
+        for name, settings, pace in (("PostgreSQL", {"DATABASE_URL": url}, 200), ("SQLite", {}, 50)):
             with Server(load.scratch / name, "--workers", "1", **settings) as server:
-                yield f"{name}: {_taken_in(server, load, config, records)}"
+                revision = server.upload("site", texts(load.before))["id"]
+                server.make("traces", revision=revision, job=load.samples[0])
+                steady = [config, *records[: pace * STEADY_SECONDS]]
+                yield f"{name}, steadily: {_taken_in(server, load, revision, chunks(steady, pace), pause=1)}"
+                rest = chunks(records[-RECORDS // 2 :], 200)
+                yield f"{name}, at full speed: {_taken_in(server, load, revision, rest, pause=0)}"
 
 
-def _taken_in(server: Server, load: Workload, config: str, records: list[str]) -> str:
-    revision = server.upload("site", texts(load.before))["id"]
-    server.make("traces", revision=revision, job=load.samples[0])
+def _taken_in(server: Server, load: Workload, revision: int, batches: Iterable[list[str]], pause: float) -> str:
+    """`pause` is the least time from the start of one batch to that of the next."""
     headers = {"Authorization": f"Token {server.run('token', '--recorder', 'site').strip()}"}
+    sent: list[int] = []
 
     def send() -> None:
-        for first in range(0, len(records), 200):
-            body = "\n".join([config] * (not first) + records[first : first + 200])
+        for batch in batches:
+            time.sleep(max(0, start + len(sent) * pause - time.perf_counter()))
+            body = "\n".join(batch)
             requests.post(f"{server.url}/api/v1/records/", body, headers=headers, timeout=120).raise_for_status()
+            sent.append(len(batch))
 
     sender = threading.Thread(target=send)
     start = time.perf_counter()
@@ -209,7 +218,7 @@ def _taken_in(server: Server, load: Workload, config: str, records: list[str]) -
     while sender.is_alive():
         traces.append(milliseconds(lambda: server.make("traces", revision=revision, job=load.samples[len(traces)])))
         sender.join(0.5)
-    rate = len(records) / (time.perf_counter() - start)
+    rate = sum(sent) / (time.perf_counter() - start)
     return f"{rate:.0f} records a second are stored, while a trace takes {median(traces):.0f} ms (median)"
 
 
