@@ -155,13 +155,15 @@ def count_as_proven(tally: Tally, jobs: int) -> None:
 
 def needing_a_map(jobs: Iterable[Job], is_proven: Callable[[Job], bool], tally: Tally) -> Iterator[Job]:
     """The others are counted in the tally."""
-    for job in jobs:
-        if not is_proven(job):
-            yield job
-            continue
-        count_as_proven(tally, 1)
-        if job.usage and job.usage.mem_gb is not None:
-            tally.used.measured[tool_family(job.tool.id)] += 1
+    for chunk in parallel.chunks(jobs, CHUNK):
+        needed = []
+        for job in chunk:
+            if not is_proven(job):
+                needed.append(job)
+            elif job.usage and job.usage.mem_gb is not None:
+                tally.used.measured[tool_family(job.tool.id)] += 1
+        count_as_proven(tally, len(chunk) - len(needed))
+        yield from needed
 
 
 def compare(

@@ -40,8 +40,13 @@ class JobColumns(Document):
     resubmissions: int = 0
 
 
+NO_COLUMNS = JobColumns()
+
+
 def fate_of(tool_id: str, columns: JobColumns, *, never_placed: bool) -> Fate:
     """`never_placed` needs a source that gives destinations, and gives none for this job."""
+    if columns is NO_COLUMNS and tool_id not in COLLECTION_OPERATIONS:  # as in long lists of written jobs
+        return Fate()
     state = columns.state.lower() if columns.state else None
     info = (columns.info or "").replace("\0", "").encode(errors="replace").decode().strip()[:MAX_INFO]
     unrouted = _never_mapped(tool_id, state, columns)

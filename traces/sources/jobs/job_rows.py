@@ -10,7 +10,7 @@ from traces.documents.job import Job, RecordedJob, Tool, Unknown
 from traces.documents.job_import import DateOrder, SizeUnit
 from traces.documents.sizes import GB_IN
 from traces.sources.jobs import galaxy_rows, left_out, usage_cells
-from traces.sources.jobs.job_fates import JobColumns, fate_of
+from traces.sources.jobs.job_fates import NO_COLUMNS, JobColumns, fate_of
 from traces.sources.jobs.job_times import read_date_and_time, read_time, split_header
 
 SIZE_UNITS: tuple[SizeUnit, ...] = ("bytes", "KB", "MB", "GB")
@@ -117,10 +117,12 @@ class RowReader:
         time = data.pop("time", None)
         destination = data.pop("destination", None)
         params = galaxy_rows.decoded_mapping(data.pop("destination_params", None))
-        columns = JobColumns.model_validate(data.pop("galaxy", None) or {})
+        given = data.pop("galaxy", None)
+        columns = JobColumns.model_validate(given) if given else NO_COLUMNS
         job = Job.model_validate(galaxy_rows.job_fields(data, columns) if "stored_params" in data else data)
         fate = fate_of(job.tool.id, columns, never_placed=not destination)
-        job.usage = usage_cells.with_fate(job.usage, fate, job.state)
+        if job.usage or fate.state:
+            job.usage = usage_cells.with_fate(job.usage, fate, job.state)
         return RecordedJob(
             job=job,
             time=read_time(time, self.date_order),

@@ -72,7 +72,7 @@ class Proof:
         self._categories = {category for destination in altered for category in destination.categories}
         self._of_entry = cache(self._entry)
         self._of_name = lru_cache(NAMES_KEPT)(self._name)
-        self._picked_by_no_rule = lru_cache(NAMES_KEPT)(self._no_rule_picks)
+        self._escapes_the_altered = lru_cache(NAMES_KEPT)(self._escapes)
         self._of_all = self._met_by_every_job()
 
     def _met_by_every_job(self) -> _Met:
@@ -125,9 +125,6 @@ class Proof:
             found += (self._of_name("roles", role) for role in job.user.all_roles)
         return _any_of(*found)
 
-    def _no_rule_picks(self, place: int, tool_id: str) -> bool:
-        return all(code.is_false_for(condition, tool_id) for condition in self.altered[place].conditions)
-
     def holds_for(self, job: Job, candidates: Collection[str] | None = None) -> bool:
         """`candidates` are those that the job is known to have on the old config."""
         met = self._met(job)
@@ -137,12 +134,19 @@ class Proof:
             return False
         if job.attempt > 1 or "__job_resource" in job.params:  # TPV maps it more than once
             candidates = None
-        for place, destination in enumerate(self.altered):
+        return self._escapes_the_altered(met, job.tool.id, None if candidates is None else frozenset(candidates))
+
+    def _escapes(self, met: _Met, tool_id: str, candidates: frozenset[str] | None) -> bool:
+        for destination in self.altered:
             if destination.tags and met.may_have_the_tags:
                 return False
             stays_out = candidates is not None and destination.key not in candidates and not destination.may_take_more
+            if stays_out:
+                continue
             tags_show = bool(destination.tags) and (met.may_see_the_tags or "require" in destination.categories)
-            if not stays_out and (destination.in_more or tags_show or not self._picked_by_no_rule(place, job.tool.id)):
+            if destination.in_more or tags_show:
+                return False
+            if not all(code.is_false_for(condition, tool_id) for condition in destination.conditions):
                 return False
         return True
 
