@@ -69,8 +69,12 @@ def _jobs_that_ran(load: Workload, count: int, prefix: str = "") -> Path:
     return path
 
 
-def _replay_is_done(server: Server) -> None:
-    eventually(lambda: server.api("replays/")["results"][0]["status"] == "done", 900, 0.2)
+def _replay_is_done(server: Server, after: int = 0) -> None:
+    def is_done() -> bool:
+        newest = server.api("replays/")["results"][0]
+        return bool(newest["id"] > after and newest["status"] == "done")
+
+    eventually(is_done, 900, 0.2)
 
 
 def _seconds(action: Callable[[], object]) -> float:
@@ -143,8 +147,11 @@ def _pages(server: Server, session: requests.Session, load: Workload) -> Iterato
 
 
 def _new_jobs(server: Server, load: Workload, prefix: str) -> Iterator[str]:
+    earlier = server.api("replays/")["results"][0]["id"]
+    start = time.perf_counter()
     server.run("import-jobs", "--site", "site", _jobs_that_ran(load, 10, f"{prefix}-"))
-    yield f"  10 new jobs are in the figures {_seconds(lambda: _replay_is_done(server)):.1f} s after their import"
+    _replay_is_done(server, after=earlier)
+    yield f"  10 new jobs are imported and in the figures after {time.perf_counter() - start:.1f} s"
 
 
 def _reviews(server: Server, load: Workload, before: int, after: int | None) -> Iterator[str]:

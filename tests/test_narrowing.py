@@ -166,6 +166,29 @@ def test_tags_are_followed_to_where_code_could_change_them(block):
     assert code.may_give_tags(block)
 
 
+OFFLINE = """
+global: {default_inherits: default}
+tools:
+  default: {scheduling: {reject: [offline]}}
+  remote: {scheduling: {accept: [pulsar]}}
+  repair:
+    rules: [{if: true, scheduling: {require: [offline], accept: [pulsar]}}]
+destinations:
+  cluster: {runner: slurm}
+  pulsar: {runner: pulsar, scheduling: {require: [pulsar]}}
+"""
+
+
+def test_taking_a_destination_offline_touches_only_its_jobs_and_those_that_require_the_tag(load):
+    before, after = load(OFFLINE), load(OFFLINE.replace("require: [pulsar]", "require: [pulsar, offline]"))
+    proof = reviewing.proof_for(before, after, reviewing.changes_between(before, after), [])
+    samples = [job(tool) for tool in ("sort", "remote", "repair")]
+    olds, news = list(before.decide(samples)), list(after.decide(samples))
+    assert [old.candidates == new.candidates for old, new in zip(olds, news, strict=True)] == [True, False, False]
+    proven = [proof.holds_for(sample, old.candidates) for sample, old in zip(samples, olds, strict=True)]
+    assert proven == [True, False, False]
+
+
 def test_proven_jobs_do_not_vouch_for_undecided_ones():
     tally = Tally(recorded=Count(total=2120, proven=1100, undecided=1020))
     assert verdicts.mostly_undecided(tally)

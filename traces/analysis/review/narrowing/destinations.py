@@ -15,6 +15,7 @@ class Altered:
     conditions: list[Any] = field(default_factory=list)  # of the rules that differ
     in_more: bool = False  # than those tags and rules
     may_take_more: bool = False  # also of the jobs that name none of those tags
+    had_one_of_the_tags: bool = False  # if not, they let in only a job that requires one
 
     @property
     def categories(self) -> set[str]:
@@ -43,6 +44,7 @@ def _between(before: Side, old: Entry, after: Side, new: Entry) -> Altered:
         if old_tags.get(tag) != new_tags.get(tag):
             found.tags[tag] = {tags[tag] for tags in (old_tags, new_tags) if tag in tags}
             found.may_take_more |= old_tags.get(tag) == "require"
+            found.had_one_of_the_tags |= tag in old_tags
     found.may_take_more |= any(_is_looser(limit, was.get(limit), now.get(limit)) for limit in LIMITS)
     old_rules, new_rules = _rules(before, old), _rules(after, new)
     found.conditions = [(old_rules | new_rules)[gist] for gist in old_rules.keys() ^ new_rules.keys()]

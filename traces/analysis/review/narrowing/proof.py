@@ -21,6 +21,7 @@ class _Met(NamedTuple):
 
     differs: bool = False
     may_have_the_tags: bool = False
+    may_require_the_tags: bool = False
     may_see_the_tags: bool = False
 
     def joined(self, other: "_Met") -> "_Met":
@@ -55,6 +56,12 @@ def between(before: Side, after: Side) -> "Proof | None":
     return Proof(before, after, altered)
 
 
+def _may_let_in(destination: destinations.Altered, met: _Met) -> bool:
+    """Whether it could now take a job that it did not take before."""
+    by_tags = met.may_have_the_tags if destination.had_one_of_the_tags else met.may_require_the_tags
+    return destination.may_take_more or (bool(destination.tags) and by_tags)
+
+
 def _met_by_all(config: Config) -> list[Entry]:
     defaults = (config.by_key.get((kind, config.default or "")) for kind in MATCHED_KINDS)
     return [*config.of_kind("global", "pools"), *filter(None, defaults)]
@@ -79,9 +86,8 @@ class Proof:
         if not self._tags:
             return _Met()
         by_scores = not all(side.always_ranks_by_code() for side in self.sides)
-        met = _Met(
-            may_have_the_tags=any(tag.startswith("tool_type_") for tag in self._tags), may_see_the_tags=by_scores
-        )
+        from_tpv = any(tag.startswith("tool_type_") for tag in self._tags)
+        met = _Met(may_have_the_tags=from_tpv, may_require_the_tags=from_tpv, may_see_the_tags=by_scores)
         for place, side in enumerate(self.sides):
             for entry in _met_by_all(side.config):
                 met = met.joined(self._of_entry(place, entry.kind, entry.key))
@@ -92,8 +98,10 @@ class Proof:
         return met
 
     def _by_code(self, blocks: Collection[str], text: str) -> _Met:
+        gives_tags = any(map(code.may_give_tags, blocks))
         return _Met(
-            may_have_the_tags=any(tag in text for tag in self._tags) or any(map(code.may_give_tags, blocks)),
+            may_have_the_tags=gives_tags or any(tag in text for tag in self._tags),
+            may_require_the_tags=gives_tags,
             may_see_the_tags=any(code.may_see_other_tags(block, self._categories) for block in blocks),
         )
 
@@ -104,7 +112,8 @@ class Proof:
         blocks = set(side.code_of(entry))
         if default and default is not entry:  # which has been looked at once for all
             blocks -= set(side.code_of(default))
-        return self._by_code(blocks, side.gist(kind, key))
+        written = _Met(may_require_the_tags=any(side.may_require(entry, tag) for tag in self._tags))
+        return written.joined(self._by_code(blocks, side.gist(kind, key)))
 
     def _name(self, kind: str, name: str) -> _Met:
         """By the keys that could match it, which are never fewer than those that do."""
@@ -138,13 +147,10 @@ class Proof:
 
     def _escapes(self, met: _Met, tool_id: str, candidates: frozenset[str] | None) -> bool:
         for destination in self.altered:
-            if destination.tags and met.may_have_the_tags:
-                return False
-            stays_out = candidates is not None and destination.key not in candidates and not destination.may_take_more
-            if stays_out:
+            if candidates is not None and destination.key not in candidates and not _may_let_in(destination, met):
                 continue
-            tags_show = bool(destination.tags) and (met.may_see_the_tags or "require" in destination.categories)
-            if destination.in_more or tags_show:
+            tags_show = met.may_have_the_tags or met.may_see_the_tags or "require" in destination.categories
+            if destination.in_more or (destination.tags and tags_show):
                 return False
             if not all(code.is_false_for(condition, tool_id) for condition in destination.conditions):
                 return False

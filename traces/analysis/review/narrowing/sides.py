@@ -49,6 +49,14 @@ class Side:
             for definition in self.config.layers(holder):
                 yield from (code.text for code in code_fields(definition))
 
+    def may_require(self, entry: Entry, tag: str) -> bool:
+        """By what is written on it or on its rules, code aside."""
+        definitions = [held for holder in self.config.with_rules(entry) for held in self.config.layers(holder)]
+        written = (held.fields.get(f"tags.{tag}") for held in definitions)
+        if any(field and field.value == "require" for field in written):
+            return True
+        return any(held.has_unlisted_fields or tag in "".join(self.unknown(held)) for held in definitions)
+
     def always_ranks_by_code(self) -> bool:
         """If not, tag scores set the order, and every tag of a destination counts towards them."""
         default = self.config.by_key.get(("tools", self.config.default or ""))
