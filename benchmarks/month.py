@@ -137,8 +137,10 @@ def _pages(server: Server, session: requests.Session, load: Workload) -> Iterato
         "one day": f"jobs/?since={day}&until={day}",
         "a user": f"jobs/?q={user}",
         "a tool": "jobs/?q=bwa",
+        "most tools": "jobs/?q=toolshed",
         "no match": "jobs/?q=nothing-has-this",
         "an outcome": "jobs/?outcome=unplaced",
+        "a rare outcome": "jobs/?outcome=undecided",
     }
     times = (f"{name} {page_time(server, session, f'/sites/site/{path}'):.0f}" for name, path in pages.items())
     by_id = f"{server.url}/sites/site/jobs/?q=100123"

@@ -6,7 +6,8 @@ from django.utils import timezone
 
 from tests.support import CONFIG, fresh, job, recorded, work
 from traces.models import StoredJob
-from traces.services import deployments, jobs, replays, reviews, traces
+from traces.services import deployments, job_names, jobs, replays, reviews, traces
+from traces.web import pages
 
 pytestmark = pytest.mark.django_db
 
@@ -48,6 +49,18 @@ def test_a_bar_leads_to_the_jobs_behind_it(site, signed_in):
         assert (
             [client.get(bar.url).context["page"].paginator.count for bar in bars] == [bar.value for bar in bars] == [3]
         )
+
+
+@pytest.mark.parametrize("most_counted", [2, 100])
+@pytest.mark.parametrize("most_listed", [0, 100])
+def test_a_search_lists_the_newest_first_however_many_match(site, signed_in, monkeypatch, most_counted, most_listed):
+    monkeypatch.setattr(pages, "MOST_COUNTED", most_counted)
+    monkeypatch.setattr(pages, "PAGE_SIZE", 1)
+    monkeypatch.setattr(job_names, "MOST_LISTED", most_listed)
+    jobs.store(site, [recorded(9, time=ago(7), destination="large")])
+    client = signed_in("viewer")
+    found = [client.get(f"/sites/lab/jobs/?q=larg&page={number}").context["page"][0] for number in (1, 2, 3)]
+    assert [job.galaxy_id for job in found] == ["2", "9", "0"]
 
 
 def test_a_review_takes_recorded_jobs_by_date(site):

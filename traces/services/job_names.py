@@ -49,6 +49,10 @@ def having(site: Site, word: str) -> Q:
         names: QuerySet[JobName, str] = site.job_names.filter(field=field, word__icontains=word).values_list(
             "name", flat=True
         )
-        if listed := list(names[: MOST_LISTED + 1]):
-            found |= Q(**{f"{field}__in": listed if len(listed) <= MOST_LISTED else names})
+        listed = list(names[: MOST_LISTED + 1])
+        if len(listed) <= MOST_LISTED:
+            found |= Q(**{f"{field}__in": listed})
+        else:
+            # No job has that id. Without an "or", PostgreSQL expects one name, and so fetches and sorts every match.
+            found |= Q(**{f"{field}__in": names}) | Q(pk=0)
     return found

@@ -119,8 +119,12 @@ def page_of_many(request: HttpRequest, rows: QuerySet[Any]) -> Page[Any]:
     typed_number = request.GET.get("page", "")
     number = int(typed_number) if typed_number.isdecimal() and len(typed_number) < 9 else 1
     most = (number * PAGE_SIZE // MOST_COUNTED + 1) * MOST_COUNTED
+    some = rows.order_by().values("pk")[: most + 1]
+    counted = some.count()
+    if counted <= most:
+        # Sort these few. Else the database reads all rows in order until a page is full, however far back they lie.
+        rows = QuerySet(rows.model).filter(pk__in=some).order_by(*rows.query.order_by)
     paginator = Paginator(rows, PAGE_SIZE)
-    counted = rows.order_by()[: most + 1].count()
     vars(paginator).update(count=counted, more_than=most if counted > most else None)
     return paginator.get_page(number)
 
