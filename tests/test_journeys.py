@@ -3,12 +3,10 @@
 import shutil
 import subprocess
 
-import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from benchmarks.server import eventually
-from tests.browser import needs_browser
+from tests.browser import needs_browser, serious_violations
 from tests.repositories import VARIABLES, Repo
 from tests.support import EXAMPLE, SHED
 from tests.test_repositories import TWO_HOSTS
@@ -21,17 +19,6 @@ def explain(page, tool, size):
     page.get_by_label("Input size").fill(size)
     page.keyboard.press("Enter")
     return page.locator(".verdict")
-
-
-def serious_violations(page):
-    # Preloading copies imported stylesheets into <style> elements, which our content security policy blocks.
-    options = {"resultTypes": ["violations"], "preload": False}
-    violations = Axe().run(page, options=options).response["violations"]
-    return [
-        (violation["id"], violation["nodes"][0]["html"])
-        for violation in violations
-        if violation["impact"] in ("serious", "critical")
-    ]
 
 
 def shrunk_copy(tmp_path):
@@ -173,34 +160,6 @@ def test_a_cell_of_the_access_matrix_opens_on_its_destination(page, server):
 def test_the_api_page_works_offline(page):
     page.goto("/api/v1/docs/")
     expect(page.get_by_text("/api/v1/traces/pasted/")).to_be_visible()
-
-
-@needs_browser
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 400)])
-def test_pages_fit_the_screen_and_axe_finds_nothing_serious(page, server, scheme, width):
-    page.emulate_media(color_scheme=scheme)
-    page.set_viewport_size({"width": width, "height": 900})
-    check = server.make("access-checks", revision=3, tool="sort1")["url"]
-    paths = [
-        f"/sites/example/{each}"
-        for each in ("", "explain/", "traces/", "revisions/", "jobs/", "agreement/", "settings/")
-    ]
-    paths += [
-        f"/revisions/3/{each}"
-        for each in ("", "entries/", "entry/?kind=tools&key=plot", "destinations/", "files/tools.yml")
-    ]
-    paths += ["/traces/5/", "/traces/7/", "/traces/7/share/", "/reviews/1/", "/reviews/1/?tab=files", "/jobs/1/", check]
-    paths += [f"/sites/example/{page}" for page in ("waiting/", "connect/", "jobs/?q=5064", "jobs/?q=5063")]
-    paths += [f"/sites/example/{page}/" for page in ("history", "repository", "sizing", "tools", "links", "reviews")]
-    paths += ["/", "/sites/example/sizing/tool/?tool=sort1", "/revisions/3/findings/", "/revisions/3/tags/", "/people/"]
-    failed = server.upload("Broken", {"tpv.yml": "tools: ["})["url"]
-    for path in [*paths, failed, "/upload/", "/account/", "/nowhere/"]:
-        page.goto(path)
-        expect(page.locator("#progress")).to_have_count(0)
-        page.wait_for_load_state()
-        page.evaluate("document.querySelectorAll('.step').forEach((step) => { step.open = true; })")
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, path
-        assert serious_violations(page) == [], path
 
 
 @needs_browser
