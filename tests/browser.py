@@ -15,15 +15,11 @@ TIMEOUT = int(os.environ.get("BROWSER_TIMEOUT_MS", 60_000))
 expect.set_options(timeout=TIMEOUT)
 
 
-def serious_violations(page):
+def axe_violations(page):
     # Preloading copies imported stylesheets into <style> elements, which our content security policy blocks.
     options = {"resultTypes": ["violations"], "preload": False}
     violations = Axe().run(page, options=options).response["violations"]
-    return [
-        (violation["id"], violation["nodes"][0]["html"])
-        for violation in violations
-        if violation["impact"] in ("serious", "critical")
-    ]
+    return [(violation["id"], violation["nodes"][0]["html"]) for violation in violations]
 
 
 @pytest.fixture(scope="module")

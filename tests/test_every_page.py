@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import needs_browser, serious_violations
+from tests.browser import axe_violations, needs_browser
 
 pytestmark = needs_browser
 
@@ -42,7 +42,7 @@ def made_pages(server, page):
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 400)])
-def test_pages_fit_the_screen_and_axe_finds_nothing_serious(page, server, scheme, width):
+def test_pages_fit_the_screen_and_axe_finds_nothing(page, server, scheme, width):
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size({"width": width, "height": 900})
     faults = []
@@ -54,7 +54,7 @@ def test_pages_fit_the_screen_and_axe_finds_nothing_serious(page, server, scheme
         page.evaluate("document.querySelectorAll('.step').forEach((step) => { step.open = true; })")
         if page.evaluate("document.documentElement.scrollWidth") > width:
             faults.append((path, "too wide"))
-        faults.extend((path, violation) for violation in serious_violations(page))
+        faults.extend((path, violation) for violation in axe_violations(page))
 
     for start, ends in PAGES.items():
         for end in ["", *ends.split()]:

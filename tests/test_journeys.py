@@ -6,7 +6,7 @@ import subprocess
 from playwright.sync_api import expect
 
 from benchmarks.server import eventually
-from tests.browser import needs_browser, serious_violations
+from tests.browser import axe_violations, needs_browser
 from tests.repositories import VARIABLES, Repo
 from tests.support import EXAMPLE, SHED
 from tests.test_repositories import TWO_HOSTS
@@ -52,13 +52,13 @@ def test_follow_a_repository_and_find_when_an_answer_changed(page, server, tmp_p
     page.get_by_label("Choose one").select_option(label="galaxy.yml for main.example.org")
     page.get_by_role("button", name="Go on").click()
     page.get_by_text("The oldest that has been read").wait_for()
-    eventually(lambda: all(row["status"] == "done" for row in server.api("revisions/?site=followed")["results"]))
-    assert serious_violations(page) == []
+    eventually(lambda: [row["status"] for row in server.api("revisions/?site=followed")["results"]] == ["done"] * 2)
+    assert axe_violations(page) == []
     expect(explain(page, "sort", "1")).to_contain_text("8 GB")
-    assert serious_violations(page) == []
+    assert axe_violations(page) == []
     page.get_by_role("button", name="When did this change?").click()
     page.get_by_role("heading", name="More memory").wait_for()
-    assert serious_violations(page) == []
+    assert axe_violations(page) == []
 
 
 @needs_browser
