@@ -16,6 +16,7 @@ from traces.documents.job_import import TableOptions
 from traces.documents.sizing import Point
 from traces.models import JobUsage, StoredReview, StoredSizing
 from traces.services import erasure, jobs, reviews, usage
+from traces.sources.jobs.job_rows import RowReader
 
 FOLD = "shed.example.org/repos/lab/fold/fold"
 CONFIG = f"""\
@@ -48,6 +49,24 @@ def job_file(folder, rows):
 
 def point(peak, size=1.0, mem=32.0, fate="ok", tool="t"):
     return Point(tool, size, peak, 1, 1, None, fate, mem, 1)
+
+
+def runtime_in(cell, separator):
+    return RowReader(None, separator).from_cells({"tool_id": "a", "runtime_s": cell}).job.usage.runtime_s
+
+
+@pytest.mark.parametrize(
+    ("cell", "separator", "seconds"),
+    [("1 200", ";", 1200), ("1.200,5", ";", 1200.5), ("1,200,000", ",", 1_200_000), ("1.200", ",", 1.2)],
+)
+def test_a_runtime_is_read_as_spreadsheets_write_it(cell, separator, seconds):
+    assert runtime_in(cell, separator) == seconds
+
+
+@pytest.mark.parametrize(("cell", "separator"), [("1.200", ";"), ("1,200", ",")])
+def test_a_runtime_that_could_be_thousands_is_refused(cell, separator):
+    with pytest.raises(ValueError, match="could be thousands"):
+        runtime_in(cell, separator)
 
 
 def test_a_review_names_who_would_run_out_and_who_would_be_rescued(tmp_path, command):

@@ -12,6 +12,7 @@ from traces.documents.sizes import GB_IN
 from traces.sources.jobs import galaxy_rows, left_out, usage_cells
 from traces.sources.jobs.job_fates import NO_COLUMNS, JobColumns, fate_of
 from traces.sources.jobs.job_times import read_date_and_time, read_time, split_header
+from traces.sources.jobs.numbers import read_number, without_spaces
 
 SIZE_UNITS: tuple[SizeUnit, ...] = ("bytes", "KB", "MB", "GB")
 
@@ -69,7 +70,6 @@ _MOST_GB = 100_000
 _NOTHING = {"", "null", "none", "\\n", "n/a", "na", "-"}
 _NOBODY = {"anonymous", "anon", "anonymous user"}
 _SIZE = re.compile(r"([\d.,]+(?:e[-+]?\d+)?)([kmgt]?)i?(b?)(?:ytes?)?")
-_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
 _FORMATTED_ID = re.compile(r"(?:#\s?)?(\d+|[1-9]\d{0,2}([.,'’\s])\d{3}(?:\2\d{3})*)(?:[.,]00?)?")
 
 
@@ -163,7 +163,7 @@ class RowReader:
         columns = JobColumns(state=cells.get("state"), info=cells.get("info"))
         never_placed = "destination" in given and "destination" not in cells
         fate = fate_of(tool.id, columns, never_placed=never_placed)
-        job["usage"] = usage_cells.with_fate(usage_cells.from_cells(cells, self._size), fate)
+        job["usage"] = usage_cells.with_fate(usage_cells.from_cells(cells, self._size, self.separator), fate)
         return RecordedJob(
             job=Job.model_validate(job),
             time=read_date_and_time(cells.get("date"), cells.get("time"), self.date_order, cells.get("zone")),
@@ -173,26 +173,15 @@ class RowReader:
         )
 
     def _size(self, value: Any, unit: str) -> float:
-        found = _SIZE.fullmatch(re.sub(r"[\s'’]", "", str(value)).lower())
+        found = _SIZE.fullmatch(without_spaces(value).lower())
         if not found:
             raise ValueError(f"the size {value!r} is not a number")
         digits = found[1]
         unit = found[2] + found[3] or unit or self.size_unit
         if not unit and digits.strip("0.,"):
             raise ValueError(f"the size {value!r} has no unit. Set the size unit, or head the column size_gb")
-        grouped = _GROUPED.fullmatch(digits)
-        if "," in digits and "." in digits:
-            digits = digits.replace(min(",.", key=digits.rindex), "")
-        elif grouped and (grouped[2] or unit == "b"):
-            digits = digits.replace(grouped[1], "")
-        elif grouped and (grouped[1] == "," or self.separator == ";"):
-            raise ValueError(
-                f"the size {value!r} could be thousands or a decimal. Write it with another number of decimals"
-            )
-        try:
-            size = float(digits.replace(",", ".")) * GB_IN[(unit or "gb")[0]]
-        except ValueError:
-            raise ValueError(f"the size {value!r} is not a number") from None
+        number = read_number(digits, f"the size {value!r}", self.separator, is_whole=unit == "b")
+        size = number * GB_IN[(unit or "gb")[0]]
         if size > _MOST_GB and unit == "gb" and not found[2]:
             raise ValueError(
                 f"the size {value!r} is too large for GB. If it is in bytes, read the column as size_bytes"

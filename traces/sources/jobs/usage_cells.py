@@ -7,6 +7,7 @@ from typing import Any
 
 from traces.documents.job import Used
 from traces.documents.recorded import Fate
+from traces.sources.jobs.numbers import read_number, without_spaces
 
 # A plain `mem` or `memory_mb` is not among them, since it is as often what the job was granted.
 ALIASES = {
@@ -37,7 +38,7 @@ _UNFINISHED = ("new", "queued", "running", "paused", "pending", "waiting", "resu
 _KILLED = "more memory than it was allocated"  # in the words of Galaxy's Slurm and HTCondor runners
 
 
-def from_cells(cells: dict[str, Any], read_size: Callable[[Any, str], float]) -> Used | None:
+def from_cells(cells: dict[str, Any], read_size: Callable[[Any, str], float], separator: str) -> Used | None:
     """Raises ValueError for a cell that cannot be used."""
     if not cells.keys() & ALIASES.keys():
         return None
@@ -50,7 +51,7 @@ def from_cells(cells: dict[str, Any], read_size: Callable[[Any, str], float]) ->
                 raise ValueError(str(error).replace("the size", column, 1)) from None
     for column in ("runtime_s", "cpu_s", "granted_cores"):
         if column in cells:
-            fields[column] = _number(column, str(cells[column]))
+            fields[column] = _number(column, str(cells[column]), separator)
     if "out_of_memory" in cells:
         fields["out_of_memory"] = cells["out_of_memory"]
     return Used.model_validate(fields)
@@ -74,13 +75,8 @@ def _object(cell: Any) -> dict[str, Any]:
     return held if isinstance(held, dict) else {}
 
 
-def _number(column: str, cell: str) -> float:
+def _number(column: str, cell: str, separator: str) -> float:
     if clock := _CLOCK.fullmatch(cell):
         days, hours, minutes, seconds = (float(part or 0) for part in clock.groups())
         return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
-        raise ValueError(f"{column} {cell!r} could be thousands or a decimal. Write it without the comma")
-    try:
-        return float(cell.replace(",", "."))
-    except ValueError:
-        raise ValueError(f"{column} {cell!r} is not a number") from None
+    return read_number(without_spaces(cell), f"{column} {cell!r}", separator)
