@@ -183,6 +183,10 @@ class Job(JobPart):
     def size_gb(self) -> float:
         return sum({given.dataset_id or -place: given.size_gb for place, given in enumerate(self.inputs)}.values())
 
+    @property
+    def knows_size(self) -> bool:
+        return "inputs" not in self.unknown
+
     def as_given(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True)
 
@@ -209,10 +213,12 @@ class Job(JobPart):
     def with_size(self, size_gb: float) -> "Job":
         """The same job with its inputs scaled to this total."""
         total = self.size_gb
-        if not total:
+        if total:
+            inputs = [given.model_copy(update={"size_gb": given.size_gb / total * size_gb}) for given in self.inputs]
+        else:
             first = self.inputs[0] if self.inputs else Input()
-            return self.but(inputs=[first.model_copy(update={"size_gb": size_gb}), *self.inputs[1:]])
-        return self.but(inputs=[i.model_copy(update={"size_gb": i.size_gb / total * size_gb}) for i in self.inputs])
+            inputs = [first.model_copy(update={"size_gb": size_gb}), *self.inputs[1:]]
+        return self.but(inputs=inputs, unknown=[fact for fact in self.unknown if fact != "inputs"])
 
 
 class RecordedJob(Document):

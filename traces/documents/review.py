@@ -130,6 +130,7 @@ class Count(Undecided):
 
     total: int = 0
     undecided: int = 0  # on either side, changed or not
+    unsized: int = optional(0)  # of those, the ones that lack only an input size, and that the change could reach
     still_on_offline: Counter[str] = Counter()  # by destination that the change takes offline
     random: int = 0
     proven: int = optional(0)  # unchanged, without being mapped. They are in `total` and in nothing else
@@ -154,6 +155,7 @@ class Count(Undecided):
     def merge(self, other: "Count") -> None:
         self.total += other.total
         self.undecided += other.undecided
+        self.unsized += other.unsized
         self.random += other.random
         self.proven += other.proven
         self.took_recorded_answers += other.took_recorded_answers

@@ -29,6 +29,7 @@ class Point(NamedTuple):
     # What TPV gives it on the config in hand.
     mem: float | None = None
     cores: float | None = None
+    needs_size: bool = False  # it is undecided, because the config reads its input size
 
 
 class Formula(Document):

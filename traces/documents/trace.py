@@ -17,7 +17,7 @@ DATABASE = "Galaxy's database"  # the name of the gap that a failed query leaves
 JOB_TABLE = "job"  # a gap of the kind `database` is named after the table that was read
 RuleStatus = Literal["matched", "not_matched", "skipped", "not_reached", "stopped"]
 GapKind = Literal[
-    "parameter", "untyped", "left_out", "invented", "attribute", "module", "live", "database", "queue", "clock"
+    "parameter", "untyped", "left_out", "invented", "attribute", "module", "live", "database", "queue", "clock", "size"
 ]
 
 

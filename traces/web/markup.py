@@ -88,6 +88,8 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "tpv_upgrade": version_wording.upgrade,
     "id_to_type": id_to_type,
     "tool_name": tool_name,
+    "input_size": wording.input_size,
+    "job_input": wording.job_input,
     "unknown": wording.unknown,
     "who": wording.who,
     "with_notes": lambda blocks: [block for block in blocks if block.assigned or block.log or block.withheld],

@@ -142,8 +142,21 @@ def who(job: Job) -> str:
     return f"{name} ({', '.join(job.user.roles)})" if job.user.roles else name
 
 
+def input_size(job: Job) -> str:
+    """Return the size for a table's cell, which stays empty for a job without inputs."""
+    if not job.knows_size:
+        return "not known"
+    return size(job.size_gb) if job.inputs else ""
+
+
+def job_input(job: Job) -> str:
+    if not job.knows_size:
+        return "input size not known"
+    return f"{size(job.size_gb)} input" if job.inputs else "no input"
+
+
 def job_title(job: Job) -> str:
-    return " · ".join([tool_title(job.tool), who(job), f"{size(job.size_gb)} input" if job.inputs else "no input"])
+    return " · ".join([tool_title(job.tool), who(job), job_input(job)])
 
 
 def rule_name(name: str) -> str:

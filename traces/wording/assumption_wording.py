@@ -54,6 +54,8 @@ def gap(gap: Gap) -> str:
             )
         case "left_out":
             return f"The config read `{gap.name}`{where}, whose value was not kept with the job."
+        case "size":
+            return f"The config read the size of the job's inputs{where}, which is not known."
         case "invented":
             return _invented([gap])
         case "queue":

@@ -11,6 +11,7 @@ _NEEDS = {
     "parameter": "the tool parameter '{}', which the job does not give",
     "untyped": "the type of the tool parameter '{}', which Galaxy stores as text",
     "left_out": "the value of {}, which was not kept with the job",
+    "size": "the size of the job's inputs, which is not known",
     "invented": "the real value of {}, which the job does not give",
     "database": "the rows of Galaxy's table {}, which are not known here",
     "attribute": "{}, which only a running Galaxy has",

@@ -9,7 +9,8 @@ from traces.wording import marks
 
 
 def job(asked: Job) -> str:
-    return f"{asked.tool.id}, {wording.who(asked)}, {wording.size(asked.size_gb)} of input"
+    of_input = f"{wording.size(asked.size_gb)} of input" if asked.knows_size else wording.job_input(asked)
+    return f"{asked.tool.id}, {wording.who(asked)}, {of_input}"
 
 
 def change(before: Decision, after: Decision) -> list[str]:

@@ -80,6 +80,7 @@ def lack(gap: Gap) -> str:
         "parameter": f"The tool parameter `{gap.name}`: the config read it{where}, and the record lacks it.",
         "untyped": f"The type of `{gap.name}`: the config read it{where}, and Galaxy stores numbers as text.",
         "left_out": f"The value of `{gap.name}`: the config read it{where}, and the import did not keep it.",
+        "size": f"The size of the inputs: the config read it{where}, and the record lacks it.",
         "invented": f"The value of `{gap.name}`: the config read it{where}, and it is made up here.",
     }
     return sentences.get(gap.kind, f"`{gap.name}`: the config asked for it{where}, and it is not available here.")

@@ -92,8 +92,7 @@ def _heed_other_sizes(engine: Engine, tool: ToolSizing, job: Job, skip_rules: Se
 
 
 def lines_of(engine: Engine, job: Job, sizes: Sequence[float], skip_rules: Sequence[str]) -> Lines:
-    known = job.but(unknown=[fact for fact in job.unknown if fact != "inputs"])
-    outlines = list(engine.outline([known.with_size(size) for size in sizes], skip_rules))
+    outlines = list(engine.outline([job.with_size(size) for size in sizes], skip_rules))
     return lines.lines(engine.config, sizes, outlines)
 
 

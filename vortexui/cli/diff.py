@@ -112,6 +112,13 @@ def _status(review: Review, options: Namespace) -> int:
         print(f"To decide the undecided jobs, pass --skip-rule {shlex.quote(handle)}", file=sys.stderr)
     if any(found[kind] for kind in options.fail_on):
         return 1
+    # Probes try every size, but they have no peak that could be too large.
+    needing_sizes = {"too-small"} if tally.probes.total else {"too-small", "broken", "changed"}
+    if tally.recorded.unsized and needing_sizes.intersection(options.fail_on):
+        raise bad_input(
+            f"The config reads the input size, which is not known for {wording.count(tally.recorded.unsized, 'job')} "
+            "that the change could reach, so --fail-on cannot vouch for it. Give the table a column size_gb."
+        )
     is_blind = tally.used.shrunk == tally.used.shrunk_unmeasured > 0 or not tally.recorded.total
     if "too-small" in options.fail_on and review.config and is_blind:
         raise bad_input("No job that loses memory has a recorded peak, so --fail-on too-small cannot vouch for this.")

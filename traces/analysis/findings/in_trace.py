@@ -142,7 +142,7 @@ class TraceFindings:
         config = self.config
         applied = [config.by_key.get((match.kind, match.key)) for match in trace.entries if match.applied]
         for entry in filter(None, applied):
-            yield from size_rules.gaps(config, entry, trace.job.size_gb)
+            yield from size_rules.gaps(config, entry, trace.job.size_gb) if trace.job.knows_size else ()
         taker = config.by_key.get(("destinations", trace.destination_key or ""))
         involved = {(layer.kind, layer.key) for entry in [*applied, taker] if entry for layer in config.layers(entry)}
         for finding, holder in self._structural:

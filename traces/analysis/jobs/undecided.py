@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from traces.documents.config import Config
 from traces.documents.decision import Outline
 from traces.documents.job import Job
+from traces.documents.phrases.engine import Needs
 from traces.documents.phrases.reviews import UndecidedFor
 from traces.documents.review import Undecided
+from traces.documents.sentences import phrase_of
 from traces.hiding.hider import NameRemover
 from traces.hiding.people import people_in
 
@@ -28,6 +30,12 @@ def note(
     counted.undecided_why[cause.sentence] += 1
     if handle:
         counted.undecided_by[handle] += 1
+
+
+def needs_size(outline: Outline) -> bool:
+    """Return whether the job is undecided because code read an input size that the job does not give."""
+    cause = phrase_of(outline.message) if outline.outcome == "undecided" else None
+    return isinstance(cause, Needs) and cause.kind == "size"
 
 
 def _without_user(message: str, job: Job | None) -> str:

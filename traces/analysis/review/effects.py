@@ -127,6 +127,7 @@ class Comparer:
         count.order_is_narrowed += after.order_is_narrowed and not before.order_is_narrowed
         if "undecided" in (before.outcome, after.outcome):
             count.undecided += 1
+            count.unsized += any(map(undecided.needs_size, (before, after))) and self._could_reach(before, after)
             side = int(after.outcome == "undecided")
             other = (self.configs[0], before) if before.outcome == after.outcome else None
             undecided.note(count, self.configs[side], (before, after)[side], job, other)
@@ -230,6 +231,15 @@ class Comparer:
             for shift in (group, count.groups.setdefault(self.groups.of(changed.job), Shift())):
                 shift.lost.update(sorted(was - now))
                 shift.gained.update(sorted(now - was))
+
+    def _could_reach(self, before: Outline, after: Outline) -> bool:
+        """Return whether a job that stopped early might have met a change further on."""
+        if self.of_tpv or self.anywhere or self._touching_beyond(before, after):
+            return True
+        sides = zip(self.configs, (before, after), strict=True)
+        used = (config.definitions[index] for config, side in sides for index in side.used)
+        keys = {(definition.kind, definition.key) for definition in used}
+        return any(kind == "destinations" or (kind, key) in keys for kind, key in self.by_entry)
 
     def _touching_beyond(self, *sides: Outline) -> list[ConfigChange]:
         pairs = list(zip(sides, self.dispatchers, strict=True))

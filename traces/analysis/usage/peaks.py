@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from statistics import median
 from typing import Literal
 
+from traces.analysis.jobs.undecided import needs_size
 from traces.documents.decision import Decision, Outline
 from traces.documents.job import Job, Used, tool_family
 from traces.documents.sizing import Point
@@ -51,7 +52,7 @@ def fate_of(used: Used) -> Literal["ok", "failed", "killed"]:
 
 
 def size_of(job: Job) -> float | None:
-    return None if "inputs" in job.unknown else job.size_gb
+    return job.size_gb if job.knows_size else None
 
 
 def point(tool: str, size_gb: float | None, used: Used) -> Point:
@@ -69,4 +70,4 @@ def point(tool: str, size_gb: float | None, used: Used) -> Point:
 def mapped_point(job: Job, outline: Outline) -> Point:
     assert job.usage
     found = point(tool_family(job.tool.id), size_of(job), job.usage)
-    return found._replace(mem=amount(outline, "mem"), cores=amount(outline, "cores"))
+    return found._replace(mem=amount(outline, "mem"), cores=amount(outline, "cores"), needs_size=needs_size(outline))

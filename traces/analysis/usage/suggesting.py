@@ -102,7 +102,7 @@ def sized(measured: Sequence[Point], shared: Collection[float], *, needs_whole_g
     elif sum(point.fate != "failed" and not is_at_limit(point) for point in usable) < FEWEST_JOBS:
         tool.withhold("too_few")
     elif not any(point.mem or point.cores for point in usable):
-        tool.withhold("undecided")
+        tool.withhold("sizes_unknown" if any(point.needs_size for point in usable) else "undecided")
     else:
         tool.suggestion = _suggestion(usable, needs_whole_gb)
         if not tool.over and _saves_little(tool.suggestion.formula, usable):

@@ -28,6 +28,14 @@ class Lack:
     of_input: bool = False  # it belongs to an input dataset
 
 
+class SizeNotKnown(Exception):
+    """Code used the input size of a job that does not give one."""
+
+    def __init__(self) -> None:
+        super().__init__("The size of the job's inputs is not known.")
+        self.lack = Lack("size", "input_size", "", 1, self)
+
+
 # For the job in hand.
 noticed: list[Lack] = []
 
@@ -96,6 +104,8 @@ def behind(error: BaseException) -> Lack | None:
         for lack in noticed:
             if lack.error is cause:
                 return lack
+        if isinstance(cause, SizeNotKnown):  # TPV itself used the size, after config code had handed it on
+            return cause.lack
         cause = cause.__cause__ or cause.__context__
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__) if is_config_code(frame)]
     if not frames:

@@ -6,6 +6,7 @@ from typing import Any
 
 from traces.documents.job import LEFT_OUT, Input
 from traces.engine.child import gaps
+from traces.engine.child.galaxy import unknown_size
 from traces.engine.child.galaxy.stand_in import Invented, StandIn, given_or, peek
 from traces.engine.child.galaxy.stored_values import LeftOut
 
@@ -44,7 +45,11 @@ class MetadataCollection(Mapping[str, Any]):
 
 class _Sized(StandIn):
     _is_input = True
-    _bytes: int
+    _known_bytes: int | None
+
+    @property
+    def _bytes(self) -> int:
+        return unknown_size.refuse() if self._known_bytes is None else self._known_bytes
 
     def get_size(self, nice_size: bool = False, calculate_size: bool = True) -> Decimal | int | str:
         if nice_size:
@@ -62,21 +67,28 @@ class _Sized(StandIn):
 
 
 class Dataset(_Sized):
-    def __init__(self, number: int, given: Input) -> None:
-        self._bytes = int(given.size_gb * 1024**3)
+    def __init__(self, number: int, given: Input, knows_size: bool) -> None:
+        self._known_bytes = int(given.size_gb * 1024**3) if knows_size else None
         super().__init__(
             "input.dataset",
             id=given.dataset_id or Invented(-number, matters_to_helpers=False),
-            file_size=Decimal(self._bytes),
-            total_size=Invented(Decimal(self._bytes)),
             object_store_id=given_or(given.object_store_id, None),
         )
 
+    @property
+    def file_size(self) -> Decimal:
+        return Decimal(self._bytes)
+
+    @property
+    def total_size(self) -> Decimal:
+        gaps.notice("invented", f"{self._label}.total_size", repr(self.file_size), of_input=True)
+        return self.file_size
+
 
 class HistoryDatasetAssociation(_Sized):
-    def __init__(self, number: int, given: Input) -> None:
-        dataset = Dataset(number, given)
-        self._bytes = dataset._bytes
+    def __init__(self, number: int, given: Input, knows_size: bool) -> None:
+        dataset = Dataset(number, given, knows_size)
+        self._known_bytes = dataset._known_bytes
         self._id = given.hda_id or number
         extension = Invented(_NO_EXTENSION) if given.extension == _NO_EXTENSION else given.extension
         super().__init__(

@@ -101,7 +101,7 @@ class Parameters:
         self._given_names = {given.name for given in job.inputs}
         for number, given in enumerate(job.inputs, 1):
             dataset = self._by_id.get(given.hda_id) if given.hda_id else None
-            dataset = self._by_id[given.hda_id] = dataset or HistoryDatasetAssociation(number, given)
+            dataset = self._by_id[given.hda_id] = dataset or HistoryDatasetAssociation(number, given, job.knows_size)
             self._named[given.name or f"input{number}"].append(dataset)
         self._stored = dict(_data_paths(job.params))
         self._data = {path: self._resolved(path, references) for path, references in self._stored.items()}

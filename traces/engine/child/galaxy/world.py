@@ -7,7 +7,7 @@ from traces.documents import galaxy_tools
 from traces.documents import job as described
 from traces.documents.job_conf import ids_of
 from traces.engine.child import gaps
-from traces.engine.child.galaxy import database, model
+from traces.engine.child.galaxy import database, model, unknown_size
 from traces.engine.child.galaxy.parameters import WHOLE_LIST, Parameters, Params, as_json
 from traces.engine.child.galaxy.people import History, User
 from traces.engine.child.galaxy.stand_in import Invented, StandIn
@@ -70,6 +70,8 @@ class Job(StandIn):
 
     @cached_property
     def input_datasets(self) -> list[StandIn]:
+        if not (self._job.inputs or self._job.knows_size):
+            unknown_size.refuse()
         return self._parameters.input_datasets()
 
     @cached_property

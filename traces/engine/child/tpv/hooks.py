@@ -64,6 +64,7 @@ HOOKS = (
     Hook(_MAPPER, _BUILT_IN, origins.name_built_ins),
     # What differs outside Galaxy
     Hook(_HELPERS, "concurrent_job_count_for_tool", stand_ins.assumed_job_count),
+    Hook(_HELPERS, "input_size", stand_ins.size_on_demand),
     Hook(_DUMPER, "_write_value", stand_ins.plain_mappings, applies=SERIES.has_dump_command),
     # Events of every job
     Hook(_MAPPER, "_find_entities_matching_id", main_events.lookup),

@@ -8,6 +8,8 @@ from tpv.core import entities
 
 from traces.documents.base import RESOURCES
 from traces.documents.config import Kind
+from traces.engine.child import gaps
+from traces.engine.child.galaxy import unknown_size
 from traces.engine.child.tpv import step_events
 from traces.engine.child.tpv.events import Draw, Lookup, Ranking
 from traces.engine.child.tpv.position import now
@@ -134,6 +136,8 @@ def code_block(original: Method) -> Method:
         if now.assumed:
             context = context | now.assumed
         runner = now.code_runner or _run_by_tpv
+        if not now.listener.question.job.knows_size:
+            runner = partial(_run_without_size, runner)
         if not now.steps:
             return runner(original, loader, code, context, as_f_string, exec_only)
         run = partial(runner, original, loader, code, context, as_f_string, exec_only)
@@ -145,3 +149,11 @@ def code_block(original: Method) -> Method:
 
 def _run_by_tpv(original: Method, *arguments: Any) -> Any:
     return original(*arguments)
+
+
+def _run_without_size(runner: Method, *arguments: Any) -> Any:
+    """Stop the job at a block that gives the unknown size as its value, or that caught the error of using it."""
+    value = runner(*arguments)
+    if caught := next((lack.error for lack in gaps.noticed if lack.kind == "size"), None):
+        raise caught
+    return unknown_size.refuse() if value is unknown_size.UNKNOWN_SIZE else value
