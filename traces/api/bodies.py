@@ -143,6 +143,7 @@ class DeploymentBody(Body):
     at = serializers.DateTimeField(
         default=None, allow_null=True, help_text="Adds a past deployment, or corrects the date of this revision's."
     )
+    anyway = BooleanField(default=False, help_text="Also marks a draft that lacks changes which were deployed since.")
 
 
 class ReplayBody(Body):

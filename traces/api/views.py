@@ -30,6 +30,7 @@ from traces.services import (
     revisions,
     runs,
     shares,
+    sites,
     tpv_versions,
     traces,
 )
@@ -45,7 +46,9 @@ def _format_parameter(*forms: str) -> OpenApiParameter:
     return OpenApiParameter("format", enum=forms, default=forms[0])
 
 
-@extend_schema_view(list=extend_schema(parameters=[OpenApiParameter("site", description="Only this site's.")]))
+@extend_schema_view(
+    list=extend_schema(parameters=[OpenApiParameter("site", description="Only this site's, by its name or slug.")])
+)
 class Resource(ReadOnlyModelViewSet[Any]):
     lookup_value_regex = r"\d{1,18}"
     site_path = "site"
@@ -53,8 +56,10 @@ class Resource(ReadOnlyModelViewSet[Any]):
 
     def get_queryset(self) -> QuerySet[Any]:
         rows = super().get_queryset().order_by("-pk")
-        site = self.request.query_params.get("site")
-        return rows.filter(**{f"{self.site_path}__slug": site}) if site and self.site_path else rows
+        if not (name := self.request.query_params.get("site")):
+            return rows
+        site = sites.find(name)
+        return rows.filter(**{self.site_path: site.pk}) if site else rows.none()
 
     @property
     def by(self) -> str:
@@ -93,7 +98,7 @@ class Sites(Resource):
     serializer_class = answers.SiteRecord
     lookup_field = "slug"
     lookup_value_regex = r"[-\w]+"
-    site_path = ""
+    site_path = "pk"
 
 
 class Revisions(Resource):
@@ -112,7 +117,7 @@ class Revisions(Resource):
         is_form = request.content_type.startswith("multipart/")
         body = self.body(bodies.RevisionFormBody if is_form else bodies.RevisionBody)
         if body["tpv"]:
-            body["tpv"] = tpv_versions.named(models.Site.objects.filter(name=body["site"]).first(), body["tpv"])
+            body["tpv"] = tpv_versions.named(sites.find(body["site"]), body["tpv"])
         options = ImportOptions.model_validate(body)
         if is_form:
             opened = [(file.name, file) for file in body["files"]]
@@ -142,7 +147,7 @@ class Revisions(Resource):
     @action(detail=True)
     def findings(self, request: Request, pk: str) -> Response:
         revision = self.done()
-        if request_check(revision):
+        if request_check(revision) and not revision.is_checked:
             raise bad_input("This commit had not been linted. That has now begun, so ask again in a moment.")
         found = findings_of(revision)
         with_folded = BooleanField().to_internal_value(request.query_params.get("folded", False))
@@ -204,14 +209,17 @@ class Reviews(Shareable):
         return self.made(self.get_object(), 200)
 
 
-class Deployments(Resource):
+class Deployments(mixins.DestroyModelMixin, Resource):
     queryset = models.Deployment.objects.select_related("site")
     serializer_class = answers.DeploymentRecord
-    roles = {"create": Role.ADMIN}
+    roles = {"create": Role.ADMIN, "destroy": Role.ADMIN}
 
     @extend_schema(request=bodies.DeploymentBody, responses={201: answers.DeploymentRecord})
     def create(self, request: Request) -> Response:
         return self.made(deployments.deploy(by=self.by, **self.body(bodies.DeploymentBody)), 201)
+
+    def perform_destroy(self, deployment: Any) -> None:
+        deployments.remove(deployment, by=self.by)
 
 
 class Shares(mixins.DestroyModelMixin, Resource):
@@ -224,8 +232,11 @@ class Shares(mixins.DestroyModelMixin, Resource):
 
 
 class Jobs(Resource):
-    queryset = models.StoredJob.objects.filter(arriving=None).prefetch_related("site")
+    queryset = models.StoredJob.objects.prefetch_related("site")
     serializer_class = answers.JobRecord
+
+    def get_queryset(self) -> QuerySet[Any]:
+        return super().get_queryset().filter(models.JobImport.ended())
 
 
 class Replays(Resource):

@@ -150,6 +150,10 @@ class Config(Document):
         ranks = [handle for definition in self.definitions for handle in definition.rank_handles]
         return list(dict.fromkeys([*rules, *ranks]))
 
+    def known_rules(self, handles: Iterable[str]) -> list[str]:
+        """Return the handles that name a rule or rank code of this dispatcher or of another."""
+        return [handle for handle in handles if any(handle in config.rule_handles for config in self.with_others)]
+
     @cached_property
     def numbering(self) -> str:
         """Equal for two descriptions of the same files if an index means the same definition in both."""

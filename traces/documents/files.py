@@ -1,3 +1,6 @@
+import re
+from difflib import SequenceMatcher
+
 from pydantic import Field
 
 from traces.documents.base import Document, Location, Problem, optional
@@ -5,6 +8,25 @@ from traces.documents.repository import Assumption, Checkout, Choice, PathQuesti
 from traces.documents.tpv import Tpv
 
 BOM = "\ufeff"
+
+BARE_RETURN = re.compile(r"\r(?!\n)")
+_LINE_END = re.compile(r"(\r\n|\r|\n)")
+
+
+def with_line_ends_of(original: str, edited: str) -> str:
+    """Give each line the end that it had, and a new line that of its neighbour. A browser sends them all as CRLF."""
+    parts = _LINE_END.split(original)
+    ends = parts[1::2] or ["\n"]
+    lines = _LINE_END.split(edited)[::2]
+    if len(set(ends)) == 1:
+        return ends[0].join(lines)
+    written: list[str] = []
+    for _, old_start, old_end, start, end in SequenceMatcher(None, parts[::2], lines).get_opcodes():
+        for offset, line in enumerate(lines[start:end]):
+            ending = ends[max(min(old_start + offset, old_end - 1, len(ends) - 1), 0)]
+            would_join = not line and ending == "\n" and written[-1:] == ["\r"]  # the two would read as one CRLF
+            written += [line, "\r" if would_join else ending]
+    return "".join(written[:-1])
 
 
 class Saved(Document):
@@ -35,9 +57,13 @@ class Upload(Document):
         return (BOM if self.saved.bom else "") + "".join(characters)
 
     def edited(self, text: str) -> "Upload":
+        """Return the file with another text, whose lines end as they did in the admin's folder."""
         if text == self.text:
             return self
-        return Upload(name=self.name, text=text, saved=Saved(folder=self.saved.folder, bom=self.saved.bom))
+        as_saved = with_line_ends_of(self.text_as_saved.removeprefix(BOM), text)
+        bare_returns = [found.start() for found in BARE_RETURN.finditer(as_saved)]
+        saved = self.saved.model_copy(update={"bare_returns": bare_returns})
+        return Upload(name=self.name, text=BARE_RETURN.sub("\n", as_saved), saved=saved)
 
 
 class ImportOptions(Document):

@@ -29,6 +29,7 @@ class Report(Document):
     updated: int = 0  # of the known
     bad: int = 0
     with_usage: int = optional(0)  # of the added and the known
+    of_other_tools: int = optional(0)  # rows whose usage does not count, since the stored job has another tool
     taken_back: int = 0  # jobs of the import that this one replaces
     is_partial: bool = False  # a preview that stopped before the end of the file
     problems: list[Problem] = []

@@ -265,6 +265,11 @@ class Trace(Decision):
     def dropped(self, candidate: str) -> bool:
         return super().dropped(candidate) and not any(block.is_partial for block in self.recorded_blocks)
 
+    @property
+    def chance_set_the_order(self) -> bool:
+        """Rank code may draw only to break ties, and then puts the same destination first under every seed."""
+        return self.ranked_by_chance and (bool(self.weights) or list(self.odds) != self.ranking[:1])
+
     def settings(self, field: str) -> tuple[Setting | None, list[Setting]]:
         """The winner, and those that it beat, the strongest first."""
         strongest_first = self.history.get(field, [])[::-1]

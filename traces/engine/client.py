@@ -1,7 +1,9 @@
 """TPV with one config loaded, as the rest of the program sees it."""
 
 import base64
+import math
 import threading
+import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
@@ -43,6 +45,7 @@ class Engine:
         self._starting = threading.Lock()
         # Why another dispatcher cannot decide, as far as that has been found out.
         self.lacking: dict[str, list[Problem]] = dict(routing.lacking) if routing else {}
+        self._next_try: dict[str, float] = {}  # for those that ran out of time, which may be the machine's fault
         self._own_targets = routing.job_conf.targets_for(routing.dispatcher) if routing else None
         self.child = Child("tpv")
         self.tpv_version = ""
@@ -103,7 +106,8 @@ class Engine:
         """The engine with this dispatcher's files, started on first use. None if they are lacking or do not load."""
         if not self.routing or name == self.routing.dispatcher:
             return self
-        if name in self.lacking or name not in self.routing.others:
+        is_given_up = name in self.lacking and time.monotonic() < self._next_try.get(name, math.inf)
+        if is_given_up or name not in self.routing.others:
             return None
         with self._starting:
             if self._closed:
@@ -112,10 +116,18 @@ class Engine:
                 self._others[name] = Engine(self.routing.others[name], plain=self.plain, tpv=self.tpv)
                 self._others[name]._own_targets = self.routing.job_conf.targets_for(name)
             try:
-                return self._others[name].load()
+                other = self._others[name].load()
             except InputError as error:
                 self.lacking[name] = error.problems
+                pause = 0 if self._next_try.pop(name, None) is None else limits.RELOAD_PAUSE_SECONDS
+                if isinstance(error.__cause__, ChildTooSlow):
+                    self._next_try[name] = time.monotonic() + pause
                 return None
+            if self.lacking.pop(name, None):
+                self._next_try.pop(name, None)
+                for described_without_it in ("config", "destination_names"):
+                    vars(self).pop(described_without_it, None)
+            return other
 
     def deciding(self, job: Job) -> "Engine | None":
         """The engine whose files decide this job. None if it never reaches any."""

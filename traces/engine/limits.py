@@ -8,6 +8,8 @@ TIMEOUTS_BEFORE_HURRY = 3
 GRACE_SECONDS = 3.0
 START_SECONDS = 60.0
 LOAD_SECONDS = 300.0
+# A dispatcher that was too slow to load is tried again at once, and from then on after this pause.
+RELOAD_PAUSE_SECONDS = 600.0
 RENDER_SECONDS = 15.0
 PLAYBOOK_SECONDS = 60.0
 MEMORY_BYTES = 2 * 1024**3

@@ -87,6 +87,11 @@ class Commit(models.Model):
         return bool(self.revision and self.revision.number)
 
     @property
+    def was_interrupted(self) -> bool:
+        """Then it is not known whether it loads, and the next check of the branch tries again."""
+        return bool(self.revision and not self.revision.number and self.revision.run.broke_down)
+
+    @property
     def is_loading(self) -> bool:
         return bool(self.revision and not self.revision.number and not self.revision.run.has_ended)
 

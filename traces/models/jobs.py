@@ -138,6 +138,8 @@ class JobImport(RunOwner):
     overwrites = models.BooleanField(default=False)  # whether its records beat those that are stored
     knows_its_jobs = models.BooleanField(default=True)  # those of earlier versions do not
     undone_at = models.DateTimeField(null=True)
+    # A large import lets its jobs in step by step. They stay out of sight until it has ended.
+    is_entering = models.BooleanField(default=False)
 
     works_on_recorded_jobs = True
 
@@ -148,6 +150,12 @@ class JobImport(RunOwner):
         return reverse("job-import", args=[self.pk])
 
     @classmethod
+    def ended(cls) -> models.Q:
+        """Return the condition for jobs whose import has taken effect."""
+        entering = list(cls.objects.filter(is_entering=True).values_list("pk", flat=True))
+        return models.Q(arriving=None) & ~models.Q(source__in=entering) if entering else models.Q(arriving=None)
+
+    @classmethod
     def discard_work(cls, run_id: int) -> None:
         StoredJob.objects.filter(arriving=run_id).only("id").delete()
         for upload in cls.objects.filter(run=run_id).defer("gzipped"):
@@ -155,10 +163,10 @@ class JobImport(RunOwner):
         cls.objects.filter(run=run_id).update(gzipped=b"")
 
     def take_back_unfinished(self) -> None:
-        """A large import lets its jobs in before it ends. Those that another source has told of since stay."""
         StoredJob.objects.filter(arriving=self.run_id).only("id").delete()
         self.usages.all().delete()
-        self.jobs.filter(spares=None).only("id").delete()
+        self.jobs.filter(spares=None).only("source").delete()
+        JobImport.objects.filter(pk=self.pk).update(is_entering=False)
 
     @property
     def status(self) -> str:

@@ -69,10 +69,14 @@ class Revision(RunOwner):
         return Tpv(**self.tpv)
 
     @property
+    def uploaded_files(self) -> set[tuple[str, str]]:
+        """The name and the digest of each upload."""
+        return set(self.files.filter(role="upload").values_list("name", "blob"))
+
+    @property
     def has_patch(self) -> bool:
         """A draft that only tries another TPV has none."""
-        sides = [side.files.filter(role="upload").values_list("name", "blob") for side in (self, self.base) if side]
-        return len(sides) == 2 and set(sides[0]) != set(sides[1])
+        return bool(self.base and self.uploaded_files != self.base.uploaded_files)
 
     @property
     def is_checked(self) -> bool:

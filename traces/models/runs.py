@@ -68,6 +68,12 @@ class Run(models.Model):
         return [Problem(**fields) for fields in self.failure]
 
     @property
+    def broke_down(self) -> bool:
+        """Whether it failed through no fault of its input, so that another try may succeed."""
+        # An earlier release gave its problems no code.
+        return any(problem.code == "breakdown" or "has been given up" in problem.message for problem in self.problems)
+
+    @property
     def progress(self) -> dict[str, int]:
         return self.parts.aggregate(
             total=models.Count("id"), done=models.Count("id", filter=models.Q(state=self.Status.DONE))

@@ -7,7 +7,7 @@ from django.urls import reverse
 from traces.documents.access import GroupFacts
 from traces.documents.tpv import Tpv
 from traces.models.fields import DocumentField
-from traces.models.jobs import StoredJob
+from traces.models.jobs import JobImport, StoredJob
 from traces.models.revisions import Deployment, Revision
 
 
@@ -64,7 +64,7 @@ class Site(models.Model):
     @property
     def imported_jobs(self) -> "models.QuerySet[StoredJob]":
         """Without those of an import that has not ended."""
-        return self.jobs.filter(arriving=None)
+        return self.jobs.filter(JobImport.ended())
 
     @property
     def recorded_jobs(self) -> "models.QuerySet[StoredJob]":

@@ -18,7 +18,9 @@ class JobUsage(models.Model):
     site = models.ForeignKey(Site, models.CASCADE, related_name="+", db_index=False)
     job = models.ForeignKey(StoredJob, models.CASCADE, related_name="usages")
     source = models.ForeignKey(JobImport, models.SET_NULL, null=True, related_name="usages")
-    tool = models.CharField(max_length=500)  # without its version
+    named_tool = models.CharField(max_length=500, blank=True, default="")  # the short name in the import's row
+    # The job's tool without its version. It is empty, and the row does not count, while that is not the named one.
+    tool = models.CharField(max_length=500, blank=True)
     size_gb = models.FloatField(null=True)
     mem_gb = models.FloatField(null=True)
     runtime_s = models.FloatField(null=True)

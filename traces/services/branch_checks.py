@@ -25,7 +25,7 @@ def check(run: Run) -> runs.Step:
         news.read()
     except InputError as error:
         row.failure = error.problems
-    lacked_tpv = commits.lacking_tpv(row.site)
+    to_retry = commits.worth_another_try(row.site)
 
     def store() -> None:
         if not is_still_followed(row):
@@ -35,7 +35,7 @@ def check(run: Run) -> runs.Step:
             news.store()
         row.checked_at = timezone.now()
         row.save(update_fields=["name", "origin", "choice", "head", "failure", "checked_at", "reached_at"])
-        commits.load_again(lacked_tpv)
+        commits.load_again(to_retry)
         commits.review_new(row.site)
         past_commits.request(row.pk)
 

@@ -36,6 +36,7 @@ from traces.models import (
 from traces.services import (
     audit,
     blobs,
+    findings,
     job_names,
     mirrors,
     placements,
@@ -224,6 +225,9 @@ def run_scheduled(run: Run) -> runs.Step:
         pass
     for site in Site.objects.exclude(recorder=None):
         placements.count_past_days(site)
+    for site in Site.objects.all():
+        if site.current:
+            findings.request_check(site.current)  # after an upgrade
     private_texts.catch_up(Revision.objects.all())  # or a viewer's first request would wait for it
     return runs.Step()
 

@@ -91,13 +91,15 @@ def load(run: Run) -> runs.Step:
     return runs.Step(store)
 
 
-def lacking_tpv(site: Site) -> list[Commit]:
-    """Those that failed for want of a TPV which can now be had. For a worker."""
+def worth_another_try(site: Site) -> list[Commit]:
+    """Return the commits whose run broke down, or lacked a TPV that can now be had. This may download one."""
     failed = site.commits.filter(revision__run__state=Run.Status.FAILED).select_related("revision__run")
     ready = []
     for commit in failed.defer("values"):
         assert commit.revision
-        if any(problem.needs == "tpv" for problem in commit.revision.run.problems):
+        if commit.was_interrupted:
+            ready.append(commit)
+        elif any(problem.needs == "tpv" for problem in commit.revision.run.problems):
             tpv = tpv_versions.settled(commit.revision, commit.revision.decider)
             tpv_versions.bring_wheel(site, tpv)
             ready += [commit] if wheels.can_obtain(tpv) else []

@@ -7,14 +7,36 @@ from traces.documents.base import bad_input
 from traces.models import Deployment, Revision, Site
 from traces.services import audit, replays, sites
 
+FIRST_YEAR = 1991
+
+
+def missed_by(draft: Revision) -> Revision | None:
+    """Return the deployed revision if it came after the draft's base, so that the draft lacks its changes."""
+    deployment = draft.site.deployment
+    if not (draft.draft and draft.base and deployment) or draft.deployments.exists():
+        return None
+    deployed = deployment.revision
+    if (draft.base.number or 0) > (deployed.number or 0) and not draft.base.deployments.exists():
+        return None
+    sources = [draft.base, draft]
+    while earlier := sources[-1].supersedes:
+        sources.append(earlier)
+    files = deployed.uploaded_files
+    return None if any(source.uploaded_files == files for source in sources) else deployed
+
 
 @transaction.atomic
-def deploy(revision: Revision, *, by: str, at: datetime | None = None) -> Deployment:
-    """With `at`, it takes its place in the timeline, and lasts until the deployment after it."""
+def deploy(revision: Revision, *, by: str, at: datetime | None = None, anyway: bool = False) -> Deployment:
+    """With `at`, it takes its place in the timeline, and lasts until the deployment after it.
+
+    A draft that lacks changes which have been deployed since it was made needs `anyway`.
+    """
     if revision.number is None:
         raise bad_input("Only a revision that TPV has loaded can be marked as deployed.")
     site: Site = sites.locked(revision.site)
     now = timezone.now()
+    if at and at.year < FIRST_YEAR:
+        raise bad_input(f"The year {at.year:04} is not plausible. Give all four digits, as in {now.year}.")
     if at and at > now:
         raise bad_input("The time of a deployment cannot lie in the future.")
     if not at and site.deployment and site.deployment.revision_id == revision.pk:
@@ -24,6 +46,12 @@ def deploy(revision: Revision, *, by: str, at: datetime | None = None) -> Deploy
     later = site.deployments.filter(at__gt=at).last()
     if earlier and (earlier.revision_id, earlier.at) == (revision.pk, at):
         return earlier
+    if not (anyway or later) and (missed := missed_by(site.revisions.get(pk=revision.pk))):
+        raise bad_input(
+            f"{str(revision).capitalize()} was made from {revision.base}, and lacks the changes of {missed}, which is "
+            f"deployed. Make the edit again on {missed}. If Galaxy really runs the draft, mark it anyway: "
+            "on its page, or with `anyway` in the API."
+        )
     deployment = next((beside for beside in (earlier, later) if beside and beside.revision_id == revision.pk), None)
     if deployment:
         deployment.at = at
@@ -33,11 +61,19 @@ def deploy(revision: Revision, *, by: str, at: datetime | None = None) -> Deploy
         deployment = Deployment.objects.create(site=site, revision=revision, by=by, at=at, until=at)
         audit.record(by, "deployed", revision, site)
     _join_up(site)
-    replays.refresh(Site.objects.get(pk=site.pk))
-    if at < now and site.replays.filter(revision=None).exists():  # past jobs may belong to another revision now
-        replays.request_replay(site, None)
+    replays.refresh(site)
     deployment.refresh_from_db()
     return deployment
+
+
+@transaction.atomic
+def remove(deployment: Deployment, *, by: str) -> None:
+    """Take a deployment off the timeline. The one before it then lasts until the next."""
+    site = sites.locked(deployment.site)
+    if site.deployments.filter(pk=deployment.pk).delete()[0]:
+        audit.record(by, "removed", f"the deployment of {deployment}", site)
+        _join_up(site)
+        replays.refresh(site)
 
 
 def _join_up(site: Site) -> None:

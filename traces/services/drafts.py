@@ -6,11 +6,12 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from traces.analysis.config import editing, patches
-from traces.analysis.config.repairs import Repairer, with_line_ends_of
-from traces.documents.base import bad_input
+from traces.analysis.config.repairs import Repairer, for_suggestion
+from traces.documents.base import InputError, bad_input
 from traces.documents.files import ImportOptions
 from traces.documents.findings import Repair
 from traces.documents.tpv import Tpv
+from traces.documents.trace import Suggestion
 from traces.models import AccessCheck, Expectation, Replay, Revision, Run, Share, Site, StoredReview
 from traces.services import audit, blobs, contents, findings, revisions, runs, sites
 from traces.wording import listed
@@ -46,15 +47,31 @@ def default_message(source: Revision, name: str) -> str:
 
 
 def edit(source: Revision, name: str, text: str, *, by: str, message: str = "", tpv: Tpv | None = None) -> Revision:
-    original = source.files.get(role="upload", name=name).text
-    texts = {name: with_line_ends_of(original, text)}
-    return draft(source, texts, by=by, message=message or default_message(source, name), tpv=tpv)
+    return draft(source, {name: text}, by=by, message=message or default_message(source, name), tpv=tpv)
+
+
+def _repairer(source: Revision) -> Repairer:
+    """It is kept on the row, since a trace's page tries every suggestion."""
+    if "_repairer" not in vars(source):
+        foreign = [name for name, reason in findings.owners(source).items() if reason]
+        files = contents.config_files(source)
+        vars(source)["_repairer"] = Repairer(contents.config(source), files, contents.uploads(source), foreign)
+    repairer: Repairer = vars(source)["_repairer"]
+    return repairer
+
+
+def repair_for(suggestion: Suggestion, source: Revision) -> Repair | None:
+    """Return the suggestion's repair, unless `apply` would refuse it and it has to be made by hand."""
+    repair = for_suggestion(suggestion)
+    try:
+        return repair if repair and _repairer(source).texts(repair) else None
+    except InputError:
+        return None
 
 
 def apply(source: Revision, repair: Repair, *, by: str, message: str) -> Revision:
-    foreign = [name for name, reason in findings.owners(source).items() if reason]
-    repairer = Repairer(contents.config(source), contents.config_files(source), contents.uploads(source), foreign)
-    return draft(source, repairer.texts(repair), by=by, message=message.replace("`", "").rstrip("."))
+    texts = _repairer(Revision.objects.get(pk=source.pk)).texts(repair)  # read anew, since ownership can change
+    return draft(source, texts, by=by, message=message.replace("`", "").rstrip("."))
 
 
 def take_offline(source: Revision, destinations: list[str], *, by: str) -> Revision:

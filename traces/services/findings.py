@@ -72,8 +72,8 @@ def by_todays_checks(revision: Revision, installed: Sequence[str]) -> list[Findi
 
 
 def request_check(revision: Revision) -> Run | None:
-    """For a commit, which is linted once someone asks. None if it has been."""
-    if revision.is_checked:
+    """Have a revision linted, unless today's checks have made its findings. A commit waits until someone asks."""
+    if revision.checks_digest == site_findings.checks_digest(site_tools.ids(revision.site)):
         return None
     if not (revision.followed or revision.run.has_ended):  # an upload's last step is the check
         return revision.run

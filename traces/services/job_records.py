@@ -4,7 +4,7 @@ A job holds one record, and those of other imports wait beside it as spares. So 
 left as the others would have left it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
@@ -72,9 +72,20 @@ def bring_in(upload: JobImport) -> tuple[int, int]:
     return overtaken, len(changed)
 
 
+def make_way(site: Site, galaxy_ids: Iterable[object], upload: JobImport | None = None) -> None:
+    """Send jobs with these ids back to waiting, if another import has let them in and has not ended.
+
+    Its command may have been killed, so nothing may build on them. The site must be locked.
+    """
+    for number, run in site.job_imports.filter(is_entering=True).values_list("pk", "run"):
+        if not upload or number != upload.pk:
+            site.jobs.filter(source=number, arriving=None, galaxy_id__in=galaxy_ids).update(arriving=run)
+
+
 def let_in(upload: JobImport, arriving: QuerySet[StoredJob]) -> int:
     """Under the site's lock. Gives how many of them another import has brought meanwhile."""
     site = upload.site
+    make_way(site, arriving.values("galaxy_id"), upload)
     overtaken = arriving.filter(Exists(site.imported_jobs.filter(galaxy_id=OuterRef("galaxy_id"))))
     numbers = list(overtaken.values_list("pk", flat=True))
     for chunk in parallel.chunks(numbers, _BATCH):
@@ -83,6 +94,7 @@ def let_in(upload: JobImport, arriving: QuerySet[StoredJob]) -> int:
         SpareRecord.objects.bulk_create(as_spare(late[job.galaxy_id], job) for job in stored)
         for job in stored:
             late[job.galaxy_id].usages.update(job=job)
+        usage.follow(site, {job.pk: unpack(RecordedJob, job.packed).job for job in stored})
         StoredJob.objects.filter(pk__in=chunk).only("id").delete()
     if arriving.update(arriving=None):
         note_change(site.pk)

@@ -16,6 +16,7 @@ from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.job import RecordedJob
 from traces.documents.job_import import Report, TableOptions
 from traces.models import JobImport, Run, Site, SpareRecord, StoredJob
+from traces.models.jobs import note_change
 from traces.services import audit, job_names, job_records, replays, runs, sites, usage
 from traces.sources.jobs import job_ids, left_out
 from traces.sources.jobs.job_tables import MAX_BYTES, MAX_JSON_LINE, JobTable, Row
@@ -56,10 +57,15 @@ def undoable(site: Site) -> QuerySet[JobImport]:
     return history(site).filter(run__state=Run.Status.DONE, undone_at=None, knows_its_jobs=True)
 
 
-def earlier_import(site: Site, number: int) -> JobImport:
-    """One that is to be undone or replaced."""
+def numbered(site: Site, number: int) -> JobImport:
     if not (upload := history(site).filter(pk=number).first()):
         raise bad_input(f"{site} has no import {number}.")
+    return upload
+
+
+def earlier_import(site: Site, number: int) -> JobImport:
+    """One that is to be undone or replaced."""
+    upload = numbered(site, number)
     if upload.undone_at:
         raise bad_input(f"Import {number} has been taken back already.")
     if not upload.knows_its_jobs:
@@ -142,6 +148,11 @@ def store(site: Site, rows: Iterable[Row], run: Run | None = None) -> Report:
 @transaction.atomic
 def undo(upload: JobImport, *, by: str) -> int:
     """Gives the number of jobs that are deleted, or go back to another import's record."""
+    run = Run.objects.select_for_update().filter(jobimport=upload, state__in=Run.UNFINISHED).first()
+    if run:  # none of its jobs is in effect, and its command may have been killed
+        runs.cancel(run, by=by)
+        audit.record(by, "cancelled", f"import {upload.pk}", upload.site)
+        return 0
     site = sites.locked(upload.site)
     taken_back = _take_back(earlier_import(site, upload.pk))
     audit.record(by, "undid", f"import {upload.pk}, of {wording.count(taken_back, 'job')}", site)
@@ -191,7 +202,10 @@ def _stage_batch(upload: JobImport, read: list[RecordedJob], jobs: list[StoredJo
     if not runs.lock(run):
         return False
     runs.held(run).update(touched_at=timezone.now())
-    same_ids = sites.locked(upload.site).imported_jobs.filter(galaxy_id__in=[job.galaxy_id for job in jobs])
+    site = sites.locked(upload.site)
+    galaxy_ids = [job.galaxy_id for job in jobs]
+    job_records.make_way(site, galaxy_ids)
+    same_ids = site.imported_jobs.filter(galaxy_id__in=galaxy_ids)
     stored = {job.galaxy_id: job for job in same_ids.only("site", "galaxy_id", "packed", "source", "arriving")}
     new = [job for job in jobs if job.galaxy_id not in stored]
     for job in new:
@@ -219,6 +233,7 @@ def _let_most_in(upload: JobImport, run: Run, report: Report) -> None:
                 return
             runs.held(run).update(touched_at=timezone.now())
             sites.locked(upload.site)
+            JobImport.objects.filter(pk=upload.pk).update(is_entering=True)
             overtaken = job_records.let_in(upload, StoredJob.objects.filter(arriving=run, pk__in=chunk))
         report.added -= overtaken
         report.known += overtaken
@@ -230,11 +245,15 @@ def _finish(upload: JobImport, report: Report) -> None:
     replaced = undoable(site).filter(pk=upload.replaces_id).first() if upload.replaces_id else None
     if replaced and not (report.added or report.known):
         raise bad_input(f"No row can be used, so import {replaced.pk} stays as it is.", upload.name)
+    if JobImport.objects.filter(pk=upload.pk, is_entering=True).update(is_entering=False):
+        note_change(site.pk)
     overtaken, report.updated = job_records.bring_in(upload)
     report.added -= overtaken
     report.known += overtaken
     if replaced:
         report.taken_back = _take_back(replaced, upload)
+    report.of_other_tools = upload.usages.filter(tool="").count()
+    report.with_usage -= report.of_other_tools
     JobImport.objects.filter(pk=upload.pk).update(gzipped=b"", report=report)
 
 

@@ -49,7 +49,7 @@ def _note_load(config: RecordedConfig, loaded_at: datetime, first_at: datetime) 
         config.save(update_fields=["is_dated"])
     if is_known or is_behind:
         return False
-    deployments.deploy(config.revision, by=AUTHOR, at=first_at)
+    deployments.deploy(config.revision, by=AUTHOR, at=first_at, anyway=True)
     return True
 
 

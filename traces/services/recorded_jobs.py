@@ -65,6 +65,7 @@ def add(site: Site, records: list[StoredRecord]) -> None:
     by_id: dict[str, list[StoredRecord]] = {}
     for record in records:
         by_id.setdefault(record.document.job.id or "", []).append(record)
+    job_records.make_way(site, by_id)
     stored = {job.galaxy_id: job for job in site.imported_jobs.filter(galaxy_id__in=by_id)}
     described = {number: _described(in_order(own)) for number, own in by_id.items() if number not in stored}
     new = {number: _as_job(site, job) for number, job in described.items()}

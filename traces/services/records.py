@@ -1,8 +1,10 @@
 """Takes in the recorder's lines. Any of them may come twice, or in another order."""
 
 from collections.abc import Iterable, Sequence
+from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from traces.documents.base import Document, InputError, Problem
@@ -17,6 +19,7 @@ BATCH = 200
 PROBLEMS_KEPT = 50
 # Before reviews, which use what the replay finds.
 CHECK_PRIORITY = 5
+RETRY_AFTER = timedelta(minutes=5)
 
 
 class Checking(Document):
@@ -146,6 +149,14 @@ def request_check(site: Site, after: Run | None = None) -> None:
             "records", Run.Queue.BULK, priority=CHECK_PRIORITY, arguments=Checking(site=site.pk)
         )
         recorder.save(update_fields=["run"])
+
+
+def schedule() -> None:
+    """Take up the records that a failed run has left, since no further record may come to do so."""
+    resting = Q(recorder__run__state__in=Run.UNFINISHED) | Q(recorder__run__touched_at__gt=timezone.now() - RETRY_AFTER)
+    for site in Site.objects.exclude(recorder=None).exclude(resting):
+        with transaction.atomic():
+            request_check(sites.locked(site))
 
 
 def note_refusal(site: Site, receipt: Receipt) -> None:

@@ -94,7 +94,8 @@ def count(run: Run) -> runs.Step:
     replay = _as_planned(run.parent)
     number = unpack(_Span, run.arguments).span or 0
     jobs = ReplayJobs(replay)
-    rows = list(jobs.in_span(number).only("id", "edition", "time").order_by("id"))
+    # A site's own manager reads `site` of each row, and would fetch it row by row if it were left out.
+    rows = list(jobs.in_span(number).only("site", "edition", "time").order_by("id"))
     counted = replay.spans.filter(number=number).first()
     kept = [row for row in rows if counted and row.pk <= counted.last_job]
     goes_on = counted and jobs.state_of(kept) == counted.state

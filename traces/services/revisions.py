@@ -70,13 +70,23 @@ def with_dispatcher(source: Revision, dispatcher: str, *, by: str) -> Revision:
         raise bad_input("The job_conf has no such dispatcher.")
     options = ImportOptions(**source.options | {"dispatcher": dispatcher or None})
     message = f"With the dispatcher {dispatcher}"[:500] if dispatcher else "As the job_conf routes"
-    return upload(source.site.name, uploads_as_saved(source), options, by=by, message=message, commit=source.commit)
+    return _with_options(source, options, by=by, message=message)
 
 
 def with_tpv(source: Revision, tpv: Tpv, *, by: str) -> Revision:
     """The same config, for a site that runs this version today."""
     options = ImportOptions(**source.options | {"tpv": tpv})
-    revision = Revision(site=source.site, author=by, message=f"With TPV {tpv.label}", commit=source.commit)
+    return _with_options(source, options, by=by, message=f"With TPV {tpv.label}")
+
+
+def _with_options(source: Revision, options: ImportOptions, *, by: str, message: str) -> Revision:
+    """Load the same files again. A draft's edits are in no repository, so it stays a draft of the same base."""
+    revision = Revision(site=source.site, author=by, message=message, commit=source.commit)
+    if source.draft:
+        revision.draft = True
+        revision.base = source.base
+        revision.supersedes = source
+        revision.message = f"{source.message} · {message}"[:500]
     with transaction.atomic():
         create(revision, uploads_as_saved(source), options)
         keep_fetched(source, revision)

@@ -119,6 +119,11 @@ def fail(run: Run, problems: Sequence[Problem]) -> None:
         _end(run.parent_id or run.pk, problems)
 
 
+def break_down(run: Run, message: str) -> None:
+    """Fail a run whose input is not to blame."""
+    fail(run, [Problem(message=message, code="breakdown")])
+
+
 @transaction.atomic
 def cancel(run: Run, *, by: str) -> None:
     _end(run.pk, [Problem(message=f"Cancelled by {by}.")], cancelled=True)
@@ -164,7 +169,7 @@ def retry(run: Run, silent_since: timedelta = timedelta()) -> None:
         return
     if run.attempts >= MAX_ATTEMPTS:
         given_up = f"The work was interrupted {run.attempts} times and has been given up."
-        _end(run.parent_id or run.pk, [Problem(message=disk.FULL if disk.state() == "full" else given_up)])
+        break_down(run, disk.FULL if disk.state() == "full" else given_up)
     else:
         # A part goes behind its fellows, or one failing worker would take it again until it had no tries left.
         priority = run.priority - bool(run.parent_id)

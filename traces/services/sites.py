@@ -31,7 +31,7 @@ def _slugs(name: str) -> Iterator[str]:
         yield f"{stem[:54]}-{hashlib.sha256(f'{_folded(name)} {number}'.encode()).hexdigest()[:5]}"
 
 
-def _find(name: str) -> Site | None:
+def find(name: str) -> Site | None:
     known = list(Site.objects.order_by("id"))
     exact = [site for site in known if site.name == name]
     by_slug = [site for site in known if site.slug == _folded(name)]
@@ -42,13 +42,13 @@ def _find(name: str) -> Site | None:
 def named(name: str) -> Site:
     """By its name or its slug. An unknown site is created."""
     slugs = _slugs(name)
-    while not (site := _find(name)):
+    while not (site := find(name)):
         Site.objects.get_or_create(slug=next(slugs), defaults={"name": name})
     return site
 
 
 def existing(name: str) -> Site:
-    if site := _find(name):
+    if site := find(name):
         return site
     known = ", ".join(Site.objects.values_list("slug", flat=True)) or "none"
     raise bad_input(f"There is no site {name}. Uploading a config makes one. Known sites: {known}.")

@@ -21,7 +21,7 @@ JOBS_OPENED = 50
 def recorded_ids(site: Site, text: str) -> list[str]:
     """Those that the text may mean, the most recently used first."""
     word = tool_names.search_word(text).replace("\0", "")
-    jobs = site.jobs.filter(arriving=None, tool_id__icontains=word)
+    jobs = site.imported_jobs.filter(tool_id__icontains=word)
     rows = jobs.values("tool_id").annotate(last=Max("time")).order_by("-last")
     return [row["tool_id"] for row in rows[:MOST_IDS]]
 
@@ -51,7 +51,7 @@ def recorded_versions(site: Site, tool_id: str) -> list[str]:
         split_ids = map(split_version, recorded_ids(site, stem))
         versions = [version for other, version in split_ids if other == stem]
     else:
-        jobs = site.jobs.filter(arriving=None, tool_id=stem).order_by("-time")[:JOBS_OPENED]
+        jobs = site.imported_jobs.filter(tool_id=stem).order_by("-time")[:JOBS_OPENED]
         tools = (job.document.job.tool for job in jobs)
         versions = [tool.version or "" for tool in tools if not tool.version_made_up]
     return list(dict.fromkeys(filter(None, versions)))[:MOST_VERSIONS]

@@ -13,7 +13,7 @@ from traces.documents.typed import TypedTool
 from traces.models import Blob, Expectation, Revision, Run, Site, StoredJob, StoredRecord, StoredTrace, pack, unpack
 from traces.services import audit, contents, recorded_configs, recorded_jobs, runs
 from traces.sources.jobs.pasted import read_pasted
-from traces.workflows import explaining, records
+from traces.workflows import explaining, records, site_findings
 
 
 def new_trace(site: Site, job: Job, by: str) -> StoredTrace:
@@ -55,6 +55,17 @@ def request_trace(
     return trace
 
 
+def _fingerprint(site: Site, *question: object) -> str:
+    """An answer also rests on whose the files are, and on the release that gave it."""
+    basis = [*question, site.foreign_files, site.own_files, site_findings.checks_digest()]
+    return hashlib.sha256(json.dumps(basis).encode()).hexdigest()
+
+
+def _known(revision: Revision, fingerprint: str) -> StoredTrace | None:
+    same = revision.traces.filter(fingerprint=fingerprint).select_related("run")
+    return same.exclude(run__state=Run.Status.FAILED).first()
+
+
 def trace_for(
     revision: Revision,
     job: Job,
@@ -65,17 +76,10 @@ def trace_for(
     typed: TypedTool | None = None,
 ) -> StoredTrace:
     """The trace behind a row of some other page. Equal questions have equal answers, so it is made once."""
-    question = [job.model_dump_json(), list(skip_rules)]
-    if typed:
-        question.append(typed.model_dump_json())
-    fingerprint = hashlib.sha256(json.dumps(question).encode()).hexdigest()
-    known = (
-        revision.traces.filter(fingerprint=fingerprint)
-        .select_related("run")
-        .exclude(run__state=Run.Status.FAILED)
-        .first()
+    fingerprint = _fingerprint(
+        revision.site, job.model_dump_json(), list(skip_rules), typed and typed.model_dump_json()
     )
-    return known or request_trace(
+    return _known(revision, fingerprint) or request_trace(
         revision, job, by=by, skip_rules=skip_rules, recorded=recorded, fingerprint=fingerprint, typed=typed
     )
 
@@ -83,11 +87,11 @@ def trace_for(
 @transaction.atomic
 def trace_of_record(record: StoredRecord, revision: Revision, *, by: str) -> StoredTrace:
     """What happened stays the same, so it is made once."""
-    known = record.traces.filter(revision=revision).select_related("run").exclude(run__state=Run.Status.FAILED).first()
-    if known:
+    fingerprint = _fingerprint(revision.site, record.pk, record.key)
+    if known := _known(revision, fingerprint):
         return known
     job = unpack(Record, record.packed).as_job()
-    trace = request_trace(revision, job, by=by, skip_rules=[], recorded=record.job, fingerprint=record.key)
+    trace = request_trace(revision, job, by=by, skip_rules=[], recorded=record.job, fingerprint=fingerprint)
     trace.record = record
     trace.save(update_fields=["record"])
     return trace

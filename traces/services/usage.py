@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import BigIntegerField, Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
 
 from traces.analysis.usage import peaks
-from traces.documents.job import Job, RecordedJob, Used, tool_family
-from traces.models import JobImport, JobUsage, Run, Site, StoredJob, unpack
+from traces.documents.job import Job, RecordedJob, Used, tool_family, tool_name
+from traces.models import JobImport, JobUsage, Run, Site, SpareRecord, StoredJob, unpack
 
 
 class Measure(NamedTuple):
@@ -38,28 +39,45 @@ def stage(upload: JobImport, read: Sequence[RecordedJob], stored: dict[str, Stor
             continue
         row = stored[job.id or ""]
         in_effect = job if row.arriving_id else unpack(RecordedJob, row.packed).job
-        fields = dict(job.usage) | {"state": job.usage.state or ""} | _of_job(in_effect)
-        rows.append(JobUsage(site=upload.site, job=row, source=upload, **fields))
+        fields = dict(job.usage) | {"state": job.usage.state or ""} | _of_job(in_effect, _short_name(job))
+        rows.append(JobUsage(site=upload.site, job=row, source=upload, named_tool=_short_name(job), **fields))
     JobUsage.objects.bulk_create(rows)
 
 
-def _of_job(job: Job) -> dict[str, Any]:
-    return {"tool": tool_family(job.tool.id), "size_gb": peaks.size_of(job)}
+def _short_name(job: Job) -> str:
+    return tool_name(job.tool.id).lower()
+
+
+def _of_job(job: Job, named_tool: str) -> dict[str, Any]:
+    """Rows of earlier releases name no tool, and are taken to be the job's."""
+    is_its_own = named_tool in ("", _short_name(job))
+    return {"tool": tool_family(job.tool.id) if is_its_own else "", "size_gb": peaks.size_of(job)}
 
 
 def follow(site: Site, jobs: Mapping[int, Job]) -> None:
     """These stored jobs have another record now."""
-    measured = set(JobUsage.objects.filter(job__in=list(jobs)).values_list("job", flat=True))
-    for number in measured:
-        JobUsage.objects.filter(job=number).update(**_of_job(jobs[number]))
+    measured = set(JobUsage.objects.filter(job__in=list(jobs)).values_list("job", "named_tool"))
+    for number, named_tool in measured:
+        JobUsage.objects.filter(job=number, named_tool=named_tool).update(**_of_job(jobs[number], named_tool))
     if measured:
         site.sizings.update(basis="")
 
 
 def rows_of(site: Site) -> QuerySet[JobUsage]:
-    rows = JobUsage.objects.filter(site=site)
-    unfinished = list(site.job_imports.filter(run__state__in=Run.UNFINISHED).values_list("pk", flat=True))
-    return rows.exclude(source__in=unfinished) if unfinished else rows
+    """Return the rows that count."""
+    rows = JobUsage.objects.filter(site=site).exclude(tool="")
+    imports = site.job_imports.filter(Q(run__state__in=Run.UNFINISHED) | Q(overwrites=True, run__state=Run.Status.DONE))
+    states = dict(imports.values_list("pk", "run__state"))
+    if unfinished := [number for number, state in states.items() if state in Run.UNFINISHED]:
+        rows = rows.exclude(source__in=unfinished)
+    if correcting := states.keys() - unfinished:
+        # A correction takes the place of all that earlier imports said of its jobs, also where its cells are empty.
+        is_later = Q(
+            source__in=correcting, source__gt=Coalesce(OuterRef("source_id"), 0, output_field=BigIntegerField())
+        )
+        rows = rows.exclude(Exists(StoredJob.objects.filter(is_later, pk=OuterRef("job"))))
+        rows = rows.exclude(Exists(SpareRecord.objects.filter(is_later, job=OuterRef("job"))))
+    return rows
 
 
 def _merged(rows: QuerySet[JobUsage]) -> dict[int, Measure]:

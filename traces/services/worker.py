@@ -7,7 +7,7 @@ from cachetools.func import ttl_cache
 from django.db import InterfaceError, OperationalError, connection
 from django.utils import timezone
 
-from traces.documents.base import InputError, Problem
+from traces.documents.base import InputError
 from traces.engine.process import ChildKilled, SandboxError
 from traces.models import Run, Worker
 from traces.services import (
@@ -25,6 +25,7 @@ from traces.services import (
     memory_lines,
     past_commits,
     record_checks,
+    records,
     replaying,
     reviews,
     runs,
@@ -87,7 +88,7 @@ def perform(run: Run) -> None:
     except InputError as error:
         runs.fail(run, error.problems)
     except SandboxError as error:
-        runs.fail(run, [Problem(message=str(error))])
+        runs.break_down(run, str(error))
     except Exception as error:
         _recover(run, error)
 
@@ -96,7 +97,7 @@ def _recover(run: Run, error: Exception) -> None:
     if disk.is_behind(error):
         log.error("%s failed because the disk is full", run)
         connection.close_if_unusable_or_obsolete()
-        runs.fail(run, [Problem(message=disk.FULL)])
+        runs.break_down(run, disk.FULL)
     elif isinstance(error, ChildKilled | OperationalError | InterfaceError):
         log.warning("%s was interrupted", run, exc_info=error)
         connection.close_if_unusable_or_obsolete()
@@ -105,7 +106,7 @@ def _recover(run: Run, error: Exception) -> None:
         if runs.held(run).exists():  # or else it was cancelled, and what it needed has gone
             log.error("%s crashed", run, exc_info=error)
         message = f"Vortex UI itself failed ({type(error).__name__}). The worker's log has the details."
-        runs.fail(run, [Problem(message=message)])
+        runs.break_down(run, message)
 
 
 def beat(worker: Worker) -> None:
@@ -128,4 +129,5 @@ def tidy(worker: Worker) -> None:
 def _schedule() -> None:
     cleanup.schedule()
     following.schedule()
+    records.schedule()
     upstream.request_due()

@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
@@ -49,3 +49,12 @@ def date_deployment(request: HttpRequest, slug: str) -> HttpResponse:
         messages.success(request, f"The timeline now has {deployment} UTC.")
 
     return attempt(request, record, back)
+
+
+@requires(Role.ADMIN)
+@require_POST
+def remove_deployment(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    deployment = get_object_or_404(site_at(slug).deployments, pk=pk)
+    deployments.remove(deployment, by=username(request))
+    messages.success(request, f"The timeline no longer has {deployment} UTC.")
+    return redirect("revisions", slug)

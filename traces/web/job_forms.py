@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from pydantic import ValidationError
 
-from traces.analysis.config.tool_index import id_to_type, split_version
+from traces.analysis.config.tool_index import id_to_type, split_version, with_version
 from traces.documents.base import complaints
 from traces.documents.job import Job, Tool, User, guessed_type
 from traces.models import Site
@@ -122,6 +122,21 @@ class JobForm(forms.Form):
         shown = _tool_fields(tool)
         return all((self.data.get(name) or "") == (value or "") for name, value in shown.items())
 
+    def _settle_version(self) -> None:
+        """A Tool Shed id holds a version too. Whichever of the two fields was edited wins."""
+        data = self.cleaned_data
+        earlier = self.initial.get("tool")
+        if not earlier or not data["version"]:
+            return
+        stem, in_id = split_version(data["tool"])
+        if "version" in self.changed_data:
+            if in_id and data["tool"] == earlier:
+                data["tool"] = with_version(stem, data["version"])
+        elif data["tool"] not in (earlier, split_version(earlier)[0]):
+            data["version"] = ""
+            if stem != split_version(earlier)[0]:
+                self.left_behind.append(str(self["version"].label))
+
     def _leave_earlier_tool_behind(self) -> None:
         data = self.cleaned_data
         earlier = self.initial.get("tool")
@@ -151,6 +166,7 @@ class JobForm(forms.Form):
         if self.errors:
             return
         data = self.cleaned_data
+        self._settle_version()
         self._leave_earlier_tool_behind()
 
         def filled(base: Any, **fields: Any) -> dict[str, Any]:

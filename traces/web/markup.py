@@ -12,14 +12,13 @@ from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
 from traces import wording
-from traces.analysis.config import repairs
 from traces.analysis.config.tool_index import id_to_type
 from traces.documents.base import Location
 from traces.documents.job import tool_family, tool_name
 from traces.documents.places import Places
 from traces.documents.trace import Snippet
 from traces.documents.white_space import with_white_space_in_sight
-from traces.services import tpv_versions, usage
+from traces.services import deployments, drafts, tpv_versions, usage
 from traces.web import places, usage_plot
 from traces.web.highlighting import highlighted
 from traces.wording import (
@@ -29,6 +28,7 @@ from traces.wording import (
     marks,
     placing_wording,
     record_wording,
+    recorded_wording,
     repository_wording,
     review_wording,
     trace_wording,
@@ -59,12 +59,13 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "some_names": lambda names: wording.quoted(names, 3),
     "job_change": review_wording.job_change,
     "job_title": wording.job_title,
+    "of_other_tools": recorded_wording.of_other_tools,
     "owner": wording.owner,
     "play": repository_wording.play,
     "questions": lambda problems: [problem for problem in problems or () if problem.needs],
     "pool_sentence": assumption_wording.pool_sentence,
     "reason": placing_wording.reason,
-    "repair": repairs.for_suggestion,
+    "repair": drafts.repair_for,
     "result": wording.result,
     "singular": lambda kind: wording.SINGULAR.get(kind),
     "size": wording.size,
@@ -97,6 +98,7 @@ _WORDING: dict[str, Callable[..., Any]] = {
 for name, function in _WORDING.items():
     register.filter(name, function)
 register.simple_tag(usage_plot.dots)
+register.simple_tag(deployments.missed_by)
 
 
 def _config_prefix(context: Context) -> str | None:

@@ -4,6 +4,7 @@ from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -51,8 +52,9 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
         return waiting(request, revision.run, title, site=revision.site, nav="revisions") or redirect(revision)
     if request.headers.get("HX-Target") == "progress":
         return HttpResponseClientRefresh()
+    check = request_check(revision)
     if is_fragment(request):  # the page asks whether lint has ended
-        return HttpResponseClientRefresh() if revision.is_checked else HttpResponse(status=204)
+        return HttpResponse(status=204) if check else HttpResponseClientRefresh()
     found = findings_of(revision)
     findings = [finding for finding in found if not finding.folded]
     kinds = Counter(entry.kind for entry in contents.config(revision).entries)
@@ -68,7 +70,8 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
         review=review,
         remarks=repository_wording.remarks(contents.checkout(revision)),
         commit=Commit.objects.filter(revision=revision).defer("values").first(),
-        check=request_check(revision),
+        check=None if revision.is_checked else check,
+        renewal=check if revision.is_checked else None,
         files=files,
         routing=routing,
         has_remote=any(file.url for file in files) or bool(routing and any(file.url for file in routing.other_files)),
@@ -86,7 +89,8 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
 
 def findings(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
-    if run := request_check(revision):
+    run = request_check(revision)
+    if run and not revision.is_checked:
         return waiting(request, run, "Looking for mistakes", site=revision.site, nav="config") or redirect(request.path)
     if request.headers.get("HX-Target") == "progress":
         return HttpResponseClientRefresh()
@@ -98,6 +102,7 @@ def findings(request: HttpRequest, pk: int) -> HttpResponse:
         "folded": [finding for finding in wanted if finding.folded],
         "codes": dict(Counter(finding.code for finding in found if not finding.folded)),
         "code": code,
+        "renewal": run,
         "owners": {name: reason and foreign_wording.REASONS[reason] for name, reason in owners(revision).items()},
     }
     return show(
@@ -115,9 +120,13 @@ def findings(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def deploy(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
-    deployments.deploy(revision, by=username(request))
-    messages.success(request, f"{str(revision).capitalize()} is marked as deployed.")
-    return redirect("revisions", revision.site.slug)
+
+    def mark() -> str:
+        deployments.deploy(revision, by=username(request), anyway="anyway" in request.POST)
+        messages.success(request, f"{str(revision).capitalize()} is marked as deployed.")
+        return reverse("revisions", args=[revision.site.slug])
+
+    return attempt(request, mark, revision)
 
 
 @requires(Role.EDITOR)

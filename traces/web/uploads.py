@@ -7,7 +7,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_POST
 
-from traces.analysis.config.repairs import with_line_ends_of
 from traces.documents.base import InputError, Problem
 from traces.documents.files import ImportOptions, Upload
 from traces.documents.tpv import Tpv
@@ -89,7 +88,7 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
         for file in (stored[position] for position in posted.getlist("keep") if position in stored):
             upload = revisions.as_saved(file)
             text = posted.get(f"text-{file.position}")
-            kept[file.name] = upload if text is None else upload.edited(with_line_ends_of(upload.text, text))
+            kept[file.name] = upload if text is None else upload.edited(text)
         for added in uploads.collect(_chosen(request)):
             # A file chosen on its own replaces the one of that name, in whatever folder that was.
             same = [name for name in kept if f"/{name}".endswith(f"/{added.name}")]

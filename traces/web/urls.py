@@ -36,6 +36,7 @@ site_paths = [
     path("tools/lists/", site_tools.change_lists, name="change-tool-lists"),
     path("config/", browser.current, name="current-config"),
     path("deployments/", deployments.date_deployment, name="date-deployment"),
+    path("deployments/<int:pk>/remove/", deployments.remove_deployment, name="remove-deployment"),
     path("revisions/", revisions.revision_list, name="revisions"),
     path("history/", history.history, name="history"),
     path("history/check/", history.act, name="check-branch"),

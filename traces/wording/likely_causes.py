@@ -44,7 +44,7 @@ def _of_the_ranking(trace: Trace) -> list[str]:
     if trace.rank and trace.rank.skipped:
         return [say.skipped_rank(trace.rank.skipped)]
     lacks = _lacks([gap for gap in trace.gaps if gap.field == "rank"])
-    return lacks or ([say.RANKED_BY_CHANCE] if trace.ranked_by_chance else [])
+    return lacks or ([say.RANKED_BY_CHANCE] if trace.chance_set_the_order else [])
 
 
 def _noticed(recorded: str, trace: Trace) -> list[str]:

@@ -103,6 +103,11 @@ def _not_a_fact(fact: remarks.NotAFact) -> str:
 
 
 @words
+def _no_rule_to_skip(rule: remarks.NoRuleToSkip) -> str:
+    return _with_guess(f"The config has no rule `{rule.name}`, so it was not skipped.", rule.nearest)
+
+
+@words
 def _not_in_config(entry: remarks.NotInConfig) -> str:
     return _with_guess(f"The config has no {SINGULAR[entry.kind]} `{entry.name}`.", entry.nearest)
 

@@ -112,9 +112,15 @@ def _prefer_instead(change: placing.PreferInstead) -> str:
 
 @words
 def _edit_entry(change: placing.EditEntry) -> str:
-    first = change.edits[0]
-    entry = f"the tool `{tool_name(first.key)}`" if first.kind == "tools" else f"`{first.key}`"
-    return f"On {entry}, {listed(_edit(edit, change.categories) for edit in change.edits)}."
+    sentences = []
+    for key, first in {edit.key: edit for edit in change.edits}.items():
+        entry = f"the tool `{tool_name(key)}`" if first.kind == "tools" else f"`{key}`"
+        steps = listed(_edit(edit, change.categories) for edit in change.edits if edit.key == key)
+        if first.with_heirs:
+            sentences.append(f"On its parent {entry}, {steps}, which changes all that inherit from it.")
+        else:
+            sentences.append(f"On {entry}, {steps}.")
+    return " ".join(sentences)
 
 
 def _edit(edit: Edit, categories: dict[str, str]) -> str:

@@ -63,6 +63,13 @@ def forecast(report: Report) -> str:
     return text
 
 
+def of_other_tools(rows: int) -> str:
+    return (
+        f"Left out the usage in {count(rows, 'row')}, since the stored job with that id has another tool. "
+        "If the file is right, import it again and let it correct stored jobs."
+    )
+
+
 def taken_back(jobs: int, number: int) -> str:
     return f"Took back {count(jobs, 'job')} of import {number}."
 

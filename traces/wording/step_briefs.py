@@ -45,7 +45,8 @@ def destinations(trace: Trace) -> str:
 def ranking(trace: Trace) -> str:
     if trace.order_unknown or not trace.ranking:
         return ""
-    return f"`{trace.ranking[0]}` is first{', in this draw' if trace.chance else ''}"
+    by_chance = trace.chance_set_the_order or trace.ruled_by_chance
+    return f"`{trace.ranking[0]}` is first{', in this draw' if by_chance else ''}"
 
 
 def attempts(trace: Trace) -> str:

@@ -157,12 +157,13 @@ def ranking(trace: Trace) -> str:
     code = f"Rank code{at(trace.rank.code)}"
     if not trace.ranked_by_chance:
         return f"{code} set the order, not the tag scores."
-    if len(trace.odds) == 1:
-        seeds = sum(trace.odds.values())
-        return f"{code} set the order. It draws random numbers, but all {seeds} seeds tried gave this answer."
     lacks = {gap.kind for gap in trace.gaps if gap.field == "rank"}
-    if "database" in lacks and "live" not in lacks:
-        return f"{code} set the order from the queue as it is assumed here, and by chance."
+    reads_queue = bool(lacks & {"database", "queue"}) and "live" not in lacks
+    set_order = f"{code} set the order{' from the queue as it is assumed here' if reads_queue else ''}"
+    if len(trace.odds) == 1:
+        return f"{set_order}. It draws random numbers, but all {sum(trace.odds.values())} seeds tried gave this answer."
+    if reads_queue:
+        return f"{set_order}, and by chance." if trace.odds else f"{set_order}. It also draws random numbers."
     failed = "live" in lacks
     return f"{code} chose at random{': its call to a live system failed here' if failed else ''}."
 

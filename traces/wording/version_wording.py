@@ -49,11 +49,14 @@ def decider(trace: Trace) -> str:
     return f"TPV {trace.tpv_version}" if trace.production else short(trace.tpv, trace.tpv_version)
 
 
-def with_source(tpv: Tpv) -> str:
+def with_source(tpv: Tpv, of_site: Tpv | None = None) -> str:
+    """`of_site` is what the site's settings say today."""
     if tpv.instead_of:
         return f"TPV {tpv.label} is assumed, in the place of {code(tpv.instead_of)}, which cannot be run here."
+    if of_site and (tpv.source == "assumed" or (tpv.source == "site" and tpv.identity != of_site.identity)):
+        return f"This revision keeps TPV {tpv.label}, with which it was loaded. Settings now say TPV {of_site.label}."
     if tpv.source == "assumed":
-        return f"TPV {tpv.label} is assumed, since nothing says which version the site runs."
+        return f"TPV {tpv.label} is assumed, since nothing named the site's version when the config was loaded."
     place = f" in {code(tpv.at.place)}" if tpv.at else ""
     return f"TPV {tpv.label}, {_SOURCES[tpv.source]}{place}."
 

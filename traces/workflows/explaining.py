@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
+from traces.analysis.config import ownership
 from traces.analysis.config.tool_index import split_version, with_version
 from traces.analysis.findings import as_written, lint, runners
 from traces.analysis.findings.in_trace import TraceFindings
@@ -54,9 +55,14 @@ def explain(
     start = time.monotonic()
     trace = engine.trace(job, skip_rules)
     is_slow = time.monotonic() - start > SLOW_SECONDS
+    site = site or SiteFacts()
+    if not is_slow:
+        _add_odds(engine, trace, skip_rules)
+    trace.skipped_rules = engine.config.known_rules(trace.skipped_rules)
+    trace.remarks += known_facts(engine).unknown_rules(skip_rules)
     if engine.tpv.has_adapter:
         trace.findings = _findings(engine, deciding, findings.of(trace) if deciding else [], trace)
-        trace.findings = site_findings.in_trace(engine, trace, site or SiteFacts())
+        trace.findings = site_findings.in_trace(engine, trace, site)
     if typed:
         trace.remarks += tool_names.how_read(typed)
     if not job.live:  # then its facts are not the admin's assumptions
@@ -67,8 +73,7 @@ def explain(
         return trace
     if job.tool.version_made_up:
         trace.remarks += _other_versions(engine, trace, skip_rules)
-    _add_odds(engine, trace, skip_rules)
-    _add_suggestions(engine, trace, skip_rules, job_changes)
+    _add_suggestions(engine, trace, skip_rules, job_changes, site)
     return trace
 
 
@@ -77,7 +82,7 @@ def add_to_recorded(engine: Engine, trace: Trace, site: SiteFacts) -> None:
     findings, job_changes = prepare(engine)
     trace.findings = _findings(engine, engine, findings.of(trace), trace)
     trace.findings = site_findings.in_trace(engine, trace, site)
-    _add_suggestions(engine, trace, (), job_changes)
+    _add_suggestions(engine, trace, (), job_changes, site)
 
 
 def _findings(engine: Engine, deciding: Engine | None, found: list[Finding], trace: Trace) -> list[Finding]:
@@ -119,7 +124,7 @@ def _add_odds(engine: Engine, trace: Trace, skip_rules: Sequence[str]) -> None:
 
 
 def _add_suggestions(
-    engine: Engine, trace: Trace, skip_rules: Sequence[str], job_changes: suggestions.JobChanges
+    engine: Engine, trace: Trace, skip_rules: Sequence[str], job_changes: suggestions.JobChanges, site: SiteFacts
 ) -> None:
     rejected = [verdict for verdict in trace.destinations if verdict.reasons]
     if not rejected:
@@ -128,14 +133,14 @@ def _add_suggestions(
     questions = [Question(job=suggestion.job or trace.job, stop_at_candidates=True) for suggestion in others]
     opened = [decision.candidates for decision in engine.decide(questions, skip_rules)]
     remote = {file.name for file in (engine.deciding(trace.job) or engine).files if file.url}
+    foreign = ownership.foreign_files(site_findings.files_of(engine), site)
     guesses: list[tuple[DestinationVerdict, Suggestion]] = []
     for verdict in rejected:
         fitting = [
             suggestion for suggestion, candidates in zip(others, opened, strict=True) if verdict.id in candidates
         ]
-        guesses += [
-            (verdict, suggestion) for suggestion in (*fitting[:1], *suggestions.config_changes(trace, verdict, remote))
-        ]
+        in_config = suggestions.config_changes(job_changes.config, trace, verdict, remote, foreign)
+        guesses += [(verdict, suggestion) for suggestion in (*fitting[:1], *in_config)]
     questions = [
         Question(
             job=suggestion.job or trace.job,

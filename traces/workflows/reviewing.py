@@ -238,7 +238,9 @@ def conclude(
         new_folded_findings=compared.new_folded,
         mended_folded_findings=compared.mended_folded,
         expectations=results,
-        skipped_rules=list(skip_rules),
+        skipped_rules=list(
+            dict.fromkeys([*before.config.known_rules(skip_rules), *after.config.known_rules(skip_rules)])
+        ),
         assumed_dispatchers=sorted(forced),
         job_conf_is_unknown=routing_review.has_unknown_job_conf(before, after),
     )

@@ -64,7 +64,8 @@ def suggest(engine: Engine, measured: Measured, example_of: Callable[[str], Job]
             tool.suggestion.overrides = list(overriding.of(engine.config, tool, measured.matched[tool.tool], by_size))
             _heed_other_sizes(engine, tool, job, skip_rules)
     tools.sort(key=lambda tool: (-tool.unused_gb_hours, -tool.unused_gb, tool.tool))
-    return Sizing(tpv_version=engine.tpv.label, tools=tools, shared_peaks=sorted(shared), skipped_rules=skip_rules)
+    skipped = engine.config.known_rules(skip_rules)
+    return Sizing(tpv_version=engine.tpv.label, tools=tools, shared_peaks=sorted(shared), skipped_rules=skipped)
 
 
 def _rules_by_size(engine: Engine, formula: Formula, job: Job, skip_rules: Sequence[str]) -> set[str]:

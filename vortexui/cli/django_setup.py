@@ -1,5 +1,8 @@
+import fcntl
 import getpass
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import django
 from django.core.exceptions import ImproperlyConfigured
@@ -8,6 +11,25 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from traces.documents.base import bad_input
+from vortexui.data_folder import data_folder
+
+_MIGRATION_LOCK = int.from_bytes(b"vortexui")  # PostgreSQL names its advisory locks by number
+
+
+@contextmanager
+def _one_at_a_time() -> Iterator[None]:
+    """Django does not lock while it migrates. Either lock ends with its process, however that ends."""
+    if connection.vendor == "postgresql":  # which commands on several machines can share
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+            try:
+                yield
+            finally:
+                cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
+    else:
+        with (data_folder() / "migration.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
 
 
 def set_up(*, migrate: bool = True) -> None:
@@ -17,9 +39,10 @@ def set_up(*, migrate: bool = True) -> None:
         import vortexui.celery  # noqa: F401
 
         if migrate:
-            executor = MigrationExecutor(connection)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                call_command("migrate", verbosity=0)
+            with _one_at_a_time():
+                executor = MigrationExecutor(connection)
+                if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                    call_command("migrate", verbosity=0)
     except (ImproperlyConfigured, OSError) as error:
         raise bad_input(f"The settings cannot be used: {error}") from error
     except OperationalError as error:

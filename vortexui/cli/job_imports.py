@@ -120,6 +120,8 @@ def _store(rows: Iterable[Row], options: Namespace) -> int:
     )
     if report.with_usage:
         print(f"Stored what {wording.count(report.with_usage, 'job')} used.")
+    if report.of_other_tools:
+        print(recorded_wording.of_other_tools(report.of_other_tools))
     if report.updated:
         print(f"Brought {wording.count(report.updated, 'stored job')} up to date.")
     if upload.replaces_id:
@@ -151,7 +153,7 @@ def _store_records(options: Namespace) -> int:
 def _undo(site: "Site", number: int) -> int:
     from traces.services import jobs
 
-    print(recorded_wording.taken_back(jobs.undo(jobs.earlier_import(site, number), by=who()), number))
+    print(recorded_wording.taken_back(jobs.undo(jobs.numbered(site, number), by=who()), number))
     return 0
 
 

@@ -23,7 +23,7 @@ def progress(label: str, total: Callable[[], int | None]) -> Iterator[Callable[[
 
 
 def warn_of_unknown_rules(skip_rules: Sequence[str], *configs: Config) -> None:
-    known = {handle for config in configs for handle in config.rule_handles}
+    known = {handle for config in configs for handle in config.known_rules(skip_rules)}
     for handle in skip_rules:
         if handle not in known:
             print(f"--skip-rule {handle}: the config has no such rule.", file=sys.stderr)

@@ -6,7 +6,7 @@ from traces.analysis.config.yaml_text import TOP, NotMechanical, YamlText
 from traces.documents.base import InputError, Location, bad_input
 from traces.documents.config import Config, Definition
 from traces.documents.decision import Edit
-from traces.documents.files import ConfigFile, Upload, line_in_upload
+from traces.documents.files import ConfigFile, Upload, line_in_upload, with_line_ends_of
 from traces.documents.findings import Repair
 from traces.documents.phrases.edits import CannotDropInherited, EditByHand, EditRefused
 from traces.documents.trace import Suggestion
@@ -22,10 +22,9 @@ def for_suggestion(suggestion: Suggestion) -> Repair | None:
     return Repair(edits=suggestion.edits) if suggestion.edits else None
 
 
-def with_line_ends_of(original: str, edited: str) -> str:
-    """A browser sends every line end as CRLF."""
-    text = edited.replace("\r\n", "\n")
-    return text.replace("\n", "\r\n") if "\r\n" in original else text
+def replaces_a_rule(config: Config, at: Location) -> bool:
+    """Say whether taking out the rule at this place would bring back an earlier one with the same id."""
+    return any(layers[1:] and layers[-1].place == at.place for layers in map(config.layers, config.rules))
 
 
 class Repairer:
@@ -41,13 +40,15 @@ class Repairer:
 
     def texts(self, repair: Repair) -> dict[str, str]:
         """The new text of each upload that changes."""
+        self.edited = {}
         if repair.old:
             self._replace(repair)
         elif repair.takes_out_rule:
             self._take_out(repair)
         # From the bottom up, so that earlier lines stay in place. Overrides go by their keys, and so come last.
-        for edit in sorted(repair.edits, key=self._own_line, reverse=True):
-            self._edit(edit)
+        steps = [(definition, edit) for edit in repair.edits for definition in self._edited_by(edit, repair.edits)]
+        for definition, edit in sorted(steps, key=lambda step: self._own_line(step[0]), reverse=True):
+            self._edit(definition, edit)
         texts = self.edited_texts
         if all(text == self.originals[name] for name, text in texts.items()):
             raise bad_input(EditRefused(cause="no_change"))
@@ -81,8 +82,7 @@ class Repairer:
         text.lines[line] = text.lines[line].replace(repair.old, repair.new)
 
     def _take_out(self, at: Location) -> None:
-        stacks = (self.config.layers(rule) for rule in self.config.rules)
-        if any(layers[1:] and layers[-1].place == at.place for layers in stacks):
+        if replaces_a_rule(self.config, at):
             raise _refusal(EditByHand(cause="brings_back"), at)
         text, line = self._place(at)
         try:
@@ -95,18 +95,24 @@ class Repairer:
             raise bad_input(EditRefused(cause="no_entry", name=edit.key))
         return self.config.layers(entry)
 
-    def _own_line(self, edit: Edit) -> int:
-        last = self._definitions(edit)[-1]
-        return (last.line or 0) if last.file in self.own else 0
+    def _own_line(self, definition: Definition) -> int:
+        return (definition.line or 0) if definition.file in self.own else 0
 
-    def _edit(self, edit: Edit) -> None:
-        *earlier, last = self._definitions(edit)
-        is_own = last.file in self.own
-        if edit.value is None and (not is_own or any(edit.field in layer.fields for layer in earlier)):
-            setter = next((layer for layer in [*earlier, last] if edit.field in layer.fields), last)
-            raise _refusal(CannotDropInherited(key=edit.key, field=edit.field), setter)
+    def _edited_by(self, edit: Edit, edits: Sequence[Edit]) -> list[Definition]:
+        """A field is set in an entry's last definition. To be gone, it has to go from every one that sets it."""
+        layers = self._definitions(edit)
+        if edit.value is not None:
+            return layers[-1:]
+        keys = {other.key for other in edits if (other.kind, other.field, other.value) == (edit.kind, edit.field, None)}
+        setters = [layer for layer in layers if edit.field in layer.fields]
+        for setter in setters:
+            if setter.file not in self.own or setter.key not in keys:
+                raise _refusal(CannotDropInherited(key=edit.key, field=edit.field), setter.at(edit.field))
+        return [setter for setter in setters if setter.key == edit.key]
+
+    def _edit(self, last: Definition, edit: Edit) -> None:
         try:
-            if is_own:
+            if last.file in self.own:
                 text, line = self._place(last)
                 _write(text, line, [], edit, last.fields[edit.field].value if edit.field in last.fields else None)
             else:
@@ -131,6 +137,7 @@ def _write(text: YamlText, line: int, path: list[str], edit: Edit, written: str 
             text.add_item(line, [*path, "scheduling", edit.value], name)
         if written:  # TPV refuses a tag that stands in two categories
             text.remove_item(line, [*path, "scheduling", written], name)
+            text.remove_if_empty(line, [*path, "scheduling"])
     elif edit.rule is None and section and (section in _MAPPINGS or not name):
         text.set(line, [*path, *filter(None, [section, name])], edit.value)
     else:

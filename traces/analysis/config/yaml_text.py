@@ -143,6 +143,13 @@ class YamlText:
         if self.lines == before:
             raise NotMechanical
 
+    def remove_if_empty(self, at: int, path: Sequence[str]) -> None:
+        """A key with nothing below it reads as null, which TPV refuses where it expects a mapping."""
+        inner, missing = self._descend(at, path)
+        if missing or self._value(inner) or self._children(inner):
+            return
+        self._replace_block(inner, {} if self._children(at) == [inner] else None)
+
     def remove_block(self, at: int) -> None:
         """An item of a list, and the list's key if it was the only one."""
         parent = next((line for line in range(at - 1, TOP, -1) if self._is_parent(line, at)), None)

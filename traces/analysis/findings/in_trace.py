@@ -224,7 +224,7 @@ def _rank(trace: Trace) -> Iterator[Finding]:
         if scores[best] > scores[name]:
             offers = {verdict.id: verdict.tags.offered for verdict in trace.destinations}
             preferred = next((tag for tag in trace.tags.prefer if tag in offers[best] - offers[name]), None)
-            by_chance = bool(trace.chance)
+            by_chance = trace.chance_set_the_order or trace.ruled_by_chance
             yield Finding.of(
                 RankedAgainstScores(above=name, below=best, scores=scores, by_chance=by_chance, preferred=preferred),
                 trace.rank.code,

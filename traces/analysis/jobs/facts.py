@@ -173,6 +173,12 @@ class KnownFacts:
         except ValidationError as error:
             raise bad_input(remarks.Unusable(what="job", complaints=complaints(error))) from error
 
+    def unknown_rules(self, handles: Iterable[str]) -> list[str]:
+        """Return a sentence for each rule to skip that the config does not have."""
+        known = [handle for config in self._configs for handle in config.rule_handles]
+        unknown = [handle for handle in dict.fromkeys(handles) if handle not in known]
+        return [remarks.NoRuleToSkip(name=handle, nearest=_nearest(handle, known)).sentence for handle in unknown]
+
     def unread(self, job: Job) -> list[str]:
         """A sentence for each assumed fact that can have no effect on this job."""
         return [remark.sentence for remark in self._unread(job)]

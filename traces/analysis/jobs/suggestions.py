@@ -1,9 +1,10 @@
 """Changes that might get a job onto a destination that rejected it. Each is only a guess until it has been run."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from traces.analysis.config.matching import sample_names
 from traces.analysis.config.mentions import Mentions, entries_for, everywhere
+from traces.analysis.config.repairs import replaces_a_rule
 from traces.documents.config import Config
 from traces.documents.decision import Edit
 from traces.documents.job import Job, User
@@ -73,8 +74,11 @@ def _other_sizes(job: Job, mentions: Mentions) -> Iterator[Suggestion]:
         yield Suggestion(text=placing.UseSize(size_gb=size), job=job.with_size(size))
 
 
-def config_changes(trace: Trace, verdict: DestinationVerdict, remote_files: set[str]) -> Iterator[Suggestion]:
-    for suggestion in (*_lifting_demands(trace, verdict), *_on_destination(trace, verdict), *_on_tool(trace, verdict)):
+def config_changes(
+    config: Config, trace: Trace, verdict: DestinationVerdict, remote_files: set[str], foreign_files: Collection[str]
+) -> Iterator[Suggestion]:
+    on_destination = _on_destination(config, trace, verdict, {*remote_files, *foreign_files})
+    for suggestion in (*_lifting_demands(config, trace, verdict), *on_destination, *_on_tool(trace, verdict)):
         if suggestion.at and suggestion.at.file in remote_files:
             suggestion.text = Several(
                 parts=[suggestion.text, placing.InOwnFile(fetched_file=suggestion.at.file)]
@@ -83,7 +87,7 @@ def config_changes(trace: Trace, verdict: DestinationVerdict, remote_files: set[
         yield suggestion
 
 
-def _lifting_demands(trace: Trace, verdict: DestinationVerdict) -> Iterator[Suggestion]:
+def _lifting_demands(config: Config, trace: Trace, verdict: DestinationVerdict) -> Iterator[Suggestion]:
     reason, *others = verdict.reasons
     if others or not reason.is_required_by_job or not (setting := reason.at):
         return
@@ -91,23 +95,41 @@ def _lifting_demands(trace: Trace, verdict: DestinationVerdict) -> Iterator[Sugg
     rules = [rule for rule in trace.rules if (rule.kind, rule.key, rule.name) == (owner.kind, owner.key, owner.rule)]
     entries = [entry for entry in trace.entries if entry.applied and entry.how != "tool" and entry.key == owner.key]
     if rules:
-        yield Suggestion(text=placing.TakeOutRule(owner=owner), without_rule=rules[0].handle, at=rules[0].location)
+        if not replaces_a_rule(config, at := rules[0].location):
+            yield Suggestion(text=placing.TakeOutRule(owner=owner), without_rule=rules[0].handle, at=at)
     elif entries:
         edit = Edit(kind=entries[-1].kind, key=entries[-1].key, field=f"tags.{reason.tag}", value="prefer")
         yield Suggestion(text=placing.PreferInstead(owner=owner, tag=reason.tag), edits=[edit], at=setting.location)
 
 
-def _on_destination(trace: Trace, verdict: DestinationVerdict) -> Iterator[Suggestion]:
-    edits: dict[str, Edit] = {}
+def _on_destination(
+    config: Config, trace: Trace, verdict: DestinationVerdict, foreign_files: Collection[str]
+) -> Iterator[Suggestion]:
+    """TPV lets an heir override a value or a tag's category, but a tag can only be removed where it is written."""
+    if not (entry := config.by_key.get(("destinations", verdict.id))):
+        return
+    layers = config.layers(entry)
+    edits: list[Edit] = []
+    places = []
     for reason in verdict.reasons:
         field = reason.field or f"tags.{reason.tag}"
-        edits.setdefault(field, Edit(kind="destinations", key=verdict.id, field=field, value=_admitting(trace, reason)))
+        if any(edit.field == field for edit in edits):
+            continue
+        value = _admitting(trace, reason)
+        setters = [layer for layer in reversed(layers) if field in layer.fields]
+        if value is not None:
+            edits.append(Edit(kind="destinations", key=verdict.id, field=field, value=value))
+            places.append(setters[0].at(field) if setters and setters[0].key == verdict.id else verdict.at)
+        elif setters and all(layer.file and layer.file not in foreign_files for layer in setters):
+            for key in dict.fromkeys(layer.key for layer in setters):
+                edits.append(Edit(kind="destinations", key=key, field=field, with_heirs=key != verdict.id))
+            places.append(setters[0].at(field))
+        else:
+            return
     if edits:
-        first = verdict.reasons[0]
-        line = first.against if first.by == "job" else first.at
-        at = line.location if line and line.key == verdict.id else verdict.at
-        change = placing.EditEntry(edits=list(edits.values()), categories=verdict.tags.categories)
-        yield Suggestion(text=change, edits=change.edits, at=at)
+        own_fields = {field for layer in layers if layer.key == verdict.id for field in layer.fields}
+        categories = {tag: name for tag, name in verdict.tags.categories.items() if f"tags.{tag}" in own_fields}
+        yield Suggestion(text=placing.EditEntry(edits=edits, categories=categories), edits=edits, at=places[0])
 
 
 def _admitting(trace: Trace, reason: Reason) -> object:

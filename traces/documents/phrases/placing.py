@@ -73,7 +73,7 @@ class PreferInstead(Phrase):
 
 
 class EditEntry(Phrase):
-    edits: list[Edit]  # all to one destination or tool
+    edits: list[Edit]  # to one tool, or to one destination and those that it inherits from
     categories: dict[str, str] = {}  # in which its tags stand now
 
 

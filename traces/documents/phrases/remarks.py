@@ -80,6 +80,11 @@ class NotAFact(Phrase):
     name: str
 
 
+class NoRuleToSkip(Phrase):
+    name: str
+    nearest: str | None
+
+
 class NotInConfig(Phrase):
     kind: Literal["destinations", "pools"]
     name: str

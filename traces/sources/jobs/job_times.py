@@ -184,7 +184,7 @@ def _local_time(text: str, order: DateOrder | None) -> datetime:
         raise _no_date(text) from None
     if zones:
         raise _unclear_zone(text)
-    if order == "day-first" or re.match(r"\d\d?\.\d\d?\.", text):
+    if order == "day-first" or (not order and re.match(r"\d\d?\.\d\d?\.", text)):
         return day_first
     if month_first != day_first and not order:
         raise ValueError(f"the date {text!r} could be day first or month first. Set the date order")

@@ -14,6 +14,7 @@ ALIASES = {
     "peak": "peak_memory peak_mem max_rss maxrss",
     "peak_gb": "peak_gib peak_mem_gb peak_memory_gb used_mem_gb usage_mem_gb",
     "peak_mb": "peak_mib peak_mem_mb peak_memory_mb used_mem_mb",
+    "peak_kb": "peak_kib peak_mem_kb peak_memory_kb max_rss_kb maxrss_kb",
     "peak_bytes": "memory_bytes peak_memory_bytes memory_peak",
     "peak_v1_bytes": "memory_max_usage_in_bytes",
     "runtime_s": "runtime_seconds usage_runtime_s",
@@ -28,11 +29,13 @@ _SIZES = {
     "peak": ("mem_gb", ""),
     "peak_gb": ("mem_gb", "gb"),
     "peak_mb": ("mem_gb", "mb"),
+    "peak_kb": ("mem_gb", "kb"),
     "peak_v1_bytes": ("mem_gb", "b"),
     "peak_bytes": ("mem_gb", "b"),
     "granted_gb": ("granted_mem_gb", "gb"),
     "granted_mb": ("granted_mem_gb", "mb"),
 }
+_PEAKS_WITH_UNITS = "peak_bytes, peak_kb, peak_mb or peak_gb"
 _CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 _UNFINISHED = ("new", "queued", "running", "paused", "pending", "waiting", "resubmitted", "upload")
 _KILLED = "more memory than it was allocated"  # in the words of Galaxy's Slurm and HTCondor runners
@@ -43,12 +46,15 @@ def from_cells(cells: dict[str, Any], read_size: Callable[[Any, str], float], se
     if not cells.keys() & ALIASES.keys():
         return None
     fields = dict(_object(cells.get("usage", {})))
-    for column, (field, unit) in _SIZES.items():
-        if column in cells and (unit or re.search("[a-z]", str(cells[column]), re.IGNORECASE)):
-            try:
-                fields[field] = read_size(cells[column], unit)
-            except ValueError as error:
-                raise ValueError(str(error).replace("the size", column, 1)) from None
+    if _lacks_unit(cells.get("peak")) and _lacks_unit(cells.get("size")):
+        raise ValueError(f"neither the size nor the peak has a unit. Read the peak's column as {_PEAKS_WITH_UNITS}")
+    columns = {field: (column, unit) for column, (field, unit) in _SIZES.items() if column in cells}  # the last wins
+    for field, (column, unit) in columns.items():
+        try:
+            fields[field] = read_size(cells[column], unit)
+        except ValueError as error:
+            cause = str(error).replace("the size", column, 1).replace("column size_gb", f"column {_PEAKS_WITH_UNITS}")
+            raise ValueError(cause) from None
     for column in ("runtime_s", "cpu_s", "granted_cores"):
         if column in cells:
             fields[column] = _number(column, str(cells[column]), separator)
@@ -67,6 +73,10 @@ def with_fate(used: Used | None, fate: Fate, job_state: str = "") -> Used | None
         return None
     used.state = used.state or fate.state or (job_state if job_state in ("error", "failed") else None)
     return used
+
+
+def _lacks_unit(cell: Any) -> bool:
+    return bool(re.fullmatch(r"[\d.,]*[1-9][\d.,]*", without_spaces(cell)))
 
 
 def _object(cell: Any) -> dict[str, Any]:
