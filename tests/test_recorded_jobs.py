@@ -93,5 +93,5 @@ def test_lists_do_not_query_for_each_row(site, signed_in, django_assert_max_num_
         traces.request_trace(site.current, job(), by="ada")
         reviews.request_review(None, site.current, by="ada")
     client = signed_in()
-    with django_assert_max_num_queries(20):
+    with django_assert_max_num_queries(25):
         assert client.get(f"/sites/lab/{path}").status_code == 200

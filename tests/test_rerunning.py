@@ -9,9 +9,9 @@ from tests.support import CONFIG, SHED, fresh, job, work
 from traces.documents.findings import Repair
 from traces.models import Revision, StoredTrace
 from traces.services import drafts, findings, site_tools, traces
-from traces.sources.jobs.pasted import read_pasted
 from traces.web.trace_view import TraceView
 from traces.workflows import explaining, site_findings
+from traces.workflows.pasting import read_pasted
 
 BUSCO = f"{SHED}/iuc/busco/busco"
 BY_VERSION = f"""\

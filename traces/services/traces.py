@@ -12,8 +12,8 @@ from traces.documents.trace import Trace
 from traces.documents.typed import TypedTool
 from traces.models import Blob, Expectation, Revision, Run, Site, StoredJob, StoredRecord, StoredTrace, pack, unpack
 from traces.services import audit, contents, recorded_configs, recorded_jobs, runs
-from traces.sources.jobs.pasted import read_pasted
 from traces.workflows import explaining, records, site_findings
+from traces.workflows.pasting import read_pasted
 
 
 def new_trace(site: Site, job: Job, by: str) -> StoredTrace:

@@ -6,7 +6,6 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from traces.analysis.config.matching import sample_branches
 from traces.documents.base import CATEGORIES, RESOURCES, Tags, bad_input, complaints
 from traces.documents.decision import Outcome
 from traces.documents.job import Job, Tool, User
@@ -136,10 +135,8 @@ class _Reader:
         key = _word(found[3] or "")
         if kind == "tools":
             self.trace.job.tool = Tool(id=name)
-        else:
-            # TPV prints the key of a role's entry and not the role, so a name that the key matches stands for it.
-            said = {"email": name} if kind == "users" else {"roles": sample_branches(key)[:1] if key else []}
-            self.trace.job.user = User.model_validate(dict(self.trace.job.user or {}) | said)
+        elif kind == "users":
+            self.trace.job.user = User(email=name)
         if key:
             self.trace.entries.append(Match.model_validate({"kind": kind, "key": key, "name": name or key}))
 
