@@ -230,8 +230,18 @@ def test_nothing_that_a_user_pasted_or_keeps_secret_leaves_even_if_rules_handle_
     assert recording.answers[0]["env"] == [{"name": "LOGIN", "value": "MADE-UP-SECRET"}]
     text = json.dumps(recording.lines())
     assert [word for word in ("private-", "GATTACA", "made-up", "MADE-UP", "patient") if word in text] == []
-    assert all(word in text for word in ('"mode": "quick"', '"lines": 2', '"columns": 2', '"site": "far"'))
+    assert all(word in text for word in ('"lines": 2', '"columns": 2', '"site": "far"'))
     assert replayed(recording)[0]["exact"]
+
+
+def test_a_free_text_parameter_leaves_only_if_the_config_names_it(galaxy, replayed):
+    rule = "      - {if: \"job.get_param_values(app)['options']['mode'] == 'quick'\", mem: 2}\n"
+    params = {"options": {"mode": "quick", "sample": "patient 17"}, "title": "my grant", "kmer": 21, "dbkey": "hg38"}
+    recording = galaxy(call(1, params=params), config=edit("      - {id: huge", f"{rule}      - {{id: huge"))
+    (record,) = (line for line in recording.lines() if line["kind"] == "record")
+    left_out = "[left out at import]"
+    assert record["job"]["params"] == params | {"options": {"mode": "quick", "sample": left_out}, "title": left_out}
+    assert record["decided"]["mem"] == 2
 
 
 def test_a_damaged_line_is_named_and_the_rest_are_replayed(galaxy, command):

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from vortexui_recorder import job as jobs
-from vortexui_recorder import repeats, spool, tape
+from vortexui_recorder import privacy, repeats, spool, tape
 from vortexui_recorder.values import plain
 
 FORMAT = 1
@@ -28,6 +28,7 @@ class LoadedConfig:
     def __init__(self, files: list[dict[str, str]], tpv_version: str) -> None:
         self.files = files
         self.all_text = "".join(file["text"] for file in files)
+        self.quoted_names = privacy.quoted_names(self.all_text)
         self.tpv_version = tpv_version
         self.loaded_at = time.time()
         self.dispatcher = ""
@@ -130,7 +131,7 @@ class Call:
         answer = [config.id, stopper if decided["outcome"] == "deferred" else decided]
         turn = repeats.Turn(uuid.uuid4().hex, self.job.id, decided["outcome"], answer, self.job_wrapper)
         if not repeats.is_repeat((self.job.id, attempt, config.dispatcher), turn):
-            described = jobs.Description(self.app, self.tool, self.user, self.job)
+            described = jobs.Description(self.app, self.tool, self.user, self.job, config.quoted_names)
             finish = partial(_finished, self._record(turn, attempt, decided), described, self.tape, config)
             spool.of(self.app).add(spool.Queued(finish, config, turn))
 

@@ -18,6 +18,7 @@ INPUTS_WITH_METADATA = 10  # each takes a query
 _UPLOAD_TOOLS = ("upload1", "__DATA_FETCH__")
 _DATA = ("data", "data_collection", "hidden_data")
 _PRIVATE = ("password", "secret", "file", "ftpfile", "upload_dataset", "directory_uri", "rules")
+_GALAXYS_OWN = ("dbkey", "chromInfo", "__input_ext", "__job_resource", "__workflow_invocation_uuid__")
 _METADATA_WORDS = ("dbkey", "column_types")  # any other text in metadata may quote the dataset
 
 
@@ -30,8 +31,8 @@ def attempt_of(job: Any) -> int:
 class Description:
     """The decision reads only what Galaxy and TPV have loaded anyway. The rest takes queries, and can wait."""
 
-    def __init__(self, app: Any, tool: Any, user: Any, job: Any) -> None:
-        self.withheld = Withheld()
+    def __init__(self, app: Any, tool: Any, user: Any, job: Any, quoted_names: frozenset[str]) -> None:
+        self.withheld = Withheld(quoted_names)
         self._app = app
         self._job_id = job.id
         self._unknown: list[str] = []
@@ -155,6 +156,8 @@ def _typed(name: str, value: Any, field: Any, withheld: Withheld) -> Any:
     kind = getattr(field, "type", None)
     if value is None or value == LEFT_OUT or kind in _DATA:
         return value
+    if name == "__job_resource" and field:  # the user's request to the scheduler, which TPV itself reads
+        return _typed("", value, field, Withheld(frozenset(value)))
     if kind == "repeat":
         return [_group(item, field.inputs, withheld) for item in value]
     if kind == "section":
@@ -168,4 +171,5 @@ def _typed(name: str, value: Any, field: Any, withheld: Withheld) -> Any:
         value = plain(field.value_from_basic(value, None, ignore_errors=True))
     if kind in ("select", "drill_down", "genomebuild", "data_column"):  # a choice, and nothing that a user wrote
         return value
-    return withheld.text(name, value, is_private=is_secret_name(str(getattr(field, "label", ""))))
+    value = withheld.text(name, value, is_private=is_secret_name(str(getattr(field, "label", ""))))
+    return value if name in _GALAXYS_OWN or kind in ("integer", "float", "boolean") else withheld.free_text(name, value)

@@ -1,4 +1,4 @@
-"""What must not leave Galaxy: dataset content, pasted text and passwords."""
+"""What must not leave Galaxy: dataset content, free text and passwords."""
 
 from __future__ import annotations
 
@@ -29,6 +29,12 @@ def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name))
 
 
+def quoted_names(config_text: str) -> frozenset[str]:
+    """Return the names by which a config's code could ask for a parameter, also within `a|b` or `a.b`."""
+    paths = re.findall(r"""(?<=["'])[\w|.-]+(?=\\?["'])""", config_text)
+    return frozenset(name for path in paths for name in re.split(r"[|.]", path))
+
+
 def without_secrets(name: str, value: Any) -> Any:
     """For plain data that config code has assigned. A number, such as a count of tokens, stays."""
     if isinstance(value, dict) and not is_secret_name(name):
@@ -49,7 +55,8 @@ def _strings(value: Any) -> Iterator[str]:
 class Withheld:
     """What has been left out of one job, so that it cannot come back in what config code made of it."""
 
-    def __init__(self) -> None:
+    def __init__(self, quoted_names: frozenset[str] = frozenset()) -> None:
+        self._quoted_names = quoted_names
         self.anything = False
         self._names: set[str] = set()
         self._left_out: list[str] = []
@@ -75,7 +82,7 @@ class Withheld:
             if is_all_private or len(output) > MAX_OUTPUT:
                 is_innocent = output in config_text or output.replace(".", "").isdigit()
                 self._copied.update([] if is_innocent else [output])
-            self._copied.update(text for text in self._left_out if text in output)
+            self._copied.update(text for text in self._left_out if text in output and text not in config_text)
 
     def text(self, name: str, value: Any, *, is_private: bool = False) -> Any:
         """Keeps numbers, switches and one short line."""
@@ -88,6 +95,16 @@ class Withheld:
             return value
         is_pasted = len(value) > MAX_TEXT or "\n" in value or "__cn__" in value  # Galaxy's sign for a line end
         return self.leave_out(value, name) if is_private or is_pasted or is_secret_name(name) else value
+
+    def free_text(self, name: str, value: Any) -> Any:
+        """Leave out a parameter's text unless the config names that parameter."""
+        if isinstance(value, dict):
+            return {key: self.free_text(key, item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.free_text(name, item) for item in value]
+        if isinstance(value, str) and value not in ("", LEFT_OUT) and name not in self._quoted_names:
+            return self.leave_out(value, name)
+        return value
 
     def scrub(self, holder: dict[str, Any], *names: str) -> None:
         if not self._copied:

@@ -78,7 +78,7 @@ def test_parameters_have_galaxys_types_and_nothing_private_is_among_them(recorde
     typed = {name: params[name] for name in ("kmer", "ratio", "label", "sensitive")} | {
         "passes": params["mode"]["passes"]
     }
-    assert repr(typed) == repr({"kmer": 21, "ratio": 0.5, "label": "007", "sensitive": False, "passes": 9})
+    assert repr(typed) == repr({"kmer": 21, "ratio": 0.5, "label": LEFT_OUT, "sensitive": False, "passes": 9})
     assert (params["api_token"], params["sequence"]) == (LEFT_OUT, LEFT_OUT)
     assert recorded["preference"]["job"]["user"]["preferences"] == {"compute|site": "far-site", "compute|pin": LEFT_OUT}
     assert not re.search(f"made-up-|GATTACA|ACGT|{PASTED_LINE[:20]}", json.dumps(recorded))
