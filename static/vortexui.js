@@ -246,7 +246,8 @@ for (const picker of all("[data-picker]")) {
 addEventListener("htmx:confirm", (event) => {
   const form = event.target.closest("form[data-previews]");
   if (!form) return;
-  const isShown = form.dataset.lastSent === form.hide.value;
+  const asked = JSON.stringify([form.hide.value, new FormData(form).getAll("show")]);
+  const isShown = form.dataset.lastSent === asked;
   if (event.target === form && isShown) event.preventDefault();
-  form.dataset.lastSent = form.hide.value;
+  form.dataset.lastSent = asked;
 });

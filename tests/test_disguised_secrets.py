@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import CONFIG, job, work
 from tests.test_private_text import shared_page
-from traces.hiding.hider import Hider
+from traces.hiding.redactor import Redactor
 from traces.services import traces
 
 
@@ -30,7 +30,7 @@ def test_a_password_that_starts_with_a_dollar_is_hidden(upload, signed_in, writt
     ],
 )
 def test_a_password_is_found_whole_in_a_text(text, hidden):
-    assert Hider([]).text(text) == hidden
+    assert Redactor([]).text(text) == hidden
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_a_password_is_found_whole_in_a_text(text, hidden):
     ],
 )
 def test_references_and_ports_are_not_taken_for_passwords(text):
-    assert Hider([]).text(text) == text
+    assert Redactor([]).text(text) == text
 
 
 @pytest.mark.parametrize(
@@ -73,4 +73,4 @@ def test_a_secret_is_hidden_in_the_case_that_a_template_gave_it(command, tmp_pat
 
 
 def test_a_secret_is_hidden_whole_though_it_starts_with_another():
-    assert Hider(["galaxy", "galaxy-9tail"]).text("login galaxy-9tail") == "login [hidden]"
+    assert Redactor(["galaxy", "galaxy-9tail"]).text("login galaxy-9tail") == "login [hidden]"

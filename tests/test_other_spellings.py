@@ -9,7 +9,7 @@ from tests.support import job, work
 from tests.test_no_row_is_lost import only, outcome, table
 from tests.test_private_text import shared_page
 from traces.hiding import secrets
-from traces.hiding.hider import Hider
+from traces.hiding.redactor import Redactor
 from traces.services import sites, traces
 
 
@@ -20,7 +20,7 @@ def test_an_address_in_single_quotes_is_not_on_a_link(upload):
     )
     trace = traces.request_trace(revision, job("t"), by="ada")
     work()
-    page = shared_page(trace)
+    page = shared_page(trace, show=["params.native"])
     assert "--mail-user=" in page
     assert "first.last" not in page
 
@@ -30,14 +30,14 @@ def test_an_address_in_single_quotes_is_not_on_a_link(upload):
     [("['ann@x.org','bo@x.org']", "['[person 1]','[person 2]']"), ("'o'neil@x.org'", "'[person 1]'")],
 )
 def test_quotes_are_no_part_of_an_address(text, expected):
-    assert Hider([], []).text(text) == expected
+    assert Redactor([], []).text(text) == expected
 
 
 @pytest.mark.parametrize("secret", ["s3cret-of-lab", "wombatpw"])
 @pytest.mark.parametrize("around", ["{}", "{}\n", "g:{}", "gx:{}", "gal:{}@db"])
 def test_a_secret_is_hidden_within_a_longer_text_in_base64(secret, around):
     encoded = base64.b64encode(around.format(secret).encode()).decode()
-    before, _, after = Hider([secret]).text(encoded).partition("[hidden]")
+    before, _, after = Redactor([secret]).text(encoded).partition("[hidden]")
     assert len(encoded) - len(before + after) >= len(secret) * 8 // 6 - 1
 
 
@@ -54,7 +54,7 @@ def test_a_secret_is_hidden_within_a_longer_text_in_base64(secret, around):
     ],
 )
 def test_a_password_on_a_command_line_is_hidden_whole(line, expected):
-    assert Hider(secrets.in_texts([line])).text(line) == expected
+    assert Redactor(secrets.in_texts([line])).text(line) == expected
 
 
 @pytest.mark.parametrize("label", ["Total size", "Sum of size", "Ergebnis", "Итого", "合計"])

@@ -3,7 +3,7 @@
 import zlib
 
 import pytest
-from django.http import HttpResponse, JsonResponse
+from django.http import HttpResponse
 from django.test import Client
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,10 +12,10 @@ from tests.support import CONFIG, fresh, job, work
 from tests.test_pasted import TEXT
 from traces.analysis.config.named_people import people_named
 from traces.documents.job import RecordedJob
-from traces.hiding.hider import Hider
-from traces.models import Blob, PrivateTexts, Run, StoredReview, pack
+from traces.hiding.redactor import Redactor
+from traces.models import Blob, PrivateTexts, Run, StoredReview, StoredTrace, pack
 from traces.services import accounts, deployments, erasure, jobs, reviews, shares, sites, traces
-from traces.web.veil import hide_from_viewers
+from traces.web.middleware import redact_for_viewers
 
 QUOTA = """\
 tools:
@@ -68,14 +68,14 @@ def test_a_secret_that_the_config_folds_is_hidden_in_its_source(upload, signed_i
 
 @pytest.mark.parametrize(("known", "more"), [([], ["example.org"]), (["galaxy"], []), (["last@gal"], ["first"])])
 def test_hiding_a_part_of_an_address_uncovers_no_one(known, more):
-    hidden = Hider(known, [], more).text("to first.last@galaxy.example.org now")
+    hidden = Redactor(known, [], more).text("to first.last@galaxy.example.org now")
     assert hidden in ("to [person 1] now", "to [hidden] now")
 
 
 @given(st.lists(st.text("ab1-", min_size=4, max_size=8), min_size=1, max_size=4), st.text("ab1- ", max_size=30))
 def test_secrets_that_overlap_are_all_hidden(known, around):
     known = [f"-{secret}" for secret in known]
-    hidden = Hider(known).text(around + "".join(known) + around)
+    hidden = Redactor(known).text(around + "".join(known) + around)
     assert not any(secret in hidden for secret in known)
 
 
@@ -93,7 +93,7 @@ def test_secrets_that_overlap_are_all_hidden(known, around):
     ],
 )
 def test_a_name_is_known_however_the_config_tests_it(load, config):
-    hidden = Hider([], people_named(load(config).config)).text(f"{config} /home/first.last First_Last2")
+    hidden = Redactor([], people_named(load(config).config)).text(f"{config} /home/first.last First_Last2")
     assert "first" not in hidden.lower()
     assert "/home/[person" in hidden
 
@@ -114,13 +114,13 @@ def test_a_link_to_a_pasted_trace_keeps_hiding_what_its_preview_hid(upload):
     assert "t0ken" not in page
 
 
-@pytest.mark.parametrize("respond", [HttpResponse, lambda text: JsonResponse({text: [text]})])
-def test_a_view_that_knows_nothing_of_hiding_gives_a_viewer_no_secret(upload, rf, respond):
-    upload(QUOTA)
+def test_a_view_that_knows_nothing_of_redaction_gives_a_viewer_no_secret(upload, rf):
+    trace = traces.request_trace(upload(QUOTA), job(), by="ada")
+    StoredTrace.objects.update(destination="d-t0ken-of-lab")
     for role, is_shown in (("viewer", False), ("editor", True)):
         request = rf.get("/")
         request.user = accounts.create(role, "x", accounts.Role[role.upper()], by="tests")
-        response = hide_from_viewers(lambda request: respond("at /srv/t0ken-of-lab/x"))(request)
+        response = redact_for_viewers(lambda request: HttpResponse(fresh(trace).destination))(request)
         assert ("t0ken" in response.text) is is_shown
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support import job
 from traces.analysis.config.named_people import people_named
-from traces.hiding import hider, secrets
+from traces.hiding import redactor, secrets
 from traces.workflows.explaining import explain
 
 SECRET = "s3cr3t-Value"
@@ -30,9 +30,9 @@ SECRET = "s3cr3t-Value"
     ],
 )
 def test_a_secret_is_known_by_where_it_stands(text):
-    hidden = hider.Hider([]).text(text)
+    hidden = redactor.Redactor([]).text(text)
     assert SECRET not in hidden
-    assert hidden.replace(hider.HIDDEN, SECRET) == text
+    assert hidden.replace(redactor.HIDDEN, SECRET) == text
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_a_secret_is_known_by_where_it_stands(text):
     ],
 )
 def test_code_and_switches_stay_readable(text):
-    assert hider.Hider([]).text(text) == text
+    assert redactor.Redactor([]).text(text) == text
 
 
 def test_a_secret_is_hidden_wherever_it_has_travelled(load):
@@ -63,7 +63,7 @@ def test_a_secret_is_hidden_wherever_it_has_travelled(load):
     """)
     trace = explain(engine, job("t", user={"email": "grace.hopper@example.org", "username": "amazing"}))
     known = secrets.in_config(engine.config)
-    hidden = hider.Hider(known, hider.people_in(trace), ["harmless"]).apply(trace)
+    hidden = redactor.Redactor(known, redactor.people_in(trace), ["harmless"]).apply(trace)
     for private in (SECRET, "grace", "amazing", "987654", "harmless", "x1"):
         assert private in trace.model_dump_json()
         assert private not in hidden.model_dump_json()
@@ -81,7 +81,7 @@ def test_ids_that_look_telling_and_common_passwords_do_not_garble_a_trace(load):
     """)
     trace = explain(engine, job("t/1.0+galaxy1"))
     known = {*secrets.in_config(engine.config), *secrets.in_data(trace)}
-    hidden = hider.Hider(known, people_named(engine.config)).apply(trace)
+    hidden = redactor.Redactor(known, people_named(engine.config)).apply(trace)
     assert (hidden.odds, hidden.job.tool.id) == (trace.odds, "t/1.0+galaxy1")
     assert ":galaxy@" not in hidden.model_dump_json()
     assert "alice" not in hidden.model_dump_json()

@@ -51,14 +51,14 @@ def test_an_old_name_is_the_very_thing_that_has_moved():
     from traces.analysis.redaction import Redactor
 
     from traces.analysis import wording
-    from traces.hiding.hider import Hider
+    from traces.hiding import redactor
     from traces.models import Job, StoredJob
 
-    assert (Redactor, Job) == (Hider, StoredJob)
+    assert (Redactor, Job) == (redactor.Redactor, StoredJob)
     assert wording.count(2, "job") == "2 jobs"
     starred = {}
     exec("from traces.analysis.redaction import *", starred)
-    assert starred["Redactor"] is Hider
+    assert starred["Redactor"] is Redactor
 
 
 @pytest.mark.parametrize("module", ["traces.models", "traces.analysis.redaction"])

@@ -59,7 +59,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "traces.web.middleware.ProxySignIn",
-    "traces.web.veil.hide_from_viewers",
+    "traces.web.middleware.redact_for_viewers",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "traces.web.repeats.act_once",
     "django.contrib.messages.middleware.MessageMiddleware",

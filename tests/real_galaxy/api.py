@@ -35,8 +35,9 @@ class Api:
 class Person(Api):
     """A new user, with a history."""
 
-    def __init__(self, root: Api, name: str) -> None:
-        self.id = root("POST", "users", username=name, email=f"{name}@example.org", password=secrets.token_hex())["id"]
+    def __init__(self, root: Api, name: str, username: str | None = None) -> None:
+        account = {"username": username or name, "email": f"{name}@example.org", "password": secrets.token_hex()}
+        self.id = root("POST", "users", **account)["id"]
         super().__init__(root.url, root("POST", f"users/{self.id}/api_key"))
         self.history = self("POST", "histories", name=name)["id"]
 

@@ -35,7 +35,7 @@ def run(root: Api) -> dict[str, int]:
     jobs |= _by_parameters(alice)
     jobs |= _by_live_facts(alice)
     jobs |= _failing(alice)
-    jobs |= _by_people(root, admin, alice)
+    jobs |= _by_people(root, admin, alice, datasets["9mb"]["id"])
     admin.wait_for(jobs.values())
     jobs["from the job cache"] = alice.run("sized", {"input": datasets["5mb"]}, use_cached_job=True)
     admin.wait_for(jobs.values())
@@ -102,8 +102,13 @@ def _failing(user: Person) -> Jobs:
     }
 
 
-def _by_people(root: Api, admin: Person, alice: Person) -> Jobs:
-    bob, carol, dana, erin = (Person(root, name) for name in ("bob", "carol", "dana", "erin"))
+def _by_people(root: Api, admin: Person, alice: Person, dataset: str) -> Jobs:
+    bob, carol, dana = (Person(root, name) for name in ("bob", "carol", "dana"))
+    erin = Person(root, "erin", username="qzab")
+    # To share a private dataset, Galaxy gives both users a role that is named after their addresses.
+    alice("PUT", f"datasets/{dataset}/permissions", action="make_private")
+    sharing = {"user_ids": [erin.id], "share_option": "make_accessible_to_shared"}
+    alice("PUT", f"histories/{alice.history}/share_with_users", **sharing)
     lab = admin("POST", "groups", name="lab", user_ids=[carol.id])[0]["id"]
     admin("POST", "roles", name="course-1", description="-", user_ids=[bob.id])
     admin("POST", "roles", name="power", description="-", group_ids=[lab])

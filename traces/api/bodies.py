@@ -128,6 +128,12 @@ class ShareBody(Body):
         max_length=100,
         help_text="Texts to hide besides secrets and people.",
     )
+    show = ListField(
+        child=CharField(max_length=500),
+        default=list,
+        max_length=500,
+        help_text="Settings whose values are not withheld, such as `params.native_specification`.",
+    )
 
 
 class ReviewBody(Body):

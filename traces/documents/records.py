@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, AwareDatetime, Field, field_validator
 
-from traces.documents.base import Document, Location
+from traces.documents.base import Document, Location, optional
 from traces.documents.job import MAX_ATTEMPT, Count, Facts, Job, PoolUsage, Queue, QueueCount, ToolResource
 from traces.documents.tape import Answer, Name, Resubmitted, Tape, TapedBlock
 
@@ -196,6 +196,7 @@ class Receipt(Document):
     added: int = 0
     known: int = 0
     updated: int = 0
+    erased: int = optional(0)  # records of erased users, which are not stored
     bad: int = 0
     problems: list[str] = []
     unknown_configs: list[str] = []

@@ -63,6 +63,7 @@ STEPS: dict[int, dict[type[BaseModel], Upgrade]] = {
         Report: _count_rows_read,
         Review: _admit_names_in_causes,
     },
+    3: {Private: _work_out_anew},  # more secrets are recognised
 }
 
 

@@ -1,49 +1,62 @@
-"""Config code can log or assign anything that it found in a live system, such as the names of other users.
+"""Config code can log, assign or raise anything that it found in a live system, such as the names of other users.
 
-We cannot know those names. So a link shows of such a text only its numbers, and the words that the config has too.
+We cannot know those names. So outsiders see of such a text only its numbers, and the words that the config has too.
 """
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
-from traces.documents.trace import Trace
+from traces.documents.decision import Decision
+from traces.documents.records import Decided, Production
+from traces.documents.review import FileDiff
+from traces.documents.tape import Raised
+from traces.documents.trace import Attempt, Evaluation, Snippet
+from traces.hiding import walk
+from traces.hiding.spans import Span, any_of, as_word, matches
+from traces.hiding.walk import Place
 
-_WORD = re.compile(r"\[(?:hidden|person \d+)\]|\w+")
-
-
-class _Sieve:
-    def __init__(self, trace: Trace, mark: str) -> None:
-        self._mark = mark
-        known = [snippet.text for rule in trace.all_rules for snippet in rule.source]
-        known += [evaluation.code for evaluation in (trace.requested | trace.evaluated).values()]
-        known += [verdict.id for verdict in trace.destinations]
-        known += [trace.rank.code.text if trace.rank and trace.rank.code else "", trace.job.tool.id, "True False None"]
-        self._known = set(re.findall(r"\w+", " ".join(known)))
-
-    def _word(self, found: re.Match[str]) -> str:
-        word = found[0]
-        return word if word in self._known or word.isdigit() or word.startswith("[") else self._mark
-
-    def __call__(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {self(key): self(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self(item) for item in value]
-        return _WORD.sub(self._word, value) if isinstance(value, str) else value
+_WORD = re.compile(r"\w+")
+# The words of Python's most common errors, which name nobody.
+_PYTHON = """
+    True False None NoneType object has no attribute is not defined name list index out of range division by zero float
+    int str dict tuple unsupported operand type s for and invalid literal with base callable iterable subscriptable
+    supported between instances could convert string to Errno No such file or directory Permission denied Connection
+    refused timed
+"""
 
 
-def sift(trace: Trace, mark: str) -> None:
-    """In place."""
-    if not trace.production:
-        return
-    sieve = _Sieve(trace, mark)
-    taped = trace.production.blocks
-    for block in trace.recorded_blocks:
-        block.assigned = sieve(block.assigned)
-    for entry in taped:
-        entry.assigned = sieve(entry.assigned)
-    logs = [trace.log, *(block.log for block in trace.recorded_blocks)]
-    for line in (line for log in logs for line in log):
-        line.text = sieve(line.text)
-    for logged in (line for entry in taped for line in entry.log):
-        logged.text = sieve(logged.text)
+class LiveTexts:
+    """A rule for the redactor, made for one document."""
+
+    def __init__(self, document: Any) -> None:
+        self._is_recorded = False
+        known = [_PYTHON]
+        raised = []
+        for node, place in walk.nodes(document):
+            self._is_recorded |= isinstance(node, Production)
+            if isinstance(node, Raised | Decided):
+                known.append(node.type)
+                raised += [] if _is_tpvs_own(node) else node.message.splitlines()
+            elif isinstance(node, str) and _is_from_config(place):
+                known.append(node)
+        self._known = set(_WORD.findall(" ".join(known)))
+        self._raised = any_of(as_word(line.strip()) for line in raised if line.strip())
+
+    def __call__(self, text: str, place: Place) -> Iterator[Span]:
+        if not place.is_output:
+            return
+        is_message = isinstance(place.owner, Decision | Attempt | Raised | Decided) and not _is_tpvs_own(place.owner)
+        is_live = self._is_recorded and (is_message or place.is_log or place.field == "assigned")
+        for start, end, _ in [Span(0, len(text))] if is_live else matches(self._raised, text):
+            words = _WORD.finditer(text, start, end)
+            yield from (Span(*word.span()) for word in words if not (word[0] in self._known or word[0].isdigit()))
+
+
+def _is_tpvs_own(holder: Any) -> bool:
+    return getattr(holder, "outcome", None) == "unplaced"
+
+
+def _is_from_config(place: Place) -> bool:
+    is_code = isinstance(place.owner, Evaluation) and place.field == "code"
+    return is_code or place.field in ("id", "version", "candidates") or isinstance(place.owner, Snippet | FileDiff)

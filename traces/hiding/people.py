@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import BaseModel
-
 from traces.documents.code import strings
 from traces.documents.job import User
-from traces.hiding import secrets
+from traces.hiding import walk
 
-ADDRESS = re.compile(
+_ADDRESS = re.compile(
     r"(?<![\w.+%-])(?<!\w')(?:[\w.+%-]|(?<=\w)'(?=\w)|\\+[.+-]){1,100}@(?:[\w-]{1,63}\\*\.){1,8}[^\W\d_]{2,24}"
 )
+_URL_SO_FAR = re.compile(r"""://[^\s/"',]*\Z""")
+_BEFORE_HOST = re.compile(r"""[^\s/"',]*@""")
+_NAMES_USER = re.compile("user|name|login", re.IGNORECASE)
 # These are no one's name, and hiding them wherever they stand would make a trace unreadable.
 _MAILBOXES = """
     abuse admin admins bugs contact dev error errors galaxy git help helpdesk info mail no-reply noreply ops postmaster
@@ -21,28 +22,22 @@ _MAILBOXES = """
 NO_ONES = frozenset(_MAILBOXES.split())
 
 
+def addresses_in(text: str) -> Iterator[re.Match[str]]:
+    """Yield each address. In `https://login:password@host`, the part around the last @ is none."""
+    for found in _ADDRESS.finditer(text) if "@" in text else ():
+        is_in_url = _URL_SO_FAR.search(text, max(found.start() - 700, 0), found.start())
+        if not is_in_url or _BEFORE_HOST.match(text, found.end()):
+            yield found
+
+
 def people_in(value: Any) -> Iterator[str]:
-    """The users of a document's jobs, and the first part of every address in it."""
-    if isinstance(value, str):
-        yield from _first_parts(value)
-    elif isinstance(value, User):
-        if value.email != User().email:
-            yield from (value.email, value.email.split("@")[0])
-        yield value.username or ""
-        named = {key: item for key, item in value.preferences.items() if re.search("(?i)user|name|login", key)}
-        yield from strings(named)
-        yield from people_in([value.roles, value.preferences])
-    elif isinstance(value, BaseModel | dict | list):
-        for key, part, _ in secrets.named_parts(value, None):
-            yield from people_in(part)
-            yield from people_in(key)
-
-
-def _first_parts(text: str) -> Iterator[str]:
-    if "@" not in text:
-        return
-    for found in ADDRESS.finditer(text):
-        name = found[0].partition("@")[0].replace("\\", "")
-        is_login_of_url = text[: found.start()].endswith("://")
-        if name.lower() not in NO_ONES and not is_login_of_url:
-            yield name
+    """Yield the users of a document's jobs, and the first part of every address in it."""
+    for node, _ in walk.nodes(value):
+        if isinstance(node, str):
+            names = (found[0].partition("@")[0].replace("\\", "") for found in addresses_in(node))
+            yield from (name for name in names if name.lower() not in NO_ONES)
+        elif isinstance(node, User):
+            if node.email != User().email:
+                yield from (node.email, node.email.split("@")[0])
+            yield node.username or ""
+            yield from strings({key: item for key, item in node.preferences.items() if _NAMES_USER.search(key)})

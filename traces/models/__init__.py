@@ -1,5 +1,6 @@
 from traces.models.accounts import ApiToken, Event
 from traces.models.blobs import Blob, pack, unpack
+from traces.models.erased import ErasedName
 from traces.models.forms import SentForm
 from traces.models.history import AnswerSearch, Commit, FollowedBranch, PastAnswer, SourceCopy, UpstreamCheck
 from traces.models.jobs import DayCount, JobImport, JobName, Replay, ReplayedJob, ReplayedSpan, SpareRecord, StoredJob
@@ -10,6 +11,7 @@ from traces.models.revisions import Deployment, PrivateTexts, Revision, Revision
 from traces.models.runs import Run, Worker
 from traces.models.shares import Share
 from traces.models.sites import GroupAssumption, Site, TpvWheel
+from traces.models.stored import redact_quoting_columns
 from traces.models.tool_lists import SiteToolList
 from traces.models.traces import Expectation, StoredTrace
 from traces.models.usage import JobUsage, StoredLines, StoredSizing
@@ -23,6 +25,7 @@ __all__ = [
     "DayCount",
     "Deployment",
     "DroppedRecords",
+    "ErasedName",
     "Event",
     "Expectation",
     "FollowedBranch",
@@ -62,3 +65,4 @@ __all__ = [
 ]  # fmt: skip
 
 read_with_their_runs()
+redact_quoting_columns()

@@ -21,6 +21,7 @@ class Share(models.Model):
     trace = models.ForeignKey(StoredTrace, models.CASCADE, null=True, related_name="shares")
     review = models.ForeignKey(StoredReview, models.CASCADE, null=True, related_name="shares")
     hide = models.JSONField(default=list)  # texts to hide besides secrets and people
+    show = models.JSONField(default=list)  # the settings whose values are not withheld
     by = models.CharField(max_length=200)
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)

@@ -1,19 +1,21 @@
 """What people without full access get to see.
 
-While a viewer is served, every stored document and file comes out of its row with its secrets hidden. A view has to ask
-for the whole of one, with `lifted`, and does so only to pass it on to a worker.
+While a viewer is served, every stored document and file comes out of its row with its secrets redacted. A view has to
+ask for the whole of one, with `lifted`, and does so only to pass it on to a worker.
 """
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 from django.db import models
-from django.db.models import Count, Max
 
+from traces.documents.files import ConfigFile, Upload
 from traces.documents.findings import Finding
-from traces.documents.private import Private
-from traces.hiding import hider, secrets, spellings
+from traces.hiding import redactor, secrets
+from traces.hiding.redactor import Redactor
+from traces.hiding.walk import Place
+from traces.hiding.withholding import Withholding
 from traces.models import (
     AccessCheck,
     PastAnswer,
@@ -28,15 +30,12 @@ from traces.models import (
     StoredSizing,
     StoredTrace,
 )
-from traces.models.stored import veiled_by
-from traces.services import accounts, private_texts
+from traces.models.stored import redacted_by
+from traces.services import accounts, contents, private_texts
 from traces.services.findings import findings_of
+from traces.workflows import config_values
 
 T = TypeVar("T")
-
-
-def is_viewer(user: Any) -> bool:
-    return accounts.role_of(user) == accounts.Role.VIEWER
 
 
 def revisions_of(subject: StoredTrace | StoredReview) -> list[Revision]:
@@ -65,59 +64,69 @@ def _revisions_behind(row: models.Model) -> list[Revision]:
     raise TypeError(f"It is not known what a {type(row).__name__} could give away.")
 
 
-def _without_secrets(value: T, private: Private) -> T:
-    return hider.Hider({*secrets.in_data(value), *private.secrets}).apply(value)
+def _without_secrets(value: T, known: Iterable[str]) -> T:
+    return Redactor({*secrets.in_data(value), *known}).apply(value)
 
 
-class _ViewersVeil:
-    """For one request, which may read fifty rows with the same revisions behind them."""
+class _ForViewer:
+    """Serves one request, which may read fifty rows with the same revisions behind them."""
 
     def __init__(self) -> None:
-        self._private: dict[object, Private] = {}
+        self._secrets: dict[object, set[str]] = {}
+        self._of_site = cache(private_texts.telltale_secrets)
 
-    def __call__(self, value: Any, row: models.Model) -> Any:
+    def of_document(self, value: T, row: models.Model) -> T:
         links = ("revision_id", "review_id", "before_id", "after_id", "config_id", "site_id")
         owners = (getattr(row, link, None) for link in links)
         key = (type(row), row.pk if isinstance(row, Revision) else None, *owners)
-        if key not in self._private:
-            self._private[key] = private_texts.of(_revisions_behind(row))
-        return _without_secrets(value, self._private[key])
+        if key not in self._secrets:
+            revisions = _revisions_behind(row)
+            self._secrets[key] = private_texts.of(revisions).secrets
+            self._secrets[key].update(*(self._of_site(site) for site in {revision.site_id for revision in revisions}))
+        return _without_secrets(value, self._secrets[key])
+
+    def of_column(self, value: T, site_id: int | None) -> T:
+        return Redactor(self._of_site(site_id)).apply(value, Place(name=None))
 
 
 def serving(user: Callable[[], Any]) -> Any:
     """Viewers see people, whom they support, but no secrets."""
-    veil = _ViewersVeil()
-    return veiled_by(lambda: None if accounts.role_of(user()) >= accounts.Role.EDITOR else veil)
+    redaction = _ForViewer()
+    return redacted_by(lambda: None if accounts.role_of(user()) >= accounts.Role.EDITOR else redaction)
 
 
 def lifted() -> Any:
-    return veiled_by(lambda: None)
+    return redacted_by(lambda: None)
 
 
-def for_outsiders(value: T, subject: StoredTrace | StoredReview, hide: Sequence[str] = ()) -> T:
-    """Without secrets, addresses, user names, and whatever else the admin has named."""
-    return hider.for_outsiders(value, private_texts.of(_revisions_behind(subject)), hide)
+def withholding_for(value: Any, subject: StoredTrace | StoredReview, show: Sequence[str] = ()) -> Withholding:
+    """A pasted trace gets no help from any config, or a later revision could make its link show more."""
+    revisions = [subject.before, subject.after] if isinstance(subject, StoredReview) else [subject.revision]
+    files: list[ConfigFile] = []
+    uploads: list[Upload] = []
+    variables: list[tuple[str, str]] = []
+    with lifted():
+        for revision in filter(None, revisions):
+            routing = contents.routing(revision)
+            files += [*contents.all_files(revision), *([routing.source] if routing else [])]
+            uploads += contents.uploads(revision)
+            variables += revision.options.get("variables", {}).items()
+    return Withholding(value, config_values.values_in(files, uploads, variables), show)
 
 
-def telltale_secrets() -> frozenset[str]:
-    """The spellings of every revision's secrets, but for those that an innocent text could hold by accident."""
-    loaded = Revision.objects.exclude(number=None)
-    state = loaded.aggregate(Count("id"), Max("id"), Max("created_at"))
-    return _telltale_secrets(*state.values())
-
-
-@lru_cache(maxsize=1)
-def _telltale_secrets(*state: object) -> frozenset[str]:
-    known = private_texts.of(Revision.objects.all()).secrets
-    telltale = (secret for secret in known if not spellings.is_common(secret))
-    return frozenset(spelling for secret in telltale for spelling in spellings.of_secret(secret))
+def for_outsiders(
+    value: T, subject: StoredTrace | StoredReview, hide: Sequence[str] = (), withholding: Withholding | None = None
+) -> T:
+    """Return a copy without secrets, people, the values of settings, and whatever else the admin has named."""
+    rules = [withholding or withholding_for(value, subject)]
+    return redactor.for_outsiders(value, private_texts.of(_revisions_behind(subject)), hide, rules)
 
 
 def for_user(value: T, user: Any, *revisions: Revision | None) -> T:
     """For a script, which has no request."""
     if accounts.role_of(user) >= accounts.Role.EDITOR:
         return value
-    return _without_secrets(value, private_texts.of(filter(None, revisions)))
+    return _without_secrets(value, private_texts.of(filter(None, revisions)).secrets)
 
 
 def findings_for(user: Any, revision: Revision) -> list[Finding]:

@@ -15,9 +15,9 @@ from traces.documents.repository import Checkout
 from traces.documents.routing import Routing
 from traces.documents.tpv import Tpv
 from traces.engine.client import Engine
-from traces.hiding import hider
+from traces.hiding import redactor
 from traces.models import Blob, Revision, RevisionFile
-from traces.models.stored import as_reader_may_see, current_veil
+from traces.models.stored import as_reader_may_see, current_redaction
 from traces.services import private_texts, tpv_versions
 from traces.workflows import importing
 
@@ -81,7 +81,7 @@ def places(revision: Revision) -> Places:
 
 def config(revision: Revision) -> Config:
     """As the release that loaded it described it. An outline points into its own engine's `config`, not into this."""
-    return config_without_secrets(revision) if current_veil() else _config(revision.config_id)
+    return config_without_secrets(revision) if current_redaction() else _config(revision.config_id)
 
 
 def whole_config(revision: Revision) -> Config:
@@ -135,7 +135,7 @@ def dump(revision: Revision) -> Dump:
 
 
 def secrets_of(revision: Revision) -> frozenset[str]:
-    return frozenset(private_texts.of([revision]).secrets)
+    return private_texts.telltale_secrets(revision.site_id) | private_texts.of([revision]).secrets
 
 
 def config_without_secrets(revision: Revision) -> Config:
@@ -144,7 +144,7 @@ def config_without_secrets(revision: Revision) -> Config:
 
 @lru_cache(maxsize=4)
 def _without_secrets(digest: str, hidden: frozenset[str]) -> Config:
-    return hider.Hider(hidden).apply(_config(digest))
+    return redactor.Redactor(hidden).apply(_config(digest))
 
 
 class _Engines(LRUCache[object, Engine]):

@@ -1,159 +1,195 @@
 """Erases one Galaxy user's jobs and traces on request. Config files that name the user stay as they were."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Max
+from django.utils import timezone
 
 from traces import wording
-from traces.documents.job import Job
-from traces.documents.job_import import Report
-from traces.documents.records import Record
+from traces.documents.base import Problem, bad_input
+from traces.documents.job import Job, RecordedJob
 from traces.documents.review import CauseGroup, Undecided
-from traces.documents.tape import TapedBlock
-from traces.documents.trace import RecordedBlock, Trace
 from traces.hiding import secrets
-from traces.hiding.hider import Hider, NameRemover
-from traces.models import Blob, Replay, ReplayedSpan, Site, StoredReview, compression, pack, unpack
+from traces.hiding.names import NameRemover
+from traces.hiding.people import NO_ONES
+from traces.hiding.redactor import Redactor
+from traces.models import (
+    Blob,
+    JobName,
+    Replay,
+    ReplayedSpan,
+    Run,
+    Share,
+    Site,
+    SpareRecord,
+    StoredReview,
+    pack,
+    unpack,
+)
+from traces.models.fields import DocumentField, SentenceField
 from traces.models.results import run_owners
-from traces.services import audit, blobs, job_names, job_records, replays, runs, sites
+from traces.models.stored import StoredDocument
+from traces.services import audit, blobs, erased_users, job_names, job_records, people, replays, runs, sites
+from traces.services.people import Person
+from traces.services.stored_texts import Hit, search
 
-ERASED = "[erased user]"
 ERASED_GROUP = "erased users"
+# What is reported for a row that still holds the name. Any other goes by the name of its table.
+_KINDS = {"blob": "config file", "privatetexts": "config file", "storedrecord": "record", "jobname": "search word"}
 
 
-class _Person:
-    """Everything that the site knows one user by."""
+class _Names:
+    """What one person is called. A name that another user goes by too is left alone."""
 
-    def __init__(self, site: Site, who: str) -> None:
-        self.rows = Q(email__iexact=who) | Q(username__iexact=who)
-        self.ids = {who.lower()}
-        for rows in (site.jobs, site.traces):
-            for email, username in rows.filter(self.rows).values_list("email", "username").distinct():
-                self.ids |= {email.lower(), username.lower()} - {""}
-        self.remover = NameRemover({*self.ids, *(name.partition("@")[0] for name in self.ids)}, ERASED)
-
-    def ran(self, job: Job) -> bool:
-        return bool(job.user and {job.user.email.lower(), job.user.effective_username.lower()} & self.ids)
+    def __init__(self, site: Site, person: Person) -> None:
+        others = people.names_of_others(site, person)
+        first_parts = {address.partition("@")[0] for address in person.addresses} - NO_ONES
+        self.shared = (first_parts | person.usernames) & others
+        self.ids = {*person.addresses, *(person.usernames - others)}
+        self.remover = NameRemover({*self.ids, *(first_parts - others)}, erased_users.ERASED, others)
 
     def is_group(self, name: str) -> bool:
         """A user whom the config singles out is a group of their own."""
         return name.lower().removeprefix("user ") in self.ids
 
-    def may_be_named_in(self, packed: bytes | memoryview) -> bool:
-        """Quick enough for every record of a site."""
-        text = compression.decompress(packed).decode().lower()
-        return any(name.partition("@")[0] in text for name in self.ids)
-
-    def is_named_in(self, text: str) -> bool:
-        return self.remover.text(text) != text
+    def stored_in(self, site: Site) -> list[Hit]:
+        return list(search(site, self.remover.may_be_in, lambda text: any(self.remover.spans(text))))
 
 
-@transaction.atomic
-def erase_user(site: Site, who: str, *, by: str) -> str:
-    if not (who := who.strip()):
-        return "Name a user."
-    # Runs first, then the site: the order in which a worker locks them.
-    for run in runs.of_site(site, [owner for owner in run_owners() if owner.works_on_recorded_jobs]):
-        if not run.has_ended:
-            runs.cancel(run, by="an erasure, since it may hold that user's jobs")
-    sites.locked(site)
-    person = _Person(site, who)
+def what_goes(site: Site, person: Person) -> str:
     jobs = site.jobs.filter(person.rows)
     traces = site.traces.filter(person.rows)
-    job_count = jobs.count()
-    trace_count = traces.count()
-    # Their jobs may have been cleaned up while a review of them was kept.
-    scrubbed = sum(_scrub_review(review, person) for review in site.reviews.exclude(packed=b"").iterator())
-    scrubbed += sum(_scrub_replay(replay, person) for replay in site.replays.exclude(packed=b"").iterator())
-    scrubbed += _scrub_pasted_texts(site, person)
-    scrubbed += _scrub_records(site, person)
-    scrubbed += job_records.spares_of(site, person.rows).delete()[0]
-    if not (job_count or trace_count or scrubbed):
-        transaction.set_rollback(True)
-        return "No job, trace or review names that user."
+    parts = [wording.count(jobs.count(), "job"), wording.count(traces.count(), "trace")]
+    more = {
+        "record": site.records.filter(job__in=jobs),
+        "pin": traces.filter(expectation__isnull=False),
+        "share link": Share.live().filter(trace__in=traces),
+    }
+    parts += [wording.count(number, kind) for kind, rows in more.items() if (number := rows.count())]
+    return f"{', '.join(parts[:-1])} and {parts[-1]}"
+
+
+def the_one_meant(site: Site, who: str) -> Person:
+    if not who.strip():
+        raise bad_input("Name a user.")
+    found = people.meant_by(site, who)
+    if len(found) > 1:
+        choices = "".join(f"\n  {person.key}: {what_goes(site, person)}" for person in found)
+        raise bad_input(f"{who.strip()} can mean several users, so nothing is erased. Name one of these:{choices}")
+    return found[0]
+
+
+def erase_user(site: Site, who: str, *, by: str) -> str:
+    """Erase the one person who is meant, and say what a search of all stored data finds afterwards."""
+    with transaction.atomic():
+        # Runs first, then the site: the order in which a worker locks them.
+        for run in runs.of_site(site, [owner for owner in run_owners() if owner.works_on_recorded_jobs]):
+            if not run.has_ended:
+                runs.cancel(run, by="an erasure, since it may hold that user's jobs")
+        sites.locked(site)
+        person = the_one_meant(site, who)
+        names = _Names(site, person)
+        if not (person.columns or names.stored_in(site)):
+            transaction.set_rollback(True)
+            return "No job, trace or review names that user."
+        summary = _delete_rows(site, person, names)
+        for review in site.reviews.exclude(packed=b"").iterator():
+            _forget_in_review(review, person, names)
+        for replay in site.replays.exclude(packed=b"").iterator():
+            _forget_in_replay(replay, names)
+        for hit in names.stored_in(site):
+            _scrub(site, hit, names.remover)
+        audit.record(by, "erased", f"{summary} of one user", site)
+        replays.refresh(site)
+    return f"Erased {summary}. {_what_is_left(names.stored_in(site), names.shared)}"
+
+
+def _delete_rows(site: Site, person: Person, names: _Names) -> str:
+    jobs = site.jobs.filter(person.rows)
+    traces = site.traces.filter(person.rows)
+    summary = f"{wording.count(jobs.count(), 'job')} and {wording.count(traces.count(), 'trace')}"
+    newest = jobs.aggregate(time=Max("time"))["time"]  # Galaxy's clock may be ahead of ours
+    erased_users.remember(site, {*names.ids, person.key}, max(filter(None, [newest, timezone.now()])))
+    originals = set(traces.exclude(original=None).values_list("original", flat=True))
+    job_records.spares_of(site, person.rows).delete()
     traces.only("id").delete()
     jobs.only("id").delete()
+    _drop_pasted_texts(site, originals)
     site.sizings.all().delete()
+    site.job_imports.filter(run=None).delete()  # a preview still has its whole file
+    site.assumptions.filter(pk__in=[row.pk for row in site.assumptions.all() if names.is_group(row.group)]).delete()
     job_names.prune(site)
-    for span in ReplayedSpan.objects.filter(replay__site=site).only("packed").iterator():
-        if person.may_be_named_in(span.packed):
-            span.delete()
-    _scrub_imports(site, person)
-    summary = f"{wording.count(job_count, 'job')} and {wording.count(trace_count, 'trace')}"
-    audit.record(by, "erased", f"{summary} of one user", site)
-    replays.refresh(site)
-    return f"Erased {summary}." + (" The name is gone from stored results too." if scrubbed else "")
+    return summary
 
 
-def _scrub_pasted_texts(site: Site, person: _Person) -> int:
+def _drop_pasted_texts(site: Site, digests: Iterable[str]) -> None:
     """A pasted log can hold other users' traces too. Those stay, without the original."""
-    pasted = site.traces.exclude(original=None)
-    theirs = set(pasted.filter(person.rows).values_list("original", flat=True))
-    others = set(pasted.values_list("original", flat=True)) - theirs
-    originals = theirs | {digest for digest in others if person.is_named_in(Blob.text(digest))}
-    site.traces.filter(original__in=originals).update(original=None)
-    blobs.delete_if_unused(originals)
-    return len(originals)
+    site.traces.filter(original__in=digests).update(original=None)
+    blobs.delete_if_unused(digests)
 
 
-def _scrub_records(site: Site, person: _Person) -> int:
-    """Rule code may have logged or assigned their name while it mapped other users' jobs."""
-    scrubbed = 0
-    others = site.records.exclude(job__in=site.jobs.filter(person.rows))
-    for row in others.only("site", "packed").iterator():
-        if person.may_be_named_in(row.packed):
-            record = unpack(Record, row.packed)
-            if _scrub_notes(record.blocks, person):
-                scrubbed += site.records.filter(pk=row.pk).update(packed=pack(record))
-    for stored in site.traces.exclude(record=None).exclude(person.rows).exclude(packed=b"").iterator():
-        trace = unpack(Trace, stored.packed)
-        taped = trace.production.blocks if trace.production else []
-        if _scrub_notes([*trace.recorded_blocks, *taped], person):
-            trace.log = person.remover.apply(trace.log)
-            scrubbed += site.traces.filter(pk=stored.pk).update(packed=pack(trace))
-    return scrubbed
+def _scrub(site: Site, hit: Hit, remover: NameRemover) -> None:
+    """Take the name out of one cell of a row that stays, such as another user's job with a sharing role."""
+    row = hit.model.objects.filter(pk=hit.pk)
+    if (cell := row.values_list(hit.column, flat=True).first()) is None:
+        return
+    field = hit.model._meta.get_field(hit.column)
+    if hit.model is Blob:
+        _drop_pasted_texts(site, [hit.pk])
+    elif hit.model is ReplayedSpan or (hit.model is JobName and any(remover.spans(cell, only_addresses=True))):
+        row.delete()
+    elif shape := _shape_in(hit.model, hit.column):
+        row.update(**{hit.column: pack(remover.apply(unpack(shape, cell)))})
+    elif hit.model is Run and hit.column == "failure":
+        row.update(failure=[remover.apply(Problem(**problem)) for problem in cell])
+    elif isinstance(field, SentenceField):
+        row.update(**{hit.column: remover.apply(cell)})
+    elif isinstance(field, DocumentField) and hit.column == "report":  # it quotes the cells of bad rows
+        row.update(report=remover.apply(field.shape(**cell)))
 
 
-def _scrub_notes(blocks: Sequence[TapedBlock | RecordedBlock], person: _Person) -> bool:
-    """Not the outcomes, on which the replay rests."""
-    before = repr(blocks)
-    for block in blocks:
-        block.assigned = person.remover.apply(block.assigned)
-        for line in block.log:
-            line.text = person.remover.text(line.text)
-    return repr(blocks) != before
+def _shape_in(model: Any, column: str) -> Any:
+    if model is SpareRecord and column == "packed":
+        return RecordedJob
+    documents = (member for member in vars(model).values() if isinstance(member, StoredDocument))
+    return next((document.shape for document in documents if document.field == column), None)
 
 
-def _scrub_imports(site: Site, person: _Person) -> None:
-    """A report quotes the cells of bad rows."""
-    site.job_imports.filter(run=None).delete()
-    for upload in site.job_imports.exclude(report=None).only("report"):
-        site.job_imports.filter(pk=upload.pk).update(report=person.remover.apply(Report(**upload.report)))
+def _what_is_left(hits: list[Hit], shared: set[str]) -> str:
+    rows = defaultdict(set)
+    for hit in hits:
+        rows[_KINDS.get(hit.model._meta.model_name, str(hit.model._meta.verbose_name))].add((hit.model, hit.pk))
+    in_config = rows.pop("config file", None)
+    places = [wording.count(len(found), kind) for kind, found in sorted(rows.items())]
+    sentences = []
+    if places:
+        sentences.append(f"The name still occurs in {wording.listed(places)}, where it may mean something else.")
+    if in_config:
+        sentences.append("The site's config files name them, and stay as they are.")
+    if shared:
+        sentences.append(f"Another user also goes by {wording.listed(sorted(shared))}, so that name was left in texts.")
+    return " ".join(sentences) or "The name is gone from stored results too."
 
 
-def _scrub_review(review: StoredReview, person: _Person) -> bool:
+def _forget_in_review(review: StoredReview, person: Person, names: _Names) -> None:
+    """Their jobs may have been cleaned up while a review of them was kept."""
     document = review.document
-    before = pack(document)
-    verdict = person.remover.text(document.verdict)
-    if verdict != document.verdict:
-        document.verdict = verdict
     document.expectations = [result for result in document.expectations if not person.ran(result.expected.job)]
     recorded = document.tally.recorded
-    recorded.groups = {name: shift for name, shift in recorded.groups.items() if not person.is_group(name)}
-    _scrub_causes(recorded, person)
+    recorded.groups = {name: shift for name, shift in recorded.groups.items() if not names.is_group(name)}
     for group in document.tally.causes.values():
         if person.ran(group.example.job) and not group.example.probe:
             _forget_example(group, recorded)
-    after = pack(document)
-    StoredReview.objects.filter(pk=review.pk).update(packed=after, verdict=document.verdict)
-    return after != before
+    StoredReview.objects.filter(pk=review.pk).update(packed=pack(document))
 
 
 def _forget_example(group: CauseGroup, recorded: Undecided) -> None:
     example = group.example
-    # A link hid these because it found them here, and must not start to show them.
-    recorded.undecided_why = Hider(secrets.in_data(example)).apply(recorded.undecided_why)
+    # A link redacted these because it found them here, and must not start to show them.
+    recorded.undecided_why = Redactor(secrets.in_data(example)).apply(recorded.undecided_why)
     example.id = None
     example.job = Job(tool=example.job.tool, unknown=["user", "inputs"])
     group.why = []
@@ -165,16 +201,8 @@ def _forget_example(group: CauseGroup, recorded: Undecided) -> None:
         side.handler_tags = []
 
 
-def _scrub_causes(counted: Undecided, person: _Person) -> None:
-    counted.undecided_why = person.remover.apply(counted.undecided_why)
-
-
-def _scrub_replay(replay: Replay, person: _Person) -> bool:
+def _forget_in_replay(replay: Replay, names: _Names) -> None:
     document = replay.document
-    before = pack(document)
-    _scrub_causes(document, person)
-    for name in list(filter(person.is_group, document.groups)):
+    for name in list(filter(names.is_group, document.groups)):
         document.groups[ERASED_GROUP] = document.groups.get(ERASED_GROUP, 0) + document.groups.pop(name)
-    after = pack(document)
-    Replay.objects.filter(pk=replay.pk).update(packed=after)
-    return after != before
+    Replay.objects.filter(pk=replay.pk).update(packed=pack(document))

@@ -14,7 +14,7 @@ from traces.documents.files import ConfigFile
 from traces.documents.findings import Finding, Findings
 from traces.documents.installed import SiteFacts
 from traces.models import Blob, Revision, Run, pack, unpack
-from traces.models.stored import as_reader_may_see, veiled_by
+from traces.models.stored import as_reader_may_see, redacted_by
 from traces.services import contents, runs, site_tools
 from traces.workflows import linting, site_findings
 
@@ -29,8 +29,8 @@ def _key(revision: Revision, site: SiteFacts) -> tuple[object, ...]:
 
 
 def _files(revision: Revision) -> list[ConfigFile]:
-    """Read past the veil, since what comes of them is remembered for all readers."""
-    with veiled_by(lambda: None):
+    """Read them without redaction, since what comes of them is remembered for all readers."""
+    with redacted_by(lambda: None):
         files = contents.config_files(revision)
         if routing := contents.routing(revision):
             files += routing.other_files

@@ -18,6 +18,7 @@ from traces.documents.job_import import Report, TableOptions
 from traces.models import JobImport, Run, Site, SpareRecord, StoredJob
 from traces.models.jobs import note_change
 from traces.services import audit, job_names, job_records, replays, runs, sites, usage
+from traces.services.erased_users import ErasedUsers
 from traces.sources.jobs import job_ids, left_out
 from traces.sources.jobs.job_tables import MAX_BYTES, MAX_JSON_LINE, JobTable, Row
 from traces.workflows import parallel
@@ -184,7 +185,7 @@ def _stage(upload: JobImport, rows: Iterable[Row], run: Run) -> Report:
             if runs.lock(run):  # an earlier attempt may have been interrupted
                 upload.take_back_unfinished()
                 upload.spares.all().delete()
-        for batch in parallel.chunks(job_ids.identified(rows), BATCH):
+        for batch in parallel.chunks(ErasedUsers(upload.site).among(job_ids.identified(rows)), BATCH):
             read = report.note(batch)
             jobs = [job_records.as_job(upload.site, record, upload) for record in read]
             if not _stage_batch(upload, read, jobs, run, report):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import groupby
 
 from django.db import transaction
@@ -12,6 +13,7 @@ from django.db.models.functions import Cast, Left
 from django.utils import timezone
 
 from traces.models import Site
+from traces.models.stored import columns_as_reader_may_see
 from traces.services import sites
 
 HOUR = timedelta(hours=1)
@@ -94,10 +96,11 @@ def count_past_days(site: Site) -> None:
 def during(site: Site, period: Period) -> Placements:
     counted = _by_day(site, period) if period.step == DAY else _counted(site, period.start, period.end, period.step)
     found = Placements({}, {})
+    shown = cache(lambda destination: columns_as_reader_may_see(destination, site.pk))
     for time, destination, failure, count in counted:
         number = (time - period.start) // period.step
         if destination:
-            found.destinations.setdefault(destination, Counter())[number] += count
+            found.destinations.setdefault(shown(destination), Counter())[number] += count
         elif failure and failure != "unclear":
             found.failures.setdefault(failure, Counter())[number] += count
     return found

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from django.db import IntegrityError
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Max, Q, QuerySet
 
 from traces.documents.config import Config
 from traces.documents.files import ConfigFile, Upload
 from traces.documents.private import Private
 from traces.documents.routing import Routing
 from traces.documents.upgrades import Outdated
+from traces.hiding import spellings
 from traces.models import Blob, PrivateTexts, Revision, pack, unpack
+from traces.models.stored import redacted_by
 from traces.workflows import hiding
 
 
@@ -36,6 +39,21 @@ def of(revisions: Iterable[Revision] | QuerySet[Revision]) -> Private:
     return found
 
 
+def telltale_secrets(site_id: int | None) -> frozenset[str]:
+    """Return the secrets of a site's revisions, or of all, except those that any text could hold by accident."""
+    state = _loaded(site_id).aggregate(Count("id"), Max("id"), Max("created_at"))
+    return _telltale_secrets(site_id, *state.values())
+
+
+def _loaded(site_id: int | None) -> QuerySet[Revision]:
+    return Revision.objects.filter(Q(site=site_id) if site_id else Q()).exclude(number=None)
+
+
+@lru_cache(maxsize=16)
+def _telltale_secrets(site_id: int | None, *state: object) -> frozenset[str]:
+    return frozenset(secret for secret in of(_loaded(site_id)).secrets if not spellings.is_common(secret))
+
+
 def lasting(revisions: QuerySet[Revision]) -> QuerySet[Revision]:
     """Those that clean-up never takes, so that what is hidden for their sake stays hidden."""
     return revisions.filter(Q(draft=False) | Q(deployments__isnull=False)).exclude(number=None).distinct()
@@ -54,7 +72,8 @@ def _usable(packed: bytes) -> Private | None:
 
 
 def _renewed(revision: Revision) -> Private:
-    private = _worked_out(revision)
+    with redacted_by(lambda: None):
+        private = _worked_out(revision)
     with suppress(IntegrityError):  # the revision was deleted meanwhile
         store(revision, private)
     return private

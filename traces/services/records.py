@@ -11,6 +11,7 @@ from traces.documents.base import Document, InputError, Problem
 from traces.documents.records import Dropped, LoadedConfig, Receipt, Record, Update
 from traces.models import Blob, DroppedRecords, RecordedConfig, Recorder, Run, Site, StoredRecord, pack
 from traces.services import audience, recorded_jobs, runs, sites
+from traces.services.erased_users import ErasedUsers
 from traces.sources.config import recorded
 from traces.sources.jobs.records import Line
 from traces.workflows import parallel
@@ -86,8 +87,11 @@ def _store_records(site: Site, records: list[Record], receipt: Receipt) -> int:
     configs = {config.key: config for config in named}
     known = set(site.records.filter(key__in=[record.id for record in records]).values_list("key", flat=True))
     new = []
-    for record in records:
-        if record.id in known:
+    erased = ErasedUsers(site)
+    for sent in records:
+        if not (record := erased.admitted(sent)):
+            receipt.erased += 1
+        elif record.id in known:
             receipt.known += 1
         elif record.config in configs:
             known.add(record.id)

@@ -11,13 +11,18 @@ from traces.services import audit, sent_forms
 
 @transaction.atomic
 def share(
-    subject: StoredTrace | StoredReview, *, by: str, expires_at: datetime | None = None, hide: Sequence[str] = ()
+    subject: StoredTrace | StoredReview,
+    *,
+    by: str,
+    expires_at: datetime | None = None,
+    hide: Sequence[str] = (),
+    show: Sequence[str] = (),
 ) -> Share:
     if not subject.run.is_done:
         raise bad_input("Only what is done can be shared.")
     if expires_at and expires_at <= timezone.now():
         raise bad_input("The link would have expired already.")
-    link = Share(site=subject.site, by=by, expires_at=expires_at, hide=list(hide))
+    link = Share(site=subject.site, by=by, expires_at=expires_at, hide=list(hide), show=list(show))
     if isinstance(subject, StoredTrace):
         link.trace = subject
     else:

@@ -8,6 +8,7 @@ from django.db.models import Count, Max, Min, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from traces.models import Site, StoredRecord
+from traces.models.stored import columns_as_reader_may_see
 
 # The recorder tells of a waiting job every 30 s. One that it has not named for this long has lost its handler.
 SILENCE = timedelta(minutes=5)
@@ -56,6 +57,8 @@ def by_cause(records: QuerySet[StoredRecord], start: str = "first_at", most: int
     groups = records.values("outcome", "cause").annotate(jobs=Count("id"), start=Min(start), newest=Max("id"))
     largest = list(groups.order_by("-jobs", "cause")[:most])
     examples = StoredRecord.objects.select_related("config__revision").in_bulk([group["newest"] for group in largest])
+    for group in largest:
+        group["cause"] = columns_as_reader_may_see(group["cause"], None)
     return [
         CauseCount(group["outcome"], group["cause"], group["jobs"], group["start"], examples[group["newest"]])
         for group in largest

@@ -5,6 +5,7 @@ from django import forms
 from django.contrib.auth import password_validation
 from django.contrib.auth.models import User
 from django.utils import timezone
+from django.utils.datastructures import MultiValueDict
 
 from traces.models import Site
 from traces.services.accounts import Role
@@ -80,6 +81,12 @@ class ShareForm(forms.Form):
     @property
     def hidden(self) -> list[str]:
         return [line.strip() for line in self.data.get("hide", "")[:5000].splitlines() if line.strip()]
+
+    @property
+    def ticked(self) -> list[str]:
+        """Return the settings whose values are to be shown. Their boxes come from the document, and are no field."""
+        names = self.data.getlist("show") if isinstance(self.data, MultiValueDict) else []
+        return [name for name in names if "\0" not in name]
 
     @property
     def expires_at(self) -> datetime | None:

@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
-from traces.services import accounts
+from traces.services import accounts, audience
 from traces.sources.jobs import job_tables
 
 Handler = Callable[[HttpRequest], HttpResponse]
@@ -32,6 +32,16 @@ def refuse_unusable_requests(get_response: Handler) -> Handler:
         if request.path.startswith("/api/"):
             return JsonResponse({"detail": detail}, status=status)
         return render(request, "400.html", {"detail": detail}, status=status)
+
+    return middleware
+
+
+def redact_for_viewers(get_response: Handler) -> Handler:
+    """Rows are redacted as they are read, so no view has to ask for it, and our own markup is never touched."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        with audience.serving(lambda: request.user):
+            return get_response(request)
 
     return middleware
 

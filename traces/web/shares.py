@@ -1,4 +1,4 @@
-"""Share links and downloads: one document, with secrets and people hidden."""
+"""Share links and downloads: one document, without secrets, people and the values of its settings."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST
 from traces.documents.review import Review
 from traces.documents.trace import Trace
 from traces.models import Run, Share, Site, StoredReview, StoredTrace
-from traces.services import audience, contents, health, shares
+from traces.services import accounts, audience, contents, health, shares
 from traces.services.accounts import Role
 from traces.web.forms import ShareForm
 from traces.web.pages import download, page_of, requires, show, site_at, username
@@ -30,11 +30,21 @@ def _site_name(site: Site, hide: Sequence[str]) -> str:
     return "A site" if is_hidden else site.name
 
 
-def _outside_view(subject: StoredTrace | StoredReview, hide: Sequence[str]) -> dict[str, Any]:
-    """No request and no model goes into this context, so the page cannot show more than the one document."""
+def _outside_view(
+    subject: StoredTrace | StoredReview, hide: Sequence[str], ticked: Sequence[str]
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Return the page's context, and the settings that the sharer could tick, each with one of its values.
+
+    No request and no model goes into the context, so the page cannot show more than the one document.
+    """
     with audience.lifted():
         whole = subject.document
-    hidden = audience.for_outsiders(whole, subject, hide)
+    withholding = audience.withholding_for(whole, subject, ticked)
+    hidden = audience.for_outsiders(whole, subject, hide, withholding)
+    return _page_context(hidden, subject, hide), withholding.choices
+
+
+def _page_context(hidden: Any, subject: StoredTrace | StoredReview, hide: Sequence[str]) -> dict[str, Any]:
     site = _site_name(subject.site, hide)
     if isinstance(subject, StoredReview):
         review = cast(Review, hidden)
@@ -76,9 +86,12 @@ def new_share(request: HttpRequest, pk: int, kind: str) -> HttpResponse:
     form = ShareForm(request.POST or None)
     link = None
     if "create" in request.POST and form.is_valid():
-        made = shares.share(subject, by=username(request), expires_at=form.expires_at, hide=form.hidden)
+        made = shares.share(
+            subject, by=username(request), expires_at=form.expires_at, hide=form.hidden, show=form.ticked
+        )
         link = request.build_absolute_uri(made.get_absolute_url())
-    context = _outside_view(subject, form.hidden)
+    context, choices = _outside_view(subject, form.hidden, form.ticked)
+    context["choices"] = sorted(choices.items())
     return show(
         request, "shares/new.html", "preview", site=subject.site, subject=subject, form=form, link=link, **context
     )
@@ -88,7 +101,7 @@ def new_share(request: HttpRequest, pk: int, kind: str) -> HttpResponse:
 @never_cache
 def shared(request: HttpRequest, key: str) -> HttpResponse:
     if link := Share.live().filter(key=key).first():
-        context = _outside_view(link.subject, link.hide) | {"sandbox_off": health.sandbox_is_off()}
+        context = _outside_view(link.subject, link.hide, link.show)[0] | {"sandbox_off": health.sandbox_is_off()}
         response = HttpResponse(render_to_string("shares/shared.html", context))
     else:
         response = render(request, "shares/gone.html", status=410 if Share.objects.filter(key=key).exists() else 404)
@@ -106,7 +119,9 @@ def _whole_stylesheet() -> str:
 
 def download_trace(request: HttpRequest, pk: int, form: str) -> HttpResponse:
     trace = get_object_or_404(StoredTrace, pk=pk, run__state=Run.Status.DONE)
-    context = _outside_view(trace, ShareForm(request.POST or request.GET).hidden)
+    asked = ShareForm(request.POST or request.GET)
+    may_tick = accounts.role_of(request.user) >= Role.EDITOR
+    context, _ = _outside_view(trace, asked.hidden, asked.ticked if may_tick else [])
     if form == "md":
         text = reports.as_markdown(reports.trace_lines(context["view"].trace), places=context["places"])
         return download(text, f"trace-{pk}.md", "text/markdown")

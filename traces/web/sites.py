@@ -5,7 +5,7 @@ from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRefresh
 
 from traces.models import Run, Share, Site
-from traces.services import cleanup, drafts, erasure, health, replays, sites, upstream
+from traces.services import cleanup, drafts, erasure, health, people, replays, sites, upstream
 from traces.services.accounts import Role
 from traces.services.tpv_versions import set_default
 from traces.web import connected_home, history, tpv_versions
@@ -71,11 +71,19 @@ def site_settings(request: HttpRequest, slug: str) -> HttpResponse:
             sites.delete(site, by=username(request))
             return redirect("start")
         messages.error(request, "That is not the site's name, so nothing is deleted.")
+    elif action == "find-user" and (who := typed(request, "user").strip()):
+        choices = [(person, erasure.what_goes(site, person)) for person in people.meant_by(site, who)]
+        return show(request, "sites/erase.html", site=site, nav="settings", who=who, choices=choices)
     elif action == "erase":
-        messages.info(request, erasure.erase_user(site, typed(request, "user"), by=username(request)))
+        return attempt(request, lambda: _erase(request, site), request.path)
     else:
         return show(request, "sites/settings.html", site=site, nav="settings", form=form, due=cleanup.counts_due(site))
     return redirect("site-settings", site.slug)
+
+
+def _erase(request: HttpRequest, site: Site) -> str:
+    messages.info(request, erasure.erase_user(site, typed(request, "user"), by=username(request)))
+    return request.path
 
 
 def _set_tpv(request: HttpRequest, site: Site) -> str:

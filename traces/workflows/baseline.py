@@ -11,7 +11,7 @@ from traces.documents.base import bad_input
 from traces.documents.config import Config
 from traces.documents.findings import SEVERITIES, Finding
 from traces.documents.private import Private
-from traces.hiding.hider import Hider
+from traces.hiding.redactor import Redactor
 
 HEADER = "# Findings that `vortexui lint --baseline` passes over. Written by `vortexui lint --write-baseline`."
 # Enough to tell a few people's entries apart, and far too few to tell who they are.
@@ -26,8 +26,8 @@ class Applied(NamedTuple):
 
 def _lines(config: Config, findings: Iterable[Finding], private: Private) -> list[identity.Identified]:
     """With the severity, so that a warning that becomes an error is new. The same goes for one that is unfolded."""
-    without_secrets = Hider(private.secrets)
-    without_people = Hider(private.secrets, private.people)
+    without_secrets = Redactor(private.secrets)
+    without_people = Redactor(private.secrets, private.people)
     lines = []
     for name, finding in identity.identified(config, findings):
         if finding.folded:

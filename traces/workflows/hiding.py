@@ -1,6 +1,5 @@
 """Works out what is private in a config, from the files that it was made of and from what TPV made of them."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
@@ -12,8 +11,7 @@ from traces.documents.routing import Routing
 from traces.engine.client import Engine
 from traces.hiding import people, secrets, spellings
 from traces.sources.config.scalars import Scalar, scalars
-
-_EXPRESSION = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
+from traces.workflows.config_values import EXPRESSION, variables_behind
 
 
 def private_in(
@@ -51,15 +49,11 @@ def private_in_engine(engine: Engine, uploads: Sequence[Upload], variables: Mapp
 
 def _in_variables(values: list[Scalar]) -> Iterator[str]:
     """All that stands below a telling name, and the variables that such a value is made from."""
-    pending = [value for value in values if any(map(secrets.is_telling_variable, value.names))]
-    others = [value for value in values if not any(map(secrets.is_telling_variable, value.names))]
-    for value in pending:
-        for text in (value.text, value.meaning, *_EXPRESSION.split(value.text)):
-            if not _EXPRESSION.fullmatch(text.strip()):
+    named = [value for value in values if any(map(secrets.is_telling_variable, value.names))]
+    for value in [*named, *variables_behind([value.text for value in named], values, level=-1)]:
+        for text in (value.text, value.meaning, *EXPRESSION.split(value.text)):
+            if not EXPRESSION.fullmatch(text.strip()):
                 yield from secrets.with_lines(text)
-        if words := set(re.findall(r"\w+", " ".join(_EXPRESSION.findall(value.text)))):
-            pending += [other for other in others if other.names and other.names[-1] in words]
-            others = [other for other in others if not (other.names and other.names[-1] in words)]
 
 
 def _as_written(known: set[str], files: Sequence[ConfigFile]) -> Iterator[str]:

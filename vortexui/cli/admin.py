@@ -1,6 +1,7 @@
 """Commands that work on the server's own database."""
 
 import sqlite3
+import sys
 from argparse import Namespace
 from contextlib import closing
 
@@ -42,7 +43,16 @@ def erase_user(options: Namespace) -> int:
     set_up()
     from traces.services import erasure, sites
 
-    print(erasure.erase_user(sites.existing(options.site), options.user, by=who()))
+    site = sites.existing(options.site)
+    person = erasure.the_one_meant(site, options.user)
+    going = f"{person.label} has {erasure.what_goes(site, person)}."
+    print(going, file=sys.stdout if options.dry_run else sys.stderr)
+    if options.dry_run:
+        return 0
+    if sys.stdin.isatty() and not options.yes and input("Erase them for good? [y/N] ").lower() not in ("y", "yes"):
+        print("Nothing is erased.")
+        return 1
+    print(erasure.erase_user(site, options.user, by=who()))
     return 0
 
 

@@ -24,7 +24,7 @@ from traces.documents.job import Job
 from traces.documents.private import Private
 from traces.documents.review import ChangedJob, ConfigChange, Review, Tally
 from traces.engine.client import Engine
-from traces.hiding import hider
+from traces.hiding import redactor
 from traces.wording import annotations, reports, repository_wording
 from traces.workflows import hiding, importing, linting, parallel, reviewing, site_findings
 from traces.workflows.sides import Pair, in_parallel
@@ -197,7 +197,7 @@ def _without_private_text(review: Review, sides: list[Engine], uploads: list[Upl
     private = Private()
     for engine in sides:
         private.merge(hiding.private_in_engine(engine, uploads, dict(options.var)))
-    return hider.for_outsiders(review, private)
+    return redactor.for_outsiders(review, private)
 
 
 def _unfold_or_count(review: Review, after: Engine, site: SiteFacts, options: Namespace) -> None:

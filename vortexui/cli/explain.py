@@ -10,7 +10,7 @@ from traces.documents.places import Places
 from traces.documents.private import Private
 from traces.documents.trace import Trace
 from traces.engine.client import Engine
-from traces.hiding import hider
+from traces.hiding import redactor
 from traces.sources.jobs.pasted import read_pasted
 from traces.sources.text import decode
 from traces.wording import reports
@@ -43,7 +43,7 @@ def explain(options: Namespace) -> int:
             if is_public:
                 private = hiding.private_in_engine(engine, imported.uploads, dict(options.var))
     for trace in traces:
-        shown = hider.for_outsiders(trace, private) if is_public else trace
+        shown = redactor.for_outsiders(trace, private) if is_public else trace
         sys.stdout.write(_formatted(shown, options.format, options.show_foreign, places))
     return int(any(trace.outcome not in ("scheduled", "deferred") for trace in traces))
 

@@ -10,7 +10,7 @@ from traces.documents.base import bad_input
 from traces.documents.findings import Finding
 from traces.documents.private import Private
 from traces.engine.client import Engine
-from traces.hiding import hider
+from traces.hiding import redactor
 from traces.sources.text import decode
 from traces.wording import annotations, reports, version_wording
 from traces.workflows import baseline, hiding, importing, linting, site_findings
@@ -62,7 +62,7 @@ def _print(
         sys.stderr.writelines(f"{remark}\n" for remark in remarks)
         return
     if options.format == "github":
-        hidden, remarks = hider.for_outsiders((findings, remarks), private)
+        hidden, remarks = redactor.for_outsiders((findings, remarks), private)
         both = annotations.of_findings(findings), annotations.of_findings(hidden)
         sys.stdout.write(annotations.commands(*both, site_facts.edited_files(imported)))
     elif findings:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from traces.documents.base import InputError, Problem, bad_input
-from traces.hiding import hider
+from traces.hiding import redactor
 from traces.wording import annotations, reports
 from traces.wording.reports.findings import MENDED, load_failure_lines
 from traces.workflows import hiding
@@ -55,7 +55,7 @@ def _report(
     problems: list[Problem], imported: Imported, options: Namespace, is_before: bool, is_mended: bool = False
 ) -> None:
     private = hiding.private_in([], imported.files, imported.routing, imported.uploads, dict(options.var))
-    public = hider.for_outsiders(problems, private)
+    public = redactor.for_outsiders(problems, private)
     lines = load_failure_lines(public, is_before=is_before, is_mended=is_mended)
     markdown = reports.as_markdown(lines, reports.MAX_COMMENT, imported.places)
     if summary := getattr(options, "summary", None):

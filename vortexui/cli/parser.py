@@ -261,6 +261,8 @@ def build_parser() -> ArgumentParser:
     parser = command("erase-user", "admin:erase_user", "Delete one Galaxy user's jobs and traces.")
     parser.add_argument("user", metavar="EMAIL_OR_NAME")
     parser.add_argument("--site", required=True)
+    parser.add_argument("--dry-run", action="store_true", help="only say who is meant, and what would go")
+    parser.add_argument("--yes", action="store_true", help="do not ask at a terminal")
 
     parser = command("backup", "admin:backup", "Copy the SQLite database while the server runs.")
     parser.add_argument("file", type=Path, metavar="FILE")

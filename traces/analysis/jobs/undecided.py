@@ -10,7 +10,7 @@ from traces.documents.phrases.engine import Needs
 from traces.documents.phrases.reviews import UndecidedFor
 from traces.documents.review import Undecided
 from traces.documents.sentences import phrase_of
-from traces.hiding.hider import NameRemover
+from traces.hiding.names import NameRemover
 from traces.hiding.people import people_in
 
 

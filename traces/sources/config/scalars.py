@@ -16,6 +16,8 @@ class Scalar(NamedTuple):
     text: str
     meaning: str  # as a template prints it, which for 0x1F or 1_000 is not the text
     lines: list[str]  # with its quotes, escapes and folds
+    start: int = 0  # where it stands in the file's text
+    end: int = 0
 
 
 def scalars(name: str, text: str) -> Iterator[Scalar]:
@@ -48,7 +50,8 @@ def _below(node: yaml.Node, names: tuple[str, ...], source: str) -> Iterator[Sca
     elif node.tag.rpartition(":")[2] not in ("bool", "null", "!vault"):
         written = source[node.start_mark.index : node.end_mark.index].splitlines()
         lines = written[1:] if getattr(node, "style", None) in ("|", ">") else written
-        yield Scalar(names, node.value, _meaning(node), [line.strip() for line in lines])
+        stripped = [line.strip() for line in lines]
+        yield Scalar(names, node.value, _meaning(node), stripped, node.start_mark.index, node.end_mark.index)
 
 
 def _meaning(node: yaml.Node) -> str:
