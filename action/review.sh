@@ -19,11 +19,26 @@ find_base() {
   fi
 }
 
+# The checkout has only the new side's commit of each submodule. `diff` refuses to go on without one that it needs.
+fetch_submodules() {
+  local top=$1 commit=$2 entry mode pinned path
+  while IFS= read -r -d '' entry; do
+    read -r mode _ pinned _ <<<"$entry"
+    path=$top/${entry#*$'\t'}
+    if [ "$mode" = 160000 ] && [ ! -L "$path" ] && [ -e "$path/.git" ]; then
+      git -C "$path" rev-parse --quiet --verify "$pinned^{commit}" >/dev/null ||
+        git -C "$path" fetch --quiet --no-tags --depth=1 origin "$pinned"
+      fetch_submodules "$path" "$pinned"
+    fi
+  done < <(git -C "$top" ls-tree -r -d -z --end-of-options "$commit")
+}
+
 base=$(find_base)
 if ! git -C "$REPOSITORY" rev-parse --quiet --verify --end-of-options "$base^{commit}" >/dev/null; then
   git -C "$REPOSITORY" fetch --quiet --no-tags --depth=1 --end-of-options origin "$base" &&
     base=$(git -C "$REPOSITORY" rev-parse FETCH_HEAD)
 fi
+fetch_submodules "$(git -C "$REPOSITORY" rev-parse --show-toplevel)" "$base"
 
 options=(--repo "$REPOSITORY" --format github --summary "$report")
 [ -z "$PLAYBOOK" ] || options+=(--playbook "$PLAYBOOK")

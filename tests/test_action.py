@@ -56,7 +56,7 @@ def pull_request(tmp_path):
         origin.git("merge", "-q", "--no-ff", "-m", "Trial", "topic")
         workspace = tmp_path / "workspace"
         shutil.rmtree(workspace, ignore_errors=True)
-        origin.git("clone", "-q", "--depth=1", f"file://{origin.path}", workspace)
+        shallow_clone(origin, workspace)
         origin.git("checkout", "-q", "topic")
         known = {f"inputs.{name}": held["default"] for name, held in ACTION["inputs"].items()}
         known |= {f"inputs.{name.replace('_', '-')}": value for name, value in (inputs | {"token": token}).items()}
@@ -148,17 +148,59 @@ def test_actionlint_accepts_the_action_s_steps_and_the_documented_workflow(tmp_p
         assert ran.returncode == 0, ran.stdout + ran.stderr
 
 
-def test_the_documented_gitlab_lines_review_a_shallow_clone(tmp_path):
+def shallow_clone(origin, folder):
+    origin.git(
+        "clone", "-q", "--depth=1", "--recurse-submodules", "--shallow-submodules", f"file://{origin.path}", folder
+    )
+
+
+def add_submodule(origin, tmp_path):
+    inner = Repo(tmp_path / "inner", {"sizes.yml": "sort_mem: 5"})
+    origin.git("submodule", "add", "-q", f"file://{inner.path}", "sizes")
+    origin.change("Pin", "galaxy.yml", "  roles:", "  vars_files: [sizes/sizes.yml]\n  roles:")
+    return inner
+
+
+def bump_submodule(origin, inner):
+    inner.change("More memory", "sizes.yml", "5", "50")
+    origin.git("-C", "sizes", "pull", "-q", "origin", "main")
+    origin.commit("Bump")
+
+
+def test_a_bumped_submodule_is_compared_with_its_old_commit_or_refused(pull_request, tmp_path, command):
+    origin = pull_request.origin
+    inner = add_submodule(origin, tmp_path)
+    base = origin.git("rev-parse", "HEAD")
+    origin.git("branch", "-f", "main")
+    bump_submodule(origin, inner)
+    result = pull_request.run(fail_on="changed", comment="false")
+    assert (result.status, "`sort`" in result.summary) == (1, True), result.log
+
+    shallow_clone(origin, tmp_path / "clone")
+    origin.git("-C", tmp_path / "clone", "fetch", "-q", "--no-recurse-submodules", "--depth=1", "origin", base)
+    for sides in (base, f"{base}..HEAD"):
+        refused = command("diff", sides, "--repo", tmp_path / "clone", "--fail-on", "changed")
+        assert (refused.status, f"git -C sizes fetch origin {inner.first}" in refused.err) == (2, True)
+
+
+@pytest.mark.parametrize("is_merged_result", [False, True])
+def test_the_documented_gitlab_lines_review_only_the_merge_request(tmp_path, is_merged_result):
     origin = Repo(tmp_path / "origin")
-    origin.change("More memory", VARIABLES, "sort_mem: 4", "sort_mem: 8")
-    origin.git("clone", "-q", "--depth=1", f"file://{origin.path}", tmp_path / "clone")
+    inner = add_submodule(origin, tmp_path)
+    shas = {"CI_MERGE_REQUEST_DIFF_BASE_SHA": origin.git("rev-parse", "HEAD"), "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": ""}
+    if is_merged_result:
+        shas["CI_MERGE_REQUEST_TARGET_BRANCH_SHA"] = origin.change("Somebody else's", RULES, "mem: 2", "mem: 3")
+    bump_submodule(origin, inner)
+    shallow_clone(origin, tmp_path / "clone")
     _, *script = yaml.safe_load(EXAMPLES[1])["tpv-review"]["script"]
-    env = os.environ | {
-        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
-        "CI_MERGE_REQUEST_DIFF_BASE_SHA": origin.first,
-    }
+    env = (
+        os.environ
+        | shas
+        | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "GIT_ALLOW_PROTOCOL": "file"}
+    )
     subprocess.run(["bash", "-ec", "\n".join(script)], cwd=tmp_path / "clone", env=env, check=True, capture_output=True)
-    assert "`sort`" in (tmp_path / "clone/review.md").read_text()
+    review = (tmp_path / "clone/review.md").read_text()
+    assert ("`sort`" in review, "`cut`" in review) == (True, False)
 
 
 def filled(text, known):

@@ -1,10 +1,12 @@
 """The two configs that `diff` compares: two paths, two commits, or a commit and the work tree."""
 
+import shlex
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
 from traces.documents.base import bad_input
+from traces.sources.config.repository.git import Git
 from traces.sources.config.repository.reader import Reader
 from traces.workflows.assembly import Imported
 from vortexui.cli import load_failures, tpv_versions
@@ -58,5 +60,24 @@ def _from_git(clone: Clone, options: Namespace) -> list[tuple[str, Imported]]:
         after = branch.read(new) if new else clone.repository.read(Reader(tree))
     with load_failures.reported(Imported(), options, side=old_name, is_before=True):
         before = branch.read(old)
+        _need_submodule_commits(branch.git, (old, before), (new, after))
     say_how_it_was_read(after, before)
     return [(old_name, before), (new_name, after)]
+
+
+def _need_submodule_commits(git: Git, *sides: tuple[str | None, Imported]) -> None:
+    """Refuse a submodule that changes and cannot be read at its commit, since both sides would seem the same.
+
+    The work tree is the side without a commit.
+    """
+    for commit, imported in sides:
+        for known in imported.checkout.assumptions if commit and imported.checkout else ():
+            if known.kind not in ("submodule-as-it-is", "submodule-missing"):
+                continue
+            path = known.subject
+            pins = {git.pin(sha or "HEAD", path) for sha, _ in sides} - {None}
+            is_checked_out = (git.folder / path / ".git").exists()
+            if len(pins) > 1 or (is_checked_out and any(sha is None for sha, _ in sides)):
+                fetch = shlex.join(["git", "-C", path, "fetch", "origin", known.detail])
+                remedy = fetch if is_checked_out else "git submodule update --init --recursive"
+                raise bad_input(f"The submodule {path} changes, and one of its commits is not here. Run `{remedy}`.")

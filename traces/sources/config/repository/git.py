@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO
 
 from cachetools import LRUCache, cached
@@ -145,6 +145,13 @@ class Git:
     def has(self, sha: str, path: str) -> bool:
         return bool(self._if_any("rev-parse", "--verify", "--quiet", f"{sha}:{path}"))
 
+    def pin(self, sha: str, submodule: str) -> str | None:
+        """Return the commit that `sha` pins for a submodule, or for the one that holds a nested submodule."""
+        for path in (submodule, *map(str, PurePosixPath(submodule).parents[:-1])):
+            if (entry := self._if_any("ls-tree", "--full-tree", sha, "--", path) or "").startswith("160000"):
+                return entry.split()[2]
+        return None
+
     def _renames(self, sha: str) -> list[tuple[str, str]]:
         listed = self._if_any("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", f"{sha}^", sha)
         parts = (listed or "").split("\0")
@@ -204,7 +211,13 @@ class CommitTree(Tree):
     def children(self, folder: str) -> Mapping[str, Kind]:
         if top := self.submodule_of(folder):
             inner = self._inner[top] = self._inner[top] or self._submodule(top)
-            return inner.children(folder.removeprefix(top).lstrip("/")) if inner else {}
+            if not inner:
+                return {}
+            found = inner.children(folder.removeprefix(top).lstrip("/"))
+            while inner.assumptions:  # about its own submodules
+                nested = inner.assumptions.pop()
+                self.assumptions.append(nested.model_copy(update={"subject": f"{top}/{nested.subject}"}))
+            return found
         if self._is_borrowed(folder):
             return self._work_tree.children(folder)
         if folder not in self._folders:
