@@ -9,6 +9,7 @@ from traces.documents.job import Tool
 
 TOOL_CLASSES = ("local", "requires_galaxy", "user_defined")
 EnvironmentKind = Literal["static", "tpv", "dynamic"]
+SettingPart = Literal["limit", "handler", "runner_params", "tool_params", "section"]
 FaultKind = Literal[
     "space-in-file-list",
     "unknown-environment",
@@ -56,6 +57,15 @@ class ToolMapping(Location):
     has_params: bool = False
 
 
+class Setting(Location):
+    """A part that Galaxy applies apart from routing, such as a limit or a handler. Reviews only compare it."""
+
+    part: SettingPart
+    key: str
+    values: dict[str, Any] = {}
+    lines: dict[str, int | None] = {}  # of the values
+
+
 class Fault(Location):
     """Something that Galaxy cannot route with, or that only its server can tell."""
 
@@ -74,6 +84,7 @@ class JobConf(Document):
     default_at: Location = Location()
     tools: list[ToolMapping] = []
     faults: list[Fault] = []
+    settings: list[Setting] | None = None  # none in what was stored before these were read
 
     @cached_property
     def mappings(self) -> dict[tuple[str, str], list[ToolMapping]]:

@@ -10,6 +10,7 @@ from traces.documents.config import Kind
 from traces.documents.decision import Decision, Outcome
 from traces.documents.findings import Finding
 from traces.documents.job import Job
+from traces.documents.job_conf import SettingPart
 from traces.documents.sentences import Worded, WordedCounts
 from traces.documents.tool_changes import ToolChange
 from traces.documents.tpv import Tpv
@@ -37,7 +38,7 @@ class ConfigChange(Location):
     number: int = 0
     kind: Kind | Literal["job_conf", "tpv"]  # for TPV itself, the key names one way in which its releases differ
     key: str
-    part: Literal["default", "id", "class", "environment", "runner"] | None = None  # of the job_conf
+    part: Literal["default", "id", "class", "environment", "runner"] | SettingPart | None = None  # of the job_conf
     dispatcher: str | None = None  # for a change in the files of another than the loaded one
     rule: str | None = None
     action: Literal["added", "removed", "changed", "reordered"]
@@ -50,6 +51,11 @@ class ConfigChange(Location):
     @property
     def is_order_of_entries(self) -> bool:
         return self.action == "reordered" and self.fields[0].field != "order of rules"
+
+    @property
+    def is_apart_from_routing(self) -> bool:
+        """Return whether Galaxy itself applies it, so that no mapped job can show its effect."""
+        return self.part in get_args(SettingPart)
 
     @property
     def is_beyond_config(self) -> bool:

@@ -1,12 +1,14 @@
 """What a revision holds, as documents. Revisions never change, so each process may remember them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 
 from cachetools import LRUCache
 from django.db import transaction
 from pydantic import TypeAdapter
 
+from traces.documents.base import InputError
 from traces.documents.config import Config, Dump
 from traces.documents.files import ConfigFile, ImportOptions, Saved, Upload
 from traces.documents.findings import Finding
@@ -19,6 +21,7 @@ from traces.hiding import redactor
 from traces.models import Blob, Revision, RevisionFile
 from traces.models.stored import as_reader_may_see, current_redaction
 from traces.services import private_texts, tpv_versions
+from traces.sources.config import job_conf
 from traces.workflows import importing
 
 FINDINGS = TypeAdapter(list[Finding])  # offered to scripts; stored findings are a `Findings`
@@ -100,7 +103,11 @@ def routing(revision: Revision) -> Routing | None:
 
 @lru_cache(maxsize=6)
 def _routing(digest: str) -> Routing:
-    return Blob.document(Routing, digest)
+    found = Blob.document(Routing, digest)
+    if found.job_conf.settings is None:  # an earlier release stored it
+        with suppress(InputError):  # macros that it imports are not kept with it
+            found.job_conf.settings = job_conf.read(found.job_conf.file, found.source.text).job_conf.settings
+    return found
 
 
 @transaction.atomic

@@ -24,6 +24,17 @@ from traces.wording.phrasing import words
 
 MOST_UNTRIED = 6
 
+_JOB_CONF_PARTS = {
+    "id": "entry for",
+    "class": "entry for the class",
+    "environment": "environment",
+    "runner": "runner",
+    "runner_params": "runner",
+    "tool_params": "entry for",
+    "limit": "limit",
+    "handler": "handler",
+    "section": "section",
+}
 EFFECT_WORDS = {
     "broken": "would no longer run",
     "too_small": "would run out of memory",
@@ -72,6 +83,7 @@ def untried_lines(review: Review) -> list[str]:
     sentences = (
         trial_wording.shortfall(untried, changes[untried.change], subject(changes[untried.change]))
         for untried in review.untried
+        if not changes[untried.change].is_apart_from_routing
     )
     lines = list(dict.fromkeys(sentences))
     if len(lines) > MOST_UNTRIED + 1:
@@ -103,6 +115,8 @@ def caveats(review: Review) -> list[str]:
     lines += _from_the_record(tally.recorded)
     lines += _still_on_offline(tally)
     lines += _offline_heirs(review.config)
+    if apart := [subject(change) for change in review.config if change.is_apart_from_routing]:
+        lines.append(f"Galaxy applies these apart from routing, so no job here shows their effect: {listed(apart, 4)}.")
     lines += map(route_wording.forced, review.assumed_dispatchers)
     if review.job_conf_is_unknown:
         lines.append("The job_confs are not compared: one side came from the recorder, which sees only TPV's files.")
@@ -210,10 +224,8 @@ def subject(change: ConfigChange) -> str:
     if change.kind == "tpv":
         return version_wording.subject(change)
     if change.kind == "job_conf":
-        parts = {"id": "entry for", "class": "entry for the class", "environment": "environment", "runner": "runner"}
-        return (
-            f"the job_conf's {parts[change.part]} `{change.key}`" if change.part in parts else "the job_conf's default"
-        )
+        part = _JOB_CONF_PARTS.get(change.part or "")
+        return f"the job_conf's {part} {code(change.key)}" if part else "the job_conf's default"
     # A mistake in a new key's host or owner would not show in the tool's name.
     name = change.key if change.action in ("added", "removed") and not change.rule else tool_name(change.key)
     entry = "`global`" if change.kind == "global" else f"{wording.SINGULAR[change.kind]} `{name}`"
@@ -225,7 +237,7 @@ def subject(change: ConfigChange) -> str:
 
 def field_change(change: FieldChange) -> str:
     section, _, tag = change.field.partition(".")
-    if section == "tags":
+    if section == "tags" and tag:
         if change.before and change.after:
             return f"moves `{tag}` from {change.before} to {change.after}"
         return f"now {change.after}s `{tag}`" if change.after else f"no longer {change.before}s `{tag}`"
@@ -248,6 +260,8 @@ def change_sentence(change: ConfigChange) -> str:
         if change.action in ("changed", "reordered")
         else f"is {change.action}"
     )
+    if change.action == "added" and change.is_apart_from_routing and change.fields:
+        what += f", and {listed(map(field_change, change.fields), 10)}"
     return wording.capitalized(f"{subject(change)} {what}")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from traces.analysis.config.matching import sample_names
 from traces.analysis.jobs.variations import UNLISTED_TOOL
-from traces.analysis.review import config_diff, routing_diff
+from traces.analysis.review import config_diff, routing_diff, settings_diff
 from traces.analysis.review.probes import SMALL_GB, probe
 from traces.documents.job import Job, Tool
 from traces.documents.review import ConfigChange, FieldChange
@@ -25,6 +25,7 @@ def changes(before: Engine, after: Engine) -> Iterator[ConfigChange]:
     yield from routing_diff.changes(before.routing, after.routing)
     if not (before.routing and after.routing):
         return
+    yield from settings_diff.changes(before.routing.job_conf, after.routing.job_conf)
     for name in dict.fromkeys([*before.other_dispatchers, *after.other_dispatchers]):
         old = before.dispatcher(name)
         new = after.dispatcher(name)

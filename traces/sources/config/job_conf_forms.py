@@ -19,7 +19,7 @@ _NESTINGS = (
 
 @dataclass
 class Item:
-    """A runner, an environment or an entry of `tools:`."""
+    """A runner, an environment, a limit, a handler, a section or an entry of `tools:`."""
 
     id: str
     settings: dict[Any, Any]
@@ -32,6 +32,9 @@ class Written:
     runners: list[Item] = field(default_factory=list)
     environments: list[Item] = field(default_factory=list)
     tools: list[Item] = field(default_factory=list)
+    limits: list[Item] = field(default_factory=list)
+    handlers: list[Item] = field(default_factory=list)
+    sections: list[Item] = field(default_factory=list)  # what else stands under `handling`, `resources` and `dynamic`
     default: Any = None
     default_line: int | None = None
     odd_tools_line: int | None = None  # where `tools:` is no list
@@ -74,7 +77,13 @@ def _from_yaml(name: str, text: str) -> Written:
             key: {"id": key} | (value if isinstance(value, dict) else {"environment": value})
             for key, value in tools.items()
         }
+    sections = {name: mapping(conf.get(name)) for name in ("handling", "resources", "dynamic")}
+    handlers = sections["handling"].get("processes")
+    sections["handling"] = {key: value for key, value in sections["handling"].items() if key != "processes"}
     return Written(
+        limits=items(conf.get("limits"), "limits"),
+        handlers=items(handlers, "handling", "processes"),
+        sections=items(sections),
         runners=items(conf.get("runners"), "runners"),
         environments=items(execution.get("environments"), "execution", "environments"),
         tools=items(tools, "tools"),
@@ -91,8 +100,10 @@ def _from_xml(root: Element) -> Written:
         written.from_server.append(Item("default", {"source": source}, destinations.line))
     for plugin in root.first("plugins").all("plugin"):
         if plugin.get("type") == "runner" and plugin.get("id") and plugin.get("load"):
-            settings = {"load": plugin.get("load"), "kwds": _params(plugin)}
+            settings = {"load": plugin.get("load"), "workers": plugin.get("workers"), "kwds": _params(plugin)}
             written.runners.append(Item(plugin.attributes["id"], settings, plugin.line))
+        elif plugin.get("id") == "dynamic":
+            written.sections.append(Item("dynamic", _params(plugin), plugin.line))
     for destination in destinations.all("destination"):
         if (name := destination.get("id")) is None:
             continue
@@ -104,9 +115,30 @@ def _from_xml(root: Element) -> Written:
                 settings = {"source": source, "environment": name}
                 written.from_server.append(Item(param.get("id") or "", settings, param.line))
     for tool in root.first("tools").all("tool"):
-        entry = {key: tool.get(key) or None for key in ("id", "class", "destination")}
+        entry = {key: tool.get(key) or None for key in ("id", "class", "destination", "handler", "resources")}
         written.tools.append(Item("", entry | {"params": _params(tool)}, tool.line))
+    _add_xml_settings(root, written)
     return written
+
+
+def _add_xml_settings(root: Element, written: Written) -> None:
+    """Add the limits, handlers and resource groups, under the names that they have in YAML."""
+    for limit in root.first("limits").all("limit"):
+        written.limits.append(Item("", limit.attributes | {"value": (limit.text or "").strip()}, limit.line))
+    handlers = root.first("handlers")
+    for handler in handlers.all("handler"):
+        plugins = [plugin.get("id") for plugin in handler.all("plugin")]
+        settings = {"tags": _split(handler.get("tags")), "plugins": plugins}
+        written.handlers.append(Item(handler.get("id") or "", settings, handler.line))
+    handling = handlers.attributes | {"assign_with": None, "assign": _split(handlers.get("assign_with"))}
+    resources = root.first("resources")
+    groups = {group.get("id"): _split(group.get("fields") or group.text) for group in resources.all("group")}
+    written.sections.append(Item("handling", handling, handlers.line))
+    written.sections.append(Item("resources", resources.attributes | {"groups": groups}, resources.line))
+
+
+def _split(text: str | None) -> list[str]:
+    return [part.strip() for part in (text or "").split(",") if part.strip()]
 
 
 def _params(parent: Element) -> dict[str | None, Any]:

@@ -1,6 +1,8 @@
 """Reads a job configuration as Galaxy's JobConfiguration does. Where that would fail, it notes a fault and reads on."""
 
 import math
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from traces.documents.base import InputError, Location, Problem, bad_input
@@ -12,6 +14,8 @@ from traces.documents.job_conf import (
     FaultKind,
     JobConf,
     Runner,
+    Setting,
+    SettingPart,
     ToolMapping,
     applying,
     is_unrendered,
@@ -23,6 +27,7 @@ LISTS = ("tpv_config_files", "tpv_configs")
 _TPV_FUNCTION = "map_tool_to_destination"
 _DYNAMIC_TPV = {"runner": "dynamic", "type": "python", "function": _TPV_FUNCTION, "rules_module": "tpv.rules"}
 _NO_PARAMS_OF_ENVIRONMENT = ("id", "tags", "runner", "shell", "env", "resubmit")
+_NAMES_OF_LIMIT = ("type", "id", "tag")
 _NO_PARAMS_OF_TOOL = ("environment", "handler", "id", "resources")
 
 
@@ -39,6 +44,7 @@ class Reading:
             self._environment(item)
         self._default(written)
         self._tools(written)
+        self.job_conf.settings = list(_settings(written, file))
         for item in written.from_server:
             self._fault(
                 "decided-on-server", item.line, item.id, item.settings["source"], item.settings.get("environment")
@@ -171,6 +177,44 @@ class Reading:
         conf.tools.append(entry)
         if entry.target is not None and entry.target not in conf.targets and not is_unrendered(entry.target):
             self._fault("unknown-environment", item.line, entry.name, entry.target)
+
+
+def _settings(written: Written, file: str) -> Iterator[Setting]:
+    def setting(part: SettingPart, key: str, item: Item, values: dict[Any, Any], prefix: str = "") -> Setting:
+        given = {name: value for name, value in values.items() if value not in (None, [], {})}
+        return Setting(
+            part=part,
+            key=key,
+            values={f"{prefix}{name}": _as_in_yaml(value) for name, value in given.items()},
+            lines={f"{prefix}{name}": item.lines.get(name, item.line) for name in given},
+            file=file,
+            line=item.line,
+        )
+
+    for item in written.limits:
+        key = " ".join(str(item.settings[name]) for name in _NAMES_OF_LIMIT if item.settings.get(name))
+        yield setting("limit", key, item, _without(item.settings, *_NAMES_OF_LIMIT))
+    for item in written.handlers:
+        yield setting("handler", item.id, item, _without(item.settings, "id"))
+    for item in written.runners:
+        params = _without(item.settings | mapping(item.settings.get("kwds")), "id", "load", "kwds", "enabled")
+        yield setting("runner_params", item.id, item, params, "params.")
+    for item in written.tools:
+        key = str(item.settings.get("id") or item.settings.get("class"))
+        values = {name: item.settings.get(name) for name in ("handler", "resources")}
+        if any(values.values()):
+            yield setting("tool_params", key, item, values)
+    for item in written.sections:
+        yield setting("section", item.id, item, item.settings)
+
+
+def _without(values: dict[Any, Any], *names: str) -> dict[Any, Any]:
+    return {name: value for name, value in values.items() if name not in names}
+
+
+def _as_in_yaml(value: Any) -> Any:
+    """XML has only text, and a number in quotes means the same to Galaxy."""
+    return int(value) if isinstance(value, str) and re.fullmatch(r"0|[1-9][0-9]{0,17}", value) else _plain(value)
 
 
 def _kind(runner: str | None, settings: dict[Any, Any]) -> EnvironmentKind:
