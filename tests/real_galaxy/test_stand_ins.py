@@ -184,3 +184,12 @@ def test_the_tools_that_need_galaxys_python_and_the_bundled_types_are_galaxys(ga
     types = {tool["id"]: tool["tool_type"] for tool in tools if "tool_type" in tool}
     assert {name: types[name] for name in galaxy_tools.BUNDLED_TYPES} == galaxy_tools.BUNDLED_TYPES
     assert {galaxy_tools.type_of(name) for name, kind in types.items() if kind == "interactive"} == {"interactive"}
+
+
+def test_the_datatype_converters_are_galaxys(galaxy_python):
+    code = "import galaxy.datatypes as d; print(d.__path__[0])"
+    datatypes = Path(subprocess.check_output([galaxy_python, "-c", code], text=True).strip())
+    listed = (datatypes.parent / "config/sample/datatypes_conf.xml.sample").read_text()
+    files = (datatypes / "converters" / name for name in re.findall(r'<converter file="([^"]+)"', listed))
+    ids = {re.search(r'<tool[^>]* id="([^"]+)"', file.read_text())[1] for file in files}
+    assert {name for name in ids if not name.startswith("CONVERTER_")} == galaxy_tools.OTHER_CONVERTERS

@@ -50,6 +50,12 @@ BUNDLED_TYPES = dict.fromkeys(_DATA_SOURCES.split(), "data_source") | {
     "param_value_from_file": "expression",
     "pick_value": "expression",
 }
+# The datatype converters whose ids do not start with CONVERTER_.
+_OTHER_CONVERTERS = """
+    bigwigtowig csv_to_tabular lped2fpedconvert lped2pbedconvert pbed2ldindepconvert pbed2lpedconvert tabular_to_csv
+    tabular_to_dbnsfp ucsc_bigbedtobed
+"""
+OTHER_CONVERTERS = frozenset(_OTHER_CONVERTERS.split())
 _TYPES_WITH_OWN_PYTHON = {"default", "manage_data", "interactive", "data_source", "data_source_async", "user_defined"}
 
 
@@ -62,6 +68,11 @@ def type_of(tool_id: str) -> str:
     if own_id(tool_id).startswith("interactive_tool_"):
         return "interactive"
     return BUNDLED_TYPES.get(tool_id, "default")
+
+
+def is_converter(tool_id: str) -> bool:
+    """Return whether Galaxy's own datatypes_conf.xml has this tool as a converter."""
+    return tool_id.startswith("CONVERTER_") or tool_id in OTHER_CONVERTERS
 
 
 def needs_galaxy_python(tool_id: str, version: str | None, tool_type: str) -> bool:

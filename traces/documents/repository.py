@@ -27,6 +27,7 @@ class Assumption(Document):
     """Where the repository did not say enough, and what was made of it."""
 
     kind: Literal[
+        "chart-missing",
         "condition",
         "delegated",
         "edited-in-place",

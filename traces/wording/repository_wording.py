@@ -7,6 +7,10 @@ from traces.wording.marks import code
 
 MOST_NAMES = 8
 _SENTENCES = {
+    "chart-missing": (
+        "{subject} is read without the chart's own values. If it only adds to them, give the chart's values.yaml, "
+        "and this file with --vars, or keep the chart in the same repository."
+    ),
     "condition": "The condition {subject} in {detail} cannot be worked out here, and is taken to hold.",
     "delegated": "The task in {detail} that deploys {subject} is delegated. Its file is taken to reach this host.",
     "edited-in-place": "A task in {detail} edits {subject} on the server. That edit is not made here.",
@@ -23,7 +27,14 @@ _SENTENCES = {
     "untracked": "{subject} is not in this commit, so it is read as it lies in the folder today.",
     "variables-missing": "{detail} reads variables from {subject}, which is not found, so its values are missing.",
 }
-_LEAVE_SOMETHING_OUT = ("link-outside", "no-inventory", "not-followed", "submodule-missing", "variables-missing")
+_LEAVE_SOMETHING_OUT = (
+    "chart-missing",
+    "link-outside",
+    "no-inventory",
+    "not-followed",
+    "submodule-missing",
+    "variables-missing",
+)
 
 
 def assumption(known: Assumption) -> str:

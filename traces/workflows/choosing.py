@@ -74,7 +74,25 @@ def choose(
     """An empty choice where there are only loose files."""
     reader = Reader(tree, MOST_SEARCHED)
     with assembling(lambda: [*reader.uploads.values(), *given]):
-        return _choose(playbooks, reader, folder, wanted, given, options)
+        try:
+            choice = _choose(playbooks, reader, folder, wanted, given, options)
+        except InputError:
+            if wanted.playbook or not reader.is_exhausted:
+                raise
+        else:
+            if wanted.playbook or not reader.is_exhausted or (not choice.playbook and _has_job_conf(reader, folder)):
+                return choice
+        # The search passes over files that it cannot read, so what it found or failed on says nothing.
+        raise bad_input(
+            f"The search for a playbook stopped at its limit of {MOST_SEARCHED:,} files, or of their size. "
+            f"Name the playbook with --playbook or in {CHOICE_FILE}, or give the folder that holds the config."
+        )
+
+
+def _has_job_conf(reader: Reader, folder: str) -> bool:
+    """Return whether a job_conf that needs no playbook's variables is among the files."""
+    names = {posixpath.basename(path) for path in reader.files_below(folder)}
+    return bool(names & {"job_conf.yml", "job_conf.yaml", "job_conf.xml"})
 
 
 def _choose(

@@ -54,6 +54,16 @@ class _Deployed(Assembler):
         except InputError as error:
             raise InputError(*map(Places([conf]).moved, error.problems)) from error
 
+    @contextmanager
+    def with_likely_causes(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            if any(problem.needs == "url" for problem in error.problems):
+                raise
+            causes = repository_wording.likely_causes(telling([*self.reader.assumptions, *self.assumptions]))
+            raise InputError(*(Problem(message=cause) for cause in causes), *error.problems) from error
+
     def not_there(self, path: str, conf: ConfigFile, cause: str) -> InputError:
         return bad_input(f"The job_conf names {path}, {cause}.", conf.name, job_conf.line_with(conf.text, path))
 
@@ -62,25 +72,23 @@ class FromAnsible(_Deployed):
     def run(self, playbooks: Playbooks, choice: Choice) -> Imported:
         self.playbooks = playbooks
         playbooks.start(self.reader.answer, self.variable_files, self.options.variables)
-        try:
+        with self.with_likely_causes():
             self._noted(playbooks.open(choice))
             conf = self._noted(playbooks.job_conf()) or self._job_conf_by_name(choice)
             self._need_submodules()
             self.imported.tpv = self.options.tpv or playbooks.tpv() or Tpv()
             with self.at_their_places(conf):
                 return self.follow(conf)
-        except InputError as error:
-            if any(problem.needs == "url" for problem in error.problems):
-                raise
-            causes = repository_wording.likely_causes(telling([*self.reader.assumptions, *self.assumptions]))
-            raise InputError(*(Problem(message=cause) for cause in causes), *error.problems) from error
 
     def _need_submodules(self) -> None:
-        """Or their variables would pass for those of a vault."""
+        """Refuse to let a missing submodule's variables pass for those of a vault, unless the admin gives a file."""
+        if self.variable_files:
+            return
         lacking = [f"{known.subject}/" for known in self.reader.assumptions if known.kind == "submodule-missing"]
         for known in self.assumptions:
             if known.kind == "variables-missing" and any(folder in known.subject for folder in lacking):
-                raise bad_input("The play needs that submodule's variables.", known.detail)
+                message = "The play needs that submodule's variables. Get it, or give a copy of its files with --vars."
+                raise bad_input(message, known.detail)
 
     def _noted(self, message: FromPlaybook) -> ConfigFile | None:
         self.problems += message.undefined
@@ -123,14 +131,20 @@ class FromHelm(_Deployed):
             raise bad_input("There is no such file.", choice.playbook)
         self.values = helm.Values([*self._of_the_chart(own), own, *self.variable_files], self.options.variables)
         self.assumptions = self.values.assumptions
-        conf = self.values.job_conf()
-        with self.at_their_places(conf):
-            return self.follow(conf)
+        if len(self.values.files) == 1 and not self._is_the_chart_s(own):
+            self.assumptions.append(Assumption(kind="chart-missing", subject=own.name))
+        with self.with_likely_causes():
+            conf = self.values.job_conf()
+            with self.at_their_places(conf):
+                return self.follow(conf)
+
+    def _is_the_chart_s(self, values: Upload) -> bool:
+        path = PurePosixPath(values.name)
+        return path.name == "values.yaml" and bool(self.reader.resolve(str(path.with_name("Chart.yaml"))))
 
     def _of_the_chart(self, own: Upload) -> list[Upload]:
         """A site's values add to those of the chart, if the repository holds that too."""
-        path = PurePosixPath(own.name)
-        if path.name == "values.yaml" and self.reader.resolve(str(path.with_name("Chart.yaml"))):
+        if self._is_the_chart_s(own):
             return []
         charts = (name for name in self.reader.files_below("") if PurePosixPath(name).name == "Chart.yaml")
         values = (self.reader.read(str(PurePosixPath(chart).with_name("values.yaml"))) for chart in charts)

@@ -63,10 +63,10 @@ class Files:
         paths = (join(folder, found) for found in self.names(folder) if fnmatchcase(found, name))
         return [path for path in paths if self.kind(path) == "file"]
 
-    def variables(self, path: str) -> list[Layer]:
+    def variables(self, path: str, *, may_be_list: bool = False) -> list[Layer]:
         """Of a file, or of all in a folder."""
         if file := self.read(path):
-            return [read_variables(file.name, file.text)]
+            return [read_variables(file.name, file.text, may_be_list=may_be_list)]
         names = (name for name in self.names(path) if posixpath.splitext(name)[1] in ("", *YAML_ENDINGS))
         return [layer for name in names if not name.endswith("~") for layer in self.variables(join(path, name))]
 

@@ -71,7 +71,7 @@ class Session:
         self.files.forget()
         self._inventory.cache_clear()
         self.server = None
-        self.given = Given([read_variables(**file) for file in variable_files], variables)
+        self.given = Given([read_variables(file["name"], file["text"]) for file in variable_files], variables)
         return FromPlaybook()
 
     @_answering

@@ -116,7 +116,7 @@ class Walk:
         for name in names:
             path = if_known(lambda: self._search(around).find("vars", str(scope.expand(name))))  # noqa: B023
             if path:
-                self._of_play += self.files.variables(path)
+                self._of_play += self.files.variables(path, may_be_list=True)
                 return
         self.assumptions.append(Assumption(kind="variables-missing", subject=str(names[0]), detail=around.file))
 

@@ -117,8 +117,7 @@ class Tool(StandIn):
                 ResourceRequirement("requirement", resource_type=name, value_or_expression=float(value))
                 for name, value in tool.resources.items()
             ],
-            # Converters come with Galaxy's datatypes. For one of its own tools, only the server knows.
-            **({"is_datatype_converter": False} if "/repos/" in tool.id else {}),
+            is_datatype_converter=galaxy_tools.is_converter(tool.id),
         )
 
     @property

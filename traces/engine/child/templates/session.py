@@ -33,7 +33,9 @@ class Session:
             return templates[found[0]] if len(found) == 1 else None
 
         try:
-            scope = Scope([_BUILT_IN, *(read_variables(**file) for file in variable_files)], variables)
+            scope = Scope(
+                [_BUILT_IN, *(read_variables(file["name"], file["text"]) for file in variable_files)], variables
+            )
             with lacks.noting(scope.has_vault) as notes:
                 files = {name: rendering.render(templates[name], scope, find) for name in wanted}
         except InputError as error:

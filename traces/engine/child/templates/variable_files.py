@@ -48,10 +48,13 @@ def read_yaml(name: str, text: str) -> Any:
         raise bad_input(f"Not valid YAML: {getattr(error, 'problem', error)}.", name, mark and mark.line + 1) from error
 
 
-def read_variables(name: str, text: str) -> Layer:
+def read_variables(name: str, text: str, *, may_be_list: bool = True) -> Layer:
+    """Ansible takes a list of mappings only in `vars_files`. A file that the admin adds may stand for one of those."""
     if text.startswith(VAULT_HEADER):
         return Layer({}, name, is_encrypted=True)
     values = read_yaml(name, text) or {}
+    if may_be_list and isinstance(values, list) and all(isinstance(item, dict) for item in values):
+        values = {key: value for item in values for key, value in item.items()}
     if not isinstance(values, dict):
         raise bad_input("A variable file must be a mapping of names to values.", name, 1)
     return Layer(values, name)

@@ -40,8 +40,7 @@ class Values:
         for name in _JOB_CONFS:
             if found := self._file(name, ["configs", name]):
                 return found
-        message = "These values have no job_conf under `configs`, so they add to the chart's own. Give the chart's"
-        raise bad_input(f"{message} values.yaml, and these with --vars.", self.files[-1].name)
+        raise bad_input("These values have no job_conf under `configs`.", self.files[-1].name)
 
     def file_at(self, path: str) -> ConfigFile | None:
         name = posixpath.basename(path)

@@ -34,6 +34,8 @@ def find(reader: Reader, folder: str) -> list[str]:
 
 def _below(reader: Reader, folder: str, depth: int) -> Iterator[str]:
     for name in reader.names(folder):
+        if reader.is_exhausted:
+            return
         path = posixpath.join(folder, name)
         if name.endswith((".yml", ".yaml")):
             with suppress(InputError):  # reported if it is chosen by name

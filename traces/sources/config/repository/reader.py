@@ -27,6 +27,7 @@ class Reader:
         self._outside: set[str] = set()
         self._children: dict[str, Mapping[str, Kind]] = {}
         self._bytes = 0
+        self.is_exhausted = False  # a limit has kept a file from being read
 
     @property
     def assumptions(self) -> list[Assumption]:
@@ -101,8 +102,10 @@ class Reader:
     def _counted(self, upload: Upload) -> Upload:
         self._bytes += len(upload.text)
         if len(self.uploads) == self.most_files:
+            self.is_exhausted = True
             raise bad_input(f"It would take more than {self.most_files:,} files of the repository.", upload.name)
         if self._bytes > uploads.MAX_TOTAL_BYTES * self.most_files / uploads.MAX_REPOSITORY_FILES:
+            self.is_exhausted = True
             raise bad_input("The files that were read up to this one are too large together.", upload.name)
         if upload.text.startswith(VAULT_HEADER):
             upload.text = f"{VAULT_HEADER}\n"  # the rest is of no use to us, and nothing to keep
