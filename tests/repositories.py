@@ -2,6 +2,7 @@
 
 import base64
 import os
+import ssl
 import subprocess
 import textwrap
 import threading
@@ -136,12 +137,19 @@ class _Forge(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def forge(folder, port=0):
-    """Serves each repository in the folder by git's own protocol, and `texts` by their paths."""
+def forge(folder, port=0, certificate=None):
+    """Serves each repository in the folder by git's own protocol, and `texts` by their paths.
+
+    With a file that holds a certificate and its key, it speaks HTTPS.
+    """
     with ThreadingHTTPServer(("127.0.0.1", port), _Forge) as server:
         vars(server).update(folder=folder, token=None, is_down=False, texts={}, asked=[])
         server.host = f"127.0.0.1:{server.server_port}"
-        server.url = f"http://{server.host}"
+        server.url = f"{'https' if certificate else 'http'}://{server.host}"
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield server
