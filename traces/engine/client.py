@@ -25,6 +25,10 @@ A = TypeVar("A", bound=Decision)
 D = TypeVar("D", bound=Document)
 
 
+class ConfigRefused(InputError):
+    """TPV itself does not load the files."""
+
+
 class Engine:
     """Starts its child at once and waits for it on first use, so that several engines can start side by side."""
 
@@ -83,7 +87,7 @@ class Engine:
             loaded = self._request(Loaded, "load", tpv=self.tpv, wheel=wheel, **config)
             if loaded.problems:
                 self.child.close()
-                raise InputError(*loaded.problems)
+                raise ConfigRefused(*loaded.problems)
             self.tpv_version = loaded.tpv_version
             self._loaded = True
         return self

@@ -26,7 +26,7 @@ from traces.services import (
     tpv_versions,
 )
 from traces.sources.config import fetch
-from traces.workflows import explaining, hiding, importing, linting, site_findings
+from traces.workflows import explaining, hiding, importing, linting, refusals, site_findings
 
 UNCHANGED = "Nothing has changed upstream."
 
@@ -129,7 +129,8 @@ def load(run: Run) -> runs.Step:
             findings.by_todays_checks(revision, site_tools.ids(revision.site))
         return runs.Step()
     engine = contents.engine(revision)
-    loaded = Loaded.unchecked(engine)
+    with refusals.naming_the_version(engine.files, engine.tpv):
+        loaded = Loaded.unchecked(engine)
     private = hiding.private_in_engine(engine, contents.uploads(revision), revision.options.get("variables", {}))
     store_matches = recorded_configs.match_upload(revision)
 

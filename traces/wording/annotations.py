@@ -37,7 +37,9 @@ def of_findings(findings: Iterable[Finding]) -> Iterator[Annotation]:
 
 
 def of_problems(problems: Iterable[Problem]) -> Iterator[Annotation]:
-    return (Annotation("error", problem, "The config does not load", problem.message) for problem in problems)
+    for problem in problems:
+        level: Level = "notice" if problem.code == "assumed-tpv" else "error"
+        yield Annotation(level, problem, "The config does not load", problem.message)
 
 
 def _place(change: ConfigChange, at: Location) -> Location:

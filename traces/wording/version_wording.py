@@ -61,6 +61,11 @@ def with_source(tpv: Tpv, of_site: Tpv | None = None) -> str:
     return f"TPV {tpv.label}, {_SOURCES[tpv.source]}{place}."
 
 
+def refused_by_assumed(tpv: Tpv, loading_version: str | None) -> str:
+    other = f" TPV {loading_version} loads this config. If the site runs that, choose it." if loading_version else ""
+    return f"{with_source(tpv)}{other}"
+
+
 def without_steps(tpv: Tpv) -> str:
     return (
         f"TPV {tpv.label} was called as Galaxy calls it, and gave only its decision. "

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -28,7 +28,7 @@ from traces.hiding import redactor
 from traces.wording import annotations, reports, repository_wording
 from traces.workflows import hiding, importing, linting, parallel, reviewing, site_findings
 from traces.workflows.sides import Pair, in_parallel
-from vortexui.cli import job_files, load_failures, notices, site_facts, two_sides
+from vortexui.cli import after_broken_base, job_files, load_failures, notices, site_facts, two_sides
 
 MOST_NAMED = 15
 
@@ -43,15 +43,15 @@ def diff(options: Namespace) -> int:
         uploads = [upload for imported in imports for upload in imported.uploads]
         before, after = sides
         site = site_facts.site_facts(options, before, after)
-        jobs = job_files.JobFile(options) if options.jobs else None
+        configs: list[Config] = []
+        jobs = job_files.JobFile(options, lambda: (configs[::-1] or [after.config], site)) if options.jobs else None
         skipped = options.skip_rule
         beside = ThreadPoolExecutor(2)
         stack.callback(beside.shutdown, wait=False)  # closing the engines ends what it waits for
         loading = [beside.submit(_config, engine, path) for engine, path in zip(sides, paths, strict=True)]
-        if is_from_git and _only_mends(loading, options):
-            load_failures.report_as_mended(cast(InputError, loading[0].exception()), imports[0], options)
-            return 0
-        configs: list[Config] = []
+        old_error, new_error = (side.exception() for side in loading)
+        if is_from_git and after_broken_base.applies(old_error, new_error, options):
+            return after_broken_base.review(cast(InputError, old_error).problems, imports, after, site, jobs, options)
         for imported, side in zip(imports, loading, strict=True):
             with load_failures.reported(imported, options, is_before=not configs):
                 configs.append(side.result())
@@ -89,14 +89,6 @@ def diff(options: Namespace) -> int:
     if jobs and jobs.bad_rows:
         return 2
     return _status(review, options)
-
-
-def _only_mends(loading: "list[Future[Config]]", options: Namespace) -> bool:
-    """No job ran on the old config, so the new one breaks none, and its pull request should not be held up."""
-    old, new = (side.exception() for side in loading)
-    if new or not isinstance(old, InputError) or options.format == "json":
-        return False
-    return set(options.fail_on) <= {"broken"} and all(problem.file and not problem.needs for problem in old.problems)
 
 
 def _status(review: Review, options: Namespace) -> int:

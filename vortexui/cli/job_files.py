@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import IO
 
 from traces.documents.base import Problem, bad_input
+from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, RecordedJob
 from traces.documents.job_import import TableOptions
 from traces.sources.jobs.job_tables import JobTable
 from traces.wording import recorded_wording
+from traces.workflows.table_tools import Context, TableTools
 
 
 def open_file(path: Path) -> IO[bytes]:
@@ -36,6 +38,7 @@ def job_table(path: Path, options: Namespace) -> JobTable:
         header=options.header,
         date_order=options.date_order,
         size_unit=getattr(options, "size_unit", None),
+        as_typed=getattr(options, "as_typed", False),
     )
     return JobTable(path.name, open_file(path), reading)
 
@@ -43,17 +46,19 @@ def job_table(path: Path, options: Namespace) -> JobTable:
 class JobFile:
     """Goes on past a bad row, but remembers it, so that the command can end with status 2."""
 
-    def __init__(self, options: Namespace) -> None:
+    def __init__(self, options: Namespace, context: Context = lambda: ([], SiteFacts())) -> None:
+        """`context` gives what the table's short tool names are resolved with."""
+        self._tools = TableTools(context)
         self.table = job_table(options.jobs, options)
         self.bad_rows = 0
-        self._rows = iter(self.table)
+        self._rows = self._tools.resolved(iter(self.table))
         self._options = options
         self.tool_ids: set[str] = set()  # of the jobs read so far
 
     def peek_at_tools(self) -> list[str]:
         """Before the jobs are read. A pipe cannot be read twice, and gives none."""
         rows = job_table(self._options.jobs, self._options) if self._options.jobs.is_file() else ()
-        return sorted({row.job.tool.id for row in rows if not isinstance(row, Problem)})
+        return sorted({row.job.tool.id for row in self._tools.resolved(rows) if not isinstance(row, Problem)})
 
     def __iter__(self) -> Iterator[Job]:
         return (row.job for row in self.records())
@@ -73,6 +78,8 @@ class JobFile:
                 has_routed = True
                 self.tool_ids.add(row.job.tool.id)
                 yield row
+        for remark in self._tools.remarks():
+            print(remark, file=sys.stderr)
         if unrouted:
             print(recorded_wording.unrouted_jobs(unrouted), file=sys.stderr)
         if unrouted and not has_routed:

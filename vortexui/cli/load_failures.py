@@ -10,8 +10,8 @@ from pathlib import Path
 from traces.documents.base import InputError, Problem, bad_input
 from traces.hiding import redactor
 from traces.wording import annotations, reports
-from traces.wording.reports.findings import MENDED, load_failure_lines
-from traces.workflows import hiding
+from traces.wording.reports.findings import load_failure_lines
+from traces.workflows import hiding, refusals
 from traces.workflows.assembly import Imported, read_before
 from vortexui.cli import site_facts
 
@@ -23,7 +23,8 @@ def is_public(options: Namespace) -> bool:
 @contextmanager
 def at_their_places(imported: Imported) -> Iterator[None]:
     try:
-        yield
+        with refusals.naming_the_version(imported.files, imported.tpv):
+            yield
     except InputError as error:
         raise InputError(*map(imported.places.moved, error.problems)) from error
 
@@ -33,7 +34,8 @@ def reported(imported: Imported, options: Namespace, *, is_before: bool = False,
     """The error goes on to the terminal as well. An empty `imported` is for one that could not even be assembled."""
     with at_their_places(imported):
         try:
-            yield
+            with refusals.naming_the_version(imported.files, imported.tpv):
+                yield
         except InputError as error:
             if side:
                 for problem in error.problems:
@@ -44,26 +46,15 @@ def reported(imported: Imported, options: Namespace, *, is_before: bool = False,
             raise
 
 
-def report_as_mended(error: InputError, old: Imported, options: Namespace) -> None:
-    if is_public(options):
-        _report(error.problems, old, options, is_before=True, is_mended=True)
-    moved = list(map(old.places.moved, error.problems))
-    sys.stderr.write(reports.as_text(load_failure_lines(moved, is_before=True, is_mended=True)))
-
-
-def _report(
-    problems: list[Problem], imported: Imported, options: Namespace, is_before: bool, is_mended: bool = False
-) -> None:
+def _report(problems: list[Problem], imported: Imported, options: Namespace, is_before: bool) -> None:
     private = hiding.private_in([], imported.files, imported.routing, imported.uploads, dict(options.var))
     public = redactor.for_outsiders(problems, private)
-    lines = load_failure_lines(public, is_before=is_before, is_mended=is_mended)
+    lines = load_failure_lines(public, is_before=is_before)
     markdown = reports.as_markdown(lines, reports.MAX_COMMENT, imported.places)
     if summary := getattr(options, "summary", None):
         write_summary(summary, markdown)
     if options.format == "markdown":
         sys.stdout.write(markdown)
-    elif options.format == "github" and is_mended:
-        sys.stdout.write(annotations.notice("Review", MENDED))
     elif options.format == "github":
         files = site_facts.edited_files(imported)
         if is_before:

@@ -47,7 +47,10 @@ def _run(options: Namespace) -> int:
         status: int = getattr(importlib.import_module(f"vortexui.cli.{module}"), function)(options)
     except InputError as error:
         for problem in error.problems:
-            print(f"{problem}{_HINTS.get(problem.needs or '', '')}", file=sys.stderr)
+            hint = _HINTS.get(problem.needs or "", "")
+            if problem.code == "assumed-tpv":
+                hint = f" Use --tpv {problem.subject}." if problem.subject else " --tpv names another."
+            print(f"{problem}{hint}", file=sys.stderr)
             if problem.needs == "play":
                 sys.stderr.writelines(f"  {flags}\n" for flags in problem.choices)
         return 2

@@ -36,7 +36,9 @@ def yaml_problem(name: str, text: str, error: Exception) -> Problem:
     if not isinstance(error, MarkedYAMLError):
         position = getattr(error, "position", None)
         line = None if position is None else text.count("\n", 0, position) + 1
-        return Problem(file=name, line=line, message=f"Not valid YAML: {fields.text(error).splitlines()[0]}.")
+        return Problem(
+            file=name, line=line, message=f"Not valid YAML: {fields.text(error).splitlines()[0]}.", code="not-yaml"
+        )
     mark = error.problem_mark or error.context_mark
     if isinstance(error, DuplicateKeyError):
         key = str(error.problem).removeprefix("found duplicate key ").split(" with value")[0]
@@ -46,7 +48,7 @@ def yaml_problem(name: str, text: str, error: Exception) -> Problem:
     else:
         opened = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
         message = f"Not valid YAML: {error.problem}{opened}."
-    return Problem(file=name, line=mark.line + 1 if mark else None, message=fields.text(message))
+    return Problem(file=name, line=mark.line + 1 if mark else None, message=fields.text(message), code="not-yaml")
 
 
 def _first_use(text: str, position: int) -> int | None:

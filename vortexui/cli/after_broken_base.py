@@ -1,0 +1,72 @@
+"""`diff` where the old config does not load. No job ran on it, so the new one is checked on its own."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+
+from traces.documents.base import InputError, Problem, bad_input
+from traces.documents.first_check import FirstCheck
+from traces.documents.installed import SiteFacts
+from traces.engine.client import Engine
+from traces.hiding import redactor
+from traces.wording import annotations, reports
+from traces.wording.reports.findings import first_check_lines, first_check_verdict, old_problem_lines
+from traces.wording.reports.outline import Line, placed
+from traces.workflows import first_check, hiding
+from traces.workflows.assembly import Imported
+from vortexui.cli import job_files, load_failures, site_facts
+
+
+def applies(old: BaseException | None, new: BaseException | None, options: Namespace) -> bool:
+    """Return whether only the old side's own files are at fault, and the options ask for no comparison."""
+    if new or not isinstance(old, InputError) or options.format == "json":
+        return False
+    return set(options.fail_on) <= {"broken"} and all(problem.file and not problem.needs for problem in old.problems)
+
+
+def review(
+    problems: list[Problem],
+    imports: tuple[Imported, ...],
+    engine: Engine,
+    site: SiteFacts,
+    jobs: job_files.JobFile | None,
+    options: Namespace,
+) -> int:
+    site.ran = jobs.peek_at_tools() if jobs else []
+    check = first_check.check(engine, jobs or (), site, options.skip_rule)
+    _report(check, list(map(imports[0].places.moved, problems)), imports, engine, options)
+    if jobs and jobs.bad_rows:
+        return 2
+    if options.fail_on and check.is_broken:
+        return 1
+    if options.fail_on and check.is_mostly_undecided:
+        raise bad_input("Most jobs cannot be decided, so --fail-on cannot vouch for the new config.")
+    return 0
+
+
+def _report(
+    check: FirstCheck, problems: list[Problem], imports: tuple[Imported, ...], engine: Engine, options: Namespace
+) -> None:
+    old, new = imports
+
+    def lines(shown: FirstCheck, old_problems: list[Problem]) -> Iterator[Line]:
+        yield from ((kind, placed(text, new.places)) for kind, text in first_check_lines(shown, options.show_foreign))
+        yield from old_problem_lines(old_problems)
+
+    if options.format == "text":
+        sys.stdout.write(reports.as_text(lines(check, problems)))
+    if not load_failures.is_public(options):
+        return
+    private = hiding.private_in_engine(engine, new.uploads, dict(options.var))
+    private.merge(hiding.private_in([], old.files, old.routing, old.uploads, dict(options.var)))
+    public, public_problems = redactor.for_outsiders((check, problems), private)
+    markdown = reports.as_markdown(lines(public, public_problems), reports.MAX_COMMENT)
+    if summary := getattr(options, "summary", None):
+        load_failures.write_summary(summary, markdown)
+    if options.format == "markdown":
+        sys.stdout.write(markdown)
+    elif options.format == "github":
+        own = ([finding for finding in side.findings if not finding.folded] for side in (check, public))
+        written, hidden = map(annotations.of_findings, own)
+        sys.stdout.write(annotations.commands(written, hidden, site_facts.edited_files(new)))
+        sys.stdout.write(annotations.notice("Review", first_check_verdict(public)))
