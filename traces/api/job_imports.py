@@ -37,6 +37,7 @@ class JobImportBody(Body):
     size_unit = serializers.ChoiceField(
         SIZE_UNITS, default=None, allow_null=True, help_text="For a column such as input_size, which names none."
     )
+    as_typed = BooleanField(default=False, help_text="Take each tool as a whole id, and never as a short name.")
     replace = serializers.IntegerField(
         default=None,
         allow_null=True,
@@ -67,9 +68,8 @@ class JobImports(Resource):
         body = self.body(JobImportBody)
         file = body["file"]
         named = body["columns"].split(",") if body["columns"] else []
-        options = TableOptions(
-            columns=named, header=body["header"], date_order=body["date_order"], size_unit=body["size_unit"]
-        )
+        reading = {name: body[name] for name in ("header", "date_order", "size_unit", "as_typed")}
+        options = TableOptions(columns=named, **reading)
         replaces = jobs.earlier_import(body["site"], body["replace"]) if body["replace"] else None
         if body["preview"]:
             return Response(_preview(body["site"], JobTable(file.name, file.file, options), replaces))
@@ -100,4 +100,4 @@ def _preview(site: models.Site, table: JobTable, replaces: models.JobImport | No
     report = jobs.forecast(site, table, replaces, jobs.PREVIEW_ROWS)
     rows = Preview(jobs=table.preview(20).jobs, problems=report.problems)
     totals = report.model_dump(include={"read", "added", "known", "bad", "taken_back", "is_partial"})
-    return answer | rows.model_dump(mode="json") | {"totals": totals}
+    return answer | rows.model_dump(mode="json") | {"totals": totals, "tool_names": report.tool_names}

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
 
 from traces.documents import galaxy_tools
-from traces.documents.base import Document, Number, optional
+from traces.documents.base import Document, Location, Number, optional
 from traces.documents.recorded import Fate, Word
 from traces.documents.tape import Live
 
@@ -65,6 +65,7 @@ class Tool(JobPart):
     resources: dict[ToolResource, Number] = Field(default_factory=dict)
     uuid: Text | None = None  # of a dynamic tool, which TPV matches as TYPE-UUID
     version_made_up: bool = False  # because Galaxy's tools have one, and nobody said which
+    id_is_guessed: bool = optional(False)  # from a table's short name, and a key that does not spell the id out
 
     @classmethod
     def by_id(cls, tool_id: str, version: str | None = None, tool_type: str | None = None, **more: Any) -> Self:
@@ -229,6 +230,8 @@ class RecordedJob(Document):
     destination: Text | None = None
     destination_params: Values = Field(default_factory=dict)
     fate: Fate = Field(default_factory=Fate)
+    # The row of a table whose tool may be a short name that is still to be resolved. It is never stored.
+    tool_named_at: Location | None = Field(default=None, exclude=True)
 
     @field_validator("time")
     @classmethod

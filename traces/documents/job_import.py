@@ -18,6 +18,7 @@ class TableOptions(Document):
     header: bool = False  # whether, with `columns`, the first row holds names that are not recognised
     date_order: DateOrder | None = None
     size_unit: SizeUnit | None = None  # for sizes that have none, in a column whose name has none
+    as_typed: bool = False  # every tool is given by its whole id, so no short name is resolved
 
 
 class Report(Document):
@@ -34,6 +35,7 @@ class Report(Document):
     is_partial: bool = False  # a preview that stopped before the end of the file
     problems: list[Problem] = []
     lacks: list[Unknown] = []
+    tool_names: list[str] = optional([])  # sentences on how short names were read
     unrouted: Counter[str] = Counter()
 
     def note(self, rows: Sequence[RecordedJob | Problem]) -> list[RecordedJob]:

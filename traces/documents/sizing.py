@@ -12,7 +12,16 @@ HEADROOM = 1.2
 AFTER_A_KILL = 1.5
 FEWEST_JOBS = 30
 Withheld = Literal[
-    "doubtful", "dynamic", "fits", "not_writable", "overridden", "sizes_unknown", "too_few", "undecided", "version"
+    "doubtful",
+    "dynamic",
+    "fits",
+    "not_writable",
+    "overridden",
+    "sizes_unknown",
+    "guessed_id",
+    "too_few",
+    "undecided",
+    "version",
 ]
 
 

@@ -17,7 +17,7 @@ from traces.documents.job import RecordedJob
 from traces.documents.job_import import Report, TableOptions
 from traces.models import JobImport, Run, Site, SpareRecord, StoredJob
 from traces.models.jobs import note_change
-from traces.services import audit, job_names, job_records, replays, runs, sites, usage
+from traces.services import audit, job_names, job_records, replays, runs, sites, tools, usage
 from traces.services.erased_users import ErasedUsers
 from traces.sources.jobs import job_ids, left_out
 from traces.sources.jobs.job_tables import MAX_BYTES, MAX_JSON_LINE, JobTable, Row
@@ -82,13 +82,15 @@ def earlier_import(site: Site, number: int) -> JobImport:
 def forecast(site: Site, rows: Iterable[Row], replaces: JobImport | None = None, limit: int | None = None) -> Report:
     """What an import would report, for its first `limit` rows. Nothing is stored."""
     report = Report()
-    identified = job_ids.identified(rows)
+    names = tools.for_tables(site)
+    identified = names.resolved(job_ids.identified(rows))
     staying = site.imported_jobs.exclude(source=replaces) if replaces else site.imported_jobs
     for batch in parallel.chunks(itertools.islice(identified, limit), BATCH):
         recorded = report.note(batch)
         known = staying.filter(galaxy_id__in=[row.job.id for row in recorded]).count()
         report.known += known
         report.added += len(recorded) - known
+    report.tool_names = names.remarks()
     report.is_partial = next(identified, None) is not None
     report.taken_back = replaces.jobs.count() if replaces else 0
     return report
@@ -180,12 +182,15 @@ def _without_a_worker(upload: JobImport, rows: Iterable[Row]) -> Report:
 def _stage(upload: JobImport, rows: Iterable[Row], run: Run) -> Report:
     """New jobs wait as arriving, and records of stored jobs as spares. Nothing that a page shows changes yet."""
     report = Report()
+    names = tools.for_tables(upload.site)
     try:
         with transaction.atomic():
             if runs.lock(run):  # an earlier attempt may have been interrupted
                 upload.take_back_unfinished()
                 upload.spares.all().delete()
-        for batch in parallel.chunks(ErasedUsers(upload.site).among(job_ids.identified(rows)), BATCH):
+        # A row without an id gets one from what the file says, so names are resolved only after that.
+        resolved = names.resolved(job_ids.identified(rows))
+        for batch in parallel.chunks(ErasedUsers(upload.site).among(resolved), BATCH):
             read = report.note(batch)
             jobs = [job_records.as_job(upload.site, record, upload) for record in read]
             if not _stage_batch(upload, read, jobs, run, report):
@@ -195,6 +200,7 @@ def _stage(upload: JobImport, rows: Iterable[Row], run: Run) -> Report:
             upload.spares.all().delete()
         raise
     upload.spares.filter(source__run__state=Run.Status.FAILED).delete()
+    report.tool_names = names.remarks()
     return report
 
 
@@ -263,6 +269,7 @@ def _take_back(upload: JobImport, successor: JobImport | None = None) -> int:
     upload.site.sizings.filter(run__state__in=Run.ENDED).delete()
     report = Report(**upload.report or {})
     report.problems = []  # they quote its cells
+    report.tool_names = []
     JobImport.objects.filter(pk=upload.pk).update(undone_at=timezone.now(), report=report)
     return taken_back
 

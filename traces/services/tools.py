@@ -2,15 +2,17 @@
 
 from typing import Any
 
-from django.db.models import Max
+from django.db.models import Max, Q
 
 from traces.analysis.config.installed import Installed
 from traces.analysis.config.tool_index import is_from_shed, split_version
 from traces.analysis.jobs import tool_names
 from traces.documents.config import Config
+from traces.documents.installed import SiteFacts
 from traces.documents.typed import TypedTool
 from traces.models import Site
-from traces.services import site_tools
+from traces.services import contents, site_tools
+from traces.workflows.table_tools import TableTools
 
 MOST_IDS = 500
 MOST_VERSIONS = 8
@@ -55,3 +57,14 @@ def recorded_versions(site: Site, tool_id: str) -> list[str]:
         tools = (job.document.job.tool for job in jobs)
         versions = [tool.version or "" for tool in tools if not tool.version_made_up]
     return list(dict.fromkeys(filter(None, versions)))[:MOST_VERSIONS]
+
+
+def for_tables(site: Site) -> TableTools:
+    def context() -> tuple[list[Config], SiteFacts]:
+        # A short id counts as whole only if it came from Galaxy itself, and not from another table.
+        is_whole = Q(tool_id__contains="/repos/") | Q(settled=True) | Q(source=None)
+        ran = site.jobs.filter(is_whole, arriving=None).order_by().values_list("tool_id", flat=True).distinct()
+        facts = site_tools.stated(site).model_copy(update={"ran": list(ran)})
+        return [contents.config(site.current)] if site.current else [], facts
+
+    return TableTools(context)

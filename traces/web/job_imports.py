@@ -92,6 +92,7 @@ def _options(posted: QueryDict) -> TableOptions:
     return TableOptions(
         columns=[posted.get("query", "")] if posted.get("query") else posted.getlist("column"),
         header="header" in posted,
+        as_typed="as_typed" in posted,
         date_order=next((order for order in DATE_ORDERS if order == posted.get("date_order")), None),
         size_unit=next((unit for unit in SIZE_UNITS if unit == posted.get("size_unit")), None),
     )

@@ -58,6 +58,8 @@ def suggest(engine: Engine, measured: Measured, example_of: Callable[[str], Job]
             tool.withhold("version")
         elif tool.suggestion and tool.tool in measured.dynamic:
             tool.withhold("dynamic")
+        elif tool.suggestion and example_of(tool.tool).tool.id_is_guessed:
+            tool.withhold("guessed_id")
         elif tool.suggestion:
             job = example_of(tool.tool)
             by_size = _rules_by_size(engine, tool.suggestion.formula, job, skip_rules)

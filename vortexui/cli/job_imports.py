@@ -76,13 +76,21 @@ def _shown(rows: Iterable[Row]) -> Iterator[Row]:
         yield row
 
 
+def _ambiguous(report: Report) -> list[Problem]:
+    """Return the rows that turned out bad only when their tool was looked up. Others are printed on reading."""
+    return [problem for problem in report.problems if problem.code == "tool-name"]
+
+
 def _preview(rows: Iterable[Row], options: Namespace) -> int:
     if options.site or options.replace:
         site = _site(options)
         from traces.services import jobs
 
         replaces = jobs.earlier_import(site, options.replace) if options.replace else None
-        print(recorded_wording.forecast(jobs.forecast(site, _shown(rows), replaces)), file=sys.stderr)
+        forecast = jobs.forecast(site, _shown(rows), replaces)
+        print(
+            *_ambiguous(forecast), *forecast.tool_names, recorded_wording.forecast(forecast), sep="\n", file=sys.stderr
+        )
         return 0
     report = Report()
     for row in _shown(rows):
@@ -118,6 +126,8 @@ def _store(rows: Iterable[Row], options: Namespace) -> int:
         f"Added {wording.count(report.added, 'job')}; {report.known:,} already stored; "
         f"{wording.count(report.bad, 'bad row')}."
     )
+    for line in (*_ambiguous(report), *report.tool_names):
+        print(line, file=sys.stderr)
     if report.with_usage:
         print(f"Stored what {wording.count(report.with_usage, 'job')} used.")
     if report.of_other_tools:

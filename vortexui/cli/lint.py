@@ -28,7 +28,7 @@ def lint(options: Namespace) -> int:
         if not imported.tpv.has_adapter:
             raise bad_input(f"The config loads, but cannot be linted. {version_wording.without_steps(imported.tpv)}")
         site = site_facts.site_facts(options, engine)
-        jobs = job_files.JobFile(options) if options.jobs else None
+        jobs = job_files.JobFile(options, lambda: ([config], site)) if options.jobs else None
         site.ran = sorted({job.tool.id for job in jobs or ()})
         has_bad_rows = bool(jobs and jobs.bad_rows)
         if options.without_entry:

@@ -100,6 +100,7 @@ def _table_options(parser: ArgumentParser) -> None:
     add("--header", action="store_true", help="with --columns: skip the first row")
     add("--date-order", choices=["day-first", "month-first"], help="for dates such as 01/02/2026")
     add("--size-unit", choices=["bytes", "KB", "MB", "GB"], help="for a column such as input_size, which names none")
+    add("--as-typed", action="store_true", help="take each tool in the table as a whole id, and never as a short name")
 
 
 def _site_options(parser: ArgumentParser) -> None:

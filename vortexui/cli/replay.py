@@ -5,11 +5,14 @@ from itertools import chain, islice
 
 from traces.analysis.config.mentions import Groups
 from traces.analysis.jobs import metrics
+from traces.documents.config import Config
+from traces.documents.installed import SiteFacts
 from traces.documents.job import Job
 from traces.documents.metrics import Usage
 from traces.engine.client import Engine
 from traces.wording import metrics_export
 from traces.workflows import explaining, parallel
+from traces.workflows.assembly import Imported
 from vortexui.cli import job_files, load_failures, notices
 from vortexui.cli.config_files import imported_config
 from vortexui.cli.replay_records import replay_records
@@ -19,7 +22,7 @@ def replay(options: Namespace) -> int:
     if getattr(options, "records", None):
         return replay_records(options)
     config = imported_config(options.config, options)
-    jobs = job_files.JobFile(options)
+    jobs = job_files.JobFile(options, lambda: ([_merged(config)], SiteFacts()))
     skipped = options.skip_rule
     processes = options.processes or parallel.cores()
     with ExitStack() as stack:
@@ -63,3 +66,9 @@ def replay(options: Namespace) -> int:
         if skipped:
             notices.warn_of_unknown_rules(skipped, engines[0].config)
     return 2 if jobs.bad_rows else 0
+
+
+def _merged(imported: Imported) -> Config:
+    """Ask an engine of its own, since the others may be mapping jobs."""
+    with imported.engine() as engine:
+        return engine.config

@@ -25,16 +25,16 @@ _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 
 def sizing(options: Namespace) -> int:
-    file = job_files.JobFile(options)
-    jobs = _measured_jobs(file)
     uploads, settings = gather(options.config, options)
     download = fetch.remembering()
     imported = importing.assemble(uploads, settings, download)
     say_how_it_was_read(imported)
     with load_failures.at_their_places(imported), imported.engine(plain=options.plain) as engine:
         notices.warn_of_unknown_rules(options.skip_rule, engine.config)
-        found = _suggested(engine, jobs, options)
         site = site_facts.site_facts(options, engine)
+        file = job_files.JobFile(options, lambda: ([engine.config], site))
+        jobs = _measured_jobs(file)
+        found = _suggested(engine, jobs, options)
 
         def edited() -> list[Upload]:
             foreign = ownership.foreign_files(engine.files, site)

@@ -133,14 +133,18 @@ def resolve(
     as_typed: bool = False,
     recorded_ids: Iterable[str] = (),
     installed: Installed | None = None,
+    index: ToolIndex | None = None,
 ) -> TypedTool:
-    """Raises `AmbiguousTool` where the text can mean several tools. A tool's newest installed version is assumed."""
+    """Raises `AmbiguousTool` where the text can mean several tools. A tool's newest installed version is assumed.
+
+    A caller with many names passes the `index` of the config and the site's ids, which is slow to build.
+    """
     namesakes = []
     newest = None
     if as_typed:
         tool_id, version, made_up = _as_it_stands(text, version)
     else:
-        index = ToolIndex(config, [*recorded_ids, *(installed.stems if installed else ())])
+        index = index or ToolIndex(config, [*recorded_ids, *(installed.stems if installed else ())])
         found = meanings(index, text)
         if installed and len(found) > 1 and installed.from_galaxy:
             found = [meaning for meaning in found if meaning.stem in installed.stems] or found

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
+from traces.documents.base import Location
 from traces.documents.job import Job, RecordedJob, Tool, Unknown
 from traces.documents.job_import import DateOrder, SizeUnit
 from traces.documents.sizes import GB_IN
@@ -70,6 +71,7 @@ _MOST_GB = 100_000
 _NOTHING = {"", "null", "none", "\\n", "n/a", "na", "-"}
 _NOBODY = {"anonymous", "anon", "anonymous user"}
 _SIZE = re.compile(r"([\d.,]+(?:e[-+]?\d+)?)([kmgt]?)i?(b?)(?:ytes?)?")
+_WHOLE_SHED_ID = re.compile(r"[^/]+/repos(/[^/]+){3}/(?!\.?\*$).+")
 _FORMATTED_ID = re.compile(r"(?:#\s?)?(\d+|[1-9]\d{0,2}([.,'’\s])\d{3}(?:\2\d{3})*)(?:[.,]00?)?")
 
 
@@ -169,6 +171,7 @@ class RowReader:
             time=read_date_and_time(cells.get("date"), cells.get("time"), self.date_order, cells.get("zone")),
             destination=str(cells["destination"]) if "destination" in cells else None,
             destination_params=_json_cell(cells, "destination_params"),
+            tool_named_at=None if _WHOLE_SHED_ID.fullmatch(tool.id) else Location(),
             fate=fate,
         )
 

@@ -13,7 +13,7 @@ from typing import IO, Any
 import ijson
 from pydantic import ValidationError
 
-from traces.documents.base import Document, InputError, Problem, bad_input, complaints
+from traces.documents.base import Document, InputError, Location, Problem, bad_input, complaints
 from traces.documents.job import Job, RecordedJob, Unknown
 from traces.documents.job_import import TableOptions
 from traces.sources.jobs import job_rows, not_jobs, records, table_rows
@@ -187,13 +187,17 @@ class JobTable:
 
     def _row(self, line: int | None, read: Callable[[Any], RecordedJob], data: Any, where: str = "") -> Row:
         try:
-            return read(data)
+            row = read(data)
         except ValidationError as error:
             cause = complaints(error)
         except json.JSONDecodeError as error:
             cause = f"it is not valid JSON ({error.msg})"
         except (ValueError, TypeError, AttributeError, RecursionError) as error:
             cause = str(error)
+        else:
+            if row.tool_named_at:
+                row.tool_named_at = None if self.options.as_typed else Location(file=self.name, line=line)
+            return row
         return Problem(file=self.name, line=line, message=f"{where or 'This row'} cannot be used: {cause:.500}.")
 
     def _bad_row(self, line: int, cause: str) -> Numbered:
