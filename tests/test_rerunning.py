@@ -158,3 +158,11 @@ def test_findings_of_an_earlier_release_are_renewed(upload, signed_in):
     work()
     assert "T104" in [finding.code for finding in findings.findings_of(fresh(revision))]
     assert "are being renewed" not in words(client.get(revision.get_absolute_url()))
+
+
+def test_a_review_does_not_list_a_misspelt_rule_as_skipped(command, tmp_path):
+    (tmp_path / "old.yml").write_text(CONFIG)
+    (tmp_path / "new.yml").write_text(CONFIG.replace("mem: 100", "mem: 90"))
+    result = command("diff", tmp_path / "old.yml", tmp_path / "new.yml", "--skip-rule", "larg", "--skip-rule", "huge")
+    (line,) = [line for line in result.out.splitlines() if "Skipped and treated" in line]
+    assert ("huge" in line, "larg" in line) == (True, False)

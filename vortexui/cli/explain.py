@@ -11,10 +11,10 @@ from traces.documents.private import Private
 from traces.documents.trace import Trace
 from traces.engine.client import Engine
 from traces.hiding import redactor
-from traces.sources.jobs.pasted import read_pasted
 from traces.sources.text import decode
 from traces.wording import reports
 from traces.workflows import explaining, hiding, site_findings
+from traces.workflows.pasting import read_pasted
 from vortexui.cli import described_job, load_failures, site_facts
 from vortexui.cli.config_files import imported_config
 from vortexui.cli.job_files import open_file
