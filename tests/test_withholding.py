@@ -70,6 +70,14 @@ def test_a_link_and_a_download_show_names_numbers_and_resources_only(trace, sign
             assert shown in page
 
 
+def test_a_value_that_equals_tpvs_version_does_not_hide_that_version(trace):
+    version = fresh(trace).document.tpv_version
+    revision = upload_template(CONFIG.replace("qzqueue", version))
+    other = traces.request_trace(revision, job(), by="ada")
+    work()
+    assert f"TPV {version}" in link_to(other)
+
+
 def test_the_sharer_ticks_what_else_to_show_and_a_viewer_cannot(trace, signed_in):
     url = f"/traces/{trace.pk}/share/"
     preview = signed_in().get(url).text

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from traces.documents.sentences import Sentence
 from traces.documents.tape import Logged
+from traces.documents.tpv import Tpv
 from traces.documents.trace import Gap, LogLine
 
 T = TypeVar("T")
@@ -76,7 +77,7 @@ def _fields(document: BaseModel, place: Place) -> Iterator[tuple[str, Any, Place
     about = getattr(document, "field", None)
     for key in _open_fields(type(document)):
         part = getattr(document, key)
-        if key in _OWN_IDS and isinstance(part, str) and _DIGEST.fullmatch(part):
+        if isinstance(part, Tpv) or (key in _OWN_IDS and isinstance(part, str) and _DIGEST.fullmatch(part)):
             continue
         if key in _VALUE_OF_NAME:
             setting = _setting_named(about) if about else place.setting

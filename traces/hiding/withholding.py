@@ -13,7 +13,7 @@ from traces.hiding import secrets, spellings, walk
 from traces.hiding.spans import Span, any_of, as_word, matches
 from traces.hiding.walk import Place
 
-_ATOM = r"""['"]?(?:-?\d{1,15}(?:\.\d{1,20})?|true|false|yes|no|none|null|\{[\w.]+\})?['"]?"""
+_ATOM = r"""['"]?(?:-?\d{1,15}(?:\.\d{1,20})?|true|false|yes|no|none|null|\{ ?[\w.]+ ?\})?['"]?"""
 _PLAIN = re.compile(rf"{_ATOM}|[\[(]{_ATOM}(?:, {_ATOM})*,?[\])]|\{{\}}|{re.escape(LEFT_OUT)}", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}")
 _RESOURCE = re.compile(r"\b(?:cores|mem|gpus)\b")
@@ -21,10 +21,10 @@ _LETTERS = re.compile(r"[^\W\d_]+")
 # TPV knows an `execute` or `file` item of env by its whole text, so its name holds its value.
 _UNNAMED_ITEM = re.compile(r"(?:env\.)?(execute|file): (.+)", re.DOTALL)
 # Code reads these from the job, which the page shows anyway.
-_READ_FROM_JOB = re.compile(r"context\.(?:tool|user)\.\w+|context\.job\.state")
+_READ_FROM_JOB = re.compile(r"context\.(?:(?:tool|user)\.\w+|job\.state|job\.history\.tags|user's roles)")
 # These fields say what the document is about. They stay, even if some setting has the same text.
 _IDS = {"id", "key", "destination", "destination_key", "runner", "file", "files", "candidates", "handle", "rule"}
-_IDS |= {"tag", "require", "prefer", "accept", "reject", "roles", "heirs", "abstract_destinations"}
+_IDS |= {"tag", "require", "prefer", "accept", "reject", "roles", "heirs", "version", "abstract_destinations"}
 
 
 class Value(NamedTuple):
