@@ -19,7 +19,7 @@ CONFIG = "destinations: {d: {runner: x}}"
     ],
 )
 def test_a_name_that_tpv_lacks_stops_the_engine_at_its_start(load, monkeypatch, change, named):
-    monkeypatch.setattr(spawning, "_waiting", [])
+    monkeypatch.setattr(spawning, "_servers", {})
     popen = spawning.subprocess.Popen
 
     def with_another_tpv(command, **options):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import CONFIG, job
-from traces.engine import process
+from traces.engine import process, spawning
 from traces.engine.confinement import libraries
 from traces.engine.process import ChildKilled
 
@@ -90,3 +90,17 @@ def test_a_closed_engine_does_not_start_again(load):
     engine.close()
     with pytest.raises(ChildKilled):
         engine.trace(job())
+
+
+def test_a_child_holds_no_connection_but_its_own(load):
+    load(RUNNER)
+    code = "import os; entity.params = {'open': [n for n in range(3, 64) if os.path.exists(n)]}"
+    assert load(RUNNER).trace(running(code)).params["open"] == [3, 4]
+
+
+def test_engines_start_again_after_their_fork_server_has_died(load):
+    engine = load(RUNNER)
+    server, _ = spawning._servers["tpv"]
+    server.kill()
+    server.wait()
+    assert engine.trace(running("")).outcome == "scheduled"

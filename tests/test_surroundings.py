@@ -48,7 +48,7 @@ def test_a_full_disk_is_named_by_healthz_runs_and_requests(upload, signed_in, mo
 
 
 def test_an_import_error_in_the_child_is_not_blamed_on_the_sandbox(load, monkeypatch):
-    monkeypatch.setattr(spawning, "_waiting", [])
+    monkeypatch.setattr(spawning, "_servers", {})
     popen = spawning.subprocess.Popen
 
     def without_tpv(command, **options):

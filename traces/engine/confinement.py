@@ -50,11 +50,15 @@ def libraries() -> list[str]:
     return [path for path in dict.fromkeys(python + site.getsitepackages() + installed + system) if Path(path).is_dir()]
 
 
+def end_with_parent() -> None:
+    if sys.platform == "linux":
+        _call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+
+
 def limit_resources() -> None:
     caps = {resource.RLIMIT_CORE: 0, resource.RLIMIT_NOFILE: 64, resource.RLIMIT_FSIZE: limits.SCRATCH_FILE_BYTES}
     if sys.platform == "linux":
         caps[resource.RLIMIT_AS] = limits.MEMORY_BYTES
-        _call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
     for name, cap in caps.items():
         hard = resource.getrlimit(name)[1]
         lowest = cap if hard == resource.RLIM_INFINITY else min(cap, hard)

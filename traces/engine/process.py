@@ -1,7 +1,6 @@
 """The parent's end of one confined child. Whatever the child sends is untrusted: size-capped and validated."""
 
 import signal
-import subprocess
 import time
 from typing import Any, TypeVar
 
@@ -10,7 +9,7 @@ from pydantic import ValidationError
 
 from traces.documents.base import Document
 from traces.engine import limits
-from traces.engine.spawning import Program, sandboxed, spawn
+from traces.engine.spawning import Program, Spawned, sandboxed
 
 D = TypeVar("D", bound=Document)
 
@@ -49,21 +48,20 @@ class _Greeting(Document):
 
 class Child:
     def __init__(self, program: Program) -> None:
-        spawned = spawn(program)
-        self._process = spawned.process
-        self._socket = spawned.socket
-        self.close = spawned.end
+        self._process = Spawned(program)
+        self._socket = self._process.socket
+        self.close = self._process.end
         self._buffer = bytearray()
         self._program = program
         self._greeted = False
 
     @property
-    def pid(self) -> int:
+    def pid(self) -> int | None:
         return self._process.pid
 
     @property
     def alive(self) -> bool:
-        return self._process.poll() is None
+        return self._process.status() is None
 
     def wait_until_confined(self) -> None:
         if not self._greeted:
@@ -118,9 +116,7 @@ class Child:
         return ChildLost(what)
 
     def _death(self) -> ChildLost:
-        try:
-            status = self._process.wait(1)
-        except subprocess.TimeoutExpired:
+        if (status := self._process.status(1)) is None:
             return self._lose("closed the engine's connection")
         self.close()
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"

@@ -8,7 +8,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
-from traces.engine.spawning import engines_started_ahead, sandboxed
+from traces.engine.spawning import fork_server, sandboxed
 from vortexui.cli.parser import build_parser
 
 _HINTS = {
@@ -28,9 +28,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(20_000)  # documents are many and small, and hold no cycles
     if not sandboxed():
         print("vortexui: the sandbox is off, so config code runs unconfined.", file=sys.stderr)
+    if options.uses_tpv:
+        fork_server("tpv")  # it imports TPV while the command imports its own modules and reads the files
     try:
-        with engines_started_ahead(options.engines):
-            return _run(options)
+        return _run(options)
     except BrokenPipeError:  # as when piped into `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

@@ -126,12 +126,12 @@ def build_parser() -> ArgumentParser:
     root = ArgumentParser(prog="vortexui", description="See why a Galaxy job lands where it does under TPV.")
     commands = root.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, run: str, summary: str, engines: int = 0, **more: Any) -> ArgumentParser:
+    def command(name: str, run: str, summary: str, uses_tpv: bool = False, **more: Any) -> ArgumentParser:
         parser: ArgumentParser = commands.add_parser(name, help=summary, description=summary, **more)
-        parser.set_defaults(run=run, engines=engines)
+        parser.set_defaults(run=run, uses_tpv=uses_tpv)
         return parser
 
-    parser = command("explain", "explain:explain", "Explain where one job goes.", engines=1, aliases=["dry-run"])
+    parser = command("explain", "explain:explain", "Explain where one job goes.", uses_tpv=True, aliases=["dry-run"])
     _config(parser)
     _engine_options(parser)
     _format(parser, "text", "json", "yaml", "markdown")
@@ -143,7 +143,7 @@ def build_parser() -> ArgumentParser:
     _job_options(parser)
     parser.add_argument("--explain", action="store_true", help="accepted as by tpv dry-run; always on")
 
-    parser = command("replay", "replay:replay", "Map a list of jobs, or replay the recorder's records.", engines=1)
+    parser = command("replay", "replay:replay", "Map a list of jobs, or replay the recorder's records.", uses_tpv=True)
     _config(parser)
     _engine_options(parser, parallel=True)
     _format(parser, "jsonl", "traces", "metrics", "metrics-json", "metrics-csv")
@@ -152,11 +152,11 @@ def build_parser() -> ArgumentParser:
     subject.add_argument("--records", type=Path, metavar="FOLDER", help="the recorder's, which hold their config")
     _table_options(parser)
 
-    parser = command("dump", "dump:dump", "Print the merged config.", engines=1)
+    parser = command("dump", "dump:dump", "Print the merged config.", uses_tpv=True)
     _config(parser)
     _format(parser, "text", "yaml", "json")
 
-    parser = command("lint", "lint:lint", "Find mistakes in a config.", engines=1)
+    parser = command("lint", "lint:lint", "Find mistakes in a config.", uses_tpv=True)
     _config(parser)
     _format(parser, "text", "json", "github")
     _site_options(parser)
@@ -168,7 +168,7 @@ def build_parser() -> ArgumentParser:
     task.add_argument("--write-baseline", type=Path, metavar="FILE", help="list today's findings in this file")
     task.add_argument("--without-entry", action="store_true", help="only list the installed tools that no key names")
 
-    parser = command("diff", "diff:diff", "Review a config change.", engines=2)
+    parser = command("diff", "diff:diff", "Review a config change.", uses_tpv=True)
     parser.add_argument("before", metavar="BEFORE", help="a path; or alone, A..B, A...B, or A against the work tree")
     parser.add_argument("after", nargs="?", metavar="AFTER")
     parser.add_argument("--repo", type=Path, metavar="PATH", help="for git refs; the current folder by default")
@@ -190,7 +190,7 @@ def build_parser() -> ArgumentParser:
     )
     _table_options(parser)
 
-    parser = command("log", "log:log", "List the commits that changed one job's answer.", engines=1)
+    parser = command("log", "log:log", "List the commits that changed one job's answer.", uses_tpv=True)
     parser.add_argument("repo", nargs="?", default=".", metavar="REPO")
     parser.add_argument("--rev", metavar="REF", help="go back from this commit, and not from HEAD")
     parser.add_argument("--since", type=_day, metavar="DATE", help="go back only as far as this day")
@@ -203,7 +203,7 @@ def build_parser() -> ArgumentParser:
     subject.add_argument("--job", type=Path, metavar="FILE", help="a job description in JSON")
     _job_options(parser)
 
-    parser = command("sizing", "sizing:sizing", "Set what tools ask for beside what they use.", engines=1)
+    parser = command("sizing", "sizing:sizing", "Set what tools ask for beside what they use.", uses_tpv=True)
     _config(parser)
     _engine_options(parser)
     _format(parser, "text", "json", "patch")
