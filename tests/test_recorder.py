@@ -240,7 +240,9 @@ def test_a_free_text_parameter_leaves_only_if_the_config_names_it(galaxy, replay
     recording = galaxy(call(1, params=params), config=edit("      - {id: huge", f"{rule}      - {{id: huge"))
     (record,) = (line for line in recording.lines() if line["kind"] == "record")
     left_out = "[left out at import]"
-    assert record["job"]["params"] == params | {"options": {"mode": "quick", "sample": left_out}, "title": left_out}
+    sent = record["job"]["params"]
+    assert (sent["options"], sent["title"]) == ({"mode": "quick", "sample": left_out}, left_out)
+    assert (int(sent["kmer"]), sent["dbkey"], sent["in"]["values"][0]["src"]) == (21, "hg38", "hda")
     assert record["decided"]["mem"] == 2
 
 

@@ -8,6 +8,7 @@ from django.test import Client
 
 from tests.recording import call, edit
 from tests.support import fresh, job, work
+from tests.test_pasted import TEXT
 from traces.documents.files import ImportOptions, Upload
 from traces.models import Share, StoredTrace
 from traces.services import reviews, revisions, shares, traces
@@ -99,6 +100,14 @@ def test_a_shared_review_withholds_both_sides_of_its_diffs(db):
     assert re.findall(".{0,40}q[yz].{0,20}", page) == []
     for shown in ("env.NOTIFY", "{name: NOTIFY, value: [hidden]}", "retries: 31338"):
         assert shown in page
+
+
+def test_a_link_to_a_pasted_trace_withholds_its_params(upload):
+    (pasted,) = traces.paste(upload().site, TEXT, by="ada")
+    texts = [value for value in pasted.document.params.values() if isinstance(value, str) and not value.isdecimal()]
+    page = link_to(pasted)
+    assert texts
+    assert [text for text in texts if text in page] == []
 
 
 def test_a_name_in_a_recorded_exception_is_hidden(galaxy, take_in, read):

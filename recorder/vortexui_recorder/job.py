@@ -172,4 +172,6 @@ def _typed(name: str, value: Any, field: Any, withheld: Withheld) -> Any:
     if kind in ("select", "drill_down", "genomebuild", "data_column"):  # a choice, and nothing that a user wrote
         return value
     value = withheld.text(name, value, is_private=is_secret_name(str(getattr(field, "label", ""))))
-    return value if name in _GALAXYS_OWN or kind in ("integer", "float", "boolean") else withheld.free_text(name, value)
+    if name in _GALAXYS_OWN or kind in ("integer", "float", "boolean"):
+        return value
+    return withheld.free_text(name, value, is_typed=kind is not None)

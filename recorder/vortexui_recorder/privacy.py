@@ -22,6 +22,8 @@ _SECRET_NAME = re.compile(
     r"|(?<![a-z])(pass|pwd?|key|auth)$",
     re.IGNORECASE,
 )
+# Galaxy stores numbers and switches as text, and only the tool's definition says which they are.
+_NUMBER_OR_SWITCH = re.compile(r"-?\d{1,9}(\.\d{1,9})?|true|false", re.IGNORECASE)
 
 
 @lru_cache(maxsize=10_000)
@@ -96,15 +98,17 @@ class Withheld:
         is_pasted = len(value) > MAX_TEXT or "\n" in value or "__cn__" in value  # Galaxy's sign for a line end
         return self.leave_out(value, name) if is_private or is_pasted or is_secret_name(name) else value
 
-    def free_text(self, name: str, value: Any) -> Any:
+    def free_text(self, name: str, value: Any, *, is_typed: bool) -> Any:
         """Leave out a parameter's text unless the config names that parameter."""
         if isinstance(value, dict):
-            return {key: self.free_text(key, item) for key, item in value.items()}
+            if value.keys() == {"id", "src"}:  # a reference to a dataset
+                return value
+            return {key: self.free_text(key, item, is_typed=is_typed) for key, item in value.items()}
         if isinstance(value, list):
-            return [self.free_text(name, item) for item in value]
-        if isinstance(value, str) and value not in ("", LEFT_OUT) and name not in self._quoted_names:
-            return self.leave_out(value, name)
-        return value
+            return [self.free_text(name, item, is_typed=is_typed) for item in value]
+        if not isinstance(value, str) or value in ("", LEFT_OUT) or name in self._quoted_names:
+            return value
+        return value if not is_typed and _NUMBER_OR_SWITCH.fullmatch(value) else self.leave_out(value, name)
 
     def scrub(self, holder: dict[str, Any], *names: str) -> None:
         if not self._copied:
