@@ -4,8 +4,11 @@ import json
 
 import pytest
 
-from tests.support import CONFIG, job
+from tests.support import CONFIG, fresh, job, recorded, work
 from traces import wording
+from traces.documents.job import Used
+from traces.services import jobs, sizing
+from traces.workflows import site_findings
 
 SIZELESS = job(unknown=["inputs"])
 
@@ -72,3 +75,16 @@ def test_sizing_does_not_take_the_request_of_an_empty_input(command, tmp_path):
     result = command("sizing", tmp_path / "a.yml", "--jobs", tmp_path / "jobs.csv", "--format", "json")
     (tool,) = json.loads(result.out)["tools"]
     assert (tool["mem_gb"], tool["over"], tool["withheld"]) == (None, 0, "sizes_unknown")
+
+
+def test_a_sizing_of_an_earlier_release_is_worked_out_again(upload, monkeypatch):
+    revision = upload()
+    row = recorded(1)
+    row.job.usage = Used(mem_gb=2)
+    jobs.import_now(revision.site, [row], by="ada")
+    sizing.to_show(fresh(revision.site))
+    work()
+
+    assert not sizing.to_show(fresh(revision.site))[1]
+    monkeypatch.setattr(site_findings, "_code_digest", lambda: "of a later release")
+    assert sizing.to_show(fresh(revision.site))[1]

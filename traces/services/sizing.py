@@ -11,6 +11,7 @@ from traces.documents.sizing import ToolSizing
 from traces.models import Revision, Run, Site, StoredJob, StoredSizing
 from traces.services import contents, drafts, findings, revisions, runs, sites, usage
 from traces.workflows import sizing as steps
+from traces.workflows.site_findings import checks_digest
 
 # Someone may be waiting for it, but a review matters more.
 PRIORITY = -2
@@ -22,7 +23,7 @@ def _basis(site: Site) -> str | None:
     if not (site.current and rows["id__count"]):
         return None
     basis = (*rows.values(), site.current.pk, site.skip_rules, site.foreign_files, site.own_files)
-    return hashlib.sha256(repr(basis).encode()).hexdigest()
+    return hashlib.sha256(repr((basis, checks_digest())).encode()).hexdigest()
 
 
 def to_show(site: Site, *, again: bool = False) -> tuple[StoredSizing | None, StoredSizing | None]:
