@@ -16,7 +16,7 @@ test-galaxy: .venv/installed-dev
 	$(BIN)/pytest tests/real_galaxy $(ARGS)
 
 golden: .venv/installed-dev
-	RENEW_GOLDEN=1 $(BIN)/pytest tests/test_golden.py tests/test_stored_forms.py
+	RENEW_GOLDEN=1 $(BIN)/pytest tests/test_golden.py tests/storage/test_stored_forms.py
 
 example-records: .venv/installed-dev
 	$(BIN)/python -m benchmarks.example_records

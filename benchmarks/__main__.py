@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks import commands, month, recorder, service
 from benchmarks.workload import Workload
-from traces.workflows.parallel import cores
+from traces.engine.parallel import cores
 
 BENCHMARKS = {
     "explain": commands.cold_explain,

@@ -22,7 +22,7 @@ from benchmarks.recording import real_site, record
 from benchmarks.server import COMMAND, Server, children, eventually, free_port
 from benchmarks.service import milliseconds, page_time
 from benchmarks.workload import Workload, texts
-from traces.workflows.parallel import chunks
+from traces.engine.parallel import chunks
 
 SEED = 1999
 SIZES = (200_000, 2_000_000)

@@ -12,10 +12,10 @@ from typing import Any, Literal
 
 import yaml
 
-from traces.analysis.review import differences
 from traces.documents.files import ConfigFile
 from traces.documents.job import Job
 from traces.engine.client import Engine
+from traces.review import differences
 from traces.workflows import reviewing
 
 Result = Literal["found", "named", "missed", "harmless"]

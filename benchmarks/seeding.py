@@ -12,11 +12,11 @@ import django
 os.environ["DJANGO_SETTINGS_MODULE"] = "vortexui.settings"
 django.setup()
 
-from django.db import connection, transaction  # noqa: E402
-from django.utils import timezone  # noqa: E402
+from django.db import connection, transaction
+from django.utils import timezone
 
-from traces.models import JobUsage, Recorder, Replay, ReplayedSpan, Run, Site, StoredJob  # noqa: E402
-from traces.services import placements, replaying  # noqa: E402
+from traces.server.jobs.actions import placements, replaying
+from traces.server.models import JobUsage, Recorder, Replay, ReplayedSpan, Run, Site, StoredJob
 
 SEED = replaying.SPAN - 1  # the jobs that were really imported, which fill the first span
 _KEPT = ("site_id", "tool_id", "email", "username", "destination", "failure", "unrouted", "settled", "time", "edition")

@@ -39,8 +39,8 @@ def command():
 
 @pytest.fixture
 def upload(db):
-    from traces.models import Revision
-    from traces.services import revisions
+    from traces.server.configs.actions import revisions
+    from traces.server.models import Revision
 
     def make(text=CONFIG, site="lab", name="tpv.yml"):
         made = revisions.upload(site, [Upload(name=name, text=text)], ImportOptions(), by="ada")
@@ -52,10 +52,11 @@ def upload(db):
 
 @pytest.fixture
 def signed_in(db, client):
-    from traces.services import accounts
+    from traces.server import roles
+    from traces.server.accounts.actions import accounts
 
     def sign_in(role="admin"):
-        user = accounts.named(role) or accounts.create(role, "x", accounts.Role[role.upper()], by="tests")
+        user = accounts.named(role) or accounts.create(role, "x", roles.Role[role.upper()], by="tests")
         client.force_login(user, "django.contrib.auth.backends.ModelBackend")
         return client
 

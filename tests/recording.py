@@ -89,7 +89,8 @@ def galaxy(tmp_path_factory):
 @pytest.fixture
 def take_in(db):
     def run(recording, site="lab"):
-        from traces.services import records, sites
+        from traces.server import sites
+        from traces.server.recorder.actions import records
         from traces.sources.jobs.records import read_all
 
         receipt = records.receive(sites.named(site), read_all(recording.folder))

@@ -64,8 +64,8 @@ def recorded(number, size=1, email="grace.hopper@example.org", **record):
 
 def work():
     """Does what the workers would, until nothing is left."""
-    from traces.models import Run
-    from traces.services import worker
+    from traces.server import worker
+    from traces.server.models import Run
 
     while Run.objects.filter(state="queued").exists():
         for queue in Run.Queue.values:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.sources.test_pasted_traces import TEXT
 from tests.support import EXAMPLE
-from tests.test_pasted import TEXT
 
 GOLDEN = Path(__file__).parent / "golden"
 EDITS = {

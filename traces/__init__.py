@@ -1,3 +1,0 @@
-from traces import released
-
-released.install()

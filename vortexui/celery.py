@@ -7,7 +7,7 @@ from celery import Celery
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "vortexui.settings")
 
-app = Celery("vortexui", include=["traces.tasks"])
+app = Celery("vortexui", include=["traces.server.tasks"])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.set_default()
 

@@ -33,7 +33,7 @@ if _public.scheme == "https":
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 INSTALLED_APPS = [
-    "traces",
+    "traces.server",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -53,26 +53,26 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
-    "traces.web.middleware.refuse_unusable_requests",
+    "traces.server.middleware.basics.refuse_unusable_requests",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "traces.web.middleware.ProxySignIn",
-    "traces.web.middleware.redact_for_viewers",
+    "traces.server.middleware.basics.ProxySignIn",
+    "traces.server.middleware.basics.redact_for_viewers",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
-    "traces.web.repeats.act_once",
+    "traces.server.middleware.repeats.act_once",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "traces.web.navigation.keep_fragments_out_of_history",
-    "traces.web.middleware.whole_pages_for_htmx",
-    "traces.web.navigation.return_to_pages",
+    "traces.server.middleware.navigation.keep_fragments_out_of_history",
+    "traces.server.middleware.basics.whole_pages_for_htmx",
+    "traces.server.middleware.navigation.return_to_pages",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "vortexui.urls"
 WSGI_APPLICATION = "vortexui.wsgi.application"
-_template_loaders = ["traces.web.template_loader.Loader", "django.template.loaders.app_directories.Loader"]
+_template_loaders = ["traces.server.web.template_loader.Loader", "django.template.loaders.app_directories.Loader"]
 _cached_loader = ("django.template.loaders.cached.Loader", _template_loaders)
 TEMPLATES = [
     {
@@ -84,11 +84,11 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "traces.web.pages.common_context",
+                "traces.server.web.pages.common_context",
             ],
             "builtins": [
-                "traces.web.markup",
-                "traces.web.times",
+                "traces.server.markup",
+                "traces.server.web.times",
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
             ],
@@ -154,7 +154,7 @@ AUTH_PASSWORD_VALIDATORS = [
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = 0.25  # hours
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
-AXES_CLIENT_IP_CALLABLE = "traces.web.proxies.client_address"
+AXES_CLIENT_IP_CALLABLE = "traces.server.web.proxies.client_address"
 AXES_RESET_ON_SUCCESS = True
 AXES_DISABLE_ACCESS_LOG = True
 AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
@@ -168,15 +168,15 @@ CONTENT_SECURITY_POLICY = {
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "traces.api.authentication.HashedTokenAuthentication",
+        "traces.server.accounts.api.HashedTokenAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
-    "DEFAULT_PERMISSION_CLASSES": ["traces.api.authentication.HasRole"],
+    "DEFAULT_PERMISSION_CLASSES": ["traces.server.accounts.api.HasRole"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PAGINATION_CLASS": "rest_framework.pagination.PageNumberPagination",
     "PAGE_SIZE": 50,
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "traces.api.errors.handle",
+    "EXCEPTION_HANDLER": "traces.server.api.errors.handle",
     "URL_FORMAT_OVERRIDE": None,  # `format` chooses the form of an export
 }
 SPECTACULAR_SETTINGS = {

@@ -10,7 +10,8 @@ from tests.real_galaxy import configuration, database
 from tests.real_galaxy.workload import PASTED_LINE
 from tests.support import fresh, work
 from traces.documents.files import ImportOptions, Upload
-from traces.services import replays, revisions, usage
+from traces.server.configs.actions import revisions
+from traces.server.jobs.actions import replays, usage
 from traces.sources.jobs import galaxy_db
 from traces.sources.jobs.job_fates import COLLECTION_OPERATIONS
 

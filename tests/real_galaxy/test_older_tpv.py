@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.recording import CHECKOUT
 from tests.real_galaxy.installation import UV
-from tests.test_recorder import JOBS
+from tests.recorder.test_recorder import JOBS
 
 
 @pytest.mark.parametrize("version", ["3.0.0", "3.1.3", "3.2.1"])

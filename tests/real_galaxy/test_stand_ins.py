@@ -165,7 +165,7 @@ def test_the_names_and_tables_are_galaxys(galaxy_python):
 
 
 def test_the_type_checks_members_are_galaxys_and_tpvs(galaxy_python):
-    from traces.analysis.findings.type_check import values
+    from traces.lint.type_check import values
 
     described = subprocess.check_output([galaxy_python, HERE / "describe_types.py"], text=True)
     assert values.table() == json.loads(described)

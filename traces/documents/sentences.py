@@ -52,7 +52,7 @@ class Sentence(str):
 @cache
 def _wording() -> Callable[[Phrase], str]:
     """The one import that goes upwards. It also defines every kind of phrase."""
-    words_for: Callable[[Phrase], str] = import_module("traces.wording.catalogue").words_for
+    words_for: Callable[[Phrase], str] = import_module("traces.storage.catalogue").words_for
     return words_for
 
 

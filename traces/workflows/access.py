@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
-from traces.documents.access import Access, AccessRow, Cell, Group, GroupFacts
 from traces.documents.decision import Decision, Outcome, Question
+from traces.documents.groups import Group
 from traces.documents.job import Job
 from traces.engine.client import Engine
+from traces.explain.access import Access, AccessRow, Cell, GroupFacts
 
 _BY_OUTCOME: dict[Outcome, Access] = {"scheduled": "reach", "deferred": "waits", "undecided": "unknown"}
 _FINAL = ("refused", "error", "undecided")  # after these, TPV tries no other destination

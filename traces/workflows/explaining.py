@@ -5,12 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
-from traces.analysis.config import ownership
-from traces.analysis.config.tool_index import split_version, with_version
-from traces.analysis.findings import as_written, lint, runners
-from traces.analysis.findings.in_trace import TraceFindings
-from traces.analysis.jobs import suggestions, tool_names
-from traces.analysis.jobs.facts import KnownFacts
+from traces.config import ownership
+from traces.config.tool_index import split_version, with_version
 from traces.documents.base import RESOURCES
 from traces.documents.decision import Question
 from traces.documents.findings import Finding
@@ -18,9 +14,12 @@ from traces.documents.installed import SiteFacts
 from traces.documents.job import Job
 from traces.documents.phrases.remarks import OtherVersionDiffers, TooSlowForExtras
 from traces.documents.trace import DestinationVerdict, Suggestion, Trace
-from traces.documents.typed import TypedTool
 from traces.engine.client import Engine
-from traces.workflows import site_findings
+from traces.explain import suggestions, tool_names
+from traces.explain.facts import KnownFacts
+from traces.explain.findings import TraceFindings
+from traces.explain.typed import TypedTool
+from traces.lint import as_written, lint, runners, site_findings
 
 SEEDS = 100
 # The extras run the job some hundred times, which a job as slow as this would make unbearable.

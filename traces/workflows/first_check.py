@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
-from traces.analysis.config import ownership
-from traces.analysis.config.installed import Installed
-from traces.analysis.config.matching import sample_names
-from traces.documents.first_check import FailedJob, FirstCheck
+from traces.config import ownership
+from traces.config.installed import Installed
+from traces.config.matching import sample_names
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Input, Job, Tool, User
+from traces.engine import parallel
 from traces.engine.client import Engine
-from traces.workflows import linting, parallel, site_findings
+from traces.lint import site_findings
+from traces.lint.first_check import FailedJob, FirstCheck
+from traces.workflows import linting
 
 CHUNK = 500
 _TOOL_WITHOUT_ENTRY = "tool_without_an_entry"

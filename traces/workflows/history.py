@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from traces.config.loading.assembly import Imported
+from traces.config.loading.choosing import Undecided
 from traces.documents.base import InputError, Problem
 from traces.documents.decision import Decision
 from traces.documents.job import Job
@@ -10,8 +12,6 @@ from traces.documents.repository import Choice
 from traces.sources.config.repository import remote
 from traces.sources.config.repository.git import CommitTree, Git, SubmoduleFinder
 from traces.sources.config.repository.reader import Reader
-from traces.workflows.assembly import Imported
-from traces.workflows.choosing import Undecided
 from traces.workflows.repositories import Repository
 
 

@@ -1,13 +1,13 @@
 """From uploads to the files that TPV reads, in its order."""
 
+from traces.config.loading.assembly import Download, Imported, assembling
+from traces.config.loading.loose_files import LooseFiles, is_template
 from traces.documents.base import InputError, bad_input
 from traces.documents.files import ConfigFile, ImportOptions, Upload
 from traces.documents.job_conf import Fault, JobConf
 from traces.documents.routing import Routing
 from traces.sources.config import fetch
 from traces.workflows import repositories
-from traces.workflows.assembly import Download, Imported, assembling
-from traces.workflows.loose_files import LooseFiles, is_template
 
 __all__ = ["Imported", "assemble", "is_template", "routing_of"]
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from traces.analysis.findings import as_written, crashes, job_conf, lint, runners
 from traces.documents.config import Config
 from traces.documents.files import ConfigFile
 from traces.documents.findings import SEVERITIES, Finding
 from traces.engine.client import Engine
+from traces.lint import as_written, crashes, job_conf, lint, runners
 from traces.workflows import surveying
 
 MAX_FOLLOWED_UP = surveying.MAX_FOLLOWED_UP

@@ -1,7 +1,7 @@
 """Pasted traces, with jobs that can be run again."""
 
-from traces.analysis.config.matching import sample_branches
 from traces.documents.job import User
+from traces.documents.patterns import sample_branches
 from traces.documents.trace import Trace
 from traces.sources.jobs import pasted
 

@@ -1,9 +1,9 @@
 """Tries a pinned job on both sides of a review."""
 
-from traces.analysis.review import pins
 from traces.documents.decision import Question
-from traces.documents.review import ExpectationResult, Expected
 from traces.engine.client import Engine
+from traces.review import pins
+from traces.review.documents import ExpectationResult, Expected
 from traces.workflows.explaining import SEEDS
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from traces.analysis.jobs import exactness
 from traces.documents.decision import Decision, Question
 from traces.documents.installed import SiteFacts
 from traces.documents.records import Checked, LoadedConfig, Production, Record
@@ -12,6 +11,7 @@ from traces.documents.tpv import Tpv, is_before, pinned
 from traces.documents.trace import Trace
 from traces.engine import wheels
 from traces.engine.client import Engine
+from traces.replay import exactness
 from traces.sources.config import recorded
 from traces.workflows import explaining, importing
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from traces.config import version_wording
 from traces.documents.base import InputError, Problem
 from traces.documents.files import ConfigFile
 from traces.documents.tpv import Tpv
 from traces.engine.client import ConfigRefused, Engine
-from traces.wording import version_wording
 
 # The last release before 3.3, and the last before 3.0 began to validate its files.
 EARLIER_VERSIONS = ("3.2.1", "2.5.0")

@@ -8,6 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Literal, Self
 
+from traces.config.loading import choosing
+from traces.config.loading.assembly import Download, Imported, assembling
+from traces.config.loading.deployed_files import FromAnsible, FromHelm, telling
+from traces.config.loading.loose_files import VARIABLE_FILE, LooseFiles, is_template
 from traces.documents.base import InputError
 from traces.documents.files import ImportOptions, Upload
 from traces.documents.repository import Assumption, Checkout, Choice
@@ -16,10 +20,6 @@ from traces.sources.config import fetch, job_conf, uploads
 from traces.sources.config.repository import helm
 from traces.sources.config.repository.reader import Reader
 from traces.sources.config.repository.trees import ArchiveTree, StoredTree, Tree
-from traces.workflows import choosing
-from traces.workflows.assembly import Download, Imported, assembling
-from traces.workflows.deployed_files import FromAnsible, FromHelm, telling
-from traces.workflows.loose_files import VARIABLE_FILE, LooseFiles, is_template
 
 _NAMED_LIKE_A_JOB_CONF = re.compile(r"job_conf|^galaxy\.ya?ml")
 

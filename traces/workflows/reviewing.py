@@ -6,25 +6,28 @@ from functools import partial
 from itertools import pairwise, product
 from typing import NamedTuple
 
-from traces.analysis.findings import identity, job_conf
-from traces.analysis.review import config_diff, upgrades
-from traces.analysis.review.effects import Comparer
-from traces.analysis.review.narrowing import proof
-from traces.analysis.review.narrowing.proof import Proof
-from traces.analysis.review.narrowing.sides import Side
-from traces.analysis.review.probes import Probes
-from traces.analysis.review.trials import Trials
-from traces.analysis.review.verdicts import verdict
-from traces.analysis.review.why import why
+from traces.config import tpv_changes
+from traces.config.probes import Probes
+from traces.documents.changes import ConfigChange
 from traces.documents.config import Config
 from traces.documents.decision import Question
 from traces.documents.findings import Finding
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, tool_family
-from traces.documents.review import ChangedJob, ConfigChange, Expected, Review, Tally
+from traces.engine import parallel
 from traces.engine.client import Engine
-from traces.workflows import parallel, pins, routing_review, site_findings
-from traces.workflows.sides import Pair, Sides
+from traces.lint import identity, job_conf, site_findings
+from traces.review import config_diff, routing_review
+from traces.review.documents import ChangedJob, Expected, Review, Tally
+from traces.review.effects import Comparer
+from traces.review.narrowing import proof
+from traces.review.narrowing.proof import Proof
+from traces.review.narrowing.sides import Side
+from traces.review.sides import Pair, Sides
+from traces.review.trials import Trials
+from traces.review.verdicts import verdict
+from traces.review.why import why
+from traces.workflows import pins
 
 CHUNK = 500
 # So many jobs are mapped whatever can be proven. They show how far each change is tried, and what is undecided.
@@ -37,7 +40,7 @@ _SEEDS_TRIED = 40
 
 def changes_between(before: Engine, after: Engine) -> list[ConfigChange]:
     """The changes in the merged config, after those in the job_conf and in other dispatchers' files."""
-    of_tpv = list(upgrades.changes(before.tpv, after.tpv))
+    of_tpv = list(tpv_changes.changes(before.tpv, after.tpv))
     every = [*of_tpv, *routing_review.changes(before, after)]
     if not of_tpv or [file.text for file in before.files] != [file.text for file in after.files]:
         every += config_diff.config_changes(*_comparable(before.config, after.config))

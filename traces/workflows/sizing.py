@@ -3,15 +3,15 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import takewhile
 
-from traces.analysis.usage import lines, overriding, peaks, suggesting
-from traces.analysis.usage.writing import SizeWriter
 from traces.documents.base import Document
 from traces.documents.config import Config
 from traces.documents.decision import FAILURES, Outline
 from traces.documents.files import ConfigFile, Upload
 from traces.documents.job import Job, tool_family
-from traces.documents.sizing import Checked, Formula, Lines, Point, Sizing, ToolSizing
 from traces.engine.client import Engine
+from traces.sizing import lines, overriding, peaks, suggesting
+from traces.sizing.documents import Checked, Formula, Lines, Point, Sizing, ToolSizing
+from traces.sizing.writing import SizeWriter
 
 CHUNK = 500
 _LARGER = tuple(1.01 * 1.25**step for step in range(21))

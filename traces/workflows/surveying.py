@@ -3,9 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from traces.analysis.findings.crashes import Crash, Tried
-from traces.analysis.findings.survey import Survey, runs_after_matching
-from traces.analysis.jobs import misses, routes
 from traces.documents.decision import Question
 from traces.documents.findings import Finding, Mistake
 from traces.documents.job import Job, tool_name
@@ -14,6 +11,9 @@ from traces.documents.phrases.probes import LintCutShort, ProbeUnplaced, ToolUnp
 from traces.documents.sentences import Several
 from traces.documents.trace import Trace
 from traces.engine.client import Engine
+from traces.explain import misses, routes
+from traces.lint.crashes import Crash, Tried
+from traces.lint.survey import Survey, runs_after_matching
 from traces.workflows import explaining
 
 # A config in which more tools than this have one fault has a general fault, which the first few show.

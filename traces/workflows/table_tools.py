@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
-from traces import wording
-from traces.analysis.config.installed import Installed
-from traces.analysis.config.tool_index import ToolIndex, is_from_shed, split_version
-from traces.analysis.jobs import tool_names
+from traces.config.installed import Installed
+from traces.config.tool_index import ToolIndex, is_from_shed, split_version
 from traces.documents.base import InputError, Problem
 from traces.documents.config import Config
 from traces.documents.installed import SiteFacts
 from traces.documents.job import RecordedJob, Tool
+from traces.explain import tool_names
 from traces.sources.jobs.job_tables import Row
+from traces.text import marks, wording
 
 MOST_NAMED = 10
 # Gives the configs in which to look, in order, and what is known of the site's tools.
@@ -77,7 +77,7 @@ class TableTools:
         """Say how the names were read. Beside whole Tool Shed ids, an unknown name is plainly a whole id too."""
         remarks = []
         if self._meant:
-            pairs = (f"{wording.code(name)} as {wording.code(stem)}" for name, stem in self._meant.items())
+            pairs = (f"{marks.code(name)} as {marks.code(stem)}" for name, stem in self._meant.items())
             remarks.append(
                 f"Tool names were read as Explain reads them: {wording.listed(pairs, MOST_NAMED)}. "
                 "Where the table gives no version, the newest installed one is taken, or one is made up."
@@ -85,7 +85,7 @@ class TableTools:
         if self._unknown and not self._has_whole_ids:
             remarks.append(
                 "Neither the config nor the site's tools have these names, so they were taken as whole ids: "
-                f"{wording.listed(map(wording.code, self._unknown), MOST_NAMED)}. "
+                f"{wording.listed(map(marks.code, self._unknown), MOST_NAMED)}. "
                 "A Tool Shed tool needs its whole id to match a key."
             )
         return remarks

@@ -14,7 +14,9 @@ from vortexui.cli.django_setup import set_up, who
 
 def token(options: Namespace) -> int:
     set_up()
-    from traces.services import accounts, recorder_tokens, sites
+    from traces.server import sites
+    from traces.server.accounts.actions import accounts
+    from traces.server.recorder.actions import recorder_tokens
 
     if name := getattr(options, "recorder", None):
         print(recorder_tokens.issue(sites.named(name), by=who()))
@@ -28,7 +30,7 @@ def token(options: Namespace) -> int:
 
 def cleanup(options: Namespace) -> int:
     set_up()
-    from traces.services import cleanup
+    from traces.server.home.actions import cleanup
 
     total = 0
     for batch in cleanup.clean(dry_run=options.dry_run, by=who()):
@@ -41,7 +43,8 @@ def cleanup(options: Namespace) -> int:
 
 def erase_user(options: Namespace) -> int:
     set_up()
-    from traces.services import erasure, sites
+    from traces.server import sites
+    from traces.server.home.actions import erasure
 
     site = sites.existing(options.site)
     person = erasure.the_one_meant(site, options.user)

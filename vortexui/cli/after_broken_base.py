@@ -4,16 +4,17 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 
+from traces.config.loading.assembly import Imported
 from traces.documents.base import InputError, Problem, bad_input
-from traces.documents.first_check import FirstCheck
 from traces.documents.installed import SiteFacts
 from traces.engine.client import Engine
-from traces.hiding import redactor
-from traces.wording import annotations, reports
-from traces.wording.reports.findings import first_check_lines, first_check_verdict, old_problem_lines
-from traces.wording.reports.outline import Line, placed
-from traces.workflows import first_check, hiding
-from traces.workflows.assembly import Imported
+from traces.lint.first_check import FirstCheck
+from traces.lint.report import first_check_lines, first_check_verdict, old_problem_lines
+from traces.redaction import hiding, redactor
+from traces.review import annotations
+from traces.text import outline
+from traces.text.outline import Line, placed
+from traces.workflows import first_check
 from vortexui.cli import job_files, load_failures, site_facts
 
 
@@ -54,13 +55,13 @@ def _report(
         yield from old_problem_lines(old_problems)
 
     if options.format == "text":
-        sys.stdout.write(reports.as_text(lines(check, problems)))
+        sys.stdout.write(outline.as_text(lines(check, problems)))
     if not load_failures.is_public(options):
         return
     private = hiding.private_in_engine(engine, new.uploads, dict(options.var))
     private.merge(hiding.private_in([], old.files, old.routing, old.uploads, dict(options.var)))
     public, public_problems = redactor.for_outsiders((check, problems), private)
-    markdown = reports.as_markdown(lines(public, public_problems), reports.MAX_COMMENT)
+    markdown = outline.as_markdown(lines(public, public_problems), outline.MAX_COMMENT)
     if summary := getattr(options, "summary", None):
         load_failures.write_summary(summary, markdown)
     if options.format == "markdown":

@@ -5,11 +5,14 @@ from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from traces.config import version_wording
+from traces.config.loading import repository_wording
 from traces.documents.base import bad_input
 from traces.documents.files import ConfigFile, ImportOptions, Upload
 from traces.engine.client import Engine
+from traces.explain import route_wording
 from traces.sources.config import fetch, job_conf, uploads
-from traces.wording import reports, repository_wording, route_wording, version_wording
+from traces.text import outline
 from traces.workflows import importing
 from vortexui.cli import repositories
 from vortexui.cli.added_files import added_files, in_folder
@@ -51,7 +54,7 @@ def _loose_files(paths: Sequence[str], options: Namespace) -> tuple[list[Upload]
 
 
 def _say(lines: Iterable[str]) -> None:
-    sys.stderr.write(reports.as_text(("text", line) for line in dict.fromkeys(lines)))
+    sys.stderr.write(outline.as_text(("text", line) for line in dict.fromkeys(lines)))
 
 
 def _say_order(names: Iterable[str]) -> None:

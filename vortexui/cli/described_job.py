@@ -5,14 +5,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from traces.analysis.config.installed import Installed
-from traces.analysis.jobs import tool_names
+from traces.config.installed import Installed
 from traces.documents.base import bad_input, complaints
 from traces.documents.config import Config
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, Tool
-from traces.documents.typed import TypedTool
 from traces.engine.client import Engine
+from traces.explain import tool_names
+from traces.explain.typed import TypedTool
 from traces.sources.jobs.job_tables import read_job
 from traces.workflows import explaining
 from vortexui.cli.job_files import open_file

@@ -13,21 +13,25 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, cast
 
-from traces import wording
-from traces.analysis.config.installed import Installed
-from traces.analysis.review import verdicts
+from traces.config.installed import Installed
+from traces.config.loading import repository_wording
 from traces.documents.base import InputError, bad_input
+from traces.documents.changes import ConfigChange
 from traces.documents.config import Config
 from traces.documents.files import Upload
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job
-from traces.documents.private import Private
-from traces.documents.review import ChangedJob, ConfigChange, Review, Tally
+from traces.engine import parallel
 from traces.engine.client import Engine
-from traces.hiding import redactor
-from traces.wording import annotations, reports, repository_wording
-from traces.workflows import hiding, importing, linting, parallel, reviewing, site_findings
-from traces.workflows.sides import Pair, in_parallel
+from traces.lint import site_findings
+from traces.redaction import hiding, redactor
+from traces.redaction.private import Private
+from traces.review import annotations, verdicts
+from traces.review.documents import ChangedJob, Review, Tally
+from traces.review.report import review_lines
+from traces.review.sides import Pair, in_parallel
+from traces.text import outline, wording
+from traces.workflows import importing, linting, reviewing
 from vortexui.cli import after_broken_base, job_files, load_failures, notices, site_facts, two_sides
 
 MOST_NAMED = 15
@@ -222,9 +226,9 @@ def _report(
 ) -> str:
     before, after = imports
     if form != "markdown":
-        lines = reports.review_lines(review, with_folded, before=before.places, remarks=named.lines())
-        return reports.as_text(lines, after.places)
+        lines = review_lines(review, with_folded, before=before.places, remarks=named.lines())
+        return outline.as_text(lines, after.places)
     # A comment's reader does not see standard error.
     remarks = dict.fromkeys(line for side in (after, before) for line in repository_wording.remarks(side.checkout))
-    lines = reports.review_lines(review, with_folded, before=before.places, remarks=[*named.lines(), *remarks])
-    return reports.as_markdown(lines, reports.MAX_COMMENT, after.places)
+    lines = review_lines(review, with_folded, before=before.places, remarks=[*named.lines(), *remarks])
+    return outline.as_markdown(lines, outline.MAX_COMMENT, after.places)

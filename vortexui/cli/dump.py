@@ -1,7 +1,7 @@
 import sys
 from argparse import Namespace
 
-from traces.analysis.config import dumps
+from traces.config import dumps
 from traces.documents.base import bad_input
 from traces.engine.client import Engine
 from vortexui.cli import load_failures

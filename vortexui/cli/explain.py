@@ -2,18 +2,20 @@ import sys
 from argparse import Namespace
 from typing import Any
 
-from traces.analysis.config import dumps
+from traces.config import dumps
 from traces.documents.config import Config
 from traces.documents.decision import Decision, Outline
 from traces.documents.installed import SiteFacts
 from traces.documents.places import Places
-from traces.documents.private import Private
 from traces.documents.trace import Trace
 from traces.engine.client import Engine
-from traces.hiding import redactor
+from traces.explain.report import trace_lines
+from traces.lint import site_findings
+from traces.redaction import hiding, redactor
+from traces.redaction.private import Private
 from traces.sources.text import decode
-from traces.wording import reports
-from traces.workflows import explaining, hiding, site_findings
+from traces.text import outline
+from traces.workflows import explaining
 from traces.workflows.pasting import read_pasted
 from vortexui.cli import described_job, load_failures, site_facts
 from vortexui.cli.config_files import imported_config
@@ -65,8 +67,8 @@ def _formatted(trace: Trace, form: str, with_folded: bool, places: Places | None
         return trace.model_dump_json(indent=2) + "\n"
     if form == "yaml":
         return dumps.as_yaml(trace.model_dump(mode="json"))
-    return (reports.as_markdown if form == "markdown" else reports.as_text)(
-        reports.trace_lines(trace, with_folded), places=places
+    return (outline.as_markdown if form == "markdown" else outline.as_text)(
+        trace_lines(trace, with_folded), places=places
     )
 
 

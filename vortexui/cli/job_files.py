@@ -14,8 +14,8 @@ from traces.documents.base import Problem, bad_input
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, RecordedJob
 from traces.documents.job_import import TableOptions
+from traces.replay import recorded_wording
 from traces.sources.jobs.job_tables import JobTable
-from traces.wording import recorded_wording
 from traces.workflows.table_tools import Context, TableTools
 
 

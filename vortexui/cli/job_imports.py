@@ -6,17 +6,17 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from traces import wording
 from traces.documents.base import Problem, bad_input
 from traces.documents.job_import import Report
+from traces.replay import recorded_wording
 from traces.sources.jobs import galaxy_db, job_ids, records
 from traces.sources.jobs.job_tables import JobTable, Row
-from traces.wording import recorded_wording
+from traces.text import wording
 from vortexui.cli import job_files, notices
 from vortexui.cli.django_setup import set_up, who
 
 if TYPE_CHECKING:
-    from traces.models import Site
+    from traces.server.models import Site
 
 _JOBS_SHOWN = 10
 
@@ -39,7 +39,7 @@ def _site(options: Namespace, may_be_new: bool = False) -> "Site":
     if not options.site:
         raise bad_input("Name the site with --site.")
     set_up()
-    from traces.services import sites
+    from traces.server import sites
 
     return sites.named(options.site) if may_be_new else sites.existing(options.site)
 
@@ -84,7 +84,7 @@ def _ambiguous(report: Report) -> list[Problem]:
 def _preview(rows: Iterable[Row], options: Namespace) -> int:
     if options.site or options.replace:
         site = _site(options)
-        from traces.services import jobs
+        from traces.server.jobs.actions import jobs
 
         replaces = jobs.earlier_import(site, options.replace) if options.replace else None
         forecast = jobs.forecast(site, _shown(rows), replaces)
@@ -102,8 +102,8 @@ def _preview(rows: Iterable[Row], options: Namespace) -> int:
 
 def _store(rows: Iterable[Row], options: Namespace) -> int:
     site = _site(options)
-    from traces.models import JobImport
-    from traces.services import jobs
+    from traces.server.jobs.actions import jobs
+    from traces.server.models import JobImport
 
     upload = JobImport(
         site=site,
@@ -148,7 +148,7 @@ def _store_records(options: Namespace) -> int:
         raise bad_input("The recorder's files go with --site alone. `vortexui replay --records` shows them.")
     records.files_at(options.file)  # refuses a folder without any
     site = _site(options, may_be_new=True)  # records bring their config
-    from traces.services import records as stored_records
+    from traces.server.recorder.actions import records as stored_records
 
     receipt = stored_records.receive(site, records.read_all(options.file))
     for problem in [*receipt.problems, *map(records.lacking_config, receipt.unknown_configs)]:
@@ -161,14 +161,14 @@ def _store_records(options: Namespace) -> int:
 
 
 def _undo(site: "Site", number: int) -> int:
-    from traces.services import jobs
+    from traces.server.jobs.actions import jobs
 
     print(recorded_wording.taken_back(jobs.undo(jobs.numbered(site, number), by=who()), number))
     return 0
 
 
 def _list(site: "Site") -> int:
-    from traces.services import jobs
+    from traces.server.jobs.actions import jobs
 
     for upload in jobs.history(site):
         added = wording.count(Report(**upload.report or {}).added, "job")

@@ -4,16 +4,19 @@ from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
-from traces import wording
-from traces.analysis.config.installed import Installed
+from traces.config import version_wording
+from traces.config.installed import Installed
 from traces.documents.base import bad_input
 from traces.documents.findings import Finding
-from traces.documents.private import Private
 from traces.engine.client import Engine
-from traces.hiding import redactor
+from traces.lint import baseline, site_findings
+from traces.lint.report import finding_lines
+from traces.redaction import hiding, redactor
+from traces.redaction.private import Private
+from traces.review import annotations
 from traces.sources.text import decode
-from traces.wording import annotations, reports, version_wording
-from traces.workflows import baseline, hiding, importing, linting, site_findings
+from traces.text import outline, wording
+from traces.workflows import importing, linting
 from vortexui.cli import job_files, load_failures, site_facts
 from vortexui.cli.config_files import imported_config
 
@@ -66,11 +69,11 @@ def _print(
         both = annotations.of_findings(findings), annotations.of_findings(hidden)
         sys.stdout.write(annotations.commands(*both, site_facts.edited_files(imported)))
     elif findings:
-        sys.stdout.write(reports.as_text(reports.finding_lines(findings, options.show_foreign), imported.places))
+        sys.stdout.write(outline.as_text(finding_lines(findings, options.show_foreign), imported.places))
     counts = Counter(finding.severity for finding in findings)
     total = wording.listed(wording.count(number, severity) for severity, number in counts.items())
     nothing = "No new findings" if options.baseline else "No findings"
-    sys.stdout.write(reports.as_text(("text", line) for line in (*remarks, total or nothing)))
+    sys.stdout.write(outline.as_text(("text", line) for line in (*remarks, total or nothing)))
 
 
 def _print_without_entry(engine: Engine, installed: Installed, form: str) -> None:
@@ -80,7 +83,7 @@ def _print_without_entry(engine: Engine, installed: Installed, form: str) -> Non
     if form == "json":
         print(json.dumps(names, indent=2))
     elif names:
-        sys.stdout.write(reports.as_text(("item" if form == "github" else "text", name) for name in names))
+        sys.stdout.write(outline.as_text(("item" if form == "github" else "text", name) for name in names))
 
 
 def _read_baseline(path: Path) -> list[str]:

@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from traces.config.loading.assembly import Imported, read_before
 from traces.documents.base import InputError, Problem, bad_input
-from traces.hiding import redactor
-from traces.wording import annotations, reports
-from traces.wording.reports.findings import load_failure_lines
-from traces.workflows import hiding, refusals
-from traces.workflows.assembly import Imported, read_before
+from traces.lint.report import load_failure_lines
+from traces.redaction import hiding, redactor
+from traces.review import annotations
+from traces.text import outline
+from traces.workflows import refusals
 from vortexui.cli import site_facts
 
 
@@ -50,7 +51,7 @@ def _report(problems: list[Problem], imported: Imported, options: Namespace, is_
     private = hiding.private_in([], imported.files, imported.routing, imported.uploads, dict(options.var))
     public = redactor.for_outsiders(problems, private)
     lines = load_failure_lines(public, is_before=is_before)
-    markdown = reports.as_markdown(lines, reports.MAX_COMMENT, imported.places)
+    markdown = outline.as_markdown(lines, outline.MAX_COMMENT, imported.places)
     if summary := getattr(options, "summary", None):
         write_summary(summary, markdown)
     if options.format == "markdown":

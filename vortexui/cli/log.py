@@ -9,14 +9,15 @@ from datetime import UTC, datetime, time
 from itertools import chain, islice
 from pathlib import Path
 
-from traces.analysis.review import differences
 from traces.documents.base import InputError, bad_input
 from traces.documents.decision import Decision
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job
 from traces.documents.repository import CommitFacts
-from traces.wording import history_wording, reports
-from traces.workflows import history, parallel
+from traces.engine import parallel
+from traces.review import differences, history_wording
+from traces.text import outline
+from traces.workflows import history
 from traces.workflows.history import Branch, Version
 from vortexui.cli import described_job, notices
 from vortexui.cli.config_files import say_how_it_was_read
@@ -98,7 +99,7 @@ def _changes(branch: Branch, answers: Iterator[Answer]) -> Iterator[tuple[Commit
 def _say_passed_over(version: Version) -> None:
     outcome = "so nothing older was read" if version.is_last_known else "and is passed over"
     line = f"{version.sha} does not load, {outcome}: {version.problems[0]}"
-    sys.stderr.write(reports.as_text(iter([("text", line)])))
+    sys.stderr.write(outline.as_text(iter([("text", line)])))
 
 
 def _print(commit: CommitFacts, before: Decision, after: Decision, form: str) -> None:
@@ -107,6 +108,6 @@ def _print(commit: CommitFacts, before: Decision, after: Decision, form: str) ->
         sides = {"before": before.model_dump(mode="json"), "after": after.model_dump(mode="json")}
         print(json.dumps({"commit": commit.sha} | about | sides), flush=True)
         return
-    lines: list[reports.Line] = [("quote", f"{commit.sha[:8]} {commit.time[:10]} {commit.author}: {commit.message}")]
+    lines: list[outline.Line] = [("quote", f"{commit.sha[:8]} {commit.time[:10]} {commit.author}: {commit.message}")]
     lines += [("item", line) for line in history_wording.change(before, after)]
-    print(reports.as_text(iter(lines)), flush=True)
+    print(outline.as_text(iter(lines)), flush=True)

@@ -3,16 +3,16 @@ from argparse import Namespace
 from contextlib import ExitStack
 from itertools import chain, islice
 
-from traces.analysis.config.mentions import Groups
-from traces.analysis.jobs import metrics
+from traces.config.loading.assembly import Imported
+from traces.config.mentions import Groups
 from traces.documents.config import Config
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job
-from traces.documents.metrics import Usage
+from traces.engine import parallel
 from traces.engine.client import Engine
-from traces.wording import metrics_export
-from traces.workflows import explaining, parallel
-from traces.workflows.assembly import Imported
+from traces.replay import metrics, metrics_export
+from traces.replay.figures import Usage
+from traces.workflows import explaining
 from vortexui.cli import job_files, load_failures, notices
 from vortexui.cli.config_files import imported_config
 from vortexui.cli.replay_records import replay_records

@@ -5,12 +5,13 @@ from argparse import Namespace
 from contextlib import ExitStack
 from itertools import groupby
 
-from traces import wording
 from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.records import Dropped, LoadedConfig, Record
+from traces.engine import parallel
 from traces.engine.client import Engine
 from traces.sources.jobs import records as record_files
-from traces.workflows import parallel, records
+from traces.text import wording
+from traces.workflows import records
 
 CHUNK = 250
 ENGINES_KEPT = 4

@@ -10,6 +10,9 @@ from pathlib import Path, PurePosixPath
 
 import yaml
 
+from traces.config.loading import choosing
+from traces.config.loading.assembly import Imported
+from traces.config.loading.loose_files import is_template
 from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions, Upload
 from traces.documents.repository import Choice
@@ -18,10 +21,7 @@ from traces.sources.config.repository import helm, playbooks, remote
 from traces.sources.config.repository.git import CommitTree, Git
 from traces.sources.config.repository.reader import CHOICE_FILE, Reader
 from traces.sources.config.repository.trees import ArchiveTree, FolderTree, Tree
-from traces.workflows import choosing
-from traces.workflows.assembly import Imported
 from traces.workflows.history import Branch
-from traces.workflows.loose_files import is_template
 from traces.workflows.repositories import Repository
 from vortexui.cli.added_files import added_files
 

@@ -9,8 +9,8 @@ from django.conf import settings
 from django.db import connection
 
 from traces.documents.base import bad_input
+from traces.engine.parallel import cores
 from traces.engine.process import sandbox_fault
-from traces.workflows.parallel import cores
 from vortexui import supervisor
 from vortexui.cli.django_setup import set_up
 from vortexui.data_folder import kept_secret
@@ -25,8 +25,10 @@ def serve(options: Namespace) -> int:
             f"Cannot listen on {options.host} port {options.port}: {error}. Choose another with --port."
         ) from error
     set_up()
-    from traces.models import Run
-    from traces.services import accounts, example
+    from traces.server import roles
+    from traces.server.accounts.actions import accounts
+    from traces.server.home.actions import example
+    from traces.server.models import Run
     from vortexui.celery import prepare_queue_file
 
     if settings.CELERY_BROKER_URL.startswith("sqla+"):
@@ -34,7 +36,7 @@ def serve(options: Namespace) -> int:
     password_file = settings.DATA / "first-password"
     is_first_start = not accounts.any_exist()
     if is_first_start:
-        accounts.create("admin", kept_secret(password_file, 12), accounts.Role.ADMIN, by="first start")
+        accounts.create("admin", kept_secret(password_file, 12), roles.Role.ADMIN, by="first start")
         if settings.LOAD_EXAMPLE:
             example.request_example()
     admin = accounts.first_admin()

@@ -6,16 +6,16 @@ from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from traces.analysis.config import ownership
+from traces.config import ownership
 from traces.documents.base import bad_input
 from traces.documents.files import ConfigFile
 from traces.documents.findings import Finding
 from traces.documents.installed import SiteFacts
 from traces.engine.client import Engine
+from traces.lint import foreign_wording, site_findings
+from traces.review.annotations import Edited
 from traces.sources import tool_lists
-from traces.wording import foreign_wording
-from traces.wording.annotations import Edited
-from traces.workflows import importing, site_findings
+from traces.workflows import importing
 
 
 def site_facts(options: Namespace, *engines: Engine) -> SiteFacts:

@@ -6,18 +6,20 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from traces.analysis.config import ownership, patches
+from traces.config import ownership, patches
+from traces.config.loading.assembly import Download
 from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions, Upload
 from traces.documents.job import Job, tool_family, tool_name
-from traces.documents.sizing import Sizing
+from traces.engine import parallel
 from traces.engine.client import Engine
+from traces.sizing import usage_wording
+from traces.sizing.documents import Sizing
+from traces.sizing.report import sizing_lines
 from traces.sources.config import fetch
-from traces.wording import marks, reports, usage_wording
-from traces.wording.reports.sizing import sizing_lines
-from traces.workflows import importing, parallel
+from traces.text import marks, outline
+from traces.workflows import importing
 from traces.workflows import sizing as steps
-from traces.workflows.assembly import Download
 from vortexui.cli import job_files, load_failures, notices, site_facts
 from vortexui.cli.config_files import gather, say_how_it_was_read
 
@@ -48,7 +50,7 @@ def sizing(options: Namespace) -> int:
     if options.format == "json":
         print(found.model_dump_json())
     elif options.format == "text":
-        sys.stdout.write(reports.as_text(sizing_lines(found)))
+        sys.stdout.write(outline.as_text(sizing_lines(found)))
     return 2 if file.bad_rows else 0
 
 
@@ -92,7 +94,7 @@ def _check(
 def _print_patch(found: Sizing, uploads: list[Upload], edited: Callable[[], list[Upload]], options: Namespace) -> None:
     """What it rests on goes to standard error."""
     told = found.model_copy(update={"tools": [tool for tool in found.tools if tool.suggestion] or found.tools})
-    sys.stderr.write(reports.as_text(sizing_lines(told)))
+    sys.stderr.write(outline.as_text(sizing_lines(told)))
     for tool in found.tools:
         if tool.suggestion and tool.suggestion.needs_a_look and not options.tool:
             name = tool_name(tool.tool)

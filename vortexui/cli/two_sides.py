@@ -5,10 +5,10 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
+from traces.config.loading.assembly import Imported
 from traces.documents.base import bad_input
 from traces.sources.config.repository.git import Git
 from traces.sources.config.repository.reader import Reader
-from traces.workflows.assembly import Imported
 from vortexui.cli import load_failures, tpv_versions
 from vortexui.cli.config_files import imported_config, say_how_it_was_read
 from vortexui.cli.repositories import Clone, clone_at

@@ -19,12 +19,7 @@ django.setup()
 call_command("migrate", verbosity=0)
 
 # ruff: noqa: E402
-from traces.sources.job_tables import TableOptions
-
-import vortexui.celery
 from traces.documents.access import GroupFacts
-from traces.documents.files import ImportOptions, Upload
-from traces.documents.job import Facts
 from traces.models import Run, Worker
 from traces.services import (
     access,
@@ -40,6 +35,11 @@ from traces.services import (
     traces,
     worker,
 )
+from traces.sources.job_tables import TableOptions
+
+import vortexui.celery
+from traces.documents.files import ImportOptions, Upload
+from traces.documents.job import Facts
 from traces.sources import fetch
 
 RELEASE = Path(vortexui.celery.__file__).parent.parent

@@ -1,1 +1,1 @@
-"""The facts that stored sentences state. `traces.wording` has the words for each."""
+"""The facts that stored sentences state. `traces.text.wording` has the words for each."""

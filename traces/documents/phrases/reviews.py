@@ -4,10 +4,10 @@ from typing import Any
 
 from traces.documents.base import Location, optional
 from traces.documents.decision import Outcome
-from traces.documents.review import Tally
 from traces.documents.sentences import Phrase, Worded
 from traces.documents.trace import Reason
-from traces.documents.trials import Untried
+from traces.review.documents import Tally
+from traces.review.untried import Untried
 
 
 class Verdict(Phrase):

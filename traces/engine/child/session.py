@@ -22,9 +22,9 @@ from traces.engine.child.tpv import entities, hooks, origins
 from traces.engine.child.tpv.events import Entity
 from traces.engine.child.tpv.mapper import Mapper
 from traces.engine.child.tpv.recorded_code import Replayer, Reuser
+from traces.engine.child.tracing import bare_trace, build_trace
 from traces.engine.child.watchers.decision import DecisionWatcher
 from traces.engine.child.watchers.steps import StepWatcher
-from traces.engine.child.watchers.tracing import bare_trace, build_trace
 
 
 class Session:

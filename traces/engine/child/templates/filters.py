@@ -1,5 +1,6 @@
-"""Ansible's common filters and tests, written from their docs and held to its behaviour by tests/test_ansible.py.
+"""Ansible's common filters and tests, written from their docs.
 
+tests/engine/test_ansible_expressions.py compares them with Ansible's.
 Ansible's own code is GPL.
 """
 

@@ -1,0 +1,81 @@
+"""Repositories that Ansible or Helm would take, and messages that lead on where one cannot be read."""
+
+import json
+
+import pytest
+
+from tests.repositories import PLAYBOOK, Repo, write
+from tests.support import job
+from traces.config.loading import choosing
+
+WITH_SIZES = PLAYBOOK | {"galaxy.yml": PLAYBOOK["galaxy.yml"] + "  vars_files: [sizes/sizes.yml]\n"}
+CHART = """
+configs:
+  job_conf.yml:
+    execution:
+      default: tpv
+      environments:
+        tpv: {runner: dynamic_tpv, tpv_config_files: [rules/tpv_rules_local.yml]}
+jobs:
+  rules:
+    tpv_rules_local.yml:
+      tools: {sort: {mem: 4}}
+      destinations: {k8s: {runner: k8s}}
+"""
+OVERLAY = """
+configs:
+  job_conf.yml:
+    execution: {environments: {spare: {runner: local}}}
+jobs:
+  rules:
+    tpv_rules_local.yml:
+      tools: {sort: {mem: 9}}
+"""
+
+
+@pytest.fixture
+def explain(command):
+    return lambda *arguments: command("explain", *arguments, "--tool", "sort", "--format", "json")
+
+
+def mem(result):
+    assert result.status == 0, result.err
+    return json.loads(result.out)["mem"]
+
+
+def test_a_list_of_mappings_is_taken_in_vars_files_and_refused_in_group_vars(tmp_path, explain):
+    listed = "- sort_mem: 5\n- sort_mem: 12\n- other: 1\n"
+    assert mem(explain(write(tmp_path, WITH_SIZES | {"sizes/sizes.yml": listed}))) == 12
+    refused = explain(write(tmp_path, {"group_vars/all.yml": listed}), "--playbook", "galaxy.yml")
+    assert (refused.status, "group_vars/all.yml:1" in refused.err) == (2, True)
+
+
+def test_a_variable_file_stands_in_for_a_missing_submodule(tmp_path, explain):
+    inner = Repo(tmp_path / "inner", {"sizes.yml": "- sort_mem: 5"})
+    repo = Repo(tmp_path / "repo", WITH_SIZES)
+    repo.git("submodule", "add", "-q", inner.path, "sizes")
+    repo.commit("Pin")
+    repo.git("clone", "-q", repo.path, tmp_path / "fresh")
+    assert "--vars" in explain(tmp_path / "fresh").err
+    assert mem(explain(tmp_path / "fresh", "--vars", inner.path / "sizes.yml")) == 5
+
+
+def test_values_that_add_to_the_chart_s_job_conf_lead_to_giving_the_chart_s(tmp_path, explain):
+    write(tmp_path, {"site/values.yml": OVERLAY, "chart/values.yaml": CHART})
+    alone = explain(tmp_path / "site/values.yml")
+    assert (alone.status, "give the chart's values.yaml, and this file with --vars" in alone.err) == (2, True)
+    assert mem(explain(tmp_path / "chart/values.yaml", "--vars", tmp_path / "site/values.yml")) == 9
+
+
+def test_a_search_that_reaches_its_limit_says_to_name_the_playbook(tmp_path, explain, monkeypatch):
+    monkeypatch.setattr(choosing, "MOST_SEARCHED", 20)
+    write(tmp_path, PLAYBOOK | {f"data/{number}.yml": "a: 1" for number in range(25)})
+    stopped = explain(tmp_path)
+    assert (stopped.status, "Name the playbook with --playbook" in stopped.err) == (2, True)
+    assert mem(explain(tmp_path, "--playbook", "galaxy.yml")) == 4
+
+
+def test_galaxy_s_own_tools_are_known_to_be_converters_or_not(load):
+    engine = load("tools: {'.*': {mem: 1 + tool.is_datatype_converter}}\ndestinations: {k8s: {runner: k8s}}")
+    tools = ("cat1", "csv_to_tabular", "CONVERTER_gz_to_uncompressed")
+    assert [decision.mem for decision in engine.decide([job(tool) for tool in tools])] == [1, 2, 2]

@@ -1,0 +1,73 @@
+import pytest
+
+from tests.support import EXAMPLE, SHED, fresh, work
+from traces.documents.files import ImportOptions
+from traces.server.configs.actions import revisions
+from traces.server.explain.actions import access
+from traces.server.explain.views.trace_view import TraceView
+from traces.server.models import StoredTrace
+from traces.sources.config import uploads
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def example():
+    revision = revisions.upload("lab", uploads.from_paths([EXAMPLE]), ImportOptions(), by="ada")
+    work()
+    return fresh(revision)
+
+
+def checked(revision, tool, size):
+    check = access.request_check(revision, tool, size)
+    work()
+    return fresh(check)
+
+
+def open_cells(check):
+    return {
+        row.group.name: {name: cell.best for name, cell in row.cells.items() if cell.best != "blocked"}
+        for row in check.document.rows
+    }
+
+
+def test_using_up_one_groups_allocation_stops_only_its_jobs(example, signed_in):
+    check = checked(example, f"{SHED}/mapping/long_align/long_align/1", 12)
+    cells = open_cells(check)
+    assert cells["role ocean-lab"] == cells["role forest-lab"] == {"national": "reach"}
+    assert cells["role training"] == {"training": "reach"}
+    assert "training" not in cells["ordinary user"]
+
+    client, row = signed_in("editor"), list(cells).index("role ocean-lab")
+    url = client.post(f"{check.get_absolute_url()}facts/?row={row}", {"fact.context.allocation_left": "0"}).url
+    work()
+    check = client.get(url).context["check"]
+    assert (open_cells(check)["role ocean-lab"], open_cells(check)["role forest-lab"]) == (
+        {"national": "waits"},
+        {"national": "reach"},
+    )
+
+    for number, row in enumerate(check.document.rows):
+        for name, cell in row.cells.items():
+            target = client.get(f"{url}why/", {"row": number, "destination": name}).url
+            work()
+            view = TraceView(StoredTrace.objects.get(pk=target.split("/")[2]).document)
+            assert {each.verdict.id: each.access for each in view.destinations}[name] == cell.best
+
+
+def test_caps_and_budgets_stand_beside_each_group(example):
+    rows = {
+        row.group.name: row for row in checked(example, f"{SHED}/proteins/fold_protein/fold_protein/1", 1).document.rows
+    }
+    assert rows["role training"].caps == {"max_cores": 2, "max_mem": 8}
+    assert [rows[name].budgets for name in ("anonymous", "ordinary user", "gpu.tester@example.org")] == [
+        {},
+        {"gpu_share": {"gpus": 2}},
+        {"gpu_share": {"gpus": 4}},
+    ]
+
+
+def test_across_all_tools_each_cell_counts_every_tool(example):
+    matrix = checked(example, "", 1).document
+    assert matrix.tools == 41
+    assert {cell.tools.total() for row in matrix.rows for cell in row.cells.values()} == {matrix.tools}

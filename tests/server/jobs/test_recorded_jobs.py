@@ -1,0 +1,100 @@
+from datetime import timedelta
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
+
+from tests.support import CONFIG, fresh, job, recorded, work
+from traces.server.deployments.actions import deployments
+from traces.server.explain.actions import traces
+from traces.server.jobs.actions import job_names, jobs, replays
+from traces.server.models import StoredJob
+from traces.server.reviews.actions import reviews
+from traces.server.web import pages
+
+pytestmark = pytest.mark.django_db
+
+
+def ago(days):
+    return timezone.now() - timedelta(days=days)
+
+
+@pytest.fixture
+def site(upload):
+    old, new = upload(), upload(CONFIG.replace("input_size > 10", "input_size > 50"))
+    deployments.deploy(old, by="ada", at=ago(20))
+    deployments.deploy(new, by="ada", at=ago(10))
+    ran = [(15, "large"), (5, "small"), (5, "large")]
+    jobs.import_now(
+        fresh(old.site),
+        [recorded(n, 20, time=ago(days), destination=where) for n, (days, where) in enumerate(ran)],
+        by="ada",
+    )
+    work()
+    return fresh(old.site)
+
+
+def test_each_job_is_compared_with_the_revision_of_its_time(site, signed_in):
+    replay = replays.request_replay(site, None)
+    work()
+    assert fresh(replay).document.agreement == {"same": 2, "different": 1}
+    client = signed_in("viewer")
+    assert "66.6% of 3 decided jobs" in client.get("/sites/lab/agreement/").text
+    for number, said in (("0", "same destination"), ("2", "Likely causes")):
+        client.get(f"/sites/lab/jobs/?q={number}", follow=True)
+        work()
+        assert said in client.get(f"/sites/lab/jobs/?q={number}", follow=True).text
+
+
+def test_a_bar_leads_to_the_jobs_behind_it(site, signed_in):
+    client = signed_in("viewer")
+    for bars in client.get("/sites/lab/").context["charts"].values():
+        assert (
+            [client.get(bar.url).context["page"].paginator.count for bar in bars] == [bar.value for bar in bars] == [3]
+        )
+
+
+@pytest.mark.parametrize("most_counted", [2, 100])
+@pytest.mark.parametrize("most_listed", [0, 100])
+def test_a_search_lists_the_newest_first_however_many_match(site, signed_in, monkeypatch, most_counted, most_listed):
+    monkeypatch.setattr(pages, "MOST_COUNTED", most_counted)
+    monkeypatch.setattr(pages, "PAGE_SIZE", 1)
+    monkeypatch.setattr(job_names, "MOST_LISTED", most_listed)
+    jobs.store(site, [recorded(9, time=ago(7), destination="large")])
+    client = signed_in("viewer")
+    found = [client.get(f"/sites/lab/jobs/?q=larg&page={number}").context["page"][0] for number in (1, 2, 3)]
+    assert [job.galaxy_id for job in found] == ["2", "9", "0"]
+
+
+def test_a_review_takes_recorded_jobs_by_date(site):
+    old, new = site.loaded_revisions[::-1]
+    review = reviews.request_review(old, new, by="ada", since=ago(6).date(), probes=False)
+    work()
+    assert fresh(review).verdict.startswith("2 recorded jobs would move")
+
+
+def test_a_table_is_previewed_before_anything_is_stored(upload, signed_in):
+    upload()
+    client, table = signed_in("editor"), b"Werkzeug;Menge\nalign;1\nalign;1\nalign;viel\n"
+    for expected in ("2 jobs added · 0 already", "0 jobs added · 2 already"):
+        before = StoredJob.objects.count()
+        url = client.post("/sites/lab/jobs/import/", {"file": SimpleUploadedFile("jobs.csv", table)}).url
+        choices = {"column": ["tool_id", "size_gb"], "header": "on"}
+        preview = client.post(url, choices).text
+        assert "jobs.csv:4" in preview
+        assert "does not tell" in preview
+        assert StoredJob.objects.count() == before
+        client.post(url, choices | {"store": ""})
+        work()
+        assert expected in client.get(url).text
+
+
+@pytest.mark.parametrize("path", ["jobs/", "", "revisions/", "traces/", "reviews/"])
+def test_lists_do_not_query_for_each_row(site, signed_in, django_assert_max_num_queries, path):
+    jobs.store(site, [recorded(n) for n in range(10, 60)])
+    for _ in range(20):
+        traces.request_trace(site.current, job(), by="ada")
+        reviews.request_review(None, site.current, by="ada")
+    client = signed_in()
+    with django_assert_max_num_queries(25):
+        assert client.get(f"/sites/lab/{path}").status_code == 200

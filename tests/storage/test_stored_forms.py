@@ -1,0 +1,119 @@
+"""Versions, upgrades, and sentences that are stored as facts."""
+
+import json
+import os
+import zlib
+from importlib import import_module
+from pathlib import Path
+from pkgutil import walk_packages
+
+import pytest
+from django.db import connection
+
+from tests.support import CONFIG, fresh, job, work
+from traces.documents import phrases
+from traces.documents.decision import Decision
+from traces.documents.files import Saved
+from traces.documents.job import Job, Tool
+from traces.documents.loads import Undecided
+from traces.documents.phrases.remarks import OtherVersionDiffers
+from traces.documents.phrases.reviews import Verdict
+from traces.documents.sentences import Phrase, phrase_of
+from traces.documents.trace import Trace
+from traces.server.models import compression
+from traces.server.reviews.actions import reviews
+from traces.storage import catalogue, stored, upgrades
+from traces.workflows import explaining
+
+PHRASES = Path(__file__).parents[1] / "golden/phrases.txt"
+MISSPELT = CONFIG.replace("    cores: 4\n", "    cores: 4\n    memory: 8\n")
+
+
+@pytest.fixture
+def kinds():
+    for module in walk_packages(phrases.__path__, f"{phrases.__name__}."):
+        import_module(module.name)
+    return dict(sorted(Phrase.kinds.items()))
+
+
+@pytest.mark.parametrize("document", [job(), Saved()])
+def test_whatever_is_stored_says_its_version(document):
+    assert json.loads(stored.write(document))["stored_version"] == upgrades.current_version()
+
+
+def test_an_upgrade_reaches_its_type_within_another(monkeypatch):
+    written = stored.write(Trace(outcome="error", job=job("align"))).encode()
+    step = {Tool: lambda tool: tool | {"id": tool["id"].upper()}}
+    monkeypatch.setitem(upgrades.STEPS, upgrades.current_version() + 1, step)
+    assert stored.read(Trace, written).job.tool.id == "ALIGN"
+    assert stored.read(Job, stored.write(job("align")).encode()).tool.id == "align"
+
+
+def test_an_upgrade_reaches_a_phrase_and_the_documents_in_it(monkeypatch):
+    remark = OtherVersionDiffers(version="2.0", decision=Decision(outcome="scheduled", cores=4))
+    written = stored.write(Trace(outcome="error", job=job(), remarks=[remark])).encode()
+    counted = stored.write(Undecided(undecided_why={remark.sentence: 3})).encode()
+    step = {
+        OtherVersionDiffers: lambda facts: facts | {"version": "3.0"},
+        Decision: lambda decision: decision | {"cores": 8},
+    }
+    monkeypatch.setitem(upgrades.STEPS, upgrades.current_version() + 1, step)
+    for sentence in (*stored.read(Trace, written).remarks, *stored.read(Undecided, counted).undecided_why):
+        assert (phrase_of(sentence).version, phrase_of(sentence).decision.cores) == ("3.0", 8)
+
+
+def test_why_a_job_is_undecided_is_stored_without_its_words(load):
+    config = CONFIG.replace("    cores: 4\n", "    cores: job.get_param_values(app)['threads']\n")
+    trace = load(config).trace(job())
+    written = stored.write(trace)
+    assert trace.message.startswith("The config's code needs the tool parameter 'threads'")
+    assert "code needs" not in written
+    assert stored.read(Trace, written.encode()).message == trace.message
+
+
+def test_what_a_newer_release_stored_is_refused():
+    with pytest.raises(stored.NewerRelease, match="restore a backup"):
+        stored.read(Job, b'{"stored_version":99,"tool":{"id":"align"}}')
+
+
+def test_a_finding_is_stored_without_its_words_and_opens_with_them(load):
+    trace = explaining.explain(load(MISSPELT), job())
+    written = stored.write(trace)
+    assert "TPV does not know the field `memory`" in trace.findings[0].message
+    assert "does not know" not in written
+    assert stored.read(Trace, written.encode()).model_dump_json() == trace.model_dump_json()
+
+
+def test_new_words_reach_a_review_that_is_already_stored(upload, monkeypatch):
+    review = reviews.request_review(upload(), upload(CONFIG.replace("cores: 4", "cores: 5")), by="ada")
+    work()
+    assert phrase_of(fresh(review).verdict)
+    monkeypatch.setitem(catalogue.WORDS, Verdict, lambda verdict: "In other words")
+    assert fresh(review).verdict == fresh(review).document.verdict == "In other words"
+    with connection.cursor() as cursor:
+        cursor.execute("UPDATE traces_review SET verdict = 'As a release wrote it'")
+    assert fresh(review).verdict == "As a release wrote it"
+
+
+def test_every_phrase_has_words(kinds):
+    parents = {parent for kind in kinds.values() for parent in kind.__bases__}
+    assert [name for name, kind in kinds.items() if kind not in catalogue.WORDS and kind not in parents] == []
+
+
+def test_the_names_of_stored_facts_do_not_change_unnoticed(kinds):
+    """A line may be added, or gain a field with a default. Any other change of fields takes an upgrade."""
+    lines = []
+    for name, kind in kinds.items():
+        fields = [field + ("" if held.is_required() else "?") for field, held in kind.model_fields.items()]
+        lines.append(f"{name}({', '.join(fields)})\n")
+    if os.environ.get("RENEW_GOLDEN"):
+        PHRASES.write_text("".join(lines))
+    assert "".join(lines) == PHRASES.read_text()
+
+
+def test_a_record_opens_whether_or_not_it_was_compressed_with_the_known_words():
+    text = b'{"stored_version":2,"kind":"record","format":1}'
+    with_words = bytes.fromhex("78bb02850ae823ad90ad050091d51016")
+    assert compression.decompress(with_words) == compression.decompress(zlib.compress(text)) == text
+    with pytest.raises(zlib.error, match="cut short"):
+        compression.decompress(with_words[:-5])

@@ -1,1 +1,0 @@
-"""Draws conclusions from documents. Runs nothing and stores nothing."""

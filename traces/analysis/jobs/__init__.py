@@ -1,1 +1,0 @@
-"""Jobs on one config: the tool that was meant, assumed facts, suggestions, and the figures of a replay."""

@@ -1,0 +1,130 @@
+"""A config from files that came without a playbook, so that only their names tell how they belong together."""
+
+import re
+from pathlib import PurePosixPath
+
+from traces.config.loading.assembly import Assembler, Download, Imported
+from traces.documents.base import Location, bad_input
+from traces.documents.files import ConfigFile, ImportOptions, Rendering, Upload
+from traces.documents.tpv import PIN_VARIABLES, Tpv, pinned
+from traces.engine.client import render_templates
+from traces.sources.config import job_conf
+from traces.sources.text import check_yaml_size
+
+_BESIDE_JOB_CONF = 100  # a fit that beats any number of equal folders
+_PIN = re.compile(rf"""^(?:{"|".join(PIN_VARIABLES)}): *["']?([^"'#\r\n]*[^"'#\s])""", re.MULTILINE)
+VARIABLE_FILE = re.compile(r"(^|/)((group_vars|host_vars|vars|defaults)/.*|[^/]*(vars|vault|secrets?)\.ya?ml)$")
+
+
+def is_template(name: str) -> bool:
+    return name.endswith(".j2")
+
+
+class LooseFiles(Assembler):
+    def __init__(self, uploads: list[Upload], options: ImportOptions, download: Download) -> None:
+        super().__init__(uploads, options, download)
+        self.given = [*options.variable_files, *options.added_variable_files]
+        named_so = (name for name in self.uploads if VARIABLE_FILE.search(name) and name not in self.given)
+        found = [] if options.variable_files else sorted(named_so, key=_precedence)
+        self.variable_files = [*found, *self.given]
+
+    def job_conf(self) -> ConfigFile | None:
+        possible = [upload for name, upload in self.uploads.items() if name not in self.options.added_variable_files]
+        chosen = job_conf.choose(possible, self.options.job_conf)
+        return self.as_file(chosen.name) if chosen else None
+
+    def _pin(self) -> Tpv | None:
+        for name in reversed([name for name in self.variable_files if name in self.uploads]):
+            text = self.uploads[name].text
+            if found := _PIN.search(text):
+                return pinned(found[1], Location(file=name, line=text.count("\n", 0, found.start()) + 1))
+        return None
+
+    def run(self) -> Imported:
+        self.imported.tpv = self.options.tpv or self._pin() or Tpv()
+        if conf := self.job_conf():
+            return self.follow(conf)
+        has_templates = any(map(is_template, self.uploads))
+        unused = {*(self.variable_files if has_templates else self.given), *self.options.sources.values()}
+        self.imported.files = self.finished([self.as_file(name) for name in self.uploads if name not in unused])
+        return self.imported
+
+    def name_in_errors(self, conf: ConfigFile) -> str:
+        return conf.upload or ""
+
+    def file_at(self, path: str, conf: ConfigFile, dispatcher: str | None) -> ConfigFile:
+        written = self.uploads[conf.upload or ""]
+        name = self._upload_at(path, written)
+        if dispatcher and (rival := self._rival(path, name, written, dispatcher)):
+            message = f"It names {path}, which is not among the files: {name} is taken for {rival}."
+            raise bad_input(message, written.name, job_conf.line_with(written.text, path))
+        return self.as_file(name)
+
+    def _rival(self, source: str, name: str, conf: Upload, dispatcher: str) -> str | None:
+        """Another dispatcher's path with a better claim to this upload. One's tools.yml is not another's."""
+        fit = _fit(source, name, conf)
+        is_main = dispatcher == self.imported.dispatcher
+        if not is_main and source in self.paths.get(self.imported.dispatcher or "", ()):
+            return None
+        for path in (path for other, paths in self.paths.items() if other != dispatcher for path in paths):
+            their_fit = _fit(path, name, conf)
+            has_better_claim = their_fit > fit or (their_fit == fit < _BESIDE_JOB_CONF and not is_main)
+            if has_better_claim and not _may_be_one_file(path, source):
+                return path
+        return None
+
+    def _upload_at(self, source: str, conf: Upload) -> str:
+        line = job_conf.line_with(conf.text, PurePosixPath(source).name)
+        fits = {name: _fit(source, name, conf) for name in self.uploads}
+        stand_ins = set(self.options.sources.values())
+        fits = {name: fit for name, fit in fits.items() if fit and name not in stand_ins} or {
+            n: f for n, f in fits.items() if f
+        }
+        best = [name for name, fit in fits.items() if fit == max(fits.values())]
+        if len(best) != 1:
+            cause = f"which could be {' or '.join(best)}. Leave one out" if best else "which is not among the files"
+            raise bad_input(f"It names {source}, {cause}.", conf.name, line)
+        return best[0]
+
+    def render(self, files: list[ConfigFile]) -> None:
+        files = [file for file in files if is_template(file.upload or "")]
+        if not files:
+            return
+        if missing := [name for name in self.variable_files if name not in self.uploads]:
+            raise bad_input("This variable file is not among the files.", missing[0])
+        variable_files = [self.uploads[name] for name in self.variable_files]
+        for variable_file in variable_files:
+            check_yaml_size(variable_file.name, variable_file.text)
+        templates = [upload for upload in self.uploads.values() if is_template(upload.name)]
+        wanted = [file.upload or "" for file in files]
+        rendered = render_templates(wanted, templates, variable_files, self.options.variables)
+        self.problems += rendered.problems
+        self.imported.vaulted = sorted({*self.imported.vaulted, *rendered.vaulted})
+        for file, name in zip(files, wanted, strict=True):
+            result = rendered.files.get(name, Rendering(text="", template_lines=[]))
+            file.text = result.text
+            file.template_lines = result.template_lines
+            file.borrowed = result.borrowed
+
+
+def _precedence(name: str) -> tuple[int, str]:
+    """Ansible's, as far as names tell it. Later wins."""
+    marks = ("defaults/", "group_vars/all", "group_vars/", "host_vars/")
+    return next((place for place, mark in enumerate(marks) if mark in name), len(marks)), name
+
+
+def _may_be_one_file(one: str, other: str) -> bool:
+    """A relative path may be short for an absolute one."""
+    parts = zip(reversed(PurePosixPath(one).parts), reversed(PurePosixPath(other).parts), strict=False)
+    is_one_relative = one.startswith("/") != other.startswith("/")
+    return one == other or (is_one_relative and all(mine == theirs for mine, theirs in parts))
+
+
+def _fit(source: str, name: str, conf: Upload) -> int:
+    beside = str(PurePosixPath(conf.name).parent / source)
+    return common_ending(PurePosixPath(source).parts, name) + _BESIDE_JOB_CONF * (name.removesuffix(".j2") == beside)
+
+
+def common_ending(wanted: tuple[str, ...], name: str) -> int:
+    pairs = zip(reversed(wanted), reversed(PurePosixPath(name.removesuffix(".j2")).parts), strict=False)
+    return next((place for place, (a, b) in enumerate(pairs) if a != b), min(len(wanted), name.count("/") + 1))

@@ -1,0 +1,45 @@
+"""Names that two broad keys both match, as `.*/devteam/.*` and `.*bowtie.*` do, though neither matches the other."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import combinations, islice, product
+
+from traces.documents.patterns import SAMPLE_VERSION, match_end, sample_branches
+
+_USUAL_SHED = "toolshed.g2.bx.psu.edu"
+_WILDCARD = re.compile(r"[.\]w][*+]")
+_MOST_WORDS = 7
+_MOST_PAIRS = 200
+
+
+def _is_broad(key: str) -> bool:
+    """A key that spells out a tool or its repository, and leaves only the rest open, is not."""
+    wildcard = _WILDCARD.search(key)
+    return wildcard is not None and key[: wildcard.start()].count("/") < 4
+
+
+def _candidates(kind: str, samples: list[str]) -> Iterator[str]:
+    yield from (one + other for one, other in product(samples, repeat=2) if kind != "tools" or "/" not in one + other)
+    if kind != "tools":
+        return
+    hosts = [host for sample in samples if "/repos/" in sample and (host := sample.partition("/")[0])]
+    parts = (part for sample in samples for part in sample.split("/"))
+    words = [word for word in dict.fromkeys(parts) if word not in ("", "any", "repos", SAMPLE_VERSION, *hosts)]
+    for host in dict.fromkeys([_USUAL_SHED, *hosts]):
+        for names in product(["any", *words[:_MOST_WORDS]], repeat=3):
+            yield "/".join([host, "repos", *names, SAMPLE_VERSION])
+
+
+def _common_name(kind: str, keys: tuple[str, str]) -> str | None:
+    samples = [sample for key in keys for sample in sample_branches(key)[:_MOST_WORDS]]
+    names = _candidates(kind, samples)
+    return next((name for name in names if all(match_end(key, name) is not None for key in keys)), None)
+
+
+def where_order_changed(kind: str, before: Iterable[str], after: Iterable[str]) -> list[str]:
+    """A name for each pair of broad keys that have changed places and can meet."""
+    places = {key: place for place, key in enumerate(before)}
+    broad = [key for key in after if key in places and _is_broad(key)]
+    swapped = (pair for pair in combinations(broad, 2) if places[pair[0]] > places[pair[1]])
+    names = (_common_name(kind, pair) for pair in islice(swapped, _MOST_PAIRS))
+    return list(dict.fromkeys(filter(None, names)))

@@ -1,0 +1,42 @@
+"""Ids for a key that a real tool could have. A probe with any other would show a change that no job will see."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import product
+
+from traces.config.tool_index import MAIN_SHED
+from traces.documents.config import Config, Entry
+from traces.documents.patterns import SAMPLE_VERSION, match_end, sample_branches
+
+
+def is_possible(tool_id: str) -> bool:
+    """A Tool Shed id is host/repos/owner/repository/name/version. No id has a scheme or an empty part."""
+    parts = tool_id.split("/")
+    if not all(parts) or tool_id != tool_id.strip():
+        return False
+    return "repos" not in parts[1:] or len(parts) - parts.index("repos", 1) == 5
+
+
+@lru_cache(maxsize=50_000)
+def ids_for(key: str) -> tuple[str, ...]:
+    """One for each alternative in the key, and none for a key that only impossible ids match."""
+    found = (
+        next((name for name in _repaired(sample) if is_possible(name) and match_end(key, name) is not None), None)
+        for sample in sample_branches(key)
+    )
+    return tuple(dict.fromkeys(filter(None, found)))
+
+
+def _repaired(sample: str) -> Iterator[str]:
+    """A key such as `.*/fold/.*` gives only a part of an id."""
+    yield sample
+    yield MAIN_SHED + sample
+    words = [word for word in sample.split("/") if word][-4:]
+    for owner, repository, name in product(["any", *words], repeat=3):
+        for version in (SAMPLE_VERSION, *words[-1:]):
+            yield f"{MAIN_SHED}/repos/{owner}/{repository}/{name}/{version}"
+
+
+def tool_ids(config: Config) -> dict[str, Entry]:
+    entries = (entry for entry in config.of_kind("tools") if not entry.abstract and not config.is_default(entry))
+    return {name: entry for entry in entries for name in ids_for(entry.key)}

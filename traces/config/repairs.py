@@ -1,0 +1,148 @@
+"""Writes a finding's repair, or a suggestion, into the files that the site owns."""
+
+from collections.abc import Collection, Sequence
+
+from traces.config.yaml_text import TOP, NotMechanical, YamlText
+from traces.documents.base import InputError, Location, bad_input
+from traces.documents.config import Config, Definition
+from traces.documents.decision import Edit
+from traces.documents.files import ConfigFile, Upload, line_in_upload, with_line_ends_of
+from traces.documents.findings import Repair
+from traces.documents.phrases.edits import CannotDropInherited, EditByHand, EditRefused
+from traces.documents.trace import Suggestion
+
+# The sections whose fields are keys of a mapping. `env` may be a list.
+_MAPPINGS = ("params", "context")
+
+
+def for_suggestion(suggestion: Suggestion) -> Repair | None:
+    """A rule in a URL's file has no place, and cannot be taken out from another."""
+    if suggestion.without_rule and suggestion.at:
+        return Repair(file=suggestion.at.file, line=suggestion.at.line, takes_out_rule=True)
+    return Repair(edits=suggestion.edits) if suggestion.edits else None
+
+
+def replaces_a_rule(config: Config, at: Location) -> bool:
+    """Say whether taking out the rule at this place would bring back an earlier one with the same id."""
+    return any(layers[1:] and layers[-1].place == at.place for layers in map(config.layers, config.rules))
+
+
+class Repairer:
+    def __init__(
+        self, config: Config, files: Sequence[ConfigFile], uploads: Sequence[Upload], foreign: Collection[str] = ()
+    ) -> None:
+        """`foreign` names the files that are uploaded but not the site's own, such as a copy of the shared database."""
+        self.config = config
+        self.originals = {upload.name: upload.text for upload in uploads}
+        uploaded = [file for file in files if file.upload in self.originals and not file.url]
+        self.own = {file.name: file for file in uploaded if file.name not in foreign}
+        self.edited: dict[str, YamlText] = {}
+
+    def texts(self, repair: Repair) -> dict[str, str]:
+        """The new text of each upload that changes."""
+        self.edited = {}
+        if repair.old:
+            self._replace(repair)
+        elif repair.takes_out_rule:
+            self._take_out(repair)
+        # From the bottom up, so that earlier lines stay in place. Overrides go by their keys, and so come last.
+        steps = [(definition, edit) for edit in repair.edits for definition in self._edited_by(edit, repair.edits)]
+        for definition, edit in sorted(steps, key=lambda step: self._own_line(step[0]), reverse=True):
+            self._edit(definition, edit)
+        texts = self.edited_texts
+        if all(text == self.originals[name] for name, text in texts.items()):
+            raise bad_input(EditRefused(cause="no_change"))
+        return texts
+
+    @property
+    def edited_texts(self) -> dict[str, str]:
+        return {name: with_line_ends_of(self.originals[name], str(text)) for name, text in self.edited.items()}
+
+    def _text(self, file: ConfigFile) -> YamlText:
+        upload = file.upload or ""
+        return self.edited.setdefault(upload, YamlText(self.originals[upload]))
+
+    def _place(self, at: Location) -> tuple[YamlText, int]:
+        """In the upload, which may be the template of the file that TPV read."""
+        if not (file := self.own.get(at.file or "")):
+            raise bad_input(EditRefused(cause="not_own", name=str(at.file)))
+        text = self._text(file)
+        line = at.line or 0
+        if file.template_lines:
+            origin = line_in_upload(file.template_lines, line)
+            line = origin if origin and file.template_lines.count(origin) == 1 else 0
+        if not 0 < line <= len(text.lines):
+            raise _refusal(EditByHand(cause="made_by_template"), at)
+        return text, line - 1
+
+    def _replace(self, repair: Repair) -> None:
+        text, line = self._place(repair)
+        if text.lines[line].count(repair.old) != 1:
+            raise _refusal(EditByHand(cause="not_once", name=repair.old), repair)
+        text.lines[line] = text.lines[line].replace(repair.old, repair.new)
+
+    def _take_out(self, at: Location) -> None:
+        if replaces_a_rule(self.config, at):
+            raise _refusal(EditByHand(cause="brings_back"), at)
+        text, line = self._place(at)
+        try:
+            text.remove_block(line)
+        except NotMechanical:
+            raise _refusal(EditByHand(cause="rule_layout"), at) from None
+
+    def _definitions(self, edit: Edit) -> list[Definition]:
+        if not (entry := self.config.by_key.get((edit.kind, edit.key))):
+            raise bad_input(EditRefused(cause="no_entry", name=edit.key))
+        return self.config.layers(entry)
+
+    def _own_line(self, definition: Definition) -> int:
+        return (definition.line or 0) if definition.file in self.own else 0
+
+    def _edited_by(self, edit: Edit, edits: Sequence[Edit]) -> list[Definition]:
+        """A field is set in an entry's last definition. To be gone, it has to go from every one that sets it."""
+        layers = self._definitions(edit)
+        if edit.value is not None:
+            return layers[-1:]
+        keys = {other.key for other in edits if (other.kind, other.field, other.value) == (edit.kind, edit.field, None)}
+        setters = [layer for layer in layers if edit.field in layer.fields]
+        for setter in setters:
+            if setter.file not in self.own or setter.key not in keys:
+                raise _refusal(CannotDropInherited(key=edit.key, field=edit.field), setter.at(edit.field))
+        return [setter for setter in setters if setter.key == edit.key]
+
+    def _edit(self, last: Definition, edit: Edit) -> None:
+        try:
+            if last.file in self.own:
+                text, line = self._place(last)
+                _write(text, line, [], edit, last.fields[edit.field].value if edit.field in last.fields else None)
+            else:
+                _write(self._text(self._file_after(last)), TOP, [edit.kind, edit.key], edit, None)
+        except NotMechanical:
+            raise _refusal(EditByHand(cause="entry_layout", name=edit.key, edit=edit), last) from None
+
+    def _file_after(self, definition: Definition) -> ConfigFile:
+        """For an override of what another's file says. The last that has such entries, since the admin looks there."""
+        files = self.config.files
+        later = [self.own[name] for name in files[files.index(definition.file or "") + 1 :] if name in self.own]
+        if not later:
+            raise bad_input(EditRefused(cause="no_own_file", name=definition.file))
+        with_such = {other.file for other in self.config.definitions if other.kind == definition.kind}
+        return next((file for file in reversed(later) if file.name in with_such), later[-1])
+
+
+def _write(text: YamlText, line: int, path: list[str], edit: Edit, written: str | None) -> None:
+    section, _, name = edit.field.partition(".")
+    if section == "tags":
+        if edit.value:
+            text.add_item(line, [*path, "scheduling", edit.value], name)
+        if written:  # TPV refuses a tag that stands in two categories
+            text.remove_item(line, [*path, "scheduling", written], name)
+            text.remove_if_empty(line, [*path, "scheduling"])
+    elif edit.rule is None and section and (section in _MAPPINGS or not name):
+        text.set(line, [*path, *filter(None, [section, name])], edit.value)
+    else:
+        raise NotMechanical
+
+
+def _refusal(cause: EditByHand | CannotDropInherited, at: Location) -> InputError:
+    return bad_input(cause, at.file, at.line)

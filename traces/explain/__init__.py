@@ -1,0 +1,1 @@
+"""Explains why one job landed where it did, and what would change that."""

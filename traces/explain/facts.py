@@ -1,0 +1,198 @@
+"""The facts that can be assumed on a config, and checks on those that were."""
+
+import difflib
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any
+
+from pydantic import ValidationError
+
+from traces.config import mentions
+from traces.documents.base import RESOURCE_FIELDS, bad_input, complaints
+from traces.documents.config import Config, section
+from traces.documents.job import DestinationLoad, Job, PoolUsage, Queue
+from traces.documents.phrases import remarks
+from traces.documents.sentences import Phrase
+from traces.explain import fact_values
+
+Path = tuple[str, ...]  # of a fact within a job
+_SET_BY_TPV = {
+    *RESOURCE_FIELDS,
+    *("app", "tool", "user", "job", "job_wrapper", "resource_params", "workflow_invocation_uuid", "mapper"),
+    *("entity", "self", "input_size", "helpers", "log", "env", "params", "candidate_destinations", "dest_name"),
+}
+
+
+def path_of(name: str) -> Path:
+    """From the name that `--fact` takes."""
+    first, _, rest = name.partition(".")
+    if rest and first in DestinationLoad.model_fields:
+        return "facts", "destinations", rest, first
+    if rest and first in ("pool", "pools"):
+        pool, _, resource = rest.rpartition(".")
+        return ("facts", "pools", pool, resource) if pool else ("facts", "pools", rest, "")
+    if rest and first == "queue":
+        return "queue", rest
+    return "facts", "context", rest if rest and first == "context" else name
+
+
+def put(data: dict[str, Any], path: Path, value: Any) -> None:
+    for parent in path[:-1]:
+        data = data.setdefault(parent, {})
+    data[path[-1]] = value
+
+
+def _read_for(config: Config, job: Job) -> set[str]:
+    entries = [*mentions.entries_for(config, job), *config.of_kind("destinations", "pools")]
+    return mentions.Mentions.of(config, entries).names_read()
+
+
+def _nearest(name: str, known: Iterable[str]) -> str | None:
+    by_lower = {spelling.lower(): spelling for spelling in known}
+    close = difflib.get_close_matches(name.lower()[:100], by_lower, 1)
+    return by_lower[close[0]] if close else None
+
+
+class KnownFacts:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self._configs = config.with_others
+        self.pools = [entry.key for held in self._configs for entry in held.of_kind("pools") if not entry.abstract]
+
+    @cached_property
+    def _code(self) -> list[mentions.Mentions]:
+        return [mentions.everywhere(config) for config in self._configs]
+
+    @cached_property
+    def types(self) -> dict[str, set[type]]:
+        """Of each context value, in all the places that set it."""
+        types: dict[str, set[type]] = {}
+        for definition in (definition for config in self._configs for definition in config.definitions):
+            for name, written in section(definition.fields, "context").items():
+                types.setdefault(name, set()).add(type(written.value))
+        return types
+
+    @cached_property
+    def read(self) -> set[str]:
+        return {name for code in self._code for name in code.names_read()}
+
+    @cached_property
+    def counts_queue(self) -> bool:
+        return any(code.counts_queue() for code in self._code)
+
+    @cached_property
+    def queries_database(self) -> bool:
+        return any(code.queries_database() for code in self._code)
+
+    @cached_property
+    def stored_ids(self) -> dict[str, str]:
+        """For each destination the id in Galaxy's job table, or the template that makes it."""
+        own = {
+            entry.key: str(config.values(entry).get("destination_name_override") or entry.key)
+            for config in self._configs
+            for entry in config.destinations
+        }
+        return {name: name for name in self.config.static_environments} | own
+
+    def _spellings(self) -> list[str]:
+        names = [name for name in self.types if name in self.read]
+        names += [f"queue.{count}" for count in Queue.model_fields]
+        names += [f"pool.{pool}.{resource}" for pool in self.pools for resource in PoolUsage.model_fields]
+        for stored in self.stored_ids.values():
+            names += [f"{state}.{stored}" for state in DestinationLoad.model_fields]
+        return names
+
+    def _read_by_nothing(self, name: str) -> Phrase:
+        return remarks.FactUnread(name=name, nearest=_nearest(name, self._spellings()))
+
+    def _no_such_pool(self, name: str) -> Phrase:
+        return remarks.NotInConfig(kind="pools", name=name, nearest=_nearest(name, self.pools))
+
+    def _check_destination(self, name: str) -> None:
+        for stored in self.stored_ids.values():
+            if name == stored or ("{" in stored and fnmatchcase(name, re.sub(r"\{[^{}]*\}", "*", stored))):
+                return
+        if name in self.stored_ids:
+            raise bad_input(remarks.StoredUnderOtherId(key=name, stored=self.stored_ids[name]))
+        raise bad_input(
+            remarks.NotInConfig(kind="destinations", name=name, nearest=_nearest(name, self.stored_ids.values()))
+        )
+
+    def _check_pool(self, name: str) -> None:
+        if name not in self.pools:
+            raise bad_input(self._no_such_pool(name))
+
+    def _check_context(self, name: str) -> None:
+        # Code may work a name out as it runs, so a value that the config holds is let through. The trace names it.
+        if name in self.types:
+            return
+        if name in _SET_BY_TPV:
+            raise bad_input(remarks.NotAFact(name=name))
+        if name not in self.read:
+            raise bad_input(self._read_by_nothing(name))
+
+    def check_name(self, path: Path) -> None:
+        match path:
+            case ("facts", "context", name):
+                self._check_context(name)
+            case ("facts", "destinations", name, _):
+                self._check_destination(name)
+            case ("facts", "pools", name, resource):
+                self._check_pool(name)
+                if resource not in PoolUsage.model_fields:
+                    raise bad_input(self._read_by_nothing(f"pool.{name}.{resource}"))
+            case ("queue", count) if count not in Queue.model_fields:
+                raise bad_input(self._read_by_nothing(f"queue.{count}"))
+
+    def value(self, path: Path, text: str) -> Any:
+        """What was typed for a fact. Raises `InputError` for a name or a value that cannot be used."""
+        self.check_name(path)
+        types = self.types.get(path[-1], set()) if path[:2] == ("facts", "context") else {int}
+        return fact_values.from_text(path[-1], text, types)
+
+    def checked(self, job: Job) -> Job:
+        """For a job that came as JSON."""
+        for destination in job.facts.destinations:
+            self._check_destination(destination)
+        for pool in job.facts.pools:
+            self._check_pool(pool)
+        context = {
+            name: fact_values.from_json(name, value, self.types.get(name, set()))
+            for name, value in job.facts.context.items()
+        }
+        return job.but(facts=job.facts.model_copy(update={"context": context}))
+
+    def assume(self, job: Job, typed: Iterable[tuple[str, str]]) -> Job:
+        data = job.as_given()
+        for name, text in typed:
+            put(data, path_of(name), self.value(path_of(name), text))
+        try:
+            return Job.model_validate(data)
+        except ValidationError as error:
+            raise bad_input(remarks.Unusable(what="job", complaints=complaints(error))) from error
+
+    def unknown_rules(self, handles: Iterable[str]) -> list[str]:
+        """Return a sentence for each rule to skip that the config does not have."""
+        known = [handle for config in self._configs for handle in config.rule_handles]
+        unknown = [handle for handle in dict.fromkeys(handles) if handle not in known]
+        return [remarks.NoRuleToSkip(name=handle, nearest=_nearest(handle, known)).sentence for handle in unknown]
+
+    def unread(self, job: Job) -> list[str]:
+        """A sentence for each assumed fact that can have no effect on this job."""
+        return [remark.sentence for remark in self._unread(job)]
+
+    def _unread(self, job: Job) -> Iterator[Phrase]:
+        if job.facts.context:
+            read_here = {name for config in self._configs for name in _read_for(config, job)}
+            for name in job.facts.context:
+                if name not in self.read:
+                    yield self._read_by_nothing(name)
+                elif name not in read_here:
+                    yield remarks.FactForOtherJobs(name=name)
+        yield from (self._no_such_pool(pool) for pool in job.facts.pools if pool not in self.pools)
+        if job.facts.destinations and not self.queries_database:
+            yield remarks.CountsUnread(of="destinations")
+        if job.queue != Queue() and not (self.counts_queue or self.queries_database):
+            yield remarks.CountsUnread(of="queue")

@@ -1,0 +1,236 @@
+"""The findings that bear on one job."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+
+from traces.config.matching import escaped
+from traces.documents.base import RESOURCE_FIELDS, RESOURCES
+from traces.documents.config import Config, Definition, Setting
+from traces.documents.findings import SEVERITIES, Finding
+from traces.documents.patterns import match_end
+from traces.documents.phrases.findings import Owner
+from traces.documents.phrases.names import NameUndefined, NameUndefinedForJob
+from traces.documents.phrases.order import BecauseItMatched, LaterRule, RankedAgainstScores, ReadAs, RolePassedOver
+from traces.documents.trace import RuleStep, Trace
+from traces.explain.misses import nearest_miss
+from traces.lint import keys, lint, loose_names, names, order, places, size_rules, soft_tags, structure, tags
+from traces.lint.near_misses import NearMisses
+
+
+class TraceFindings:
+    """Works out once what all traces on a config have in common."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        entries = config.of_kind("tools", "roles", "users")
+        self.missing = [(entry, found) for entry in entries if (found := keys.misses_itself(config, entry))]
+        self.with_unknown = [definition for definition in config.definitions if definition.unknown]
+        self.near_misses = NearMisses(config)
+
+    def of(self, trace: Trace) -> list[Finding]:
+        checks = (
+            self._keys,
+            self._near_misses,
+            self._fields,
+            self._names,
+            self._tags,
+            self._overridden,
+            self._rules_overridden,
+            self._structure,
+            _early_reads,
+            _roles,
+            _rank,
+            _float_cores,
+        )
+        findings = lint.settled(self.config, [finding for check in checks for finding in check(trace)])
+        # Such a rule may well have decided the same, so this is the least likely answer to the admin's question.
+        return sorted(findings, key=lambda found: (SEVERITIES.index(found.severity), found.code == "read-before-set"))
+
+    def _keys(self, trace: Trace) -> Iterator[Finding]:
+        user = trace.job.user
+        held = {
+            "tools": [trace.job.tool.id],
+            "roles": user.roles if user else [],
+            "users": [user.email] if user else [],
+        }
+        for entry, finding in self.missing:
+            if any(match_end(escaped(entry.key), name) is not None for name in held[entry.kind]):
+                yield finding
+        for kind, name in {(match.kind, match.name) for match in trace.entries if match.applied}:
+            yield from keys.catches_longer(self.config, name, kind)
+
+    def _near_misses(self, trace: Trace) -> Iterator[Finding]:
+        if not trace.job.tool.uuid:  # TPV does not match a dynamic tool by its id
+            yield from self.near_misses.of(trace.job.tool)
+
+    def _fields(self, trace: Trace) -> Iterator[Finding]:
+        config = self.config
+        entries = [config.by_key.get((match.kind, match.key)) for match in trace.entries if match.applied]
+        entries += [config.by_key.get(("destinations", name)) for name in trace.candidates]
+        # A misspelt field could be why the nearest miss missed.
+        nearest = None if trace.candidates else nearest_miss(trace)
+        rejected = [config.by_key.get(("destinations", nearest.id))] if nearest else []
+        involved = {(layer.kind, layer.key) for entry in entries + rejected if entry for layer in config.layers(entry)}
+        for definition in self.with_unknown:
+            if (definition.kind, definition.key) in involved or definition.kind == "global":
+                yield from lint.unknown_fields([definition])
+        mem = trace.history.get("mem", [])
+        for entry in filter(None, entries):
+            for finding in lint.entry_findings(config, entry):
+                if finding.code == "T102":
+                    bears = bool(mem) and "cores" in str(mem[-1].value) and trace.history["cores"][-1].key == entry.key
+                elif entry.kind == "destinations":
+                    bears = finding.code == "T101" or entry.key == trace.destination_key
+                else:
+                    bears = trace.job.tool.id.startswith(entry.key)
+                if bears:
+                    yield finding
+
+    def _names(self, trace: Trace) -> Iterator[Finding]:
+        crashed = re.match(r"NameError: name '(\w+)'", trace.message or "")
+        if not (crashed and trace.at):
+            return
+        name = crashed[1]
+        holders = [
+            definition
+            for definition in self.config.definitions
+            if definition.file == trace.at.file
+            and any(written.line == trace.at.line for written in definition.fields.values())
+        ]
+        foretold = [
+            finding
+            for finding in names.check(self.config, holders)
+            if isinstance(finding.mistake, NameUndefined) and finding.mistake.name == name
+        ]
+        yield from foretold
+        if not foretold:
+            mistake = NameUndefinedForJob(name=name)
+            yield Finding.of(mistake, trace.at, code="undefined-name", severity="error", subject=name)
+
+    def _tags(self, trace: Trace) -> Iterator[Finding]:
+        if not trace.destinations:
+            return
+        offered = {tag for verdict in trace.destinations for tag in verdict.tags.offered}
+        for tag in trace.tags.require:
+            if tag not in offered:
+                setting = trace.history[f"tags.{tag}"][-1]
+                holder = places.identity_at(self.config, setting)
+                yield tags.never_offered(tag, Owner.of(setting), setting, offered, holder)
+
+    @cached_property
+    def _misspelt(self) -> list[Finding]:
+        found = (*soft_tags.check(self.config), *loose_names.check(self.config))
+        return [finding for finding in found if finding.severity != "note"]
+
+    @cached_property
+    def _structural(self) -> list[tuple[Finding, Definition | None]]:
+        return [(finding, places.holder(self.config, finding)) for finding in structure.check(self.config)]
+
+    def _structure(self, trace: Trace) -> Iterator[Finding]:
+        config = self.config
+        applied = [config.by_key.get((match.kind, match.key)) for match in trace.entries if match.applied]
+        for entry in filter(None, applied):
+            yield from size_rules.gaps(config, entry, trace.job.size_gb) if trace.job.knows_size else ()
+        taker = config.by_key.get(("destinations", trace.destination_key or ""))
+        involved = {(layer.kind, layer.key) for entry in [*applied, taker] if entry for layer in config.layers(entry)}
+        for finding, holder in self._structural:
+            if finding.code == "parent-not-abstract":
+                bears = bool(holder and holder.key in trace.candidates)
+            else:
+                bears = bool(holder and (holder.kind == "global" or (holder.kind, holder.key) in involved))
+            if bears:
+                yield finding
+        settings = {setting.place for history in trace.history.values() for setting in history}
+        yield from (finding for finding in self._misspelt if finding.place in settings)
+
+    def _rules_overridden(self, trace: Trace) -> Iterator[Finding]:
+        place = self.config.files.index
+        for field, (*beaten, winner) in trace.history.items():
+            later = beaten[-1] if beaten else None
+            if not (later and later.rule and later.file and winner.rule and winner.file):
+                continue
+            step = _step_of(trace, winner)
+            is_earlier = place((step and step.file) or winner.file) < place(later.file)
+            if is_earlier and (later.kind, later.key) == (winner.kind, winner.key) and later.value != winner.value:
+                rule = places.holder(self.config, later)
+                if rule and field in rule.fields:
+                    yield order.rule_overridden(self.config, field, rule, winner, BecauseItMatched(too=True))
+
+    def _overridden(self, trace: Trace) -> Iterator[Finding]:
+        place = self.config.files.index
+        for field, (*beaten, winner) in trace.history.items():
+            entries = [setting for setting in beaten if setting.how == "entry" and setting.key != self.config.default]
+            if not (entries and winner.rule and winner.file and (later := entries[-1]).file):
+                continue
+            # A default rule that adjusts params is site policy, and no surprise.
+            is_own_param = winner.key != self.config.default and field.startswith(("params.", "env."))
+            if field not in RESOURCE_FIELDS and not is_own_param:
+                continue
+            if later.kind != winner.kind or later.value == winner.value or place(later.file) <= place(winner.file):
+                continue
+            step = _step_of(trace, winner)
+            if step and step.file and place(step.file) >= place(later.file):
+                continue  # the site has redefined the rule, and so knows of it
+            rules = [setting for setting in beaten if setting.rule]
+            rivals = [rule for rule in rules if rule.file and place(rule.file) < place(later.file)]
+            reads = dict(islice(step.reads.items(), 3)) if step else {}
+            yield order.overridden(field, later, [*rivals, winner], BecauseItMatched(reads=reads))
+
+
+def _step_of(trace: Trace, setting: Setting) -> RuleStep | None:
+    return next((step for step in trace.all_rules if (step.kind, step.name) == (setting.kind, setting.rule)), None)
+
+
+def _early_reads(trace: Trace) -> Iterator[Finding]:
+    for place, rule in enumerate(trace.rules):
+        for field in RESOURCES:
+            seen = rule.reads.get(f"entity.{field}") or rule.reads.get(f"self.{field}")
+            writers = [
+                later for later in trace.rules[place + 1 :] if any(change.field == field for change in later.changes)
+            ]
+            if seen and writers:
+                writer = LaterRule(name=writers[-1].name, at=writers[-1].location)
+                yield order.read_before_set(rule.name, rule, field, ReadAs(value=seen), writer)
+
+
+def _roles(trace: Trace) -> Iterator[Finding]:
+    applied = [match for match in trace.entries if match.kind == "roles" and match.applied]
+    applied_keys = {match.key for match in applied}
+    for match in trace.entries:
+        if not match.applied and match.key not in applied_keys:
+            mistake = RolePassedOver(role=match.name, applied_role=applied[0].name, applied_key=applied[0].key)
+            yield Finding.of(mistake, match, code="role-ignored", subject=match.key)
+
+
+def _rank(trace: Trace) -> Iterator[Finding]:
+    if not (trace.rank and trace.rank.code):
+        return
+    scores = {score.id: score.score for score in trace.rank.scores}
+    ranked = [name for name in dict.fromkeys(trace.ranking) if name in scores]
+    for place, name in enumerate(ranked):
+        best = max(ranked[place:], key=scores.__getitem__)
+        if scores[best] > scores[name]:
+            offers = {verdict.id: verdict.tags.offered for verdict in trace.destinations}
+            preferred = next((tag for tag in trace.tags.prefer if tag in offers[best] - offers[name]), None)
+            by_chance = trace.chance_set_the_order or trace.ruled_by_chance
+            yield Finding.of(
+                RankedAgainstScores(above=name, below=best, scores=scores, by_chance=by_chance, preferred=preferred),
+                trace.rank.code,
+                code="rank-ignores-tags",
+                # Without a preference at stake, the scores differ only in tags that the job does not care about.
+                severity="warning" if preferred and not by_chance else "note",
+                subject="rank",
+            )
+            return
+
+
+def _float_cores(trace: Trace) -> Iterator[Finding]:
+    if not isinstance(trace.cores, float) or not trace.history.get("cores"):
+        return
+    using = [made.value for field, made in trace.evaluated.items() if "." in field and "cores" in made.reads]
+    if not using or any(str(trace.cores) in str(value) for value in using):
+        bound = trace.evaluated["cores"].bound if "cores" in trace.evaluated else None
+        setting = (trace.history.get(bound or "") or trace.history["cores"])[-1]
+        yield lint.float_cores(trace.cores, setting, setting.key or "")

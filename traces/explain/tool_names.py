@@ -1,0 +1,221 @@
+"""The one place that turns what an admin types for a tool into the tool that Galaxy would hand to TPV."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from traces.config import mentions
+from traces.config.installed import Installed
+from traces.config.tool_index import KnownTool, ToolIndex, is_from_shed, split_version, with_version
+from traces.documents import galaxy_tools
+from traces.documents.base import InputError, Problem, bad_input, complaints
+from traces.documents.config import Config
+from traces.documents.job import Job, Tool, tool_name
+from traces.documents.patterns import SAMPLE_VERSION
+from traces.documents.phrases import remarks
+from traces.documents.sentences import Phrase
+from traces.explain.typed import TypedTool
+
+_LABEL = re.compile(r"(.*\S)[ /]v?(\d[^\s/]*)")
+
+
+class AmbiguousTool(InputError):
+    def __init__(self, text: str, choices: list[str]) -> None:
+        super().__init__(Problem(message=remarks.Ambiguous(text=text, choices=choices), subject=text, choices=choices))
+        self.choices = choices
+
+
+@dataclass(frozen=True)
+class Meaning:
+    stem: str
+    version: str = ""
+
+    @property
+    def text(self) -> str:
+        """What to type for this and nothing else."""
+        if not self.version:
+            return self.stem
+        return f"{self.stem}{'/' if is_from_shed(self.stem) else ' '}{self.version}"
+
+
+def _tidied(text: str) -> str:
+    """Without what comes along when an id is copied from a key or an address."""
+    text = re.sub(r"^https?://", "", text.strip())
+    text = re.sub(r"/(\.?\*)?$", "", text)
+    return re.sub(r"\\(\W)", r"\1", text) or text
+
+
+def search_word(text: str) -> str:
+    """A part that every id has which the text may mean."""
+    text = _tidied(text)
+    if is_from_shed(text):
+        return tool_name(text)
+    label = _LABEL.fullmatch(text)
+    return label[1] if label else text
+
+
+def _called(index: ToolIndex, name: str) -> list[KnownTool]:
+    """The tools of which this is the id, the short name, or several parts of the id in a row."""
+    exact = index.by_stem.get(name)
+    if exact and (exact.is_spelt_out or is_from_shed(name)):
+        return [exact]
+    if "/" in name:
+        found = [tool for tool in index.by_stem.values() if f"/{name.lower()}/" in f"/{tool.stem.lower()}/"]
+    else:
+        found = index.by_name.get(name.lower(), [])
+    found = [tool for tool in found if tool.is_spelt_out] or found
+    if not exact:
+        return _with_siblings(index, found) or index.caught_by_pattern(name)
+    return [tool for tool in found if tool.is_spelt_out] or [exact]
+
+
+def _with_siblings(index: ToolIndex, found: list[KnownTool]) -> list[KnownTool]:
+    """A key for a whole repository does not say that any of its tools has the repository's name."""
+    repositories = {tool.stem.rpartition("/")[0] for tool in found if is_from_shed(tool.stem) and not tool.is_spelt_out}
+    siblings = [tool for tool in index.by_stem.values() if tool.stem.rpartition("/")[0] in repositories]
+    return [*found, *(tool for tool in siblings if tool.is_spelt_out)]
+
+
+def meanings(index: ToolIndex, text: str) -> list[Meaning]:
+    """At least one. A name that resembles nothing means itself."""
+    text = _tidied(text) or text
+    label = _LABEL.fullmatch(text)
+    if is_from_shed(text):
+        stem, version = split_version(text)
+        if label and not version and stem not in index.by_stem and "." in label[2]:
+            stem = label[1]
+            version = label[2]
+        if version and index.has_own_entry(with_version(stem, version)):
+            return [Meaning(stem, version)]
+        return [Meaning(tool.stem, version) for tool in _called(index, stem)] or [Meaning(stem, version)]
+    if found := _called(index, text):
+        return [Meaning(tool.stem) for tool in found]
+    if label and (found := _called(index, label[1])):
+        return [Meaning(tool.stem, label[2]) for tool in found]
+    if label and "." in label[2] and "/" not in text:  # ids such as "Extract genomic DNA 1" end in a number too
+        return [Meaning(label[1], label[2])]
+    return [Meaning(text)]
+
+
+def _made_up_version(index: ToolIndex, stem: str) -> str:
+    known = index.by_stem.get(stem)
+    if not known or not known.keys or known.matches_any_key(SAMPLE_VERSION):
+        return SAMPLE_VERSION
+    version = known.keys[-1][1] or SAMPLE_VERSION
+    return f"{version}0" if version.endswith(".") else version
+
+
+def _id_and_version(index: ToolIndex, meaning: Meaning, version: str | None) -> tuple[str, str | None, bool]:
+    """The third says whether the version is made up."""
+    if version and meaning.version and version != meaning.version:
+        raise bad_input(remarks.TwoVersions(text=meaning.text, version=version))
+    if is_from_shed(meaning.stem):
+        in_id = meaning.version or version or _made_up_version(index, meaning.stem)
+        return with_version(meaning.stem, in_id), version, not (meaning.version or version)
+    return _as_it_stands(meaning.stem, version or meaning.version)
+
+
+def _as_it_stands(tool_id: str, version: str | None) -> tuple[str, str | None, bool]:
+    if version or "/" in tool_id:
+        return tool_id, version or None, False
+    return tool_id, SAMPLE_VERSION, True
+
+
+def resolve(
+    config: Config,
+    text: str,
+    *,
+    version: str | None = None,
+    tool_type: str | None = None,
+    needs_galaxy: bool | None = None,
+    as_typed: bool = False,
+    recorded_ids: Iterable[str] = (),
+    installed: Installed | None = None,
+    index: ToolIndex | None = None,
+) -> TypedTool:
+    """Raises `AmbiguousTool` where the text can mean several tools. A tool's newest installed version is assumed.
+
+    A caller with many names passes the `index` of the config and the site's ids, which is slow to build.
+    """
+    namesakes = []
+    newest = None
+    if as_typed:
+        tool_id, version, made_up = _as_it_stands(text, version)
+    else:
+        index = index or ToolIndex(config, [*recorded_ids, *(installed.stems if installed else ())])
+        found = meanings(index, text)
+        if installed and len(found) > 1 and installed.from_galaxy:
+            found = [meaning for meaning in found if meaning.stem in installed.stems] or found
+        if len(found) > 1:
+            raise AmbiguousTool(text, sorted(meaning.text for meaning in found))
+        tool_id, version, made_up = _id_and_version(index, found[0], version)
+        if made_up and installed and (versions := installed.versions(found[0].stem)):
+            newest = versions[-1]
+            tool_id, version, made_up = _id_and_version(index, Meaning(found[0].stem, newest), None)
+        namesakes = [tool.stem for tool in index.by_name.get(tool_id.lower(), []) if is_from_shed(tool.stem)]
+    try:
+        tool = Tool.by_id(tool_id, version, tool_type, version_made_up=made_up)
+    except ValidationError as error:
+        raise bad_input(remarks.Unusable(what="tool", complaints=complaints(error))) from error
+    if needs_galaxy is not None:
+        tool.requires_galaxy_python_environment = needs_galaxy
+    return TypedTool(
+        text=text,
+        tool=tool,
+        type_from_id=not tool_type,
+        python_from_id=needs_galaxy is None,
+        namesakes=namesakes,
+        is_newest_installed=bool(newest),
+    )
+
+
+def how_read(typed: TypedTool) -> list[str]:
+    return [remark.sentence for remark in _assumptions(typed)]
+
+
+def _assumptions(typed: TypedTool) -> Iterator[Phrase]:
+    tool = typed.tool
+    if typed.was_renamed:
+        made_up = tool.effective_version if tool.version_made_up else None
+        yield remarks.TakenToMean(text=typed.text, tool_id=tool.id, made_up_version=made_up)
+    if typed.is_newest_installed:
+        yield remarks.NewestVersionTaken(version=tool.effective_version)
+    if typed.namesakes:
+        yield remarks.TakenAsWholeId(tool_id=tool.id, namesakes=typed.namesakes)
+    if typed.type_from_id and tool.type != "default":
+        yield remarks.TypeFromId(type=tool.type)
+    if typed.python_from_id and tool.requires_galaxy_python_environment:
+        if tool.version_made_up and galaxy_tools.own_id(tool.id) in galaxy_tools.IN_GALAXY_PYTHON_BEFORE:
+            yield remarks.PythonFromId(by="id_and_version")
+        else:
+            yield remarks.PythonFromId(by="id" if typed.type_from_id else "id_and_type")
+
+
+def version_may_matter(config: Config, tool: Tool) -> bool:
+    return any(_version_may_matter(held, tool) for held in config.with_others)
+
+
+def _version_may_matter(config: Config, tool: Tool) -> bool:
+    index = ToolIndex(config)
+    stem = split_version(tool.id)[0]
+    if index.keys_for_some_versions(stem) or index.mapped_versions(stem):
+        return True
+    entries = [*mentions.entries_for(config, Job(tool=tool)), *config.of_kind("roles", "users", "destinations")]
+    code = mentions.Mentions.of(config, entries)
+    return code.reads("tool_version") or code.reads("tool.version")
+
+
+def ids_to_offer(config: Config) -> list[str]:
+    return list(ToolIndex(config).by_stem)
+
+
+def full_ids(config: Config, typed: str) -> list[str]:
+    """The ids that a short name may stand for, other than itself."""
+
+    try:
+        choices = [resolve(config, typed).tool.id]
+    except AmbiguousTool as error:
+        choices = [resolve(config, choice).tool.id for choice in error.choices]
+    return [choice for choice in choices if choice != typed]

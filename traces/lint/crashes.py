@@ -1,0 +1,129 @@
+"""Crashes that probes met, one finding for each cause."""
+
+from dataclasses import dataclass, field
+
+from traces.documents.base import RESOURCE_FIELDS, Location
+from traces.documents.config import Config, Definition
+from traces.documents.decision import Outline, Question
+from traces.documents.findings import Finding
+from traces.documents.job import tool_name
+from traces.documents.phrases.names import NameUndefined, TypeMistake
+from traces.documents.phrases.probes import ProbeCrashed, SeenToCrash
+from traces.documents.trace import Trace
+from traces.lint import places
+
+MOST_TOOLS_HIT = 200
+_NEVER_COMPILES = ("invalid-code", "invalid-key", "key-backtracks")
+
+
+@dataclass
+class Tried:
+    question: Question
+    outline: Outline
+
+    @property
+    def tool(self) -> str:
+        return self.question.job.tool.id
+
+    @property
+    def symptom(self) -> str:
+        return (self.outline.message or "").replace(self.tool, "")
+
+
+@dataclass
+class Crash:
+    trace: Trace
+    at: Location
+    holder: Definition | None
+    first: Tried
+    tools: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, config: Config, tried: Tried, trace: Trace) -> "Crash":
+        """Where TPV itself crashes, on what the config gave it, the last entry that applied stands for the line."""
+        entries = [match.location for match in trace.entries if match.applied and match.file]
+        block = trace.at or next(reversed(entries), Location(file=config.files[-1]))
+        at = Location(file=block.file, line=trace.crash_line or block.line)
+        return cls(trace, at, places.holder(config, block), tried)
+
+    @property
+    def error(self) -> str:
+        message = self.trace.message or ""
+        name = message.partition(":")[0]
+        return name if name.isidentifier() else ""
+
+    @property
+    def cause(self) -> tuple[str, str]:
+        return self.at.place, self.error
+
+    @property
+    def fields(self) -> list[str]:
+        return places.fields_at(self.holder, self.at) if self.holder else []
+
+    def explains(self, config: Config, other: Tried) -> bool:
+        """Told from the outline, since a trace for each of a thousand tools would take too long."""
+        ours = self.first.outline
+        theirs = other.outline
+        if other.symptom != self.first.symptom:
+            return False
+        if not self.holder or ours.used == theirs.used == []:
+            return True
+        if self.holder.kind == "destinations":
+            return (other.question.only, theirs.ranking[:1]) == (self.first.question.only, ours.ranking[:1])
+        used = (*theirs.used, *theirs.matched, *theirs.reached[-1:])
+        return any(config.definitions[index] is self.holder for index in used)
+
+
+def merged(static: list[Finding], crashes: list[Crash]) -> list[Finding]:
+    """A crash that a finding foretold makes that finding sure. Any other is a finding of its own."""
+    findings = list(static)
+    for crash in crashes:
+        tools = list(dict.fromkeys(crash.tools))
+        # The job was to be refused anyway, and only the reason is lost.
+        severity = "warning" if crash.fields == ["fail"] else "error"
+        place = next((place for place, finding in enumerate(static) if _foretells(finding, crash)), None)
+        if place is None:
+            findings.append(_finding(crash, tools).but(severity=severity))
+        elif not (known := findings[place]).tools_hit:
+            severity = known.severity if known.severity == "error" else severity
+            findings[place] = known.adding(_seen(crash, tools)).but(severity=severity, tools_hit=tools[:MOST_TOOLS_HIT])
+    return findings
+
+
+def _foretells(finding: Finding, crash: Crash) -> bool:
+    is_on_line = finding.place == crash.at.place
+    is_in_block = bool(crash.holder and set(places.fields_at(crash.holder, finding)) & set(crash.fields))
+    if finding.code in _NEVER_COMPILES:
+        return is_on_line or is_in_block
+    mistake = finding.mistake
+    if isinstance(mistake, NameUndefined):
+        return is_in_block and f"name '{mistake.name}'" in (crash.trace.message or "")
+    if not isinstance(mistake, TypeMistake):
+        return False
+    job = crash.trace.job
+    is_there = {"user": job.user is not None, "job.history": job.has_history}
+    if mistake.kind == "none" and is_there.get(mistake.about):
+        return False  # one line can use both, and this job lacked the other
+    is_of_types = crash.error in ("AttributeError", "TypeError", "ImportError", "ValueError")
+    # A wrong result crashes TPV after the block, at no line of it.
+    is_near = is_on_line or (is_in_block and not crash.trace.crash_line)
+    if not crash.trace.at and crash.holder:
+        is_near = bool({"rank", *RESOURCE_FIELDS} & set(places.fields_at(crash.holder, finding)))
+    return finding.severity != "note" and is_of_types and is_near
+
+
+def _seen(crash: Crash, tools: list[str]) -> SeenToCrash:
+    names = list(dict.fromkeys(map(tool_name, tools)))
+    return SeenToCrash(tools=names, job=crash.trace.job, only=crash.first.question.only)
+
+
+def _finding(crash: Crash, tools: list[str]) -> Finding:
+    is_in_one_field = crash.trace.at and len(crash.fields) == 1
+    mistake = ProbeCrashed(
+        field=crash.fields[0] if is_in_one_field else None,
+        error=crash.trace.message or "",
+        seen=_seen(crash, tools),
+    )
+    holder = places.identity(crash.holder) if crash.holder else ""
+    subject = " ".join(filter(None, [holder, *crash.fields[:1], crash.error]))
+    return Finding.of(mistake, crash.at, code="crash", subject=subject, tools_hit=tools[:MOST_TOOLS_HIT])

@@ -1,0 +1,90 @@
+"""Keys that no id can match, whichever tools are installed."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from traces.config.matching import literal_part
+from traces.config.possible_ids import ids_for
+from traces.config.tool_index import MAIN_SHED
+from traces.documents.config import MATCHED_KINDS, Config, Entry
+from traces.documents.findings import Finding, Repair
+from traces.documents.patterns import sample_branches
+from traces.documents.phrases.keys import Flaw, HostMisspelt, KeyNeverMatches
+from traces.lint import spelling
+
+_SCHEME = re.compile(r"^(\^?)https?:(?:\\?/){2}")
+_SHED_KEY = re.compile(r"\^?([\w.-]+\.[a-z]+)/(\w+)/")
+_SHEDS = (MAIN_SHED, f"test{MAIN_SHED}")
+
+
+def check(config: Config) -> Iterator[Finding]:
+    parents = {written.value for definition in config.definitions if (written := definition.fields.get("inherits"))}
+    starts = (_SHED_KEY.match(entry.key) for entry in config.of_kind("tools"))
+    hosts = Counter(start[1] for start in starts if start and start[2] == "repos")
+    for entry in config.of_kind(*MATCHED_KINDS):
+        if entry.abstract or config.is_default(entry) or config.last(entry).faults:
+            continue
+        if cause := _cause(entry, {*hosts, *_SHEDS}):
+            yield _never_matches(config, entry, *cause, is_parent=entry.key in parents)
+        elif entry.kind == "tools":
+            yield from _host(config, entry, hosts)
+
+
+def _cause(entry: Entry, sheds: set[str]) -> tuple[Flaw, str | None] | None:
+    """Why nothing matches, and the key that was meant."""
+    key = entry.key
+    if "|" in key:  # another alternative may match
+        return None
+    if key != key.strip() and entry.kind != "roles":
+        return "white_space", key.strip()
+    if entry.kind != "tools":
+        return None
+    if _SCHEME.match(key):
+        return "scheme", _SCHEME.sub(r"\1", key).replace("/view/", "/repos/", 1)
+    if re.search(r"//(?![*?{])", key):
+        return "empty_part", re.sub("//+", "/", key)
+    if (start := _SHED_KEY.match(key)) and start[1] in sheds and start[2] != "repos":
+        is_replaced = start[2] == "view" or key.count("/") >= 5 or spelling.is_misspelling(start[2], "repos")
+        rest = key[start.end() :] if is_replaced else key[start.start(2) :]
+        return "shape", f"{key[: start.start(2)]}repos/{rest}"
+    if key.startswith("repos/"):
+        return "no_host", f"{MAIN_SHED}/{key}"
+    is_spelt_out = re.fullmatch(r"\^?(?:[\w./@ -]|\\[.+])*", literal_part(key))
+    if is_spelt_out and "/repos/" in key and sample_branches(key) and not ids_for(key):
+        lacks_version = key.endswith("$") and key.count("/") == 4
+        return "shape", key.removesuffix("$") + "/.*" if lacks_version else None
+    return None
+
+
+def _never_matches(config: Config, entry: Entry, flaw: Flaw, meant: str | None, *, is_parent: bool) -> Finding:
+    at = config.last(entry).location
+    other = config.by_key.get((entry.kind, meant or ""))
+    is_in_same_file = other and config.last(other).file == at.file
+    meant_at = config.last(other).location if other and is_in_same_file else None
+    is_free = meant and not other and not is_parent
+    return Finding.of(
+        KeyNeverMatches(key=entry.key, flaw=flaw, meant=meant, meant_at=meant_at),
+        at,
+        code="key-never-matches",
+        severity="error",
+        subject=f"{entry.kind} {entry.key}",
+        repair=Repair(old=entry.key, new=meant or "", **dict(at)) if is_free else None,
+    )
+
+
+def _host(config: Config, entry: Entry, hosts: Counter[str]) -> Iterator[Finding]:
+    start = _SHED_KEY.match(entry.key)
+    if not start or hosts[start[1]] != 1 or start[1] in _SHEDS:
+        return
+    usual = [MAIN_SHED, *(host for host, keys in hosts.items() if keys > 2)]
+    # A dot in a key stands for any sign, so the key may match the usual host after all.
+    if (meant := spelling.nearest(start[1], usual, 0.92)) and not re.fullmatch(start[1], meant):
+        at = config.last(entry).location
+        yield Finding.of(
+            HostMisspelt(host=start[1], meant=meant),
+            at,
+            code="key-host-misspelt",
+            subject=f"tools {entry.key}",
+            repair=Repair(old=entry.key, new=entry.key.replace(start[1], meant, 1), **dict(at)),
+        )

@@ -1,0 +1,147 @@
+"""Marks findings in files that the site does not own, and folds them away unless its own jobs suffer."""
+
+from collections.abc import Collection, Iterable
+from functools import cached_property
+
+from traces.config.installed import Installed, names_tools, repository_of
+from traces.config.matching import escaped, matching
+from traces.config.tool_index import split_version
+from traces.documents.config import Config, Entry
+from traces.documents.decision import FAILURES
+from traces.documents.findings import BREAK_EVERY_MATCH, Finding
+from traces.documents.phrases.findings import CannotOverride, HowToOverride
+from traces.documents.sentences import Phrase
+from traces.documents.trace import Trace
+from traces.lint.identity import Spot, Spots
+
+# These are about the question that was asked, and say why an entry did not answer it.
+_ABOUT_THE_JOB = ("version-made-up", "near-miss")
+
+
+class Foreign:
+    def __init__(self, config: Config, files: Collection[str], installed: Installed) -> None:
+        self.config = config
+        self.files = files
+        self.installed = installed
+
+    def in_config(self, findings: Iterable[Finding]) -> list[Finding]:
+        findings = [self._marked(finding) for finding in findings]
+        reach = {
+            place: self._entries(finding)
+            for place, finding in enumerate(findings)
+            if finding.foreign and (finding.severity != "note" or finding.tools_hit)
+        }
+        keys = {key for entries in reach.values() for _, entry in entries for key in (entry.key, escaped(entry.key))}
+        met = self.installed.met_by(keys)
+        for place, finding in enumerate(findings):
+            if place in reach:
+                finding.site_tools = sorted(self._site_tools(finding, reach[place], met))
+                finding.folded = not finding.site_tools and not self._is_general(finding, reach[place])
+            else:
+                finding.folded = finding.foreign
+        return findings
+
+    def in_trace(self, trace: Trace) -> list[Finding]:
+        """They all bear on this job, so it suffers if it does not run, or if one of them is an error."""
+        findings = [self._marked(finding) for finding in trace.findings]
+        for finding in findings:
+            suffers = finding.severity == "error" or (trace.outcome in FAILURES and finding.severity != "note")
+            finding.folded = finding.foreign and not suffers and finding.code not in _ABOUT_THE_JOB
+        return findings
+
+    @cached_property
+    def _spots(self) -> Spots:
+        return Spots(self.config)
+
+    def _marked(self, finding: Finding) -> Finding:
+        if finding.file not in self.files:
+            edits_foreign_file = finding.repair and finding.repair.file in self.files
+            return finding.model_copy(update={"repair": None}) if edits_foreign_file else finding.model_copy()
+        marked = finding.model_copy(update={"foreign": True, "repair": None})
+        if finding.code != "version-made-up":  # whose advice is to give the version
+            marked.upstream_fix = finding.fix
+            marked.fix = self._advice(finding).sentence
+        return marked
+
+    def _advice(self, finding: Finding) -> Phrase:
+        spot = self._spots.at(finding)
+        if not spot or finding.code in BREAK_EVERY_MATCH:
+            return CannotOverride(file=finding.file)
+        definition = spot.definition
+        return HowToOverride(
+            file=finding.file,
+            own_file=self._own_file_after(finding, spot),
+            code=finding.code,
+            kind=definition.kind,
+            key=definition.key,
+            escaped_key=escaped(definition.key),
+            rule=definition.rule,
+            is_named=definition.named,
+            field=spot.field,
+        )
+
+    def _own_file_after(self, finding: Finding, spot: Spot) -> str | None:
+        """One that already has the key, or else the one with the most entries of its kind."""
+        config = next((held for held in self.config.with_others if finding.file in held.files), self.config)
+        if finding.file not in config.files:
+            return None
+        later = set(config.files[config.files.index(finding.file) + 1 :]) - set(self.files)
+        alike = [held for held in config.definitions if held.file in later and held.kind == spot.definition.kind]
+        same = [held for held in alike if held.key == spot.definition.key]
+        if same:
+            return same[-1].file
+        names = [held.file for held in alike]
+        return max(dict.fromkeys(names), key=names.count, default=None)
+
+    @cached_property
+    def _users(self) -> dict[tuple[str | None, int | None], list[tuple[Config, Entry]]]:
+        """For each definition, by its place, the entries that jobs meet it through."""
+        users: dict[tuple[str | None, int | None], list[tuple[Config, Entry]]] = {}
+        for config in self.config.with_others:
+            for entry in config.entries:
+                if entry.abstract and not config.is_default(entry):
+                    continue
+                for layer in (layer for holder in config.with_rules(entry) for layer in config.layers(holder)):
+                    if layer.file in self.files:
+                        users.setdefault((layer.file, layer.line), []).append((config, entry))
+        return users
+
+    def _entries(self, finding: Finding) -> list[tuple[Config, Entry]]:
+        spot = self._spots.at(finding)
+        return self._users.get((spot.definition.file, spot.definition.line), []) if spot else []
+
+    def _is_general(self, finding: Finding, entries: list[tuple[Config, Entry]]) -> bool:
+        """Whether it breaks jobs whichever tools the site has."""
+        if finding.code in BREAK_EVERY_MATCH or any(not self._entries_for(tool) for tool in finding.tools_hit):
+            return True
+        breaks_jobs = finding.severity == "error" or bool(finding.tools_hit)
+        return breaks_jobs and not all(_is_for_tools(config, entry) for config, entry in entries)
+
+    def _entries_for(self, tool: str) -> list[Entry]:
+        met = ((held, entry) for held in self.config.with_others for entry, _ in matching(held, "tools", tool))
+        return [entry for held, entry in met if names_tools(held, entry)]
+
+    def _site_tools(self, finding: Finding, entries: list[tuple[Config, Entry]], met: dict[str, list[str]]) -> set[str]:
+        tools = {split_version(tool)[0] for tool in finding.tools_hit if self._has(tool)}
+        if not all(_is_for_tools(config, entry) for config, entry in entries):
+            return tools
+        return tools | {name for _, entry in entries for key in (entry.key, escaped(entry.key)) for name in met[key]}
+
+    def _has(self, tool: str) -> bool:
+        """Without a list, an entry in one of the site's own files is the only sign that it has a tool."""
+        stem = split_version(tool)[0]
+        installed = self.installed
+        if stem in installed.stems or repository_of(stem) in installed.bare_repositories:
+            return True
+        if installed.repositories or installed.from_galaxy:
+            return False
+        return any(entry.key in self._own_keys for entry in self._entries_for(tool))
+
+    @cached_property
+    def _own_keys(self) -> set[str]:
+        definitions = (held for config in self.config.with_others for held in config.definitions)
+        return {held.key for held in definitions if held.kind == "tools" and held.file not in (None, *self.files)}
+
+
+def _is_for_tools(config: Config, entry: Entry) -> bool:
+    return entry.kind == "tools" and names_tools(config, entry)

@@ -1,0 +1,146 @@
+"""The site's own keys that match none of its tools, and its tools that no key names."""
+
+import difflib
+import re
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+from traces.config.installed import Installed, names_tools, repository_of
+from traces.config.possible_ids import ids_for
+from traces.config.tool_index import is_from_shed, split_version
+from traces.documents.config import Config, Definition, Entry
+from traces.documents.findings import Finding, Repair
+from traces.documents.patterns import match_end
+from traces.documents.phrases.keys import Evidence, KeyMistyped, KeyNotInstalled, ToolsWithoutEntry
+from traces.lint.keys import misses_itself
+
+# Galaxy leaves hidden tools out of /api/tools, and these are always hidden. A dynamic tool is matched by its type.
+_NEVER_LISTED = re.compile(r"^__|^CONVERTER_|^upload1|data_manager|^user_defined")
+_LIKENESS = 0.85
+
+
+def check(config: Config, installed: Installed, foreign: Collection[str]) -> Iterator[Finding]:
+    """A file that serves many sites is expected to name tools that this one lacks, so it is left alone."""
+    if not installed:
+        return
+    for held in config.with_others:
+        yield from _Keys(held, installed, foreign).findings()
+    if (installed.repositories or installed.from_galaxy) and (lacking := installed.without_entry(config)):
+        yield Finding.of(ToolsWithoutEntry(names=lacking), code="tools-without-entry", severity="note", subject="tools")
+
+
+def _may_be_the_same_tool(one: str, other: str) -> bool:
+    """Another digit makes another tool, as with bowtie2, and so does another word, as with bwa_mem_index."""
+    one = one.lower()
+    other = other.lower()
+    if abs(len(one) - len(other)) > 1 or re.findall(r"\d+", one) != re.findall(r"\d+", other):
+        return False
+    if one.replace("-", "_") == other.replace("-", "_"):
+        return True
+    matcher = difflib.SequenceMatcher(None, one, other)
+    if max(len(one), len(other)) < 5 or matcher.quick_ratio() < _LIKENESS:
+        return False
+    return matcher.ratio() >= (0.7 if sorted(one) == sorted(other) else _LIKENESS)
+
+
+def _distance(meant: str, real: str) -> int | None:
+    """Any part may have a slip. Where the name is the same, one other part may be wholly different."""
+    ours = meant.split("/")
+    theirs = real.split("/")
+    if len(ours) == 1 and is_from_shed(real):
+        return 3 if ours[0] == theirs[-1] else None
+    if len(theirs) == 4:  # a repository
+        ours = ours[:4]
+    if len(ours) != len(theirs):
+        return None
+    is_renamed = ours[-1] != theirs[-1]
+    if is_renamed and not _may_be_the_same_tool(ours[-1], theirs[-1]):
+        return None
+    pairs = [(one, other) for one, other in zip(ours, theirs, strict=True) if one != other]
+    unlike = sum(not _may_be_the_same_tool(*pair) for pair in pairs)
+    return len(pairs) + unlike if pairs and unlike <= (0 if is_renamed else 1) else None
+
+
+def _respelt(key: str, meant: str, real: str) -> str | None:
+    """The key with the real tool's parts, if it spells out those that differ."""
+    if "/" not in meant and "/" in real:
+        return f"{real}/.*" if key.removesuffix("$").removesuffix(".*") == meant else None
+    parts = key.split("/")
+    for place, (ours, theirs) in enumerate(zip(meant.split("/"), real.split("/"), strict=False)):
+        if ours == theirs:
+            continue
+        written = re.fullmatch(r"(.*?)(\.\*|\$)?", parts[place], re.DOTALL) if place < len(parts) else None
+        if not written or written[1].replace("\\", "") != ours or not re.fullmatch(r"[\w. -]+", theirs):
+            return None
+        parts[place] = theirs + (written[2] or "")
+    return "/".join(parts)
+
+
+class _Keys:
+    def __init__(self, config: Config, installed: Installed, foreign: Collection[str]) -> None:
+        self.config = config
+        self.installed = installed
+        self.written: dict[str, list[Definition]] = {}
+        for definition in config.definitions:
+            if definition.kind == "tools" and not definition.rule and definition.file not in (None, *foreign):
+                self.written.setdefault(definition.key, []).append(definition)
+        entries = (entry for entry in config.of_kind("tools") if entry.key in self.written)
+        self.entries = [entry for entry in entries if names_tools(config, entry)]
+        self.met = installed.met_by(entry.key for entry in self.entries)
+        self.parents = {held.fields["inherits"].value for held in config.definitions if "inherits" in held.fields}
+
+    @cached_property
+    def _unclaimed(self) -> list[str]:
+        """A tool that has an entry in the site's files is not what another key there was meant for."""
+        claimed = {name for names in self.met.values() for name in names}
+        claimed |= set(map(repository_of, claimed))
+        known = [*self.installed.stems, *sorted(self.installed.bare_repositories)]
+        return [name for name in known if name not in claimed]
+
+    def findings(self) -> Iterator[Finding]:
+        for entry in self.entries:
+            samples = ids_for(entry.key)
+            if self.met[entry.key] or not samples or _NEVER_LISTED.search(entry.key) or entry.key in self.parents:
+                continue
+            if misses_itself(self.config, entry) or self.installed.may_be_in_a_repository(entry.key):
+                continue
+            if finding := self._finding(entry, split_version(samples[0])[0]):
+                yield finding
+
+    def _evidence(self, stem: str) -> Evidence:
+        if self.installed.from_galaxy:
+            return "galaxy"
+        return "ephemeris" if self.installed.repositories and is_from_shed(stem) else "jobs"
+
+    def _finding(self, entry: Entry, stem: str) -> Finding | None:
+        key = entry.key
+        at = self.written[key][-1]
+        evidence = self._evidence(stem)
+        versions = self.installed.versions(stem)
+        if not versions and (nearest := self._nearest(stem)):
+            respelt = _respelt(key, stem, nearest)
+            return Finding.of(
+                KeyMistyped(key=key, nearest=nearest, respelt=respelt, evidence=evidence),
+                at,
+                code="key-mistyped",
+                severity="note" if evidence == "jobs" else "warning",
+                subject=f"tools {key}",
+                repair=None if evidence == "jobs" else self._repair(key, respelt, nearest),
+            )
+        if evidence == "jobs":
+            return None
+        mistake = KeyNotInstalled(key=key, versions=versions, evidence=evidence)
+        return Finding.of(mistake, at, code="key-not-installed", severity="note", subject=f"tools {key}")
+
+    def _nearest(self, stem: str) -> str | None:
+        distances = ((_distance(stem, name), name) for name in self._unclaimed)
+        near = [(distance, name) for distance, name in distances if distance is not None]
+        return min(near)[1] if near else None
+
+    def _repair(self, key: str, respelt: str | None, nearest: str) -> Repair | None:
+        if not respelt or len(self.written[key]) > 1 or respelt in self.written:
+            return None
+        ids = self.installed.ids_of(nearest)
+        if nearest not in self.installed.repositories and all(match_end(respelt, name) is None for name in ids):
+            return None
+        return Repair(old=key, new=respelt, **dict(self.written[key][0].location))

@@ -1,0 +1,166 @@
+"""Every finding that the merged config shows without a job."""
+
+import difflib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from traces.documents.base import Location
+from traces.documents.config import Config, Definition, Entry
+from traces.documents.findings import SEVERITIES, Finding, Repair
+from traces.documents.phrases.entries import CoresWithoutMem, DefaultNotAbstract, FloatCores, NoRunner
+from traces.documents.phrases.findings import Owner
+from traces.documents.phrases.names import FieldUnknown
+from traces.lint import (
+    dead_keys,
+    faults,
+    keys,
+    loose_names,
+    names,
+    newer_tpv,
+    order,
+    places,
+    size_rules,
+    soft_tags,
+    spelling,
+    structure,
+    tags,
+)
+from traces.lint.type_check import blocks
+
+
+def lint(config: Config) -> list[Finding]:
+    if config.is_as_written:
+        return []
+    in_code = [*faults.check(config.definitions), *names.check(config, config.definitions), *blocks.check(config)]
+    found = [
+        *(finding for entry in config.entries for finding in entry_findings(config, entry)),
+        *unknown_fields(config.definitions),
+        *_float_literals(config),
+        *(finding for finding in in_code if not _is_overridden(config, finding)),
+        *keys.check(config),
+        *tags.check(config),
+        *order.check(config),
+        *dead_keys.check(config),
+        *loose_names.check(config),
+        *size_rules.check(config),
+        *soft_tags.check(config),
+        *structure.check(config),
+        *newer_tpv.check(config),
+    ]
+    return settled(config, found)
+
+
+def _is_overridden(config: Config, finding: Finding) -> bool:
+    """Whether later files replace the code or switch off its rule, which is how a site mends a shared file."""
+    definition = places.holder(config, finding)
+    if not definition or finding.code not in ("invalid-code", "undefined-name", "T103"):
+        return False
+    fields = places.fields_at(definition, finding)
+    holders = config.rules if definition.rule else config.entries
+    for holder in holders:
+        if any(config.definitions[layer] is definition for layer in holder.layers):
+            is_off = config.last(holder) is not definition and config.values(holder).get("if") is False
+            if not is_off and any(config.setters(holder)[field] is definition for field in fields):
+                return False
+    return bool(fields)
+
+
+def settled(config: Config, findings: Iterable[Finding]) -> list[Finding]:
+    """Each once, worst first, without those that `# noqa` silences on their entry or rule."""
+    silenced = _silenced(config)
+
+    def is_silenced(finding: Finding) -> bool:
+        return any(
+            {"noqa", finding.code} & codes and file == finding.file and (finding.line or 0) in lines
+            for codes, file, lines in silenced
+        )
+
+    unique: dict[tuple[object, ...], Finding] = {}
+    for finding in findings:
+        if not is_silenced(finding):
+            unique.setdefault((finding.code, finding.file, finding.line, finding.subject), finding)
+    files = {name: place for place, name in enumerate(config.files)}
+    ordered = sorted(unique.values(), key=lambda finding: (files.get(finding.file or "", -1), finding.line or 0))
+    return sorted(_told_apart(ordered), key=lambda finding: SEVERITIES.index(finding.severity))
+
+
+def _told_apart(findings: list[Finding]) -> Iterator[Finding]:
+    """Two mistakes must not share a subject, even in two rules with one condition."""
+    seen: Counter[tuple[str, str]] = Counter()
+    for finding in findings:
+        seen[finding.code, finding.subject] += 1
+        number = seen[finding.code, finding.subject]
+        yield finding if number == 1 else finding.but(subject=f"{finding.subject} ({number})")
+
+
+def _silenced(config: Config) -> list[tuple[set[str], str | None, range]]:
+    """An entry's comment covers its rules."""
+    ends: dict[tuple[str | None, str, str], int] = {}
+    noted = [definition for definition in config.definitions if definition.noqa]
+    entries = {(definition.file, definition.kind, definition.key) for definition in noted if not definition.rule}
+    for definition in config.definitions:
+        if (entry := (definition.file, definition.kind, definition.key)) in entries:
+            ends[entry] = max(ends.get(entry, 0), _last_line(definition))
+    silenced = []
+    for definition in noted:
+        end = _last_line(definition) if definition.rule else ends[definition.file, definition.kind, definition.key]
+        silenced.append((set(definition.noqa), definition.file, range(definition.line or 0, end + 1)))
+    return silenced
+
+
+def _last_line(definition: Definition) -> int:
+    written = map(places.last_line, definition.fields.values())
+    return max(definition.line or 0, *written, *(field.line for field in definition.unknown), 0)
+
+
+def entry_findings(config: Config, entry: Entry) -> Iterator[Finding]:
+    """The checks of `tpv lint`."""
+    if entry.kind in ("tools", "destinations"):
+        yield from (found for found in _of_entry(config, entry) if not {"noqa", found.code} & set(entry.noqa))
+
+
+def _of_entry(config: Config, entry: Entry) -> Iterator[Finding]:
+    finding = partial(Finding.of, at=config.last(entry), subject=f"{entry.kind} {entry.key}")
+    own = {field: written.value for layer in config.own_layers(entry) for field, written in layer.fields.items()}
+    if config.is_default(entry) and not entry.abstract:
+        mistake = DefaultNotAbstract(kind=entry.kind, key=entry.key)
+        yield finding(mistake, code="T101", repair=structure.made_abstract(config, entry))
+    if entry.kind == "tools" and own.get("cores") and not own.get("mem"):
+        yield finding(CoresWithoutMem(key=entry.key), code="T102", severity="note")
+    if entry.kind == "destinations" and not entry.abstract and "runner" not in config.setters(entry):
+        yield finding(NoRunner(key=entry.key), code="no-runner", severity="error")
+
+
+def unknown_fields(definitions: Iterable[Definition]) -> Iterator[Finding]:
+    for definition in definitions:
+        for field in definition.unknown:
+            if newer_tpv.is_of_pools(definition, field):
+                continue
+            owner = Owner(kind=definition.kind, key=definition.key, rule=definition.rule)
+            meant = next(iter(difflib.get_close_matches(field.name.lower(), field.known, 1, 0.7)), None)
+            at = Location(file=definition.file, line=field.line)
+            is_taken = any(name.partition(".")[0] == meant for name in definition.fields)
+            is_slip = meant and not is_taken and spelling.is_misspelling(field.name, meant)
+            yield Finding.of(
+                FieldUnknown(name=field.name, owner=owner, meant=meant),
+                at,
+                code="T104",
+                subject=f"{places.identity(definition)} {field.name}",
+                repair=spelling.respelt(at, field.name, meant) if is_slip else None,
+            )
+
+
+def float_cores(cores: float, at: Location, subject: str) -> Finding:
+    repair = Repair(old=str(cores), new=str(int(cores)), **dict(at.location)) if cores.is_integer() else None
+    return Finding.of(FloatCores(cores=cores), at, code="float-cores", subject=subject, repair=repair)
+
+
+def _float_literals(config: Config) -> Iterator[Finding]:
+    values = (written.value for definition in config.definitions for written in definition.fields.values())
+    if not any("{cores}" in str(value) for value in values):
+        return
+    for definition in config.definitions:
+        for field in ("cores", "min_cores", "max_cores"):
+            if (written := definition.fields.get(field)) and isinstance(written.value, float):
+                yield float_cores(written.value, definition.at(field), f"{places.identity(definition)} {field}")

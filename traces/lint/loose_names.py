@@ -1,0 +1,101 @@
+"""Params, variables and context values whose names are nearly those of others."""
+
+from collections.abc import Iterator
+
+from traces.config import reading
+from traces.documents.code import code_fields
+from traces.documents.config import Config, Definition, section
+from traces.documents.findings import Finding
+from traces.documents.phrases.names import ContextUnread, NameUsedOnce
+from traces.lint import places, spelling
+
+Uses = dict[str, list[Definition]]
+
+
+def check(config: Config) -> Iterator[Finding]:
+    read = _words_in_code(config)
+    yield from _context(_uses(config, "context"), read)
+    yield from _used_once(config, "params", read)
+    yield from _used_once(config, "env", read)
+
+
+def _uses(config: Config, part: str) -> Uses:
+    uses: Uses = {}
+    for definition in config.definitions:
+        for name in section(definition.fields, part):
+            uses.setdefault(name, []).append(definition)
+    return uses
+
+
+def _words_in_code(config: Config) -> set[str]:
+    """Names that code reads, and texts by which it may look one up."""
+    codes = (code for definition in config.definitions for code in code_fields(definition))
+    texts = {code.python for code in codes if not code.is_template or "{" in code.text}
+    return {word for text in texts for word in (*reading.free_names(text), *reading.constants(text))}
+
+
+def _context(uses: Uses, read: set[str]) -> Iterator[Finding]:
+    for name in sorted(uses.keys() - read):
+        if not (meant := spelling.nearest(name, uses.keys() & read)):
+            continue
+        for definition in uses[name]:
+            if f"context.{meant}" not in definition.fields:
+                yield _finding(definition, "context", ContextUnread(name=name, meant=meant))
+
+
+def _used_once(config: Config, part: str, read: set[str]) -> Iterator[Finding]:
+    """Runners take params of any name, so only a near namesake tells of a slip."""
+    uses = {name: held for name, held in _uses(config, part).items() if " " not in name}
+    for name, (definition, *others) in uses.items():
+        if others or name in read:
+            continue
+        near = [other for other in uses if spelling.is_misspelling(name, other)]
+        near = [other for other in near if f"{part}.{other}" not in definition.fields]
+        near = [other for other in near if not _are_both_real(name, other)]
+        if part == "env":  # programs do read both `http_proxy` and `HTTP_PROXY`, or `TMPDIR` and `TMP_DIR`
+            near = [other for other in near if _letters(other) != _letters(name)]
+        usual = [other for other in near if _is_more_usual(config, uses[other], definition)]
+        if meant := max(usual, key=lambda other: len(uses[other]), default=None):
+            meant_at = uses[meant][0].at(f"{part}.{meant}")
+            yield _finding(definition, part, NameUsedOnce(section=part, name=name, meant=meant, meant_at=meant_at))
+
+
+def _are_both_real(name: str, other: str) -> bool:
+    """CPUs are one letter from GPUs, and Galaxy's DRMAA runners take their specification under two names."""
+    is_of_gpus = "gpu" in f"{name} {other}".lower() and "cpu" in f"{name} {other}".lower()
+    return is_of_gpus or {name, other} == {"nativeSpecification", "native_specification"}
+
+
+def _letters(name: str) -> str:
+    return name.lower().replace("_", "")
+
+
+def _is_more_usual(config: Config, others: list[Definition], lone: Definition) -> bool:
+    """Written more often, or beneath the lone one, or inherited by several entries while the lone one is not."""
+    if len(others) > 1 or _is_beneath(config, others[0], lone):
+        return True
+    return _is_inherited(config, others[0]) and not _is_inherited(config, lone)
+
+
+def _is_inherited(config: Config, definition: Definition) -> bool:
+    entries = config.of_kind(definition.kind)
+    return sum(any(layer is definition for layer in config.layers(entry)) for entry in entries) > 2
+
+
+def _is_beneath(config: Config, lower: Definition, upper: Definition) -> bool:
+    """Whether the upper one is laid over the lower: as its heir, its rule, or in a later file."""
+    entry = config.by_key.get((upper.kind, upper.key))
+    layers = config.layers(entry) if entry else []
+    return any(layer is lower for layer in layers) and lower is not upper
+
+
+def _finding(definition: Definition, part: str, mistake: ContextUnread | NameUsedOnce) -> Finding:
+    field = f"{part}.{mistake.name}"
+    at = definition.at(field)
+    return Finding.of(
+        mistake,
+        at,
+        code="name-misspelt",
+        subject=f"{places.identity(definition)} {field}",
+        repair=spelling.respelt(at, mistake.name, mistake.meant),
+    )

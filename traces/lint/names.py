@@ -1,0 +1,77 @@
+"""Code that reads a name which will not be there."""
+
+import builtins
+from collections.abc import Iterable, Iterator
+
+from traces.config import reading
+from traces.documents.base import RESOURCE_FIELDS, Location
+from traces.documents.code import Code, code_fields
+from traces.documents.config import Config, Definition, section
+from traces.documents.findings import Finding
+from traces.documents.phrases.names import NameUndefined
+from traces.lint import places, spelling
+
+_ALWAYS = {"app", "tool", "user", "job", "job_wrapper", "resource_params", "workflow_invocation_uuid", "mapper"}
+_ALWAYS |= {"entity", "self", "helpers", "input_size", *dir(builtins)}
+# What TPV adds to the context as it goes, in order.
+_LATER = (*RESOURCE_FIELDS, "candidate_destinations", "env", "params", "resubmit", "dest_name")
+
+
+def _available(definition: Definition, code: Code) -> tuple[str, ...]:
+    name = code.field.partition(".")[0]
+    if name in ("if", "execute", "fail"):
+        return _LATER[: len(RESOURCE_FIELDS) + 1] if definition.kind == "destinations" else ()
+    if name in RESOURCE_FIELDS:
+        # A destination evaluates resources a second time, when all have a value.
+        return RESOURCE_FIELDS if definition.kind == "destinations" else RESOURCE_FIELDS[: RESOURCE_FIELDS.index(name)]
+    return _LATER[: _LATER.index(name)] if name in _LATER else _LATER
+
+
+def defined_names(config: Config) -> set[str]:
+    names = _ALWAYS | set(config.code_names)
+    for definition in config.definitions:
+        names.update(section(definition.fields, "context"))
+        if (execute := definition.fields.get("execute")) and "context" in execute.value:
+            names.update(reading.constants(execute.value))
+    return names
+
+
+def check(config: Config, definitions: Iterable[Definition]) -> Iterator[Finding]:
+    known = defined_names(config)
+    for definition in definitions:
+        for code in code_fields(definition):
+            if code.is_template and "{" not in code.text:
+                continue
+            for name, line in reading.free_names(code.python).items():
+                if name not in known and name not in _available(definition, code):
+                    yield _finding(definition, code, name, line, _spellings(definition, code, known))
+
+
+def _finding(definition: Definition, code: Code, name: str, line: int, spellings: set[str]) -> Finding:
+    mistake = NameUndefined(
+        field=code.field,
+        name=name,
+        is_template=code.is_template,
+        set_in_block=_block_that_sets(name, definition, code),
+        is_too_early=name in _LATER,
+        nearest=spelling.nearest(name, spellings),
+    )
+    at = Location(file=definition.file, line=code.line(line))
+    is_spelt_well = mistake.is_too_early or mistake.set_in_block
+    return Finding.of(
+        mistake,
+        at,
+        code="undefined-name",
+        severity="error",
+        subject=f"{places.identity(definition)} {code.field} {name}",
+        repair=None if is_spelt_well else spelling.respelt(at, name, spelling.surely_meant(name, spellings)),
+    )
+
+
+def _spellings(definition: Definition, code: Code, known: set[str]) -> set[str]:
+    return known - set(dir(builtins)) | set(_available(definition, code))
+
+
+def _block_that_sets(name: str, definition: Definition, code: Code) -> str | None:
+    others = (other for other in code_fields(definition) if other.field != code.field)
+    return next((other.field for other in others if name in reading.Block(other.python, {}).assigned), None)

@@ -1,0 +1,104 @@
+"""Keys that a job's tool id nearly met, and keys that a made-up version let in or kept out."""
+
+from collections.abc import Iterator
+
+from traces.config.matching import escaped
+from traces.config.tool_index import KnownTool, ToolIndex, is_from_shed, place_of, split_version
+from traces.documents.config import Config, Entry
+from traces.documents.findings import Finding
+from traces.documents.job import Tool, tool_name
+from traces.documents.patterns import SAMPLE_VERSION, match_end
+from traces.documents.phrases.keys import Difference, KeyNearlyMatches, MadeUpVersionDecides
+from traces.lint.spelling import is_slip
+
+MOST = 3
+_PARTS: dict[int, Difference] = {0: "shed", 2: "owner", 3: "repository"}
+
+
+def _namesake_difference(stem: str, known: KnownTool) -> Difference | None:
+    if stem == known.stem:
+        return "version"
+    if stem.lower() == known.stem.lower():
+        return "case"
+    if not is_from_shed(stem):
+        return "short_id" if is_from_shed(known.stem) else "label"
+    if not is_from_shed(known.stem):
+        return "short_key"
+    ours = stem.lower().split("/")
+    theirs = known.stem.lower().split("/")
+    differing = [part for place, part in _PARTS.items() if ours[place] != theirs[place]]
+    return differing[0] if len(differing) == 1 else None
+
+
+class NearMisses:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.index = ToolIndex(config)
+        self._found: dict[tuple[str, bool], list[Finding]] = {}
+
+    def of(self, tool: Tool) -> list[Finding]:
+        key = (tool.id, tool.version_made_up)
+        if key not in self._found:
+            self._found[key] = list(self._findings(tool))
+        return self._found[key]
+
+    def _findings(self, tool: Tool) -> Iterator[Finding]:
+        stem, version = split_version(tool.id)
+        by_version = self.index.keys_for_some_versions(stem) if tool.version_made_up else []
+        by_version.sort(key=lambda entry: match_end(entry.key, tool.id) is None)
+        for entry in by_version[:MOST]:
+            matches = match_end(entry.key, tool.id) is not None
+            mistake = MadeUpVersionDecides(key=entry.key, version=version, matches=matches)
+            yield Finding.of(mistake, place_of(self.config, entry), code="version-made-up", subject=entry.key)
+        for entry, difference in self.keys_near(tool.id)[:MOST]:
+            if entry not in by_version:
+                yield Finding.of(
+                    KeyNearlyMatches(key=entry.key, difference=difference),
+                    place_of(self.config, entry),
+                    code="near-miss",
+                    # Keys for single versions are mostly meant to leave the others out.
+                    severity="note" if difference == "version" else "warning",
+                    subject=entry.key,
+                )
+
+    def keys_near(self, tool_id: str) -> list[tuple[Entry, Difference]]:
+        found: dict[str, tuple[Entry, Difference]] = {}
+        for known, difference in self._tools_near(tool_id):
+            for entry, _ in known.keys:
+                # A key that only lacks a backslash has a finding of its own.
+                if all(match_end(key, tool_id) is None for key in (entry.key, escaped(entry.key))):
+                    found.setdefault(entry.key, (entry, difference))
+        return sorted(found.values(), key=lambda miss: miss[1] == "version")
+
+    def _tools_near(self, tool_id: str) -> Iterator[tuple[KnownTool, Difference]]:
+        stem, version = split_version(tool_id)
+        if is_from_shed(stem) and not version and stem in self.index.by_stem:
+            yield self.index.by_stem[stem], "no_version"
+            return
+        if self.index.has_own_entry(tool_id):
+            return
+        name = tool_name(stem).lower()
+        namesakes = self.index.by_name.get(name) or self.index.by_name.get(name.rpartition(" ")[0], [])
+        for known in namesakes:
+            if difference := _namesake_difference(stem, known):
+                yield known, difference
+        if not is_from_shed(stem) and not namesakes:
+            yield from ((known, "short_id") for known in self._holding(name))
+        if not namesakes:
+            yield from ((known, "spelling") for known in self._misspelt(stem, name))
+
+    def _holding(self, name: str) -> Iterator[KnownTool]:
+        """As `.*/fold/.*` holds `fold`, a repository's tools hold its name, and `repos/lab/fold_.*` holds `fold_a`."""
+        for stem, known in self.index.by_stem.items():
+            if "/" in stem and f"/{name}/" in f"/{stem.lower()}/":
+                yield known
+            elif is_from_shed(stem) and not known.is_spelt_out and name.startswith(known.name.lower()):
+                owner = "/".join(stem.split("/")[:3])
+                if KnownTool(f"{owner}/{name}/{name}", keys=known.keys).matches_any_key(SAMPLE_VERSION):
+                    yield known
+
+    def _misspelt(self, stem: str, name: str) -> Iterator[KnownTool]:
+        owner = stem.split("/")[:3] if is_from_shed(stem) else None
+        for other, tools in self.index.by_name.items():
+            if is_slip(name, other):
+                yield from (known for known in tools if owner in (None, known.stem.split("/")[:3]))

@@ -1,0 +1,61 @@
+"""What a config uses that its version of TPV does not have yet."""
+
+import re
+from collections.abc import Iterator
+
+from traces.documents.base import Location
+from traces.documents.code import code_fields
+from traces.documents.config import Config, Definition, UnknownField, section
+from traces.documents.findings import Finding
+from traces.documents.phrases.names import NeedsNewerTpv
+from traces.documents.tpv import is_before
+from traces.lint import places
+
+TYPE_TAGS_SINCE = "3.2.0"
+HELPERS_SINCE = "3.3.0"
+_HELPER = re.compile(r"^[^#\n]*?\b(helpers\.(?:get_input_(?:size|datasets?)|weighted_choice))\b", re.MULTILINE)
+
+
+def check(config: Config) -> Iterator[Finding]:
+    version = config.tpv_version
+    for definition in (definition for definition in config.definitions if definition.file):
+        if is_before(version, HELPERS_SINCE):
+            yield from _pools(definition, version)
+            yield from _helpers(definition, version)
+        if definition.kind == "destinations" and is_before(version, TYPE_TAGS_SINCE):
+            yield from _type_tags(definition, config)
+
+
+def is_of_pools(definition: Definition, field: UnknownField) -> bool:
+    """And unknown only because this version has no pools."""
+    name = "pools" if "tools" in field.known else "resource_pool_store"
+    return definition.kind == "global" and field.name == name
+
+
+def _pools(definition: Definition, version: str) -> Iterator[Finding]:
+    for field in definition.unknown:
+        if is_of_pools(definition, field):
+            mistake = NeedsNewerTpv(name=field.name, version=version, since=HELPERS_SINCE)
+            at = Location(file=definition.file, line=field.line)
+            yield Finding.of(mistake, at, code="needs-newer-tpv", subject=field.name)
+
+
+def _helpers(definition: Definition, version: str) -> Iterator[Finding]:
+    for code in code_fields(definition):
+        for found in _HELPER.finditer(code.text):
+            at = Location(file=definition.file, line=code.line(code.text.count("\n", 0, found.start()) + 1))
+            mistake = NeedsNewerTpv(name=found[1], version=version, since=HELPERS_SINCE)
+            subject = f"{places.identity(definition)} {found[1]}"
+            yield Finding.of(mistake, at, code="needs-newer-tpv", subject=subject, severity="error")
+
+
+def _type_tags(definition: Definition, config: Config) -> Iterator[Finding]:
+    for tag in section(definition.fields, "tags"):
+        if tag.startswith("tool_type_") and not _is_given_by_hand(config, tag):
+            mistake = NeedsNewerTpv(name=tag, version=config.tpv_version, since=TYPE_TAGS_SINCE)
+            subject = f"{places.identity(definition)} {tag}"
+            yield Finding.of(mistake, definition.at(f"tags.{tag}"), code="needs-newer-tpv", subject=subject)
+
+
+def _is_given_by_hand(config: Config, tag: str) -> bool:
+    return any(f"tags.{tag}" in held.fields for held in config.definitions if held.kind != "destinations" or held.rule)

@@ -1,0 +1,170 @@
+"""Surprises that come from the order in which TPV applies things."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from traces.config import reading
+from traces.config.mentions import context_of
+from traces.documents.base import RESOURCE_FIELDS, RESOURCES, Location
+from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry, Rule, Setting, is_unnamed
+from traces.documents.findings import Finding
+from traces.documents.phrases import order
+from traces.documents.phrases.findings import SameGoesFor
+from traces.documents.sentences import Phrase
+from traces.lint import places, size_rules, structure
+
+
+def overridden(field: str, later: Setting, rules: list[Setting], when: Phrase | str) -> Finding:
+    """`rules` all set the field, and the last is the one that wins."""
+    ids = list(dict.fromkeys(setting.rule or "" for setting in rules))
+    mistake = order.EntryOverridden(field=field, later=later, winner=rules[-1], rules=ids, when=when)
+    return Finding.of(mistake, later, code="later-file-overridden", subject=f"{later.kind} {later.key} {field}")
+
+
+def rule_overridden(config: Config, field: str, later: Definition, winner: Setting, when: Phrase) -> Finding:
+    """A rule that a later file redefines keeps its old place in the order."""
+    return Finding.of(
+        order.RuleOverridden(field=field, later=later.setting(field), winner=winner, when=when),
+        later.at(field),
+        code="later-file-overridden",
+        subject=places.identity(later),
+        repair=structure.renamed(config, later),
+    )
+
+
+def read_before_set(reader: str, at: Location, field: str, seen: Phrase | str, writer: Phrase | str) -> Finding:
+    mistake = order.ReadBeforeSet(reader=reader, resources=[field], seen=seen, writer=writer)
+    return Finding.of(mistake, at, code="read-before-set", subject=f"{reader} {field}")
+
+
+def check(config: Config) -> Iterator[Finding]:
+    early: dict[int, list[tuple[str, Setting]]] = {}
+    for entry in config.of_kind(*MATCHED_KINDS):
+        if entry.abstract:
+            continue
+        yield from _as_one(_overridden(config, entry))
+        yield from _rules_overridden(config, entry)
+        for reader, field, setting in _set_after_reading(config, entry):
+            early.setdefault(reader, []).append((field, setting))
+    for reader, written in early.items():
+        yield _early_read(config.last(config.rules[reader]), written)
+    yield from _roles(config)
+    yield from _ranks(config)
+
+
+def _set_after_reading(config: Config, entry: Entry) -> Iterator[tuple[int, str, Setting]]:
+    """The index of a rule, a resource that it reads, and what a later rule sets that to."""
+    readers: list[tuple[int, set[str]]] = []
+    for index, rule in zip(entry.rules, config.rules_of(entry), strict=True):
+        setters = config.setters(rule)
+        if "fail" not in setters and "execute" not in setters:
+            for reader, read in readers:
+                for field in sorted(read & setters.keys()):
+                    yield reader, field, setters[field].setting(field)
+        readers.append((index, _resources_read(config, rule)))
+
+
+def _resources_read(config: Config, rule: Rule) -> set[str]:
+    values = config.values(rule)
+    codes = [str(values[name]) for name in ("if", "execute") if name in values]
+    if codes[0].strip() == "False" or not any("entity" in code or "self" in code for code in codes):
+        return set()
+    return {name for code in codes for name in reading.entity_reads(code)} & set(RESOURCES)
+
+
+def _early_read(reader: Definition, written: list[tuple[str, Setting]]) -> Finding:
+    _, first = written[0]
+    writers = {(setting.key, setting.rule) for _, setting in written}
+    mistake = order.ReadBeforeSet(
+        reader=reader.rule,
+        resources=sorted({field for field, _ in written}),
+        seen="",
+        writer=order.LaterRule(name=first.rule, at=first.location, others=len(writers) - 1),
+    )
+    return Finding.of(mistake, reader, code="read-before-set", subject=places.identity(reader))
+
+
+def _as_one(losses: Iterator[Finding]) -> Iterator[Finding]:
+    """Fields that lose to the same rules have one cause, unless each needs a new rule of its own."""
+    by_cause: dict[tuple[str | None, ...], list[tuple[str, Finding]]] = {}
+    for finding in losses:
+        loss = finding.mistake
+        assert isinstance(loss, order.EntryOverridden)
+        cause = [loss.field] if any(map(is_unnamed, loss.rules)) else loss.rules
+        by_cause.setdefault((finding.file, *cause), []).append((loss.field, finding))
+    for (_, first), *others in by_cause.values():
+        yield first.adding(SameGoesFor(names=[field for field, _ in others])) if others else first
+
+
+def _rules_overridden(config: Config, entry: Entry) -> Iterator[Finding]:
+    """Only where both conditions go by size alone, and so are known to hold together."""
+    place = config.files.index
+    rules = config.rules_of(entry)
+    for position, rule in enumerate(rules):
+        later = config.last(rule)
+        if len(rule.layers) < 2 or later.key != entry.key or config.setters(rule).keys() & {"fail", "execute"}:
+            continue
+        context = context_of(config, [entry])
+        span = size_rules.span_of(later.fields["if"].value, context)
+        for rival in rules[position + 1 :]:
+            last = config.last(rival)
+            values = config.values(rival)
+            is_earlier = later.file and last.file and place(last.file) < place(later.file)
+            theirs = size_rules.span_of(values["if"], context)
+            if not (is_earlier and span and theirs and span & theirs) or values.keys() & {"fail", "execute"}:
+                continue
+            # A rule for a part of the sizes is a step in a ladder, and is meant to win there.
+            if span & theirs != span:
+                continue
+            shared = (field for field in later.fields if field in values and field != "if")
+            if field := next((name for name in shared if values[name] != later.fields[name].value), None):
+                winner = config.setters(rival)[field].setting(field)
+                condition = later.fields["if"].value
+                written = str(condition).lower() if isinstance(condition, bool) else condition.strip()
+                yield rule_overridden(config, field, later, winner, order.WhenItHolds(condition=written))
+                break
+
+
+def _overridden(config: Config, entry: Entry) -> Iterator[Finding]:
+    place = config.files.index
+    setters = config.setters(entry)
+    rules = [config.setters(rule) for rule in config.rules_of(entry)]
+    for field in RESOURCE_FIELDS:
+        later = setters.get(field)
+        if not later or not later.file or later.key != entry.key or config.is_default(entry):
+            continue
+        setting = [rule for rule in rules if field in rule and "fail" not in rule and "execute" not in rule]
+        # A site that has rules of its own for the field, or has redefined this one, knows of it.
+        if any(place(layer.file) >= place(later.file) for rule in setting for layer in rule.values() if layer.file):
+            continue
+        if rivals := [rule for rule in setting if rule[field].fields[field].value != later.fields[field].value]:
+            condition = str(rivals[-1]["if"].fields["if"].value).strip()
+            is_short = len(condition) < 60 and "\n" not in condition
+            when = order.WhenItHolds(condition=condition if is_short else None)
+            settings = [rule[field].setting(field) for rule in rivals]
+            yield overridden(field, later.setting(field), settings, when)
+
+
+def _roles(config: Config) -> Iterator[Finding]:
+    roles = [entry for entry in config.of_kind("roles") if not entry.abstract and not config.is_default(entry)]
+    default = config.by_key.get(("roles", config.default or ""))
+    if default and roles:
+        matches_all = order.DefaultRoleMatchesAll(example=roles[0].key)
+        yield Finding.of(matches_all, config.last(default), code="role-ignored", subject="default")
+    elif len(roles) > 1:
+        only_one = order.OnlyOneRoleApplies(roles=[entry.key for entry in roles])
+        yield Finding.of(only_one, config.last(roles[1]), code="role-ignored", severity="note", subject="several")
+
+
+def _ranks(config: Config) -> Iterator[Finding]:
+    looks_at_tags = cache(re.compile(r"(?i)score|tags|prefer").search)  # every tool may inherit one long block
+    for entry in config.of_kind(*MATCHED_KINDS):
+        setters = config.setters(entry)
+        if entry.abstract or "rank" not in setters or looks_at_tags(setters["rank"].fields["rank"].value):
+            continue
+        if preferred := config.tags(entry).prefer:
+            rank = setters["rank"]
+            mistake = order.RankNeverReadsTags(preferred=preferred[0], key=entry.key)
+            yield Finding.of(mistake, rank.at("rank"), code="rank-ignores-tags", subject=f"{rank.kind} {rank.key}")
+            return

@@ -1,0 +1,86 @@
+"""Runners that the job_conf does not have. Galaxy fails each job that is sent to one."""
+
+from collections.abc import Iterator
+
+from traces.documents.base import Location
+from traces.documents.config import Config
+from traces.documents.findings import Finding
+from traces.documents.job_conf import Environment, JobConf, is_unrendered
+from traces.documents.phrases.names import RunnersNotListed, RunnerUnknown
+from traces.documents.trace import Trace
+from traces.lint import spelling
+
+# Galaxy provides these itself.
+_BUILT_IN = ("dynamic", "tasks")
+# With more unknown runners than this, and than known ones, the job_conf is the one cause.
+_FEW = 3
+
+
+def _is_unknown(job_conf: JobConf, runner: str | None) -> bool:
+    names = [held.id for held in job_conf.runners]
+    if not (runner and names) or any(map(is_unrendered, [runner, *names])):
+        return False
+    return runner not in (*names, *_BUILT_IN)
+
+
+def _finding(job_conf: JobConf, runner: str, subject: str, takers: list[str], at: Location) -> Finding:
+    names = [held.id for held in job_conf.runners]
+    meant = spelling.nearest(runner, names, 0.7)
+    return Finding.of(
+        RunnerUnknown(runner=runner, takers=takers, meant=meant, known=names),
+        at,
+        code="unknown-runner",
+        severity="error",
+        subject=f"{subject} {runner}",
+        repair=spelling.respelt(at, runner, meant),
+    )
+
+
+def of_destinations(job_conf: JobConf, config: Config, only: str | None = None) -> Iterator[Finding]:
+    """One for each line that names such a runner, however many inherit it."""
+    takers: dict[int, list[str]] = {}
+    for entry in config.destinations:
+        if naming := [layer for layer in entry.layers if "runner" in config.definitions[layer].fields]:
+            takers.setdefault(naming[-1], []).append(entry.key)
+    used = {layer: config.definitions[layer].fields["runner"].value for layer in takers}
+    unknown = {runner for runner in used.values() if _is_unknown(job_conf, runner)}
+    strangers = {runner for runner in unknown if not spelling.nearest(runner, (held.id for held in job_conf.runners))}
+    if len(strangers) > max(_FEW, len(set(used.values()) - unknown)):
+        unknown -= strangers
+        if any(used[layer] in strangers and only in (None, *keys) for layer, keys in takers.items()):
+            yield _another_job_conf(job_conf, sorted(strangers))
+    for layer, keys in takers.items():
+        definition = config.definitions[layer]
+        if used[layer] in unknown and only in (None, *keys):
+            yield _finding(job_conf, used[layer], f"destinations {definition.key}", keys, definition.at("runner"))
+
+
+def _another_job_conf(job_conf: JobConf, runners: list[str]) -> Finding:
+    mistake = RunnersNotListed(runners=runners)
+    return Finding.of(mistake, job_conf.runners[0], code="runners-not-listed", severity="note", subject="runners")
+
+
+def of_environments(job_conf: JobConf, text: str, only: str | None = None) -> Iterator[Finding]:
+    for name, environment in job_conf.environments.items():
+        runner = environment.runner
+        if runner and environment.kind == "static" and only in (None, name) and _is_unknown(job_conf, runner):
+            at = _runner_line(environment, text)
+            finding = _finding(job_conf, runner, f"environment {name}", [name], at)
+            yield finding if name in job_conf.reachable else finding.but(severity="warning")
+
+
+def _runner_line(environment: Environment, text: str) -> Location:
+    first = environment.line or 1
+    for number, line in enumerate(text.split("\n")[first - 1 :], first):
+        if "runner" in line and str(environment.runner) in line and not line.lstrip().startswith("#"):
+            return Location(file=environment.file, line=number)
+    return environment.location
+
+
+def in_trace(job_conf: JobConf, text: str, config: Config | None, trace: Trace) -> list[Finding]:
+    """`config` is that of the dispatcher that placed the job, if any did."""
+    if not trace.destination_key:
+        return []
+    if config:
+        return list(of_destinations(job_conf, config, trace.destination_key))
+    return list(of_environments(job_conf, text, trace.destination_key))

@@ -1,0 +1,58 @@
+"""Findings as they stand for one site: with what its tools show, and quiet about files that it does not own."""
+
+import hashlib
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
+from pathlib import Path
+
+from traces.config import ownership
+from traces.config.installed import Installed
+from traces.documents.config import Config
+from traces.documents.files import ConfigFile
+from traces.documents.findings import SEVERITIES, Finding
+from traces.documents.installed import SiteFacts
+from traces.documents.trace import Trace
+from traces.engine.client import Engine
+from traces.lint import installed_keys, lint
+from traces.lint.foreign import Foreign
+
+
+def files_of(engine: Engine) -> list[ConfigFile]:
+    """Of all dispatchers. Without the job_conf, which may stand among all of a server's secrets."""
+    every = [*engine.files, *(engine.routing.other_files if engine.routing else ())]
+    return list({file.name: file for file in every}.values())
+
+
+def for_site(config: Config, findings: Iterable[Finding], foreign: Collection[str], site: SiteFacts) -> list[Finding]:
+    """`findings` are lint's."""
+    installed = Installed(site)
+    from_tools = lint.settled(config, installed_keys.check(config, installed, foreign))
+    marked = Foreign(config, foreign, installed).in_config([*findings, *from_tools])
+    return sorted(marked, key=lambda finding: (finding.folded, SEVERITIES.index(finding.severity)))
+
+
+def on_engine(engine: Engine, findings: Iterable[Finding], site: SiteFacts) -> list[Finding]:
+    return for_site(engine.config, findings, ownership.foreign_files(files_of(engine), site), site)
+
+
+def in_trace(engine: Engine, trace: Trace, site: SiteFacts) -> list[Finding]:
+    if not trace.findings:
+        return []
+    return Foreign(engine.config, ownership.foreign_files(files_of(engine), site), Installed(site)).in_trace(trace)
+
+
+def checks_digest(installed: Sequence[str] = ()) -> str:
+    """Findings can be compared only if the same code made them, with the same tools in its probes."""
+    return hashlib.sha256("\n".join([_code_digest(), *installed]).encode()).hexdigest()
+
+
+@cache
+def _code_digest() -> str:
+    """With the tables of Galaxy's members. A number to raise by hand would be forgotten."""
+    package = Path(__file__).parent.parent
+    digest = hashlib.sha256()
+    for folder in ("config", "documents", "engine", "explain", "lint", "table", "workflows"):
+        for path in sorted((package / folder).rglob("*")):
+            if path.suffix in (".py", ".json"):
+                digest.update(path.read_bytes())
+    return digest.hexdigest()

@@ -1,0 +1,137 @@
+"""Entries and rules that do not fit together as their author meant."""
+
+import re
+from collections.abc import Iterator
+
+from traces.documents.base import LIMITS, RESOURCES
+from traces.documents.config import ENTRY_KINDS, Config, Definition, Entry, setters
+from traces.documents.decision import Edit
+from traces.documents.findings import Finding, Repair
+from traces.documents.phrases.entries import (
+    DefaultNamesNothing,
+    IgnoredBesideExecute,
+    ParentNotAbstract,
+    ResourceWithoutLimit,
+    RuleIdTwice,
+)
+from traces.lint import places, spelling
+
+_NAMED_AS_A_PARENT = re.compile(r"(?i)^_(?!_)|(^|[\W_])(base|template|abstract|common|parent|defaults)($|[\W_])")
+_SET_BY_A_RULE = {
+    *(f"{bound}{resource}" for bound in ("", "min_", "max_") for resource in RESOURCES),
+    *("params", "env", "tags", "context", "resubmit", "rank"),
+}
+
+
+def check(config: Config) -> Iterator[Finding]:
+    yield from missing_default(config)
+    yield from _parents(config)
+    for entry in config.of_kind("destinations"):
+        yield from without_limits(config, entry)
+    for definition in config.definitions:
+        yield from repeated_id(config, definition)
+        yield from _beside_execute(definition)
+
+
+def made_abstract(config: Config, entry: Entry) -> Repair:
+    edit = Edit(kind=entry.kind, key=entry.key, field="abstract", value=True)
+    return Repair(edits=[edit], **dict(config.last(entry).location))
+
+
+def renamed(config: Config, rule: Definition) -> Repair:
+    """With an id that no rule has."""
+    taken = {definition.rule for definition in config.definitions}
+    name = next(name for number in range(2, len(taken) + 3) if (name := f"{rule.rule}_{number}") not in taken)
+    return Repair(file=rule.file, line=rule.id_line, old=rule.rule or "", new=name)
+
+
+def missing_default(config: Config) -> Iterator[Finding]:
+    entries = config.of_kind(*ENTRY_KINDS)
+    if not config.default or any(map(config.is_default, entries)):
+        return
+    at = setters(config.definitions)["default_inherits"].at("default_inherits")
+    inherited = {written.value for held in config.definitions if (written := held.fields.get("inherits"))}
+    unused = {entry.key for entry in entries if entry.abstract and entry.key not in inherited}
+    meant = spelling.nearest(config.default, (entry.key for entry in entries), 0.75)
+    yield Finding.of(
+        DefaultNamesNothing(default=config.default, meant=meant, without_heirs=sorted(unused)),
+        at,
+        code="default-names-nothing",
+        severity="error" if meant or unused else "warning",
+        subject=config.default,
+        repair=spelling.respelt(at, config.default, meant),
+    )
+
+
+def repeated_id(config: Config, rule: Definition) -> Iterator[Finding]:
+    if rule.replaced_lines:
+        yield Finding.of(
+            RuleIdTwice(rule=rule.rule, other_lines=rule.replaced_lines),
+            rule,
+            code="rule-id-twice",
+            severity="error",
+            subject=places.identity(rule),
+            repair=renamed(config, rule),
+        )
+
+
+def _beside_execute(rule: Definition) -> Iterator[Finding]:
+    """After `execute`, TPV's `Rule.evaluate` gives back the job's entity in place of the rule."""
+    if not rule.rule or "execute" not in rule.fields or "fail" in rule.fields:
+        return
+    if ignored := [field for field in rule.fields if field.partition(".")[0] in _SET_BY_A_RULE]:
+        mistake = IgnoredBesideExecute(ignored=ignored)
+        yield Finding.of(mistake, rule.at(ignored[0]), code="ignored-beside-execute", subject=places.identity(rule))
+
+
+def without_limits(config: Config, entry: Entry) -> Iterator[Finding]:
+    """As in `tpv lint`, which looks at abstract destinations too, and before the default entry is applied."""
+    own = setters(config.own_layers(entry))
+    values = {field: layer.fields[field].value for field, layer in own.items()}
+    for resource in RESOURCES:
+        limit = f"max_accepted_{resource}"
+        if values.get(resource) and not values.get(limit):
+            setter = own[resource]
+            is_number = isinstance(values[resource], int | float)
+            yield Finding.of(
+                ResourceWithoutLimit(key=setter.key, resource=resource, amount=values[resource] if is_number else None),
+                setter.at(resource),
+                code="resource-without-limit",
+                severity="error",
+                subject=f"destinations {setter.key} {resource}",
+                repair=Repair(old=resource, new=limit, **dict(setter.at(resource))) if is_number else None,
+            )
+
+
+def _parents(config: Config) -> Iterator[Finding]:
+    heirs: dict[str, list[Entry]] = {}
+    for entry in config.of_kind("destinations"):
+        if written := config.last(entry).fields.get("inherits"):
+            heirs.setdefault(written.value, []).append(entry)
+    for entry in config.destinations:
+        is_told = config.is_default(entry) or "runner" not in config.setters(entry)  # by T101 or no-runner
+        if entry.key in heirs and not is_told and _is_only_a_parent(config, entry, heirs[entry.key]):
+            yield Finding.of(
+                ParentNotAbstract(key=entry.key, heirs=[heir.key for heir in heirs[entry.key]]),
+                config.last(entry),
+                code="parent-not-abstract",
+                subject=f"destinations {entry.key}",
+                repair=made_abstract(config, entry),
+            )
+
+
+def _is_only_a_parent(config: Config, entry: Entry, heirs: list[Entry]) -> bool:
+    """Sites also inherit from destinations that take jobs, so it needs a sign: its name, or that it lacks limits."""
+
+    def is_selective(destination: Entry) -> bool:
+        fields = setters(config.own_layers(destination))
+        return any(limit in fields for limit in LIMITS) or bool(config.tags(destination).require)
+
+    def adds_params(heir: Entry) -> bool:
+        return any(field.startswith("params.") for field in config.setters(heir).keys() - config.setters(entry).keys())
+
+    if _NAMED_AS_A_PARENT.search(entry.key):
+        return True
+    is_like_heirs = all(config.tags(heir).require == config.tags(entry).require for heir in heirs)
+    heirs_add_all = all(is_selective(heir) and adds_params(heir) for heir in heirs)
+    return is_like_heirs and heirs_add_all and not is_selective(entry)

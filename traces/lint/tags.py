@@ -1,0 +1,93 @@
+"""Tags that one side demands and the other never has."""
+
+from collections.abc import Iterator
+
+from traces.documents.base import RESOURCES, Location
+from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry, Setting, section
+from traces.documents.findings import Finding, Mistake
+from traces.documents.phrases.entries import LimitsContradict
+from traces.documents.phrases.findings import Owner
+from traces.documents.phrases.names import TagNeverCarried, TagNeverOffered
+from traces.lint import places, spelling
+
+
+def _positive(definitions: list[Definition]) -> set[str]:
+    tags = (section(definition.fields, "tags") for definition in definitions)
+    return {tag for held in tags for tag, written in held.items() if written.value != "reject"}
+
+
+def near_spelling(tag: str, others: set[str]) -> str | None:
+    return spelling.nearest(tag, others)
+
+
+def never_offered(tag: str, who: Owner | str, at: Location, offered: set[str], holder: str = "") -> Finding:
+    mistake = TagNeverOffered(tag=tag, owner=who, nearest=near_spelling(tag, offered))
+    return Finding.of(
+        mistake,
+        at,
+        code="tag-never-offered",
+        severity="error",
+        subject=f"{holder or mistake.owner} {tag}",
+        repair=spelling.respelt(at, tag, mistake.nearest),
+    )
+
+
+def offered_tags(config: Config) -> set[str]:
+    return {tag for entry in config.destinations for tag in config.tags(entry).offered}
+
+
+def check(config: Config) -> Iterator[Finding]:
+    if not config.destinations:  # such as the shared database on its own
+        return
+    offered = offered_tags(config)
+    for entry in config.of_kind(*MATCHED_KINDS):
+        if entry.abstract and not config.is_default(entry):
+            continue
+        required: dict[str, list[Setting]] = {}
+        for holder in config.with_rules(entry):
+            setters = config.setters(holder)
+            condition = str(setters["if"].fields["if"].value).strip() if "if" in setters else "True"
+            if "fail" in setters or "execute" in setters or condition == "False":
+                continue
+            for tag, layer in section(setters, "tags").items():
+                if (setting := layer.setting(f"tags.{tag}")).value == "require":
+                    required.setdefault(tag, []).append(setting)
+                elif condition == "True":
+                    required.pop(tag, None)
+        for tag in required.keys() - offered:
+            for setting in required[tag]:
+                yield never_offered(tag, Owner.of(setting), setting, offered, places.identity_at(config, setting))
+    yield from _unreachable(config)
+
+
+def _unreachable(config: Config) -> Iterator[Finding]:
+    """Only what can be shown without trying every job."""
+    job_side = [definition for definition in config.definitions if definition.kind in MATCHED_KINDS]
+    carried = _positive(job_side)
+    executed = (definition.fields["execute"].value for definition in job_side if "execute" in definition.fields)
+    code_makes_tags = any("tpv_tags" in code for code in executed)
+    default = config.by_key.get(("tools", config.default or ""))
+    switched_off = set(config.tags(default).reject) if default else set()
+    for entry in config.destinations:
+        causes = list(_contradicting_limits(config, entry))
+        required = config.tags(entry).require
+        missing = [tag for tag in required if tag not in carried and not tag.startswith("tool_type_")]
+        # Code that makes tags can make any, and a tag that every job rejects means off on purpose.
+        if missing and not code_makes_tags and switched_off.isdisjoint(required):
+            tag = missing[0]
+            lack = TagNeverCarried(destination=entry.key, tag=tag, nearest=near_spelling(tag, carried))
+            causes.append((f"tags.{tag}", lack))
+        if causes:
+            field, mistake = causes[-1]
+            at = config.setters(entry)[field].at(field)
+            yield Finding.of(mistake, at, code="destination-unreachable", subject=entry.key)
+
+
+def _contradicting_limits(config: Config, entry: Entry) -> Iterator[tuple[str, Mistake]]:
+    values = config.values(entry)
+    for resource in RESOURCES:
+        least = values.get(f"min_accepted_{resource}")
+        most = values.get(f"max_accepted_{resource}")
+        if isinstance(least, int | float) and isinstance(most, int | float) and least > most:
+            mistake = LimitsContradict(destination=entry.key, resource=resource, least=least, most=most)
+            yield f"min_accepted_{resource}", mistake

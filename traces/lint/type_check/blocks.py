@@ -1,0 +1,177 @@
+"""Checks each block of a config, with the names that TPV gives it and what the rules before it have tested."""
+
+import ast
+from collections.abc import Iterator
+
+from traces.config import reading
+from traces.documents.base import RESOURCE_FIELDS, Location
+from traces.documents.code import Code, code_fields
+from traces.documents.config import Config, Definition, Entry, section
+from traces.documents.findings import Finding
+from traces.documents.phrases.names import TypeMistake
+from traces.lint import places, spelling
+from traces.lint.type_check import values
+from traces.lint.type_check.mistakes import Mistake
+from traces.lint.type_check.statements import Statements
+from traces.lint.type_check.values import DICT, FUNCTION, LIST, NUMBER, TEXT, UNKNOWN, Value
+
+_GIVEN = {
+    "app": Value("UniverseApplication"),
+    "tool": Value("GalaxyTool"),
+    "user": Value("User", absent="user"),
+    "job": Value("Job"),
+    "job_wrapper": Value("JobWrapper", absent="job_wrapper"),
+    "resource_params": Value(DICT, absent="resource_params"),
+    "workflow_invocation_uuid": Value(TEXT, absent="workflow_invocation_uuid"),
+    "mapper": Value("EntityToDestinationMapper"),
+    "entity": Value("Entity"),
+    "self": Value("Entity"),
+    "helpers": Value(values.HELPERS),
+    "input_size": Value(NUMBER),
+    "candidate_destinations": Value(LIST, Value("Destination")),
+}
+Present = frozenset[str]
+
+
+def check(config: Config) -> Iterator[Finding]:
+    checker = _Checker(config)
+    conditions: dict[int, list[Definition]] = {}
+    for rule in config.rules:
+        for index in rule.layers:
+            conditions.setdefault(index, []).append(config.last(rule))
+    for index, present in checker.guards().items():
+        definition = config.definitions[index]
+        # A later file may have given the rule another condition.
+        proofs = [checker.proven_by(last) for last in conditions.get(index, [])]
+        proven = frozenset.intersection(*proofs) if proofs else frozenset()
+        for code in code_fields(definition):
+            known = present if code.field == "if" else present | proven
+            for mistake in checker.read(code, known)[0]:
+                yield _finding(definition, code, mistake)
+
+
+class _Checker:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.names = _context(config) | _GIVEN
+        self.extra_names = {field.name for definition in config.definitions for field in definition.unknown}
+        self._read: dict[tuple[str, str, Present], tuple[list[Mistake], Value, Present]] = {}
+
+    def guards(self) -> dict[int, Present]:
+        """For each definition, what is not None wherever it is used, as after a rule that refuses anonymous jobs."""
+        config = self.config
+        guards: dict[int, Present] = {}
+        for_all = self._after_rules(config.by_key.get(("tools", config.default or "")))[-1]
+        for entry in config.of_kind("tools", "roles", "users", "destinations"):
+            start = frozenset(["user"] if entry.kind in ("roles", "users") else [])
+            start |= for_all if entry.kind != "tools" else frozenset()
+            start |= {"tool.dynamic_tool"} if "user_defined" in entry.key else set()
+            *before_rules, after = self._after_rules(entry)
+            uses = [
+                (entry.layers, after),
+                *zip((rule.layers for rule in config.rules_of(entry)), before_rules, strict=True),
+            ]
+            for layers, present in uses:
+                for index in layers:
+                    guards[index] = guards.get(index, start | present) & (start | present)
+        return guards
+
+    def _after_rules(self, entry: Entry | None) -> list[Present]:
+        """Before each rule, and after the last."""
+        known: list[Present] = [frozenset()]
+        if not entry:
+            return known
+        for rule in self.config.rules_of(entry):
+            layers = self.config.layers(rule)
+            refuses = any("fail" in layer.fields or _raises(layer) for layer in layers)
+            known.append(known[-1] | self._condition(layers[-1])[1].if_false if refuses else known[-1])
+        return known
+
+    def _condition(self, rule: Definition) -> tuple[list[Mistake], Value, Present]:
+        written = rule.fields["if"]
+        return self.read(Code("if", str(written.value), written), frozenset())
+
+    def proven_by(self, definition: Definition) -> Present:
+        """A rule's other fields run only once its condition holds."""
+        mistakes, value, present = self._condition(definition)
+        text = str(definition.fields["if"].value)
+        proven = present | value.proves | {mistake.about for mistake in mistakes}
+        if "user_defined" in text:
+            proven |= {"tool.dynamic_tool"}
+        # Which branch of a longer block made it true is not followed, so whatever it looks at counts as tested.
+        if any(isinstance(node, ast.If | ast.Try | ast.For) for node in reading.nodes(text)):
+            proven |= {ast.unparse(node) for node in reading.nodes(text) if isinstance(node, ast.Name | ast.Attribute)}
+        return proven | {"user"} if "job.user" in proven else proven
+
+    def read(self, code: Code, present: Present) -> tuple[list[Mistake], Value, Present]:
+        if code.is_template and "{" not in code.text:
+            return [], UNKNOWN, present
+        key = (code.python, code.field, present)
+        if key not in self._read:
+            self._read[key] = self._run(code, present)
+        return self._read[key]
+
+    def _run(self, code: Code, present: Present) -> tuple[list[Mistake], Value, Present]:
+        nodes = reading.nodes(code.python)
+        if not (nodes and isinstance(module := nodes[0], ast.Module) and module.body):
+            return [], UNKNOWN, present
+        asked_for = reading.constants(code.python) if "hasattr" in code.text else set()
+        block = Statements(self.names, present, self.extra_names | asked_for)
+        try:
+            value = block.run(module.body)
+        except RecursionError:  # Python's own compiler gives up on such code too, which `invalid-code` says
+            return [], UNKNOWN, present
+        found = [*block.mistakes, *_wrong_result(code, value, module.body[-1].lineno)]
+        first = {(mistake.kind, mistake.about): mistake for mistake in reversed(found)}
+        return list(first.values()), value, frozenset(block.present)
+
+
+def _raises(rule: Definition) -> bool:
+    execute = rule.fields.get("execute")
+    nodes = reading.nodes(execute.value) if execute else ()
+    return bool(nodes) and any(isinstance(statement, ast.Raise) for statement in ast.iter_child_nodes(nodes[0]))
+
+
+def _context(config: Config) -> dict[str, Value]:
+    """A context name has a kind if all its values have the same, and no code could give it another."""
+    kinds: dict[str, Value] = {}
+    set_by_code: set[str] = set()
+    for definition in config.definitions:
+        for name, written in section(definition.fields, "context").items():
+            value = UNKNOWN if written.value is None else values.of_constant(written.value)
+            kinds[name] = values.either(kinds.get(name, value), value)
+        if execute := definition.fields.get("execute"):
+            set_by_code |= reading.constants(execute.value)
+    return kinds | dict.fromkeys(set_by_code & kinds.keys() | set(RESOURCE_FIELDS), UNKNOWN)
+
+
+def _wrong_result(code: Code, value: Value, line: int) -> Iterator[Mistake]:
+    if code.is_template or code.field == "execute" or not value.kind:
+        return
+    if value.kind == FUNCTION:
+        yield Mistake("uncalled", line, value.function)
+    elif code.field == "rank" and value.kind != LIST:
+        yield Mistake("result", line, code.field, value.kind, LIST)
+    elif code.field in RESOURCE_FIELDS and value.kind not in (NUMBER, TEXT, values.NONE):
+        yield Mistake("result", line, code.field, value.kind, NUMBER)
+
+
+def _finding(definition: Definition, code: Code, mistake: Mistake) -> Finding:
+    at = Location(file=definition.file, line=code.line(mistake.line))
+    stated = TypeMistake(
+        field=code.field,
+        kind=mistake.kind,
+        about=mistake.about,
+        found=mistake.found,
+        wanted=mistake.wanted,
+        galaxy=values.table()["galaxy"],
+    )
+    is_slip = mistake.kind in ("member", "stored") and spelling.is_misspelling(mistake.about, mistake.wanted)
+    return Finding.of(
+        stated,
+        at,
+        code="T103",
+        severity=mistake.severity,
+        subject=f"{places.identity(definition)} {code.field} {mistake.kind} {mistake.about}",
+        repair=spelling.respelt(at, mistake.about, mistake.wanted) if is_slip else None,
+    )

@@ -1,0 +1,65 @@
+"""Why many jobs are undecided, and which rule to skip for them."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from traces.documents.config import Config
+from traces.documents.decision import Outline
+from traces.documents.job import Job
+from traces.documents.loads import Undecided
+from traces.documents.phrases.engine import Needs
+from traces.documents.phrases.reviews import UndecidedFor
+from traces.documents.sentences import phrase_of
+from traces.redaction.names import NameRemover
+from traces.redaction.people import people_in
+
+
+def note(
+    counted: Undecided,
+    config: Config,
+    outline: Outline,
+    job: Job | None = None,
+    before: tuple[Config, Outline] | None = None,
+) -> None:
+    """`before` is the old side of a review, if the job is undecided there too."""
+    handle = _stopper(config, outline)
+    old_handle = _stopper(*before) if before else None
+    cause = UndecidedFor(lack=_without_user(outline.message or "", job), rule=handle)
+    if old_handle != handle:
+        cause.rule_before = old_handle
+    counted.undecided_why[cause.sentence] += 1
+    if handle:
+        counted.undecided_by[handle] += 1
+
+
+def needs_size(outline: Outline) -> bool:
+    """Return whether the job is undecided because code read an input size that the job does not give."""
+    cause = phrase_of(outline.message) if outline.outcome == "undecided" else None
+    return isinstance(cause, Needs) and cause.kind == "size"
+
+
+def _without_user(message: str, job: Job | None) -> str:
+    """A path may hold the user's name. The count outlives the job, and one cause should be one line."""
+    if not (job and job.user):
+        return message
+    return NameRemover(people_in(job.user), "[user]").apply(message)
+
+
+def _stopper(config: Config, outline: Outline) -> str | None:
+    """The handle of the rule or rank code in which the job was left undecided."""
+    if not outline.request:
+        return config.definitions[outline.reached[-1]].handle if outline.reached else None
+    if outline.ranking or not outline.candidates:
+        return None
+    definitions = (config.definitions[index] for index in reversed([*outline.used, *outline.matched]))
+    return next((definition.rank_handles[0] for definition in definitions if definition.rank_handles), None)
+
+
+def worth_skipping(counts: Iterable[tuple[Undecided, int]]) -> str | None:
+    """A rule that stops a tenth of the jobs tried. One that stops a few is better given the facts that it needs."""
+    rules = Counter[str]()
+    total = 0
+    for counted, tried in counts:
+        rules += counted.undecided_by
+        total += tried
+    return next((handle for handle, times in rules.most_common(1) if times > total / 10), None)

@@ -1,0 +1,42 @@
+"""Whether a pinned job still gets what it got."""
+
+from traces.documents.base import RESOURCES
+from traces.documents.decision import Decision, Outline
+from traces.documents.phrases.reviews import DestinationNotAsPinned, OutcomeNotAsPinned, ResourceNotAsPinned
+from traces.review.documents import Expected
+
+
+def drew_another(expected: Expected, decision: Outline) -> bool:
+    """Whether only the draw keeps the job from the pinned destination."""
+    pinned = expected.destination
+    if not pinned or decision.outcome != "scheduled" or pinned == decision.destination_key:
+        return False
+    return pinned in _destinations(decision)
+
+
+def _destinations(decision: Outline) -> list[str]:
+    if decision.odds and not decision.weights:
+        return [name for name in decision.odds if name in decision.candidates]
+    # Weights also tell of a destination that is too unlikely for the seeds to have met it.
+    return [name for name in decision.possible if decision.answers.get(name, "scheduled") == "scheduled"]
+
+
+def unmet(expected: Expected, decision: Outline, on_pinned: Decision | None = None) -> list[str]:
+    """`on_pinned` is what the job gets on the pinned destination, where the draw sent it to another."""
+    if decision.outcome != expected.outcome:
+        return [OutcomeNotAsPinned(outcome=decision.outcome, pinned=expected.outcome).sentence]
+    if drew_another(expected, decision):
+        return _other_resources(expected, on_pinned, on=expected.destination) if on_pinned else []
+    if expected.destination and expected.destination != decision.destination_key:
+        return [DestinationNotAsPinned(destinations=_destinations(decision), pinned=expected.destination).sentence]
+    return _other_resources(expected, decision, on=None)
+
+
+def _other_resources(expected: Expected, decision: Decision, on: str | None) -> list[str]:
+    failures: list[str] = []
+    for name in RESOURCES:
+        amount = getattr(decision, name)
+        pinned = getattr(expected, name)
+        if amount != pinned:
+            failures.append(ResourceNotAsPinned(resource=name, amount=amount, pinned=pinned, on=on).sentence)
+    return failures

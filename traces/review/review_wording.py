@@ -1,0 +1,288 @@
+"""Sentences about a review."""
+
+from traces.config import editing
+from traces.documents.changes import ConfigChange, FieldChange
+from traces.documents.code import is_code
+from traces.documents.config import is_unnamed
+from traces.documents.job import tool_name
+from traces.documents.loads import Undecided
+from traces.documents.phrases.reviews import UndecidedFor, Verdict
+from traces.explain import route_wording
+from traces.review import tpv_wording, trial_wording
+from traces.review.documents import EFFECTS, CauseGroup, ChangedJob, Count, Review, Tally
+from traces.review.verdicts import mostly_undecided, what_counts
+from traces.text import wording
+from traces.text.marks import BETWEEN_PARTS, code
+from traces.text.phrasing import words
+from traces.text.wording import count, listed, quoted
+
+MOST_UNTRIED = 6
+
+_JOB_CONF_PARTS = {
+    "id": "entry for",
+    "class": "entry for the class",
+    "environment": "environment",
+    "runner": "runner",
+    "runner_params": "runner",
+    "tool_params": "entry for",
+    "limit": "limit",
+    "handler": "handler",
+    "section": "section",
+}
+EFFECT_WORDS = {
+    "broken": "would no longer run",
+    "too_small": "would run out of memory",
+    "outcome": "would have another outcome",
+    "moved": "would move",
+    "resources": "would get other resources",
+    "choices": "would have other destinations to choose from",
+    "settings": "would get other params or env",
+    "fixed": "would run again",
+    "undecided": "cannot be decided on one side",
+}
+
+
+def counts(tally: Count, noun: str) -> str:
+    parts = [(tally.effects[effect], EFFECT_WORDS[effect]) for effect in EFFECTS if effect != "undecided"]
+    parts += [(tally.unchanged, "unchanged"), (tally.undecided, "undecided")]
+    said: list[str] = []
+    for number, fate in parts:
+        if number:
+            said.append(f"{number:,} {fate}" if said else f"{count(number, noun)} {fate}")
+    return BETWEEN_PARTS.join(said)
+
+
+@words
+def _undecided_for(cause: UndecidedFor) -> str:
+    lack = f"{cause.lack.rstrip('.')}."
+    if not cause.rule:
+        return lack
+    before = f", and {code(cause.rule_before)} of the old config," if cause.rule_before else ""
+    return f"{lack} Skip the rule {code(cause.rule)}{before} to decide without it."
+
+
+def undecided_lines(counted: Undecided, noun: str = "job") -> list[str]:
+    return [f"{count(times, noun)} undecided. {why}" for why, times in counted.undecided_why.most_common(2)]
+
+
+def broken_tools(review: Review) -> str:
+    groups = [group for _, group in review.tally.worst_first if group.effect == "broken"]
+    return quoted(dict.fromkeys(name for group in groups for name, _ in group.tools.most_common()), 6)
+
+
+def untried_lines(review: Review) -> list[str]:
+    changes = {change.number: change for change in review.config}
+    if not review.tally.seen and not review.untried:  # as the first release stored it
+        return [f"No job exercised {subject(change)}." for change in review.unexercised[:MOST_UNTRIED]]
+    sentences = (
+        trial_wording.shortfall(untried, changes[untried.change], subject(changes[untried.change]))
+        for untried in review.untried
+        if not changes[untried.change].is_apart_from_routing
+    )
+    lines = list(dict.fromkeys(sentences))
+    if len(lines) > MOST_UNTRIED + 1:
+        return [*lines[:MOST_UNTRIED], f"{len(lines) - MOST_UNTRIED} more are marked in the merged config."]
+    return lines
+
+
+def tool_rows(review: Review) -> list[trial_wording.ToolRow]:
+    return trial_wording.tool_rows(review.tally, EFFECT_WORDS.__getitem__)
+
+
+def how_causes_are_known(group: CauseGroup) -> str:
+    if group.is_of_tpv:
+        return "These are possible causes: each fits what the jobs use."
+    if group.tried_singly:
+        return "Tried one by one: each of these has a part in it."
+    return "These are possible causes. They could not all be told apart by trying them one by one."
+
+
+def caveats(review: Review) -> list[str]:
+    tally = review.tally
+    lines = [*tpv_wording.of_review(review), *untried_lines(review)]
+    lines += undecided_lines(tally.recorded) or undecided_lines(tally.probes, "probe")
+    if proven := tally.recorded.proven:
+        mapped = tally.recorded.total - proven
+        lines.append(f"{proven:,} were proven unchanged, since nothing that they meet differs. TPV mapped {mapped:,}.")
+        if tally.recorded.undecided:
+            lines.append("The undecided are counted among those that were mapped. Proven jobs may be undecided too.")
+    lines += _from_the_record(tally.recorded)
+    lines += _still_on_offline(tally)
+    lines += _offline_heirs(review.config)
+    if apart := [subject(change) for change in review.config if change.is_apart_from_routing]:
+        lines.append(f"Galaxy applies these apart from routing, so no job here shows their effect: {listed(apart, 4)}.")
+    lines += map(route_wording.forced, review.assumed_dispatchers)
+    if review.job_conf_is_unknown:
+        lines.append("The job_confs are not compared: one side came from the recorder, which sees only TPV's files.")
+    if review.skipped_rules:
+        lines.append(f"Skipped and treated as not matched: {quoted(review.skipped_rules)}.")
+    if review.skipped_rules and tally.recorded.took_recorded_answers:
+        lines.append("For the recorder's jobs, code is skipped only where it would leave them undecided.")
+    return lines
+
+
+def _from_the_record(counted: Count) -> list[str]:
+    lines = [
+        f"For {count(times, 'job')} among those that change, the destination is not known. {why}"
+        for why, times in counted.order_unknown.most_common(3)
+    ]
+    if rest := sum(times for _, times in counted.order_unknown.most_common()[3:]):
+        lines.append(f"For {count(rest, 'more job')} it is not known either, for reasons of the same kind.")
+    if counted.took_recorded_answers:
+        jobs = count(counted.took_recorded_answers, "job")
+        lines.append(f"For {jobs}, code that needs the live world took the answers that Galaxy recorded at the time.")
+    if counted.order_is_narrowed:
+        jobs = count(counted.order_is_narrowed, "job")
+        lines.append(f"For {jobs} with fewer candidates, the rest are assumed to keep the order that Galaxy gave them.")
+    return lines
+
+
+def _still_on_offline(tally: Tally) -> list[str]:
+    of_jobs = tally.recorded.still_on_offline
+    only_probes = [(name, times) for name, times in tally.probes.still_on_offline.most_common() if name not in of_jobs]
+    lines = []
+    for noun, staying in (("jobs", of_jobs.most_common()), ("probes", only_probes)):
+        if places := listed((f"`{name}` ({times:,})" for name, times in staying), 4):
+            lines.append(f"Some {noun} can still land on {places}: an entry or rule of theirs accepts `offline`.")
+    return lines
+
+
+def _offline_heirs(changes: list[ConfigChange]) -> list[str]:
+    taken = [change for change in changes if editing.takes_offline(change)]
+    named = {change.key for change in taken}
+    lines = []
+    for change in taken:
+        if heirs := [name for name in change.heirs if name not in named]:
+            lines.append(f"What inherits from `{change.key}` goes offline with it: {quoted(heirs, 8)}.")
+    return lines
+
+
+@words
+def _verdict(verdict: Verdict) -> str:
+    tally = verdict.tally
+    recorded = tally.recorded
+    probes = tally.probes
+    failed = verdict.failed_expectations
+    untried = [trial_wording.places(verdict.untried)] if verdict.untried else []
+    parts = []
+    if recorded.changed and probes.effects["broken"] and not recorded.effects["broken"]:
+        parts.append(f"No recorded job breaks, but {count(probes.effects['broken'], 'probe')} would no longer run")
+    if failed:
+        parts.append(f"{count(failed, 'expectation')} {'fails' if failed == 1 else 'fail'}")
+    if verdict.undecided_expectations:
+        parts.append(f"{count(verdict.undecided_expectations, 'expectation')} cannot be checked")
+    if verdict.config_changes and mostly_undecided(tally):
+        undecided, total = what_counts(tally)
+        among = f"the {total:,} jobs and probes that were mapped" if recorded.proven else f"{total:,}"
+        parts.append(f"Most jobs cannot be decided ({undecided:,} of {among}), so this review is incomplete")
+    if recorded.changed:
+        parts += [counts(recorded, "recorded job"), *untried]
+    elif recorded.effects["undecided"] and not mostly_undecided(tally):
+        parts += [counts(recorded, "recorded job"), *([counts(probes, "probe")] if probes.changed else []), *untried]
+    elif probes.changed:
+        opening = "No recorded job changes, but " if recorded.total else ""
+        parts += [opening + counts(probes, "probe"), *untried]
+    elif untried and not mostly_undecided(tally):
+        parts += [*untried, _same_answers(tally)]
+    else:
+        parts += [*_nothing_changed(verdict), *untried]
+    return BETWEEN_PARTS.join(parts)
+
+
+def _nothing_changed(verdict: Verdict) -> list[str]:
+    tally = verdict.tally
+    if not verdict.config_changes:
+        return ["The merged config is the same"]
+    if mostly_undecided(tally):
+        decided = tally.total - tally.undecided
+        return [f"the other {decided:,} unchanged"] if decided else []
+    if not tally.total:
+        return ["No job was tried"]
+    opening = "The job_conf changes, but the answers are the same for" if verdict.job_conf_changes else "No change in"
+    undecided = f", of which {tally.undecided:,} undecided" if tally.undecided else ""
+    return [f"{opening} {_tried(tally)}{undecided}"]
+
+
+def _same_answers(tally: Tally) -> str:
+    if not tally.total:
+        return "no job was tried"
+    decided = jobs_and_probes(*(counted.total - counted.undecided for counted in (tally.recorded, tally.probes)))
+    return f"{decided} got the same answers" + (f", and {tally.undecided:,} are undecided" if tally.undecided else "")
+
+
+def _tried(tally: Tally) -> str:
+    return jobs_and_probes(tally.recorded.total, tally.probes.total)
+
+
+def subject(change: ConfigChange) -> str:
+    if change.kind == "tpv":
+        return tpv_wording.subject(change)
+    if change.kind == "job_conf":
+        part = _JOB_CONF_PARTS.get(change.part or "")
+        return f"the job_conf's {part} {code(change.key)}" if part else "the job_conf's default"
+    # A mistake in a new key's host or owner would not show in the tool's name.
+    name = change.key if change.action in ("added", "removed") and not change.rule else tool_name(change.key)
+    entry = "`global`" if change.kind == "global" else f"{wording.SINGULAR[change.kind]} `{name}`"
+    entry += f" of the dispatcher `{change.dispatcher}`" if change.dispatcher else ""
+    if not change.rule:
+        return entry
+    return f"{change.rule} of {entry}" if is_unnamed(change.rule) else f"rule {code(change.rule)} of {entry}"
+
+
+def field_change(change: FieldChange) -> str:
+    section, _, tag = change.field.partition(".")
+    if section == "tags" and tag:
+        if change.before and change.after:
+            return f"moves `{tag}` from {change.before} to {change.after}"
+        return f"now {change.after}s `{tag}`" if change.after else f"no longer {change.before}s `{tag}`"
+    field = code(change.field)
+    if wording.is_env_command(change.field) and None in (change.before, change.after):
+        return f"adds {field}" if change.before is None else f"drops {field}"
+    before, after = wording.contrasted(change.before, change.after)
+    if max(len(before), len(after)) > 80 or (is_code(change.field) and "\\n" in before + after):
+        return f"changes {field}"
+    if change.before is None or change.after is None:
+        return f"sets {field} to {code(after)}" if change.before is None else f"no longer sets {field}"
+    return f"changes {field} from {code(before)} to {code(after)}"
+
+
+def change_sentence(change: ConfigChange) -> str:
+    if change.kind == "tpv":
+        return tpv_wording.change_sentence(change)
+    what = (
+        listed(map(field_change, change.fields), 10)
+        if change.action in ("changed", "reordered")
+        else f"is {change.action}"
+    )
+    if change.action == "added" and change.is_apart_from_routing and change.fields:
+        what += f", and {listed(map(field_change, change.fields), 10)}"
+    return wording.capitalized(f"{subject(change)} {what}")
+
+
+def jobs_and_probes(jobs: int, probes: int) -> str:
+    return listed(count(number, noun) for number, noun in ((jobs, "recorded job"), (probes, "probe")) if number)
+
+
+def so_far(effect: str, jobs: int, tools: list[str]) -> str:
+    return f"So far, {count(jobs, 'job')} {EFFECT_WORDS[effect]}: {quoted(tools, 4)}."
+
+
+def group_title(group: CauseGroup) -> str:
+    return f"{jobs_and_probes(group.jobs, group.probes)} {EFFECT_WORDS[group.effect]}"
+
+
+def group_tools(group: CauseGroup) -> str:
+    return quoted([name for name, _ in group.tools.most_common()], 4)
+
+
+def job_change(changed: ChangedJob) -> str:
+    """A few words, for lists."""
+    before = changed.before
+    after = changed.after
+    lost = quoted(name for name in before.candidates if name not in after.candidates)
+    gained = quoted(name for name in after.candidates if name not in before.candidates)
+    if changed.effect == "choices" and (lost or gained):
+        return " · ".join(f"{verb} {names}" for verb, names in (("loses", lost), ("gains", gained)) if names)
+    was = wording.result(before)
+    now = wording.result(after)
+    return f"{was} → {now}" if was != now else f"{now}; {EFFECT_WORDS[changed.effect]}"

@@ -1,0 +1,59 @@
+"""What answers hold."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from pydantic import BaseModel
+from rest_framework import serializers
+
+from traces.server import models
+from traces.server.roles import Role, role_of
+
+
+class Record(serializers.ModelSerializer[Any]):
+    url = serializers.SerializerMethodField(help_text="Its page.")
+
+    def get_url(self, record: Any) -> str:
+        return str(self.context["request"].build_absolute_uri(record.get_absolute_url()))
+
+    def shown(self, document: BaseModel, *revisions: models.Revision | None) -> Any:
+        return document.model_dump(mode="json", warnings=False)  # a hidden number has become text
+
+    def result(self, record: Any, *revisions: models.Revision | None) -> Any:
+        """A list leaves it out, as it can be large."""
+        is_wanted = self.parent is None and record.run.is_done
+        return self.shown(record.document) if is_wanted else None
+
+
+class ProblemRecord(serializers.Serializer[Any]):
+    file = serializers.CharField(allow_null=True)
+    line = serializers.IntegerField(allow_null=True)
+    message = serializers.CharField()
+    needs = serializers.CharField(allow_null=True)
+    subject = serializers.CharField()
+    choices = serializers.ListField(child=serializers.CharField())
+
+
+class RunRecord(Record):
+    status = serializers.ChoiceField(models.Run.Status.choices, source="run.status")
+    cancelled = serializers.BooleanField(source="run.cancelled", help_text="If so, `status` is `failed`.")
+    problems = serializers.SerializerMethodField(help_text="Why it failed.")
+    COMMON = ("id", "url", "status", "cancelled", "problems", "created_at")
+
+    @extend_schema_field(ProblemRecord(many=True))
+    def get_problems(self, record: Any) -> Any:
+        # A load error can quote a line, and a file that does not load cannot tell its secrets.
+        is_hidden = isinstance(record, models.Revision) and role_of(self.context["request"].user) < Role.EDITOR
+        return [] if is_hidden else ProblemRecord(record.run.problems, many=True).data
+
+
+def site_field() -> serializers.SlugRelatedField[models.Site]:
+    return serializers.SlugRelatedField("slug", read_only=True)
+
+
+class SiteRecord(Record):
+    deployed = serializers.IntegerField(source="deployment.revision_id", allow_null=True, default=None)
+
+    class Meta:
+        model = models.Site
+        fields = ["slug", "name", "url", "deployed", "skip_rules", "made_up"]

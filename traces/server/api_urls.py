@@ -1,0 +1,34 @@
+from django.urls import path
+from django.views.generic import RedirectView, TemplateView
+from drf_spectacular.views import SpectacularAPIView
+from rest_framework.routers import SimpleRouter
+
+from traces.server.configs.api import Revisions
+from traces.server.deployments.api import Deployments
+from traces.server.explain.api import AccessChecks
+from traces.server.home.api import Sites
+from traces.server.jobs.api import Jobs, Replays
+from traces.server.jobs.import_api import JobImports
+from traces.server.recorder.api import Records
+from traces.server.sharing.api import Reviews, Shares, Traces
+
+app_name = "api"
+router = SimpleRouter()
+router.register("sites", Sites, "site")
+router.register("revisions", Revisions, "revision")
+router.register("traces", Traces, "trace")
+router.register("reviews", Reviews, "review")
+router.register("deployments", Deployments, "deployment")
+router.register("shares", Shares, "share")
+router.register("jobs", Jobs, "job")
+router.register("job-imports", JobImports, "jobimport")
+router.register("replays", Replays, "replay")
+router.register("access-checks", AccessChecks, "accesscheck")
+
+urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="api:docs"), name="root"),
+    path("docs/", TemplateView.as_view(template_name="api.html"), name="docs"),
+    path("schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("records/", Records.as_view(), name="records"),
+    *router.urls,
+]

@@ -1,0 +1,1 @@
+"""Revisions and drafts of a site's config, and the pages that browse them."""

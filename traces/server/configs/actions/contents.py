@@ -1,0 +1,187 @@
+"""What a revision holds, as documents. Revisions never change, so each process may remember them."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+
+from cachetools import LRUCache
+from django.db import transaction
+from pydantic import TypeAdapter
+
+from traces.documents.base import InputError
+from traces.documents.config import Config, Dump
+from traces.documents.files import ConfigFile, ImportOptions, Saved, Upload
+from traces.documents.findings import Finding
+from traces.documents.places import Places
+from traces.documents.repository import Checkout
+from traces.documents.routing import Routing
+from traces.documents.tpv import Tpv
+from traces.engine.client import Engine
+from traces.redaction import redactor
+from traces.server.configs.actions import private_texts, tpv_versions
+from traces.server.models import Blob, Revision, RevisionFile
+from traces.server.models.stored import as_reader_may_see, current_redaction
+from traces.sources.config import job_conf
+from traces.workflows import importing
+
+FINDINGS = TypeAdapter(list[Finding])  # offered to scripts; stored findings are a `Findings`
+# Enough for both sides of a review, and for the revisions that people are asking about.
+ENGINES_KEPT = 4
+
+
+def files(revision: Revision, role: str) -> list[RevisionFile]:
+    return list(revision.files.filter(role=role))
+
+
+def uploads(revision: Revision) -> list[Upload]:
+    return [Upload(name=file.name, text=file.text) for file in files(revision, "upload")]
+
+
+def config_files(revision: Revision) -> list[ConfigFile]:
+    return [_as_config_file(file, file.text) for file in files(revision, "config")]
+
+
+def _as_config_file(file: RevisionFile, text: str) -> ConfigFile:
+    return ConfigFile(
+        name=file.name,
+        text=text,
+        upload=file.upload or None,
+        url=file.url or None,
+        template_lines=file.template_lines,
+        borrowed=file.borrowed,
+    )
+
+
+def all_files(revision: Revision) -> list[ConfigFile]:
+    """With those of its other dispatchers."""
+    held = routing(revision)
+    return [*(held.other_files if held else ()), *config_files(revision)]
+
+
+def remote_names(revision: Revision) -> set[str]:
+    others = _routing(revision.routing_id).other_files if revision.routing_id else []
+    own = revision.files.filter(role="config").exclude(url="").values_list("name", flat=True)
+    return {*own, *(file.name for file in others if file.url)}
+
+
+def checkout(revision: Revision) -> Checkout | None:
+    """A draft is on no forge."""
+    held = ImportOptions(**revision.options).checkout
+    return held.model_copy(update={"forge": None}) if held and not revision.commit else held
+
+
+def places(revision: Revision) -> Places:
+    if "_places" not in vars(revision):
+        rows = list(revision.files.all())
+        held = _routing(revision.routing_id) if revision.routing_id else None
+        read = [held.source, *held.other_files] if held else []
+        read += [_as_config_file(file, "") for file in rows if file.role == "config"]
+        given = [Upload(name=file.name, text="", saved=Saved(**file.saved)) for file in rows if file.role == "upload"]
+        vars(revision)["_places"] = Places.of_config(read, given, checkout(revision))
+    found: Places = vars(revision)["_places"]
+    return found
+
+
+def config(revision: Revision) -> Config:
+    """As the release that loaded it described it. An outline points into its own engine's `config`, not into this."""
+    return config_without_secrets(revision) if current_redaction() else _config(revision.config_id)
+
+
+def whole_config(revision: Revision) -> Config:
+    """With its secrets, whoever is being served. What is made of it must be hidden before it is shown."""
+    return _config(revision.config_id)
+
+
+@lru_cache(maxsize=6)
+def _config(digest: str) -> Config:
+    return Blob.document(Config, digest)
+
+
+def routing(revision: Revision) -> Routing | None:
+    return as_reader_may_see(_routing(revision.routing_id), revision) if revision.routing_id else None
+
+
+@lru_cache(maxsize=6)
+def _routing(digest: str) -> Routing:
+    found = Blob.document(Routing, digest)
+    if found.job_conf.settings is None:  # an earlier release stored it
+        with suppress(InputError):  # macros that it imports are not kept with it
+            found.job_conf.settings = job_conf.read(found.job_conf.file, found.source.text).job_conf.settings
+    return found
+
+
+@transaction.atomic
+def store_routing(revision: Revision, found: Routing | None) -> None:
+    revision.routing_id = Blob.store_document(found) if found else None
+    Revision.objects.filter(pk=revision.pk).update(routing=revision.routing_id)
+
+
+def _read_job_conf_if_missing(revision: Revision) -> None:
+    """A revision from before job_confs were followed has its own among its uploads. A worker reads it on first use."""
+    if revision.dispatcher and not revision.routing_id:
+        options = ImportOptions(**revision.options)
+        found = importing.routing_of(uploads(revision), options, revision.dispatcher, config_files(revision))
+        store_routing(revision, found)
+
+
+def as_imported(revision: Revision) -> importing.Imported:
+    return importing.Imported(
+        files=config_files(revision),
+        dispatcher=revision.dispatcher or None,
+        dispatchers=revision.dispatchers,
+        vaulted=revision.vaulted,
+        routing=routing(revision),
+        uploads=uploads(revision),
+        checkout=ImportOptions(**revision.options).checkout,
+        tpv=revision.decider,
+    )
+
+
+def dump(revision: Revision) -> Dump:
+    return as_reader_may_see(Blob.document(Dump, revision.dump_id), revision)
+
+
+def secrets_of(revision: Revision) -> frozenset[str]:
+    return private_texts.telltale_secrets(revision.site_id) | private_texts.of([revision]).secrets
+
+
+def config_without_secrets(revision: Revision) -> Config:
+    return _without_secrets(revision.config_id, secrets_of(revision))
+
+
+@lru_cache(maxsize=4)
+def _without_secrets(digest: str, hidden: frozenset[str]) -> Config:
+    return redactor.Redactor(hidden).apply(_config(digest))
+
+
+class _Engines(LRUCache[object, Engine]):
+    def popitem(self) -> tuple[object, Engine]:
+        key, engine = super().popitem()
+        engine.close()
+        return key, engine
+
+
+_engines = _Engines(ENGINES_KEPT)
+
+
+def engine(revision: Revision, *, plain: bool = False, tpv: Tpv | None = None) -> Engine:
+    """One that stays loaded."""
+    _read_job_conf_if_missing(revision)
+    tpv = tpv or revision.decider
+    texts = tuple(revision.files.filter(role="config").values_list("name", "blob", "url"))
+    key = (texts, revision.routing_id, plain, tpv.model_dump_json())
+    tpv_versions.bring_wheel(revision.site, tpv)  # also for one that has lacked it so far
+    return kept_engine(key, lambda: new_engine(revision, plain=plain, tpv=tpv))
+
+
+def kept_engine(key: object, start: Callable[[], Engine]) -> Engine:
+    if key not in _engines:
+        _engines[key] = start()
+    return _engines[key]
+
+
+def new_engine(revision: Revision, *, plain: bool = False, tpv: Tpv | None = None) -> Engine:
+    """For the caller to close."""
+    tpv = tpv or revision.decider
+    tpv_versions.bring_wheel(revision.site, tpv)
+    return Engine(config_files(revision), plain=plain, routing=routing(revision), tpv=tpv)

@@ -1,0 +1,197 @@
+"""The merged config browser."""
+
+from collections import Counter
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from traces.config import inspecting, matching
+from traces.config.editing import offline
+from traces.config.tool_index import place_of, sample_to_type
+from traces.documents import patterns
+from traces.documents.base import CATEGORIES, RESOURCES, InputError, Tags
+from traces.documents.config import ENTRY_KINDS, Config, Entry
+from traces.documents.trace import Snippet
+from traces.explain import tool_names
+from traces.lint.near_misses import NearMisses
+from traces.lint.words.keys import DIFFERENCES
+from traces.server.configs.actions import contents, tools
+from traces.server.configs.actions.findings import findings_of
+from traces.server.models import Revision
+from traces.server.web.pages import loaded_revision, page_of, show, site_at
+from traces.text import wording
+
+
+def current(request: HttpRequest, slug: str) -> HttpResponse:
+    site = site_at(slug)
+    return redirect(site.current) if site.current else redirect("revisions", slug)
+
+
+def _open(request: HttpRequest, pk: int, tab: str) -> tuple[Revision, Config, dict[str, Any]]:
+    revision = loaded_revision(pk)
+    return (
+        revision,
+        contents.config(revision),
+        {"site": revision.site, "nav": "config", "tab": tab, "revision": revision},
+    )
+
+
+def _summary(config: Config, entry: Entry) -> dict[str, Any]:
+    own = [layer for layer in config.layers(entry) if layer.key == entry.key]
+    return {"entry": entry, "values": config.values(entry), "tags": config.tags(entry), "places": own}
+
+
+def _tag_names(config: Config) -> list[str]:
+    return sorted(
+        {field[5:] for definition in config.definitions for field in definition.fields if field.startswith("tags.")}
+    )
+
+
+def entries(request: HttpRequest, pk: int) -> HttpResponse:
+    _, config, context = _open(request, pk, "entries")
+    page = page_of(
+        request, inspecting.search(config, *(request.GET.get(name, "") for name in ("kind", "q", "file", "tag")))
+    )
+    choices = {"kind": [*ENTRY_KINDS, "global"], "file": config.files, "tag": _tag_names(config)}
+    return show(
+        request,
+        "configs/browser/entries.html",
+        "rows",
+        page=page,
+        rows=[_summary(config, entry) for entry in page],
+        choices=choices,
+        **context,
+    )
+
+
+def entry(request: HttpRequest, pk: int) -> HttpResponse:
+    revision, config, context = _open(request, pk, "entries")
+    if not (entry := config.by_key.get((request.GET.get("kind", ""), request.GET.get("key", "")))):
+        raise Http404
+    files = {file.name: file for file in contents.files(revision, "config")}
+    needed = {layer.file for rule in config.rules_of(entry) for layer in config.layers(rule)}
+    lines = {name: files[name].text.split("\n") for name in needed if name in files}
+    sources = [
+        [Snippet.of(lines, layer.file, layer.line) for layer in config.layers(rule)] for rule in config.rules_of(entry)
+    ]
+    rules = zip(config.rules_of(entry), sources, strict=True)
+    own = [layer for layer in config.own_layers(entry) if layer.key == entry.key]
+    own += [config.last(rule) for rule in config.rules_of(entry) if config.last(rule).key == entry.key]
+    spots = {
+        (layer.file, line)
+        for layer in own
+        for line in (layer.line, *(w.line for w in layer.fields.values()), *(u.line for u in layer.unknown))
+    }
+    findings = [finding for finding in findings_of(revision) if (finding.file, finding.line) in spots]
+    sample = None if entry.abstract else patterns.sample_name(entry.key)
+    return show(
+        request,
+        "configs/browser/entry.html",
+        entry=entry,
+        tags=config.tags(entry),
+        sections=inspecting.values(config, entry),
+        chain=[(layer, inspecting.via(config, entry, layer)) for layer in reversed(config.layers(entry))],
+        heirs=inspecting.heirs(config, entry),
+        rules=[{"rule": rule, "last": config.last(rule), "source": source} for rule, source in rules],
+        findings=findings,
+        sample={entry.kind: sample and sample_to_type(sample)},
+        is_online=entry in config.destinations and entry.key not in offline(config),
+        **context,
+    )
+
+
+def _limit(resource: str, values: dict[str, Any]) -> str | None:
+    low, high = (values.get(f"{side}_accepted_{resource}") for side in ("min", "max"))
+    if high is None:
+        return None if low is None else f"≥ {wording.amount(resource, low)}"
+    if high in (low, 0):
+        return wording.amount(resource, high)
+    return f"{'≤ ' if low is None else wording.number(low) + '–'}{wording.amount(resource, high)}"
+
+
+def destinations(request: HttpRequest, pk: int) -> HttpResponse:
+    _, config, context = _open(request, pk, "destinations")
+    rows = [_summary(config, entry) for entry in config.destinations]
+    held = [row["tags"].categories.items() for row in rows]
+    common = {tag: name for tag, name in held[0] if all((tag, name) in uses for uses in held)} if len(rows) > 1 else {}
+    for row in rows:
+        row["own_tags"] = Tags.of({tag: name for tag, name in row["tags"].categories.items() if tag not in common})
+        row["limits"] = list(filter(None, (_limit(name, row["values"]) for name in RESOURCES)))
+    abstract = [entry for entry in config.of_kind("destinations") if entry.abstract]
+    return show(
+        request,
+        "configs/browser/destinations.html",
+        rows=rows,
+        abstract=abstract,
+        offline=offline(config),
+        common=Tags.of(common),
+        categories=CATEGORIES,
+        **context,
+    )
+
+
+def tags(request: HttpRequest, pk: int) -> HttpResponse:
+    _, config, context = _open(request, pk, "tags")
+    rows = []
+    for name, uses in inspecting.tag_uses(config).items():
+        counts = Counter((use.setting.kind == "destinations", use.setting.value) for use in uses)
+        rows.append((name, [(counts[False, category], counts[True, category]) for category in CATEGORIES]))
+    return show(request, "configs/browser/tags.html", rows=rows, **context)
+
+
+def tag(request: HttpRequest, pk: int) -> HttpResponse:
+    _, config, context = _open(request, pk, "tags")
+    name = request.GET.get("name", "")
+    uses = inspecting.tag_uses(config).get(name, [])
+    sides = {
+        title: {
+            category: [
+                use
+                for use in uses
+                if use.setting.value == category and (use.setting.kind == "destinations") == is_destination
+            ]
+            for category in CATEGORIES
+        }
+        for title, is_destination in (("Destinations", True), ("Tools, roles, users, pools and their rules", False))
+    }
+    return show(request, "configs/browser/tag.html", name=name, sides=sides, is_used=bool(uses), **context)
+
+
+def _near_misses(config: Config, name: str) -> list[dict[str, Any]]:
+    """Those that a trace shows, and then weaker ones."""
+    misses = {
+        entry.key: matching.NearMiss(entry, DIFFERENCES[difference])
+        for entry, difference in NearMisses(config).keys_near(name)[:5]
+    }
+    for miss in matching.near_misses(config, name):
+        misses.setdefault(miss.entry.key, miss)
+    return [{"entry": miss.entry, "why": miss.why, "at": place_of(config, miss.entry)} for miss in misses.values()]
+
+
+def _looked_up(request: HttpRequest, revision: Revision, config: Config, text: str) -> dict[str, Any]:
+    try:
+        typed = tools.resolve(revision.site, config, text, as_typed="as_typed" in request.GET)
+    except tool_names.AmbiguousTool as error:
+        return {"choices": error.choices}
+    except InputError as error:
+        return {"problems": error.problems}
+    name = typed.tool.id
+    found = matching.matching(config, "tools", name)
+    return {
+        "tool_id": name,
+        "remarks": tool_names.how_read(typed),
+        "was_renamed": typed.was_renamed,
+        "findings": [finding for finding in NearMisses(config).of(typed.tool) if finding.code == "version-made-up"],
+        "matches": [_summary(config, entry) | {"matched": name[:end], "rest": name[end:]} for entry, end in found],
+        "misses": _near_misses(config, name),
+    }
+
+
+def lookup(request: HttpRequest, pk: int) -> HttpResponse:
+    revision, config, context = _open(request, pk, "lookup")
+    name = request.GET.get("id", "").strip()[:500]
+    if name:
+        context |= _looked_up(request, revision, config, name)
+    default = config.by_key.get(("tools", config.default or ""))
+    return show(request, "configs/browser/lookup.html", "rows", name=name, default=default, **context)

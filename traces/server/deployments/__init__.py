@@ -1,0 +1,1 @@
+"""Which revision a site ran at which time."""

@@ -1,0 +1,81 @@
+"""The timeline of deployments."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from traces.server.deployments.actions import deployments
+from traces.server.models import Site
+from traces.server.roles import Role
+from traces.server.web.fields import RevisionChoice
+from traces.server.web.pages import attempt, loaded_revision, page_of, requires, show, site_at, username
+
+PAGE_SIZE = 20
+
+
+class DeploymentForm(forms.Form):
+    at = forms.DateTimeField(label="Deployed at (UTC)", widget=forms.DateTimeInput({"type": "datetime-local"}))
+
+    def __init__(self, *args: Any, site: Site, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["revision"] = RevisionChoice(site)
+
+
+def timeline(request: HttpRequest, site: Site) -> dict[str, Any]:
+    pages = Paginator(site.deployments.select_related("revision"), PAGE_SIZE)
+    return {
+        "deployments": pages.get_page(request.GET.get("deployments")),
+        "deployment_form": DeploymentForm(site=site, initial={"revision": site.current}),
+    }
+
+
+@requires(Role.ADMIN)
+@require_POST
+def date_deployment(request: HttpRequest, slug: str) -> HttpResponse:
+    form = DeploymentForm(request.POST, site=site_at(slug))
+    back = reverse("revisions", args=[slug])
+    if not form.is_valid():
+        messages.error(request, "Choose a revision, and give a date and time such as 2026-03-14 09:30.")
+        return redirect(back)
+
+    def record() -> None:
+        deployment = deployments.deploy(by=username(request), **form.cleaned_data)
+        messages.success(request, f"The timeline now has {deployment} UTC.")
+
+    return attempt(request, record, back)
+
+
+@requires(Role.ADMIN)
+@require_POST
+def remove_deployment(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
+    deployment = get_object_or_404(site_at(slug).deployments, pk=pk)
+    deployments.remove(deployment, by=username(request))
+    messages.success(request, f"The timeline no longer has {deployment} UTC.")
+    return redirect("revisions", slug)
+
+
+def revision_list(request: HttpRequest, slug: str) -> HttpResponse:
+    site = site_at(slug)
+    rows = site.revisions.filter(retried_at=None).exclude(checks_upstream=True, number=None).filter(as_commit=None)
+    rows = rows.select_related("run").order_by("-id")
+    context = {"page": page_of(request, rows), **timeline(request, site)}
+    return show(request, "deployments/revisions.html", site=site, nav="revisions", **context)
+
+
+@requires(Role.ADMIN)
+@require_POST
+def deploy(request: HttpRequest, pk: int) -> HttpResponse:
+    revision = loaded_revision(pk)
+
+    def mark() -> str:
+        deployments.deploy(revision, by=username(request), anyway="anyway" in request.POST)
+        messages.success(request, f"{str(revision).capitalize()} is marked as deployed.")
+        return reverse("revisions", args=[revision.site.slug])
+
+    return attempt(request, mark, revision)

@@ -1,0 +1,1 @@
+"""Traces of single jobs, and access checks."""

@@ -1,0 +1,62 @@
+"""Arranges a trace's destinations, with their tags."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from traces.documents.base import CATEGORIES, Tags
+from traces.documents.trace import DestinationVerdict
+from traces.explain import placing_wording
+
+TAGS_IN_SIGHT = 3
+
+
+@dataclass
+class TagCell:
+    category: str
+    shown: list[tuple[str, bool]]  # with whether the tag is at fault
+    folded: list[str] = field(default_factory=list)
+
+
+@dataclass
+class DestinationRow:
+    verdict: DestinationVerdict
+    cells: list[TagCell]
+    access: str
+    chosen: bool
+    is_dropped: bool = False
+
+
+@dataclass
+class RejectedGroup:
+    reason: str
+    rows: list[DestinationRow]
+
+    @property
+    def names(self) -> str:
+        return ", ".join(row.verdict.id for row in self.rows)
+
+
+def by_shared_reason(rows: list[DestinationRow]) -> list[RejectedGroup]:
+    """A destination with several reasons goes with the commonest. Its own row still gives them all."""
+    left = [(row, placing_wording.shared_reasons(row.verdict)) for row in rows]
+    groups = []
+    while left:
+        [(commonest, _)] = Counter(reason for _, reasons in left for reason in reasons).most_common(1)
+        groups.append(RejectedGroup(commonest, [row for row, reasons in left if commonest in reasons]))
+        left = [(row, reasons) for row, reasons in left if commonest not in reasons]
+    return groups
+
+
+def tag_cells(tags: Tags, faults: set[str | None], relevant: set[str]) -> list[TagCell]:
+    cells = []
+    for category in CATEGORIES:
+        held = sorted(getattr(tags, category), key=lambda tag: tag not in relevant)
+        shows_all = category == "require" or len(held) <= TAGS_IN_SIGHT
+        room = len(held) if shows_all else max(2, len(relevant & set(held)))
+        shown = [(tag, tag in faults) for tag in held[:room]]
+        cells.append(TagCell(category, shown, folded=held[room:]))
+    return cells
+
+
+def tags_at_fault(verdict: DestinationVerdict) -> set[str | None]:
+    return {reason.tag for reason in verdict.reasons}

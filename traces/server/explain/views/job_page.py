@@ -1,0 +1,108 @@
+"""The page of a job that ran, which compares where it ran with its trace."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+
+from traces.replay import recorded_wording, refusals
+from traces.replay.agreement import agreement_with, differing_params
+from traces.replay.likely_causes import likely_causes
+from traces.server.configs.actions import audience, contents
+from traces.server.explain.actions import traces
+from traces.server.explain.views.traces import view_of
+from traces.server.jobs.actions import replays
+from traces.server.models import StoredJob
+from traces.server.recorder.actions import recorded_jobs
+from traces.server.recorder.actions import waiting as waiting_jobs
+from traces.server.recorder.views.records import RecordRow
+from traces.server.web.pages import show, username, waiting
+
+
+def job(request: HttpRequest, pk: int) -> HttpResponse:
+    job = get_object_or_404(StoredJob, pk=pk)
+    if job.records.exists():
+        return recorded_job(request, job)
+    if job.unrouted:
+        return _unrouted_job(request, job)
+    site = job.site
+    recorded = job.document
+    revision, deployed_then = replays.revision_at(site, recorded.time)
+    if not revision:
+        return redirect("revisions", site.slug)
+    with audience.lifted():
+        whole = job.document.job
+    trace = traces.trace_for(revision, whole, site.skip_rules, by=username(request), recorded=job)
+    if page := waiting(request, trace.run, f"Replaying {job} on {revision}", site=site, nav="jobs"):
+        return page
+    view = view_of(request, trace)
+    config = contents.config(revision)
+    failure = refusals.known_failure(job.failure, recorded.fate.info, view.trace, config)
+    agreement = agreement_with(job.destination, view.trace, failure) if job.is_comparable else None
+    params = differing_params(recorded.destination_params, view.trace) if agreement == "same" else []
+    causes = []
+    if params or agreement not in (None, "same", "unclear"):
+        names = [name for name, _, _ in params]
+        causes = likely_causes(job.destination, view.trace, config, deployed_then, failure, names)
+    return show(
+        request,
+        "explain/job_page/job.html",
+        site=site,
+        nav="jobs",
+        job=job,
+        recorded=recorded,
+        stored=trace,
+        revision=revision,
+        deployed_then=deployed_then,
+        view=view,
+        agreement=agreement,
+        tone=_tone(agreement, params_differ=bool(params)),
+        causes=causes,
+        params=params,
+        failure=recorded_wording.FAILURES.get(failure or job.failure),
+    )
+
+
+def _tone(agreement: str | None, params_differ: bool) -> str:
+    if agreement == "different":
+        return "bad"
+    if agreement in ("undecided", "unclear") or params_differ:
+        return "warn"
+    return "good"
+
+
+def _unrouted_job(request: HttpRequest, job: StoredJob) -> HttpResponse:
+    site = job.site
+    copied_from = job.document.fate.copied_from
+    return show(
+        request,
+        "explain/job_page/unrouted.html",
+        site=site,
+        nav="jobs",
+        job=job,
+        recorded=job.document,
+        why=recorded_wording.UNROUTED[job.unrouted],
+        original=site.imported_jobs.filter(galaxy_id=copied_from).first() if copied_from else None,
+    )
+
+
+def recorded_job(request: HttpRequest, job: StoredJob) -> HttpResponse:
+    site = job.site
+    records = recorded_jobs.in_order(job.records.select_related("config__revision"))
+    record = next((record for record in records if str(record.pk) == request.GET.get("record")), records[-1])
+    config = record.config
+    frame: dict[str, Any] = {"site": site, "nav": "jobs"}
+    context = frame | {"job": job, "shown": RecordRow(record), "rows": [RecordRow(record) for record in records]}
+    context["was_resubmitted"] = records[-1].attempt > 1
+    if record.outcome == "scheduled" and record.is_waiting:
+        context["is_held_now"] = waiting_jobs.at(site).records.filter(pk=record.pk).exists()
+    if not config.revision:
+        run = site.recorder.run
+        if run and not config.problem and (page := waiting(request, run, "Loading Galaxy's config", **frame)):
+            return page
+        return show(request, "recorder/job.html", **context)
+    trace = traces.trace_of_record(record, config.revision, by=username(request))
+    if page := waiting(request, trace.run, f"Replaying the record of {job}", **frame):
+        return page
+    view = view_of(request, trace)
+    return show(request, "recorder/job.html", stored=trace, revision=config.revision, view=view, **context)

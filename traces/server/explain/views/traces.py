@@ -1,0 +1,123 @@
+from typing import IO, Any, cast
+
+from django.contrib import messages
+from django.db import transaction
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
+
+from traces.documents.base import InputError
+from traces.server.configs.actions import audience, contents
+from traces.server.explain.actions import traces
+from traces.server.explain.views.filters import TraceFilter
+from traces.server.explain.views.forms import PasteForm
+from traces.server.explain.views.trace_view import TraceView
+from traces.server.jobs.actions import replays
+from traces.server.models import Blob, Site, StoredTrace
+from traces.server.roles import Role, role_of
+from traces.server.web.pages import attempt, page_of, requires, show, site_at, username, waiting
+from traces.sources.config import uploads
+
+
+def trace_list(request: HttpRequest, slug: str) -> HttpResponse:
+    site = site_at(slug)
+    rows = (
+        site.traces.exclude(fingerprint__gt="", expectation=None)
+        .select_related("revision", "run", "expectation")
+        .defer("packed")
+        .order_by("-id")
+    )
+    filters = TraceFilter(request.GET, rows.exclude(expectation=None) if request.GET.get("pinned") else rows)
+    return show(
+        request,
+        "explain/list.html",
+        "rows",
+        site=site,
+        nav="traces",
+        filters=filters.form,
+        page=page_of(request, filters.qs),
+    )
+
+
+def view_of(request: HttpRequest, trace: StoredTrace, prefix: str = "", parts_at: str | None = None) -> TraceView:
+    return TraceView(trace.document, prefix, parts_at)
+
+
+def trace(request: HttpRequest, pk: int) -> HttpResponse:
+    trace = get_object_or_404(StoredTrace.objects.select_related("site", "run", "revision"), pk=pk)
+    if page := waiting(request, trace.run, "TPV is mapping the job", site=trace.site, nav="explain"):
+        return page
+    context = {"stored": trace, "revision": trace.revision, "view": view_of(request, trace)}
+    return show(request, "explain/trace.html", site=trace.site, nav="explain", **context)
+
+
+@require_POST
+def rerun(request: HttpRequest, pk: int) -> HttpResponse:
+    """The same job again: without a rule, on plain TPV, or with a change that the trace suggests."""
+    trace = get_object_or_404(StoredTrace.objects.exclude(revision=None).exclude(packed=b""), pk=pk)
+    assert trace.revision
+    with audience.lifted():
+        job = trace.job
+        verdicts = trace.document.destinations
+    skipped = list(trace.skip_rules)
+    if handle := request.POST.get("skip"):
+        if handle not in contents.config(trace.revision).rule_handles:
+            raise Http404
+        skipped.append(handle)
+        if role_of(request.user) >= Role.EDITOR:
+            replays.set_skipped_rules(trace.site, [*trace.site.skip_rules, handle], by=username(request))
+    for verdict in verdicts:
+        if verdict.id == request.POST.get("towards"):
+            job = next((suggestion.job for suggestion in verdict.suggestions if suggestion.job), job)
+    typed = trace.typed if trace.typed and trace.typed.tool.id == job.tool.id else None
+    options: dict[str, Any] = {"skip_rules": skipped, "plain": "plain" in request.POST, "typed": typed}
+    return redirect(traces.request_trace(trace.revision, job, by=username(request), **options))
+
+
+@requires(Role.EDITOR)
+@require_POST
+def pin(request: HttpRequest, pk: int) -> HttpResponse:
+    trace = get_object_or_404(StoredTrace, pk=pk)
+
+    def toggle() -> None:
+        if "unpin" in request.POST:
+            traces.unpin(trace, by=username(request))
+        else:
+            traces.pin(trace, by=username(request))
+            messages.success(request, "Pinned. Every later review checks that this job gets the same answer.")
+
+    return attempt(request, toggle, trace)
+
+
+@transaction.atomic
+def _paste_all(site: Site, form: PasteForm, *, by: str) -> list[StoredTrace]:
+    """Both the text and the file, or neither."""
+    text = form.cleaned_data["text"]
+    file = form.cleaned_data["file"]
+    made = traces.paste(site, text, by=by) if text.strip() or not file else []
+    if file:
+        upload = uploads.read(file.name, cast(IO[bytes], file))
+        made += traces.paste(site, upload.text, by=by, name=upload.name)
+    return made
+
+
+def paste(request: HttpRequest, slug: str) -> HttpResponse:
+    site = site_at(slug)
+    problems = []
+    form = PasteForm(request.POST or None, request.FILES or None)
+    if form.is_valid():
+        try:
+            made = _paste_all(site, form, by=username(request))
+            if len(made) == 1:
+                return redirect(made[0])
+            messages.success(request, f"That held {len(made)} traces.")
+            return redirect("traces", slug)
+        except InputError as error:
+            problems = error.problems
+    return show(request, "explain/paste.html", site=site, nav="explain", form=form, problems=problems)
+
+
+@requires(Role.EDITOR)  # a log can hold secrets in forms that nothing would recognise
+def original(request: HttpRequest, pk: int) -> HttpResponse:
+    trace = get_object_or_404(StoredTrace.objects.exclude(original=None), pk=pk)
+    return HttpResponse(Blob.text(trace.original_id), "text/plain; charset=utf-8")

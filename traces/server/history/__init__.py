@@ -1,0 +1,1 @@
+"""The branch that a site follows, and its commits."""

@@ -1,0 +1,124 @@
+"""When did this change? A trace's job is put to every commit, newest first."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+from django.db import transaction
+
+from traces.documents.base import Document, InputError, bad_input
+from traces.documents.decision import Decision
+from traces.engine import parallel
+from traces.review import differences
+from traces.server import sites
+from traces.server.configs.actions import contents
+from traces.server.history.actions import commits
+from traces.server.models import AnswerSearch, Commit, PastAnswer, Revision, Run, StoredTrace, pack, unpack
+from traces.server.runs import runs
+
+COMMITS_A_PART = 4
+# Behind reviews, since it takes minutes; before the commits that are still to be read.
+PRIORITY = -2
+
+
+class _Part(Document):
+    revisions: list[int]
+
+
+@dataclass
+class Change:
+    commit: Commit
+    parent: Commit
+    before: Decision
+    after: Decision
+    passed_over: int  # commits between the two that do not load
+
+
+@dataclass
+class Found:
+    changes: list[Change] = field(default_factory=list)
+    tried: int = 0
+    passed_over: int = 0
+    oldest: Commit | None = None
+    untried: int = 0
+
+
+def _unanswered(trace: StoredTrace) -> list[int]:
+    loaded = commits.on_branch(trace.site).filter(revision__number__isnull=False)
+    return list(loaded.exclude(revision__in=trace.past_answers.values("revision")).values_list("revision", flat=True))
+
+
+@transaction.atomic
+def request(trace: StoredTrace) -> AnswerSearch | None:
+    """Only commits that have not answered yet are asked."""
+    if not trace.packed or not trace.site.commits.exists():
+        raise bad_input("The site follows no repository, so it has no commits to try.")
+    sites.locked(trace.site)
+    search = AnswerSearch.objects.filter(trace=trace).select_related("run").first()
+    if (search and not search.run.has_ended) or not _unanswered(trace):
+        return search
+    run = runs.enqueue("answers", Run.Queue.BULK, priority=PRIORITY)
+    return AnswerSearch.objects.update_or_create(trace=trace, defaults={"site": trace.site, "run": run})[0]
+
+
+def _trace_of(run_id: int) -> StoredTrace:
+    if not (trace := StoredTrace.objects.filter(search__run=run_id).first()):
+        raise bad_input("The trace has been deleted.")
+    return trace
+
+
+def plan(run: Run) -> runs.Step:
+    chunks = parallel.chunks(_unanswered(_trace_of(run.pk)), COMMITS_A_PART)
+    return runs.Step(parts=[_Part(revisions=chunk) for chunk in chunks])
+
+
+def ask(run: Run) -> runs.Step:
+    trace = _trace_of(run.parent_id or 0)
+    asked = Revision.objects.filter(pk__in=unpack(_Part, run.arguments).revisions)
+    answers = [_answer(trace, revision) for revision in asked]
+
+    def store() -> None:
+        kept = set(asked.values_list("pk", flat=True)) if StoredTrace.objects.filter(pk=trace.pk).exists() else ()
+        PastAnswer.objects.bulk_create([row for row in answers if row.revision_id in kept], ignore_conflicts=True)
+
+    return runs.Step(store)
+
+
+def _answer(trace: StoredTrace, revision: Revision) -> PastAnswer:
+    try:
+        with contents.new_engine(revision) as engine:
+            decision = next(engine.decide([trace.job], trace.skip_rules))
+    except InputError:
+        return PastAnswer(trace=trace, revision=revision, digest="", packed=b"")
+    digest = hashlib.sha256(differences.compared(decision).encode()).hexdigest()
+    return PastAnswer(trace=trace, revision=revision, digest=digest, packed=pack(decision))
+
+
+def conclude(run: Run) -> runs.Step:
+    return runs.Step()
+
+
+def found_so_far(trace: StoredTrace) -> Found:
+    """From the newest commit that has answered, back to the first that has not."""
+    answers = {row.revision_id: row for row in trace.past_answers.defer("packed")}
+    found = Found()
+    newer: tuple[Commit, PastAnswer] | None = None
+    between = 0
+    is_cut_short = False
+    for commit in commits.on_branch(trace.site):
+        answer = answers.get(commit.revision_id or 0)
+        if not answer and (commit.has_loaded or commit.is_loading):
+            found.untried += 1
+            is_cut_short = bool(newer)
+        elif is_cut_short:
+            found.untried += 1
+        elif not (answer and answer.digest):
+            found.passed_over += 1
+            between += 1
+        else:
+            if newer and newer[1].digest != answer.digest:
+                found.changes.append(Change(newer[0], commit, answer.document, newer[1].document, between))
+            found.tried += 1
+            found.oldest = commit
+            newer = commit, answer
+            between = 0
+    return found

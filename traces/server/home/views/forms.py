@@ -1,0 +1,23 @@
+"""The form for how long a site keeps things."""
+
+from typing import Any
+
+from django import forms
+
+from traces.server.models import Site
+
+
+class RetentionForm(forms.Form):
+    def __init__(self, *args: Any, site: Site, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for kind in ("jobs", "traces", "reviews", "drafts"):
+            name = f"keep_{kind}_days"
+            widget = forms.NumberInput({"placeholder": "for ever"})
+            self.fields[name] = forms.IntegerField(
+                label=f"Days to keep {kind}",
+                required=False,
+                min_value=1,
+                max_value=36500,
+                initial=getattr(site, name),
+                widget=widget,
+            )

@@ -1,0 +1,100 @@
+from django.contrib import messages
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect
+from django_htmx.http import HttpResponseClientRefresh
+
+from traces.server.configs.actions import drafts
+from traces.server.configs.actions.tpv_versions import set_default
+from traces.server.configs.views import tpv_versions
+from traces.server.history.actions import upstream
+from traces.server.history.views import history
+from traces.server.home.actions import cleanup, erasure, people
+from traces.server.home.actions.site_settings import delete, set_retention
+from traces.server.home.views import connected_home
+from traces.server.home.views.forms import RetentionForm
+from traces.server.jobs.actions import replays
+from traces.server.jobs.views.replays import metrics_context
+from traces.server.models import Run, Share, Site
+from traces.server.roles import Role
+from traces.server.runs import health
+from traces.server.web.pages import attempt, is_fragment, requires, show, site_at, typed, username, waiting
+
+
+@login_not_required
+def healthz(request: HttpRequest) -> HttpResponse:
+    report = health.report()
+    return JsonResponse(report, status=200 if set(report.values()) <= {"ok", "off"} else 503)
+
+
+def start(request: HttpRequest) -> HttpResponse:
+    known = list(Site.objects.all())
+    return redirect(known[0]) if len(known) == 1 else show(request, "home/list.html", known=known)
+
+
+def home(request: HttpRequest, slug: str) -> HttpResponse:
+    site = site_at(slug)
+    if site.made_up and not site.current and (run := Run.objects.filter(kind="example").last()):
+        return waiting(request, run, "Loading the example site", site=site) or redirect(site)
+    if request.headers.get("HX-Target") == "progress":  # the example site has arrived since the page began to wait
+        return HttpResponseClientRefresh()
+    done, pending = replays.to_show(site, site.current) if site.current else (None, None)
+    shows_production = site.is_connected and not is_fragment(request)
+    traces = site.traces.filter(fingerprint="").select_related("revision", "run").defer("packed")
+    links = Share.live().filter(site=site).select_related("trace", "review").defer("trace__packed", "review__packed")
+    return show(
+        request,
+        "home/home.html",
+        "metrics",
+        site=site,
+        nav="home",
+        pending=pending,
+        has_jobs=site.recorded_jobs.exists(),
+        reviews=drafts.open_reviews(site)[:3],
+        traces=traces.order_by("-id")[:4],
+        links=links.order_by("-id")[:3],
+        **metrics_context(done),
+        **({} if is_fragment(request) else history.status(site)),
+        **(connected_home.home_context(site, request.GET.get("span")) if shows_production else {}),
+    )
+
+
+@requires(Role.ADMIN)
+def site_settings(request: HttpRequest, slug: str) -> HttpResponse:
+    site = site_at(slug)
+    action = request.POST.get("action")
+    form = RetentionForm(request.POST if action == "keep" else None, site=site)
+    if action == "keep" and form.is_valid():
+        set_retention(site, form.cleaned_data, by=username(request))
+        messages.success(request, "Saved.")
+    elif action == "tpv":
+        return attempt(request, lambda: _set_tpv(request, site), request.path)
+    elif action == "unskip":
+        replays.set_skipped_rules(
+            site, [handle for handle in site.skip_rules if handle != request.POST.get("rule")], by=username(request)
+        )
+    elif action == "delete":
+        if request.POST.get("name", "").strip() == site.name:
+            delete(site, by=username(request))
+            return redirect("start")
+        messages.error(request, "That is not the site's name, so nothing is deleted.")
+    elif action == "find-user" and (who := typed(request, "user").strip()):
+        choices = [(person, erasure.what_goes(site, person)) for person in people.meant_by(site, who)]
+        return show(request, "home/erase.html", site=site, nav="settings", who=who, choices=choices)
+    elif action == "erase":
+        return attempt(request, lambda: _erase(request, site), request.path)
+    else:
+        return show(request, "home/settings.html", site=site, nav="settings", form=form, due=cleanup.counts_due(site))
+    return redirect("site-settings", site.slug)
+
+
+def _erase(request: HttpRequest, site: Site) -> str:
+    messages.info(request, erasure.erase_user(site, typed(request, "user"), by=username(request)))
+    return request.path
+
+
+def _set_tpv(request: HttpRequest, site: Site) -> str:
+    set_default(site, tpv_versions.chosen(request, site), by=username(request))
+    upstream.note_other_tpv(site, by=username(request))
+    messages.success(request, "Saved. It holds for revisions from now on.")
+    return request.path

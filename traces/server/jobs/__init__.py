@@ -1,0 +1,1 @@
+"""Jobs that a Galaxy ran: their imports, their list and their replays."""

@@ -1,0 +1,53 @@
+"""The tools, users and destinations that a site's jobs have, for searching without reading the jobs."""
+
+from collections.abc import Iterable, Iterator
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from traces.documents.job import RecordedJob
+from traces.server.models import JobName, Site
+
+FIELDS = ("tool_id", "email", "destination")
+ANONYMOUS = "anonymous"
+# Up to so many names are written into the query, which the database then plans well.
+MOST_LISTED = 500
+
+
+def _words(record: RecordedJob) -> Iterator[tuple[str, str, str]]:
+    job = record.job
+    yield "tool_id", job.tool.id, job.tool.id
+    if record.destination:
+        yield "destination", record.destination, record.destination
+    if user := job.user:
+        yield from (("email", user.email, word) for word in (user.email, user.effective_username, *user.roles))
+    elif "user" not in job.unknown:
+        yield "email", "", ANONYMOUS
+
+
+def note(site: Site, records: Iterable[RecordedJob]) -> None:
+    words = sorted({found for record in records for found in _words(record)})
+    rows = (JobName(site=site, field=field, name=name, word=word) for field, name, word in words)
+    JobName.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def prune(site: Site) -> None:
+    """After jobs have been deleted. One of an import that has not ended still counts."""
+    for field in FIELDS:
+        has_jobs = Exists(site.jobs.filter(**{field: OuterRef("name")}))
+        site.job_names.filter(~has_jobs, field=field).delete()
+
+
+def having(site: Site, word: str) -> Q:
+    """For jobs. A role finds the jobs of all who have ever had it."""
+    found = Q(pk__in=[])
+    for field in FIELDS:
+        names: QuerySet[JobName, str] = site.job_names.filter(field=field, word__icontains=word).values_list(
+            "name", flat=True
+        )
+        listed = list(names[: MOST_LISTED + 1])
+        if len(listed) <= MOST_LISTED:
+            found |= Q(**{f"{field}__in": listed})
+        else:
+            # No job has that id. Without an "or", PostgreSQL expects one name, and so fetches and sorts every match.
+            found |= Q(**{f"{field}__in": names}) | Q(pk=0)
+    return found

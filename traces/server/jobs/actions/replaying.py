@@ -1,0 +1,183 @@
+"""A worker's side of a replay. It goes on from the last one of its kind, and maps only what has changed since."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Count, F, Max, Q, QuerySet, Sum
+
+from traces.config.mentions import Groups
+from traces.documents.base import Document
+from traces.documents.job import tool_name
+from traces.lint import site_findings
+from traces.replay import metrics, refusals
+from traces.replay.agreement import agreement_with
+from traces.replay.figures import Usage
+from traces.server.configs.actions import contents
+from traces.server.models import Replay, ReplayedJob, ReplayedSpan, Revision, Run, StoredJob, pack, unpack
+from traces.server.runs import runs
+
+SPAN = 2000  # ids of jobs
+_STATE = {"jobs": Count("id"), "ids": Sum("id"), "editions": Sum("edition"), "newest": Max("time")}
+
+
+class _Plan(Document):
+    lineage: str = ""
+
+
+class _Span(Document):
+    span: int | None = None  # none for a part that an earlier release planned
+
+
+class ReplayJobs:
+    """Those of one replay, with the revision for each."""
+
+    def __init__(self, replay: Replay) -> None:
+        site = replay.site
+        self.all: QuerySet[StoredJob] = site.recorded_jobs if replay.revision else site.comparable_jobs
+        deployments = [] if replay.revision else list(site.deployments.select_related("revision"))
+        self._later = [(deployment.at, deployment.revision) for deployment in deployments[:-1]]  # newest first
+        # The earliest also stands in for the time before it.
+        earliest = deployments[-1].revision if deployments else replay.revision or site.current
+        assert earliest
+        self._earliest = earliest
+
+    def in_span(self, number: int) -> QuerySet[StoredJob]:
+        return self.all.filter(pk__gte=number * SPAN, pk__lt=(number + 1) * SPAN)
+
+    def revision_at(self, time: datetime) -> Revision:
+        return next((revision for at, revision in self._later if at <= time), self._earliest)
+
+    def state(self, jobs: int, ids: Any, editions: Any, newest: datetime | None) -> str:
+        revisions = [(at, revision.pk) for at, revision in self._later if newest and at <= newest]
+        held = (jobs, int(ids or 0), int(editions or 0), revisions, self._earliest.pk)
+        return hashlib.sha256(repr(held).encode()).hexdigest()
+
+    def state_of(self, rows: Sequence[StoredJob]) -> str:
+        newest = max((row.time for row in rows), default=None)
+        return self.state(len(rows), sum(row.pk for row in rows), sum(row.edition for row in rows), newest)
+
+    def states(self) -> dict[int, str]:
+        spans = self.all.annotate(span=F("id") / SPAN).values_list("span").annotate(**_STATE).order_by()
+        return {number: self.state(*held) for number, *held in spans}
+
+
+def lineage_of(revision: Revision | None, skip_rules: Sequence[str]) -> str:
+    """Another release of ours may decide otherwise."""
+    numbering = contents.engine(revision).config.numbering if revision else ""
+    held = (revision and revision.pk, list(skip_rules), numbering, site_findings.checks_digest(()))
+    return hashlib.sha256(repr(held).encode()).hexdigest()
+
+
+def plan(run: Run) -> runs.Step:
+    replay = run.replay
+    basis = replay.basis_now()  # first, so that a change while the jobs are listed counts as one
+    lineage = lineage_of(replay.revision, replay.skip_rules)
+    earlier = replay.site.replays.filter(lineage=lineage, first=None, run__state=Run.Status.DONE)
+    replay.first = earlier.defer("packed").order_by("-id").first()
+    counted = dict(replay.spans.values_list("number", "state"))
+    states = ReplayJobs(replay).states()
+    parts = [_Span(span=number) for number in sorted(states | counted) if states.get(number) != counted.get(number)]
+    planned = {"basis": basis, "lineage": lineage, "first": replay.first}
+    return runs.Step(lambda: Replay.objects.filter(pk=replay.pk).update(**planned), _Plan(lineage=lineage), parts)
+
+
+def _as_planned(whole: Run) -> Replay:
+    replay: Replay = whole.replay
+    if not whole.result or unpack(_Plan, whole.result).lineage != lineage_of(replay.revision, replay.skip_rules):
+        raise runs.StartOver
+    return replay
+
+
+def count(run: Run) -> runs.Step:
+    assert run.parent
+    replay = _as_planned(run.parent)
+    number = unpack(_Span, run.arguments).span or 0
+    jobs = ReplayJobs(replay)
+    # A site's own manager reads `site` of each row, and would fetch it row by row if it were left out.
+    rows = list(jobs.in_span(number).only("site", "edition", "time").order_by("id"))
+    counted = replay.spans.filter(number=number).first()
+    kept = [row for row in rows if counted and row.pk <= counted.last_job]
+    goes_on = counted and jobs.state_of(kept) == counted.state
+    after = counted.last_job if counted and goes_on else number * SPAN - 1
+    usage = unpack(Usage, counted.packed) if counted and goes_on else Usage()
+    new = list(jobs.in_span(number).filter(pk__gt=after).order_by("id"))
+    results = list(_replayed(replay, jobs, new, usage))
+    rows = [*(kept if goes_on else []), *new]
+
+    def store() -> None:
+        list(Replay.objects.select_for_update(no_key=True).filter(pk=replay.holder_id).values_list("id"))
+        span = replay.spans.filter(number=number)
+        if span.values_list("state", flat=True).first() != (counted and counted.state):
+            return  # another replay of its lineage has just done it
+        span.delete()
+        ReplayedJob.objects.filter(job__gt=after, job__lt=(number + 1) * SPAN, replay=replay.holder_id).delete()
+        still_there = set(jobs.in_span(number).values_list("id", flat=True))
+        ReplayedJob.objects.bulk_create([result for result in results if result.job_id in still_there])
+        if rows:
+            fields = {"last_job": rows[-1].pk, "state": jobs.state_of(rows), "packed": pack(usage)}
+            ReplayedSpan.objects.create(replay_id=replay.holder_id, number=number, **fields)
+
+    return runs.Step(store)
+
+
+def _replayed(replay: Replay, jobs: ReplayJobs, rows: list[StoredJob], usage: Usage) -> Iterator[ReplayedJob]:
+    by_revision: dict[Revision, list[StoredJob]] = {}
+    for row in rows:
+        by_revision.setdefault(jobs.revision_at(row.time), []).append(row)
+    for revision, own in by_revision.items():
+        engine = contents.engine(revision)
+        config = engine.config
+        groups = Groups(config)
+        for row, outline in zip(own, engine.outline([row.document.job for row in own], replay.skip_rules), strict=True):
+            job = row.document.job
+            group = groups.of(job)
+            failure = refusals.known_failure(row.failure, row.document.fate.info, outline, config)
+            agreement = agreement_with(row.destination, outline, failure) if row.is_comparable else ""
+            metrics.count_job(usage, config, job, outline, group)
+            if agreement:
+                usage.agreement[agreement] += 1
+            yield ReplayedJob(
+                replay_id=replay.holder_id,
+                job=row,
+                tool=tool_name(job.tool.id),
+                group=group,
+                outcome=outline.outcome,
+                destination=(outline.destination or "").replace("\0", ""),
+                agreement=agreement,
+                edition=row.edition,
+                candidates=None if outline.over_limit or "\0" in "".join(outline.candidates) else outline.candidates,
+            )
+
+
+def _was_crossed(replay: Replay) -> bool:
+    """Another replay of its lineage ran beside it, and may have stored a span as it was before."""
+    others = replay.site.replays.filter(lineage=replay.lineage).exclude(pk=replay.pk)
+    if not others.filter(Q(run__touched_at__gte=replay.created_at) | Q(run__state__in=Run.UNFINISHED)).exists():
+        return False
+    differs = ReplayJobs(replay).states() != dict(replay.spans.values_list("number", "state"))
+    return differs and replay.basis == replay.basis_now()
+
+
+def conclude(run: Run) -> runs.Step:
+    replay = _as_planned(run)
+    if _was_crossed(replay):
+        raise runs.StartOver
+    usage = Usage()
+    for packed in replay.spans.order_by("number").values_list("packed", flat=True).iterator(100):
+        usage.merge(unpack(Usage, packed))
+    document = metrics.metrics_of(usage, contents.engine(replay.revision).config if replay.revision else None)
+    return runs.Step(lambda: Replay.objects.filter(pk=replay.pk).update(packed=pack(document)))
+
+
+def known_candidates(revision: Revision, skip_rules: Sequence[str], rows: Sequence[StoredJob]) -> dict[int, list[str]]:
+    """Of those that have been replayed on this revision, as they are now."""
+    replays = revision.replays.filter(lineage=lineage_of(revision, skip_rules), first=None)
+    editions = {row.pk: row.edition for row in rows}
+    results = ReplayedJob.objects.filter(job__in=list(editions), replay__in=list(replays.values_list("pk", flat=True)))
+    return {
+        job: candidates
+        for job, edition, candidates in results.values_list("job", "edition", "candidates")
+        if candidates is not None and edition == editions[job]
+    }

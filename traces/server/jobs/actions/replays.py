@@ -1,0 +1,121 @@
+"""Replays of a site's recorded jobs, which give its metrics and its rate of agreement with production."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from traces.documents.base import bad_input
+from traces.server import audit
+from traces.server.configs.actions import contents
+from traces.server.jobs.actions import replaying
+from traces.server.models import Replay, Revision, Run, Site
+from traces.server.runs import runs
+
+CHUNK = replaying.SPAN
+# Nobody waits for a replay as for a review.
+PRIORITY = -5
+# Records never stop coming, so a replay of a connected site is out of date at once. Pages ask for one only this often.
+CONNECTED_EVERY = timedelta(hours=1)
+
+
+@transaction.atomic
+def request_replay(site: Site, revision: Revision | None) -> Replay:
+    if not site.current or (revision and revision.number is None):
+        raise bad_input("There is no loaded revision to replay the jobs on.")
+    waiting = site.replays.filter(revision=revision, run__state=Run.Status.QUEUED, run__step="start").first()
+    if waiting and waiting.skip_rules == site.skip_rules:
+        return waiting
+    run = runs.enqueue("replay", Run.Queue.BULK, priority=PRIORITY)
+    return Replay.objects.create(site=site, revision=revision, skip_rules=site.skip_rules, run=run)
+
+
+def refresh(site: Site) -> None:
+    """Has the figures of Home and Agreement worked out again, if what they rest on has changed."""
+    site = Site.objects.get(pk=site.pk)  # the caller's may remember an earlier deployment
+    if not site.current:
+        return
+    if site.recorded_jobs.exists():
+        _renew(site, site.current)
+    if site.replays.filter(revision=None).exists() and site.comparable_jobs.exists():
+        _renew(site, None)
+
+
+def _renew(site: Site, revision: Revision | None) -> Replay:
+    """The newest replay if it has not failed and is not out of date, or else a new one."""
+    newest = site.replays.filter(revision=revision).select_related("run").defer("packed").order_by("-id").first()
+    if newest and newest.run.state != Run.Status.FAILED and not newest.is_outdated:
+        return newest
+    if newest and newest.run.state == Run.Status.RUNNING and not newest.basis and newest.skip_rules == site.skip_rules:
+        return newest  # it is only now listing its jobs
+    return request_replay(site, revision)
+
+
+def _will_do(replay: Replay) -> bool:
+    site = replay.site
+    is_recent = timezone.now() - replay.created_at < CONNECTED_EVERY
+    return site.is_connected and is_recent and replay.skip_rules == site.skip_rules
+
+
+def to_show(site: Site, revision: Revision | None) -> tuple[Replay | None, Replay | None]:
+    """As `latest`, for a page. Figures that are out of date get a new replay, or go if no job is left."""
+    done, pending = latest(site, revision)
+    if not (done and done.is_outdated) or _will_do(done):
+        return done, pending
+    if not (site.recorded_jobs if revision else site.comparable_jobs).exists():
+        return None, None
+    return done, pending or request_replay(site, revision)
+
+
+def to_filter_by(site: Site, revision: Revision) -> Replay:
+    """One that holds today's jobs, though it may not be done yet."""
+    done, pending = latest(site, revision)
+    if done and (not done.is_outdated or _will_do(done)):
+        return done
+    if pending and not pending.run.has_ended and _will_do(pending):
+        return pending
+    if pending and pending.run.state == Run.Status.FAILED and pending.basis and not pending.is_outdated:
+        return pending  # it would fail again
+    return _renew(site, revision)
+
+
+def latest(site: Site, revision: Revision | None) -> tuple[Replay | None, Replay | None]:
+    """The last one that is done, and a newer one that is not."""
+    replays = site.replays.filter(revision=revision).select_related("run", "revision").order_by("-id")
+    newest = replays.first()
+    if not newest or newest.run.is_done:
+        return newest, None
+    return replays.filter(run__state=Run.Status.DONE).first(), newest
+
+
+def revision_at(site: Site, time: datetime | None) -> tuple[Revision | None, bool]:
+    """The revision to replay a job of that time on, and whether it is known to have been deployed then."""
+    deployments = site.deployments.select_related("revision")
+    if then := time and deployments.filter(at__lte=time).first():
+        return then.revision, True
+    earliest = deployments.last() if time else None
+    return earliest.revision if earliest else site.current, False
+
+
+def __getattr__(name: str) -> Any:
+    """Scripts may still import these from here."""
+    if name in ("plan", "count", "conclude"):
+        return getattr(replaying, name)
+    raise AttributeError(name)
+
+
+@transaction.atomic
+def set_skipped_rules(site: Site, handles: Iterable[str], *, by: str) -> None:
+    if (handles := list(dict.fromkeys(handles))) != site.skip_rules:
+        site.skip_rules = handles
+        site.save(update_fields=["skip_rules"])
+        audit.record(by, "changed", f"the skipped rules to {', '.join(handles) or 'none'}", site)
+        refresh(site)
+
+
+def skip_rule(revision: Revision, handle: str, *, by: str) -> None:
+    if handle not in contents.config(revision).rule_handles:
+        raise bad_input(f"{str(revision).capitalize()} has no such rule.")
+    set_skipped_rules(revision.site, [*revision.site.skip_rules, handle], by=by)

@@ -1,0 +1,94 @@
+"""Recorded jobs and replays in the API."""
+
+from typing import Any, cast
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from traces.documents.base import bad_input
+from traces.documents.job import RecordedJob
+from traces.replay import metrics_export
+from traces.replay.figures import Metrics
+from traces.server import models
+from traces.server.api.answers import Record, RunRecord, site_field
+from traces.server.api.bodies import Body, RevisionField, SiteField
+from traces.server.api.schema import holds
+from traces.server.api.views import PLAIN_TEXT, Resource, format_parameter
+from traces.server.jobs.actions import replays
+from traces.server.roles import Role
+
+
+class ReplayBody(Body):
+    site = SiteField()
+    revision = RevisionField(
+        default=None, allow_null=True, help_text="Without it, each job on the revision deployed at its time."
+    )
+
+
+class JobRecord(Record):
+    site = site_field()
+    recorded = serializers.SerializerMethodField()
+
+    class Meta:
+        model = models.StoredJob
+        fields = ["id", "url", "site", "galaxy_id", "recorded"]
+
+    @holds(RecordedJob)
+    def get_recorded(self, record: models.StoredJob) -> Any:
+        return self.shown(record.document)
+
+
+class ReplayRecord(RunRecord):
+    site = site_field()
+    metrics = serializers.SerializerMethodField(help_text="Once done.")
+    is_outdated = serializers.SerializerMethodField(help_text="The jobs or deployments have changed since.")
+
+    class Meta:
+        model = models.Replay
+        fields = [*RunRecord.COMMON, "site", "revision", "metrics", "is_outdated"]
+
+    def get_is_outdated(self, record: models.Replay) -> bool:
+        return record.run.state == models.Run.Status.DONE and record.is_outdated
+
+    @holds(Metrics)
+    def get_metrics(self, record: models.Replay) -> Any:
+        return self.result(record)
+
+
+class Jobs(Resource):
+    queryset = models.StoredJob.objects.prefetch_related("site")
+    serializer_class = JobRecord
+
+    def get_queryset(self) -> QuerySet[Any]:
+        return super().get_queryset().filter(models.JobImport.ended())
+
+
+class Replays(Resource):
+    queryset = models.Replay.objects.select_related("site", "run").defer("packed")
+    serializer_class = ReplayRecord
+    roles = {"create": Role.VIEWER}
+
+    @extend_schema(request=ReplayBody, responses={202: ReplayRecord})
+    def create(self, request: Request) -> Response:
+        body = self.body(ReplayBody)
+        if body["revision"] and body["revision"].site != body["site"]:
+            raise bad_input("The revision belongs to another site.")
+        return self.made(replays.request_replay(**body))
+
+    @extend_schema(
+        parameters=[format_parameter("json", "text", "csv")],
+        responses=PLAIN_TEXT | {(200, "application/json"): OpenApiTypes.OBJECT},
+    )
+    @action(detail=True)
+    def metrics(self, request: Request, pk: str) -> HttpResponse:
+        form = self.form(*metrics_export.CONTENT_TYPES)
+        replay = cast(models.Replay, self.done())
+        return HttpResponse(
+            metrics_export.export(replay.document, form), f"{metrics_export.CONTENT_TYPES[form]}; charset=utf-8"
+        )

@@ -1,0 +1,103 @@
+"""Job tables by the API."""
+
+from typing import Any
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import BooleanField, CharField
+
+from traces.documents.base import InputError
+from traces.documents.job_import import TableOptions
+from traces.server import models
+from traces.server.api.answers import RunRecord
+from traces.server.api.bodies import Body, SiteField
+from traces.server.api.views import Resource
+from traces.server.jobs.actions import jobs
+from traces.server.roles import Role
+from traces.sources.jobs.job_rows import SIZE_UNITS
+from traces.sources.jobs.job_tables import MAX_BYTES, JobTable, Preview
+from traces.sources.jobs.job_times import DATE_ORDERS
+
+
+class JobImportBody(Body):
+    site = SiteField()
+    file = serializers.FileField(
+        help_text=f"CSV, TSV, a psql table, JSON or JSON Lines, up to {MAX_BYTES // 1024**2} MB."
+    )
+    columns = CharField(
+        default="", allow_blank=True, help_text="The columns in order, with commas, or a gxadmin query's name."
+    )
+    header = BooleanField(default=False)
+    date_order = serializers.ChoiceField(DATE_ORDERS, default=None, allow_null=True)
+    size_unit = serializers.ChoiceField(
+        SIZE_UNITS, default=None, allow_null=True, help_text="For a column such as input_size, which names none."
+    )
+    as_typed = BooleanField(default=False, help_text="Take each tool as a whole id, and never as a short name.")
+    replace = serializers.IntegerField(
+        default=None,
+        allow_null=True,
+        min_value=1,
+        max_value=2**62,
+        help_text="An import to undo once this one is stored.",
+    )
+    overwrite = BooleanField(default=False, help_text="Correct stored jobs that have the same ids.")
+    preview = BooleanField(default=False, help_text="Say how the file is read, and store nothing.")
+
+
+class JobImportRecord(RunRecord):
+    site = serializers.SlugRelatedField[models.Site]("slug", read_only=True)
+
+    class Meta:
+        model = models.JobImport
+        fields = [*RunRecord.COMMON, "site", "name", "author", "report", "replaces", "undone_at", "can_be_undone"]
+
+
+class JobImports(Resource):
+    queryset = models.JobImport.objects.exclude(run=None).select_related("site", "run").defer("gzipped")
+    serializer_class = JobImportRecord
+    parser_classes = [MultiPartParser]
+    roles = {"list": Role.EDITOR, "retrieve": Role.EDITOR}
+
+    @extend_schema(request=JobImportBody, responses={202: JobImportRecord, 200: OpenApiTypes.OBJECT})
+    def create(self, request: Request) -> Response:
+        body = self.body(JobImportBody)
+        file = body["file"]
+        named = body["columns"].split(",") if body["columns"] else []
+        reading = {name: body[name] for name in ("header", "date_order", "size_unit", "as_typed")}
+        options = TableOptions(columns=named, **reading)
+        replaces = jobs.earlier_import(body["site"], body["replace"]) if body["replace"] else None
+        if body["preview"]:
+            return Response(_preview(body["site"], JobTable(file.name, file.file, options), replaces))
+        upload = jobs.receive(body["site"], file.name, file, file.size, by=self.by)
+        try:
+            jobs.confirm(upload, options, replaces=replaces, overwrite=body["overwrite"])
+        except InputError:
+            upload.delete()  # nobody is told its address
+            raise
+        return self.made(upload)
+
+    @extend_schema(request=None)
+    @action(["post"], detail=True)
+    def undo(self, request: Request, pk: str) -> Response:
+        """Deletes the jobs that only this import brought, and gives others back what other imports said of them."""
+        jobs.undo(self.get_object(), by=self.by)
+        return self.made(self.get_object(), 200)
+
+
+def _preview(site: models.Site, table: JobTable, replaces: models.JobImport | None) -> dict[str, Any]:
+    answer = {
+        "format": table.format,
+        "columns": list(zip(table.headers, table.columns, strict=True)),
+        "lacks": table.lacks,
+    }
+    if obstacle := table.obstacle:
+        return answer | Preview(problems=[obstacle]).model_dump(mode="json") | {"totals": None}
+    report = jobs.forecast(site, table, replaces, jobs.PREVIEW_ROWS)
+    rows = Preview(jobs=table.preview(20).jobs, problems=report.problems)
+    totals = report.model_dump(include={"read", "added", "known", "bad", "taken_back", "is_partial"})
+    return answer | rows.model_dump(mode="json") | {"totals": totals, "tool_names": report.tool_names}

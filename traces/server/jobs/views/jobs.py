@@ -1,0 +1,132 @@
+"""Recorded jobs: finding one, and comparing where it ran with its replay."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from traces.documents.decision import OUTCOMES
+from traces.server.jobs.actions import replays
+from traces.server.jobs.views.filters import JobFilter
+from traces.server.jobs.views.replays import jobs_by
+from traces.server.models import Replay, Site, StoredRecord
+from traces.server.web import charts
+from traces.server.web.filters import job_id_in
+from traces.server.web.pages import (
+    id_in,
+    is_fragment,
+    page_of_many,
+    refresh_when_ended,
+    show,
+    site_at,
+    waiting,
+)
+
+AGREEMENT_WORDS = {
+    "same": "same result",
+    "candidate": "one of the candidates",
+    "different": "different",
+    "undecided": "undecided",
+    "unclear": "not comparable",
+}
+
+
+def _with_results(request: HttpRequest, rows: Any, replay: Replay | None) -> dict[str, Any]:
+    page = page_of_many(request, rows.order_by("-time", "-id"))
+    deferred = StoredRecord.objects.filter(job__in=[job.pk for job in page], is_last=True, outcome="deferred")
+    deferred_jobs = set(deferred.values_list("job", flat=True))
+    for job in page:
+        job.is_deferred = job.pk in deferred_jobs
+    results = (
+        {result.job_id: result for result in replay.results.filter(job__in=[job.pk for job in page])} if replay else {}
+    )
+    return {"page": page, "rows": [(job, results.get(job.pk)) for job in page], "replay": replay}
+
+
+def _replay_behind_list(site: Site, *, is_needed: bool) -> Replay | None:
+    if not site.current:
+        return None
+    if is_needed:
+        return replays.to_filter_by(site, site.current) if site.recorded_jobs.exists() else None
+    done, _ = replays.latest(site, site.current)
+    return done if done and not done.is_outdated else None
+
+
+def job_list(request: HttpRequest, slug: str) -> HttpResponse:
+    site = site_at(slug)
+    rows = site.imported_jobs
+    text = request.GET.get("q", "").strip()
+    if text and not is_fragment(request) and (job := rows.filter(galaxy_id=job_id_in(text)).first()):
+        return redirect(job)
+    if "no destination" in text.lower() and not is_fragment(request):  # as users report it
+        return redirect(f"{request.path}?outcome=unplaced")
+    named = site.replays.filter(pk=number).first() if (number := id_in(request.GET, "replay")) else None
+    slices = {
+        name: request.GET[name]
+        for name in ("outcome", "destination", "tool", "group", "agreement")
+        if request.GET.get(name)
+    }
+    others = request.GET.get("others")
+    if not (named and named.revision and others in ("destination", "tool", "group")):
+        others = None
+    replay = named or _replay_behind_list(site, is_needed=bool(slices))
+    if replay and (named or slices):
+        if page := waiting(request, replay.run, "Replaying the recorded jobs to filter them", site=site, nav="jobs"):
+            return page
+        results = replay.results.filter(**slices)
+        if others:
+            results = results.exclude(**{f"{others}__in": ["", *charts.leading(jobs_by(replay)[others])]})
+        rows = rows.filter(pk__in=results.values("job"))
+    elif slices:
+        rows = rows.none()
+    filters = JobFilter(request.GET, rows, site=site)
+    context = _with_results(request, filters.qs, replay)
+    return show(
+        request,
+        "jobs/list.html",
+        "rows",
+        site=site,
+        nav="jobs",
+        filters=filters.form,
+        happened=filters.happened,
+        named=named,
+        others=others,
+        revision=replay.revision if replay else site.current,
+        cannot_filter=bool(slices) and not site.current,
+        outcomes=OUTCOMES,
+        slices={name: held for name, held in slices.items() if replay and name != "outcome"},
+        **context,
+    )
+
+
+def agreement(request: HttpRequest, slug: str) -> HttpResponse:
+    site = site_at(slug)
+    replay, pending = replays.to_show(site, None)
+    if is_fragment(request):  # the page asks whether its check has ended
+        return refresh_when_ended(pending)
+    context: dict[str, Any] = {
+        "pending": pending,
+        "has_destinations": site.comparable_jobs.exists(),
+    }
+    if replay:
+        counts = replay.document.agreement
+        address = reverse("jobs", args=[slug])
+        names = {words: name for name, words in AGREEMENT_WORDS.items()}
+        values = {words: counts.get(name, 0) for words, name in names.items()}
+        decided = sum(counts.values()) - counts.get("undecided", 0) - counts.get("unclear", 0)
+        context |= _with_results(
+            request,
+            site.recorded_jobs.filter(pk__in=replay.results.filter(agreement="different").values("job")),
+            replay,
+        )
+        context["bars"] = charts.bars(
+            values, lambda words: f"{address}?{urlencode({'replay': replay.pk, 'agreement': names[words]})}"
+        )
+        context |= {
+            "decided": decided,
+            "unclear": counts.get("unclear", 0),
+            "rate": decided and 1000 * (decided - counts.get("different", 0)) // decided / 10,
+        }
+    return show(request, "jobs/agreement.html", site=site, nav="jobs", **context)

@@ -1,0 +1,98 @@
+"""What a revision decides for the recorded jobs, in figures."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+from urllib.parse import urlencode
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from traces.replay import metrics_export, undecided
+from traces.review import review_wording
+from traces.server.jobs.actions import replays
+from traces.server.models import Replay, Run
+from traces.server.roles import Role
+from traces.server.web import charts
+from traces.server.web.pages import (
+    attempt,
+    download,
+    loaded_revision,
+    requires,
+    show,
+    site_at,
+    typed,
+    username,
+    waiting,
+)
+
+
+def jobs_by(replay: Replay) -> dict[str, Mapping[str, Any]]:
+    """The counts that are drawn as bars, by the field that the job list filters on."""
+    document = replay.document
+    return {
+        "outcome": document.outcomes,
+        "group": document.groups,
+        "destination": {name: load.jobs for name, load in document.destinations.items()},
+        "tool": document.tools,
+    }
+
+
+def metrics_context(replay: Replay | None) -> dict[str, Any]:
+    if not replay:
+        return {}
+    document = replay.document
+    address = reverse("jobs", args=[replay.site.slug])
+
+    def jobs_with(field: str, label: str) -> str:
+        return f"{address}?{urlencode({'replay': replay.pk, field: label})}"
+
+    drawn = {
+        f"By {field}": charts.bars(values, partial(jobs_with, field), rest_url=jobs_with("others", field))
+        for field, values in jobs_by(replay).items()
+    }
+    is_unsure = document.outcomes["undecided"] > document.jobs / 10
+    return {
+        "replay": replay,
+        "metrics": document,
+        "charts": drawn,
+        "revision": replay.revision,
+        "undecided": review_wording.undecided_lines(document) if is_unsure else [],
+        "worth_skipping": undecided.worth_skipping([(document, document.jobs)]),
+    }
+
+
+@require_POST
+def new_replay(request: HttpRequest, slug: str) -> HttpResponse:
+    site = site_at(slug)
+    number = request.POST.get("revision", "")
+    revision = loaded_revision(int(number)) if number.isdecimal() else None
+    return attempt(request, lambda: replays.request_replay(revision.site if revision else site, revision), site)
+
+
+def replay(request: HttpRequest, pk: int) -> HttpResponse:
+    replay = get_object_or_404(Replay, pk=pk)
+    if page := waiting(request, replay.run, "Replaying the recorded jobs", site=replay.site):
+        return page
+    if not replay.revision:
+        return redirect("agreement", replay.site.slug)
+    rules = sorted(replay.document.rules, key=lambda rule: (-rule.matched, -rule.reached))
+    return show(request, "jobs/replay.html", site=replay.site, nav="home", rules=rules, **metrics_context(replay))
+
+
+def export_metrics(request: HttpRequest, pk: int, form: str) -> HttpResponse:
+    if not (content_type := metrics_export.CONTENT_TYPES.get(form.replace("txt", "text"))):
+        raise Http404
+    replay = get_object_or_404(Replay, pk=pk, run__state=Run.Status.DONE)
+    return download(metrics_export.export(replay.document, form), f"{replay.site.slug}-metrics.{form}", content_type)
+
+
+@requires(Role.EDITOR)
+@require_POST
+def skip_rule(request: HttpRequest, pk: int) -> HttpResponse:
+    revision = loaded_revision(pk)
+    return attempt(
+        request, lambda: replays.skip_rule(revision, typed(request, "skip"), by=username(request)), revision.site
+    )

@@ -1,0 +1,77 @@
+from traces.server.models.accounts import ApiToken, Event
+from traces.server.models.blobs import Blob, pack, unpack
+from traces.server.models.erased import ErasedName
+from traces.server.models.forms import SentForm
+from traces.server.models.history import AnswerSearch, Commit, FollowedBranch, PastAnswer, SourceCopy, UpstreamCheck
+from traces.server.models.jobs import (
+    DayCount,
+    JobImport,
+    JobName,
+    Replay,
+    ReplayedJob,
+    ReplayedSpan,
+    SpareRecord,
+    StoredJob,
+)
+from traces.server.models.records import DroppedRecords, RecordedConfig, Recorder, RecorderToken, StoredRecord
+from traces.server.models.results import read_with_their_runs
+from traces.server.models.reviews import AccessCheck, ReviewedJob, StoredReview
+from traces.server.models.revisions import Deployment, PrivateTexts, Revision, RevisionFile
+from traces.server.models.runs import Run, Worker
+from traces.server.models.shares import Share
+from traces.server.models.sites import GroupAssumption, Site, TpvWheel
+from traces.server.models.stored import redact_quoting_columns
+from traces.server.models.tool_lists import SiteToolList
+from traces.server.models.traces import Expectation, StoredTrace
+from traces.server.models.usage import JobUsage, StoredLines, StoredSizing
+
+__all__ = [
+    "AccessCheck",
+    "AnswerSearch",
+    "ApiToken",
+    "Blob",
+    "Commit",
+    "DayCount",
+    "Deployment",
+    "DroppedRecords",
+    "ErasedName",
+    "Event",
+    "Expectation",
+    "FollowedBranch",
+    "GroupAssumption",
+    "JobImport",
+    "JobName",
+    "JobUsage",
+    "PastAnswer",
+    "PrivateTexts",
+    "RecordedConfig",
+    "Recorder",
+    "RecorderToken",
+    "Replay",
+    "ReplayedJob",
+    "ReplayedSpan",
+    "ReviewedJob",
+    "Revision",
+    "RevisionFile",
+    "Run",
+    "SentForm",
+    "Share",
+    "Site",
+    "SiteToolList",
+    "SourceCopy",
+    "SpareRecord",
+    "StoredJob",
+    "StoredLines",
+    "StoredRecord",
+    "StoredReview",
+    "StoredSizing",
+    "StoredTrace",
+    "TpvWheel",
+    "UpstreamCheck",
+    "Worker",
+    "pack",
+    "unpack",
+]  # fmt: skip
+
+read_with_their_runs()
+redact_quoting_columns()

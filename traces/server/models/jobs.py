@@ -1,0 +1,281 @@
+import hashlib
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from django.apps import apps
+from django.db import models, transaction
+from django.urls import reverse
+from django.utils import timezone
+
+from traces.documents.job import RecordedJob
+from traces.documents.job_import import Report, TableOptions
+from traces.replay.figures import Metrics
+from traces.server.models.fields import DocumentField
+from traces.server.models.results import RunOwner
+from traces.server.models.revisions import Revision
+from traces.server.models.runs import Run
+from traces.server.models.stored import StoredDocument
+
+
+def note_change(site_id: int, span: tuple[datetime, datetime] | None = None) -> None:
+    """In the transaction that changes a site's jobs, so that figures on them are known to be out of date."""
+    sites = apps.get_model("traces", "Site").objects
+    sites.filter(pk=site_id).update(jobs_edition=models.F("jobs_edition") + 1)
+    counts = DayCount.objects.filter(site=site_id)
+    if span:
+        counts = counts.filter(day__range=[time.astimezone(UTC).date() for time in span])
+    counts.delete()
+
+
+class _Jobs(models.QuerySet["StoredJob"]):
+    @transaction.atomic
+    def delete(self) -> tuple[int, dict[str, int]]:
+        """So that no one who deletes jobs can forget the figures."""
+        spans = (
+            self.filter(arriving=None).order_by().values_list("site").annotate(models.Min("time"), models.Max("time"))
+        )
+        for site_id, first, last in spans:
+            note_change(site_id, (first, last))
+        return super().delete()
+
+
+class StoredJob(models.Model):
+    """A job that Galaxy ran. The columns beside `packed` are there to search by."""
+
+    site = models.ForeignKey("Site", models.CASCADE, related_name="jobs")
+    galaxy_id = models.CharField(max_length=500)
+    tool_id = models.CharField(max_length=500)
+    email = models.CharField(max_length=500, blank=True)
+    username = models.CharField(max_length=500, blank=True)
+    destination = models.CharField(max_length=500, blank=True)
+    failure = models.CharField(max_length=10, blank=True, default="")
+    unrouted = models.CharField(max_length=30, blank=True, default="")
+    # From Galaxy's database, after the job had ended. Another import from there replaces any other record.
+    settled = models.BooleanField(default=False)
+    time = models.DateTimeField()  # when it ran, or else when it was imported
+    packed = models.BinaryField()
+    # Until its import ends, so that a failed one can be taken back.
+    arriving = models.ForeignKey(Run, models.CASCADE, null=True, related_name="+")
+    source = models.ForeignKey("JobImport", models.SET_NULL, null=True, related_name="jobs")
+    edition = models.PositiveIntegerField(default=0)  # how often its record has changed
+
+    objects = _Jobs.as_manager()
+    document = StoredDocument(RecordedJob)
+
+    class Meta:
+        db_table = "traces_job"
+        verbose_name = "job"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["site", "galaxy_id"], condition=models.Q(arriving=None), name="one_stored_job_per_id"
+            )
+        ]
+        indexes = [
+            models.Index(fields=["site", "-time"]),
+            models.Index(fields=["site", "email", "time"], name="jobs_of_a_user"),
+            models.Index(fields=["site", "destination", "time"], name="jobs_on_a_destination"),
+            models.Index(fields=["site", "arriving", "unrouted", "edition", "id"], name="jobs_behind_a_replay"),
+            models.Index(fields=["site", "arriving", "tool_id"], name="tools_that_ran"),
+            models.Index(fields=["site", "arriving", "time", "destination", "failure"], name="where_jobs_went"),
+        ]
+
+    def __str__(self) -> str:
+        return f"job {self.galaxy_id}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("job", args=[self.pk])
+
+    def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        return StoredJob.objects.filter(pk=self.pk).delete()
+
+    @property
+    def is_comparable(self) -> bool:
+        return bool(self.destination or self.failure)
+
+
+class JobName(models.Model):
+    """A tool, user or destination that jobs have. A search looks through these, which are far fewer than the jobs."""
+
+    site = models.ForeignKey("Site", models.CASCADE, related_name="job_names", db_index=False)
+    field = models.CharField(max_length=12)  # the job's
+    name = models.CharField(max_length=500)
+    word = models.CharField(max_length=500)  # by which it is found: itself, a user's name, or one of their roles
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["site", "field", "name", "word"], name="one_row_per_word")]
+
+    def __str__(self) -> str:
+        return self.word
+
+
+class DayCount(models.Model):
+    """Where one past day's jobs went. It is deleted when they change."""
+
+    site = models.ForeignKey("Site", models.CASCADE, related_name="day_counts", db_index=False)
+    day = models.DateField()
+    counts = models.JSONField()  # of destination, failure and jobs
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["site", "day"], name="one_count_per_day")]
+
+    def __str__(self) -> str:
+        return f"the jobs of {self.day}"
+
+
+class JobImport(RunOwner):
+    """An import of jobs. An uploaded table has no run during its preview, and no data later."""
+
+    site = models.ForeignKey("Site", models.CASCADE, related_name="job_imports")
+    name = models.CharField(max_length=255)
+    author = models.CharField(max_length=200)
+    created_at = models.DateTimeField(default=timezone.now)
+    gzipped = models.BinaryField()
+    options = DocumentField(TableOptions, default=dict)
+    report = DocumentField(Report, null=True)
+    run = models.OneToOneField(Run, models.RESTRICT, null=True)
+    replaces = models.ForeignKey("self", models.SET_NULL, null=True, related_name="successors")
+    overwrites = models.BooleanField(default=False)  # whether its records beat those that are stored
+    knows_its_jobs = models.BooleanField(default=True)  # those of earlier versions do not
+    undone_at = models.DateTimeField(null=True)
+    # A large import lets its jobs in step by step. They stay out of sight until it has ended.
+    is_entering = models.BooleanField(default=False)
+
+    works_on_recorded_jobs = True
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("job-import", args=[self.pk])
+
+    @classmethod
+    def ended(cls) -> models.Q:
+        """Return the condition for jobs whose import has taken effect."""
+        entering = list(cls.objects.filter(is_entering=True).values_list("pk", flat=True))
+        return models.Q(arriving=None) & ~models.Q(source__in=entering) if entering else models.Q(arriving=None)
+
+    @classmethod
+    def discard_work(cls, run_id: int) -> None:
+        StoredJob.objects.filter(arriving=run_id).only("id").delete()
+        for upload in cls.objects.filter(run=run_id).defer("gzipped"):
+            upload.take_back_unfinished()
+        cls.objects.filter(run=run_id).update(gzipped=b"")
+
+    def take_back_unfinished(self) -> None:
+        StoredJob.objects.filter(arriving=self.run_id).only("id").delete()
+        self.usages.all().delete()
+        self.jobs.filter(spares=None).only("source").delete()
+        JobImport.objects.filter(pk=self.pk).update(is_entering=False)
+
+    @property
+    def status(self) -> str:
+        if self.undone_at:
+            return "undone"
+        return self.run.status if self.run else "preview"
+
+    @property
+    def can_be_undone(self) -> bool:
+        left_jobs = self.status == Run.Status.FAILED and self.jobs.exists()
+        return self.knows_its_jobs and (self.status == Run.Status.DONE or left_jobs)
+
+
+class SpareRecord(models.Model):
+    """What an import said of a job that holds another import's record. It is kept for when that one is undone."""
+
+    job = models.ForeignKey(StoredJob, models.CASCADE, related_name="spares")
+    source = models.ForeignKey(JobImport, models.CASCADE, null=True, related_name="spares")
+    email = models.CharField(max_length=500, blank=True)
+    username = models.CharField(max_length=500, blank=True)
+    settled = models.BooleanField()
+    packed = models.BinaryField()  # empty while it equals the job's
+
+    def __str__(self) -> str:
+        return f"a spare record of {self.job}"
+
+
+class Replay(RunOwner):
+    """A site's recorded jobs on one revision or, without one, each on the revision deployed at its time."""
+
+    site = models.ForeignKey("Site", models.CASCADE, related_name="replays")
+    revision = models.ForeignKey(Revision, models.RESTRICT, null=True, related_name="replays")
+    created_at = models.DateTimeField(default=timezone.now)
+    skip_rules = models.JSONField(default=list)
+    basis = models.CharField(max_length=64, blank=True, default="")  # `basis_now` when it began
+    # Replays that would decide every job alike have one lineage. The first holds the rows, and later ones renew them.
+    lineage = models.CharField(max_length=64, blank=True, default="")
+    first = models.ForeignKey("self", models.CASCADE, null=True, related_name="later")
+    packed = models.BinaryField(default=b"")
+    run = models.OneToOneField(Run, models.RESTRICT)
+
+    document = StoredDocument(Metrics)
+    works_on_recorded_jobs = True
+
+    def __str__(self) -> str:
+        return f"replay {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("replay", args=[self.pk])
+
+    @classmethod
+    def discard_work(cls, run_id: int) -> None:
+        ReplayedJob.objects.filter(replay__run=run_id).delete()
+        ReplayedSpan.objects.filter(replay__run=run_id).delete()
+
+    @property
+    def holder_id(self) -> int:
+        return self.first_id or self.pk
+
+    @property
+    def results(self) -> "models.QuerySet[ReplayedJob]":
+        return ReplayedJob.objects.filter(replay=self.holder_id)
+
+    @property
+    def spans(self) -> "models.QuerySet[ReplayedSpan]":
+        return ReplayedSpan.objects.filter(replay=self.holder_id)
+
+    def basis_now(self) -> str:
+        """A digest of what the figures rest on."""
+        basis: list[object] = [*type(self.site).objects.filter(pk=self.site_id).values_list("jobs_edition")]
+        if not self.revision_id:
+            basis += self.site.deployments.values_list("revision", "at") or [self.site.current and self.site.current.pk]
+        return hashlib.sha256(repr(basis).encode()).hexdigest()
+
+    @cached_property
+    def is_outdated(self) -> bool:
+        """For one that has begun."""
+        return self.skip_rules != self.site.skip_rules or self.basis != self.basis_now()
+
+
+class ReplayedSpan(models.Model):
+    """The counts of the jobs in one range of ids, so that only a range whose jobs have changed is replayed again."""
+
+    replay = models.ForeignKey(Replay, models.CASCADE, related_name="+")
+    number = models.PositiveBigIntegerField()
+    last_job = models.PositiveBigIntegerField()
+    state = models.CharField(max_length=64)  # a digest of its jobs up to that one
+    packed = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["replay", "number"], name="one_count_per_span")]
+
+    def __str__(self) -> str:
+        return f"span {self.number} of {self.replay}"
+
+
+class ReplayedJob(models.Model):
+    replay = models.ForeignKey(Replay, models.CASCADE, related_name="+")
+    job = models.ForeignKey(StoredJob, models.CASCADE, related_name="results")
+    outcome = models.CharField(max_length=10)
+    destination = models.TextField(blank=True)
+    tool = models.TextField()
+    group = models.TextField()
+    agreement = models.CharField(max_length=10, blank=True)
+    edition = models.PositiveIntegerField(null=True)  # of the job
+    candidates = models.JSONField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["replay", "outcome", "job"], name="jobs_with_an_outcome")]
+
+    def __str__(self) -> str:
+        return f"{self.job} in {self.replay}"

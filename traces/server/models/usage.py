@@ -1,0 +1,72 @@
+"""What jobs used, and what has been worked out from it."""
+
+from django.db import models
+from django.utils import timezone
+
+from traces.server.models.jobs import JobImport, StoredJob
+from traces.server.models.results import RunOwner
+from traces.server.models.revisions import Revision
+from traces.server.models.runs import Run
+from traces.server.models.sites import Site
+from traces.server.models.stored import StoredDocument
+from traces.sizing.documents import Lines, Sizing
+
+
+class JobUsage(models.Model):
+    """What one import says that a job used. A later one's values beat an earlier one's, until it is undone."""
+
+    site = models.ForeignKey(Site, models.CASCADE, related_name="+", db_index=False)
+    job = models.ForeignKey(StoredJob, models.CASCADE, related_name="usages")
+    source = models.ForeignKey(JobImport, models.SET_NULL, null=True, related_name="usages")
+    named_tool = models.CharField(max_length=500, blank=True, default="")  # the short name in the import's row
+    # The job's tool without its version. It is empty, and the row does not count, while that is not the named one.
+    tool = models.CharField(max_length=500, blank=True)
+    size_gb = models.FloatField(null=True)
+    mem_gb = models.FloatField(null=True)
+    runtime_s = models.FloatField(null=True)
+    cpu_s = models.FloatField(null=True)
+    out_of_memory = models.BooleanField(null=True)
+    state = models.CharField(max_length=64, blank=True)
+    granted_mem_gb = models.FloatField(null=True)
+    granted_cores = models.FloatField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["site", "tool", "id"], name="usage_by_tool"),
+            models.Index(fields=["site", "source", "id"], name="usage_behind_a_sizing"),
+        ]
+
+    def __str__(self) -> str:
+        return f"what {self.job} used"
+
+
+class StoredSizing(RunOwner):
+    site = models.ForeignKey(Site, models.CASCADE, related_name="sizings")
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    basis = models.CharField(max_length=64)  # a digest of what it rests on
+    packed = models.BinaryField(default=b"")
+    run = models.OneToOneField(Run, models.RESTRICT, related_name="sizing")
+
+    document = StoredDocument(Sizing)
+    works_on_recorded_jobs = True
+
+    def __str__(self) -> str:
+        return f"sizing {self.pk}"
+
+
+class StoredLines(RunOwner):
+    """What a revision gives one job at a range of input sizes."""
+
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="+")
+    job = models.ForeignKey(StoredJob, models.CASCADE, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    key = models.CharField(max_length=64)  # a digest of the sizes, the skipped rules and the job's edition
+    sizes = models.JSONField()
+    packed = models.BinaryField(default=b"")
+    run = models.OneToOneField(Run, models.RESTRICT, related_name="lines")
+
+    document = StoredDocument(Lines)
+
+    def __str__(self) -> str:
+        return f"the lines of {self.job} on {self.revision}"

@@ -1,0 +1,1 @@
+"""What the recorder in a site's Galaxy sends."""

@@ -1,0 +1,79 @@
+"""What records say of deployments: when each began, and whether production runs the one that is marked."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import Min
+from django.utils import timezone
+
+from traces.server.deployments.actions import deployments
+from traces.server.models import Deployment, RecordedConfig, Revision, Site, StoredRecord
+from traces.server.recorder.actions.recorded_configs import AUTHOR
+
+RECORDS_COMPARED = 200
+TOLD_FOR = timedelta(days=7)
+# Galaxy's clock may be this far ahead of ours. A record from further in the future dates nothing.
+CLOCKS_APART = timedelta(minutes=10)
+
+
+def note_deployments(config: RecordedConfig, new: Iterable[StoredRecord]) -> None:
+    """Each load of a config is dated by its first job."""
+    first_jobs: dict[datetime, datetime] = {}  # by the time of the load
+    for record in sorted(new, key=lambda record: record.first_at):
+        first_jobs.setdefault(record.loaded_at, record.first_at)
+    deployed = [first_at for loaded_at, first_at in first_jobs.items() if _note_load(config, loaded_at, first_at)]
+    if deployed:
+        # Records come in any order. A later load may have passed for no change, and now be a rollback.
+        later = config.site.records.filter(last_at__gt=deployed[0], loaded_at__gt=deployed[0]).exclude(exact=None)
+        loads = (
+            later.filter(first_at__lte=timezone.now())
+            .values_list("config", "loaded_at")
+            .annotate(start=Min("first_at"))
+            .order_by("start")
+        )
+        for number, loaded_at, first_at in loads:
+            _note_load(RecordedConfig.objects.get(pk=number), loaded_at, first_at)
+
+
+def _note_load(config: RecordedConfig, loaded_at: datetime, first_at: datetime) -> bool:
+    """Whether it made a deployment. A handler that loaded before the one in effect is behind, and takes none back."""
+    if not (config.is_main and config.revision) or first_at > timezone.now() + CLOCKS_APART:
+        return False
+    first_at = min(first_at, timezone.now())
+    in_effect = config.site.deployments.filter(at__lte=first_at).first()
+    is_known = in_effect and config.same_as.filter(pk=in_effect.revision_id).exists()
+    is_behind = in_effect and config.is_dated and loaded_at < in_effect.at
+    if not config.is_dated:
+        config.is_dated = True
+        config.save(update_fields=["is_dated"])
+    if is_known or is_behind:
+        return False
+    deployments.deploy(config.revision, by=AUTHOR, at=first_at, anyway=True)
+    return True
+
+
+@dataclass
+class Drift:
+    """Production runs another config than the one that is, or was, marked as deployed."""
+
+    marked: Deployment
+    running: Revision | None  # none for one that does not load here
+    handlers: list[str]  # those that run it; none if the deployment has followed it
+
+
+def drift(site: Site) -> Drift | None:
+    if not (deployment := site.deployment):
+        return None
+    # A handler's word counts once it has mapped a job since the deployment.
+    newest = site.records.filter(config__is_main=True, last_at__lte=timezone.now() + CLOCKS_APART).order_by("-last_at")
+    seen = sorted(newest.values_list("first_at", "handler", "config")[:RECORDS_COMPARED])
+    configs = {handler: config for at, handler, config in seen if at > deployment.at}
+    others = site.recorded_configs.filter(pk__in=configs.values()).exclude(same_as=deployment.revision)
+    if other := others.exclude(revision=None, problem="").order_by("-id").first():
+        return Drift(deployment, other.revision, sorted(name for name, held in configs.items() if held == other.pk))
+    before = site.deployments.filter(at__lt=deployment.at).first()
+    is_news = deployment.by == AUTHOR and timezone.now() - deployment.at < TOLD_FOR
+    if is_news and before and before.by != AUTHOR and before.revision_id != deployment.revision_id:
+        return Drift(before, deployment.revision, [])
+    return None

@@ -1,0 +1,113 @@
+"""Keeps each job in step with its records. They beat whatever an import says of it."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from itertools import pairwise
+
+from django.db.models import F
+
+from traces.documents.decision import FAILURES
+from traces.documents.job import RecordedJob
+from traces.documents.recorded import MAX_INFO, Fate
+from traces.documents.tape import Answer
+from traces.server.jobs.actions import job_names, job_records, usage
+from traces.server.models import ReviewedJob, Site, SpareRecord, StoredJob, StoredRecord
+from traces.server.models.jobs import note_change
+
+_COLUMNS = ("tool_id", "email", "username", "destination", "failure", "unrouted", "settled", "time", "packed")
+
+
+def in_order(records: Collection[StoredRecord]) -> list[StoredRecord]:
+    return sorted(records, key=lambda record: (record.attempt, record.first_at, record.key))
+
+
+def other_dispatcher(record: StoredRecord) -> str | None:
+    return None if record.config.is_main else record.config.dispatcher
+
+
+def answers_behind(records: Sequence[StoredRecord]) -> list[Answer]:
+    """Of a job's records in order: those that ended each attempt, and a failure that Galaxy then tried again."""
+    telling = [
+        record for record, after in pairwise(records) if record.attempt != after.attempt or record.outcome in FAILURES
+    ]
+    telling += records[-1:]
+    return [answer for record in reversed(telling) if record.packed_check for answer in record.checked.live]
+
+
+def _described(records: Sequence[StoredRecord]) -> RecordedJob:
+    last = records[-1].document
+    decided = last.decided
+    fate = Fate(resubmissions=last.attempt - 1)
+    if decided.outcome in ("refused", "unplaced", "error"):
+        fate.failure = decided.outcome
+        fate.info = decided.message.replace("\0", "")[:MAX_INFO] or None
+    return RecordedJob(
+        job=last.as_job(answers_behind(records), other_dispatcher(records[-1])),
+        time=last.time,
+        destination=decided.destination,
+        destination_params=decided.params,
+        fate=fate,
+    )
+
+
+def _as_job(site: Site, described: RecordedJob) -> StoredJob:
+    job = job_records.as_job(site, described, None)
+    job.settled = True
+    return job
+
+
+def _note_change(site: Site, times: list[datetime]) -> None:
+    note_change(site.pk, (min(times), max(times)))
+
+
+def add(site: Site, records: list[StoredRecord]) -> None:
+    """Saves them. The site must be locked."""
+    by_id: dict[str, list[StoredRecord]] = {}
+    for record in records:
+        by_id.setdefault(record.document.job.id or "", []).append(record)
+    job_records.make_way(site, by_id)
+    stored = {job.galaxy_id: job for job in site.imported_jobs.filter(galaxy_id__in=by_id)}
+    described = {number: _described(in_order(own)) for number, own in by_id.items() if number not in stored}
+    new = {number: _as_job(site, job) for number, job in described.items()}
+    StoredJob.objects.bulk_create(new.values())
+    if new:
+        job_names.note(site, described.values())
+        _note_change(site, [job.time for job in new.values()])
+    _set_imports_aside(list(stored.values()))
+    for number, own in by_id.items():
+        for record in own:
+            record.job = stored.get(number) or new[number]
+            record.is_last = False
+        in_order(own)[-1].is_last = True
+    StoredRecord.objects.bulk_create(records)
+    renew(site, [job.pk for job in stored.values()])
+
+
+def _set_imports_aside(jobs: list[StoredJob]) -> None:
+    """As spares, so that undoing their import leaves the job."""
+    recorded = set(StoredRecord.objects.filter(job__in=jobs).values_list("job", flat=True))
+    for job in (job for job in jobs if job.pk not in recorded):
+        job.spares.filter(packed=b"").update(packed=job.packed)
+        said = {"email": job.email, "username": job.username, "settled": job.settled, "packed": job.packed}
+        SpareRecord.objects.create(job=job, source_id=job.source_id, **said)
+        ReviewedJob.objects.filter(recorded=job).delete()  # erasure finds these through the job's user
+
+
+def renew(site: Site, job_numbers: Collection[int]) -> None:
+    by_job: dict[int, list[StoredRecord]] = {}
+    for record in StoredRecord.objects.filter(job__in=job_numbers).select_related("config"):
+        by_job.setdefault(record.job_id, []).append(record)
+    if not by_job:
+        return
+    times = list(StoredJob.objects.filter(pk__in=by_job).values_list("time", flat=True))
+    described = {number: _described(in_order(own)) for number, own in by_job.items()}
+    job_names.note(site, described.values())
+    usage.follow(site, {number: record.job for number, record in described.items()})
+    _note_change(site, [*times, *filter(None, (job.time for job in described.values()))])
+    for number, own in by_job.items():
+        records = in_order(own)
+        job = _as_job(site, described[number])
+        columns = {name: getattr(job, name) for name in _COLUMNS}
+        StoredJob.objects.filter(pk=number).update(**columns, source=None, edition=F("edition") + 1)
+        if outdated := [record.pk for record in records[:-1] if record.is_last]:
+            StoredRecord.objects.filter(pk__in=outdated).update(is_last=False)

@@ -1,0 +1,66 @@
+"""The jobs that are being held back, by TPV or by Galaxy's limits."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Count, Max, Min, OuterRef, QuerySet, Subquery
+from django.utils import timezone
+
+from traces.server.models import Site, StoredRecord
+from traces.server.models.stored import columns_as_reader_may_see
+
+# The recorder tells of a waiting job every 30 s. One that it has not named for this long has lost its handler.
+SILENCE = timedelta(minutes=5)
+
+
+@dataclass
+class Waiting:
+    as_of: datetime | None  # none without records
+    records: QuerySet[Any]  # each has `since`
+
+    @property
+    def is_stale(self) -> bool:
+        return bool(self.as_of and timezone.now() - self.as_of > SILENCE)
+
+    @property
+    def deferred(self) -> QuerySet[Any]:
+        return self.records.filter(outcome="deferred")
+
+    @property
+    def mapped(self) -> QuerySet[Any]:
+        return self.records.filter(outcome="scheduled")
+
+
+def at(site: Site) -> Waiting:
+    """As of the newest record, since records may come late or as files."""
+    now = timezone.now()
+    as_of = site.records.filter(last_at__lte=now + SILENCE).aggregate(newest=Max("last_at"))["newest"]
+    rows = site.records.filter(is_waiting=True, is_last=True, last_at__gte=(as_of or now) - SILENCE)
+    # A reload or a restart gives a waiting job another record, and does not end its wait.
+    same_wait = StoredRecord.objects.filter(
+        job=OuterRef("job"), attempt=OuterRef("attempt"), outcome=OuterRef("outcome")
+    )
+    return Waiting(as_of, rows.annotate(since=Subquery(same_wait.order_by("first_at").values("first_at")[:1])))
+
+
+@dataclass
+class CauseCount:
+    outcome: str
+    key: str
+    jobs: int
+    since: datetime
+    example: StoredRecord  # the newest, whose config has the cause's place
+
+
+def by_cause(records: QuerySet[StoredRecord], start: str = "first_at", most: int = 50) -> list[CauseCount]:
+    groups = records.values("outcome", "cause").annotate(jobs=Count("id"), start=Min(start), newest=Max("id"))
+    largest = list(groups.order_by("-jobs", "cause")[:most])
+    examples = StoredRecord.objects.select_related("config__revision").in_bulk([group["newest"] for group in largest])
+    for group in largest:
+        group["cause"] = columns_as_reader_may_see(group["cause"], None)
+    return [
+        CauseCount(group["outcome"], group["cause"], group["jobs"], group["start"], examples[group["newest"]])
+        for group in largest
+        if group["newest"] in examples
+    ]

@@ -1,0 +1,57 @@
+"""Where the recorder sends its lines."""
+
+import io
+from typing import Any
+
+from django.contrib.auth.models import AnonymousUser
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework.authentication import TokenAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.permissions import BasePermission
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from traces.documents.records import Receipt
+from traces.server.models import Site
+from traces.server.recorder.actions import recorder_tokens, records
+from traces.sources.jobs import records as record_lines
+
+
+class RecorderAuthentication(TokenAuthentication):
+    """Gives no account, so nothing else that asks for one can be reached with this token."""
+
+    def authenticate_credentials(self, key: str) -> tuple[Any, Site]:
+        if site := recorder_tokens.site_of(key):
+            return AnonymousUser(), site
+        raise AuthenticationFailed("This is no recorder's token, or it has been revoked.")
+
+
+class RecorderScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = RecorderAuthentication
+    name = "recorderToken"
+    priority = 2
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "apiKey", "in": "header", "name": "Authorization", "description": "`Token` and a recorder's"}
+
+
+class IsRecorder(BasePermission):
+    def has_permission(self, request: Request, view: Any) -> bool:
+        return isinstance(request.auth, Site)
+
+
+class Records(APIView):
+    authentication_classes = [RecorderAuthentication]
+    permission_classes = [IsRecorder]
+
+    @extend_schema(request={"application/x-ndjson": OpenApiTypes.STR}, responses={200: Receipt})
+    def post(self, request: Request) -> Response:
+        """Lines as the recorder writes them. A bad one is counted, and does not hold up the others."""
+        assert isinstance(request.auth, Site)
+        lines = record_lines.read("request", io.BytesIO(request.body))
+        receipt = records.receive(request.auth, lines)
+        records.note_refusal(request.auth, receipt)
+        return Response(receipt.model_dump())

@@ -1,0 +1,76 @@
+"""Pages on what the recorder has sent: one job's attempts, and the jobs that wait."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+
+from traces.documents.records import Cause, Limits
+from traces.explain import held_back, record_wording
+from traces.server.models import Revision, StoredRecord
+from traces.server.recorder.actions import waiting as waiting_jobs
+from traces.server.web.pages import page_of, show, site_at
+
+
+@dataclass
+class RecordRow:
+    record: StoredRecord
+
+    @property
+    def revision(self) -> Revision | None:
+        return self.record.config.revision
+
+    @property
+    def cause(self) -> Cause | None:
+        """None until it has been replayed."""
+        return self.record.checked.cause if self.record.packed_check else None
+
+    @property
+    def limits(self) -> list[str]:
+        limits = Limits(**self.record.config.limits)
+        return [record_wording.limit(limit) for limit in held_back.limits_on(self.record.document, limits)]
+
+    @property
+    def lasted(self) -> str:
+        return record_wording.duration(self.record.last_at - getattr(self.record, "since", self.record.first_at))
+
+    @property
+    def was_held(self) -> bool:
+        """By Galaxy, after TPV had placed it."""
+        return self.record.outcome == "scheduled" and self.record.last_at > self.record.first_at
+
+
+def cause_rows(counts: list[waiting_jobs.CauseCount], until: datetime | None = None) -> list[dict[str, Any]]:
+    return [
+        {
+            "count": count,
+            "row": RecordRow(count.example),
+            "longest": record_wording.duration(until - count.since) if until else "",
+        }
+        for count in counts
+    ]
+
+
+def waiting_list(request: HttpRequest, slug: str) -> HttpResponse:
+    site = site_at(slug)
+    now = waiting_jobs.at(site)
+    listed = now.records
+    if "cause" in request.GET:
+        listed = now.deferred.filter(cause=request.GET["cause"])
+    elif "mapped" in request.GET:
+        listed = now.mapped
+    page = page_of(request, listed.select_related("job", "config__revision").order_by("since", "id"))
+    return show(
+        request,
+        "recorder/waiting.html",
+        "waiting",
+        site=site,
+        nav="waiting",
+        now=now,
+        causes=cause_rows(waiting_jobs.by_cause(now.deferred, "since"), now.as_of),
+        mapped=now.mapped.count(),
+        page=page,
+        rows=[RecordRow(record) for record in page],
+        is_filtered=listed is not now.records,
+    )

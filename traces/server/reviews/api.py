@@ -1,0 +1,87 @@
+"""Reviews in the API."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import BooleanField
+
+from traces.review.documents import Review
+from traces.server import models
+from traces.server.api.answers import Record, RunRecord, site_field
+from traces.server.api.bodies import Body, RevisionField
+from traces.server.api.schema import holds
+from traces.server.api.views import Resource
+from traces.server.reviews.actions import reviews
+from traces.server.runs import runs
+
+
+class ReviewBody(Body):
+    before = RevisionField(default=None, allow_null=True, help_text="By default the deployed revision.")
+    after = RevisionField()
+    since = serializers.DateField(default=None, allow_null=True)
+    until = serializers.DateField(default=None, allow_null=True)
+    probes = BooleanField(default=True)
+
+
+class ReviewRecord(RunRecord):
+    site = site_field()
+    progress = serializers.DictField(
+        source="run.progress", child=serializers.IntegerField(), help_text="Chunks, while it runs."
+    )
+    review = serializers.SerializerMethodField(help_text="Once done. Its changed jobs are under `jobs/`.")
+
+    class Meta:
+        model = models.StoredReview
+        fields = [
+            *RunRecord.COMMON,
+            "site",
+            "before",
+            "after",
+            "author",
+            "since",
+            "until",
+            "probes",
+            "progress",
+            "verdict",
+            "review",
+        ]
+
+    @holds(Review)
+    def get_review(self, record: models.StoredReview) -> Any:
+        return self.result(record)
+
+
+class ChangedJobRecord(Record):
+    """A changed job as `vortexui diff` gives it, with its page."""
+
+    class Meta:
+        model = models.ReviewedJob
+        fields = ["url"]
+
+    def to_representation(self, row: models.ReviewedJob) -> dict[str, Any]:
+        return {**self.shown(row.document), **super().to_representation(row)}
+
+
+class Reviews(Resource):
+    queryset = models.StoredReview.objects.select_related("site", "run").defer("packed")
+    serializer_class = ReviewRecord
+
+    @extend_schema(request=ReviewBody, responses={202: ReviewRecord})
+    def create(self, request: Request) -> Response:
+        return self.made(reviews.request_review(by=self.by, **self.body(ReviewBody)))
+
+    @extend_schema(responses=ChangedJobRecord(many=True))
+    @action(detail=True)
+    def jobs(self, request: Request, pk: str) -> Response:
+        page = self.paginate_queryset(self.done().changed_jobs.all())
+        return self.get_paginated_response(ChangedJobRecord(page, many=True, context={"request": request}).data)
+
+    @extend_schema(request=None)
+    @action(["post"], detail=True)
+    def cancel(self, request: Request, pk: str) -> Response:
+        runs.cancel(self.get_object().run, by=self.by)
+        return self.made(self.get_object(), 200)

@@ -1,0 +1,117 @@
+"""Arranges a review for its pages."""
+
+from typing import Any
+
+from django.utils.safestring import SafeString
+
+from traces.documents.changes import FileDiff
+from traces.documents.loads import Load
+from traces.review import review_wording, verdicts
+from traces.review.documents import Count, Review
+from traces.server.web import charts
+from traces.server.web.highlighting import highlighted
+from traces.sizing import usage_wording
+from traces.text import marks, wording
+
+DIFF_LINES = 3000
+TOOL_ROWS = 12
+
+
+class ReviewView:
+    def __init__(self, review: Review) -> None:
+        tally = review.tally
+        self.review = review
+        self.tone = verdicts.tone(review)
+        self.caveats = review_wording.caveats(review)
+        self.has_findings = all(side.has_adapter for side in (review.tpv_before, review.tpv_after) if side)
+        self.usage = list(usage_wording.of_review(tally.used))
+        used = tally.used
+        self.plotted = list(
+            dict.fromkeys(tool for tools in (used.too_small, used.resized) for tool, _ in tools.most_common())
+        )
+        self.headline, _, self.rest = review.verdict.partition(marks.BETWEEN_PARTS)
+        self.broken_tools = review_wording.broken_tools(review)
+        self.worth_skipping = verdicts.worth_skipping(tally)
+        self.failed = [result for result in review.expectations if result.failures]
+        # Probes say nothing about load, so they stand in only where no recorded job shows the change.
+        self.is_of_probes = not tally.recorded.changed and bool(tally.probes.changed)
+        self.counted: Count = tally.probes if self.is_of_probes else tally.recorded
+        self.lines = [
+            (counted.total, noun, review_wording.counts(counted, noun))
+            for counted, noun in ((tally.recorded, "recorded job"), (tally.probes, "probe"))
+            if counted.total
+        ]
+        rows = review_wording.tool_rows(review)
+        self.tool_rows = rows[:TOOL_ROWS]
+        self.more_tool_rows = rows[TOOL_ROWS:]
+        self.untried = {untried.change for untried in review.untried}
+        self.added = sum(file.added for file in review.files)
+        self.removed = sum(file.removed for file in review.files)
+
+    @property
+    def groups(self) -> list[dict[str, Any]]:
+        changes = {change.number: change for change in self.review.config}
+        return [
+            {
+                "key": key,
+                "group": group,
+                "causes": [changes[number] for number in group.causes],
+                "open": place < 3 or group.effect in ("broken", "too_small"),
+            }
+            for place, (key, group) in enumerate(self.review.tally.worst_first)
+        ]
+
+    @property
+    def chart(self) -> charts.FlowChart | None:
+        return charts.flow_chart(self.counted.flows)
+
+    @property
+    def loads(self) -> list[dict[str, Any]]:
+        rows = []
+        for name in sorted(self.counted.before | self.counted.after):
+            before, after = (side.get(name, Load()) for side in (self.counted.before, self.counted.after))
+            cells = [(round(getattr(before, load)), round(getattr(after, load))) for load in ("jobs", "cores", "mem")]
+            if any(was != now for was, now in cells):
+                rows.append({"name": name, "cells": cells})
+        return rows
+
+    @property
+    def by_group(self) -> list[dict[str, Any]]:
+        recorded = self.review.tally.recorded.groups
+        probes = self.review.tally.probes.groups
+        rows: list[dict[str, Any]] = [
+            {"name": name, "noun": "jobs", "lost": shift.lost.most_common(), "gained": shift.gained.most_common()}
+            for name, shift in sorted(recorded.items(), key=lambda item: -item[1].lost.total())
+        ]
+        alike: dict[tuple[tuple[str, ...], ...], list[str]] = {}  # how many probes differ says nothing
+        for name, shift in probes.items():
+            if name not in recorded:
+                alike.setdefault((tuple(sorted(shift.lost)), tuple(sorted(shift.gained))), []).append(name)
+        for sides, names in alike.items():
+            lost, gained = ([(name, None) for name in side] for side in sides)
+            rows.append({"name": wording.listed(names, 2), "noun": "probes", "lost": lost, "gained": gained})
+        return rows
+
+    @property
+    def files(self) -> list[tuple[FileDiff, list[tuple[str, int | None, SafeString | str]]]]:
+        return [(file, _diff_rows(file)) for file in self.review.files]
+
+
+def _diff_rows(diff: FileDiff) -> list[tuple[str, int | None, SafeString | str]]:
+    lines = diff.lines[:DIFF_LINES]
+    coloured = highlighted("".join(f"{'' if line.startswith('@@') else line[1:]}\n" for line in lines))
+    rows: list[tuple[str, int | None, SafeString | str]] = []
+    number = 0
+    for line, html in zip(lines, coloured, strict=False):
+        if line.startswith("@@"):
+            start = line.partition("+")[2].replace(",", " ").partition(" ")[0]
+            number = int(start) - 1 if start.isdecimal() else 0
+            rows.append(("hunk", None, "…"))
+        elif line.startswith("-"):
+            rows.append(("removed", None, html))
+        else:
+            number += 1
+            rows.append(("added" if line.startswith("+") else "", number, html))
+    if len(diff.lines) > DIFF_LINES:
+        rows.append(("hunk", None, f"{len(diff.lines) - DIFF_LINES:,} more lines"))
+    return rows

@@ -1,0 +1,68 @@
+"""Share links in the API."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import CharField, ListField
+
+from traces.server import models
+from traces.server.api.answers import Record
+from traces.server.api.bodies import Body
+from traces.server.api.views import Resource
+from traces.server.explain import api as explain_api
+from traces.server.reviews import api as reviews_api
+from traces.server.roles import Role
+from traces.server.sharing.actions import shares
+
+
+class ShareBody(Body):
+    expires_at = serializers.DateTimeField(default=None, allow_null=True)
+    hide = ListField(
+        child=CharField(max_length=500),
+        default=list,
+        max_length=100,
+        help_text="Texts to hide besides secrets and people.",
+    )
+    show = ListField(
+        child=CharField(max_length=500),
+        default=list,
+        max_length=500,
+        help_text="Settings whose values are not withheld, such as `params.native_specification`.",
+    )
+
+
+class ShareRecord(Record):
+    state = serializers.CharField()
+
+    class Meta:
+        model = models.Share
+        fields = ["id", "url", "trace", "review", "by", "created_at", "expires_at", "state"]
+
+
+class Shareable(Resource):
+    @extend_schema(request=ShareBody, responses={201: ShareRecord})
+    @action(["post"], detail=True)
+    def shares(self, request: Request, pk: str) -> Response:
+        link = shares.share(self.get_object(), by=self.by, **self.body(ShareBody))
+        return Response(ShareRecord(link, context={"request": request}).data, 201)
+
+
+class Traces(Shareable, explain_api.Traces):
+    pass
+
+
+class Reviews(Shareable, reviews_api.Reviews):
+    pass
+
+
+class Shares(mixins.DestroyModelMixin, Resource):
+    queryset = models.Share.objects.all()
+    serializer_class = ShareRecord
+    roles = {"list": Role.EDITOR, "retrieve": Role.EDITOR}
+
+    def perform_destroy(self, link: Any) -> None:
+        shares.revoke(link, by=self.by)

@@ -1,0 +1,1 @@
+"""What tools ask for beside what they use."""

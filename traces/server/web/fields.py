@@ -1,0 +1,49 @@
+"""Form fields that take values as admins type them."""
+
+from typing import Any
+
+from django import forms
+
+from traces.documents.sizes import gigabytes
+from traces.server.models import Revision, Site
+
+
+class RevisionChoice(forms.ModelChoiceField):  # type: ignore[type-arg]
+    def __init__(self, site: Site, **options: Any) -> None:
+        super().__init__(site.loaded_revisions, empty_label=None, **options)
+
+    def label_from_instance(self, revision: Revision) -> str:
+        name = f"{revision}{' (deployed)' if revision.is_deployed else ''}"
+        return f"{name}: {revision.message:.50}" if revision.message else name
+
+
+class SizeField(forms.FloatField):
+    widget = forms.TextInput
+
+    def to_python(self, value: Any) -> Any:
+        text = "" if value is None else str(value).strip()
+        try:
+            return super().to_python(gigabytes(text)) if text else None
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from error
+
+
+class ListField(forms.CharField):
+    def to_python(self, value: Any) -> Any:
+        return [part.strip() for part in (super().to_python(value) or "").split(",") if part.strip()]
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+
+class JsonField(forms.JSONField):
+    def __init__(self, example: str, **options: Any) -> None:
+        widget = forms.Textarea(attrs={"rows": 2, "placeholder": example, "spellcheck": "false"})
+        super().__init__(required=False, widget=widget, **options)
+
+    def prepare_value(self, value: Any) -> Any:
+        return super().prepare_value(value) if value else ""
+
+
+class DateInput(forms.DateInput):
+    input_type = "date"

@@ -1,0 +1,20 @@
+"""List filters. They live in the URL."""
+
+import re
+
+from django import forms
+from django.db.models import Q
+
+
+def search_filter(hint: str) -> forms.SearchInput:
+    return forms.SearchInput({"placeholder": hint})
+
+
+def anywhere(text: str) -> Q:
+    fields = ("tool_id", "email", "username", "destination")
+    return Q(*(Q(**{f"{field}__icontains": text}) for field in fields), _connector=Q.OR)
+
+
+def job_id_in(text: str) -> str:
+    """As in `#102` or `job 102`."""
+    return re.sub(r"^(job\s+)?#?", "", text.strip(), flags=re.IGNORECASE)

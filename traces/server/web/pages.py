@@ -1,0 +1,150 @@
+"""What all views share."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.cache import patch_vary_headers
+from django.utils.functional import SimpleLazyObject
+from django.utils.http import content_disposition_header
+from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
+from django_htmx.middleware import HtmxDetails
+
+from traces.documents.base import InputError
+from traces.server.models import Replay, Revision, RevisionFile, Run, Site, StoredSizing
+from traces.server.roles import Role, role_of
+from traces.server.runs import health
+from traces.server.web.tabs import tabs_for
+
+P = ParamSpec("P")
+View = Callable[Concatenate[HttpRequest, P], HttpResponse]
+PAGE_SIZE = 50
+MOST_COUNTED = 10_000
+
+
+def common_context(request: HttpRequest) -> dict[str, Any]:
+    role = role_of(request.user) if hasattr(request, "user") else 0
+    return {
+        "signed_in": bool(role),
+        "can_edit": role >= Role.EDITOR,
+        "can_admin": role >= Role.ADMIN,
+        "sites": Site.objects.all() if role else [],
+        "site_tabs": tabs_for(role),
+        "sandbox_off": SimpleLazyObject(health.sandbox_is_off),
+    }
+
+
+def requires(role: Role) -> Callable[[View[P]], View[P]]:
+    """Every page needs a sign-in, which makes a viewer. This asks for more."""
+
+    def decorate(view: View[P]) -> View[P]:
+        @wraps(view)
+        def checked(request: HttpRequest, /, *args: P.args, **kwargs: P.kwargs) -> HttpResponse:
+            if role_of(request.user) < role:
+                raise PermissionDenied(f"This takes the {role.label.lower()} role.")
+            return view(request, *args, **kwargs)
+
+        return checked
+
+    return decorate
+
+
+def username(request: HttpRequest) -> str:
+    return request.user.get_username()
+
+
+def is_fragment(request: HttpRequest) -> bool:
+    htmx = HtmxDetails(request)
+    return bool(htmx) and not htmx.history_restore_request
+
+
+def show(request: HttpRequest, template: str, fragment: str = "", /, **context: Any) -> HttpResponse:
+    """The page, or for htmx the named part of it."""
+    response = render(request, f"{template}#{fragment}" if fragment and is_fragment(request) else template, context)
+    patch_vary_headers(response, ["HX-Request", "HX-History-Restore-Request"])
+    return response
+
+
+def go_to(request: HttpRequest, url: str) -> HttpResponse:
+    if is_fragment(request) and request.headers.get("HX-Target") == "progress":
+        # The reload is redirected in its turn, which leaves no waiting page for Back to land on.
+        return HttpResponseClientRefresh()
+    return HttpResponseClientRedirect(url) if is_fragment(request) else redirect(url)
+
+
+def attempt(request: HttpRequest, action: Callable[[], Any], back: Any) -> HttpResponse:
+    """For a button: on to what the action made, or back with the reason why it could not."""
+    try:
+        return redirect(action() or back)
+    except InputError as error:
+        messages.error(request, str(error))
+        return redirect(back)
+
+
+def waiting(request: HttpRequest, run: Run, title: str, **context: Any) -> HttpResponse | None:
+    """Stands in for a page until its run is done. The page polls its own address, and reloads when the run ends."""
+    if run.has_ended and is_fragment(request) and request.headers.get("HX-Target") == "progress":
+        return HttpResponseClientRefresh()
+    if run.is_done:
+        return None
+    has_worker = run.has_ended or health.live_workers().filter(queue=run.queue).exists()
+    if not run.has_ended:
+        context["messages"] = []  # they keep for the page that follows
+    return show(request, "waiting.html", "progress", run=run, title=title, has_worker=has_worker, **context)
+
+
+def refresh_when_ended(pending: Replay | StoredSizing | None) -> HttpResponse:
+    return HttpResponse(status=204) if pending and not pending.run.has_ended else HttpResponseClientRefresh()
+
+
+def id_in(given: QueryDict, name: str) -> int | None:
+    """A longer number would overflow the database's 64 bits."""
+    text = given.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 19 else None
+
+
+def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> Page[Any]:
+    return Paginator(rows, size).get_page(request.GET.get("page"))
+
+
+def page_of_many(request: HttpRequest, rows: QuerySet[Any]) -> Page[Any]:
+    """Counts only some way beyond the page, since millions would take longer than all else."""
+    typed_number = request.GET.get("page", "")
+    number = int(typed_number) if typed_number.isdecimal() and len(typed_number) < 9 else 1
+    most = (number * PAGE_SIZE // MOST_COUNTED + 1) * MOST_COUNTED
+    some = rows.order_by().values("pk")[: most + 1]
+    counted = some.count()
+    if counted <= most:
+        # Sort these few. Else the database reads all rows in order until a page is full, however far back they lie.
+        rows = QuerySet(rows.model).filter(pk__in=some).order_by(*rows.query.order_by)
+    paginator = Paginator(rows, PAGE_SIZE)
+    vars(paginator).update(count=counted, more_than=most if counted > most else None)
+    return paginator.get_page(number)
+
+
+def download(text: str, name: str, content_type: str = "text/plain") -> HttpResponse:
+    disposition = content_disposition_header(True, name) or ""
+    return HttpResponse(text, f"{content_type}; charset=utf-8", headers={"Content-Disposition": disposition})
+
+
+def site_at(slug: str) -> Site:
+    return get_object_or_404(Site.objects.select_related("recorder"), slug=slug)
+
+
+def loaded_revision(pk: int) -> Revision:
+    return get_object_or_404(Revision.objects.select_related("site").exclude(number=None), pk=pk)
+
+
+def file_of(revision: Revision, role: str, name: str) -> RevisionFile:
+    return get_object_or_404(RevisionFile, revision=revision, role=role, name=name)
+
+
+def typed(request: HttpRequest, name: str, longest: int = 500) -> str:
+    """A lone field that needs no form around it. No database stores NUL."""
+    return request.POST.get(name, "").replace("\0", "")[:longest]

@@ -1,1 +1,0 @@
-"""Each action, once. Pages, the API, commands and tasks all call these."""
