@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from traces.documents.base import RESOURCE_FIELDS
@@ -64,13 +65,21 @@ def strings(value: Any) -> Iterator[str]:
 def may_change_shared(code: str) -> bool:
     if _REACHES_FOR_SHARED.search(code):
         return True
-    if "mapper.destinations" not in code:
-        return False
+    return "mapper.destinations" in code and not only_reads(code)
+
+
+@lru_cache(maxsize=20_000)
+def only_reads(code: str) -> bool:
     try:
-        nodes = list(ast.walk(ast.parse(code)))
+        return not any(map(_changes_something, ast.walk(ast.parse(code))))
     except SyntaxError:  # a template
-        return True
-    return any(map(_changes_something, nodes))
+        return False
+
+
+@lru_cache(maxsize=1000)
+def only_writes_params(code: str) -> bool:
+    """Whether a block raises nothing, and uses the entity only for its params."""
+    return not re.search(r"\braise\b|\b(self|mapper)\b|\bentity\b(?!\.params\[)", code)
 
 
 def _changes_something(node: ast.AST) -> bool:

@@ -135,6 +135,7 @@ class Facts(JobPart):
     context: Values = Field(default_factory=dict)
     pools: dict[Text, PoolUsage] = Field(default_factory=dict)
     destinations: dict[Text, DestinationLoad] = Field(default_factory=dict)  # other users' jobs in Galaxy's job table
+    rules: dict[Text, bool] = optional({})  # whether each matches, whatever its condition says
 
 
 class Used(JobPart):

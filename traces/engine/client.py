@@ -9,7 +9,9 @@ from contextlib import closing
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
+from traces.documents.answers import Answer, Exploration, Explored, Fork, Tree, Unfollowed
 from traces.documents.base import Document, InputError, Problem, bad_input
+from traces.documents.conditions import Test
 from traces.documents.config import Config, Dump, Loaded
 from traces.documents.decision import Decision, Outline, Question
 from traces.documents.files import ConfigFile, Rendered, Upload
@@ -166,6 +168,38 @@ class Engine:
         (trace,) = self._answers(Trace, [job], skip_rules)
         trace.tpv = self.tpv
         return trace
+
+    def explore(self, asked: Exploration, tested_ids: set[str]) -> Iterator[tuple[list[int], Tree]]:
+        """Yield each tree with the places of its tools. It is that of these files, whatever the job_conf says.
+
+        `tested_ids` gets the texts with which code compares a tool's id.
+        """
+        left = set(range(len(asked.tools)))
+        tests: list[Test] = []
+        nodes: list[Tree] = []
+        try:
+            self.load().child.send("explore", asked=asked.model_dump_json())
+            while left:
+                explored = self.child.receive(Explored, limits.EXPLORE_SECONDS, limits.CONFIG_BYTES)
+                tests += explored.tests
+                tested_ids.update(explored.ids)
+                for node in explored.nodes:
+                    nodes.append(
+                        Fork(tests[node[0]], nodes[node[1]], nodes[node[2]]) if isinstance(node, tuple) else node
+                    )
+                places = [place for place in explored.tools if place in left]
+                tree = nodes[explored.root]
+                left -= set(places)
+                yield places, tree
+        except ChildKilled:
+            raise
+        except (ChildLost, IndexError):
+            self.child.close()
+            yield sorted(left), Answer(outcome="undecided", unfollowed=Unfollowed(why="stopped"))
+        except BaseException:
+            if left:
+                self.child.close()  # or the unread answers would be taken for the next request's
+            raise
 
     def replay(self, shape: type[A], taped: Sequence[Question]) -> Iterator[A]:
         """On this engine's own files, since a record shows that the job_conf sent its job there."""

@@ -10,6 +10,7 @@ START_SECONDS = 60.0
 LOAD_SECONDS = 300.0
 # A dispatcher that was too slow to load is tried again at once, and from then on after this pause.
 RELOAD_PAUSE_SECONDS = 600.0
+EXPLORE_SECONDS = 300.0  # for one tool
 RENDER_SECONDS = 15.0
 PLAYBOOK_SECONDS = 60.0
 MEMORY_BYTES = 2 * 1024**3

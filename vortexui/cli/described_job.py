@@ -27,18 +27,18 @@ def given(options: Namespace) -> dict[str, Any]:
 def job_on(
     engine: Engine, options: Namespace, described: dict[str, Any], site: SiteFacts
 ) -> tuple[Job, TypedTool | None]:
-    typed = _typed_tool(engine.config, options, Installed(site)) if options.tool else None
+    typed = typed_tool(engine.config, options.tool, options, Installed(site)) if options.tool else None
     job = _job(options, described)
     job.tool = typed.tool if typed else _with_tool_flags(job.tool, options)
     facts = explaining.known_facts(engine)
     return facts.assume(facts.checked(job), options.fact), typed
 
 
-def _typed_tool(config: Config, options: Namespace, installed: Installed) -> TypedTool:
+def typed_tool(config: Config, name: str, options: Namespace, installed: Installed) -> TypedTool:
     try:
         return tool_names.resolve(
             config,
-            options.tool,
+            name,
             version=options.tool_version,
             tool_type=options.tool_type,
             as_typed=options.as_typed,

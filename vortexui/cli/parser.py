@@ -72,10 +72,14 @@ def _engine_options(parser: ArgumentParser, *, parallel: bool = False) -> None:
         add("--processes", type=_positive, metavar="N", help="engine processes; one a core by default")
 
 
-def _job_options(parser: ArgumentParser) -> None:
+def _tool_options(parser: ArgumentParser) -> None:
     parser.add_argument("--as-typed", action="store_true", help="take --tool as the whole id, just as typed")
     parser.add_argument("--tool-version", metavar="VERSION", help="by default the end of the id, or else made up")
     parser.add_argument("--tool-type", metavar="TYPE", help="such as interactive; by default taken from the id")
+
+
+def _job_options(parser: ArgumentParser) -> None:
+    _tool_options(parser)
     parser.add_argument("--attempt", type=_positive, metavar="N", help="2 for a job that was resubmitted once")
     parser.add_argument("--user", metavar="EMAIL")
     parser.add_argument("--roles", nargs="+", metavar="ROLE")
@@ -90,7 +94,7 @@ def _job_options(parser: ArgumentParser) -> None:
         type=_pair,
         metavar="NAME=VALUE",
         help="assume a context value, queued.DESTINATION, running.DESTINATION, queue.tool_jobs, "
-        "queue.user_tool_jobs, or pool.POOL.cores (mem, gpus, oversize_jobs)",
+        "queue.user_tool_jobs, rule.ID (yes or no), or pool.POOL.cores (mem, gpus, oversize_jobs)",
     )
 
 
@@ -142,6 +146,15 @@ def build_parser() -> ArgumentParser:
     subject.add_argument("--pasted", type=Path, metavar="FILE", help="TPV's own trace; with CONFIG, its job is rerun")
     _job_options(parser)
     parser.add_argument("--explain", action="store_true", help="accepted as by tpv dry-run; always on")
+
+    parser = command("table", "table:table", "List every answer that a tool can get, and when.", uses_tpv=True)
+    _config(parser)
+    _engine_options(parser, parallel=True)
+    _format(parser, "text", "json")
+    _site_options(parser)
+    parser.add_argument("--tool", action="append", default=[], metavar="ID", help="may repeat; all tools by default")
+    _tool_options(parser)
+    parser.add_argument("--all-rows", action="store_true", help="also print those of rare cases and named accounts")
 
     parser = command("replay", "replay:replay", "Map a list of jobs, or replay the recorder's records.", uses_tpv=True)
     _config(parser)

@@ -20,6 +20,11 @@ call_command("migrate", verbosity=0)
 
 # ruff: noqa: E402
 from traces.documents.access import GroupFacts
+from traces.sources.job_tables import TableOptions
+
+import vortexui.celery
+from traces.documents.files import ImportOptions, Upload
+from traces.documents.job import Facts
 from traces.models import Run, Worker
 from traces.services import (
     access,
@@ -35,11 +40,6 @@ from traces.services import (
     traces,
     worker,
 )
-from traces.sources.job_tables import TableOptions
-
-import vortexui.celery
-from traces.documents.files import ImportOptions, Upload
-from traces.documents.job import Facts
 from traces.sources import fetch
 
 RELEASE = Path(vortexui.celery.__file__).parent.parent

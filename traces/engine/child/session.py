@@ -6,14 +6,17 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from traces.documents.answers import Exploration, Explored
 from traces.documents.base import RESOURCES, Document, InputError
 from traces.documents.config import Loaded
 from traces.documents.decision import Decision, Outline, Question
 from traces.documents.files import Upload
+from traces.documents.job import Job
 from traces.documents.trace import Trace
 from traces.engine import limits
 from traces.engine.child import fields, output
 from traces.engine.child.equal_jobs import EqualJobs
+from traces.engine.child.exploring import Explorer
 from traces.engine.child.galaxy import database, resubmissions, world
 from traces.engine.child.galaxy.parameters import Parameters
 from traces.engine.child.galaxy.resubmissions import Call
@@ -69,6 +72,16 @@ class Session:
                 yield self._trace(question, skipped)
             else:
                 yield self._decide(question, skipped, as_outline=shape == Outline.__name__)
+
+    def explore(self, asked: str) -> Iterator[Explored]:
+        exploration = Exploration.model_validate_json(asked)
+        skipped = frozenset(exploration.skip_rules)
+        self._timeouts = 0
+
+        def decide(job: Job) -> Decision:
+            return self._decide(Question(job=job), skipped, as_outline=False)
+
+        return Explorer(self.mapper, exploration, decide, self.own_targets).explore(exploration.tools)
 
     def _run(self, question: Question, skipped: frozenset[str], *, traced: bool = False) -> Mapping:
         """A recorded answer beats a skip, so for a job that has some, only what leaves it undecided is skipped."""

@@ -19,7 +19,7 @@ from traces.engine.child.tpv import entry_point
 
 _CHILD = Path(__file__).parent
 # These hold on to TPV's classes, and are imported anew.
-_BOUND_TO_TPV = ("tpv", "watchers", "session", "mapping")
+_BOUND_TO_TPV = ("tpv", "watchers", "session", "mapping", "exploring")
 
 
 class _Remembered(MetaPathFinder, Loader):

@@ -47,3 +47,9 @@ def key_being_tried(error: BaseException) -> tuple[str | None, str | None]:
             kind = frame.f_locals.get("entity_field", kind)
             key = frame.f_locals.get("key", key)
     return kind, key
+
+
+def ran_out_of_candidates(error: BaseException) -> bool:
+    """Whether each candidate left the job to the next one, and none ended the mapping itself."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    return frame.f_globals.get("__name__") == mapper.__name__ and frame.f_code.co_name == "map_to_destination"

@@ -50,41 +50,41 @@ class Mapper:
             merging.copy_rules_too()
         self._code_runner = None if plain else evaluating.run_without_namespace
         store = [pools.empty_store()] if SERIES.has_pools else []
-        self._tpv: Any = EntityToDestinationMapper(self.loaded.loader, *store)
+        self.tpv: Any = EntityToDestinationMapper(self.loaded.loader, *store)
 
     @property
     def default_key(self) -> str | None:
-        key: str | None = self._tpv.default_inherits
+        key: str | None = self.tpv.default_inherits
         return key
 
     def describe(self) -> Config:
-        return self.loaded.describe(self._tpv)
+        return self.loaded.describe(self.tpv)
 
     def edited(self, edits: list[Edit]) -> AbstractContextManager[None]:
-        return supposing.edited(self._tpv, edits) if edits else nullcontext()
+        return supposing.edited(self.tpv, edits) if edits else nullcontext()
 
     def prepare(self, listener: Listener, steps: StepListener | None, recorded: RecordedCode | None = None) -> None:
         """One job must not leave anything behind for the next."""
-        shared = self._tpv.config.global_config.context
-        self._tpv.global_context = copy.deepcopy(shared) if shared else shared
-        if SERIES.has_pools and self._tpv.pools:
-            self._tpv.resource_pools.store = pools.store_for(listener.question.job)
+        shared = self.tpv.config.global_config.context
+        self.tpv.global_context = copy.deepcopy(shared) if shared else shared
+        if SERIES.has_pools and self.tpv.pools:
+            self.tpv.resource_pools.store = pools.store_for(listener.question.job)
         now.start(listener, steps, recorded.in_place_of(self._code_runner) if recorded else self._code_runner)
 
     def map(self, world: World) -> Any:
         """Galaxy's destination for the job that was prepared, or whatever TPV raises."""
         try:
-            return self._tpv.map_to_destination(*world.arguments)
+            return self.tpv.map_to_destination(*world.arguments)
         finally:
             now.steps = None
 
     def entries_for_role(self, role: str) -> list[Entity]:
-        found: list[Entity] = self._tpv._find_entities_matching_id({}, self._tpv.config.roles, role, Role)
+        found: list[Entity] = self.tpv._find_entities_matching_id({}, self.tpv.config.roles, role, Role)
         return found
 
     def budgets(self, entity: Entity) -> dict[str, dict[str, Number]]:
         """Of each pool that governs the job."""
-        return pools.budgets(self._tpv, entity) if SERIES.has_pools else {}
+        return pools.budgets(self.tpv, entity) if SERIES.has_pools else {}
 
     def pool_steps(self, entity: Entity, job: Job) -> list[PoolStep]:
-        return pools.steps(self._tpv, entity, job) if SERIES.has_pools else []
+        return pools.steps(self.tpv, entity, job) if SERIES.has_pools else []

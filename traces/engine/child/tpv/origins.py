@@ -10,7 +10,7 @@ from traces.documents.config import Definition, How, Setting, Written
 from traces.engine.child import fields
 from traces.engine.child.tpv import entities
 
-_KEY = "_vortexui_layers"
+KEY = "_vortexui_layers"
 
 
 @dataclass(eq=False, slots=True)
@@ -33,13 +33,13 @@ SECURE_DEFAULT = Layer(Definition(kind="destinations", key="TPV's secure default
 
 
 def layers(entity: Any) -> tuple[Layer, ...]:
-    held: tuple[Layer, ...] = entity.__dict__.get(_KEY, ())
+    held: tuple[Layer, ...] = entity.__dict__.get(KEY, ())
     return held
 
 
 def add(entity: Any, layer: Layer) -> None:
     # In __dict__, which pydantic copies with the entity but neither prints, dumps nor compares.
-    entity.__dict__[_KEY] = (*layers(entity), layer)
+    entity.__dict__[KEY] = (*layers(entity), layer)
 
 
 def layer_of(entity: Any, field: str) -> Layer | None:
@@ -58,14 +58,21 @@ def handle(rule: Any) -> str:
     return held[-1].definition.place if held and not held[-1].definition.named else fields.text(rule.id)
 
 
+def lasting_name(rule: Any) -> str:
+    """Return a name for a rule that survives edits elsewhere in its file."""
+    held = layers(rule)
+    definition = held[-1].definition if held else None
+    return f"{definition.key}:{definition.rule}" if definition and not definition.named else fields.text(rule.id)
+
+
 def follow_merges(original: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     """Every merge in TPV passes through Entity.override, where `self` wins."""
 
     def hooked(self: Any, entity: Any) -> Any:
         merged = original(self, entity)
-        winners = self.__dict__.get(_KEY, ())
+        winners = self.__dict__.get(KEY, ())
         # TPV applies `inherits` again after each file, so a layer can arrive twice. Its last place counts.
-        merged.__dict__[_KEY] = (*(layer for layer in entity.__dict__.get(_KEY, ()) if layer not in winners), *winners)
+        merged.__dict__[KEY] = (*(layer for layer in entity.__dict__.get(KEY, ()) if layer not in winners), *winners)
         return merged
 
     return hooked

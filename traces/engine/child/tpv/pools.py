@@ -1,5 +1,6 @@
 """TPV's resource pools, on the usage that the admin assumes."""
 
+from collections.abc import Callable
 from typing import Any
 
 from tpv.core import resource_pool
@@ -41,6 +42,18 @@ def store_for(job: Job) -> Any:
         for number, (request, kind) in enumerate(held, 1):
             admission = resource_pool.PoolAdmission(pool, request, kind, unlimited, len(held), False, set())
             store.admit_many(job.user.id, -number, [admission])
+    return store
+
+
+def open_store(pools: dict[str, Any], unknown: Callable[[str], Any]) -> Any:
+    """Return a ledger in which each amount that the user holds is what `unknown` gives for its name."""
+    store = _Store([])
+    for pool in pools:
+        usage = resource_pool.ResourceUsage(*(unknown(f"pool:{pool}:{resource}") for resource in RESOURCES))
+        ledger = store._data[store._key(pool, 1)] = {-1: (usage, resource_pool.NORMAL)}
+        oversize_jobs = unknown(f"pool:{pool}:oversize_jobs")
+        while len(ledger) <= pools[pool].oversize.max_concurrent and oversize_jobs >= len(ledger):
+            ledger[-len(ledger) - 1] = (resource_pool.ResourceUsage(), resource_pool.OVERSIZE)
     return store
 
 

@@ -44,7 +44,10 @@ class DecisionWatcher:
         self.reached.append(rule)
         if self.skip_rules and origins.handle(rule) in self.skip_rules:
             return False
-        matched = run()
+        assumed = self.question.job.facts.rules
+        names = (origins.handle(rule), origins.lasting_name(rule)) if assumed else ()
+        matched = next((assumed[name] for name in names if name in assumed), None)
+        matched = run() if matched is None else matched
         if matched:
             self.matched.append(rule)
         return matched

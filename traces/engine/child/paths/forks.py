@@ -1,0 +1,177 @@
+"""The path that is being followed: what has been decided about the job so far."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple, TypeVar
+
+from traces.documents.answers import Unfollowed
+from traces.documents.conditions import LISTS, Test
+from traces.documents.job import Tool
+from traces.engine.regions import Region, Values, any_value
+
+T = TypeVar("T")
+TOOL = "tool"
+# A choice is a test, its result, and whether the other result is to be tried too.
+Choice = tuple[Test, bool, bool]
+Asked = dict[Test, bool]
+
+
+class Mark(NamedTuple):
+    """A point of a run. The key holds all that the rest of the run depends on, other than the job."""
+
+    key: Hashable
+    region: Region
+    only_if_empty: bool
+
+
+class Rest(NamedTuple):
+    """The finished tree from a mark on, with the tests that were made in it and what was known at the mark."""
+
+    node: int
+    asked: Asked
+    region: Region
+
+
+class Rejoined(BaseException):
+    """The run has come to a point from which all paths have been tried before."""
+
+    def __init__(self, rest: Rest) -> None:
+        self.rest = rest
+
+
+class Diverged(BaseException):
+    """A second run did not ask what the first one asked, so the config keeps state from one job to the next."""
+
+
+class _Step:
+    """A test that some remembered work made, and how that work went on after each result."""
+
+    def __init__(self, test: Test, is_assumed: bool) -> None:
+        self.test = test
+        self.is_assumed = is_assumed
+        self.after: dict[bool, Any] = {}
+
+
+class Path:
+    def __init__(self) -> None:
+        self.locate: Callable[[], dict[str, Any]] = dict  # gives the file and line of the code that runs
+        self.tags: Callable[[], list[str]] = list  # gives those of the job and of all destinations
+        self.fixed: list[str] = []
+        self.code = ""  # the block that runs, or that ran last
+        self.is_in_config_code = False
+        self.checks_of_tools: dict[Any, Callable[[Tool], bool]] = {}
+        self.tested_ids: set[str] = set()
+        self._remembered: dict[Hashable, dict[bool, Any]] = {}
+        self._rests: dict[Hashable, list[Rest]] = {}
+
+    def forget(self) -> None:
+        self._rests.clear()
+        self._remembered.clear()
+
+    def start_tool(self, tool: Tool) -> None:
+        self.tool = tool
+        self.seen_of_tool: dict[Any, bool] = {}
+        if len(self._remembered) + len(self._rests) > 100_000:
+            self.forget()
+        self.start(())
+
+    def start(self, script: tuple[Choice, ...]) -> None:
+        self.region: Region = {}
+        self.choices: list[Choice] = []
+        # What has happened since the script ended: marks, and tests with their result and the number of their choice.
+        self.events: list[Mark | tuple[Test, bool, int | None]] = []
+        self.unfollowed: Unfollowed | None = None
+        self.is_past_script = not script
+        self._script = script
+        self._asked: list[tuple[Test, bool, bool]] | None = None
+
+    def values(self, subject: str) -> Values:
+        return self.region.get(subject) or any_value(subject)
+
+    def decide(self, test: Test, is_assumed: bool = False) -> bool:
+        """Return whether the job passes the test. An assumed test passes wherever it can, and does not fork."""
+        is_new = self.is_past_script
+        depth = None
+        if test.subject == TOOL:
+            if (result := self.seen_of_tool.get(test.value)) is None:
+                result = self.seen_of_tool[test.value] = self.checks_of_tools[test.value](self.tool)
+        else:
+            yes, no = (self.region.get(test.subject) or any_value(test.subject)).split(test)
+            result = yes is not None
+            if yes and no:
+                depth = len(self.choices)
+                is_fixed = is_assumed or test.subject.partition(":")[0] in self.fixed
+                result = self._choose(test, is_assumed or (yes.is_usual and not no.is_usual), is_fixed)
+                self.region[test.subject] = yes if result else no
+        if is_new:
+            self.events.append((test, result, depth))
+        if self._asked is not None:
+            self._asked.append((test, is_assumed, result))
+        return result
+
+    def _choose(self, test: Test, result: bool, is_fixed: bool) -> bool:
+        if not self.is_past_script:
+            expected, result, _ = self._script[len(self.choices)]
+            if expected != test:
+                raise Diverged
+        self.choices.append((test, result, not is_fixed))
+        self.is_past_script = len(self.choices) >= len(self._script)
+        return result
+
+    def mark(self, key: Hashable, only_if_empty: bool) -> None:
+        """End the run here if all that can follow is known."""
+        for rest in self._rests.get(key, ()):
+            if all(self._agrees(test, result, rest.region) for test, result in rest.asked.items()):
+                raise Rejoined(rest)
+        self.events.append(Mark(key, dict(self.region), only_if_empty))
+
+    def _agrees(self, test: Test, result: bool, region: Region) -> bool:
+        if test.subject == TOOL:
+            return self.decide(test) == result
+        then, now = region.get(test.subject), self.region.get(test.subject)
+        if then is now:
+            return True
+        # One more role or tag rules out no other, so such lists need only leave the same results open.
+        sides = ((values or any_value(test.subject)).split(test) for values in (then, now))
+        return test.subject in LISTS and len({(yes is None, no is None) for yes, no in sides}) == 1
+
+    def keep(self, key: Hashable, rest: Rest) -> None:
+        self._rests.setdefault(key, []).append(rest)
+
+    def check_tool(self, name: Hashable, check: Callable[[Tool], bool]) -> bool:
+        """Another tool shares this one's paths only if it gives the same result."""
+        self.checks_of_tools.setdefault(name, check)
+        return self.decide(Test(TOOL, "true", name))  # type: ignore[arg-type]
+
+    def shares_paths(self, other: Tool) -> bool:
+        return all(self.checks_of_tools[name](other) == result for name, result in self.seen_of_tool.items())
+
+    def give_up(self, why: Any = "code") -> None:
+        self.unfollowed = self.unfollowed or Unfollowed(why=why, **self.locate())
+
+    def remember(self, key: Hashable, work: Callable[[], T]) -> T:
+        """Do work that depends only on the key and on its tests, unless it has been done for the same results."""
+        following, result = self._remembered.setdefault(key, {}), True
+        while isinstance(step := following.get(result), _Step):
+            following, result = step.after, self.decide(step.test, step.is_assumed)
+        if result in following:
+            known: T = following[result][0]
+            return known
+        outer, self._asked = self._asked, []
+        try:
+            value = work()
+        finally:
+            asked, self._asked = self._asked, outer
+            if outer is not None:
+                outer += asked
+        if not self.unfollowed:
+            following, result = self._remembered.setdefault(key, {}), True
+            for test, is_assumed, answer in dict.fromkeys(asked):
+                step = following.setdefault(result, _Step(test, is_assumed))
+                if not isinstance(step, _Step) or step.test != test:
+                    return value
+                following, result = step.after, answer
+            following[result] = (value,)
+        return value
+
+
+path = Path()

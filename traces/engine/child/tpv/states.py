@@ -1,0 +1,126 @@
+"""Says when two runs of TPV are in the same state, so that what follows need be explored only once."""
+
+import ast
+import re
+from collections import Counter
+from functools import lru_cache, partial
+from typing import Any
+
+from traces.documents.code import code_fields, only_reads, strings
+from traces.documents.job import Tool
+from traces.engine.child.paths.forks import path
+from traces.engine.child.paths.texts import OfTool
+from traces.engine.child.tpv import origins
+from traces.engine.child.tpv.mapper import Mapper
+from traces.engine.child.tpv.speedups import merging
+
+_WORD = re.compile(r"[A-Za-z_]\w*")
+_STAND_INS = {"app", "tool", "user", "job", "job_wrapper", "mapper", "resource_params", "workflow_invocation_uuid"}
+_NO_STATE = {"evaluator", "rules", "id", "inherits", "no_qa_codes", "tpv_tags", origins.KEY}
+_SETTINGS = re.compile(r"\b(params|env)\b")
+_SETTING_BY_NAME = re.compile(r"""\bparams(\[|\.get\()\s*['"]""")
+_MANY_ENTRIES = 20
+
+
+class States:
+    def __init__(self, mapper: Mapper, watched: list[str] | None) -> None:
+        definitions = mapper.loaded.definitions
+        blocks = [(definition.kind, code) for definition in definitions for code in code_fields(definition)]
+        every = "\n".join(
+            dict.fromkeys(_python_in(code.python) for _, code in blocks if "{" in code.text or not code.is_template)
+        )
+        conditions = (code.text for _, code in blocks if code.field == "if")
+        # Whether an entity's fields and context are all that one block of code leaves for the next.
+        self.are_known = mapper.shares_objects and all(map(only_reads, conditions))
+        self.are_known &= not re.search(r"\bself\b|\bentity\.(id|inherits)\b", every)
+        self.can_meet = self.are_known and not re.search(r"\b(job|get_job\(\))\.(state|destination_)", every)
+        self.reads_request = "resource_params" in every
+        of_jobs = (code.text for kind, code in blocks if kind != "destinations" and not code.is_template)
+        self.may_skip_settings = not any(map(_SETTINGS.search, of_jobs))
+        reads_any_setting = _SETTINGS.search(_SETTING_BY_NAME.sub("", every))
+        self._watched = None if watched is None or reads_any_setting or not self.are_known else set(watched)
+        self._code = every
+        counts = Counter(name for definition in definitions for name in definition.fields)
+        self._scores = [name[8:] for name, count in counts.items() if name[:8] == "context." and count > _MANY_ENTRIES]
+        self._contexts: dict[tuple[str, str], dict[str, Any]] = {}
+
+    def reduced(self, entry: Any) -> Any:
+        """Return a tool's merged entry without what makes it differ from others for no reason.
+
+        Params and variables that are constants, and that no code reads, are left out. A number in the context that
+        many tools set, such as a score, becomes a symbol, of which only what code asks about it counts.
+        """
+        if not self.are_known:
+            return entry
+        entry = merging.deepcopy(entry)
+        if self._watched is not None:
+            entry.params = {
+                name: value for name, value in (entry.params or {}).items() if self._counts("params", name, value)
+            }
+            entry.env = [item for item in entry.env or [] if self._counts("env", item.get("name"), item)]
+        own = self._contexts[path.tool.id, path.tool.type] = dict(entry.context or {})
+        for name in self._scores:
+            if isinstance(own.get(name), int | float) and not isinstance(own[name], bool):
+                entry.context[name] = OfTool(f"context.{name}", partial(self._score, name))
+        return entry
+
+    def _score(self, name: str, tool: Tool) -> Any:
+        return self._contexts[tool.id, tool.type][name]
+
+    def _counts(self, section: str, name: Any, value: Any) -> bool:
+        assert self._watched is not None
+        is_read = section == "params" and (f"'{name}'" in self._code or f'"{name}"' in self._code)
+        is_constant = not any(re.search(r"[{}\\']", text) for text in strings(value))
+        return name is None or is_read or not is_constant or f"{section}.{name}" in self._watched
+
+
+def _python_in(code: str) -> str:
+    """Return the code without its comments, and a template without the text around its expressions."""
+    try:
+        tree = ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError):
+        return code
+    if code.startswith("f'''"):
+        return "\n".join(ast.unparse(node.value) for node in ast.walk(tree) if isinstance(node, ast.FormattedValue))
+    return ast.unparse(tree)
+
+
+def state_of(entity: Any) -> str:
+    known = [value for name, value in vars(entity).items() if name not in _NO_STATE]
+    return repr((known, vars(entity.tpv_tags), entity.__pydantic_extra__))
+
+
+@lru_cache(maxsize=20_000)
+def names_in(code: str) -> list[str]:
+    return sorted(set(_WORD.findall(code)) - _STAND_INS - {"entity", "self"})
+
+
+def read_by(code: str, context: dict[str, Any]) -> list[Any]:
+    """Return the values that the code may read, other than the job's."""
+    names = names_in(code)
+    read: list[Any] = [(name, context[name]) for name in names if name in context]
+    if "entity" in code:
+        entity = context["entity"]
+        state = vars(entity)
+        read.append([state[name] for name in names if name in state] if _uses_only_fields(code) else state_of(entity))
+        read.append(vars(entity.tpv_tags))
+    return read
+
+
+@lru_cache(maxsize=20_000)
+def _uses_only_fields(code: str) -> bool:
+    """Whether the code hands the entity to nothing but TPV's helper for tags."""
+    return not re.search(r"\bentity\b(?!\.\w+\b(?!\())", re.sub(r"tag_values_match\(\s*entity\b", "", code))
+
+
+@lru_cache(maxsize=20_000)
+def reads_only_the_tool(code: str) -> bool:
+    """Whether it reads the tool's id or type, and nothing else that it has not assigned itself."""
+    try:
+        nodes = list(ast.walk(ast.parse(code)))
+    except SyntaxError:
+        return False
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    read = {name.id for name in names} - {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+    return read <= {"tool", "any", "all"} and attributes <= {"id", "tool_type", "startswith", "endswith"}

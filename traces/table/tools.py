@@ -1,0 +1,68 @@
+"""Says which tools have a table: those that the config, the job_conf or the site name, and one of each other kind."""
+
+from collections.abc import Iterable, Sequence
+
+from traces.config.matching import matching
+from traces.config.possible_ids import ids_for, is_possible, tool_ids
+from traces.documents.config import Config
+from traces.documents.job import Tool, tool_family, tool_name
+from traces.documents.patterns import SAMPLE_VERSION
+from traces.engine.client import Engine
+
+_SPECIAL_TYPES = ("interactive", "data_source", "data_source_async", "expression", "manage_data", "user_defined")
+_UUID = "00000000-0000-0000-0000-000000000000"
+_OTHER_SHED_TOOL = f"toolshed.g2.bx.psu.edu/repos/any/any/any_other_tool_shed_tool/{SAMPLE_VERSION}"
+
+
+def in_any_version(tool_id: str, **more: object) -> Tool:
+    """Return the tool with its version left open, unless the id names one."""
+    is_open = "/repos/" not in tool_id or tool_id.endswith(f"/{SAMPLE_VERSION}")
+    return Tool.by_id(tool_id, SAMPLE_VERSION if is_open else None, version_made_up=is_open, **more)  # type: ignore[arg-type]
+
+
+def other_tools() -> list[Tool]:
+    """Return one tool for each kind that TPV or a rule may treat in a way of its own."""
+    tools = [in_any_version("any_other_tool"), in_any_version(_OTHER_SHED_TOOL)]
+    tools.append(in_any_version("any_other_tool_with_requirements", resources={"cores_min": 2, "ram_min": 8192}))
+    tools.append(in_any_version("any_other_tool_in_galaxy_python", requires_galaxy_python_environment=True))
+    for kind in _SPECIAL_TYPES:
+        uuid = _UUID if kind == "user_defined" else None
+        tools.append(in_any_version(f"any_other_{kind}_tool", tool_type=kind, uuid=uuid))
+    return tools
+
+
+def name_of(tool: Tool) -> str:
+    name = tool_name(tool.id)
+    return name.replace("_", " ").replace("tool shed", "Tool Shed") if name.startswith("any_other_") else name
+
+
+def every_tool(engines: Sequence[Engine], known: Iterable[Tool] = (), more_ids: Iterable[str] = ()) -> list[Tool]:
+    """`known` are the site's own, whose types stand in place of what their ids suggest. The newest comes last."""
+    configs = [config for engine in engines for config in engine.config.with_others]
+    ids = [name for config in configs for name in tool_ids(config)]
+    for engine in engines:
+        mappings = engine.routing.job_conf.tools if engine.routing else []
+        ids += [_with_version(mapping.name) for mapping in mappings if mapping.by == "id"]
+    tools = {_identity(configs, name): in_any_version(name) for name in filter(is_possible, [*ids, *more_ids])}
+    for tool in known:
+        open_version = in_any_version(_with_version(tool_family(tool.id)))
+        is_open = _identity(configs, open_version.id) == _identity(configs, tool.id) and open_version.version_made_up
+        version = open_version.effective_version if "/repos/" not in tool.id else tool.effective_version
+        tools[_identity(configs, tool.id)] = tool.model_copy(update={"version_made_up": is_open, "version": version})
+    return [*tools.values(), *other_tools()]
+
+
+def _with_version(tool_id: str) -> str:
+    return f"{tool_id}/{SAMPLE_VERSION}" if "/repos/" in tool_id and tool_id.count("/") == 4 else tool_id
+
+
+def _identity(configs: list[Config], tool_id: str) -> tuple[str, ...]:
+    """Versions of a tool need one table only, unless they meet different keys."""
+    return tool_family(tool_id), *(entry.key for config in configs for entry, _ in matching(config, "tools", tool_id))
+
+
+def named_in_code(texts: Iterable[str], tools: Sequence[Tool]) -> list[Tool]:
+    """Return a tool for each text that code looks for in ids, and that none of these tools has."""
+    lacking = (text for text in sorted(texts) if text.strip("/") and not any(text in tool.id for tool in tools))
+    ids = (name for text in lacking for name in ids_for(f".*{text}.*" if text.startswith("/") else text)[:1])
+    return [in_any_version(name) for name in dict.fromkeys(ids)]

@@ -1,0 +1,53 @@
+"""Gets the tree of each tool from whatever the job_conf sends its jobs to."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from traces.documents.answers import Answer, Exploration, Grant, Tree, Unfollowed
+from traces.documents.job import Job, Tool
+from traces.documents.routing import Route
+from traces.engine.client import Engine
+
+Advance = Callable[[int], object]
+
+
+def trees_of(
+    engine: Engine, asked: Exploration, tested_ids: set[str], advance: Advance = lambda tools: None
+) -> list[Tree]:
+    """Return a tree for each tool. `advance` is told how many more are done."""
+    trees: list[Tree] = [None] * len(asked.tools)
+    shares: dict[Engine, list[int]] = defaultdict(list)
+    for place, tool in enumerate(asked.tools):
+        routes = engine.routing.routes(tool) if engine.routing else [None]
+        if len(routes) == 1 and (deciding := engine.deciding(Job(tool=tool))):
+            shares[deciding].append(place)
+        else:
+            trees[place] = _past_tpv(engine, tool, routes)
+            advance(1)
+    for deciding, places in shares.items():
+        share = asked.model_copy(update={"tools": [asked.tools[place] for place in places]})
+        for sharing, tree in deciding.explore(share, tested_ids):
+            for place in sharing:
+                trees[places[place]] = tree
+            advance(len(sharing))
+    return trees
+
+
+def _past_tpv(engine: Engine, tool: Tool, routes: Sequence[Route | None]) -> Answer:
+    assert engine.routing
+    (decision,) = engine.decide([Job(tool=tool)])
+    answer = Answer.of(decision).but(message=decision.message)
+    environments = engine.routing.job_conf.environments
+    if all(route and route.kind == "static" for route in routes):
+        places = [environments[name] for name in decision.candidates]
+        settings = (repr((place.params, place.env, place.resubmit, place.tags)).encode() for place in places)
+        gets = [
+            Grant(destination=place.id, runner=place.runner, settings=hashlib.sha256(text).hexdigest()[:16])
+            for place, text in zip(places, settings, strict=True)
+        ]
+        return answer.but(gets=gets, ranking="chance" if len(gets) > 1 else "fixed")
+    if decision.outcome == "error" and len(routes) == 1:
+        return answer
+    at = dict(routes[0].location) if routes[0] else {}
+    return answer.but(unfollowed=Unfollowed(why="chance" if len(routes) > 1 else "live", **at))

@@ -1,0 +1,201 @@
+"""Says the conditions of a row as an admin would."""
+
+import math
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from traces.documents.conditions import Condition, Test, parsed_version
+from traces.engine.regions import Values
+
+# A point between two values: just before a number (0), or just after it (1).
+Cut = tuple[float, int]
+Band = tuple[Cut, Cut]
+ANY_SIZE: Band = ((0, 0), (math.inf, 0))
+BY_ROLE = "in a training (by role)"
+BY_TAG = "in a training (by history tag)"
+_TRAINING = re.compile(r"\^?training[-_]?(\.?[*+])?")
+_ONE_ADDRESS = re.compile(r"\^?((?:[\w@-]|\+(?=\w)|\\?\.(?![*+?{])|\\[+@-])+)\$?")
+_RELATIONS = {"is": "is", "starts": "starts with", "ends": "ends with", "contains": "contains", "matches": "matches"}
+_DENIALS = {"is": "is not", "starts": "does not start with", "ends": "does not end with"}
+_DENIALS |= {"contains": "does not contain", "matches": "does not match"}
+_NAMES = {"email": "the address", "username": "the user name", "user_id": "the user's id", "job_id": "the job's id"}
+_COUNTS = {
+    "queue:tool_jobs": "jobs of this tool queued or running",
+    "queue:user_tool_jobs": "of the user's jobs of this tool queued or running",
+}
+
+
+class Special(NamedTuple):
+    """One way in which some jobs are not ordinary."""
+
+    topic: str  # cases that differ in only one topic are said together
+    words: str
+    account: str | None = None
+
+
+def band_of(values: Values | None) -> Band:
+    start, end = ANY_SIZE
+    for test, holds in values.conditions if values else ():
+        if test.kind in ("below", "at_most") and isinstance(test.value, int | float):
+            cut = (test.value, int(test.kind == "at_most"))
+            start, end = (start, min(end, cut)) if holds else (max(start, cut), end)
+    return start, end
+
+
+def _size(gigabytes: float) -> str:
+    return f"{gigabytes:,.0f}" if gigabytes >= 1000 else f"{float(f'{gigabytes:.3g}'):.10f}".rstrip("0").rstrip(".")
+
+
+def band_in_words(band: Band) -> str:
+    (low, is_over), (high, is_up_to) = band
+    if high < 1e-8:
+        return "no input"
+    if high == math.inf:
+        over = "any input" if low < 1e-8 else f"input over {_size(low)} GB"
+        return "" if band == ANY_SIZE else over if is_over or low < 1e-8 else f"input from {_size(low)} GB"
+    if low < 1e-8:
+        return f"input {'up to' if is_up_to else 'under'} {_size(high)} GB"
+    return f"input of exactly {_size(low)} GB" if low == high else f"input from {_size(low)} to {_size(high)} GB"
+
+
+@lru_cache(maxsize=20_000)
+def specials_of(values: Values) -> tuple[Special, ...]:
+    if values.is_usual or values.subject == "size":
+        return ()
+    subject = values.subject
+    kind, _, name = subject.partition(":")
+    wanted = [condition.test for condition in values.needed if condition.holds]
+    if kind in ("roles", "tags", "tag_values"):
+        return tuple(_of_list(test) for test in wanted)
+    if kind in ("email", "username", "user_id") and (account := _account(values, wanted)):
+        return (Special("account", f"as `{account}`", account),)
+    flags = {
+        "signed_in": "not signed in",
+        "history": "without a history",
+        "rule": f"if the rule `{name.rpartition(':')[0]}` matches",
+    }
+    return (Special(subject, flags.get(kind) or _of_value(values)),)
+
+
+def _account(values: Values, wanted: list[Test]) -> str | None:
+    """Return the account, if the conditions name accounts one by one."""
+    low, high = band_of(values)
+    for test in wanted:
+        if test.kind == "is" and isinstance(test.value, tuple):
+            return ", ".join(str(value) for value in test.value if all(c.is_met_by(value) for c in values.conditions))
+        if (
+            test.kind == "matches"
+            and not str(test.value).endswith("@")
+            and (address := _ONE_ADDRESS.fullmatch(str(test.value)))
+        ):
+            return address[1].replace("\\", "")
+    return f"user {values.example}" if values.subject == "user_id" and low[0] == high[0] else None
+
+
+def _operand(test: Test) -> str:
+    operands = test.value if isinstance(test.value, tuple) else (test.value,)
+    return " or ".join(f"`{operand}`" for operand in (operands[:1] if test.kind == "first" else operands))
+
+
+def _of_list(test: Test) -> Special:
+    thing = {"roles": "role", "tags": "history tag", "tag_values": "history tag value"}[test.subject]
+    text = _operand(test)
+    if _TRAINING.fullmatch(text.strip("`")):
+        return Special("training", BY_ROLE if test.subject == "roles" else BY_TAG)
+    if test.kind == "given":
+        return Special(thing, f"with any {thing}")
+    is_plain = test.kind == "is" or (test.kind == "first" and not re.search(r"[\\.*+?\[(|^$]", text))
+    relation = _RELATIONS.get(test.kind, "matches")
+    return Special(thing, f"with the {thing} {text}" if is_plain else f"with a {thing} that {relation} {text}")
+
+
+def _of_value(values: Values) -> str:
+    subject = values.subject
+    kind, _, name = subject.partition(":")
+    if kind == "version":
+        return _of_version(values)
+    if kind in ("queue", "attempt") or subject.endswith(":oversize_jobs"):
+        return _of_count(values)
+    path, _, field = name.rpartition(":")
+    names = {
+        "param": f"`{name.rpartition('|')[2]}`",
+        "preference": f"the preference `{name.rpartition('|')[2]}`",
+        "input": f"`{field}` of `{path}`" if field else f"the datatype of `{path}`",
+        "pool": f"the user's use of {field} in the pool `{path}`",
+    }
+    told = [condition for condition in values.needed if condition.test.kind not in ("given", "number")]
+    claims = list(dict.fromkeys(map(_claim, told)))
+    said = "is something else" if len(claims) > 3 else " and ".join(claims) or "is given"
+    return f"when {(names | _NAMES)[kind]} {said}"
+
+
+def _claim(condition: Condition) -> str:
+    test, holds = condition
+    if test.kind in ("below", "at_most"):
+        words = {"below": ("at least", "under"), "at_most": ("over", "at most")}[test.kind][holds]
+        return f"is {words} {test.value:,g}" if isinstance(test.value, int | float) else f"is {words} {test.value}"
+    if test.kind == "true":
+        return "is set" if holds else "is empty"
+    return f"{(_RELATIONS if holds else _DENIALS)[test.kind]} {_operand(test)}"
+
+
+def _of_count(values: Values) -> str:
+    (low, is_over), (high, is_up_to) = band_of(values)
+    least = math.floor(low) + 1 if is_over else math.ceil(low)
+    most = None if high == math.inf else math.floor(high) if is_up_to else math.ceil(high) - 1
+    count = f"{least:,} or more" if most is None else f"{least:,}" if least == most else f"{least:,} to {most:,}"
+    if values.subject == "attempt":
+        return f"on attempt {count}"
+    pool = values.subject.removeprefix("pool:").rpartition(":")[0]
+    return f"with {count} {_COUNTS.get(values.subject, f'oversize jobs in the pool `{pool}`')}"
+
+
+def _of_version(values: Values) -> str:
+    limits = {(test.kind, holds): str(test.value) for test, holds in values.needed if test.kind in ("below", "at_most")}
+    start, end = limits.get(("below", False)), limits.get(("at_most", True))
+    if start and end and parsed_version(start) == parsed_version(end):
+        return f"in version {start}"
+    words = {
+        ("below", False): "from",
+        ("at_most", False): "after",
+        ("below", True): "before",
+        ("at_most", True): "up to",
+    }
+    parts = [f"{word} {limits[key]}" for key, word in words.items() if key in limits]
+    others = (one for one in values.needed if one.holds and one.test.kind not in ("below", "at_most"))
+    return f"in a version {' and '.join([*parts, *(f'that {_claim(other)}' for other in others)])}"
+
+
+def cases_in_words(cases: list[frozenset[Special]]) -> str:
+    """Join cases with "or". Those that differ in one topic only become one, as in "as a or as b, in a training"."""
+    merged: list[set[tuple[str, tuple[str, ...]]]] = [
+        {(special.topic, (special.words,)) for special in case} for case in cases
+    ]
+    for topic in sorted({special.topic for case in cases for special in case}, reverse=True):
+        groups: dict[tuple[object, ...], list[str]] = {}
+        for case in merged:
+            own = [part for part in case if part[0] == topic]
+            rest = frozenset(case - set(own) if len(own) == 1 else case)
+            groups.setdefault((rest, len(own) == 1), []).extend(own[0][1] if len(own) == 1 else ())
+        merged = [{*rest, *([(topic, tuple(words))] if words else [])} for (rest, _), words in groups.items()]  # type: ignore[misc]
+    said = (", ".join(_either(words) for _, words in sorted(case, key=_place_in_sentence)) for case in merged)
+    return _at_most(list(dict.fromkeys(said)), "; or ", "other cases")
+
+
+def _place_in_sentence(part: tuple[str, tuple[str, ...]]) -> tuple[bool, tuple[str, ...]]:
+    return part[1][0].startswith(("when", "if")), part[1]
+
+
+def _either(words: tuple[str, ...]) -> str:
+    unique = sorted(set(words))
+    if unique == [BY_TAG, BY_ROLE]:
+        return "in a training"
+    opening = unique[0].rpartition(" `")[0]
+    if len(unique) > 1 and opening and all(other.rpartition(" `")[0] == opening for other in unique):
+        return f"{opening} {_at_most([other.removeprefix(f'{opening} ') for other in unique], ' or ', 'others')}"
+    return _at_most(unique, " or ", "other cases")
+
+
+def _at_most(parts: list[str], separator: str, others: str) -> str:
+    return separator.join(parts if len(parts) < 5 else [*parts[:3], f"{len(parts) - 3} {others}"])
