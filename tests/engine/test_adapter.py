@@ -50,7 +50,7 @@ def test_what_config_code_asks_of_tpv_is_no_step(load):
     assert {name: evaluation.final for name, evaluation in trace.requested.items()} == {"cores": 2, "mem": 14}
 
 
-def test_a_parameter_may_have_a_name_that_reads_like_a_phrase(load):
+def test_a_parameter_may_have_a_name_that_reads_like_a_stored_message(load):
     text = "tools: {t: {cores: \"job.get_param_values(app)['the depth']\"}}\n" + CONFIG
     assert "needs the tool parameter 'the depth'," in load(text).trace(job("t")).message
 

@@ -1,39 +1,35 @@
 """Versions, upgrades, and sentences that are stored as facts."""
 
+import inspect
 import json
 import os
+import re
+import subprocess
+import sys
 import zlib
-from importlib import import_module
 from pathlib import Path
-from pkgutil import walk_packages
 
 import pytest
 from django.db import connection
 
+import traces
 from tests.support import CONFIG, fresh, job, work
-from traces.documents import phrases
 from traces.documents.decision import Decision
 from traces.documents.files import Saved
+from traces.documents.findings import Mistake
 from traces.documents.job import Job, Tool
 from traces.documents.loads import Undecided
-from traces.documents.phrases.remarks import OtherVersionDiffers
-from traces.documents.phrases.reviews import Verdict
-from traces.documents.sentences import Phrase, phrase_of
+from traces.documents.sentences import Message, message_of
 from traces.documents.trace import Trace
+from traces.review.verdicts import Verdict
 from traces.server.models import compression
 from traces.server.reviews.actions import reviews
-from traces.storage import catalogue, stored, upgrades
+from traces.storage import stored, upgrades
 from traces.workflows import explaining
+from traces.workflows.explaining import OtherVersionDiffers
 
-PHRASES = Path(__file__).parents[1] / "golden/phrases.txt"
+MESSAGES = Path(__file__).parents[1] / "golden/messages.txt"
 MISSPELT = CONFIG.replace("    cores: 4\n", "    cores: 4\n    memory: 8\n")
-
-
-@pytest.fixture
-def kinds():
-    for module in walk_packages(phrases.__path__, f"{phrases.__name__}."):
-        import_module(module.name)
-    return dict(sorted(Phrase.kinds.items()))
 
 
 @pytest.mark.parametrize("document", [job(), Saved()])
@@ -49,7 +45,7 @@ def test_an_upgrade_reaches_its_type_within_another(monkeypatch):
     assert stored.read(Job, stored.write(job("align")).encode()).tool.id == "align"
 
 
-def test_an_upgrade_reaches_a_phrase_and_the_documents_in_it(monkeypatch):
+def test_an_upgrade_reaches_a_message_and_the_documents_in_it(monkeypatch):
     remark = OtherVersionDiffers(version="2.0", decision=Decision(outcome="scheduled", cores=4))
     written = stored.write(Trace(outcome="error", job=job(), remarks=[remark])).encode()
     counted = stored.write(Undecided(undecided_why={remark.sentence: 3})).encode()
@@ -59,7 +55,7 @@ def test_an_upgrade_reaches_a_phrase_and_the_documents_in_it(monkeypatch):
     }
     monkeypatch.setitem(upgrades.STEPS, upgrades.current_version() + 1, step)
     for sentence in (*stored.read(Trace, written).remarks, *stored.read(Undecided, counted).undecided_why):
-        assert (phrase_of(sentence).version, phrase_of(sentence).decision.cores) == ("3.0", 8)
+        assert (message_of(sentence).version, message_of(sentence).decision.cores) == ("3.0", 8)
 
 
 def test_why_a_job_is_undecided_is_stored_without_its_words(load):
@@ -87,28 +83,34 @@ def test_a_finding_is_stored_without_its_words_and_opens_with_them(load):
 def test_new_words_reach_a_review_that_is_already_stored(upload, monkeypatch):
     review = reviews.request_review(upload(), upload(CONFIG.replace("cores: 4", "cores: 5")), by="ada")
     work()
-    assert phrase_of(fresh(review).verdict)
-    monkeypatch.setitem(catalogue.WORDS, Verdict, lambda verdict: "In other words")
+    assert message_of(fresh(review).verdict)
+    monkeypatch.setattr(Verdict, "words", lambda verdict: "In other words")
     assert fresh(review).verdict == fresh(review).document.verdict == "In other words"
     with connection.cursor() as cursor:
         cursor.execute("UPDATE traces_review SET verdict = 'As a release wrote it'")
     assert fresh(review).verdict == "As a release wrote it"
 
 
-def test_every_phrase_has_words(kinds):
-    parents = {parent for kind in kinds.values() for parent in kind.__bases__}
-    assert [name for name, kind in kinds.items() if kind not in catalogue.WORDS and kind not in parents] == []
+def test_every_class_of_message_is_registered_before_a_stored_document_is_read():
+    script = "from traces.storage import stored, messages; print(*(kind.__name__ for kind in messages.all_kinds()))"
+    registered = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    sources = "".join(path.read_text() for path in Path(traces.__file__).parent.rglob("*.py"))
+    assert sorted(registered) == sorted(re.findall(r"^class (\w+)\((?:Message|Mistake)\)", sources, re.MULTILINE))
 
 
-def test_the_names_of_stored_facts_do_not_change_unnoticed(kinds):
+def test_every_message_has_words():
+    assert [kind for kind in Message.kinds.values() if inspect.isabstract(kind)] == [Mistake]
+
+
+def test_the_names_of_stored_facts_do_not_change_unnoticed():
     """A line may be added, or gain a field with a default. Any other change of fields takes an upgrade."""
     lines = []
-    for name, kind in kinds.items():
+    for name, kind in sorted(Message.kinds.items()):
         fields = [field + ("" if held.is_required() else "?") for field, held in kind.model_fields.items()]
         lines.append(f"{name}({', '.join(fields)})\n")
     if os.environ.get("RENEW_GOLDEN"):
-        PHRASES.write_text("".join(lines))
-    assert "".join(lines) == PHRASES.read_text()
+        MESSAGES.write_text("".join(lines))
+    assert "".join(lines) == MESSAGES.read_text()
 
 
 def test_a_record_opens_whether_or_not_it_was_compressed_with_the_known_words():

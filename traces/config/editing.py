@@ -4,14 +4,13 @@ import difflib
 import re
 from collections.abc import Sequence
 
-from traces.config.repairs import Repairer
+from traces.config.repairs import EditRefused, Repairer
 from traces.documents.base import bad_input
 from traces.documents.changes import ConfigChange
 from traces.documents.config import Config, Entry
 from traces.documents.decision import Edit
 from traces.documents.files import ConfigFile, Upload
 from traces.documents.findings import Repair
-from traces.documents.phrases.edits import EditRefused
 
 OFFLINE = "offline"
 _TAG = f"tags.{OFFLINE}"

@@ -1,12 +1,27 @@
 """Answers "who set this, and what did it beat?" for an entry of the merged config."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from traces.documents.base import RESOURCES
 from traces.documents.config import Config, Definition, Entry, Rule, Setting
-from traces.documents.phrases.browsing import Via
+from traces.documents.sentences import Message
 
 SECTIONS = {"": "Fields", "tags": "Tags", "params": "Params", "env": "Env", "context": "Context"}
+
+
+class Via(Message):
+    how: Literal["builtin", "own", "earlier_file", "default", "inherited"]
+    key: str
+
+    def words(self) -> str:
+        return {
+            "builtin": "TPV's secure default",
+            "own": "this entry",
+            "earlier_file": "earlier file",
+            "default": "default entry",
+            "inherited": f"inherits `{self.key}`",
+        }[self.how]
 
 
 @dataclass

@@ -2,13 +2,27 @@
 
 import difflib
 from dataclasses import dataclass
+from typing import Literal
 
 import regex
 
 from traces.documents.config import Config, Entry
 from traces.documents.job import tool_name
 from traces.documents.patterns import match_end, sample_branches
-from traces.documents.phrases.browsing import Resemblance
+from traces.documents.sentences import Message
+
+
+class Resemblance(Message):
+    how: Literal["as_text", "case", "same_tool", "similar"]
+    escaped_key: str = ""
+
+    def words(self) -> str:
+        return {
+            "as_text": f"Equal as text, but not as a regular expression. Write {self.escaped_key}",
+            "case": "Differs only in letter case.",
+            "same_tool": "The same tool name, with another Tool Shed, owner, repository or version.",
+            "similar": "A similar name.",
+        }[self.how]
 
 
 def matching(config: Config, kind: str, name: str) -> list[tuple[Entry, int]]:

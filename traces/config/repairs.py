@@ -1,6 +1,7 @@
 """Writes a finding's repair, or a suggestion, into the files that the site owns."""
 
 from collections.abc import Collection, Sequence
+from typing import Literal
 
 from traces.config.yaml_text import TOP, NotMechanical, YamlText
 from traces.documents.base import InputError, Location, bad_input
@@ -8,11 +9,60 @@ from traces.documents.config import Config, Definition
 from traces.documents.decision import Edit
 from traces.documents.files import ConfigFile, Upload, line_in_upload, with_line_ends_of
 from traces.documents.findings import Repair
-from traces.documents.phrases.edits import CannotDropInherited, EditByHand, EditRefused
+from traces.documents.sentences import Message
 from traces.documents.trace import Suggestion
 
 # The sections whose fields are keys of a mapping. `env` may be a list.
 _MAPPINGS = ("params", "context")
+
+
+class EditRefused(Message):
+    cause: Literal["no_change", "not_own", "no_own_file", "no_entry", "no_destination", "offline_already"]
+    name: str = ""  # of the file, entry or destination
+
+    def words(self) -> str:
+        name = self.name
+        return {
+            "no_change": "That would change nothing in this revision.",
+            "not_own": f"{name} is not a file of this site's own, so it cannot be changed here.",
+            "no_own_file": f"{name} is not the site's own. Add a file of your own after it, and override it there.",
+            "no_entry": f"This revision has no entry {name}.",
+            "no_destination": f"There is no destination {name} that takes jobs.",
+            "offline_already": f"{name} is offline already.",
+        }[self.cause]
+
+
+class CannotDropInherited(Message):
+    key: str
+    field: str
+
+    def words(self) -> str:
+        return f"{self.key} inherits {self.field}, and TPV has no way to drop that."
+
+
+class EditByHand(Message):
+    cause: Literal["made_by_template", "not_once", "brings_back", "rule_layout", "entry_layout"]
+    name: str = ""  # the text to replace, or the entry's key
+    edit: Edit | None = None
+
+    def words(self) -> str:
+        cause = {
+            "made_by_template": "This line is made by a template's loop or expression",
+            "not_once": f"The line, as it was uploaded, does not hold {self.name} just once",
+            "brings_back": "Taking this rule out would bring back an earlier one of the same id",
+            "rule_layout": "The rule is written in a way that cannot be changed for you",
+            "entry_layout": f"{self.name} is written in a way that cannot be changed for you",
+        }[self.cause]
+        return f"{cause}. Edit the file by hand{_how(self.edit)}."
+
+
+def _how(edit: Edit | None) -> str:
+    if not edit or edit.value is None:
+        return ""
+    section, _, name = edit.field.partition(".")
+    if section == "tags":
+        return f" and put `{name}` under its `scheduling: {edit.value}:`"
+    return f" and set `{edit.field}`"
 
 
 def for_suggestion(suggestion: Suggestion) -> Repair | None:

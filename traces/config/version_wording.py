@@ -1,11 +1,9 @@
 """Sentences about TPV's versions."""
 
 from traces.config.tpv_changes import BEHAVIOURS
-from traces.documents.phrases.names import NeedsNewerTpv
 from traces.documents.tpv import BUNDLED, Tpv, is_before
 from traces.documents.trace import Trace
 from traces.text.marks import code
-from traces.text.phrasing import Explanation, words
 
 _SOURCES = {
     "chosen": "as chosen",
@@ -70,12 +68,3 @@ def has_type_tags(version: str) -> bool:
 def upgrade(tpv: Tpv) -> str:
     """The version to offer."""
     return BUNDLED if is_before(tpv.version, BUNDLED) else ""
-
-
-@words
-def _needs_newer(mistake: NeedsNewerTpv) -> Explanation:
-    what = "No job has the tag" if mistake.name.startswith("tool_type_") else "There is no"
-    return Explanation(
-        f"{what} {code(mistake.name)} in TPV {mistake.version}. It came with {mistake.since}.",
-        f"Upgrade TPV to {mistake.since}, or do without it.",
-    )

@@ -2,7 +2,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from traces.documents.sentences import Phrase, Worded
+from traces.documents.sentences import Message, Worded
 
 Category = Literal["require", "prefer", "accept", "reject"]
 CATEGORIES: tuple[Category, ...] = ("require", "prefer", "accept", "reject")
@@ -77,7 +77,7 @@ class InputError(Exception):
         self.problems = list(problems)
 
 
-def bad_input(message: str | Phrase, file: str | None = None, line: int | None = None) -> InputError:
+def bad_input(message: str | Message, file: str | None = None, line: int | None = None) -> InputError:
     return InputError(Problem(message=message, file=file, line=line))
 
 

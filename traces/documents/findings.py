@@ -1,13 +1,19 @@
-from typing import Any, Literal, Self
+from abc import abstractmethod
+from typing import Any, Literal, NamedTuple, Self
 
 from traces.documents.base import Document, Location
 from traces.documents.decision import Edit
-from traces.documents.sentences import Phrase, Several, Worded, phrase_of
+from traces.documents.sentences import Message, Several, Worded, message_of
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 # TPV tries every key on every job, so these are not confined to one tool, and no later file can take them back.
 BREAK_EVERY_MATCH = ("invalid-key", "key-backtracks")
+
+
+class Explanation(NamedTuple):
+    message: str
+    fix: str = ""
 
 
 class Repair(Location):
@@ -19,12 +25,23 @@ class Repair(Location):
     takes_out_rule: bool = False  # the one that starts on this line
 
 
-class Mistake(Phrase):
+class Mistake(Message):
     """What a finding is about. Its words are the finding's message, and it has a fix."""
 
+    @abstractmethod
+    def explain(self) -> Explanation: ...
 
-class FixFor(Phrase):
+    def words(self) -> str:
+        return self.explain().message
+
+
+class FixFor(Message):
     mistake: Worded
+
+    def words(self) -> str:
+        mistake = message_of(self.mistake)
+        assert isinstance(mistake, Mistake)
+        return mistake.explain().fix
 
 
 class Finding(Location):
@@ -51,17 +68,17 @@ class Finding(Location):
         return cls(message=message, fix=FixFor(mistake=message), **place, **fields)
 
     @property
-    def mistake(self) -> Phrase | None:
-        phrase = phrase_of(self.message)
-        while isinstance(phrase, Several):
-            phrase = phrase_of(phrase.parts[0])
-        return phrase
+    def mistake(self) -> Message | None:
+        message = message_of(self.message)
+        while isinstance(message, Several):
+            message = message_of(message.parts[0])
+        return message
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
 
-    def adding(self, phrase: Phrase) -> Self:
-        return self.but(message=Several(parts=[self.message, phrase]).sentence)
+    def adding(self, message: Message) -> Self:
+        return self.but(message=Several(parts=[self.message, message]).sentence)
 
 
 class Findings(Document):

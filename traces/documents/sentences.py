@@ -3,85 +3,71 @@
 In memory and in all output a `Worded` field is a string, as programs expect.
 """
 
+from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable
-from functools import cache
-from importlib import import_module
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, SerializationInfo, WithJsonSchema
 
-# With this context, a document is dumped with its phrases in place of their words.
+# With this context, a document is dumped with its messages in place of their words.
 AS_FACTS = {"sentences": "as facts"}
 
 
-class Phrase(BaseModel):
-    """The facts of one sentence. The name of its class and those of its fields are part of the stored format."""
+class Message(BaseModel):
+    """One of our sentences: its facts as fields, and its words as a method.
+
+    The name of the class and those of its fields are part of the stored format.
+    """
 
     model_config = ConfigDict(defer_build=True)
-    kinds: ClassVar[dict[str, type["Phrase"]]] = {}
+    kinds: ClassVar[dict[str, type["Message"]]] = {}
 
     def __init_subclass__(cls) -> None:
-        if Phrase.kinds.setdefault(cls.__name__, cls) is not cls:
-            raise TypeError(f"Two phrases are named {cls.__name__}.")
+        if Message.kinds.setdefault(cls.__name__, cls) is not cls:
+            raise TypeError(f"Two messages are named {cls.__name__}.")
+
+    @abstractmethod
+    def words(self) -> str: ...
 
     @property
     def sentence(self) -> "Sentence":
-        return Sentence(_wording()(self), self)
-
-    @property
-    def unworded(self) -> "Sentence":
-        """For the engine's child, which cannot read the wording. It sends the facts, and its parent words them."""
-        return Sentence("", self)
+        return Sentence(self.words(), self)
 
 
 class Sentence(str):
-    """A phrase in today's words."""
+    """A message in today's words, which remembers its facts."""
 
-    phrase: Phrase
+    message: Message
 
-    def __new__(cls, text: str, phrase: Phrase) -> Self:
+    def __new__(cls, text: str, message: Message) -> Self:
         sentence = super().__new__(cls, text)
-        sentence.phrase = phrase
+        sentence.message = message
         return sentence
 
-    def __reduce__(self) -> tuple[type[Self], tuple[str, Phrase]]:
-        return type(self), (str(self), self.phrase)
+    def __reduce__(self) -> tuple[type[Self], tuple[str, Message]]:
+        return type(self), (str(self), self.message)
 
 
-@cache
-def _wording() -> Callable[[Phrase], str]:
-    """The one import that goes upwards. It also defines every kind of phrase."""
-    words_for: Callable[[Phrase], str] = import_module("traces.storage.catalogue").words_for
-    return words_for
-
-
-def phrase_of(text: str | None) -> Phrase | None:
+def message_of(text: str | None) -> Message | None:
     """None for text that came as text: from TPV, a script or the first release, or with parts hidden."""
-    return text.phrase if isinstance(text, Sentence) else None
-
-
-def all_kinds() -> list[type[Phrase]]:
-    _wording()
-    return list(Phrase.kinds.values())
+    return text.message if isinstance(text, Sentence) else None
 
 
 def _read(value: Any) -> str:
     match value:
         case str():
             return value
-        case Phrase():
+        case Message():
             return value.sentence
         case {"phrase": str(name), "facts": facts}:
             return kind_named(name).model_validate(facts).sentence
     raise ValueError("must be text")
 
 
-def kind_named(name: str) -> type[Phrase]:
-    _wording()
-    if name not in Phrase.kinds:
-        raise ValueError(f"{name} is no phrase of this release")
-    return Phrase.kinds[name]
+def kind_named(name: str) -> type[Message]:
+    if name not in Message.kinds:
+        raise ValueError(f"{name} is no message of this release")
+    return Message.kinds[name]
 
 
 def _keeps_facts(info: SerializationInfo) -> bool:
@@ -89,10 +75,10 @@ def _keeps_facts(info: SerializationInfo) -> bool:
 
 
 def _write(text: str, info: SerializationInfo) -> Any:
-    phrase = phrase_of(text)
-    if not (phrase and _keeps_facts(info)):
+    message = message_of(text)
+    if not (message and _keeps_facts(info)):
         return str(text)
-    return {"phrase": type(phrase).__name__, "facts": phrase.model_dump(mode="json", context=info.context)}
+    return {"phrase": type(message).__name__, "facts": message.model_dump(mode="json", context=info.context)}
 
 
 def _read_counts(value: Any) -> Counter[str]:
@@ -116,10 +102,13 @@ WordedCounts = Annotated[
 ]
 
 
-class Several(Phrase):
+class Several(Message):
     """Sentences in a row."""
 
     parts: list[Worded]
+
+    def words(self) -> str:
+        return " ".join(filter(None, self.parts))
 
 
 class OneSentence(BaseModel):

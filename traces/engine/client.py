@@ -16,11 +16,11 @@ from traces.documents.config import Config, Dump, Loaded
 from traces.documents.decision import Decision, Outline, Question
 from traces.documents.files import ConfigFile, Rendered, Upload
 from traces.documents.job import Job
-from traces.documents.phrases.engine import EngineLost, OtherDispatcher
 from traces.documents.routing import Route, Routing
 from traces.documents.tpv import Tpv
 from traces.documents.trace import Trace
 from traces.engine import limits, routed, wheels
+from traces.engine.messages import EngineLost, OtherDispatcher
 from traces.engine.process import Child, ChildKilled, ChildLost, ChildTooSlow
 
 A = TypeVar("A", bound=Decision)

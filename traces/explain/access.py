@@ -6,7 +6,7 @@ from traces.documents.decision import Outcome
 from traces.documents.findings import Finding
 from traces.documents.groups import Group
 from traces.documents.job import Facts, Job, Queue
-from traces.documents.sentences import Worded
+from traces.documents.sentences import Message, Worded
 
 Access = Literal["reach", "waits", "blocked", "unknown"]
 
@@ -49,3 +49,19 @@ class Matrix(Document):
     rows: list[AccessRow]
     remarks: list[Worded] = []  # how the tool was read, and facts that nothing reads
     findings: list[Finding] = []  # keys that the tool nearly met
+
+
+class VersionMayMatter(Message):
+    stem: str
+    version: str
+
+    def words(self) -> str:
+        return f"The answer may depend on the version of `{self.stem}`, and {self.version} is made up."
+
+
+class ForGroup(Message):
+    group: str
+    remark: Worded
+
+    def words(self) -> str:
+        return f"Facts for {self.group}: {self.remark}"

@@ -8,11 +8,41 @@ from typing import Any
 
 from traces.documents.base import InputError, bad_input
 from traces.documents.job import typed_value
-from traces.documents.phrases.remarks import FactOfUnknownType, FactOfWrongType
+from traces.documents.sentences import Message
 
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,_' \u00a0\u202f])\d{3}(\1\d{3})*(\.\d+)?")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+
+_TYPES = {
+    "bool": "true or false",
+    "int": "a number",
+    "float": "a number",
+    "str": "text",
+    "list": "a list, written as JSON",
+    "dict": "a mapping, written as JSON",
+}
+
+
+class FactOfWrongType(Message):
+    name: str
+    text: str
+    types: list[str]  # by Python's names
+
+    def words(self) -> str:
+        wanted = dict.fromkeys(noun for name, noun in _TYPES.items() if name in self.types)
+        return f"`{self.name}` takes {' or '.join(wanted)}, which `{self.text}` is not."
+
+
+class FactOfUnknownType(Message):
+    name: str
+    text: str
+
+    def words(self) -> str:
+        return (
+            f"The config holds no value for `{self.name}` that tells how to read `{self.text}`. "
+            'Write it as JSON, such as 12000, false or "text".'
+        )
 
 
 def number(text: str) -> int | float | None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import ValidationError
 
@@ -13,9 +13,9 @@ from traces.config import mentions
 from traces.documents.base import RESOURCE_FIELDS, bad_input, complaints
 from traces.documents.config import Config, section
 from traces.documents.job import DestinationLoad, Job, PoolUsage, Queue
-from traces.documents.phrases import remarks
-from traces.documents.sentences import Phrase
-from traces.explain import fact_values
+from traces.documents.sentences import Message
+from traces.explain import fact_values, tool_names
+from traces.text.wording import SINGULAR, did_you_mean
 
 Path = tuple[str, ...]  # of a fact within a job
 _SET_BY_TPV = {
@@ -23,6 +23,66 @@ _SET_BY_TPV = {
     *("app", "tool", "user", "job", "job_wrapper", "resource_params", "workflow_invocation_uuid", "mapper"),
     *("entity", "self", "input_size", "helpers", "log", "env", "params", "candidate_destinations", "dest_name"),
 }
+
+
+class FactUnread(Message):
+    name: str
+    nearest: str | None
+
+    def words(self) -> str:
+        return _with_guess(f"Nothing in the config reads the fact `{self.name}`.", self.nearest)
+
+
+class FactForOtherJobs(Message):
+    name: str
+
+    def words(self) -> str:
+        return f"Nothing that applies to this job reads the fact `{self.name}`."
+
+
+class CountsUnread(Message):
+    of: Literal["destinations", "queue"]
+
+    def words(self) -> str:
+        if self.of == "queue":
+            return "Nothing in the config counts a tool's jobs, so nothing reads the queue counts."
+        return "Nothing in the config queries Galaxy's database, so nothing reads the counts for destinations."
+
+
+class NotAFact(Message):
+    name: str
+
+    def words(self) -> str:
+        return f"`{self.name}` is not a context value: TPV sets it for each job."
+
+
+class NoRuleToSkip(Message):
+    name: str
+    nearest: str | None
+
+    def words(self) -> str:
+        return _with_guess(f"The config has no rule `{self.name}`, so it was not skipped.", self.nearest)
+
+
+class NotInConfig(Message):
+    kind: Literal["destinations", "pools"]
+    name: str
+    nearest: str | None
+
+    def words(self) -> str:
+        return _with_guess(f"The config has no {SINGULAR[self.kind]} `{self.name}`.", self.nearest)
+
+
+class StoredUnderOtherId(Message):
+    key: str
+    stored: str
+
+    def words(self) -> str:
+        return f"Galaxy stores the jobs of `{self.key}` under `{self.stored}`. Give the count for that id."
+
+
+def _with_guess(sentence: str, nearest: str | None) -> str:
+    return f"{sentence} {did_you_mean(nearest)}" if nearest else sentence
 
 
 def path_of(name: str) -> Path:
@@ -104,21 +164,19 @@ class KnownFacts:
             names += [f"{state}.{stored}" for state in DestinationLoad.model_fields]
         return names
 
-    def _read_by_nothing(self, name: str) -> Phrase:
-        return remarks.FactUnread(name=name, nearest=_nearest(name, self._spellings()))
+    def _read_by_nothing(self, name: str) -> Message:
+        return FactUnread(name=name, nearest=_nearest(name, self._spellings()))
 
-    def _no_such_pool(self, name: str) -> Phrase:
-        return remarks.NotInConfig(kind="pools", name=name, nearest=_nearest(name, self.pools))
+    def _no_such_pool(self, name: str) -> Message:
+        return NotInConfig(kind="pools", name=name, nearest=_nearest(name, self.pools))
 
     def _check_destination(self, name: str) -> None:
         for stored in self.stored_ids.values():
             if name == stored or ("{" in stored and fnmatchcase(name, re.sub(r"\{[^{}]*\}", "*", stored))):
                 return
         if name in self.stored_ids:
-            raise bad_input(remarks.StoredUnderOtherId(key=name, stored=self.stored_ids[name]))
-        raise bad_input(
-            remarks.NotInConfig(kind="destinations", name=name, nearest=_nearest(name, self.stored_ids.values()))
-        )
+            raise bad_input(StoredUnderOtherId(key=name, stored=self.stored_ids[name]))
+        raise bad_input(NotInConfig(kind="destinations", name=name, nearest=_nearest(name, self.stored_ids.values())))
 
     def _check_pool(self, name: str) -> None:
         if name not in self.pools:
@@ -129,7 +187,7 @@ class KnownFacts:
         if name in self.types:
             return
         if name in _SET_BY_TPV:
-            raise bad_input(remarks.NotAFact(name=name))
+            raise bad_input(NotAFact(name=name))
         if name not in self.read:
             raise bad_input(self._read_by_nothing(name))
 
@@ -171,28 +229,28 @@ class KnownFacts:
         try:
             return Job.model_validate(data)
         except ValidationError as error:
-            raise bad_input(remarks.Unusable(what="job", complaints=complaints(error))) from error
+            raise bad_input(tool_names.Unusable(what="job", complaints=complaints(error))) from error
 
     def unknown_rules(self, handles: Iterable[str]) -> list[str]:
         """Return a sentence for each rule to skip that the config does not have."""
         known = [handle for config in self._configs for handle in config.rule_handles]
         unknown = [handle for handle in dict.fromkeys(handles) if handle not in known]
-        return [remarks.NoRuleToSkip(name=handle, nearest=_nearest(handle, known)).sentence for handle in unknown]
+        return [NoRuleToSkip(name=handle, nearest=_nearest(handle, known)).sentence for handle in unknown]
 
     def unread(self, job: Job) -> list[str]:
         """A sentence for each assumed fact that can have no effect on this job."""
         return [remark.sentence for remark in self._unread(job)]
 
-    def _unread(self, job: Job) -> Iterator[Phrase]:
+    def _unread(self, job: Job) -> Iterator[Message]:
         if job.facts.context:
             read_here = {name for config in self._configs for name in _read_for(config, job)}
             for name in job.facts.context:
                 if name not in self.read:
                     yield self._read_by_nothing(name)
                 elif name not in read_here:
-                    yield remarks.FactForOtherJobs(name=name)
+                    yield FactForOtherJobs(name=name)
         yield from (self._no_such_pool(pool) for pool in job.facts.pools if pool not in self.pools)
         if job.facts.destinations and not self.queries_database:
-            yield remarks.CountsUnread(of="destinations")
+            yield CountsUnread(of="destinations")
         if job.queue != Queue() and not (self.counts_queue or self.queries_database):
-            yield remarks.CountsUnread(of="queue")
+            yield CountsUnread(of="queue")

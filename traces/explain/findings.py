@@ -8,15 +8,80 @@ from itertools import islice
 from traces.config.matching import escaped
 from traces.documents.base import RESOURCE_FIELDS, RESOURCES
 from traces.documents.config import Config, Definition, Setting
-from traces.documents.findings import SEVERITIES, Finding
+from traces.documents.findings import SEVERITIES, Explanation, Finding, Mistake
+from traces.documents.job import PRIVATE_ROLE
 from traces.documents.patterns import match_end
-from traces.documents.phrases.findings import Owner
-from traces.documents.phrases.names import NameUndefined, NameUndefinedForJob
-from traces.documents.phrases.order import BecauseItMatched, LaterRule, RankedAgainstScores, ReadAs, RolePassedOver
+from traces.documents.sentences import Message
 from traces.documents.trace import RuleStep, Trace
 from traces.explain.misses import nearest_miss
 from traces.lint import keys, lint, loose_names, names, order, places, size_rules, soft_tags, structure, tags
+from traces.lint.names import NameUndefined
 from traces.lint.near_misses import NearMisses
+from traces.lint.order import LaterRule
+from traces.text.wording import Owner
+
+
+class NameUndefinedForJob(Mistake):
+    name: str
+
+    def explain(self) -> Explanation:
+        return Explanation(
+            f"The code reads `{self.name}`, which nothing defines for this job.",
+            "Give it a value under `context` in `global` or in the default entry.",
+        )
+
+
+class BecauseItMatched(Message):
+    reads: dict[str, str] = {}
+    too: bool = False
+
+    def words(self) -> str:
+        if self.reads:
+            return "because " + ", ".join(f"`{name}` was {value}" for name, value in self.reads.items())
+        return "because that rule matched too" if self.too else "because that rule matched"
+
+
+class ReadAs(Message):
+    value: str
+
+    def words(self) -> str:
+        return f" as {self.value}"
+
+
+class RolePassedOver(Mistake):
+    role: str
+    applied_role: str
+    applied_key: str
+
+    def explain(self) -> Explanation:
+        fix = "Take one role away, give the user an entry, or test `user.all_roles()` in a rule."
+        if self.applied_role == PRIVATE_ROLE:
+            fix = f"Every user has that role first, and `{self.applied_key}` applies to it. Remove that entry."
+        return Explanation(
+            f"The user's role `{self.role}` has this entry, but it was passed over: TPV applies only the "
+            f"first role that matches, here `{self.applied_role}`.",
+            fix,
+        )
+
+
+class RankedAgainstScores(Mistake):
+    above: str
+    below: str
+    scores: dict[str, int]
+    by_chance: bool
+    preferred: str | None  # a tag that only the one below offers
+
+    def explain(self) -> Explanation:
+        scores = self.scores
+        best = max(scores, key=scores.__getitem__)
+        how = ", by chance" if self.by_chance else ""
+        message = (
+            f"Rank code put `{self.above}` (tag score {scores[self.above]}) above "
+            f"`{self.below}` ({scores[self.below]}){how}. Tag scores alone would have picked `{best}`."
+        )
+        if self.preferred:
+            message += f" The job prefers `{self.preferred}`, which only the latter offers."
+        return Explanation(message, "If tags should decide, sort by `d.score(entity)` first, or use `require`.")
 
 
 class TraceFindings:

@@ -2,11 +2,37 @@
 
 from collections.abc import Iterator
 
-from traces.documents.phrases.placing import NarrowedByTag, NearestMiss, NoDestinations
-from traces.documents.sentences import Phrase
+from traces.documents.config import Setting
+from traces.documents.sentences import Message
 from traces.documents.trace import DestinationVerdict, Reason, Suggestion, Trace
+from traces.explain.placing_wording import reason
+from traces.text.wording import at, capitalized, owner, quoted
 
 MOST_WAYS = 6
+
+
+class NarrowedByTag(Message):
+    tag: str
+    required_by: Setting
+    leaves: list[str]
+
+    def words(self) -> str:
+        setting = self.required_by
+        who = capitalized(owner(setting))
+        return f"{who} requires `{self.tag}`{at(setting)}, which leaves only {quoted(self.leaves, 3)}."
+
+
+class NearestMiss(Message):
+    destination: str
+    reasons: list[Reason]
+
+    def words(self) -> str:
+        return " ".join([f"The nearest miss is `{self.destination}`.", *map(reason, self.reasons)])
+
+
+class NoDestinations(Message):
+    def words(self) -> str:
+        return "The config has no destinations that are not abstract."
 
 
 def _share_missed(reason: Reason) -> float:
@@ -26,13 +52,13 @@ def nearest_miss(trace: Trace) -> DestinationVerdict | None:
     return min((verdict for verdict in trace.destinations if verdict.reasons), key=distance, default=None)
 
 
-def why_none_fits(trace: Trace) -> list[Phrase]:
+def why_none_fits(trace: Trace) -> list[Message]:
     if not (nearest := nearest_miss(trace)):
         return [] if trace.destinations else [NoDestinations()]
     return [*_narrowed_by(trace), NearestMiss(destination=nearest.id, reasons=nearest.reasons)]
 
 
-def _narrowed_by(trace: Trace) -> Iterator[Phrase]:
+def _narrowed_by(trace: Trace) -> Iterator[Message]:
     """A requirement that alone keeps the job from a destination is as much the cause as the nearest miss is."""
     sole_reasons = [verdict.reasons[0] for verdict in trace.destinations if len(verdict.reasons) == 1]
     demands = {reason.tag: reason.at for reason in sole_reasons if reason.by == "job"}

@@ -1,11 +1,7 @@
-"""Why a destination does not take a job, and the changes that would place it."""
+"""Why a destination does not take a job."""
 
-from traces.documents.decision import Edit
-from traces.documents.job import tool_name
-from traces.documents.phrases import placing
 from traces.documents.trace import DestinationVerdict, Reason
-from traces.text.phrasing import words
-from traces.text.wording import amount, at, capitalized, listed, owner, quoted, size
+from traces.text.wording import amount, at, capitalized, owner
 
 
 def reason(reason: Reason) -> str:
@@ -49,91 +45,3 @@ def _limit(reason: Reason) -> str:
         f"The job needs {amount(resource, reason.requested)}{at(reason.against)}; this destination takes {bound} "
         f"{amount(resource, reason.limit)}{at(reason.at)}, so the job is {amount(resource, miss)} {off}."
     )
-
-
-@words
-def _narrowed(narrowed: placing.NarrowedByTag) -> str:
-    setting = narrowed.required_by
-    who = capitalized(owner(setting))
-    return f"{who} requires `{narrowed.tag}`{at(setting)}, which leaves only {quoted(narrowed.leaves, 3)}."
-
-
-@words
-def _nearest_miss(miss: placing.NearestMiss) -> str:
-    return " ".join([f"The nearest miss is `{miss.destination}`.", *map(reason, miss.reasons)])
-
-
-@words
-def _no_destinations(_: placing.NoDestinations) -> str:
-    return "The config has no destinations that are not abstract."
-
-
-@words
-def _sign_in(_: placing.SignIn) -> str:
-    return "Sign in."
-
-
-def _as_user(step: str, sign_in: bool) -> str:
-    return f"Sign in and {step}." if sign_in else f"{capitalized(step)}."
-
-
-@words
-def _change_role(change: placing.ChangeRole) -> str:
-    verb = "give the user" if change.give else "take away"
-    return _as_user(f"{verb} the role `{change.role}`", change.sign_in)
-
-
-@words
-def _change_preference(change: placing.ChangePreference) -> str:
-    if change.value is None:
-        return _as_user(f"clear the preference `{change.name}`", change.sign_in)
-    return _as_user(f"set the preference `{change.name}` to `{change.value}`", change.sign_in)
-
-
-@words
-def _tag_history(change: placing.TagHistory) -> str:
-    return f"Tag the history `{change.tag}`."
-
-
-@words
-def _use_size(change: placing.UseSize) -> str:
-    return f"Use {size(change.size_gb)} of input."
-
-
-@words
-def _take_out(change: placing.TakeOutRule) -> str:
-    return f"Take out {change.owner}."
-
-
-@words
-def _prefer_instead(change: placing.PreferInstead) -> str:
-    return f"On {change.owner}, move `{change.tag}` from require to prefer."
-
-
-@words
-def _edit_entry(change: placing.EditEntry) -> str:
-    sentences = []
-    for key, first in {edit.key: edit for edit in change.edits}.items():
-        entry = f"the tool `{tool_name(key)}`" if first.kind == "tools" else f"`{key}`"
-        steps = listed(_edit(edit, change.categories) for edit in change.edits if edit.key == key)
-        if first.with_heirs:
-            sentences.append(f"On its parent {entry}, {steps}, which changes all that inherit from it.")
-        else:
-            sentences.append(f"On {entry}, {steps}.")
-    return " ".join(sentences)
-
-
-def _edit(edit: Edit, categories: dict[str, str]) -> str:
-    section, _, tag = edit.field.partition(".")
-    if section != "tags":
-        return f"set `{edit.field}` to {edit.value}"
-    if edit.value is None:
-        return f"remove the tag `{tag}`"
-    if tag in categories:
-        return f"move `{tag}` from {categories[tag]} to {edit.value}"
-    return f"{edit.value} `{tag}`"
-
-
-@words
-def _in_own_file(advice: placing.InOwnFile) -> str:
-    return f"Do that in a file of your own, since {advice.fetched_file} comes from a URL."

@@ -2,12 +2,54 @@
 
 from collections.abc import Iterator
 
-from traces.documents.phrases.placing import GalaxyDraws, JobConfSends, OtherEnvironment
-from traces.documents.sentences import Phrase
+from traces.documents.routing import Route
+from traces.documents.sentences import Message
 from traces.documents.trace import Trace
+from traces.text.wording import at, quoted
 
 
-def taken(trace: Trace) -> Iterator[Phrase]:
+class JobConfSends(Message):
+    route: Route
+
+    def words(self) -> str:
+        return f"{sending(self.route)}."
+
+
+class GalaxyDraws(Message):
+    environments: list[str]
+
+    def words(self) -> str:
+        return f"Galaxy draws one of {quoted(self.environments)} at random."
+
+
+class OtherEnvironment(Message):
+    """Than the loaded dispatcher."""
+
+    route: Route
+    runner: str | None
+    files: list[str]
+
+    def words(self) -> str:
+        route = self.route
+        environment = f"`{route.environment}`{at(route.environment_at)}"
+        if route.kind == "static":
+            runner = f" with the runner `{self.runner}`" if self.runner else ""
+            return f"{environment} is a static environment{runner}, so TPV never sees the job."
+        if route.kind == "dynamic":
+            return f"{environment} is a dynamic environment that does not call TPV's own function."
+        files = f", whose files decided: {quoted(self.files, 6)}" if self.files else ""
+        return f"{environment} is another TPV dispatcher{files}."
+
+
+def sending(route: Route) -> str:
+    target = f"`{route.target}`" if route.choices in ([], [route.target]) else f"the tag `{route.target}`"
+    if route.by == "default":
+        return f"The job_conf's default{at(route)} sends the job to {target}"
+    whom = f"`{route.name}`" if route.by == "id" else f"tools of the class `{route.name}`"
+    return f"The job_conf{at(route)} sends {whom} to {target}"
+
+
+def taken(trace: Trace) -> Iterator[Message]:
     route = trace.route
     if not route or route.assumed or not route.environment:
         return

@@ -5,15 +5,108 @@ from collections.abc import Collection, Iterator
 from traces.config.matching import sample_names
 from traces.config.mentions import Mentions, entries_for, everywhere
 from traces.config.repairs import replaces_a_rule
+from traces.documents.base import Number
 from traces.documents.config import Config
 from traces.documents.decision import Edit
-from traces.documents.job import Job, User
-from traces.documents.phrases import placing
-from traces.documents.phrases.findings import Owner
-from traces.documents.sentences import Several
+from traces.documents.job import Job, User, tool_name
+from traces.documents.sentences import Message, Several, Worded
 from traces.documents.trace import DestinationVerdict, Reason, Suggestion, Trace
+from traces.text.wording import Owner, capitalized, listed, size
 
 MAX_ROLES = 12
+
+
+class SignIn(Message):
+    def words(self) -> str:
+        return "Sign in."
+
+
+class ChangeRole(Message):
+    role: str
+    give: bool
+    sign_in: bool
+
+    def words(self) -> str:
+        verb = "give the user" if self.give else "take away"
+        return _as_user(f"{verb} the role `{self.role}`", self.sign_in)
+
+
+class ChangePreference(Message):
+    name: str
+    value: str | None
+    sign_in: bool
+
+    def words(self) -> str:
+        if self.value is None:
+            return _as_user(f"clear the preference `{self.name}`", self.sign_in)
+        return _as_user(f"set the preference `{self.name}` to `{self.value}`", self.sign_in)
+
+
+class TagHistory(Message):
+    tag: str
+
+    def words(self) -> str:
+        return f"Tag the history `{self.tag}`."
+
+
+class UseSize(Message):
+    size_gb: Number
+
+    def words(self) -> str:
+        return f"Use {size(self.size_gb)} of input."
+
+
+class TakeOutRule(Message):
+    owner: Worded
+
+    def words(self) -> str:
+        return f"Take out {self.owner}."
+
+
+class PreferInstead(Message):
+    owner: Worded
+    tag: str
+
+    def words(self) -> str:
+        return f"On {self.owner}, move `{self.tag}` from require to prefer."
+
+
+class EditEntry(Message):
+    edits: list[Edit]  # to one tool, or to one destination and those that it inherits from
+    categories: dict[str, str] = {}  # in which its tags stand now
+
+    def words(self) -> str:
+        sentences = []
+        for key, first in {edit.key: edit for edit in self.edits}.items():
+            entry = f"the tool `{tool_name(key)}`" if first.kind == "tools" else f"`{key}`"
+            steps = listed(_edit(edit, self.categories) for edit in self.edits if edit.key == key)
+            if first.with_heirs:
+                sentences.append(f"On its parent {entry}, {steps}, which changes all that inherit from it.")
+            else:
+                sentences.append(f"On {entry}, {steps}.")
+        return " ".join(sentences)
+
+
+class InOwnFile(Message):
+    fetched_file: str
+
+    def words(self) -> str:
+        return f"Do that in a file of your own, since {self.fetched_file} comes from a URL."
+
+
+def _as_user(step: str, sign_in: bool) -> str:
+    return f"Sign in and {step}." if sign_in else f"{capitalized(step)}."
+
+
+def _edit(edit: Edit, categories: dict[str, str]) -> str:
+    section, _, tag = edit.field.partition(".")
+    if section != "tags":
+        return f"set `{edit.field}` to {edit.value}"
+    if edit.value is None:
+        return f"remove the tag `{tag}`"
+    if tag in categories:
+        return f"move `{tag}` from {categories[tag]} to {edit.value}"
+    return f"{edit.value} `{tag}`"
 
 
 class JobChanges:
@@ -27,14 +120,14 @@ class JobChanges:
         job = trace.job
         mentions = Mentions.of(self.config, entries_for(self.config, job))
         if not job.user:
-            yield Suggestion(text=placing.SignIn(), job=job.but(user=User()))
+            yield Suggestion(text=SignIn(), job=job.but(user=User()))
         yield from _other_sizes(job, mentions)
         own_roles = job.user.roles[:MAX_ROLES] if job.user else []
         for role in dict.fromkeys([*mentions.roles(), *self.roles, *own_roles]):
             yield _with_role_changed(job, role)
         for tag in mentions.history_tags()[:6]:
             if tag not in job.history_tags:
-                yield Suggestion(text=placing.TagHistory(tag=tag), job=job.but(history_tags=[*job.history_tags, tag]))
+                yield Suggestion(text=TagHistory(tag=tag), job=job.but(history_tags=[*job.history_tags, tag]))
         # Sites let users pick a destination by naming its tag in a preference.
         sole_reasons = [verdict.reasons[0] for verdict in trace.destinations if len(verdict.reasons) == 1]
         demanded = dict.fromkeys(reason.tag or "" for reason in sole_reasons if reason.by == "destination")
@@ -49,7 +142,7 @@ def _with_role_changed(job: Job, role: str) -> Suggestion:
     give = role not in user.roles
     roles = [role, *user.roles] if give else [other for other in user.roles if other != role]
     return Suggestion(
-        text=placing.ChangeRole(role=role, give=give, sign_in=not job.user),
+        text=ChangeRole(role=role, give=give, sign_in=not job.user),
         job=job.but(user=user.model_copy(update={"roles": roles})),
     )
 
@@ -60,7 +153,7 @@ def _with_preference(job: Job, name: str, value: str | None) -> Suggestion:
     if value is None:
         del preferences[name]
     return Suggestion(
-        text=placing.ChangePreference(name=name, value=value, sign_in=not job.user),
+        text=ChangePreference(name=name, value=value, sign_in=not job.user),
         job=job.but(user=user.model_copy(update={"preferences": preferences})),
     )
 
@@ -70,8 +163,8 @@ def _other_sizes(job: Job, mentions: Mentions) -> Iterator[Suggestion]:
     if mentions.computes_from_size():
         sizes |= {float(f"{(job.size_gb or 1) * factor:.2g}") for factor in (0.01, 0.1, 0.25, 0.5, 0.75, 1.5, 2, 4, 10)}
     nearest_first = sorted((size for size in sizes if size < 1e6), key=lambda size: abs(size - job.size_gb))
-    for size in nearest_first[:12]:
-        yield Suggestion(text=placing.UseSize(size_gb=size), job=job.with_size(size))
+    for size_gb in nearest_first[:12]:
+        yield Suggestion(text=UseSize(size_gb=size_gb), job=job.with_size(size_gb))
 
 
 def config_changes(
@@ -80,9 +173,7 @@ def config_changes(
     on_destination = _on_destination(config, trace, verdict, {*remote_files, *foreign_files})
     for suggestion in (*_lifting_demands(config, trace, verdict), *on_destination, *_on_tool(trace, verdict)):
         if suggestion.at and suggestion.at.file in remote_files:
-            suggestion.text = Several(
-                parts=[suggestion.text, placing.InOwnFile(fetched_file=suggestion.at.file)]
-            ).sentence
+            suggestion.text = Several(parts=[suggestion.text, InOwnFile(fetched_file=suggestion.at.file)]).sentence
             suggestion.at = None
         yield suggestion
 
@@ -96,10 +187,10 @@ def _lifting_demands(config: Config, trace: Trace, verdict: DestinationVerdict) 
     entries = [entry for entry in trace.entries if entry.applied and entry.how != "tool" and entry.key == owner.key]
     if rules:
         if not replaces_a_rule(config, at := rules[0].location):
-            yield Suggestion(text=placing.TakeOutRule(owner=owner), without_rule=rules[0].handle, at=at)
+            yield Suggestion(text=TakeOutRule(owner=owner), without_rule=rules[0].handle, at=at)
     elif entries:
         edit = Edit(kind=entries[-1].kind, key=entries[-1].key, field=f"tags.{reason.tag}", value="prefer")
-        yield Suggestion(text=placing.PreferInstead(owner=owner, tag=reason.tag), edits=[edit], at=setting.location)
+        yield Suggestion(text=PreferInstead(owner=owner, tag=reason.tag), edits=[edit], at=setting.location)
 
 
 def _on_destination(
@@ -129,7 +220,7 @@ def _on_destination(
     if edits:
         own_fields = {field for layer in layers if layer.key == verdict.id for field in layer.fields}
         categories = {tag: name for tag, name in verdict.tags.categories.items() if f"tags.{tag}" in own_fields}
-        yield Suggestion(text=placing.EditEntry(edits=edits, categories=categories), edits=edits, at=places[0])
+        yield Suggestion(text=EditEntry(edits=edits, categories=categories), edits=edits, at=places[0])
 
 
 def _admitting(trace: Trace, reason: Reason) -> object:
@@ -152,4 +243,4 @@ def _on_tool(trace: Trace, verdict: DestinationVerdict) -> Iterator[Suggestion]:
         else:
             edits.append(Edit(kind="tools", key=tool.key, field=f"tags.{reason.tag}", value="accept"))
     if edits:
-        yield Suggestion(text=placing.EditEntry(edits=edits), edits=edits, at=tool.location)
+        yield Suggestion(text=EditEntry(edits=edits), edits=edits, at=tool.location)

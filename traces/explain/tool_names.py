@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from pydantic import ValidationError
 
@@ -14,16 +15,80 @@ from traces.documents.base import InputError, Problem, bad_input, complaints
 from traces.documents.config import Config
 from traces.documents.job import Job, Tool, tool_name
 from traces.documents.patterns import SAMPLE_VERSION
-from traces.documents.phrases import remarks
-from traces.documents.sentences import Phrase
+from traces.documents.sentences import Message
 from traces.explain.typed import TypedTool
+from traces.text.wording import quoted
 
 _LABEL = re.compile(r"(.*\S)[ /]v?(\d[^\s/]*)")
 
 
+class TakenToMean(Message):
+    text: str
+    tool_id: str
+    made_up_version: str | None
+
+    def words(self) -> str:
+        made_up = f" Its version, {self.made_up_version}, is made up." if self.made_up_version else ""
+        return f"`{self.text}` was taken to mean `{self.tool_id}`.{made_up}"
+
+
+class NewestVersionTaken(Message):
+    version: str
+
+    def words(self) -> str:
+        return f"No version was given, so the newest installed one was taken, {self.version}."
+
+
+class TakenAsWholeId(Message):
+    tool_id: str
+    namesakes: list[str]
+
+    def words(self) -> str:
+        return f"`{self.tool_id}` was taken as a whole id. It is also the short name of {quoted(self.namesakes, 3)}."
+
+
+class TypeFromId(Message):
+    type: str
+
+    def words(self) -> str:
+        return f"The tool's type, `{self.type}`, was taken from its id."
+
+
+class PythonFromId(Message):
+    by: Literal["id", "id_and_type", "id_and_version"]
+
+    def words(self) -> str:
+        sources = {"id": "its id", "id_and_type": "its id and type", "id_and_version": "its id and made-up version"}
+        return f"That the tool needs Galaxy's Python environment was taken from {sources[self.by]}."
+
+
+class Ambiguous(Message):
+    text: str
+    choices: list[str]
+
+    def words(self) -> str:
+        return "\n  ".join([f"`{self.text}` can mean several tools. Which did you mean?", *self.choices])
+
+
+class TwoVersions(Message):
+    text: str
+    version: str
+
+    def words(self) -> str:
+        return f"`{self.text}` names one version, and `{self.version}` is given as another. Leave one of them out."
+
+
+class Unusable(Message):
+    what: Literal["job", "tool"]
+    complaints: str
+
+    def words(self) -> str:
+        return f"The {self.what} cannot be used: {self.complaints}."
+
+
 class AmbiguousTool(InputError):
     def __init__(self, text: str, choices: list[str]) -> None:
-        super().__init__(Problem(message=remarks.Ambiguous(text=text, choices=choices), subject=text, choices=choices))
+        super().__init__(Problem(message=Ambiguous(text=text, choices=choices), subject=text, choices=choices))
         self.choices = choices
 
 
@@ -110,7 +175,7 @@ def _made_up_version(index: ToolIndex, stem: str) -> str:
 def _id_and_version(index: ToolIndex, meaning: Meaning, version: str | None) -> tuple[str, str | None, bool]:
     """The third says whether the version is made up."""
     if version and meaning.version and version != meaning.version:
-        raise bad_input(remarks.TwoVersions(text=meaning.text, version=version))
+        raise bad_input(TwoVersions(text=meaning.text, version=version))
     if is_from_shed(meaning.stem):
         in_id = meaning.version or version or _made_up_version(index, meaning.stem)
         return with_version(meaning.stem, in_id), version, not (meaning.version or version)
@@ -158,7 +223,7 @@ def resolve(
     try:
         tool = Tool.by_id(tool_id, version, tool_type, version_made_up=made_up)
     except ValidationError as error:
-        raise bad_input(remarks.Unusable(what="tool", complaints=complaints(error))) from error
+        raise bad_input(Unusable(what="tool", complaints=complaints(error))) from error
     if needs_galaxy is not None:
         tool.requires_galaxy_python_environment = needs_galaxy
     return TypedTool(
@@ -175,22 +240,22 @@ def how_read(typed: TypedTool) -> list[str]:
     return [remark.sentence for remark in _assumptions(typed)]
 
 
-def _assumptions(typed: TypedTool) -> Iterator[Phrase]:
+def _assumptions(typed: TypedTool) -> Iterator[Message]:
     tool = typed.tool
     if typed.was_renamed:
         made_up = tool.effective_version if tool.version_made_up else None
-        yield remarks.TakenToMean(text=typed.text, tool_id=tool.id, made_up_version=made_up)
+        yield TakenToMean(text=typed.text, tool_id=tool.id, made_up_version=made_up)
     if typed.is_newest_installed:
-        yield remarks.NewestVersionTaken(version=tool.effective_version)
+        yield NewestVersionTaken(version=tool.effective_version)
     if typed.namesakes:
-        yield remarks.TakenAsWholeId(tool_id=tool.id, namesakes=typed.namesakes)
+        yield TakenAsWholeId(tool_id=tool.id, namesakes=typed.namesakes)
     if typed.type_from_id and tool.type != "default":
-        yield remarks.TypeFromId(type=tool.type)
+        yield TypeFromId(type=tool.type)
     if typed.python_from_id and tool.requires_galaxy_python_environment:
         if tool.version_made_up and galaxy_tools.own_id(tool.id) in galaxy_tools.IN_GALAXY_PYTHON_BEFORE:
-            yield remarks.PythonFromId(by="id_and_version")
+            yield PythonFromId(by="id_and_version")
         else:
-            yield remarks.PythonFromId(by="id" if typed.type_from_id else "id_and_type")
+            yield PythonFromId(by="id" if typed.type_from_id else "id_and_type")
 
 
 def version_may_matter(config: Config, tool: Tool) -> bool:

@@ -47,7 +47,7 @@ def _tpv_headline(trace: Trace) -> str:
 
 def summary(trace: Trace) -> list[str]:
     """The reason behind the headline."""
-    route = [phrase.sentence for phrase in routes.taken(trace)]
+    route = [message.sentence for message in routes.taken(trace)]
     return [*route, *filter(None, _tpv_summary(trace))]
 
 
@@ -121,7 +121,7 @@ def _unplaced(trace: Trace) -> list[str]:
     if not trace.candidates and not trace.has_steps:
         return ["To see why each destination turns it away, ask with a TPV that gives steps."]
     if not trace.candidates:
-        return [phrase.sentence for phrase in misses.why_none_fits(trace)]
+        return [message.sentence for message in misses.why_none_fits(trace)]
     dropped = [] if trace.ranking else ["Rank code returned none of them."]
     return [_fits(trace), *dropped, *_passed_over(trace)]
 

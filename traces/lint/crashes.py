@@ -5,15 +5,54 @@ from dataclasses import dataclass, field
 from traces.documents.base import RESOURCE_FIELDS, Location
 from traces.documents.config import Config, Definition
 from traces.documents.decision import Outline, Question
-from traces.documents.findings import Finding
-from traces.documents.job import tool_name
-from traces.documents.phrases.names import NameUndefined, TypeMistake
-from traces.documents.phrases.probes import ProbeCrashed, SeenToCrash
+from traces.documents.findings import Explanation, Finding, Mistake
+from traces.documents.job import Job, tool_name
+from traces.documents.sentences import Message, Worded
 from traces.documents.trace import Trace
 from traces.lint import places
+from traces.lint.names import NameUndefined
+from traces.lint.type_check.mistakes import TypeMistake
+from traces.text.wording import count, job_title, listed, quoted
 
 MOST_TOOLS_HIT = 200
 _NEVER_COMPILES = ("invalid-code", "invalid-key", "key-backtracks")
+
+
+class SeenToCrash(Message):
+    tools: list[str]  # their short names
+    job: Job
+    only: str | None
+
+    def words(self) -> str:
+        whose = quoted(self.tools) if len(self.tools) <= 3 else count(len(self.tools), "tool")
+        where = f" on `{self.only}`" if self.only else ""
+        return f"It crashed probes of {whose}, such as {describe_probe(self.job)}{where}."
+
+
+class ProbeCrashed(Mistake):
+    field: str | None
+    error: Worded
+    seen: Worded
+
+    def explain(self) -> Explanation:
+        where = f"`{self.field}`" if self.field else "Mapping"
+        return Explanation(
+            f"{where} ends in an error: {self.error[:300].rstrip('.')}. {self.seen}",
+            "Explain that job to see the values that the code read.",
+        )
+
+
+def describe_probe(job: Job) -> str:
+    """With whatever sets it apart from a plain job."""
+    marks = {
+        "no history": not job.has_history,
+        f"attempt {job.attempt}": job.attempt > 1,
+        f"the history tag {quoted(job.history_tags)}": bool(job.history_tags),
+        f"the parameters `{job.params}`": bool(job.params),
+        f"{job.queue.tool_jobs} of its jobs in the queue": bool(job.queue.tool_jobs),
+    }
+    held = listed(mark for mark, holds in marks.items() if holds)
+    return f"{job_title(job)} with {held}" if held else job_title(job)
 
 
 @dataclass

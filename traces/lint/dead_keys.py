@@ -3,19 +3,55 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import Literal
 
 from traces.config.matching import literal_part
 from traces.config.possible_ids import ids_for
 from traces.config.tool_index import MAIN_SHED
+from traces.documents.base import Location
 from traces.documents.config import MATCHED_KINDS, Config, Entry
-from traces.documents.findings import Finding, Repair
+from traces.documents.findings import Explanation, Finding, Mistake, Repair
 from traces.documents.patterns import sample_branches
-from traces.documents.phrases.keys import Flaw, HostMisspelt, KeyNeverMatches
 from traces.lint import spelling
+from traces.text.wording import did_you_mean
 
 _SCHEME = re.compile(r"^(\^?)https?:(?:\\?/){2}")
 _SHED_KEY = re.compile(r"\^?([\w.-]+\.[a-z]+)/(\w+)/")
 _SHEDS = (MAIN_SHED, f"test{MAIN_SHED}")
+Flaw = Literal["white_space", "scheme", "empty_part", "shape", "no_host"]
+_SHAPE = "a Tool Shed id is host/repos/owner/repository/name/version"
+
+_FLAWS: dict[Flaw, str] = {
+    "white_space": "it starts or ends with white space",
+    "scheme": "a tool's id has no scheme such as `https://`",
+    "empty_part": "no id has an empty part between two slashes",
+    "shape": _SHAPE,
+    "no_host": f"TPV matches from the start, and {_SHAPE}",
+}
+
+
+class KeyNeverMatches(Mistake):
+    key: str
+    flaw: Flaw
+    meant: str | None
+    meant_at: Location | None  # where the same file has that key already
+
+    def explain(self) -> Explanation:
+        if not self.meant:
+            fix = "Copy the id from the tool's details in Galaxy, and put `.*` in place of its version."
+        elif self.meant_at:
+            fix = f"Move its fields to `{self.meant}` ({self.meant_at.place})."
+        else:
+            fix = f"Write `{self.meant}`."
+        return Explanation(f"The key `{self.key}` can never match: {_FLAWS[self.flaw]}.", fix)
+
+
+class HostMisspelt(Mistake):
+    host: str
+    meant: str
+
+    def explain(self) -> Explanation:
+        return Explanation(f"No other key names the Tool Shed `{self.host}`.", did_you_mean(self.meant))
 
 
 def check(config: Config) -> Iterator[Finding]:

@@ -3,13 +3,43 @@
 from collections.abc import Iterable, Iterator
 
 from traces.documents.base import Location
-from traces.documents.config import MATCHED_KINDS, Definition, Fault
-from traces.documents.findings import Finding
-from traces.documents.phrases.engine import DoesNotCompile
-from traces.documents.phrases.keys import KeyBacktracks
-from traces.documents.phrases.names import LoadsAndCrashes
+from traces.documents.config import MATCHED_KINDS, Definition, Fault, Kind
+from traces.documents.findings import Explanation, Finding, Mistake
+from traces.documents.sentences import Worded
+from traces.engine.messages import DoesNotCompile
 from traces.lint import places
 from traces.lint.backtracking import repeats_a_repeat
+from traces.text.wording import SINGULAR
+
+
+class KeyBacktracks(Mistake):
+    key: str
+
+    def explain(self) -> Explanation:
+        return Explanation(
+            f"The key `{self.key}` repeats a group that itself repeats. On a long name that it does "
+            "not match, Python can try for hours, and Galaxy's handler maps no other job meanwhile.",
+            "Take out one of the two repeats: `.*` matches all that `(.*)*` does.",
+        )
+
+
+class LoadsAndCrashes(Mistake):
+    kind: Kind
+    fault: Worded
+    is_key: bool
+    lacks_result: bool
+
+    def explain(self) -> Explanation:
+        if self.is_key:
+            whose = "job" if self.kind == "tools" else "signed-in user's job"
+            return Explanation(
+                f"{self.fault} TPV tries every {SINGULAR[self.kind]} key on every {whose}, so they all crash.",
+                "Put a backslash before each sign that is meant as text, and write `.*` for any text.",
+            )
+        return Explanation(
+            f"{self.fault} TPV loads the file all the same, and crashes on each job that gets that far.",
+            "Assign the answer to a name, and put that name alone on the last line." if self.lacks_result else "",
+        )
 
 
 def check(definitions: Iterable[Definition]) -> Iterator[Finding]:

@@ -6,16 +6,75 @@ from functools import cached_property
 from traces.config.installed import Installed, names_tools, repository_of
 from traces.config.matching import escaped, matching
 from traces.config.tool_index import split_version
-from traces.documents.config import Config, Entry
+from traces.documents.config import Config, Entry, Kind
 from traces.documents.decision import FAILURES
 from traces.documents.findings import BREAK_EVERY_MATCH, Finding
-from traces.documents.phrases.findings import CannotOverride, HowToOverride
-from traces.documents.sentences import Phrase
+from traces.documents.sentences import Message
 from traces.documents.trace import Trace
 from traces.lint.identity import Spot, Spots
 
 # These are about the question that was asked, and say why an entry did not answer it.
 _ABOUT_THE_JOB = ("version-made-up", "near-miss")
+
+
+class CannotOverride(Message):
+    file: str
+
+    def words(self) -> str:
+        advice = "No later file can take it back: until it is mended, load an earlier version."
+        return f"{_report_upstream(self.file)} {advice}"
+
+
+class HowToOverride(Message):
+    """A finding in another's file, and what it stands in."""
+
+    file: str
+    own_file: str | None
+    code: str
+    kind: Kind
+    key: str
+    escaped_key: str
+    rule: str | None
+    is_named: bool
+    field: str | None
+
+    def words(self) -> str:
+        where = self.own_file or "a file of your own that loads after it"
+        return f"{_report_upstream(self.file)} To override it in {where}, {_override(self)}."
+
+
+def _report_upstream(file: str) -> str:
+    return f"{file} is not the site's own, so report this upstream."
+
+
+def _override(advice: HowToOverride) -> str:
+    entry = "`global`" if advice.kind == "global" else f"`{advice.key}` under `{advice.kind}`"
+    if advice.code == "key-misses-itself":
+        return f"add the key `{advice.escaped_key}` with `inherits: {advice.key}`"
+    if advice.code in ("key-never-matches", "key-host-misspelt"):
+        return f"add a key that matches, with `inherits: {advice.key}`"
+    if advice.code == "rule-id-twice":
+        return f"give {entry} the dropped rule again, with an id of its own"
+    if advice.code == "key-catches-longer-id":
+        return "add a new key for the longer id, with the values that it should keep"
+    if advice.code == "near-miss":
+        return f"add a key for this tool's id with `inherits: {advice.key}`"
+    if advice.rule and advice.is_named:
+        return f"give {entry} a rule with `id: {advice.rule}`; with `if: false` it switches this one off"
+    if advice.rule:
+        return f"give {entry} a rule that sets the values again; a rule without an id cannot be switched off"
+    if advice.code == "T101":
+        return f"give {entry} `abstract: true`"
+    if advice.code == "T102":
+        return f"give {entry} a `mem`"
+    if not advice.field:
+        return f"repeat {entry} with the fields that should differ"
+    section, _, name = advice.field.partition(".")
+    if section == "tags":
+        return f"repeat {entry} with `{name}` in another list of its `scheduling`"
+    if name:
+        return f"repeat {entry} with your own `{name}` in `{section}`"
+    return f"repeat {entry} with your own `{section}`"
 
 
 class Foreign:
@@ -63,7 +122,7 @@ class Foreign:
             marked.fix = self._advice(finding).sentence
         return marked
 
-    def _advice(self, finding: Finding) -> Phrase:
+    def _advice(self, finding: Finding) -> Message:
         spot = self._spots.at(finding)
         if not spot or finding.code in BREAK_EVERY_MATCH:
             return CannotOverride(file=finding.file)

@@ -4,19 +4,76 @@ import difflib
 import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from typing import Literal
 
+from traces.config import installed_wording
 from traces.config.installed import Installed, names_tools, repository_of
 from traces.config.possible_ids import ids_for
 from traces.config.tool_index import is_from_shed, split_version
 from traces.documents.config import Config, Definition, Entry
-from traces.documents.findings import Finding, Repair
+from traces.documents.findings import Explanation, Finding, Mistake, Repair
 from traces.documents.patterns import match_end
-from traces.documents.phrases.keys import Evidence, KeyMistyped, KeyNotInstalled, ToolsWithoutEntry
 from traces.lint.keys import misses_itself
+from traces.text.wording import quoted
 
 # Galaxy leaves hidden tools out of /api/tools, and these are always hidden. A dynamic tool is matched by its type.
 _NEVER_LISTED = re.compile(r"^__|^CONVERTER_|^upload1|data_manager|^user_defined")
 _LIKENESS = 0.85
+
+# What is known of the installed tools: Galaxy's own list, Ephemeris lists, or only recorded jobs.
+Evidence = Literal["galaxy", "ephemeris", "jobs"]
+
+_NO_MATCH: dict[Evidence, str] = {
+    "galaxy": "matches no tool in Galaxy's list, which leaves out hidden tools",
+    "ephemeris": "names no repository in the site's tool lists",
+    "jobs": "matches no recorded job",
+}
+
+
+class KeyMistyped(Mistake):
+    key: str
+    nearest: str
+    respelt: str | None
+    evidence: Evidence
+
+    def explain(self) -> Explanation:
+        opening = f"The key `{self.key}` {_NO_MATCH[self.evidence]}"
+        if self.evidence == "jobs":
+            message = (
+                f"{opening}, while `{self.nearest}` is installed and has no entry in the site's "
+                "files. Recorded jobs cannot show that the key's own tool is not installed too."
+            )
+            fix = f"If that is the one meant, write `{self.respelt}`."
+        else:
+            noun = "repository" if installed_wording.is_repository(self.nearest) else "tool"
+            message = f"{opening}. The nearest installed {noun} is `{self.nearest}`."
+            fix = f"Write `{self.respelt}`."
+        return Explanation(message, fix if self.respelt else "If that is the one meant, spell the key like it.")
+
+
+class KeyNotInstalled(Mistake):
+    key: str
+    versions: list[str]  # in which the tool is installed
+    evidence: Evidence
+
+    def explain(self) -> Explanation:
+        message = f"The key `{self.key}` {_NO_MATCH[self.evidence]}."
+        if self.versions:
+            message += f" The tool is installed as {quoted(reversed(self.versions), 4)}."
+        return Explanation(message, "Remove the entry, unless the tool is installed in another way or will be.")
+
+
+class ToolsWithoutEntry(Mistake):
+    names: list[str]
+
+    def explain(self) -> Explanation:
+        repositories = sum(map(installed_wording.is_repository, self.names))
+        counted = installed_wording.tools_and_repositories(len(self.names) - repositories, repositories)
+        short_names = (name.rpartition("/")[2] for name in self.names)
+        return Explanation(
+            f"Installed without an entry, and so left to the defaults: {counted}, namely {quoted(short_names, 5)}.",
+            "`vortexui lint --without-entry` and the site's Tools page list them all.",
+        )
 
 
 def check(config: Config, installed: Installed, foreign: Collection[str]) -> Iterator[Finding]:

@@ -3,16 +3,59 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from traces.config.matching import escaped, literal_part, matching
+from traces.documents.base import Location
 from traces.documents.config import MATCHED_KINDS, Config, Entry
-from traces.documents.findings import Finding, Repair
+from traces.documents.findings import Explanation, Finding, Mistake, Repair
 from traces.documents.patterns import match_end, sample_name
-from traces.documents.phrases.keys import KeyCatchesLongerId, KeyMissesItself
+from traces.text.wording import count, quoted
 
 _LOOKS_PLAIN = re.compile(r"[\w.@/:+() ,=~-]+")
 # As in 1.0+galaxy1 or name+tag@example.org. No one means a repeat there, whatever else the key holds.
 _STRAY_PLUS = re.compile(r"(?<!\\)\w\+[A-Za-z]")
+
+
+class KeyMissesItself(Mistake):
+    key: str
+    escaped: str
+    sign: Literal["plus", "brackets"]
+
+    def explain(self) -> Explanation:
+        sign = "`+` repeats the character before it" if self.sign == "plus" else "brackets form a group"
+        return Explanation(
+            f"The key `{self.key}` looks like a plain id, but TPV reads it as a regular expression, in which "
+            f"{sign}. It does not match that id, so the entry is never applied to it.",
+            f"Write `{self.escaped}`.",
+        )
+
+
+class KeyCatchesLongerId(Mistake):
+    key: str
+    longer: str
+    own_entry: Location
+    beaten: list[str]
+    anchored: str
+    other_entries: int
+
+    def explain(self) -> Explanation:
+        narrow = f"Write `{self.anchored}` so that it stops at the end of the name"
+        if self.key.startswith(".*"):
+            narrow = "Move it above that entry"
+        if self.key.endswith(".*"):
+            reach = f"also matches `{self.longer}`"
+            fix = f"{narrow}, unless that is meant."
+        else:
+            reach = f"matches only the start of `{self.longer}`, which is enough for TPV"
+            fix = f"{narrow}."
+        message = (
+            f"The key `{self.key}` {reach}. "
+            f"It comes after that id's own entry ({self.own_entry.place}) and overrides its {quoted(self.beaten)}."
+        )
+        if self.other_entries:
+            message += f" It does the same to {count(self.other_entries, 'other entry', 'other entries')}."
+        return Explanation(message, fix)
 
 
 def misses_itself(config: Config, entry: Entry) -> Finding | None:

@@ -6,11 +6,9 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from traces.documents.base import Location
-from traces.documents.config import Config, Definition, Entry
-from traces.documents.findings import SEVERITIES, Finding, Repair
-from traces.documents.phrases.entries import CoresWithoutMem, DefaultNotAbstract, FloatCores, NoRunner
-from traces.documents.phrases.findings import Owner
-from traces.documents.phrases.names import FieldUnknown
+from traces.documents.config import Config, Definition, Entry, Kind
+from traces.documents.findings import SEVERITIES, Explanation, Finding, Mistake, Repair
+from traces.documents.sentences import Worded
 from traces.lint import (
     dead_keys,
     faults,
@@ -26,7 +24,62 @@ from traces.lint import (
     structure,
     tags,
 )
+from traces.lint.structure import MAKE_ABSTRACT
 from traces.lint.type_check import blocks
+from traces.text.wording import Owner, did_you_mean
+
+
+class DefaultNotAbstract(Mistake):
+    kind: Kind
+    key: str
+
+    def explain(self) -> Explanation:
+        effect = "jobs can be sent to it"
+        if self.kind == "tools":
+            effect = "its key also matches any tool id that starts with it"
+        return Explanation(f"`{self.key}` is the default entry but is not abstract, so {effect}.", MAKE_ABSTRACT)
+
+
+class CoresWithoutMem(Mistake):
+    key: str
+
+    def explain(self) -> Explanation:
+        return Explanation(
+            f"`{self.key}` sets `cores` but not `mem`, so its memory comes from elsewhere and may grow with the cores.",
+            "Set `mem` too, or add `# noqa: T102`.",
+        )
+
+
+class FloatCores(Mistake):
+    cores: float
+
+    def explain(self) -> Explanation:
+        return Explanation(
+            f"Cores reach the scheduler as the float `{self.cores}`, which schedulers such as Slurm refuse.",
+            "Write a whole number, wrap the expression in `int(...)`, or use `{int(cores)}` in the params.",
+        )
+
+
+class NoRunner(Mistake):
+    key: str
+
+    def explain(self) -> Explanation:
+        return Explanation(
+            f"`{self.key}` has no runner, so Galaxy cannot start the jobs that are sent there.",
+            "Set `runner`, or mark it `abstract: true`.",
+        )
+
+
+class FieldUnknown(Mistake):
+    name: str
+    owner: Worded
+    meant: str | None
+
+    def explain(self) -> Explanation:
+        fix = "Check its indentation: it may belong one level further in or out."
+        if self.meant:
+            fix = did_you_mean(self.meant)
+        return Explanation(f"TPV does not know the field `{self.name}` in {self.owner} and ignores it.", fix)
 
 
 def lint(config: Config) -> list[Finding]:

@@ -1,15 +1,42 @@
 """Params, variables and context values whose names are nearly those of others."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from traces.config import reading
+from traces.documents.base import Location
 from traces.documents.code import code_fields
 from traces.documents.config import Config, Definition, section
-from traces.documents.findings import Finding
-from traces.documents.phrases.names import ContextUnread, NameUsedOnce
+from traces.documents.findings import Explanation, Finding, Mistake
 from traces.lint import places, spelling
+from traces.text.wording import did_you_mean
 
 Uses = dict[str, list[Definition]]
+
+
+class ContextUnread(Mistake):
+    name: str
+    meant: str
+
+    def explain(self) -> Explanation:
+        return Explanation(
+            f"No code or template reads the context value `{self.name}`, so it has no effect.",
+            did_you_mean(self.meant),
+        )
+
+
+class NameUsedOnce(Mistake):
+    section: Literal["params", "env"]
+    name: str
+    meant: str
+    meant_at: Location
+
+    def explain(self) -> Explanation:
+        noun = "param" if self.section == "params" else "variable"
+        other = f"`{self.meant}` ({self.meant_at.place})"
+        return Explanation(
+            f"The {noun} `{self.name}` is set only here, and does not replace {other}.", did_you_mean(self.meant)
+        )
 
 
 def check(config: Config) -> Iterator[Finding]:

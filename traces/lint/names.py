@@ -7,14 +7,48 @@ from traces.config import reading
 from traces.documents.base import RESOURCE_FIELDS, Location
 from traces.documents.code import Code, code_fields
 from traces.documents.config import Config, Definition, section
-from traces.documents.findings import Finding
-from traces.documents.phrases.names import NameUndefined
+from traces.documents.findings import Explanation, Finding, Mistake
 from traces.lint import places, spelling
+from traces.text.wording import did_you_mean
 
 _ALWAYS = {"app", "tool", "user", "job", "job_wrapper", "resource_params", "workflow_invocation_uuid", "mapper"}
 _ALWAYS |= {"entity", "self", "helpers", "input_size", *dir(builtins)}
 # What TPV adds to the context as it goes, in order.
 _LATER = (*RESOURCE_FIELDS, "candidate_destinations", "env", "params", "resubmit", "dest_name")
+
+
+class NameUndefined(Mistake):
+    field: str
+    name: str
+    is_template: bool
+    set_in_block: str | None = None
+    is_too_early: bool = False  # TPV defines it later
+    nearest: str | None = None
+
+    def explain(self) -> Explanation:
+        cause = "which nothing defines"
+        fix = "Import it, or define it under `context`."
+        if self.set_in_block:
+            cause = f"which exists only in the `{self.set_in_block}` block"
+            fix = "Define it under `context`, where every block sees it."
+        elif self.is_too_early:
+            cause = "which TPV has not worked out at that point"
+            fix = _instead(self.name)
+        elif self.nearest:
+            fix = did_you_mean(self.nearest)
+        elif self.is_template:
+            fix += f" For a literal brace, as in a shell variable, write `{{{{{self.name}}}}}`."
+        return Explanation(
+            f"`{self.field}` reads `{self.name}`, {cause}. A job that gets that far crashes with a NameError.", fix
+        )
+
+
+def _instead(name: str) -> str:
+    if name in RESOURCE_FIELDS:
+        return f"Read `entity.{name}`, which may still be an expression."
+    if name == "candidate_destinations":
+        return "Only `rank` code has it. Elsewhere, read `mapper.destinations`."
+    return "Put the value under `context`, with a default in the default entry, and read it by that name."
 
 
 def _available(definition: Definition, code: Code) -> tuple[str, ...]:

@@ -1,18 +1,62 @@
 """Keys that a job's tool id nearly met, and keys that a made-up version let in or kept out."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from traces.config.matching import escaped
 from traces.config.tool_index import KnownTool, ToolIndex, is_from_shed, place_of, split_version
 from traces.documents.config import Config, Entry
-from traces.documents.findings import Finding
+from traces.documents.findings import Explanation, Finding, Mistake
 from traces.documents.job import Tool, tool_name
 from traces.documents.patterns import SAMPLE_VERSION, match_end
-from traces.documents.phrases.keys import Difference, KeyNearlyMatches, MadeUpVersionDecides
 from traces.lint.spelling import is_slip
 
 MOST = 3
+Difference = Literal[
+    "shed", "owner", "repository", "version", "no_version", "case", "short_id", "short_key", "label", "spelling"
+]
 _PARTS: dict[int, Difference] = {0: "shed", 2: "owner", 3: "repository"}
+
+DIFFERENCES: dict[Difference, str] = {
+    "shed": "It names another Tool Shed.",
+    "owner": "It names another owner.",
+    "repository": "It names another repository.",
+    "version": "It is for another version.",
+    "no_version": "The id lacks the version that Galaxy's ids end in.",
+    "case": "It differs in letter case.",
+    "short_id": "It is for a whole Tool Shed id, of which this id is only a part.",
+    "short_key": "It has only the tool's short name, and keys match from the start of the whole id.",
+    "label": "It has the same name, but the id holds more than the name.",
+    "spelling": "The tool's name is spelt a little differently there.",
+}
+
+
+class KeyNearlyMatches(Mistake):
+    key: str
+    difference: Difference
+
+    def explain(self) -> Explanation:
+        fix = "If both mean the same tool, correct the key or the id."
+        if self.difference in ("no_version", "short_id", "label"):
+            fix = "If that tool was meant, give its whole id."
+        difference = DIFFERENCES[self.difference]
+        return Explanation(
+            f"The key `{self.key}` nearly matches this tool's id, and was not applied. {difference}", fix
+        )
+
+
+class MadeUpVersionDecides(Mistake):
+    key: str
+    version: str
+    matches: bool
+
+    def explain(self) -> Explanation:
+        result = "does not match it, but matches another version"
+        if self.matches:
+            result = "matches it, but not every version"
+        return Explanation(
+            f"The version {self.version} is made up. The key `{self.key}` {result}.", "Give the tool's version."
+        )
 
 
 def _namesake_difference(stem: str, known: KnownTool) -> Difference | None:

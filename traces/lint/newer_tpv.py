@@ -6,14 +6,27 @@ from collections.abc import Iterator
 from traces.documents.base import Location
 from traces.documents.code import code_fields
 from traces.documents.config import Config, Definition, UnknownField, section
-from traces.documents.findings import Finding
-from traces.documents.phrases.names import NeedsNewerTpv
+from traces.documents.findings import Explanation, Finding, Mistake
 from traces.documents.tpv import is_before
 from traces.lint import places
+from traces.text import marks
 
 TYPE_TAGS_SINCE = "3.2.0"
 HELPERS_SINCE = "3.3.0"
 _HELPER = re.compile(r"^[^#\n]*?\b(helpers\.(?:get_input_(?:size|datasets?)|weighted_choice))\b", re.MULTILINE)
+
+
+class NeedsNewerTpv(Mistake):
+    name: str
+    version: str
+    since: str
+
+    def explain(self) -> Explanation:
+        what = "No job has the tag" if self.name.startswith("tool_type_") else "There is no"
+        return Explanation(
+            f"{what} {marks.code(self.name)} in TPV {self.version}. It came with {self.since}.",
+            f"Upgrade TPV to {self.since}, or do without it.",
+        )
 
 
 def check(config: Config) -> Iterator[Finding]:

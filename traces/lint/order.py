@@ -8,24 +8,140 @@ from traces.config import reading
 from traces.config.mentions import context_of
 from traces.documents.base import RESOURCE_FIELDS, RESOURCES, Location
 from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry, Rule, Setting, is_unnamed
-from traces.documents.findings import Finding
-from traces.documents.phrases import order
-from traces.documents.phrases.findings import SameGoesFor
-from traces.documents.sentences import Phrase
+from traces.documents.findings import Explanation, Finding, Mistake
+from traces.documents.sentences import Message, Worded
 from traces.lint import places, size_rules, structure
+from traces.text.wording import quoted, shown
 
 
-def overridden(field: str, later: Setting, rules: list[Setting], when: Phrase | str) -> Finding:
+class SameGoesFor(Message):
+    names: list[str]
+    most: int = 0
+
+    def words(self) -> str:
+        return f"The same goes for {quoted(self.names, self.most)}."
+
+
+class WhenItHolds(Message):
+    condition: str | None  # none if it is too long to quote
+
+    def words(self) -> str:
+        return "when that rule matches" if self.condition is None else f"when `{self.condition}`"
+
+
+class EntryOverridden(Mistake):
+    field: str
+    later: Setting
+    winner: Setting
+    rules: list[str]  # all that set the field
+    when: Worded
+
+    def explain(self) -> Explanation:
+        later = self.later
+        if any(map(is_unnamed, self.rules)):
+            fix = (
+                f"A rule without an id cannot be replaced. In {later.file}, add a rule that sets `{self.field}` again."
+            )
+        else:
+            replacements = ", ".join(f"{{id: {rule}, if: false}}" for rule in self.rules)
+            fix = f"In {later.file}, switch off each such rule by using the same id: `rules: [{replacements}]`."
+        return Explanation(
+            f"`{self.field}: {shown(later.value)}` in {later.file} {_loses_to(self.winner)} {self.when}. "
+            "Rules run after all files are merged.",
+            fix,
+        )
+
+
+class RuleOverridden(Mistake):
+    field: str
+    later: Setting
+    winner: Setting
+    when: Worded
+
+    def explain(self) -> Explanation:
+        later = self.later
+        return Explanation(
+            f"`{self.field}: {shown(later.value)}` in the rule `{later.rule}` of {later.file} "
+            f"{_loses_to(self.winner)} {self.when}. A rule that reuses an id keeps that id's place in the order.",
+            f"In {later.file}, give the rule an id of its own, so that it runs last.",
+        )
+
+
+class LaterRule(Message):
+    name: str
+    at: Location
+    others: int = 0
+
+    def words(self) -> str:
+        others = f" or one of {self.others} other rules" if self.others else ""
+        return f"`{self.name}` ({self.at.place}){others}"
+
+
+class ReadBeforeSet(Mistake):
+    reader: str
+    resources: list[str]
+    seen: Worded
+    writer: Worded
+
+    def explain(self) -> Explanation:
+        read = " and ".join(f"`entity.{resource}`" for resource in self.resources)
+        return Explanation(
+            f"The rule `{self.reader}` reads {read}{self.seen} before {self.writer} changes it, "
+            "so it decides on a value that the job does not end up with.",
+            "Inherited rules run first. Move the test into a rule that runs later, or set the value outside a rule.",
+        )
+
+
+class DefaultRoleMatchesAll(Mistake):
+    example: str
+
+    def explain(self) -> Explanation:
+        return Explanation(
+            "With a default entry for roles, every role matches. TPV applies only a user's first role, so an "
+            f"entry such as `{self.example}` counts only for users who have that role first.",
+            "Move the defaults to the default entry of `users`.",
+        )
+
+
+class OnlyOneRoleApplies(Mistake):
+    roles: list[str]
+
+    def explain(self) -> Explanation:
+        first, second, *_ = self.roles
+        return Explanation(
+            f"{len(self.roles)} roles have entries, and TPV applies only the first of a user's roles that has one. "
+            f"Someone with both `{first}` and `{second}` gets just one of the two.",
+            "Nothing, if no one holds two. Otherwise test `user.all_roles()` in a rule of the default user.",
+        )
+
+
+class RankNeverReadsTags(Mistake):
+    preferred: str
+    key: str
+
+    def explain(self) -> Explanation:
+        return Explanation(
+            "This rank code replaces TPV's tag scores and never looks at tags, so `prefer` has no effect "
+            f"where it applies, as with `{self.preferred}` on `{self.key}`.",
+            "Sort by `d.score(entity)` first, or use `require`.",
+        )
+
+
+def _loses_to(winner: Setting) -> str:
+    return f"loses to `{shown(winner.value)}` from the rule `{winner.rule}` in the earlier file ({winner.place})"
+
+
+def overridden(field: str, later: Setting, rules: list[Setting], when: Message | str) -> Finding:
     """`rules` all set the field, and the last is the one that wins."""
     ids = list(dict.fromkeys(setting.rule or "" for setting in rules))
-    mistake = order.EntryOverridden(field=field, later=later, winner=rules[-1], rules=ids, when=when)
+    mistake = EntryOverridden(field=field, later=later, winner=rules[-1], rules=ids, when=when)
     return Finding.of(mistake, later, code="later-file-overridden", subject=f"{later.kind} {later.key} {field}")
 
 
-def rule_overridden(config: Config, field: str, later: Definition, winner: Setting, when: Phrase) -> Finding:
+def rule_overridden(config: Config, field: str, later: Definition, winner: Setting, when: Message) -> Finding:
     """A rule that a later file redefines keeps its old place in the order."""
     return Finding.of(
-        order.RuleOverridden(field=field, later=later.setting(field), winner=winner, when=when),
+        RuleOverridden(field=field, later=later.setting(field), winner=winner, when=when),
         later.at(field),
         code="later-file-overridden",
         subject=places.identity(later),
@@ -33,8 +149,8 @@ def rule_overridden(config: Config, field: str, later: Definition, winner: Setti
     )
 
 
-def read_before_set(reader: str, at: Location, field: str, seen: Phrase | str, writer: Phrase | str) -> Finding:
-    mistake = order.ReadBeforeSet(reader=reader, resources=[field], seen=seen, writer=writer)
+def read_before_set(reader: str, at: Location, field: str, seen: Message | str, writer: Message | str) -> Finding:
+    mistake = ReadBeforeSet(reader=reader, resources=[field], seen=seen, writer=writer)
     return Finding.of(mistake, at, code="read-before-set", subject=f"{reader} {field}")
 
 
@@ -76,11 +192,11 @@ def _resources_read(config: Config, rule: Rule) -> set[str]:
 def _early_read(reader: Definition, written: list[tuple[str, Setting]]) -> Finding:
     _, first = written[0]
     writers = {(setting.key, setting.rule) for _, setting in written}
-    mistake = order.ReadBeforeSet(
+    mistake = ReadBeforeSet(
         reader=reader.rule,
         resources=sorted({field for field, _ in written}),
         seen="",
-        writer=order.LaterRule(name=first.rule, at=first.location, others=len(writers) - 1),
+        writer=LaterRule(name=first.rule, at=first.location, others=len(writers) - 1),
     )
     return Finding.of(mistake, reader, code="read-before-set", subject=places.identity(reader))
 
@@ -90,7 +206,7 @@ def _as_one(losses: Iterator[Finding]) -> Iterator[Finding]:
     by_cause: dict[tuple[str | None, ...], list[tuple[str, Finding]]] = {}
     for finding in losses:
         loss = finding.mistake
-        assert isinstance(loss, order.EntryOverridden)
+        assert isinstance(loss, EntryOverridden)
         cause = [loss.field] if any(map(is_unnamed, loss.rules)) else loss.rules
         by_cause.setdefault((finding.file, *cause), []).append((loss.field, finding))
     for (_, first), *others in by_cause.values():
@@ -122,7 +238,7 @@ def _rules_overridden(config: Config, entry: Entry) -> Iterator[Finding]:
                 winner = config.setters(rival)[field].setting(field)
                 condition = later.fields["if"].value
                 written = str(condition).lower() if isinstance(condition, bool) else condition.strip()
-                yield rule_overridden(config, field, later, winner, order.WhenItHolds(condition=written))
+                yield rule_overridden(config, field, later, winner, WhenItHolds(condition=written))
                 break
 
 
@@ -141,7 +257,7 @@ def _overridden(config: Config, entry: Entry) -> Iterator[Finding]:
         if rivals := [rule for rule in setting if rule[field].fields[field].value != later.fields[field].value]:
             condition = str(rivals[-1]["if"].fields["if"].value).strip()
             is_short = len(condition) < 60 and "\n" not in condition
-            when = order.WhenItHolds(condition=condition if is_short else None)
+            when = WhenItHolds(condition=condition if is_short else None)
             settings = [rule[field].setting(field) for rule in rivals]
             yield overridden(field, later.setting(field), settings, when)
 
@@ -150,10 +266,10 @@ def _roles(config: Config) -> Iterator[Finding]:
     roles = [entry for entry in config.of_kind("roles") if not entry.abstract and not config.is_default(entry)]
     default = config.by_key.get(("roles", config.default or ""))
     if default and roles:
-        matches_all = order.DefaultRoleMatchesAll(example=roles[0].key)
+        matches_all = DefaultRoleMatchesAll(example=roles[0].key)
         yield Finding.of(matches_all, config.last(default), code="role-ignored", subject="default")
     elif len(roles) > 1:
-        only_one = order.OnlyOneRoleApplies(roles=[entry.key for entry in roles])
+        only_one = OnlyOneRoleApplies(roles=[entry.key for entry in roles])
         yield Finding.of(only_one, config.last(roles[1]), code="role-ignored", severity="note", subject="several")
 
 
@@ -165,6 +281,6 @@ def _ranks(config: Config) -> Iterator[Finding]:
             continue
         if preferred := config.tags(entry).prefer:
             rank = setters["rank"]
-            mistake = order.RankNeverReadsTags(preferred=preferred[0], key=entry.key)
+            mistake = RankNeverReadsTags(preferred=preferred[0], key=entry.key)
             yield Finding.of(mistake, rank.at("rank"), code="rank-ignores-tags", subject=f"{rank.kind} {rank.key}")
             return

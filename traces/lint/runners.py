@@ -4,16 +4,41 @@ from collections.abc import Iterator
 
 from traces.documents.base import Location
 from traces.documents.config import Config
-from traces.documents.findings import Finding
+from traces.documents.findings import Explanation, Finding, Mistake
 from traces.documents.job_conf import Environment, JobConf, is_unrendered
-from traces.documents.phrases.names import RunnersNotListed, RunnerUnknown
 from traces.documents.trace import Trace
 from traces.lint import spelling
+from traces.text.wording import did_you_mean, quoted
 
 # Galaxy provides these itself.
 _BUILT_IN = ("dynamic", "tasks")
 # With more unknown runners than this, and than known ones, the job_conf is the one cause.
 _FEW = 3
+
+
+class RunnerUnknown(Mistake):
+    runner: str
+    takers: list[str]
+    meant: str | None
+    known: list[str]
+
+    def explain(self) -> Explanation:
+        takers = quoted(self.takers, 3)
+        fix = did_you_mean(self.meant) if self.meant else f"Add it to `runners`, which has {quoted(self.known, 6)}."
+        return Explanation(
+            f"The job_conf has no runner `{self.runner}`, so Galaxy fails every job sent to {takers}.", fix
+        )
+
+
+class RunnersNotListed(Mistake):
+    runners: list[str]
+
+    def explain(self) -> Explanation:
+        return Explanation(
+            f"The job_conf lacks most of the runners that destinations name: {quoted(self.runners, 3)}. "
+            "If Galaxy runs with this job_conf, every job that is sent to them fails.",
+            "Give the job_conf that Galaxy runs with, so that each runner can be checked.",
+        )
 
 
 def _is_unknown(job_conf: JobConf, runner: str | None) -> bool:

@@ -4,15 +4,46 @@ import ast
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from traces.config import reading
 from traces.config.mentions import context_of
-from traces.documents.base import RESOURCES
+from traces.documents.base import RESOURCES, Document, Location
 from traces.documents.config import MATCHED_KINDS, Config, Entry, Rule
-from traces.documents.findings import Finding
-from traces.documents.phrases.entries import GapBetweenRules, Oddity
+from traces.documents.findings import Explanation, Finding, Mistake
 from traces.lint import places
+from traces.text.wording import amount, listed, shown
+
+
+class Oddity(Document):
+    """What jobs in a gap get, beside what those next to them do."""
+
+    field: str
+    beside: Literal["larger", "smaller", "both"]
+    own: Any = None
+    theirs: Any = None
+
+
+class GapBetweenRules(Mistake):
+    low: float
+    high: float
+    below: str
+    below_at: Location
+    above: str
+    oddities: list[Oddity]
+
+    def explain(self) -> Explanation:
+        return Explanation(
+            f"From {self.low:g} to {self.high:g} GB of input, neither `{self.below}` ({self.below_at.place}) nor "
+            f"`{self.above}` matches, so a job gets the entry's own values: {listed(map(_oddity, self.oddities))}.",
+            f"Let this rule start at {self.low:g}, or let `{self.below}` end at {self.high:g}.",
+        )
+
+
+def _oddity(oddity: Oddity) -> str:
+    if oddity.beside == "both":
+        return f"not the `{oddity.field}` that both rules set"
+    return f"{amount(oddity.field, oddity.own)} where {oddity.beside} jobs get {shown(oddity.theirs)}"
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,27 @@ from traces.config import reading
 from traces.config.editing import OFFLINE
 from traces.documents.code import code_fields
 from traces.documents.config import MATCHED_KINDS, Config, Definition, section
-from traces.documents.findings import Finding
-from traces.documents.phrases.names import TagLeadsNowhere
+from traces.documents.findings import Explanation, Finding, Mistake
 from traces.lint import places, spelling
+from traces.text.wording import count, did_you_mean
 
 Uses = dict[str, list[Definition]]
+
+
+class TagLeadsNowhere(Mistake):
+    tag: str
+    category: str
+    is_of_jobs: bool
+    other_lines: int
+    meant: str | None
+
+    def explain(self) -> Explanation:
+        nobody = "No destination has" if self.is_of_jobs else "No tool, role or user has"
+        message = f"{nobody} the tag `{self.tag}`, so to {self.category} it has no effect."
+        if self.other_lines:
+            message += f" The same goes for {count(self.other_lines, 'other line')}."
+        fix = did_you_mean(self.meant) if self.meant else "Take it out, unless a destination is to get it later."
+        return Explanation(message, fix)
 
 
 def check(config: Config) -> Iterator[Finding]:

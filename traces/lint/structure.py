@@ -3,24 +3,85 @@
 import re
 from collections.abc import Iterator
 
-from traces.documents.base import LIMITS, RESOURCES
+from traces.documents.base import LIMITS, RESOURCES, Number
 from traces.documents.config import ENTRY_KINDS, Config, Definition, Entry, setters
 from traces.documents.decision import Edit
-from traces.documents.findings import Finding, Repair
-from traces.documents.phrases.entries import (
-    DefaultNamesNothing,
-    IgnoredBesideExecute,
-    ParentNotAbstract,
-    ResourceWithoutLimit,
-    RuleIdTwice,
-)
+from traces.documents.findings import Explanation, Finding, Mistake, Repair
 from traces.lint import places, spelling
+from traces.text.wording import did_you_mean, listed, quoted, shown
 
 _NAMED_AS_A_PARENT = re.compile(r"(?i)^_(?!_)|(^|[\W_])(base|template|abstract|common|parent|defaults)($|[\W_])")
 _SET_BY_A_RULE = {
     *(f"{bound}{resource}" for bound in ("", "min_", "max_") for resource in RESOURCES),
     *("params", "env", "tags", "context", "resubmit", "rank"),
 }
+MAKE_ABSTRACT = "Add `abstract: true`."
+
+
+class DefaultNamesNothing(Mistake):
+    default: str
+    meant: str | None
+    without_heirs: list[str]
+
+    def explain(self) -> Explanation:
+        fix = "Add that entry, or name another."
+        if self.meant:
+            fix = did_you_mean(self.meant)
+        elif self.without_heirs:
+            fix += f" Nothing inherits from {quoted(self.without_heirs, 3)}."
+        return Explanation(
+            f"`default_inherits` names `{self.default}`, but no entry has that key, so nothing gets defaults.", fix
+        )
+
+
+class RuleIdTwice(Mistake):
+    rule: str
+    other_lines: list[int]
+
+    def explain(self) -> Explanation:
+        lines = listed(map(str, self.other_lines))
+        return Explanation(
+            f"The rule id `{self.rule}` is also used on line {lines} of the same entry. "
+            "TPV keeps only the last rule with an id, so the earlier one never runs.",
+            "Give each rule an id of its own.",
+        )
+
+
+class IgnoredBesideExecute(Mistake):
+    ignored: list[str]
+
+    def explain(self) -> Explanation:
+        return Explanation(
+            f"TPV ignores what else a rule with `execute` sets: here {quoted(self.ignored, 3)}.",
+            "Move `execute` into a rule of its own, with the same condition.",
+        )
+
+
+class ResourceWithoutLimit(Mistake):
+    key: str
+    resource: str
+    amount: Number | None  # none for an expression
+
+    def explain(self) -> Explanation:
+        limit = f"max_accepted_{self.resource}"
+        setting = self.resource if self.amount is None else f"{self.resource}: {shown(self.amount)}"
+        return Explanation(
+            f"`{self.key}` sets `{setting}` but no `{limit}`. It takes jobs of any size, and replaces what "
+            "they ask for with that. `tpv lint` fails on it.",
+            f"If it is meant as a limit, rename it to `{limit}`. Otherwise add `{limit}` beside it.",
+        )
+
+
+class ParentNotAbstract(Mistake):
+    key: str
+    heirs: list[str]
+
+    def explain(self) -> Explanation:
+        return Explanation(
+            f"`{self.key}` looks like a mere parent of {quoted(self.heirs, 3)}, "
+            "but it is not abstract, so jobs can be sent to it, without what its heirs add.",
+            MAKE_ABSTRACT,
+        )
 
 
 def check(config: Config) -> Iterator[Finding]:

@@ -2,13 +2,55 @@
 
 from collections.abc import Iterator
 
-from traces.documents.base import RESOURCES, Location
+from traces.documents.base import RESOURCES, Location, Number
 from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry, Setting, section
-from traces.documents.findings import Finding, Mistake
-from traces.documents.phrases.entries import LimitsContradict
-from traces.documents.phrases.findings import Owner
-from traces.documents.phrases.names import TagNeverCarried, TagNeverOffered
+from traces.documents.findings import Explanation, Finding, Mistake
+from traces.documents.sentences import Worded
 from traces.lint import places, spelling
+from traces.text.wording import Owner, capitalized
+
+
+class LimitsContradict(Mistake):
+    destination: str
+    resource: str
+    least: Number
+    most: Number
+
+    def explain(self) -> Explanation:
+        limits = f"at least {self.least} and at most {self.most} {self.resource}"
+        return Explanation(f"No job can reach `{self.destination}`: it takes {limits}.", "Mend the limits.")
+
+
+class TagNeverOffered(Mistake):
+    tag: str
+    owner: Worded
+    nearest: str | None
+
+    def explain(self) -> Explanation:
+        fix = "Accept the tag on a destination, or stop requiring it."
+        if self.nearest:
+            fix = f"A destination has `{self.nearest}`. Spell the two alike."
+        return Explanation(
+            f"{capitalized(self.owner)} requires the tag `{self.tag}`, "
+            "but no destination offers it, so its jobs cannot be placed.",
+            fix,
+        )
+
+
+class TagNeverCarried(Mistake):
+    destination: str
+    tag: str
+    nearest: str | None
+
+    def explain(self) -> Explanation:
+        fix = "Give the tag to the jobs that belong there."
+        if self.nearest:
+            fix = f"Jobs carry `{self.nearest}`. Spell the two alike."
+        return Explanation(
+            f"No job can reach `{self.destination}`: "
+            f"it requires the tag `{self.tag}`, which no tool, role, user or rule gives a job.",
+            fix,
+        )
 
 
 def _positive(definitions: list[Definition]) -> set[str]:

@@ -127,7 +127,7 @@ def nodes(value: Any, place: Place = TOP) -> Iterator[tuple[Any, Place]]:
     while pending:
         node, at = pending.pop()
         if isinstance(node, Sentence):
-            node = node.phrase
+            node = node.message
         yield node, at
         if isinstance(node, dict):
             keys = at.of_keys()
@@ -150,8 +150,8 @@ class Rewriter:
     def apply(self, value: T, place: Place = TOP) -> T:
         copy: Any = value
         if isinstance(value, Sentence):
-            facts = self.apply(value.phrase, place)
-            copy = value if facts == value.phrase else facts.sentence
+            facts = self.apply(value.message, place)
+            copy = value if facts == value.message else facts.sentence
         elif isinstance(value, str | int | float) and not isinstance(value, bool):
             copy = self.scalar(value, place)
         elif isinstance(value, BaseModel):

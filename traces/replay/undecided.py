@@ -7,11 +7,24 @@ from traces.documents.config import Config
 from traces.documents.decision import Outline
 from traces.documents.job import Job
 from traces.documents.loads import Undecided
-from traces.documents.phrases.engine import Needs
-from traces.documents.phrases.reviews import UndecidedFor
-from traces.documents.sentences import phrase_of
+from traces.documents.sentences import Message, Worded, message_of
+from traces.engine.messages import Needs
 from traces.redaction.names import NameRemover
 from traces.redaction.people import people_in
+from traces.text.marks import code
+
+
+class UndecidedFor(Message):
+    lack: Worded
+    rule: str | None  # the handle of the rule to skip
+    rule_before: str | None = None  # its other handle on the old side, as when a rule without an id has moved
+
+    def words(self) -> str:
+        lack = f"{self.lack.rstrip('.')}."
+        if not self.rule:
+            return lack
+        before = f", and {code(self.rule_before)} of the old config," if self.rule_before else ""
+        return f"{lack} Skip the rule {code(self.rule)}{before} to decide without it."
 
 
 def note(
@@ -34,7 +47,7 @@ def note(
 
 def needs_size(outline: Outline) -> bool:
     """Return whether the job is undecided because code read an input size that the job does not give."""
-    cause = phrase_of(outline.message) if outline.outcome == "undecided" else None
+    cause = message_of(outline.message) if outline.outcome == "undecided" else None
     return isinstance(cause, Needs) and cause.kind == "size"
 
 

@@ -12,8 +12,8 @@ from traces.documents.config import Config
 from traces.documents.decision import FAILURES, Decision, Outline
 from traces.documents.job import Job, tool_name
 from traces.documents.loads import Load
-from traces.documents.phrases.reviews import UndecidedFor
 from traces.replay import undecided
+from traces.replay.undecided import UndecidedFor
 from traces.review import causes, differences, routing_diff, trials
 from traces.review.documents import CauseGroup, ChangedJob, Count, Effect, Shift, Tally
 from traces.review.tool_changes import ToolChange

@@ -1,9 +1,39 @@
 """Whether a pinned job still gets what it got."""
 
+from typing import Any
+
 from traces.documents.base import RESOURCES
-from traces.documents.decision import Decision, Outline
-from traces.documents.phrases.reviews import DestinationNotAsPinned, OutcomeNotAsPinned, ResourceNotAsPinned
+from traces.documents.decision import Decision, Outcome, Outline
+from traces.documents.sentences import Message
 from traces.review.documents import Expected
+from traces.text.wording import number, quoted
+
+
+class OutcomeNotAsPinned(Message):
+    outcome: Outcome
+    pinned: Outcome
+
+    def words(self) -> str:
+        return f"It is {self.outcome}, not {self.pinned}."
+
+
+class DestinationNotAsPinned(Message):
+    destinations: list[str]
+    pinned: str
+
+    def words(self) -> str:
+        return f"It goes to {quoted(self.destinations)}, not to `{self.pinned}`."
+
+
+class ResourceNotAsPinned(Message):
+    resource: str
+    amount: Any
+    pinned: Any
+    on: str | None  # the pinned destination, where the draw sent the job to another
+
+    def words(self) -> str:
+        subject = f"On `{self.on}` it" if self.on else "It"
+        return f"{subject} gets `{self.resource}` {number(self.amount)}, not {number(self.pinned)}."
 
 
 def drew_another(expected: Expected, decision: Outline) -> bool:

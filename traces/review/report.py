@@ -3,8 +3,9 @@ from collections.abc import Iterable, Iterator
 from traces.documents.changes import ConfigChange
 from traces.documents.places import Places
 from traces.lint.report import finding_lines
-from traces.review import review_wording, tpv_wording
+from traces.review import review_wording, tpv_wording, verdicts
 from traces.review.documents import Review
+from traces.review.verdicts import jobs_and_probes
 from traces.sizing import usage_wording
 from traces.text import wording
 from traces.text.outline import CELLS, Line, placed
@@ -19,7 +20,7 @@ def _tool_lines(review: Review) -> Iterator[Line]:
         yield "heading", "What changes for each tool"
         yield "columns", CELLS.join(["Tool", "What changes", "Seen in"])
     for row in rows[:MOST_TOOL_ROWS]:
-        seen = review_wording.jobs_and_probes(row.jobs, row.probes)
+        seen = jobs_and_probes(row.jobs, row.probes)
         yield "row", CELLS.join([wording.quoted(row.tools, 3), "; ".join(row.changes), seen])
     if tools := sum(len(row.tools) for row in rows[MOST_TOOL_ROWS:]):
         yield "row", CELLS.join([wording.count(tools, "more tool"), "see the groups below", "…"])
@@ -52,7 +53,7 @@ def _verdict_lines(review: Review) -> Iterator[Line]:
     for counted, noun in ((review.tally.recorded, "recorded job"), (review.tally.probes, "probe")):
         if counted.total:
             tried = f"Tried on {wording.count(counted.total, noun)}"
-            counts = review_wording.counts(counted, noun)
+            counts = verdicts.counts(counted, noun)
             yield "item", tried if counts in review.verdict else f"{tried}: {counts}"
     yield from (("item", line) for line in usage_wording.of_review(review.tally.used))
     yield from (("item", line) for line in review_wording.caveats(review))

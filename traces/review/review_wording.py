@@ -6,14 +6,12 @@ from traces.documents.code import is_code
 from traces.documents.config import is_unnamed
 from traces.documents.job import tool_name
 from traces.documents.loads import Undecided
-from traces.documents.phrases.reviews import UndecidedFor, Verdict
 from traces.explain import route_wording
 from traces.review import tpv_wording, trial_wording
-from traces.review.documents import EFFECTS, CauseGroup, ChangedJob, Count, Review, Tally
-from traces.review.verdicts import mostly_undecided, what_counts
+from traces.review.documents import CauseGroup, ChangedJob, Count, Review, Tally
+from traces.review.verdicts import EFFECT_WORDS, jobs_and_probes
 from traces.text import wording
-from traces.text.marks import BETWEEN_PARTS, code
-from traces.text.phrasing import words
+from traces.text.marks import code
 from traces.text.wording import count, listed, quoted
 
 MOST_UNTRIED = 6
@@ -29,36 +27,6 @@ _JOB_CONF_PARTS = {
     "handler": "handler",
     "section": "section",
 }
-EFFECT_WORDS = {
-    "broken": "would no longer run",
-    "too_small": "would run out of memory",
-    "outcome": "would have another outcome",
-    "moved": "would move",
-    "resources": "would get other resources",
-    "choices": "would have other destinations to choose from",
-    "settings": "would get other params or env",
-    "fixed": "would run again",
-    "undecided": "cannot be decided on one side",
-}
-
-
-def counts(tally: Count, noun: str) -> str:
-    parts = [(tally.effects[effect], EFFECT_WORDS[effect]) for effect in EFFECTS if effect != "undecided"]
-    parts += [(tally.unchanged, "unchanged"), (tally.undecided, "undecided")]
-    said: list[str] = []
-    for number, fate in parts:
-        if number:
-            said.append(f"{number:,} {fate}" if said else f"{count(number, noun)} {fate}")
-    return BETWEEN_PARTS.join(said)
-
-
-@words
-def _undecided_for(cause: UndecidedFor) -> str:
-    lack = f"{cause.lack.rstrip('.')}."
-    if not cause.rule:
-        return lack
-    before = f", and {code(cause.rule_before)} of the old config," if cause.rule_before else ""
-    return f"{lack} Skip the rule {code(cause.rule)}{before} to decide without it."
 
 
 def undecided_lines(counted: Undecided, noun: str = "job") -> list[str]:
@@ -157,63 +125,6 @@ def _offline_heirs(changes: list[ConfigChange]) -> list[str]:
     return lines
 
 
-@words
-def _verdict(verdict: Verdict) -> str:
-    tally = verdict.tally
-    recorded = tally.recorded
-    probes = tally.probes
-    failed = verdict.failed_expectations
-    untried = [trial_wording.places(verdict.untried)] if verdict.untried else []
-    parts = []
-    if recorded.changed and probes.effects["broken"] and not recorded.effects["broken"]:
-        parts.append(f"No recorded job breaks, but {count(probes.effects['broken'], 'probe')} would no longer run")
-    if failed:
-        parts.append(f"{count(failed, 'expectation')} {'fails' if failed == 1 else 'fail'}")
-    if verdict.undecided_expectations:
-        parts.append(f"{count(verdict.undecided_expectations, 'expectation')} cannot be checked")
-    if verdict.config_changes and mostly_undecided(tally):
-        undecided, total = what_counts(tally)
-        among = f"the {total:,} jobs and probes that were mapped" if recorded.proven else f"{total:,}"
-        parts.append(f"Most jobs cannot be decided ({undecided:,} of {among}), so this review is incomplete")
-    if recorded.changed:
-        parts += [counts(recorded, "recorded job"), *untried]
-    elif recorded.effects["undecided"] and not mostly_undecided(tally):
-        parts += [counts(recorded, "recorded job"), *([counts(probes, "probe")] if probes.changed else []), *untried]
-    elif probes.changed:
-        opening = "No recorded job changes, but " if recorded.total else ""
-        parts += [opening + counts(probes, "probe"), *untried]
-    elif untried and not mostly_undecided(tally):
-        parts += [*untried, _same_answers(tally)]
-    else:
-        parts += [*_nothing_changed(verdict), *untried]
-    return BETWEEN_PARTS.join(parts)
-
-
-def _nothing_changed(verdict: Verdict) -> list[str]:
-    tally = verdict.tally
-    if not verdict.config_changes:
-        return ["The merged config is the same"]
-    if mostly_undecided(tally):
-        decided = tally.total - tally.undecided
-        return [f"the other {decided:,} unchanged"] if decided else []
-    if not tally.total:
-        return ["No job was tried"]
-    opening = "The job_conf changes, but the answers are the same for" if verdict.job_conf_changes else "No change in"
-    undecided = f", of which {tally.undecided:,} undecided" if tally.undecided else ""
-    return [f"{opening} {_tried(tally)}{undecided}"]
-
-
-def _same_answers(tally: Tally) -> str:
-    if not tally.total:
-        return "no job was tried"
-    decided = jobs_and_probes(*(counted.total - counted.undecided for counted in (tally.recorded, tally.probes)))
-    return f"{decided} got the same answers" + (f", and {tally.undecided:,} are undecided" if tally.undecided else "")
-
-
-def _tried(tally: Tally) -> str:
-    return jobs_and_probes(tally.recorded.total, tally.probes.total)
-
-
 def subject(change: ConfigChange) -> str:
     if change.kind == "tpv":
         return tpv_wording.subject(change)
@@ -257,10 +168,6 @@ def change_sentence(change: ConfigChange) -> str:
     if change.action == "added" and change.is_apart_from_routing and change.fields:
         what += f", and {listed(map(field_change, change.fields), 10)}"
     return wording.capitalized(f"{subject(change)} {what}")
-
-
-def jobs_and_probes(jobs: int, probes: int) -> str:
-    return listed(count(number, noun) for number, noun in ((jobs, "recorded job"), (probes, "probe")) if number)
 
 
 def so_far(effect: str, jobs: int, tools: list[str]) -> str:

@@ -1,24 +1,83 @@
 """How one job's two traces differ."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from traces.documents.base import RESOURCES
+from traces.documents.base import RESOURCES, Location
 from traces.documents.config import Setting
-from traces.documents.phrases.reviews import FailsOnOneSide, FitChanged, Moves, ValueChanged
-from traces.documents.sentences import Phrase
+from traces.documents.decision import Outcome
+from traces.documents.sentences import Message, Worded, message_of
 from traces.documents.trace import Reason, Trace
-from traces.explain import routes
+from traces.explain import placing_wording, routes
 from traces.review import differences
+from traces.text.marks import code, verbatim
+from traces.text.wording import at, contrasted, is_env_command
 
 MOST_DESTINATIONS = 4
 MOST_VALUES = 3
+
+
+class FailsOnOneSide(Message):
+    is_after: bool
+    outcome: Outcome
+    message: Worded | None
+    at: Location | None
+
+    def words(self) -> str:
+        side = "It is now" if self.is_after else "Before, it was"
+        outcome = "an error" if self.outcome == "error" else self.outcome
+        where = f" at {self.at.place}" if self.at else ""
+        said = f": {_message(self.message)}" if self.message else "."
+        return f"{side} {outcome}{where}{said}"
+
+
+class FitChanged(Message):
+    destination: str
+    fits_now: bool
+    reasons: list[Reason] | None  # on the side where it does not fit; none if it does not exist there
+
+    def words(self) -> str:
+        opening = "now fits. Before:" if self.fits_now else "no longer fits."
+        return f"`{self.destination}` {opening} {_reasons(self.reasons)}"
+
+
+class Moves(Message):
+    before: str | None
+    after: str | None
+
+    def words(self) -> str:
+        return f"It moves from `{self.before}` to `{self.after}`."
+
+
+class ValueChanged(Message):
+    field: str
+    before: Any
+    after: Any
+    at: Location | None
+
+    def words(self) -> str:
+        if is_env_command(self.field) and None in (self.before, self.after):
+            return f"It {'gains' if self.before is None else 'loses'} {code(self.field)}{at(self.at)}."
+        before, after = contrasted(self.before, self.after, whole=True)  # an excerpt could cut a secret in two
+        before = "unset" if self.before is None else code(before)
+        after = "unset" if self.after is None else code(after)
+        return f"{code(self.field)} goes from {before} to {after}{at(self.at)}."
+
+
+def _message(text: str) -> str:
+    """Ours has its marks already."""
+    return text if message_of(text) else verbatim(text.strip())
+
+
+def _reasons(reasons: list[Reason] | None) -> str:
+    return "It is not in that revision." if reasons is None else " ".join(map(placing_wording.reason, reasons))
 
 
 def why(before: Trace, after: Trace) -> list[str]:
     return [difference.sentence for difference in _differences(before, after)]
 
 
-def _differences(before: Trace, after: Trace) -> Iterator[Phrase]:
+def _differences(before: Trace, after: Trace) -> Iterator[Message]:
     was, now = ((side.route.target, side.route.assumed) if side.route else None for side in (before, after))
     if was != now:
         yield from routes.taken(after)
@@ -51,7 +110,7 @@ def _without_places(reason: Reason) -> Reason:
     return reason.model_copy(update={"at": nowhere(reason.at), "against": nowhere(reason.against)})
 
 
-def _other_values(before: Trace, after: Trace) -> Iterator[Phrase]:
+def _other_values(before: Trace, after: Trace) -> Iterator[Message]:
     is_same_place = before.destination_key == after.destination_key
     if not (is_same_place or before.chance or after.chance):
         yield Moves(before=before.destination, after=after.destination)

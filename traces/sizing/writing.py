@@ -7,12 +7,11 @@ from contextlib import suppress
 from functools import cached_property
 
 from traces.config.matching import matching
-from traces.config.repairs import Repairer
+from traces.config.repairs import EditRefused, Repairer
 from traces.config.yaml_text import NotMechanical, inline
 from traces.documents.base import InputError, bad_input
 from traces.documents.config import Definition, Entry
 from traces.documents.files import ConfigFile
-from traces.documents.phrases.edits import EditRefused
 from traces.sizing.documents import RULE, ToolSizing
 
 

@@ -14,10 +14,11 @@ from pydantic import BaseModel
 from traces.documents.base import Problem
 from traces.documents.findings import Findings
 from traces.documents.job_import import Report
-from traces.documents.sentences import Worded, WordedCounts, all_kinds, kind_named
+from traces.documents.sentences import Worded, WordedCounts, kind_named
 from traces.documents.trace import Gap
 from traces.redaction.private import Private
 from traces.review.documents import Review
+from traces.storage.messages import all_kinds
 
 Upgrade = Callable[[Any], Any]
 

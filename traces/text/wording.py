@@ -4,17 +4,16 @@ import json
 import re
 from collections.abc import Iterable
 from itertools import takewhile
-from typing import Any
+from typing import Any, Self
 
 from traces.documents.base import RESOURCES, Location
-from traces.documents.config import Setting, is_unnamed
+from traces.documents.config import How, Kind, Setting, is_unnamed
 from traces.documents.decision import Decision
 from traces.documents.job import Job, Tool, User, guessed_type, tool_label, tool_name
 from traces.documents.patterns import SAMPLE_VERSION
-from traces.documents.phrases.findings import Owner
+from traces.documents.sentences import Message
 from traces.documents.white_space import with_white_space_in_sight
 from traces.text.marks import code
-from traces.text.phrasing import words
 
 SINGULAR = {
     "tools": "tool",
@@ -163,6 +162,22 @@ def rule_name(name: str) -> str:
     return name if is_unnamed(name) else f"the rule `{name}`"
 
 
+class Owner(Message):
+    """The entry or rule that a setting is in."""
+
+    how: How = "entry"
+    kind: Kind | None = None
+    key: str | None = None
+    rule: str | None = None
+
+    @classmethod
+    def of(cls, setting: Setting) -> Self:
+        return cls(how=setting.how, kind=setting.kind, key=setting.key, rule=setting.rule)
+
+    def words(self) -> str:
+        return owner(self)
+
+
 def owner(setting: Setting | Owner) -> str:
     fixed = {"tool": "the tool's own requirement", "builtin": "TPV's secure default", "fact": "an assumed fact"}
     if setting.how in fixed or not setting.kind:
@@ -170,11 +185,6 @@ def owner(setting: Setting | Owner) -> str:
     noun = f"{SINGULAR[setting.kind]}{' entry' if setting.key == 'default' else ''}"
     entry = f"the {noun} `{tool_name(setting.key or '')}`"
     return f"{rule_name(setting.rule)} of {entry}" if setting.rule else entry
-
-
-@words
-def _owner(setting: Owner) -> str:
-    return owner(setting)
 
 
 def capitalized(text: str) -> str:
@@ -196,3 +206,7 @@ def result(decision: Decision) -> str:
 
 def unknown(facts: Iterable[str]) -> str:
     return listed(_UNKNOWN[fact] for fact in facts)
+
+
+def did_you_mean(name: str) -> str:
+    return f"Did you mean `{name}`?"

@@ -8,11 +8,11 @@ from weakref import WeakKeyDictionary
 from traces.config import ownership
 from traces.config.tool_index import split_version, with_version
 from traces.documents.base import RESOURCES
-from traces.documents.decision import Question
+from traces.documents.decision import Decision, Question
 from traces.documents.findings import Finding
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job
-from traces.documents.phrases.remarks import OtherVersionDiffers, TooSlowForExtras
+from traces.documents.sentences import Message
 from traces.documents.trace import DestinationVerdict, Suggestion, Trace
 from traces.engine.client import Engine
 from traces.explain import suggestions, tool_names
@@ -20,6 +20,7 @@ from traces.explain.facts import KnownFacts
 from traces.explain.findings import TraceFindings
 from traces.explain.typed import TypedTool
 from traces.lint import as_written, lint, runners, site_findings
+from traces.text.wording import result
 
 SEEDS = 100
 # The extras run the job some hundred times, which a job as slow as this would make unbearable.
@@ -27,6 +28,19 @@ SLOW_SECONDS = 1.5
 _FAR_VERSIONS = ("99.0", "0.0.1")
 _prepared: WeakKeyDictionary[Engine, tuple[TraceFindings, suggestions.JobChanges]] = WeakKeyDictionary()
 _known_facts: WeakKeyDictionary[Engine, KnownFacts] = WeakKeyDictionary()
+
+
+class OtherVersionDiffers(Message):
+    version: str
+    decision: Decision  # without its params, env and message
+
+    def words(self) -> str:
+        return f"The version decides here: with {self.version} instead, the job gets {result(self.decision)}."
+
+
+class TooSlowForExtras(Message):
+    def words(self) -> str:
+        return "The config is too slow on this job to work out odds and suggestions."
 
 
 def prepare(engine: Engine) -> tuple[TraceFindings, suggestions.JobChanges]:

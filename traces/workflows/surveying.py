@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from traces.documents.decision import Question
 from traces.documents.findings import Finding, Mistake
 from traces.documents.job import Job, tool_name
-from traces.documents.phrases.findings import SameGoesFor
-from traces.documents.phrases.probes import LintCutShort, ProbeUnplaced, ToolUnplaced
 from traces.documents.sentences import Several
 from traces.documents.trace import Trace
 from traces.engine.client import Engine
 from traces.explain import misses, routes
 from traces.lint.crashes import Crash, Tried
+from traces.lint.order import SameGoesFor
 from traces.lint.survey import Survey, runs_after_matching
+from traces.lint.unplaced import LintCutShort, ProbeUnplaced, ToolUnplaced
 from traces.workflows import explaining
 
 # A config in which more tools than this have one fault has a general fault, which the first few show.

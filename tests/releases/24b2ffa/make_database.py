@@ -18,11 +18,11 @@ os.environ["DJANGO_SETTINGS_MODULE"] = "vortexui.settings"
 django.setup()
 call_command("migrate", verbosity=0)
 
-# ruff: noqa: E402
-from traces.documents.access import GroupFacts
+# ruff: noqa: E402, I001
 from traces.sources.job_tables import TableOptions
 
 import vortexui.celery
+from traces.documents.access import GroupFacts
 from traces.documents.files import ImportOptions, Upload
 from traces.documents.job import Facts
 from traces.models import Run, Worker

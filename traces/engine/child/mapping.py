@@ -11,8 +11,7 @@ from typing import Any
 from traces.documents.base import RESOURCES
 from traces.documents.config import Definition
 from traces.documents.decision import Outcome
-from traces.documents.phrases import engine as phrases
-from traces.documents.sentences import Phrase
+from traces.documents.sentences import Message
 from traces.engine import limits
 from traces.engine.child import chance, fields, gaps
 from traces.engine.child.galaxy.modules import JobMappingException, JobNotReadyException
@@ -22,6 +21,7 @@ from traces.engine.child.tpv import entities, failures, recorded_code
 from traces.engine.child.tpv.mapper import Mapper
 from traces.engine.child.watchers.decision import DecisionWatcher
 from traces.engine.child.watchers.steps import StepWatcher
+from traces.engine.messages import DoesNotCompile, Needs, NoFinalExpression, OutOfMemory, ResubmittedPastTpv, TooSlow
 
 
 class OutOfTime(BaseException):
@@ -60,14 +60,14 @@ class Mapping:
         with self.mapper.edited(self.watcher.question.edits):
             self._map(seconds)
         if self.timed_out:  # even if a bare `except` swallowed the alarm
-            self._stop(phrases.TooSlow(seconds=seconds, key=self.bad_key.key if self.bad_key else None))
+            self._stop(TooSlow(seconds=seconds, key=self.bad_key.key if self.bad_key else None))
         elif self.outcome == "scheduled" and self.call.leaves_to:
             self.outcome = "undecided"
-            self.message = phrases.ResubmittedPastTpv(
+            self.message = ResubmittedPastTpv(
                 attempt=len(self.call.earlier) + 1,
                 destination=fields.text(self.destination.id),
                 environments=list(self.call.leaves_to),
-            ).unworded
+            ).sentence
         self.watcher.drew_elsewhere |= self.watcher.drew()
         return self
 
@@ -80,16 +80,16 @@ class Mapping:
                 self.destination = self.mapper.map(self.world)
         except MemoryError as error:
             error.__traceback__ = error.__context__ = None  # they hold the memory
-            self._stop(phrases.OutOfMemory(gigabytes=limits.MEMORY_BYTES // 1024**3))
+            self._stop(OutOfMemory(gigabytes=limits.MEMORY_BYTES // 1024**3))
             gc.collect()
         except BaseException as error:
             if isinstance(error, OutOfTime | re.error | OverflowError | RecursionError):
                 self.bad_key = self.mapper.loaded.entry_with_key(*failures.key_being_tried(error))
             self.outcome, self.message = self._name(error)
 
-    def _stop(self, cause: Phrase) -> None:
+    def _stop(self, cause: Message) -> None:
         self.outcome = "error"
-        self.message = cause.unworded
+        self.message = cause.sentence
         self.lack = None
         self.over_limit = True
 
@@ -107,7 +107,7 @@ class Mapping:
     def _name(self, error: BaseException) -> tuple[Outcome, str | None]:
         if isinstance(error, recorded_code.Unanswered):
             self.lack = error.lack
-            return "undecided", error.why.unworded
+            return "undecided", error.why.sentence
         if isinstance(error, gaps.NotOnThisTpv):
             return "undecided", f"On TPV {self.mapper.version}, {error} cannot be tried."
         if isinstance(error, JobNotReadyException):
@@ -120,18 +120,18 @@ class Mapping:
         crash = fields.text(f"{type(error).__name__}: {error}")
         self.lack = gaps.behind(error)
         if self.lack:
-            needs = phrases.Needs(
+            needs = Needs(
                 kind=self.lack.kind,
                 name=fields.text(self.lack.name),
                 in_words=self.lack.in_words,
                 crash=None if self.lack.error else crash,
             )
-            return "undecided", needs.unworded
+            return "undecided", needs.sentence
         if self.bad_key and self.bad_key.faults:
             fault = self.bad_key.faults[0]
-            return "error", phrases.DoesNotCompile(key=self.bad_key.key, field=fault.field, cause=fault.cause).unworded
+            return "error", DoesNotCompile(key=self.bad_key.key, field=fault.field, cause=fault.cause).sentence
         if failures.lacks_final_expression(error):
-            return "error", phrases.NoFinalExpression().unworded
+            return "error", NoFinalExpression().sentence
         return "error", crash
 
     def decision(self) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from typing import Any
 from traces.documents.base import LIMITS, RESOURCES, Location
 from traces.documents.config import MATCHED_KINDS, Setting
 from traces.documents.decision import Decision
-from traces.documents.phrases.engine import RejectedWithoutReason
 from traces.documents.trace import DestinationVerdict, Gap, Match, Rank, Reason, Snippet, Trace
 from traces.engine import limits
 from traces.engine.child import fields, gaps
@@ -17,6 +16,7 @@ from traces.engine.child.tpv import entities, origins
 from traces.engine.child.tpv.events import RULE_FIELDS, Entity, Lookup
 from traces.engine.child.watchers.decision import DecisionWatcher
 from traces.engine.child.watchers.steps import StepWatcher, Verdict
+from traces.engine.messages import RejectedWithoutReason
 
 History = dict[str, list[Setting]]
 
@@ -232,7 +232,7 @@ def _verdict(destination: Entity, job: Entity, matched: bool, history: History) 
         reason.against = by_destination if reason.by == "job" else by_job
         verdict.reasons.append(reason)
     if not verdict.reasons:
-        verdict.rejected_as = RejectedWithoutReason().unworded
+        verdict.rejected_as = RejectedWithoutReason().sentence
     return verdict
 
 

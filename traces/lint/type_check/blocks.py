@@ -8,10 +8,9 @@ from traces.documents.base import RESOURCE_FIELDS, Location
 from traces.documents.code import Code, code_fields
 from traces.documents.config import Config, Definition, Entry, section
 from traces.documents.findings import Finding
-from traces.documents.phrases.names import TypeMistake
 from traces.lint import places, spelling
 from traces.lint.type_check import values
-from traces.lint.type_check.mistakes import Mistake
+from traces.lint.type_check.mistakes import Fault, TypeMistake
 from traces.lint.type_check.statements import Statements
 from traces.lint.type_check.values import DICT, FUNCTION, LIST, NUMBER, TEXT, UNKNOWN, Value
 
@@ -55,7 +54,7 @@ class _Checker:
         self.config = config
         self.names = _context(config) | _GIVEN
         self.extra_names = {field.name for definition in config.definitions for field in definition.unknown}
-        self._read: dict[tuple[str, str, Present], tuple[list[Mistake], Value, Present]] = {}
+        self._read: dict[tuple[str, str, Present], tuple[list[Fault], Value, Present]] = {}
 
     def guards(self) -> dict[int, Present]:
         """For each definition, what is not None wherever it is used, as after a rule that refuses anonymous jobs."""
@@ -87,7 +86,7 @@ class _Checker:
             known.append(known[-1] | self._condition(layers[-1])[1].if_false if refuses else known[-1])
         return known
 
-    def _condition(self, rule: Definition) -> tuple[list[Mistake], Value, Present]:
+    def _condition(self, rule: Definition) -> tuple[list[Fault], Value, Present]:
         written = rule.fields["if"]
         return self.read(Code("if", str(written.value), written), frozenset())
 
@@ -103,7 +102,7 @@ class _Checker:
             proven |= {ast.unparse(node) for node in reading.nodes(text) if isinstance(node, ast.Name | ast.Attribute)}
         return proven | {"user"} if "job.user" in proven else proven
 
-    def read(self, code: Code, present: Present) -> tuple[list[Mistake], Value, Present]:
+    def read(self, code: Code, present: Present) -> tuple[list[Fault], Value, Present]:
         if code.is_template and "{" not in code.text:
             return [], UNKNOWN, present
         key = (code.python, code.field, present)
@@ -111,7 +110,7 @@ class _Checker:
             self._read[key] = self._run(code, present)
         return self._read[key]
 
-    def _run(self, code: Code, present: Present) -> tuple[list[Mistake], Value, Present]:
+    def _run(self, code: Code, present: Present) -> tuple[list[Fault], Value, Present]:
         nodes = reading.nodes(code.python)
         if not (nodes and isinstance(module := nodes[0], ast.Module) and module.body):
             return [], UNKNOWN, present
@@ -145,18 +144,18 @@ def _context(config: Config) -> dict[str, Value]:
     return kinds | dict.fromkeys(set_by_code & kinds.keys() | set(RESOURCE_FIELDS), UNKNOWN)
 
 
-def _wrong_result(code: Code, value: Value, line: int) -> Iterator[Mistake]:
+def _wrong_result(code: Code, value: Value, line: int) -> Iterator[Fault]:
     if code.is_template or code.field == "execute" or not value.kind:
         return
     if value.kind == FUNCTION:
-        yield Mistake("uncalled", line, value.function)
+        yield Fault("uncalled", line, value.function)
     elif code.field == "rank" and value.kind != LIST:
-        yield Mistake("result", line, code.field, value.kind, LIST)
+        yield Fault("result", line, code.field, value.kind, LIST)
     elif code.field in RESOURCE_FIELDS and value.kind not in (NUMBER, TEXT, values.NONE):
-        yield Mistake("result", line, code.field, value.kind, NUMBER)
+        yield Fault("result", line, code.field, value.kind, NUMBER)
 
 
-def _finding(definition: Definition, code: Code, mistake: Mistake) -> Finding:
+def _finding(definition: Definition, code: Code, mistake: Fault) -> Finding:
     at = Location(file=definition.file, line=code.line(mistake.line))
     stated = TypeMistake(
         field=code.field,

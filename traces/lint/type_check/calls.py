@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Iterator
 
 from traces.lint.type_check import values
-from traces.lint.type_check.mistakes import Mistake
+from traces.lint.type_check.mistakes import Fault
 from traces.lint.type_check.values import DICT, LIST, NONE, NUMBER, TEXT, UNKNOWN, Value
 
 _GIVES = dict.fromkeys(("int", "float", "len", "round"), NUMBER) | {"str": TEXT, "dict": DICT}
@@ -29,7 +29,7 @@ def result(function: Value, arguments: list[Value], origin: str) -> Value:
     return Value(absent=origin) if name in _MAY_NOT_MATCH else Value(_GIVES.get(name))
 
 
-def misfits(call: ast.Call, function: Value, arguments: list[Value], named: dict[str, Value]) -> Iterator[Mistake]:
+def misfits(call: ast.Call, function: Value, arguments: list[Value], named: dict[str, Value]) -> Iterator[Fault]:
     is_spread = any(isinstance(given, ast.Starred) for given in call.args) or len(named) < len(call.keywords)
     if not function.signature or is_spread:
         return
@@ -38,7 +38,7 @@ def misfits(call: ast.Call, function: Value, arguments: list[Value], named: dict
     try:
         bound = signature.bind(*arguments, **named)
     except TypeError as error:
-        yield Mistake("arguments", call.lineno, function.function, str(error), ", ".join(signature.parameters))
+        yield Fault("arguments", call.lineno, function.function, str(error), ", ".join(signature.parameters))
         return
     for parameter in (*declared.args, *declared.kwonlyargs):
         given = bound.arguments.get(parameter.arg)
@@ -47,7 +47,7 @@ def misfits(call: ast.Call, function: Value, arguments: list[Value], named: dict
             continue
         if given.kind != wanted.kind and not (given.kind == NONE and wanted.absent):
             about = f"{function.function}({parameter.arg})"
-            yield Mistake("argument", call.lineno, about, given.kind, wanted.kind)
+            yield Fault("argument", call.lineno, about, given.kind, wanted.kind)
 
 
 def _signature(declared: ast.arguments) -> inspect.Signature:

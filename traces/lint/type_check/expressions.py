@@ -13,7 +13,7 @@ from dataclasses import replace
 
 from traces.lint import spelling
 from traces.lint.type_check import calls, values
-from traces.lint.type_check.mistakes import Mistake
+from traces.lint.type_check.mistakes import Fault
 from traces.lint.type_check.values import DICT, FUNCTION, LIST, NONE, NUMBER, TEXT, UNKNOWN, Value
 
 MODULES = {module.__name__: frozenset(dir(module)) for module in (json, math, os, random, re, time)}
@@ -27,7 +27,7 @@ class Expressions:
         self.names = dict(names)
         self.present = set(present)
         self.extra_names = set(extra_names)
-        self.mistakes: list[Mistake] = []
+        self.mistakes: list[Fault] = []
 
     @contextmanager
     def knowing(self, present: Iterable[str]) -> Iterator[None]:
@@ -54,21 +54,21 @@ class Expressions:
         """A value that the code crashes on if it is None."""
         value = self.value(node)
         if value.absent and value.absent not in self.present:
-            self.mistakes.append(Mistake("none", node.lineno, value.absent))
+            self.mistakes.append(Fault("none", node.lineno, value.absent))
             self.present.add(value.absent)
         return value
 
     def item_of(self, node: ast.expr) -> Value:
         value = self.used(node)
         if value.kind == FUNCTION:
-            self.mistakes.append(Mistake("uncalled", node.lineno, value.function))
+            self.mistakes.append(Fault("uncalled", node.lineno, value.function))
         return value.item or UNKNOWN
 
     def check_member(self, kind: str | None, name: str, line: int, *, stored: bool = False) -> None:
         known = MODULES.get(kind or "") or values.names_of(kind)
         if kind and known and name not in known and name not in self.extra_names and not name.startswith("__"):
             meant = spelling.nearest(name, known, 0.65) or ""
-            self.mistakes.append(Mistake("stored" if stored else "member", line, name, kind, meant))
+            self.mistakes.append(Fault("stored" if stored else "member", line, name, kind, meant))
 
     def value(self, node: ast.AST) -> Value:
         match node:
@@ -180,7 +180,7 @@ class Expressions:
 
     def _check_operands(self, node: ast.expr, left: Value, right: Value) -> None:
         if left.kind and right.kind and left.kind != right.kind and {left.kind, right.kind} & {NUMBER, TEXT}:
-            self.mistakes.append(Mistake("operands", node.lineno, ast.unparse(node), left.kind, right.kind))
+            self.mistakes.append(Fault("operands", node.lineno, ast.unparse(node), left.kind, right.kind))
 
     def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
         with self.scope():

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import models
 from pydantic import BaseModel
 
-from traces.documents.sentences import OneSentence, phrase_of
+from traces.documents.sentences import OneSentence, message_of
 from traces.storage import stored
 
 
@@ -56,7 +56,7 @@ class SentenceField(models.TextField):
         return models.TextField(**self.deconstruct()[3])
 
     def get_prep_value(self, value: Any) -> Any:
-        return stored.write(OneSentence(text=value)) if phrase_of(value) else super().get_prep_value(value)
+        return stored.write(OneSentence(text=value)) if message_of(value) else super().get_prep_value(value)
 
     def from_db_value(self, value: str | None, expression: Any, connection: Any) -> str | None:
         held = (value or "").encode()  # an outer join gives NULL

@@ -2,15 +2,14 @@
 
 import ast
 import re
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import ValidationError
 
 from traces.documents.base import CATEGORIES, RESOURCES, Tags, bad_input, complaints
 from traces.documents.decision import Outcome
 from traces.documents.job import Job, Tool, User
-from traces.documents.phrases.remarks import NotInPastedText, PastedPools
-from traces.documents.sentences import Phrase
+from traces.documents.sentences import Message
 from traces.documents.trace import (
     Attempt,
     Change,
@@ -25,6 +24,27 @@ from traces.documents.trace import (
     Trace,
 )
 from traces.sources.jobs.pasted_text import Pasted, split
+
+
+class NotInPastedText(Message):
+    what: Literal["job_rules", "later_tags", "other_reasons", "params"]
+
+    def words(self) -> str:
+        return {
+            "job_rules": "TPV's YAML form keeps only the last list of rules. "
+            "If the destination has rules, those shown are its own, and the job's are lost.",
+            "later_tags": "The text gives the job's tags only as they were before its rules ran.",
+            "other_reasons": "Where a limit rejects a destination, TPV prints only that first reason, "
+            "and not its tags.",
+            "params": "The params or env could not be read. They are in the original text.",
+        }[self.what]
+
+
+class PastedPools(Message):
+    text: str
+
+    def words(self) -> str:
+        return f"Resource pools: {self.text}"
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -104,7 +124,7 @@ class _Reader:
             self._unfinished()
         return trace
 
-    def _remark(self, remark: Phrase) -> None:
+    def _remark(self, remark: Message) -> None:
         self.trace.remarks.append(remark.sentence)
 
     def _unfinished(self) -> None:

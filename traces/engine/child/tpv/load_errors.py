@@ -15,10 +15,10 @@ from tpv.core.loader import InvalidParentException
 from traces.documents.base import Problem
 from traces.documents.code import code_fields
 from traces.documents.config import MATCHED_KINDS, Definition, Fault
-from traces.documents.phrases.engine import DoesNotCompile
 from traces.engine.child import fields
 from traces.engine.child.tpv.node_lines import deepest_line, line_of
 from traces.engine.child.tpv.series import SERIES
+from traces.engine.messages import DoesNotCompile
 
 _CLASSES: dict[str, type[BaseModel]] = {
     "tools": entities.Tool,
@@ -162,8 +162,8 @@ def code_problems(definitions: list[Definition], compile_block: Any) -> Iterator
     for definition in definitions:
         for fault in faults(definition, compile_block):
             if fault.field and not definition.rule:
-                phrase = DoesNotCompile(key=definition.key, field=fault.field, cause=fault.cause)
-                yield Problem(file=definition.file, line=fault.line, message=phrase.unworded)
+                message = DoesNotCompile(key=definition.key, field=fault.field, cause=fault.cause)
+                yield Problem(file=definition.file, line=fault.line, message=message.sentence)
 
 
 def parent_problem(definitions: list[Definition], error: InvalidParentException) -> Problem:

@@ -11,12 +11,12 @@ from functools import lru_cache
 from typing import Any
 
 from traces.documents.decision import Chance, Question
-from traces.documents.phrases.engine import NoRecordedAnswer, OrderRunsOut
 from traces.documents.tape import CANDIDATE, Answer, BlockOutcome, Tape, TapedBlock, TapeUse, code_digest
 from traces.engine.child import chance, gaps
 from traces.engine.child.tpv import given, outcomes
 from traces.engine.child.tpv.events import Answered, StepListener
 from traces.engine.child.tpv.position import CodeRunner, now
+from traces.engine.messages import NoRecordedAnswer, OrderRunsOut
 
 _LIVE_WORLD = ("live", "module", "attribute", "database", "queue")
 _CONSTANT = re.compile(r"[\d.]+|True|False|None")
@@ -234,7 +234,7 @@ class Reuser(RecordedCode):
 
     def facts(self, drew: Chance | None, last_tried: str | None) -> dict[str, Any]:
         why = self._order_unknown or (OrderRunsOut() if last_tried in self._beyond_the_record else None)
-        return {"order_unknown": why.unworded, "chance": "both" if drew else "rank", "weights": {}} if why else {}
+        return {"order_unknown": why.sentence, "chance": "both" if drew else "rank", "weights": {}} if why else {}
 
 
 def _has_a_choice(block: _Block) -> bool:

@@ -14,8 +14,7 @@ from traces.documents.base import CATEGORIES, RESOURCES, InputError, Tags
 from traces.documents.config import ENTRY_KINDS, Config, Entry
 from traces.documents.trace import Snippet
 from traces.explain import tool_names
-from traces.lint.near_misses import NearMisses
-from traces.lint.words.keys import DIFFERENCES
+from traces.lint.near_misses import DIFFERENCES, NearMisses
 from traces.server.configs.actions import contents, tools
 from traces.server.configs.actions.findings import findings_of
 from traces.server.models import Revision

@@ -8,9 +8,8 @@ from traces.config.variations import UNLISTED_TOOL
 from traces.documents.base import bad_input
 from traces.documents.groups import Group
 from traces.documents.job import Job
-from traces.documents.phrases.remarks import ForGroup, VersionMayMatter
 from traces.explain import tool_names
-from traces.explain.access import AccessRow, GroupFacts, Matrix
+from traces.explain.access import AccessRow, ForGroup, GroupFacts, Matrix, VersionMayMatter
 from traces.explain.facts import KnownFacts
 from traces.explain.typed import TypedTool
 from traces.lint.near_misses import NearMisses

@@ -8,6 +8,7 @@ from traces.documents.changes import FileDiff
 from traces.documents.loads import Load
 from traces.review import review_wording, verdicts
 from traces.review.documents import Count, Review
+from traces.review.verdicts import counts
 from traces.server.web import charts
 from traces.server.web.highlighting import highlighted
 from traces.sizing import usage_wording
@@ -37,7 +38,7 @@ class ReviewView:
         self.is_of_probes = not tally.recorded.changed and bool(tally.probes.changed)
         self.counted: Count = tally.probes if self.is_of_probes else tally.recorded
         self.lines = [
-            (counted.total, noun, review_wording.counts(counted, noun))
+            (counted.total, noun, counts(counted, noun))
             for counted, noun in ((tally.recorded, "recorded job"), (tally.probes, "probe"))
             if counted.total
         ]

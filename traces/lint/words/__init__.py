@@ -1,1 +1,0 @@
-"""What each finding says, and how to mend it."""
