@@ -23,3 +23,4 @@ class SiteFacts(Document):
     # Names or shell patterns of files, for which the admin has said whose they are.
     foreign_files: list[str] = []
     own_files: list[str] = []
+    test_accounts: list[str] = []  # addresses or user names of accounts that only serve to test a destination
