@@ -85,7 +85,8 @@ NEEDS = {
     "api:revision-list": (VIEWER, EDITOR),
     "api:review-list": (VIEWER, EDITOR),
     "api:deployment-list": (VIEWER, ADMIN),
-    "date-deployment": ADMIN,
+    **dict.fromkeys(["date-deployment", "remove-deployment"], ADMIN),
+    "api:deployment-detail": (VIEWER, ADMIN),
 }
 
 
@@ -127,6 +128,7 @@ def world(upload):
     pasted = traces.paste(site, TEXT.replace("large", X), by=X)[0]
     rows = made | {"revision": before, "link": link, "share": link, "job-import": table, "deployment": site.deployment}
     rows |= {"access-check": made["access"], "people": accounts.create("other", "x", 1, by=X), "original": pasted}
+    rows["remove-deployment"] = site.deployment
     return SimpleNamespace(rows=rows, link=link, pasted=pasted, review_link=shares.share(made["review"], by=X))
 
 
@@ -143,9 +145,8 @@ def addresses(world):
         values = {"slug": "lab", "key": world.link.key, "name": f"{X}.yml", "position": 0, "pk": 0, "form": "x"}
         kind = reverse(name, kwargs={each: values[each] for each in parameters}).removeprefix("/api/v1").split("/")[1]
         if "pk" in parameters:
-            values["pk"] = (
-                world.rows.get(name) if name == "original" else world.rows.get(kind) or world.rows[kind[:-1]]
-            ).pk
+            own = world.rows[name] if name in ("original", "remove-deployment") else None
+            values["pk"] = (own or world.rows.get(kind) or world.rows[kind[:-1]]).pk
         for values["form"] in forms.get(name, ["x"]):
             for query in queries.get(name, [usual]):
                 yield name, reverse(name, kwargs={each: values[each] for each in parameters}) + "?" + query, writes
