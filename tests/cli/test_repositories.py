@@ -265,6 +265,20 @@ def test_a_submodule_is_read_at_its_commit_and_one_that_is_missing_is_named(tmp_
     assert result.status == 2 and "git submodule update --init" in result.err
 
 
+def test_log_names_a_submodule_s_change_that_it_cannot_read(tmp_path, command):
+    inner = Repo(tmp_path / "inner", {"sizes.yml": "sort_mem: 5"})
+    inner.commit("More", {"sizes.yml": "sort_mem: 6"})
+    play = PLAYBOOK["galaxy.yml"] + "  vars_files: [sizes/sizes.yml]\n"
+    repo = Repo(tmp_path / "repo", PLAYBOOK | {"galaxy.yml": play})
+    repo.git("submodule", "add", "-q", "--depth=1", f"file://{inner.path}", "sizes")
+    repo.git("update-index", "--cacheinfo", f"160000,{inner.first},sizes")
+    repo.git("commit", "-qm", "Pin")
+    bump = repo.commit("Bump")
+    result = command("log", repo.path, "--tool", "sort1")
+    assert f"What {bump[:8]} did to this job's answer is not known" in result.err
+    assert f"git -C sizes fetch origin {inner.first}" in result.err
+
+
 def test_none_of_a_repository_s_own_programs_is_run(tmp_path, command):
     repo = Repo(tmp_path / "repo", PLAYBOOK | {".gitattributes": "* filter=own diff=own\n"})
     repo.change("More", VARIABLES, "sort_mem: 4", "sort_mem: 8")

@@ -49,3 +49,18 @@ def test_recorded_jobs_are_mapped_and_the_comment_names_nobody(review, tmp_path)
     summary = (tmp_path / "review.md").read_text()
     assert (result.status, "ZeroDivisionError" in summary) == (1, True)
     assert not any(private in summary + result.out for private in ("grace", "hunter2"))
+
+
+@pytest.mark.parametrize("fault", ["{% if %}", "# {{ nowhere }}"])
+def test_the_new_side_is_checked_if_the_old_template_does_not_render(tmp_path, command, fault):
+    repo = Repo(tmp_path / "repo", {"tpv.yml.j2": f"{SOUND}{fault}\n"})
+    for text, status, said in (
+        (SOUND, 0, "2 scheduled"),
+        (SOUND.replace("mem: 8", "mem: cors * 3"), 1, "cors"),
+        (f"{SOUND}users: [\n", 2, "The new config does not load"),
+    ):
+        repo.commit("Fix", {"tpv.yml.j2": text})
+        options = ("--repo", repo.path, "--fail-on", "broken", "--format", "markdown")
+        result = command("diff", f"{repo.first}..HEAD", *options)
+        assert (result.status, said in result.out, "hunter2" in result.out) == (status, True, False), result
+        assert status == 2 or "tpv.yml.j2:7" in result.out

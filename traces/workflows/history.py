@@ -1,5 +1,6 @@
 """The versions that a config has had along a branch, and those that changed one job's answer."""
 
+import shlex
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -48,6 +49,8 @@ class Branch:
     find_submodule: SubmoduleFinder | None = None
     tip: str = "HEAD"  # the newest commit in which the playbook may have the name that was chosen
     untracked: Collection[str] = ()
+    # The commits that `versions` came by and could not compare with their parents, each with the reason.
+    unseen: dict[str, str] = field(default_factory=dict)
     _stand_in: Choice | None = None
 
     def tree(self, sha: str) -> CommitTree:
@@ -55,6 +58,21 @@ class Branch:
 
     def read(self, sha: str) -> Imported:
         return self._read(sha, Reader(self.tree(sha)))
+
+    def unreadable_submodule(self, *sides: tuple[str | None, Imported | None]) -> str | None:
+        """Say which submodule changes and cannot be read at its commit. The side without a commit is the work tree."""
+        for commit, imported in sides:
+            for known in imported.checkout.assumptions if commit and imported and imported.checkout else ():
+                if known.kind not in ("submodule-as-it-is", "submodule-missing"):
+                    continue
+                path = known.subject
+                pins = {self.git.pin(sha or "HEAD", path) for sha, _ in sides} - {None}
+                is_checked_out = (self.git.folder / path / ".git").exists()
+                if len(pins) > 1 or (is_checked_out and any(sha is None for sha, _ in sides)):
+                    fetch = shlex.join(["git", "-C", path, "fetch", "origin", known.detail])
+                    remedy = fetch if is_checked_out else "git submodule update --init --recursive"
+                    return f"The submodule {path} changes, and one of its commits is not here. Run `{remedy}`."
+        return None
 
     def choice_at(self, sha: str, reader: Reader) -> Choice:
         """The chosen playbook and inventory, by the names that they have in this commit."""
@@ -122,6 +140,8 @@ class Branch:
             if not version.imported:  # nothing tells whether it changed the config, so it counts
                 yield version
             older = self._before(version) if within is None or version.sha in within else None
+            if older and (lack := self.unreadable_submodule(*((one.sha, one.imported) for one in (older, version)))):
+                self.unseen[version.sha] = lack
             if version.imported and (older is None or older.content != version.content):
                 yield version
             version = older

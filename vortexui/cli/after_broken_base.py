@@ -3,10 +3,10 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from traces.config.loading.assembly import Imported
 from traces.documents.base import InputError, Problem, bad_input
-from traces.documents.installed import SiteFacts
 from traces.engine.client import Engine
 from traces.lint.first_check import FirstCheck
 from traces.lint.report import first_check_lines, first_check_verdict, old_problem_lines
@@ -18,24 +18,31 @@ from traces.workflows import first_check
 from vortexui.cli import job_files, load_failures, site_facts
 
 
-def applies(old: BaseException | None, new: BaseException | None, options: Namespace) -> bool:
-    """Return whether only the old side's own files are at fault, and the options ask for no comparison."""
-    if new or not isinstance(old, InputError) or options.format == "json":
+@dataclass
+class BrokenBase(Exception):
+    """Ends the comparison. Of an old side whose templates did not render, only the uploads are known."""
+
+    error: InputError
+    old: Imported
+    new: Imported
+
+
+def applies(error: InputError, options: Namespace) -> bool:
+    """Return whether the old side's own files are at fault, and the options ask for no comparison."""
+    if options.format == "json" or not set(options.fail_on) <= {"broken"}:
         return False
-    return set(options.fail_on) <= {"broken"} and all(problem.file and not problem.needs for problem in old.problems)
+    return all(problem.file and problem.needs in (None, "variable") for problem in error.problems)
 
 
-def review(
-    problems: list[Problem],
-    imports: tuple[Imported, ...],
-    engine: Engine,
-    site: SiteFacts,
-    jobs: job_files.JobFile | None,
-    options: Namespace,
-) -> int:
-    site.ran = jobs.peek_at_tools() if jobs else []
-    check = first_check.check(engine, jobs or (), site, options.skip_rule)
-    _report(check, list(map(imports[0].places.moved, problems)), imports, engine, options)
+def review(broken: BrokenBase, options: Namespace) -> int:
+    with broken.new.engine(plain=options.plain) as engine:
+        with load_failures.reported(broken.new, options):
+            config = engine.config
+        site = site_facts.site_facts(options, engine)
+        jobs = job_files.JobFile(options, lambda: ([config], site)) if options.jobs else None
+        site.ran = jobs.peek_at_tools() if jobs else []
+        check = first_check.check(engine, jobs or (), site, options.skip_rule)
+        _report(check, broken, engine, options)
     if jobs and jobs.bad_rows:
         return 2
     if options.fail_on and check.is_broken:
@@ -45,10 +52,9 @@ def review(
     return 0
 
 
-def _report(
-    check: FirstCheck, problems: list[Problem], imports: tuple[Imported, ...], engine: Engine, options: Namespace
-) -> None:
-    old, new = imports
+def _report(check: FirstCheck, broken: BrokenBase, engine: Engine, options: Namespace) -> None:
+    old, new = broken.old, broken.new
+    problems = list(map(old.places.moved, broken.error.problems))
 
     def lines(shown: FirstCheck, old_problems: list[Problem]) -> Iterator[Line]:
         yield from ((kind, placed(text, new.places)) for kind, text in first_check_lines(shown, options.show_foreign))

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
 from traces.config.installed import Installed
 from traces.config.loading import repository_wording
@@ -38,6 +38,13 @@ MOST_NAMED = 15
 
 
 def diff(options: Namespace) -> int:
+    try:
+        return _review(options)
+    except after_broken_base.BrokenBase as broken:
+        return after_broken_base.review(broken, options)
+
+
+def _review(options: Namespace) -> int:
     is_from_git = options.after is None and not Path(options.before).exists()
     paths, imports = zip(*two_sides.read(options), strict=True)
     with ExitStack() as stack:
@@ -53,9 +60,9 @@ def diff(options: Namespace) -> int:
         beside = ThreadPoolExecutor(2)
         stack.callback(beside.shutdown, wait=False)  # closing the engines ends what it waits for
         loading = [beside.submit(_config, engine, path) for engine, path in zip(sides, paths, strict=True)]
-        old_error, new_error = (side.exception() for side in loading)
-        if is_from_git and after_broken_base.applies(old_error, new_error, options):
-            return after_broken_base.review(cast(InputError, old_error).problems, imports, after, site, jobs, options)
+        old_error = loading[0].exception()
+        if is_from_git and isinstance(old_error, InputError) and after_broken_base.applies(old_error, options):
+            raise after_broken_base.BrokenBase(old_error, *imports)
         for imported, side in zip(imports, loading, strict=True):
             with load_failures.reported(imported, options, is_before=not configs):
                 configs.append(side.result())

@@ -38,8 +38,10 @@ def log(options: Namespace) -> int:
         for commit, before, after in islice(_changes(branch, _answers(versions, options)), options.max_count):
             _print(commit, before, after, options.format)
             found += 1
+        for sha, reason in branch.unseen.items():
+            print(f"What {sha[:8]} did to this job's answer is not known. {reason}", file=sys.stderr)
         if not found:
-            print("No commit changed this job's answer.", file=sys.stderr)
+            print(f"No {'other ' if branch.unseen else ''}commit changed this job's answer.", file=sys.stderr)
         if branch.git.is_shallow:
             print("The clone is shallow, so older commits were not seen.", file=sys.stderr)
     return 0

@@ -1,15 +1,13 @@
 """The two configs that `diff` compares: two paths, two commits, or a commit and the work tree."""
 
-import shlex
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from traces.config.loading.assembly import Imported
-from traces.documents.base import bad_input
-from traces.sources.config.repository.git import Git
+from traces.config.loading.assembly import Imported, read_before
+from traces.documents.base import InputError, bad_input
 from traces.sources.config.repository.reader import Reader
-from vortexui.cli import load_failures, tpv_versions
+from vortexui.cli import after_broken_base, load_failures, tpv_versions
 from vortexui.cli.config_files import imported_config, say_how_it_was_read
 from vortexui.cli.repositories import Clone, clone_at
 
@@ -19,7 +17,12 @@ def read(options: Namespace) -> list[tuple[str, Imported]]:
     versions = [tpv_versions.chosen(getattr(options, name, None)) for name in ("tpv_before", "tpv_after")]
     if any(versions) and options.after is None and Path(options.before).exists():
         options.after = options.before
-    sides = _read(options)
+    try:
+        sides = _read(options)
+    except after_broken_base.BrokenBase as broken:
+        broken.new.tpv = versions[1] or broken.new.tpv
+        say_how_it_was_read(broken.new)
+        raise
     for (_, imported), version in zip(sides, versions, strict=True):
         imported.tpv = version or imported.tpv
     return sides
@@ -59,25 +62,13 @@ def _from_git(clone: Clone, options: Namespace) -> list[tuple[str, Imported]]:
     with load_failures.reported(Imported(), options, side=new_name):
         after = branch.read(new) if new else clone.repository.read(Reader(tree))
     with load_failures.reported(Imported(), options, side=old_name, is_before=True):
-        before = branch.read(old)
-        _need_submodule_commits(branch.git, (old, before), (new, after))
+        try:
+            before = branch.read(old)
+        except InputError as error:
+            if after_broken_base.applies(error, options):
+                raise after_broken_base.BrokenBase(error, Imported(uploads=read_before(error)), after) from error
+            raise
+        if lack := branch.unreadable_submodule((old, before), (new, after)):
+            raise bad_input(lack)  # or both sides would seem the same
     say_how_it_was_read(after, before)
     return [(old_name, before), (new_name, after)]
-
-
-def _need_submodule_commits(git: Git, *sides: tuple[str | None, Imported]) -> None:
-    """Refuse a submodule that changes and cannot be read at its commit, since both sides would seem the same.
-
-    The work tree is the side without a commit.
-    """
-    for commit, imported in sides:
-        for known in imported.checkout.assumptions if commit and imported.checkout else ():
-            if known.kind not in ("submodule-as-it-is", "submodule-missing"):
-                continue
-            path = known.subject
-            pins = {git.pin(sha or "HEAD", path) for sha, _ in sides} - {None}
-            is_checked_out = (git.folder / path / ".git").exists()
-            if len(pins) > 1 or (is_checked_out and any(sha is None for sha, _ in sides)):
-                fetch = shlex.join(["git", "-C", path, "fetch", "origin", known.detail])
-                remedy = fetch if is_checked_out else "git submodule update --init --recursive"
-                raise bad_input(f"The submodule {path} changes, and one of its commits is not here. Run `{remedy}`.")
