@@ -33,6 +33,9 @@ def test_a_removed_deployment_leaves_its_time_to_the_one_before(upload, signed_i
     assert fresh(first).until == day(3)
     assert signed_in().delete(f"/api/v1/deployments/{third.pk}/").status_code == 204
     assert fresh(old.site).deployment == first
+    signed_in().post(f"/sites/lab/deployments/{first.pk}/remove/")
+    assert fresh(old.site).deployment is None
+    assert signed_in().get("/sites/lab/").status_code == 200
 
 
 def test_a_year_of_two_digits_is_refused(upload):

@@ -1,4 +1,5 @@
 from datetime import datetime
+from itertools import zip_longest
 
 from django.db import transaction
 from django.utils import timezone
@@ -66,7 +67,6 @@ def remove(deployment: Deployment, *, by: str) -> None:
 def _join_up(site: Site) -> None:
     """Each deployment ends where the next begins. Oldest first, since only one at a time may be without an end."""
     timeline = list(site.deployments.reverse())
-    ends = [*(deployment.at for deployment in timeline[1:]), None]
-    for deployment, end in zip(timeline, ends, strict=True):
+    for deployment, end in zip_longest(timeline, [later.at for later in timeline[1:]]):
         if deployment.until != end:
             site.deployments.filter(pk=deployment.pk).update(until=end)
