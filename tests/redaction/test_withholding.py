@@ -35,6 +35,8 @@ tools:
             qz second line
           flow: "qz flow"
       - if: "'{{ partner }}' and False"
+      - if: true
+        execute: entity.params['seat'] = 'qzseat'
 destinations:
   d:
     runner: slurm
@@ -103,6 +105,30 @@ def test_a_shared_review_withholds_both_sides_of_its_diffs(db):
     assert re.findall(".{0,40}q[yz].{0,20}", page) == []
     for shown in ("env.NOTIFY", "{name: NOTIFY, value: [hidden]}", "retries: 31338"):
         assert shown in page
+
+
+def test_a_shared_review_withholds_the_environment_of_handlers(db):
+    conf = """\
+runners: {slurm: {load: slurm}}
+handling:
+  processes:
+    handler0:
+      environment: {LICENCE: qzseat}
+execution:
+  default: tpv
+  environments:
+    tpv: {runner: dynamic, function: map_tool_to_destination, rules_module: tpv.rules, tpv_config_files: [tpv.yml]}
+"""
+    rules = Upload(name="tpv.yml", text="destinations: {d: {runner: slurm}}")
+    sides = [
+        revisions.upload("lab", [Upload(name="job_conf.yml", text=text), rules], ImportOptions(), by="ada")
+        for text in (conf, conf.replace("qz", "qy"))
+    ]
+    work()
+    review = reviews.request_review(*map(fresh, sides), by="ada")
+    work()
+    page = link_to(review)
+    assert ("env.LICENCE" in page, re.findall(".{0,40}q[yz]seat", page)) == (True, [])
 
 
 def test_a_link_to_a_pasted_trace_withholds_its_params(upload):

@@ -70,6 +70,8 @@ def _setting_of(names: tuple[str, ...]) -> str | None:
         if name in _SECTIONS:
             is_label = names[index:] == ("env", "name")
             return None if is_label else f"{name}.{names[index + 1]}"
+    if names[-4:-3] == ("processes",) and names[-2] == "environment":  # of a handler
+        return f"env.{names[-1]}"
     for holder in ("environments", "runners"):
         below = names[names.index(holder) + 1 :] if holder in names else ()
         if below and not _ROUTING_KEYS.intersection(below):

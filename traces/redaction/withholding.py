@@ -60,7 +60,8 @@ class Withholding:
         }
         self._elsewhere = self._standing_elsewhere(values, texts)
         common = set(filter(spellings.is_common, self._elsewhere))
-        self._anywhere = any_of(map(as_word, self._elsewhere.keys() - common))
+        quoted = (rf"""(?<=["']){re.escape(word)}(?=\\?["'])""" for word in common)
+        self._anywhere = any_of([*map(as_word, self._elsewhere.keys() - common), *quoted])
         self._in_outputs = any_of(map(as_word, common))
 
     def _standing_elsewhere(self, values: set[Value], texts: list[tuple[str, Place]]) -> dict[str, Value]:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from traces.documents.base import InputError, Location, Problem, bad_input
@@ -195,7 +196,10 @@ def _settings(written: Written, file: str) -> Iterator[Setting]:
         key = " ".join(str(item.settings[name]) for name in _NAMES_OF_LIMIT if item.settings.get(name))
         yield setting("limit", key, item, _without(item.settings, *_NAMES_OF_LIMIT))
     for item in written.handlers:
-        yield setting("handler", item.id, item, _without(item.settings, "id"))
+        env = {f"env.{name}": value for name, value in mapping(item.settings.get("environment")).items()}
+        lines = item.lines | dict.fromkeys(env, item.lines.get("environment", item.line))
+        values = _without(item.settings, "id", "environment") | env
+        yield setting("handler", item.id, replace(item, lines=lines), values)
     for item in written.runners:
         params = _without(item.settings | mapping(item.settings.get("kwds")), "id", "load", "kwds", "enabled")
         yield setting("runner_params", item.id, item, params, "params.")
