@@ -122,3 +122,10 @@ def test_an_import_brings_back_no_old_job_but_stores_a_later_one(db):
     report = jobs.store(site, [RecordedJob(job=job(id="0", user=ONLY_NAME)), later])
     assert [problem.message for problem in report.problems] == ["Job 0 is not stored: its user was erased."]
     assert site.jobs.get().galaxy_id == "9"
+
+
+def test_erasure_makes_no_query_for_each_job(db, django_assert_max_num_queries):
+    site = site_with(*[QUENTIN] * 400, {"email": "bob@uni.org"})
+    with django_assert_max_num_queries(250):
+        erasure.erase_user(site, "qzab", by="ada")
+    assert emails(site) == ["bob@uni.org"]

@@ -120,8 +120,9 @@ def _delete_rows(site: Site, person: Person, names: _Names) -> str:
     erased_users.remember(site, {*names.ids, person.key}, max(filter(None, [newest, timezone.now()])))
     originals = set(traces.exclude(original=None).values_list("original", flat=True))
     job_records.spares_of(site, person.rows).delete()
-    traces.only("id").delete()
-    jobs.only("id").delete()
+    # A site's own manager reads `site` of each row, and would fetch it row by row if it were left out.
+    traces.only("site").delete()
+    jobs.only("site").delete()
     _drop_pasted_texts(site, originals)
     site.sizings.all().delete()
     site.job_imports.filter(run=None).delete()  # a preview still has its whole file
