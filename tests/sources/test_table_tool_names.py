@@ -63,6 +63,19 @@ def test_sizing_writes_to_the_real_key_and_never_to_a_guessed_one(run):
     assert ("sized_from_usage" in patch, "+  fold" in patch) == (True, False)
 
 
+@pytest.mark.parametrize(
+    ("more", "options", "is_written"), [("", (), False), ("", ("--as-typed",), True), (f"{FOLD}/2.0,1,4\n", (), True)]
+)
+def test_sizing_writes_no_key_for_a_name_that_nothing_shows_to_be_a_whole_id(
+    tmp_path, command, more, options, is_written
+):
+    rows = "".join(f"bowtie2,1,{4 + n / 100}\n" for n in range(40))
+    config = f"global: {{default_inherits: base}}\n{CONFIG}".replace("tools:", "tools:\n  base: {mem: 30}")
+    write(tmp_path, {"tpv.yml": config, "jobs.csv": f"tool,size_gb,peak_gb\n{rows}{more}"})
+    result = command("sizing", tmp_path / "tpv.yml", "--jobs", tmp_path / "jobs.csv", "--format", "patch", *options)
+    assert ("+  bowtie2$:" in result.out) == is_written
+
+
 def test_an_import_stores_whole_ids_and_a_second_one_adds_nothing(upload, signed_in):
     site = upload(CONFIG).site
     data = b"tool,tool_version\nfold,2.1\ntrim,\n"

@@ -65,7 +65,7 @@ class Tool(JobPart):
     resources: dict[ToolResource, Number] = Field(default_factory=dict)
     uuid: Text | None = None  # of a dynamic tool, which TPV matches as TYPE-UUID
     version_made_up: bool = False  # because Galaxy's tools have one, and nobody said which
-    id_is_guessed: bool = optional(False)  # from a table's short name, and a key that does not spell the id out
+    id_is_guessed: bool = optional(False)  # from a table's short name, whose whole id nothing spells out
 
     @classmethod
     def by_id(cls, tool_id: str, version: str | None = None, tool_type: str | None = None, **more: Any) -> Self:

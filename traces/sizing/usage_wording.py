@@ -20,7 +20,10 @@ _WITHHELD = {
     "fits": "What it asks for fits what it uses.",
     "overridden": "A cap, role, user or destination sets its memory, so a rule on the tool would have no effect.",
     "sizes_unknown": "Its memory depends on the input's size, which is not known for its jobs.",
-    "guessed_id": "Its jobs came with a short name, and no key spells out its whole id, so none can be written for it.",
+    "guessed_id": (
+        "Its jobs came with a short name, and nothing spells out its whole id, so no key can be written for it. "
+        "Give the whole id, or have tool ids taken as typed."
+    ),
     "too_few": f"It has fewer than {FEWEST_JOBS} jobs with a peak of their own, which is too few to go by.",
     "undecided": "TPV gives none of its jobs memory or cores on this config, so nothing can be checked.",
     "version": "A suggestion needs a release of TPV 3.1, 3.2 or 3.3.0.",

@@ -23,10 +23,12 @@ class Measured(Document):
     ids: dict[str, set[str]] = {}  # of each tool's versions
     matched: dict[str, set[int]] = {}  # the rules that each tool's jobs matched
     dynamic: set[str] = set()
+    guessed: set[str] = set()
 
     def merge(self, other: "Measured") -> None:
         self.points += other.points
         self.dynamic |= other.dynamic
+        self.guessed |= other.guessed
         for tool, ids in other.ids.items():
             self.matched.setdefault(tool, set()).update(other.matched[tool])
             self.ids.setdefault(tool, set()).update(ids)
@@ -41,6 +43,8 @@ def measure(engine: Engine, jobs: Sequence[Job], skip_rules: Sequence[str]) -> M
         measured.matched.setdefault(point.tool, set()).update(outline.matched)
         if job.tool.uuid:
             measured.dynamic.add(point.tool)
+        if job.tool.id_is_guessed:
+            measured.guessed.add(point.tool)
     return measured
 
 
@@ -58,7 +62,7 @@ def suggest(engine: Engine, measured: Measured, example_of: Callable[[str], Job]
             tool.withhold("version")
         elif tool.suggestion and tool.tool in measured.dynamic:
             tool.withhold("dynamic")
-        elif tool.suggestion and example_of(tool.tool).tool.id_is_guessed:
+        elif tool.suggestion and tool.tool in measured.guessed:
             tool.withhold("guessed_id")
         elif tool.suggestion:
             job = example_of(tool.tool)

@@ -9,11 +9,13 @@ from traces.documents.base import InputError, Problem
 from traces.documents.config import Config
 from traces.documents.installed import SiteFacts
 from traces.documents.job import RecordedJob, Tool
+from traces.engine import parallel
 from traces.explain import tool_names
 from traces.sources.jobs.job_tables import Row
 from traces.text import marks, wording
 
 MOST_NAMED = 10
+_LOOK_AHEAD = 500  # rows
 # Gives the configs in which to look, in order, and what is known of the site's tools.
 Context = Callable[[], tuple[Sequence[Config], SiteFacts]]
 _NO_CONFIG = Config(tpv_version="", files=[], definitions=[], rules=[], entries=[])
@@ -36,10 +38,9 @@ class TableTools:
 
     def resolved(self, rows: Iterable[Row]) -> Iterator[Row]:
         """Yield the rows with whole ids. A row whose name can mean several tools becomes a bad one."""
-        for row in rows:
-            if isinstance(row, RecordedJob) and not row.tool_named_at:
-                self._has_whole_ids = True
-            yield self._row(row) if isinstance(row, RecordedJob) else row
+        for chunk in parallel.chunks(rows, _LOOK_AHEAD):
+            self._has_whole_ids |= any(isinstance(row, RecordedJob) and not row.tool_named_at for row in chunk)
+            yield from (self._row(row) if isinstance(row, RecordedJob) else row for row in chunk)
 
     def _row(self, row: RecordedJob) -> Row:
         if not (at := row.tool_named_at):
@@ -71,6 +72,7 @@ class TableTools:
                 return tool.model_copy(update={"id_is_guessed": is_from_shed(stem) and not is_spelt_out})
         if not any(given.id in index.by_stem for index in indexes):
             self._unknown[given.id] = None
+            return given.model_copy(update={"id_is_guessed": not self._has_whole_ids})
         return given
 
     def remarks(self) -> list[str]:
