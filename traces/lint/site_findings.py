@@ -48,11 +48,10 @@ def checks_digest(installed: Sequence[str] = ()) -> str:
 
 @cache
 def _code_digest() -> str:
-    """With the tables of Galaxy's members. A number to raise by hand would be forgotten."""
+    """Digest all code but the server's, with its tables. A number to raise by hand would be forgotten."""
     package = Path(__file__).parent.parent
     digest = hashlib.sha256()
-    for folder in ("config", "documents", "engine", "explain", "lint", "table", "workflows"):
-        for path in sorted((package / folder).rglob("*")):
-            if path.suffix in (".py", ".json"):
-                digest.update(path.read_bytes())
+    for path in sorted(package.rglob("*")):
+        if path.suffix in (".py", ".json") and not path.is_relative_to(package / "server"):
+            digest.update(path.read_bytes())
     return digest.hexdigest()

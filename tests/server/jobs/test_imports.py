@@ -199,8 +199,9 @@ def clean_up_one(site):
             "100% of 2",
         ),
         (lambda site: site.jobs.filter(galaxy_id="1").delete(), 1, "100% of 1"),
+        (lambda site: site.replays.update(made_by="", lineage=""), 2, "50% of 2"),
     ],
-    ids=["clean-up", "erasure", "import", "undo", "correction", "script"],
+    ids=["clean-up", "erasure", "import", "undo", "correction", "script", "upgrade"],
 )
 def test_figures_follow_their_jobs(site, signed_in, change, count, rate):
     jobs.import_now(site, [recorded(1, email="ada@example.org", destination="large")], by="ada")

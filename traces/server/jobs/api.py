@@ -54,7 +54,7 @@ class ReplayRecord(RunRecord):
         fields = [*RunRecord.COMMON, "site", "revision", "metrics", "is_outdated"]
 
     def get_is_outdated(self, record: models.Replay) -> bool:
-        return record.run.state == models.Run.Status.DONE and record.is_outdated
+        return record.run.state == models.Run.Status.DONE and record.has_other_inputs
 
     @holds(Metrics)
     def get_metrics(self, record: models.Replay) -> Any:

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from traces.documents.job import RecordedJob
 from traces.documents.job_import import Report, TableOptions
+from traces.lint.site_findings import checks_digest
 from traces.replay.figures import Metrics
 from traces.server.models.fields import DocumentField
 from traces.server.models.results import RunOwner
@@ -202,6 +203,7 @@ class Replay(RunOwner):
     created_at = models.DateTimeField(default=timezone.now)
     skip_rules = models.JSONField(default=list)
     basis = models.CharField(max_length=64, blank=True, default="")  # `basis_now` when it began
+    made_by = models.CharField(max_length=64, blank=True, default="")  # the digest of our code when it began
     # Replays that would decide every job alike have one lineage. The first holds the rows, and later ones renew them.
     lineage = models.CharField(max_length=64, blank=True, default="")
     first = models.ForeignKey("self", models.CASCADE, null=True, related_name="later")
@@ -242,9 +244,14 @@ class Replay(RunOwner):
         return hashlib.sha256(repr(basis).encode()).hexdigest()
 
     @cached_property
-    def is_outdated(self) -> bool:
-        """For one that has begun."""
+    def has_other_inputs(self) -> bool:
+        """Return whether the jobs, the skipped rules or the deployments have changed since it began."""
         return self.skip_rules != self.site.skip_rules or self.basis != self.basis_now()
+
+    @property
+    def is_outdated(self) -> bool:
+        """Another release may have decided otherwise, such as by taking an unknown size for 0 GB."""
+        return self.made_by != checks_digest() or self.has_other_inputs
 
 
 class ReplayedSpan(models.Model):

@@ -79,7 +79,7 @@ def plan(run: Run) -> runs.Step:
     counted = dict(replay.spans.values_list("number", "state"))
     states = ReplayJobs(replay).states()
     parts = [_Span(span=number) for number in sorted(states | counted) if states.get(number) != counted.get(number)]
-    planned = {"basis": basis, "lineage": lineage, "first": replay.first}
+    planned = {"basis": basis, "lineage": lineage, "first": replay.first, "made_by": site_findings.checks_digest()}
     return runs.Step(lambda: Replay.objects.filter(pk=replay.pk).update(**planned), _Plan(lineage=lineage), parts)
 
 
