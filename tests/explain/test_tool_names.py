@@ -65,7 +65,6 @@ def test_a_typed_name_becomes_the_id_that_galaxy_would_give(load):
     }
     tools = {text: tool_names.resolve(config, text).tool for text in wanted}
     assert {text: (tool.id, tool.effective_version, tool.version_made_up) for text, tool in tools.items()} == wanted
-    assert tool_names.full_ids(config, "fold") == [f"{FOLD}/1.0.0"]
 
 
 @pytest.mark.parametrize("text", ["fold", FOLD])

@@ -18,7 +18,7 @@ from traces.server.configs.actions.findings import findings_of
 from traces.server.explain.actions import traces
 from traces.server.models import Site
 from traces.server.reviews.actions import reviews
-from traces.workflows import linting
+from traces.workflows import linting, surveying
 
 OURS = "destinations:\n  local: {runner: local}\n"
 
@@ -126,7 +126,7 @@ def test_a_review_of_recorded_jobs_alone_heeds_noqa_on_a_line(tmp_path, command)
 
 
 def test_lint_says_how_many_unplaced_tools_it_left(load):
-    tools = "".join(f"  tool{number:02}: {{cores: 1, mem: 64}}\n" for number in range(linting.MAX_FOLLOWED_UP + 3))
+    tools = "".join(f"  tool{number:02}: {{cores: 1, mem: 64}}\n" for number in range(surveying.MAX_FOLLOWED_UP + 3))
     found = linting.findings(load(f"tools:\n{tools}destinations:\n  small: {{runner: x, max_accepted_mem: 8}}\n"))
     (warning,) = (finding for finding in found if finding.code == "lint-cut-short")
     assert "3 more tools" in warning.message

@@ -219,7 +219,7 @@ def test_jobs_stored_earlier_lose_their_pasted_content(upload):
     revision = upload()
     params = {"request_json": '{"paste_content": "private"}', "file_count": "0"}
     pasting = job("__DATA_FETCH__", id="1", params=params, untyped_params=True)
-    jobs.store(revision.site, [RecordedJob(job=pasting), RecordedJob(job=job("__BUILD_LIST__", id="2"))])
+    jobs.import_now(revision.site, [RecordedJob(job=pasting), RecordedJob(job=job("__BUILD_LIST__", id="2"))], by="ada")
     trace = traces.request_trace(revision, pasting, by="ada")
     work()
     import_module("traces.server.migrations.0003_leave_out_pasted_content").leave_out(

@@ -274,13 +274,3 @@ def _version_may_matter(config: Config, tool: Tool) -> bool:
 
 def ids_to_offer(config: Config) -> list[str]:
     return list(ToolIndex(config).by_stem)
-
-
-def full_ids(config: Config, typed: str) -> list[str]:
-    """The ids that a short name may stand for, other than itself."""
-
-    try:
-        choices = [resolve(config, typed).tool.id]
-    except AmbiguousTool as error:
-        choices = [resolve(config, choice).tool.id for choice in error.choices]
-    return [choice for choice in choices if choice != typed]

@@ -18,7 +18,6 @@ from traces.redaction.people import addresses_in, people_in
 from traces.redaction.private import Private
 from traces.redaction.spans import HIDDEN, Redacted, Span, any_of, as_word, matches, replaced
 from traces.redaction.walk import Place, Rewriter
-from traces.review.documents import Review
 
 T = TypeVar("T")
 # A rule finds spans that are private because of where their text stands.
@@ -99,6 +98,4 @@ def _person(text: str) -> str:
 def for_outsiders(value: T, private: Private, more: Iterable[str] = (), rules: Iterable[Rule] = ()) -> T:
     """Return a copy without secrets, people, the texts in `more`, and whatever the rules find."""
     known = {*private.secrets, *secrets.in_data(value)}
-    if isinstance(value, Review) and not value.causes_are_nameless:
-        more = [*more, *re.findall(r"(?<!\S)/[^\s,]+", " ".join(value.tally.recorded.undecided_why))]
     return Redactor(known, {*private.people, *people_in(value)}, more, [LiveTexts(value), *rules]).apply(value)

@@ -1,7 +1,7 @@
 """From uploads to the files that TPV reads, in its order."""
 
 from traces.config.loading.assembly import Download, Imported, assembling
-from traces.config.loading.loose_files import LooseFiles, is_template
+from traces.config.loading.loose_files import LooseFiles
 from traces.documents.base import InputError, bad_input
 from traces.documents.files import ConfigFile, ImportOptions, Upload
 from traces.documents.job_conf import Fault, JobConf
@@ -9,7 +9,7 @@ from traces.documents.routing import Routing
 from traces.sources.config import fetch
 from traces.workflows import repositories
 
-__all__ = ["Imported", "assemble", "is_template", "routing_of"]
+__all__ = ["Imported", "assemble", "routing_of"]
 
 
 def assemble(uploads: list[Upload], options: ImportOptions, download: Download = fetch.fetch) -> Imported:

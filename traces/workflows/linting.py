@@ -10,8 +10,6 @@ from traces.engine.client import Engine
 from traces.lint import as_written, crashes, job_conf, lint, runners
 from traces.workflows import surveying
 
-MAX_FOLLOWED_UP = surveying.MAX_FOLLOWED_UP
-
 
 def findings(engine: Engine, installed: Sequence[str] = ()) -> list[Finding]:
     """`installed` are the ids of the site's tools, the newest version of each last."""

@@ -22,7 +22,7 @@ def added_files(
         return upload
 
     settings = ImportOptions(dispatcher=options.dispatcher, variables=dict(options.var))
-    settings.tpv = tpv_versions.chosen(getattr(options, "tpv", None))
+    settings.tpv = tpv_versions.chosen(options.tpv)
     added = []
     for number, path in enumerate([*overlays, *options.vars], 1):
         added.append(named(f"vars-{number}", path))

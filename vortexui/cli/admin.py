@@ -18,7 +18,7 @@ def token(options: Namespace) -> int:
     from traces.server.accounts.actions import accounts
     from traces.server.recorder.actions import recorder_tokens
 
-    if name := getattr(options, "recorder", None):
+    if name := options.recorder:
         print(recorder_tokens.issue(sites.named(name), by=who()))
         return 0
     user = accounts.named(options.user) if options.user else accounts.first_admin()

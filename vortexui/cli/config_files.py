@@ -7,9 +7,9 @@ from pathlib import Path
 
 from traces.config import version_wording
 from traces.config.loading import repository_wording
+from traces.config.loading.loose_files import is_template
 from traces.documents.base import bad_input
-from traces.documents.files import ConfigFile, ImportOptions, Upload
-from traces.engine.client import Engine
+from traces.documents.files import ImportOptions, Upload
 from traces.explain import route_wording
 from traces.sources.config import fetch, job_conf, uploads
 from traces.text import outline
@@ -25,7 +25,7 @@ def gather(paths: Sequence[str], options: Namespace) -> tuple[list[Upload], Impo
         clone, tree = found
         if clone.repository.choice.playbook:
             _say([repository_wording.read_from(clone.repository.choice)])
-        return clone.collect(tree, getattr(options, "commit", ""))
+        return clone.collect(tree, options.commit)
 
 
 def _loose_files(paths: Sequence[str], options: Namespace) -> tuple[list[Upload], ImportOptions]:
@@ -72,7 +72,7 @@ def _remote(url: str, sources: dict[str, str]) -> Upload:
 def _named_by(path: Path, conf: Upload, settings: ImportOptions) -> list[Upload]:
     """The files of a job_conf that is given alone: at the paths that it names, or else somewhere beside it."""
     settings.job_conf = conf.name
-    if not importing.is_template(conf.name):
+    if not is_template(conf.name):
         macros: list[Upload] = []
 
         def imported(name: str) -> str:
@@ -102,7 +102,7 @@ def imported_config(paths: Sequence[str], options: Namespace) -> importing.Impor
     if not imported:
         imported = importing.assemble(*_loose_files(paths, options))
         _mark_urls(imported, paths, dict(options.source))
-    say_how_it_was_read(imported, is_past=bool(getattr(options, "rev", None)))
+    say_how_it_was_read(imported, is_past=bool(options.rev))
     return imported
 
 
@@ -128,13 +128,3 @@ def _mark_urls(imported: importing.Imported, paths: Sequence[str], sources: dict
     urls = {f"remote/{Path(sources.get(url, url)).name}": url for url in paths if fetch.is_url(url)}
     for file in imported.files:
         file.url = file.url or urls.get(file.upload or "")
-
-
-def config_files(paths: Sequence[str], options: Namespace) -> list[ConfigFile]:
-    return imported_config(paths, options).files
-
-
-def engine_for(paths: Sequence[str], options: Namespace, *, plain: bool = False) -> Engine:
-    """Only for programs that were written against a release."""
-    imported = imported_config(paths, options)
-    return imported.engine(plain=plain)

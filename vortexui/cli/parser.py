@@ -128,6 +128,7 @@ def _format(parser: ArgumentParser, *forms: str) -> None:
 
 def build_parser() -> ArgumentParser:
     root = ArgumentParser(prog="vortexui", description="See why a Galaxy job lands where it does under TPV.")
+    root.set_defaults(rev=None, commit="", summary=None)  # shared code reads these, and only some commands have them
     commands = root.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, run: str, summary: str, uses_tpv: bool = False, **more: Any) -> ArgumentParser:

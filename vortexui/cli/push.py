@@ -38,7 +38,7 @@ def push(options: Namespace) -> int:
     if not (url and token):
         raise bad_input("Set VORTEXUI_TOKEN to an API token, and name the server with --server or VORTEXUI_URL.")
     server = Server(url, token)
-    if getattr(options, "rev", None) and not options.commit:
+    if options.rev and not options.commit:
         git = Git.around(Path(*options.config[:1]))
         options.commit = git.commit(options.rev) if git else ""
     (uploads, settings) = gather(options.config, options)

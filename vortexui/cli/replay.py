@@ -19,7 +19,7 @@ from vortexui.cli.replay_records import replay_records
 
 
 def replay(options: Namespace) -> int:
-    if getattr(options, "records", None):
+    if options.records:
         return replay_records(options)
     config = imported_config(options.config, options)
     jobs = job_files.JobFile(options, lambda: ([_merged(config)], SiteFacts()))

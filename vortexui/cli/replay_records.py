@@ -46,7 +46,7 @@ class _Folder:
 def replay_records(options: Namespace) -> int:
     if options.config or options.skip_rule:
         raise bad_input("Records hold their config and every rule's answer, so give neither CONFIG nor --skip-rule.")
-    if getattr(options, "tpv", None):
+    if options.tpv:
         raise bad_input("Records are replayed on the TPV that made them, so leave out --tpv.")
     if options.format not in ("jsonl", "traces"):
         raise bad_input("With --records, the format is jsonl or traces.")

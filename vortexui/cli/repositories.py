@@ -45,9 +45,9 @@ class Clone:
         self.repository.named_within = [upload.name for upload in given if (self.top / upload.name).is_file()]
         named = path.name if path.is_file() and not self.is_archive else None
         self.wanted = Choice(
-            playbook=self._typed_path(getattr(options, "playbook", None) or named),
-            host=getattr(options, "host", None),
-            inventory=self._typed_path(getattr(options, "inventory", None)),
+            playbook=self._typed_path(options.playbook or named),
+            host=options.host,
+            inventory=self._typed_path(options.inventory),
         )
 
     def _within(self, path: Path) -> str:
@@ -149,8 +149,8 @@ def clone_at(path: Path, options: Namespace, *, overlays: Sequence[Path] = ()) -
 @contextmanager
 def opened(paths: Sequence[str], options: Namespace) -> Iterator[tuple[Clone, Tree] | None]:
     """None where the paths are loose files."""
-    rev = getattr(options, "rev", None)
-    has_choice = any(getattr(options, name, None) for name in Choice.model_fields)
+    rev = options.rev
+    has_choice = any(getattr(options, name) for name in Choice.model_fields)
     given = [Path(path) for path in paths or (["."] if rev or has_choice else [])]
     is_one = len(given) == 1 and (given[0].is_dir() or uploads.is_archive(given[0].name) or _is_play(given[0]))
     is_chart = len(given) > 1 and _is_play(given[0]) and helm.is_values(uploads.from_paths(given[:1])[0])

@@ -32,7 +32,7 @@ def clean(dry_run=False):
 
 def test_only_what_is_old_and_uncited_goes(upload):
     base = upload()
-    jobs.store(base.site, [recorded("changed", 20), recorded("idle", 1)])
+    jobs.import_now(base.site, [recorded("changed", 20), recorded("idle", 1)], by="ada")
     shared_draft, deployed_draft, _ = (drafts.edit(base, "tpv.yml", f"{SHRUNK}# {n}", by="ada") for n in range(3))
     pinned, linked, revoked, _ = (traces.request_trace(base, job(), by="ada") for _ in range(4))
     work()
@@ -70,7 +70,7 @@ def test_cleanup_is_scheduled_once_an_hour():
 
 def test_erasing_a_user_leaves_nothing_of_them(upload):
     before, after = upload(), upload(SHRUNK)
-    jobs.store(before.site, [recorded(1, 20), recorded(2, 20, "other@example.org")])
+    jobs.import_now(before.site, [recorded(1, 20), recorded(2, 20, "other@example.org")], by="ada")
     trace = traces.request_trace(before, recorded(1).job, by="ada")
     reviews.request_review(before, after, by="ada")
     replays.request_replay(before.site, before)

@@ -60,7 +60,7 @@ def test_a_search_lists_the_newest_first_however_many_match(site, signed_in, mon
     monkeypatch.setattr(pages, "MOST_COUNTED", most_counted)
     monkeypatch.setattr(pages, "PAGE_SIZE", 1)
     monkeypatch.setattr(job_names, "MOST_LISTED", most_listed)
-    jobs.store(site, [recorded(9, time=ago(7), destination="large")])
+    jobs.import_now(site, [recorded(9, time=ago(7), destination="large")], by="ada")
     client = signed_in("viewer")
     found = [client.get(f"/sites/lab/jobs/?q=larg&page={number}").context["page"][0] for number in (1, 2, 3)]
     assert [job.galaxy_id for job in found] == ["2", "9", "0"]
@@ -91,7 +91,7 @@ def test_a_table_is_previewed_before_anything_is_stored(upload, signed_in):
 
 @pytest.mark.parametrize("path", ["jobs/", "", "revisions/", "traces/", "reviews/"])
 def test_lists_do_not_query_for_each_row(site, signed_in, django_assert_max_num_queries, path):
-    jobs.store(site, [recorded(n) for n in range(10, 60)])
+    jobs.import_now(site, [recorded(n) for n in range(10, 60)], by="ada")
     for _ in range(20):
         traces.request_trace(site.current, job(), by="ada")
         reviews.request_review(None, site.current, by="ada")

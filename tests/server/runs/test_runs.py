@@ -27,7 +27,7 @@ def fall_silent(run):
 def review(upload):
     """Planned into two parts, of which one is done."""
     before, after = upload(), upload(SHRUNK)
-    jobs.store(before.site, [recorded(number, 20) for number in range(600)])
+    jobs.import_now(before.site, [recorded(number, 20) for number in range(600)], by="ada")
     review = reviews.request_review(before, after, by="ada", probes=False)
     for _ in range(2):
         worker.perform(runs.claim("bulk"))

@@ -16,10 +16,10 @@ class Record(serializers.ModelSerializer[Any]):
     def get_url(self, record: Any) -> str:
         return str(self.context["request"].build_absolute_uri(record.get_absolute_url()))
 
-    def shown(self, document: BaseModel, *revisions: models.Revision | None) -> Any:
+    def shown(self, document: BaseModel) -> Any:
         return document.model_dump(mode="json", warnings=False)  # a hidden number has become text
 
-    def result(self, record: Any, *revisions: models.Revision | None) -> Any:
+    def result(self, record: Any) -> Any:
         """A list leaves it out, as it can be large."""
         is_wanted = self.parent is None and record.run.is_done
         return self.shown(record.document) if is_wanted else None

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.files import Upload
 from traces.sources.config import job_conf_forms
-from traces.sources.config.job_conf_reader import Reading, Source
+from traces.sources.config.job_conf_reader import Reading
 from traces.sources.config.xml_macros import Importer
 
 _XML_ROOT = re.compile(r"(?>\s+|<\?.*?\?>|<!--.*?-->|\{#.*?#\})*+<(\w+)", re.DOTALL)
@@ -70,19 +70,6 @@ def main_dispatcher(reading: Reading, wanted: str | None) -> str:
     if chosen in reading.unusable:
         raise InputError(*reading.unusable[chosen])
     return chosen
-
-
-def dispatchers(name: str, text: str) -> tuple[dict[str, list[Source]], str | None]:
-    """Each environment that runs TPV, with its sources in load order; and Galaxy's default environment."""
-    reading = read(name, text)
-    return reading.sources, reading.job_conf.default
-
-
-def sources_of(name: str, text: str, wanted: str | None) -> tuple[str, list[str], list[Source]]:
-    """The chosen dispatcher, all of them, and the chosen one's sources."""
-    reading = read(name, text)
-    chosen = main_dispatcher(reading, wanted)
-    return chosen, list(reading.sources), reading.sources[chosen]
 
 
 def line_with(text: str, part: str) -> int | None:

@@ -75,10 +75,6 @@ class JobTable:
         return job_rows.lacking(set(filter(None, self.columns))) if self.columns else []
 
     @property
-    def is_usable(self) -> bool:
-        return not self.obstacle
-
-    @property
     def obstacle(self) -> Problem | None:
         """What has to be settled about the columns before any row can be read."""
         if self.format.startswith("JSON"):

@@ -10,12 +10,12 @@ import logging
 import pkgutil
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Protocol
 
 from pydantic import ValidationError
 
@@ -30,13 +30,21 @@ from traces.engine.child.galaxy import modules, world
 from traces.engine.child.galaxy.stand_in import StandIn
 from traces.engine.child.tpv import origins
 from traces.engine.child.tpv.as_written import AsWritten
-from traces.engine.child.tpv.events import Ranking
-from traces.engine.child.watchers.decision import DecisionWatcher
+from traces.engine.child.tpv.events import Entity, Listener, Ranking
 
 _GALAXY_PASSES = ("app", "tool", "user", "job", "job_wrapper", "resource_params", "workflow_invocation_uuid")
 _RULE = "map_tool_to_destination"
 _MAPPER = "tpv.core.mapper:EntityToDestinationMapper"
 _DUMP = "TPV {} is not one that Vortex UI can look into, so its merged config is not known."
+
+
+class Watcher(Listener, Protocol):
+    """A listener that also tells what it has heard, since an unknown TPV may not send every event."""
+
+    final: Entity | None
+
+    @property
+    def skip_rules(self) -> Collection[str]: ...
 
 
 def mapper_for(version: str) -> Callable[[list[Upload], bool], "EntryPoint"]:
@@ -88,7 +96,7 @@ class EntryPoint:
         self._paths = [str(folder / f"{number}.yml") for number in range(len(files))]
         for path, file in zip(self._paths, files, strict=True):
             Path(path).write_text(file.text, encoding="utf-8")
-        self._listener: DecisionWatcher | None = None
+        self._listener: Watcher | None = None
         self._mapper: Any = None
         self._context: object = None
         self._new_store: Callable[[], object] | None = None
@@ -151,7 +159,7 @@ class EntryPoint:
         assert not edits, "its entities are not known"
         return nullcontext()
 
-    def prepare(self, listener: DecisionWatcher, steps: object, recorded: object) -> None:
+    def prepare(self, listener: Watcher, steps: object, recorded: object) -> None:
         self._listener = listener
         self._layers = self._layers_for(listener.question.job)
         # Before 3.1, what `execute` does to a job stays in this cache, and reaches later jobs.

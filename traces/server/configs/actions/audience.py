@@ -4,6 +4,7 @@ While a viewer is served, every stored document and file comes out of its row wi
 ask for the whole of one, with `lifted`, and does so only to pass it on to a worker.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any, TypeVar
@@ -11,14 +12,13 @@ from typing import Any, TypeVar
 from django.db import models
 
 from traces.documents.files import ConfigFile, Upload
-from traces.documents.findings import Finding
 from traces.redaction import config_values, redactor, secrets
 from traces.redaction.redactor import Redactor
 from traces.redaction.walk import Place
 from traces.redaction.withholding import Withholding
+from traces.review.documents import Review
 from traces.server import roles
 from traces.server.configs.actions import contents, private_texts
-from traces.server.configs.actions.findings import findings_of
 from traces.server.models import (
     AccessCheck,
     PastAnswer,
@@ -36,11 +36,6 @@ from traces.server.models import (
 from traces.server.models.stored import redacted_by
 
 T = TypeVar("T")
-
-
-def revisions_of(subject: StoredTrace | StoredReview) -> list[Revision]:
-    """Only for programs that were written against a release."""
-    return _revisions_behind(subject)
 
 
 def _revisions_behind(row: models.Model) -> list[Revision]:
@@ -119,16 +114,6 @@ def for_outsiders(
 ) -> T:
     """Return a copy without secrets, people, the values of settings, and whatever else the admin has named."""
     rules = [withholding or withholding_for(value, subject)]
+    if isinstance(value, Review) and not value.causes_are_nameless:  # a path in them may hold a user's name
+        hide = [*hide, *re.findall(r"(?<!\S)/[^\s,]+", " ".join(value.tally.recorded.undecided_why))]
     return redactor.for_outsiders(value, private_texts.of(_revisions_behind(subject)), hide, rules)
-
-
-def for_user(value: T, user: Any, *revisions: Revision | None) -> T:
-    """For a script, which has no request."""
-    if roles.role_of(user) >= roles.Role.EDITOR:
-        return value
-    return _without_secrets(value, private_texts.of(filter(None, revisions)).secrets)
-
-
-def findings_for(user: Any, revision: Revision) -> list[Finding]:
-    """Only for programs that were written against a release."""
-    return for_user(findings_of(revision), user, revision)

@@ -6,12 +6,10 @@ from functools import lru_cache
 
 from cachetools import LRUCache
 from django.db import transaction
-from pydantic import TypeAdapter
 
 from traces.documents.base import InputError
 from traces.documents.config import Config, Dump
 from traces.documents.files import ConfigFile, ImportOptions, Saved, Upload
-from traces.documents.findings import Finding
 from traces.documents.places import Places
 from traces.documents.repository import Checkout
 from traces.documents.routing import Routing
@@ -24,7 +22,6 @@ from traces.server.models.stored import as_reader_may_see, current_redaction
 from traces.sources.config import job_conf
 from traces.workflows import importing
 
-FINDINGS = TypeAdapter(list[Finding])  # offered to scripts; stored findings are a `Findings`
 # Enough for both sides of a review, and for the revisions that people are asking about.
 ENGINES_KEPT = 4
 

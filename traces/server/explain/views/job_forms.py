@@ -9,11 +9,9 @@ from pydantic import ValidationError
 from traces.config.tool_index import id_to_type, split_version, with_version
 from traces.documents.base import complaints
 from traces.documents.job import Job, Tool, User, guessed_type
-from traces.server.explain.views.fact_forms import FactsForm
 from traces.server.models import Site
 from traces.server.web.fields import JsonField, ListField, RevisionChoice, SizeField
 
-__all__ = ["FactsForm", "JobForm"]
 # Folded away, where nobody would see that they still describe the tool from before.
 _OF_ONE_TOOL = ("type", "needs_galaxy", "resources")
 

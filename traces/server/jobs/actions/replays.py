@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -10,11 +9,9 @@ from django.utils import timezone
 from traces.documents.base import bad_input
 from traces.server import audit
 from traces.server.configs.actions import contents
-from traces.server.jobs.actions import replaying
 from traces.server.models import Replay, Revision, Run, Site
 from traces.server.runs import runs
 
-CHUNK = replaying.SPAN
 # Nobody waits for a replay as for a review.
 PRIORITY = -5
 # Records never stop coming, so a replay of a connected site is out of date at once. Pages ask for one only this often.
@@ -97,13 +94,6 @@ def revision_at(site: Site, time: datetime | None) -> tuple[Revision | None, boo
         return then.revision, True
     earliest = deployments.last() if time else None
     return earliest.revision if earliest else site.current, False
-
-
-def __getattr__(name: str) -> Any:
-    """Scripts may still import these from here."""
-    if name in ("plan", "count", "conclude"):
-        return getattr(replaying, name)
-    raise AttributeError(name)
 
 
 @transaction.atomic
