@@ -103,7 +103,7 @@ class Behaviour:
     fits: Callable[[Case], object]
 
 
-# Their words stand in `wording/version_wording.py`.
+# Their words stand in `review/tpv_wording.py`.
 BEHAVIOURS = {
     "ram-in-mib": Behaviour("3.3.0", _declared_ram_counted_before),
     "pools": Behaviour(

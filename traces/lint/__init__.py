@@ -1,1 +1,1 @@
-"""Mistakes in a config: `lint` reads them off the merged config, `in_trace` off one job."""
+"""Finds mistakes in a config. Each module is one check, with its messages, and `lint.py` runs them."""

@@ -28,6 +28,9 @@ from traces.lint.structure import MAKE_ABSTRACT
 from traces.lint.type_check import blocks
 from traces.text.wording import Owner, did_you_mean
 
+# Each has a function `check`, which yields the findings of a config.
+CHECKS = (keys, tags, order, dead_keys, loose_names, size_rules, soft_tags, structure, newer_tpv)
+
 
 class DefaultNotAbstract(Mistake):
     kind: Kind
@@ -91,15 +94,7 @@ def lint(config: Config) -> list[Finding]:
         *unknown_fields(config.definitions),
         *_float_literals(config),
         *(finding for finding in in_code if not _is_overridden(config, finding)),
-        *keys.check(config),
-        *tags.check(config),
-        *order.check(config),
-        *dead_keys.check(config),
-        *loose_names.check(config),
-        *size_rules.check(config),
-        *soft_tags.check(config),
-        *structure.check(config),
-        *newer_tpv.check(config),
+        *(finding for module in CHECKS for finding in module.check(config)),
     ]
     return settled(config, found)
 

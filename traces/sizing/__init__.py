@@ -1,1 +1,1 @@
-"""What jobs really used."""
+"""Compares what tools ask for with what their jobs used, and suggests what they should ask for."""

@@ -1,0 +1,1 @@
+"""What the API resources of all features share."""
