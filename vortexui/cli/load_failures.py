@@ -18,7 +18,7 @@ from vortexui.cli import site_facts
 
 
 def is_public(options: Namespace) -> bool:
-    return options.format in ("github", "markdown") or bool(getattr(options, "summary", None))
+    return options.format in ("github", "markdown") or bool(options.summary)
 
 
 @contextmanager
@@ -52,7 +52,7 @@ def _report(problems: list[Problem], imported: Imported, options: Namespace, is_
     public = redactor.for_outsiders(problems, private)
     lines = load_failure_lines(public, is_before=is_before)
     markdown = outline.as_markdown(lines, outline.MAX_COMMENT, imported.places)
-    if summary := getattr(options, "summary", None):
+    if summary := options.summary:
         write_summary(summary, markdown)
     if options.format == "markdown":
         sys.stdout.write(markdown)

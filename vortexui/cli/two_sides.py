@@ -14,7 +14,7 @@ from vortexui.cli.repositories import Clone, clone_at
 
 def read(options: Namespace) -> list[tuple[str, Imported]]:
     """Before and after, each with the name that the admin gave it."""
-    versions = [tpv_versions.chosen(getattr(options, name, None)) for name in ("tpv_before", "tpv_after")]
+    versions = [tpv_versions.chosen(getattr(options, name)) for name in ("tpv_before", "tpv_after")]
     if any(versions) and options.after is None and Path(options.before).exists():
         options.after = options.before
     try:
@@ -30,9 +30,9 @@ def read(options: Namespace) -> list[tuple[str, Imported]]:
 
 def _read(options: Namespace) -> list[tuple[str, Imported]]:
     if options.after is None:
-        with clone_at(getattr(options, "repo", None) or Path(), options) as clone:
+        with clone_at(options.repo or Path(), options) as clone:
             return _from_git(clone, options)
-    if getattr(options, "repo", None):
+    if options.repo:
         raise bad_input(f"With --repo, give one range, such as {options.before}..{options.after}")
     sides: list[tuple[str, Imported]] = []
     for path in (options.before, options.after):
@@ -56,7 +56,7 @@ def _from_git(clone: Clone, options: Namespace) -> list[tuple[str, Imported]]:
             raise bad_input(f"{old_name} and {new_name} have no commit in common.")
         tree = branch.tree(new) if new else clone.work_tree()
         clone.choose(tree)
-        if not getattr(options, "repo", None):
+        if not options.repo:
             clone.widen_if_only_templates(tree)
     branch = replace(clone.branch, tip=new or "HEAD")
     with load_failures.reported(Imported(), options, side=new_name):

@@ -25,7 +25,9 @@ GONE = "The name is gone from stored results too."
 
 def site_with(*users, **fields):
     site = sites.named("lab")
-    jobs.store(site, [RecordedJob(job=job(id=str(n), user=user, **fields)) for n, user in enumerate(users)])
+    jobs.import_now(
+        site, [RecordedJob(job=job(id=str(n), user=user, **fields)) for n, user in enumerate(users)], by="ada"
+    )
     return fresh(site)
 
 
@@ -119,7 +121,7 @@ def test_an_import_brings_back_no_old_job_but_stores_a_later_one(db):
     site = site_with(QUENTIN)
     erasure.erase_user(site, "quentin@uni.org", by="ada")
     later = RecordedJob(job=job(id="9", user=QUENTIN), time=timezone.now() + timedelta(hours=1))
-    report = jobs.store(site, [RecordedJob(job=job(id="0", user=ONLY_NAME)), later])
+    report = jobs.import_now(site, [RecordedJob(job=job(id="0", user=ONLY_NAME)), later], by="ada")
     assert [problem.message for problem in report.problems] == ["Job 0 is not stored: its user was erased."]
     assert site.jobs.get().galaxy_id == "9"
 

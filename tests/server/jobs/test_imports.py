@@ -235,7 +235,7 @@ def test_agreement_follows_a_deployment_and_goes_with_the_last_job(site, upload,
 def test_a_filter_waits_for_a_replay_of_todays_jobs(site, signed_in, query):
     client = signed_in("viewer")
     for count in (1, 2):
-        jobs.store(site, [recorded(count, 20), recorded(count + 10)])
+        jobs.import_now(site, [recorded(count, 20), recorded(count + 10)], by="ada")
         assert "Replaying the recorded jobs" in client.get(f"/sites/lab/jobs/?{query}").text
         work()
         assert len(client.get(f"/sites/lab/jobs/?{query}").context["rows"]) == (count if "large" in query else 0)

@@ -144,13 +144,6 @@ def import_into(upload: JobImport, rows: Iterable[Row]) -> Report:
     return report
 
 
-def store(site: Site, rows: Iterable[Row], run: Run | None = None) -> Report:
-    """With a run, the jobs wait for its end. Without one they take effect, and nothing is replayed."""
-    if run:
-        return _stage(JobImport.objects.get_or_create(run=run, defaults={"site": site})[0], rows, run)
-    return _without_a_worker(JobImport(site=site, name="recorded jobs"), rows)
-
-
 @transaction.atomic
 def undo(upload: JobImport, *, by: str) -> int:
     """Gives the number of jobs that are deleted, or go back to another import's record."""
