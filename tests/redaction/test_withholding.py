@@ -107,9 +107,10 @@ def test_a_shared_review_withholds_both_sides_of_its_diffs(db):
         assert shown in page
 
 
-def test_a_shared_review_withholds_the_environment_of_handlers(db):
+def test_a_shared_review_withholds_the_settings_of_handlers_and_the_dynamic_runner(db):
     conf = """\
 runners: {slurm: {load: slurm}}
+dynamic: {door: qzseats}
 handling:
   processes:
     handler0:

@@ -72,7 +72,7 @@ def _setting_of(names: tuple[str, ...]) -> str | None:
             return None if is_label else f"{name}.{names[index + 1]}"
     if names[-4:-3] == ("processes",) and names[-2] == "environment":  # of a handler
         return f"env.{names[-1]}"
-    for holder in ("environments", "runners"):
+    for holder in ("environments", "runners", "dynamic"):
         below = names[names.index(holder) + 1 :] if holder in names else ()
         if below and not _ROUTING_KEYS.intersection(below):
             return f"params.{below[-1]}"

@@ -209,7 +209,7 @@ def _settings(written: Written, file: str) -> Iterator[Setting]:
         if any(values.values()):
             yield setting("tool_params", key, item, values)
     for item in written.sections:
-        yield setting("section", item.id, item, item.settings)
+        yield setting("section", item.id, item, item.settings, "params." if item.id == "dynamic" else "")
 
 
 def _without(values: dict[Any, Any], *names: str) -> dict[Any, Any]:
