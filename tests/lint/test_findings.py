@@ -63,7 +63,7 @@ def test_sound_config_raises_no_alarm(load):
             mem: |
               import math
               def grow(n): return [math.ceil(n * k) for k in (1, 2)]
-              max(grow(input_size + balance))
+              min(max(grow(input_size + balance)), 8)
             params: {shell: "${{HOME}}"}
         """,
     )

@@ -114,6 +114,14 @@ tools:
   annotate_more: {inherits: annotate}
   grows:  # job-without-destination
     rules: [{if: input_size > 50, mem: 900}]
+  scales:  # job-without-destination
+    mem: 4 + input_size * 2
+  in_class:
+    rules:
+      - if: |
+          is_pupil = user and any(role.name == "pupil" for role in user.all_roles())
+          is_pupil and helpers.job_args_match(job, app, {"mode": "deep"})
+        mem: "[][0]"  # crash
   live:
     mem: app.config.memory
   checker:

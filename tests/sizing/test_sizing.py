@@ -19,6 +19,7 @@ from traces.server.reviews.actions import reviews
 from traces.sizing import peaks, suggesting
 from traces.sizing.documents import Point
 from traces.sources.jobs.job_rows import RowReader
+from traces.workflows import sizing
 
 FOLD = "shed.example.org/repos/lab/fold/fold"
 CONFIG = f"""\
@@ -223,3 +224,15 @@ def test_neither_an_unsized_job_nor_a_kill_with_a_low_peak_gets_less_than_it_nee
     assert suggesting.sized([*small, point(20, None)], set()).suggestion.formula.at(0) == 24
     assert suggesting.sized([*small, point(0.4, fate="killed")], set()).withheld == "fits"
     assert suggesting.sized([*small, point(900)._replace(granted_gb=32)], set()).strays == 1
+
+
+def test_a_plotted_line_shows_a_band_that_lies_between_two_of_its_points(load):
+    engine = load(
+        "tools: {t: {mem: 4, rules: [{id: narrow, if: 3 < input_size < 3.1, mem: 32}]}}\ndestinations: {d: {runner: x}}"
+    )
+    stretches = sizing.plotted_lines(engine, job("t", 1), [1, 10], []).mem
+    assert [(stretch.rule, round(stretch.amounts[0][0], 2), stretch.amounts[0][1]) for stretch in stretches] == [
+        (None, 1, 4),
+        ("narrow", 3, 32),
+        (None, 3.1, 4),
+    ]

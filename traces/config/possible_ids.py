@@ -1,4 +1,4 @@
-"""Ids for a key that a real tool could have. A probe with any other would show a change that no job will see."""
+"""Ids for a key that a real tool could have. A job with any other would show a change that no job will see."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -6,7 +6,11 @@ from itertools import product
 
 from traces.config.tool_index import MAIN_SHED
 from traces.documents.config import Config, Entry
+from traces.documents.job import Input, Job, Tool, User
 from traces.documents.patterns import SAMPLE_VERSION, match_end, sample_branches
+
+# Stands for every tool that has no entry.
+UNLISTED_TOOL = "unlisted_tool"
 
 
 def is_possible(tool_id: str) -> bool:
@@ -40,3 +44,9 @@ def _repaired(sample: str) -> Iterator[str]:
 def tool_ids(config: Config) -> dict[str, Entry]:
     entries = (entry for entry in config.of_kind("tools") if not entry.abstract and not config.is_default(entry))
     return {name: entry for entry in entries for name in ids_for(entry.key)}
+
+
+def plain_job(tool_id: str, size_gb: float) -> Job:
+    """Return an ordinary user's job of this tool, with one input."""
+    tool = Tool.by_id(tool_id, None if "/" in tool_id else SAMPLE_VERSION, version_made_up=True)
+    return Job(tool=tool, user=User(), inputs=[Input(size_gb=size_gb)])

@@ -59,6 +59,7 @@ def describe_probe(job: Job) -> str:
 class Tried:
     question: Question
     outline: Outline
+    tools: list[str]  # the ids of all those that take the same path
 
     @property
     def tool(self) -> str:

@@ -20,15 +20,13 @@ class ProbeUnplaced(Mistake):
 
 class ToolUnplaced(Mistake):
     tool: str
-    is_signed_in: bool
-    tries: int
+    is_signed_in: bool = True
     is_unsure: bool
     why: Worded
 
     def explain(self) -> Explanation:
         who = "an ordinary user" if self.is_signed_in else "someone who is not signed in"
-        tries = count(self.tries, "try", "tries")
-        return _unplaced(f"No destination took `{self.tool}` for {who}, in {tries}.", self)
+        return _unplaced(f"No destination took `{self.tool}` for {who}.", self)
 
 
 class LintCutShort(Mistake):
@@ -41,16 +39,16 @@ class LintCutShort(Mistake):
     def explain(self) -> Explanation:
         sentences = []
         if self.hangs:
-            sentences.append(f"Config code hung twice, so {count(self.hangs, 'probe')} went untried.")
+            sentences.append(f"Config code hung twice, so {count(self.hangs, 'tool')} went untried.")
         if self.unplaced:
             sentences.append(f"Lint did not look into {count(self.unplaced, 'more tool')} with an unplaced job.")
         if self.crashes:
-            sentences.append(f"Lint did not look into {count(self.crashes, 'more probe')} that crashed.")
+            sentences.append(f"Lint did not look into {count(self.crashes, 'more job')} that crashed.")
         return Explanation(" ".join(sentences), "Mend the other findings, and lint again.")
 
 
 def _unplaced(opening: str, mistake: ProbeUnplaced | ToolUnplaced) -> Explanation:
-    unsure = " Other tries were undecided, and may be placed in production." if mistake.is_unsure else ""
+    unsure = " What only a live Galaxy knows may yet place it." if mistake.is_unsure else ""
     return Explanation(
         f"{opening}{unsure} {mistake.why}", "Explain a job for the tool to see which changes would place it."
     )

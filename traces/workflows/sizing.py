@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import takewhile
 
+from traces.documents.answers import RARE_SUBJECTS, Exploration
 from traces.documents.base import Document
 from traces.documents.config import Config
 from traces.documents.decision import FAILURES, Outline
@@ -12,6 +13,9 @@ from traces.engine.client import Engine
 from traces.sizing import lines, overriding, peaks, suggesting
 from traces.sizing.documents import Checked, Formula, Lines, Point, Sizing, ToolSizing
 from traces.sizing.writing import SizeWriter
+from traces.table.cases import leaves
+from traces.table.trees import trees_of
+from traces.table.words import band_of
 
 CHUNK = 500
 _LARGER = tuple(1.01 * 1.25**step for step in range(21))
@@ -96,6 +100,17 @@ def _heed_other_sizes(engine: Engine, tool: ToolSizing, job: Job, skip_rules: Se
     formula.stays_level = bool(below)
     if below and len(below) < len(amounts):
         formula.level_to_gb = float(f"{below[-1][0]:.3g}")
+
+
+def plotted_lines(engine: Engine, job: Job, sizes: Sequence[float], skip_rules: Sequence[str]) -> Lines:
+    """Add the sizes at which the tool's routing table changes, so that a line misses no step and no narrow band."""
+    edges: set[float] = set()
+    if engine.tpv.has_adapter and sizes:
+        asked = Exploration(tools=[job.tool], skip_rules=list(skip_rules), fixed=list(RARE_SUBJECTS), most_paths=200)
+        (tree,) = trees_of(engine, asked, set())
+        edges = {band_of(region.get("size"))[0][0] for region, _ in leaves(tree, {})}
+    near = (edge * factor for edge in edges if min(sizes) < edge < max(sizes) for factor in (0.9999, 1.0001))
+    return lines_of(engine, job, sorted({*sizes, *near}), skip_rules)
 
 
 def lines_of(engine: Engine, job: Job, sizes: Sequence[float], skip_rules: Sequence[str]) -> Lines:

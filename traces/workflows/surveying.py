@@ -1,24 +1,59 @@
-"""Runs lint's probes, and follows up those that crash or that no destination takes."""
+"""Reads routing tables for lint, and follows up the jobs that crash or that no destination takes."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
+from traces.config.mentions import definitions_of
+from traces.documents.answers import Answer, Exploration
 from traces.documents.decision import Question
 from traces.documents.findings import Finding, Mistake
-from traces.documents.job import Job, tool_name
+from traces.documents.job import Job, Tool, User, tool_family, tool_name
 from traces.documents.sentences import Several
 from traces.documents.trace import Trace
 from traces.engine.client import Engine
+from traces.engine.regions import Region, example_job, in_version_of
 from traces.explain import misses, routes
 from traces.lint.crashes import Crash, Tried
 from traces.lint.order import SameGoesFor
-from traces.lint.survey import Survey, runs_after_matching
+from traces.lint.survey import ALL_BUT_THE_USER, NEVER_VARIED, Fixed, Survey, code_in, not_read_by
 from traces.lint.unplaced import LintCutShort, ProbeUnplaced, ToolUnplaced
+from traces.table import cases
+from traces.table import tools as tool_lists
 from traces.workflows import explaining
 
 # A config in which more tools than this have one fault has a general fault, which the first few show.
 MAX_FOLLOWED_UP = 50
-JOBS_FOR_A_DESTINATION = 3
+_MOST_HANGS = 2
+_MOST_PATHS = 100  # for one tool. A formula that rounds the input size has a path for each step.
+_UNPLACED = ("unplaced", "undecided", "error")
+
+
+@dataclass
+class Path:
+    """One way through the config, with the tools that share it."""
+
+    tools: list[Tool]
+    region: Region
+    answer: Answer
+
+    @cached_property
+    def job(self) -> Job:
+        return example_job(self.tools[0], self.region)
+
+    @property
+    def is_of_ordinary_user(self) -> bool:
+        return self.job.user == User()
+
+    @property
+    def guesses_parameters(self) -> bool:
+        """Whether code that could not be followed was given a parameter that no real job may have."""
+        return bool(self.answer.unfollowed and self.job.params)
+
+    @property
+    def assumes_a_match(self) -> bool:
+        return any(self.job.facts.rules.values())
 
 
 class Surveyor:
@@ -27,55 +62,92 @@ class Surveyor:
         self.engine = engine
         self.config = engine.config
         self.is_ours = is_ours
-        self.survey = Survey(self.config, installed)
-        self.tried: list[Tried] = []
-        self._asked: dict[str, Tried] = {}
+        self.survey = Survey(self.config)
         self._hangs = 0
+        self._reading_history: list[Path] = []
+        self._unplaced: list[Job] = []
         self._left = Counter[str]()  # how many were left undone, by the limit that was reached
-        self.plain = self._try(self.survey.plain())
-        self._try_variations()
+        self._tested_ids: set[str] = set()
+        tools = tool_lists.every_tool([engine], map(tool_lists.in_any_version, installed))
+        tools = [tool for tool in tools if not tool.resources]  # whose float cores would not be the config's fault
+        code = {tool.id: self.survey.own_code(tool) for tool in tools}
+        # Code may take a version apart in ways that cannot be followed, so each installed one is tried.
+        by_version = {
+            tool_family(name): text for name, text in code.items() if "tool.version" in text or "tool.id" in text
+        }
+        for name in installed:
+            if name not in code and tool_family(name) in by_version:
+                code[name] = by_version[tool_family(name)]
+                tools.append(Tool.by_id(name))
+        self._tools = {tool.id: tool for tool in tools}
+        self.of_tools = self._paths((tool, not_read_by(code[tool.id])) for tool in tools)
+        # The code of the default entry, roles, users and destinations is the same for all tools, so a few try it.
+        general = [tool_lists.other_tools()[0], *tool_lists.named_in_code(self._tested_ids, tools)]
+        of_everyone = self._paths(((tool, NEVER_VARIED) for tool in general), 20 * _MOST_PATHS)
+        self.paths = self.of_tools + of_everyone
+        tools = [tool for tool in tools if is_ours(Job(tool=tool))]
+        self.paths += self._paths((tool, ALL_BUT_THE_USER) for tool in self.survey.representatives(tools))
+        self.paths += self._paths(self._for_destinations(of_everyone))
 
-    def _try(self, jobs: Iterable[Job], only: str | None = None, *, whole: bool = True) -> list[Tried]:
-        """Gives up on a config whose code hangs for one job after another."""
-        questions = (Question(job=job, only=only, stop_at_candidates=not whole) for job in jobs if self.is_ours(job))
-        by_text = {question.text: question for question in questions}
-        new = [question for text, question in by_text.items() if text not in self._asked]
-        size = 2
-        while new and self._hangs < 2:
-            batch = new[:size]
-            new = new[size:]
-            size *= 2
-            for question, outline in zip(batch, list(self.engine.outline(batch)), strict=True):
-                self._asked[question.text] = Tried(question, outline)
-                self.tried.append(self._asked[question.text])
-                self._hangs += outline.over_limit
-        self._left["hangs"] += len(new)
-        return [self._asked[text] for text in by_text if text in self._asked]
+    def _paths(self, wanted: Iterable[tuple[Tool, Fixed]], most: int = _MOST_PATHS) -> list[Path]:
+        """Explore each tool with those subjects fixed. Give up on a config whose code hangs again and again."""
+        shares: dict[Fixed, list[Tool]] = defaultdict(list)
+        for tool, fixed in wanted:
+            if self.is_ours(Job(tool=tool)):
+                shares[fixed].append(tool)
+        paths = []
+        for fixed, tools in shares.items():
+            asked = Exploration(tools=tools, fixed=list(fixed), most_paths=most)
+            trees = self.engine.explore(asked, self._tested_ids)
+            self._left["hangs"] += len(tools)
+            while self._hangs < _MOST_HANGS and (explored := next(trees, None)):
+                sharing = [tools[place] for place in explored[0]]
+                found = [Path(sharing, *leaf) for leaf in cases.leaves(explored[1], {})]
+                found.sort(key=lambda path: sum(not values.is_usual for values in path.region.values()))
+                self._hangs += any(_has_hung(path.answer) for path in found)
+                self._left["hangs"] -= len(sharing)
+                paths += found
+                if "history" not in fixed:
+                    self._reading_history += [path for path in found[:MAX_FOLLOWED_UP] if not _has_hung(path.answer)]
+        return paths
 
-    def _try_variations(self) -> None:
-        # Code for signed-in users tends to need live systems. An anonymous job may get past it.
-        stopped = [tried.question.job for tried in self.plain if not tried.outline.request]
-        further = [tried for tried in self._try(job.but(user=None) for job in stopped) if tried.outline.request]
-        bases = {tried.tool: tried.question.job for tried in (*self.plain, *further)}
-        self.bases = list(bases.values())
-        varied: dict[bool, list[Job]] = {True: [], False: []}
-        for base in self.bases:
-            code = self.survey.own_code(base)
-            varied[runs_after_matching(code)] += self.survey.of_tool(base, code)
-        for whole, jobs in varied.items():
-            self._try(jobs, whole=whole)
-        for user in {repr(base.user): base.user for base in self.bases}.values():
-            self._try(self.survey.of_everyone(user))
-        fitting: dict[str, dict[str, Job]] = {}
-        for tried in self.tried:
-            for name in tried.outline.candidates:
-                fitting.setdefault(name, {}).setdefault(tried.outline.request, tried.question.job)
+    def _for_destinations(self, general: list[Path]) -> Iterator[tuple[Tool, Fixed]]:
+        """Yield a tool for each destination that only some tools reach, to vary what the destination's code reads."""
+        reached = {name for path in general for name in path.answer.candidates}
+        fitting = {name: path.tools[0] for path in reversed(self.paths) for name in path.answer.candidates}
+        wanted = {}
         for entry in self.config.destinations:
-            if jobs := list(fitting.get(entry.key, {}).values())[:JOBS_FOR_A_DESTINATION]:
-                self._try([*jobs, *self.survey.of_destination(entry, jobs[0])], only=entry.key)
+            if entry.key in fitting and entry.key not in reached:
+                fixed = not_read_by(code_in(definitions_of(self.config, [entry])))
+                wanted[fitting[entry.key].id, fixed] = (fitting[entry.key], fixed)
+        yield from wanted.values()
+
+    def _try(self, asked: Iterable[tuple[Path, Question]]) -> list[Tried]:
+        """Have TPV map the examples, since a table does not say which definitions a job used."""
+        questions: dict[str, Question] = {}
+        tools: dict[str, list[str]] = defaultdict(list)
+        for path, question in asked:
+            questions[question.text] = question
+            tools[question.text] += [tool.id for tool in path.tools]
+        outlines = list(self.engine.outline(list(questions.values())))
+        return list(map(Tried, questions.values(), outlines, tools.values()))
+
+    def _crashing(self) -> Iterator[tuple[Path, Question]]:
+        hung = [path for path in self.paths if _has_hung(path.answer)]
+        for path in [
+            *(path for path in self.paths if not (_has_hung(path.answer) or path.guesses_parameters)),
+            *hung[:1],
+        ]:
+            if path.answer.outcome == "error" or _has_hung(path.answer):
+                yield path, Question(job=path.job)
+            for grant in path.answer.gets:
+                if grant.outcome == "error":
+                    yield path, Question(job=path.job, only=grant.destination)
+        # A table takes only Galaxy's own tools to run without a history. Lint warns of that for any tool.
+        yield from ((path, Question(job=path.job.but(has_history=False))) for path in self._reading_history)
 
     def crashes(self) -> list[Crash]:
-        waiting = [tried for tried in self.tried if tried.outline.outcome == "error"]
+        waiting = [tried for tried in self._try(self._crashing()) if tried.outline.outcome == "error"]
         by_cause: dict[tuple[str, str], Crash] = {}
         for _ in range(MAX_FOLLOWED_UP):
             if not waiting:
@@ -86,36 +158,42 @@ class Surveyor:
             alike = [tried for tried in others if crash.explains(self.config, tried)]
             waiting = [tried for tried in others if not crash.explains(self.config, tried)]
             if trace.outcome == "error":
-                by_cause.setdefault(crash.cause, crash).tools += [tried.tool for tried in (first, *alike)]
+                by_cause.setdefault(crash.cause, crash).tools += [
+                    name for tried in (first, *alike) for name in tried.tools
+                ]
         self._left["crashes"] = len(waiting)
         return list(by_cause.values())
 
     def float_cores(self) -> Iterator[Finding]:
-        floats = {
-            tried.tool: tried.question.job
-            for tried in reversed(self.tried)
-            if tried.outline.asked and isinstance(tried.outline.asked[0], float)
-        }
-        for job in list(floats.values())[:MAX_FOLLOWED_UP]:
-            found = explaining.prepare(self.engine)[0].of(self.engine.trace(job))
+        doubtful = (path for path in self.of_tools if isinstance(path.answer.asks.get("cores"), float | str))
+        floats: dict[str, Job] = {}
+        for tried in self._try((path, Question(job=path.job, stop_at_candidates=True)) for path in doubtful):
+            if tried.outline.asked and isinstance(tried.outline.asked[0], float):
+                for name in tried.tools:
+                    floats.setdefault(name, tried.question.job)
+        for name, job in list(floats.items())[:MAX_FOLLOWED_UP]:
+            found = explaining.prepare(self.engine)[0].of(self.engine.trace(in_version_of(job, self._tools[name])))
             yield from (finding for finding in found if finding.code == "float-cores")
 
     def unplaced(self) -> Iterator[Finding]:
         """Tools that miss the same destination for the same lines share a finding."""
-        bases = {job.tool.id: job for job in self.bases if job.tool.id in self.survey.tools}
+        # TPV runs rank code even on no candidates, so such a job can also end undecided, or crash.
+        stopped = (path for path in self.of_tools if not path.answer.candidates and path.answer.outcome in _UNPLACED)
+        usual = (path for path in stopped if path.is_of_ordinary_user and not path.assumes_a_match)
+        sure = (path for path in usual if not (path.guesses_parameters or _has_hung(path.answer)))
         missed: dict[str, Job] = {}
-        for tried in self.tried:
-            job = tried.question.job
-            outline = tried.outline
-            is_usual = tried.tool in bases and job.user == bases[tried.tool].user and not tried.question.only
-            # TPV runs rank code even on no candidates, so such a job can also end undecided, or crash.
-            if is_usual and outline.request and not outline.candidates:
-                missed.setdefault(tried.tool, job)
+        for tried in self._try((path, Question(job=path.job, stop_at_candidates=True)) for path in sure):
+            if tried.outline.outcome != "unplaced":
+                continue
+            self._unplaced.append(tried.question.job)
+            for tool in map(self._tools.__getitem__, tried.tools):
+                if self.survey.entry_of(tool):
+                    missed.setdefault(tool.id, in_version_of(tried.question.job, tool))
         self._left["unplaced"] = max(len(missed) - MAX_FOLLOWED_UP, 0)
         by_cause: dict[tuple[str, ...], list[Finding]] = {}
         for tool_id, job in list(missed.items())[:MAX_FOLLOWED_UP]:
             trace = self.engine.trace(Question(job=job, stop_at_candidates=True))
-            if trace.outcome == "unplaced" and (finding := self._without_destination(bases[tool_id], trace)):
+            if trace.outcome == "unplaced" and (finding := self._without_destination(self._tools[tool_id], trace)):
                 by_cause.setdefault((finding.code, *_cause(trace)), []).append(finding)
         for first, *others in by_cause.values():
             tools = [tool for finding in others for tool in finding.tools_hit]
@@ -129,40 +207,42 @@ class Surveyor:
         if self._left.total():
             yield Finding.of(LintCutShort(**self._left), code="lint-cut-short")
 
-    def _without_destination(self, base: Job, trace: Trace) -> Finding | None:
+    def _without_destination(self, tool: Tool, trace: Trace) -> Finding | None:
         if set(trace.tags.require) - {tag for verdict in trace.destinations for tag in verdict.tags.offered}:
             return None  # tag-never-offered says it better
         why = Several(parts=[*routes.taken(trace), *misses.why_none_fits(trace)])
-        entry = self.config.last(self.survey.tools[base.tool.id])
-        tries = [tried.outline for tried in self._try(self.survey.to_place(base), whole=False)]
+        entry = self.survey.entry_of(tool)
+        assert entry
+        own = [
+            path for path in self.of_tools if path.is_of_ordinary_user and any(other is tool for other in path.tools)
+        ]
         is_too_large = any(
             verdict.reasons and all(reason.kind == "limit" for reason in verdict.reasons)
             for verdict in trace.destinations
         )
-        # A tool that is anonymous here could not be decided for an ordinary user.
-        is_unsure = not base.user
         mistake: Mistake
-        if any(outline.candidates for outline in tries):
-            if not is_too_large or trace.job.tool != base.tool:
+        is_unsure = False
+        if any(path.answer.candidates and not path.assumes_a_match for path in own):
+            if not is_too_large or trace.job.tool != tool:
                 return None
             code = "job-without-destination"
-            mistake = ProbeUnplaced(job=trace.job, is_unsure=is_unsure, why=why)
+            mistake = ProbeUnplaced(job=trace.job, is_unsure=False, why=why)
         else:
-            others = self._try((base.but(user=group.user) for group in self.survey.groups), whole=False)
-            if not is_too_large and any(tried.outline.candidates for tried in others):
-                return None  # its tags keep it for some users
-            outcomes = Counter(outline.outcome for outline in tries)
-            is_unsure |= "undecided" in outcomes
+            if not is_too_large:
+                others = (path for path in self._paths([(tool, ALL_BUT_THE_USER)]) if not path.is_of_ordinary_user)
+                if any(path.answer.candidates and not path.assumes_a_match for path in others):
+                    return None  # its tags keep it for some users
+            others = (path for path in own if path.job not in self._unplaced)
+            is_unsure = any(path.answer.candidates or path.answer.unfollowed for path in others)
             code = "tool-without-destination"
-            mistake = ToolUnplaced(
-                tool=tool_name(base.tool.id),
-                is_signed_in=bool(base.user),
-                tries=outcomes["unplaced"],
-                is_unsure=is_unsure,
-                why=why,
-            )
+            mistake = ToolUnplaced(tool=tool_name(tool.id), is_unsure=is_unsure, why=why)
         severity = "note" if is_unsure else "warning"
-        return Finding.of(mistake, entry, code=code, severity=severity, subject=entry.key, tools_hit=[base.tool.id])
+        at = self.config.last(entry)
+        return Finding.of(mistake, at, code=code, severity=severity, subject=at.key, tools_hit=[tool.id])
+
+
+def _has_hung(answer: Answer) -> bool:
+    return bool(answer.unfollowed and answer.unfollowed.why == "stopped")
 
 
 def _cause(trace: Trace) -> list[str]:

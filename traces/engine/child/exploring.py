@@ -39,7 +39,7 @@ class Explorer:
         self._mapping = OpenMapping(mapper, asked, partial(_Watcher, frozenset(asked.skip_rules)))
         self._decide = decide
         self._own_targets = own_targets
-        self._search = Search(self._answer_on_path)
+        self._search = Search(self._answer_on_path, asked.most_paths)
 
     def explore(self, tools: list[Tool]) -> Iterator[Explored]:
         with_equal_entries: dict[object, dict[int, Tool]] = defaultdict(dict)

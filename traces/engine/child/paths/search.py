@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from traces.documents.answers import MOST_PATHS, Answer, Explored, Unfollowed
+from traces.documents.answers import Answer, Explored, Unfollowed
 from traces.documents.conditions import Test
 from traces.documents.job import Tool
 from traces.engine.child.paths.forks import Asked, Choice, Diverged, Mark, Rejoined, Rest, path
@@ -15,7 +15,8 @@ _DIVERGED = Answer(outcome="undecided", unfollowed=Unfollowed(why="code"))
 class Search:
     """Equal nodes get one number, so a tree's nodes are sent only where no earlier tree had them."""
 
-    def __init__(self, answer_on_path: Callable[[], Answer | None]) -> None:
+    def __init__(self, answer_on_path: Callable[[], Answer | None], most_paths: int) -> None:
+        self._most_paths = most_paths
         self._answer_on_path = answer_on_path
         self._numbers: dict[object, int] = {None: 0}
         self._new_nodes: list[Any] = [None]
@@ -46,7 +47,7 @@ class Search:
     def _tree_after(self, script: tuple[Choice, ...]) -> tuple[int, Asked]:
         """Follow the script and then the most ordinary path. Then try the other side of each fork, the last first."""
         self._paths += 1
-        if untried := self.untried or (_TOO_MANY if self._paths > MOST_PATHS else None):
+        if untried := self.untried or (_TOO_MANY if self._paths > self._most_paths else None):
             return self._leaf(untried), {}
         path.start(script)
         asked: Asked = {}

@@ -1,10 +1,9 @@
 from django.db import transaction
 
-from traces.config import probes
 from traces.config.matching import sample_names
 from traces.config.mentions import Groups
+from traces.config.possible_ids import UNLISTED_TOOL, plain_job
 from traces.config.tool_index import split_version
-from traces.config.variations import UNLISTED_TOOL
 from traces.documents.base import bad_input
 from traces.documents.groups import Group
 from traces.documents.job import Job
@@ -57,7 +56,7 @@ def _tools(check: AccessCheck) -> list[str]:
 
 
 def job_for(check: AccessCheck, tool_id: str) -> Job:
-    job = probes.probe(tool_id, check.size_gb)
+    job = plain_job(tool_id, check.size_gb)
     return job.but(tool=check.typed.tool) if check.typed else job
 
 

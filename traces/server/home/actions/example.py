@@ -9,7 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from traces.config.matching import sample_names
-from traces.config.probes import probe
+from traces.config.possible_ids import plain_job
 from traces.documents.base import Problem
 from traces.documents.decision import Decision
 from traces.documents.files import ImportOptions, Upload
@@ -46,13 +46,13 @@ _HISTORY = [
 ]
 _SIZED = [f"{_SHED}/mapping/{name}/{name}/{SAMPLE_VERSION}" for name in ("splice_align", "long_align")]
 _TRACES = [
-    probe(f"{_SHED}/mapping/quick_align/quick_align/2.4", 6),
-    probe(f"{_SHED}/assembly/assemble_genome/assemble_genome/3.1", 25),
-    probe(f"{_SHED}/imaging/stitch_tiles/stitch_tiles/1.2", 3),
-    probe(f"{_SHED}/assembly/assemble_transcripts/assemble_transcripts/2.0", 180),
-    probe(f"{_SHED}/cells/cluster_cells/cluster_cells/1.9", 55),
-    probe(f"{_SHED}/microbes/classify_reads/classify_reads/2.1", 2),
-    probe(f"{_SHED}/mapping/long_align/long_align/2.2", 12).but(
+    plain_job(f"{_SHED}/mapping/quick_align/quick_align/2.4", 6),
+    plain_job(f"{_SHED}/assembly/assemble_genome/assemble_genome/3.1", 25),
+    plain_job(f"{_SHED}/imaging/stitch_tiles/stitch_tiles/1.2", 3),
+    plain_job(f"{_SHED}/assembly/assemble_transcripts/assemble_transcripts/2.0", 180),
+    plain_job(f"{_SHED}/cells/cluster_cells/cluster_cells/1.9", 55),
+    plain_job(f"{_SHED}/microbes/classify_reads/classify_reads/2.1", 2),
+    plain_job(f"{_SHED}/mapping/long_align/long_align/2.2", 12).but(
         user=User(roles=["ocean-lab"]), facts=Facts(context={"allocation_left": 0})
     ),
 ]
@@ -81,7 +81,7 @@ def _made_up_jobs(engine: Engine, start: datetime, first_id: int) -> Iterator[Re
         person = dice.randrange(40)
         roles = [["ocean-lab"], ["forest-lab"], ["training-genomics"], [], [], []][person % 6]
         user = User(id=person, email=f"user{person}@example.org", roles=roles) if person else None
-        job = probe(tool, round(dice.lognormvariate(1, 1.6), 2)).but(id=str(number), user=user, seed=number)
+        job = plain_job(tool, round(dice.lognormvariate(1, 1.6), 2)).but(id=str(number), user=user, seed=number)
         described.append(job.but(params={"database": "standard"}) if "classify" in tool and number % 3 else job)
     # Production rolled other dice, and now and then resubmitted a job.
     ran: list[Job] = [job.but(seed=job.seed + 10**6) for job in described]

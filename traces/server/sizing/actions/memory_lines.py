@@ -23,7 +23,7 @@ def lines_for(revision: Revision, job: StoredJob, sizes: list[float]) -> StoredL
 def work_out(run: Run) -> runs.Step:
     if not (row := StoredLines.objects.filter(run=run).first()):
         return runs.Step()
-    lines = sizing.lines_of(
+    lines = sizing.plotted_lines(
         contents.engine(row.revision), row.job.document.job, row.sizes, row.revision.site.skip_rules
     )
     return runs.Step(lambda: StoredLines.objects.filter(pk=row.pk).update(packed=pack(lines)))
