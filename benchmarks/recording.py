@@ -31,7 +31,7 @@ class Recording:
 
     @property
     def results(self) -> list[dict[str, Any]]:
-        return [{name: held for name, held in answer.items() if name != "seconds"} for answer in self.answers]
+        return [{name: value for name, value in answer.items() if name != "seconds"} for answer in self.answers]
 
 
 def record(work: Path, steps: Iterable[Step], *flags: str, python: str = sys.executable, **settings: str) -> Recording:

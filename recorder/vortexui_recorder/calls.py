@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from vortexui_recorder import job as jobs
-from vortexui_recorder import privacy, repeats, spool, tape
+from vortexui_recorder import privacy, recording, repeats, spool
 from vortexui_recorder.values import plain
 
 FORMAT = 1
@@ -82,7 +82,7 @@ class Call:
         self.job = job
         self.job_wrapper = job_wrapper
         self.has_resource_request = bool(resource_params)
-        self.tape = tape.Tape()
+        self.recording = recording.Recording()
         self.queue: dict[str, int] = {}
         self.ledgers: dict[str, Any] = {}
         self.pools_down: list[str] = []
@@ -106,7 +106,7 @@ class Call:
                 self.pools_down.append(admission.pool)
 
     def evaluated(self, destination: Any) -> None:
-        """Galaxy gets no cores and memory but in params, which a replay takes from the tape."""
+        """Galaxy gets no cores and memory but in params, which a replay takes from the recording."""
         self.resources = {name: plain(getattr(destination, name)) for name in ("cores", "mem", "gpus")}
 
     def scheduled(self, destination: Any) -> None:
@@ -114,7 +114,7 @@ class Call:
         self._keep({"outcome": "scheduled", "destination": plain(destination.id), **self.resources, **decided})
 
     def failed(self, error: Exception) -> None:
-        raised = tape.raised(error)
+        raised = recording.raised(error)
         outcome = raised["kind"] if raised["kind"] in ("deferred", "refused") else "error"
         *_, (frame, _) = traceback.walk_tb(error.__traceback__)
         if frame.f_code.co_name == "map_to_destination" and outcome == "refused":
@@ -126,13 +126,13 @@ class Call:
         if not config.id:
             config.complete(self.app)
         attempt = jobs.attempt_of(self.job)
-        stopper = self.tape.blocks[-1].entry["code"] if self.tape.blocks else None
+        stopper = self.recording.blocks[-1].entry["code"] if self.recording.blocks else None
         # A waiting job's message may hold a count that changes every second, so it is the last block that counts.
         answer = [config.id, stopper if decided["outcome"] == "deferred" else decided]
         turn = repeats.Turn(uuid.uuid4().hex, self.job.id, decided["outcome"], answer, self.job_wrapper)
         if not repeats.is_repeat((self.job.id, attempt, config.dispatcher), turn):
             described = jobs.Description(self.app, self.tool, self.user, self.job, config.quoted_names)
-            finish = partial(_finished, self._record(turn, attempt, decided), described, self.tape, config)
+            finish = partial(_finished, self._record(turn, attempt, decided), described, self.recording, config)
             spool.of(self.app).add(spool.Queued(finish, config, turn))
 
     def _record(self, turn: repeats.Turn, attempt: int, decided: dict[str, Any]) -> dict[str, Any]:
@@ -158,11 +158,11 @@ class Call:
 
 
 def _finished(
-    record: dict[str, Any], described: jobs.Description, taped: tape.Tape, config: LoadedConfig
+    record: dict[str, Any], described: jobs.Description, recorded: recording.Recording, config: LoadedConfig
 ) -> dict[str, Any]:
     record["job"] = described.completed()
     withheld = described.withheld
-    blocks = record["blocks"] = taped.entries(withheld, config.all_text)
+    blocks = record["blocks"] = recorded.entries(withheld, config.all_text)
     decided = record["decided"]
     if decided["outcome"] == "error" and blocks and "raised" in blocks[-1]:
         decided["message"] = blocks[-1]["raised"]["message"]  # which may have been left out

@@ -18,7 +18,7 @@ from typing import Any
 from tpv.core import helpers, loader, mapper, util
 from tpv.rules import gateway
 
-from vortexui_recorder import tape
+from vortexui_recorder import recording
 from vortexui_recorder.calls import Call, LoadedConfig
 from vortexui_recorder.safety import Guard, warn_once
 from vortexui_recorder.values import plain
@@ -105,7 +105,7 @@ def _loading(original: Any) -> Any:
 
 
 def _dispatcher_of(loaded: Any) -> str:
-    names = (name for name, held in list(gateway.ACTIVE_DESTINATION_MAPPERS.items()) if held is loaded)
+    names = (name for name, mapper in list(gateway.ACTIVE_DESTINATION_MAPPERS.items()) if mapper is loaded)
     name = next(names, "")
     return str(getattr(name, "id", name))
 
@@ -153,23 +153,23 @@ def _running(original: Any) -> Any:
     def hooked(self: Any, *args: Any, **kwargs: Any) -> Any:
         call = _now.call
         block = None
-        if call and not call.tape.running:  # what config code itself asks of TPV is part of its block
+        if call and not call.recording.running:  # what config code itself asks of TPV is part of its block
             with _guard:
-                block = call.tape.start(sys._getframe(1).f_code.co_name, *args, **kwargs)
+                block = call.recording.start(sys._getframe(1).f_code.co_name, *args, **kwargs)
         if not (call and block):
             return original(self, *args, **kwargs)
         try:
             value = original(self, *args, **kwargs)
         except Exception as error:
             with _guard:
-                block.entry["raised"] = tape.raised(error)
+                block.entry["raised"] = recording.raised(error)
             raise
         finally:
-            call.tape.running = None
+            call.recording.running = None
             with _guard:
-                call.tape.ended(block)
+                call.recording.ended(block)
         with _guard:
-            value = call.tape.gave(block, value)
+            value = call.recording.gave(block, value)
         return value  # noqa: RET504  (the guard may have passed over the assignment)
 
     return hooked
@@ -180,7 +180,7 @@ def _compiling(original: Any) -> Any:
 
     @wraps(original)
     def hooked(self: Any, *args: Any, **kwargs: Any) -> Any:
-        if _now.call and (block := _now.call.tape.running) and block.code.assigns and not block.frame:
+        if _now.call and (block := _now.call.recording.running) and block.code.assigns and not block.frame:
             block.frame = sys._getframe(1)
         return original(self, *args, **kwargs)
 
@@ -216,5 +216,5 @@ def _noting_pools(original: Any, note: Any) -> Any:
 def _logging(line: logging.LogRecord) -> bool:
     if _now.call:
         with _guard:
-            _now.call.tape.logged(line)
+            _now.call.recording.logged(line)
     return True

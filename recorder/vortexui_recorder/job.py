@@ -96,8 +96,8 @@ def _preferences(app: Any, user: Any, withheld: Withheld) -> dict[str, Any]:
         for field in (form or {}).get("inputs") or ()
         if field.get("type") in _PRIVATE or is_secret_name(str(field.get("label")))
     }
-    held = user.extra_preferences
-    kept = {name: withheld.text(name, plain(value), is_private=name in private) for name, value in held.items()}
+    preferences = user.extra_preferences
+    kept = {name: withheld.text(name, plain(value), is_private=name in private) for name, value in preferences.items()}
     return {"preferences": kept}
 
 

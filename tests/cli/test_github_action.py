@@ -58,7 +58,7 @@ def pull_request(tmp_path):
         shutil.rmtree(workspace, ignore_errors=True)
         shallow_clone(origin, workspace)
         origin.git("checkout", "-q", "topic")
-        known = {f"inputs.{name}": held["default"] for name, held in ACTION["inputs"].items()}
+        known = {f"inputs.{name}": spec["default"] for name, spec in ACTION["inputs"].items()}
         known |= {f"inputs.{name.replace('_', '-')}": value for name, value in (inputs | {"token": token}).items()}
         known |= {"steps.python.outputs.python-path": sys.executable, "github.event.pull_request.number": "7"}
         known |= {"github.event.pull_request.base.sha": origin.first}
@@ -69,7 +69,7 @@ def pull_request(tmp_path):
         env |= {"GITHUB_STEP_SUMMARY": f"{runner}/summary", "GITHUB_OUTPUT": f"{runner}/output"}
         log = ""
         for step in (step for step in ACTION["runs"]["steps"] if "run" in step):
-            own = {name: filled(held, known) for name, held in step["env"].items()}
+            own = {name: filled(template, known) for name, template in step["env"].items()}
             ran = subprocess.run(
                 ["bash", "-eo", "pipefail", "-c", step["run"]],
                 cwd=workspace,

@@ -234,7 +234,7 @@ def test_log_finds_a_change_by_a_variable_or_a_default_and_passes_over_what_does
     by_variable = repo.change("By a variable", VARIABLES, "sort_mem: 4", "sort_mem: 8")
     repo.change("Another tool", RULES, "mem: 2", "mem: 3")
     broken = repo.change("Break it", RULES, "tools:", "tools: [")
-    repo.change("Mend it", RULES, "tools: [", "tools:")
+    repo.change("Fix it", RULES, "tools: [", "tools:")
     repo.git("checkout", "-qb", "topic")
     repo.change("On a branch", RULES, "cores: 1", "cores: 2")
     repo.git("checkout", "-q", "main")
@@ -375,10 +375,10 @@ def test_an_unknown_host_is_refused_and_another_environment_is_offered(tmp_path,
     assert "--host prod1" in ran.err
 
 
-def test_the_pull_request_that_mends_a_config_passes(tmp_path, command):
+def test_the_pull_request_that_fixes_a_config_passes(tmp_path, command):
     repo = Repo(tmp_path)
     repo.change("Break", RULES, "cut:", "cut:\n    inherits: nothing")
-    repo.change("Mend", RULES, "inherits: nothing", "inherits: base")
+    repo.change("Fix", RULES, "inherits: nothing", "inherits: base")
     ran = command("diff", "HEAD~1..HEAD", "--repo", tmp_path, "--format", "markdown", "--fail-on", "broken")
     assert (ran.status, "The new config loads" in ran.out) == (0, True)
     assert command("diff", "HEAD~1..HEAD", "--repo", tmp_path, "--fail-on", "changed").status == 2

@@ -111,7 +111,7 @@ def test_of_any_two_places_for_a_variable_the_same_one_wins(tmp_path, form):
             {"template": "src=job_conf.j2 dest={{ out }}/job_conf.yml"},
         ],
     }
-    files = {name: yaml.safe_dump(held) for name, held in data.items()}
+    files = {name: yaml.safe_dump(content) for name, content in data.items()}
     files |= {"inventory/hosts": ini} if form == "ini" else {"inventory/hosts.yml": yaml.safe_dump(as_yaml)}
     files["roles/tpv/templates/tpv.yml.j2"] = "".join(f"# {name}: {{{{ {name} }}}}\n" for name in PAIRS)
     files["templates/job_conf.j2"] = job_conf(["tpv.yml"])

@@ -58,10 +58,10 @@ def test_only_keys_that_can_backtrack_for_ever_are_named():
     assert not any(map(repeats_a_repeat, ["([^/]+/)*x", "(.*)*", "(a|b)+/.*", "(.*)?x", "a(", "(.*)*.*"]))
 
 
-def test_the_mending_of_bad_code_can_be_reviewed(command, tmp_path):
+def test_a_fix_of_bad_code_can_be_reviewed(command, tmp_path):
     (tmp_path / "before.yml").write_text(with_rule(ENDS_IN_IF))
     (tmp_path / "after.yml").write_text(with_rule("if: input_size > 100"))
     review = command("diff", tmp_path / "before.yml", tmp_path / "after.yml")
     assert review.status == 0
     assert "run again" in review.out
-    assert "invalid-code" in review.out.partition("Mended findings")[2]
+    assert "invalid-code" in review.out.partition("Fixed findings")[2]

@@ -84,7 +84,7 @@ def generated(seed):
     files[0]["destinations"] |= {"base": {"abstract": True, "runner": "r", "scheduling": {"accept": TAGS}}, "w": {}}
     for _ in range(2):
         files.append(
-            {kind: {key: entry(dice, "_p") for key in dice.sample(held, len(held) - 1)} for kind, held in keys.items()}
+            {kind: {key: entry(dice, "_p") for key in dice.sample(each, len(each) - 1)} for kind, each in keys.items()}
         )
         dice.choice(list(files[-1]["tools"].values()))["rank"] = dice.choice(RANKS)
         dice.choice(list(files[-1]["destinations"].values()))["max_accepted_mem"] = 20
@@ -217,8 +217,10 @@ def events(reader, text):
     try:
         for event in reader.parse(text):
             marks = [(mark.index, mark.line, mark.column) for mark in (event.start_mark, event.end_mark)]
-            held = [repr(getattr(event, name, None)) for name in ("value", "implicit", "style", "anchor", "comment")]
-            found.append((type(event), marks, held))
+            attributes = [
+                repr(getattr(event, name, None)) for name in ("value", "implicit", "style", "anchor", "comment")
+            ]
+            found.append((type(event), marks, attributes))
     except Exception as error:
         found.append(str(error))
     return found

@@ -53,20 +53,20 @@ def rebuilt(data, version, addition=""):
     made = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(made, "w") as new:
         for name in old.namelist():
-            held = old.read(name)
+            content = old.read(name)
             if name.endswith("/METADATA"):
-                held = held.replace(b"Version: 3.2.1", f"Version: {version}".encode())
+                content = content.replace(b"Version: 3.2.1", f"Version: {version}".encode())
             if name == "tpv/rules/gateway.py":
-                held += addition.encode()
-            new.writestr(name.replace("3.2.1", version), held)
+                content += addition.encode()
+            new.writestr(name.replace("3.2.1", version), content)
     return made.getvalue()
 
 
 def example():
     names = yaml.safe_load((EXAMPLE / "job_conf.yml").read_text())["execution"]["environments"]
-    paths = next(held["tpv_config_files"] for held in names.values() if "tpv_config_files" in held)
+    paths = next(environment["tpv_config_files"] for environment in names.values() if "tpv_config_files" in environment)
     texts = [(EXAMPLE / path.rpartition("/")[2]).read_text() for path in paths]
-    keys = [key for held in texts for key in yaml.safe_load(held).get("tools") or {}]
+    keys = [key for source in texts for key in yaml.safe_load(source).get("tools") or {}]
     users = [None, {"email": "ada@example.org", "roles": ["training-course"]}]
     tools = [key.replace(".*", "1.0").replace("\\", "") for key in keys]
     return texts, [job(tool, size, user=user) for tool in tools for size in (0.1, 30) for user in users]
@@ -78,7 +78,7 @@ def example():
 def test_each_series_answers_as_that_version_does_when_run_plainly(tmp_path, version, seed):
     texts, jobs = example() if seed == "example" else generated(seed)
     tpv = Tpv.named(version)
-    files = [ConfigFile(name=f"{number}.yml", text=held) for number, held in enumerate(texts)]
+    files = [ConfigFile(name=f"{number}.yml", text=source) for number, source in enumerate(texts)]
     with Engine(files, tpv=tpv) as engine:
         decisions = list(engine.decide(jobs))
         for sample, decision in zip(jobs[:10], decisions, strict=False):

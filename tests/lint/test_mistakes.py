@@ -158,7 +158,7 @@ def found(findings):
     return sorted((finding.line, finding.code) for finding in findings)
 
 
-def test_names_that_lead_nowhere_are_found_and_their_repairs_mend_them(load):
+def test_names_that_lead_nowhere_are_found_and_their_repairs_fix_them(load):
     engine = load(NAMES)
     findings = linting.findings(engine)
     assert found(findings) == marked(NAMES)

@@ -42,7 +42,7 @@ def describe(model_class, tables):
     mapper = sa.inspect(model_class)
     return {
         "table": mapper.local_table.name,
-        "columns": {mapper.get_property_by_column(held).key: column(held, tables) for held in mapper.local_table.c},
+        "columns": {mapper.get_property_by_column(each).key: column(each, tables) for each in mapper.local_table.c},
         "names": names(model_class),
     }
 

@@ -70,15 +70,15 @@ def described(members):
     public = {name: members[name] for name in sorted(members) if not name.startswith("__")}
     return {
         "names": " ".join(public),
-        "types": {name: held for name, held in public.items() if held and name[0] != "_"},
+        "types": {name: type_name for name, type_name in public.items() if type_name and name[0] != "_"},
     }
 
 
 def describe_class(classes):
     members = {}
-    for held in classes:
-        members = dict.fromkeys(dir(held), "") | members
-        for base in reversed(held.__mro__):
+    for klass in classes:
+        members = dict.fromkeys(dir(klass), "") | members
+        for base in reversed(klass.__mro__):
             if base.__module__.startswith(("galaxy.", "tpv.")):
                 for name, annotation in assigned(parsed(base)):
                     members[name] = members.get(name) or annotation

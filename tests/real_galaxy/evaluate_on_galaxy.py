@@ -63,14 +63,14 @@ def make_dataset(app, described):
     dataset = model.Dataset(id=described["dataset_id"], state="ok")
     dataset.file_size = int(described["size_gb"] * 1024**3)
     dataset.object_store_id = described["object_store_id"]
-    held = model.HistoryDatasetAssociation(
+    instance = model.HistoryDatasetAssociation(
         id=described["hda_id"], name=described["dataset_name"], extension=described["extension"], dataset=dataset
     )
     for name, value in described["metadata"].items():
-        setattr(held.metadata, name, value)
-    app.model.context.add(held)
+        setattr(instance.metadata, name, value)
+    app.model.context.add(instance)
     app.model.context.commit()
-    return held
+    return instance
 
 
 def make_job(app, tool, described):

@@ -15,9 +15,9 @@ from galaxy.web_stack import ApplicationStack
 def tool_source(tool):
     name = tool["id"].split("/")[-2] if "/" in tool["id"] else tool["id"]
     if tool["type"] == "user_defined":
-        held = {"class": "GalaxyUserTool", "id": name, "name": "x", "version": "1.0", "shell_command": "true"}
-        held |= {"container": "busybox", "inputs": [], "outputs": []}
-        return get_tool_source(raw_tool_source=json.dumps(held), tool_source_class="YamlToolSource")
+        description = {"class": "GalaxyUserTool", "id": name, "name": "x", "version": "1.0", "shell_command": "true"}
+        description |= {"container": "busybox", "inputs": [], "outputs": []}
+        return get_tool_source(raw_tool_source=json.dumps(description), tool_source_class="YamlToolSource")
     kind = "" if tool["type"] == "default" else f'tool_type="{tool["type"]}"'
     body = '<expression type="ecma5.1">1</expression>' if tool["type"] == "expression" else "<command>true</command>"
     text = f'<tool id="{name}" name="x" version="1.0" profile="24.0" {kind}>{body}<inputs/><outputs/></tool>'

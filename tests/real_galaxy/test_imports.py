@@ -120,7 +120,7 @@ def test_usage_is_what_galaxy_measured_and_never_what_it_granted(site, galaxy_ru
     with psycopg.connect(galaxy_run.database) as connection:
         rows = connection.execute("SELECT job_id, metric_name, metric_value::float8 FROM job_metric_numeric").fetchall()
     used = {label: usage.of_job(site.jobs.get(galaxy_id=number)) for label, number in galaxy_run.jobs.items()}
-    assert [label for label, held in used.items() if held and held.out_of_memory] == ["resubmitted, then out of memory"]
+    assert [label for label, each in used.items() if each and each.out_of_memory] == ["resubmitted, then out of memory"]
     assert not any(used[label] for label in (*NEVER_ROUTED, *FAILED))
     for label in ("role entry", "size 5mb", "resubmitted, then ok"):
         metrics = {name: value for number, name, value in rows if number == galaxy_run.jobs[label]}

@@ -274,7 +274,7 @@ def test_a_record_that_does_not_fit_its_config_is_not_exact(galaxy, replayed):
     assert [one["exact"] for one in replayed(recording)] == [False, False, False]
 
 
-def test_other_resources_than_galaxys_are_not_exact_even_if_the_params_come_from_the_tape(galaxy, replayed):
+def test_other_resources_than_galaxys_are_not_exact_even_if_the_params_come_from_the_recording(galaxy, replayed):
     config = edit(
         "          is_trainee =",
         "          mapper.destinations['south'].max_cores = len(site_db.queued)\n          is_trainee =",

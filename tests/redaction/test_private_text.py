@@ -74,7 +74,7 @@ def test_a_secret_that_the_config_folds_is_hidden_in_its_source(upload, signed_i
 
 
 @pytest.mark.parametrize(("known", "more"), [([], ["example.org"]), (["galaxy"], []), (["last@gal"], ["first"])])
-def test_hiding_a_part_of_an_address_uncovers_no_one(known, more):
+def test_redacting_a_part_of_an_address_uncovers_no_one(known, more):
     hidden = Redactor(known, [], more).text("to first.last@galaxy.example.org now")
     assert hidden in ("to [person 1] now", "to [hidden] now")
 
@@ -110,7 +110,7 @@ def test_a_mailbox_and_a_domain_are_not_taken_for_people(load):
     assert people_named(load(config).config) == set()
 
 
-def test_a_link_to_a_pasted_trace_keeps_hiding_what_its_preview_hid(upload):
+def test_a_link_to_a_pasted_trace_redacts_what_its_preview_redacted(upload):
     first = upload(QUOTA)
     deployments.deploy(first, by="ada")
     (pasted,) = traces.paste(fresh(first.site), TEXT.replace("large", "t0ken-of-lab"), by="ada")

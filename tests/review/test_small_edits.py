@@ -81,7 +81,7 @@ def test_a_tools_param_that_is_a_slip_from_one_that_destinations_inherit_is_foun
     assert (finding.code, finding.line, finding.repair.new) == ("name-misspelt", 7, "native_specification")
 
 
-def test_what_a_rule_sets_beside_execute_is_found_and_a_rule_of_its_own_mends_it(load):
+def test_what_a_rule_sets_beside_execute_is_found_and_a_rule_of_its_own_fixes_it(load):
     (finding,) = linting.findings(load(with_rule("{id: told, if: true, mem: 8, execute: log.debug('told')}")))
     assert (finding.code, finding.line) == ("ignored-beside-execute", 11)
     apart = with_rule("{id: less, if: true, mem: 8}\n      - {id: told, if: true, execute: log.debug('told')}")

@@ -31,9 +31,9 @@ PYTHON_OBJECT = "!!python/object/apply:builtins.exit\n- 1\n"
 
 def rendered(steps):
     text, number = f"{'=' * 72}\nTPV SCHEDULING DECISION TRACE\n{'=' * 72}\n\n", 0
-    for phase, held in steps.items():
+    for phase, logged in steps.items():
         text += f"--- {phase} ---\n"
-        for message, detail in held:
+        for message, detail in logged:
             number += 1
             text += f"  [{number}] {message}\n" + (textwrap.indent(detail, " " * 8) + "\n" if detail else "") + "\n"
     return text + "=" * 72 + "\n"

@@ -90,10 +90,10 @@ def finish_interrupted_work():
 
 @pytest.mark.parametrize("model", [StoredTrace, StoredReview, StoredJob, Replay, AccessCheck])
 def test_a_document_holds_all_that_it_held(model, folder, migrated):
-    held = as_released(folder, model._meta.db_table)
-    opened = {number: model.objects.get(pk=number).document.model_dump(mode="json") for number in held}
-    assert held
-    assert list(lost(held, opened)) == []
+    released = as_released(folder, model._meta.db_table)
+    opened = {number: model.objects.get(pk=number).document.model_dump(mode="json") for number in released}
+    assert released
+    assert list(lost(released, opened)) == []
 
 
 @pytest.mark.parametrize(("model", "shape"), [(StoredTrace, Trace), (StoredReview, Review)])

@@ -106,7 +106,7 @@ def test_the_names_of_stored_facts_do_not_change_unnoticed():
     """A line may be added, or gain a field with a default. Any other change of fields takes an upgrade."""
     lines = []
     for name, kind in sorted(Message.kinds.items()):
-        fields = [field + ("" if held.is_required() else "?") for field, held in kind.model_fields.items()]
+        fields = [field + ("" if info.is_required() else "?") for field, info in kind.model_fields.items()]
         lines.append(f"{name}({', '.join(fields)})\n")
     if os.environ.get("RENEW_GOLDEN"):
         MESSAGES.write_text("".join(lines))

@@ -66,11 +66,11 @@ def changed_code(configs: Sequence[Config], changes: list[ConfigChange]) -> list
             own = [layer for layer in config.own_layers(entry) if layer.key == entry.key]
             if (entry.kind, entry.key) in entries or (names and _reads_any(own, names)):
                 found.append(ChangedCode(config, own, [entry]))
-        for index, held in holders.items():
+        for index, holder in holders.items():
             layers = config.layers(config.rules[index])
             is_in_new_entry = (layers[-1].kind, layers[-1].key) in whole
             if config.rules[index].layers[-1] in changed_rules or is_in_new_entry or _reads_any(layers, names):
-                found.append(ChangedCode(config, layers, held))
+                found.append(ChangedCode(config, layers, holder))
     return found
 
 

@@ -99,10 +99,10 @@ class Installed:
         """Tools that no key names in their newest version, and repositories none of whose tools a key names."""
 
         def has_entry(tool_id: str) -> bool:
-            met = ((held, entry) for held in config.with_others for entry, _ in matching(held, "tools", tool_id))
-            return any(names_tools(held, entry) for held, entry in met)
+            met = ((each, entry) for each in config.with_others for entry, _ in matching(each, "tools", tool_id))
+            return any(names_tools(each_config, entry) for each_config, entry in met)
 
-        keys = (entry.key for held in config.with_others for entry in held.of_kind("tools") if not entry.abstract)
+        keys = (entry.key for each in config.with_others for entry in each.of_kind("tools") if not entry.abstract)
         named = {repository_of(tool_id) for key in keys for tool_id in ids_for(key)}
         repositories = self.repositories - named - set(map(repository_of, self.stems))
         return sorted(

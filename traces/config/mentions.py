@@ -42,9 +42,9 @@ def _context_values(definitions: Iterable[Definition]) -> dict[str, list[Any]]:
     values: dict[str, list[Any]] = {}
     for definition in definitions:
         for name, written in section(definition.fields, "context").items():
-            held = values.setdefault(name, [])
-            if len(held) < MOST_VALUES and written.value not in held:
-                held.append(written.value)
+            known = values.setdefault(name, [])
+            if len(known) < MOST_VALUES and written.value not in known:
+                known.append(written.value)
     return values
 
 
@@ -215,10 +215,10 @@ def entries_for(config: Config, job: Job) -> list[Entry]:
         "users": [job.user.email] if job.user else [],
     }
     entries = []
-    for kind, held in names.items():
+    for kind, keys in names.items():
         if default := config.by_key.get((kind, config.default or "")):
             entries.append(default)
-        entries += [entry for name in held for entry, _ in matching(config, kind, name)]
+        entries += [entry for name in keys for entry, _ in matching(config, kind, name)]
     return entries
 
 

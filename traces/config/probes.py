@@ -91,7 +91,7 @@ class Probes:
     def _shared_code(self) -> list[Mentions]:
         """Of users, roles and destinations, which can test any tool's job."""
         entries = ((config, config.of_kind("users", "roles", "destinations")) for config in self.configs)
-        return [everywhere(config).only(definitions_of(config, held)) for config, held in entries]
+        return [everywhere(config).only(definitions_of(config, entry)) for config, entry in entries]
 
     @cached_property
     def _changed_code(self) -> list[ChangedCode]:
@@ -144,9 +144,9 @@ class Probes:
             yield from (base.but(user=group.user) for group in groups)
         for changed in self._changed_code:
             for job in self._reaching(changed):
-                held = self._dimensions([changed.seen_by(job)])
-                _add_sizes(held, boundaries.get(job.tool.id, ()))
-                yield from variations.together(job, held, COMBINATIONS_FOR_A_CONDITION)
+                dimensions = self._dimensions([changed.seen_by(job)])
+                _add_sizes(dimensions, boundaries.get(job.tool.id, ()))
+                yield from variations.together(job, dimensions, COMBINATIONS_FOR_A_CONDITION)
         yield from self._other_types() if UNLISTED_TOOL in self.tools else ()
         if any(change.kind == "tpv" for change in self.changes):
             yield from self._for_an_upgrade()
@@ -162,7 +162,7 @@ class Probes:
         shared = self._dimensions(self._shared_code)
         every = {name: list(dict.fromkeys([*own.get(name, ()), *shared.get(name, ())])) for name in own | shared}
         if base.tool.id not in self._few_ids:  # these have hundreds of values, and bear on every tool alike
-            every = {name: held for name, held in every.items() if name not in ("preference", "load")}
+            every = {name: options for name, options in every.items() if name not in ("preference", "load")}
         yield from variations.singly(base, every)
         given = variations.answerable(base, own)
         yield from (given.but(user=group.user) for group in self.groups.all)
@@ -177,7 +177,7 @@ class Probes:
                 yield from (size.apply(given).but(user=group.user) for group in self._changed_groups)
         if base.tool.id in self._few_ids:
             people = variations.users(group.user for group in (*self._broad_groups, *self._changed_groups))
-            mixed = {"group": people} | {name: held for name, held in every.items() if name != "history"}
+            mixed = {"group": people} | {name: options for name, options in every.items() if name != "history"}
             yield from variations.together(base, mixed, COMBINATIONS_AT_RANDOM)
 
     @cached_property
@@ -270,19 +270,19 @@ def _is_abstract(config: Config, key: str) -> bool:
     return not entry or entry.abstract
 
 
-def _add_sizes(held: Dimensions, sizes: Sequence[float]) -> None:
+def _add_sizes(dimensions: Dimensions, sizes: Sequence[float]) -> None:
     if sizes:
-        every = {*held.get("size", ()), *variations.sizes(sizes)}
-        held["size"] = sorted(every, key=lambda size: float(size.value))
+        every = {*dimensions.get("size", ()), *variations.sizes(sizes)}
+        dimensions["size"] = sorted(every, key=lambda size: float(size.value))
 
 
 def _particular(own: Dimensions, usual: Dimensions) -> Dimensions:
     """Without what every tool's code tests alike, which a few tools try for all. A size bears on each otherwise."""
     kept = {
-        name: [variation for variation in held if name in ("size", "anonymous") or variation not in usual.get(name, ())]
-        for name, held in own.items()
+        name: [variation for variation in each if name in ("size", "anonymous") or variation not in usual.get(name, ())]
+        for name, each in own.items()
     }
-    return {name: held for name, held in kept.items() if held}
+    return {name: options for name, options in kept.items() if options}
 
 
 def _limit(value: object) -> float:

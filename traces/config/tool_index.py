@@ -122,7 +122,7 @@ class ToolIndex:
             stems = [*(_with_name(sample, name) for sample in sample_branches(entry.key)), _with_name("", name)]
             for stem in stems:
                 unrelated = "/".join("other" if part == name else part for part in stem.split("/"))
-                matches = (match_end(entry.key, f"{held}/{SAMPLE_VERSION}") is not None for held in (stem, unrelated))
+                matches = (match_end(entry.key, f"{each}/{SAMPLE_VERSION}") is not None for each in (stem, unrelated))
                 if tuple(matches) == (True, False):
                     found.setdefault(stem, KnownTool(stem))
                     break

@@ -60,7 +60,7 @@ class Case:
 
     @property
     def has_weights(self) -> bool:
-        return any("params.weight" in held.fields for held in self.definitions if held.kind == "destinations")
+        return any("params.weight" in each.fields for each in self.definitions if each.kind == "destinations")
 
     @property
     def draws(self) -> bool:
@@ -146,7 +146,7 @@ BEHAVIOURS = {
     "abstract-stays": Behaviour("3.0.0", _on_an_abstract_destination),
     "rank-in-rule": Behaviour(
         "3.0.0",
-        lambda case: case.ranks_otherwise and any(held.rule and "rank" in held.fields for held in case.definitions),
+        lambda case: case.ranks_otherwise and any(each.rule and "rank" in each.fields for each in case.definitions),
     ),
     "version-of-none": Behaviour(
         "3.0.0",

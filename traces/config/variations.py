@@ -69,18 +69,18 @@ def _with_version(job: Job, version: str) -> Job:
 
 
 def _with_role(job: Job, role: str) -> Job:
-    held = job.user.roles if job.user else []
-    return _with_user(job, roles=list(dict.fromkeys([*held, role])))
+    own_roles = job.user.roles if job.user else []
+    return _with_user(job, roles=list(dict.fromkeys([*own_roles, role])))
 
 
 def _with_params(job: Job, params: dict[str, Any]) -> Job:
     return job.but(params=_merged(job.params, params))
 
 
-def _merged(held: Any, more: Any) -> Any:
-    if not (isinstance(held, dict) and isinstance(more, dict)):
+def _merged(current: Any, more: Any) -> Any:
+    if not (isinstance(current, dict) and isinstance(more, dict)):
         return more
-    return held | {name: _merged(held.get(name), value) for name, value in more.items()}
+    return current | {name: _merged(current.get(name), value) for name, value in more.items()}
 
 
 def _leaves(params: dict[str, Any], path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -104,7 +104,7 @@ def _params(code: Sequence[Mentions]) -> Dimensions:
     for path, value in (leaf for params in tested for leaf in _leaves(params)):
         values.setdefault(path, []).extend(_around(value))
     dimensions = {
-        f"param {path}": _each((_nested(path, value) for value in held), _with_params) for path, held in values.items()
+        f"param {path}": _each((_nested(path, value) for value in each), _with_params) for path, each in values.items()
     }
     return dimensions | {"params": _each(tested, _with_params)}
 
@@ -130,7 +130,7 @@ def dimensions(code: Sequence[Mentions], destinations: Sequence[str] = (), tags:
     roles = _each(found(Mentions.roles), _with_role)
     preferences = [{name: tag} for name in found(Mentions.preferences) for tag in tags]
     busy = destinations[:_MOST_BUSY_DESTINATIONS] if any(mentions.queries_database() for mentions in code) else []
-    held = {
+    dimensions = {
         "datasets": _each([datasets] if datasets else [], lambda job, inputs: job.but(inputs=inputs)),
         "size": sizes(both_sides(found(Mentions.sizes))),
         "extension": _each(found(Mentions.extensions), lambda job, name: _with_inputs(job, extension=name)),
@@ -153,7 +153,7 @@ def dimensions(code: Sequence[Mentions], destinations: Sequence[str] = (), tags:
         "load": _each(busy, lambda job, name: job.but(facts=Facts(destinations={name: _BUSY}))),
         "anonymous": _each([None], lambda job, nobody: job.but(user=nobody)),
     }
-    return {name: variations for name, variations in held.items() if variations}
+    return {name: variations for name, variations in dimensions.items() if variations}
 
 
 def sizes(gigabytes: Iterable[float]) -> list[Variation]:
@@ -164,33 +164,33 @@ def users(people: Iterable[User | None]) -> list[Variation]:
     return _each(people, lambda job, user: job.but(user=user))
 
 
-def answerable(job: Job, held: Dimensions) -> Job:
+def answerable(job: Job, dimensions: Dimensions) -> Job:
     """With the datasets that the code reads, and each of its parameters at a value that no test looks for."""
-    for name, variations in held.items():
+    for name, variations in dimensions.items():
         if name == "datasets" or name.startswith("param "):
             job = variations[min(1, len(variations) - 1)].apply(job)
     return job
 
 
-def singly(job: Job, held: Dimensions) -> Iterator[Job]:
-    given = answerable(job, held)
+def singly(job: Job, dimensions: Dimensions) -> Iterator[Job]:
+    given = answerable(job, dimensions)
     yield given
-    for name, variations in held.items():
+    for name, variations in dimensions.items():
         if name != "second role":
             yield from (variation.apply(given) for variation in variations)
 
 
-def together(job: Job, held: Dimensions, most: int) -> Iterator[Job]:
+def together(job: Job, dimensions: Dimensions, most: int) -> Iterator[Job]:
     """Every combination or, of more than `most`, a sample that is the same each time."""
-    options = [[None, *variations] for name, variations in held.items() if name != "anonymous"]
+    options = [[None, *variations] for name, variations in dimensions.items() if name != "anonymous"]
     dice = random.Random(job.tool.id)
     combinations: Iterable[Sequence[Variation | None]] = product(*options)
     if math.prod(map(len, options)) > most:
         combinations = ([dice.choice(choices) for choices in options] for _ in range(most))
     for number, combination in enumerate(combinations):
-        varied = answerable(job, held)
+        varied = answerable(job, dimensions)
         for variation in filter(None, combination):
             varied = variation.apply(varied)
         yield varied
-        if "anonymous" in held and number % 4 == 0:
+        if "anonymous" in dimensions and number % 4 == 0:
             yield varied.but(user=None)

@@ -45,12 +45,12 @@ def _read(text: str) -> Any:
         raise NotMechanical from error
 
 
-def _updated(held: Any, path: Sequence[str], update: Update) -> Any:
+def _updated(current: Any, path: Sequence[str], update: Update) -> Any:
     if not path:
-        return update(held)
-    if not isinstance(held, dict | None):
+        return update(current)
+    if not isinstance(current, dict | None):
         raise NotMechanical
-    mapping = held if held is not None else {}
+    mapping = current if current is not None else {}
     mapping[path[0]] = _updated(mapping.get(path[0]), path[1:], update)
     if mapping[path[0]] is None:
         del mapping[path[0]]

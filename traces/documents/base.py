@@ -46,7 +46,7 @@ class Tags(Document):
 
     @classmethod
     def of(cls, categories: dict[str, str]) -> Self:
-        return cls(**{name: [tag for tag, held in categories.items() if held == name] for name in CATEGORIES})
+        return cls(**{name: [tag for tag, category in categories.items() if category == name] for name in CATEGORIES})
 
     @property
     def categories(self) -> dict[str, Category]:

@@ -157,7 +157,7 @@ class Config(Document):
     @cached_property
     def numbering(self) -> str:
         """Equal for two descriptions of the same files if an index means the same definition in both."""
-        places = [(held.kind, held.key, held.file, held.line, bool(held.rule)) for held in self.definitions]
+        places = [(each.kind, each.key, each.file, each.line, bool(each.rule)) for each in self.definitions]
         return hashlib.sha256(repr(places).encode()).hexdigest()
 
     def of_kind(self, *kinds: str) -> list[Entry]:

@@ -4,9 +4,9 @@ from typing import Any, Literal
 from traces.documents.base import Document, Number, optional
 from traces.documents.config import Kind
 from traces.documents.job import Job
+from traces.documents.recording import Recording, RecordingUse
 from traces.documents.routing import Route
 from traces.documents.sentences import Worded
-from traces.documents.tape import Tape, TapeUse
 
 Outcome = Literal["scheduled", "deferred", "refused", "unplaced", "error", "undecided"]
 OUTCOMES: tuple[Outcome, ...] = ("scheduled", "deferred", "refused", "unplaced", "error", "undecided")
@@ -45,7 +45,7 @@ class Decision(Document):
     order_unknown: Worded | None = optional(None)
     # For the replay of a record: whether it equals production's decision, with the record used up.
     exact: bool | None = optional(None)
-    tape_use: TapeUse | None = optional(None)  # only on its way from the engine
+    recording_use: RecordingUse | None = optional(None)  # only on its way from the engine
 
     @property
     def ranked_by_chance(self) -> bool:
@@ -119,7 +119,7 @@ class Question(Document):
     stop_at_candidates: bool = False
     ask_every_candidate: bool = False
     seeds: int = 0  # for odds; goes with ask_every_candidate
-    tape: Tape | None = None  # which then answers every block
+    recording: Recording | None = None  # which then answers every block
 
     @cached_property
     def text(self) -> str:

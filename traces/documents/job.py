@@ -9,7 +9,7 @@ from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_v
 from traces.documents import galaxy_tools
 from traces.documents.base import Document, Location, Number, optional
 from traces.documents.recorded import Fate, Word
-from traces.documents.tape import Live
+from traces.documents.recording import Live
 
 Text = Annotated[str, Field(max_length=500, pattern=r"^[^\x00]*$")]
 Count = Annotated[int, Field(ge=0, le=10**9)]
@@ -151,7 +151,7 @@ class Used(JobPart):
 
     @property
     def is_measured(self) -> bool:
-        return bool(self.out_of_memory) or any(held is not None for held in (self.mem_gb, self.runtime_s, self.cpu_s))
+        return bool(self.out_of_memory) or any(each is not None for each in (self.mem_gb, self.runtime_s, self.cpu_s))
 
 
 class Job(JobPart):

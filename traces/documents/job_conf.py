@@ -88,10 +88,10 @@ class JobConf(Document):
 
     @cached_property
     def mappings(self) -> dict[tuple[str, str], list[ToolMapping]]:
-        held: dict[tuple[str, str], list[ToolMapping]] = {}
+        by_key: dict[tuple[str, str], list[ToolMapping]] = {}
         for mapping in self.tools:
-            held.setdefault((mapping.by, mapping.name), []).append(mapping)
-        return held
+            by_key.setdefault((mapping.by, mapping.name), []).append(mapping)
+        return by_key
 
     @property
     def reachable(self) -> list[str]:

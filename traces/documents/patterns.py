@@ -90,11 +90,11 @@ def _shortest(nodes: Any, branch: int) -> str:
         elif kind is sre.NOT_LITERAL or (kind is sre.IN and value[0][0] is sre.NEGATE):
             text += "x"
         elif kind is sre.IN:
-            first, held = value[branch % len(value)]
+            first, branch_items = value[branch % len(value)]
             if first is sre.LITERAL:
-                text += chr(held)
+                text += chr(branch_items)
             else:
-                text += chr(held[0]) if first is sre.RANGE else "1"
+                text += chr(branch_items[0]) if first is sre.RANGE else "1"
         elif kind in (sre.MAX_REPEAT, sre.MIN_REPEAT) and text.endswith("/") and _is_any_part(value):
             text += "any"
         elif kind in (sre.MAX_REPEAT, sre.MIN_REPEAT):

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, AwareDatetime, Field, field_validator
 
 from traces.documents.base import Document, Location, optional
 from traces.documents.job import MAX_ATTEMPT, Count, Facts, Job, PoolUsage, Queue, QueueCount, ToolResource
-from traces.documents.tape import Answer, Name, Resubmitted, Tape, TapedBlock
+from traces.documents.recording import Answer, BlockRecording, Name, Recording, Resubmitted
 
 RecordedOutcome = Literal["scheduled", "deferred", "refused", "unplaced", "error"]
 Key = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
@@ -56,7 +56,7 @@ class Record(Document):
     queue: dict[QueueCount, Count] = {}
     pools: dict[Name, PoolUsage] = {}
     pools_down: list[Name] = []
-    blocks: Annotated[list[TapedBlock], Field(max_length=20_000)] = []
+    blocks: Annotated[list[BlockRecording], Field(max_length=20_000)] = []
     decided: Decided
 
     @field_validator("job", mode="before")
@@ -77,8 +77,8 @@ class Record(Document):
         return job
 
     @property
-    def tape(self) -> Tape:
-        return Tape(
+    def recording(self) -> Recording:
+        return Recording(
             blocks=self.blocks,
             attempt=self.attempt,
             resubmitted=self.resubmitted,
@@ -189,7 +189,7 @@ class Production(Document):
     differing: list[str] = []  # fields of the result
     unanswered: int = 0
     unused: int = 0
-    blocks: list[TapedBlock] = []
+    blocks: list[BlockRecording] = []
 
 
 class Receipt(Document):

@@ -100,7 +100,7 @@ class Engine:
         if self.routing:
             conf = self.routing.job_conf
             config.mapped_ids = [mapping.name for mapping in conf.tools if mapping.by == "id"]
-            config.static_environments = [name for name, held in conf.environments.items() if held.kind == "static"]
+            config.static_environments = [name for name, each in conf.environments.items() if each.kind == "static"]
             config.others = [other.config for other in map(self.dispatcher, self.other_dispatchers) if other]
         return config
 
@@ -201,9 +201,9 @@ class Engine:
                 self.child.close()  # or the unread answers would be taken for the next request's
             raise
 
-    def replay(self, shape: type[A], taped: Sequence[Question]) -> Iterator[A]:
+    def replay(self, shape: type[A], recorded: Sequence[Question]) -> Iterator[A]:
         """On this engine's own files, since a record shows that the job_conf sent its job there."""
-        return self._from_tpv(shape, list(taped), ())
+        return self._from_tpv(shape, list(recorded), ())
 
     def _request(self, shape: type[D], action: str, **arguments: Any) -> D:
         try:

@@ -1,8 +1,8 @@
 """What the engine says where TPV has no words of its own. The child sends these, and its parent reads them."""
 
 from traces.documents.code import is_code
+from traces.documents.recording import CANDIDATE
 from traces.documents.sentences import Message
-from traces.documents.tape import CANDIDATE
 from traces.documents.trace import GapKind
 from traces.text.marks import verbatim
 from traces.text.wording import listed, quoted

@@ -16,8 +16,8 @@ def assumed_usage(job: Job) -> list[str]:
     parts |= job.facts.destinations
     said = []
     for name, part in parts.items():
-        held = part.model_dump(exclude_defaults=True)
-        if values := ", ".join(f"{field} = {number(value)}" for field, value in held.items()):
+        given = part.model_dump(exclude_defaults=True)
+        if values := ", ".join(f"{field} = {number(value)}" for field, value in given.items()):
             said.append(f"{name}: {values}")
     return said
 
@@ -77,11 +77,11 @@ def _standing(row: AccessRow) -> tuple[object, ...]:
 def caveats(matrix: Matrix) -> list[str]:
     if not any(row.held.tools for row in matrix.rows):
         return matrix.remarks
-    held = (
+    note = (
         "Tools that wait or are undecided before TPV looks at any destination are counted beside their row, and in "
         "no cell. They may yet reach a destination that is shown as blocked."
     )
-    return [*matrix.remarks, held]
+    return [*matrix.remarks, note]
 
 
 def summary(matrix: Matrix) -> tuple[str, list[str]]:

@@ -115,13 +115,13 @@ class TraceFindings:
 
     def _keys(self, trace: Trace) -> Iterator[Finding]:
         user = trace.job.user
-        held = {
+        values = {
             "tools": [trace.job.tool.id],
             "roles": user.roles if user else [],
             "users": [user.email] if user else [],
         }
         for entry, finding in self.missing:
-            if any(match_end(escaped(entry.key), name) is not None for name in held[entry.kind]):
+            if any(match_end(escaped(entry.key), name) is not None for name in values[entry.kind]):
                 yield finding
         for kind, name in {(match.kind, match.name) for match in trace.entries if match.applied}:
             yield from keys.catches_longer(self.config, name, kind)

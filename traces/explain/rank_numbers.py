@@ -30,7 +30,7 @@ def by_candidate(trace: Trace) -> dict[str, Numbers]:
         )
         for candidate in trace.candidates
     }
-    return numbers if any(any(held) for held in numbers.values()) else {}
+    return numbers if any(any(by_key) for by_key in numbers.values()) else {}
 
 
 def _tables(assigned: dict[str, Any], destinations: set[str]) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -43,4 +43,4 @@ def _tables(assigned: dict[str, Any], destinations: set[str]) -> Iterator[tuple[
             for first, *rest in value:
                 rows.setdefault(str(first), []).append(rest if rest[1:] else rest[0])
             if destinations.intersection(rows):
-                yield name, {key: held if held[1:] else held[0] for key, held in rows.items()}
+                yield name, {key: figures if figures[1:] else figures[0] for key, figures in rows.items()}

@@ -50,16 +50,16 @@ def cause(found: Cause) -> str:
     return "Cause not known, as the replay is not exact"
 
 
-def limit(held: Limit) -> str:
-    jobs = count(held.value, "job") if isinstance(held.value, int) else ""
+def limit(reached: Limit) -> str:
+    jobs = count(reached.value, "job") if isinstance(reached.value, int) else ""
     meaning = {
         "registered_user_concurrent_jobs": f"{jobs} at once for each user",
         "anonymous_user_concurrent_jobs": f"{jobs} at once for each anonymous session",
-        "environment_user_concurrent_jobs": f"{jobs} at once for each user on {code(held.name or '')}",
-        "environment_total_concurrent_jobs": f"{jobs} at once in all on {code(held.name or '')}",
-        "total_walltime": f"{held.value} of run time for each user in {count(held.days or 0, 'day')}",
+        "environment_user_concurrent_jobs": f"{jobs} at once for each user on {code(reached.name or '')}",
+        "environment_total_concurrent_jobs": f"{jobs} at once in all on {code(reached.name or '')}",
+        "total_walltime": f"{reached.value} of run time for each user in {count(reached.days or 0, 'day')}",
     }
-    return f"`{held.type}`: {meaning[held.type]}"
+    return f"`{reached.type}`: {meaning[reached.type]}"
 
 
 def compact(value: Any) -> str:

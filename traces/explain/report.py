@@ -40,12 +40,12 @@ def _source(setting: Setting) -> str:
 
 def _value_lines(rows: list[ValueRow], shown: Callable[[Any], str]) -> Iterator[Line]:
     for row in rows:
-        held = row.evaluation.final if row.evaluation else row.winner and row.winner.value
+        final = row.evaluation.final if row.evaluation else row.winner and row.winner.value
         name = row.name
-        if wording.is_env_command(name) and isinstance(held, dict) and len(held) == 1:
-            ((name, held),) = held.items()
+        if wording.is_env_command(name) and isinstance(final, dict) and len(final) == 1:
+            ((name, final),) = final.items()
         source = _source(row.winner) if row.winner else ""
-        yield "item", f"{marks.code(name)}: {marks.code(shown(held))}{source}"
+        yield "item", f"{marks.code(name)}: {marks.code(shown(final))}{source}"
         if row.evaluation and (bound := row.evaluation.bound):
             verb = "capped" if bound.startswith("max") else "raised"
             yield "detail", f"{verb} from {wording.number(row.evaluation.value)} by `{bound}`{wording.at(row.bound_by)}"

@@ -22,9 +22,9 @@ def entries(trace: Trace) -> str:
 
 def combined(trace: Trace) -> str:
     """Code is left for the step itself, since it can run to many lines."""
-    held = {name: trace.combined.get(name) for name in RESOURCES}
+    values = {name: trace.combined.get(name) for name in RESOURCES}
     said = [
-        f"{name} by code" if isinstance(value, str) else amount(name, value) for name, value in held.items() if value
+        f"{name} by code" if isinstance(value, str) else amount(name, value) for name, value in values.items() if value
     ]
     return f"before any rule: {' · '.join(said)}" if said else ""
 
@@ -34,8 +34,8 @@ def rules(trace: Trace) -> str:
 
 
 def resources(trace: Trace) -> str:
-    held = {name: trace.requested[name].final for name in RESOURCES if name in trace.requested}
-    return amounts(held) or "not worked out"
+    values = {name: trace.requested[name].final for name in RESOURCES if name in trace.requested}
+    return amounts(values) or "not worked out"
 
 
 def destinations(trace: Trace) -> str:

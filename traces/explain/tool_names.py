@@ -259,7 +259,7 @@ def _assumptions(typed: TypedTool) -> Iterator[Message]:
 
 
 def version_may_matter(config: Config, tool: Tool) -> bool:
-    return any(_version_may_matter(held, tool) for held in config.with_others)
+    return any(_version_may_matter(each_config, tool) for each_config in config.with_others)
 
 
 def _version_may_matter(config: Config, tool: Tool) -> bool:

@@ -51,8 +51,8 @@ def describe_probe(job: Job) -> str:
         f"the parameters `{job.params}`": bool(job.params),
         f"{job.queue.tool_jobs} of its jobs in the queue": bool(job.queue.tool_jobs),
     }
-    held = listed(mark for mark, holds in marks.items() if holds)
-    return f"{job_title(job)} with {held}" if held else job_title(job)
+    traits = listed(mark for mark, holds in marks.items() if holds)
+    return f"{job_title(job)} with {traits}" if traits else job_title(job)
 
 
 @dataclass

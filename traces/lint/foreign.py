@@ -21,7 +21,7 @@ class CannotOverride(Message):
     file: str
 
     def words(self) -> str:
-        advice = "No later file can take it back: until it is mended, load an earlier version."
+        advice = "No later file can take it back: until it is fixed, load an earlier version."
         return f"{_report_upstream(self.file)} {advice}"
 
 
@@ -141,15 +141,15 @@ class Foreign:
 
     def _own_file_after(self, finding: Finding, spot: Spot) -> str | None:
         """One that already has the key, or else the one with the most entries of its kind."""
-        config = next((held for held in self.config.with_others if finding.file in held.files), self.config)
+        config = next((each for each in self.config.with_others if finding.file in each.files), self.config)
         if finding.file not in config.files:
             return None
         later = set(config.files[config.files.index(finding.file) + 1 :]) - set(self.files)
-        alike = [held for held in config.definitions if held.file in later and held.kind == spot.definition.kind]
-        same = [held for held in alike if held.key == spot.definition.key]
+        alike = [each for each in config.definitions if each.file in later and each.kind == spot.definition.kind]
+        same = [definition for definition in alike if definition.key == spot.definition.key]
         if same:
             return same[-1].file
-        names = [held.file for held in alike]
+        names = [definition.file for definition in alike]
         return max(dict.fromkeys(names), key=names.count, default=None)
 
     @cached_property
@@ -177,8 +177,8 @@ class Foreign:
         return breaks_jobs and not all(_is_for_tools(config, entry) for config, entry in entries)
 
     def _entries_for(self, tool: str) -> list[Entry]:
-        met = ((held, entry) for held in self.config.with_others for entry, _ in matching(held, "tools", tool))
-        return [entry for held, entry in met if names_tools(held, entry)]
+        met = ((each, entry) for each in self.config.with_others for entry, _ in matching(each, "tools", tool))
+        return [entry for each_config, entry in met if names_tools(each_config, entry)]
 
     def _site_tools(self, finding: Finding, entries: list[tuple[Config, Entry]], met: dict[str, list[str]]) -> set[str]:
         tools = {split_version(tool)[0] for tool in finding.tools_hit if self._has(tool)}
@@ -198,8 +198,8 @@ class Foreign:
 
     @cached_property
     def _own_keys(self) -> set[str]:
-        definitions = (held for config in self.config.with_others for held in config.definitions)
-        return {held.key for held in definitions if held.kind == "tools" and held.file not in (None, *self.files)}
+        definitions = (definition for config in self.config.with_others for definition in config.definitions)
+        return {each.key for each in definitions if each.kind == "tools" and each.file not in (None, *self.files)}
 
 
 def _is_for_tools(config: Config, entry: Entry) -> bool:

@@ -23,8 +23,8 @@ class Spots:
 
     def __init__(self, config: Config) -> None:
         self._by_file: dict[str | None, list[Spot]] = {}
-        for held in config.with_others:
-            for definition in held.definitions:
+        for each_config in config.with_others:
+            for definition in each_config.definitions:
                 lines: dict[int | None, str | None] = {unknown.line: None for unknown in definition.unknown}
                 lines |= {written.line: field for field, written in definition.fields.items()}
                 lines[definition.line] = None
@@ -79,7 +79,7 @@ class Compared(NamedTuple):
 
 
 def compare(before: Sequence[Identified], after: Sequence[Identified]) -> Compared:
-    """One that was folded away, and now bears on the site's jobs, is new. One that is only folded is not mended."""
+    """One that was folded away, and now bears on the site's jobs, is new. One that is only folded is not fixed."""
     old_open, old_folded = _split(before)
     new_open, new_folded = _split(after)
     return Compared(

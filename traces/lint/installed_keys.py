@@ -80,8 +80,8 @@ def check(config: Config, installed: Installed, foreign: Collection[str]) -> Ite
     """A file that serves many sites is expected to name tools that this one lacks, so it is left alone."""
     if not installed:
         return
-    for held in config.with_others:
-        yield from _Keys(held, installed, foreign).findings()
+    for each_config in config.with_others:
+        yield from _Keys(each_config, installed, foreign).findings()
     if (installed.repositories or installed.from_galaxy) and (lacking := installed.without_entry(config)):
         yield Finding.of(ToolsWithoutEntry(names=lacking), code="tools-without-entry", severity="note", subject="tools")
 
@@ -144,7 +144,7 @@ class _Keys:
         entries = (entry for entry in config.of_kind("tools") if entry.key in self.written)
         self.entries = [entry for entry in entries if names_tools(config, entry)]
         self.met = installed.met_by(entry.key for entry in self.entries)
-        self.parents = {held.fields["inherits"].value for held in config.definitions if "inherits" in held.fields}
+        self.parents = {each.fields["inherits"].value for each in config.definitions if "inherits" in each.fields}
 
     @cached_property
     def _unclaimed(self) -> list[str]:

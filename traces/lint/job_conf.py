@@ -23,12 +23,12 @@ class DispatcherNotLoaded(Mistake):
         return Explanation(
             f"The files of the TPV dispatcher `{self.dispatcher}` could not be loaded, so its jobs are undecided. "
             f"{problems}",
-            "Add or mend its files.",
+            "Add or fix its files.",
         )
 
 
 def fault_sentences(fault: Fault) -> tuple[str, str]:
-    """What is wrong, and how to mend it."""
+    """What is wrong, and how to fix it."""
     subject = fault.subject
     detail = fault.detail
     match fault.kind:

@@ -72,7 +72,7 @@ def _context(uses: Uses, read: set[str]) -> Iterator[Finding]:
 
 def _used_once(config: Config, part: str, read: set[str]) -> Iterator[Finding]:
     """Runners take params of any name, so only a near namesake tells of a slip."""
-    uses = {name: held for name, held in _uses(config, part).items() if " " not in name}
+    uses = {name: places_used for name, places_used in _uses(config, part).items() if " " not in name}
     for name, (definition, *others) in uses.items():
         if others or name in read:
             continue

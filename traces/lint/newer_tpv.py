@@ -71,4 +71,4 @@ def _type_tags(definition: Definition, config: Config) -> Iterator[Finding]:
 
 
 def _is_given_by_hand(config: Config, tag: str) -> bool:
-    return any(f"tags.{tag}" in held.fields for held in config.definitions if held.kind != "destinations" or held.rule)
+    return any(f"tags.{tag}" in each.fields for each in config.definitions if each.kind != "destinations" or each.rule)

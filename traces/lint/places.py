@@ -20,7 +20,7 @@ def last_line(written: Written) -> int:
 def fields_at(definition: Definition, at: Location) -> list[str]:
     if definition.file != at.file or not at.line:
         return []
-    return [name for name, held in definition.fields.items() if (held.line or 0) <= at.line <= last_line(held)]
+    return [name for name, written in definition.fields.items() if (written.line or 0) <= at.line <= last_line(written)]
 
 
 def holder(config: Config, at: Location) -> Definition | None:

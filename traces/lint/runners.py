@@ -42,14 +42,14 @@ class RunnersNotListed(Mistake):
 
 
 def _is_unknown(job_conf: JobConf, runner: str | None) -> bool:
-    names = [held.id for held in job_conf.runners]
+    names = [known_runner.id for known_runner in job_conf.runners]
     if not (runner and names) or any(map(is_unrendered, [runner, *names])):
         return False
     return runner not in (*names, *_BUILT_IN)
 
 
 def _finding(job_conf: JobConf, runner: str, subject: str, takers: list[str], at: Location) -> Finding:
-    names = [held.id for held in job_conf.runners]
+    names = [known_runner.id for known_runner in job_conf.runners]
     meant = spelling.nearest(runner, names, 0.7)
     return Finding.of(
         RunnerUnknown(runner=runner, takers=takers, meant=meant, known=names),
@@ -69,7 +69,7 @@ def of_destinations(job_conf: JobConf, config: Config, only: str | None = None) 
             takers.setdefault(naming[-1], []).append(entry.key)
     used = {layer: config.definitions[layer].fields["runner"].value for layer in takers}
     unknown = {runner for runner in used.values() if _is_unknown(job_conf, runner)}
-    strangers = {runner for runner in unknown if not spelling.nearest(runner, (held.id for held in job_conf.runners))}
+    strangers = {runner for runner in unknown if not spelling.nearest(runner, (each.id for each in job_conf.runners))}
     if len(strangers) > max(_FEW, len(set(used.values()) - unknown)):
         unknown -= strangers
         if any(used[layer] in strangers and only in (None, *keys) for layer, keys in takers.items()):

@@ -34,7 +34,7 @@ def check(config: Config) -> Iterator[Finding]:
         return
     of_jobs = _uses(config, *MATCHED_KINDS)
     of_places = _uses(config, "destinations", "pools")
-    codes = {code.text for held in config.definitions for code in code_fields(held) if not code.is_template}
+    codes = {code.text for definition in config.definitions for code in code_fields(definition) if not code.is_template}
     in_code = {text for code in codes for text in reading.constants(code)}
     for own, others, is_of_jobs in ((of_jobs, of_places, True), (of_places, of_jobs, False)):
         for tag in sorted(own.keys() - others.keys() - in_code - {OFFLINE}):

@@ -111,7 +111,7 @@ def missing_default(config: Config) -> Iterator[Finding]:
     if not config.default or any(map(config.is_default, entries)):
         return
     at = setters(config.definitions)["default_inherits"].at("default_inherits")
-    inherited = {written.value for held in config.definitions if (written := held.fields.get("inherits"))}
+    inherited = {written.value for definition in config.definitions if (written := definition.fields.get("inherits"))}
     unused = {entry.key for entry in entries if entry.abstract and entry.key not in inherited}
     meant = spelling.nearest(config.default, (entry.key for entry in entries), 0.75)
     yield Finding.of(

@@ -18,7 +18,7 @@ class LimitsContradict(Mistake):
 
     def explain(self) -> Explanation:
         limits = f"at least {self.least} and at most {self.most} {self.resource}"
-        return Explanation(f"No job can reach `{self.destination}`: it takes {limits}.", "Mend the limits.")
+        return Explanation(f"No job can reach `{self.destination}`: it takes {limits}.", "Fix the limits.")
 
 
 class TagNeverOffered(Mistake):
@@ -55,7 +55,7 @@ class TagNeverCarried(Mistake):
 
 def _positive(definitions: list[Definition]) -> set[str]:
     tags = (section(definition.fields, "tags") for definition in definitions)
-    return {tag for held in tags for tag, written in held.items() if written.value != "reject"}
+    return {tag for by_tag in tags for tag, written in by_tag.items() if written.value != "reject"}
 
 
 def near_spelling(tag: str, others: set[str]) -> str | None:

@@ -44,7 +44,7 @@ class LintCutShort(Mistake):
             sentences.append(f"Lint did not look into {count(self.unplaced, 'more tool')} with an unplaced job.")
         if self.crashes:
             sentences.append(f"Lint did not look into {count(self.crashes, 'more job')} that crashed.")
-        return Explanation(" ".join(sentences), "Mend the other findings, and lint again.")
+        return Explanation(" ".join(sentences), "Fix the other findings, and lint again.")
 
 
 def _unplaced(opening: str, mistake: ProbeUnplaced | ToolUnplaced) -> Explanation:

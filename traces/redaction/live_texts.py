@@ -9,8 +9,8 @@ from typing import Any
 
 from traces.documents.changes import FileDiff
 from traces.documents.decision import Decision
+from traces.documents.recording import Raised
 from traces.documents.records import Decided, Production
-from traces.documents.tape import Raised
 from traces.documents.trace import Attempt, Evaluation, Snippet
 from traces.redaction import walk
 from traces.redaction.spans import Span, any_of, as_word, matches

@@ -14,7 +14,7 @@ _ADDRESS = re.compile(
 _URL_SO_FAR = re.compile(r"""://[^\s/"',]*\Z""")
 _BEFORE_HOST = re.compile(r"""[^\s/"',]*@""")
 _NAMES_USER = re.compile("user|name|login", re.IGNORECASE)
-# These are no one's name, and hiding them wherever they stand would make a trace unreadable.
+# These are no one's name, and redacting them wherever they stand would make a trace unreadable.
 _MAILBOXES = """
     abuse admin admins bugs contact dev error errors galaxy git help helpdesk info mail no-reply noreply ops postmaster
     root security support team test training user users webmaster

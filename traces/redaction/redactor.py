@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from traces.documents.job import User
-from traces.documents.tape import Live
+from traces.documents.recording import Live
 from traces.redaction import secrets, spellings
 from traces.redaction.live_texts import LiveTexts
 from traces.redaction.people import addresses_in, people_in

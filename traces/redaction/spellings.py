@@ -41,7 +41,7 @@ def recased(secrets: Iterable[str], texts: Iterable[str]) -> set[str]:
 
 
 def is_common(secret: str) -> bool:
-    """A password such as "galaxy" is also part of other words, and hiding those would give it away."""
+    """A password such as "galaxy" is also part of other words, and redacting those would give it away."""
     return len(secret) < 10 and (secret.isalpha() or secret.isdecimal())
 
 

@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel
 
+from traces.documents.recording import Logged
 from traces.documents.sentences import Sentence
-from traces.documents.tape import Logged
 from traces.documents.tpv import Tpv
 from traces.documents.trace import Gap, LogLine
 

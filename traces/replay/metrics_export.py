@@ -27,13 +27,13 @@ def rows(metrics: Metrics) -> Iterator[tuple[str, str, float]]:
         yield "rule.reached", f"{rule.name} at {rule.place}", rule.reached
         yield "rule.matched", f"{rule.name} at {rule.place}", rule.matched
     yield "unused.rules", "", sum(not rule.matched for rule in metrics.rules)
-    for name, held in (
+    for name, figure in (
         ("destinations", metrics.unused_destinations),
         ("entries", metrics.unused_entries),
         ("keys", metrics.unmatched_keys),
     ):
-        yield f"unused.{name}", "", len(held)
-        yield from ((f"unused.{wording.SINGULAR[unused.kind]}", unused.key, 1) for unused in held)
+        yield f"unused.{name}", "", len(figure)
+        yield from ((f"unused.{wording.SINGULAR[unused.kind]}", unused.key, 1) for unused in figure)
 
 
 def _figure(value: float) -> str:

@@ -58,10 +58,10 @@ def locked(site: Site) -> Site:
 
 def take_numbers(site: Site, count: int) -> int:
     """For revisions. Gives the highest of them."""
-    held = locked(site)
-    held.last_number += count
-    held.save(update_fields=["last_number"])
-    return held.last_number
+    locked_site = locked(site)
+    locked_site.last_number += count
+    locked_site.save(update_fields=["last_number"])
+    return locked_site.last_number
 
 
 def tool_ids(site: Site) -> list[str]:

@@ -39,6 +39,6 @@ def _setter(config: Config, outline: Outline, resource: str) -> Definition | Non
     """The last rule that matched and names it, or else the last entry."""
     used = [config.definitions[index] for index in outline.used]
     layers = {rule.layers[-1]: rule for rule in config.rules}
-    rules = [held for index in outline.matched if index in layers for held in config.layers(layers[index])]
-    entries = [held for held in used if not held.rule and held.kind != "destinations"]
-    return next((held for held in reversed([*entries, *rules]) if resource in held.fields), None)
+    rules = [definition for index in outline.matched if index in layers for definition in config.layers(layers[index])]
+    entries = [definition for definition in used if not definition.rule and definition.kind != "destinations"]
+    return next((definition for definition in reversed([*entries, *rules]) if resource in definition.fields), None)

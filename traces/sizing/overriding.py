@@ -29,6 +29,6 @@ def of(config: Config, tool: ToolSizing, matched: Collection[int], by_size: Coll
             formulas.append(setters["mem"])
         elif _names(setters["if"], "if") or rule.name in by_size:
             yield Overridden(rule=rule.name, is_of_default=last.key == config.default, **dict(last.location))
-    for held in formulas:
-        if names := sorted(_names(held, "mem")):
-            yield Overridden(names=names, **dict(held.at("mem")))
+    for formula in formulas:
+        if names := sorted(_names(formula, "mem")):
+            yield Overridden(names=names, **dict(formula.at("mem")))

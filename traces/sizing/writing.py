@@ -60,27 +60,27 @@ class SizeWriter(Repairer):
     def _own_definition(self, entry: Entry) -> Definition | None:
         files = self.config.files
         with_rules = [files.index(self.config.last(rule).file or "") for rule in self.config.rules_of(entry)]
-        own = [held for held in self.config.layers(entry) if held.key == entry.key and held.file in self.own]
-        late = [held for held in own if files.index(held.file or "") >= max(with_rules, default=0)]
-        best = max(late, key=lambda held: self._sizes_in[held.file], default=None)
+        own = [each for each in self.config.layers(entry) if each.key == entry.key and each.file in self.own]
+        late = [definition for definition in own if files.index(definition.file or "") >= max(with_rules, default=0)]
+        best = max(late, key=lambda definition: self._sizes_in[definition.file], default=None)
         others = (other for other in self.config.entries if other is not entry)
         if not best or not self._sizes_in[best.file] or any(self._inherits(other, entry) for other in others):
             return None
         return best
 
     def _inherits(self, heir: Entry, entry: Entry) -> bool:
-        return heir.kind == entry.kind and any(held.key == entry.key for held in self.config.layers(heir))
+        return heir.kind == entry.kind and any(definition.key == entry.key for definition in self.config.layers(heir))
 
     @cached_property
     def _sizes_in(self) -> Counter[str | None]:
         """The admin looks for it where other tools are sized, and not in a table of scores."""
-        tools = (held for held in self.config.definitions if held.kind == "tools")
-        return Counter(held.file for held in tools if held.fields.keys() & {"mem", "cores"})
+        tools = (definition for definition in self.config.definitions if definition.kind == "tools")
+        return Counter(definition.file for definition in tools if definition.fields.keys() & {"mem", "cores"})
 
     def _in_entry(self, entry: Definition, tool: ToolSizing) -> None:
         text, line = self._place(entry)
         before = list(text.lines)
-        rules = (held for held in self.config.definitions if held.rule == RULE)
+        rules = (definition for definition in self.config.definitions if definition.rule == RULE)
         try:
             if earlier := next((rule for rule in rules if (rule.file, rule.key) == (entry.file, entry.key)), None):
                 text.remove_block(self._place(earlier)[1])

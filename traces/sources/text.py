@@ -39,7 +39,7 @@ def check_yaml_size(name: str, text: str) -> None:
             anchor = getattr(event, "anchor", None)
             line = event.start_mark.line + 1 if event.start_mark else None
             if isinstance(event, yaml.AliasEvent):
-                if any(anchor == held for held, _ in open_nodes):
+                if any(anchor == open_anchor for open_anchor, _ in open_nodes):
                     raise bad_input(f"The alias *{anchor} stands inside its own anchor.", name, line)
                 nodes += sizes.get(anchor or "", 1)
             elif isinstance(event, yaml.ScalarEvent):

@@ -118,7 +118,7 @@ def _from_galaxy(name: str, panel: list[Any]) -> ToolList:
             versions[0] = "/".join(parts[5:])
             parts = parts[:5]
         tools.setdefault("/".join(parts), []).extend(str(version).strip() for version in versions if _is_id(version))
-    return ToolList(name=name, form="galaxy", tools={stem: sorted(set(held)) for stem, held in tools.items()})
+    return ToolList(name=name, form="galaxy", tools={stem: sorted(set(versions)) for stem, versions in tools.items()})
 
 
 def _tools_in(name: str, panel: list[Any]) -> Iterator[dict[str, Any]]:

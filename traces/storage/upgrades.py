@@ -73,7 +73,7 @@ def current_version() -> int:
 
 
 def are_due(shape: Any, version: int) -> bool:
-    return any(_steps(held, version) for held in types_within(shape))
+    return any(_steps(inner, version) for inner in types_within(shape))
 
 
 def upgraded(shape: Any, data: Any, version: int) -> Any:
@@ -101,8 +101,8 @@ def upgraded(shape: Any, data: Any, version: int) -> Any:
 def _upgraded_document(shape: type[BaseModel], data: Any, version: int) -> Any:
     for step in _steps(shape, version):
         data = step(data)
-    held = _annotations(shape)
-    return data | {name: upgraded(held[name], data[name], version) for name in data if name in held}
+    annotations = _annotations(shape)
+    return data | {name: upgraded(annotations[name], data[name], version) for name in data if name in annotations}
 
 
 def _upgraded_sentence(data: Any, version: int) -> Any:
@@ -131,7 +131,7 @@ def types_within(shape: Any) -> frozenset[type[BaseModel]]:
         document = pending.pop()
         if document not in found:
             found.add(document)
-            pending += [held for annotation in _annotations(document).values() for held in _named_in(annotation)]
+            pending += [inner for annotation in _annotations(document).values() for inner in _named_in(annotation)]
     return frozenset(found)
 
 

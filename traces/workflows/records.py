@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from traces.documents.decision import Decision, Question
 from traces.documents.installed import SiteFacts
+from traces.documents.recording import Answer, RecordingUse
 from traces.documents.records import Checked, LoadedConfig, Production, Record
-from traces.documents.tape import Answer, TapeUse
 from traces.documents.tpv import Tpv, is_before, pinned
 from traces.documents.trace import Trace
 from traces.engine import wheels
@@ -40,12 +40,16 @@ def assemble(config: LoadedConfig) -> importing.Imported:
     return imported
 
 
-def _replayed(engine: Engine, shape: type[A], records: Sequence[Record], tpv_version: str) -> list[tuple[A, TapeUse]]:
-    questions = [Question(job=record.as_job(), tape=record.tape) for record in records]
+def _replayed(
+    engine: Engine, shape: type[A], records: Sequence[Record], tpv_version: str
+) -> list[tuple[A, RecordingUse]]:
+    questions = [Question(job=record.as_job(), recording=record.recording) for record in records]
     replayed = []
     for record, decision in zip(records, list(engine.replay(shape, questions)), strict=True):
-        use = decision.tape_use or TapeUse(unanswered=0, unused=len(record.blocks), live=[])  # the engine was lost
-        decision.tape_use = None
+        use = decision.recording_use or RecordingUse(
+            unanswered=0, unused=len(record.blocks), live=[]
+        )  # the engine was lost
+        decision.recording_use = None
         if is_before(tpv_version, _EVALUATE_ONCE) and not is_before(engine.tpv.version, _EVALUATE_ONCE):
             use.unused -= use.repeats
         decision.exact = not (use.unanswered or use.unused or exactness.differing(record.decided, decision))

@@ -185,7 +185,7 @@ destinations:
 """
 
 
-def test_each_repair_mends_its_finding_and_brings_no_other(upload, signed_in):
+def test_each_repair_fixes_its_finding_and_brings_no_other(upload, signed_in):
     revision, client = upload(MISTAKES), signed_in("editor")
     page = f"{revision.get_absolute_url()}findings/"
     found = len(client.get(page).context["page"])

@@ -35,7 +35,7 @@ def rerun(client, trace, **changes):
     return client.post(url, form_values(client.get(url)) | changes, follow=True)
 
 
-def test_a_mistyped_variable_can_be_mended_or_taken_back_and_an_old_form_still_works(signed_in):
+def test_a_mistyped_variable_can_be_fixed_or_taken_back_and_an_old_form_still_works(signed_in):
     client = signed_in()
     first = finished(
         client, client.post("/upload/", {"site": "Lab", "files": file("a.yml.j2", "tools:\n  x: {{ body }}")})

@@ -91,7 +91,7 @@ def test_find_why_a_tool_gets_more_memory_than_the_sites_file_says(page):
 
 
 @needs_browser
-def test_take_a_cluster_offline_mend_what_breaks_and_export_the_patch(page, tmp_path):
+def test_take_a_cluster_offline_fix_what_breaks_and_export_the_patch(page, tmp_path):
     page.get_by_label("Site").get_by_text("Config", exact=True).click()
     page.get_by_role("link", name="Merged config").click()
     page.get_by_role("link", name="Destinations").first.click()

@@ -71,8 +71,8 @@ def test_the_nearest_miss_is_where_the_job_was_sent_however_many_limits_it_break
 )
 def test_a_destination_that_has_the_tag_offline_can_be_taken_offline(load, tags, accepted):
     config = load(offline(load, f"destinations:\n  d:\n    runner: x\n    scheduling:\n      {tags}\n")).config
-    held = config.tags(config.destinations[0])
-    assert (held.require, held.accept) == (["offline"], accepted)
+    destination_tags = config.tags(config.destinations[0])
+    assert (destination_tags.require, destination_tags.accept) == (["offline"], accepted)
 
 
 def test_heirs_that_go_offline_too_are_named(upload, signed_in):

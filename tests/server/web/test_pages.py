@@ -41,8 +41,8 @@ def test_an_upload_that_cannot_load_keeps_what_was_entered(signed_in):
     page = finished(client, client.post(f"{page.request['PATH_INFO']}retry/", {"keep": ["0", "1"], "answer-1": "7"}))
     assert "b.yml:2" in page.text
     assert "inherits: absent" in page.text
-    mended = {"keep": ["1", "0"], "text-1": "tools:\r\n  x: {mem: {{ size }}}"}
-    finished(client, client.post(f"{page.request['PATH_INFO']}retry/", mended))
+    fixed = {"keep": ["1", "0"], "text-1": "tools:\r\n  x: {mem: {{ size }}}"}
+    finished(client, client.post(f"{page.request['PATH_INFO']}retry/", fixed))
     revision = Revision.objects.get(retried_at=None)
     assert (revision.number, revision.message, revision.author) == (1, "First try", "editor")
     assert [(each.name, each.text[:20]) for each in contents.config_files(revision)] == [

@@ -40,10 +40,10 @@ class Mapping:
         self.world = World(self.job)
         if call.earlier:
             self.world.resubmitted(call.earlier[-1].resubmitted_to[0], copy.deepcopy(call.earlier_params or {}))
-        tape = watcher.question.tape
-        if tape and tape.resubmitted:
-            self.world.resubmitted(tape.resubmitted.environment, copy.deepcopy(tape.resubmitted.params))
-        if call.dropped_request is not None or (tape and not tape.has_resource_request):
+        recording = watcher.question.recording
+        if recording and recording.resubmitted:
+            self.world.resubmitted(recording.resubmitted.environment, copy.deepcopy(recording.resubmitted.params))
+        if call.dropped_request is not None or (recording and not recording.has_resource_request):
             self.world.resource_params = {}
         attempt = len(call.earlier) + 1
         self.recorded = recorded_code.for_question(watcher.question, attempt, steps) if mapper.has_steps else None

@@ -108,7 +108,7 @@ class Session:
             with output.captured(steps.note_output):
                 return self._call(call, watcher, steps, tries_blocks)
 
-        if question.tape:  # a block that waits for a live system here is still answered by the tape
+        if question.recording:  # a block that waits for a live system here is still answered by the recording
             replay = last(Call())
             return last(Call(), tries_blocks=False) if replay.over_limit else replay
         call = resubmissions.last_call(question.job, earlier, self.own_targets)

@@ -56,7 +56,7 @@ def _parameter_for(argument: ast.expr, call: ast.Call, nodes: list[ast.AST]) -> 
         return ""
     match defined:
         case [ast.FunctionDef(args=ast.arguments(posonlyargs=[], args=parameters), decorator_list=[])]:
-            return next((held.arg for given, held in zip(call.args, parameters, strict=False) if given is argument), "")
+            return next((each.arg for given, each in zip(call.args, parameters, strict=False) if given is argument), "")
     return ""
 
 

@@ -61,7 +61,7 @@ def _rules(side: Side, entry: Entry) -> dict[str, Any]:
 def _rest(side: Side, entry: Entry, found: Altered) -> str:
     differing = {f"tags.{tag}" for tag in found.tags}
     values = [item for item in side.config.values(entry).items() if item[0] not in differing]
-    return repr((values, [text for held in side.config.layers(entry) for text in side.unknown(held)]))
+    return repr((values, [text for definition in side.config.layers(entry) for text in side.unknown(definition)]))
 
 
 def _is_looser(limit: str, was: Any, now: Any) -> bool:

@@ -19,18 +19,26 @@ class Side:
         self._of_definition = cache(self._definition)
 
     def _definition(self, index: int) -> str:
-        held = self.config.definitions[index]
-        values = [(name, written.value) for name, written in held.fields.items()]
+        definition = self.config.definitions[index]
+        values = [(name, written.value) for name, written in definition.fields.items()]
         # A handle may be a line number, and so name another rule on the other side.
-        is_skipped = bool(self._skipped & {held.handle if held.rule else "", *held.rank_handles})
-        return repr((held.key, held.rule if held.named else None, values, is_skipped, list(self.unknown(held))))
+        is_skipped = bool(self._skipped & {definition.handle if definition.rule else "", *definition.rank_handles})
+        return repr(
+            (
+                definition.key,
+                definition.rule if definition.named else None,
+                values,
+                is_skipped,
+                list(self.unknown(definition)),
+            )
+        )
 
-    def unknown(self, held: Definition) -> Iterator[str]:
+    def unknown(self, definition: Definition) -> Iterator[str]:
         """TPV heeds some fields that it does not know, such as `runner` on a tool."""
-        whole = self._texts.get(held.file or "", "")
-        if held.has_unlisted_fields:
+        whole = self._texts.get(definition.file or "", "")
+        if definition.has_unlisted_fields:
             yield sha256(whole.encode()).hexdigest()
-        for field in held.unknown:
+        for field in definition.unknown:
             lines = whole.split("\n")
             text = "\n".join(lines[field.line - 1 : block_end(lines, field.line)]) if field.line <= len(lines) else "*"
             yield whole if "*" in text else text  # an alias may lead anywhere
@@ -51,16 +59,16 @@ class Side:
 
     def may_require(self, entry: Entry, tag: str) -> bool:
         """By what is written on it or on its rules, code aside."""
-        definitions = [held for holder in self.config.with_rules(entry) for held in self.config.layers(holder)]
-        written = (held.fields.get(f"tags.{tag}") for held in definitions)
+        definitions = [each for holder in self.config.with_rules(entry) for each in self.config.layers(holder)]
+        written = (definition.fields.get(f"tags.{tag}") for definition in definitions)
         if any(field and field.value == "require" for field in written):
             return True
-        return any(held.has_unlisted_fields or tag in "".join(self.unknown(held)) for held in definitions)
+        return any(each.has_unlisted_fields or tag in "".join(self.unknown(each)) for each in definitions)
 
     def always_ranks_by_code(self) -> bool:
         """If not, tag scores set the order, and every tag of a destination counts towards them."""
         default = self.config.by_key.get(("tools", self.config.default or ""))
         if not (default and self.config.values(default).get("rank")):
             return False
-        ranks = (held for held in self.config.definitions if "rank" in held.fields)
-        return all(held.fields["rank"].value and not self._skipped & set(held.rank_handles) for held in ranks)
+        ranks = (definition for definition in self.config.definitions if "rank" in definition.fields)
+        return all(each.fields["rank"].value and not self._skipped & set(each.rank_handles) for each in ranks)

@@ -59,5 +59,5 @@ class SentenceField(models.TextField):
         return stored.write(OneSentence(text=value)) if message_of(value) else super().get_prep_value(value)
 
     def from_db_value(self, value: str | None, expression: Any, connection: Any) -> str | None:
-        held = (value or "").encode()  # an outer join gives NULL
-        return stored.read(OneSentence, held).text if stored.has_version(held) else value
+        encoded = (value or "").encode()  # an outer join gives NULL
+        return stored.read(OneSentence, encoded).text if stored.has_version(encoded) else value

@@ -14,9 +14,9 @@ class RunWithResult(ForwardOneToOneDescriptor):  # type: ignore[type-arg]
     """Reads the run, and in the same query the fields of the row that were still empty."""
 
     def get_object(self, instance: models.Model) -> Any:
-        held = vars(instance)
-        empty = [name for name in _columns(instance) if name in held and not held[name]]
-        rows = type(instance)._base_manager.filter(pk=instance.pk, run=held["run_id"])
+        attributes = vars(instance)
+        empty = [name for name in _columns(instance) if name in attributes and not attributes[name]]
+        rows = type(instance)._base_manager.filter(pk=instance.pk, run=attributes["run_id"])
         again: Any = rows.select_related("run").only("run", *empty).first()
         if again is None:  # not saved yet, or deleted meanwhile
             return super().get_object(instance)

@@ -60,14 +60,14 @@ def _from_yaml(name: str, text: str) -> Written:
         if execution := mapping(conf.get("execution")):
             break
 
-    def items(held: Any, *path: str) -> list[Item]:
+    def items(section: Any, *path: str) -> list[Item]:
         found = []
-        for key, value in enumerate(held) if isinstance(held, list) else mapping(held).items():
+        for key, value in enumerate(section) if isinstance(section, list) else mapping(section).items():
             settings = mapping(value)
             place = (*nesting, *path, key)
             lines = {setting: line_of(*place, setting) for setting in settings}
             lines |= {setting: line_of(*place, "params", setting) for setting in mapping(settings.get("params"))}
-            item_id = settings.get("id") if isinstance(held, list) else key
+            item_id = settings.get("id") if isinstance(section, list) else key
             found.append(Item(str(item_id), settings, line_of(*place), lines))
         return found
 

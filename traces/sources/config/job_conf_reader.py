@@ -110,16 +110,16 @@ class Reading:
         keys = [key for key in LISTS if settings.get(key)]
         if not keys:
             return
-        held = settings[keys[-1]]
+        setting = settings[keys[-1]]
         line = item.lines.get(keys[-1])
         self.sources[item.id] = []
         if len(keys) > 1:
             raise bad_input(
                 f"{item.id} has both tpv_config_files and tpv_configs. TPV takes only one.", self.upload, line
             )
-        if isinstance(held, str):
-            held = held.split(",")
-        sources = held if isinstance(held, list) else [held]
+        if isinstance(setting, str):
+            setting = setting.split(",")
+        sources = setting if isinstance(setting, list) else [setting]
         if not all(isinstance(source, str | dict) for source in sources):
             raise bad_input(f"{item.id} must list paths, URLs or mappings.", self.upload, line)
         for source in sources:

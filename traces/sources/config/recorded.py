@@ -50,12 +50,12 @@ def _name(source: str) -> str:
 
 def _inline(file: LoadedFile) -> dict[str, Any]:
     try:
-        held = json.loads(file.text)
+        parsed = json.loads(file.text)
     except (ValueError, RecursionError):
-        held = None
-    if not isinstance(held, dict):
+        parsed = None
+    if not isinstance(parsed, dict):
         raise bad_input("The recorded config has a part within the job_conf that is no mapping.")
-    return held
+    return parsed
 
 
 def _as_yaml(data: Any) -> str:

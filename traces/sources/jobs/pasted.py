@@ -85,8 +85,8 @@ def _literal(text: str) -> Any:
 def _tags(text: str) -> list[Tags]:
     found = []
     for lists in _TAGS.findall(text):
-        held = [[_word(tag) for tag in re.findall(r"'([^']*)'", names)] for names in lists]
-        found.append(Tags(**dict(zip(CATEGORIES, held, strict=True))))
+        tag_lists = [[_word(tag) for tag in re.findall(r"'([^']*)'", names)] for names in lists]
+        found.append(Tags(**dict(zip(CATEGORIES, tag_lists, strict=True))))
     return found
 
 

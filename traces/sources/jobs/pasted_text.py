@@ -75,8 +75,8 @@ def _from_yaml(name: str, lines: list[str], start: int) -> list[Pasted]:
     try:
         steps = [
             Step(str(phase), f"{step['message']}\n{step.get('detail', '')}".strip())
-            for phase, held in phases.items()
-            for step in held
+            for phase, logged in phases.items()
+            for step in logged
         ]
     except (AttributeError, KeyError, TypeError) as error:
         raise bad_input("`phases` does not hold TPV's steps.", name, start + 1) from error

@@ -81,8 +81,8 @@ def _lacks_unit(cell: Any) -> bool:
 
 def _object(cell: Any) -> dict[str, Any]:
     """A column of that name may also be a remark."""
-    held = json.loads(cell) if isinstance(cell, str) and cell.startswith("{") else cell
-    return held if isinstance(held, dict) else {}
+    parsed = json.loads(cell) if isinstance(cell, str) and cell.startswith("{") else cell
+    return parsed if isinstance(parsed, dict) else {}
 
 
 def _number(column: str, cell: str, separator: str) -> float:

@@ -104,12 +104,12 @@ class Inventory:
             return list(self.hosts)
         if group in above:
             raise bad_input(f"In the inventory, the group {group} is its own child.")
-        held = self.groups[group]
-        below = (host for child in held.children for host in self.members(child, (*above, group)))
-        return list(dict.fromkeys([*held.hosts, *below]))
+        own = self.groups[group]
+        below = (host for child in own.children for host in self.members(child, (*above, group)))
+        return list(dict.fromkeys([*own.hosts, *below]))
 
     def _depth(self, group: str) -> int:
-        parents = (name for name, held in self.groups.items() if group in held.children and name != "all")
+        parents = (name for name, each in self.groups.items() if group in each.children and name != "all")
         return 1 + max(map(self._depth, parents), default=0)
 
     def groups_of(self, host: str) -> list[str]:

@@ -159,18 +159,18 @@ class Server:
     def _from_variable(self, scope: Scope, keys: list[str]) -> ConfigFile | None:
         try:
             with lacks.noting() as lacked:
-                held: Any = scope.variable(keys[0])
+                current: Any = scope.variable(keys[0])
             for key in keys[1:]:
-                held = held.get(key) if isinstance(held, dict) else None
-            held = lacks.for_use(held)
-            if not held or held is missing or not isinstance(held, dict):
+                current = current.get(key) if isinstance(current, dict) else None
+            current = lacks.for_use(current)
+            if not current or current is missing or not isinstance(current, dict):
                 return None
             lacks.notes.get().add(lacked)
-            text = texts.to_nice_yaml(held)  # as the role writes it, which sorts the keys
+            text = texts.to_nice_yaml(current)  # as the role writes it, which sorts the keys
         except Exception as error:
             layer = scope.layer_of(keys[0])
             raise rendering.failure(layer.file if layer and layer.file else keys[0], error) from error
-        path, _ = lacks.paths.get(id(held), (".".join(keys), None))
+        path, _ = lacks.paths.get(id(current), (".".join(keys), None))
         layer = scope.layer_of(path.partition(".")[0])
         file = self.files.read(layer.file) if layer and layer.file else None
         lines = lines_by_key(text, file.text, path.split(".")) if file else []

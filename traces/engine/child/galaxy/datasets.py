@@ -103,8 +103,8 @@ class HistoryDatasetAssociation(_Sized):
         )
 
     def get_dbkey(self) -> Any:
-        held = self.metadata.dbkey
-        first = next(iter(held), None) if isinstance(held, list) else held
+        stored = self.metadata.dbkey
+        first = next(iter(stored), None) if isinstance(stored, list) else stored
         return "?" if first is None else first
 
     @property

@@ -69,9 +69,9 @@ class Params(dict[str, Any]):
 
 def _references(value: Any) -> list[dict[str, Any]]:
     """Galaxy stores a data parameter as {"values": [{"src": "hda", "id": 7}]}."""
-    held = value.get("values") if isinstance(value, dict) else None
-    is_data = isinstance(held, list) and all(isinstance(item, dict) and "src" in item for item in held)
-    return list(held) if is_data and held else []
+    entries = value.get("values") if isinstance(value, dict) else None
+    is_data = isinstance(entries, list) and all(isinstance(item, dict) and "src" in item for item in entries)
+    return list(entries) if is_data and entries else []
 
 
 def _data_paths(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, list[dict[str, Any]]]]:
@@ -135,17 +135,17 @@ class Parameters:
     def _written_inputs(self) -> dict[str, Any]:
         accounted = {name for path in self._stored for name in (path, *self._numbered(path))}
         return {
-            name: held if len(held) > 1 or name in self._multiple else held[0]
-            for name, held in self._named.items()
+            name: named_value if len(named_value) > 1 or name in self._multiple else named_value[0]
+            for name, named_value in self._named.items()
             if name not in accounted
         }
 
     def input_datasets(self) -> list[StandIn]:
         associations: list[StandIn] = []
-        for name, held in self._named.items():
-            rows = [(name, dataset) for dataset in held]
+        for name, named_value in self._named.items():
+            rows = [(name, dataset) for dataset in named_value]
             if isinstance(self._written.get(name), list):
-                rows = [rows[0], *((f"{name}{number}", dataset) for number, dataset in enumerate(held, 1))]
+                rows = [rows[0], *((f"{name}{number}", dataset) for number, dataset in enumerate(named_value, 1))]
             for row_name, dataset in rows:
                 shown = given_or(row_name if name in self._given_names else None, row_name)
                 associations.append(datasets.JobToInputDatasetAssociation("job input", name=shown, dataset=dataset))
@@ -160,14 +160,14 @@ class Parameters:
 
     def _with_inputs(self) -> dict[str, Any]:
         values = copy.deepcopy(self._job.params)
-        for path, held in self._written.items():
+        for path, written in self._written.items():
             *groups, name = path.split("|")
             node = values
             prefix = ""
             for group in groups:
                 node = self._group(node, prefix, group)
                 prefix += f"{group}|"
-            listed = held if isinstance(held, list) else [held]
+            listed = written if isinstance(written, list) else [written]
             node[name] = {"values": [{"id": dataset._id, "src": "hda"} for dataset in listed]}
         return values
 

@@ -34,8 +34,8 @@ class StandIn:
         self._label = label
         self._invented: dict[str, Invented] = {}
         for name, value in attributes.items():
-            held = self._invented if isinstance(value, Invented) else self.__dict__
-            held[name] = value
+            store = self._invented if isinstance(value, Invented) else self.__dict__
+            store[name] = value
 
     def __getattr__(self, name: str) -> Any:
         if name in ("_label", "_invented"):  # asked of a half-made copy

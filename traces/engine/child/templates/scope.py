@@ -140,8 +140,8 @@ class Scope:
 def _with_part(whole: Any, keys: list[str], part: Any) -> Any:
     if not keys:
         return part
-    held = whole if isinstance(whole, dict) else {}
-    return held | {keys[0]: _with_part(held.get(keys[0]), keys[1:], part)}
+    mapping = whole if isinstance(whole, dict) else {}
+    return mapping | {keys[0]: _with_part(mapping.get(keys[0]), keys[1:], part)}
 
 
 @lru_cache(maxsize=8192)

@@ -88,12 +88,12 @@ def extract(environment: Environment, key: Any, container: Any, morekeys: Any = 
 def subelements(parents: Any, path: str | list[str], skip_missing: bool = False) -> list[list[Any]]:
     pairs = []
     for parent in parents.values() if isinstance(parents, Mapping) else parents:
-        held = parent
+        current = parent
         for key in path.split(".") if isinstance(path, str) else path:
-            held = held[key] if key in held or not skip_missing else []
-        if not isinstance(held, list | Undefined):
+            current = current[key] if key in current or not skip_missing else []
+        if not isinstance(current, list | Undefined):
             raise ValueError(f"subelements needs a list at {path}")
-        pairs += [[parent, child] for child in held]
+        pairs += [[parent, child] for child in current]
     return pairs
 
 

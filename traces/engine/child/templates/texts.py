@@ -93,8 +93,8 @@ def path_join(parts: Any) -> str:
 
 
 def urlsplit(url: Any, query: str = "") -> Any:
-    held = urllib.parse.urlsplit(str(url))
-    parts = {name: getattr(held, name) for name in _URL_PARTS}
+    split = urllib.parse.urlsplit(str(url))
+    parts = {name: getattr(split, name) for name in _URL_PARTS}
     return parts[query] if query else parts
 
 

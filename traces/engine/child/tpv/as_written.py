@@ -110,7 +110,7 @@ class AsWritten:
     def _merged(self, tpv_version: str) -> Config:
         rules: dict[tuple[int, ...], int] = {}
         entries = []
-        for kind, key in sorted(self._own, key=lambda held: (*ENTRY_KINDS, "global").index(held[0])):
+        for kind, key in sorted(self._own, key=lambda pair: (*ENTRY_KINDS, "global").index(pair[0])):
             every = [*self._layers(kind, self.default or ""), *self._layers(kind, key)]
             layers = list(dict.fromkeys(reversed(every)))[::-1]
             own = [rules.setdefault(stack, len(rules)) for stack in self.rule_stacks(layers)]

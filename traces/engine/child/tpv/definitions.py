@@ -35,13 +35,13 @@ class FileReader:
 
     def _read_globals(self, config: Any) -> None:
         node = self.root.get("global") or {}
-        held = config.global_config
-        values = {"default_inherits": held.default_inherits} if held.default_inherits else {}
-        values |= {f"context.{name}": value for name, value in held.context.items()}
-        if SERIES.has_pools and held.resource_pool_store:
-            store = held.resource_pool_store.model_dump(by_alias=True)
+        global_config = config.global_config
+        values = {"default_inherits": global_config.default_inherits} if global_config.default_inherits else {}
+        values |= {f"context.{name}": value for name, value in global_config.context.items()}
+        if SERIES.has_pools and global_config.resource_pool_store:
+            store = global_config.resource_pool_store.model_dump(by_alias=True)
             values |= {f"resource_pool_store.{name}": value for name, value in store.items()}
-        unknown = self._unknown(config, self.root) + self._unknown(held, node)
+        unknown = self._unknown(config, self.root) + self._unknown(global_config, node)
         if values or unknown:
             line = line_of(self.root, "global") or 1
             written = self._written(fields.plain(values), node, line)

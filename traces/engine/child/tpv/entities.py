@@ -58,7 +58,7 @@ def wanted_tags(job: Any) -> Tags:
 
 def wanted_tag_pairs(job: Any) -> list[tuple[str, str]]:
     """Each tag with its category, in an order that does not depend on the config's."""
-    return sorted((tag, category) for category, held in vars(job.tpv_tags).items() for tag in held or ())
+    return sorted((tag, category) for category, names in vars(job.tpv_tags).items() for tag in names or ())
 
 
 def offered_tags(destination: Any) -> Tags:
@@ -83,8 +83,8 @@ def ignored_fields(rule: Any) -> list[str]:
     return sorted(flatten(rule).keys() - {"if", "fail" if rule.fail else "execute"})
 
 
-def tags(held: Any) -> Tags:
-    return Tags(**{name: [text(tag) for tag in getattr(held, name) or []] for name in CATEGORIES})
+def tags(tag_set: Any) -> Tags:
+    return Tags(**{name: [text(tag) for tag in getattr(tag_set, name) or []] for name in CATEGORIES})
 
 
 def flatten(entity: Any, *, as_job: bool = False) -> dict[str, Any]:
@@ -92,22 +92,22 @@ def flatten(entity: Any, *, as_job: bool = False) -> dict[str, Any]:
 
     `as_job` takes the job's tags from a destination that has been combined with a job.
     """
-    held = vars(entity)
+    attributes = vars(entity)
     names = _SCALARS | _RULE_SCALARS if isinstance(entity, Rule) else _SCALARS
-    fields = {name: held[attribute] for attribute, name in names.items() if held.get(attribute) is not None}
+    fields = {name: attributes[attribute] for attribute, name in names.items() if attributes.get(attribute) is not None}
     for name in ("params", "context", "resubmit"):
-        if isinstance(held[name], Mapping):
-            fields |= {f"{name}.{key}": value for key, value in held[name].items()}
+        if isinstance(attributes[name], Mapping):
+            fields |= {f"{name}.{key}": value for key, value in attributes[name].items()}
     if isinstance(entity.env, list):
         fields |= {f"env.{env_name(item)}": env_value(item) for item in entity.env if isinstance(item, Mapping)}
-    scheduling = entity.tpv_tags if as_job else held.get("tpv_dest_tags", entity.tpv_tags)
+    scheduling = entity.tpv_tags if as_job else attributes.get("tpv_dest_tags", entity.tpv_tags)
     fields |= {f"tags.{tag}": name for name in CATEGORIES for tag in getattr(scheduling, name) or []}
     if isinstance(entity, Destination):
         # An empty list replaces the parent's handler tags, so it counts as set.
         fields["handler_tags"] = entity.handler_tags
         if entity.dest_name not in (None, entity.id):
             fields["destination_name_override"] = entity.dest_name
-    if "oversize" in held:  # a pool
+    if "oversize" in attributes:  # a pool
         fields |= {f"oversize.{key}": value for key, value in entity.oversize.model_dump(exclude_unset=True).items()}
         if "fail_open" in entity.model_fields_set:
             fields["fail_open"] = entity.fail_open

@@ -6,7 +6,7 @@ from typing import Any, Literal, NewType, Protocol
 
 from traces.documents.config import Kind
 from traces.documents.decision import Question
-from traces.documents.tape import BlockOutcome
+from traces.documents.recording import BlockOutcome
 
 # One of TPV's entries or rules. Outside the adapter, it is read only through `entities.py` and `origins.py`.
 Entity = NewType("Entity", object)

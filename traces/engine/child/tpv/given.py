@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from traces.documents.tape import CANDIDATE
+from traces.documents.recording import CANDIDATE
 from traces.engine.child import fields
 from traces.engine.child.tpv import entities
 from traces.engine.child.tpv.outcomes import CANDIDATES, ENTITY_NAMES
@@ -63,12 +63,12 @@ def _constant_key(node: ast.AST) -> tuple[ast.AST, str] | None:
     """For `x.params["a"]` and `x.params.get("a")`: the node of `x.params`, and ".a"."""
     match node:
         case (
-            ast.Subscript(value=ast.Attribute() as held, slice=ast.Constant(value=key))
+            ast.Subscript(value=ast.Attribute() as attribute, slice=ast.Constant(value=key))
             | ast.Call(
-                func=ast.Attribute(value=ast.Attribute() as held, attr="get"), args=[ast.Constant(value=key), *_]
+                func=ast.Attribute(value=ast.Attribute() as attribute, attr="get"), args=[ast.Constant(value=key), *_]
             )
-        ) if held.attr in _KEYED:
-            return held, f".{key!s}"
+        ) if attribute.attr in _KEYED:
+            return attribute, f".{key!s}"
     return None
 
 
@@ -137,12 +137,12 @@ def given_to(code: str, is_template: bool, context: dict[str, Any]) -> dict[str,
             sections: dict[str, dict[str, Any]] = {}
             for field, value in mentions.of(context[name]).items():
                 sections.setdefault(field.partition(".")[0], {})[field] = value
-            given |= {f"{name}.{section}": _digest(held) for section, held in sections.items()}
+            given |= {f"{name}.{section}": _digest(section_value) for section, section_value in sections.items()}
         elif name == CANDIDATES:
-            given |= {f"{CANDIDATE}{entities.id_or(held, '')}": _digest(mentions.of(held)) for held in context[name]}
+            given |= {f"{CANDIDATE}{entities.id_or(each, '')}": _digest(mentions.of(each)) for each in context[name]}
         elif name == "mapper":
             destinations = context[name].destinations
-            given["mapper.destinations"] = _digest({key: mentions.of(held) for key, held in destinations.items()})
+            given["mapper.destinations"] = _digest({key: mentions.of(each) for key, each in destinations.items()})
         else:
             given[name] = _digest(context[name])
     return given

@@ -122,21 +122,21 @@ def _invalid(
         for (found, field), causes in by_place.items():
             cause = " or ".join(dict.fromkeys(causes)).replace(" or Input should be", " or")
             subject = f"`{field}` of {owner}" if field else owner
-            message = f"{subject}: {cause.replace('Input ', 'it ')}.{_way_to_mend(node, field)}"
+            message = f"{subject}: {cause.replace('Input ', 'it ')}.{_way_to_fix(node, field)}"
             yield Problem(file=name, line=found, message=fields.text(message))
     except (TypeError, ValueError) as error:
         yield Problem(file=name, line=line, message=fields.text(f"{owner}: {error}."))
 
 
-def _way_to_mend(node: Mapping[str, Any], field: str) -> str:
+def _way_to_fix(node: Mapping[str, Any], field: str) -> str:
     """For what TPV 2 let pass."""
-    held = node.get(field)
+    written = node.get(field)
     if field == "if" and "match" in node:
         return " Rename `match` to `if`."
-    if field in node and held is None:
+    if field in node and written is None:
         return f" It is empty: take `{field}:` out."
-    if field == "scheduling" and isinstance(held, Mapping):
-        tags = (tag for listed in held.values() if isinstance(listed, list) for tag in listed)
+    if field == "scheduling" and isinstance(written, Mapping):
+        tags = (tag for listed in written.values() if isinstance(listed, list) for tag in listed)
         return next((f" Put {tag} in quotes." for tag in tags if isinstance(tag, int | float)), "")
     return ""
 

@@ -87,15 +87,15 @@ class LoadedConfig:
         return [*problems, *load_errors.code_problems(self.definitions[start:], TPVConfigLoader({}).compile_code_block)]
 
     def entry_with_key(self, kind: str | None, key: str | None) -> Definition | None:
-        own = (held for held in reversed(self.definitions) if (held.kind, held.key, held.rule) == (kind, key, None))
+        own = (each for each in reversed(self.definitions) if (each.kind, each.key, each.rule) == (kind, key, None))
         return next(own, None)
 
     def describe(self, mapper: Any) -> Config:
-        held = self.loader.config
+        loaded = self.loader.config
         rules: dict[tuple[int, ...], int] = {}
         entries = []
         for kind in ENTRY_KINDS:
-            of_kind = entities.of_kind(held, kind)
+            of_kind = entities.of_kind(loaded, kind)
             defaults = [] if kind == "pools" else _defaults(mapper, of_kind, kind)
             for key, entity in of_kind.items():
                 merged = mapper.inherit_entities([*defaults, entity])
@@ -115,7 +115,7 @@ class LoadedConfig:
         return Config(
             tpv_version=TPV_VERSION,
             files=list(self.lines),
-            default=held.global_config.default_inherits,
+            default=loaded.global_config.default_inherits,
             definitions=self.definitions,
             rules=[documents.Rule(name=self.definitions[stack[-1]].rule or "", layers=list(stack)) for stack in rules],
             entries=entries,

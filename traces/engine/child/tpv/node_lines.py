@@ -37,13 +37,13 @@ def field_lines(node: Any) -> dict[str, int | None]:
     lines = {str(name): line_of(node, name) for name in node}
     lines |= {field: lines.get(name) for field, name in _WRITTEN_AS.items()}
     for name in ("params", "context", "resubmit", "env", "oversize", "resource_pool_store"):
-        held = node.get(name)
-        if isinstance(held, Mapping):
-            lines |= {f"{name}.{key}": line_of(held, key) for key in held}
-        elif name == "env" and isinstance(held, list):
-            lines |= {f"env.{env_name(item)}": line_of(held, index) for index, item in enumerate(held)}
+        child = node.get(name)
+        if isinstance(child, Mapping):
+            lines |= {f"{name}.{key}": line_of(child, key) for key in child}
+        elif name == "env" and isinstance(child, list):
+            lines |= {f"env.{env_name(item)}": line_of(child, index) for index, item in enumerate(child)}
     scheduling = node.get("scheduling") or {}
     for category in CATEGORIES:
-        held = scheduling.get(category) or []
-        lines |= {f"tags.{tag}": line_of(held, index) for index, tag in enumerate(held)}
+        child = scheduling.get(category) or []
+        lines |= {f"tags.{tag}": line_of(child, index) for index, tag in enumerate(child)}
     return lines

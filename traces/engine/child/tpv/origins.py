@@ -33,8 +33,8 @@ SECURE_DEFAULT = Layer(Definition(kind="destinations", key="TPV's secure default
 
 
 def layers(entity: Any) -> tuple[Layer, ...]:
-    held: tuple[Layer, ...] = entity.__dict__.get(KEY, ())
-    return held
+    own_layers: tuple[Layer, ...] = entity.__dict__.get(KEY, ())
+    return own_layers
 
 
 def add(entity: Any, layer: Layer) -> None:
@@ -54,14 +54,16 @@ def definition_of(entity: Any, field: str) -> Definition | None:
 
 def handle(rule: Any) -> str:
     """How admins refer to a rule. TPV numbers those without an id from a counter that any edit shifts."""
-    held = layers(rule)
-    return held[-1].definition.place if held and not held[-1].definition.named else fields.text(rule.id)
+    own_layers = layers(rule)
+    return (
+        own_layers[-1].definition.place if own_layers and not own_layers[-1].definition.named else fields.text(rule.id)
+    )
 
 
 def lasting_name(rule: Any) -> str:
     """Return a name for a rule that survives edits elsewhere in its file."""
-    held = layers(rule)
-    definition = held[-1].definition if held else None
+    own_layers = layers(rule)
+    definition = own_layers[-1].definition if own_layers else None
     return f"{definition.key}:{definition.rule}" if definition and not definition.named else fields.text(rule.id)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from tpv.core import entities as tpv_entities
 
-from traces.documents.tape import CANDIDATE, Alteration, BlockOutcome, Raised
+from traces.documents.recording import CANDIDATE, Alteration, BlockOutcome, Raised
 from traces.engine.child import fields
 from traces.engine.child.galaxy.modules import JobMappingException, JobNotReadyException
 from traces.engine.child.tpv import entities
@@ -28,7 +28,7 @@ def targets(code: str, context: dict[str, Any]) -> dict[str, Any]:
     """The entities that this code could change."""
     found = {name: context[name] for name in ENTITY_NAMES if name in code and name in context}
     if CANDIDATES in code:
-        found |= {f"{CANDIDATE}{entities.id_or(held, '')}": held for held in context.get(CANDIDATES, ())}
+        found |= {f"{CANDIDATE}{entities.id_or(candidate, '')}": candidate for candidate in context.get(CANDIDATES, ())}
     return found
 
 
@@ -42,13 +42,13 @@ def with_copies(code: str, context: dict[str, Any]) -> dict[str, Any]:
 
 
 def state(code: str, context: dict[str, Any]) -> dict[str, Any]:
-    return {name: entities.flatten(held) for name, held in targets(code, context).items() if entities.is_entity(held)}
+    return {name: entities.flatten(each) for name, each in targets(code, context).items() if entities.is_entity(each)}
 
 
 def alter(outcome: BlockOutcome, code: str, context: dict[str, Any]) -> None:
-    held = targets(code, context) if outcome.changes else {}
+    by_name = targets(code, context) if outcome.changes else {}
     for change in outcome.changes:
-        if entities.is_entity(entity := held.get(change.target)):
+        if entities.is_entity(entity := by_name.get(change.target)):
             _alter(entity, change)
 
 
@@ -72,7 +72,7 @@ def value_of(outcome: BlockOutcome, context: dict[str, Any], is_ranking: bool) -
         raise _exception(outcome.raised)
     if not is_ranking:
         return copy.deepcopy(outcome.value)
-    known = context["mapper"].destinations | {held.id: held for held in context[CANDIDATES]}
+    known = context["mapper"].destinations | {candidate.id: candidate for candidate in context[CANDIDATES]}
     return [known[name] for name in ranked_ids(outcome) if name in known]
 
 
@@ -102,7 +102,7 @@ def is_same(outcome: BlockOutcome, value: Any, error: Exception | None, is_ranki
         return False
     if is_ranking:
         recorded = ranked_ids(outcome)
-        ranked = [entities.id_or(held, None) for held in value]
+        ranked = [entities.id_or(candidate, None) for candidate in value]
         return (ranked[: len(recorded)] if outcome.is_partial else ranked) == recorded
     if isinstance(outcome.value, bool):
         return bool(value) == outcome.value

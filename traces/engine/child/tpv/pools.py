@@ -37,10 +37,10 @@ def store_for(job: Job) -> Any:
         return store
     unlimited = resource_pool.Budget()
     for pool, usage in job.facts.pools.items():
-        held = [(resource_pool.ResourceUsage(usage.cores, usage.mem, usage.gpus), resource_pool.NORMAL)]
-        held += [(resource_pool.ResourceUsage(), resource_pool.OVERSIZE)] * usage.oversize_jobs
-        for number, (request, kind) in enumerate(held, 1):
-            admission = resource_pool.PoolAdmission(pool, request, kind, unlimited, len(held), False, set())
+        usages = [(resource_pool.ResourceUsage(usage.cores, usage.mem, usage.gpus), resource_pool.NORMAL)]
+        usages += [(resource_pool.ResourceUsage(), resource_pool.OVERSIZE)] * usage.oversize_jobs
+        for number, (request, kind) in enumerate(usages, 1):
+            admission = resource_pool.PoolAdmission(pool, request, kind, unlimited, len(usages), False, set())
             store.admit_many(job.user.id, -number, [admission])
     return store
 
@@ -94,7 +94,7 @@ def _step(mapper: Any, name: str, pool: Any, entity: Any, job: Job) -> PoolStep:
         step.result = "unavailable"
         return step
     ledger = mapper.resource_pools.store.read(name, job.user.id)
-    assumed = {job_id: held for job_id, held in ledger.items() if job_id < 0}
+    assumed = {job_id: allocation for job_id, allocation in ledger.items() if job_id < 0}
     if resource_pool._decide(assumed, request, kind, budget, pool.oversize.max_concurrent, pool.oversize.reserve_pool):
         step.result = "fits" if kind == resource_pool.NORMAL else "oversize"
     else:

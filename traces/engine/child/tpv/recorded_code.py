@@ -1,7 +1,7 @@
 """Answers blocks of config code from what the recorder kept.
 
-The `Replayer` explains the past: every block gets its outcome from the tape. It also tries each on the stand-ins, to
-find those that only Galaxy could work out. The `Reuser` puts the job to another config, where only those are answered.
+The `Replayer` explains the past: every block gets its outcome from the recording. It also tries each on the stand-ins,
+to find those that only Galaxy could work out. The `Reuser` puts the job to another config, and answers only those.
 """
 
 import re
@@ -11,7 +11,15 @@ from functools import lru_cache
 from typing import Any
 
 from traces.documents.decision import Chance, Question
-from traces.documents.tape import CANDIDATE, Answer, BlockOutcome, Tape, TapedBlock, TapeUse, code_digest
+from traces.documents.recording import (
+    CANDIDATE,
+    Answer,
+    BlockOutcome,
+    BlockRecording,
+    Recording,
+    RecordingUse,
+    code_digest,
+)
 from traces.engine.child import chance, gaps
 from traces.engine.child.tpv import given, outcomes
 from traces.engine.child.tpv.events import Answered, StepListener
@@ -128,50 +136,50 @@ class RecordedCode:
 
 
 class Replayer(RecordedCode):
-    def __init__(self, tape: Tape, steps: StepListener | None) -> None:
-        super().__init__(tape.attempt, steps)
+    def __init__(self, recording: Recording, steps: StepListener | None) -> None:
+        super().__init__(recording.attempt, steps)
         self.tries_blocks = True
-        self._left = list(tape.blocks)
-        self._used: list[TapedBlock] = []
+        self._left = list(recording.blocks)
+        self._used: list[BlockRecording] = []
         self._unanswered = 0
         self._live: list[Answer] = []
 
-    def _take(self, digest: str) -> TapedBlock | None:
-        place = next((place for place, taped in enumerate(self._left) if taped.code == digest), None)
+    def _take(self, digest: str) -> BlockRecording | None:
+        place = next((place for place, recorded in enumerate(self._left) if recorded.code == digest), None)
         return None if place is None else self._left.pop(place)
 
     def _answer(self, block: _Block) -> Any:
-        taped = self._take(block.digest)
-        if not taped:
+        recorded = self._take(block.digest)
+        if not recorded:
             self._unanswered += 1
             return block.run(block.context)
-        self._used.append(taped)
+        self._used.append(recorded)
         was_given = block.given()
         copies = outcomes.with_copies(block.code, block.context)
         trial = _Trial(block, copies) if self.tries_blocks else None
-        outcomes.alter(taped, block.code, block.context)
-        is_live = not (trial and self._stands_alone(block, trial, copies, taped))
+        outcomes.alter(recorded, block.code, block.context)
+        is_live = not (trial and self._stands_alone(block, trial, copies, recorded))
         if trial:
             trial.void()
         if is_live:
-            outcome = {name: getattr(taped, name) for name in BlockOutcome.model_fields}
+            outcome = {name: getattr(recorded, name) for name in BlockOutcome.model_fields}
             self._live.append(Answer(**outcome, attempt=self._attempt, is_ranking=block.is_ranking, given=was_given))
         is_by_chance = bool(trial and trial.drew and not trial.lacks)
-        self._tell(taped, Answered(is_live, is_by_chance=is_by_chance, is_partial=is_live and taped.is_partial))
-        if trial and taped.is_partial and not is_live:  # then the trial has the rest of the order
-            return block.give(BlockOutcome(code=taped.code, value=[held.id for held in trial.value]))
-        return block.give(taped)
+        self._tell(recorded, Answered(is_live, is_by_chance=is_by_chance, is_partial=is_live and recorded.is_partial))
+        if trial and recorded.is_partial and not is_live:  # then the trial has the rest of the order
+            return block.give(BlockOutcome(code=recorded.code, value=[candidate.id for candidate in trial.value]))
+        return block.give(recorded)
 
-    def _stands_alone(self, block: _Block, trial: _Trial, copies: dict[str, Any], taped: TapedBlock) -> bool:
+    def _stands_alone(self, block: _Block, trial: _Trial, copies: dict[str, Any], recorded: BlockRecording) -> bool:
         if trial.lacks or (trial.is_by_chance and _has_a_choice(block)):
             return False
-        is_same = outcomes.is_same(taped, trial.value, trial.error, block.is_ranking)
+        is_same = outcomes.is_same(recorded, trial.value, trial.error, block.is_ranking)
         return is_same and outcomes.state(block.code, copies) == outcomes.state(block.code, block.context)
 
     def facts(self, drew: Chance | None, last_tried: str | None) -> dict[str, Any]:
-        repeats = sum(taped in self._used for taped in self._left)
-        use = TapeUse(unanswered=self._unanswered, unused=len(self._left), repeats=repeats, live=self._live)
-        return {"tape_use": use}
+        repeats = sum(recorded in self._used for recorded in self._left)
+        use = RecordingUse(unanswered=self._unanswered, unused=len(self._left), repeats=repeats, live=self._live)
+        return {"recording_use": use}
 
 
 class Reuser(RecordedCode):
@@ -204,7 +212,7 @@ class Reuser(RecordedCode):
 
     def _rank(self, block: _Block, trial: _Trial, why: NoRecordedAnswer, *, has_only_lost: bool) -> Any:
         """For live rank code without an answer. `has_only_lost` if it is given the same but for fewer candidates."""
-        candidates = {held.id: held for held in block.context[outcomes.CANDIDATES]}
+        candidates = {candidate.id: candidate for candidate in block.context[outcomes.CANDIDATES]}
         recorded = outcomes.ranked_ids(self._ranking) if self._ranking else []
         if not (trial.error or _has_a_choice(block)):
             trial.void()  # one candidate has one order
@@ -228,8 +236,8 @@ class Reuser(RecordedCode):
         value = block.give(answer)
         if not (answer.is_partial and block.is_ranking):
             return value
-        rest = [held for held in block.context[outcomes.CANDIDATES] if held.id not in outcomes.ranked_ids(answer)]
-        self._beyond_the_record = [held.id for held in rest]
+        rest = [each for each in block.context[outcomes.CANDIDATES] if each.id not in outcomes.ranked_ids(answer)]
+        self._beyond_the_record = [candidate.id for candidate in rest]
         return value + rest
 
     def facts(self, drew: Chance | None, last_tried: str | None) -> dict[str, Any]:
@@ -253,7 +261,7 @@ def _differing(recorded: dict[str, str], given_now: dict[str, str]) -> list[str]
 
 
 def for_question(question: Question, attempt: int, steps: StepListener | None) -> RecordedCode | None:
-    if question.tape:
-        return Replayer(question.tape, steps)
+    if question.recording:
+        return Replayer(question.recording, steps)
     live = question.job.usable_live()
     return Reuser(live.blocks, attempt, steps) if live else None

@@ -75,9 +75,9 @@ def resources(original: Method) -> Method:
 def templates(original: Method) -> Method:
     """Hands TPV a section one field at a time."""
 
-    def hooked(loader: Any, held: Any, context: dict[str, Any]) -> Any:
+    def hooked(loader: Any, source: Any, context: dict[str, Any]) -> Any:
         if not (steps := now.steps):
-            return original(loader, held, context)
+            return original(loader, source, context)
 
         def fill(field: str, template: Any, shown: Method = lambda value: value) -> Any:
             now.field = field
@@ -86,12 +86,12 @@ def templates(original: Method) -> Method:
             now.field = _NAME_OVERRIDE
             return value
 
-        section = next((name for name in ("env", "params", "resubmit") if getattr(now.owner, name) is held), None)
-        if section and isinstance(held, dict):
-            return {key: fill(f"{section}.{key}", item) for key, item in held.items()}
-        if section and isinstance(held, list) and all(isinstance(item, dict) for item in held):
-            return [fill(f"{section}.{fields.env_name(item)}", item, fields.env_value) for item in held]
-        return fill(section or "handler_tags", held)
+        section = next((name for name in ("env", "params", "resubmit") if getattr(now.owner, name) is source), None)
+        if section and isinstance(source, dict):
+            return {key: fill(f"{section}.{key}", item) for key, item in source.items()}
+        if section and isinstance(source, list) and all(isinstance(item, dict) for item in source):
+            return [fill(f"{section}.{fields.env_name(item)}", item, fields.env_value) for item in source]
+        return fill(section or "handler_tags", source)
 
     return hooked
 

@@ -37,8 +37,8 @@ def edited(mapper: Any, edits: list[Edit]) -> Iterator[None]:
 def _edit_global(mapper: Any, edit: Edit) -> None:
     section, _, name = edit.field.partition(".")
     if section == "context":
-        held = mapper.config.global_config
-        held.context = _with(held.context, name, edit.value)
+        global_config = mapper.config.global_config
+        global_config.context = _with(global_config.context, name, edit.value)
     elif section == "default_inherits":
         mapper.default_inherits = edit.value
 
@@ -91,7 +91,7 @@ def _with_field(entity: Any, edit: Edit) -> Any:
 
 
 def _with_tag(tags: Any, tag: str, category: str | None) -> Any:
-    lists = {name: [other for other in held if other != tag] for name, held in plain_tags(tags)}
+    lists = {name: [other for other in names if other != tag] for name, names in plain_tags(tags)}
     if category:
         lists[category].append(tag)
     return tags.model_copy(update=lists)
@@ -99,4 +99,4 @@ def _with_tag(tags: Any, tag: str, category: str | None) -> Any:
 
 def _with_variable(env: list[Any], name: str, value: Any) -> list[Any]:
     item = value if isinstance(value, dict) or value is None else {"name": name, "value": value}
-    return list(_with({fields.env_name(held): held for held in env}, name, item).values())
+    return list(_with({fields.env_name(existing): existing for existing in env}, name, item).values())

@@ -7,7 +7,7 @@ from typing import Any
 from traces.documents.base import RESOURCE_FIELDS, Location
 from traces.documents.code import line_within
 from traces.documents.config import Written
-from traces.documents.tape import BlockOutcome, TapedBlock
+from traces.documents.recording import BlockOutcome, BlockRecording
 from traces.documents.trace import Attempt, Change, Evaluation, Gap, LogLine, RecordedBlock, RuleStep, Snippet
 from traces.engine.child import chance, fields, gaps
 from traces.engine.child.tpv import entities, origins, position
@@ -180,7 +180,7 @@ class StepWatcher:
         outcome, block = self._answered
         if block.is_live:
             shown_in.reads = reads_before
-        if isinstance(outcome, TapedBlock):
+        if isinstance(outcome, BlockRecording):
             block.assigned = outcome.assigned
             block.withheld = outcome.withheld
             block.lines_left_out = outcome.lines_left_out

@@ -51,8 +51,8 @@ def _as_config_file(file: RevisionFile, text: str) -> ConfigFile:
 
 def all_files(revision: Revision) -> list[ConfigFile]:
     """With those of its other dispatchers."""
-    held = routing(revision)
-    return [*(held.other_files if held else ()), *config_files(revision)]
+    found = routing(revision)
+    return [*(found.other_files if found else ()), *config_files(revision)]
 
 
 def remote_names(revision: Revision) -> set[str]:
@@ -63,15 +63,15 @@ def remote_names(revision: Revision) -> set[str]:
 
 def checkout(revision: Revision) -> Checkout | None:
     """A draft is on no forge."""
-    held = ImportOptions(**revision.options).checkout
-    return held.model_copy(update={"forge": None}) if held and not revision.commit else held
+    checkout = ImportOptions(**revision.options).checkout
+    return checkout.model_copy(update={"forge": None}) if checkout and not revision.commit else checkout
 
 
 def places(revision: Revision) -> Places:
     if "_places" not in vars(revision):
         rows = list(revision.files.all())
-        held = _routing(revision.routing_id) if revision.routing_id else None
-        read = [held.source, *held.other_files] if held else []
+        stored_routing = _routing(revision.routing_id) if revision.routing_id else None
+        read = [stored_routing.source, *stored_routing.other_files] if stored_routing else []
         read += [_as_config_file(file, "") for file in rows if file.role == "config"]
         given = [Upload(name=file.name, text="", saved=Saved(**file.saved)) for file in rows if file.role == "upload"]
         vars(revision)["_places"] = Places.of_config(read, given, checkout(revision))

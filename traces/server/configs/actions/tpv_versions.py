@@ -77,7 +77,7 @@ def _as_given_to(site: Site, tpv: Tpv) -> Tpv:
 
 def unused_wheels() -> QuerySet[TpvWheel]:
     """Of those that are no known release."""
-    held = [*Site.objects.values_list("tpv", flat=True), *Revision.objects.values_list("tpv", flat=True)]
+    in_use = [*Site.objects.values_list("tpv", flat=True), *Revision.objects.values_list("tpv", flat=True)]
     wanted = Revision.objects.filter(number=None).values_list("options", flat=True)
-    held += [options.get("tpv") or {} for options in wanted]
-    return TpvWheel.objects.exclude(digest__in={"", *(tpv.get("wheel") or "" for tpv in held)})
+    in_use += [options.get("tpv") or {} for options in wanted]
+    return TpvWheel.objects.exclude(digest__in={"", *(tpv.get("wheel") or "" for tpv in in_use)})

@@ -112,8 +112,12 @@ def _limit(resource: str, values: dict[str, Any]) -> str | None:
 def destinations(request: HttpRequest, pk: int) -> HttpResponse:
     _, config, context = _open(request, pk, "destinations")
     rows = [_summary(config, entry) for entry in config.destinations]
-    held = [row["tags"].categories.items() for row in rows]
-    common = {tag: name for tag, name in held[0] if all((tag, name) in uses for uses in held)} if len(rows) > 1 else {}
+    tag_lists = [row["tags"].categories.items() for row in rows]
+    common = (
+        {tag: name for tag, name in tag_lists[0] if all((tag, name) in uses for uses in tag_lists)}
+        if len(rows) > 1
+        else {}
+    )
     for row in rows:
         row["own_tags"] = Tags.of({tag: name for tag, name in row["tags"].categories.items() if tag not in common})
         row["limits"] = list(filter(None, (_limit(name, row["values"]) for name in RESOURCES)))

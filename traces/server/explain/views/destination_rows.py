@@ -50,11 +50,11 @@ def by_shared_reason(rows: list[DestinationRow]) -> list[RejectedGroup]:
 def tag_cells(tags: Tags, faults: set[str | None], relevant: set[str]) -> list[TagCell]:
     cells = []
     for category in CATEGORIES:
-        held = sorted(getattr(tags, category), key=lambda tag: tag not in relevant)
-        shows_all = category == "require" or len(held) <= TAGS_IN_SIGHT
-        room = len(held) if shows_all else max(2, len(relevant & set(held)))
-        shown = [(tag, tag in faults) for tag in held[:room]]
-        cells.append(TagCell(category, shown, folded=held[room:]))
+        in_category = sorted(getattr(tags, category), key=lambda tag: tag not in relevant)
+        shows_all = category == "require" or len(in_category) <= TAGS_IN_SIGHT
+        room = len(in_category) if shows_all else max(2, len(relevant & set(in_category)))
+        shown = [(tag, tag in faults) for tag in in_category[:room]]
+        cells.append(TagCell(category, shown, folded=in_category[room:]))
     return cells
 
 

@@ -31,8 +31,8 @@ def _number(request: HttpRequest, name: str) -> int:
 
 def _params_asking_for(params: dict[str, Any], path: str) -> dict[str, Any]:
     name, _, rest = path.partition("|")
-    held = params.get(name)
-    return params | {name: _params_asking_for(held if isinstance(held, dict) else {}, rest) if rest else held or ""}
+    given = params.get(name)
+    return params | {name: _params_asking_for(given if isinstance(given, dict) else {}, rest) if rest else given or ""}
 
 
 def _with_hidden_parts_restored(asked: Job, shown: Job, original: Job) -> Job:

@@ -103,7 +103,7 @@ class JobForm(forms.Form):
         initial["inputs"] = (
             inputs if any(dataset.keys() - {"size_gb"} for dataset in inputs) or len(inputs) > 1 else None
         )
-        initial["rest"] = {name: held for name, held in given.items() if name not in ("facts", "queue", "live")}
+        initial["rest"] = {name: value for name, value in given.items() if name not in ("facts", "queue", "live")}
         return initial
 
     def tool_given(self) -> dict[str, Any]:
@@ -168,7 +168,7 @@ class JobForm(forms.Form):
         self._leave_earlier_tool_behind()
 
         def filled(base: Any, **fields: Any) -> dict[str, Any]:
-            return (base if isinstance(base, dict) else {}) | {name: held for name, held in fields.items() if held}
+            return (base if isinstance(base, dict) else {}) | {name: value for name, value in fields.items() if value}
 
         job = filled(
             data["rest"],

@@ -114,9 +114,9 @@ class TraceView(Values):
 
     @property
     def combined(self) -> dict[str, Any]:
-        held = self.trace.combined
-        values = {name: held[name] for name in (*RESOURCES, *RESOURCE_FIELDS[:6]) if name in held}
-        return {"values": values, "tags": Tags.of(section(held, "tags"))}
+        combined = self.trace.combined
+        values = {name: combined[name] for name in (*RESOURCES, *RESOURCE_FIELDS[:6]) if name in combined}
+        return {"values": values, "tags": Tags.of(section(combined, "tags"))}
 
     @property
     def job_cells(self) -> list[TagCell]:

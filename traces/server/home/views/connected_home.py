@@ -105,7 +105,7 @@ class _Chart:
 
 def status_context(site: Site) -> dict[str, Any]:
     now = timezone.now()
-    held = waiting.at(site)
+    waiting_jobs = waiting.at(site)
     heard_at = site.recorder.heard_at or now
     refused_at = site.recorder.refused_at
     dropped = site.dropped_records.filter(at__gte=now - DROPS_TOLD_FOR)
@@ -113,8 +113,8 @@ def status_context(site: Site) -> dict[str, Any]:
         "heard_at": heard_at,
         "silence": record_wording.duration(now - heard_at),
         "is_quiet": now - heard_at > QUIET_AFTER and not site.made_up,
-        "waiting_jobs": held.records.count(),
-        "waiting_is_stale": held.is_stale,
+        "waiting_jobs": waiting_jobs.records.count(),
+        "waiting_is_stale": waiting_jobs.is_stale,
         "dropped": dropped.aggregate(count=Sum("count"), at=Max("at")),
         "is_refusing": bool(refused_at and now - refused_at < DROPS_TOLD_FOR),
         "drift": recorded_deployments.drift(site),

@@ -106,7 +106,7 @@ def withdraw(upload: JobImport, successor: JobImport | None = None) -> int:
     upload.spares.all().delete()
     upload.usages.all().delete()
     SpareRecord.objects.filter(job__source=upload, source__run__state=Run.Status.FAILED).delete()
-    held = upload.jobs.count()
+    active_count = upload.jobs.count()
     inherited = upload.jobs.filter(Exists(SpareRecord.objects.filter(job=OuterRef("pk"))))
     for chunk in parallel.chunks(list(inherited.values_list("pk", flat=True)), _BATCH):
         spares: dict[int, list[SpareRecord]] = {}
@@ -131,7 +131,7 @@ def withdraw(upload: JobImport, successor: JobImport | None = None) -> int:
     for chunk in parallel.chunks(list(upload.jobs.values_list("pk", flat=True)), _BATCH):
         StoredJob.objects.filter(pk__in=chunk).only("id").delete()
     job_names.prune(upload.site)
-    return held
+    return active_count
 
 
 def _heir(

@@ -51,8 +51,8 @@ class ReplayJobs:
 
     def state(self, jobs: int, ids: Any, editions: Any, newest: datetime | None) -> str:
         revisions = [(at, revision.pk) for at, revision in self._later if newest and at <= newest]
-        held = (jobs, int(ids or 0), int(editions or 0), revisions, self._earliest.pk)
-        return hashlib.sha256(repr(held).encode()).hexdigest()
+        parts = (jobs, int(ids or 0), int(editions or 0), revisions, self._earliest.pk)
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
 
     def state_of(self, rows: Sequence[StoredJob]) -> str:
         newest = max((row.time for row in rows), default=None)
@@ -60,14 +60,14 @@ class ReplayJobs:
 
     def states(self) -> dict[int, str]:
         spans = self.all.annotate(span=F("id") / SPAN).values_list("span").annotate(**_STATE).order_by()
-        return {number: self.state(*held) for number, *held in spans}
+        return {number: self.state(*parts) for number, *parts in spans}
 
 
 def lineage_of(revision: Revision | None, skip_rules: Sequence[str]) -> str:
     """Another release of ours may decide otherwise."""
     numbering = contents.engine(revision).config.numbering if revision else ""
-    held = (revision and revision.pk, list(skip_rules), numbering, site_findings.checks_digest(()))
-    return hashlib.sha256(repr(held).encode()).hexdigest()
+    parts = (revision and revision.pk, list(skip_rules), numbering, site_findings.checks_digest(()))
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def plan(run: Run) -> runs.Step:

@@ -96,7 +96,7 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
         revision=replay.revision if replay else site.current,
         cannot_filter=bool(slices) and not site.current,
         outcomes=OUTCOMES,
-        slices={name: held for name, held in slices.items() if replay and name != "outcome"},
+        slices={name: value for name, value in slices.items() if replay and name != "outcome"},
         **context,
     )
 

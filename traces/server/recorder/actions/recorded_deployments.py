@@ -71,7 +71,7 @@ def drift(site: Site) -> Drift | None:
     configs = {handler: config for at, handler, config in seen if at > deployment.at}
     others = site.recorded_configs.filter(pk__in=configs.values()).exclude(same_as=deployment.revision)
     if other := others.exclude(revision=None, problem="").order_by("-id").first():
-        return Drift(deployment, other.revision, sorted(name for name, held in configs.items() if held == other.pk))
+        return Drift(deployment, other.revision, sorted(name for name, each in configs.items() if each == other.pk))
     before = site.deployments.filter(at__lt=deployment.at).first()
     is_news = deployment.by == AUTHOR and timezone.now() - deployment.at < TOLD_FOR
     if is_news and before and before.by != AUTHOR and before.revision_id != deployment.revision_id:

@@ -9,7 +9,7 @@ from django.db.models import F
 from traces.documents.decision import FAILURES
 from traces.documents.job import RecordedJob
 from traces.documents.recorded import MAX_INFO, Fate
-from traces.documents.tape import Answer
+from traces.documents.recording import Answer
 from traces.server.jobs.actions import job_names, job_records, usage
 from traces.server.models import ReviewedJob, Site, SpareRecord, StoredJob, StoredRecord
 from traces.server.models.jobs import note_change

@@ -31,7 +31,7 @@ from traces.text.wording import tool_title
 
 
 def _site_name(site: Site, hide: Sequence[str]) -> str:
-    """It is no part of the document, so hiding does not reach it."""
+    """It is no part of the document, so redaction does not reach it."""
     is_hidden = any(text.lower() in site.name.lower() for text in hide)
     return "A site" if is_hidden else site.name
 

@@ -48,13 +48,13 @@ class Values:
         return next(filter(None, (self._file(name, keys) for keys in places)), None)
 
     def _file(self, name: str, keys: list[str]) -> ConfigFile | None:
-        if not (held := _at(self._merged, keys)):
+        if not (found := _at(self._merged, keys)):
             return None
         holders = [file for file, values in zip(self.files, self._each, strict=True) if _at(values, keys)]
-        if isinstance(held, str):
-            text = self._filled(held, name)
-            return ConfigFile(name=name, text=text, upload=holders[-1].name, template_lines=_block(holders[-1], held))
-        text = yaml.dump(self._as_helm_writes(held, name), Dumper=_Dumper, sort_keys=False, width=10**6)
+        if isinstance(found, str):
+            text = self._filled(found, name)
+            return ConfigFile(name=name, text=text, upload=holders[-1].name, template_lines=_block(holders[-1], found))
+        text = yaml.dump(self._as_helm_writes(found, name), Dumper=_Dumper, sort_keys=False, width=10**6)
         first, *others = holders
         file = ConfigFile(name=name, text=text, upload=first.name, template_lines=lines_by_key(text, first.text, keys))
         for other in others:
@@ -76,11 +76,11 @@ class Values:
     def _filled(self, text: str, name: str, depth: int = 0) -> str:
         def value(template: re.Match[str]) -> str:
             path = re.fullmatch(r"\$?\.Values\.([\w.]+)", template[1])
-            held = self._typed.get(path[1], _at(self._merged, path[1].split("."))) if path else None
-            if isinstance(held, str) and not depth:  # the chart runs `tpl` twice
-                return self._filled(held, name, 1)
-            if isinstance(held, int | float):
-                return str(held).lower()
+            found = self._typed.get(path[1], _at(self._merged, path[1].split("."))) if path else None
+            if isinstance(found, str) and not depth:  # the chart runs `tpl` twice
+                return self._filled(found, name, 1)
+            if isinstance(found, int | float):
+                return str(found).lower()
             self.assumptions.append(Assumption(kind="helm-template", subject=name))
             return _MARK
 

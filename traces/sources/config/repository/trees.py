@@ -129,7 +129,7 @@ class ArchiveTree(ListedTree):
         tops = uploads.top_folders(members)
         is_in_a_folder = len(tops) == 1 and not tops & set(members)
         prefix = f"{tops.pop()}/" if is_in_a_folder else ""
-        self._members = {path.removeprefix(prefix): held for path, held in members.items() if path.startswith(prefix)}
+        self._members = {path.removeprefix(prefix): each for path, each in members.items() if path.startswith(prefix)}
         super().__init__({path: "link" if is_link else "file" for path, (is_link, _) in self._members.items()})
 
     def open(self, path: str) -> IO[bytes]:

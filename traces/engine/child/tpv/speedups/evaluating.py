@@ -65,12 +65,12 @@ def run_without_namespace(
 def skip_part_names(original: Callable[..., Any]) -> Callable[..., Any]:
     """TPV's walk over params and env builds a name for each part, which it never uses."""
 
-    def hooked(loader: Any, held: Any, context: Any) -> Any:
-        if isinstance(held, str):
-            return loader.eval_code_block(held, context, as_f_string=True)
-        if isinstance(held, dict):
-            return {key: hooked(loader, item, context) for key, item in held.items()}
-        return [hooked(loader, item, context) for item in held] if isinstance(held, list) else held
+    def hooked(loader: Any, source: Any, context: Any) -> Any:
+        if isinstance(source, str):
+            return loader.eval_code_block(source, context, as_f_string=True)
+        if isinstance(source, dict):
+            return {key: hooked(loader, item, context) for key, item in source.items()}
+        return [hooked(loader, item, context) for item in source] if isinstance(source, list) else source
 
     return hooked
 

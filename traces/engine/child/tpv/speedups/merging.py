@@ -56,11 +56,11 @@ def deepcopy(value: Any) -> Any:
         return _shallow(value, {name: None if tags is None else tags[:] for name, tags in value.__dict__.items()})
     bases = kind.__mro__
     if entities.Entity in bases:
-        held = value.__dict__.copy()
+        attributes = value.__dict__.copy()
         for name in _CONTAINERS:
-            if (container := held.get(name)) is not None:
-                held[name] = deepcopy(container)
-        return _shallow(value, held)
+            if (container := attributes.get(name)) is not None:
+                attributes[name] = deepcopy(container)
+        return _shallow(value, attributes)
     if kind.__module__.startswith("ruamel."):  # without their comments, but of the type that config code would see
         if dict in bases:
             return kind(deepcopy(dict(value)))

@@ -48,7 +48,7 @@ class BlockOutcome(Document):
     changes: list[Alteration] = []
 
 
-class TapedBlock(BlockOutcome):
+class BlockRecording(BlockOutcome):
     assigned: dict[str, Any] = {}
     log: list[Logged] = []
     lines_left_out: int = 0
@@ -80,17 +80,17 @@ class Resubmitted(Document):
     params: dict[str, Any] = {}
 
 
-class Tape(Document):
+class Recording(Document):
     """One call of TPV in Galaxy, to be replayed."""
 
-    blocks: list[TapedBlock]
+    blocks: list[BlockRecording]
     attempt: int = 1
     resubmitted: Resubmitted | None = None
     has_resource_request: bool = False
 
 
-class TapeUse(Document):
-    unanswered: int  # blocks that the replay ran and the tape does not have
+class RecordingUse(Document):
+    unanswered: int  # blocks that the replay ran and the recording does not have
     unused: int
     repeats: int = 0  # of the unused, those that only say again what a used one said
     live: list[Answer]

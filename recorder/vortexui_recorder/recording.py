@@ -36,9 +36,9 @@ def raised(error: BaseException) -> dict[str, Any]:
 
 
 def _state(entity: Any, fields: list[str]) -> dict[str, Any]:
-    held = vars(entity)
-    present = (field for field in fields if held.get(field) is not None)
-    return {field: plain(vars(held[field]) if field.startswith("tpv_") else held[field]) for field in present}
+    state = vars(entity)
+    present = (field for field in fields if state.get(field) is not None)
+    return {field: plain(vars(state[field]) if field.startswith("tpv_") else state[field]) for field in present}
 
 
 def _flat(state: dict[str, Any]) -> dict[str, Any]:
@@ -59,8 +59,8 @@ class Block:
         self.frame: FrameType | None = None  # TPV's, which holds the code's variables
         targets = {name: context[name] for name in code.entities if name in context}
         if code.sees_candidates:
-            targets.update({f"candidate {held.id}": held for held in context.get("candidate_destinations", ())})
-        self.before = [(name, held, _state(held, code.fields)) for name, held in targets.items()]
+            targets.update({f"candidate {each.id}": each for each in context.get("candidate_destinations", ())})
+        self.before = [(name, entity, _state(entity, code.fields)) for name, entity in targets.items()]
 
     def changes(self) -> Iterator[dict[str, Any]]:
         for target, entity, old in self.before:
@@ -77,16 +77,18 @@ class Block:
                     yield {"target": target, "field": field, "value": value}
 
     def variables(self) -> dict[str, Any]:
-        held = self.frame.f_locals.get("locals", {}) if self.frame else {}
+        local_names = self.frame.f_locals.get("locals", {}) if self.frame else {}
         self.frame = None
         # A name that the code did not get to assign may still be one that TPV has given it.
         given = self.context
         return {
-            name: held[name] for name in self.code.assigns if name in held and held[name] is not given.get(name, ...)
+            name: local_names[name]
+            for name in self.code.assigns
+            if name in local_names and local_names[name] is not given.get(name, ...)
         }
 
 
-class Tape:
+class Recording:
     def __init__(self) -> None:
         self.blocks: list[Block] = []
         self.running: Block | None = None
