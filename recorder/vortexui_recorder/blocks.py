@@ -41,6 +41,6 @@ def _nodes(text: str) -> list[ast.AST]:
 
 @lru_cache(maxsize=10_000)
 def read(text: str, is_template: bool, is_execute: bool) -> Code | None:
-    """None for a constant, which a replay can work out for itself."""
+    """Parse a block, or return None for a constant, which a replay can work out for itself."""
     is_constant = "{" not in text if is_template else _CONSTANT.fullmatch(text)
     return None if is_constant else Code(text, is_template, is_execute)

@@ -36,7 +36,7 @@ class LoadedConfig:
         self.text = ""
 
     def complete(self, app: Any) -> None:
-        """With what only a job tells. It is done once."""
+        """Complete the description with what only a job tells. It is done once."""
         job_conf = getattr(app, "job_config", None)
         limits = getattr(job_conf, "limits", None)
         described = {

@@ -49,7 +49,7 @@ class Description:
             self._unknown.remove(name)
 
     def completed(self) -> dict[str, Any]:
-        """From the spool's thread, with a database session of its own."""
+        """Complete the description from the spool's thread, with a database session of its own."""
         app = self._app
         with app.model.new_session() as session:
 
@@ -131,7 +131,9 @@ def _metadata(item: Any) -> dict[str, Any]:
 
 
 def _params(tool: Any, job: Any, withheld: Withheld) -> dict[str, Any]:
-    """With the types that `get_param_values` gives them. That itself would fetch every input from the database."""
+    """Return the job's parameters with the types that `get_param_values` gives them. That itself would fetch every
+    input from the database.
+    """
     params = {}
     for row in job.parameters:
         is_upload = tool.id in _UPLOAD_TOOLS and row.name in ("files", "request_json")

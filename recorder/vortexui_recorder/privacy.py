@@ -38,7 +38,7 @@ def quoted_names(config_text: str) -> frozenset[str]:
 
 
 def without_secrets(name: str, value: Any) -> Any:
-    """For plain data that config code has assigned. A number, such as a count of tokens, stays."""
+    """Redact plain data that config code has assigned. A number, such as a count of tokens, stays."""
     if isinstance(value, dict) and not is_secret_name(name):
         return {key: without_secrets(key, item) for key, item in value.items()}
     if isinstance(value, (str, list, dict)) and is_secret_name(name):
@@ -79,7 +79,9 @@ class Withheld:
         return any(f"{quote}{name}{quote}" in code for name in self._names for quote in "'\"")
 
     def look_for(self, outputs: Any, config_text: str, *, is_all_private: bool) -> None:
-        """In the outputs of a block that could read them. With `is_all_private`, all but the config's texts count."""
+        """Look for private texts in the outputs of a block that could read them. With `is_all_private`, all but the
+        config's texts count.
+        """
         for output in _strings(outputs):
             if is_all_private or len(output) > MAX_OUTPUT:
                 is_innocent = output in config_text or output.replace(".", "").isdigit()

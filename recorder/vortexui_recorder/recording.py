@@ -161,7 +161,7 @@ class Recording:
 
 
 def _texts_in(block: Block) -> Iterator[tuple[dict[str, Any], str]]:
-    """Where its entry holds what the code made."""
+    """Find where its entry holds what the code made."""
     entry = block.entry
     if block.caller != "rank_destinations":
         yield entry, "value"

@@ -62,7 +62,7 @@ def is_repeat(key: object, new: Turn) -> bool:
 
 
 def updates(is_last: bool = False) -> list[dict[str, Any]]:
-    """What has become of the jobs that waited."""
+    """Return what has become of the jobs that waited."""
     now = time.time()
     with _lock:
         due = [turn.told(now, False) for turn in _replaced]

@@ -151,7 +151,9 @@ class Spool:
         return True
 
     def _tell_dropped(self) -> None:
-        """In a small file beyond the limit. The count is this process's total, so it can be read twice."""
+        """Report the dropped records in a small file beyond the limit. The count is this process's total, so it can be
+        read twice.
+        """
         count = self._dropped + self._overflowed
         if count != self._dropped_told:
             told = {"kind": "dropped", "id": self.name, "handler": self.handler, "time": time.time(), "count": count}

@@ -34,7 +34,7 @@ def plain(value: Any) -> Any:
 
 
 def parts_of(value: Any) -> int | None:
-    """How many parts plain data has, counted up to just past the limit. None for any other object."""
+    """Return how many parts plain data has, counted up to just past the limit. None for any other object."""
     parts = [value]
     for part in parts:
         if isinstance(part, _SCALARS):

@@ -41,7 +41,7 @@ class ChangedCode:
         return any(entry in self.holders for entry in met)
 
     def seen_by(self, job: Job) -> Mentions:
-        """With the context values that this job can bring to it."""
+        """Return the config with the context values that this job can bring to it."""
         entries = [*entries_for(self.config, job), *(self.holders if self.kind == "destinations" else ())]
         return Mentions.of(self.config, entries).only(self.definitions)
 

@@ -78,7 +78,7 @@ class TagUse:
 
 
 def tag_uses(config: Config) -> dict[str, list[TagUse]]:
-    """For each tag, the places that set it and are not overridden everywhere."""
+    """Find, for each tag, the places that set it and are not overridden everywhere."""
     uses: dict[str, dict[int, TagUse]] = {}
     tagged = {
         index: [f for f in definition.fields if f.startswith("tags.")]

@@ -22,12 +22,12 @@ def repository_of(tool_id: str) -> str:
 
 
 def version_order(version: str) -> tuple[list[list[int]], str]:
-    """By its numbers. Those after a plus, as in 2.1+galaxy10, count last."""
+    """Order a version by its numbers. Those after a plus, as in 2.1+galaxy10, count last."""
     return [[int(digits[:18]) for digits in re.findall(r"\d+", part)] for part in version.split("+")], version
 
 
 def names_tools(config: Config, entry: Entry) -> bool:
-    """As the default entry, a parent and a catch-all do not."""
+    """Return whether the entry names tools, which the default entry, a parent and a catch-all do not."""
     if entry.abstract or config.is_default(entry):
         return False
     return all(match_end(entry.key, tool_id) is None for tool_id in _UNRELATED)
@@ -57,21 +57,21 @@ class Installed:
 
     @cached_property
     def ids(self) -> list[str]:
-        """As Galaxy hands them to TPV, the newest version of each tool last."""
+        """Return the ids as Galaxy hands them to TPV, with the newest version of each tool last."""
         shed = (with_version(stem, version) for stem in self.stems for version in self.versions(stem))
         return list(dict.fromkeys([*shed, *(stem for stem in self.stems if not is_from_shed(stem))]))
 
     def ids_of(self, stem: str) -> list[str]:
-        """To match keys with. A job's record may lack the version."""
+        """Return the ids to match keys with. A recorded job may lack the version."""
         return list(dict.fromkeys(with_version(stem, version) for version in self.versions(stem) or [SAMPLE_VERSION]))
 
     @cached_property
     def bare_repositories(self) -> set[str]:
-        """Those whose tools Galaxy's list does not give, so that any tool may be in them."""
+        """Return the repositories whose tools Galaxy's list does not give, so that any tool may be in them."""
         return self.repositories - set(map(repository_of, self.from_galaxy))
 
     def met_by(self, keys: Iterable[str]) -> dict[str, list[str]]:
-        """For each key, the tools that it matches, and else the repositories that it names."""
+        """Return, for each key, the tools that it matches, and else the repositories that it names."""
         met: dict[str, list[str]] = {key: [] for key in keys}
         if not met:
             return met
@@ -86,7 +86,7 @@ class Installed:
         return met
 
     def may_be_in_a_repository(self, key: str) -> bool:
-        """Whether the key could match some tool of a listed repository, whatever its tools are called."""
+        """Return whether the key could match some tool of a listed repository, whatever its tools are called."""
         if "{" in key:  # compiling a counted repeat has no time limit
             return bool(self.bare_repositories)
         try:

@@ -26,7 +26,7 @@ class Resemblance(Message):
 
 
 def matching(config: Config, kind: str, name: str) -> list[tuple[Entry, int]]:
-    """In the order in which TPV applies them."""
+    """Return the matching entries in the order in which TPV applies them."""
     ends = ((key, match_end(key, name)) for key in config.indexes[kind].possible(name))
     return [(config.by_key[kind, key], end) for key, end in ends if end is not None]
 

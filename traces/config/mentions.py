@@ -22,7 +22,7 @@ _BY_NAME = re.compile(r"context|globals|locals|vars")
 
 
 def definitions_of(config: Config, entries: Iterable[Entry]) -> list[Definition]:
-    """Those of the entries and of their rules."""
+    """Return the definitions of the entries and of their rules."""
     indexes: set[int] = set()
     for entry in entries:
         indexes.update(entry.layers, *(rule.layers for rule in config.rules_of(entry)))
@@ -243,7 +243,7 @@ class Groups:
         }
 
     def of(self, job: Job) -> str:
-        """One group for each job, so that counts add up: the user's own entry first, then the first known role."""
+        """Choose one group per job, so that counts add up: the user's own entry first, then the first known role."""
         if not job.user:
             return ANONYMOUS
         if job.user.email in self._in_code or self._keys("users", job.user.email):

@@ -7,7 +7,7 @@ from traces.documents.files import Upload
 
 
 def for_folder(before: Sequence[Upload], after: Sequence[Upload]) -> str:
-    """For `patch -p1` or `git apply`. Of several zipped folders, each keeps its name."""
+    """Write a patch for `patch -p1` or `git apply`. Of several zipped folders, each keeps its name."""
     folders = {upload.saved.folder for upload in before} - {""}
     folder = f"{folders.pop()}/" if len(folders) == 1 else ""
     return editing.patch(

@@ -23,7 +23,7 @@ def is_possible(tool_id: str) -> bool:
 
 @lru_cache(maxsize=50_000)
 def ids_for(key: str) -> tuple[str, ...]:
-    """One for each alternative in the key, and none for a key that only impossible ids match."""
+    """Return an id for each alternative in the key, and none for a key that only impossible ids match."""
     found = (
         next((name for name in _repaired(sample) if is_possible(name) and match_end(key, name) is not None), None)
         for sample in sample_branches(key)

@@ -89,7 +89,7 @@ class Probes:
 
     @cached_property
     def _shared_code(self) -> list[Mentions]:
-        """Of users, roles and destinations, which can test any tool's job."""
+        """Return the code of users, roles and destinations, which can test any tool's job."""
         entries = ((config, config.of_kind("users", "roles", "destinations")) for config in self.configs)
         return [everywhere(config).only(definitions_of(config, entry)) for config, entry in entries]
 
@@ -108,7 +108,7 @@ class Probes:
         return variations.dimensions(code, *self._landmarks)
 
     def base(self, tool_id: str) -> Job:
-        """With the newest installed version that meets the same keys, if there is one."""
+        """Make a plain job with the newest installed version that meets the same keys, if there is one."""
         if real := self.real.in_place_of(tool_id):
             return probe(real).but(tool=Tool.by_id(real))
         return probe(tool_id)
@@ -152,7 +152,7 @@ class Probes:
             yield from self._for_an_upgrade()
 
     def _for_an_upgrade(self) -> Iterator[Job]:
-        """What versions of TPV make of a tool itself."""
+        """Make probes for what versions of TPV make of a tool itself."""
         base = probe(UNLISTED_TOOL)
         kinds: list[dict[str, object]] = [{"resources": {"cores_min": 2, "ram_min": 8192}}, {"type": "interactive"}]
         kinds += [{"type": "user_defined", "uuid": _UUID}]
@@ -230,7 +230,9 @@ class Probes:
         return groups if len(groups) <= FEW_GROUPS else []
 
     def _extremes(self) -> set[str]:
-        """For each set of tags, the largest tools, and those that lie between a changed limit's old and new value."""
+        """Choose, for each set of tags, the largest tools, and those that lie between a changed limit's old and new
+        value.
+        """
         limits = [field for change in self.changes for field in change.fields if field.is_bound]
         spans = [(limit.field.rpartition("_")[2], sorted(map(_limit, (limit.before, limit.after)))) for limit in limits]
         if not spans:
@@ -277,7 +279,9 @@ def _add_sizes(dimensions: Dimensions, sizes: Sequence[float]) -> None:
 
 
 def _particular(own: Dimensions, usual: Dimensions) -> Dimensions:
-    """Without what every tool's code tests alike, which a few tools try for all. A size bears on each otherwise."""
+    """Return the dimensions without what every tool's code tests alike, which a few tools try for all. A size bears on
+    each otherwise.
+    """
     kept = {
         name: [variation for variation in each if name in ("size", "anonymous") or variation not in usual.get(name, ())]
         for name, each in own.items()

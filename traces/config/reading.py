@@ -101,7 +101,7 @@ class Block:
         self.assigned = _assignments(code)
 
     def value(self, node: ast.AST | None, depth: int = 0) -> Any:
-        """Of an expression that is made of constants."""
+        """Return the value of an expression that is made of constants."""
         if depth > 8:
             return _UNKNOWN
         match node:
@@ -232,7 +232,7 @@ _TESTS = ("startswith", "endswith", "match", "search", "intersection")
 
 
 def _options(value: Any) -> list[Any]:
-    """What a comparison with this value may be looking for."""
+    """Return what a comparison with this value may be looking for."""
     if value is _UNKNOWN:
         return []
     return value if isinstance(value, list) else [value]

@@ -24,7 +24,7 @@ class RealTools:
         return next((real for real in versions if self._keys(real) == self._keys(tool_id)), None)
 
     def distinct(self) -> list[str]:
-        """Of each tool, the newest version for each set of keys that its versions meet."""
+        """Return the newest version of each tool for each set of keys that its versions meet."""
         newest = {(stem, self._keys(real)): real for stem, versions in self.by_stem.items() for real in versions}
         return list(newest.values())
 

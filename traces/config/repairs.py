@@ -113,7 +113,7 @@ class Repairer:
         return self.edited.setdefault(upload, YamlText(self.originals[upload]))
 
     def _place(self, at: Location) -> tuple[YamlText, int]:
-        """In the upload, which may be the template of the file that TPV read."""
+        """Return the place in the upload, which may be the template of the file that TPV read."""
         if not (file := self.own.get(at.file or "")):
             raise bad_input(EditRefused(cause="not_own", name=str(at.file)))
         text = self._text(file)
@@ -171,7 +171,9 @@ class Repairer:
             raise _refusal(EditByHand(cause="entry_layout", name=edit.key, edit=edit), last) from None
 
     def _file_after(self, definition: Definition) -> ConfigFile:
-        """For an override of what another's file says. The last that has such entries, since the admin looks there."""
+        """Choose a file for an override of what another's file says. The last that has such entries, since the admin
+        looks there.
+        """
         files = self.config.files
         later = [self.own[name] for name in files[files.index(definition.file or "") + 1 :] if name in self.own]
         if not later:

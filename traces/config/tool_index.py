@@ -30,7 +30,7 @@ def with_version(stem: str, version: str) -> str:
 
 
 def id_to_type(tool: Tool) -> str:
-    """Without a made-up version, which would count as given if it were typed."""
+    """Return the id without a made-up version, which would count as given if it were typed."""
     return split_version(tool.id)[0] if tool.version_made_up else tool.id
 
 
@@ -91,7 +91,7 @@ class ToolIndex:
                 self._tool(stem).is_spelt_out = True
 
     def mapped_versions(self, stem: str) -> list[str]:
-        """Those that the job_conf singles out."""
+        """Return the versions that the job_conf singles out."""
         mapped = map(split_version, self.config.mapped_ids)
         return [version for other, version in mapped if version and other == stem.lower()]
 
@@ -129,7 +129,7 @@ class ToolIndex:
         return list(found.values())
 
     def has_own_entry(self, tool_id: str) -> bool:
-        """Whether a key that matches the id names this tool, as a catch-all does not."""
+        """Return whether a key that matches the id names this tool, as a catch-all does not."""
         stem = split_version(tool_id)[0]
         known = self.by_stem.get(stem)
         own_keys = {entry.key for entry, _ in known.keys} if known else set()

@@ -157,7 +157,7 @@ BEHAVIOURS = {
 
 
 def changes(before: Tpv, after: Tpv) -> Iterator[ConfigChange]:
-    """One for each behaviour that lies between the two, and one for all that we do not know of."""
+    """Return a change for each behaviour that lies between the two versions, and one for all that we do not know of."""
     if before.identity == after.identity:
         return
     for name, behaviour in BEHAVIOURS.items():
@@ -171,7 +171,7 @@ def changes(before: Tpv, after: Tpv) -> Iterator[ConfigChange]:
 def causes(
     found: list[ConfigChange], job: Job, sides: tuple[Outline, Outline], configs: tuple[Config, Config]
 ) -> list[int]:
-    """Of the behaviours, those that fit this job."""
+    """Return the behaviours that fit this job."""
     newer = 0 if any(change.action == "removed" for change in found) else 1
     case = Case(job, sides[1 - newer], sides[newer], configs[newer], configs[1 - newer].tpv_version)
     return [change.number for change in found if change.key != OTHER and BEHAVIOURS[change.key].fits(case)]

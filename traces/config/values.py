@@ -37,5 +37,4 @@ def unpacked(digests: bytes) -> Iterable[int]:
 
 
 def number(value: Value) -> int:
-    """As `unpacked` gives it."""
     return next(iter(unpacked(value.digest)))

@@ -165,7 +165,9 @@ def users(people: Iterable[User | None]) -> list[Variation]:
 
 
 def answerable(job: Job, dimensions: Dimensions) -> Job:
-    """With the datasets that the code reads, and each of its parameters at a value that no test looks for."""
+    """Return the job with the datasets that the code reads, and each of its parameters at a value that no test looks
+    for.
+    """
     for name, variations in dimensions.items():
         if name == "datasets" or name.startswith("param "):
             job = variations[min(1, len(variations) - 1)].apply(job)

@@ -79,7 +79,7 @@ class YamlText:
         return "\n".join(self.lines)
 
     def set(self, at: int, path: Sequence[str], value: Any) -> None:
-        """None removes the key."""
+        """Set the value, or remove the key if the value is None."""
         at, path = self._descend(at, path)
         if not path and (value is None or not self._value(at) or self._value(at)[0] in "|>"):
             self._replace_block(at, value)
@@ -96,7 +96,7 @@ class YamlText:
             self._add(at, [*(f"{inline(key)}:" for key in path), f"- {inline(item)}"])
 
     def append(self, at: int, key: str, block: Sequence[str]) -> None:
-        """As the last of what stands under this key of the mapping at `at`."""
+        """Add the block as the last of what stands under this key of the mapping at `at`."""
         inner, missing = self._descend(at, [key])
         if self._value(inner):
             raise NotMechanical
@@ -109,7 +109,7 @@ class YamlText:
         self.lines[end:end] = [" " * depth + line for line in added]
 
     def append_to_section(self, section: str, block: Sequence[str]) -> None:
-        """After any loop or condition of a template that the section ends with."""
+        """Add the block after any loop or condition of a template that the section ends with."""
         starts = [number for number, line in enumerate(self.lines) if re.match(r"[\w'\"]", line)]
         names = {self._key(number)[0].strip("'\": "): number for number in starts}
         if not names.keys() <= _SECTIONS or (not names and str(self).strip("-\n ").startswith("{")):
@@ -186,11 +186,11 @@ class YamlText:
         return key
 
     def _value(self, at: int) -> str:
-        """What follows the key on its own line."""
+        """Return what follows the key on its own line."""
         return _bare(self.lines[at][self._key(at).end() :]).strip() if at != TOP else ""
 
     def _descend(self, at: int, path: Sequence[str]) -> tuple[int, Sequence[str]]:
-        """As far as the path is written in block style, with what is left of it."""
+        """Descend as far as the path is written in block style, with what is left of it."""
         while path and not self._value(at):
             keys = {line: self._key(line) for line in self._children(at)}
             names = {key[key.lastgroup or 0]: line for line, key in keys.items()}

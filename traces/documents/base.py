@@ -21,7 +21,7 @@ class Document(BaseModel):
 
 
 def optional(default: Any) -> Any:
-    """For a field that few documents have, and that the others do not print."""
+    """Declare a field that few documents have, and that the others do not print."""
     return Field(default=default, exclude_if=lambda value: value == default)
 
 

@@ -57,12 +57,12 @@ class Definition(Location):
 
     @property
     def handle(self) -> str:
-        """For a rule, what --skip-rule takes: its id, or its place if it has none."""
+        """Return, for a rule, what --skip-rule takes: its id, or its place if it has none."""
         return (self.rule or "") if self.named else self.place
 
     @property
     def rank_handles(self) -> list[str]:
-        """What --skip-rule takes for its rank code. The first survives edits elsewhere in the file."""
+        """Return what --skip-rule takes for its rank code. The first survives edits elsewhere in the file."""
         return [f"{ALL_RANK_CODE}:{self.key}", self.at("rank").place, ALL_RANK_CODE] if "rank" in self.fields else []
 
     def at(self, field: str) -> Location:
@@ -167,7 +167,9 @@ class Config(Document):
         return [self.definitions[index] for index in holder.layers]
 
     def own_layers(self, entry: Entry) -> list[Definition]:
-        """Without the default entry, which TPV applies once for a job and not once for each key."""
+        """Return the entry's layers without the default entry, which TPV applies once for a job and not once for each
+        key.
+        """
         return [
             layer
             for layer in self.layers(entry)
@@ -214,7 +216,7 @@ def is_unnamed(rule: str) -> bool:
 
 
 def setters(layers: Iterable[Definition]) -> dict[str, Definition]:
-    """For each field, the definition whose value wins."""
+    """Return, for each field, the definition whose value wins."""
     return {field: layer for layer in layers for field in layer.fields}
 
 

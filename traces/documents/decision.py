@@ -57,7 +57,7 @@ class Decision(Document):
 
     @property
     def possible(self) -> list[str]:
-        """Where the job could land on another roll of the dice."""
+        """Return where the job could land on another roll of the dice."""
         if self.destination_key is None:
             return []
         if not self.ranked_by_chance:
@@ -65,7 +65,9 @@ class Decision(Document):
         return [name for name in self.candidates if not self.dropped(name)]
 
     def dropped(self, candidate: str) -> bool:
-        """Whether rank code left it out on purpose. A draw with replacement can leave out any, and shows by repeats."""
+        """Return whether rank code left it out on purpose. A draw with replacement can leave out any, and shows by
+        repeats.
+        """
         if self.weights:
             return not self.weights.get(candidate)
         by_luck = self.ranked_by_chance and len(set(self.ranking)) < len(self.ranking)

@@ -93,7 +93,7 @@ class ConfigFile(Document):
 
 
 def line_in_upload(template_lines: list[int] | None, line: int | None) -> int | None:
-    """Where a line that TPV read stands in the file that the admin edits. None where that cannot be told."""
+    """Return where a line that TPV read stands in the file that the admin edits. None where that cannot be told."""
     if template_lines is None:
         return line
     if not line or not 0 < line <= len(template_lines):

@@ -76,7 +76,7 @@ def is_converter(tool_id: str) -> bool:
 
 
 def needs_galaxy_python(tool_id: str, version: str | None, tool_type: str) -> bool:
-    """As with Galaxy's default `preserve_python_environment`."""
+    """Decide as with Galaxy's default `preserve_python_environment`."""
     name = own_id(tool_id)
     if tool_type not in _TYPES_WITH_OWN_PYTHON or name in ALWAYS_IN_GALAXY_PYTHON:
         return True

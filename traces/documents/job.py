@@ -69,7 +69,7 @@ class Tool(JobPart):
 
     @classmethod
     def by_id(cls, tool_id: str, version: str | None = None, tool_type: str | None = None, **more: Any) -> Self:
-        """With what Galaxy derives from the id, for sources that give no more than that."""
+        """Make a tool with what Galaxy derives from the id, for sources that give no more than that."""
         tool = cls(id=tool_id, version=version, type=tool_type or guessed_type(tool_id), **more)
         if galaxy_tools.needs_galaxy_python(tool.id, tool.effective_version, tool.type):
             tool.requires_galaxy_python_environment = True
@@ -93,7 +93,9 @@ class User(JobPart):
 
     @property
     def all_roles(self) -> list[str]:
-        """As Galaxy lists them. Older accounts have a private role that is named after their address."""
+        """Return the roles as Galaxy lists them.
+        Older accounts have a private role that is named after their address.
+        """
         private = self.email if self.email in self.roles else PRIVATE_ROLE
         return [private, *(role for role in self.roles if role != private)]
 
@@ -198,14 +200,14 @@ class Job(JobPart):
 
     @property
     def is_from_galaxy(self) -> bool:
-        """Then it has all its parameters, and its ids are real."""
+        """A job from Galaxy has all its parameters, and its ids are real."""
         return self.untyped_params or self.from_recorder
 
     def with_live(self, **told: Any) -> "Job":
         return self.but(live=Live(job=self._digest(), **told))
 
     def usable_live(self) -> Live | None:
-        """None if the job has been edited since, as it can be on its way through the API."""
+        """Return the live answers, or None if the job has been edited since, which the API allows."""
         return self.live if self.live and self.live.job == self._digest() else None
 
     def _digest(self) -> str:
@@ -243,7 +245,9 @@ class RecordedJob(Document):
 
 
 def typed_value(text: str) -> Any:
-    """What an admin typed for a fact: JSON if it is that, in any letter case for its keywords, and text otherwise."""
+    """Parse what an admin typed for a fact: JSON if it is that, in any letter case for its keywords, and text
+    otherwise.
+    """
     words = {"true": True, "false": False, "null": None, "none": None}
     try:
         return words[text.lower()] if text.lower() in words else json.loads(text, parse_constant=str)

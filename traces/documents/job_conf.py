@@ -103,7 +103,7 @@ class JobConf(Document):
         return [target for target, names in self.targets.items() if set(names) == {environment}]
 
     def mappings_for(self, tool: Tool) -> list[ToolMapping]:
-        """Those of all the tool's ids, or else those of its first class that has any."""
+        """Return the mappings of all the tool's ids, or else those of its first class that has any."""
         by_id = [mapping for name in ids_of(tool.id) for mapping in self.mappings.get(("id", name), ())]
         by_class = (self.mappings.get(("class", name)) for name in classes_of(tool))
         return by_id or next(filter(None, by_class), [])

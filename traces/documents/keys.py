@@ -10,7 +10,7 @@ _PIECE = re.compile(r"((?:\\.|[^\\.])*)\.?")  # the text up to a wildcard
 
 
 def _has_branches(key: str) -> bool:
-    """Whether a `|` may stand outside every group."""
+    """Return whether a `|` may stand outside every group."""
     text = re.sub(r"\\.", "", key) if "|" in key else ""
     for _ in range(0 if "[" in text or "#" in text else 5):
         text = re.sub(r"\([^()]*\)", "", text)

@@ -15,7 +15,7 @@ _MAX_BRANCHES = 100
 
 @lru_cache(maxsize=50_000)
 def match_end(key: str, name: str) -> int | None:
-    """How far the key matches into the name, or None."""
+    """Return how far the key matches into the name, or None."""
     stem, tail = _as_plain(key)
     if stem is not None:  # nearly all keys, and compiling each would take a second
         if not name.startswith(stem) and (
@@ -75,7 +75,7 @@ def sample_name(key: str, branch: int = 0) -> str | None:
 
 
 def sample_branches(key: str) -> list[str]:
-    """One for each alternative, as in `(bwa|hisat2)/.*`."""
+    """Return a sample for each alternative, as in `(bwa|hisat2)/.*`."""
     names = (sample_name(key, branch) for branch in range(min(key.count("|"), _MAX_BRANCHES) + 1))
     return list(dict.fromkeys(filter(None, names)))
 

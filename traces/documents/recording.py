@@ -14,7 +14,7 @@ CANDIDATE = "candidate "
 
 
 def code_digest(code: str) -> str:
-    """As the recorder names a block."""
+    """Name a block of code as the recorder does."""
     return hashlib.sha256(code.encode(errors="replace")).hexdigest()[:10]
 
 

@@ -86,7 +86,7 @@ class Record(Document):
         )
 
     def as_job(self, answers: list[Answer] | None = None, dispatcher: str | None = None) -> Job:
-        """With all that the record tells of the live world, to be put to any config."""
+        """Return the job with all that the record tells of the live world, to be put to any config."""
         number = self.job.id or ""
         job = self.job.but(
             from_recorder=True,

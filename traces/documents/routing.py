@@ -58,21 +58,21 @@ class Routing(Document):
 
     @cached_property
     def is_plain(self) -> bool:
-        """Whether every job goes to the dispatcher, with nothing to tell about it."""
+        """Return whether every job goes to the dispatcher, with nothing to tell about it."""
         conf = self.job_conf
         if conf.tools or conf.faults or conf.targets.get(conf.default or "") != [self.dispatcher]:
             return False
         return conf.environments[self.dispatcher].kind == "tpv"
 
     def route(self, job: Job, seed: int | None = None) -> Route | None:
-        """None for a job that takes the default to the dispatcher, as most do."""
+        """Return None for a job that takes the default to the dispatcher, as most do."""
         routes = self.routes(job.tool)
         if len(routes) == 1:
             return routes[0]
         return random.Random(job.seed if seed is None else seed).choice(routes)
 
     def routes(self, tool: Tool) -> list[Route | None]:
-        """One for each environment that Galaxy draws from."""
+        """Return a route for each environment that Galaxy draws from."""
         key = (tool.id, tool.version, tool.type, tool.requires_galaxy_python_environment)
         if (routes := self._known.get(key)) is None:
             routes = self._routes(tool)

@@ -49,7 +49,7 @@ class Sentence(str):
 
 
 def message_of(text: str | None) -> Message | None:
-    """None for text that came as text: from TPV, a script or the first release, or with parts hidden."""
+    """Return None for text that came as text: from TPV, a script or the first release, or with parts hidden."""
     return text.message if isinstance(text, Sentence) else None
 
 

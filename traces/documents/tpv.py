@@ -35,7 +35,7 @@ class Tpv(Document):
 
     @classmethod
     def named(cls, typed: str, source: Source = "chosen") -> Self:
-        """As with pip, 3.2 is 3.2.0."""
+        """Name a version. As with pip, 3.2 is 3.2.0."""
         try:
             version = Version(typed.strip())
         except InvalidVersion as error:

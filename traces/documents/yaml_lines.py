@@ -23,7 +23,7 @@ def block_end(lines: list[str], line: int) -> int:
 
 
 def lines_by_key(dumped: str, source: str, keys: Sequence[str], *, nearest: bool = True) -> list[int]:
-    """For each line of data that was written anew, its line in the source, where the data stood below `keys`.
+    """Find, for each line of data that was written anew, its line in the source, where the data stood below `keys`.
 
     What the source lacks gets the line of the nearest key above it, or else 0.
     """

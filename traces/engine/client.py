@@ -69,7 +69,9 @@ class Engine:
         self.close()
 
     def close(self) -> None:
-        """For good: a thread that is still asking must not take this for a crash and start another child."""
+        """Close the engine for good: a thread that is still asking must not take this for a crash and start another
+        child.
+        """
         self._closed = True
         self.child.close()
         for other in list(self._others.values()):
@@ -202,7 +204,7 @@ class Engine:
             raise
 
     def replay(self, shape: type[A], recorded: Sequence[Question]) -> Iterator[A]:
-        """On this engine's own files, since a record shows that the job_conf sent its job there."""
+        """Replay on this engine's own files, since a record shows that the job_conf sent its job there."""
         return self._from_tpv(shape, list(recorded), ())
 
     def _request(self, shape: type[D], action: str, **arguments: Any) -> D:

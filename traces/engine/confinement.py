@@ -76,7 +76,7 @@ def confine(scratch: Path) -> None:
 
 
 def self_test(private: list[str]) -> list[str]:
-    """What the child can still do and must not."""
+    """Return what the child can still do and must not."""
     attempts: dict[str, Callable[[], object]] = {
         "open a socket": lambda: socket.socket().close(),
         "signal its parent": lambda: os.kill(os.getppid(), 0),

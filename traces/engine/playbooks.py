@@ -36,7 +36,7 @@ class Playbooks:
         return self._started
 
     def start(self, answer: Answerer, variable_files: Sequence[Upload], variables: Mapping[str, str]) -> None:
-        """On a repository. The child forgets the last one's files, but not the work of parsing them."""
+        """Start work on a repository. The child forgets the last one's files, but not the work of parsing them."""
         if not self._child.alive:
             self.close()
         self._answer = answer

@@ -66,7 +66,7 @@ class Values:
 
     @cached_property
     def is_usual(self) -> bool:
-        """Whether it holds for an ordinary job, of which nothing special is known."""
+        """Return whether it holds for an ordinary job, of which nothing special is known."""
         usual = _USUAL.get(self.subject.partition(":")[0], ABSENT)
         if usual is ABSENT and any(test.kind == "number" or test.value == ASSUMED for test, _ in self.conditions):
             usual = 1 if any(test.kind in ("number", "below", "at_most") for test, _ in self.conditions) else _OTHER

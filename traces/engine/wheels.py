@@ -126,7 +126,9 @@ def _lacking(tpv: Tpv, cause: str) -> InputError:
 
 
 def _downloaded(tpv: Tpv) -> bytes:
-    """With pip's own settings. Only a wheel is taken, since building a source package would run its code."""
+    """Download TPV with pip's own settings.
+    Only a wheel is taken, since building a source package would run its code.
+    """
     command = [sys.executable, "-P", "-m", "pip", "download", "--no-deps", "--only-binary=:all:", "--no-input"]
     command += [
         "--disable-pip-version-check",
@@ -151,7 +153,7 @@ def _downloaded(tpv: Tpv) -> bytes:
 
 
 def _why_not(said: str) -> str:
-    """Not in pip's own words, which can hold the password of an index."""
+    """Say why the download failed, but not in pip's own words, which can hold the password of an index."""
     if offered := re.search(r"\(from versions: (\d[\w., +-]*)\)", said):
         return f"pip's index has no such wheel. Its newest are {', '.join(offered[1].split(', ')[-4:])}"
     return "pip could not download it. This machine is offline, or pip's index does not have TPV"

@@ -49,7 +49,7 @@ def _nothing(row: AccessRow) -> str:
 
 
 def _nothing_uncounted(row: AccessRow) -> str:
-    """For a matrix that was stored before tools were counted."""
+    """Supply the counts for a matrix that was stored before tools were counted."""
     found = {cell.best for cell in row.cells.values()} | set(row.held.tools)
     if "unknown" in found:
         return "no destination for certain; some jobs are undecided"

@@ -69,7 +69,9 @@ def _narrowed_by(trace: Trace) -> Iterator[Message]:
 
 
 def ways_out(trace: Trace) -> list[tuple[str, Suggestion]]:
-    """For an unplaced job, with where each leads: those to the nearest miss, then lifting what holds the job back."""
+    """Suggest changes for an unplaced job, with where each leads: those to the nearest miss, then lifting what holds it
+    back.
+    """
     if trace.outcome != "unplaced" or not (nearest := nearest_miss(trace)):
         return []
     ways = {_change(way): (nearest.id, way) for way in nearest.suggestions}
@@ -88,7 +90,9 @@ def _change(way: Suggestion) -> str:
 
 
 def _offering_the_tag(trace: Trace) -> Iterator[tuple[str, Suggestion]]:
-    """Where a required tag is all that a destination lacks, as when the only one with a database goes offline."""
+    """Suggest an edit where a required tag is all that a destination lacks, as when the only one with a database goes
+    offline.
+    """
     for verdict in trace.destinations:
         if len(verdict.reasons) == 1 and verdict.reasons[0].is_required_by_job:
             yield from (

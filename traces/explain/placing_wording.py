@@ -20,7 +20,7 @@ def reason(reason: Reason) -> str:
 
 
 def shared_reasons(verdict: DestinationVerdict) -> list[str]:
-    """Without amounts and lines, so that they read the same for every destination that they keep out."""
+    """Word the reasons without amounts and lines, so that they read the same for every destination."""
     return list(dict.fromkeys(map(_shared_reason, verdict.reasons))) or ["The text gives no reason that we can read"]
 
 

@@ -17,7 +17,7 @@ def rank_block(trace: Trace) -> RecordedBlock | None:
 
 
 def by_candidate(trace: Trace) -> dict[str, Numbers]:
-    """Empty if it kept nothing about any."""
+    """Return the numbers of each candidate, or nothing if the record kept none."""
     if not (block := rank_block(trace)):
         return {}
     destinations = {verdict.id for verdict in trace.destinations}

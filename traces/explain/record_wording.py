@@ -76,7 +76,7 @@ def _nested(value: Any) -> str:
 
 
 def ranking(trace: Trace) -> str:
-    """Empty where the record has nothing to add."""
+    """The text is empty where the record has nothing to add."""
     rank_code = f"Rank code{at(trace.rank.code if trace.rank else None)}"
     if trace.order_unknown:
         return f"Which of them would take the job is not known. {trace.order_unknown}"

@@ -7,7 +7,7 @@ from traces.text.wording import at
 
 
 def headline(trace: Trace) -> str | None:
-    """For a job that TPV did not decide."""
+    """Return the headline for a job that TPV did not decide."""
     route = trace.route
     if not route or trace.files:
         return None

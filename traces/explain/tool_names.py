@@ -99,14 +99,14 @@ class Meaning:
 
     @property
     def text(self) -> str:
-        """What to type for this and nothing else."""
+        """Return what to type for this and nothing else."""
         if not self.version:
             return self.stem
         return f"{self.stem}{'/' if is_from_shed(self.stem) else ' '}{self.version}"
 
 
 def _tidied(text: str) -> str:
-    """Without what comes along when an id is copied from a key or an address."""
+    """Return the text without what comes along when an id is copied from a key or an address."""
     text = re.sub(r"^https?://", "", text.strip())
     text = re.sub(r"/(\.?\*)?$", "", text)
     return re.sub(r"\\(\W)", r"\1", text) or text
@@ -144,7 +144,7 @@ def _with_siblings(index: ToolIndex, found: list[KnownTool]) -> list[KnownTool]:
 
 
 def meanings(index: ToolIndex, text: str) -> list[Meaning]:
-    """At least one. A name that resembles nothing means itself."""
+    """Return at least one meaning. A name that resembles nothing means itself."""
     text = _tidied(text) or text
     label = _LABEL.fullmatch(text)
     if is_from_shed(text):

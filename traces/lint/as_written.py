@@ -40,7 +40,9 @@ def _is_silenced(finding: Finding, line: str) -> bool:
 
 
 def _fitted(repair: Repair, line: str) -> Repair | None:
-    """With as much of the line as it takes to mean one place. None if the line does not tell which."""
+    """Return the repair with as much of the line as it takes to mean one place, or None if the line does not tell
+    which.
+    """
     whole = list(re.finditer(rf"(?<![\w-]){re.escape(repair.old)}(?![\w-])", line.split(" #")[0]))
     if len(whole) != 1:
         return None

@@ -8,7 +8,7 @@ _REPEATS = (sre.MAX_REPEAT, sre.MIN_REPEAT)
 
 
 def repeats_a_repeat(key: str) -> bool:
-    """As in `(.*)*x` or `(\\w+-?)+$`. With nothing after it that could fail, the first try succeeds."""
+    r"""Detect keys such as `(.*)*x` or `(\w+-?)+$`. With nothing after it that could fail, the first try succeeds."""
     if ")" not in key:
         return False
     try:
@@ -42,7 +42,7 @@ def _is_optional(node: Any) -> bool:
 
 
 def _splits_many_ways(nodes: list[Any]) -> bool:
-    """One endless repeat, and beside it nothing that must be there."""
+    """Return whether there is one endless repeat, and beside it nothing that must be there."""
     for place, node in enumerate(nodes):
         if all(map(_is_optional, nodes[:place] + nodes[place + 1 :])):
             is_group = node[0] in (sre.SUBPATTERN, sre.BRANCH)

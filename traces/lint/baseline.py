@@ -25,7 +25,9 @@ class Applied(NamedTuple):
 
 
 def _lines(config: Config, findings: Iterable[Finding], private: Private) -> list[identity.Identified]:
-    """With the severity, so that a warning that becomes an error is new. The same goes for one that is unfolded."""
+    """Write each finding with the severity, so that a warning that becomes an error is new. The same goes for one that
+    is unfolded.
+    """
     without_secrets = Redactor(private.secrets)
     without_people = Redactor(private.secrets, private.people)
     lines = []

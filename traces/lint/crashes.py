@@ -43,7 +43,7 @@ class ProbeCrashed(Mistake):
 
 
 def describe_probe(job: Job) -> str:
-    """With whatever sets it apart from a plain job."""
+    """Describe the job with whatever sets it apart from a plain job."""
     marks = {
         "no history": not job.has_history,
         f"attempt {job.attempt}": job.attempt > 1,

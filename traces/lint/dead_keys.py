@@ -68,7 +68,7 @@ def check(config: Config) -> Iterator[Finding]:
 
 
 def _cause(entry: Entry, sheds: set[str]) -> tuple[Flaw, str | None] | None:
-    """Why nothing matches, and the key that was meant."""
+    """Return why nothing matches, and the key that was meant."""
     key = entry.key
     if "|" in key:  # another alternative may match
         return None

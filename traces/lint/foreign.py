@@ -140,7 +140,7 @@ class Foreign:
         )
 
     def _own_file_after(self, finding: Finding, spot: Spot) -> str | None:
-        """One that already has the key, or else the one with the most entries of its kind."""
+        """Choose a file that already has the key, or else the one with the most entries of its kind."""
         config = next((each for each in self.config.with_others if finding.file in each.files), self.config)
         if finding.file not in config.files:
             return None
@@ -154,7 +154,7 @@ class Foreign:
 
     @cached_property
     def _users(self) -> dict[tuple[str | None, int | None], list[tuple[Config, Entry]]]:
-        """For each definition, by its place, the entries that jobs meet it through."""
+        """Return, for each definition, by its place, the entries that jobs meet it through."""
         users: dict[tuple[str | None, int | None], list[tuple[Config, Entry]]] = {}
         for config in self.config.with_others:
             for entry in config.entries:
@@ -170,7 +170,7 @@ class Foreign:
         return self._users.get((spot.definition.file, spot.definition.line), []) if spot else []
 
     def _is_general(self, finding: Finding, entries: list[tuple[Config, Entry]]) -> bool:
-        """Whether it breaks jobs whichever tools the site has."""
+        """Return whether it breaks jobs whichever tools the site has."""
         if finding.code in BREAK_EVERY_MATCH or any(not self._entries_for(tool) for tool in finding.tools_hit):
             return True
         breaks_jobs = finding.severity == "error" or bool(finding.tools_hit)

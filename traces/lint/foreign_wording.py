@@ -14,7 +14,7 @@ REASONS: dict[Reason, str] = {
 
 
 def suffering(finding: Finding) -> str:
-    """Why a finding in another's file is shown."""
+    """Return why a finding in another's file is shown."""
     if not finding.site_tools:
         return ""
     return f"It bears on the site's {quoted((name.rpartition('/')[2] for name in finding.site_tools), 3)}."

@@ -79,7 +79,9 @@ class Compared(NamedTuple):
 
 
 def compare(before: Sequence[Identified], after: Sequence[Identified]) -> Compared:
-    """One that was folded away, and now bears on the site's jobs, is new. One that is only folded is not fixed."""
+    """A finding that was folded away, and now bears on the site's jobs, is new.
+    One that is only folded is not fixed.
+    """
     old_open, old_folded = _split(before)
     new_open, new_folded = _split(after)
     return Compared(

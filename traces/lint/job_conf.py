@@ -28,7 +28,7 @@ class DispatcherNotLoaded(Mistake):
 
 
 def fault_sentences(fault: Fault) -> tuple[str, str]:
-    """What is wrong, and how to fix it."""
+    """Return what is wrong, and how to fix it."""
     subject = fault.subject
     detail = fault.detail
     match fault.kind:

@@ -79,7 +79,7 @@ def misses_itself(config: Config, entry: Entry) -> Finding | None:
 
 
 def _rekeyed(config: Config, entry: Entry, key: str) -> Repair | None:
-    """None if that would make a key twice, or leave an heir without its parent."""
+    """Return None if that would make a key twice, or leave an heir without its parent."""
     parents = (written.value for definition in config.definitions if (written := definition.fields.get("inherits")))
     if (entry.kind, key) in config.by_key or entry.key in parents:
         return None
@@ -115,7 +115,7 @@ def _catches(config: Config, name: str, kind: str) -> Iterator[_Catch]:
 
 
 def _finding(config: Config, catches: list[_Catch]) -> Finding:
-    """For one key, with every entry that it overrides."""
+    """Make the finding for one key, with every entry that it overrides."""
     first = catches[0]
     key = first.late.key
     mistake = KeyCatchesLongerId(

@@ -100,7 +100,7 @@ def lint(config: Config) -> list[Finding]:
 
 
 def _is_overridden(config: Config, finding: Finding) -> bool:
-    """Whether later files replace the code or switch off its rule, which is how a site fixes a shared file."""
+    """Return whether later files replace the code or switch off its rule, which is how a site fixes a shared file."""
     definition = places.holder(config, finding)
     if not definition or finding.code not in ("invalid-code", "undefined-name", "T103"):
         return False

@@ -110,7 +110,7 @@ def _is_inherited(config: Config, definition: Definition) -> bool:
 
 
 def _is_beneath(config: Config, lower: Definition, upper: Definition) -> bool:
-    """Whether the upper one is laid over the lower: as its heir, its rule, or in a later file."""
+    """Return whether the upper one is laid over the lower: as its heir, its rule, or in a later file."""
     entry = config.by_key.get((upper.kind, upper.key))
     layers = config.layers(entry) if entry else []
     return any(layer is lower for layer in layers) and lower is not upper

@@ -132,7 +132,9 @@ class NearMisses:
             yield from ((known, "spelling") for known in self._misspelt(stem, name))
 
     def _holding(self, name: str) -> Iterator[KnownTool]:
-        """As `.*/fold/.*` holds `fold`, a repository's tools hold its name, and `repos/lab/fold_.*` holds `fold_a`."""
+        """Find what contains the name: `.*/fold/.*` contains `fold`, a repository's tools contain its name, and
+        `repos/lab/fold_.*` contains `fold_a`.
+        """
         for stem, known in self.index.by_stem.items():
             if "/" in stem and f"/{name}/" in f"/{stem.lower()}/":
                 yield known

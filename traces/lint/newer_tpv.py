@@ -40,7 +40,7 @@ def check(config: Config) -> Iterator[Finding]:
 
 
 def is_of_pools(definition: Definition, field: UnknownField) -> bool:
-    """And unknown only because this version has no pools."""
+    """Return whether the field belongs to pools, and is unknown only because this version has none."""
     name = "pools" if "tools" in field.known else "resource_pool_store"
     return definition.kind == "global" and field.name == name
 

@@ -214,7 +214,7 @@ def _as_one(losses: Iterator[Finding]) -> Iterator[Finding]:
 
 
 def _rules_overridden(config: Config, entry: Entry) -> Iterator[Finding]:
-    """Only where both conditions go by size alone, and so are known to hold together."""
+    """Report this only where both conditions go by size alone, and so are known to hold together."""
     place = config.files.index
     rules = config.rules_of(entry)
     for position, rule in enumerate(rules):

@@ -62,7 +62,7 @@ def _finding(job_conf: JobConf, runner: str, subject: str, takers: list[str], at
 
 
 def of_destinations(job_conf: JobConf, config: Config, only: str | None = None) -> Iterator[Finding]:
-    """One for each line that names such a runner, however many inherit it."""
+    """Yield a finding for each line that names such a runner, however many inherit it."""
     takers: dict[int, list[str]] = {}
     for entry in config.destinations:
         if naming := [layer for layer in entry.layers if "runner" in config.definitions[layer].fields]:

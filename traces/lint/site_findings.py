@@ -18,7 +18,9 @@ from traces.lint.foreign import Foreign
 
 
 def files_of(engine: Engine) -> list[ConfigFile]:
-    """Of all dispatchers. Without the job_conf, which may stand among all of a server's secrets."""
+    """Return the files of all dispatchers. The job_conf is left out, since it may stand among all of a server's
+    secrets.
+    """
     every = [*engine.files, *(engine.routing.other_files if engine.routing else ())]
     return list({file.name: file for file in every}.values())
 

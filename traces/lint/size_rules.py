@@ -61,7 +61,7 @@ class Span:
 
 
 def span_of(condition: Any, context: dict[str, Any]) -> Span | None:
-    """None for a condition that tests anything else."""
+    """Return None for a condition that tests anything else."""
     if isinstance(condition, bool):
         return Span() if condition else Span(0, 0)
     block = reading.Block(str(condition), context)

@@ -17,7 +17,9 @@ def _shared_start(one: str, other: str) -> int:
 
 
 def is_slip(one: str, other: str) -> bool:
-    """One letter added, dropped or changed, or two swapped. Another digit makes another tool, as with bowtie2."""
+    """Return whether one letter is added, dropped or changed, or two are swapped. Another digit makes another tool, as
+    with bowtie2.
+    """
     if abs(len(one) - len(other)) > 1 or max(len(one), len(other)) < _SHORTEST_MISSPELT or one == other:
         return False
     start = _shared_start(one, other)
@@ -56,7 +58,7 @@ def nearest(name: str, others: Iterable[str], likeness: float = 0.8) -> str | No
 
 
 def respelt(at: Location, name: str, meant: str | None) -> Repair | None:
-    """None where only a number differs: `gpu6` is more likely a machine that has gone than a slip for `gpu5`."""
+    """Return None where only a number differs: `gpu6` is more likely a machine that has gone than a slip for `gpu5`."""
     if not meant or re.findall(r"\d+", name) != re.findall(r"\d+", meant):
         return None
     return Repair(file=at.file, line=at.line, old=name, new=meant)

@@ -100,7 +100,7 @@ def made_abstract(config: Config, entry: Entry) -> Repair:
 
 
 def renamed(config: Config, rule: Definition) -> Repair:
-    """With an id that no rule has."""
+    """Rename the rule with an id that no rule has."""
     taken = {definition.rule for definition in config.definitions}
     name = next(name for number in range(2, len(taken) + 3) if (name := f"{rule.rule}_{number}") not in taken)
     return Repair(file=rule.file, line=rule.id_line, old=rule.rule or "", new=name)
@@ -146,7 +146,7 @@ def _beside_execute(rule: Definition) -> Iterator[Finding]:
 
 
 def without_limits(config: Config, entry: Entry) -> Iterator[Finding]:
-    """As in `tpv lint`, which looks at abstract destinations too, and before the default entry is applied."""
+    """Check as in `tpv lint`, which looks at abstract destinations too, and before the default entry is applied."""
     own = setters(config.own_layers(entry))
     values = {field: layer.fields[field].value for field, layer in own.items()}
     for resource in RESOURCES:

@@ -103,7 +103,7 @@ def check(config: Config) -> Iterator[Finding]:
 
 
 def _unreachable(config: Config) -> Iterator[Finding]:
-    """Only what can be shown without trying every job."""
+    """Report only what can be shown without trying every job."""
     job_side = [definition for definition in config.definitions if definition.kind in MATCHED_KINDS]
     carried = _positive(job_side)
     executed = (definition.fields["execute"].value for definition in job_side if "execute" in definition.fields)

@@ -47,7 +47,7 @@ def _names_in(texts: Iterable[str]) -> Iterator[str]:
 
 
 def _members(value: Any) -> Iterator[str]:
-    """Of a mapping, its keys and the lists within it. Its other values are what those people get."""
+    """Return a mapping's keys and the lists within it. Its other values are what those people get."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, list):

@@ -53,7 +53,7 @@ def of_secret(secret: str) -> set[str]:
 
 
 def _after_templates(secret: str) -> set[str]:
-    """What is left of it once it has been pasted into YAML, and TPV has read that as an f-string."""
+    """Return what is left of it once it has been pasted into YAML, and TPV has read that as an f-string."""
     values = {secret, " ".join(secret.split()), re.split(r"\s#", secret)[0].strip(), secret.replace("''", "'")}
     for _ in range(2):
         values |= {_unescaped(value) for value in values}
@@ -67,7 +67,7 @@ def _unescaped(text: str) -> str:
 
 
 def _written(value: str) -> set[str]:
-    """As YAML, JSON, Python, a shell, a template and a URL would write it."""
+    """Spell the value as YAML, JSON, Python, a shell, a template and a URL would write it."""
     data = value.encode(errors="replace")
     return {
         value,

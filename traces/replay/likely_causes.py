@@ -12,7 +12,7 @@ from traces.replay.agreement import agreement_with
 def likely_causes(
     recorded: str, trace: Trace, config: Config, deployed_then: bool, failure: str = "", params: Sequence[str] = ()
 ) -> list[str]:
-    """Why a replay may have come out otherwise than production did: the best supported guess, and any as good.
+    """Return why a replay may have come out otherwise than production did: the best supported guess, and any as good.
 
     `params` names those that differ on the same destination.
     """
@@ -48,7 +48,7 @@ def _of_the_ranking(trace: Trace) -> list[str]:
 
 
 def _noticed(recorded: str, trace: Trace) -> list[str]:
-    """What the replay is known to have lacked."""
+    """Return what the replay is known to have lacked."""
     # Rank code cannot have changed the request, but it can have crashed or dropped every candidate.
     rank_matters = bool(trace.candidates) and (not recorded or trace.outcome != "scheduled")
     noticed = _lacks([gap for gap in trace.gaps if rank_matters or gap.field != "rank"])
@@ -75,7 +75,7 @@ def _in_doubt(recorded: str, failure: str, params: Sequence[str], trace: Trace) 
 
 
 def _left_to_the_tool(trace: Trace, in_doubt: set[str]) -> list[str]:
-    """Those of the resources in which a tool's own requirements, unknown here, would beat the config."""
+    """Return those of the resources in which a tool's own requirements, unknown here, would beat the config."""
     if "tool_type" not in trace.job.unknown:
         return []
     defaults = {match.key for match in trace.entries if match.how == "default"}

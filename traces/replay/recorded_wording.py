@@ -75,7 +75,7 @@ def taken_back(jobs: int, number: int) -> str:
 
 
 def lack(gap: Gap) -> str:
-    """What config code asked for and production had."""
+    """Return what config code asked for and production had."""
     where = at(gap)
     if gap.kind == "live" and gap.name == DATABASE:
         return f"Galaxy's database at that moment: the config's query{where} failed here."

@@ -12,7 +12,7 @@ _TELLING_LENGTH = 12
 
 
 def known_failure(failure: str, info: str | None, replayed: Decision, config: Config) -> str:
-    """How mapping ended in production, or nothing if the record does not tell."""
+    """Return how mapping ended in production, or nothing if the record does not tell."""
     if failure != "unclear":
         return failure
     if not info:
@@ -26,7 +26,7 @@ def known_failure(failure: str, info: str | None, replayed: Decision, config: Co
 
 
 def _fits(info: str, parts: list[str]) -> bool:
-    """Whether the message is these texts with anything between them, as far as Galaxy kept it."""
+    """Return whether the message is these texts with anything between them, as far as Galaxy kept it."""
     is_cut = len(info) >= MAX_INFO - 1
     rest = _squeezed(info)
     first, *others = map(_squeezed, parts)

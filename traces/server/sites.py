@@ -37,7 +37,7 @@ def find(name: str) -> Site | None:
 
 
 def named(name: str) -> Site:
-    """By its name or its slug. An unknown site is created."""
+    """Find a site by its name or its slug. An unknown site is created."""
     slugs = _slugs(name)
     while not (site := find(name)):
         Site.objects.get_or_create(slug=next(slugs), defaults={"name": name})
@@ -57,7 +57,7 @@ def locked(site: Site) -> Site:
 
 
 def take_numbers(site: Site, count: int) -> int:
-    """For revisions. Gives the highest of them."""
+    """Reserve numbers for revisions, and return the highest."""
     locked_site = locked(site)
     locked_site.last_number += count
     locked_site.save(update_fields=["last_number"])

@@ -16,7 +16,9 @@ from traces.workflows import refusals
 
 
 def load(run: Run) -> runs.Step:
-    """In two turns. It can be used after the first, while lint, which takes longer, is still at work."""
+    """Load the revision in two turns.
+    It can be used after the first, while lint, which takes longer, is still at work.
+    """
     revision = run.revision
     if revision.number:
         with suppress(InputError, SandboxError):  # it stays unchecked, and its findings page then says why

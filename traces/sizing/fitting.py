@@ -16,7 +16,7 @@ Need = tuple[float, float]  # the input's size, and the memory
 
 
 def _rounded(value: float, direction: Callable[[float], int]) -> float:
-    """To two digits."""
+    """Round to two digits."""
     if value < 1e-9:
         return 0
     step = 10.0 ** (math.floor(math.log10(value)) - 1)

@@ -22,7 +22,9 @@ def is_at_limit(peak_gb: float | None, limit_gb: float | None) -> bool:
 
 
 def shared_among(peaks: Iterable[tuple[str, float]]) -> set[float]:
-    """Those of a cgroup that jobs share. Rounded values repeat too, but no more often than their neighbours."""
+    """Find the peaks of a cgroup that jobs share.
+    Rounded values repeat too, but no more often than their neighbours.
+    """
     counts = Counter[float]()
     tools: dict[float, set[str]] = {}
     for tool, peak in peaks:
@@ -40,7 +42,7 @@ def shared_among(peaks: Iterable[tuple[str, float]]) -> set[float]:
 
 
 def amount(decision: Decision, resource: str) -> float | None:
-    """What a scheduled job gets. None if the config sets none."""
+    """Return what a scheduled job gets, or None if the config sets nothing."""
     value = getattr(decision, resource)
     return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
 

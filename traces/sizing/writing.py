@@ -48,7 +48,7 @@ class SizeWriter(Repairer):
         return any(self.config.last(rule).key != self.config.default for rule in self.config.rules_of(entry))
 
     def _own_entry(self, tool: ToolSizing) -> Definition | None:
-        """One that is for this tool alone, that nothing inherits, and after which TPV applies no rule."""
+        """Find an entry that is for this tool alone, that nothing inherits, and after which TPV applies no rule."""
         exact = {f"{tool.tool}$"} if tool.ids == [tool.tool] else {f"{tool.tool}/.*", f"{tool.tool}/.+"}
         for entry in reversed(self._matching(tool)):
             if entry.key.replace("\\", "").removeprefix("^") in exact:
@@ -90,7 +90,9 @@ class SizeWriter(Repairer):
             raise
 
     def _as_new_entry(self, tool: ToolSizing) -> None:
-        """Under a key of its own. To define another file's key again would move that entry behind the site's."""
+        """Write the entry under a key of its own. To define another file's key again would move that entry behind the
+        site's.
+        """
         name = re.sub(r"\\([-. ])", r"\1", re.escape(tool.tool))
         keys = [f"{name}$", f"^{name}$"] if tool.ids == [tool.tool] else [f"{name}/.*", f"{name}/.+", f"^{name}/.+"]
         key = next((key for key in keys if ("tools", key) not in self.config.by_key), None)

@@ -69,12 +69,12 @@ _TolerantLoader.add_multi_constructor("!", lambda loader, tag, node: None)
 
 
 def read_yaml(name: str, text: str) -> Any:
-    """As Galaxy reads it. TPV's files are read by TPV."""
+    """Read YAML as Galaxy does. TPV's files are read by TPV."""
     return read_yaml_with_lines(name, text)[0]
 
 
 def read_yaml_with_lines(name: str, text: str) -> tuple[Any, Callable[..., int | None]]:
-    """Also gives the line for a path of keys and indexes, or for as much of the path as exists."""
+    """Read YAML, with a function that gives the line for a path of keys and indexes, or for as much of it as exists."""
     check_yaml_size(name, text)
     try:
         loader = _TolerantLoader(text)
@@ -101,7 +101,7 @@ def read_yaml_with_lines(name: str, text: str) -> tuple[Any, Callable[..., int |
 
 
 def _children(node: yaml.Node | None) -> dict[str, tuple[yaml.Node, yaml.Node]]:
-    """By key or index: the node at which each starts, and its value."""
+    """Return, by key or index, the node at which each child starts and its value."""
     if isinstance(node, yaml.MappingNode):
         return {str(key.value): (key, value) for key, value in node.value}
     if isinstance(node, yaml.SequenceNode):

@@ -56,7 +56,7 @@ def read(shape: type[D], text: bytes) -> D:
 
 
 def read_data(shape: type[BaseModel], data: dict[str, Any]) -> dict[str, Any]:
-    """For a stored form that the database has parsed. Gives the fields of today's document."""
+    """Return the fields of today's document for a stored form that the database has parsed."""
     version = data.get(VERSION_KEY, 1)
     fields = {name: value for name, value in data.items() if name != VERSION_KEY}
     return upgrades.upgraded(shape, fields, version) if _needs_upgrade(shape, version) else fields

@@ -124,7 +124,7 @@ def _steps(shape: type[BaseModel], version: int) -> list[Upgrade]:
 
 @cache
 def types_within(shape: Any) -> frozenset[type[BaseModel]]:
-    """With the type itself."""
+    """Return the types within a type, along with that type itself."""
     found: set[type[BaseModel]] = set()
     pending = list(_named_in(shape))
     while pending:

@@ -35,7 +35,7 @@ def code(text: str) -> str:
 
 
 def verbatim(text: str) -> str:
-    """For somebody else's words within a sentence, whose backticks are not our marks."""
+    """Quote somebody else's words within a sentence, whose backticks are not our marks."""
     return code(text) if "`" in text else text
 
 

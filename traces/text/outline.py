@@ -14,7 +14,7 @@ MAX_COMMENT = 60_000
 
 
 def placed(text: str, places: Places | None) -> str:
-    """With its places as the admin would edit them."""
+    """Return the text with its places as the admin would edit them."""
     if not places:
         return text
     spans = marks.spans(text, places=True)

@@ -112,7 +112,7 @@ def amounts(values: dict[str, Any]) -> str:
 
 
 def size(gigabytes: float) -> str:
-    """In GB, as rules and forms have it, unless that would be mostly zeros or it was given in MB."""
+    """Format a size in GB, as rules and forms have it, unless that would be mostly zeros or it was given in MB."""
     is_in_mb = gigabytes < 1 and (gigabytes * 1024) % 1 == 0 and round(gigabytes, 2) != gigabytes
     return size_in_own_unit(gigabytes) if is_in_mb or 0 < gigabytes < 0.1 else f"{number(gigabytes)} GB"
 

@@ -30,7 +30,7 @@ def access_to(
 
 
 def _ending_before(destination: str, decision: Decision, answers: Mapping[str, Outcome | None]) -> Outcome | None:
-    """How mapping ends, if it ends badly before this destination has its turn."""
+    """Return how mapping ends, if it ends badly before this destination has its turn."""
     if not decision.ranking:  # rank code stopped it
         return None if decision.outcome == "scheduled" else decision.outcome
     if decision.ranked_by_chance:  # another draw can put it first
@@ -43,7 +43,7 @@ def _ending_before(destination: str, decision: Decision, answers: Mapping[str, O
 
 
 def _is_held(decision: Decision) -> bool:
-    """Whether it waits or is undecided before any destination is looked at."""
+    """Return whether it waits or is undecided before any destination is looked at."""
     return not decision.candidates and decision.outcome in _BY_OUTCOME
 
 

@@ -134,7 +134,7 @@ class Branch:
         return version
 
     def versions(self, sha: str, within: Collection[str] | None = None) -> Iterator[Version]:
-        """Newest first. With `within`, the last is the one that those commits started from."""
+        """Yield the versions, newest first. With `within`, the last is the one that those commits started from."""
         version: Version | None = self._version_at(sha)
         while version:
             if not version.imported:  # nothing tells whether it changed the config, so it counts

@@ -22,7 +22,9 @@ def assemble(uploads: list[Upload], options: ImportOptions, download: Download =
 def routing_of(
     uploads: list[Upload], options: ImportOptions, dispatcher: str, files: list[ConfigFile]
 ) -> Routing | None:
-    """For a config that was assembled earlier, from these files of this dispatcher. Nothing is fetched."""
+    """Return the routing for a config that was assembled earlier, from these files of this dispatcher. Nothing is
+    fetched.
+    """
     fetched = {file.url: file.text for file in files}
 
     def stored(url: str) -> str:

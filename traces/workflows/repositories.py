@@ -88,12 +88,12 @@ class Repository:
         return "helm" if named and helm.is_values(named) else "ansible"
 
     def holds_more_than_loose_files(self, tree: Tree) -> bool:
-        """Once the choice is made."""
+        """Call this once the choice is made."""
         paths = [] if self.choice.playbook else Reader(tree).files_below(self.folder)
         return bool(self.choice.playbook) or sum(map(uploads.could_be_config, paths)) > uploads.MAX_FILES
 
     def collect(self, tree: Tree, forge: str | None = None) -> tuple[list[Upload], ImportOptions]:
-        """For a revision, whose loading fetches the URLs, and says what is wrong with these files."""
+        """Collect the files for a revision, whose loading fetches the URLs, and says what is wrong with these files."""
         reader = Reader(tree)
         checkout = Checkout(
             form=self._form(reader), choice=self.choice, forge=forge, submodules=list(tree.submodules())
@@ -151,7 +151,7 @@ def from_upload(
 
 
 def read_again(kept: list[Upload], options: ImportOptions, download: Download) -> Imported:
-    """From what a revision kept, perhaps with edits."""
+    """Read the config from what a revision kept, perhaps with edits."""
     earlier = options.checkout
     assert earlier
     added = {*options.variable_files, *options.added_variable_files, *options.sources.values()}

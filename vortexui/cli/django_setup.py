@@ -50,7 +50,7 @@ def set_up(*, migrate: bool = True) -> None:
 
 
 def who() -> str:
-    """For the activity log."""
+    """Name the user for the activity log."""
     try:
         return f"{getpass.getuser()} (command line)"
     except (KeyError, OSError):

@@ -67,7 +67,7 @@ def _answers(versions: Iterator[Version], options: Namespace) -> Iterator[Answer
 
 
 def _newest_that_loads(versions: Iterator[Version], options: Namespace) -> tuple[Version, Job]:
-    """With the job, since a tool's short name needs a config to mean something."""
+    """Return the version with the job, since a tool's short name needs a config to mean something."""
     for version in versions:
         if any(problem.needs for problem in version.problems):  # older commits would lack the same
             raise InputError(*version.problems)

@@ -55,7 +55,7 @@ def sizing(options: Namespace) -> int:
 
 
 def _measured_jobs(file: job_files.JobFile) -> list[Job]:
-    """Oldest first. Those without a time stay in the file's order."""
+    """Return the jobs, oldest first. Those without a time stay in the file's order."""
     rows = [(row.time or _LONG_AGO, row.job) for row in file.records() if row.job.usage]
     if not rows:
         raise bad_input("".join(span.text for span in marks.spans(usage_wording.NO_USAGE)), file.table.name)

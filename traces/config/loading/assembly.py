@@ -44,7 +44,7 @@ class Imported:
 
     @property
     def all_files(self) -> list[ConfigFile]:
-        """With the job_conf, and those of its other dispatchers."""
+        """Return the files with the job_conf, and those of its other dispatchers."""
         return [*self.files, *([self.routing.source, *self.routing.other_files] if self.routing else [])]
 
     @property
@@ -76,11 +76,11 @@ class Assembler:
         self.paths: dict[str, list[str]] = {}  # that each dispatcher names
 
     def file_at(self, path: str, conf: ConfigFile, dispatcher: str | None) -> ConfigFile:
-        """For a path on the server. Without a dispatcher, it is one that the job_conf itself imports."""
+        """Find the file for a path on the server. Without a dispatcher, it is one that the job_conf itself imports."""
         raise NotImplementedError
 
     def render(self, files: list[ConfigFile]) -> None:
-        """For a subclass that leaves it until all of a dispatcher's files are known."""
+        """Render the files, for a subclass that leaves it until all of a dispatcher's files are known."""
 
     def follow(self, conf: ConfigFile) -> Imported:
         reading, undefined = self._read(conf)

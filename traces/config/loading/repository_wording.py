@@ -42,7 +42,7 @@ def assumption(known: Assumption) -> str:
 
 
 def likely_causes(assumptions: Iterable[Assumption]) -> list[str]:
-    """Of a config that cannot be read."""
+    """Return the likely causes of a config that cannot be read."""
     return list(dict.fromkeys(assumption(known) for known in assumptions if known.kind in _LEAVE_SOMETHING_OUT))
 
 
@@ -68,5 +68,5 @@ def vaulted(names: Sequence[str]) -> str:
 
 
 def play(flags: str) -> str:
-    """One of a question's choices, for a page."""
+    """Describe one of a question's choices, for a page."""
     return flags.removeprefix("--playbook ").replace(" --host ", " for ").replace(" --inventory ", " in ")

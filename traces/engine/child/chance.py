@@ -51,6 +51,6 @@ def draws() -> int:
 
 
 def forget_draws_after(count: int) -> None:
-    """For draws whose result is not used."""
+    """Forget draws whose result is not used."""
     global _draws
     _draws = count

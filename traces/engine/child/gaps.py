@@ -127,7 +127,7 @@ def _is_in_version_helper(error: BaseException) -> bool:
 
 
 def _could_cause(lack: Lack, error: BaseException) -> bool:
-    """Whether code might not have crashed this way on what a real Galaxy gives in place of our stop-gap."""
+    """Return whether code might not have crashed this way on what a real Galaxy gives in place of our stop-gap."""
     is_on_none = isinstance(error, TypeError | AttributeError) and "NoneType" in str(error)
     is_on_content = isinstance(error, LookupError | ValueError | ZeroDivisionError)
     match lack.kind:

@@ -94,7 +94,7 @@ class Session:
             needed |= more
 
     def _last_attempt(self, question: Question, skipped: frozenset[str], traced: bool) -> Mapping:
-        """After all that Galaxy would have asked TPV before."""
+        """Map the job after all that Galaxy would have asked TPV before."""
 
         def earlier(call: Call) -> Mapping:
             whole = Question(job=question.job, edits=question.edits, without_rule=question.without_rule)
@@ -194,7 +194,7 @@ class Session:
 
 
 def _first_taker(ranking: list[str], outline: Outline) -> str:
-    """Where TPV ends when it tries the candidates in this order."""
+    """Return where TPV ends when it tries the candidates in this order."""
     answers = [(name, outline.answers.get(name, "unplaced")) for name in ranking]
     for name, answer in answers:
         if answer not in ("unplaced", "deferred"):

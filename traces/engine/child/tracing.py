@@ -22,7 +22,7 @@ History = dict[str, list[Setting]]
 
 
 def bare_trace(mapping: Mapping) -> Trace:
-    """Without steps."""
+    """Return a trace without steps."""
     trace = Trace(**dict(Decision(**mapping.decision())), job=mapping.job, tpv_version=mapping.mapper.version)
     trace.earlier_attempts = list(mapping.call.earlier)
     trace.dropped_request = mapping.call.dropped_request
@@ -96,7 +96,7 @@ def _blame(trace: Trace, watcher: DecisionWatcher) -> Location | None:
 
 
 def _tag_clash(lookups: list[Lookup]) -> Location | None:
-    """Where a tag is required that another of tool, role and user rejects, or the other way round."""
+    """Find where a tag is required that another of tool, role and user rejects, or the other way round."""
     demands: dict[str, set[str]] = {}
     for lookup in lookups:
         definitions = [layer.definition for entry in lookup.entries for layer in origins.layers(entry)]

@@ -57,7 +57,9 @@ class _Checker:
         self._read: dict[tuple[str, str, Present], tuple[list[Fault], Value, Present]] = {}
 
     def guards(self) -> dict[int, Present]:
-        """For each definition, what is not None wherever it is used, as after a rule that refuses anonymous jobs."""
+        """Return, for each definition, what is not None wherever it is used, as after a rule that refuses anonymous
+        jobs.
+        """
         config = self.config
         guards: dict[int, Present] = {}
         for_all = self._after_rules(config.by_key.get(("tools", config.default or "")))[-1]
@@ -76,7 +78,7 @@ class _Checker:
         return guards
 
     def _after_rules(self, entry: Entry | None) -> list[Present]:
-        """Before each rule, and after the last."""
+        """Return what is known before each rule, and after the last."""
         known: list[Present] = [frozenset()]
         if not entry:
             return known

@@ -56,7 +56,7 @@ def table() -> dict[str, Any]:
 
 @cache
 def names_of(kind: str | None) -> frozenset[str] | None:
-    """None where any name may do."""
+    """Return None where any name may do."""
     if kind in table()["members"]:
         return frozenset(table()["members"][kind]["names"].split())
     builtin = {TEXT: str, LIST: list}.get(kind or "")

@@ -48,7 +48,7 @@ def _named(name: str, nodes: list[ast.AST]) -> list[ast.Name]:
 
 
 def _parameter_for(argument: ast.expr, call: ast.Call, nodes: list[ast.AST]) -> str:
-    """Empty unless the block has one plain function of that name, and nothing else."""
+    """The name is empty unless the block has one plain function of that name, and nothing else."""
     called = getattr(call.func, "id", "")
     defined = [node for node in nodes if called in (getattr(node, field, None) for field in ("name", "arg", "asname"))]
     is_rebound = any(not isinstance(node.ctx, ast.Load) for node in _named(called, nodes))
@@ -61,7 +61,7 @@ def _parameter_for(argument: ast.expr, call: ast.Call, nodes: list[ast.AST]) -> 
 
 
 def may_see_other_tags(code: str, categories: Collection[str]) -> bool:
-    """Whether it could notice a destination's tag in one of these categories, without asking for it by name."""
+    """Return whether it could notice a destination's tag in one of these categories, without asking for it by name."""
     if _SEES_WHOLE_DESTINATIONS.search(code):
         return True
     if "dest_tags" not in code:
@@ -77,7 +77,7 @@ def may_see_other_tags(code: str, categories: Collection[str]) -> bool:
 
 
 def _passes_over(call: ast.Call, categories: Collection[str]) -> bool:
-    """For `filter(tag_type, tag_value)`. Before TPV 3.2, ACCEPT alone lets every tag through."""
+    """Check a call of `filter(tag_type, tag_value)`. Before TPV 3.2, ACCEPT alone lets every tag through."""
     given = dict(zip(("tag_type", "tag_value"), call.args, strict=False))
     given |= {str(keyword.arg): keyword.value for keyword in call.keywords}
     if getattr(given.get("tag_value"), "attr", "") == "value":
@@ -92,7 +92,7 @@ class _Unknown(Exception):
 
 
 def is_false_for(condition: Any, tool_id: str) -> bool:
-    """For the conditions by which a destination's rule picks its tools, such as `'bakta' in tool.id`."""
+    """Evaluate the conditions by which a destination's rule picks its tools, such as `'bakta' in tool.id`."""
     try:
         return not _value(ast.parse(str(condition).strip(), mode="eval").body, tool_id)
     except (_Unknown, SyntaxError, ValueError, TypeError, RecursionError):

@@ -23,7 +23,7 @@ class Altered:
 
 
 def altered(before: Side, after: Side) -> list[Altered] | None:
-    """None if their order has changed, which breaks ties for every job."""
+    """Return None if their order has changed, which breaks ties for every job."""
     old, new = ({entry.key: entry for entry in side.config.destinations} for side in (before, after))
     if [key for key in old if key in new] != [key for key in new if key in old]:
         return None

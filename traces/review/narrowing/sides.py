@@ -58,7 +58,7 @@ class Side:
                 yield from (code.text for code in code_fields(definition))
 
     def may_require(self, entry: Entry, tag: str) -> bool:
-        """By what is written on it or on its rules, code aside."""
+        """Judge by what is written on it or on its rules, code aside."""
         definitions = [each for holder in self.config.with_rules(entry) for each in self.config.layers(holder)]
         written = (definition.fields.get(f"tags.{tag}") for definition in definitions)
         if any(field and field.value == "require" for field in written):

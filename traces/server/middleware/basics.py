@@ -16,7 +16,9 @@ Handler = Callable[[HttpRequest], HttpResponse]
 
 
 def refuse_unusable_requests(get_response: Handler) -> Handler:
-    """Before the body is read. Django's own limit does not cover files, and PostgreSQL cannot search for NUL."""
+    """Refuse requests before the body is read. Django's own limit does not cover files, and PostgreSQL cannot search
+    for NUL.
+    """
 
     def middleware(request: HttpRequest) -> HttpResponse:
         is_job_table = request.path.endswith(("/jobs/import/", "/job-imports/"))

@@ -88,7 +88,7 @@ class Commit(models.Model):
 
     @property
     def was_interrupted(self) -> bool:
-        """Then it is not known whether it loads, and the next check of the branch tries again."""
+        """After an interruption it is not known whether the commit loads, and the next check tries again."""
         return bool(self.revision and not self.revision.number and self.revision.run.broke_down)
 
     @property

@@ -20,7 +20,7 @@ from traces.server.models.stored import StoredDocument
 
 
 def note_change(site_id: int, span: tuple[datetime, datetime] | None = None) -> None:
-    """In the transaction that changes a site's jobs, so that figures on them are known to be out of date."""
+    """Call this in the transaction that changes a site's jobs, so that figures on them are known to be out of date."""
     sites = apps.get_model("traces", "Site").objects
     sites.filter(pk=site_id).update(jobs_edition=models.F("jobs_edition") + 1)
     counts = DayCount.objects.filter(site=site_id)
@@ -32,7 +32,7 @@ def note_change(site_id: int, span: tuple[datetime, datetime] | None = None) -> 
 class _Jobs(models.QuerySet["StoredJob"]):
     @transaction.atomic
     def delete(self) -> tuple[int, dict[str, int]]:
-        """So that no one who deletes jobs can forget the figures."""
+        """Note the change, so that no one who deletes jobs can forget the figures."""
         spans = (
             self.filter(arriving=None).order_by().values_list("site").annotate(models.Min("time"), models.Max("time"))
         )

@@ -61,7 +61,7 @@ class Revision(RunOwner):
 
     @property
     def next_url(self) -> str:
-        """Where to go once it is uploaded. For a draft, that page leads on to its review."""
+        """Return where to go once it is uploaded. For a draft, that page leads on to its review."""
         return self.get_absolute_url() + ("?review" if self.draft else "")
 
     @property
@@ -124,7 +124,7 @@ class RevisionFile(models.Model):
         return "" if self.url else self.upload
 
     def uploaded_line(self, line: int | None) -> int | None:
-        """Where a line of this file stands in its upload, which may be a template."""
+        """Return where a line of this file stands in its upload, which may be a template."""
         if line and line > len(self.template_lines or ()):  # as for an error at the end of the file
             return line
         return line_in_upload(self.template_lines, line)

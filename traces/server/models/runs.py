@@ -48,7 +48,7 @@ class Run(models.Model):
 
     @property
     def status(self) -> str:
-        """As an admin sees it: a run whose last step is queued has long begun."""
+        """Return the status as an admin sees it: a run whose last step is queued has long begun."""
         return self.Status.RUNNING if self.state == self.Status.QUEUED and self.step == "finish" else self.state
 
     @property
@@ -69,7 +69,7 @@ class Run(models.Model):
 
     @property
     def broke_down(self) -> bool:
-        """Whether it failed through no fault of its input, so that another try may succeed."""
+        """Return whether it failed through no fault of its input, so that another try may succeed."""
         # An earlier release gave its problems no code.
         return any(problem.code == "breakdown" or "has been given up" in problem.message for problem in self.problems)
 

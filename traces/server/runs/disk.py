@@ -15,7 +15,7 @@ _POSTGRESQL_DISK_FULL = "53100"
 
 
 def state() -> str:
-    """Of the data folder, and of the one through which uploads pass."""
+    """Return the state of the data folder, and of the one through which uploads pass."""
     try:
         for folder in (settings.DATA, tempfile.gettempdir()):
             if shutil.disk_usage(folder).free < MIN_FREE_BYTES:
@@ -28,7 +28,7 @@ def state() -> str:
 
 
 def is_behind(error: BaseException | None) -> bool:
-    """Whether a lack of room caused this error. A rollback that fails in turn hides the first one."""
+    """Return whether a lack of room caused this error. A rollback that fails in turn hides the first one."""
     while error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code == sqlite3.SQLITE_FULL or getattr(error, "sqlstate", None) == _POSTGRESQL_DISK_FULL:

@@ -87,7 +87,9 @@ def held(run: Run) -> QuerySet[Run]:
 
 
 def lock(run: Run) -> bool:
-    """Whether the claim stands. The whole is locked before the part, in one order everywhere, against deadlock."""
+    """Return whether the claim stands.
+    The whole is locked before the part, in one order everywhere, against deadlock.
+    """
     list(Run.objects.select_for_update().filter(pk=run.parent_id or run.pk).values_list("id"))
     return held(run).exists()
 

@@ -16,5 +16,5 @@ def anywhere(text: str) -> Q:
 
 
 def job_id_in(text: str) -> str:
-    """As in `#102` or `job 102`."""
+    """Find an id such as `#102` or `job 102`."""
     return re.sub(r"^(job\s+)?#?", "", text.strip(), flags=re.IGNORECASE)

@@ -79,7 +79,7 @@ def go_to(request: HttpRequest, url: str) -> HttpResponse:
 
 
 def attempt(request: HttpRequest, action: Callable[[], Any], back: Any) -> HttpResponse:
-    """For a button: on to what the action made, or back with the reason why it could not."""
+    """Run a button's action. Redirect to what it made, or back with the reason why it failed."""
     try:
         return redirect(action() or back)
     except InputError as error:

@@ -147,7 +147,7 @@ def _safe_name(name: str, archive: str | None = None) -> str:
 
 
 def _members(archive: str, file: IO[bytes], paths: list[str]) -> Iterator[Opened]:
-    """Those that could be config. The paths of all are added to `paths`."""
+    """Yield the members that could be config. The paths of all are added to `paths`."""
     for name, is_link, content in _contents(archive, file, could_be_config):
         paths.append(name)
         if is_link and could_be_config(name):
@@ -157,7 +157,7 @@ def _members(archive: str, file: IO[bytes], paths: list[str]) -> Iterator[Opened
 
 
 def whole_archive(archive: str, file: IO[bytes]) -> dict[str, tuple[bool, bytes]]:
-    """For each file, whether it is a link, and its content or target."""
+    """Return, for each file, whether it is a link, and its content or target."""
     members = _contents(archive, file, lambda name: ".git" not in PurePosixPath(name).parts)
     return {name: (is_link, content) for name, is_link, content in members if content is not None}
 

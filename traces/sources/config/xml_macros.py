@@ -144,7 +144,7 @@ class _Expander:
         return body.children
 
     def _yield(self, body: Element, name: str | None, content: list[Element]) -> bool:
-        """Without a name, it fills every <yield> that is left."""
+        """Without a name, the content fills every <yield> that is left."""
         found = False
         for parent in list(body.walk()):
             children = []

@@ -31,7 +31,7 @@ def identified(rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def _id_from_content(row: RecordedJob, repeats: Counter[str]) -> str:
-    """So that a second import of the file adds nothing, while equal rows stay two jobs."""
+    """Derive an id, so that a second import of the file adds nothing, while equal rows stay two jobs."""
     content = row.model_dump_json(exclude_defaults=True, exclude={"fate": True, "job": {"usage"}})
     digest = hashlib.sha256(content.encode()).hexdigest()[:12]
     repeats[digest] += 1

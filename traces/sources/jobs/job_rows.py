@@ -193,7 +193,7 @@ class RowReader:
 
 
 def _job_id(cell: str) -> str:
-    """Without what a spreadsheet adds to a number, so that it is the id that Galaxy knows."""
+    """Return the id without what a spreadsheet adds to a number, so that it is the id that Galaxy knows."""
     if re.fullmatch(r"\d[.,]\d+E\+\d+", cell, re.IGNORECASE):
         raise ValueError(f"a spreadsheet has rounded the id to {cell}. Format the column as text")
     found = _FORMATTED_ID.fullmatch(cell)

@@ -76,7 +76,7 @@ class JobTable:
 
     @property
     def obstacle(self) -> Problem | None:
-        """What has to be settled about the columns before any row can be read."""
+        """Return what has to be settled about the columns before any row can be read."""
         if self.format.startswith("JSON"):
             return None
         if "tool_id" not in self.columns:
@@ -167,7 +167,7 @@ class JobTable:
         return False
 
     def _find_shape(self, head: list[str]) -> None:
-        """By what most lines have, since the first may be a title."""
+        """Judge the shape by what most lines have, since the first may be a title."""
         lines = {number: line for number, line in enumerate(head) if not not_jobs.is_furniture(line)} or {0: head[0]}
         self._separator = max(_SEPARATORS, key=lambda mark: median(line.count(mark) for line in lines.values()))
         rows = {number: cells_of(line, self._separator) for number, line in lines.items()}
@@ -226,7 +226,7 @@ class JobTable:
                 yield line, self._row(line, read, cells)
 
     def _starts_with_a_header(self) -> bool:
-        """One that is not recognised, and that the admin has not mentioned."""
+        """Detect a header that is not recognised, and that the admin has not mentioned."""
         if self.has_known_header or self.options.header:
             return False
         is_named = any(
@@ -267,12 +267,12 @@ def _is_object(line: str) -> bool:
 
 
 def _follows(head: list[str], start: int) -> bool:
-    """Whether whole objects follow a broken first line, as in JSON Lines and not in indented JSON."""
+    """Return whether whole objects follow a broken first line, as in JSON Lines and not in indented JSON."""
     return start >= 0 and head[start].startswith("{")
 
 
 def read_job(name: str, data: bytes) -> Job:
-    """One job description."""
+    """Read one job description."""
     try:
         return RowReader(None).from_object(json.loads(decode(name, data))).job
     except json.JSONDecodeError as error:

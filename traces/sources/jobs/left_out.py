@@ -46,7 +46,7 @@ def kept_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
 
 
 def decoded(text: Any) -> Any:
-    """One of Galaxy's JSON columns. The query leaves them as text, so that one bad value cannot fail it."""
+    """Decode one of Galaxy's JSON columns. The query leaves them as text, so that one bad value cannot fail it."""
     try:
         return json.loads(text) if isinstance(text, str) else text
     except ValueError:

@@ -15,7 +15,7 @@ _TOTAL = re.compile(
 
 
 def is_furniture(line: str) -> bool:
-    """For a line of which the columns are not known."""
+    """Judge a line of which the columns are not known."""
     line = line.strip()
     return bool(FURNITURE.fullmatch(line) or re.match(r"#(?!\s?\d)", line))
 
@@ -43,7 +43,7 @@ def refuse_remarks(cells: list[str], columns: Sequence[str | None]) -> None:
 
 
 def looks_like_header(cells: list[str], below: Sequence[list[str]]) -> bool:
-    """Whether a row has only words, where the rows below it have a column of numbers or dates."""
+    """Return whether a row has only words, where the rows below it have a column of numbers or dates."""
     if any(cell.lstrip("#")[:1].isdigit() for cell in cells):
         return False
     for position, cell in enumerate(cells):
@@ -55,5 +55,5 @@ def looks_like_header(cells: list[str], below: Sequence[list[str]]) -> bool:
 
 
 def looks_like_row(cells: list[str], width: int) -> bool:
-    """For a line above the header, which is otherwise a title."""
+    """Judge a line above the header, which is otherwise a title."""
     return len(cells) == width > 1 and sum(map(bool, cells)) > width / 2 and any(cell.isdecimal() for cell in cells)

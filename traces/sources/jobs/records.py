@@ -36,7 +36,7 @@ def read(name: str, file: IO[bytes]) -> Iterator[Line | Problem]:
 
 
 def _parsed(text: bytes) -> Line | str:
-    """Or else what is wrong with it."""
+    """Parse one line, and return an error message if it is invalid."""
     try:
         data = storable(json.loads(text.decode("utf-8-sig"), parse_constant=str))
     except json.JSONDecodeError:
@@ -56,7 +56,7 @@ def _parsed(text: bytes) -> Line | str:
 
 
 def is_of_recorder(start: bytes) -> bool:
-    """By a file's first bytes."""
+    """Judge by a file's first bytes."""
     opening = b"".join(start.removeprefix(codecs.BOM_UTF8)[:200].split())
     return any(f'"kind":"{kind}"'.encode() in opening for kind in _KINDS) and b'"id":"' in opening
 

@@ -48,7 +48,7 @@ def _reader(lines: Iterable[str], separator: str, *, strict: bool = False) -> It
 
 
 def _is_one_row(texts: list[str], separator: str, width: int) -> bool:
-    """Whether a cell has line breaks in it, as against a second stray quote closing the first."""
+    """Return whether a cell has line breaks in it, as against a second stray quote closing the first."""
     try:
         cells = next(_reader(texts, separator, strict=True))
     except csv.Error:

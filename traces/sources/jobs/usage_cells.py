@@ -64,7 +64,7 @@ def from_cells(cells: dict[str, Any], read_size: Callable[[Any, str], float], se
 
 
 def with_fate(used: Used | None, fate: Fate, job_state: str = "") -> Used | None:
-    """None if nothing was measured, or the job has not ended."""
+    """Return None if nothing was measured, or the job has not ended."""
     if fate.state in _UNFINISHED:
         return None
     if fate.state in ("out_of_memory", "oom") or (fate.state == "error" and _KILLED in (fate.info or "")):

@@ -17,7 +17,9 @@ YAML_ENDINGS = (".yml", ".yaml", ".json")
 
 
 def join(*parts: str) -> str:
-    """From the repository's top. A path that leads outside it stays absolute, and is never found."""
+    """Join the parts into a path from the repository's top. A path that leads outside it stays absolute, and is never
+    found.
+    """
     path = posixpath.normpath(posixpath.join(ROOT, *parts))
     return "" if path == ROOT else path.removeprefix(f"{ROOT}/")
 
@@ -64,13 +66,13 @@ class Files:
         return [path for path in paths if self.kind(path) == "file"]
 
     def variables(self, path: str, *, may_be_list: bool = False) -> list[Layer]:
-        """Of a file, or of all in a folder."""
+        """Read the variables of a file, or of all in a folder."""
         if file := self.read(path):
             return [read_variables(file.name, file.text, may_be_list=may_be_list)]
         names = (name for name in self.names(path) if posixpath.splitext(name)[1] in ("", *YAML_ENDINGS))
         return [layer for name in names if not name.endswith("~") for layer in self.variables(join(path, name))]
 
     def variables_named(self, stem: str) -> list[Layer]:
-        """As for a group: only the first of its spellings that exists is read."""
+        """Read the variables of a group or host. Only the first of its spellings that exists is read."""
         found = self.first(stem + ending for ending in ("", *YAML_ENDINGS))
         return self.variables(found) if found else []

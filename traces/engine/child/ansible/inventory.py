@@ -113,7 +113,7 @@ class Inventory:
         return 1 + max(map(self._depth, parents), default=0)
 
     def groups_of(self, host: str) -> list[str]:
-        """Without `all`. Later wins: children over parents, then by priority, then by name."""
+        """Return the host's groups without `all`. Later wins: children over parents, then by priority, then by name."""
 
         def rank(name: str) -> tuple[int, int, str]:
             return self._depth(name), int(self.groups[name].values.get("ansible_group_priority", 1)), name
@@ -121,7 +121,7 @@ class Inventory:
         return sorted((name for name in list(self.groups) if name != "all" and host in self.members(name)), key=rank)
 
     def matching(self, pattern: str) -> list[str]:
-        """For a play's `hosts`."""
+        """Return the hosts that match a play's `hosts`."""
         terms = [term.strip() for term in re.split(r",|:(?![^\[]*\])", pattern) if term.strip()]
         plain = [term for term in terms if term[0] not in "!&"] or ["all"]
         hosts = list(dict.fromkeys(host for term in plain for host in self._term(term)))

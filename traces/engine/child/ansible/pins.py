@@ -42,7 +42,7 @@ def _text(scope: Scope, written: object) -> str:
 
 
 def _requirements(scope: Scope, written: object) -> list[str]:
-    """What follows TPV's name in each."""
+    """Return what follows TPV's name in each."""
 
     def listed() -> list[str]:
         return [str(item) for item in as_list(scope.expand(written))]
@@ -53,7 +53,7 @@ def _requirements(scope: Scope, written: object) -> list[str]:
 
 
 def _place(walk: Walk, version: str, file: str | None) -> Location | None:
-    """Where the number stands, which may be a variable that the task only reads."""
+    """Find where the number stands, which may be a variable that the task only reads."""
     scopes = reversed(walk.scopes)
     holders = [layer.file for scope in scopes for name in PIN_VARIABLES if (layer := scope.layer_of(name))]
     for path in filter(None, (file, *holders)):

@@ -88,7 +88,7 @@ class Server:
                     yield Assumption(kind="edited-in-place", subject=copy.dest, detail=editing.file)
 
     def _staged(self, path: str) -> str | None:
-        """Where the lint role takes this file from."""
+        """Return where the lint role takes this file from."""
         scope = (self.walk.tpv_lint_scopes or self.walk.scopes)[-1]
         folder, name = posixpath.split(path)
         if folder == _path(scope, "{{ tpv_config_dir }}"):
@@ -129,7 +129,7 @@ class Server:
         return self.made_from(path, name, copy.scope if task.module == "template" else None, task.search)
 
     def made_from(self, path: str, name: str, scope: Scope | None, search: Search) -> ConfigFile:
-        """With a scope, it is a template."""
+        """Read the file at this path. With a scope, it is rendered as a template."""
         if not (file := self.files.read(path)):
             raise bad_input("It is not a file.", path)
         if file.text.startswith(VAULT_HEADER):
@@ -139,7 +139,7 @@ class Server:
         return ConfigFile(name=name, upload=file.name, **dict(rendering.render(file, scope, search.includes_of(path))))
 
     def job_conf(self) -> tuple[ConfigFile, bool] | None:
-        """Also whether the playbook itself deploys it. As in Galaxy, `job_config` beats a file."""
+        """Return the job_conf, and whether the playbook itself deploys it. As in Galaxy, `job_config` beats a file."""
         scopes = self.walk.scopes[::-1]
         runs_galaxy_role = any(copy.dest and not copy.is_presumed for copy in self._copies) or len(scopes) > 1
         for scope in scopes:

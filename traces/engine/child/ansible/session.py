@@ -179,7 +179,7 @@ class Session:
 
     @_answering
     def made_from(self, path: str) -> FromPlaybook:
-        """For a file that no task is known to deploy."""
+        """Read a file that no task is known to deploy."""
         scope = self._server.walk.scopes[-1] if path.endswith(".j2") else None
         name = posixpath.basename(path).removesuffix(".j2")
         search = Search(self.files, (join(self.playbook, "" if self.playbook.endswith("/") else ".."),))

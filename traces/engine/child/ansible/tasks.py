@@ -33,7 +33,7 @@ _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 
 
 def module_of(written: dict[str, Any]) -> tuple[str, dict[str, Any]] | None:
-    """Its module and arguments, if it is one that bears on the config. A lone argument is called `file`."""
+    """Return the task's module and arguments, if it bears on the config. A lone argument is called `file`."""
     key = next((key for key in written if key in _SPELLINGS), None)
     if key is None:
         return None
@@ -44,7 +44,7 @@ def module_of(written: dict[str, Any]) -> tuple[str, dict[str, Any]] | None:
 
 
 def _from_line(line: str) -> dict[str, Any]:
-    """As in `src=a.j2 dest={{ folder }}/a`."""
+    """Parse arguments such as `src=a.j2 dest={{ folder }}/a`."""
     expressions = iter(_EXPRESSION.findall(line))
     arguments = {}
     for word in _WORD.findall(_EXPRESSION.sub("\0", line)):
@@ -60,7 +60,7 @@ def as_list(value: Any) -> list[Any]:
 
 
 def if_known(work: Callable[[], T]) -> T | None:
-    """None where it hangs on something that only a real run would know."""
+    """Return the result, or None if it depends on something that only a real run would know."""
     with lacks.noting(has_vault=False) as lacked:
         try:
             result = work()
@@ -113,7 +113,7 @@ class Task:
         return all(map(scope.holds, self.conditions))
 
     def known_turns(self) -> Iterator[dict[str, Any]]:
-        """Without those that are known to be skipped."""
+        """Return the turns without those that are known to be skipped."""
         for turn in if_known(lambda: list(self.turns())) or ():
             if self.may_apply(self.scope.plus(turn)):
                 yield turn

@@ -171,7 +171,7 @@ class JobWrapper(StandIn):
 
 
 def resource_request(job: described.Job) -> bool:
-    """Whether the user has asked for resources on the tool's form."""
+    """Return whether the user has asked for resources on the tool's form."""
     chosen = job.params.get(_RESOURCE_REQUEST)
     return isinstance(chosen, dict) and str(chosen.get("__job_resource__select")).lower() in ("1", "yes", "true")
 
@@ -193,7 +193,7 @@ class World:
 
     @property
     def arguments(self) -> tuple[Any, ...]:
-        """What Galaxy passes to TPV, in the order of `map_to_destination`."""
+        """Return what Galaxy passes to TPV, in the order of `map_to_destination`."""
         return self.app, self.tool, self.user, self.job, self.job_wrapper, self.resource_params, self.invocation
 
 

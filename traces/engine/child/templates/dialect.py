@@ -52,7 +52,9 @@ def _without_tuples(value: Any) -> Any:
 
 
 def with_literal_backslashes(environment: jinja2.Environment, source: str) -> str:
-    """For a variable's value, in whose expressions `'\\1'` is a backslash and a digit. Its statements are as usual."""
+    r"""Keep backslashes literal for a variable's value, in whose expressions `'\1'` is a backslash and a digit. Its
+    statements are as usual.
+    """
     if "\\" not in source:
         return source
     parts = []

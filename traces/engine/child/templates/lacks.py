@@ -49,7 +49,7 @@ notes: ContextVar[Notes] = ContextVar("notes")
 
 @contextmanager
 def noting(has_vault: bool | None = None) -> Iterator[Notes]:
-    """Apart from the notes around it."""
+    """Collect notes apart from the notes around it."""
     own = Notes(notes.get().has_vault if has_vault is None else has_vault)
     token = notes.set(own)
     try:

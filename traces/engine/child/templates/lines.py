@@ -45,7 +45,7 @@ class Marker(NodeTransformer):
 
 
 def from_marks(marked: str, rendered: str) -> list[int] | None:
-    """None if the marks have changed the output, as by passing through a filter."""
+    """Return None if the marks have changed the output, as by passing through a filter."""
     marked_lines = marked.split("\n")
     if [_MARK.sub("", line).strip() for line in marked_lines] != [line.strip() for line in rendered.split("\n")]:
         return None
@@ -71,7 +71,7 @@ def by_likeness(template: str, rendered: str) -> list[int]:
 
 
 def borrowed(rendered: str, texts: Mapping[str, str]) -> dict[int, Location]:
-    """Where one of these files stands whole in the rendered text, however it is indented."""
+    """Find where one of these files stands whole in the rendered text, however it is indented."""
     whole = _unindented(rendered)
     found: dict[int, Location] = {}
     for path, text in texts.items():

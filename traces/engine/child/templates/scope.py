@@ -63,7 +63,7 @@ class Scope:
             _current.reset(token)
 
     def variable(self, name: str) -> Any:
-        """Or `missing`."""
+        """Return the variable's value, or `missing`."""
         if name in self._in_hand:
             raise ValueError(f"the variables {' and '.join(self._in_hand)} refer to each other in a circle")
         if name not in self._known:
@@ -131,7 +131,7 @@ class Scope:
         return part
 
     def holds(self, condition: Any) -> bool:
-        """For a `when`."""
+        """Evaluate a `when`."""
         if not isinstance(condition, str):
             return bool(condition)
         return bool(self.expand(condition if "{{" in condition else f"{{{{ {condition} }}}}"))

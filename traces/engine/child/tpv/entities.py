@@ -19,13 +19,15 @@ def is_entity(value: object) -> bool:
 
 
 def of_kind(config: Any, kind: str) -> dict[str, Any]:
-    """Not from among the fields that this TPV does not know, as older ones do `pools`."""
+    """Return the entries of one kind.
+    Fields that this TPV does not know, such as `pools` in older ones, do not count.
+    """
     entries: dict[str, Any] = vars(config).get(kind, {})
     return entries
 
 
 def is_helper(name: str) -> bool:
-    """Whether config code finds something by this name in `helpers`."""
+    """Return whether config code finds something by this name in `helpers`."""
     return bool(vars(helpers).get(name))
 
 
@@ -35,7 +37,7 @@ def id_of(entity: Any) -> str:
 
 
 def id_or(value: object, default: object) -> object:
-    """For what config code has given in place of a destination."""
+    """Return the id, or the default if config code has given something in place of a destination."""
     return getattr(value, "id", default)
 
 
@@ -77,7 +79,7 @@ def score(destination: Any, job: Any) -> Score:
 
 
 def ignored_fields(rule: Any) -> list[str]:
-    """Those that `fail` or `execute` make TPV pass over."""
+    """Return the fields that `fail` or `execute` make TPV pass over."""
     if not (rule.fail or rule.execute):
         return []
     return sorted(flatten(rule).keys() - {"if", "fail" if rule.fail else "execute"})
@@ -88,7 +90,7 @@ def tags(tag_set: Any) -> Tags:
 
 
 def flatten(entity: Any, *, as_job: bool = False) -> dict[str, Any]:
-    """As flat fields of plain data: `mem`, `params.NAME`, `env.NAME`, `context.NAME`, `tags.NAME`.
+    """Return the entity as flat fields of plain data: `mem`, `params.NAME`, `env.NAME`, `context.NAME`, `tags.NAME`.
 
     `as_job` takes the job's tags from a destination that has been combined with a job.
     """

@@ -130,4 +130,4 @@ class StepListener(Protocol):
     def attempt_started(self, destination: str) -> None: ...
 
     def attempt_ended(self, result: AttemptResult, message: str | None) -> None:
-        """Not called when a failure or a crash ends the whole mapping."""
+        """This is not called when a failure or a crash ends the whole mapping."""

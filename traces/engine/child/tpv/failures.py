@@ -38,7 +38,9 @@ def lacks_final_expression(error: BaseException) -> bool:
 
 
 def key_being_tried(error: BaseException) -> tuple[str | None, str | None]:
-    """Its kind and the key. Read off the traceback, since watching each of a thousand keys would slow every job."""
+    """Return the kind and the key. They are read off the traceback, since watching a thousand keys would slow every
+    job.
+    """
     kind = key = None
     for frame, _ in traceback.walk_tb(error.__traceback__):
         if gaps.is_config_code(frame):
@@ -50,6 +52,6 @@ def key_being_tried(error: BaseException) -> tuple[str | None, str | None]:
 
 
 def ran_out_of_candidates(error: BaseException) -> bool:
-    """Whether each candidate left the job to the next one, and none ended the mapping itself."""
+    """Return whether each candidate left the job to the next one, and none ended the mapping itself."""
     *_, (frame, _) = traceback.walk_tb(error.__traceback__)
     return frame.f_globals.get("__name__") == mapper.__name__ and frame.f_code.co_name == "map_to_destination"

@@ -60,7 +60,7 @@ def _mentions(code: str, is_template: bool) -> _Mentions:
 
 
 def _constant_key(node: ast.AST) -> tuple[ast.AST, str] | None:
-    """For `x.params["a"]` and `x.params.get("a")`: the node of `x.params`, and ".a"."""
+    """Split `x.params["a"]` or `x.params.get("a")` into the node of `x.params` and ".a"."""
     match node:
         case (
             ast.Subscript(value=ast.Attribute() as attribute, slice=ast.Constant(value=key))
@@ -73,7 +73,7 @@ def _constant_key(node: ast.AST) -> tuple[ast.AST, str] | None:
 
 
 def _hands_entities_out(nodes: list[ast.AST]) -> bool:
-    """To a function of the site's own, whose text we do not have."""
+    """Return whether the code hands entities to a function of the site's own, whose text we do not have."""
     imported = set()
     for node in nodes:
         if isinstance(node, ast.Import | ast.ImportFrom):

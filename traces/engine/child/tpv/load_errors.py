@@ -95,7 +95,7 @@ def shape_problems(name: str, root: Any) -> Iterator[Problem]:
 
 
 def drop_invalid(root: Any) -> None:
-    """So that the code of all other entries can still be checked."""
+    """Drop invalid entries, so that the code of all other entries can still be checked."""
     root.pop("global", None)
     for kind, model in _CLASSES.items():
         if not isinstance(root.get(kind, {}), Mapping):
@@ -129,7 +129,7 @@ def _invalid(
 
 
 def _way_to_fix(node: Mapping[str, Any], field: str) -> str:
-    """For what TPV 2 let pass."""
+    """Suggest a fix for what TPV 2 let pass."""
     written = node.get(field)
     if field == "if" and "match" in node:
         return " Rename `match` to `if`."

@@ -43,7 +43,7 @@ class LoadedConfig:
             raise bad_input("TPV refuses `pools` without `global.resource_pool_store`.", first.file, first.line)
 
     def _on_its_own(self, file: Upload, yaml: YAML) -> list[Problem]:
-        """What is wrong with a file that TPV never got to."""
+        """Return what is wrong with a file that TPV never got to."""
         try:
             return self._diagnose(self._reader(file, yaml), len(self.definitions))
         except InputError as error:

@@ -83,7 +83,7 @@ class Mapper:
         return found
 
     def budgets(self, entity: Entity) -> dict[str, dict[str, Number]]:
-        """Of each pool that governs the job."""
+        """Return the budget of each pool that governs the job."""
         return pools.budgets(self.tpv, entity) if SERIES.has_pools else {}
 
     def pool_steps(self, entity: Entity, job: Job) -> list[PoolStep]:

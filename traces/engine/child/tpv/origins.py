@@ -53,7 +53,7 @@ def definition_of(entity: Any, field: str) -> Definition | None:
 
 
 def handle(rule: Any) -> str:
-    """How admins refer to a rule. TPV numbers those without an id from a counter that any edit shifts."""
+    """Return how admins refer to a rule. TPV numbers those without an id from a counter that any edit shifts."""
     own_layers = layers(rule)
     return (
         own_layers[-1].definition.place if own_layers and not own_layers[-1].definition.named else fields.text(rule.id)

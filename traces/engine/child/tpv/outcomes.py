@@ -93,7 +93,7 @@ def _exception(raised: Raised) -> Exception:
 
 
 def is_same(outcome: BlockOutcome, value: Any, error: Exception | None, is_ranking: bool) -> bool:
-    """Whether running the block gave what was recorded."""
+    """Return whether running the block gave what was recorded."""
     raised = outcome.raised
     if raised and error:
         said = "" if raised.kind == "error" else fields.text(error)  # a crash may quote the stand-ins
@@ -110,5 +110,5 @@ def is_same(outcome: BlockOutcome, value: Any, error: Exception | None, is_ranki
 
 
 def is_signal(error: Exception) -> bool:
-    """Whether it is how config code tells TPV its decision, and no crash."""
+    """Return whether it is how config code tells TPV its decision, and no crash."""
     return isinstance(error, tuple(_SIGNALS.values()))

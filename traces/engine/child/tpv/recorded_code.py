@@ -32,7 +32,7 @@ _CONSTANT = re.compile(r"[\d.]+|True|False|None")
 
 @lru_cache(maxsize=20_000)
 def _digest(code: str, is_template: bool) -> str | None:
-    """None for a constant, which the recorder passes over."""
+    """Return None for a constant, which the recorder passes over."""
     is_constant = "{" not in code if is_template else _CONSTANT.fullmatch(code)
     return None if is_constant else code_digest(code)
 
@@ -85,7 +85,7 @@ class _Trial:
 
     @property
     def is_own_crash(self) -> bool:
-        """One that does not come from what the stand-ins lack."""
+        """Return whether the crash is one that does not come from what the stand-ins lack."""
         return bool(self.error and not gaps.behind(self.error) and not outcomes.is_signal(self.error))
 
     def result(self) -> Any:
@@ -127,7 +127,6 @@ class RecordedCode:
         raise NotImplementedError
 
     def facts(self, drew: Chance | None, last_tried: str | None) -> dict[str, Any]:
-        """For the decision."""
         raise NotImplementedError
 
     def _tell(self, outcome: BlockOutcome, how: Answered) -> None:
@@ -211,7 +210,9 @@ class Reuser(RecordedCode):
         return self._rank(block, trial, why, has_only_lost=bool(known) and not differing)
 
     def _rank(self, block: _Block, trial: _Trial, why: NoRecordedAnswer, *, has_only_lost: bool) -> Any:
-        """For live rank code without an answer. `has_only_lost` if it is given the same but for fewer candidates."""
+        """Rank when live rank code has no answer. `has_only_lost` means that it is given the same, but for fewer
+        candidates.
+        """
         candidates = {candidate.id: candidate for candidate in block.context[outcomes.CANDIDATES]}
         recorded = outcomes.ranked_ids(self._ranking) if self._ranking else []
         if not (trial.error or _has_a_choice(block)):

@@ -63,7 +63,7 @@ def _index(rule: Any) -> int | None:
 
 
 def _inherits(entity: Any, edit: Edit) -> bool:
-    """Whether it has this field from the edited entry, or would have."""
+    """Return whether it has this field from the edited entry, or would have."""
     for layer in reversed(origins.layers(entity)):
         if layer.definition.key == edit.key:
             return True

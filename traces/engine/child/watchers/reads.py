@@ -23,7 +23,9 @@ _MISSING = object()
 
 @lru_cache(maxsize=4096)
 def _paths(code: CodeType) -> dict[int, tuple[str, ...]]:
-    """For each instruction that loads a name: the name, the attributes that follow it and a constant subscript."""
+    """Return, for each instruction that loads a name, that name, the attributes that follow it and a constant
+    subscript.
+    """
     paths: dict[int, tuple[str, ...]] = {}
     start = wide = None
     for step in dis.get_instructions(code):

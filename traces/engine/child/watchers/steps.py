@@ -225,7 +225,7 @@ class StepWatcher:
             self.gaps.append((lack, gap))
 
     def _handle(self, place: Place) -> str | None:
-        """What would skip the code at this place."""
+        """Return what would skip the code at this place."""
         if place.field == "rank" and (code := origins.definition_of(place.owner, "rank")):
             return code.rank_handles[0]
         step = self._rule_step(place)

@@ -92,7 +92,7 @@ def issue_token(user: User, name: str) -> str:
 
 
 def revoke_token(token: ApiToken, *, by: str = "") -> None:
-    """By its owner, unless `by` names someone else."""
+    """The token is revoked by its owner, unless `by` names someone else."""
     owner = token.user.username
     token.delete()
     sent_forms.outdate_answers(owner)
@@ -114,7 +114,7 @@ def owner_of(token: str) -> User | None:
 
 
 def note_use(token: ApiToken | RecorderToken) -> None:
-    """By the day, so that reading rarely writes."""
+    """Note the use by the day, so that reading rarely writes."""
     today = timezone.localdate()
     if token.used_on != today:
         type(token).objects.filter(pk=token.pk).update(used_on=today)

@@ -23,7 +23,7 @@ Blame = dict[tuple[str, int | None], list[tuple[Any, Blamed]]]
 
 
 def of(revision: Revision) -> Blame:
-    """By file and line. A draft has that of the commit that it grew from, but for its own edits."""
+    """Return the blame by file and line. A draft has that of the commit that it grew from, but for its own edits."""
     site = revision.site
     start = site.commits.filter(Q(revision=revision) | Q(revision=revision.base_id or 0)).only("site", "number").first()
     if not start:

@@ -21,7 +21,7 @@ def of_site(site: Site) -> set[str]:
 
 
 def unused(blobs: QuerySet[Blob], going: Sequence[QuerySet[Any]] = ()) -> QuerySet[Blob]:
-    """Those among them that no row refers to, if the rows in `going` are taken as gone."""
+    """Return the blobs that no row refers to, if the rows in `going` are taken as gone."""
     for holder in _HOLDERS:
         model = holder.field.model
         holding = model._default_manager.filter(**{holder.field.name: OuterRef("pk")})
@@ -34,7 +34,7 @@ def unused(blobs: QuerySet[Blob], going: Sequence[QuerySet[Any]] = ()) -> QueryS
 
 @transaction.atomic
 def delete_if_unused(digests: Iterable[str | None]) -> None:
-    """At once, where waiting for clean-up would let them into a backup."""
+    """Delete blobs at once, where waiting for clean-up would let them into a backup."""
     for chunk in parallel.chunks(sorted(filter(None, digests)), 500):
         blobs = Blob.objects.filter(pk__in=chunk)
         # An upload that stores the same text holds this lock until it has referred to it.

@@ -50,7 +50,7 @@ def _as_config_file(file: RevisionFile, text: str) -> ConfigFile:
 
 
 def all_files(revision: Revision) -> list[ConfigFile]:
-    """With those of its other dispatchers."""
+    """Return the revision's files, with those of its other dispatchers."""
     found = routing(revision)
     return [*(found.other_files if found else ()), *config_files(revision)]
 
@@ -80,12 +80,16 @@ def places(revision: Revision) -> Places:
 
 
 def config(revision: Revision) -> Config:
-    """As the release that loaded it described it. An outline points into its own engine's `config`, not into this."""
+    """Return the config as the release that loaded it described it. An outline points into its own engine's `config`,
+    not into this.
+    """
     return config_without_secrets(revision) if current_redaction() else _config(revision.config_id)
 
 
 def whole_config(revision: Revision) -> Config:
-    """With its secrets, whoever is being served. What is made of it must be hidden before it is shown."""
+    """Return the config with its secrets, whoever is being served. What is made of it must be hidden before it is
+    shown.
+    """
     return _config(revision.config_id)
 
 
@@ -162,7 +166,7 @@ _engines = _Engines(ENGINES_KEPT)
 
 
 def engine(revision: Revision, *, plain: bool = False, tpv: Tpv | None = None) -> Engine:
-    """One that stays loaded."""
+    """Return an engine that stays loaded."""
     _read_job_conf_if_missing(revision)
     tpv = tpv or revision.decider
     texts = tuple(revision.files.filter(role="config").values_list("name", "blob", "url"))
@@ -178,7 +182,7 @@ def kept_engine(key: object, start: Callable[[], Engine]) -> Engine:
 
 
 def new_engine(revision: Revision, *, plain: bool = False, tpv: Tpv | None = None) -> Engine:
-    """For the caller to close."""
+    """Start an engine, which the caller must close."""
     tpv = tpv or revision.decider
     tpv_versions.bring_wheel(revision.site, tpv)
     return Engine(config_files(revision), plain=plain, routing=routing(revision), tpv=tpv)

@@ -40,7 +40,7 @@ def _files(revision: Revision) -> list[ConfigFile]:
 
 
 def owners(revision: Revision) -> dict[str, ownership.Reason | None]:
-    """For each file, why it is not the site's own."""
+    """Return, for each file, why it is not the site's own."""
     files = _files(revision)
     foreign = ownership.foreign_files(files, site_tools.stated(revision.site))
     return {file.name: foreign.get(file.name) for file in files}

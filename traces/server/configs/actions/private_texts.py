@@ -54,7 +54,7 @@ def _telltale_secrets(site_id: int | None, *state: object) -> frozenset[str]:
 
 
 def lasting(revisions: QuerySet[Revision]) -> QuerySet[Revision]:
-    """Those that clean-up never takes, so that what is hidden for their sake stays hidden."""
+    """Return the revisions that clean-up never takes, so that what is hidden for their sake stays hidden."""
     return revisions.filter(Q(draft=False) | Q(deployments__isnull=False)).exclude(number=None).distinct()
 
 

@@ -67,7 +67,7 @@ def keep_fetched(source: Revision, revision: Revision) -> None:
 
 
 def with_dispatcher(source: Revision, dispatcher: str, *, by: str) -> Revision:
-    """Which then gets every job. With an empty name, the job_conf decides again."""
+    """Choose a dispatcher, which then gets every job. With an empty name, the job_conf decides again."""
     if dispatcher and dispatcher not in source.dispatchers:
         raise bad_input("The job_conf has no such dispatcher.")
     options = ImportOptions(**source.options | {"dispatcher": dispatcher or None})

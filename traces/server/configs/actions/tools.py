@@ -21,7 +21,7 @@ JOBS_OPENED = 50
 
 
 def recorded_ids(site: Site, text: str) -> list[str]:
-    """Those that the text may mean, the most recently used first."""
+    """Return the ids that the text may mean, the most recently used first."""
     word = tool_names.search_word(text).replace("\0", "")
     jobs = site.imported_jobs.filter(tool_id__icontains=word)
     rows = jobs.values("tool_id").annotate(last=Max("time")).order_by("-last")
@@ -37,7 +37,7 @@ def ids_to_offer(site: Site, config: Config) -> list[str]:
 
 
 def known_versions(site: Site, tool_id: str) -> list[str]:
-    """Those that Galaxy lists, the newest first, and then others that ran."""
+    """Return the versions that Galaxy lists, the newest first, and then others that ran."""
     listed = _listed(site).versions(split_version(tool_id)[0])
     return list(dict.fromkeys([*reversed(listed), *recorded_versions(site, tool_id)]))
 

@@ -37,7 +37,7 @@ def set_default(site: Site, tpv: Tpv | None, *, by: str) -> None:
 
 
 def bring_wheel(site: Site, tpv: Tpv) -> None:
-    """To this machine, if the site was given it."""
+    """Bring the wheel to this machine, if the site was given it."""
     if not wheels.is_at_hand(tpv) and (
         given := site.wheels.filter(version=tpv.version, digest=tpv.wheel or "").first()
     ):
@@ -45,14 +45,14 @@ def bring_wheel(site: Site, tpv: Tpv) -> None:
 
 
 def of_galaxy(site: Site, version: str) -> Tpv:
-    """For a worker, since it may download."""
+    """Only a worker should call this, since it may download."""
     tpv = _as_given_to(site, pinned(version, None))
     bring_wheel(site, tpv)
     return tpv.model_copy(update={"source": "recorded"}) if tpv.wheel else records.tpv_of(version)
 
 
 def settled(revision: Revision, found: Tpv) -> Tpv:
-    """For a worker. `found` is what the revision's own files and options say."""
+    """Settle the version in a worker. `found` is what the revision's own files and options say."""
     site = revision.site
     if found.source != "assumed":
         return _as_given_to(site, found)
@@ -76,7 +76,7 @@ def _as_given_to(site: Site, tpv: Tpv) -> Tpv:
 
 
 def unused_wheels() -> QuerySet[TpvWheel]:
-    """Of those that are no known release."""
+    """Return the unused wheels that are no known release."""
     in_use = [*Site.objects.values_list("tpv", flat=True), *Revision.objects.values_list("tpv", flat=True)]
     wanted = Revision.objects.filter(number=None).values_list("options", flat=True)
     in_use += [options.get("tpv") or {} for options in wanted]

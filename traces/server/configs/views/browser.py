@@ -162,7 +162,7 @@ def tag(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _near_misses(config: Config, name: str) -> list[dict[str, Any]]:
-    """Those that a trace shows, and then weaker ones."""
+    """Return the near misses that a trace shows, and then weaker ones."""
     misses = {
         entry.key: matching.NearMiss(entry, DIFFERENCES[difference])
         for entry, difference in NearMisses(config).keys_near(name)[:5]

@@ -13,7 +13,7 @@ from traces.server.web.pages import attempt, loaded_revision, requires, typed, u
 
 
 def chosen(request: HttpRequest, site: Site) -> Tpv | None:
-    """From the fields of `parts/tpv_fields.html`."""
+    """Read the version from the fields of `parts/tpv_fields.html`."""
     if wheel := request.FILES.get("wheel"):
         return tpv_versions.add_wheel(site, wheel.name or "", wheel.read(wheels.MAX_BYTES + 1), by=username(request))
     version = typed(request, "tpv")

@@ -107,7 +107,7 @@ class JobForm(forms.Form):
         return initial
 
     def tool_given(self) -> dict[str, Any]:
-        """What is said of the tool besides its name."""
+        """Return what is said of the tool besides its name."""
         data = self.cleaned_data
         return {
             "version": data["version"] or None,
@@ -116,7 +116,7 @@ class JobForm(forms.Form):
         }
 
     def keeps_tool(self, tool: Tool) -> bool:
-        """Whether the fields that name the tool are as they were filled in for it."""
+        """Return whether the fields that name the tool are as they were filled in for it."""
         shown = _tool_fields(tool)
         return all((self.data.get(name) or "") == (value or "") for name, value in shown.items())
 

@@ -98,7 +98,7 @@ def conclude(run: Run) -> runs.Step:
 
 
 def found_so_far(trace: StoredTrace) -> Found:
-    """From the newest commit that has answered, back to the first that has not."""
+    """Return the answers from the newest commit that has answered, back to the first that has not."""
     answers = {row.revision_id: row for row in trace.past_answers.defer("packed")}
     found = Found()
     newer: tuple[Commit, PastAnswer] | None = None

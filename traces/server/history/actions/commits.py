@@ -24,7 +24,7 @@ PAST_PRIORITY = -5
 
 
 def on_branch(site: Site) -> QuerySet[Commit]:
-    """Newest first."""
+    """Return the commits, newest first."""
     return site.commits.filter(is_off_branch=False).select_related("revision__run").defer("values")
 
 
@@ -52,7 +52,7 @@ def add(commit: Commit, imported: Imported | None, options: ImportOptions, *, is
 
 
 def load(run: Run) -> runs.Step:
-    """Without lint, which takes most of the time and waits until someone asks."""
+    """Load the commit without lint, which takes most of the time and waits until someone asks."""
     revision = run.revision
     revision.tpv = tpv_versions.settled(revision, revision.decider).model_dump()
     try:
@@ -139,14 +139,14 @@ def problems_of(commit: Commit) -> list[Problem]:
 
 
 def stop_loading(site: Site, *, by: str) -> None:
-    """Before the site is locked, since a worker locks its run first and then the site."""
+    """Call this before the site is locked, since a worker locks its run first and then the site."""
     for run in Run.objects.filter(revision__as_commit__site=site, state__in=Run.UNFINISHED).order_by("id"):
         runs.cancel(run, by=by)
 
 
 @transaction.atomic
 def forget(site: Site, *, by: str) -> None:
-    """Those that left the branch stay, since they cannot be read again. So does a revision that something cites."""
+    """Commits that left the branch stay, since they cannot be read again. So does a revision that something cites."""
     for revision in site.revisions.filter(as_commit__is_off_branch=False).select_related("run").order_by("-id"):
         runs.cancel(revision.run, by=by)
         with suppress(RestrictedError), transaction.atomic():

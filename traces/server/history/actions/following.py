@@ -95,7 +95,7 @@ def _same_history(old: FollowedBranch, new: FollowedBranch) -> bool:
 
 
 def _start_anew(branch: FollowedBranch, old: FollowedBranch | None, by: str) -> None:
-    """As a new row, so that a worker which is still busy with the old one stores nothing."""
+    """Start the branch again as a new row, so that a worker which is still busy with the old one stores nothing."""
     commits.forget(branch.site, by=by)
     if old:
         old.delete()
@@ -106,7 +106,7 @@ def _start_anew(branch: FollowedBranch, old: FollowedBranch | None, by: str) -> 
 def answer(
     old: FollowedBranch, *, by: str, choice: Choice | None = None, options: ImportOptions, files: dict[str, str]
 ) -> None:
-    """What the last look asked for. `files` stand for URLs that cannot be fetched. The history is read anew."""
+    """Answer what the last look asked for. `files` stand for URLs that cannot be fetched. The history is read anew."""
     commits.stop_loading(old.site, by=by)
     site = sites.locked(old.site)
     for url, text in files.items():
@@ -121,7 +121,7 @@ def answer(
 
 @transaction.atomic
 def stop(branch: FollowedBranch, *, by: str) -> None:
-    """Its commits stay."""
+    """Stop following the branch. Its commits stay."""
     audit.record(by, "stopped following", str(branch), branch.site)
     branch.site.source_copies.all().delete()
     branch.delete()
@@ -129,7 +129,7 @@ def stop(branch: FollowedBranch, *, by: str) -> None:
 
 
 def questions(branch: FollowedBranch) -> list[Problem]:
-    """What the last look asked, or else the remote files for want of which past commits do not load."""
+    """Return what the last look asked, or else the remote files for want of which past commits do not load."""
     if asked := [problem for problem in branch.problems if problem.needs]:
         return asked
     failures = branch.site.commits.filter(revision=None).values_list("failure", flat=True)

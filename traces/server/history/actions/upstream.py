@@ -105,13 +105,13 @@ class _Change:
 
 
 def _is_overtaken(commit: Commit) -> bool:
-    """Then tomorrow's check compares with the newer commit."""
+    """If the commit is overtaken, tomorrow's check compares with the newer one."""
     later = commits.on_branch(commit.site).filter(number__gt=commit.number)
     return any(other.has_loaded or other.is_loading for other in later)
 
 
 def _add_to_history(newest: Commit, imported: importing.Imported, message: str, by: str) -> Revision | None:
-    """So that the next commit is not blamed for it."""
+    """Store the change, so that the next commit is not blamed for it."""
     assert newest.revision
     entry = Commit(
         site=newest.site,

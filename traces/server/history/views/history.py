@@ -40,7 +40,7 @@ def history(request: HttpRequest, slug: str) -> HttpResponse:
 
 
 def status(site: Site) -> dict[str, Any]:
-    """For the notices that History and Home share."""
+    """Return the status for the notices that History and Home share."""
     check = UpstreamCheck.objects.filter(site=site).select_related("changed__run").first()
     changed = check.changed if check else None
     if changed and changed.draft and (changed.base != site.current or changed.is_deployed):

@@ -31,14 +31,14 @@ def note(site: Site, records: Iterable[RecordedJob]) -> None:
 
 
 def prune(site: Site) -> None:
-    """After jobs have been deleted. One of an import that has not ended still counts."""
+    """Drop unused names after jobs have been deleted. A job of an import that has not ended still counts."""
     for field in FIELDS:
         has_jobs = Exists(site.jobs.filter(**{field: OuterRef("name")}))
         site.job_names.filter(~has_jobs, field=field).delete()
 
 
 def having(site: Site, word: str) -> Q:
-    """For jobs. A role finds the jobs of all who have ever had it."""
+    """Return a filter for jobs. A role finds the jobs of all who have ever had it."""
     found = Q(pk__in=[])
     for field in FIELDS:
         names: QuerySet[JobName, str] = site.job_names.filter(field=field, word__icontains=word).values_list(

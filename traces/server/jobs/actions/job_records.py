@@ -83,7 +83,7 @@ def make_way(site: Site, galaxy_ids: Iterable[object], upload: JobImport | None 
 
 
 def let_in(upload: JobImport, arriving: QuerySet[StoredJob]) -> int:
-    """Under the site's lock. Gives how many of them another import has brought meanwhile."""
+    """Let jobs in, under the site's lock. Return how many of them another import has brought meanwhile."""
     site = upload.site
     make_way(site, arriving.values("galaxy_id"), upload)
     overtaken = arriving.filter(Exists(site.imported_jobs.filter(galaxy_id=OuterRef("galaxy_id"))))
@@ -137,7 +137,7 @@ def withdraw(upload: JobImport, successor: JobImport | None = None) -> int:
 def _heir(
     spares: list[SpareRecord], sources: dict[int, JobImport], going: JobImport, successor: JobImport | None
 ) -> SpareRecord:
-    """As if the other imports ran again in order, and the successor in the place of the one that goes."""
+    """Choose as if the other imports ran again in order, and the successor in the place of the one that goes."""
 
     def turn(spare: SpareRecord) -> int:
         takes_its_place = successor and spare.source_id == successor.pk and not successor.overwrites

@@ -68,7 +68,7 @@ def numbered(site: Site, number: int) -> JobImport:
 
 
 def earlier_import(site: Site, number: int) -> JobImport:
-    """One that is to be undone or replaced."""
+    """Find an import that is to be undone or replaced."""
     upload = numbered(site, number)
     if upload.undone_at:
         raise bad_input(f"Import {number} has been taken back already.")
@@ -83,7 +83,7 @@ def earlier_import(site: Site, number: int) -> JobImport:
 
 
 def forecast(site: Site, rows: Iterable[Row], replaces: JobImport | None = None, limit: int | None = None) -> Report:
-    """What an import would report, for its first `limit` rows. Nothing is stored."""
+    """Return what an import would report, for its first `limit` rows. Nothing is stored."""
     report = Report()
     names = tools.for_tables(site)
     identified = names.resolved(job_ids.identified(rows))
@@ -226,7 +226,7 @@ def _stage_batch(upload: JobImport, read: list[RecordedJob], jobs: list[StoredJo
 
 
 def _let_most_in(upload: JobImport, run: Run, report: Report) -> None:
-    """Once all is read, and in steps: a million in one transaction would hold up every other writer."""
+    """Let the jobs in once all are read, and in steps: a million in one transaction would block other writers."""
     if report.added < 2 * LET_IN_AT_ONCE:
         return
     numbers = list(StoredJob.objects.filter(arriving=run).order_by("pk").values_list("pk", flat=True))

@@ -82,7 +82,7 @@ def _by_day(site: Site, period: Period) -> Iterator[tuple[datetime, str, str, in
 
 
 def count_past_days(site: Site) -> None:
-    """For a worker. Each under the site's lock, so that no job of that day arrives meanwhile."""
+    """Count each day in a worker, under the site's lock, so that no job of that day arrives meanwhile."""
     longest = period(site, max(SPANS, key=lambda span: SPANS[span][0] * SPANS[span][1]))
     kept = set(site.day_counts.values_list("day", flat=True))
     for day in (longest.start + number * DAY for number in range(longest.steps)):

@@ -172,7 +172,7 @@ def conclude(run: Run) -> runs.Step:
 
 
 def known_candidates(revision: Revision, skip_rules: Sequence[str], rows: Sequence[StoredJob]) -> dict[int, list[str]]:
-    """Of those that have been replayed on this revision, as they are now."""
+    """Return the candidates of those jobs that have been replayed on this revision, as they are now."""
     replays = revision.replays.filter(lineage=lineage_of(revision, skip_rules), first=None)
     editions = {row.pk: row.edition for row in rows}
     results = ReplayedJob.objects.filter(job__in=list(editions), replay__in=list(replays.values_list("pk", flat=True)))

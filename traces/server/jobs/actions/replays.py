@@ -57,7 +57,7 @@ def _will_do(replay: Replay) -> bool:
 
 
 def to_show(site: Site, revision: Revision | None) -> tuple[Replay | None, Replay | None]:
-    """As `latest`, for a page. Figures that are out of date get a new replay, or go if no job is left."""
+    """Return the replay for a page. Figures that are out of date get a new replay, or go if no job is left."""
     done, pending = latest(site, revision)
     if not (done and done.is_outdated) or _will_do(done):
         return done, pending
@@ -67,7 +67,7 @@ def to_show(site: Site, revision: Revision | None) -> tuple[Replay | None, Repla
 
 
 def to_filter_by(site: Site, revision: Revision) -> Replay:
-    """One that holds today's jobs, though it may not be done yet."""
+    """Return a replay that holds today's jobs, though it may not be done yet."""
     done, pending = latest(site, revision)
     if done and (not done.is_outdated or _will_do(done)):
         return done

@@ -39,7 +39,7 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
 
     @property
     def happened(self) -> dict[str, Any]:
-        """Those of them that are set."""
+        """Return the fields that are set."""
         self.is_valid()
         chosen = getattr(self.form, "cleaned_data", {})
         return {name: chosen[name] for name in ("ran_on", "failed", "cause", "after", "before") if chosen.get(name)}

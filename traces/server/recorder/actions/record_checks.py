@@ -19,7 +19,7 @@ Store = Callable[[], None]
 
 
 def check(run: Run) -> runs.Step:
-    """One config or one batch. The next gets a run of its own, so that other work can come between."""
+    """Check one config or one batch. The next gets a run of its own, so that other work can come between."""
     site = Site.objects.filter(pk=unpack(records.Checking, run.arguments).site).first()
     if not site:
         return runs.Step()

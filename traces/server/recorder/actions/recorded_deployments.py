@@ -37,7 +37,9 @@ def note_deployments(config: RecordedConfig, new: Iterable[StoredRecord]) -> Non
 
 
 def _note_load(config: RecordedConfig, loaded_at: datetime, first_at: datetime) -> bool:
-    """Whether it made a deployment. A handler that loaded before the one in effect is behind, and takes none back."""
+    """Return whether it made a deployment. A handler that loaded before the one in effect is behind, and takes none
+    back.
+    """
     if not (config.is_main and config.revision) or first_at > timezone.now() + CLOCKS_APART:
         return False
     first_at = min(first_at, timezone.now())

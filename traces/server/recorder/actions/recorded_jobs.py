@@ -26,7 +26,7 @@ def other_dispatcher(record: StoredRecord) -> str | None:
 
 
 def answers_behind(records: Sequence[StoredRecord]) -> list[Answer]:
-    """Of a job's records in order: those that ended each attempt, and a failure that Galaxy then tried again."""
+    """Return those of a job's records, in order, that ended an attempt, and a failure that Galaxy then tried again."""
     telling = [
         record for record, after in pairwise(records) if record.attempt != after.attempt or record.outcome in FAILURES
     ]

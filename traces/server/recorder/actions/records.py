@@ -147,7 +147,9 @@ def _store_dropped(site: Site, dropped: Dropped) -> None:
 
 
 def request_check(site: Site, after: Run | None = None) -> None:
-    """Under the site's lock, so that one run at a time replays its new records. `after` is the one that is ending."""
+    """Call this under the site's lock, so that one run at a time replays its new records. `after` is the one that is
+    ending.
+    """
     recorder = Recorder.objects.select_related("run").filter(site=site).first()
     if not recorder or (recorder.run and recorder.run != after and not recorder.run.has_ended):
         return

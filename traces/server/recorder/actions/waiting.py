@@ -33,7 +33,7 @@ class Waiting:
 
 
 def at(site: Site) -> Waiting:
-    """As of the newest record, since records may come late or as files."""
+    """Return the waiting jobs as of the newest record, since records may come late or as files."""
     now = timezone.now()
     as_of = site.records.filter(last_at__lte=now + SILENCE).aggregate(newest=Max("last_at"))["newest"]
     rows = site.records.filter(is_waiting=True, is_last=True, last_at__gte=(as_of or now) - SILENCE)

@@ -53,7 +53,9 @@ def connect(request: HttpRequest, slug: str) -> HttpResponse:
 
 @login_not_required
 def package(request: HttpRequest) -> FileResponse:
-    """For pip, which cannot sign in. It is the project's public source, in the version that this server reads."""
+    """Serve the recorder for pip, which cannot sign in. It is the project's public source, in the version that this
+    server reads.
+    """
     folder = settings.ASSETS / "recorder"
     files = [folder / name for name in ("pyproject.toml", "README.md", "LICENSE")]
     packed = io.BytesIO()

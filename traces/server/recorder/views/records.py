@@ -23,7 +23,7 @@ class RecordRow:
 
     @property
     def cause(self) -> Cause | None:
-        """None until it has been replayed."""
+        """Return the cause, or None until the record has been replayed."""
         return self.record.checked.cause if self.record.packed_check else None
 
     @property
@@ -37,7 +37,7 @@ class RecordRow:
 
     @property
     def was_held(self) -> bool:
-        """By Galaxy, after TPV had placed it."""
+        """Return whether the job was held back by Galaxy, after TPV had placed it."""
         return self.record.outcome == "scheduled" and self.record.last_at > self.record.first_at
 
 

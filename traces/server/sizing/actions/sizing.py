@@ -21,7 +21,7 @@ PRIORITY = -2
 
 
 def _basis(site: Site) -> str | None:
-    """None if there is nothing to size."""
+    """Return None if there is nothing to size."""
     rows = usage.rows_of(site).aggregate(Count("id"), Max("id"))
     if not (site.current and rows["id__count"]):
         return None
@@ -55,7 +55,7 @@ def _request(site: Site, basis: str) -> StoredSizing:
 
 
 def example_of(site: Site, tool: str) -> StoredJob | None:
-    """Its newest job that TPV routed."""
+    """Return the tool's newest job that TPV routed."""
     newest = usage.rows_of(site).filter(tool=tool).order_by("-id").values_list("job", flat=True)[:100]
     return site.recorded_jobs.filter(pk__in=list(newest)).order_by("-time", "-id").first()
 

@@ -38,7 +38,7 @@ def _row(run: Run) -> StoredSizing:
 
 
 def _chunks(site: Site, tools: list[str] | None = None) -> list[_Chunk]:
-    """Oldest first."""
+    """Yield the jobs, oldest first."""
     rows = usage.rows_of(site) if tools is None else usage.rows_of(site).filter(tool__in=tools)
     jobs = site.recorded_jobs.filter(pk__in=rows.values("job")).order_by("time", "id")
     return [_Chunk(jobs=chunk) for chunk in parallel.chunks(jobs.values_list("id", flat=True), steps.CHUNK)]

@@ -87,7 +87,7 @@ class Dot:
 
     @property
     def crowd(self) -> int:
-        """From 1 to 4, for its shade."""
+        """Return a number from 1 to 4, for its shade."""
         return min(len(str(self.jobs * 5)), 4)
 
 
@@ -160,7 +160,7 @@ _ROUND = "m-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0"
 
 
 def dots(drawn: Iterable[Dot], jobs_address: str, unit: str) -> SafeString:
-    """Not in a template, which takes a second for a few thousand."""
+    """Draw the dots here, since a template takes a second for a few thousand."""
     return format_html_join(
         "",
         '<a href="{}{}/" tabindex="-1"><path class="{} crowd-{}" d="M{} {}{}"><title>{}</title></path></a>',

@@ -124,7 +124,7 @@ class Git:
         return self._if_any("merge-base", one, other)
 
     def line(self, sha: str, since: datetime | None = None) -> list[str]:
-        """What the branch has been, newest first: a merge counts as one commit."""
+        """Return what the branch has been, newest first: a merge counts as one commit."""
         limit = [f"--max-age={int(since.timestamp())}"] if since else []
         return self._text("rev-list", "--first-parent", *limit, sha, "--").split()
 
@@ -133,7 +133,9 @@ class Git:
         return self._text("rev-list", "--first-parent", "--max-count=1", sha, "--", *listed) or None
 
     def name_at(self, path: str, sha: str, tip: str) -> str | None:
-        """Of a file that `sha` lacks, if git can tell that it was renamed before, or on the way to `tip`."""
+        """Return the name of a file that `sha` lacks, if git can tell that it was renamed before, or on the way to
+        `tip`.
+        """
         later = self._text("rev-list", "--first-parent", f"{sha}..{tip}", "--", path).split()
         if later and (older := {new: old for old, new in self._renames(later[-1])}.get(path)):
             return older if self.has(sha, older) else self.name_at(older, sha, f"{later[-1]}^")

@@ -23,7 +23,7 @@ _FORGES = {
 
 
 def web_address(url: str) -> str | None:
-    """Without any password that stands in it."""
+    """Return the address without any password that stands in it."""
     if ssh := _SSH.fullmatch(url):
         url = f"https://{ssh['host']}/{ssh['path']}"
     found = re.fullmatch(r"(https?://)(?:[^/]*@)?([\w.:-]+/[\w./~-]+?)(?:\.git)?/?", url)
@@ -73,7 +73,9 @@ def check_allowed(url: str, credential: str = "") -> None:
 
 
 def _access(url: str, credential: str) -> dict[str, str]:
-    """In the environment, since other users can read a command line. A redirect could lead to any host."""
+    """Pass the credential in the environment, since other users can read a command line. A redirect could lead to any
+    host.
+    """
     check_allowed(url, credential)
     settings = {"http.followRedirects": "false", "http.lowSpeedLimit": "1000", "http.lowSpeedTime": "60"}
     if credential:
