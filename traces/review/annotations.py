@@ -9,7 +9,7 @@ from traces.documents.changes import ConfigChange
 from traces.documents.files import line_in_upload
 from traces.documents.findings import Finding, Severity
 from traces.lint import foreign_wording
-from traces.review import review_wording, trial_wording
+from traces.review import review_wording
 from traces.review.documents import Review
 from traces.text import wording
 
@@ -69,9 +69,8 @@ def of_review(review: Review) -> Iterator[Annotation]:
             yield Annotation("error", Location(), title, "\n".join(effect))
     yield from of_findings(review.new_findings)
     for untried in review.untried:
-        change = changes[untried.change]
-        message = trial_wording.shortfall(untried, change, review_wording.subject(change))
-        yield Annotation("warning", _place(change, untried), "Not fully tried", message)
+        at = _place(changes[untried.change], untried) if untried.change else untried
+        yield Annotation("warning", at, "Not fully tried", review_wording.untried_line(review, untried))
 
 
 def _data(text: str) -> str:

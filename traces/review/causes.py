@@ -5,9 +5,8 @@ from typing import Literal, NamedTuple
 
 from traces.documents.changes import ConfigChange
 from traces.documents.decision import Edit, Outline, Question
-from traces.documents.job import Job
 from traces.review import differences
-from traces.review.documents import Effect
+from traces.review.row_changes import Effect
 
 Side = Literal[0, 1]
 BEFORE: Side = 0
@@ -30,10 +29,10 @@ def _edits(change: ConfigChange, side: Side) -> list[Edit] | None:
     return [Edit.model_validate(where | {"field": name, "value": value}) for name, value in values]
 
 
-def _tries(job: Job, changes: Sequence[ConfigChange], side: Side) -> Iterator[tuple[ConfigChange, Question]]:
+def _tries(question: Question, changes: Sequence[ConfigChange], side: Side) -> Iterator[tuple[ConfigChange, Question]]:
     for change in changes:
         if edits := _edits(change, side):
-            yield change, Question(job=job, edits=edits)
+            yield change, Question(job=question.job, only=question.only, edits=edits)
 
 
 class Confirmed(NamedTuple):
@@ -44,15 +43,15 @@ class Confirmed(NamedTuple):
 
 
 def confirmed(
-    job: Job, changes: Sequence[ConfigChange], sides: Sequence[Outline], effect: Effect, ask: Ask
+    question: Question, changes: Sequence[ConfigChange], sides: Sequence[Outline], effect: Effect, ask: Ask
 ) -> Confirmed:
     tried: set[int] = set()
     guilty: set[int] = set()
     felt: set[int] = set()
     for side in (AFTER, BEFORE):
         # Of two changes that would each be enough, taking one back shows nothing. Making one alone does.
-        tries = list(_tries(job, [change for change in changes if change.number not in guilty], side))
-        answers = ask(side, [question for _, question in tries]) if tries else []
+        tries = list(_tries(question, [change for change in changes if change.number not in guilty], side))
+        answers = ask(side, [asked for _, asked in tries]) if tries else []
         for (change, _), answer in zip(tries, answers, strict=True):
             tried.add(change.number)
             if differences.differ_in(effect, answer, sides[side]):

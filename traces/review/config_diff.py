@@ -210,11 +210,17 @@ class _Differ:
             if was != now and (kind, *now) not in seen:
                 seen.add((kind, *now))
                 moved = [key for key, other in zip(now, was, strict=True) if key != other]
+                moved.sort(key=lambda key: _files_of(before, kind, key) == _files_of(after, kind, key))
                 fields = [FieldChange(field=f"order of {kind}", before=was, after=now)]
                 at = after.last(after.by_key[kind, moved[0]]).location
                 yield ConfigChange(
                     kind=kind, key=moved[0], heirs=moved[1:], action="reordered", fields=fields, **dict(at)
                 )
+
+
+def _files_of(config: Config, kind: str, key: str) -> list[str | None]:
+    """An entry moves when a file starts or stops defining it, so that is the entry to name."""
+    return [layer.file for layer in config.layers(config.by_key[kind, key]) if layer.key == key]
 
 
 def _order_matters(config: Config, kind: str, was: list[str], now: list[str]) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from traces.documents.base import RESOURCES
 from traces.documents.decision import Decision, Outline
-from traces.review.documents import Effect
+from traces.review.row_changes import Effect
 from traces.review.tool_changes import Span, ToolChange
 
 COMPARED = ("outcome", "candidates", "destination", *RESOURCES, "params", "env", "runner", "resubmit", "handler_tags")
@@ -14,6 +14,12 @@ COMPARED = ("outcome", "candidates", "destination", *RESOURCES, "params", "env",
 
 def differ(before: Decision, after: Decision) -> bool:
     return any(getattr(before, name) != getattr(after, name) for name in COMPARED)
+
+
+def differ_on_one(before: Decision, after: Decision, effect: Effect) -> bool:
+    """Whether the answers on one candidate differ in resources, or else in settings."""
+    names = RESOURCES if effect == "resources" else {*COMPARED} - {"candidates"}
+    return any(getattr(before, name) != getattr(after, name) for name in names)
 
 
 def compared(decision: Decision) -> str:
@@ -54,13 +60,6 @@ def changed_settings(before: Decision, after: Decision) -> list[str]:
     old = settings(before)
     new = settings(after)
     return sorted(name for name in old | new if old.get(name) != new.get(name))
-
-
-def differ_in_setting(before: Outline, after: Outline, field: str) -> bool:
-    """Of one param or variable, such as `env.TMPDIR`."""
-    if not field.startswith(("params.", "env.")) or (before.params, before.env) == (after.params, after.env):
-        return False
-    return before.outcome == after.outcome and settings(before).get(field) != settings(after).get(field)
 
 
 def _amounts(before: Outline, after: Outline) -> list[tuple[str, Any, Any]]:

@@ -1,7 +1,7 @@
 """What a config change does. Tallies add up, so that a review can be made in chunks."""
 
 from collections import Counter
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from pydantic import field_serializer
 
@@ -13,13 +13,10 @@ from traces.documents.job import Job
 from traces.documents.loads import Load, Undecided, merge_loads
 from traces.documents.sentences import Worded, WordedCounts
 from traces.documents.tpv import Tpv
+from traces.review.row_changes import EFFECTS, ChangedTools, Effect
 from traces.review.tool_changes import ToolChange
 from traces.review.untried import Untried
 from traces.sizing.used_change import UsedChange
-
-Effect = Literal["broken", "too_small", "outcome", "moved", "resources", "choices", "settings", "fixed", "undecided"]
-# Worst first.
-EFFECTS: tuple[Effect, ...] = get_args(Effect)
 
 
 class ChangedJob(Document):
@@ -31,7 +28,8 @@ class ChangedJob(Document):
     too_small: bool = False
     killed_gets_more: bool = optional(False)
     effect: Effect
-    probe: bool = False
+    probe: bool = False  # it is the example of a row, and no recorded job
+    on: str | None = optional(None)  # both decisions are those on this candidate, whichever the draw gave
     causes: list[int] = []  # numbers of config changes
 
     @property
@@ -63,7 +61,7 @@ class CauseGroup(Shift):
 
 
 class Count(Undecided):
-    """Recorded jobs and probes each have their own."""
+    """Recorded jobs and the examples of rows each have their own."""
 
     total: int = 0
     undecided: int = 0  # on either side, changed or not
@@ -119,8 +117,12 @@ class Tally(Document):
     recorded: Count = Count()
     probes: Count = Count()
     causes: dict[str, CauseGroup] = {}
+    tables: int = optional(0)  # how many tools had theirs compared
+    rows: dict[str, ChangedTools] = optional({})
+    untried: dict[str, Untried] = optional({})
+    # Only reviews of earlier releases fill in these two.
     exercised: set[int] = set()
-    seen: dict[int, set[str]] = {}  # for each change, how far any job went with it
+    seen: dict[int, set[str]] = {}
     tools: dict[str, ToolChange] = {}
     used: UsedChange = optional(UsedChange())
 
@@ -128,9 +130,15 @@ class Tally(Document):
         self.used.merge(other.used)
         self.recorded.merge(other.recorded)
         self.probes.merge(other.probes)
-        self.exercised |= other.exercised
-        for number, seen in other.seen.items():
-            self.seen.setdefault(number, set()).update(seen)
+        self.tables += other.tables
+        for key, tools in other.rows.items():
+            if (alike := self.rows.setdefault(key, tools)) is not tools:
+                alike.tools += [name for name in tools.tools if name not in alike.tools]
+                alike.accounts = sorted({*alike.accounts, *tools.accounts})
+        for key, untried in other.untried.items():
+            if (same := self.untried.setdefault(key, untried)) is not untried:
+                same.tools += [name for name in untried.tools if name not in same.tools]
+                same.hides_the_change |= untried.hides_the_change
         for name, change in other.tools.items():
             self.tools.setdefault(name, ToolChange()).merge(change)
         for key, group in other.causes.items():
@@ -191,6 +199,7 @@ class Review(Document):
     tpv_after: Tpv | None = optional(None)
     config: list[ConfigChange]
     tally: Tally
+    rows: list[ChangedTools] = optional([])  # worst first
     untried: list[Untried] = []
     files: list[FileDiff] = []
     new_findings: list[Finding] = []
@@ -204,10 +213,6 @@ class Review(Document):
     skipped_rules: list[str] = []
     assumed_dispatchers: list[str] = []
     job_conf_is_unknown: bool = optional(False)
-
-    @property
-    def unexercised(self) -> list[ConfigChange]:
-        return [change for change in self.config if change.number not in self.tally.exercised and change.kind != "tpv"]
 
     @property
     def idle_changes_in_tpv(self) -> list[ConfigChange]:

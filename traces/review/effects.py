@@ -1,23 +1,25 @@
 """Compares one job's two decisions, finds the config changes behind the difference, and keeps count."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from traces.config import tpv_changes
 from traces.config.editing import offline
 from traces.config.mentions import Groups
-from traces.documents.base import RESOURCES
 from traces.documents.changes import ConfigChange
 from traces.documents.config import Config
-from traces.documents.decision import FAILURES, Decision, Outline
-from traces.documents.job import Job, tool_name
+from traces.documents.decision import Decision, Outline
+from traces.documents.job import Job
 from traces.documents.loads import Load
 from traces.replay import undecided
 from traces.replay.undecided import UndecidedFor
-from traces.review import causes, differences, routing_diff, trials
-from traces.review.documents import CauseGroup, ChangedJob, Count, Effect, Shift, Tally
+from traces.review import candidates, causes, differences, routing_diff
+from traces.review.candidates import BothSides
+from traces.review.documents import CauseGroup, ChangedJob, Count, Shift, Tally
+from traces.review.row_changes import Effect
 from traces.review.tool_changes import ToolChange
 from traces.sizing import changes as usage
+from traces.table.tools import name_of
 
 MOST_TRIED_IN_A_CHUNK = 100
 NOT_KNOWN = "(not known)"
@@ -25,34 +27,11 @@ _SETTINGS = ("env.", "params.", "resubmit.", "order of env")
 _SELECTS = ("tags.", "max_accepted", "min_accepted", "abstract", "order of destinations")
 
 
-def effect_of(before: Outline, after: Outline) -> Effect | None:
-    if not differences.differ(before, after):
-        return None
-    if "undecided" in (before.outcome, after.outcome):
-        return "undecided"
-    if before.outcome == "scheduled" and after.outcome in FAILURES:
-        return "broken"
-    if before.outcome in FAILURES and after.outcome == "scheduled":
-        return "fixed"
-    if before.outcome != after.outcome:
-        return "outcome"
-    if before.outcome == "scheduled" and not set(before.possible) & set(after.possible):
-        return "moved"
-    # Where the dice fell differently, the two destinations' own resources and params are no finding.
-    same_place = before.destination_key == after.destination_key
-    if (
-        (before.asked != after.asked)
-        if not same_place
-        else any(getattr(before, r) != getattr(after, r) for r in RESOURCES)
-    ):
-        return "resources"
-    return "choices" if before.candidates != after.candidates or not same_place else "settings"
-
-
 @dataclass
 class _Chunk:
     tally: Tally
-    are_probes: bool
+    # For examples of rows: the effect that each job's row has.
+    examples: dict[str | None, Effect | None] | None
     ask: causes.Ask | None
     tried: dict[str, causes.Confirmed] = field(default_factory=dict)
 
@@ -64,6 +43,7 @@ class Comparer:
         after: Config,
         changes: list[ConfigChange],
         dispatchers: Sequence[str | None] = (None, None),
+        test_accounts: Collection[str] = (),
     ) -> None:
         """`dispatchers` are those whose files the two configs are."""
         self.configs = (before, after)
@@ -92,7 +72,7 @@ class Comparer:
             for change in changes
             if change.kind == "destinations" and not change.rule and not _sets(change)
         }
-        self.trials = trials.Trials(before, after, changes)
+        self.test_accounts = {account.lower() for account in test_accounts}
         self.taken_offline = offline(after) - offline(before)
         self.anywhere = [change for change in changes if change.kind in ("global", "pools")]
 
@@ -101,31 +81,48 @@ class Comparer:
         jobs: Sequence[Job],
         before: Sequence[Outline],
         after: Sequence[Outline],
-        *,
-        probes: bool,
-        ask: causes.Ask | None = None,
+        ask: causes.Ask,
+        examples: dict[str | None, Effect | None] | None = None,
     ) -> tuple[Tally, list[ChangedJob]]:
-        """With `ask`, which maps jobs on one side, several possible causes are tried one by one."""
+        """`ask` maps jobs on one side, to try their other candidates and their possible causes."""
         can_try_edits = not any(config.is_as_written for config in self.configs)
-        chunk = _Chunk(Tally(), probes, ask if can_try_edits else None)
-        compared = [self._add(chunk, *sides) for sides in zip(jobs, before, after, strict=True)]
-        if not probes:
-            chunk.tally.used = usage.of_jobs(jobs, before, after)
+        chunk = _Chunk(Tally(), examples, ask if can_try_edits else None)
+        every = [BothSides(*sides) for sides in zip(jobs, before, after, strict=True)]
+        if can_try_edits:
+            candidates.ask_the_others([sides for sides in every if self._may_differ_elsewhere(sides)], ask)
+        compared = [self._add(chunk, sides) for sides in every]
+        if examples is None:
+            telling = [sides.telling for sides in every]
+            chunk.tally.used = usage.of_jobs(jobs, [old for old, _ in telling], [new for _, new in telling])
         return chunk.tally, [changed for changed in compared if changed]
 
-    def _add(self, chunk: _Chunk, job: Job, before: Outline, after: Outline) -> ChangedJob | None:
+    def _may_differ_elsewhere(self, sides: BothSides) -> bool:
+        """Whether a candidate that was not drawn could answer otherwise than before."""
+        before, after = sides.drawn
+        if not (before.ranked_by_chance or after.ranked_by_chance):
+            return False
+        if differences.differ(before, after) or self.altered_destinations.intersection(before.candidates):
+            return True
+        return bool(self.of_tpv) or any(change.kind != "destinations" for change in self._touching(before, after))
+
+    def _effect(self, chunk: _Chunk, sides: BothSides) -> Effect | None:
+        effect = sides.effect
+        if effect is None and chunk.examples:  # one job cannot show another order of a live ranking
+            effect = chunk.examples[sides.job.id]
+        user = sides.job.user
+        is_listed = user and not self.test_accounts.isdisjoint([user.email.lower(), user.effective_username.lower()])
+        return "outcome" if effect == "broken" and is_listed else effect
+
+    def _add(self, chunk: _Chunk, sides: BothSides) -> ChangedJob | None:
         tally = chunk.tally
-        count = tally.probes if chunk.are_probes else tally.recorded
+        job = sides.job
+        before, after = sides.drawn
+        is_example = chunk.examples is not None
+        count = tally.probes if is_example else tally.recorded
         count.total += 1
         touching = self._touching(before, after)
         beyond = self._touching_beyond(before, after) if self.beyond else []
-        tally.exercised.update(change.number for change in touching if _is_exercised(change, before, after))
-        tally.exercised.update(change.number for change in beyond if change.kind == "job_conf")
-        for change in touching:
-            tally.seen.setdefault(change.number, set()).update(self.trials.seen(change, before, after))
-        for change in beyond:
-            tally.seen.setdefault(change.number, set()).update(trials.met(before, after))
-        effect = effect_of(before, after)
+        effect = self._effect(chunk, sides)
         count.took_recorded_answers += before.took_recorded_answers or after.took_recorded_answers
         count.order_is_narrowed += after.order_is_narrowed and not before.order_is_narrowed
         if "undecided" in (before.outcome, after.outcome):
@@ -136,31 +133,30 @@ class Comparer:
             undecided.note(count, self.configs[side], (before, after)[side], job, other)
         elif why := _order_unknown(before, after, is_touched=bool(touching or beyond or self.of_tpv)):
             effect = _count_apart(count, why, effect, before, after)
-        else:
-            _add_flows(count, before, after)
+        elif not is_example:
+            _add_flows(count, sides)
         count.still_on_offline.update(self.taken_offline.intersection(after.possible))
         if not effect:
             return None
+        before, after = sides.telling
         is_too_small = usage.is_too_small(job, before, after)
         count.effects["too_small" if is_too_small else effect] += 1
         difference = differences.of_job(before, after)
-        possible = self._all_causes(touching, beyond, before, after)
-        found = self._narrowed(chunk, possible, job, (before, after), effect, difference)
+        possible = self._all_causes(touching, beyond, *sides.for_causes)
+        found = self._narrowed(chunk, possible, sides, effect, difference)
         if self.of_tpv:
             found = self._with_versions(found, job, before, after)
-        tally.exercised.update(found.made_a_difference)
-        for number in found.made_a_difference:
-            tally.seen.setdefault(number, set()).add(trials.CAUSE)
         changed = ChangedJob(
             id=job.id,
             job=job,
             before=before.decision(),
             after=after.decision(),
+            on=sides.telling_candidate,
             broken=effect == "broken",
             too_small=is_too_small,
             killed_gets_more=usage.killed_gets_more(job, before, after),
             effect="too_small" if is_too_small else effect,
-            probe=chunk.are_probes,
+            probe=is_example,
             causes=found.causes,
         )
         self._count_changed(tally, count, changed, difference, found.is_certain)
@@ -179,8 +175,7 @@ class Comparer:
         self,
         chunk: _Chunk,
         possible: list[int],
-        job: Job,
-        sides: tuple[Outline, Outline],
+        sides: BothSides,
         effect: Effect,
         difference: ToolChange,
     ) -> causes.Confirmed:
@@ -200,19 +195,12 @@ class Comparer:
             if len(chunk.tried) >= MOST_TRIED_IN_A_CHUNK:
                 return causes.Confirmed(possible, False, [])
             changes = [change for change in self.changes if change.number in possible]
-            chunk.tried[key] = causes.confirmed(job, changes, sides, effect, chunk.ask)
+            chunk.tried[key] = causes.confirmed(sides.question_for_causes, changes, sides.for_causes, effect, chunk.ask)
         return chunk.tried[key]
 
     def _count_changed(
         self, tally: Tally, count: Count, changed: ChangedJob, difference: ToolChange, tried_singly: bool
     ) -> None:
-        tally.exercised.update(changed.causes)
-        if tried_singly and changed.effect != "undecided":
-            for number in changed.causes:
-                tally.seen.setdefault(number, set()).add(trials.CAUSE)
-        if changed.effect == "undecided" and changed.job.live:
-            for number in changed.causes:
-                tally.seen.setdefault(number, set()).add(trials.LOSES_ANSWER)
         if not (group := tally.causes.get(changed.group_key)):
             group = CauseGroup(effect=changed.effect, causes=changed.causes, example=changed, tried_singly=True)
             tally.causes[changed.group_key] = group
@@ -220,17 +208,19 @@ class Comparer:
         group.is_of_tpv = any(change.number in changed.causes for change in self.of_tpv)
         group.probes += changed.probe
         group.jobs += not changed.probe
-        name = tool_name(changed.job.tool.id)
+        name = name_of(changed.job.tool)
         group.tools[name] += 1
         if changed.effect == "undecided":
             return
         difference.effects[changed.effect] = 1
         difference.probes = int(changed.probe)
         difference.jobs = int(not changed.probe)
+        if not changed.probe:
+            difference.by_effect = {changed.effect: difference.model_copy()}
         tally.tools.setdefault(name, ToolChange()).merge(difference)
         sides = (changed.before, changed.after)
         was, now = (set(side.candidates if side.outcome == "scheduled" else ()) for side in sides)
-        if was != now:
+        if was != now and not changed.probe:
             for shift in (group, count.groups.setdefault(self.groups.of(changed.job), Shift())):
                 shift.lost.update(sorted(was - now))
                 shift.gained.update(sorted(now - was))
@@ -274,13 +264,6 @@ class Comparer:
         ]
 
 
-def _is_exercised(change: ConfigChange, before: Outline, after: Outline) -> bool:
-    """Reaching a rule tries its condition. What it does is tried only by a job that it matches."""
-    if not change.rule or (change.action == "changed" and all(written.field == "if" for written in change.fields)):
-        return True
-    return _rule_matched(change, before, after)
-
-
 def _rule_matched(change: ConfigChange, before: Outline, after: Outline) -> bool:
     return change.before_rule in before.matched or change.after_rule in after.matched
 
@@ -314,7 +297,10 @@ def _causes(touching: list[ConfigChange], before: Outline, after: Outline) -> li
         selects = change.action != "changed" or any(written.field.startswith(_SELECTS) for written in change.fields)
         return bool((selects and keys & shifted) or (_sets(change) and keys & chosen and not only_destinations))
 
-    return sorted(change.number for change in [change for change in touching if explains(change)] or touching)
+    found = [change for change in touching if explains(change)] or touching
+    # An entry that a later file defines too moves to that file's place in the order. The edit is the cause of that.
+    edited = {(change.kind, change.key) for change in found if not change.is_order_of_entries}
+    return sorted(one.number for one in found if not (one.is_order_of_entries and (one.kind, one.key) in edited))
 
 
 def _order_unknown(before: Outline, after: Outline, *, is_touched: bool) -> str | None:
@@ -348,14 +334,17 @@ def _shares(decision: Decision) -> dict[str, float]:
     return {name: weight / sum(weights.values()) for name, weight in weights.items()}
 
 
-def _add_flows(count: Count, before: Outline, after: Outline) -> None:
+def _add_flows(count: Count, sides: BothSides) -> None:
+    before, after = sides.drawn
     was = _shares(before)
     now = _shares(after)
-    for loads, decision, shares in ((count.before, before, was), (count.after, after, now)):
+    for loads, decision, others, shares in zip(
+        (count.before, count.after), sides.drawn, sides.others, (was, now), strict=True
+    ):
         for name in decision.possible:
             if name not in loads:
                 loads[name] = Load()
-            loads[name].add(decision, shares[name])
+            loads[name].add(others.get(name, decision), shares[name])
     if was == now:
         return
     count.random += len(was) > 1 or len(now) > 1

@@ -1,26 +1,51 @@
+import json
 from collections.abc import Iterable, Iterator
 
 from traces.documents.changes import ConfigChange
 from traces.documents.places import Places
 from traces.lint.report import finding_lines
-from traces.review import review_wording, tpv_wording, verdicts
+from traces.review import review_wording, row_wording, tpv_wording
 from traces.review.documents import Review
-from traces.review.verdicts import jobs_and_probes
 from traces.sizing import usage_wording
 from traces.text import wording
+from traces.text.marks import code
 from traces.text.outline import CELLS, Line, placed
 
 MOST_TOOL_ROWS = 25
+MOST_ROWS_OF_A_TOOL = 8
 MOST_GROUPS = 15
 MOST_CAUSES = 6
 
 
+def _row_lines(review: Review) -> Iterator[Line]:
+    groups = [group for group in review.rows if not group.accounts]
+    has_jobs = bool(review.tally.recorded.total)
+    if groups:
+        yield "heading", "What changes, and when"
+        yield "columns", CELLS.join(["Tool", "When", "What changes", *["Recorded jobs"] * has_jobs])
+    for group in groups[:MOST_TOOL_ROWS]:
+        fields = row_wording.changed_fields(review, group)
+        for row in group.rows[:MOST_ROWS_OF_A_TOOL]:
+            cells = [row_wording.tool_names(group.tools), row.when, row_wording.what_changes(row, fields)]
+            yield "row", CELLS.join([*cells, *[wording.count(row.jobs, "job")] * has_jobs])
+        if more := len(group.rows[MOST_ROWS_OF_A_TOOL:]):
+            yield "row", CELLS.join([row_wording.tool_names(group.tools), wording.count(more, "more row"), "…"])
+    if tools := {name for group in groups[MOST_TOOL_ROWS:] for name in group.tools}:
+        yield "row", CELLS.join([row_wording.tool_names(sorted(tools), 8), "…", "see the groups below"])
+    if named := [group for group in review.rows if group.accounts]:
+        yield "heading", "Named accounts"
+        yield from (("item", row_wording.of_accounts(group)) for group in named[:MOST_GROUPS])
+    if accounts := row_wording.accounts_to_list(review):
+        yield "item", "These count as broken. If they are test accounts, add this line to `.vortexui.yml`:"
+        yield "detail", code(f"test_accounts: {json.dumps(accounts)}")
+
+
 def _tool_lines(review: Review) -> Iterator[Line]:
-    if rows := review_wording.tool_rows(review):
+    if rows := row_wording.tool_rows(review):
         yield "heading", "What changes for each tool"
         yield "columns", CELLS.join(["Tool", "What changes", "Seen in"])
     for row in rows[:MOST_TOOL_ROWS]:
-        seen = jobs_and_probes(row.jobs, row.probes)
+        seen = wording.count(row.jobs, "recorded job") if row.jobs else "examples"
         yield "row", CELLS.join([wording.quoted(row.tools, 3), "; ".join(row.changes), seen])
     if tools := sum(len(row.tools) for row in rows[MOST_TOOL_ROWS:]):
         yield "row", CELLS.join([wording.count(tools, "more tool"), "see the groups below", "…"])
@@ -32,6 +57,7 @@ def review_lines(
     """What is gone has its place on the old side."""
     yield from _verdict_lines(review)
     yield from (("item", remark) for remark in remarks)
+    yield from _row_lines(review)
     yield from _tool_lines(review)
     yield from _group_lines(review, before)
     yield from _config_lines(review, before)
@@ -50,11 +76,6 @@ def _at(change: ConfigChange, before: Places | None) -> str:
 def _verdict_lines(review: Review) -> Iterator[Line]:
     yield "title", review.verdict
     yield "item", f"Decided by {tpv_wording.both(review)}"
-    for counted, noun in ((review.tally.recorded, "recorded job"), (review.tally.probes, "probe")):
-        if counted.total:
-            tried = f"Tried on {wording.count(counted.total, noun)}"
-            counts = verdicts.counts(counted, noun)
-            yield "item", tried if counts in review.verdict else f"{tried}: {counts}"
     yield from (("item", line) for line in usage_wording.of_review(review.tally.used))
     yield from (("item", line) for line in review_wording.caveats(review))
     for result in review.expectations:

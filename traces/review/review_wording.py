@@ -7,9 +7,11 @@ from traces.documents.config import is_unnamed
 from traces.documents.job import tool_name
 from traces.documents.loads import Undecided
 from traces.explain import route_wording
-from traces.review import tpv_wording, trial_wording
+from traces.review import row_wording, tpv_wording
 from traces.review.documents import CauseGroup, ChangedJob, Count, Review, Tally
-from traces.review.verdicts import EFFECT_WORDS, jobs_and_probes
+from traces.review.row_wording import EFFECT_WORDS
+from traces.review.untried import Untried
+from traces.review.verdicts import counts
 from traces.text import wording
 from traces.text.marks import code
 from traces.text.wording import count, listed, quoted
@@ -35,26 +37,34 @@ def undecided_lines(counted: Undecided, noun: str = "job") -> list[str]:
 
 def broken_tools(review: Review) -> str:
     groups = [group for _, group in review.tally.worst_first if group.effect == "broken"]
-    return quoted(dict.fromkeys(name for group in groups for name, _ in group.tools.most_common()), 6)
+    return row_wording.tool_names(
+        [*dict.fromkeys(name for group in groups for name, _ in group.tools.most_common())], 6
+    )
+
+
+def untried_line(review: Review, untried: Untried) -> str:
+    change = next((change for change in review.config if change.number == untried.change), None)
+    return row_wording.untried_line(untried, subject(change) + wording.at(change) if change else None)
 
 
 def untried_lines(review: Review) -> list[str]:
-    changes = {change.number: change for change in review.config}
-    if not review.tally.seen and not review.untried:  # as the first release stored it
-        return [f"No job exercised {subject(change)}." for change in review.unexercised[:MOST_UNTRIED]]
-    sentences = (
-        trial_wording.shortfall(untried, changes[untried.change], subject(changes[untried.change]))
-        for untried in review.untried
-        if not changes[untried.change].is_apart_from_routing
-    )
-    lines = list(dict.fromkeys(sentences))
+    apart = {change.number for change in review.config if change.is_apart_from_routing}
+    lines = list(dict.fromkeys(untried_line(review, one) for one in review.untried if one.change not in apart))
     if len(lines) > MOST_UNTRIED + 1:
-        return [*lines[:MOST_UNTRIED], f"{len(lines) - MOST_UNTRIED} more are marked in the merged config."]
+        return [*lines[:MOST_UNTRIED], f"{len(lines) - MOST_UNTRIED} more places could not be tried either."]
     return lines
 
 
-def tool_rows(review: Review) -> list[trial_wording.ToolRow]:
-    return trial_wording.tool_rows(review.tally, EFFECT_WORDS.__getitem__)
+def what_was_tried(review: Review) -> list[str]:
+    tally = review.tally
+    lines = []
+    if tally.tables:
+        lines.append(f"Compared the routing tables of the {count(tally.tables, 'tool')} that the change can reach.")
+    for counted, noun in ((tally.recorded, "recorded job"), (tally.probes, "example")):
+        if counted.total and not (counted is tally.probes and review.rows):
+            said = counts(counted, noun)
+            lines.append(f"Tried on {count(counted.total, noun)}{'' if said in review.verdict else f': {said}'}.")
+    return lines
 
 
 def how_causes_are_known(group: CauseGroup) -> str:
@@ -67,8 +77,8 @@ def how_causes_are_known(group: CauseGroup) -> str:
 
 def caveats(review: Review) -> list[str]:
     tally = review.tally
-    lines = [*tpv_wording.of_review(review), *untried_lines(review)]
-    lines += undecided_lines(tally.recorded) or undecided_lines(tally.probes, "probe")
+    lines = [*what_was_tried(review), *tpv_wording.of_review(review), *untried_lines(review)]
+    lines += undecided_lines(tally.recorded) or undecided_lines(tally.probes, "example")
     if proven := tally.recorded.proven:
         mapped = tally.recorded.total - proven
         lines.append(f"{proven:,} were proven unchanged, since nothing that they meet differs. TPV mapped {mapped:,}.")
@@ -106,13 +116,12 @@ def _from_the_record(counted: Count) -> list[str]:
 
 
 def _still_on_offline(tally: Tally) -> list[str]:
-    of_jobs = tally.recorded.still_on_offline
-    only_probes = [(name, times) for name, times in tally.probes.still_on_offline.most_common() if name not in of_jobs]
-    lines = []
-    for noun, staying in (("jobs", of_jobs.most_common()), ("probes", only_probes)):
-        if places := listed((f"`{name}` ({times:,})" for name, times in staying), 4):
-            lines.append(f"Some {noun} can still land on {places}: an entry or rule of theirs accepts `offline`.")
-    return lines
+    staying = tally.recorded.still_on_offline
+    places = [f"`{name}` ({times:,} recorded)" for name, times in staying.most_common()]
+    places += [f"`{name}`" for name in tally.probes.still_on_offline if name not in staying]
+    return [f"Some jobs can still land on {listed(places, 4)}: an entry or rule of theirs accepts `offline`."] * bool(
+        places
+    )
 
 
 def _offline_heirs(changes: list[ConfigChange]) -> list[str]:
@@ -175,11 +184,12 @@ def so_far(effect: str, jobs: int, tools: list[str]) -> str:
 
 
 def group_title(group: CauseGroup) -> str:
-    return f"{jobs_and_probes(group.jobs, group.probes)} {EFFECT_WORDS[group.effect]}"
+    who = count(group.jobs, "recorded job") if group.jobs else f"Jobs of {count(len(group.tools), 'tool')}"
+    return f"{who} {EFFECT_WORDS[group.effect]}"
 
 
 def group_tools(group: CauseGroup) -> str:
-    return quoted([name for name, _ in group.tools.most_common()], 4)
+    return row_wording.tool_names([name for name, _ in group.tools.most_common()], 4)
 
 
 def job_change(changed: ChangedJob) -> str:

@@ -1,24 +1,15 @@
-"""What changed in how a job_conf routes, and jobs that try it. Layout and comments are no change."""
+"""What changed in how a job_conf routes. Layout and comments are no change."""
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
-from traces.config.probes import probe
-from traces.config.variations import UNLISTED_TOOL
 from traces.documents.base import Location
 from traces.documents.changes import ConfigChange, FieldChange, action_between
 from traces.documents.decision import Decision
-from traces.documents.job import Job, Tool
-from traces.documents.patterns import SAMPLE_VERSION
 from traces.documents.routing import Routing
 
 Parts = dict[tuple[str, str], tuple[Location, dict[str, Any]]]
-_TOOLS_OF_CLASS = {
-    "local": [Tool.by_id("upload1"), Tool.by_id("__DATA_FETCH__"), Tool.by_id("param_value_from_file")],
-    "requires_galaxy": [Tool.by_id("upload1"), Tool.by_id("__SET_METADATA__")],
-    "user_defined": [Tool(id=UNLISTED_TOOL, type="user_defined", uuid="00000000-0000-0000-0000-000000000000")],
-}
 
 
 def _parts(routing: Routing | None) -> Parts:
@@ -84,20 +75,3 @@ def touches(change: ConfigChange, decision: Decision, dispatcher: str | None) ->
 
 def _values(change: ConfigChange) -> list[Any]:
     return [value for field in change.fields for value in (field.before, field.after)]
-
-
-def named_tools(*routings: Routing | None) -> list[Tool]:
-    """A tool for each entry of `tools:`, and one that has no entry."""
-    tools = [probe(UNLISTED_TOOL).tool]
-    for routing in filter(None, routings):
-        for by, name in routing.job_conf.mappings:
-            if by == "class":
-                tools += _TOOLS_OF_CLASS[name]
-            elif 0 < len(name) < 400 and "\0" not in name:
-                tool_id = f"{name}/{SAMPLE_VERSION}" if name.count("/") == 4 else name
-                tools.append(probe(tool_id).tool)
-    return list({tool.model_dump_json(): tool for tool in tools}.values())
-
-
-def job_for(tool: Tool, size_gb: float) -> Job:
-    return probe(UNLISTED_TOOL, size_gb).but(tool=tool)

@@ -1,11 +1,10 @@
 """The engines on which a review's jobs are mapped, before and after the change."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from traces.documents.decision import Outline, Question
-from traces.documents.job import Job
 from traces.engine import parallel
 from traces.engine.client import Engine
 
@@ -30,10 +29,6 @@ class Sides:
         for questions in chunks:
             yield questions, [self.outlines(engine, questions) for engine in self.pair]
 
-    def prepare(self, work: Callable[[Pair, list[Job]], list[Job]], chunks: Iterable[list[Job]]) -> list[list[Job]]:
-        """`work` has a pair of engines to itself."""
-        return [work(self.pair, chunk) for chunk in chunks]
-
 
 class _ParallelSides(Sides):
     def __init__(self, pairs: list[Pair], skip_rules: Sequence[str], processes: int) -> None:
@@ -50,9 +45,6 @@ class _ParallelSides(Sides):
 
     def ask_both(self, chunks: Iterable[list[Question]]) -> Iterator[Answered]:
         return parallel.on_each_side(list(zip(*self._pairs, strict=True)), self.outlines, chunks)
-
-    def prepare(self, work: Callable[[Pair, list[Job]], list[Job]], chunks: Iterable[list[Job]]) -> list[list[Job]]:
-        return list(parallel.in_order(self._pairs, work, chunks))
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from traces.documents.base import Document, Number
+from traces.documents.base import Document, Number, optional
 
 
 class Span(Document):
@@ -26,11 +26,14 @@ class ToolChange(Document):
     lost: list[str] = []
     gained: list[str] = []
     fields: list[str] = []  # params, env and the like
+    by_effect: dict[str, "ToolChange"] = optional({})  # of the recorded jobs alone
 
     def merge(self, other: "ToolChange") -> None:
         self.jobs += other.jobs
         self.probes += other.probes
         self.effects.update(other.effects)
+        for effect, part in other.by_effect.items():
+            self.by_effect.setdefault(effect, ToolChange()).merge(part)
         for before, afters in other.outcomes.items():
             self.outcomes[before] = sorted({*self.outcomes.get(before, ()), *afters})
         for name, span in other.resources.items():

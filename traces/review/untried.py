@@ -1,25 +1,14 @@
-"""How far a review's jobs went with each change."""
+"""What a review could not look at."""
 
-from typing import Literal
-
-from traces.documents.base import Location
-
-Shortfall = Literal[
-    "not_met",  # no job got to it
-    "no_recorded_answer",  # it leaves live code without the answer that some jobs had for it
-    "undecided",  # only jobs that could not be decided did
-    "never_true",
-    "never_false",
-    "same_truth",  # the old and the new condition agreed on every job
-    "not_between",  # no job asked for an amount between a limit's old and new value
-    "same_answers",  # code or a tag that applied, and might still matter to other jobs
-]
+from traces.documents.base import Location, optional
 
 
 class Untried(Location):
-    """A change, or one field of it, that may bear on jobs unlike those that were tried."""
+    """A place where the tables of some tools are not complete, or a change whose effect no table shows."""
 
-    change: int
-    shortfall: Shortfall
+    change: int  # the number of the config change that it belongs to, or 0
+    shortfall: str  # as `Unfollowed.why`, or `not_met`. Reviews of earlier releases hold other words
     field: str | None = None
-    condition: Location | None = None  # for a context value: a condition that reads it
+    condition: Location | None = None
+    tools: list[str] = optional([])
+    hides_the_change: bool = optional(False)  # so that no gate can pass on this review

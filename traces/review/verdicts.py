@@ -6,23 +6,13 @@ from traces.documents.base import optional
 from traces.documents.changes import ConfigChange
 from traces.documents.sentences import Message
 from traces.replay import undecided
-from traces.review import trial_wording
-from traces.review.documents import EFFECTS, Count, ExpectationResult, Review, Tally
+from traces.review import row_wording
+from traces.review.documents import Count, ExpectationResult, Review, Tally
+from traces.review.row_changes import EFFECTS, ChangedTools, Effect
+from traces.review.row_wording import EFFECT_WORDS
 from traces.review.untried import Untried
 from traces.text.marks import BETWEEN_PARTS
 from traces.text.wording import count, listed
-
-EFFECT_WORDS = {
-    "broken": "would no longer run",
-    "too_small": "would run out of memory",
-    "outcome": "would have another outcome",
-    "moved": "would move",
-    "resources": "would get other resources",
-    "choices": "would have other destinations to choose from",
-    "settings": "would get other params or env",
-    "fixed": "would run again",
-    "undecided": "cannot be decided on one side",
-}
 
 
 class Verdict(Message):
@@ -33,39 +23,38 @@ class Verdict(Message):
     untried: list[Untried]
     undecided_expectations: int = optional(0)
 
+    # With tables: the group that leads, and the number of tools with each effect.
+    worst: ChangedTools | None = optional(None)
+    tools: dict[Effect, int] | None = optional(None)
+
     def words(self) -> str:
         tally = self.tally
-        recorded = tally.recorded
-        probes = tally.probes
         failed = self.failed_expectations
-        untried = [trial_wording.places(self.untried)] if self.untried else []
         parts = []
-        if recorded.changed and probes.effects["broken"] and not recorded.effects["broken"]:
-            parts.append(f"No recorded job breaks, but {count(probes.effects['broken'], 'probe')} would no longer run")
         if failed:
-            parts.append(f"{count(failed, 'expectation')} {'fails' if failed == 1 else 'fail'}")
+            parts.append(f"{count(failed, 'pinned trace')} {'fails' if failed == 1 else 'fail'}")
         if self.undecided_expectations:
-            parts.append(f"{count(self.undecided_expectations, 'expectation')} cannot be checked")
+            parts.append(f"{count(self.undecided_expectations, 'pinned trace')} cannot be checked")
         if self.config_changes and mostly_undecided(tally):
             undecided, total = what_counts(tally)
-            among = f"the {total:,} jobs and probes that were mapped" if recorded.proven else f"{total:,}"
+            among = f"the {total:,} that were mapped" if tally.recorded.proven else f"{total:,}"
             parts.append(f"Most jobs cannot be decided ({undecided:,} of {among}), so this review is incomplete")
-        if recorded.changed:
-            parts += [counts(recorded, "recorded job"), *untried]
-        elif recorded.effects["undecided"] and not mostly_undecided(tally):
-            parts += [
-                counts(recorded, "recorded job"),
-                *([counts(probes, "probe")] if probes.changed else []),
-                *untried,
-            ]
-        elif probes.changed:
-            opening = "No recorded job changes, but " if recorded.total else ""
-            parts += [opening + counts(probes, "probe"), *untried]
-        elif untried and not mostly_undecided(tally):
-            parts += [*untried, _same_answers(tally)]
-        else:
-            parts += [*_nothing_changed(self), *untried]
+        parts += self._of_changes() or _nothing_changed(self)
+        if self.untried:
+            parts.append(row_wording.untried_in_short(self.untried))
         return BETWEEN_PARTS.join(parts)
+
+    def _of_changes(self) -> list[str]:
+        recorded = self.tally.recorded
+        is_undecided = recorded.effects["undecided"] and not mostly_undecided(self.tally)
+        of_jobs = [counts(recorded, "recorded job")] if recorded.changed or is_undecided else []
+        of_tools = [counts(self.tally.probes, "example")] if self.tally.probes.changed else []
+        if self.worst:
+            of_tools = row_wording.headline(self.worst, self.tools or {})
+        if not (of_jobs and of_tools):
+            return [*of_jobs, *of_tools, *(["no recorded job changes"] if of_tools and recorded.total else [])]
+        breaks_unseen = self.tally.probes.effects["broken"] and not recorded.effects["broken"]
+        return [of_tools[0], *of_jobs] if breaks_unseen else of_jobs
 
 
 def counts(tally: Count, noun: str) -> str:
@@ -85,34 +74,40 @@ def _nothing_changed(verdict: Verdict) -> list[str]:
     if mostly_undecided(tally):
         decided = tally.total - tally.undecided
         return [f"the other {decided:,} unchanged"] if decided else []
+    if verdict.tools is not None:
+        return ["No row that was compared changes" if verdict.untried else "No job can change"]
     if not tally.total:
         return ["No job was tried"]
     opening = "The job_conf changes, but the answers are the same for" if verdict.job_conf_changes else "No change in"
     undecided = f", of which {tally.undecided:,} undecided" if tally.undecided else ""
-    return [f"{opening} {_tried(tally)}{undecided}"]
-
-
-def _same_answers(tally: Tally) -> str:
-    if not tally.total:
-        return "no job was tried"
-    decided = jobs_and_probes(*(counted.total - counted.undecided for counted in (tally.recorded, tally.probes)))
-    return f"{decided} got the same answers" + (f", and {tally.undecided:,} are undecided" if tally.undecided else "")
-
-
-def _tried(tally: Tally) -> str:
-    return jobs_and_probes(tally.recorded.total, tally.probes.total)
+    return [f"{opening} {jobs_and_examples(tally.recorded.total, tally.probes.total)}{undecided}"]
 
 
 def verdict(
-    changes: list[ConfigChange], tally: Tally, expectations: list[ExpectationResult], untried: Sequence[Untried] = ()
+    changes: list[ConfigChange],
+    tally: Tally,
+    expectations: list[ExpectationResult],
+    untried: Sequence[Untried],
+    rows: list[ChangedTools] | None,
 ) -> str:
+    """`rows` is None where no tables were compared."""
+    names = {
+        effect: {name for group in rows or () if group.effect == effect for name in group.tools} for effect in EFFECTS
+    }
+    worst = (
+        rows[0].model_copy(update={"rows": [row.model_copy(update={"conditions": []}) for row in rows[0].rows]})
+        if rows
+        else None
+    )
     return Verdict(
         tally=Tally(recorded=_totals(tally.recorded), probes=_totals(tally.probes)),
         failed_expectations=sum(bool(result.failures) and not result.undecided for result in expectations),
         undecided_expectations=sum(result.undecided for result in expectations),
         config_changes=bool(changes),
         job_conf_changes=any(change.kind == "job_conf" for change in changes),
-        untried=untried,
+        untried=[one.model_copy(update={"tools": []}) for one in untried],
+        worst=worst,
+        tools=None if rows is None else {effect: len(tools) for effect, tools in names.items() if tools},
     ).sentence
 
 
@@ -122,7 +117,7 @@ def _totals(counted: Count) -> Count:
 
 
 def what_counts(tally: Tally) -> tuple[int, int]:
-    """The undecided jobs, and all. Live code that the record answers leaves probes undecided whatever the change.
+    """The undecided jobs, and all. Live code that the record answers leaves examples undecided whatever the change.
 
     Proven jobs are left out, since nobody has seen whether they are decided.
     """
@@ -147,5 +142,5 @@ def tone(review: Review) -> str:
     return "good" if is_calm and not review.untried and not mostly_undecided(review.tally) else "warn"
 
 
-def jobs_and_probes(jobs: int, probes: int) -> str:
-    return listed(count(number, noun) for number, noun in ((jobs, "recorded job"), (probes, "probe")) if number)
+def jobs_and_examples(jobs: int, examples: int) -> str:
+    return listed(count(number, noun) for number, noun in ((jobs, "recorded job"), (examples, "example")) if number)

@@ -22,7 +22,7 @@ from traces.documents.white_space import with_white_space_in_sight
 from traces.explain import access_wording, assumption_wording, placing_wording, record_wording, trace_wording
 from traces.lint import foreign_wording
 from traces.replay import recorded_wording
-from traces.review import review_wording, tpv_wording
+from traces.review import review_wording, row_wording, tpv_wording
 from traces.server.configs.actions import drafts, tpv_versions
 from traces.server.configs.views import places
 from traces.server.configs.views.places import marked_up
@@ -52,7 +52,8 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "headline": trace_wording.headline,
     "how_causes_are_known": review_wording.how_causes_are_known,
     "joined": lambda parts: "; ".join(parts),
-    "some_names": lambda names: wording.quoted(names, 3),
+    "some_names": row_wording.tool_names,
+    "what_changes": row_wording.what_changes,
     "job_change": review_wording.job_change,
     "job_title": wording.job_title,
     "of_other_tools": recorded_wording.of_other_tools,

@@ -38,7 +38,7 @@ def tables(
     asked = Exploration(tools=listed, skip_rules=list(skip_rules), fixed=list(fixed))
     tested_ids: set[str] = set()
     trees = _in_parallel(engine, asked, tested_ids, min(processes, 1 + len(listed) // _TOOLS_WORTH_A_PROCESS), advance)
-    if adds_tools and (more := tool_lists.named_in_code(tested_ids, listed)):
+    if adds_tools and (more := tool_lists.named_in_code(tested_ids, listed, listed)):
         trees += trees_of(engine, asked.model_copy(update={"tools": more}), set())
         listed = [*listed, *more]
     return _tables(listed, trees)

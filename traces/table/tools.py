@@ -9,6 +9,8 @@ from traces.documents.job import Tool, tool_family, tool_name
 from traces.documents.patterns import SAMPLE_VERSION
 from traces.engine.client import Engine
 
+OTHER_TOOL = "any_other_tool"
+_OF_CLASSES = ["upload1", "__DATA_FETCH__", "__SET_METADATA__", "param_value_from_file"]  # such as `local`
 _SPECIAL_TYPES = ("interactive", "data_source", "data_source_async", "expression", "manage_data", "user_defined")
 _UUID = "00000000-0000-0000-0000-000000000000"
 _OTHER_SHED_TOOL = f"toolshed.g2.bx.psu.edu/repos/any/any/any_other_tool_shed_tool/{SAMPLE_VERSION}"
@@ -22,7 +24,7 @@ def in_any_version(tool_id: str, **more: object) -> Tool:
 
 def other_tools() -> list[Tool]:
     """Return one tool for each kind that TPV or a rule may treat in a way of its own."""
-    tools = [in_any_version("any_other_tool"), in_any_version(_OTHER_SHED_TOOL)]
+    tools = [in_any_version(OTHER_TOOL), in_any_version(_OTHER_SHED_TOOL)]
     tools.append(in_any_version("any_other_tool_with_requirements", resources={"cores_min": 2, "ram_min": 8192}))
     tools.append(in_any_version("any_other_tool_in_galaxy_python", requires_galaxy_python_environment=True))
     for kind in _SPECIAL_TYPES:
@@ -37,12 +39,13 @@ def name_of(tool: Tool) -> str:
 
 
 def every_tool(engines: Sequence[Engine], known: Iterable[Tool] = (), more_ids: Iterable[str] = ()) -> list[Tool]:
-    """`known` are the site's own, whose types stand in place of what their ids suggest. The newest comes last."""
+    """`known` are the site's own, with the newest version of each last."""
     configs = [config for engine in engines for config in engine.config.with_others]
     ids = [name for config in configs for name in tool_ids(config)]
     for engine in engines:
         mappings = engine.routing.job_conf.tools if engine.routing else []
         ids += [_with_version(mapping.name) for mapping in mappings if mapping.by == "id"]
+        ids += _OF_CLASSES if any(mapping.by == "class" for mapping in mappings) else []
     tools = {_identity(configs, name): in_any_version(name) for name in filter(is_possible, [*ids, *more_ids])}
     for tool in known:
         open_version = in_any_version(_with_version(tool_family(tool.id)))
@@ -50,6 +53,12 @@ def every_tool(engines: Sequence[Engine], known: Iterable[Tool] = (), more_ids: 
         version = open_version.effective_version if "/repos/" not in tool.id else tool.effective_version
         tools[_identity(configs, tool.id)] = tool.model_copy(update={"version_made_up": is_open, "version": version})
     return [*tools.values(), *other_tools()]
+
+
+def as_recorded(tool: Tool, recorded: Tool | None) -> Tool:
+    """Return the tool with the type and requirements that a job of it had, in place of what its id suggests."""
+    told = recorded.model_dump(exclude={"id", "version", "version_made_up"}) if recorded else {}
+    return tool.model_copy(update=told)
 
 
 def _with_version(tool_id: str) -> str:
@@ -61,8 +70,16 @@ def _identity(configs: list[Config], tool_id: str) -> tuple[str, ...]:
     return tool_family(tool_id), *(entry.key for config in configs for entry, _ in matching(config, "tools", tool_id))
 
 
-def named_in_code(texts: Iterable[str], tools: Sequence[Tool]) -> list[Tool]:
-    """Return a tool for each text that code looks for in ids, and that none of these tools has."""
-    lacking = (text for text in sorted(texts) if text.strip("/") and not any(text in tool.id for tool in tools))
-    ids = (name for text in lacking for name in ids_for(f".*{text}.*" if text.startswith("/") else text)[:1])
-    return [in_any_version(name) for name in dict.fromkeys(ids)]
+def named_in_code(texts: Iterable[str], known: Sequence[Tool], explored: Sequence[Tool]) -> list[Tool]:
+    """Return tools for the texts that code looks for in ids, and that no known tool has.
+
+    They are made from the explored tools that stand for many, as `interactive_tool_` does for its key.
+    """
+    ids = "\n".join(tool.id for tool in known)
+    lacking = [text for text in sorted(texts) if text.strip("/") and text not in ids]
+    stems = [tool.id for tool in explored if tool.id.endswith("_")]
+    made = [f"{stem}{text}" for stem in stems for text in lacking if "/" not in text and stem not in text]
+    if any(tool.id == OTHER_TOOL for tool in explored):
+        made += [name for text in lacking for name in ids_for(f".*{text}.*" if text[0] == "/" else text)[:1]]
+    made += [text for text in lacking if text.startswith(tuple(stems))]
+    return [in_any_version(name) for name in dict.fromkeys(made) if is_possible(name)]

@@ -1,6 +1,6 @@
-"""All findings on a config: those that can be read off it, and those that take probes."""
+"""All findings on a config: those that can be read off it, and those that take its routing tables."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from traces.documents.config import Config
@@ -11,16 +11,21 @@ from traces.lint import as_written, crashes, job_conf, lint, runners
 from traces.workflows import surveying
 
 
-def findings(engine: Engine, installed: Sequence[str] = ()) -> list[Finding]:
-    """`installed` are the ids of the site's tools, the newest version of each last."""
-    found = [*job_conf.check(engine.routing), *_of_dispatcher(engine, engine, installed)]
+def findings(engine: Engine, installed: Sequence[str] = (), only: Collection[str] | None = None) -> list[Finding]:
+    """`installed` are the ids of the site's tools, the newest version of each last.
+
+    `only` are the ids, without a version, of the tools whose tables are read. A review needs just those that change.
+    """
+    found = [*job_conf.check(engine.routing), *_of_dispatcher(engine, engine, installed, only)]
     if routing := engine.routing:
         unknown = runners.of_environments(routing.job_conf, routing.source.text)
         found += as_written.checked(unknown, [routing.source])
     for name in engine.other_dispatchers:
         if other := engine.dispatcher(name):
             known = {(finding.code, finding.place) for finding in found}
-            found += [new for new in _of_dispatcher(engine, other, installed) if (new.code, new.place) not in known]
+            found += [
+                new for new in _of_dispatcher(engine, other, installed, only) if (new.code, new.place) not in known
+            ]
         elif engine.routing:
             found.append(job_conf.not_loaded(engine.routing, name, engine.lacking[name]))
     return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
@@ -30,11 +35,13 @@ def without_probes(config: Config, files: Sequence[ConfigFile]) -> list[Finding]
     return as_written.checked(lint.lint(config), files)
 
 
-def _of_dispatcher(engine: Engine, dispatcher: Engine, installed: Sequence[str]) -> list[Finding]:
+def _of_dispatcher(
+    engine: Engine, dispatcher: Engine, installed: Sequence[str], only: Collection[str] | None
+) -> list[Finding]:
     """`engine` follows the job_conf, and `dispatcher` has the files."""
     config = dispatcher.config
     with ThreadPoolExecutor(1) as beside:  # the survey mostly waits for the engine
-        survey = beside.submit(_survey, engine, dispatcher, installed)
+        survey = beside.submit(_survey, engine, dispatcher, installed, only)
         static = lint.lint(config)
     if engine.routing:
         static += runners.of_destinations(engine.routing.job_conf, config)
@@ -45,10 +52,12 @@ def _of_dispatcher(engine: Engine, dispatcher: Engine, installed: Sequence[str])
     return as_written.checked(found, dispatcher.files)
 
 
-def _survey(engine: Engine, dispatcher: Engine, installed: Sequence[str]) -> tuple[list[crashes.Crash], list[Finding]]:
+def _survey(
+    engine: Engine, dispatcher: Engine, installed: Sequence[str], only: Collection[str] | None
+) -> tuple[list[crashes.Crash], list[Finding]]:
     if not dispatcher.config.destinations or dispatcher.config.is_as_written:
         return [], []
-    surveyor = surveying.Surveyor(dispatcher, lambda job: engine.deciding(job) is dispatcher, installed)
+    surveyor = surveying.Surveyor(dispatcher, lambda job: engine.deciding(job) is dispatcher, installed, only)
     found = [*surveyor.float_cores(), *surveyor.unplaced()]
     crashed = surveyor.crashes()
     return crashed, [*found, *surveyor.cut_short()]

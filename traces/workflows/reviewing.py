@@ -1,19 +1,15 @@
 """A review in three steps, so that a terminal and a fleet of workers can share them: plan, compare, conclude."""
 
-import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from itertools import pairwise, product
-from typing import NamedTuple
 
 from traces.config import tpv_changes
-from traces.config.probes import Probes
 from traces.documents.changes import ConfigChange
 from traces.documents.config import Config
 from traces.documents.decision import Question
 from traces.documents.findings import Finding
 from traces.documents.installed import SiteFacts
-from traces.documents.job import Job, tool_family
+from traces.documents.job import Job, Tool, tool_family
 from traces.engine import parallel
 from traces.engine.client import Engine
 from traces.lint import identity, job_conf, site_findings
@@ -23,19 +19,19 @@ from traces.review.effects import Comparer
 from traces.review.narrowing import proof
 from traces.review.narrowing.proof import Proof
 from traces.review.narrowing.sides import Side
-from traces.review.sides import Pair, Sides
-from traces.review.trials import Trials
+from traces.review.row_changes import EFFECTS, ChangedRow, Effect
+from traces.review.sides import Sides
+from traces.review.tables import TableComparer
+from traces.review.untried import Untried
 from traces.review.verdicts import verdict
 from traces.review.why import why
+from traces.table.tools import name_of
 from traces.workflows import pins
 
 CHUNK = 500
-# So many jobs are mapped whatever can be proven. They show how far each change is tried, and what is undecided.
+# So many jobs are mapped whatever can be proven. They show whether most jobs are undecided.
 ALWAYS_MAPPED = 1000
-_LADDER = (0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
-_HALVINGS = 8  # of a factor of ten, which leaves 1%
 _EXPLAINED_GROUPS = 40
-_SEEDS_TRIED = 40
 
 
 def changes_between(before: Engine, after: Engine) -> list[ConfigChange]:
@@ -54,91 +50,9 @@ def _comparable(*configs: Config) -> list[Config]:
     return [config.without_built_ins() for config in configs]
 
 
-def probes_for(
-    before: Engine, after: Engine, changes: list[ConfigChange], skip_rules: Sequence[str], installed: Sequence[str] = ()
-) -> list[Job]:
-    """`installed` are the ids of the site's tools, the newest version of each last."""
-    prober = partial(_config_probes, skip_rules=skip_rules, installed=installed)
-    jobs = prober(before, after, [change for change in changes if change.kind == "tpv" or not change.is_beyond_config])
-    if not (more := list(routing_review.probes(before, after, changes, prober))):
-        return jobs
-    unique = {job.but(id=None).model_dump_json(): job for job in (*more, *jobs)}
-    return [job.but(id=f"probe-{number}") for number, job in enumerate(unique.values(), 1)]
-
-
-def _config_probes(
-    before: Engine, after: Engine, changes: list[ConfigChange], skip_rules: Sequence[str], installed: Sequence[str]
-) -> list[Job]:
-    if not changes:
-        return []
-    probes = Probes(before.config, after.config, changes, installed)
-    boundaries: dict[str, list[float]] = {}
-    searches = [(probes.sized_by_formula(), False), (probes.sized_by_condition(), True)]
-    for engine, (jobs, with_rules) in product((before, after), searches):
-        for job, size in _crossings(engine, jobs, skip_rules, with_rules=with_rules):
-            boundaries.setdefault(job.tool.id, []).append(size)
-    return probes.jobs(boundaries)
-
-
-class _Point(NamedTuple):
-    job: Job
-    size: float
-    answer: object
-
-
-def _crossings(
-    engine: Engine, jobs: list[Job], skip_rules: Sequence[str], *, with_rules: bool
-) -> list[tuple[Job, float]]:
-    """Input sizes just below and above each point where a job's candidates, or its rules, change. By bisection."""
-
-    def tried(sized: list[tuple[Job, float]]) -> list[_Point]:
-        questions = [Question(job=job.with_size(size), stop_at_candidates=not with_rules) for job, size in sized]
-        outlines = engine.outline(questions, skip_rules)
-        answers = [(outline.candidates, outline.matched if with_rules else None) for outline in outlines]
-        return [_Point(job, size, answer) for (job, size), answer in zip(sized, answers, strict=True)]
-
-    rungs = tried([(job, size) for job in jobs for size in _LADDER])
-    spans = [(low, high) for low, high in pairwise(rungs) if low.job is high.job and low.answer != high.answer]
-    for _ in range(_HALVINGS):
-        middles = tried([(low.job, float(f"{math.sqrt(low.size * high.size):.4g}")) for low, high in spans])
-        halves = []
-        for (low, high), middle in zip(spans, middles, strict=True):
-            halves += [(low, middle), (middle, high)]
-        spans = [(low, high) for low, high in halves if low.answer != high.answer]
-    found = [(point.job, point.size) for span in spans for point in span]
-    usual = [(job, size) for job in jobs for size in (1.0, 100.0)]
-    return found + usual
-
-
-def with_telling_seeds(
-    before: Engine, after: Engine, altered: set[str], jobs: list[Job], skip_rules: Sequence[str]
-) -> list[Job]:
-    """A change on a destination shows only if the dice send the probe there, so such probes get a seed that does."""
-    if not altered:
-        return jobs
-    others = [
-        Question(job=job, only=name)
-        for job, decision in zip(jobs, after.decide(jobs, skip_rules), strict=True)
-        for name in decision.possible
-        if name in altered and name != decision.destination_key
-    ]
-    seeded: dict[str | None, Job] = {}
-    olds = list(before.decide(others, skip_rules))
-    news = list(after.decide(others, skip_rules))
-    for question, old, new in zip(others, olds, news, strict=True):
-        if old == new or question.job.id in seeded:
-            continue
-        for seed in range(1, _SEEDS_TRIED):
-            (landed,) = after.decide([question.job.but(seed=seed)], skip_rules)
-            if landed.destination_key == question.only or landed.outcome != "scheduled":
-                seeded[question.job.id] = question.job.but(seed=seed)
-                break
-    return [seeded.get(job.id, job) for job in jobs]
-
-
-def comparer_for(before: Engine, after: Engine, changes: list[ConfigChange]) -> Comparer:
+def comparer_for(before: Engine, after: Engine, changes: list[ConfigChange], site: SiteFacts) -> Comparer:
     dispatchers = [engine.routing.dispatcher if engine.routing else None for engine in (before, after)]
-    return Comparer(before.config, after.config, changes, dispatchers)
+    return Comparer(before.config, after.config, changes, dispatchers, site.test_accounts)
 
 
 def proof_for(before: Engine, after: Engine, changes: list[ConfigChange], skip_rules: Sequence[str]) -> Proof | None:
@@ -172,37 +86,60 @@ def needing_a_map(jobs: Iterable[Job], is_proven: Callable[[Job], bool], tally: 
 def compare(
     sides: Sides,
     comparer: Comparer,
-    recorded: Iterable[Job],
-    probes: list[Job],
+    jobs: Iterable[Job],
     *,
+    examples: dict[str | None, Effect | None] | None = None,
     keep: Callable[[list[ChangedJob]], object] = lambda changed: None,
     advance: Callable[[int], object] = lambda jobs: None,
 ) -> Tally:
-    """Holds a few chunks at a time. After each, `keep` gets its changed jobs, and `advance` its length."""
-
-    def seeded(pair: Pair, chunk: list[Job]) -> list[Job]:
-        return with_telling_seeds(*pair, comparer.altered_destinations, chunk, sides.skip_rules)
-
+    """Map jobs on both sides, a few chunks at a time. After each, `keep` gets its changed jobs."""
     tally = Tally()
-    recorded_chunks = parallel.chunks(recorded, CHUNK)
-    probe_chunks = sides.prepare(seeded, parallel.chunks(probes, CHUNK))
-    for chunks, are_probes in ((recorded_chunks, False), (probe_chunks, True)):
-        asked = ([Question(job=job) for job in chunk] for chunk in chunks)
-        for questions, (old, new) in sides.ask_both(asked):
-            jobs = [question.job for question in questions]
-            part, changed = comparer.compare(jobs, old, new, probes=are_probes, ask=sides.ask)
-            tally.merge(part)
-            keep(changed)
-            advance(len(jobs))
+    asked = ([Question(job=job) for job in chunk] for chunk in parallel.chunks(jobs, CHUNK))
+    for questions, (old, new) in sides.ask_both(asked):
+        part, changed = comparer.compare([question.job for question in questions], old, new, sides.ask, examples)
+        tally.merge(part)
+        keep(changed)
+        advance(len(questions))
     return tally
 
 
-def with_probes(before: Engine, after: Engine) -> Review:
-    """A whole review in one go, without recorded jobs, findings or expectations."""
+def compare_tables(
+    sides: Sides,
+    comparer: Comparer,
+    tables: TableComparer,
+    tools: Sequence[Tool],
+    *,
+    first: int = 1,
+    keep: Callable[[list[ChangedJob]], object] = lambda changed: None,
+    advance: Callable[[int], object] = lambda tools: None,
+) -> Tally:
+    """Find the rows that differ for these tools. Their examples, numbered from `first`, are mapped to find causes."""
+    compared = tables.compare(tools, advance)
+    jobs = [job if job.id else job.but(id=f"example-{n}") for n, (job, _) in enumerate(compared.examples, first)]
+    effects = {job.id: effect for job, (_, effect) in zip(jobs, compared.examples, strict=True)}
+    compared.tally.merge(compare(sides, comparer, jobs, examples=effects, keep=keep))
+    return compared.tally
+
+
+def count_in_rows(tally: Tally, changed_jobs: Iterable[ChangedJob]) -> None:
+    """Add to each changed row the recorded jobs that it holds for."""
+    rows: dict[str, list[ChangedRow]] = defaultdict(list)
+    for group in tally.rows.values():
+        for name in group.tools if not group.accounts else ():
+            rows[name] += group.rows
+    for changed in changed_jobs:
+        for row in rows.get(name_of(changed.job.tool), ()):
+            row.jobs += not changed.probe and row.holds_for(changed.job)
+
+
+def without_jobs(before: Engine, after: Engine, site: SiteFacts | None = None) -> Review:
+    """Make a whole review in one go, without recorded jobs, findings or pins."""
+    site = site or SiteFacts()
     changes = changes_between(before, after)
-    probes = probes_for(before, after, changes, [])
-    tally = compare(Sides((before, after), []), comparer_for(before, after, changes), [], probes)
-    return conclude(before, after, changes, tally, ([], []), [], [])
+    tables = TableComparer((before, after), changes, [], site)
+    comparer = comparer_for(before, after, changes, site)
+    tally = compare_tables(Sides((before, after), []), comparer, tables, tables.reach.tools)
+    return conclude(before, after, changes, tally, ([], []), [], [], site, has_tables=True)
 
 
 def conclude(
@@ -213,28 +150,34 @@ def conclude(
     findings: tuple[list[Finding], list[Finding]],
     expectations: Sequence[Expected],
     skip_rules: Sequence[str],
-    site: SiteFacts | None = None,
+    site: SiteFacts,
+    *,
+    has_tables: bool,
 ) -> Review:
     """`findings` are lint's, made by the same checks and with the same tools on both sides."""
     for _, group in tally.worst_first[:_EXPLAINED_GROUPS]:
         job = group.example.job
         group.why = why(before.trace(job, skip_rules), after.trace(job, skip_rules))
     results = [pins.check(expected, before, after) for expected in expectations]
-    site = site or SiteFacts()
     if not (before.tpv.has_adapter and after.tpv.has_adapter):  # one side has none
         findings = [], []
     compared = identity.compare(_identified(before, findings[0], site), _identified(after, findings[1], site))
     forced = {side.dispatcher for side in (before.routing, after.routing) if side and side.forced}
-    own = [change for change in changes if change.kind != "tpv"]
-    untried = list(Trials(before.config, after.config, own).untried(own, tally))
+    apart = (change for change in changes if change.is_apart_from_routing)
+    untried = [Untried(change=change.number, shortfall="not_met", **dict(change.location)) for change in apart]
+    untried += tally.untried.values()
+    rows = sorted(
+        tally.rows.values(), key=lambda group: (EFFECTS.index(group.effect), bool(group.accounts), -len(group.tools))
+    )
     return Review(
-        verdict=verdict(changes, tally, results, untried),
+        verdict=verdict(changes, tally, results, untried, rows if has_tables else None),
+        rows=rows,
         untried=untried,
         tpv_version=after.config.tpv_version,
         tpv_before=before.tpv,
         tpv_after=after.tpv,
         config=changes,
-        tally=tally,
+        tally=tally.model_copy(update={"rows": {}, "untried": {}}),
         files=config_diff.file_diffs(site_findings.files_of(before), site_findings.files_of(after)),
         new_findings=compared.new,
         mended_findings=compared.mended,

@@ -1,7 +1,7 @@
 """Reads routing tables for lint, and follows up the jobs that crash or that no destination takes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -57,8 +57,10 @@ class Path:
 
 
 class Surveyor:
-    def __init__(self, engine: Engine, is_ours: Callable[[Job], bool], installed: Sequence[str] = ()) -> None:
-        """`is_ours` tells whether the job_conf gives a job to this engine's files."""
+    def __init__(
+        self, engine: Engine, is_ours: Callable[[Job], bool], installed: Sequence[str], only: Collection[str] | None
+    ) -> None:
+        """`is_ours` tells whether the job_conf gives a job to this engine's files. `only` is as for `findings`."""
         self.engine = engine
         self.config = engine.config
         self.is_ours = is_ours
@@ -69,6 +71,8 @@ class Surveyor:
         self._left = Counter[str]()  # how many were left undone, by the limit that was reached
         self._tested_ids: set[str] = set()
         tools = tool_lists.every_tool([engine], map(tool_lists.in_any_version, installed))
+        known = tools
+        tools = [tool for tool in tools if only is None or tool_family(tool.id) in only]
         tools = [tool for tool in tools if not tool.resources]  # whose float cores would not be the config's fault
         code = {tool.id: self.survey.own_code(tool) for tool in tools}
         # Code may take a version apart in ways that cannot be followed, so each installed one is tried.
@@ -82,7 +86,7 @@ class Surveyor:
         self._tools = {tool.id: tool for tool in tools}
         self.of_tools = self._paths((tool, not_read_by(code[tool.id])) for tool in tools)
         # The code of the default entry, roles, users and destinations is the same for all tools, so a few try it.
-        general = [tool_lists.other_tools()[0], *tool_lists.named_in_code(self._tested_ids, tools)]
+        general = [tool_lists.other_tools()[0], *tool_lists.named_in_code(self._tested_ids, known, known)]
         of_everyone = self._paths(((tool, NEVER_VARIED) for tool in general), 20 * _MOST_PATHS)
         self.paths = self.of_tools + of_everyone
         tools = [tool for tool in tools if is_ours(Job(tool=tool))]

@@ -40,7 +40,7 @@ def review(broken: BrokenBase, options: Namespace) -> int:
             config = engine.config
         site = site_facts.site_facts(options, engine)
         jobs = job_files.JobFile(options, lambda: ([config], site)) if options.jobs else None
-        site.ran = jobs.peek_at_tools() if jobs else []
+        site.ran = sorted(jobs.peek_at_tools()) if jobs else []
         check = first_check.check(engine, jobs or (), site, options.skip_rule)
         _report(check, broken, engine, options)
     if jobs and jobs.bad_rows:
@@ -68,7 +68,7 @@ def _report(check: FirstCheck, broken: BrokenBase, engine: Engine, options: Name
     private.merge(hiding.private_in([], old.files, old.routing, old.uploads, dict(options.var)))
     public, public_problems = redactor.for_outsiders((check, problems), private)
     markdown = outline.as_markdown(lines(public, public_problems), outline.MAX_COMMENT)
-    if summary := getattr(options, "summary", None):
+    if summary := options.summary:
         load_failures.write_summary(summary, markdown)
     if options.format == "markdown":
         sys.stdout.write(markdown)

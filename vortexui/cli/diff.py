@@ -16,20 +16,22 @@ from typing import IO
 from traces.config.installed import Installed
 from traces.config.loading import repository_wording
 from traces.documents.base import InputError, bad_input
-from traces.documents.changes import ConfigChange
 from traces.documents.config import Config
 from traces.documents.files import Upload
 from traces.documents.installed import SiteFacts
-from traces.documents.job import Job
+from traces.documents.job import Job, tool_family
 from traces.engine import parallel
 from traces.engine.client import Engine
 from traces.lint import site_findings
 from traces.redaction import hiding, redactor
 from traces.redaction.private import Private
-from traces.review import annotations, verdicts
+from traces.review import annotations, review_wording, verdicts
 from traces.review.documents import ChangedJob, Review, Tally
+from traces.review.effects import Comparer
 from traces.review.report import review_lines
-from traces.review.sides import Pair, in_parallel
+from traces.review.sides import Pair, Sides, in_parallel
+from traces.review.tables import TableComparer
+from traces.table.tools import as_recorded
 from traces.text import outline, wording
 from traces.workflows import importing, linting, reviewing
 from vortexui.cli import after_broken_base, job_files, load_failures, notices, site_facts, two_sides
@@ -69,26 +71,41 @@ def _review(options: Namespace) -> int:
         gc.freeze()  # or each collection walks both merged configs again
         notices.warn_of_unknown_rules(skipped, *configs)
         changes = reviewing.changes_between(before, after)
-        probes: list[Job] = []
-        if options.probes or not jobs:
-            site.ran = jobs.peek_at_tools() if jobs else []
-            installed = Installed(site).ids
-            findings = iter(list(beside.map(partial(linting.findings, installed=installed), (before, after))))
-            probes = reviewing.probes_for(before, after, changes, skipped, installed)
+        spool = stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8"))
+        named = _NamedJobs()
+        tally = Tally()
+        keep = _keeper(spool, named, tally, options)
+        comparer = reviewing.comparer_for(before, after, changes, site)
+        has_tables = options.probes or not jobs or "untried" in options.fail_on
+        examples: list[ChangedJob] = []
+        if has_tables:
+            recorded_tools = jobs.peek_at_tools() if jobs else {}
+            site.ran = sorted(recorded_tools)
+            tables = TableComparer((before, after), changes, skipped, site)
+            tools = [as_recorded(tool, recorded_tools.get(tool.id)) for tool in tables.reach.tools]
+            with notices.progress("Comparing routing tables", lambda: len(tools)) as advance:
+                alone = Sides((before, after), skipped)
+                tally.merge(
+                    reviewing.compare_tables(alone, comparer, tables, tools, keep=examples.extend, advance=advance)
+                )
+            changed = [one.job.tool for one in examples if one.effect not in ("choices", "settings")]
+            only = {tool_family(tool.id) for tool in (*changed, *filter(tables.reach.is_whole, tools))}
+            lint = partial(linting.findings, installed=Installed(site).ids, only=only)
+            findings = iter(list(beside.map(lint, (before, after))))
         else:
             # While the engines map jobs.
             findings = beside.map(linting.without_probes, configs, (before.files, after.files))
-
-        spool = stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8"))
-        named = _NamedJobs()
-        tally = _compare((before, after), changes, jobs, probes, _keeper(spool, named, options), options)
-        site.ran = sorted(jobs.tool_ids) if jobs else []
-        review = reviewing.conclude(before, after, changes, tally, (next(findings), next(findings)), [], skipped, site)
+        if jobs:
+            tally.merge(_compare((before, after), comparer, jobs, keep, options))
+            site.ran = sorted(jobs.tool_ids)
+        keep(examples)
+        found = (next(findings), next(findings))
+        review = reviewing.conclude(before, after, changes, tally, found, [], skipped, site, has_tables=has_tables)
         _unfold_or_count(review, after, site, options)
         public = review
         if load_failures.is_public(options):  # bound for a pull request, which more people read than the config
             public = _without_private_text(review, sides, uploads, options)
-        if summary := getattr(options, "summary", None):
+        if summary := options.summary:
             load_failures.write_summary(summary, _report(public, imports, "markdown", options.show_foreign, named))
         if options.format == "github":
             _annotate(review, public, imports[-1])
@@ -115,8 +132,11 @@ def _status(review: Review, options: Namespace) -> int:
         print(f"To decide the undecided jobs, pass --skip-rule {shlex.quote(handle)}", file=sys.stderr)
     if any(found[kind] for kind in options.fail_on):
         return 1
-    # Probes try every size, but they have no peak that could be too large.
-    needing_sizes = {"too-small"} if tally.probes.total else {"too-small", "broken", "changed"}
+    if options.fail_on and (hiding_it := next((one for one in review.untried if one.hides_the_change), None)):
+        line = review_wording.untried_line(review, hiding_it).replace("`", "")
+        raise bad_input(f"{line} So --fail-on cannot vouch for this change.")
+    # A table holds every size, but it has no peak that could be too large.
+    needing_sizes = {"too-small"} if tally.tables else {"too-small", "broken", "changed"}
     if tally.recorded.unsized and needing_sizes.intersection(options.fail_on):
         raise bad_input(
             f"The config reads the input size, which is not known for {wording.count(tally.recorded.unsized, 'job')} "
@@ -154,10 +174,11 @@ class _NamedJobs:
             yield f"Killed jobs that would get more: {wording.quoted(self.killed, MOST_NAMED)}."
 
 
-def _keeper(spool: IO[str], named: _NamedJobs, options: Namespace) -> Callable[[list[ChangedJob]], None]:
+def _keeper(spool: IO[str], named: _NamedJobs, tally: Tally, options: Namespace) -> Callable[[list[ChangedJob]], None]:
     def keep(changed: list[ChangedJob]) -> None:
         named.too_small += (job.id for job in changed if job.id and job.too_small)
         named.killed += (job.id for job in changed if job.id and job.killed_gets_more)
+        reviewing.count_in_rows(tally, changed)
         if options.format == "json":
             for job in changed:
                 comma = "," if spool.tell() else ""
@@ -168,20 +189,17 @@ def _keeper(spool: IO[str], named: _NamedJobs, options: Namespace) -> Callable[[
 
 def _compare(
     pair: Pair,
-    changes: list[ConfigChange],
-    jobs: job_files.JobFile | None,
-    probes: list[Job],
+    comparer: Comparer,
+    jobs: job_files.JobFile,
     keep: Callable[[list[ChangedJob]], None],
     options: Namespace,
 ) -> Tally:
-    comparer = reviewing.comparer_for(*pair, changes)
-    estimate = jobs.estimate() if jobs else 0
-    total = None if estimate is None else estimate + len(probes)
+    total = jobs.estimate()
     processes = options.processes or parallel.cores()
     pairs = processes // 2
-    proof = reviewing.proof_for(*pair, changes, options.skip_rule) if jobs else None
+    proof = reviewing.proof_for(*pair, comparer.changes, options.skip_rule)
     proven = Tally()
-    recorded: Iterator[Job] = iter(jobs or [])
+    recorded: Iterator[Job] = iter(jobs)
     if proof:
         rest = reviewing.needing_a_map(recorded, proof.holds_for, proven)
         recorded = chain(islice(recorded, reviewing.ALWAYS_MAPPED), rest)
@@ -191,7 +209,7 @@ def _compare(
         in_parallel(pair, options.skip_rule, pairs=pairs, processes=processes) as sides,
         notices.progress("Comparing jobs", lambda: total and total - proven.total) as advance,
     ):
-        tally = reviewing.compare(sides, comparer, recorded, probes, keep=keep, advance=advance)
+        tally = reviewing.compare(sides, comparer, recorded, keep=keep, advance=advance)
     tally.merge(proven)
     return tally
 

@@ -12,7 +12,7 @@ from typing import IO
 
 from traces.documents.base import Problem, bad_input
 from traces.documents.installed import SiteFacts
-from traces.documents.job import Job, RecordedJob
+from traces.documents.job import Job, RecordedJob, Tool
 from traces.documents.job_import import TableOptions
 from traces.replay import recorded_wording
 from traces.sources.jobs.job_tables import JobTable
@@ -55,10 +55,10 @@ class JobFile:
         self._options = options
         self.tool_ids: set[str] = set()  # of the jobs read so far
 
-    def peek_at_tools(self) -> list[str]:
-        """Before the jobs are read. A pipe cannot be read twice, and gives none."""
+    def peek_at_tools(self) -> dict[str, Tool]:
+        """Return the tools by id, before the jobs are read. A pipe cannot be read twice, and gives none."""
         rows = job_table(self._options.jobs, self._options) if self._options.jobs.is_file() else ()
-        return sorted({row.job.tool.id for row in self._tools.resolved(rows) if not isinstance(row, Problem)})
+        return {row.job.tool.id: row.job.tool for row in self._tools.resolved(rows) if not isinstance(row, Problem)}
 
     def __iter__(self) -> Iterator[Job]:
         return (row.job for row in self.records())

@@ -193,14 +193,14 @@ def build_parser() -> ArgumentParser:
     _engine_options(parser, parallel=True)
     _format(parser, "text", "markdown", "json", "github")
     _site_options(parser)
-    parser.add_argument("--jobs", type=Path, metavar="FILE", help="without it, jobs are generated")
-    parser.add_argument("--probes", action="store_true", help="generate jobs as well as reading --jobs")
+    parser.add_argument("--jobs", type=Path, metavar="FILE", help="without it, the routing tables are compared")
+    parser.add_argument("--probes", action="store_true", help="compare the routing tables as well as the --jobs")
     parser.add_argument(
         "--fail-on",
         action="append",
         default=[],
         choices=["broken", "too-small", "changed", "undecided", "untried"],
-        help="exit 1 if a job is so, or a change is not fully tried",
+        help="exit 1 if a job is so, or a table that the change reaches is not complete",
     )
     _table_options(parser)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from traces.documents.code import code_fields, may_change_shared
@@ -144,6 +144,17 @@ class Proof:
         if job.attempt > 1 or "__job_resource" in job.params:  # TPV maps it more than once
             candidates = None
         return self._escapes_the_altered(met, job.tool.id, None if candidates is None else frozenset(candidates))
+
+    def escapes_the_destinations(self, tool_id: str) -> bool:
+        """Whether the changed destinations cannot matter to this tool's jobs, whoever runs them."""
+        met = _any_of(self._of_all, self._of_name("tools", tool_id), self._of_any_user)
+        return self._escapes_the_altered(met, tool_id, None)
+
+    @cached_property
+    def _of_any_user(self) -> _Met:
+        sides = enumerate(self.sides)
+        entries = ((place, entry) for place, side in sides for entry in side.config.of_kind("users", "roles"))
+        return _any_of(_Met(), *{self._of_entry(place, entry.kind, entry.key) for place, entry in entries})
 
     def _escapes(self, met: _Met, tool_id: str, candidates: frozenset[str] | None) -> bool:
         for destination in self.altered:

@@ -20,7 +20,6 @@ class Mark(NamedTuple):
 
     key: Hashable
     region: Region
-    only_if_empty: bool
 
 
 class Rest(NamedTuple):
@@ -117,12 +116,12 @@ class Path:
         self.is_past_script = len(self.choices) >= len(self._script)
         return result
 
-    def mark(self, key: Hashable, only_if_empty: bool) -> None:
+    def mark(self, key: Hashable) -> None:
         """End the run here if all that can follow is known."""
         for rest in self._rests.get(key, ()):
             if all(self._agrees(test, result, rest.region) for test, result in rest.asked.items()):
                 raise Rejoined(rest)
-        self.events.append(Mark(key, dict(self.region), only_if_empty))
+        self.events.append(Mark(key, dict(self.region)))
 
     def _agrees(self, test: Test, result: bool, region: Region) -> bool:
         if test.subject == TOOL:

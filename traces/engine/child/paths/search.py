@@ -61,7 +61,7 @@ class Search:
         choices = path.choices
         for event in reversed(path.events):
             if isinstance(event, Mark):
-                if node not in self._unfollowed and not (event.only_if_empty and node):
+                if node not in self._unfollowed:
                     path.keep(event.key, Rest(node, dict(asked), event.region))
                 continue
             test, result, depth = event

@@ -15,9 +15,9 @@ from tpv.core import entities as tpv_entities
 from tpv.core import helpers
 from tpv.core import mapper as tpv_mapper
 
-from traces.documents.answers import Answer, Exploration, Grant
+from traces.documents.answers import Answer, Exploration, Grant, Scope
 from traces.documents.base import RESOURCES
-from traces.documents.code import code_fields, only_reads, only_writes_params
+from traces.documents.code import code_fields, only_writes_params
 from traces.documents.conditions import Test
 from traces.documents.config import Definition
 from traces.documents.decision import Outcome, Question
@@ -33,6 +33,7 @@ from traces.engine.child.paths.texts import Derived, Value, Version, settled
 from traces.engine.child.tpv import entities, failures, origins
 from traces.engine.child.tpv.mapper import Mapper
 from traces.engine.child.tpv.position import now
+from traces.engine.child.tpv.scope import ChangedDestinations
 from traces.engine.child.tpv.series import SERIES
 from traces.engine.child.tpv.speedups import merging
 from traces.engine.child.tpv.states import States, names_in, read_by, reads_only_the_tool, state_of
@@ -40,6 +41,7 @@ from traces.engine.child.tpv.states import States, names_in, read_by, reads_only
 if SERIES.has_pools:
     from traces.engine.child.tpv import pools
 
+_LONG_CONDITION = 300  # characters. Running a shorter one again is quicker than remembering it
 _LOADER = SimpleNamespace(compile_code_block=calls.compile_code_block)
 _QUEUE = SimpleNamespace(**{name: Formula(f"queue:{name}") for name in ("tool_jobs", "user_tool_jobs")})
 _READS_THE_CLOCK = re.compile(r"\b(now|utcnow|today|time|monotonic)\(")
@@ -54,7 +56,7 @@ class Mapped(NamedTuple):
 
 
 class _Done(BaseException):
-    def __init__(self, result: Any) -> None:
+    def __init__(self, result: Mapped) -> None:
         self.result = result
 
 
@@ -94,6 +96,9 @@ class OpenMapping:
         self._mapper = mapper
         self._tpv = mapper.tpv
         self._scope = asked.scope
+        scope = asked.scope or Scope()
+        self._tests_of_scope = [Test("email", "matches", key) for key in scope.users]
+        self._tests_of_scope += [Test("roles", "matches", key) for key in scope.roles]
         self._with_digests = asked.with_digests
         config = self._tpv.config
         users, roles = ([key for key in keys if key != mapper.default_key] for keys in (config.users, config.roles))
@@ -101,13 +106,13 @@ class OpenMapping:
         self._role_tests = [Test("roles", "first", (key, *sorted({*roles} - {key}))) for key in roles]
         self._states = States(mapper, asked.watched)
         self._tags = sorted({tag for entry in config.destinations.values() for tag in _tag_names(entry.tpv_dest_tags)})
-        self._ghosts: list[tuple[Any, ...]] = [
-            (changed.differs_in_more, *(side and _ghost(side) for side in (changed.before, changed.after)))
-            for changed in (asked.scope.destinations if asked.scope else ())
-        ]
+        self._changed = ChangedDestinations(scope.destinations)
         self._whole = copy.copy(self._tpv)
         self._whole.inherit_matching_entities = self._look_up
+        self._whole.match_and_rank_destinations = self._after_rules
+        self._whole.combine_entities = self._combine
         self._one = copy.copy(self._tpv)
+        self._has_crashed = False
         path.forget()
         path.fixed = asked.fixed
         path.locate = self._locate
@@ -127,14 +132,15 @@ class OpenMapping:
     def _look_up(self, context: Any, entity_type: Any, kind: str, name: str) -> Any:
         if (kind, name) not in self._entries:
             entry = self._tpv.inherit_matching_entities(context, entity_type, kind, name)
-            self._entries[kind, name] = self._states.reduced(entry) if kind == "tools" and entry else entry
+            self._entries[kind, name] = entry and self._states.reduced(entry, is_tool=kind == "tools")
         entry = self._entries[kind, name]
         return entry if self._mapper.shares_objects else copy.deepcopy(entry)
 
     def start_tool(self, tool: Tool) -> None:
         self._question = Question(job=Job(tool=tool))
         self._entries: dict[tuple[str, str], Any] = {}
-        self._ruled_out: dict[str, bool] = {}
+        self._known_results: dict[str, bool | None] = {}
+        self._first_account: dict[Any, object] = {}
         self._real = world.World(self._question.job).tool
         described = tool.model_dump(exclude={"id", "version"})
         self._kind_of_tool = repr((described, tool.effective_version is None, "/repos/" in tool.id))
@@ -145,45 +151,33 @@ class OpenMapping:
         if path.tool is not self._question.job.tool:
             self.start_tool(path.tool)
         is_signed_in = path.decide(open_job.SIGNED_IN)
-        if self._scope and not self._is_in_scope(is_signed_in, earlier):
+        # A job that the change does not reach by way of its user may still meet a changed destination.
+        self._is_reached = not self._scope or (is_signed_in and any(map(path.decide, self._tests_of_scope)))
+        if not (self._is_reached or (self._scope and self._scope.destinations)):
             return Mapped(None)
         try:
-            mapped: Mapped = self._to_matching(is_signed_in, earlier, self._match_and_try, is_trial=False)
+            self._start(is_signed_in, earlier)
+            self._whole.map_to_destination(*self._arguments)
+        except _Done as done:
+            return done.result
         except Exception as error:
             outcome, message = self._name(error)
-            return Mapped(Answer(outcome=outcome, message=message))
-        return mapped
+            if self._is_reached or path.unfollowed:
+                return Mapped(Answer(outcome=outcome, message=message))
+        return Mapped(None)
 
-    def _is_in_scope(self, is_signed_in: bool, earlier: Any) -> bool:
-        assert self._scope
-        tests = [Test("email", "matches", key) for key in self._scope.users]
-        tests += [Test("roles", "matches", key) for key in self._scope.roles]
-        if is_signed_in and any(map(path.decide, tests)):
-            return True
+    def _combine(self, entries: list[Any]) -> Any:
+        job = self._tpv.combine_entities(entries)
+        if not self._is_reached and self._states.can_meet and not self._changed.may_be_met_by(job, self._known_result):
+            raise _Done(Mapped(None))
+        return job
 
-        def meets_a_change(job: Any, context: dict[str, Any]) -> bool:
-            request = job.evaluate_resources(context)
-            for differs_in_more, *sides in self._ghosts:
-                before, after = (bool(side and side.matches(request, context)) for side in sides)
-                if before != after or (before and differs_in_more):
-                    return True
-            return False
+    def _after_rules(self, job: Any, destinations: Any, context: dict[str, Any]) -> None:
+        self._mark(job, [])
+        is_reached = self._is_reached or not self._states.can_meet or self._changed.are_met_by(job, context)
+        raise _Done(self._match_and_try(job, context) if is_reached or path.unfollowed else Mapped(None))
 
-        with suppress(Exception):  # a job that ends before it is matched does so on both sides
-            if self._ghosts and self._to_matching(is_signed_in, earlier, meets_a_change, is_trial=True):
-                return True
-        return path.unfollowed is not None or (bool(self._ghosts) and open_job.reads_attempt())
-
-    def _to_matching(self, is_signed_in: bool, earlier: Any, go_on: Callable[..., Any], is_trial: bool) -> Any:
-        """Let TPV merge the entries and run their rules. Return what `go_on` makes of the result.
-
-        A trial only asks which destinations match, so it leaves out the rules that cannot matter to that.
-        """
-
-        def stop(job: Any, destinations: Any, context: dict[str, Any]) -> None:
-            self._mark(job, [])
-            raise _Done(go_on(job, context))
-
+    def _start(self, is_signed_in: bool, earlier: Any) -> None:
         user = open_job.User(self._user_tests, self._role_tests) if is_signed_in else None
         tool = open_job.Tool(self._real)
         job = open_job.Job(user, tool, earlier)
@@ -191,7 +185,6 @@ class OpenMapping:
         request = wrapper.get_resource_parameters() if self._states.reads_request else {}
         self._arguments = (self._app, tool, user, job, wrapper, request, None)
         self._circumstances = (self._kind_of_tool, is_signed_in, repr(earlier))
-        self._is_trial = is_trial
         self._marked: tuple[int, str] | None = None
         self._passed_over: list[str] = []
         self._watcher = self._watch(self._question, self.test_rule)
@@ -200,23 +193,19 @@ class OpenMapping:
         self._is_live = self._is_testing = False
         gaps.noticed.clear()
         self._whole.global_context = self._tpv.global_context
-        self._whole.match_and_rank_destinations = stop
-        try:
-            self._whole.map_to_destination(*self._arguments)
-        except _Done as done:
-            return done.result
 
     def test_rule(self, rule: Any, run: Any) -> bool:
         if self._is_left_out(rule):
             return False
         if path.is_past_script and now.stage == "rules":
-            self._mark_rule(rule, run.args[1])
+            self._mark_rule(rule, run.args[1]["entity"])
         matched = None
         self._is_testing = True
         try:
             matched = run()
         except Exception as error:
             if not (self._is_live or _needs_galaxy(error)):
+                self._has_crashed = True
                 raise
         finally:
             self._is_testing = False
@@ -230,34 +219,47 @@ class OpenMapping:
         return matched
 
     def _is_left_out(self, rule: Any) -> bool:
-        return self._is_trial and self._states.may_skip_settings and _only_sets_settings(origins.layers(rule))
+        """Whether to pass over a rule of a named account that cannot move a job.
 
-    def _mark_rule(self, rule: Any, context: dict[str, Any]) -> None:
+        The first account that has it runs it, which shows whether its condition can crash. A review runs it for all.
+        """
+        if (
+            self._with_digests
+            or self._has_crashed
+            or not self._states.cannot_move_a_job(layers := origins.layers(rule))
+        ):
+            return False
+        account = path.region.get("email")
+        return self._first_account.setdefault(layers, account) is not account
+
+    def _mark_rule(self, rule: Any, job: Any) -> None:
         """Runs are likely to have met again after a fork, and where the tool's own rules end."""
         layers = origins.layers(rule)
         point = (len(path.choices), layers[-1].definition.kind if layers else "")
         if point != self._marked:
             self._marked = point
-            combined: Any = self._watcher.before_rules
-            left = list(dropwhile(lambda other: other is not rule, combined.rules.values()))
-            tested = (other for other in left if not (self._is_left_out(other) or self._is_ruled_out(other, context)))
-            self._mark(context["entity"], [origins.layers(other) for other in tested])
+            left = dropwhile(lambda other: other is not rule, self._watcher.before_rules.rules.values())
+            tested = (
+                other for other in left if self._known_result(other) is not False and not self._is_left_out(other)
+            )
+            self._mark(job, list(map(origins.layers, tested)))
 
-    def _is_ruled_out(self, rule: Any, context: dict[str, Any]) -> bool:
-        """Whether the rule's condition reads nothing but the tool, and is false for this one."""
+    def _known_result(self, rule: Any) -> bool | None:
+        """Return whether the rule matches, if its condition reads nothing but the tool."""
         code = str(rule.if_condition)
-        if code not in self._ruled_out:
-            self._ruled_out[code] = False
+        if code not in self._known_results:
+            self._known_results[code] = None
             if reads_only_the_tool(code):
                 with suppress(Exception):
-                    self._ruled_out[code] = not rule.evaluator.eval_code_block(code, context)
-        return self._ruled_out[code]
+                    names = {"tool": self._arguments[1], "job": self._arguments[3]}
+                    self._known_results[code] = bool(rule.evaluator.eval_code_block(code, names))
+        is_skipped = self._known_results[code] and origins.handle(rule) in self._watcher.skip_rules
+        return False if is_skipped else self._known_results[code]
 
     def _mark(self, job: Any, rules_left: list[Any]) -> None:
         if path.is_past_script and self._states.can_meet and not path.unfollowed:
-            combined: Any = self._watcher.before_rules
-            seen = repr((combined.context, self._tpv.global_context, self._passed_over))
-            path.mark((self._circumstances, self._is_trial, state_of(job), seen, *rules_left), self._is_trial)
+            seen = repr((self._watcher.before_rules.context, self._tpv.global_context, self._passed_over))
+            path.mark((self._circumstances, self._is_reached, state_of(job), seen, *rules_left))
 
     def _cannot_run(self, rule: Any) -> bool:
         def tried() -> bool:
@@ -305,7 +307,7 @@ class OpenMapping:
                 self._is_live |= drew and self._is_testing
             return value, self._is_live
 
-        if self._is_testing and self._states.are_known and not exec_only and only_reads(code):
+        if self._is_testing and self._states.are_known and not exec_only and len(code) > _LONG_CONDITION:
             key = (code, self._circumstances, repr(read_by(code, context)))
             value, self._is_live = path.remember(key, run)
         else:
@@ -405,9 +407,11 @@ class OpenMapping:
             message = fields.text(error.failure_message)
             is_unplaced = failures.is_unplaced(error, message)
             return ("unplaced", None) if is_unplaced else ("refused", failures.without_entity_dump(message))
-        if _needs_galaxy(error):
-            path.give_up("live")
-        return "undecided" if _needs_galaxy(error) else "error", fields.text(type(error).__name__)
+        if not _needs_galaxy(error):
+            return "error", fields.text(type(error).__name__)
+        path.unfollowed = path.unfollowed and path.unfollowed.model_copy(update={"why": "live"})
+        path.give_up("live")
+        return "undecided", None
 
     def _locate(self) -> dict[str, Any]:
         """Return the line of config code that runs, or that ran last."""
@@ -424,12 +428,6 @@ def _reads_the_clock(code: str) -> bool:
     return bool(_READS_THE_CLOCK.search(code))
 
 
-@cache
-def _only_sets_settings(layers: tuple[origins.Layer, ...]) -> bool:
-    names = (name for layer in layers for name in layer.definition.fields)
-    return all(name == "if" or name.startswith(("params.", "env.")) for name in names)
-
-
 def _needs_galaxy(error: Exception) -> bool:
     return gaps.behind(error) is not None
 
@@ -440,11 +438,6 @@ def _may_count(tag: str, category: str, wanted: dict[str, Any], code: str) -> bo
 
 def _tag_names(tags: Any) -> list[str]:
     return list(entities.tags(tags).categories)
-
-
-def _ghost(side: Any) -> Any:
-    """Return a destination with nothing but the tags and limits that it has on one side of a review."""
-    return tpv_entities.Destination(scheduling=side.tags.model_dump(), **side.limits)
 
 
 def _id(destination: Any) -> str:

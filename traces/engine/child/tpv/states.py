@@ -3,10 +3,12 @@
 import ast
 import re
 from collections import Counter
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
+from traces.documents.base import RESOURCES
 from traces.documents.code import code_fields, only_reads, strings
+from traces.documents.config import Definition
 from traces.documents.job import Tool
 from traces.engine.child.paths.forks import path
 from traces.engine.child.paths.texts import OfTool
@@ -19,6 +21,7 @@ _STAND_INS = {"app", "tool", "user", "job", "job_wrapper", "mapper", "resource_p
 _NO_STATE = {"evaluator", "rules", "id", "inherits", "no_qa_codes", "tpv_tags", origins.KEY}
 _SETTINGS = re.compile(r"\b(params|env)\b")
 _SETTING_BY_NAME = re.compile(r"""\bparams(\[|\.get\()\s*['"]""")
+_IS_SET = re.compile(r"entity\.params\.get\('\w+'\)")
 _MANY_ENTRIES = 20
 
 
@@ -35,8 +38,8 @@ class States:
         self.are_known &= not re.search(r"\bself\b|\bentity\.(id|inherits)\b", every)
         self.can_meet = self.are_known and not re.search(r"\b(job|get_job\(\))\.(state|destination_)", every)
         self.reads_request = "resource_params" in every
-        of_jobs = (code.text for kind, code in blocks if kind != "destinations" and not code.is_template)
-        self.may_skip_settings = not any(map(_SETTINGS.search, of_jobs))
+        self._settings_are_apart = _settings_are_apart(mapper)
+        self.cannot_move_a_job = cache(self._cannot_move_a_job)
         reads_any_setting = _SETTINGS.search(_SETTING_BY_NAME.sub("", every))
         self._watched = None if watched is None or reads_any_setting or not self.are_known else set(watched)
         self._code = every
@@ -44,8 +47,8 @@ class States:
         self._scores = [name[8:] for name, count in counts.items() if name[:8] == "context." and count > _MANY_ENTRIES]
         self._contexts: dict[tuple[str, str], dict[str, Any]] = {}
 
-    def reduced(self, entry: Any) -> Any:
-        """Return a tool's merged entry without what makes it differ from others for no reason.
+    def reduced(self, entry: Any, is_tool: bool) -> Any:
+        """Return a merged entry without what makes it differ from others for no reason.
 
         Params and variables that are constants, and that no code reads, are left out. A number in the context that
         many tools set, such as a score, becomes a symbol, of which only what code asks about it counts.
@@ -58,11 +61,24 @@ class States:
                 name: value for name, value in (entry.params or {}).items() if self._counts("params", name, value)
             }
             entry.env = [item for item in entry.env or [] if self._counts("env", item.get("name"), item)]
+        if not is_tool:
+            return entry
         own = self._contexts[path.tool.id, path.tool.type] = dict(entry.context or {})
         for name in self._scores:
             if isinstance(own.get(name), int | float) and not isinstance(own[name], bool):
                 entry.context[name] = OfTool(f"context.{name}", partial(self._score, name))
         return entry
+
+    def _cannot_move_a_job(self, layers: tuple[origins.Layer, ...]) -> bool:
+        """Whether it is a rule of users that only sets constant params or variables, and does not look at the user."""
+        definitions = [layer.definition for layer in layers]
+        blocks = [code for definition in definitions for code in code_fields(definition)]
+        if not (self._settings_are_apart and definitions and all(at.kind == "users" for at in definitions)):
+            return False
+        is_plain = not any(
+            re.search("[{}]" if code.is_template else r"\b(user|entity)\b", code.text) for code in blocks
+        )
+        return is_plain and all(map(_only_sets_settings, definitions))
 
     def _score(self, name: str, tool: Tool) -> Any:
         return self._contexts[tool.id, tool.type][name]
@@ -74,6 +90,29 @@ class States:
         return name is None or is_read or not is_constant or f"{section}.{name}" in self._watched
 
 
+def _only_sets_settings(definition: Definition) -> bool:
+    return all(name == "if" or name.startswith(("params.", "env.")) for name in definition.fields)
+
+
+def _settings_are_apart(mapper: Mapper) -> bool:
+    """Whether code reads params only to ask if one is set, and then only to set others in a way that cannot crash."""
+    default = mapper.tpv.config.tools.get(mapper.default_key)
+    always_set = {*(default.context or ()), *(name for name in RESOURCES if getattr(default, name))} if default else ()
+    for definition in mapper.loaded.definitions:
+        blocks = [
+            (code.is_template, _python_in(code.python))
+            for code in code_fields(definition)
+            if "{" in code.text or not code.is_template
+        ]
+        if any(_SETTINGS.search(text) for _, text in blocks):
+            parts = ((is_template, part) for is_template, text in blocks for part in text.splitlines())
+            is_safe = all(part in always_set if is_template else _IS_SET.fullmatch(part) for is_template, part in parts)
+            if not (is_safe and _only_sets_settings(definition)):
+                return False
+    return True
+
+
+@lru_cache(maxsize=20_000)
 def _python_in(code: str) -> str:
     """Return the code without its comments, and a template without the text around its expressions."""
     try:

@@ -7,33 +7,41 @@ from django.db.models import Count, QuerySet
 from traces.config.installed import Installed
 from traces.documents.base import Document, bad_input
 from traces.documents.changes import ConfigChange
-from traces.documents.job import Job, tool_name
+from traces.documents.installed import SiteFacts
+from traces.documents.job import Job, Tool
 from traces.engine import parallel
 from traces.engine.client import Engine
 from traces.review import verdicts
-from traces.review.documents import EFFECTS, ChangedJob, Tally
+from traces.review.documents import ChangedJob, Tally
 from traces.review.effects import Comparer
 from traces.review.narrowing.proof import Proof
+from traces.review.row_changes import EFFECTS
 from traces.review.sides import Pair, Sides
+from traces.review.tables import TableComparer
 from traces.server import sites
 from traces.server.configs.actions import contents, findings, site_tools
 from traces.server.days import end_of, start_of
 from traces.server.jobs.actions import replaying, usage
 from traces.server.models import Expectation, ReviewedJob, Revision, Run, Site, StoredJob, StoredReview, pack, unpack
 from traces.server.runs import runs
+from traces.table.tools import as_recorded, name_of
 from traces.workflows import reviewing
+
+TOOLS_IN_A_PART = 200
+_POSITIONS_IN_A_PART = 100_000
 
 
 class _Plan(Document):
     changes: list[ConfigChange]
     numberings: list[str] = []  # of the two configs that the changes point into
     proven: int = 0
+    has_tables: bool | None = None  # a plan of an earlier release does not say, and is made anew
 
 
 class _Chunk(Document):
     first: int  # the position of its first job in the review
     recorded: list[int] = []
-    probes: list[Job] = []
+    tools: list[Tool] = []  # whose tables it compares
 
 
 @transaction.atomic
@@ -82,11 +90,12 @@ def plan(run: Run) -> runs.Step:
     ids, proven = _to_look_at(review.site, jobs, reviewing.proof_for(before, after, changes, review.skip_rules))
     size = reviewing.CHUNK
     parts = [_Chunk(first=number * size, recorded=chunk) for number, chunk in enumerate(parallel.chunks(ids, size))]
-    if review.probes and changes:
-        probes = reviewing.probes_for(before, after, changes, review.skip_rules, site_tools.ids(review.site))
-        for number, chunk in enumerate(parallel.chunks(probes, size)):
-            parts.append(_Chunk(first=len(ids) + number * size, probes=chunk))
-    return runs.Step(result=_Plan(changes=changes, numberings=_numberings(before, after), proven=proven), parts=parts)
+    if review.probes:
+        tools = TableComparer((before, after), changes, review.skip_rules, site_tools.facts(review.site)).reach.tools
+        for number, some in enumerate(parallel.chunks(tools, TOOLS_IN_A_PART)):
+            parts.append(_Chunk(first=len(ids) + number * _POSITIONS_IN_A_PART, tools=some))
+    planned = _Plan(changes=changes, numberings=_numberings(before, after), proven=proven, has_tables=review.probes)
+    return runs.Step(result=planned, parts=parts)
 
 
 def _to_look_at(site: Site, jobs: QuerySet[StoredJob], proof: Proof | None) -> tuple[list[int], int]:
@@ -106,14 +115,15 @@ def _to_look_at(site: Site, jobs: QuerySet[StoredJob], proof: Proof | None) -> t
 
 def _planned_changes(before: Engine, after: Engine, packed_plan: bytes) -> list[ConfigChange]:
     planned = unpack(_Plan, packed_plan)
-    if planned.numberings != _numberings(before, after):
+    if planned.numberings != _numberings(before, after) or planned.has_tables is None:
         raise runs.StartOver
     return planned.changes
 
 
 @lru_cache(maxsize=2)
-def _comparer(before: Engine, after: Engine, packed_plan: bytes) -> Comparer:
-    return reviewing.comparer_for(before, after, _planned_changes(before, after, packed_plan))
+def _comparer(before: Engine, after: Engine, packed_plan: bytes, test_accounts: tuple[str, ...]) -> Comparer:
+    site = SiteFacts(test_accounts=test_accounts)
+    return reviewing.comparer_for(before, after, _planned_changes(before, after, packed_plan), site)
 
 
 @lru_cache(maxsize=2)
@@ -127,6 +137,18 @@ def _to_map(review: StoredReview, rows: list[StoredJob], jobs: list[Job], proof:
     return list(reviewing.needing_a_map(jobs, lambda job: proof.holds_for(job, candidates[job.id]), tally))
 
 
+def _compare_tables(
+    review: StoredReview, sides: Sides, comparer: Comparer, chunk: _Chunk, changed_jobs: list[ChangedJob]
+) -> Tally:
+    site = site_tools.facts(review.site)
+    ran = set(site.ran)
+    newest = (review.site.recorded_jobs.filter(tool_id=tool.id).first() for tool in chunk.tools if tool.id in ran)
+    recorded = {row.tool_id: row.document.job.tool for row in newest if row}
+    tools = [as_recorded(tool, recorded.get(tool.id)) for tool in chunk.tools]
+    tables = TableComparer(sides.pair, comparer.changes, review.skip_rules, site)
+    return reviewing.compare_tables(sides, comparer, tables, tools, first=chunk.first + 1, keep=changed_jobs.extend)
+
+
 def compare(run: Run) -> runs.Step:
     assert run.parent
     review = run.parent.review
@@ -134,7 +156,7 @@ def compare(run: Run) -> runs.Step:
     recorded = list(StoredJob.objects.filter(pk__in=chunk.recorded).order_by("id"))
     jobs = usage.jobs_with_usage(review.site, recorded)
     engines = _engines(review)
-    comparer = _comparer(*engines, bytes(run.parent.result))
+    comparer = _comparer(*engines, bytes(run.parent.result), tuple(site_tools.stated(review.site).test_accounts))
     changed_jobs: list[ChangedJob] = []
     proven = Tally()
     needed = jobs
@@ -142,16 +164,19 @@ def compare(run: Run) -> runs.Step:
         proof = _proof(*engines, bytes(run.parent.result), tuple(review.skip_rules))
         needed = _to_map(review, recorded, jobs, proof, proven) if proof else jobs
     sides = Sides(engines, review.skip_rules)
-    tally = reviewing.compare(sides, comparer, needed, chunk.probes, keep=changed_jobs.extend)
+    if chunk.tools:
+        tally = _compare_tables(review, sides, comparer, chunk, changed_jobs)
+    else:
+        tally = reviewing.compare(sides, comparer, needed, keep=changed_jobs.extend)
     tally.merge(proven)
-    places = {job.id: place for place, job in enumerate(chunk.probes or jobs)}
+    places = {job.id: place for place, job in enumerate(jobs or [changed.job for changed in changed_jobs])}
     rows = [
         ReviewedJob(
             review=review,
             position=chunk.first + places[changed.id],
             group=changed.group_key,
             effect=changed.effect,
-            tool=tool_name(changed.job.tool.id),
+            tool=name_of(changed.job.tool),
             killed_gets_more=changed.killed_gets_more,
             recorded=None if changed.probe else recorded[places[changed.id]],
             packed=pack(changed),
@@ -175,12 +200,17 @@ def conclude(run: Run) -> runs.Step:
     for part in run.parts.order_by("id").values_list("result", flat=True).iterator():
         tally.merge(unpack(Tally, part))
     reviewing.count_as_proven(tally, unpack(_Plan, run.result).proven)
+    if tally.rows:
+        changed_jobs = review.changed_jobs.filter(recorded__isnull=False).iterator()
+        reviewing.count_in_rows(tally, (row.document for row in changed_jobs))
     pinned = Expectation.objects.filter(trace__site=review.site).select_related("trace").order_by("id")
     expectations = [expectation.document for expectation in pinned]
     site = site_tools.facts(review.site)
     installed = Installed(site).ids
     found = (findings.by_todays_checks(review.before, installed), findings.by_todays_checks(review.after, installed))
-    document = reviewing.conclude(before, after, changes, tally, found, expectations, review.skip_rules, site)
+    document = reviewing.conclude(
+        before, after, changes, tally, found, expectations, review.skip_rules, site, has_tables=review.probes
+    )
     result = {"packed": pack(document), "verdict": document.verdict, "tone": verdicts.tone(document)}
     return runs.Step(lambda: StoredReview.objects.filter(pk=review.pk).update(**result))
 

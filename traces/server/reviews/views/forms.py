@@ -12,7 +12,7 @@ class ReviewForm(forms.Form):
     since = forms.DateField(label="Recorded jobs from", required=False, widget=DateInput)
     until = forms.DateField(label="Up to and including", required=False, widget=DateInput)
     probes = forms.BooleanField(
-        label="Also try probes: made-up jobs around what the change touches", required=False, initial=True
+        label="Also compare the routing tables, which hold every job that could come", required=False, initial=True
     )
 
     def __init__(self, *args: Any, site: Site, **kwargs: Any) -> None:

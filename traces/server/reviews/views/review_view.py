@@ -6,13 +6,12 @@ from django.utils.safestring import SafeString
 
 from traces.documents.changes import FileDiff
 from traces.documents.loads import Load
-from traces.review import review_wording, verdicts
+from traces.review import review_wording, row_wording, verdicts
 from traces.review.documents import Count, Review
-from traces.review.verdicts import counts
 from traces.server.web import charts
 from traces.server.web.highlighting import highlighted
 from traces.sizing import usage_wording
-from traces.text import marks, wording
+from traces.text import marks
 
 DIFF_LINES = 3000
 TOOL_ROWS = 12
@@ -34,15 +33,15 @@ class ReviewView:
         self.broken_tools = review_wording.broken_tools(review)
         self.worth_skipping = verdicts.worth_skipping(tally)
         self.failed = [result for result in review.expectations if result.failures]
-        # Probes say nothing about load, so they stand in only where no recorded job shows the change.
-        self.is_of_probes = not tally.recorded.changed and bool(tally.probes.changed)
-        self.counted: Count = tally.probes if self.is_of_probes else tally.recorded
-        self.lines = [
-            (counted.total, noun, counts(counted, noun))
-            for counted, noun in ((tally.recorded, "recorded job"), (tally.probes, "probe"))
-            if counted.total
+        self.counted: Count = tally.recorded
+        changed_tools = [
+            (group, row_wording.changed_fields(review, group)) for group in review.rows if not group.accounts
         ]
-        rows = review_wording.tool_rows(review)
+        self.changed_tools = changed_tools[:TOOL_ROWS]
+        self.more_changed_tools = changed_tools[TOOL_ROWS:]
+        self.of_accounts = [row_wording.of_accounts(group) for group in review.rows if group.accounts]
+        self.accounts_to_list = row_wording.accounts_to_list(review)
+        rows = row_wording.tool_rows(review)
         self.tool_rows = rows[:TOOL_ROWS]
         self.more_tool_rows = rows[TOOL_ROWS:]
         self.untried = {untried.change for untried in review.untried}
@@ -78,20 +77,11 @@ class ReviewView:
 
     @property
     def by_group(self) -> list[dict[str, Any]]:
-        recorded = self.review.tally.recorded.groups
-        probes = self.review.tally.probes.groups
-        rows: list[dict[str, Any]] = [
-            {"name": name, "noun": "jobs", "lost": shift.lost.most_common(), "gained": shift.gained.most_common()}
-            for name, shift in sorted(recorded.items(), key=lambda item: -item[1].lost.total())
+        shifts = sorted(self.counted.groups.items(), key=lambda item: -item[1].lost.total())
+        return [
+            {"name": name, "lost": shift.lost.most_common(), "gained": shift.gained.most_common()}
+            for name, shift in shifts
         ]
-        alike: dict[tuple[tuple[str, ...], ...], list[str]] = {}  # how many probes differ says nothing
-        for name, shift in probes.items():
-            if name not in recorded:
-                alike.setdefault((tuple(sorted(shift.lost)), tuple(sorted(shift.gained))), []).append(name)
-        for sides, names in alike.items():
-            lost, gained = ([(name, None) for name in side] for side in sides)
-            rows.append({"name": wording.listed(names, 2), "noun": "probes", "lost": lost, "gained": gained})
-        return rows
 
     @property
     def files(self) -> list[tuple[FileDiff, list[tuple[str, int | None, SafeString | str]]]]:

@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from traces.documents.base import InputError
-from traces.review import review_wording
+from traces.review import review_wording, row_wording
 from traces.review.why import why
 from traces.server.configs.actions import audience, contents
 from traces.server.explain.actions import traces
@@ -62,7 +62,7 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
     context = {"site": review.site, "nav": "reviews"}
     title = f"Comparing {review.before} with {review.after}"
     buttons = {"cancel_url": reverse("cancel-review", args=[pk]), "again_url": reverse("review-again", args=[pk])}
-    working = "Summing up…" if review.run.step == "finish" else "Finding what changed, and making up probes for it…"
+    working = "Summing up…" if review.run.step == "finish" else "Finding what changed, and which tools it can reach…"
     so_far = [] if review.run.has_ended else list(starmap(review_wording.so_far, reviews.found_so_far(review)))
     if page := waiting(request, review.run, title, working=working, so_far=so_far, **buttons, **context):
         return page
@@ -107,8 +107,13 @@ def changed_jobs(request: HttpRequest, pk: int) -> HttpResponse:
     elif kind == "killed":
         rows = rows.filter(killed_gets_more=True)
     if like := request.GET.get("like"):  # one of the tools in a row of the review's table
-        alike = (row.tools for row in review_wording.tool_rows(review.document) if like in row.tools)
-        rows = rows.filter(tool__in=next(alike, [like])).exclude(effect="undecided")
+        effect = request.GET.get("effect")
+        alike = (row for row in row_wording.tool_rows(review.document) if like in row.tools and row.effect == effect)
+        rows = rows.filter(tool__in=next((row.tools for row in alike), [like])).exclude(effect="undecided")
+    if effect := request.GET.get("effect"):
+        rows = rows.filter(effect=effect)
+    if tool := request.GET.get("tool"):
+        rows = rows.filter(tool=tool)
     if "first" in request.GET and (first := rows.first()):
         return redirect(first)
     page = page_of(request, rows)
@@ -149,7 +154,8 @@ def pair(request: HttpRequest, pk: int, position: int) -> HttpResponse:
         nav="reviews",
         stored=review,
         job=views[0].trace.job,
-        is_probe=row.document.probe,
+        is_example=row.document.probe,
+        only_on=row.document.on,
         sides=list(zip(sides, views, strict=True)),
         why=why(views[0].trace, views[1].trace),
         step=step,

@@ -1,0 +1,79 @@
+"""Compares two answers candidate by candidate, so that one draw is never compared with another."""
+
+from collections import defaultdict
+from typing import Any
+
+from traces.documents.answers import Answer, Grant
+from traces.documents.base import RESOURCES
+from traces.documents.decision import FAILURES, Outcome
+from traces.review.row_changes import AmountChange, Difference, Effect
+
+
+def takers(answer: Answer) -> dict[str, Grant]:
+    """Return the candidates at which the job's way can end."""
+    return {grant.destination: grant for grant in answer.gets if grant.is_possible and not grant.passes_on}
+
+
+def _outcomes(answer: Answer) -> set[Outcome]:
+    return {grant.outcome for grant in takers(answer).values()} or {answer.outcome}
+
+
+def _breaks(before: set[Outcome], after: set[Outcome]) -> bool:
+    could_fail, can_fail = (not outcomes.isdisjoint(FAILURES) for outcomes in (before, after))
+    return "scheduled" in before and can_fail and not (could_fail and "scheduled" in after)
+
+
+def difference(before: Answer, after: Answer) -> Difference | None:
+    was, now = _outcomes(before), _outcomes(after)
+    if was != now:
+        effect: Effect = "broken" if _breaks(was, now) else "fixed" if _breaks(now, was) else "outcome"
+        effect = "undecided" if "undecided" in was | now else effect
+        return Difference(effect=effect, before=min(was - now or was), after=min(now - was or now))
+    found = Difference(effect="settings", before=before.outcome, after=before.outcome)
+    old, new = (
+        {name: on for name, on in takers(side).items() if on.outcome == "scheduled"} for side in (before, after)
+    )
+    common = [name for name in new if name in old]
+    had, has = (before.candidates, after.candidates) if old.keys() == new.keys() else (list(old), list(new))
+    found.lost = [name for name in had if name not in has]
+    found.gained = [name for name in has if name not in had]
+    found.amounts = _amounts([(name, dict(old[name]), dict(new[name])) for name in common])
+    if not common and before.outcome in ("scheduled", "unplaced"):
+        found.amounts = _amounts([("", before.asks, after.asks)])
+    found.has_other_order = (
+        bool(common) and had == has and (before.ranking, before.order) != (after.ranking, after.order)
+    )
+    found.has_other_settings = before.request != after.request or any(
+        (old[name].runner, old[name].settings) != (new[name].runner, new[name].settings) for name in common
+    )
+    if old and not common:
+        found.effect = "moved"
+    elif found.amounts:
+        found.effect = "resources"
+    elif had != has or found.has_other_order:
+        found.effect = "choices"
+    elif before.outcome == "refused" and before.message != after.message:
+        found.effect = "outcome"
+    elif not found.has_other_settings:
+        return None
+    # Params that repeat the resources change with them, and saying so would tell nothing.
+    found.has_other_settings &= not found.amounts
+    return found
+
+
+def _amounts(sides: list[tuple[str, dict[str, Any], dict[str, Any]]]) -> list[AmountChange]:
+    places = defaultdict(list)
+    for resource in RESOURCES:
+        for name, before, after in sides:
+            was, now = (side.get(resource) for side in (before, after))
+            if was != now:
+                places[resource, repr(was), repr(now)].append((name, was, now))
+    return [
+        AmountChange(
+            resource=resource,
+            before=alike[0][1],
+            after=alike[0][2],
+            on=[] if len(alike) == len(sides) else [name for name, _, _ in alike],
+        )
+        for (resource, _, _), alike in places.items()
+    ]

@@ -1,0 +1,131 @@
+"""Says which tools, and which of their jobs, a change can reach. Only those tables are compared."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from traces.config import overlaps
+from traces.config.installed import Installed
+from traces.config.matching import matching
+from traces.documents.answers import ChangedDestination, Exploration, Scope, Selection
+from traces.documents.base import LIMITS
+from traces.documents.changes import ConfigChange
+from traces.documents.installed import SiteFacts
+from traces.documents.job import Job, Tool
+from traces.engine.client import Engine
+from traces.review.narrowing import proof
+from traces.review.narrowing.sides import Side
+from traces.table import tools as tool_lists
+
+_NOTHING = Scope()
+
+
+class Reach:
+    def __init__(
+        self, before: Engine, after: Engine, changes: list[ConfigChange], skip_rules: Sequence[str], site: SiteFacts
+    ) -> None:
+        self._known = list(map(Tool.by_id, Installed(site).ids))
+        self._engines = (before, after)
+        self._sides = [Side(engine.config, engine.files, skip_rules) for engine in self._engines]
+        self._changes = [change for change in changes if not change.is_apart_from_routing]
+        self._proof = None if any(change.kind == "tpv" for change in changes) else proof.between(*self._sides)
+        self._skip_rules = list(skip_rules)
+        defaults = {side.config.default for side in self._sides}
+        own = [change for change in changes if change.kind == "tools" and change.key not in defaults]
+        self._edited_keys = {key for change in own for key in (change.key, *change.heirs)}
+
+    @cached_property
+    def every_tool(self) -> list[Tool]:
+        was, now = ([entry.key for entry in side.config.of_kind("tools")] for side in self._sides)
+        overlapping = overlaps.where_order_changed("tools", was, now) if was != now else []
+        return tool_lists.every_tool(self._engines, self._known, overlapping) if self._changes else []
+
+    @property
+    def tools(self) -> list[Tool]:
+        return self.among(self.every_tool)
+
+    def is_whole(self, tool: Tool) -> bool:
+        return self._scope_of(tool) is None
+
+    def among(self, tools: Sequence[Tool]) -> list[Tool]:
+        return [tool for tool in tools if self._scope_of(tool) is not _NOTHING]
+
+    def explorations(self, tools: Sequence[Tool]) -> list[Exploration]:
+        """Group the tools by how closely they must be looked at."""
+        fields = {field.field for change in self._changes for field in change.fields}
+        groups: dict[tuple[int, bool], Exploration] = {}
+        for tool in tools:
+            scope = self._scope_of(tool)
+            watches_all = "order of env" in fields or self.is_edited(tool) or self._is_routed_otherwise(tool)
+            if (key := (id(scope), watches_all)) not in groups:
+                watched = None if watches_all else sorted(fields)
+                groups[key] = Exploration(
+                    tools=[], skip_rules=self._skip_rules, scope=scope, with_digests=True, watched=watched
+                )
+            groups[key].tools.append(tool)
+        return list(groups.values())
+
+    def _keys(self, tool: Tool) -> list[list[str]]:
+        name = f"{tool.type}-{tool.uuid}" if tool.uuid else tool.id
+        return [[entry.key for entry, _ in matching(side.config, "tools", name)] for side in self._sides]
+
+    def is_edited(self, tool: Tool) -> bool:
+        return any(key in self._edited_keys for keys in self._keys(tool) for key in keys)
+
+    def _is_routed_otherwise(self, tool: Tool) -> bool:
+        """Whether its jobs go past the loaded dispatcher on either side, where anything may have changed."""
+        is_changed = any(change.is_beyond_config for change in self._changes)
+        return is_changed and any(engine.deciding(Job(tool=tool)) is not engine for engine in self._engines)
+
+    def _scope_of(self, tool: Tool) -> Scope | None:
+        """Return which of the tool's jobs the change can reach. None stands for all."""
+        if not self._proof or self.is_edited(tool) or self._is_routed_otherwise(tool):
+            return None
+        sides = zip(self._sides, self._keys(tool), strict=True)
+        old, new = ([side.gist("tools", key) for key in keys] for side, keys in sides)
+        if old != new:
+            return None
+        return self._by_users if self._proof.escapes_the_destinations(tool.id) else self._by_users_or_destinations
+
+    @cached_property
+    def _by_users(self) -> Scope:
+        scope = Scope(users=self._changed_keys("users"), roles=self._changed_keys("roles"))
+        return _NOTHING if scope == _NOTHING else scope
+
+    @cached_property
+    def _by_users_or_destinations(self) -> Scope:
+        before, after = self._sides
+        destinations = [
+            ChangedDestination(
+                before=_selection(before, altered.key),
+                after=_selection(after, altered.key),
+                differs_in_more=not self._differs_only_in_limits(altered.key),
+            )
+            for altered in (self._proof.altered if self._proof else ())
+        ]
+        return self._by_users.model_copy(update={"destinations": destinations})
+
+    def _differs_only_in_limits(self, key: str) -> bool:
+        own = [
+            change for change in self._changes if change.kind == "destinations" and key in (change.key, *change.heirs)
+        ]
+        fields = [field.field for change in own for field in change.fields]
+        return (
+            bool(own)
+            and all(change.action == "changed" and not change.rule for change in own)
+            and {*fields} <= {*LIMITS}
+        )
+
+    def _changed_keys(self, kind: str) -> list[str]:
+        before, after = self._sides
+        old, new = ([entry.key for entry in side.config.of_kind(kind)] for side in self._sides)
+        has_other_order = [key for key in old if key in new] != [key for key in new if key in old]
+        keys = (key for key in dict.fromkeys([*old, *new]) if key != after.config.default)
+        return [key for key in keys if has_other_order or before.gist(kind, key) != after.gist(kind, key)]
+
+
+def _selection(side: Side, key: str) -> Selection | None:
+    entry = side.config.by_key.get(("destinations", key))
+    if not entry or entry.abstract:
+        return None
+    limits = {name: value for name, value in side.config.values(entry).items() if name in LIMITS}
+    return Selection(tags=side.config.tags(entry), limits=limits)

@@ -1,0 +1,52 @@
+"""The rows of routing tables that a change alters."""
+
+from typing import Any, Literal, get_args
+
+from traces.documents.base import Document, optional
+from traces.documents.decision import Outcome
+from traces.table.documents import Case
+
+Effect = Literal["broken", "too_small", "outcome", "moved", "resources", "choices", "settings", "fixed", "undecided"]
+# Worst first.
+EFFECTS: tuple[Effect, ...] = get_args(Effect)
+
+
+class AmountChange(Document):
+    resource: str
+    before: Any
+    after: Any
+    on: list[str] = optional([])  # the destinations, unless it holds on all
+
+
+class Difference(Document):
+    """How two answers differ."""
+
+    effect: Effect
+    before: Outcome
+    after: Outcome
+    lost: list[str] = optional([])
+    gained: list[str] = optional([])
+    amounts: list[AmountChange] = optional([])
+    has_other_order: bool = optional(False)
+    has_other_settings: bool = optional(False)
+
+
+class ChangedRow(Case, Difference):
+    jobs: int = 0  # the recorded jobs that it holds for
+
+
+class ChangedTools(Document):
+    """Tools whose tables change alike. Where only named accounts are affected, the rows are the first tool's."""
+
+    tools: list[str]
+    effect: Effect
+    rows: list[ChangedRow]
+    accounts: list[str] = []
+    are_test_accounts: bool = optional(False)  # the site lists them, so their jobs do not count as broken
+
+    @property
+    def key(self) -> str:
+        """Return what is equal for the tools that belong together."""
+        if self.accounts:
+            return repr((self.effect, self.are_test_accounts, self.accounts if self.effect == "broken" else None))
+        return repr([row.model_dump_json(exclude={"conditions", "from_gb", "to_gb"}) for row in self.rows])

@@ -1,0 +1,225 @@
+"""Compares the routing tables of two configs, and keeps the rows that differ."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from traces.documents.answers import RARE_SUBJECTS, Answer, Fork, Tree, Unfollowed
+from traces.documents.base import InputError
+from traces.documents.changes import ConfigChange
+from traces.documents.installed import SiteFacts
+from traces.documents.job import Job, Tool
+from traces.engine.client import Engine
+from traces.engine.regions import Region, example_job, split
+from traces.review import answers
+from traces.review.documents import Tally
+from traces.review.reach import Reach
+from traces.review.row_changes import EFFECTS, ChangedRow, ChangedTools, Difference, Effect
+from traces.review.sides import Pair
+from traces.review.untried import Untried
+from traces.table import building, cases, words
+from traces.table import tools as tool_lists
+from traces.table.amounts import at_size
+from traces.table.trees import Advance, trees_of
+
+MOST_FOLDED_ROWS = 5
+
+
+@dataclass
+class Compared:
+    tally: Tally = field(default_factory=Tally)
+    # A job for each tool and effect. It has no effect yet where only its mapping can tell.
+    examples: list[tuple[Job, Effect | None]] = field(default_factory=list)
+
+
+class _Row(NamedTuple):
+    row: ChangedRow
+    region: Region  # for its example
+    is_listed: bool  # it would be broken, but that the site lists its accounts as test accounts
+
+
+class _OfTrees(NamedTuple):
+    rows: list[_Row]
+    unfollowed: list[tuple[Unfollowed, bool]]  # with whether the answer there is undecided
+
+
+class TableComparer:
+    def __init__(self, pair: Pair, changes: list[ConfigChange], skip_rules: Sequence[str], site: SiteFacts) -> None:
+        self._pair = pair
+        self._changes = changes
+        self._skip_rules = skip_rules
+        self._test_accounts = {account.lower() for account in site.test_accounts}
+        self.reach = Reach(*pair, changes, skip_rules, site)
+
+    def compare(self, tools: Sequence[Tool], advance: Advance = lambda tools: None) -> Compared:
+        compared = Compared()
+        if not all(engine.tpv.has_adapter for engine in self._pair):
+            self._sample(compared, tools)
+            advance(len(tools))
+        else:
+            tested_ids = self._explore(compared, tools, advance)
+            named = tool_lists.named_in_code(tested_ids, self.reach.every_tool, tools)
+            self._explore(compared, self.reach.among(named), lambda tools: None)
+        return compared
+
+    def _explore(self, compared: Compared, tools: Sequence[Tool], advance: Advance) -> set[str]:
+        before, after = self._pair
+        tested_ids: set[str] = set()
+        for asked in self.reach.explorations(tools):
+            with ThreadPoolExecutor(1) as beside:
+                olds = beside.submit(trees_of, before, asked, tested_ids)
+                news = trees_of(after, asked, tested_ids, advance)
+            known: dict[tuple[int, int], _OfTrees] = {}
+            for tool, old, new in zip(asked.tools, olds.result(), news, strict=True):
+                if (id(old), id(new)) not in known:
+                    known[id(old), id(new)] = self._of_trees(tool, old, new)
+                self._add(compared, tool, known[id(old), id(new)])
+        return tested_ids
+
+    def _of_trees(self, tool: Tool, old: Tree, new: Tree) -> _OfTrees:
+        unfollowed: dict[str, tuple[Unfollowed, bool]] = {}
+        known: dict[tuple[int, int], Difference | None] = {}
+        labels: dict[tuple[str, bool], Difference] = {}
+        paths: list[tuple[Region, tuple[str, bool] | None]] = []
+        for region, before, after in _pairs(old, new):
+            doubts = [
+                (side.unfollowed, side.outcome == "undecided") for side in (before, after) if side and side.unfollowed
+            ]
+            unfollowed |= {repr(doubt): doubt for doubt in doubts}
+            if not (before and after):
+                continue
+            if (id(before), id(after)) not in known:
+                known[id(before), id(after)] = answers.difference(before, after)
+            found = known[id(before), id(after)]
+            if found and (rule := _rule_assumed_both_ways(region)):
+                unfollowed[rule] = Unfollowed(why="live", **self._place_of(rule)), False
+                continue
+            if found and doubts:
+                found = self._of_example(example_job(tool, region), found)
+            label = None
+            if found and found.effect != "undecided":
+                label = found.model_dump_json(), found.effect == "broken" and self._is_test_account(region)
+                labels[label] = found
+            paths.append((region, label))
+        rows = []
+        for label, case, region in cases.merged(paths) if labels else ():
+            effect = {"effect": "outcome"} if label[1] else {}
+            rows.append(_Row(ChangedRow(**dict(case) | dict(labels[label]) | effect), region, label[1]))
+        return _OfTrees(rows, list(unfollowed.values()))
+
+    def _of_example(self, job: Job, supposed: Difference) -> Difference | None:
+        """Where code could not be followed, a difference counts only if a real job shows one."""
+        before, after = (next(engine.decide([job], self._skip_rules)) for engine in self._pair)
+        shown = answers.difference(Answer.of(before), Answer.of(after))
+        return shown if shown or (before.params, before.env) == (after.params, after.env) else supposed
+
+    def _place_of(self, rule: str) -> dict[str, object]:
+        changes = (change for change in self._changes if rule in (change.rule, f"{change.key}:{change.rule}"))
+        return next((dict(change.location) for change in changes), {})
+
+    def _is_test_account(self, region: Region) -> bool:
+        accounts = [special.account for values in region.values() for special in words.specials_of(values)]
+        return any(set(account.lower().split(", ")) <= self._test_accounts for account in accounts if account)
+
+    def _add(self, compared: Compared, tool: Tool, found: _OfTrees) -> None:
+        name = tool_lists.name_of(tool)
+        part = Tally(tables=1)
+        for unfollowed, is_undecided in found.unfollowed:
+            untried = self._untried(unfollowed, [name])
+            untried.hides_the_change |= unfollowed.why == "live" and is_undecided and self.reach.is_edited(tool)
+            part.untried[f"{unfollowed.why} {unfollowed.place}"] = untried
+        part.rows = {group.key: group for group in _groups(name, found.rows)}
+        leading = [group.rows[0] for group in part.rows.values()]
+        for row, region, _ in found.rows:
+            if any(row is other for other in leading):
+                compared.examples.append((_telling_example(tool, row, region), row.effect))
+        compared.tally.merge(part)
+
+    def _untried(self, unfollowed: Unfollowed, tools: list[str]) -> Untried:
+        change = next((change.number for change in self._changes if _holds_line(change, unfollowed)), 0)
+        hides = unfollowed.why in ("paths", "stopped") or (bool(change) and unfollowed.why in ("code", "input"))
+        return Untried(
+            change=change, shortfall=unfollowed.why, tools=tools, hides_the_change=hides, **dict(unfollowed.location)
+        )
+
+    def _sample(self, compared: Compared, tools: Sequence[Tool]) -> None:
+        """Take the examples of the rows that a TPV which can be looked into has for the same files."""
+        examples = {tool.id: [example_job(tool, {})] for tool in tools}
+        for engine in self._pair:
+            with Engine(engine.files, routing=engine.routing) as bundled:
+                try:
+                    tables = list(building.tables(bundled, tools, self._skip_rules, fixed=RARE_SUBJECTS))
+                except InputError:
+                    continue
+            for table in tables:
+                examples[table.id] += [row.example for row in table.rows if not row.is_folded]
+        unique = {job.model_dump_json(): job for jobs in examples.values() for job in jobs}
+        compared.examples = [(job, None) for job in unique.values()]
+        compared.tally.tables = len(tools)
+        compared.tally.untried["version"] = self._untried(Unfollowed(why="version"), [])
+
+
+def _pairs(old: Tree, new: Tree) -> Iterator[tuple[Region, Answer | None, Answer | None]]:
+    """Yield each set of jobs that has one answer on each side."""
+    pending: list[tuple[Tree, Tree, Region]] = [(old, new, {})]
+    while pending:
+        old, new, region = pending.pop()
+        fork = old if isinstance(old, Fork) else new
+        if not isinstance(fork, Fork):
+            assert not isinstance(old, Fork)
+            yield region, old, fork
+            continue
+        for passes, part in zip((True, False), split(region, fork.test), strict=True):
+            if part is not None:
+                pending.append((_branch(old, fork, passes), _branch(new, fork, passes), part))
+
+
+def _branch(tree: Tree, fork: Fork, passes: bool) -> Tree:
+    return (tree.yes if passes else tree.no) if isinstance(tree, Fork) and tree.test == fork.test else tree
+
+
+def _rule_assumed_both_ways(region: Region) -> str | None:
+    """Return a live rule whose old and new condition disagree here. Whether they ever do is not known."""
+    results: dict[str, set[bool]] = defaultdict(set)
+    for subject, values in region.items():
+        if subject.startswith("rule:"):
+            results[subject.removeprefix("rule:").rpartition(":")[0]].add(values.example)
+    return next((rule for rule, assumed in results.items() if len(assumed) > 1), None)
+
+
+def _groups(name: str, rows: list[_Row]) -> Iterator[ChangedTools]:
+    """Named accounts get rows of their own only for what happens to nobody else."""
+    for effect in EFFECTS:
+        own = [found for found in rows if found.row.effect == effect]
+        of_others = [found.row for found in own if found.row.kind != "named"]
+        if of_others:
+            shown = [row for row in of_others if not row.is_folded] or of_others[:MOST_FOLDED_ROWS]
+            yield ChangedTools(tools=[name], effect=effect, rows=shown)
+        for are_listed in (False, True) if not of_others else (True,):
+            if named := [found.row for found in own if found.is_listed == are_listed]:
+                accounts = sorted({account for row in named for account in row.accounts})
+                yield ChangedTools(
+                    tools=[name], effect=effect, rows=named[:1], accounts=accounts, are_test_accounts=are_listed
+                )
+
+
+def _telling_example(tool: Tool, row: ChangedRow, region: Region) -> Job:
+    """Two formulas can cross at the size that the example happens to have."""
+    job = example_job(tool, region)
+    sizes = [job.size_gb * factor for factor in (1, 1.37, 0.61, 13.7, 137)]
+    inside = (size for size in sizes if row.from_gb < size < (row.to_gb or math.inf))
+    changes = row.amounts[:1]
+    telling = (size for size in inside for one in changes if at_size(one.before, size) != at_size(one.after, size))
+    size = next(telling, job.size_gb)
+    return job if size == job.size_gb else job.with_size(size)
+
+
+def _holds_line(change: ConfigChange, unfollowed: Unfollowed) -> bool:
+    if change.action == "added" and unfollowed.location == change.location:
+        return True
+    places = ((field.at, str(field.after).count("\n")) for field in change.fields if field.at)
+    line = unfollowed.line or 0
+    return any(at.file == unfollowed.file and at.line and at.line <= line <= at.line + more for at, more in places)
