@@ -284,6 +284,15 @@ class Trace(Decision):
         evaluation = self.evaluated.get(field)
         return self.settings((evaluation and evaluation.bound) or field)[0]
 
+    def assumed_as(self, rule: RuleStep) -> str | None:
+        """Return the name under which the job assumes the result of this rule, if TPV came to it."""
+        names = (rule.handle, f"{rule.key}:{rule.name}") if rule.status != "not_reached" else ()
+        return next((name for name in names if name in self.job.facts.rules), None)
+
+    @property
+    def assumed_rules(self) -> list[RuleStep]:
+        return list(filter(self.assumed_as, self.all_rules))
+
     @property
     def all_rules(self) -> list[RuleStep]:
         return [*self.rules, *(rule for attempt in self.attempts for rule in attempt.rules)]

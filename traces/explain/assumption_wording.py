@@ -134,6 +134,16 @@ def _logged_errors(trace: Trace) -> Iterator[str]:
         yield f"The log has {count(more, 'more error')}."
 
 
+def _assumed_rules(trace: Trace) -> Iterator[str]:
+    reached = set(map(trace.assumed_as, trace.all_rules))
+    for name, matches in trace.job.facts.rules.items():
+        if name in reached or not trace.has_steps:
+            result = "matches" if matches else "does not match"
+            yield f"Assumed: the rule `{name}` {result}. Its condition was not tested."
+        else:
+            yield f"The job does not come to the rule `{name}`, so its assumed result had no effect."
+
+
 def caveats(trace: Trace) -> list[str]:
     """Everything that the answer rests on besides the config and the job."""
     job = trace.job
@@ -155,6 +165,7 @@ def caveats(trace: Trace) -> list[str]:
         lines.append(f"Skipped and treated as not matched: {quoted(dict.fromkeys(skipped))}.")
     if trace.rank and trace.rank.skipped:
         lines.append(f"The rank code{at(trace.rank.skipped)} was skipped, so tag scores set the order.")
+    lines += _assumed_rules(trace)
     if job.facts.context:
         lines.append(
             f"Assumed: {listed(f'`{name}` = {verbatim(shown(value))}' for name, value in job.facts.context.items())}."

@@ -64,6 +64,14 @@ class NoRuleToSkip(Message):
         return _with_guess(f"The config has no rule `{self.name}`, so it was not skipped.", self.nearest)
 
 
+class NoRuleToAssume(Message):
+    name: str
+    nearest: str | None
+
+    def words(self) -> str:
+        return _with_guess(f"The config has no rule `{self.name}`.", self.nearest)
+
+
 class NotInConfig(Message):
     kind: Literal["destinations", "pools"]
     name: str
@@ -93,6 +101,8 @@ def path_of(name: str) -> Path:
     if rest and first in ("pool", "pools"):
         pool, _, resource = rest.rpartition(".")
         return ("facts", "pools", pool, resource) if pool else ("facts", "pools", rest, "")
+    if rest and first in ("rule", "rules"):
+        return "facts", "rules", rest
     if rest and first == "queue":
         return "queue", rest
     return "facts", "context", rest if rest and first == "context" else name
@@ -156,10 +166,17 @@ class KnownFacts:
         }
         return {name: name for name in self.config.static_environments} | own
 
+    @cached_property
+    def rules(self) -> list[str]:
+        """A rule without an id goes by its place, and by `KEY:rule N`, which survives edits elsewhere in the file."""
+        rules = [definition for config in self._configs for definition in config.definitions if definition.rule]
+        return [rule.handle for rule in rules] + [f"{rule.key}:{rule.rule}" for rule in rules if not rule.named]
+
     def _spellings(self) -> list[str]:
         names = [name for name in self.types if name in self.read]
         names += [f"queue.{count}" for count in Queue.model_fields]
         names += [f"pool.{pool}.{resource}" for pool in self.pools for resource in PoolUsage.model_fields]
+        names += [f"rule.{name}" for name in self.rules]
         for stored in self.stored_ids.values():
             names += [f"{state}.{stored}" for state in DestinationLoad.model_fields]
         return names
@@ -201,12 +218,16 @@ class KnownFacts:
                 self._check_pool(name)
                 if resource not in PoolUsage.model_fields:
                     raise bad_input(self._read_by_nothing(f"pool.{name}.{resource}"))
+            case ("facts", "rules", name) if name not in self.rules:
+                raise bad_input(NoRuleToAssume(name=name, nearest=_nearest(name, self.rules)))
             case ("queue", count) if count not in Queue.model_fields:
                 raise bad_input(self._read_by_nothing(f"queue.{count}"))
 
     def value(self, path: Path, text: str) -> Any:
         """What was typed for a fact. Raises `InputError` for a name or a value that cannot be used."""
         self.check_name(path)
+        if path[1] == "rules":
+            return fact_values.from_text(f"rule.{path[2]}", text, {bool})
         types = self.types.get(path[-1], set()) if path[:2] == ("facts", "context") else {int}
         return fact_values.from_text(path[-1], text, types)
 
@@ -216,6 +237,8 @@ class KnownFacts:
             self._check_destination(destination)
         for pool in job.facts.pools:
             self._check_pool(pool)
+        for rule in job.facts.rules:
+            self.check_name(("facts", "rules", rule))
         context = {
             name: fact_values.from_json(name, value, self.types.get(name, set()))
             for name, value in job.facts.context.items()

@@ -177,6 +177,8 @@ class EntryPoint:
             raise gaps.NotOnThisTpv("an assumed context value")
         if question.job.facts.pools and self._new_store:
             raise gaps.NotOnThisTpv("an assumed load on a pool")
+        if question.job.facts.rules and not self._hears_rules:
+            raise gaps.NotOnThisTpv("an assumed result of a rule")
         if self._listener.skip_rules and not self._hears_rules:
             raise gaps.NotOnThisTpv("skipping a rule")
         offered = dict(zip(_GALAXY_PASSES, for_job.arguments, strict=False)) | {"tpv_config_files": self._paths}

@@ -42,11 +42,11 @@ class DecisionWatcher:
 
     def test_rule(self, rule: Entity, run: Callable[[], bool]) -> bool:
         self.reached.append(rule)
-        if self.skip_rules and origins.handle(rule) in self.skip_rules:
-            return False
         assumed = self.question.job.facts.rules
         names = (origins.handle(rule), origins.lasting_name(rule)) if assumed else ()
         matched = next((assumed[name] for name in names if name in assumed), None)
+        if matched is None and self.skip_rules and origins.handle(rule) in self.skip_rules:
+            return False
         matched = run() if matched is None else matched
         if matched:
             self.matched.append(rule)

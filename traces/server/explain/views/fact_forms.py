@@ -43,6 +43,7 @@ class FactsForm(forms.Form):
         self._add_context(config)
         self._add_queue()
         self._add_pools()
+        self._add_rules()
         self._add_destinations()
 
     def _posted_under(self, section: str) -> list[str]:
@@ -78,6 +79,16 @@ class FactsForm(forms.Form):
             for name, used in assumed.get(pool, PoolUsage()):
                 field = SizeField(label=f"Pool {pool}: {name.replace('_', ' ')} in use", required=False, min_value=0)
                 self._add(field, used or None, "facts", "pools", pool, name)
+
+    def _add_rules(self) -> None:
+        assumed = self.given.facts.rules
+        choices = [("", "Test its condition"), ("yes", "It matches"), ("no", "It does not match")]
+        for name in dict.fromkeys([*assumed, *self._posted_under("rules")]):
+            field = forms.ChoiceField(label=f"The rule {name}", required=False, choices=choices)
+            self._add(field, ("yes" if assumed[name] else "no") if name in assumed else None, "facts", "rules", name)
+        if self.known.rules:
+            hint = "As ID=yes or ID=no, with commas. FILE:LINE names a rule without an id."
+            self.fields["more_rules"] = ListField(label="Results of rules", required=False, help_text=hint)
 
     def _add_destinations(self) -> None:
         assumed = self.given.facts.destinations
@@ -126,12 +137,14 @@ class FactsForm(forms.Form):
                 put(data, path, self._value(name, entered))
             except InputError as error:
                 self.add_error(name, _refusal(error))
-        for pair in self.cleaned_data.get("more_counts", []):
-            name, _, text = pair.partition("=")
-            try:
-                put(data, path_of(name.strip()), self.known.value(path_of(name.strip()), text))
-            except InputError as error:
-                self.add_error("more_counts", _refusal(error))
+        for field, prefix in (("more_counts", ""), ("more_rules", "rule.")):
+            for pair in self.cleaned_data.get(field, []):
+                name, _, text = pair.partition("=")
+                path = path_of(prefix + name.strip().removeprefix(prefix))
+                try:
+                    put(data, path, self.known.value(path, text))
+                except InputError as error:
+                    self.add_error(field, _refusal(error))
         try:
             self.facts = GroupFacts.model_validate(data)
         except ValidationError as error:

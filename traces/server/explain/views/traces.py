@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from traces.documents.base import InputError
+from traces.explain.facts import KnownFacts
 from traces.server.configs.actions import audience, contents
 from traces.server.explain.actions import traces
 from traces.server.explain.views.filters import TraceFilter
@@ -53,7 +54,7 @@ def trace(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def rerun(request: HttpRequest, pk: int) -> HttpResponse:
-    """The same job again: without a rule, on plain TPV, or with a change that the trace suggests."""
+    """Ask again, with a rule skipped or assumed, on plain TPV, or with a change that the trace suggests."""
     trace = get_object_or_404(StoredTrace.objects.exclude(revision=None).exclude(packed=b""), pk=pk)
     assert trace.revision
     with audience.lifted():
@@ -66,6 +67,12 @@ def rerun(request: HttpRequest, pk: int) -> HttpResponse:
         skipped.append(handle)
         if role_of(request.user) >= Role.EDITOR:
             replays.set_skipped_rules(trace.site, [*trace.site.skip_rules, handle], by=username(request))
+    if assumed := request.POST.get("assume"):
+        name, _, result = assumed.rpartition("=")
+        try:
+            job = KnownFacts(contents.config(trace.revision)).assume(job, [(f"rule.{name}", result)])
+        except InputError as error:
+            raise Http404 from error
     for verdict in verdicts:
         if verdict.id == request.POST.get("towards"):
             job = next((suggestion.job for suggestion in verdict.suggestions if suggestion.job), job)
