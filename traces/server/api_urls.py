@@ -5,7 +5,7 @@ from rest_framework.routers import SimpleRouter
 
 from traces.server.configs.api import Revisions
 from traces.server.deployments.api import Deployments
-from traces.server.explain.api import AccessChecks
+from traces.server.explain.api import AccessChecks, Tables
 from traces.server.home.api import Sites
 from traces.server.jobs.api import Jobs, Replays
 from traces.server.jobs.import_api import JobImports
@@ -24,6 +24,7 @@ router.register("jobs", Jobs, "job")
 router.register("job-imports", JobImports, "jobimport")
 router.register("replays", Replays, "replay")
 router.register("access-checks", AccessChecks, "accesscheck")
+router.register("tables", Tables, "table")
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="api:docs"), name="root"),

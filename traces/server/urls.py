@@ -4,7 +4,7 @@ from django.urls import include, path
 from traces.server.accounts.views import accounts
 from traces.server.configs.views import browser, drafts, files, revisions, site_tools, tpv_versions, uploads
 from traces.server.deployments.views import deployments
-from traces.server.explain.views import access, explain, job_page, traces
+from traces.server.explain.views import access, explain, job_page, tables, traces
 from traces.server.history.views import following, history
 from traces.server.home.views import sites
 from traces.server.jobs.views import job_imports, jobs, replays
@@ -67,6 +67,7 @@ revision_paths = [
     path("tags/", browser.tags, name="tags"),
     path("tag/", browser.tag, name="tag"),
     path("lookup/", browser.lookup, name="lookup"),
+    path("table/", tables.find, name="find-table"),
 ]
 urlpatterns = [
     path("", sites.start, name="start"),
@@ -107,6 +108,8 @@ urlpatterns = [
     path("replays/<int:pk>/", replays.replay, name="replay"),
     path("replays/<int:pk>/metrics.<slug:form>", replays.export_metrics, name="metrics"),
     path("sizings/<int:pk>/draft/", sizing.make_draft, name="draft-size"),
+    path("tables/<int:pk>/", tables.table, name="table"),
+    path("tables/<int:pk>/example/", tables.example, name="table-example"),
     path("access/<int:pk>/", access.check, name="access-check"),
     path("access/<int:pk>/cancel/", access.cancel, name="cancel-access"),
     path("access/<int:pk>/why/", access.why, name="access-why"),

@@ -11,7 +11,7 @@ from traces.documents.base import InputError
 from traces.engine.process import ChildKilled, SandboxError
 from traces.server import upload_step
 from traces.server.configs.actions import findings, loading
-from traces.server.explain.actions import access, traces
+from traces.server.explain.actions import access, tables, traces
 from traces.server.history.actions import answer_history, branch_checks, commits, following, past_commits, upstream
 from traces.server.home.actions import cleanup, example
 from traces.server.jobs.actions import jobs, replaying
@@ -47,6 +47,7 @@ STEPS: dict[tuple[str, str], Callable[[Run], runs.Step]] = {
     ("sizing", "part"): sizing_rounds.work_on_part,
     ("sizing", "finish"): sizing_rounds.go_on,
     ("lines", "start"): memory_lines.work_out,
+    ("table", "start"): tables.work_out,
     ("access", "start"): access.plan,
     ("access", "part"): access.try_group,
     ("access", "finish"): access.conclude,

@@ -116,6 +116,8 @@ class Clone:
         kept = choice.model_dump(exclude_none=True)
         for name in kept.keys() - {"host"}:
             kept[name] = kept[name].removeprefix(f"{self.repository.folder}/")
+        if accounts := choosing.kept_test_accounts(FolderTree(self.folder)):
+            kept["test_accounts"] = accounts
         file = self.folder / CHOICE_FILE
         try:
             file.unlink(missing_ok=True)  # it may be a link

@@ -25,7 +25,8 @@ def site_facts(options: Namespace, *engines: Engine) -> SiteFacts:
             names = ", ".join(dict.fromkeys(file.name for file in files))
             raise bad_input(f"No file of the config is called {pattern}. There are: {names}.")
     lists = tool_lists.from_paths(options.tools, _say_passed_over)
-    return SiteFacts(lists=lists, foreign_files=options.foreign, own_files=options.own)
+    accounts = getattr(options, "test_accounts", [])  # `diff` reads them with its new side
+    return SiteFacts(lists=lists, foreign_files=options.foreign, own_files=options.own, test_accounts=accounts)
 
 
 def _say_passed_over(path: Path) -> None:

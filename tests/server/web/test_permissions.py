@@ -14,7 +14,7 @@ from traces.documents.job_import import TableOptions
 from traces.server import roles
 from traces.server.accounts.actions import accounts
 from traces.server.deployments.actions import deployments
-from traces.server.explain.actions import access, traces
+from traces.server.explain.actions import access, tables, traces
 from traces.server.jobs.actions import jobs, replays
 from traces.server.reviews.actions import reviews
 from traces.server.sharing.actions import shares
@@ -80,6 +80,7 @@ NEEDS = {
     **dict.fromkeys(["follow", "follow-new-site", "answer-branch"], ADMIN),
     **dict.fromkeys(["delete-draft", "check-branch", "review-commit"], EDITOR),
     "remove-person": ADMIN,
+    "api:site-test-accounts": ADMIN,
     **dict.fromkeys(["change-tool-lists", "set-owner"], EDITOR),
     **dict.fromkeys(["api:site-tools", "api:site-ownership"], (VIEWER, EDITOR)),
     "api:revision-list": (VIEWER, EDITOR),
@@ -118,6 +119,7 @@ def world(upload):
         "review": reviews.request_review(before, after, by=X),
         "replay": replays.request_replay(site, before),
         "access": access.request_check(before, X, 1),
+        "table": tables.request_table(before, [job(X).tool]),
         "job": site.jobs.get(),
         "sizing": sizing.to_show(site)[1],
     }

@@ -45,15 +45,28 @@ def from_flags(flags: str) -> Choice:
         raise bad_input("That is none of the choices.") from error
 
 
-def kept_choice(tree: Tree, folder: str = "") -> Choice:
-    """Its paths count from the file's own folder."""
+class _Kept(Choice):
+    test_accounts: list[str] = []
+
+
+def _kept(tree: Tree, folder: str) -> _Kept:
     upload = Reader(tree).read(posixpath.join(folder, CHOICE_FILE))
     written = (read_yaml(upload.name, upload.text) or {}) if upload else {}
     try:
-        choice = Choice.model_validate(written, extra="forbid")
+        return _Kept.model_validate(written, extra="forbid")
     except ValidationError as error:
-        raise bad_input("It takes only `playbook`, `host` and `inventory`, each a text.", CHOICE_FILE) from error
-    return below(folder, choice)
+        message = "It takes only `playbook`, `host` and `inventory`, each a text, and `test_accounts`, a list of texts."
+        raise bad_input(message, CHOICE_FILE) from error
+
+
+def kept_choice(tree: Tree, folder: str = "") -> Choice:
+    """Its paths count from the file's own folder."""
+    return below(folder, Choice(**_kept(tree, folder).model_dump(exclude={"test_accounts"})))
+
+
+def kept_test_accounts(tree: Tree, folder: str = "") -> list[str]:
+    """Return those that the folder's file lists, or else those of the file at the repository's top."""
+    return _kept(tree, folder).test_accounts or _kept(tree, "").test_accounts
 
 
 def below(folder: str, choice: Choice) -> Choice:

@@ -56,4 +56,4 @@ class SiteRecord(Record):
 
     class Meta:
         model = models.Site
-        fields = ["slug", "name", "url", "deployed", "skip_rules", "made_up"]
+        fields = ["slug", "name", "url", "deployed", "skip_rules", "test_accounts", "made_up"]

@@ -1,14 +1,19 @@
-"""Traces and access checks in the API."""
+"""Traces, access checks and routing tables in the API."""
 
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
+from django.core.paginator import InvalidPage, Page, Paginator
+from django.db.models import Q
+from django.urls import reverse
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from pydantic import ValidationError
 from rest_framework import serializers
 from rest_framework.decorators import action
+from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import BooleanField, CharField, ListField
+from rest_framework.utils.urls import replace_query_param
 
 from traces.documents.base import complaints
 from traces.documents.job import Job
@@ -20,9 +25,12 @@ from traces.server.api.answers import RunRecord, site_field
 from traces.server.api.bodies import Body, RevisionField, SiteField, TextField
 from traces.server.api.schema import holds
 from traces.server.api.views import Resource
-from traces.server.configs.actions import contents
-from traces.server.explain.actions import access, traces
+from traces.server.configs.actions import contents, tools
+from traces.server.explain.actions import access, tables, traces
 from traces.server.roles import Role
+from traces.table.documents import Table
+
+TOOLS_ON_A_PAGE = 50
 
 
 @holds(Job)
@@ -60,6 +68,17 @@ class AccessBody(Body):
     size_gb = serializers.FloatField(default=1, min_value=0, max_value=10**9)
 
 
+class TableBody(Body):
+    revision = RevisionField()
+    tools = ListField(
+        child=CharField(max_length=500), max_length=200, default=list, help_text="Ids or short names. By default all."
+    )
+    as_typed = BooleanField(default=False, help_text="Take each of `tools` as a whole id.")
+    skip_rules = ListField(
+        child=CharField(), default=None, allow_null=True, help_text="By default those that the site remembers."
+    )
+
+
 class TraceRecord(RunRecord):
     site = site_field()
     job = serializers.SerializerMethodField()
@@ -88,6 +107,39 @@ class AccessRecord(RunRecord):
     @holds(Matrix)
     def get_matrix(self, record: models.AccessCheck) -> Any:
         return self.result(record)
+
+
+class TableRecord(RunRecord):
+    table = serializers.SerializerMethodField(help_text=f"Once done, with up to {TOOLS_ON_A_PAGE} tools.")
+    next = serializers.SerializerMethodField(help_text="The address of the next tools.")
+
+    class Meta:
+        model = models.StoredTable
+        fields = [*RunRecord.COMMON, "revision", "skip_rules", "table", "next"]
+
+    def _page(self, record: models.StoredTable) -> Page[models.StoredToolTable] | None:
+        if self.parent is not None or not record.run.is_done:
+            return None
+        query = self.context["request"].query_params
+        name = query.get("tool", "").replace("\0", "")
+        rows = record.of_tools.filter(Q(tool_id=name) | Q(name=name)) if name else record.of_tools.all()
+        try:
+            return Paginator(rows, TOOLS_ON_A_PAGE).page(query.get("page", 1))
+        except InvalidPage as error:
+            raise NotFound("There is no such page.") from error
+
+    @holds(Table)
+    def get_table(self, record: models.StoredTable) -> Any:
+        if (page := self._page(record)) is None:
+            return None
+        return self.shown(Table(tpv_version=record.revision.decider.version, tools=[row.document for row in page]))
+
+    def get_next(self, record: models.StoredTable) -> str | None:
+        if (page := self._page(record)) is None or not page.has_next():
+            return None
+        request = self.context["request"]
+        own = request.build_absolute_uri(reverse("api:table-detail", args=[record.pk]))
+        return replace_query_param(f"{own}?{request.query_params.urlencode()}", "page", page.next_page_number())
 
 
 class Traces(Resource):
@@ -129,3 +181,25 @@ class AccessChecks(Resource):
         body = self.body(AccessBody)
         check = access.request_check(body["revision"], body["tool"], body["size_gb"], as_typed=body["as_typed"])
         return self.made(check)
+
+
+@extend_schema_view(
+    retrieve=extend_schema(
+        parameters=[OpenApiParameter("tool", description="Only this id or short name."), OpenApiParameter("page", int)]
+    )
+)
+class Tables(Resource):
+    queryset = models.StoredTable.objects.select_related("run", "revision")
+    serializer_class = TableRecord
+    site_path = "revision__site"
+    roles = {"create": Role.VIEWER}
+
+    @extend_schema(request=TableBody, responses={202: TableRecord})
+    def create(self, request: Request) -> Response:
+        body = self.body(TableBody)
+        revision = body["revision"]
+        names = body["tools"] if revision.number is not None else []  # the action refuses any other revision
+        typed = [
+            tools.resolve(revision.site, contents.config(revision), name, as_typed=body["as_typed"]) for name in names
+        ]
+        return self.made(tables.request_table(revision, [one.tool for one in typed], body["skip_rules"]))

@@ -15,7 +15,9 @@ from traces.config.installed import Installed
 from traces.server.api import views
 from traces.server.api.bodies import Body, TextField
 from traces.server.configs.actions import contents, site_tools
+from traces.server.home.actions.site_settings import set_test_accounts
 from traces.server.models import Site
+from traces.server.roles import Role
 
 
 class ToolListBody(Body):
@@ -38,6 +40,10 @@ class OwnershipBody(Body):
     own_files = ListField(child=CharField(max_length=500), max_length=200, default=list, help_text="These win.")
 
 
+class AccountsBody(Body):
+    test_accounts = ListField(child=CharField(max_length=500), max_length=200, help_text="Addresses or user names.")
+
+
 def _tools(site: Site) -> dict[str, Any]:
     installed = Installed(site_tools.facts(site))
     return {
@@ -57,6 +63,8 @@ def _tools(site: Site) -> dict[str, Any]:
 
 
 class Sites(views.Sites):
+    roles = {"test_accounts": Role.ADMIN}
+
     @extend_schema(responses=OpenApiTypes.OBJECT)
     @action(detail=True)
     def tools(self, request: Request, slug: str) -> Response:
@@ -94,3 +102,11 @@ class Sites(views.Sites):
             body = self.body(OwnershipBody)
             site_tools.set_ownership(site, foreign=body["foreign_files"], own=body["own_files"], by=self.by)
         return Response(OwnershipBody(site).data)
+
+    @extend_schema(request=AccountsBody, responses=AccountsBody)
+    @action(["put"], detail=True, url_path="test-accounts")
+    def test_accounts(self, request: Request, slug: str) -> Response:
+        """Sets the accounts whose jobs a review does not count as broken."""
+        site = self.get_object()
+        set_test_accounts(site, self.body(AccountsBody)["test_accounts"], by=self.by)
+        return Response(AccountsBody(site).data)

@@ -21,6 +21,7 @@ from traces.server.models.runs import Run, Worker
 from traces.server.models.shares import Share
 from traces.server.models.sites import GroupAssumption, Site, TpvWheel
 from traces.server.models.stored import redact_quoting_columns
+from traces.server.models.tables import StoredTable, StoredToolTable
 from traces.server.models.tool_lists import SiteToolList
 from traces.server.models.traces import Expectation, StoredTrace
 from traces.server.models.usage import JobUsage, StoredLines, StoredSizing
@@ -65,6 +66,8 @@ __all__ = [
     "StoredRecord",
     "StoredReview",
     "StoredSizing",
+    "StoredTable",
+    "StoredToolTable",
     "StoredTrace",
     "TpvWheel",
     "UpstreamCheck",

@@ -21,6 +21,7 @@ class Site(models.Model):
     # Names or patterns of config files, for which the admin has said whose they are.
     foreign_files = models.JSONField(default=list)
     own_files = models.JSONField(default=list)
+    test_accounts = models.JSONField(default=list)  # addresses or user names, whose jobs a review never calls broken
     tpv = DocumentField(Tpv, default=dict)  # for new revisions that pin none; empty if the admin has not said
     # Empty means for ever.
     keep_jobs_days = models.PositiveIntegerField(null=True, blank=True)

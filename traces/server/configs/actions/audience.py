@@ -31,6 +31,7 @@ from traces.server.models import (
     StoredRecord,
     StoredReview,
     StoredSizing,
+    StoredToolTable,
     StoredTrace,
 )
 from traces.server.models.stored import redacted_by
@@ -45,6 +46,8 @@ def _revisions_behind(row: models.Model) -> list[Revision]:
             return [row]
         case StoredSizing() | StoredLines():
             return [row.revision]
+        case StoredToolTable():
+            return [row.table.revision]
         case StoredReview():
             return [row.before, row.after]
         case ReviewedJob():

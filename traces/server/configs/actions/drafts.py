@@ -116,6 +116,7 @@ def delete(revision: Revision, *, by: str) -> None:
         revision.traces.all(),
         Replay.objects.filter(revision=revision),
         AccessCheck.objects.filter(revision=revision),
+        revision.tables.all(),
     ]
     own_runs = [revision.run_id, *(run for rows in made_on_it for run in rows.values_list("run", flat=True))]
     for run in Run.objects.filter(pk__in=own_runs, state__in=Run.UNFINISHED):

@@ -34,7 +34,9 @@ def document(row: SiteToolList) -> ToolList:
 def stated(site: Site) -> SiteFacts:
     """Without the recorded jobs."""
     lists = list(map(document, site.tool_lists.all()))
-    return SiteFacts(lists=lists, foreign_files=site.foreign_files, own_files=site.own_files)
+    return SiteFacts(
+        lists=lists, foreign_files=site.foreign_files, own_files=site.own_files, test_accounts=site.test_accounts
+    )
 
 
 def facts(site: Site) -> SiteFacts:

@@ -35,6 +35,7 @@ from traces.server.models import (
     StoredLines,
     StoredRecord,
     StoredReview,
+    StoredTable,
     StoredTrace,
     Worker,
 )
@@ -189,6 +190,7 @@ def _remove_leftovers() -> None:
     for run in abandoned:
         runs.cancel(run, by="clean-up, since its command had stopped")
     _delete(StoredLines.objects.filter(created_at__lt=now - timedelta(days=1)))
+    _delete(StoredTable.objects.filter(created_at__lt=now - timedelta(days=7)))
     tpv_versions.unused_wheels().delete()
     for site in Site.objects.all():  # of imports that failed
         with transaction.atomic():

@@ -32,6 +32,7 @@ from traces.server.models import (
     Site,
     SpareRecord,
     StoredReview,
+    StoredTable,
     pack,
     unpack,
 )
@@ -125,6 +126,7 @@ def _delete_rows(site: Site, person: Person, names: _Names) -> str:
     jobs.only("site").delete()
     _drop_pasted_texts(site, originals)
     site.sizings.all().delete()
+    StoredTable.objects.filter(revision__site=site).delete()  # they quote the config, and are made anew on demand
     site.job_imports.filter(run=None).delete()  # a preview still has its whole file
     site.assumptions.filter(pk__in=[row.pk for row in site.assumptions.all() if names.is_group(row.group)]).delete()
     job_names.prune(site)

@@ -1,4 +1,4 @@
-"""Changes how long a site keeps things, and deletes a site."""
+"""Changes how long a site keeps things and which accounts test it, and deletes a site."""
 
 from django.db import transaction
 
@@ -18,6 +18,13 @@ def set_retention(site: Site, days: dict[str, int | None], *, by: str) -> None:
         f"{name.split('_')[1]} {f'{number} days' if number else 'for ever'}" for name, number in days.items()
     )
     audit.record(by, "changed", f"how long things are kept: {kept}", site)
+
+
+@transaction.atomic
+def set_test_accounts(site: Site, accounts: list[str], *, by: str) -> None:
+    site.test_accounts = list(dict.fromkeys(accounts))
+    site.save(update_fields=["test_accounts"])
+    audit.record(by, "changed", "the test accounts", site)
 
 
 @transaction.atomic

@@ -1,10 +1,11 @@
-"""The form for how long a site keeps things."""
+"""The forms of a site's settings."""
 
 from typing import Any
 
 from django import forms
 
 from traces.server.models import Site
+from traces.server.web.fields import ListField
 
 
 class RetentionForm(forms.Form):
@@ -21,3 +22,7 @@ class RetentionForm(forms.Form):
                 initial=getattr(site, name),
                 widget=widget,
             )
+
+
+class AccountsForm(forms.Form):
+    test_accounts = ListField(label="Addresses or user names", required=False, help_text="With commas.")

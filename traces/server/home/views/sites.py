@@ -10,9 +10,9 @@ from traces.server.configs.views import tpv_versions
 from traces.server.history.actions import upstream
 from traces.server.history.views import history
 from traces.server.home.actions import cleanup, erasure, people
-from traces.server.home.actions.site_settings import delete, set_retention
+from traces.server.home.actions.site_settings import delete, set_retention, set_test_accounts
 from traces.server.home.views import connected_home
-from traces.server.home.views.forms import RetentionForm
+from traces.server.home.views.forms import AccountsForm, RetentionForm
 from traces.server.jobs.actions import replays
 from traces.server.jobs.views.replays import metrics_context
 from traces.server.models import Run, Share, Site
@@ -64,9 +64,15 @@ def site_settings(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     action = request.POST.get("action")
     form = RetentionForm(request.POST if action == "keep" else None, site=site)
+    accounts = AccountsForm(
+        request.POST if action == "accounts" else None, initial={"test_accounts": site.test_accounts}
+    )
     if action == "keep" and form.is_valid():
         set_retention(site, form.cleaned_data, by=username(request))
         messages.success(request, "Saved.")
+    elif action == "accounts" and accounts.is_valid():
+        set_test_accounts(site, accounts.cleaned_data["test_accounts"], by=username(request))
+        messages.success(request, "Saved. It holds for reviews from now on.")
     elif action == "tpv":
         return attempt(request, lambda: _set_tpv(request, site), request.path)
     elif action == "unskip":
@@ -84,7 +90,8 @@ def site_settings(request: HttpRequest, slug: str) -> HttpResponse:
     elif action == "erase":
         return attempt(request, lambda: _erase(request, site), request.path)
     else:
-        return show(request, "home/settings.html", site=site, nav="settings", form=form, due=cleanup.counts_due(site))
+        due = cleanup.counts_due(site)
+        return show(request, "home/settings.html", site=site, nav="settings", form=form, accounts=accounts, due=due)
     return redirect("site-settings", site.slug)
 
 
