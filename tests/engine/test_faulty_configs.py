@@ -45,6 +45,7 @@ def test_a_bad_key_crashes_every_job_that_tpv_tries_it_on(load, plain):
     assert crashed.message.startswith("The key `ada(` is not a valid regular expression")
 
 
+@pytest.mark.slow
 def test_a_key_that_backtracks_for_ever_is_named_by_line(load):
     engine = load(f"tools:\n  fine: {{mem: 1}}\n  (.*)*/fold/.*x: {{mem: 4}}\n{DESTINATIONS}")
     assert [(finding.code, finding.line) for finding in lint(engine.config)] == [("key-backtracks", 3)]

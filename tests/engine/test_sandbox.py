@@ -52,8 +52,8 @@ def test_config_code_reaches_nothing_of_ours(load, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("code", "said"),
     [
-        ("while True: pass", "ran for more than 5 s"),
-        ("import signal; signal.setitimer(0, 0)\nwhile True: pass", "ran for more than"),
+        pytest.param("while True: pass", "ran for more than 5 s", marks=pytest.mark.slow),
+        pytest.param("import signal; signal.setitimer(0, 0)\nwhile True: pass", "ran for more", marks=pytest.mark.slow),
         ("hog = bytearray(3 * 1024**3)", "ran out of memory"),
         ("import ctypes; ctypes.string_at(0)", "Segmentation fault"),
         ("import os; os._exit(3)", "exit status 3"),

@@ -146,9 +146,7 @@ def test_gxadmins_doubled_spaces_are_single_again():
     assert only('[{"tool_id":"a b","info":"x  y z"}]').fate.info == "x  y z"
 
 
-@pytest.mark.parametrize(
-    "last", ["Total,,3", ",Total,3", "Grand Total,2,3", "Summe:,a,3", "Total (2 jobs),a,3", "Yhteensä,2,3"]
-)
+@pytest.mark.parametrize("last", ["Total,,3", ",Total,3", "Grand Total,2,3", "Summe:,a,3", "Total (2 jobs),a,3"])
 def test_a_total_is_no_job(last):
     assert outcome(table(f"id,tool,size_gb\n1,sum,1\n2,a,2\n{last}\n")) == ["1", "2", 4]
 

@@ -1,21 +1,42 @@
-"""Sizes as admins type them."""
+"""Reads numbers and sizes as admins type them and spreadsheets write them. What is unclear raises ValueError."""
 
 import re
 
-GB_IN = {"b": 1024.0**-3, "k": 1024.0**-2, "m": 1024.0**-1, "g": 1.0, "t": 1024.0}  # by a unit's first letter
-_EXAMPLES = "Give a size such as 6, 1.5 GB or 500 MB."
-_SIZE = re.compile(r"(?P<number>.*?)\s*(?:(?P<unit>[kmgt])(?:i?b)?|(?P<bytes>b)(?:ytes?)?)?", re.IGNORECASE | re.DOTALL)
+_GB_IN = {"b": 1024.0**-3, "k": 1024.0**-2, "m": 1024.0**-1, "g": 1.0, "t": 1024.0}  # by a unit's first letter
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
+_SIZE = re.compile(r"([\d.,]+(?:e[-+]?\d+)?)([kmgt]?)i?(b?)(?:ytes?)?")
 
 
-def gigabytes(text: str) -> float:
-    """A bare number is in GB. Units go by 1,024, as TPV's `input_size` does."""
-    found = _SIZE.fullmatch(text.strip()) if len(text) < 100 else None
-    if not found:
-        raise ValueError(_EXAMPLES)
-    if re.search(r",\d{3}\b", found["number"]):
-        raise ValueError(f"“{text}” could be thousands or a fraction. Leave out the comma, or use a point.")
+def without_spaces(cell: object) -> str:
+    """Some countries set thousands apart by a space or an apostrophe."""
+    return re.sub(r"(?<=\d)[ '’](?=\d{3}(?!\d))| (?!\d)", "", " ".join(str(cell).split()))
+
+
+def lacks_unit(cell: object) -> bool:
+    """Zero needs no unit."""
+    return bool(re.fullmatch(r"[0.,]*[1-9][\d.,]*(e[-+]?\d+)?", without_spaces(cell).lower()))
+
+
+def read_number(digits: str, named: str, separator: str, *, is_whole: bool = False) -> float:
+    """`named` is the cell in an error. Where semicolons separate cells, a point may well mark thousands."""
+    grouped = _GROUPED.fullmatch(digits)
+    if "," in digits and "." in digits:
+        digits = digits.replace(min(",.", key=digits.rindex), "")
+    elif grouped and (grouped[2] or is_whole):
+        digits = digits.replace(grouped[1], "")
+    elif grouped and (grouped[1] == "," or separator == ";"):
+        raise ValueError(f"{named} could be thousands or a decimal. Write it with another number of decimals")
     try:
-        amount = float(found["number"].replace(",", "."))
+        return float(digits.replace(",", "."))
     except ValueError:
-        raise ValueError(_EXAMPLES) from None
-    return amount * GB_IN[(found["unit"] or found["bytes"] or "g").lower()]
+        raise ValueError(f"{named} is not a number") from None
+
+
+def gigabytes(value: object, unit: str = "gb", separator: str = "", name: str = "the size") -> float:
+    """Read a size, which is in `unit` unless it has its own. Units go by 1,024, as TPV's `input_size` does."""
+    named = f"{name} {value!r}"
+    found = _SIZE.fullmatch(without_spaces(value).lower())
+    if not found:
+        raise ValueError(f"{named} is not a number. Give a size such as 6, 1.5 GB or 500 MB")
+    unit = found[2] + found[3] or unit
+    return read_number(found[1], named, separator, is_whole=unit == "b") * _GB_IN[unit[0]]

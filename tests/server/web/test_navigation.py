@@ -24,7 +24,9 @@ def test_a_size_is_read_with_its_unit(text, size):
     assert gigabytes(text) == size
 
 
-@pytest.mark.parametrize(("text", "cause"), [("1,500 MB", "thousands"), ("5 parsecs", "such as"), ("MB", "such as")])
+@pytest.mark.parametrize(
+    ("text", "cause"), [("1,500 MB", "thousands"), ("5 parsecs", "such as"), ("1 5", "such as"), ("MB", "such as")]
+)
 def test_an_unclear_size_is_refused(text, cause):
     with pytest.raises(ValueError, match=cause):
         gigabytes(text)

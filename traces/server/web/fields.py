@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.utils.text import capfirst
 
 from traces.documents.sizes import gigabytes
 from traces.server.models import Revision, Site
@@ -25,7 +26,7 @@ class SizeField(forms.FloatField):
         try:
             return super().to_python(gigabytes(text)) if text else None
         except ValueError as error:
-            raise forms.ValidationError(str(error)) from error
+            raise forms.ValidationError(f"{capfirst(str(error))}.") from error
 
 
 class ListField(forms.CharField):

@@ -9,11 +9,10 @@ from typing import Any
 from traces.documents.base import Location
 from traces.documents.job import Job, RecordedJob, Tool, Unknown
 from traces.documents.job_import import DateOrder, SizeUnit
-from traces.documents.sizes import GB_IN
+from traces.documents.sizes import gigabytes, lacks_unit
 from traces.sources.jobs import galaxy_rows, left_out, usage_cells
 from traces.sources.jobs.job_fates import NO_COLUMNS, JobColumns, fate_of
 from traces.sources.jobs.job_times import read_date_and_time, read_time, split_header
-from traces.sources.jobs.numbers import read_number, without_spaces
 
 SIZE_UNITS: tuple[SizeUnit, ...] = ("bytes", "KB", "MB", "GB")
 
@@ -70,7 +69,6 @@ _SIZE_COLUMNS = {"size_gb": "gb", "size_mb": "mb", "size_bytes": "b", "size": ""
 _MOST_GB = 100_000
 _NOTHING = {"", "null", "none", "\\n", "n/a", "na", "-"}
 _NOBODY = {"anonymous", "anon", "anonymous user"}
-_SIZE = re.compile(r"([\d.,]+(?:e[-+]?\d+)?)([kmgt]?)i?(b?)(?:ytes?)?")
 _WHOLE_SHED_ID = re.compile(r"[^/]+/repos(/[^/]+){3}/(?!\.?\*$).+")
 _FORMATTED_ID = re.compile(r"(?:#\s?)?(\d+|[1-9]\d{0,2}([.,'’\s])\d{3}(?:\2\d{3})*)(?:[.,]00?)?")
 
@@ -143,7 +141,7 @@ class RowReader:
         tool_type = str(cells.get("tool_type", "")).lower()
         tool = Tool.by_id(cells["tool_id"], cells.get("tool_version"), tool_type)
         params = _json_cell(cells, "params")
-        sizes = [self._size(cells[name], unit) for name, unit in _SIZE_COLUMNS.items() if name in cells]
+        sizes = [self._size(cells[name], unit, "size") for name, unit in _SIZE_COLUMNS.items() if name in cells]
         # An empty size is one that is not known, whereas an empty user is anonymous.
         user = _user(cells)
         unknown = lacking({name for name in given if name in cells or not name.startswith("size")})
@@ -175,20 +173,14 @@ class RowReader:
             fate=fate,
         )
 
-    def _size(self, value: Any, unit: str) -> float:
-        found = _SIZE.fullmatch(without_spaces(value).lower())
-        if not found:
-            raise ValueError(f"the size {value!r} is not a number")
-        digits = found[1]
-        unit = found[2] + found[3] or unit or self.size_unit
-        if not unit and digits.strip("0.,"):
-            raise ValueError(f"the size {value!r} has no unit. Set the size unit, or head the column size_gb")
-        number = read_number(digits, f"the size {value!r}", self.separator, is_whole=unit == "b")
-        size = number * GB_IN[(unit or "gb")[0]]
-        if size > _MOST_GB and unit == "gb" and not found[2]:
-            raise ValueError(
-                f"the size {value!r} is too large for GB. If it is in bytes, read the column as size_bytes"
-            )
+    def _size(self, value: Any, unit: str, column: str) -> float:
+        name, stem = "the size" if column == "size" else column, column.partition("_")[0]
+        unit = unit or self.size_unit
+        if not unit and lacks_unit(value):
+            raise ValueError(f"{name} {value!r} has no unit. Set the size unit, or head the column {stem}_gb")
+        size = gigabytes(value, unit or "gb", self.separator, name)
+        if size > _MOST_GB and unit == "gb" and lacks_unit(value):
+            raise ValueError(f"{name} {value!r} is too large for GB. Head the column with its unit, as in {stem}_mb")
         return size
 
 

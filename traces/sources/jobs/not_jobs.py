@@ -6,9 +6,7 @@ from collections.abc import Sequence
 FURNITURE = re.compile(r"[-+|:=\s]*|\(\d+ rows?\)|sep=.?|```\w*")
 _NUMBERED = re.compile(r"#\s?\d+(\.0)?")
 _TOTAL = re.compile(
-    r"(.*\s)?((sub-?)?total(s|e|es|t)?|totaal|sum|summe|somme|suma|gesamt\w*|insgesamt|ergebnis|celkem|razem"
-    r"|yhteensä|итого?|всего|合計|合计|总计|average|mean|count)"
-    r"\b[\s:=]*([\d(].*|jobs|général)?"
+    r"(.*\s)?((sub-?)?totals?|sum|summe|gesamt\w*|somme|average|mean|count)\b[\s:=]*([\d(].*|jobs|général)?"
     r"|((grand|sub)[ -]?)?totals?\s.*|(sum|average|count) of\s.*",
     re.IGNORECASE,
 )

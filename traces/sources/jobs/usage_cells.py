@@ -7,7 +7,7 @@ from typing import Any
 
 from traces.documents.job import Used
 from traces.documents.recorded import Fate
-from traces.sources.jobs.numbers import read_number, without_spaces
+from traces.documents.sizes import lacks_unit, read_number, without_spaces
 
 # A plain `mem` or `memory_mb` is not among them, since it is as often what the job was granted.
 ALIASES = {
@@ -35,26 +35,23 @@ _SIZES = {
     "granted_gb": ("granted_mem_gb", "gb"),
     "granted_mb": ("granted_mem_gb", "mb"),
 }
-_PEAKS_WITH_UNITS = "peak_bytes, peak_kb, peak_mb or peak_gb"
 _CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 _UNFINISHED = ("new", "queued", "running", "paused", "pending", "waiting", "resubmitted", "upload")
 _KILLED = "more memory than it was allocated"  # in the words of Galaxy's Slurm and HTCondor runners
 
 
-def from_cells(cells: dict[str, Any], read_size: Callable[[Any, str], float], separator: str) -> Used | None:
+def from_cells(cells: dict[str, Any], read_size: Callable[[Any, str, str], float], separator: str) -> Used | None:
     """Raises ValueError for a cell that cannot be used."""
     if not cells.keys() & ALIASES.keys():
         return None
     fields = dict(_object(cells.get("usage", {})))
-    if _lacks_unit(cells.get("peak")) and _lacks_unit(cells.get("size")):
-        raise ValueError(f"neither the size nor the peak has a unit. Read the peak's column as {_PEAKS_WITH_UNITS}")
+    if lacks_unit(cells.get("peak")) and lacks_unit(cells.get("size")):
+        raise ValueError(
+            "neither the size nor the peak has a unit. Head the peak's column peak_gb, peak_mb or the like"
+        )
     columns = {field: (column, unit) for column, (field, unit) in _SIZES.items() if column in cells}  # the last wins
     for field, (column, unit) in columns.items():
-        try:
-            fields[field] = read_size(cells[column], unit)
-        except ValueError as error:
-            cause = str(error).replace("the size", column, 1).replace("column size_gb", f"column {_PEAKS_WITH_UNITS}")
-            raise ValueError(cause) from None
+        fields[field] = read_size(cells[column], unit, column)
     for column in ("runtime_s", "cpu_s", "granted_cores"):
         if column in cells:
             fields[column] = _number(column, str(cells[column]), separator)
@@ -73,10 +70,6 @@ def with_fate(used: Used | None, fate: Fate, job_state: str = "") -> Used | None
         return None
     used.state = used.state or fate.state or (job_state if job_state in ("error", "failed") else None)
     return used
-
-
-def _lacks_unit(cell: Any) -> bool:
-    return bool(re.fullmatch(r"[\d.,]*[1-9][\d.,]*", without_spaces(cell)))
 
 
 def _object(cell: Any) -> dict[str, Any]:

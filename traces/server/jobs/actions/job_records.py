@@ -42,6 +42,18 @@ def as_job(site: Site, record: RecordedJob, source: JobImport | None, imported_a
     )
 
 
+def overwrite(number: int, new: StoredJob) -> None:
+    """Give the stored job with this number all that `new` says. It keeps its address."""
+    columns = (*_SHARED, "tool_id", "destination", "failure", "unrouted", "time", "packed")
+    StoredJob.objects.filter(pk=number).update(
+        edition=F("edition") + 1, **{name: getattr(new, name) for name in columns}
+    )
+
+
+def inactive_copy(job: StoredJob) -> SpareRecord:
+    return SpareRecord(job=job, packed=job.packed, **{name: getattr(job, name) for name in _SHARED})
+
+
 def _are_equal(new: bytes, stored: bytes) -> bool:
     """The stored record may be the same in an earlier version's form."""
     return new == stored or new == pack(unpack(RecordedJob, stored))
@@ -167,12 +179,9 @@ def _swap(site: Site, spares: Sequence[SpareRecord]) -> None:
         taking_effect[old.pk] = unpack(RecordedJob, spare.packed)
         new = as_job(site, taking_effect[old.pk], None, old.time)
         new.source_id = spare.source_id
-        columns = (*_SHARED, "tool_id", "destination", "failure", "unrouted", "time", "packed")
-        StoredJob.objects.filter(pk=old.pk).update(
-            edition=F("edition") + 1, **{name: getattr(new, name) for name in columns}
-        )
+        overwrite(old.pk, new)
         SpareRecord.objects.filter(job=old, packed=b"").update(packed=old.packed)
-        outgoing.append(SpareRecord(job=old, packed=old.packed, **{name: getattr(old, name) for name in _SHARED}))
+        outgoing.append(inactive_copy(old))
         if (old.email, old.username) != (new.email, new.username):
             ReviewedJob.objects.filter(recorded=old).delete()  # erasure finds these through the job's user
     for source, numbers in same.items():

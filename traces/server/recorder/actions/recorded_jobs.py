@@ -4,17 +4,13 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from itertools import pairwise
 
-from django.db.models import F
-
 from traces.documents.decision import FAILURES
 from traces.documents.job import RecordedJob
 from traces.documents.recorded import MAX_INFO, Fate
 from traces.documents.recording import Answer
 from traces.server.jobs.actions import job_names, job_records, usage
-from traces.server.models import ReviewedJob, Site, SpareRecord, StoredJob, StoredRecord
+from traces.server.models import ReviewedJob, Site, StoredJob, StoredRecord
 from traces.server.models.jobs import note_change
-
-_COLUMNS = ("tool_id", "email", "username", "destination", "failure", "unrouted", "settled", "time", "packed")
 
 
 def in_order(records: Collection[StoredRecord]) -> list[StoredRecord]:
@@ -88,8 +84,7 @@ def _set_imports_aside(jobs: list[StoredJob]) -> None:
     recorded = set(StoredRecord.objects.filter(job__in=jobs).values_list("job", flat=True))
     for job in (job for job in jobs if job.pk not in recorded):
         job.spares.filter(packed=b"").update(packed=job.packed)
-        said = {"email": job.email, "username": job.username, "settled": job.settled, "packed": job.packed}
-        SpareRecord.objects.create(job=job, source_id=job.source_id, **said)
+        job_records.inactive_copy(job).save()
         ReviewedJob.objects.filter(recorded=job).delete()  # erasure finds these through the job's user
 
 
@@ -106,8 +101,6 @@ def renew(site: Site, job_numbers: Collection[int]) -> None:
     _note_change(site, [*times, *filter(None, (job.time for job in described.values()))])
     for number, own in by_job.items():
         records = in_order(own)
-        job = _as_job(site, described[number])
-        columns = {name: getattr(job, name) for name in _COLUMNS}
-        StoredJob.objects.filter(pk=number).update(**columns, source=None, edition=F("edition") + 1)
+        job_records.overwrite(number, _as_job(site, described[number]))
         if outdated := [record.pk for record in records[:-1] if record.is_last]:
             StoredRecord.objects.filter(pk__in=outdated).update(is_last=False)
