@@ -188,6 +188,8 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--repo", type=Path, metavar="PATH", help="for git refs; the current folder by default")
     parser.add_argument("--tpv-before", metavar="VERSION", help="for that side alone")
     parser.add_argument("--tpv-after", metavar="VERSION", help="with one path, this reviews an upgrade")
+    for side, use in (("before", "for that side alone"), ("after", "with one path, this reviews that file on a site")):
+        parser.add_argument(f"--source-{side}", action="append", default=[], type=_pair, metavar="URL=FILE", help=use)
     parser.add_argument("--summary", type=Path, metavar="FILE", help="also write the review here, as Markdown")
     _import_options(parser)
     _engine_options(parser, parallel=True)
