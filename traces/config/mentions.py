@@ -1,4 +1,4 @@
-"""What a config's code tests a job for: sizes, versions, parameters, roles, history tags, and live facts."""
+"""What a config's code tests a job for: sizes, versions, roles, history tags, and live facts."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -88,10 +88,6 @@ class Mentions:
         definitions = definitions_of(config, entries)
         return cls(definitions, context_of(config, entries), _context_values(definitions))
 
-    def only(self, definitions: list[Definition]) -> "Mentions":
-        """Other code, under the same context."""
-        return Mentions(definitions, self.context, self.others)
-
     @cached_property
     def _code(self) -> list[str]:
         return list(dict.fromkeys(_codes(self.definitions, "")))
@@ -113,16 +109,6 @@ class Mentions:
         asked = (size / 1024**3 if size > 1e5 else size for size in _numbers(self._compared_with("get_size")))
         return sorted({float(size) for size in (*gigabytes, *asked) if size < 1e6})
 
-    def queue_limits(self) -> list[int]:
-        return [int(limit) for limit in _numbers(self._compared_with("concurrent_job_count_for_tool")) if limit < 1e6]
-
-    def extensions(self) -> list[str]:
-        blocks = self._blocks(".ext")
-        return _texts(value for block in blocks for value in block.compared_with("ext", "extension"))
-
-    def metadata(self) -> list[tuple[str, Any]]:
-        return [pair for block in self._blocks(".metadata") for pair in block.metadata_tested()]
-
     def computes_from_size(self) -> bool:
         codes = (w.value for d in self.definitions for name, w in d.fields.items() if name != "if" and is_code(name))
         return any("input_size" in str(code) or "get_size" in str(code) for code in codes)
@@ -133,22 +119,6 @@ class Mentions:
         )
         compared = (value for block in self._blocks("tool.version") for value in block.compared_with("version"))
         return _texts([*asked, *compared])
-
-    def params(self) -> list[dict[str, Any]]:
-        blocks = self._blocks("job_args_match", "get_param_values", "params_from_strings")
-        return list({repr(params): params for block in blocks for params in block.params_tested()}.values())
-
-    def datasets(self) -> list[str]:
-        read = (name for block in self._blocks("get_size", ".metadata") for name in block.datasets_read())
-        named = (
-            argument for block in self._blocks("get_input_") for call in block.calls("get_input_") for argument in call
-        )
-        return _texts([*read, *named])
-
-    def tool_types(self) -> list[str]:
-        tagged = (tag for definition in self.definitions for tag in section(definition.fields, "tags"))
-        tested = (value for block in self._blocks(".tool_type") for value in block.compared_with("tool_type"))
-        return _texts([*(tag.removeprefix("tool_type_") for tag in tagged if tag.startswith("tool_type_")), *tested])
 
     def reads(self, word: str) -> bool:
         return any(word in code for code in self._code)
@@ -177,9 +147,6 @@ class Mentions:
     def history_tags(self) -> list[str]:
         values = (f"name:{value}" for value in _texts(self._compared_with("user_value")))
         return _texts([*self._compared_with("user_tname"), *values])
-
-    def tools(self) -> list[str]:
-        return _texts(value for block in self._blocks("tool.id") for value in block.compared_with("tool"))
 
     def preferences(self) -> list[str]:
         texts = (

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-Path = tuple[str, ...]
 _UNKNOWN = object()
 _ARITHMETIC = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
 # Python 3.11's parser, and the filter for its warnings, are not safe in two threads at once.
@@ -168,64 +167,6 @@ class Block:
         for node in self.nodes:
             if isinstance(node, ast.Call) and getattr(node.func, "attr", "").startswith(prefix):
                 yield [value for argument in node.args if (value := self.value(argument)) is not _UNKNOWN]
-
-    def _param_path(self, node: ast.AST, depth: int = 0) -> Path | None:
-        if depth > 12:
-            return None
-        match node:
-            case ast.Call(func=ast.Attribute(attr="get_param_values" | "params_from_strings")):
-                return ()
-            case ast.Call(func=ast.Name(id="int" | "float" | "str"), args=[only]):
-                return self._param_path(only, depth + 1)
-            case ast.Name(id=name) if name in self.assigned:
-                return self._param_path(self.assigned[name], depth + 1)
-            case (
-                ast.Subscript(value=holder, slice=ast.Constant(value=str() as name))
-                | ast.Call(func=ast.Attribute(attr="get", value=holder), args=[ast.Constant(value=str() as name), *_])
-            ):
-                path = self._param_path(holder, depth + 1)
-                return None if path is None else (*path, name)
-        return None
-
-    def params_tested(self) -> Iterator[dict[str, Any]]:
-        """Tool parameters that would make a test in the block come out the other way."""
-        for arguments in self.calls("job_args_match"):
-            yield from (argument for argument in arguments if isinstance(argument, dict) and argument)
-        for node in self.nodes:
-            if isinstance(node, ast.Compare) and (path := self._param_path(node.left)):
-                value = self.value(node.comparators[0])
-                for option in _options(value)[:3]:
-                    for name in reversed(path):
-                        option = {name: option}
-                    yield option
-
-    def metadata_tested(self) -> Iterator[tuple[str, Any]]:
-        """Each name of metadata with the number or text that it is compared with."""
-        for node in self.nodes:
-            if isinstance(node, ast.Compare):
-                sides = [node.left, *node.comparators]
-                values = [value for value in map(self.value, sides) if isinstance(value, int | float | str)]
-                yield from ((name, value) for side in sides for name in self._metadata_in(side) for value in values)
-
-    def _metadata_in(self, side: ast.AST) -> Iterator[str]:
-        for node in ast.walk(self.assigned.get(side.id, side) if isinstance(side, ast.Name) else side):
-            match node:
-                case (
-                    ast.Subscript(value=ast.Attribute(attr="metadata"), slice=ast.Constant(value=str() as name))
-                    | ast.Call(
-                        func=ast.Attribute(value=ast.Attribute(attr="metadata")),
-                        args=[ast.Constant(value=str() as name), *_],
-                    )
-                ):
-                    yield name
-                case ast.Attribute(value=ast.Attribute(attr="metadata"), attr=name) if name != "get":
-                    yield name
-
-    def datasets_read(self) -> Iterator[str]:
-        for node in self.nodes:
-            is_dataset = isinstance(node, ast.Attribute) and node.attr in ("get_size", "metadata")
-            if is_dataset and (path := self._param_path(node.value)):  # type: ignore[attr-defined]
-                yield "|".join(path)
 
 
 _TESTS = ("startswith", "endswith", "match", "search", "intersection")
