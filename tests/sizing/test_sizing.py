@@ -106,7 +106,7 @@ def test_a_patch_beats_the_rules_holds_each_job_and_can_be_made_again(tmp_path, 
     assert "60 GB" in command("explain", folder, "--tool", f"{FOLD}/1.0", "--input-size", 50).out
 
 
-def test_a_suggestion_goes_into_the_template_and_spares_a_tool_with_a_longer_name(tmp_path, command):
+def test_a_suggestion_goes_into_the_template_and_skips_a_tool_with_a_longer_name(tmp_path, command):
     folder = write(tmp_path / "site", PLAYBOOK)
     rows = list(measured("sort", peak=lambda size: 1))
     patch = command("sizing", folder, "--jobs", job_file(tmp_path, rows), "--format", "patch").out

@@ -78,7 +78,7 @@ def only_reads(code: str) -> bool:
 
 @lru_cache(maxsize=1000)
 def only_writes_params(code: str) -> bool:
-    """Whether a block raises nothing, and uses the entity only for its params."""
+    """Return whether a block raises nothing, and uses the entity only for its params."""
     return not re.search(r"\braise\b|\b(self|mapper)\b|\bentity\b(?!\.params\[)", code)
 
 

@@ -27,8 +27,8 @@ class Snippet(Location):
     @classmethod
     def of(cls, lines: dict[str, list[str]], file: str | None, first: int | None) -> Self:
         """The entry, rule or field that starts on this line."""
-        held = lines.get(file or "")  # a viewer's config may have a secret hidden in the file's name
-        block = held[first - 1 : block_end(held, first)] if held and first else []
+        file_lines = lines.get(file or "")  # a viewer's config may have a secret hidden in the file's name
+        block = file_lines[first - 1 : block_end(file_lines, first)] if file_lines and first else []
         while len(block) > 1 and (block[-1].lstrip().startswith("#") or not block[-1].strip()):
             block.pop()  # such a comment is about what comes next
         shown = (line.rstrip("\r") if len(line) <= MAX_LINE else "# (a line too long to show)" for line in block)
@@ -190,7 +190,7 @@ class PoolStep(Location):
 
     @property
     def stops_job(self) -> bool:
-        """One whose store is down does so unless it has `fail_open`."""
+        """A pool whose store is down stops the job unless it has `fail_open`."""
         return self.result in ("full", "too_large", "unavailable")
 
 

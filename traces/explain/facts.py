@@ -94,7 +94,7 @@ def _with_guess(sentence: str, nearest: str | None) -> str:
 
 
 def path_of(name: str) -> Path:
-    """From the name that `--fact` takes."""
+    """Return the path from the name that `--fact` takes."""
     first, _, rest = name.partition(".")
     if rest and first in DestinationLoad.model_fields:
         return "facts", "destinations", rest, first
@@ -129,7 +129,7 @@ class KnownFacts:
     def __init__(self, config: Config) -> None:
         self.config = config
         self._configs = config.with_others
-        self.pools = [entry.key for held in self._configs for entry in held.of_kind("pools") if not entry.abstract]
+        self.pools = [entry.key for each in self._configs for entry in each.of_kind("pools") if not entry.abstract]
 
     @cached_property
     def _code(self) -> list[mentions.Mentions]:
@@ -137,7 +137,7 @@ class KnownFacts:
 
     @cached_property
     def types(self) -> dict[str, set[type]]:
-        """Of each context value, in all the places that set it."""
+        """Return the types of each context value, in all the places that set it."""
         types: dict[str, set[type]] = {}
         for definition in (definition for config in self._configs for definition in config.definitions):
             for name, written in section(definition.fields, "context").items():
@@ -158,7 +158,7 @@ class KnownFacts:
 
     @cached_property
     def stored_ids(self) -> dict[str, str]:
-        """For each destination the id in Galaxy's job table, or the template that makes it."""
+        """Return, for each destination, the id in Galaxy's job table or the template that makes it."""
         own = {
             entry.key: str(config.values(entry).get("destination_name_override") or entry.key)
             for config in self._configs
@@ -224,7 +224,7 @@ class KnownFacts:
                 raise bad_input(self._read_by_nothing(f"queue.{count}"))
 
     def value(self, path: Path, text: str) -> Any:
-        """What was typed for a fact. Raises `InputError` for a name or a value that cannot be used."""
+        """Parse what was typed for a fact. Raises `InputError` for a name or a value that cannot be used."""
         self.check_name(path)
         if path[1] == "rules":
             return fact_values.from_text(f"rule.{path[2]}", text, {bool})
@@ -232,7 +232,7 @@ class KnownFacts:
         return fact_values.from_text(path[-1], text, types)
 
     def checked(self, job: Job) -> Job:
-        """For a job that came as JSON."""
+        """Check a job that came as JSON."""
         for destination in job.facts.destinations:
             self._check_destination(destination)
         for pool in job.facts.pools:

@@ -73,9 +73,9 @@ def beyond(findings: Sequence[Identified], known: Iterable[str]) -> list[Finding
 
 class Compared(NamedTuple):
     new: list[Finding]
-    mended: list[Finding]
+    fixed: list[Finding]
     new_folded: list[Finding]
-    mended_folded: list[Finding]
+    fixed_folded: list[Finding]
 
 
 def compare(before: Sequence[Identified], after: Sequence[Identified]) -> Compared:
@@ -86,9 +86,9 @@ def compare(before: Sequence[Identified], after: Sequence[Identified]) -> Compar
     new_open, new_folded = _split(after)
     return Compared(
         new=beyond(new_open, (identity for identity, _ in old_open)),
-        mended=beyond(old_open, (identity for identity, _ in after)),
+        fixed=beyond(old_open, (identity for identity, _ in after)),
         new_folded=beyond(new_folded, (identity for identity, _ in before)),
-        mended_folded=beyond(old_folded, (identity for identity, _ in after)),
+        fixed_folded=beyond(old_folded, (identity for identity, _ in after)),
     )
 
 

@@ -83,7 +83,7 @@ def _property(text: str) -> str:
 
 
 def commands(annotations: Iterable[Annotation], hidden: Iterable[Annotation], files: Mapping[str, Edited]) -> str:
-    """`hidden` are the same without secrets and people. They give the words, but hiding may garble a file's name."""
+    """`hidden` are the same without secrets and people. They give the words, but redaction may garble a file's name."""
     output = ""
     for annotation, public in zip(annotations, hidden, strict=True):
         edited = files.get(annotation.at.file or "")

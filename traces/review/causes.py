@@ -15,7 +15,9 @@ Ask = Callable[[Side, list[Question]], list[Outline]]
 
 
 def _edits(change: ConfigChange, side: Side) -> list[Edit] | None:
-    """What makes this side like the other in this one change. None where that takes loading another config."""
+    """Return the edits that make this side like the other in this one change, or None if that takes loading another
+    config.
+    """
     if change.kind == "job_conf" or change.dispatcher or change.action == "reordered":
         return None
     rule = (change.before_rule, change.after_rule)[side]

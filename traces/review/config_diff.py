@@ -126,7 +126,9 @@ class _Differ:
             self._field(new, after[env[1][0]].key, FieldChange(field="order of env", before=env[0], after=env[1]))
 
     def _is_whole_change(self, old: Entry, new: Entry, key: str) -> bool:
-        """Whether a parent is added or removed while this entry's own `inherits` stays, as a default entry can be."""
+        """Return whether a parent is added or removed while this entry's own `inherits` stays, as a default entry can
+        be.
+        """
         was, now = ((new.kind, key) in side.config.by_key for side in (self.old, self.new))
         parents = (side.signature(entry.layers).get("inherits") for side, entry in ((self.old, old), (self.new, new)))
         return was != now and len(set(parents)) == 1
@@ -156,7 +158,7 @@ class _Differ:
             )
 
     def _paired(self, old: list[int], new: list[int]) -> list[tuple[int | None, int | None]]:
-        """By id. Rules without one go by content, then by condition, then by place in their entry."""
+        """Pair rules by id. Rules without one go by content, then by condition, then by place in their entry."""
         left = list(old)
         found = dict[int, int]()
         tests: list[Callable[[int, int], bool]] = [
@@ -224,7 +226,7 @@ def _files_of(config: Config, kind: str, key: str) -> list[str | None]:
 
 
 def _order_matters(config: Config, kind: str, was: list[str], now: list[str]) -> bool:
-    """Whether two entries that have changed places both set one field, or both have rules of their own."""
+    """Return whether two entries that have changed places both set one field, or both have rules of their own."""
 
     def own(key: str) -> dict[str, Any]:
         entry = config.by_key[kind, key]

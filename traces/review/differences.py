@@ -29,7 +29,9 @@ def compared(decision: Decision) -> str:
 
 
 def differ_in(effect: Effect, before: Outline, after: Outline) -> bool:
-    """In what this effect is about. A change that gives a job other params is not why the job breaks."""
+    """Compare the sides in what this effect is about.
+    A change that gives a job other params is not why the job breaks.
+    """
     if before.outcome != after.outcome:
         return True
     match effect:
@@ -49,11 +51,11 @@ def _without_numbers(value: Any) -> str:
 
 
 def settings(decision: Decision) -> dict[str, Any]:
-    held = {name: getattr(decision, name) for name in ("runner", "resubmit", "handler_tags")}
-    held |= {f"params.{name}": value for name, value in decision.params.items()}
+    values = {name: getattr(decision, name) for name in ("runner", "resubmit", "handler_tags")}
+    values |= {f"params.{name}": value for name, value in decision.params.items()}
     named = [item for item in decision.env if isinstance(item, dict) and "name" in item]
-    held |= {f"env.{item['name']}": item for item in named}
-    return held | {"env": [item for item in decision.env if item not in named]}
+    values |= {f"env.{item['name']}": item for item in named}
+    return values | {"env": [item for item in decision.env if item not in named]}
 
 
 def changed_settings(before: Decision, after: Decision) -> list[str]:

@@ -151,7 +151,7 @@ class Tally(Document):
 
     @field_serializer("seen")
     def _in_order(self, seen: dict[int, set[str]]) -> dict[int, list[str]]:
-        """So that two processes store and print the same."""
+        """Sort them, so that two processes store and print the same."""
         return {number: sorted(seen[number]) for number in sorted(seen)}
 
     @property
@@ -182,7 +182,7 @@ class Expected(Document):
     trace: int | None = None  # the id of the pinned trace
 
 
-class ExpectationResult(Document):
+class PinResult(Document):
     expected: Expected
     failures: list[Worded] = []
     held_before: bool = True
@@ -207,7 +207,7 @@ class Review(Document):
     # The same for those that are folded away.
     new_folded_findings: list[Finding] = []
     mended_folded_findings: list[Finding] = []
-    expectations: list[ExpectationResult] = []
+    expectations: list[PinResult] = []
     # Whether users' names were taken out of the causes of undecided jobs.
     causes_are_nameless: bool = True
     skipped_rules: list[str] = []

@@ -277,7 +277,7 @@ def _only_settings(change: ConfigChange) -> bool:
 
 
 def _causes(touching: list[ConfigChange], before: Outline, after: Outline) -> list[int]:
-    """Of the changes that the job met, those that can account for what differs."""
+    """Return those changes that the job met and that can account for what differs."""
     shifted = set(before.candidates) ^ set(after.candidates) if before.request and after.request else set()
     chosen = {before.destination_key, after.destination_key}
     only_destinations = bool(shifted) and before.request == after.request
@@ -304,7 +304,7 @@ def _causes(touching: list[ConfigChange], before: Outline, after: Outline) -> li
 
 
 def _order_unknown(before: Outline, after: Outline, *, is_touched: bool) -> str | None:
-    """Why it cannot be told whether the change moves a recorded job."""
+    """Return why it cannot be told whether the change moves a recorded job."""
     if before.order_unknown == after.order_unknown and not is_touched:
         return None
     return after.order_unknown or before.order_unknown

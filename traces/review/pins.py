@@ -37,7 +37,7 @@ class ResourceNotAsPinned(Message):
 
 
 def drew_another(expected: Expected, decision: Outline) -> bool:
-    """Whether only the draw keeps the job from the pinned destination."""
+    """Return whether only the draw keeps the job from the pinned destination."""
     pinned = expected.destination
     if not pinned or decision.outcome != "scheduled" or pinned == decision.destination_key:
         return False

@@ -62,8 +62,8 @@ def review_lines(
     yield from _group_lines(review, before)
     yield from _config_lines(review, before)
     new = [*review.new_findings, *review.new_folded_findings]
-    mended = [*review.mended_findings, *review.mended_folded_findings]
-    for title, findings, places in (("New findings", new, None), ("Mended findings", mended, before)):
+    fixed = [*review.mended_findings, *review.mended_folded_findings]
+    for title, findings, places in (("New findings", new, None), ("Fixed findings", fixed, before)):
         if findings:
             yield "heading", title
             yield from ((kind, placed(text, places)) for kind, text in finding_lines(findings, with_folded))
@@ -82,7 +82,7 @@ def _verdict_lines(review: Review) -> Iterator[Line]:
         if result.failures:
             title = wording.job_title(result.expected.job)
             found = "cannot be checked" if result.undecided else "fails"
-            yield "item", f"Expectation for {title} {found}. {' '.join(result.failures)}"
+            yield "item", f"The pinned trace of {title} {found}. {' '.join(result.failures)}"
 
 
 def _group_lines(review: Review, before: Places | None) -> Iterator[Line]:

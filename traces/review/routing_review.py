@@ -8,7 +8,9 @@ from traces.review import config_diff, routing_diff, settings_diff
 
 
 def has_unknown_job_conf(*sides: Engine) -> bool:
-    """Whether just one side's stands in for Galaxy's own, so that all that the other has would pass for a change."""
+    """Return whether just one side's stands in for Galaxy's own, so that all that the other has would pass for a
+    change.
+    """
     return sum(bool(side.routing and side.routing.is_stand_in) for side in sides) == 1
 
 

@@ -7,7 +7,7 @@ from traces.documents.changes import ConfigChange
 from traces.documents.sentences import Message
 from traces.replay import undecided
 from traces.review import row_wording
-from traces.review.documents import Count, ExpectationResult, Review, Tally
+from traces.review.documents import Count, PinResult, Review, Tally
 from traces.review.row_changes import EFFECTS, ChangedTools, Effect
 from traces.review.row_wording import EFFECT_WORDS
 from traces.review.untried import Untried
@@ -86,7 +86,7 @@ def _nothing_changed(verdict: Verdict) -> list[str]:
 def verdict(
     changes: list[ConfigChange],
     tally: Tally,
-    expectations: list[ExpectationResult],
+    pins: list[PinResult],
     untried: Sequence[Untried],
     rows: list[ChangedTools] | None,
 ) -> str:
@@ -101,8 +101,8 @@ def verdict(
     )
     return Verdict(
         tally=Tally(recorded=_totals(tally.recorded), probes=_totals(tally.probes)),
-        failed_expectations=sum(bool(result.failures) and not result.undecided for result in expectations),
-        undecided_expectations=sum(result.undecided for result in expectations),
+        failed_expectations=sum(bool(result.failures) and not result.undecided for result in pins),
+        undecided_expectations=sum(result.undecided for result in pins),
         config_changes=bool(changes),
         job_conf_changes=any(change.kind == "job_conf" for change in changes),
         untried=[one.model_copy(update={"tools": []}) for one in untried],

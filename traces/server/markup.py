@@ -115,7 +115,7 @@ register.simple_tag(places.forge_link)
 
 @register.simple_tag(takes_context=True)
 def where(context: Context, location: Location, side: Places | None = None) -> str:
-    """As text. `side` is for a place in another revision."""
+    """Return the place as text. `side` is for a place in another revision."""
     return (side or places.places_in(context)).at(location).place
 
 
@@ -154,8 +154,8 @@ def tag(context: Context, name: str, category: str, at_fault: bool = False) -> S
 
 
 @register.simple_tag(takes_context=True)
-def tags(context: Context, held: Any, category: str = "") -> SafeString:
-    pairs = [(name, own) for name, own in held.categories.items() if category in ("", own)]
+def tags(context: Context, tag_set: Any, category: str = "") -> SafeString:
+    pairs = [(name, own) for name, own in tag_set.categories.items() if category in ("", own)]
     return mark_safe(" ".join(tag(context, *pair) for pair in pairs))
 
 
@@ -183,9 +183,9 @@ def _line_number(context: Context, snippet: Snippet, number: int) -> SafeString:
 
 
 @register.filter
-def value(held: Any) -> SafeString:
-    """As it is written. Long code folds away."""
-    text = wording.shown(held)
+def value(shown: Any) -> SafeString:
+    """Show a value as it is written. Long code folds away."""
+    text = wording.shown(shown)
     if text.count("\n") > 2:
         first = text.partition("\n")[0][:60]
         return format_html(
@@ -195,18 +195,18 @@ def value(held: Any) -> SafeString:
 
 
 @register.filter
-def compared_value(held: Any, other: Any) -> SafeString:
-    """One side of a change. Where the two differ only in what `value` leaves out of sight, that is shown."""
-    is_text = isinstance(held, str) and other is not None
-    looks_the_same = other is not None and wording.shown(held).split() == wording.shown(other).split()
-    ends_otherwise = is_text and str(other).endswith("\n") != held.endswith("\n") and held.count("\n") < 2
-    return value(with_white_space_in_sight(held) if looks_the_same or ends_otherwise else held)
+def compared_value(shown: Any, other: Any) -> SafeString:
+    """Show one side of a change. Where the two differ only in what `value` leaves out of sight, that is shown."""
+    is_text = isinstance(shown, str) and other is not None
+    looks_the_same = other is not None and wording.shown(shown).split() == wording.shown(other).split()
+    ends_otherwise = is_text and str(other).endswith("\n") != shown.endswith("\n") and shown.count("\n") < 2
+    return value(with_white_space_in_sight(shown) if looks_the_same or ends_otherwise else shown)
 
 
 @register.filter
-def exact(held: Any) -> SafeString:
-    """As Galaxy gets it, with its spaces and line ends in sight."""
-    return format_html('<code class="value">{}</code>', wording.exactly(held))
+def exact(shown: Any) -> SafeString:
+    """Show a value as Galaxy gets it, with its spaces and line ends in sight."""
+    return format_html('<code class="value">{}</code>', wording.exactly(shown))
 
 
 @register.filter
@@ -221,5 +221,5 @@ def words(name: str) -> str:
 
 @register.simple_tag
 def explain_url(revision: Any, **fields: Any) -> str:
-    given = {name: held for name, held in fields.items() if held}
+    given = {name: field_value for name, field_value in fields.items() if field_value}
     return f"{reverse('explain', args=[revision.site.slug])}?{urlencode({'revision': revision.pk} | given)}"

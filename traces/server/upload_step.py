@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from traces.documents.base import InputError
 from traces.engine.process import SandboxError
-from traces.redaction import hiding
+from traces.redaction import discovery
 from traces.server.configs.actions import contents, findings, private_texts, site_tools
 from traces.server.configs.actions.loading import Loaded
 from traces.server.jobs.actions import replays
@@ -27,7 +27,7 @@ def load(run: Run) -> runs.Step:
     engine = contents.engine(revision)
     with refusals.naming_the_version(engine.files, engine.tpv):
         loaded = Loaded.unchecked(engine)
-    private = hiding.private_in_engine(engine, contents.uploads(revision), revision.options.get("variables", {}))
+    private = discovery.private_in_engine(engine, contents.uploads(revision), revision.options.get("variables", {}))
     store_matches = recorded_configs.match_upload(revision)
 
     def store() -> None:

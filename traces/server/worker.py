@@ -91,7 +91,7 @@ def _recover(run: Run, error: Exception) -> None:
         connection.close_if_unusable_or_obsolete()
         runs.retry(run)
     else:
-        if runs.held(run).exists():  # or else it was cancelled, and what it needed has gone
+        if runs.still_claimed(run).exists():  # or else it was cancelled, and what it needed has gone
             log.error("%s crashed", run, exc_info=error)
         message = f"Vortex UI itself failed ({type(error).__name__}). The worker's log has the details."
         runs.break_down(run, message)
@@ -102,11 +102,11 @@ def beat(worker: Worker) -> None:
     worker.seen_at = timezone.now()
     worker.save()
     for run in list(_in_hand):
-        runs.held(run).update(touched_at=worker.seen_at)
+        runs.still_claimed(run).update(touched_at=worker.seen_at)
 
 
 def tidy(worker: Worker) -> None:
-    """Apart from the beat, because it talks to the broker, which may hang."""
+    """This runs apart from the beat, because it talks to the broker, which may hang."""
     if not _in_hand:
         runs.sweep(worker.queue)
     if worker.queue == Run.Queue.QUICK:

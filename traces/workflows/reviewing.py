@@ -44,7 +44,7 @@ def changes_between(before: Engine, after: Engine) -> list[ConfigChange]:
 
 
 def _comparable(*configs: Config) -> list[Config]:
-    """Without what TPV itself gives every destination, if only one version does."""
+    """Return the decision without what TPV itself gives every destination, if only one version does."""
     if len({config.tpv_version for config in configs}) == 1:
         return list(configs)
     return [config.without_built_ins() for config in configs]
@@ -56,7 +56,7 @@ def comparer_for(before: Engine, after: Engine, changes: list[ConfigChange], sit
 
 
 def proof_for(before: Engine, after: Engine, changes: list[ConfigChange], skip_rules: Sequence[str]) -> Proof | None:
-    """None if every job must be mapped."""
+    """Return None if every job must be mapped."""
     others = [engine.routing and (engine.routing.others, engine.routing.lacking) for engine in (before, after)]
     if before.plain or after.plain or others[0] != others[1] or any(change.is_beyond_config for change in changes):
         return None
@@ -148,7 +148,7 @@ def conclude(
     changes: list[ConfigChange],
     tally: Tally,
     findings: tuple[list[Finding], list[Finding]],
-    expectations: Sequence[Expected],
+    pinned: Sequence[Expected],
     skip_rules: Sequence[str],
     site: SiteFacts,
     *,
@@ -158,7 +158,7 @@ def conclude(
     for _, group in tally.worst_first[:_EXPLAINED_GROUPS]:
         job = group.example.job
         group.why = why(before.trace(job, skip_rules), after.trace(job, skip_rules))
-    results = [pins.check(expected, before, after) for expected in expectations]
+    results = [pins.check(expected, before, after) for expected in pinned]
     if not (before.tpv.has_adapter and after.tpv.has_adapter):  # one side has none
         findings = [], []
     compared = identity.compare(_identified(before, findings[0], site), _identified(after, findings[1], site))
@@ -180,9 +180,9 @@ def conclude(
         tally=tally.model_copy(update={"rows": {}, "untried": {}}),
         files=config_diff.file_diffs(site_findings.files_of(before), site_findings.files_of(after)),
         new_findings=compared.new,
-        mended_findings=compared.mended,
+        mended_findings=compared.fixed,
         new_folded_findings=compared.new_folded,
-        mended_folded_findings=compared.mended_folded,
+        mended_folded_findings=compared.fixed_folded,
         expectations=results,
         skipped_rules=list(
             dict.fromkeys([*before.config.known_rules(skip_rules), *after.config.known_rules(skip_rules)])

@@ -48,7 +48,7 @@ class Path:
 
     @property
     def guesses_parameters(self) -> bool:
-        """Whether code that could not be followed was given a parameter that no real job may have."""
+        """Return whether code that could not be followed was given a parameter that no real job may have."""
         return bool(self.answer.unfollowed and self.job.params)
 
     @property

@@ -10,7 +10,7 @@ from traces.documents.base import InputError, Problem, bad_input
 from traces.engine.client import Engine
 from traces.lint.first_check import FirstCheck
 from traces.lint.report import first_check_lines, first_check_verdict, old_problem_lines
-from traces.redaction import hiding, redactor
+from traces.redaction import discovery, redactor
 from traces.review import annotations
 from traces.text import outline
 from traces.text.outline import Line, placed
@@ -64,8 +64,8 @@ def _report(check: FirstCheck, broken: BrokenBase, engine: Engine, options: Name
         sys.stdout.write(outline.as_text(lines(check, problems)))
     if not load_failures.is_public(options):
         return
-    private = hiding.private_in_engine(engine, new.uploads, dict(options.var))
-    private.merge(hiding.private_in([], old.files, old.routing, old.uploads, dict(options.var)))
+    private = discovery.private_in_engine(engine, new.uploads, dict(options.var))
+    private.merge(discovery.private_in([], old.files, old.routing, old.uploads, dict(options.var)))
     public, public_problems = redactor.for_outsiders((check, problems), private)
     markdown = outline.as_markdown(lines(public, public_problems), outline.MAX_COMMENT)
     if summary := options.summary:

@@ -23,7 +23,7 @@ from traces.documents.job import Job, tool_family
 from traces.engine import parallel
 from traces.engine.client import Engine
 from traces.lint import site_findings
-from traces.redaction import hiding, redactor
+from traces.redaction import discovery, redactor
 from traces.redaction.private import Private
 from traces.review import annotations, review_wording, verdicts
 from traces.review.documents import ChangedJob, Review, Tally
@@ -217,7 +217,7 @@ def _compare(
 def _without_private_text(review: Review, sides: list[Engine], uploads: list[Upload], options: Namespace) -> Review:
     private = Private()
     for engine in sides:
-        private.merge(hiding.private_in_engine(engine, uploads, dict(options.var)))
+        private.merge(discovery.private_in_engine(engine, uploads, dict(options.var)))
     return redactor.for_outsiders(review, private)
 
 

@@ -11,7 +11,7 @@ from traces.documents.trace import Trace
 from traces.engine.client import Engine
 from traces.explain.report import trace_lines
 from traces.lint import site_findings
-from traces.redaction import hiding, redactor
+from traces.redaction import discovery, redactor
 from traces.redaction.private import Private
 from traces.sources.text import decode
 from traces.text import outline
@@ -43,7 +43,7 @@ def explain(options: Namespace) -> int:
             traces = [_trace(engine, options, job, site) for job in described]
             warn_of_unknown_rules(options.skip_rule, engine.config)
             if is_public:
-                private = hiding.private_in_engine(engine, imported.uploads, dict(options.var))
+                private = discovery.private_in_engine(engine, imported.uploads, dict(options.var))
     for trace in traces:
         shown = redactor.for_outsiders(trace, private) if is_public else trace
         sys.stdout.write(_formatted(shown, options.format, options.show_foreign, places))

@@ -11,7 +11,7 @@ from traces.documents.findings import Finding
 from traces.engine.client import Engine
 from traces.lint import baseline, site_findings
 from traces.lint.report import finding_lines
-from traces.redaction import hiding, redactor
+from traces.redaction import discovery, redactor
 from traces.redaction.private import Private
 from traces.review import annotations
 from traces.sources.text import decode
@@ -41,7 +41,7 @@ def lint(options: Namespace) -> int:
         files = site_findings.files_of(engine)
         private = Private()
         if known is not None or options.write_baseline or options.format == "github":
-            private = hiding.private_in_engine(engine, imported.uploads, dict(options.var))
+            private = discovery.private_in_engine(engine, imported.uploads, dict(options.var))
     ignored = options.ignore.replace(",", " ").split()
     findings = [finding for finding in findings if finding.code not in ignored]
     if options.write_baseline:

@@ -10,7 +10,7 @@ from pathlib import Path
 from traces.config.loading.assembly import Imported, read_before
 from traces.documents.base import InputError, Problem, bad_input
 from traces.lint.report import load_failure_lines
-from traces.redaction import hiding, redactor
+from traces.redaction import discovery, redactor
 from traces.review import annotations
 from traces.text import outline
 from traces.workflows import refusals
@@ -48,7 +48,7 @@ def reported(imported: Imported, options: Namespace, *, is_before: bool = False,
 
 
 def _report(problems: list[Problem], imported: Imported, options: Namespace, is_before: bool) -> None:
-    private = hiding.private_in([], imported.files, imported.routing, imported.uploads, dict(options.var))
+    private = discovery.private_in([], imported.files, imported.routing, imported.uploads, dict(options.var))
     public = redactor.for_outsiders(problems, private)
     lines = load_failure_lines(public, is_before=is_before)
     markdown = outline.as_markdown(lines, outline.MAX_COMMENT, imported.places)

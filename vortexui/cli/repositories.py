@@ -55,7 +55,7 @@ class Clone:
         return absolute.relative_to(self.top).as_posix() if absolute.is_relative_to(self.top) else path.as_posix()
 
     def _typed_path(self, typed: str | None) -> str | None:
-        """From the folder that was given, or else from the current one, as a shell completes it."""
+        """Resolve the path from the folder that was given, or else from the current one, as a shell completes it."""
         if not typed or self.is_archive:
             return typed
         if not (self.folder / typed).exists() or Path(typed).is_absolute():
@@ -126,7 +126,7 @@ class Clone:
             print(f"{file}: {error.strerror}, so the choice is not kept.", file=sys.stderr)
 
     def tree_to_read(self, rev: str | None) -> Tree | None:
-        """None for a folder or archive of a few loose files, whose names then count from that folder."""
+        """Return None for a folder or archive of a few loose files, whose names then count from that folder."""
         tree = self.branch.tree(self.branch.git.commit(rev)) if rev else self.work_tree()
         self.choose(tree)
         is_whole_repository = self.git and self.folder == self.top
@@ -150,7 +150,7 @@ def clone_at(path: Path, options: Namespace, *, overlays: Sequence[Path] = ()) -
 
 @contextmanager
 def opened(paths: Sequence[str], options: Namespace) -> Iterator[tuple[Clone, Tree] | None]:
-    """None where the paths are loose files."""
+    """Return None where the paths are loose files."""
     rev = options.rev
     has_choice = any(getattr(options, name) for name in Choice.model_fields)
     given = [Path(path) for path in paths or (["."] if rev or has_choice else [])]

@@ -49,7 +49,7 @@ def folded_lines(
 
 
 def edited_files(imported: importing.Imported) -> dict[str, Edited]:
-    """None for a URL's file, or for one in an archive."""
+    """Return None for a URL's file, or for one in an archive."""
     paths = {upload.name: Path(os.path.relpath(upload.path)).as_posix() for upload in imported.uploads if upload.path}
     if imported.checkout:
         paths = {upload.name: upload.name for upload in imported.uploads}

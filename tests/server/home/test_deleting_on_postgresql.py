@@ -46,7 +46,7 @@ def change_settings(server, site, **form):
     assert session.post(f"{server.url}/sites/{site}/settings/", form, allow_redirects=False).status_code == 302
 
 
-def test_cleanup_and_site_deletion_take_what_is_due_and_spare_the_neighbour(server, postgres):
+def test_cleanup_and_site_deletion_take_what_is_due_and_keep_the_neighbour(server, postgres):
     revision = server.upload("lab", {"tpv.yml": CONFIG})["id"]
     kept = server.upload("neighbour", {"tpv.yml": CONFIG})["id"]
     import_jobs(server, "lab")

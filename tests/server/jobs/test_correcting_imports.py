@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from tests.support import fresh, work
 from traces.documents.base import Problem
 from traces.documents.job_import import TableOptions
-from traces.server.jobs.actions import job_records, jobs, replaying, replays, usage
+from traces.server.jobs.actions import job_versions, jobs, replaying, replays, usage
 from traces.server.models import JobImport, Run, StoredJob
 from traces.server.runs import runs
 from traces.sources.jobs.job_tables import JobTable
@@ -98,7 +98,7 @@ def test_an_import_after_a_killed_one_brings_all_its_jobs(site, killed, count):
 
 def test_a_slow_import_that_another_has_overtaken_still_ends_whole(site, killed):
     bring(site, many(3))
-    assert job_records.bring_in(killed)[0] == 3
+    assert job_versions.bring_in(killed)[0] == 3
     assert site.jobs.count() == 10
 
 

@@ -17,7 +17,7 @@ from traces.documents.job_import import TableOptions
 from traces.server.deployments.actions import deployments
 from traces.server.home.actions import cleanup, erasure, site_settings
 from traces.server.jobs.actions import jobs, replays
-from traces.server.models import JobImport, Replay, Run, Site, SpareRecord, StoredJob
+from traces.server.models import InactiveVersion, JobImport, Replay, Run, Site, StoredJob
 from traces.server.runs import runs
 
 OUTDATED = "These figures are out of date"
@@ -91,7 +91,7 @@ def test_an_undo_leaves_what_the_other_imports_would_have(site):
     jobs.undo(third, by="ada")
     assert (tools(site), site.jobs.get(galaxy_id="2").pk) == ({"2": "a", "3": "b"}, address)
     jobs.undo(second, by="ada")
-    assert not (StoredJob.objects.exists() or SpareRecord.objects.exists())
+    assert not (StoredJob.objects.exists() or InactiveVersion.objects.exists())
     with pytest.raises(InputError, match="already"):
         jobs.undo(second, by="ada")
 
@@ -140,7 +140,7 @@ def test_a_failed_import_changes_no_stored_job(site, monkeypatch):
 
     with pytest.raises(InputError):
         jobs.import_now(site, breaking_off(), by="ada")
-    assert (site.jobs.get().destination, SpareRecord.objects.count()) == ("", 0)
+    assert (site.jobs.get().destination, InactiveVersion.objects.count()) == ("", 0)
     ended = bring(site, lines(row(1, destination="small")))
     assert site.jobs.get().destination == "small"
     jobs.undo(ended, by="ada")
@@ -170,14 +170,16 @@ def test_what_an_import_keeps_goes_with_erasure_cleanup_and_the_site(site):
     bring(site, "1,b,other@example.org\n2,b,ada@example.org\n3,b,", overwrite=True)
     erasure.erase_user(site, "ada@example.org", by="ada")
     assert "gone from stored results" in erasure.erase_user(site, "grace@example.org", by="ada")
-    assert SpareRecord.objects.get().job.galaxy_id == "3"
+    assert InactiveVersion.objects.get().job.galaxy_id == "3"
     Site.objects.update(keep_jobs_days=30)
     JobImport.objects.update(created_at=timezone.now() - timedelta(days=31))
     list(cleanup.clean(dry_run=False, by="ada"))
-    assert (JobImport.objects.count(), SpareRecord.objects.count(), tools(site)) == (0, 0, {"1": "b", "3": "b"})
+    assert (JobImport.objects.count(), InactiveVersion.objects.count(), tools(site)) == (0, 0, {"1": "b", "3": "b"})
     bring(site, "1,c,")
     site_settings.delete(site, by="ada")
-    assert not (SpareRecord.objects.exists() or Run.objects.filter(kind="job-import", jobimport__isnull=False).exists())
+    assert not (
+        InactiveVersion.objects.exists() or Run.objects.filter(kind="job-import", jobimport__isnull=False).exists()
+    )
 
 
 def clean_up_one(site):
@@ -199,7 +201,7 @@ def clean_up_one(site):
             "100% of 2",
         ),
         (lambda site: site.jobs.filter(galaxy_id="1").delete(), 1, "100% of 1"),
-        (lambda site: site.replays.update(made_by="", lineage=""), 2, "50% of 2"),
+        (lambda site: site.replays.update(made_by=""), 2, "50% of 2"),
     ],
     ids=["clean-up", "erasure", "import", "undo", "correction", "script", "upgrade"],
 )

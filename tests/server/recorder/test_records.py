@@ -105,7 +105,7 @@ def test_a_record_is_untrusted(galaxy, db, client, read):
     assert f"TPV refused it {markup}" in page
     assert markup not in client.get("/sites/lab/jobs/?q=1", follow=True).text
     assert client.post(f"/traces/{StoredTrace.objects.get().pk}/pin/").status_code == 302
-    assert not hasattr(StoredTrace.objects.get(), "expectation")
+    assert not hasattr(StoredTrace.objects.get(), "pin")
 
 
 def test_a_config_that_does_not_load_here_still_shows_what_galaxy_got(galaxy, take_in, read):

@@ -63,7 +63,7 @@ def test_a_pin_from_a_review_is_listed_and_linked_when_it_fails(upload, signed_i
     link = f'href="{trace.get_absolute_url()}"'
     assert link in client.get(review.get_absolute_url()).text
     shared = client.get(shares.share(review, by="ada").get_absolute_url()).text
-    assert "An expectation fails" in shared
+    assert "A pinned trace fails" in shared
     assert link not in shared
     trace.delete()
     assert link not in client.get(review.get_absolute_url()).text
@@ -73,10 +73,10 @@ def test_a_pin_whose_job_becomes_undecided_is_neither_said_to_hold_nor_to_fail(u
     before = upload(DRAWN)
     pinned(before, "south")
     review = reviewed(before, upload(DRAWN.replace("mem: 24", "mem: job.get_param_values(app)['memory']")))
-    assert review.verdict.startswith("1 expectation cannot be checked")
+    assert review.verdict.startswith("1 pinned trace cannot be checked")
     page = signed_in().get(review.get_absolute_url()).text
-    assert "An expectation cannot be checked" in page
-    assert "expectation fails" not in page
+    assert "A pinned trace cannot be checked" in page
+    assert "pinned trace fails" not in page
 
 
 def test_a_cancelled_review_does_not_read_failed(upload, signed_in):

@@ -106,7 +106,7 @@ def test_a_pinned_trace_is_checked_by_every_later_review(upload):
     review = reviews.request_review(before, after, by="ada", probes=False)
     work()
     assert fresh(review).document.expectations[0].failures == ["It gets `cores` 6, not 4."]
-    assert fresh(review).verdict.startswith("1 expectation fails")
+    assert fresh(review).verdict.startswith("1 pinned trace fails")
 
 
 def test_an_idle_worker_notices_a_message_that_is_only_in_the_log(tmp_path):

@@ -167,7 +167,7 @@ def test_every_route_lets_in_just_whom_it_should_and_keeps_text_as_text(world, c
     walked = [each for each in addresses(world) if each[0] != "sign-out"]
     assert {name for name, _, _ in walked} >= NEEDS.keys()
     needs = {
-        name: held if isinstance(held := NEEDS.get(name, VIEWER), tuple) else (held, held) for name, _, _ in walked
+        name: each if isinstance(each := NEEDS.get(name, VIEWER), tuple) else (each, each) for name, _, _ in walked
     }
     pages = ""
     for name, url, _ in walked:

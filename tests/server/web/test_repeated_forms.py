@@ -16,7 +16,7 @@ from traces.server.explain.actions import access, traces
 from traces.server.home.actions import cleanup
 from traces.server.jobs.actions import replays
 from traces.server.middleware import repeats
-from traces.server.models import ApiToken, Expectation, Revision, Run, SentForm, Share, StoredReview, StoredTrace
+from traces.server.models import ApiToken, Pin, Revision, Run, SentForm, Share, StoredReview, StoredTrace
 from traces.server.models.results import RunWithResult
 from traces.server.reviews.actions import reviews
 from traces.server.sharing.actions import shares
@@ -76,7 +76,7 @@ def test_an_old_button_works_again_after_it_was_undone_or_time_has_passed(trace,
     form = form_on(client, url)
     for fields in ({}, {"unpin": ""}, {}):
         client.post(f"{url}pin/", form | fields)
-    assert Expectation.objects.count() == 1
+    assert Pin.objects.count() == 1
     client.post(f"{url}rerun/", form)
     an_hour_passes()
     client.post(f"{url}rerun/", form)

@@ -60,7 +60,7 @@ def _kept(tree: Tree, folder: str) -> _Kept:
 
 
 def kept_choice(tree: Tree, folder: str = "") -> Choice:
-    """Its paths count from the file's own folder."""
+    """Read the choice that the repository's own file makes. Its paths count from that file's folder."""
     return below(folder, Choice(**_kept(tree, folder).model_dump(exclude={"test_accounts"})))
 
 
@@ -152,7 +152,7 @@ def _with_tpv(playbooks: Playbooks, paths: list[str], wanted: Choice) -> list[Ch
 
 
 def _deploys(playbooks: Playbooks, choice: Choice, *, is_likely: bool) -> bool | None:
-    """None if the host has no TPV config at all. A likely play that cannot be read stays on the list."""
+    """Return None if the host has no TPV config at all. A likely play that cannot be read stays on the list."""
     try:
         playbooks.open(choice)
         conf = playbooks.job_conf()

@@ -38,11 +38,11 @@ def _code(config: Config) -> Iterator[str]:
 
 
 def between(before: Side, after: Side) -> "Proof | None":
-    """None where the change may touch any job. The job_conf and TPV's version must be the same on both sides."""
+    """Return None where the change may touch any job. The job_conf and TPV's version must be the same on both sides."""
     configs = (before.config, after.config)
     if before.config.default != after.config.default or any(config.is_as_written for config in configs):
         return None
-    if any(not fault.field for config in configs for held in config.definitions for fault in held.faults):
+    if any(not fault.field for config in configs for definition in config.definitions for fault in definition.faults):
         return None  # a bad key crashes every job
     blocks = {text for config in configs for text in _code(config)}
     if any(may_change_shared(text) or _REACHES_ACROSS.search(text) for text in blocks):
@@ -57,7 +57,7 @@ def between(before: Side, after: Side) -> "Proof | None":
 
 
 def _may_let_in(destination: destinations.Altered, met: _Met) -> bool:
-    """Whether it could now take a job that it did not take before."""
+    """Return whether it could now take a job that it did not take before."""
     by_tags = met.may_have_the_tags if destination.had_one_of_the_tags else met.may_require_the_tags
     return destination.may_take_more or (bool(destination.tags) and by_tags)
 
@@ -116,9 +116,9 @@ class Proof:
         return written.joined(self._by_code(blocks, side.gist(kind, key)))
 
     def _name(self, kind: str, name: str) -> _Met:
-        """By the keys that could match it, which are never fewer than those that do."""
+        """Judge a name by the keys that could match it, which are never fewer than those that do."""
         keys = [side.config.indexes[kind].possible(name) for side in self.sides]
-        old, new = ([side.gist(kind, key) for key in held] for side, held in zip(self.sides, keys, strict=True))
+        old, new = ([side.gist(kind, key) for key in each] for side, each in zip(self.sides, keys, strict=True))
         met = _Met(differs=old != new)
         if self._tags:
             for key in keys[1]:

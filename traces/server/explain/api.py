@@ -165,7 +165,7 @@ class Traces(Resource):
     @extend_schema(request=None, responses={204: None})
     @action(["put", "delete"], detail=True)
     def pin(self, request: Request, pk: str) -> Response:
-        """Makes the trace an expectation that every later review checks, or ends that."""
+        """Makes the trace a pin that every later review checks, or ends that."""
         (traces.pin if request.method == "PUT" else traces.unpin)(self.get_object(), by=self.by)
         return Response(status=204)
 

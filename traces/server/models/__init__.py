@@ -5,12 +5,12 @@ from traces.server.models.forms import SentForm
 from traces.server.models.history import AnswerSearch, Commit, FollowedBranch, PastAnswer, SourceCopy, UpstreamCheck
 from traces.server.models.jobs import (
     DayCount,
+    InactiveVersion,
     JobImport,
     JobName,
     Replay,
     ReplayedJob,
     ReplayedSpan,
-    SpareRecord,
     StoredJob,
 )
 from traces.server.models.records import DroppedRecords, RecordedConfig, Recorder, RecorderToken, StoredRecord
@@ -23,7 +23,7 @@ from traces.server.models.sites import GroupAssumption, Site, TpvWheel
 from traces.server.models.stored import redact_quoting_columns
 from traces.server.models.tables import StoredTable, StoredToolTable
 from traces.server.models.tool_lists import SiteToolList
-from traces.server.models.traces import Expectation, StoredTrace
+from traces.server.models.traces import Pin, StoredTrace
 from traces.server.models.usage import JobUsage, StoredLines, StoredSizing
 
 __all__ = [
@@ -37,13 +37,14 @@ __all__ = [
     "DroppedRecords",
     "ErasedName",
     "Event",
-    "Expectation",
     "FollowedBranch",
     "GroupAssumption",
+    "InactiveVersion",
     "JobImport",
     "JobName",
     "JobUsage",
     "PastAnswer",
+    "Pin",
     "PrivateTexts",
     "RecordedConfig",
     "Recorder",
@@ -60,7 +61,6 @@ __all__ = [
     "Site",
     "SiteToolList",
     "SourceCopy",
-    "SpareRecord",
     "StoredJob",
     "StoredLines",
     "StoredRecord",

@@ -27,7 +27,7 @@ class Blob(models.Model):
 
     sha256 = models.CharField(max_length=64, primary_key=True)
     packed = models.BinaryField()
-    # Clean-up spares a blob that was just stored again, since its new owner may not be committed yet.
+    # Clean-up keeps a blob that was just stored again, since its new owner may not be committed yet.
     stored_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

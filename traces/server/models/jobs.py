@@ -166,7 +166,7 @@ class JobImport(RunOwner):
     def take_back_unfinished(self) -> None:
         StoredJob.objects.filter(arriving=self.run_id).only("id").delete()
         self.usages.all().delete()
-        self.jobs.filter(spares=None).only("source").delete()
+        self.jobs.filter(inactive_versions=None).only("source").delete()
         JobImport.objects.filter(pk=self.pk).update(is_entering=False)
 
     @property
@@ -181,18 +181,21 @@ class JobImport(RunOwner):
         return self.knows_its_jobs and (self.status == Run.Status.DONE or left_jobs)
 
 
-class SpareRecord(models.Model):
-    """What an import said of a job that holds another import's record. It is kept for when that one is undone."""
+class InactiveVersion(models.Model):
+    """What an import said of a job while another import's version is active. It is kept for undo."""
 
-    job = models.ForeignKey(StoredJob, models.CASCADE, related_name="spares")
-    source = models.ForeignKey(JobImport, models.CASCADE, null=True, related_name="spares")
+    job = models.ForeignKey(StoredJob, models.CASCADE, related_name="inactive_versions")
+    source = models.ForeignKey(JobImport, models.CASCADE, null=True, related_name="inactive_versions")
     email = models.CharField(max_length=500, blank=True)
     username = models.CharField(max_length=500, blank=True)
     settled = models.BooleanField()
     packed = models.BinaryField()  # empty while it equals the job's
 
+    class Meta:
+        db_table = "traces_sparerecord"
+
     def __str__(self) -> str:
-        return f"a spare record of {self.job}"
+        return f"an inactive version of {self.job}"
 
 
 class Replay(RunOwner):
@@ -204,8 +207,7 @@ class Replay(RunOwner):
     skip_rules = models.JSONField(default=list)
     basis = models.CharField(max_length=64, blank=True, default="")  # `basis_now` when it began
     made_by = models.CharField(max_length=64, blank=True, default="")  # the digest of our code when it began
-    # Replays that would decide every job alike have one lineage. The first holds the rows, and later ones renew them.
-    lineage = models.CharField(max_length=64, blank=True, default="")
+    # Of replays with the same revision, skipped rules and code, the first has the rows, and later ones renew them.
     first = models.ForeignKey("self", models.CASCADE, null=True, related_name="later")
     packed = models.BinaryField(default=b"")
     run = models.OneToOneField(Run, models.RESTRICT)

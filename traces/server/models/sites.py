@@ -48,7 +48,7 @@ class Site(models.Model):
 
     @cached_property
     def current(self) -> Revision | None:
-        """What a question is about unless the admin says otherwise."""
+        """Return the revision that a question is about unless the admin says otherwise."""
         if self.deployment:
             return self.deployment.revision
         return self.loaded_revisions.exclude(as_commit__is_off_branch=True).order_by("draft", "-number").first()
@@ -59,22 +59,22 @@ class Site(models.Model):
 
     @property
     def is_connected(self) -> bool:
-        """Whether a record has ever come from its Galaxy."""
+        """Return whether a record has ever come from its Galaxy."""
         return hasattr(self, "recorder") and self.recorder.heard_at is not None
 
     @property
     def imported_jobs(self) -> "models.QuerySet[StoredJob]":
-        """Without those of an import that has not ended."""
+        """Return the jobs, without those of an import that has not ended."""
         return self.jobs.filter(JobImport.ended())
 
     @property
     def recorded_jobs(self) -> "models.QuerySet[StoredJob]":
-        """Those that replays and reviews take: without the jobs that TPV did not route."""
+        """Return the jobs that replays and reviews take: without the jobs that TPV did not route."""
         return self.imported_jobs.filter(unrouted="")
 
     @property
     def comparable_jobs(self) -> "models.QuerySet[StoredJob]":
-        """Those whose record says how mapping ended."""
+        """Return the jobs of which it is known how mapping ended."""
         return self.recorded_jobs.exclude(destination="", failure="")
 
     @property

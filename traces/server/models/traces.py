@@ -64,15 +64,18 @@ class StoredTrace(RunOwner):
         return TypedTool.model_validate(self.typed_tool) if self.typed_tool else None
 
 
-class Expectation(models.Model):
+class Pin(models.Model):
     """A pinned trace, which every later review checks."""
 
-    trace = models.OneToOneField(StoredTrace, models.CASCADE, related_name="expectation")
+    trace = models.OneToOneField(StoredTrace, models.CASCADE, related_name="pin")
     by = models.CharField(max_length=200)
     created_at = models.DateTimeField(default=timezone.now)
 
+    class Meta:
+        db_table = "traces_expectation"
+
     def __str__(self) -> str:
-        return f"expectation of {self.trace}"
+        return f"pin of {self.trace}"
 
     @cached_property
     def document(self) -> Expected:

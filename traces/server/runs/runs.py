@@ -81,7 +81,7 @@ def claim(queue: str) -> Run | None:
     return None
 
 
-def held(run: Run) -> QuerySet[Run]:
+def still_claimed(run: Run) -> QuerySet[Run]:
     """The run's row, for as long as this worker's claim on it stands."""
     return Run.objects.filter(pk=run.pk, state=Status.RUNNING, claim=run.claim)
 
@@ -91,7 +91,7 @@ def lock(run: Run) -> bool:
     The whole is locked before the part, in one order everywhere, against deadlock.
     """
     list(Run.objects.select_for_update().filter(pk=run.parent_id or run.pk).values_list("id"))
-    return held(run).exists()
+    return still_claimed(run).exists()
 
 
 @transaction.atomic
@@ -101,10 +101,10 @@ def complete(run: Run, step: Step) -> None:
     step.store()
     changes = {"result": pack(step.result) if step.result else b"", "claim": None, "touched_at": timezone.now()}
     if step.parts is None:
-        held(run).update(state=Status.DONE, arguments=b"", **changes)
+        still_claimed(run).update(state=Status.DONE, arguments=b"", **changes)
         run.parts.all().delete()
     else:
-        held(run).update(step="wait", **changes)
+        still_claimed(run).update(step="wait", **changes)
         shared = {"kind": run.kind, "step": "part", "queue": run.queue, "priority": run.priority, "parent": run}
         Run.objects.bulk_create([Run(arguments=pack(part), **shared) for part in step.parts], batch_size=100)
         nudge_after_commit(run.queue, len(step.parts))
@@ -167,7 +167,7 @@ def start_over(run: Run) -> None:
 
 @transaction.atomic
 def retry(run: Run, silent_since: timedelta = timedelta()) -> None:
-    if not lock(run) or held(run).filter(touched_at__gt=timezone.now() - silent_since).exists():
+    if not lock(run) or still_claimed(run).filter(touched_at__gt=timezone.now() - silent_since).exists():
         return
     if run.attempts >= MAX_ATTEMPTS:
         given_up = f"The work was interrupted {run.attempts} times and has been given up."
@@ -175,7 +175,7 @@ def retry(run: Run, silent_since: timedelta = timedelta()) -> None:
     else:
         # A part goes behind its fellows, or one failing worker would take it again until it had no tries left.
         priority = run.priority - bool(run.parent_id)
-        held(run).update(state=Status.QUEUED, claim=None, priority=priority, touched_at=timezone.now())
+        still_claimed(run).update(state=Status.QUEUED, claim=None, priority=priority, touched_at=timezone.now())
         nudge_after_commit(run.queue)
 
 

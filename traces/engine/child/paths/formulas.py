@@ -201,7 +201,7 @@ def _negated(result: Any) -> Any:
 
 
 def _is_steady(name: str, left: Span, right: Span) -> bool:
-    """Whether the operation takes its extremes at the ends of these spans."""
+    """Return whether the operation takes its extremes at the ends of these spans."""
     if name == "mod":
         return bool(right[0] == right[1] != 0 and left[0] // right[0] == left[1] // right[0])
     if name == "pow":

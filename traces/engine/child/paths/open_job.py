@@ -127,7 +127,7 @@ class Items(list[Any]):
 
     @staticmethod
     def is_open(items: list[Any]) -> bool:
-        """Whether the list is one of these, or was made from one. Its length then tells nothing."""
+        """Return whether the list is one of these, or was made from one. Its length then tells nothing."""
         parts = (part for item in items for part in (vars(item).values() if type(item) is StandIn else [item]))
         return any(type(part) is Value and part.subject in LISTS for part in parts)
 

@@ -191,7 +191,7 @@ class EntryPoint:
         return made
 
     def _layers_for(self, job: Job) -> list[int]:
-        """Those that the job is likely to meet."""
+        """Return the layers that the job is likely to meet."""
         config = self._written.config
         user = job.user
         names = {"tools": [job.tool.id], "roles": user.roles if user else [], "users": [user.email] if user else []}

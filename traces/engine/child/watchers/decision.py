@@ -94,7 +94,7 @@ class DecisionWatcher:
         return {origins.handle(rule) for rule in self.reached[-1:]}
 
     def drew(self) -> bool:
-        """Whether random numbers were drawn since this was last asked."""
+        """Return whether random numbers were drawn since this was last asked."""
         before = self._draws
         self._draws = chance.draws()
         return before != self._draws
@@ -106,7 +106,7 @@ class DecisionWatcher:
         return "rule" if self.drew_elsewhere else None
 
     def _weights(self) -> dict[str, float]:
-        """Only if rank code returned the draw as it was."""
+        """Return the weights, but only if rank code returned the draw as it was."""
         draw = self._last_draw
         if not draw or draw.is_even or list(map(id, draw.drawn)) != list(map(id, self.ranking)):
             return {}

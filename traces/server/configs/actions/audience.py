@@ -40,7 +40,7 @@ T = TypeVar("T")
 
 
 def _revisions_behind(row: models.Model) -> list[Revision]:
-    """Those whose secrets the row's document may hold."""
+    """Return the revisions whose secrets the row's document may hold."""
     match row:
         case Revision():
             return [row]

@@ -14,7 +14,7 @@ from traces.documents.tpv import Tpv
 from traces.documents.trace import Suggestion
 from traces.server import audit, sites
 from traces.server.configs.actions import blobs, contents, findings, revisions
-from traces.server.models import AccessCheck, Expectation, Replay, Revision, Run, Share, Site, StoredReview
+from traces.server.models import AccessCheck, Pin, Replay, Revision, Run, Share, Site, StoredReview
 from traces.server.runs import runs
 from traces.text.wording import listed
 
@@ -134,7 +134,7 @@ def delete(revision: Revision, *, by: str) -> None:
 def _check_unneeded(revision: Revision, reviews: QuerySet[StoredReview]) -> None:
     if not revision.is_disposable or revision.drafts.exists():
         raise bad_input("Only a failed upload, or a draft that was never deployed, can be deleted.")
-    if Expectation.objects.filter(trace__revision=revision).exists():
+    if Pin.objects.filter(trace__revision=revision).exists():
         raise bad_input(f"A trace on {revision} is pinned. Unpin it first.")
     if Share.live().filter(Q(review__in=reviews) | Q(trace__revision=revision)).exists():
         raise bad_input(f"A link to a review or trace of {revision} is live. Revoke it under Share links first.")
@@ -153,7 +153,7 @@ def open_reviews(site: Site) -> QuerySet[StoredReview]:
 
 
 def _undecided(site: Site) -> QuerySet[Revision]:
-    """Those that were never deployed, and that nothing has overtaken."""
+    """Return the drafts that were never deployed, and that nothing has overtaken."""
     current = site.current
     revisions = site.loaded_revisions.filter(deployments=None).exclude(as_commit__is_off_branch=True)
     revisions = revisions.exclude(Exists(site.loaded_revisions.filter(supersedes=OuterRef("pk"))))

@@ -11,7 +11,7 @@ from django.db.models import Count, Max, Q, QuerySet
 from traces.documents.config import Config
 from traces.documents.files import ConfigFile, Upload
 from traces.documents.routing import Routing
-from traces.redaction import hiding, spellings
+from traces.redaction import discovery, spellings
 from traces.redaction.private import Private
 from traces.server.models import Blob, PrivateTexts, Revision, pack, unpack
 from traces.server.models.stored import redacted_by
@@ -84,4 +84,4 @@ def _worked_out(revision: Revision) -> Private:
     files = [ConfigFile(name=file.name, text=text, upload=file.upload) for file, text in rows if file.role == "config"]
     config = Blob.document(Config, revision.config_id)
     routing = Blob.document(Routing, revision.routing_id) if revision.routing_id else None
-    return hiding.private_in(config.with_others, files, routing, uploads, revision.options.get("variables", {}))
+    return discovery.private_in(config.with_others, files, routing, uploads, revision.options.get("variables", {}))

@@ -32,7 +32,7 @@ def document(row: SiteToolList) -> ToolList:
 
 
 def stated(site: Site) -> SiteFacts:
-    """Without the recorded jobs."""
+    """Return the installed tools without the recorded jobs."""
     lists = list(map(document, site.tool_lists.all()))
     return SiteFacts(
         lists=lists, foreign_files=site.foreign_files, own_files=site.own_files, test_accounts=site.test_accounts
@@ -79,7 +79,7 @@ def give(site: Site, files: Iterable[tuple[str, IO[bytes]]], *, by: str, replace
 
 @transaction.atomic
 def remove(site: Site, name: str | None = None, *, by: str) -> None:
-    """Without a name, all of them."""
+    """Remove the named list, or all lists if no name is given."""
     rows = site.tool_lists.all() if name is None else site.tool_lists.filter(name=name)
     if rows.delete()[0]:
         audit.record(by, "removed", "all tool lists" if name is None else f"the tool list {name}", site)

@@ -15,7 +15,7 @@ from traces.server import audit
 from traces.server.configs.actions import contents
 from traces.server.models import (
     Blob,
-    Expectation,
+    Pin,
     Revision,
     Run,
     Site,
@@ -156,18 +156,18 @@ def paste(site: Site, text: str, *, by: str, name: str = "pasted text") -> list[
 
 
 @transaction.atomic
-def pin(trace: StoredTrace, *, by: str) -> Expectation:
+def pin(trace: StoredTrace, *, by: str) -> Pin:
     if not trace.revision or trace.outcome in ("", "undecided"):
         raise bad_input("Only a decided trace on a revision can be pinned.")
     if trace.record_id and not trace.document.exact:
         raise bad_input("This replay is not what Galaxy got, so it cannot be pinned.")
-    expectation, created = Expectation.objects.get_or_create(trace=trace, defaults={"by": by})
+    row, created = Pin.objects.get_or_create(trace=trace, defaults={"by": by})
     if created:
         audit.record(by, "pinned", trace, trace.site)
-    return expectation
+    return row
 
 
 @transaction.atomic
 def unpin(trace: StoredTrace, *, by: str) -> None:
-    if Expectation.objects.filter(trace=trace).delete()[0]:
+    if Pin.objects.filter(trace=trace).delete()[0]:
         audit.record(by, "unpinned", trace, trace.site)

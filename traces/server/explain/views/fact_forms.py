@@ -56,7 +56,7 @@ class FactsForm(forms.Form):
         self.paths[name] = path
 
     def _add_context(self, config: Config) -> None:
-        read = {fact.name: fact for held in config.with_others for fact in mentions.context_facts(held)}
+        read = {fact.name: fact for each_config in config.with_others for fact in mentions.context_facts(each_config)}
         assumed = self.given.facts.context
         for name in dict.fromkeys([*read, *assumed, *self._posted_under("context")]):
             fact = read.get(name)

@@ -23,12 +23,12 @@ from traces.sources.config import uploads
 def trace_list(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     rows = (
-        site.traces.exclude(fingerprint__gt="", expectation=None)
-        .select_related("revision", "run", "expectation")
+        site.traces.exclude(fingerprint__gt="", pin=None)
+        .select_related("revision", "run", "pin")
         .defer("packed")
         .order_by("-id")
     )
-    filters = TraceFilter(request.GET, rows.exclude(expectation=None) if request.GET.get("pinned") else rows)
+    filters = TraceFilter(request.GET, rows.exclude(pin=None) if request.GET.get("pinned") else rows)
     return show(
         request,
         "explain/list.html",

@@ -10,7 +10,7 @@ from traces.config.loading.assembly import Imported
 from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.files import ImportOptions
 from traces.engine import wheels
-from traces.redaction import hiding
+from traces.redaction import discovery
 from traces.server import sites
 from traces.server.configs.actions import contents, findings, loading, private_texts, revisions, tpv_versions
 from traces.server.jobs.actions import replays
@@ -58,7 +58,7 @@ def load(run: Run) -> runs.Step:
     try:
         with contents.new_engine(revision) as engine:
             loaded = loading.Loaded.unchecked(engine)
-            private = hiding.private_in_engine(engine, contents.uploads(revision), revision.options["variables"])
+            private = discovery.private_in_engine(engine, contents.uploads(revision), revision.options["variables"])
             digests = values.packed(values.of(engine.config, contents.remote_names(revision)))
     except InputError as error:
         runs.fail(run, error.problems)

@@ -20,6 +20,7 @@ from traces.server.models import (
     AccessCheck,
     Blob,
     DroppedRecords,
+    InactiveVersion,
     JobImport,
     RecordedConfig,
     Replay,
@@ -30,7 +31,6 @@ from traces.server.models import (
     Run,
     Share,
     Site,
-    SpareRecord,
     StoredJob,
     StoredLines,
     StoredRecord,
@@ -89,7 +89,7 @@ def _due(site: Site) -> _Due:
     has_follower = Exists(Replay.objects.filter(first=OuterRef("pk")).exclude(pk__in=numbers))
     old_replays = site.replays.filter(pk__in=numbers).exclude(has_follower)
     checks = older(AccessCheck.objects.filter(_ENDED, revision__site=site), site.keep_reviews_days)
-    traces = older(site.traces.filter(_ENDED, expectation=None), site.keep_traces_days)
+    traces = older(site.traces.filter(_ENDED, pin=None), site.keep_traces_days)
     traces = traces.exclude(Exists(live.filter(trace=OuterRef("pk"))))
     jobs = older(site.imported_jobs, site.keep_jobs_days, "time").exclude(cited(StoredTrace, "recorded", traces))
     jobs = jobs.exclude(Exists(ReviewedJob.objects.filter(recorded=OuterRef("pk")).exclude(review__in=reviews)))
@@ -107,17 +107,19 @@ def _due(site: Site) -> _Due:
         (RecordedConfig, "revision", None),
     ):
         drafts = drafts.exclude(cited(*citer))
-    # With an import go the cells that its report quotes, and its spare records.
+    # With an import go the cells that its report quotes, and its inactive versions of jobs.
     imports = older(site.job_imports.filter(_ENDED), site.keep_jobs_days)
     return _Due(reviews, old_replays, checks, traces, jobs, drafts, imports)
 
 
 def _superseded(site: Site) -> QuerySet[Replay]:
-    """By a later one of the same revision, or by another deployment. A link to one still works for a day."""
+    """Return the replays that are superseded by a later one of the same revision, or by another deployment. A link to
+    one still works for a day.
+    """
     done = site.replays.filter(run__state=Run.Status.DONE)
     is_followed = Exists(done.filter(revision=OuterRef("revision"), pk__gt=OuterRef("pk")))
     was_deployed = Exists(site.deployments.filter(revision=OuterRef("revision")).exclude(until=None))
-    ended = site.replays.filter(_ENDED, created_at__lt=timezone.now() - timedelta(days=1)).exclude(lineage="")
+    ended = site.replays.filter(_ENDED, created_at__lt=timezone.now() - timedelta(days=1)).exclude(made_by="")
     return ended.filter(is_followed | was_deployed | Q(revision=None))
 
 
@@ -198,7 +200,7 @@ def _remove_leftovers() -> None:
     revisions.forget_old_tries()
     sent_forms.forget_old()
     mirrors.remove_unused()
-    _delete(SpareRecord.objects.filter(source__run__state=Run.Status.FAILED))
+    _delete(InactiveVersion.objects.filter(source__run__state=Run.Status.FAILED))
     has_records = Exists(StoredRecord.objects.filter(config=OuterRef("pk")))
     _delete(RecordedConfig.objects.filter(~has_records, created_at__lt=now - timedelta(days=1)))
     _delete(DroppedRecords.objects.filter(at__lt=now - timedelta(days=90)))

@@ -21,16 +21,16 @@ from traces.server.configs.actions import blobs
 from traces.server.home.actions import people
 from traces.server.home.actions.people import Person
 from traces.server.home.actions.stored_texts import Hit, search
-from traces.server.jobs.actions import erased_users, job_names, job_records, replays
+from traces.server.jobs.actions import erased_users, job_names, job_versions, replays
 from traces.server.models import (
     Blob,
+    InactiveVersion,
     JobName,
     Replay,
     ReplayedSpan,
     Run,
     Share,
     Site,
-    SpareRecord,
     StoredReview,
     StoredTable,
     pack,
@@ -71,7 +71,7 @@ def what_goes(site: Site, person: Person) -> str:
     parts = [wording.count(jobs.count(), "job"), wording.count(traces.count(), "trace")]
     more = {
         "record": site.records.filter(job__in=jobs),
-        "pin": traces.filter(expectation__isnull=False),
+        "pin": traces.filter(pin__isnull=False),
         "share link": Share.live().filter(trace__in=traces),
     }
     parts += [wording.count(number, kind) for kind, rows in more.items() if (number := rows.count())]
@@ -120,7 +120,7 @@ def _delete_rows(site: Site, person: Person, names: _Names) -> str:
     newest = jobs.aggregate(time=Max("time"))["time"]  # Galaxy's clock may be ahead of ours
     erased_users.remember(site, {*names.ids, person.key}, max(filter(None, [newest, timezone.now()])))
     originals = set(traces.exclude(original=None).values_list("original", flat=True))
-    job_records.spares_of(site, person.rows).delete()
+    job_versions.inactive_versions_of(site, person.rows).delete()
     # A site's own manager reads `site` of each row, and would fetch it row by row if it were left out.
     traces.only("site").delete()
     jobs.only("site").delete()
@@ -160,7 +160,7 @@ def _scrub(site: Site, hit: Hit, remover: NameRemover) -> None:
 
 
 def _shape_in(model: Any, column: str) -> Any:
-    if model is SpareRecord and column == "packed":
+    if model is InactiveVersion and column == "packed":
         return RecordedJob
     documents = (member for member in vars(model).values() if isinstance(member, StoredDocument))
     return next((document.shape for document in documents if document.field == column), None)

@@ -21,7 +21,7 @@ from traces.explain.access import GroupFacts
 from traces.server.configs.actions import loading, revisions
 from traces.server.explain.actions import access, traces
 from traces.server.jobs.actions import jobs, replays
-from traces.server.models import Deployment, Expectation, Revision, Run, Site
+from traces.server.models import Deployment, Pin, Revision, Run, Site
 from traces.server.recorder.actions import records
 from traces.server.reviews.actions import reviews
 from traces.server.runs import runs
@@ -159,7 +159,7 @@ def build(run: Run) -> runs.Step:
             traces.keep_document(trace, document)
             trace.save()
             if document.job == _TRACES[1]:
-                Expectation.objects.create(trace=trace, by=AUTHOR)
+                Pin.objects.create(trace=trace, by=AUTHOR)
         access.assume(site, "role ocean-lab", GroupFacts(facts=Facts(context={"allocation_left": 0})), by=AUTHOR)
         records.receive(site, _records(now))
         jobs.import_now(site, recorded, by=AUTHOR)

@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from traces.documents.job import Job, RecordedJob, User
-from traces.server.models import Site, SpareRecord, unpack
+from traces.server.models import InactiveVersion, Site, unpack
 
 # An import makes up an address in this domain for a user who has only a name or an id.
 _MADE_UP = "@unknown.invalid"
@@ -61,7 +61,7 @@ def _is_real(email: str) -> bool:
 
 
 def _tables(site: Site) -> list[QuerySet[Any]]:
-    return [site.jobs.all(), site.traces.all(), SpareRecord.objects.filter(job__site=site)]
+    return [site.jobs.all(), site.traces.all(), InactiveVersion.objects.filter(job__site=site)]
 
 
 def _all_columns(site: Site) -> set[Columns]:
@@ -75,11 +75,11 @@ def _spellings(columns: Columns) -> set[str]:
 
 
 def _users(site: Site, columns: Columns) -> Iterator[User]:
-    jobs, traces, spares = (
+    jobs, traces, inactive = (
         rows.filter(email=columns[0], username=columns[1]).order_by("-pk") for rows in _tables(site)
     )
     described = [unpack(Job, packed) for packed in traces.values_list("packed_job", flat=True)[:_ROWS_READ]]
-    for rows in (jobs, spares.exclude(packed=b"")):
+    for rows in (jobs, inactive.exclude(packed=b"")):
         described += [unpack(RecordedJob, packed).job for packed in rows.values_list("packed", flat=True)[:_ROWS_READ]]
     return (job.user for job in described if job.user)
 

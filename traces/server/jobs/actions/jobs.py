@@ -17,9 +17,9 @@ from traces.documents.job_import import Report, TableOptions
 from traces.engine import parallel
 from traces.server import audit, sites
 from traces.server.configs.actions import tools
-from traces.server.jobs.actions import job_names, job_records, replays, usage
+from traces.server.jobs.actions import job_names, job_versions, replays, usage
 from traces.server.jobs.actions.erased_users import ErasedUsers
-from traces.server.models import JobImport, Run, Site, SpareRecord, StoredJob
+from traces.server.models import InactiveVersion, JobImport, Run, Site, StoredJob
 from traces.server.models.jobs import note_change
 from traces.server.runs import runs
 from traces.sources.jobs import job_ids, left_out
@@ -176,26 +176,26 @@ def _without_a_worker(upload: JobImport, rows: Iterable[Row]) -> Report:
 
 
 def _stage(upload: JobImport, rows: Iterable[Row], run: Run) -> Report:
-    """New jobs wait as arriving, and records of stored jobs as spares. Nothing that a page shows changes yet."""
+    """New jobs wait as arriving, and stored jobs get an inactive version. Nothing that a page shows changes yet."""
     report = Report()
     names = tools.for_tables(upload.site)
     try:
         with transaction.atomic():
             if runs.lock(run):  # an earlier attempt may have been interrupted
                 upload.take_back_unfinished()
-                upload.spares.all().delete()
+                upload.inactive_versions.all().delete()
         # A row without an id gets one from what the file says, so names are resolved only after that.
         resolved = names.resolved(job_ids.identified(rows))
         for batch in parallel.chunks(ErasedUsers(upload.site).among(resolved), BATCH):
             read = report.note(batch)
-            jobs = [job_records.as_job(upload.site, record, upload) for record in read]
+            jobs = [job_versions.as_job(upload.site, record, upload) for record in read]
             if not _stage_batch(upload, read, jobs, run, report):
                 break
     except BaseException as error:
-        if isinstance(error, InputError | KeyboardInterrupt) and runs.held(run).exists():
-            upload.spares.all().delete()
+        if isinstance(error, InputError | KeyboardInterrupt) and runs.still_claimed(run).exists():
+            upload.inactive_versions.all().delete()
         raise
-    upload.spares.filter(source__run__state=Run.Status.FAILED).delete()
+    upload.inactive_versions.filter(source__run__state=Run.Status.FAILED).delete()
     report.tool_names = names.remarks()
     return report
 
@@ -204,18 +204,18 @@ def _stage(upload: JobImport, rows: Iterable[Row], run: Run) -> Report:
 def _stage_batch(upload: JobImport, read: list[RecordedJob], jobs: list[StoredJob], run: Run, report: Report) -> bool:
     if not runs.lock(run):
         return False
-    runs.held(run).update(touched_at=timezone.now())
+    runs.still_claimed(run).update(touched_at=timezone.now())
     site = sites.locked(upload.site)
     galaxy_ids = [job.galaxy_id for job in jobs]
-    job_records.make_way(site, galaxy_ids)
+    job_versions.make_way(site, galaxy_ids)
     same_ids = site.imported_jobs.filter(galaxy_id__in=galaxy_ids)
     stored = {job.galaxy_id: job for job in same_ids.only("site", "galaxy_id", "packed", "source", "arriving")}
     new = [job for job in jobs if job.galaxy_id not in stored]
     for job in new:
         job.arriving = run
     StoredJob.objects.bulk_create(new)
-    SpareRecord.objects.bulk_create(
-        job_records.as_spare(job, stored[job.galaxy_id]) for job in jobs if job.galaxy_id in stored
+    InactiveVersion.objects.bulk_create(
+        job_versions.as_inactive(job, stored[job.galaxy_id]) for job in jobs if job.galaxy_id in stored
     )
     job_names.note(upload.site, (record for record in read if record.job.id not in stored))
     usage.stage(upload, read, stored | {job.galaxy_id: job for job in new})
@@ -234,10 +234,10 @@ def _let_most_in(upload: JobImport, run: Run, report: Report) -> None:
         with transaction.atomic():
             if not runs.lock(run):
                 return
-            runs.held(run).update(touched_at=timezone.now())
+            runs.still_claimed(run).update(touched_at=timezone.now())
             sites.locked(upload.site)
             JobImport.objects.filter(pk=upload.pk).update(is_entering=True)
-            overtaken = job_records.let_in(upload, StoredJob.objects.filter(arriving=run, pk__in=chunk))
+            overtaken = job_versions.let_in(upload, StoredJob.objects.filter(arriving=run, pk__in=chunk))
         report.added -= overtaken
         report.known += overtaken
         time.sleep(PAUSE_SECONDS)
@@ -250,7 +250,7 @@ def _finish(upload: JobImport, report: Report) -> None:
         raise bad_input(f"No row can be used, so import {replaced.pk} stays as it is.", upload.name)
     if JobImport.objects.filter(pk=upload.pk, is_entering=True).update(is_entering=False):
         note_change(site.pk)
-    overtaken, report.updated = job_records.bring_in(upload)
+    overtaken, report.updated = job_versions.bring_in(upload)
     report.added -= overtaken
     report.known += overtaken
     if replaced:
@@ -261,7 +261,7 @@ def _finish(upload: JobImport, report: Report) -> None:
 
 
 def _take_back(upload: JobImport, successor: JobImport | None = None) -> int:
-    taken_back = job_records.withdraw(upload, successor)
+    taken_back = job_versions.withdraw(upload, successor)
     upload.site.sizings.filter(run__state__in=Run.ENDED).delete()
     report = Report(**upload.report or {})
     report.problems = []  # they quote its cells

@@ -10,24 +10,20 @@ from django.db.models import Count, F, Max, Q, QuerySet, Sum
 from traces.config.mentions import Groups
 from traces.documents.base import Document
 from traces.documents.job import tool_name
-from traces.lint import site_findings
+from traces.lint.site_findings import checks_digest
 from traces.replay import metrics, refusals
 from traces.replay.agreement import agreement_with
 from traces.replay.figures import Usage
 from traces.server.configs.actions import contents
-from traces.server.models import Replay, ReplayedJob, ReplayedSpan, Revision, Run, StoredJob, pack, unpack
+from traces.server.models import Replay, ReplayedJob, ReplayedSpan, Revision, Run, Site, StoredJob, pack, unpack
 from traces.server.runs import runs
 
 SPAN = 2000  # ids of jobs
 _STATE = {"jobs": Count("id"), "ids": Sum("id"), "editions": Sum("edition"), "newest": Max("time")}
 
 
-class _Plan(Document):
-    lineage: str = ""
-
-
 class _Span(Document):
-    span: int | None = None  # none for a part that an earlier release planned
+    span: int
 
 
 class ReplayJobs:
@@ -63,29 +59,26 @@ class ReplayJobs:
         return {number: self.state(*parts) for number, *parts in spans}
 
 
-def lineage_of(revision: Revision | None, skip_rules: Sequence[str]) -> str:
-    """Another release of ours may decide otherwise."""
-    numbering = contents.engine(revision).config.numbering if revision else ""
-    parts = (revision and revision.pk, list(skip_rules), numbering, site_findings.checks_digest(()))
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
+def _alike(site: Site, revision: Revision | None, skip_rules: Sequence[str]) -> QuerySet[Replay]:
+    """Return the replays that decide every job alike. Another release of ours may decide otherwise."""
+    return site.replays.filter(revision=revision, skip_rules=list(skip_rules), made_by=checks_digest())
 
 
 def plan(run: Run) -> runs.Step:
     replay = run.replay
     basis = replay.basis_now()  # first, so that a change while the jobs are listed counts as one
-    lineage = lineage_of(replay.revision, replay.skip_rules)
-    earlier = replay.site.replays.filter(lineage=lineage, first=None, run__state=Run.Status.DONE)
+    earlier = _alike(replay.site, replay.revision, replay.skip_rules).filter(first=None, run__state=Run.Status.DONE)
     replay.first = earlier.defer("packed").order_by("-id").first()
     counted = dict(replay.spans.values_list("number", "state"))
     states = ReplayJobs(replay).states()
     parts = [_Span(span=number) for number in sorted(states | counted) if states.get(number) != counted.get(number)]
-    planned = {"basis": basis, "lineage": lineage, "first": replay.first, "made_by": site_findings.checks_digest()}
-    return runs.Step(lambda: Replay.objects.filter(pk=replay.pk).update(**planned), _Plan(lineage=lineage), parts)
+    planned = {"basis": basis, "first": replay.first, "made_by": checks_digest()}
+    return runs.Step(lambda: Replay.objects.filter(pk=replay.pk).update(**planned), parts=parts)
 
 
 def _as_planned(whole: Run) -> Replay:
     replay: Replay = whole.replay
-    if not whole.result or unpack(_Plan, whole.result).lineage != lineage_of(replay.revision, replay.skip_rules):
+    if replay.made_by != checks_digest():
         raise runs.StartOver
     return replay
 
@@ -93,7 +86,7 @@ def _as_planned(whole: Run) -> Replay:
 def count(run: Run) -> runs.Step:
     assert run.parent
     replay = _as_planned(run.parent)
-    number = unpack(_Span, run.arguments).span or 0
+    number = unpack(_Span, run.arguments).span
     jobs = ReplayJobs(replay)
     # A site's own manager reads `site` of each row, and would fetch it row by row if it were left out.
     rows = list(jobs.in_span(number).only("site", "edition", "time").order_by("id"))
@@ -110,7 +103,7 @@ def count(run: Run) -> runs.Step:
         list(Replay.objects.select_for_update(no_key=True).filter(pk=replay.holder_id).values_list("id"))
         span = replay.spans.filter(number=number)
         if span.values_list("state", flat=True).first() != (counted and counted.state):
-            return  # another replay of its lineage has just done it
+            return  # a replay like it has just done it
         span.delete()
         ReplayedJob.objects.filter(job__gt=after, job__lt=(number + 1) * SPAN, replay=replay.holder_id).delete()
         still_there = set(jobs.in_span(number).values_list("id", flat=True))
@@ -152,8 +145,8 @@ def _replayed(replay: Replay, jobs: ReplayJobs, rows: list[StoredJob], usage: Us
 
 
 def _was_crossed(replay: Replay) -> bool:
-    """Another replay of its lineage ran beside it, and may have stored a span as it was before."""
-    others = replay.site.replays.filter(lineage=replay.lineage).exclude(pk=replay.pk)
+    """Return whether a replay like it ran at the same time, and may have stored a span as it was before."""
+    others = _alike(replay.site, replay.revision, replay.skip_rules).exclude(pk=replay.pk)
     if not others.filter(Q(run__touched_at__gte=replay.created_at) | Q(run__state__in=Run.UNFINISHED)).exists():
         return False
     differs = ReplayJobs(replay).states() != dict(replay.spans.values_list("number", "state"))
@@ -173,7 +166,7 @@ def conclude(run: Run) -> runs.Step:
 
 def known_candidates(revision: Revision, skip_rules: Sequence[str], rows: Sequence[StoredJob]) -> dict[int, list[str]]:
     """Return the candidates of those jobs that have been replayed on this revision, as they are now."""
-    replays = revision.replays.filter(lineage=lineage_of(revision, skip_rules), first=None)
+    replays = _alike(revision.site, revision, skip_rules).filter(first=None)
     editions = {row.pk: row.edition for row in rows}
     results = ReplayedJob.objects.filter(job__in=list(editions), replay__in=list(replays.values_list("pk", flat=True)))
     return {

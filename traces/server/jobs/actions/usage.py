@@ -7,7 +7,7 @@ from django.db.models import BigIntegerField, Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from traces.documents.job import Job, RecordedJob, Used, tool_family, tool_name
-from traces.server.models import JobImport, JobUsage, Run, Site, SpareRecord, StoredJob, unpack
+from traces.server.models import InactiveVersion, JobImport, JobUsage, Run, Site, StoredJob, unpack
 from traces.sizing import peaks
 
 
@@ -76,7 +76,7 @@ def rows_of(site: Site) -> QuerySet[JobUsage]:
             source__in=correcting, source__gt=Coalesce(OuterRef("source_id"), 0, output_field=BigIntegerField())
         )
         rows = rows.exclude(Exists(StoredJob.objects.filter(is_later, pk=OuterRef("job"))))
-        rows = rows.exclude(Exists(SpareRecord.objects.filter(is_later, job=OuterRef("job"))))
+        rows = rows.exclude(Exists(InactiveVersion.objects.filter(is_later, job=OuterRef("job"))))
     return rows
 
 

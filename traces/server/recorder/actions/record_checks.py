@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from traces.documents.base import InputError
 from traces.documents.records import Checked
-from traces.redaction import hiding
+from traces.redaction import discovery
 from traces.server import sites
 from traces.server.configs.actions import loading, private_texts, revisions, site_tools, tpv_versions
 from traces.server.models import RecordedConfig, Revision, Run, Site, StoredRecord, pack, unpack
@@ -59,7 +59,7 @@ def _new_revision(config: RecordedConfig) -> Store:
     imported.tpv = tpv_versions.of_galaxy(config.site, config.tpv_version)
     with imported.engine() as engine:
         loaded = loading.Loaded.by(engine, site_tools.ids(config.site))
-        private = hiding.private_in_engine(engine, uploads, {})
+        private = discovery.private_in_engine(engine, uploads, {})
     message = "As Galaxy loaded it" if config.is_main else f"As the dispatcher {config.dispatcher} loaded it"
 
     def store() -> None:

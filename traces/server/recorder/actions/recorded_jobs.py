@@ -8,7 +8,7 @@ from traces.documents.decision import FAILURES
 from traces.documents.job import RecordedJob
 from traces.documents.recorded import MAX_INFO, Fate
 from traces.documents.recording import Answer
-from traces.server.jobs.actions import job_names, job_records, usage
+from traces.server.jobs.actions import job_names, job_versions, usage
 from traces.server.models import ReviewedJob, Site, StoredJob, StoredRecord
 from traces.server.models.jobs import note_change
 
@@ -47,7 +47,7 @@ def _described(records: Sequence[StoredRecord]) -> RecordedJob:
 
 
 def _as_job(site: Site, described: RecordedJob) -> StoredJob:
-    job = job_records.as_job(site, described, None)
+    job = job_versions.as_job(site, described, None)
     job.settled = True
     return job
 
@@ -61,7 +61,7 @@ def add(site: Site, records: list[StoredRecord]) -> None:
     by_id: dict[str, list[StoredRecord]] = {}
     for record in records:
         by_id.setdefault(record.document.job.id or "", []).append(record)
-    job_records.make_way(site, by_id)
+    job_versions.make_way(site, by_id)
     stored = {job.galaxy_id: job for job in site.imported_jobs.filter(galaxy_id__in=by_id)}
     described = {number: _described(in_order(own)) for number, own in by_id.items() if number not in stored}
     new = {number: _as_job(site, job) for number, job in described.items()}
@@ -80,11 +80,11 @@ def add(site: Site, records: list[StoredRecord]) -> None:
 
 
 def _set_imports_aside(jobs: list[StoredJob]) -> None:
-    """As spares, so that undoing their import leaves the job."""
+    """Keep what imports said as inactive versions, so that undoing an import leaves the job."""
     recorded = set(StoredRecord.objects.filter(job__in=jobs).values_list("job", flat=True))
     for job in (job for job in jobs if job.pk not in recorded):
-        job.spares.filter(packed=b"").update(packed=job.packed)
-        job_records.inactive_copy(job).save()
+        job.inactive_versions.filter(packed=b"").update(packed=job.packed)
+        job_versions.inactive_copy(job).save()
         ReviewedJob.objects.filter(recorded=job).delete()  # erasure finds these through the job's user
 
 
@@ -101,6 +101,6 @@ def renew(site: Site, job_numbers: Collection[int]) -> None:
     _note_change(site, [*times, *filter(None, (job.time for job in described.values()))])
     for number, own in by_job.items():
         records = in_order(own)
-        job_records.overwrite(number, _as_job(site, described[number]))
+        job_versions.overwrite(number, _as_job(site, described[number]))
         if outdated := [record.pk for record in records[:-1] if record.is_last]:
             StoredRecord.objects.filter(pk__in=outdated).update(is_last=False)

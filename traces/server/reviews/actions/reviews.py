@@ -22,7 +22,7 @@ from traces.server import sites
 from traces.server.configs.actions import contents, findings, site_tools
 from traces.server.days import end_of, start_of
 from traces.server.jobs.actions import replaying, usage
-from traces.server.models import Expectation, ReviewedJob, Revision, Run, Site, StoredJob, StoredReview, pack, unpack
+from traces.server.models import Pin, ReviewedJob, Revision, Run, Site, StoredJob, StoredReview, pack, unpack
 from traces.server.runs import runs
 from traces.table.tools import as_recorded, name_of
 from traces.workflows import reviewing
@@ -54,7 +54,7 @@ def request_review(
     until: date | None = None,
     probes: bool = True,
 ) -> StoredReview:
-    """Without `before`, against the deployed revision."""
+    """Without `before`, the review is against the deployed revision."""
     site = after.site
     if not before and not site.deployment:
         raise bad_input("No revision is marked as deployed, so say which one to compare with.")
@@ -99,7 +99,7 @@ def plan(run: Run) -> runs.Step:
 
 
 def _to_look_at(site: Site, jobs: QuerySet[StoredJob], proof: Proof | None) -> tuple[list[int], int]:
-    """With the number of the others, which their tool's id alone proves unchanged."""
+    """Return the jobs to map, with the number of the others, which their tool's id alone proves unchanged."""
     newest = jobs.order_by("-id").values_list("id", flat=True).first() or 0
     jobs = jobs.filter(pk__lte=newest)  # more may be arriving
     total = jobs.count()
@@ -203,13 +203,13 @@ def conclude(run: Run) -> runs.Step:
     if tally.rows:
         changed_jobs = review.changed_jobs.filter(recorded__isnull=False).iterator()
         reviewing.count_in_rows(tally, (row.document for row in changed_jobs))
-    pinned = Expectation.objects.filter(trace__site=review.site).select_related("trace").order_by("id")
-    expectations = [expectation.document for expectation in pinned]
+    pinned = Pin.objects.filter(trace__site=review.site).select_related("trace").order_by("id")
+    pins = [row.document for row in pinned]
     site = site_tools.facts(review.site)
     installed = Installed(site).ids
     found = (findings.by_todays_checks(review.before, installed), findings.by_todays_checks(review.after, installed))
     document = reviewing.conclude(
-        before, after, changes, tally, found, expectations, review.skip_rules, site, has_tables=review.probes
+        before, after, changes, tally, found, pins, review.skip_rules, site, has_tables=review.probes
     )
     result = {"packed": pack(document), "verdict": document.verdict, "tone": verdicts.tone(document)}
     return runs.Step(lambda: StoredReview.objects.filter(pk=review.pk).update(**result))

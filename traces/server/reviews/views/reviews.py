@@ -84,7 +84,7 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Role.EDITOR)
 @require_POST
 def again(request: HttpRequest, pk: int) -> HttpResponse:
-    """With today's jobs, expectations and skipped rules, and perhaps one more of those."""
+    """With today's jobs, pins and skipped rules, and perhaps one more of those."""
     old = get_object_or_404(StoredReview, pk=pk)
 
     def review_again() -> StoredReview:

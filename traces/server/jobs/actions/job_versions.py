@@ -1,7 +1,7 @@
-"""Which import's record of a job is in effect.
+"""Decides which import's version of a job is active.
 
-A job holds one record, and those of other imports wait beside it as spares. So whichever import is undone, the job is
-left as the others would have left it.
+If several imports contain a job, one version is active. The others are kept, so that undoing any import leaves the job
+as the remaining imports would have left it.
 """
 
 from collections.abc import Iterable, Sequence
@@ -13,18 +13,30 @@ from django.utils import timezone
 from traces.documents.job import RecordedJob
 from traces.engine import parallel
 from traces.server.jobs.actions import job_names, usage
-from traces.server.models import JobImport, ReviewedJob, Run, Site, SpareRecord, StoredJob, StoredRecord, pack, unpack
+from traces.server.models import (
+    InactiveVersion,
+    JobImport,
+    ReviewedJob,
+    Run,
+    Site,
+    StoredJob,
+    StoredRecord,
+    pack,
+    unpack,
+)
 from traces.server.models.jobs import note_change
 
 _BATCH = 500
 _SHARED = ("email", "username", "settled", "source_id")
 
 
-def as_job(site: Site, record: RecordedJob, source: JobImport | None, imported_at: datetime | None = None) -> StoredJob:
-    job = record.job
+def as_job(
+    site: Site, recorded: RecordedJob, source: JobImport | None, imported_at: datetime | None = None
+) -> StoredJob:
+    job = recorded.job
     assert job.id
-    if job.usage:  # it has rows of its own, so that it can be added to any record
-        record = record.model_copy(update={"job": job.but(usage=None)})
+    if job.usage:  # it has rows of its own, so that it can be added to any version
+        recorded = recorded.model_copy(update={"job": job.but(usage=None)})
     email, username = (job.user.email, job.user.effective_username) if job.user else ("", "")
     return StoredJob(
         site=site,
@@ -32,12 +44,12 @@ def as_job(site: Site, record: RecordedJob, source: JobImport | None, imported_a
         tool_id=job.tool.id,
         email=email,
         username=username,
-        destination=record.destination or "",
-        failure=record.fate.failure or "",
-        unrouted=record.fate.unrouted or "",
-        settled=job.untyped_params and record.fate.is_final,
-        time=record.time or imported_at or timezone.now(),
-        packed=pack(record),
+        destination=recorded.destination or "",
+        failure=recorded.fate.failure or "",
+        unrouted=recorded.fate.unrouted or "",
+        settled=job.untyped_params and recorded.fate.is_final,
+        time=recorded.time or imported_at or timezone.now(),
+        packed=pack(recorded),
         source=source,
     )
 
@@ -50,18 +62,18 @@ def overwrite(number: int, new: StoredJob) -> None:
     )
 
 
-def inactive_copy(job: StoredJob) -> SpareRecord:
-    return SpareRecord(job=job, packed=job.packed, **{name: getattr(job, name) for name in _SHARED})
+def inactive_copy(job: StoredJob) -> InactiveVersion:
+    return InactiveVersion(job=job, packed=job.packed, **{name: getattr(job, name) for name in _SHARED})
 
 
 def _are_equal(new: bytes, stored: bytes) -> bool:
-    """The stored record may be the same in an earlier version's form."""
+    """The stored job may be the same in an earlier version's form."""
     return new == stored or new == pack(unpack(RecordedJob, stored))
 
 
-def as_spare(other: StoredJob, stored: StoredJob) -> SpareRecord:
+def as_inactive(other: StoredJob, stored: StoredJob) -> InactiveVersion:
     packed = b"" if _are_equal(bytes(other.packed), bytes(stored.packed)) else other.packed
-    return SpareRecord(job=stored, packed=packed, **{name: getattr(other, name) for name in _SHARED})
+    return InactiveVersion(job=stored, packed=packed, **{name: getattr(other, name) for name in _SHARED})
 
 
 def bring_in(upload: JobImport) -> tuple[int, int]:
@@ -72,15 +84,15 @@ def bring_in(upload: JobImport) -> tuple[int, int]:
     site = upload.site
     overtaken = let_in(upload, StoredJob.objects.filter(arriving=upload.run))
     is_recorded = Exists(StoredRecord.objects.filter(job=OuterRef("job")))  # the recorder saw more than any import
-    better = upload.spares.exclude(packed=b"").exclude(is_recorded)
+    better = upload.inactive_versions.exclude(packed=b"").exclude(is_recorded)
     if not upload.overwrites:
-        # The first full record stays, since it has the user's roles and tags nearest to the job's time.
+        # The first full version stays, since it has the user's roles and tags nearest to the job's time.
         better = better.filter(settled=True, job__settled=False)
     if upload.replaces:
         better = better.exclude(job__source=upload.replaces)
     changed = list(better.values_list("pk", flat=True))
     for chunk in parallel.chunks(changed, _BATCH):
-        _swap(site, list(SpareRecord.objects.filter(pk__in=chunk).select_related("job")))
+        _swap(site, list(InactiveVersion.objects.filter(pk__in=chunk).select_related("job")))
     return overtaken, len(changed)
 
 
@@ -103,7 +115,7 @@ def let_in(upload: JobImport, arriving: QuerySet[StoredJob]) -> int:
     for chunk in parallel.chunks(numbers, _BATCH):
         late = {job.galaxy_id: job for job in StoredJob.objects.filter(pk__in=chunk)}
         stored = site.imported_jobs.filter(galaxy_id__in=late)
-        SpareRecord.objects.bulk_create(as_spare(late[job.galaxy_id], job) for job in stored)
+        InactiveVersion.objects.bulk_create(as_inactive(late[job.galaxy_id], job) for job in stored)
         for job in stored:
             late[job.galaxy_id].usages.update(job=job)
         usage.follow(site, {job.pk: unpack(RecordedJob, job.packed).job for job in stored})
@@ -114,17 +126,17 @@ def let_in(upload: JobImport, arriving: QuerySet[StoredJob]) -> int:
 
 
 def withdraw(upload: JobImport, successor: JobImport | None = None) -> int:
-    """Takes out all that an import has stored, under the site's lock. Gives how many jobs held its record."""
-    upload.spares.all().delete()
+    """Take out all that an import has stored, under the site's lock. Return how many of its versions were active."""
+    upload.inactive_versions.all().delete()
     upload.usages.all().delete()
-    SpareRecord.objects.filter(job__source=upload, source__run__state=Run.Status.FAILED).delete()
+    InactiveVersion.objects.filter(job__source=upload, source__run__state=Run.Status.FAILED).delete()
     active_count = upload.jobs.count()
-    inherited = upload.jobs.filter(Exists(SpareRecord.objects.filter(job=OuterRef("pk"))))
+    inherited = upload.jobs.filter(Exists(InactiveVersion.objects.filter(job=OuterRef("pk"))))
     for chunk in parallel.chunks(list(inherited.values_list("pk", flat=True)), _BATCH):
-        spares: dict[int, list[SpareRecord]] = {}
-        for spare in SpareRecord.objects.filter(job__in=chunk).select_related("job"):
-            spares.setdefault(spare.job_id, []).append(spare)
-        numbers = {spare.source_id for rivals in spares.values() for spare in rivals}
+        versions: dict[int, list[InactiveVersion]] = {}
+        for version in InactiveVersion.objects.filter(job__in=chunk).select_related("job"):
+            versions.setdefault(version.job_id, []).append(version)
+        numbers = {version.source_id for rivals in versions.values() for version in rivals}
         sources = JobImport.objects.select_related("run").defer("gzipped", "report").in_bulk(numbers - {None})
         unfinished = {
             source.pk: source.run
@@ -132,14 +144,14 @@ def withdraw(upload: JobImport, successor: JobImport | None = None) -> int:
             if source.run and not source.run.is_done and source != successor
         }
         heirs = []
-        for rivals in spares.values():
-            usable = [spare for spare in rivals if spare.source_id not in unfinished] or rivals
+        for rivals in versions.values():
+            usable = [version for version in rivals if version.source_id not in unfinished] or rivals
             heirs.append(_heir(usable, sources, upload, successor))
         _swap(upload.site, heirs)
         for number, run in unfinished.items():
             if StoredJob.objects.filter(pk__in=chunk, source=number).update(arriving=run):
                 note_change(upload.site_id)
-    upload.spares.all().delete()
+    upload.inactive_versions.all().delete()
     for chunk in parallel.chunks(list(upload.jobs.values_list("pk", flat=True)), _BATCH):
         StoredJob.objects.filter(pk__in=chunk).only("id").delete()
     job_names.prune(upload.site)
@@ -147,53 +159,53 @@ def withdraw(upload: JobImport, successor: JobImport | None = None) -> int:
 
 
 def _heir(
-    spares: list[SpareRecord], sources: dict[int, JobImport], going: JobImport, successor: JobImport | None
-) -> SpareRecord:
+    versions: list[InactiveVersion], sources: dict[int, JobImport], going: JobImport, successor: JobImport | None
+) -> InactiveVersion:
     """Choose as if the other imports ran again in order, and the successor in the place of the one that goes."""
 
-    def turn(spare: SpareRecord) -> int:
-        takes_its_place = successor and spare.source_id == successor.pk and not successor.overwrites
-        return going.pk if takes_its_place else spare.source_id or 0
+    def turn(version: InactiveVersion) -> int:
+        takes_its_place = successor and version.source_id == successor.pk and not successor.overwrites
+        return going.pk if takes_its_place else version.source_id or 0
 
-    heir, *later = sorted(spares, key=turn)
-    for spare in later:
-        is_meant_to_win = spare.source_id and sources[spare.source_id].overwrites
-        if is_meant_to_win or (spare.settled and not heir.settled):
-            heir = spare
+    heir, *later = sorted(versions, key=turn)
+    for version in later:
+        is_meant_to_win = version.source_id and sources[version.source_id].overwrites
+        if is_meant_to_win or (version.settled and not heir.settled):
+            heir = version
     if successor and not heir.settled and not (heir.source_id and sources[heir.source_id].overwrites):
-        return next((spare for spare in spares if spare.source_id == successor.pk), heir)
+        return next((version for version in versions if version.source_id == successor.pk), heir)
     return heir
 
 
-def _swap(site: Site, spares: Sequence[SpareRecord]) -> None:
-    """Each spare's record takes effect, and the job's becomes a spare. The job keeps its address."""
+def _swap(site: Site, versions: Sequence[InactiveVersion]) -> None:
+    """Make each version active, and keep the job's former version as inactive. The job keeps its address."""
     outgoing = []
     taking_effect: dict[int, RecordedJob] = {}
     same: dict[int | None, list[int]] = {}
-    for spare in spares:
-        old = spare.job
-        if not spare.packed:
-            same.setdefault(spare.source_id, []).append(old.pk)
-            outgoing.append(as_spare(old, old))
+    for version in versions:
+        old = version.job
+        if not version.packed:
+            same.setdefault(version.source_id, []).append(old.pk)
+            outgoing.append(as_inactive(old, old))
             continue
-        taking_effect[old.pk] = unpack(RecordedJob, spare.packed)
+        taking_effect[old.pk] = unpack(RecordedJob, version.packed)
         new = as_job(site, taking_effect[old.pk], None, old.time)
-        new.source_id = spare.source_id
+        new.source_id = version.source_id
         overwrite(old.pk, new)
-        SpareRecord.objects.filter(job=old, packed=b"").update(packed=old.packed)
+        InactiveVersion.objects.filter(job=old, packed=b"").update(packed=old.packed)
         outgoing.append(inactive_copy(old))
         if (old.email, old.username) != (new.email, new.username):
             ReviewedJob.objects.filter(recorded=old).delete()  # erasure finds these through the job's user
     for source, numbers in same.items():
         StoredJob.objects.filter(pk__in=numbers).update(source=source)
-    SpareRecord.objects.filter(pk__in=[spare.pk for spare in spares]).delete()
-    SpareRecord.objects.bulk_create(outgoing)
+    InactiveVersion.objects.filter(pk__in=[version.pk for version in versions]).delete()
+    InactiveVersion.objects.bulk_create(outgoing)
     if taking_effect:
         job_names.note(site, taking_effect.values())
-        usage.follow(site, {number: record.job for number, record in taking_effect.items()})
+        usage.follow(site, {number: recorded.job for number, recorded in taking_effect.items()})
         note_change(site.pk)
 
 
-def spares_of(site: Site, person: Q) -> QuerySet[SpareRecord]:
-    """`person` picks rows by `email` and `username`. A spare can name someone whom its job no longer does."""
-    return SpareRecord.objects.filter(person, job__site=site)
+def inactive_versions_of(site: Site, person: Q) -> QuerySet[InactiveVersion]:
+    """`person` picks rows by `email` and `username`. A version can name someone whom its job no longer does."""
+    return InactiveVersion.objects.filter(person, job__site=site)
