@@ -149,7 +149,7 @@ def caveats(trace: Trace) -> list[str]:
     job = trace.job
     lines = list(trace.remarks)
     if trace.production and trace.exact:
-        lacking = [f"The record lacks {unknown(job.unknown)}."] if job.unknown else []
+        lacking = [f"The recorded job lacks {unknown(job.unknown)}."] if job.unknown else []
         return [*lines, *_logged_errors(trace), *lacking]
     if trace.odds and len(trace.odds) > 1:
         seeds = sum(trace.odds.values())
@@ -174,5 +174,5 @@ def caveats(trace: Trace) -> list[str]:
         f"Pool `{pool.name}`: {pool_sentence(pool)}" for pool in trace.pools if pool.result in ("fits", "oversize")
     ]
     if job.unknown:
-        lines.append(f"The job's record does not tell {unknown(job.unknown)}.")
+        lines.append(f"The recorded job does not tell {unknown(job.unknown)}.")
     return lines

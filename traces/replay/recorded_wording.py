@@ -84,10 +84,10 @@ def lack(gap: Gap) -> str:
         "queue": f"The queue at that moment: the config counted the tool's jobs{where}, assumed to be {gap.detail}.",
         "live": f"A live system: the config asked for {gap.name}{where}, which is not available here.",
         "clock": f"The time: the config read the clock{where}.",
-        "parameter": f"The tool parameter `{gap.name}`: the config read it{where}, and the record lacks it.",
+        "parameter": f"The tool parameter `{gap.name}`: the config read it{where}, and the recorded job lacks it.",
         "untyped": f"The type of `{gap.name}`: the config read it{where}, and Galaxy stores numbers as text.",
         "left_out": f"The value of `{gap.name}`: the config read it{where}, and the import did not keep it.",
-        "size": f"The size of the inputs: the config read it{where}, and the record lacks it.",
+        "size": f"The size of the inputs: the config read it{where}, and the recorded job lacks it.",
         "invented": f"The value of `{gap.name}`: the config read it{where}, and it is made up here.",
     }
     return sentences.get(gap.kind, f"`{gap.name}`: the config asked for it{where}, and it is not available here.")
@@ -111,7 +111,7 @@ def skipped_rank(code: Location) -> str:
 
 
 def untold(facts: Iterable[str]) -> str:
-    return f"Facts that the record lacks: {unknown(facts)}."
+    return f"Facts that the recorded job lacks: {unknown(facts)}."
 
 
 def requirements(resources: Iterable[str]) -> str:

@@ -12,7 +12,7 @@ _TELLING_LENGTH = 12
 
 
 def known_failure(failure: str, info: str | None, replayed: Decision, config: Config) -> str:
-    """Return how mapping ended in production, or nothing if the record does not tell."""
+    """Return how mapping ended in production, or nothing if the recorded job does not tell."""
     if failure != "unclear":
         return failure
     if not info:

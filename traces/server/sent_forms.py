@@ -20,7 +20,7 @@ ABANDONED = timedelta(minutes=5)
 
 
 def claim(key: bytes, user: User) -> tuple[SentForm, bool]:
-    """The form's record, and whether it is for the caller to act on the form."""
+    """Return the form's row, and whether it is for the caller to act on the form."""
     forget_old()
     return SentForm.objects.get_or_create(fingerprint=hashlib.sha256(key).hexdigest(), defaults={"user": user})
 

@@ -61,9 +61,9 @@ class JobFile:
         return {row.job.tool.id: row.job.tool for row in self._tools.resolved(rows) if not isinstance(row, Problem)}
 
     def __iter__(self) -> Iterator[Job]:
-        return (row.job for row in self.records())
+        return (row.job for row in self.recorded_jobs())
 
-    def records(self) -> Iterator[RecordedJob]:
+    def recorded_jobs(self) -> Iterator[RecordedJob]:
         if (first := next(self._rows, None)) is None:  # or a gate would pass on nothing
             raise bad_input("The file holds no jobs.", self.table.name)
         unrouted = Counter[str]()

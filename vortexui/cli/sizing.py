@@ -56,7 +56,7 @@ def sizing(options: Namespace) -> int:
 
 def _measured_jobs(file: job_files.JobFile) -> list[Job]:
     """Return the jobs, oldest first. Those without a time stay in the file's order."""
-    rows = [(row.time or _LONG_AGO, row.job) for row in file.records() if row.job.usage]
+    rows = [(row.time or _LONG_AGO, row.job) for row in file.recorded_jobs() if row.job.usage]
     if not rows:
         raise bad_input("".join(span.text for span in marks.spans(usage_wording.NO_USAGE)), file.table.name)
     return [job for _, job in sorted(rows, key=lambda row: row[0])]

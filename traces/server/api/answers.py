@@ -13,19 +13,19 @@ from traces.server.roles import Role, role_of
 class Record(serializers.ModelSerializer[Any]):
     url = serializers.SerializerMethodField(help_text="Its page.")
 
-    def get_url(self, record: Any) -> str:
-        return str(self.context["request"].build_absolute_uri(record.get_absolute_url()))
+    def get_url(self, row: Any) -> str:
+        return str(self.context["request"].build_absolute_uri(row.get_absolute_url()))
 
     def shown(self, document: BaseModel) -> Any:
         return document.model_dump(mode="json", warnings=False)  # a hidden number has become text
 
-    def result(self, record: Any) -> Any:
+    def result(self, row: Any) -> Any:
         """A list leaves it out, as it can be large."""
-        is_wanted = self.parent is None and record.run.is_done
-        return self.shown(record.document) if is_wanted else None
+        is_wanted = self.parent is None and row.run.is_done
+        return self.shown(row.document) if is_wanted else None
 
 
-class ProblemRecord(serializers.Serializer[Any]):
+class ProblemResource(serializers.Serializer[Any]):
     file = serializers.CharField(allow_null=True)
     line = serializers.IntegerField(allow_null=True)
     message = serializers.CharField()
@@ -34,24 +34,24 @@ class ProblemRecord(serializers.Serializer[Any]):
     choices = serializers.ListField(child=serializers.CharField())
 
 
-class RunRecord(Record):
+class RunResource(Record):
     status = serializers.ChoiceField(models.Run.Status.choices, source="run.status")
     cancelled = serializers.BooleanField(source="run.cancelled", help_text="If so, `status` is `failed`.")
     problems = serializers.SerializerMethodField(help_text="Why it failed.")
     COMMON = ("id", "url", "status", "cancelled", "problems", "created_at")
 
-    @extend_schema_field(ProblemRecord(many=True))
-    def get_problems(self, record: Any) -> Any:
+    @extend_schema_field(ProblemResource(many=True))
+    def get_problems(self, row: Any) -> Any:
         # A load error can quote a line, and a file that does not load cannot tell its secrets.
-        is_hidden = isinstance(record, models.Revision) and role_of(self.context["request"].user) < Role.EDITOR
-        return [] if is_hidden else ProblemRecord(record.run.problems, many=True).data
+        is_hidden = isinstance(row, models.Revision) and role_of(self.context["request"].user) < Role.EDITOR
+        return [] if is_hidden else ProblemResource(row.run.problems, many=True).data
 
 
 def site_field() -> serializers.SlugRelatedField[models.Site]:
     return serializers.SlugRelatedField("slug", read_only=True)
 
 
-class SiteRecord(Record):
+class SiteResource(Record):
     deployed = serializers.IntegerField(source="deployment.revision_id", allow_null=True, default=None)
 
     class Meta:

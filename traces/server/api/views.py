@@ -43,14 +43,14 @@ class Resource(ReadOnlyModelViewSet[Any]):
         body.is_valid(raise_exception=True)
         return dict(body.validated_data)
 
-    def made(self, record: Any, status: int = 202) -> Response:
-        return Response(self.get_serializer(record).data, status)
+    def made(self, row: Any, status: int = 202) -> Response:
+        return Response(self.get_serializer(row).data, status)
 
     def done(self) -> Any:
-        record = self.get_object()
-        if not record.run.is_done:
+        row = self.get_object()
+        if not row.run.is_done:
             raise Http404
-        return record
+        return row
 
     def form(self, *forms: str) -> str:
         if (form := self.request.query_params.get("format", forms[0])) not in forms:
@@ -60,7 +60,7 @@ class Resource(ReadOnlyModelViewSet[Any]):
 
 class Sites(Resource):
     queryset = models.Site.objects.all()
-    serializer_class = answers.SiteRecord
+    serializer_class = answers.SiteResource
     lookup_field = "slug"
     lookup_value_regex = r"[-\w]+"
     site_path = "pk"

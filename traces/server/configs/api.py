@@ -17,7 +17,7 @@ from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions, Upload
 from traces.documents.repository import Checkout, Choice
 from traces.server import models, sites
-from traces.server.api.answers import RunRecord, site_field
+from traces.server.api.answers import RunResource, site_field
 from traces.server.api.bodies import Body, TextField
 from traces.server.api.schema import holds
 from traces.server.api.views import PLAIN_TEXT, Resource, format_parameter
@@ -78,14 +78,14 @@ class RevisionFormBody(_RevisionBody):
     inventory = CharField(default=None)
 
 
-class RevisionRecord(RunRecord):
+class RevisionResource(RunResource):
     site = site_field()
     files = serializers.SerializerMethodField(help_text="As TPV reads them, in order.")
 
     class Meta:
         model = models.Revision
         fields = [
-            *RunRecord.COMMON,
+            *RunResource.COMMON,
             "site",
             "number",
             "author",
@@ -105,7 +105,7 @@ class RevisionRecord(RunRecord):
 
 class Revisions(Resource):
     queryset = models.Revision.objects.select_related("site", "run").prefetch_related("files")
-    serializer_class = RevisionRecord
+    serializer_class = RevisionResource
     roles = {"patch_file": Role.EDITOR}
 
     def get_queryset(self) -> QuerySet[Any]:
@@ -113,7 +113,7 @@ class Revisions(Resource):
 
     @extend_schema(
         request={"application/json": RevisionBody, "multipart/form-data": RevisionFormBody},
-        responses={202: RevisionRecord},
+        responses={202: RevisionResource},
     )
     def create(self, request: Request) -> Response:
         is_form = request.content_type.startswith("multipart/")

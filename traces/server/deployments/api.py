@@ -24,7 +24,7 @@ class DeploymentBody(Body):
     anyway = BooleanField(default=False, help_text="Also marks a draft that lacks changes which were deployed since.")
 
 
-class DeploymentRecord(serializers.ModelSerializer[models.Deployment]):
+class DeploymentResource(serializers.ModelSerializer[models.Deployment]):
     site = site_field()
 
     class Meta:
@@ -34,10 +34,10 @@ class DeploymentRecord(serializers.ModelSerializer[models.Deployment]):
 
 class Deployments(mixins.DestroyModelMixin, Resource):
     queryset = models.Deployment.objects.select_related("site")
-    serializer_class = DeploymentRecord
+    serializer_class = DeploymentResource
     roles = {"create": Role.ADMIN, "destroy": Role.ADMIN}
 
-    @extend_schema(request=DeploymentBody, responses={201: DeploymentRecord})
+    @extend_schema(request=DeploymentBody, responses={201: DeploymentResource})
     def create(self, request: Request) -> Response:
         return self.made(deployments.deploy(by=self.by, **self.body(DeploymentBody)), 201)
 

@@ -21,7 +21,7 @@ from traces.documents.trace import Trace
 from traces.explain.access import Matrix
 from traces.explain.facts import KnownFacts
 from traces.server import models
-from traces.server.api.answers import RunRecord, site_field
+from traces.server.api.answers import RunResource, site_field
 from traces.server.api.bodies import Body, RevisionField, SiteField, TextField
 from traces.server.api.schema import holds
 from traces.server.api.views import Resource
@@ -79,82 +79,82 @@ class TableBody(Body):
     )
 
 
-class TraceRecord(RunRecord):
+class TraceResource(RunResource):
     site = site_field()
     job = serializers.SerializerMethodField()
     trace = serializers.SerializerMethodField(help_text="Once done.")
 
     class Meta:
         model = models.StoredTrace
-        fields = [*RunRecord.COMMON, "site", "revision", "author", "job", "skip_rules", "plain", "outcome", "trace"]
+        fields = [*RunResource.COMMON, "site", "revision", "author", "job", "skip_rules", "plain", "outcome", "trace"]
 
     @holds(Job)
-    def get_job(self, record: models.StoredTrace) -> Any:
-        return self.shown(record.job)
+    def get_job(self, stored: models.StoredTrace) -> Any:
+        return self.shown(stored.job)
 
     @holds(Trace)
-    def get_trace(self, record: models.StoredTrace) -> Any:
-        return self.result(record)
+    def get_trace(self, stored: models.StoredTrace) -> Any:
+        return self.result(stored)
 
 
-class AccessRecord(RunRecord):
+class AccessResource(RunResource):
     matrix = serializers.SerializerMethodField(help_text="Once done.")
 
     class Meta:
         model = models.AccessCheck
-        fields = [*RunRecord.COMMON, "revision", "tool_id", "size_gb", "matrix"]
+        fields = [*RunResource.COMMON, "revision", "tool_id", "size_gb", "matrix"]
 
     @holds(Matrix)
-    def get_matrix(self, record: models.AccessCheck) -> Any:
-        return self.result(record)
+    def get_matrix(self, stored: models.AccessCheck) -> Any:
+        return self.result(stored)
 
 
-class TableRecord(RunRecord):
+class TableResource(RunResource):
     table = serializers.SerializerMethodField(help_text=f"Once done, with up to {TOOLS_ON_A_PAGE} tools.")
     next = serializers.SerializerMethodField(help_text="The address of the next tools.")
 
     class Meta:
         model = models.StoredTable
-        fields = [*RunRecord.COMMON, "revision", "skip_rules", "table", "next"]
+        fields = [*RunResource.COMMON, "revision", "skip_rules", "table", "next"]
 
-    def _page(self, record: models.StoredTable) -> Page[models.StoredToolTable] | None:
-        if self.parent is not None or not record.run.is_done:
+    def _page(self, stored: models.StoredTable) -> Page[models.StoredToolTable] | None:
+        if self.parent is not None or not stored.run.is_done:
             return None
         query = self.context["request"].query_params
         name = query.get("tool", "").replace("\0", "")
-        rows = record.of_tools.filter(Q(tool_id=name) | Q(name=name)) if name else record.of_tools.all()
+        rows = stored.of_tools.filter(Q(tool_id=name) | Q(name=name)) if name else stored.of_tools.all()
         try:
             return Paginator(rows, TOOLS_ON_A_PAGE).page(query.get("page", 1))
         except InvalidPage as error:
             raise NotFound("There is no such page.") from error
 
     @holds(Table)
-    def get_table(self, record: models.StoredTable) -> Any:
-        if (page := self._page(record)) is None:
+    def get_table(self, stored: models.StoredTable) -> Any:
+        if (page := self._page(stored)) is None:
             return None
-        return self.shown(Table(tpv_version=record.revision.decider.version, tools=[row.document for row in page]))
+        return self.shown(Table(tpv_version=stored.revision.decider.version, tools=[row.document for row in page]))
 
-    def get_next(self, record: models.StoredTable) -> str | None:
-        if (page := self._page(record)) is None or not page.has_next():
+    def get_next(self, stored: models.StoredTable) -> str | None:
+        if (page := self._page(stored)) is None or not page.has_next():
             return None
         request = self.context["request"]
-        own = request.build_absolute_uri(reverse("api:table-detail", args=[record.pk]))
+        own = request.build_absolute_uri(reverse("api:table-detail", args=[stored.pk]))
         return replace_query_param(f"{own}?{request.query_params.urlencode()}", "page", page.next_page_number())
 
 
 class Traces(Resource):
     queryset = models.StoredTrace.objects.select_related("site", "run", "revision").defer("packed")
-    serializer_class = TraceRecord
+    serializer_class = TraceResource
     roles = {"create": Role.VIEWER, "pasted": Role.VIEWER}
 
-    @extend_schema(request=TraceBody, responses={202: TraceRecord})
+    @extend_schema(request=TraceBody, responses={202: TraceResource})
     def create(self, request: Request) -> Response:
         body = self.body(TraceBody)
         if body["revision"].number is not None:  # the service refuses any other
             body["job"] = KnownFacts(contents.config(body["revision"])).checked(body["job"])
         return self.made(traces.request_trace(by=self.by, **body))
 
-    @extend_schema(request=PasteBody, responses={201: TraceRecord(many=True)})
+    @extend_schema(request=PasteBody, responses={201: TraceResource(many=True)})
     @action(["post"], detail=False, pagination_class=None)
     def pasted(self, request: Request) -> Response:
         """Stores each trace in the output of `tpv dry-run --explain`, or in a Galaxy log."""
@@ -172,11 +172,11 @@ class Traces(Resource):
 
 class AccessChecks(Resource):
     queryset = models.AccessCheck.objects.select_related("run").defer("packed")
-    serializer_class = AccessRecord
+    serializer_class = AccessResource
     site_path = "revision__site"
     roles = {"create": Role.VIEWER}
 
-    @extend_schema(request=AccessBody, responses={202: AccessRecord})
+    @extend_schema(request=AccessBody, responses={202: AccessResource})
     def create(self, request: Request) -> Response:
         body = self.body(AccessBody)
         check = access.request_check(body["revision"], body["tool"], body["size_gb"], as_typed=body["as_typed"])
@@ -190,11 +190,11 @@ class AccessChecks(Resource):
 )
 class Tables(Resource):
     queryset = models.StoredTable.objects.select_related("run", "revision")
-    serializer_class = TableRecord
+    serializer_class = TableResource
     site_path = "revision__site"
     roles = {"create": Role.VIEWER}
 
-    @extend_schema(request=TableBody, responses={202: TableRecord})
+    @extend_schema(request=TableBody, responses={202: TableResource})
     def create(self, request: Request) -> Response:
         body = self.body(TableBody)
         revision = body["revision"]

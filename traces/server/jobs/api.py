@@ -16,7 +16,7 @@ from traces.documents.job import RecordedJob
 from traces.replay import metrics_export
 from traces.replay.figures import Metrics
 from traces.server import models
-from traces.server.api.answers import Record, RunRecord, site_field
+from traces.server.api.answers import Record, RunResource, site_field
 from traces.server.api.bodies import Body, RevisionField, SiteField
 from traces.server.api.schema import holds
 from traces.server.api.views import PLAIN_TEXT, Resource, format_parameter
@@ -31,7 +31,7 @@ class ReplayBody(Body):
     )
 
 
-class JobRecord(Record):
+class JobResource(Record):
     site = site_field()
     recorded = serializers.SerializerMethodField()
 
@@ -40,30 +40,30 @@ class JobRecord(Record):
         fields = ["id", "url", "site", "galaxy_id", "recorded"]
 
     @holds(RecordedJob)
-    def get_recorded(self, record: models.StoredJob) -> Any:
-        return self.shown(record.document)
+    def get_recorded(self, row: models.StoredJob) -> Any:
+        return self.shown(row.document)
 
 
-class ReplayRecord(RunRecord):
+class ReplayResource(RunResource):
     site = site_field()
     metrics = serializers.SerializerMethodField(help_text="Once done.")
     is_outdated = serializers.SerializerMethodField(help_text="The jobs or deployments have changed since.")
 
     class Meta:
         model = models.Replay
-        fields = [*RunRecord.COMMON, "site", "revision", "metrics", "is_outdated"]
+        fields = [*RunResource.COMMON, "site", "revision", "metrics", "is_outdated"]
 
-    def get_is_outdated(self, record: models.Replay) -> bool:
-        return record.run.state == models.Run.Status.DONE and record.has_other_inputs
+    def get_is_outdated(self, row: models.Replay) -> bool:
+        return row.run.state == models.Run.Status.DONE and row.has_other_inputs
 
     @holds(Metrics)
-    def get_metrics(self, record: models.Replay) -> Any:
-        return self.result(record)
+    def get_metrics(self, row: models.Replay) -> Any:
+        return self.result(row)
 
 
 class Jobs(Resource):
     queryset = models.StoredJob.objects.prefetch_related("site")
-    serializer_class = JobRecord
+    serializer_class = JobResource
 
     def get_queryset(self) -> QuerySet[Any]:
         return super().get_queryset().filter(models.JobImport.ended())
@@ -71,10 +71,10 @@ class Jobs(Resource):
 
 class Replays(Resource):
     queryset = models.Replay.objects.select_related("site", "run").defer("packed")
-    serializer_class = ReplayRecord
+    serializer_class = ReplayResource
     roles = {"create": Role.VIEWER}
 
-    @extend_schema(request=ReplayBody, responses={202: ReplayRecord})
+    @extend_schema(request=ReplayBody, responses={202: ReplayResource})
     def create(self, request: Request) -> Response:
         body = self.body(ReplayBody)
         if body["revision"] and body["revision"].site != body["site"]:

@@ -14,7 +14,7 @@ from rest_framework.serializers import BooleanField, CharField
 from traces.documents.base import InputError
 from traces.documents.job_import import TableOptions
 from traces.server import models
-from traces.server.api.answers import RunRecord
+from traces.server.api.answers import RunResource
 from traces.server.api.bodies import Body, SiteField
 from traces.server.api.views import Resource
 from traces.server.jobs.actions import jobs
@@ -49,21 +49,21 @@ class JobImportBody(Body):
     preview = BooleanField(default=False, help_text="Say how the file is read, and store nothing.")
 
 
-class JobImportRecord(RunRecord):
+class JobImportResource(RunResource):
     site = serializers.SlugRelatedField[models.Site]("slug", read_only=True)
 
     class Meta:
         model = models.JobImport
-        fields = [*RunRecord.COMMON, "site", "name", "author", "report", "replaces", "undone_at", "can_be_undone"]
+        fields = [*RunResource.COMMON, "site", "name", "author", "report", "replaces", "undone_at", "can_be_undone"]
 
 
 class JobImports(Resource):
     queryset = models.JobImport.objects.exclude(run=None).select_related("site", "run").defer("gzipped")
-    serializer_class = JobImportRecord
+    serializer_class = JobImportResource
     parser_classes = [MultiPartParser]
     roles = {"list": Role.EDITOR, "retrieve": Role.EDITOR}
 
-    @extend_schema(request=JobImportBody, responses={202: JobImportRecord, 200: OpenApiTypes.OBJECT})
+    @extend_schema(request=JobImportBody, responses={202: JobImportResource, 200: OpenApiTypes.OBJECT})
     def create(self, request: Request) -> Response:
         body = self.body(JobImportBody)
         file = body["file"]

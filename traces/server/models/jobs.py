@@ -52,14 +52,14 @@ class StoredJob(models.Model):
     destination = models.CharField(max_length=500, blank=True)
     failure = models.CharField(max_length=10, blank=True, default="")
     unrouted = models.CharField(max_length=30, blank=True, default="")
-    # From Galaxy's database, after the job had ended. Another import from there replaces any other record.
+    # From Galaxy's database, after the job had ended. Another import from there replaces any other version.
     settled = models.BooleanField(default=False)
     time = models.DateTimeField()  # when it ran, or else when it was imported
     packed = models.BinaryField()
     # Until its import ends, so that a failed one can be taken back.
     arriving = models.ForeignKey(Run, models.CASCADE, null=True, related_name="+")
     source = models.ForeignKey("JobImport", models.SET_NULL, null=True, related_name="jobs")
-    edition = models.PositiveIntegerField(default=0)  # how often its record has changed
+    edition = models.PositiveIntegerField(default=0)  # how often its version has changed
 
     objects = _Jobs.as_manager()
     document = StoredDocument(RecordedJob)
@@ -136,7 +136,7 @@ class JobImport(RunOwner):
     report = DocumentField(Report, null=True)
     run = models.OneToOneField(Run, models.RESTRICT, null=True)
     replaces = models.ForeignKey("self", models.SET_NULL, null=True, related_name="successors")
-    overwrites = models.BooleanField(default=False)  # whether its records beat those that are stored
+    overwrites = models.BooleanField(default=False)  # whether its versions of jobs beat those that are stored
     knows_its_jobs = models.BooleanField(default=True)  # those of earlier versions do not
     undone_at = models.DateTimeField(null=True)
     # A large import lets its jobs in step by step. They stay out of sight until it has ended.

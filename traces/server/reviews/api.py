@@ -11,7 +11,7 @@ from rest_framework.serializers import BooleanField
 
 from traces.review.documents import Review
 from traces.server import models
-from traces.server.api.answers import Record, RunRecord, site_field
+from traces.server.api.answers import Record, RunResource, site_field
 from traces.server.api.bodies import Body, RevisionField
 from traces.server.api.schema import holds
 from traces.server.api.views import Resource
@@ -27,7 +27,7 @@ class ReviewBody(Body):
     probes = BooleanField(default=True)
 
 
-class ReviewRecord(RunRecord):
+class ReviewResource(RunResource):
     site = site_field()
     progress = serializers.DictField(
         source="run.progress", child=serializers.IntegerField(), help_text="Chunks, while it runs."
@@ -37,7 +37,7 @@ class ReviewRecord(RunRecord):
     class Meta:
         model = models.StoredReview
         fields = [
-            *RunRecord.COMMON,
+            *RunResource.COMMON,
             "site",
             "before",
             "after",
@@ -51,11 +51,11 @@ class ReviewRecord(RunRecord):
         ]
 
     @holds(Review)
-    def get_review(self, record: models.StoredReview) -> Any:
-        return self.result(record)
+    def get_review(self, row: models.StoredReview) -> Any:
+        return self.result(row)
 
 
-class ChangedJobRecord(Record):
+class ChangedJobResource(Record):
     """A changed job as `vortexui diff` gives it, with its page."""
 
     class Meta:
@@ -68,17 +68,17 @@ class ChangedJobRecord(Record):
 
 class Reviews(Resource):
     queryset = models.StoredReview.objects.select_related("site", "run").defer("packed")
-    serializer_class = ReviewRecord
+    serializer_class = ReviewResource
 
-    @extend_schema(request=ReviewBody, responses={202: ReviewRecord})
+    @extend_schema(request=ReviewBody, responses={202: ReviewResource})
     def create(self, request: Request) -> Response:
         return self.made(reviews.request_review(by=self.by, **self.body(ReviewBody)))
 
-    @extend_schema(responses=ChangedJobRecord(many=True))
+    @extend_schema(responses=ChangedJobResource(many=True))
     @action(detail=True)
     def jobs(self, request: Request, pk: str) -> Response:
         page = self.paginate_queryset(self.done().changed_jobs.all())
-        return self.get_paginated_response(ChangedJobRecord(page, many=True, context={"request": request}).data)
+        return self.get_paginated_response(ChangedJobResource(page, many=True, context={"request": request}).data)
 
     @extend_schema(request=None)
     @action(["post"], detail=True)

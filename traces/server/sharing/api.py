@@ -35,7 +35,7 @@ class ShareBody(Body):
     )
 
 
-class ShareRecord(Record):
+class ShareResource(Record):
     state = serializers.CharField()
 
     class Meta:
@@ -44,11 +44,11 @@ class ShareRecord(Record):
 
 
 class Shareable(Resource):
-    @extend_schema(request=ShareBody, responses={201: ShareRecord})
+    @extend_schema(request=ShareBody, responses={201: ShareResource})
     @action(["post"], detail=True)
     def shares(self, request: Request, pk: str) -> Response:
         link = shares.share(self.get_object(), by=self.by, **self.body(ShareBody))
-        return Response(ShareRecord(link, context={"request": request}).data, 201)
+        return Response(ShareResource(link, context={"request": request}).data, 201)
 
 
 class Traces(Shareable, explain_api.Traces):
@@ -61,7 +61,7 @@ class Reviews(Shareable, reviews_api.Reviews):
 
 class Shares(mixins.DestroyModelMixin, Resource):
     queryset = models.Share.objects.all()
-    serializer_class = ShareRecord
+    serializer_class = ShareResource
     roles = {"list": Role.EDITOR, "retrieve": Role.EDITOR}
 
     def perform_destroy(self, link: Any) -> None:

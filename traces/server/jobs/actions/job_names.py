@@ -13,19 +13,19 @@ ANONYMOUS = "anonymous"
 MOST_LISTED = 500
 
 
-def _words(record: RecordedJob) -> Iterator[tuple[str, str, str]]:
-    job = record.job
+def _words(recorded: RecordedJob) -> Iterator[tuple[str, str, str]]:
+    job = recorded.job
     yield "tool_id", job.tool.id, job.tool.id
-    if record.destination:
-        yield "destination", record.destination, record.destination
+    if recorded.destination:
+        yield "destination", recorded.destination, recorded.destination
     if user := job.user:
         yield from (("email", user.email, word) for word in (user.email, user.effective_username, *user.roles))
     elif "user" not in job.unknown:
         yield "email", "", ANONYMOUS
 
 
-def note(site: Site, records: Iterable[RecordedJob]) -> None:
-    words = sorted({found for record in records for found in _words(record)})
+def note(site: Site, jobs: Iterable[RecordedJob]) -> None:
+    words = sorted({found for recorded in jobs for found in _words(recorded)})
     rows = (JobName(site=site, field=field, name=name, word=word) for field, name, word in words)
     JobName.objects.bulk_create(rows, ignore_conflicts=True)
 

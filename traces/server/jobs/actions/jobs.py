@@ -146,7 +146,7 @@ def import_into(upload: JobImport, rows: Iterable[Row]) -> Report:
 
 @transaction.atomic
 def undo(upload: JobImport, *, by: str) -> int:
-    """Gives the number of jobs that are deleted, or go back to another import's record."""
+    """Gives the number of jobs that are deleted, or go back to another import's version."""
     run = Run.objects.select_for_update().filter(jobimport=upload, state__in=Run.UNFINISHED).first()
     if run:  # none of its jobs is in effect, and its command may have been killed
         runs.cancel(run, by=by)
@@ -188,7 +188,7 @@ def _stage(upload: JobImport, rows: Iterable[Row], run: Run) -> Report:
         resolved = names.resolved(job_ids.identified(rows))
         for batch in parallel.chunks(ErasedUsers(upload.site).among(resolved), BATCH):
             read = report.note(batch)
-            jobs = [job_versions.as_job(upload.site, record, upload) for record in read]
+            jobs = [job_versions.as_job(upload.site, recorded, upload) for recorded in read]
             if not _stage_batch(upload, read, jobs, run, report):
                 break
     except BaseException as error:
@@ -217,7 +217,7 @@ def _stage_batch(upload: JobImport, read: list[RecordedJob], jobs: list[StoredJo
     InactiveVersion.objects.bulk_create(
         job_versions.as_inactive(job, stored[job.galaxy_id]) for job in jobs if job.galaxy_id in stored
     )
-    job_names.note(upload.site, (record for record in read if record.job.id not in stored))
+    job_names.note(upload.site, (recorded for recorded in read if recorded.job.id not in stored))
     usage.stage(upload, read, stored | {job.galaxy_id: job for job in new})
     known = sum(not upload.replaces_id or job.source_id != upload.replaces_id for job in stored.values())
     report.known += known

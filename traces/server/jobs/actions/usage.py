@@ -33,9 +33,9 @@ class Measure(NamedTuple):
 def stage(upload: JobImport, read: Sequence[RecordedJob], stored: dict[str, StoredJob]) -> None:
     """`stored` has each job's row, by Galaxy's id. Nothing of it counts until the import has ended."""
     rows = []
-    for record in read:
-        job = record.job
-        if not job.usage or record.fate.unrouted:  # a copy from the job cache has the metrics of its original
+    for recorded in read:
+        job = recorded.job
+        if not job.usage or recorded.fate.unrouted:  # a copy from the job cache has the metrics of its original
             continue
         row = stored[job.id or ""]
         in_effect = job if row.arriving_id else unpack(RecordedJob, row.packed).job
@@ -55,7 +55,7 @@ def _of_job(job: Job, named_tool: str) -> dict[str, Any]:
 
 
 def follow(site: Site, jobs: Mapping[int, Job]) -> None:
-    """These stored jobs have another record now."""
+    """These stored jobs have another version now."""
     measured = set(JobUsage.objects.filter(job__in=list(jobs)).values_list("job", "named_tool"))
     for number, named_tool in measured:
         JobUsage.objects.filter(job=number, named_tool=named_tool).update(**_of_job(jobs[number], named_tool))
