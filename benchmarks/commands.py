@@ -16,7 +16,7 @@ from traces.workflows import importing, linting
 
 
 def measure(*arguments: object, env: dict[str, str] | None = None) -> tuple[float, int, int]:
-    """Seconds, and the peak resident MB of the command and of its largest engine."""
+    """Return seconds, and the peak resident MB of the command and of its largest engine."""
     start = time.perf_counter()
     peaks = dict[int, int]()
     process = subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, env=env)

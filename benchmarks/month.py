@@ -86,7 +86,7 @@ def _family(pid: int) -> list[int]:
 
 
 def _megabytes(pid: int) -> int:
-    """The highest peak of one process."""
+    """Return the highest peak of one process."""
     statuses = (Path(f"/proc/{member}/status").read_text() for member in _family(pid))
     return max(int(found[1]) for status in statuses if (found := re.search(r"VmHWM:\s*(\d+)", status))) // 1024
 
@@ -182,7 +182,7 @@ def _sizing(server: Server, session: requests.Session, load: Workload) -> Iterat
 
 
 def _records(load: Workload) -> tuple[str, list[str]]:
-    """The config's line, and so many records' of other jobs."""
+    """Return the config's line, and so many records' of other jobs."""
     work = load.scratch / "intake"
     work.mkdir()
     steps = [{"job": job | {"id": str(number)}} for number, job in enumerate(load.samples[:250], 1)]

@@ -65,7 +65,7 @@ for spool in galaxy.spool._spools.values() if galaxy.spool else ():
 
 
 def real_site(config: Path, work: Path) -> list[Step]:
-    """Copies a site's folder, which has a job_conf.yml, and gives the steps that set its Galaxy up.
+    """Copy a site's folder, which has a job_conf.yml, and return the steps that set its Galaxy up.
 
     Any query finds 28 rows of queue counts, as usegalaxy.org.au's rank code reads them, and psycopg2 finds nothing.
     """

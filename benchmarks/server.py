@@ -30,7 +30,7 @@ def eventually(look: Callable[[], T | None], seconds: float = 180, pause: float 
 
 
 def children(pid: int) -> dict[int, str]:
-    """The processes that this one started, with their command lines."""
+    """Return the processes that this one started, with their command lines."""
     found = {}
     for listing in Path(f"/proc/{pid}/task").glob("*/children"):
         try:

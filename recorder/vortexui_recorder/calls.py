@@ -54,7 +54,7 @@ class LoadedConfig:
 
 
 def _default_dispatcher(job_conf: Any) -> str | None:
-    """The job_conf's default environment, if that calls TPV."""
+    """Return the job_conf's default environment, if that calls TPV."""
     default = getattr(job_conf, "default_destination_id", None)
     for environment in getattr(job_conf, "destinations", {}).get(default, ()):
         if environment.params.get("tpv_config_files") or environment.params.get("tpv_configs"):

@@ -89,7 +89,7 @@ class Withheld:
             self._copied.update(text for text in self._left_out if text in output and text not in config_text)
 
     def text(self, name: str, value: Any, *, is_private: bool = False) -> Any:
-        """Keeps numbers, switches and one short line."""
+        """Keep numbers, switches and one short line."""
         if isinstance(value, dict):
             is_private = is_private or is_secret_name(name)
             return {key: self.text(key, item, is_private=is_private) for key, item in value.items()}

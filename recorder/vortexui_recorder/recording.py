@@ -105,7 +105,7 @@ class Recording:
         return self.running
 
     def gave(self, block: Block, value: Any) -> Any:
-        """Gives the value that TPV is to go on with, which is the same or yields the same."""
+        """Return the value that TPV is to go on with, which is the same or yields the same."""
         if block.caller == "is_matching":
             block.entry["value"] = bool(value)
         elif block.caller != "rank_destinations":

@@ -80,7 +80,7 @@ class Spool:
             self._writing.release()
 
     def close_file(self) -> None:
-        """Hands the file that is being written to the sender."""
+        """Hand the file that is being written to the sender."""
         with self._writing:
             self._close()
 

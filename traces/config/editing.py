@@ -41,7 +41,7 @@ def takes_offline(change: ConfigChange) -> bool:
 
 
 def with_heirs(config: Config, destinations: Sequence[str]) -> list[str]:
-    """These, and those that go offline with them. TPV has no way to keep a tag from those who inherit."""
+    """Return these, and those that go offline with them. TPV has no way to keep a tag from those who inherit."""
     edited = {config.by_key["destinations", name].layers[-1] for name in destinations}
     already = offline(config)
     heirs = []
@@ -55,7 +55,7 @@ def with_heirs(config: Config, destinations: Sequence[str]) -> list[str]:
 def take_offline(
     config: Config, files: Sequence[ConfigFile], uploads: Sequence[Upload], destinations: Sequence[str]
 ) -> dict[str, str]:
-    """Makes the destinations require `offline`, as the large sites do. Gives the new text of each upload edited."""
+    """Make the destinations require `offline`, as the large sites do. Gives the new text of each upload edited."""
     keys = [_online(config, name).key for name in dict.fromkeys(destinations)]
     edits = [Edit(kind="destinations", key=key, field=_TAG, value="require") for key in keys]
     return Repairer(config, files, uploads).texts(Repair(edits=edits))

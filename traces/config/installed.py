@@ -52,7 +52,7 @@ class Installed:
         return sorted(self._versions)
 
     def versions(self, stem: str) -> list[str]:
-        """The newest last."""
+        """Put the newest last."""
         return sorted(self._versions.get(stem, ()), key=version_order)
 
     @cached_property
@@ -96,7 +96,7 @@ class Installed:
             return True
 
     def without_entry(self, config: Config) -> list[str]:
-        """Tools that no key names in their newest version, and repositories none of whose tools a key names."""
+        """Return tools that no key names in their newest version, and repositories none of whose tools a key names."""
 
         def has_entry(tool_id: str) -> bool:
             met = ((each, entry) for each in config.with_others for entry, _ in matching(each, "tools", tool_id))

@@ -41,7 +41,7 @@ def literal_part(key: str) -> str:
 
 
 def escaped(key: str) -> str:
-    """The key with the signs escaped that keep it from matching its own text."""
+    """Return the key with the signs escaped that keep it from matching its own text."""
     return regex.sub(
         r"(?<=\w)\+(?=\w)" if "|" in key or "(?" in key else r"(?<=\w)\+(?=\w)|(?<!\\)[()]", r"\\\g<0>", key
     )

@@ -129,14 +129,14 @@ class Mentions:
         )
 
     def addresses(self) -> list[str]:
-        """Whole ones, or endings such as a domain."""
+        """Return whole ones, or endings such as a domain."""
         return _texts(value for block in self._blocks(".email") for value in block.compared_with("email"))
 
     def usernames(self) -> list[str]:
         return _texts(value for block in self._blocks(".username") for value in block.compared_with("username"))
 
     def users(self) -> dict[str, User]:
-        """Someone for each address and name that the code singles out."""
+        """Return someone for each address and name that the code singles out."""
         addresses = (
             re.sub(r"^@|^(?=[^@]*$)\.?", "someone@", address) for address in self.addresses() if "." in address
         )
@@ -158,7 +158,7 @@ class Mentions:
         return self.reads("concurrent_job_count_for_tool")
 
     def _python(self) -> Iterator[Code]:
-        """Templates too."""
+        """This includes templates."""
         for definition in self.definitions:
             yield from code_fields(definition)
 
@@ -175,7 +175,7 @@ def everywhere(config: Config) -> Mentions:
 
 
 def entries_for(config: Config, job: Job) -> list[Entry]:
-    """Every entry that could bear on the job, destinations aside."""
+    """Return every entry that could bear on the job, destinations aside."""
     names = {
         "tools": [job.tool.id],
         "roles": job.user.all_roles if job.user else [],
@@ -234,7 +234,7 @@ class ContextFact:
 
 
 def context_facts(config: Config) -> list[ContextFact]:
-    """The context values that code and templates read."""
+    """Return the context values that code and templates read."""
     facts: dict[str, ContextFact] = {}
     for definition in config.definitions:
         for name, written in section(definition.fields, "context").items():

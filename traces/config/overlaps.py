@@ -13,7 +13,7 @@ _MOST_PAIRS = 200
 
 
 def _is_broad(key: str) -> bool:
-    """A key that spells out a tool or its repository, and leaves only the rest open, is not."""
+    """Return a key that spells out a tool or its repository, and leaves only the rest open, is not."""
     wildcard = _WILDCARD.search(key)
     return wildcard is not None and key[: wildcard.start()].count("/") < 4
 
@@ -37,7 +37,7 @@ def _common_name(kind: str, keys: tuple[str, str]) -> str | None:
 
 
 def where_order_changed(kind: str, before: Iterable[str], after: Iterable[str]) -> list[str]:
-    """A name for each pair of broad keys that have changed places and can meet."""
+    """Return a name for each pair of broad keys that have changed places and can meet."""
     places = {key: place for place, key in enumerate(before)}
     broad = [key for key in after if key in places and _is_broad(key)]
     swapped = (pair for pair in combinations(broad, 2) if places[pair[0]] > places[pair[1]])

@@ -17,7 +17,7 @@ _parsing = threading.Lock()
 
 @lru_cache(maxsize=20_000)
 def nodes(code: str) -> tuple[ast.AST, ...]:
-    """Parents first. Empty for code that does not parse."""
+    """Put parents first. Empty for code that does not parse."""
     try:
         with _parsing, warnings.catch_warnings(action="ignore"):
             return tuple(ast.walk(ast.parse(code)))
@@ -27,13 +27,13 @@ def nodes(code: str) -> tuple[ast.AST, ...]:
 
 @lru_cache(maxsize=20_000)
 def canonical(code: str) -> str:
-    """Equal for code that differs only in layout and comments."""
+    """The result is equal for code that differs only in layout and comments."""
     return ast.dump(nodes(code)[0]) if nodes(code) else code
 
 
 @lru_cache(maxsize=20_000)
 def free_names(code: str) -> dict[str, int]:
-    """Names that the block reads and never binds, each with its first line."""
+    """Return names that the block reads and never binds, each with its first line."""
     if not nodes(code) or any(isinstance(node, ast.alias) and node.name == "*" for node in nodes(code)):
         return {}
     try:
@@ -149,7 +149,7 @@ class Block:
         return False
 
     def compared_with(self, *words: str) -> Iterator[Any]:
-        """Constants that are tested against an expression with one of these names or attributes in it."""
+        """Return constants that are tested against an expression with one of these names or attributes in it."""
         for node in self.nodes:
             if isinstance(node, ast.Compare):
                 sides = [node.left, *node.comparators]
@@ -163,7 +163,7 @@ class Block:
                     yield from _options(value)
 
     def calls(self, prefix: str) -> Iterator[list[Any]]:
-        """The constant arguments of each call to a helper."""
+        """Return the constant arguments of each call to a helper."""
         for node in self.nodes:
             if isinstance(node, ast.Call) and getattr(node.func, "attr", "").startswith(prefix):
                 yield [value for argument in node.args if (value := self.value(argument)) is not _UNKNOWN]

@@ -89,7 +89,7 @@ class Repairer:
         self.edited: dict[str, YamlText] = {}
 
     def texts(self, repair: Repair) -> dict[str, str]:
-        """The new text of each upload that changes."""
+        """Return the new text of each upload that changes."""
         self.edited = {}
         if repair.old:
             self._replace(repair)

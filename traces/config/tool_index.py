@@ -41,7 +41,7 @@ def sample_to_type(sample: str) -> str:
 
 
 def _with_name(sample: str, name: str) -> str:
-    """The id of a tool of that name in the sample's repository, or else in a repository of its own."""
+    """Return the id of a tool of that name in the sample's repository, or else in a repository of its own."""
     repository = sample.split("/")[:4] if is_from_shed(sample) else [MAIN_SHED, "repos", "any", name]
     return "/".join([repository[0] or MAIN_SHED, *repository[1:], name])
 
@@ -81,7 +81,7 @@ class ToolIndex:
             self.by_name.setdefault(tool.name.lower(), []).append(tool)
 
     def _add_beside(self, config: Config) -> None:
-        """The tools that only another dispatcher, or the job_conf itself, has an entry for."""
+        """Return the tools that only another dispatcher, or the job_conf itself, has an entry for."""
         for other in config.others:
             for stem, known in ToolIndex(other).by_stem.items():
                 self._tool(stem).is_spelt_out |= known.is_spelt_out
@@ -112,7 +112,7 @@ class ToolIndex:
             tool.is_spelt_out |= ".*" not in entry.key
 
     def caught_by_pattern(self, name: str) -> list[KnownTool]:
-        """Tool Shed ids with this name that a key such as `.*/data_manager_.*` matches for the name's sake."""
+        """Return Tool Shed ids with this name that a key such as `.*/data_manager_.*` matches for the name's sake."""
         if "/" in name or " " in name or self.has_own_entry(name):
             return []
         found: dict[str, KnownTool] = {}
@@ -140,7 +140,7 @@ class ToolIndex:
         return False
 
     def keys_for_some_versions(self, stem: str) -> list[Entry]:
-        """Keys whose match depends on the version in the id."""
+        """Return keys whose match depends on the version in the id."""
         if not is_from_shed(stem):
             return []
         known = self.by_stem.get(stem)

@@ -28,7 +28,7 @@ class Case:
 
     @cached_property
     def definitions(self) -> list[Definition]:
-        """The job's entries with their rules, and its candidates."""
+        """Return the job's entries with their rules, and its candidates."""
         config = self.config
         used = {(config.definitions[index].kind, config.definitions[index].key) for index in self.new.used}
         used |= {("destinations", name) for name in (*self.old.candidates, *self.new.candidates)}

@@ -66,5 +66,5 @@ def has_type_tags(version: str) -> bool:
 
 
 def upgrade(tpv: Tpv) -> str:
-    """The version to offer."""
+    """Return the version to offer."""
     return BUNDLED if is_before(tpv.version, BUNDLED) else ""

@@ -151,7 +151,7 @@ class YamlText:
         self._replace_block(inner, {} if self._children(at) == [inner] else None)
 
     def remove_block(self, at: int) -> None:
-        """An item of a list, and the list's key if it was the only one."""
+        """Remove an item of a list, and the list's key if it was the only one."""
         parent = next((line for line in range(at - 1, TOP, -1) if self._is_parent(line, at)), None)
         if parent is None or not _is_item(self.lines[at]):
             raise NotMechanical
@@ -165,7 +165,7 @@ class YamlText:
         return _bare(self.lines[line]).endswith(":") and child in self._children(line)
 
     def _children(self, parent: int) -> list[int]:
-        """The lines one level in. A list's items may stand at their key's own depth."""
+        """Return the lines one level in. A list's items may stand at their key's own depth."""
         depth = _indent(self.lines[parent]) if parent != TOP else -1
         found = list[int]()
         for number in range(parent + 1, len(self.lines)):

@@ -82,7 +82,7 @@ def bad_input(message: str | Message, file: str | None = None, line: int | None 
 
 
 def complaints(error: ValidationError) -> str:
-    """A validation error on one line, in terms of the fields that the admin wrote."""
+    """Return a validation error on one line, in terms of the fields that the admin wrote."""
     parts = []
     for item in error.errors():
         cause = "no such field" if item["type"] == "extra_forbidden" else item["msg"].removeprefix("Value error, ")

@@ -15,7 +15,7 @@ class FieldChange(Document):
 
     @property
     def is_bound(self) -> bool:
-        """A destination's limit, a cap, a floor or a budget."""
+        """Return a destination's limit, a cap, a floor or a budget."""
         return self.field.startswith(("max_", "min_"))
 
 

@@ -37,7 +37,7 @@ class Code:
 
 
 def line_within(written: Written, within: int) -> int | None:
-    """The file's line for a line of a code block. Only a `|` block keeps its lines."""
+    """Return the file's line for a line of a code block. Only a `|` block keeps its lines."""
     return written.code_line + within - 1 if written.code_line else written.line
 
 

@@ -156,7 +156,7 @@ class Config(Document):
 
     @cached_property
     def numbering(self) -> str:
-        """Equal for two descriptions of the same files if an index means the same definition in both."""
+        """The result is equal for two descriptions of the same files if an index means the same definition in both."""
         places = [(each.kind, each.key, each.file, each.line, bool(each.rule)) for each in self.definitions]
         return hashlib.sha256(repr(places).encode()).hexdigest()
 

@@ -125,5 +125,5 @@ class Question(Document):
 
     @cached_property
     def text(self) -> str:
-        """Kept, since both sides of a review are asked the same."""
+        """The result is kept, since both sides of a review are asked the same."""
         return self.model_dump_json(exclude_defaults=True)

@@ -60,7 +60,7 @@ _TYPES_WITH_OWN_PYTHON = {"default", "manage_data", "interactive", "data_source"
 
 
 def own_id(tool_id: str) -> str:
-    """The id in the tool's own file, which Galaxy calls `old_id`."""
+    """Return the id in the tool's own file, which Galaxy calls `old_id`."""
     return tool_id.split("/")[-2] if tool_id.count("/") >= 5 else tool_id
 
 

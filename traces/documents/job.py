@@ -215,7 +215,7 @@ class Job(JobPart):
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     def with_size(self, size_gb: float) -> "Job":
-        """The same job with its inputs scaled to this total."""
+        """Return the same job with its inputs scaled to this total."""
         total = self.size_gb
         if total:
             inputs = [given.model_copy(update={"size_gb": given.size_gb / total * size_gb}) for given in self.inputs]
@@ -260,7 +260,7 @@ def guessed_type(tool_id: str) -> str:
 
 
 def tool_name(tool_id: str) -> str:
-    """The short name within a Tool Shed id or key, which is host/repos/owner/repository/name/version."""
+    """Return the short name within a Tool Shed id or key, which is host/repos/owner/repository/name/version."""
     parts = re.split(r"/(?![^\[]*\])", tool_id) if "[" in tool_id else tool_id.split("/")  # a key may hold [^/]
     return parts[4] if len(parts) > 4 and parts[1] == "repos" and parts[4].strip(".*") else tool_id
 
@@ -270,6 +270,6 @@ def tool_label(tool: Tool) -> str:
 
 
 def tool_family(tool_id: str) -> str:
-    """A Tool Shed id without its version."""
+    """Return a Tool Shed id without its version."""
     parts = tool_id.split("/")
     return "/".join(parts[:5]) if len(parts) > 5 and parts[1] == "repos" else tool_id

@@ -95,7 +95,7 @@ class JobConf(Document):
 
     @property
     def reachable(self) -> list[str]:
-        """The environments that the default or any tool is sent to."""
+        """Return the environments that the default or any tool is sent to."""
         targets = [self.default, *(mapping.target for mapping in self.tools)]
         return list(dict.fromkeys(name for target in targets for name in self.targets.get(target or "", ())))
 

@@ -39,7 +39,7 @@ class Report(Document):
     unrouted: Counter[str] = Counter()
 
     def note(self, rows: Sequence[RecordedJob | Problem]) -> list[RecordedJob]:
-        """Gives the jobs among them, which are still to be counted as added or known."""
+        """Return the jobs among them, which are still to be counted as added or known."""
         problems = [row for row in rows if isinstance(row, Problem)]
         recorded = [row for row in rows if isinstance(row, RecordedJob)]
         self.read += len(rows)

@@ -18,7 +18,7 @@ def _has_branches(key: str) -> bool:
 
 
 def _landmark(key: str) -> tuple[int, str]:
-    """The longest text that every matching id holds at a known offset."""
+    """Return the longest text that every matching id holds at a known offset."""
     best = (0, "")
     start = 0
     opening = None if _has_branches(key) else _OPENING.match(key)

@@ -56,7 +56,7 @@ def _unrolled(node: Any) -> int:
 
 @lru_cache(maxsize=50_000)
 def sample_name(key: str, branch: int = 0) -> str | None:
-    """An id that the key matches, as like a real one as can be told. `branch` picks among alternatives."""
+    """Return an id that the key matches, as like a real one as can be told. `branch` picks among alternatives."""
     try:
         text = (
             key.removesuffix(".*").removesuffix("*")

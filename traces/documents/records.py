@@ -165,7 +165,7 @@ class Cause(Location):
 
     @property
     def key(self) -> str:
-        """The same on every revision, as far as a name allows."""
+        """The name is the same on every revision, as far as a name allows."""
         return f"{self.kind} {self.name or self.place}" if self.kind else ""
 
 

@@ -78,7 +78,7 @@ def series_of(version: str) -> str:
 
 
 def is_before(version: str, release: str) -> bool:
-    """False for a version that is not known, as that of a pasted trace."""
+    """Return False for a version that is not known, as that of a pasted trace."""
     try:
         return Version(version) < Version(release)
     except InvalidVersion:

@@ -26,7 +26,7 @@ class Snippet(Location):
 
     @classmethod
     def of(cls, lines: dict[str, list[str]], file: str | None, first: int | None) -> Self:
-        """The entry, rule or field that starts on this line."""
+        """Return the entry, rule or field that starts on this line."""
         file_lines = lines.get(file or "")  # a viewer's config may have a secret hidden in the file's name
         block = file_lines[first - 1 : block_end(file_lines, first)] if file_lines and first else []
         while len(block) > 1 and (block[-1].lstrip().startswith("#") or not block[-1].strip()):
@@ -108,7 +108,7 @@ class Reason(Document):
 
     @classmethod
     def between(cls, job: Tags, destination: Tags) -> list["Reason"]:
-        """Every tag that keeps the two apart. To TPV, a side has a tag in whichever category it stands."""
+        """Return every tag that keeps the two apart. To TPV, a side has a tag in whichever category it stands."""
         reasons = []
         for by, own, other in (("job", job, destination.categories), ("destination", destination, job.categories)):
             reasons += [cls(kind="missing_tag", tag=tag, by=by) for tag in own.require if tag not in other]
@@ -271,7 +271,7 @@ class Trace(Decision):
         return self.ranked_by_chance and (bool(self.weights) or list(self.odds) != self.ranking[:1])
 
     def settings(self, field: str) -> tuple[Setting | None, list[Setting]]:
-        """The winner, and those that it beat, the strongest first."""
+        """Return the winner, and those that it beat, the strongest first."""
         strongest_first = self.history.get(field, [])[::-1]
         return next(iter(strongest_first), None), strongest_first[1:]
 
@@ -280,7 +280,7 @@ class Trace(Decision):
         return not self.tpv or self.tpv.has_adapter
 
     def decider(self, field: str) -> Setting | None:
-        """The winner, or the cap or floor that replaced its value."""
+        """Return the winner, or the cap or floor that replaced its value."""
         evaluation = self.evaluated.get(field)
         return self.settings((evaluation and evaluation.bound) or field)[0]
 

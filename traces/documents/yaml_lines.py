@@ -6,7 +6,7 @@ _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def block_end(lines: list[str], line: int) -> int:
-    """The last line of the key or list item that starts here, going by indentation."""
+    """Return the last line of the key or list item that starts here, going by indentation."""
     opening = lines[line - 1]
     depth = len(opening) - len(opening.lstrip())
     is_item = opening.lstrip().startswith("-")
@@ -54,7 +54,7 @@ def _parts(node: yaml.Node | None) -> dict[str, tuple[yaml.Node, yaml.Node]]:
 
 
 def _line_pairs(own: yaml.Node | None, theirs: yaml.Node | None, line: int, nearest: bool) -> Iterator[tuple[int, int]]:
-    """Counted from 0. Later pairs are more exact."""
+    """Lines are counted from 0. Later pairs are more exact."""
     if isinstance(own, yaml.ScalarNode) and (theirs or nearest):
         is_block = own.style == "|" and getattr(theirs, "style", None) == "|"
         for offset in range(1, own.end_mark.line - own.start_mark.line + bool(own.end_mark.column)):

@@ -59,7 +59,7 @@ class Engine:
         self._closed = False
 
     def twin(self) -> "Engine":
-        """Another process with the same config."""
+        """Return another process with the same config."""
         return Engine(self.files, plain=self.plain, routing=self.routing, tpv=self.tpv)
 
     def __enter__(self) -> Self:
@@ -111,7 +111,9 @@ class Engine:
         return [*self.routing.others, *self.routing.lacking] if self.routing else []
 
     def dispatcher(self, name: str) -> "Engine | None":
-        """The engine with this dispatcher's files, started on first use. None if they are lacking or do not load."""
+        """Return the engine with this dispatcher's files, started on first use. None if they are lacking or do not
+        load.
+        """
         if not self.routing or name == self.routing.dispatcher:
             return self
         is_given_up = name in self.lacking and time.monotonic() < self._next_try.get(name, math.inf)
@@ -138,7 +140,7 @@ class Engine:
             return other
 
     def deciding(self, job: Job) -> "Engine | None":
-        """The engine whose files decide this job. None if it never reaches any."""
+        """Return the engine whose files decide this job. None if it never reaches any."""
         return self._engine_on(self.routing.route(job) if self.routing else None)
 
     def _engine_on(self, route: Route | None) -> "Engine | None":
@@ -148,7 +150,7 @@ class Engine:
 
     @cached_property
     def destination_names(self) -> list[str]:
-        """Everywhere that a job can land, also past the loaded dispatcher."""
+        """Return everywhere that a job can land, also past the loaded dispatcher."""
         names = [entry.key for entry in self.config.destinations]
         if self.routing and not self.routing.forced:
             conf = self.routing.job_conf

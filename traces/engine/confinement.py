@@ -43,7 +43,7 @@ _ALLOWED_CALLS = """
 
 
 def libraries() -> list[str]:
-    """Python's own folders, and not the virtual environment's parents, where the checkout and data may lie."""
+    """Return Python's own folders, and not the virtual environment's parents, where the checkout and data may lie."""
     python = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
     system = [f"{sys.base_prefix}/lib", "/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/share/zoneinfo"]
     installed = [path for path in sys.path if Path(path).name in ("site-packages", "dist-packages")]

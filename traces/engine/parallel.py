@@ -29,7 +29,7 @@ def in_order(workers: Sequence[W], work: Callable[[W, T], R], items: Iterable[T]
 def on_each_side(
     sides: Sequence[Sequence[W]], work: Callable[[W, T], R], items: Iterable[T]
 ) -> Iterator[tuple[T, list[R]]]:
-    """Each item with its result from one worker of each side. Threads suffice, as they mostly wait.
+    """Return each item with its result from one worker of each side. Threads suffice, as they mostly wait.
 
     A few items are read ahead, so that no worker stands idle while the caller handles a result.
     """

@@ -124,7 +124,7 @@ class Child:
 
 
 def sandbox_fault() -> str | None:
-    """Runs the self-test and says what is wrong, if anything."""
+    """Run the self-test and say what is wrong, if anything."""
     child = Child("nothing")
     try:
         child.wait_until_confined()

@@ -56,7 +56,7 @@ class Values:
 
     @cached_property
     def needed(self) -> tuple[Condition, ...]:
-        """The conditions without those that follow from the others."""
+        """Return the conditions without those that follow from the others."""
         kept = list(self.conditions)
         for condition in self.conditions:
             others = [other for other in kept if other != condition]

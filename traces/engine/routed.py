@@ -57,7 +57,7 @@ class SeveralMappingsMatch(Message):
 
 
 def past_tpv(routing: Routing, route: Route, question: Question) -> dict[str, Any]:
-    """The fields of the answer."""
+    """Return the fields of the answer."""
     if route.environment is None:
         return _nowhere(route)
     environments = routing.job_conf.environments

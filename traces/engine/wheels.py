@@ -77,7 +77,7 @@ def keep(tpv: Tpv, data: bytes) -> None:
 
 
 def identify(name: str, data: bytes) -> Tpv:
-    """A wheel that was given by hand. If it is a known release, it counts as that."""
+    """Keep a wheel that was given by hand. If it is a known release, it counts as that."""
     if len(data) > MAX_BYTES:
         raise bad_input(f"A wheel of TPV may have {MAX_BYTES // 1024**2} MB.", name)
     try:

@@ -85,7 +85,7 @@ def caveats(matrix: Matrix) -> list[str]:
 
 
 def summary(matrix: Matrix) -> tuple[str, list[str]]:
-    """A headline, and a line for each set of groups that reach the same, those that reach nothing first."""
+    """Return a headline, and a line for each set of groups that reach the same, those that reach nothing first."""
     ordinary = next(row for row in matrix.rows if row.group.kind == "ordinary")
     usual = _reached(ordinary)
     alike: dict[tuple[object, ...], list[AccessRow]] = {}

@@ -145,7 +145,7 @@ def _assumed_rules(trace: Trace) -> Iterator[str]:
 
 
 def caveats(trace: Trace) -> list[str]:
-    """Everything that the answer rests on besides the config and the job."""
+    """Return everything that the answer rests on besides the config and the job."""
     job = trace.job
     lines = list(trace.remarks)
     if trace.production and trace.exact:

@@ -261,7 +261,7 @@ class KnownFacts:
         return [NoRuleToSkip(name=handle, nearest=_nearest(handle, known)).sentence for handle in unknown]
 
     def unread(self, job: Job) -> list[str]:
-        """A sentence for each assumed fact that can have no effect on this job."""
+        """Return a sentence for each assumed fact that can have no effect on this job."""
         return [remark.sentence for remark in self._unread(job)]
 
     def _unread(self, job: Job) -> Iterator[Message]:

@@ -34,7 +34,7 @@ def by_candidate(trace: Trace) -> dict[str, Numbers]:
 
 
 def _tables(assigned: dict[str, Any], destinations: set[str]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Mappings by destination, and lists of rows that start with one."""
+    """Return mappings by destination, and lists of rows that start with one."""
     for name, value in assigned.items():
         if isinstance(value, dict) and destinations.intersection(value):
             yield name, value

@@ -63,7 +63,7 @@ def limit(reached: Limit) -> str:
 
 
 def compact(value: Any) -> str:
-    """Nested numbers on one line."""
+    """Return nested numbers on one line."""
     if isinstance(value, dict):
         return ", ".join(f"{key} {_nested(item)}" for key, item in value.items()) or "{}"
     if isinstance(value, list):

@@ -116,7 +116,7 @@ class JobChanges:
         self.preferences = everywhere(config).preferences()[:2]
 
     def of(self, trace: Trace) -> Iterator[Suggestion]:
-        """Smallest first."""
+        """Put the smallest first."""
         job = trace.job
         mentions = Mentions.of(self.config, entries_for(self.config, job))
         if not job.user:
@@ -224,7 +224,7 @@ def _on_destination(
 
 
 def _admitting(trace: Trace, reason: Reason) -> object:
-    """The value with which the destination would let the job in. None takes a tag away."""
+    """Return the value with which the destination would let the job in. None takes a tag away."""
     if reason.kind == "limit":
         return reason.requested
     return None if reason.kind == "rejected_tag" and reason.tag in trace.tags.reject else "accept"

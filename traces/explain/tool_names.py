@@ -113,7 +113,7 @@ def _tidied(text: str) -> str:
 
 
 def search_word(text: str) -> str:
-    """A part that every id has which the text may mean."""
+    """Return a part that every id has which the text may mean."""
     text = _tidied(text)
     if is_from_shed(text):
         return tool_name(text)
@@ -122,7 +122,7 @@ def search_word(text: str) -> str:
 
 
 def _called(index: ToolIndex, name: str) -> list[KnownTool]:
-    """The tools of which this is the id, the short name, or several parts of the id in a row."""
+    """Return the tools of which this is the id, the short name, or several parts of the id in a row."""
     exact = index.by_stem.get(name)
     if exact and (exact.is_spelt_out or is_from_shed(name)):
         return [exact]
@@ -200,7 +200,7 @@ def resolve(
     installed: Installed | None = None,
     index: ToolIndex | None = None,
 ) -> TypedTool:
-    """Raises `AmbiguousTool` where the text can mean several tools. A tool's newest installed version is assumed.
+    """Raise `AmbiguousTool` where the text can mean several tools. A tool's newest installed version is assumed.
 
     A caller with many names passes the `index` of the config and the site's ids, which is slow to build.
     """

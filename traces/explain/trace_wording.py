@@ -46,7 +46,7 @@ def _tpv_headline(trace: Trace) -> str:
 
 
 def summary(trace: Trace) -> list[str]:
-    """The reason behind the headline."""
+    """Return the reason behind the headline."""
     route = [message.sentence for message in routes.taken(trace)]
     return [*route, *filter(None, _tpv_summary(trace))]
 

@@ -101,7 +101,7 @@ class Crash:
         return places.fields_at(self.holder, self.at) if self.holder else []
 
     def explains(self, config: Config, other: Tried) -> bool:
-        """Told from the outline, since a trace for each of a thousand tools would take too long."""
+        """This is told from the outline, since a trace for each of a thousand tools would take too long."""
         ours = self.first.outline
         theirs = other.outline
         if other.symptom != self.first.symptom:

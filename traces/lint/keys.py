@@ -95,7 +95,7 @@ class _Catch:
 
 
 def _catches(config: Config, name: str, kind: str) -> Iterator[_Catch]:
-    """Keys that stop in the middle of a word of this id and then override the id's own entry."""
+    """Return keys that stop in the middle of a word of this id and then override the id's own entry."""
     found = [(entry, end) for entry, end in matching(config, kind, name) if not entry.abstract]
     for place, (late, matched) in enumerate(found):
         # A final `.*` adds nothing to a match by prefix, so the key stops where its text does.

@@ -115,7 +115,7 @@ def _is_overridden(config: Config, finding: Finding) -> bool:
 
 
 def settled(config: Config, findings: Iterable[Finding]) -> list[Finding]:
-    """Each once, worst first, without those that `# noqa` silences on their entry or rule."""
+    """Return each once, worst first, without those that `# noqa` silences on their entry or rule."""
     silenced = _silenced(config)
 
     def is_silenced(finding: Finding) -> bool:
@@ -163,7 +163,7 @@ def _last_line(definition: Definition) -> int:
 
 
 def entry_findings(config: Config, entry: Entry) -> Iterator[Finding]:
-    """The checks of `tpv lint`."""
+    """Run the checks of `tpv lint`."""
     if entry.kind in ("tools", "destinations"):
         yield from (found for found in _of_entry(config, entry) if not {"noqa", found.code} & set(entry.noqa))
 

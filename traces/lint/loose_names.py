@@ -55,7 +55,7 @@ def _uses(config: Config, part: str) -> Uses:
 
 
 def _words_in_code(config: Config) -> set[str]:
-    """Names that code reads, and texts by which it may look one up."""
+    """Return names that code reads, and texts by which it may look one up."""
     codes = (code for definition in config.definitions for code in code_fields(definition))
     texts = {code.python for code in codes if not code.is_template or "{" in code.text}
     return {word for text in texts for word in (*reading.free_names(text), *reading.constants(text))}
@@ -98,7 +98,9 @@ def _letters(name: str) -> str:
 
 
 def _is_more_usual(config: Config, others: list[Definition], lone: Definition) -> bool:
-    """Written more often, or beneath the lone one, or inherited by several entries while the lone one is not."""
+    """Return whether it is written more often, or beneath the lone one, or inherited by several entries while the lone
+    one is not.
+    """
     if len(others) > 1 or _is_beneath(config, others[0], lone):
         return True
     return _is_inherited(config, others[0]) and not _is_inherited(config, lone)

@@ -170,7 +170,7 @@ def check(config: Config) -> Iterator[Finding]:
 
 
 def _set_after_reading(config: Config, entry: Entry) -> Iterator[tuple[int, str, Setting]]:
-    """The index of a rule, a resource that it reads, and what a later rule sets that to."""
+    """Return the index of a rule, a resource that it reads, and what a later rule sets that to."""
     readers: list[tuple[int, set[str]]] = []
     for index, rule in zip(entry.rules, config.rules_of(entry), strict=True):
         setters = config.setters(rule)

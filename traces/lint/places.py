@@ -24,7 +24,7 @@ def fields_at(definition: Definition, at: Location) -> list[str]:
 
 
 def holder(config: Config, at: Location) -> Definition | None:
-    """The innermost, where an entry and its rule share a line."""
+    """Return the innermost, where an entry and its rule share a line."""
     in_file = [definition for definition in config.definitions if at.file and definition.file == at.file]
     holders = [definition for definition in in_file if definition.line == at.line or fields_at(definition, at)]
     return holders[-1] if holders else None

@@ -38,7 +38,7 @@ def _words(name: str) -> list[str]:
 
 
 def is_misspelling(name: str, other: str) -> bool:
-    """A slip, or the same words in another case, order or joining."""
+    """Detect a slip, or the same words in another case, order or joining."""
     ours = _words(name)
     theirs = _words(other)
     is_rearranged = sorted(ours) == sorted(theirs) or "".join(ours) == "".join(theirs)

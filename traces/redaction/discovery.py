@@ -48,7 +48,7 @@ def private_in_engine(engine: Engine, uploads: Sequence[Upload], variables: Mapp
 
 
 def _in_variables(values: list[Scalar]) -> Iterator[str]:
-    """All that stands below a telling name, and the variables that such a value is made from."""
+    """Return all that stands below a telling name, and the variables that such a value is made from."""
     named = [value for value in values if any(map(secrets.is_telling_variable, value.names))]
     for value in [*named, *variables_behind([value.text for value in named], values, level=-1)]:
         for text in (value.text, value.meaning, *EXPRESSION.split(value.text)):

@@ -88,7 +88,7 @@ class _Tests:
                 yield from (text for side in sides if not self._is_about_user(side) for text in self._texts(side))
 
     def _reached(self, start: ast.AST) -> Iterator[ast.AST]:
-        """The expression's parts, and those of whatever its variables were given."""
+        """Return the expression's parts, and those of whatever its variables were given."""
         pending = [start]
         seen = set()
         while pending:

@@ -34,7 +34,7 @@ _RECASING = re.compile(rf"""(?:\|\s*|\.|filter\s+|map\(\s*["'])({"|".join(_RECAS
 
 
 def recased(secrets: Iterable[str], texts: Iterable[str]) -> set[str]:
-    """The secrets in each letter case that the templates or the code in `texts` could give them."""
+    """Return the secrets in each letter case that the templates or the code in `texts` could give them."""
     used = {name for text in texts for name in _RECASING.findall(text)}
     changes = [change for name in used for change in _RECASINGS[name]]
     return {change(secret) for secret in secrets for change in changes}
@@ -87,7 +87,9 @@ def _written(value: str) -> set[str]:
 
 
 def in_base64(secret: str) -> set[str]:
-    """Alone, and within a longer text such as user:password, where it may start at any byte of a group of three."""
+    """Spell it alone, and within a longer text such as user:password, where it may start at any byte of a group of
+    three.
+    """
     data = secret.encode(errors="replace")
     spelt = {base64.b64encode(data).decode().rstrip("=")}
     for shift in range(3):

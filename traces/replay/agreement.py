@@ -22,7 +22,9 @@ def agreement_with(recorded: str, decision: Decision, failure: str = "") -> Agre
 
 
 def differing_params(recorded: dict[str, Any], decision: Decision) -> list[tuple[str, Any, Any]]:
-    """Name, recorded value and replayed value. Galaxy's runners add params of their own, which do not count."""
+    """Return the name, recorded value and replayed value.
+    Galaxy's runners add params of their own, which do not count.
+    """
     return [
         (name, value, decision.params[name])
         for name, value in recorded.items()

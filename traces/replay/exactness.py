@@ -13,7 +13,7 @@ _AS_THEY_ARE = ("destination", "runner", *RESOURCES, "params", "env")
 
 
 def differing(decided: Decided, decision: Decision) -> list[str]:
-    """The fields in which the two differ."""
+    """Return the fields in which the two differ."""
     if decided.outcome != decision.outcome:
         return ["outcome"]
     if decided.outcome == "scheduled":

@@ -62,7 +62,7 @@ def _noticed(recorded: str, trace: Trace) -> list[str]:
 
 
 def _in_doubt(recorded: str, failure: str, params: Sequence[str], trace: Trace) -> set[str]:
-    """The resources in which another amount could explain the difference."""
+    """Return the resources in which another amount could explain the difference."""
     if failure:
         return set(RESOURCES) if {failure, trace.outcome} == {"unplaced", "scheduled"} else set()
     if params:

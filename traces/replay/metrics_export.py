@@ -10,7 +10,7 @@ from traces.text import wording
 
 
 def rows(metrics: Metrics) -> Iterator[tuple[str, str, float]]:
-    """Each figure as metric, subject and value."""
+    """Return each figure as metric, subject and value."""
     yield "jobs", "", metrics.jobs
     yield "jobs.placed_at_random", "", metrics.random
     for metric, counts in (

@@ -59,7 +59,7 @@ def _without_user(message: str, job: Job | None) -> str:
 
 
 def _stopper(config: Config, outline: Outline) -> str | None:
-    """The handle of the rule or rank code in which the job was left undecided."""
+    """Return the handle of the rule or rank code in which the job was left undecided."""
     if not outline.request:
         return config.definitions[outline.reached[-1]].handle if outline.reached else None
     if outline.ranking or not outline.candidates:
@@ -69,7 +69,9 @@ def _stopper(config: Config, outline: Outline) -> str | None:
 
 
 def worth_skipping(counts: Iterable[tuple[Undecided, int]]) -> str | None:
-    """A rule that stops a tenth of the jobs tried. One that stops a few is better given the facts that it needs."""
+    """Return a rule that stops a tenth of the jobs tried.
+    One that stops a few is better given the facts that it needs.
+    """
     rules = Counter[str]()
     total = 0
     for counted, tried in counts:

@@ -23,7 +23,7 @@ def differ_on_one(before: Decision, after: Decision, effect: Effect) -> bool:
 
 
 def compared(decision: Decision) -> str:
-    """Equal for decisions that do not differ."""
+    """The result is equal for decisions that do not differ."""
     fields = decision.model_dump_json(include=set(COMPARED))
     return json.dumps(json.loads(fields, parse_int=float), sort_keys=True)
 

@@ -216,13 +216,13 @@ class Review(Document):
 
     @property
     def idle_changes_in_tpv(self) -> list[ConfigChange]:
-        """Between the two versions, and not behind any changed job."""
+        """They lie between the two versions, and not behind any changed job."""
         causes = {number for group in self.tally.causes.values() for number in group.causes}
         return [change for change in self.config if change.kind == "tpv" and change.number not in causes]
 
     @property
     def telling_changes(self) -> list[ConfigChange]:
-        """The config's own first."""
+        """Put the config's own first."""
         idle = self.idle_changes_in_tpv
         return sorted((change for change in self.config if change not in idle), key=lambda change: change.kind == "tpv")
 

@@ -13,7 +13,7 @@ def job(asked: Job) -> str:
 
 
 def change(before: Decision, after: Decision) -> list[str]:
-    """The result on both sides, and then whatever that does not show."""
+    """Return the result on both sides, and then whatever that does not show."""
     was = wording.result(before)
     now = wording.result(after)
     return [f"{was} → {now}" if was != now else f"Still {now}", *details(before, after)]

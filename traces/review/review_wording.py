@@ -193,7 +193,7 @@ def group_tools(group: CauseGroup) -> str:
 
 
 def job_change(changed: ChangedJob) -> str:
-    """A few words, for lists."""
+    """Return a few words, for lists."""
     before = changed.before
     after = changed.after
     lost = quoted(name for name in before.candidates if name not in after.candidates)

@@ -38,7 +38,7 @@ def _parts(routing: Routing | None) -> Parts:
 
 
 def changes(before: Routing | None, after: Routing | None) -> Iterator[ConfigChange]:
-    """Unnumbered. Files without a job_conf are routed as by one that gives TPV every job."""
+    """The result is unnumbered. Files without a job_conf are routed as by one that gives TPV every job."""
     if not (before and after) and all(side is None or side.is_plain for side in (before, after)):
         return
     old = _parts(before)

@@ -49,7 +49,7 @@ class _ParallelSides(Sides):
 
 @contextmanager
 def in_parallel(first: Pair, skip_rules: Sequence[str], *, pairs: int, processes: int) -> Iterator[Sides]:
-    """Starts copies of the engines up to that many pairs, of which at most `processes` engines work at once."""
+    """Start copies of the engines up to that many pairs, of which at most `processes` engines work at once."""
     with ExitStack() as stack:
         before, after = first
         copies = [(stack.enter_context(before.twin()), stack.enter_context(after.twin())) for _ in range(pairs - 1)]

@@ -93,7 +93,7 @@ def _differences(before: Trace, after: Trace) -> Iterator[Message]:
 
 
 def _fitting_only(one: Trace, other: Trace) -> Iterator[tuple[str, list[Reason] | None]]:
-    """Destinations that fit on one side only, with the other side's reasons."""
+    """Return destinations that fit on one side only, with the other side's reasons."""
     if not other.destinations:
         return
     reasons = {verdict.id: verdict.reasons for verdict in other.destinations}

@@ -52,7 +52,7 @@ def existing(name: str) -> Site:
 
 
 def locked(site: Site) -> Site:
-    """Serialises whatever gives out a site's numbers or changes what it has deployed."""
+    """Serialise whatever gives out a site's numbers or changes what it has deployed."""
     return Site.objects.select_for_update(no_key=True).get(pk=site.pk)
 
 

@@ -98,7 +98,7 @@ def _recover(run: Run, error: Exception) -> None:
 
 
 def beat(worker: Worker) -> None:
-    """Called every few seconds, from a thread beside the work."""
+    """This is called every few seconds, from a thread beside the work."""
     worker.seen_at = timezone.now()
     worker.save()
     for run in list(_in_hand):

@@ -23,7 +23,7 @@ def is_too_small(job: Job, before: Decision, after: Decision) -> bool:
 
 
 def killed_gets_more(job: Job, before: Decision, after: Decision) -> bool:
-    """More than the old config gives, and more than it died of."""
+    """Return more than the old config gives, and more than it died of."""
     if not (job.usage and job.usage.out_of_memory and _both_run(before, after)):
         return False
     return after.amount("mem") > max(before.amount("mem"), job.usage.granted_mem_gb or 0)

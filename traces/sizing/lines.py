@@ -36,7 +36,7 @@ def _amount(outline: Outline, resource: str) -> float | None:
 
 
 def _setter(config: Config, outline: Outline, resource: str) -> Definition | None:
-    """The last rule that matched and names it, or else the last entry."""
+    """Return the last rule that matched and names it, or else the last entry."""
     used = [config.definitions[index] for index in outline.used]
     layers = {rule.layers[-1]: rule for rule in config.rules}
     rules = [definition for index in outline.matched if index in layers for definition in config.layers(layers[index])]

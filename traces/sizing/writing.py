@@ -23,7 +23,7 @@ def rule_lines(tool: ToolSizing) -> list[str]:
 
 class SizeWriter(Repairer):
     def write(self, tools: Iterable[ToolSizing]) -> dict[str, InputError]:
-        """Gives why each that could not be written was not."""
+        """Return why each that could not be written was not."""
         refused = {}
         own_entries = [(self._own_entry(tool), tool) for tool in tools]
         # From the bottom up, so that earlier lines stay in place.

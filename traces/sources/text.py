@@ -29,7 +29,7 @@ def without_bare_returns(text: str) -> str:
 
 
 def check_yaml_size(name: str, text: str) -> None:
-    """Refuses deep nesting and alias bombs from the stream of events, before anything is built."""
+    """Refuse deep nesting and alias bombs from the stream of events, before anything is built."""
     sizes: dict[str, int] = {}
     open_nodes: list[tuple[str | None, int]] = []
     nodes = 0

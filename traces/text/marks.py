@@ -27,7 +27,7 @@ class Span(NamedTuple):
 
 
 def code(text: str) -> str:
-    """Marks text as code, whatever backticks it holds."""
+    """Mark text as code, whatever backticks it holds."""
     if "`" not in text:
         return f"`{text}`"
     fence = "`" * (max(map(len, re.findall("`+", text))) + 1)

@@ -45,7 +45,7 @@ def exactly(value: Any) -> str:
 
 
 def is_env_command(field: str) -> bool:
-    """An item of `env` without a name goes by its whole text."""
+    """Return an item of `env` without a name goes by its whole text."""
     return field.removeprefix("env.").startswith(("execute: ", "file: "))
 
 
@@ -71,12 +71,12 @@ def number(value: Any) -> str:
 
 
 def shown(value: Any) -> str:
-    """A value as YAML would have it."""
+    """Return a value as YAML would have it."""
     return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def contrasted(before: Any, after: Any, *, whole: bool = False) -> tuple[str, str]:
-    """Two values so that their difference shows, even if it is only white space or lies deep within them."""
+    """Return two values so that their difference shows, even if it is only white space or lies deep within them."""
     texts = [shown(value) for value in (before, after)]
     is_hard_to_see = any(isinstance(value, str) and value != " ".join(value.split()) for value in (before, after))
     if is_hard_to_see or texts[0] == texts[1]:

@@ -91,7 +91,7 @@ def explain(
 
 
 def add_to_recorded(engine: Engine, trace: Trace, site: SiteFacts) -> None:
-    """The findings and the suggestions. What has happened has no odds."""
+    """Return the findings and the suggestions. What has happened has no odds."""
     findings, job_changes = prepare(engine)
     trace.findings = _findings(engine, engine, findings.of(trace), trace)
     trace.findings = site_findings.in_trace(engine, trace, site)
@@ -109,7 +109,7 @@ def _findings(engine: Engine, deciding: Engine | None, found: list[Finding], tra
 
 
 def _other_versions(engine: Engine, trace: Trace, skip_rules: Sequence[str]) -> list[str]:
-    """Tried, since code, keys and the job_conf can all find a version in an id without asking for it."""
+    """This is tried, since code, keys and the job_conf can all find a version in an id without asking for it."""
     tool = trace.job.tool
     stem = split_version(trace.job.tool.id)[0]
     findings, _ = prepare(engine)

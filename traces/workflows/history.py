@@ -75,7 +75,7 @@ class Branch:
         return None
 
     def choice_at(self, sha: str, reader: Reader) -> Choice:
-        """The chosen playbook and inventory, by the names that they have in this commit."""
+        """Return the chosen playbook and inventory, by the names that they have in this commit."""
 
         def named(path: str) -> str:
             return path if reader.resolve(path) else self.git.name_at(path, sha, self.tip) or path
@@ -114,7 +114,7 @@ class Branch:
         return imported
 
     def _version_at(self, sha: str) -> Version:
-        """Dated back to the last commit that touched anything that was looked at."""
+        """The version is dated back to the last commit that touched anything that was looked at."""
         tree = self.tree(sha)
         reader = Reader(tree)
         version = Version(sha)

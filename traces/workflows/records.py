@@ -21,7 +21,7 @@ _EVALUATE_ONCE = "3.2.0"
 
 
 def tpv_of(version: str) -> Tpv:
-    """Galaxy's, if it can be had. Records must be explained even if not."""
+    """Return Galaxy's, if it can be had. Records must be explained even if not."""
     tpv = pinned(version, None)
     if tpv.instead_of or not wheels.can_obtain(tpv):
         return Tpv(instead_of=version)

@@ -35,7 +35,7 @@ _EXPLAINED_GROUPS = 40
 
 
 def changes_between(before: Engine, after: Engine) -> list[ConfigChange]:
-    """The changes in the merged config, after those in the job_conf and in other dispatchers' files."""
+    """Return the changes in the merged config, after those in the job_conf and in other dispatchers' files."""
     of_tpv = list(tpv_changes.changes(before.tpv, after.tpv))
     every = [*of_tpv, *routing_review.changes(before, after)]
     if not of_tpv or [file.text for file in before.files] != [file.text for file in after.files]:

@@ -86,7 +86,7 @@ class JobFile:
             raise bad_input("The file holds no job that TPV routed.", self.table.name)
 
     def estimate(self) -> int | None:
-        """The number of lines, which is near enough for a progress bar."""
+        """Return the number of lines, which is near enough for a progress bar."""
         if self.table.format == "JSON":
             return None
         self.table.file.seek(0)

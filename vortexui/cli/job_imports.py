@@ -66,7 +66,7 @@ def _describe(table: JobTable) -> None:
 
 
 def _shown(rows: Iterable[Row]) -> Iterator[Row]:
-    """Prints the first jobs, and every bad row."""
+    """Print the first jobs, and every bad row."""
     shown = 0
     for row in rows:
         if isinstance(row, Problem):

@@ -9,7 +9,7 @@ from traces.documents.config import Config
 
 @contextmanager
 def progress(label: str, total: Callable[[], int | None]) -> Iterator[Callable[[int], None]]:
-    """A bar on a terminal, and nothing in a log."""
+    """Show a bar on a terminal, and nothing in a log."""
     if not sys.stderr.isatty():
         yield lambda done: None
         return

@@ -84,7 +84,7 @@ def below(folder: str, choice: Choice) -> Choice:
 def choose(
     playbooks: Playbooks, tree: Tree, folder: str, wanted: Choice, given: list[Upload], options: ImportOptions
 ) -> Choice:
-    """An empty choice where there are only loose files."""
+    """Return an empty choice where there are only loose files."""
     reader = Reader(tree, MOST_SEARCHED)
     with assembling(lambda: [*reader.uploads.values(), *given]):
         try:

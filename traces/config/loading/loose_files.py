@@ -61,7 +61,7 @@ class LooseFiles(Assembler):
         return self.as_file(name)
 
     def _rival(self, source: str, name: str, conf: Upload, dispatcher: str) -> str | None:
-        """Another dispatcher's path with a better claim to this upload. One's tools.yml is not another's."""
+        """Return another dispatcher's path with a better claim to this upload. One's tools.yml is not another's."""
         fit = _fit(source, name, conf)
         is_main = dispatcher == self.imported.dispatcher
         if not is_main and source in self.paths.get(self.imported.dispatcher or "", ()):
@@ -108,7 +108,7 @@ class LooseFiles(Assembler):
 
 
 def _precedence(name: str) -> tuple[int, str]:
-    """Ansible's, as far as names tell it. Later wins."""
+    """Return Ansible's, as far as names tell it. Later wins."""
     marks = ("defaults/", "group_vars/all", "group_vars/", "host_vars/")
     return next((place for place, mark in enumerate(marks) if mark in name), len(marks)), name
 

@@ -17,7 +17,7 @@ def text(value: object) -> str:
 
 
 def plain(value: Any, depth: int = 0) -> Any:
-    """Anything that config code made, as data that JSON can carry."""
+    """Return anything that config code made, as data that JSON can carry."""
     kind = type(value)
     if kind is str:
         return value if value.isascii() else text(value)
@@ -65,7 +65,7 @@ def env_value(item: Mapping[str, Any]) -> Any:
 
 
 def number(value: Any) -> Number | None:
-    """An amount as TPV compares it with a limit, if it can."""
+    """Return an amount as TPV compares it with a limit, if it can."""
     if isinstance(value, int):
         return int(value)
     try:

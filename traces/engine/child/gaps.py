@@ -80,7 +80,7 @@ def _lines_that_log(code: CodeType) -> set[int | None]:
 
 
 def _block_of(frame: FrameType) -> object:
-    """Something that is the same for all of one run of one block: its namespace, or the frame of a short cut."""
+    """Return something that is the same for all of one run of one block: its namespace, or the frame of a short cut."""
     is_short_cut = frame.f_code.co_name == "<module>" and frame.f_locals is not frame.f_globals
     return frame if is_short_cut else frame.f_globals
 
@@ -96,7 +96,7 @@ def could_be_in_galaxy(error: ImportError) -> bool:
 
 
 def behind(error: BaseException) -> Lack | None:
-    """The lack that led to this exception, even by way of a handler that then crashed."""
+    """Return the lack that led to this exception, even by way of a handler that then crashed."""
     cause: BaseException | None = error
     for _ in range(50):
         if cause is None:

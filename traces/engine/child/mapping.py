@@ -94,7 +94,7 @@ class Mapping:
         self.over_limit = True
 
     def other_rankings(self, seeds: int) -> Iterator[list[str]]:
-        """Runs only the rank step again, which is all that changes when nothing else draws."""
+        """Run only the rank step again, which is all that changes when nothing else draws."""
         assert self.watcher.rank_again
         try:
             with time_limit(limits.JOB_SECONDS, self), self.mapper.edited(self.watcher.question.edits):

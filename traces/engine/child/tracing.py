@@ -81,7 +81,7 @@ def _add_destinations(trace: Trace, mapping: Mapping, verdicts: list[Verdict], h
 
 
 def _blame(trace: Trace, watcher: DecisionWatcher) -> Location | None:
-    """The place of a failure that arose in TPV's own code."""
+    """Return the place of a failure that arose in TPV's own code."""
     for result in ("too_large", "full", "unavailable"):
         if pool := next((pool for pool in trace.pools if pool.result == result), None):
             return pool.location

@@ -12,7 +12,7 @@ _ENDS = (ast.Raise, ast.Return, ast.Continue, ast.Break)
 
 class Statements(Expressions):
     def run(self, body: list[ast.stmt]) -> Value:
-        """Gives the last statement's value."""
+        """Return the last statement's value."""
         value = UNKNOWN
         for statement in body:
             value = self._statement(statement) or UNKNOWN
@@ -71,7 +71,7 @@ class Statements(Expressions):
         self._forget(node)
 
     def _forget(self, node: ast.AST) -> None:
-        """The names that are assigned somewhere within."""
+        """Return the names that are assigned somewhere within."""
         for part in ast.walk(node):
             if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
                 self.names[part.id] = UNKNOWN

@@ -16,7 +16,7 @@ def may_give_tags(code: str) -> bool:
 
 
 def _only_reads_tags(code: str) -> bool:
-    """Follows a job's tags into variables and into the block's own functions."""
+    """Follow a job's tags into variables and into the block's own functions."""
     try:
         nodes = list(ast.walk(ast.parse(code)))
     except (SyntaxError, ValueError, RecursionError):

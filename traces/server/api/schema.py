@@ -8,5 +8,5 @@ T = TypeVar("T")
 
 
 def holds(document: type[BaseModel]) -> Callable[[T], T]:
-    """Describes a field by a document's type. drf-spectacular takes those, though its annotations do not say so."""
+    """Describe a field by a document's type. drf-spectacular takes those, though its annotations do not say so."""
     return extend_schema_field(document)  # type: ignore[arg-type,return-value]

@@ -239,7 +239,7 @@ class Replay(RunOwner):
         return ReplayedSpan.objects.filter(replay=self.holder_id)
 
     def basis_now(self) -> str:
-        """A digest of what the figures rest on."""
+        """Return a digest of what the figures rest on."""
         basis: list[object] = [*type(self.site).objects.filter(pk=self.site_id).values_list("jobs_edition")]
         if not self.revision_id:
             basis += self.site.deployments.values_list("revision", "at") or [self.site.current and self.site.current.pk]

@@ -41,7 +41,7 @@ class RunOwner(models.Model):
 
     @classmethod
     def discard_work(cls, run_id: int) -> None:
-        """Takes back what the run's steps have stored, when it fails or starts over."""
+        """Take back what the run's steps have stored, when it fails or starts over."""
 
 
 def run_owners() -> list[Any]:

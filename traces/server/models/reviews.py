@@ -51,7 +51,7 @@ class StoredReview(RunOwner):
 
     @cached_property
     def expected_traces(self) -> set[int]:
-        """The ids of the traces that it checked, without those that have been unpinned and cleaned up since."""
+        """Return the ids of the traces that it checked, without those that have been unpinned and cleaned up since."""
         ids = [result.expected.trace for result in self.document.expectations if result.expected.trace]
         return set(self.site.traces.filter(pk__in=ids).values_list("pk", flat=True))
 

@@ -70,7 +70,7 @@ class Revision(RunOwner):
 
     @property
     def uploaded_files(self) -> set[tuple[str, str]]:
-        """The name and the digest of each upload."""
+        """Return the name and the digest of each upload."""
         return set(self.files.filter(role="upload").values_list("name", "blob"))
 
     @property
@@ -118,7 +118,7 @@ class RevisionFile(models.Model):
 
     @property
     def editable(self) -> str:
-        """The upload to edit for a change to this file. One from a URL is not in the site's repository."""
+        """Return the upload to edit for a change to this file. One from a URL is not in the site's repository."""
         if self.role == self.Role.UPLOAD:
             return self.name
         return "" if self.url else self.upload

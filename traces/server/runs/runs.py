@@ -82,7 +82,7 @@ def claim(queue: str) -> Run | None:
 
 
 def still_claimed(run: Run) -> QuerySet[Run]:
-    """The run's row, for as long as this worker's claim on it stands."""
+    """Return the run's row, for as long as this worker's claim on it stands."""
     return Run.objects.filter(pk=run.pk, state=Status.RUNNING, claim=run.claim)
 
 
@@ -180,7 +180,7 @@ def retry(run: Run, silent_since: timedelta = timedelta()) -> None:
 
 
 def sweep(queue: str) -> None:
-    """Makes up for dead workers and lost messages. No broker redelivers promptly after `kill -9`."""
+    """Make up for dead workers and lost messages. No broker redelivers promptly after `kill -9`."""
     now = timezone.now()
     for run in Run.objects.filter(state=Status.RUNNING, touched_at__lt=now - STALE).exclude(claim=None):
         retry(run, STALE)

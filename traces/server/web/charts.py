@@ -23,7 +23,7 @@ def bars(values: Mapping[str, float], url: Callable[[str], str], most: int = 10,
 
 
 def leading(values: Mapping[str, float], most: int = 10) -> list[str]:
-    """The labels that get a bar of their own."""
+    """Return the labels that get a bar of their own."""
     labels = [label for label, value in values.items() if value]
     return labels if len(labels) == most + 1 else labels[:most]
 

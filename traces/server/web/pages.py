@@ -65,7 +65,7 @@ def is_fragment(request: HttpRequest) -> bool:
 
 
 def show(request: HttpRequest, template: str, fragment: str = "", /, **context: Any) -> HttpResponse:
-    """The page, or for htmx the named part of it."""
+    """Return the page, or for htmx the named part of it."""
     response = render(request, f"{template}#{fragment}" if fragment and is_fragment(request) else template, context)
     patch_vary_headers(response, ["HX-Request", "HX-History-Restore-Request"])
     return response
@@ -88,7 +88,7 @@ def attempt(request: HttpRequest, action: Callable[[], Any], back: Any) -> HttpR
 
 
 def waiting(request: HttpRequest, run: Run, title: str, **context: Any) -> HttpResponse | None:
-    """Stands in for a page until its run is done. The page polls its own address, and reloads when the run ends."""
+    """Stand in for a page until its run is done. The page polls its own address, and reloads when the run ends."""
     if run.has_ended and is_fragment(request) and request.headers.get("HX-Target") == "progress":
         return HttpResponseClientRefresh()
     if run.is_done:
@@ -114,7 +114,7 @@ def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> Page[Any]
 
 
 def page_of_many(request: HttpRequest, rows: QuerySet[Any]) -> Page[Any]:
-    """Counts only some way beyond the page, since millions would take longer than all else."""
+    """Count only some way beyond the page, since millions would take longer than all else."""
     typed_number = request.GET.get("page", "")
     number = int(typed_number) if typed_number.isdecimal() and len(typed_number) < 9 else 1
     most = (number * PAGE_SIZE // MOST_COUNTED + 1) * MOST_COUNTED
@@ -146,5 +146,5 @@ def file_of(revision: Revision, role: str, name: str) -> RevisionFile:
 
 
 def typed(request: HttpRequest, name: str, longest: int = 500) -> str:
-    """A lone field that needs no form around it. No database stores NUL."""
+    """Render a lone field that needs no form around it. No database stores NUL."""
     return request.POST.get(name, "").replace("\0", "")[:longest]

@@ -64,7 +64,7 @@ def fetch(url: str) -> str:
 
 
 def remembering(download: Callable[[str], str] | None = None) -> Callable[[str], str]:
-    """Asks for each URL once, even if that fails, so that all commits get the same answer."""
+    """Ask for each URL once, even if that fails, so that all commits get the same answer."""
     known: dict[str, str | list[Problem]] = {}
 
     def once(url: str) -> str:

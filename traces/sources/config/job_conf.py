@@ -50,7 +50,7 @@ def read(name: str, text: str, importer: Importer = _no_imports) -> Reading:
 
 
 def main_dispatcher(reading: Reading, wanted: str | None) -> str:
-    """The one whose files are the config: the admin's choice, Galaxy's default, or the first that gets any tool."""
+    """Return the one with the config: the admin's choice, Galaxy's default, or the first that gets any tool."""
     conf = reading.job_conf
     found = reading.sources
     if wanted:

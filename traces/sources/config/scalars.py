@@ -21,7 +21,7 @@ class Scalar(NamedTuple):
 
 
 def scalars(name: str, text: str) -> Iterator[Scalar]:
-    """Nothing for a file that is no YAML, or too large: whoever needs such a file reports that."""
+    """Return nothing for a file that is no YAML, or too large: whoever needs such a file reports that."""
     return iter(_all_of(name, text))
 
 

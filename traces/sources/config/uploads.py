@@ -40,7 +40,7 @@ def could_be_config(name: str) -> bool:
 
 
 def collect(files: Iterable[Opened]) -> list[Upload]:
-    """Reads each file, or the config files within each archive, as far as the limits allow."""
+    """Read each file, or the config files within each archive, as far as the limits allow."""
     return checked(_each_upload(files))
 
 

@@ -32,7 +32,7 @@ class Element:
         return [child for child in self.children if child.tag == tag]
 
     def first(self, tag: str) -> "Element":
-        """An empty one where there is none."""
+        """Return an empty one where there is none."""
         return next(iter(self.all(tag)), Element(tag, {}, self.line))
 
     def walk(self) -> Iterator["Element"]:

@@ -81,7 +81,7 @@ def column_for(header: str) -> str | None:
 
 
 def zone_in(headers: Iterable[tuple[str, str | None]]) -> str | None:
-    """The zone that a time's header names, from pairs of header and column."""
+    """Return the zone that a time's header names, from pairs of header and column."""
     zones = (split_header(header)[1] for header, column in headers if column in ("time", "date"))
     return next(filter(None, zones), None)
 
@@ -93,7 +93,7 @@ def _by_name(header: str) -> str | None:
 
 
 def queries_with(columns: int) -> list[str]:
-    """The gxadmin queries that print this many columns."""
+    """Return the gxadmin queries that print this many columns."""
     return [query for query, names in GXADMIN.items() if len(names.split()) == columns]
 
 

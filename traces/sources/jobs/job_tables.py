@@ -96,7 +96,7 @@ class JobTable:
         return (row for _, row in self.numbered())
 
     def numbered(self) -> Iterator[Numbered]:
-        """Each row with its line, which a job in a JSON array lacks."""
+        """Return each row with its line, which a job in a JSON array lacks."""
         if obstacle := self.obstacle:
             raise InputError(obstacle)
         return self._rows()
@@ -131,7 +131,7 @@ class JobTable:
             number += piece.endswith(_LINE_ENDS)
 
     def _rest_of(self, start: str) -> str:
-        """The whole line or, where that is too long even for JSON, `_TOO_LONG`."""
+        """Return the whole line or, where that is too long even for JSON, `_TOO_LONG`."""
         line = start if start.endswith(_LINE_ENDS) else start + self._text.readline(MAX_JSON_LINE - len(start))
         if len(line) < MAX_JSON_LINE:
             return line

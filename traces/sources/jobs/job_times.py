@@ -88,7 +88,7 @@ def read_date_and_time(date: Any, time: Any, order: DateOrder | None, zone: Any 
 
 
 def split_header(header: str) -> tuple[str, str | None]:
-    """A column's name, and the zone that it ends in, as in Time (AEDT)."""
+    """Return a column's name, and the zone that it ends in, as in Time (AEDT)."""
     found = _ZONE_IN_HEADER.search(header) if len(header) <= _LONGEST else None
     return (header[: found.start()], found[1]) if found else (header, None)
 

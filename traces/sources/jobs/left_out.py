@@ -54,13 +54,13 @@ def decoded(text: Any) -> Any:
 
 
 def kept_stored_params(row: dict[str, Any]) -> dict[str, Any]:
-    """The decoded parameters of one row of the query's output."""
+    """Return the decoded parameters of one row of the query's output."""
     params = {name: decoded(text) for name, text in (row["stored_params"] or {}).items()}
     return kept_params(row["tool"].get("id"), params)
 
 
 def kept_lines(file: IO[bytes], longest: int) -> Iterator[bytes]:
-    """A file line by line, for keeping until it is imported. Only rows of the query's output change."""
+    """Return a file line by line, for keeping until it is imported. Only rows of the query's output change."""
     marks = [mark.encode() for mark in (*_PASTED, *_UPLOAD_TOOLS, "|__identifier__")]
     while line := file.readline(longest):
         is_suspect = len(line) > MAX_TEXT or any(mark in line for mark in marks)

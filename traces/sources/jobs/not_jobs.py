@@ -27,7 +27,7 @@ def is_blank_or_comment(cells: list[str], width: int) -> bool:
 
 
 def refuse_remarks(cells: list[str], columns: Sequence[str | None]) -> None:
-    """Raises ValueError for a row that has a job's shape and is something else."""
+    """Raise ValueError for a row that has a job's shape and is something else."""
     named = dict(zip(columns, cells, strict=False))
     if columns[0] in ("id", "tool_id") and cells[0].startswith("#") and not _NUMBERED.fullmatch(cells[0]):
         raise ValueError("it starts with #, and could be a comment or a job")

@@ -57,7 +57,7 @@ def split(name: str, text: str) -> list[Pasted]:
 
 
 def _without_prefixes(lines: list[str]) -> list[str]:
-    """Line numbers, quote marks, or what a journal puts before each line."""
+    """Remove line numbers, quote marks, or what a journal puts before each line."""
     filled = [line for line in lines if line.strip()]
     if sum(bool(_PREFIX.match(line)) for line in filled) > 0.6 * len(filled):
         return [_PREFIX.sub("", line, 1) for line in lines]

@@ -71,7 +71,9 @@ def are_at(path: Path) -> bool:
 
 
 def files_at(path: Path) -> list[Path]:
-    """All of a folder, also of its handlers' own folders, or one file with the configs beside it. Configs are first."""
+    """Return all of a folder, also of its handlers' own folders, or one file with the configs beside it. Configs are
+    first.
+    """
     if path.is_dir():
         configs = sorted(path.rglob(_CONFIGS))
         others = sorted([*path.rglob("*.jsonl"), *path.rglob("*.jsonl.refused")], key=lambda file: file.name)

@@ -16,7 +16,9 @@ def cells_of(line: str, separator: str) -> list[str]:
 
 
 def split(lines: Iterator[Line], separator: str, width: int) -> Iterator[tuple[int, list[str] | None]]:
-    """Each row's first line and cells. A row that leaves a quote open has None, and the next line starts a row."""
+    """Return each row's first line and cells.
+    A row that leaves a quote open has None, and the next line starts a row.
+    """
     again: deque[Line] = deque()
     taken: list[Line] = []
 

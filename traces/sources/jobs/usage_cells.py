@@ -41,7 +41,7 @@ _KILLED = "more memory than it was allocated"  # in the words of Galaxy's Slurm 
 
 
 def from_cells(cells: dict[str, Any], read_size: Callable[[Any, str, str], float], separator: str) -> Used | None:
-    """Raises ValueError for a cell that cannot be used."""
+    """Raise ValueError for a cell that cannot be used."""
     if not cells.keys() & ALIASES.keys():
         return None
     fields = dict(_object(cells.get("usage", {})))

@@ -49,7 +49,7 @@ class Server:
 
     @cached_property
     def _copies(self) -> list[Copy]:
-        """The last first, since it overwrites the others."""
+        """Try the last first, since it overwrites the others."""
         found: list[Copy] = []
         for tasks, is_presumed in ((self.walk.presumed_copies, True), (self.walk.copies, False)):
             for task in tasks:

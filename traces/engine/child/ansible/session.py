@@ -67,7 +67,7 @@ class Session:
 
     @_answering
     def start(self, variable_files: list[dict[str, str]], variables: dict[str, str]) -> FromPlaybook:
-        """Anew, so that the parent hears of every file that is needed from here on."""
+        """Start anew, so that the parent hears of every file that is needed from here on."""
         self.files.forget()
         self._inventory.cache_clear()
         self.server = None
@@ -76,7 +76,7 @@ class Session:
 
     @_answering
     def candidates(self, playbooks: list[str], wanted: dict[str, Any], only_likely: bool) -> FromPlaybook:
-        """Each playbook with each host that it could give a TPV config."""
+        """Return each playbook with each host that it could give a TPV config."""
         choice = Choice(**wanted)
         if choice.playbook:
             return FromPlaybook(choices=list(self._candidates(choice, choice.playbook, only_likely)))

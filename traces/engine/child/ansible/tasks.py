@@ -87,11 +87,11 @@ class Task:
 
     @property
     def kind(self) -> str:
-        """The folder in which its module looks for files."""
+        """Return the folder in which its module looks for files."""
         return _KINDS.get(self.module, "files")
 
     def turns(self) -> Iterator[dict[str, Any]]:
-        """The loop's variable, for each time that the task runs."""
+        """Return the loop's variable, for each time that the task runs."""
         key = next((key for key in map(str, self.written) if key == "loop" or key.startswith("with_")), None)
         if key is None:
             yield {}

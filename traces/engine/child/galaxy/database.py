@@ -70,7 +70,7 @@ class Database(Session):
 
 
 def remember_failed_queries() -> None:
-    """A speed-up. The tables never change their columns, so SQL that failed once fails again."""
+    """This is a speed-up. The tables never change their columns, so SQL that failed once fails again."""
     global _failures
     _failures = LRUCache(100)
 

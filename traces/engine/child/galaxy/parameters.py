@@ -187,7 +187,7 @@ class Parameters:
         return {name: as_json(value) for name, value in self._with_inputs().items()}
 
     def decoded(self, stored: dict[str, Any] | None = None) -> Params:
-        """All of them, or those that code has picked from the stored ones."""
+        """Return all of them, or those that code has picked from the stored ones."""
         values = self._with_inputs()
         if stored is not None:
             own = self.as_stored()

@@ -32,7 +32,7 @@ M = TypeVar("M", bound=Mapped)
 
 
 def last_call(job: Job, run: Callable[[Call], Mapped], own_targets: list[str] | None) -> Call:
-    """Maps the earlier attempts, up to one that ends the job or after which Galaxy would not ask TPV again.
+    """Map the earlier attempts, up to one that ends the job or after which Galaxy would not ask TPV again.
 
     `own_targets` are the job_conf's names for this dispatcher. Without a job_conf, any name is taken for it.
     """

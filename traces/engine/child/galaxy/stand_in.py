@@ -53,7 +53,7 @@ class StandIn:
 
 
 def peek(stand_in: StandIn, name: str) -> Any:
-    """An attribute, without its counting as read."""
+    """Return an attribute, without its counting as read."""
     return stand_in._invented[name].value if name in stand_in._invented else vars(stand_in)[name]
 
 

@@ -114,7 +114,7 @@ class Placeholder(str):
 
 class _CarriesOn:
     def _use(self) -> Any:
-        """Notes the lack, and gives what stands in."""
+        """Note the lack, and return what stands in."""
         raise NotImplementedError
 
     def __str__(self) -> str:

@@ -61,7 +61,7 @@ def read_variables(name: str, text: str, *, may_be_list: bool = True) -> Layer:
 
 
 def typed_value(typed: str) -> Any:
-    """Takes what the admin typed as text, unless it is plainly a list, a mapping, a number or a truth value."""
+    """Take what the admin typed as text, unless it is plainly a list, a mapping, a number or a truth value."""
     try:
         return yaml.safe_load(typed) if re.fullmatch(r"\[.*\]|\{[^{].*\}|true|false|-?[1-9]\d*|0", typed) else typed
     except yaml.YAMLError:

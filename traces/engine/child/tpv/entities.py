@@ -59,7 +59,7 @@ def wanted_tags(job: Any) -> Tags:
 
 
 def wanted_tag_pairs(job: Any) -> list[tuple[str, str]]:
-    """Each tag with its category, in an order that does not depend on the config's."""
+    """Return each tag with its category, in an order that does not depend on the config's."""
     return sorted((tag, category) for category, names in vars(job.tpv_tags).items() for tag in names or ())
 
 
@@ -68,7 +68,7 @@ def offered_tags(destination: Any) -> Tags:
 
 
 def score(destination: Any, job: Any) -> Score:
-    """TPV's own score, with the terms that it adds up."""
+    """Return TPV's own score, with the terms that it adds up."""
     wanted = {tag.value: int(tag.tag_type) for tag in job.tpv_tags.tags}
     terms = []
     for tag in destination.tpv_dest_tags.tags:

@@ -92,7 +92,7 @@ def _hands_entities_out(nodes: list[ast.AST]) -> bool:
 
 
 def _holders(nodes: list[ast.AST]) -> set[str]:
-    """The names that may stand for an entity, or hold some."""
+    """Return the names that may stand for an entity, or hold some."""
     holders = {*ENTITY_NAMES, CANDIDATES, "mapper"}
     if holders & _passed_whole(nodes[:1]):
         holders |= {node.arg for node in nodes if isinstance(node, ast.arg)}
@@ -113,7 +113,7 @@ def _holders(nodes: list[ast.AST]) -> set[str]:
 
 
 def _passed_whole(trees: Sequence[ast.AST]) -> set[str]:
-    """The names that are used for more than one attribute of theirs. That of `mapper` holds entities again."""
+    """Return the names that are used for more than one attribute of theirs. That of `mapper` holds entities again."""
     nodes = [node for tree in trees for node in ast.walk(tree)]
     only_asked = {node.value for node in nodes if isinstance(node, ast.Attribute) and node.attr != "destinations"}
     return _names(node for node in nodes if node not in only_asked)

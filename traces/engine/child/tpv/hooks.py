@@ -134,7 +134,7 @@ def check() -> None:
 
 
 def install(*groups: Group) -> None:
-    """May be called again with more groups. It starts from TPV's own functions each time."""
+    """This may be called again with more groups. It starts from TPV's own functions each time."""
     hooked: dict[tuple[str, str], Any] = {}
     for hook in HOOKS:
         if hook.applies and hook.group in groups:

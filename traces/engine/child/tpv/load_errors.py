@@ -52,7 +52,7 @@ def yaml_problem(name: str, text: str, error: Exception) -> Problem:
 
 
 def _first_use(text: str, position: int) -> int | None:
-    """The line of the twin of the key at this position. The error tells only where their mapping starts."""
+    """Return the line of the twin of the key at this position. The error tells only where their mapping starts."""
     nodes = [YAML().compose(text)]
     seen = set()
     for node in nodes:
@@ -71,7 +71,7 @@ def _first_use(text: str, position: int) -> int | None:
 
 
 def shape_problems(name: str, root: Any) -> Iterator[Problem]:
-    """Validates each rule and entry on its own, since TPV's nested validation loses the path."""
+    """Validate each rule and entry on its own, since TPV's nested validation loses the path."""
     if "global" in root:
         yield from _invalid(entities.GlobalConfig, root["global"], name, line_of(root, "global"), "global")
     for kind, model in _CLASSES.items():

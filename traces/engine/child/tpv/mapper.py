@@ -72,7 +72,7 @@ class Mapper:
         now.start(listener, steps, recorded.in_place_of(self._code_runner) if recorded else self._code_runner)
 
     def map(self, world: World) -> Any:
-        """Galaxy's destination for the job that was prepared, or whatever TPV raises."""
+        """Return Galaxy's destination for the job that was prepared, or whatever TPV raises."""
         try:
             return self.tpv.map_to_destination(*world.arguments)
         finally:

@@ -33,7 +33,7 @@ def deepest_line(node: Any, path: tuple[Any, ...], line: int | None) -> int | No
 
 
 def field_lines(node: Any) -> dict[str, int | None]:
-    """The line of each flat field of an entry or a rule."""
+    """Return the line of each flat field of an entry or a rule."""
     lines = {str(name): line_of(node, name) for name in node}
     lines |= {field: lines.get(name) for field, name in _WRITTEN_AS.items()}
     for name in ("params", "context", "resubmit", "env", "oversize", "resource_pool_store"):

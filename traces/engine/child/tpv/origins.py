@@ -43,7 +43,7 @@ def add(entity: Any, layer: Layer) -> None:
 
 
 def layer_of(entity: Any, field: str) -> Layer | None:
-    """The last one that sets this field."""
+    """Return the last one that sets this field."""
     return next((layer for layer in reversed(layers(entity)) if field in layer.definition.fields), None)
 
 

@@ -25,7 +25,7 @@ class RecordedCrash(Exception):
 
 
 def targets(code: str, context: dict[str, Any]) -> dict[str, Any]:
-    """The entities that this code could change."""
+    """Return the entities that this code could change."""
     found = {name: context[name] for name in ENTITY_NAMES if name in code and name in context}
     if CANDIDATES in code:
         found |= {f"{CANDIDATE}{entities.id_or(candidate, '')}": candidate for candidate in context.get(CANDIDATES, ())}
@@ -33,7 +33,7 @@ def targets(code: str, context: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_copies(code: str, context: dict[str, Any]) -> dict[str, Any]:
-    """A context in which the code changes nothing of TPV's."""
+    """Return a context in which the code changes nothing of TPV's."""
     deepcopy = tpv_entities.copy.deepcopy  # type: ignore[attr-defined]
     copies = {name: deepcopy(context[name]) for name in (*ENTITY_NAMES, CANDIDATES) if name in code and name in context}
     if "self" in copies and context["self"] is context.get("entity") and "entity" in copies:

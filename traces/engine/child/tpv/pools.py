@@ -30,7 +30,7 @@ def empty_store() -> Any:
 
 
 def store_for(job: Job) -> Any:
-    """A private ledger that holds the assumed usage, under job ids that no job has."""
+    """Return a private ledger that holds the assumed usage, under job ids that no job has."""
     live = job.usable_live()
     store = _Store(live.pools_down if live else [])
     if not job.user:

@@ -21,7 +21,9 @@ def size_on_demand(original: Callable[[Any], float]) -> Callable[[Any], Any]:
 
 
 def plain_mappings(original: Callable[..., None]) -> Any:
-    """Whether a dump prints a nested mapping as a plain one depends on pydantic's version. With Galaxy's it does."""
+    """Return whether a dump prints a nested mapping as a plain one depends on pydantic's version. With Galaxy's it
+    does.
+    """
 
     def hooked(buf: StringIO, key: str, value: Any, indent: str) -> None:
         original(buf, key, fields.plain(value), indent)

@@ -73,7 +73,7 @@ def resources(original: Method) -> Method:
 
 
 def templates(original: Method) -> Method:
-    """Hands TPV a section one field at a time."""
+    """Hand TPV a section one field at a time."""
 
     def hooked(loader: Any, source: Any, context: dict[str, Any]) -> Any:
         if not (steps := now.steps):

@@ -88,7 +88,7 @@ class DecisionWatcher:
         self.final = destination
 
     def last_code(self) -> set[str]:
-        """The handles of the rank code or rule that TPV was last in."""
+        """Return the handles of the rank code or rule that TPV was last in."""
         if self.rank_again and not self.ranking and (code := origins.definition_of(self.after_rules, "rank")):
             return set(code.rank_handles)
         return {origins.handle(rule) for rule in self.reached[-1:]}

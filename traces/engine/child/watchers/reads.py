@@ -46,7 +46,7 @@ def _paths(code: CodeType) -> dict[int, tuple[str, ...]]:
 
 
 def _follow(scope: dict[str, Any], path: tuple[str, ...]) -> tuple[str, Any]:
-    """Goes as far along the path as it can without running anything."""
+    """Go as far along the path as it can without running anything."""
     label = path[0]
     value = scope.get(label, _MISSING)
     for name in path[1:]:

@@ -175,7 +175,7 @@ class StepWatcher:
     def _take_from_record(
         self, place: Place, shown_in: RuleStep | Evaluation, reads_before: dict[str, str], lines_before: int
     ) -> None:
-        """Puts what the block read and logged in Galaxy in the place of what it did here."""
+        """Put what the block read and logged in Galaxy in the place of what it did here."""
         assert self._answered
         outcome, block = self._answered
         if block.is_live:
@@ -233,7 +233,7 @@ class StepWatcher:
 
 
 def _execute(place: Place, entity: Entity, run: Callable[[], Entity]) -> Entity:
-    """Makes the block the origin of whatever it changes."""
+    """Make the block the origin of whatever it changes."""
     before = entities.flatten(entity, as_job=True)
     result = run()
     if source := origins.definition_of(place.owner, "execute"):

@@ -141,7 +141,7 @@ def _check_unneeded(revision: Revision, reviews: QuerySet[StoredReview]) -> None
 
 
 def open_reviews(site: Site) -> QuerySet[StoredReview]:
-    """The latest review of each revision that still awaits a decision, newest first."""
+    """Return the latest review of each revision that still awaits a decision, newest first."""
     usable = site.reviews.exclude(run__state=Run.Status.FAILED).exclude(before=F("after"))
     return (
         usable.filter(after__in=_undecided(site))

@@ -62,7 +62,7 @@ def findings_of(revision: Revision) -> list[Finding]:
 
 
 def by_todays_checks(revision: Revision, installed: Sequence[str]) -> list[Finding]:
-    """Lint's own. For a worker, which checks a revision again if they came from other checks or other tools."""
+    """Return lint's own. For a worker, which checks a revision again if they came from other checks or other tools."""
     digest = site_findings.checks_digest(installed)
     if revision.checks_digest != digest:
         found = Findings(findings=linting.findings(contents.engine(revision), installed))

@@ -59,7 +59,7 @@ def lasting(revisions: QuerySet[Revision]) -> QuerySet[Revision]:
 
 
 def catch_up(revisions: QuerySet[Revision]) -> None:
-    """Works out those that are missing or outdated."""
+    """Work out those that are missing or outdated."""
     of(revisions)
 
 

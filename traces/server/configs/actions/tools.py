@@ -47,7 +47,7 @@ def resolve(site: Site, config: Config, text: str, **given: Any) -> TypedTool:
 
 
 def recorded_versions(site: Site, tool_id: str) -> list[str]:
-    """The most recently used first."""
+    """Put the most recently used first."""
     stem = split_version(tool_id)[0]
     if is_from_shed(stem):
         split_ids = map(split_version, recorded_ids(site, stem))

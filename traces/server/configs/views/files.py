@@ -22,7 +22,7 @@ from traces.server.web.pages import download, file_of, loaded_revision, requires
 def _listing(
     text: str, findings: list[Finding], template: str = "", template_lines: list[int] | None = None
 ) -> SafeString:
-    """Built here, since a template loop over thousands of lines takes ten times as long."""
+    """This is built here, since a template loop over thousands of lines takes ten times as long."""
     beside: dict[int | None, str] = {}
     for finding in findings:
         note = format_html(

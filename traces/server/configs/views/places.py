@@ -17,7 +17,7 @@ LONGEST_FOLDER = 16
 
 
 def address(context: Context) -> str | None:
-    """The revision's, worked out once for the hundreds of links on a page."""
+    """Return the revision's, worked out once for the hundreds of links on a page."""
     revision = context.get("revision")
     if not revision or not revision.number:
         return None
@@ -62,7 +62,7 @@ def forge_link(url: str | None, subject: str) -> str:
 
 
 def last_change(context: Context, setting: Any) -> SafeString | str:
-    """The commit that last changed this value, where the site has commits."""
+    """Return the commit that last changed this value, where the site has commits."""
     revision = context.get("revision")
     if not (revision and setting and setting.file):
         return ""

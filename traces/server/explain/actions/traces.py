@@ -90,7 +90,7 @@ def trace_for(
     recorded: StoredJob | None = None,
     typed: TypedTool | None = None,
 ) -> StoredTrace:
-    """The trace behind a row of some other page. Equal questions have equal answers, so it is made once."""
+    """Return the trace behind a row of some other page. Equal questions have equal answers, so it is made once."""
     fingerprint = _fingerprint(
         revision.site, job.model_dump_json(), list(skip_rules), typed and typed.model_dump_json()
     )

@@ -25,7 +25,7 @@ class ToolQuestion:
 def tool_or_question(
     request: HttpRequest, site: Site, config: Config, text: str, **given: Any
 ) -> TypedTool | ToolQuestion:
-    """Takes account of the button with which an earlier question was answered."""
+    """Take account of the button with which an earlier question was answered."""
     meant = typed(request, "meant")
     any_version = typed(request, "any_version")
     as_typed = bool(typed(request, "as_typed")) or meant == text

@@ -120,7 +120,7 @@ STEPS = {
 
 
 def first_difference(before: Trace, after: Trace) -> str | None:
-    """The name of the first step at which the two part."""
+    """Return the name of the first step at which the two part."""
     if not (before.has_steps and after.has_steps):
         return None
     return next((name for name, step in STEPS.items() if step.gist(before) != step.gist(after)), None)

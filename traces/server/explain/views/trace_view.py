@@ -47,7 +47,7 @@ class TraceView(Values):
 
     @cached_property
     def steps(self) -> dict[str, str]:
-        """The names and titles of the steps that this trace has."""
+        """Return the names and titles of the steps that this trace has."""
         return {name: step.title_for(self.trace) for name, step in STEPS.items() if step.is_shown(self.trace)}
 
     @cached_property
@@ -81,7 +81,7 @@ class TraceView(Values):
 
     @property
     def leaders(self) -> list[tuple[str, Any]]:
-        """The first places, with the numbers behind them."""
+        """Return the first places, with the numbers behind them."""
         ranked = [name for name in dict.fromkeys(self.trace.ranking) if name in self.rank_numbers]
         return [(name, self.rank_numbers[name]) for name in ranked[:LEADERS]] if len(self.rank_numbers) > 1 else []
 

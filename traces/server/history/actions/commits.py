@@ -106,7 +106,7 @@ def load_again(failed: list[Commit]) -> None:
 
 
 def parent_of(commit: Commit) -> Commit | None:
-    """The last before it that loads, or that still may."""
+    """Return the last before it that loads, or that still may."""
     earlier = on_branch(commit.site).filter(number__lt=commit.number).exclude(revision=None)
     return earlier.exclude(revision__run__state=Run.Status.FAILED).first()
 
@@ -124,7 +124,7 @@ def review_new(site: Site) -> None:
 
 
 def review(commit: Commit, *, by: str) -> StoredReview:
-    """Against its parent. One that was made before is given again."""
+    """Review the commit against its parent. One that was made before is given again."""
     parent = parent_of(commit)
     if not (commit.revision and parent and parent.has_loaded):
         raise bad_input("No earlier commit has loaded, so there is nothing to review it against.")

@@ -184,7 +184,7 @@ def _delete(rows: QuerySet[Any]) -> None:
 
 
 def _remove_leftovers() -> None:
-    """Bookkeeping that no page shows."""
+    """Do the bookkeeping that no page shows."""
     now = timezone.now()
     _delete(JobImport.objects.filter(run=None, created_at__lt=now - timedelta(days=1)))
     # A command that was killed cannot end its own import.

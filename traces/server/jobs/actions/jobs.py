@@ -35,7 +35,7 @@ PREVIEW_ROWS = 50_000
 
 
 def receive(site: Site, name: str, file: IO[bytes], size: int, *, by: str) -> JobImport:
-    """Keeps the file for a preview. No job is stored yet."""
+    """Keep the file for a preview. No job is stored yet."""
     if size > MAX_BYTES:
         raise bad_input(
             f"The file is larger than {MAX_BYTES // 1024**2} MB. Split it, or use `vortexui import-jobs`.", name
@@ -138,7 +138,7 @@ def import_now(
 
 
 def import_into(upload: JobImport, rows: Iterable[Row]) -> Report:
-    """Saves the import and carries it out in this process."""
+    """Save the import and carry it out in this process."""
     report = _without_a_worker(upload, rows)
     _announce(upload, report)
     return report

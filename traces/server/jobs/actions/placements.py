@@ -41,7 +41,7 @@ class Placements:
 
 
 def period(site: Site, span: str | None) -> Period:
-    """Up to now, or to the last job of a site that has been quiet for longer. By default, at most 30 days."""
+    """Count up to now, or to the last job of a site that has been quiet for longer. By default, at most 30 days."""
     now = timezone.now()
     times = site.imported_jobs.filter(time__lte=now).values_list("time", flat=True)
     if span is None or span not in SPANS:

@@ -30,7 +30,7 @@ def request_replay(site: Site, revision: Revision | None) -> Replay:
 
 
 def refresh(site: Site) -> None:
-    """Has the figures of Home and Agreement worked out again, if what they rest on has changed."""
+    """Have the figures of Home and Agreement worked out again, if what they rest on has changed."""
     site = Site.objects.get(pk=site.pk)  # the caller's may remember an earlier deployment
     if not site.current:
         return
@@ -41,7 +41,7 @@ def refresh(site: Site) -> None:
 
 
 def _renew(site: Site, revision: Revision | None) -> Replay:
-    """The newest replay if it has not failed and is not out of date, or else a new one."""
+    """Return the newest replay if it has not failed and is not out of date, or else a new one."""
     newest = site.replays.filter(revision=revision).select_related("run").defer("packed").order_by("-id").first()
     if newest and newest.run.state != Run.Status.FAILED and not newest.is_outdated:
         return newest
@@ -79,7 +79,7 @@ def to_filter_by(site: Site, revision: Revision) -> Replay:
 
 
 def latest(site: Site, revision: Revision | None) -> tuple[Replay | None, Replay | None]:
-    """The last one that is done, and a newer one that is not."""
+    """Return the last one that is done, and a newer one that is not."""
     replays = site.replays.filter(revision=revision).select_related("run", "revision").order_by("-id")
     newest = replays.first()
     if not newest or newest.run.is_done:
@@ -88,7 +88,7 @@ def latest(site: Site, revision: Revision | None) -> tuple[Replay | None, Replay
 
 
 def revision_at(site: Site, time: datetime | None) -> tuple[Revision | None, bool]:
-    """The revision to replay a job of that time on, and whether it is known to have been deployed then."""
+    """Return the revision to replay a job of that time on, and whether it is known to have been deployed then."""
     deployments = site.deployments.select_related("revision")
     if then := time and deployments.filter(at__lte=time).first():
         return then.revision, True

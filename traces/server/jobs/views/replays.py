@@ -30,7 +30,7 @@ from traces.server.web.pages import (
 
 
 def jobs_by(replay: Replay) -> dict[str, Mapping[str, Any]]:
-    """The counts that are drawn as bars, by the field that the job list filters on."""
+    """Return the counts that are drawn as bars, by the field that the job list filters on."""
     document = replay.document
     return {
         "outcome": document.outcomes,

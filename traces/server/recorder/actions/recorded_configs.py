@@ -37,7 +37,7 @@ def _has_files(revision: Revision, config: LoadedConfig) -> bool:
 
 
 def revisions_with(config: RecordedConfig) -> list[Revision]:
-    """The best first: what a person uploaded has template lines and the real job_conf."""
+    """Put the best first: what a person uploaded has template lines and the real job_conf."""
     site = config.site
     document = loaded(config)
     compared = {*site.loaded_revisions[:REVISIONS_COMPARED], *filter(None, [site.current])}
@@ -51,7 +51,7 @@ def _preference(revision: Revision) -> tuple[object, ...]:
 
 
 def match_upload(revision: Revision) -> Callable[[], None]:
-    """Compares a revision that has just loaded with what Galaxy has had. Gives the function that stores the result."""
+    """Compare a revision that has just loaded with what Galaxy has had. Gives the function that stores the result."""
     recent = revision.site.recorded_configs.select_related("revision").order_by("-id")[:CONFIGS_COMPARED]
     same = [config for config in recent if _has(revision, loaded(config))]
 

@@ -57,7 +57,7 @@ def _note_change(site: Site, times: list[datetime]) -> None:
 
 
 def add(site: Site, records: list[StoredRecord]) -> None:
-    """Saves them. The site must be locked."""
+    """Save them. The site must be locked."""
     by_id: dict[str, list[StoredRecord]] = {}
     for record in records:
         by_id.setdefault(record.document.job.id or "", []).append(record)

@@ -216,7 +216,7 @@ def conclude(run: Run) -> runs.Step:
 
 
 def found_so_far(review: StoredReview) -> list[tuple[str, int, list[str]]]:
-    """While it runs: each effect, worst first, with its number of jobs and their commonest tools."""
+    """Return, while it runs: each effect, worst first, with its number of jobs and their commonest tools."""
     groups = review.changed_jobs.values_list("effect", "tool").annotate(jobs=Count("id")).order_by("-jobs")
     tools: dict[str, dict[str, int]] = {}
     for effect, tool, jobs in groups:

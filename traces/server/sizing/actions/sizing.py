@@ -30,7 +30,7 @@ def _basis(site: Site) -> str | None:
 
 
 def to_show(site: Site, *, again: bool = False) -> tuple[StoredSizing | None, StoredSizing | None]:
-    """The last that is done, and a newer one that is not. One that is out of date gets a new one."""
+    """Return the last that is done, and a newer one that is not. One that is out of date gets a new one."""
     basis = _basis(site)
     if not basis:
         site.sizings.all().delete()

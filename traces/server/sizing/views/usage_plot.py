@@ -70,7 +70,7 @@ class Axis:
 
 
 def _nice(value: float) -> float:
-    """The next of 1, 2, 5, 10 and so on."""
+    """Return the next of 1, 2, 5, 10 and so on."""
     power = 10.0 ** math.floor(math.log10(value))
     return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= value)
 

@@ -58,7 +58,7 @@ class Git:
 
     @classmethod
     def around(cls, path: Path) -> "Git | None":
-        """The repository that this folder lies in."""
+        """Return the repository that this folder lies in."""
         folders = (path.resolve(), *path.resolve().parents)
         with_work_tree = (folder for folder in folders if (folder / ".git").exists())
         # Last, since anyone can commit a folder that looks like one.

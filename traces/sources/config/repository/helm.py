@@ -102,7 +102,7 @@ def _go_order(key: object) -> list[tuple[int, Any, int]]:
 
 
 def _block(file: Upload, text: str) -> list[int]:
-    """The lines of a `|` block that holds this text."""
+    """Return the lines of a `|` block that holds this text."""
     wanted = [line.strip() for line in text.splitlines()]
     lines = [line.strip() for line in file.text.splitlines()]
     starts = (start for start in range(len(lines)) if lines[start : start + len(wanted)] == wanted)

@@ -39,7 +39,7 @@ class Tree:
             return uploads.read(path, file)
 
     def submodules(self) -> dict[str, str]:
-        """The URL of each, by its path."""
+        """Return the URL of each, by its path."""
         if self.children("").get(".gitmodules") != "file":
             return {}
         listed = configparser.ConfigParser(interpolation=None, strict=False)

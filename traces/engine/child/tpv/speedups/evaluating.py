@@ -34,7 +34,7 @@ def skip_debug_messages(original: Callable[[Any], str]) -> Callable[[Any], str]:
 
 
 def _short_cut(loader: TPVConfigLoader, code: str, is_template: bool) -> Any:
-    """The value of a constant, the compiled form of an expression that only reads, or None."""
+    """Return the value of a constant, the compiled form of an expression that only reads, or None."""
     if is_template and not _SPECIAL_IN_TEMPLATES.search(code):
         return code
     if not is_template and re.fullmatch(r"[\d.]+|True|False", code):

@@ -38,7 +38,7 @@ def cheap_copies(copy_module: Any) -> Any:
 
 
 def deepcopy(value: Any) -> Any:
-    """`copy.deepcopy` without its bookkeeping, for the few types that entities hold."""
+    """Do `copy.deepcopy` without its bookkeeping, for the few types that entities hold."""
     kind = type(value)
     if kind is dict:
         if not value:
@@ -69,7 +69,7 @@ def deepcopy(value: Any) -> Any:
 
 
 def direct_override(original: Method) -> Any:
-    """Leaves out `model_fields_set`, which TPV consults only for a field that it sets another way."""
+    """Leave out `model_fields_set`, which TPV consults only for a field that it sets another way."""
 
     def hooked(new: Any, winner: Any, loser: Any, name: str, field_copier: Any = None) -> None:
         if field_copier:

@@ -98,7 +98,7 @@ def remember_combinations(original: Method) -> Method:
 
 
 def skip_known_misfits(original: Method) -> Method:
-    """Leaves out the destinations that TPV has rejected before for equal resources and tags."""
+    """Leave out the destinations that TPV has rejected before for equal resources and tags."""
 
     def hooked(mapper: Any, entity_list: Any, context: Any) -> Any:
         global _request_in_hand
@@ -111,7 +111,7 @@ def skip_known_misfits(original: Method) -> Method:
 
 
 def _request(context: dict[str, Any]) -> str | None:
-    """All that destinations are matched by. None where each of them must be tested anew."""
+    """Return all that destinations are matched by. None where each of them must be tested anew."""
     question = now.listener.question
     if now.steps or question.edits or question.only:
         return None
