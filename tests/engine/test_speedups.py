@@ -253,6 +253,7 @@ YAML_PIECES = st.sampled_from(
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=2000, deadline=None, database=None)
 @given(st.sampled_from(["", "t:\n  k: v", "t:\n  u:\n    - k: v\n      l: "]), st.lists(YAML_PIECES, max_size=12))
 def test_the_quick_yaml_reader_gives_ruamels_own_events(opening, pieces):
@@ -292,6 +293,7 @@ PIECES = st.sampled_from(
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=1500, deadline=None, database=None)
 @given(st.lists(PIECES, max_size=6).map("".join), st.text("ab/.", max_size=6))
 def test_shortcuts_for_keys_agree_with_the_re_module(key, name):

@@ -117,6 +117,7 @@ def test_interrupted_work_ends_as_if_nothing_had_happened(migrated):
     assert JobImport.objects.get(name="previewed.csv").status == "preview"
 
 
+@pytest.mark.slow
 def test_every_page_opens(migrated):
     Share.objects.update(expires_at=None)
     client = Client()

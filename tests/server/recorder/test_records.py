@@ -293,6 +293,7 @@ def test_a_stream_of_records_does_not_start_a_replay_for_each_view_of_home(galax
     assert site.replays.count() == before
 
 
+@pytest.mark.slow
 def test_the_examples_records_are_of_its_deployed_revision_and_replay_exactly(db, read):
     from traces.server.home.actions import example
 
