@@ -15,6 +15,8 @@ from traces.server.runs import runs
 from traces.table import building
 from traces.table import tools as tool_lists
 
+_PROCESSES = 2  # for many tools. Other workers need cores too.
+
 
 @transaction.atomic
 def request_table(revision: Revision, tools: Sequence[Tool], skip_rules: Sequence[str] | None = None) -> StoredTable:
@@ -40,11 +42,12 @@ def work_out(run: Run) -> runs.Step:
     tools = list(map(Tool.model_validate, table.tools))
     if not tools:
         tools = tool_lists.every_tool([engine], map(tool_lists.in_any_version, site_tools.ids(table.revision.site)))
+    found = building.tables(engine, tools, table.skip_rules, adds_tools=not table.tools, processes=_PROCESSES)
     rows = [
         StoredToolTable(
             table=table, position=position, tool_id=made.id, name=made.name, complete=made.complete, packed=pack(made)
         )
-        for position, made in enumerate(building.tables(engine, tools, table.skip_rules, adds_tools=not table.tools))
+        for position, made in enumerate(found)
     ]
 
     def store() -> None:
