@@ -32,7 +32,7 @@ destinations: {d: {runner: local}}
 
 @pytest.fixture
 def review(load):
-    return lambda after, before=BASE: reviewing.with_probes(load(before), load(after))
+    return lambda after, before=BASE: reviewing.without_jobs(load(before), load(after))
 
 
 def text_of(review):
@@ -71,11 +71,13 @@ def test_backticks_in_a_command_stay(review, load):
     assert "  execute: export A=`hostname` (1.yml:6" in trace
 
 
-def test_a_rule_that_has_moved_is_named_on_both_sides(review):
-    moved = NEEDS_A_FILE.replace("    rules:", "    cores: 3\n    rules:")
-    said = text_of(review(moved, before=NEEDS_A_FILE))
+def test_a_rule_that_has_moved_is_named_on_both_sides(command, tmp_path):
+    (tmp_path / "1.yml").write_text(NEEDS_A_FILE)
+    (tmp_path / "2.yml").write_text(NEEDS_A_FILE.replace("    rules:", "    cores: 3\n    rules:"))
+    (tmp_path / "job.jsonl").write_text('{"tool": {"id": "align"}}')
+    said = command("diff", tmp_path / "1.yml", tmp_path / "2.yml", "--jobs", tmp_path / "job.jsonl").out
     assert "needs the file /srv/a`b, which" in said
-    assert "Skip the rule 1.yml:5, and 1.yml:4 of the old config, to decide" in said
+    assert "Skip the rule 2.yml:5, and 1.yml:4 of the old config, to decide" in said
 
 
 @pytest.mark.parametrize(

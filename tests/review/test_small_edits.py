@@ -2,7 +2,7 @@
 
 import pytest
 
-from traces.review import review_wording
+from traces.review import row_wording
 from traces.review.report import review_lines
 from traces.text import outline
 from traces.workflows import linting, reviewing
@@ -36,26 +36,30 @@ def with_rule(rule):
     return BASE.replace("# more rules", f"- {rule}")
 
 
+def changes_in(review):
+    fields = ((group, row_wording.changed_fields(review, group)) for group in review.rows)
+    return sorted({row_wording.what_changes(row, names) for group, names in fields for row in group.rows})
+
+
 @pytest.fixture
 def review(load):
-    return lambda after, before=BASE: reviewing.with_probes(load(before), load(after))
+    return lambda after, before=BASE: reviewing.without_jobs(load(before), load(after))
 
 
-def test_a_value_that_a_rule_replaced_in_every_probe_is_not_passed_as_no_change(review):
+def test_a_value_that_a_rule_replaces_for_nearly_all_is_found_on_the_one_job_that_keeps_it(review):
     before = with_rule("{id: nearly_all, if: job.id != 4711, env: {CACHE: local}}")
     found = review(before.replace("CACHE: shared", "CACHE: none"), before)
-    assert [(untried.field, untried.line) for untried in found.untried] == [("env.CACHE", 7)]
-    assert "No change" not in found.verdict
+    assert [changed.example.job.id for changed in found.tally.causes.values()] == ["4711"]
 
 
 def test_a_users_changed_limit_is_tried_in_each_band_of_sizes(review):
     found = review(BASE.replace("max_cores: 32", "max_cores: 12"))
-    assert [row.changes for row in review_wording.tool_rows(found)] == [["16 → 12 cores"]]
+    assert changes_in(found) == ["16 → 12 cores"]
 
 
 def test_the_table_shows_a_new_variable_beside_other_resources_but_not_params_that_repeat_them(review):
     found = review(BASE.replace("mem: 32", "mem: 48").replace("CACHE: shared", "CACHE: shared, DEBUG: all"))
-    assert [row.changes for row in review_wording.tool_rows(found)] == [["32 → 48 GB", "other `env.DEBUG`"]]
+    assert changes_in(found) == ["32 → 48 GB; other `env.DEBUG`"]
 
 
 def test_a_variable_that_was_not_set_is_not_called_null(review):
@@ -96,7 +100,7 @@ def swapped(section, first, second):
 
 def test_swapping_two_broad_keys_is_tried_on_a_tool_that_both_match(review):
     before, after = swapped("tools", ".*/repos/devteam/.*", ".*bowtie.*")
-    assert [row.changes for row in review_wording.tool_rows(review(after, before))] == [["20 → 10 GB"]]
+    assert changes_in(review(after, before)) == ["20 → 10 GB"]
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 """Random configs and jobs, made of the things that real sites write."""
 
 import json
+import os
 
 from traces.documents.job import Job, Tool
 
+SEEDS = int(os.environ.get("RANDOM_SITES", 30))  # how many configs each property is tried on
 TOOLS = ("align", "shed.example.org/repos/lab/fold/fold/1.0.0", "sort", "sort_big")
 KEYS = ("align", "shed.example.org/repos/lab/fold/.*", "sort", "sort_big")
 TAGS = ("fast", "remote", "course")

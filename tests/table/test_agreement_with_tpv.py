@@ -1,5 +1,4 @@
 import json
-import os
 import random
 
 import pytest
@@ -9,10 +8,10 @@ from traces.documents.base import RESOURCES
 from traces.table import building, tools
 from traces.table.amounts import at_size
 
-SEEDS = int(os.environ.get("RANDOM_SITES", 40))
 
-
-@pytest.mark.parametrize("seed", [*range(3), *(pytest.param(n, marks=pytest.mark.slow) for n in range(3, SEEDS))])
+@pytest.mark.parametrize(
+    "seed", [*range(3), *(pytest.param(n, marks=pytest.mark.slow) for n in range(3, random_sites.SEEDS))]
+)
 def test_every_job_gets_the_answer_of_the_one_row_whose_conditions_it_meets(load, seed):
     dice = random.Random(seed)
     text = json.dumps(random_sites.config(dice))

@@ -73,6 +73,7 @@ class Selection(Document):
 class ChangedDestination(Document):
     before: Selection | None
     after: Selection | None
+    # Whether it can matter to a job that it matches on both sides, and that has none of its changed tags.
     differs_in_more: bool
 
 
@@ -82,6 +83,7 @@ class Scope(Document):
     users: list[str] = []
     roles: list[str] = []
     destinations: list[ChangedDestination] = []
+    is_only_of_selection: bool = False  # nothing differs but the tags and limits of destinations
 
 
 class Exploration(Document):

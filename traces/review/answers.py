@@ -56,8 +56,6 @@ def difference(before: Answer, after: Answer) -> Difference | None:
         found.effect = "outcome"
     elif not found.has_other_settings:
         return None
-    # Params that repeat the resources change with them, and saying so would tell nothing.
-    found.has_other_settings &= not found.amounts
     return found
 
 

@@ -1,7 +1,7 @@
 """Says which tools, and which of their jobs, a change can reach. Only those tables are compared."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from traces.config import overlaps
 from traces.config.installed import Installed
@@ -28,6 +28,7 @@ class Reach:
         self._sides = [Side(engine.config, engine.files, skip_rules) for engine in self._engines]
         self._changes = [change for change in changes if not change.is_apart_from_routing]
         self._proof = None if any(change.kind == "tpv" for change in changes) else proof.between(*self._sides)
+        self._by_users_or_destinations = cache(self._with_destinations)
         self._skip_rules = list(skip_rules)
         defaults = {side.config.default for side in self._sides}
         own = [change for change in changes if change.kind == "tools" and change.key not in defaults]
@@ -84,27 +85,31 @@ class Reach:
         old, new = ([side.gist("tools", key) for key in keys] for side, keys in sides)
         if old != new:
             return None
-        return self._by_users if self._proof.escapes_the_destinations(tool.id) else self._by_users_or_destinations
+        if self._proof.escapes_the_destinations(tool.id):
+            return self._by_users
+        return self._by_users_or_destinations(self._proof.may_see_the_tags(tool.id))
 
     @cached_property
     def _by_users(self) -> Scope:
         scope = Scope(users=self._changed_keys("users"), roles=self._changed_keys("roles"))
         return _NOTHING if scope == _NOTHING else scope
 
-    @cached_property
-    def _by_users_or_destinations(self) -> Scope:
+    def _with_destinations(self, may_see_the_tags: bool) -> Scope:
+        harmless = LIMITS if may_see_the_tags else (*LIMITS, "tags.")
         before, after = self._sides
+        keys = sorted(altered.key for altered in self._proof.altered) if self._proof else []
         destinations = [
             ChangedDestination(
-                before=_selection(before, altered.key),
-                after=_selection(after, altered.key),
-                differs_in_more=not self._differs_only_in_limits(altered.key),
+                before=_selection(before, key),
+                after=_selection(after, key),
+                differs_in_more=not self._differs_only_in(key, harmless),
             )
-            for altered in (self._proof.altered if self._proof else ())
+            for key in keys
         ]
-        return self._by_users.model_copy(update={"destinations": destinations})
+        selects = all(self._differs_only_in(key, (*LIMITS, "tags.")) for key in keys) and self._by_users is _NOTHING
+        return self._by_users.model_copy(update={"destinations": destinations, "is_only_of_selection": selects})
 
-    def _differs_only_in_limits(self, key: str) -> bool:
+    def _differs_only_in(self, key: str, prefixes: tuple[str, ...]) -> bool:
         own = [
             change for change in self._changes if change.kind == "destinations" and key in (change.key, *change.heirs)
         ]
@@ -112,7 +117,7 @@ class Reach:
         return (
             bool(own)
             and all(change.action == "changed" and not change.rule for change in own)
-            and {*fields} <= {*LIMITS}
+            and all(field.startswith(prefixes) for field in fields)
         )
 
     def _changed_keys(self, kind: str) -> list[str]:

@@ -57,7 +57,7 @@ def what_changes(row: ChangedRow, fields: Sequence[str] = ()) -> str:
     parts += [f"{verb} {quoted(names, 3)}" for verb, names in (("loses", row.lost), ("gains", row.gained)) if names]
     if row.has_other_order:
         parts.append("its candidates may be ranked otherwise")
-    if row.has_other_settings:
+    if row.has_other_settings and (fields or not row.amounts):  # or they only repeat the amounts
         parts.append(f"other {quoted(fields, 3)}" if fields else "other params or env")
     return "; ".join(parts) or "is refused with another message"
 

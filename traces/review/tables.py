@@ -52,6 +52,7 @@ class TableComparer:
         self._changes = changes
         self._skip_rules = skip_rules
         self._test_accounts = {account.lower() for account in site.test_accounts}
+        self._of_other_tools: set[str] = set()
         self.reach = Reach(*pair, changes, skip_rules, site)
 
     def compare(self, tools: Sequence[Tool], advance: Advance = lambda tools: None) -> Compared:
@@ -132,6 +133,10 @@ class TableComparer:
             untried.hides_the_change |= unfollowed.why == "live" and is_undecided and self.reach.is_edited(tool)
             part.untried[f"{unfollowed.why} {unfollowed.place}"] = untried
         part.rows = {group.key: group for group in _groups(name, found.rows)}
+        if tool.id.lstrip("~") == tool_lists.OTHER_TOOL:
+            self._of_other_tools = set(part.rows)
+        elif name.startswith("any other "):  # such a kind of tool is named only for what sets it apart
+            part.rows = {key: group for key, group in part.rows.items() if key not in self._of_other_tools}
         leading = [group.rows[0] for group in part.rows.values()]
         for row, region, _ in found.rows:
             if any(row is other for other in leading):

@@ -27,6 +27,7 @@ def other_tools() -> list[Tool]:
     tools = [in_any_version(OTHER_TOOL), in_any_version(_OTHER_SHED_TOOL)]
     tools.append(in_any_version("any_other_tool_with_requirements", resources={"cores_min": 2, "ram_min": 8192}))
     tools.append(in_any_version("any_other_tool_in_galaxy_python", requires_galaxy_python_environment=True))
+    tools.append(in_any_version("__any_other_built_in_tool__", requires_galaxy_python_environment=True))
     for kind in _SPECIAL_TYPES:
         uuid = _UUID if kind == "user_defined" else None
         tools.append(in_any_version(f"any_other_{kind}_tool", tool_type=kind, uuid=uuid))
@@ -35,7 +36,10 @@ def other_tools() -> list[Tool]:
 
 def name_of(tool: Tool) -> str:
     name = tool_name(tool.id)
-    return name.replace("_", " ").replace("tool shed", "Tool Shed") if name.startswith("any_other_") else name
+    if not name.lstrip("_~").startswith("any_other_"):
+        return name
+    words = name.replace("built_in", "built-in").replace("galaxy_python", "Galaxy's Python")
+    return words.replace("tool_shed", "Tool Shed").replace("_", " ").strip("~ ")
 
 
 def every_tool(engines: Sequence[Engine], known: Iterable[Tool] = (), more_ids: Iterable[str] = ()) -> list[Tool]:
@@ -52,7 +56,14 @@ def every_tool(engines: Sequence[Engine], known: Iterable[Tool] = (), more_ids: 
         is_open = _identity(configs, open_version.id) == _identity(configs, tool.id) and open_version.version_made_up
         version = open_version.effective_version if "/repos/" not in tool.id else tool.effective_version
         tools[_identity(configs, tool.id)] = tool.model_copy(update={"version_made_up": is_open, "version": version})
-    return [*tools.values(), *other_tools()]
+    return [*tools.values(), *(_past_short_keys(configs, tool) for tool in other_tools())]
+
+
+def _past_short_keys(configs: list[Config], tool: Tool) -> Tool:
+    """A key such as `a` matches the start of a made-up id by accident. The tool then gets another first letter."""
+    other = tool.model_copy(update={"id": f"~{tool.id}"})
+    is_caught = len(_identity(configs, tool.id)) > len(_identity(configs, other.id))
+    return other if is_caught and tool.id.startswith("any_") else tool
 
 
 def as_recorded(tool: Tool, recorded: Tool | None) -> Tool:
@@ -79,7 +90,7 @@ def named_in_code(texts: Iterable[str], known: Sequence[Tool], explored: Sequenc
     lacking = [text for text in sorted(texts) if text.strip("/") and text not in ids]
     stems = [tool.id for tool in explored if tool.id.endswith("_")]
     made = [f"{stem}{text}" for stem in stems for text in lacking if "/" not in text and stem not in text]
-    if any(tool.id == OTHER_TOOL for tool in explored):
+    if any(tool.id.lstrip("~") == OTHER_TOOL for tool in explored):
         made += [name for text in lacking for name in ids_for(f".*{text}.*" if text[0] == "/" else text)[:1]]
     made += [text for text in lacking if text.startswith(tuple(stems))]
     return [in_any_version(name) for name in dict.fromkeys(made) if is_possible(name)]

@@ -80,7 +80,12 @@ class Explorer:
             handlers = [handler for handler in resubmit if handler.get("environment")]
             targets = [str(handler["environment"]) for handler in handlers]
             comes_back = targets and (self._own_targets is None or set(targets) <= set(self._own_targets))
-            if not (comes_back and open_job.reads_attempt()) or path.decide(Test("attempt", "at_most", attempt)):
+            is_like_the_last = not targets or earlier == (targets[0], params)
+            if (
+                is_like_the_last
+                or not (comes_back and open_job.reads_attempt())
+                or path.decide(Test("attempt", "at_most", attempt))
+            ):
                 return answer
             if not any(_may_resubmit(handler, attempt) for handler in handlers):
                 return None

@@ -150,6 +150,10 @@ class Proof:
         met = _any_of(self._of_all, self._of_name("tools", tool_id), self._of_any_user)
         return self._escapes_the_altered(met, tool_id, None)
 
+    def may_see_the_tags(self, tool_id: str) -> bool:
+        """Whether the ranking or other code could notice the changed tags for a job that has none of them."""
+        return _any_of(self._of_all, self._of_name("tools", tool_id), self._of_any_user).may_see_the_tags
+
     @cached_property
     def _of_any_user(self) -> _Met:
         sides = enumerate(self.sides)

@@ -16,7 +16,7 @@ from tpv.core import helpers
 from tpv.core import mapper as tpv_mapper
 
 from traces.documents.answers import Answer, Exploration, Grant, Scope
-from traces.documents.base import RESOURCES
+from traces.documents.base import RESOURCE_FIELDS, RESOURCES
 from traces.documents.code import code_fields, only_writes_params
 from traces.documents.conditions import Test
 from traces.documents.config import Definition
@@ -36,7 +36,7 @@ from traces.engine.child.tpv.position import now
 from traces.engine.child.tpv.scope import ChangedDestinations
 from traces.engine.child.tpv.series import SERIES
 from traces.engine.child.tpv.speedups import merging
-from traces.engine.child.tpv.states import States, names_in, read_by, reads_only_the_tool, state_of
+from traces.engine.child.tpv.states import States, context_of, names_in, read_by, reads_only_the_tool, state_of
 
 if SERIES.has_pools:
     from traces.engine.child.tpv import pools
@@ -99,6 +99,7 @@ class OpenMapping:
         scope = asked.scope or Scope()
         self._tests_of_scope = [Test("email", "matches", key) for key in scope.users]
         self._tests_of_scope += [Test("roles", "matches", key) for key in scope.roles]
+        self._compares_settings = asked.with_digests and not scope.is_only_of_selection
         self._with_digests = asked.with_digests
         config = self._tpv.config
         users, roles = ([key for key in keys if key != mapper.default_key] for keys in (config.users, config.roles))
@@ -221,16 +222,17 @@ class OpenMapping:
     def _is_left_out(self, rule: Any) -> bool:
         """Whether to pass over a rule of a named account that cannot move a job.
 
-        The first account that has it runs it, which shows whether its condition can crash. A review runs it for all.
+        The first account that has it runs it, which shows whether its condition can crash. A review of settings
+        runs it for all, and one of tags and limits for none, since a crash there is the same on both sides.
         """
         if (
-            self._with_digests
+            self._compares_settings
             or self._has_crashed
             or not self._states.cannot_move_a_job(layers := origins.layers(rule))
         ):
             return False
         account = path.region.get("email")
-        return self._first_account.setdefault(layers, account) is not account
+        return self._with_digests or self._first_account.setdefault(layers, account) is not account
 
     def _mark_rule(self, rule: Any, job: Any) -> None:
         """Runs are likely to have met again after a fork, and where the tool's own rules end."""
@@ -258,7 +260,7 @@ class OpenMapping:
 
     def _mark(self, job: Any, rules_left: list[Any]) -> None:
         if path.is_past_script and self._states.can_meet and not path.unfollowed:
-            seen = repr((self._watcher.before_rules.context, self._tpv.global_context, self._passed_over))
+            seen = context_of(self._watcher.before_rules), repr((self._tpv.global_context, self._passed_over))
             path.mark((self._circumstances, self._is_reached, state_of(job), seen, *rules_left))
 
     def _cannot_run(self, rule: Any) -> bool:
@@ -350,7 +352,8 @@ class OpenMapping:
         if self._with_digests and kind != "fixed":
             answer.order = _digest(*self._ranked_by(job, context, list(candidates.values())))
         if self._with_digests and not self._tpv.destinations:
-            answer.request = _digest(entities.flatten(job))
+            written = entities.flatten(job).items()
+            answer.request = _digest([item for item in written if item[0] not in (*RESOURCE_FIELDS, "inherits")])
         made = tried[taker][1] if taker else None
         if isinstance(made, str | None):
             answer.message = made
@@ -394,7 +397,7 @@ class OpenMapping:
             return Grant(destination=name, outcome=outcome, passes_on=failures.ran_out_of_candidates(error)), message
         amounts = {resource: _amount(getattr(self._watcher.final, resource)) for resource in RESOURCES}
         grant = Grant(destination=name, runner=made.runner and fields.text(made.runner), **amounts)
-        if self._with_digests:
+        if self._compares_settings:
             params = sorted((made.params or {}).items(), key=lambda item: str(item[0]))
             grant.settings = _digest(made.id, params, made.env, made.resubmit, made.tags, self._passed_over)
         del self._passed_over[passed_over:]

@@ -5,32 +5,23 @@ from typing import Any
 
 from tpv.core.entities import Destination
 
-from traces.documents.answers import ChangedDestination
-from traces.engine.child.tpv import entities
+from traces.documents.answers import ChangedDestination, Selection
 
 
 class ChangedDestinations:
     """Each stands here as it is on both sides, with nothing but its tags and limits, so that both sides agree."""
 
     def __init__(self, changed: list[ChangedDestination]) -> None:
-        self._pairs = [
-            (
-                one.differs_in_more,
-                [
-                    side and Destination(scheduling=side.tags.model_dump(), **side.limits)
-                    for side in (one.before, one.after)
-                ],
-            )  # type: ignore[arg-type]
-            for one in changed
-        ]
-        self._tags = [side.tags for one in changed for side in (one.before, one.after) if side]
+        self._pairs = [(one, _as_entity(one.before), _as_entity(one.after), _changed_tags(one)) for one in changed]
+        sides = (side for one in changed for side in (one.before, one.after) if side)
+        self._tags = [(set(side.tags.categories), side.tags.require) for side in sides]
 
     def are_met_by(self, job: Any, context: dict[str, Any]) -> bool:
         """`job` has been through its rules."""
         request = job.evaluate_resources(dict(context))
-        for differs_in_more, sides in self._pairs:
-            before, after = (isinstance(side, Destination) and side.matches(request, context) for side in sides)
-            if before != after or (before and differs_in_more):
+        for changed, *sides, tags in self._pairs:
+            before, after = (side is not None and side.matches(request, context) for side in sides)
+            if before != after or (before and (changed.differs_in_more or tags & {*job.tpv_tags.all_tag_values()})):
                 return True
         return False
 
@@ -44,9 +35,18 @@ class ChangedDestinations:
                 continue
             if rule.execute and "tag" in rule.execute.lower():
                 return True
-            tags = entities.wanted_tags(rule)
-            named.update(tags.categories)
-            required -= {*tags.prefer, *tags.accept, *tags.reject}
+            tags = rule.tpv_tags
+            named.update(tags.all_tag_values())
+            required.difference_update(tags.prefer or (), tags.accept or (), tags.reject or ())
             if matches and not (rule.execute or rule.fail):
-                required.update(tags.require)
-        return any(required <= tags.categories.keys() and named.issuperset(tags.require) for tags in self._tags)
+                required.update(tags.require or ())
+        return any(required <= offered and named.issuperset(demanded) for offered, demanded in self._tags)
+
+
+def _as_entity(side: Selection | None) -> Any:
+    return Destination(scheduling=side.tags.model_dump(), **side.limits) if side else None
+
+
+def _changed_tags(changed: ChangedDestination) -> Any:
+    before, after = ({*side.tags.categories.items()} if side else set() for side in (changed.before, changed.after))
+    return {tag for tag, _ in before ^ after}

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import Counter
+from collections.abc import Hashable
 from functools import cache, lru_cache, partial
 from typing import Any
 
@@ -124,9 +125,15 @@ def _python_in(code: str) -> str:
     return ast.unparse(tree)
 
 
-def state_of(entity: Any) -> str:
-    known = [value for name, value in vars(entity).items() if name not in _NO_STATE]
-    return repr((known, vars(entity.tpv_tags), entity.__pydantic_extra__))
+def state_of(entity: Any) -> Hashable:
+    known = [value for name, value in vars(entity).items() if name not in _NO_STATE and name != "context"]
+    return repr((known, vars(entity.tpv_tags), entity.__pydantic_extra__)), context_of(entity)
+
+
+def context_of(entity: Any) -> Hashable:
+    """A context often holds long texts, which are quicker to compare as they are than to print."""
+    context = entity.context or {}
+    return tuple(context), tuple([item if isinstance(item, str) else (repr(item),) for item in context.values()])
 
 
 @lru_cache(maxsize=20_000)
