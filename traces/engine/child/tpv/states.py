@@ -138,25 +138,27 @@ def context_of(entity: Any) -> Hashable:
 
 @lru_cache(maxsize=20_000)
 def names_in(code: str) -> list[str]:
-    return sorted(set(_WORD.findall(code)) - _STAND_INS - {"entity", "self"})
+    return sorted(set(_WORD.findall(_python_in(code))) - _STAND_INS - {"entity", "self"})
 
 
 def read_by(code: str, context: dict[str, Any]) -> list[Any]:
     """Return the values that the code may read, other than the job's."""
-    names = names_in(code)
-    read: list[Any] = [(name, context[name]) for name in names if name in context]
+    read: list[Any] = [(name, context[name]) for name in names_in(code) if name in context]
     if "entity" in code:
         entity = context["entity"]
-        state = vars(entity)
-        read.append([state[name] for name in names if name in state] if _uses_only_fields(code) else state_of(entity))
-        read.append(vars(entity.tpv_tags))
+        fields = _fields_read(code)
+        read.append(state_of(entity) if fields is None else [getattr(entity, name, None) for name in fields])
+        read.append([*vars(entity.tpv_tags).values()])
     return read
 
 
 @lru_cache(maxsize=20_000)
-def _uses_only_fields(code: str) -> bool:
-    """Whether the code hands the entity to nothing but TPV's helper for tags."""
-    return not re.search(r"\bentity\b(?!\.\w+\b(?!\())", re.sub(r"tag_values_match\(\s*entity\b", "", code))
+def _fields_read(code: str) -> list[str] | None:
+    """Return None if the code hands the entity to anything but TPV's helper for tags, or calls one of its methods."""
+    text = re.sub(r"tag_values_match\(\s*entity\b", "", _python_in(code))
+    if re.search(r"\bentity\b(?!\.\w+\b(?!\())", text):
+        return None
+    return sorted(set(re.findall(r"\bentity\.(\w+)", text)) - {"tpv_tags"})
 
 
 @lru_cache(maxsize=20_000)
