@@ -35,8 +35,8 @@ def note(
     before: tuple[Config, Outline] | None = None,
 ) -> None:
     """`before` is the old side of a review, if the job is undecided there too."""
-    handle = _stopper(config, outline)
-    old_handle = _stopper(*before) if before else None
+    handle = None if needs_size(outline) else _stopper(config, outline)  # skipping a rule gives the job no size
+    old_handle = _stopper(*before) if before and handle else None
     cause = UndecidedFor(lack=_without_user(outline.message or "", job), rule=handle)
     if old_handle != handle:
         cause.rule_before = old_handle

@@ -32,7 +32,9 @@ _JOB_CONF_PARTS = {
 
 
 def undecided_lines(counted: Undecided, noun: str = "job") -> list[str]:
-    return [f"{count(times, noun)} undecided. {why}" for why, times in counted.undecided_why.most_common(2)]
+    lines = [f"{count(times, noun)} undecided. {why}" for why, times in counted.undecided_why.most_common(2)]
+    others = sum(times for _, times in counted.undecided_why.most_common()[2:])
+    return [*lines, f"{count(others, f'more {noun}')} undecided for other reasons."] if others else lines
 
 
 def broken_tools(review: Review) -> str:

@@ -45,6 +45,12 @@ class ChangedTools(Document):
     are_test_accounts: bool = optional(False)  # the site lists them, so their jobs do not count as broken
 
     @property
+    def place_in_review(self) -> tuple[bool, int, bool, int]:
+        """Worst first. Named accounts come after everyone else, unless their jobs break."""
+        is_named = bool(self.accounts)
+        return is_named and self.effect != "broken", EFFECTS.index(self.effect), is_named, -len(self.tools)
+
+    @property
     def key(self) -> str:
         """Return what is equal for the tools that belong together."""
         if self.accounts:

@@ -92,7 +92,13 @@ def verdict(
 ) -> str:
     """`rows` is None where no tables were compared."""
     names = {
-        effect: {name for group in rows or () if group.effect == effect for name in group.tools} for effect in EFFECTS
+        effect: {
+            name
+            for group in rows or ()
+            if group.effect == effect and _is_for_the_headline(group, rows)
+            for name in group.tools
+        }
+        for effect in EFFECTS
     }
     worst = (
         rows[0].model_copy(update={"rows": [row.model_copy(update={"conditions": []}) for row in rows[0].rows]})
@@ -109,6 +115,11 @@ def verdict(
         worst=worst,
         tools=None if rows is None else {effect: len(tools) for effect, tools in names.items() if tools},
     ).sentence
+
+
+def _is_for_the_headline(group: ChangedTools, rows: list[ChangedTools] | None) -> bool:
+    """What happens only to named accounts is counted if it breaks their jobs, or if nothing else changes."""
+    return not group.accounts or group.effect == "broken" or all(other.accounts for other in rows or ())
 
 
 def _totals(counted: Count) -> Count:

@@ -45,7 +45,7 @@ def name_of(tool: Tool) -> str:
 def every_tool(engines: Sequence[Engine], known: Iterable[Tool] = (), more_ids: Iterable[str] = ()) -> list[Tool]:
     """`known` are the site's own, with the newest version of each last."""
     configs = [config for engine in engines for config in engine.config.with_others]
-    ids = [name for config in configs for name in tool_ids(config)]
+    ids = [_with_open_version(configs, name) for config in configs for name in tool_ids(config)]
     for engine in engines:
         mappings = engine.routing.job_conf.tools if engine.routing else []
         ids += [_with_version(mapping.name) for mapping in mappings if mapping.by == "id"]
@@ -70,6 +70,12 @@ def as_recorded(tool: Tool, recorded: Tool | None) -> Tool:
     """Return the tool with the type and requirements that a job of it had, in place of what its id suggests."""
     told = recorded.model_dump(exclude={"id", "version", "version_made_up"}) if recorded else {}
     return tool.model_copy(update=told)
+
+
+def _with_open_version(configs: list[Config], tool_id: str) -> str:
+    """A key such as `.../busco/.+` has no version of its own, whatever its sample ends in."""
+    other = _with_version(tool_family(tool_id))
+    return other if other != tool_id and _identity(configs, other) == _identity(configs, tool_id) else tool_id
 
 
 def _with_version(tool_id: str) -> str:

@@ -19,7 +19,7 @@ from traces.review.effects import Comparer
 from traces.review.narrowing import proof
 from traces.review.narrowing.proof import Proof
 from traces.review.narrowing.sides import Side
-from traces.review.row_changes import EFFECTS, ChangedRow, Effect
+from traces.review.row_changes import ChangedRow, Effect
 from traces.review.sides import Sides
 from traces.review.tables import TableComparer
 from traces.review.untried import Untried
@@ -166,9 +166,7 @@ def conclude(
     apart = (change for change in changes if change.is_apart_from_routing)
     untried = [Untried(change=change.number, shortfall="not_met", **dict(change.location)) for change in apart]
     untried += tally.untried.values()
-    rows = sorted(
-        tally.rows.values(), key=lambda group: (EFFECTS.index(group.effect), bool(group.accounts), -len(group.tools))
-    )
+    rows = sorted(tally.rows.values(), key=lambda group: group.place_in_review)
     return Review(
         verdict=verdict(changes, tally, results, untried, rows if has_tables else None),
         rows=rows,

@@ -220,9 +220,9 @@ class OpenMapping:
         return matched
 
     def _is_left_out(self, rule: Any) -> bool:
-        """Whether to pass over a rule of a named account that cannot move a job.
+        """Whether to pass over a rule that cannot move a job.
 
-        The first account that has it runs it, which shows whether its condition can crash. A review of settings
+        The first account that gets to it runs it, which shows whether its condition can crash. A review of settings
         runs it for all, and one of tags and limits for none, since a crash there is the same on both sides.
         """
         if (

@@ -71,10 +71,10 @@ class States:
         return entry
 
     def _cannot_move_a_job(self, layers: tuple[origins.Layer, ...]) -> bool:
-        """Whether it is a rule of users that only sets constant params or variables, and does not look at the user."""
+        """Whether it is a rule of jobs that only sets constant params or variables, and does not look at the user."""
         definitions = [layer.definition for layer in layers]
         blocks = [code for definition in definitions for code in code_fields(definition)]
-        if not (self._settings_are_apart and definitions and all(at.kind == "users" for at in definitions)):
+        if not (self._settings_are_apart and definitions and all(at.kind != "destinations" for at in definitions)):
             return False
         is_plain = not any(
             re.search("[{}]" if code.is_template else r"\b(user|entity)\b", code.text) for code in blocks

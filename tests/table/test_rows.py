@@ -1,0 +1,138 @@
+import json
+import textwrap
+
+import pytest
+
+from tests.support import CONFIG
+from traces.documents.answers import Exploration
+from traces.documents.base import InputError
+from traces.documents.files import ConfigFile
+from traces.documents.tpv import Tpv
+from traces.engine.client import Engine
+from traces.table import building, cases, report, tools
+
+ONE_PLACE = "destinations: {cluster: {runner: slurm}}\n"
+TRAINING = "user and any(role.name.startswith('training') for role in user.all_roles())"
+
+
+def table_of(engine, tool="align", **options):
+    (table,) = building.tables(engine, [tools.in_any_version(tool)], **options)
+    return table
+
+
+def rows_of(table):
+    return [(row.when, *line) for row in table.rows for line in report.gets_and_where(row)]
+
+
+def with_rules(*rules):
+    return json.dumps({"tools": {"align": {"mem": 4, "rules": rules}}}, indent=1)
+
+
+def test_rows_read_as_an_admin_would_say_them_and_equal_neighbours_are_merged(load):
+    rules = [
+        {"if": "2 <= input_size < 8", "mem": 30},
+        {"if": "8 <= input_size < 16", "mem": 30},
+        {"if": "input_size >= 16", "mem": "4 * input_size + 10"},
+        {"if": f"{TRAINING} or 'training' in [tag.user_tname for tag in job.history.tags]", "max_mem": 8},
+    ]
+    table = table_of(load(with_rules(*rules), "destinations: {cluster: {runner: slurm, max_accepted_mem: 110}}"))
+    assert rows_of(table) == [
+        ("input under 2 GB", "4 GB", "cluster"),
+        ("input from 2 to 16 GB", "30 GB", "cluster"),
+        ("input from 16 to 25 GB", "4 × input + 10 GB", "cluster"),
+        ("input from 25 GB", "4 × input + 10 GB", "nowhere"),
+        ("input from 2 GB, in a training", "8 GB", "cluster"),
+    ]
+    assert (table.complete, table.rows[2].to_gb) == (True, 25 + 2**-30)
+
+
+def test_named_accounts_come_last_and_are_folded(command, tmp_path):
+    (path := tmp_path / "tpv.yml").write_text(f"{CONFIG}users:\n  ada@example.org: {{max_mem: 2}}\n")
+    folded = command("table", path, "--tool", "align").out
+    assert ("ada@" in folded, "for named accounts. --all-rows shows them." in folded) == (False, True)
+    assert "as ada@example.org" in command("table", path, "--tool", "align", "--all-rows").out
+    tables = json.loads(command("table", path, "--format", "json").out)["tools"]
+    assert [table["name"] for table in tables][:2] == ["align", "any other tool"]
+    assert [row["kind"] for row in tables[0]["rows"]][-1] == "named"
+
+
+def test_a_live_condition_is_tried_both_ways_and_its_example_says_so(load):
+    engine = load(with_rules({"id": "busy", "if": "app.job_manager.is_busy()", "mem": 2}), ONE_PLACE)
+    table = table_of(engine)
+    assert rows_of(table) == [("an ordinary job", "4 GB", "cluster"), ("if the rule `busy` matches", "2 GB", "cluster")]
+    assert [row.example.facts.rules for row in table.rows] == [{"busy": False}, {"busy": True}]
+    assert (table.complete, [answer.mem for answer in engine.decide([row.example for row in table.rows])]) == (
+        True,
+        [4, 2],
+    )
+
+
+def test_live_code_that_only_writes_params_needs_no_skipped_rule(load):
+    engine = load(
+        with_rules({"id": "ask", "if": True, "execute": "import psycopg2\nentity.params['a'] = 1"}), ONE_PLACE
+    )
+    table = table_of(engine)
+    assert (rows_of(table), table.complete) == ([("any job", "4 GB", "cluster")], True)
+    assert next(engine.decide([table.rows[0].example])).outcome == "scheduled"
+
+
+@pytest.mark.parametrize(
+    ("rule", "why"),
+    [
+        ({"if": "user and user.email[::-1].count('z') == 7", "mem": 9}, "code"),
+        ({"if": "job.get_param_values(app)['reads'].get_size() > 5", "mem": 9}, "input"),
+        ({"execute": "entity.mem = app.config.memory", "if": True}, "live"),
+        ({"execute": "import random; entity.mem = random.choice([4, 8])", "if": True}, "chance"),
+    ],
+)
+def test_a_table_with_code_that_cannot_be_followed_names_its_line(load, rule, why):
+    table = table_of(load(with_rules(rule), ONE_PLACE))
+    assert (table.complete, [(found.why, found.place) for found in table.unfollowed]) == (False, [(why, "1.yml:7")])
+
+
+def test_the_limit_on_paths_is_reported(load):
+    rules = [{"if": f"helpers.job_args_match(job, app, {{'p{n}': 'x'}})", "mem": n + 5} for n in range(6)]
+    engine = load(with_rules(*rules), ONE_PLACE)
+    asked = Exploration(tools=[tools.in_any_version("align")], most_paths=5)
+    ((_, tree),) = engine.explore(asked, set())
+    assert "paths" in {answer.unfollowed and answer.unfollowed.why for _, answer in cases.leaves(tree, {})}
+    assert table_of(engine).complete
+
+
+def test_a_pool_holds_a_job_back_from_a_stated_use(load):
+    config = """
+        global: {resource_pool_store: {class: tpv.core.resource_pool.InMemoryAllocationStore}}
+        tools: {align: {cores: 4}}
+        pools: {share: {max_concurrent_cores: 10}}
+    """
+    engine = load(config, ONE_PLACE)
+    (waiting,) = (row for row in table_of(engine).rows if row.outcome == "deferred")
+    assert "use of cores in the pool `share` is at least 6" in waiting.when
+    assert next(engine.decide([waiting.example])).outcome == "deferred"
+
+
+def test_tools_share_a_table_only_until_code_tells_them_apart(load):
+    config = """
+        global: {default_inherits: base}
+        tools: {base: {abstract: true, mem: 4, rules: [{if: "'big' in tool.id", mem: 9}]}, a_1: {}, a_2: {}, a_big: {}}
+    """
+    engine = load(textwrap.dedent(config), ONE_PLACE)
+    tables = building.tables(engine, [tools.in_any_version(name) for name in ("a_1", "a_big", "a_2")])
+    assert [(table.rows[0].gets[0].mem, table.rows[0].example.tool.id) for table in tables] == [
+        (4, "a_1"),
+        (9, "a_big"),
+        (4, "a_2"),
+    ]
+
+
+@pytest.mark.parametrize("version", ["3.1.3", "3.2.1"])
+def test_every_fully_supported_version_gives_the_table(load, version):
+    with Engine([ConfigFile(name="1.yml", text=CONFIG)], tpv=Tpv.named(version)) as engine:
+        table = table_of(engine)
+    assert (table.complete, rows_of(table)) == (True, rows_of(table_of(load(CONFIG))))
+
+
+def test_a_version_that_cannot_be_looked_into_says_so():
+    with Engine([ConfigFile(name="1.yml", text=CONFIG)], tpv=Tpv.named("3.0.0")) as engine:
+        with pytest.raises(InputError, match="has no routing table"):
+            table_of(engine)
