@@ -124,14 +124,12 @@ def test_lowering_a_memory_limit_breaks_large_jobs(review, write):
     jobs = write("jobs.jsonl", [job(size=size, id=str(size)) for size in (1, 20, 30)])
     after = CONFIG.replace("max_accepted_mem: 500", "max_accepted_mem: 64") + "users: {nobody: {mem: 1}}"
     result = review(CONFIG, after, "--jobs", jobs)
-    assert (
-        result["verdict"] == "2 recorded jobs would no longer run · 1 unchanged · 1 change not fully tried (b.yml:46)"
-    )
+    assert result["verdict"] == "2 recorded jobs would no longer run · 1 unchanged"
     assert [(each["id"], each["broken"], each["causes"]) for each in result["jobs"]] == [
         ("20", True, [1]),
         ("30", True, [1]),
     ]
-    assert (result["tally"]["exercised"], len(result["config"])) == ([1], 2)
+    assert len(result["config"]) == 2
     assert result["tally"]["recorded"]["flows"] == {"large": {"(unplaced)": 2}}
     assert result["tally"]["recorded"]["groups"] == {"anonymous": {"lost": {"large": 2}, "gained": {}}}
 
@@ -150,9 +148,9 @@ def test_a_change_of_env_is_not_blamed_for_a_job_that_breaks(review, write):
     assert [each["rule"] for each in result["config"] if each["number"] in result["jobs"][0]["causes"]] == ["large"]
 
 
-def test_what_a_rule_does_is_not_exercised_by_a_job_that_it_does_not_match(review, write):
+def test_a_job_list_that_misses_a_change_does_not_say_that_no_job_can_change(review, write):
     result = review(CONFIG, CONFIG.replace("mem: 100", "mem: 90"), "--jobs", write("jobs.jsonl", [job(size=1)]))
-    assert (len(result["config"]), result["tally"]["exercised"]) == (1, [])
+    assert (len(result["config"]), result["verdict"]) == (1, "No change in 1 recorded job")
 
 
 def test_a_gate_does_not_pass_on_an_empty_job_list(command, write):
@@ -179,7 +177,7 @@ def test_a_random_pick_is_reported_by_its_candidates(review, write):
         (CONFIG, "    cores: 4\n", "    cores: 4\n    resubmit: {again: {condition: any_failure}}\n", lambda job: job["tool"]["id"] == "align"),
         (CONFIG.replace("  align:", "  (ab|cd)x:"), "(ab|cd)", "(ab|cd|ef)", lambda job: job["tool"]["id"] == "efx"),
         (CONFIG, "  small:\n", "  small:\n    scheduling: {accept: [tool_type_user_defined]}\n", lambda job: job["tool"]["type"] == "user_defined"),
-        (CONFIG.replace("input_size > 10", "tool.requires_galaxy_python_environment"), "mem: 100", "mem: 90", lambda job: job["tool"]["requires_galaxy_python_environment"]),
+        (CONFIG.replace("    cores: 1\n", "    cores: 1\n    rules: [{if: tool.requires_galaxy_python_environment, mem: 7}]\n"), "mem: 7", "mem: 9", lambda job: job["tool"]["requires_galaxy_python_environment"]),
         (CONFIG.replace("input_size > 10", "helpers.job_args_match(job, app, dict_) and input_size > 10").replace("balance: 10", "balance: 10\n    dict_: {a: b}"), "mem: 100", "mem: 90", lambda job: job["params"] and job["inputs"][0]["size_gb"] > 10),
         (CONFIG.replace("input_size > 10", "helpers.get_input_size(job, 'reads') > 10"), "mem: 100", "mem: 90", lambda job: job["inputs"][0]["name"] == "reads"),
         (MANY, "  course:\n", "  course:\n    max_cores: 29\n", lambda job: job["tool"]["id"] == "t30"),
@@ -187,7 +185,7 @@ def test_a_random_pick_is_reported_by_its_candidates(review, write):
         *((RANDOM, f"  {name}:\n", f"  {name}:\n    rules: [{{if: tool.id == 't', mem: 9}}]\n", lambda job: job["tool"]["id"] == "t") for name in "ab"),
     ],
 )  # fmt: skip
-def test_probes_find_a_change_that_no_job_list_shows(review, before, old, new, shows):
+def test_the_tables_find_a_change_that_no_job_list_shows(review, before, old, new, shows):
     changed = review(before, before.replace(old, new))["jobs"]
     assert changed
     assert all(each["probe"] and shows(each["job"]) for each in changed)
@@ -209,6 +207,7 @@ def test_a_pull_request_is_gated_with_a_comment_that_keeps_text_as_text(command,
 def test_a_review_of_undecided_jobs_does_not_pass_for_no_change(command, write):
     before = CONFIG.replace("if: input_size > 500", "if: app.quota_agent")
     arguments = ("diff", write("a.yml", before), write("b.yml", before.replace("mem: 100", "mem: 900")))
+    arguments += ("--jobs", write("jobs.jsonl", [job(size=20)]))
     result = command(*arguments, "--fail-on", "broken", "--fail-on", "undecided")
     assert (result.status, result.out[:27]) == (1, "Most jobs cannot be decided")
     assert "Skip the rule huge" in result.out
@@ -223,7 +222,7 @@ def test_a_review_says_when_jobs_still_land_on_an_offline_destination(command, w
     after = before.replace("  large:\n", "  large:\n    scheduling: {require: [offline]}\n")
     jobs = write("jobs.jsonl", [job(size=20, user={"email": "tester"})])
     assert (
-        "Some jobs can still land on large (1)"
+        "Some jobs can still land on large (1 recorded)"
         in command("diff", write("a.yml", before), write("b.yml", after), "--jobs", jobs).out
     )
 

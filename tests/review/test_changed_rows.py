@@ -122,7 +122,7 @@ def rows_of(review):
 )
 def test_a_row_says_when_and_what_changes(review, after, rows):
     found = review(after)
-    assert [(tools, when.partition(" (unless")[0], what) for tools, when, what in rows_of(found)] == [
+    assert [(tools, when.partition(", except")[0], what) for tools, when, what in rows_of(found)] == [
         (["fold"], *row) for row in rows
     ]
     assert found.untried == []
@@ -168,6 +168,13 @@ def test_a_named_account_counts_as_broken_until_the_site_lists_it(review):
     listed = review(after, before, test_accounts=["Nurse@example.org"])
     assert (found.count("broken") > 0, listed.count("broken")) == (True, 0)
     assert "The site lists them as test accounts" in text_of(listed)
+
+
+def test_a_new_abstract_parent_breaks_nobody_but_a_real_entry_that_becomes_abstract_does(review):
+    roles = "roles:\n  staff: {max_mem: 50%s}\n"
+    assert review(BASE + roles % ", abstract: true").verdict == "No job can change"
+    found = review(BASE + roles % ", abstract: true", BASE + roles % "")
+    assert {(when, what) for _, when, what in rows_of(found)} == {("with the role `staff`", "would be refused")}
 
 
 def test_what_a_job_asks_for_is_compared_where_nothing_takes_it(review):

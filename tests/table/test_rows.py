@@ -133,6 +133,6 @@ def test_every_fully_supported_version_gives_the_table(load, version):
 
 
 def test_a_version_that_cannot_be_looked_into_says_so():
-    with Engine([ConfigFile(name="1.yml", text=CONFIG)], tpv=Tpv.named("3.0.0")) as engine:
-        with pytest.raises(InputError, match="has no routing table"):
-            table_of(engine)
+    engine = Engine([ConfigFile(name="1.yml", text=CONFIG)], tpv=Tpv.named("3.0.0"))
+    with engine, pytest.raises(InputError, match="has no routing table"):
+        table_of(engine)

@@ -94,6 +94,7 @@ class Exploration(Document):
     scope: Scope | None = None
     fixed: list[str] = []  # kinds of subjects that keep their ordinary value, such as `email` and `preference`
     most_paths: int = MOST_PATHS  # for one tool
+    real_keys: list[str] = []  # of users and roles, which are tried even though their entries are abstract
     with_digests: bool = False
     # The params and variables of tools' entries that the digests must cover, such as `env.TMPDIR`. None for all.
     watched: list[str] | None = []

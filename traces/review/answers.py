@@ -38,7 +38,7 @@ def difference(before: Answer, after: Answer) -> Difference | None:
     found.lost = [name for name in had if name not in has]
     found.gained = [name for name in has if name not in had]
     found.amounts = _amounts([(name, dict(old[name]), dict(new[name])) for name in common])
-    if not common and before.outcome in ("scheduled", "unplaced"):
+    if not common and before.outcome in ("scheduled", "unplaced") and before.asks and after.asks:
         found.amounts = _amounts([("", before.asks, after.asks)])
     found.has_other_order = (
         bool(common) and had == has and (before.ranking, before.order) != (after.ranking, after.order)

@@ -45,7 +45,8 @@ class BothSides:
     def effect(self) -> Effect | None:
         before, after = self.drawn
         differs = differences.differ(before, after)
-        if not (differs or any(self.others) or before.asked != after.asked):
+        is_order_known = not (before.order_unknown or after.order_unknown)
+        if not (differs or (is_order_known and any(self.others)) or before.asked != after.asked):
             return None
         if "undecided" in (before.outcome, after.outcome):
             return "undecided" if differs else None

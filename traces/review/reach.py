@@ -1,5 +1,6 @@
 """Says which tools, and which of their jobs, a change can reach. Only those tables are compared."""
 
+import re
 from collections.abc import Sequence
 from functools import cache, cached_property
 
@@ -29,6 +30,8 @@ class Reach:
         self._changes = [change for change in changes if not change.is_apart_from_routing]
         self._proof = None if any(change.kind == "tpv" for change in changes) else proof.between(*self._sides)
         self._by_users_or_destinations = cache(self._with_destinations)
+        entries = (entry for side in self._sides for entry in side.config.of_kind("users", "roles"))
+        self._real_keys = sorted({entry.key for entry in entries if not entry.abstract})
         self._skip_rules = list(skip_rules)
         defaults = {side.config.default for side in self._sides}
         own = [change for change in changes if change.kind == "tools" and change.key not in defaults]
@@ -60,7 +63,12 @@ class Reach:
             if (key := (id(scope), watches_all)) not in groups:
                 watched = None if watches_all else sorted(fields)
                 groups[key] = Exploration(
-                    tools=[], skip_rules=self._skip_rules, scope=scope, with_digests=True, watched=watched
+                    tools=[],
+                    skip_rules=self._skip_rules,
+                    scope=scope,
+                    with_digests=True,
+                    real_keys=self._real_keys,
+                    watched=watched,
                 )
             groups[key].tools.append(tool)
         return list(groups.values())
@@ -125,6 +133,7 @@ class Reach:
         old, new = ([entry.key for entry in side.config.of_kind(kind)] for side in self._sides)
         has_other_order = [key for key in old if key in new] != [key for key in new if key in old]
         keys = (key for key in dict.fromkeys([*old, *new]) if key != after.config.default)
+        keys = (key for key in keys if key in self._real_keys or not re.fullmatch(r"[\w-]+", key))
         return [key for key in keys if has_other_order or before.gist(kind, key) != after.gist(kind, key)]
 
 

@@ -65,7 +65,8 @@ def what_was_tried(review: Review) -> list[str]:
     for counted, noun in ((tally.recorded, "recorded job"), (tally.probes, "example")):
         if counted.total and not (counted is tally.probes and review.rows):
             said = counts(counted, noun)
-            lines.append(f"Tried on {count(counted.total, noun)}{'' if said in review.verdict else f': {said}'}.")
+            is_told = said in review.verdict or counted.unchanged == counted.total
+            lines.append(f"Tried on {count(counted.total, noun)}{'' if is_told else f': {said}'}.")
     return lines
 
 

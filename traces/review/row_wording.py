@@ -67,7 +67,7 @@ def headline(worst: ChangedTools, tools: dict[Effect, int]) -> list[str]:
     row = worst.rows[0]
     names = capitalized(tool_names(worst.tools, 1))
     is_one_case = len(worst.rows) == 1 and not worst.accounts
-    when = f", {row.when}" if is_one_case and row.when != ANY_JOB else ""
+    when = f", {row.when}".removeprefix(f", {ANY_JOB}") if is_one_case else ""
     when += f", as {quoted(worst.accounts, 2)}" if worst.accounts else ""
     if len({one.after for one in worst.rows}) == 1 and row.before != row.after and worst.effect != "fixed":
         lead = f"{names} {_OUTCOMES[row.after]}{when}"

@@ -104,7 +104,8 @@ class TableComparer:
             if found and found.effect != "undecided":
                 label = found.model_dump_json(), found.effect == "broken" and self._is_test_account(region)
                 labels[label] = found
-            paths.append((region, label))
+            if label or before.outcome == "scheduled":  # other jobs are no exception worth naming
+                paths.append((region, label))
         rows = []
         for label, case, region in cases.merged(paths) if labels else ():
             effect = {"effect": "outcome"} if label[1] else {}
@@ -114,6 +115,8 @@ class TableComparer:
     def _of_example(self, job: Job, supposed: Difference) -> Difference | None:
         """Where code could not be followed, a difference counts only if a real job shows one."""
         before, after = (next(engine.decide([job], self._skip_rules)) for engine in self._pair)
+        if job.params and "error" in (before.outcome, after.outcome):
+            return None  # the parameter that was made up for that code may be one that no real job has
         shown = answers.difference(Answer.of(before), Answer.of(after))
         return shown if shown or (before.params, before.env) == (after.params, after.env) else supposed
 

@@ -142,7 +142,7 @@ def _case(kind: Any, band: Band, said: list[Specials], parts: list[_Part], unlab
     others = (other.specials for other in unlabelled if _overlap(other, parts[0]))
     more = {specials - case for specials in others for case in said if case < specials}
     if exceptions := [specials for specials in more if len(specials) == 1 and _kind(specials) == "special"]:
-        when += f" (unless {words.cases_in_words(sorted(exceptions, key=repr))})"
+        when += f", except {words.cases_in_words(sorted(exceptions, key=repr))}"
     return Case.model_construct(
         when=when,
         conditions=[

@@ -60,12 +60,24 @@ class _Done(BaseException):
         self.result = result
 
 
+class _LikeFloat(type):
+    def __instancecheck__(cls, value: object) -> bool:
+        return isinstance(value, float)
+
+    def __call__(cls, value: Any) -> Any:
+        return as_float(value)
+
+
+class _Float(metaclass=_LikeFloat):
+    """Stands in for `float` in TPV's modules, which also use that name as a type."""
+
+
 @cache
 def _install() -> None:
     """Let symbols through the few places where TPV would turn them into plain values. Other jobs are not affected."""
     calls.install()
     for module in (tpv_entities, tpv_mapper, helpers):
-        vars(module)["float"] = as_float
+        vars(module)["float"] = _Float
     size, parse, matches = helpers.input_size, vars(helpers)["parse_version"], tpv_entities.Destination.matches
 
     def follow_keys(function: Any, keys: Any, *start: Any) -> Any:
@@ -83,6 +95,12 @@ def _install() -> None:
         is_open = any(isinstance(getattr(job, name), Formula) for name in RESOURCES)
         return (not is_open or job.tpv_tags.match(destination.tpv_dest_tags)) and matches(destination, job, context)
 
+    def input_datasets(job: Any, name: str | None = None) -> Any:
+        return [open_job.Dataset(name)] if name and isinstance(job, open_job.Job) else named_inputs(job, name)
+
+    named_inputs: Any = vars(helpers).get("get_input_datasets")
+    if named_inputs:
+        vars(helpers)["get_input_datasets"] = input_datasets
     vars(helpers).update(reduce=follow_keys, parse_version=parse_version)
     vars(helpers)["input_size"] = lambda job: open_job.SIZE if isinstance(job, open_job.Job) else size(job)
     tpv_entities.Destination.matches = matches_tags_first  # type: ignore[method-assign, assignment]
@@ -102,7 +120,7 @@ class OpenMapping:
         self._compares_settings = asked.with_digests and not scope.is_only_of_selection
         self._with_digests = asked.with_digests
         config = self._tpv.config
-        users, roles = ([key for key in keys if key != mapper.default_key] for keys in (config.users, config.roles))
+        users, roles = (_keys_to_try(entries, mapper.default_key, asked) for entries in (config.users, config.roles))
         self._user_tests = [Test("email", "matches", key) for key in users]
         self._role_tests = [Test("roles", "first", (key, *sorted({*roles} - {key}))) for key in roles]
         self._states = States(mapper, asked.watched)
@@ -429,6 +447,12 @@ class OpenMapping:
 @cache
 def _reads_the_clock(code: str) -> bool:
     return bool(_READS_THE_CLOCK.search(code))
+
+
+def _keys_to_try(entries: dict[str, Any], default: str | None, asked: Exploration) -> list[str]:
+    """An abstract entry such as `_staff` is only there to be inherited, and no real name is taken to start so."""
+    parents = {key for key, entry in entries.items() if entry.abstract and re.fullmatch(r"[\w-]+", key)}
+    return [key for key in entries if key != default and (key not in parents or key in asked.real_keys)]
 
 
 def _needs_galaxy(error: Exception) -> bool:
