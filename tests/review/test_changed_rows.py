@@ -174,7 +174,7 @@ def test_a_new_abstract_parent_breaks_nobody_but_a_real_entry_that_becomes_abstr
     roles = "roles:\n  staff: {max_mem: 50%s}\n"
     assert review(BASE + roles % ", abstract: true").verdict == "No job can change"
     found = review(BASE + roles % ", abstract: true", BASE + roles % "")
-    assert {(when, what) for _, when, what in rows_of(found)} == {("with the role `staff`", "would be refused")}
+    assert {("`staff`" in row.when, row.after) for row in found.rows[0].rows} == {(True, "refused")}
 
 
 def test_what_a_job_asks_for_is_compared_where_nothing_takes_it(review):
