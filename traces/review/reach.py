@@ -90,7 +90,7 @@ class Reach:
         if not self._proof or self.is_edited(tool) or self._is_routed_otherwise(tool):
             return None
         sides = zip(self._sides, self._keys(tool), strict=True)
-        old, new = ([side.gist("tools", key) for key in keys] for side, keys in sides)
+        old, new = ([side.fingerprint("tools", key) for key in keys] for side, keys in sides)
         if old != new:
             return None
         if self._proof.escapes_the_destinations(tool.id):
@@ -134,7 +134,7 @@ class Reach:
         has_other_order = [key for key in old if key in new] != [key for key in new if key in old]
         keys = (key for key in dict.fromkeys([*old, *new]) if key != after.config.default)
         keys = (key for key in keys if key in self._real_keys or not re.fullmatch(r"[\w-]+", key))
-        return [key for key in keys if has_other_order or before.gist(kind, key) != after.gist(kind, key)]
+        return [key for key in keys if has_other_order or before.fingerprint(kind, key) != after.fingerprint(kind, key)]
 
 
 def _selection(side: Side, key: str) -> Selection | None:

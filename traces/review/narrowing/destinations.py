@@ -29,7 +29,7 @@ def altered(before: Side, after: Side) -> list[Altered] | None:
         return None
     found = [Altered(key, in_more=True, may_take_more=key in new) for key in old.keys() ^ new.keys()]
     for key in old.keys() & new.keys():
-        if before.gist("destinations", key) != after.gist("destinations", key):
+        if before.fingerprint("destinations", key) != after.fingerprint("destinations", key):
             found.append(_between(before, old[key], after, new[key]))
     return found
 
@@ -47,8 +47,10 @@ def _between(before: Side, old: Entry, after: Side, new: Entry) -> Altered:
             found.had_one_of_the_tags |= tag in old_tags
     found.may_take_more |= any(_is_looser(limit, was.get(limit), now.get(limit)) for limit in LIMITS)
     old_rules, new_rules = _rules(before, old), _rules(after, new)
-    found.conditions = [(old_rules | new_rules)[gist] for gist in old_rules.keys() ^ new_rules.keys()]
-    same_order = [gist for gist in old_rules if gist in new_rules] == [gist for gist in new_rules if gist in old_rules]
+    found.conditions = [(old_rules | new_rules)[fingerprint] for fingerprint in old_rules.keys() ^ new_rules.keys()]
+    same_order = [fingerprint for fingerprint in old_rules if fingerprint in new_rules] == [
+        fingerprint for fingerprint in new_rules if fingerprint in old_rules
+    ]
     has_twins = len(old_rules) < len(old.rules) or len(new_rules) < len(new.rules)
     found.in_more = has_twins or not same_order or _rest(before, old, found) != _rest(after, new, found)
     return found

@@ -47,7 +47,9 @@ def between(before: Side, after: Side) -> "Proof | None":
     blocks = {text for config in configs for text in _code(config)}
     if any(may_change_shared(text) or _REACHES_ACROSS.search(text) for text in blocks):
         return None
-    old, new = ([side.gist(entry.kind, entry.key) for entry in _met_by_all(side.config)] for side in (before, after))
+    old, new = (
+        [side.fingerprint(entry.kind, entry.key) for entry in _met_by_all(side.config)] for side in (before, after)
+    )
     altered = destinations.altered(before, after)
     if old != new or altered is None:
         return None
@@ -68,7 +70,7 @@ def _met_by_all(config: Config) -> list[Entry]:
 
 
 def _destinations_of(side: Side) -> list[str]:
-    return [side.gist(entry.kind, entry.key) for entry in side.config.of_kind("destinations")]
+    return [side.fingerprint(entry.kind, entry.key) for entry in side.config.of_kind("destinations")]
 
 
 class Proof:
@@ -113,12 +115,12 @@ class Proof:
         if default and default is not entry:  # which has been looked at once for all
             blocks -= set(side.code_of(default))
         written = _Met(may_require_the_tags=any(side.may_require(entry, tag) for tag in self._tags))
-        return written.joined(self._by_code(blocks, side.gist(kind, key)))
+        return written.joined(self._by_code(blocks, side.fingerprint(kind, key)))
 
     def _name(self, kind: str, name: str) -> _Met:
         """Judge a name by the keys that could match it, which are never fewer than those that do."""
         keys = [side.config.indexes[kind].possible(name) for side in self.sides]
-        old, new = ([side.gist(kind, key) for key in each] for side, each in zip(self.sides, keys, strict=True))
+        old, new = ([side.fingerprint(kind, key) for key in each] for side, each in zip(self.sides, keys, strict=True))
         met = _Met(differs=old != new)
         if self._tags:
             for key in keys[1]:
@@ -178,7 +180,7 @@ class Proof:
             return None
         for kind in MATCHED_KINDS:
             old, new = ([entry.key for entry in side.config.of_kind(kind)] for side in self.sides)
-            differing = [key for key in {*old, *new} if before.gist(kind, key) != after.gist(kind, key)]
+            differing = [key for key in {*old, *new} if before.fingerprint(kind, key) != after.fingerprint(kind, key)]
             if differing and (kind != "tools" or not all(map(_TOOL_SHED_KEY.fullmatch, differing))):
                 return None
             if [key for key in old if key not in differing] != [key for key in new if key not in differing]:

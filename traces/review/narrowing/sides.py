@@ -15,7 +15,7 @@ class Side:
         self.config = config
         self._texts = {file.name: file.text for file in files}
         self._skipped = set(skip_rules)
-        self.gist = cache(self._gist)
+        self.fingerprint = cache(self._fingerprint)
         self._of_definition = cache(self._definition)
 
     def _definition(self, index: int) -> str:
@@ -46,7 +46,7 @@ class Side:
     def of_layers(self, holder: Entry | Rule) -> str:
         return "".join(map(self._of_definition, holder.layers))
 
-    def _gist(self, kind: str, key: str | None) -> str:
+    def _fingerprint(self, kind: str, key: str | None) -> str:
         entry = self.config.by_key.get((kind, key or ""))
         if not entry:
             return ""

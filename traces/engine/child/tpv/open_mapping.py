@@ -253,7 +253,7 @@ class OpenMapping:
         return self._with_digests or self._first_account.setdefault(layers, account) is not account
 
     def _mark_rule(self, rule: Any, job: Any) -> None:
-        """Runs are likely to have met again after a fork, and where the tool's own rules end."""
+        """Run are likely to have met again after a fork, and where the tool's own rules end."""
         layers = origins.layers(rule)
         point = (len(path.choices), layers[-1].definition.kind if layers else "")
         if point != self._marked:

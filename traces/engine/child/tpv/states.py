@@ -163,7 +163,7 @@ def _fields_read(code: str) -> list[str] | None:
 
 @lru_cache(maxsize=20_000)
 def reads_only_the_tool(code: str) -> bool:
-    """Whether it reads the tool's id or type, and nothing else that it has not assigned itself."""
+    """Return whether it reads the tool's id or type, and nothing else that it has not assigned itself."""
     try:
         nodes = list(ast.walk(ast.parse(code)))
     except SyntaxError:

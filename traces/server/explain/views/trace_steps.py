@@ -17,7 +17,7 @@ class Step:
     starts_open: Callable[[Trace], object] = lambda trace: False
     tally: Callable[[Trace], str] | None = None
     # What two traces must share for this step to be the same in both. Line numbers do not count.
-    gist: Callable[[Trace], object] = lambda trace: None
+    fingerprint: Callable[[Trace], object] = lambda trace: None
 
     def title_for(self, trace: Trace) -> str:
         return f"{self.title} ({self.tally(trace)})" if self.tally else self.title
@@ -64,10 +64,13 @@ STEPS = {
         "Entries matched",
         is_shown=lambda trace: trace.entries,
         brief=step_briefs.entries,
-        gist=lambda trace: [(match.kind, match.key) for match in trace.entries if match.applied],
+        fingerprint=lambda trace: [(match.kind, match.key) for match in trace.entries if match.applied],
     ),
     "combined": Step(
-        "Combined", is_shown=lambda trace: trace.combined, brief=step_briefs.combined, gist=lambda trace: trace.combined
+        "Combined",
+        is_shown=lambda trace: trace.combined,
+        brief=step_briefs.combined,
+        fingerprint=lambda trace: trace.combined,
     ),
     "rules": Step(
         "Rules",
@@ -75,13 +78,13 @@ STEPS = {
         brief=step_briefs.rules,
         starts_open=_a_rule_stops,
         tally=step_briefs.matching_rules,
-        gist=_rules_that_acted,
+        fingerprint=_rules_that_acted,
     ),
     "resources": Step(
         "Resources",
         is_shown=lambda trace: Values(trace).resources,
         brief=step_briefs.resources,
-        gist=lambda trace: {name: evaluation.final for name, evaluation in trace.requested.items()},
+        fingerprint=lambda trace: {name: evaluation.final for name, evaluation in trace.requested.items()},
     ),
     "destinations": Step(
         "Destinations",
@@ -89,31 +92,31 @@ STEPS = {
         brief=step_briefs.destinations,
         starts_open=_nothing_fits,
         tally=step_briefs.fitting_destinations,
-        gist=lambda trace: trace.candidates,
+        fingerprint=lambda trace: trace.candidates,
     ),
     "ranking": Step(
-        "Ranking", is_shown=lambda trace: trace.rank, brief=step_briefs.ranking, gist=lambda trace: trace.ranking
+        "Ranking", is_shown=lambda trace: trace.rank, brief=step_briefs.ranking, fingerprint=lambda trace: trace.ranking
     ),
     "attempts": Step(
         "Destination rules",
         is_shown=_has_destination_rules,
         brief=step_briefs.attempts,
         starts_open=_no_destination_takes_it,
-        gist=_destination_rules_that_acted,
+        fingerprint=_destination_rules_that_acted,
     ),
     "pools": Step(
         "Pools",
         is_shown=lambda trace: trace.pools,
         brief=step_briefs.pools,
         starts_open=_a_pool_stops,
-        gist=lambda trace: [(pool.name, pool.result) for pool in trace.pools],
+        fingerprint=lambda trace: [(pool.name, pool.result) for pool in trace.pools],
     ),
     "result": Step(
         "Result",
         is_shown=lambda trace: trace.outcome == "scheduled",
         brief=step_briefs.result,
         starts_open=lambda trace: not trace.has_steps,
-        gist=_result,
+        fingerprint=_result,
     ),
     "log": Step("Log", is_shown=lambda trace: trace.log, brief=step_briefs.log),
 }
@@ -123,4 +126,4 @@ def first_difference(before: Trace, after: Trace) -> str | None:
     """Return the name of the first step at which the two part."""
     if not (before.has_steps and after.has_steps):
         return None
-    return next((name for name, step in STEPS.items() if step.gist(before) != step.gist(after)), None)
+    return next((name for name, step in STEPS.items() if step.fingerprint(before) != step.fingerprint(after)), None)
