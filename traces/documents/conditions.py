@@ -1,5 +1,6 @@
 """The questions that config code asks about a job, such as whether its input is under 16 GB."""
 
+import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
@@ -23,6 +24,8 @@ Kind = Literal[
 Plain = str | int | float | bool | None
 # A test on one of these lists passes if it does for any item.
 LISTS = ("roles", "tags", "tag_values")
+# These subjects may be texts or numbers, and negative ones too.
+OF_ANY_TYPE = ("param:", "input:", "preference:")
 # Marks a test for something that code reads without asking first, and which every job is therefore taken to have.
 ASSUMED = "as the code assumes"
 
@@ -56,12 +59,20 @@ class Test(NamedTuple):
             return False
         if self.in_lower_case and isinstance(value, str):
             value = value.lower()
+        if self.kind in ("number", "below", "at_most") and self.subject.startswith(OF_ANY_TYPE):
+            value = as_number(value)
         try:
             if self.subject == "version" and self.kind in ("below", "at_most"):
                 return bool(_CHECKS[self.kind](parsed_version(value), parsed_version(self.value)))
             return bool(_CHECKS[self.kind](value, self.value))
         except (TypeError, AttributeError):
             return False
+
+
+def as_number(value: Any) -> Any:
+    """Return a text of digits as its number. Galaxy keeps a preference as text, and code converts it to compare it."""
+    is_digits = isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d+)?([eE][-+]?\d+)?", value)
+    return float(value) if is_digits else value
 
 
 _CHECKS: dict[str, Callable[[Any, Any], object]] = {

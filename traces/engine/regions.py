@@ -138,7 +138,14 @@ def _versions(conditions: tuple[Condition, ...]) -> Iterator[str]:
 
 
 def _texts(conditions: tuple[Condition, ...], usual: str) -> Iterator[Any]:
-    """Yield values that are made from what the conditions want, alone and joined."""
+    """Yield values that are made from what the conditions want. Where a test ignores case, capitals are tried too."""
+    yield from _joined(conditions, usual)
+    if any(condition.test.in_lower_case for condition in conditions):
+        texts = (text for text in _joined(conditions, usual) if isinstance(text, str))
+        yield from (other for text in texts for other in (text.upper(), text.capitalize()))
+
+
+def _joined(conditions: tuple[Condition, ...], usual: str) -> Iterator[Any]:
     wanted = [condition.test for condition in conditions if condition.holds]
     for test in wanted:
         if test.kind == "is" and isinstance(test.value, tuple):

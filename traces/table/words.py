@@ -103,7 +103,7 @@ def _of_list(test: Test) -> Special:
     text = _operand(test)
     if _TRAINING.fullmatch(text.strip("`")):
         return Special("training", BY_ROLE if test.subject == "roles" else BY_TAG)
-    if test.kind == "given":
+    if test.kind in ("given", "true"):
         return Special(thing, f"with any {thing}")
     is_plain = test.kind == "is" or (test.kind == "first" and not re.search(r"[\\.*+?\[(|^$]", text))
     relation = _RELATIONS.get(test.kind, "matches")

@@ -5,27 +5,34 @@ import builtins
 import itertools
 import math
 import re
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from numbers import Number
 from types import CodeType, GeneratorType
 from typing import Any
 
+from traces.documents.conditions import LISTS
+from traces.documents.patterns import sample_branches
+from traces.engine.child.paths import loops
 from traces.engine.child.paths.forks import path
 from traces.engine.child.paths.formulas import Formula, Symbol
-from traces.engine.child.paths.open_job import Items, Parameter
+from traces.engine.child.paths.open_job import OpenList, Parameter, is_open
 from traces.engine.child.paths.texts import PLAIN, Derived, OfTool, Value, Version, settled, symbols_in
 
 _PASS_ON = {min, max, sum, any, all, abs, round, bool, list, tuple, next, iter, zip, getattr, hasattr, print}
 _PASS_ON |= {math.ceil, math.floor, pow, enumerate, filter, reversed, itertools.product, itertools.chain}
 _STEADY = {int, float, math.sqrt, math.log, math.log2, math.log10, math.exp, math.trunc}
 _PATTERNS = {"match": "{}", "search": ".*(?:{})", "fullmatch": "(?:{})$"}
+_LOOKS_AROUND = re.compile(r"\(\?<?[=!]")
+_NAMES_A_SYMBOL = re.compile(r"\b(Value|Parameter|Optional|Metadata|Formula|Derived|OfTool|Version)\b")
 _OUR_MODULES = ("tpv.core.helpers", "tpv.core.entities", "traces.")
 
 
 class _Instrument(ast.NodeTransformer):
     def __init__(self, is_output: bool) -> None:
         self._is_output = is_output
+        self._consumers: dict[ast.AST, str] = {}  # the function to which each argument is handed
 
     def _in_output(self, node: ast.AST, is_output: bool) -> None:
         outer, self._is_output = self._is_output, is_output
@@ -36,7 +43,29 @@ class _Instrument(ast.NodeTransformer):
         self._in_output(node, all(ast.unparse(target).startswith("entity.params[") for target in node.targets))
         return node
 
+    def visit_For(self, node: ast.For) -> ast.AST:
+        is_exact = loops.only_looks_for_an_item(node)
+        self.generic_visit(node)
+        node.iter = node.iter if is_exact else _helper("each", node, node.iter)
+        return node
+
+    def _visit_comprehension(self, node: loops.Comprehension) -> ast.AST:
+        is_exact = loops.only_looks_for_an_item(node, self._consumers.get(node, ""))
+        self.generic_visit(node)
+        for part in node.generators:
+            part.iter = part.iter if is_exact else _helper("each", node, part.iter)
+        keeps_all = isinstance(node, ast.ListComp) and not any(part.ifs for part in node.generators)
+        return _helper("listed", node, node) if keeps_all else node
+
+    visit_ListComp = visit_SetComp = visit_DictComp = visit_GeneratorExp = _visit_comprehension
+
+    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> ast.AST:
+        self.generic_visit(node)
+        node.body.insert(0, ast.Expr(_helper("caught", node)))
+        return node
+
     def visit_Call(self, node: ast.Call) -> ast.AST:
+        self._consumers |= dict.fromkeys(node.args, ast.unparse(node.func))
         is_log = ast.unparse(node.func).startswith("log.")
         self._in_output(node, is_log)
         if is_log:
@@ -99,7 +128,28 @@ def ignore(*arguments: Any) -> None:
     """Stand in for a call of the log."""
 
 
+def each(items: Iterable[Any]) -> Iterator[Any]:
+    """Feed a loop that cannot be followed through roles or tags."""
+    for one in items:
+        if is_open(one):
+            path.give_up()
+        yield one
+
+
+def listed(items: list[Any]) -> list[Any]:
+    return OpenList(items) if is_open(items) else items
+
+
+def caught() -> None:
+    """Code that catches an error which is due to a symbol goes on as it would for no real job."""
+    error = sys.exc_info()[1]
+    if isinstance(error, TypeError | AttributeError) and _NAMES_A_SYMBOL.search(str(error)):
+        path.give_up()
+
+
 def is_same(left: Any, right: Any) -> bool:
+    if type(left) is Value and left.subject == "tag_values" and right is None:
+        return not left
     if isinstance(left, Parameter) and isinstance(right, bool | None):
         return left.passes("is", (right,))
     if isinstance(left, Derived) and not isinstance(left, Value | OfTool):
@@ -127,6 +177,8 @@ def item(container: Any, key: Any) -> Any:
 
 
 def _key_in(container: Any, key: Any) -> Any:
+    if isinstance(key, Value) and key.subject in LISTS:
+        path.give_up()  # several roles or tags may be keys, in any order
     if isinstance(container, dict) and isinstance(key, Value | Formula | OfTool):
         return next((choice for choice in container if key == choice), "another value")
     return settled(key)
@@ -139,7 +191,7 @@ def call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
     is_builtin = owner is builtins or owner is math or isinstance(function, type)
     if is_builtin and function in _PASS_ON:
         return function(*arguments, **keywords)
-    if function is len and isinstance(arguments[0], list) and Items.is_open(arguments[0]):
+    if function is len and is_open(arguments[0]):
         path.give_up()
     if not symbols_in([*arguments, *keywords.values()]):
         return function(*arguments, **keywords)
@@ -150,15 +202,15 @@ def call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
 
 def _builtin(function: Any, value: Any, *others: Any) -> Any:
     if function is isinstance and isinstance(value, Formula):
-        return isinstance(value.bounds(1.0, 1.0)[0], *others)
+        return isinstance(value.at(1.0 if value.subject == "size" else 1), *others)
     if function is isinstance and isinstance(value, Parameter) and others[0] in (dict, Mapping, str):
-        return True  # code is taken to know the shape of a tool's parameters
+        return not is_same(value, None)  # code is taken to know the shape of a tool's parameters
     if function is isinstance and not isinstance(value, Symbol):
         return isinstance(value, *others)
     if function in _STEADY and isinstance(value, Formula | Value) and all(isinstance(n, Number) for n in others):
         number = +value
         if function not in (int, float, math.trunc, math.exp) and number <= 0:
-            return function(0, *others)
+            return function(-1 if number < 0 else 0, *others)
         return number.through(function, *others) if isinstance(number, Formula) else function(number, *others)
     if function is str and not others:
         if isinstance(value, OfTool):
@@ -209,8 +261,12 @@ def _match(function: Callable[..., Any], name: str, owner: Any, arguments: tuple
         return NotImplemented
     written = _PATTERNS[name].format(re.compile(pattern).pattern)
     if isinstance(text, OfTool):
+        text.give_up_if_version_counts(written)
+        text.note_tested(sample_branches(written))
         matches = text.apply("matches", lambda value, written: bool(re.match(written, value)), written)
     elif isinstance(text, Value):
+        if _LOOKS_AROUND.search(written):
+            path.give_up()  # no example can be made from such a pattern
         matches = text.passes("matches", written)
     else:
         return NotImplemented
@@ -218,5 +274,5 @@ def _match(function: Callable[..., Any], name: str, owner: Any, arguments: tuple
 
 
 def install() -> None:
-    helpers = (call, shown, ignore, is_same, is_in, item)
+    helpers = (call, shown, ignore, each, listed, caught, is_same, is_in, item)
     vars(builtins).update({f"_vortexui_{helper.__name__}": helper for helper in helpers})

@@ -1,13 +1,16 @@
 """Numbers that depend on one number of the job, such as its input size."""
 
+import itertools
 import math
 import operator
 import re
+import struct
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-from traces.documents.conditions import Test
+from traces.documents.conditions import OF_ANY_TYPE, Test, as_number
 from traces.engine.child.caches import make_room
 from traces.engine.child.paths.forks import path
 from traces.engine.regions import BYTE, LARGEST_SIZE
@@ -16,10 +19,12 @@ Span = tuple[Any, Any]
 Bounds = Callable[[float, float], Span]  # the least and the most that a formula gives between two values
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "pow": "**", "mod": "%"}
 _EVERYTHING = (-math.inf, math.inf)
+_UNDEFINED = (math.nan, math.nan)  # as the root of a negative number is
+_LARGEST_NUMBER = 2.0**50
 _SAMPLED_SIZES = (0.1, 1, 10, 100)
 _MOST_STEPS = 5000
 _MOST_BANDS = 64
-_bands: dict[tuple[str, str], list[tuple[float, bool]] | None] = {}
+_bands: dict[tuple[str, str], list[tuple[Test | None, bool]] | None] = {}
 
 
 class Symbol:
@@ -63,8 +68,10 @@ class Formula(Symbol):
         if self.subject == "size":
             any(path.decide(Test("size", "below", size)) for size in _SAMPLED_SIZES)
         example = path.values(self.subject).example
-        example = float(example) if self.subject == "size" else example
-        return self.bounds(example, example)[0]
+        return self.at(float(example) if self.subject == "size" else as_number(example))
+
+    def at(self, value: float) -> Any:
+        return self.bounds(value, value)[0]
 
     def __str__(self) -> str:
         if path.is_in_config_code:
@@ -131,7 +138,7 @@ class Formula(Symbol):
         if (bands := _bands[key]) is None:
             value, limit = self.one_value(), operand.one_value()
             return _verdict(name, (value, value), (limit, limit))
-        return next(result for end, result in bands if end == math.inf or path.decide(Test(self.subject, "below", end)))
+        return next(result for end, result in bands if end is None or path.decide(end))
 
     def __lt__(self, other: Any) -> Any:
         return self._compare("below", other)
@@ -205,19 +212,24 @@ def _is_steady(name: str, left: Span, right: Span) -> bool:
     if name == "mod":
         return bool(right[0] == right[1] != 0 and left[0] // right[0] == left[1] // right[0])
     if name == "pow":
-        return bool(left[0] > 0 or (left[0] == 0 and right[0] > 0))
+        is_negative = left[1] <= 0 < right[0] == right[1]
+        return bool(left[0] > 0 or (left[0] == 0 and right[0] > 0) or is_negative)
     return name not in ("truediv", "floordiv") or not right[0] <= 0 <= right[1]
 
 
 def _span(function: Callable[..., Any], spans: Any, is_point: bool) -> Span:
-    first, *others = spans
-    corners = [(one, other) for one in first for other in others[0]] if others else [(one,) for one in first]
-    try:
-        results = [function(*corner) for corner in corners]
-    except (ArithmeticError, ValueError):
-        return (math.nan, math.nan) if is_point else _EVERYTHING
-    is_unknown = any(result != result for result in results) and not is_point
-    return _EVERYTHING if is_unknown else (min(results), max(results))
+    corners = list(itertools.product(*spans))
+    if any(end != end for span in spans for end in span):
+        return _UNDEFINED
+    results = []
+    for corner in corners:
+        with suppress(ArithmeticError, ValueError):
+            if not isinstance(result := function(*corner), complex) and result == result:
+                results.append(result)
+    if len(results) == len(corners):
+        return min(results), max(results)
+    is_bounded = all(abs(end) != math.inf for span in spans for end in span)
+    return _UNDEFINED if is_point or (is_bounded and not results) else _EVERYTHING
 
 
 def _verdict(name: str, left: Span, right: Span) -> bool | None:
@@ -230,22 +242,39 @@ def _verdict(name: str, left: Span, right: Span) -> bool | None:
     return True if holds(left[1], right[0]) else None if holds(left[0], right[1]) else False
 
 
-def _find_bands(left: Formula, name: str, right: Formula) -> list[tuple[float, bool]] | None:
-    """Return where each band of equal results ends, by bisection down to one byte. None if there are too many."""
-    step = BYTE if left.subject == "size" else 2**-10
-    bands: list[tuple[float, bool]] = []
-    pending = [(0, int(LARGEST_SIZE / BYTE))]
+def _find_bands(left: Formula, name: str, right: Formula) -> list[tuple[Test | None, bool]] | None:
+    """Return the bands of equal results, each but the last with the test for its end. None if there are too many.
+
+    The bisection goes down to one byte for a size, and to neighbouring floats for any other number.
+    """
+    subject = left.subject
+    value: Callable[[int], float] = (lambda count: count * BYTE) if subject == "size" else _float_at
+    (last,) = [int(LARGEST_SIZE / BYTE)] if subject == "size" else struct.unpack("q", struct.pack("d", _LARGEST_NUMBER))
+    bands: list[tuple[int, bool]] = []
+    pending = [(0, last), *([(-last, -1)] if subject.startswith(OF_ANY_TYPE) else [])]
     for _ in range(_MOST_STEPS):
         if not pending:
-            return [*bands[:-1], (math.inf, bands[-1][1])]
+            ends = [(_end_between(subject, value(high), value(high + 1)), result) for high, result in bands[:-1]]
+            return [*ends, (None, bands[-1][1])]
         low, high = pending.pop()
-        result = _verdict(name, left.bounds(low * step, high * step), right.bounds(low * step, high * step))
+        result = _verdict(name, left.bounds(value(low), value(high)), right.bounds(value(low), value(high)))
         if result is None and low < high:
             pending += [((low + high) // 2 + 1, high), (low, (low + high) // 2)]
             continue
         if bands and bands[-1][1] == bool(result):
             bands.pop()
-        bands.append(((high + 1) * step, bool(result)))
+        bands.append((high, bool(result)))
         if len(bands) > _MOST_BANDS:
             break
     return None
+
+
+def _float_at(place: int) -> float:
+    """Return the float that is this many floats away from zero."""
+    return math.copysign(struct.unpack("d", struct.pack("q", abs(place)))[0], place)
+
+
+def _end_between(subject: str, inside: float, outside: float) -> Test:
+    """Name the rounder of two neighbours, so that a row says "at most 4" and not "under 4.000000000000001"."""
+    is_rounder = subject != "size" and len(repr(inside)) < len(repr(outside))
+    return Test(subject, "at_most", inside) if is_rounder else Test(subject, "below", outside)

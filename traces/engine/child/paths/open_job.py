@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from traces.documents.conditions import ASSUMED, LISTS, Test
+from traces.documents.galaxy_tools import is_converter, own_id
 from traces.documents.job import PRIVATE_ROLE
 from traces.engine.child.galaxy import world
 from traces.engine.child.galaxy.stand_in import StandIn, lacking
 from traces.engine.child.paths.forks import path
 from traces.engine.child.paths.formulas import Formula
-from traces.engine.child.paths.texts import OfTool, Value
+from traces.engine.child.paths.texts import OfTool, Value, catches_errors
 from traces.engine.regions import BYTE
 
 SIZE = Formula("size")
@@ -22,6 +23,11 @@ def reads_attempt() -> bool:
     return _READS_ATTEMPT in path.seen_of_tool
 
 
+def _assume(subject: str) -> bool:
+    """Take every job to have what code reads without asking, unless the path has already ruled it out."""
+    return path.decide(Test(subject, "given", ASSUMED), is_assumed=True)
+
+
 class Parameter(Value):
     """A tool parameter, a group of them, or a dataset. Which it is shows in how code uses it."""
 
@@ -32,7 +38,7 @@ class Parameter(Value):
     def __getitem__(self, name: Any) -> Any:
         if not isinstance(name, str):
             return super().__getitem__(name)
-        if not path.decide(Test(self._prefix + name, "given", ASSUMED), is_assumed=True):
+        if not (self._has(name) if catches_errors() else _assume(self._prefix + name)):
             raise KeyError(name)
         return Parameter(self._prefix + name)
 
@@ -66,7 +72,7 @@ class Optional(Parameter):
 
 class Metadata(Optional):
     def get(self, name: str, default: Any = None) -> Any:
-        path.decide(Test(self._prefix + name, "given", ASSUMED), is_assumed=True)
+        _assume(self._prefix + name)
         return Parameter(self._prefix + name)
 
     def __contains__(self, name: object) -> bool:
@@ -79,7 +85,7 @@ class Metadata(Optional):
 class Dataset:
     def __init__(self, name: str) -> None:
         self._subject = f"input:{name}:"
-        path.decide(Test(self._subject, "given", ASSUMED), is_assumed=True)
+        _assume(self._subject)
 
     @property
     def extension(self) -> Value:
@@ -106,7 +112,26 @@ class Dataset:
         raise lacking("HistoryDatasetAssociation", f"input.{name}", name)
 
 
-class Items(list[Any]):
+def is_open(value: Any) -> bool:
+    """Return whether it is, or contains, the item that stands for all roles or tags."""
+    if isinstance(value, list | tuple):
+        return any(map(is_open, value))
+    parts = vars(value).values() if type(value) is StandIn else [value]
+    return any(type(part) is Value and part.subject in LISTS for part in parts)
+
+
+class OpenList(list[Any]):
+    """Something for each role or tag. The real list may have any length and order."""
+
+    def __bool__(self) -> bool:
+        return len(self) > 1 or path.decide(Test("tags", "given"))  # every user has a private role
+
+    def __getitem__(self, index: Any) -> Any:
+        path.give_up()
+        return [*self][index]
+
+
+class Items(OpenList):
     """A user's roles or a history's tags. One item stands for whichever passes a test."""
 
     def __init__(self, label: str, *known: Any) -> None:
@@ -123,13 +148,7 @@ class Items(list[Any]):
             yield StandIn("tag", user_tname=names, user_value=values, value=values.lower())
 
     def __bool__(self) -> bool:
-        return self._label == "role" or path.decide(Test("tags", "given"))
-
-    @staticmethod
-    def is_open(items: list[Any]) -> bool:
-        """Return whether the list is one of these, or was made from one. Its length then tells nothing."""
-        parts = (part for item in items for part in (vars(item).values() if type(item) is StandIn else [item]))
-        return any(type(part) is Value and part.subject in LISTS for part in parts)
+        return self._label == "role" or super().__bool__()
 
 
 class User(StandIn):
@@ -222,7 +241,10 @@ class Tool(StandIn):
     def __init__(self, real: world.Tool) -> None:
         super().__init__("tool")
         self._real = real
-        self._symbols: dict[str, Any] = {"id": OfTool("tool.id", lambda tool: tool.id)}
+        self._symbols: dict[str, Any] = {
+            "id": OfTool("tool.id", lambda tool: tool.id),
+            "old_id": OfTool("own_id(tool.id)", lambda tool: own_id(tool.id)),
+        }
         if path.tool.version_made_up:
             self._symbols["version"] = Value("version")
         elif path.tool.effective_version:
@@ -232,7 +254,9 @@ class Tool(StandIn):
         if path.is_in_config_code and not name.startswith("_"):
             if name in self._symbols:
                 return self._symbols[name]
-            if name in ("old_id", "all_ids"):
+            if name == "is_datatype_converter":
+                return path.check_tool("is a converter", lambda tool: is_converter(tool.id))
+            if name == "all_ids":
                 self._symbols["id"].one_value()
         return getattr(self._real, name)
 

@@ -1,18 +1,28 @@
 """The job's values other than numbers. Each test that code makes on one is a fork."""
 
 import operator
-from collections.abc import Callable, Hashable, Iterator
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
-from traces.documents.conditions import ABSENT, LISTS, Kind, Test, parsed_version
-from traces.documents.job import Tool
+from traces.documents.conditions import ABSENT, LISTS, OF_ANY_TYPE, Kind, Test, parsed_version
+from traces.documents.job import Tool, tool_name
 from traces.engine.child.paths.forks import path
 from traces.engine.child.paths.formulas import Formula, Symbol
 
 PLAIN = (str, int, float, bool, type(None))
 _ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "pow", "mod")
 _ORDER = ("lt", "le", "gt", "ge")
+_TESTS_OF_IDS = ("eq", "contains", "startswith", "endswith", "in")
+_ENDS_IN_A_VERSION = re.compile(r"(.*/|)(\d+\.[^/]*|\+?galaxy\d+)")
+_VERSION_IN_A_PATTERN = re.compile(r"/\(?(\d|\\d|\[\d)|galaxy(\d|\\d|\[\d)")
+
+
+def catches_errors() -> bool:
+    """Return whether the running code may expect a value to be missing, or to be of another type."""
+    return "except" in path.code
 
 
 def settled(value: Any) -> Any:
@@ -137,7 +147,7 @@ class Value(Derived):
     __hash__ = Symbol.__hash__
 
     def __bool__(self) -> bool:
-        return self.subject in ("version", "email", "username", *LISTS) or self.passes("true")
+        return self.subject in ("version", "email", "username", "roles", "tags") or self.passes("true")
 
     def __contains__(self, text: Any) -> bool:
         return self.passes("contains", text)
@@ -153,8 +163,8 @@ class Value(Derived):
 
     def __pos__(self) -> Any:
         """Code that calculates with a value is taken to know that it is a number."""
-        can_be_number = self.subject.startswith(("param:", "input:", "preference:"))
-        is_number = can_be_number and path.decide(Test(self.subject, "number"), is_assumed=True)
+        can_be_number = self.subject.startswith(OF_ANY_TYPE)
+        is_number = can_be_number and path.decide(Test(self.subject, "number"), is_assumed=not catches_errors())
         return Formula(self.subject) if is_number else self.one_value()
 
 
@@ -201,6 +211,38 @@ class Version:
         return getattr(parsed_version(Value("version").one_value()), name)
 
 
+def _before_open_version(tool: Tool) -> str:
+    """Return the start of an id that ends in a version which is left open, or else an empty text."""
+    is_open = tool.version_made_up and tool.id.endswith(f"/{tool.effective_version}")
+    return tool.id.removesuffix(str(tool.effective_version)) if is_open else ""
+
+
+def _version_tests(name: str, texts: tuple[str, ...], tool: Tool) -> tuple[Test, ...]:
+    """Return the tests of the open version that a test of the id comes to. The id passes if any of them does."""
+    start = _before_open_version(tool)
+    tests = []
+    for before, version in _with_versions(texts) if start else ():
+        if before == start or (name in ("contains", "endswith") and before and start.endswith(before)):
+            is_whole = name not in ("contains", "startswith")
+            tests.append(Test("version", "is", (version,)) if is_whole else Test("version", "starts", version))
+        elif name in ("contains", "endswith") and not before:
+            tests.append(Test("version", "contains" if name == "contains" else "ends", version))
+    return tuple(tests)
+
+
+@lru_cache(maxsize=5000)
+def _with_versions(texts: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [(found[1], found[2]) for found in map(_ENDS_IN_A_VERSION.fullmatch, texts) if found]
+
+
+def _tests_of_open_version(name: str, texts: tuple[str, ...]) -> tuple[Test, ...]:
+    if not _with_versions(texts):
+        return ()
+    tests = _version_tests(name, texts, path.tool)
+    path.check_tool((name, texts, tests), lambda tool: _version_tests(name, texts, tool) == tests)
+    return tests
+
+
 class OfTool(Derived):
     """The tool's id, or something that is worked out from it. Tools share their paths while all tests on it agree."""
 
@@ -227,9 +269,15 @@ class OfTool(Derived):
     def apply(self, name: str, function: Callable[..., Any], *arguments: Any) -> Any:
         """`name` must tell the function from all others."""
         arguments = settled(arguments)
-        if self.text == "tool.id" and name in ("eq", "contains", "startswith", "endswith", "in"):
-            texts = arguments[0] if isinstance(arguments[0], list | tuple | set | dict) else arguments[:1]
-            path.tested_ids.update(text for text in texts if isinstance(text, str))
+        if "tool.id" in self.text and name in _TESTS_OF_IDS:
+            given = arguments[0] if isinstance(arguments[0], list | tuple | set | dict) else arguments[:1]
+            texts = tuple(text for text in given if isinstance(text, str))
+            self.note_tested(texts)
+            tests = _tests_of_open_version(name, texts) if self.text == "tool.id" else ()
+            if any(map(path.decide, tests)):
+                return True
+            if len(tests) == len(texts) > 0:
+                return False
         read = self._read
         result = OfTool(f"{name}({self.text}, {_shown(arguments)})", lambda tool: function(read(tool), *arguments))
         try:
@@ -240,7 +288,32 @@ class OfTool(Derived):
         if isinstance(value, bool):
             return result._check("true", bool)
         result._check("works", lambda _: True)
+        if name == "getitem" and path.check_tool((result.text, "is the open version"), result._is_open_version):
+            return Value("version")
         return result if isinstance(value, str | list) and not self.is_setting else result.one_value()
+
+    def note_tested(self, texts: Iterable[str]) -> None:
+        """Have tables made for the tools that code looks for. A part of an id may be a Tool Shed tool's name."""
+        for text in texts if "tool.id" in self.text else ():
+            path.tested_ids.add(text)
+            if self.text.startswith(("getitem(", "split(", "own_id(")) and re.fullmatch(r"[\w-]+", text):
+                path.tested_ids.add(f"/{text}/")
+
+    def _is_open_version(self, tool: Tool) -> bool:
+        with suppress(Exception):
+            return bool(_before_open_version(tool)) and self._read(tool) == tool.effective_version
+        return False
+
+    def give_up_if_version_counts(self, pattern: str) -> None:
+        """A pattern that spells out a version cannot be followed for the tools that it may be about."""
+        if self.text == "tool.id" and _VERSION_IN_A_PATTERN.search(pattern):
+            words = [word for word in re.findall(r"[A-Za-z_]{3,}", pattern) if word != "galaxy"]
+
+            def may_be_meant(tool: Tool) -> bool:
+                return bool(_before_open_version(tool)) and (not words or tool_name(tool.id) in pattern)
+
+            if path.check_tool((pattern, "may be meant"), may_be_meant):
+                path.give_up()
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(self._read(path.tool), name):
@@ -251,13 +324,18 @@ class OfTool(Derived):
         return self._check("true", bool)
 
     def __iter__(self) -> Iterator[Any]:
-        yield from self.one_value()
+        yield from (self[place] for place in range(self.apply("len", len)))
+
+    def __add__(self, other: Any) -> Any:
+        return super().__add__(other) if isinstance(other, Symbol) else self.apply("add", operator.add, other)
 
     def __radd__(self, other: Any) -> Any:
+        if isinstance(other, Symbol):
+            return super().__radd__(other)
         return self.apply("radd", lambda value, other: other + value, other)
 
     __hash__ = Symbol.__hash__
 
 
-for _name in ("eq", "contains", "getitem", "add", *_ORDER):
+for _name in ("eq", "contains", "getitem", *_ORDER):
     setattr(OfTool, f"__{_name}__", lambda self, other, name=_name: self.apply(name, getattr(operator, name), other))
