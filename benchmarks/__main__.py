@@ -10,6 +10,8 @@ from traces.engine.parallel import cores
 BENCHMARKS = {
     "explain": commands.cold_explain,
     "mapping": commands.mapping,
+    "table": commands.table,
+    "gate": commands.review_without_jobs,
     "review": commands.review,
     "scale": commands.review_at_scale,
     "loading": commands.loading,

@@ -10,8 +10,10 @@ from statistics import median
 from benchmarks.server import COMMAND, children
 from benchmarks.workload import Workload
 from traces.documents.files import ConfigFile, ImportOptions
+from traces.documents.job import Tool
 from traces.engine.client import Engine
 from traces.sources.config import uploads
+from traces.table import building
 from traces.workflows import importing, linting
 
 
@@ -57,6 +59,22 @@ def mapping(load: Workload) -> Iterator[str]:
     for name, run_again in (("no two alike", False), ("run again on other inputs", True)):
         fast = _milliseconds_a_job(load, 10_000, run_again=run_again)
         yield f"{name}: {fast:.2f} ms a job against {plain:.1f} ms plain, {plain / fast:.1f} times"
+
+
+def table(load: Workload) -> Iterator[str]:
+    with importing.assemble(uploads.from_paths([load.before]), ImportOptions()).engine() as engine:
+        seconds = []
+        for sample in load.samples[:41]:
+            start = time.perf_counter()
+            list(building.tables(engine, [Tool.by_id(sample["tool"]["id"])]))
+            seconds.append(time.perf_counter() - start)
+    yield f"one tool in {median(seconds[1:]):.2f} s (median of 40), the slowest in {max(seconds[1:]):.2f} s"
+    whole, command, largest = measure("table", load.before, "--format", "json")
+    yield f"all tools in {whole:.0f} s; command {command} MB, engine {largest} MB"
+
+
+def review_without_jobs(load: Workload) -> Iterator[str]:
+    yield f"{measure('diff', load.before, load.after)[0]:.0f} s"
 
 
 def _review(load: Workload, count: int) -> tuple[float, int, int]:

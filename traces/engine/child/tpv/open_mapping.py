@@ -123,7 +123,7 @@ class OpenMapping:
         users, roles = (_keys_to_try(entries, mapper.default_key, asked) for entries in (config.users, config.roles))
         self._user_tests = [Test("email", "matches", key) for key in users]
         self._role_tests = [Test("roles", "first", (key, *sorted({*roles} - {key}))) for key in roles]
-        self._states = States(mapper, asked.watched)
+        self._states = States.watching(mapper, asked.watched)
         self._tags = sorted({tag for entry in config.destinations.values() for tag in _tag_names(entry.tpv_dest_tags)})
         self._changed = ChangedDestinations(scope.destinations)
         self._whole = copy.copy(self._tpv)

@@ -27,7 +27,7 @@ _MANY_ENTRIES = 20
 
 
 class States:
-    def __init__(self, mapper: Mapper, watched: list[str] | None) -> None:
+    def __init__(self, mapper: Mapper) -> None:
         definitions = mapper.loaded.definitions
         blocks = [(definition.kind, code) for definition in definitions for code in code_fields(definition)]
         every = "\n".join(
@@ -41,12 +41,24 @@ class States:
         self.reads_request = "resource_params" in every
         self._settings_are_apart = _settings_are_apart(mapper)
         self.cannot_move_a_job = cache(self._cannot_move_a_job)
-        reads_any_setting = _SETTINGS.search(_SETTING_BY_NAME.sub("", every))
-        self._watched = None if watched is None or reads_any_setting or not self.are_known else set(watched)
+        self._reads_any_setting = bool(_SETTINGS.search(_SETTING_BY_NAME.sub("", every)))
+        self._watched: set[str] | None = None
         self._code = every
         counts = Counter(name for definition in definitions for name in definition.fields)
         self._scores = [name[8:] for name, count in counts.items() if name[:8] == "context." and count > _MANY_ENTRIES]
         self._contexts: dict[tuple[str, str], dict[str, Any]] = {}
+
+    @staticmethod
+    @cache
+    def _of(mapper: Mapper) -> "States":
+        return States(mapper)
+
+    @classmethod
+    def watching(cls, mapper: Mapper, watched: list[str] | None) -> "States":
+        """`watched` is as in `Exploration`. A config's code is read once, however often it is explored."""
+        states = cls._of(mapper)
+        states._watched = None if watched is None or states._reads_any_setting else set(watched)
+        return states
 
     def reduced(self, entry: Any, is_tool: bool) -> Any:
         """Return a merged entry without what makes it differ from others for no reason.
