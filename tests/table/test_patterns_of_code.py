@@ -14,6 +14,8 @@ EMAILS = [{"user": {"email": email}} for email in ("jo@uni.edu", "Jo@Uni.edu", "
 NUMBERS = [{"params": {"n": number}} for number in (-1, 0, 1e-9, 0.0005, 3, 5, 40)]
 DIGITS = [{"user": {"preferences": given}} for given in ({}, {"cores": "2"}, {"cores": "16"})]
 GROUPS = [{"params": given} for given in ({}, {"db": {}}, {"db": {"kind": "nt"}}, {"db": {"kind": "own"}})]
+FORMS = [{"__job_resource__select": select, "cores": cores} for select in ("yes", "no") for cores in (2, 8)]
+REQUESTS = [{}, *({"params": {"__job_resource": form}} for form in FORMS)]
 WORDS = [{"params": {"n": value}} for value in ("auto", "7", 2)]
 VERSIONS = [{"version": version} for version in ("1.9", "2.1", "2.1+galaxy1", "2.10", "3.0")]
 NAMES = "[r.name for r in user.all_roles()]"
@@ -42,6 +44,8 @@ FOLLOWED = [
     ("isinstance(p['n'], str)", [{"params": {"n": value}} for value in ("auto", None)]),
     ("user and int(user.extra_preferences.get('cores', 1)) > 4", DIGITS),
     ("try:\n  x = p['db']['kind'] == 'nt'\nexcept KeyError:\n  x = True\nx", GROUPS),
+    ("resource_params.get('cores') == 8", REQUESTS),
+    ("resource_params and int(resource_params['cores']) > 4", REQUESTS),
     ("helpers.job_args_match(job, app, {'db': {'kind': 'nt'}})", GROUPS),
     ("helpers.tool_version_gt(tool, '2.1+galaxy0') and helpers.tool_version_lt(tool, '2.1+galaxy2')", VERSIONS),
     ("tool.id.split('/')[-1] == '2.1'", VERSIONS),

@@ -70,6 +70,31 @@ class Optional(Parameter):
         return self.get(name)
 
 
+class Request(Parameter):
+    """The resources that a user has asked for on the tool's form.
+
+    Whether there are any is decided only when code looks. Otherwise runs with and without them would seem alike.
+    """
+
+    def __init__(self) -> None:
+        super().__init__("param:__job_resource")
+
+    def __bool__(self) -> bool:
+        is_given = path.decide(Test(self.subject, "given"))
+        return is_given and Parameter(self.subject)["__job_resource__select"] == "yes"
+
+    def _has(self, name: Any) -> bool:
+        return bool(self) and super()._has(name)
+
+    def __contains__(self, name: Any) -> bool:
+        return self._has(name)
+
+    def __getitem__(self, name: Any) -> Any:
+        if not self:
+            raise KeyError(name)
+        return super().__getitem__(name)
+
+
 class Metadata(Optional):
     def get(self, name: str, default: Any = None) -> Any:
         _assume(self._prefix + name)
@@ -279,5 +304,4 @@ class JobWrapper(StandIn):
         return self._job
 
     def get_resource_parameters(self, job: Job | None = None) -> Any:
-        request = Parameter("param:").get("__job_resource")
-        return request if request is not None and request["__job_resource__select"] == "yes" else {}
+        return Request()

@@ -22,7 +22,7 @@ _VERSION_IN_A_PATTERN = re.compile(r"/\(?(\d|\\d|\[\d)|galaxy(\d|\\d|\[\d)")
 
 def catches_errors() -> bool:
     """Return whether the running code may expect a value to be missing, or to be of another type."""
-    return "except" in path.code
+    return path.is_in_config_code and "except" in path.code
 
 
 def settled(value: Any) -> Any:
