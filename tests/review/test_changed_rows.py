@@ -13,7 +13,7 @@ from traces.documents.conditions import parsed_version
 from traces.documents.decision import FAILURES
 from traces.documents.installed import SiteFacts, ToolList
 from traces.documents.job import RecordedJob, tool_name
-from traces.review import differences, row_wording, verdicts
+from traces.review import differences, review_wording, row_wording, verdicts
 from traces.review.report import review_lines
 from traces.server.jobs.actions import jobs
 from traces.server.reviews.actions import reviews
@@ -168,6 +168,46 @@ def test_a_named_account_counts_as_broken_until_the_site_lists_it(review):
     listed = review(after, before, test_accounts=["Nurse@example.org"])
     assert (found.count("broken") > 0, listed.count("broken")) == (True, 0)
     assert "The site lists them as test accounts" in text_of(listed)
+
+
+@pytest.mark.parametrize(
+    ("rules", "verdict"),
+    [
+        (["{if: input_size >= 9, mem: 500}"], "`fold` would have nowhere to run, with input from 9 GB"),
+        (
+            ["{if: input_size >= 9, mem: 500}", "{if: input_size < 1, mem: 500}"],
+            "`fold` would have nowhere to run, with input under 1 GB, and in 1 more case",
+        ),
+        (
+            ["{if: input_size >= 0, mem: 8}", "{if: not user, mem: 6}"],
+            "`fold`, for an ordinary job: 4 → 8 GB, and other changes in 1 more case",
+        ),
+    ],
+    ids=["one case", "two cases", "resources"],
+)
+def test_the_verdict_says_when_it_holds(review, rules, verdict):
+    assert review(with_rule("\n      - ".join(rules))).verdict == verdict
+
+
+def test_tools_that_break_only_for_named_accounts_are_not_counted_with_the_others(review):
+    users = "users:\n  nurse@example.org: {scheduling: {require: [clinic]}}\n"
+    after = with_rule("{if: input_size >= 9, mem: 500}").replace("accept: [clinic]", "accept: [ward]")
+    found = review(after + users, BASE + users)
+    assert found.verdict.split(" · ")[1:] == ["jobs of 1 named account would no longer run"]
+    assert review_wording.broken_tools(found).startswith("`fold`, and of ")
+    assert review_wording.broken_tools(found).endswith("any other tool for named accounts")
+
+
+def test_any_other_tool_is_never_counted_as_one_tool():
+    names = row_wording.tool_names(["any other tool", "a", "b", "c"], 1)
+    assert names == "`a`, 2 more tools and any other tool"
+
+
+def test_a_row_says_from_where_to_where_a_job_moves(review):
+    config = "tools: {sort: {mem: %d}}\ndestinations: {small: {runner: a, max_accepted_mem: 8}, big: {runner: a}}"
+    found = review(config % 16, config % 4)
+    assert rows_of(found) == [(["sort"], "any job", "moves from `small` to `big`; 4 → 16 GB")]
+    assert "\nJobs of sort would move\n" in text_of(found)
 
 
 def test_a_new_abstract_parent_breaks_nobody_but_a_real_entry_that_becomes_abstract_does(review):

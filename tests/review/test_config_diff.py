@@ -31,7 +31,7 @@ def test_layout_comments_and_harmless_order_are_no_change(load):
         (CONFIG, CONFIG.replace("reject: [offline]", "accept: [offline]"), [("Tool `base` moves `offline` from reject to accept", 1)]),
         (RULES + "      - {if: a, mem: 1}", RULES + "      - {if: b}\n      - {if: a, mem: 2}", [("Rule 1 of tool `t` is added", 0), ("Rule 2 of tool `t` changes `mem` from `1` to `2`", 0)]),
         (RULES + "      - {id: a, if: a}\n      - {id: b, if: b}", RULES + "      - {id: b, if: b}\n      - {id: a, if: a}", [('Tool `t` changes `order of rules` from `["a", "b"]` to `["b", "a"]`', 0)]),
-        ("tools: {ab: {mem: 1}, a: {mem: 2}}", "tools: {a: {mem: 2}, ab: {mem: 1}}", [('Tool `a` changes `order of tools` from `["ab", "a"]` to `["a", "ab"]`', 1)]),
+        ("tools: {ab: {mem: 1}, a: {mem: 2}}", "tools: {a: {mem: 2}, ab: {mem: 1}}", [("Tool `a` now applies before `ab`", 1)]),
         ("destinations: {a: {}, b: {}}", "destinations: {b: {}, c: {}}", [("Destination `a` is removed", 0), ("Destination `c` is added", 0)]),
     ],
 )  # fmt: skip

@@ -28,6 +28,25 @@ def with_rules(*rules):
     return json.dumps({"tools": {"align": {"mem": 4, "rules": rules}}}, indent=1)
 
 
+def test_neighbours_that_would_read_alike_name_the_candidate_that_loses(load):
+    places = "destinations: {cluster: {runner: slurm}, big: {runner: slurm, min_accepted_mem: 64}}"
+    table = table_of(load("tools: {align: {mem: input_size * 8}}", places))
+    assert [where for (_, where), *_ in report.answers(table.rows)] == ["cluster", "cluster, ahead of big"]
+
+
+def test_kinds_of_tools_with_the_rows_of_any_other_tool_are_only_named(load):
+    engine = load("tools: {align: {mem: 4}}", ONE_PLACE)
+    *texts, last = report.as_text(building.tables(engine, tools.every_tool([engine])), with_folded=False)
+    titles = [text.partition("\n")[0] for text in texts]
+    assert {"any other tool", "any other user defined tool"} < set(titles)
+    assert ("any other built-in tool" in titles, "any other built-in tool" in last) == (False, True)
+
+
+def test_a_message_cannot_steer_the_terminal(load):
+    table = table_of(load(with_rules({"if": "input_size > 1", "fail": "No\x1b[2J"}), ONE_PLACE))
+    assert "refused: No?[2J" in "".join(report.as_text([table], with_folded=False))
+
+
 def test_rows_read_as_an_admin_would_say_them_and_equal_neighbours_are_merged(load):
     rules = [
         {"if": "2 <= input_size < 8", "mem": 30},

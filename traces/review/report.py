@@ -25,18 +25,19 @@ def _row_lines(review: Review) -> Iterator[Line]:
         yield "columns", CELLS.join(["Tool", "When", "What changes", *["Recorded jobs"] * has_jobs])
     for group in groups[:MOST_TOOL_ROWS]:
         fields = row_wording.changed_fields(review, group)
-        for row in group.rows[:MOST_ROWS_OF_A_TOOL]:
+        shown = group.rows if len(group.rows) <= MOST_ROWS_OF_A_TOOL + 2 else group.rows[:MOST_ROWS_OF_A_TOOL]
+        for row in shown:
             cells = [row_wording.tool_names(group.tools), row.when, row_wording.what_changes(row, fields)]
             yield "row", CELLS.join([*cells, *[wording.count(row.jobs, "job")] * has_jobs])
-        if more := len(group.rows[MOST_ROWS_OF_A_TOOL:]):
+        if more := len(group.rows) - len(shown):
             yield "row", CELLS.join([row_wording.tool_names(group.tools), wording.count(more, "more row"), "…"])
     if tools := {name for group in groups[MOST_TOOL_ROWS:] for name in group.tools}:
         yield "row", CELLS.join([row_wording.tool_names(sorted(tools), 8), "…", "see the groups below"])
     if named := [group for group in review.rows if group.accounts]:
         yield "heading", "Named accounts"
         yield from (("item", row_wording.of_accounts(group)) for group in named[:MOST_GROUPS])
-    if accounts := row_wording.accounts_to_list(review):
-        yield "item", "These count as broken. If they are test accounts, add this line to `.vortexui.yml`:"
+    if accounts := row_wording.broken_accounts(review.rows):
+        yield "item", "Jobs that would no longer run count as broken. For test accounts, add this to `.vortexui.yml`:"
         yield "detail", code(f"test_accounts: {json.dumps(accounts)}")
 
 
@@ -88,12 +89,11 @@ def _verdict_lines(review: Review) -> Iterator[Line]:
 def _group_lines(review: Review, before: Places | None) -> Iterator[Line]:
     changes = {change.number: change for change in review.config}
     for _, group in review.tally.worst_first[:MOST_GROUPS]:
-        yield "heading", review_wording.group_title(group)
+        yield "heading", review_wording.group_heading(group)
         for number in group.causes[:MOST_CAUSES]:
             yield "item", review_wording.change_sentence(changes[number]) + _at(changes[number], before)
         if len(group.causes) > 1:
             yield "detail", review_wording.how_causes_are_known(group)
-        yield "item", f"Tools: {review_wording.group_tools(group)}"
         example = group.example
         yield "item", f"For example {wording.job_title(example.job)}: {review_wording.job_change(example)}"
         yield from (("detail", line) for line in group.why)

@@ -3,7 +3,7 @@
 from traces.config import editing
 from traces.documents.changes import ConfigChange, FieldChange
 from traces.documents.code import is_code
-from traces.documents.config import is_unnamed
+from traces.documents.config import MATCHED_KINDS, is_unnamed
 from traces.documents.job import tool_name
 from traces.documents.loads import Undecided
 from traces.explain import route_wording
@@ -39,9 +39,12 @@ def undecided_lines(counted: Undecided, noun: str = "job") -> list[str]:
 
 def broken_tools(review: Review) -> str:
     groups = [group for _, group in review.tally.worst_first if group.effect == "broken"]
-    return row_wording.tool_names(
-        [*dict.fromkeys(name for group in groups for name, _ in group.tools.most_common())], 6
-    )
+    names = dict.fromkeys(name for group in groups for name, _ in group.tools.most_common())
+    apart = {name for group in review.rows if group.effect == "broken" and group.accounts for name in group.tools}
+    of_accounts = [name for name in names if name in apart]
+    parts = [row_wording.tool_names([name for name in names if name not in apart], 6)]
+    parts += [f"{row_wording.tool_names(of_accounts)} for named accounts"] if of_accounts else []
+    return ", and of ".join(filter(None, parts))
 
 
 def untried_line(review: Review, untried: Untried) -> str:
@@ -60,8 +63,9 @@ def untried_lines(review: Review) -> list[str]:
 def what_was_tried(review: Review) -> list[str]:
     tally = review.tally
     lines = []
-    if tally.tables:
-        lines.append(f"Compared the routing tables of the {count(tally.tables, 'tool')} that the change can reach.")
+    if tally.tables and not any(untried.shortfall == "version" for untried in review.untried):
+        tools = "the one tool" if tally.tables == 1 else f"the {tally.tables:,} tools"
+        lines.append(f"Compared the routing tables of {tools} that the change can reach.")
     for counted, noun in ((tally.recorded, "recorded job"), (tally.probes, "example")):
         if counted.total and not (counted is tally.probes and review.rows):
             said = counts(counted, noun)
@@ -169,10 +173,20 @@ def field_change(change: FieldChange) -> str:
     return f"changes {field} from {code(before)} to {code(after)}"
 
 
+def _new_order(change: ConfigChange) -> str | None:
+    """Say which of the keys that match the same id an entry has passed, since the later one wins."""
+    order = next((field for field in change.fields if field.field == f"order of {change.kind}"), None)
+    if not (order and change.kind in MATCHED_KINDS and change.key in order.before and change.key in order.after):
+        return None
+    was, now = (keys[: keys.index(change.key)] for keys in (order.before, order.after))
+    passed = {"after": [key for key in now if key not in was], "before": [key for key in was if key not in now]}
+    return listed(f"now applies {side} {quoted(keys, 2)}" for side, keys in passed.items() if keys) or None
+
+
 def change_sentence(change: ConfigChange) -> str:
     if change.kind == "tpv":
         return tpv_wording.change_sentence(change)
-    what = (
+    what = _new_order(change) or (
         listed(map(field_change, change.fields), 10)
         if change.action in ("changed", "reordered")
         else f"is {change.action}"
@@ -189,6 +203,11 @@ def so_far(effect: str, jobs: int, tools: list[str]) -> str:
 def group_title(group: CauseGroup) -> str:
     who = count(group.jobs, "recorded job") if group.jobs else f"Jobs of {count(len(group.tools), 'tool')}"
     return f"{who} {EFFECT_WORDS[group.effect]}"
+
+
+def group_heading(group: CauseGroup) -> str:
+    recorded = f"{count(group.jobs, 'recorded job')} of" if group.jobs else "Jobs of"
+    return f"{recorded} {group_tools(group)} {EFFECT_WORDS[group.effect]}"
 
 
 def group_tools(group: CauseGroup) -> str:

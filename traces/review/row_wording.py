@@ -11,7 +11,7 @@ from traces.review.tool_changes import Span, ToolChange
 from traces.review.untried import Untried
 from traces.table import report
 from traces.table.amounts import in_words
-from traces.table.cases import ANY_JOB
+from traces.table.cases import ANY_JOB, ORDINARY_JOB
 from traces.text.wording import amount, capitalized, count, listed, number, quoted
 
 EFFECT_WORDS = {
@@ -33,13 +33,19 @@ _OUTCOMES = {
     "error": "would crash in TPV",
     "undecided": "cannot be decided",
 }
+_ANY_OTHER_TOOL = "any other tool"
 _REASONS = ("code", "input", "chance", "live", "paths", "attempts", "stopped", "version")
 
 
 def tool_names(tools: Sequence[str], most: int = 3) -> str:
     names = [name if name.startswith("any other ") else f"`{name}`" for name in tools]
     names.sort(key=lambda name: name.startswith("any other "))
-    return listed(names if len(names) <= most + 1 else [*names[:most], count(len(names) - most, "more tool")])
+    # It stands for every tool without an entry, so it must not be counted as one.
+    last = [name for name in names if name == _ANY_OTHER_TOOL]
+    names = [name for name in names if name not in last]
+    if len(names) > most + 1:
+        names[most:] = [count(len(names) - most, "more tool")]
+    return listed([*names, *last])
 
 
 def _amount_change(change: AmountChange) -> str:
@@ -49,12 +55,20 @@ def _amount_change(change: AmountChange) -> str:
     return f"{in_words(change.before)} → {after}" + (f" on {quoted(change.on, 2)}" if change.on else "")
 
 
+def _one_of(destinations: Sequence[str]) -> str:
+    return f"{'one of ' * (len(destinations) > 1)}{quoted(destinations, 3)}"
+
+
 def what_changes(row: ChangedRow, fields: Sequence[str] = ()) -> str:
     """`fields` are the params and variables that differ for the row's example."""
     if row.before != row.after:
-        return _OUTCOMES[row.after] if row.before == "scheduled" else f"{_OUTCOMES[row.after]}, and was {row.before}"
+        before = "" if row.before == "scheduled" else f" (before: {report.WITHOUT_A_PLACE[row.before]})"
+        return _OUTCOMES[row.after] + before
     parts = list(map(_amount_change, row.amounts))
-    parts += [f"{verb} {quoted(names, 3)}" for verb, names in (("loses", row.lost), ("gains", row.gained)) if names]
+    if row.effect == "moved" and row.lost and row.gained:
+        parts.insert(0, f"moves from {_one_of(row.lost)} to {_one_of(row.gained)}")
+    else:
+        parts += [f"{verb} {quoted(names, 3)}" for verb, names in (("loses", row.lost), ("gains", row.gained)) if names]
     if row.has_other_order:
         parts.append("its candidates may be ranked otherwise")
     if row.has_other_settings and (fields or not row.amounts):  # or they only repeat the amounts
@@ -62,22 +76,37 @@ def what_changes(row: ChangedRow, fields: Sequence[str] = ()) -> str:
     return "; ".join(parts) or "is refused with another message"
 
 
+def _accounts(group: ChangedTools, most: int) -> str:
+    kind = f"the test account{'s' * (len(group.accounts) > 1)} " if group.are_test_accounts else ""
+    return kind + quoted(group.accounts, most)
+
+
+def _when(row: ChangedRow) -> str:
+    """Return the row's conditions as the end of a sentence."""
+    if row.when == ORDINARY_JOB:
+        return f", for {row.when}"
+    if row.when.startswith(("input", "no input")):
+        return f", with {row.when}"
+    return f", {row.when}".removeprefix(f", {ANY_JOB}")
+
+
 def headline(worst: ChangedTools, tools: dict[Effect, int]) -> list[str]:
-    """Name the tools of the worst group with what happens to them, and count the others."""
-    row = worst.rows[0]
-    names = capitalized(tool_names(worst.tools, 1))
-    is_one_case = len(worst.rows) == 1 and not worst.accounts
-    when = f", {row.when}".removeprefix(f", {ANY_JOB}") if is_one_case else ""
-    when += f", as {quoted(worst.accounts, 2)}" if worst.accounts else ""
+    """Name the tools of the worst group with what happens to them and when, and count the others."""
+    row, *others = worst.rows
+    names = tool_names(worst.tools, 1)
+    when = f", as {_accounts(worst, 2)}" if worst.accounts else _when(row)
+    more = f", and in {count(len(others), 'more case')}" if others else ""
     if len({one.after for one in worst.rows}) == 1 and row.before != row.after and worst.effect != "fixed":
-        lead = f"{names} {_OUTCOMES[row.after]}{when}"
-    elif is_one_case and worst.effect == "resources":
-        lead = f"{names}: {what_changes(row)}{when}"
+        lead = f"{names} {_OUTCOMES[row.after]}{when}{more}"
+    elif worst.effect == "resources" and not worst.accounts:
+        more = f", and other changes in {count(len(others), 'more case')}" if others else ""
+        lead = f"{names}{when}: {what_changes(row)}{more}"
     else:
-        lead = f"{names} {EFFECT_WORDS[worst.effect]}{when}"
+        lead = f"{names} {EFFECT_WORDS[worst.effect]}{when}{more}"
     rest = tools | {worst.effect: tools.get(worst.effect, 0) - len(worst.tools)}
     nouns = {effect: "more tool" if effect == worst.effect else "tool" for effect in rest}
-    return [lead, *(f"{count(tools, nouns[effect])} {EFFECT_WORDS[effect]}" for effect, tools in rest.items() if tools)]
+    counted = (f"{count(tools, nouns[effect])} {EFFECT_WORDS[effect]}" for effect, tools in rest.items() if tools > 0)
+    return [capitalized(lead), *counted]
 
 
 def changed_fields(review: Review, group: ChangedTools) -> list[str]:
@@ -88,15 +117,15 @@ def changed_fields(review: Review, group: ChangedTools) -> list[str]:
 def of_accounts(group: ChangedTools) -> str:
     row = group.rows[0]
     listing = " The site lists them as test accounts." if group.are_test_accounts else ""
-    example = f"For example {tool_names(group.tools[:1])}, {row.when}: {what_changes(row)}."
-    return (
-        f"As {quoted(group.accounts, 3)}, {tool_names(group.tools, 2)} {EFFECT_WORDS[group.effect]}. {example}{listing}"
-    )
+    effect = EFFECT_WORDS["broken" if group.are_test_accounts else group.effect]
+    when = "" if row.when.startswith("as ") and ", " not in row.when else _when(row)
+    example = f"For example {tool_names(group.tools[:1])}{when}: {what_changes(row)}."
+    return f"As {quoted(group.accounts, 3)}, jobs of {tool_names(group.tools, 2)} {effect}. {example}{listing}"
 
 
-def accounts_to_list(review: Review) -> list[str]:
+def broken_accounts(groups: Sequence[ChangedTools]) -> list[str]:
     """Return the named accounts whose jobs break while nobody else's of those tools do."""
-    return sorted({account for group in review.rows if group.effect == "broken" for account in group.accounts})
+    return sorted({account for group in groups if group.effect == "broken" for account in group.accounts})
 
 
 def untried_line(untried: Untried, subject: str | None) -> str:

@@ -110,6 +110,8 @@ class TableComparer:
         for label, case, region in cases.merged(paths) if labels else ():
             effect = {"effect": "outcome"} if label[1] else {}
             rows.append(_Row(ChangedRow(**dict(case) | dict(labels[label]) | effect), region, label[1]))
+        if sum(not one.row.is_folded for one in rows) > 1 and rows[0].row.when == cases.ANY_JOB:
+            rows[0].row.when = cases.ORDINARY_JOB
         return _OfTrees(rows, list(unfollowed.values()))
 
     def _of_example(self, job: Job, supposed: Difference) -> Difference | None:

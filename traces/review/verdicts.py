@@ -26,6 +26,7 @@ class Verdict(Message):
     # With tables: the group that leads, and the number of tools with each effect.
     worst: ChangedTools | None = optional(None)
     tools: dict[Effect, int] | None = optional(None)
+    broken_accounts: int = optional(0)  # the named ones, unless they lead
 
     def words(self) -> str:
         tally = self.tally
@@ -51,6 +52,8 @@ class Verdict(Message):
         of_tools = [counts(self.tally.probes, "example")] if self.tally.probes.changed else []
         if self.worst:
             of_tools = row_wording.headline(self.worst, self.tools or {})
+        if self.broken_accounts:
+            of_tools.insert(1, f"jobs of {count(self.broken_accounts, 'named account')} {EFFECT_WORDS['broken']}")
         if not (of_jobs and of_tools):
             return [*of_jobs, *of_tools, *(["no recorded job changes"] if of_tools and recorded.total else [])]
         breaks_unseen = self.tally.probes.effects["broken"] and not recorded.effects["broken"]
@@ -91,15 +94,11 @@ def verdict(
     rows: list[ChangedTools] | None,
 ) -> str:
     """`rows` is None where no tables were compared."""
-    names = {
-        effect: {
-            name
-            for group in rows or ()
-            if group.effect == effect and _is_for_the_headline(group, rows)
-            for name in group.tools
-        }
-        for effect in EFFECTS
-    }
+    groups = rows or []
+    # What happens to named accounts says nothing of a tool's other jobs, so the two are not counted together.
+    accounts_lead = bool(groups and groups[0].accounts)
+    counted = [group for group in groups if not group.accounts or (accounts_lead and group.effect == groups[0].effect)]
+    names = {effect: {name for one in counted if one.effect == effect for name in one.tools} for effect in EFFECTS}
     worst = (
         rows[0].model_copy(update={"rows": [row.model_copy(update={"conditions": []}) for row in rows[0].rows]})
         if rows
@@ -114,12 +113,8 @@ def verdict(
         untried=[one.model_copy(update={"tools": []}) for one in untried],
         worst=worst,
         tools=None if rows is None else {effect: len(tools) for effect, tools in names.items() if tools},
+        broken_accounts=0 if accounts_lead else len(row_wording.broken_accounts(groups)),
     ).sentence
-
-
-def _is_for_the_headline(group: ChangedTools, rows: list[ChangedTools] | None) -> bool:
-    """What happens only to named accounts is counted if it breaks their jobs, or if nothing else changes."""
-    return not group.accounts or group.effect == "broken" or all(other.accounts for other in rows or ())
 
 
 def _totals(counted: Count) -> Count:

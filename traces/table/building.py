@@ -80,6 +80,6 @@ def _table(tool: Tool, tree: Tree) -> ToolTable:
         told = {name: value for name, value in answers[key] if name in Row.model_fields}
         rows.append(Row.model_construct(**dict(case), **told, example=example_job(tool, region)))
     if len(rows) > 1 and rows[0].when == cases.ANY_JOB:
-        rows[0].when = "an ordinary job"
+        rows[0].when = cases.ORDINARY_JOB
     unfollowed = {repr(answer.unfollowed): answer.unfollowed for answer in answers.values() if answer.unfollowed}
     return ToolTable(id=tool.id, name="", complete=not unfollowed, unfollowed=list(unfollowed.values()), rows=rows)

@@ -18,6 +18,7 @@ L = TypeVar("L", bound=Hashable)
 Specials = frozenset[Special]
 _RARE = ("preference", "pool", "attempt", "history", "job_id", "history tag", "history tag value")
 ANY_JOB = "any job"
+ORDINARY_JOB = "an ordinary job"  # where other rows take some of the jobs
 _KINDS = ("ordinary", "special", "rare", "named")
 
 

@@ -1,7 +1,7 @@
 """Words a table's answers, and prints tables as text."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, pairwise
 from typing import Any
 
 from traces.documents.answers import MOST_ATTEMPTS, MOST_PATHS, Unfollowed
@@ -9,8 +9,10 @@ from traces.documents.base import RESOURCES
 from traces.documents.places import Places
 from traces.table.amounts import in_words
 from traces.table.documents import Row, ToolTable
+from traces.text import outline
+from traces.text.wording import listed
 
-_WITHOUT_A_PLACE = {
+WITHOUT_A_PLACE = {
     "deferred": "waits",
     "refused": "refused",
     "unplaced": "nowhere",
@@ -47,26 +49,58 @@ def gets_and_where(row: Row) -> list[tuple[str, str]]:
     """Return a line for each set of resources that the job can get, with the destinations that give it."""
     if row.outcome != "scheduled" and not any(grant.outcome == "scheduled" and grant.is_possible for grant in row.gets):
         message = " ".join((row.message or "").split())
-        return [(_resources(row.asks), f"{_WITHOUT_A_PLACE[row.outcome]}{f': {message}' if message else ''}")]
+        return [(_resources(row.asks), f"{WITHOUT_A_PLACE[row.outcome]}{f': {message}' if message else ''}")]
     places: dict[str, list[str]] = {}
     for grant in row.gets:
         if grant.is_possible:
-            gets = _resources(dict(grant)) if grant.outcome == "scheduled" else _WITHOUT_A_PLACE[grant.outcome]
+            gets = _resources(dict(grant)) if grant.outcome == "scheduled" else WITHOUT_A_PLACE[grant.outcome]
             places.setdefault("passes it on" if grant.passes_on else gets, []).append(grant.destination)
     return [(gets, either(names)) for gets, names in places.items()]
+
+
+def answers(rows: Sequence[Row]) -> list[list[tuple[str, str]]]:
+    """Return the lines of each row. Neighbours in size that would read alike also name the candidates that lose."""
+    said = list(map(gets_and_where, rows))
+    twins = {
+        twin
+        for place, (one, other) in enumerate(pairwise(rows))
+        if one.to_gb == other.from_gb and said[place] == said[place + 1]
+        for twin in (place, place + 1)
+    }
+    for place in twins:
+        if behind := [grant.destination for grant in rows[place].gets if not grant.is_possible]:
+            gets, where = said[place][-1]
+            said[place][-1] = gets, f"{where}, ahead of {listed(behind, 3)}"
+    return said
 
 
 def either(names: Sequence[str]) -> str:
     return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def lines(table: ToolTable, with_folded: bool, places: Places | None = None) -> Iterator[str]:
+def as_text(tables: Iterable[ToolTable], with_folded: bool, places: Places | None = None) -> Iterator[str]:
+    """Yield the text of each table. The kinds of tools that read like "any other tool" are only named, at the end."""
+    usual: list[str] = []
+    alike = []
+    for table in tables:
+        body = list(_lines(table, True, places))[1:] if table.name.startswith("any other ") else None
+        if body == usual:
+            alike.append(table.name)
+            continue
+        if body and table.name == "any other tool":
+            usual = body
+        yield outline.as_text(("quote", line) for line in _lines(table, with_folded, places))
+    if alike:
+        yield f"These have the same rows as any other tool: {listed(alike)}.\n"
+
+
+def _lines(table: ToolTable, with_folded: bool, places: Places | None) -> Iterator[str]:
     yield table.name if table.name == table.id or table.name.startswith("any other") else f"{table.name}  ({table.id})"
     shown = [row for row in table.rows if with_folded or not row.is_folded]
     cells = [
         ("" if place else row.when.replace("`", ""), *line)
-        for row in shown
-        for place, line in enumerate(gets_and_where(row))
+        for row, lines in zip(shown, answers(shown), strict=True)
+        for place, line in enumerate(lines)
     ]
     cells.insert(0, ("When", "Gets", "Where"))
     widths = [max((len(line[column]) for line in cells if len(line[column]) <= 60), default=0) for column in (0, 1)]
@@ -81,4 +115,6 @@ def lines(table: ToolTable, with_folded: bool, places: Places | None = None) -> 
         names = {"rare": "rare cases", "named": "named accounts"}
         said = " and ".join(f"{count} row{'s' * (count > 1)} for {names[kind]}" for kind, count in counts)
         yield f"  Not shown: {said}. --all-rows shows them."
-    yield from (f"  Not complete: {why_incomplete(unfollowed)}" for unfollowed in table.unfollowed)
+    yield from (
+        f"  Not complete: {outline.placed(why_incomplete(unfollowed), places)}" for unfollowed in table.unfollowed
+    )

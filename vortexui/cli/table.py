@@ -31,8 +31,8 @@ def table(options: Namespace) -> int:
         if options.format == "json":
             _print_json(engine, tables)
         else:
-            for table in tables:
-                print(*report.lines(table, options.all_rows, imported.places), "", sep="\n")
+            for text in report.as_text(tables, options.all_rows, imported.places):
+                print(text)
     return 0
 
 

@@ -38,8 +38,8 @@ def find(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _sections(document: ToolTable) -> dict[str, list[dict[str, Any]]]:
     sections: dict[str, list[dict[str, Any]]] = {}
-    for number, row in enumerate(document.rows):
-        shown = {"number": number, "row": row, "lines": report.gets_and_where(row)}
+    for number, (row, lines) in enumerate(zip(document.rows, report.answers(document.rows), strict=True)):
+        shown = {"number": number, "row": row, "lines": lines}
         sections.setdefault(_SECTIONS[row.kind], []).append(shown)
     return sections
 

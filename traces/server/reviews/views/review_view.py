@@ -40,7 +40,7 @@ class ReviewView:
         self.changed_tools = changed_tools[:TOOL_ROWS]
         self.more_changed_tools = changed_tools[TOOL_ROWS:]
         self.of_accounts = [row_wording.of_accounts(group) for group in review.rows if group.accounts]
-        self.accounts_to_list = row_wording.accounts_to_list(review)
+        self.accounts_to_list = row_wording.broken_accounts(review.rows)
         rows = row_wording.tool_rows(review)
         self.tool_rows = rows[:TOOL_ROWS]
         self.more_tool_rows = rows[TOOL_ROWS:]
