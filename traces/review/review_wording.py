@@ -206,8 +206,10 @@ def group_title(group: CauseGroup) -> str:
 
 
 def group_heading(group: CauseGroup) -> str:
-    recorded = f"{count(group.jobs, 'recorded job')} of" if group.jobs else "Jobs of"
-    return f"{recorded} {group_tools(group)} {EFFECT_WORDS[group.effect]}"
+    """The group's tools include those of its examples, so they are not said to be the recorded jobs' own."""
+    if group.jobs:
+        return f"{group_title(group)}. Tools: {group_tools(group)}"
+    return f"Jobs of {group_tools(group)} {EFFECT_WORDS[group.effect]}"
 
 
 def group_tools(group: CauseGroup) -> str:
