@@ -144,6 +144,18 @@ def test_equal_and_complete_tables_say_that_no_job_can_change(review, after):
     assert (found.verdict, verdicts.tone(found)) == ("No job can change", "good")
 
 
+def test_jobs_of_a_workflow_have_their_own_row(review):
+    found = review(with_rule("{if: workflow_invocation_uuid is not None, mem: 500}"))
+    assert [(when, what) for _, when, what in rows_of(found)] == [("in a workflow", "would have nowhere to run")]
+
+
+def test_a_tool_that_code_names_has_a_table_though_a_longer_id_contains_it(review):
+    before = BASE.replace("      - id: at_once", "      - {if: tool.id == 'cat', mem: 8}\n      - id: at_once")
+    before = before.replace("destinations:", "  cat1: {cores: 2}\ndestinations:")
+    found = review(before.replace("mem: 8}", "mem: 500}"), before)
+    assert [(tools, what) for tools, _, what in rows_of(found)] == [(["cat"], "would have nowhere to run")]
+
+
 def test_code_that_cannot_be_followed_is_named_and_no_gate_passes_on_it(command, tmp_path):
     (tmp_path / "a.yml").write_text(BASE)
     (tmp_path / "b.yml").write_text(with_rule("{if: \"user and user.email[::-1].count('z') == 7\", mem: 900}"))

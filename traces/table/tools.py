@@ -92,8 +92,9 @@ def named_in_code(texts: Iterable[str], known: Sequence[Tool], explored: Sequenc
 
     They are made from the explored tools that stand for many, as `interactive_tool_` does for its key.
     """
-    ids = "\n".join(tool.id for tool in known)
-    lacking = [text for text in sorted(texts) if text.strip("/") and text not in ids]
+    ids = "".join(f"\n{tool.id}$" for tool in known)
+    missing = (text for text in sorted(texts) if (f"\n{text}" if text.endswith("$") else text) not in ids)
+    lacking = [text.removesuffix("$") for text in missing if text.strip("/$")]
     stems = [tool.id for tool in explored if tool.id.endswith("_")]
     made = [f"{stem}{text}" for stem in stems for text in lacking if "/" not in text and stem not in text]
     if any(tool.id.lstrip("~") == OTHER_TOOL for tool in explored):

@@ -70,6 +70,8 @@ def specials_of(values: Values) -> tuple[Special, ...]:
         return tuple(_of_list(test) for test in wanted)
     if kind in ("email", "username", "user_id") and (account := _account(values, wanted)):
         return (Special("account", f"as `{account}`", account),)
+    if subject == "param:__workflow_invocation_uuid__" and all(test.kind == "given" for test, _ in values.needed):
+        return (Special(subject, "in a workflow"),)
     flags = {
         "signed_in": "not signed in",
         "history": "without a history",

@@ -79,6 +79,7 @@ class Path:
         # What has happened since the script ended: marks, and tests with their result and the number of their choice.
         self.events: list[Mark | tuple[Test, bool, int | None]] = []
         self.unfollowed: Unfollowed | None = None
+        self.sure_choices: int | None = None  # how many were made before something could not be followed
         self.is_past_script = not script
         self._script = script
         self._asked: list[tuple[Test, bool, bool]] | None = None
@@ -145,7 +146,9 @@ class Path:
         return all(self.checks_of_tools[name](other) == result for name, result in self.seen_of_tool.items())
 
     def give_up(self, why: Any = "code") -> None:
-        self.unfollowed = self.unfollowed or Unfollowed(why=why, **self.locate())
+        if not self.unfollowed:
+            self.unfollowed = Unfollowed(why=why, **self.locate())
+            self.sure_choices = len(self.choices)
 
     def remember(self, key: Hashable, work: Callable[[], T]) -> T:
         """Do work that depends only on the key and on its tests, unless it has been done for the same results."""

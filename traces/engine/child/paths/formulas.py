@@ -116,8 +116,8 @@ class Formula(Symbol):
             return _span(function, spans, low == high) if low == high or _is_steady(name, *spans) else _EVERYTHING
 
         texts = [left.text, right.text]
-        if name == "mul" and not is_reflected and not isinstance(other, Symbol):
-            texts.reverse()
+        if name == ("add" if is_reflected else "mul") and not isinstance(other, Symbol):
+            texts.reverse()  # so that a formula has one spelling, `2 * input_size + 3`
         return Formula(self.subject, f"({texts[0]} {_OPERATORS[name]} {texts[1]})", bounds)
 
     def _compare(self, name: str, other: Any) -> Any:

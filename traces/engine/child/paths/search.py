@@ -9,6 +9,7 @@ from traces.documents.job import Tool
 from traces.engine.child.paths.forks import Asked, Choice, Diverged, Mark, Rejoined, Rest, path
 
 _TOO_MANY = Answer(outcome="undecided", unfollowed=Unfollowed(why="paths"))
+MOST_SAMPLES = 100
 _DIVERGED = Answer(outcome="undecided", unfollowed=Unfollowed(why="code"))
 
 
@@ -30,7 +31,7 @@ class Search:
         while left:
             path.start_tool(tools[left[0]])
             known_tests = len(self._tests)
-            self._paths = 0
+            self._paths = self._samples = 0
             self.untried = None
             root, _ = self._tree_after(())
             sharing = [left[0], *(place for place in left[1:] if path.shares_paths(tools[place]))]
@@ -58,7 +59,8 @@ class Search:
         except Rejoined as rejoined:
             node = rejoined.rest.node
             asked |= rejoined.rest.asked
-        choices = path.choices
+        choices, sure_choices = path.choices, path.sure_choices
+        self._samples += sure_choices is not None
         for event in reversed(path.events):
             if isinstance(event, Mark):
                 if node not in self._unfollowed:
@@ -68,11 +70,15 @@ class Search:
             asked[test] = result
             if depth is not None:
                 other = 0
-                if choices[depth][2]:
+                if choices[depth][2] and (sure_choices is None or depth < sure_choices or self._wants_a_sample(test)):
                     other, asked_there = self._tree_after((*choices[:depth], (test, not result, True)))
                     asked |= asked_there
                 node = self._fork(test, *((node, other) if result else (other, node)))
         return node, asked
+
+    def _wants_a_sample(self, test: Test) -> bool:
+        """Paths past code that cannot be followed are only samples, so a limited number of them will do."""
+        return self._samples < MOST_SAMPLES and test.subject not in ("tags", "tag_values")
 
     def _leaf(self, answer: Answer | None) -> int:
         return self._number(answer and answer.key, answer, bool(answer and answer.unfollowed))

@@ -272,7 +272,7 @@ class OfTool(Derived):
         if "tool.id" in self.text and name in _TESTS_OF_IDS:
             given = arguments[0] if isinstance(arguments[0], list | tuple | set | dict) else arguments[:1]
             texts = tuple(text for text in given if isinstance(text, str))
-            self.note_tested(texts)
+            self.note_tested(texts, is_whole=name in ("eq", "in"))
             tests = _tests_of_open_version(name, texts) if self.text == "tool.id" else ()
             if any(map(path.decide, tests)):
                 return True
@@ -292,10 +292,13 @@ class OfTool(Derived):
             return Value("version")
         return result if isinstance(value, str | list) and not self.is_setting else result.one_value()
 
-    def note_tested(self, texts: Iterable[str]) -> None:
-        """Have tables made for the tools that code looks for. A part of an id may be a Tool Shed tool's name."""
+    def note_tested(self, texts: Iterable[str], is_whole: bool = False) -> None:
+        """Have tables made for the tools that code looks for. A whole id is marked with `$` at its end.
+
+        A part of an id may be a Tool Shed tool's name.
+        """
         for text in texts if "tool.id" in self.text else ():
-            path.tested_ids.add(text)
+            path.tested_ids.add(f"{text}$" if is_whole and self.text == "tool.id" else text)
             if self.text.startswith(("getitem(", "split(", "own_id(")) and re.fullmatch(r"[\w-]+", text):
                 path.tested_ids.add(f"/{text}/")
 

@@ -42,6 +42,7 @@ if SERIES.has_pools:
     from traces.engine.child.tpv import pools
 
 _LONG_CONDITION = 300  # characters. Running a shorter one again is quicker than remembering it
+_IN_A_WORKFLOW = Test("param:__workflow_invocation_uuid__", "given")
 _LOADER = SimpleNamespace(compile_code_block=calls.compile_code_block)
 _QUEUE = SimpleNamespace(**{name: Formula(f"queue:{name}") for name in ("tool_jobs", "user_tool_jobs")})
 _READS_THE_CLOCK = re.compile(r"\b(now|utcnow|today|time|monotonic)\(")
@@ -201,9 +202,10 @@ class OpenMapping:
         tool = open_job.Tool(self._real)
         job = open_job.Job(user, tool, earlier)
         wrapper = open_job.JobWrapper(self._app, tool, job)
-        request = wrapper.get_resource_parameters() if self._states.reads_request else {}
-        self._arguments = (self._app, tool, user, job, wrapper, request, None)
-        self._circumstances = (self._kind_of_tool, is_signed_in, repr(earlier))
+        # Galaxy hands a workflow's id over as it is stored, in JSON's quotes.
+        workflow = '"other"' if self._states.reads_workflow and path.decide(_IN_A_WORKFLOW) else None
+        self._arguments = (self._app, tool, user, job, wrapper, wrapper.get_resource_parameters(), workflow)
+        self._circumstances = (self._kind_of_tool, is_signed_in, repr(earlier), workflow)
         self._marked: tuple[int, str] | None = None
         self._passed_over: list[str] = []
         self._watcher = self._watch(self._question, self.test_rule)
@@ -253,7 +255,7 @@ class OpenMapping:
         return self._with_digests or self._first_account.setdefault(layers, account) is not account
 
     def _mark_rule(self, rule: Any, job: Any) -> None:
-        """Run are likely to have met again after a fork, and where the tool's own rules end."""
+        """Runs are likely to have met again after a fork, and where the tool's own rules end."""
         layers = origins.layers(rule)
         point = (len(path.choices), layers[-1].definition.kind if layers else "")
         if point != self._marked:

@@ -38,7 +38,7 @@ class States:
         self.are_known = mapper.shares_objects and all(map(only_reads, conditions))
         self.are_known &= not re.search(r"\bself\b|\bentity\.(id|inherits)\b", every)
         self.can_meet = self.are_known and not re.search(r"\b(job|get_job\(\))\.(state|destination_)", every)
-        self.reads_request = "resource_params" in every
+        self.reads_workflow = "workflow_invocation_uuid" in every
         self._settings_are_apart = _settings_are_apart(mapper)
         self.cannot_move_a_job = cache(self._cannot_move_a_job)
         self._reads_any_setting = bool(_SETTINGS.search(_SETTING_BY_NAME.sub("", every)))
