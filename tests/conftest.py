@@ -80,5 +80,5 @@ def postgres():
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "server" in item.fixturenames:
+        if {"server", "galaxy"} & set(item.fixturenames):  # each starts processes of its own
             item.add_marker(pytest.mark.slow)
