@@ -126,7 +126,7 @@ def test_a_pool_holds_a_job_back_from_a_stated_use(load):
     """
     engine = load(config, ONE_PLACE)
     (waiting,) = (row for row in table_of(engine).rows if row.outcome == "deferred")
-    assert "use of cores in the pool `share` is at least 6" in waiting.when
+    assert "use of cores in the pool `share` is over 6" in waiting.when
     assert next(engine.decide([waiting.example])).outcome == "deferred"
 
 

@@ -135,8 +135,11 @@ def _of_value(values: Values) -> str:
 def _claim(condition: Condition) -> str:
     test, holds = condition
     if test.kind in ("below", "at_most"):
-        words = {"below": ("at least", "under"), "at_most": ("over", "at most")}[test.kind][holds]
-        return f"is {words} {test.value:,g}" if isinstance(test.value, int | float) else f"is {words} {test.value}"
+        kind, limit = test.kind, test.value
+        if isinstance(limit, float) and limit != round(limit, 9):  # under 12.000000000000004 is at most 12
+            kind = "at_most" if limit > round(limit, 9) else "below"
+        words = {"below": ("at least", "under"), "at_most": ("over", "at most")}[kind][holds]
+        return f"is {words} {limit:,g}" if isinstance(limit, int | float) else f"is {words} {limit}"
     if test.kind == "true":
         return "is set" if holds else "is empty"
     return f"{(_RELATIONS if holds else _DENIALS)[test.kind]} {_operand(test)}"
