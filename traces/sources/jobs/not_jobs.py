@@ -6,7 +6,7 @@ from collections.abc import Sequence
 FURNITURE = re.compile(r"[-+|:=\s]*|\(\d+ rows?\)|sep=.?|```\w*")
 _NUMBERED = re.compile(r"#\s?\d+(\.0)?")
 _TOTAL = re.compile(
-    r"(.*\s)?((sub-?)?totals?|sum|summe|gesamt\w*|somme|average|mean|count)\b[\s:=]*([\d(].*|jobs|général)?"
+    r"(.*\s)?((sub-?)?totals?|sum|summe|gesamt\w*|ergebnis|somme|average|mean|count)\b[\s:=]*([\d(].*|jobs|général)?"
     r"|((grand|sub)[ -]?)?totals?\s.*|(sum|average|count) of\s.*",
     re.IGNORECASE,
 )
