@@ -83,9 +83,9 @@ def test_a_site_remembers_a_skipped_rule(upload, signed_in):
 def test_a_review_that_a_rule_leaves_undecided_offers_to_skip_it(upload, signed_in):
     text = CONFIG.replace("if: input_size > 500", "if: app.quota_agent")
     before, after, client = upload(text), upload(text.replace("mem: 100", "mem: 900")), signed_in("editor")
-    page = finished(
-        client, client.post("/sites/lab/reviews/new/", {"before": before.pk, "after": after.pk, "probes": 1})
-    )
+    jobs.import_now(fresh(before.site), [recorded(1), recorded(2, 20)], by="ada")
+    work()
+    page = finished(client, client.post("/sites/lab/reviews/new/", {"before": before.pk, "after": after.pk}))
     assert "Skip <code>huge</code> and review again" in page.text
     page = finished(client, client.post(f"{page.request['PATH_INFO']}again/", {"skip": "huge"}))
     assert "It breaks jobs of</b> <code>align</code>" in page.text
