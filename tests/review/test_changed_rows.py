@@ -234,6 +234,21 @@ def test_what_a_job_asks_for_is_compared_where_nothing_takes_it(review):
     assert rows_of(found) == [(["sort"], "any job", "350 → 52 GB")]
 
 
+def test_past_code_that_cannot_be_followed_one_draw_is_not_compared_with_another(review):
+    before = """
+        tools:
+          sort:
+            mem: 4 + len(job.get_param_values(app).get('text', '').split())
+            rank: helpers.weighted_random_sampling(candidate_destinations)
+        destinations: {a: {runner: x}, b: {runner: x}, c: {runner: x}, d: {runner: x}, e: {runner: x}}
+    """
+    for name in "abcde":
+        found = review(before.replace(f"{name}: {{runner: x}}", f"{name}: {{runner: x, max_accepted_mem: 1}}"), before)
+        rows = [row for group in found.rows if "sort" in group.tools for row in group.rows]
+        assert found.untried
+        assert {(row.effect, *row.lost, *row.gained) for row in rows} == {("choices", name)}
+
+
 def test_a_cap_behind_a_draw_is_found_for_every_job_and_charged_to_its_destination(command, tmp_path):
     before = "tools: {sort: {mem: 32, rank: helpers.weighted_random_sampling(candidate_destinations)}}\ndestinations: {north: {runner: a}, south: {runner: a%s}}"
     (tmp_path / "a.yml").write_text(before % "")

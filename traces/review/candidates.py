@@ -9,7 +9,7 @@ from traces.documents.decision import Outline, Question
 from traces.documents.job import Job
 from traces.review import answers, differences
 from traces.review.causes import AFTER, BEFORE, Ask
-from traces.review.row_changes import Effect
+from traces.review.row_changes import Difference, Effect
 
 _OF_A_CANDIDATE = {*differences.COMPARED, "message", "destination_key"} - {"candidates"}
 
@@ -41,6 +41,9 @@ class BothSides:
             outcome=drawn.outcome, candidates=drawn.candidates, asks=asks, gets=gets, order=repr(drawn.weights)
         )
 
+    def difference(self) -> Difference | None:
+        return answers.difference(self._answer(BEFORE), self._answer(AFTER))
+
     @cached_property
     def effect(self) -> Effect | None:
         before, after = self.drawn
@@ -50,7 +53,7 @@ class BothSides:
             return None
         if "undecided" in (before.outcome, after.outcome):
             return "undecided" if differs else None
-        if found := answers.difference(self._answer(BEFORE), self._answer(AFTER)):
+        if found := self.difference():
             return found.effect
         return None if not differs else "choices" if before.destination_key != after.destination_key else "settings"
 

@@ -10,15 +10,18 @@ from typing import NamedTuple
 from traces.documents.answers import RARE_SUBJECTS, Answer, Fork, Tree, Unfollowed
 from traces.documents.base import InputError
 from traces.documents.changes import ConfigChange
+from traces.documents.decision import Question
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, Tool
 from traces.engine.client import Engine
 from traces.engine.regions import Region, example_job, split
 from traces.review import answers
+from traces.review.candidates import BothSides, ask_the_others
+from traces.review.causes import AFTER, BEFORE
 from traces.review.documents import Tally
 from traces.review.reach import Reach
 from traces.review.row_changes import EFFECTS, ChangedRow, ChangedTools, Difference, Effect
-from traces.review.sides import Pair
+from traces.review.sides import Pair, Sides
 from traces.review.untried import Untried
 from traces.table import building, cases, words
 from traces.table import tools as tool_lists
@@ -99,7 +102,7 @@ class TableComparer:
                 unfollowed[rule] = Unfollowed(why="live", **self._place_of(rule)), False
                 continue
             if found and doubts:
-                found = self._of_example(example_job(tool, region), found)
+                found = self._of_example(example_job(tool, region))
             label = None
             if found and found.effect != "undecided":
                 label = found.model_dump_json(), found.effect == "broken" and self._is_test_account(region)
@@ -114,13 +117,15 @@ class TableComparer:
             rows[0].row.when = cases.ORDINARY_JOB
         return _OfTrees(rows, list(unfollowed.values()))
 
-    def _of_example(self, job: Job, supposed: Difference) -> Difference | None:
+    def _of_example(self, job: Job) -> Difference | None:
         """Where code could not be followed, a difference counts only if a real job shows one."""
-        before, after = (next(engine.decide([job], self._skip_rules)) for engine in self._pair)
+        ask = Sides(self._pair, self._skip_rules).ask
+        (before,), (after,) = (ask(side, [Question(job=job)]) for side in (BEFORE, AFTER))
         if job.params and "error" in (before.outcome, after.outcome):
             return None  # the parameter that was made up for that code may be one that no real job has
-        shown = answers.difference(Answer.of(before), Answer.of(after))
-        return shown if shown or (before.params, before.env) == (after.params, after.env) else supposed
+        sides = BothSides(job, before, after)
+        ask_the_others([sides], ask)
+        return sides.difference()
 
     def _place_of(self, rule: str) -> dict[str, object]:
         changes = (change for change in self._changes if rule in (change.rule, f"{change.key}:{change.rule}"))
