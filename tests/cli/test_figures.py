@@ -1,5 +1,7 @@
 """Counts and sizes read as what they are."""
 
+import re
+
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
@@ -71,7 +73,7 @@ def test_the_import_preview_shows_each_size_in_a_unit_that_suits_it(upload, sign
     url = client.post("/sites/lab/jobs/import/", {"file": SimpleUploadedFile("jobs.csv", table)}).url
     page = client.get(url).text
     for size in ("10 bytes", "1.5 KB", "5 MB", "2 GB"):
-        assert f">{size}<" in page
+        assert re.search(rf">\s*{size}\s*<", page)
 
 
 def test_titles_keep_gb_unless_the_input_is_tiny():

@@ -218,7 +218,9 @@ def test_lint_annotates_the_templates_line_and_hides_people(in_repository, comma
 
 
 def test_diff_annotates_new_findings_what_breaks_jobs_and_what_was_not_tried(in_repository, command):
-    config = with_rules("      - {id: odd, if: 'hash(tool.id) == 7', mem: 2}\n").replace("  t:", "  u: {mem: 1}\n  t:")
+    config = with_rules("      - {id: odd, if: 'len(str(input_size)) == 7', mem: 2}\n").replace(
+        "  t:", "  u: {mem: 1}\n  t:"
+    )
     config = config.replace("runner: local", "runner: local, max_accepted_mem: 8")
     write(in_repository / "old", tpv=config)
     write(in_repository / "new", tpv=config.replace("mem: 1", "mem: 99, coers: 1").replace("mem: 2", "mem: 3"))

@@ -236,9 +236,9 @@ def test_macros_that_do_not_expand_say_why(macros, cause):
         (("tools:\n", "tools:\n  - {id: cat1, environment: direct}\n"), "would move", "entry for cat1 is added"),
         (("default: tpv", "default: direct"), "would move", "default changes environment from tpv to direct"),
         (("slots: 2", "slots: 4"), "would get other params", "environment direct changes params.slots"),
-        (("mem: 9", "mem: 10"), "would get other resources", "of the dispatcher second changes mem"),
-        (("local:LocalJobRunner", "slurm:SlurmJobRunner"), "not fully tried", "runner local changes load"),
-        (("by_weather", "by_tide"), "not fully tried", "environment own changes params.function"),
+        (("mem: 9", "mem: 10"), "with input over 7 GB: 9 → 10 GB", "of the dispatcher second changes mem"),
+        (("local:LocalJobRunner", "slurm:SlurmJobRunner"), "not all could be tried", "runner local changes load"),
+        (("by_weather", "by_tide"), "not all could be tried", "environment own changes params.function"),
     ],
 )
 def test_a_review_notices_a_change_in_routing(command, site, edit, effect, cause):
@@ -286,7 +286,7 @@ def test_a_draft_of_the_job_conf_is_reviewed(signed_in):
     draft = drafts.edit(revision, "job_conf.yml", CONF.replace("t: direct", "t: gone"), by="ada")
     work()
     review = draft.reviews_to.get()
-    assert "would no longer run" in review.verdict
+    assert "`upload1` and 3 more tools would crash" in review.verdict
     assert "entry for the class" in signed_in().get(review.get_absolute_url()).text
 
 

@@ -116,7 +116,7 @@ def test_a_url_is_fetched_and_checked_upstream(upload, upstream):
 
     assert checked().run.problems[0].message == "Nothing has changed upstream."
     files["/tools.yml"] = CONFIG.replace("mem: 100", "mem: 900")
-    assert "would no longer run" in checked().reviews_to.get().verdict
+    assert "`align` would have nowhere to run" in checked().reviews_to.get().verdict
     files.clear()
     assert "could not be fetched: 404" in checked().run.problems[0].message
 
