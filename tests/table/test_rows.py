@@ -28,6 +28,26 @@ def with_rules(*rules):
     return json.dumps({"tools": {"align": {"mem": 4, "rules": rules}}}, indent=1)
 
 
+def test_a_job_that_lacks_a_parameter_has_a_folded_row(load):
+    engine = load(with_rules({"if": "job.get_param_values(app)['mode']['kind'] == 'fast'", "mem": 8}), ONE_PLACE)
+    table = table_of(engine)
+    missing = [row for row in table.rows if row.is_folded]
+    assert table.complete
+    assert [(row.when, row.outcome) for row in missing] == [
+        ("if `kind` is not given", "undecided"),
+        ("if `mode` is not given", "undecided"),
+    ]
+    assert [found.outcome for found in engine.decide([row.example for row in missing])] == ["undecided"] * 2
+
+
+def test_an_old_tool_is_also_tried_without_galaxys_python(load):
+    config = "tools: {.*: {mem: 4, rules: [{if: tool.requires_galaxy_python_environment, mem: 8}]}}"
+    engine = load(config, ONE_PLACE)
+    rows = table_of(engine, "toolshed.g2.bx.psu.edu/repos/devteam/cufflinks/cufflinks/2.2.1.2").rows
+    assert [(row.kind, row.asks["mem"]) for row in rows] == [("ordinary", 8), ("rare", 4)]
+    assert [found.mem for found in engine.decide([row.example for row in rows])] == [8, 4]
+
+
 def test_neighbours_that_would_read_alike_name_the_candidate_that_loses(load):
     places = "destinations: {cluster: {runner: slurm}, big: {runner: slurm, min_accepted_mem: 64}}"
     table = table_of(load("tools: {align: {mem: input_size * 8}}", places))

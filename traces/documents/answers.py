@@ -96,6 +96,7 @@ class Exploration(Document):
     most_paths: int = MOST_PATHS  # for one tool
     real_keys: list[str] = []  # of users and roles, which are tried even though their entries are abstract
     with_digests: bool = False
+    tries_missing: bool = False  # also a job that lacks a parameter which code reads without asking
     # The params and variables of tools' entries that the digests must cover, such as `env.TMPDIR`. None for all.
     watched: list[str] | None = []
 

@@ -133,6 +133,7 @@ def _pool_usage(job: Job, name: str) -> Any:
 
 
 _READERS: dict[str, Callable[[Any, str], Any]] = {
+    "galaxy_python": lambda job, _: job.tool.requires_galaxy_python_environment,
     "signed_in": lambda job, _: job.user is not None,
     "email": lambda job, _: job.user.email,
     "username": lambda job, _: job.user.effective_username,

@@ -16,6 +16,7 @@ _OTHER = "other"
 _NO_EXAMPLE = object()
 _USUAL: dict[str, Any] = {
     "signed_in": True,
+    "galaxy_python": True,
     "history": True,
     "rule": False,
     "email": User().email,
@@ -191,6 +192,11 @@ def _lists(subject: str, conditions: tuple[Condition, ...]) -> Iterator[tuple[st
 def example_job(tool: Tool, region: Region) -> Job:
     """Return a job of this tool that meets all the conditions."""
     known = {subject: values.example for subject, values in region.items() if values.example is not ABSENT}
+    for subject in region.keys() - known.keys():  # what lacks a member is a group of parameters, and not a text
+        group = subject.rpartition("|")[0]
+        is_unread = known.get(group) == _OTHER and all(test.kind == "given" for test, _ in region[group].conditions)
+        if subject.startswith("param:") and is_unread:
+            known[group] = {_OTHER: _OTHER}
     parts: dict[str, dict[str, Any]] = {kind: {} for kind in ("preference", "queue", "pool", "rule", "param", "input")}
     for subject, value in known.items():
         kind, _, name = subject.partition(":")
@@ -201,6 +207,8 @@ def example_job(tool: Tool, region: Region) -> Job:
     pools: dict[str, dict[str, Any]] = {}
     for name, amount in parts["pool"].items():
         pools.setdefault(name.rpartition(":")[0], {})[name.rpartition(":")[2]] = amount
+    if "galaxy_python" in known:
+        tool = tool.model_copy(update={"requires_galaxy_python_environment": known["galaxy_python"]})
     fields = {
         "id": known.get("job_id"),
         "tool": _in_version(tool, known["version"]) if "version" in known else tool,
@@ -219,6 +227,7 @@ def example_job(tool: Tool, region: Region) -> Job:
 def in_version_of(example: Job, tool: Tool) -> Job:
     """Return the example for another tool that shares its table, in the version that its conditions ask for."""
     is_asked_for = tool.version_made_up and not example.tool.version_made_up
+    tool = tool.model_copy(update=example.tool.model_dump(include={"requires_galaxy_python_environment"}))
     return example.model_copy(update={"tool": _in_version(tool, example.tool.version or "") if is_asked_for else tool})
 
 

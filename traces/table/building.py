@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from traces.documents.answers import Answer, Exploration, Tree
+from traces.documents.answers import Answer, Exploration, Fork, Tree
 from traces.documents.base import bad_input
+from traces.documents.conditions import Test
 from traces.documents.job import Tool
 from traces.engine.client import Engine
 from traces.engine.regions import example_job, in_version_of
@@ -35,13 +36,28 @@ def tables(
     if not engine.tpv.has_adapter:
         raise bad_input(f"TPV {engine.tpv.label} cannot be looked into, so it has no routing table. 3.1 to 3.3 can.")
     listed = list(tools)
-    asked = Exploration(tools=listed, skip_rules=list(skip_rules), fixed=list(fixed))
+    asked = Exploration(tools=listed, skip_rules=list(skip_rules), fixed=list(fixed), tries_missing=not fixed)
     tested_ids: set[str] = set()
     trees = _in_parallel(engine, asked, tested_ids, min(processes, 1 + len(listed) // _TOOLS_WORTH_A_PROCESS), advance)
     if adds_tools and (more := tool_lists.named_in_code(tested_ids, listed, listed)):
         trees += trees_of(engine, asked.model_copy(update={"tools": more}), set())
         listed = [*listed, *more]
+    _vary_galaxys_python(engine, asked, listed, trees)
     return _tables(listed, trees)
+
+
+def _vary_galaxys_python(engine: Engine, asked: Exploration, tools: list[Tool], trees: list[Tree]) -> None:
+    """Galaxy's list of the old tools that need its Python changes with its version, and a job may say otherwise."""
+    needing = (n for n, tool in enumerate(tools) if tool.requires_galaxy_python_environment and tool.type == "default")
+    places = [n for n in needing if Tool.by_id(tools[n].id, tools[n].version).requires_galaxy_python_environment]
+    without = [tools[n].model_copy(update={"requires_galaxy_python_environment": False}) for n in places]
+    for place, tree in zip(places, trees_of(engine, asked.model_copy(update={"tools": without}), set()), strict=True):
+        if list(_keys(tree)) != list(_keys(trees[place])):
+            trees[place] = Fork(Test("galaxy_python", "true"), trees[place], tree)
+
+
+def _keys(tree: Tree) -> Iterator[str]:
+    return (answer.key for _, answer in cases.leaves(tree, {}))
 
 
 def _tables(tools: list[Tool], trees: list[Tree]) -> Iterator[ToolTable]:

@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from traces.documents.conditions import Condition, Test, parsed_version
+from traces.documents.conditions import ASSUMED, Condition, Test, parsed_version
 from traces.engine.regions import Values
 
 # A point between two values: just before a number (0), or just after it (1).
@@ -70,10 +70,13 @@ def specials_of(values: Values) -> tuple[Special, ...]:
         return tuple(_of_list(test) for test in wanted)
     if kind in ("email", "username", "user_id") and (account := _account(values, wanted)):
         return (Special("account", f"as `{account}`", account),)
+    if any(test.value == ASSUMED and not holds for test, holds in values.conditions):
+        return (Special("missing", f"if `{name.rpartition('|')[2]}` is not given"),)
     if subject == "param:__workflow_invocation_uuid__" and all(test.kind == "given" for test, _ in values.needed):
         return (Special(subject, "in a workflow"),)
     flags = {
         "signed_in": "not signed in",
+        "galaxy_python": "if the tool does not need Galaxy's Python",
         "history": "without a history",
         "rule": f"if the rule `{name.rpartition(':')[0]}` matches",
     }

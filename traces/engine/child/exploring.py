@@ -98,7 +98,8 @@ class Explorer:
         real = self._decide(example_job(path.tool, path.region))
         lacks_parameter = any(values.example is ABSENT for values in path.region.values())
         if real.outcome == "undecided" and answer.outcome == "error" and lacks_parameter:
-            return None  # a tool has the parameters that its rules rely on
+            # A tool has the parameters that its rules rely on, but a job that was described or imported may not.
+            return Answer(outcome="undecided", message=real.message) if path.tries_missing else None
         if (real.outcome, real.candidates) != (answer.outcome, answer.candidates):
             path.give_up()
             answer = Answer.of(real)

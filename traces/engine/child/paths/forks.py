@@ -59,6 +59,7 @@ class Path:
         self.is_in_config_code = False
         self.checks_of_tools: dict[Any, Callable[[Tool], bool]] = {}
         self.tested_ids: set[str] = set()
+        self.tries_missing = False
         self._remembered: dict[Hashable, dict[bool, Any]] = {}
         self._rests: dict[Hashable, list[Rest]] = {}
 
@@ -99,7 +100,9 @@ class Path:
             result = yes is not None
             if yes and no:
                 depth = len(self.choices)
-                is_fixed = is_assumed or test.subject.partition(":")[0] in self.fixed
+                kind = test.subject.partition(":")[0]
+                may_be_missing = self.tries_missing and (kind, test.kind) == ("param", "given")
+                is_fixed = (is_assumed and not may_be_missing) or kind in self.fixed
                 result = self._choose(test, is_assumed or (yes.is_usual and not no.is_usual), is_fixed)
                 self.region[test.subject] = yes if result else no
         if is_new:

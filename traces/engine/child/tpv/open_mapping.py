@@ -134,7 +134,7 @@ class OpenMapping:
         self._one = copy.copy(self._tpv)
         self._has_crashed = False
         path.forget()
-        path.fixed = asked.fixed
+        path.fixed, path.tries_missing = asked.fixed, asked.tries_missing
         path.locate = self._locate
         path.tags = lambda: sorted({*self._tags, *_tag_names(self._context["entity"].tpv_tags)})
 
