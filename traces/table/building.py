@@ -36,24 +36,35 @@ def tables(
     if not engine.tpv.has_adapter:
         raise bad_input(f"TPV {engine.tpv.label} cannot be looked into, so it has no routing table. 3.1 to 3.3 can.")
     listed = list(tools)
-    asked = Exploration(tools=listed, skip_rules=list(skip_rules), fixed=list(fixed), tries_missing=not fixed)
+    old_tools = _without_galaxys_python(listed)
+    explored = [*listed, *old_tools.values()]
+    asked = Exploration(tools=explored, skip_rules=list(skip_rules), fixed=list(fixed), tries_missing=not fixed)
     tested_ids: set[str] = set()
-    trees = _in_parallel(engine, asked, tested_ids, min(processes, 1 + len(listed) // _TOOLS_WORTH_A_PROCESS), advance)
+    count = min(processes, 1 + len(explored) // _TOOLS_WORTH_A_PROCESS)
+    found = _in_parallel(engine, asked, tested_ids, count, advance)
+    trees = found[: len(listed)]
+    for place, without in zip(old_tools, found[len(listed) :], strict=True):
+        if list(_keys(without)) != list(_keys(trees[place])):
+            trees[place] = Fork(Test("galaxy_python", "true"), trees[place], without)
     if adds_tools and (more := tool_lists.named_in_code(tested_ids, listed, listed)):
         trees += trees_of(engine, asked.model_copy(update={"tools": more}), set())
         listed = [*listed, *more]
-    _vary_galaxys_python(engine, asked, listed, trees)
     return _tables(listed, trees)
 
 
-def _vary_galaxys_python(engine: Engine, asked: Exploration, tools: list[Tool], trees: list[Tree]) -> None:
+def count_of(tools: Sequence[Tool]) -> int:
+    """Return how many tools `advance` will be told of."""
+    return len(tools) + len(_without_galaxys_python(tools))
+
+
+def _without_galaxys_python(tools: Sequence[Tool]) -> dict[int, Tool]:
     """Galaxy's list of the old tools that need its Python changes with its version, and a job may say otherwise."""
-    needing = (n for n, tool in enumerate(tools) if tool.requires_galaxy_python_environment and tool.type == "default")
-    places = [n for n in needing if Tool.by_id(tools[n].id, tools[n].version).requires_galaxy_python_environment]
-    without = [tools[n].model_copy(update={"requires_galaxy_python_environment": False}) for n in places]
-    for place, tree in zip(places, trees_of(engine, asked.model_copy(update={"tools": without}), set()), strict=True):
-        if list(_keys(tree)) != list(_keys(trees[place])):
-            trees[place] = Fork(Test("galaxy_python", "true"), trees[place], tree)
+    needs = "requires_galaxy_python_environment"
+    return {
+        place: tool.model_copy(update={needs: False})
+        for place, tool in enumerate(tools)
+        if tool.type == "default" and getattr(tool, needs) and getattr(Tool.by_id(tool.id, tool.version), needs)
+    }
 
 
 def _keys(tree: Tree) -> Iterator[str]:

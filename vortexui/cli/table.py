@@ -23,7 +23,7 @@ def table(options: Namespace) -> int:
             tools = [described_job.typed_tool(engine.config, name, options, installed).tool for name in options.tool]
         else:
             tools = tool_lists.every_tool([engine], map(tool_lists.in_any_version, installed.ids))
-        with notices.progress("Exploring tools", lambda: len(tools)) as advance:
+        with notices.progress("Exploring tools", lambda: building.count_of(tools)) as advance:
             processes = options.processes or parallel.cores()
             tables = building.tables(
                 engine, tools, options.skip_rule, adds_tools=not options.tool, processes=processes, advance=advance
