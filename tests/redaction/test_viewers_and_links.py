@@ -23,7 +23,7 @@ from traces.server.deployments.actions import deployments
 from traces.server.explain.actions import access, traces
 from traces.server.home.actions import site_settings
 from traces.server.jobs.actions import jobs, replays
-from traces.server.models import Site, StoredReview, StoredTrace
+from traces.server.models import Site, StoredReview, StoredTable, StoredTrace
 from traces.server.reviews.actions import reviews
 from traces.server.sharing.actions import shares
 
@@ -154,6 +154,7 @@ def test_no_secret_reaches_a_viewer_and_no_person_a_link(signed_in, signs, joint
         f"/traces/{trace.pk}/download.{form}" for trace in Site.objects.get().traces.all() for form in ("md", "html")
     ]
     start += [f"/traces/{trace.pk}/history/" for trace in StoredTrace.objects.exclude(revision=None)]
+    start += [reverse("api:table-detail", args=[table.pk]) for table in StoredTable.objects.all()]
     opened = set()
     for name, url, response in crawl(signed_in("viewer"), start):
         private = r"qz[sp]" if name == "download-trace" else "qzs"
