@@ -20,7 +20,7 @@ from traces.documents.files import ImportOptions, Upload
 from traces.documents.job import RecordedJob
 from traces.server.configs.actions import revisions
 from traces.server.deployments.actions import deployments
-from traces.server.explain.actions import access, traces
+from traces.server.explain.actions import access, tables, traces
 from traces.server.home.actions import site_settings
 from traces.server.jobs.actions import jobs, replays
 from traces.server.models import Site, StoredReview, StoredTable, StoredTrace
@@ -154,6 +154,8 @@ def test_no_secret_reaches_a_viewer_and_no_person_a_link(signed_in, signs, joint
         f"/traces/{trace.pk}/download.{form}" for trace in Site.objects.get().traces.all() for form in ("md", "html")
     ]
     start += [f"/traces/{trace.pk}/history/" for trace in StoredTrace.objects.exclude(revision=None)]
+    tables.request_table(Site.objects.get().current, [])
+    work()
     start += [reverse("api:table-detail", args=[table.pk]) for table in StoredTable.objects.all()]
     opened = set()
     for name, url, response in crawl(signed_in("viewer"), start):
