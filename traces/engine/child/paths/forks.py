@@ -102,6 +102,7 @@ class Path:
                 depth = len(self.choices)
                 kind = test.subject.partition(":")[0]
                 may_be_missing = self.tries_missing and (kind, test.kind) == ("param", "given")
+                may_be_missing &= not test.subject.startswith("param:__")  # Galaxy writes these itself
                 is_fixed = (is_assumed and not may_be_missing) or kind in self.fixed
                 result = self._choose(test, is_assumed or (yes.is_usual and not no.is_usual), is_fixed)
                 self.region[test.subject] = yes if result else no
