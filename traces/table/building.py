@@ -44,7 +44,7 @@ def tables(
     found = _in_parallel(engine, asked, tested_ids, count, advance)
     trees = found[: len(listed)]
     for place, without in zip(old_tools, found[len(listed) :], strict=True):
-        if list(_keys(without)) != list(_keys(trees[place])):
+        if _answer_keys(without) != _answer_keys(trees[place]):
             trees[place] = Fork(Test("galaxy_python", "true"), trees[place], without)
     if adds_tools and (more := tool_lists.named_in_code(tested_ids, listed, listed)):
         trees += trees_of(engine, asked.model_copy(update={"tools": more}), set())
@@ -59,16 +59,17 @@ def count_of(tools: Sequence[Tool]) -> int:
 
 def _without_galaxys_python(tools: Sequence[Tool]) -> dict[int, Tool]:
     """Galaxy's list of the old tools that need its Python changes with its version, and a job may say otherwise."""
-    needs = "requires_galaxy_python_environment"
     return {
-        place: tool.model_copy(update={needs: False})
+        place: tool.model_copy(update={"requires_galaxy_python_environment": False})
         for place, tool in enumerate(tools)
-        if tool.type == "default" and getattr(tool, needs) and getattr(Tool.by_id(tool.id, tool.version), needs)
+        if tool.type == "default"
+        and tool.requires_galaxy_python_environment
+        and Tool.by_id(tool.id, tool.version).requires_galaxy_python_environment
     }
 
 
-def _keys(tree: Tree) -> Iterator[str]:
-    return (answer.key for _, answer in cases.leaves(tree, {}))
+def _answer_keys(tree: Tree) -> list[str]:
+    return [answer.key for _, answer in cases.leaves(tree, {})]
 
 
 def _tables(tools: list[Tool], trees: list[Tree]) -> Iterator[ToolTable]:

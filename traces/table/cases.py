@@ -16,8 +16,17 @@ from traces.table.words import Band, Special
 
 L = TypeVar("L", bound=Hashable)
 Specials = frozenset[Special]
-_RARE = {"preference", "pool", "attempt", "history", "job_id", "history tag", "history tag value"}
-_RARE |= {"missing", "galaxy_python"}
+_RARE = {
+    "preference",
+    "pool",
+    "attempt",
+    "history",
+    "job_id",
+    "history tag",
+    "history tag value",
+    "missing",
+    "galaxy_python",
+}
 ANY_JOB = "any job"
 ORDINARY_JOB = "an ordinary job"  # where other rows take some of the jobs
 _KINDS = ("ordinary", "special", "rare", "named")

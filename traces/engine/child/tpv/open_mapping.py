@@ -6,14 +6,10 @@ import operator
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache, reduce
+from functools import cache
 from itertools import dropwhile
 from types import SimpleNamespace
 from typing import Any, NamedTuple
-
-from tpv.core import entities as tpv_entities
-from tpv.core import helpers
-from tpv.core import mapper as tpv_mapper
 
 from traces.documents.answers import Answer, Exploration, Grant, Scope
 from traces.documents.base import RESOURCE_FIELDS, RESOURCES
@@ -28,9 +24,9 @@ from traces.engine.child.galaxy.modules import JobMappingException, JobNotReadyE
 from traces.engine.child.galaxy.stand_in import StandIn
 from traces.engine.child.paths import calls, open_job
 from traces.engine.child.paths.forks import path
-from traces.engine.child.paths.formulas import Formula, Symbol, as_float
-from traces.engine.child.paths.texts import Derived, Value, Version, settled
-from traces.engine.child.tpv import entities, failures, origins
+from traces.engine.child.paths.formulas import Formula
+from traces.engine.child.paths.texts import Derived, settled
+from traces.engine.child.tpv import entities, failures, origins, symbol_hooks
 from traces.engine.child.tpv.mapper import Mapper
 from traces.engine.child.tpv.position import now
 from traces.engine.child.tpv.scope import ChangedDestinations
@@ -61,57 +57,11 @@ class _Done(BaseException):
         self.result = result
 
 
-class _LikeFloat(type):
-    def __instancecheck__(cls, value: object) -> bool:
-        return isinstance(value, float)
-
-    def __call__(cls, value: Any) -> Any:
-        return as_float(value)
-
-
-class _Float(metaclass=_LikeFloat):
-    """Stands in for `float` in TPV's modules, which also use that name as a type."""
-
-
-@cache
-def _install() -> None:
-    """Let symbols through the few places where TPV would turn them into plain values. Other jobs are not affected."""
-    calls.install()
-    for module in (tpv_entities, tpv_mapper, helpers):
-        vars(module)["float"] = _Float
-    size, parse, matches = helpers.input_size, vars(helpers)["parse_version"], tpv_entities.Destination.matches
-
-    def follow_keys(function: Any, keys: Any, *start: Any) -> Any:
-        if start and isinstance(start[0], open_job.Parameter):
-            return open_job.Parameter(f"param:{'|'.join(keys)}")
-        return reduce(function, keys, *start)
-
-    def parse_version(version: Any) -> Any:
-        if type(version) is Value and version.subject == "version":
-            return Version()
-        return parse(version.one_value() if isinstance(version, Symbol) else version)
-
-    def matches_tags_first(destination: Any, job: Any, context: Any) -> bool:
-        """Otherwise a formula would fork at the limits of destinations that its tags rule out."""
-        is_open = any(isinstance(getattr(job, name), Formula) for name in RESOURCES)
-        return (not is_open or job.tpv_tags.match(destination.tpv_dest_tags)) and matches(destination, job, context)
-
-    def input_datasets(job: Any, name: str | None = None) -> Any:
-        return [open_job.Dataset(name)] if name and isinstance(job, open_job.Job) else named_inputs(job, name)
-
-    named_inputs: Any = vars(helpers).get("get_input_datasets")
-    if named_inputs:
-        vars(helpers)["get_input_datasets"] = input_datasets
-    vars(helpers).update(reduce=follow_keys, parse_version=parse_version)
-    vars(helpers)["input_size"] = lambda job: open_job.SIZE if isinstance(job, open_job.Job) else size(job)
-    tpv_entities.Destination.matches = matches_tags_first  # type: ignore[method-assign, assignment]
-
-
 class OpenMapping:
     def __init__(self, mapper: Mapper, asked: Exploration, watch: Callable[[Question, Any], Any]) -> None:
         """`watch` gives a listener, which hands each rule that is not skipped to its second argument."""
         self._watch = watch
-        _install()
+        symbol_hooks.install()
         self._mapper = mapper
         self._tpv = mapper.tpv
         self._scope = asked.scope
@@ -134,7 +84,8 @@ class OpenMapping:
         self._one = copy.copy(self._tpv)
         self._has_crashed = False
         path.forget()
-        path.fixed, path.tries_missing = asked.fixed, asked.tries_missing
+        path.fixed = asked.fixed
+        path.tries_missing = asked.tries_missing
         path.locate = self._locate
         path.tags = lambda: sorted({*self._tags, *_tag_names(self._context["entity"].tpv_tags)})
 
