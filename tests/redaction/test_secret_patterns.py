@@ -46,6 +46,8 @@ def test_a_secret_is_hidden_whole_and_nothing_else(text, secret):
         "toolshed.g2.bx.psu.edu/repos/iuc/bwa_mem2/bwa_mem2/2.2.1+galaxy1",
         "SINGULARITYENV_OMP_NUM_THREADS TryNextDestinationOrWait x86_64-conda-linux-gnu-gcc",
         "for name in options.keys(): pass",
+        "Rule: tool_provided_resources_eb74c52e-b7da-40b7-b4d2-644782260b5a",
+        "user_defined-eb74c52e-b7da-40b7-b4d2-644782260b5a",
     ],
 )
 def test_images_digests_paths_and_names_stay_readable(text):

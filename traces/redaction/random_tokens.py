@@ -15,6 +15,7 @@ _READABLE = re.compile(
     r"|^(?:docker|oras|library|shub)://|mulled[-_]|^[\w-]+(?:\.[\w-]+)+(?::\d+)?/[\w./-]+[:@][\w.:-]+$"  # an image
     r"|^[a-z0-9_.-]+/[a-z0-9_.-]+:[\w.-]+$|/repos/"  # an image on Docker Hub, or a Tool Shed id
     r"|\b(?:sha\d+|md5)[:-]|/(?:commits?|blob|tree|raw|archive)/|githubusercontent\.com/"  # a digest or a commit
+    r"|^(?:tool_provided_resources_|user_defined-)[0-9a-f-]{36}\b"  # the names that TPV gives a user's own tool
 )
 _READABLE_NAME = re.compile(
     r"(?:sha\d*|md5|digest|checksum|commit|revision|version|image|container)(?:_?(?:id|sum|override|name))?\W{0,6}$",
