@@ -87,6 +87,7 @@ def test_an_id_with_a_hash_is_no_comment():
         "2026-12-01 08:00 Australia/Sydney",
         "Tue Dec  1 08:00:00 AEDT 2026",
         "Tue Dec 01 2026 08:00:00 GMT+1100 (Australian Eastern Daylight Time)",
+        "8:00 AEDT 1 Dec 2026",
         "30.11.2026 22:00 CET",
         "2026-11-30 17:30 UTC-3:30",
         "30 Nov 2026 9:00 PM",
@@ -103,7 +104,8 @@ def test_a_zone_is_neither_dropped_nor_reversed(time):
         "2026-12-01 08:00 IST",
         "2026-12-01 08:00 XYZ",
         "2026-12-01 08:00 CET+5",
-        "8:00 AEDT 1 Dec 2026",
+        "2026-12-01 08:00 Australia/Atlantis",
+        "2026-12-01 08:00 UTC+19",
         "2026-10-25 02:30 Europe/Berlin",
     ],
 )

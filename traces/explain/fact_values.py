@@ -1,18 +1,15 @@
 """Reads an assumed value as the type that the config holds for it."""
 
 import json
-import math
-import re
 from collections.abc import Collection
 from typing import Any
 
 from traces.documents.base import InputError, bad_input
 from traces.documents.job import typed_value
 from traces.documents.sentences import Message
+from traces.documents.sizes import read_number
 
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,_' \u00a0\u202f])\d{3}(\1\d{3})*(\.\d+)?")
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 _TYPES = {
     "bool": "true or false",
@@ -47,14 +44,11 @@ class FactOfUnknownType(Message):
 
 def number(text: str) -> int | float | None:
     """`12,000` is twelve thousand. `1,5` is no number, since that comma can be read in two ways."""
-    text = text.strip()
-    if grouped := _GROUPED.fullmatch(text):
-        text = text.replace(grouped[1], "")
-    if len(text) > 100 or not _NUMBER.fullmatch(text):
+    try:
+        value = read_number(text, text, thousands=",")
+    except ValueError:
         return None
-    if text.lstrip("+-").isdecimal():
-        return int(text)
-    return float(text) if math.isfinite(float(text)) else None
+    return value if set(text) & set(".eE") else int(value)
 
 
 def _wrong_type(name: str, text: str, types: Collection[type]) -> InputError:

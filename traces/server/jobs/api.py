@@ -47,14 +47,14 @@ class JobResource(Record):
 class ReplayResource(RunResource):
     site = site_field()
     metrics = serializers.SerializerMethodField(help_text="Once done.")
-    is_outdated = serializers.SerializerMethodField(help_text="The jobs or deployments have changed since.")
+    is_outdated = serializers.SerializerMethodField(help_text="The jobs, deployments or release have changed since.")
 
     class Meta:
         model = models.Replay
         fields = [*RunResource.COMMON, "site", "revision", "metrics", "is_outdated"]
 
     def get_is_outdated(self, row: models.Replay) -> bool:
-        return row.run.state == models.Run.Status.DONE and row.has_other_inputs
+        return row.run.state == models.Run.Status.DONE and row.is_outdated
 
     @holds(Metrics)
     def get_metrics(self, row: models.Replay) -> Any:

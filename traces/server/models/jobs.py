@@ -205,7 +205,7 @@ class Replay(RunOwner):
     revision = models.ForeignKey(Revision, models.RESTRICT, null=True, related_name="replays")
     created_at = models.DateTimeField(default=timezone.now)
     skip_rules = models.JSONField(default=list)
-    basis = models.CharField(max_length=64, blank=True, default="")  # `basis_now` when it began
+    basis = models.CharField(max_length=64, blank=True, default="")  # a digest of the jobs and deployments
     made_by = models.CharField(max_length=64, blank=True, default="")  # the digest of our code when it began
     # Of replays with the same revision, skipped rules and code, the first has the rows, and later ones renew them.
     first = models.ForeignKey("self", models.CASCADE, null=True, related_name="later")
@@ -238,22 +238,19 @@ class Replay(RunOwner):
     def spans(self) -> "models.QuerySet[ReplayedSpan]":
         return ReplayedSpan.objects.filter(replay=self.holder_id)
 
-    def basis_now(self) -> str:
-        """Return a digest of what the figures rest on."""
-        basis: list[object] = [*type(self.site).objects.filter(pk=self.site_id).values_list("jobs_edition")]
+    def inputs_now(self) -> dict[str, Any]:
+        """Return what the figures would rest on today, by the columns that keep it."""
+        site = type(self.site).objects.get(pk=self.site_id)
+        basis: list[object] = [(site.jobs_edition,)]
         if not self.revision_id:
-            basis += self.site.deployments.values_list("revision", "at") or [self.site.current and self.site.current.pk]
-        return hashlib.sha256(repr(basis).encode()).hexdigest()
+            basis += site.deployments.values_list("revision", "at") or [site.current and site.current.pk]
+        digest = hashlib.sha256(repr(basis).encode()).hexdigest()
+        return {"basis": digest, "skip_rules": site.skip_rules, "made_by": checks_digest()}
 
     @cached_property
-    def has_other_inputs(self) -> bool:
-        """Return whether the jobs, the skipped rules or the deployments have changed since it began."""
-        return self.skip_rules != self.site.skip_rules or self.basis != self.basis_now()
-
-    @property
     def is_outdated(self) -> bool:
-        """Another release may have decided otherwise, such as by taking an unknown size for 0 GB."""
-        return self.made_by != checks_digest() or self.has_other_inputs
+        """Return whether the jobs, the deployments, the skipped rules or our own code have changed since it began."""
+        return any(getattr(self, name) != value for name, value in self.inputs_now().items())
 
 
 class ReplayedSpan(models.Model):

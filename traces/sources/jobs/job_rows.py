@@ -12,7 +12,7 @@ from traces.documents.job_import import DateOrder, SizeUnit
 from traces.documents.sizes import gigabytes, lacks_unit
 from traces.sources.jobs import galaxy_rows, left_out, usage_cells
 from traces.sources.jobs.job_fates import NO_COLUMNS, JobColumns, fate_of
-from traces.sources.jobs.job_times import read_date_and_time, read_time, split_header
+from traces.sources.jobs.job_times import read_time, split_header
 
 SIZE_UNITS: tuple[SizeUnit, ...] = ("bytes", "KB", "MB", "GB")
 
@@ -166,7 +166,7 @@ class RowReader:
         job["usage"] = usage_cells.with_fate(usage_cells.from_cells(cells, self._size, self.separator), fate)
         return RecordedJob(
             job=Job.model_validate(job),
-            time=read_date_and_time(cells.get("date"), cells.get("time"), self.date_order, cells.get("zone")),
+            time=read_time(cells.get("time"), self.date_order, cells.get("date"), cells.get("zone")),
             destination=str(cells["destination"]) if "destination" in cells else None,
             destination_params=_json_cell(cells, "destination_params"),
             tool_named_at=None if _WHOLE_SHED_ID.fullmatch(tool.id) else Location(),

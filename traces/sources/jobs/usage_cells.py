@@ -7,7 +7,7 @@ from typing import Any
 
 from traces.documents.job import Used
 from traces.documents.recorded import Fate
-from traces.documents.sizes import lacks_unit, read_number, without_spaces
+from traces.documents.sizes import lacks_unit, read_number
 
 # A plain `mem` or `memory_mb` is not among them, since it is as often what the job was granted.
 ALIASES = {
@@ -82,4 +82,4 @@ def _number(column: str, cell: str, separator: str) -> float:
     if clock := _CLOCK.fullmatch(cell):
         days, hours, minutes, seconds = (float(part or 0) for part in clock.groups())
         return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
-    return read_number(without_spaces(cell), f"{column} {cell!r}", separator)
+    return read_number(cell, f"{column} {cell!r}", separator)

@@ -66,14 +66,13 @@ def _alike(site: Site, revision: Revision | None, skip_rules: Sequence[str]) -> 
 
 def plan(run: Run) -> runs.Step:
     replay = run.replay
-    basis = replay.basis_now()  # first, so that a change while the jobs are listed counts as one
-    earlier = _alike(replay.site, replay.revision, replay.skip_rules).filter(first=None, run__state=Run.Status.DONE)
+    inputs = replay.inputs_now()  # first, so that a change while the jobs are listed counts as one
+    earlier = _alike(replay.site, replay.revision, inputs["skip_rules"]).filter(first=None, run__state=Run.Status.DONE)
     replay.first = earlier.defer("packed").order_by("-id").first()
     counted = dict(replay.spans.values_list("number", "state"))
     states = ReplayJobs(replay).states()
     parts = [_Span(span=number) for number in sorted(states | counted) if states.get(number) != counted.get(number)]
-    planned = {"basis": basis, "first": replay.first, "made_by": checks_digest()}
-    return runs.Step(lambda: Replay.objects.filter(pk=replay.pk).update(**planned), parts=parts)
+    return runs.Step(lambda: Replay.objects.filter(pk=replay.pk).update(first=replay.first, **inputs), parts=parts)
 
 
 def _as_planned(whole: Run) -> Replay:
@@ -149,8 +148,7 @@ def _was_crossed(replay: Replay) -> bool:
     others = _alike(replay.site, replay.revision, replay.skip_rules).exclude(pk=replay.pk)
     if not others.filter(Q(run__touched_at__gte=replay.created_at) | Q(run__state__in=Run.UNFINISHED)).exists():
         return False
-    differs = ReplayJobs(replay).states() != dict(replay.spans.values_list("number", "state"))
-    return differs and replay.basis == replay.basis_now()
+    return ReplayJobs(replay).states() != dict(replay.spans.values_list("number", "state")) and not replay.is_outdated
 
 
 def conclude(run: Run) -> runs.Step:

@@ -22,11 +22,13 @@ CONNECTED_EVERY = timedelta(hours=1)
 def request_replay(site: Site, revision: Revision | None) -> Replay:
     if not site.current or (revision and revision.number is None):
         raise bad_input("There is no loaded revision to replay the jobs on.")
-    waiting = site.replays.filter(revision=revision, run__state=Run.Status.QUEUED, run__step="start").first()
-    if waiting and waiting.skip_rules == site.skip_rules:
+    # One that is still queued takes its inputs anew when it starts.
+    if waiting := site.replays.filter(revision=revision, run__state=Run.Status.QUEUED, run__step="start").first():
         return waiting
-    run = runs.enqueue("replay", Run.Queue.BULK, priority=PRIORITY)
-    return Replay.objects.create(site=site, revision=revision, skip_rules=site.skip_rules, run=run)
+    inputs = Replay(site=site, revision=revision).inputs_now()
+    return site.replays.create(
+        revision=revision, run=runs.enqueue("replay", Run.Queue.BULK, priority=PRIORITY), **inputs
+    )
 
 
 def refresh(site: Site) -> None:
@@ -40,26 +42,23 @@ def refresh(site: Site) -> None:
         _renew(site, None)
 
 
-def _renew(site: Site, revision: Revision | None) -> Replay:
-    """Return the newest replay if it has not failed and is not out of date, or else a new one."""
+def _renew(site: Site, revision: Revision | None) -> None:
     newest = site.replays.filter(revision=revision).select_related("run").defer("packed").order_by("-id").first()
-    if newest and newest.run.state != Run.Status.FAILED and not newest.is_outdated:
-        return newest
-    if newest and newest.run.state == Run.Status.RUNNING and not newest.basis and newest.skip_rules == site.skip_rules:
-        return newest  # it is only now listing its jobs
-    return request_replay(site, revision)
+    if not newest or newest.run.state == Run.Status.FAILED or newest.is_outdated:
+        request_replay(site, revision)
 
 
 def _will_do(replay: Replay) -> bool:
+    """Return whether a page may use the replay, and need not ask for another."""
     site = replay.site
-    is_recent = timezone.now() - replay.created_at < CONNECTED_EVERY
-    return site.is_connected and is_recent and replay.skip_rules == site.skip_rules
+    is_recent = timezone.now() - replay.created_at < CONNECTED_EVERY and replay.run.state != Run.Status.FAILED
+    return (site.is_connected and is_recent and replay.skip_rules == site.skip_rules) or not replay.is_outdated
 
 
 def to_show(site: Site, revision: Revision | None) -> tuple[Replay | None, Replay | None]:
     """Return the replay for a page. Figures that are out of date get a new replay, or go if no job is left."""
     done, pending = latest(site, revision)
-    if not (done and done.is_outdated) or _will_do(done):
+    if not done or _will_do(done):
         return done, pending
     if not (site.recorded_jobs if revision else site.comparable_jobs).exists():
         return None, None
@@ -67,15 +66,9 @@ def to_show(site: Site, revision: Revision | None) -> tuple[Replay | None, Repla
 
 
 def to_filter_by(site: Site, revision: Revision) -> Replay:
-    """Return a replay that holds today's jobs, though it may not be done yet."""
-    done, pending = latest(site, revision)
-    if done and (not done.is_outdated or _will_do(done)):
-        return done
-    if pending and not pending.run.has_ended and _will_do(pending):
-        return pending
-    if pending and pending.run.state == Run.Status.FAILED and pending.basis and not pending.is_outdated:
-        return pending  # it would fail again
-    return _renew(site, revision)
+    """Return a replay that holds today's jobs. It may not be done yet, or have failed as it would again."""
+    usable = (replay for replay in latest(site, revision) if replay and _will_do(replay))
+    return next(usable, None) or request_replay(site, revision)
 
 
 def latest(site: Site, revision: Revision | None) -> tuple[Replay | None, Replay | None]:
