@@ -1,17 +1,31 @@
 import contextlib
+import gc
 import io
 import os
 import textwrap
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
+from cachetools import cached
 
 from tests.support import CONFIG, work
 from traces.documents.files import ConfigFile, ImportOptions, Upload
 from traces.engine.client import Engine
+from traces.workflows import linting
 from vortexui.cli.main import main
 
 pytest_plugins = ["tests.browser", "tests.recording"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _less_work_between_tests():
+    """The garbage collector need not walk all that was imported, and many tests load the same few configs."""
+    from traces.server.configs.actions import contents
+
+    gc.freeze()
+    gc.set_threshold(50_000)
+    contents._engines = contents._Engines(16)
 
 
 @pytest.fixture
@@ -37,14 +51,21 @@ def command():
     return run
 
 
+@pytest.fixture(scope="session")
+def _lint_once():
+    """Gives `linting.findings` with a memory. Lint tries every path of every tool, and is tested on its own."""
+    return cached({}, key=lambda engine, installed: (engine, *installed))(linting.findings)
+
+
 @pytest.fixture
-def upload(db):
+def upload(db, _lint_once):
     from traces.server.configs.actions import revisions
     from traces.server.models import Revision
 
     def make(text=CONFIG, site="lab", name="tpv.yml"):
         made = revisions.upload(site, [Upload(name=name, text=text)], ImportOptions(), by="ada")
-        work()
+        with mock.patch.object(linting, "findings", _lint_once):
+            work()
         return Revision.objects.get(pk=made.pk)
 
     return make

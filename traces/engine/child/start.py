@@ -16,6 +16,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 _SESSIONS = {"tpv": "versions", "templates": "templates.session", "ansible": "ansible.session"}
 
@@ -31,6 +32,14 @@ def _import_code(program: str) -> None:
         importlib.import_module("pyseccomp")
     if program in _SESSIONS:
         importlib.import_module(f"traces.engine.child.{_SESSIONS[program]}")
+        _build(sys.modules["traces.documents.base"].Document)
+
+
+def _build(document: Any) -> None:
+    """Pydantic builds a type on its first use, which every child would otherwise pay for again."""
+    for kind in document.__subclasses__():
+        kind.model_rebuild()
+        _build(kind)
 
 
 def _session(program: str, converse: Callable[[bytes], bytes]) -> object:
