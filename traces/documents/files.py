@@ -77,6 +77,7 @@ class ImportOptions(Document):
     sources: dict[str, str] = {}  # URL -> name of the upload that stands for it
     tpv: Tpv | None = optional(None)  # which beats the pin
     checkout: Checkout | None = optional(None)  # for uploads that were read from a repository
+    test_accounts: list[str] = optional([])  # as the `.vortexui.yml` beside the uploads lists them
 
 
 class ConfigFile(Document):

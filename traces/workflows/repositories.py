@@ -79,6 +79,8 @@ class Repository:
             _note_paths(reader, checkout)
         checkout.assumptions = telling([*reader.assumptions, *assumptions])
         imported.checkout = checkout
+        with suppress(InputError):  # which is reported where the play is chosen, and spoils no commit of the past
+            imported.test_accounts = choosing.kept_test_accounts(reader.tree, self.folder)
         return imported
 
     def _form(self, reader: Reader) -> Literal["ansible", "helm", "files"]:
@@ -107,7 +109,8 @@ class Repository:
             found = list(reader.uploads.values())
             _note_paths(reader, checkout)
         checkout.assumptions = [known for known in reader.assumptions if known.kind.startswith("submodule")]
-        return _once(found, self._given_in(reader)), self.options.model_copy(update={"checkout": checkout})
+        read = {"checkout": checkout, "test_accounts": choosing.kept_test_accounts(tree, self.folder)}
+        return _once(found, self._given_in(reader)), self.options.model_copy(update=read)
 
     def _loose_files(self, reader: Reader) -> list[Upload]:
         paths = [path for path in reader.files_below(self.folder) if uploads.could_be_config(path)]
@@ -147,6 +150,7 @@ def from_upload(
             repository.choose(tree, wanted)
             if repository.holds_more_than_loose_files(tree):
                 return repository.collect(tree)
+        options = options.model_copy(update={"test_accounts": choosing.kept_test_accounts(tree)})
     return uploads.collect(files), options
 
 

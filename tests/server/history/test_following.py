@@ -273,3 +273,12 @@ def test_a_site_follows_its_playbook_through_a_rename_and_keeps_what_left_the_br
     site = follow(repo.path, past_days=30)
     assert messages(site) == ["Five", "Start", "Lost"]
     assert all(commit.has_loaded for commit in site.commits.all())
+
+
+def test_a_review_honours_the_test_accounts_of_its_commit(tmp_path):
+    config = "destinations: {d: {runner: x}}\n"
+    repo = Repo(tmp_path / "site", {"tpv.yml": config, ".vortexui.yml": "test_accounts: [node@example.org]"})
+    site = follow(tmp_path / "site")
+    repo.commit("Strand it", {"tpv.yml": config + "users: {node@example.org: {scheduling: {require: [gone]}}}"})
+    (group,) = look_again(site).reviews.get().document.rows
+    assert (group.accounts, group.are_test_accounts) == (["node@example.org"], True)

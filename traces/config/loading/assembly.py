@@ -38,6 +38,7 @@ class Imported:
     uploads: list[Upload] = field(default_factory=list)
     checkout: Checkout | None = None
     tpv: Tpv = field(default_factory=Tpv)
+    test_accounts: list[str] = field(default_factory=list)  # from the repository's `.vortexui.yml`
 
     def engine(self, *, plain: bool = False) -> Engine:
         return Engine(self.files, plain=plain, routing=self.routing, tpv=self.tpv)

@@ -44,7 +44,8 @@ def add(commit: Commit, imported: Imported | None, options: ImportOptions, *, is
             checks_upstream=commit.is_upstream,
         )
         run = runs.enqueue("commit", Run.Queue.BULK, priority=revisions.LOAD_PRIORITY if is_urgent else PAST_PRIORITY)
-        revisions.create(revision, imported.uploads, options.model_copy(update={"checkout": imported.checkout}), run)
+        read = {"checkout": imported.checkout, "test_accounts": imported.test_accounts}
+        revisions.create(revision, imported.uploads, options.model_copy(update=read), run)
         loading.store_files(revision, imported)
         commit.revision = revision
     commit.save()

@@ -74,6 +74,10 @@ def _engines(review: StoredReview) -> Pair:
     return contents.engine(review.before), contents.engine(review.after)
 
 
+def _test_accounts(review: StoredReview) -> list[str]:
+    return [*review.site.test_accounts, *review.after.options.get("test_accounts", ())]
+
+
 def _numberings(*engines: Engine) -> list[str]:
     return [engine.config.numbering for engine in engines]
 
@@ -141,6 +145,7 @@ def _compare_tables(
     review: StoredReview, sides: Sides, comparer: Comparer, chunk: _Chunk, changed_jobs: list[ChangedJob]
 ) -> Tally:
     site = site_tools.facts(review.site)
+    site.test_accounts = _test_accounts(review)
     ran = set(site.ran)
     newest = (review.site.recorded_jobs.filter(tool_id=tool.id).first() for tool in chunk.tools if tool.id in ran)
     recorded = {row.tool_id: row.document.job.tool for row in newest if row}
@@ -156,7 +161,7 @@ def compare(run: Run) -> runs.Step:
     recorded = list(StoredJob.objects.filter(pk__in=chunk.recorded).order_by("id"))
     jobs = usage.jobs_with_usage(review.site, recorded)
     engines = _engines(review)
-    comparer = _comparer(*engines, bytes(run.parent.result), tuple(site_tools.stated(review.site).test_accounts))
+    comparer = _comparer(*engines, bytes(run.parent.result), tuple(_test_accounts(review)))
     changed_jobs: list[ChangedJob] = []
     proven = Tally()
     needed = jobs
