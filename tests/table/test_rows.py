@@ -9,7 +9,7 @@ from traces.documents.base import InputError
 from traces.documents.files import ConfigFile
 from traces.documents.tpv import Tpv
 from traces.engine.client import Engine
-from traces.table import building, cases, report, tools
+from traces.table import amounts, building, cases, report, tools
 
 ONE_PLACE = "destinations: {cluster: {runner: slurm}}\n"
 TRAINING = "user and any(role.name.startswith('training') for role in user.all_roles())"
@@ -175,3 +175,36 @@ def test_a_version_that_cannot_be_looked_into_says_so():
     engine = Engine([ConfigFile(name="1.yml", text=CONFIG)], tpv=Tpv.named("3.0.0"))
     with engine, pytest.raises(InputError, match="has no routing table"):
         table_of(engine)
+
+
+@pytest.mark.parametrize(
+    ("formula", "said"),
+    [
+        ("((1.0 * (float(536870912.0 * input_size) / 1073741824)) + 12)", "0.5 × input + 12"),
+        ("round((2.3 * ((input_size - 0) + 2)) / 4)", "round(0.575 × input + 1.15)"),
+        ("(100 - (2 * (input_size - 1)))", "102 - 2 × input"),
+        ("((((8.5 * input_size) // 1) + 1) + 19)", "floor(8.5 × input) + 20"),
+        ("(2 * ((input_size + 1) // 3))", "2 × ((input + 1) // 3)"),
+        ("(8 / (input_size * input_size))", "8 / (input × input)"),
+    ],
+)
+def test_a_formula_is_multiplied_out(formula, said):
+    assert amounts.in_words(formula) == said
+
+
+def test_a_users_queue_limit_is_said_once(load):
+    code = "helpers.concurrent_job_count_for_tool(app, tool, user) >= 2"
+    table = table_of(load(with_rules({"if": code, "mem": 8}), ONE_PLACE))
+    assert table.rows[1].when == "with 2 or more of the user's jobs of this tool queued or running"
+
+
+def test_a_broad_key_is_not_named_like_one_tool(load):
+    engine = load("tools: {bowtie.*: {}, sort1: {}, s.org/repos/a/b/fold/.*: {}, s.org/repos/a/qiime.*: {}}")
+    names = map(tools.name_of, tools.every_tool([engine], [tools.in_any_version("bowtie2")]))
+    assert {name for name in names if not name.startswith("any other ")} == {
+        "tools matching bowtie.*",
+        "tools matching a/qiime.*",
+        "bowtie2",
+        "sort1",
+        "fold",
+    }

@@ -66,6 +66,7 @@ class Tool(JobPart):
     uuid: Text | None = None  # of a dynamic tool, which TPV matches as TYPE-UUID
     version_made_up: bool = False  # because Galaxy's tools have one, and nobody said which
     id_is_guessed: bool = optional(False)  # from a table's short name, whose whole id nothing spells out
+    sample_of: Text | None = optional(None)  # a key for many tools, if the id is only made up to match it
 
     @classmethod
     def by_id(cls, tool_id: str, version: str | None = None, tool_type: str | None = None, **more: Any) -> Self:

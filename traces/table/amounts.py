@@ -3,7 +3,6 @@
 import ast
 import math
 import operator
-import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -17,8 +16,11 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Mod: operator.mod,
     ast.Pow: math.pow,
 }
+_SIGNS = {ast.Mult: "×", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "^"}
 _FUNCTIONS: dict[str, Callable[..., Any]] = {"int": int, "float": float, "round": round}
 _FUNCTIONS |= {name: getattr(math, name) for name in ("ceil", "floor", "trunc", "sqrt", "exp", "log", "log2", "log10")}
+# A sum: the factor of each part, such as `input`. The constant's part is empty.
+Terms = dict[str, float]
 
 
 def at_size(amount: Any, size_gb: float) -> float | None:
@@ -58,9 +60,52 @@ def in_words(amount: Any) -> str:
     if amount is None:
         return "not set"
     try:
-        text = ast.unparse(_parsed(str(amount)))
-    except (SyntaxError, ValueError, RecursionError):
+        return _sum_in_words(_terms(_parsed(str(amount))))
+    except (SyntaxError, ArithmeticError, ValueError, RecursionError):
         return str(amount)
-    text = re.sub(r"\d+\.\d+", lambda number: f"{float(number[0]):.6g}", text)
-    text = re.sub(r"(?<![\d.])1 \* | [-+] 0(?![\d.])", "", text)
-    return text.replace("input_size", "input").replace(" * ", " × ")
+
+
+def _terms(node: ast.expr) -> Terms:
+    """Multiply out whatever is linear."""
+    match node:
+        case ast.Constant(value=int() | float() as number):
+            return {"": number}
+        case ast.UnaryOp(op=ast.USub(), operand=operand):
+            return _scaled(_terms(operand), -1)
+        case ast.BinOp(left=left, op=sign, right=right):
+            return _combined(_terms(left), type(sign), _terms(right))
+        case ast.Call(func=ast.Name(id="float"), args=[only]):
+            return _terms(only)
+        case ast.Call(func=ast.Name(id=name), args=arguments):
+            return {f"{name}({', '.join(_sum_in_words(_terms(one)) for one in arguments)})": 1}
+    return {ast.unparse(node).replace("input_size", "input").removeprefix("param_").lstrip("_"): 1}
+
+
+def _combined(left: Terms, sign: type, right: Terms) -> Terms:
+    if sign in (ast.Add, ast.Sub):
+        right = _scaled(right, -1 if sign is ast.Sub else 1)
+        return {part: left.get(part, 0) + right.get(part, 0) for part in left | right}
+    if sign in (ast.Mult, ast.Div) and right.keys() == {""}:
+        return _scaled(left, right[""] if sign is ast.Mult else 1 / right[""])
+    if sign is ast.Mult and left.keys() == {""}:
+        return _scaled(right, left[""])
+    if sign is ast.FloorDiv and right == {"": 1}:
+        return {f"floor({_sum_in_words(left)})": 1}
+    if sign not in _SIGNS:
+        raise ValueError("This is no arithmetic.")
+    first, second = (f"({text})" if " " in text else text for text in map(_sum_in_words, (left, right)))
+    text = f"{first} {_SIGNS[sign]} {second}"
+    return {f"({text})" if sign in (ast.FloorDiv, ast.Mod) else text: 1}
+
+
+def _scaled(terms: Terms, factor: float) -> Terms:
+    return {part: times * factor for part, times in terms.items()}
+
+
+def _sum_in_words(terms: Terms) -> str:
+    text = ""
+    for part, times in sorted(terms.items(), key=lambda term: (term[1] < 0, not term[0])):
+        factors = [in_words(abs(times)) if abs(times) != 1 or not part else "", part]
+        if times:
+            text += f" {'-' if times < 0 else '+'} {' × '.join(filter(None, factors))}"
+    return text.removeprefix(" + ").strip() or "0"

@@ -26,12 +26,14 @@ def tables(
     *,
     fixed: Sequence[str] = (),
     adds_tools: bool = False,
+    tested_ids: set[str] | None = None,
     processes: int = 1,
     advance: Advance = lambda tools: None,
 ) -> Iterator[ToolTable]:
     """Explore these tools, and then yield their tables. `fixed` is as in `Exploration`.
 
-    `adds_tools` also gives a table to each other tool that the config's code looks for.
+    `adds_tools` also gives a table to each other tool that the config's code looks for. `tested_ids` gets the
+    texts that it looks for.
     """
     if not engine.tpv.has_adapter:
         raise bad_input(f"TPV {engine.tpv.label} cannot be looked into, so it has no routing table. 3.1 to 3.3 can.")
@@ -39,7 +41,7 @@ def tables(
     old_tools = _without_galaxys_python(listed)
     explored = [*listed, *old_tools.values()]
     asked = Exploration(tools=explored, skip_rules=list(skip_rules), fixed=list(fixed), tries_missing=not fixed)
-    tested_ids: set[str] = set()
+    tested_ids = set() if tested_ids is None else tested_ids
     count = min(processes, 1 + len(explored) // _TOOLS_WORTH_A_PROCESS)
     found = _in_parallel(engine, asked, tested_ids, count, advance)
     trees = found[: len(listed)]

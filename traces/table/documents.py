@@ -24,10 +24,13 @@ class Clause(Document):
         listed = list(value) if isinstance(value, tuple) else value
         return cls(subject=subject, test=kind, value=listed, in_lower_case=in_lower_case, holds=condition.holds)
 
-    def is_met_by(self, job: Job) -> bool:
+    @property
+    def as_test(self) -> Test:
         value = tuple(self.value) if isinstance(self.value, list) else self.value
-        test = Test(self.subject, self.test, value, self.in_lower_case)
-        return test.passes(value_in(job, self.subject)) == self.holds
+        return Test(self.subject, self.test, value, self.in_lower_case)
+
+    def is_met_by(self, job: Job) -> bool:
+        return self.as_test.passes(value_in(job, self.subject)) == self.holds
 
 
 class Case(Document):

@@ -9,6 +9,7 @@ from traces.documents.base import RESOURCES
 from traces.documents.places import Places
 from traces.table.amounts import in_words
 from traces.table.documents import Row, ToolTable
+from traces.table.tools import OF_A_KEY
 from traces.text import outline
 from traces.text.wording import listed
 
@@ -95,20 +96,15 @@ def as_text(tables: Iterable[ToolTable], with_folded: bool, places: Places | Non
 
 
 def _lines(table: ToolTable, with_folded: bool, places: Places | None) -> Iterator[str]:
-    yield table.name if table.name == table.id or table.name.startswith("any other") else f"{table.name}  ({table.id})"
+    is_made_up = table.name.startswith(("any other ", OF_A_KEY))
+    yield table.name if table.name == table.id or is_made_up else f"{table.name}  ({table.id})"
     shown = [row for row in table.rows if with_folded or not row.is_folded]
     cells = [
         ("" if place else row.when.replace("`", ""), *line)
         for row, lines in zip(shown, answers(shown), strict=True)
         for place, line in enumerate(lines)
     ]
-    cells.insert(0, ("When", "Gets", "Where"))
-    widths = [max((len(line[column]) for line in cells if len(line[column]) <= 60), default=0) for column in (0, 1)]
-    for when, gets, where in cells:
-        if len(when) > widths[0]:
-            yield f"  {when}"
-            when = ""
-        yield f"  {when:{widths[0]}}  {gets:{widths[1]}}  {where}"
+    yield from (f"  {line}" for line in outline.aligned([("When", "Gets", "Where"), *cells]))
     folded = [] if with_folded else [row for row in table.rows if row.is_folded]
     counts = [(kind, len(list(rows))) for kind, rows in groupby(folded, lambda row: row.kind)]
     if counts:

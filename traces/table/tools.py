@@ -1,5 +1,6 @@
 """Says which tools have a table: those that the config, the job_conf or the site name, and one of each other kind."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from traces.config.matching import matching
@@ -10,6 +11,8 @@ from traces.documents.patterns import SAMPLE_VERSION
 from traces.engine.client import Engine
 
 OTHER_TOOL = "any_other_tool"
+OF_A_KEY = "tools matching "
+_WILDCARD = re.compile(r"[*+](?!galaxy)")
 _OF_CLASSES = ["upload1", "__DATA_FETCH__", "__SET_METADATA__", "param_value_from_file"]  # such as `local`
 _SPECIAL_TYPES = ("interactive", "data_source", "data_source_async", "expression", "manage_data", "user_defined")
 _UUID = "00000000-0000-0000-0000-000000000000"
@@ -35,6 +38,8 @@ def other_tools() -> list[Tool]:
 
 
 def name_of(tool: Tool) -> str:
+    if tool.sample_of:
+        return OF_A_KEY + re.sub(r"^[^/]+/repos/(?=\w)", "", tool.sample_of)
     name = tool_name(tool.id)
     if not name.lstrip("_~").startswith("any_other_"):
         return name
@@ -42,15 +47,28 @@ def name_of(tool: Tool) -> str:
     return words.replace("tool_shed", "Tool Shed").replace("_", " ").strip("~ ")
 
 
+def is_special_kind(tool: Tool) -> bool:
+    return name_of(tool).startswith("any other ") and tool.id.lstrip("~") != OTHER_TOOL
+
+
+def _names_one_tool(key: str, tool_id: str) -> bool:
+    """A wildcard may stand for the version or the owner, but not for a part of the name."""
+    return not _WILDCARD.search(tool_name(key)) or f".*/{tool_name(tool_id)}/" in key
+
+
 def every_tool(engines: Sequence[Engine], known: Iterable[Tool] = (), more_ids: Iterable[str] = ()) -> list[Tool]:
     """`known` are the site's own, with the newest version of each last."""
     configs = [config for engine in engines for config in engine.config.with_others]
-    ids = [_with_open_version(configs, name) for config in configs for name in tool_ids(config)]
+    samples = [(name, entry.key) for config in configs for name, entry in tool_ids(config).items()]
+    ids = [_with_open_version(configs, name) for name, _ in samples]
+    named = {tool_family(name) for name, key in samples if _names_one_tool(key, name)}
+    broad = {name: key for name, (_, key) in zip(ids, samples, strict=True) if tool_family(name) not in named}
     for engine in engines:
         mappings = engine.routing.job_conf.tools if engine.routing else []
         ids += [_with_version(mapping.name) for mapping in mappings if mapping.by == "id"]
         ids += _OF_CLASSES if any(mapping.by == "class" for mapping in mappings) else []
-    tools = {_identity(configs, name): in_any_version(name) for name in filter(is_possible, [*ids, *more_ids])}
+    possible = filter(is_possible, [*ids, *more_ids])
+    tools = {_identity(configs, name): in_any_version(name, sample_of=broad.get(name)) for name in possible}
     for tool in known:
         open_version = in_any_version(_with_version(tool_family(tool.id)))
         is_open = _identity(configs, open_version.id) == _identity(configs, tool.id) and open_version.version_made_up

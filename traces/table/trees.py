@@ -26,7 +26,9 @@ def trees_of(
             trees[place] = _past_tpv(engine, tool, routes)
             advance(1)
     for deciding, places in shares.items():
-        share = asked.model_copy(update={"tools": [asked.tools[place] for place in places]})
+        # Tools share their work only if they are described alike.
+        tools = [asked.tools[place].model_copy(update={"sample_of": None}) for place in places]
+        share = asked.model_copy(update={"tools": tools})
         for sharing, tree in deciding.explore(share, tested_ids):
             for place in sharing:
                 trees[places[place]] = tree

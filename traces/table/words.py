@@ -16,6 +16,7 @@ BY_ROLE = "in a training (by role)"
 BY_TAG = "in a training (by history tag)"
 _TRAINING = re.compile(r"\^?training[-_]?(\.?[*+])?")
 _ONE_ADDRESS = re.compile(r"\^?((?:[\w@-]|\+(?=\w)|\\?\.(?![*+?{])|\\[+@-])+)\$?")
+_OPENING = re.compile(r"(when .+?` is|in version|[^`]+(?= `)|when .+(?= `)) (.+)")
 _RELATIONS = {"is": "is", "starts": "starts with", "ends": "ends with", "contains": "contains", "matches": "matches"}
 _DENIALS = {"is": "is not", "starts": "does not start with", "ends": "does not end with"}
 _DENIALS |= {"contains": "does not contain", "matches": "does not match"}
@@ -130,8 +131,9 @@ def _of_value(values: Values) -> str:
         "pool": f"the user's use of {field} in the pool `{path}`",
     }
     told = [condition for condition in values.needed if condition.test.kind not in ("given", "number")]
-    claims = list(dict.fromkeys(map(_claim, told)))
-    said = "is something else" if len(claims) > 3 else " and ".join(claims) or "is given"
+    claims = list(dict.fromkeys(map(_claim, sorted(told, key=lambda condition: condition.holds))))
+    said = "is something else" if len(claims) > 3 else " and ".join(claims).replace(" and is ", " and ") or "is given"
+    said = re.sub(r"^is at least (\S+) and at most \1$", r"is \1", said)
     return f"when {(names | _NAMES)[kind]} {said}"
 
 
@@ -177,6 +179,16 @@ def _of_version(values: Values) -> str:
 
 def cases_in_words(cases: list[frozenset[Special]]) -> str:
     """Join cases with "or". Those that differ in one topic only become one, as in "as a or as b, in a training"."""
+    if any(special.topic == "queue:user_tool_jobs" for case in cases for special in case):
+        # For a visitor, TPV holds the user's limit against everyone's jobs. The exact conditions still say so.
+        cases = [case for case in cases if not {"signed_in", "queue:tool_jobs"} <= {one.topic for one in case}] or cases
+    widest = min(cases, key=len, default=frozenset())
+    if widest and len(cases) > 1 and all(widest <= case for case in cases):
+        return f"{_joined([widest])} (also {_joined([case - widest for case in cases if case != widest])})"
+    return _joined(cases)
+
+
+def _joined(cases: list[frozenset[Special]]) -> str:
     merged: list[set[tuple[str, tuple[str, ...]]]] = [
         {(special.topic, (special.words,)) for special in case} for case in cases
     ]
@@ -187,8 +199,15 @@ def cases_in_words(cases: list[frozenset[Special]]) -> str:
             rest = frozenset(case - set(own) if len(own) == 1 else case)
             groups.setdefault((rest, len(own) == 1), []).extend(own[0][1] if len(own) == 1 else ())
         merged = [{*rest, *([(topic, tuple(words))] if words else [])} for (rest, _), words in groups.items()]  # type: ignore[misc]
-    said = (", ".join(_either(words) for _, words in sorted(case, key=_place_in_sentence)) for case in merged)
-    return _at_most(list(dict.fromkeys(said)), "; or ", "other cases")
+    said = list(dict.fromkeys(map(_all_of, merged)))
+    return _at_most(said, "; or " if any("," in case for case in said) else ", or ", "other cases")
+
+
+def _all_of(case: set[tuple[str, tuple[str, ...]]]) -> str:
+    parts = [_either(words) for _, words in sorted(case, key=_place_in_sentence)]
+    values = [part.removeprefix("when ") for part in parts if part.startswith("when ")]
+    others = [part for part in parts if not part.startswith("when ")]
+    return ", ".join([*others, f"when {' and '.join(values)}"] if values else others)
 
 
 def _place_in_sentence(part: tuple[str, tuple[str, ...]]) -> tuple[bool, tuple[str, ...]]:
@@ -199,9 +218,12 @@ def _either(words: tuple[str, ...]) -> str:
     unique = sorted(set(words))
     if unique == [BY_TAG, BY_ROLE]:
         return "in a training"
-    opening = unique[0].rpartition(" `")[0]
-    if len(unique) > 1 and opening and all(other.rpartition(" `")[0] == opening for other in unique):
-        return f"{opening} {_at_most([other.removeprefix(f'{opening} ') for other in unique], ' or ', 'others')}"
+    if len(unique) == 2 and unique[0] == unique[1].replace(" is not ", " is ", 1) and " and " not in unique[0]:
+        return f"{unique[0].partition(' is ')[0]} is given"
+    parts = [_OPENING.fullmatch(one) for one in unique if " and " not in one]
+    if len(parts) == len(unique) > 1 and parts[0] and all(part and part[1] == parts[0][1] for part in parts):
+        operands = [operand for part in parts if part for operand in re.split(r"(?<=`) or (?=`)", part[2])]
+        return f"{parts[0][1]} {_at_most(operands, ' or ', 'others')}"
     return _at_most(unique, " or ", "other cases")
 
 

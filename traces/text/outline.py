@@ -1,16 +1,19 @@
 """The lines of a report, and their two renderings."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import Literal
 
 from traces.documents.places import Places
 from traces.text import marks
 
-Line = tuple[Literal["title", "heading", "text", "quote", "item", "detail", "columns", "row"], str]
+# A table begins with `columns`, or with `grid` if a terminal is to show its head too, and align its cells.
+Line = tuple[Literal["title", "heading", "label", "text", "quote", "item", "detail", "columns", "grid", "row"], str]
 CELLS = "\x1f"  # between those of a table's line
 # GitHub refuses a comment of more than 65,536 characters.
 MAX_COMMENT = 60_000
+_WIDEST_CELL = 60
 
 
 def placed(text: str, places: Places | None) -> str:
@@ -21,26 +24,48 @@ def placed(text: str, places: Places | None) -> str:
     return "".join(places.at(span.place).place if span.place else span.written for span in spans)
 
 
+def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Yield a table's lines. A long first cell gets a line of its own, and no long cell widens its column."""
+    columns = zip_longest(*rows, fillvalue="")
+    widths = [max((len(cell) for cell in column if len(cell) <= _WIDEST_CELL), default=0) for column in columns]
+    for first, *others in rows:
+        if len(first) > widths[0]:
+            yield first
+            first = ""
+        yield "  ".join(map(str.ljust, [first, *others], widths)).rstrip()
+
+
 def as_text(lines: Iterator[Line], places: Places | None = None) -> str:
-    forms = {"heading": "\n{}", "item": "  {}", "detail": "      {}", "row": "  {}"}
-    output = ""
+    forms = {"heading": "\n{}", "label": "  {}", "item": "  {}", "detail": "      {}", "row": "  {}"}
+    parts: list[str | list[list[str]]] = []
     for kind, text in lines:
-        if kind != "columns":
-            unmarked = text if kind == "quote" else "".join(span.text for span in marks.spans(placed(text, places)))
-            output += forms.get(kind, "{}").format(" ".join(unmarked.replace(CELLS, " · ").splitlines())) + "\n"
+        unmarked = text if kind == "quote" else "".join(span.text for span in marks.spans(placed(text, places)))
+        cells = [" ".join(cell.splitlines()) for cell in unmarked.split(CELLS)]
+        if kind == "grid":
+            parts.append([cells])
+        elif kind == "row" and isinstance(parts[-1], list):
+            parts[-1].append(cells)
+        else:
+            parts.append("" if kind == "columns" else forms.get(kind, "{}").format(" · ".join(cells)) + "\n")
+    output = "".join(
+        part if isinstance(part, str) else "".join(f"    {line}\n" for line in aligned(part)) for part in parts
+    )
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", output)  # a terminal would obey these
 
 
 def as_markdown(lines: Iterator[Line], limit: int | None = None, places: Places | None = None) -> str:
     forms = {"title": "## {}\n", "heading": "\n### {}\n", "text": "{}\n", "item": "- {}", "detail": "  - {}"}
+    forms["label"] = "\n{}\n"
     output = ""
     for kind, text in lines:
-        if kind in ("columns", "row"):
-            line = _table_line(text.split(CELLS), places, is_head=kind == "columns")
+        if kind in ("columns", "grid", "row"):
+            line = _table_line(text.split(CELLS), places, is_head=kind != "row")
+            line = line if kind == "row" or output.endswith("\n\n") else f"\n{line}"
         elif kind == "quote":
             line = f"> {_inert(' '.join(text.splitlines()))}\n\n"
         else:
             line = forms[kind].format(_escaped(" ".join(text.splitlines()), places)) + "\n"
+        line = line.removeprefix("\n") if kind == "label" and output.endswith("\n\n") else line
         if limit and len(output) + len(line) > limit:
             return output + "\n*Cut short to fit a comment.*\n"
         output += line
