@@ -3,7 +3,7 @@ import pytest
 from tests.support import EXAMPLE, SHED, fresh, work
 from traces.documents.files import ImportOptions
 from traces.server.configs.actions import revisions
-from traces.server.explain.actions import access
+from traces.server.explain.actions import access, tables
 from traces.server.explain.views.trace_view import TraceView
 from traces.server.models import StoredTrace
 from traces.sources.config import uploads
@@ -71,3 +71,41 @@ def test_across_all_tools_each_cell_counts_every_tool(example):
     matrix = checked(example, "", 1).document
     assert matrix.tools == 41
     assert {cell.tools.total() for row in matrix.rows for cell in row.cells.values()} == {matrix.tools}
+
+
+LIVE = """
+tools:
+  align:
+    rules: [{id: busy, if: app.config.is_busy, scheduling: {reject: [far]}}]
+destinations:
+  near: {runner: x}
+  far: {runner: x, scheduling: {accept: [far]}}
+"""
+
+
+def test_only_the_cell_that_hangs_on_a_live_condition_is_undecided(upload, signed_in):
+    check, client = checked(upload(LIVE), "align", 1), signed_in()
+    assert open_cells(check)["ordinary user"] == {"near": "reach", "far": "unknown"}
+    for name, outcome in (("near", "scheduled"), ("far", "undecided")):
+        url = client.get(f"{check.get_absolute_url()}why/", {"row": 1, "destination": name}).url
+        work()
+        assert client.get(url).context["stored"].outcome == outcome
+
+
+def test_a_destination_that_fixed_rank_code_drops_is_not_reached(upload):
+    revision = upload("""
+        tools:
+          align: {rank: "candidate_destinations[:2]"}
+        destinations: {a: {runner: x}, b: {runner: x}, c: {runner: x}}
+    """)
+    assert open_cells(checked(revision, "align", 1))["ordinary user"] == {"a": "reach", "b": "reach"}
+
+
+def test_the_parts_of_a_check_of_all_tools_add_up(example, monkeypatch):
+    def counts():
+        rows = checked(example, "", 1).document.rows
+        return [(row.tools, row.held.tools, [cell.tools for cell in row.cells.values()]) for row in rows]
+
+    whole = counts()
+    monkeypatch.setattr(tables, "_TOOLS_IN_A_PART", 15)
+    assert counts() == whole

@@ -6,7 +6,9 @@ import pytest
 from django.utils import timezone
 
 from tests.support import CONFIG, work
+from traces.server import worker
 from traces.server.explain import api
+from traces.server.explain.actions import tables
 from traces.server.home.actions import cleanup
 from traces.server.models import Run, StoredTable, StoredToolTable
 
@@ -75,3 +77,11 @@ def test_an_incomplete_table_names_its_line_and_goes_after_a_week(upload, signed
     cleanup.schedule()
     work()
     assert not StoredToolTable.objects.exists()
+
+
+def test_the_tables_of_all_tools_show_their_progress(upload, signed_in, monkeypatch):
+    monkeypatch.setattr(tables, "_TOOLS_IN_A_PART", 4)
+    table = tables.request_table(upload(), [])
+    worker.work_through("bulk", should_stop=table.of_tools.exists)
+    assert table.run.progress["done"] == 1
+    assert f'<progress max="{table.run.parts.count()}" value="1"' in signed_in().get(table.get_absolute_url()).text

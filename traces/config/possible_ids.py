@@ -9,9 +9,6 @@ from traces.documents.config import Config, Entry
 from traces.documents.job import Input, Job, Tool, User
 from traces.documents.patterns import SAMPLE_VERSION, match_end, sample_branches
 
-# Stands for every tool that has no entry.
-UNLISTED_TOOL = "unlisted_tool"
-
 
 def is_possible(tool_id: str) -> bool:
     """A Tool Shed id is host/repos/owner/repository/name/version. No id has a scheme or an empty part."""

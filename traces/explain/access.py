@@ -1,7 +1,8 @@
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any, Literal
 
-from traces.documents.base import Document, Number
+from traces.documents.base import Document, Number, optional
 from traces.documents.decision import Outcome
 from traces.documents.findings import Finding
 from traces.documents.groups import Group
@@ -24,6 +25,10 @@ class Cell(Document):
         self.tools[access] += 1
         self.examples.setdefault(access, tool_id)
 
+    def merge(self, other: "Cell") -> None:
+        self.tools.update(other.tools)
+        self.examples = other.examples | self.examples
+
     @property
     def best(self) -> str:
         return next((access for access in ("reach", "waits", "unknown") if self.tools[access]), "blocked")
@@ -40,6 +45,36 @@ class AccessRow(Document):
     # Tools that wait or are undecided before any destination is looked at. Cells count them as `held`.
     held: Cell = Cell()
     tools: Counter[str] = Counter()  # the best access that a tool has to any destination -> number of tools
+    live_rules: list[str] = optional([])  # their conditions were tried both ways
+
+    def as_group(self, job: Job) -> Job:
+        return job.but(user=self.group.user, facts=self.job.facts, queue=self.job.queue)
+
+    def example(self, job: Job) -> Job:
+        """Return the group's job, in which no live rule matches."""
+        rules = dict.fromkeys(self.live_rules, False) | self.job.facts.rules
+        return self.as_group(job).but(facts=self.job.facts.model_copy(update={"rules": rules}))
+
+    def add(self, tool_id: str, access: Mapping[str, Access], held: Access | None) -> None:
+        """A destination that is not named is blocked. A tool that is held says nothing about any one of them."""
+        if held:
+            self.held.add(held, tool_id)
+        for name, cell in self.cells.items():
+            cell.add("held" if held else access.get(name, "blocked"), tool_id)
+        self.tools[held or Cell(tools=Counter(access.values())).best] += 1
+
+    def merge(self, other: "AccessRow") -> None:
+        self.held.merge(other.held)
+        self.tools.update(other.tools)
+        self.live_rules = list(dict.fromkeys([*self.live_rules, *other.live_rules]))
+        for name, cell in self.cells.items():
+            cell.merge(other.cells[name])
+
+    def spread_if_all_are_held(self) -> None:
+        """The cells then show what holds the tools."""
+        if self.held.tools.total() == self.tools.total():
+            self.cells = dict.fromkeys(self.cells, self.held)
+            self.held = Cell()
 
 
 class Matrix(Document):

@@ -75,13 +75,17 @@ def _standing(row: AccessRow) -> tuple[object, ...]:
 
 
 def caveats(matrix: Matrix) -> list[str]:
-    if not any(row.held.tools for row in matrix.rows):
-        return matrix.remarks
-    note = (
-        "Tools that wait or are undecided before TPV looks at any destination are counted beside their row, and in "
-        "no cell. They may yet reach a destination that is shown as blocked."
-    )
-    return [*matrix.remarks, note]
+    lines = list(matrix.remarks)
+    if rules := dict.fromkeys(rule for row in matrix.rows for rule in row.live_rules):
+        lines.append(
+            f"Live conditions were tried both ways: {quoted(rules, 4)}. A cell that hangs on one is undecided."
+        )
+    if any(row.held.tools for row in matrix.rows):
+        lines.append(
+            "Tools that wait or are undecided before TPV looks at any destination are counted beside their row, and in "
+            "no cell. They may yet reach a destination that is shown as blocked."
+        )
+    return lines
 
 
 def summary(matrix: Matrix) -> tuple[str, list[str]]:

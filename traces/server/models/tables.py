@@ -25,6 +25,10 @@ class StoredTable(RunOwner):
     def get_absolute_url(self) -> str:
         return reverse("table", args=[self.pk])
 
+    @classmethod
+    def discard_work(cls, run_id: int) -> None:
+        StoredToolTable.objects.filter(table__run=run_id).delete()
+
 
 class StoredToolTable(models.Model):
     table = models.ForeignKey(StoredTable, models.CASCADE, related_name="of_tools")

@@ -1,21 +1,21 @@
 from django.db import transaction
 
-from traces.config.matching import sample_names
 from traces.config.mentions import Groups
-from traces.config.possible_ids import UNLISTED_TOOL, plain_job
+from traces.config.possible_ids import plain_job
 from traces.config.tool_index import split_version
 from traces.documents.base import bad_input
-from traces.documents.groups import Group
 from traces.documents.job import Job
 from traces.explain import tool_names
-from traces.explain.access import AccessRow, ForGroup, GroupFacts, Matrix, VersionMayMatter
+from traces.explain.access import AccessRow, Cell, ForGroup, GroupFacts, Matrix, VersionMayMatter
 from traces.explain.facts import KnownFacts
 from traces.explain.typed import TypedTool
 from traces.lint.near_misses import NearMisses
 from traces.server import audit
 from traces.server.configs.actions import contents, tools
+from traces.server.explain.actions import tables
 from traces.server.models import AccessCheck, Revision, Run, Site, pack, unpack
 from traces.server.runs import runs
+from traces.table.tools import is_special_kind
 from traces.workflows import access
 
 
@@ -49,21 +49,20 @@ def assume(site: Site, group: str, facts: GroupFacts, *, by: str) -> None:
     audit.record(by, "changed", f"the facts assumed for {group}", site)
 
 
-def _tools(check: AccessCheck) -> list[str]:
-    if check.tool_id:
-        return [check.tool_id]
-    return [*sample_names(contents.config(check.revision), "tools"), UNLISTED_TOOL]
-
-
 def job_for(check: AccessCheck, tool_id: str) -> Job:
     job = plain_job(tool_id, check.size_gb)
     return job.but(tool=check.typed.tool) if check.typed else job
 
 
-def _row(check: AccessCheck, group: Group) -> AccessRow:
-    jobs = [job_for(check, name) for name in _tools(check)]
-    facts = GroupFacts(**check.assumptions.get(group.name, {}))
-    return access.row(contents.engine(check.revision), group, facts, jobs, check.skip_rules)
+def _counted(check: AccessCheck, tool_ids: list[str]) -> Matrix:
+    engine = contents.engine(check.revision)
+    jobs = [job_for(check, tool_id) for tool_id in tool_ids]
+    rows = []
+    for group in Groups(contents.config(check.revision)).all:
+        job = jobs[0].but(user=group.user, **dict(GroupFacts(**check.assumptions.get(group.name, {}))))
+        rows.append(AccessRow(group=group, job=job, cells={name: Cell() for name in engine.destination_names}))
+    access.count_tools(engine, rows, jobs, check.skip_rules)
+    return Matrix(destinations=list(engine.destination_names), tools=len(jobs), rows=rows)
 
 
 def _add_remarks(check: AccessCheck, matrix: Matrix) -> None:
@@ -81,24 +80,41 @@ def _add_remarks(check: AccessCheck, matrix: Matrix) -> None:
     matrix.findings = NearMisses(config).of(tool)
 
 
-def _stored(check: AccessCheck, rows: list[AccessRow]) -> runs.Step:
-    matrix = Matrix(destinations=list(rows[0].cells), tools=len(_tools(check)), rows=rows)
+def _stored(check: AccessCheck, matrix: Matrix) -> runs.Step:
+    for row in matrix.rows:
+        row.spread_if_all_are_held()
+        examples = dict.fromkeys(cell.examples.get("reach", row.job.tool.id) for cell in row.cells.values())
+        jobs = [job_for(check, tool_id) for tool_id in examples or [row.job.tool.id]]
+        access.add_caps(contents.engine(check.revision), row, jobs, check.skip_rules)
     _add_remarks(check, matrix)
     return runs.Step(lambda: AccessCheck.objects.filter(pk=check.pk).update(packed=pack(matrix)))
 
 
 def plan(run: Run) -> runs.Step:
     check = run.accesscheck
-    groups = Groups(contents.config(check.revision)).all
-    if not check.tool_id:
-        return runs.Step(parts=groups)
-    return _stored(check, [_row(check, group) for group in groups])
+    if check.tool_id:
+        return _stored(check, _counted(check, [check.tool_id]))
+    parts = tables.parts_of([tool for tool in tables.every_tool(check.revision) if not is_special_kind(tool)])
+    return runs.Step(result=parts[0], parts=parts)
 
 
-def try_group(run: Run) -> runs.Step:
+def _check_of(run: Run) -> AccessCheck:
+    if not run.result:  # an earlier release made a part for each group
+        raise runs.StartOver
+    return run.accesscheck
+
+
+def count_part(run: Run) -> runs.Step:
     assert run.parent
-    return runs.Step(result=_row(run.parent.accesscheck, unpack(Group, run.arguments)))
+    check = _check_of(run.parent)
+    return runs.Step(result=_counted(check, [tool.id for tool in unpack(tables.Part, run.arguments).tools]))
 
 
 def conclude(run: Run) -> runs.Step:
-    return _stored(run.accesscheck, [unpack(AccessRow, part.result) for part in run.parts.order_by("id")])
+    check = _check_of(run)
+    matrix, *others = (unpack(Matrix, part.result) for part in run.parts.order_by("id"))
+    for other in others:
+        matrix.tools += other.tools
+        for row, more in zip(matrix.rows, other.rows, strict=True):
+            row.merge(more)
+    return _stored(check, matrix)

@@ -6,16 +6,26 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
-from traces.documents.base import bad_input
+from traces.documents.base import Document, bad_input
 from traces.documents.job import Tool
+from traces.engine import parallel
 from traces.lint import site_findings
 from traces.server.configs.actions import contents, site_tools
-from traces.server.models import Revision, Run, StoredTable, StoredToolTable, pack
+from traces.server.models import Revision, Run, StoredTable, StoredToolTable, pack, unpack
 from traces.server.runs import runs
 from traces.table import building
 from traces.table import tools as tool_lists
 
-_PROCESSES = 2  # for many tools. Other workers need cores too.
+_TOOLS_IN_A_PART = 100
+
+
+class Part(Document):
+    first: int  # the position of its first tool
+    tools: list[Tool]
+
+
+class _Done(Document):
+    tested_ids: set[str]  # texts with which code compares a tool's id
 
 
 @transaction.atomic
@@ -35,23 +45,51 @@ def request_table(revision: Revision, tools: Sequence[Tool], skip_rules: Sequenc
     return StoredTable.objects.create(revision=revision, tools=asked, skip_rules=skipped, key=key, run=run)
 
 
-def work_out(run: Run) -> runs.Step:
+def every_tool(revision: Revision) -> list[Tool]:
+    known = map(tool_lists.in_any_version, site_tools.ids(revision.site))
+    return tool_lists.every_tool([contents.engine(revision)], known)
+
+
+def parts_of(tools: Sequence[Tool]) -> list[Part]:
+    chunks = enumerate(parallel.chunks(tools, _TOOLS_IN_A_PART))
+    return [Part(first=number * _TOOLS_IN_A_PART, tools=chunk) for number, chunk in chunks]
+
+
+def _worked_out(run: Run, part: Part) -> runs.Step:
     if not (table := StoredTable.objects.filter(run=run).first()):
         return runs.Step()
-    engine = contents.engine(table.revision)
-    tools = list(map(Tool.model_validate, table.tools))
-    if not tools:
-        tools = tool_lists.every_tool([engine], map(tool_lists.in_any_version, site_tools.ids(table.revision.site)))
-    found = building.tables(engine, tools, table.skip_rules, adds_tools=not table.tools, processes=_PROCESSES)
+    tested_ids: set[str] = set()
+    found = building.tables(contents.engine(table.revision), part.tools, table.skip_rules, tested_ids=tested_ids)
     rows = [
         StoredToolTable(
             table=table, position=position, tool_id=made.id, name=made.name, complete=made.complete, packed=pack(made)
         )
-        for position, made in enumerate(found)
+        for position, made in enumerate(found, part.first)
     ]
 
     def store() -> None:
         if StoredTable.objects.filter(pk=table.pk).exists():
             StoredToolTable.objects.bulk_create(rows, batch_size=100)
 
-    return runs.Step(store)
+    return runs.Step(store, result=_Done(tested_ids=tested_ids))
+
+
+def plan(run: Run) -> runs.Step:
+    if not (table := StoredTable.objects.filter(run=run).first()):
+        return runs.Step()
+    whole = Part(first=0, tools=table.tools or every_tool(table.revision))
+    return _worked_out(run, whole) if len(table.tools) == 1 else runs.Step(result=whole, parts=parts_of(whole.tools))
+
+
+def work_out(run: Run) -> runs.Step:
+    assert run.parent
+    return _worked_out(run.parent, unpack(Part, run.arguments))
+
+
+def conclude(run: Run) -> runs.Step:
+    """The tables of all tools include those that only code names."""
+    if not StoredTable.objects.filter(run=run, tools=[]).exists():
+        return runs.Step()
+    tools = unpack(Part, run.result).tools
+    tested_ids = {text for part in run.parts.all() for text in unpack(_Done, part.result).tested_ids}
+    return _worked_out(run, Part(first=len(tools), tools=tool_lists.named_in_code(tested_ids, tools, tools)))

@@ -21,7 +21,6 @@ from traces.server.models import AccessCheck, Run
 from traces.server.roles import Role
 from traces.server.runs import runs
 from traces.server.web.pages import requires, show, site_at, username, waiting
-from traces.workflows.access import as_group
 
 
 def _check_or_question(request: HttpRequest, form: AccessForm) -> AccessCheck | ToolQuestion:
@@ -74,7 +73,7 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
     check = get_object_or_404(AccessCheck, pk=pk)
     revision = check.revision
     site = check.revision.site
-    title = "Trying every group on every destination"
+    title = "Reading the routing tables for every group"
     if page := waiting(
         request, check.run, title, site=site, nav="access", cancel_url=reverse("cancel-access", args=[pk])
     ):
@@ -129,8 +128,8 @@ def why(request: HttpRequest, pk: int) -> HttpResponse:
     tool_id = cell.examples[cell.best] if cell else row.held.examples.get(request.GET.get("held", ""))
     if tool_id is None:
         raise Http404
-    facts = GroupFacts(facts=row.job.facts, queue=row.job.queue)
-    job = as_group(access.job_for(check, tool_id), row.group, facts)
+    job = access.job_for(check, tool_id)
+    job = row.as_group(job) if (cell.best if cell else request.GET["held"]) == "unknown" else row.example(job)
     trace = traces.trace_for(check.revision, job, check.skip_rules, by=username(request), typed=check.typed)
     return redirect(f"{trace.get_absolute_url()}#destination-{quote(destination)}" if cell else trace)
 
