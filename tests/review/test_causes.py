@@ -89,3 +89,30 @@ def test_a_pull_request_hears_of_a_config_that_does_not_load(command, tmp_path, 
     (tmp_path / "after.yml").write_text(BASE.replace("mem: 24", "cores: 2"))
     result = command("diff", tmp_path / "before.yml", tmp_path / "after.yml", "--format", form)
     assert (result.status, expected in result.out) == (2, True)
+
+
+TWO_RULES = """\
+tools:
+  align:
+    rules:
+      - {id: small, if: input_size < 1, mem: 100}
+      - {id: medium, if: 1 <= input_size < 60, mem: %s}
+"""
+
+
+@pytest.mark.parametrize("medium", [350, 100], ids=["two rows", "one row"])
+def test_every_edited_rule_behind_the_rows_is_blamed(review, medium):
+    found = review(TWO_RULES.replace("100", "%s") % (50, 50), TWO_RULES % medium)
+    rules = {change.number: change.rule for change in found.config}
+    assert {rules[number] for group in found.tally.causes.values() for number in group.causes} == {"small", "medium"}
+
+
+def test_a_changed_resource_has_a_column_before_and_a_column_after(review):
+    assert text_of(review(TWO_RULES.replace("100", "%s") % (50, "2 * input_size"), TWO_RULES % 350)).splitlines()[
+        5:9
+    ] == [
+        "  align",
+        "    When                   Before  After",
+        "    input under 1 GB       100 GB  50 GB",
+        "    input from 1 to 60 GB  350 GB  2 × input GB (2 to 120)",
+    ]

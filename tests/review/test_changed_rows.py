@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 from markdown_it import MarkdownIt
@@ -106,7 +107,7 @@ def rows_of(review):
         ),
         (
             with_rule("{if: job.id == 4711, mem: 8}"),
-            [("when the job's id is at least 4,711 and is at most 4,711", "4 → 8 GB")],
+            [("when the job's id is 4,711", "4 → 8 GB")],
         ),
         (with_rule("{id: busy, if: app.config.is_busy, mem: 8}"), [("if the rule `busy` matches", "4 → 8 GB")]),
         (
@@ -218,7 +219,7 @@ def test_any_other_tool_is_never_counted_as_one_tool():
 def test_a_row_says_from_where_to_where_a_job_moves(review):
     config = "tools: {sort: {mem: %d}}\ndestinations: {small: {runner: a, max_accepted_mem: 8}, big: {runner: a}}"
     found = review(config % 16, config % 4)
-    assert rows_of(found) == [(["sort"], "any job", "moves from `small` to `big`; 4 → 16 GB")]
+    assert rows_of(found) == [(["sort"], "any job", "4 → 16 GB; moves from `small` to `big`")]
     assert "\nJobs of sort would move\n" in text_of(found)
 
 
@@ -287,7 +288,11 @@ def test_every_tool_whose_jobs_change_or_break_is_named(load, seed):
     texts = [json.dumps(site), json.dumps(random_sites.edited(dice, site))]
     found = reviewing.without_jobs(*map(load, texts))
     jobs = [random_sites.job(dice) for _ in range(100)]
-    named = {(name, group.effect) for group in found.rows for name in group.tools}
+    named = {
+        (name.replace("tools matching lab/fold/.*", "fold"), group.effect)
+        for group in found.rows
+        for name in group.tools
+    }
     assert found.untried == []
     for one, before, after in zip(jobs, *(load(text, plain=True).decide(jobs) for text in texts), strict=True):
         effects = {effect for name, effect in named if name == tool_name(one.tool.id)}
@@ -362,7 +367,8 @@ def test_a_comment_leads_with_a_table_of_tools(review):
     page = MarkdownIt("commonmark").enable("table").render(outline.as_markdown(review_lines(found)))
     table = page.partition("</table>")[0]
     assert "<code>a</code> and <code>b</code></td>\n<td>any job</td>\n<td>would have nowhere to run" in table
-    assert "<td>1 → 3 cores</td>" in table
+    cells = re.findall(r"<t[hd]>(.*)</t[hd]>", page.split("</table>")[1])
+    assert cells == ["When", "Before", "After", "any job", "1 core", "3 cores"]
     assert "Tool <code>a|b</code> is added" in page
 
 

@@ -113,13 +113,6 @@ class Mentions:
         codes = (w.value for d in self.definitions for name, w in d.fields.items() if name != "if" and is_code(name))
         return any("input_size" in str(code) or "get_size" in str(code) for code in codes)
 
-    def versions(self) -> list[str]:
-        asked = (
-            value for block in self._blocks("tool_version_") for call in block.calls("tool_version_") for value in call
-        )
-        compared = (value for block in self._blocks("tool.version") for value in block.compared_with("version"))
-        return _texts([*asked, *compared])
-
     def reads(self, word: str) -> bool:
         return any(word in code for code in self._code)
 

@@ -162,12 +162,6 @@ class Block:
                     value = self.value(side)
                     yield from _options(value)
 
-    def calls(self, prefix: str) -> Iterator[list[Any]]:
-        """Return the constant arguments of each call to a helper."""
-        for node in self.nodes:
-            if isinstance(node, ast.Call) and getattr(node.func, "attr", "").startswith(prefix):
-                yield [value for argument in node.args if (value := self.value(argument)) is not _UNKNOWN]
-
 
 _TESTS = ("startswith", "endswith", "match", "search", "intersection")
 

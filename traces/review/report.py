@@ -17,22 +17,28 @@ MOST_GROUPS = 15
 MOST_CAUSES = 6
 
 
+def _grid_lines(grid: row_wording.Grid) -> Iterator[Line]:
+    """Tools whose resources change get a small table of their own."""
+    if not grid.has_amounts:
+        yield "columns", CELLS.join(["Tool", *grid.columns])
+    for group, rows in grid.groups:
+        names = row_wording.tool_names(group.tools)
+        if len(rows) > MOST_ROWS_OF_A_TOOL + 2:
+            rows = [*rows[:MOST_ROWS_OF_A_TOOL], [wording.count(len(rows) - MOST_ROWS_OF_A_TOOL, "more row"), "…"]]
+        if grid.has_amounts:
+            yield "label", names
+            yield "grid", CELLS.join(grid.columns)
+        yield from (("row", CELLS.join(cells if grid.has_amounts else [names, *cells])) for cells in rows)
+
+
 def _row_lines(review: Review) -> Iterator[Line]:
     groups = [group for group in review.rows if not group.accounts]
-    has_jobs = bool(review.tally.recorded.total)
     if groups:
         yield "heading", "What changes, and when"
-        yield "columns", CELLS.join(["Tool", "When", "What changes", *["Recorded jobs"] * has_jobs])
-    for group in groups[:MOST_TOOL_ROWS]:
-        fields = row_wording.changed_fields(review, group)
-        shown = group.rows if len(group.rows) <= MOST_ROWS_OF_A_TOOL + 2 else group.rows[:MOST_ROWS_OF_A_TOOL]
-        for row in shown:
-            cells = [row_wording.tool_names(group.tools), row.when, row_wording.what_changes(row, fields)]
-            yield "row", CELLS.join([*cells, *[wording.count(row.jobs, "job")] * has_jobs])
-        if more := len(group.rows) - len(shown):
-            yield "row", CELLS.join([row_wording.tool_names(group.tools), wording.count(more, "more row"), "…"])
+    for grid in row_wording.grids(review, groups[:MOST_TOOL_ROWS]):
+        yield from _grid_lines(grid)
     if tools := {name for group in groups[MOST_TOOL_ROWS:] for name in group.tools}:
-        yield "row", CELLS.join([row_wording.tool_names(sorted(tools), 8), "…", "see the groups below"])
+        yield "label", f"For {row_wording.tool_names(sorted(tools), 8)}, see the groups below."
     if named := [group for group in review.rows if group.accounts]:
         yield "heading", "Named accounts"
         yield from (("item", row_wording.of_accounts(group)) for group in named[:MOST_GROUPS])

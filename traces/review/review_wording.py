@@ -226,4 +226,6 @@ def job_change(changed: ChangedJob) -> str:
         return " · ".join(f"{verb} {names}" for verb, names in (("loses", lost), ("gains", gained)) if names)
     was = wording.result(before)
     now = wording.result(after)
+    if changed.effect == "resources" and after.outcome == "unplaced":
+        return "asks for other resources, and no destination takes it on either side"
     return f"{was} → {now}" if was != now else f"{now}; {EFFECT_WORDS[changed.effect]}"

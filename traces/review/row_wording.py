@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from traces.documents.answers import Unfollowed
 from traces.documents.base import RESOURCES
 from traces.review.documents import Review
-from traces.review.row_changes import EFFECTS, AmountChange, ChangedRow, ChangedTools, Effect
+from traces.review.row_changes import EFFECTS, ChangedRow, ChangedTools, Effect
 from traces.review.tool_changes import Span, ToolChange
 from traces.review.untried import Untried
 from traces.table import report
-from traces.table.amounts import in_words
+from traces.table.amounts import at_size, in_words
 from traces.table.cases import ANY_JOB, ORDINARY_JOB
+from traces.table.tools import OF_A_KEY
+from traces.text.marks import code
 from traces.text.wording import amount, capitalized, count, listed, number, quoted
 
 EFFECT_WORDS = {
@@ -37,8 +41,14 @@ _ANY_OTHER_TOOL = "any other tool"
 _REASONS = ("code", "input", "chance", "live", "paths", "attempts", "stopped", "version")
 
 
+def _tool_name(name: str) -> str:
+    if name.startswith(OF_A_KEY):
+        return OF_A_KEY + code(name.removeprefix(OF_A_KEY))
+    return name if name.startswith("any other ") else code(name)
+
+
 def tool_names(tools: Sequence[str], most: int = 3) -> str:
-    names = [name if name.startswith("any other ") else f"`{name}`" for name in tools]
+    names = list(map(_tool_name, tools))
     names.sort(key=lambda name: name.startswith("any other "))
     # It stands for every tool without an entry, so it must not be counted as one.
     last = [name for name in names if name == _ANY_OTHER_TOOL]
@@ -48,11 +58,26 @@ def tool_names(tools: Sequence[str], most: int = 3) -> str:
     return listed([*names, *last])
 
 
-def _amount_change(change: AmountChange) -> str:
-    after = (
-        report.amount_in_words(change.resource, change.after) if change.after is not None else f"no {change.resource}"
-    )
-    return f"{in_words(change.before)} → {after}" + (f" on {quoted(change.on, 2)}" if change.on else "")
+def _amount(resource: str, value: Any) -> str:
+    return f"no {resource}" if value is None else report.amount_in_words(resource, value)
+
+
+def _on(destinations: Sequence[str]) -> str:
+    return f" on {quoted(destinations, 2)}" if destinations else ""
+
+
+def _side(row: ChangedRow, side: str) -> str:
+    """Return the changed amounts before or after. A formula comes with its values at the ends of the row's sizes."""
+    places: dict[str, list[str]] = {}
+    for change in row.amounts:
+        value = getattr(change, side)
+        said = _amount(change.resource, value)
+        if isinstance(value, str) and row.to_gb:
+            # The ends themselves may belong to the next row.
+            low, high = (at_size(value, size) for size in (row.from_gb + 1e-9, row.to_gb - 1e-9))
+            said += "" if low is None or high is None else f" ({number(round(low, 1))} to {number(round(high, 1))})"
+        places.setdefault(_on(change.on), []).append(said)
+    return "; ".join(", ".join(amounts) + on for on, amounts in places.items())
 
 
 def _one_of(destinations: Sequence[str]) -> str:
@@ -61,19 +86,62 @@ def _one_of(destinations: Sequence[str]) -> str:
 
 def what_changes(row: ChangedRow, fields: Sequence[str] = ()) -> str:
     """`fields` are the params and variables that differ for the row's example."""
+    amounts = (f"{in_words(one.before)} → {_amount(one.resource, one.after)}{_on(one.on)}" for one in row.amounts)
+    return "; ".join([*amounts, *_other_changes(row, fields)]) or "is refused with another message"
+
+
+def _other_changes(row: ChangedRow, fields: Sequence[str]) -> list[str]:
     if row.before != row.after:
         before = "" if row.before == "scheduled" else f" (before: {report.WITHOUT_A_PLACE[row.before]})"
-        return _OUTCOMES[row.after] + before
-    parts = list(map(_amount_change, row.amounts))
+        return [_OUTCOMES[row.after] + before]
+    parts = []
     if row.effect == "moved" and row.lost and row.gained:
-        parts.insert(0, f"moves from {_one_of(row.lost)} to {_one_of(row.gained)}")
+        parts.append(f"moves from {_one_of(row.lost)} to {_one_of(row.gained)}")
     else:
         parts += [f"{verb} {quoted(names, 3)}" for verb, names in (("loses", row.lost), ("gains", row.gained)) if names]
     if row.has_other_order:
         parts.append("its candidates may be ranked otherwise")
     if row.has_other_settings and (fields or not row.amounts):  # or they only repeat the amounts
         parts.append(f"other {quoted(fields, 3)}" if fields else "other params or env")
-    return "; ".join(parts) or "is refused with another message"
+    return parts
+
+
+class Grid(NamedTuple):
+    """Changed rows under one set of columns. Each group of tools comes with its rows' cells."""
+
+    columns: list[str]
+    groups: list[tuple[ChangedTools, list[list[str]]]]
+
+    @property
+    def has_amounts(self) -> bool:
+        return "Before" in self.columns
+
+
+def _has_amounts(group: ChangedTools) -> bool:
+    return any(row.amounts for row in group.rows)
+
+
+def grids(review: Review, groups: Sequence[ChangedTools]) -> Iterator[Grid]:
+    """Yield the groups, worst first. Changed resources have a column before and a column after."""
+    in_order = sorted(groups, key=lambda group: (EFFECTS.index(group.effect), _has_amounts(group)))
+    for has_amounts, alike in groupby(in_order, _has_amounts):
+        found = [(group, [_cells(review, group, row) for row in group.rows]) for group in alike]
+        used = dict.fromkeys(["When", "Before", "After", "Also"] if has_amounts else ["When", "What changes"])
+        columns = [name for name in used if any(row[name] for _, rows in found for row in rows)]
+        columns += ["Recorded jobs"] if review.tally.recorded.total else []
+        yield Grid(columns, [(group, [[row[name] for name in columns] for row in rows]) for group, rows in found])
+
+
+def _cells(review: Review, group: ChangedTools, row: ChangedRow) -> dict[str, str]:
+    fields = changed_fields(review, group)
+    return {
+        "When": row.when,
+        "What changes": what_changes(row, fields),
+        "Before": _side(row, "before"),
+        "After": _side(row, "after"),
+        "Also": "; ".join(_other_changes(row, fields)),
+        "Recorded jobs": f"{row.jobs:,}",
+    }
 
 
 def _accounts(group: ChangedTools, most: int) -> str:

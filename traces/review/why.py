@@ -58,7 +58,8 @@ class ValueChanged(Message):
     def words(self) -> str:
         if is_env_command(self.field) and None in (self.before, self.after):
             return f"It {'gains' if self.before is None else 'loses'} {code(self.field)}{at(self.at)}."
-        before, after = contrasted(self.before, self.after, whole=True)  # an excerpt could cut a secret in two
+        was, now = (round(value, 6) if isinstance(value, float) else value for value in (self.before, self.after))
+        before, after = contrasted(was, now, whole=True)  # an excerpt could cut a secret in two
         before = "unset" if self.before is None else code(before)
         after = "unset" if self.after is None else code(after)
         return f"{code(self.field)} goes from {before} to {after}{at(self.at)}."
@@ -88,7 +89,7 @@ def _differences(before: Trace, after: Trace) -> Iterator[Message]:
         yield FitChanged(destination=name, fits_now=False, reasons=reasons)
     for name, reasons in _fitting_only(after, before):
         yield FitChanged(destination=name, fits_now=True, reasons=reasons and list(map(_without_places, reasons)))
-    if before.outcome == after.outcome == "scheduled":
+    if before.outcome == after.outcome and after.outcome in ("scheduled", "unplaced"):
         yield from _other_values(before, after)
 
 
@@ -115,7 +116,7 @@ def _other_values(before: Trace, after: Trace) -> Iterator[Message]:
     if not (is_same_place or before.chance or after.chance):
         yield Moves(before=before.destination, after=after.destination)
     # Two destinations' own values would differ anyway.
-    values = _given if is_same_place else _requested
+    values = _given if is_same_place and after.outcome == "scheduled" else _requested
     if not (before.has_steps and after.has_steps):
         values = _decided if is_same_place else _resources
     old, new = map(values, (before, after))

@@ -53,7 +53,6 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "how_causes_are_known": review_wording.how_causes_are_known,
     "joined": lambda parts: "; ".join(parts),
     "some_names": row_wording.tool_names,
-    "what_changes": row_wording.what_changes,
     "job_change": review_wording.job_change,
     "job_title": wording.job_title,
     "of_other_tools": recorded_wording.of_other_tools,

@@ -13,7 +13,7 @@ from traces.documents.job import Job, Tool, tool_family
 from traces.engine import parallel
 from traces.engine.client import Engine
 from traces.lint import identity, job_conf, site_findings
-from traces.review import config_diff, routing_review
+from traces.review import config_diff, routing_review, row_examples
 from traces.review.documents import ChangedJob, Expected, Review, Tally
 from traces.review.effects import Comparer
 from traces.review.narrowing import proof
@@ -21,7 +21,7 @@ from traces.review.narrowing.proof import Proof
 from traces.review.narrowing.sides import Side
 from traces.review.row_changes import ChangedRow, Effect
 from traces.review.sides import Sides
-from traces.review.tables import TableComparer
+from traces.review.tables import Compared, TableComparer
 from traces.review.untried import Untried
 from traces.review.verdicts import verdict
 from traces.review.why import why
@@ -115,10 +115,24 @@ def compare_tables(
 ) -> Tally:
     """Find the rows that differ for these tools. Their examples, numbered from `first`, are mapped to find causes."""
     compared = tables.compare(tools, advance)
+    if len(comparer.changes) > 1:
+        compared.examples += [(job, None) for job in _of_other_rows(compared, tools, tables, comparer)]
     jobs = [job if job.id else job.but(id=f"example-{n}") for n, (job, _) in enumerate(compared.examples, first)]
     effects = {job.id: effect for job, (_, effect) in zip(jobs, compared.examples, strict=True)}
     compared.tally.merge(compare(sides, comparer, jobs, examples=effects, keep=keep))
     return compared.tally
+
+
+def _of_other_rows(compared: Compared, tools: Sequence[Tool], tables: TableComparer, comparer: Comparer) -> list[Job]:
+    """Of the tools that change alike, one stands for all whose own entries are not edited."""
+    named = {name_of(tool): tool for tool in tools}
+    jobs: dict[str, Job] = {}
+    for group in compared.tally.rows.values():
+        for place, name in enumerate(group.tools):
+            if name in named and (not place or tables.reach.is_edited(named[name])):
+                jobs |= {repr(job): job for job in row_examples.of_group(group, named[name], comparer.configs)}
+    leading = {repr(job) for job, _ in compared.examples}
+    return [job for key, job in jobs.items() if key not in leading and not job.id]
 
 
 def count_in_rows(tally: Tally, changed_jobs: Iterable[ChangedJob]) -> None:

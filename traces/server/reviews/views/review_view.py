@@ -34,10 +34,9 @@ class ReviewView:
         self.worth_skipping = verdicts.worth_skipping(tally)
         self.failed = [result for result in review.expectations if result.failures]
         self.counted: Count = tally.recorded
-        changed_tools = [
-            (group, row_wording.changed_fields(review, group)) for group in review.rows if not group.accounts
-        ]
-        self.changed_tools = changed_tools[:TOOL_ROWS]
+        changed_tools = [group for group in review.rows if not group.accounts]
+        self.grids = list(row_wording.grids(review, changed_tools[:TOOL_ROWS]))
+        self.more_grids = list(row_wording.grids(review, changed_tools[TOOL_ROWS:]))
         self.more_changed_tools = changed_tools[TOOL_ROWS:]
         self.of_accounts = [row_wording.of_accounts(group) for group in review.rows if group.accounts]
         self.accounts_to_list = row_wording.broken_accounts(review.rows)
