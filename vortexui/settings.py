@@ -65,9 +65,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "traces.server.middleware.navigation.keep_fragments_out_of_history",
-    "traces.server.middleware.basics.whole_pages_for_htmx",
-    "traces.server.middleware.navigation.return_to_pages",
+    "traces.server.middleware.navigation.Navigation",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "vortexui.urls"

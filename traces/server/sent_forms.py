@@ -45,12 +45,12 @@ def remember(form: SentForm, key: bytes, answer: bytes, *, reloadable: bool) -> 
     # Pin, Unpin, Back, Pin: the last is meant, though it equals the first.
     _retire(Q(user=form.user_id, answered_at__lt=form.sent_at))
     SentForm.objects.filter(pk=form.pk).update(
-        answered_at=timezone.now(), sealed_answer=_cipher(key).encrypt(answer), reloadable=reloadable
+        answered_at=timezone.now(), sealed_answer=cipher(key, b"answer").encrypt(answer), reloadable=reloadable
     )
 
 
 def answer_to(form: SentForm, key: bytes) -> bytes:
-    return _cipher(key).decrypt(bytes(form.sealed_answer)) if form.sealed_answer else b""
+    return cipher(key, b"answer").decrypt(bytes(form.sealed_answer)) if form.sealed_answer else b""
 
 
 def _retire(which: Q) -> None:
@@ -59,6 +59,6 @@ def _retire(which: Q) -> None:
     SentForm.objects.filter(which).exclude(sealed_answer=b"").update(sealed_answer=b"")
 
 
-def _cipher(key: bytes) -> Fernet:
-    """The stored fingerprint is a hash of the key too, so this must be another."""
-    return Fernet(base64.urlsafe_b64encode(hmac.digest(key, b"answer", "sha256")))
+def cipher(key: bytes, purpose: bytes) -> Fernet:
+    """Derive a cipher for one purpose. A form's stored fingerprint is a hash of its key too, and must not open it."""
+    return Fernet(base64.urlsafe_b64encode(hmac.digest(key, purpose, "sha256")))

@@ -1,6 +1,7 @@
 """What answers hold."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from drf_spectacular.utils import extend_schema_field
 from pydantic import BaseModel
@@ -9,20 +10,34 @@ from rest_framework import serializers
 from traces.server import models
 from traces.server.roles import Role, role_of
 
+T = TypeVar("T")
 
-class Record(serializers.ModelSerializer[Any]):
+
+def as_json(document: BaseModel) -> Any:
+    return document.model_dump(mode="json", warnings=False)  # a hidden number has become text
+
+
+def holds(document: type[BaseModel]) -> Callable[[T], T]:
+    """Describe a field by a document's type. drf-spectacular takes those, though its annotations do not say so."""
+    return extend_schema_field(document)  # type: ignore[arg-type,return-value]
+
+
+def result_field(shape: type[BaseModel], help_text: str = "Once done.") -> serializers.ReadOnlyField:
+    """Return a field for the document that the row's run makes. A list leaves it out, as it can be large."""
+
+    @holds(shape)
+    class Result(serializers.ReadOnlyField):
+        def to_representation(self, row: Any) -> Any:
+            return as_json(row.document) if self.parent.parent is None and row.run.is_done else None
+
+    return Result(source="*", help_text=help_text)
+
+
+class RowResource(serializers.ModelSerializer[Any]):
     url = serializers.SerializerMethodField(help_text="Its page.")
 
     def get_url(self, row: Any) -> str:
         return str(self.context["request"].build_absolute_uri(row.get_absolute_url()))
-
-    def shown(self, document: BaseModel) -> Any:
-        return document.model_dump(mode="json", warnings=False)  # a hidden number has become text
-
-    def result(self, row: Any) -> Any:
-        """A list leaves it out, as it can be large."""
-        is_wanted = self.parent is None and row.run.is_done
-        return self.shown(row.document) if is_wanted else None
 
 
 class ProblemResource(serializers.Serializer[Any]):
@@ -34,7 +49,7 @@ class ProblemResource(serializers.Serializer[Any]):
     choices = serializers.ListField(child=serializers.CharField())
 
 
-class RunResource(Record):
+class RunResource(RowResource):
     status = serializers.ChoiceField(models.Run.Status.choices, source="run.status")
     cancelled = serializers.BooleanField(source="run.cancelled", help_text="If so, `status` is `failed`.")
     problems = serializers.SerializerMethodField(help_text="Why it failed.")
@@ -51,7 +66,7 @@ def site_field() -> serializers.SlugRelatedField[models.Site]:
     return serializers.SlugRelatedField("slug", read_only=True)
 
 
-class SiteResource(Record):
+class SiteResource(RowResource):
     deployed = serializers.IntegerField(source="deployment.revision_id", allow_null=True, default=None)
 
     class Meta:

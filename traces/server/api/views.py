@@ -8,8 +8,9 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.response import Response
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
-from traces.server import models, sites
-from traces.server.api import answers, bodies
+from traces.server import sites
+from traces.server.api import bodies
+from traces.server.models.sites import path_to_site
 from traces.server.roles import Role
 
 PLAIN_TEXT = {(200, "text/plain"): OpenApiTypes.STR}
@@ -24,7 +25,6 @@ def format_parameter(*forms: str) -> OpenApiParameter:
 )
 class Resource(ReadOnlyModelViewSet[Any]):
     lookup_value_regex = r"\d{1,18}"
-    site_path = "site"
     roles: dict[str, Role] = {}
 
     def get_queryset(self) -> QuerySet[Any]:
@@ -32,7 +32,7 @@ class Resource(ReadOnlyModelViewSet[Any]):
         if not (name := self.request.query_params.get("site")):
             return rows
         site = sites.find(name)
-        return rows.filter(**{self.site_path: site.pk}) if site else rows.none()
+        return rows.filter(**{path_to_site(rows.model) or "pk": site.pk}) if site else rows.none()
 
     @property
     def by(self) -> str:
@@ -56,11 +56,3 @@ class Resource(ReadOnlyModelViewSet[Any]):
         if (form := self.request.query_params.get("format", forms[0])) not in forms:
             raise ValidationError({"format": f"One of {', '.join(forms)}."})
         return form
-
-
-class Sites(Resource):
-    queryset = models.Site.objects.all()
-    serializer_class = answers.SiteResource
-    lookup_field = "slug"
-    lookup_value_regex = r"[-\w]+"
-    site_path = "pk"

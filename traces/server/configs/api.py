@@ -17,9 +17,8 @@ from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions, Upload
 from traces.documents.repository import Checkout, Choice
 from traces.server import models, sites
-from traces.server.api.answers import RunResource, site_field
+from traces.server.api.answers import RunResource, holds, site_field
 from traces.server.api.bodies import Body, TextField
-from traces.server.api.schema import holds
 from traces.server.api.views import PLAIN_TEXT, Resource, format_parameter
 from traces.server.configs.actions import contents, drafts, revisions, tpv_versions
 from traces.server.configs.actions.findings import findings_of, request_check

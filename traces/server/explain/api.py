@@ -21,9 +21,8 @@ from traces.documents.trace import Trace
 from traces.explain.access import Matrix
 from traces.explain.facts import KnownFacts
 from traces.server import models
-from traces.server.api.answers import RunResource, site_field
+from traces.server.api.answers import RunResource, as_json, holds, result_field, site_field
 from traces.server.api.bodies import Body, RevisionField, SiteField, TextField
-from traces.server.api.schema import holds
 from traces.server.api.views import Resource
 from traces.server.configs.actions import contents, tools
 from traces.server.explain.actions import access, tables, traces
@@ -82,7 +81,7 @@ class TableBody(Body):
 class TraceResource(RunResource):
     site = site_field()
     job = serializers.SerializerMethodField()
-    trace = serializers.SerializerMethodField(help_text="Once done.")
+    trace = result_field(Trace)
 
     class Meta:
         model = models.StoredTrace
@@ -90,23 +89,15 @@ class TraceResource(RunResource):
 
     @holds(Job)
     def get_job(self, stored: models.StoredTrace) -> Any:
-        return self.shown(stored.job)
-
-    @holds(Trace)
-    def get_trace(self, stored: models.StoredTrace) -> Any:
-        return self.result(stored)
+        return as_json(stored.job)
 
 
 class AccessResource(RunResource):
-    matrix = serializers.SerializerMethodField(help_text="Once done.")
+    matrix = result_field(Matrix)
 
     class Meta:
         model = models.AccessCheck
         fields = [*RunResource.COMMON, "revision", "tool_id", "size_gb", "matrix"]
-
-    @holds(Matrix)
-    def get_matrix(self, stored: models.AccessCheck) -> Any:
-        return self.result(stored)
 
 
 class TableResource(RunResource):
@@ -132,7 +123,7 @@ class TableResource(RunResource):
     def get_table(self, stored: models.StoredTable) -> Any:
         if (page := self._page(stored)) is None:
             return None
-        return self.shown(Table(tpv_version=stored.revision.decider.version, tools=[row.document for row in page]))
+        return as_json(Table(tpv_version=stored.revision.decider.version, tools=[row.document for row in page]))
 
     def get_next(self, stored: models.StoredTable) -> str | None:
         if (page := self._page(stored)) is None or not page.has_next():
@@ -173,7 +164,6 @@ class Traces(Resource):
 class AccessChecks(Resource):
     queryset = models.AccessCheck.objects.select_related("run").defer("packed")
     serializer_class = AccessResource
-    site_path = "revision__site"
     roles = {"create": Role.VIEWER}
 
     @extend_schema(request=AccessBody, responses={202: AccessResource})
@@ -191,7 +181,6 @@ class AccessChecks(Resource):
 class Tables(Resource):
     queryset = models.StoredTable.objects.select_related("run", "revision")
     serializer_class = TableResource
-    site_path = "revision__site"
     roles = {"create": Role.VIEWER}
 
     @extend_schema(request=TableBody, responses={202: TableResource})

@@ -12,8 +12,9 @@ from rest_framework.response import Response
 from rest_framework.serializers import BooleanField, CharField, ListField
 
 from traces.config.installed import Installed
-from traces.server.api import views
+from traces.server.api.answers import SiteResource
 from traces.server.api.bodies import Body, TextField
+from traces.server.api.views import Resource
 from traces.server.configs.actions import contents, site_tools
 from traces.server.home.actions.site_settings import set_test_accounts
 from traces.server.models import Site
@@ -62,7 +63,11 @@ def _tools(site: Site) -> dict[str, Any]:
     }
 
 
-class Sites(views.Sites):
+class Sites(Resource):
+    queryset = Site.objects.all()
+    serializer_class = SiteResource
+    lookup_field = "slug"
+    lookup_value_regex = r"[-\w]+"
     roles = {"test_accounts": Role.ADMIN}
 
     @extend_schema(responses=OpenApiTypes.OBJECT)

@@ -16,9 +16,8 @@ from traces.documents.job import RecordedJob
 from traces.replay import metrics_export
 from traces.replay.figures import Metrics
 from traces.server import models
-from traces.server.api.answers import Record, RunResource, site_field
+from traces.server.api.answers import RowResource, RunResource, as_json, holds, result_field, site_field
 from traces.server.api.bodies import Body, RevisionField, SiteField
-from traces.server.api.schema import holds
 from traces.server.api.views import PLAIN_TEXT, Resource, format_parameter
 from traces.server.jobs.actions import replays
 from traces.server.roles import Role
@@ -31,7 +30,7 @@ class ReplayBody(Body):
     )
 
 
-class JobResource(Record):
+class JobResource(RowResource):
     site = site_field()
     recorded = serializers.SerializerMethodField()
 
@@ -41,12 +40,12 @@ class JobResource(Record):
 
     @holds(RecordedJob)
     def get_recorded(self, row: models.StoredJob) -> Any:
-        return self.shown(row.document)
+        return as_json(row.document)
 
 
 class ReplayResource(RunResource):
     site = site_field()
-    metrics = serializers.SerializerMethodField(help_text="Once done.")
+    metrics = result_field(Metrics)
     is_outdated = serializers.SerializerMethodField(help_text="The jobs, deployments or release have changed since.")
 
     class Meta:
@@ -55,10 +54,6 @@ class ReplayResource(RunResource):
 
     def get_is_outdated(self, row: models.Replay) -> bool:
         return row.run.state == models.Run.Status.DONE and row.is_outdated
-
-    @holds(Metrics)
-    def get_metrics(self, row: models.Replay) -> Any:
-        return self.result(row)
 
 
 class Jobs(Resource):

@@ -14,7 +14,7 @@ from rest_framework.serializers import BooleanField, CharField
 from traces.documents.base import InputError
 from traces.documents.job_import import TableOptions
 from traces.server import models
-from traces.server.api.answers import RunResource
+from traces.server.api.answers import RunResource, site_field
 from traces.server.api.bodies import Body, SiteField
 from traces.server.api.views import Resource
 from traces.server.jobs.actions import jobs
@@ -50,7 +50,7 @@ class JobImportBody(Body):
 
 
 class JobImportResource(RunResource):
-    site = serializers.SlugRelatedField[models.Site]("slug", read_only=True)
+    site = site_field()
 
     class Meta:
         model = models.JobImport

@@ -5,8 +5,6 @@ from django.contrib import auth
 from django.contrib.auth.middleware import RemoteUserMiddleware
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
-from django.urls import reverse
-from django_htmx.http import HttpResponseClientRedirect
 
 from traces.server.accounts.actions import accounts
 from traces.server.configs.actions import audience
@@ -45,22 +43,6 @@ def redact_for_viewers(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         with audience.serving(lambda: request.user):
             return get_response(request)
-
-    return middleware
-
-
-def whole_pages_for_htmx(get_response: Handler) -> Handler:
-    """When a session ends, the sign-in page must not be swapped into a corner of another."""
-
-    def middleware(request: HttpRequest) -> HttpResponse:
-        response = get_response(request)
-        if (
-            request.headers.get("HX-Request")
-            and response.status_code == 302
-            and response["Location"].startswith(reverse("sign-in"))
-        ):
-            return HttpResponseClientRedirect(response["Location"])
-        return response
 
     return middleware
 

@@ -8,41 +8,43 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import is_valid_path, reverse
 from django.utils.cache import add_never_cache_headers, patch_vary_headers
+from django.utils.deprecation import MiddlewareMixin
 from django.utils.http import url_has_allowed_host_and_scheme
+from django_htmx.http import HttpResponseClientRedirect
 
-from traces.server.middleware.basics import Handler
+from traces.documents.base import InputError
 
 
-def keep_fragments_out_of_history(get_response: Handler) -> Handler:
-    """What htmx gets shares its address with a page, and Back shows whatever the browser last kept for an address."""
+class Navigation(MiddlewareMixin):
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        """If a button's action refuses its input, go back to the button's page and say why."""
+        if not (isinstance(error, InputError) and request.method == "POST"):
+            return None
+        messages.error(request, str(error))
+        return redirect(_page_with_the_form(request))
 
-    def middleware(request: HttpRequest) -> HttpResponse:
-        response = get_response(request)
-        patch_vary_headers(response, ["HX-Request"])
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        if not request.path.startswith("/api/"):
+            response = _leading_to_a_page(request, response)
+        # What htmx gets shares its address with a page, and Back shows what the browser last kept for an address.
+        patch_vary_headers(response, ["HX-Request", "HX-History-Restore-Request"])
         if "HX-Request" in request.headers:
             add_never_cache_headers(response)
         return response
 
-    return middleware
 
-
-def return_to_pages(get_response: Handler) -> Handler:
+def _leading_to_a_page(request: HttpRequest, response: HttpResponse) -> HttpResponse:
     """The address to which a button posts need not be one that can be opened."""
-
-    def middleware(request: HttpRequest) -> HttpResponse:
-        response = get_response(request)
-        if request.path.startswith("/api/"):
-            return response
-        if request.method == "POST" and response.get("Location", "").startswith(f"{reverse('sign-in')}?"):
-            if request.path == reverse("sign-out"):
-                return redirect("sign-in")
-            messages.error(request, "Your session had ended, so nothing was done. Sign in and send the form again.")
-            return redirect_to_login(_page_with_the_form(request))
-        if request.method == "GET" and response.status_code == 405:
-            return redirect(_page_above(request.path))
-        return response
-
-    return middleware
+    if request.method == "POST" and response.get("Location", "").startswith(f"{reverse('sign-in')}?"):
+        if request.path == reverse("sign-out"):
+            return redirect("sign-in")
+        messages.error(request, "Your session had ended, so nothing was done. Sign in and send the form again.")
+        response = redirect_to_login(_page_with_the_form(request))
+    if "HX-Request" in request.headers and response.get("Location", "").startswith(reverse("sign-in")):
+        return HttpResponseClientRedirect(response["Location"])  # or it would be swapped into a corner of this page
+    if request.method == "GET" and response.status_code == 405:
+        return redirect(_page_above(request.path))
+    return response
 
 
 def _page_with_the_form(request: HttpRequest) -> str:

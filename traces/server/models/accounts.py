@@ -10,9 +10,6 @@ class ApiToken(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     used_on = models.DateField(null=True)
 
-    def __str__(self) -> str:
-        return self.name
-
 
 class Event(models.Model):
     """Who did what. Plain text, so that it outlasts both."""

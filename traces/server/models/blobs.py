@@ -30,9 +30,6 @@ class Blob(models.Model):
     # Clean-up keeps a blob that was just stored again, since its new owner may not be committed yet.
     stored_at = models.DateTimeField(default=timezone.now)
 
-    def __str__(self) -> str:
-        return self.sha256[:12]
-
     @classmethod
     def store(cls, text: str) -> str:
         data = text.encode()

@@ -12,6 +12,3 @@ class ErasedName(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["site", "digest"], name="one_row_per_erased_name")]
-
-    def __str__(self) -> str:
-        return f"erased name {self.pk}"

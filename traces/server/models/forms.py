@@ -14,6 +14,3 @@ class SentForm(models.Model):
     sealed_answer = models.BinaryField(default=b"")
     # Whether the answer was a page of its own, for which a reload sends the form again.
     reloadable = models.BooleanField(default=False)
-
-    def __str__(self) -> str:
-        return f"sent form {self.pk}"

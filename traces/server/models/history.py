@@ -1,7 +1,6 @@
 """The branch that a site follows, its commits, and the remote files that change without one."""
 
 from django.db import models
-from django.urls import reverse
 
 from traces.documents.base import Problem
 from traces.documents.decision import Decision
@@ -106,9 +105,6 @@ class SourceCopy(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["site", "url"], name="one_copy_per_url")]
 
-    def __str__(self) -> str:
-        return self.url
-
 
 class UpstreamCheck(models.Model):
     site = models.OneToOneField(Site, models.CASCADE, related_name="upstream_check")
@@ -118,9 +114,6 @@ class UpstreamCheck(models.Model):
     reported = models.JSONField(default=list)  # digests of the changes that have had their review
     changed = models.ForeignKey(Revision, models.SET_NULL, null=True, related_name="+")  # for the notice on Home
 
-    def __str__(self) -> str:
-        return f"upstream check of {self.site}"
-
 
 class AnswerSearch(RunOwner):
     """Puts a trace's job to every commit."""
@@ -128,12 +121,6 @@ class AnswerSearch(RunOwner):
     site = models.ForeignKey(Site, models.CASCADE, related_name="+")
     trace = models.OneToOneField(StoredTrace, models.CASCADE, related_name="search")
     run = models.OneToOneField(Run, models.RESTRICT, related_name="search")
-
-    def __str__(self) -> str:
-        return f"the history of {self.trace}"
-
-    def get_absolute_url(self) -> str:
-        return reverse("trace-history", args=[self.trace_id])
 
 
 class PastAnswer(models.Model):
@@ -146,6 +133,3 @@ class PastAnswer(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["trace", "revision"], name="one_answer_per_revision")]
-
-    def __str__(self) -> str:
-        return f"{self.trace} on {self.revision}"

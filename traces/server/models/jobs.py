@@ -106,9 +106,6 @@ class JobName(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["site", "field", "name", "word"], name="one_row_per_word")]
 
-    def __str__(self) -> str:
-        return self.word
-
 
 class DayCount(models.Model):
     """Where one past day's jobs went. It is deleted when they change."""
@@ -119,9 +116,6 @@ class DayCount(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["site", "day"], name="one_count_per_day")]
-
-    def __str__(self) -> str:
-        return f"the jobs of {self.day}"
 
 
 class JobImport(RunOwner):
@@ -194,9 +188,6 @@ class InactiveVersion(models.Model):
     class Meta:
         db_table = "traces_sparerecord"
 
-    def __str__(self) -> str:
-        return f"an inactive version of {self.job}"
-
 
 class Replay(RunOwner):
     """A site's recorded jobs on one revision or, without one, each on the revision deployed at its time."""
@@ -214,9 +205,6 @@ class Replay(RunOwner):
 
     document = StoredDocument(Metrics)
     works_on_recorded_jobs = True
-
-    def __str__(self) -> str:
-        return f"replay {self.pk}"
 
     def get_absolute_url(self) -> str:
         return reverse("replay", args=[self.pk])
@@ -265,9 +253,6 @@ class ReplayedSpan(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["replay", "number"], name="one_count_per_span")]
 
-    def __str__(self) -> str:
-        return f"span {self.number} of {self.replay}"
-
 
 class ReplayedJob(models.Model):
     replay = models.ForeignKey(Replay, models.CASCADE, related_name="+")
@@ -282,6 +267,3 @@ class ReplayedJob(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["replay", "outcome", "job"], name="jobs_with_an_outcome")]
-
-    def __str__(self) -> str:
-        return f"{self.job} in {self.replay}"

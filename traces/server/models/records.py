@@ -24,9 +24,6 @@ class Recorder(models.Model):
     main_dispatcher = models.TextField(blank=True)
     run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")  # that replays new records
 
-    def __str__(self) -> str:
-        return f"the recorder of {self.site}"
-
 
 class RecorderToken(models.Model):
     """It can add records to its site, and do nothing else."""
@@ -60,9 +57,6 @@ class RecordedConfig(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["site", "key"], name="one_recorded_config_per_key")]
-
-    def __str__(self) -> str:
-        return f"recorded config {self.key[:8]}"
 
 
 class StoredRecord(models.Model):
@@ -100,9 +94,6 @@ class StoredRecord(models.Model):
             models.Index(fields=["site", "outcome", "first_at"], name="records_by_outcome"),
         ]
 
-    def __str__(self) -> str:
-        return f"record {self.pk} of {self.job}"
-
     def get_absolute_url(self) -> str:
         return f"{self.job.get_absolute_url()}?record={self.pk}"
 
@@ -118,6 +109,3 @@ class DroppedRecords(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["site", "key"], name="one_total_per_process")]
-
-    def __str__(self) -> str:
-        return f"{self.count} records that {self.handler} dropped"

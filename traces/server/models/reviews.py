@@ -74,9 +74,6 @@ class ReviewedJob(models.Model):
         ordering = ["position"]
         constraints = [models.UniqueConstraint(fields=["review", "position"], name="one_result_per_job")]
 
-    def __str__(self) -> str:
-        return f"job {self.position} of {self.review}"
-
     def get_absolute_url(self) -> str:
         return reverse("review-job", args=[self.review_id, self.position])
 
@@ -95,9 +92,6 @@ class AccessCheck(RunOwner):
     packed = models.BinaryField(default=b"")
 
     document = StoredDocument(Matrix)
-
-    def __str__(self) -> str:
-        return f"access check {self.pk}"
 
     def get_absolute_url(self) -> str:
         return reverse("access-check", args=[self.pk])

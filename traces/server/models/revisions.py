@@ -3,7 +3,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from traces.documents.base import Location
-from traces.documents.files import ImportOptions, Saved, line_in_upload
+from traces.documents.files import ImportOptions, Saved, Upload, line_in_upload
 from traces.documents.tpv import Tpv
 from traces.server.models.blobs import Blob
 from traces.server.models.fields import DocumentField, DocumentsByNameField
@@ -129,6 +129,9 @@ class RevisionFile(models.Model):
             return line
         return line_in_upload(self.template_lines, line)
 
+    def as_upload(self) -> Upload:
+        return Upload(name=self.name, text=self.text, saved=Saved(**self.saved))
+
     @property
     def text(self) -> str:
         return as_reader_may_see(Blob.text(self.blob_id), self)
@@ -139,9 +142,6 @@ class PrivateTexts(models.Model):
 
     revision = models.OneToOneField(Revision, models.CASCADE, primary_key=True, related_name="private_texts")
     packed = models.BinaryField()
-
-    def __str__(self) -> str:
-        return f"private texts of {self.revision}"
 
 
 class Deployment(models.Model):

@@ -88,6 +88,3 @@ class Worker(models.Model):
     sandboxed = models.BooleanField()
     sandbox_fault = models.TextField(blank=True)
     seen_at = models.DateTimeField()
-
-    def __str__(self) -> str:
-        return self.name

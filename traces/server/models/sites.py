@@ -82,10 +82,16 @@ class Site(models.Model):
         return self.revisions.exclude(number=None).order_by("-number")
 
 
+def path_to_site(model: Any) -> str | None:
+    """Return the lookup that leads from a row to the site that it belongs to, if it belongs to one."""
+    links = {field.name: field.related_model for field in model._meta.fields if field.is_relation and not field.null}
+    if "site" in links:
+        return "site"
+    return next((f"{name}__{path}" for name, target in links.items() if (path := path_to_site(target))), None)
+
+
 def rows_of(site: Site, model: Any) -> "models.QuerySet[Any]":
-    """Every row belongs to a site, or to one of its revisions."""
-    path = "site" if hasattr(model, "site") else "revision__site"
-    rows: models.QuerySet[Any] = model.objects.filter(**{path: site})
+    rows: models.QuerySet[Any] = model.objects.filter(**{str(path_to_site(model)): site})
     return rows
 
 
@@ -99,9 +105,6 @@ class GroupAssumption(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["site", "group"], name="one_assumption_per_group")]
 
-    def __str__(self) -> str:
-        return self.group
-
 
 class TpvWheel(models.Model):
     """One that was given by hand. It is kept here so that workers on every machine have it."""
@@ -113,9 +116,6 @@ class TpvWheel(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["site", "version", "digest"], name="one_wheel_per_digest")]
-
-    def __str__(self) -> str:
-        return self.tpv.label
 
     @property
     def tpv(self) -> Tpv:

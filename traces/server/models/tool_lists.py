@@ -16,6 +16,3 @@ class SiteToolList(models.Model):
     class Meta:
         ordering = ["name"]
         constraints = [models.UniqueConstraint(fields=["site", "name"], name="one_tool_list_per_name")]
-
-    def __str__(self) -> str:
-        return self.name

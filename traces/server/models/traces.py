@@ -74,9 +74,6 @@ class Pin(models.Model):
     class Meta:
         db_table = "traces_expectation"
 
-    def __str__(self) -> str:
-        return f"pin of {self.trace}"
-
     @cached_property
     def document(self) -> Expected:
         trace = self.trace.document

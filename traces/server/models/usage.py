@@ -36,9 +36,6 @@ class JobUsage(models.Model):
             models.Index(fields=["site", "source", "id"], name="usage_behind_a_sizing"),
         ]
 
-    def __str__(self) -> str:
-        return f"what {self.job} used"
-
 
 class StoredSizing(RunOwner):
     site = models.ForeignKey(Site, models.CASCADE, related_name="sizings")
@@ -50,9 +47,6 @@ class StoredSizing(RunOwner):
 
     document = StoredDocument(Sizing)
     works_on_recorded_jobs = True
-
-    def __str__(self) -> str:
-        return f"sizing {self.pk}"
 
 
 class StoredLines(RunOwner):
@@ -67,6 +61,3 @@ class StoredLines(RunOwner):
     run = models.OneToOneField(Run, models.RESTRICT, related_name="lines")
 
     document = StoredDocument(Lines)
-
-    def __str__(self) -> str:
-        return f"the lines of {self.job} on {self.revision}"

@@ -11,9 +11,8 @@ from rest_framework.serializers import BooleanField
 
 from traces.review.documents import Review
 from traces.server import models
-from traces.server.api.answers import Record, RunResource, site_field
+from traces.server.api.answers import RowResource, RunResource, as_json, result_field, site_field
 from traces.server.api.bodies import Body, RevisionField
-from traces.server.api.schema import holds
 from traces.server.api.views import Resource
 from traces.server.reviews.actions import reviews
 from traces.server.runs import runs
@@ -32,7 +31,7 @@ class ReviewResource(RunResource):
     progress = serializers.DictField(
         source="run.progress", child=serializers.IntegerField(), help_text="Chunks, while it runs."
     )
-    review = serializers.SerializerMethodField(help_text="Once done. Its changed jobs are under `jobs/`.")
+    review = result_field(Review, "Once done. Its changed jobs are under `jobs/`.")
 
     class Meta:
         model = models.StoredReview
@@ -50,12 +49,8 @@ class ReviewResource(RunResource):
             "review",
         ]
 
-    @holds(Review)
-    def get_review(self, row: models.StoredReview) -> Any:
-        return self.result(row)
 
-
-class ChangedJobResource(Record):
+class ChangedJobResource(RowResource):
     """A changed job as `vortexui diff` gives it, with its page."""
 
     class Meta:
@@ -63,7 +58,7 @@ class ChangedJobResource(Record):
         fields = ["url"]
 
     def to_representation(self, row: models.ReviewedJob) -> dict[str, Any]:
-        return {**self.shown(row.document), **super().to_representation(row)}
+        return {**as_json(row.document), **super().to_representation(row)}
 
 
 class Reviews(Resource):

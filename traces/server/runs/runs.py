@@ -64,11 +64,7 @@ def already_done(kind: str) -> Run:
 
 
 def nudge_after_commit(queue: str, times: int = 1) -> None:
-    transaction.on_commit(lambda: nudge(queue, times))
-
-
-def nudge(queue: str, times: int = 1) -> None:
-    broker.wake_workers(queue, min(times, MAX_NUDGES))
+    transaction.on_commit(lambda: broker.wake_workers(queue, min(times, MAX_NUDGES)))
 
 
 def claim(queue: str) -> Run | None:
@@ -186,4 +182,4 @@ def sweep(queue: str) -> None:
         retry(run, STALE)
     waiting = Run.objects.filter(state=Status.QUEUED, queue=queue, touched_at__lt=now - timedelta(seconds=BEAT_SECONDS))
     if waiting.exists():
-        nudge(queue)
+        broker.wake_workers(queue, 1)

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from rest_framework.serializers import CharField, ListField
 
 from traces.server import models
-from traces.server.api.answers import Record
+from traces.server.api.answers import RowResource
 from traces.server.api.bodies import Body
 from traces.server.api.views import Resource
 from traces.server.explain import api as explain_api
@@ -35,7 +35,7 @@ class ShareBody(Body):
     )
 
 
-class ShareResource(Record):
+class ShareResource(RowResource):
     state = serializers.CharField()
 
     class Meta:

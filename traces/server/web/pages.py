@@ -10,7 +10,6 @@ from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.cache import patch_vary_headers
 from django.utils.functional import SimpleLazyObject
 from django.utils.http import content_disposition_header
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
@@ -66,9 +65,7 @@ def is_fragment(request: HttpRequest) -> bool:
 
 def show(request: HttpRequest, template: str, fragment: str = "", /, **context: Any) -> HttpResponse:
     """Return the page, or for htmx the named part of it."""
-    response = render(request, f"{template}#{fragment}" if fragment and is_fragment(request) else template, context)
-    patch_vary_headers(response, ["HX-Request", "HX-History-Restore-Request"])
-    return response
+    return render(request, f"{template}#{fragment}" if fragment and is_fragment(request) else template, context)
 
 
 def go_to(request: HttpRequest, url: str) -> HttpResponse:
@@ -115,8 +112,7 @@ def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> Page[Any]
 
 def page_of_many(request: HttpRequest, rows: QuerySet[Any]) -> Page[Any]:
     """Count only some way beyond the page, since millions would take longer than all else."""
-    typed_number = request.GET.get("page", "")
-    number = int(typed_number) if typed_number.isdecimal() and len(typed_number) < 9 else 1
+    number = min(id_in(request.GET, "page") or 1, 10**8)
     most = (number * PAGE_SIZE // MOST_COUNTED + 1) * MOST_COUNTED
     some = rows.order_by().values("pk")[: most + 1]
     counted = some.count()
@@ -146,5 +142,5 @@ def file_of(revision: Revision, role: str, name: str) -> RevisionFile:
 
 
 def typed(request: HttpRequest, name: str, longest: int = 500) -> str:
-    """Render a lone field that needs no form around it. No database stores NUL."""
+    """Read a lone field that needs no form around it. No database stores NUL."""
     return request.POST.get(name, "").replace("\0", "")[:longest]

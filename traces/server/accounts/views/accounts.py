@@ -1,28 +1,55 @@
-from typing import cast
+from typing import Any, cast
 
+from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth import password_validation, update_session_auth_hash
 from django.contrib.auth.forms import PasswordChangeForm
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from traces.documents.base import InputError
 from traces.server.accounts.actions import accounts
-from traces.server.accounts.views.forms import AccountForm, NewAccountForm
 from traces.server.models import Event
 from traces.server.roles import Role, role_of
-from traces.server.web.pages import attempt, page_of, requires, show, typed, username
+from traces.server.web.pages import id_in, page_of, requires, show, typed, username
+
+
+class AccountForm(forms.Form):
+    role = forms.TypedChoiceField(coerce=int, choices=Role.choices)
+    active = forms.BooleanField(label="Can sign in", required=False)
+    password = forms.CharField(
+        label="New password",
+        required=False,
+        strip=False,
+        validators=[password_validation.validate_password],
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )
+
+
+class NewAccountForm(AccountForm):
+    username = forms.CharField(label="Name", max_length=150, validators=[User.username_validator])
+    field_order = ["username", "password", "role"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        del self.fields["active"]
+        self.fields["password"].required = True
+        self.fields["password"].label = "Password"
+
+    def clean_username(self) -> str:
+        name: str = self.cleaned_data["username"]
+        if User.objects.filter(username__iexact=name).exists():
+            raise forms.ValidationError("An account has this name already.")
+        return name
 
 
 def _revoke(request: HttpRequest, owner: User) -> None:
     """A token that is gone already, as on an old page, is no fault."""
-    number = typed(request, "revoke", 18)
-    if number.isdecimal() and (token := owner.api_tokens.filter(pk=number).first()):
+    if token := owner.api_tokens.filter(pk=id_in(request.POST, "revoke") or 0).first():
         accounts.revoke_token(token, by=username(request))
 
 
@@ -93,13 +120,9 @@ def person(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
     user = get_object_or_404(User, pk=pk)
-
-    def remove_them() -> str:
-        accounts.remove(user, by=username(request))
-        messages.success(request, f"{user.username} is removed.")
-        return reverse("people")
-
-    return attempt(request, remove_them, reverse("person", args=[pk]))
+    accounts.remove(user, by=username(request))
+    messages.success(request, f"{user.username} is removed.")
+    return redirect("people")
 
 
 @requires(Role.ADMIN)

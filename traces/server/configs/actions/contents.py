@@ -31,7 +31,7 @@ def files(revision: Revision, role: str) -> list[RevisionFile]:
 
 
 def uploads(revision: Revision) -> list[Upload]:
-    return [Upload(name=file.name, text=file.text) for file in files(revision, "upload")]
+    return [file.as_upload() for file in files(revision, "upload")]
 
 
 def config_files(revision: Revision) -> list[ConfigFile]:
@@ -80,16 +80,15 @@ def places(revision: Revision) -> Places:
 
 
 def config(revision: Revision) -> Config:
-    """Return the config as the release that loaded it described it. An outline points into its own engine's `config`,
-    not into this.
-    """
-    return config_without_secrets(revision) if current_redaction() else _config(revision.config_id)
+    """Return the config as it was described on loading. An outline points into its engine's own, and not into this."""
+    if not current_redaction():
+        return _config(revision.config_id)
+    secrets = private_texts.telltale_secrets(revision.site_id) | private_texts.of([revision]).secrets
+    return _without_secrets(revision.config_id, secrets)
 
 
 def whole_config(revision: Revision) -> Config:
-    """Return the config with its secrets, whoever is being served. What is made of it must be hidden before it is
-    shown.
-    """
+    """Return the config with its secrets, whoever is being served. Redact whatever is made of it."""
     return _config(revision.config_id)
 
 
@@ -140,14 +139,6 @@ def as_imported(revision: Revision) -> importing.Imported:
 
 def dump(revision: Revision) -> Dump:
     return as_reader_may_see(Blob.document(Dump, revision.dump_id), revision)
-
-
-def secrets_of(revision: Revision) -> frozenset[str]:
-    return private_texts.telltale_secrets(revision.site_id) | private_texts.of([revision]).secrets
-
-
-def config_without_secrets(revision: Revision) -> Config:
-    return _without_secrets(revision.config_id, secrets_of(revision))
 
 
 @lru_cache(maxsize=4)

@@ -30,7 +30,7 @@ def draft(
     options = ImportOptions(**source.options)
     # A revision from before versions were told apart may have a pin that it never went by.
     options.tpv = tpv or (options.tpv if source.tpv else source.decider)
-    edited = [upload.edited(texts.get(upload.name, upload.text)) for upload in revisions.uploads_as_saved(source)]
+    edited = [upload.edited(texts.get(upload.name, upload.text)) for upload in contents.uploads(source)]
     uploads = revisions.checked(edited, options)
     revision = Revision(
         site=source.site, author=by, message=message[:500], draft=True, base=_base_of(source), checks_upstream=upstream
@@ -101,8 +101,8 @@ def check_upstream(source: Revision, *, by: str) -> Revision:
 
 
 def patch(revision: Revision) -> str:
-    before = revisions.uploads_as_saved(revision.base) if revision.base else []
-    return patches.for_folder(before, revisions.uploads_as_saved(revision))
+    before = contents.uploads(revision.base) if revision.base else []
+    return patches.for_folder(before, contents.uploads(revision))
 
 
 @transaction.atomic

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from traces.documents.base import Document, InputError, Problem
+from traces.documents.base import InputError, Problem
 from traces.documents.files import ImportOptions
 from traces.documents.findings import Findings
 from traces.engine.client import Engine
 from traces.lint import site_findings
 from traces.server import audit, sites
 from traces.server.configs.actions import contents, tpv_versions
-from traces.server.models import Blob, Revision, RevisionFile, Run, unpack
+from traces.server.configs.actions.site_tools import OfRevision
+from traces.server.models import Blob, Revision, Run, unpack
 from traces.server.models.revisions import UNCHECKED
 from traces.server.runs import runs
 from traces.sources.config import fetch
@@ -19,10 +20,6 @@ from traces.storage import stored
 from traces.workflows import explaining, importing, linting
 
 UNCHANGED = "Nothing has changed upstream."
-
-
-class _WarmUp(Document):
-    revision: int
 
 
 def assemble(run: Run) -> runs.Step:
@@ -58,15 +55,8 @@ def store_files(revision: Revision, imported: importing.Imported) -> None:
     revision.files.filter(role="config").delete()
     digests = {text: Blob.store(text) for text in sorted({file.text for file in imported.files})}
     for position, file in enumerate(imported.files):
-        origin: dict[str, object] = {
-            "upload": file.upload or "",
-            "url": file.url or "",
-            "template_lines": file.template_lines,
-        }
-        origin["borrowed"] = file.borrowed
-        RevisionFile.objects.create(
-            revision=revision, role="config", position=position, name=file.name, blob_id=digests[file.text], **origin
-        )
+        fields = dict(file) | {"upload": file.upload or "", "url": file.url or ""}
+        revision.files.create(role="config", position=position, blob_id=digests[fields.pop("text")], **fields)
     revision.dispatcher = imported.dispatcher or ""
     revision.dispatchers = imported.dispatchers
     revision.vaulted = imported.vaulted
@@ -112,12 +102,12 @@ class Loaded:
 
 
 def request_warm_up(revision: Revision) -> None:
-    runs.enqueue("warm-up", Run.Queue.QUICK, priority=-1, arguments=_WarmUp(revision=revision.pk))
+    runs.enqueue("warm-up", Run.Queue.QUICK, priority=-1, arguments=OfRevision(revision=revision.pk))
 
 
 def warm_up(run: Run) -> runs.Step:
     """The first trace on a new revision then need not wait for TPV to load it."""
-    revision = Revision.objects.filter(pk=unpack(_WarmUp, run.arguments).revision).first()
+    revision = Revision.objects.filter(pk=unpack(OfRevision, run.arguments).revision).first()
     with suppress(InputError):  # the revision's own run reports that
         if revision:
             explaining.prepare(contents.engine(revision))

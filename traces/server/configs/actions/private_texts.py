@@ -58,11 +58,6 @@ def lasting(revisions: QuerySet[Revision]) -> QuerySet[Revision]:
     return revisions.filter(Q(draft=False) | Q(deployments__isnull=False)).exclude(number=None).distinct()
 
 
-def catch_up(revisions: QuerySet[Revision]) -> None:
-    """Work out those that are missing or outdated."""
-    of(revisions)
-
-
 def _usable(packed: bytes) -> Private | None:
     try:
         return unpack(Private, packed) if packed else None

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from traces.documents.base import bad_input
-from traces.documents.files import ImportOptions, Saved, Upload
+from traces.documents.files import ImportOptions, Upload
 from traces.documents.tpv import Tpv
 from traces.server import sites
 from traces.server.configs.actions import contents
@@ -47,14 +47,6 @@ def forget_old_tries() -> None:
     Revision.objects.filter(number=None, retried_at__lt=timezone.now() - TRIES_KEPT).delete()
 
 
-def uploads_as_saved(revision: Revision) -> list[Upload]:
-    return [as_saved(file) for file in contents.files(revision, "upload")]
-
-
-def as_saved(file: RevisionFile) -> Upload:
-    return Upload(name=file.name, text=file.text, saved=Saved(**file.saved))
-
-
 def keep_fetched(source: Revision, revision: Revision) -> None:
     """What was fetched for the source stands, so that the two differ only by the edit."""
     for file in source.files.filter(role="config", upload="").exclude(url=""):
@@ -90,7 +82,7 @@ def _with_options(source: Revision, options: ImportOptions, *, by: str, message:
         revision.supersedes = source
         revision.message = f"{source.message} · {message}"[:500]
     with transaction.atomic():
-        create(revision, uploads_as_saved(source), options)
+        create(revision, contents.uploads(source), options)
         keep_fetched(source, revision)
     return revision
 

@@ -18,7 +18,9 @@ from traces.text.wording import listed
 MOST_LISTS = 500
 
 
-class CheckAgain(Document):
+class OfRevision(Document):
+    """The arguments of a run that works on one revision."""
+
     revision: int
 
 
@@ -52,7 +54,7 @@ def ids(site: Site) -> list[str]:
 def _check_again(site: Site) -> None:
     """Lint's probes use the lists, and only a worker can run them."""
     if current := site.current:
-        runs.enqueue("check-again", Run.Queue.BULK, arguments=CheckAgain(revision=current.pk))
+        runs.enqueue("check-again", Run.Queue.BULK, arguments=OfRevision(revision=current.pk))
 
 
 def give(site: Site, files: Iterable[tuple[str, IO[bytes]]], *, by: str, replace_all: bool = False) -> None:

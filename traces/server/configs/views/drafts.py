@@ -3,7 +3,6 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import reverse
 from django.views.decorators.http import require_POST
 from pydantic import ValidationError
 
@@ -13,15 +12,14 @@ from traces.server.configs.actions import drafts
 from traces.server.configs.views import tpv_versions
 from traces.server.models import Revision
 from traces.server.roles import Role
-from traces.server.web.pages import attempt, download, file_of, loaded_revision, requires, show, typed, username
+from traces.server.web.pages import download, file_of, id_in, loaded_revision, requires, show, typed, username
 
 
 @requires(Role.EDITOR)
 def edit(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
     name = request.GET.get("file", "")
-    typed_line = request.GET.get("line", "")
-    line = int(typed_line) if typed_line.isdecimal() else None
+    line = id_in(request.GET, "line")
     if "as_loaded" in request.GET:  # a place as traces name it
         loaded = file_of(revision, "config", name)
         name = loaded.editable
@@ -47,31 +45,24 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
 def apply(request: HttpRequest, pk: int) -> HttpResponse:
     """The page sends the edit itself, which gives an editor nothing that typing it would not."""
     revision = loaded_revision(pk)
-
-    def make_draft() -> str:
-        try:
-            repair = Repair.model_validate_json(request.POST.get("repair", ""))
-        except ValidationError:
-            raise bad_input("The form did not say what to change. Load the page again.") from None
-        return drafts.apply(revision, repair, by=username(request), message=typed(request, "message")).next_url
-
-    return attempt(request, make_draft, revision)
+    try:
+        repair = Repair.model_validate_json(request.POST.get("repair", ""))
+    except ValidationError:
+        raise bad_input("The form did not say what to change. Load the page again.") from None
+    return redirect(drafts.apply(revision, repair, by=username(request), message=typed(request, "message")).next_url)
 
 
 @requires(Role.EDITOR)
 @require_POST
 def take_offline(request: HttpRequest, pk: int) -> HttpResponse:
-    revision = loaded_revision(pk)
     names = list(dict.fromkeys(request.POST.getlist("destination")))
-    back = reverse("destinations", args=[pk])
-    return attempt(request, lambda: drafts.take_offline(revision, names, by=username(request)).next_url, back)
+    return redirect(drafts.take_offline(loaded_revision(pk), names, by=username(request)).next_url)
 
 
 @requires(Role.EDITOR)
 @require_POST
 def check_upstream(request: HttpRequest, pk: int) -> HttpResponse:
-    revision = loaded_revision(pk)
-    return attempt(request, lambda: drafts.check_upstream(revision, by=username(request)).next_url, revision)
+    return redirect(drafts.check_upstream(loaded_revision(pk), by=username(request)).next_url)
 
 
 @requires(Role.EDITOR)
@@ -84,10 +75,6 @@ def patch(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     revision = get_object_or_404(Revision, pk=pk)
-
-    def delete_it() -> str:
-        drafts.delete(revision, by=username(request))
-        messages.success(request, f"{str(revision).capitalize()} is deleted.")
-        return reverse("revisions", args=[revision.site.slug])
-
-    return attempt(request, delete_it, revision)
+    drafts.delete(revision, by=username(request))
+    messages.success(request, f"{str(revision).capitalize()} is deleted.")
+    return redirect("revisions", revision.site.slug)

@@ -53,8 +53,8 @@ def _show_file(request: HttpRequest, revision: Revision, file: RevisionFile, lis
     )
 
 
-def _beyond_config(request: HttpRequest, revision: Revision, name: str) -> HttpResponse:
-    """The job_conf, or a file of another dispatcher. Like uploads, they may hold secrets that we cannot recognise."""
+def _beyond_config(request: HttpRequest, revision: Revision, name: str) -> tuple[RevisionFile, str]:
+    """Return the job_conf, or a file of another dispatcher. Like uploads, they may hold secrets that we cannot tell."""
     routing = contents.routing(revision)
     files = {file.name: file for file in (*routing.other_files, routing.source)} if routing else {}
     if not (found := files.get(name)):
@@ -62,19 +62,15 @@ def _beyond_config(request: HttpRequest, revision: Revision, name: str) -> HttpR
     if role_of(request.user) < Role.EDITOR:
         raise PermissionDenied("Only editors can read the job_conf and the files of its other dispatchers.")
     file = RevisionFile(name=name, upload=found.upload or "", url=found.url or "", template_lines=found.template_lines)
-    template = f"{revision.get_absolute_url()}uploads/{quote(file.upload)}"
-    beside = [finding for finding in findings_of(revision) if finding.file == name]
-    return _show_file(request, revision, file, _listing(found.text, beside, template, found.template_lines))
+    return file, found.text
 
 
 def source(request: HttpRequest, pk: int, name: str) -> HttpResponse:
     revision = loaded_revision(pk)
-    if not revision.files.filter(role="config", name=name).exists():
-        return _beyond_config(request, revision, name)
-    file = file_of(revision, "config", name)
+    own = revision.files.filter(role="config", name=name).first()
+    file, text = (own, own.text) if own else _beyond_config(request, revision, name)
     lines = file.template_lines if role_of(request.user) >= Role.EDITOR else None
     template = f"{revision.get_absolute_url()}uploads/{quote(file.upload)}"
-    text = file.text
     beside = [finding for finding in findings_of(revision) if finding.file == name]
     return _show_file(request, revision, file, _listing(text, beside, template, lines))
 

@@ -15,7 +15,6 @@ from traces.server.configs.views import uploads
 from traces.server.models import Commit, Revision, Run
 from traces.server.roles import Role, role_of
 from traces.server.web.pages import (
-    attempt,
     go_to,
     is_fragment,
     loaded_revision,
@@ -108,6 +107,5 @@ def findings(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Role.EDITOR)
 @require_POST
 def use_dispatcher(request: HttpRequest, pk: int) -> HttpResponse:
-    revision = loaded_revision(pk)
     dispatcher = request.POST.get("dispatcher", "")
-    return attempt(request, lambda: revisions.with_dispatcher(revision, dispatcher, by=username(request)), revision)
+    return redirect(revisions.with_dispatcher(loaded_revision(pk), dispatcher, by=username(request)))

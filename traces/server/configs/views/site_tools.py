@@ -11,7 +11,7 @@ from traces.config import installed_wording
 from traces.config.installed import Installed
 from traces.server.configs.actions import contents, findings, site_tools
 from traces.server.roles import Role
-from traces.server.web.pages import attempt, loaded_revision, page_of, requires, show, site_at, typed, username
+from traces.server.web.pages import loaded_revision, page_of, requires, show, site_at, typed, username
 
 
 def tools(request: HttpRequest, slug: str) -> HttpResponse:
@@ -54,18 +54,15 @@ def tools(request: HttpRequest, slug: str) -> HttpResponse:
 def change_lists(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     by = username(request)
-
-    def change() -> None:
-        if "remove" in request.POST:
-            site_tools.remove(site, typed(request, "remove"), by=by)
-        elif "remove_all" in request.POST:
-            site_tools.remove(site, by=by)
-        else:
-            files = ((file.name or "", cast(IO[bytes], file)) for file in request.FILES.getlist("files"))
-            site_tools.give(site, files, by=by, replace_all="replace_all" in request.POST)
-        messages.success(request, "Saved. The findings of every revision follow the lists.")
-
-    return attempt(request, change, f"{site.get_absolute_url()}tools/")
+    if "remove" in request.POST:
+        site_tools.remove(site, typed(request, "remove"), by=by)
+    elif "remove_all" in request.POST:
+        site_tools.remove(site, by=by)
+    else:
+        files = ((file.name or "", cast(IO[bytes], file)) for file in request.FILES.getlist("files"))
+        site_tools.give(site, files, by=by, replace_all="replace_all" in request.POST)
+    messages.success(request, "Saved. The findings of every revision follow the lists.")
+    return redirect("site-tools", slug)
 
 
 @requires(Role.EDITOR)

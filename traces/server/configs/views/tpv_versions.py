@@ -1,6 +1,7 @@
 """Choosing a version of TPV: to try an upgrade, or to say which one the site runs."""
 
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from traces.documents.base import bad_input
@@ -9,7 +10,7 @@ from traces.engine import wheels
 from traces.server.configs.actions import drafts, revisions, tpv_versions
 from traces.server.models import Site
 from traces.server.roles import Role
-from traces.server.web.pages import attempt, loaded_revision, requires, typed, username
+from traces.server.web.pages import loaded_revision, requires, typed, username
 
 
 def chosen(request: HttpRequest, site: Site) -> Tpv | None:
@@ -25,10 +26,6 @@ def chosen(request: HttpRequest, site: Site) -> Tpv | None:
 def change(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
     make = revisions.with_tpv if "use" in request.POST else drafts.try_tpv
-
-    def made() -> str:
-        if not (tpv := chosen(request, revision.site)):
-            raise bad_input("Type a version of TPV, or give its wheel.")
-        return make(revision, tpv, by=username(request)).next_url
-
-    return attempt(request, made, revision)
+    if not (tpv := chosen(request, revision.site)):
+        raise bad_input("Type a version of TPV, or give its wheel.")
+    return redirect(make(revision, tpv, by=username(request)).next_url)

@@ -32,13 +32,16 @@ def amend(request: HttpRequest, options: ImportOptions, files: dict[str, Upload]
 
 def add(request: HttpRequest, questions: list[Problem], options: ImportOptions, files: dict[str, Upload]) -> None:
     for number, question in enumerate(questions, 1):
-        answer = typed(request, f"answer-{number}", LONGEST_VALUE)
         if question.needs == "url":
             _take_source(request, f"answer-{number}", question.subject, options, files)
-        elif question.needs == "variable" and answer:
-            options.variables[question.subject] = answer
-        elif question.needs in ("dispatcher", "job_conf") and answer:
-            setattr(options, question.needs, answer)
+        take_answer(question, typed(request, f"answer-{number}", LONGEST_VALUE), options)
+
+
+def take_answer(question: Problem, answer: str, options: ImportOptions) -> None:
+    if question.needs == "variable" and answer:
+        options.variables[question.subject] = answer
+    elif question.needs in ("dispatcher", "job_conf") and answer:
+        setattr(options, question.needs, answer)
 
 
 def _take_source(request: HttpRequest, field: str, url: str, options: ImportOptions, files: dict[str, Upload]) -> None:

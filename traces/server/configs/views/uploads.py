@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import IO, cast
 
+from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_POST
@@ -13,12 +14,25 @@ from traces.documents.files import ImportOptions, Upload
 from traces.documents.tpv import Tpv
 from traces.server.configs.actions import contents, revisions
 from traces.server.configs.views import tpv_versions, upload_answers
-from traces.server.configs.views.forms import UploadForm
 from traces.server.models import Revision, Run
 from traces.server.roles import Role
 from traces.server.web.pages import go_to, requires, show, typed, username
 from traces.sources.config import uploads
 from traces.workflows import repositories
+
+
+class UploadForm(forms.Form):
+    site = forms.CharField(
+        max_length=60, help_text="A new name makes a new site.", widget=forms.TextInput({"list": "site-names"})
+    )
+    message = forms.CharField(max_length=500, required=False, help_text="What changed, as in a commit.")
+    tpv = forms.CharField(
+        label="TPV version",
+        max_length=40,
+        required=False,
+        help_text="Only if the files pin none.",
+        widget=forms.TextInput({"list": "tpv-versions", "autocomplete": "off"}),
+    )
 
 
 def _chosen(request: HttpRequest) -> Iterator[uploads.Opened]:
@@ -87,7 +101,7 @@ def retry(request: HttpRequest, pk: int) -> HttpResponse:
     stored = {str(file.position): file for file in contents.files(revision, "upload")}
     try:
         for file in (stored[position] for position in posted.getlist("keep") if position in stored):
-            upload = revisions.as_saved(file)
+            upload = file.as_upload()
             text = posted.get(f"text-{file.position}")
             kept[file.name] = upload if text is None else upload.edited(text)
         for added in uploads.collect(_chosen(request)):

@@ -7,14 +7,14 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from traces.documents.base import bad_input
 from traces.server.deployments.actions import deployments
 from traces.server.models import Site
 from traces.server.roles import Role
 from traces.server.web.fields import RevisionChoice
-from traces.server.web.pages import attempt, loaded_revision, page_of, requires, show, site_at, username
+from traces.server.web.pages import loaded_revision, page_of, requires, show, site_at, username
 
 PAGE_SIZE = 20
 
@@ -27,28 +27,15 @@ class DeploymentForm(forms.Form):
         self.fields["revision"] = RevisionChoice(site)
 
 
-def timeline(request: HttpRequest, site: Site) -> dict[str, Any]:
-    pages = Paginator(site.deployments.select_related("revision"), PAGE_SIZE)
-    return {
-        "deployments": pages.get_page(request.GET.get("deployments")),
-        "deployment_form": DeploymentForm(site=site, initial={"revision": site.current}),
-    }
-
-
 @requires(Role.ADMIN)
 @require_POST
 def date_deployment(request: HttpRequest, slug: str) -> HttpResponse:
     form = DeploymentForm(request.POST, site=site_at(slug))
-    back = reverse("revisions", args=[slug])
     if not form.is_valid():
-        messages.error(request, "Choose a revision, and give a date and time such as 2026-03-14 09:30.")
-        return redirect(back)
-
-    def record() -> None:
-        deployment = deployments.deploy(by=username(request), **form.cleaned_data)
-        messages.success(request, f"The timeline now has {deployment} UTC.")
-
-    return attempt(request, record, back)
+        raise bad_input("Choose a revision, and give a date and time such as 2026-03-14 09:30.")
+    deployment = deployments.deploy(by=username(request), **form.cleaned_data)
+    messages.success(request, f"The timeline now has {deployment} UTC.")
+    return redirect("revisions", slug)
 
 
 @requires(Role.ADMIN)
@@ -64,7 +51,12 @@ def revision_list(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     rows = site.revisions.filter(retried_at=None).exclude(checks_upstream=True, number=None).filter(as_commit=None)
     rows = rows.select_related("run").order_by("-id")
-    context = {"page": page_of(request, rows), **timeline(request, site)}
+    timeline = Paginator(site.deployments.select_related("revision"), PAGE_SIZE)
+    context: dict[str, Any] = {
+        "page": page_of(request, rows),
+        "deployments": timeline.get_page(request.GET.get("deployments")),
+    }
+    context["deployment_form"] = DeploymentForm(site=site, initial={"revision": site.current})
     return show(request, "deployments/revisions.html", site=site, nav="revisions", **context)
 
 
@@ -72,10 +64,6 @@ def revision_list(request: HttpRequest, slug: str) -> HttpResponse:
 @require_POST
 def deploy(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
-
-    def mark() -> str:
-        deployments.deploy(revision, by=username(request), anyway="anyway" in request.POST)
-        messages.success(request, f"{str(revision).capitalize()} is marked as deployed.")
-        return reverse("revisions", args=[revision.site.slug])
-
-    return attempt(request, mark, revision)
+    deployments.deploy(revision, by=username(request), anyway="anyway" in request.POST)
+    messages.success(request, f"{str(revision).capitalize()} is marked as deployed.")
+    return redirect("revisions", revision.site.slug)

@@ -20,13 +20,12 @@ from traces.server.explain.views.fact_forms import FactsForm
 from traces.server.explain.views.job_forms import JobForm
 from traces.server.explain.views.tool_questions import ToolQuestion, tool_or_question
 from traces.server.models import Site, StoredTrace
-from traces.server.web.pages import is_fragment, show, site_at, username
+from traces.server.web.pages import id_in, is_fragment, show, site_at, username
 from traces.text.wording import listed
 
 
 def _number(request: HttpRequest, name: str) -> int:
-    text = request.POST.get(name) or request.GET.get(name, "")
-    return int(text) if text.isdecimal() else 0
+    return id_in(request.POST, name) or id_in(request.GET, name) or 0
 
 
 def _params_asking_for(params: dict[str, Any], path: str) -> dict[str, Any]:

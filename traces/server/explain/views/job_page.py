@@ -10,13 +10,15 @@ from traces.replay.agreement import agreement_with, differing_params
 from traces.replay.likely_causes import likely_causes
 from traces.server.configs.actions import audience, contents
 from traces.server.explain.actions import traces
-from traces.server.explain.views.traces import view_of
+from traces.server.explain.views.trace_view import TraceView
 from traces.server.jobs.actions import replays
 from traces.server.models import StoredJob
 from traces.server.recorder.actions import recorded_jobs
 from traces.server.recorder.actions import waiting as waiting_jobs
 from traces.server.recorder.views.records import RecordRow
 from traces.server.web.pages import show, username, waiting
+
+_TONES: dict[str | None, str] = {"different": "bad", "undecided": "warn", "unclear": "warn"}
 
 
 def job(request: HttpRequest, pk: int) -> HttpResponse:
@@ -35,7 +37,7 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
     trace = traces.trace_for(revision, whole, site.skip_rules, by=username(request), recorded=job)
     if page := waiting(request, trace.run, f"Replaying {job} on {revision}", site=site, nav="jobs"):
         return page
-    view = view_of(request, trace)
+    view = TraceView(trace.document)
     config = contents.config(revision)
     failure = refusals.known_failure(job.failure, recorded.fate.info, view.trace, config)
     agreement = agreement_with(job.destination, view.trace, failure) if job.is_comparable else None
@@ -56,19 +58,11 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
         deployed_then=deployed_then,
         view=view,
         agreement=agreement,
-        tone=_tone(agreement, params_differ=bool(params)),
+        tone="warn" if params else _TONES.get(agreement, "good"),
         causes=causes,
         params=params,
         failure=recorded_wording.FAILURES.get(failure or job.failure),
     )
-
-
-def _tone(agreement: str | None, params_differ: bool) -> str:
-    if agreement == "different":
-        return "bad"
-    if agreement in ("undecided", "unclear") or params_differ:
-        return "warn"
-    return "good"
 
 
 def _unrouted_job(request: HttpRequest, job: StoredJob) -> HttpResponse:
@@ -104,5 +98,5 @@ def recorded_job(request: HttpRequest, job: StoredJob) -> HttpResponse:
     trace = traces.trace_of_record(record, config.revision, by=username(request))
     if page := waiting(request, trace.run, f"Replaying the record of {job}", **frame):
         return page
-    view = view_of(request, trace)
+    view = TraceView(trace.document)
     return show(request, "recorder/job.html", stored=trace, revision=config.revision, view=view, **context)

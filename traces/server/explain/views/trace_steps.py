@@ -23,26 +23,6 @@ class Step:
         return f"{self.title} ({self.tally(trace)})" if self.tally else self.title
 
 
-def _has_destination_rules(trace: Trace) -> bool:
-    return any(attempt.rules or attempt.result != "taken" for attempt in trace.attempts)
-
-
-def _a_rule_stops(trace: Trace) -> bool:
-    return any(rule.status == "stopped" for rule in trace.rules)
-
-
-def _nothing_fits(trace: Trace) -> bool:
-    return not trace.candidates
-
-
-def _no_destination_takes_it(trace: Trace) -> bool:
-    return all(attempt.result != "taken" for attempt in trace.attempts)
-
-
-def _a_pool_stops(trace: Trace) -> bool:
-    return any(pool.stops_job for pool in trace.pools)
-
-
 def _rules_that_acted(trace: Trace) -> object:
     return [(rule.status, rule.changes) for rule in trace.rules if rule.had_a_say]
 
@@ -76,7 +56,7 @@ STEPS = {
         "Rules",
         is_shown=lambda trace: trace.rules,
         brief=step_briefs.rules,
-        starts_open=_a_rule_stops,
+        starts_open=lambda trace: any(rule.status == "stopped" for rule in trace.rules),
         tally=step_briefs.matching_rules,
         fingerprint=_rules_that_acted,
     ),
@@ -90,7 +70,7 @@ STEPS = {
         "Destinations",
         is_shown=lambda trace: trace.destinations,
         brief=step_briefs.destinations,
-        starts_open=_nothing_fits,
+        starts_open=lambda trace: not trace.candidates,
         tally=step_briefs.fitting_destinations,
         fingerprint=lambda trace: trace.candidates,
     ),
@@ -99,16 +79,16 @@ STEPS = {
     ),
     "attempts": Step(
         "Destination rules",
-        is_shown=_has_destination_rules,
+        is_shown=lambda trace: any(attempt.rules or attempt.result != "taken" for attempt in trace.attempts),
         brief=step_briefs.attempts,
-        starts_open=_no_destination_takes_it,
+        starts_open=lambda trace: all(attempt.result != "taken" for attempt in trace.attempts),
         fingerprint=_destination_rules_that_acted,
     ),
     "pools": Step(
         "Pools",
         is_shown=lambda trace: trace.pools,
         brief=step_briefs.pools,
-        starts_open=_a_pool_stops,
+        starts_open=lambda trace: any(pool.stops_job for pool in trace.pools),
         fingerprint=lambda trace: [(pool.name, pool.result) for pool in trace.pools],
     ),
     "result": Step(

@@ -1,23 +1,35 @@
 from typing import IO, Any, cast
 
+import django_filters as filters
 from django.contrib import messages
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from traces.documents.base import InputError
+from traces.documents.decision import OUTCOMES
 from traces.explain.facts import KnownFacts
 from traces.server.configs.actions import audience, contents
 from traces.server.explain.actions import traces
-from traces.server.explain.views.filters import TraceFilter
 from traces.server.explain.views.forms import PasteForm
 from traces.server.explain.views.trace_view import TraceView
 from traces.server.jobs.actions import replays
 from traces.server.models import Blob, Site, StoredTrace
 from traces.server.roles import Role, role_of
-from traces.server.web.pages import attempt, page_of, requires, show, site_at, username, waiting
+from traces.server.web.filters import anywhere, search_filter
+from traces.server.web.pages import page_of, requires, show, site_at, username, waiting
 from traces.sources.config import uploads
+
+
+class TraceFilter(filters.FilterSet):  # type: ignore[misc]
+    q = filters.CharFilter(label="Search", method="search", widget=search_filter("Tool, user or destination"))
+    outcome = filters.ChoiceFilter(choices=[(outcome, outcome) for outcome in OUTCOMES], empty_label="any")
+    revision = filters.NumberFilter("revision__number", label="Revision", max_value=10**9)
+
+    def search(self, traces: QuerySet[StoredTrace], name: str, text: str) -> QuerySet[StoredTrace]:
+        return traces.filter(*map(anywhere, text.split()))
 
 
 def trace_list(request: HttpRequest, slug: str) -> HttpResponse:
@@ -28,27 +40,23 @@ def trace_list(request: HttpRequest, slug: str) -> HttpResponse:
         .defer("packed")
         .order_by("-id")
     )
-    filters = TraceFilter(request.GET, rows.exclude(pin=None) if request.GET.get("pinned") else rows)
+    chosen = TraceFilter(request.GET, rows.exclude(pin=None) if request.GET.get("pinned") else rows)
     return show(
         request,
         "explain/list.html",
         "rows",
         site=site,
         nav="traces",
-        filters=filters.form,
-        page=page_of(request, filters.qs),
+        filters=chosen.form,
+        page=page_of(request, chosen.qs),
     )
-
-
-def view_of(request: HttpRequest, trace: StoredTrace, prefix: str = "", parts_at: str | None = None) -> TraceView:
-    return TraceView(trace.document, prefix, parts_at)
 
 
 def trace(request: HttpRequest, pk: int) -> HttpResponse:
     trace = get_object_or_404(StoredTrace.objects.select_related("site", "run", "revision"), pk=pk)
     if page := waiting(request, trace.run, "TPV is mapping the job", site=trace.site, nav="explain"):
         return page
-    context = {"stored": trace, "revision": trace.revision, "view": view_of(request, trace)}
+    context = {"stored": trace, "revision": trace.revision, "view": TraceView(trace.document)}
     return show(request, "explain/trace.html", site=trace.site, nav="explain", **context)
 
 
@@ -85,15 +93,12 @@ def rerun(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def pin(request: HttpRequest, pk: int) -> HttpResponse:
     trace = get_object_or_404(StoredTrace, pk=pk)
-
-    def toggle() -> None:
-        if "unpin" in request.POST:
-            traces.unpin(trace, by=username(request))
-        else:
-            traces.pin(trace, by=username(request))
-            messages.success(request, "Pinned. Every later review checks that this job gets the same answer.")
-
-    return attempt(request, toggle, trace)
+    if "unpin" in request.POST:
+        traces.unpin(trace, by=username(request))
+    else:
+        traces.pin(trace, by=username(request))
+        messages.success(request, "Pinned. Every later review checks that this job gets the same answer.")
+    return redirect(trace)
 
 
 @transaction.atomic
@@ -117,7 +122,7 @@ def paste(request: HttpRequest, slug: str) -> HttpResponse:
             made = _paste_all(site, form, by=username(request))
             if len(made) == 1:
                 return redirect(made[0])
-            messages.success(request, f"That held {len(made)} traces.")
+            messages.success(request, f"The text has {len(made)} traces.")
             return redirect("traces", slug)
         except InputError as error:
             problems = error.problems

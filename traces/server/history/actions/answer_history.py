@@ -48,16 +48,15 @@ def _unanswered(trace: StoredTrace) -> list[int]:
 
 
 @transaction.atomic
-def request(trace: StoredTrace) -> AnswerSearch | None:
+def request(trace: StoredTrace) -> None:
     """Only commits that have not answered yet are asked."""
     if not trace.packed or not trace.site.commits.exists():
         raise bad_input("The site follows no repository, so it has no commits to try.")
     sites.locked(trace.site)
     search = AnswerSearch.objects.filter(trace=trace).select_related("run").first()
-    if (search and not search.run.has_ended) or not _unanswered(trace):
-        return search
-    run = runs.enqueue("answers", Run.Queue.BULK, priority=PRIORITY)
-    return AnswerSearch.objects.update_or_create(trace=trace, defaults={"site": trace.site, "run": run})[0]
+    if (not search or search.run.has_ended) and _unanswered(trace):
+        run = runs.enqueue("answers", Run.Queue.BULK, priority=PRIORITY)
+        AnswerSearch.objects.update_or_create(trace=trace, defaults={"site": trace.site, "run": run})
 
 
 def _trace_of(run_id: int) -> StoredTrace:

@@ -1,7 +1,5 @@
 """An admin's side of following a branch. A worker looks at it; see `branch_checks`."""
 
-import base64
-import hmac
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -14,7 +12,7 @@ from django.utils import timezone
 from traces.documents.base import Document, Problem, bad_input
 from traces.documents.files import ImportOptions
 from traces.documents.repository import Choice
-from traces.server import audit, sites
+from traces.server import audit, sent_forms, sites
 from traces.server.configs.actions import revisions
 from traces.server.history.actions import commits, mirrors
 from traces.server.models import Blob, FollowedBranch, Run, Site
@@ -43,7 +41,7 @@ def of(site: Site) -> FollowedBranch | None:
 
 
 def _cipher() -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(hmac.digest(settings.SECRET_KEY.encode(), b"git token", "sha256")))
+    return sent_forms.cipher(settings.SECRET_KEY.encode(), b"git token")
 
 
 def token_of(branch: FollowedBranch) -> str:

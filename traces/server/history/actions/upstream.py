@@ -9,7 +9,7 @@ from django.utils import timezone
 from traces.documents.base import Document, InputError
 from traces.documents.files import ImportOptions
 from traces.server import sites
-from traces.server.configs.actions import contents, drafts, revisions
+from traces.server.configs.actions import contents, drafts
 from traces.server.history.actions import commits, following
 from traces.server.models import Blob, Commit, Revision, Run, Site, UpstreamCheck, unpack
 from traces.server.runs import runs
@@ -96,7 +96,7 @@ class _Change:
     def assembled(self) -> importing.Imported:
         assert self.revision
         options = ImportOptions(**self.revision.options)
-        uploads = revisions.uploads_as_saved(self.revision)
+        uploads = contents.uploads(self.revision)
         options.tpv = self.revision.decider
         return importing.assemble(uploads, options, self._text_at)
 

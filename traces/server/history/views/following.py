@@ -16,7 +16,7 @@ from traces.documents.base import InputError
 from traces.documents.files import ImportOptions
 from traces.documents.repository import Choice
 from traces.server import sites
-from traces.server.configs.views.upload_answers import LONGEST_VALUE
+from traces.server.configs.views.upload_answers import LONGEST_VALUE, take_answer
 from traces.server.history.actions import following
 from traces.server.models import FollowedBranch, Site
 from traces.server.roles import Role
@@ -117,29 +117,19 @@ def follow(request: HttpRequest, slug: str | None = None) -> HttpResponse:
 @requires(Role.ADMIN)
 @require_POST
 def answer(request: HttpRequest, slug: str) -> HttpResponse:
-    if branch := following.of(site_at(slug)):
-        try:
-            _take_answers(request, branch)
-        except InputError as error:
-            messages.error(request, str(error))
-    return redirect("history", slug)
-
-
-def _take_answers(request: HttpRequest, branch: FollowedBranch) -> None:
-    options = ImportOptions(**branch.options)
+    if not (branch := following.of(site_at(slug))):
+        return redirect("history", slug)
+    options = ImportOptions() if "forget" in request.POST else ImportOptions(**branch.options)
     choice = None
     files = {}
-    if "forget" in request.POST:
-        options = ImportOptions()
     for number, question in enumerate(following.questions(branch), 1):
         text = typed(request, f"answer-{number}", LONGEST_VALUE)
         if question.needs == "url" and (given := request.FILES.get(f"answer-{number}")):
             upload = uploads.read(given.name or "", cast(IO[bytes], given))
             files[question.subject] = uploads.checked([upload])[0].text
-        elif question.needs == "variable" and text:
-            options.variables[question.subject] = text
         elif question.needs == "play" and text:
             choice = choosing.from_flags(text)
-        elif question.needs in ("dispatcher", "job_conf") and text:
-            setattr(options, question.needs, text)
+        else:
+            take_answer(question, text, options)
     following.answer(branch, by=username(request), choice=choice, options=options, files=files)
+    return redirect("history", slug)

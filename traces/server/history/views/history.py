@@ -10,7 +10,7 @@ from traces.review import history_wording
 from traces.server.history.actions import answer_history, commits, following, upstream
 from traces.server.models import AnswerSearch, Commit, Revision, Run, Site, StoredReview, StoredTrace, UpstreamCheck
 from traces.server.roles import Role, role_of
-from traces.server.web.pages import attempt, page_of, requires, show, site_at, username
+from traces.server.web.pages import page_of, requires, show, site_at, username
 
 
 def history(request: HttpRequest, slug: str) -> HttpResponse:
@@ -75,13 +75,14 @@ def act(request: HttpRequest, slug: str) -> HttpResponse:
 def review_commit(request: HttpRequest, pk: int) -> HttpResponse:
     revision = get_object_or_404(Revision, pk=pk)
     commit = Commit.objects.filter(revision=revision).first()
-    return attempt(request, lambda: commit and commits.review(commit, by=username(request)), revision)
+    return redirect(commits.review(commit, by=username(request)) if commit else revision)
 
 
 def of_trace(request: HttpRequest, pk: int) -> HttpResponse:
     trace = get_object_or_404(StoredTrace.objects.select_related("site", "revision"), pk=pk, run__state=Run.Status.DONE)
     if request.method == "POST":
-        return attempt(request, lambda: answer_history.request(trace) or f"{trace.get_absolute_url()}history/", trace)
+        answer_history.request(trace)
+        return redirect("trace-history", pk)
     search = AnswerSearch.objects.filter(trace=trace).select_related("run").first()
     found = answer_history.found_so_far(trace)
     return show(

@@ -222,7 +222,7 @@ def run_scheduled(run: Run) -> runs.Step:
     for site in Site.objects.all():
         if site.current:
             findings.request_check(site.current)  # after an upgrade
-    private_texts.catch_up(Revision.objects.all())  # or a viewer's first request would wait for it
+    private_texts.of(Revision.objects.all())  # works out those that a viewer's first request would wait for
     return runs.Step()
 
 

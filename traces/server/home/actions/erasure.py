@@ -21,7 +21,7 @@ from traces.server.configs.actions import blobs
 from traces.server.home.actions import people
 from traces.server.home.actions.people import Person
 from traces.server.home.actions.stored_texts import Hit, search
-from traces.server.jobs.actions import erased_users, job_names, job_versions, replays
+from traces.server.jobs.actions import erased_users, job_names, replays
 from traces.server.models import (
     Blob,
     InactiveVersion,
@@ -120,7 +120,7 @@ def _delete_rows(site: Site, person: Person, names: _Names) -> str:
     newest = jobs.aggregate(time=Max("time"))["time"]  # Galaxy's clock may be ahead of ours
     erased_users.remember(site, {*names.ids, person.key}, max(filter(None, [newest, timezone.now()])))
     originals = set(traces.exclude(original=None).values_list("original", flat=True))
-    job_versions.inactive_versions_of(site, person.rows).delete()
+    InactiveVersion.objects.filter(person.rows, job__site=site).delete()  # its job may name someone else by now
     # A site's own manager reads `site` of each row, and would fetch it row by row if it were left out.
     traces.only("site").delete()
     jobs.only("site").delete()

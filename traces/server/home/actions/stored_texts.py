@@ -14,7 +14,7 @@ from traces.redaction import walk
 from traces.server.configs.actions import blobs
 from traces.server.models import Blob, Event, Run, Site, TpvWheel, compression
 from traces.server.models.results import run_owners
-from traces.server.models.sites import rows_of
+from traces.server.models.sites import path_to_site, rows_of
 
 _TEXT_COLUMNS = (models.CharField, models.TextField, models.JSONField, models.BinaryField)
 # These name the people who work on the config, and not Galaxy's users.
@@ -40,21 +40,14 @@ def search(site: Site, may_hold: Callable[[str], bool], holds: Callable[[str], b
 
 def _tables(site: Site) -> Iterator[QuerySet[Any]]:
     for model in apps.get_app_config("traces").get_models():
-        if model is not TpvWheel and (path := _path_to_site(model)):
-            yield model._default_manager.filter(**{path: site})
+        if model is not TpvWheel and path_to_site(model):
+            yield rows_of(site, model)
     digests = sorted(blobs.of_site(site))
     yield from (Blob.objects.filter(pk__in=digests[start : start + 500]) for start in range(0, len(digests), 500))
     yield Event.objects.filter(site=site.name)
     for owner in run_owners():
         owned = rows_of(site, owner).values("run")
         yield Run.objects.filter(Q(pk__in=owned) | Q(parent__in=owned))
-
-
-def _path_to_site(model: Any) -> str | None:
-    links = {field.name: field.related_model for field in model._meta.fields if field.is_relation and not field.null}
-    if "site" in links:
-        return "site"
-    return next((f"{name}__{path}" for name, target in links.items() if (path := _path_to_site(target))), None)
 
 
 def _as_text(cell: Any) -> str:

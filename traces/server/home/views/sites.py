@@ -1,3 +1,6 @@
+from typing import Any
+
+from django import forms
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -12,13 +15,33 @@ from traces.server.history.views import history
 from traces.server.home.actions import cleanup, erasure, people
 from traces.server.home.actions.site_settings import delete, set_retention, set_test_accounts
 from traces.server.home.views import connected_home
-from traces.server.home.views.forms import AccountsForm, RetentionForm
 from traces.server.jobs.actions import replays
 from traces.server.jobs.views.replays import metrics_context
 from traces.server.models import Run, Share, Site
 from traces.server.roles import Role
 from traces.server.runs import health
-from traces.server.web.pages import attempt, is_fragment, requires, show, site_at, typed, username, waiting
+from traces.server.web.fields import ListField
+from traces.server.web.pages import is_fragment, requires, show, site_at, typed, username, waiting
+
+
+class RetentionForm(forms.Form):
+    def __init__(self, *args: Any, site: Site, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for kind in ("jobs", "traces", "reviews", "drafts"):
+            name = f"keep_{kind}_days"
+            widget = forms.NumberInput({"placeholder": "for ever"})
+            self.fields[name] = forms.IntegerField(
+                label=f"Days to keep {kind}",
+                required=False,
+                min_value=1,
+                max_value=36500,
+                initial=getattr(site, name),
+                widget=widget,
+            )
+
+
+class AccountsForm(forms.Form):
+    test_accounts = ListField(label="Addresses or user names", required=False, help_text="With commas.")
 
 
 @login_not_required
@@ -74,7 +97,9 @@ def site_settings(request: HttpRequest, slug: str) -> HttpResponse:
         set_test_accounts(site, accounts.cleaned_data["test_accounts"], by=username(request))
         messages.success(request, "Saved. It holds for reviews from now on.")
     elif action == "tpv":
-        return attempt(request, lambda: _set_tpv(request, site), request.path)
+        set_default(site, tpv_versions.chosen(request, site), by=username(request))
+        upstream.note_other_tpv(site, by=username(request))
+        messages.success(request, "Saved. It holds for revisions from now on.")
     elif action == "unskip":
         replays.set_skipped_rules(
             site, [handle for handle in site.skip_rules if handle != request.POST.get("rule")], by=username(request)
@@ -88,20 +113,8 @@ def site_settings(request: HttpRequest, slug: str) -> HttpResponse:
         choices = [(person, erasure.what_goes(site, person)) for person in people.meant_by(site, who)]
         return show(request, "home/erase.html", site=site, nav="settings", who=who, choices=choices)
     elif action == "erase":
-        return attempt(request, lambda: _erase(request, site), request.path)
+        messages.info(request, erasure.erase_user(site, typed(request, "user"), by=username(request)))
     else:
         due = cleanup.counts_due(site)
         return show(request, "home/settings.html", site=site, nav="settings", form=form, accounts=accounts, due=due)
     return redirect("site-settings", site.slug)
-
-
-def _erase(request: HttpRequest, site: Site) -> str:
-    messages.info(request, erasure.erase_user(site, typed(request, "user"), by=username(request)))
-    return request.path
-
-
-def _set_tpv(request: HttpRequest, site: Site) -> str:
-    set_default(site, tpv_versions.chosen(request, site), by=username(request))
-    upstream.note_other_tpv(site, by=username(request))
-    messages.success(request, "Saved. It holds for revisions from now on.")
-    return request.path

@@ -7,7 +7,7 @@ as the remaining imports would have left it.
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
 from traces.documents.job import RecordedJob
@@ -77,9 +77,9 @@ def as_inactive(other: StoredJob, stored: StoredJob) -> InactiveVersion:
 
 
 def bring_in(upload: JobImport) -> tuple[int, int]:
-    """Puts all that an import has read into effect, under the site's lock.
+    """Put all that an import has read into effect, under the site's lock.
 
-    Gives how many of its jobs another import has brought meanwhile, and how many stored jobs it has changed.
+    Return how many of its jobs another import has brought meanwhile, and how many stored jobs it has changed.
     """
     site = upload.site
     overtaken = let_in(upload, StoredJob.objects.filter(arriving=upload.run))
@@ -204,8 +204,3 @@ def _swap(site: Site, versions: Sequence[InactiveVersion]) -> None:
         job_names.note(site, taking_effect.values())
         usage.follow(site, {number: recorded.job for number, recorded in taking_effect.items()})
         note_change(site.pk)
-
-
-def inactive_versions_of(site: Site, person: Q) -> QuerySet[InactiveVersion]:
-    """`person` picks rows by `email` and `username`. A version can name someone whom its job no longer does."""
-    return InactiveVersion.objects.filter(person, job__site=site)

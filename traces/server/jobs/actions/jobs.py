@@ -139,27 +139,6 @@ def import_now(
 
 def import_into(upload: JobImport, rows: Iterable[Row]) -> Report:
     """Save the import and carry it out in this process."""
-    report = _without_a_worker(upload, rows)
-    _announce(upload, report)
-    return report
-
-
-@transaction.atomic
-def undo(upload: JobImport, *, by: str) -> int:
-    """Gives the number of jobs that are deleted, or go back to another import's version."""
-    run = Run.objects.select_for_update().filter(jobimport=upload, state__in=Run.UNFINISHED).first()
-    if run:  # none of its jobs is in effect, and its command may have been killed
-        runs.cancel(run, by=by)
-        audit.record(by, "cancelled", f"import {upload.pk}", upload.site)
-        return 0
-    site = sites.locked(upload.site)
-    taken_back = _take_back(earlier_import(site, upload.pk))
-    audit.record(by, "undid", f"import {upload.pk}, of {wording.count(taken_back, 'job')}", site)
-    replays.refresh(site)
-    return taken_back
-
-
-def _without_a_worker(upload: JobImport, rows: Iterable[Row]) -> Report:
     # Without a claim, no worker takes it over.
     run = upload.run = Run.objects.create(kind="job-import", queue=Run.Queue.BULK, state=Run.Status.RUNNING)
     upload.save()
@@ -172,7 +151,23 @@ def _without_a_worker(upload: JobImport, rows: Iterable[Row]) -> Report:
         raise
     if not Run.objects.filter(pk=run.pk, state=Run.Status.DONE).exists():
         raise bad_input("The import was cancelled, and nothing of it is stored.")
+    _announce(upload, report)
     return report
+
+
+@transaction.atomic
+def undo(upload: JobImport, *, by: str) -> int:
+    """Return the number of jobs that are deleted, or go back to another import's version."""
+    run = Run.objects.select_for_update().filter(jobimport=upload, state__in=Run.UNFINISHED).first()
+    if run:  # none of its jobs is in effect, and its command may have been killed
+        runs.cancel(run, by=by)
+        audit.record(by, "cancelled", f"import {upload.pk}", upload.site)
+        return 0
+    site = sites.locked(upload.site)
+    taken_back = _take_back(earlier_import(site, upload.pk))
+    audit.record(by, "undid", f"import {upload.pk}, of {wording.count(taken_back, 'job')}", site)
+    replays.refresh(site)
+    return taken_back
 
 
 def _stage(upload: JobImport, rows: Iterable[Row], run: Run) -> Report:

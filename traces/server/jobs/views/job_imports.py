@@ -14,7 +14,7 @@ from traces.replay import recorded_wording
 from traces.server.jobs.actions import jobs
 from traces.server.models import JobImport, Site
 from traces.server.roles import Role
-from traces.server.web.pages import attempt, download, id_in, page_of, requires, show, site_at, username, waiting
+from traces.server.web.pages import download, id_in, page_of, requires, show, site_at, username, waiting
 from traces.sources.jobs import galaxy_db, job_ids, job_rows
 from traces.sources.jobs.job_rows import SIZE_UNITS
 from traces.sources.jobs.job_times import DATE_ORDERS
@@ -48,7 +48,8 @@ def import_jobs(request: HttpRequest, slug: str) -> HttpResponse:
 def job_import(request: HttpRequest, pk: int) -> HttpResponse:
     upload = get_object_or_404(JobImport, pk=pk)
     if "undo" in request.POST:
-        return attempt(request, lambda: _undo(request, upload), upload)
+        messages.success(request, recorded_wording.taken_back(jobs.undo(upload, by=username(request)), upload.pk))
+        return redirect(upload)
     if upload.run:
         page = waiting(request, upload.run, f"Importing {upload.name}", site=upload.site, nav="jobs")
         return page or _result(request, upload)
@@ -62,10 +63,6 @@ def job_import(request: HttpRequest, pk: int) -> HttpResponse:
         except InputError as error:
             problems = error.problems
     return _preview(request, upload, options, problems)
-
-
-def _undo(request: HttpRequest, upload: JobImport) -> None:
-    messages.success(request, recorded_wording.taken_back(jobs.undo(upload, by=username(request)), upload.pk))
 
 
 def _result(request: HttpRequest, upload: JobImport) -> HttpResponse:

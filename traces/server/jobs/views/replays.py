@@ -17,8 +17,8 @@ from traces.server.models import Replay, Run
 from traces.server.roles import Role
 from traces.server.web import charts
 from traces.server.web.pages import (
-    attempt,
     download,
+    id_in,
     loaded_revision,
     requires,
     show,
@@ -67,9 +67,8 @@ def metrics_context(replay: Replay | None) -> dict[str, Any]:
 @require_POST
 def new_replay(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
-    number = request.POST.get("revision", "")
-    revision = loaded_revision(int(number)) if number.isdecimal() else None
-    return attempt(request, lambda: replays.request_replay(revision.site if revision else site, revision), site)
+    revision = loaded_revision(number) if (number := id_in(request.POST, "revision")) else None
+    return redirect(replays.request_replay(revision.site if revision else site, revision))
 
 
 def replay(request: HttpRequest, pk: int) -> HttpResponse:
@@ -93,6 +92,5 @@ def export_metrics(request: HttpRequest, pk: int, form: str) -> HttpResponse:
 @require_POST
 def skip_rule(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
-    return attempt(
-        request, lambda: replays.skip_rule(revision, typed(request, "skip"), by=username(request)), revision.site
-    )
+    replays.skip_rule(revision, typed(request, "skip"), by=username(request))
+    return redirect(revision.site)

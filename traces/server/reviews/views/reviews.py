@@ -1,6 +1,7 @@
 from itertools import starmap
 from typing import Any
 
+from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
@@ -12,18 +13,30 @@ from traces.review.why import why
 from traces.server.configs.actions import audience, contents
 from traces.server.explain.actions import traces
 from traces.server.explain.views.trace_steps import STEPS, first_difference
-from traces.server.explain.views.traces import view_of
+from traces.server.explain.views.trace_view import TraceView
 from traces.server.jobs.actions import replays
-from traces.server.models import ReviewedJob, Run, StoredReview
+from traces.server.models import ReviewedJob, Run, Site, StoredReview
 from traces.server.reviews.actions import reviews
-from traces.server.reviews.views.forms import ReviewForm
 from traces.server.reviews.views.review_view import ReviewView
 from traces.server.roles import Role
 from traces.server.runs import runs
 from traces.server.sizing.actions import sizing
-from traces.server.web.pages import attempt, page_of, requires, show, site_at, typed, username, waiting
+from traces.server.web.fields import DateInput, RevisionChoice
+from traces.server.web.pages import page_of, requires, show, site_at, typed, username, waiting
 
 TABS = ("effect", "config", "files", "findings")
+
+
+class ReviewForm(forms.Form):
+    since = forms.DateField(label="Recorded jobs from", required=False, widget=DateInput)
+    until = forms.DateField(label="Up to and including", required=False, widget=DateInput)
+    probes = forms.BooleanField(
+        label="Also compare the routing tables, which hold every job that could come", required=False, initial=True
+    )
+
+    def __init__(self, *args: Any, site: Site, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields |= {"before": RevisionChoice(site), "after": RevisionChoice(site)}
 
 
 def review_list(request: HttpRequest, slug: str) -> HttpResponse:
@@ -86,14 +99,10 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 def again(request: HttpRequest, pk: int) -> HttpResponse:
     """With today's jobs, pins and skipped rules, and perhaps one more of those."""
     old = get_object_or_404(StoredReview, pk=pk)
-
-    def review_again() -> StoredReview:
-        if handle := typed(request, "skip"):
-            replays.skip_rule(old.after, handle, by=username(request))
-        choices = {name: getattr(old, name) for name in ("since", "until", "probes")}
-        return reviews.request_review(old.before, old.after, by=username(request), **choices)
-
-    return attempt(request, review_again, old)
+    if handle := typed(request, "skip"):
+        replays.skip_rule(old.after, handle, by=username(request))
+    choices = {name: getattr(old, name) for name in ("since", "until", "probes")}
+    return redirect(reviews.request_review(old.before, old.after, by=username(request), **choices))
 
 
 def changed_jobs(request: HttpRequest, pk: int) -> HttpResponse:
@@ -146,7 +155,9 @@ def pair(request: HttpRequest, pk: int, position: int) -> HttpResponse:
         ):
             return page
     step = first_difference(sides[0].document, sides[1].document)
-    views = [view_of(request, trace, f"{name}-", step) for trace, name in zip(sides, ("before", "after"), strict=True)]
+    views = [
+        TraceView(trace.document, f"{name}-", step) for trace, name in zip(sides, ("before", "after"), strict=True)
+    ]
     return show(
         request,
         "reviews/pair.html",

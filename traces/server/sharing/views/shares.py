@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Any, cast
 
+from django import forms
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
+from django.utils import timezone
+from django.utils.datastructures import MultiValueDict
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -24,10 +28,39 @@ from traces.server.reviews.views.review_view import ReviewView
 from traces.server.roles import Role
 from traces.server.runs import health
 from traces.server.sharing.actions import shares
-from traces.server.sharing.views.forms import ShareForm
 from traces.server.web.pages import download, page_of, requires, show, site_at, username
 from traces.text import outline
 from traces.text.wording import tool_title
+
+
+class ShareForm(forms.Form):
+    days = forms.TypedChoiceField(
+        label="Expires",
+        coerce=int,
+        initial=30,
+        choices=[(1, "after a day"), (7, "after a week"), (30, "after 30 days"), (0, "never")],
+    )
+    hide = forms.CharField(
+        label="Hide more",
+        required=False,
+        max_length=5000,
+        help_text="One text a line, such as a host name.",
+        widget=forms.Textarea({"rows": 2}),
+    )
+
+    @property
+    def hidden(self) -> list[str]:
+        return [line.strip() for line in self.data.get("hide", "")[:5000].splitlines() if line.strip()]
+
+    @property
+    def ticked(self) -> list[str]:
+        """Return the settings whose values are to be shown. Their boxes come from the document, and are no field."""
+        names = self.data.getlist("show") if isinstance(self.data, MultiValueDict) else []
+        return [name for name in names if "\0" not in name]
+
+    @property
+    def expires_at(self) -> datetime | None:
+        return timezone.now() + timedelta(days=self.cleaned_data["days"]) if self.cleaned_data["days"] else None
 
 
 def _site_name(site: Site, hide: Sequence[str]) -> str:

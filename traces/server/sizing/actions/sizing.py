@@ -9,7 +9,7 @@ from traces.documents.base import bad_input
 from traces.documents.job import tool_name
 from traces.lint.site_findings import checks_digest
 from traces.server import sites
-from traces.server.configs.actions import contents, drafts, findings, revisions
+from traces.server.configs.actions import contents, drafts, findings
 from traces.server.jobs.actions import usage
 from traces.server.models import Revision, Run, Site, StoredJob, StoredSizing
 from traces.server.runs import runs
@@ -64,7 +64,7 @@ def written(revision: Revision, tools: list[ToolSizing]) -> dict[str, str]:
     foreign = [name for name, reason in findings.owners(revision).items() if reason]
     config = contents.whole_config(revision)
     files = contents.config_files(revision)
-    return steps.written(config, files, revisions.uploads_as_saved(revision), foreign, tools)
+    return steps.written(config, files, contents.uploads(revision), foreign, tools)
 
 
 def draft(row: StoredSizing, name: str, *, by: str) -> Revision:

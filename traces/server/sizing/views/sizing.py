@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
@@ -17,7 +17,6 @@ from traces.server.roles import Role
 from traces.server.sizing.actions import memory_lines, sizing
 from traces.server.sizing.views import usage_plot
 from traces.server.web.pages import (
-    attempt,
     id_in,
     is_fragment,
     page_of,
@@ -157,5 +156,4 @@ def _plots(site: Site, name: str, example: StoredJob, sides: Mapping[str, Revisi
 @require_POST
 def make_draft(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(StoredSizing, pk=pk, run__state=Run.Status.DONE)
-    back = reverse("sizing", args=[row.site.slug])
-    return attempt(request, lambda: sizing.draft(row, typed(request, "tool"), by=username(request)).next_url, back)
+    return redirect(sizing.draft(row, typed(request, "tool"), by=username(request)).next_url)
