@@ -69,6 +69,10 @@ class Test(NamedTuple):
             return False
 
 
+WORKFLOW_PARAMETER = "__workflow_invocation_uuid__"  # which Galaxy gives each job of a workflow
+IN_A_WORKFLOW = Test(f"param:{WORKFLOW_PARAMETER}", "given")
+
+
 def as_number(value: Any) -> Any:
     """Return a text of digits as its number. Galaxy keeps a preference as text, and code converts it to compare it."""
     is_digits = isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d+)?([eE][-+]?\d+)?", value)

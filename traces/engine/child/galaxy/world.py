@@ -5,6 +5,7 @@ from typing import Any
 
 from traces.documents import galaxy_tools
 from traces.documents import job as described
+from traces.documents.conditions import WORKFLOW_PARAMETER
 from traces.documents.job_conf import ids_of
 from traces.engine.child import gaps
 from traces.engine.child.galaxy import database, model, unknown_size
@@ -13,9 +14,8 @@ from traces.engine.child.galaxy.people import History, User
 from traces.engine.child.galaxy.stand_in import Invented, StandIn
 
 _RESOURCE_REQUEST = "__job_resource"
-_INVOCATION = "__workflow_invocation_uuid__"
 # The parameters that Galaxy reads before it calls TPV.
-READ_BY_GALAXY = (_RESOURCE_REQUEST, _INVOCATION)
+READ_BY_GALAXY = (_RESOURCE_REQUEST, WORKFLOW_PARAMETER)
 
 
 class JobParameter(StandIn):
@@ -186,7 +186,7 @@ class World:
         self.job_wrapper = JobWrapper(self.app, self.tool, self.job)
         self.resource_params = self.job_wrapper.get_resource_parameters()
         # Galaxy hands this one over as it is stored, in JSON's quotes.
-        self.invocation = as_json(job.params[_INVOCATION]) if _INVOCATION in job.params else None
+        self.invocation = as_json(job.params[WORKFLOW_PARAMETER]) if WORKFLOW_PARAMETER in job.params else None
 
     def resubmitted(self, environment: str, params: dict[str, Any]) -> None:
         vars(self.job).update(state="resubmitted", destination_id=environment, destination_params=params)

@@ -33,14 +33,33 @@ class ChangedDestinations:
             matches = known_result(rule)
             if matches is False:
                 continue
-            if rule.execute and "tag" in rule.execute.lower():
+            if _may_set_tags(rule):
                 return True
             tags = rule.tpv_tags
             named.update(tags.all_tag_values())
-            required.difference_update(tags.prefer or (), tags.accept or (), tags.reject or ())
+            required.difference_update(*_not_required(tags))
             if matches and not (rule.execute or rule.fail):
                 required.update(tags.require or ())
         return any(required <= offered and named.issuperset(demanded) for offered, demanded in self._tags)
+
+    def are_ruled_out_by(self, job: Any, rule: Any) -> bool:
+        """Return whether this rule of the job requires, for good, a tag that each of them lacks."""
+        required = set(rule.tpv_tags.require or ())
+        if not required or rule.execute or rule.fail:
+            return False
+        for other in job.rules.values():
+            if _may_set_tags(other):
+                return False
+            required.difference_update(*_not_required(other.tpv_tags))
+        return not any(required <= offered for offered, _ in self._tags)
+
+
+def _may_set_tags(rule: Any) -> bool:
+    return bool(rule.execute) and "tag" in rule.execute.lower()
+
+
+def _not_required(tags: Any) -> list[list[str]]:
+    return [tags.prefer or [], tags.accept or [], tags.reject or []]
 
 
 def _as_entity(side: Selection | None) -> Any:

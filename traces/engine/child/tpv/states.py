@@ -1,9 +1,10 @@
 """Says when two runs of TPV are in the same state, so that what follows need be explored only once."""
 
 import ast
+import hashlib
 import re
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import cache, lru_cache, partial
 from typing import Any
 
@@ -19,7 +20,7 @@ from traces.engine.child.tpv.speedups import merging
 
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _STAND_INS = {"app", "tool", "user", "job", "job_wrapper", "mapper", "resource_params", "workflow_invocation_uuid"}
-_NO_STATE = {"evaluator", "rules", "id", "inherits", "no_qa_codes", "tpv_tags", origins.KEY}
+_NO_STATE = {"evaluator", "rules", "id", "inherits", "no_qa_codes", "tpv_tags", "context", origins.KEY}
 _SETTINGS = re.compile(r"\b(params|env)\b")
 _SETTING_BY_NAME = re.compile(r"""\bparams(\[|\.get\()\s*['"]""")
 _IS_SET = re.compile(r"entity\.params\.get\('\w+'\)")
@@ -138,14 +139,19 @@ def _python_in(code: str) -> str:
 
 
 def state_of(entity: Any) -> Hashable:
-    known = [value for name, value in vars(entity).items() if name not in _NO_STATE and name != "context"]
-    return repr((known, vars(entity.tpv_tags), entity.__pydantic_extra__)), context_of(entity)
+    known = [value for name, value in vars(entity).items() if name not in _NO_STATE]
+    tags = repr(vars(entity.tpv_tags))
+    return as_key(known), tags, repr(entity.__pydantic_extra__), context_of(entity)
 
 
 def context_of(entity: Any) -> Hashable:
-    """A context often holds long texts, which are quicker to compare as they are than to print."""
     context = entity.context or {}
-    return tuple(context), tuple([item if isinstance(item, str) else (repr(item),) for item in context.values()])
+    return tuple(context), as_key(context.values())
+
+
+def as_key(values: Iterable[Any]) -> Hashable:
+    """Long texts are quicker to compare as they are than to print. Other values are printed, since 1 equals 1.0."""
+    return tuple([value if value is None or isinstance(value, str) else (repr(value),) for value in values])
 
 
 @lru_cache(maxsize=20_000)
@@ -184,3 +190,7 @@ def reads_only_the_tool(code: str) -> bool:
     read = {name.id for name in names} - {name.id for name in names if isinstance(name.ctx, ast.Store)}
     attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
     return read <= {"tool", "any", "all"} and attributes <= {"id", "tool_type", "startswith", "endswith"}
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()[:16]

@@ -10,7 +10,8 @@ from tpv.core import mapper as tpv_mapper
 from traces.documents.base import RESOURCES
 from traces.engine.child.paths import calls, open_job
 from traces.engine.child.paths.formulas import Formula, Symbol, as_float
-from traces.engine.child.paths.texts import Value, Version
+from traces.engine.child.paths.texts import OfTool, Value, Version
+from traces.engine.child.tpv.speedups import merging
 
 
 class _LikeFloat(type):
@@ -29,6 +30,7 @@ class _Float(metaclass=_LikeFloat):
 def install() -> None:
     """Change TPV's modules, once. Jobs without symbols are not affected."""
     calls.install()
+    merging.never_copy(Formula, OfTool)
     for module in (tpv_entities, tpv_mapper, helpers):
         vars(module)["float"] = _Float
     size, parse, matches = helpers.input_size, vars(helpers)["parse_version"], tpv_entities.Destination.matches

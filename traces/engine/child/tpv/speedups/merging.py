@@ -20,6 +20,10 @@ _shared: set[type] = {*ATOMS, entities.Rule}
 _set = object.__setattr__
 
 
+def never_copy(*kinds: type) -> None:
+    _shared.update(kinds)
+
+
 def copy_rules_too() -> None:
     _shared.remove(entities.Rule)
 
@@ -41,13 +45,9 @@ def deepcopy(value: Any) -> Any:
     """Do `copy.deepcopy` without its bookkeeping, for the few types that entities hold."""
     kind = type(value)
     if kind is dict:
-        if not value:
-            return {}
-        copied = value.copy()
-        for key, item in value.items():
-            if type(item) not in _shared:
-                copied[key] = deepcopy(item)
-        return copied
+        if not value or _shared.issuperset(map(type, value.values())):
+            return value.copy()
+        return {key: item if type(item) in _shared else deepcopy(item) for key, item in value.items()}
     if kind is list:
         return [item if type(item) in _shared else deepcopy(item) for item in value] if value else []
     if kind in _shared:
@@ -64,7 +64,10 @@ def deepcopy(value: Any) -> Any:
     if kind.__module__.startswith("ruamel."):  # without their comments, but of the type that config code would see
         if dict in bases:
             return kind(deepcopy(dict(value)))
-        return kind(deepcopy(list.copy(value))) if list in bases else value  # its own iterator is slow
+        if list in bases:
+            return kind(deepcopy(list.copy(value)))  # its own iterator is slow
+        _shared.add(kind)
+        return value
     return copy.deepcopy(value)
 
 

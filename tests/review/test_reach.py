@@ -1,0 +1,30 @@
+"""A review of a destination's change skips the jobs that cannot meet it, and no others."""
+
+import json
+
+import pytest
+
+from traces.workflows import reviewing
+
+TO_THE_SOUTH = {"if": "input_size > 2", "scheduling": {"require": ["course"]}}
+
+
+def review_of_closing_north(load, *rules):
+    def site(**north):
+        south = {"runner": "slurm", "scheduling": {"require": ["course"]}, "max_accepted_mem": 8}
+        places = {"north": {"runner": "slurm", "scheduling": north}, "south": south}
+        return json.dumps({"tools": {"fold": {"mem": 4, "rules": list(rules)}}, "destinations": places})
+
+    after = site(accept=["lab"], require=["offline"])
+    found = reviewing.without_jobs(load(site(accept=["lab"])), load(after))
+    return [row.when for group in found.rows if "fold" in group.tools for row in group.rows if row.effect == "broken"]
+
+
+def test_jobs_that_a_rule_sends_elsewhere_do_not_break(load):
+    assert review_of_closing_north(load, TO_THE_SOUTH) == ["input up to 2 GB"]
+
+
+@pytest.mark.parametrize("later", [{"scheduling": {"prefer": ["course"]}}, {"execute": "entity.tpv_tags.require = []"}])
+def test_jobs_that_a_later_rule_brings_back_do_break(load, later):
+    rules = [TO_THE_SOUTH, {"if": "input_size > 8", "mem": 16}, {"if": "input_size > 8"} | later]
+    assert review_of_closing_north(load, *rules) == ["input up to 2 GB", "input over 8 GB"]

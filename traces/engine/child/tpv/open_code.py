@@ -1,0 +1,88 @@
+"""Runs a block of config code on a job that is left open, and notices when only Galaxy could work it out."""
+
+import operator
+import re
+from collections.abc import Callable, Hashable
+from functools import cache
+from types import SimpleNamespace
+from typing import Any
+
+from traces.engine.child import chance, gaps
+from traces.engine.child.paths import calls
+from traces.engine.child.paths.forks import path
+from traces.engine.child.paths.formulas import Formula
+from traces.engine.child.paths.texts import Derived
+from traces.engine.child.tpv.position import now
+from traces.engine.child.tpv.states import States, read_by
+
+_LONG_CONDITION = 300  # characters. Running a shorter one again is quicker than remembering it
+_LOADER = SimpleNamespace(compile_code_block=calls.compile_code_block)
+_READS_THE_CLOCK = re.compile(r"\b(now|utcnow|today|time|monotonic)\(")
+_SPECIAL_IN_TEMPLATES = re.compile(r"[{}\\'\r\0]")
+_PLAIN_NUMBER = re.compile(r"(0|[1-9]\d*)(\.\d+)?")
+
+
+class OpenCode:
+    """It serves one run of TPV. `circumstances` holds all that code can read of the job without a test."""
+
+    def __init__(self, states: States, circumstances: Hashable) -> None:
+        self._states = states
+        self._circumstances = circumstances
+        self._is_testing = False
+        self.context: dict[str, Any] = {}  # of the last block
+        self.is_live = False  # whether the last block needed Galaxy, the clock or, in a condition, chance
+
+    def is_true(self, condition: Callable[[], object]) -> bool | None:
+        """Return None if the condition is live."""
+        self._is_testing = True
+        try:
+            result = bool(condition())
+        except Exception as error:
+            if not (self.is_live or gaps.behind(error)):
+                raise
+            return None
+        finally:
+            self._is_testing = False
+        return None if self.is_live else result
+
+    def run_block(self, original: Any, loader: Any, code: Any, context: Any, as_text: bool, exec_only: bool) -> Any:
+        """This is a `CodeRunner`."""
+        if code in Formula.by_text:
+            return Formula.by_text[code]
+        if as_text and type(code) is str and not _SPECIAL_IN_TEMPLATES.search(code):
+            return code
+        if not (as_text or exec_only) and _PLAIN_NUMBER.fullmatch(code):
+            return float(code) if "." in code else int(code)
+        self.context = context
+        path.code = code
+        arguments = (original, loader, code, as_text, exec_only)
+        if self._is_testing and self._states.are_known and not exec_only and len(code) > _LONG_CONDITION:
+            key = (code, self._circumstances, repr(read_by(code, context)))
+            value, self.is_live = path.remember(key, lambda: (self._run(*arguments), self.is_live))
+        else:
+            value = self._run(*arguments)
+        is_symbol = isinstance(value, Formula | Derived)
+        return operator.pos(value) if is_symbol and not exec_only and now.stage != "rank" else value
+
+    def _run(self, original: Any, loader: Any, code: Any, as_text: bool, exec_only: bool) -> Any:
+        loader.compile_code_block(code, as_text, exec_only)  # which raises what TPV would
+        draws = chance.draws()
+        lacks = len(gaps.noticed)
+        was_inside = path.is_in_config_code
+        path.is_in_config_code = True
+        self.is_live = False
+        try:
+            value = original(_LOADER, code, self.context, as_text, exec_only)
+            return bool(value) if self._is_testing else value
+        finally:
+            path.is_in_config_code = was_inside
+            drew = chance.draws() != draws
+            self.is_live = len(gaps.noticed) > lacks or (not as_text and _reads_the_clock(code))
+            if (drew or self.is_live) and not self._is_testing and now.stage != "rank":
+                path.give_up("live" if self.is_live else "chance")
+            self.is_live |= drew and self._is_testing
+
+
+@cache
+def _reads_the_clock(code: str) -> bool:
+    return bool(_READS_THE_CLOCK.search(code))
