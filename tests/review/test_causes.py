@@ -116,3 +116,8 @@ def test_a_changed_resource_has_a_column_before_and_a_column_after(review):
         "    input under 1 GB       100 GB  50 GB",
         "    input from 1 to 60 GB  350 GB  2 × input GB (2 to 120)",
     ]
+
+
+def test_a_destination_that_a_resized_job_loses_is_blamed_too(review):
+    found = review(BASE.replace("cores: 1", "cores: 2").replace("mem: 256", "mem: 20"))
+    assert blamed(found, "resources") == {"align", "large"}

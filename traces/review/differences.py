@@ -38,7 +38,8 @@ def differ_in(effect: Effect, before: Outline, after: Outline) -> bool:
         case "moved":
             return before.possible != after.possible
         case "resources":
-            return any(was != now for _, was, now in _amounts(before, after))
+            is_other = any(was != now for _, was, now in _amounts(before, after))
+            return is_other or before.candidates != after.candidates  # its row names these too
         case "choices":
             return (before.candidates, before.destination) != (after.candidates, after.destination)
         case "settings":

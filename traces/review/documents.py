@@ -3,8 +3,6 @@
 from collections import Counter
 from typing import Any, Literal
 
-from pydantic import field_serializer
-
 from traces.documents.base import Document, optional
 from traces.documents.changes import ConfigChange, FileDiff
 from traces.documents.decision import Decision, Outcome
@@ -122,7 +120,7 @@ class Tally(Document):
     untried: dict[str, Untried] = optional({})
     # Only reviews of earlier releases fill in these two.
     exercised: set[int] = set()
-    seen: dict[int, set[str]] = {}
+    seen: dict[int, list[str]] = {}
     tools: dict[str, ToolChange] = {}
     used: UsedChange = optional(UsedChange())
 
@@ -148,11 +146,6 @@ class Tally(Document):
                 own.probes += group.probes
                 own.tools.update(group.tools)
                 own.tried_singly &= group.tried_singly
-
-    @field_serializer("seen")
-    def _in_order(self, seen: dict[int, set[str]]) -> dict[int, list[str]]:
-        """Sort them, so that two processes store and print the same."""
-        return {number: sorted(seen[number]) for number in sorted(seen)}
 
     @property
     def total(self) -> int:

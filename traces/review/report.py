@@ -21,7 +21,8 @@ def _grid_lines(grid: row_wording.Grid) -> Iterator[Line]:
     """Tools whose resources change get a small table of their own."""
     if not grid.has_amounts:
         yield "columns", CELLS.join(["Tool", *grid.columns])
-    for group, rows in grid.groups:
+    for group, by_column in grid.groups:
+        rows = [list(row.values()) for row in by_column]
         names = row_wording.tool_names(group.tools)
         if len(rows) > MOST_ROWS_OF_A_TOOL + 2:
             rows = [*rows[:MOST_ROWS_OF_A_TOOL], [wording.count(len(rows) - MOST_ROWS_OF_A_TOOL, "more row"), "…"]]

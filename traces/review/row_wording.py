@@ -110,7 +110,7 @@ class Grid(NamedTuple):
     """Changed rows under one set of columns. Each group of tools comes with its rows' cells."""
 
     columns: list[str]
-    groups: list[tuple[ChangedTools, list[list[str]]]]
+    groups: list[tuple[ChangedTools, list[dict[str, str]]]]
 
     @property
     def has_amounts(self) -> bool:
@@ -126,10 +126,10 @@ def grids(review: Review, groups: Sequence[ChangedTools]) -> Iterator[Grid]:
     in_order = sorted(groups, key=lambda group: (EFFECTS.index(group.effect), _has_amounts(group)))
     for has_amounts, alike in groupby(in_order, _has_amounts):
         found = [(group, [_cells(review, group, row) for row in group.rows]) for group in alike]
-        used = dict.fromkeys(["When", "Before", "After", "Also"] if has_amounts else ["When", "What changes"])
+        used = ["When", "Before", "After", "Also"] if has_amounts else ["When", "What changes"]
         columns = [name for name in used if any(row[name] for _, rows in found for row in rows)]
         columns += ["Recorded jobs"] if review.tally.recorded.total else []
-        yield Grid(columns, [(group, [[row[name] for name in columns] for row in rows]) for group, rows in found])
+        yield Grid(columns, [(group, [{name: row[name] for name in columns} for row in rows]) for group, rows in found])
 
 
 def _cells(review: Review, group: ChangedTools, row: ChangedRow) -> dict[str, str]:

@@ -13,7 +13,7 @@ from traces.table.trees import trees_of
 
 _BY_OUTCOME: dict[Outcome, Access] = {"scheduled": "reach", "deferred": "waits", "undecided": "unknown"}
 _FINAL = ("refused", "error", "undecided")  # after these, TPV tries no other destination
-_SAME_FOR_ALL_GROUPS = ["preference", "attempt", "history", "job_id"]
+_SAME_FOR_ALL_GROUPS = ["preference", "attempt", "history", "job_id", "tags", "tag_values", "param", "input"]
 
 
 def access_to(
