@@ -388,3 +388,11 @@ def test_recorded_jobs_and_examples_have_their_own_counts_and_links(upload, sign
         True,
     )
     assert [row.jobs for group in fresh(record).document.rows for row in group.rows] == [1]
+
+
+def test_a_rare_case_does_not_lead_and_an_example_says_what_it_was_given(review):
+    tagged = "{if: \"'big' in [t.user_tname for t in job.history.tags]\", fail: Not now}"
+    before = f"tools: {{a: {{cores: 1}}, b: {{rules: [{tagged}]}}}}\ndestinations: {{d: {{runner: x}}}}"
+    found = review(before.replace("cores: 1", "cores: 2").replace("Not now", "Never"), before)
+    assert [(group.tools, group.effect) for group in found.rows] == [(["a"], "resources"), (["b"], "outcome")]
+    assert "1 GB input · history tag big: refused" in text_of(found)

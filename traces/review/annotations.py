@@ -11,7 +11,6 @@ from traces.documents.findings import Finding, Severity
 from traces.lint import foreign_wording
 from traces.review import review_wording
 from traces.review.documents import Review
-from traces.text import wording
 
 Level = Literal["error", "warning", "notice"]
 _LEVELS: dict[Severity, Level] = {"error": "error", "warning": "warning", "note": "notice"}
@@ -57,7 +56,7 @@ def of_review(review: Review) -> Iterator[Annotation]:
         title = review_wording.group_title(group)
         effect = [
             f"Tools: {review_wording.group_tools(group)}",
-            f"For example {wording.job_title(group.example.job)}: {review_wording.job_change(group.example)}",
+            f"For example {review_wording.example_title(group.example)}: {review_wording.job_change(group.example)}",
             *group.why,
         ]
         if len(group.causes) > 1:

@@ -102,7 +102,7 @@ def _group_lines(review: Review, before: Places | None) -> Iterator[Line]:
         if len(group.causes) > 1:
             yield "detail", review_wording.how_causes_are_known(group)
         example = group.example
-        yield "item", f"For example {wording.job_title(example.job)}: {review_wording.job_change(example)}"
+        yield "item", f"For example {review_wording.example_title(example)}: {review_wording.job_change(example)}"
         yield from (("detail", line) for line in group.why)
     left_out = len(review.tally.causes) - MOST_GROUPS
     if left_out > 0:

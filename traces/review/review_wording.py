@@ -1,11 +1,15 @@
 """Sentences about a review."""
 
+from collections.abc import Iterator
+from typing import Any
+
 from traces.config import editing
 from traces.documents.changes import ConfigChange, FieldChange
 from traces.documents.code import is_code
 from traces.documents.config import MATCHED_KINDS, is_unnamed
 from traces.documents.job import tool_name
 from traces.documents.loads import Undecided
+from traces.engine.regions import NEWEST_VERSION
 from traces.explain import route_wording
 from traces.review import row_wording, tpv_wording
 from traces.review.documents import CauseGroup, ChangedJob, Count, Review, Tally
@@ -214,6 +218,23 @@ def group_heading(group: CauseGroup) -> str:
 
 def group_tools(group: CauseGroup) -> str:
     return row_wording.tool_names([name for name, _ in group.tools.most_common()], 4)
+
+
+def example_title(changed: ChangedJob) -> str:
+    """The example of a row also says what it was given in order to meet the row's conditions."""
+    job = changed.job
+    title = wording.job_title(job)
+    if not changed.probe:
+        return title
+    given = [f"history tag {tag}" for tag in job.history_tags]
+    given += [f"{name} = {value}" for name, value in _parameters(job.params)]
+    given += [f"{number} queued or running" for number in [max(dict(job.queue).values())] if number]
+    return " · ".join([title.replace(f" {NEWEST_VERSION} · ", " in a new version · "), *given])
+
+
+def _parameters(params: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in params.items():
+        yield from _parameters(value) if isinstance(value, dict) else [(name, value)]
 
 
 def job_change(changed: ChangedJob) -> str:

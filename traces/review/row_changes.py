@@ -45,10 +45,11 @@ class ChangedTools(Document):
     are_test_accounts: bool = optional(False)  # the site lists them, so their jobs do not count as broken
 
     @property
-    def place_in_review(self) -> tuple[bool, int, bool, int]:
-        """Worst first. Named accounts come after everyone else, unless their jobs break."""
+    def place_in_review(self) -> tuple[bool, bool, int, bool, int]:
+        """Worst first. Rare cases and named accounts come after everyone else, unless their jobs break."""
         is_named = bool(self.accounts)
-        return is_named and self.effect != "broken", EFFECTS.index(self.effect), is_named, -len(self.tools)
+        is_minor = self.effect != "broken" and (is_named or all(row.is_folded for row in self.rows))
+        return is_minor, is_minor and is_named, EFFECTS.index(self.effect), is_named, -len(self.tools)
 
     @property
     def key(self) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from traces.documents.answers import Unfollowed
 from traces.documents.base import RESOURCES
 from traces.review.documents import Review
-from traces.review.row_changes import EFFECTS, ChangedRow, ChangedTools, Effect
+from traces.review.row_changes import EFFECTS, AmountChange, ChangedRow, ChangedTools, Effect
 from traces.review.tool_changes import Span, ToolChange
 from traces.review.untried import Untried
 from traces.table import report
@@ -66,22 +66,20 @@ def _on(destinations: Sequence[str]) -> str:
     return f" on {quoted(destinations, 2)}" if destinations else ""
 
 
-def _side(row: ChangedRow, side: str) -> str:
-    """Return the changed amounts before or after. A formula comes with its values at the ends of the row's sizes."""
-    places: dict[str, list[str]] = {}
-    for change in row.amounts:
-        value = getattr(change, side)
-        said = _amount(change.resource, value)
-        if isinstance(value, str) and row.to_gb:
-            # The ends themselves may belong to the next row.
-            low, high = (at_size(value, size) for size in (row.from_gb + 1e-9, row.to_gb - 1e-9))
-            said += "" if low is None or high is None else f" ({number(round(low, 1))} to {number(round(high, 1))})"
-        places.setdefault(_on(change.on), []).append(said)
-    return "; ".join(", ".join(amounts) + on for on, amounts in places.items())
+def _with_range(resource: str, value: Any, row: ChangedRow) -> str:
+    """A formula comes with its values at the ends of the row's sizes."""
+    said = _amount(resource, value)
+    if not (isinstance(value, str) and row.to_gb):
+        return said
+    # The ends themselves may belong to the next row.
+    low, high = (at_size(value, size) for size in (row.from_gb + 1e-9, row.to_gb - 1e-9))
+    return said if low is None or high is None else f"{said} ({number(round(low, 1))} to {number(round(high, 1))})"
 
 
 def _one_of(destinations: Sequence[str]) -> str:
-    return f"{'one of ' * (len(destinations) > 1)}{quoted(destinations, 3)}"
+    return (
+        report.either(list(map(code, destinations))) if len(destinations) < 5 else f"one of {quoted(destinations, 3)}"
+    )
 
 
 def what_changes(row: ChangedRow, fields: Sequence[str] = ()) -> str:
@@ -123,25 +121,30 @@ def _has_amounts(group: ChangedTools) -> bool:
 
 def grids(review: Review, groups: Sequence[ChangedTools]) -> Iterator[Grid]:
     """Yield the groups, worst first. Changed resources have a column before and a column after."""
-    in_order = sorted(groups, key=lambda group: (EFFECTS.index(group.effect), _has_amounts(group)))
+    in_order = sorted(groups, key=lambda group: (group.place_in_review[:-1], _has_amounts(group)))
     for has_amounts, alike in groupby(in_order, _has_amounts):
-        found = [(group, [_cells(review, group, row) for row in group.rows]) for group in alike]
+        found = [(group, [line for row in group.rows for line in _lines(review, group, row)]) for group in alike]
         used = ["When", "Before", "After", "Also"] if has_amounts else ["When", "What changes"]
         columns = [name for name in used if any(row[name] for _, rows in found for row in rows)]
         columns += ["Recorded jobs"] if review.tally.recorded.total else []
         yield Grid(columns, [(group, [{name: row[name] for name in columns} for row in rows]) for group, rows in found])
 
 
-def _cells(review: Review, group: ChangedTools, row: ChangedRow) -> dict[str, str]:
+def _lines(review: Review, group: ChangedTools, row: ChangedRow) -> Iterator[dict[str, str]]:
+    """Yield a line's cells for each set of destinations on which the amounts change alike."""
     fields = changed_fields(review, group)
-    return {
-        "When": row.when,
-        "What changes": what_changes(row, fields),
-        "Before": _side(row, "before"),
-        "After": _side(row, "after"),
-        "Also": "; ".join(_other_changes(row, fields)),
-        "Recorded jobs": f"{row.jobs:,}",
-    }
+    places: dict[str, list[AmountChange]] = {}
+    for change in row.amounts:
+        places.setdefault(_on(change.on), []).append(change)
+    for place, (on, changes) in enumerate((places or {"": []}).items()):
+        yield {
+            "When": f"{row.when},{on}" if on else row.when,
+            "What changes": what_changes(row, fields),
+            "Before": ", ".join(_with_range(one.resource, one.before, row) for one in changes),
+            "After": ", ".join(_with_range(one.resource, one.after, row) for one in changes),
+            "Also": "" if place else "; ".join(_other_changes(row, fields)),
+            "Recorded jobs": "" if place else f"{row.jobs:,}",
+        }
 
 
 def _accounts(group: ChangedTools, most: int) -> str:

@@ -54,6 +54,7 @@ class ReviewView:
             {
                 "key": key,
                 "group": group,
+                "example": review_wording.example_title(group.example),
                 "causes": [changes[number] for number in group.causes],
                 "open": place < 3 or group.effect in ("broken", "too_small"),
             }
