@@ -63,13 +63,16 @@ def recorded(number, size=1, email="grace.hopper@example.org", **record):
 
 
 def work():
-    """Does what the workers would, until nothing is left."""
+    """Does what the workers would, until nothing is left. Tells whether there was anything to do."""
     from traces.server import worker
     from traces.server.models import Run
 
-    while Run.objects.filter(state="queued").exists():
-        for queue in Run.Queue.values:
+    has_worked = False
+    while queues := set(Run.objects.filter(state="queued").values_list("queue", flat=True)):
+        has_worked = True
+        for queue in filter(queues.__contains__, Run.Queue.values):
             worker.work_through(queue)
+    return has_worked
 
 
 def fresh(row):

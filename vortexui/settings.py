@@ -86,7 +86,6 @@ TEMPLATES = [
             ],
             "builtins": [
                 "traces.server.markup",
-                "traces.server.web.times",
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
             ],

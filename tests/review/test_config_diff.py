@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from tests.support import CONFIG
-from traces.config import editing, repairs
+from traces.config import editing, patches, repairs
 from traces.documents.base import InputError
 from traces.documents.files import Upload
 from traces.review.config_diff import config_changes
@@ -70,6 +70,6 @@ def test_a_patch_applies_with_crlf_and_without_a_last_line_end(tmp_path):
     before = "a: 1\r\nb: 2"
     after = repairs.with_line_ends_of(before, "a: 1\r\nb: 3\r\nc: 4")
     (tmp_path / "t.yml").write_bytes(before.encode())
-    patch = editing.patch([Upload(name="t.yml", text=before)], [Upload(name="t.yml", text=after)])
+    patch = patches.patch([Upload(name="t.yml", text=before)], [Upload(name="t.yml", text=after)])
     subprocess.run(["git", "apply"], input=patch.encode(), cwd=tmp_path, check=True, capture_output=True)
     assert (tmp_path / "t.yml").read_bytes() == after.encode()

@@ -1,7 +1,5 @@
 """Edits to uploaded text that keep everything else as it was, so that they make a small patch."""
 
-import difflib
-import re
 from collections.abc import Sequence
 
 from traces.config.repairs import EditRefused, Repairer
@@ -16,21 +14,6 @@ OFFLINE = "offline"
 _TAG = f"tags.{OFFLINE}"
 
 
-def _lines(text: str) -> list[str]:
-    return re.findall(r"[^\n]*\n|[^\n]+", text)  # as git splits them, and unlike str.splitlines
-
-
-def patch(before: Sequence[Upload], after: Sequence[Upload]) -> str:
-    old, new = ({upload.name: _lines(upload.text) for upload in side} for side in (before, after))
-    output = []
-    for name in old | new:
-        source = f"a/{name}" if name in old else "/dev/null"
-        target = f"b/{name}" if name in new else "/dev/null"
-        for line in difflib.unified_diff(old.get(name, []), new.get(name, []), source, target):
-            output.append(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
-    return "".join(output)
-
-
 def offline(config: Config) -> set[str]:
     return {entry.key for entry in config.destinations if OFFLINE in config.tags(entry).require}
 
@@ -41,7 +24,7 @@ def takes_offline(change: ConfigChange) -> bool:
 
 
 def with_heirs(config: Config, destinations: Sequence[str]) -> list[str]:
-    """Return these, and those that go offline with them. TPV has no way to keep a tag from those who inherit."""
+    """Return these destinations and their heirs, since TPV cannot keep a tag from those that inherit it."""
     edited = {config.by_key["destinations", name].layers[-1] for name in destinations}
     already = offline(config)
     heirs = []
@@ -55,7 +38,7 @@ def with_heirs(config: Config, destinations: Sequence[str]) -> list[str]:
 def take_offline(
     config: Config, files: Sequence[ConfigFile], uploads: Sequence[Upload], destinations: Sequence[str]
 ) -> dict[str, str]:
-    """Make the destinations require `offline`, as the large sites do. Gives the new text of each upload edited."""
+    """Make the destinations require `offline`, as large sites do. Return the new text of each edited upload."""
     keys = [_online(config, name).key for name in dict.fromkeys(destinations)]
     edits = [Edit(kind="destinations", key=key, field=_TAG, value="require") for key in keys]
     return Repairer(config, files, uploads).texts(Repair(edits=edits))

@@ -151,7 +151,7 @@ class Mentions:
         return self.reads("concurrent_job_count_for_tool")
 
     def _python(self) -> Iterator[Code]:
-        """This includes templates."""
+        """Yield all code, including templates."""
         for definition in self.definitions:
             yield from code_fields(definition)
 

@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import combinations, islice, product
 
+from traces.config.tool_index import MAIN_SHED
 from traces.documents.patterns import SAMPLE_VERSION, match_end, sample_branches
 
-_USUAL_SHED = "toolshed.g2.bx.psu.edu"
 _WILDCARD = re.compile(r"[.\]w][*+]")
 _MOST_WORDS = 7
 _MOST_PAIRS = 200
 
 
 def _is_broad(key: str) -> bool:
-    """Return a key that spells out a tool or its repository, and leaves only the rest open, is not."""
+    """Return whether the key has a wildcard before it has spelled out a repository."""
     wildcard = _WILDCARD.search(key)
     return wildcard is not None and key[: wildcard.start()].count("/") < 4
 
@@ -25,7 +25,7 @@ def _candidates(kind: str, samples: list[str]) -> Iterator[str]:
     hosts = [host for sample in samples if "/repos/" in sample and (host := sample.partition("/")[0])]
     parts = (part for sample in samples for part in sample.split("/"))
     words = [word for word in dict.fromkeys(parts) if word not in ("", "any", "repos", SAMPLE_VERSION, *hosts)]
-    for host in dict.fromkeys([_USUAL_SHED, *hosts]):
+    for host in dict.fromkeys([MAIN_SHED, *hosts]):
         for names in product(["any", *words[:_MOST_WORDS]], repeat=3):
             yield "/".join([host, "repos", *names, SAMPLE_VERSION])
 

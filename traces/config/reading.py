@@ -27,7 +27,7 @@ def nodes(code: str) -> tuple[ast.AST, ...]:
 
 @lru_cache(maxsize=20_000)
 def canonical(code: str) -> str:
-    """The result is equal for code that differs only in layout and comments."""
+    """Return a form that is equal for code that differs only in layout and comments."""
     return ast.dump(nodes(code)[0]) if nodes(code) else code
 
 

@@ -35,7 +35,7 @@ def id_to_type(tool: Tool) -> str:
 
 
 def sample_to_type(sample: str) -> str:
-    """The same for an id that was made from a key."""
+    """Return what an admin would type for an id that was made from a key."""
     stem, version = split_version(sample)
     return stem if version == SAMPLE_VERSION else sample
 
@@ -81,7 +81,7 @@ class ToolIndex:
             self.by_name.setdefault(tool.name.lower(), []).append(tool)
 
     def _add_beside(self, config: Config) -> None:
-        """Return the tools that only another dispatcher, or the job_conf itself, has an entry for."""
+        """Add the tools that only another dispatcher, or the job_conf itself, has an entry for."""
         for other in config.others:
             for stem, known in ToolIndex(other).by_stem.items():
                 self._tool(stem).is_spelt_out |= known.is_spelt_out

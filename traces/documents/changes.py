@@ -13,11 +13,6 @@ class FieldChange(Document):
     after: Any = None
     at: Location | None = None  # on the after side
 
-    @property
-    def is_bound(self) -> bool:
-        """Return a destination's limit, a cap, a floor or a budget."""
-        return self.field.startswith(("max_", "min_"))
-
 
 class ConfigChange(Location):
     number: int = 0

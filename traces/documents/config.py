@@ -156,7 +156,7 @@ class Config(Document):
 
     @cached_property
     def numbering(self) -> str:
-        """The result is equal for two descriptions of the same files if an index means the same definition in both."""
+        """Return a value that is equal for two configs in which each index means the same definition."""
         places = [(each.kind, each.key, each.file, each.line, bool(each.rule)) for each in self.definitions]
         return hashlib.sha256(repr(places).encode()).hexdigest()
 
@@ -167,9 +167,7 @@ class Config(Document):
         return [self.definitions[index] for index in holder.layers]
 
     def own_layers(self, entry: Entry) -> list[Definition]:
-        """Return the entry's layers without the default entry, which TPV applies once for a job and not once for each
-        key.
-        """
+        """Return the entry's layers without the default entry, which TPV applies only once for a job."""
         return [
             layer
             for layer in self.layers(entry)

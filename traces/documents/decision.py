@@ -65,8 +65,9 @@ class Decision(Document):
         return [name for name in self.candidates if not self.dropped(name)]
 
     def dropped(self, candidate: str) -> bool:
-        """Return whether rank code left it out on purpose. A draw with replacement can leave out any, and shows by
-        repeats.
+        """Return whether rank code left the candidate out on purpose.
+
+        A draw with replacement can leave out any candidate. Repeats in the ranking reveal such a draw.
         """
         if self.weights:
             return not self.weights.get(candidate)
@@ -125,5 +126,5 @@ class Question(Document):
 
     @cached_property
     def text(self) -> str:
-        """The result is kept, since both sides of a review are asked the same."""
+        """Return the question as JSON. It is cached, since both sides of a review are asked the same."""
         return self.model_dump_json(exclude_defaults=True)

@@ -71,7 +71,7 @@ class Tool(JobPart):
     @classmethod
     def by_id(cls, tool_id: str, version: str | None = None, tool_type: str | None = None, **more: Any) -> Self:
         """Make a tool with what Galaxy derives from the id, for sources that give no more than that."""
-        tool = cls(id=tool_id, version=version, type=tool_type or guessed_type(tool_id), **more)
+        tool = cls(id=tool_id, version=version, type=tool_type or galaxy_tools.type_of(tool_id), **more)
         if galaxy_tools.needs_galaxy_python(tool.id, tool.effective_version, tool.type):
             tool.requires_galaxy_python_environment = True
         return tool
@@ -246,18 +246,12 @@ class RecordedJob(Document):
 
 
 def typed_value(text: str) -> Any:
-    """Parse what an admin typed for a fact: JSON if it is that, in any letter case for its keywords, and text
-    otherwise.
-    """
+    """Parse a typed fact as JSON, whose keywords may be in any letter case, or else keep it as text."""
     words = {"true": True, "false": False, "null": None, "none": None}
     try:
         return words[text.lower()] if text.lower() in words else json.loads(text, parse_constant=str)
     except (ValueError, RecursionError):
         return text
-
-
-def guessed_type(tool_id: str) -> str:
-    return galaxy_tools.type_of(tool_id)
 
 
 def tool_name(tool_id: str) -> str:

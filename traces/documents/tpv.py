@@ -78,7 +78,7 @@ def series_of(version: str) -> str:
 
 
 def is_before(version: str, release: str) -> bool:
-    """Return False for a version that is not known, as that of a pasted trace."""
+    """Compare two versions. An unknown version, such as a pasted trace's, is before none."""
     try:
         return Version(version) < Version(release)
     except InvalidVersion:

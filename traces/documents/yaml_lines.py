@@ -1,8 +1,16 @@
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import yaml
 
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+from traces.documents.base import InputError, bad_input
+
+FastLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+def not_yaml(name: str, error: Exception) -> InputError:
+    mark = getattr(error, "problem_mark", None)
+    return bad_input(f"Not valid YAML: {getattr(error, 'problem', error)}.", name, mark and mark.line + 1)
 
 
 def block_end(lines: list[str], line: int) -> int:
@@ -28,17 +36,18 @@ def lines_by_key(dumped: str, source: str, keys: Sequence[str], *, nearest: bool
     What the source lacks gets the line of the nearest key above it, or else 0.
     """
     lines = [0] * len(dumped.splitlines())
-    start = node = yaml.compose(source, _Loader)
+    start = node = yaml.compose(source, FastLoader)
     for key in keys:
-        start, node = _parts(node).get(key, (start, None))
-    pairs = _line_pairs(yaml.compose(dumped, _Loader), node, start.start_mark.line if start else 0, nearest)
+        start, node = children(node).get(key, (start, None))
+    pairs = _line_pairs(yaml.compose(dumped, FastLoader), node, start.start_mark.line if start else 0, nearest)
     for own, theirs in pairs:
         if own < len(lines):
             lines[own] = theirs + 1
     return lines
 
 
-def _parts(node: yaml.Node | None) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+def children(node: yaml.Node | None) -> dict[str, tuple[yaml.Node, yaml.Node]]:
+    """Return, by key or index, the node at which each child starts and its value."""
     if isinstance(node, yaml.SequenceNode):
         return {str(index): (item, item) for index, item in enumerate(node.value)}
     if not isinstance(node, yaml.MappingNode):
@@ -47,7 +56,7 @@ def _parts(node: yaml.Node | None) -> dict[str, tuple[yaml.Node, yaml.Node]]:
     for key, value in node.value:
         if key.value == "<<":
             for merged in value.value if isinstance(value, yaml.SequenceNode) else [value]:
-                parts = _parts(merged) | parts
+                parts = children(merged) | parts
         else:
             parts[str(key.value)] = (key, value)
     return parts
@@ -59,8 +68,8 @@ def _line_pairs(own: yaml.Node | None, theirs: yaml.Node | None, line: int, near
         is_block = own.style == "|" and getattr(theirs, "style", None) == "|"
         for offset in range(1, own.end_mark.line - own.start_mark.line + bool(own.end_mark.column)):
             yield own.start_mark.line + offset, line + offset * is_block
-    known = _parts(theirs)
-    for name, (key, value) in _parts(own).items():
+    known = children(theirs)
+    for name, (key, value) in children(own).items():
         their_key, their_value = known.get(name, (None, None))
         own_line = their_key.start_mark.line if their_key else line
         if their_key or nearest:

@@ -126,9 +126,7 @@ def _lacking(tpv: Tpv, cause: str) -> InputError:
 
 
 def _downloaded(tpv: Tpv) -> bytes:
-    """Download TPV with pip's own settings.
-    Only a wheel is taken, since building a source package would run its code.
-    """
+    """Download TPV's wheel with pip's own settings. Building a source package would run its code."""
     command = [sys.executable, "-P", "-m", "pip", "download", "--no-deps", "--only-binary=:all:", "--no-input"]
     command += [
         "--disable-pip-version-check",

@@ -69,8 +69,9 @@ def _narrowed_by(trace: Trace) -> Iterator[Message]:
 
 
 def ways_out(trace: Trace) -> list[tuple[str, Suggestion]]:
-    """Suggest changes for an unplaced job, with where each leads: those to the nearest miss, then lifting what holds it
-    back.
+    """Suggest changes for an unplaced job, each with the destination that it leads to.
+
+    Those for the nearest miss come first. The others lift what keeps the job from further destinations.
     """
     if trace.outcome != "unplaced" or not (nearest := nearest_miss(trace)):
         return []
@@ -90,8 +91,9 @@ def _change(way: Suggestion) -> str:
 
 
 def _offering_the_tag(trace: Trace) -> Iterator[tuple[str, Suggestion]]:
-    """Suggest an edit where a required tag is all that a destination lacks, as when the only one with a database goes
-    offline.
+    """Suggest an edit for a destination that lacks only a required tag.
+
+    This helps when the only destination with a database goes offline.
     """
     for verdict in trace.destinations:
         if len(verdict.reasons) == 1 and verdict.reasons[0].is_required_by_job:

@@ -28,7 +28,7 @@ class NameRemover(Rewriter):
         self._others = others
 
     def may_be_in(self, text: str) -> bool:
-        """This test is quick enough for every job of a site."""
+        """Return whether a name may occur. This is quick enough to run on every job of a site."""
         lowered = text.lower()
         return any(start in lowered for start in self._starts)
 

@@ -87,8 +87,9 @@ def _written(value: str) -> set[str]:
 
 
 def in_base64(secret: str) -> set[str]:
-    """Spell it alone, and within a longer text such as user:password, where it may start at any byte of a group of
-    three.
+    """Spell it alone, and within a longer text such as user:password.
+
+    Within a longer text, it may start at any byte of a group of three.
     """
     data = secret.encode(errors="replace")
     spelt = {base64.b64encode(data).decode().rstrip("=")}

@@ -22,7 +22,8 @@ def agreement_with(recorded: str, decision: Decision, failure: str = "") -> Agre
 
 
 def differing_params(recorded: dict[str, Any], decision: Decision) -> list[tuple[str, Any, Any]]:
-    """Return the name, recorded value and replayed value.
+    """Return each difference as name, recorded value and replayed value.
+
     Galaxy's runners add params of their own, which do not count.
     """
     return [

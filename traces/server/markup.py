@@ -2,11 +2,13 @@
 
 import textwrap
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any
 from urllib.parse import quote, urlencode
 
 from django import template
 from django.template.context import Context
+from django.template.defaultfilters import date
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
@@ -222,3 +224,9 @@ def words(name: str) -> str:
 def explain_url(revision: Any, **fields: Any) -> str:
     given = {name: field_value for name, field_value in fields.items() if field_value}
     return f"{reverse('explain', args=[revision.site.slug])}?{urlencode({'revision': revision.pk} | given)}"
+
+
+@register.filter(expects_localtime=True)
+def when(time: datetime) -> SafeString:
+    """Show a moment, in the same way on every page."""
+    return format_html('<time datetime="{}" title="UTC">{}</time>', date(time, "c"), date(time, "Y-m-d H:i"))

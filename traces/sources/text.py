@@ -5,11 +5,11 @@ from typing import Any
 import yaml
 
 from traces.documents.base import InputError, bad_input
+from traces.documents.yaml_lines import FastLoader, children, not_yaml
 
 ENCODING = "utf-8-sig"
 MAX_NESTING = 50
 MAX_NODES = 1_000_000
-FastLoader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def not_utf8(name: str, line: int | None = None) -> InputError:
@@ -81,8 +81,7 @@ def read_yaml_with_lines(name: str, text: str) -> tuple[Any, Callable[..., int |
         root = loader.get_single_node()
         data = root and loader.construct_document(root)  # which also puts merged keys among the nodes
     except (yaml.YAMLError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        raise bad_input(f"Not valid YAML: {getattr(error, 'problem', error)}.", name, mark and mark.line + 1) from error
+        raise not_yaml(name, error) from error
     keyed: dict[int, dict[str, tuple[yaml.Node, yaml.Node]]] = {}
 
     def line_of(*path: object) -> int | None:
@@ -90,7 +89,7 @@ def read_yaml_with_lines(name: str, text: str) -> tuple[Any, Callable[..., int |
         line = None
         for step in path:
             if id(node) not in keyed:
-                keyed[id(node)] = _children(node)
+                keyed[id(node)] = children(node)
             if not (child := keyed[id(node)].get(str(step))):
                 break
             line = child[0].start_mark.line + 1
@@ -98,12 +97,3 @@ def read_yaml_with_lines(name: str, text: str) -> tuple[Any, Callable[..., int |
         return line
 
     return data, line_of
-
-
-def _children(node: yaml.Node | None) -> dict[str, tuple[yaml.Node, yaml.Node]]:
-    """Return, by key or index, the node at which each child starts and its value."""
-    if isinstance(node, yaml.MappingNode):
-        return {str(key.value): (key, value) for key, value in node.value}
-    if isinstance(node, yaml.SequenceNode):
-        return {str(index): (item, item) for index, item in enumerate(node.value)}
-    return {}

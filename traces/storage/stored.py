@@ -34,7 +34,7 @@ class NewerRelease(InputError):
 
 
 def write(document: BaseModel) -> str:
-    """This is the only way into the stored form."""
+    """Return the stored form. No other code makes it."""
     text = document.model_dump_json(context=AS_FACTS, exclude_defaults=isinstance(document, SPARSE))
     comma = "" if text == "{}" else ","
     return f'{{"{VERSION_KEY}":{upgrades.current_version()}{comma}{text[1:]}'

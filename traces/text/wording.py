@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from itertools import takewhile
 from typing import Any, Self
 
+from traces.documents import galaxy_tools
 from traces.documents.base import RESOURCES, Location
 from traces.documents.config import How, Kind, Setting, is_unnamed
 from traces.documents.decision import Decision
-from traces.documents.job import Job, Tool, User, guessed_type, tool_label, tool_name
+from traces.documents.job import Job, Tool, User, tool_label, tool_name
 from traces.documents.patterns import SAMPLE_VERSION
 from traces.documents.sentences import Message
 from traces.documents.white_space import with_white_space_in_sight
@@ -45,7 +46,7 @@ def exactly(value: Any) -> str:
 
 
 def is_env_command(field: str) -> bool:
-    """Return an item of `env` without a name goes by its whole text."""
+    """Return whether the field is an item of `env` without a name, which goes by its whole text."""
     return field.removeprefix("env.").startswith(("execute: ", "file: "))
 
 
@@ -130,7 +131,7 @@ def tool_title(tool: Tool) -> str:
     """The filler version would pass for a fact here. One chosen to meet a key or a rule tells probes apart."""
     is_filler = tool.version_made_up and tool.effective_version == SAMPLE_VERSION
     title = tool_name(tool.id) if is_filler else tool_label(tool)
-    is_type_made_up = tool.version_made_up and tool.type != guessed_type(tool.id)
+    is_type_made_up = tool.version_made_up and tool.type != galaxy_tools.type_of(tool.id)
     return f"{title} (of the type {tool.type})" if is_type_made_up else title
 
 

@@ -22,9 +22,7 @@ def assemble(uploads: list[Upload], options: ImportOptions, download: Download =
 def routing_of(
     uploads: list[Upload], options: ImportOptions, dispatcher: str, files: list[ConfigFile]
 ) -> Routing | None:
-    """Return the routing for a config that was assembled earlier, from these files of this dispatcher. Nothing is
-    fetched.
-    """
+    """Return the routing of a config that was assembled earlier, without fetching anything."""
     fetched = {file.url: file.text for file in files}
 
     def stored(url: str) -> str:

@@ -13,10 +13,10 @@ from traces.explain.report import trace_lines
 from traces.lint import site_findings
 from traces.redaction import discovery, redactor
 from traces.redaction.private import Private
+from traces.sources.jobs.pasted import read_pasted
 from traces.sources.text import decode
 from traces.text import outline
 from traces.workflows import explaining
-from traces.workflows.pasting import read_pasted
 from vortexui.cli import described_job, load_failures, site_facts
 from vortexui.cli.config_files import imported_config
 from vortexui.cli.job_files import open_file

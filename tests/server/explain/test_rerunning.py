@@ -12,8 +12,8 @@ from traces.server.configs.actions import drafts, findings, site_tools
 from traces.server.explain.actions import traces
 from traces.server.explain.views.trace_view import TraceView
 from traces.server.models import Revision, StoredTrace
+from traces.sources.jobs.pasted import read_pasted
 from traces.workflows import explaining
-from traces.workflows.pasting import read_pasted
 
 BUSCO = f"{SHED}/iuc/busco/busco"
 BY_VERSION = f"""\

@@ -171,9 +171,9 @@ def test_every_route_lets_in_just_whom_it_should_and_keeps_text_as_text(world, c
     }
     pages = ""
     for name, url, _ in walked:
-        client.get(url)
-        work()
         response = client.get(url)
+        if work():
+            response = client.get(url)
         assert response.status_code == 405 or is_turned_away(response) == (role < needs[name][0]), url
         assert response.status_code in (200, 302, 401, 403, 405) or name == "healthz", url
         text = response.getvalue().decode(errors="replace")  # the recorder's package is no text

@@ -27,7 +27,7 @@ def added_variables(given: list[Upload], options: ImportOptions) -> list[Upload]
 
 
 def telling(assumptions: list[Assumption]) -> list[Assumption]:
-    """Each once. A submodule that lacks only a role is like any role that is installed from elsewhere."""
+    """Drop repeats, and missing submodules that hold only a role, since many roles are installed from elsewhere."""
     lacked = [known.subject for known in assumptions if known.kind == "variables-missing"]
 
     def is_only_a_role(known: Assumption) -> bool:

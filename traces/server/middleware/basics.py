@@ -14,8 +14,9 @@ Handler = Callable[[HttpRequest], HttpResponse]
 
 
 def refuse_unusable_requests(get_response: Handler) -> Handler:
-    """Refuse requests before the body is read. Django's own limit does not cover files, and PostgreSQL cannot search
-    for NUL.
+    """Refuse oversized requests and NUL characters before the body is read.
+
+    Django's own limit does not cover files, and PostgreSQL cannot search for NUL.
     """
 
     def middleware(request: HttpRequest) -> HttpResponse:

@@ -36,7 +36,7 @@ def compress_record(data: bytes) -> bytes:
 
 
 def decompress(packed: bytes | memoryview) -> bytes:
-    """This works for any text: zlib notes in each one whether it needs the dictionary."""
+    """Decompress any stored text. zlib notes in each one whether it needs the dictionary."""
     decompressor = zlib.decompressobj(zdict=_RECORD_WORDS)
     data = decompressor.decompress(packed)
     if not decompressor.eof:

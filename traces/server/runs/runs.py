@@ -46,7 +46,7 @@ def of_site(site: Site, owners: Iterable[type[RunOwner]]) -> list[Run]:
 
 
 def ownerless() -> QuerySet[Run]:
-    """Whole runs that no row refers to."""
+    """Return the whole runs that no row refers to."""
     found = Run.objects.filter(parent=None)
     for owner in run_owners():
         found = found.exclude(Exists(owner.objects.filter(run=OuterRef("pk"))))
@@ -83,8 +83,9 @@ def still_claimed(run: Run) -> QuerySet[Run]:
 
 
 def lock(run: Run) -> bool:
-    """Return whether the claim stands.
-    The whole is locked before the part, in one order everywhere, against deadlock.
+    """Lock the run, and return whether the claim stands.
+
+    The whole is always locked before the part, which prevents deadlock.
     """
     list(Run.objects.select_for_update().filter(pk=run.parent_id or run.pk).values_list("id"))
     return still_claimed(run).exists()

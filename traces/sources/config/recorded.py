@@ -13,8 +13,8 @@ from traces.documents.base import bad_input
 from traces.documents.files import BOM, ConfigFile, ImportOptions, Upload
 from traces.documents.records import LoadedConfig, LoadedFile
 from traces.documents.routing import STAND_IN
+from traces.documents.yaml_lines import FastLoader
 from traces.sources.config import fetch, uploads
-from traces.sources.text import FastLoader
 
 JOB_CONF = "job_conf.yml"
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import yaml
 
 from traces.documents.base import InputError
-from traces.sources.text import FastLoader, check_yaml_size
+from traces.documents.yaml_lines import FastLoader
+from traces.sources.text import check_yaml_size
 
 
 class Scalar(NamedTuple):

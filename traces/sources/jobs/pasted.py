@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from traces.documents.base import CATEGORIES, RESOURCES, Tags, bad_input, complaints
 from traces.documents.decision import Outcome
 from traces.documents.job import Job, Tool, User
+from traces.documents.patterns import sample_branches
 from traces.documents.sentences import Message
 from traces.documents.trace import (
     Attempt,
@@ -68,9 +69,15 @@ _ENDINGS: dict[Outcome, re.Pattern[str]] = {
 
 def read_pasted(name: str, text: str) -> list[Trace]:
     try:
-        return [_Reader(pasted).read() for pasted in split(name, text)]
+        traces = [_Reader(pasted).read() for pasted in split(name, text)]
     except ValidationError as error:
         raise bad_input(f"The trace cannot be read: {complaints(error)}.", name) from error
+    for trace in traces:
+        # TPV prints the key of a role's entry and not the role, so a name that the key matches stands for it.
+        keys = [entry.key for entry in trace.entries if entry.kind == "roles"]
+        if roles := [role for key in keys for role in sample_branches(key[:500])[:1]]:
+            trace.job.user = (trace.job.user or User()).model_copy(update={"roles": roles})
+    return traces
 
 
 def _literal(text: str) -> Any:

@@ -71,8 +71,9 @@ def are_at(path: Path) -> bool:
 
 
 def files_at(path: Path) -> list[Path]:
-    """Return all of a folder, also of its handlers' own folders, or one file with the configs beside it. Configs are
-    first.
+    """List a folder's files, including its handlers' folders, or one file and the configs beside it.
+
+    The configs come first.
     """
     if path.is_dir():
         configs = sorted(path.rglob(_CONFIGS))

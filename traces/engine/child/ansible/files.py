@@ -17,8 +17,9 @@ YAML_ENDINGS = (".yml", ".yaml", ".json")
 
 
 def join(*parts: str) -> str:
-    """Join the parts into a path from the repository's top. A path that leads outside it stays absolute, and is never
-    found.
+    """Join the parts into a path from the repository's top.
+
+    A path that leads outside the repository stays absolute, and is never found.
     """
     path = posixpath.normpath(posixpath.join(ROOT, *parts))
     return "" if path == ROOT else path.removeprefix(f"{ROOT}/")

@@ -88,8 +88,9 @@ class Settings:
         return [",".join(named), *(path for path in others if not path.startswith(tuple(f"{own}/" for own in named)))]
 
     def _environments_beside(self, named: str) -> list[str]:
-        """Find the neighbouring environments, such as `envs/prod` beside `envs/staging`. One that holds its own
-        playbooks has its own ansible.cfg.
+        """Find the neighbouring environments, such as `envs/prod` beside `envs/staging`.
+
+        An environment with its own playbooks has its own ansible.cfg.
         """
         is_folder = self.files.kind(named) == "folder"
         environment = named if is_folder else posixpath.dirname(named)

@@ -111,7 +111,7 @@ class Walk:
                 yield replace(role, name=str(name))
 
     def _add_variable_file(self, names: list[Any], around: _Around) -> None:
-        """Return the first of these that exists."""
+        """Add the first of these files that exists."""
         scope = self._scope(around)
         for name in names:
             path = if_known(lambda: self._search(around).find("vars", str(scope.expand(name))))  # noqa: B023

@@ -70,7 +70,7 @@ class Database(Session):
 
 
 def remember_failed_queries() -> None:
-    """This is a speed-up. The tables never change their columns, so SQL that failed once fails again."""
+    """Skip SQL that has failed before. It would fail again, since the tables' columns never change."""
     global _failures
     _failures = LRUCache(100)
 

@@ -9,8 +9,7 @@ import yaml
 
 from traces.documents.base import bad_input
 from traces.documents.repository import VAULT_HEADER
-
-_Loader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+from traces.documents.yaml_lines import FastLoader, not_yaml
 
 
 class Vaulted:
@@ -21,7 +20,7 @@ class Unsafe(str):
     """Text that Ansible does not treat as a template."""
 
 
-class _AnsibleLoader(_Loader):  # type: ignore[misc]
+class _AnsibleLoader(FastLoader):  # type: ignore[misc]
     pass
 
 
@@ -44,8 +43,7 @@ def read_yaml(name: str, text: str) -> Any:
     try:
         return yaml.load(text, _AnsibleLoader)
     except (yaml.YAMLError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        raise bad_input(f"Not valid YAML: {getattr(error, 'problem', error)}.", name, mark and mark.line + 1) from error
+        raise not_yaml(name, error) from error
 
 
 def read_variables(name: str, text: str, *, may_be_list: bool = True) -> Layer:

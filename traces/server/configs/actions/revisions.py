@@ -68,7 +68,7 @@ def with_dispatcher(source: Revision, dispatcher: str, *, by: str) -> Revision:
 
 
 def with_tpv(source: Revision, tpv: Tpv, *, by: str) -> Revision:
-    """The same config, for a site that runs this version today."""
+    """Make a revision of the same config for another version of TPV."""
     options = ImportOptions(**source.options | {"tpv": tpv})
     return _with_options(source, options, by=by, message=f"With TPV {tpv.label}")
 

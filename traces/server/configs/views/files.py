@@ -22,7 +22,7 @@ from traces.server.web.pages import download, file_of, loaded_revision, requires
 def _listing(
     text: str, findings: list[Finding], template: str = "", template_lines: list[int] | None = None
 ) -> SafeString:
-    """This is built here, since a template loop over thousands of lines takes ten times as long."""
+    """Render the lines of a file. A template loop over thousands of lines takes ten times as long."""
     beside: dict[int | None, str] = {}
     for finding in findings:
         note = format_html(
@@ -54,7 +54,7 @@ def _show_file(request: HttpRequest, revision: Revision, file: RevisionFile, lis
 
 
 def _beyond_config(request: HttpRequest, revision: Revision, name: str) -> tuple[RevisionFile, str]:
-    """Return the job_conf, or a file of another dispatcher. Like uploads, they may hold secrets that we cannot tell."""
+    """Return the job_conf, or another dispatcher's file. Like uploads, they may hold secrets that we cannot detect."""
     routing = contents.routing(revision)
     files = {file.name: file for file in (*routing.other_files, routing.source)} if routing else {}
     if not (found := files.get(name)):

@@ -17,7 +17,7 @@ LONGEST_FOLDER = 16
 
 
 def address(context: Context) -> str | None:
-    """Return the revision's, worked out once for the hundreds of links on a page."""
+    """Return the revision's address. It is cached, since a page has hundreds of links."""
     revision = context.get("revision")
     if not revision or not revision.number:
         return None

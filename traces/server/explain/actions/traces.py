@@ -27,8 +27,8 @@ from traces.server.models import (
 )
 from traces.server.recorder.actions import recorded_configs, recorded_jobs
 from traces.server.runs import runs
+from traces.sources.jobs.pasted import read_pasted
 from traces.workflows import explaining, records
-from traces.workflows.pasting import read_pasted
 
 
 def new_trace(site: Site, job: Job, by: str) -> StoredTrace:

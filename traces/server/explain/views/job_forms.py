@@ -7,8 +7,9 @@ from django import forms
 from pydantic import ValidationError
 
 from traces.config.tool_index import id_to_type, split_version, with_version
+from traces.documents import galaxy_tools
 from traces.documents.base import complaints
-from traces.documents.job import Job, Tool, User, guessed_type
+from traces.documents.job import Job, Tool, User
 from traces.server.models import Site
 from traces.server.web.fields import JsonField, ListField, RevisionChoice, SizeField
 
@@ -23,7 +24,7 @@ def _tool_fields(tool: Tool) -> dict[str, Any]:
     return {
         "tool": id_to_type(tool),
         "version": None if tool.version_made_up else tool.version,
-        "type": None if tool.type == guessed_type(tool.id) else tool.type,
+        "type": None if tool.type == galaxy_tools.type_of(tool.id) else tool.type,
         "needs_galaxy": "" if follows else {True: "on", False: "off"}[needs_galaxy],
     }
 

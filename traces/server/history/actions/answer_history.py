@@ -49,7 +49,7 @@ def _unanswered(trace: StoredTrace) -> list[int]:
 
 @transaction.atomic
 def request(trace: StoredTrace) -> None:
-    """Only commits that have not answered yet are asked."""
+    """Ask the commits that have not answered yet."""
     if not trace.packed or not trace.site.commits.exists():
         raise bad_input("The site follows no repository, so it has no commits to try.")
     sites.locked(trace.site)

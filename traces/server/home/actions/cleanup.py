@@ -113,8 +113,9 @@ def _due(site: Site) -> _Due:
 
 
 def _superseded(site: Site) -> QuerySet[Replay]:
-    """Return the replays that are superseded by a later one of the same revision, or by another deployment. A link to
-    one still works for a day.
+    """Return the replays that a later one of the same revision, or another deployment, has superseded.
+
+    A link to such a replay still works for a day.
     """
     done = site.replays.filter(run__state=Run.Status.DONE)
     is_followed = Exists(done.filter(revision=OuterRef("revision"), pk__gt=OuterRef("pk")))

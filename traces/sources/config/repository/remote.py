@@ -73,8 +73,9 @@ def check_allowed(url: str, credential: str = "") -> None:
 
 
 def _access(url: str, credential: str) -> dict[str, str]:
-    """Pass the credential in the environment, since other users can read a command line. A redirect could lead to any
-    host.
+    """Return git's environment for a repository.
+
+    The credential goes there, since other users can read a command line. Redirects could lead to any host.
     """
     check_allowed(url, credential)
     settings = {"http.followRedirects": "false", "http.lowSpeedLimit": "1000", "http.lowSpeedTime": "60"}
