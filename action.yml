@@ -14,8 +14,8 @@ inputs:
     description: The commit to compare with. By default the one that the pull request would be merged into.
     default: ""
   fail-on:
-    description: Any of broken, changed, undecided and untried, with spaces between. Empty fails only a config that does not load.
-    default: broken
+    description: Any of broken, error, changed, undecided and untried, with spaces between. Empty fails only a config that does not load.
+    default: broken error
   arguments:
     description: More for `vortexui diff`, such as `--jobs jobs.jsonl --probes`. Quotes group words.
     default: ""

@@ -111,7 +111,7 @@ def test_what_hangs_on_an_encrypted_vault_is_marked_and_a_fact_of_the_host_is_as
         "steered": "a",
         "other": 1,
     }
-    assert "placeholders: db, in_vault, vault_key" in found["said"]
+    assert "placeholders: 3 values" in found["said"]
     write(tmp_path, rules_with(["host: {{ ansible_fqdn }}"]))
     assert f"{RULES}:4: The variable ansible_fqdn is undefined." in command("dump", tmp_path).err
 

@@ -21,7 +21,7 @@ MISTAKES = [
     ("undefined-name", [RULE + "      - if: |\n          n = 1\n          n\n        fail: '{n}'", D], job("t"), "1.yml:9", "only in the `if` block"),
     ("undefined-name", [RULE + "      - if: mem > 4", D], job("t"), "1.yml:6", "entity.mem"),
     ("later-file-overridden", [RULE + "      - {id: r, if: input_size > 1, mem: 9}", "tools:\n  t: {mem: 2}\n" + D], job("t", 2), "2.yml:2", "same id"),
-    ("read-before-set", [RULE + "      - {id: a, if: entity.gpus}\n      - {id: b, if: true, gpus: 1}", D], job("t"), "1.yml:6", "`b`"),
+    ("read-before-set", [RULE + "      - {id: a, if: entity.gpus, mem: 2}\n      - {id: b, if: true, gpus: 1, cores: 1}", D], job("t"), "1.yml:6", "`b`"),
     ("role-ignored", ["roles:\n  a: {mem: 1}\n  b: {mem: 2}", D], job("t", user={"roles": ["a", "b"]}), "1.yml:3", "only the first"),
     ("rank-ignores-tags", ["tools:\n  t:\n    rank: candidate_destinations\n    scheduling: {prefer: [f]}", "destinations: {a: {runner: x}, b: {runner: x, scheduling: {accept: [f]}}}"], job("t"), "1.yml:3", "prefer"),
     ("float-cores", ["tools:\n  t: {cores: 8 / 2, mem: 1}", D], job("t"), "1.yml:2", "4.0"),

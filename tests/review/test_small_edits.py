@@ -25,7 +25,7 @@ destinations:
   _slurm:
     abstract: true
     runner: slurm
-    params: {native_specification: "--mem={mem} --qos=short"}
+    params: {native_specification: "--mem={int(mem * 1024)} --qos=short"}
   normal: {inherits: _slurm, max_accepted_mem: 64}
   small: {inherits: _slurm, max_accepted_mem: 2}
   cloud: {runner: pulsar, min_accepted_mem: 65}

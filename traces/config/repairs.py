@@ -95,6 +95,12 @@ class Repairer:
             self._replace(repair)
         elif repair.takes_out_rule:
             self._take_out(repair)
+        for at in sorted(repair.deletes, key=lambda at: at.line or 0, reverse=True):
+            text, line = self._place(at)
+            try:
+                text.delete(line)
+            except NotMechanical:
+                raise _refusal(EditByHand(cause="entry_layout", name="This"), at) from None
         # From the bottom up, so that earlier lines stay in place. Overrides go by their keys, and so come last.
         steps = [(definition, edit) for edit in repair.edits for definition in self._edited_by(edit, repair.edits)]
         for definition, edit in sorted(steps, key=lambda step: self._own_line(step[0]), reverse=True):

@@ -161,6 +161,21 @@ class YamlText:
             raise NotMechanical
         del self.lines[start:end]
 
+    def delete(self, at: int) -> None:
+        """Delete a key or an item, and the keys above it that would be left empty. A section stays, as `{}`."""
+        parent = next((line for line in range(at - 1, TOP, -1) if self._is_parent(line, at)), None)
+        end = block_end(self.lines, at + 1)
+        # A variable may have another value on another host, or tomorrow.
+        if parent is None or any(re.search(r"\{[{%#]|(^|\s)&\w", line) for line in self.lines[at:end]):
+            raise NotMechanical
+        is_alone = self._children(parent) == [at]
+        if is_alone and _indent(self.lines[parent]):
+            self.delete(parent)
+            return
+        del self.lines[at:end]
+        if is_alone:
+            self.lines[parent] = f"{_bare(self.lines[parent])} {{}}"
+
     def _is_parent(self, line: int, child: int) -> bool:
         return _bare(self.lines[line]).endswith(":") and child in self._children(line)
 

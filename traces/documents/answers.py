@@ -124,3 +124,4 @@ class Explored(Document):
     tests: list[Test]
     nodes: list[tuple[int, int, int] | Answer | None]
     ids: list[str]  # texts with which code has compared a tool's id
+    rules: list[int] = []  # the definitions of the rules that have matched on any path

@@ -65,7 +65,9 @@ class Problem(Location):
     subject: str = ""
     choices: list[str] = []
     # For one that a page treats in a way of its own.
-    code: Literal["unchanged-upstream", "breakdown", "not-yaml", "assumed-tpv", "tool-name"] | None = optional(None)
+    code: (
+        Literal["unchanged-upstream", "nothing-to-delete", "breakdown", "not-yaml", "assumed-tpv", "tool-name"] | None
+    ) = optional(None)
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message}" if self.file else self.message

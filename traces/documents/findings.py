@@ -1,7 +1,7 @@
 from abc import abstractmethod
 from typing import Any, Literal, NamedTuple, Self
 
-from traces.documents.base import Document, Location
+from traces.documents.base import Document, Location, optional
 from traces.documents.decision import Edit
 from traces.documents.sentences import Message, Several, Worded, message_of
 
@@ -23,6 +23,7 @@ class Repair(Location):
     new: str = ""
     edits: list[Edit] = []
     takes_out_rule: bool = False  # the one that starts on this line
+    deletes: list[Location] = optional([])  # the entries, rules and settings that start on these lines
 
 
 class Mistake(Message):

@@ -54,6 +54,10 @@ class Places:
             return Edited(path, edited.line)
         return Edited(path, edited.line, f"{self._forge}/{quote(path)}" + (f"#L{edited.line}" if edited.line else ""))
 
+    @property
+    def folders(self) -> set[str]:
+        return {file.upload.rpartition("/")[0] for file in self._files.values() if file.upload and not file.url}
+
     def at(self, location: Location) -> Edited:
         return self.of(location.file or "", location.line)
 

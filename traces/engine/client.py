@@ -173,10 +173,13 @@ class Engine:
         trace.tpv = self.tpv
         return trace
 
-    def explore(self, asked: Exploration, tested_ids: set[str]) -> Iterator[tuple[list[int], Tree]]:
+    def explore(
+        self, asked: Exploration, tested_ids: set[str], matched_rules: set[int] | None = None
+    ) -> Iterator[tuple[list[int], Tree]]:
         """Yield each tree with the places of its tools. It is that of these files, whatever the job_conf says.
 
-        `tested_ids` gets the texts with which code compares a tool's id.
+        `tested_ids` gets the texts with which code compares a tool's id, and `matched_rules` the
+        definitions of the rules that match on any path.
         """
         left = set(range(len(asked.tools)))
         tests: list[Test] = []
@@ -187,6 +190,8 @@ class Engine:
                 explored = self.child.receive(Explored, limits.EXPLORE_SECONDS, limits.CONFIG_BYTES)
                 tests += explored.tests
                 tested_ids.update(explored.ids)
+                if matched_rules is not None:
+                    matched_rules.update(explored.rules)
                 for node in explored.nodes:
                     nodes.append(
                         Fork(tests[node[0]], nodes[node[1]], nodes[node[2]]) if isinstance(node, tuple) else node

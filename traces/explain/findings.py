@@ -8,8 +8,9 @@ from itertools import islice
 from traces.config.matching import escaped
 from traces.documents.base import RESOURCE_FIELDS, RESOURCES
 from traces.documents.config import Config, Definition, Setting
-from traces.documents.findings import SEVERITIES, Explanation, Finding, Mistake
+from traces.documents.findings import Explanation, Finding, Mistake
 from traces.documents.job import PRIVATE_ROLE
+from traces.documents.job_conf import JobConf
 from traces.documents.patterns import match_end
 from traces.documents.sentences import Message
 from traces.documents.trace import RuleStep, Trace
@@ -18,6 +19,7 @@ from traces.lint import keys, lint, loose_names, names, order, places, size_rule
 from traces.lint.names import NameUndefined
 from traces.lint.near_misses import NearMisses
 from traces.lint.order import LaterRule
+from traces.lint.sent import findings as sent
 from traces.text.wording import Owner
 
 
@@ -87,8 +89,9 @@ class RankedAgainstScores(Mistake):
 class TraceFindings:
     """Works out once what all traces on a config have in common."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, job_conf: JobConf | None = None) -> None:
         self.config = config
+        self.job_conf = job_conf
         entries = config.of_kind("tools", "roles", "users")
         self.missing = [(entry, found) for entry in entries if (found := keys.misses_itself(config, entry))]
         self.with_unknown = [definition for definition in config.definitions if definition.unknown]
@@ -104,14 +107,13 @@ class TraceFindings:
             self._overridden,
             self._rules_overridden,
             self._structure,
+            self._sent,
             _early_reads,
             _roles,
             _rank,
             _float_cores,
         )
-        findings = lint.settled(self.config, [finding for check in checks for finding in check(trace)])
-        # Such a rule may well have decided the same, so this is the least likely answer to the admin's question.
-        return sorted(findings, key=lambda found: (SEVERITIES.index(found.severity), found.code == "read-before-set"))
+        return lint.settled(self.config, [finding for check in checks for finding in check(trace)])
 
     def _keys(self, trace: Trace) -> Iterator[Finding]:
         user = trace.job.user
@@ -209,6 +211,20 @@ class TraceFindings:
                 yield finding
         settings = {setting.place for history in trace.history.values() for setting in history}
         yield from (finding for finding in self._misspelt if finding.place in settings)
+
+    @cached_property
+    def _unusable(self) -> list[Finding]:
+        return list(sent.check(self.config, self.job_conf))
+
+    def _sent(self, trace: Trace) -> Iterator[Finding]:
+        """Whether a param is read depends on the runner, so that counts only for the destination that is named."""
+        winners = {history[-1].place for history in trace.history.values() if history} if trace.attempts else set()
+        of_job = list(sent.in_trace(self.config, trace, self.job_conf))
+        yield from of_job
+        for finding in self._unusable:
+            is_elsewhere = finding.code == "param-never-read" and f"`{trace.destination_key}`" not in finding.message
+            if finding.place in winners - {each.place for each in of_job} and not is_elsewhere:
+                yield finding
 
     def _rules_overridden(self, trace: Trace) -> Iterator[Finding]:
         place = self.config.files.index

@@ -15,7 +15,7 @@ from traces.lint.type_check.mistakes import TypeMistake
 from traces.text.wording import count, job_title, listed, quoted
 
 MOST_TOOLS_HIT = 200
-_NEVER_COMPILES = ("invalid-code", "invalid-key", "key-backtracks")
+_NEVER_COMPILES = ("invalid-code", "invalid-key", "key-backtracks", "template-without-quotes")
 
 
 class SeenToCrash(Message):

@@ -17,8 +17,9 @@ from traces.text.wording import did_you_mean
 
 _SCHEME = re.compile(r"^(\^?)https?:(?:\\?/){2}")
 _SHED_KEY = re.compile(r"\^?([\w.-]+\.[a-z]+)/(\w+)/")
+_INNER_ANCHOR = re.compile(r"(?<=[^\\\[(|])\^|(?<!\\)\$(?=[^)|])")
 _SHEDS = (MAIN_SHED, f"test{MAIN_SHED}")
-Flaw = Literal["white_space", "scheme", "empty_part", "shape", "no_host"]
+Flaw = Literal["white_space", "scheme", "empty_part", "shape", "no_host", "anchor"]
 _SHAPE = "a Tool Shed id is host/repos/owner/repository/name/version"
 
 _FLAWS: dict[Flaw, str] = {
@@ -26,6 +27,7 @@ _FLAWS: dict[Flaw, str] = {
     "scheme": "a tool's id has no scheme such as `https://`",
     "empty_part": "no id has an empty part between two slashes",
     "shape": _SHAPE,
+    "anchor": "`^` stands only for the start of a name, and `$` only for its end",
     "no_host": f"TPV matches from the start, and {_SHAPE}",
 }
 
@@ -70,6 +72,9 @@ def check(config: Config) -> Iterator[Finding]:
 def _cause(entry: Entry, sheds: set[str]) -> tuple[Flaw, str | None] | None:
     """Return why nothing matches, and the key that was meant."""
     key = entry.key
+    unanchored = _INNER_ANCHOR.sub("", key)
+    if unanchored != key and not sample_branches(key) and sample_branches(unanchored):
+        return "anchor", unanchored
     if "|" in key:  # another alternative may match
         return None
     if key != key.strip() and entry.kind != "roles":

@@ -8,6 +8,7 @@ from functools import partial
 from traces.documents.base import Location
 from traces.documents.config import Config, Definition, Entry, Kind
 from traces.documents.findings import SEVERITIES, Explanation, Finding, Mistake, Repair
+from traces.documents.job_conf import JobConf
 from traces.documents.sentences import Worded
 from traces.lint import (
     dead_keys,
@@ -16,20 +17,23 @@ from traces.lint import (
     loose_names,
     names,
     newer_tpv,
+    no_effect,
     order,
     places,
+    runners,
     size_rules,
     soft_tags,
     spelling,
     structure,
     tags,
 )
+from traces.lint.sent import findings as sent
 from traces.lint.structure import MAKE_ABSTRACT
 from traces.lint.type_check import blocks
 from traces.text.wording import Owner, did_you_mean
 
 # Each has a function `check`, which yields the findings of a config.
-CHECKS = (keys, tags, order, dead_keys, loose_names, size_rules, soft_tags, structure, newer_tpv)
+CHECKS = (keys, tags, order, dead_keys, loose_names, size_rules, soft_tags, structure, newer_tpv, no_effect)
 
 
 class DefaultNotAbstract(Mistake):
@@ -85,7 +89,7 @@ class FieldUnknown(Mistake):
         return Explanation(f"TPV does not know the field `{self.name}` in {self.owner} and ignores it.", fix)
 
 
-def lint(config: Config) -> list[Finding]:
+def lint(config: Config, job_conf: JobConf | None = None) -> list[Finding]:
     if config.is_as_written:
         return []
     in_code = [*faults.check(config.definitions), *names.check(config, config.definitions), *blocks.check(config)]
@@ -95,6 +99,8 @@ def lint(config: Config) -> list[Finding]:
         *_float_literals(config),
         *(finding for finding in in_code if not _is_overridden(config, finding)),
         *(finding for module in CHECKS for finding in module.check(config)),
+        *(runners.of_destinations(job_conf, config) if job_conf else ()),
+        *sent.check(config, job_conf),
     ]
     return settled(config, found)
 

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from traces.config import reading
 from traces.documents.base import Location
-from traces.documents.code import code_fields
 from traces.documents.config import Config, Definition, section
 from traces.documents.findings import Explanation, Finding, Mistake
-from traces.lint import places, spelling
+from traces.lint import names, places, spelling
+from traces.lint.sent.params import known_names, meant_by
 from traces.text.wording import did_you_mean
 
 Uses = dict[str, list[Definition]]
@@ -40,7 +39,7 @@ class NameUsedOnce(Mistake):
 
 
 def check(config: Config) -> Iterator[Finding]:
-    read = _words_in_code(config)
+    read = names.words_in_code(config)
     yield from _context(_uses(config, "context"), read)
     yield from _used_once(config, "params", read)
     yield from _used_once(config, "env", read)
@@ -54,13 +53,6 @@ def _uses(config: Config, part: str) -> Uses:
     return uses
 
 
-def _words_in_code(config: Config) -> set[str]:
-    """Return names that code reads, and texts by which it may look one up."""
-    codes = (code for definition in config.definitions for code in code_fields(definition))
-    texts = {code.python for code in codes if not code.is_template or "{" in code.text}
-    return {word for text in texts for word in (*reading.free_names(text), *reading.constants(text))}
-
-
 def _context(uses: Uses, read: set[str]) -> Iterator[Finding]:
     for name in sorted(uses.keys() - read):
         if not (meant := spelling.nearest(name, uses.keys() & read)):
@@ -71,26 +63,20 @@ def _context(uses: Uses, read: set[str]) -> Iterator[Finding]:
 
 
 def _used_once(config: Config, part: str, read: set[str]) -> Iterator[Finding]:
-    """Runners take params of any name, so only a near namesake tells of a slip."""
+    """Beyond Galaxy's own params, only a near namesake tells of a slip."""
     uses = {name: places_used for name, places_used in _uses(config, part).items() if " " not in name}
     for name, (definition, *others) in uses.items():
-        if others or name in read:
+        if others or name in read or (part == "params" and (name in known_names() or meant_by(name))):
             continue
         near = [other for other in uses if spelling.is_misspelling(name, other)]
         near = [other for other in near if f"{part}.{other}" not in definition.fields]
-        near = [other for other in near if not _are_both_real(name, other)]
+        near = [other for other in near if ("gpu" in other.lower()) == ("gpu" in name.lower())]  # one letter from CPUs
         if part == "env":  # programs do read both `http_proxy` and `HTTP_PROXY`, or `TMPDIR` and `TMP_DIR`
             near = [other for other in near if _letters(other) != _letters(name)]
         usual = [other for other in near if _is_more_usual(config, uses[other], definition)]
         if meant := max(usual, key=lambda other: len(uses[other]), default=None):
             meant_at = uses[meant][0].at(f"{part}.{meant}")
             yield _finding(definition, part, NameUsedOnce(section=part, name=name, meant=meant, meant_at=meant_at))
-
-
-def _are_both_real(name: str, other: str) -> bool:
-    """CPUs are one letter from GPUs, and Galaxy's DRMAA runners take their specification under two names."""
-    is_of_gpus = "gpu" in f"{name} {other}".lower() and "cpu" in f"{name} {other}".lower()
-    return is_of_gpus or {name, other} == {"nativeSpecification", "native_specification"}
 
 
 def _letters(name: str) -> str:

@@ -70,6 +70,13 @@ def defined_names(config: Config) -> set[str]:
     return names
 
 
+def words_in_code(config: Config) -> set[str]:
+    """Return names that code reads, and texts by which it may look one up."""
+    codes = (code for definition in config.definitions for code in code_fields(definition))
+    texts = {code.python for code in codes if not code.is_template or "{" in code.text}
+    return {word for text in texts for word in (*reading.free_names(text), *reading.constants(text))}
+
+
 def check(config: Config, definitions: Iterable[Definition]) -> Iterator[Finding]:
     known = defined_names(config)
     for definition in definitions:

@@ -13,7 +13,7 @@ from traces.lint.spelling import is_slip
 
 MOST = 3
 Difference = Literal[
-    "shed", "owner", "repository", "version", "no_version", "case", "short_id", "short_key", "label", "spelling"
+    "shed", "owner", "repository", "version", "no_version", "case", "short_id", "short_key", "label", "spelling", "name"
 ]
 _PARTS: dict[int, Difference] = {0: "shed", 2: "owner", 3: "repository"}
 
@@ -28,6 +28,7 @@ DIFFERENCES: dict[Difference, str] = {
     "short_key": "It has only the tool's short name, and keys match from the start of the whole id.",
     "label": "It has the same name, but the id holds more than the name.",
     "spelling": "The tool's name is spelt a little differently there.",
+    "name": "It is for the same repository, but names another tool.",
 }
 
 
@@ -101,7 +102,7 @@ class NearMisses:
                     place_of(self.config, entry),
                     code="near-miss",
                     # Keys for single versions are mostly meant to leave the others out.
-                    severity="note" if difference == "version" else "warning",
+                    severity="note" if difference in ("version", "name") else "warning",
                     subject=entry.key,
                 )
 
@@ -130,6 +131,13 @@ class NearMisses:
             yield from ((known, "short_id") for known in self._holding(name))
         if not namesakes:
             yield from ((known, "spelling") for known in self._misspelt(stem, name))
+        if is_from_shed(stem):
+            repository = stem.rpartition("/")[0]
+            siblings = [known for other, known in self.index.by_stem.items() if other.rpartition("/")[0] == repository]
+            # Several keys are for a suite of tools, some of which may well go without.
+            yield from (
+                (known, "name") for known in siblings if len(siblings) == 1 or repository.endswith(f"/{known.name}")
+            )
 
     def _holding(self, name: str) -> Iterator[KnownTool]:
         """Find what contains the name: `.*/fold/.*` contains `fold`, a repository's tools contain its name, and

@@ -33,3 +33,12 @@ def holder(config: Config, at: Location) -> Definition | None:
 def identity_at(config: Config, at: Location) -> str:
     definition = holder(config, at)
     return identity(definition) if definition else ""
+
+
+def line_with(text: str, start: Location, *words: str) -> Location:
+    """Return the first line from `start` on that has these words, since a job_conf's settings come without lines."""
+    first = start.line or 1
+    for number, line in enumerate(text.split("\n")[first - 1 :], first):
+        if all(word in line for word in words) and not line.lstrip().startswith("#"):
+            return Location(file=start.file, line=number)
+    return start.location

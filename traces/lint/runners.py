@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from traces.documents.base import Location
 from traces.documents.config import Config
 from traces.documents.findings import Explanation, Finding, Mistake
-from traces.documents.job_conf import Environment, JobConf, is_unrendered
+from traces.documents.job_conf import JobConf, is_unrendered
 from traces.documents.trace import Trace
-from traces.lint import spelling
+from traces.lint import places, spelling
 from traces.text.wording import did_you_mean, quoted
 
 # Galaxy provides these itself.
@@ -89,17 +89,9 @@ def of_environments(job_conf: JobConf, text: str, only: str | None = None) -> It
     for name, environment in job_conf.environments.items():
         runner = environment.runner
         if runner and environment.kind == "static" and only in (None, name) and _is_unknown(job_conf, runner):
-            at = _runner_line(environment, text)
+            at = places.line_with(text, environment, "runner", runner)
             finding = _finding(job_conf, runner, f"environment {name}", [name], at)
             yield finding if name in job_conf.reachable else finding.but(severity="warning")
-
-
-def _runner_line(environment: Environment, text: str) -> Location:
-    first = environment.line or 1
-    for number, line in enumerate(text.split("\n")[first - 1 :], first):
-        if "runner" in line and str(environment.runner) in line and not line.lstrip().startswith("#"):
-            return Location(file=environment.file, line=number)
-    return environment.location
 
 
 def in_trace(job_conf: JobConf, text: str, config: Config | None, trace: Trace) -> list[Finding]:

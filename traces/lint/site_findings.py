@@ -7,13 +7,14 @@ from pathlib import Path
 
 from traces.config import ownership
 from traces.config.installed import Installed
+from traces.config.repeats import Repeats
 from traces.documents.config import Config
 from traces.documents.files import ConfigFile
 from traces.documents.findings import SEVERITIES, Finding
 from traces.documents.installed import SiteFacts
 from traces.documents.trace import Trace
 from traces.engine.client import Engine
-from traces.lint import installed_keys, lint
+from traces.lint import installed_keys, lint, repeats
 from traces.lint.foreign import Foreign
 
 
@@ -28,7 +29,8 @@ def files_of(engine: Engine) -> list[ConfigFile]:
 def for_site(config: Config, findings: Iterable[Finding], foreign: Collection[str], site: SiteFacts) -> list[Finding]:
     """`findings` are lint's."""
     installed = Installed(site)
-    from_tools = lint.settled(config, installed_keys.check(config, installed, foreign))
+    notes = map(repeats.note, () if config.is_as_written else Repeats(config, foreign, installed.ids).sure())
+    from_tools = lint.settled(config, [*installed_keys.check(config, installed, foreign), *notes])
     marked = Foreign(config, foreign, installed).in_config([*findings, *from_tools])
     return sorted(marked, key=lambda finding: (finding.folded, SEVERITIES.index(finding.severity)))
 

@@ -1,10 +1,11 @@
 """Findings on jobs that lint tried and no destination took."""
 
+from traces.documents.base import Location
 from traces.documents.findings import Explanation, Mistake
 from traces.documents.job import Job
 from traces.documents.sentences import Worded
 from traces.lint.crashes import describe_probe
-from traces.text.wording import count
+from traces.text.wording import count, quoted
 
 
 class ProbeUnplaced(Mistake):
@@ -13,9 +14,37 @@ class ProbeUnplaced(Mistake):
     job: Job
     is_unsure: bool
     why: Worded
+    sizes: str = ""  # the band of its row, in words
 
     def explain(self) -> Explanation:
-        return _unplaced(f"No destination took {describe_probe(self.job)}.", self)
+        sizes = f"With {self.sizes}, no" if self.sizes else "No"
+        return _unplaced(f"{sizes} destination takes a job such as {describe_probe(self.job)}.", self)
+
+
+class RoleUnplaced(Mistake):
+    role: str
+    tools: list[str]
+    why: Worded
+
+    def explain(self) -> Explanation:
+        return Explanation(
+            f"With the role `{self.role}`, no destination takes small jobs of {quoted(self.tools, 3)} that other "
+            f"users can run. {self.why}",
+            "Exempt these tools, or refuse their jobs with a `fail` rule that says why.",
+        )
+
+
+class RefusedByBroadKey(Mistake):
+    key: str
+    tools: list[str]
+    own_entry: Location
+
+    def explain(self) -> Explanation:
+        return Explanation(
+            f"The key `{self.key}` also matches {quoted(self.tools, 3)}, so this rule refuses every job in spite of "
+            f"the tool's own entry ({self.own_entry.place}).",
+            "Narrow the key, or give that entry a rule with the same id and `if: false`.",
+        )
 
 
 class ToolUnplaced(Mistake):

@@ -27,6 +27,7 @@ class Verdict(Message):
     worst: ChangedTools | None = optional(None)
     tools: dict[Effect, int] | None = optional(None)
     broken_accounts: int = optional(0)  # the named ones, unless they lead
+    new_errors: int = optional(0)  # among the findings
 
     def words(self) -> str:
         tally = self.tally
@@ -41,6 +42,8 @@ class Verdict(Message):
             among = f"the {total:,} that were mapped" if tally.recorded.proven else f"{total:,}"
             parts.append(f"Most jobs cannot be decided ({undecided:,} of {among}), so this review is incomplete")
         parts += self._of_changes() or _nothing_changed(self)
+        if self.new_errors:
+            parts.append(f"lint finds {count(self.new_errors, 'new error')}")
         if self.untried:
             parts.append(row_wording.untried_in_short(self.untried))
         return BETWEEN_PARTS.join(parts)
@@ -92,6 +95,7 @@ def verdict(
     pins: list[PinResult],
     untried: Sequence[Untried],
     rows: list[ChangedTools] | None,
+    new_errors: int = 0,
 ) -> str:
     """`rows` is None where no tables were compared."""
     groups = rows or []
@@ -112,6 +116,7 @@ def verdict(
         job_conf_changes=any(change.kind == "job_conf" for change in changes),
         untried=[one.model_copy(update={"tools": []}) for one in untried],
         worst=worst,
+        new_errors=new_errors,
         tools=None if rows is None else {effect: len(tools) for effect, tools in names.items() if tools},
         broken_accounts=0 if accounts_lead else len(row_wording.broken_accounts(groups)),
     ).sentence
@@ -142,7 +147,9 @@ def worth_skipping(tally: Tally) -> str | None:
 
 
 def tone(review: Review) -> str:
-    if review.count("broken") or review.count("too_small") or any(result.failures for result in review.expectations):
+    fails = any(result.failures for result in review.expectations)
+    has_new_error = any(finding.severity == "error" for finding in review.new_findings)
+    if review.count("broken") or review.count("too_small") or fails or has_new_error:
         return "bad"
     is_calm = all(group.effect == "fixed" for group in review.tally.causes.values())
     return "good" if is_calm and not review.untried and not mostly_undecided(review.tally) else "warn"

@@ -51,6 +51,7 @@ revision_paths = [
     path("edit/", drafts.edit, name="edit"),
     path("apply/", drafts.apply, name="apply"),
     path("offline/", drafts.take_offline, name="take-offline"),
+    path("clean-up/", drafts.clean_up, name="clean-up-config"),
     path("upstream/", drafts.check_upstream, name="check-upstream"),
     path("dispatcher/", revisions.use_dispatcher, name="use-dispatcher"),
     path("tpv/", tpv_versions.change, name="change-tpv"),

@@ -10,7 +10,7 @@ from django.utils import timezone
 from traces.documents.base import InputError
 from traces.engine.process import ChildKilled, SandboxError
 from traces.server import upload_step
-from traces.server.configs.actions import findings, loading
+from traces.server.configs.actions import cleaning, findings, loading
 from traces.server.explain.actions import access, tables, traces
 from traces.server.history.actions import answer_history, branch_checks, commits, following, past_commits, upstream
 from traces.server.home.actions import cleanup, example
@@ -34,6 +34,7 @@ STEPS: dict[tuple[str, str], Callable[[Run], runs.Step]] = {
     ("answers", "start"): answer_history.plan,
     ("answers", "part"): answer_history.ask,
     ("answers", "finish"): answer_history.conclude,
+    ("deletions", "start"): cleaning.prove,
     ("warm-up", "start"): loading.warm_up,
     ("check-again", "start"): findings.check_again,
     ("trace", "start"): traces.explain,

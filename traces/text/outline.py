@@ -14,6 +14,7 @@ CELLS = "\x1f"  # between those of a table's line
 # GitHub refuses a comment of more than 65,536 characters.
 MAX_COMMENT = 60_000
 _WIDEST_CELL = 60
+_LONGEST_FOLDER = 30  # that a terminal shows more than once
 
 
 def placed(text: str, places: Places | None) -> str:
@@ -50,6 +51,9 @@ def as_text(lines: Iterator[Line], places: Places | None = None) -> str:
     output = "".join(
         part if isinstance(part, str) else "".join(f"    {line}\n" for line in aligned(part)) for part in parts
     )
+    repeated = (folder for folder in (places.folders if places else ()) if output.count(f"{folder}/") > 1)
+    if len(folder := max(sorted(repeated), key=len, default="")) > _LONGEST_FOLDER:
+        output = output.replace(f"{folder}/", "…/") + f"…/ stands for {folder}/\n"
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", output)  # a terminal would obey these
 
 

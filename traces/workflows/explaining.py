@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from traces.config import ownership
 from traces.config.tool_index import split_version, with_version
 from traces.documents.base import RESOURCES
-from traces.documents.decision import Decision, Question
+from traces.documents.decision import Decision, Edit, Question
 from traces.documents.findings import Finding
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job
@@ -45,7 +45,10 @@ class TooSlowForExtras(Message):
 
 def prepare(engine: Engine) -> tuple[TraceFindings, suggestions.JobChanges]:
     if engine not in _prepared:
-        _prepared[engine] = TraceFindings(engine.config), suggestions.JobChanges(engine.config)
+        _prepared[engine] = (
+            TraceFindings(engine.config, engine.routing.job_conf if engine.routing else None),
+            suggestions.JobChanges(engine.config),
+        )
     return _prepared[engine]
 
 
@@ -101,11 +104,27 @@ def add_to_recorded(engine: Engine, trace: Trace, site: SiteFacts) -> None:
 def _findings(engine: Engine, deciding: Engine | None, found: list[Finding], trace: Trace) -> list[Finding]:
     config = (deciding or engine).config
     files = list((deciding or engine).files)
+    found = [finding for finding in found if finding.code != "read-before-set" or _would_differ(engine, trace)]
     if routing := engine.routing:
         unknown = runners.in_trace(routing.job_conf, routing.source.text, config if deciding else None, trace)
         found = [*lint.settled(config, unknown), *found]
         files.append(routing.source)
     return as_written.checked(found, files)
+
+
+def _would_differ(engine: Engine, trace: Trace) -> bool:
+    """Return whether the job would get another answer if all its rules saw the resources that it ends with."""
+    applied = [match for match in trace.entries if match.applied and match.file]
+    if not applied or trace.production:  # a record cannot answer for blocks that did not run
+        return True
+    changed = {change.field for rule in trace.rules for change in rule.changes}.intersection(RESOURCES)
+    finals = {name: trace.requested[name].value for name in changed if name in trace.requested}
+    edits = [
+        Edit(kind=applied[-1].kind, key=applied[-1].key, field=name, value=value) for name, value in finals.items()
+    ]
+    (other,) = engine.decide([Question(job=trace.job, edits=edits)], trace.skipped_rules)
+    compared = ("outcome", "candidates", "destination", *RESOURCES, "params", "env")
+    return not edits or any(getattr(other, name) != getattr(trace, name) for name in compared)
 
 
 def _other_versions(engine: Engine, trace: Trace, skip_rules: Sequence[str]) -> list[str]:

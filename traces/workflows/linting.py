@@ -4,11 +4,14 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from traces.documents.config import Config
-from traces.documents.files import ConfigFile
 from traces.documents.findings import SEVERITIES, Finding
+from traces.documents.job_conf import JobConf
+from traces.documents.routing import Routing
 from traces.engine.client import Engine
-from traces.lint import as_written, crashes, job_conf, lint, runners
+from traces.lint import as_written, crashes, job_conf, job_limits, lint, runners
+from traces.lint.sent import findings as sent
 from traces.workflows import surveying
+from traces.workflows.following_up import FollowUp
 
 
 def findings(engine: Engine, installed: Sequence[str] = (), only: Collection[str] | None = None) -> list[Finding]:
@@ -16,10 +19,7 @@ def findings(engine: Engine, installed: Sequence[str] = (), only: Collection[str
 
     `only` are the ids, without a version, of the tools whose tables are read. A review needs just those that change.
     """
-    found = [*job_conf.check(engine.routing), *_of_dispatcher(engine, engine, installed, only)]
-    if routing := engine.routing:
-        unknown = runners.of_environments(routing.job_conf, routing.source.text)
-        found += as_written.checked(unknown, [routing.source])
+    found = [*_of_job_conf(engine.routing, engine.config), *_of_dispatcher(engine, engine, installed, only)]
     for name in engine.other_dispatchers:
         if other := engine.dispatcher(name):
             known = {(finding.code, finding.place) for finding in found}
@@ -31,8 +31,23 @@ def findings(engine: Engine, installed: Sequence[str] = (), only: Collection[str
     return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
 
 
-def without_probes(config: Config, files: Sequence[ConfigFile]) -> list[Finding]:
-    return as_written.checked(lint.lint(config), files)
+def without_tables(engine: Engine) -> list[Finding]:
+    """Return those that need no job. The engine has described its config, and is not asked anything."""
+    static = lint.lint(engine.config, _job_conf(engine))
+    return [*_of_job_conf(engine.routing, engine.config), *as_written.checked(static, engine.files)]
+
+
+def _job_conf(engine: Engine) -> JobConf | None:
+    return engine.routing.job_conf if engine.routing else None
+
+
+def _of_job_conf(routing: Routing | None, config: Config) -> list[Finding]:
+    if not routing:
+        return []
+    found = [*runners.of_environments(routing.job_conf, routing.source.text), *sent.of_environments(routing)]
+    if not routing.lacking:  # whose destinations a limit may name
+        found += job_limits.check(routing.job_conf, config)
+    return [*job_conf.check(routing), *as_written.checked(found, [routing.source])]
 
 
 def _of_dispatcher(
@@ -42,9 +57,7 @@ def _of_dispatcher(
     config = dispatcher.config
     with ThreadPoolExecutor(1) as beside:  # the survey mostly waits for the engine
         survey = beside.submit(_survey, engine, dispatcher, installed, only)
-        static = lint.lint(config)
-    if engine.routing:
-        static += runners.of_destinations(engine.routing.job_conf, config)
+        static = lint.lint(config, _job_conf(engine))
     crashed, surveyed = survey.result()
     known = {(finding.code, finding.place) for finding in static}
     new = [finding for finding in surveyed if (finding.code, finding.place) not in known]
@@ -59,5 +72,6 @@ def _survey(
         return [], []
     surveyor = surveying.Surveyor(dispatcher, lambda job: engine.deciding(job) is dispatcher, installed, only)
     found = [*surveyor.float_cores(), *surveyor.unplaced()]
+    found += FollowUp(surveyor, _job_conf(engine)).findings()
     crashed = surveyor.crashes()
     return crashed, [*found, *surveyor.cut_short()]

@@ -181,8 +181,9 @@ def conclude(
     untried = [Untried(change=change.number, shortfall="not_met", **dict(change.location)) for change in apart]
     untried += tally.untried.values()
     rows = sorted(tally.rows.values(), key=lambda group: group.place_in_review)
+    new_errors = sum(finding.severity == "error" for finding in compared.new)
     return Review(
-        verdict=verdict(changes, tally, results, untried, rows if has_tables else None),
+        verdict=verdict(changes, tally, results, untried, rows if has_tables else None, new_errors),
         rows=rows,
         untried=untried,
         tpv_version=after.config.tpv_version,

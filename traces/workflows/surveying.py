@@ -19,7 +19,7 @@ from traces.lint.crashes import Crash, Tried
 from traces.lint.order import SameGoesFor
 from traces.lint.survey import ALL_BUT_THE_USER, NEVER_VARIED, Fixed, Survey, code_in, not_read_by
 from traces.lint.unplaced import LintCutShort, ProbeUnplaced, ToolUnplaced
-from traces.table import cases
+from traces.table import cases, words
 from traces.table import tools as tool_lists
 from traces.workflows import explaining
 
@@ -70,6 +70,7 @@ class Surveyor:
         self._unplaced: list[Job] = []
         self._left = Counter[str]()  # how many were left undone, by the limit that was reached
         self._tested_ids: set[str] = set()
+        self.matched_rules: set[int] = set()
         tools = tool_lists.every_tool([engine], map(tool_lists.in_any_version, installed))
         known = tools
         tools = [tool for tool in tools if only is None or tool_family(tool.id) in only]
@@ -87,11 +88,11 @@ class Surveyor:
         self.of_tools = self._paths((tool, not_read_by(code[tool.id])) for tool in tools)
         # The code of the default entry, roles, users and destinations is the same for all tools, so a few try it.
         general = [tool_lists.other_tools()[0], *tool_lists.named_in_code(self._tested_ids, known, known)]
-        of_everyone = self._paths(((tool, NEVER_VARIED) for tool in general), 20 * _MOST_PATHS)
-        self.paths = self.of_tools + of_everyone
+        self.of_everyone = self._paths(((tool, NEVER_VARIED) for tool in general), 20 * _MOST_PATHS)
+        self.paths = self.of_tools + self.of_everyone
         tools = [tool for tool in tools if is_ours(Job(tool=tool))]
         self.paths += self._paths((tool, ALL_BUT_THE_USER) for tool in self.survey.representatives(tools))
-        self.paths += self._paths(self._for_destinations(of_everyone))
+        self.paths += self._paths(self._for_destinations(self.of_everyone))
 
     def _paths(self, wanted: Iterable[tuple[Tool, Fixed]], most: int = _MOST_PATHS) -> list[Path]:
         """Explore each tool with those subjects fixed. Give up on a config whose code hangs again and again."""
@@ -102,7 +103,7 @@ class Surveyor:
         paths = []
         for fixed, tools in shares.items():
             asked = Exploration(tools=tools, fixed=list(fixed), most_paths=most)
-            trees = self.engine.explore(asked, self._tested_ids)
+            trees = self.engine.explore(asked, self._tested_ids, self.matched_rules)
             self._left["hangs"] += len(tools)
             while self._hangs < _MOST_HANGS and (explored := next(trees, None)):
                 sharing = [tools[place] for place in explored[0]]
@@ -230,7 +231,12 @@ class Surveyor:
             if not is_too_large or trace.job.tool != tool:
                 return None
             code = "job-without-destination"
-            mistake = ProbeUnplaced(job=trace.job, is_unsure=False, why=why)
+            band = next(
+                words.band_of(path.region.get("size"))
+                for path in own
+                if not path.answer.candidates and in_version_of(path.job, tool) == trace.job
+            )
+            mistake = ProbeUnplaced(job=trace.job, is_unsure=False, why=why, sizes=words.band_in_words(band))
         else:
             if not is_too_large:
                 others = (path for path in self._paths([(tool, ALL_BUT_THE_USER)]) if not path.is_of_ordinary_user)

@@ -29,7 +29,7 @@ class BrokenBase(Exception):
 
 def applies(error: InputError, options: Namespace) -> bool:
     """Return whether the old side's own files are at fault, and the options ask for no comparison."""
-    if options.format == "json" or not set(options.fail_on) <= {"broken"}:
+    if options.format == "json" or not set(options.fail_on) <= {"broken", "error"}:
         return False
     return all(problem.file and problem.needs in (None, "variable") for problem in error.problems)
 

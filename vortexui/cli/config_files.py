@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from traces.config import version_wording
+from traces.config import patches, version_wording
 from traces.config.loading import repository_wording
 from traces.config.loading.loose_files import is_template
 from traces.documents.base import bad_input
@@ -113,7 +113,7 @@ def say_how_it_was_read(*sides: importing.Imported, is_past: bool = False) -> No
         if imported.tpv.at or imported.tpv.instead_of:
             lines.append(version_wording.with_source(imported.tpv))
         if imported.vaulted:
-            lines.append(repository_wording.vaulted(imported.vaulted))
+            lines.append(repository_wording.vaulted(len(imported.vaulted)))
         if imported.routing and imported.routing.forced:
             lines.append(route_wording.forced(imported.routing.dispatcher))
         if is_past:
@@ -128,3 +128,15 @@ def _mark_urls(imported: importing.Imported, paths: Sequence[str], sources: dict
     urls = {f"remote/{Path(sources.get(url, url)).name}": url for url in paths if fetch.is_url(url)}
     for file in imported.files:
         file.url = file.url or urls.get(file.upload or "")
+
+
+def patch_for(paths: Sequence[str], before: list[Upload], after: list[Upload]) -> str:
+    folder = Path(paths[0]).resolve() if len(paths) == 1 and Path(paths[0]).is_dir() else None
+    return patches.for_folder(*([_named_from(folder, upload) for upload in side] for side in (before, after)))
+
+
+def _named_from(folder: Path | None, upload: Upload) -> Upload:
+    """A repository's files are named from its top, which CONFIG need not be."""
+    if folder and upload.path and Path(upload.path).resolve().is_relative_to(folder):
+        return upload.model_copy(update={"name": Path(upload.path).resolve().relative_to(folder).as_posix()})
+    return upload

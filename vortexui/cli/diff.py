@@ -89,12 +89,14 @@ def _review(options: Namespace) -> int:
                     reviewing.compare_tables(alone, comparer, tables, tools, keep=examples.extend, advance=advance)
                 )
             changed = [one.job.tool for one in examples if one.effect not in ("choices", "settings")]
+            # One tool for each destination is enough to see what that destination sends.
+            changed += {name: one.job.tool for one in examples for name in one.after.candidates}.values()
             only = {tool_family(tool.id) for tool in (*changed, *filter(tables.reach.is_whole, tools))}
             lint = partial(linting.findings, installed=Installed(site).ids, only=only)
             findings = iter(list(beside.map(lint, (before, after))))
         else:
             # While the engines map jobs.
-            findings = beside.map(linting.without_probes, configs, (before.files, after.files))
+            findings = beside.map(linting.without_tables, (before, after))
         if jobs:
             tally.merge(_compare((before, after), comparer, jobs, keep, options))
             site.ran = sorted(jobs.tool_ids)
@@ -124,6 +126,7 @@ def _status(review: Review, options: Namespace) -> int:
     found = {
         "broken": review.count("broken"),
         "too-small": review.count("too_small"),
+        "error": sum(finding.severity == "error" and not finding.folded for finding in review.new_findings),
         "changed": len(tally.causes),
         "untried": len(review.untried),
         "undecided": tally.recorded.undecided + tally.probes.undecided,

@@ -9,7 +9,7 @@ from traces.config.installed import Installed
 from traces.documents.base import bad_input
 from traces.documents.findings import Finding
 from traces.engine.client import Engine
-from traces.lint import baseline, site_findings
+from traces.lint import baseline, repeats, site_findings
 from traces.lint.report import finding_lines
 from traces.redaction import discovery, redactor
 from traces.redaction.private import Private
@@ -18,10 +18,17 @@ from traces.sources.text import decode
 from traces.text import outline, wording
 from traces.workflows import importing, linting
 from vortexui.cli import job_files, load_failures, site_facts
+from vortexui.cli.clean_up import clean_up
 from vortexui.cli.config_files import imported_config
+
+MOST_REPEATS = 10  # Text gives only the number of more.
 
 
 def lint(options: Namespace) -> int:
+    if options.clean_up:
+        return clean_up(options)
+    if options.format == "patch":
+        raise bad_input("--format patch goes with --clean-up.")
     with load_failures.reported(importing.Imported(), options):
         imported = imported_config(options.config, options)
     known = _read_baseline(options.baseline) if options.baseline else None
@@ -69,7 +76,12 @@ def _print(
         both = annotations.of_findings(findings), annotations.of_findings(hidden)
         sys.stdout.write(annotations.commands(*both, site_facts.edited_files(imported)))
     elif findings:
-        sys.stdout.write(outline.as_text(finding_lines(findings, options.show_foreign), imported.places))
+        listed = [finding for finding in findings if finding.code != repeats.CODE]
+        if (deletable := len(findings) - len(listed)) <= MOST_REPEATS:
+            listed = findings
+        else:
+            remarks = [f"Not shown: {deletable:,} notes on what can be deleted. --clean-up lists them.", *remarks]
+        sys.stdout.write(outline.as_text(finding_lines(listed, options.show_foreign), imported.places))
     counts = Counter(finding.severity for finding in findings)
     total = wording.listed(wording.count(number, severity) for severity, number in counts.items())
     nothing = "No new findings" if options.baseline else "No findings"

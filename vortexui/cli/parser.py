@@ -172,7 +172,7 @@ def build_parser() -> ArgumentParser:
 
     parser = command("lint", "lint:lint", "Find mistakes in a config.", uses_tpv=True)
     _config(parser)
-    _format(parser, "text", "json", "github")
+    _format(parser, "text", "json", "github", "patch")
     _site_options(parser)
     parser.add_argument("--ignore", default="", metavar="CODE,...", help="leave these findings out")
     parser.add_argument("--jobs", type=Path, metavar="FILE", help="recorded jobs, whose tools count as installed")
@@ -181,6 +181,7 @@ def build_parser() -> ArgumentParser:
     task.add_argument("--baseline", type=Path, metavar="FILE", help="pass over the findings that this file lists")
     task.add_argument("--write-baseline", type=Path, metavar="FILE", help="list today's findings in this file")
     task.add_argument("--without-entry", action="store_true", help="only list the installed tools that no key names")
+    task.add_argument("--clean-up", action="store_true", help="only list what can be deleted, proven on the tables")
 
     parser = command("diff", "diff:diff", "Review a config change.", uses_tpv=True)
     parser.add_argument("before", metavar="BEFORE", help="a path; or alone, A..B, A...B, or A against the work tree")
@@ -201,8 +202,8 @@ def build_parser() -> ArgumentParser:
         "--fail-on",
         action="append",
         default=[],
-        choices=["broken", "too-small", "changed", "undecided", "untried"],
-        help="exit 1 if a job is so, or a table that the change reaches is not complete",
+        choices=["broken", "error", "too-small", "changed", "undecided", "untried"],
+        help="exit 1 if a job is so, a new finding is an error, or a table that the change reaches is not complete",
     )
     _table_options(parser)
 

@@ -4,9 +4,8 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from pathlib import Path
 
-from traces.config import ownership, patches
+from traces.config import ownership
 from traces.config.loading.assembly import Download
 from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions, Upload
@@ -21,7 +20,7 @@ from traces.text import marks, outline
 from traces.workflows import importing
 from traces.workflows import sizing as steps
 from vortexui.cli import job_files, load_failures, notices, site_facts
-from vortexui.cli.config_files import gather, say_how_it_was_read
+from vortexui.cli.config_files import gather, patch_for, say_how_it_was_read
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
@@ -100,14 +99,4 @@ def _print_patch(found: Sizing, uploads: list[Upload], edited: Callable[[], list
             name = tool_name(tool.tool)
             print(f"{name} needs a look, and is left out. To have it all the same, pass --tool {name}", file=sys.stderr)
             tool.suggestion = None
-    paths = options.config
-    folder = Path(paths[0]).resolve() if len(paths) == 1 and Path(paths[0]).is_dir() else None
-    sides = ([_named_from(folder, upload) for upload in side] for side in (uploads, edited()))
-    sys.stdout.write(patches.for_folder(*sides))
-
-
-def _named_from(folder: Path | None, upload: Upload) -> Upload:
-    """A repository's files are named from its top, which CONFIG need not be."""
-    if folder and upload.path and Path(upload.path).resolve().is_relative_to(folder):
-        return upload.model_copy(update={"name": Path(upload.path).resolve().relative_to(folder).as_posix()})
-    return upload
+    sys.stdout.write(patch_for(options.config, uploads, edited()))

@@ -77,3 +77,18 @@ def test_what_is_pinned_shared_or_was_deployed_is_not_deleted(upload):
     refused(draft, "Unpin it")
     deployments.deploy(draft, by="ada")
     refused(draft, "never deployed")
+
+
+def test_a_clean_up_becomes_a_draft_whose_patch_only_deletes(upload, signed_in):
+    base = upload("tools:\n  a: {mem: 4}\n  b:\n    inherits: a\n    mem: 4\ndestinations:\n  d: {runner: x}\n")
+    client = signed_in("editor")
+    assert b"only-repeats" in client.get(f"/revisions/{base.pk}/findings/").content
+    page = client.post(f"/revisions/{base.pk}/clean-up/").url
+    work()
+    draft = Revision.objects.get(draft=True)
+    assert page == draft.next_url
+    assert [line for line in drafts.patch(draft).splitlines()[2:] if line[0] in "+-"] == ["-    mem: 4"]
+    assert StoredReview.objects.get(after=draft).run.is_done
+    again = client.post(f"/revisions/{draft.pk}/clean-up/").url
+    work()
+    assert b"Nothing to delete" in client.get(again, follow=True).content

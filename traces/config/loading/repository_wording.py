@@ -1,11 +1,11 @@
 """What was read from a repository, and what had to be assumed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from traces.documents.repository import Assumption, Checkout, Choice
 from traces.text.marks import code
+from traces.text.wording import count
 
-MOST_NAMES = 8
 _SENTENCES = {
     "chart-missing": (
         "{subject} is read without the chart's own values. If it only adds to them, give the chart's values.yaml, "
@@ -62,9 +62,8 @@ def todays_copy(url: str) -> str:
     return f"{code(url)} is read as it is today. Git does not know what it held at the time."
 
 
-def vaulted(names: Sequence[str]) -> str:
-    shown = ", ".join(names[:MOST_NAMES]) + (f" and {len(names) - MOST_NAMES} more" if names[MOST_NAMES:] else "")
-    return f"Vault-encrypted, and so replaced by placeholders: {shown}"
+def vaulted(values: int) -> str:
+    return f"Vault-encrypted, and so replaced by placeholders: {count(values, 'value')}."
 
 
 def play(flags: str) -> str:

@@ -15,6 +15,7 @@ from traces.engine.child.mapping import OutOfTime, time_limit
 from traces.engine.child.paths import open_job
 from traces.engine.child.paths.forks import path
 from traces.engine.child.paths.search import Search
+from traces.engine.child.tpv import origins
 from traces.engine.child.tpv.mapper import Mapper
 from traces.engine.child.tpv.open_mapping import OpenMapping
 from traces.engine.child.watchers.decision import DecisionWatcher
@@ -24,19 +25,25 @@ _LAST_RESUBMISSION = re.compile(r"\battempt\s*<(=?)\s*(\d+)")
 
 
 class _Watcher(DecisionWatcher):
-    def __init__(self, skip_rules: frozenset[str], question: Question, test: Callable[[Any, Any], bool]) -> None:
+    def __init__(
+        self, skip_rules: frozenset[str], have_matched: set[int], question: Question, test: Callable[[Any, Any], bool]
+    ) -> None:
         super().__init__(question, skip_rules)
+        self._have_matched = have_matched
         self._test = test
 
     def test_rule(self, rule: Any, run: Callable[[], bool]) -> bool:
-        return super().test_rule(rule, lambda: self._test(rule, run))
+        if matches := super().test_rule(rule, lambda: self._test(rule, run)):
+            self._have_matched.update(layer.index for layer in origins.layers(rule))
+        return matches
 
 
 class Explorer:
     def __init__(
         self, mapper: Mapper, asked: Exploration, decide: Callable[[Job], Decision], own_targets: list[str] | None
     ) -> None:
-        self._mapping = OpenMapping(mapper, asked, partial(_Watcher, frozenset(asked.skip_rules)))
+        self._have_matched: set[int] = set()
+        self._mapping = OpenMapping(mapper, asked, partial(_Watcher, frozenset(asked.skip_rules), self._have_matched))
         self._decide = decide
         self._own_targets = own_targets
         self._search = Search(self._answer_on_path, asked.most_paths)
@@ -48,7 +55,10 @@ class Explorer:
             with_equal_entries[self._within_time(lambda: self._mapping.entry_key(path.tool)) or place][place] = tool
         for equal in with_equal_entries.values():
             self._timeouts = 0
-            yield from self._search.explore(equal)
+            for explored in self._search.explore(equal):
+                explored.rules = sorted(self._have_matched)
+                self._have_matched.clear()
+                yield explored
 
     def _within_time(self, work: Callable[[], Any]) -> Any:
         try:

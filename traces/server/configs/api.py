@@ -20,7 +20,7 @@ from traces.server import models, sites
 from traces.server.api.answers import RunResource, holds, site_field
 from traces.server.api.bodies import Body, TextField
 from traces.server.api.views import PLAIN_TEXT, Resource, format_parameter
-from traces.server.configs.actions import contents, drafts, revisions, tpv_versions
+from traces.server.configs.actions import cleaning, contents, drafts, revisions, tpv_versions
 from traces.server.configs.actions.findings import findings_of, request_check
 from traces.server.roles import Role
 from traces.workflows import repositories
@@ -105,7 +105,7 @@ class RevisionResource(RunResource):
 class Revisions(Resource):
     queryset = models.Revision.objects.select_related("site", "run").prefetch_related("files")
     serializer_class = RevisionResource
-    roles = {"patch_file": Role.EDITOR}
+    roles = {"patch_file": Role.EDITOR, "clean_up": Role.EDITOR}
 
     def get_queryset(self) -> QuerySet[Any]:
         return super().get_queryset().filter(retried_at=None)
@@ -153,6 +153,12 @@ class Revisions(Resource):
         found = findings_of(revision)
         with_folded = BooleanField().to_internal_value(request.query_params.get("folded", False))
         return Response([finding.model_dump() for finding in found if with_folded or not finding.folded])
+
+    @extend_schema(request=None, responses={202: RevisionResource})
+    @action(detail=True, methods=["post"], url_path="clean-up")
+    def clean_up(self, request: Request, pk: str) -> Response:
+        """A draft without what has no effect, proven on the routing tables. It fails if nothing can be deleted."""
+        return self.made(cleaning.request_clean_up(self.done(), by=self.by))
 
     @extend_schema(responses=PLAIN_TEXT)
     @action(detail=True, url_path="patch")

@@ -24,7 +24,14 @@ def _base_of(source: Revision) -> Revision:
 
 
 def draft(
-    source: Revision, texts: dict[str, str], *, by: str, message: str, upstream: bool = False, tpv: Tpv | None = None
+    source: Revision,
+    texts: dict[str, str],
+    *,
+    by: str,
+    message: str,
+    upstream: bool = False,
+    tpv: Tpv | None = None,
+    run: Run | None = None,
 ) -> Revision:
     """Once loaded, a draft is reviewed against the revision that it grew from."""
     options = ImportOptions(**source.options)
@@ -38,7 +45,7 @@ def draft(
     if revision.base != source:
         revision.supersedes = source
     with transaction.atomic():
-        revisions.create(revision, uploads, options)
+        revisions.create(revision, uploads, options, run)
         if not upstream:
             revisions.keep_fetched(source, revision)
     return revision

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from traces.documents.base import InputError, bad_input
 from traces.documents.findings import Repair
-from traces.server.configs.actions import drafts
+from traces.server.configs.actions import cleaning, drafts
 from traces.server.configs.views import tpv_versions
 from traces.server.models import Revision
 from traces.server.roles import Role
@@ -63,6 +63,12 @@ def take_offline(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def check_upstream(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(drafts.check_upstream(loaded_revision(pk), by=username(request)).next_url)
+
+
+@requires(Role.EDITOR)
+@require_POST
+def clean_up(request: HttpRequest, pk: int) -> HttpResponse:
+    return redirect(cleaning.request_clean_up(loaded_revision(pk), by=username(request)).next_url)
 
 
 @requires(Role.EDITOR)

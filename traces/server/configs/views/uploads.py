@@ -84,6 +84,7 @@ def failed(request: HttpRequest, revision: Revision, problems: list[Problem] | N
         problems=problems or [problem for problem in found if not problem.needs],
         questions=[problem for problem in found if problem.needs],
         unchanged=[problem.code for problem in found] == ["unchanged-upstream"],
+        is_clean=[problem.code for problem in found] == ["nothing-to-delete"],
         files=files,
         options=options,
         variables=list(options.variables.items()),

@@ -1,0 +1,34 @@
+"""Notes on what can be deleted."""
+
+from traces.config.repeats import Repeat
+from traces.documents.base import Location
+from traces.documents.findings import Explanation, Finding, Mistake, Repair
+from traces.documents.job import tool_name
+from traces.text.wording import quoted
+
+CODE = "only-repeats"
+
+
+class OnlyRepeats(Mistake):
+    key: str
+    parts: list[str]  # none for the whole entry
+    original: Location | None
+
+    def explain(self) -> Explanation:
+        name = f"`{tool_name(self.key)}`"
+        what = f"In {name}, {quoted(self.parts, 4)}" if self.parts else f"The entry {name}"
+        why = f"{self.original.place} says the same" if self.original else "no job gets another answer for it"
+        return Explanation(f"{what} can be deleted: {why}.")
+
+
+def note(repeat: Repeat) -> Finding:
+    definition = repeat.definition
+    places = list(repeat.parts.values())
+    return Finding.of(
+        OnlyRepeats(key=definition.key, parts=list(filter(None, repeat.parts)), original=repeat.original),
+        places[0],
+        code=CODE,
+        severity="note",
+        subject=f"{definition.kind} {definition.key}",
+        repair=Repair(deletes=places, **dict(places[0])),
+    )

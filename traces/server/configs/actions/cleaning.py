@@ -1,0 +1,47 @@
+"""A draft without what has no effect. It gets its files once the routing tables have proven the deletions."""
+
+from django.db import transaction
+
+from traces.documents.base import InputError, Problem, bad_input
+from traces.documents.files import ImportOptions, Upload
+from traces.server.configs.actions import contents, drafts, revisions, site_tools
+from traces.server.models import Revision, Run
+from traces.server.runs import runs
+from traces.workflows import cleaning, importing
+
+
+@transaction.atomic
+def request_clean_up(source: Revision, *, by: str) -> Revision:
+    if not source.decider.has_adapter:
+        raise bad_input(f"TPV {source.decider.label} has no routing table, so nothing can be proven.")
+    run = runs.enqueue("deletions", Run.Queue.BULK)
+    return drafts.draft(source, {}, by=by, message="Delete what has no effect", run=run)
+
+
+def prove(run: Run) -> runs.Step:
+    draft = Revision.objects.filter(run=run).first()
+    if not (draft and (source := draft.supersedes or draft.base)):
+        return runs.Step()
+    options = ImportOptions(**draft.options)
+    uploads = contents.uploads(draft)
+    fetched = {file.url: file.text for file in contents.all_files(source)}
+
+    def download(url: str) -> str:
+        if url not in fetched:
+            raise bad_input(f"{url} was not fetched for {source}.")
+        return fetched[url]
+
+    def assemble(edited: list[Upload]) -> importing.Imported:
+        imported = importing.assemble(edited, options, download)
+        imported.tpv = source.decider
+        return imported
+
+    texts = cleaning.clean_up(contents.engine(source), uploads, site_tools.facts(source.site), assemble).texts
+    if not texts:
+        raise InputError(Problem(message=cleaning.NOTHING, code="nothing-to-delete"))
+
+    def store() -> None:
+        draft.files.filter(role="upload").delete()
+        revisions.create(draft, [upload.edited(texts.get(upload.name, upload.text)) for upload in uploads], options)
+
+    return runs.Step(store)
