@@ -109,6 +109,8 @@ destinations:
         ("native_specification", "--partition= --nodes=1", "slurm", ["no_value"]),
         ("native_specification", "--partition=None", "slurm", ["name"]),
         ("native_specification", "--comment='two words'", "slurm", ["stray"]),
+        ("native_specification", "-p main\n", "slurm", ["last_line_break"]),
+        ("native_specification", "-p main --ntasks=4\n", "slurm", []),
         ("native_specification", "-n4", "slurm", ["stray"]),
         ("native_specification", "--mem=8", "slurm", ["unit"]),
         ("native_specification", "--mem=8388608", "slurm", ["unit"]),
@@ -181,6 +183,17 @@ def test_names_are_held_against_the_job_conf(command, tmp_path):
     findings = json.loads(command("lint", tmp_path, "--format", "json").out)
     for name, text in (("1.yml", BESIDE_JOB_CONF), ("job_conf.yml", JOB_CONF)):
         assert sorted((each["line"], each["code"]) for each in findings if each["file"] == name) == marked(text)
+
+
+def test_a_param_is_unread_only_if_no_job_brings_the_one_that_is_read(command, tmp_path):
+    (tmp_path / "job_conf.yml").write_text(JOB_CONF)
+    destinations = "destinations: {far: {runner: far, params: {request_cpus: 1}}}\n"
+    for params_of_jobs, codes in (("submit_request_cpus: 1", 0), ("request_gpus: 1", 2)):
+        tools = (
+            f"global: {{default_inherits: base}}\ntools: {{base: {{abstract: true, params: {{{params_of_jobs}}}}}}}\n"
+        )
+        (tmp_path / "1.yml").write_text(tools + destinations)
+        assert command("lint", tmp_path).out.count("param-never-read") == codes
 
 
 def test_a_target_that_an_old_tpv_does_not_rename_is_ignored():

@@ -289,22 +289,20 @@ def _rank(trace: Trace) -> Iterator[Finding]:
     if not (trace.rank and trace.rank.code):
         return
     scores = {score.id: score.score for score in trace.rank.scores}
-    ranked = [name for name in dict.fromkeys(trace.ranking) if name in scores]
-    for place, name in enumerate(ranked):
-        best = max(ranked[place:], key=scores.__getitem__)
-        if scores[best] > scores[name]:
-            offers = {verdict.id: verdict.tags.offered for verdict in trace.destinations}
-            preferred = next((tag for tag in trace.tags.prefer if tag in offers[best] - offers[name]), None)
-            by_chance = trace.chance_set_the_order or trace.ruled_by_chance
-            yield Finding.of(
-                RankedAgainstScores(above=name, below=best, scores=scores, by_chance=by_chance, preferred=preferred),
-                trace.rank.code,
-                code="rank-ignores-tags",
-                # Without a preference at stake, the scores differ only in tags that the job does not care about.
-                severity="warning" if preferred and not by_chance else "note",
-                subject="rank",
-            )
-            return
+    ranked = [name for name in trace.ranking if name in scores]
+    if not ranked or scores[best := max(ranked, key=scores.__getitem__)] <= scores[first := ranked[0]]:
+        return
+    offers = {verdict.id: verdict.tags.offered for verdict in trace.destinations}
+    preferred = next((tag for tag in trace.tags.prefer if tag in offers[best] - offers[first]), None)
+    by_chance = trace.chance_set_the_order or trace.ruled_by_chance
+    yield Finding.of(
+        RankedAgainstScores(above=first, below=best, scores=scores, by_chance=by_chance, preferred=preferred),
+        trace.rank.code,
+        code="rank-ignores-tags",
+        # Without a preference at stake, the scores differ only in tags that the job does not care about.
+        severity="warning" if preferred and not by_chance else "note",
+        subject="rank",
+    )
 
 
 def _float_cores(trace: Trace) -> Iterator[Finding]:

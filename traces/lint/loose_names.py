@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from typing import Literal
 
 from traces.documents.base import Location
-from traces.documents.config import Config, Definition, section
+from traces.documents.config import Config, Definition
 from traces.documents.findings import Explanation, Finding, Mistake
 from traces.lint import names, places, spelling
+from traces.lint.places import Uses
 from traces.lint.sent.params import known_names, meant_by
 from traces.text.wording import did_you_mean
-
-Uses = dict[str, list[Definition]]
 
 
 class ContextUnread(Mistake):
@@ -40,17 +39,9 @@ class NameUsedOnce(Mistake):
 
 def check(config: Config) -> Iterator[Finding]:
     read = names.words_in_code(config)
-    yield from _context(_uses(config, "context"), read)
+    yield from _context(places.uses(config, "context"), read)
     yield from _used_once(config, "params", read)
     yield from _used_once(config, "env", read)
-
-
-def _uses(config: Config, part: str) -> Uses:
-    uses: Uses = {}
-    for definition in config.definitions:
-        for name in section(definition.fields, part):
-            uses.setdefault(name, []).append(definition)
-    return uses
 
 
 def _context(uses: Uses, read: set[str]) -> Iterator[Finding]:
@@ -64,7 +55,7 @@ def _context(uses: Uses, read: set[str]) -> Iterator[Finding]:
 
 def _used_once(config: Config, part: str, read: set[str]) -> Iterator[Finding]:
     """Beyond Galaxy's own params, only a near namesake tells of a slip."""
-    uses = {name: places_used for name, places_used in _uses(config, part).items() if " " not in name}
+    uses = {name: places_used for name, places_used in places.uses(config, part).items() if " " not in name}
     for name, (definition, *others) in uses.items():
         if others or name in read or (part == "params" and (name in known_names() or meant_by(name))):
             continue

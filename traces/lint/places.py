@@ -1,7 +1,9 @@
 """Which entry or rule a line belongs to, and a name for it that survives edits elsewhere."""
 
 from traces.documents.base import Location
-from traces.documents.config import Config, Definition, Written
+from traces.documents.config import Config, Definition, Written, section
+
+Uses = dict[str, list[Definition]]
 
 
 def identity(definition: Definition) -> str:
@@ -42,3 +44,13 @@ def line_with(text: str, start: Location, *words: str) -> Location:
         if all(word in line for word in words) and not line.lstrip().startswith("#"):
             return Location(file=start.file, line=number)
     return start.location
+
+
+def uses(config: Config, part: str, *kinds: str) -> Uses:
+    """Return the definitions that set each name of a section, such as `tags`. Without `kinds`, those of all."""
+    found: Uses = {}
+    for definition in config.definitions:
+        if definition.file and definition.kind in (kinds or [definition.kind]):
+            for name in section(definition.fields, part):
+                found.setdefault(name, []).append(definition)
+    return found

@@ -72,7 +72,7 @@ def of_destinations(job_conf: JobConf, config: Config, only: str | None = None) 
     strangers = {runner for runner in unknown if not spelling.nearest(runner, (each.id for each in job_conf.runners))}
     if len(strangers) > max(_FEW, len(set(used.values()) - unknown)):
         unknown -= strangers
-        if any(used[layer] in strangers and only in (None, *keys) for layer, keys in takers.items()):
+        if not only:
             yield _another_job_conf(job_conf, sorted(strangers))
     for layer, keys in takers.items():
         definition = config.definitions[layer]

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from traces.config import reading
 from traces.config.editing import OFFLINE
 from traces.documents.code import code_fields
-from traces.documents.config import MATCHED_KINDS, Config, Definition, section
+from traces.documents.config import MATCHED_KINDS, Config, Definition
 from traces.documents.findings import Explanation, Finding, Mistake
 from traces.lint import places, spelling
+from traces.lint.places import Uses
 from traces.text.wording import count, did_you_mean
-
-Uses = dict[str, list[Definition]]
 
 
 class TagLeadsNowhere(Mistake):
@@ -32,23 +31,14 @@ class TagLeadsNowhere(Mistake):
 def check(config: Config) -> Iterator[Finding]:
     if not config.destinations:
         return
-    of_jobs = _uses(config, *MATCHED_KINDS)
-    of_places = _uses(config, "destinations", "pools")
+    of_jobs = places.uses(config, "tags", *MATCHED_KINDS)
+    of_places = places.uses(config, "tags", "destinations", "pools")
     codes = {code.text for definition in config.definitions for code in code_fields(definition) if not code.is_template}
     in_code = {text for code in codes for text in reading.constants(code)}
     for own, others, is_of_jobs in ((of_jobs, of_places, True), (of_places, of_jobs, False)):
         for tag in sorted(own.keys() - others.keys() - in_code - {OFFLINE}):
             if not tag.startswith("tool_type_"):
                 yield from _lone(tag, own[tag], others, is_of_jobs=is_of_jobs)
-
-
-def _uses(config: Config, *kinds: str) -> Uses:
-    uses: Uses = {}
-    for definition in config.definitions:
-        if definition.kind in kinds and definition.file:
-            for tag in section(definition.fields, "tags"):
-                uses.setdefault(tag, []).append(definition)
-    return uses
 
 
 def _lone(tag: str, users: list[Definition], others: Uses, *, is_of_jobs: bool) -> Iterator[Finding]:

@@ -58,12 +58,8 @@ def _positive(definitions: list[Definition]) -> set[str]:
     return {tag for by_tag in tags for tag, written in by_tag.items() if written.value != "reject"}
 
 
-def near_spelling(tag: str, others: set[str]) -> str | None:
-    return spelling.nearest(tag, others)
-
-
 def never_offered(tag: str, who: Owner | str, at: Location, offered: set[str], holder: str = "") -> Finding:
-    mistake = TagNeverOffered(tag=tag, owner=who, nearest=near_spelling(tag, offered))
+    mistake = TagNeverOffered(tag=tag, owner=who, nearest=spelling.nearest(tag, offered))
     return Finding.of(
         mistake,
         at,
@@ -117,7 +113,7 @@ def _unreachable(config: Config) -> Iterator[Finding]:
         # Code that makes tags can make any, and a tag that every job rejects means off on purpose.
         if missing and not code_makes_tags and switched_off.isdisjoint(required):
             tag = missing[0]
-            lack = TagNeverCarried(destination=entry.key, tag=tag, nearest=near_spelling(tag, carried))
+            lack = TagNeverCarried(destination=entry.key, tag=tag, nearest=spelling.nearest(tag, carried))
             causes.append((f"tags.{tag}", lack))
         if causes:
             field, mistake = causes[-1]

@@ -58,8 +58,9 @@ class FollowUp:
                 is_number = found.flaw in ("unit", "per_core") or found.value.replace(".", "").isdigit()
                 whose = None if is_number else (question.job.tool.id, found.value)
                 flawed.setdefault((question.only, found.field, found.flaw, whose), question)
-        for question in list(flawed.values())[: 4 * MAX_FOLLOWED_UP]:
-            yield from sent.in_trace(self.config, self.engine.trace(question), self.job_conf)
+        traces = map(self.engine.trace, list(flawed.values())[: 4 * MAX_FOLLOWED_UP])
+        findings = [finding for trace in traces for finding in sent.in_trace(self.config, trace, self.job_conf)]
+        yield from {(finding.code, finding.place): finding for finding in reversed(findings)}.values()
 
     def _by_amounts(self) -> Iterator[Question]:
         """Yield a job for each destination and each sort of amounts that a template could trip over."""

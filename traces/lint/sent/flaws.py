@@ -13,7 +13,7 @@ _CODES = {
     "invalid-submit-string": ("time", "number", "option", "no_value", "stray", "name", "quantity"),
     "memory-unit": ("unit", "per_core"),
     "unbalanced-quotes": ("unbalanced",),
-    "line-break": ("line_break",),
+    "line-break": ("line_break", "last_line_break"),
     "invalid-volume": ("volume",),
     "invalid-env": ("env_item", "env_type", "env_name", "env_splits", "env_ignored"),
     "template-without-braces": ("no_braces",),
@@ -22,8 +22,8 @@ _CODES = {
     "name-misspelt": ("misspelt",),
     "invalid-resubmit": ("no_target", "condition", "handler_key"),
 }
-# Jobs still run with these.
-_WARNINGS = ("per_core", "env_ignored", "no_braces", "unread", "misspelt", "handler_key")
+# Jobs may well run with these.
+_WARNINGS = ("last_line_break", "per_core", "env_ignored", "no_braces", "unread", "misspelt", "handler_key")
 # For each flaw: what is wrong, and the fix.
 _WORDS = {
     "time": (
@@ -65,6 +65,10 @@ _WORDS = {
     ),
     "unbalanced": ("`{field}` has an unmatched {detail}.", "Close it, or take it out."),
     "line_break": ("`{field}` has a line break, which ends the container's command.", "Write it as a `>-` block."),
+    "last_line_break": (
+        "`{field}` ends in a line break, which slurm-drmaa takes for a part of the last word.",
+        "Write it as a `>-` block.",
+    ),
     "volume": (
         "`{field}` has the volume `{value}`, which cannot be mounted.",
         "Write `PATH:MODE` or `SOURCE:TARGET:MODE`, with commas between volumes.",
@@ -98,7 +102,7 @@ _WORDS = {
         "The runner of {detail} never reads the param `{value}`.",
         "It reads `{meant}`.",
     ),
-    "misspelt": ("Galaxy has no param `{value}`.", "Did you mean `{meant}`?"),
+    "misspelt": ("Galaxy has no param `{value}`, but has `{meant}`.", "Write `{meant}`."),
     "no_target": (
         "`{field}` sends failed jobs to `{value}`, which is no environment or tag of the job_conf, so Galaxy crashes "
         "on them. It does not know TPV's destinations.",

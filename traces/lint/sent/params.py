@@ -25,6 +25,7 @@ _AMOUNT = re.compile(r"(?i)\s*(\d+\.?\d*)\s*(?:([kmgt])i?b?)?\s*")
 _MODES = ("ro", "rw", "default_ro", "z", "Z")
 # A request that is this many times too small or too large is in another unit. Sites do scale memory, but by less.
 _OTHER_UNIT = 200
+_SHORTEST_CUT = 11  # letters of a name that is cut short, such as `native_spec`
 
 
 def runner_kind(job_conf: JobConf | None, runner: str | None) -> str | None:
@@ -56,7 +57,7 @@ def unread(params: Mapping[str, Any], kind: str | None, destination: str) -> Ite
     for name in params:
         meant = read_as(name, kind)
         has_it = meant in read or (meant in _SPECIFICATIONS and read.intersection(_SPECIFICATIONS))
-        if meant and not has_it:
+        if meant and not has_it and not meant_by(name):
             yield flaw(f"params.{name}", "unread", name, f"`{destination}`", meant)
     if kind and read.issuperset(_SPECIFICATIONS[:2]):
         yield flaw("params.native_specification", "unread", _SPECIFICATIONS[1], f"`{destination}`", _SPECIFICATIONS[0])
@@ -69,9 +70,13 @@ def known_names() -> frozenset[str]:
 
 @cache
 def meant_by(name: str) -> str | None:
-    """Return the param of Galaxy's that this is a misspelling of. HTCondor ignores case and takes `RequestCpus`."""
+    """Return the param of Galaxy's that this misspells or cuts short. HTCondor ignores case and takes `RequestCpus`."""
     usual = re.sub("request_?", "request_", name.lower()) if "request" in name.lower() else name
-    return None if {name, usual} & known_names() else spelling.surely_meant(name, known_names())
+    if {name, usual} & known_names():
+        return None
+    is_long = "_" in name and len(name) >= _SHORTEST_CUT
+    longer = (known for known in sorted(known_names()) if is_long and known.startswith(name.removesuffix("s")))
+    return spelling.surely_meant(name, known_names()) or next(longer, None)
 
 
 def flaws(params: Mapping[str, Any], kind: str | None, job: Decision | None = None) -> Iterator[ValueUnusable]:

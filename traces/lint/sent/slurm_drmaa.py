@@ -21,7 +21,9 @@ _SHORT |= {"t": "time", "n": "ntasks", "x": "exclude", "L": "licenses", "M": "cl
 
 def read(field: str, text: str, options: dict[str, str]) -> Iterator[ValueUnusable]:
     """Yield the flaws, and put each option's value into `options`, under its long name."""
-    words = re.findall(r"[^ \t]+", text)[::-1]
+    if text.endswith("\n") and not re.search(rf"(=\d+|{OPEN})\n$", text):  # a number may end in white space
+        yield flaw(field, "last_line_break")
+    words = re.findall(r"[^ \t]+", text.rstrip("\n"))[::-1]
     while words:
         word = words.pop()
         if word.startswith("--"):
