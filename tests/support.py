@@ -1,4 +1,9 @@
+import json
+import os
+import sys
+from contextlib import contextmanager
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 from traces.documents.job import Job, RecordedJob
 
@@ -87,3 +92,17 @@ def models_at(migration):
     from django.db.migrations.loader import MigrationLoader
 
     return MigrationLoader(None).project_state(("traces", migration)).apps
+
+
+@contextmanager
+def unwatched_tpv(**environment):
+    """Gives a function from files and jobs to TPV's own answers. One process serves all calls."""
+    command = [sys.executable, "-m", "tests.unwatched_tpv"]
+    with Popen(command, stdin=PIPE, stdout=PIPE, text=True, env=os.environ | environment) as process:
+
+        def ask(paths, jobs):
+            request = [list(map(str, paths)), [job.model_dump_json() for job in jobs]]
+            print(json.dumps(request), file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
+
+        yield ask

@@ -1,10 +1,7 @@
 """On generated configs, every way of mapping a job gives TPV's own answer."""
 
-import json
 import random
 import re
-import subprocess
-import sys
 
 import pytest
 import yaml
@@ -12,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from tests.support import job
+from tests.support import job, unwatched_tpv
 from traces.documents.config import section
 from traces.documents.keys import KeyIndex
 from traces.documents.patterns import match_end
@@ -99,8 +96,14 @@ def generated(seed):
     return [yaml.safe_dump(file, sort_keys=False) for file in files], jobs
 
 
+@pytest.fixture(scope="module")
+def tpv_itself():
+    with unwatched_tpv() as ask:
+        yield ask
+
+
 @pytest.mark.parametrize("seed", range(10))
-def test_speedups_and_watching_change_no_answer(load, tmp_path, seed):
+def test_speedups_and_watching_change_no_answer(tpv_itself, load, tmp_path, seed):
     texts, jobs = generated(seed)
     fast, plain = load(*texts), load(*texts, plain=True)
     decisions = list(plain.decide(jobs))
@@ -118,10 +121,8 @@ def test_speedups_and_watching_change_no_answer(load, tmp_path, seed):
     paths = [tmp_path / f"{number}.yml" for number in range(len(texts))]
     for path, text in zip(paths, texts, strict=True):
         path.write_text(text)
-    lines = "\n".join(sample.model_dump_json() for sample in jobs)
-    output = subprocess.check_output([sys.executable, "-m", "tests.unwatched_tpv", *paths], input=lines, text=True)
     ours = [[d.destination, d.runner, d.params, d.env] if d.outcome == "scheduled" else None for d in decisions]
-    assert ours == [json.loads(line) for line in output.splitlines()]
+    assert ours == tpv_itself(paths, jobs)
     assert any(ours)
 
     config, dumped = fast.config, fast.dump().data["tools"]

@@ -2,9 +2,6 @@
 
 import io
 import json
-import os
-import subprocess
-import sys
 import zipfile
 
 import pytest
@@ -14,7 +11,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from tests.engine.test_speedups import generated
 from tests.repositories import PLAYBOOK, VARIABLES, Repo, write
 from tests.server.history.test_following import follow, look_again, text
-from tests.support import CONFIG, EXAMPLE, fresh, job, work
+from tests.support import CONFIG, EXAMPLE, fresh, job, unwatched_tpv, work
 from traces.documents.base import InputError
 from traces.documents.files import ConfigFile
 from traces.documents.tpv import Tpv
@@ -89,14 +86,10 @@ def test_each_series_answers_as_that_version_does_when_run_plainly(tmp_path, ver
 
     write(tmp_path, {file.name: file.text for file in files})
     (tmp_path / "tpv.whl").write_bytes(wheels.obtain(tpv))
-    output = subprocess.check_output(
-        [sys.executable, "-m", "tests.unwatched_tpv", *(tmp_path / file.name for file in files)],
-        input="\n".join(sample.model_dump_json() for sample in jobs),
-        env=os.environ | {"TPV_WHEEL": str(tmp_path / "tpv.whl")},
-        text=True,
-    )
+    with unwatched_tpv(TPV_WHEEL=str(tmp_path / "tpv.whl")) as ask:
+        theirs = ask([tmp_path / file.name for file in files], jobs)
     ours = [[d.destination, d.runner, d.params, d.env] if d.outcome == "scheduled" else None for d in decisions]
-    assert ours == [json.loads(line) for line in output.splitlines()]
+    assert ours == theirs
     assert any(ours)
 
 

@@ -94,7 +94,7 @@ def explain(
 
 
 def add_to_recorded(engine: Engine, trace: Trace, site: SiteFacts) -> None:
-    """Return the findings and the suggestions. What has happened has no odds."""
+    """Add the findings and the suggestions. A job that has already been placed has no odds."""
     findings, job_changes = prepare(engine)
     trace.findings = _findings(engine, engine, findings.of(trace), trace)
     trace.findings = site_findings.in_trace(engine, trace, site)
@@ -128,7 +128,7 @@ def _would_differ(engine: Engine, trace: Trace) -> bool:
 
 
 def _other_versions(engine: Engine, trace: Trace, skip_rules: Sequence[str]) -> list[str]:
-    """This is tried, since code, keys and the job_conf can all find a version in an id without asking for it."""
+    """Try other versions. Code, keys and the job_conf can all find a version in an id without asking for it."""
     tool = trace.job.tool
     stem = split_version(trace.job.tool.id)[0]
     findings, _ = prepare(engine)
