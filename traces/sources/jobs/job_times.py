@@ -70,6 +70,7 @@ def _read(value: Any, order: DateOrder | None) -> datetime:
     text = " ".join(str(value).replace("\N{MINUS SIGN}", "-").split())
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
         return _EXCELS_FIRST_DAY + _days(text)
+    text = re.sub(r"^(\d{4}-\d\d-\d\d) ?(?=\+|Z$)", r"\1 00:00", text)  # dateutil takes a zone only after a time
     try:
         # Nearly all times are ISO, which Python reads a hundred times faster.
         readings = [datetime.fromisoformat(text)] if _ISO.fullmatch(text) else _readings(text)
