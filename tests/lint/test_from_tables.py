@@ -44,7 +44,7 @@ destinations:
 SHARED = """\
 tools:
   fold: {cores: 4, mem: 16}
-  sort: {cores: 2, mem: 8}
+  sort: {cores: 2, mem: 8, env: {LANG: C}}
   trim_a: {mem: 8}
   big:
     mem: 8
@@ -56,8 +56,9 @@ tools:
     cores: 4
     mem: 16
   sort:
-    cores: 2  # only-repeats
+    cores: 2
     mem: 12
+    env: {LANG: C}  # only-repeats
   trim_.*: {mem: 2}
   trim_a: {mem: 8}  # it wins: only because it is given again
   big:
@@ -112,7 +113,7 @@ def test_the_clean_up_deletes_only_what_leaves_every_table_equal(command, tmp_pa
     patch = command("lint", tmp_path, "--clean-up", "--format", "patch").out
     subprocess.run(["git", "apply"], input=patch, text=True, cwd=tmp_path, check=True)
     lines = OWN.splitlines()
-    gone = {2, 3, 4, 6, 12, 13, 14, 15, 18, 19}
+    gone = {2, 3, 4, 8, 13, 14, 15, 16, 19, 20}
     assert (tmp_path / "2.yml").read_text().splitlines() == [line for n, line in enumerate(lines, 1) if n not in gone]
     assert command("table", tmp_path, "--tool", "trim_a", "--tool", "resets", "--tool", "big").out == tables
     assert "Nothing was found" in command("lint", tmp_path, "--clean-up").err

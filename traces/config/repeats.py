@@ -8,7 +8,7 @@ from typing import Any
 from traces.config.matching import matching, sample_names
 from traces.config.overlaps import where_order_changed
 from traces.config.possible_ids import tool_ids
-from traces.documents.base import LIMITS, RESOURCE_FIELDS, Location
+from traces.documents.base import LIMITS, RESOURCE_FIELDS, RESOURCES, Location
 from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry, Rule
 
 
@@ -53,8 +53,8 @@ class Repeats:
     def _add(self, entries: list[Entry]) -> None:
         for entry in entries:
             for index in entry.layers:
-                is_default = self.config.definitions[index].key == self.config.default
-                if index in self.own and (not is_default or self.config.is_default(entry)):
+                # A site states its defaults so that they hold whatever a shared file comes to say.
+                if index in self.own and self.own[index].key != self.config.default:
                     self._stacks[index].append(entries)
 
     def sure(self) -> Iterator[Repeat]:
@@ -72,7 +72,9 @@ class Repeats:
                 if originals and self._can_go(index):
                     yield Repeat(definition, {"": definition.location}, originals[0])
                 continue
-            lines = {field: definition.at(field) for field in fields}
+            # Cores and memory are sized together, so a site that has its own amount of one keeps the other too.
+            is_sized = any(name in written and name not in fields for name in RESOURCES)
+            lines = {field: definition.at(field) for field in fields if not (is_sized and field in RESOURCES)}
             parts = {field: at for field, at in lines.items() if self._uses[at.file, at.line] == 1}
             parts |= {
                 self.own[rule].rule or "": self.own[rule].location
@@ -142,7 +144,7 @@ class Repeats:
         definition = self.own[index]
         entry = config.by_key[definition.kind, definition.key]
         earlier = [each for each in entry.layers if each < index and config.definitions[each].key == entry.key]
-        if definition.kind == "destinations" or entry.abstract or config.is_default(entry):
+        if definition.kind == "destinations" or entry.abstract:
             return False
         if not earlier:  # even an empty entry for a role keeps a user's other roles from applying
             return definition.kind == "tools" and entry.key not in self._parents

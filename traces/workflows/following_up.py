@@ -130,7 +130,7 @@ class FollowUp:
                 ):
                     alike[tags, repr(path.answer.asks), *path.answer.candidates].append((tool_id, path))
         by_cause: dict[str, list[Finding]] = defaultdict(list)
-        for role in sorted(roles):
+        for role in sorted(roles, key=lambda role: ("training" not in role, role)):
             jobs = [paths[0][1].job.but(user=User(roles=[role])) for paths in alike.values()]
             questions = [Question(job=job, stop_at_candidates=True) for job in jobs]
             answers = zip(alike.values(), questions, list(self.engine.outline(questions)), strict=True)

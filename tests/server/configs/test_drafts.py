@@ -89,6 +89,7 @@ def test_a_clean_up_becomes_a_draft_whose_patch_only_deletes(upload, signed_in):
     assert page == draft.next_url
     assert [line for line in drafts.patch(draft).splitlines()[2:] if line[0] in "+-"] == ["-    mem: 4"]
     assert StoredReview.objects.get(after=draft).run.is_done
-    again = client.post(f"/revisions/{draft.pk}/clean-up/").url
+    again = client.post(f"/api/v1/revisions/{draft.pk}/clean-up/").json()
     work()
-    assert b"Nothing to delete" in client.get(again, follow=True).content
+    assert client.get(f"/api/v1/revisions/{again['id']}/").json()["status"] == "failed"
+    assert b"Nothing to delete" in client.get(again["url"], follow=True).content
