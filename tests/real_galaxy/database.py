@@ -5,6 +5,7 @@ import pwd
 import shutil
 import socket
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,7 +25,7 @@ def program(name: str) -> Path:
 
 
 @contextmanager
-def running(folder: Path) -> Iterator[str]:
+def running(folder: Path, primary: str = "") -> Iterator[str]:
     """Gives its URL. PostgreSQL refuses to run as root, so `nobody` must then be able to reach the folder."""
     folder.mkdir()
     owner = {}
@@ -39,9 +40,25 @@ def running(folder: Path) -> Iterator[str]:
 
     port = free_port()
     settings = f"-p {port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off"
-    run("initdb", "-U", "galaxy", "-A", "trust", "-E", "UTF8", "--locale", "C", "--no-sync")
+    if primary:
+        run("pg_basebackup", "-d", primary, "-R", "--checkpoint=fast", "--no-sync")
+        settings += " -c max_standby_streaming_delay=0"
+    else:
+        run("initdb", "-U", "galaxy", "-A", "trust", "-E", "UTF8", "--locale", "C", "--no-sync")
     run("pg_ctl", "-l", "log", "-o", settings, "-w", "start")
     try:
         yield f"postgresql://galaxy@127.0.0.1:{port}/postgres"
     finally:
         run("pg_ctl", "-m", "fast", "-w", "stop")
+
+
+@contextmanager
+def with_standby() -> Iterator[tuple[str, str]]:
+    """Gives the URLs of a primary and of its standby. A commit returns once the standby has applied it."""
+    with tempfile.TemporaryDirectory(prefix="standby-") as folder:
+        Path(folder).chmod(0o711)
+        with running(Path(folder, "primary")) as primary, running(Path(folder, "standby"), primary) as standby:
+            settings = ("synchronous_standby_names = '*'", "synchronous_commit = remote_apply")
+            commands = [*(f"--command=ALTER SYSTEM SET {setting}" for setting in settings), "-cSELECT pg_reload_conf()"]
+            subprocess.run([program("psql"), "-X", *commands, primary], check=True, stdout=subprocess.DEVNULL)
+            yield primary, standby

@@ -2,7 +2,7 @@
 CREATE TABLE job (id int, create_time timestamp, history_id int, tool_id varchar(255), tool_version text,
     dynamic_tool_id int, user_id int, destination_id varchar(255), destination_params bytea,
     state varchar(64), info varchar(255), copied_from_job_id int, imported boolean, job_runner_name varchar(255),
-    job_messages bytea);
+    job_messages bytea, update_time timestamp DEFAULT '2026-03-04');
 CREATE TABLE job_metric_numeric (id serial, job_id int, plugin varchar(255), metric_name varchar(255),
     metric_value numeric(26, 7));
 CREATE TABLE job_state_history (id serial, job_id int, state varchar(64));

@@ -7,11 +7,16 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from tests.real_galaxy import database
 from traces.documents.job import LEFT_OUT
 from traces.server import sites
 from traces.server.models import StoredJob
 from traces.sources.jobs import galaxy_db
 from traces.sources.jobs.job_tables import JobTable
+
+MANY_JOBS = """
+    INSERT INTO job (id, tool_id, create_time, update_time)
+    SELECT n, 'align', date '2026-04-01' + (n - 10), date '2026-06-01' - n / 3 FROM generate_series(10, %s) n"""
 
 
 @pytest.fixture
@@ -141,3 +146,31 @@ def test_usage_comes_from_either_kind_of_cgroup(galaxy, metrics):
     used = recorded.job.usage
     assert (used.mem_gb, used.cpu_s, used.granted_mem_gb) == (3, 90, 8)
     assert used.out_of_memory == ("memory.events.oom_kill" in metrics)
+
+
+def test_since_goes_by_the_time_of_creation_across_pages(galaxy, monkeypatch):
+    monkeypatch.setattr(galaxy_db, "IDS_AT_ONCE", 2)
+    monkeypatch.setattr(galaxy_db, "JOBS_AT_ONCE", 2)
+    with psycopg.connect(galaxy) as connection:
+        connection.execute(MANY_JOBS, [20])
+    found = galaxy_db.read_jobs(galaxy, date(2026, 4, 5), date(2026, 4, 12), [])
+    assert [row.job.id for row in found] == [str(number) for number in range(14, 21)]
+
+
+@pytest.mark.slow
+def test_a_standby_that_cancels_queries_and_drops_the_connection_gives_every_job_once(postgres, monkeypatch):
+    monkeypatch.setattr(galaxy_db, "JOBS_AT_ONCE", 5)
+    with database.with_standby() as (primary, standby), psycopg.connect(primary, autocommit=True) as writer:
+        writer.execute(Path(__file__).with_name("galaxy.sql").read_text())
+        writer.execute("TRUNCATE job")
+        writer.execute(MANY_JOBS, [29])
+        found = []
+        for row in galaxy_db.read_jobs(standby, None, None, []):
+            found.append(row.job.id)
+            # The standby cancels whatever still needs the rows that this removes.
+            writer.execute("UPDATE job SET info = 'changed'")
+            writer.execute("VACUUM job")
+            if len(found) == 7:
+                with psycopg.connect(standby) as other:
+                    other.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()")  # fmt: skip
+    assert found == [str(number) for number in range(10, 30)]

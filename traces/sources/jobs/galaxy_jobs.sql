@@ -24,36 +24,13 @@ SELECT json_strip_nulls(json_build_object(
         'copied_from', job.copied_from_job_id,
         'imported', job.imported,
         'runner', job.job_runner_name,
-        'resubmissions', (SELECT count(*) FROM job_state_history WHERE job_id = job.id AND state = 'resubmitted')
-    ),
-    'usage', CASE WHEN job.state IN ('ok', 'error', 'failed') THEN (
-        SELECT json_build_object(
-            -- Cgroup v2, then v1.
-            'mem_gb', coalesce(
-                max(metric_value) FILTER (WHERE metric_name = 'memory.peak'),
-                max(metric_value) FILTER (WHERE metric_name = 'memory.max_usage_in_bytes'),
-                max(metric_value) FILTER (WHERE metric_name = 'memory.memsw.max_usage_in_bytes')
-            )::float8 / 1073741824,
-            'cpu_s', coalesce(
-                max(metric_value) FILTER (WHERE metric_name = 'cpu.stat.usage_usec') / 1e6,
-                max(metric_value) FILTER (WHERE metric_name = 'cpuacct.usage') / 1e9
-            )::float8,
-            'runtime_s', max(metric_value) FILTER (WHERE metric_name = 'runtime_seconds')::float8,
-            'granted_cores', max(metric_value) FILTER (WHERE metric_name = 'galaxy_slots')::float8,
-            -- A cgroup without a limit has a huge one.
-            'granted_mem_gb', coalesce(
-                max(metric_value) FILTER (WHERE metric_name = 'memory.limit_in_bytes' AND metric_value < 1e15) / 1073741824,
-                max(metric_value) FILTER (WHERE metric_name = 'galaxy_memory_mb') / 1024
-            )::float8,
-            'out_of_memory', job.state <> 'ok' AND coalesce(
-                job.info LIKE '%more memory than it was allocated%'
-                OR encode(job.job_messages, 'escape') ~ '"error_level": *4\M'
-                OR max(metric_value) FILTER (WHERE metric_name = 'memory.events.oom_kill') > 0,
-                false
-            )
+        'resubmissions', (SELECT count(*) FROM job_state_history WHERE job_id = job.id AND state = 'resubmitted'),
+        'tool_ran_out', job.state = 'error' AND encode(job.job_messages, 'escape') ~ '"error_level": *4\M',
+        'metrics', (
+            SELECT json_object_agg(metric_name, metric_value::float8 ORDER BY id) FROM job_metric_numeric
+            WHERE job_id = job.id AND metric_name ~ '^(memory\.|cpu\.stat\.usage|cpuacct\.usage|runtime_|galaxy_)'
         )
-        FROM job_metric_numeric WHERE job_id = job.id AND metric_value >= 0
-    ) END,
+    ),
     'tool', json_build_object(
         'id', job.tool_id,
         'version', job.tool_version,
@@ -169,6 +146,7 @@ FROM job
 LEFT JOIN galaxy_user ON galaxy_user.id = job.user_id
 LEFT JOIN dynamic_tool ON dynamic_tool.id = job.dynamic_tool_id
 WHERE (:'since' = '' OR job.create_time >= nullif(:'since', '')::timestamp)
+  AND (:'since' = '' OR job.update_time >= nullif(:'since', '')::timestamp)  -- only this column has an index
   AND (:'until' = '' OR job.create_time < nullif(:'until', '')::timestamp)
   AND (:'ids' = '' OR job.id = ANY (string_to_array(:'ids', ',')::int[]))
 ORDER BY job.id;

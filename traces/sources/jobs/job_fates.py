@@ -38,6 +38,8 @@ class JobColumns(Document):
     imported: bool = False
     runner: str | None = None
     resubmissions: int = 0
+    tool_ran_out: bool = False  # of memory, as its exit code or output tells
+    metrics: dict[str, float] = {}
 
 
 NO_COLUMNS = JobColumns()

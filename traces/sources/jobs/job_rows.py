@@ -121,6 +121,8 @@ class RowReader:
         columns = JobColumns.model_validate(given) if given else NO_COLUMNS
         job = Job.model_validate(galaxy_rows.job_fields(data, columns) if "stored_params" in data else data)
         fate = fate_of(job.tool.id, columns, never_placed=not destination)
+        if columns is not NO_COLUMNS and not job.usage:
+            job.usage = usage_cells.from_metrics(columns.metrics, fate.state, columns.tool_ran_out)
         if job.usage or fate.state:
             job.usage = usage_cells.with_fate(job.usage, fate, job.state)
         return RecordedJob(

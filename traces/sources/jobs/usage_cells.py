@@ -36,8 +36,22 @@ _SIZES = {
     "granted_mb": ("granted_mem_gb", "mb"),
 }
 _CLOCK = re.compile(r"(?:(\d+)-)?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
+_FAILED = ("error", "failed")
 _UNFINISHED = ("new", "queued", "running", "paused", "pending", "waiting", "resubmitted", "upload")
-_KILLED = "more memory than it was allocated"  # in the words of Galaxy's Slurm and HTCondor runners
+# In the words of Galaxy's runners: Slurm and HTCondor, HTCondor's hold, Kubernetes and the CLI runner, and Univa.
+_KILLED = re.compile(
+    "more memory than it was allocated|exceeded its requested memory|due to insufficient memory"
+    "|more than the maximum allowed memory"
+)
+# For each field, Galaxy's metrics in the order of preference, each with its units in one of the field's.
+_METRICS = {
+    "mem_gb": dict.fromkeys(("memory.peak", "memory.max_usage_in_bytes", "memory.memsw.max_usage_in_bytes"), 1024**3),
+    "cpu_s": {"cpu.stat.usage_usec": 10**6, "cpuacct.usage": 10**9},
+    "runtime_s": {"runtime_seconds": 1},
+    "granted_cores": {"galaxy_slots": 1},
+    "granted_mem_gb": {"memory.limit_in_bytes": 1024**3, "galaxy_memory_mb": 1024},
+}
+_NO_LIMIT = 10**15  # A cgroup without a limit on memory has a huge one.
 
 
 def from_cells(cells: dict[str, Any], read_size: Callable[[Any, str, str], float], separator: str) -> Used | None:
@@ -60,15 +74,28 @@ def from_cells(cells: dict[str, Any], read_size: Callable[[Any, str, str], float
     return Used.model_validate(fields)
 
 
+def from_metrics(metrics: dict[str, float], state: str | None, tool_ran_out: bool) -> Used | None:
+    """Read Galaxy's own metrics, from its database or from the recorder."""
+    if state not in ("ok", *_FAILED):
+        return None
+    fields: dict[str, Any] = {}
+    for field, units in _METRICS.items():
+        usable = (name for name in units if metrics.get(name, -1) >= 0)
+        if name := next((name for name in usable if "limit" not in name or metrics[name] < _NO_LIMIT), None):
+            fields[field] = metrics[name] / units[name]
+    was_killed = tool_ran_out or metrics.get("memory.events.oom_kill", 0) > 0
+    return Used(**fields, out_of_memory=state != "ok" and was_killed)
+
+
 def with_fate(used: Used | None, fate: Fate, job_state: str = "") -> Used | None:
     """Return None if nothing was measured, or the job has not ended."""
     if fate.state in _UNFINISHED:
         return None
-    if fate.state in ("out_of_memory", "oom") or (fate.state == "error" and _KILLED in (fate.info or "")):
+    if fate.state in ("out_of_memory", "oom") or (fate.state in _FAILED and _KILLED.search(fate.info or "")):
         used = (used or Used()).model_copy(update={"out_of_memory": True})
     if not (used and used.is_measured):
         return None
-    used.state = used.state or fate.state or (job_state if job_state in ("error", "failed") else None)
+    used.state = used.state or fate.state or (job_state if job_state in _FAILED else None)
     return used
 
 
