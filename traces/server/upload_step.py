@@ -28,7 +28,7 @@ def load(run: Run) -> runs.Step:
     with refusals.naming_the_version(engine.files, engine.tpv):
         loaded = Loaded.unchecked(engine)
     private = discovery.private_in_engine(engine, contents.uploads(revision), revision.options.get("variables", {}))
-    store_matches = recorded_configs.match_upload(revision)
+    store_matches = recorded_configs.match(revision)
 
     def store() -> None:
         loaded.store(revision)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit
@@ -79,10 +80,11 @@ def _lines(text: str) -> list[str]:
     return text.removeprefix(BOM).rstrip().splitlines()
 
 
+@lru_cache(maxsize=200)
 def _content(text: str) -> object:
     parts = ("value", "implicit", "tag", "anchor")
     try:
         events = yaml.parse(text, FastLoader)
-        return [(type(event), *(getattr(event, name, None) for name in parts)) for event in events]
+        return hash(tuple((type(event), *(getattr(event, name, None) for name in parts)) for event in events))
     except yaml.YAMLError:
         return text

@@ -33,7 +33,11 @@ def newest_loaded(site: Site) -> Commit | None:
 
 
 def add(commit: Commit, imported: Imported | None, options: ImportOptions, *, is_urgent: bool = True) -> Commit:
-    if imported:
+    if imported and (kept := _read_before(commit, imported)):
+        Revision.objects.filter(pk=kept.pk).update(number=commit.number)
+        commit.revision = kept
+        commit.values = values.packed(values.of(contents.whole_config(kept), contents.remote_names(kept)))
+    elif imported:
         revision = Revision(
             site=commit.site,
             author=commit.author,
@@ -52,6 +56,17 @@ def add(commit: Commit, imported: Imported | None, options: ImportOptions, *, is
     return commit
 
 
+def _read_before(commit: Commit, imported: Imported) -> Revision | None:
+    """Return the revision that an earlier reading of the history has left of the same files."""
+    left = commit.site.revisions.filter(followed=True, commit=commit.sha, as_commit=None, number__isnull=False)
+    wanted = ([file.text for file in imported.files], {upload.text for upload in imported.uploads})
+    for revision in left:
+        texts = [file.text for file in contents.config_files(revision)]
+        if (texts, {upload.text for upload in contents.uploads(revision)}) == wanted:
+            return revision
+    return None
+
+
 def load(run: Run) -> runs.Step:
     """Load the commit without lint, which takes most of the time and waits until someone asks."""
     revision = run.revision
@@ -65,8 +80,7 @@ def load(run: Run) -> runs.Step:
         runs.fail(run, error.problems)
         review_new(revision.site)
         return runs.Step()
-    is_newest = run.priority != PAST_PRIORITY
-    store_matches = recorded_configs.match_upload(revision) if is_newest else lambda: None
+    store_matches = recorded_configs.match(revision)
 
     def store() -> None:
         site = sites.locked(revision.site)

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST
 from traces.review import history_wording
 from traces.server.history.actions import answer_history, commits, following, upstream
 from traces.server.models import AnswerSearch, Commit, Revision, Run, Site, StoredReview, StoredTrace, UpstreamCheck
+from traces.server.recorder.actions import recorded_configs
 from traces.server.roles import Role, role_of
 from traces.server.web.pages import page_of, requires, show, site_at, username
 
@@ -49,6 +50,7 @@ def status(site: Site) -> dict[str, Any]:
     return {
         "branch": branch,
         "newest_commit": commits.on_branch(site).first() if branch else None,
+        "commits_to_deploy": recorded_configs.commits_to_deploy(site) if branch else None,
         "upstream_check": check,
         "upstream_change": changed,
         "upstream_review": changed.reviews_to.defer("packed").order_by("-id").first() if changed else None,

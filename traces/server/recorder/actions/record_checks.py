@@ -48,9 +48,9 @@ def _link(config: RecordedConfig) -> Store:
 
 
 def _store_link(config: RecordedConfig, same: list[Revision]) -> None:
-    config.revision = same[0]
-    config.save(update_fields=["revision"])
     config.same_as.add(*same)
+    config.revision = recorded_configs.best_of(config.same_as.all())  # a commit may have loaded meanwhile
+    config.save(update_fields=["revision"])
 
 
 def _new_revision(config: RecordedConfig) -> Store:
@@ -61,9 +61,10 @@ def _new_revision(config: RecordedConfig) -> Store:
         loaded = loading.Loaded.by(engine, site_tools.ids(config.site))
         private = discovery.private_in_engine(engine, uploads, {})
     message = "As Galaxy loaded it" if config.is_main else f"As the dispatcher {config.dispatcher} loaded it"
+    commit = recorded_configs.commit_with_files(config)
 
     def store() -> None:
-        revision = Revision(site=config.site, author=recorded_configs.AUTHOR, message=message[:500])
+        revision = Revision(site=config.site, author=recorded_configs.AUTHOR, message=message[:500], commit=commit)
         revisions.create(revision, uploads, options, runs.already_done("revision"))
         loading.store_files(revision, imported)
         loaded.store(revision)

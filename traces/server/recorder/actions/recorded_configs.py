@@ -1,24 +1,33 @@
 """Which revisions have the config that Galaxy had loaded."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from functools import lru_cache
+
+from django.db.models import Q, QuerySet
 
 from traces.documents.records import LoadedConfig
 from traces.documents.tpv import Tpv, pinned
 from traces.engine import wheels
 from traces.engine.client import Engine
 from traces.server.configs.actions import contents, tpv_versions
-from traces.server.models import Blob, RecordedConfig, Revision
+from traces.server.models import Blob, RecordedConfig, Revision, Site
 from traces.server.recorder.actions import records
 from traces.sources.config import recorded
 
 AUTHOR = "Galaxy's recorder"
-# How far back a match is looked for.
+# How far back a match is looked for. All commits are compared.
 REVISIONS_COMPARED = 100
-CONFIGS_COMPARED = 20
+CONFIGS_COMPARED = 50
 
 
 def loaded(config: RecordedConfig) -> LoadedConfig:
-    return Blob.document(LoadedConfig, config.loaded_id)
+    return _loaded(config.loaded_id)
+
+
+@lru_cache(CONFIGS_COMPARED)
+def _loaded(digest: str) -> LoadedConfig:
+    return Blob.document(LoadedConfig, digest)
 
 
 def _has(revision: Revision, config: LoadedConfig) -> bool:
@@ -37,12 +46,15 @@ def _has_files(revision: Revision, config: LoadedConfig) -> bool:
 
 
 def revisions_with(config: RecordedConfig) -> list[Revision]:
-    """Put the best first: what a person uploaded has template lines and the real job_conf."""
     site = config.site
     document = loaded(config)
-    compared = {*site.loaded_revisions[:REVISIONS_COMPARED], *filter(None, [site.current])}
-    same = [revision for revision in compared if _has(revision, document)]
-    return sorted(same, key=_preference)
+    compared = {*site.loaded_revisions[:REVISIONS_COMPARED], *_commits(site), *filter(None, [site.current])}
+    return [revision for revision in compared if _has(revision, document)]
+
+
+def best_of(revisions: Iterable[Revision]) -> Revision:
+    """What a person uploaded or committed is best, since it has template lines and the real job_conf."""
+    return min(revisions, key=_preference)
 
 
 def _preference(revision: Revision) -> tuple[object, ...]:
@@ -50,24 +62,58 @@ def _preference(revision: Revision) -> tuple[object, ...]:
     return is_mere_draft, revision.author == AUTHOR, not revision.is_deployed, -(revision.number or 0)
 
 
-def match_upload(revision: Revision) -> Callable[[], None]:
+def _commits(site: Site) -> QuerySet[Revision]:
+    """Return those on the branch that have loaded, newest first."""
+    return site.revisions.filter(as_commit__is_off_branch=False, number__isnull=False).order_by("-number")
+
+
+def revision_at(config: RecordedConfig, time: datetime) -> Revision | None:
+    """Where several commits have the config's files, the newest before that time is the one that ran."""
+    return _commits(config.site).filter(recorded_configs=config, as_commit__time__lte=time).first() or config.revision
+
+
+def commit_with_files(config: RecordedConfig) -> str:
+    """Return the newest commit that differs from the config only in its version of TPV, if there is one."""
+    return next((revision.commit for revision in _commits(config.site) if _has_files(revision, loaded(config))), "")
+
+
+def commits_to_deploy(site: Site) -> int | None:
+    """Count the commits after the deployed one. Return None if it is not known which one that is."""
+    if not site.deployment:
+        return None
+    deployed = site.deployment.revision
+    commits = site.commits.filter(is_off_branch=False)
+    same = Q(revision=deployed) | Q(revision__recorded_configs__same_as=deployed)
+    newest = commits.filter(same).first() or (None if deployed.draft else commits.filter(sha=deployed.commit).last())
+    return commits.filter(number__gt=newest.number, is_upstream=False).count() if newest else None
+
+
+def match(revision: Revision) -> Callable[[], None]:
     """Compare a revision that has just loaded with what Galaxy has had. Gives the function that stores the result."""
-    recent = revision.site.recorded_configs.select_related("revision").order_by("-id")[:CONFIGS_COMPARED]
-    same = [config for config in recent if _has(revision, loaded(config))]
+    recent = revision.site.recorded_configs.order_by("-id")
+    is_same = {config.pk: _has(revision, loaded(config)) for config in recent[:CONFIGS_COMPARED]}
 
     def store() -> None:
-        for config in same:
-            config.same_as.add(revision)
-            if config.revision and config.revision.author == AUTHOR and not revision.draft:
-                _show_on(revision, config)
+        for config in recent[:CONFIGS_COMPARED]:  # more may have come meanwhile
+            if is_same[config.pk] if config.pk in is_same else _has(revision, loaded(config)):
+                config.same_as.add(revision)
+                if config.revision and config.revision.author == AUTHOR and not revision.draft:
+                    _show_on(revision, config)
+                _move_deployments(config)
 
     return store
 
 
+def _move_deployments(config: RecordedConfig) -> None:
+    """The commit that Galaxy ran may be read only after its jobs have come."""
+    if config.is_main and config.revision:
+        for deployment in config.site.deployments.filter(by=AUTHOR, revision__recorded_configs=config):
+            config.site.deployments.filter(pk=deployment.pk).update(revision=revision_at(config, deployment.at))
+
+
 def _show_on(revision: Revision, config: RecordedConfig) -> None:
-    if config.is_main:
-        config.site.deployments.filter(revision=config.revision, by=AUTHOR).update(revision=revision)
-    RecordedConfig.objects.filter(pk=config.pk).update(revision=revision)
+    config.revision = revision
+    config.save(update_fields=["revision"])
     config.records.exclude(outcome="scheduled").update(exact=None)  # the places of their causes may differ
     records.request_check(config.site)
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from traces.server.deployments.actions import deployments
 from traces.server.models import Deployment, RecordedConfig, Revision, Site, StoredRecord
-from traces.server.recorder.actions.recorded_configs import AUTHOR
+from traces.server.recorder.actions.recorded_configs import AUTHOR, revision_at
 
 RECORDS_COMPARED = 200
 TOLD_FOR = timedelta(days=7)
@@ -51,7 +51,7 @@ def _note_load(config: RecordedConfig, loaded_at: datetime, first_at: datetime) 
         config.save(update_fields=["is_dated"])
     if is_known or is_behind:
         return False
-    deployments.deploy(config.revision, by=AUTHOR, at=first_at, anyway=True)
+    deployments.deploy(revision_at(config, first_at) or config.revision, by=AUTHOR, at=first_at, anyway=True)
     return True
 
 
@@ -76,6 +76,7 @@ def drift(site: Site) -> Drift | None:
         return Drift(deployment, other.revision, sorted(name for name, each in configs.items() if each == other.pk))
     before = site.deployments.filter(at__lt=deployment.at).first()
     is_news = deployment.by == AUTHOR and timezone.now() - deployment.at < TOLD_FOR
-    if is_news and before and before.by != AUTHOR and before.revision_id != deployment.revision_id:
-        return Drift(before, deployment.revision, [])
-    return None
+    if not (is_news and before and before.by != AUTHOR and before.revision_id != deployment.revision_id):
+        return None
+    is_same = deployment.revision.recorded_configs.filter(same_as=before.revision).exists()
+    return None if is_same else Drift(before, deployment.revision, [])
