@@ -6,6 +6,7 @@ It runs in the folder of a config, takes steps as lines of JSON, and answers eac
     {"job": {...}}                      one call. It may have "attempt", "earlier_params" and "dispatcher"
     {"live": {...}}                     sets the attributes of `site_db`, a module that only this Galaxy has
     {"at": SECONDS}, {"gone": ID}       sets the clock; deletes a waiting job, or dispatches a held one
+    {"sql": STATEMENTS}                 fills the few of Galaxy's tables that the recorder reads
     {"hooks": false}                    takes the recorder's hooks out, to time a job both ways in one process
     {"reload": true}, {"python": CODE}  as after an edit with `watch_job_rules`; anything else
 """
@@ -16,6 +17,7 @@ import importlib
 import json
 import logging
 import random
+import sqlite3
 import sys
 import time
 from contextlib import nullcontext
@@ -29,6 +31,16 @@ from traces.engine.child.galaxy import modules, world
 
 RECORDER = Path(__file__).resolve().parent.parent / "recorder"
 DEFAULT = "tpv_dispatcher"
+_TABLES = """
+    CREATE TABLE job (id, state, update_time, info, job_messages, user_id, session_id, destination_id,
+        handler DEFAULT 'handler_0');
+    CREATE TABLE job_state_history (id INTEGER PRIMARY KEY, job_id, state, create_time, info);
+    CREATE TABLE job_metric_numeric (job_id, metric_name, metric_value);
+    CREATE TABLE job_to_input_dataset (job_id, dataset_id);
+    CREATE TABLE job_to_output_dataset (job_id, dataset_id);
+    CREATE TABLE history_dataset_association (id, dataset_id, info);
+    CREATE TABLE dataset (id, state);
+"""
 
 
 class Galaxy:
@@ -39,11 +51,15 @@ class Galaxy:
         self.gateway: Any = importlib.import_module("tpv.rules.gateway")
         sys.path.insert(0, str(RECORDER))
         self.rules: Any = importlib.import_module("vortexui_recorder.rules") if with_recorder else self.gateway
-        self.spool: Any = sys.modules.get("vortexui_recorder.spool")
+        self.spool: Any = sys.modules.get("vortexui_recording.spool")
         self.config = SimpleNamespace(server_name="handler_0", watch_job_rules=False, data_dir=str(Path.cwd()))
         default = modules.JobDestination(id=DEFAULT, params={"tpv_configs": ["given with each call"]})
         self.job_conf = SimpleNamespace(limits=SimpleNamespace(), default_destination_id=DEFAULT)
         self.job_conf.destinations = {DEFAULT: [default]}
+        self.job_conf.handler_ready_window_size = 2
+        self.job_conf.get_destinations = lambda tag: self.job_conf.destinations.get(tag, [])
+        self.database = sqlite3.connect(":memory:", check_same_thread=False)
+        self.database.executescript(_TABLES)
         self.handler = SimpleNamespace(job_wrappers={})
         self.hooked: dict[str, Any] = {}
         self.files: dict[str, list[Any]] = {}
@@ -55,6 +71,7 @@ class Galaxy:
         self.handler.job_wrappers.pop(step.get("gone"), None)
         if "files" in step:
             self.files[dispatcher] = step["files"]
+        self.database.executescript(step.get("sql", ""))
         if "at" in step:
             time.time = lambda: step["at"]
         if "reload" in step:
@@ -67,7 +84,8 @@ class Galaxy:
             self._switch_hooks(step["hooks"])
         answer = self._map(step, dispatcher) if "job" in step else None
         if "at" in step and self.spool:
-            self.spool.of(self).flush()
+            for spool in self.spool._spools.values():
+                spool.flush()
         return answer
 
     def _switch_hooks(self, are_on: bool) -> None:
@@ -85,7 +103,9 @@ class Galaxy:
         described = Job.model_validate(step["job"])
         seen = world.World(described)
         vars(seen.app).update(config=self.config, job_config=self.job_conf)
-        vars(seen.app.model)["new_session"] = lambda: nullcontext(SimpleNamespace(get=lambda *key: seen.job))
+        session = SimpleNamespace(get=lambda *key: seen.job, execute=self._execute)
+        vars(seen.app.model)["new_session"] = lambda: nullcontext(session)
+        vars(seen.job).update(session_id=1)
         vars(seen.job_wrapper).update(queue=self.handler)
         if rows := getattr(self.live, "rows", None):  # what any query finds
             vars(seen.app.model)["context"] = SimpleNamespace(execute=lambda query: map(tuple, rows))
@@ -102,6 +122,9 @@ class Galaxy:
         if answer["outcome"] != "JobNotReadyException" and not step.get("held"):
             del self.handler.job_wrappers[seen.job.id]
         return answer
+
+    def _execute(self, query: object, values: dict[str, object]) -> list[Any]:
+        return self.database.execute(str(query), values).fetchall()
 
     def _call(self, seen: world.World, dispatcher: str) -> dict[str, Any]:
         try:

@@ -1,8 +1,7 @@
-"""Records TPV's decisions for Vortex UI. Importing the package starts that."""
+"""The `rules_module` that starts Vortex UI's recorder.
 
-from vortexui_recorder.safety import Guard
+Galaxy reloads a rules module with all its submodules, which would wrap TPV twice and lose the records in hand. So the
+recorder itself is in another package.
+"""
 
-with Guard("it could not hook into this TPV, so nothing is recorded"):
-    from vortexui_recorder import hooks
-
-    hooks.install()
+import vortexui_recording  # noqa: F401

@@ -45,3 +45,12 @@ class Person(Api):
         """Gives the job's encoded id."""
         body = {"tool_id": tool, "history_id": self.history, "inputs": inputs or {}} | more
         return self("POST", "tools", **body)["jobs"][0]["id"]
+
+
+class Visitor(Person):
+    """Someone who has not signed in."""
+
+    def __init__(self, root: Api) -> None:
+        Api.__init__(self, root.url, "")
+        del self._session.headers["x-api-key"]
+        self.history = self._session.get(f"{self.url}/history/current_history_json", timeout=120).json()["id"]

@@ -8,7 +8,7 @@ import yaml
 from tests.real_galaxy import toolbox
 
 TPV_FILES = [Path(__file__).with_name("tpv") / name for name in ("defaults.yml", "tools.yml")]
-_DISPATCHER = {
+DISPATCHER = {
     "runner": "dynamic",
     "type": "python",
     "function": "map_tool_to_destination",
@@ -17,7 +17,7 @@ _DISPATCHER = {
 }
 _JOB_CONF = {
     "runners": {"local": {"load": "galaxy.jobs.runners.local:LocalJobRunner", "workers": 2}},
-    "execution": {"default": "tpv_dispatcher", "environments": {"tpv_dispatcher": _DISPATCHER}},
+    "execution": {"default": "tpv_dispatcher", "environments": {"tpv_dispatcher": DISPATCHER}},
     "limits": [{"type": "environment_total_concurrent_jobs", "id": "training", "value": 1}],
     "resources": {"groups": {"gpu": ["gpu"]}},
     "tools": [{"id": toolbox.ALIGN, "environment": "tpv_dispatcher", "resources": "gpu"}],
@@ -28,8 +28,8 @@ _PIN_FIELD = {"name": "pin", "label": "PIN", "type": "password", "required": Fal
 _PREFERENCES = {"preferences": {"compute": {"description": "Compute", "inputs": [_SITE_FIELD, _PIN_FIELD]}}}
 
 
-def write(work: Path, venv: Path, *, url: str, key: str, database: str) -> Path:
-    """Gives the galaxy.yml."""
+def write(work: Path, venv: Path, *, url: str, key: str, database: str, more: dict) -> None:
+    """Writes the galaxy.yml, and the files that it names."""
 
     def file(name: str, content: str | dict) -> str:
         (work / name).write_text(content if isinstance(content, str) else yaml.safe_dump(content))
@@ -66,4 +66,4 @@ def write(work: Path, venv: Path, *, url: str, key: str, database: str) -> Path:
         "gtn_database_url": "",
         "static_enabled": False,
     }
-    return Path(file("galaxy.yml", {"galaxy": settings | offline}))
+    file("galaxy.yml", {"galaxy": settings | offline | more})

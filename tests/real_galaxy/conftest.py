@@ -1,6 +1,5 @@
 """Tests that need the real Galaxy. `make test-galaxy` runs them, and `make test` leaves them out."""
 
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +8,8 @@ import psycopg
 import pytest
 from psycopg.rows import namedtuple_row
 
-from benchmarks.server import Server, eventually
-from tests.real_galaxy import database, installation, server, workload
+from benchmarks.server import Server
+from tests.real_galaxy import installation, preparation, server, workload
 
 
 @dataclass
@@ -38,21 +37,11 @@ def vortex(tmp_path_factory) -> Iterator[Server]:
 @pytest.fixture(scope="session")
 def galaxy_run(galaxy_python: Path, vortex: Server) -> Iterator[GalaxyRun]:
     """The database of a Galaxy that has run the workload with the recorder, and has been stopped."""
-    # Not pytest's own folder, which PostgreSQL's user could not enter.
-    with tempfile.TemporaryDirectory(prefix="galaxy-") as folder:
-        work = Path(folder)
-        work.chmod(0o711)
-        installation.install_recorder(f"{vortex.url}/vortexui-recorder.zip", work / "recorder")
-        settings = {
-            "PYTHONPATH": str(work / "recorder"),
-            "VORTEXUI_URL": vortex.url,
-            "VORTEXUI_RECORD_TOKEN": vortex.run("token", "--recorder", "lab").strip(),
-        }
-        with database.running(work / "postgres") as url:
-            with server.running(work, galaxy_python.parent.parent, url, settings) as api:
-                jobs = workload.run(api)
-                eventually(lambda: not any((work / "data/vortexui-records").glob("*.jsonl")))
-            yield GalaxyRun(url, jobs, (work / "galaxy.log").read_text())
+    with preparation.prepared(vortex, "lab") as (work, url, variables):
+        with server.running(work, galaxy_python.parent.parent, url, variables) as api:
+            jobs = workload.run(api)
+            preparation.wait_until_all_have_ended(vortex, "lab")
+        yield GalaxyRun(url, jobs, (work / "galaxy.log").read_text())
 
 
 @pytest.fixture

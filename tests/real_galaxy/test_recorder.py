@@ -1,13 +1,11 @@
 """From a real Galaxy's handler, by way of the recorder and its sender, to the pages of a site that had no upload."""
 
-import html
 import json
 import re
 
 import pytest
 
-from benchmarks.server import eventually
-from tests.real_galaxy import configuration
+from tests.real_galaxy import configuration, preparation
 from tests.real_galaxy.test_imports import FAILED, NEVER_ROUTED
 from tests.real_galaxy.workload import PASTED_LINE
 from traces.documents.job import LEFT_OUT
@@ -15,18 +13,7 @@ from traces.documents.job import LEFT_OUT
 
 @pytest.fixture(scope="module")
 def read(galaxy_run, vortex):
-    """Gives the words of a page, once it has stopped waiting."""
-    session = vortex.signed_in()
-
-    def words(path):
-        def look():
-            page = session.get(vortex.url + path)
-            page.raise_for_status()
-            return None if 'id="progress"' in page.text else page.text
-
-        return " ".join(html.unescape(re.sub("<[^>]+>", "", eventually(look))).split())
-
-    return words
+    return preparation.reader(vortex)
 
 
 @pytest.fixture
@@ -70,7 +57,7 @@ def test_a_job_that_waited_shows_the_rule_and_how_often_galaxy_asked(job_table, 
 def test_a_job_that_galaxy_held_back_names_the_limit(job_table, read):
     page = read(f"/sites/lab/jobs/?q={job_table['history tag'].id}")
     assert "After TPV had placed it, Galaxy held it back" in page
-    assert "environment_total_concurrent_jobs: 1 job at once in all on training" in page
+    assert "environment_total_concurrent_jobs is reached: Galaxy has 1 of 1 job on training" in page
 
 
 def test_parameters_have_galaxys_types_and_nothing_private_is_among_them(recorded):

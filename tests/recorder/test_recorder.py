@@ -66,7 +66,7 @@ def test_it_changes_no_decision_and_each_replays_exactly_without_the_live_world(
         ("import builtins; builtins.open = lambda file, mode='r', o=open, **k: o('/dev/full' if mode != 'r' else file, mode)", {}, "No space left"),
         ("", {"VORTEXUI_RECORD_DIR": "/dev/null/records"}, "cannot write to /dev/null/records"),
         ("", {"VORTEXUI_RECORD_MAX_MB": "lots"}, "could not be recorded"),
-        ("import vortexui_recorder.job as job; job._tool = None", {}, "could not be recorded"),
+        ("import vortexui_recording.job as job; job._tool = None", {}, "could not be recorded"),
     ],
     ids=["full disk", "missing folder", "bad setting", "a fault of its own"],
 )  # fmt: skip
@@ -90,7 +90,7 @@ def test_an_unknown_tpv_is_left_alone(galaxy, unrecorded, tmp_path):
 
 
 def test_a_server_that_hangs_holds_up_no_job_and_loses_no_record(galaxy, unrecorded):
-    hurry = "from vortexui_recorder import sender; sender.PAUSE = 0.01; sender.TIMEOUT = 0.3"
+    hurry = "from vortexui_recording import sender; sender.PAUSE = 0.01; sender.TIMEOUT = 0.3"
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"http://127.0.0.1:{silent.getsockname()[1]}"
         pause = {"python": "import time; time.sleep(1.5)"}
@@ -139,11 +139,11 @@ def test_a_waiting_job_is_one_record_until_its_answer_changes(galaxy):
     waits = [
         call(1, "limited", queue={"tool_jobs": 2 + second % 2}, more={"at": start + second}) for second in range(70)
     ]
-    recording = galaxy(*waits, call(1, "limited", more={"at": start + 73}))
+    recording = galaxy(*waits, call(1, "limited", more={"at": start + 75}))
     waited, ran = recording.lines()
     assert (waited["decided"]["outcome"], waited["time"], ran["decided"]["outcome"]) == ("deferred", start, "scheduled")
     told = [(line["last"] - start, line["count"], line["is_waiting"]) for line in recording.lines("update")]
-    assert told == [(30, 31, True), (60, 61, True), (69, 70, False)]
+    assert told == [(10, 11, True), (40, 41, True), (69, 70, False)]
 
 
 def test_each_resubmission_is_its_own_record(galaxy, replayed):
@@ -157,6 +157,54 @@ def test_each_job_names_the_config_that_tpv_had_loaded_and_not_the_one_on_disk(g
     recording = galaxy(call(1), rewrite(edit("cores: 4", "cores: 8")), call(2), {"reload": True}, call(3))
     assert [(one["cores"], one["exact"]) for one in replayed(recording)] == [(4, True), (4, True), (8, True)]
     assert len(recording.lines("config")) == 2
+
+
+RELOAD = """
+import importlib, sys
+for package in {}:
+    for name, module in list(sys.modules.items()):
+        if name == package or name.startswith(package + "."):
+            importlib.reload(module)
+"""
+
+
+@pytest.mark.parametrize("packages", [["vortexui_recorder", "tpv.rules"], ["tpv.rules", "vortexui_recorder"]])
+def test_galaxy_may_reload_its_rules_modules_in_any_order(galaxy, replayed, packages):
+    two_files = {
+        "python": "open('more.yml', 'w').write('tools: {align: {cores: 6}}')",
+        "files": ["tpv.yml", "more.yml"],
+    }
+    reload = {"python": RELOAD.format(packages)}
+    recording = galaxy(two_files, call(1), reload, call(2), reload, {"reload": True}, call(3))
+    assert [(one["id"], one["cores"], one["exact"]) for one in replayed(recording)] == [(n, 6, True) for n in "123"]
+    assert (len(recording.lines("config")), recording.warnings) == (1, [])
+
+
+def test_a_trouble_is_told_again_after_an_hour_and_another_cause_at_once(galaxy):
+    warn = "from vortexui_recording.safety import warn; from urllib.error import HTTPError; warn('it cannot send', {})"
+    down, revoked = (warn.format(error) for error in ("OSError()", "HTTPError('', 401, '', None, None)"))
+    steps = [(0, down), (60, down), (61, revoked), (62, revoked), (4000, revoked)]
+    recording = galaxy(*({"at": 1_800_000_000 + second, "python": code} for second, code in steps))
+    assert ["401" in warning for warning in recording.warnings] == [False, True, True]
+
+
+def test_a_file_that_met_a_short_outage_is_sent_with_the_next_try(galaxy):
+    code = """
+import pathlib
+from urllib.error import HTTPError
+from vortexui_recording.sender import Sender
+answers = [HTTPError('', 500, '', None, None), {"unknown_configs": [], "problems": []}]
+def post(lines, answers=answers):
+    if isinstance(answer := answers.pop(0), Exception):
+        raise answer
+    return answer
+galaxy.spool.of(galaxy).flush()
+sender = Sender(pathlib.Path("records"), galaxy.spool.of(galaxy).close_file, "", "")
+sender._post = post
+sender.send()
+sender.send()
+"""
+    assert galaxy(call(1), {"python": code}).lines() == []
 
 
 def test_a_config_within_the_job_conf_survives_a_reload(galaxy, replayed):
@@ -308,7 +356,7 @@ def test_the_sender_keeps_what_the_server_refuses_and_goes_on(galaxy, server):
     (good,) = folder.glob("records-*")
     (folder / "records-0.jsonl").write_text(good.read_text().replace('"format":1', '"format":2'))
     (folder / "records-1.jsonl").write_text(re.sub(r'"(id|config)":"\w{32}"', rf'"\1":"{"0" * 32}"', good.read_text()))
-    send = f"import pathlib, vortexui_recorder.sender as s; s.Sender(pathlib.Path('{folder}'), bool, '{server.url}', '{server.run('token', '--recorder', 'lab').strip()}').send()"  # fmt: skip
+    send = f"import pathlib, vortexui_recording.sender as s; s.Sender(pathlib.Path('{folder}'), bool, '{server.url}', '{server.run('token', '--recorder', 'lab').strip()}').send()"  # fmt: skip
     (warning,) = galaxy({"python": send}, no_proxy="*").warnings
     assert "A newer recorder wrote this" in warning
     assert sorted(file.name for file in folder.glob("records-*")) == [
@@ -316,4 +364,4 @@ def test_the_sender_keeps_what_the_server_refuses_and_goes_on(galaxy, server):
         "records-1.jsonl.refused",
     ]
     assert server.api("jobs/?site=lab")["count"] == 1
-    assert "sent a line that could not be stored" in server.signed_in().get(f"{server.url}/sites/lab/").text
+    assert "sent something that was not stored" in server.signed_in().get(f"{server.url}/sites/lab/").text

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, AwareDatetime, Field, field_validator
 
 from traces.documents.base import Document, Location, optional
 from traces.documents.job import MAX_ATTEMPT, Count, Facts, Job, PoolUsage, Queue, QueueCount, ToolResource
+from traces.documents.recorded import MAX_INFO, Word
 from traces.documents.recording import Answer, BlockRecording, Name, Recording, Resubmitted
 
 RecordedOutcome = Literal["scheduled", "deferred", "refused", "unplaced", "error"]
@@ -101,6 +102,17 @@ class Record(Document):
         )
 
 
+class Load(Document):
+    """The jobs that count against the limits of one job that waits."""
+
+    active: Count  # its user's that are queued, running or resubmitted
+    ready: Count  # its user's that are new on this handler, with their inputs ready
+    window: Count  # how many of those the handler maps
+    # Those that are queued or running, by its destination and by each of that destination's tags.
+    own: dict[Name, Count] = {}
+    all: dict[Name, Count] = {}
+
+
 class Update(Document):
     """A record's job is still waiting, or no longer."""
 
@@ -109,6 +121,34 @@ class Update(Document):
     last: Time
     count: Count
     is_waiting: bool
+    load: Load | None = None
+
+
+class Step(Document):
+    state: Word | None
+    time: Time
+    info: Annotated[str, Field(max_length=MAX_INFO)] | None = None
+
+
+class End(Document):
+    """What Galaxy's tables said of a job once it had ended or was paused."""
+
+    kind: Literal["end"] = "end"
+    id: Word  # the job's
+    time: Time
+    state: Word
+    info: Annotated[str, Field(max_length=MAX_INFO)] | None = None
+    steps: list[Step] = []
+    metrics: dict[Name, float] = {}
+    tool_ran_out: bool = False  # of memory, as its exit code or output tells
+    is_over_walltime: bool = False
+
+    @property
+    def has_failed(self) -> bool:
+        return self.state in ("error", "failed")
+
+    def last(self, state: str) -> datetime | None:
+        return next((step.time for step in reversed(self.steps) if step.state == state), None)
 
 
 class Dropped(Document):
@@ -154,7 +194,7 @@ class LoadedConfig(Document):
     files: Annotated[list[LoadedFile], Field(min_length=1)]
 
 
-RecorderLine = Annotated[Record | Update | Dropped | LoadedConfig, Field(discriminator="kind")]
+RecorderLine = Annotated[Record | Update | End | Dropped | LoadedConfig, Field(discriminator="kind")]
 
 
 class Cause(Location):

@@ -1,39 +1,72 @@
-"""The limits of Galaxy's job_conf that can hold back a job which TPV has placed. See galaxy/jobs/handler.py."""
+"""The limits of Galaxy's job_conf that hold back a job which TPV has placed. See galaxy/jobs/handler.py."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from traces.documents.records import Limits, Record
+from traces.documents.job_conf import Setting
+from traces.documents.records import Limits, Load, Record
+from traces.text.marks import code
+from traces.text.wording import at, count
 
-LimitType = Literal[
-    "registered_user_concurrent_jobs",
-    "anonymous_user_concurrent_jobs",
-    "environment_user_concurrent_jobs",
-    "environment_total_concurrent_jobs",
-    "total_walltime",
-]
+_OLDER_NAMES = {"concurrent_jobs": "environment_user_concurrent_jobs"}
 
 
 class Limit(NamedTuple):
-    type: LimitType
-    value: object
+    type: str
+    most: int
+    jobs: int | None  # that count against it. An earlier recorder does not tell
+    whose: str
     name: str | None = None  # the destination or tag
-    days: int | None = None
+
+    @property
+    def is_reached(self) -> bool:
+        return self.jobs is not None and self.jobs >= self.most
+
+    def words(self, settings: Sequence[Setting]) -> str:
+        named = f"`{self.type}`{at(setting_of(settings, self.type, self.name))}"
+        allowed = count(self.most, "job") + (f" on {code(self.name)}" if self.name else "")
+        if self.jobs is None:
+            return f"{named} allows {self.whose} {allowed} at once"
+        return f"{named} is {'' if self.is_reached else 'not '}reached: {self.whose} has {self.jobs:,} of {allowed}"
 
 
-def limits_on(record: Record, limits: Limits) -> list[Limit]:
-    decided = record.decided
-    if not decided.destination:
-        return []
-    names = dict.fromkeys([decided.destination, *map(str, decided.tags or ())])
-    in_all = limits.destination_total_concurrent_jobs or {}
-    found = [Limit("environment_total_concurrent_jobs", in_all[name], name) for name in names if name in in_all]
-    if record.job.user:
-        a_user = limits.destination_user_concurrent_jobs or {}
-        found += [Limit("environment_user_concurrent_jobs", a_user[name], name) for name in names if name in a_user]
-        if limits.registered_user_concurrent_jobs:
-            found.append(Limit("registered_user_concurrent_jobs", limits.registered_user_concurrent_jobs))
-    elif limits.anonymous_user_concurrent_jobs is not None:
-        found.append(Limit("anonymous_user_concurrent_jobs", limits.anonymous_user_concurrent_jobs))
-    if limits.total_walltime and limits.total_walltime.raw:
-        found.append(Limit("total_walltime", limits.total_walltime.raw, days=limits.total_walltime.window))
-    return found
+def limits_on(record: Record, limits: Limits, load: Load | None) -> list[Limit]:
+    """Return the limits that are reached, or else all that apply."""
+    applying = list(_applying(record, limits, load)) if record.decided.destination else []
+    return [limit for limit in applying if limit.is_reached] or applying
+
+
+def _applying(record: Record, limits: Limits, load: Load | None) -> Iterator[Limit]:
+    names = list(dict.fromkeys(map(str, [record.decided.destination, *(record.decided.tags or ())])))
+    for name, most in (limits.destination_total_concurrent_jobs or {}).items():
+        if name in names:
+            yield Limit("environment_total_concurrent_jobs", most, load.all.get(name) if load else None, "Galaxy", name)
+    active = load.active if load else None
+    if not record.job.user:
+        if limits.anonymous_user_concurrent_jobs is not None:
+            yield Limit("anonymous_user_concurrent_jobs", limits.anonymous_user_concurrent_jobs, active, "the session")
+        return
+    if limits.registered_user_concurrent_jobs:
+        yield Limit("registered_user_concurrent_jobs", limits.registered_user_concurrent_jobs, active, "the user")
+    for name, most in (limits.destination_user_concurrent_jobs or {}).items():
+        if name in names:
+            yield Limit(
+                "environment_user_concurrent_jobs", most, load.own.get(name) if load else None, "the user", name
+            )
+
+
+def over_walltime(limits: Limits, settings: Sequence[Setting]) -> str:
+    named = f"`total_walltime`{at(setting_of(settings, 'total_walltime'))} is reached"
+    if not (walltime := limits.total_walltime):
+        return named
+    return f"{named}: the user's jobs ran for more than {walltime.raw} in {count(walltime.window or 0, 'day')}"
+
+
+def setting_of(settings: Sequence[Setting], kind: str, name: str | None = None) -> Setting | None:
+    """Find a limit in the job_conf. Galaxy knows some types by several names, and lets the last one win."""
+    for setting in reversed(settings):
+        written, _, target = setting.key.partition(" ")
+        written = _OLDER_NAMES.get(written, written).replace("destination_", "environment_")
+        if (setting.part, written, target or None) == ("limit", kind, name):
+            return setting
+    return None

@@ -7,7 +7,6 @@ from typing import Any
 from traces.documents.records import Cause, Decided
 from traces.documents.trace import RecordedBlock, Trace
 from traces.explain import rank_numbers
-from traces.explain.held_back import Limit
 from traces.text.marks import code
 from traces.text.wording import at, capitalized, count, listed, number, quoted, resources
 
@@ -48,18 +47,6 @@ def cause(found: Cause) -> str:
         case "tool":
             return f"Jobs of {code(found.name)}"
     return "Cause not known, as the replay is not exact"
-
-
-def limit(reached: Limit) -> str:
-    jobs = count(reached.value, "job") if isinstance(reached.value, int) else ""
-    meaning = {
-        "registered_user_concurrent_jobs": f"{jobs} at once for each user",
-        "anonymous_user_concurrent_jobs": f"{jobs} at once for each anonymous session",
-        "environment_user_concurrent_jobs": f"{jobs} at once for each user on {code(reached.name or '')}",
-        "environment_total_concurrent_jobs": f"{jobs} at once in all on {code(reached.name or '')}",
-        "total_walltime": f"{reached.value} of run time for each user in {count(reached.days or 0, 'day')}",
-    }
-    return f"`{reached.type}`: {meaning[reached.type]}"
 
 
 def compact(value: Any) -> str:

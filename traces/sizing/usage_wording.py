@@ -71,7 +71,7 @@ def _from_to(sides: tuple[float, float], unit: str) -> str:
     return f"{before} → {after} {unit}{share}"
 
 
-def of_job(used: Used) -> str:
+def of_job(used: Used, with_ending: bool = True) -> str:
     parts = []
     if used.mem_gb is not None:
         granted = f" of the {gb(used.granted_mem_gb)} granted" if used.granted_mem_gb else ""
@@ -80,8 +80,11 @@ def of_job(used: Used) -> str:
         parts.append(f"{number(round(used.cpu_s / used.runtime_s, 1))} cores on average")
     said = [f"It used {listed(parts)}."] if parts else []
     if used.runtime_s is not None:
-        said.append(f"It ran for {number(round(used.runtime_s / 60, 1))} min.")
-    if used.out_of_memory:
+        is_short = used.runtime_s < 120
+        said.append(
+            f"It ran for {used.runtime_s:.0f} s." if is_short else f"It ran for {used.runtime_s / 60:,.0f} min."
+        )
+    if used.out_of_memory and with_ending:
         said.append("It ran out of memory.")
     return " ".join(said)
 

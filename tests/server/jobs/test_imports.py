@@ -17,7 +17,7 @@ from traces.documents.job_import import TableOptions
 from traces.server.deployments.actions import deployments
 from traces.server.home.actions import cleanup, erasure, site_settings
 from traces.server.jobs.actions import jobs, replays
-from traces.server.models import InactiveVersion, JobImport, Replay, Run, Site, StoredJob
+from traces.server.models import InactiveVersion, JobImport, Run, Site, StoredJob
 from traces.server.runs import runs
 
 OUTDATED = "These figures are out of date"
@@ -233,15 +233,13 @@ def test_agreement_follows_a_deployment_and_goes_with_the_last_job(site, upload,
     assert "No recorded jobs yet" in client.get("/sites/lab/").text
 
 
-@pytest.mark.parametrize("query", ["outcome=unplaced", "destination=large"])
-def test_a_filter_waits_for_a_replay_of_todays_jobs(site, signed_in, query):
+def test_a_filter_goes_by_what_was_recorded_and_waits_for_no_replay(site, signed_in):
     client = signed_in("viewer")
     for count in (1, 2):
-        jobs.import_now(site, [recorded(count, 20), recorded(count + 10)], by="ada")
-        assert "Replaying the recorded jobs" in client.get(f"/sites/lab/jobs/?{query}").text
-        work()
-        assert len(client.get(f"/sites/lab/jobs/?{query}").context["rows"]) == (count if "large" in query else 0)
-    assert Replay.objects.count() == 2
+        unplaced = row(count, state="error", info="No destinations are available to fulfill request: align")
+        bring(site, lines(unplaced))
+        assert len(client.get("/sites/lab/jobs/?happened=unplaced").context["rows"]) == count
+    assert client.get("/sites/lab/jobs/?happened=finished").context["rows"] == []
 
 
 def test_only_a_known_message_counts_as_a_refusal(site, signed_in):

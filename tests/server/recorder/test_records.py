@@ -1,10 +1,8 @@
 """Records in the app: taking them in, their revisions and deployments, their pages, and their end."""
 
-import io
 import json
 import re
 import time
-import zipfile
 from datetime import timedelta
 
 import pytest
@@ -39,7 +37,7 @@ def test_connect_galaxy_turns_green_at_the_first_record_and_the_site_needs_no_up
     page = client.post("/connect/", {"site": "Lab"}, follow=True)
     assert "No record has come yet" in page.text
     token = re.search(r'VORTEXUI_RECORD_TOKEN=([^"]+)', client.post("/sites/lab/connect/", {"issue": ""}).text)[1]
-    config, records = sorted(galaxy(ago(600), call(4711)).folder.iterdir())
+    config, records = sorted(galaxy(ago(600), call(4711)).folder.glob("*.json*"))
 
     assert send(client, token, records).json()["unknown_configs"] == [config.stem.removeprefix("config-")]
     assert send(client, token, config, records).json()["added"] == 1
@@ -57,7 +55,7 @@ def test_connect_galaxy_turns_green_at_the_first_record_and_the_site_needs_no_up
 
 
 def test_what_is_sent_is_stored_whole(galaxy, db, client):
-    files = sorted(galaxy(call(1), config=edit("queue: short", "api_token: made-up-token")).folder.iterdir())
+    files = sorted(galaxy(call(1), config=edit("queue: short", "api_token: made-up-token")).folder.glob("*.json*"))
     send(client, recorder_tokens.issue(sites.named("lab"), by="ada"), *files)
     stored = sites.existing("lab").jobs.get().document
     assert (stored.destination_params["api_token"], bool(stored.job.live)) == ("made-up-token", True)
@@ -74,11 +72,6 @@ def test_a_recorders_token_can_do_nothing_else_and_no_other_token_adds_records(d
     assert signed_in("editor").post("/sites/lab/connect/", {"issue": ""}).status_code == 403
     signed_in().post("/sites/lab/connect/", {"revoke": sites.existing("lab").recorder_tokens.get().pk})
     assert send(client, token, b"").status_code == 401
-
-
-def test_the_server_hands_out_the_recorder(db, client):
-    names = zipfile.ZipFile(io.BytesIO(client.get("/vortexui-recorder.zip").getvalue())).namelist()
-    assert {"vortexui-recorder/pyproject.toml", "vortexui-recorder/vortexui_recorder/hooks.py"} <= set(names)
 
 
 def test_a_record_is_untrusted(galaxy, db, client, read):
@@ -187,8 +180,8 @@ def test_waiting_lists_jobs_by_rule_and_line_and_names_the_limits_of_those_that_
     page = read("/sites/lab/waiting/")
     assert "The rule at_once tpv.yml:21 1 10 min" in page
     assert (
-        "Placed on west, and not started. environment_total_concurrent_jobs: 5 jobs at once in all on far "
-        "registered_user_concurrent_jobs: 20 jobs at once for each user"
+        "Placed on west, and not started. environment_total_concurrent_jobs is not reached: Galaxy has 0 of 5 jobs on "
+        "far registered_user_concurrent_jobs is not reached: the user has 0 of 20 jobs"
     ) in page
     assert "north" not in page
     page = read("/sites/lab/jobs/?q=2")
@@ -289,7 +282,7 @@ def test_a_stream_of_records_does_not_start_a_replay_for_each_view_of_home(galax
     before = site.replays.count()
     take_in(galaxy(call(2)))
     read("/sites/lab/")
-    read("/sites/lab/jobs/?outcome=scheduled")
+    read("/sites/lab/jobs/?happened=refused")
     assert site.replays.count() == before
 
 
@@ -338,3 +331,14 @@ def test_edit_and_rerun_keeps_the_answers_for_as_long_as_the_job_is_the_same(
     assert client.post(url, posted | {"user": user}).status_code == 302
     work()
     assert StoredTrace.objects.latest("id").outcome == outcome
+
+
+def test_a_handler_that_sends_with_a_revoked_token_turns_the_connection_amber(galaxy, take_in, client, read):
+    site = take_in(galaxy(call(1)))
+    token = recorder_tokens.issue(site, by="ada")
+    recorder_tokens.revoke(site.recorder_tokens.get(), by="ada")
+    assert "Connected." in read("/sites/lab/connect/")
+    assert send(client, token, b"").status_code == 401
+    page = read("/sites/lab/connect/")
+    assert "a token that has been revoked" in page
+    assert not re.search("Connected.|Token made by", page)

@@ -97,7 +97,8 @@ def test_the_home_page_offers_to_skip_a_rule_and_the_job_list_follows(upload, si
     jobs.import_now(fresh(revision.site), [recorded(1), recorded(2, 20)], by="ada")
     work()
     assert 'name="skip" value="huge"' in client.get("/sites/lab/").text
-    assert len(client.get("/sites/lab/jobs/?outcome=undecided").context["rows"]) == 2
+    undecided = f"/sites/lab/jobs/?replay={revision.site.replays.get(revision=revision).pk}&outcome=undecided"
+    assert len(client.get(undecided).context["rows"]) == 2
     assert "has no such rule" in client.post(f"/revisions/{revision.pk}/skip/", {"skip": "x"}, follow=True).text
     finished(client, client.post(f"/revisions/{revision.pk}/skip/", {"skip": "huge"}))
     assert [result.destination for _, result in client.get("/sites/lab/jobs/").context["rows"]] == ["large", "small"]

@@ -16,6 +16,7 @@ from traces.server.accounts.actions import accounts
 from traces.server.deployments.actions import deployments
 from traces.server.explain.actions import access, tables, traces
 from traces.server.jobs.actions import jobs, replays
+from traces.server.recorder.actions import package
 from traces.server.reviews.actions import reviews
 from traces.server.sharing.actions import shares
 from traces.server.sizing.actions import sizing
@@ -33,7 +34,9 @@ HOSTILE = (
 NOBODY, VIEWER, EDITOR, ADMIN, RECORDER = range(5)
 # The least that each route takes; a pair is for reading and for writing. Any other takes a viewer.
 NEEDS = {
-    **dict.fromkeys(["healthz", "sign-in", "shared", "recorder-package"], NOBODY),
+    **dict.fromkeys(
+        ["healthz", "sign-in", "shared", "recorder-requirement", "recorder-wheel", "recorder-source"], NOBODY
+    ),
     **dict.fromkeys(["people", "person", "activity", "site-settings", "deploy"], ADMIN),
     **dict.fromkeys(["connect", "connect-new-site"], ADMIN),
     "api:records": RECORDER,
@@ -147,6 +150,7 @@ def addresses(world):
     usual = f"name={X}&id={X}&file={X}.yml&row=0&destination={X}"
     for name, parameters, writes in routes():
         values = {"slug": "lab", "key": world.link.key, "name": f"{X}.yml", "position": 0, "pk": 0, "form": "x"}
+        values["wheel"] = package.wheel_name()
         kind = reverse(name, kwargs={each: values[each] for each in parameters}).removeprefix("/api/v1").split("/")[1]
         if "pk" in parameters:
             own = world.rows[name] if name in ("original", "remove-deployment") else None

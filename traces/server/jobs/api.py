@@ -5,7 +5,7 @@ from typing import Any, cast
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -15,11 +15,12 @@ from traces.documents.base import bad_input
 from traces.documents.job import RecordedJob
 from traces.replay import metrics_export
 from traces.replay.figures import Metrics
-from traces.server import models
+from traces.server import models, sites
 from traces.server.api.answers import RowResource, RunResource, as_json, holds, result_field, site_field
 from traces.server.api.bodies import Body, RevisionField, SiteField
 from traces.server.api.views import PLAIN_TEXT, Resource, format_parameter
-from traces.server.jobs.actions import replays
+from traces.server.jobs.actions import happenings, replays
+from traces.server.jobs.actions.happenings import HAPPENINGS
 from traces.server.roles import Role
 
 
@@ -56,12 +57,18 @@ class ReplayResource(RunResource):
         return row.run.state == models.Run.Status.DONE and row.is_outdated
 
 
+@extend_schema_view(list=extend_schema(parameters=[OpenApiParameter("happened", enum=list(HAPPENINGS))]))
 class Jobs(Resource):
     queryset = models.StoredJob.objects.prefetch_related("site")
     serializer_class = JobResource
 
     def get_queryset(self) -> QuerySet[Any]:
-        return super().get_queryset().filter(models.JobImport.ended())
+        jobs = super().get_queryset().filter(models.JobImport.ended())
+        if not (happening := self.request.query_params.get("happened")):
+            return jobs
+        if happening not in HAPPENINGS:
+            raise bad_input(f"`happened` is one of {', '.join(HAPPENINGS)}.")
+        return jobs.filter(happenings.condition(happening, sites.find(self.request.query_params.get("site", ""))))
 
 
 class Replays(Resource):

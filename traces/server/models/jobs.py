@@ -52,6 +52,8 @@ class StoredJob(models.Model):
     destination = models.CharField(max_length=500, blank=True)
     failure = models.CharField(max_length=10, blank=True, default="")
     unrouted = models.CharField(max_length=30, blank=True, default="")
+    state = models.CharField(max_length=64, blank=True, default="")  # Galaxy's, if it is known
+    was_resubmitted = models.BooleanField(default=False)
     # From Galaxy's database, after the job had ended. Another import from there replaces any other version.
     settled = models.BooleanField(default=False)
     time = models.DateTimeField()  # when it ran, or else when it was imported
@@ -79,6 +81,9 @@ class StoredJob(models.Model):
             models.Index(fields=["site", "arriving", "unrouted", "edition", "id"], name="jobs_behind_a_replay"),
             models.Index(fields=["site", "arriving", "tool_id"], name="tools_that_ran"),
             models.Index(fields=["site", "arriving", "time", "destination", "failure"], name="where_jobs_went"),
+            models.Index(fields=["site", "state", "time"], name="jobs_by_state"),
+            models.Index(fields=["site", "failure", "time"], name="jobs_by_failure"),
+            models.Index(fields=["site", "time"], condition=models.Q(was_resubmitted=True), name="resubmitted_jobs"),
         ]
 
     def __str__(self) -> str:

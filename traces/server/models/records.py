@@ -3,7 +3,7 @@
 from django.db import models
 from django.utils import timezone
 
-from traces.documents.records import Checked, Limits, Record
+from traces.documents.records import Checked, End, Limits, Load, Record
 from traces.server.models.blobs import Blob
 from traces.server.models.fields import DocumentField
 from traces.server.models.jobs import StoredJob
@@ -12,13 +12,15 @@ from traces.server.models.runs import Run
 from traces.server.models.sites import Site
 from traces.server.models.stored import StoredDocument
 
+WAITED = models.Q(outcome="deferred") | models.Q(outcome="scheduled", last_at__gt=models.F("first_at"))
+
 
 class Recorder(models.Model):
     """A site has one from its first line on."""
 
     site = models.OneToOneField(Site, models.CASCADE, related_name="recorder")
     heard_at = models.DateTimeField(null=True)  # when the last record came
-    # The last line that it sent and that could not be stored.
+    # The last time that it sent something which could not be stored.
     refused_at = models.DateTimeField(null=True)
     refused_why = models.TextField(blank=True)
     main_dispatcher = models.TextField(blank=True)
@@ -33,6 +35,7 @@ class RecorderToken(models.Model):
     by = models.CharField(max_length=200)
     created_at = models.DateTimeField(default=timezone.now)
     used_on = models.DateField(null=True)
+    is_revoked = models.BooleanField(default=False)  # it is kept, to tell when a handler still sends with it
 
     def __str__(self) -> str:
         return f"recorder token {self.pk}"
@@ -77,6 +80,8 @@ class StoredRecord(models.Model):
     outcome = models.CharField(max_length=10)
     destination = models.TextField(blank=True)
     packed = models.BinaryField()
+    load = DocumentField(Load, null=True)  # while it waited
+    packed_end = models.BinaryField(default=b"")  # of its job, if this was the last record by then
     # What its replay found.
     exact = models.BooleanField(null=True)
     cause = models.TextField(blank=True)  # `Cause.key`
@@ -84,6 +89,7 @@ class StoredRecord(models.Model):
 
     document = StoredDocument(Record)
     checked = StoredDocument(Checked, "packed_check")
+    end = StoredDocument(End, "packed_end")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["site", "key"], name="one_record_per_key")]
@@ -91,6 +97,7 @@ class StoredRecord(models.Model):
             models.Index(fields=["site", "-last_at"], name="newest_records"),
             models.Index(fields=["site", "id"], condition=models.Q(exact=None), name="records_to_replay"),
             models.Index(fields=["site", "last_at"], condition=models.Q(is_waiting=True), name="waiting_records"),
+            models.Index(fields=["site", "job"], condition=WAITED, name="records_that_waited"),
             models.Index(fields=["site", "outcome", "first_at"], name="records_by_outcome"),
         ]
 

@@ -13,7 +13,7 @@ from traces.sizing.documents import Lines, Sizing
 
 
 class JobUsage(models.Model):
-    """What one import says that a job used. A later one's values beat an earlier one's, until it is undone."""
+    """What one import, or the recorder, says that a job used. Later values beat earlier ones."""
 
     site = models.ForeignKey(Site, models.CASCADE, related_name="+", db_index=False)
     job = models.ForeignKey(StoredJob, models.CASCADE, related_name="usages")
@@ -34,6 +34,7 @@ class JobUsage(models.Model):
         indexes = [
             models.Index(fields=["site", "tool", "id"], name="usage_by_tool"),
             models.Index(fields=["site", "source", "id"], name="usage_behind_a_sizing"),
+            models.Index(fields=["site", "job"], condition=models.Q(out_of_memory=True), name="killed_jobs"),
         ]
 
 

@@ -53,5 +53,6 @@ class Records(APIView):
         assert isinstance(request.auth, Site)
         lines = record_lines.read("request", io.BytesIO(request.body))
         receipt = records.receive(request.auth, lines)
-        records.note_refusal(request.auth, receipt)
+        if receipt.problems:
+            records.note_refusal(request.auth, f"One of its lines could not be used: {receipt.problems[0]}")
         return Response(receipt.model_dump())

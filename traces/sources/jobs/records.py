@@ -11,13 +11,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from traces.documents.base import Problem, bad_input, complaints
 from traces.documents.job import storable
-from traces.documents.records import Dropped, LoadedConfig, Record, RecorderLine, Update
+from traces.documents.records import Dropped, End, LoadedConfig, Record, RecorderLine, Update
 
-Line = Record | Update | Dropped | LoadedConfig
+Line = Record | Update | End | Dropped | LoadedConfig
 MAX_LINE = 60 * 1024**2  # a config's
 MAX_RECORD = 1024**2
 HOW_TO_READ = "Give its folder to `vortexui import-jobs --site SITE`, or to `vortexui replay --records`."
-_KINDS = ("record", "update", "dropped", "config")
+_KINDS = ("record", "update", "end", "dropped", "config")
 _CONFIGS = "config-*.json"
 
 

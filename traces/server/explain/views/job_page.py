@@ -5,13 +5,14 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
+from traces.explain import endings
 from traces.replay import recorded_wording, refusals
 from traces.replay.agreement import agreement_with, differing_params
 from traces.replay.likely_causes import likely_causes
 from traces.server.configs.actions import audience, contents
 from traces.server.explain.actions import traces
 from traces.server.explain.views.trace_view import TraceView
-from traces.server.jobs.actions import replays
+from traces.server.jobs.actions import replays, usage
 from traces.server.models import StoredJob
 from traces.server.recorder.actions import recorded_jobs
 from traces.server.recorder.actions import waiting as waiting_jobs
@@ -86,17 +87,24 @@ def recorded_job(request: HttpRequest, job: StoredJob) -> HttpResponse:
     record = next((record for record in records if str(record.pk) == request.GET.get("record")), records[-1])
     config = record.config
     frame: dict[str, Any] = {"site": site, "nav": "jobs"}
-    context = frame | {"job": job, "shown": RecordRow(record), "rows": [RecordRow(record) for record in records]}
+    rows = [RecordRow(record) for record in records]
+    context = frame | {"job": job, "shown": RecordRow(record), "rows": rows}
+    if end := recorded_jobs.end_of(records):
+        used = usage.of_job(job)
+        context |= {"end": end, "ending": endings.headline(end, bool(used and used.out_of_memory))}
+        context["times"] = endings.times(end)
+        for row in (row for row in rows if row.record.outcome == "scheduled"):
+            row.resubmission = endings.resubmission(end, row.record.attempt, row.record.document.decided)
     context["was_resubmitted"] = records[-1].attempt > 1
     if record.outcome == "scheduled" and record.is_waiting:
         context["is_held_now"] = waiting_jobs.at(site).records.filter(pk=record.pk).exists()
-    if not config.revision:
+    if not (revision := RecordRow(record).revision_then):
         run = site.recorder.run
         if run and not config.problem and (page := waiting(request, run, "Loading Galaxy's config", **frame)):
             return page
         return show(request, "recorder/job.html", **context)
-    trace = traces.trace_of_record(record, config.revision, by=username(request))
+    trace = traces.trace_of_record(record, revision, by=username(request))
     if page := waiting(request, trace.run, f"Replaying the record of {job}", **frame):
         return page
     view = TraceView(trace.document)
-    return show(request, "recorder/job.html", stored=trace, revision=config.revision, view=view, **context)
+    return show(request, "recorder/job.html", stored=trace, revision=revision, view=view, **context)

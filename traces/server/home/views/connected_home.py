@@ -16,12 +16,11 @@ from traces.server.jobs.actions import placements
 from traces.server.jobs.actions.placements import Period
 from traces.server.models import Site
 from traces.server.recorder.actions import recorded_deployments, waiting
-from traces.server.recorder.views.records import cause_rows
+from traces.server.recorder.views.records import cause_rows, connection
 
 CAUSES = 12
 TICKS = 4
 DROPS_TOLD_FOR = timedelta(days=7)
-QUIET_AFTER = timedelta(hours=6)
 LOWEST_BAR = 6  # in percent, so that one job can be seen and clicked beside thousands
 
 
@@ -71,7 +70,7 @@ class _Chart:
         lanes = [self._lane(name, steps, highest, ran_on=name) for name, steps in largest_first]
         for failure in FAILURES:
             if steps := found.failures.get(failure):
-                lanes.append(self._lane(record_wording.FAILURES[failure], steps, highest, failed=failure))
+                lanes.append(self._lane(record_wording.FAILURES[failure], steps, highest, happened=failure))
         return lanes
 
     def _lane(self, label: str, steps: Counter[int], highest: int, **chosen: str) -> Lane:
@@ -84,7 +83,7 @@ class _Chart:
             title = f"{self.label(start)}: {jobs:,}"
             columns.append(Column(self.left(start), f"{100 - height:.1f}", f"{height:.1f}", title, url))
         all_jobs = self.jobs_url(period.start, period.end, **chosen)
-        return Lane(label, is_failure="failed" in chosen, jobs=steps.total(), url=all_jobs, columns=columns)
+        return Lane(label, is_failure="happened" in chosen, jobs=steps.total(), url=all_jobs, columns=columns)
 
     def ticks(self) -> list[tuple[str, str]]:
         period = self.period
@@ -104,19 +103,12 @@ class _Chart:
 
 
 def status_context(site: Site) -> dict[str, Any]:
-    now = timezone.now()
     waiting_jobs = waiting.at(site)
-    heard_at = site.recorder.heard_at or now
-    refused_at = site.recorder.refused_at
-    dropped = site.dropped_records.filter(at__gte=now - DROPS_TOLD_FOR)
-    return {
-        "heard_at": heard_at,
-        "silence": record_wording.duration(now - heard_at),
-        "is_quiet": now - heard_at > QUIET_AFTER and not site.made_up,
-        "waiting_jobs": waiting_jobs.records.count(),
+    dropped = site.dropped_records.filter(at__gte=timezone.now() - DROPS_TOLD_FOR)
+    return connection(site) | {
+        "waiting_jobs": waiting_jobs.total,
         "waiting_is_stale": waiting_jobs.is_stale,
         "dropped": dropped.aggregate(count=Sum("count"), at=Max("at")),
-        "is_refusing": bool(refused_at and now - refused_at < DROPS_TOLD_FOR),
         "drift": recorded_deployments.drift(site),
     }
 
@@ -130,7 +122,7 @@ def home_context(site: Site, span: str | None) -> dict[str, Any]:
     for cause in causes:
         count = cause["count"]
         cause["word"] = record_wording.FAILURES[count.outcome]
-        cause["url"] = chart.jobs_url(period.start, period.end, failed=count.outcome, cause=count.key or "unknown")
+        cause["url"] = chart.jobs_url(period.start, period.end, happened=count.outcome, cause=count.key or "unknown")
     return status_context(site) | {
         "period": period,
         "spans": list(placements.SPANS),

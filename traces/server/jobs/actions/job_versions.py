@@ -47,6 +47,8 @@ def as_job(
         destination=recorded.destination or "",
         failure=recorded.fate.failure or "",
         unrouted=recorded.fate.unrouted or "",
+        state=recorded.fate.state or "",
+        was_resubmitted=recorded.fate.resubmissions > 0,
         settled=job.untyped_params and recorded.fate.is_final,
         time=recorded.time or imported_at or timezone.now(),
         packed=pack(recorded),
@@ -56,7 +58,7 @@ def as_job(
 
 def overwrite(number: int, new: StoredJob) -> None:
     """Give the stored job with this number all that `new` says. It keeps its address."""
-    columns = (*_SHARED, "tool_id", "destination", "failure", "unrouted", "time", "packed")
+    columns = (*_SHARED, "tool_id", "destination", "failure", "unrouted", "state", "was_resubmitted", "time", "packed")
     StoredJob.objects.filter(pk=number).update(
         edition=F("edition") + 1, **{name: getattr(new, name) for name in columns}
     )

@@ -65,12 +65,6 @@ def to_show(site: Site, revision: Revision | None) -> tuple[Replay | None, Repla
     return done, pending or request_replay(site, revision)
 
 
-def to_filter_by(site: Site, revision: Revision) -> Replay:
-    """Return a replay that holds today's jobs. It may not be done yet, or have failed as it would again."""
-    usable = (replay for replay in latest(site, revision) if replay and _will_do(replay))
-    return next(usable, None) or request_replay(site, revision)
-
-
 def latest(site: Site, revision: Revision | None) -> tuple[Replay | None, Replay | None]:
     """Return the last one that is done, and a newer one that is not."""
     replays = site.replays.filter(revision=revision).select_related("run", "revision").order_by("-id")

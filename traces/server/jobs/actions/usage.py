@@ -39,9 +39,13 @@ def stage(upload: JobImport, read: Sequence[RecordedJob], stored: dict[str, Stor
             continue
         row = stored[job.id or ""]
         in_effect = job if row.arriving_id else unpack(RecordedJob, row.packed).job
-        fields = dict(job.usage) | {"state": job.usage.state or ""} | _of_job(in_effect, _short_name(job))
-        rows.append(JobUsage(site=upload.site, job=row, source=upload, named_tool=_short_name(job), **fields))
+        rows.append(as_row(job.usage, _short_name(job), in_effect, site=upload.site, job=row, source=upload))
     JobUsage.objects.bulk_create(rows)
+
+
+def as_row(used: Used, named_tool: str, in_effect: Job, **keys: Any) -> JobUsage:
+    fields = dict(used) | {"state": used.state or "", "named_tool": named_tool}
+    return JobUsage(**keys, **fields, **_of_job(in_effect, named_tool))
 
 
 def _short_name(job: Job) -> str:
@@ -49,7 +53,7 @@ def _short_name(job: Job) -> str:
 
 
 def _of_job(job: Job, named_tool: str) -> dict[str, Any]:
-    """Rows of earlier releases name no tool, and are taken to be the job's."""
+    """Rows of the recorder and of earlier releases name no tool, and are taken to be the job's."""
     is_its_own = named_tool in ("", _short_name(job))
     return {"tool": tool_family(job.tool.id) if is_its_own else "", "size_gb": peaks.size_of(job)}
 

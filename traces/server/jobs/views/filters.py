@@ -8,7 +8,8 @@ from django import forms
 from django.db.models import QuerySet
 
 from traces.server.days import end_of, start_of
-from traces.server.jobs.actions import job_names
+from traces.server.jobs.actions import happenings, job_names
+from traces.server.jobs.actions.happenings import HAPPENINGS
 from traces.server.models import Site, StoredJob
 from traces.server.web.fields import DateInput
 from traces.server.web.filters import anywhere, job_id_in, search_filter
@@ -20,9 +21,11 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
     )
     since = filters.DateFilter(method="from_day", label="From", widget=DateInput)
     until = filters.DateFilter(method="to_day", label="To", widget=DateInput)
-    # By what happened in Galaxy. Home's links set these.
+    happened = filters.ChoiceFilter(
+        label="What happened", choices=list(HAPPENINGS.items()), empty_label="anything", method="with_happening"
+    )
+    # Home's links set these.
     ran_on = filters.CharFilter("destination", widget=forms.HiddenInput)
-    failed = filters.CharFilter("failure", widget=forms.HiddenInput)
     cause = filters.CharFilter(method="with_cause", widget=forms.HiddenInput)
     after = filters.IsoDateTimeFilter("time", "gte", widget=forms.HiddenInput)
     before = filters.IsoDateTimeFilter("time", "lt", widget=forms.HiddenInput)
@@ -38,11 +41,14 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
         return jobs.filter(time__lt=end_of(day))
 
     @property
-    def happened(self) -> dict[str, Any]:
-        """Return the fields that are set."""
+    def hidden(self) -> dict[str, Any]:
+        """Return the hidden fields that are set."""
         self.is_valid()
         chosen = getattr(self.form, "cleaned_data", {})
-        return {name: chosen[name] for name in ("ran_on", "failed", "cause", "after", "before") if chosen.get(name)}
+        return {name: chosen[name] for name in ("ran_on", "cause", "after", "before") if chosen.get(name)}
+
+    def with_happening(self, jobs: QuerySet[StoredJob], name: str, happening: str) -> QuerySet[StoredJob]:
+        return jobs.filter(happenings.condition(happening, self.site))
 
     def with_cause(self, jobs: QuerySet[StoredJob], name: str, key: str) -> QuerySet[StoredJob]:
         return jobs.filter(records__is_last=True, records__cause="" if key == "unknown" else key)

@@ -7,7 +7,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from traces.documents.decision import OUTCOMES
 from traces.server.jobs.actions import replays
 from traces.server.jobs.views.filters import JobFilter
 from traces.server.jobs.views.replays import jobs_by
@@ -45,12 +44,8 @@ def _with_results(request: HttpRequest, rows: Any, replay: Replay | None) -> dic
     return {"page": page, "rows": [(job, results.get(job.pk)) for job in page], "replay": replay}
 
 
-def _replay_behind_list(site: Site, *, is_needed: bool) -> Replay | None:
-    if not site.current:
-        return None
-    if is_needed:
-        return replays.to_filter_by(site, site.current) if site.recorded_jobs.exists() else None
-    done, _ = replays.latest(site, site.current)
+def _current_replay(site: Site) -> Replay | None:
+    done = replays.latest(site, site.current)[0] if site.current else None
     return done if done and not done.is_outdated else None
 
 
@@ -61,26 +56,24 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
     if text and not is_fragment(request) and (job := rows.filter(galaxy_id=job_id_in(text)).first()):
         return redirect(job)
     if "no destination" in text.lower() and not is_fragment(request):  # as users report it
-        return redirect(f"{request.path}?outcome=unplaced")
+        return redirect(f"{request.path}?happened=unplaced")
     named = site.replays.filter(pk=number).first() if (number := id_in(request.GET, "replay")) else None
     slices = {
         name: request.GET[name]
         for name in ("outcome", "destination", "tool", "group", "agreement")
-        if request.GET.get(name)
+        if named and request.GET.get(name)
     }
     others = request.GET.get("others")
     if not (named and named.revision and others in ("destination", "tool", "group")):
         others = None
-    replay = named or _replay_behind_list(site, is_needed=bool(slices))
-    if replay and (named or slices):
-        if page := waiting(request, replay.run, "Replaying the recorded jobs to filter them", site=site, nav="jobs"):
+    replay = named or _current_replay(site)
+    if named:
+        if page := waiting(request, named.run, "Replaying the recorded jobs to filter them", site=site, nav="jobs"):
             return page
-        results = replay.results.filter(**slices)
+        results = named.results.filter(**slices)
         if others:
-            results = results.exclude(**{f"{others}__in": ["", *charts.leading(jobs_by(replay)[others])]})
+            results = results.exclude(**{f"{others}__in": ["", *charts.leading(jobs_by(named)[others])]})
         rows = rows.filter(pk__in=results.values("job"))
-    elif slices:
-        rows = rows.none()
     filters = JobFilter(request.GET, rows, site=site)
     context = _with_results(request, filters.qs, replay)
     return show(
@@ -90,13 +83,10 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
         site=site,
         nav="jobs",
         filters=filters.form,
-        happened=filters.happened,
+        hidden=filters.hidden,
         named=named,
         others=others,
-        revision=replay.revision if replay else site.current,
-        cannot_filter=bool(slices) and not site.current,
-        outcomes=OUTCOMES,
-        slices={name: value for name, value in slices.items() if replay and name != "outcome"},
+        slices=slices,
         **context,
     )
 

@@ -1,16 +1,21 @@
 """Keeps each job in step with its records. They beat whatever an import says of it."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from datetime import datetime
 from itertools import pairwise
+
+from pydantic import ValidationError
 
 from traces.documents.decision import FAILURES
 from traces.documents.job import RecordedJob
 from traces.documents.recorded import MAX_INFO, Fate
 from traces.documents.recording import Answer
+from traces.documents.records import End
 from traces.server.jobs.actions import job_names, job_versions, usage
-from traces.server.models import ReviewedJob, Site, StoredJob, StoredRecord
+from traces.server.models import JobUsage, ReviewedJob, Site, StoredJob, StoredRecord, pack
 from traces.server.models.jobs import note_change
+from traces.sources.jobs import usage_cells
 
 
 def in_order(records: Collection[StoredRecord]) -> list[StoredRecord]:
@@ -30,17 +35,31 @@ def answers_behind(records: Sequence[StoredRecord]) -> list[Answer]:
     return [answer for record in reversed(telling) if record.packed_check for answer in record.checked.live]
 
 
+def end_of(records: Sequence[StoredRecord]) -> End | None:
+    """Return None for a job that has not ended, which includes one that was paused and has been mapped again."""
+    ends = [record.end for record in records if record.packed_end]
+    return max((end for end in ends if end.time >= records[-1].first_at), key=lambda end: end.time, default=None)
+
+
+def _fate_at(end: End) -> Fate:
+    resubmissions = sum(step.state == "resubmitted" for step in end.steps)
+    # Galaxy leaves its message of a resubmission standing when a later attempt ends without one.
+    is_outdated = any(step.info == end.info for step in end.steps)
+    return Fate(state=end.state, info=None if is_outdated else end.info, resubmissions=resubmissions)
+
+
 def _described(records: Sequence[StoredRecord]) -> RecordedJob:
     last = records[-1].document
     decided = last.decided
-    fate = Fate(resubmissions=last.attempt - 1)
+    end = end_of(records)
+    fate = _fate_at(end) if end else Fate(resubmissions=last.attempt - 1)
     if decided.outcome in ("refused", "unplaced", "error"):
         fate.failure = decided.outcome
         fate.info = decided.message.replace("\0", "")[:MAX_INFO] or None
     return RecordedJob(
         job=last.as_job(answers_behind(records), other_dispatcher(records[-1])),
         time=last.time,
-        destination=decided.destination,
+        destination=None if end and not end.last("queued") else decided.destination,
         destination_params=decided.params,
         fate=fate,
     )
@@ -77,6 +96,28 @@ def add(site: Site, records: list[StoredRecord]) -> None:
         in_order(own)[-1].is_last = True
     StoredRecord.objects.bulk_create(records)
     renew(site, [job.pk for job in stored.values()])
+
+
+def add_ends(site: Site, ends: Sequence[End]) -> int:
+    """Return how many were new. Those of jobs without a record are passed over. The site must be locked."""
+    newest = {end.id: end for end in sorted(ends, key=lambda end: end.time)}
+    jobs = site.imported_jobs.filter(galaxy_id__in=newest)
+    ended = []
+    usages = []
+    for record in StoredRecord.objects.filter(job__in=jobs, is_last=True):
+        job = record.document.job
+        end = newest[job.id or ""]
+        if record.packed_end and record.end.time >= end.time:
+            continue
+        ended.append(StoredRecord(pk=record.pk, job_id=record.job_id, packed_end=pack(end)))
+        with suppress(ValidationError):  # a metric that no job can have
+            measured = usage_cells.from_metrics(end.metrics, end.state, end.tool_ran_out)
+            if used := usage_cells.with_fate(measured, _fate_at(end)):
+                usages.append(usage.as_row(used, "", job, site=site, job_id=record.job_id))
+    StoredRecord.objects.bulk_update(ended, ["packed_end"])
+    JobUsage.objects.bulk_create(usages)
+    renew(site, [record.job_id for record in ended])
+    return len(ended)
 
 
 def _set_imports_aside(jobs: list[StoredJob]) -> None:

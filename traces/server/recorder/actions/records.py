@@ -8,8 +8,9 @@ from django.db.models import Q
 from django.utils import timezone
 
 from traces.documents.base import Document, InputError, Problem
-from traces.documents.records import Dropped, LoadedConfig, Receipt, Record, Update
+from traces.documents.records import Dropped, End, Limits, Load, LoadedConfig, Receipt, Record, Update
 from traces.engine import parallel
+from traces.explain import held_back
 from traces.server import sites
 from traces.server.configs.actions import audience
 from traces.server.jobs.actions.erased_users import ErasedUsers
@@ -53,6 +54,7 @@ def _store(site: Site, lines: Sequence[Line | Problem], receipt: Receipt) -> Non
             _refuse(error.problems[0], receipt)
     added = _store_records(site, [line for line in lines if isinstance(line, Record)], receipt)
     updated = _store_updates(site, [line for line in lines if isinstance(line, Update)])
+    updated += recorded_jobs.add_ends(site, [line for line in lines if isinstance(line, End)])
     receipt.added += added
     receipt.updated += updated
     for dropped in (line for line in lines if isinstance(line, Dropped)):
@@ -126,7 +128,7 @@ def _as_row(record: Record, config: RecordedConfig) -> StoredRecord:
 
 def _store_updates(site: Site, updates: list[Update]) -> int:
     found = site.records.filter(key__in={update.id for update in updates})
-    rows = {row.key: row for row in found.only("site", "key", "last_at", "count", "is_waiting")}
+    rows = {row.key: row for row in found.select_related("config")}
     changed = {}
     for update in updates:
         row = rows.get(update.id)
@@ -135,9 +137,18 @@ def _store_updates(site: Site, updates: list[Update]) -> int:
             row.last_at = update.last
             row.count = update.count
             row.is_waiting = update.is_waiting
+            # The jobs ahead end one by one. What held this one back is still worth telling afterwards.
+            if update.load and (
+                _reaches_a_limit(row, update.load) or not (row.load and _reaches_a_limit(row, Load(**row.load)))
+            ):
+                row.load = update.load.model_dump()
             changed[row.key] = row
-    StoredRecord.objects.bulk_update(changed.values(), ["last_at", "count", "is_waiting"])
+    StoredRecord.objects.bulk_update(changed.values(), ["last_at", "count", "is_waiting", "load"])
     return len(changed)
+
+
+def _reaches_a_limit(row: StoredRecord, load: Load) -> bool:
+    return any(limit.is_reached for limit in held_back.limits_on(row.document, Limits(**row.config.limits), load))
 
 
 def _store_dropped(site: Site, dropped: Dropped) -> None:
@@ -168,8 +179,7 @@ def schedule() -> None:
             request_check(sites.locked(site))
 
 
-def note_refusal(site: Site, receipt: Receipt) -> None:
-    """A sender has nobody to show the receipt to."""
-    if receipt.problems:
-        refusal = {"refused_at": timezone.now(), "refused_why": receipt.problems[0].replace("\0", "")[:500]}
-        Recorder.objects.update_or_create(site=site, defaults=refusal)
+def note_refusal(site: Site, why: str) -> None:
+    """A sender has nobody to show a refusal to."""
+    refusal = {"refused_at": timezone.now(), "refused_why": why.replace("\0", "")[:500]}
+    Recorder.objects.update_or_create(site=site, defaults=refusal)

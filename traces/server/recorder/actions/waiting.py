@@ -1,7 +1,9 @@
 """The jobs that are being held back, by TPV or by Galaxy's limits."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 from django.db.models import Count, Max, Min, OuterRef, QuerySet, Subquery
@@ -31,12 +33,29 @@ class Waiting:
     def mapped(self) -> QuerySet[Any]:
         return self.records.filter(outcome="scheduled")
 
+    @cached_property
+    def unmapped(self) -> dict[str, int]:
+        """Count by user the jobs that are ready, and that Galaxy does not map until their earlier ones have started."""
+        loads: dict[tuple[str, str], list[dict[str, int]]] = defaultdict(list)
+        for handler, email, load in self.records.order_by("last_at").values_list("handler", "job__email", "load"):
+            if load:
+                loads[handler, email].append(load)
+        counts = Counter[str]()
+        for (_, email), own in loads.items():
+            counts[email] += max(own[-1]["ready"] - max(own[-1]["window"], len(own)), 0)
+        return dict((+counts).most_common())
+
+    @property
+    def total(self) -> int:
+        return self.records.count() + sum(self.unmapped.values())
+
 
 def at(site: Site) -> Waiting:
     """Return the waiting jobs as of the newest record, since records may come late or as files."""
     now = timezone.now()
     as_of = site.records.filter(last_at__lte=now + SILENCE).aggregate(newest=Max("last_at"))["newest"]
     rows = site.records.filter(is_waiting=True, is_last=True, last_at__gte=(as_of or now) - SILENCE)
+    rows = rows.filter(packed_end=b"")
     # A reload or a restart gives a waiting job another record, and does not end its wait.
     same_wait = StoredRecord.objects.filter(
         job=OuterRef("job"), attempt=OuterRef("attempt"), outcome=OuterRef("outcome")

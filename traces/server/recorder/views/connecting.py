@@ -1,23 +1,19 @@
 """Connect Galaxy: the lines to paste, the token, and the recorder itself."""
 
-import io
-import zipfile
 from typing import Any
 
 from django import forms
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
-from django.http import FileResponse, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
 from traces.server import sites
-from traces.server.recorder.actions import recorder_tokens
+from traces.server.recorder.actions import package, recorder_tokens
+from traces.server.recorder.views.records import connection
 from traces.server.roles import Role
 from traces.server.web.pages import requires, show, site_at, typed, username
-
-# Every download is the same bytes, so that pip can pin it by its hash.
-_ZIP_TIME = (2026, 1, 1, 0, 0, 0)
 
 
 class NewSiteForm(forms.Form):
@@ -39,29 +35,36 @@ def connect(request: HttpRequest, slug: str) -> HttpResponse:
         for token in site.recorder_tokens.filter(pk=number):
             recorder_tokens.revoke(token, by=username(request))
         return redirect("connect", slug)
-    server = settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
+    server = _address(request)
     context: dict[str, Any] = {
         "token": recorder_tokens.issue(site, by=username(request)) if "issue" in request.POST else None,
-        "tokens": site.recorder_tokens.order_by("id"),
+        "tokens": site.recorder_tokens.filter(is_revoked=False).order_by("id"),
         "server": server,
         "is_local": not settings.PUBLIC_URL,
-        "package": server + reverse("recorder-package"),
+        "package": server + reverse("recorder-requirement"),
         "newest": site.records.select_related("job").order_by("-id").first(),
     }
-    return show(request, "recorder/connect.html", "status", site=site, nav="settings", **context)
+    return show(request, "recorder/connect.html", "status", site=site, nav="settings", **context, **connection(site))
 
 
 @login_not_required
-def package(request: HttpRequest) -> FileResponse:
-    """Serve the recorder for pip, which cannot sign in. It is the project's public source, in the version that this
-    server reads.
-    """
-    folder = settings.ASSETS / "recorder"
-    files = [folder / name for name in ("pyproject.toml", "README.md", "LICENSE")]
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        for file in [*files, *sorted(folder.glob("vortexui_recorder/*.py"))]:
-            member = zipfile.ZipInfo(f"vortexui-recorder/{file.relative_to(folder)}", _ZIP_TIME)
-            archive.writestr(member, file.read_bytes())
-    packed.seek(0)
-    return FileResponse(packed, content_type="application/zip")
+def requirement(request: HttpRequest) -> HttpResponse:
+    """Name the wheel at an address that stays the same. Like the wheel, it is open, since pip cannot sign in."""
+    wheel = _address(request) + reverse("recorder-wheel", args=[package.wheel_name()])
+    return HttpResponse(f"{wheel}\n", "text/plain")
+
+
+@login_not_required
+def built(request: HttpRequest, wheel: str) -> HttpResponse:
+    if wheel != package.wheel_name():
+        raise Http404
+    return HttpResponse(package.wheel(), "application/zip")
+
+
+@login_not_required
+def source(request: HttpRequest) -> HttpResponse:
+    return HttpResponse(package.source(), "application/zip")
+
+
+def _address(request: HttpRequest) -> str:
+    return settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")

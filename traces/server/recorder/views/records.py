@@ -1,25 +1,51 @@
 """Pages on what the recorder has sent: one job's attempts, and the jobs that wait."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
 
-from traces.documents.records import Cause, Limits
+from traces.documents.job_conf import Setting
+from traces.documents.records import Cause, Limits, Load
 from traces.explain import held_back, record_wording
-from traces.server.models import Revision, StoredRecord
+from traces.server.configs.actions import contents
+from traces.server.models import Recorder, Revision, Site, StoredRecord
+from traces.server.recorder.actions import recorded_configs
 from traces.server.recorder.actions import waiting as waiting_jobs
 from traces.server.web.pages import page_of, show, site_at
+
+QUIET_AFTER = timedelta(hours=6)
+REFUSAL_TOLD_FOR = timedelta(days=1)
+
+
+def connection(site: Site) -> dict[str, Any]:
+    """Return what the templates need to say whether records arrive."""
+    now = timezone.now()
+    recorder = Recorder.objects.filter(site=site).first() or Recorder()
+    heard_at = recorder.heard_at or now
+    return {
+        "heard_at": heard_at,
+        "silence": record_wording.duration(now - heard_at),
+        "is_quiet": now - heard_at > QUIET_AFTER and not site.made_up,
+        "is_refusing": bool(recorder.refused_at and now - recorder.refused_at < REFUSAL_TOLD_FOR),
+    }
 
 
 @dataclass
 class RecordRow:
     record: StoredRecord
+    resubmission: str = ""
 
     @property
     def revision(self) -> Revision | None:
         return self.record.config.revision
+
+    @cached_property
+    def revision_then(self) -> Revision | None:
+        return recorded_configs.revision_at(self.record.config, self.record.first_at)
 
     @property
     def cause(self) -> Cause | None:
@@ -27,9 +53,21 @@ class RecordRow:
         return self.record.checked.cause if self.record.packed_check else None
 
     @property
+    def _settings(self) -> list[Setting]:
+        """Return those of the revision's job_conf, which tell the line of a limit."""
+        routing = contents.routing(self.revision_then) if self.revision_then else None
+        return (routing.job_conf.settings or []) if routing else []
+
+    @property
     def limits(self) -> list[str]:
-        limits = Limits(**self.record.config.limits)
-        return [record_wording.limit(limit) for limit in held_back.limits_on(self.record.document, limits)]
+        record = self.record
+        load = Load(**record.load) if record.load else None
+        found = held_back.limits_on(record.document, Limits(**record.config.limits), load)
+        return [limit.words(self._settings) for limit in found]
+
+    @property
+    def walltime(self) -> str:
+        return held_back.over_walltime(Limits(**self.record.config.limits), self._settings)
 
     @property
     def lasted(self) -> str:

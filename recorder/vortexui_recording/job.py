@@ -8,9 +8,9 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from vortexui_recorder.privacy import LEFT_OUT, Withheld, is_secret_name
-from vortexui_recorder.safety import Guard
-from vortexui_recorder.values import plain
+from vortexui_recording.privacy import LEFT_OUT, Withheld, is_secret_name
+from vortexui_recording.safety import Guard
+from vortexui_recording.values import plain
 
 MAX_INPUTS = 2000
 MAX_PARAMETER = 50_000
@@ -23,9 +23,11 @@ _METADATA_WORDS = ("dbkey", "column_types")  # any other text in metadata may qu
 
 
 def attempt_of(job: Any) -> int:
-    if job.state != "resubmitted":
+    """Up to 26.0, Galaxy maps a job again while it is still running, and only then marks it as resubmitted."""
+    if job.state == "new":
         return 1
-    return 1 + max(1, sum(step.state == "resubmitted" for step in job.state_history))
+    marks = sum(step.state == "resubmitted" for step in job.state_history)
+    return 1 + max(1, marks) if job.state == "resubmitted" else 2 + marks
 
 
 class Description:

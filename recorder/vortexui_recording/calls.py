@@ -10,9 +10,9 @@ import uuid
 from functools import partial
 from typing import Any
 
-from vortexui_recorder import job as jobs
-from vortexui_recorder import privacy, recording, repeats, spool
-from vortexui_recorder.values import plain
+from vortexui_recording import job as jobs
+from vortexui_recording import privacy, recording, repeats, spool
+from vortexui_recording.values import plain
 
 FORMAT = 1
 _LIMITS = (
@@ -131,6 +131,8 @@ class Call:
         answer = [config.id, stopper if decided["outcome"] == "deferred" else decided]
         turn = repeats.Turn(uuid.uuid4().hex, self.job.id, decided["outcome"], answer, self.job_wrapper)
         if not repeats.is_repeat((self.job.id, attempt, config.dispatcher), turn):
+            names = [decided["destination"], *(decided["tags"] or ())] if "destination" in decided else []
+            turn.limited_as = (self.user.id if self.user else -(self.job.session_id or 0), names)
             described = jobs.Description(self.app, self.tool, self.user, self.job, config.quoted_names)
             finish = partial(_finished, self._record(turn, attempt, decided), described, self.recording, config)
             spool.of(self.app).add(spool.Queued(finish, config, turn))

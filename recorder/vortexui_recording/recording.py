@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
-from vortexui_recorder import blocks, privacy, values
-from vortexui_recorder.values import plain
+from vortexui_recording import blocks, privacy, values
+from vortexui_recording.values import plain
 
 MAX_LOG_LINES = 60
 MAX_PARTS_IN_ALL = 1500

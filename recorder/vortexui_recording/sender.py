@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
 
-from vortexui_recorder.safety import Guard, warn_once
+from vortexui_recording.safety import Guard, warn
 
 OPEN = ".open"  # in the name of a file that a handler is still writing
 ABANDONED_AFTER = 900  # seconds; by then its handler has gone on to another file, or has stopped
 REFUSED = ".refused"
-RETRY_AFTER = 300
+LONGEST_RETRY = 300
 KEPT_FOR = 7 * 24 * 3600
 TIMEOUT = 30
 PAUSE = 2
@@ -30,7 +30,7 @@ class Sender:
         self.close_file = close_file
         self.url = f"{server.strip().rstrip('/')}/api/v1/records/"
         self.token = token.strip()
-        self._next_try: dict[Path, float] = {}
+        self._put_off: dict[Path, tuple[float, float]] = {}  # when it first failed, and when it is tried again
 
     def send_for_ever(self) -> None:
         pause = PAUSE
@@ -54,19 +54,19 @@ class Sender:
         for file in sorted(self.folder.glob("*.jsonl")):
             with suppress(FileNotFoundError):  # another handler's sender was quicker
                 is_finished = OPEN not in file.name or _age(file) > ABANDONED_AFTER
-                if is_finished and self._next_try.get(file, 0) < time.time():
+                if is_finished and self._put_off.get(file, (0, 0))[1] <= time.time():
                     self._send_or_put_off(file)
 
     def _send_or_put_off(self, file: Path) -> None:
-        """One file that the server chokes on must not hold up the others."""
-        self._next_try.pop(file, None)
+        """One file that the server chokes on must not hold up the others. It waits as long as it has been failing."""
+        since, _ = self._put_off.pop(file, (time.time(), 0))
         try:
             self._send_file(file)
         except HTTPError as error:
             if error.code not in _ABOUT_THE_FILE:
                 raise
-            warn_once(f"{self.url} did not take a file, which is tried again later", error)
-            self._next_try[file] = time.time() + RETRY_AFTER
+            warn(f"{self.url} did not take a file, which is tried again later", error)
+            self._put_off[file] = (since, time.time() + min(time.time() - since, LONGEST_RETRY))
 
     def _send_file(self, file: Path) -> None:
         lines = file.read_bytes()
@@ -79,7 +79,7 @@ class Sender:
             receipt = self._post(lines)
         problems += [*receipt["problems"], *(f"config {name} is missing" for name in receipt["unknown_configs"])]
         if problems:
-            warn_once(f"{self.url} refused records, whose files are kept for a week as *{REFUSED}", problems[0])
+            warn(f"{self.url} refused records, whose files are kept for a week as *{REFUSED}", problems[0])
             file.rename(file.with_name(file.name + REFUSED))
         elif file.read_bytes() == lines:  # a count of dropped records may have been renewed meanwhile
             file.unlink()

@@ -18,10 +18,10 @@ from typing import Any
 from tpv.core import helpers, loader, mapper, util
 from tpv.rules import gateway
 
-from vortexui_recorder import recording
-from vortexui_recorder.calls import Call, LoadedConfig
-from vortexui_recorder.safety import Guard, warn_once
-from vortexui_recorder.values import plain
+from vortexui_recording import recording
+from vortexui_recording.calls import Call, LoadedConfig
+from vortexui_recording.safety import Guard, warn
+from vortexui_recording.values import plain
 
 TPV_VERSION = version("total-perspective-vortex")
 _guard = Guard("a decision could not be recorded in full")
@@ -29,7 +29,7 @@ _guard = Guard("a decision could not be recorded in full")
 
 class _Now(threading.local):
     call: Call | None = None
-    texts: list[str] | None = None  # of the files that TPV has parsed, while it loads a config
+    file: dict[str, str] | None = None  # the source and text of the file that TPV is loading
 
 
 _now = _Now()
@@ -40,9 +40,12 @@ _inline: dict[int, tuple[Any, str]] = {}
 def install() -> None:
     if not TPV_VERSION.startswith("3."):
         raise RuntimeError(f"it knows TPV 3, and this is {TPV_VERSION}")
+    # None is in `tpv.rules`, which Galaxy may reload.
     hooks: list[tuple[Any, str, Any]] = [
-        (gateway, "load_destination_mapper", _loading),
+        (loader.TPVConfigLoader, "from_url_or_path", _opening),
         (util, "YAML", _parser),
+        (loader.TPVConfigLoader, "__init__", _loading),
+        (mapper.EntityToDestinationMapper, "__init__", _preparing),
         (mapper.EntityToDestinationMapper, "map_to_destination", _mapping),
         (mapper.EntityToDestinationMapper, "to_galaxy_destination", _handing_over),
         (loader.TPVConfigLoader, "eval_code_block", _running),
@@ -56,50 +59,55 @@ def install() -> None:
     logging.getLogger(loader.__name__).addFilter(_logging)  # config code's `log`
 
 
+def _opening(original: Any) -> Any:
+    def hooked(url_or_path: str, *args: Any, **kwargs: Any) -> Any:
+        _now.file = {"source": url_or_path}
+        try:
+            return original(url_or_path, *args, **kwargs)
+        finally:
+            _now.file = None
+
+    return staticmethod(hooked)
+
+
 def _parser(original: Any) -> Any:
     """Reading the file or URL a second time could give another text than TPV got."""
 
     class KeepingText(original):  # type: ignore[misc]
         def load(self, stream: Any) -> Any:
-            if _now.texts is not None and isinstance(stream, io.TextIOBase):
+            if _now.file and isinstance(stream, io.TextIOBase):
                 name = getattr(stream, "name", "")
                 stream = io.StringIO(stream.read())
                 stream.name = name  # for the parser's messages
-                _now.texts.append(stream.getvalue())
-            elif _now.texts is not None and isinstance(stream, bytes):
-                _now.texts.append(stream.decode(errors="replace"))
+                _now.file["text"] = stream.getvalue()
+            elif _now.file and isinstance(stream, bytes):
+                _now.file["text"] = stream.decode(errors="replace")
             return super().load(stream)
 
     return KeepingText
 
 
 def _loading(original: Any) -> Any:
-    @wraps(original)
-    def hooked(tpv_configs: Any, *args: Any, **kwargs: Any) -> Any:
-        sources = []
+    def hooked(self: Any, tpv_config: Any, parent: Any = None, **kwargs: Any) -> None:
         with _guard:
-            sources = gateway.listify(tpv_configs)  # type: ignore[attr-defined]
-            for source in sources:
-                if not isinstance(source, str) and id(source) not in _inline:
-                    _inline[id(source)] = (source, json.dumps(plain(source)))
-        texts = _now.texts = []
-        try:
-            loaded = original(tpv_configs, *args, **kwargs)
-        finally:
-            _now.texts = None
+            if not _now.file and id(tpv_config) not in _inline:
+                _inline[id(tpv_config)] = (tpv_config, json.dumps(plain(tpv_config)))
+            file = _now.file or {"text": _inline[id(tpv_config)][1]}
+            self._vortexui_files = [*parent._vortexui_files, file] if parent else [file]
+        original(self, tpv_config, parent, **kwargs)
+
+    return hooked
+
+
+def _preparing(original: Any) -> Any:
+    def hooked(self: Any, *args: Any, **kwargs: Any) -> None:
+        original(self, *args, **kwargs)
         with _guard:
-            files = [
-                {"source": source, "text": texts.pop(0)}
-                if isinstance(source, str)
-                else {"text": _inline[id(source)][1]}
-                for source in sources
-            ]
             # On the mapper, so that a job that is mapped during a reload names the config that mapped it.
-            loaded._vortexui_config = LoadedConfig(files, TPV_VERSION)
-            if pools := getattr(loaded, "resource_pools", None):
+            self._vortexui_config = LoadedConfig(self.loader._vortexui_files, TPV_VERSION)
+            if pools := getattr(self, "resource_pools", None):
                 pools.store.read = _noting_pools(pools.store.read, Call.pool_read)
                 pools.store.admit_many = _noting_pools(pools.store.admit_many, Call.pools_asked)
-        return loaded
 
     return hooked
 
@@ -116,7 +124,7 @@ def _mapping(original: Any) -> Any:
         call = None
         with _guard:
             if not (config := getattr(self, "_vortexui_config", None)):
-                warn_once("a dispatcher had loaded its config before the recorder, and is not recorded")
+                warn("a dispatcher had loaded its config before the recorder, and is not recorded")
             elif not _now.call:
                 config.dispatcher = config.dispatcher or _dispatcher_of(self)
                 call = _now.call = Call(config, *args, **kwargs)

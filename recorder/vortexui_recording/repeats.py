@@ -26,8 +26,10 @@ class Turn:
         self.answer = hash(repr(answer))
         # The jobs that Galaxy's handler has looked at and not yet dispatched.
         self.undispatched = getattr(getattr(job_wrapper, "queue", None), "job_wrappers", None)
-        self.first = self.last = self.told_at = time.time()
+        self.first = self.last = time.time()
+        self.told_at = self.first - TELL_EVERY + HELD_AFTER
         self.count = 1
+        self.limited_as: tuple[int, list[str]] = (0, [])  # its owner, and its destination followed by the tags
         self.is_written = False
         self.told_waiting = outcome == "deferred"
 
@@ -61,11 +63,11 @@ def is_repeat(key: object, new: Turn) -> bool:
         return False
 
 
-def updates(is_last: bool = False) -> list[dict[str, Any]]:
+def updates(is_last: bool = False) -> list[tuple[Turn, dict[str, Any]]]:
     """Return what has become of the jobs that waited."""
     now = time.time()
     with _lock:
-        due = [turn.told(now, False) for turn in _replaced]
+        due = [(turn, turn.told(now, False)) for turn in _replaced]
         _replaced.clear()
         turns = list(_turns.items())
     for key, turn in turns:
@@ -76,7 +78,7 @@ def updates(is_last: bool = False) -> list[dict[str, Any]]:
             if is_waiting and turn.outcome == "scheduled":
                 turn.last = now
             if is_waiting != turn.told_waiting or (is_waiting and (is_last or now - turn.told_at >= TELL_EVERY)):
-                due.append(turn.told(now, is_waiting))
+                due.append((turn, turn.told(now, is_waiting)))
             if not is_waiting and now - turn.last > FORGET_AFTER:
                 del _turns[key]
     return due

@@ -16,16 +16,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
-from vortexui_recorder import repeats
-from vortexui_recorder.safety import Guard, warn_once
-from vortexui_recorder.sender import OPEN, Sender
+from vortexui_recording import repeats
+from vortexui_recording.job_table import JobTable
+from vortexui_recording.safety import Guard, warn
+from vortexui_recording.sender import OPEN, Sender
 
 MAX_QUEUED = 2000
 MAX_RECORD_BYTES = 500_000
 FILE_BYTES = 400_000  # with one more record, a file fits nginx's usual limit for a request
 FILE_SECONDS = 300
 DEFAULT_MEGABYTES = 500
+ROUND_SECONDS = 5  # between looks at Galaxy's job table
 
 
 class Queued(NamedTuple):
@@ -35,10 +38,12 @@ class Queued(NamedTuple):
 
 
 class Spool:
-    def __init__(self, folder: Path, max_bytes: float, handler: str) -> None:
+    def __init__(self, folder: Path, max_bytes: float, app: Any) -> None:
         self.folder = folder
         self.max_bytes = max_bytes
-        self.handler = handler
+        self.handler = str(app.config.server_name)
+        self._bookmark = folder / f".read-by-{quote(self.handler, safe='')}"
+        self._job_table = JobTable(app, self._bookmark)
         self.name = uuid.uuid4().hex
         self._queued: deque[Queued] = deque()
         self._wake = threading.Event()
@@ -56,7 +61,7 @@ class Spool:
             self._wake.set()
         else:
             self._overflowed += 1
-            warn_once(f"writing to {self.folder} is too slow, so records are dropped")
+            warn(f"writing to {self.folder} is too slow, so records are dropped")
 
     def write_for_ever(self) -> None:
         while True:
@@ -92,8 +97,7 @@ class Spool:
                 file.rename(file.with_name(file.name.replace(OPEN, "")))
 
     def _write(self, taken: list[Queued], is_last: bool) -> None:
-        if taken:
-            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for config in {queued.config for queued in taken}:
             self._keep_config(config)
         for finish, _, turn in taken:
@@ -103,12 +107,26 @@ class Spool:
             if record and self._append(record):
                 turn.is_written = True
                 self._dropped -= 1
-        if is_last or time.time() - self._updated_at >= 2:
+        if is_last or time.time() - self._updated_at >= ROUND_SECONDS:
             self._updated_at = time.time()
-            for update in repeats.updates(is_last):
-                self._append(update)
+            self._follow_jobs(is_last)
         if is_last or time.time() - self._opened_at > FILE_SECONDS:
             self._close()
+
+    def _follow_jobs(self, is_last: bool) -> None:
+        updates = repeats.updates(is_last)
+        waiting = {turn: update for turn, update in updates if update["is_waiting"]}
+        ends: list[dict[str, Any]] = []
+        place = ""
+        with Guard("it cannot read Galaxy's job table, and tells how jobs ended once it can"):
+            ends, place = self._job_table.ended()
+            loads = self._job_table.loads([turn.limited_as for turn in waiting]) if waiting else []
+            for update, load in zip(waiting.values(), loads):
+                update["load"] = load
+        for _, update in updates:
+            self._append(update)
+        if all(map(self._append, ends)) and place:
+            self._replace(self._bookmark, place)
 
     def _keep_config(self, config: Any) -> None:
         file = self.folder / f"config-{config.id}.json"
@@ -120,7 +138,7 @@ class Spool:
     def _append(self, record: dict[str, Any]) -> bool:
         line = json.dumps(record, separators=(",", ":"), default=str) + "\n"
         if len(line) > MAX_RECORD_BYTES:
-            warn_once(f"a record of over {MAX_RECORD_BYTES} bytes was dropped")
+            warn(f"a record of over {MAX_RECORD_BYTES} bytes was dropped")
             return False
         if not self._has_room(len(line)):
             return False
@@ -145,7 +163,7 @@ class Spool:
             self._used = sum(map(_size, self.folder.iterdir()))
             self._measured_at = time.time()
         if self._used + size > self.max_bytes:
-            warn_once(f"{self.folder} has reached its limit, so records are dropped")
+            warn(f"{self.folder} has reached its limit, so records are dropped")
             return False
         self._used += size
         return True
@@ -187,7 +205,7 @@ def of(app: Any) -> Spool:
         if os.getpid() not in _spools:
             folder = os.environ.get("VORTEXUI_RECORD_DIR") or Path(app.config.data_dir, "vortexui-records")
             megabytes = float(os.environ.get("VORTEXUI_RECORD_MAX_MB") or DEFAULT_MEGABYTES)
-            _spools[os.getpid()] = Spool(Path(folder).absolute(), megabytes * 1024**2, str(app.config.server_name))
+            _spools[os.getpid()] = Spool(Path(folder).absolute(), megabytes * 1024**2, app)
             _start(_spools[os.getpid()])
         return _spools[os.getpid()]
 

@@ -1,0 +1,125 @@
+"""What becomes of a recorded job after TPV has decided: how it waited, and how it ended."""
+
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.recording import call
+from traces.documents.recorded import Fate
+from traces.documents.records import Decided, End
+from traces.explain import endings
+from traces.server.jobs.actions import usage
+from traces.sources.jobs import usage_cells
+
+START = 1_780_000_000
+OUT_OF_MEMORY = "This job was resubmitted to the queue because it exceeded the amount of allocated memory on its x."
+
+
+def stamp(second):
+    return f"{datetime.fromtimestamp(START + second, UTC):%Y-%m-%d %H:%M:%S.%f}"
+
+
+def ends(number, *states, info="", second=20, **metrics):
+    rows = [f"INSERT INTO job (id, state, update_time, info) VALUES ({number}, '{states[-1]}', '{stamp(second)}', '{info}')"]  # fmt: skip
+    rows += [f"INSERT INTO job_state_history VALUES (NULL, {number}, '{state}', '{stamp(1 + 3 * n)}', NULL)" for n, state in enumerate(states)]  # fmt: skip
+    rows += [f"INSERT INTO job_metric_numeric VALUES ({number}, '{name}', {value})" for name, value in metrics.items()]
+    return {"sql": ";".join(rows)}
+
+
+def at(second):
+    return {"at": START + second}
+
+
+def listed(client, happened):
+    return sorted(job.galaxy_id for job, _ in client.get(f"/sites/lab/jobs/?happened={happened}").context["rows"])
+
+
+def test_a_job_gains_its_end_and_is_found_by_it(galaxy, take_in, read, signed_in):
+    recording = galaxy(
+        *(call(number, more=at(0)) for number in (1, 2, 3)),
+        call(4, size=900),
+        ends(1, "new", "queued", "running", "ok", **{"memory.peak": 3 * 1024**3, "runtime_seconds": 40}),
+        ends(2, "new", "queued", "running", "error", info="Tool failed due to insufficient memory."),
+        ends(3, "new", "deleted"),
+        ends(4, "new", "error", info="patient-x"),
+        ends(5, "new", "queued", "ok"),
+        at(60),
+    )
+    assert "patient-x" not in json.dumps(recording.lines("end"))
+    site = take_in(recording)
+    take_in(recording)
+    jobs = {job.galaxy_id: job for job in site.jobs.all()}
+    assert [(job.state, job.destination) for _, job in sorted(jobs.items())] == [
+        ("ok", "south"),
+        ("error", "south"),
+        ("deleted", ""),
+        ("error", ""),
+    ]
+    assert (usage.rows_of(site).count(), usage.of_job(jobs["1"]).mem_gb) == (2, 3)
+    pages = {number: read(job.get_absolute_url()) for number, job in jobs.items()}
+    assert "It finished" in pages["1"]
+    assert "It started 3 s after Galaxy had queued it. It used 3 GB at its peak. It ran for 40 s." in pages["1"]
+    assert "It ran out of memory" in pages["2"]
+    assert "It was deleted before it ran" in pages["3"]
+    client = signed_in()
+    found = {name: listed(client, name) for name in ("finished", "failed", "killed", "deleted", "refused", "waited")}
+    assert found == {"finished": ["1"], "failed": ["2", "4"], "killed": ["2"], "deleted": ["3"], "refused": ["4"], "waited": []}  # fmt: skip
+
+
+def test_more_ends_than_fit_a_round_all_arrive_and_a_restart_goes_on_from_there(galaxy, tmp_path):
+    many = f"""WITH RECURSIVE n(id) AS (SELECT 1 UNION SELECT id + 1 FROM n WHERE id < 700)
+        INSERT INTO job (id, state, update_time) SELECT id, 'deleted', '{stamp(20)}' FROM n"""
+    folder = {"VORTEXUI_RECORD_DIR": str(tmp_path)}
+    galaxy(call(1, more=at(0)), {"sql": many}, at(60), at(70), **folder)
+    recording = galaxy({"sql": many}, ends(701, "ok", second=100), call(2, more=at(900)), **folder)
+    assert [int(line["id"]) for line in recording.lines("end")] == list(range(1, 702))
+
+
+def test_a_held_job_names_the_limit_that_is_reached_and_the_jobs_behind_it(galaxy, take_in, read):
+    limits = {"registered_user_concurrent_jobs": 5, "destination_user_concurrent_jobs": {"south": 2}}
+    rows = "(8, 'running', 7, 'south'), (9, 'queued', 7, 'south'), (10, 'running', 8, 'south')"
+    rows += "".join(f", ({number}, 'new', 7, NULL)" for number in range(1, 7))
+    not_ready = """INSERT INTO job_to_input_dataset VALUES (6, 1); INSERT INTO dataset VALUES (1, 'running');
+        INSERT INTO history_dataset_association VALUES (1, 1, NULL)"""
+    table = {"sql": f"INSERT INTO job (id, state, user_id, destination_id) VALUES {rows}; {not_ready}"}
+    held = [call(number, more={"held": True} | at(0)) for number in (1, 2)]
+    room = {"sql": "DELETE FROM job WHERE id = 8"}
+    site = take_in(galaxy({"limits": limits}, table, *held, at(15), room, at(50)))
+    page = read(site.jobs.get(galaxy_id="1").get_absolute_url())
+    assert "environment_user_concurrent_jobs is reached: the user has 2 of 2 jobs on south" in page
+    assert "registered_user" not in page
+    waiting = read("/sites/lab/waiting/")
+    assert "5 jobs are waiting" in waiting
+    assert "grace@example.org has 3 more that Galaxy has not mapped yet" in waiting
+
+
+@pytest.mark.parametrize(
+    ("message", "is_killed"),
+    [
+        ("This job was terminated because it used more memory than it was allocated.", True),
+        ("This job was held by HTCondor because it exceeded its requested memory. Consider", True),
+        ("Tool failed due to insufficient memory. Try with more memory.", True),
+        ("This job was terminated because it used more than the maximum allowed memory.", True),
+        (OUT_OF_MEMORY, False),  # of an earlier attempt
+    ],
+)
+def test_each_runners_message_for_a_lack_of_memory_is_recognised(message, is_killed):
+    assert bool(usage_cells.with_fate(None, Fate(state="error", info=message))) == is_killed
+
+
+@pytest.mark.parametrize(
+    ("conditions", "said"),
+    [
+        (["walltime_reached", "memory_limit_reached", "any_failure"], "The handler `memory_limit_reached` "),
+        (
+            ["memory_limit_reached and attempt == 1", None],
+            "One of the handlers `memory_limit_reached and attempt == 1`",
+        ),
+    ],
+)
+def test_a_resubmit_handler_is_named_only_if_no_other_can_have_fired(conditions, said):
+    end = End(id="1", time=START, state="ok", steps=[{"state": "resubmitted", "time": START, "info": OUT_OF_MEMORY}])
+    decided = Decided(outcome="scheduled", resubmit=[{"condition": condition} for condition in conditions])
+    assert endings.resubmission(end, 1, decided).startswith(said)
+    assert endings.resubmission(end, 2, decided) == ""

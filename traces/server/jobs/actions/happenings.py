@@ -1,0 +1,32 @@
+"""Finds jobs by what happened to them in Galaxy, as the recorder or an import tells it."""
+
+from django.db.models import Q
+
+from traces.server.jobs.actions import usage
+from traces.server.models import JobUsage, Site, StoredRecord
+from traces.server.models.records import WAITED
+
+HAPPENINGS = {
+    "finished": "finished",
+    "failed": "failed",
+    "killed": "ran out of memory",
+    "resubmitted": "was resubmitted",
+    "waited": "waited",
+    "deleted": "was deleted",
+    "refused": "was refused",
+    "unplaced": "had no destination",
+    "error": "crashed the config",
+}
+_STATES = {"finished": ["ok"], "failed": ["error", "failed", "out_of_memory", "oom"], "deleted": ["deleted"]}
+
+
+def condition(happening: str, site: Site | None) -> Q:
+    if happening == "killed":
+        rows = usage.rows_of(site) if site else JobUsage.objects.all()
+        return Q(pk__in=rows.filter(out_of_memory=True).values("job"))
+    if happening == "waited":
+        records = site.records.all() if site else StoredRecord.objects.all()
+        return Q(pk__in=records.filter(WAITED).values("job"))
+    if happening == "resubmitted":
+        return Q(was_resubmitted=True)
+    return Q(state__in=_STATES[happening]) if happening in _STATES else Q(failure=happening)
