@@ -47,14 +47,15 @@ class JobResource(RowResource):
 class ReplayResource(RunResource):
     site = site_field()
     metrics = result_field(Metrics)
-    is_outdated = serializers.SerializerMethodField(help_text="The jobs, deployments or release have changed since.")
+    is_outdated = serializers.SerializerMethodField(help_text="The jobs or deployments have changed since.")
 
     class Meta:
         model = models.Replay
         fields = [*RunResource.COMMON, "site", "revision", "metrics", "is_outdated"]
 
     def get_is_outdated(self, row: models.Replay) -> bool:
-        return row.run.state == models.Run.Status.DONE and row.is_outdated
+        # An upgrade must not change what the API says of a stored replay.
+        return row.run.state == models.Run.Status.DONE and bool(row.changed_inputs - {"made_by"})
 
 
 @extend_schema_view(list=extend_schema(parameters=[OpenApiParameter("happened", enum=list(HAPPENINGS))]))

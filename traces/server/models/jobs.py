@@ -241,9 +241,13 @@ class Replay(RunOwner):
         return {"basis": digest, "skip_rules": site.skip_rules, "made_by": checks_digest()}
 
     @cached_property
+    def changed_inputs(self) -> set[str]:
+        return {name for name, value in self.inputs_now().items() if getattr(self, name) != value}
+
+    @property
     def is_outdated(self) -> bool:
         """Return whether the jobs, the deployments, the skipped rules or our own code have changed since it began."""
-        return any(getattr(self, name) != value for name, value in self.inputs_now().items())
+        return bool(self.changed_inputs)
 
 
 class ReplayedSpan(models.Model):
