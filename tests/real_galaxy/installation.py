@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 NEWEST = "26.1.1"
-OLDER = ("25.1.1", "26.0.0")
+OLDER = ("25.1.1", "26.0.1")
 UV = Path(sys.executable).with_name("uv")
 
 

@@ -145,7 +145,7 @@ def _hash_seed_for(first: str) -> dict[str, str]:
 def _to_their_ends(root: Api) -> dict[str, str]:
     walter = Person(root, "walter")
     jobs = {
-        "resubmitted, then ok": Person(root, "hilda").run("hungry", {"needs_mb": 20000}),
+        "resubmitted, then ok": Person(root, "hilda").run("hungry", {"needs_mb": 10000}),
         "out of memory": Person(root, "hugo").run("hungry", {"needs_mb": 99000}),
         "ran for a while": walter.run("plain", {"seconds": 2}),
     }

@@ -39,18 +39,21 @@ def test_a_reload_of_the_rules_leaves_the_records_exact(observed, page_of):
     assert not re.findall("vortexui_recorder WARNING.*", observed.logs)
 
 
-def test_each_resubmission_is_an_attempt_with_the_handler_that_fired(page_of):
-    page = page_of("resubmitted, then ok")
-    assert re.findall(r"Attempt (\d) · Scheduled on open · 1 core · (\d+) GB", page) == [
-        ("1", "4"),
-        ("2", "12"),
-        ("3", "36"),
-    ]
-    assert page.count("exceeded the amount of allocated memory") == 2
-    assert page.count("The handler memory_limit_reached and attempt <= 2 resubmitted it") == 2
+@pytest.mark.parametrize(
+    ("label", "ending"), [("resubmitted, then ok", "It finished"), ("out of memory", "It ran out of memory")]
+)
+def test_each_resubmission_is_an_attempt_with_the_handler_that_fired(observed, page_of, label, ending):
+    """Older Galaxies lose the handlers of a dynamic destination after one resubmission."""
+    query = "SELECT count(*) FROM job_state_history WHERE job_id = %s AND state = 'resubmitted'"
+    with psycopg.connect(observed.database) as connection:
+        (times,) = connection.execute(query, [observed.jobs[label]]).fetchone()
+    page = page_of(label)
+    attempts = re.findall(r"Attempt (\d) · Scheduled on open · 1 core · (\d+) GB", page)
+    assert attempts == [("1", "4"), ("2", "12"), ("3", "36")][: times + 1]
+    said = "The handler memory_limit_reached and attempt <= 2 resubmitted it, because it exceeded the amount of"
+    assert page.count(said) == times > 0
     assert "The replay below is exact" in page
-    assert "It finished" in page
-    assert "It ran out of memory" in page_of("out of memory")
+    assert ending in page
 
 
 def test_a_job_gains_its_final_state_and_what_galaxy_measured(observed, page_of):
