@@ -28,3 +28,14 @@ def test_jobs_that_a_rule_sends_elsewhere_do_not_break(load):
 def test_jobs_that_a_later_rule_brings_back_do_break(load, later):
     rules = [TO_THE_SOUTH, {"if": "input_size > 8", "mem": 16}, {"if": "input_size > 8"} | later]
     assert review_of_closing_north(load, *rules) == ["input up to 2 GB", "input over 8 GB"]
+
+
+@pytest.mark.parametrize("old", [r"1\..*", "1.0.0"])
+def test_a_key_for_old_versions_does_not_hide_the_others(load, old):
+    def site(mem):
+        fold = "shed.example.org/repos/lab/fold/fold/"
+        tools = {f"{fold}.*": {"mem": mem}, fold + old: {"mem": 2}}
+        return json.dumps({"tools": tools, "destinations": {"north": {"runner": "slurm", "max_accepted_mem": 8}}})
+
+    found = reviewing.without_jobs(load(site(4)), load(site(16)))
+    assert [(group.tools, group.effect) for group in found.rows] == [(["fold"], "broken")]

@@ -8,6 +8,7 @@ from typing import Any
 import regex
 
 SAMPLE_VERSION = "1.0.0"
+NEWEST_VERSION = "999.0"
 _PLAIN = regex.compile(r"[\w./@ -]*?(\.\*|/\*)?")
 _MAX_UNROLLED = 10_000
 _MAX_BRANCHES = 100

@@ -7,11 +7,10 @@ from typing import Any
 
 from traces.documents.conditions import ABSENT, ASSUMED, LISTS, Condition, Test
 from traces.documents.job import MAX_ATTEMPT, Job, Tool, User
-from traces.documents.patterns import sample_branches
+from traces.documents.patterns import NEWEST_VERSION, sample_branches
 
 BYTE = 1 / 1024**3
 LARGEST_SIZE = 2**20  # GB
-NEWEST_VERSION = "999.0"
 _OTHER = "other"
 _NO_EXAMPLE = object()
 _USUAL: dict[str, Any] = {

@@ -7,7 +7,7 @@ from traces.config.matching import matching
 from traces.config.possible_ids import ids_for, is_possible, tool_ids
 from traces.documents.config import Config
 from traces.documents.job import Tool, tool_family, tool_name
-from traces.documents.patterns import SAMPLE_VERSION
+from traces.documents.patterns import NEWEST_VERSION, SAMPLE_VERSION
 from traces.engine.client import Engine
 
 OTHER_TOOL = "any_other_tool"
@@ -21,8 +21,9 @@ _OTHER_SHED_TOOL = f"toolshed.g2.bx.psu.edu/repos/any/any/any_other_tool_shed_to
 
 def in_any_version(tool_id: str, **more: object) -> Tool:
     """Return the tool with its version left open, unless the id names one."""
-    is_open = "/repos/" not in tool_id or tool_id.endswith(f"/{SAMPLE_VERSION}")
-    return Tool.by_id(tool_id, SAMPLE_VERSION if is_open else None, version_made_up=is_open, **more)  # type: ignore[arg-type]
+    version = tool_id.rpartition("/")[2] if "/repos/" in tool_id else SAMPLE_VERSION
+    is_open = version in (SAMPLE_VERSION, NEWEST_VERSION)
+    return Tool.by_id(tool_id, version if is_open else None, version_made_up=is_open, **more)  # type: ignore[arg-type]
 
 
 def other_tools() -> list[Tool]:
@@ -60,6 +61,7 @@ def every_tool(engines: Sequence[Engine], known: Iterable[Tool] = (), more_ids: 
     """`known` are the site's own, with the newest version of each last."""
     configs = [config for engine in engines for config in engine.config.with_others]
     samples = [(name, entry.key) for config in configs for name, entry in tool_ids(config).items()]
+    samples += [newest for name, _ in samples for newest in _newest_if_other(configs, name)]
     ids = [_with_open_version(configs, name) for name, _ in samples]
     named = {tool_family(name) for name, key in samples if _names_one_tool(key, name)}
     broad = {name: key for name, (_, key) in zip(ids, samples, strict=True) if tool_family(name) not in named}
@@ -88,6 +90,14 @@ def as_recorded(tool: Tool, recorded: Tool | None) -> Tool:
     """Return the tool with the type and requirements that a job of it had, in place of what its id suggests."""
     told = recorded.model_dump(exclude={"id", "version", "version_made_up"}) if recorded else {}
     return tool.model_copy(update=told)
+
+
+def _newest_if_other(configs: list[Config], tool_id: str) -> list[tuple[str, str]]:
+    """A key for old versions may catch the sample of another key, and would then hide what the other versions get."""
+    newest = f"{tool_family(tool_id)}/{NEWEST_VERSION}"
+    if "/repos/" not in tool_id or (keys := _identity(configs, newest)[1:]) == _identity(configs, tool_id)[1:]:
+        return []
+    return [(newest, key) for key in keys if tool_id in ids_for(key)]
 
 
 def _with_open_version(configs: list[Config], tool_id: str) -> str:

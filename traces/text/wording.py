@@ -11,7 +11,7 @@ from traces.documents.base import RESOURCES, Location
 from traces.documents.config import How, Kind, Setting, is_unnamed
 from traces.documents.decision import Decision
 from traces.documents.job import Job, Tool, User, tool_label, tool_name
-from traces.documents.patterns import SAMPLE_VERSION
+from traces.documents.patterns import NEWEST_VERSION, SAMPLE_VERSION
 from traces.documents.sentences import Message
 from traces.documents.white_space import with_white_space_in_sight
 from traces.text.marks import code
@@ -129,7 +129,7 @@ def size_in_own_unit(gigabytes: float) -> str:
 
 def tool_title(tool: Tool) -> str:
     """The filler version would pass for a fact here. One chosen to meet a key or a rule tells probes apart."""
-    is_filler = tool.version_made_up and tool.effective_version == SAMPLE_VERSION
+    is_filler = tool.version_made_up and tool.effective_version in (SAMPLE_VERSION, NEWEST_VERSION)
     title = tool_name(tool.id) if is_filler else tool_label(tool)
     is_type_made_up = tool.version_made_up and tool.type != galaxy_tools.type_of(tool.id)
     return f"{title} (of the type {tool.type})" if is_type_made_up else title
