@@ -202,11 +202,12 @@ class Cause(Location):
 
     kind: Literal["rule", "pool", "code", "tool"] | None = None  # the tool stands in where no one line is to blame
     name: str = ""
+    owner: str = optional("")  # a digest of the entry, rule and field that stand at this place
 
     @property
     def key(self) -> str:
-        """The name is the same on every revision, as far as a name allows."""
-        return f"{self.kind} {self.name or self.place}" if self.kind else ""
+        """Return what stays the same when lines move, and differs for two rules with one id."""
+        return f"{self.kind} {self.owner or self.name or self.place}" if self.kind else ""
 
 
 class Checked(Document):

@@ -1,9 +1,10 @@
 """Whether the replay of a record is what Galaxy got, and what kept its job from a destination."""
 
+import hashlib
 from typing import Any
 
-from traces.documents.base import RESOURCES
-from traces.documents.config import is_unnamed
+from traces.documents.base import RESOURCES, Location
+from traces.documents.config import Config, is_unnamed
 from traces.documents.decision import Decision
 from traces.documents.job import tool_name
 from traces.documents.records import Cause, Decided
@@ -39,12 +40,31 @@ def _says_the_same(decided: Decided, message: str) -> bool:
     return is_tpvs_own or message.startswith(decided.message)
 
 
-def cause_in(trace: Trace) -> Cause:
-    place = dict(trace.at or {})
+def cause_in(trace: Trace, config: Config) -> Cause:
     if pool := next((step for step in trace.pools if step.stops_job), None):
         return Cause(kind="pool", name=pool.name, **dict(pool.location))
-    if rule := next((step for step in trace.all_rules if step.handle == trace.stopped_by), None):
-        return Cause(kind="rule", name="" if is_unnamed(rule.name) else rule.name, **place)
-    if trace.at and trace.outcome != "unplaced":
-        return Cause(kind="code", **place)
-    return Cause(kind="tool", name=tool_name(trace.job.tool.id))
+    rule = next((step for step in trace.all_rules if step.handle == trace.stopped_by), None)
+    if not (rule or (trace.at and trace.outcome != "unplaced")):
+        return Cause(kind="tool", name=tool_name(trace.job.tool.id))
+    name = rule.name if rule and not is_unnamed(rule.name) else ""
+    owner = _owner(config, trace.at) if trace.at else ""
+    return Cause(kind="rule" if rule else "code", name=name, owner=owner, **dict(trace.at or {}))
+
+
+def _owner(config: Config, at: Location) -> str:
+    """Name the field on that line by what is written. A rule without an id goes by its condition."""
+    above = (
+        (written.line, field, definition)
+        for definition in config.definitions
+        if definition.file == at.file
+        for field, written in definition.fields.items()
+        if written.line and written.line <= (at.line or 0)
+    )
+    if not (nearest := max(above, key=lambda found: found[0], default=None)):
+        return ""
+    _, field, definition = nearest
+    condition = definition.fields.get("if")
+    rule = definition.rule if definition.named or not condition else condition.value
+    named = (definition.kind, definition.key, rule or field)
+    digest = hashlib.sha256(repr(named).encode(errors="replace")).digest()
+    return str(int.from_bytes(digest[:6]))  # in digits, since a random token would be hidden from viewers

@@ -9,7 +9,7 @@ from traces.documents.code import is_code
 from traces.documents.config import MATCHED_KINDS, is_unnamed
 from traces.documents.job import tool_name
 from traces.documents.loads import Undecided
-from traces.engine.regions import NEWEST_VERSION
+from traces.documents.patterns import NEWEST_VERSION
 from traces.explain import route_wording
 from traces.review import row_wording, tpv_wording
 from traces.review.documents import CauseGroup, ChangedJob, Count, Review, Tally

@@ -73,7 +73,7 @@ def check(engine: Engine, records: Sequence[Record], tpv_version: str) -> list[C
     for record, (trace, use) in zip(stopped, _replayed(engine, Trace, stopped, tpv_version), strict=True):
         checked[record.id] = Checked(exact=trace.exact, live=use.live)
         if trace.exact:
-            checked[record.id].cause = exactness.cause_in(trace)
+            checked[record.id].cause = exactness.cause_in(trace, engine.config)
     return [checked[record.id] for record in records]
 
 

@@ -16,6 +16,7 @@ D = TypeVar("D", bound=BaseModel)
 T = TypeVar("T")
 # In any table, a column with one of these names can quote a config.
 _QUOTING_COLUMNS = {"destination", "candidates", "verdict", "failure", "problem", "refused_why", "message", "url"}
+_QUOTING_COLUMNS |= {"cause", "title"}
 
 
 class Redaction(Protocol):

@@ -47,10 +47,11 @@ def status(site: Site) -> dict[str, Any]:
     if changed and changed.draft and (changed.base != site.current or changed.is_deployed):
         changed = None
     branch = following.of(site)
+    to_deploy = recorded_configs.commits_to_deploy(site) if branch else None
     return {
         "branch": branch,
         "newest_commit": commits.on_branch(site).first() if branch else None,
-        "commits_to_deploy": recorded_configs.commits_to_deploy(site) if branch else None,
+        "commits_to_deploy": None if to_deploy is None else to_deploy.count(),
         "upstream_check": check,
         "upstream_change": changed,
         "upstream_review": changed.reviews_to.defer("packed").order_by("-id").first() if changed else None,

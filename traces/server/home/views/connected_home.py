@@ -2,25 +2,22 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 from urllib.parse import urlencode
 
-from django.db.models import Max, Sum
 from django.urls import reverse
-from django.utils import timezone
 
 from traces.documents.decision import FAILURES
 from traces.explain import record_wording
 from traces.server.jobs.actions import placements
 from traces.server.jobs.actions.placements import Period
 from traces.server.models import Site
-from traces.server.recorder.actions import recorded_deployments, waiting
-from traces.server.recorder.views.records import cause_rows, connection
+from traces.server.recorder.actions import connection, recorded_deployments, waiting
+from traces.server.recorder.views.records import cause_rows
 
 CAUSES = 12
 TICKS = 4
-DROPS_TOLD_FOR = timedelta(days=7)
 LOWEST_BAR = 6  # in percent, so that one job can be seen and clicked beside thousands
 
 
@@ -104,11 +101,9 @@ class _Chart:
 
 def status_context(site: Site) -> dict[str, Any]:
     waiting_jobs = waiting.at(site)
-    dropped = site.dropped_records.filter(at__gte=timezone.now() - DROPS_TOLD_FOR)
-    return connection(site) | {
+    return connection.status(site) | {
         "waiting_jobs": waiting_jobs.total,
         "waiting_is_stale": waiting_jobs.is_stale,
-        "dropped": dropped.aggregate(count=Sum("count"), at=Max("at")),
         "drift": recorded_deployments.drift(site),
     }
 

@@ -30,3 +30,12 @@ def condition(happening: str, site: Site | None) -> Q:
     if happening == "resubmitted":
         return Q(was_resubmitted=True)
     return Q(state__in=_STATES[happening]) if happening in _STATES else Q(failure=happening)
+
+
+def of_cause(key: str) -> Q:
+    return Q(records__is_last=True, records__cause=key)
+
+
+def of_tool(family: str) -> Q:
+    """Select every version of a tool."""
+    return Q(tool_id=family) | Q(tool_id__startswith=f"{family}/")

@@ -27,6 +27,7 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
     # Home's links set these.
     ran_on = filters.CharFilter("destination", widget=forms.HiddenInput)
     cause = filters.CharFilter(method="with_cause", widget=forms.HiddenInput)
+    of_tool = filters.CharFilter(method="with_tool", widget=forms.HiddenInput)
     after = filters.IsoDateTimeFilter("time", "gte", widget=forms.HiddenInput)
     before = filters.IsoDateTimeFilter("time", "lt", widget=forms.HiddenInput)
 
@@ -45,13 +46,16 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
         """Return the hidden fields that are set."""
         self.is_valid()
         chosen = getattr(self.form, "cleaned_data", {})
-        return {name: chosen[name] for name in ("ran_on", "cause", "after", "before") if chosen.get(name)}
+        return {name: chosen[name] for name in ("ran_on", "cause", "of_tool", "after", "before") if chosen.get(name)}
 
     def with_happening(self, jobs: QuerySet[StoredJob], name: str, happening: str) -> QuerySet[StoredJob]:
         return jobs.filter(happenings.condition(happening, self.site))
 
     def with_cause(self, jobs: QuerySet[StoredJob], name: str, key: str) -> QuerySet[StoredJob]:
-        return jobs.filter(records__is_last=True, records__cause="" if key == "unknown" else key)
+        return jobs.filter(happenings.of_cause("" if key == "unknown" else key))
+
+    def with_tool(self, jobs: QuerySet[StoredJob], name: str, family: str) -> QuerySet[StoredJob]:
+        return jobs.filter(happenings.of_tool(family))
 
     def search(self, jobs: QuerySet[StoredJob], name: str, text: str) -> QuerySet[StoredJob]:
         by_id = jobs.filter(galaxy_id=job_id_in(text))

@@ -11,7 +11,7 @@ from traces.documents.tpv import Tpv, pinned
 from traces.engine import wheels
 from traces.engine.client import Engine
 from traces.server.configs.actions import contents, tpv_versions
-from traces.server.models import Blob, RecordedConfig, Revision, Site
+from traces.server.models import Blob, Commit, RecordedConfig, Revision, Site
 from traces.server.recorder.actions import records
 from traces.sources.config import recorded
 
@@ -77,15 +77,15 @@ def commit_with_files(config: RecordedConfig) -> str:
     return next((revision.commit for revision in _commits(config.site) if _has_files(revision, loaded(config))), "")
 
 
-def commits_to_deploy(site: Site) -> int | None:
-    """Count the commits after the deployed one. Return None if it is not known which one that is."""
+def commits_to_deploy(site: Site) -> QuerySet[Commit] | None:
+    """Return the commits after the deployed one. Return None if it is not known which one that is."""
     if not site.deployment:
         return None
     deployed = site.deployment.revision
     commits = site.commits.filter(is_off_branch=False)
     same = Q(revision=deployed) | Q(revision__recorded_configs__same_as=deployed)
     newest = commits.filter(same).first() or (None if deployed.draft else commits.filter(sha=deployed.commit).last())
-    return commits.filter(number__gt=newest.number, is_upstream=False).count() if newest else None
+    return commits.filter(number__gt=newest.number, is_upstream=False) if newest else None
 
 
 def match(revision: Revision) -> Callable[[], None]:

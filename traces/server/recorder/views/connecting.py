@@ -10,8 +10,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from traces.server import sites
-from traces.server.recorder.actions import package, recorder_tokens
-from traces.server.recorder.views.records import connection
+from traces.server.recorder.actions import connection, package, recorder_tokens
 from traces.server.roles import Role
 from traces.server.web.pages import requires, show, site_at, typed, username
 
@@ -44,7 +43,9 @@ def connect(request: HttpRequest, slug: str) -> HttpResponse:
         "package": server + reverse("recorder-requirement"),
         "newest": site.records.select_related("job").order_by("-id").first(),
     }
-    return show(request, "recorder/connect.html", "status", site=site, nav="settings", **context, **connection(site))
+    return show(
+        request, "recorder/connect.html", "status", site=site, nav="settings", **context, **connection.status(site)
+    )
 
 
 @login_not_required

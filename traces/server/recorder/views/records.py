@@ -1,37 +1,20 @@
 """Pages on what the recorder has sent: one job's attempts, and the jobs that wait."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.utils import timezone
 
 from traces.documents.job_conf import Setting
 from traces.documents.records import Cause, Limits, Load
 from traces.explain import held_back, record_wording
 from traces.server.configs.actions import contents
-from traces.server.models import Recorder, Revision, Site, StoredRecord
+from traces.server.models import Revision, StoredRecord
 from traces.server.recorder.actions import recorded_configs
 from traces.server.recorder.actions import waiting as waiting_jobs
 from traces.server.web.pages import page_of, show, site_at
-
-QUIET_AFTER = timedelta(hours=6)
-REFUSAL_TOLD_FOR = timedelta(days=1)
-
-
-def connection(site: Site) -> dict[str, Any]:
-    """Return what the templates need to say whether records arrive."""
-    now = timezone.now()
-    recorder = Recorder.objects.filter(site=site).first() or Recorder()
-    heard_at = recorder.heard_at or now
-    return {
-        "heard_at": heard_at,
-        "silence": record_wording.duration(now - heard_at),
-        "is_quiet": now - heard_at > QUIET_AFTER and not site.made_up,
-        "is_refusing": bool(recorder.refused_at and now - recorder.refused_at < REFUSAL_TOLD_FOR),
-    }
 
 
 @dataclass
