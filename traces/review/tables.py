@@ -7,14 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from traces.documents.answers import RARE_SUBJECTS, Answer, Fork, Tree, Unfollowed
+from traces.documents.answers import RARE_SUBJECTS, Tree, Unfollowed
 from traces.documents.base import InputError
 from traces.documents.changes import ConfigChange
 from traces.documents.decision import Question
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, Tool
 from traces.engine.client import Engine
-from traces.engine.regions import Region, example_job, split
+from traces.engine.regions import Region, example_job
 from traces.review import answers
 from traces.review.candidates import BothSides, ask_the_others
 from traces.review.causes import AFTER, BEFORE
@@ -88,7 +88,7 @@ class TableComparer:
         known: dict[tuple[int, int], Difference | None] = {}
         labels: dict[tuple[str, bool], Difference] = {}
         paths: list[tuple[Region, tuple[str, bool] | None]] = []
-        for region, before, after in _pairs(old, new):
+        for region, before, after in cases.pairs(old, new):
             doubts = [
                 (side.unfollowed, side.outcome == "undecided") for side in (before, after) if side and side.unfollowed
             ]
@@ -175,25 +175,6 @@ class TableComparer:
         compared.examples = [(job, None) for job in unique.values()]
         compared.tally.tables = len(tools)
         compared.tally.untried["version"] = self._untried(Unfollowed(why="version"), [])
-
-
-def _pairs(old: Tree, new: Tree) -> Iterator[tuple[Region, Answer | None, Answer | None]]:
-    """Yield each set of jobs that has one answer on each side."""
-    pending: list[tuple[Tree, Tree, Region]] = [(old, new, {})]
-    while pending:
-        old, new, region = pending.pop()
-        fork = old if isinstance(old, Fork) else new
-        if not isinstance(fork, Fork):
-            assert not isinstance(old, Fork)
-            yield region, old, fork
-            continue
-        for passes, part in zip((True, False), split(region, fork.test), strict=True):
-            if part is not None:
-                pending.append((_branch(old, fork, passes), _branch(new, fork, passes), part))
-
-
-def _branch(tree: Tree, fork: Fork, passes: bool) -> Tree:
-    return (tree.yes if passes else tree.no) if isinstance(tree, Fork) and tree.test == fork.test else tree
 
 
 def _rule_assumed_both_ways(region: Region) -> str | None:

@@ -10,7 +10,7 @@ from traces.server.home.api import Sites
 from traces.server.jobs.api import Jobs, Replays
 from traces.server.jobs.import_api import JobImports
 from traces.server.recorder.api import Records
-from traces.server.sharing.api import Reviews, Shares, Traces
+from traces.server.sharing.api import Reviews, Shares, Sizings, Traces
 
 app_name = "api"
 router = SimpleRouter()
@@ -24,6 +24,7 @@ router.register("jobs", Jobs, "job")
 router.register("job-imports", JobImports, "jobimport")
 router.register("replays", Replays, "replay")
 router.register("access-checks", AccessChecks, "accesscheck")
+router.register("sizings", Sizings, "sizing")
 router.register("tables", Tables, "table")
 
 urlpatterns = [

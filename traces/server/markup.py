@@ -31,7 +31,8 @@ from traces.server.configs.views.places import marked_up
 from traces.server.jobs.actions import usage
 from traces.server.sizing.views import usage_plot
 from traces.server.web.highlighting import highlighted
-from traces.sizing import usage_wording
+from traces.sizing import suggestion_wording, usage_wording
+from traces.table import amounts
 from traces.text import wording
 
 register = template.Library()
@@ -71,12 +72,18 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "tool_label": wording.tool_title,
     "more_than": lambda after, before: f"{after - before:+,}".replace("-", "−") if after != before else "0",
     "gb": usage_wording.gb,
-    "requested_gb": usage_wording.requested,
+    "requested_gb": suggestion_wording.requested,
+    "band_sizes": suggestion_wording.sizes,
+    "band_amounts": suggestion_wording.amounts,
+    "suggested_briefly": suggestion_wording.briefly,
+    "memory_change": suggestion_wording.memory_change,
+    "kills_change": suggestion_wording.kills_change,
+    "in_words": amounts.in_words,
     "tool_family": tool_family,
     "usage_of": usage.of_job,
     "what_it_used": usage_wording.of_job,
-    "why_withheld": usage_wording.withheld,
-    "why_withheld_briefly": usage_wording.withheld_briefly,
+    "why_withheld": suggestion_wording.withheld,
+    "why_withheld_briefly": suggestion_wording.withheld_briefly,
     "has_type_tags": version_wording.has_type_tags,
     "offered_tpvs": lambda site: tpv_versions.offered(site or None),
     "tag_weights": version_wording.tag_weights,

@@ -19,7 +19,7 @@ from traces.server.models import Run, Worker
 from traces.server.recorder.actions import record_checks, records
 from traces.server.reviews.actions import reviews
 from traces.server.runs import disk, runs
-from traces.server.sizing.actions import memory_lines, sizing_rounds
+from traces.server.sizing.actions import sizing_parts
 
 log = logging.getLogger(__name__)
 
@@ -44,10 +44,9 @@ STEPS: dict[tuple[str, str], Callable[[Run], runs.Step]] = {
     ("replay", "start"): replaying.plan,
     ("replay", "part"): replaying.count,
     ("replay", "finish"): replaying.conclude,
-    ("sizing", "start"): sizing_rounds.plan,
-    ("sizing", "part"): sizing_rounds.work_on_part,
-    ("sizing", "finish"): sizing_rounds.go_on,
-    ("lines", "start"): memory_lines.work_out,
+    ("sizing", "start"): sizing_parts.plan,
+    ("sizing", "part"): sizing_parts.work_on_part,
+    ("sizing", "finish"): sizing_parts.conclude,
     ("table", "start"): tables.plan,
     ("table", "part"): tables.work_out,
     ("table", "finish"): tables.conclude,

@@ -2,18 +2,30 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from statistics import median
-from typing import Literal
+from typing import Protocol
 
-from traces.documents.decision import Decision, Outline
-from traces.documents.job import Job, Used, tool_family
-from traces.replay.undecided import needs_size
-from traces.sizing.documents import Point
+from traces.documents.decision import Decision
+from traces.documents.job import Job
+from traces.sizing.documents import Kind
 
 FEWEST_REPEATS = 5
 NEIGHBOURS = 10
 FAILED_STATES = ("error", "failed", "deleted", "stopped", "cancelled", "timeout")
+# A job that finished with a peak of more than this many times its grant was not held to the grant, or filled a cache.
+FAR_ABOVE = 1.5
+
+
+class Use(Protocol):
+    @property
+    def mem_gb(self) -> float | None: ...
+    @property
+    def granted_mem_gb(self) -> float | None: ...
+    @property
+    def out_of_memory(self) -> bool | None: ...
+    @property
+    def state(self) -> str | None: ...
 
 
 def is_at_limit(peak_gb: float | None, limit_gb: float | None) -> bool:
@@ -47,29 +59,24 @@ def amount(decision: Decision, resource: str) -> float | None:
     return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
 
 
-def fate_of(used: Used) -> Literal["ok", "failed", "killed"]:
-    if used.out_of_memory:
-        return "killed"
-    return "failed" if used.state in FAILED_STATES else "ok"
-
-
 def size_of(job: Job) -> float | None:
     return job.size_gb if job.knows_size else None
 
 
-def point(tool: str, size_gb: float | None, used: Used) -> Point:
-    return Point(
-        tool=tool,
-        size_gb=size_gb,
-        peak_gb=used.mem_gb,
-        hours=None if used.runtime_s is None else used.runtime_s / 3600,
-        cores_used=used.cpu_s / used.runtime_s if used.cpu_s is not None and used.runtime_s else None,
-        granted_gb=used.granted_mem_gb,
-        fate=fate_of(used),
-    )
+def kind_of(used: Use, shared: Collection[float] = (), configured_gb: float | None = None) -> Kind:
+    """`configured_gb` stands in for a grant that is not known, but only where the peak equals it."""
+    if used.out_of_memory:
+        return "killed"
+    if used.state in FAILED_STATES:
+        return "failed"
+    if is_at_limit(used.mem_gb, used.granted_mem_gb or configured_gb):
+        return "at_limit"
+    if used.mem_gb in shared:
+        return "shared"
+    return "above_grant" if (used.mem_gb or 0) > FAR_ABOVE * (used.granted_mem_gb or math.inf) else "ok"
 
 
-def mapped_point(job: Job, outline: Outline) -> Point:
-    assert job.usage
-    found = point(tool_family(job.tool.id), size_of(job), job.usage)
-    return found._replace(mem=amount(outline, "mem"), cores=amount(outline, "cores"), needs_size=needs_size(outline))
+def shared_in(uses: Iterable[tuple[str, Use]]) -> set[float]:
+    """Each use comes with its tool."""
+    own = ((tool, used.mem_gb) for tool, used in uses if kind_of(used) not in ("killed", "at_limit"))
+    return shared_among((tool, peak) for tool, peak in own if peak)

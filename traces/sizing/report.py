@@ -1,13 +1,15 @@
 from collections.abc import Iterator
 
 from traces.documents.job import tool_name
-from traces.sizing import usage_wording
-from traces.sizing.documents import Sizing, ToolSizing
+from traces.sizing import suggestion_wording as words
+from traces.sizing.documents import Sizing, Suggestion, ToolSizing
 from traces.sizing.usage_wording import gb
-from traces.sizing.writing import rule_lines
+from traces.sizing.writing import lines_for_reruns
 from traces.text.marks import code
-from traces.text.outline import Line
-from traces.text.wording import count, number, quoted
+from traces.text.outline import CELLS, Line
+from traces.text.wording import count, listed, number, quoted
+
+MOST_SHORT_JOBS = 5
 
 
 def sizing_lines(sizing: Sizing) -> Iterator[Line]:
@@ -16,23 +18,42 @@ def sizing_lines(sizing: Sizing) -> Iterator[Line]:
         yield "item", f"Skipped and treated as not matched: {quoted(sizing.skipped_rules)}."
     for tool in sizing.tools:
         yield "heading", f"{code(tool_name(tool.tool))}: {' · '.join(_figures(tool))}"
-        yield from (("item", line) for line in usage_wording.doubts(tool))
         if tool.suggestion:
-            where = f" in {code(tool.suggestion.file)}" if tool.suggestion.file else ""
-            yield "item", f"Suggested, as the last of its rules{where}:"
-            yield from (("detail", line) for line in rule_lines(tool))
-            yield from (("item", line) for line in usage_wording.risks(tool.suggestion))
-            yield from (("item", line) for line in usage_wording.of_suggestion(tool))
+            yield from _suggestion(tool, tool.suggestion)
         if tool.withheld:
-            yield "item", usage_wording.withheld(tool)
+            yield "item", words.withheld(tool)
+        yield from (("item", line) for line in words.doubts(tool))
+    if tool_without := next((tool for tool in sizing.tools if tool.suggestion and tool.reruns.get_more is False), None):
+        name = code(tool_name(tool_without.tool))
+        yield "heading", f"To rerun killed jobs with twice the memory, write a tool's entry like this one for {name}:"
+        yield from (("detail", line) for line in lines_for_reruns(tool_without))
+
+
+def _suggestion(tool: ToolSizing, suggestion: Suggestion) -> Iterator[Line]:
+    yield "grid", CELLS.join(["When", "A guess" if suggestion.basis == "guess" else "Suggested"])
+    yield from (("row", CELLS.join([words.sizes(band), words.amounts(band)])) for band in suggestion.bands)
+    if trade := suggestion.trade:
+        yield "grid", CELLS.join([f"On {count(trade.jobs, 'later job')}", "Today", "Fitted to the earlier ones"])
+        yield from (("row", CELLS.join(row)) for row in words.trade_rows(trade))
+    if suggestion.file:
+        yield "item", f"In {code(suggestion.file)}:"
+        yield from (("detail", line) for line in suggestion.edit)
+    yield from (("item", line) for line in (*words.risks(suggestion), *words.reasons(tool)))
+    if short := suggestion.checked.short[:MOST_SHORT_JOBS]:
+        jobs = listed(
+            f"{job.id or 'one'} ({'killed' if job.was_killed else f'peak {gb(job.peak_gb or 0)} GB'}, "
+            f"gets {gb(job.after_gb)})"
+            for job in short
+        )
+        yield "item", f"{count(suggestion.checked.too_small, 'job')} would run out of memory, among them {jobs}."
 
 
 def _figures(tool: ToolSizing) -> Iterator[str]:
     yield count(tool.jobs, "job")
     if tool.mem_gb:
-        yield f"gets {usage_wording.requested(tool)} GB"
-    if tool.peak_gb is not None:
-        yield f"highest peak {gb(tool.peak_gb)} GB"
+        yield f"gets {words.requested(tool)} GB"
+    if tool.peak_gb is not None and tool.usual_gb is not None:
+        yield f"median peak {gb(tool.usual_gb)} GB, highest {gb(tool.peak_gb)}"
     if tool.unused_gb_hours:
         yield f"{gb(tool.unused_gb_hours)} GB-hours never used"
     if tool.cores is not None and tool.cores_used is not None:

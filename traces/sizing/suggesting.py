@@ -1,137 +1,258 @@
-"""From a tool's jobs to its figures, and to the memory that it should ask for."""
+"""From a tool's jobs to the memory and cores that it should ask for."""
 
 import math
-from collections.abc import Collection, Sequence
-from statistics import fmean, median
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import median, quantiles
 
-from traces.sizing import peaks
-from traces.sizing.documents import AFTER_A_KILL, FEWEST_JOBS, HEADROOM, Formula, Point, Suggestion, ToolSizing
+from traces.sizing import fitting, lines
+from traces.sizing.documents import (
+    FEWEST_JOBS,
+    MAY_FAIL,
+    STRICTER,
+    Band,
+    Suggestion,
+    ToolSizing,
+    Trade,
+    Withheld,
+    band_at,
+    mem_at,
+)
+from traces.sizing.figures import Point
+from traces.table.amounts import at_size
 
 FITTED_SHARE = 0.75
-# Sites make settings such as `-Xmx{int(mem)}G` of it.
-LEAST_GB = 1
-# A change that saves less than this, and rescues no job, is not worth a commit.
+# A job's weight halves this many times from the newest to the oldest.
+HALVINGS = 3
+OLDER_VERSION = 1 / 3  # the weight of a job that is not of the newest version
+# A stricter share is taken only for up to this many times the memory. Past that lie the few peaks that are far out.
+PRICE_OF_STRICTNESS = 1.2
+# The entry's own bands may cost this many times the memory of free ones, since that change is easier to read.
+PRICE_OF_OWN_BANDS = 1.15
+# A change that saves less than this, and rescues no jobs, is not worth a commit.
 WORTH_SAVING = 0.15
+# The fit leaves room above a need. A grant that a job got through with has that room in it already.
+WITHIN_THE_GRANT = 0.8
+# An average hides bursts, so a job keeps this many times the cores that it used.
+CORES_FOR_BURSTS = 1.5
+_CORES = (1, 2, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 
 
-def is_at_limit(point: Point) -> bool:
-    return point.fate != "killed" and peaks.is_at_limit(point.peak_gb, point.granted_gb or point.mem)
+@dataclass
+class Suggester:
+    tool: ToolSizing
+    points: Sequence[Point]  # oldest first
+    may_fail: float | None = None
+    editable: Sequence[Band] = field(default_factory=list)  # the bands whose numbers can be changed where they stand
+    # Jobs that get another amount than an ordinary one are left out, unless the suggestion would set theirs too.
+    fits_all: bool = False
+    lowers_cores: bool = True
+
+    def suggest(self) -> Suggestion | Withheld:
+        tool = self.tool
+        if not tool.line:
+            return "undecided"
+        running = [point for point in self.points if point.need_gb and not point.today.fails]
+        ordinary = [point for point in running if self.fits_all or self._is_ordinary(point)]
+        sized = [point for point in ordinary if point.size_gb is not None]
+        has_sizes = 2 * len(sized) >= len(ordinary) or not self._is_flat
+        usable = sized if has_sizes else [point._replace(size_gb=None) for point in ordinary]
+        doubtful = tool.at_limit + tool.shared + tool.strays
+        is_doubtful = doubtful > max(FEWEST_JOBS, tool.jobs) / 2
+        if not is_doubtful and _are_enough(usable):
+            return self._fitted(usable)
+        if killed := [point for point in usable if point.kind == "killed" and self._would_die_again(point)]:
+            return self._guessed(killed)
+        if is_doubtful:
+            return "doubtful"
+        return "sizes_unknown" if _are_enough(ordinary) else "overridden" if _are_enough(running) else "too_few"
+
+    @property
+    def _is_flat(self) -> bool:
+        line = self.tool.line
+        return len({band.mem for band in line}) == 1 and not isinstance(line[0].mem, str)
+
+    def _is_ordinary(self, point: Point) -> bool:
+        usual = mem_at(self.tool.line, point.size_gb or 0)
+        return usual is None or point.today.mem is None or math.isclose(usual, point.today.mem, rel_tol=0.01)
+
+    def _would_die_again(self, point: Point) -> bool:
+        today = mem_at(self.tool.line, point.size_gb or 0)
+        return bool(today and today <= 1.01 * (point.granted_gb or math.inf))
+
+    def _guessed(self, killed: Sequence[Point]) -> Suggestion | Withheld:
+        """Double the memory of each band in which a job was killed."""
+        bands = []
+        for band in self.tool.line:
+            if any(point.size_gb is None or band.covers(point.size_gb) for point in killed):
+                most = min((limit.most_gb or math.inf for limit in self.tool.limits if limit.meets(band)), default=1e9)
+                if isinstance(band.mem, str):
+                    bands.append(band.but(mem=f"2 * ({band.mem})", cores=None))
+                elif band.mem and most > band.mem:
+                    bands.append(band.but(mem=min(round(2 * band.mem, 1), most), cores=None))
+        if not bands:
+            return "strands" if any(limit.when for limit in self.tool.limits) else "overridden"
+        return Suggestion(bands=self._placed(bands), basis="guess", fitted_to=len(killed))
+
+    def _fitted(self, points: Sequence[Point]) -> Suggestion | Withheld:
+        if not (found := self._fit(points)):
+            return "strands"
+        share, (bands, _, failing) = found
+        sizes = [point.size_gb for point in points if point.size_gb is not None]
+        suggestion = Suggestion(
+            bands=self._with_cores(bands, points),
+            fitted_to=len(points),
+            largest_gb=max(sizes, default=None),
+            may_fail=share,
+            failing=failing,
+            share_is_set=self.may_fail is not None,
+        )
+        cut = int(len(points) * FITTED_SHARE)
+        # The newer half has its say too, since a tool may have only lately begun to fail or to use less.
+        trades = [self._trade(bands, some) for some in (points, points[len(points) // 2 :])]
+        if any(trade is None or _is_a_gain(trade, share) for trade in trades):
+            trial = self._fit(points[:cut])
+            suggestion.trade = trial and self._trade(trial[1].bands, points[cut:])
+            return suggestion
+        reach = fitting.size_above(max(sizes)) if sizes else math.inf
+        same = [band.but(cores=None, to_gb=_finite(min(band.end, reach))) for band in self.tool.line if band.mem]
+        if fewer := [band for band in self._with_cores(self._placed(lines.joined(same)), points) if band.cores]:
+            return suggestion.model_copy(update={"bands": fewer, "basis": "cores"})
+        return "fits" if trades[0] and trades[0].killed[0] <= share * trades[0].jobs else "no_better"
+
+    def _fit(self, points: Sequence[Point]) -> tuple[float, fitting.Fit] | None:
+        """Return the share that may fail, and the fit for it."""
+        fitter = fitting.Fitter(_needs(points), self.tool.limits)
+        share = self.may_fail or MAY_FAIL
+        if not (fit := fitter.best(share)):
+            return None
+        if self.may_fail is None and not self.tool.reruns.get_more and fit.failing <= share:
+            stricter = ((lower, fitter.best(lower)) for lower in STRICTER)
+            most = fit.cost * PRICE_OF_STRICTNESS
+            met = ((lower, own) for lower, own in stricter if own and own.cost <= most and own.failing <= lower)
+            share, fit = next(met, (share, fit))
+        if points[0].size_gb is None:
+            return share, fit._replace(bands=self._placed([fit.bands[0].but(to_gb=None)]))
+        sizes = [point.size_gb or 0 for point in points]
+        start = band_at(self.tool.line, min(sizes))
+        if self.editable and (own := self._on_own_bands(fitter, share, min(sizes), max(sizes))):
+            is_as_good = own.cost <= fit.cost * PRICE_OF_OWN_BANDS and own.failing <= max(share, fit.failing)
+            fit = own if is_as_good else fit
+        bands = [fit.bands[0].but(from_gb=start.from_gb if start else 0), *fit.bands[1:]]
+        return share, fit._replace(bands=self._placed(lines.joined([*bands, self._beyond(bands[-1])])))
+
+    def _on_own_bands(self, fitter: fitting.Fitter, share: float, least: float, most: float) -> fitting.Fit | None:
+        inner = [band.from_gb for band in self.tool.line if least < band.from_gb <= most]
+        top = band_at(self.tool.line, most)
+        end = top.end if top and top.end <= 2 * fitter.reach else fitter.reach
+        return fitter.banded([0, *inner, end], share, len(inner) + 1)
+
+    def _beyond(self, top: Band) -> Band:
+        """Larger inputs than were seen keep today's memory, but not where that is less than the largest gets."""
+        amount = at_size(top.mem, top.end) or 0
+        line, limits = self.tool.line, self.tool.limits
+        marks = sorted({top.end, *fitting.SIZES, *(sizes.from_gb for sizes in (*line, *limits))})
+        ends = (
+            size
+            for size in marks
+            if size >= top.end
+            if (mem_at(line, size) or math.inf) >= amount
+            or any(limit.covers(size) and not limit.allows(amount) for limit in limits)
+        )
+        return Band(from_gb=top.end, to_gb=next(ends, None), mem=int(amount) if amount % 1 == 0 else amount)
+
+    def _placed(self, bands: Sequence[Band]) -> list[Band]:
+        """If the bands lie on those of the entry's own rules, say where each of those is to be changed."""
+        edges = {band.from_gb for band in self.tool.line}
+        if not all(band.from_gb in edges for band in bands):
+            return [band.but(at=None, rule=None) for band in bands]
+        placed = []
+        for band in bands:
+            for today in filter(band.meets, self.tool.line):
+                is_own = today in self.editable and today.end <= band.end
+                place = {"at": today.at, "rule": today.rule} if is_own else {"at": None, "rule": None}
+                placed.append(band.but(from_gb=today.from_gb, to_gb=_finite(min(band.end, today.end)), **place))
+        return lines.joined(placed)
+
+    def _with_cores(self, bands: Sequence[Band], points: Sequence[Point]) -> list[Band]:
+        found = []
+        for band in bands:
+            inside = [point for point in points if band.covers(point.size_gb or 0)]
+            today = [at_size(each.cores, each.from_gb) or 0 for each in self.tool.line if each.meets(band)]
+            if self.lowers_cores and (cores := _fewer_cores(inside, min(today, default=0))):
+                # An entry's own cores also hold for its rules, and so for other sizes.
+                band = band.but(cores=cores, at=band.at if band.rule else None)
+            found.append(band)
+        return found
+
+    def _trade(self, bands: Sequence[Band], points: Sequence[Point]) -> Trade | None:
+        known = [point for point in points if point.today.mem]
+        if not known:
+            return None
+        needs = [point.need_gb or 0 for point in known]
+        today = [point.today.mem for point in known]
+        suggested = [mem_at(bands, point.size_gb or 0) or point.today.mem for point in known]
+        hours = _hours(known)
+        (old_cost, old_kills), (new_cost, new_kills) = (_cost(mem, needs, hours) for mem in (today, suggested))
+        return Trade(
+            jobs=len(known),
+            unit="GB-hours" if any(point.hours for point in known) else "GB",
+            asked=(old_cost, new_cost),
+            killed=(old_kills, new_kills),
+        )
 
 
-def shared_peaks(points: Sequence[Point]) -> set[float]:
-    own = (point for point in points if point.fate != "killed" and not is_at_limit(point))
-    return peaks.shared_among((point.tool, point.peak_gb) for point in own if point.peak_gb)
+def _finite(size_gb: float) -> float | None:
+    return None if size_gb == math.inf else size_gb
 
 
-def _is_shared(point: Point, shared: Collection[float]) -> bool:
-    return point.peak_gb in shared and point.fate != "killed" and not is_at_limit(point)
+def _are_enough(points: Sequence[Point]) -> bool:
+    return sum(point.kind == "ok" for point in points) >= FEWEST_JOBS
 
 
-def _mean(values: Sequence[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return fmean(known) if known else None
+def _hours(points: Sequence[Point]) -> list[float]:
+    usual = median([point.hours for point in points if point.hours] or [1])
+    return [point.hours or usual for point in points]
 
 
-def _least_needed(point: Point) -> float:
-    if point.fate != "killed":
-        return point.peak_gb or 0
-    return max(point.peak_gb or 0, point.granted_gb or 0) or point.mem or 0
+def _needs(points: Sequence[Point]) -> fitting.Needs:
+    newest = list(dict.fromkeys(point.tool_id for point in points))[-1]
+    return fitting.Needs(
+        sizes_gb=[point.size_gb or 0 for point in points],
+        gb=[(point.need_gb or 0) * (1 if point.kind in ("ok", "killed") else WITHIN_THE_GRANT) for point in points],
+        hours=_hours(points),
+        weights=[
+            2 ** (HALVINGS * place / len(points)) * (1 if point.tool_id == newest else OLDER_VERSION)
+            for place, point in enumerate(points)
+        ],
+    )
 
 
-def _without_strays(points: Sequence[Point]) -> list[Point]:
-    usual = median([point.peak_gb for point in points if point.peak_gb] or [0])
-    return [
-        point
+def _cost(amounts: Sequence[float], needs: Sequence[float], hours: Sequence[float]) -> tuple[float, int]:
+    """Return what the jobs ask for in all, and how many are killed."""
+    jobs = list(zip(amounts, needs, hours, strict=True))
+    asked = sum(fitting.asked_in_all(mem, need) * time for mem, need, time in jobs)
+    return asked, sum(mem < need for mem, need, _ in jobs)
+
+
+def _is_a_gain(trade: Trade, share: float) -> bool:
+    before, after = trade.killed
+    return trade.change <= -WORTH_SAVING or (before > share * trade.jobs and after < 0.75 * before)
+
+
+def _fewer_cores(points: Sequence[Point], today: float) -> int | None:
+    """Return the cores that are ample for 19 jobs in 20, if they are at most half of today's.
+
+    A job that ran for under a minute, or on fewer cores than it would get today, does not tell.
+    """
+    used = [
+        point.cores_used
         for point in points
-        if point.fate != "ok" or (point.peak_gb or 0) <= max(2 * (point.granted_gb or math.inf), 10 * usual)
+        if point.cores_used and (point.hours or 0) >= 1 / 60 and point.kind != "killed"
+        if (point.granted_cores or today) >= today
     ]
-
-
-def _need(point: Point) -> float:
-    if point.fate == "killed":
-        # A sampled peak can lie far below what it died of.
-        return max(_least_needed(point) * AFTER_A_KILL, 0 if point.granted_gb else point.mem or 0)
-    return _least_needed(point) * (1 if is_at_limit(point) else HEADROOM)
-
-
-def _lacks(point: Point, mem: float) -> bool:
-    if point.fate == "killed":
-        return mem <= _least_needed(point) * 1.01
-    return mem < _least_needed(point) and not peaks.is_at_limit(point.peak_gb, mem)
-
-
-def figures(points: Sequence[Point], shared: Collection[float]) -> ToolSizing:
-    own = [point for point in points if not _is_shared(point, shared)]
-    amounts = [point.mem for point in points if point.mem is not None]
-    unused = [
-        (max(point.mem - point.peak_gb, 0), point.hours or 0)
-        for point in own
-        if point.mem is not None and point.peak_gb and point.fate != "killed"
-    ]
-    timed = [point for point in own if point.cores_used is not None]
-    return ToolSizing(
-        tool=points[0].tool,
-        jobs=len(points),
-        killed=sum(point.fate == "killed" for point in points),
-        failed=sum(point.fate == "failed" for point in points),
-        at_limit=sum(map(is_at_limit, points)),
-        shared=len(points) - len(own),
-        over=sum(_lacks(point, point.mem) for point in own if point.mem is not None),
-        peak_gb=max((point.peak_gb for point in own if point.peak_gb is not None), default=None),
-        mem_gb=(min(amounts), max(amounts)) if amounts else None,
-        unused_gb=sum(gb for gb, _ in unused),
-        unused_gb_hours=sum(gb * hours for gb, hours in unused),
-        cores=_mean([point.cores for point in timed or points]),
-        cores_used=_mean([point.cores_used for point in timed]),
-    )
-
-
-def sized(measured: Sequence[Point], shared: Collection[float], *, needs_whole_gb: bool = False) -> ToolSizing:
-    """`measured` are one tool's, oldest first."""
-    points = _without_strays(measured) or list(measured)
-    tool = figures(points, shared)
-    tool.jobs = len(measured)
-    tool.strays = len(measured) - len(points)
-    usable = [point for point in points if _least_needed(point) and not _is_shared(point, shared)]
-    with_sizes = [point for point in usable if point.size_gb is not None]
-    if len(with_sizes) >= FEWEST_JOBS and max(map(_need, with_sizes)) >= max(map(_need, usable)):
-        usable = with_sizes
-    doubtful = tool.at_limit + tool.shared
-    if doubtful >= FEWEST_JOBS / 2 and doubtful > len(points) / 2:
-        tool.withhold("doubtful")
-    elif sum(point.fate != "failed" and not is_at_limit(point) for point in usable) < FEWEST_JOBS:
-        tool.withhold("too_few")
-    elif not any(point.mem or point.cores for point in usable):
-        tool.withhold("sizes_unknown" if any(point.needs_size for point in usable) else "undecided")
-    else:
-        tool.suggestion = _suggestion(usable, needs_whole_gb)
-        if not tool.over and _saves_little(tool.suggestion.formula, usable):
-            tool.withhold("fits")
-    return tool
-
-
-def _fitted(points: Sequence[Point], needs_whole_gb: bool) -> Formula:
-    from traces.sizing import fitting  # SciPy takes a second to import
-
-    return fitting.formula(
-        [(point.size_gb or 0, max(_need(point), LEAST_GB)) for point in points],
-        is_whole=needs_whole_gb or all(point.mem is None or point.mem.is_integer() for point in points),
-        has_sizes=all(point.size_gb is not None for point in points) and any(point.size_gb for point in points),
-    )
-
-
-def _suggestion(points: Sequence[Point], needs_whole_gb: bool) -> Suggestion:
-    cut = int(len(points) * FITTED_SHARE)
-    trial = _fitted(points[:cut], needs_whole_gb)
-    later = [point for point in points[cut:] if trial.covers(point.size_gb or 0)]
-    return Suggestion(
-        formula=_fitted(points, needs_whole_gb),
-        fitted_to=len(points),
-        later=len(later),
-        later_held=sum(not _lacks(point, trial.at(point.size_gb or 0)) for point in later),
-    )
-
-
-def _saves_little(formula: Formula, points: Sequence[Point]) -> bool:
-    given = [(point.mem, formula.at(point.size_gb or 0)) for point in points if point.mem is not None]
-    return bool(given) and sum(new for _, new in given) > (1 - WORTH_SAVING) * sum(old for old, _ in given)
+    if len(used) < FEWEST_JOBS:
+        return None
+    busy = quantiles(used, n=20)[-1]
+    ample = (cores for cores in _CORES if cores >= busy * CORES_FOR_BURSTS or busy <= 1.05)
+    return next((cores for cores in ample if cores <= today / 2), None)

@@ -1,30 +1,76 @@
-"""Writes suggestions into the site's own files, each as the last of its tool's rules, so that it beats the others."""
+"""Writes suggestions into the site's own files: into the entry's own rules where it can, and else as further rules."""
 
+import difflib
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import count
 
-from traces.config.matching import matching
-from traces.config.repairs import EditRefused, Repairer
+from traces.config.repairs import EditRefused, Repairer, replaces_a_rule
 from traces.config.yaml_text import NotMechanical, inline
-from traces.documents.base import InputError, bad_input
+from traces.documents.base import InputError, Location, bad_input
 from traces.documents.config import Definition, Entry
 from traces.documents.files import ConfigFile
-from traces.sizing.documents import RULE, ToolSizing
+from traces.documents.yaml_lines import block_end
+from traces.sizing import lines, overriding
+from traces.sizing.documents import RULE, Band, Reruns, ToolSizing
+
+_AMOUNT = re.compile(r"(?P<lead>\s*(?:- +)?)(?:mem|cores): +(?P<value>[^\s|>&*#][^#]*?)(?P<comment>\s+#.*|\s*)")
+_FACTOR = "int((job.destination_params or dict()).get('MEMORY_FACTOR', 1))"
 
 
-def rule_lines(tool: ToolSizing) -> list[str]:
+def _scalar(value: object) -> str:
+    """Quote only what YAML would misread."""
+    return inline(value) if re.search(r": | #|^\W|\n", str(value)) else str(value)
+
+
+def _mem(band: Band, reruns: Reruns) -> str:
+    if not reruns.factor:
+        return _scalar(band.mem)
+    is_one_term = re.fullmatch(r"[\d.]+|int\([^()]*\)", str(band.mem))
+    return _scalar(f"{band.mem if is_one_term else f'({band.mem})'} * {reruns.factor}")
+
+
+def _condition(band: Band, reruns: Reruns) -> str:
+    least = f"{band.from_gb:.12g}"
+    if band.to_gb is None:
+        sizes = f"input_size >= {least}" if band.from_gb else ""
+    else:
+        sizes = f"{least} <= " * bool(band.from_gb) + f"input_size < {band.to_gb:.12g}"
+    return " and ".join(filter(None, [sizes, "not job.destination_params" * reruns.first_tries_only])) or "true"
+
+
+def rule_lines(bands: Iterable[Band], reruns: Reruns, taken: Iterable[str | None] = ()) -> Iterator[str]:
+    """`taken` are the ids of rules that stay, which a new one with the same id would replace."""
+    taken = set(taken)
+    names = (name for number in count(1) if (name := f"{RULE}_{number}") not in taken)
+    for band, name in zip(bands, names, strict=False):
+        yield from (f"- id: {name}", f"  if: {_condition(band, reruns)}")
+        yield from [f"  cores: {band.cores}"] if band.cores else []
+        yield f"  mem: {_mem(band, reruns)}"
+
+
+def lines_for_reruns(tool: ToolSizing) -> list[str]:
+    """Return what the tool's entry needs for the suggestion, if a killed job is to run again with twice the memory."""
     assert tool.suggestion
-    formula = tool.suggestion.formula
-    return [f"- id: {RULE}", f"  if: {inline(formula.condition)}", f"  mem: {formula.mem}"]
+    return [
+        "params:",
+        f'  MEMORY_FACTOR: "{{2 * {_FACTOR}}}"',
+        "resubmit:",
+        "  with_more_memory:",
+        "    condition: memory_limit_reached and attempt <= 3",
+        f"    destination: {inline(tool.reruns.dispatcher)}",
+        "rules:",
+        *(f"  {line}" for line in rule_lines(tool.suggestion.bands, Reruns(factor=_FACTOR))),
+    ]
 
 
 class SizeWriter(Repairer):
-    def write(self, tools: Iterable[ToolSizing]) -> dict[str, InputError]:
-        """Return why each that could not be written was not."""
-        refused = {}
+    def texts_with(self, tools: Iterable[ToolSizing]) -> dict[str, str]:
+        """Return the new text of each upload that changes. A tool that cannot be written is told why."""
+        self.edited = {}
         own_entries = [(self._own_entry(tool), tool) for tool in tools]
         # From the bottom up, so that earlier lines stay in place.
         own_entries.sort(key=lambda pair: (pair[0].line or 0) if pair[0] else 0, reverse=True)
@@ -32,17 +78,47 @@ class SizeWriter(Repairer):
             with suppress(InputError, NotMechanical):
                 if entry:
                     self._in_entry(entry, tool)
-                    self._note_file(tool, self.own[entry.file or ""])
                     continue
             try:
                 self._as_new_entry(tool)
             except InputError as error:
-                refused[tool.tool] = error
-        return refused
+                tool.withheld = "not_writable"
+                tool.obstacle = error.problems[0].message
+        return self.edited_texts
+
+    def editable(self, tool: ToolSizing) -> list[Band]:
+        """Return the bands whose memory stands on a line of the tool's own entry, which sets no other band's."""
+        entry = self._own_entry(tool)
+        own = [each.at("mem") for each in [entry, *self._rules_in(entry)] if "mem" in each.fields] if entry else []
+        places = [band.at for band in tool.line]
+        return [band for band in tool.line if band.at in own and places.count(band.at) == 1 and self._amount(band.at)]
+
+    def spared(self, tool: ToolSizing) -> list[Definition]:
+        """Return the entry's rules for special cases that stand after all its others on memory. They stay the last."""
+        entry = self._own_entry(tool)
+        special = list(overriding.special_rules(self.config, tool))
+        on_memory = [rule for rule in self._rules_in(entry) if "mem" in rule.fields] if entry else []
+        last: list[Definition] = []
+        while on_memory and on_memory[-1] in special and not replaces_a_rule(self.config, on_memory[-1]):
+            last.insert(0, on_memory.pop())
+        return last
+
+    def _rules_in(self, entry: Definition) -> list[Definition]:
+        place = (entry.kind, entry.file, entry.key)
+        return [each for each in self.config.definitions if each.rule and (each.kind, each.file, each.key) == place]
+
+    def _amount(self, at: Location) -> re.Match[str] | None:
+        """Match the line, if it holds an amount that is all on that line and not made by a template."""
+        with suppress(InputError):
+            text, line = self._place(at)
+            found = _AMOUNT.fullmatch(text.lines[line])
+            following = text.lines[line + 1] if line + 1 < len(text.lines) else ""
+            goes_on = found and following.strip() and following.startswith(" " * (len(found["lead"]) + 1))
+            return None if goes_on or "{{" in text.lines[line] else found
+        return None
 
     def _matching(self, tool: ToolSizing) -> list[Entry]:
-        found = {entry.key for tool_id in tool.ids for entry, _ in matching(self.config, "tools", tool_id)}
-        return [entry for entry in self.config.of_kind("tools") if entry.key in found]
+        return overriding.entries_of(self.config, tool)
 
     def _has_rules(self, entry: Entry) -> bool:
         return any(self.config.last(rule).key != self.config.default for rule in self.config.rules_of(entry))
@@ -78,36 +154,85 @@ class SizeWriter(Repairer):
         return Counter(definition.file for definition in tools if definition.fields.keys() & {"mem", "cores"})
 
     def _in_entry(self, entry: Definition, tool: ToolSizing) -> None:
+        assert tool.suggestion
         text, line = self._place(entry)
+        rules = self._rules_in(entry)
+        added = [band for band in tool.suggestion.bands if not band.at]
+        outdone = [rule for rule in rules if added and self._is_outdone(rule, tool, added)]
+        taken = self._rule_ids(tool) - {rule.rule for rule in outdone}
+        block = list(rule_lines(added, tool.reruns, taken))
+        # Each step takes the place of some lines, and they are made from the bottom up.
+        steps = [(at, block_end(text.lines, at + 1), list[str]()) for _, at in map(self._place, outdone)]
+        for band in tool.suggestion.bands:
+            steps += self._changes(
+                next(rule for rule in rules if rule.rule == band.rule) if band.rule else entry, band, tool
+            )
+        if any("{%" in old or re.search(r"\s&\w", old) for start, end, _ in steps for old in text.lines[start:end]):
+            raise NotMechanical
         before = list(text.lines)
-        rules = (definition for definition in self.config.definitions if definition.rule == RULE)
-        try:
-            if earlier := next((rule for rule in rules if (rule.file, rule.key) == (entry.file, entry.key)), None):
-                text.remove_block(self._place(earlier)[1])
-            text.append(line, "rules", rule_lines(tool))
-        except NotMechanical:
-            text.lines = before
-            raise
+        if block and (spared := self.spared(tool)):
+            at = self._place(spared[0])[1]
+            if not (depth := re.match(r" *(?=- )", text.lines[at])):
+                raise NotMechanical
+            steps.append((at, at, [depth[0] + new for new in block]))
+        elif block:
+            text.append(line, "rules", block)
+        for start, end, new in sorted(steps, reverse=True):
+            text.lines[start:end] = new
+        self._note(tool, self.own[entry.file or ""], before)
+
+    def _changes(self, definition: Definition, band: Band, tool: ToolSizing) -> Iterator[tuple[int, int, list[str]]]:
+        if not (band.at and (mem := self._amount(band.at))):
+            return
+        new = [f"{mem['lead']}mem: {_mem(band, tool.reruns)}{mem['comment']}"]
+        if band.cores and "cores" not in definition.fields:
+            new.append(f"{' ' * len(mem['lead'])}cores: {band.cores}")
+        elif band.cores:
+            if not (cores := self._amount(definition.at("cores"))):
+                raise NotMechanical
+            line = self._place(definition.at("cores"))[1]
+            yield line, line + 1, [f"{cores['lead']}cores: {band.cores}{cores['comment']}"]
+        line = self._place(band.at)[1]
+        yield line, line + 1, new
+
+    def _is_outdone(self, rule: Definition, tool: ToolSizing, added: list[Band]) -> bool:
+        """Return whether the rule does nothing but set the memory for sizes that the new rules cover."""
+        own = [band for band in tool.line if band.rule == rule.rule]
+        if rule.fields.keys() - {"id"} != {"if", "mem"} or replaces_a_rule(self.config, rule):
+            return False
+        covered = lines.joined(Band(from_gb=band.from_gb, to_gb=band.to_gb) for band in added)
+        is_by_size = (rule.rule or "").startswith(RULE) or not overriding.names_in(rule, "if")
+        inside = (any(new.from_gb <= old.from_gb and old.end <= new.end for new in covered) for old in own)
+        return bool(own) and is_by_size and all(inside)
+
+    def _rule_ids(self, tool: ToolSizing) -> set[str | None]:
+        return {rule.name for entry in self._matching(tool) for rule in self.config.rules_of(entry)}
 
     def _as_new_entry(self, tool: ToolSizing) -> None:
         """Write the entry under a key of its own. To define another file's key again would move that entry behind the
         site's.
         """
+        assert tool.suggestion
         name = re.sub(r"\\([-. ])", r"\1", re.escape(tool.tool))
         keys = [f"{name}$", f"^{name}$"] if tool.ids == [tool.tool] else [f"{name}/.*", f"{name}/.+", f"^{name}/.+"]
         key = next((key for key in keys if ("tools", key) not in self.config.by_key), None)
         file = self._last_file(tool)
-        lines = [f"{inline(key)}:", "  rules:", *(f"    {line}" for line in rule_lines(tool))]
+        rules = rule_lines(tool.suggestion.bands, tool.reruns, self._rule_ids(tool))
+        before = list(self._text(file).lines)
         try:
             if not key:
                 raise NotMechanical
-            self._text(file).append_to_section("tools", lines)
+            self._text(file).append_to_section(
+                "tools", [f"{inline(key)}:", "  rules:", *(f"    {line}" for line in rules)]
+            )
         except NotMechanical:
             raise bad_input("Its tools cannot be added to mechanically. Add the rule by hand.", file.name) from None
-        self._note_file(tool, file)
+        self._note(tool, file, before)
 
-    def _note_file(self, tool: ToolSizing, file: ConfigFile) -> None:
+    def _note(self, tool: ToolSizing, file: ConfigFile, before: list[str]) -> None:
         assert tool.suggestion
+        changed = difflib.unified_diff(before, self._text(file).lines, n=0)
+        tool.suggestion.edit = [line for line in changed if not line.startswith(("---", "+++", "@@"))]
         tool.suggestion.file = file.upload
 
     def _last_file(self, tool: ToolSizing) -> ConfigFile:

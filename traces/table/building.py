@@ -43,7 +43,7 @@ def tables(
     asked = Exploration(tools=explored, skip_rules=list(skip_rules), fixed=list(fixed), tries_missing=not fixed)
     tested_ids = set() if tested_ids is None else tested_ids
     count = min(processes, 1 + len(explored) // _TOOLS_WORTH_A_PROCESS)
-    found = _in_parallel(engine, asked, tested_ids, count, advance)
+    found = in_parallel(engine, asked, tested_ids, count, advance)
     trees = found[: len(listed)]
     for place, without in zip(old_tools, found[len(listed) :], strict=True):
         if _answer_keys(without) != _answer_keys(trees[place]):
@@ -86,12 +86,13 @@ def _tables(tools: list[Tool], trees: list[Tree]) -> Iterator[ToolTable]:
         yield table.model_copy(update={"id": tool.id, "name": tool_lists.name_of(tool), "rows": rows})
 
 
-def _in_parallel(engine: Engine, asked: Exploration, tested_ids: set[str], count: int, advance: Advance) -> list[Tree]:
+def in_parallel(engine: Engine, asked: Exploration, tested_ids: set[str], count: int, advance: Advance) -> list[Tree]:
     """Neighbours in a config are often alike and then share their work, so each process gets runs of them."""
     with ExitStack() as stack:
         threads = stack.enter_context(ThreadPoolExecutor(count))
         engines = [engine, *(stack.enter_context(engine.twin()) for _ in range(count - 1))]
-        shares = [[n for n in range(len(asked.tools)) if n // 25 % count == turn] for turn in range(count)]
+        run = min(25, 1 + len(asked.tools) // (2 * count))
+        shares = [[n for n in range(len(asked.tools)) if n // run % count == turn] for turn in range(count)]
 
         def explore(engine: Engine, places: list[int]) -> list[Tree]:
             share = asked.model_copy(update={"tools": [asked.tools[place] for place in places]})

@@ -57,6 +57,25 @@ def leaves(tree: Tree, region: Region) -> Iterator[tuple[Region, Answer]]:
             yield region, tree
 
 
+def pairs(old: Tree, new: Tree) -> Iterator[tuple[Region, Answer | None, Answer | None]]:
+    """Yield each set of jobs that has one answer on each side."""
+    pending: list[tuple[Tree, Tree, Region]] = [(old, new, {})]
+    while pending:
+        old, new, region = pending.pop()
+        fork = old if isinstance(old, Fork) else new
+        if not isinstance(fork, Fork):
+            assert not isinstance(old, Fork)
+            yield region, old, fork
+            continue
+        for passes, part in zip((True, False), split(region, fork.test), strict=True):
+            if part is not None:
+                pending.append((_branch(old, fork, passes), _branch(new, fork, passes), part))
+
+
+def _branch(tree: Tree, fork: Fork, passes: bool) -> Tree:
+    return (tree.yes if passes else tree.no) if isinstance(tree, Fork) and tree.test == fork.test else tree
+
+
 def merged(paths: Iterable[tuple[Region, L | None]]) -> list[Merged[L]]:
     """Return a case for each label and band of sizes, the ordinary ones first.
 

@@ -1,184 +1,203 @@
-"""Sizing in three steps, so that a terminal and a fleet of workers can share them: measure, suggest, check."""
+"""Sizes tools: measures their jobs, fits a suggestion, and has TPV check it on each tool's whole routing table."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import takewhile
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import median
 
-from traces.documents.answers import RARE_SUBJECTS, Exploration
-from traces.documents.base import Document
-from traces.documents.config import Config
-from traces.documents.decision import FAILURES, Outline
-from traces.documents.files import ConfigFile, Upload
-from traces.documents.job import Job, tool_family
+from traces.config.loading.assembly import Imported
+from traces.config.matching import matching
+from traces.documents.answers import Tree
+from traces.documents.files import Upload
+from traces.documents.job import Job, Tool, tool_family
 from traces.engine.client import Engine
-from traces.sizing import lines, overriding, peaks, suggesting
-from traces.sizing.documents import Checked, Formula, Lines, Point, Sizing, ToolSizing
+from traces.sizing import figures, lines, overriding, reruns, stranding
+from traces.sizing.documents import Band, Checked, ShortJob, Sizing, Suggestion, ToolSizing, mem_at
+from traces.sizing.lookup import Lookup
+from traces.sizing.suggesting import Suggester
 from traces.sizing.writing import SizeWriter
-from traces.table.cases import leaves
-from traces.table.trees import trees_of
-from traces.table.words import band_of
+from traces.table import cases
+from traces.table import tools as tool_lists
 
-CHUNK = 500
-_LARGER = tuple(1.01 * 1.25**step for step in range(21))
-_ANY_SIZES = (0.001, 0.1, 1, 10, 100)
-
-
-class Measured(Document):
-    points: list[Point] = []
-    ids: dict[str, set[str]] = {}  # of each tool's versions
-    matched: dict[str, set[int]] = {}  # the rules that each tool's jobs matched
-    dynamic: set[str] = set()
-    guessed: set[str] = set()
-
-    def merge(self, other: "Measured") -> None:
-        self.points += other.points
-        self.dynamic |= other.dynamic
-        self.guessed |= other.guessed
-        for tool, ids in other.ids.items():
-            self.matched.setdefault(tool, set()).update(other.matched[tool])
-            self.ids.setdefault(tool, set()).update(ids)
+# A suggestion that strands jobs is fitted again within the limits that this showed, up to so many times in all.
+ROUNDS = 4
+MOST_SHORT_JOBS = 20
+# Gives one tool's jobs, oldest first. They are read anew for each step, so that they need not all be held.
+Jobs = Callable[[], Iterable[Job]]
 
 
-def measure(engine: Engine, jobs: Sequence[Job], skip_rules: Sequence[str]) -> Measured:
-    measured = Measured()
-    for job, outline in zip(jobs, engine.outline(jobs, skip_rules), strict=True):
-        point = peaks.mapped_point(job, outline)
-        measured.points.append(point)
-        measured.ids.setdefault(point.tool, set()).add(job.tool.id)
-        measured.matched.setdefault(point.tool, set()).update(outline.matched)
-        if job.tool.uuid:
-            measured.dynamic.add(point.tool)
-        if job.tool.id_is_guessed:
-            measured.guessed.add(point.tool)
-    return measured
+@dataclass
+class Editor:
+    """What it takes to write suggestions into a config, and to load the result."""
+
+    writer: SizeWriter
+    uploads: list[Upload]
+    assemble: Callable[[list[Upload]], Imported]
+
+    def edited(self, tools: Sequence[ToolSizing]) -> list[Upload]:
+        texts = self.writer.texts_with(tools)
+        return [upload.edited(texts.get(upload.name, upload.text)) for upload in self.uploads]
 
 
-def suggest(engine: Engine, measured: Measured, example_of: Callable[[str], Job], skip_rules: Sequence[str]) -> Sizing:
-    """The points are oldest first. `example_of` gives one of a tool's jobs."""
-    shared = suggesting.shared_peaks(measured.points)
-    by_tool: dict[str, list[Point]] = {}
-    for point in measured.points:
-        by_tool.setdefault(point.tool, []).append(point)
-    cuts_off = any("int(mem)" in file.text for file in engine.files)
-    tools = [suggesting.sized(points, shared, needs_whole_gb=cuts_off) for points in by_tool.values()]
-    for tool in tools:
-        tool.ids = sorted(measured.ids[tool.tool])
-        if tool.suggestion and not engine.tpv.has_adapter:
-            tool.withhold("version")
-        elif tool.suggestion and tool.tool in measured.dynamic:
-            tool.withhold("dynamic")
-        elif tool.suggestion and tool.tool in measured.guessed:
-            tool.withhold("guessed_id")
-        elif tool.suggestion:
-            job = example_of(tool.tool)
-            by_size = _rules_by_size(engine, tool.suggestion.formula, job, skip_rules)
-            tool.suggestion.overrides = list(overriding.of(engine.config, tool, measured.matched[tool.tool], by_size))
-            _heed_other_sizes(engine, tool, job, skip_rules)
-    tools.sort(key=lambda tool: (-tool.unused_gb_hours, -tool.unused_gb, tool.tool))
+def size(
+    engine: Engine,
+    editor: Editor,
+    measured: Mapping[str, Jobs],
+    *,
+    shared_peaks: Collection[float],
+    may_fail: float | None = None,
+    skip_rules: Sequence[str] = (),
+    processes: int = 1,
+    advance: Callable[[int], object] = lambda jobs: None,
+) -> Sizing:
+    """`measured` goes by the tool's id without its version."""
+    versions = {name: _versions(jobs()) for name, jobs in measured.items()}
+    for tool in tool_lists.every_tool([engine]):  # a key may name a version that no measured job has
+        own = versions.get(tool_family(tool.id), []) if "/repos/" in tool.id else []
+        if own and _keys(engine, tool) not in (_keys(engine, version) for version in own):
+            own.insert(0, tool)
+    today = Lookup(engine, (tool for tools in versions.values() for tool in tools), skip_rules, processes)
+    found = []
+    pending = []
+    for name, jobs in measured.items():
+        points = [figures.point(job, given, shared_peaks) for job, given in today.given(jobs())]
+        advance(len(points))
+        if points:
+            sizer = _Sizer(editor.writer, today, figures.of(name, points), jobs, versions[name], points, may_fail)
+            found.append(sizer.tool)
+            pending += [sizer] if sizer.suggest() else []
+    for rounds_left in reversed(range(ROUNDS)):
+        uploads = editor.edited([sizer.tool for sizer in pending])
+        if not (pending := [sizer for sizer in pending if not sizer.tool.withheld]):
+            break
+        with editor.assemble(uploads).engine() as edited:
+            after = Lookup(edited, (tool for sizer in pending for tool in sizer.versions), skip_rules, processes)
+            pending = [sizer for sizer in pending if not sizer.check(after, rounds_left) and sizer.suggest()]
     skipped = engine.config.known_rules(skip_rules)
-    return Sizing(tpv_version=engine.tpv.label, tools=tools, shared_peaks=sorted(shared), skipped_rules=skipped)
+    sizing = Sizing(tpv_version=engine.tpv.label, tools=[], shared_peaks=sorted(shared_peaks), skipped_rules=skipped)
+    return sizing.with_tools(found)
 
 
-def _rules_by_size(engine: Engine, formula: Formula, job: Job, skip_rules: Sequence[str]) -> set[str]:
-    """The sizes seen may have gaps."""
-    least = formula.least_gb or 0
-    sizes = [least + ((formula.most_gb or 0) - least) * 0.7**step for step in range(20)]
-    return {stretch.rule for stretch in lines_of(engine, job, sizes, skip_rules).mem if stretch.rule}
+def _keys(engine: Engine, tool: Tool) -> list[str]:
+    return [entry.key for entry, _ in matching(engine.config, "tools", tool.id)]
 
 
-def _heed_other_sizes(engine: Engine, tool: ToolSizing, job: Job, skip_rules: Sequence[str]) -> None:
-    assert tool.suggestion
-    formula = tool.suggestion.formula
-    sizes = _ANY_SIZES if formula.most_gb is None else [formula.most_gb * factor for factor in _LARGER]
-    stretches = lines_of(engine, job, sizes, skip_rules).mem
-    amounts = [pair for stretch in stretches for pair in stretch.amounts]
-    if formula.most_gb is None:
-        if len({amount for _, amount in amounts}) > 1:
-            tool.withhold("sizes_unknown")
-        return
-    top = formula.at(formula.most_gb)
-    below = list(takewhile(lambda pair: pair[1] < top, amounts))
-    formula.stays_level = bool(below)
-    if below and len(below) < len(amounts):
-        formula.level_to_gb = float(f"{below[-1][0]:.3g}")
+def _versions(jobs: Iterable[Job]) -> list[Tool]:
+    """Return the tool in each form that its jobs describe, with the one that came last at the end."""
+    return list({job.tool.model_dump_json(): job.tool for job in jobs}.values())
 
 
-def plotted_lines(engine: Engine, job: Job, sizes: Sequence[float], skip_rules: Sequence[str]) -> Lines:
-    """Add the sizes at which the tool's routing table changes, so that a line misses no step and no narrow band."""
-    edges: set[float] = set()
-    if engine.tpv.has_adapter and sizes:
-        asked = Exploration(tools=[job.tool], skip_rules=list(skip_rules), fixed=list(RARE_SUBJECTS), most_paths=200)
-        (tree,) = trees_of(engine, asked, set())
-        edges = {band_of(region.get("size"))[0][0] for region, _ in leaves(tree, {})}
-    near = (edge * factor for edge in edges if min(sizes) < edge < max(sizes) for factor in (0.9999, 1.0001))
-    return lines_of(engine, job, sorted({*sizes, *near}), skip_rules)
+class _Sizer:
+    """Takes one tool through the rounds."""
 
+    def __init__(
+        self,
+        writer: SizeWriter,
+        today: Lookup,
+        tool: ToolSizing,
+        jobs: Jobs,
+        versions: list[Tool],
+        points: list[figures.Point],
+        may_fail: float | None,
+    ) -> None:
+        self.tool = tool
+        self.versions = versions
+        self._today = today
+        self._jobs = jobs
+        self._usual_size = median(point.size_gb or 0 for point in points)
+        config = today.engine.config
+        stretches = lines.stretches(today, versions[-1])
+        tool.line = lines.joined(stretch.band for stretch in stretches)
+        if usual := self._usual(stretches):
+            tool.reruns = reruns.of(today, usual)
+            tool.told = list(overriding.told(config, usual))
+        self._overrides = list(overriding.of(config, tool, stretches, writer.spared(tool)))
+        fits_all = any(lost.rule and not lost.is_of_default for lost in self._overrides)
+        self._suggester = Suggester(tool, points, may_fail, writer.editable(tool), fits_all)
 
-def lines_of(engine: Engine, job: Job, sizes: Sequence[float], skip_rules: Sequence[str]) -> Lines:
-    outlines = list(engine.outline([job.with_size(size) for size in sizes], skip_rules))
-    return lines.lines(engine.config, sizes, outlines)
+    def _usual(self, stretches: list[lines.Stretch]) -> lines.Stretch | None:
+        return max(stretches, key=lambda stretch: stretch.band.covers(self._usual_size), default=None)
 
+    def suggest(self) -> bool:
+        """Return whether there is a suggestion to check."""
+        found = self._suggester.suggest() if self._today.engine.tpv.has_adapter else "version"
+        if not isinstance(found, Suggestion):
+            self.tool.withhold(found)
+        elif any(tool.uuid for tool in self.versions):
+            self.tool.withhold("dynamic")
+        elif any(tool.id_is_guessed for tool in self.versions):
+            self.tool.withhold("guessed_id")
+        else:
+            adds_rules = not all(band.at for band in found.bands)
+            found.overrides = [lost for lost in self._overrides if adds_rules or lost.names]
+            self.tool.suggestion = found
+        return not self.tool.withheld
 
-def written(
-    config: Config,
-    files: Sequence[ConfigFile],
-    uploads: Sequence[Upload],
-    foreign: Collection[str],
-    tools: Sequence[ToolSizing],
-) -> dict[str, str]:
-    """The new text of each upload that changes."""
-    writer = SizeWriter(config, files, uploads, foreign)
-    refused = writer.write([tool for tool in tools if tool.suggestion])
-    for tool in tools:
-        if error := refused.get(tool.tool):
-            tool.withheld = "not_writable"
-            tool.obstacle = error.problems[0].message
-    return writer.edited_texts
-
-
-def to_check(sizing: Sizing) -> dict[str, Formula]:
-    return {tool.tool: tool.suggestion.formula for tool in sizing.tools if tool.suggestion and not tool.withheld}
-
-
-def check(
-    before: Engine, after: Engine, formulas: dict[str, Formula], jobs: Sequence[Job], skip_rules: Sequence[str]
-) -> dict[str, Checked]:
-    checked: dict[str, Checked] = {}
-    olds, news = (list(engine.outline(jobs, skip_rules)) for engine in (before, after))
-    for job, old, new in zip(jobs, olds, news, strict=True):
-        tool = tool_family(job.tool.id)
-        if old.outcome == "scheduled":
-            checked.setdefault(tool, Checked()).merge(_checked(formulas[tool], job, old, new))
-    return checked
-
-
-def _checked(formula: Formula, job: Job, old: Outline, new: Outline) -> Checked:
-    assert job.usage
-    mem = peaks.amount(new, "mem")
-    found = Checked(
-        jobs=1,
-        as_suggested=mem is not None and abs(mem - formula.at(job.size_gb)) < 0.11,
-        too_small=mem is not None and mem < (job.usage.mem_gb or 0),
-        broken=new.outcome in FAILURES,
-        unknown=new.outcome in ("deferred", "undecided"),
-        before_gb=old.amount("mem"),
-        after_gb=new.amount("mem") if new.outcome == "scheduled" else old.amount("mem"),
-    )
-    if not set(old.possible) & set(new.possible):
-        found.moves[f"{old.destination_key} → {new.destination_key or new.outcome}"] = 1
-        found.moved_ids = [job.id] if job.id else []
-    return found
-
-
-def conclude(sizing: Sizing, parts: Iterable[dict[str, Checked]]) -> None:
-    tools = {tool.tool: tool for tool in sizing.tools}
-    for part in parts:
-        for name, checked in part.items():
-            if suggestion := tools[name].suggestion:
-                suggestion.checked.merge(checked)
-    for tool in (tools[name] for name in to_check(sizing)):
+    def check(self, after: Lookup, rounds_left: int) -> bool:
+        """Return whether the tool is done with. If not, it has new limits, within which to fit again."""
+        tool = self.tool
         assert tool.suggestion
-        checked = tool.suggestion.checked
-        if not checked.jobs:
-            tool.withhold("undecided")
-        elif not (checked.as_suggested or checked.broken or checked.unknown) and checked.before_gb == checked.after_gb:
+        trees = self._tree_pairs(after)
+        config = self._today.engine.config
+        stranded = [limit for old, new in trees for limit in stranding.limits(config, tool.line, old, new)]
+        stretches = lines.stretches(after, self.versions[-1])
+        line = lines.joined(stretch.band for stretch in stretches)
+        limits = stranded or (list(stranding.caps(tool.suggestion.bands, line)) if rounds_left else [])
+        if not stranded and _amounts(line) == _amounts(tool.line):
             tool.withhold("overridden")
+        elif limits:
+            if any(limit.when for limit in limits) and any(band.cores for band in tool.suggestion.bands):
+                self._suggester.lowers_cores = False  # it may have been these
+                limits = limits if rounds_left < ROUNDS - 1 else []
+            tool.limits = stranding.tightest([*tool.limits, *limits])
+            if rounds_left:
+                return False
+            tool.withhold("strands")
+        else:
+            checked = tool.suggestion.checked = self._on_jobs(after, tool.suggestion)
+            checked.line = line
+            answers = (answer for pair in trees for tree in pair for _, answer in cases.leaves(tree, {}))
+            checked.unfollowed = list({at.why: at for answer in answers if (at := answer.unfollowed)}.values())
+            usual = self._usual(stretches)
+            if tool.reruns.get_more and usual:
+                tool.suggestion.loses_reruns = not reruns.of(after, usual).get_more
+        return True
+
+    def _tree_pairs(self, after: Lookup) -> list[tuple[Tree, Tree]]:
+        pairs = ((self._today.tree(version), after.tree(version)) for version in self.versions)
+        return list({(id(old), id(new)): (old, new) for old, new in pairs}.values())
+
+    def _on_jobs(self, after: Lookup, suggestion: Suggestion) -> Checked:
+        points = self._suggester.points
+        pairs = zip(points, after.given(self._jobs()), strict=True)
+        known = [(point, job.id, new) for point, (job, new) in pairs if point.today.places and new.mem is not None]
+        short = [(point, number, new) for point, number, new in known if new.mem < (point.need_gb or 0)]
+        # Those come first that have enough today.
+        short.sort(key=lambda one: ((one[0].today.mem or 0) < (one[0].need_gb or 0), -(one[0].need_gb or 0)))
+        moved = (
+            (point.today.places, new.places) for point, _, new in known if not {*point.today.places} & {*new.places}
+        )
+        wanted = ((mem_at(suggestion.bands, point.size_gb or 0), new.mem) for point, _, new in known)
+        return Checked(
+            jobs=len(known),
+            as_suggested=sum(mem is None or abs(mem - given) < 0.11 for mem, given in wanted),
+            too_small=len(short),
+            short=[
+                ShortJob(
+                    id=number,
+                    size_gb=point.size_gb,
+                    peak_gb=point.peak_gb,
+                    was_killed=point.kind == "killed",
+                    before_gb=point.today.mem,
+                    after_gb=new.mem,
+                )
+                for point, number, new in short[:MOST_SHORT_JOBS]
+            ],
+            moves=Counter(f"{' or '.join(old)} → {' or '.join(new)}" for old, new in moved),
+            before_gb=sum(point.today.mem or 0 for point, _, _ in known),
+            after_gb=sum(new.mem for _, _, new in known),
+        )
+
+
+def _amounts(line: Sequence[Band]) -> list[Band]:
+    return lines.joined(band.but(at=None, rule=None) for band in line)

@@ -12,6 +12,16 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _percent(text: str) -> float:
+    try:
+        share = float(text.removesuffix("%")) / 100
+    except ValueError:
+        share = 0
+    if not 0.001 <= share <= 0.5:
+        raise ArgumentTypeError("must be a percentage from 0.1 to 50")
+    return share
+
+
 def _day(text: str) -> date:
     try:
         return date.fromisoformat(text)
@@ -222,11 +232,14 @@ def build_parser() -> ArgumentParser:
 
     parser = command("sizing", "sizing:sizing", "Set what tools ask for beside what they use.", uses_tpv=True)
     _config(parser)
-    _engine_options(parser)
+    _engine_options(parser, parallel=True)
     _format(parser, "text", "json", "patch")
     _site_options(parser)
     parser.add_argument("--jobs", type=Path, metavar="FILE", required=True, help="jobs with their usage")
     parser.add_argument("--tool", action="append", default=[], metavar="ID", help="only this one; may repeat")
+    parser.add_argument(
+        "--may-fail", type=_percent, metavar="PERCENT", help="of first tries; by default 5, or fewer without reruns"
+    )
     _table_options(parser)
 
     parser = command("push", "push:push", "Upload a revision to a server and print its review's link.")

@@ -1,20 +1,20 @@
 """What each tool asks for, beside what it uses."""
 
+import gc
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections import defaultdict
 from datetime import UTC, datetime
+from functools import partial
 
 from traces.config import ownership
-from traces.config.loading.assembly import Download
 from traces.documents.base import bad_input
-from traces.documents.files import ImportOptions, Upload
 from traces.documents.job import Job, tool_family, tool_name
 from traces.engine import parallel
-from traces.engine.client import Engine
-from traces.sizing import usage_wording
+from traces.sizing import peaks, usage_wording
 from traces.sizing.documents import Sizing
 from traces.sizing.report import sizing_lines
+from traces.sizing.writing import SizeWriter
 from traces.sources.config import fetch
 from traces.text import marks, outline
 from traces.workflows import importing
@@ -35,68 +35,62 @@ def sizing(options: Namespace) -> int:
         site = site_facts.site_facts(options, engine)
         file = job_files.JobFile(options, lambda: ([engine.config], site))
         jobs = _measured_jobs(file)
-        found = _suggested(engine, jobs, options)
-
-        def edited() -> list[Upload]:
-            foreign = ownership.foreign_files(engine.files, site)
-            to_write = [tool for tool in found.tools if not tool.withheld]
-            texts = steps.written(engine.config, engine.files, uploads, foreign, to_write)
-            return [upload.edited(texts.get(upload.name, upload.text)) for upload in uploads]
-
-        _check(found, engine, (edited(), settings, download), jobs, options.skip_rule)
+        gc.freeze()  # or each collection walks all the jobs again
+        shared = peaks.shared_in((name, job.usage) for name, own in jobs.items() for job in own if job.usage)
+        writer = SizeWriter(engine.config, engine.files, uploads, ownership.foreign_files(engine.files, site))
+        editor = steps.Editor(writer, uploads, partial(importing.assemble, options=settings, download=download))
+        wanted = _wanted(jobs, options.tool)
+        with notices.progress("Sizing jobs", lambda: sum(len(jobs[name]) for name in wanted)) as advance:
+            found = steps.size(
+                engine,
+                editor,
+                wanted,
+                shared_peaks=shared,
+                may_fail=options.may_fail,
+                skip_rules=options.skip_rule,
+                processes=options.processes or parallel.cores(),
+                advance=advance,
+            )
         if options.format == "patch":
-            _print_patch(found, uploads, edited, options)
-    if options.format == "json":
-        print(found.model_dump_json())
-    elif options.format == "text":
-        sys.stdout.write(outline.as_text(sizing_lines(found)))
+            _print_patch(found, editor, options)
+        elif options.format == "json":
+            print(found.model_dump_json())
+        else:
+            sys.stdout.write(outline.as_text(sizing_lines(found), imported.places))
     return 2 if file.bad_rows else 0
 
 
-def _measured_jobs(file: job_files.JobFile) -> list[Job]:
-    """Return the jobs, oldest first. Those without a time stay in the file's order."""
+def _measured_jobs(file: job_files.JobFile) -> dict[str, list[Job]]:
+    """Return each tool's jobs, oldest first. Those without a time stay in the file's order."""
     rows = [(row.time or _LONG_AGO, row.job) for row in file.recorded_jobs() if row.job.usage]
     if not rows:
         raise bad_input("".join(span.text for span in marks.spans(usage_wording.NO_USAGE)), file.table.name)
-    return [job for _, job in sorted(rows, key=lambda row: row[0])]
+    jobs = defaultdict(list)
+    for _, job in sorted(rows, key=lambda row: row[0]):
+        jobs[tool_family(job.tool.id)].append(job)
+    return jobs
 
 
-def _suggested(engine: Engine, jobs: list[Job], options: Namespace) -> Sizing:
-    measured = steps.Measured()
-    with notices.progress("Mapping jobs", lambda: len(jobs)) as advance:
-        for chunk in parallel.chunks(jobs, steps.CHUNK):
-            measured.merge(steps.measure(engine, chunk, options.skip_rule))
-            advance(len(chunk))
-    newest = {tool_family(job.tool.id): job for job in jobs}
-    found = steps.suggest(engine, measured, newest.__getitem__, options.skip_rule)
-    if options.tool:
-        found.tools = [tool for tool in found.tools if {tool.tool, tool_name(tool.tool), *tool.ids} & set(options.tool)]
-    if not found.tools:
-        raise bad_input(f"No job of {' or '.join(options.tool)} says what it used.")
-    return found
+def _wanted(jobs: dict[str, list[Job]], names: list[str]) -> dict[str, steps.Jobs]:
+    wanted: dict[str, steps.Jobs] = {
+        name: own.copy
+        for name, own in jobs.items()
+        if not names or {name, tool_name(name), *(job.tool.id for job in own)} & set(names)
+    }
+    if not wanted:
+        raise bad_input(f"No job of {' or '.join(names)} says what it used.")
+    return wanted
 
 
-def _check(
-    found: Sizing,
-    engine: Engine,
-    edited: tuple[list[Upload], ImportOptions, Download],
-    jobs: list[Job],
-    skip_rules: Sequence[str],
-) -> None:
-    if not (formulas := steps.to_check(found)):
-        return
-    chunks = parallel.chunks((job for job in jobs if tool_family(job.tool.id) in formulas), steps.CHUNK)
-    with importing.assemble(*edited).engine() as after:
-        steps.conclude(found, (steps.check(engine, after, formulas, chunk, skip_rules) for chunk in chunks))
-
-
-def _print_patch(found: Sizing, uploads: list[Upload], edited: Callable[[], list[Upload]], options: Namespace) -> None:
+def _print_patch(found: Sizing, editor: steps.Editor, options: Namespace) -> None:
     """What it rests on goes to standard error."""
     told = found.model_copy(update={"tools": [tool for tool in found.tools if tool.suggestion] or found.tools})
     sys.stderr.write(outline.as_text(sizing_lines(told)))
+    tools = []
     for tool in found.tools:
         if tool.suggestion and tool.suggestion.needs_a_look and not options.tool:
             name = tool_name(tool.tool)
             print(f"{name} needs a look, and is left out. To have it all the same, pass --tool {name}", file=sys.stderr)
-            tool.suggestion = None
-    sys.stdout.write(patch_for(options.config, uploads, edited()))
+        elif not tool.withheld:
+            tools.append(tool)
+    sys.stdout.write(patch_for(options.config, editor.uploads, editor.edited(tools)))

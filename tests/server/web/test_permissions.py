@@ -52,6 +52,10 @@ NEEDS = {
             "use-dispatcher",
             "change-tpv",
             "draft-size",
+            "may-fail",
+            "share-sizing",
+            "api:sizing-draft",
+            "api:sizing-shares",
             "patch",
             "uploaded",
             "pin",
@@ -90,6 +94,7 @@ NEEDS = {
     **dict.fromkeys(["api:site-tools", "api:site-ownership"], (VIEWER, EDITOR)),
     "api:revision-list": (VIEWER, EDITOR),
     "api:review-list": (VIEWER, EDITOR),
+    "api:sizing-list": (VIEWER, EDITOR),
     "api:deployment-list": (VIEWER, ADMIN),
     **dict.fromkeys(["date-deployment", "remove-deployment"], ADMIN),
     "api:deployment-detail": (VIEWER, ADMIN),
@@ -145,6 +150,7 @@ def addresses(world):
         "entry": [f"kind=tools&key=align|{X}", f"kind=destinations&key={X}", "kind=global&key=global"],
         "review": ["", "tab=config", "tab=files", "tab=findings"],
         "tool-usage": [f"tool={X}", f"tool={X}&review={world.rows['review'].pk}"],
+        "share-sizing": ["", f"tool={X}"],
         "explain": [f"from={world.rows['trace'].pk}"],
     }
     usual = f"name={X}&id={X}&file={X}.yml&row=0&destination={X}"

@@ -24,7 +24,7 @@ from traces.server.models.stored import redact_quoting_columns
 from traces.server.models.tables import StoredTable, StoredToolTable
 from traces.server.models.tool_lists import SiteToolList
 from traces.server.models.traces import Pin, StoredTrace
-from traces.server.models.usage import JobUsage, StoredLines, StoredSizing
+from traces.server.models.usage import JobUsage, SizingSnapshot, StoredSizing
 
 read_with_their_runs()
 redact_quoting_columns()

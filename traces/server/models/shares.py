@@ -7,6 +7,9 @@ from django.utils import timezone
 from traces.server.models.reviews import StoredReview
 from traces.server.models.sites import Site
 from traces.server.models.traces import StoredTrace
+from traces.server.models.usage import SizingSnapshot
+
+Subject = StoredTrace | StoredReview | SizingSnapshot
 
 
 def new_key() -> str:
@@ -14,12 +17,13 @@ def new_key() -> str:
 
 
 class Share(models.Model):
-    """A link that opens one trace or one review without signing in."""
+    """A link that opens one trace, review or sizing without signing in."""
 
     site = models.ForeignKey(Site, models.CASCADE, related_name="shares")
     key = models.CharField(max_length=40, unique=True, default=new_key)
     trace = models.ForeignKey(StoredTrace, models.CASCADE, null=True, related_name="shares")
     review = models.ForeignKey(StoredReview, models.CASCADE, null=True, related_name="shares")
+    sizing = models.ForeignKey(SizingSnapshot, models.CASCADE, null=True, related_name="shares")
     hide = models.JSONField(default=list)  # texts to hide besides secrets and people
     show = models.JSONField(default=list)  # the settings whose values are not withheld
     by = models.CharField(max_length=200)
@@ -30,7 +34,12 @@ class Share(models.Model):
     class Meta:
         ordering = ["-id"]
         constraints = [
-            models.CheckConstraint(condition=models.Q(trace=None) ^ models.Q(review=None), name="share_has_one_subject")
+            models.CheckConstraint(
+                condition=models.Q(trace__isnull=False, review=None, sizing=None)
+                | models.Q(trace=None, review__isnull=False, sizing=None)
+                | models.Q(trace=None, review=None, sizing__isnull=False),
+                name="share_has_one_subject",
+            )
         ]
 
     def __str__(self) -> str:
@@ -44,8 +53,8 @@ class Share(models.Model):
         return cls.objects.filter(revoked_at=None).exclude(expires_at__lte=timezone.now())
 
     @property
-    def subject(self) -> StoredTrace | StoredReview:
-        subject = self.trace or self.review
+    def subject(self) -> Subject:
+        subject = self.trace or self.review or self.sizing
         assert subject
         return subject
 

@@ -23,6 +23,7 @@ class Site(models.Model):
     own_files = models.JSONField(default=list)
     test_accounts = models.JSONField(default=list)  # addresses or user names, whose jobs a review never calls broken
     tpv = DocumentField(Tpv, default=dict)  # for new revisions that pin none; empty if the admin has not said
+    may_fail = models.FloatField(null=True, blank=True)  # the share of first tries, for sizing; empty for the default
     # Empty means for ever.
     keep_jobs_days = models.PositiveIntegerField(null=True, blank=True)
     keep_traces_days = models.PositiveIntegerField(null=True, blank=True)

@@ -1,15 +1,18 @@
 """What jobs used, and what has been worked out from it."""
 
 from django.db import models
+from django.urls import reverse
 from django.utils import timezone
+from django.utils.http import urlencode
 
+from traces.documents.job import tool_name
 from traces.server.models.jobs import JobImport, StoredJob
 from traces.server.models.results import RunOwner
 from traces.server.models.revisions import Revision
 from traces.server.models.runs import Run
 from traces.server.models.sites import Site
 from traces.server.models.stored import StoredDocument
-from traces.sizing.documents import Lines, Sizing
+from traces.sizing.documents import SharedSizing, Sizing
 
 
 class JobUsage(models.Model):
@@ -43,22 +46,32 @@ class StoredSizing(RunOwner):
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     basis = models.CharField(max_length=64)  # a digest of what it rests on
+    newest_usage = models.BigIntegerField(default=0)  # the id of the last `JobUsage` when it was asked for
     packed = models.BinaryField(default=b"")
     run = models.OneToOneField(Run, models.RESTRICT, related_name="sizing")
 
     document = StoredDocument(Sizing)
     works_on_recorded_jobs = True
 
+    def get_absolute_url(self) -> str:
+        return reverse("sizing", args=[self.site.slug])
 
-class StoredLines(RunOwner):
-    """What a revision gives one job at a range of input sizes."""
 
+class SizingSnapshot(models.Model):
+    """What a link shows of a sizing. It stays when the sizing is worked out anew."""
+
+    site = models.ForeignKey(Site, models.CASCADE, related_name="+")
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="+")
-    job = models.ForeignKey(StoredJob, models.CASCADE, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
-    key = models.CharField(max_length=64)  # a digest of the sizes, the skipped rules and the job's edition
-    sizes = models.JSONField()
-    packed = models.BinaryField(default=b"")
-    run = models.OneToOneField(Run, models.RESTRICT, related_name="lines")
+    tool = models.CharField(max_length=500, blank=True)  # empty for the list of all
+    packed = models.BinaryField()
 
-    document = StoredDocument(Lines)
+    document = StoredDocument(SharedSizing)
+
+    def __str__(self) -> str:
+        return f"sizing of {tool_name(self.tool) or 'all tools'}"
+
+    def get_absolute_url(self) -> str:
+        if not self.tool:
+            return reverse("sizing", args=[self.site.slug])
+        return f"{reverse('tool-usage', args=[self.site.slug])}?{urlencode({'tool': self.tool})}"

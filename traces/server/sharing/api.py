@@ -17,6 +17,8 @@ from traces.server.explain import api as explain_api
 from traces.server.reviews import api as reviews_api
 from traces.server.roles import Role
 from traces.server.sharing.actions import shares
+from traces.server.sizing import api as sizing_api
+from traces.server.sizing.actions import snapshots
 
 
 class ShareBody(Body):
@@ -33,6 +35,10 @@ class ShareBody(Body):
         max_length=500,
         help_text="Settings whose values are not withheld, such as `params.native_specification`.",
     )
+
+
+class SizingShareBody(ShareBody):
+    tool = CharField(max_length=500, default="", help_text="As in the sizing's `tool`. Without it, the list of all.")
 
 
 class ShareResource(RowResource):
@@ -57,6 +63,15 @@ class Traces(Shareable, explain_api.Traces):
 
 class Reviews(Shareable, reviews_api.Reviews):
     pass
+
+
+class Sizings(sizing_api.Sizings):
+    @extend_schema(request=SizingShareBody, responses={201: ShareResource})
+    @action(["post"], detail=True)
+    def shares(self, request: Request, pk: str) -> Response:
+        body = self.body(SizingShareBody)
+        link = shares.share(snapshots.of(self.get_object(), body.pop("tool")), by=self.by, **body)
+        return Response(ShareResource(link, context={"request": request}).data, 201)
 
 
 class Shares(mixins.DestroyModelMixin, Resource):

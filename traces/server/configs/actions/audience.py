@@ -26,14 +26,15 @@ from traces.server.models import (
     ReviewedJob,
     Revision,
     RevisionFile,
+    SizingSnapshot,
     StoredJob,
-    StoredLines,
     StoredRecord,
     StoredReview,
     StoredSizing,
     StoredToolTable,
     StoredTrace,
 )
+from traces.server.models.shares import Subject
 from traces.server.models.stored import redacted_by
 
 T = TypeVar("T")
@@ -44,7 +45,7 @@ def _revisions_behind(row: models.Model) -> list[Revision]:
     match row:
         case Revision():
             return [row]
-        case StoredSizing() | StoredLines():
+        case StoredSizing() | SizingSnapshot():
             return [row.revision]
         case StoredToolTable():
             return [row.table.revision]
@@ -97,7 +98,7 @@ def lifted() -> Any:
     return redacted_by(lambda: None)
 
 
-def withholding_for(value: Any, subject: StoredTrace | StoredReview, show: Sequence[str] = ()) -> Withholding:
+def withholding_for(value: Any, subject: Subject, show: Sequence[str] = ()) -> Withholding:
     """A pasted trace gets no help from any config, or a later revision could make its link show more."""
     revisions = [subject.before, subject.after] if isinstance(subject, StoredReview) else [subject.revision]
     files: list[ConfigFile] = []
@@ -112,9 +113,7 @@ def withholding_for(value: Any, subject: StoredTrace | StoredReview, show: Seque
     return Withholding(value, config_values.values_in(files, uploads, variables), show)
 
 
-def for_outsiders(
-    value: T, subject: StoredTrace | StoredReview, hide: Sequence[str] = (), withholding: Withholding | None = None
-) -> T:
+def for_outsiders(value: T, subject: Subject, hide: Sequence[str] = (), withholding: Withholding | None = None) -> T:
     """Return a copy without secrets, people, the values of settings, and whatever else the admin has named."""
     rules = [withholding or withholding_for(value, subject)]
     if isinstance(value, Review) and not value.causes_are_nameless:  # a path in them may hold a user's name

@@ -32,7 +32,6 @@ from traces.server.models import (
     Share,
     Site,
     StoredJob,
-    StoredLines,
     StoredRecord,
     StoredReview,
     StoredTable,
@@ -107,6 +106,7 @@ def _due(site: Site) -> _Due:
         (RecordedConfig, "revision", None),
     ):
         drafts = drafts.exclude(cited(*citer))
+    drafts = drafts.exclude(Exists(live.filter(sizing__revision=OuterRef("pk"))))
     # With an import go the cells that its report quotes, and its inactive versions of jobs.
     imports = older(site.job_imports.filter(_ENDED), site.keep_jobs_days)
     return _Due(reviews, old_replays, checks, traces, jobs, drafts, imports)
@@ -192,7 +192,6 @@ def _remove_leftovers() -> None:
     abandoned = Run.objects.filter(kind="job-import", state=Run.Status.RUNNING, claim=None, touched_at__lt=now - EVERY)
     for run in abandoned:
         runs.cancel(run, by="clean-up, since its command had stopped")
-    _delete(StoredLines.objects.filter(created_at__lt=now - timedelta(days=1)))
     _delete(StoredTable.objects.filter(created_at__lt=now - timedelta(days=7)))
     tpv_versions.unused_wheels().delete()
     for site in Site.objects.all():  # of imports that failed

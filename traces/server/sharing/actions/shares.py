@@ -6,27 +6,31 @@ from django.utils import timezone
 
 from traces.documents.base import bad_input
 from traces.server import audit, sent_forms
-from traces.server.models import Share, StoredReview, StoredTrace
+from traces.server.models import Share, SizingSnapshot, StoredReview, StoredTrace
+from traces.server.models.shares import Subject
 
 
 @transaction.atomic
 def share(
-    subject: StoredTrace | StoredReview,
+    subject: Subject,
     *,
     by: str,
     expires_at: datetime | None = None,
     hide: Sequence[str] = (),
     show: Sequence[str] = (),
 ) -> Share:
-    if not subject.run.is_done:
+    if not isinstance(subject, SizingSnapshot) and not subject.run.is_done:
         raise bad_input("Only what is done can be shared.")
     if expires_at and expires_at <= timezone.now():
         raise bad_input("The link would have expired already.")
     link = Share(site=subject.site, by=by, expires_at=expires_at, hide=list(hide), show=list(show))
     if isinstance(subject, StoredTrace):
         link.trace = subject
-    else:
+    elif isinstance(subject, StoredReview):
         link.review = subject
+    else:
+        subject.save()
+        link.sizing = subject
     link.save()
     audit.record(by, "shared", subject, subject.site)
     return link

@@ -16,6 +16,8 @@ from django.utils.datastructures import MultiValueDict
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from traces.documents.base import InputError
+from traces.documents.job import tool_name
 from traces.documents.trace import Trace
 from traces.explain import record_wording, trace_wording
 from traces.explain.report import trace_lines
@@ -23,11 +25,14 @@ from traces.review.documents import Review
 from traces.server import roles
 from traces.server.configs.actions import audience, contents
 from traces.server.explain.views.trace_view import TraceView
-from traces.server.models import Run, Share, Site, StoredReview, StoredTrace
+from traces.server.models import Run, Share, Site, SizingSnapshot, StoredReview, StoredSizing, StoredTrace
+from traces.server.models.shares import Subject
 from traces.server.reviews.views.review_view import ReviewView
 from traces.server.roles import Role
 from traces.server.runs import health
 from traces.server.sharing.actions import shares
+from traces.server.sizing.actions import snapshots
+from traces.server.sizing.views import sizing
 from traces.server.web.pages import download, page_of, requires, show, site_at, username
 from traces.text import outline
 from traces.text.wording import tool_title
@@ -70,7 +75,7 @@ def _site_name(site: Site, hide: Sequence[str]) -> str:
 
 
 def _outside_view(
-    subject: StoredTrace | StoredReview, hide: Sequence[str], ticked: Sequence[str]
+    subject: Subject, hide: Sequence[str], ticked: Sequence[str]
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """Return the page's context, and the settings that the sharer could tick, each with one of its values.
 
@@ -83,8 +88,16 @@ def _outside_view(
     return _page_context(hidden, subject, hide), withholding.choices
 
 
-def _page_context(hidden: Any, subject: StoredTrace | StoredReview, hide: Sequence[str]) -> dict[str, Any]:
+def _page_context(hidden: Any, subject: Subject, hide: Sequence[str]) -> dict[str, Any]:
     site = _site_name(subject.site, hide)
+    if isinstance(subject, SizingSnapshot):
+        return sizing.for_a_link(hidden) | {
+            "is_sizing": True,
+            "places": contents.places(subject.revision),
+            "title": f"{site}: sizing of {tool_name(hidden.sizing.tools[0].tool) if subject.tool else 'all tools'}",
+            "description": "What jobs ask for, beside what they use.",
+            "made": subject.created_at,
+        }
     if isinstance(subject, StoredReview):
         review = cast(Review, hidden)
         about = f"{site}: review of {subject.after} against {subject.before}"
@@ -119,9 +132,14 @@ def _page_context(hidden: Any, subject: StoredTrace | StoredReview, hide: Sequen
 @requires(Role.EDITOR)
 def new_share(request: HttpRequest, pk: int, kind: str) -> HttpResponse:
     done = {"pk": pk, "run__state": Run.Status.DONE}
-    subject: StoredTrace | StoredReview = (
-        get_object_or_404(StoredTrace, **done) if kind == "trace" else get_object_or_404(StoredReview, **done)
-    )
+    subject: Subject
+    if kind == "sizing":
+        try:
+            subject = snapshots.of(get_object_or_404(StoredSizing, **done), request.GET.get("tool", ""))
+        except InputError as error:
+            raise Http404 from error
+    else:
+        subject = get_object_or_404(StoredTrace, **done) if kind == "trace" else get_object_or_404(StoredReview, **done)
     form = ShareForm(request.POST or None)
     link = None
     if "create" in request.POST and form.is_valid():
@@ -130,7 +148,7 @@ def new_share(request: HttpRequest, pk: int, kind: str) -> HttpResponse:
         )
         link = request.build_absolute_uri(made.get_absolute_url())
     context, choices = _outside_view(subject, form.hidden, form.ticked)
-    context["choices"] = sorted(choices.items())
+    context |= {"choices": sorted(choices.items()), "kind": kind}
     return show(
         request, "sharing/new.html", "preview", site=subject.site, subject=subject, form=form, link=link, **context
     )

@@ -1,49 +1,43 @@
 """What a site's tools ask for beside what they use: all of them in a list, and each on a page of its own."""
 
 import heapq
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
+from django import forms
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from traces.documents.base import bad_input
 from traces.documents.job import tool_name
-from traces.server.jobs.actions import usage
-from traces.server.jobs.actions.usage import Measure
+from traces.server.explain.actions import tables
 from traces.server.models import Revision, Run, Site, StoredJob, StoredSizing
 from traces.server.roles import Role
-from traces.server.sizing.actions import memory_lines, sizing
-from traces.server.sizing.views import usage_plot
-from traces.server.web.pages import (
-    id_in,
-    is_fragment,
-    page_of,
-    refresh_when_ended,
-    requires,
-    show,
-    site_at,
-    typed,
-    username,
-    waiting,
-)
-from traces.sizing import peaks, usage_wording
-from traces.sizing.documents import ToolSizing
-from traces.sizing.writing import rule_lines
+from traces.server.sizing.actions import sizing
+from traces.server.web import pages
+from traces.sizing import lines, plotting, usage_wording
+from traces.sizing import suggestion_wording as words
+from traces.sizing.documents import LEAST_SHARE, MOST_SHARE, Band, SharedSizing, ToolSizing
+from traces.sizing.writing import lines_for_reruns
 
 NOTABLE_JOBS = 10
 
 
+class ShareThatMayFail(forms.Form):
+    percent = forms.FloatField(required=False, min_value=LEAST_SHARE * 100, max_value=MOST_SHARE * 100)
+
+
 def tool_list(request: HttpRequest, slug: str) -> HttpResponse:
-    site = site_at(slug)
+    site = pages.site_at(slug)
     done, pending = sizing.to_show(site, again=request.method == "POST")
     if pending and not done:
         title = "Setting what jobs used beside what TPV gives them"
-        if page := waiting(request, pending.run, title, site=site, nav="sizing", again_url=request.path):
+        if page := pages.waiting(request, pending.run, title, site=site, nav="sizing", again_url=request.path):
             return page
-    if is_fragment(request):  # the page asks whether newer figures have come
-        return refresh_when_ended(pending)
+    if pages.is_fragment(request):  # the page asks whether newer figures have come
+        return pages.refresh_when_ended(pending)
     wanted = request.GET.get("q", "").strip().lower()
     tools = [tool for tool in done.document.tools if wanted in tool.tool.lower()] if done else []
     by_kills = request.GET.get("by") == "killed"
@@ -51,16 +45,18 @@ def tool_list(request: HttpRequest, slug: str) -> HttpResponse:
         tools = sorted(
             (tool for tool in tools if tool.killed or tool.over), key=lambda tool: (-tool.killed, -tool.over)
         )
-    return show(
+    return pages.show(
         request,
         "sizing/list.html",
         site=site,
         nav="sizing",
         stored=done,
         pending=pending,
-        page=page_of(request, tools),
+        ended_since=done and sizing.ended_since(done).count(),
+        page=pages.page_of(request, tools),
         by_kills=by_kills,
         totals=_totals(done.document.tools) if done else {},
+        may_fail=f"{site.may_fail * 100:g}" if site.may_fail else "",
         no_usage=usage_wording.NO_USAGE,
     )
 
@@ -75,85 +71,104 @@ def _totals(tools: list[ToolSizing]) -> dict[str, float]:
 
 
 def tool(request: HttpRequest, slug: str) -> HttpResponse:
-    site = site_at(slug)
+    site = pages.site_at(slug)
     name = request.GET.get("tool", "").replace("\0", "")
     if not (example := sizing.example_of(site, name)):
         raise Http404
     review = None
-    if number := id_in(request.GET, "review"):
+    if number := pages.id_in(request.GET, "review"):
         review = get_object_or_404(site.reviews.defer("packed"), pk=number)
-    sides = {"before": review.before, "after": review.after} if review else {"after": site.current}
-    context: dict[str, Any] = {"site": site, "nav": "sizing", "name": name, "review": review, "example": example}
-    if is_fragment(request):
-        return show(request, "sizing/_plots.html", **context, **_plots(site, name, example, sides))
-    done, pending = sizing.to_show(site)
+    done, pending = (site.sizings.filter(run__state=Run.Status.DONE).last(), None) if review else sizing.to_show(site)
     figures = next((found for found in done.document.tools if found.tool == name), None) if done else None
-    return show(
-        request,
-        "sizing/tool.html",
-        **context,
-        **_plots(site, name, example, sides),
-        **(_advice(figures) if figures else {}),
-        title=tool_name(name),
-        revision=done.revision if done else None,
-        stored=done,
-        pending=pending,
-    )
+    context: dict[str, Any] = {"site": site, "nav": "sizing", "name": name, "review": review}
+    if done and figures and not review:
+        context |= _advice(figures) | {"revision": done.revision, "stored": done}
+    else:
+        revisions = {"before": review.before, "after": review.after} if review else {"after": site.current}
+        context |= _from_tables(example, revisions)
+    if not context.get("is_waiting"):
+        context |= _plots(site, name, context["sides"], set(done.document.shared_peaks) if done else set())
+    template = "sizing/_plots.html" if pages.is_fragment(request) else "sizing/tool.html"
+    return pages.show(request, template, title=tool_name(name), pending=pending, **context)
 
 
 def _advice(figures: ToolSizing) -> dict[str, Any]:
+    suggestion = figures.suggestion
     tones = {None: "warn", "fits": "good"}
-    return {
+    advice = {
         "figures": figures,
-        "tone": "bad" if figures.over else tones.get(figures.withheld, ""),
-        "doubts": list(usage_wording.doubts(figures)),
-        "rule": "\n".join(rule_lines(figures)) if figures.suggestion else "",
-        "risks": list(usage_wording.risks(figures.suggestion)) if figures.suggestion else [],
-        "reasons": list(usage_wording.of_suggestion(figures)),
+        "tone": "bad" if figures.killed or figures.withheld == "no_better" else tones.get(figures.withheld, ""),
+        "doubts": list(words.doubts(figures)),
+        "sides": {"after": figures.line},
+        "today": "before" if suggestion else "after",
+    }
+    if not suggestion:
+        return advice
+    return advice | {
+        "suggestion": suggestion,
+        "sides": {"before": figures.line, "after": suggestion.checked.line or suggestion.bands},
+        "side_names": {"before": "Today", "after": "Suggested"},
+        "trade": words.trade_rows(suggestion.trade) if suggestion.trade else [],
+        "risks": list(words.risks(suggestion)),
+        "reasons": list(words.reasons(figures)),
+        "for_reruns": "\n".join(lines_for_reruns(figures)) if figures.reruns.get_more is False else "",
     }
 
 
-def _kind(measure: Measure, shared: Collection[float]) -> str:
-    if measure.out_of_memory:
-        return "killed"
-    if measure.state in peaks.FAILED_STATES:
-        return "failed"
-    return "doubtful" if measure.mem_gb in shared or peaks.is_at_limit(measure.mem_gb, measure.granted_mem_gb) else "ok"
+def _from_tables(example: StoredJob, revisions: Mapping[str, Revision | None]) -> dict[str, Any]:
+    """Read the lines from each revision's routing table, which a worker may have yet to make."""
+    tool = example.document.job.tool
+    stored = {
+        side: tables.request_table(revision, [tool])
+        for side, revision in revisions.items()
+        if revision and revision.decider.has_adapter
+    }
+    rows = {side: table.of_tools.first() for side, table in stored.items() if table.run.is_done}
+    return {
+        "is_waiting": any(not table.run.has_ended for table in stored.values()),
+        "problems": [problem for table in stored.values() for problem in table.run.problems],
+        "sides": {side: lines.of_table(row.document) for side, row in rows.items() if row},
+        "side_names": {"before": "Before", "after": "After"} if len(revisions) > 1 else {},
+        "tables": stored,
+    }
 
 
-def _plots(site: Site, name: str, example: StoredJob, sides: Mapping[str, Revision | None]) -> dict[str, Any]:
-    measures = usage.of_tool(site, name)
-    done = site.sizings.filter(run__state=Run.Status.DONE).order_by("-id").first()
-    shared = set(done.document.shared_peaks) if done else set()
-    x = usage_plot.size_axis([measure.size_gb for measure in measures])
-    sizes = x.spaced(usage_plot.LINE_POINTS)
-    rows = {side: memory_lines.lines_for(revision, example, sizes) for side, revision in sides.items() if revision}
-    if any(not row.run.has_ended for row in rows.values()):
-        return {"is_waiting": True}
-    lines = {side: row.document for side, row in rows.items() if row.run.is_done}
-    memory: list[usage_plot.Sample] = []
-    cores: list[usage_plot.Sample] = []
-    for measure in measures:
-        kind = _kind(measure, shared)
-        peak = measure.granted_mem_gb if kind == "killed" and measure.mem_gb is None else measure.mem_gb
-        if peak is not None:
-            memory.append(usage_plot.Sample(measure.job_id, measure.size_gb, peak, kind))
-        if measure.cpu_s is not None and measure.runtime_s:
-            cores.append(usage_plot.Sample(measure.job_id, measure.size_gb, measure.cpu_s / measure.runtime_s, kind))
-    highest = heapq.nlargest(NOTABLE_JOBS, memory, key=lambda sample: (sample.kind == "killed", sample.amount))
+def _plots(site: Site, name: str, sides: Mapping[str, list[Band]], shared_peaks: set[float]) -> dict[str, Any]:
+    samples = sizing.samples_of(site, name, shared_peaks)
+    highest = heapq.nlargest(NOTABLE_JOBS, samples["mem"], key=lambda sample: (sample.kind == "killed", sample.amount))
     jobs = StoredJob.objects.only("galaxy_id").in_bulk([sample.job for sample in highest])
     return {
-        "sides": {side: row.revision for side, row in rows.items()},
-        "problems": [problem for row in rows.values() for problem in row.run.problems],
-        "memory": usage_plot.plot(x, memory, {side: found.mem for side, found in lines.items()}),
-        "cores": cores and usage_plot.plot(x, cores, {side: found.cores for side, found in lines.items()}),
-        "notable": [(jobs[number], *rest) for number, *rest in highest if number in jobs],
+        "plots": plotting.plots(samples, sides),
+        "notable": [(jobs[sample.job], sample) for sample in highest if sample.job in jobs],
         "jobs_address": reverse("job", args=[0]).removesuffix("0/"),
     }
 
 
-@requires(Role.EDITOR)
+def for_a_link(shared: SharedSizing) -> dict[str, Any]:
+    """Return the context of the shared page."""
+    tools = shared.sizing.tools
+    if not shared.points:
+        return {"page": tools, "totals": _totals(tools)}
+    advice = _advice(tools[0])
+    samples = {resource: [plotting.Sample(*point) for point in points] for resource, points in shared.points.items()}
+    return advice | {"plots": plotting.plots(samples, advice["sides"])}
+
+
+@pages.requires(Role.EDITOR)
+@require_POST
+def set_share(request: HttpRequest, slug: str) -> HttpResponse:
+    def save() -> None:
+        if not (form := ShareThatMayFail(request.POST)).is_valid():
+            raise bad_input(f"Give a percentage from {LEAST_SHARE * 100:g} to {MOST_SHARE * 100:g}, or none.")
+        percent = form.cleaned_data["percent"]
+        sizing.set_share(pages.site_at(slug), percent and percent / 100, by=pages.username(request))
+
+    return pages.attempt(request, save, reverse("sizing", args=[slug]))
+
+
+@pages.requires(Role.EDITOR)
 @require_POST
 def make_draft(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(StoredSizing, pk=pk, run__state=Run.Status.DONE)
-    return redirect(sizing.draft(row, typed(request, "tool"), by=username(request)).next_url)
+    names = request.POST.getlist("tool")
+    return pages.attempt(request, lambda: sizing.draft(row, names, by=pages.username(request)).next_url, row)

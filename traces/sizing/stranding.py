@@ -1,0 +1,77 @@
+"""Holds a suggestion against the tool's whole routing table, and says within which memory it would strand no job."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from traces.documents.answers import Answer, Tree
+from traces.documents.base import Number
+from traces.documents.config import Config
+from traces.documents.decision import FAILURES
+from traces.engine.regions import Region
+from traces.sizing import lines
+from traces.sizing.documents import Band, Limit, band_at, mem_at
+from traces.table import cases
+from traces.table.amounts import at_size
+
+Range = tuple[Number | None, Number | None]
+
+
+def _can_fail(answer: Answer) -> bool:
+    """A destination may refuse a job that a draw sends to it."""
+    grants = (grant for grant in answer.gets if grant.is_possible and not grant.passes_on)
+    return answer.outcome in FAILURES or any(grant.outcome in FAILURES for grant in grants)
+
+
+def limits(config: Config, line: Sequence[Band], old: Tree, new: Tree) -> Iterator[Limit]:
+    """Yield a limit for each case that runs on the old tree, and has nowhere to run on the new one."""
+    paths: list[tuple[Region, Range | None]] = []
+    for region, before, after in cases.pairs(old, new):
+        if before and after and before.outcome == "scheduled" and not _can_fail(before):
+            paths.append((region, _safe_range(config, line, region, before, after) if _can_fail(after) else None))
+    for (least, most), case, _ in cases.merged(paths) if any(label for _, label in paths) else ():
+        # The next fit may have other edges, so the limit holds for all sizes that get the same today.
+        same = band_at(line, case.from_gb)
+        sizes = same if same and not isinstance(same.mem, str) and (case.to_gb or math.inf) <= same.end else case
+        yield Limit(from_gb=sizes.from_gb, to_gb=sizes.to_gb, when=case.when, least_gb=least, most_gb=most)
+
+
+def _safe_range(config: Config, line: Sequence[Band], region: Region, before: Answer, after: Answer) -> Range:
+    """Return what today's destinations accept. If they are not why the job is stranded, go no further than today."""
+    sizes = lines.sizes_of(region)
+    size = (sizes.from_gb + sizes.end) / 2 if sizes.to_gb else sizes.from_gb
+    old, new = (at_size(answer.asks.get("mem"), size) or 0 for answer in (before, after))
+    ordinary = mem_at(line, size) or old
+    entries = (config.by_key.get(("destinations", name)) for name in before.candidates)
+    places = [config.values(entry) for entry in entries if entry]
+    least = min((place.get("min_accepted_mem") or 0 for place in places), default=0)
+    most = max((place.get("max_accepted_mem") or math.inf for place in places), default=math.inf)
+    if new > old:
+        # A rerun asks for a multiple of what an ordinary job does.
+        return None, _short(most * min(ordinary / old, 1) if new > most and old else ordinary)
+    return _short(least if new < least else ordinary) if new < old else None, None
+
+
+def _short(amount: Any) -> Number:
+    return int(amount) if amount % 1 == 0 else round(float(amount), 6)
+
+
+def tightest(limits: Sequence[Limit]) -> list[Limit]:
+    """Leave out each limit that another one implies."""
+    kept: list[Limit] = []
+    for limit in sorted(limits, key=lambda limit: (limit.most_gb or math.inf, -(limit.least_gb or 0))):
+        wider = (other for other in kept if other.from_gb <= limit.from_gb and limit.end <= other.end)
+        if not any(limit.allows(other.least_gb or 0) and limit.allows(other.most_gb or math.inf) for other in wider):
+            kept.append(limit)
+    return kept
+
+
+def caps(suggested: Sequence[Band], line: Sequence[Band]) -> Iterator[Limit]:
+    """Yield a limit wherever an ordinary job does not get what was written, as `line` shows."""
+    for given in line:
+        for band in filter(given.meets, suggested):
+            size = max(band.from_gb, given.from_gb)
+            wanted = at_size(band.mem, size) or 0
+            if isinstance(given.mem, int | float) and not math.isclose(given.mem, wanted, rel_tol=0.01):
+                bound = {"most_gb" if given.mem < wanted else "least_gb": _short(given.mem)}
+                yield Limit.model_validate({"from_gb": given.from_gb, "to_gb": given.to_gb} | bound)
