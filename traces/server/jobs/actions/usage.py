@@ -61,9 +61,11 @@ def _of_job(job: Job, named_tool: str) -> dict[str, Any]:
 def follow(site: Site, jobs: Mapping[int, Job]) -> None:
     """These stored jobs have another version now."""
     measured = set(JobUsage.objects.filter(job__in=list(jobs)).values_list("job", "named_tool"))
+    changed = 0
     for number, named_tool in measured:
-        JobUsage.objects.filter(job=number, named_tool=named_tool).update(**_of_job(jobs[number], named_tool))
-    if measured:
+        fields = _of_job(jobs[number], named_tool)
+        changed += JobUsage.objects.filter(job=number, named_tool=named_tool).exclude(**fields).update(**fields)
+    if changed:
         site.sizings.update(basis="")
 
 
