@@ -46,3 +46,11 @@ def test_tpv_files_are_yaml_1_2(load):
 def test_yaml_bombs_are_refused_before_they_are_built(text, cause):
     with pytest.raises(InputError, match=cause):
         check_yaml_size("x.yml", text)
+
+
+def test_a_comment_on_which_tpv_crashes_is_named_with_its_line(load):
+    with pytest.raises(InputError) as raised:
+        load("tools:\n  t:\n    rank: | # to do\n      []\n    rules:\n      - if: | # harmless\n          True\n")
+    ((line, message),) = [(problem.line, problem.message) for problem in raised.value.problems]
+    assert line == 3
+    assert "crashes on a comment after the `|` or `>` of `rank`" in message

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, SequenceNode
@@ -17,7 +18,7 @@ from traces.documents.code import code_fields
 from traces.documents.config import MATCHED_KINDS, Definition, Fault
 from traces.engine.child import fields
 from traces.engine.child.tpv.node_lines import deepest_line, line_of
-from traces.engine.child.tpv.series import SERIES
+from traces.engine.child.tpv.series import SERIES, TPV_VERSION
 from traces.engine.messages import DoesNotCompile
 
 _CLASSES: dict[str, type[BaseModel]] = {
@@ -49,6 +50,15 @@ def yaml_problem(name: str, text: str, error: Exception) -> Problem:
         opened = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
         message = f"Not valid YAML: {error.problem}{opened}."
     return Problem(file=name, line=mark.line + 1 if mark else None, message=fields.text(message), code="not-yaml")
+
+
+def comment_problems(name: str, node: Any) -> Iterator[Problem]:
+    """TPV looks for `# noqa` in all mappings outside lists, and trips over a comment that ruamel keeps as text."""
+    for key, value in node.items() if isinstance(node, CommentedMap) else ():
+        if any(isinstance(comment, str) for comment in node.ca.items.get(key, [None])[-1] or ()):
+            message = f"TPV {TPV_VERSION} crashes on a comment after the `|` or `>` of `{key}`. Move the comment."
+            yield Problem(file=name, line=line_of(node, key), message=fields.text(message))
+        yield from comment_problems(name, value)
 
 
 def _first_use(text: str, position: int) -> int | None:

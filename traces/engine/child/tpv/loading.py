@@ -68,7 +68,7 @@ class LoadedConfig:
         except InvalidParentException as error:
             raise InputError(load_errors.parent_problem(self.definitions, error)) from error
         except Exception as error:
-            problems = self._diagnose(reader, start)
+            problems = self._diagnose(reader, start) or list(load_errors.comment_problems(file.name, reader.root))
             fallback = Problem(file=file.name, message=fields.text(f"TPV cannot load it: {error!r:.300}"))
             raise InputError(*problems or [fallback]) from error
         for definition in self.definitions[start:]:
@@ -82,7 +82,7 @@ class LoadedConfig:
             load_errors.drop_invalid(reader.root)
         try:
             reader.read(TPVConfig.model_validate(reader.root))  # without an evaluator, TPV compiles nothing
-        except (ValueError, TypeError):
+        except Exception:
             return problems
         return [*problems, *load_errors.code_problems(self.definitions[start:], TPVConfigLoader({}).compile_code_block)]
 
