@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from traces.documents.installed import SiteFacts
+from traces.review.reach import Reach
 from traces.workflows import reviewing
 
 TO_THE_SOUTH = {"if": "input_size > 2", "scheduling": {"require": ["course"]}}
@@ -39,3 +41,15 @@ def test_a_key_for_old_versions_does_not_hide_the_others(load, old):
 
     found = reviewing.without_jobs(load(site(4)), load(site(16)))
     assert [(group.tools, group.effect) for group in found.rows] == [(["fold"], "broken")]
+
+
+def test_deleting_a_repeat_reaches_no_tool_unless_it_repeats_the_default_entry(load):
+    shared = """
+    global: {default_inherits: base}
+    tools: {base: {abstract: true, mem: 4}, fold: {cores: 2, env: {A: a}}, sort: {cores: 2}}
+    destinations: {north: {runner: slurm}}
+    """
+    before = load(shared, "tools: {fold: {cores: 2, env: {A: a}, gpus: 1}, sort: {mem: 4, gpus: 1}, trim: {mem: 1}}")
+    after = load(shared, "tools: {fold: {gpus: 1}, sort: {gpus: 1}, trim: {mem: 2}}")
+    reach = Reach(before, after, reviewing.changes_between(before, after), [], SiteFacts())
+    assert {tool.id for tool in reach.tools} == {"sort", "trim"}

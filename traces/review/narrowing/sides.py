@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from hashlib import sha256
+from itertools import groupby
 
 from traces.documents.code import code_fields
 from traces.documents.config import Config, Definition, Entry, Rule
@@ -21,17 +22,19 @@ class Side:
     def _definition(self, index: int) -> str:
         definition = self.config.definitions[index]
         values = [(name, written.value) for name, written in definition.fields.items()]
-        # A handle may be a line number, and so name another rule on the other side.
-        is_skipped = bool(self._skipped & {definition.handle if definition.rule else "", *definition.rank_handles})
         return repr(
             (
                 definition.key,
                 definition.rule if definition.named else None,
                 values,
-                is_skipped,
+                self._is_skipped(definition),
                 list(self.unknown(definition)),
             )
         )
+
+    def _is_skipped(self, definition: Definition) -> bool:
+        """A handle may be a line number, and so name another rule on the other side."""
+        return bool(self._skipped & {definition.handle if definition.rule else "", *definition.rank_handles})
 
     def unknown(self, definition: Definition) -> Iterator[str]:
         """TPV heeds some fields that it does not know, such as `runner` on a tool."""
@@ -44,7 +47,28 @@ class Side:
             yield whole if "*" in text else text  # an alias may lead anywhere
 
     def of_layers(self, holder: Entry | Rule) -> str:
-        return "".join(map(self._of_definition, holder.layers))
+        """Which file or parent gives a tool a value does not matter, unless it is the default entry.
+
+        TPV applies that once, beneath all entries that match, so an entry which repeats it beats more than it does.
+        """
+        parts: list[str] = []
+        for is_plain, run in groupby(holder.layers, self._is_plain):
+            indexes = list(run)
+            parts += [self._merged(indexes)] if is_plain else map(self._of_definition, indexes)
+        return "".join(parts)
+
+    def _is_plain(self, index: int) -> bool:
+        definition = self.config.definitions[index]
+        is_own = definition.kind == "tools" and bool(definition.file) and definition.key != self.config.default
+        return is_own and not (definition.unknown or definition.has_unlisted_fields or self._is_skipped(definition))
+
+    def _merged(self, indexes: list[int]) -> str:
+        layers = [self.config.definitions[index] for index in indexes]
+        values = {name: written.value for layer in layers for name, written in layer.fields.items()}
+        # The order counts within a section, such as `env`, and not between sections.
+        ordered = sorted(values.items(), key=lambda item: item[0].partition(".")[0])
+        parents = sorted({str(layer.fields["inherits"].value) for layer in layers if "inherits" in layer.fields})
+        return repr((layers[-1].rule if layers[-1].named else None, ordered, parents))
 
     def _fingerprint(self, kind: str, key: str | None) -> str:
         entry = self.config.by_key.get((kind, key or ""))
