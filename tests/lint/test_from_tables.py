@@ -39,7 +39,7 @@ destinations:
     max_accepted_mem: 128
     max_mem: 200  # cap-never-applies
     scheduling: {accept: [databases]}
-  classroom: {runner: slurm, max_accepted_mem: 16, scheduling: {require: [class]}}
+  classroom: {runner: slurm, max_accepted_mem: 16, max_mem: 16, scheduling: {require: [class]}}
 """
 SHARED = """\
 tools:
@@ -117,3 +117,10 @@ def test_the_clean_up_deletes_only_what_leaves_every_table_equal(command, tmp_pa
     assert (tmp_path / "2.yml").read_text().splitlines() == [line for n, line in enumerate(lines, 1) if n not in gone]
     assert command("table", tmp_path, "--tool", "trim_a", "--tool", "resets", "--tool", "big").out == tables
     assert "Nothing was found" in command("lint", tmp_path, "--clean-up").err
+
+
+def test_two_keys_for_one_other_tool_are_one_near_miss(load):
+    fold = "shed.org/repos/lab/fold/fold/"
+    engine = load(f"tools: {{{fold}.*: {{mem: 8}}, {fold}*: {{mem: 4}}}}\ndestinations: {{d: {{runner: x}}}}")
+    (finding,) = explain(engine, job("shed.org/repos/other/fold/fold/1.0")).findings
+    assert "names another owner" in finding.message

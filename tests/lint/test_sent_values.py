@@ -127,6 +127,8 @@ destinations:
         ("requirements", '(Group == "a(")', "condor", []),
         ("requirements", 'Group == "a', "condor", ["unbalanced"]),
         ("requests_memory", "8", "kubernetes", ["unit"]),
+        ("limits_memory", "8GB", "kubernetes", ["quantity"]),
+        ("limits_memory", "8Gi", "kubernetes", []),
         ("docker_run_extra_arguments", "-e 'A=b", None, ["unbalanced"]),
         ("docker_run_extra_arguments", "--gpus all\n", None, ["line_break"]),
         ("docker_volumes", "$defaults,/a:ro,/a:/b:rw, ${TMP:-/tmp}:/tmp:rw", None, []),
@@ -218,3 +220,18 @@ def test_a_value_from_the_vault_is_not_judged_and_a_link_withholds_the_part_at_f
     assert "`private-project` is no option" in finding.message
     withholding = Withholding(trace, ConfigValues())
     assert "private-project" not in for_outsiders(trace, Private(), rules=[withholding]).findings[0].message
+
+
+@pytest.mark.parametrize(
+    ("given", "kind", "meant"),
+    [
+        ({"request_memory": "8G", "request_cpus": 2}, "kubernetes", ["requests_memory", "requests_cpu"]),
+        ({"request_memory": "8G", "requests_memory": "8G"}, "kubernetes", []),
+        ({"requests_cpu": 2}, "condor", ["request_cpus"]),
+        ({"job_plugin": "Slurm", "job_memory": 8, "job_cpus_per_task": 2}, "cli", ["job_--mem", "job_--cpus-per-task"]),
+        ({"job_plugin": "Slurm", "job_time": "1-0", "job_--mem": 8, "job_ncpus": 2}, "cli", []),
+        ({"job_plugin": "LSF", "job_memory": 8}, "cli", []),
+    ],
+)
+def test_a_param_under_another_runners_name_is_unread(given, kind, meant):
+    assert [each.meant for each in params.unread(given, kind, "d")] == meant

@@ -109,10 +109,13 @@ class NearMisses:
     def keys_near(self, tool_id: str) -> list[tuple[Entry, Difference]]:
         found: dict[str, tuple[Entry, Difference]] = {}
         for known, difference in self._tools_near(tool_id):
+            if known.stem in found:
+                continue
             for entry, _ in known.keys:
                 # A key that only lacks a backslash has a finding of its own.
                 if all(match_end(key, tool_id) is None for key in (entry.key, escaped(entry.key))):
-                    found.setdefault(entry.key, (entry, difference))
+                    # Of several keys for one other tool, the last is the one that wins.
+                    found[entry.key if difference == "version" else known.stem] = (entry, difference)
         return sorted(found.values(), key=lambda miss: miss[1] == "version")
 
     def _tools_near(self, tool_id: str) -> Iterator[tuple[KnownTool, Difference]]:

@@ -85,24 +85,11 @@ def check(config: Config) -> Iterator[Finding]:
     """A destination's limits choose the jobs that it takes, and only then does its cap replace the job's own."""
     destinations = [config.setters(entry) for entry in config.destinations]
     for definition in config.definitions:
-        caps = {
-            name: definition.fields[f"max_{name}"].value for name in RESOURCES if f"max_{name}" in definition.fields
-        }
-        void = [
-            mistake
-            for resource, cap in caps.items()
-            if _is_number(cap) and (mistake := _void_cap(definition, resource, cap, destinations))
-        ]
-        for place, mistake in enumerate(void):
-            # Sites write a cap at its limit for symmetry, beside one that does cut jobs down.
-            is_at_limit = mistake.other and mistake.other.value == mistake.cap
-            if not is_at_limit or (len(void) == len(caps) and place == 0):
-                field = f"max_{mistake.resource}"
+        for resource in RESOURCES:
+            cap = definition.fields.get(field := f"max_{resource}")
+            if cap and _is_number(cap.value) and (mistake := _void_cap(definition, resource, cap.value, destinations)):
                 subject = f"{places.identity(definition)} {field}"
-                severity = "note" if is_at_limit else "warning"
-                yield Finding.of(
-                    mistake, definition.at(field), code="cap-never-applies", severity=severity, subject=subject
-                )
+                yield Finding.of(mistake, definition.at(field), code="cap-never-applies", subject=subject)
 
 
 def _void_cap(
@@ -112,7 +99,8 @@ def _void_cap(
     if definition.kind not in MATCHED_KINDS:
         heirs = [fields for fields in destinations if fields.get(field) is definition]
         limits = [fields[limit].setting(limit) for fields in heirs if limit in fields and resource not in fields]
-        is_void = bool(heirs) and len(limits) == len(heirs) and all(each.value <= cap for each in limits)
+        # Sites write a cap that equals its limit for symmetry, and it misleads no one.
+        is_void = bool(heirs) and len(limits) == len(heirs) and all(each.value < cap for each in limits)
         return CapNeverApplies(resource=resource, cap=cap, cause="limit", other=limits[0]) if is_void else None
     if cap == 0:
         return CapNeverApplies(resource=resource, cap=cap, cause="zero")

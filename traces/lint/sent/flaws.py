@@ -32,7 +32,7 @@ _WORDS = {
     ),
     "number": (
         _REFUSED + "`{detail}` takes a whole number, and gets `{value}`.",
-        "Wrap an expression in `{{int(...)}}`. Memory is in MB, without a unit.",
+        "Write an expression as `{{int(...)}}`, with nothing before or after it. Memory is in MB.",
     ),
     "option": (
         _REFUSED + "it does not have the option `{value}`.",
@@ -52,7 +52,7 @@ _WORDS = {
     ),
     "quantity": (
         "`{field}` is `{value}`, which is no amount that the scheduler reads.",
-        "Give the resource a default, and write a number with a unit such as `G`.",
+        "Write a number with a unit such as `G`, and give the resource a default.",
     ),
     "unit": (
         _GIVES + ". TPV's `mem` is in GB.",

@@ -18,6 +18,9 @@ from traces.text.wording import count, size
 
 _SPECIFICATIONS = ("nativeSpecification", "native_specification", "submit_native_specification")
 _OF_CONDOR = ("request_cpus", "request_memory", "request_gpus", "request_disk", "requirements", "rank")
+# What HTCondor calls a request, and what Kubernetes calls the same.
+_IN_KUBERNETES = {"request_cpus": "requests_cpu", "request_memory": "requests_memory"}
+_IN_CONDOR = {theirs: ours for ours, theirs in _IN_KUBERNETES.items()}
 # The params that give an amount of memory, and the GB that a bare number stands for.
 _MEMORY = dict.fromkeys(("request_memory", "submit_request_memory", "job_--mem"), 2**-10)
 _MEMORY |= dict.fromkeys(("docker_memory", "requests_memory", "limits_memory"), 2**-30)
@@ -38,12 +41,21 @@ def runner_kind(job_conf: JobConf | None, runner: str | None) -> str | None:
 def read_as(name: str, kind: str | None) -> str | None:
     """Return the name under which such a runner reads a param of the scheduler's, or None if it reads no such one."""
     bare = name.removeprefix("submit_")
+    if namesake := {"kubernetes": _IN_KUBERNETES, "condor": _IN_CONDOR}.get(kind or "", {}).get(bare):
+        return namesake
     if kind is None or bare not in (*_SPECIFICATIONS, *_OF_CONDOR):
         return name
     if kind == "pulsar":
         return "submit_" + bare.replace("nativeSpecification", "native_specification")
     readers = ("slurm", "drmaa", "univa") if bare in _SPECIFICATIONS else ("condor",)
     return bare if kind in readers else None
+
+
+def _for_sbatch(name: str) -> str | None:
+    """The CLI runner's Slurm plugin drops an option without dashes, but for `time`, `ncpus` and `partition`."""
+    option = name.removeprefix("job_").replace("_", "-").replace("memory", "mem")
+    is_dropped = name.startswith("job_") and option in slurm_drmaa.OPTIONS and option not in ("time", "partition")
+    return f"job_--{option}" if is_dropped else None
 
 
 def is_checked(name: str) -> bool:
@@ -55,10 +67,10 @@ def unread(params: Mapping[str, Any], kind: str | None, destination: str) -> Ite
     """A parent may well set a param under both names, for heirs with different runners."""
     read = {name for name in params if read_as(name, kind) == name}
     for name in params:
-        meant = read_as(name, kind)
-        has_it = meant in read or (meant in _SPECIFICATIONS and read.intersection(_SPECIFICATIONS))
-        if meant and not has_it and not meant_by(name):
-            yield flaw(f"params.{name}", "unread", name, f"`{destination}`", meant)
+        meant = _for_sbatch(name) if kind == "cli" and params.get("job_plugin") == "Slurm" else read_as(name, kind)
+        has_it = meant in params or (meant in _SPECIFICATIONS and read.intersection(_SPECIFICATIONS))
+        if meant not in (None, name) and not has_it and not meant_by(name):
+            yield flaw(f"params.{name}", "unread", name, f"`{destination}`", meant or "")
     if kind and read.issuperset(_SPECIFICATIONS[:2]):
         yield flaw("params.native_specification", "unread", _SPECIFICATIONS[1], f"`{destination}`", _SPECIFICATIONS[0])
 
@@ -91,6 +103,8 @@ def flaws(params: Mapping[str, Any], kind: str | None, job: Decision | None = No
             yield from (flaw(field, "volume", volume.strip()) for volume in text.split(",") if _is_no_volume(volume))
         elif name.endswith("_arguments"):
             yield from [flaw(field, "line_break")] if re.search(r"(?<!\\)\n", text) else in_shell(field, text)
+        elif name in ("requests_memory", "limits_memory") and re.search(r"(?i)b\s*$", text):  # as in `8GB`
+            yield flaw(field, "quantity", text)
         elif name in _MEMORY and (amount := _AMOUNT.fullmatch(text)):
             unit = 1024 ** ("kmgt".index(amount[2].lower()) - 2) if amount[2] else _MEMORY[name]
             yield from _of_memory(field, float(amount[1]) * unit, job)

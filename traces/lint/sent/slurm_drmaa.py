@@ -13,7 +13,7 @@ _FLAGS = ("contiguous", "exclusive", "requeue", "share", "no-kill", "no-requeue"
 _NUMBERS = ("cpus-per-task", "mem", "mem-per-cpu", "mincpus", "nodes", "ntasks", "ntasks-per-node", "tmp")
 _NAMES = ("account", "clusters", "constraint", "gres", "nodelist", "partition", "qos", "reservation")
 _TEXTS = ("acctg-freq", "comment", "dependency", "error", "exclude", "job_name", "licenses", "mail-type", "output")
-_OPTIONS = (*_FLAGS, *_NUMBERS, *_NAMES, *_TEXTS, "time", "time_limit")
+OPTIONS = (*_FLAGS, *_NUMBERS, *_NAMES, *_TEXTS, "time", "time_limit")
 _SHORT = {"A": "account", "C": "constraint", "c": "cpus-per-task", "d": "dependency", "e": "error", "k": "no-kill"}
 _SHORT |= {"N": "nodes", "o": "output", "p": "partition", "s": "share", "w": "nodelist", "J": "job_name"}
 _SHORT |= {"t": "time", "n": "ntasks", "x": "exclude", "L": "licenses", "M": "clusters"}
@@ -38,7 +38,7 @@ def read(field: str, text: str, options: dict[str, str]) -> Iterator[ValueUnusab
         else:
             yield flaw(field, "stray", word)
             return
-        if OPEN in written or (name in _OPTIONS and OPEN in value):
+        if OPEN in written or (name in OPTIONS and OPEN in value):
             continue
         if found := _flaw_of(field, written, name, value):
             yield found
@@ -48,8 +48,8 @@ def read(field: str, text: str, options: dict[str, str]) -> Iterator[ValueUnusab
 
 
 def _flaw_of(field: str, written: str, name: str, value: str) -> ValueUnusable | None:
-    if name not in _OPTIONS:
-        meant = spelling.nearest(name, _OPTIONS)
+    if name not in OPTIONS:
+        meant = spelling.nearest(name, OPTIONS)
         return flaw(field, "option", written, did_you_mean(f"--{meant}") if meant else "")
     if name in _FLAGS:
         return None
