@@ -53,7 +53,7 @@ def test_long_jobs_are_spared_a_rerun_that_short_ones_can_bear():
 def test_a_limit_beats_the_share():
     jobs = needs(lambda size, dice: dice.uniform(10, 100))
     fit = fitting.Fitter(jobs, [Limit(most_gb=62.5)]).best(0.05)
-    assert max(band.mem for band in fit.bands) == 62.5
+    assert max(band.mem for band in fit.bands) == 62
     assert fit.failing > 0.3
     assert fitting.Fitter(jobs, [Limit(most_gb=8), Limit(least_gb=16)]).best(0.05) is None
 

@@ -135,6 +135,25 @@ def test_a_case_that_no_measured_job_is_in_limits_the_suggestion(site, peak, lim
     assert made.gets(job(TOOL, 8.5, user={"roles": ["abroad"]})) == [amount]
 
 
+def test_an_account_limits_the_suggestion_unless_it_is_listed_as_a_test_account(site):
+    config = f"{FLAT}  node: {{runner: pulsar, max_accepted_mem: 48, scheduling: {{require: [node]}}}}\n"
+    config += "users:\n  node@example.org: {scheduling: {require: [node]}}\n"
+    made = site(config, measured(peak=lambda size: 100 if size > 8 else 40))
+    assert "belongs under test_accounts" in made.sizing().out
+    write(made.folder, {".vortexui.yml": "test_accounts: [node@example.org]"})
+    assert made.tool().suggestion.bands[-1].mem > 100
+
+
+def test_a_band_with_few_jobs_keeps_its_memory_unless_one_was_killed(site):
+    rows = [*measured(peak=lambda size: 10), *(job(TOOL, 15, usage={"mem_gb": 10}) for _ in range(3))]
+    made = site(BANDED, rows)
+    made.patch()
+    assert made.gets(job(TOOL, 11), job(TOOL, 15)) == [12, 200]
+    made = site(BANDED, [*rows, job(TOOL, 15, usage={"out_of_memory": True})])
+    assert "From 12 GB of input on, this is a guess" in made.patch().err
+    assert made.gets(job(TOOL, 11), job(TOOL, 15)) == [12, 250]
+
+
 def test_sizing_tells_of_moves_and_of_a_destination_that_has_the_last_word(site):
     assert "big → local" in site(CONFIG, measured()).sizing().out
     assert "would have no effect" in site("destinations: {d: {runner: local, mem: 64}}", measured()).sizing().out
@@ -241,6 +260,14 @@ def test_idle_cores_go_and_the_memory_that_hung_on_them_stays(site):
     made.patch()
     assert [made.gets(rows[0], field=field) for field in ("cores", "mem")] == [[1], [32]]
     assert site(FLAT, measured(peak=lambda size: 28, cpu_s=3600 * 3)).tool().withheld == "fits"
+
+
+@pytest.mark.parametrize(("limit", "cores"), [("max_accepted_mem: 40", 1), ("min_accepted_cores: 4", 8)])
+def test_cores_stay_only_if_fewer_would_strand_a_job(site, limit, cores):
+    rows = list(measured(peak=lambda size: 4 if size < 5 else 44, cpu_s=3500))
+    made = site(FLAT.replace("runner: local", f"runner: local, {limit}"), rows)
+    made.patch()
+    assert made.gets(job(TOOL, 1), field="cores") == [cores]
 
 
 def test_a_tool_that_is_told_its_memory_is_marked(site):

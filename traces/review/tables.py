@@ -54,7 +54,7 @@ class TableComparer:
         self._pair = pair
         self._changes = changes
         self._skip_rules = skip_rules
-        self._test_accounts = {account.lower() for account in site.test_accounts}
+        self._test_accounts = site.test_accounts
         self._of_other_tools: set[str] = set()
         self.reach = Reach(*pair, changes, skip_rules, site)
 
@@ -105,7 +105,10 @@ class TableComparer:
                 found = self._of_example(example_job(tool, region))
             label = None
             if found and found.effect != "undecided":
-                label = found.model_dump_json(), found.effect == "broken" and self._is_test_account(region)
+                label = (
+                    found.model_dump_json(),
+                    found.effect == "broken" and words.is_of_accounts(region, self._test_accounts),
+                )
                 labels[label] = found
             if label or before.outcome == "scheduled":  # other jobs are no exception worth naming
                 paths.append((region, label))
@@ -130,10 +133,6 @@ class TableComparer:
     def _place_of(self, rule: str) -> dict[str, object]:
         changes = (change for change in self._changes if rule in (change.rule, f"{change.key}:{change.rule}"))
         return next((dict(change.location) for change in changes), {})
-
-    def _is_test_account(self, region: Region) -> bool:
-        accounts = [special.account for values in region.values() for special in words.specials_of(values)]
-        return any(set(account.lower().split(", ")) <= self._test_accounts for account in accounts if account)
 
     def _add(self, compared: Compared, tool: Tool, found: _OfTrees) -> None:
         name = tool_lists.name_of(tool)

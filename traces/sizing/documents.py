@@ -76,6 +76,7 @@ class Limit(Sizes):
     """The memory outside which some jobs of these sizes would have nowhere to run, or which a cap does not pass."""
 
     when: str | None = None  # the jobs that would have nowhere to run
+    is_of_accounts: bool = False  # they are those of named accounts
     least_gb: Number | None = None
     most_gb: Number | None = None
 
@@ -147,6 +148,7 @@ class Reruns(Document):
 class Suggestion(Document):
     bands: list[Band]  # other sizes keep what they get today
     basis: Literal["fit", "guess", "cores"] = "fit"
+    guessed_from_gb: float | None = None  # where a fit ends in a guess
     fitted_to: int = 0
     largest_gb: float | None = None  # of the inputs that were seen
     may_fail: float = MAY_FAIL

@@ -55,11 +55,12 @@ def size_above(size_gb: float) -> float:
 
 
 class Fitter:
-    def __init__(self, needs: Needs, limits: Sequence[Limit] = ()) -> None:
+    def __init__(self, needs: Needs, limits: Sequence[Limit] = (), end_gb: float = math.inf) -> None:
+        """The bands reach to the next round size above the largest input, but not beyond `end_gb`."""
         sizes, amounts, hours, weights = np.array(needs, dtype=float)
         weights = weights / weights.sum()
         self._all_sizes = np.sort(sizes)
-        self.reach = size_above(sizes.max())
+        self.reach = min(size_above(sizes.max()), end_gb)
         self._limits = limits
         # Jobs that are nearly alike are priced together.
         edges = sorted({*SIZES, *(size * 1.15**step for size in SIZES for step in range(1, 7))})
@@ -82,8 +83,9 @@ class Fitter:
 
     def banded(self, edges: Sequence[float], share: float, most_bands: int, worth_a_band: float = 0) -> Fit | None:
         """Choose among these edges, and give each band an amount that is more than the one before."""
-        ends = (end for limit in self._limits for end in (limit.least_gb, limit.most_gb) if end)
-        amounts = sorted({*AMOUNTS, *ends})
+        floors = (math.ceil(limit.least_gb) for limit in self._limits if limit.least_gb)
+        ceilings = (math.floor(limit.most_gb) or limit.most_gb for limit in self._limits if limit.most_gb)
+        amounts = sorted({*AMOUNTS, *floors, *ceilings})
         mem = np.array(amounts)
         cells = np.searchsorted(edges, self._sizes, "right")
         # These are indexed by a band's first edge, its last edge and its amount.

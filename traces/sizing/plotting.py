@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import NamedTuple
 
+from traces.sizing import lines
 from traces.sizing.documents import Band
 from traces.table.amounts import at_size
 
@@ -122,7 +123,9 @@ def _size_axis(sizes: Sequence[float | None]) -> Axis:
 
 
 def _plot(x: Axis, samples: Sequence[Sample], sides: Mapping[str, Sequence[Band]], resource: str) -> Plot:
-    courses = [(side, band, _course(x, band, resource)) for side, bands in sides.items() for band in bands]
+    unseen = dict.fromkeys(["cores"] if resource == "mem" else ["mem", "at", "rule"])
+    joined = {side: lines.joined(band.but(**unseen) for band in bands) for side, bands in sides.items()}
+    courses = [(side, band, _course(x, band, resource)) for side, bands in joined.items() for band in bands]
     given = (amount for _, _, course in courses for _, amount in course)
     y = Axis.over([sample.amount for sample in samples], BOTTOM, TOP, up_to=max(given, default=0))
     found = Plot(x, y, _dots(x, y, samples), has_unknown_sizes=x.start > LEFT + UNKNOWN_WIDTH)

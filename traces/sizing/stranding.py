@@ -11,7 +11,7 @@ from traces.documents.decision import FAILURES
 from traces.engine.regions import Region
 from traces.sizing import lines
 from traces.sizing.documents import Band, Limit, band_at, mem_at
-from traces.table import cases
+from traces.table import cases, words
 from traces.table.amounts import at_size
 
 Range = tuple[Number | None, Number | None]
@@ -23,21 +23,32 @@ def _can_fail(answer: Answer) -> bool:
     return answer.outcome in FAILURES or any(grant.outcome in FAILURES for grant in grants)
 
 
-def limits(config: Config, line: Sequence[Band], old: Tree, new: Tree) -> Iterator[Limit]:
+def limits(config: Config, line: Sequence[Band], old: Tree, new: Tree, test_accounts: Sequence[str]) -> Iterator[Limit]:
     """Yield a limit for each case that runs on the old tree, and has nowhere to run on the new one."""
     paths: list[tuple[Region, Range | None]] = []
     for region, before, after in cases.pairs(old, new):
         if before and after and before.outcome == "scheduled" and not _can_fail(before):
-            paths.append((region, _safe_range(config, line, region, before, after) if _can_fail(after) else None))
+            is_stranded = _can_fail(after) and not words.is_of_accounts(region, test_accounts)
+            paths.append((region, _safe_range(config, line, region, before, after) if is_stranded else None))
     for (least, most), case, _ in cases.merged(paths) if any(label for _, label in paths) else ():
         # The next fit may have other edges, so the limit holds for all sizes that get the same today.
         same = band_at(line, case.from_gb)
         sizes = same if same and not isinstance(same.mem, str) and (case.to_gb or math.inf) <= same.end else case
-        yield Limit(from_gb=sizes.from_gb, to_gb=sizes.to_gb, when=case.when, least_gb=least, most_gb=most)
+        yield Limit(
+            from_gb=sizes.from_gb,
+            to_gb=sizes.to_gb,
+            when=case.when,
+            is_of_accounts=bool(case.accounts),
+            least_gb=least,
+            most_gb=most,
+        )
 
 
 def _safe_range(config: Config, line: Sequence[Band], region: Region, before: Answer, after: Answer) -> Range:
-    """Return what today's destinations accept. If they are not why the job is stranded, go no further than today."""
+    """Return what today's destinations accept.
+
+    If that is not why the job is stranded, go no further than today, or set no range if its cores may be to blame.
+    """
     sizes = lines.sizes_of(region)
     size = (sizes.from_gb + sizes.end) / 2 if sizes.to_gb else sizes.from_gb
     old, new = (at_size(answer.asks.get("mem"), size) or 0 for answer in (before, after))
@@ -46,6 +57,8 @@ def _safe_range(config: Config, line: Sequence[Band], region: Region, before: An
     places = [config.values(entry) for entry in entries if entry]
     least = min((place.get("min_accepted_mem") or 0 for place in places), default=0)
     most = max((place.get("max_accepted_mem") or math.inf for place in places), default=math.inf)
+    if least <= new <= most and before.asks.get("cores") != after.asks.get("cores"):
+        return None, None
     if new > old:
         # A rerun asks for a multiple of what an ordinary job does.
         return None, _short(most * min(ordinary / old, 1) if new > most and old else ordinary)

@@ -1,5 +1,6 @@
 """From a tool's jobs to the memory and cores that it should ask for."""
 
+import heapq
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -59,9 +60,10 @@ class Suggester:
         usable = sized if has_sizes else [point._replace(size_gb=None) for point in ordinary]
         doubtful = tool.at_limit + tool.shared + tool.strays
         is_doubtful = doubtful > max(FEWEST_JOBS, tool.jobs) / 2
+        killed = [point for point in usable if point.kind == "killed" and self._would_die_again(point)]
         if not is_doubtful and _are_enough(usable):
-            return self._fitted(usable)
-        if killed := [point for point in usable if point.kind == "killed" and self._would_die_again(point)]:
+            return self._with_a_guess(self._fitted(usable), killed, self._start_of_the_rare(usable))
+        if killed:
             return self._guessed(killed)
         if is_doubtful:
             return "doubtful"
@@ -94,13 +96,23 @@ class Suggester:
             return "strands" if any(limit.when for limit in self.tool.limits) else "overridden"
         return Suggestion(bands=self._placed(bands), basis="guess", fitted_to=len(killed))
 
+    def _with_a_guess(self, fitted: Suggestion | Withheld, killed: list[Point], start: float) -> Suggestion | Withheld:
+        """Add a guess for the sizes from `start` on, which are too rare for a fit."""
+        guess = self._guessed([point for point in killed if (point.size_gb or 0) >= start])
+        if not isinstance(guess, Suggestion):
+            return fitted
+        if not isinstance(fitted, Suggestion):
+            return guess
+        below = [band.but(to_gb=min(band.end, start)) for band in fitted.bands if band.from_gb < start]
+        return fitted.model_copy(update={"bands": [*below, *guess.bands], "guessed_from_gb": start})
+
     def _fitted(self, points: Sequence[Point]) -> Suggestion | Withheld:
         if not (found := self._fit(points)):
             return "strands"
         share, (bands, _, failing) = found
         sizes = [point.size_gb for point in points if point.size_gb is not None]
         suggestion = Suggestion(
-            bands=self._with_cores(bands, points),
+            bands=list(filter(self._changes_something, self._with_cores(bands, points))),
             fitted_to=len(points),
             largest_gb=max(sizes, default=None),
             may_fail=share,
@@ -110,7 +122,7 @@ class Suggester:
         cut = int(len(points) * FITTED_SHARE)
         # The newer half has its say too, since a tool may have only lately begun to fail or to use less.
         trades = [self._trade(bands, some) for some in (points, points[len(points) // 2 :])]
-        if any(trade is None or _is_a_gain(trade, share) for trade in trades):
+        if suggestion.bands and any(trade is None or _is_a_gain(trade, share) for trade in trades):
             trial = self._fit(points[:cut])
             suggestion.trade = trial and self._trade(trial[1].bands, points[cut:])
             return suggestion
@@ -120,9 +132,14 @@ class Suggester:
             return suggestion.model_copy(update={"bands": fewer, "basis": "cores"})
         return "fits" if trades[0] and trades[0].killed[0] <= share * trades[0].jobs else "no_better"
 
+    def _changes_something(self, band: Band) -> bool:
+        return bool(band.cores) or {today.mem for today in self.tool.line if today.meets(band)} != {band.mem}
+
     def _fit(self, points: Sequence[Point]) -> tuple[float, fitting.Fit] | None:
         """Return the share that may fail, and the fit for it."""
-        fitter = fitting.Fitter(_needs(points), self.tool.limits)
+        end = self._start_of_the_rare(points)
+        points = [point for point in points if (point.size_gb or 0) < end]
+        fitter = fitting.Fitter(_needs(points), self.tool.limits, end)
         share = self.may_fail or MAY_FAIL
         if not (fit := fitter.best(share)):
             return None
@@ -140,6 +157,12 @@ class Suggester:
             fit = own if is_as_good else fit
         bands = [fit.bands[0].but(from_gb=start.from_gb if start else 0), *fit.bands[1:]]
         return share, fit._replace(bands=self._placed(lines.joined([*bands, self._beyond(bands[-1])])))
+
+    def _start_of_the_rare(self, points: Sequence[Point]) -> float:
+        """Return the size from which today's bands hold too few jobs for a fit to say anything of them."""
+        largest = heapq.nlargest(fitting.FEWEST_IN_A_BAND, (point.size_gb or 0 for point in points))
+        band = band_at(self.tool.line, largest[-1])
+        return band.end if band else math.inf
 
     def _on_own_bands(self, fitter: fitting.Fitter, share: float, least: float, most: float) -> fitting.Fit | None:
         inner = [band.from_gb for band in self.tool.line if least < band.from_gb <= most]

@@ -106,7 +106,8 @@ def doubts(tool: ToolSizing) -> Iterator[str]:
     for limit in [limit for limit in tool.limits if _binds(limit, tool)][:MOST_CASES]:
         side, amount = ("more", limit.most_gb) if limit.most_gb else ("less", limit.least_gb)
         if amount and limit.when:
-            yield f"With {side} than {gb(amount)} GB, some jobs would have nowhere to run: {limit.when}."
+            hint = " An account that only tests a node belongs under `test_accounts`." * limit.is_of_accounts
+            yield f"With {side} than {gb(amount)} GB, some jobs would have nowhere to run: {limit.when}.{hint}"
         elif amount:
             yield f"The config gives it no {side} than {gb(amount)} GB for {sizes(limit)}, whatever it asks for."
 
@@ -127,6 +128,9 @@ def risks(suggestion: Suggestion) -> Iterator[str]:
     if suggestion.basis == "guess":
         killed = count(suggestion.fitted_to, "job")
         yield f"This is a guess: {killed} died with today's memory, and too few peaks tell how much is needed."
+    if suggestion.guessed_from_gb:
+        start = size(suggestion.guessed_from_gb)
+        yield f"From {start} of input on, this is a guess: jobs died there, and too few peaks tell how much is needed."
     if suggestion.failing > suggestion.may_fail:
         aim, failing = percent(suggestion.may_fail), percent(suggestion.failing)
         yield f"The aim of {aim} is out of reach within what it can be given: about {failing} of first tries fail."
@@ -148,7 +152,7 @@ def reasons(tool: ToolSizing) -> Iterator[str]:
         return
     if suggestion.basis == "fit":
         aim = f"at most {percent(suggestion.may_fail)} of first tries fail"
-        yield f"It is fitted to {count(suggestion.fitted_to, 'job')}, with the aim that {aim}."
+        yield f"It is fitted to {count(suggestion.fitted_to, 'job')}, recent ones most, with the aim that {aim}."
         yield _reruns(tool, suggestion)
     if any(band.cores for band in suggestion.bands):
         yield "Where it has fewer cores, 19 jobs in 20 left more than half of today's idle on average."

@@ -2,11 +2,12 @@
 
 import math
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 from traces.documents.conditions import ASSUMED, Condition, Test, parsed_version
-from traces.engine.regions import Values
+from traces.engine.regions import Region, Values
 
 # A point between two values: just before a number (0), or just after it (1).
 Cut = tuple[float, int]
@@ -82,6 +83,13 @@ def specials_of(values: Values) -> tuple[Special, ...]:
         "rule": f"if the rule `{name.rpartition(':')[0]}` matches",
     }
     return (Special(subject, flags.get(kind) or _of_value(values)),)
+
+
+def is_of_accounts(region: Region, accounts: Iterable[str]) -> bool:
+    """Return whether only some of these accounts have such jobs."""
+    listed = {account.lower() for account in accounts}
+    named = [special.account for values in region.values() for special in specials_of(values)]
+    return any(set(account.lower().split(", ")) <= listed for account in named if account)
 
 
 def _account(values: Values, wanted: list[Test]) -> str | None:

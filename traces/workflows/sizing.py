@@ -39,15 +39,20 @@ class Editor:
         return [upload.edited(texts.get(upload.name, upload.text)) for upload in self.uploads]
 
 
+@dataclass
+class Options:
+    shared_peaks: Collection[float]  # among all the site's tools
+    may_fail: float | None = None
+    skip_rules: Sequence[str] = ()
+    test_accounts: Sequence[str] = ()  # whose jobs may be stranded
+    processes: int = 1
+
+
 def size(
     engine: Engine,
     editor: Editor,
     measured: Mapping[str, Jobs],
-    *,
-    shared_peaks: Collection[float],
-    may_fail: float | None = None,
-    skip_rules: Sequence[str] = (),
-    processes: int = 1,
+    options: Options,
     advance: Callable[[int], object] = lambda jobs: None,
 ) -> Sizing:
     """`measured` goes by the tool's id without its version."""
@@ -56,14 +61,16 @@ def size(
         own = versions.get(tool_family(tool.id), []) if "/repos/" in tool.id else []
         if own and _keys(engine, tool) not in (_keys(engine, version) for version in own):
             own.insert(0, tool)
-    today = Lookup(engine, (tool for tools in versions.values() for tool in tools), skip_rules, processes)
+    today = Lookup(
+        engine, (tool for tools in versions.values() for tool in tools), options.skip_rules, options.processes
+    )
     found = []
     pending = []
     for name, jobs in measured.items():
-        points = [figures.point(job, given, shared_peaks) for job, given in today.given(jobs())]
+        points = [figures.point(job, given, options.shared_peaks) for job, given in today.given(jobs())]
         advance(len(points))
         if points:
-            sizer = _Sizer(editor.writer, today, figures.of(name, points), jobs, versions[name], points, may_fail)
+            sizer = _Sizer(editor.writer, today, figures.of(name, points), jobs, versions[name], points, options)
             found.append(sizer.tool)
             pending += [sizer] if sizer.suggest() else []
     for rounds_left in reversed(range(ROUNDS)):
@@ -71,11 +78,16 @@ def size(
         if not (pending := [sizer for sizer in pending if not sizer.tool.withheld]):
             break
         with editor.assemble(uploads).engine() as edited:
-            after = Lookup(edited, (tool for sizer in pending for tool in sizer.versions), skip_rules, processes)
+            after = Lookup(
+                edited, (tool for sizer in pending for tool in sizer.versions), options.skip_rules, options.processes
+            )
             pending = [sizer for sizer in pending if not sizer.check(after, rounds_left) and sizer.suggest()]
-    skipped = engine.config.known_rules(skip_rules)
-    sizing = Sizing(tpv_version=engine.tpv.label, tools=[], shared_peaks=sorted(shared_peaks), skipped_rules=skipped)
-    return sizing.with_tools(found)
+    return Sizing(
+        tpv_version=engine.tpv.label,
+        tools=[],
+        shared_peaks=sorted(options.shared_peaks),
+        skipped_rules=engine.config.known_rules(options.skip_rules),
+    ).with_tools(found)
 
 
 def _keys(engine: Engine, tool: Tool) -> list[str]:
@@ -98,12 +110,13 @@ class _Sizer:
         jobs: Jobs,
         versions: list[Tool],
         points: list[figures.Point],
-        may_fail: float | None,
+        options: Options,
     ) -> None:
         self.tool = tool
         self.versions = versions
         self._today = today
         self._jobs = jobs
+        self._test_accounts = options.test_accounts
         self._usual_size = median(point.size_gb or 0 for point in points)
         config = today.engine.config
         stretches = lines.stretches(today, versions[-1])
@@ -113,7 +126,7 @@ class _Sizer:
             tool.told = list(overriding.told(config, usual))
         self._overrides = list(overriding.of(config, tool, stretches, writer.spared(tool)))
         fits_all = any(lost.rule and not lost.is_of_default for lost in self._overrides)
-        self._suggester = Suggester(tool, points, may_fail, writer.editable(tool), fits_all)
+        self._suggester = Suggester(tool, points, options.may_fail, writer.editable(tool), fits_all)
 
     def _usual(self, stretches: list[lines.Stretch]) -> lines.Stretch | None:
         return max(stretches, key=lambda stretch: stretch.band.covers(self._usual_size), default=None)
@@ -139,17 +152,18 @@ class _Sizer:
         assert tool.suggestion
         trees = self._tree_pairs(after)
         config = self._today.engine.config
-        stranded = [limit for old, new in trees for limit in stranding.limits(config, tool.line, old, new)]
+        stranded = [
+            limit for old, new in trees for limit in stranding.limits(config, tool.line, old, new, self._test_accounts)
+        ]
         stretches = lines.stretches(after, self.versions[-1])
         line = lines.joined(stretch.band for stretch in stretches)
         limits = stranded or (list(stranding.caps(tool.suggestion.bands, line)) if rounds_left else [])
         if not stranded and _amounts(line) == _amounts(tool.line):
             tool.withhold("overridden")
         elif limits:
-            if any(limit.when for limit in limits) and any(band.cores for band in tool.suggestion.bands):
-                self._suggester.lowers_cores = False  # it may have been these
-                limits = limits if rounds_left < ROUNDS - 1 else []
-            tool.limits = stranding.tightest([*tool.limits, *limits])
+            on_memory = [limit for limit in limits if limit.least_gb or limit.most_gb]
+            self._suggester.lowers_cores &= on_memory == limits
+            tool.limits = stranding.tightest([*tool.limits, *on_memory])
             if rounds_left:
                 return False
             tool.withhold("strands")

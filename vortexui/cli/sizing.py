@@ -6,8 +6,10 @@ from argparse import Namespace
 from collections import defaultdict
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 
 from traces.config import ownership
+from traces.config.loading.choosing import kept_test_accounts
 from traces.documents.base import bad_input
 from traces.documents.job import Job, tool_family, tool_name
 from traces.engine import parallel
@@ -16,6 +18,7 @@ from traces.sizing.documents import Sizing
 from traces.sizing.report import sizing_lines
 from traces.sizing.writing import SizeWriter
 from traces.sources.config import fetch
+from traces.sources.config.repository.trees import FolderTree
 from traces.text import marks, outline
 from traces.workflows import importing
 from traces.workflows import sizing as steps
@@ -40,17 +43,12 @@ def sizing(options: Namespace) -> int:
         writer = SizeWriter(engine.config, engine.files, uploads, ownership.foreign_files(engine.files, site))
         editor = steps.Editor(writer, uploads, partial(importing.assemble, options=settings, download=download))
         wanted = _wanted(jobs, options.tool)
+        folder = Path(options.config[0])
+        accounts = settings.test_accounts or (kept_test_accounts(FolderTree(folder)) if folder.is_dir() else [])
+        processes = options.processes or parallel.cores()
+        chosen = steps.Options(shared, options.may_fail, options.skip_rule, accounts, processes)
         with notices.progress("Sizing jobs", lambda: sum(len(jobs[name]) for name in wanted)) as advance:
-            found = steps.size(
-                engine,
-                editor,
-                wanted,
-                shared_peaks=shared,
-                may_fail=options.may_fail,
-                skip_rules=options.skip_rule,
-                processes=options.processes or parallel.cores(),
-                advance=advance,
-            )
+            found = steps.size(engine, editor, wanted, chosen, advance)
         if options.format == "patch":
             _print_patch(found, editor, options)
         elif options.format == "json":

@@ -36,7 +36,8 @@ def _basis(site: Site) -> str | None:
     if not (site.current and rows.exists()):
         return None
     imported = rows.filter(source__isnull=False).aggregate(Count("id"), Max("id"))
-    basis = (*imported.values(), site.current.pk, site.skip_rules, site.foreign_files, site.own_files, site.may_fail)
+    settings = (site.skip_rules, site.foreign_files, site.own_files, site.may_fail, site.test_accounts)
+    basis = (*imported.values(), site.current.pk, settings)
     return hashlib.sha256(repr((basis, checks_digest())).encode()).hexdigest()
 
 

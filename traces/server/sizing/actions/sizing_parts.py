@@ -66,11 +66,9 @@ def work_on_part(run: Run) -> runs.Step:
     for tool in part.tools:
         jobs = site.recorded_jobs.filter(pk__in=usage.rows_of(site).filter(tool=tool).values("job"))
         measured[tool] = partial(_jobs, site, list(jobs.order_by("time", "id").values_list("id", flat=True)))
-    engine, editor = contents.engine(row.revision), sizing.editor(row.revision)
-    found = steps.size(
-        engine, editor, measured, shared_peaks=part.shared_peaks, may_fail=site.may_fail, skip_rules=site.skip_rules
-    )
-    return runs.Step(result=found)
+    accounts = [*site.test_accounts, *row.revision.options.get("test_accounts", ())]
+    options = steps.Options(part.shared_peaks, site.may_fail, site.skip_rules, accounts)
+    return runs.Step(result=steps.size(contents.engine(row.revision), sizing.editor(row.revision), measured, options))
 
 
 def conclude(run: Run) -> runs.Step:
