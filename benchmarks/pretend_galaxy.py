@@ -32,7 +32,7 @@ from traces.engine.child.galaxy import modules, world
 RECORDER = Path(__file__).resolve().parent.parent / "recorder"
 DEFAULT = "tpv_dispatcher"
 _TABLES = """
-    CREATE TABLE job (id, state, update_time, info, job_messages, user_id, session_id, destination_id,
+    CREATE TABLE job (id, state, update_time, info, exit_code, job_messages, user_id, session_id, destination_id,
         handler DEFAULT 'handler_0');
     CREATE TABLE job_state_history (id INTEGER PRIMARY KEY, job_id, state, create_time, info);
     CREATE TABLE job_metric_numeric (job_id, metric_name, metric_value);

@@ -63,33 +63,21 @@ def _default_dispatcher(job_conf: Any) -> str | None:
 
 
 class Call:
-    def __init__(
-        self,
-        config: LoadedConfig,
-        app: Any,
-        tool: Any,
-        user: Any,
-        job: Any,
-        job_wrapper: Any = None,
-        resource_params: Any = None,
-        *more: Any,
-        **options: Any,
-    ) -> None:
+    def __init__(self, config: LoadedConfig, app: Any, tool: Any, user: Any, job: Any, *more: Any, **options: Any):
         self.config = config
         self.app = app
         self.tool = tool
         self.user = user
         self.job = job
-        self.job_wrapper = job_wrapper
-        self.has_resource_request = bool(resource_params)
+        self.options = dict(zip(("job_wrapper", "resource_params"), more)) | options
         self.recording = recording.Recording()
         self.queue: dict[str, int] = {}
         self.ledgers: dict[str, Any] = {}
         self.pools_down: list[str] = []
         self.resources: dict[str, Any] = {}
 
-    def counted(self, count: int, app: Any, tool: Any, user: Any = None) -> None:
-        if tool is self.tool and (not user or user is self.user):
+    def counted(self, count: int | None, app: Any, tool: Any, user: Any = None) -> None:
+        if count is not None and tool is self.tool and (not user or user is self.user):
             self.queue["user_tool_jobs" if user else "tool_jobs"] = count
 
     def pool_read(self, ledger: Any, pool: str, user_id: int) -> None:
@@ -105,7 +93,7 @@ class Call:
             if admitted is None:
                 self.pools_down.append(admission.pool)
 
-    def evaluated(self, destination: Any) -> None:
+    def evaluated(self, made: Any, mapper: Any, destination: Any) -> None:
         """Galaxy gets no cores and memory but in params, which a replay takes from the recording."""
         self.resources = {name: plain(getattr(destination, name)) for name in ("cores", "mem", "gpus")}
 
@@ -129,7 +117,7 @@ class Call:
         stopper = self.recording.blocks[-1].entry["code"] if self.recording.blocks else None
         # A waiting job's message may hold a count that changes every second, so it is the last block that counts.
         answer = [config.id, stopper if decided["outcome"] == "deferred" else decided]
-        turn = repeats.Turn(uuid.uuid4().hex, self.job.id, decided["outcome"], answer, self.job_wrapper)
+        turn = repeats.Turn(uuid.uuid4().hex, self.job.id, decided["outcome"], answer, self.options.get("job_wrapper"))
         if not repeats.is_repeat((self.job.id, attempt, config.dispatcher), turn):
             names = [decided["destination"], *(decided["tags"] or ())] if "destination" in decided else []
             turn.limited_as = (self.user.id if self.user else -(self.job.session_id or 0), names)
@@ -146,7 +134,7 @@ class Call:
             "loaded_at": self.config.loaded_at,
             "time": turn.first,
             "attempt": attempt,
-            "has_resource_request": self.has_resource_request,
+            "has_resource_request": bool(self.options.get("resource_params")),
             "queue": self.queue,
             "pools": {pool: _in_use(ledger) for pool, ledger in self.ledgers.items()},
             "pools_down": self.pools_down,

@@ -1,7 +1,7 @@
 """Every place where the recorder touches TPV.
 
-A hook takes TPV's own function, and returns one that calls it with the same arguments and gives what it gives. Whatever
-a hook does besides stands under a guard.
+A hook is given TPV's own function and the arguments. It calls the one with the others, and gives what it gives.
+Whatever a hook does besides stands under a guard.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ import json
 import logging
 import sys
 import threading
-from functools import wraps
+from functools import partial, wraps
 from importlib.metadata import version
 from typing import Any
 
@@ -24,6 +24,7 @@ from vortexui_recording.safety import Guard, warn
 from vortexui_recording.values import plain
 
 TPV_VERSION = version("total-perspective-vortex")
+_TPVS_FRAME = 2  # above a hook and its wrapper
 _guard = Guard("a decision could not be recorded in full")
 
 
@@ -43,73 +44,69 @@ def install() -> None:
     # None is in `tpv.rules`, which Galaxy may reload.
     hooks: list[tuple[Any, str, Any]] = [
         (loader.TPVConfigLoader, "from_url_or_path", _opening),
-        (util, "YAML", _parser),
+        (util, "YAML", _own_parser),
         (loader.TPVConfigLoader, "__init__", _loading),
         (mapper.EntityToDestinationMapper, "__init__", _preparing),
         (mapper.EntityToDestinationMapper, "map_to_destination", _mapping),
-        (mapper.EntityToDestinationMapper, "to_galaxy_destination", _handing_over),
+        (mapper.EntityToDestinationMapper, "to_galaxy_destination", partial(_noting, Call.evaluated)),
         (loader.TPVConfigLoader, "eval_code_block", _running),
         (loader.TPVConfigLoader, "compile_code_block", _compiling),
-        (helpers, "concurrent_job_count_for_tool", _counting),
+        (helpers, "concurrent_job_count_for_tool", partial(_noting, Call.counted)),
     ]
     # All or none, should a name be missing.
-    replacements = [(owner, name, hook(getattr(owner, name))) for owner, name, hook in hooks]
+    replacements = [(owner, name, _hooked(getattr(owner, name), hook)) for owner, name, hook in hooks]
     for owner, name, replacement in replacements:
-        setattr(owner, name, replacement)
+        setattr(owner, name, staticmethod(replacement) if name == "from_url_or_path" else replacement)
     logging.getLogger(loader.__name__).addFilter(_logging)  # config code's `log`
 
 
-def _opening(original: Any) -> Any:
-    def hooked(url_or_path: str, *args: Any, **kwargs: Any) -> Any:
-        _now.file = {"source": url_or_path}
-        try:
-            return original(url_or_path, *args, **kwargs)
-        finally:
-            _now.file = None
-
-    return staticmethod(hooked)
+def _hooked(original: Any, hook: Any) -> Any:
+    return wraps(original, updated=())(lambda *args, **kwargs: hook(original, *args, **kwargs))
 
 
-def _parser(original: Any) -> Any:
+def _opening(original: Any, url_or_path: str, *args: Any, **kwargs: Any) -> Any:
+    _now.file = {"source": url_or_path}
+    try:
+        return original(url_or_path, *args, **kwargs)
+    finally:
+        _now.file = None
+
+
+def _own_parser(original: Any, *args: Any, **kwargs: Any) -> Any:
+    parser = original(*args, **kwargs)
+    parser.load = partial(_parsing, parser.load)
+    return parser
+
+
+def _parsing(original: Any, stream: Any) -> Any:
     """Reading the file or URL a second time could give another text than TPV got."""
-
-    class KeepingText(original):  # type: ignore[misc]
-        def load(self, stream: Any) -> Any:
-            if _now.file and isinstance(stream, io.TextIOBase):
-                name = getattr(stream, "name", "")
-                stream = io.StringIO(stream.read())
-                stream.name = name  # for the parser's messages
-                _now.file["text"] = stream.getvalue()
-            elif _now.file and isinstance(stream, bytes):
-                _now.file["text"] = stream.decode(errors="replace")
-            return super().load(stream)
-
-    return KeepingText
+    if _now.file and isinstance(stream, io.TextIOBase):
+        name = getattr(stream, "name", "")
+        stream = io.StringIO(stream.read())
+        stream.name = name  # for the parser's messages
+        _now.file["text"] = stream.getvalue()
+    elif _now.file and isinstance(stream, bytes):
+        _now.file["text"] = stream.decode(errors="replace")
+    return original(stream)
 
 
-def _loading(original: Any) -> Any:
-    def hooked(self: Any, tpv_config: Any, parent: Any = None, **kwargs: Any) -> None:
-        with _guard:
-            if not _now.file and id(tpv_config) not in _inline:
-                _inline[id(tpv_config)] = (tpv_config, json.dumps(plain(tpv_config)))
-            file = _now.file or {"text": _inline[id(tpv_config)][1]}
-            self._vortexui_files = [*parent._vortexui_files, file] if parent else [file]
-        original(self, tpv_config, parent, **kwargs)
-
-    return hooked
+def _loading(original: Any, self: Any, tpv_config: Any, parent: Any = None, **kwargs: Any) -> None:
+    with _guard:
+        if not _now.file and id(tpv_config) not in _inline:
+            _inline[id(tpv_config)] = (tpv_config, json.dumps(plain(tpv_config)))
+        file = _now.file or {"text": _inline[id(tpv_config)][1]}
+        self._vortexui_files = [*parent._vortexui_files, file] if parent else [file]
+    original(self, tpv_config, parent, **kwargs)
 
 
-def _preparing(original: Any) -> Any:
-    def hooked(self: Any, *args: Any, **kwargs: Any) -> None:
-        original(self, *args, **kwargs)
-        with _guard:
-            # On the mapper, so that a job that is mapped during a reload names the config that mapped it.
-            self._vortexui_config = LoadedConfig(self.loader._vortexui_files, TPV_VERSION)
-            if pools := getattr(self, "resource_pools", None):
-                pools.store.read = _noting_pools(pools.store.read, Call.pool_read)
-                pools.store.admit_many = _noting_pools(pools.store.admit_many, Call.pools_asked)
-
-    return hooked
+def _preparing(original: Any, self: Any, *args: Any, **kwargs: Any) -> None:
+    original(self, *args, **kwargs)
+    with _guard:
+        # On the mapper, so that a job that is mapped during a reload names the config that mapped it.
+        self._vortexui_config = LoadedConfig(self.loader._vortexui_files, TPV_VERSION)
+        if pools := getattr(self, "resource_pools", None):
+            pools.store.read = partial(_noting, Call.pool_read, pools.store.read)
+            pools.store.admit_many = partial(_noting, Call.pools_asked, pools.store.admit_many)
 
 
 def _dispatcher_of(loaded: Any) -> str:
@@ -118,107 +115,68 @@ def _dispatcher_of(loaded: Any) -> str:
     return str(getattr(name, "id", name))
 
 
-def _mapping(original: Any) -> Any:
-    @wraps(original)
-    def hooked(self: Any, *args: Any, **kwargs: Any) -> Any:
-        call = None
-        with _guard:
-            if not (config := getattr(self, "_vortexui_config", None)):
-                warn("a dispatcher had loaded its config before the recorder, and is not recorded")
-            elif not _now.call:
-                config.dispatcher = config.dispatcher or _dispatcher_of(self)
-                call = _now.call = Call(config, *args, **kwargs)
-        if not call:
-            return original(self, *args, **kwargs)
-        try:
-            destination = original(self, *args, **kwargs)
-        except Exception as error:
-            with _guard:
-                call.failed(error)
-            raise
-        finally:
-            _now.call = None
-        with _guard:
-            call.scheduled(destination)
-        return destination
-
-    return hooked
-
-
-def _handing_over(original: Any) -> Any:
-    @wraps(original)
-    def hooked(self: Any, *args: Any, **kwargs: Any) -> Any:
-        if _now.call:
-            with _guard:
-                _now.call.evaluated(*args, **kwargs)
+def _mapping(original: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
+    call = None
+    with _guard:
+        if not (config := getattr(self, "_vortexui_config", None)):
+            warn("a dispatcher had loaded its config before the recorder, and is not recorded")
+        elif not _now.call:
+            config.dispatcher = config.dispatcher or _dispatcher_of(self)
+            call = _now.call = Call(config, *args, **kwargs)
+    if not call:
         return original(self, *args, **kwargs)
-
-    return hooked
-
-
-def _running(original: Any) -> Any:
-    @wraps(original)
-    def hooked(self: Any, *args: Any, **kwargs: Any) -> Any:
-        call = _now.call
-        block = None
-        if call and not call.recording.running:  # what config code itself asks of TPV is part of its block
-            with _guard:
-                block = call.recording.start(sys._getframe(1).f_code.co_name, *args, **kwargs)
-        if not (call and block):
-            return original(self, *args, **kwargs)
-        try:
-            value = original(self, *args, **kwargs)
-        except Exception as error:
-            with _guard:
-                block.entry["raised"] = recording.raised(error)
-            raise
-        finally:
-            call.recording.running = None
-            with _guard:
-                call.recording.ended(block)
+    try:
+        destination = original(self, *args, **kwargs)
+    except Exception as error:
         with _guard:
-            value = call.recording.gave(block, value)
-        return value  # noqa: RET504  (the guard may have passed over the assignment)
+            call.failed(error)
+        raise
+    finally:
+        _now.call = None
+    with _guard:
+        call.scheduled(destination)
+    return destination
 
-    return hooked
+
+def _running(original: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
+    call = _now.call
+    block = None
+    if call and not call.recording.running:  # what config code itself asks of TPV is part of its block
+        with _guard:
+            block = call.recording.start(sys._getframe(_TPVS_FRAME).f_code.co_name, *args, **kwargs)
+    if not (call and block):
+        return original(self, *args, **kwargs)
+    try:
+        value = original(self, *args, **kwargs)
+    except Exception as error:
+        with _guard:
+            block.entry["raised"] = recording.raised(error)
+        raise
+    finally:
+        call.recording.running = None
+        with _guard:
+            call.recording.ended(block)
+    with _guard:
+        value = call.recording.gave(block, value)
+    return value  # noqa: RET504  (the guard may have passed over the assignment)
 
 
-def _compiling(original: Any) -> Any:
+def _compiling(original: Any, *args: Any, **kwargs: Any) -> Any:
     """TPV calls this from the frame in which the block's variables are about to live."""
-
-    @wraps(original)
-    def hooked(self: Any, *args: Any, **kwargs: Any) -> Any:
-        if _now.call and (block := _now.call.recording.running) and block.code.assigns and not block.frame:
-            block.frame = sys._getframe(1)
-        return original(self, *args, **kwargs)
-
-    return hooked
+    if _now.call and (block := _now.call.recording.running) and block.code.assigns and not block.frame:
+        block.frame = sys._getframe(_TPVS_FRAME)
+    return original(*args, **kwargs)
 
 
-def _counting(original: Any) -> Any:
-    @wraps(original)
-    def hooked(*args: Any, **kwargs: Any) -> Any:
-        count = original(*args, **kwargs)
+def _noting(note: Any, original: Any, *args: Any, **kwargs: Any) -> Any:
+    answer = None  # stays so if the function raises, as when the store of the pools is down
+    try:
+        answer = original(*args, **kwargs)
+        return answer
+    finally:
         if _now.call:
             with _guard:
-                _now.call.counted(count, *args, **kwargs)
-        return count
-
-    return hooked
-
-
-def _noting_pools(original: Any, note: Any) -> Any:
-    def hooked(*args: Any, **kwargs: Any) -> Any:
-        answer = None  # stays so if the store is down
-        try:
-            answer = original(*args, **kwargs)
-            return answer
-        finally:
-            if _now.call:
-                with _guard:
-                    note(_now.call, answer, *args, **kwargs)
-
-    return hooked
+                note(_now.call, answer, *args, **kwargs)
 
 
 def _logging(line: logging.LogRecord) -> bool:

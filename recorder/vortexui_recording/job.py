@@ -1,7 +1,5 @@
 """The job as rule code sees it. It is read after TPV has decided."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """What Galaxy's job table tells: how this handler's jobs ended, and the counts that its limits are held against."""
 
-from __future__ import annotations
-
 import re
 import time
 from collections import Counter
@@ -14,9 +12,10 @@ from sqlalchemy import text
 MOST_ENDED = 500  # in one round
 SETTLED_AFTER = 10  # seconds. Galaxy stamps a row before it commits it, and the job's metrics with it
 _ENDED = f"""
-    SELECT id, update_time, state, info, CASE WHEN state = 'error' THEN job_messages END, state = 'paused' AND EXISTS (
-        SELECT 1 FROM job_to_output_dataset output JOIN history_dataset_association item ON item.id = output.dataset_id
-        WHERE output.job_id = job.id AND item.info LIKE '%over your total job runtime%')
+    SELECT id, update_time, state, info, exit_code, CASE WHEN state = 'error' THEN job_messages END,
+        state = 'paused' AND EXISTS (SELECT 1 FROM job_to_output_dataset output
+            JOIN history_dataset_association item ON item.id = output.dataset_id
+            WHERE output.job_id = job.id AND item.info LIKE '%over your total job runtime%')
     FROM job WHERE update_time BETWEEN :since AND :until AND (update_time > :since OR id > :last) AND handler = :handler
         AND state IN ('ok', 'error', 'failed', 'deleted', 'paused', 'stopped')
     ORDER BY update_time, id LIMIT {MOST_ENDED}"""
@@ -88,7 +87,7 @@ class JobTable:
         ]
 
 
-def _end(number: int, at: Any, state: str, info: str | None, messages: Any, is_over_walltime: Any) -> dict[str, Any]:
-    line = {"kind": "end", "id": str(number), "time": f"{at}Z", "state": state, "info": info}
+def _end(number: int, at: Any, state: str, info: Any, code: Any, messages: Any, is_over: Any) -> dict[str, Any]:
+    line = {"kind": "end", "id": str(number), "time": f"{at}Z", "state": state, "info": info, "exit_code": code}
     tool_ran_out = bool(re.search(rb'"error_level": *4\b', bytes(messages or b"")))
-    return line | {"tool_ran_out": tool_ran_out, "is_over_walltime": bool(is_over_walltime), "steps": [], "metrics": {}}
+    return line | {"tool_ran_out": tool_ran_out, "is_over_walltime": bool(is_over), "steps": [], "metrics": {}}

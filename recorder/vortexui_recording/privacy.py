@@ -1,7 +1,5 @@
 """What must not leave Galaxy: dataset content, free text and passwords."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Sends the spool's files to Vortex UI, oldest first, and deletes each once it is stored. It alone uses the network."""
 
-from __future__ import annotations
-
 import json
 import time
 import urllib.request
@@ -65,6 +63,7 @@ class Sender:
         except HTTPError as error:
             if error.code not in _ABOUT_THE_FILE:
                 raise
+            self._post(b"")  # fails too in an outage. Then no later file may overtake, or a job's end would be lost
             warn(f"{self.url} did not take a file, which is tried again later", error)
             self._put_off[file] = (since, time.time() + min(time.time() - since, LONGEST_RETRY))
 

@@ -110,7 +110,7 @@ class Spool:
         if is_last or time.time() - self._updated_at >= ROUND_SECONDS:
             self._updated_at = time.time()
             self._follow_jobs(is_last)
-        if is_last or time.time() - self._opened_at > FILE_SECONDS:
+        if is_last:
             self._close()
 
     def _follow_jobs(self, is_last: bool) -> None:

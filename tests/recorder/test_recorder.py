@@ -4,10 +4,13 @@ import json
 import re
 import shutil
 import socket
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from benchmarks.pretend_galaxy import RECORDER
 from benchmarks.recording import CHECKOUT, record
 from tests.recording import CONFIG, START, call, edit, rewrite
 
@@ -188,23 +191,32 @@ def test_a_trouble_is_told_again_after_an_hour_and_another_cause_at_once(galaxy)
     assert ["401" in warning for warning in recording.warnings] == [False, True, True]
 
 
-def test_a_file_that_met_a_short_outage_is_sent_with_the_next_try(galaxy):
-    code = """
-import pathlib
+@pytest.mark.parametrize(
+    ("statuses", "stored"),
+    [([500, 500], ["first", "second"]), ([500, 200], ["second", "first"])],
+    ids=["the server is down, so the order is kept", "the file is at fault, so others go ahead"],
+)
+def test_a_file_that_met_an_error_is_sent_with_the_next_try(statuses, stored, tmp_path):
+    code = f"""
+import contextlib, pathlib, sys
 from urllib.error import HTTPError
 from vortexui_recording.sender import Sender
-answers = [HTTPError('', 500, '', None, None), {"unknown_configs": [], "problems": []}]
-def post(lines, answers=answers):
-    if isinstance(answer := answers.pop(0), Exception):
-        raise answer
-    return answer
-galaxy.spool.of(galaxy).flush()
-sender = Sender(pathlib.Path("records"), galaxy.spool.of(galaxy).close_file, "", "")
+statuses = {statuses}
+def post(lines):
+    if statuses and statuses.pop(0) == 500:
+        raise HTTPError('', 500, '', None, None)
+    print(lines.decode())
+    return dict(unknown_configs=[], problems=[])
+sender = Sender(pathlib.Path(sys.argv[1]), bool, "", "")
 sender._post = post
-sender.send()
+with contextlib.suppress(HTTPError):
+    sender.send()
 sender.send()
 """
-    assert galaxy(call(1), {"python": code}).lines() == []
+    for name in stored:
+        (tmp_path / f"records-{name}.jsonl").write_text(name)
+    assert subprocess.check_output([sys.executable, "-c", code, tmp_path], cwd=RECORDER, text=True).split() == stored
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_config_within_the_job_conf_survives_a_reload(galaxy, replayed):

@@ -138,6 +138,7 @@ class End(Document):
     time: Time
     state: Word
     info: Annotated[str, Field(max_length=MAX_INFO)] | None = None
+    exit_code: int | None = None
     steps: list[Step] = []
     metrics: dict[Name, float] = {}
     tool_ran_out: bool = False  # of memory, as its exit code or output tells
@@ -146,6 +147,11 @@ class End(Document):
     @property
     def has_failed(self) -> bool:
         return self.state in ("error", "failed")
+
+    @property
+    def ended_at(self) -> datetime:
+        """Galaxy may touch the job's row again long after that."""
+        return self.last(self.state) or self.time
 
     def last(self, state: str) -> datetime | None:
         return next((step.time for step in reversed(self.steps) if step.state == state), None)

@@ -32,17 +32,24 @@ class Limit(NamedTuple):
 
 def limits_on(record: Record, limits: Limits, load: Load | None) -> list[Limit]:
     """Return the limits that are reached, or else all that apply."""
-    applying = list(_applying(record, limits, load)) if record.decided.destination else []
+    names = list(map(str, [record.decided.destination, *(record.decided.tags or ())]))
+    applying = list(_applying(names, limits, load, bool(record.job.user))) if record.decided.destination else []
     return [limit for limit in applying if limit.is_reached] or applying
 
 
-def _applying(record: Record, limits: Limits, load: Load | None) -> Iterator[Limit]:
-    names = list(dict.fromkeys(map(str, [record.decided.destination, *(record.decided.tags or ())])))
+def first_reached(limits: Limits, load: Load, has_user: bool) -> Limit | None:
+    """Return it without its count, so that it is the same for all jobs that it holds."""
+    reached = (limit for limit in _applying(list(load.all), limits, load, has_user) if limit.is_reached)
+    return next((limit._replace(jobs=None) for limit in reached), None)
+
+
+def _applying(names: list[str], limits: Limits, load: Load | None, has_user: bool) -> Iterator[Limit]:
+    """The names are those of the job's destination and of its tags."""
     for name, most in (limits.destination_total_concurrent_jobs or {}).items():
         if name in names:
             yield Limit("environment_total_concurrent_jobs", most, load.all.get(name) if load else None, "Galaxy", name)
     active = load.active if load else None
-    if not record.job.user:
+    if not has_user:
         if limits.anonymous_user_concurrent_jobs is not None:
             yield Limit("anonymous_user_concurrent_jobs", limits.anonymous_user_concurrent_jobs, active, "the session")
         return

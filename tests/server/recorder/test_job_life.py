@@ -2,14 +2,18 @@
 
 import json
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
+from benchmarks.recording import Recording
 from tests.recording import call
 from traces.documents.recorded import Fate
 from traces.documents.records import Decided, End
 from traces.explain import endings
+from traces.server.home.actions import erasure
 from traces.server.jobs.actions import usage
+from traces.server.models import JobUsage
 from traces.sources.jobs import usage_cells
 
 START = 1_780_000_000
@@ -67,6 +71,54 @@ def test_a_job_gains_its_end_and_is_found_by_it(galaxy, take_in, read, signed_in
     assert found == {"finished": ["1"], "failed": ["2", "4"], "killed": ["2"], "deleted": ["3"], "refused": ["4"], "waited": []}  # fmt: skip
 
 
+def test_only_a_job_that_has_not_gone_wrong_is_shown_in_green(galaxy, take_in, read, signed_in):
+    site = take_in(
+        galaxy(
+            *(call(number, more=at(0)) for number in (1, 2, 3, 4, 5)),
+            call(6, more={"held": True}),
+            ends(1, "new", "queued", "running", "ok"),
+            ends(2, "new", "queued", "running", "error", info="Tool failed due to insufficient memory."),
+            ends(3, "new", "queued", "running", "error", second=4000),
+            {"sql": "UPDATE job SET exit_code = 137 WHERE id = 3"},
+            ends(4, "new", "queued", "running", "deleted"),
+            at(4020),
+        )
+    )
+    addresses = {int(job.galaxy_id): job.get_absolute_url() for job in site.jobs.all()}
+    pages = {number: read(address) for number, address in addresses.items()}
+    client = signed_in()
+    assert {number for number, address in addresses.items() if "went-wrong" not in client.get(address).text} == {1, 5}
+    assert f"It failed at {stamp(10)[:16]} The tool exited with code 137." in pages[3]
+    assert [number for number, page in pages.items() if "has not reported how this job ended" in page] == [5]
+    rows = read("/sites/lab/jobs/")
+    assert [rows.count(f"south {badge}") for badge in ("out of memory", "failed", "deleted")] == [1, 1, 1]
+
+
+def test_galaxys_message_hides_secrets_from_viewers_and_goes_with_an_erased_user(galaxy, take_in, read):
+    failed = ends(1, "queued", "error", info="https://hopper:made-up-secret@example.org is down", runtime_seconds=4)
+    site = take_in(recording := galaxy(call(1, user="hopper", more=at(0)), failed, at(60)))
+    address = site.jobs.get().get_absolute_url()
+    assert "made-up-secret" in read(address)
+    page = read(address, "viewer")
+    assert "is down" in page
+    assert "made-up-secret" not in page
+    assert JobUsage.objects.exists()
+    erasure.erase_user(site, "hopper", by="ada")
+    take_in(recording)
+    assert (site.records.count(), JobUsage.objects.count()) == (0, 0)
+
+
+def test_records_of_the_released_recorder_replay_exactly_and_are_filtered(take_in, read, signed_in):
+    """That recorder wrote them for the config of tests/recording.py. It tells of no ends, and counts no jobs."""
+    site = take_in(Recording([], [], Path(__file__).parents[2] / "releases/e2e2f14/records"))
+    assert list(site.records.values_list("exact", flat=True)) == [True] * 6
+    client = signed_in()
+    found = {name: listed(client, name) for name in ("refused", "waited", "resubmitted", "finished")}
+    assert found == {"refused": ["2"], "waited": ["3", "4"], "resubmitted": ["5"], "finished": []}
+    assert "registered_user_concurrent_jobs allows the user 5 jobs at once" in read("/sites/lab/jobs/?q=4")
+    assert "2 jobs are waiting" in read("/sites/lab/waiting/")
+
+
 def test_more_ends_than_fit_a_round_all_arrive_and_a_restart_goes_on_from_there(galaxy, tmp_path):
     many = f"""WITH RECURSIVE n(id) AS (SELECT 1 UNION SELECT id + 1 FROM n WHERE id < 700)
         INSERT INTO job (id, state, update_time) SELECT id, 'deleted', '{stamp(20)}' FROM n"""
@@ -91,6 +143,9 @@ def test_a_held_job_names_the_limit_that_is_reached_and_the_jobs_behind_it(galax
     assert "registered_user" not in page
     waiting = read("/sites/lab/waiting/")
     assert "5 jobs are waiting" in waiting
+    assert "environment_user_concurrent_jobs allows the user 2 jobs on south at once 2 50 s" in waiting
+    assert read("/sites/lab/jobs/").count("held back from south") == 2
+    assert "A job has no record until TPV maps it" in read("/sites/lab/jobs/?q=5")
     assert "grace@example.org has 3 more that Galaxy has not mapped yet" in waiting
 
 

@@ -96,6 +96,8 @@ def recorded_job(request: HttpRequest, job: StoredJob) -> HttpResponse:
         for row in (row for row in rows if row.record.outcome == "scheduled"):
             row.resubmission = endings.resubmission(end, row.record.attempt, row.record.document.decided)
     context["was_resubmitted"] = records[-1].attempt > 1
+    context["has_started"] = records[-1].outcome == "scheduled" and not records[-1].is_waiting
+    context["went_wrong"] = record.attempt < records[-1].attempt or (end.state != "ok" if end else record.is_waiting)
     if record.outcome == "scheduled" and record.is_waiting:
         context["is_held_now"] = waiting_jobs.at(site).records.filter(pk=record.pk).exists()
     if not (revision := RecordRow(record).revision_then):

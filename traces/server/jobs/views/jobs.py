@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from traces.server.jobs.actions import replays
+from traces.server.jobs.actions import replays, usage
 from traces.server.jobs.views.filters import JobFilter
 from traces.server.jobs.views.replays import jobs_by
 from traces.server.models import Replay, Site, StoredRecord
@@ -32,15 +32,18 @@ AGREEMENT_WORDS = {
 }
 
 
-def _with_results(request: HttpRequest, rows: Any, replay: Replay | None) -> dict[str, Any]:
+def _with_results(request: HttpRequest, site: Site, rows: Any, replay: Replay | None) -> dict[str, Any]:
     page = page_of_many(request, rows.order_by("-time", "-id"))
-    deferred = StoredRecord.objects.filter(job__in=[job.pk for job in page], is_last=True, outcome="deferred")
-    deferred_jobs = set(deferred.values_list("job", flat=True))
+    numbers = [job.pk for job in page]
+    last = StoredRecord.objects.filter(job__in=numbers, is_last=True)
+    deferred = set(last.filter(outcome="deferred").values_list("job", flat=True))
+    held = set(last.filter(outcome="scheduled", is_waiting=True, packed_end=b"").values_list("job", flat=True))
+    killed = set(usage.rows_of(site).filter(job__in=numbers, out_of_memory=True).values_list("job", flat=True))
     for job in page:
-        job.is_deferred = job.pk in deferred_jobs
-    results = (
-        {result.job_id: result for result in replay.results.filter(job__in=[job.pk for job in page])} if replay else {}
-    )
+        job.is_deferred = job.pk in deferred
+        job.is_held = job.pk in held and not job.state
+        job.was_killed = job.pk in killed
+    results = {result.job_id: result for result in replay.results.filter(job__in=numbers)} if replay else {}
     return {"page": page, "rows": [(job, results.get(job.pk)) for job in page], "replay": replay}
 
 
@@ -75,7 +78,7 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
             results = results.exclude(**{f"{others}__in": ["", *charts.leading(jobs_by(named)[others])]})
         rows = rows.filter(pk__in=results.values("job"))
     filters = JobFilter(request.GET, rows, site=site)
-    context = _with_results(request, filters.qs, replay)
+    context = _with_results(request, site, filters.qs, replay)
     return show(
         request,
         "jobs/list.html",
@@ -108,6 +111,7 @@ def agreement(request: HttpRequest, slug: str) -> HttpResponse:
         decided = sum(counts.values()) - counts.get("undecided", 0) - counts.get("unclear", 0)
         context |= _with_results(
             request,
+            site,
             site.recorded_jobs.filter(pk__in=replay.results.filter(agreement="different").values("job")),
             replay,
         )

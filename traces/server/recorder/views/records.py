@@ -1,5 +1,6 @@
 """Pages on what the recorder has sent: one job's attempts, and the jobs that wait."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -12,7 +13,7 @@ from traces.documents.records import Cause, Limits, Load
 from traces.explain import held_back, record_wording
 from traces.server.configs.actions import contents
 from traces.server.models import Revision, StoredRecord
-from traces.server.recorder.actions import recorded_configs
+from traces.server.recorder.actions import limit_counts, recorded_configs
 from traces.server.recorder.actions import waiting as waiting_jobs
 from traces.server.web.pages import page_of, show, site_at
 
@@ -36,7 +37,7 @@ class RecordRow:
         return self.record.checked.cause if self.record.packed_check else None
 
     @property
-    def _settings(self) -> list[Setting]:
+    def settings(self) -> list[Setting]:
         """Return those of the revision's job_conf, which tell the line of a limit."""
         routing = contents.routing(self.revision_then) if self.revision_then else None
         return (routing.job_conf.settings or []) if routing else []
@@ -46,11 +47,11 @@ class RecordRow:
         record = self.record
         load = Load(**record.load) if record.load else None
         found = held_back.limits_on(record.document, Limits(**record.config.limits), load)
-        return [limit.words(self._settings) for limit in found]
+        return [limit.words(self.settings) for limit in found]
 
     @property
     def walltime(self) -> str:
-        return held_back.over_walltime(Limits(**self.record.config.limits), self._settings)
+        return held_back.over_walltime(Limits(**self.record.config.limits), self.settings)
 
     @property
     def lasted(self) -> str:
@@ -73,6 +74,17 @@ def cause_rows(counts: list[waiting_jobs.CauseCount], until: datetime | None = N
     ]
 
 
+def _limit_rows(now: waiting_jobs.Waiting) -> Iterator[dict[str, Any]]:
+    for count in limit_counts.by_limit(now.mapped):
+        row = RecordRow(count.example)
+        yield {
+            "jobs": count.jobs,
+            "words": count.limit.words(row.settings) if count.limit else "",
+            "revision": row.revision_then,
+            "longest": record_wording.duration((now.as_of or count.since) - count.since),
+        }
+
+
 def waiting_list(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     now = waiting_jobs.at(site)
@@ -90,7 +102,7 @@ def waiting_list(request: HttpRequest, slug: str) -> HttpResponse:
         nav="waiting",
         now=now,
         causes=cause_rows(waiting_jobs.by_cause(now.deferred, "since"), now.as_of),
-        mapped=now.mapped.count(),
+        mapped=list(_limit_rows(now)),
         page=page,
         rows=[RecordRow(record) for record in page],
         is_filtered=listed is not now.records,
