@@ -15,13 +15,6 @@ from vortexui_recording import privacy, recording, repeats, spool
 from vortexui_recording.values import plain
 
 FORMAT = 1
-_LIMITS = (
-    "registered_user_concurrent_jobs",
-    "anonymous_user_concurrent_jobs",
-    "destination_user_concurrent_jobs",
-    "destination_total_concurrent_jobs",
-    "total_walltime",
-)
 
 
 class LoadedConfig:
@@ -35,17 +28,15 @@ class LoadedConfig:
         self.id = ""
         self.text = ""
 
-    def complete(self, app: Any) -> None:
+    def complete(self, job_conf: Any) -> None:
         """Complete the description with what only a job tells. It is done once."""
-        job_conf = getattr(app, "job_config", None)
-        limits = getattr(job_conf, "limits", None)
         described = {
             "kind": "config",
             "format": FORMAT,
             "tpv_version": self.tpv_version,
             "dispatcher": self.dispatcher,
             "default_dispatcher": _default_dispatcher(job_conf),
-            "limits": {name: plain(getattr(limits, name, None)) for name in _LIMITS},
+            "limits": plain(vars(job_conf.limits)),
             "files": self.files,
         }
         digest = hashlib.sha256(json.dumps(described).encode()).hexdigest()[:32]
@@ -55,8 +46,7 @@ class LoadedConfig:
 
 def _default_dispatcher(job_conf: Any) -> str | None:
     """Return the job_conf's default environment, if that calls TPV."""
-    default = getattr(job_conf, "default_destination_id", None)
-    for environment in getattr(job_conf, "destinations", {}).get(default, ()):
+    for environment in job_conf.destinations.get(job_conf.default_destination_id, ()):
         if environment.params.get("tpv_config_files") or environment.params.get("tpv_configs"):
             return str(environment.id)
     return None
@@ -112,7 +102,7 @@ class Call:
     def _keep(self, decided: dict[str, Any]) -> None:
         config = self.config
         if not config.id:
-            config.complete(self.app)
+            config.complete(self.app.job_config)
         attempt = jobs.attempt_of(self.job)
         stopper = self.recording.blocks[-1].entry["code"] if self.recording.blocks else None
         # A waiting job's message may hold a count that changes every second, so it is the last block that counts.

@@ -144,7 +144,9 @@ class Spool:
             return False
         if time.time() - self._opened_at > FILE_SECONDS:
             self._close()
-        file = self._file or self._new_file()
+        if not self._file:
+            self._opened_at = time.time()
+        file = self._file or self.folder / f"records-{time.time_ns()}-{self.name[:8]}{OPEN}.jsonl"
         self._file = None  # after a failed write, which may leave half a line, the next goes to a new file
         with open(file, "a", opener=_privately) as stream:
             stream.write(line)
@@ -153,10 +155,6 @@ class Spool:
         if is_full:
             self._close()
         return True
-
-    def _new_file(self) -> Path:
-        self._opened_at = time.time()
-        return self.folder / f"records-{time.time_ns()}-{self.name[:8]}{OPEN}.jsonl"
 
     def _has_room(self, size: int) -> bool:
         if time.time() - self._measured_at >= 1:  # other handlers write too, and the sender deletes

@@ -198,9 +198,10 @@ def test_a_trouble_is_told_again_after_an_hour_and_another_cause_at_once(galaxy)
 )
 def test_a_file_that_met_an_error_is_sent_with_the_next_try(statuses, stored, tmp_path):
     code = f"""
-import contextlib, pathlib, sys
+import contextlib, pathlib, sys, time
 from urllib.error import HTTPError
 from vortexui_recording.sender import Sender
+time.time = lambda now=time.time(): now
 statuses = {statuses}
 def post(lines):
     if statuses and statuses.pop(0) == 500:

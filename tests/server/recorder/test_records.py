@@ -16,7 +16,7 @@ from traces.server.configs.actions import revisions
 from traces.server.deployments.actions import deployments
 from traces.server.home.actions import cleanup, erasure, site_settings
 from traces.server.jobs.actions import jobs
-from traces.server.models import Blob, RecordedConfig, StoredRecord, StoredTrace
+from traces.server.models import Blob, RecordedConfig, Recorder, StoredRecord, StoredTrace
 from traces.server.recorder.actions import recorder_tokens
 from traces.server.sharing.actions import shares
 
@@ -52,6 +52,20 @@ def test_connect_galaxy_turns_green_at_the_first_record_and_the_site_needs_no_up
     assert "put south first, ahead of west and north. " in page
     assert "1. south queued: 7 south has room for 23 2. west queued: 12" in page
     assert not re.search("may decide otherwise|Odds|seed|at random", page)
+
+
+def test_connect_galaxy_turns_green_again_once_no_handler_sends_with_the_revoked_token(galaxy, client, read):
+    files = sorted(galaxy(call(1)).folder.glob("*.json*"))
+    site = sites.named("lab")
+    old = recorder_tokens.issue(site, by="ada")
+    recorder_tokens.revoke(site.recorder_tokens.get(), by="ada")
+    assert send(client, old, *files).status_code == 401
+    Recorder.objects.update(refused_at=timezone.now() - timedelta(minutes=10))
+    assert "has been revoked" in read("/sites/lab/connect/")
+    send(client, recorder_tokens.issue(site, by="ada"), *files)
+    assert "Connected." in read("/sites/lab/connect/")
+    send(client, old, *files)
+    assert "has been revoked" in read("/sites/lab/connect/")
 
 
 def test_what_is_sent_is_stored_whole(galaxy, db, client):

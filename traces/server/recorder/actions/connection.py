@@ -1,6 +1,6 @@
 """Whether a site's records arrive."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import Max, Sum
@@ -8,9 +8,11 @@ from django.utils import timezone
 
 from traces.explain import record_wording
 from traces.server.models import Recorder, Site
+from traces.server.recorder.actions.recorder_tokens import REVOKED
 
 QUIET_AFTER = timedelta(hours=6)
 REFUSAL_TOLD_FOR = timedelta(days=1)
+RETRIED_WITHIN = timedelta(minutes=3)  # a handler with a revoked token tries again every minute
 DROPS_TOLD_FOR = timedelta(days=7)
 _TROUBLES = {
     "is_quiet": "The recorder has gone silent",
@@ -29,9 +31,17 @@ def status(site: Site) -> dict[str, Any]:
         "silence": record_wording.duration(now - heard_at),
         "dropped": dropped,
         "is_quiet": now - heard_at > QUIET_AFTER and not site.made_up,
-        "is_refusing": bool(recorder.refused_at and now - recorder.refused_at < REFUSAL_TOLD_FOR),
+        "is_refusing": _is_refusing(recorder, now),
         "is_dropping": bool(dropped["count"]),
     }
+
+
+def _is_refusing(recorder: Recorder, now: datetime) -> bool:
+    if not recorder.refused_at:
+        return False
+    has_sent_since = recorder.heard_at and recorder.heard_at > recorder.refused_at
+    has_new_token = recorder.refused_why == REVOKED and has_sent_since
+    return now - recorder.refused_at < (RETRIED_WITHIN if has_new_token else REFUSAL_TOLD_FOR)
 
 
 def troubles(site: Site) -> list[str]:

@@ -7,6 +7,8 @@ from traces.server.accounts.actions import accounts
 from traces.server.models import RecorderToken, Site
 from traces.server.recorder.actions import records
 
+REVOKED = "A handler sends with a token that has been revoked. Give it a new one."
+
 
 def issue(site: Site, *, by: str) -> str:
     token = f"vxr_{secrets.token_urlsafe(32)}"
@@ -27,7 +29,7 @@ def site_of(token: str) -> Site | None:
     if not found:
         return None
     if found.is_revoked:
-        records.note_refusal(found.site, "A handler sends with a token that has been revoked. Give it a new one.")
+        records.note_refusal(found.site, REVOKED)
         return None
     accounts.note_use(found)
     return found.site
