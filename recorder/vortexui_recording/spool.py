@@ -42,7 +42,8 @@ class Spool:
         self.folder = folder
         self.max_bytes = max_bytes
         self.handler = str(app.config.server_name)
-        self._bookmark = folder / f".read-by-{quote(self.handler, safe='')}"
+        self._mark = quote(self.handler, safe="")  # in the names of its files
+        self._bookmark = folder / f".read-by-{self._mark}"
         self._job_table = JobTable(app, self._bookmark)
         self.name = uuid.uuid4().hex
         self._queued: deque[Queued] = deque()
@@ -90,11 +91,11 @@ class Spool:
             self._close()
 
     def _close(self) -> None:
-        file = self._file
+        """That includes what this handler left open when it was killed, which must be sent before any later line."""
         self._file = None
-        if file:
+        for file in list(self.folder.glob(f"*@{self._mark}{OPEN}.jsonl")):
             with suppress(FileNotFoundError):
-                file.rename(file.with_name(file.name.replace(OPEN, "")))
+                file.rename(file.with_name(file.name.replace(OPEN, f"-{time.time_ns()}")))
 
     def _write(self, taken: list[Queued], is_last: bool) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -146,7 +147,7 @@ class Spool:
             self._close()
         if not self._file:
             self._opened_at = time.time()
-        file = self._file or self.folder / f"records-{time.time_ns()}-{self.name[:8]}{OPEN}.jsonl"
+        file = self._file or self.folder / f"records-{time.time_ns()}-{self.name[:8]}@{self._mark}{OPEN}.jsonl"
         self._file = None  # after a failed write, which may leave half a line, the next goes to a new file
         with open(file, "a", opener=_privately) as stream:
             stream.write(line)

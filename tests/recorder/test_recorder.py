@@ -128,6 +128,17 @@ def test_handlers_share_a_folder(galaxy, tmp_path, replayed):
     assert len({one["id"] for one in replayed(recording) if one["exact"]}) == 90
 
 
+def test_a_restarted_handler_hands_over_the_file_that_it_left_open_and_not_anothers(galaxy, tmp_path):
+    folder = {"VORTEXUI_RECORD_DIR": str(tmp_path)}
+    killed = {"python": "import os; galaxy.spool.of(galaxy).flush(); os._exit(0)"}
+    galaxy({"python": "galaxy.config.server_name = 'other'"}, call(1), killed, **folder)
+    galaxy(call(2), killed, **folder)
+    galaxy(call(3), **folder)
+    files = sorted(tmp_path.glob("*.jsonl"))
+    jobs = [(json.loads(file.read_text())["job"]["id"], ".open" in file.name) for file in files]
+    assert jobs == [("1", True), ("2", False), ("3", False)]
+
+
 def test_a_folder_that_is_emptied_meanwhile_gets_its_config_again(galaxy, replayed):
     empty = {"python": "import shutil; galaxy.spool.of(galaxy).flush(); shutil.rmtree('records')"}
     assert [one["id"] for one in replayed(galaxy(call(1), empty, call(2)))] == ["2"]

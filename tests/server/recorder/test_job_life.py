@@ -149,6 +149,12 @@ def test_a_held_job_names_the_limit_that_is_reached_and_the_jobs_behind_it(galax
     assert "grace@example.org has 3 more that Galaxy has not mapped yet" in waiting
 
 
+def test_a_wait_is_still_told_after_a_restart_has_mapped_the_job_again(galaxy, take_in, read):
+    take_in(galaxy(call(1, more={"held": True} | at(0)), at(40)))
+    take_in(galaxy(call(1, more=at(100))))
+    assert "held back by Galaxy for 40 s" in read("/sites/lab/jobs/?q=1")
+
+
 @pytest.mark.parametrize(
     ("message", "is_killed"),
     [
