@@ -57,7 +57,7 @@ addEventListener("htmx:afterSettle", () => {
   }
 });
 
-// The step in view is marked, and a share link opens on it.
+// A share link opens on the step in view.
 const steps = all(".trace .step > div");
 const PINNED_HEAD_PX = 120;
 function isInView(step) {
@@ -71,7 +71,6 @@ function stepInView() {
 }
 function followSteps() {
   const current = stepInView();
-  for (const link of all(".trace > nav a")) link.toggleAttribute("data-current", link.hash === `#${current?.id}`);
   for (const link of all("[data-keeps-step]")) link.hash = current ? current.id : "";
 }
 addEventListener("scroll", followSteps, { passive: true });

@@ -62,7 +62,7 @@ def test_what_cannot_be_used_is_refused_with_the_reason(load):
         ("input_size", "9", "TPV sets it"),
         ("queued.locl", "1", "no destination `locl`. Did you mean `local`"),
         ("queued.renamed", "1", "under `stored`"),
-        ("queued.local", "-1", "greater than or equal to 0"),
+        ("queued.local", "-1", "must be at least 0"),
         ("queud.local", "1", "Did you mean `queued.local`"),
         ("pool.shard.cores", "1", "no pool"),
         ("pool.shared.core", "1", "pool.shared.cores"),

@@ -1,6 +1,7 @@
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
 
 from traces.documents.sentences import Message, Worded
 
@@ -83,11 +84,44 @@ def bad_input(message: str | Message, file: str | None = None, line: int | None 
     return InputError(Problem(message=message, file=file, line=line))
 
 
+# What is wrong with a value, by the start of pydantic's name for it.
+_CAUSES = {
+    "value_error": "{error}",
+    "extra_forbidden": "no such field",
+    "missing": "is missing",
+    "greater_than_equal": "must be at least {ge:,}",
+    "greater_than": "must be above {gt:,}",
+    "less_than_equal": "must be at most {le:,}",
+    "less_than": "must be below {lt:,}",
+    "string_too_long": "is longer than {max_length:,} characters",
+    "too_long": "has more than {max_length:,} items",
+    "string_too_short": "is empty",
+    "too_short": "is empty",
+    "string_type": "must be text",
+    "string_": "has a character that is not allowed",
+    "literal_error": "must be {expected}",
+    "int_": "must be a whole number",
+    "float_": "must be a number",
+    "finite_number": "must be a finite number",
+    "bool_": "must be true or false",
+    "list_type": "must be a list",
+    "dict_type": "must be a mapping",
+    "model_": "must be a mapping",
+    "date": "must be a date with a time",
+    "json_invalid": "is not valid JSON",
+}
+
+
+def _cause(item: ErrorDetails) -> str:
+    words = next((words for start, words in _CAUSES.items() if item["type"].startswith(start)), "cannot be used")
+    return words.format(**item.get("ctx", {}))
+
+
 def complaints(error: ValidationError) -> str:
     """Return a validation error on one line, in terms of the fields that the admin wrote."""
     parts = []
     for item in error.errors():
-        cause = "no such field" if item["type"] == "extra_forbidden" else item["msg"].removeprefix("Value error, ")
+        cause = _cause(item)
         path = ".".join(map(str, item["loc"]))
         parts.append(f"{path}: {cause}" if path else cause)
     return "; ".join(parts)

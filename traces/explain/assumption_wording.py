@@ -14,7 +14,20 @@ from traces.text.wording import amount, at, capitalized, count, listed, quoted, 
 
 MOST_ERRORS = 3
 _EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception)(?::|\()")  # as Python prints one, at any level of the log
+_FIELDS = {"parameter": "params", "untyped": "params", "left_out": "params", "size": "size"}
 _BARE_ROWS = "with no user, tool, runner or params, and no other jobs."
+
+
+class Assumption(str):
+    """A sentence that also names the field of the job's form by which the assumption is changed."""
+
+    field = ""
+
+
+def _changed_by(field: str, sentence: str) -> Assumption:
+    assumption = Assumption(sentence)
+    assumption.field = field
+    return assumption
 
 
 def pool_sentence(pool: PoolStep) -> str:
@@ -95,12 +108,14 @@ def _gaps(trace: Trace) -> Iterator[str]:
     queries = [gap for gap in passed if gap.kind == "database"]
     loads = trace.job.facts.destinations
     if queries:
-        yield _queried(queries, loads)
+        yield _changed_by("facts", _queried(queries, loads))
     if loads and not any(gap.kind == "database" and gap.name == JOB_TABLE for gap in trace.gaps):
         yield f"No query of the job table was answered, so nothing saw the assumed {_loads(loads)}."
-    yield from (gap(other) for other in passed if other.kind not in ("database", "invented"))
+    for other in (other for other in passed if other.kind not in ("database", "invented")):
+        field = f"fact.queue.{other.name}" if other.kind == "queue" else _FIELDS.get(other.kind, "")
+        yield _changed_by(field, gap(other))
     if invented := [gap for gap in passed if gap.kind == "invented"]:
-        yield _invented(invented)
+        yield _changed_by("inputs" if any("input" in gap.name for gap in invented) else "", _invented(invented))
 
 
 def _attempts(trace: Trace) -> Iterator[str]:
@@ -139,7 +154,7 @@ def _assumed_rules(trace: Trace) -> Iterator[str]:
     for name, matches in trace.job.facts.rules.items():
         if name in reached or not trace.has_steps:
             result = "matches" if matches else "does not match"
-            yield f"Assumed: the rule `{name}` {result}. Its condition was not tested."
+            yield _changed_by("facts", f"Assumed: the rule `{name}` {result}. Its condition was not tested.")
         else:
             yield f"The job does not come to the rule `{name}`, so its assumed result had no effect."
 
@@ -162,17 +177,18 @@ def caveats(trace: Trace) -> list[str]:
     if not (trace.pasted or trace.production) and trace.entries:
         lines += _attempts(trace)
     if skipped := [step.name for step in trace.all_rules if step.status == "skipped"]:
-        lines.append(f"Skipped and treated as not matched: {quoted(dict.fromkeys(skipped))}.")
+        lines.append(
+            _changed_by("skip_rules", f"Skipped and treated as not matched: {quoted(dict.fromkeys(skipped))}.")
+        )
     if trace.rank and trace.rank.skipped:
-        lines.append(f"The rank code{at(trace.rank.skipped)} was skipped, so tag scores set the order.")
+        said = f"The rank code{at(trace.rank.skipped)} was skipped, so tag scores set the order."
+        lines.append(_changed_by("skip_rules", said))
     lines += _assumed_rules(trace)
     if job.facts.context:
-        lines.append(
-            f"Assumed: {listed(f'`{name}` = {verbatim(shown(value))}' for name, value in job.facts.context.items())}."
-        )
-    lines += [
-        f"Pool `{pool.name}`: {pool_sentence(pool)}" for pool in trace.pools if pool.result in ("fits", "oversize")
-    ]
+        values = listed(f"`{name}` = {verbatim(shown(value))}" for name, value in job.facts.context.items())
+        lines.append(_changed_by(f"fact.context.{next(iter(job.facts.context))}", f"Assumed: {values}."))
+    fitting = (pool for pool in trace.pools if pool.result in ("fits", "oversize"))
+    lines += [_changed_by("facts", f"Pool `{pool.name}`: {pool_sentence(pool)}") for pool in fitting]
     if job.unknown:
         lines.append(f"The recorded job does not tell {unknown(job.unknown)}.")
     return lines

@@ -19,6 +19,16 @@ def reason(reason: Reason) -> str:
     return f"{demander} rejects {tag}, which this destination has{at(reason.against)}."
 
 
+def briefly(reason: Reason) -> tuple[str, str | None, str]:
+    """Return a few words about the destination, and the tag that follows them with its category."""
+    if reason.kind == "limit":
+        side, _, resource = (reason.field or "").split("_")
+        return f"takes {'at most' if side == 'max' else 'at least'} {amount(resource, reason.limit)}", None, ""
+    is_missing = reason.kind == "missing_tag"
+    verbs = ("requires", "rejects") if reason.by == "destination" else ("lacks", "has")
+    return (verbs[0], reason.tag, "require") if is_missing else (verbs[1], reason.tag, "reject")
+
+
 def shared_reasons(verdict: DestinationVerdict) -> list[str]:
     """Word the reasons without amounts and lines, so that they read the same for every destination."""
     return list(dict.fromkeys(map(_shared_reason, verdict.reasons))) or ["The text gives no reason that we can read"]

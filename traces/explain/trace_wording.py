@@ -23,10 +23,18 @@ def headline(trace: Trace) -> str:
     return route_wording.headline(trace) or _tpv_headline(trace)
 
 
+def drawn_from(trace: Trace) -> list[str]:
+    """Return the destinations that came up over many seeds, if there are several and the job always has one."""
+    is_simulated_draw = len(trace.odds) > 1 and not trace.production
+    return list(trace.odds) if is_simulated_draw and set(trace.odds) <= set(trace.candidates) else []
+
+
 def _tpv_headline(trace: Trace) -> str:
     rule = next((rule_name(step.name) for step in trace.all_rules if step.handle == trace.stopped_by), None)
     pool = next((f"the pool `{step.name}`" for step in trace.pools if step.stops_job), None)
     match trace.outcome:
+        case "scheduled" if places := drawn_from(trace):
+            return f"One of {len(places)} destinations, by chance"
         case "scheduled":
             return " · ".join(filter(None, [f"Scheduled on `{trace.destination}`", resources(trace)]))
         case "deferred" if trace.production:
@@ -53,7 +61,9 @@ def summary(trace: Trace) -> list[str]:
 
 def _tpv_summary(trace: Trace) -> list[str]:
     if trace.outcome == "scheduled":
-        return [f"{_fits(trace)} {ranking(trace)}".strip(), *_passed_over(trace), *_who_sets_resources(trace)]
+        drawn = " · ".join(filter(None, [f"This draw gave `{trace.destination}`", resources(trace)]))
+        fits = f"{_fits(trace)} {ranking(trace)}".strip()
+        return [f"{drawn}." if drawn_from(trace) else "", fits, *_passed_over(trace), *_who_sets_resources(trace)]
     if trace.outcome == "unplaced":
         return _unplaced(trace)
     lines = [pool_sentence(pool) for pool in trace.pools if pool.stops_job]

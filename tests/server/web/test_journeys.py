@@ -125,8 +125,8 @@ def test_take_a_cluster_offline_fix_what_breaks_and_export_the_patch(page, tmp_p
 def test_send_a_trace_to_someone_without_an_account(page, browser):
     explain(page, "export_to_archive", "1")
     expect(page.locator("#result")).to_contain_text("not-a-real-password")
-    page.get_by_role("link", name="Destinations (").first.click()
-    expect(page.locator("[data-current]")).to_contain_text("Destinations")
+    page.goto(f"{page.url}#destinations")
+    expect(page.locator("#destinations")).to_be_visible()
     page.get_by_role("link", name="Share", exact=True).click()
     page.get_by_label("Hide more").fill("archive.example.org")
     expect(page.locator(".framed")).not_to_contain_text("archive.example.org")

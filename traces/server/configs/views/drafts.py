@@ -49,7 +49,9 @@ def apply(request: HttpRequest, pk: int) -> HttpResponse:
         repair = Repair.model_validate_json(request.POST.get("repair", ""))
     except ValidationError:
         raise bad_input("The form did not say what to change. Load the page again.") from None
-    return redirect(drafts.apply(revision, repair, by=username(request), message=typed(request, "message")).next_url)
+    draft = drafts.apply(revision, repair, by=username(request), message=typed(request, "message"))
+    fixing = id_in(request.POST, "fixing")
+    return redirect(draft.next_url + (f"&fixing={fixing}" if fixing else ""))
 
 
 @requires(Role.EDITOR)

@@ -16,6 +16,7 @@ from traces.server.models import Commit, Revision, Run
 from traces.server.roles import Role, role_of
 from traces.server.web.pages import (
     go_to,
+    id_in,
     is_fragment,
     loaded_revision,
     page_of,
@@ -34,7 +35,8 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
         raise PermissionDenied("TPV could not load this upload, and only editors can see why.")
     review = revision.reviews_to.select_related("run", "before").defer("packed").order_by("-id").first()
     if revision.draft and review and "review" in request.GET:
-        return go_to(request, review.get_absolute_url())
+        fixing = id_in(request.GET, "fixing")
+        return go_to(request, review.get_absolute_url() + (f"?fixing={fixing}" if fixing else ""))
     if not revision.number:
         title = "Loading the config with TPV"
         return waiting(request, revision.run, title, site=revision.site, nav="revisions") or redirect(revision)

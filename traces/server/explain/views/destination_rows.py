@@ -24,6 +24,22 @@ class DestinationRow:
     access: str
     chosen: bool
     is_dropped: bool = False
+    odds: float | None = None  # where chance decides
+
+    @property
+    def obstacles(self) -> list[tuple[str, str | None, str]]:
+        return list(map(placing_wording.briefly, self.verdict.reasons))
+
+    @property
+    def standing(self) -> str:
+        """Say in a few words how it stands, if no tag or limit is in the way."""
+        if self.odds:
+            return f"fits · {self.odds:.0%}"
+        if not self.verdict.fits:
+            return "ruled out"
+        if self.chosen or self.access == "reach":
+            return "chosen" if self.chosen else "fits"
+        return "fits, but rank code drops it" if self.is_dropped else f"fits, but {self.access}"
 
 
 @dataclass

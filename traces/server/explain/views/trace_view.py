@@ -133,7 +133,8 @@ class TraceView(Values):
             is_known = verdict.answer or not verdict.fits
             access = access_to(verdict.id, trace, verdict.answer, answers) if is_known else "reach"
             is_chosen = verdict.id == trace.destination_key
-            rows.append(DestinationRow(verdict, cells, access, is_chosen, trace.dropped(verdict.id)))
+            odds = trace.odds.get(verdict.id, 0) / sum(trace.odds.values()) if trace_wording.drawn_from(trace) else None
+            rows.append(DestinationRow(verdict, cells, access, is_chosen, trace.dropped(verdict.id), odds))
         return sorted(rows, key=lambda row: (not row.chosen, not row.verdict.fits, row.verdict is not self.nearest))
 
     @property

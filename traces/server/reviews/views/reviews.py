@@ -15,14 +15,14 @@ from traces.server.explain.actions import traces
 from traces.server.explain.views.trace_steps import STEPS, first_difference
 from traces.server.explain.views.trace_view import TraceView
 from traces.server.jobs.actions import replays
-from traces.server.models import ReviewedJob, Run, Site, StoredReview
+from traces.server.models import ReviewedJob, Run, Site, StoredReview, StoredTrace
 from traces.server.reviews.actions import reviews
 from traces.server.reviews.views.review_view import ReviewView
 from traces.server.roles import Role
 from traces.server.runs import runs
 from traces.server.sizing.actions import sizing
 from traces.server.web.fields import DateInput, RevisionChoice
-from traces.server.web.pages import page_of, requires, show, site_at, typed, username, waiting
+from traces.server.web.pages import id_in, page_of, requires, show, site_at, typed, username, waiting
 
 TABS = ("effect", "config", "files", "findings")
 
@@ -77,6 +77,8 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
     buttons = {"cancel_url": reverse("cancel-review", args=[pk]), "again_url": reverse("review-again", args=[pk])}
     working = "Summing up…" if review.run.step == "finish" else "Finding what changed, and which tools it can reach…"
     so_far = [] if review.run.has_ended else list(starmap(review_wording.so_far, reviews.found_so_far(review)))
+    if fixing := review.site.traces.filter(pk=id_in(request.GET, "fixing") or 0, revision__isnull=False).first():
+        context |= _fixed_job(request, review, fixing)
     if page := waiting(request, review.run, title, working=working, so_far=so_far, **buttons, **context):
         return page
     view = ReviewView(review.document)
@@ -84,6 +86,15 @@ def review(request: HttpRequest, pk: int) -> HttpResponse:
     sides: dict[str, Any] = {"revision": review.after, "old_places": contents.places(review.before)}
     sides["has_plot"] = bool(view.plotted and sizing.example_of(review.site, view.plotted[0]))
     return show(request, "reviews/review.html", stored=review, view=view, tab=tab, **sides, **context)
+
+
+def _fixed_job(request: HttpRequest, review: StoredReview, fixing: StoredTrace) -> dict[str, Any]:
+    """Ask what the change does to the job on whose trace it was made. That is done long before the review."""
+    if not (fixing.run.is_done and review.after.number):
+        return {}
+    with audience.lifted():
+        job = fixing.job
+    return {"fixing": fixing, "fixed": traces.trace_for(review.after, job, fixing.skip_rules, by=username(request))}
 
 
 @requires(Role.EDITOR)
