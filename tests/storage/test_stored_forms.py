@@ -95,7 +95,7 @@ def test_every_class_of_message_is_registered_before_a_stored_document_is_read()
     script = "from traces.storage import stored, messages; print(*(kind.__name__ for kind in messages.all_kinds()))"
     registered = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     sources = "".join(path.read_text() for path in Path(traces.__file__).parent.rglob("*.py"))
-    assert sorted(registered) == sorted(re.findall(r"^class (\w+)\((?:Message|Mistake)\)", sources, re.MULTILINE))
+    assert sorted(registered) == sorted(re.findall(r"^class (\w+)\((?:Message|Mistake)\b", sources, re.MULTILINE))
 
 
 def test_every_message_has_words():

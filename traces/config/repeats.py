@@ -48,7 +48,6 @@ class Repeats:
             (each.file, written.line) for each in self.own.values() for written in each.fields.values()
         )
         self._starts = Counter(each.place for each in self.own.values())
-        self._parents = {str(each.fields["inherits"].value) for each in config.definitions if "inherits" in each.fields}
 
     def _add(self, entries: list[Entry]) -> None:
         for entry in entries:
@@ -147,7 +146,7 @@ class Repeats:
         if definition.kind == "destinations" or entry.abstract:
             return False
         if not earlier:  # even an empty entry for a role keeps a user's other roles from applying
-            return definition.kind == "tools" and entry.key not in self._parents
+            return definition.kind == "tools" and entry.key not in self.config.parents
         passed = [other.key for other in config.of_kind(entry.kind) if earlier[-1] < other.layers[-1] < index]
         if where_order_changed(entry.kind, [*passed, entry.key], [entry.key, *passed]):
             return False  # broad keys can meet in ids that no entry names

@@ -145,6 +145,11 @@ class Config(Document):
         return [entry for entry in self.of_kind("destinations") if not entry.abstract]
 
     @cached_property
+    def parents(self) -> set[str]:
+        """Return the keys that any definition inherits from."""
+        return {str(written.value) for each in self.definitions if (written := each.fields.get("inherits"))}
+
+    @cached_property
     def rule_handles(self) -> list[str]:
         rules = [definition.handle for definition in self.definitions if definition.rule]
         ranks = [handle for definition in self.definitions for handle in definition.rank_handles]
@@ -191,6 +196,12 @@ class Config(Document):
 
     def values(self, holder: Entry | Rule) -> dict[str, Any]:
         return {field: layer.fields[field].value for field, layer in self.setters(holder).items()}
+
+    def own_values(self, entry: Entry) -> dict[str, Any]:
+        return {field: written.value for layer in self.own_layers(entry) for field, written in layer.fields.items()}
+
+    def default_of(self, kind: str) -> Entry | None:
+        return self.by_key.get((kind, self.default or ""))
 
     def tags(self, holder: Entry | Rule) -> Tags:
         return Tags.of(section(self.values(holder), "tags"))

@@ -1,5 +1,5 @@
 from abc import abstractmethod
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from traces.documents.base import Document, Location, optional
 from traces.documents.decision import Edit
@@ -25,15 +25,33 @@ class Repair(Location):
     takes_out_rule: bool = False  # the one that starts on this line
     deletes: list[Location] = optional([])  # the entries, rules and settings that start on these lines
 
+    @classmethod
+    def replacing(cls, at: Location, old: str, new: str) -> Self:
+        return cls(file=at.file, line=at.line, old=old, new=new)
+
 
 class Mistake(Message):
     """What a finding is about. Its words are the finding's message, and it has a fix."""
+
+    _usual: ClassVar[dict[str, str]]
+
+    def __init_subclass__(cls, code: str = "", severity: Severity = "warning") -> None:
+        """The code and the severity are those of its findings, unless `finding` is given others."""
+        super().__init_subclass__()
+        cls._usual = {"code": code, "severity": severity}
 
     @abstractmethod
     def explain(self) -> Explanation: ...
 
     def words(self) -> str:
         return self.explain().message
+
+    def finding(self, at: Location | None, *about: str | None, **fields: Any) -> "Finding":
+        """The words in `about` make its subject."""
+        message = self.sentence
+        subject = " ".join(filter(None, about))
+        place = dict(at.location) if at else {}
+        return Finding(message=message, fix=FixFor(mistake=message), subject=subject, **place, **self._usual | fields)
 
 
 class FixFor(Message):
@@ -61,12 +79,6 @@ class Finding(Location):
     upstream_fix: Worded = ""  # for a foreign one: what the file's owners could do
     # Set where a job that the site has, or can have, was seen to crash or go unplaced because of it.
     tools_hit: list[str] = []
-
-    @classmethod
-    def of(cls, mistake: Mistake, at: Location | None = None, **fields: Any) -> Self:
-        message = mistake.sentence
-        place = dict(at.location) if at else {}
-        return cls(message=message, fix=FixFor(mistake=message), **place, **fields)
 
     @property
     def mistake(self) -> Message | None:

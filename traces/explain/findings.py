@@ -15,7 +15,7 @@ from traces.documents.patterns import match_end
 from traces.documents.sentences import Message
 from traces.documents.trace import RuleStep, Trace
 from traces.explain.misses import nearest_miss
-from traces.lint import keys, lint, loose_names, names, order, places, size_rules, soft_tags, structure, tags
+from traces.lint import keys, lint, loose_names, names, order, places, size_rules, structure, tags
 from traces.lint.names import NameUndefined
 from traces.lint.near_misses import NearMisses
 from traces.lint.order import LaterRule
@@ -23,7 +23,7 @@ from traces.lint.sent import findings as sent
 from traces.text.wording import Owner
 
 
-class NameUndefinedForJob(Mistake):
+class NameUndefinedForJob(Mistake, code="undefined-name", severity="error"):
     name: str
 
     def explain(self) -> Explanation:
@@ -50,7 +50,7 @@ class ReadAs(Message):
         return f" as {self.value}"
 
 
-class RolePassedOver(Mistake):
+class RolePassedOver(Mistake, code="role-ignored"):
     role: str
     applied_role: str
     applied_key: str
@@ -66,7 +66,7 @@ class RolePassedOver(Mistake):
         )
 
 
-class RankedAgainstScores(Mistake):
+class RankedAgainstScores(Mistake, code="rank-ignores-tags"):
     above: str
     below: str
     scores: dict[str, int]
@@ -174,7 +174,7 @@ class TraceFindings:
         yield from foretold
         if not foretold:
             mistake = NameUndefinedForJob(name=name)
-            yield Finding.of(mistake, trace.at, code="undefined-name", severity="error", subject=name)
+            yield mistake.finding(trace.at, name)
 
     def _tags(self, trace: Trace) -> Iterator[Finding]:
         if not trace.destinations:
@@ -188,7 +188,7 @@ class TraceFindings:
 
     @cached_property
     def _misspelt(self) -> list[Finding]:
-        found = (*soft_tags.check(self.config), *loose_names.check(self.config))
+        found = (*tags.soft_tags(self.config), *loose_names.check(self.config))
         return [finding for finding in found if finding.severity != "note"]
 
     @cached_property
@@ -282,7 +282,7 @@ def _roles(trace: Trace) -> Iterator[Finding]:
     for match in trace.entries:
         if not match.applied and match.key not in applied_keys:
             mistake = RolePassedOver(role=match.name, applied_role=applied[0].name, applied_key=applied[0].key)
-            yield Finding.of(mistake, match, code="role-ignored", subject=match.key)
+            yield mistake.finding(match, match.key)
 
 
 def _rank(trace: Trace) -> Iterator[Finding]:
@@ -295,14 +295,9 @@ def _rank(trace: Trace) -> Iterator[Finding]:
     offers = {verdict.id: verdict.tags.offered for verdict in trace.destinations}
     preferred = next((tag for tag in trace.tags.prefer if tag in offers[best] - offers[first]), None)
     by_chance = trace.chance_set_the_order or trace.ruled_by_chance
-    yield Finding.of(
-        RankedAgainstScores(above=first, below=best, scores=scores, by_chance=by_chance, preferred=preferred),
-        trace.rank.code,
-        code="rank-ignores-tags",
-        # Without a preference at stake, the scores differ only in tags that the job does not care about.
-        severity="warning" if preferred and not by_chance else "note",
-        subject="rank",
-    )
+    mistake = RankedAgainstScores(above=first, below=best, scores=scores, by_chance=by_chance, preferred=preferred)
+    # Without a preference at stake, the scores differ only in tags that the job does not care about.
+    yield mistake.finding(trace.rank.code, "rank", severity="warning" if preferred and not by_chance else "note")
 
 
 def _float_cores(trace: Trace) -> Iterator[Finding]:

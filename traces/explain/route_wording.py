@@ -2,7 +2,7 @@
 
 from traces.documents.trace import Trace
 from traces.explain.routes import sending
-from traces.lint.job_conf import fault_sentences
+from traces.lint.job_conf import JobConfFault
 from traces.text.wording import at
 
 
@@ -24,7 +24,7 @@ def caveats(trace: Trace) -> list[str]:
         if route.assumed:
             instead = f" {sending(route)}." if route.target else ""
             lines.append(f"Assumed that the job reaches the dispatcher `{route.assumed}`.{instead}")
-        lines += [f"Warning{at(fault)}: {' '.join(fault_sentences(fault))}" for fault in route.faults]
+        lines += [f"Warning{at(fault)}: {' '.join(JobConfFault(fault=fault).explain())}" for fault in route.faults]
     if trace.runner == "dynamic":
         lines.append(f"`{trace.destination}` has the runner `dynamic`, so Galaxy hands the job on to a further rule.")
     return lines

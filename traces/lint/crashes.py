@@ -29,7 +29,7 @@ class SeenToCrash(Message):
         return f"It crashed probes of {whose}, such as {describe_probe(self.job)}{where}."
 
 
-class ProbeCrashed(Mistake):
+class ProbeCrashed(Mistake, code="crash"):
     field: str | None
     error: Worded
     seen: Worded
@@ -165,5 +165,4 @@ def _finding(crash: Crash, tools: list[str]) -> Finding:
         seen=_seen(crash, tools),
     )
     holder = places.identity(crash.holder) if crash.holder else ""
-    subject = " ".join(filter(None, [holder, *crash.fields[:1], crash.error]))
-    return Finding.of(mistake, crash.at, code="crash", subject=subject, tools_hit=tools[:MOST_TOOLS_HIT])
+    return mistake.finding(crash.at, holder, *crash.fields[:1], crash.error, tools_hit=tools[:MOST_TOOLS_HIT])

@@ -10,9 +10,10 @@ from traces.config.possible_ids import ids_for
 from traces.config.tool_index import MAIN_SHED
 from traces.documents.base import Location
 from traces.documents.config import MATCHED_KINDS, Config, Entry
-from traces.documents.findings import Explanation, Finding, Mistake, Repair
+from traces.documents.findings import Explanation, Finding, Mistake
 from traces.documents.patterns import sample_branches
 from traces.lint import spelling
+from traces.lint.keys import rekeyed
 from traces.text.wording import did_you_mean
 
 _SCHEME = re.compile(r"^(\^?)https?:(?:\\?/){2}")
@@ -32,7 +33,7 @@ _FLAWS: dict[Flaw, str] = {
 }
 
 
-class KeyNeverMatches(Mistake):
+class KeyNeverMatches(Mistake, code="key-never-matches", severity="error"):
     key: str
     flaw: Flaw
     meant: str | None
@@ -48,7 +49,7 @@ class KeyNeverMatches(Mistake):
         return Explanation(f"The key `{self.key}` can never match: {_FLAWS[self.flaw]}.", fix)
 
 
-class HostMisspelt(Mistake):
+class HostMisspelt(Mistake, code="key-host-misspelt"):
     host: str
     meant: str
 
@@ -57,14 +58,13 @@ class HostMisspelt(Mistake):
 
 
 def check(config: Config) -> Iterator[Finding]:
-    parents = {written.value for definition in config.definitions if (written := definition.fields.get("inherits"))}
     starts = (_SHED_KEY.match(entry.key) for entry in config.of_kind("tools"))
     hosts = Counter(start[1] for start in starts if start and start[2] == "repos")
     for entry in config.of_kind(*MATCHED_KINDS):
         if entry.abstract or config.is_default(entry) or config.last(entry).faults:
             continue
         if cause := _cause(entry, {*hosts, *_SHEDS}):
-            yield _never_matches(config, entry, *cause, is_parent=entry.key in parents)
+            yield _never_matches(config, entry, *cause)
         elif entry.kind == "tools":
             yield from _host(config, entry, hosts)
 
@@ -98,20 +98,13 @@ def _cause(entry: Entry, sheds: set[str]) -> tuple[Flaw, str | None] | None:
     return None
 
 
-def _never_matches(config: Config, entry: Entry, flaw: Flaw, meant: str | None, *, is_parent: bool) -> Finding:
+def _never_matches(config: Config, entry: Entry, flaw: Flaw, meant: str | None) -> Finding:
     at = config.last(entry).location
     other = config.by_key.get((entry.kind, meant or ""))
     is_in_same_file = other and config.last(other).file == at.file
     meant_at = config.last(other).location if other and is_in_same_file else None
-    is_free = meant and not other and not is_parent
-    return Finding.of(
-        KeyNeverMatches(key=entry.key, flaw=flaw, meant=meant, meant_at=meant_at),
-        at,
-        code="key-never-matches",
-        severity="error",
-        subject=f"{entry.kind} {entry.key}",
-        repair=Repair(old=entry.key, new=meant or "", **dict(at)) if is_free else None,
-    )
+    mistake = KeyNeverMatches(key=entry.key, flaw=flaw, meant=meant, meant_at=meant_at)
+    return mistake.finding(at, entry.kind, entry.key, repair=rekeyed(config, entry, meant))
 
 
 def _host(config: Config, entry: Entry, hosts: Counter[str]) -> Iterator[Finding]:
@@ -121,11 +114,5 @@ def _host(config: Config, entry: Entry, hosts: Counter[str]) -> Iterator[Finding
     usual = [MAIN_SHED, *(host for host, keys in hosts.items() if keys > 2)]
     # A dot in a key stands for any sign, so the key may match the usual host after all.
     if (meant := spelling.nearest(start[1], usual, 0.92)) and not re.fullmatch(start[1], meant):
-        at = config.last(entry).location
-        yield Finding.of(
-            HostMisspelt(host=start[1], meant=meant),
-            at,
-            code="key-host-misspelt",
-            subject=f"tools {entry.key}",
-            repair=Repair(old=entry.key, new=entry.key.replace(start[1], meant, 1), **dict(at)),
-        )
+        repair = rekeyed(config, entry, entry.key.replace(start[1], meant, 1))
+        yield HostMisspelt(host=start[1], meant=meant).finding(config.last(entry), "tools", entry.key, repair=repair)

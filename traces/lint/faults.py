@@ -12,7 +12,7 @@ from traces.lint.backtracking import repeats_a_repeat
 from traces.text.wording import SINGULAR
 
 
-class KeyBacktracks(Mistake):
+class KeyBacktracks(Mistake, code="key-backtracks", severity="error"):
     key: str
 
     def explain(self) -> Explanation:
@@ -23,7 +23,7 @@ class KeyBacktracks(Mistake):
         )
 
 
-class LoadsAndCrashes(Mistake):
+class LoadsAndCrashes(Mistake, severity="error"):
     kind: Kind
     fault: Worded
     is_key: bool
@@ -46,13 +46,7 @@ def check(definitions: Iterable[Definition]) -> Iterator[Finding]:
     for definition in definitions:
         yield from (_finding(definition, fault) for fault in definition.faults)
         if definition.kind in MATCHED_KINDS and not definition.rule and repeats_a_repeat(definition.key):
-            yield Finding.of(
-                KeyBacktracks(key=definition.key),
-                definition,
-                code="key-backtracks",
-                severity="error",
-                subject=f"{definition.kind} {definition.key}",
-            )
+            yield KeyBacktracks(key=definition.key).finding(definition, definition.kind, definition.key)
 
 
 def _finding(definition: Definition, fault: Fault) -> Finding:
@@ -62,10 +56,6 @@ def _finding(definition: Definition, fault: Fault) -> Finding:
         is_key=not fault.field,
         lacks_result=not fault.cause,
     )
-    return Finding.of(
-        mistake,
-        Location(file=definition.file, line=fault.line),
-        code="invalid-code" if fault.field else "invalid-key",
-        severity="error",
-        subject=f"{places.identity(definition)} {fault.field or ''}".strip(),
-    )
+    at = Location(file=definition.file, line=fault.line)
+    code = "invalid-code" if fault.field else "invalid-key"
+    return mistake.finding(at, places.identity(definition), fault.field, code=code)

@@ -49,24 +49,23 @@ def _report_upstream(file: str) -> str:
 
 def _override(advice: HowToOverride) -> str:
     entry = "`global`" if advice.kind == "global" else f"`{advice.key}` under `{advice.kind}`"
-    if advice.code == "key-misses-itself":
-        return f"add the key `{advice.escaped_key}` with `inherits: {advice.key}`"
-    if advice.code in ("key-never-matches", "key-host-misspelt"):
-        return f"add a key that matches, with `inherits: {advice.key}`"
-    if advice.code == "rule-id-twice":
-        return f"give {entry} the dropped rule again, with an id of its own"
-    if advice.code == "key-catches-longer-id":
-        return "add a new key for the longer id, with the values that it should keep"
-    if advice.code == "near-miss":
-        return f"add a key for this tool's id with `inherits: {advice.key}`"
+    matching_key = f"add a key that matches, with `inherits: {advice.key}`"
+    by_code = {
+        "key-misses-itself": f"add the key `{advice.escaped_key}` with `inherits: {advice.key}`",
+        "key-never-matches": matching_key,
+        "key-host-misspelt": matching_key,
+        "rule-id-twice": f"give {entry} the dropped rule again, with an id of its own",
+        "key-catches-longer-id": "add a new key for the longer id, with the values that it should keep",
+        "near-miss": f"add a key for this tool's id with `inherits: {advice.key}`",
+        "T101": f"give {entry} `abstract: true`",
+        "T102": f"give {entry} a `mem`",
+    }
+    if advice.code in by_code:
+        return by_code[advice.code]
     if advice.rule and advice.is_named:
         return f"give {entry} a rule with `id: {advice.rule}`; with `if: false` it switches this one off"
     if advice.rule:
         return f"give {entry} a rule that sets the values again; a rule without an id cannot be switched off"
-    if advice.code == "T101":
-        return f"give {entry} `abstract: true`"
-    if advice.code == "T102":
-        return f"give {entry} a `mem`"
     if not advice.field:
         return f"repeat {entry} with the fields that should differ"
     section, _, name = advice.field.partition(".")

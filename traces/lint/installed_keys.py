@@ -1,6 +1,5 @@
 """The site's own keys that match none of its tools, and its tools that no key names."""
 
-import difflib
 import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
@@ -10,15 +9,15 @@ from traces.config import installed_wording
 from traces.config.installed import Installed, names_tools, repository_of
 from traces.config.possible_ids import ids_for
 from traces.config.tool_index import is_from_shed, split_version
-from traces.documents.config import Config, Definition, Entry
+from traces.documents.config import Config, Definition
 from traces.documents.findings import Explanation, Finding, Mistake, Repair
 from traces.documents.patterns import match_end
 from traces.lint.keys import misses_itself
+from traces.lint.spelling import is_misspelling
 from traces.text.wording import quoted
 
 # Galaxy leaves hidden tools out of /api/tools, and these are always hidden. A dynamic tool is matched by its type.
 _NEVER_LISTED = re.compile(r"^__|^CONVERTER_|^upload1|data_manager|^user_defined")
-_LIKENESS = 0.85
 
 # What is known of the installed tools: Galaxy's own list, Ephemeris lists, or only recorded jobs.
 Evidence = Literal["galaxy", "ephemeris", "jobs"]
@@ -30,7 +29,7 @@ _NO_MATCH: dict[Evidence, str] = {
 }
 
 
-class KeyMistyped(Mistake):
+class KeyMistyped(Mistake, code="key-mistyped"):
     key: str
     nearest: str
     respelt: str | None
@@ -51,7 +50,7 @@ class KeyMistyped(Mistake):
         return Explanation(message, fix if self.respelt else "If that is the one meant, spell the key like it.")
 
 
-class KeyNotInstalled(Mistake):
+class KeyNotInstalled(Mistake, code="key-not-installed", severity="note"):
     key: str
     versions: list[str]  # in which the tool is installed
     evidence: Evidence
@@ -63,7 +62,7 @@ class KeyNotInstalled(Mistake):
         return Explanation(message, "Remove the entry, unless the tool is installed in another way or will be.")
 
 
-class ToolsWithoutEntry(Mistake):
+class ToolsWithoutEntry(Mistake, code="tools-without-entry", severity="note"):
     names: list[str]
 
     def explain(self) -> Explanation:
@@ -83,21 +82,7 @@ def check(config: Config, installed: Installed, foreign: Collection[str]) -> Ite
     for each_config in config.with_others:
         yield from _Keys(each_config, installed, foreign).findings()
     if (installed.repositories or installed.from_galaxy) and (lacking := installed.without_entry(config)):
-        yield Finding.of(ToolsWithoutEntry(names=lacking), code="tools-without-entry", severity="note", subject="tools")
-
-
-def _may_be_the_same_tool(one: str, other: str) -> bool:
-    """Another digit makes another tool, as with bowtie2, and so does another word, as with bwa_mem_index."""
-    one = one.lower()
-    other = other.lower()
-    if abs(len(one) - len(other)) > 1 or re.findall(r"\d+", one) != re.findall(r"\d+", other):
-        return False
-    if one.replace("-", "_") == other.replace("-", "_"):
-        return True
-    matcher = difflib.SequenceMatcher(None, one, other)
-    if max(len(one), len(other)) < 5 or matcher.quick_ratio() < _LIKENESS:
-        return False
-    return matcher.ratio() >= (0.7 if sorted(one) == sorted(other) else _LIKENESS)
+        yield ToolsWithoutEntry(names=lacking).finding(None, "tools")
 
 
 def _distance(meant: str, real: str) -> int | None:
@@ -111,10 +96,10 @@ def _distance(meant: str, real: str) -> int | None:
     if len(ours) != len(theirs):
         return None
     is_renamed = ours[-1] != theirs[-1]
-    if is_renamed and not _may_be_the_same_tool(ours[-1], theirs[-1]):
+    if is_renamed and not is_misspelling(ours[-1], theirs[-1]):
         return None
     pairs = [(one, other) for one, other in zip(ours, theirs, strict=True) if one != other]
-    unlike = sum(not _may_be_the_same_tool(*pair) for pair in pairs)
+    unlike = sum(not is_misspelling(*pair) for pair in pairs)
     return len(pairs) + unlike if pairs and unlike <= (0 if is_renamed else 1) else None
 
 
@@ -144,7 +129,6 @@ class _Keys:
         entries = (entry for entry in config.of_kind("tools") if entry.key in self.written)
         self.entries = [entry for entry in entries if names_tools(config, entry)]
         self.met = installed.met_by(entry.key for entry in self.entries)
-        self.parents = {each.fields["inherits"].value for each in config.definitions if "inherits" in each.fields}
 
     @cached_property
     def _unclaimed(self) -> list[str]:
@@ -155,39 +139,31 @@ class _Keys:
         return [name for name in known if name not in claimed]
 
     def findings(self) -> Iterator[Finding]:
+        config = self.config
         for entry in self.entries:
             samples = ids_for(entry.key)
-            if self.met[entry.key] or not samples or _NEVER_LISTED.search(entry.key) or entry.key in self.parents:
+            if self.met[entry.key] or not samples or _NEVER_LISTED.search(entry.key) or entry.key in config.parents:
                 continue
-            if misses_itself(self.config, entry) or self.installed.may_be_in_a_repository(entry.key):
+            if misses_itself(config, entry) or self.installed.may_be_in_a_repository(entry.key):
                 continue
-            if finding := self._finding(entry, split_version(samples[0])[0]):
-                yield finding
+            yield from self._of_key(entry.key, split_version(samples[0])[0])
 
     def _evidence(self, stem: str) -> Evidence:
         if self.installed.from_galaxy:
             return "galaxy"
         return "ephemeris" if self.installed.repositories and is_from_shed(stem) else "jobs"
 
-    def _finding(self, entry: Entry, stem: str) -> Finding | None:
-        key = entry.key
+    def _of_key(self, key: str, stem: str) -> Iterator[Finding]:
         at = self.written[key][-1]
         evidence = self._evidence(stem)
         versions = self.installed.versions(stem)
         if not versions and (nearest := self._nearest(stem)):
             respelt = _respelt(key, stem, nearest)
-            return Finding.of(
-                KeyMistyped(key=key, nearest=nearest, respelt=respelt, evidence=evidence),
-                at,
-                code="key-mistyped",
-                severity="note" if evidence == "jobs" else "warning",
-                subject=f"tools {key}",
-                repair=None if evidence == "jobs" else self._repair(key, respelt, nearest),
-            )
-        if evidence == "jobs":
-            return None
-        mistake = KeyNotInstalled(key=key, versions=versions, evidence=evidence)
-        return Finding.of(mistake, at, code="key-not-installed", severity="note", subject=f"tools {key}")
+            mistake = KeyMistyped(key=key, nearest=nearest, respelt=respelt, evidence=evidence)
+            repair = None if evidence == "jobs" else self._repair(key, respelt, nearest)
+            yield mistake.finding(at, "tools", key, severity="note" if evidence == "jobs" else "warning", repair=repair)
+        elif evidence != "jobs":
+            yield KeyNotInstalled(key=key, versions=versions, evidence=evidence).finding(at, "tools", key)
 
     def _nearest(self, stem: str) -> str | None:
         distances = ((_distance(stem, name), name) for name in self._unclaimed)
@@ -200,4 +176,4 @@ class _Keys:
         ids = self.installed.ids_of(nearest)
         if nearest not in self.installed.repositories and all(match_end(respelt, name) is None for name in ids):
             return None
-        return Repair(old=key, new=respelt, **dict(self.written[key][0].location))
+        return Repair.replacing(self.written[key][0], key, respelt)

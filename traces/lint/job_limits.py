@@ -17,7 +17,7 @@ _OTHERS = ["registered_user_concurrent_jobs", "anonymous_user_concurrent_jobs", 
 _OTHERS += ["output_size"]
 
 
-class LimitNeverApplies(Mistake):
+class LimitNeverApplies(Mistake, code="limit-names-nothing"):
     name: str
     cause: Literal["type", "unknown", "dynamic", "tag"]
     meant: str | None = None
@@ -58,7 +58,7 @@ def check(job_conf: JobConf, config: Config) -> Iterator[Finding]:
         else:
             mistake = LimitNeverApplies(name=name, cause="unknown", meant=spelling.nearest(name, ids))
         if mistake.name not in told:
-            yield Finding.of(mistake, limit, code="limit-names-nothing", subject=mistake.name)
+            yield mistake.finding(limit, mistake.name)
         told.add(mistake.name)
 
 

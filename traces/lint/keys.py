@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Literal
 
 from traces.config.matching import escaped, literal_part, matching
@@ -17,7 +16,7 @@ _LOOKS_PLAIN = re.compile(r"[\w.@/:+() ,=~-]+")
 _STRAY_PLUS = re.compile(r"(?<!\\)\w\+[A-Za-z]")
 
 
-class KeyMissesItself(Mistake):
+class KeyMissesItself(Mistake, code="key-misses-itself", severity="error"):
     key: str
     escaped: str
     sign: Literal["plus", "brackets"]
@@ -31,7 +30,7 @@ class KeyMissesItself(Mistake):
         )
 
 
-class KeyCatchesLongerId(Mistake):
+class KeyCatchesLongerId(Mistake, code="key-catches-longer-id"):
     key: str
     longer: str
     own_entry: Location
@@ -68,33 +67,18 @@ def misses_itself(config: Config, entry: Entry) -> Finding | None:
     meant = sample_name(escaped(entry.key))
     if not meant or match_end(entry.key, meant) is not None:
         return None
-    return Finding.of(
-        KeyMissesItself(key=entry.key, escaped=escaped(entry.key), sign="plus" if "+" in stem else "brackets"),
-        config.last(entry),
-        code="key-misses-itself",
-        severity="error",
-        subject=f"{entry.kind} {entry.key}",
-        repair=_rekeyed(config, entry, escaped(entry.key)),
-    )
+    mistake = KeyMissesItself(key=entry.key, escaped=escaped(entry.key), sign="plus" if "+" in stem else "brackets")
+    return mistake.finding(config.last(entry), entry.kind, entry.key, repair=rekeyed(config, entry, mistake.escaped))
 
 
-def _rekeyed(config: Config, entry: Entry, key: str) -> Repair | None:
+def rekeyed(config: Config, entry: Entry, key: str | None) -> Repair | None:
     """Return None if that would make a key twice, or leave an heir without its parent."""
-    parents = (written.value for definition in config.definitions if (written := definition.fields.get("inherits")))
-    if (entry.kind, key) in config.by_key or entry.key in parents:
+    if not key or (entry.kind, key) in config.by_key or entry.key in config.parents:
         return None
-    return Repair(old=entry.key, new=key, **dict(config.last(entry).location))
+    return Repair.replacing(config.last(entry), entry.key, key)
 
 
-@dataclass
-class _Catch:
-    late: Entry
-    own: Entry
-    beaten: list[str]
-    anchored: str
-
-
-def _catches(config: Config, name: str, kind: str) -> Iterator[_Catch]:
+def _catches(config: Config, name: str, kind: str) -> Iterator[KeyCatchesLongerId]:
     """Return keys that stop in the middle of a word of this id and then override the id's own entry."""
     found = [(entry, end) for entry, end in matching(config, kind, name) if not entry.abstract]
     for place, (late, matched) in enumerate(found):
@@ -103,50 +87,36 @@ def _catches(config: Config, name: str, kind: str) -> Iterator[_Catch]:
         is_family = name[end - 1 : end] in "_-" and matched > end  # as in interactive_tool_.*
         if not 0 < end < len(name) or "/" in name[end - 1 : end + 1] or is_family or config.is_default(late):
             continue
-        theirs = _own_values(config, late)
+        theirs = config.own_values(late)
+        theirs.pop("inherits", None)
         for own, own_end in found[:place]:
-            values = _own_values(config, own)
-            beaten = [
-                field for field in values if field != "inherits" and theirs.get(field, values[field]) != values[field]
-            ]
+            beaten = [field for field, value in config.own_values(own).items() if theirs.get(field, value) != value]
             if beaten and own_end > end and len(literal_part(own.key)) > len(literal_part(late.key)):
-                ending = "/.*" if "/" in name[end:] else "$"
-                yield _Catch(late, own, beaten, anchored=literal_part(late.key).rstrip("/") + ending)
+                yield KeyCatchesLongerId(
+                    key=late.key,
+                    longer=literal_part(own.key),
+                    own_entry=config.last(own).location,
+                    beaten=beaten,
+                    anchored=literal_part(late.key).rstrip("/") + ("/.*" if "/" in name[end:] else "$"),
+                    other_entries=0,
+                )
 
 
-def _finding(config: Config, catches: list[_Catch]) -> Finding:
-    """Make the finding for one key, with every entry that it overrides."""
-    first = catches[0]
-    key = first.late.key
-    mistake = KeyCatchesLongerId(
-        key=key,
-        longer=literal_part(first.own.key),
-        own_entry=config.last(first.own).location,
-        beaten=first.beaten,
-        anchored=first.anchored,
-        other_entries=len({catch.own.key for catch in catches}) - 1,
-    )
-    is_wildcard = key.endswith(".*")  # which may well be meant to catch a family of tools
-    return Finding.of(
-        mistake,
-        config.last(first.late),
-        code="key-catches-longer-id",
-        severity="note" if is_wildcard else "warning",
-        subject=f"{first.late.kind} {key}",
-        repair=None if is_wildcard or key.startswith(".*") else _rekeyed(config, first.late, first.anchored),
+def _finding(config: Config, kind: str, catch: KeyCatchesLongerId) -> Finding:
+    late = config.by_key[kind, catch.key]
+    is_wildcard = late.key.endswith(".*")  # which may well be meant to catch a family of tools
+    repair = None if is_wildcard or late.key.startswith(".*") else rekeyed(config, late, catch.anchored)
+    return catch.finding(
+        config.last(late), kind, late.key, severity="note" if is_wildcard else "warning", repair=repair
     )
 
 
 def catches_longer(config: Config, name: str, kind: str) -> Iterator[Finding]:
-    return (_finding(config, [catch]) for catch in _catches(config, name, kind))
-
-
-def _own_values(config: Config, entry: Entry) -> dict[str, object]:
-    return {field: written.value for layer in config.own_layers(entry) for field, written in layer.fields.items()}
+    return (_finding(config, kind, catch) for catch in _catches(config, name, kind))
 
 
 def check(config: Config) -> Iterator[Finding]:
-    by_key: dict[tuple[str, str], list[_Catch]] = {}
+    by_key: dict[tuple[str, str], list[KeyCatchesLongerId]] = {}
     for entry in config.of_kind(*MATCHED_KINDS):
         if entry.abstract:
             continue
@@ -154,5 +124,7 @@ def check(config: Config) -> Iterator[Finding]:
             yield finding
         elif name := sample_name(entry.key):
             for catch in _catches(config, name, entry.kind):
-                by_key.setdefault((entry.kind, catch.late.key), []).append(catch)
-    yield from (_finding(config, catches) for catches in by_key.values())
+                by_key.setdefault((entry.kind, catch.key), []).append(catch)
+    for (kind, _), (first, *others) in by_key.items():
+        first.other_entries = len({catch.longer for catch in others} - {first.longer})
+        yield _finding(config, kind, first)

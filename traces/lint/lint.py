@@ -3,7 +3,6 @@
 import difflib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import partial
 
 from traces.documents.base import Location
 from traces.documents.config import Config, Definition, Entry, Kind
@@ -22,7 +21,6 @@ from traces.lint import (
     places,
     runners,
     size_rules,
-    soft_tags,
     spelling,
     structure,
     tags,
@@ -33,10 +31,10 @@ from traces.lint.type_check import blocks
 from traces.text.wording import Owner, did_you_mean
 
 # Each has a function `check`, which yields the findings of a config.
-CHECKS = (keys, tags, order, dead_keys, loose_names, size_rules, soft_tags, structure, newer_tpv, no_effect)
+CHECKS = (keys, tags, order, dead_keys, loose_names, size_rules, structure, newer_tpv, no_effect)
 
 
-class DefaultNotAbstract(Mistake):
+class DefaultNotAbstract(Mistake, code="T101"):
     kind: Kind
     key: str
 
@@ -47,7 +45,7 @@ class DefaultNotAbstract(Mistake):
         return Explanation(f"`{self.key}` is the default entry but is not abstract, so {effect}.", MAKE_ABSTRACT)
 
 
-class CoresWithoutMem(Mistake):
+class CoresWithoutMem(Mistake, code="T102", severity="note"):
     key: str
 
     def explain(self) -> Explanation:
@@ -57,7 +55,7 @@ class CoresWithoutMem(Mistake):
         )
 
 
-class FloatCores(Mistake):
+class FloatCores(Mistake, code="float-cores"):
     cores: float
 
     def explain(self) -> Explanation:
@@ -67,7 +65,7 @@ class FloatCores(Mistake):
         )
 
 
-class NoRunner(Mistake):
+class NoRunner(Mistake, code="no-runner", severity="error"):
     key: str
 
     def explain(self) -> Explanation:
@@ -77,7 +75,7 @@ class NoRunner(Mistake):
         )
 
 
-class FieldUnknown(Mistake):
+class FieldUnknown(Mistake, code="T104"):
     name: str
     owner: Worded
     meant: str | None
@@ -122,7 +120,7 @@ def _is_overridden(config: Config, finding: Finding) -> bool:
 
 def settled(config: Config, findings: Iterable[Finding]) -> list[Finding]:
     """Return each once, worst first, without those that `# noqa` silences on their entry or rule."""
-    silenced = _silenced(config)
+    silenced = list(_silenced(config))
 
     def is_silenced(finding: Finding) -> bool:
         return any(
@@ -148,19 +146,12 @@ def _told_apart(findings: list[Finding]) -> Iterator[Finding]:
         yield finding if number == 1 else finding.but(subject=f"{finding.subject} ({number})")
 
 
-def _silenced(config: Config) -> list[tuple[set[str], str | None, range]]:
+def _silenced(config: Config) -> Iterator[tuple[set[str], str | None, range]]:
     """An entry's comment covers its rules."""
-    ends: dict[tuple[str | None, str, str], int] = {}
-    noted = [definition for definition in config.definitions if definition.noqa]
-    entries = {(definition.file, definition.kind, definition.key) for definition in noted if not definition.rule}
-    for definition in config.definitions:
-        if (entry := (definition.file, definition.kind, definition.key)) in entries:
-            ends[entry] = max(ends.get(entry, 0), _last_line(definition))
-    silenced = []
-    for definition in noted:
-        end = _last_line(definition) if definition.rule else ends[definition.file, definition.kind, definition.key]
-        silenced.append((set(definition.noqa), definition.file, range(definition.line or 0, end + 1)))
-    return silenced
+    for noted in (definition for definition in config.definitions if definition.noqa):
+        same_key = (each for each in config.definitions if each.key == noted.key and each.kind == noted.kind)
+        covered = [noted] if noted.rule else [each for each in same_key if each.file == noted.file]
+        yield set(noted.noqa), noted.file, range(noted.line or 0, max(map(_last_line, covered)) + 1)
 
 
 def _last_line(definition: Definition) -> int:
@@ -175,15 +166,15 @@ def entry_findings(config: Config, entry: Entry) -> Iterator[Finding]:
 
 
 def _of_entry(config: Config, entry: Entry) -> Iterator[Finding]:
-    finding = partial(Finding.of, at=config.last(entry), subject=f"{entry.kind} {entry.key}")
-    own = {field: written.value for layer in config.own_layers(entry) for field, written in layer.fields.items()}
+    at = config.last(entry)
+    own = config.own_values(entry)
     if config.is_default(entry) and not entry.abstract:
         mistake = DefaultNotAbstract(kind=entry.kind, key=entry.key)
-        yield finding(mistake, code="T101", repair=structure.made_abstract(config, entry))
+        yield mistake.finding(at, entry.kind, entry.key, repair=structure.made_abstract(config, entry))
     if entry.kind == "tools" and own.get("cores") and not own.get("mem"):
-        yield finding(CoresWithoutMem(key=entry.key), code="T102", severity="note")
+        yield CoresWithoutMem(key=entry.key).finding(at, entry.kind, entry.key)
     if entry.kind == "destinations" and not entry.abstract and "runner" not in config.setters(entry):
-        yield finding(NoRunner(key=entry.key), code="no-runner", severity="error")
+        yield NoRunner(key=entry.key).finding(at, entry.kind, entry.key)
 
 
 def unknown_fields(definitions: Iterable[Definition]) -> Iterator[Finding]:
@@ -196,18 +187,14 @@ def unknown_fields(definitions: Iterable[Definition]) -> Iterator[Finding]:
             at = Location(file=definition.file, line=field.line)
             is_taken = any(name.partition(".")[0] == meant for name in definition.fields)
             is_slip = meant and not is_taken and spelling.is_misspelling(field.name, meant)
-            yield Finding.of(
-                FieldUnknown(name=field.name, owner=owner, meant=meant),
-                at,
-                code="T104",
-                subject=f"{places.identity(definition)} {field.name}",
-                repair=spelling.respelt(at, field.name, meant) if is_slip else None,
-            )
+            repair = spelling.respelt(at, field.name, meant) if is_slip else None
+            mistake = FieldUnknown(name=field.name, owner=owner, meant=meant)
+            yield mistake.finding(at, places.identity(definition), field.name, repair=repair)
 
 
 def float_cores(cores: float, at: Location, subject: str) -> Finding:
-    repair = Repair(old=str(cores), new=str(int(cores)), **dict(at.location)) if cores.is_integer() else None
-    return Finding.of(FloatCores(cores=cores), at, code="float-cores", subject=subject, repair=repair)
+    repair = Repair.replacing(at, str(cores), str(int(cores))) if cores.is_integer() else None
+    return FloatCores(cores=cores).finding(at, subject, repair=repair)
 
 
 def _float_literals(config: Config) -> Iterator[Finding]:

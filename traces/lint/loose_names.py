@@ -12,7 +12,7 @@ from traces.lint.sent.params import known_names, meant_by
 from traces.text.wording import did_you_mean
 
 
-class ContextUnread(Mistake):
+class ContextUnread(Mistake, code="name-misspelt"):
     name: str
     meant: str
 
@@ -23,7 +23,7 @@ class ContextUnread(Mistake):
         )
 
 
-class NameUsedOnce(Mistake):
+class NameUsedOnce(Mistake, code="name-misspelt"):
     section: Literal["params", "env"]
     name: str
     meant: str
@@ -98,10 +98,5 @@ def _is_beneath(config: Config, lower: Definition, upper: Definition) -> bool:
 def _finding(definition: Definition, part: str, mistake: ContextUnread | NameUsedOnce) -> Finding:
     field = f"{part}.{mistake.name}"
     at = definition.at(field)
-    return Finding.of(
-        mistake,
-        at,
-        code="name-misspelt",
-        subject=f"{places.identity(definition)} {field}",
-        repair=spelling.respelt(at, mistake.name, mistake.meant),
-    )
+    repair = spelling.respelt(at, mistake.name, mistake.meant)
+    return mistake.finding(at, places.identity(definition), field, repair=repair)

@@ -17,7 +17,7 @@ _ALWAYS |= {"entity", "self", "helpers", "input_size", *dir(builtins)}
 _LATER = (*RESOURCE_FIELDS, "candidate_destinations", "env", "params", "resubmit", "dest_name")
 
 
-class NameUndefined(Mistake):
+class NameUndefined(Mistake, code="undefined-name", severity="error"):
     field: str
     name: str
     is_template: bool
@@ -85,10 +85,11 @@ def check(config: Config, definitions: Iterable[Definition]) -> Iterator[Finding
                 continue
             for name, line in reading.free_names(code.python).items():
                 if name not in known and name not in _available(definition, code):
-                    yield _finding(definition, code, name, line, _spellings(definition, code, known))
+                    yield _finding(definition, code, name, line, known)
 
 
-def _finding(definition: Definition, code: Code, name: str, line: int, spellings: set[str]) -> Finding:
+def _finding(definition: Definition, code: Code, name: str, line: int, known: set[str]) -> Finding:
+    spellings = known - set(dir(builtins)) | set(_available(definition, code))
     mistake = NameUndefined(
         field=code.field,
         name=name,
@@ -98,19 +99,8 @@ def _finding(definition: Definition, code: Code, name: str, line: int, spellings
         nearest=spelling.nearest(name, spellings),
     )
     at = Location(file=definition.file, line=code.line(line))
-    is_spelt_well = mistake.is_too_early or mistake.set_in_block
-    return Finding.of(
-        mistake,
-        at,
-        code="undefined-name",
-        severity="error",
-        subject=f"{places.identity(definition)} {code.field} {name}",
-        repair=None if is_spelt_well else spelling.respelt(at, name, spelling.surely_meant(name, spellings)),
-    )
-
-
-def _spellings(definition: Definition, code: Code, known: set[str]) -> set[str]:
-    return known - set(dir(builtins)) | set(_available(definition, code))
+    meant = None if mistake.is_too_early or mistake.set_in_block else spelling.surely_meant(name, spellings)
+    return mistake.finding(at, places.identity(definition), code.field, name, repair=spelling.respelt(at, name, meant))
 
 
 def _block_that_sets(name: str, definition: Definition, code: Code) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from traces.config.matching import escaped
-from traces.config.tool_index import KnownTool, ToolIndex, is_from_shed, place_of, split_version
+from traces.config.tool_index import KnownTool, ToolIndex, is_from_shed, split_version
 from traces.documents.config import Config, Entry
 from traces.documents.findings import Explanation, Finding, Mistake
 from traces.documents.job import Tool, tool_name
@@ -32,7 +32,7 @@ DIFFERENCES: dict[Difference, str] = {
 }
 
 
-class KeyNearlyMatches(Mistake):
+class KeyNearlyMatches(Mistake, code="near-miss"):
     key: str
     difference: Difference
 
@@ -46,7 +46,7 @@ class KeyNearlyMatches(Mistake):
         )
 
 
-class MadeUpVersionDecides(Mistake):
+class MadeUpVersionDecides(Mistake, code="version-made-up"):
     key: str
     version: str
     matches: bool
@@ -94,17 +94,13 @@ class NearMisses:
         for entry in by_version[:MOST]:
             matches = match_end(entry.key, tool.id) is not None
             mistake = MadeUpVersionDecides(key=entry.key, version=version, matches=matches)
-            yield Finding.of(mistake, place_of(self.config, entry), code="version-made-up", subject=entry.key)
+            yield mistake.finding(self.config.last(entry), entry.key)
         for entry, difference in self.keys_near(tool.id)[:MOST]:
             if entry not in by_version:
-                yield Finding.of(
-                    KeyNearlyMatches(key=entry.key, difference=difference),
-                    place_of(self.config, entry),
-                    code="near-miss",
-                    # Keys for single versions are mostly meant to leave the others out.
-                    severity="note" if difference in ("version", "name") else "warning",
-                    subject=entry.key,
-                )
+                miss = KeyNearlyMatches(key=entry.key, difference=difference)
+                # Keys for single versions are mostly meant to leave the others out.
+                severity = "note" if difference in ("version", "name") else "warning"
+                yield miss.finding(self.config.last(entry), entry.key, severity=severity)
 
     def keys_near(self, tool_id: str) -> list[tuple[Entry, Difference]]:
         found: dict[str, tuple[Entry, Difference]] = {}

@@ -16,7 +16,7 @@ HELPERS_SINCE = "3.3.0"
 _HELPER = re.compile(r"^[^#\n]*?\b(helpers\.(?:get_input_(?:size|datasets?)|weighted_choice))\b", re.MULTILINE)
 
 
-class NeedsNewerTpv(Mistake):
+class NeedsNewerTpv(Mistake, code="needs-newer-tpv"):
     name: str
     version: str
     since: str
@@ -50,7 +50,7 @@ def _pools(definition: Definition, version: str) -> Iterator[Finding]:
         if is_of_pools(definition, field):
             mistake = NeedsNewerTpv(name=field.name, version=version, since=HELPERS_SINCE)
             at = Location(file=definition.file, line=field.line)
-            yield Finding.of(mistake, at, code="needs-newer-tpv", subject=field.name)
+            yield mistake.finding(at, field.name)
 
 
 def _helpers(definition: Definition, version: str) -> Iterator[Finding]:
@@ -58,16 +58,14 @@ def _helpers(definition: Definition, version: str) -> Iterator[Finding]:
         for found in _HELPER.finditer(code.text):
             at = Location(file=definition.file, line=code.line(code.text.count("\n", 0, found.start()) + 1))
             mistake = NeedsNewerTpv(name=found[1], version=version, since=HELPERS_SINCE)
-            subject = f"{places.identity(definition)} {found[1]}"
-            yield Finding.of(mistake, at, code="needs-newer-tpv", subject=subject, severity="error")
+            yield mistake.finding(at, places.identity(definition), found[1], severity="error")
 
 
 def _type_tags(definition: Definition, config: Config) -> Iterator[Finding]:
     for tag in section(definition.fields, "tags"):
         if tag.startswith("tool_type_") and not _is_given_by_hand(config, tag):
             mistake = NeedsNewerTpv(name=tag, version=config.tpv_version, since=TYPE_TAGS_SINCE)
-            subject = f"{places.identity(definition)} {tag}"
-            yield Finding.of(mistake, definition.at(f"tags.{tag}"), code="needs-newer-tpv", subject=subject)
+            yield mistake.finding(definition.at(f"tags.{tag}"), places.identity(definition), tag)
 
 
 def _is_given_by_hand(config: Config, tag: str) -> bool:

@@ -17,7 +17,7 @@ _NOT_VARIED = re.compile(
 )
 
 
-class RuleNeverMatches(Mistake):
+class RuleNeverMatches(Mistake, code="rule-never-matches"):
     condition: str
     refusal: Location | None  # a rule that refuses some of the tool's jobs
 
@@ -29,7 +29,7 @@ class RuleNeverMatches(Mistake):
         )
 
 
-class CapNeverApplies(Mistake):
+class CapNeverApplies(Mistake, code="cap-never-applies"):
     resource: str
     cap: Number
     cause: Literal["zero", "limit", "replaced"]
@@ -78,7 +78,7 @@ def unmatched_rules(
 def never_matches(rule: Definition, refusal: Definition | None) -> Finding:
     condition = str(rule.fields["if"].value).strip().splitlines()[-1].strip()[:100]
     mistake = RuleNeverMatches(condition=condition, refusal=refusal.location if refusal else None)
-    return Finding.of(mistake, rule.at("if"), code="rule-never-matches", subject=places.identity(rule))
+    return mistake.finding(rule.at("if"), places.identity(rule))
 
 
 def check(config: Config) -> Iterator[Finding]:
@@ -88,8 +88,7 @@ def check(config: Config) -> Iterator[Finding]:
         for resource in RESOURCES:
             cap = definition.fields.get(field := f"max_{resource}")
             if cap and _is_number(cap.value) and (mistake := _void_cap(definition, resource, cap.value, destinations)):
-                subject = f"{places.identity(definition)} {field}"
-                yield Finding.of(mistake, definition.at(field), code="cap-never-applies", subject=subject)
+                yield mistake.finding(definition.at(field), places.identity(definition), field)
 
 
 def _void_cap(

@@ -29,7 +29,7 @@ class WhenItHolds(Message):
         return "when that rule matches" if self.condition is None else f"when `{self.condition}`"
 
 
-class EntryOverridden(Mistake):
+class EntryOverridden(Mistake, code="later-file-overridden"):
     field: str
     later: Setting
     winner: Setting
@@ -52,7 +52,7 @@ class EntryOverridden(Mistake):
         )
 
 
-class RuleOverridden(Mistake):
+class RuleOverridden(Mistake, code="later-file-overridden"):
     field: str
     later: Setting
     winner: Setting
@@ -77,7 +77,7 @@ class LaterRule(Message):
         return f"`{self.name}` ({self.at.place}){others}"
 
 
-class ReadBeforeSet(Mistake):
+class ReadBeforeSet(Mistake, code="read-before-set"):
     reader: str
     resources: list[str]
     seen: Worded
@@ -92,7 +92,7 @@ class ReadBeforeSet(Mistake):
         )
 
 
-class DefaultRoleMatchesAll(Mistake):
+class DefaultRoleMatchesAll(Mistake, code="role-ignored"):
     example: str
 
     def explain(self) -> Explanation:
@@ -103,7 +103,7 @@ class DefaultRoleMatchesAll(Mistake):
         )
 
 
-class OnlyOneRoleApplies(Mistake):
+class OnlyOneRoleApplies(Mistake, code="role-ignored", severity="note"):
     roles: list[str]
 
     def explain(self) -> Explanation:
@@ -115,7 +115,7 @@ class OnlyOneRoleApplies(Mistake):
         )
 
 
-class RankNeverReadsTags(Mistake):
+class RankNeverReadsTags(Mistake, code="rank-ignores-tags"):
     preferred: str
     key: str
 
@@ -135,23 +135,18 @@ def overridden(field: str, later: Setting, rules: list[Setting], when: Message |
     """`rules` all set the field, and the last is the one that wins."""
     ids = list(dict.fromkeys(setting.rule or "" for setting in rules))
     mistake = EntryOverridden(field=field, later=later, winner=rules[-1], rules=ids, when=when)
-    return Finding.of(mistake, later, code="later-file-overridden", subject=f"{later.kind} {later.key} {field}")
+    return mistake.finding(later, later.kind, later.key, field)
 
 
 def rule_overridden(config: Config, field: str, later: Definition, winner: Setting, when: Message) -> Finding:
     """A rule that a later file redefines keeps its old place in the order."""
-    return Finding.of(
-        RuleOverridden(field=field, later=later.setting(field), winner=winner, when=when),
-        later.at(field),
-        code="later-file-overridden",
-        subject=places.identity(later),
-        repair=structure.renamed(config, later),
-    )
+    mistake = RuleOverridden(field=field, later=later.setting(field), winner=winner, when=when)
+    return mistake.finding(later.at(field), places.identity(later), repair=structure.renamed(config, later))
 
 
 def read_before_set(reader: str, at: Location, field: str, seen: Message | str, writer: Message | str) -> Finding:
     mistake = ReadBeforeSet(reader=reader, resources=[field], seen=seen, writer=writer)
-    return Finding.of(mistake, at, code="read-before-set", subject=f"{reader} {field}")
+    return mistake.finding(at, f"{reader} {field}")
 
 
 def check(config: Config) -> Iterator[Finding]:
@@ -198,7 +193,7 @@ def _early_read(reader: Definition, written: list[tuple[str, Setting]]) -> Findi
         seen="",
         writer=LaterRule(name=first.rule, at=first.location, others=len(writers) - 1),
     )
-    return Finding.of(mistake, reader, code="read-before-set", subject=places.identity(reader))
+    return mistake.finding(reader, places.identity(reader))
 
 
 def _as_one(losses: Iterator[Finding]) -> Iterator[Finding]:
@@ -264,13 +259,13 @@ def _overridden(config: Config, entry: Entry) -> Iterator[Finding]:
 
 def _roles(config: Config) -> Iterator[Finding]:
     roles = [entry for entry in config.of_kind("roles") if not entry.abstract and not config.is_default(entry)]
-    default = config.by_key.get(("roles", config.default or ""))
+    default = config.default_of("roles")
     if default and roles:
         matches_all = DefaultRoleMatchesAll(example=roles[0].key)
-        yield Finding.of(matches_all, config.last(default), code="role-ignored", subject="default")
+        yield matches_all.finding(config.last(default), "default")
     elif len(roles) > 1:
         only_one = OnlyOneRoleApplies(roles=[entry.key for entry in roles])
-        yield Finding.of(only_one, config.last(roles[1]), code="role-ignored", severity="note", subject="several")
+        yield only_one.finding(config.last(roles[1]), "several")
 
 
 def _ranks(config: Config) -> Iterator[Finding]:
@@ -282,5 +277,5 @@ def _ranks(config: Config) -> Iterator[Finding]:
         if preferred := config.tags(entry).prefer:
             rank = setters["rank"]
             mistake = RankNeverReadsTags(preferred=preferred[0], key=entry.key)
-            yield Finding.of(mistake, rank.at("rank"), code="rank-ignores-tags", subject=f"{rank.kind} {rank.key}")
+            yield mistake.finding(rank.at("rank"), f"{rank.kind} {rank.key}")
             return

@@ -9,7 +9,7 @@ from traces.text.wording import quoted
 CODE = "only-repeats"
 
 
-class OnlyRepeats(Mistake):
+class OnlyRepeats(Mistake, code=CODE, severity="note"):
     key: str
     parts: list[str]  # none for the whole entry
     original: Location | None
@@ -24,11 +24,6 @@ class OnlyRepeats(Mistake):
 def note(repeat: Repeat) -> Finding:
     definition = repeat.definition
     places = list(repeat.parts.values())
-    return Finding.of(
-        OnlyRepeats(key=definition.key, parts=list(filter(None, repeat.parts)), original=repeat.original),
-        places[0],
-        code=CODE,
-        severity="note",
-        subject=f"{definition.kind} {definition.key}",
-        repair=Repair(deletes=places, **dict(places[0])),
-    )
+    mistake = OnlyRepeats(key=definition.key, parts=list(filter(None, repeat.parts)), original=repeat.original)
+    repair = Repair(deletes=places, **dict(places[0]))
+    return mistake.finding(places[0], definition.kind, definition.key, repair=repair)

@@ -16,7 +16,7 @@ _BUILT_IN = ("dynamic", "tasks")
 _FEW = 3
 
 
-class RunnerUnknown(Mistake):
+class RunnerUnknown(Mistake, code="unknown-runner", severity="error"):
     runner: str
     takers: list[str]
     meant: str | None
@@ -30,7 +30,7 @@ class RunnerUnknown(Mistake):
         )
 
 
-class RunnersNotListed(Mistake):
+class RunnersNotListed(Mistake, code="runners-not-listed", severity="note"):
     runners: list[str]
 
     def explain(self) -> Explanation:
@@ -51,14 +51,8 @@ def _is_unknown(job_conf: JobConf, runner: str | None) -> bool:
 def _finding(job_conf: JobConf, runner: str, subject: str, takers: list[str], at: Location) -> Finding:
     names = [known_runner.id for known_runner in job_conf.runners]
     meant = spelling.nearest(runner, names, 0.7)
-    return Finding.of(
-        RunnerUnknown(runner=runner, takers=takers, meant=meant, known=names),
-        at,
-        code="unknown-runner",
-        severity="error",
-        subject=f"{subject} {runner}",
-        repair=spelling.respelt(at, runner, meant),
-    )
+    mistake = RunnerUnknown(runner=runner, takers=takers, meant=meant, known=names)
+    return mistake.finding(at, f"{subject} {runner}", repair=spelling.respelt(at, runner, meant))
 
 
 def of_destinations(job_conf: JobConf, config: Config, only: str | None = None) -> Iterator[Finding]:
@@ -73,16 +67,11 @@ def of_destinations(job_conf: JobConf, config: Config, only: str | None = None) 
     if len(strangers) > max(_FEW, len(set(used.values()) - unknown)):
         unknown -= strangers
         if not only:
-            yield _another_job_conf(job_conf, sorted(strangers))
+            yield RunnersNotListed(runners=sorted(strangers)).finding(job_conf.runners[0], "runners")
     for layer, keys in takers.items():
         definition = config.definitions[layer]
         if used[layer] in unknown and only in (None, *keys):
             yield _finding(job_conf, used[layer], f"destinations {definition.key}", keys, definition.at("runner"))
-
-
-def _another_job_conf(job_conf: JobConf, runners: list[str]) -> Finding:
-    mistake = RunnersNotListed(runners=runners)
-    return Finding.of(mistake, job_conf.runners[0], code="runners-not-listed", severity="note", subject="runners")
 
 
 def of_environments(job_conf: JobConf, text: str, only: str | None = None) -> Iterator[Finding]:

@@ -24,7 +24,7 @@ class Oddity(Document):
     theirs: Any = None
 
 
-class GapBetweenRules(Mistake):
+class GapBetweenRules(Mistake, code="gap-between-rules"):
     low: float
     high: float
     below: str
@@ -109,11 +109,12 @@ def check(config: Config) -> Iterator[Finding]:
 
 def gaps(config: Config, entry: Entry, size_gb: float | None = None) -> Iterator[Finding]:
     """A gap is how a middle size is often written, so it counts only if its jobs get what neither side suggests."""
-    sized = [rule for rule in config.rules_of(entry) if "input_size" in str(_condition(config, rule))]
+    conditions = ((rule, config.last(rule).fields["if"].value) for rule in config.rules_of(entry))
+    sized = [(rule, condition) for rule, condition in conditions if "input_size" in str(condition)]
     if len(sized) < 2:
         return
-    context = context_of(config, [*filter(None, [config.by_key.get((entry.kind, config.default or ""))]), entry])
-    spans = [(rule, span_of(_condition(config, rule), context)) for rule in sized]
+    context = context_of(config, [*filter(None, [config.default_of(entry.kind)]), entry])
+    spans = [(rule, span_of(condition, context)) for rule, condition in sized]
     if any(span is None and config.setters(rule).keys() & set(RESOURCES) for rule, span in spans):
         return  # such a rule may fill the gap
     known = [(rule, span) for rule, span in spans if span]
@@ -132,12 +133,8 @@ def gaps(config: Config, entry: Entry, size_gb: float | None = None) -> Iterator
                 above=above.name,
                 oddities=oddities,
             )
-            subject = " ".join(places.identity(config.last(rule)) for rule in (below, above))
-            yield Finding.of(mistake, config.setters(above)["if"].at("if"), code="gap-between-rules", subject=subject)
-
-
-def _condition(config: Config, rule: Rule) -> Any:
-    return config.last(rule).fields["if"].value
+            rules = (places.identity(config.last(rule)) for rule in (below, above))
+            yield mistake.finding(config.setters(above)["if"].at("if"), *rules)
 
 
 def _between(spans: list[tuple[Rule, Span]]) -> Iterator[tuple[Rule, Rule, Span]]:

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
+from itertools import zip_longest
 
 from traces.documents.base import Location
 from traces.documents.findings import Repair
@@ -11,23 +12,15 @@ from traces.documents.findings import Repair
 _SHORTEST_MISSPELT = 5
 
 
-def _shared_start(one: str, other: str) -> int:
-    shortest = min(len(one), len(other))
-    return next((place for place in range(shortest) if one[place] != other[place]), shortest)
-
-
 def is_slip(one: str, other: str) -> bool:
     """Return whether one letter is added, dropped or changed, or two are swapped. Another digit makes another tool, as
     with bowtie2.
     """
     if abs(len(one) - len(other)) > 1 or max(len(one), len(other)) < _SHORTEST_MISSPELT or one == other:
         return False
-    start = _shared_start(one, other)
-    one = one[start:]
-    other = other[start:]
-    end = _shared_start(one[::-1], other[::-1])
-    one = one[: len(one) - end]
-    other = other[: len(other) - end]
+    for _ in range(2):  # take off what they share at the start, and then at the end
+        shared = next((place for place, (ours, theirs) in enumerate(zip_longest(one, other)) if ours != theirs), 0)
+        one, other = one[shared:][::-1], other[shared:][::-1]
     if any(letter.isdigit() for letter in one + other):
         return False
     return max(len(one), len(other)) == 1 or (len(one) == 2 and one == other[::-1])
@@ -61,4 +54,4 @@ def respelt(at: Location, name: str, meant: str | None) -> Repair | None:
     """Return None where only a number differs: `gpu6` is more likely a machine that has gone than a slip for `gpu5`."""
     if not meant or re.findall(r"\d+", name) != re.findall(r"\d+", meant):
         return None
-    return Repair(file=at.file, line=at.line, old=name, new=meant)
+    return Repair.replacing(at, name, meant)

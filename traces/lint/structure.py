@@ -18,7 +18,7 @@ _SET_BY_A_RULE = {
 MAKE_ABSTRACT = "Add `abstract: true`."
 
 
-class DefaultNamesNothing(Mistake):
+class DefaultNamesNothing(Mistake, code="default-names-nothing"):
     default: str
     meant: str | None
     without_heirs: list[str]
@@ -34,7 +34,7 @@ class DefaultNamesNothing(Mistake):
         )
 
 
-class RuleIdTwice(Mistake):
+class RuleIdTwice(Mistake, code="rule-id-twice", severity="error"):
     rule: str
     other_lines: list[int]
 
@@ -47,7 +47,7 @@ class RuleIdTwice(Mistake):
         )
 
 
-class IgnoredBesideExecute(Mistake):
+class IgnoredBesideExecute(Mistake, code="ignored-beside-execute"):
     ignored: list[str]
 
     def explain(self) -> Explanation:
@@ -57,7 +57,7 @@ class IgnoredBesideExecute(Mistake):
         )
 
 
-class ResourceWithoutLimit(Mistake):
+class ResourceWithoutLimit(Mistake, code="resource-without-limit", severity="error"):
     key: str
     resource: str
     amount: Number | None  # none for an expression
@@ -72,7 +72,7 @@ class ResourceWithoutLimit(Mistake):
         )
 
 
-class ParentNotAbstract(Mistake):
+class ParentNotAbstract(Mistake, code="parent-not-abstract"):
     key: str
     heirs: list[str]
 
@@ -90,7 +90,9 @@ def check(config: Config) -> Iterator[Finding]:
     for entry in config.of_kind("destinations"):
         yield from without_limits(config, entry)
     for definition in config.definitions:
-        yield from repeated_id(config, definition)
+        if definition.replaced_lines:
+            mistake = RuleIdTwice(rule=definition.rule, other_lines=definition.replaced_lines)
+            yield mistake.finding(definition, places.identity(definition), repair=renamed(config, definition))
         yield from _beside_execute(definition)
 
 
@@ -111,29 +113,11 @@ def missing_default(config: Config) -> Iterator[Finding]:
     if not config.default or any(map(config.is_default, entries)):
         return
     at = setters(config.definitions)["default_inherits"].at("default_inherits")
-    inherited = {written.value for definition in config.definitions if (written := definition.fields.get("inherits"))}
-    unused = {entry.key for entry in entries if entry.abstract and entry.key not in inherited}
+    unused = {entry.key for entry in entries if entry.abstract and entry.key not in config.parents}
     meant = spelling.nearest(config.default, (entry.key for entry in entries), 0.75)
-    yield Finding.of(
-        DefaultNamesNothing(default=config.default, meant=meant, without_heirs=sorted(unused)),
-        at,
-        code="default-names-nothing",
-        severity="error" if meant or unused else "warning",
-        subject=config.default,
-        repair=spelling.respelt(at, config.default, meant),
-    )
-
-
-def repeated_id(config: Config, rule: Definition) -> Iterator[Finding]:
-    if rule.replaced_lines:
-        yield Finding.of(
-            RuleIdTwice(rule=rule.rule, other_lines=rule.replaced_lines),
-            rule,
-            code="rule-id-twice",
-            severity="error",
-            subject=places.identity(rule),
-            repair=renamed(config, rule),
-        )
+    mistake = DefaultNamesNothing(default=config.default, meant=meant, without_heirs=sorted(unused))
+    severity = "error" if meant or unused else "warning"
+    yield mistake.finding(at, config.default, severity=severity, repair=spelling.respelt(at, config.default, meant))
 
 
 def _beside_execute(rule: Definition) -> Iterator[Finding]:
@@ -142,26 +126,21 @@ def _beside_execute(rule: Definition) -> Iterator[Finding]:
         return
     if ignored := [field for field in rule.fields if field.partition(".")[0] in _SET_BY_A_RULE]:
         mistake = IgnoredBesideExecute(ignored=ignored)
-        yield Finding.of(mistake, rule.at(ignored[0]), code="ignored-beside-execute", subject=places.identity(rule))
+        yield mistake.finding(rule.at(ignored[0]), places.identity(rule))
 
 
 def without_limits(config: Config, entry: Entry) -> Iterator[Finding]:
     """Check as in `tpv lint`, which looks at abstract destinations too, and before the default entry is applied."""
     own = setters(config.own_layers(entry))
-    values = {field: layer.fields[field].value for field, layer in own.items()}
+    values = config.own_values(entry)
     for resource in RESOURCES:
         limit = f"max_accepted_{resource}"
         if values.get(resource) and not values.get(limit):
             setter = own[resource]
-            is_number = isinstance(values[resource], int | float)
-            yield Finding.of(
-                ResourceWithoutLimit(key=setter.key, resource=resource, amount=values[resource] if is_number else None),
-                setter.at(resource),
-                code="resource-without-limit",
-                severity="error",
-                subject=f"destinations {setter.key} {resource}",
-                repair=Repair(old=resource, new=limit, **dict(setter.at(resource))) if is_number else None,
-            )
+            amount = values[resource] if isinstance(values[resource], int | float) else None
+            repair = Repair.replacing(setter.at(resource), resource, limit) if amount else None
+            mistake = ResourceWithoutLimit(key=setter.key, resource=resource, amount=amount)
+            yield mistake.finding(setter.at(resource), "destinations", setter.key, resource, repair=repair)
 
 
 def _parents(config: Config) -> Iterator[Finding]:
@@ -172,21 +151,15 @@ def _parents(config: Config) -> Iterator[Finding]:
     for entry in config.destinations:
         is_told = config.is_default(entry) or "runner" not in config.setters(entry)  # by T101 or no-runner
         if entry.key in heirs and not is_told and _is_only_a_parent(config, entry, heirs[entry.key]):
-            yield Finding.of(
-                ParentNotAbstract(key=entry.key, heirs=[heir.key for heir in heirs[entry.key]]),
-                config.last(entry),
-                code="parent-not-abstract",
-                subject=f"destinations {entry.key}",
-                repair=made_abstract(config, entry),
-            )
+            mistake = ParentNotAbstract(key=entry.key, heirs=[heir.key for heir in heirs[entry.key]])
+            yield mistake.finding(config.last(entry), f"destinations {entry.key}", repair=made_abstract(config, entry))
 
 
 def _is_only_a_parent(config: Config, entry: Entry, heirs: list[Entry]) -> bool:
     """Sites also inherit from destinations that take jobs, so it needs a sign: its name, or that it lacks limits."""
 
     def is_selective(destination: Entry) -> bool:
-        fields = setters(config.own_layers(destination))
-        return any(limit in fields for limit in LIMITS) or bool(config.tags(destination).require)
+        return not config.own_values(destination).keys().isdisjoint(LIMITS) or bool(config.tags(destination).require)
 
     def adds_params(heir: Entry) -> bool:
         return any(field.startswith("params.") for field in config.setters(heir).keys() - config.setters(entry).keys())

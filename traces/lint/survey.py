@@ -67,7 +67,7 @@ class Survey:
     @cached_property
     def _default_rules(self) -> list[tuple[Definition, set[str]]]:
         config = self.config
-        default = config.by_key.get(("tools", config.default or ""))
+        default = config.default_of("tools")
         layers = [layer for rule in config.rules_of(default) for layer in config.layers(rule)] if default else []
         return [(layer, Mentions([layer], {}).names_read()) for layer in layers]
 

@@ -1,16 +1,20 @@
-"""Tags that one side demands and the other never has."""
+"""Tags that one side names and the other never has."""
 
 from collections.abc import Iterator
 
+from traces.config import reading
+from traces.config.editing import OFFLINE
 from traces.documents.base import RESOURCES, Location, Number
+from traces.documents.code import code_fields
 from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry, Setting, section
 from traces.documents.findings import Explanation, Finding, Mistake
 from traces.documents.sentences import Worded
 from traces.lint import places, spelling
-from traces.text.wording import Owner, capitalized
+from traces.lint.places import Uses
+from traces.text.wording import Owner, capitalized, count, did_you_mean
 
 
-class LimitsContradict(Mistake):
+class LimitsContradict(Mistake, code="destination-unreachable"):
     destination: str
     resource: str
     least: Number
@@ -21,7 +25,7 @@ class LimitsContradict(Mistake):
         return Explanation(f"No job can reach `{self.destination}`: it takes {limits}.", "Fix the limits.")
 
 
-class TagNeverOffered(Mistake):
+class TagNeverOffered(Mistake, code="tag-never-offered", severity="error"):
     tag: str
     owner: Worded
     nearest: str | None
@@ -37,7 +41,7 @@ class TagNeverOffered(Mistake):
         )
 
 
-class TagNeverCarried(Mistake):
+class TagNeverCarried(Mistake, code="destination-unreachable"):
     destination: str
     tag: str
     nearest: str | None
@@ -53,31 +57,31 @@ class TagNeverCarried(Mistake):
         )
 
 
-def _positive(definitions: list[Definition]) -> set[str]:
-    tags = (section(definition.fields, "tags") for definition in definitions)
-    return {tag for by_tag in tags for tag, written in by_tag.items() if written.value != "reject"}
+class TagLeadsNowhere(Mistake, code="tag-leads-nowhere"):
+    tag: str
+    category: str
+    is_of_jobs: bool
+    other_lines: int
+    meant: str | None
+
+    def explain(self) -> Explanation:
+        nobody = "No destination has" if self.is_of_jobs else "No tool, role or user has"
+        message = f"{nobody} the tag `{self.tag}`, so to {self.category} it has no effect."
+        if self.other_lines:
+            message += f" The same goes for {count(self.other_lines, 'other line')}."
+        fix = did_you_mean(self.meant) if self.meant else "Take it out, unless a destination is to get it later."
+        return Explanation(message, fix)
 
 
 def never_offered(tag: str, who: Owner | str, at: Location, offered: set[str], holder: str = "") -> Finding:
     mistake = TagNeverOffered(tag=tag, owner=who, nearest=spelling.nearest(tag, offered))
-    return Finding.of(
-        mistake,
-        at,
-        code="tag-never-offered",
-        severity="error",
-        subject=f"{holder or mistake.owner} {tag}",
-        repair=spelling.respelt(at, tag, mistake.nearest),
-    )
-
-
-def offered_tags(config: Config) -> set[str]:
-    return {tag for entry in config.destinations for tag in config.tags(entry).offered}
+    return mistake.finding(at, f"{holder or mistake.owner} {tag}", repair=spelling.respelt(at, tag, mistake.nearest))
 
 
 def check(config: Config) -> Iterator[Finding]:
     if not config.destinations:  # such as the shared database on its own
         return
-    offered = offered_tags(config)
+    offered = {tag for entry in config.destinations for tag in config.tags(entry).offered}
     for entry in config.of_kind(*MATCHED_KINDS):
         if entry.abstract and not config.is_default(entry):
             continue
@@ -96,15 +100,17 @@ def check(config: Config) -> Iterator[Finding]:
             for setting in required[tag]:
                 yield never_offered(tag, Owner.of(setting), setting, offered, places.identity_at(config, setting))
     yield from _unreachable(config)
+    yield from soft_tags(config)
 
 
 def _unreachable(config: Config) -> Iterator[Finding]:
     """Report only what can be shown without trying every job."""
     job_side = [definition for definition in config.definitions if definition.kind in MATCHED_KINDS]
-    carried = _positive(job_side)
+    tags = (section(definition.fields, "tags") for definition in job_side)
+    carried = {tag for by_tag in tags for tag, written in by_tag.items() if written.value != "reject"}
     executed = (definition.fields["execute"].value for definition in job_side if "execute" in definition.fields)
     code_makes_tags = any("tpv_tags" in code for code in executed)
-    default = config.by_key.get(("tools", config.default or ""))
+    default = config.default_of("tools")
     switched_off = set(config.tags(default).reject) if default else set()
     for entry in config.destinations:
         causes = list(_contradicting_limits(config, entry))
@@ -118,7 +124,7 @@ def _unreachable(config: Config) -> Iterator[Finding]:
         if causes:
             field, mistake = causes[-1]
             at = config.setters(entry)[field].at(field)
-            yield Finding.of(mistake, at, code="destination-unreachable", subject=entry.key)
+            yield mistake.finding(at, entry.key)
 
 
 def _contradicting_limits(config: Config, entry: Entry) -> Iterator[tuple[str, Mistake]]:
@@ -129,3 +135,42 @@ def _contradicting_limits(config: Config, entry: Entry) -> Iterator[tuple[str, M
         if isinstance(least, int | float) and isinstance(most, int | float) and least > most:
             mistake = LimitsContradict(destination=entry.key, resource=resource, least=least, most=most)
             yield f"min_accepted_{resource}", mistake
+
+
+def soft_tags(config: Config) -> Iterator[Finding]:
+    """TPV passes in silence over a tag that is preferred, accepted or rejected, and that nothing else knows."""
+    if not config.destinations:
+        return
+    of_jobs = places.uses(config, "tags", *MATCHED_KINDS)
+    of_places = places.uses(config, "tags", "destinations", "pools")
+    codes = {code.text for definition in config.definitions for code in code_fields(definition) if not code.is_template}
+    in_code = {text for code in codes for text in reading.constants(code)}
+    for own, others, is_of_jobs in ((of_jobs, of_places, True), (of_places, of_jobs, False)):
+        for tag in sorted(own.keys() - others.keys() - in_code - {OFFLINE}):
+            if not tag.startswith("tool_type_"):
+                yield from _lone(tag, own[tag], others, is_of_jobs=is_of_jobs)
+
+
+def _lone(tag: str, users: list[Definition], others: Uses, *, is_of_jobs: bool) -> Iterator[Finding]:
+    field = f"tags.{tag}"
+    categories = {user.fields[field].value for user in users}
+    # A tool's `reject` also works against a role's `require`, and what is required has findings of its own.
+    if "require" in categories:
+        return
+    if not is_of_jobs:  # a destination may well offer more than jobs ask for
+        users = [user for user in users if user.fields[field].value != "accept"]
+    unset = [other for other in others if not any(f"tags.{other}" in user.fields for user in users)]
+    meant = spelling.surely_meant(tag, [*unset, OFFLINE])
+    if meant:
+        yield from (_leads_nowhere(tag, [user], meant, is_of_jobs=is_of_jobs) for user in users)
+    elif is_of_jobs and (choosy := [user for user in users if user.fields[field].value != "accept"]):
+        finding = _leads_nowhere(tag, choosy, spelling.nearest(tag, unset), is_of_jobs=True)
+        yield finding.but(subject=tag, severity="warning" if finding.repair else "note")
+
+
+def _leads_nowhere(tag: str, users: list[Definition], meant: str | None, *, is_of_jobs: bool) -> Finding:
+    *others, last = users
+    at = last.at(f"tags.{tag}")
+    category = last.fields[f"tags.{tag}"].value
+    mistake = TagLeadsNowhere(tag=tag, category=category, is_of_jobs=is_of_jobs, other_lines=len(others), meant=meant)
+    return mistake.finding(at, places.identity(last), tag, repair=None if others else spelling.respelt(at, tag, meant))

@@ -8,7 +8,7 @@ from traces.lint.crashes import describe_probe
 from traces.text.wording import count, quoted
 
 
-class ProbeUnplaced(Mistake):
+class ProbeUnplaced(Mistake, code="job-without-destination"):
     """While other jobs of the tool are placed."""
 
     job: Job
@@ -21,7 +21,7 @@ class ProbeUnplaced(Mistake):
         return _unplaced(f"{sizes} destination takes a job such as {describe_probe(self.job)}.", self)
 
 
-class RoleUnplaced(Mistake):
+class RoleUnplaced(Mistake, code="role-without-destination"):
     role: str
     tools: list[str]
     why: Worded
@@ -34,7 +34,7 @@ class RoleUnplaced(Mistake):
         )
 
 
-class RefusedByBroadKey(Mistake):
+class RefusedByBroadKey(Mistake, code="broad-key-refuses"):
     key: str
     tools: list[str]
     own_entry: Location
@@ -47,7 +47,7 @@ class RefusedByBroadKey(Mistake):
         )
 
 
-class ToolUnplaced(Mistake):
+class ToolUnplaced(Mistake, code="tool-without-destination"):
     tool: str
     is_signed_in: bool = True
     is_unsure: bool
@@ -58,7 +58,7 @@ class ToolUnplaced(Mistake):
         return _unplaced(f"No destination took `{self.tool}` for {who}.", self)
 
 
-class LintCutShort(Mistake):
+class LintCutShort(Mistake, code="lint-cut-short"):
     """How many were left undone at each limit."""
 
     hangs: int = 0

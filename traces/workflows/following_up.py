@@ -151,7 +151,7 @@ class FollowUp:
             *(rule for rule in trace.rules if rule.applied and rule.place not in usual),
         ]
         mistake = RoleUnplaced(role=role, tools=tools, why=Several(parts=misses.why_none_fits(trace)))
-        yield Finding.of(mistake, next(iter(causes), None), code="role-without-destination", subject=role)
+        yield mistake.finding(next(iter(causes), None), role)
 
     def _refusing_rules(self, tool_id: str) -> Iterator[Definition]:
         for path in self.paths_of[tool_id]:
@@ -173,7 +173,7 @@ class FollowUp:
         for rule, tools in by_rule.values():
             own = self.config.last(self.own_entries[tools[0]]).location
             mistake = RefusedByBroadKey(key=rule.key, tools=list(map(tool_name, tools)), own_entry=own)
-            yield Finding.of(mistake, rule, code="broad-key-refuses", subject=places.identity(rule))
+            yield mistake.finding(rule, places.identity(rule))
 
     def _unmatched_rules(self) -> Iterator[Finding]:
         is_whole: dict[str, bool] = {}

@@ -210,7 +210,7 @@ class Surveyor:
     def cut_short(self) -> Iterator[Finding]:
         """Ask last. Without it, a list that stops early would read as whole."""
         if self._left.total():
-            yield Finding.of(LintCutShort(**self._left), code="lint-cut-short")
+            yield LintCutShort(**self._left).finding(None)
 
     def _without_destination(self, tool: Tool, trace: Trace) -> Finding | None:
         if set(trace.tags.require) - {tag for verdict in trace.destinations for tag in verdict.tags.offered}:
@@ -230,7 +230,6 @@ class Surveyor:
         if any(path.answer.candidates and not path.assumes_a_match for path in own):
             if not is_too_large or trace.job.tool != tool:
                 return None
-            code = "job-without-destination"
             band = next(
                 words.band_of(path.region.get("size"))
                 for path in own
@@ -244,11 +243,10 @@ class Surveyor:
                     return None  # its tags keep it for some users
             others = (path for path in own if path.job not in self._unplaced)
             is_unsure = any(path.answer.candidates or path.answer.unfollowed for path in others)
-            code = "tool-without-destination"
             mistake = ToolUnplaced(tool=tool_name(tool.id), is_unsure=is_unsure, why=why)
         severity = "note" if is_unsure else "warning"
         at = self.config.last(entry)
-        return Finding.of(mistake, at, code=code, severity=severity, subject=at.key, tools_hit=[tool.id])
+        return mistake.finding(at, at.key, severity=severity, tools_hit=[tool.id])
 
 
 def _has_hung(answer: Answer) -> bool:

@@ -56,7 +56,7 @@ def _of_setting(definition: Definition, field: str) -> Iterable[ValueUnusable]:
 
 def _by_runner(config: Config, job_conf: JobConf | None, read: set[str]) -> Iterator[Finding]:
     """A tool's params go to many destinations, so one of them counts as unread only if no runner reads it."""
-    default = config.by_key.get(("tools", config.default or ""))
+    default = config.default_of("tools")
     of_all_jobs = section(config.setters(default), "params") if default else {}
     runners = {}
     for entry in config.destinations:
@@ -80,7 +80,7 @@ def _by_runner(config: Config, job_conf: JobConf | None, read: set[str]) -> Iter
 def _in_definition(definition: Definition, found: ValueUnusable) -> Finding:
     at = definition.at(found.field)
     repair = spelling.respelt(at, found.value, found.meant) if found.flaw == "misspelt" else None
-    return found.finding(at, places.identity(definition), repair=repair)
+    return found.found_at(at, places.identity(definition), repair=repair)
 
 
 def of_environments(routing: Routing) -> Iterator[Finding]:
@@ -98,7 +98,7 @@ def of_environments(routing: Routing) -> Iterator[Finding]:
         found += (each for one in environment.resubmit for each in scripts.of_resubmit("resubmit", one, conf, None))
         for each in found:
             at = places.line_with(routing.source.text, environment, each.field.rpartition(".")[2])
-            finding = each.finding(at, f"environment {name}")
+            finding = each.found_at(at, f"environment {name}")
             yield finding if name in conf.reachable else finding.but(severity="warning")
 
 
@@ -121,4 +121,4 @@ def in_trace(config: Config, trace: Trace, job_conf: JobConf | None) -> Iterator
         has_text = (source for source in sources if source and found.value and found.value in str(source.value))
         at: Location | None = next(has_text, trace.settings(found.field)[0])
         if at:
-            yield found.finding(at, places.identity_at(config, at))
+            yield found.found_at(at, places.identity_at(config, at))

@@ -131,10 +131,10 @@ class ValueUnusable(Mistake):
         message, fix = (words.format_map(dict(self)).strip() for words in _WORDS[self.flaw])
         return Explanation(message, fix)
 
-    def finding(self, at: Location, holder: str, **more: Any) -> Finding:
+    def found_at(self, at: Location, holder: str, **more: Any) -> Finding:
         code = next(code for code, flaws in _CODES.items() if self.flaw in flaws)
         severity = "warning" if self.flaw in _WARNINGS else "error"
-        return Finding.of(self, at, code=code, severity=severity, subject=f"{holder} {self.field} {self.flaw}", **more)
+        return self.finding(at, holder, self.field, self.flaw, code=code, severity=severity, **more)
 
 
 def flaw(field: str, kind: str, value: object = "", detail: str = "", meant: str = "") -> ValueUnusable:

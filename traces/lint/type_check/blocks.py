@@ -62,7 +62,7 @@ class _Checker:
         """
         config = self.config
         guards: dict[int, Present] = {}
-        for_all = self._after_rules(config.by_key.get(("tools", config.default or "")))[-1]
+        for_all = self._after_rules(config.default_of("tools"))[-1]
         for entry in config.of_kind("tools", "roles", "users", "destinations"):
             start = frozenset(["user"] if entry.kind in ("roles", "users") else [])
             start |= for_all if entry.kind != "tools" else frozenset()
@@ -168,11 +168,6 @@ def _finding(definition: Definition, code: Code, mistake: Fault) -> Finding:
         galaxy=values.table()["galaxy"],
     )
     is_slip = mistake.kind in ("member", "stored") and spelling.is_misspelling(mistake.about, mistake.wanted)
-    return Finding.of(
-        stated,
-        at,
-        code="T103",
-        severity=mistake.severity,
-        subject=f"{places.identity(definition)} {code.field} {mistake.kind} {mistake.about}",
-        repair=spelling.respelt(at, mistake.about, mistake.wanted) if is_slip else None,
-    )
+    repair = spelling.respelt(at, mistake.about, mistake.wanted) if is_slip else None
+    about = (places.identity(definition), code.field, mistake.kind, mistake.about)
+    return stated.finding(at, *about, severity=mistake.severity, repair=repair)

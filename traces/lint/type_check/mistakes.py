@@ -32,7 +32,7 @@ _NOUNS = {
 }
 
 
-class TypeMistake(Mistake):
+class TypeMistake(Mistake, code="T103"):
     field: str
     kind: TypeFault
     about: str  # an expression or a name
