@@ -159,7 +159,18 @@ def test_an_env_item_is_read_as_galaxy_reads_it(item, flaws):
 
 @pytest.mark.parametrize(
     "text",
-    ["mem", "mem*1024", "cores - 1", "job.id", "long_time", "-Xmxint(mem)G", "--cpus=cores", "$cores", "{{mem}}"],
+    [
+        "mem",
+        "mem*1024",
+        "cores - 1",
+        "job.id",
+        "long_time",
+        "-Xmxint(mem)G",
+        "-XmxmemG",
+        "--cpus=cores",
+        "$cores",
+        "{{mem}}",
+    ],
 )
 def test_code_without_braces_is_found(text):
     assert [each.flaw for each in templates.flaws("env.A", text, ["long_time"])] == ["no_braces"]
@@ -235,3 +246,8 @@ def test_a_value_from_the_vault_is_not_judged_and_a_link_withholds_the_part_at_f
 )
 def test_a_param_under_another_runners_name_is_unread(given, kind, meant):
     assert [each.meant for each in params.unread(given, kind, "d")] == meant
+
+
+def test_a_context_value_that_is_a_part_of_the_faulty_word_is_blamed(load):
+    config = CONFIG.replace("--time={time}", "--time={time}:00").replace("time: 90", "time: 2d")
+    assert (25, "invalid-submit-string") in found(linting.findings(load(config)))

@@ -18,7 +18,7 @@ from traces.explain.misses import nearest_miss
 from traces.lint import keys, lint, loose_names, names, order, places, size_rules, structure, tags
 from traces.lint.names import NameUndefined
 from traces.lint.near_misses import NearMisses
-from traces.lint.order import LaterRule
+from traces.lint.order import LaterRule, ReadBeforeSet
 from traces.lint.sent import findings as sent
 from traces.text.wording import Owner
 
@@ -273,7 +273,8 @@ def _early_reads(trace: Trace) -> Iterator[Finding]:
             ]
             if seen and writers:
                 writer = LaterRule(name=writers[-1].name, at=writers[-1].location)
-                yield order.read_before_set(rule.name, rule, field, ReadAs(value=seen), writer)
+                mistake = ReadBeforeSet(reader=rule.name, resources=[field], seen=ReadAs(value=seen), writer=writer)
+                yield mistake.finding(rule, rule.name, field)
 
 
 def _roles(trace: Trace) -> Iterator[Finding]:

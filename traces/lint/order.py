@@ -1,6 +1,7 @@
 """Surprises that come from the order in which TPV applies things."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 
@@ -144,17 +145,12 @@ def rule_overridden(config: Config, field: str, later: Definition, winner: Setti
     return mistake.finding(later.at(field), places.identity(later), repair=structure.renamed(config, later))
 
 
-def read_before_set(reader: str, at: Location, field: str, seen: Message | str, writer: Message | str) -> Finding:
-    mistake = ReadBeforeSet(reader=reader, resources=[field], seen=seen, writer=writer)
-    return mistake.finding(at, f"{reader} {field}")
-
-
 def check(config: Config) -> Iterator[Finding]:
     early: dict[int, list[tuple[str, Setting]]] = {}
     for entry in config.of_kind(*MATCHED_KINDS):
         if entry.abstract:
             continue
-        yield from _as_one(_overridden(config, entry))
+        yield from _overridden(config, entry)
         yield from _rules_overridden(config, entry)
         for reader, field, setting in _set_after_reading(config, entry):
             early.setdefault(reader, []).append((field, setting))
@@ -187,25 +183,9 @@ def _resources_read(config: Config, rule: Rule) -> set[str]:
 def _early_read(reader: Definition, written: list[tuple[str, Setting]]) -> Finding:
     _, first = written[0]
     writers = {(setting.key, setting.rule) for _, setting in written}
-    mistake = ReadBeforeSet(
-        reader=reader.rule,
-        resources=sorted({field for field, _ in written}),
-        seen="",
-        writer=LaterRule(name=first.rule, at=first.location, others=len(writers) - 1),
-    )
+    writer = LaterRule(name=first.rule, at=first.location, others=len(writers) - 1)
+    mistake = ReadBeforeSet(reader=reader.rule, resources=sorted(dict(written)), seen="", writer=writer)
     return mistake.finding(reader, places.identity(reader))
-
-
-def _as_one(losses: Iterator[Finding]) -> Iterator[Finding]:
-    """Fields that lose to the same rules have one cause, unless each needs a new rule of its own."""
-    by_cause: dict[tuple[str | None, ...], list[tuple[str, Finding]]] = {}
-    for finding in losses:
-        loss = finding.mistake
-        assert isinstance(loss, EntryOverridden)
-        cause = [loss.field] if any(map(is_unnamed, loss.rules)) else loss.rules
-        by_cause.setdefault((finding.file, *cause), []).append((loss.field, finding))
-    for (_, first), *others in by_cause.values():
-        yield first.adding(SameGoesFor(names=[field for field, _ in others])) if others else first
 
 
 def _rules_overridden(config: Config, entry: Entry) -> Iterator[Finding]:
@@ -238,6 +218,8 @@ def _rules_overridden(config: Config, entry: Entry) -> Iterator[Finding]:
 
 
 def _overridden(config: Config, entry: Entry) -> Iterator[Finding]:
+    """Fields that lose to the same rules have one cause, unless each needs a new rule of its own."""
+    by_cause: dict[tuple[str, ...], dict[str, Finding]] = defaultdict(dict)
     place = config.files.index
     setters = config.setters(entry)
     rules = [config.setters(rule) for rule in config.rules_of(entry)]
@@ -254,7 +236,12 @@ def _overridden(config: Config, entry: Entry) -> Iterator[Finding]:
             is_short = len(condition) < 60 and "\n" not in condition
             when = WhenItHolds(condition=condition if is_short else None)
             settings = [rule[field].setting(field) for rule in rivals]
-            yield overridden(field, later.setting(field), settings, when)
+            ids = [setting.rule or "" for setting in settings]
+            cause = (later.file, field) if any(map(is_unnamed, ids)) else (later.file, *ids)
+            by_cause[cause][field] = overridden(field, later.setting(field), settings, when)
+    for losses in by_cause.values():
+        first, *others = losses
+        yield losses[first].adding(SameGoesFor(names=others)) if others else losses[first]
 
 
 def _roles(config: Config) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from traces.config import reading
 from traces.config.editing import OFFLINE
 from traces.documents.base import RESOURCES, Location, Number
 from traces.documents.code import code_fields
-from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry, Setting, section
+from traces.documents.config import MATCHED_KINDS, Config, Definition, Setting, section
 from traces.documents.findings import Explanation, Finding, Mistake
 from traces.documents.sentences import Worded
 from traces.lint import places, spelling
@@ -81,6 +81,8 @@ def never_offered(tag: str, who: Owner | str, at: Location, offered: set[str], h
 def check(config: Config) -> Iterator[Finding]:
     if not config.destinations:  # such as the shared database on its own
         return
+    yield from _unreachable(config)
+    yield from soft_tags(config)
     offered = {tag for entry in config.destinations for tag in config.tags(entry).offered}
     for entry in config.of_kind(*MATCHED_KINDS):
         if entry.abstract and not config.is_default(entry):
@@ -99,8 +101,6 @@ def check(config: Config) -> Iterator[Finding]:
         for tag in required.keys() - offered:
             for setting in required[tag]:
                 yield never_offered(tag, Owner.of(setting), setting, offered, places.identity_at(config, setting))
-    yield from _unreachable(config)
-    yield from soft_tags(config)
 
 
 def _unreachable(config: Config) -> Iterator[Finding]:
@@ -113,28 +113,20 @@ def _unreachable(config: Config) -> Iterator[Finding]:
     default = config.default_of("tools")
     switched_off = set(config.tags(default).reject) if default else set()
     for entry in config.destinations:
-        causes = list(_contradicting_limits(config, entry))
         required = config.tags(entry).require
-        missing = [tag for tag in required if tag not in carried and not tag.startswith("tool_type_")]
+        tag = next((tag for tag in required if tag not in carried and not tag.startswith("tool_type_")), None)
+        setters, values = config.setters(entry), config.values(entry)
         # Code that makes tags can make any, and a tag that every job rejects means off on purpose.
-        if missing and not code_makes_tags and switched_off.isdisjoint(required):
-            tag = missing[0]
+        if tag and not code_makes_tags and switched_off.isdisjoint(required):
             lack = TagNeverCarried(destination=entry.key, tag=tag, nearest=spelling.nearest(tag, carried))
-            causes.append((f"tags.{tag}", lack))
-        if causes:
-            field, mistake = causes[-1]
-            at = config.setters(entry)[field].at(field)
-            yield mistake.finding(at, entry.key)
-
-
-def _contradicting_limits(config: Config, entry: Entry) -> Iterator[tuple[str, Mistake]]:
-    values = config.values(entry)
-    for resource in RESOURCES:
-        least = values.get(f"min_accepted_{resource}")
-        most = values.get(f"max_accepted_{resource}")
-        if isinstance(least, int | float) and isinstance(most, int | float) and least > most:
-            mistake = LimitsContradict(destination=entry.key, resource=resource, least=least, most=most)
-            yield f"min_accepted_{resource}", mistake
+            yield lack.finding(setters[f"tags.{tag}"].at(f"tags.{tag}"), entry.key)
+            continue
+        for resource in RESOURCES:
+            least, most = values.get(field := f"min_accepted_{resource}"), values.get(f"max_accepted_{resource}")
+            if isinstance(least, int | float) and isinstance(most, int | float) and least > most:
+                mistake = LimitsContradict(destination=entry.key, resource=resource, least=least, most=most)
+                yield mistake.finding(setters[field].at(field), entry.key)
+                break
 
 
 def soft_tags(config: Config) -> Iterator[Finding]:

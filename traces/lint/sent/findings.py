@@ -118,7 +118,12 @@ def in_trace(config: Config, trace: Trace, job_conf: JobConf | None) -> Iterator
         if not is_from_mem and (found.flaw == "per_core" or (found.flaw == "unit" and found.value.endswith("GB"))):
             continue  # a fixed amount, which fits this job badly by chance
         sources = [trace.settings(f"context.{name}")[0] for name in reads]
-        has_text = (source for source in sources if source and found.value and found.value in str(source.value))
+        has_text = (source for source in sources if source and _gave(str(source.value), found.value))
         at: Location | None = next(has_text, trace.settings(found.field)[0])
         if at:
             yield found.found_at(at, places.identity_at(config, at))
+
+
+def _gave(source: str, faulty: str) -> bool:
+    """A plain number within the faulty text, as `24` in `24h`, is not what is wrong with it."""
+    return bool(source and faulty) and (faulty in source or (source in faulty and not source.isdigit()))

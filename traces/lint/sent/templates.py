@@ -17,7 +17,8 @@ _OBJECTS = {"job": "Job", "user": "User", "tool": "GalaxyTool", "entity": "Entit
 _AMOUNT = f"(?:{'|'.join(_AMOUNTS)})"
 # As in `--cpus=cores`, `$cores`, `{{cores}}` or `-Xmxint(mem)G`.
 _WITHIN_TEXT = re.compile(
-    rf"(?<==){_AMOUNT}(?=\s|$)|\${_AMOUNT}\b|(?<!\$)\{{\{{ ?{_AMOUNT} ?\}}\}}|(?:int|round)\(\(?{_AMOUNT}\b[^)]*\)"
+    rf"(?<==){_AMOUNT}(?=\s|$)|(?<=-Xm[sx])mem|\${_AMOUNT}\b|"
+    rf"(?<!\$)\{{\{{ ?{_AMOUNT} ?\}}\}}|(?:int|round)\(\(?{_AMOUNT}\b[^)]*\)"
 )
 _UNKNOWN = re.compile(r"(VAULT-ENCRYPTED|HELM-TEMPLATE)[\w.-]*|\{\{ .*? \}\}")
 # Queues may well be named `gpus` or `mem`.

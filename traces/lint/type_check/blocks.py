@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from dataclasses import asdict
 
 from traces.config import reading
 from traces.documents.base import RESOURCE_FIELDS, Location
@@ -159,14 +160,7 @@ def _wrong_result(code: Code, value: Value, line: int) -> Iterator[Fault]:
 
 def _finding(definition: Definition, code: Code, mistake: Fault) -> Finding:
     at = Location(file=definition.file, line=code.line(mistake.line))
-    stated = TypeMistake(
-        field=code.field,
-        kind=mistake.kind,
-        about=mistake.about,
-        found=mistake.found,
-        wanted=mistake.wanted,
-        galaxy=values.table()["galaxy"],
-    )
+    stated = TypeMistake(field=code.field, galaxy=values.table()["galaxy"], **asdict(mistake))
     is_slip = mistake.kind in ("member", "stored") and spelling.is_misspelling(mistake.about, mistake.wanted)
     repair = spelling.respelt(at, mistake.about, mistake.wanted) if is_slip else None
     about = (places.identity(definition), code.field, mistake.kind, mistake.about)
