@@ -84,6 +84,7 @@ def test_a_clean_up_becomes_a_draft_whose_patch_only_deletes(upload, signed_in):
     client = signed_in("editor")
     assert b"only-repeats" in client.get(f"/revisions/{base.pk}/findings/").content
     page = client.post(f"/revisions/{base.pk}/clean-up/").url
+    assert "Proving what can be deleted" in client.get(page).text
     work()
     draft = Revision.objects.get(draft=True)
     assert page == draft.next_url
