@@ -154,6 +154,11 @@ def test_a_band_with_few_jobs_keeps_its_memory_unless_one_was_killed(site):
     assert made.gets(job(TOOL, 11), job(TOOL, 15)) == [12, 250]
 
 
+def test_no_band_ends_where_a_formula_happens_to_bend(site):
+    tool = site(FLAT.replace("mem: 32", "mem: max(32, input_size * 3.7)"), measured(peak=lambda size: 3)).tool()
+    assert [(band.from_gb, band.to_gb) for band in tool.suggestion.bands] == [(0, 10)]
+
+
 def test_sizing_tells_of_moves_and_of_a_destination_that_has_the_last_word(site):
     assert "big → local" in site(CONFIG, measured()).sizing().out
     assert "would have no effect" in site("destinations: {d: {runner: local, mem: 64}}", measured()).sizing().out

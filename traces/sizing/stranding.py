@@ -44,13 +44,29 @@ def limits(config: Config, line: Sequence[Band], old: Tree, new: Tree, test_acco
         )
 
 
+def ceilings(config: Config, line: Sequence[Band], today: Tree, test_accounts: Sequence[str]) -> list[Limit]:
+    """Return the limits that today's table shows by itself, which spares a fit that would only find them.
+
+    It shows none if some job asks for another amount than an ordinary one, if a cap may hold one down, or if more
+    memory may open another destination.
+    """
+    for definition in config.definitions:
+        if ("min_accepted_mem" if definition.kind == "destinations" else "max_mem") in definition.fields:
+            return []
+    for region, answer in cases.leaves(today, {}):
+        size = _size_in(region)
+        if answer.outcome == "scheduled" and at_size(answer.asks.get("mem"), size) != mem_at(line, size):
+            return []
+    too_much = Answer(outcome="unplaced", asks={"mem": 1e9})
+    return [limit for limit in limits(config, line, today, too_much, test_accounts) if limit.most_gb]
+
+
 def _safe_range(config: Config, line: Sequence[Band], region: Region, before: Answer, after: Answer) -> Range:
     """Return what today's destinations accept.
 
     If that is not why the job is stranded, go no further than today, or set no range if its cores may be to blame.
     """
-    sizes = lines.sizes_of(region)
-    size = (sizes.from_gb + sizes.end) / 2 if sizes.to_gb else sizes.from_gb
+    size = _size_in(region)
     old, new = (at_size(answer.asks.get("mem"), size) or 0 for answer in (before, after))
     ordinary = mem_at(line, size) or old
     entries = (config.by_key.get(("destinations", name)) for name in before.candidates)
@@ -63,6 +79,11 @@ def _safe_range(config: Config, line: Sequence[Band], region: Region, before: An
         # A rerun asks for a multiple of what an ordinary job does.
         return None, _short(most * min(ordinary / old, 1) if new > most and old else ordinary)
     return _short(least if new < least else ordinary) if new < old else None, None
+
+
+def _size_in(region: Region) -> float:
+    sizes = lines.sizes_of(region)
+    return (sizes.from_gb + sizes.end) / 2 if sizes.to_gb else sizes.from_gb
 
 
 def _short(amount: Any) -> Number:

@@ -103,6 +103,7 @@ class Suggester:
             return fitted
         if not isinstance(fitted, Suggestion):
             return guess
+        start = guess.bands[0].from_gb
         below = [band.but(to_gb=min(band.end, start)) for band in fitted.bands if band.from_gb < start]
         return fitted.model_copy(update={"bands": [*below, *guess.bands], "guessed_from_gb": start})
 
@@ -155,14 +156,15 @@ class Suggester:
         if self.editable and (own := self._on_own_bands(fitter, share, min(sizes), max(sizes))):
             is_as_good = own.cost <= fit.cost * PRICE_OF_OWN_BANDS and own.failing <= max(share, fit.failing)
             fit = own if is_as_good else fit
-        bands = [fit.bands[0].but(from_gb=start.from_gb if start else 0), *fit.bands[1:]]
+        bands = [fit.bands[0].but(from_gb=start.from_gb if start and _is_round(start.from_gb) else 0), *fit.bands[1:]]
         return share, fit._replace(bands=self._placed(lines.joined([*bands, self._beyond(bands[-1])])))
 
     def _start_of_the_rare(self, points: Sequence[Point]) -> float:
         """Return the size from which today's bands hold too few jobs for a fit to say anything of them."""
         largest = heapq.nlargest(fitting.FEWEST_IN_A_BAND, (point.size_gb or 0 for point in points))
         band = band_at(self.tool.line, largest[-1])
-        return band.end if band else math.inf
+        end = band.end if band else math.inf
+        return end if _is_round(end) else fitting.size_above(end)
 
     def _on_own_bands(self, fitter: fitting.Fitter, share: float, least: float, most: float) -> fitting.Fit | None:
         inner = [band.from_gb for band in self.tool.line if least < band.from_gb <= most]
@@ -178,7 +180,7 @@ class Suggester:
         ends = (
             size
             for size in marks
-            if size >= top.end
+            if size >= top.end and _is_round(size)
             if (mem_at(line, size) or math.inf) >= amount
             or any(limit.covers(size) and not limit.allows(amount) for limit in limits)
         )
@@ -223,6 +225,11 @@ class Suggester:
             asked=(old_cost, new_cost),
             killed=(old_kills, new_kills),
         )
+
+
+def _is_round(size_gb: float) -> bool:
+    """The size at which a formula reaches its `min` or `max` is seldom one that an admin would write."""
+    return float(f"{size_gb:.4g}") == size_gb
 
 
 def _finite(size_gb: float) -> float | None:

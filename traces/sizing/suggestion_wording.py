@@ -114,9 +114,11 @@ def doubts(tool: ToolSizing) -> Iterator[str]:
 
 def _binds(limit: Limit, tool: ToolSizing) -> bool:
     """Only a limit that the suggestion comes near is worth telling of."""
-    bands = filter(limit.meets, tool.suggestion.bands) if tool.suggestion else None
-    amounts = (at_size(band.mem, min(band.end, limit.end, 1e6)) or 0 for band in bands or ())
-    return not bands or any(not (limit.allows(mem * 1.3) and limit.allows(mem / 1.3)) for mem in amounts)
+    if not tool.suggestion:
+        return tool.withheld in ("strands", "no_better")
+    bands = filter(limit.meets, tool.suggestion.bands)
+    amounts = (at_size(band.mem, min(band.end, limit.end, 1e6)) or 0 for band in bands)
+    return any(not (limit.allows(mem * 1.3) and limit.allows(mem / 1.3)) for mem in amounts)
 
 
 def _places_that_tell(tool: ToolSizing, *, is_for_all: bool) -> str:

@@ -125,6 +125,8 @@ class _Sizer:
             tool.reruns = reruns.of(today, usual)
             tool.told = list(overriding.told(config, usual))
         self._overrides = list(overriding.of(config, tool, stretches, writer.spared(tool)))
+        ceilings = stranding.ceilings(config, tool.line, today.tree(versions[-1]), options.test_accounts)
+        tool.limits = stranding.tightest(ceilings)
         fits_all = any(lost.rule and not lost.is_of_default for lost in self._overrides)
         self._suggester = Suggester(tool, points, options.may_fail, writer.editable(tool), fits_all)
 

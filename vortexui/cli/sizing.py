@@ -4,6 +4,7 @@ import gc
 import sys
 from argparse import Namespace
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -34,11 +35,17 @@ def sizing(options: Namespace) -> int:
     imported = importing.assemble(uploads, settings, download)
     say_how_it_was_read(imported)
     with load_failures.at_their_places(imported), imported.engine(plain=options.plain) as engine:
+        with ThreadPoolExecutor(1) as beside:  # TPV loads the config while the jobs are read
+            loading = beside.submit(lambda: ([engine.config], site_facts.site_facts(options, engine)))
+            gc.disable()  # reading makes much and frees little
+            try:
+                file = job_files.JobFile(options, loading.result)
+                jobs = _measured_jobs(file)
+            finally:
+                gc.freeze()
+                gc.enable()
+                _, site = loading.result()
         notices.warn_of_unknown_rules(options.skip_rule, engine.config)
-        site = site_facts.site_facts(options, engine)
-        file = job_files.JobFile(options, lambda: ([engine.config], site))
-        jobs = _measured_jobs(file)
-        gc.freeze()  # or each collection walks all the jobs again
         shared = peaks.shared_in((name, job.usage) for name, own in jobs.items() for job in own if job.usage)
         writer = SizeWriter(engine.config, engine.files, uploads, ownership.foreign_files(engine.files, site))
         editor = steps.Editor(writer, uploads, partial(importing.assemble, options=settings, download=download))
