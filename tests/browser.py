@@ -48,8 +48,6 @@ def page(server, browser):
         page.keyboard.press("Tab")
         page.keyboard.type(server.password)
         page.keyboard.press("Enter")
-        expect(page.get_by_text("What will a change do?")).to_be_visible(
-            timeout=4 * TIMEOUT
-        )  # the example site loads first
+        expect(page.get_by_text("Needs attention")).to_be_visible(timeout=4 * TIMEOUT)  # the example site loads first
         yield page
         assert errors == []

@@ -9,6 +9,7 @@ from traces.server.explain.api import AccessChecks, Tables
 from traces.server.home.api import Sites
 from traces.server.jobs.api import Jobs, Replays
 from traces.server.jobs.import_api import JobImports
+from traces.server.problems.api import Metrics, Problems
 from traces.server.recorder.api import Records
 from traces.server.sharing.api import Reviews, Shares, Sizings, Traces
 
@@ -26,11 +27,13 @@ router.register("replays", Replays, "replay")
 router.register("access-checks", AccessChecks, "accesscheck")
 router.register("sizings", Sizings, "sizing")
 router.register("tables", Tables, "table")
+router.register("problems", Problems, "siteproblem")
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="api:docs"), name="root"),
     path("docs/", TemplateView.as_view(template_name="api.html"), name="docs"),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
     path("records/", Records.as_view(), name="records"),
+    path("metrics/", Metrics.as_view(), name="metrics"),
     *router.urls,
 ]

@@ -8,6 +8,7 @@ from traces.server.explain.views import access, explain, job_page, tables, trace
 from traces.server.history.views import following, history
 from traces.server.home.views import sites
 from traces.server.jobs.views import job_imports, jobs, replays
+from traces.server.problems.views import channels, problems
 from traces.server.recorder.views import connecting, records
 from traces.server.reviews.views import reviews
 from traces.server.sharing.views import shares
@@ -16,6 +17,7 @@ from traces.server.sizing.views import sizing
 site_paths = [
     path("", sites.home, name="site"),
     path("settings/", sites.site_settings, name="site-settings"),
+    path("channels/", channels.change, name="channels"),
     path("connect/", connecting.connect, name="connect"),
     path("waiting/", records.waiting_list, name="waiting"),
     path("tools/", site_tools.tools, name="site-tools"),
@@ -48,6 +50,7 @@ revision_paths = [
     path("retry/", uploads.retry, name="retry-upload"),
     path("deploy/", deployments.deploy, name="deploy"),
     path("review/", history.review_commit, name="review-commit"),
+    path("jobs/", replays.of_revision, name="revision-jobs"),
     path("skip/", replays.skip_rule, name="skip-rule"),
     path("edit/", drafts.edit, name="edit"),
     path("apply/", drafts.apply, name="apply"),
@@ -107,6 +110,7 @@ urlpatterns = [
     path("reviews/<int:pk>/jobs/", reviews.changed_jobs, name="review-jobs"),
     path("reviews/<int:pk>/jobs/<int:position>/", reviews.pair, name="review-job"),
     path("reviews/<int:pk>/share/", shares.new_share, {"kind": "review"}, name="share-review"),
+    path("problems/<int:pk>/", problems.set_state, name="problem-state"),
     path("jobs/<int:pk>/", job_page.job, name="job"),
     path("job-imports/<int:pk>/", job_imports.job_import, name="job-import"),
     path("replays/<int:pk>/", replays.replay, name="replay"),

@@ -16,6 +16,7 @@ from traces.server.history.actions import answer_history, branch_checks, commits
 from traces.server.home.actions import cleanup, example
 from traces.server.jobs.actions import jobs, replaying
 from traces.server.models import Run, Worker
+from traces.server.problems.actions import alerts, problems
 from traces.server.recorder.actions import record_checks, records
 from traces.server.reviews.actions import reviews
 from traces.server.runs import disk, runs
@@ -55,6 +56,7 @@ STEPS: dict[tuple[str, str], Callable[[Run], runs.Step]] = {
     ("access", "finish"): access.conclude,
     ("job-import", "start"): jobs.read_upload,
     ("records", "start"): record_checks.check,
+    ("problems", "start"): problems.search,
     ("cleanup", "start"): cleanup.run_scheduled,
     ("example", "start"): example.build,
 }
@@ -121,3 +123,5 @@ def _schedule() -> None:
     following.schedule()
     records.schedule()
     upstream.request_due()
+    problems.schedule()
+    alerts.send_due()

@@ -210,14 +210,14 @@ def test_figures_follow_their_jobs(site, signed_in, change, count, rate):
     jobs.import_now(site, [recorded(2, destination="small")], by="ada")
     replays.request_replay(site, None)
     work()
-    client, pages = signed_in(), ("/sites/lab/", "/sites/lab/agreement/")
-    assert not any(OUTDATED in client.get(page).text for page in pages)
+    client, pages = signed_in(), (f"/revisions/{site.current.pk}/jobs/", "/sites/lab/agreement/")
+    assert not any(OUTDATED in client.get(page, follow=True).text for page in pages)
     change(site)
-    assert all(OUTDATED in client.get(page).text for page in pages)
+    assert all(OUTDATED in client.get(page, follow=True).text for page in pages)
     work()
-    home, agreement = map(client.get, pages)
-    assert (home.context["metrics"].jobs, f"{rate} decided" in agreement.text) == (count, True)
-    assert OUTDATED not in home.text + agreement.text
+    figures, agreement = (client.get(page, follow=True) for page in pages)
+    assert (figures.context["metrics"].jobs, f"{rate} decided" in agreement.text) == (count, True)
+    assert OUTDATED not in figures.text + agreement.text
 
 
 def test_agreement_follows_a_deployment_and_goes_with_the_last_job(site, upload, signed_in):

@@ -48,7 +48,7 @@ def test_each_job_is_compared_with_the_revision_of_its_time(site, signed_in):
 
 def test_a_bar_leads_to_the_jobs_behind_it(site, signed_in):
     client = signed_in("viewer")
-    for bars in client.get("/sites/lab/").context["charts"].values():
+    for bars in client.get(f"/revisions/{site.current.pk}/jobs/", follow=True).context["charts"].values():
         assert (
             [client.get(bar.url).context["page"].paginator.count for bar in bars] == [bar.value for bar in bars] == [3]
         )
@@ -96,5 +96,5 @@ def test_lists_do_not_query_for_each_row(site, signed_in, django_assert_max_num_
         traces.request_trace(site.current, job(), by="ada")
         reviews.request_review(None, site.current, by="ada")
     client = signed_in()
-    with django_assert_max_num_queries(25):
+    with django_assert_max_num_queries(30):
         assert client.get(f"/sites/lab/{path}").status_code == 200

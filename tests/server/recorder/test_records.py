@@ -223,8 +223,6 @@ def test_every_figure_on_home_leads_to_its_jobs(galaxy, take_in, signed_in):
         "crashed": ["5"],
     }
     assert [jobs_at(column.url) for column in lanes["south"].columns] == [["1"], ["2"]]
-    assert [jobs_at(cause["url"]) for cause in home.context["causes"]] == [["3", "4"], ["5"], ["6"]]
-    assert "refused The rule huge tpv.yml:33 2 jobs crashed The code tpv.yml:37 1 job" in words(home)
     assert len(jobs_at(home.context["marks"][0]["url"])) == 6
 
 
@@ -290,12 +288,12 @@ def test_records_go_with_their_jobs_and_with_their_site(galaxy, take_in):
     assert (StoredRecord.objects.count(), Blob.objects.count()) == (0, 0)
 
 
-def test_a_stream_of_records_does_not_start_a_replay_for_each_view_of_home(galaxy, take_in, read):
+def test_a_stream_of_records_does_not_start_a_replay_for_each_view(galaxy, take_in, read):
     site = take_in(galaxy(call(1)))
-    read("/sites/lab/")
+    read(f"/revisions/{site.current.pk}/jobs/")
     before = site.replays.count()
     take_in(galaxy(call(2)))
-    read("/sites/lab/")
+    read(f"/revisions/{site.current.pk}/jobs/")
     read("/sites/lab/jobs/?happened=refused")
     assert site.replays.count() == before
 

@@ -16,7 +16,7 @@ PAGES = {
     """,
     "/revisions/3/": """
         destinations/ edit/?file=tools.yml entries/ entry/?kind=tools&key=plot files/tools.yml findings/
-        lookup/?id=sort1 tag/?name=offline tags/
+        lookup/?id=sort1 tag/?name=offline tags/ jobs/
     """,
     "/reviews/1/": "?tab=files jobs/ share/",
     "/traces/7/": "share/",

@@ -40,7 +40,8 @@ def test_the_other_tools_lead_to_their_jobs(upload, signed_in):
     jobs.import_now(revision.site, ran, by="ada")
     work()
     client = signed_in("viewer")
-    [link] = re.findall(r'href="([^"]+)" title="3 others"', client.get(revision.site.get_absolute_url()).text)
+    page = client.get(f"/revisions/{revision.pk}/jobs/", follow=True)
+    [link] = re.findall(r'href="([^"]+)" title="3 others"', page.text)
     assert len(client.get(html.unescape(link)).context["rows"]) == 3
 
 

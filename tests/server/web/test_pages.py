@@ -92,11 +92,11 @@ def test_a_review_that_a_rule_leaves_undecided_offers_to_skip_it(upload, signed_
     assert fresh(before.site).skip_rules == ["huge"]
 
 
-def test_the_home_page_offers_to_skip_a_rule_and_the_job_list_follows(upload, signed_in):
+def test_a_revisions_figures_offer_to_skip_a_rule_and_the_job_list_follows(upload, signed_in):
     revision, client = upload(CONFIG.replace("if: input_size > 500", "if: app.quota_agent")), signed_in("editor")
     jobs.import_now(fresh(revision.site), [recorded(1), recorded(2, 20)], by="ada")
     work()
-    assert 'name="skip" value="huge"' in client.get("/sites/lab/").text
+    assert 'name="skip" value="huge"' in client.get(f"/revisions/{revision.pk}/jobs/", follow=True).text
     undecided = f"/sites/lab/jobs/?replay={revision.site.replays.get(revision=revision).pk}&outcome=undecided"
     assert len(client.get(undecided).context["rows"]) == 2
     assert "has no such rule" in client.post(f"/revisions/{revision.pk}/skip/", {"skip": "x"}, follow=True).text

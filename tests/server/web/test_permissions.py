@@ -16,6 +16,7 @@ from traces.server.accounts.actions import accounts
 from traces.server.deployments.actions import deployments
 from traces.server.explain.actions import access, tables, traces
 from traces.server.jobs.actions import jobs, replays
+from traces.server.problems.actions import problems
 from traces.server.recorder.actions import package
 from traces.server.reviews.actions import reviews
 from traces.server.sharing.actions import shares
@@ -38,7 +39,7 @@ NEEDS = {
         ["healthz", "sign-in", "shared", "recorder-requirement", "recorder-wheel", "recorder-source"], NOBODY
     ),
     **dict.fromkeys(["people", "person", "activity", "site-settings", "deploy"], ADMIN),
-    **dict.fromkeys(["connect", "connect-new-site"], ADMIN),
+    **dict.fromkeys(["connect", "connect-new-site", "channels"], ADMIN),
     "api:records": RECORDER,
     **dict.fromkeys(
         [
@@ -90,7 +91,7 @@ NEEDS = {
     **dict.fromkeys(["delete-draft", "check-branch", "review-commit"], EDITOR),
     "remove-person": ADMIN,
     "api:site-test-accounts": ADMIN,
-    **dict.fromkeys(["change-tool-lists", "set-owner"], EDITOR),
+    **dict.fromkeys(["change-tool-lists", "set-owner", "problem-state"], EDITOR),
     **dict.fromkeys(["api:site-tools", "api:site-ownership"], (VIEWER, EDITOR)),
     "api:revision-list": (VIEWER, EDITOR),
     "api:review-list": (VIEWER, EDITOR),
@@ -118,7 +119,7 @@ def world(upload):
     site = fresh(before.site)
     ran = recorded(X, 20, destination=X, destination_params={"DB_PASSWORD": "hunter2-secret"})
     ran.job.tool.id = X
-    ran.job.usage = Used(mem_gb=3, runtime_s=60, cpu_s=50)
+    ran.job.usage = Used(mem_gb=3, runtime_s=60, cpu_s=50, out_of_memory=True)
     jobs.import_now(site, [ran], by=X)
     table = jobs.receive(site, f"{X}.csv", SimpleUploadedFile("t", f"tool\n{X}".encode()), 10, by=X)
     jobs.confirm(table, TableOptions())
@@ -134,13 +135,14 @@ def world(upload):
         "sizing": sizing.to_show(site)[1],
     }
     replays.request_replay(site, None)
+    problems.request_search(fresh(site))
     work()
     made = {name: fresh(row) for name, row in made.items()}
     link = shares.share(made["trace"], by=X)
     pasted = traces.paste(site, TEXT.replace("large", X), by=X)[0]
     rows = made | {"revision": before, "link": link, "share": link, "job-import": table, "deployment": site.deployment}
     rows |= {"access-check": made["access"], "people": accounts.create("other", "x", 1, by=X), "original": pasted}
-    rows["remove-deployment"] = site.deployment
+    rows |= {"remove-deployment": site.deployment, "problem": site.problems.first()}
     return SimpleNamespace(rows=rows, link=link, pasted=pasted, review_link=shares.share(made["review"], by=X))
 
 

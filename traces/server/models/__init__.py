@@ -13,6 +13,7 @@ from traces.server.models.jobs import (
     ReplayedSpan,
     StoredJob,
 )
+from traces.server.models.problems import Channel, ProblemSearch, SiteProblem
 from traces.server.models.records import DroppedRecords, RecordedConfig, Recorder, RecorderToken, StoredRecord
 from traces.server.models.results import read_with_their_runs
 from traces.server.models.reviews import AccessCheck, ReviewedJob, StoredReview

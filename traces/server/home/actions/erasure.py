@@ -31,6 +31,7 @@ from traces.server.models import (
     Run,
     Share,
     Site,
+    SiteProblem,
     StoredReview,
     StoredTable,
     pack,
@@ -147,7 +148,9 @@ def _scrub(site: Site, hit: Hit, remover: NameRemover) -> None:
     field = hit.model._meta.get_field(hit.column)
     if hit.model is Blob:
         _drop_pasted_texts(site, [hit.pk])
-    elif hit.model is ReplayedSpan or (hit.model is JobName and any(remover.spans(cell, only_addresses=True))):
+    elif hit.model in (ReplayedSpan, SiteProblem) or (
+        hit.model is JobName and any(remover.spans(cell, only_addresses=True))
+    ):
         row.delete()
     elif shape := _shape_in(hit.model, hit.column):
         row.update(**{hit.column: pack(remover.apply(unpack(shape, cell)))})

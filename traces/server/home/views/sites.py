@@ -7,17 +7,19 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRefresh
 
-from traces.server.configs.actions import drafts
+from traces.server.configs.actions import drafts, findings
 from traces.server.configs.actions.tpv_versions import set_default
 from traces.server.configs.views import tpv_versions
-from traces.server.history.actions import upstream
+from traces.server.history.actions import commits, upstream
 from traces.server.history.views import history
 from traces.server.home.actions import cleanup, erasure, people
 from traces.server.home.actions.site_settings import delete, set_retention, set_test_accounts
-from traces.server.home.views import connected_home
+from traces.server.home.views import chart
 from traces.server.jobs.actions import replays
-from traces.server.jobs.views.replays import metrics_context
-from traces.server.models import Run, Share, Site
+from traces.server.models import Run, Site
+from traces.server.problems.views import problems
+from traces.server.recorder.actions import connection, recorded_deployments
+from traces.server.recorder.actions import waiting as waiting_jobs
 from traces.server.roles import Role
 from traces.server.runs import health
 from traces.server.web.fields import ListField
@@ -61,25 +63,26 @@ def home(request: HttpRequest, slug: str) -> HttpResponse:
         return waiting(request, run, "Loading the example site", site=site) or redirect(site)
     if request.headers.get("HX-Target") == "progress":  # the example site has arrived since the page began to wait
         return HttpResponseClientRefresh()
-    done, pending = replays.to_show(site, site.current) if site.current else (None, None)
-    shows_production = site.is_connected and not is_fragment(request)
-    traces = site.traces.filter(fingerprint="").select_related("revision", "run").defer("packed")
-    links = Share.live().filter(site=site).select_related("trace", "review").defer("trace__packed", "review__packed")
-    return show(
-        request,
-        "home/home.html",
-        "metrics",
-        site=site,
-        nav="home",
-        pending=pending,
-        has_jobs=site.recorded_jobs.exists(),
-        reviews=drafts.open_reviews(site)[:3],
-        traces=traces.order_by("-id")[:4],
-        links=links.order_by("-id")[:3],
-        **metrics_context(done),
-        **({} if is_fragment(request) else history.status(site)),
-        **(connected_home.home_context(site, request.GET.get("span")) if shows_production else {}),
-    )
+    has_jobs = site.recorded_jobs.exists()
+    context = {"site": site, "nav": "home", "has_jobs": has_jobs} | problems.listed(site, request.GET.get("problems"))
+    if not is_fragment(request):
+        traces = site.traces.filter(fingerprint="").select_related("revision", "run").defer("packed")
+        context |= {"reviews": drafts.open_reviews(site)[:3], "traces": traces.order_by("-id")[:4]}
+        context |= history.status(site) | (_of_galaxy(site) if site.is_connected else {})
+        context |= chart.context(site, request.GET.get("span")) if has_jobs else _without_jobs(site)
+    return show(request, "home/home.html", "problems", **context)
+
+
+def _of_galaxy(site: Site) -> dict[str, Any]:
+    now = waiting_jobs.at(site)
+    waits = {"waiting_jobs": now.total, "waiting_is_stale": now.is_stale}
+    return connection.status(site) | waits | {"drift": recorded_deployments.drift(site)}
+
+
+def _without_jobs(site: Site) -> dict[str, Any]:
+    found = findings.findings_of(site.current) if site.current else []
+    warnings = [finding for finding in found if finding.severity == "warning" and not finding.folded]
+    return {"warnings": warnings, "commits": commits.on_branch(site)[:5]}
 
 
 @requires(Role.ADMIN)

@@ -40,9 +40,7 @@ def jobs_by(replay: Replay) -> dict[str, Mapping[str, Any]]:
     }
 
 
-def metrics_context(replay: Replay | None) -> dict[str, Any]:
-    if not replay:
-        return {}
+def _metrics(replay: Replay) -> dict[str, Any]:
     document = replay.document
     address = reverse("jobs", args=[replay.site.slug])
 
@@ -71,6 +69,12 @@ def new_replay(request: HttpRequest, slug: str) -> HttpResponse:
     return redirect(replays.request_replay(revision.site if revision else site, revision))
 
 
+def of_revision(request: HttpRequest, pk: int) -> HttpResponse:
+    revision = loaded_revision(pk)
+    done, pending = replays.to_show(revision.site, revision)
+    return redirect(done or pending or replays.request_replay(revision.site, revision))
+
+
 def replay(request: HttpRequest, pk: int) -> HttpResponse:
     replay = get_object_or_404(Replay, pk=pk)
     if page := waiting(request, replay.run, "Replaying the recorded jobs", site=replay.site):
@@ -78,7 +82,9 @@ def replay(request: HttpRequest, pk: int) -> HttpResponse:
     if not replay.revision:
         return redirect("agreement", replay.site.slug)
     rules = sorted(replay.document.rules, key=lambda rule: (-rule.matched, -rule.reached))
-    return show(request, "jobs/replay.html", site=replay.site, nav="home", rules=rules, **metrics_context(replay))
+    return show(
+        request, "jobs/replay.html", site=replay.site, nav="config", tab="jobs", rules=rules, **_metrics(replay)
+    )
 
 
 def export_metrics(request: HttpRequest, pk: int, form: str) -> HttpResponse:
@@ -93,4 +99,4 @@ def export_metrics(request: HttpRequest, pk: int, form: str) -> HttpResponse:
 def skip_rule(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
     replays.skip_rule(revision, typed(request, "skip"), by=username(request))
-    return redirect(revision.site)
+    return redirect("revision-jobs", pk)

@@ -65,21 +65,20 @@ def at(site: Site) -> Waiting:
 
 @dataclass
 class CauseCount:
-    outcome: str
     key: str
     jobs: int
     since: datetime
     example: StoredRecord  # the newest, whose config has the cause's place
 
 
-def by_cause(records: QuerySet[StoredRecord], start: str = "first_at", most: int = 50) -> list[CauseCount]:
-    groups = records.values("outcome", "cause").annotate(jobs=Count("id"), start=Min(start), newest=Max("id"))
-    largest = list(groups.order_by("-jobs", "cause")[:most])
+def by_cause(records: QuerySet[StoredRecord]) -> list[CauseCount]:
+    groups = records.values("cause").annotate(jobs=Count("id"), start=Min("since"), newest=Max("id"))
+    largest = list(groups.order_by("-jobs", "cause")[:50])
     examples = StoredRecord.objects.select_related("config__revision").in_bulk([group["newest"] for group in largest])
     for group in largest:
         group["cause"] = columns_as_reader_may_see(group["cause"], None)
     return [
-        CauseCount(group["outcome"], group["cause"], group["jobs"], group["start"], examples[group["newest"]])
+        CauseCount(group["cause"], group["jobs"], group["start"], examples[group["newest"]])
         for group in largest
         if group["newest"] in examples
     ]

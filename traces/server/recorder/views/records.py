@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -63,15 +62,10 @@ class RecordRow:
         return self.record.outcome == "scheduled" and self.record.last_at > self.record.first_at
 
 
-def cause_rows(counts: list[waiting_jobs.CauseCount], until: datetime | None = None) -> list[dict[str, Any]]:
-    return [
-        {
-            "count": count,
-            "row": RecordRow(count.example),
-            "longest": record_wording.duration(until - count.since) if until else "",
-        }
-        for count in counts
-    ]
+def _cause_rows(now: waiting_jobs.Waiting) -> Iterator[dict[str, Any]]:
+    for count in waiting_jobs.by_cause(now.deferred):
+        longest = record_wording.duration((now.as_of or count.since) - count.since)
+        yield {"count": count, "row": RecordRow(count.example), "longest": longest}
 
 
 def _limit_rows(now: waiting_jobs.Waiting) -> Iterator[dict[str, Any]]:
@@ -101,7 +95,7 @@ def waiting_list(request: HttpRequest, slug: str) -> HttpResponse:
         site=site,
         nav="waiting",
         now=now,
-        causes=cause_rows(waiting_jobs.by_cause(now.deferred, "since"), now.as_of),
+        causes=list(_cause_rows(now)),
         mapped=list(_limit_rows(now)),
         page=page,
         rows=[RecordRow(record) for record in page],

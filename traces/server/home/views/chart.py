@@ -1,4 +1,4 @@
-"""What Home shows of a connected Galaxy."""
+"""Home's chart of where jobs went."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -13,10 +13,7 @@ from traces.explain import record_wording
 from traces.server.jobs.actions import placements
 from traces.server.jobs.actions.placements import Period
 from traces.server.models import Site
-from traces.server.recorder.actions import connection, recorded_deployments, waiting
-from traces.server.recorder.views.records import cause_rows
 
-CAUSES = 12
 TICKS = 4
 LOWEST_BAR = 6  # in percent, so that one job can be seen and clicked beside thousands
 
@@ -99,32 +96,14 @@ class _Chart:
         ]
 
 
-def status_context(site: Site) -> dict[str, Any]:
-    waiting_jobs = waiting.at(site)
-    return connection.status(site) | {
-        "waiting_jobs": waiting_jobs.total,
-        "waiting_is_stale": waiting_jobs.is_stale,
-        "drift": recorded_deployments.drift(site),
-    }
-
-
-def home_context(site: Site, span: str | None) -> dict[str, Any]:
+def context(site: Site, span: str | None) -> dict[str, Any]:
     period = placements.period(site, span)
     chart = _Chart(site, period)
-    in_period = site.records.filter(first_at__gte=period.start, first_at__lt=period.end)
-    counts = waiting.by_cause(in_period.filter(outcome__in=FAILURES, is_last=True), most=CAUSES + 1)
-    causes = cause_rows(counts[:CAUSES])
-    for cause in causes:
-        count = cause["count"]
-        cause["word"] = record_wording.FAILURES[count.outcome]
-        cause["url"] = chart.jobs_url(period.start, period.end, happened=count.outcome, cause=count.key or "unknown")
-    return status_context(site) | {
+    return {
         "period": period,
         "spans": list(placements.SPANS),
         "column_width": chart.column_width,
         "lanes": chart.lanes(),
         "ticks": chart.ticks(),
         "marks": chart.deployments(),
-        "causes": causes,
-        "has_more_causes": len(counts) > CAUSES,
     }

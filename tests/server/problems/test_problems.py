@@ -1,0 +1,126 @@
+"""Home lists what needs attention, by cause."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from tests.recording import call, edit, rewrite, words
+from tests.support import CONFIG, fresh, job, work
+from traces.documents.job import RecordedJob, Used
+from traces.documents.recorded import Fate
+from traces.server.accounts.actions import accounts
+from traces.server.deployments.actions import deployments
+from traces.server.home.actions import erasure
+from traces.server.jobs.actions import jobs
+from traces.server.models import ProblemSearch, SiteProblem
+from traces.server.problems.actions import problems
+
+
+def ago(seconds):
+    return {"at": timezone.now().timestamp() - seconds}
+
+
+def look(site):
+    ProblemSearch.objects.update(asked_at=None)
+    problems.request_search(fresh(site))
+    work()
+    return {problem.kind: problem for problem in site.problems.filter(is_present=True)}
+
+
+def killed(site, number, hours_ago, tool="align"):
+    ran = job(tool, id=str(number)).but(usage=Used(out_of_memory=True))
+    time = timezone.now() - timedelta(hours=hours_ago)
+    jobs.import_now(site, [RecordedJob(job=ran, time=time, destination="small", fate=Fate(state="error"))], by="ada")
+
+
+def test_each_problem_has_its_line_counts_and_jobs_and_says_if_it_came_with_a_deployment(galaxy, take_in, signed_in):
+    before = [ago(3 * 86400), call(1), call(2, size=900), ago(7200), call(3, size=901, user="ada"), call(4, "giant")]
+    broken = [rewrite(edit("    cores: 4\n", "    cores: 4 // 0\n")) | ago(600), {"reload": True}, ago(500), call(5)]
+    site = take_in(galaxy(*before, *broken))
+    found = look(site)
+    assert {kind: (problem.jobs, problem.users) for kind, problem in found.items() if problem.jobs} == {
+        "refused": (2, 2),
+        "unplaced": (1, 1),
+        "error": (1, 1),
+    }
+    assert (sum(found["refused"].trend), found["refused"].trend[-4]) == (2, 1)
+    client = signed_in("viewer")
+    home = client.get("/sites/lab/")
+    assert "crashed align The code crashes tpv.yml:31 new since the last deployment 1 job · 1 user" in words(home)
+    assert "refused align The rule huge refuses jobs tpv.yml:33 2 jobs · 2 users" in words(home)
+    rows = {row.problem.kind: row for row in home.context["problems"] if row.problem.jobs}
+    listed = {kind: sorted(one.galaxy_id for one, _ in client.get(row.jobs_url).context["rows"]) for kind, row in rows.items()}  # fmt: skip
+    assert listed == {"refused": ["2", "3"], "unplaced": ["4"], "error": ["5"]}
+
+
+def test_a_long_wait_and_a_silent_recorder_are_problems(galaxy, take_in):
+    waits = [call(1, "limited", queue={"tool_jobs": 2}, more=ago(seconds)) for seconds in range(4000, -1, -200)]
+    site = take_in(galaxy(*waits))
+    assert look(site)["waiting"].title == "The rule `at_once` holds jobs back for over an hour"
+    site.recorder.heard_at -= timedelta(days=1)
+    site.recorder.save()
+    assert look(site)["recorder"].title == "The recorder has gone silent"
+
+
+def test_a_resolved_problem_that_returns_says_so_and_a_muted_one_stays_away(upload, signed_in):
+    site = upload().site
+    killed(site, 1, hours_ago=30 * 24)
+    killed(site, 2, hours_ago=2)
+    problem = look(site)["killed"]
+    assert (problem.jobs, (timezone.now() - problem.first_at).days) == (1, 30)
+    client = signed_in("editor")
+    client.post(f"/problems/{problem.pk}/", {"state": "resolved"})
+    killed(site, 3, hours_ago=1)  # which ran before it was resolved
+    assert look(site)["killed"].state == "resolved"
+    killed(site, 4, hours_ago=0)
+    look(site)
+    assert "back after it was resolved" in client.get("/sites/lab/").text
+    client.post(f"/problems/{problem.pk}/", {"state": "muted"})
+    killed(site, 5, hours_ago=0)
+    look(site)
+    assert client.get("/sites/lab/").context["problems"] == []
+    assert "4 jobs" in words(client.get("/sites/lab/?problems=muted"))
+
+
+def test_a_lint_error_goes_with_its_fix_and_returns_with_it(upload):
+    faulty = CONFIG.replace("cores: 4", "cores: no_such_name")
+    site = upload(faulty).site
+    assert "no_such_name" in look(site)["lint"].title
+    upload()
+    assert look(site) == {}
+    upload(f"# with its line moved\n{faulty}")
+    assert (look(site)["lint"].has_returned, SiteProblem.objects.count()) == (True, 1)
+
+
+@pytest.mark.parametrize("accept", ["*/*", "application/openmetrics-text;version=1.0.0"])
+def test_prometheus_gets_the_figures_with_a_token(upload, client, signed_in, accept):
+    site = upload().site
+    killed(site, 1, hours_ago=1)
+    look(site)
+    assert client.get("/api/v1/metrics/").status_code == 401
+    signed_in("viewer").logout()
+    headers = {"Authorization": f"Token {accounts.issue_token(accounts.named('viewer'), 'mine')}", "Accept": accept}
+    text = client.get("/api/v1/metrics/", headers=headers).text
+    assert 'vortexui_problem_jobs{kind="killed",site="lab"} 1.0' in text
+    assert "vortexui_waiting_jobs{" not in text
+
+
+def test_erasing_a_user_takes_a_problem_that_names_them(upload):
+    site = upload().site
+    killed(site, 1, hours_ago=1)
+    look(site)
+    SiteProblem.objects.update(title="The entry of ada.lovelace@example.org refuses jobs")
+    erasure.erase_user(site, "ada.lovelace@example.org", by="grace")
+    assert not SiteProblem.objects.exists()
+
+
+def test_an_error_is_new_only_if_it_is_known_to_have_come_with_the_deployment(upload, signed_in):
+    faulty = CONFIG.replace("cores: 4", "cores: no_such_name")
+    for text in (faulty, f"# the same\n{faulty}"):
+        deployments.deploy(revision := upload(text), by="ada")
+    look(revision.site)
+    deployments.deploy(upload(f"{faulty}users:\n  ada@example.org: {{mem: other_name}}\n"), by="ada")
+    look(revision.site)
+    rows = signed_in().get("/sites/lab/").context["problems"]
+    assert [("other_name" in row.problem.title, row.is_new) for row in rows] == [(True, True), (False, False)]

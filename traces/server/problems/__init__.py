@@ -1,0 +1,1 @@
+"""What needs attention on a site, and the alerts about it."""
