@@ -154,7 +154,7 @@ def main() -> None:
         if galaxy.spool:
             # A confined thread could neither start the spool's, nor close its file at the end.
             atexit.unregister(galaxy.spool.of(galaxy).flush)
-        confinement.confine(Path.cwd())
+        confinement.confine(Path.cwd(), library_path="")
     for line in sys.stdin:
         print(json.dumps(galaxy.take(json.loads(line)), default=str), flush=True)
 

@@ -1,6 +1,8 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -25,10 +27,41 @@ def running(code):
     return job("t", params={"code": code})
 
 
-def test_config_code_reaches_nothing_of_ours(load, tmp_path, monkeypatch):
+@pytest.fixture
+def python(tmp_path_factory, monkeypatch):
+    """Start engines anew, through a Python that runs the given code first."""
+
+    def use(code):
+        wrapper = tmp_path_factory.mktemp("bin") / "python"
+        start = "os.execv(sys.executable, [sys.executable, *sys.argv[1:]])"
+        wrapper.write_text(f"#!{sys.executable}\nimport os, sys\n{code}\n{start}\n")
+        wrapper.chmod(0o755)
+        monkeypatch.setattr(sys, "executable", str(wrapper))
+        monkeypatch.setattr(spawning, "_servers", servers)
+
+    servers = {}
+    yield use
+    for server, connection in servers.values():
+        connection.close()
+        server.kill()
+        server.wait()
+
+
+def kernel_without(*calls):
+    refusals = "".join(f"calls.add_rule(s.ERRNO(38), {call!r})\n" for call in calls)
+    return f"import pyseccomp as s\ncalls = s.SyscallFilter(s.ALLOW)\n{refusals}calls.load()"
+
+
+@pytest.mark.parametrize("has_landlock", [True, False])
+def test_config_code_reaches_nothing_of_ours(load, tmp_path, monkeypatch, python, has_landlock):
+    if not has_landlock:
+        if subprocess.run(["unshare", "--map-root-user", "--mount", "true"]).returncode:
+            pytest.skip("This machine allows no user namespaces.")
+        python(kernel_without("landlock_create_ruleset"))
     monkeypatch.setenv("OUR_SECRET", "x")
     (secret := tmp_path / "secret").write_text("x")
     engine = load(RUNNER)
+    refusals = ("PermissionError", *(() if has_landlock else ("FileNotFoundError", "OSError: [Errno 30]")))
     with socket.create_server(("127.0.0.1", 0)) as server:
         # os.open passes by the wrappers that only name a refusal, and so meets the kernel.
         attempts = [
@@ -38,12 +71,16 @@ def test_config_code_reaches_nothing_of_ours(load, tmp_path, monkeypatch):
             f"import os; os.truncate('{secret}', 0)",
             f"import os; os.chmod('{secret}', 0o777)",
             f"import _socket; _socket.socket().connect({server.getsockname()})",
+            "import os; os.open(os.__file__, os.O_WRONLY)",
+            "import os; os.mkdir('/made')",
+            "import os; os.open('../..', os.O_RDONLY)",
+            "import os; os.chroot('.')",
             "import os; os.fork()",
             "import os; os.execv('/bin/true', ['true'])",
             "import os; os.kill(os.getppid(), 0)",
         ]
         for decision in engine.decide([running(code) for code in attempts]):
-            assert decision.message.startswith("PermissionError")
+            assert decision.message.startswith(refusals)
     assert [each.name for each in tmp_path.iterdir()] == ["secret"]
     assert "OUR_SECRET, which cannot be reached" in engine.trace(running("import os; os.environ['OUR_SECRET']")).message
     assert engine.trace(running("import csv; open('scratch', 'w').write('x')")).outcome == "scheduled"
@@ -104,3 +141,22 @@ def test_engines_start_again_after_their_fork_server_has_died(load):
     server.kill()
     server.wait()
     assert engine.trace(running("")).outcome == "scheduled"
+
+
+def test_without_landlock_and_namespaces_nothing_runs_and_the_message_says_what_to_do(python):
+    python(kernel_without("landlock_create_ruleset", "unshare"))
+    fault = process.sandbox_fault()
+    assert "neither Landlock nor a user namespace" in fault and "Or set VORTEXUI_SANDBOX=off" in fault
+
+
+def test_a_python_gets_its_library_path_and_one_that_cannot_start_is_not_blamed_on_the_config(
+    load, python, monkeypatch, tmp_path
+):
+    python(f"if os.environ['LD_LIBRARY_PATH'] != {str(tmp_path)!r}: sys.exit(127)")
+    with pytest.raises(process.StartError, match="ended with status 127"):
+        load(RUNNER)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    for name in ("libneeded.so.1", "secret"):
+        (tmp_path / name).touch()
+    reads = [running(f"import os; os.open('{tmp_path}/{name}', os.O_RDONLY)") for name in ("libneeded.so.1", "secret")]
+    assert [decision.outcome for decision in load(RUNNER).decide(reads)] == ["scheduled", "error"]

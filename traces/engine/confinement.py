@@ -1,6 +1,5 @@
 """How the child locks itself in before it reads any upload. It needs no privileges."""
 
-import ctypes
 import errno
 import os
 import resource
@@ -13,21 +12,9 @@ import sysconfig
 from collections.abc import Callable
 from pathlib import Path
 
-from traces.engine import limits
+from traces.engine import file_access, limits
+from traces.engine.file_access import libc
 
-_LANDLOCK_CREATE = 444
-_LANDLOCK_ADD = 445
-_LANDLOCK_RESTRICT = 446
-_WRITE_FILE = 2
-_READ_FILE = 4
-_READ_DIR = 8
-_REMOVE_DIR = 16
-_REMOVE_FILE = 32
-_MAKE_DIR = 128
-_MAKE_REG = 256
-# The file rights that Landlock knows in ABI 3, 2 and 1.
-_RIGHTS_BY_ABI = (2**15 - 1, 2**14 - 1, 2**13 - 1)
-_TRUNCATE = 2**14
 _PR_SET_PDEATHSIG = 1
 _PR_SET_NO_NEW_PRIVS = 38
 
@@ -52,7 +39,7 @@ def libraries() -> list[str]:
 
 def end_with_parent() -> None:
     if sys.platform == "linux":
-        _call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+        libc("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
 
 
 def limit_resources() -> None:
@@ -65,13 +52,16 @@ def limit_resources() -> None:
         resource.setrlimit(name, (lowest, lowest))
 
 
-def confine(scratch: Path) -> None:
+def confine(scratch: Path, library_path: str) -> None:
+    """`library_path` is `LD_LIBRARY_PATH`. Its folders may hold anything, so only their libraries stay readable."""
     if sys.platform != "linux":
         raise OSError("it needs Linux")
     install_filter = _call_filter()  # built first: finding libseccomp starts a program
-    _call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-    _call("capset", struct.pack("Ii", 0x20080522, 0), bytes(24))
-    _restrict_files(scratch)
+    folders = [Path(folder) for folder in library_path.split(":") if folder.startswith("/")]
+    linked = [str(file) for folder in folders for file in folder.glob("lib*.so*") if file.is_file()]
+    libc("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    file_access.restrict([*libraries(), *linked, "/etc/localtime", "/etc/ld.so.cache", "/dev/urandom"], scratch)
+    libc("capset", struct.pack("Ii", 0x20080522, 0), bytes(24))
     install_filter()
 
 
@@ -93,36 +83,6 @@ def _succeeds(attempt: Callable[[], object]) -> bool:
     except OSError:
         return False
     return True
-
-
-def _call(function: str, *args: int | bytes) -> int:
-    libc = ctypes.CDLL(None, use_errno=True)
-    result: int = getattr(libc, function)(*(ctypes.c_long(arg) if isinstance(arg, int) else arg for arg in args))
-    if result < 0:
-        code = ctypes.get_errno()
-        raise OSError(code, os.strerror(code))
-    return result
-
-
-def _restrict_files(scratch: Path) -> None:
-    for handled in _RIGHTS_BY_ABI:
-        try:
-            ruleset = _call("syscall", _LANDLOCK_CREATE, struct.pack("Q", handled), 8, 0)
-            break
-        except OSError as error:
-            if error.errno != errno.EINVAL or handled == _RIGHTS_BY_ABI[-1]:
-                raise OSError(f"the kernel offers no Landlock ({error.strerror})") from error
-    reading = _READ_FILE | _READ_DIR
-    grants = dict.fromkeys(libraries(), reading)
-    grants |= {"/etc/localtime": _READ_FILE, "/etc/ld.so.cache": _READ_FILE, "/dev/urandom": _READ_FILE}
-    grants[str(scratch)] = reading | _WRITE_FILE | _REMOVE_DIR | _REMOVE_FILE | _MAKE_DIR | _MAKE_REG | _TRUNCATE
-    for path, rights in grants.items():
-        if Path(path).exists():
-            descriptor = os.open(path, os.O_PATH)
-            _call("syscall", _LANDLOCK_ADD, ruleset, 1, struct.pack("=Qi", rights & handled, descriptor), 0)
-            os.close(descriptor)
-    _call("syscall", _LANDLOCK_RESTRICT, ruleset, 0)
-    os.close(ruleset)
 
 
 def _call_filter() -> Callable[[], None]:

@@ -1,7 +1,9 @@
 """The parent's end of one confined child. Whatever the child sends is untrusted: size-capped and validated."""
 
 import signal
+import sys
 import time
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pydantic_core
@@ -14,11 +16,19 @@ from traces.engine.spawning import Program, Spawned, sandboxed
 D = TypeVar("D", bound=Document)
 
 
+def _advice() -> str:
+    if sys.platform != "linux":
+        return "Run Vortex UI in a Linux virtual machine or container"
+    if Path("/.dockerenv").exists() or Path("/run/.containerenv").exists():
+        return "Use a host whose kernel has Landlock, or start the container with `--security-opt seccomp=unconfined`"
+    return "Install libseccomp, and on a kernel without Landlock, run `sysctl user.max_user_namespaces=10000`"
+
+
 class SandboxError(Exception):
     def __init__(self, cause: str) -> None:
         super().__init__(
-            f"The sandbox does not work on this machine: {cause}. Config code is not run without it. "
-            "Set VORTEXUI_SANDBOX=off to run configs that you trust unconfined."
+            f"The sandbox does not work on this machine: {cause}. Config code is not run without it. {_advice()}. "
+            "Or set VORTEXUI_SANDBOX=off to run configs that you trust unconfined."
         )
 
 
@@ -115,10 +125,12 @@ class Child:
         self.close()
         return ChildLost(what)
 
-    def _death(self) -> ChildLost:
+    def _death(self) -> ChildLost | StartError:
         if (status := self._process.status(1)) is None:
             return self._lose("closed the engine's connection")
         self.close()
+        if failure := self._process.server_failure():
+            return StartError(f"{sys.executable} ended with status {failure}")
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         return (ChildKilled if status == -signal.SIGKILL else ChildLost)(f"ended the engine ({cause})")
 

@@ -33,6 +33,11 @@ def sandboxed() -> bool:
     return os.environ.get("VORTEXUI_SANDBOX", "on").lower() != "off"
 
 
+def _library_path() -> str:
+    """Some builds of Python find their own libraries only through this."""
+    return os.environ.get("LD_LIBRARY_PATH", "")
+
+
 def fork_server(program: Program) -> socket.socket:
     """Return the connection to this program's fork server, which is started if it does not run."""
     with _lock:
@@ -47,7 +52,7 @@ def fork_server(program: Program) -> socket.socket:
                         stdin=theirs.fileno(),
                         stdout=subprocess.DEVNULL,
                         stderr=subprocess.DEVNULL,
-                        env={"PYTHONHASHSEED": "0"},
+                        env={"PYTHONHASHSEED": "0", "LD_LIBRARY_PATH": _library_path()},
                         cwd="/",
                         # Out of Ctrl-C's reach. In a session of its own, Linux would ignore a bulk worker's niceness.
                         process_group=0,
@@ -70,12 +75,15 @@ class Spawned:
         settings = {
             "scratch": self._scratch.name,
             "sandboxed": sandboxed(),
+            "library_path": _library_path(),
             "private": [str(Path(path).resolve()) for path in private if path],
         }
         self.socket.sendall(json.dumps(settings).encode() + b"\n")
         # If the fork server has just died, the child counts as killed, and the next one starts another server.
         with theirs, reporting, _lock, suppress(ConnectionError):
-            socket.send_fds(fork_server(program), [b"f"], [theirs.fileno(), reporting.fileno()])
+            connection = fork_server(program)
+            self._server = _servers[program][0]
+            socket.send_fds(connection, [b"f"], [theirs.fileno(), reporting.fileno()])
 
     def _report(self, place: int, seconds: float | None) -> int | None:
         with self._reading:
@@ -97,6 +105,13 @@ class Spawned:
     def status(self, seconds: float = 0) -> int | None:
         """Return the exit status, or None if the child still runs after that time."""
         return self._report(1, seconds)
+
+    def server_failure(self) -> int | None:
+        """Return the fork server's exit status, if it failed before it had forked this child."""
+        with suppress(subprocess.TimeoutExpired):
+            if self.pid == -signal.SIGKILL and self._server.wait(1) > 0:
+                return self._server.returncode
+        return None
 
     def end(self) -> None:
         with suppress(OSError):

@@ -74,7 +74,7 @@ def _answer_requests(program: str, channel: int, import_error: Exception | None)
         confinement.end_with_parent()
         confinement.limit_resources()
         if settings["sandboxed"]:
-            confinement.confine(Path.cwd())
+            confinement.confine(Path.cwd(), settings["library_path"])
             if leaks := confinement.self_test(settings["private"]):
                 raise OSError(f"the engine could still {', '.join(leaks)}")
     except Exception as error:
