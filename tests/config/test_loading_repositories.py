@@ -7,6 +7,7 @@ import pytest
 from tests.repositories import PLAYBOOK, Repo, write
 from tests.support import job
 from traces.config.loading import choosing
+from traces.sources.config.repository.git import Git, GitFailed
 
 WITH_SIZES = PLAYBOOK | {"galaxy.yml": PLAYBOOK["galaxy.yml"] + "  vars_files: [sizes/sizes.yml]\n"}
 CHART = """
@@ -79,3 +80,11 @@ def test_galaxy_s_own_tools_are_known_to_be_converters_or_not(load):
     engine = load("tools: {'.*': {mem: 1 + tool.is_datatype_converter}}\ndestinations: {k8s: {runner: k8s}}")
     tools = ("cat1", "csv_to_tabular", "CONVERTER_gz_to_uncompressed")
     assert [decision.mem for decision in engine.decide([job(tool) for tool in tools])] == [1, 2, 2]
+
+
+def test_git_trusts_any_owner_by_a_settings_file_and_says_why_it_cannot_read_a_repository(tmp_path):
+    git = Git(Repo(tmp_path).path)
+    assert git.run("config", "--show-scope", "--get-all", "safe.directory") == b"global\t*\n"
+    (tmp_path / ".git/config").write_text("[broken")
+    with pytest.raises(GitFailed, match="bad config line"):
+        git.commit("main")

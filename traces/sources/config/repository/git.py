@@ -28,11 +28,9 @@ _SETTINGS = {
     "core.hooksPath": os.devnull,
     "gc.autoDetach": "false",
     "i18n.logOutputEncoding": "UTF-8",
-    "safe.directory": "*",  # the owner does not matter, since nothing of the repository's is run
 }
 _ENVIRONMENT = {
     "GIT_ALLOW_PROTOCOL": "",  # or a partial clone would fetch what it lacks, by a command of its choice
-    "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_NO_LAZY_FETCH": "1",
@@ -40,8 +38,11 @@ _ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_TERMINAL_PROMPT": "0",
     "LC_ALL": "C",
+    # It stands in for the user's settings. Git before 2.38 takes `safe.directory` only from such a file.
+    "XDG_CONFIG_HOME": str(Path(__file__).parent / "settings"),
 }
-_PASSED_ON = ("PATH", "GIT_SSL_CAINFO", "SSL_CERT_FILE", "http_proxy", "https_proxy", "HTTPS_PROXY", "no_proxy")
+_PROXIES = ("http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY", "no_proxy", "NO_PROXY")
+_PASSED_ON = ("PATH", "LD_LIBRARY_PATH", "GIT_SSL_CAINFO", "SSL_CERT_FILE", *_PROXIES)
 # Objects by their id. Neighbouring commits share nearly all.
 _KNOWN = LRUCache[str, bytes](32 * 1024**2, getsizeof=len)
 _LOCK = threading.Lock()
@@ -100,6 +101,7 @@ class Git:
     def commit(self, ref: str) -> str:
         if sha := self.find(ref):
             return sha
+        self.run("rev-parse", "--git-dir")  # if git cannot read the repository at all, this says why
         if self.find(f"refs/remotes/origin/{ref}"):
             raise bad_input(f"The repository has no {ref}, but it has origin/{ref}.")
         advice = " It is a shallow clone, so fetch more of it." if self.is_shallow else ""
