@@ -23,5 +23,12 @@ keep_comment() {
   fi
 }
 
-keep_comment ||
-  echo "::notice title=No comment::This token may not comment, as from a fork. The review is in the job summary."
+if ! said=$(keep_comment 2>&1); then
+  if [[ $said == *"not accessible"* ]]; then
+    why="This token may not comment. It comes from a fork, or the workflow lacks pull-requests: write."
+  else
+    said=${said//[$'\r\n']/ }
+    why="The comment failed: ${said//%/%25}."
+  fi
+  echo "::notice title=No comment::$why The review is in the job summary."
+fi

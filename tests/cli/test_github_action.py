@@ -13,6 +13,8 @@ import pytest
 import yaml
 
 from tests.repositories import RULES, VARIABLES, Repo, write
+from traces.documents.base import Location
+from traces.review import annotations
 
 ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -30,6 +32,8 @@ comments = json.loads(store.read_text())
 if given.path == "user" or (given.method and os.environ["GH_TOKEN"] == "of-a-fork"):
     print('{{"message": "Resource not accessible by integration"}}')
     sys.exit(1)
+if os.environ["GH_TOKEN"] == "in-an-outage":
+    sys.exit("gh: Bad Gateway (HTTP 502)")
 if not given.method:
     assert given.path == "repos/lab/site/issues/7/comments"
     sys.exit(subprocess.run(["jq", "-r", given.jq], input=json.dumps(comments), text=True).returncode)
@@ -119,7 +123,9 @@ def test_from_a_fork_it_passes_with_a_summary_and_bad_arguments_leave_no_empty_r
     pull_request.origin.change("More memory", VARIABLES, "sort_mem: 4", "sort_mem: 8")
     result = pull_request.run(token="of-a-fork")
     assert (result.status, result.comments) == (0, [])
-    assert "`sort`" in result.summary and "::notice title=No comment" in result.log
+    assert "`sort`" in result.summary and "::notice title=No comment::This token may not" in result.log
+    result = pull_request.run(token="in-an-outage", arguments="--no-such-flag")
+    assert "The comment failed: gh: Bad Gateway (HTTP 502)" in result.log and "fork" not in result.log
     result = pull_request.run(arguments="--no-such-flag")
     assert result.status == 2 and "could not be reviewed" in result.comments[0]
 
@@ -205,3 +211,10 @@ def test_the_documented_gitlab_lines_review_only_the_merge_request(tmp_path, is_
 
 def filled(text, known):
     return re.sub(r"\$\{\{ (\S+) }}", lambda found: known[found[1]], text)
+
+
+@pytest.mark.parametrize("number", [10, 11])
+def test_it_says_when_github_will_drop_annotations(number):
+    marks = [annotations.Annotation("error", Location(), "title", "message")] * number
+    first = annotations.commands(marks, marks, {}).splitlines()[0]
+    assert ("There are 11 errors. GitHub marks only 10" in first) == (number > 10)

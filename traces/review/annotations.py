@@ -1,6 +1,7 @@
 """Findings and reviews as GitHub's workflow commands, which it shows on the lines of a pull request."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
@@ -14,6 +15,7 @@ from traces.review.documents import Review
 
 Level = Literal["error", "warning", "notice"]
 _LEVELS: dict[Severity, Level] = {"error": "error", "warning": "warning", "note": "notice"}
+MOST_SHOWN = 10  # of each level in one step; GitHub drops the rest without a word
 
 
 class Annotation(NamedTuple):
@@ -84,13 +86,19 @@ def _property(text: str) -> str:
 def commands(annotations: Iterable[Annotation], hidden: Iterable[Annotation], files: Mapping[str, Edited]) -> str:
     """`hidden` are the same without secrets and people. They give the words, but redaction may garble a file's name."""
     output = ""
+    counts = Counter[Level]()
     for annotation, public in zip(annotations, hidden, strict=True):
+        counts[annotation.level] += 1
         edited = files.get(annotation.at.file or "")
         line = line_in_upload(edited.lines, annotation.at.line) if edited else None
         properties = {"file": edited.path if edited else None, "line": line, "title": public.title}
         listed = ",".join(f"{name}={_property(str(value))}" for name, value in properties.items() if value)
         place = f"{public.at.place}: " if public.at.file and not line else ""
         output += f"::{annotation.level} {listed}::{_data(place + public.message)}\n"
+    if over := [f"{number} {level}s" for level, number in counts.items() if number > MOST_SHOWN]:
+        # It comes first, or it might be dropped itself.
+        said = f"There are {' and '.join(over)}. GitHub marks only {MOST_SHOWN} of a kind; the log has them all."
+        output = notice("More than GitHub shows", said) + output
     return output
 
 
