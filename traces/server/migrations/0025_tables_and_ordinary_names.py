@@ -11,13 +11,6 @@ def name_earlier_code(apps: Any, schema_editor: Any) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [("traces", "0020_jobs_by_user_and_outcome")]
-    replaces = [
-        ("traces", "0021_entering_imports_and_named_tools"),
-        ("traces", "0022_shown_values_and_erased_names"),
-        ("traces", "0023_replays_name_their_code"),
-        ("traces", "0024_tables_and_test_accounts"),
-        ("traces", "0025_ordinary_names"),
-    ]
 
     operations = [
         migrations.AddField("JobImport", "is_entering", models.BooleanField(default=False)),
