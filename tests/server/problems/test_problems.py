@@ -9,12 +9,15 @@ from tests.recording import call, edit, rewrite, words
 from tests.support import CONFIG, fresh, job, work
 from traces.documents.job import RecordedJob, Used
 from traces.documents.recorded import Fate
+from traces.documents.records import End
 from traces.server.accounts.actions import accounts
 from traces.server.deployments.actions import deployments
 from traces.server.home.actions import erasure
 from traces.server.jobs.actions import jobs
 from traces.server.models import ProblemSearch, SiteProblem
 from traces.server.problems.actions import problems
+from traces.server.recorder.actions import records
+from traces.sources.jobs.records import read_all
 
 
 def ago(seconds):
@@ -124,3 +127,48 @@ def test_an_error_is_new_only_if_it_is_known_to_have_come_with_the_deployment(up
     look(revision.site)
     rows = signed_in().get("/sites/lab/").context["problems"]
     assert [("other_name" in row.problem.title, row.is_new) for row in rows] == [(True, True), (False, False)]
+
+
+def search_at_once(site):
+    """As a second worker does, while the first has yet to replay the newest records."""
+    ProblemSearch.objects.update(asked_at=None)
+    problems.search(problems.request_search(fresh(site)).run).store()
+
+
+def test_a_record_that_is_still_being_replayed_makes_no_second_problem(galaxy, take_in):
+    site = take_in(galaxy(ago(60), call(1, size=900)))
+    problems.set_state(look(site)["refused"], problems.State.MUTED, by="ada")
+    records.receive(site, read_all(galaxy(ago(30), call(2, size=900)).folder))
+    search_at_once(site)
+    assert list(site.problems.filter(kind="refused").values_list("state", "jobs")) == [("muted", 1)]
+    work()
+    assert look(site)["refused"].jobs == 2
+
+
+@pytest.mark.parametrize("doubt", ["silence", "replay"])
+def test_a_long_wait_is_not_resolved_while_nothing_is_known_of_it(galaxy, take_in, doubt):
+    waits = [call(1, "limited", queue={"tool_jobs": 2}, more=ago(seconds)) for seconds in range(5000, -1, -200)]
+    site = take_in(galaxy(*waits))
+    look(site)
+    if doubt == "silence":
+        site.records.update(last_at=timezone.now() - timedelta(minutes=10))
+    else:
+        site.records.update(exact=None, cause="", packed_check=b"")
+    search_at_once(site)
+    assert list(site.problems.filter(kind="waiting").values_list("state", "is_present")) == [("open", True)]
+
+
+@pytest.mark.parametrize(("ended_days_ago", "is_news"), [(0, True), (2, False)])
+def test_a_kill_is_news_by_when_the_job_ended(galaxy, take_in, ended_days_ago, is_news):
+    site = take_in(galaxy(ago(3 * 86400), call(1)))
+    time = timezone.now() - timedelta(days=ended_days_ago)
+    records.receive(site, [End(kind="end", id="1", time=time, state="error", tool_ran_out=True)])
+    assert bool(look(site)["killed"].news_at) == is_news
+
+
+def test_jobs_that_name_nobody_count_as_no_user(upload, signed_in):
+    site = upload().site
+    ran = job("align", id="1").but(user=None, usage=Used(out_of_memory=True))
+    jobs.import_now(site, [RecordedJob(job=ran, time=timezone.now(), fate=Fate(state="error"))], by="ada")
+    look(site)
+    assert "1 job · first seen" in words(signed_in().get("/sites/lab/"))

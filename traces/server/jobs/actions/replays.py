@@ -32,7 +32,7 @@ def request_replay(site: Site, revision: Revision | None) -> Replay:
 
 
 def refresh(site: Site) -> None:
-    """Have the figures of Home and Agreement worked out again, if what they rest on has changed."""
+    """Renew the replays that are out of date. Reviews use the current revision's to prove jobs unchanged."""
     site = Site.objects.get(pk=site.pk)  # the caller's may remember an earlier deployment
     if not site.current:
         return

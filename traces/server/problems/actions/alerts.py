@@ -108,10 +108,11 @@ def _line(problem: SiteProblem) -> str:
     """A finding's message is left out, since it may quote any value of the config."""
     title = "The config has a lint error" if problem.kind == SiteProblem.Kind.LINT else problem.title.replace("`", "")
     at = Location(**problem.at)
+    of_users = f" of {count(problem.users, 'user')}" if problem.users else ""
     facts = [
         sightings.tools_in_words(problem),
         contents.places(problem.revision).at(at).place if problem.revision and at.file else "",
-        f"{count(problem.jobs, 'job')} of {count(problem.users, 'user')}" if problem.jobs else "",
+        count(problem.jobs, "job") + of_users if problem.jobs else "",
         "it had been resolved" if problem.has_returned else "",
     ]
     return "; ".join(filter(None, [title, *facts])) + "."

@@ -30,7 +30,8 @@ class OfSite(Document):
 def _basis(site: Site) -> str:
     deployment = site.deployment.pk if site.deployment else None
     config = (site.current.pk, site.current.findings_id) if site.current else None
-    return hashlib.sha256(repr((site.jobs_edition, deployment, config)).encode()).hexdigest()
+    unchecked = site.records.filter(exact=None).order_by("id").values_list("id").first()
+    return hashlib.sha256(repr((site.jobs_edition, unchecked, deployment, config)).encode()).hexdigest()
 
 
 def request_search(site: Site, pause: timedelta = timedelta()) -> ProblemSearch:
@@ -56,7 +57,8 @@ def search(run: Run) -> runs.Step:
     if not (site := Site.objects.filter(pk=unpack(OfSite, run.arguments).site).first()):
         return runs.Step()
     period = placements.period(site, SPAN)
-    found = {sighting.key: sighting for sighting in sightings.of_site(site, period)}
+    waits = sightings.long_waits(site)
+    found = {sighting.key: sighting for sighting in (*sightings.of_site(site, period), *(waits or ()))}
     known = set(site.problems.values_list("key", flat=True))
     first_times = {key: _first_time(site, sighting) for key, sighting in found.items() if key not in known}
 
@@ -68,6 +70,8 @@ def search(run: Run) -> runs.Step:
             first_at = first_times.get(key) or now
             _note(rows.get(key) or SiteProblem(site=site, key=key, first_at=first_at), sighting, now)
         gone = site.problems.filter(is_present=True).exclude(key__in=found)
+        if waits is None:
+            gone = gone.exclude(kind=SiteProblem.Kind.WAITING)
         gone.filter(state=State.OPEN).update(state=State.RESOLVED, state_at=now)
         gone.update(is_present=False)
         ProblemSearch.objects.filter(site=site).update(done_at=now, since=period.start)
@@ -93,7 +97,7 @@ def _note(problem: SiteProblem, sighting: Sighting, now: datetime) -> None:
     if is_back:
         problem.state = State.OPEN
         problem.has_returned = True
-    if (is_new or is_back) and now - problem.last_at < NEWS_FOR:
+    if (is_new or is_back) and now - (sighting.ended_at or problem.last_at) < NEWS_FOR:
         problem.news_at = now
     for name in ("kind", "title", "tool", "cause", "revision", "jobs", "users", "trend"):
         setattr(problem, name, getattr(sighting, name))

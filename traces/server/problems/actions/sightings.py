@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import Exists, OuterRef, Subquery
 from django.utils import timezone
 
 from traces.config.matching import matching
@@ -16,7 +16,7 @@ from traces.explain import record_wording
 from traces.server.configs.actions import contents, findings, site_tools
 from traces.server.jobs.actions import happenings
 from traces.server.jobs.actions.placements import Period
-from traces.server.models import Revision, Site, SiteProblem, StoredRecord
+from traces.server.models import Recorder, Revision, Run, Site, SiteProblem, StoredRecord
 from traces.server.recorder.actions import connection, recorded_configs, recorded_deployments, waiting
 from traces.text.marks import code
 from traces.text.wording import count
@@ -46,6 +46,7 @@ class Sighting:
     trend: list[int] = field(default_factory=list)
     newest_job: int | None = None
     last_at: datetime | None = None  # of its newest job. A problem without one simply stands
+    ended_at: datetime | None = None  # when that job ended, if it was recorded
 
     @property
     def key(self) -> str:
@@ -62,7 +63,6 @@ def of_site(site: Site, period: Period) -> Iterator[Sighting]:
     yield from _lint_errors(site)
     yield from _of_deployment(site)
     if site.is_connected:
-        yield from _long_waits(site)
         yield from (Sighting(Kind.RECORDER, trouble, trouble) for trouble in connection.troubles(site))
 
 
@@ -70,6 +70,8 @@ def _of_jobs(site: Site, kind: Kind, period: Period) -> Iterator[Sighting]:
     """Jobs belong together if one rule or field stopped them, and otherwise if they have one tool."""
     last_record = StoredRecord.objects.filter(job=OuterRef("pk"), is_last=True)
     jobs = site.imported_jobs.filter(happenings.condition(kind, site), time__gte=period.start, time__lt=period.end)
+    if Run.objects.filter(pk__in=Recorder.objects.filter(site=site).values("run"), state__in=Run.UNFINISHED).exists():
+        jobs = jobs.exclude(Exists(last_record.filter(exact=None)))  # whose cause is about to be known
     rows = jobs.annotate(cause=Subquery(last_record.values("cause")[:1])).order_by("time")
     groups: dict[tuple[str, str], list[tuple[int, str, str, datetime]]] = defaultdict(list)
     for number, tool_id, email, time, cause in rows.values_list("pk", "tool_id", "email", "time", "cause").iterator():
@@ -79,13 +81,16 @@ def _of_jobs(site: Site, kind: Kind, period: Period) -> Iterator[Sighting]:
     for (cause, tool), group in groups.items():
         numbers, tool_ids, emails, times = zip(*group, strict=True)
         days = Counter((time - period.start) // period.step for time in times)
-        found = Sighting(kind, (cause, tool), usual_title, cause=cause, jobs=len(group), users=len(set(emails)))
+        found = Sighting(kind, (cause, tool), usual_title, cause=cause, jobs=len(group))
+        found.users = len(set(emails) - {""})
         found.tools = set(map(tool_family, tool_ids))
         found.trend = [days[day] for day in range(period.steps)]
         found.newest_job = numbers[-1]
         found.last_at = times[-1]
-        if cause:
-            _name_the_cause(found, StoredRecord.objects.filter(job=numbers[-1]).get(is_last=True), verb)
+        record = StoredRecord.objects.filter(job=numbers[-1], is_last=True).first()
+        found.ended_at = record.end.time if record and record.packed_end else None
+        if cause and record and record.packed_check:
+            _name_the_cause(found, record, verb)
         elif site.current:
             found.revision = site.current
             found.at = _place_of_entry(site.current, tool_ids[-1])
@@ -106,24 +111,29 @@ def _name_the_cause(found: Sighting, record: StoredRecord, verb: str) -> None:
         found.title = f"{record_wording.cause(cause)} {verb}"
 
 
-def _long_waits(site: Site) -> Iterator[Sighting]:
+def long_waits(site: Site) -> list[Sighting] | None:
+    """Return None while it is not known whether jobs still wait, or why. A reload gives each a new record."""
     now = waiting.at(site)
-    if now.is_stale or not now.as_of:
-        return
+    if not now.as_of:
+        return []
     groups: dict[tuple[str, str], list[StoredRecord]] = defaultdict(list)
     for record in now.records.filter(since__lt=now.as_of - LONG_WAIT).select_related("job").order_by("since"):
+        if now.is_stale or record.exact is None:
+            return None
         groups[record.cause, record.destination].append(record)
-    for (cause, destination), records in groups.items():
-        held = f"Galaxy's limits hold jobs for {code(destination)} back for over an hour"
-        found = Sighting(Kind.WAITING, (cause, destination), held, cause=cause, jobs=len(records))
-        found.users = len({record.job.email for record in records})
-        found.tools = {tool_family(record.job.tool_id) for record in records}
-        found.newest_job = records[0].job_id
-        if not destination:
-            found.title = "TPV holds jobs back for over an hour"
-        if cause:
-            _name_the_cause(found, records[0], "holds jobs back for over an hour")
-        yield found
+    return [_long_wait(*key, records) for key, records in groups.items()]
+
+
+def _long_wait(cause: str, destination: str, records: list[StoredRecord]) -> Sighting:
+    held = f"Galaxy's limits hold jobs for {code(destination)}" if destination else "TPV holds jobs"
+    found = Sighting(Kind.WAITING, (cause, destination), f"{held} back for over an hour", cause=cause)
+    found.jobs = len(records)
+    found.users = len({record.job.email for record in records} - {""})
+    found.tools = {tool_family(record.job.tool_id) for record in records}
+    found.newest_job = records[0].job_id
+    if cause:
+        _name_the_cause(found, records[0], "holds jobs back for over an hour")
+    return found
 
 
 def _lint_errors(site: Site) -> Iterator[Sighting]:
