@@ -49,7 +49,8 @@ class JobTable:
 
     def ended(self) -> tuple[list[dict[str, Any]], str]:
         """Return a line for each job that has ended since the bookmark, and the bookmark's next text."""
-        since, last = (self._bookmark.read_text() if self._bookmark.exists() else self._place).split(",")
+        marked = self._bookmark.read_text() if self._bookmark.exists() else ""  # a power cut can leave it empty
+        since, last = (marked or self._place).split(",")
         until = _as_in_galaxy(time.time() - SETTLED_AFTER)
         rows = self._rows(_ENDED, since=since, until=until, last=int(last))
         lines = {row[0]: _end(*row) for row in rows}

@@ -128,6 +128,12 @@ def test_more_ends_than_fit_a_round_all_arrive_and_a_restart_goes_on_from_there(
     assert [int(line["id"]) for line in recording.lines("end")] == list(range(1, 702))
 
 
+def test_a_bookmark_that_a_power_cut_left_empty_stops_no_ends(galaxy, tmp_path):
+    (tmp_path / ".read-by-handler_0").touch()
+    recording = galaxy(call(1, more=at(0)), ends(1, "ok"), at(60), VORTEXUI_RECORD_DIR=str(tmp_path))
+    assert [line["id"] for line in recording.lines("end")] == ["1"]
+
+
 def test_a_held_job_names_the_limit_that_is_reached_and_the_jobs_behind_it(galaxy, take_in, read):
     limits = {"registered_user_concurrent_jobs": 5, "destination_user_concurrent_jobs": {"south": 2}}
     rows = "(8, 'running', 7, 'south'), (9, 'queued', 7, 'south'), (10, 'running', 8, 'south')"
