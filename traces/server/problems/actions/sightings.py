@@ -88,7 +88,7 @@ def _of_jobs(site: Site, kind: Kind, period: Period) -> Iterator[Sighting]:
         found.newest_job = numbers[-1]
         found.last_at = times[-1]
         record = StoredRecord.objects.filter(job=numbers[-1], is_last=True).first()
-        found.ended_at = record.end.time if record and record.packed_end else None
+        found.ended_at = record.end.ended_at if record and record.packed_end else None
         if cause and record and record.packed_check:
             _name_the_cause(found, record, verb)
         elif site.current:
