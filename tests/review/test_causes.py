@@ -2,11 +2,11 @@
 
 import pytest
 
+from tests.review.support import review_without_jobs
 from tests.support import job
 from traces.explain.report import trace_lines
 from traces.review.report import review_lines
 from traces.text import outline
-from traces.workflows import reviewing
 
 BASE = """\
 global: {context: {big: 10}}
@@ -32,7 +32,7 @@ destinations: {d: {runner: local}}
 
 @pytest.fixture
 def review(load):
-    return lambda after, before=BASE: reviewing.without_jobs(load(before), load(after))
+    return lambda after, before=BASE: review_without_jobs(load(before), load(after))
 
 
 def text_of(review):

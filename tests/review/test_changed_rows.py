@@ -7,6 +7,7 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
+from tests.review.support import review_without_jobs
 from tests.support import SHED, fresh, job, place, work
 from tests.table import random_sites
 from traces.config.possible_ids import ids_for
@@ -59,7 +60,7 @@ def with_rule(rule):
 
 @pytest.fixture
 def review(load):
-    return lambda after, before=BASE, **site: reviewing.without_jobs(load(before), load(after), SiteFacts(**site))
+    return lambda after, before=BASE, **site: review_without_jobs(load(before), load(after), SiteFacts(**site))
 
 
 def text_of(review):
@@ -286,7 +287,7 @@ def test_every_tool_whose_jobs_change_or_break_is_named(load, seed):
     dice = random.Random(seed)
     site = random_sites.config(dice)
     texts = [json.dumps(site), json.dumps(random_sites.edited(dice, site))]
-    found = reviewing.without_jobs(*map(load, texts))
+    found = review_without_jobs(*map(load, texts))
     jobs = [random_sites.job(dice) for _ in range(100)]
     named = {
         (name.replace("tools matching lab/fold/.*", "fold"), group.effect)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.review.support import review_without_jobs
 from traces.documents.installed import SiteFacts
 from traces.review.reach import Reach
 from traces.workflows import reviewing
@@ -18,7 +19,7 @@ def review_of_closing_north(load, *rules):
         return json.dumps({"tools": {"fold": {"mem": 4, "rules": list(rules)}}, "destinations": places})
 
     after = site(accept=["lab"], require=["offline"])
-    found = reviewing.without_jobs(load(site(accept=["lab"])), load(after))
+    found = review_without_jobs(load(site(accept=["lab"])), load(after))
     return [row.when for group in found.rows if "fold" in group.tools for row in group.rows if row.effect == "broken"]
 
 
@@ -39,7 +40,7 @@ def test_a_key_for_old_versions_does_not_hide_the_others(load, old):
         tools = {f"{fold}.*": {"mem": mem}, fold + old: {"mem": 2}}
         return json.dumps({"tools": tools, "destinations": {"north": {"runner": "slurm", "max_accepted_mem": 8}}})
 
-    found = reviewing.without_jobs(load(site(4)), load(site(16)))
+    found = review_without_jobs(load(site(4)), load(site(16)))
     assert [(group.tools, group.effect) for group in found.rows] == [(["fold"], "broken")]
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.review.support import review_without_jobs
 from traces.review import row_wording
 from traces.review.report import review_lines
 from traces.text import outline
@@ -43,7 +44,7 @@ def changes_in(review):
 
 @pytest.fixture
 def review(load):
-    return lambda after, before=BASE: reviewing.without_jobs(load(before), load(after))
+    return lambda after, before=BASE: review_without_jobs(load(before), load(after))
 
 
 def test_a_value_that_a_rule_replaces_for_nearly_all_is_found_on_the_one_job_that_keeps_it(review):

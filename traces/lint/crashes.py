@@ -1,4 +1,4 @@
-"""Crashes that probes met, one finding for each cause."""
+"""Crashes that lint met in the routing tables, one finding for each cause."""
 
 from dataclasses import dataclass, field
 
@@ -26,7 +26,7 @@ class SeenToCrash(Message):
     def words(self) -> str:
         whose = quoted(self.tools) if len(self.tools) <= 3 else count(len(self.tools), "tool")
         where = f" on `{self.only}`" if self.only else ""
-        return f"It crashed probes of {whose}, such as {describe_probe(self.job)}{where}."
+        return f"It crashed example jobs of {whose}, such as {describe_probe(self.job)}{where}."
 
 
 class ProbeCrashed(Mistake, code="crash"):

@@ -146,16 +146,6 @@ def count_in_rows(tally: Tally, changed_jobs: Iterable[ChangedJob]) -> None:
             row.jobs += not changed.probe and row.holds_for(changed.job)
 
 
-def without_jobs(before: Engine, after: Engine, site: SiteFacts | None = None) -> Review:
-    """Make a whole review in one go, without recorded jobs, findings or pins."""
-    site = site or SiteFacts()
-    changes = changes_between(before, after)
-    tables = TableComparer((before, after), changes, [], site)
-    comparer = comparer_for(before, after, changes, site)
-    tally = compare_tables(Sides((before, after), []), comparer, tables, tables.reach.tools)
-    return conclude(before, after, changes, tally, ([], []), [], [], site, has_tables=True)
-
-
 def conclude(
     before: Engine,
     after: Engine,

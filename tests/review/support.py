@@ -1,0 +1,14 @@
+from traces.documents.installed import SiteFacts
+from traces.review.sides import Sides
+from traces.review.tables import TableComparer
+from traces.workflows import reviewing
+
+
+def review_without_jobs(before, after, site=None):
+    """Make a whole review in one go, without recorded jobs, findings or pins."""
+    site = site or SiteFacts()
+    changes = reviewing.changes_between(before, after)
+    tables = TableComparer((before, after), changes, [], site)
+    comparer = reviewing.comparer_for(before, after, changes, site)
+    tally = reviewing.compare_tables(Sides((before, after), []), comparer, tables, tables.reach.tools)
+    return reviewing.conclude(before, after, changes, tally, ([], []), [], [], site, has_tables=True)
