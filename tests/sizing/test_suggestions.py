@@ -188,14 +188,17 @@ def test_the_share_is_stricter_without_reruns_unless_it_is_set(site):
         made.sizing("--may-fail", "80")
 
 
-def test_the_offered_lines_turn_reruns_on(site):
+def test_the_offered_lines_turn_reruns_on_for_all_sizes_and_leave_first_tries_alone(site):
     made = site(FLAT, spread())
     tool = made.tool()
     assert "does not rerun a killed job" in made.sizing().out
-    entry = "".join(f"    {line}\n" for line in lines_for_reruns(tool))
-    made = site(FLAT.replace("destinations:", f"{entry}destinations:"), spread())
+    made.patch()
+    patched = (made.folder / "tpv.yml").read_text()
+    settings, rules = "".join(f"    {line}\n" for line in lines_for_reruns(tool)).split("    rules:\n")
+    made = site(patched.replace("destinations:", f"{rules}{settings}destinations:"), spread())
     first = tool.suggestion.bands[0].mem
     assert made.gets(*(job(TOOL, 1, attempt=attempt) for attempt in (1, 2, 3))) == [first, 2 * first, 4 * first]
+    assert made.gets(job(TOOL, 500), job(TOOL, 500, attempt=2)) == [32, 64]
     assert made.tool().reruns.get_more
 
 
@@ -259,11 +262,52 @@ def test_few_jobs_and_a_kill_give_the_next_step_up_as_a_guess(site):
     assert made.tool().withheld == "strands"
 
 
+@pytest.mark.parametrize(
+    ("today", "most", "guess"),
+    [("30.7", 31.25, None), ("30.7", 47.1, 47), ("10 + 4 * input_size", 45, 45), ("10 + 4 * input_size", 99, 52)],
+)
+def test_a_guess_under_a_limit_is_a_real_step_and_a_round_number(site, today, most, guess):
+    config = FLAT.replace("32", today).replace("runner: local", f"runner: local, max_accepted_mem: {most}")
+    made = site(config, [job(TOOL, 4, usage={"out_of_memory": True})])
+    said = made.patch().err
+    assert made.gets(job(TOOL, 4)) == [guess or 30.7]
+    assert ("This is a guess" in said, "would run out of memory" in said) == (bool(guess), False)
+
+
+@pytest.mark.parametrize(("kind", "key"), [("users", "big@example.org"), ("roles", "assembly")])
+def test_a_rule_that_takes_a_users_or_roles_own_memory_needs_a_look(site, kind, key):
+    made = site(f"{FLAT}{kind}:\n  {key}: {{mem: 500}}\n  small: {{mem: 2}}\n", spread(40))
+    ran = made.patch()
+    (said,) = (line for line in ran.err.splitlines() if "would lose that" in line)
+    assert (ran.out, key in said, "small" in said) == ("", True, False)
+
+
+def test_cores_stay_if_their_rule_would_strand_an_account_with_its_own_memory(site):
+    config = FLAT.replace("32", "400").replace(
+        "destinations:", "    rules:\n    - {id: huge, if: input_size > 10, fail: Too large}\ndestinations:"
+    )
+    config += "  node: {runner: pulsar, max_accepted_mem: 48, scheduling: {require: [node]}}\n"
+    config += "users:\n  node@example.org: {mem: 4, scheduling: {require: [node]}}\n"
+    made = site(config, measured(peak=lambda size: 200, cpu_s=3500))
+    made.patch()
+    assert made.gets(job(TOOL, 1), job(TOOL, 1, user={"email": "node@example.org"})) == [256, 4]
+
+
+def test_neighbours_that_get_the_same_share_one_new_rule(site):
+    own = f"tools:\n  {FOLD}/.*:\n    cores: 8\n    mem: 90\n"
+    shared = FLAT.replace("destinations:", "    rules:\n    - {id: small, if: input_size < 3, mem: 40}\ndestinations:")
+    shared = shared.replace("mem: 40}", "mem: 40}\n    - {id: huge, if: input_size >= 10, mem: 99}")
+    rows = measured(peak=lambda size: 10, cpu_s=3500)
+    tool = site({"a.yml": shared, "b.yml": own}, rows, "--foreign", "a.yml").tool()
+    assert [(band.from_gb, band.mem, band.cores) for band in tool.suggestion.bands] == [(0, 12, 1)]
+
+
 def test_idle_cores_go_and_the_memory_that_hung_on_them_stays(site):
     rows = list(measured(peak=lambda size: 28, cpu_s=3500))
-    made = site(FLAT.replace("32", "cores * 4"), rows)
+    made = site(FLAT.replace("32", "cores * 4.0"), rows)
     made.patch()
     assert [made.gets(rows[0], field=field) for field in ("cores", "mem")] == [[1], [32]]
+    assert "mem: 32\n" in (made.folder / "tpv.yml").read_text()
     assert site(FLAT, measured(peak=lambda size: 28, cpu_s=3600 * 3)).tool().withheld == "fits"
 
 

@@ -158,13 +158,14 @@ class Suggestion(Document):
     checked: Checked = Checked()
     overrides: list[Overridden] = []
     loses_reruns: bool = False
+    takes_from: list[str] = []  # the cases in which a user or role has more memory today, and would lose it
     file: str | None = None  # into which it is written
     edit: list[str] = []  # the lines that go and come there, as in a diff
 
     @property
     def needs_a_look(self) -> bool:
         overrides = any(not lost.is_of_default for lost in self.overrides)
-        return overrides or self.loses_reruns or bool(self.checked.unfollowed)
+        return overrides or self.loses_reruns or bool(self.takes_from or self.checked.unfollowed)
 
 
 class ToolSizing(Document):

@@ -28,6 +28,11 @@ class Point(NamedTuple):
     granted_cores: float | None
     today: Given
 
+    def lacks(self, mem: float) -> bool:
+        """Of a killed job it is known only that what it had was too little."""
+        need = self.need_gb or 0
+        return mem <= 1.01 * need / AFTER_A_KILL if self.kind == "killed" else mem < need
+
 
 def point(job: Job, today: Given, shared: Collection[float]) -> Point:
     assert job.usage
@@ -84,7 +89,7 @@ def of(tool: str, points: Sequence[Point]) -> ToolSizing:
         strays=kinds["above_grant"],
         at_limit=kinds["at_limit"],
         shared=kinds["shared"],
-        over=sum(point.today.mem < point.need_gb for point in points if point.today.mem and point.need_gb),
+        over=sum(point.lacks(point.today.mem) for point in points if point.today.mem),
         usual_gb=median(own_peaks) if own_peaks else None,
         peak_gb=max(own_peaks, default=None),
         mem_gb=(min(amounts), max(amounts)) if amounts else None,

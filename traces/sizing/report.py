@@ -25,8 +25,12 @@ def sizing_lines(sizing: Sizing) -> Iterator[Line]:
         yield from (("item", line) for line in words.doubts(tool))
     if tool_without := next((tool for tool in sizing.tools if tool.suggestion and tool.reruns.get_more is False), None):
         name = code(tool_name(tool_without.tool))
-        yield "heading", f"To rerun killed jobs with twice the memory, write a tool's entry like this one for {name}:"
+        yield (
+            "heading",
+            f"To rerun killed jobs of {name} with twice the memory, add this to its entry, after its rules:",
+        )
         yield from (("detail", line) for line in lines_for_reruns(tool_without))
+        yield "item", "First tries get what they did. A rerun that asks for more than any destination takes fails."
 
 
 def _suggestion(tool: ToolSizing, suggestion: Suggestion) -> Iterator[Line]:
@@ -45,7 +49,8 @@ def _suggestion(tool: ToolSizing, suggestion: Suggestion) -> Iterator[Line]:
             f"gets {gb(job.after_gb)})"
             for job in short
         )
-        yield "item", f"{count(suggestion.checked.too_small, 'job')} would run out of memory, among them {jobs}."
+        among = ", among them" if suggestion.checked.too_small > len(short) else ":"
+        yield "item", f"{count(suggestion.checked.too_small, 'job')} would run out of memory{among} {jobs}."
 
 
 def _figures(tool: ToolSizing) -> Iterator[str]:

@@ -44,6 +44,18 @@ def limits(config: Config, line: Sequence[Band], old: Tree, new: Tree, test_acco
         )
 
 
+def taken_from(line: Sequence[Band], new_line: Sequence[Band], old: Tree, new: Tree) -> list[str]:
+    """Return the cases in which a user or role would lose its extra memory, since any rule beats an entry's `mem`."""
+    paths = []
+    for region, *answers in cases.pairs(old, new):
+        size = _size_in(region)
+        before, after = (at_size(answer and answer.asks.get("mem"), size) or 0 for answer in answers)
+        is_named = any(not region[subject].is_usual for subject in region.keys() & {"email", "roles"})
+        loses = is_named and after == mem_at(new_line, size) and before > max(after, mem_at(line, size) or 0)
+        paths.append((region, loses or None))
+    return [case.when for _, case, _ in cases.merged(paths)] if any(label for _, label in paths) else []
+
+
 def ceilings(config: Config, line: Sequence[Band], today: Tree, test_accounts: Sequence[str]) -> list[Limit]:
     """Return the limits that today's table shows by itself, which spares a fit that would only find them.
 

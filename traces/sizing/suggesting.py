@@ -32,6 +32,8 @@ PRICE_OF_STRICTNESS = 1.2
 PRICE_OF_OWN_BANDS = 1.15
 # A change that saves less than this, and rescues no jobs, is not worth a commit.
 WORTH_SAVING = 0.15
+# A guess that a limit holds to less than this many times today's memory is no step up.
+LEAST_STEP = 1.2
 # The fit leaves room above a need. A grant that a job got through with has that room in it already.
 WITHIN_THE_GRANT = 0.8
 # An average hides bursts, so a job keeps this many times the cores that it used.
@@ -86,12 +88,19 @@ class Suggester:
         """Double the memory of each band in which a job was killed."""
         bands = []
         for band in self.tool.line:
-            if any(point.size_gb is None or band.covers(point.size_gb) for point in killed):
-                most = min((limit.most_gb or math.inf for limit in self.tool.limits if limit.meets(band)), default=1e9)
-                if isinstance(band.mem, str):
-                    bands.append(band.but(mem=f"2 * ({band.mem})", cores=None))
-                elif band.mem and most > band.mem:
-                    bands.append(band.but(mem=min(round(2 * band.mem, 1), most), cores=None))
+            sizes = [point.size_gb or 0 for point in killed if point.size_gb is None or band.covers(point.size_gb)]
+            if not (sizes and band.mem):
+                continue
+            if isinstance(band.mem, str) and any(limit.most_gb and limit.meets(band) for limit in self.tool.limits):
+                # A formula outgrows any limit, so only the sizes up to those that died get more.
+                band = band.but(to_gb=min(band.end, fitting.size_above(max(sizes))))
+            most = min((limit.most_gb for limit in self.tool.limits if limit.most_gb and limit.meets(band)), default=0)
+            today = at_size(band.mem, band.end) or 0
+            if not most or most >= 2 * today:
+                twice = f"2 * ({band.mem})" if isinstance(band.mem, str) else round(2 * today, 1)
+                bands.append(band.but(mem=twice, cores=None))
+            elif math.floor(most) >= LEAST_STEP * today:
+                bands.append(band.but(mem=math.floor(most), cores=None))
         if not bands:
             return "strands" if any(limit.when for limit in self.tool.limits) else "overridden"
         return Suggestion(bands=self._placed(bands), basis="guess", fitted_to=len(killed))
@@ -121,9 +130,10 @@ class Suggester:
             share_is_set=self.may_fail is not None,
         )
         cut = int(len(points) * FITTED_SHARE)
+        whole = self._trade(bands, points)
         # The newer half has its say too, since a tool may have only lately begun to fail or to use less.
-        trades = [self._trade(bands, some) for some in (points, points[len(points) // 2 :])]
-        if suggestion.bands and any(trade is None or _is_a_gain(trade, share) for trade in trades):
+        is_a_gain = _is_a_gain(whole, share) or _is_a_gain(self._trade(bands, points[len(points) // 2 :]), share)
+        if suggestion.bands and is_a_gain:
             trial = self._fit(points[:cut])
             suggestion.trade = trial and self._trade(trial[1].bands, points[cut:])
             return suggestion
@@ -131,7 +141,7 @@ class Suggester:
         same = [band.but(cores=None, to_gb=_finite(min(band.end, reach))) for band in self.tool.line if band.mem]
         if fewer := [band for band in self._with_cores(self._placed(lines.joined(same)), points) if band.cores]:
             return suggestion.model_copy(update={"bands": fewer, "basis": "cores"})
-        return "fits" if trades[0] and trades[0].killed[0] <= share * trades[0].jobs else "no_better"
+        return "fits" if whole and whole.killed[0] <= share * whole.jobs else "no_better"
 
     def _changes_something(self, band: Band) -> bool:
         return bool(band.cores) or {today.mem for today in self.tool.line if today.meets(band)} != {band.mem}
@@ -208,7 +218,7 @@ class Suggester:
                 # An entry's own cores also hold for its rules, and so for other sizes.
                 band = band.but(cores=cores, at=band.at if band.rule else None)
             found.append(band)
-        return found
+        return lines.joined(found)
 
     def _trade(self, bands: Sequence[Band], points: Sequence[Point]) -> Trade | None:
         known = [point for point in points if point.today.mem]
@@ -265,7 +275,9 @@ def _cost(amounts: Sequence[float], needs: Sequence[float], hours: Sequence[floa
     return asked, sum(mem < need for mem, need, _ in jobs)
 
 
-def _is_a_gain(trade: Trade, share: float) -> bool:
+def _is_a_gain(trade: Trade | None, share: float) -> bool:
+    if not trade:  # the config sets no memory today
+        return True
     before, after = trade.killed
     return trade.change <= -WORTH_SAVING or (before > share * trade.jobs and after < 0.75 * before)
 

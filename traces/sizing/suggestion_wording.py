@@ -27,7 +27,7 @@ _WITHHELD = {
     ),
     "strands": "Each size that was tried would leave some jobs nowhere to run.",
     "too_few": f"It has fewer than {FEWEST_JOBS} jobs with a peak of their own, which is too few to go by.",
-    "undecided": "TPV gives an ordinary job of it no memory or cores on this config, so nothing can be checked.",
+    "undecided": "An ordinary job of it does not run, or only a running Galaxy can tell what it gets.",
     "version": "A suggestion needs a release of TPV 3.1, 3.2 or 3.3.0.",
 }
 _BRIEFLY = {
@@ -143,6 +143,8 @@ def risks(suggestion: Suggestion) -> Iterator[str]:
             yield f"It overrides the rule {code(lost.rule)}{at(lost)}, which sets the memory for a special case."
         else:
             yield f"Today's memory{at(lost)} also goes by {quoted(lost.names)}, and the suggestion does not."
+    for case in suggestion.takes_from[:MOST_CASES]:
+        yield f"Some jobs get more memory than others today, and would lose that: {case}."
     if suggestion.loses_reruns:
         yield "A killed job is rerun with more memory today, and would no longer be."
     for unfollowed in suggestion.checked.unfollowed:

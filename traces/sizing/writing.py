@@ -16,6 +16,7 @@ from traces.documents.files import ConfigFile
 from traces.documents.yaml_lines import block_end
 from traces.sizing import lines, overriding
 from traces.sizing.documents import RULE, Band, Reruns, ToolSizing
+from traces.table.amounts import at_size
 
 _AMOUNT = re.compile(r"(?P<lead>\s*(?:- +)?)(?:mem|cores): +(?P<value>[^\s|>&*#][^#]*?)(?P<comment>\s+#.*|\s*)")
 _FACTOR = "int((job.destination_params or dict()).get('MEMORY_FACTOR', 1))"
@@ -23,23 +24,24 @@ _FACTOR = "int((job.destination_params or dict()).get('MEMORY_FACTOR', 1))"
 
 def _scalar(value: object) -> str:
     """Quote only what YAML would misread."""
-    return inline(value) if re.search(r": | #|^\W|\n", str(value)) else str(value)
+    text = f"{value:.12g}" if isinstance(value, float) else str(value)
+    return inline(value) if re.search(r": | #|^\W|\n", text) else text
 
 
 def _mem(band: Band, reruns: Reruns) -> str:
     if not reruns.factor:
         return _scalar(band.mem)
     is_one_term = re.fullmatch(r"[\d.]+|int\([^()]*\)", str(band.mem))
-    return _scalar(f"{band.mem if is_one_term else f'({band.mem})'} * {reruns.factor}")
+    return _scalar(f"{_scalar(band.mem) if is_one_term else f'({band.mem})'} * {reruns.factor}")
 
 
-def _condition(band: Band, reruns: Reruns) -> str:
+def _condition(band: Band, also: str) -> str:
     least = f"{band.from_gb:.12g}"
     if band.to_gb is None:
         sizes = f"input_size >= {least}" if band.from_gb else ""
     else:
         sizes = f"{least} <= " * bool(band.from_gb) + f"input_size < {band.to_gb:.12g}"
-    return " and ".join(filter(None, [sizes, "not job.destination_params" * reruns.first_tries_only])) or "true"
+    return " and ".join(filter(None, [sizes, also])) or "true"
 
 
 def rule_lines(bands: Iterable[Band], reruns: Reruns, taken: Iterable[str | None] = ()) -> Iterator[str]:
@@ -47,15 +49,23 @@ def rule_lines(bands: Iterable[Band], reruns: Reruns, taken: Iterable[str | None
     taken = set(taken)
     names = (name for number in count(1) if (name := f"{RULE}_{number}") not in taken)
     for band, name in zip(bands, names, strict=False):
-        yield from (f"- id: {name}", f"  if: {_condition(band, reruns)}")
+        yield from (
+            f"- id: {name}",
+            f"  if: {_condition(band, 'not job.destination_params' * reruns.first_tries_only)}",
+        )
         yield from [f"  cores: {band.cores}"] if band.cores else []
         yield f"  mem: {_mem(band, reruns)}"
 
 
 def lines_for_reruns(tool: ToolSizing) -> list[str]:
-    """Return what the tool's entry needs for the suggestion, if a killed job is to run again with twice the memory."""
+    """Return what the tool's entry needs besides the suggestion, if a killed job is to run with twice the memory.
+
+    The rules match no first try, so they cannot strand a job that would have run.
+    """
     assert tool.suggestion
-    return [
+    line = tool.suggestion.checked.line or tool.suggestion.bands
+    known = (band for band in line if at_size(band.mem, band.from_gb) is not None)
+    found = [
         "params:",
         f'  MEMORY_FACTOR: "{{2 * {_FACTOR}}}"',
         "resubmit:",
@@ -63,8 +73,11 @@ def lines_for_reruns(tool: ToolSizing) -> list[str]:
         "    condition: memory_limit_reached and attempt <= 3",
         f"    destination: {inline(tool.reruns.dispatcher)}",
         "rules:",
-        *(f"  {line}" for line in rule_lines(tool.suggestion.bands, Reruns(factor=_FACTOR))),
     ]
+    for number, band in enumerate(lines.joined(band.but(cores=None, at=None, rule=None) for band in known), 1):
+        found += [f"  - id: rerun_{number}", f"    if: {_condition(band, 'job.destination_params')}"]
+        found.append(f"    mem: {_mem(band, Reruns(factor=_FACTOR))}")
+    return found
 
 
 class SizeWriter(Repairer):

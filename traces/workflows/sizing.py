@@ -126,7 +126,7 @@ class _Sizer:
             tool.told = list(overriding.told(config, usual))
         self._overrides = list(overriding.of(config, tool, stretches, writer.spared(tool)))
         ceilings = stranding.ceilings(config, tool.line, today.tree(versions[-1]), options.test_accounts)
-        tool.limits = stranding.tightest(ceilings)
+        tool.limits = self._ceilings = stranding.tightest(ceilings)
         fits_all = any(lost.rule and not lost.is_of_default for lost in self._overrides)
         self._suggester = Suggester(tool, points, options.may_fail, writer.editable(tool), fits_all)
 
@@ -164,9 +164,13 @@ class _Sizer:
             tool.withhold("overridden")
         elif limits:
             on_memory = [limit for limit in limits if limit.least_gb or limit.most_gb]
-            self._suggester.lowers_cores &= on_memory == limits
-            tool.limits = stranding.tightest([*tool.limits, *on_memory])
-            if rounds_left:
+            tighter = stranding.tightest([*tool.limits, *on_memory])
+            is_stuck = tighter == tool.limits
+            blames_cores = any(band.cores for band in tool.suggestion.bands) and (is_stuck or on_memory != limits)
+            self._suggester.lowers_cores &= not blames_cores
+            # Fewer cores can take a new rule, which strands other jobs than a changed number does.
+            tool.limits = self._ceilings if is_stuck and blames_cores and rounds_left > 1 else tighter
+            if rounds_left and (blames_cores or not is_stuck):
                 return False
             tool.withhold("strands")
         else:
@@ -174,6 +178,8 @@ class _Sizer:
             checked.line = line
             answers = (answer for pair in trees for tree in pair for _, answer in cases.leaves(tree, {}))
             checked.unfollowed = list({at.why: at for answer in answers if (at := answer.unfollowed)}.values())
+            losers = (case for pair in trees for case in stranding.taken_from(tool.line, line, *pair))
+            tool.suggestion.takes_from = list(dict.fromkeys(losers))
             usual = self._usual(stretches)
             if tool.reruns.get_more and usual:
                 tool.suggestion.loses_reruns = not reruns.of(after, usual).get_more
@@ -187,9 +193,9 @@ class _Sizer:
         points = self._suggester.points
         pairs = zip(points, after.given(self._jobs()), strict=True)
         known = [(point, job.id, new) for point, (job, new) in pairs if point.today.places and new.mem is not None]
-        short = [(point, number, new) for point, number, new in known if new.mem < (point.need_gb or 0)]
+        short = [(point, number, new) for point, number, new in known if point.lacks(new.mem)]
         # Those come first that have enough today.
-        short.sort(key=lambda one: ((one[0].today.mem or 0) < (one[0].need_gb or 0), -(one[0].need_gb or 0)))
+        short.sort(key=lambda one: (one[0].lacks(one[0].today.mem or 0), -(one[0].need_gb or 0)))
         moved = (
             (point.today.places, new.places) for point, _, new in known if not {*point.today.places} & {*new.places}
         )
