@@ -302,6 +302,22 @@ def test_neighbours_that_get_the_same_share_one_new_rule(site):
     assert [(band.from_gb, band.mem, band.cores) for band in tool.suggestion.bands] == [(0, 12, 1)]
 
 
+@pytest.mark.parametrize("peak", [None, 31.9])
+def test_idle_cores_go_where_the_peaks_tell_nothing(site, peak):
+    made = site(FLAT, measured(mem_gb=peak, cpu_s=3500))
+    made.patch()
+    assert [made.gets(job(TOOL, 1), field=field) for field in ("cores", "mem")] == [[1], [32]]
+
+
+def test_memory_that_is_not_set_today_is_not_called_zero(site):
+    assert "jobs on average 4 GB." in site(FLAT.replace("    mem: 32\n", ""), measured(mem_gb=3)).sizing().out
+
+
+def test_a_doubled_formula_has_no_needless_brackets(site):
+    made = site(FLAT.replace("32", "4 + 2 * input_size"), [job(TOOL, 4, usage={"out_of_memory": True})])
+    assert "mem: 2 * (2 * input_size + 4)\n" in made.patch().out
+
+
 def test_idle_cores_go_and_the_memory_that_hung_on_them_stays(site):
     rows = list(measured(peak=lambda size: 28, cpu_s=3500))
     made = site(FLAT.replace("32", "cores * 4.0"), rows)

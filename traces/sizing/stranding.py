@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from traces.documents.answers import Answer, Tree
 from traces.documents.base import Number
@@ -89,17 +88,13 @@ def _safe_range(config: Config, line: Sequence[Band], region: Region, before: An
         return None, None
     if new > old:
         # A rerun asks for a multiple of what an ordinary job does.
-        return None, _short(most * min(ordinary / old, 1) if new > most and old else ordinary)
-    return _short(least if new < least else ordinary) if new < old else None, None
+        return None, round(most * min(ordinary / old, 1) if new > most and old else ordinary, 6)
+    return round(least if new < least else ordinary, 6) if new < old else None, None
 
 
 def _size_in(region: Region) -> float:
     sizes = lines.sizes_of(region)
     return (sizes.from_gb + sizes.end) / 2 if sizes.to_gb else sizes.from_gb
-
-
-def _short(amount: Any) -> Number:
-    return int(amount) if amount % 1 == 0 else round(float(amount), 6)
 
 
 def tightest(limits: Sequence[Limit]) -> list[Limit]:
@@ -119,5 +114,5 @@ def caps(suggested: Sequence[Band], line: Sequence[Band]) -> Iterator[Limit]:
             size = max(band.from_gb, given.from_gb)
             wanted = at_size(band.mem, size) or 0
             if isinstance(given.mem, int | float) and not math.isclose(given.mem, wanted, rel_tol=0.01):
-                bound = {"most_gb" if given.mem < wanted else "least_gb": _short(given.mem)}
+                bound = {"most_gb" if given.mem < wanted else "least_gb": round(given.mem, 6)}
                 yield Limit.model_validate({"from_gb": given.from_gb, "to_gb": given.to_gb} | bound)

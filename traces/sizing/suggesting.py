@@ -1,5 +1,6 @@
 """From a tool's jobs to the memory and cores that it should ask for."""
 
+import ast
 import heapq
 import math
 from collections.abc import Sequence
@@ -52,9 +53,26 @@ class Suggester:
     lowers_cores: bool = True
 
     def suggest(self) -> Suggestion | Withheld:
-        tool = self.tool
-        if not tool.line:
+        if not self.tool.line:
             return "undecided"
+        found = self._memory()
+        return found if isinstance(found, Suggestion) else self._cores_alone() or found
+
+    def _cores_alone(self) -> Suggestion | None:
+        """CPU time tells of idle cores, also where the peaks tell nothing."""
+        points = [point for point in self.points if not point.today.fails and self._is_ordinary(point)]
+        largest = max((point.size_gb for point in points if point.size_gb is not None), default=None)
+        if largest is not None:
+            points = [point for point in points if point.size_gb is not None]
+        elif not self._is_flat:
+            return None
+        reach = math.inf if largest is None else fitting.size_above(largest)
+        same = [band.but(cores=None, to_gb=_finite(min(band.end, reach))) for band in self.tool.line if band.mem]
+        fewer = [band for band in self._with_cores(self._placed(lines.joined(same)), points) if band.cores]
+        return Suggestion(bands=fewer, basis="cores", fitted_to=len(points), largest_gb=largest) if fewer else None
+
+    def _memory(self) -> Suggestion | Withheld:
+        tool = self.tool
         running = [point for point in self.points if point.need_gb and not point.today.fails]
         ordinary = [point for point in running if self.fits_all or self._is_ordinary(point)]
         sized = [point for point in ordinary if point.size_gb is not None]
@@ -97,7 +115,9 @@ class Suggester:
             most = min((limit.most_gb for limit in self.tool.limits if limit.most_gb and limit.meets(band)), default=0)
             today = at_size(band.mem, band.end) or 0
             if not most or most >= 2 * today:
-                twice = f"2 * ({band.mem})" if isinstance(band.mem, str) else round(2 * today, 1)
+                twice = (
+                    ast.unparse(ast.parse(f"2 * ({band.mem})")) if isinstance(band.mem, str) else round(2 * today, 1)
+                )
                 bands.append(band.but(mem=twice, cores=None))
             elif math.floor(most) >= LEAST_STEP * today:
                 bands.append(band.but(mem=math.floor(most), cores=None))
@@ -120,11 +140,10 @@ class Suggester:
         if not (found := self._fit(points)):
             return "strands"
         share, (bands, _, failing) = found
-        sizes = [point.size_gb for point in points if point.size_gb is not None]
         suggestion = Suggestion(
             bands=list(filter(self._changes_something, self._with_cores(bands, points))),
             fitted_to=len(points),
-            largest_gb=max(sizes, default=None),
+            largest_gb=max((point.size_gb for point in points if point.size_gb is not None), default=None),
             may_fail=share,
             failing=failing,
             share_is_set=self.may_fail is not None,
@@ -137,10 +156,6 @@ class Suggester:
             trial = self._fit(points[:cut])
             suggestion.trade = trial and self._trade(trial[1].bands, points[cut:])
             return suggestion
-        reach = fitting.size_above(max(sizes)) if sizes else math.inf
-        same = [band.but(cores=None, to_gb=_finite(min(band.end, reach))) for band in self.tool.line if band.mem]
-        if fewer := [band for band in self._with_cores(self._placed(lines.joined(same)), points) if band.cores]:
-            return suggestion.model_copy(update={"bands": fewer, "basis": "cores"})
         return "fits" if whole and whole.killed[0] <= share * whole.jobs else "no_better"
 
     def _changes_something(self, band: Band) -> bool:
@@ -194,7 +209,7 @@ class Suggester:
             if (mem_at(line, size) or math.inf) >= amount
             or any(limit.covers(size) and not limit.allows(amount) for limit in limits)
         )
-        return Band(from_gb=top.end, to_gb=next(ends, None), mem=int(amount) if amount % 1 == 0 else amount)
+        return Band(from_gb=top.end, to_gb=next(ends, None), mem=amount)
 
     def _placed(self, bands: Sequence[Band]) -> list[Band]:
         """If the bands lie on those of the entry's own rules, say where each of those is to be changed."""
@@ -290,7 +305,7 @@ def _fewer_cores(points: Sequence[Point], today: float) -> int | None:
     used = [
         point.cores_used
         for point in points
-        if point.cores_used and (point.hours or 0) >= 1 / 60 and point.kind != "killed"
+        if point.cores_used and (point.hours or 0) >= 1 / 60 and point.kind not in ("killed", "failed")
         if (point.granted_cores or today) >= today
     ]
     if len(used) < FEWEST_JOBS:

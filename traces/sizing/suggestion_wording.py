@@ -185,8 +185,8 @@ def _by_tpv(checked: Checked) -> Iterator[str]:
         yield "On the tool's whole routing table, no job that runs today is left with nowhere to run."
     if not checked.jobs:
         return
-    before, after = (gb(total / checked.jobs) for total in (checked.before_gb, checked.after_gb))
-    yield f"TPV gives {count(checked.jobs, 'measured job')} on average {before} → {after} GB."
+    means = " → ".join(gb(total / checked.jobs) for total in (checked.before_gb, checked.after_gb) if total)
+    yield f"TPV gives {count(checked.jobs, 'measured job')} on average {means} GB."
     if others := checked.jobs - checked.as_suggested:
         yield f"For {count(others, 'job')}, a cap, role, user, destination or later rule has the last word."
     moves = listed((f"{code(move)} ({jobs:,})" for move, jobs in checked.moves.most_common()), 4)
