@@ -14,6 +14,7 @@ from traces.documents.config import section
 from traces.documents.keys import KeyIndex
 from traces.documents.patterns import match_end
 from traces.engine.child.yaml_reader import quick_yaml
+from traces.engine.process import Child
 
 TAGS = ["a", "b", "c", "d"]
 CONDITIONS = [
@@ -304,3 +305,34 @@ def test_shortcuts_for_keys_agree_with_the_re_module(key, name):
         return
     assert match_end(key, name) == (found.end() if found else None)
     assert not found or KeyIndex([key]).possible(name) == [key]
+
+
+KEPT_AS_PARSED = """
+global: {default_inherits: base}
+tools:
+  base: &base
+    cores: &two 2
+    mem: 1.50
+    params: {when: 2026-01-01, flag: &yes true, text: "quoted"}
+  sort:  # noqa: T102
+    <<: *base
+    gpus: *two
+    rules:
+      - if: |
+          input_size > 0x10
+        fail: >
+          folded
+          text
+destinations: {local: {runner: local}}
+"""
+
+
+def test_a_file_that_another_engine_parsed_loads_as_it_does_in_plain_tpv(load, monkeypatch):
+    first, plain = load(KEPT_AS_PARSED), load(KEPT_AS_PARSED, plain=True)
+    asked, send = [], Child.send
+    monkeypatch.setattr(
+        Child, "send", lambda child, action, **more: asked.append(action) or send(child, action, **more)
+    )
+    second = load(KEPT_AS_PARSED)
+    assert first.config == second.config == plain.config and second.dump() == plain.dump()
+    assert "load" in asked and "parse" not in asked

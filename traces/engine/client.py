@@ -19,7 +19,7 @@ from traces.documents.job import Job
 from traces.documents.routing import Route, Routing
 from traces.documents.tpv import Tpv
 from traces.documents.trace import Trace
-from traces.engine import limits, routed, wheels
+from traces.engine import limits, parsed_files, routed, wheels
 from traces.engine.messages import EngineLost, OtherDispatcher
 from traces.engine.process import Child, ChildKilled, ChildLost, ChildTooSlow
 
@@ -88,13 +88,20 @@ class Engine:
             files = [{"name": file.name, "text": file.text} for file in self.files]
             wheel = None if self.tpv.is_bundled else base64.b64encode(wheels.obtain(self.tpv)).decode()
             config = {"files": files, "plain": self.plain, "own_targets": self._own_targets}
-            loaded = self._request(Loaded, "load", tpv=self.tpv, wheel=wheel, **config)
+            loaded = self._request(Loaded, "load", tpv=self.tpv, wheel=wheel, parsed=self._parsed_files(), **config)
             if loaded.problems:
                 self.child.close()
                 raise ConfigRefused(*loaded.problems)
             self.tpv_version = loaded.tpv_version
             self._loaded = True
         return self
+
+    def _parsed_files(self) -> list[str]:
+        def parse(text: str) -> parsed_files.Parsed:
+            return self._request(parsed_files.Parsed, "parse", text=text)
+
+        is_quick = self.tpv.has_adapter and not self.plain
+        return [parsed_files.packed(file.text, parse) for file in self.files] if is_quick else []
 
     @cached_property
     def config(self) -> Config:

@@ -1,6 +1,7 @@
 """Puts another TPV in the place of the bundled one. That happens once the child is confined, so that its code is."""
 
 import base64
+import gc
 import importlib
 import sys
 from collections.abc import Iterator
@@ -14,8 +15,9 @@ from typing import Any
 from traces.documents.base import InputError, Problem
 from traces.documents.config import Loaded
 from traces.documents.tpv import Tpv
-from traces.engine.child import chance, fields, output, outside, session
+from traces.engine.child import chance, fields, output, outside, session, yaml_reader
 from traces.engine.child.tpv import entry_point
+from traces.engine.parsed_files import Parsed
 
 _CHILD = Path(__file__).parent
 # These hold on to TPV's classes, and are imported anew.
@@ -55,7 +57,12 @@ class Session:
     def __getattr__(self, action: str) -> Any:
         return getattr(self._session, action)
 
-    def load(self, tpv: dict[str, Any], wheel: str | None, **config: Any) -> Iterator[Loaded]:
+    def parse(self, text: str) -> Iterator[Parsed]:
+        gc.disable()  # until the load has ended
+        yield Parsed(packed=yaml_reader.parse_and_pack(text))
+
+    def load(self, tpv: dict[str, Any], wheel: str | None, parsed: list[str], **config: Any) -> Iterator[Loaded]:
+        yaml_reader.parsed_before.update(zip((file["text"] for file in config["files"]), parsed, strict=False))
         wanted = Tpv(**tpv)
         try:
             if wheel:

@@ -1,5 +1,7 @@
 """ruamel's round-trip reader, with short cuts that give the same events. It reads a character at a time."""
 
+import base64
+import pickle
 import re
 from functools import cached_property
 from typing import Any
@@ -12,6 +14,8 @@ from ruamel.yaml.reader import Reader
 from ruamel.yaml.scanner import RoundTripScanner
 from ruamel.yaml.tokens import CommentToken, ScalarToken
 
+# The texts that this child or another has parsed, each with its packed result.
+parsed_before: dict[str, str] = {}
 _WORD = r"(?!#)(?:[!-9;-~]|:(?=[!-~]))++"
 # Plain ASCII on one line, up to a key's colon, or up to the text of the very next line.
 _SHORT_SCALAR = re.compile(rf"({_WORD}(?: +{_WORD})*+)(?:(?=:[ \r\n])|\r?\n( +)(?=[!-~]))")
@@ -110,3 +114,19 @@ def quick_yaml() -> YAML:
     yaml.Parser = _Parser
     yaml.Composer = _Composer
     return yaml
+
+
+def parse_and_pack(text: str) -> str:
+    try:
+        return base64.b64encode(pickle.dumps(quick_yaml().load(text))).decode()
+    except Exception:
+        return ""
+
+
+def read_quickly(text: str) -> Any:
+    packed = parsed_before.pop(text, "")
+    return pickle.loads(base64.b64decode(packed)) if packed else quick_yaml().load(text)
+
+
+def read_plainly(text: str) -> Any:
+    return YAML().load(text)

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ruamel.yaml import YAML
 from tpv.core import loader as tpv_loader
 from tpv.core.entities import Destination, TPVConfig
 from tpv.core.loader import InvalidParentException, TPVConfigLoader
@@ -24,16 +23,17 @@ MAX_PROBLEMS = 200
 
 
 class LoadedConfig:
-    def __init__(self, files: list[Upload], make_yaml: Callable[[], YAML]) -> None:
+    def __init__(self, files: list[Upload], read_yaml: Callable[[str], Any]) -> None:
+        self._read_yaml = read_yaml
         warnings.simplefilter("ignore")  # about escapes in rule code, which TPV runs all the same
         self.lines = {file.name: file.text.split("\n") for file in files}
         self.definitions = [origins.SECURE_DEFAULT.definition]
         loader = None
         for place, file in enumerate(files):
             try:
-                loader = self._load(file, make_yaml(), loader)
+                loader = self._load(file, loader)
             except InputError as error:
-                later = [problem for other in files[place + 1 :] for problem in self._on_its_own(other, make_yaml())]
+                later = [problem for other in files[place + 1 :] for problem in self._on_its_own(other)]
                 raise InputError(*[*error.problems, *later][:MAX_PROBLEMS]) from error
         assert loader
         self.loader = loader
@@ -42,16 +42,16 @@ class LoadedConfig:
             first = next(definition for definition in self.definitions if definition.kind == "pools")
             raise bad_input("TPV refuses `pools` without `global.resource_pool_store`.", first.file, first.line)
 
-    def _on_its_own(self, file: Upload, yaml: YAML) -> list[Problem]:
+    def _on_its_own(self, file: Upload) -> list[Problem]:
         """Return what is wrong with a file that TPV never got to."""
         try:
-            return self._diagnose(self._reader(file, yaml), len(self.definitions))
+            return self._diagnose(self._reader(file), len(self.definitions))
         except InputError as error:
             return error.problems
 
-    def _reader(self, file: Upload, yaml: YAML) -> FileReader:
+    def _reader(self, file: Upload) -> FileReader:
         try:
-            root = yaml.load(file.text)
+            root = self._read_yaml(file.text)
         except Exception as error:
             raise InputError(load_errors.yaml_problem(file.name, file.text, error)) from error
         if not isinstance(root, Mapping):
@@ -59,8 +59,8 @@ class LoadedConfig:
             raise bad_input(f"The file {what}. TPV needs sections such as `tools` or `destinations`.", file.name, 1)
         return FileReader(file.name, file.text, root, self.definitions)
 
-    def _load(self, file: Upload, yaml: YAML, parent: TPVConfigLoader | None) -> TPVConfigLoader:
-        reader = self._reader(file, yaml)
+    def _load(self, file: Upload, parent: TPVConfigLoader | None) -> TPVConfigLoader:
+        reader = self._reader(file)
         start = len(self.definitions)
         try:
             with reading(reader):

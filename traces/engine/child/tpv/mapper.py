@@ -5,7 +5,6 @@ import logging
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from ruamel.yaml import YAML
 from tpv.core.entities import Role
 from tpv.core.mapper import EntityToDestinationMapper
 
@@ -23,7 +22,7 @@ from traces.engine.child.tpv.position import now
 from traces.engine.child.tpv.recorded_code import RecordedCode
 from traces.engine.child.tpv.series import SERIES, TPV_VERSION
 from traces.engine.child.tpv.speedups import evaluating, merging, sharing
-from traces.engine.child.yaml_reader import quick_yaml
+from traces.engine.child.yaml_reader import read_plainly, read_quickly
 
 if SERIES.has_pools:
     from traces.engine.child.tpv import pools
@@ -41,7 +40,7 @@ class Mapper:
             logging.getLogger(name).setLevel(logging.CRITICAL)
         groups: list[hooks.Group] = ["always"] if plain else ["always", "quick"]
         hooks.install(*groups)
-        self.loaded = LoadedConfig(files, YAML if plain else quick_yaml)
+        self.loaded = LoadedConfig(files, read_plainly if plain else read_quickly)
         # Whether one job is sure to leave nothing behind for the next.
         self.shares_objects = not plain and sharing.is_safe(self.loaded.definitions)
         if self.shares_objects:
