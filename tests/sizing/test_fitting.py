@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from traces.documents.job import Used
 from traces.sizing import fitting, peaks
 from traces.sizing.documents import Limit, mem_at
 
@@ -65,5 +66,6 @@ def test_a_killed_job_is_counted_with_all_its_reruns():
 def test_rounding_makes_no_shared_cgroup():
     dice = random.Random(2)
     seen = [(dice.choice("ab"), dice.lognormvariate(1, 0.3)) for _ in range(2000)]
-    assert peaks.shared_among((tool, round(peak, 1)) for tool, peak in seen) == set()
-    assert peaks.shared_among([*seen, *((name, 2.8) for name in "ababab")]) == {2.8}
+    assert peaks.shared_in((tool, Used(mem_gb=round(peak, 1))) for tool, peak in seen) == set()
+    seen += [(name, 2.8) for name in "ababab"]
+    assert peaks.shared_in((tool, Used(mem_gb=peak)) for tool, peak in seen) == {2.8}

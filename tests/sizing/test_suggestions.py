@@ -13,6 +13,7 @@ from tests.sizing.measured import CONFIG, FOLD, job_file, measured
 from tests.support import job
 from traces.sizing.documents import Sizing
 from traces.sizing.lookup import Lookup
+from traces.sizing.suggestion_wording import requested
 from traces.sizing.writing import lines_for_reruns
 
 TOOL = f"{FOLD}/1.0"
@@ -311,6 +312,12 @@ def test_idle_cores_go_where_the_peaks_tell_nothing(site, peak):
 
 def test_memory_that_is_not_set_today_is_not_called_zero(site):
     assert "jobs on average 4 GB." in site(FLAT.replace("    mem: 32\n", ""), measured(mem_gb=3)).sizing().out
+
+
+def test_memory_that_only_galaxy_can_tell_is_not_known(site):
+    live = site(FLAT.replace("32", "app.tool_data_tables.get('index').size"), measured(count=1)).tool()
+    unset = site(FLAT.replace("    mem: 32\n", ""), measured(count=1)).tool()
+    assert (live.withheld, requested(live), requested(unset)) == ("undecided", "not known", "not set")
 
 
 def test_a_doubled_formula_has_no_needless_brackets(site):

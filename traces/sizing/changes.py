@@ -31,9 +31,7 @@ def killed_gets_more(job: Job, before: Decision, after: Decision) -> bool:
 
 def of_jobs(jobs: Sequence[Job], olds: Sequence[Decision], news: Sequence[Decision]) -> UsedChange:
     change = UsedChange()
-    shared = peaks.shared_among(
-        (tool_family(job.tool.id), job.usage.mem_gb) for job in jobs if job.usage and job.usage.mem_gb
-    )
+    shared = peaks.shared_in((tool_family(job.tool.id), job.usage) for job in jobs if job.usage)
     for job, before, after in zip(jobs, olds, news, strict=True):
         if _both_run(before, after) and after.amount("mem") < before.amount("mem"):
             change.shrunk += 1

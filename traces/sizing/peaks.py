@@ -33,16 +33,17 @@ def is_at_limit(peak_gb: float | None, limit_gb: float | None) -> bool:
     return bool(peak_gb and limit_gb and math.isclose(peak_gb, limit_gb, rel_tol=0.01))
 
 
-def shared_among(peaks: Iterable[tuple[str, float]]) -> set[float]:
-    """Find the peaks of a cgroup that jobs share.
+def shared_in(uses: Iterable[tuple[str, Use]]) -> set[float]:
+    """Find the peaks of a cgroup that jobs share. Each use comes with its tool.
+
     Rounded values repeat too, but no more often than their neighbours.
     """
     counts = Counter[float]()
     tools: dict[float, set[str]] = {}
-    for tool, peak in peaks:
-        counts[peak] += 1
-        if len(tools.setdefault(peak, set())) < 2:
-            tools[peak].add(tool)
+    for tool, used in uses:
+        if (peak := used.mem_gb) and kind_of(used) not in ("killed", "at_limit"):
+            counts[peak] += 1
+            tools.setdefault(peak, set()).add(tool)
     ordered = sorted(counts)
     shared = set()
     for place, peak in enumerate(ordered):
@@ -74,9 +75,3 @@ def kind_of(used: Use, shared: Collection[float] = (), configured_gb: float | No
     if used.mem_gb in shared:
         return "shared"
     return "above_grant" if (used.mem_gb or 0) > FAR_ABOVE * (used.granted_mem_gb or math.inf) else "ok"
-
-
-def shared_in(uses: Iterable[tuple[str, Use]]) -> set[float]:
-    """Each use comes with its tool."""
-    own = ((tool, used.mem_gb) for tool, used in uses if kind_of(used) not in ("killed", "at_limit"))
-    return shared_among((tool, peak) for tool, peak in own if peak)

@@ -4,7 +4,7 @@ import ast
 import heapq
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import median, quantiles
 
 from traces.sizing import fitting, lines
@@ -47,7 +47,7 @@ class Suggester:
     tool: ToolSizing
     points: Sequence[Point]  # oldest first
     may_fail: float | None = None
-    editable: Sequence[Band] = field(default_factory=list)  # the bands whose numbers can be changed where they stand
+    editable: Sequence[Band] = ()  # the bands whose numbers can be changed where they stand
     # Jobs that get another amount than an ordinary one are left out, unless the suggestion would set theirs too.
     fits_all: bool = False
     lowers_cores: bool = True

@@ -44,7 +44,7 @@ def percent(share: float) -> str:
 
 
 def requested(tool: ToolSizing) -> str:
-    return "–".join(dict.fromkeys(map(gb, tool.mem_gb))) if tool.mem_gb else "none"
+    return "–".join(dict.fromkeys(map(gb, tool.mem_gb))) if tool.mem_gb else "not set" if tool.line else "not known"
 
 
 def withheld(tool: ToolSizing) -> str:
