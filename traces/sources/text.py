@@ -1,8 +1,11 @@
 import re
 from collections.abc import Callable
+from hashlib import sha256
+from threading import Lock
 from typing import Any
 
 import yaml
+from cachetools import LRUCache, cached
 
 from traces.documents.base import InputError, bad_input
 from traces.documents.yaml_lines import FastLoader, children, not_yaml
@@ -28,6 +31,8 @@ def without_bare_returns(text: str) -> str:
     return re.sub(r"\r(?!\n)", "\n", text)
 
 
+# Neighbouring commits share nearly all their files. Only a text that has passed is remembered.
+@cached(LRUCache(1000), key=lambda name, text: sha256(text.encode(errors="surrogatepass")).digest(), lock=Lock())
 def check_yaml_size(name: str, text: str) -> None:
     """Refuse deep nesting and alias bombs from the stream of events, before anything is built."""
     sizes: dict[str, int] = {}
