@@ -20,7 +20,7 @@ from traces.table import cases
 from traces.table import tools as tool_lists
 
 # A suggestion that strands jobs is fitted again within the limits that this showed, up to so many times in all.
-ROUNDS = 4
+ROUNDS = 6
 MOST_SHORT_JOBS = 20
 # Gives one tool's jobs, oldest first. They are read anew for each step, so that they need not all be held.
 Jobs = Callable[[], Iterable[Job]]
