@@ -1,6 +1,6 @@
 """Finds jobs by what happened to them in Galaxy, as the recorder or an import tells it."""
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from traces.server.jobs.actions import usage
 from traces.server.models import JobUsage, Site, StoredRecord
@@ -33,7 +33,11 @@ def condition(happening: str, site: Site | None) -> Q:
 
 
 def of_cause(key: str) -> Q:
-    return Q(records__is_last=True, records__cause=key)
+    """Without a key, select the jobs that no rule or field is known to have stopped."""
+    last = StoredRecord.objects.filter(job=OuterRef("pk"), is_last=True)
+    if key:
+        return Q(Exists(last.filter(cause=key)))
+    return ~Q(Exists(last.exclude(cause="").exclude(cause__startswith="tool ")))
 
 
 def of_tool(family: str) -> Q:

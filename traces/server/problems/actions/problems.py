@@ -84,7 +84,10 @@ def _first_time(site: Site, sighting: Sighting) -> datetime | None:
     if not sighting.last_at:
         return None
     jobs = site.imported_jobs.filter(happenings.condition(sighting.kind, site))
-    jobs = jobs.filter(happenings.of_cause(sighting.cause) if sighting.cause else happenings.of_tool(sighting.tool))
+    if not sighting.cause:
+        jobs = jobs.filter(happenings.of_tool(sighting.tool))
+    if sighting.kind != SiteProblem.Kind.KILLED:
+        jobs = jobs.filter(happenings.of_cause(sighting.cause))
     first: datetime | None = jobs.aggregate(first=Min("time"))["first"]
     return first
 
