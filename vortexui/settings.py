@@ -42,6 +42,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "axes",
     "csp",
+    "django_ace",
     "django_filters",
     "django_htmx",
     "drf_spectacular",
@@ -139,6 +140,15 @@ LOGIN_REDIRECT_URL = "/"
 LOGOUT_REDIRECT_URL = "sign-in"
 AUTH_HEADER = env.str("VORTEXUI_AUTH_HEADER", "")
 TRUSTED_PROXIES = env.list("VORTEXUI_TRUSTED_PROXIES", default=["127.0.0.1", "::1"])
+OIDC_ISSUER = env.str("VORTEXUI_OIDC_ISSUER", "").rstrip("/")
+OIDC_CLIENT_ID = env.str("VORTEXUI_OIDC_CLIENT_ID", "")
+OIDC_CLIENT_SECRET = env.ENVIRON.get("VORTEXUI_OIDC_CLIENT_SECRET", "")  # `env.str` reads a leading $ as a variable
+OIDC_SCOPE = env.str("VORTEXUI_OIDC_SCOPE", "openid profile email")
+OIDC_ROLE_CLAIM = env.str("VORTEXUI_OIDC_ROLE_CLAIM", "groups")
+OIDC_ROLES = {
+    role: [value.strip() for value in env.list(f"VORTEXUI_OIDC_{role}S", default=[])]
+    for role in ("VIEWER", "EDITOR", "ADMIN")
+}
 AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
     "django.contrib.auth.backends.ModelBackend",
