@@ -2,18 +2,15 @@
 
 from typing import Any
 
-from django.utils.safestring import SafeString
-
 from traces.documents.changes import FileDiff
 from traces.documents.loads import Load
 from traces.review import review_wording, row_wording, verdicts
 from traces.review.documents import Count, Review
+from traces.server.reviews.views import diff_lines
 from traces.server.web import charts
-from traces.server.web.highlighting import highlighted
 from traces.sizing import usage_wording
 from traces.text import marks
 
-DIFF_LINES = 3000
 TOOL_ROWS = 12
 
 
@@ -84,25 +81,6 @@ class ReviewView:
         ]
 
     @property
-    def files(self) -> list[tuple[FileDiff, list[tuple[str, int | None, SafeString | str]]]]:
-        return [(file, _diff_rows(file)) for file in self.review.files]
-
-
-def _diff_rows(diff: FileDiff) -> list[tuple[str, int | None, SafeString | str]]:
-    lines = diff.lines[:DIFF_LINES]
-    coloured = highlighted("".join(f"{'' if line.startswith('@@') else line[1:]}\n" for line in lines))
-    rows: list[tuple[str, int | None, SafeString | str]] = []
-    number = 0
-    for line, html in zip(lines, coloured, strict=False):
-        if line.startswith("@@"):
-            start = line.partition("+")[2].replace(",", " ").partition(" ")[0]
-            number = int(start) - 1 if start.isdecimal() else 0
-            rows.append(("hunk", None, "…"))
-        elif line.startswith("-"):
-            rows.append(("removed", None, html))
-        else:
-            number += 1
-            rows.append(("added" if line.startswith("+") else "", number, html))
-    if len(diff.lines) > DIFF_LINES:
-        rows.append(("hunk", None, f"{len(diff.lines) - DIFF_LINES:,} more lines"))
-    return rows
+    def files(self) -> list[tuple[FileDiff, list[diff_lines.DiffLine]]]:
+        groups = self.groups
+        return [(file, diff_lines.with_effects(file, groups)) for file in self.review.files]
