@@ -113,31 +113,6 @@ function goToTargetFromTop() {
 }
 addEventListener("pageshow", () => setTimeout(goToTargetFromTop));
 
-// The editor of a config file: a text area, with line numbers beside it.
-function numberLines(gutter, area) {
-  const numbers = area.value.split("\n").map((_, index) => index + 1);
-  gutter.textContent = numbers.join("\n") + "\n\n";
-}
-
-function selectLine(area, line) {
-  const lines = area.value.split("\n");
-  const start = lines.slice(0, line - 1).reduce((sum, text) => sum + text.length + 1, 0);
-  area.focus({ preventScroll: true });
-  area.setSelectionRange(start, start + (lines[line - 1] ?? "").length);
-  area.scrollTop = (line - 8) * parseFloat(getComputedStyle(area).lineHeight);
-}
-
-for (const editor of all(".editor")) {
-  const [gutter, area] = editor.children;
-  area.addEventListener("input", () => numberLines(gutter, area));
-  area.addEventListener("scroll", () => {
-    gutter.scrollTop = area.scrollTop;
-  });
-  numberLines(gutter, area);
-  const line = Number(area.dataset.line);
-  if (line) selectLine(area, line);
-}
-
 // Lists of files whose order can be changed.
 function addMovers(item, name, changed = () => {}) {
   const moves = [

@@ -104,20 +104,26 @@ def test_take_a_cluster_offline_fix_what_breaks_and_export_the_patch(page, tmp_p
 
     page.get_by_text("Edit further").click()
     page.get_by_role("link", name="destinations.yml", exact=True).click()
-    editor = page.get_by_role("textbox", name="destinations.yml")
-    text = editor.input_value()
-    editor.fill(text.replace("max_accepted_mem: 120", "max_accepted_mem: lots"))
+
+    def retype(old, new):
+        page.locator(".ace_editor").evaluate("(box, old) => { ace.edit(box).find(old); ace.edit(box).focus() }", old)
+        page.keyboard.insert_text(new)
+
+    retype("max_accepted_mem: 120", "max_accepted_mem: lots")
     page.get_by_role("button", name="Save as a draft").click()
     expect(page.locator(".problems")).to_contain_text("destinations.yml:27")
-    editor.fill(text.replace("max_accepted_mem: 120", "max_accepted_mem: 750"))
+    retype("max_accepted_mem: lots", "max_accepted_mem: 750")
     page.get_by_role("button", name="Try again").click()
     expect(page.locator(".verdict h2")).to_contain_text("would move")
     expect(page.locator(".verdict")).not_to_contain_text("no longer run")
+    page.get_by_role("link", name="Files:").click()
+    expect(page.locator(".added:has-text('750') + .finding")).to_contain_text("would")
 
     with page.expect_download() as download:
         page.get_by_role("link", name="Download patch").click()
     folder = shutil.copytree(EXAMPLE, tmp_path / "tpv")
     subprocess.run(["git", "apply", download.value.path()], cwd=folder, check=True)
+    text = (EXAMPLE / "destinations.yml").read_text()
     assert (folder / "destinations.yml").read_text() == text.replace("max_accepted_mem: 120", "max_accepted_mem: 750")
 
 
