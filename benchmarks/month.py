@@ -176,7 +176,7 @@ def _reviews(server: Server, load: Workload, before: int, after: int | None) -> 
 def _sizing(server: Server, session: requests.Session, load: Workload) -> Iterator[str]:
     """Open Sizing with the figures of the first jobs, while new ones are being worked out."""
     yield f"Sizing on {MEASURED:,} measured jobs: {page_time(server, session, '/sites/site/sizing/'):.0f} ms"
-    path = f"/sites/site/sizing/tool/?tool={load.samples[1]['tool']['id'].rpartition('/')[0]}"
+    path = f"/sites/site/tool/?tool={load.samples[1]['tool']['id'].rpartition('/')[0]}"
     eventually(lambda: "<polyline" in session.get(server.url + path).text)
     yield f"the page of a tool with {MEASURED // 3:,} of them: {page_time(server, session, path):.0f} ms"
 

@@ -29,7 +29,7 @@ def page_time(server: Server, session: requests.Session, path: str) -> float:
 
 def _browser_paths(revision: int, tool: str) -> list[str]:
     pages = ["", "entries/", "entries/?q=bwa", "entry/?kind=tools&key=default", "destinations/", "tags/", "findings/"]
-    pages += ["tag/?name=pulsar", f"lookup/?id={quote(tool)}", "files/tools.yml"]
+    pages += ["tag/?name=pulsar", f"entries/?q={quote(tool)}", "files/tools.yml"]
     return [f"/revisions/{revision}/{page}" for page in pages]
 
 

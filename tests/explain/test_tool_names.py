@@ -152,10 +152,12 @@ def page_after(client, response):
 
 
 def record(revision, number, tool):
+    from traces.server.jobs.actions import job_names
     from traces.server.models import StoredJob, pack
 
     document = RecordedJob(job=recorded(number).job.but(tool=job(tool).tool))
     row = {"galaxy_id": number, "tool_id": document.job.tool.id, "time": f"2026-01-{number:02}T00:00Z"}
+    job_names.note(revision.site, [document])
     return StoredJob.objects.create(site=revision.site, packed=pack(document), **row)
 
 
@@ -211,11 +213,9 @@ def test_a_recorded_jobs_page_shows_what_its_id_nearly_met(upload, signed_in):
 
 
 def test_a_lookup_takes_short_names(upload, signed_in):
-    from django.urls import reverse
-
-    client, address = signed_in("viewer"), reverse("lookup", args=[upload(TOOLS).pk])
-    assert f"{FOLD}/.*" in [match["entry"].key for match in client.get(address, {"id": "Fold"}).context["matches"]]
-    assert len(client.get(address, {"id": "twin"}).context["choices"]) == 2
+    client, address = signed_in("viewer"), f"/sites/{upload(TOOLS).site.slug}/tool/"
+    assert f"{FOLD}/.*" in [match["entry"].key for match in client.get(address, {"tool": "Fold"}).context["entries"]]
+    assert len(client.get(address, {"tool": "twin"}).context["choices"]) == 2
 
 
 def test_the_access_api_takes_a_short_name_or_gives_the_choices(upload, signed_in):

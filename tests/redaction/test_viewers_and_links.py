@@ -24,8 +24,10 @@ from traces.server.explain.actions import access, tables, traces
 from traces.server.home.actions import site_settings
 from traces.server.jobs.actions import jobs, replays
 from traces.server.models import Site, StoredReview, StoredTable, StoredTrace
+from traces.server.problems.actions import problems
 from traces.server.reviews.actions import reviews
 from traces.server.sharing.actions import shares
+from traces.server.sizing.actions import sizing
 
 pytestmark = [pytest.mark.django_db, pytest.mark.slow]
 # Each planted text starts and ends with a mark that nothing else holds, so that a part of one shows too.
@@ -155,7 +157,11 @@ def test_no_secret_reaches_a_viewer_and_no_person_a_link(signed_in, signs, joint
     ]
     start += [f"/traces/{trace.pk}/history/" for trace in StoredTrace.objects.exclude(revision=None)]
     tables.request_table(Site.objects.get().current, [])
+    sizing.to_show(Site.objects.get())
+    problems.request_search(Site.objects.get())
     work()
+    start += ["/api/v1/metrics/", "/sites/lab/sizing/plots/?tool=large", "/sites/lab/search/?q=a"]
+    start += [f"/sites/lab/tool/?tool={tool}" for tool in ("large", "quota", "upload1")]
     start += [reverse("api:table-detail", args=[table.pk]) for table in StoredTable.objects.all()]
     opened = set()
     for name, url, response in crawl(signed_in("viewer"), start):

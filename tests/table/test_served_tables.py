@@ -55,16 +55,16 @@ def test_all_tools_come_in_pages_or_by_name(upload, signed_in, monkeypatch):
 
 
 def test_each_row_opens_a_trace_with_its_answer_and_the_trace_leads_back(upload, signed_in):
-    revision = upload()
+    upload()
     client = signed_in("viewer")
-    page = client.get(f"/revisions/{revision.pk}/table/", {"tool": "align"}).url
+    page = client.get("/sites/lab/tool/", {"tool": "align"}).context["stored"].get_absolute_url()
     work()
     for number, row in enumerate(client.get(page).context["table"].rows):
         address = client.get(f"{page}example/", {"row": number}).url
         work()
         stored = client.get(address).context["stored"]
         assert (stored.outcome, stored.document.candidates) == (row.outcome, row.candidates)
-    assert client.get(f"/revisions/{revision.pk}/table/", {"trace": stored.pk}).url == page
+    assert client.get(f"/traces/{stored.pk}/tool/").url == page
 
 
 def test_an_incomplete_table_names_its_line_and_goes_after_a_week(upload, signed_in):

@@ -44,6 +44,12 @@ def take_offline(
     return Repairer(config, files, uploads).texts(Repair(edits=edits))
 
 
+def bringing_back(config: Config, destination: str) -> Repair:
+    if destination not in offline(config):
+        raise bad_input(EditRefused(cause="no_change"))
+    return Repair(edits=[Edit(kind="destinations", key=destination, field=_TAG)])
+
+
 def _online(config: Config, destination: str) -> Entry:
     entry = config.by_key.get(("destinations", destination))
     if not entry or entry.abstract:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from traces.config.matching import matching
 from traces.documents.base import RESOURCES
-from traces.documents.config import Config, Definition, Entry, Rule, Setting
+from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry, Rule, Setting
 from traces.documents.sentences import Message
 
 SECTIONS = {"": "Fields", "tags": "Tags", "params": "Params", "env": "Env", "context": "Context"}
@@ -66,6 +67,16 @@ def values(config: Config, entry: Entry) -> dict[str, list[Value]]:
     return {title: rows for title, rows in sections.items() if rows}
 
 
+def split(sections: dict[str, list[Value]], key: str) -> tuple[dict[str, list[Value]], dict[str, list[Value]]]:
+    """Return the values that the entry with this key sets itself, and those that it inherits."""
+    own: dict[str, list[Value]] = {}
+    inherited: dict[str, list[Value]] = {}
+    for title, rows in sections.items():
+        for row in rows:
+            (own if row.winner.setting.key == key else inherited).setdefault(title, []).append(row)
+    return own, inherited
+
+
 def heirs(config: Config, entry: Entry) -> list[Entry]:
     own = {index for index in entry.layers if config.definitions[index].key == entry.key}
     return [other for other in config.of_kind(entry.kind) if other is not entry and not own.isdisjoint(other.layers)]
@@ -97,12 +108,14 @@ def tag_uses(config: Config) -> dict[str, list[TagUse]]:
 
 
 def search(config: Config, kind: str, text: str, file: str, tag: str) -> list[Entry]:
+    """Find the keys that hold the words, and those that match the text as a whole name."""
     words = text.lower().split()
+    met = [entry for each in MATCHED_KINDS for entry, _ in matching(config, each, text.strip()[:500])] if words else []
     field = f"tags.{tag}"
     found = [
         entry
         for entry in config.entries
-        if kind in ("", entry.kind) and all(word in entry.key.lower() for word in words)
+        if kind in ("", entry.kind) and (all(word in entry.key.lower() for word in words) or entry in met)
     ]
     if file:
         found = [

@@ -1,14 +1,20 @@
 """Writes a finding's repair, or a suggestion, into the files that the site owns."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from itertools import zip_longest
 from typing import Literal
 
-from traces.config.yaml_text import TOP, NotMechanical, YamlText
+from traces.config.matching import matching
+from traces.config.yaml_text import TOP, NotMechanical, YamlText, inline
 from traces.documents.base import InputError, Location, bad_input
-from traces.documents.config import Config, Definition
+from traces.documents.config import Config, Definition, Entry
 from traces.documents.decision import Edit
 from traces.documents.files import ConfigFile, Upload, line_in_upload, with_line_ends_of
 from traces.documents.findings import Repair
+from traces.documents.job import tool_family
 from traces.documents.sentences import Message
 from traces.documents.trace import Suggestion
 
@@ -113,6 +119,52 @@ class Repairer:
     @property
     def edited_texts(self) -> dict[str, str]:
         return {name: with_line_ends_of(self.originals[name], str(text)) for name, text in self.edited.items()}
+
+    def with_new_tool(self, tool_id: str) -> tuple[str, str, int]:
+        """Add an entry that repeats the tool's cores and memory. Return the upload, its text, and the entry's line."""
+        self.edited = {}
+        config = self.config
+        entries = [entry for entry, _ in matching(config, "tools", tool_id)]
+        values = config.values(default) if (default := config.default_of("tools")) else {}
+        for entry in entries:
+            values |= config.own_values(entry)
+        fields = [f"  {name}: {inline(values[name])}" for name in ("cores", "mem") if name in values]
+        family = tool_family(tool_id)
+        file = self._file_for_sizes(entries)
+        before = list(self._text(file).lines)
+        self._add_tool(file, family, family != tool_id, fields or ["  rules: []"])
+        lines = zip_longest(before, self._text(file).lines)
+        line = next(number for number, (old, new) in enumerate(lines, 1) if old != new)
+        return file.upload or "", self.edited_texts[file.upload or ""], line
+
+    def _add_tool(self, file: ConfigFile, family: str, has_versions: bool, fields: Sequence[str]) -> None:
+        """Write the entry under a key of its own. To define another file's key again would move that entry behind the
+        site's.
+        """
+        name = re.sub(r"\\([-. ])", r"\1", re.escape(family))
+        keys = [f"{name}/.*", f"{name}/.+", f"^{name}/.+"] if has_versions else [f"{name}$", f"^{name}$"]
+        key = next((key for key in keys if ("tools", key) not in self.config.by_key), None)
+        try:
+            if not key:
+                raise NotMechanical
+            self._text(file).append_to_section("tools", [f"{inline(key)}:", *fields])
+        except NotMechanical:
+            raise bad_input("Its tools cannot be added to mechanically. Add the rule by hand.", file.name) from None
+
+    def _file_for_sizes(self, overridden: Iterable[Entry]) -> ConfigFile:
+        files = self.config.files
+        first = max((files.index(self.config.last(entry).file or "") for entry in overridden), default=0)
+        later = [self.own[name] for name in files[first:] if name in self.own]
+        if not later:
+            raise bad_input(EditRefused(cause="no_own_file", name=files[first]))
+        with_tools = {definition.file for definition in self.config.definitions if definition.kind == "tools"}
+        return max(reversed(later), key=lambda file: (self._sizes_in[file.name], file.name in with_tools))
+
+    @cached_property
+    def _sizes_in(self) -> Counter[str | None]:
+        """The admin looks for it where other tools are sized, and not in a table of scores."""
+        tools = (definition for definition in self.config.definitions if definition.kind == "tools")
+        return Counter(definition.file for definition in tools if definition.fields.keys() & {"mem", "cores"})
 
     def _text(self, file: ConfigFile) -> YamlText:
         upload = file.upload or ""

@@ -1,5 +1,6 @@
 """The tools that a config's keys name, by the parts of their ids."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -38,6 +39,14 @@ def sample_to_type(sample: str) -> str:
     """Return what an admin would type for an id that was made from a key."""
     stem, version = split_version(sample)
     return stem if version == SAMPLE_VERSION else sample
+
+
+def tool_spelt_out(key: str) -> str | None:
+    """Return the id, without a version, of the one tool that the key is written for. A pattern has none."""
+    stem = re.sub(r"/\.[*+]$", "", key.removeprefix("^").removesuffix("$"))
+    if set(re.sub(r"\\.", "", stem)) & set("*+?|[({") or ("/" in key and not is_from_shed(stem)):
+        return None
+    return split_version(stem.replace("\\", ""))[0]
 
 
 def _with_name(sample: str, name: str) -> str:

@@ -4,10 +4,11 @@ from django.urls import include, path
 from traces.server.accounts.views import accounts
 from traces.server.configs.views import browser, drafts, files, revisions, site_tools, tpv_versions, uploads
 from traces.server.deployments.views import deployments
-from traces.server.explain.views import access, explain, job_page, tables, traces
+from traces.server.explain.views import access, explain, job_page, traces
 from traces.server.history.views import following, history
 from traces.server.home.views import sites
 from traces.server.jobs.views import job_imports, jobs, replays
+from traces.server.lookup.views import search, tables, tool
 from traces.server.problems.views import channels, problems
 from traces.server.recorder.views import connecting, records
 from traces.server.reviews.views import reviews
@@ -25,7 +26,6 @@ site_paths = [
     path("config/", browser.current, name="current-config"),
     path("deployments/", deployments.date_deployment, name="date-deployment"),
     path("deployments/<int:pk>/remove/", deployments.remove_deployment, name="remove-deployment"),
-    path("revisions/", deployments.revision_list, name="revisions"),
     path("history/", history.history, name="history"),
     path("history/check/", history.act, name="check-branch"),
     path("repository/", following.follow, name="follow"),
@@ -41,7 +41,9 @@ site_paths = [
     path("replays/", replays.new_replay, name="new-replay"),
     path("sizing/", sizing.tool_list, name="sizing"),
     path("sizing/may-fail/", sizing.set_share, name="may-fail"),
-    path("sizing/tool/", sizing.tool, name="tool-usage"),
+    path("sizing/plots/", sizing.plots, name="tool-plots"),
+    path("tool/", tool.tool, name="tool"),
+    path("search/", search.search, name="search"),
     path("access/", access.new_check, name="access"),
     path("links/", shares.share_list, name="shares"),
 ]
@@ -71,8 +73,6 @@ revision_paths = [
     path("destinations/", browser.destinations, name="destinations"),
     path("tags/", browser.tags, name="tags"),
     path("tag/", browser.tag, name="tag"),
-    path("lookup/", browser.lookup, name="lookup"),
-    path("table/", tables.find, name="find-table"),
 ]
 urlpatterns = [
     path("", sites.start, name="start"),
@@ -100,6 +100,7 @@ urlpatterns = [
     path("traces/<int:pk>/", traces.trace, name="trace"),
     path("traces/<int:pk>/rerun/", traces.rerun, name="rerun"),
     path("traces/<int:pk>/history/", history.of_trace, name="trace-history"),
+    path("traces/<int:pk>/tool/", tool.of_trace, name="tool-of-trace"),
     path("traces/<int:pk>/pin/", traces.pin, name="pin"),
     path("traces/<int:pk>/original/", traces.original, name="original"),
     path("traces/<int:pk>/download.<slug:form>", shares.download_trace, name="download-trace"),
@@ -117,7 +118,7 @@ urlpatterns = [
     path("replays/<int:pk>/metrics.<slug:form>", replays.export_metrics, name="metrics"),
     path("sizings/<int:pk>/draft/", sizing.make_draft, name="draft-size"),
     path("sizings/<int:pk>/share/", shares.new_share, {"kind": "sizing"}, name="share-sizing"),
-    path("tables/<int:pk>/", tables.table, name="table"),
+    path("tables/<int:pk>/", tool.of_table, name="table"),
     path("tables/<int:pk>/example/", tables.example, name="table-example"),
     path("access/<int:pk>/", access.check, name="access-check"),
     path("access/<int:pk>/cancel/", access.cancel, name="cancel-access"),

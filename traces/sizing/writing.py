@@ -2,15 +2,13 @@
 
 import difflib
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
 from itertools import count
 
-from traces.config.repairs import EditRefused, Repairer, replaces_a_rule
+from traces.config.repairs import Repairer, replaces_a_rule
 from traces.config.yaml_text import NotMechanical, inline
-from traces.documents.base import InputError, Location, bad_input
+from traces.documents.base import InputError, Location
 from traces.documents.config import Definition, Entry
 from traces.documents.files import ConfigFile
 from traces.documents.yaml_lines import block_end
@@ -160,12 +158,6 @@ class SizeWriter(Repairer):
     def _inherits(self, heir: Entry, entry: Entry) -> bool:
         return heir.kind == entry.kind and any(definition.key == entry.key for definition in self.config.layers(heir))
 
-    @cached_property
-    def _sizes_in(self) -> Counter[str | None]:
-        """The admin looks for it where other tools are sized, and not in a table of scores."""
-        tools = (definition for definition in self.config.definitions if definition.kind == "tools")
-        return Counter(definition.file for definition in tools if definition.fields.keys() & {"mem", "cores"})
-
     def _in_entry(self, entry: Definition, tool: ToolSizing) -> None:
         assert tool.suggestion
         text, line = self._place(entry)
@@ -222,24 +214,11 @@ class SizeWriter(Repairer):
         return {rule.name for entry in self._matching(tool) for rule in self.config.rules_of(entry)}
 
     def _as_new_entry(self, tool: ToolSizing) -> None:
-        """Write the entry under a key of its own. To define another file's key again would move that entry behind the
-        site's.
-        """
         assert tool.suggestion
-        name = re.sub(r"\\([-. ])", r"\1", re.escape(tool.tool))
-        keys = [f"{name}$", f"^{name}$"] if tool.ids == [tool.tool] else [f"{name}/.*", f"{name}/.+", f"^{name}/.+"]
-        key = next((key for key in keys if ("tools", key) not in self.config.by_key), None)
-        file = self._last_file(tool)
+        file = self._file_for_sizes(filter(self._has_rules, self._matching(tool)))
         rules = rule_lines(tool.suggestion.bands, tool.reruns, self._rule_ids(tool))
         before = list(self._text(file).lines)
-        try:
-            if not key:
-                raise NotMechanical
-            self._text(file).append_to_section(
-                "tools", [f"{inline(key)}:", "  rules:", *(f"    {line}" for line in rules)]
-            )
-        except NotMechanical:
-            raise bad_input("Its tools cannot be added to mechanically. Add the rule by hand.", file.name) from None
+        self._add_tool(file, tool.tool, tool.ids != [tool.tool], ["  rules:", *(f"    {line}" for line in rules)])
         self._note(tool, file, before)
 
     def _note(self, tool: ToolSizing, file: ConfigFile, before: list[str]) -> None:
@@ -247,13 +226,3 @@ class SizeWriter(Repairer):
         changed = difflib.unified_diff(before, self._text(file).lines, n=0)
         tool.suggestion.edit = [line for line in changed if not line.startswith(("---", "+++", "@@"))]
         tool.suggestion.file = file.upload
-
-    def _last_file(self, tool: ToolSizing) -> ConfigFile:
-        files = self.config.files
-        with_rules = filter(self._has_rules, self._matching(tool))
-        first = max((files.index(self.config.last(entry).file or "") for entry in with_rules), default=0)
-        later = [self.own[name] for name in files[first:] if name in self.own]
-        if not later:
-            raise bad_input(EditRefused(cause="no_own_file", name=files[first]))
-        with_tools = {definition.file for definition in self.config.definitions if definition.kind == "tools"}
-        return max(reversed(later), key=lambda file: (self._sizes_in[file.name], file.name in with_tools))

@@ -26,7 +26,7 @@ def test_a_removed_deployment_leaves_its_time_to_the_one_before(upload, signed_i
     old, new = upload(), upload(CONFIG + "\n")
     first, second, third = (deployments.deploy(each, by="ada", at=day(n)) for n, each in enumerate([old, new, old], 1))
     address = f"/sites/lab/deployments/{second.pk}/remove/"
-    assert address in signed_in().get("/sites/lab/revisions/").text
+    assert address in signed_in().get("/sites/lab/history/").text
     assert signed_in("editor").post(address).status_code == 403
     assert signed_in("editor").delete(f"/api/v1/deployments/{second.pk}/").status_code == 403
     signed_in().post(address)

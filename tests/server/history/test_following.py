@@ -114,7 +114,7 @@ def test_the_past_comes_in_steps_and_tells_when_a_value_and_an_answer_changed(tm
     assert re.search(rf"{RULES}:9↗ {memory[:8]}", text(page)) and re.search(rf"{RULES}:7↗ {cores[:8]}", text(page))
     link = f"https://github.com/lab/site/blob/{head}/{RULES}#L9".encode()
     assert link in page.content and link in client.get(shares.share(fresh(trace), by="ada").get_absolute_url()).content
-    assert " or earlier" in text(client.get(f"{site.current.get_absolute_url()}entry/?kind=tools&key=cut"))
+    assert " or earlier" in text(client.get(f"{site.current.get_absolute_url()}entry/?kind=tools&key=cut", follow=True))
 
     client.post(f"/traces/{trace.pk}/history/")
     work()

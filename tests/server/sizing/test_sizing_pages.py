@@ -15,7 +15,7 @@ from traces.server.reviews.actions import reviews
 from traces.server.sizing.actions import sizing, sizing_parts
 
 LIST = "/sites/lab/sizing/"
-PAGE = f"{LIST}tool/?tool={FOLD}"
+PAGE = f"/sites/lab/tool/?tool={FOLD}"
 WITH_TRIM = CONFIG.replace("destinations:", "  trim: {mem: 30}\ndestinations:")
 
 
@@ -102,7 +102,7 @@ def test_the_api_sizes_drafts_and_shares(site, signed_in):
 
 def test_a_link_shows_the_plot_names_no_job_and_outlives_the_sizing(site, signed_in):
     client = signed_in()
-    assert "trim-" in text(client.get(f"{LIST}tool/?tool=trim"))
+    assert "trim-" in text(client.get("/sites/lab/tool/?tool=trim"))
     client.post(f"/sizings/{StoredSizing.objects.get().pk}/share/?tool=trim", {"days": 0, "create": 1})
     hiding = {"hide": "ok\n30\n4\nfit\nGB\n0.02\ntrim"}
     assert "sizing of trim" not in text(

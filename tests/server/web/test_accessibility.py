@@ -10,13 +10,13 @@ pytestmark = needs_browser
 PAGES = {
     "/": "account/ activity/ connect/ people/ people/1/ repository/ upload/",
     "/sites/example/": """
-        agreement/ access/ connect/ explain/ history/ links/ repository/ revisions/ reviews/ reviews/new/ settings/
-        jobs/ jobs/?q=5063 jobs/?q=5064 jobs/import/ sizing/ sizing/tool/?tool=sort1 tools/ traces/ traces/paste/
+        agreement/ access/ connect/ explain/ history/ links/ repository/ reviews/ search/?q=sort reviews/new/ settings/
+        jobs/ jobs/?q=5063 jobs/?q=5064 jobs/import/ sizing/ tool/?tool=sort1 tools/ traces/ traces/paste/
         waiting/
     """,
     "/revisions/3/": """
         destinations/ edit/?file=tools.yml entries/ entry/?kind=tools&key=plot files/tools.yml findings/
-        lookup/?id=sort1 tag/?name=offline tags/ jobs/
+        entry/?kind=destinations&key=cluster tag/?name=offline tags/ jobs/
     """,
     "/reviews/1/": "?tab=files jobs/ share/",
     "/traces/7/": "share/",

@@ -112,8 +112,8 @@ def test_the_timeline_reaches_every_deployment(upload, signed_in):
     revisions, client = [upload(), upload(CONFIG + "# new")], signed_in()
     for day in range(1, 24):
         deployments.deploy(revisions[day % 2], by="ada", at=march(day))
-    assert "?deployments=2" in client.get("/sites/lab/revisions/").text
-    older = client.get("/sites/lab/revisions/?deployments=2").context["deployments"]
+    assert "?deployments=2" in client.get("/sites/lab/history/").text
+    older = client.get("/sites/lab/history/?deployments=2").context["deployments"]
     assert [row.at.day for row in older] == [3, 2, 1]
 
 

@@ -234,7 +234,7 @@ def test_the_deployment_checks_are_clean_behind_tls():
 def test_an_admin_can_delete_a_site(upload, signed_in):
     revision, client = upload(), signed_in()
     traces.request_trace(revision, job(), by="ada")
-    assert f"{revision.created_at:%Y-%m-%d %H:%M}</time>" in client.get("/sites/lab/revisions/").text
+    assert f"{revision.created_at:%Y-%m-%d %H:%M}</time>" in client.get("/sites/lab/history/").text
     client.post("/sites/lab/settings/", {"action": "delete", "name": "other"})
     assert Revision.objects.exists()
     client.post("/sites/lab/settings/", {"action": "delete", "name": "lab"})
@@ -244,6 +244,6 @@ def test_an_admin_can_delete_a_site(upload, signed_in):
 
 def test_a_viewer_opens_an_entry_whose_file_is_named_like_a_secret(upload, signed_in):
     revision = upload(CONFIG.replace("hunter2-secret", "galaxy"), name="galaxy.yml")
-    page = signed_in("viewer").get(f"/revisions/{revision.pk}/entry/?kind=tools&key=align")
+    page = signed_in("viewer").get(f"/revisions/{revision.pk}/entry/?kind=tools&key=align", follow=True)
     assert page.status_code == 200
-    assert [each["last"].rule for each in page.context["rules"]] == ["large", "huge"]
+    assert [each["last"].rule for each in page.context["entries"][0]["rules"]] == ["large", "huge"]

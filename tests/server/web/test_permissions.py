@@ -151,7 +151,9 @@ def addresses(world):
     queries = {
         "entry": [f"kind=tools&key=align|{X}", f"kind=destinations&key={X}", "kind=global&key=global"],
         "review": ["", "tab=config", "tab=files", "tab=findings"],
-        "tool-usage": [f"tool={X}", f"tool={X}&review={world.rows['review'].pk}"],
+        "tool": [f"tool={X}", f"tool={X}&review={world.rows['review'].pk}", "tool=align&who=everyone"],
+        "tool-plots": [f"tool={X}"],
+        "search": [f"q={X}", "q=a"],
         "share-sizing": ["", f"tool={X}"],
         "explain": [f"from={world.rows['trace'].pk}"],
     }

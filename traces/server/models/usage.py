@@ -74,4 +74,4 @@ class SizingSnapshot(models.Model):
     def get_absolute_url(self) -> str:
         if not self.tool:
             return reverse("sizing", args=[self.site.slug])
-        return f"{reverse('tool-usage', args=[self.site.slug])}?{urlencode({'tool': self.tool})}"
+        return f"{reverse('tool', args=[self.site.slug])}?{urlencode({'tool': self.tool})}"

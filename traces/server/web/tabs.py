@@ -28,7 +28,6 @@ MENUS = {
     ],
     "Config": [
         Tab("config", "Merged config", "current-config"),
-        Tab("revisions", "Revisions", "revisions"),
         Tab("history", "History", "history"),
         Tab("tools", "Installed tools", "site-tools"),
         Tab("access", "Access by group", "access"),

@@ -83,6 +83,10 @@ def apply(source: Revision, repair: Repair, *, by: str, message: str) -> Revisio
     return draft(source, texts, by=by, message=message.replace("`", "").rstrip("."))
 
 
+def with_new_tool(source: Revision, tool_id: str) -> tuple[str, str, int]:
+    return _repairer(source).with_new_tool(tool_id)
+
+
 def take_offline(source: Revision, destinations: list[str], *, by: str) -> Revision:
     if not destinations:
         raise bad_input("Tick the destinations that would go offline.")
@@ -92,6 +96,11 @@ def take_offline(source: Revision, destinations: list[str], *, by: str) -> Revis
     earlier = editing.offline(contents.config(source)) - editing.offline(contents.config(_base_of(source)))
     names = [*sorted(earlier), *editing.with_heirs(contents.config(source), destinations)]  # all that the review shows
     return draft(source, texts, by=by, message=f"What if {listed(names, 3)} {'go' if names[1:] else 'goes'} offline?")
+
+
+def bring_back(source: Revision, destination: str, *, by: str) -> Revision:
+    repair = editing.bringing_back(contents.config(source), destination)
+    return apply(source, repair, by=by, message=f"What if {destination} comes back?")
 
 
 def try_tpv(source: Revision, tpv: Tpv, *, by: str) -> Revision:

@@ -22,10 +22,15 @@ JOBS_OPENED = 50
 
 def recorded_ids(site: Site, text: str) -> list[str]:
     """Return the ids that the text may mean, the most recently used first."""
-    word = tool_names.search_word(text).replace("\0", "")
-    jobs = site.imported_jobs.filter(tool_id__icontains=word)
+    jobs = site.imported_jobs.filter(tool_id__in=ids_with_jobs(site, tool_names.search_word(text)))
     rows = jobs.values("tool_id").annotate(last=Max("time")).order_by("-last")
-    return [row["tool_id"] for row in rows[:MOST_IDS]]
+    return [row["tool_id"] for row in rows]
+
+
+def ids_with_jobs(site: Site, word: str) -> list[str]:
+    """Return the ids that hold the word, without reading the jobs."""
+    names = site.job_names.filter(field="tool_id", name__icontains=word.replace("\0", ""))
+    return list(names.order_by("name").values_list("name", flat=True)[:MOST_IDS])
 
 
 def _listed(site: Site) -> Installed:
@@ -43,7 +48,8 @@ def known_versions(site: Site, tool_id: str) -> list[str]:
 
 
 def resolve(site: Site, config: Config, text: str, **given: Any) -> TypedTool:
-    return tool_names.resolve(config, text, recorded_ids=recorded_ids(site, text), installed=_listed(site), **given)
+    ran = ids_with_jobs(site, tool_names.search_word(text))
+    return tool_names.resolve(config, text, recorded_ids=ran, installed=_listed(site), **given)
 
 
 def recorded_versions(site: Site, tool_id: str) -> list[str]:

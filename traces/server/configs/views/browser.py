@@ -2,21 +2,21 @@
 
 from collections import Counter
 from typing import Any
+from urllib.parse import urlencode
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 
-from traces.config import inspecting, matching
+from traces.config import inspecting
 from traces.config.editing import offline
-from traces.config.tool_index import place_of, sample_to_type
+from traces.config.tool_index import sample_to_type, tool_spelt_out
 from traces.documents import patterns
-from traces.documents.base import CATEGORIES, RESOURCES, InputError, Tags
+from traces.documents.base import CATEGORIES, RESOURCES, Tags
 from traces.documents.config import ENTRY_KINDS, Config, Entry
 from traces.documents.trace import Snippet
-from traces.explain import tool_names
-from traces.lint.near_misses import DIFFERENCES, NearMisses
-from traces.server.configs.actions import contents, tools
-from traces.server.configs.actions.findings import findings_of
+from traces.server.configs.actions import contents
+from traces.server.configs.actions.findings import findings_of, owners
 from traces.server.models import Revision
 from traces.server.web.pages import loaded_revision, page_of, show, site_at
 from traces.text import wording
@@ -24,7 +24,7 @@ from traces.text import wording
 
 def current(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
-    return redirect(site.current) if site.current else redirect("revisions", slug)
+    return redirect(site.current) if site.current else redirect("history", slug)
 
 
 def _open(request: HttpRequest, pk: int, tab: str) -> tuple[Revision, Config, dict[str, Any]]:
@@ -68,6 +68,32 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
     revision, config, context = _open(request, pk, "entries")
     if not (entry := config.by_key.get((request.GET.get("kind", ""), request.GET.get("key", "")))):
         raise Http404
+    sample = None if entry.abstract else patterns.sample_name(entry.key)
+    if sample and entry.kind == "tools" and tool_spelt_out(entry.key) and not config.is_default(entry):
+        query = urlencode({"tool": sample_to_type(sample), "revision": pk})
+        return redirect(f"{reverse('tool', args=[revision.site.slug])}?{query}")
+    return show(
+        request,
+        "configs/browser/entry.html",
+        shown=described(revision, config, entry),
+        sample={entry.kind: sample and sample_to_type(sample)},
+        takes_jobs=entry in config.destinations,
+        is_offline=entry.key in offline(config),
+        limits=_limits(config.values(entry)),
+        **context,
+    )
+
+
+def _edit_url(revision: Revision, config: Config, entry: Entry) -> str | None:
+    """Lead to the entry's lines in the site's own files. Of several places, that with the most to say is taken."""
+    foreign = owners(revision)
+    own = [layer for layer in config.own_layers(entry) if layer.key == entry.key and not foreign.get(layer.file or "")]
+    if not (best := max(reversed(own), key=lambda layer: ("cores" in layer.fields, len(layer.fields)), default=None)):
+        return None
+    return f"{reverse('edit', args=[revision.pk])}?{urlencode({'file': best.file, 'line': best.line, 'as_loaded': 1})}"
+
+
+def described(revision: Revision, config: Config, entry: Entry) -> dict[str, Any]:
     files = {file.name: file for file in contents.files(revision, "config")}
     needed = {layer.file for rule in config.rules_of(entry) for layer in config.layers(rule)}
     lines = {name: files[name].text.split("\n") for name in needed if name in files}
@@ -82,22 +108,18 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         for layer in own
         for line in (layer.line, *(w.line for w in layer.fields.values()), *(u.line for u in layer.unknown))
     }
-    findings = [finding for finding in findings_of(revision) if (finding.file, finding.line) in spots]
-    sample = None if entry.abstract else patterns.sample_name(entry.key)
-    return show(
-        request,
-        "configs/browser/entry.html",
-        entry=entry,
-        tags=config.tags(entry),
-        sections=inspecting.values(config, entry),
-        chain=[(layer, inspecting.via(config, entry, layer)) for layer in reversed(config.layers(entry))],
-        heirs=inspecting.heirs(config, entry),
-        rules=[{"rule": rule, "last": config.last(rule), "source": source} for rule, source in rules],
-        findings=findings,
-        sample={entry.kind: sample and sample_to_type(sample)},
-        is_online=entry in config.destinations and entry.key not in offline(config),
-        **context,
-    )
+    own_values, inherited = inspecting.split(inspecting.values(config, entry), entry.key)
+    return {
+        "entry": entry,
+        "tags": config.tags(entry),
+        "own": own_values,
+        "inherited": inherited,
+        "chain": [(layer, inspecting.via(config, entry, layer)) for layer in reversed(config.layers(entry))],
+        "heirs": inspecting.heirs(config, entry),
+        "rules": [{"rule": rule, "last": config.last(rule), "source": source} for rule, source in rules],
+        "findings": [finding for finding in findings_of(revision) if (finding.file, finding.line) in spots],
+        "edit_url": _edit_url(revision, config, entry),
+    }
 
 
 def _limit(resource: str, values: dict[str, Any]) -> str | None:
@@ -107,6 +129,10 @@ def _limit(resource: str, values: dict[str, Any]) -> str | None:
     if high in (low, 0):
         return wording.amount(resource, high)
     return f"{'≤ ' if low is None else wording.number(low) + '–'}{wording.amount(resource, high)}"
+
+
+def _limits(values: dict[str, Any]) -> list[str]:
+    return list(filter(None, (_limit(name, values) for name in RESOURCES)))
 
 
 def destinations(request: HttpRequest, pk: int) -> HttpResponse:
@@ -120,7 +146,7 @@ def destinations(request: HttpRequest, pk: int) -> HttpResponse:
     )
     for row in rows:
         row["own_tags"] = Tags.of({tag: name for tag, name in row["tags"].categories.items() if tag not in common})
-        row["limits"] = list(filter(None, (_limit(name, row["values"]) for name in RESOURCES)))
+        row["limits"] = _limits(row["values"])
     abstract = [entry for entry in config.of_kind("destinations") if entry.abstract]
     return show(
         request,
@@ -159,42 +185,3 @@ def tag(request: HttpRequest, pk: int) -> HttpResponse:
         for title, is_destination in (("Destinations", True), ("Tools, roles, users, pools and their rules", False))
     }
     return show(request, "configs/browser/tag.html", name=name, sides=sides, is_used=bool(uses), **context)
-
-
-def _near_misses(config: Config, name: str) -> list[dict[str, Any]]:
-    """Return the near misses that a trace shows, and then weaker ones."""
-    misses = {
-        entry.key: matching.NearMiss(entry, DIFFERENCES[difference])
-        for entry, difference in NearMisses(config).keys_near(name)[:5]
-    }
-    for miss in matching.near_misses(config, name):
-        misses.setdefault(miss.entry.key, miss)
-    return [{"entry": miss.entry, "why": miss.why, "at": place_of(config, miss.entry)} for miss in misses.values()]
-
-
-def _looked_up(request: HttpRequest, revision: Revision, config: Config, text: str) -> dict[str, Any]:
-    try:
-        typed = tools.resolve(revision.site, config, text, as_typed="as_typed" in request.GET)
-    except tool_names.AmbiguousTool as error:
-        return {"choices": error.choices}
-    except InputError as error:
-        return {"problems": error.problems}
-    name = typed.tool.id
-    found = matching.matching(config, "tools", name)
-    return {
-        "tool_id": name,
-        "remarks": tool_names.how_read(typed),
-        "was_renamed": typed.was_renamed,
-        "findings": [finding for finding in NearMisses(config).of(typed.tool) if finding.code == "version-made-up"],
-        "matches": [_summary(config, entry) | {"matched": name[:end], "rest": name[end:]} for entry, end in found],
-        "misses": _near_misses(config, name),
-    }
-
-
-def lookup(request: HttpRequest, pk: int) -> HttpResponse:
-    revision, config, context = _open(request, pk, "lookup")
-    name = request.GET.get("id", "").strip()[:500]
-    if name:
-        context |= _looked_up(request, revision, config, name)
-    default = config.by_key.get(("tools", config.default or ""))
-    return show(request, "configs/browser/lookup.html", "rows", name=name, default=default, **context)

@@ -24,9 +24,16 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
         loaded = file_of(revision, "config", name)
         name = loaded.editable
         line = loaded.uploaded_line(line)
+    proposed = None
+    if tool_id := request.GET.get("add_tool", "")[:500]:
+        try:
+            name, proposed, line = drafts.with_new_tool(revision, tool_id)
+        except InputError as error:
+            messages.error(request, str(error))
+            return redirect(revision)
     file = file_of(revision, "upload", name)
     problems = []
-    text = request.POST.get("text", file.text)
+    text = request.POST.get("text", proposed or file.text)
     message = typed(request, "message")
     if request.method == "POST":
         try:
@@ -57,6 +64,8 @@ def apply(request: HttpRequest, pk: int) -> HttpResponse:
 @requires(Role.EDITOR)
 @require_POST
 def take_offline(request: HttpRequest, pk: int) -> HttpResponse:
+    if name := typed(request, "bring_back"):
+        return redirect(drafts.bring_back(loaded_revision(pk), name, by=username(request)).next_url)
     names = list(dict.fromkeys(request.POST.getlist("destination")))
     return redirect(drafts.take_offline(loaded_revision(pk), names, by=username(request)).next_url)
 
@@ -85,4 +94,4 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
     revision = get_object_or_404(Revision, pk=pk)
     drafts.delete(revision, by=username(request))
     messages.success(request, f"{str(revision).capitalize()} is deleted.")
-    return redirect("revisions", revision.site.slug)
+    return redirect("history", revision.site.slug)

@@ -39,7 +39,7 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
         return go_to(request, review.get_absolute_url() + (f"?fixing={fixing}" if fixing else ""))
     if not revision.number:
         title = "Proving what can be deleted" if revision.run.kind == "deletions" else "Loading the config with TPV"
-        return waiting(request, revision.run, title, site=revision.site, nav="revisions") or redirect(revision)
+        return waiting(request, revision.run, title, site=revision.site, nav="history") or redirect(revision)
     if request.headers.get("HX-Target") == "progress":
         return HttpResponseClientRefresh()
     check = request_check(revision)

@@ -79,7 +79,7 @@ def failed(request: HttpRequest, revision: Revision, problems: list[Problem] | N
         "configs/failed.html",
         "problems",
         site=revision.site,
-        nav="revisions",
+        nav="history",
         upload=revision,
         problems=problems or [problem for problem in found if not problem.needs],
         questions=[problem for problem in found if problem.needs],

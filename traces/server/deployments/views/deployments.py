@@ -14,7 +14,7 @@ from traces.server.deployments.actions import deployments
 from traces.server.models import Site
 from traces.server.roles import Role
 from traces.server.web.fields import RevisionChoice
-from traces.server.web.pages import loaded_revision, page_of, requires, show, site_at, username
+from traces.server.web.pages import loaded_revision, requires, site_at, username
 
 PAGE_SIZE = 20
 
@@ -35,7 +35,7 @@ def date_deployment(request: HttpRequest, slug: str) -> HttpResponse:
         raise bad_input("Choose a revision, and give a date and time such as 2026-03-14 09:30.")
     deployment = deployments.deploy(by=username(request), **form.cleaned_data)
     messages.success(request, f"The timeline now has {deployment} UTC.")
-    return redirect("revisions", slug)
+    return redirect("history", slug)
 
 
 @requires(Role.ADMIN)
@@ -44,20 +44,18 @@ def remove_deployment(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     deployment = get_object_or_404(site_at(slug).deployments, pk=pk)
     deployments.remove(deployment, by=username(request))
     messages.success(request, f"The timeline no longer has {deployment} UTC.")
-    return redirect("revisions", slug)
+    return redirect("history", slug)
 
 
-def revision_list(request: HttpRequest, slug: str) -> HttpResponse:
-    site = site_at(slug)
+def uploads_and_timeline(request: HttpRequest, site: Site) -> dict[str, Any]:
     rows = site.revisions.filter(retried_at=None).exclude(checks_upstream=True, number=None).filter(as_commit=None)
     rows = rows.select_related("run").order_by("-id")
     timeline = Paginator(site.deployments.select_related("revision"), PAGE_SIZE)
-    context: dict[str, Any] = {
-        "page": page_of(request, rows),
+    return {
+        "uploads": Paginator(rows, PAGE_SIZE).get_page(request.GET.get("uploads")),
         "deployments": timeline.get_page(request.GET.get("deployments")),
+        "deployment_form": DeploymentForm(site=site, initial={"revision": site.current}),
     }
-    context["deployment_form"] = DeploymentForm(site=site, initial={"revision": site.current})
-    return show(request, "deployments/revisions.html", site=site, nav="revisions", **context)
 
 
 @requires(Role.ADMIN)
@@ -66,4 +64,4 @@ def deploy(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
     deployments.deploy(revision, by=username(request), anyway="anyway" in request.POST)
     messages.success(request, f"{str(revision).capitalize()} is marked as deployed.")
-    return redirect("revisions", revision.site.slug)
+    return redirect("history", revision.site.slug)

@@ -36,7 +36,7 @@ def _check_or_question(request: HttpRequest, form: AccessForm) -> AccessCheck | 
 def new_check(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     if not site.current:
-        return redirect("revisions", slug)
+        return redirect("history", slug)
     form = AccessForm(request.POST or None, site=site, initial={"revision": site.current} | request.GET.dict())
     question = None
     if form.is_valid():

@@ -76,7 +76,7 @@ def _with_recorded_answers(asked: Job, earlier: StoredTrace | None) -> Job:
 def explain(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     if not site.current:
-        return redirect("revisions", slug)
+        return redirect("history", slug)
     earlier = site.traces.filter(pk=_number(request, "from")).first()
     chosen = site.loaded_revisions.filter(pk=_number(request, "revision")).first()
     revision = chosen or (earlier and earlier.revision) or site.current

@@ -32,7 +32,7 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
     recorded = job.document
     revision, deployed_then = replays.revision_at(site, recorded.time)
     if not revision:
-        return redirect("revisions", site.slug)
+        return redirect("history", site.slug)
     with audience.lifted():
         whole = job.document.job
     trace = traces.trace_for(revision, whole, site.skip_rules, by=username(request), recorded=job)

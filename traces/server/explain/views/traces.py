@@ -32,14 +32,14 @@ class TraceFilter(filters.FilterSet):  # type: ignore[misc]
         return traces.filter(*map(anywhere, text.split()))
 
 
+def listed_traces(site: Site) -> QuerySet[StoredTrace]:
+    rows = site.traces.exclude(fingerprint__gt="", pin=None)
+    return rows.select_related("revision", "run", "pin").defer("packed").order_by("-id")
+
+
 def trace_list(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
-    rows = (
-        site.traces.exclude(fingerprint__gt="", pin=None)
-        .select_related("revision", "run", "pin")
-        .defer("packed")
-        .order_by("-id")
-    )
+    rows = listed_traces(site)
     chosen = TraceFilter(request.GET, rows.exclude(pin=None) if request.GET.get("pinned") else rows)
     return show(
         request,

@@ -1,4 +1,4 @@
-"""A site's commits, and those that changed one job's answer."""
+"""A site's commits, uploads and deployments, and the commits that changed one job's answer."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
 from traces.review import history_wording
+from traces.server.deployments.views import deployments
 from traces.server.history.actions import answer_history, commits, following, upstream
 from traces.server.models import AnswerSearch, Commit, Revision, Run, Site, StoredReview, StoredTrace, UpstreamCheck
 from traces.server.recorder.actions import recorded_configs
@@ -37,6 +38,7 @@ def history(request: HttpRequest, slug: str) -> HttpResponse:
     if branch and (branch.is_being_checked or branch.problems):  # a reload would empty the answers being typed
         is_busy = branch.is_being_checked
     context |= {"page": page, "rows": rows, "waiting": waiting, "is_busy": is_busy}
+    context |= deployments.uploads_and_timeline(request, site)
     return show(request, "history/list.html", "commits", site=site, nav="history", **context)
 
 

@@ -52,14 +52,20 @@ def _current_replay(site: Site) -> Replay | None:
     return done if done and not done.is_outdated else None
 
 
+def shortcut(site: Site, text: str) -> HttpResponse | None:
+    """Lead straight to what a searched text can only mean."""
+    if text and (job := site.imported_jobs.filter(galaxy_id=job_id_in(text)).first()):
+        return redirect(job)
+    if "no destination" in text.lower():  # as users report it
+        return redirect(f"{reverse('jobs', args=[site.slug])}?happened=unplaced")
+    return None
+
+
 def job_list(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     rows = site.imported_jobs
-    text = request.GET.get("q", "").strip()
-    if text and not is_fragment(request) and (job := rows.filter(galaxy_id=job_id_in(text)).first()):
-        return redirect(job)
-    if "no destination" in text.lower() and not is_fragment(request):  # as users report it
-        return redirect(f"{request.path}?happened=unplaced")
+    if not is_fragment(request) and (found := shortcut(site, request.GET.get("q", "").strip())):
+        return found
     named = site.replays.filter(pk=number).first() if (number := id_in(request.GET, "replay")) else None
     slices = {
         name: request.GET[name]

@@ -61,7 +61,7 @@ class ProblemRow:
         problem = self.problem
         match problem.kind:
             case Kind.KILLED:
-                return "Size it", self._of_site("tool-usage", tool=problem.tool)
+                return "Size it", self._of_site("tool", tool=problem.tool) + "#use"
             case Kind.LINT if problem.revision_id:
                 return "See the fix", reverse("findings", args=[problem.revision_id])
             case Kind.RECORDER:

@@ -1,4 +1,4 @@
-"""What a site's tools ask for beside what they use: all of them in a list, and each on a page of its own."""
+"""What a site's tools ask for beside what they use: all of them in a list, and each as a part of its page."""
 
 import heapq
 from collections.abc import Mapping
@@ -7,13 +7,13 @@ from typing import Any
 from django import forms
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from traces.documents.base import bad_input
-from traces.documents.job import tool_name
 from traces.server.explain.actions import tables
-from traces.server.models import Revision, Run, Site, StoredJob, StoredSizing
+from traces.server.models import Revision, Run, Site, StoredJob, StoredReview, StoredSizing
 from traces.server.roles import Role
 from traces.server.sizing.actions import sizing
 from traces.server.web import pages
@@ -70,17 +70,30 @@ def _totals(tools: list[ToolSizing]) -> dict[str, float]:
     }
 
 
-def tool(request: HttpRequest, slug: str) -> HttpResponse:
+def review_in(request: HttpRequest, site: Site) -> StoredReview | None:
+    number = pages.id_in(request.GET, "review")
+    return get_object_or_404(site.reviews.defer("packed"), pk=number) if number else None
+
+
+def section(request: HttpRequest, site: Site, name: str) -> str:
+    """Return this part of a tool's page. Its places are in the revision that was sized, which may be another."""
+    example = sizing.example_of(site, name)
+    return render_to_string("sizing/_use.html", _use(request, site, name, example), request) if example else ""
+
+
+def plots(request: HttpRequest, slug: str) -> HttpResponse:
     site = pages.site_at(slug)
     name = request.GET.get("tool", "").replace("\0", "")
     if not (example := sizing.example_of(site, name)):
         raise Http404
-    review = None
-    if number := pages.id_in(request.GET, "review"):
-        review = get_object_or_404(site.reviews.defer("packed"), pk=number)
+    return pages.show(request, "sizing/_plots.html", **_use(request, site, name, example))
+
+
+def _use(request: HttpRequest, site: Site, name: str, example: StoredJob) -> dict[str, Any]:
+    review = review_in(request, site)
     done, pending = (site.sizings.filter(run__state=Run.Status.DONE).last(), None) if review else sizing.to_show(site)
     figures = next((found for found in done.document.tools if found.tool == name), None) if done else None
-    context: dict[str, Any] = {"site": site, "nav": "sizing", "name": name, "review": review}
+    context: dict[str, Any] = {"site": site, "name": name, "review": review, "pending": pending}
     if done and figures and not review:
         context |= _advice(figures) | {"revision": done.revision, "stored": done}
     else:
@@ -88,8 +101,7 @@ def tool(request: HttpRequest, slug: str) -> HttpResponse:
         context |= _from_tables(example, revisions)
     if not context.get("is_waiting"):
         context |= _plots(site, name, context["sides"], set(done.document.shared_peaks) if done else set())
-    template = "sizing/_plots.html" if pages.is_fragment(request) else "sizing/tool.html"
-    return pages.show(request, template, title=tool_name(name), pending=pending, **context)
+    return context
 
 
 def _advice(figures: ToolSizing) -> dict[str, Any]:

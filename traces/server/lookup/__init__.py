@@ -1,0 +1,1 @@
+"""One page for each tool, and the search that finds tools and all else."""

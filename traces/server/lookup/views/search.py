@@ -1,0 +1,56 @@
+"""The search in every page's header."""
+
+from collections.abc import Iterable
+
+from django.http import HttpRequest, HttpResponse
+
+from traces.documents.job import tool_family, tool_name
+from traces.explain.tool_names import search_word
+from traces.server.configs.actions import contents, tools
+from traces.server.explain.views.traces import TraceFilter, listed_traces
+from traces.server.jobs.views import jobs
+from traces.server.jobs.views.filters import JobFilter
+from traces.server.models import Site
+from traces.server.web.pages import page_of_many, show, site_at
+
+MOST_NAMES = 20
+MOST_ROWS = 8
+
+
+def search(request: HttpRequest, slug: str) -> HttpResponse:
+    site = site_at(slug)
+    text = " ".join(request.GET.get("q", "")[:500].split()[:20])
+    context = {"site": site, "revision": site.current, "text": text, "most": MOST_NAMES}
+    if not text:
+        return show(request, "lookup/search.html", **context)
+    if shortcut := jobs.shortcut(site, text):
+        return shortcut
+    config = contents.config(site.current) if site.current else None
+    people = config.of_kind("users", "roles") if config else []
+    name = search_word(text)
+    ids = [*(tools.ids_to_offer(site, config) if config else []), *tools.ids_with_jobs(site, name)]
+    found_jobs = JobFilter({"q": text}, site.imported_jobs, site=site).qs
+    found = {
+        "tools": _fitting(map(tool_family, ids), name),
+        "destinations": _fitting((entry.key for entry in config.destinations), text) if config else [],
+        "users": _users(site, text),
+        "user_entries": [entry for entry in people if text.lower() in entry.key.replace("\\", "").lower()],
+        "jobs": list(page_of_many(request, found_jobs.order_by("-time", "-id"))[:MOST_ROWS]),
+        "traces": list(TraceFilter({"q": text}, listed_traces(site)).qs[:MOST_ROWS]),
+    }
+    return show(request, "lookup/search.html", has_found=any(found.values()), **found, **context)
+
+
+def _fitting(names: Iterable[str], text: str) -> list[str]:
+    """Put first what is called just that, and then what has it in its short name."""
+    text = text.lower()
+    fitting = {name for name in names if all(word in name.lower() for word in text.split())}
+    short = {name: tool_name(name).lower() for name in fitting}
+    return sorted(fitting, key=lambda name: (short[name] != text, text not in short[name], short[name], name))
+
+
+def _users(site: Site, text: str) -> list[str]:
+    with_jobs = site.job_names.filter(field="email", word__icontains=text).exclude(name="")
+    traced = listed_traces(site).filter(email__icontains=text).order_by()
+    emails = {*with_jobs.values_list("name", flat=True).distinct()[:MOST_NAMES]}
+    return sorted(emails.union(traced.values_list("email", flat=True).distinct()[:MOST_NAMES]))
