@@ -1,5 +1,8 @@
 """What if: edits that make a draft, and the patch that takes it back to git."""
 
+import json
+from collections.abc import Iterator
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -9,6 +12,7 @@ from pydantic import ValidationError
 from traces.documents.base import InputError, bad_input
 from traces.documents.findings import Repair
 from traces.server.configs.actions import cleaning, drafts
+from traces.server.configs.actions.findings import findings_of
 from traces.server.configs.views import tpv_versions
 from traces.server.models import Revision
 from traces.server.roles import Role
@@ -44,7 +48,17 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
             problems = error.problems
     context = {"file": file, "line": line, "text": text, "message": message, "problems": problems}
     context["default_message"] = drafts.default_message(revision, file.name)
+    context["margin"] = json.dumps(list(_margin(revision, file.name)) if text == file.text else [])
     return show(request, "configs/edit.html", site=revision.site, nav="config", revision=revision, **context)
+
+
+def _margin(revision: Revision, upload: str) -> Iterator[dict[str, object]]:
+    """Return the upload's findings, as the editor takes them."""
+    files = {file.name: file for file in revision.files.filter(role="config") if file.editable == upload}
+    for finding in findings_of(revision):
+        if finding.file in files and (line := files[finding.file].uploaded_line(finding.line)):
+            kind = "info" if finding.severity == "note" else finding.severity
+            yield {"row": line - 1, "type": kind, "text": f"{finding.code}: {finding.message} {finding.fix}"}
 
 
 @requires(Role.EDITOR)
