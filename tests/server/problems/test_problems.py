@@ -172,3 +172,18 @@ def test_jobs_that_name_nobody_count_as_no_user(upload, signed_in):
     jobs.import_now(site, [RecordedJob(job=ran, time=timezone.now(), fate=Fate(state="error"))], by="ada")
     look(site)
     assert "1 job · first seen" in words(signed_in().get("/sites/lab/"))
+
+
+def test_a_tool_s_problem_leaves_out_the_jobs_that_a_rule_s_problem_has(galaxy, take_in, signed_in):
+    site = take_in(galaxy(ago(3 * 86400), call(1, size=900)))
+    imported = RecordedJob(job=job(site.jobs.get().tool_id, id="2"), time=timezone.now(), fate=Fate(failure="refused"))
+    jobs.import_now(site, [imported], by="ada")
+    look(site)
+    client = signed_in()
+    rows = [row for row in client.get("/sites/lab/").context["problems"] if row.problem.jobs]
+    assert {
+        (timezone.now() - row.problem.first_at).days: [
+            one.galaxy_id for one, _ in client.get(row.jobs_url).context["rows"]
+        ]
+        for row in rows
+    } == {3: ["1"], 0: ["2"]}

@@ -52,7 +52,8 @@ class ProblemRow:
         problem = self.problem
         if problem.kind == Kind.WAITING:
             return self._of_site("waiting", **({"cause": problem.cause} if problem.cause else {"mapped": ""}))
-        which = {"cause": problem.cause} if problem.cause else {"of_tool": problem.tool}
+        which = {} if problem.kind == Kind.KILLED else {"cause": problem.cause or "unknown"}
+        which |= {} if problem.cause else {"of_tool": problem.tool}
         return self._of_site("jobs", happened=problem.kind, after=self.since and self.since.isoformat(), **which)
 
     @property
