@@ -1,7 +1,8 @@
+from django.conf import settings
 from django.contrib.auth import views as auth
 from django.urls import include, path
 
-from traces.server.accounts.views import accounts
+from traces.server.accounts.views import accounts, oidc
 from traces.server.configs.views import browser, drafts, files, revisions, site_tools, tpv_versions, uploads
 from traces.server.deployments.views import deployments
 from traces.server.explain.views import access, explain, job_page, traces
@@ -15,6 +16,9 @@ from traces.server.reviews.views import reviews
 from traces.server.sharing.views import shares
 from traces.server.sizing.views import sizing
 
+sign_in = auth.LoginView.as_view(
+    template_name="accounts/sign_in.html", extra_context={"site": None, "has_provider": bool(settings.OIDC_ISSUER)}
+)
 site_paths = [
     path("", sites.home, name="site"),
     path("settings/", sites.site_settings, name="site-settings"),
@@ -77,11 +81,8 @@ revision_paths = [
 urlpatterns = [
     path("", sites.start, name="start"),
     path("healthz", sites.healthz, name="healthz"),
-    path(
-        "sign-in/",
-        auth.LoginView.as_view(template_name="accounts/sign_in.html", extra_context={"site": None}),
-        name="sign-in",
-    ),
+    path("sign-in/", sign_in, name="sign-in"),
+    path("sign-in/oidc/", oidc.sign_in, name="oidc"),
     path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
     path("account/", accounts.own_account, name="account"),
     path("people/", accounts.people, name="people"),

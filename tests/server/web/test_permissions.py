@@ -36,7 +36,7 @@ NOBODY, VIEWER, EDITOR, ADMIN, RECORDER = range(5)
 # The least that each route takes; a pair is for reading and for writing. Any other takes a viewer.
 NEEDS = {
     **dict.fromkeys(
-        ["healthz", "sign-in", "shared", "recorder-requirement", "recorder-wheel", "recorder-source"], NOBODY
+        ["healthz", "sign-in", "oidc", "shared", "recorder-requirement", "recorder-wheel", "recorder-source"], NOBODY
     ),
     **dict.fromkeys(["people", "person", "activity", "site-settings", "deploy"], ADMIN),
     **dict.fromkeys(["connect", "connect-new-site", "channels"], ADMIN),

@@ -1,4 +1,4 @@
-from traces.server.models.accounts import ApiToken, Event
+from traces.server.models.accounts import ApiToken, Event, OidcIdentity
 from traces.server.models.blobs import Blob, pack, unpack
 from traces.server.models.erased import ErasedName
 from traces.server.models.forms import SentForm

@@ -11,6 +11,11 @@ class ApiToken(models.Model):
     used_on = models.DateField(null=True)
 
 
+class OidcIdentity(models.Model):
+    user = models.OneToOneField(User, models.CASCADE, related_name="oidc_identity")
+    subject = models.CharField(max_length=64, unique=True)  # a digest of the issuer and its id for the person
+
+
 class Event(models.Model):
     """Who did what. Plain text, so that it outlasts both."""
 

@@ -30,7 +30,7 @@ def first_admin() -> User | None:
 
 
 @transaction.atomic
-def create(name: str, password: str, role: int, *, by: str) -> User:
+def create(name: str, password: str | None, role: int, *, by: str) -> User:
     user = User.objects.create_user(name, password=password)
     _give(user, role)
     audit.record(by, "added", f"the account {name} as {Role(role).label.lower()}")
@@ -43,8 +43,7 @@ def change(user: User, role: int, *, active: bool, password: str = "", by: str) 
         _check_not_last_admin(user)
     # On switching on too, for an account that an earlier version switched off.
     if password or active != user.is_active:
-        _end_sessions(user)
-        revoke_all_tokens(user, by=by)
+        end_access(user, by=by)
     user.is_active = active
     if password:
         user.set_password(password)
@@ -60,6 +59,11 @@ def remove(user: User, *, by: str) -> None:
     _end_sessions(user)
     audit.record(by, "deleted", f"the account {user.username}")
     user.delete()
+
+
+def end_access(user: User, *, by: str) -> None:
+    _end_sessions(user)
+    revoke_all_tokens(user, by=by)
 
 
 def _check_not_last_admin(user: User) -> None:
