@@ -39,10 +39,19 @@ def test_a_reload_of_the_rules_leaves_the_records_exact(observed, page_of):
     assert not re.findall("vortexui_recorder WARNING.*", observed.logs)
 
 
-@pytest.mark.parametrize(
-    ("label", "ending"), [("resubmitted, then ok", "It finished"), ("out of memory", "It ran out of memory")]
-)
-def test_each_resubmission_is_an_attempt_with_the_handler_that_fired(observed, page_of, label, ending):
+@pytest.fixture
+def killed(observed, site):
+    """Up to 26.0, Galaxy runs a resubmitted job without its destination's env, and so without the larger memory."""
+    labels = ["resubmitted, then ok", "out of memory"]
+    with psycopg.connect(observed.database) as connection:
+        states = dict(connection.execute("SELECT id, state FROM job").fetchall())
+    failed = [label for label in labels if states[observed.jobs[label]] == "error"]
+    assert failed == labels[site.endswith(installation.NEWEST.replace(".", "-")) :]
+    return failed
+
+
+@pytest.mark.parametrize("label", ["resubmitted, then ok", "out of memory"])
+def test_each_resubmission_is_an_attempt_with_the_handler_that_fired(observed, page_of, killed, label):
     """Older Galaxies lose the handlers of a dynamic destination after one resubmission."""
     query = "SELECT count(*) FROM job_state_history WHERE job_id = %s AND state = 'resubmitted'"
     with psycopg.connect(observed.database) as connection:
@@ -53,7 +62,7 @@ def test_each_resubmission_is_an_attempt_with_the_handler_that_fired(observed, p
     said = "The handler memory_limit_reached and attempt <= 2 resubmitted it, because it exceeded the amount of"
     assert page.count(said) == times > 0
     assert "The replay below is exact" in page
-    assert ending in page
+    assert ("It ran out of memory" if label in killed else "It finished") in page
 
 
 def test_a_job_gains_its_final_state_and_what_galaxy_measured(observed, page_of):
@@ -90,10 +99,7 @@ def test_jobs_beyond_galaxys_window_are_counted(observed):
     assert "3 more that Galaxy has not mapped yet" in observed.waiting_page
 
 
-@pytest.mark.parametrize(
-    ("happened", "labels"),
-    [("killed", ["out of memory"]), ("resubmitted", ["resubmitted, then ok", "out of memory"])],
-)
-def test_jobs_are_filtered_by_what_happened(observed, site, vortex, happened, labels):
-    found = vortex.api(f"jobs/?site={site}&happened={happened}")["results"]
-    assert {int(job["galaxy_id"]) for job in found} == {observed.jobs[label] for label in labels}
+def test_jobs_are_filtered_by_what_happened(observed, site, vortex, killed):
+    for happened, labels in {"killed": killed, "resubmitted": ["resubmitted, then ok", "out of memory"]}.items():
+        found = vortex.api(f"jobs/?site={site}&happened={happened}")["results"]
+        assert {int(job["galaxy_id"]) for job in found} == {observed.jobs[label] for label in labels}

@@ -18,7 +18,7 @@ def read(galaxy_run, vortex):
 
 @pytest.fixture
 def recorded(galaxy_run, vortex):
-    by_id = {job["galaxy_id"]: job["recorded"] for job in vortex.api("jobs/")["results"]}
+    by_id = {job["galaxy_id"]: job["recorded"] for job in vortex.api("jobs/?site=lab")["results"]}
     return {label: by_id.get(str(number)) for label, number in galaxy_run.jobs.items()}
 
 
@@ -37,7 +37,7 @@ def test_every_job_that_tpv_saw_has_an_exact_trace_of_where_it_landed(job_table,
 
 def test_the_config_became_a_deployed_revision(read, vortex):
     assert "Revision 1 As Galaxy loaded it By Galaxy's recorder" in read("/sites/lab/")
-    (revision,) = vortex.api("revisions/")["results"]
+    (revision,) = vortex.api("revisions/?site=lab")["results"]
     assert revision["files"] == [file.name for file in configuration.TPV_FILES]
 
 

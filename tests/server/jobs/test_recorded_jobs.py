@@ -89,7 +89,7 @@ def test_a_table_is_previewed_before_anything_is_stored(upload, signed_in):
         assert expected in client.get(url).text
 
 
-@pytest.mark.parametrize("path", ["jobs/", "", "revisions/", "traces/", "reviews/"])
+@pytest.mark.parametrize("path", ["jobs/", "", "history/", "traces/", "reviews/"])
 def test_lists_do_not_query_for_each_row(site, signed_in, django_assert_max_num_queries, path):
     jobs.import_now(site, [recorded(n) for n in range(10, 60)], by="ada")
     for _ in range(20):
