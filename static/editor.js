@@ -17,13 +17,13 @@ for (const area of document.querySelectorAll(".editor textarea")) {
   editor.on("change", () => (area.value = editor.getValue()));
 
   // Each finding keeps to its line while others are typed above it.
-  const findings = JSON.parse(area.dataset.findings || "[]");
+  const findings = JSON.parse(area.parentElement.dataset.findings || "[]");
   const anchors = findings.map(({ row }) => editor.session.getDocument().createAnchor(row, 0));
   const mark = () => editor.session.setAnnotations(findings.map((each, at) => ({ ...each, row: anchors[at].row })));
   for (const anchor of anchors) anchor.on("change", mark);
   mark();
 
-  const line = Number(area.dataset.line);
+  const line = Number(area.parentElement.dataset.line);
   if (line) {
     editor.resize(true);
     editor.gotoLine(line, 0, false);
