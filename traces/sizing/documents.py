@@ -182,7 +182,7 @@ class ToolSizing(Document):
     peak_gb: float | None
     mem_gb: tuple[float, float] | None  # the least and the most that its jobs get
     unused_gb: float  # summed over its jobs
-    unused_gb_hours: float
+    unused_gb_hours: float | None  # of its jobs with a peak and a runtime, if it has any
     cores: float | None  # means
     cores_used: float | None
     line: list[Band] = []  # what an ordinary job gets today
@@ -210,7 +210,7 @@ class Sizing(Document):
         return sum(tool.jobs for tool in self.tools)
 
     def with_tools(self, tools: Iterable[ToolSizing]) -> "Sizing":
-        ordered = sorted(tools, key=lambda tool: (-tool.unused_gb_hours, -tool.unused_gb, tool.tool))
+        ordered = sorted(tools, key=lambda tool: (-(tool.unused_gb_hours or 0), -tool.unused_gb, tool.tool))
         return self.model_copy(update={"tools": ordered})
 
 

@@ -75,10 +75,11 @@ def of(tool: str, points: Sequence[Point]) -> ToolSizing:
     own_peaks = [point.peak_gb for point in own if point.peak_gb is not None]
     amounts = [point.today.mem for point in points if point.today.mem is not None]
     unused = [
-        (max(point.today.mem - point.peak_gb, 0), point.hours or 0)
+        (max(point.today.mem - point.peak_gb, 0), point.hours)
         for point in own
         if point.today.mem is not None and point.peak_gb and point.kind != "killed"
     ]
+    unused_hours = [gb * hours for gb, hours in unused if hours is not None]
     timed = [point for point in own if point.cores_used is not None]
     return ToolSizing(
         tool=tool,
@@ -94,7 +95,7 @@ def of(tool: str, points: Sequence[Point]) -> ToolSizing:
         peak_gb=max(own_peaks, default=None),
         mem_gb=(min(amounts), max(amounts)) if amounts else None,
         unused_gb=sum(gb for gb, _ in unused),
-        unused_gb_hours=sum(gb * hours for gb, hours in unused),
+        unused_gb_hours=sum(unused_hours) if unused_hours else None,
         cores=_mean(point.today.cores for point in timed or points),
         cores_used=_mean(point.cores_used for point in timed),
     )

@@ -116,3 +116,12 @@ def test_a_link_shows_the_plot_names_no_job_and_outlives_the_sizing(site, signed
     html = page.content.decode()
     assert "<path" in html
     assert not any(secret in html for secret in ("trim-", "example.org", "/jobs/", "/sites/"))
+
+
+def test_without_runtimes_the_hours_are_not_known(upload, signed_in):
+    site = upload(CONFIG).site
+    rows = [row.but(usage=row.usage.model_copy(update={"runtime_s": None})) for row in measured()]
+    jobs.import_now(site, [RecordedJob(job=row) for row in rows], by="ada")
+    sizing.to_show(fresh(site))
+    work()
+    assert "GB-hours never used not known" in text(signed_in().get(LIST))

@@ -61,10 +61,11 @@ def tool_list(request: HttpRequest, slug: str) -> HttpResponse:
     )
 
 
-def _totals(tools: list[ToolSizing]) -> dict[str, float]:
+def _totals(tools: list[ToolSizing]) -> dict[str, float | None]:
+    unused = [tool.unused_gb_hours for tool in tools if tool.unused_gb_hours is not None]
     return {
         "jobs measured": sum(tool.jobs for tool in tools),
-        "GB-hours never used": sum(tool.unused_gb_hours for tool in tools),
+        "GB-hours never used": sum(unused) if unused else None,
         "killed for lack of memory": sum(tool.killed for tool in tools),
         "tools with a suggestion": sum(bool(tool.suggestion) for tool in tools),
     }
