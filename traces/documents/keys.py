@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 # A key's opening, as far as each character of it, escaped or not, matches exactly one character of an id.
 _OPENING = re.compile(r"(?:(?:\\[^\w\s]|[^\\^$*+?{}\[\]()|])(?![*?{]))*")
@@ -44,8 +45,9 @@ class KeyIndex:
                 self._anywhere.append((text, (position, key)))
             else:
                 self._spans[start, start + len(text)].setdefault(text, []).append((position, key))
+        self.possible = lru_cache(maxsize=5000)(self._possible)  # a review asks about each tool many times
 
-    def possible(self, name: str) -> list[str]:
+    def _possible(self, name: str) -> list[str]:
         found = [hit for (start, end), texts in self._spans.items() for hit in texts.get(name[start:end], ())]
         found += [hit for text, hit in self._anywhere if text in name]
         return [key for _, key in sorted(found)]

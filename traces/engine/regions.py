@@ -90,7 +90,8 @@ def split(region: Region, test: Test) -> tuple[Region | None, Region | None]:
 
 def _example(subject: str, conditions: tuple[Condition, ...]) -> Any:
     tries = _lists(subject, conditions) if subject in LISTS else _values(subject, conditions)
-    met = (value for value in islice(tries, _MOST_TRIES) if all(test.is_met_by(value) for test in conditions))
+    newest_first = conditions[::-1]  # the newest is the likeliest to fail
+    met = (value for value in islice(tries, _MOST_TRIES) if all(test.is_met_by(value) for test in newest_first))
     return next(met, _NO_EXAMPLE)
 
 
