@@ -9,6 +9,7 @@ import pytest
 import yaml
 from django.test import Client
 from django.urls import reverse
+from django.utils import timezone
 from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 
@@ -23,7 +24,7 @@ from traces.server.deployments.actions import deployments
 from traces.server.explain.actions import access, tables, traces
 from traces.server.home.actions import site_settings
 from traces.server.jobs.actions import jobs, replays
-from traces.server.models import Site, StoredReview, StoredTable, StoredTrace
+from traces.server.models import Site, SiteProblem, StoredReview, StoredTable, StoredTrace
 from traces.server.problems.actions import problems
 from traces.server.reviews.actions import reviews
 from traces.server.sharing.actions import shares
@@ -104,6 +105,8 @@ def use(before, after, secrets, people):
     site = fresh(before.site)
     ran = [RecordedJob(job=by("recorded", "quota", id="1"), destination="d")]
     ran.append(RecordedJob(job=by("asker", "large", id="2", usage={"mem_gb": 1}), destination="d"))
+    killed = by("asker", "large", id="3", usage={"out_of_memory": True})
+    ran.append(RecordedJob(job=killed, destination="d", time=timezone.now()))
     jobs.import_now(site, ran, by="ada")
     subjects = [traces.request_trace(before, by("asker", tool), by="ada") for tool in ("large", "quota", "upload1")]
     subjects.append(reviews.request_review(before, after, by="ada"))
@@ -163,6 +166,7 @@ def test_no_secret_reaches_a_viewer_and_no_person_a_link(signed_in, signs, joint
     start += ["/api/v1/metrics/", "/sites/lab/sizing/plots/?tool=large", "/sites/lab/search/?q=a"]
     start += [f"/sites/lab/tool/?tool={tool}" for tool in ("large", "quota", "upload1")]
     start += [reverse("api:table-detail", args=[table.pk]) for table in StoredTable.objects.all()]
+    start += [reverse("api:siteproblem-detail", args=[problem.pk]) for problem in SiteProblem.objects.all()]
     opened = set()
     for name, url, response in crawl(signed_in("viewer"), start):
         private = r"qz[sp]" if name == "download-trace" else "qzs"

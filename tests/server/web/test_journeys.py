@@ -86,7 +86,7 @@ def test_find_the_line_behind_no_destinations_available(page):
 def test_find_why_a_tool_gets_more_memory_than_the_sites_file_says(page):
     expect(explain(page, f"{SHED}/assembly/assemble_genome/assemble_genome/3.1", "25")).to_contain_text("400 GB")
     expect(page.locator(".finding", has_text="later-file-overridden")).to_contain_text("input_size was 25.0")
-    page.get_by_role("link", name="Resources", exact=True).click()
+    page.get_by_role("heading", name="Resources", exact=True).click()
     expect(page.locator("#resources del", has_text="96")).to_be_visible()
 
 
@@ -109,6 +109,7 @@ def test_take_a_cluster_offline_fix_what_breaks_and_export_the_patch(page, tmp_p
         page.locator(".ace_editor").evaluate("(box, old) => { ace.edit(box).find(old); ace.edit(box).focus() }", old)
         page.keyboard.insert_text(new)
 
+    text = page.locator(".editor > textarea").input_value()
     retype("max_accepted_mem: 120", "max_accepted_mem: lots")
     page.get_by_role("button", name="Save as a draft").click()
     expect(page.locator(".problems")).to_contain_text("destinations.yml:27")
@@ -123,7 +124,6 @@ def test_take_a_cluster_offline_fix_what_breaks_and_export_the_patch(page, tmp_p
         page.get_by_role("link", name="Download patch").click()
     folder = shutil.copytree(EXAMPLE, tmp_path / "tpv")
     subprocess.run(["git", "apply", download.value.path()], cwd=folder, check=True)
-    text = (EXAMPLE / "destinations.yml").read_text()
     assert (folder / "destinations.yml").read_text() == text.replace("max_accepted_mem: 120", "max_accepted_mem: 750")
 
 
