@@ -38,7 +38,7 @@ class _Figures(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         open_ones = GaugeMetricFamily("vortexui_problems", "Open problems.", labels=["site", "kind"])
         jobs = GaugeMetricFamily("vortexui_problem_jobs", "Jobs of the open problems.", labels=["site", "kind"])
-        held = GaugeMetricFamily("vortexui_waiting_jobs", "Jobs that TPV or a limit holds back.", labels=["site"])
+        waits = GaugeMetricFamily("vortexui_waiting_jobs", "Jobs that TPV or a limit holds back.", labels=["site"])
         heard = GaugeMetricFamily("vortexui_last_record_seconds", "When the last record came.", labels=["site"])
         behind = GaugeMetricFamily("vortexui_undeployed_commits", "Commits after the deployed one.", labels=["site"])
         for site in Site.objects.filter(problem_search__done_at__isnull=False).select_related("recorder"):
@@ -50,10 +50,10 @@ class _Figures(Collector):
             if site.is_connected and site.recorder.heard_at:
                 heard.add_metric([site.slug], site.recorder.heard_at.timestamp())
                 if not (now := waiting.at(site)).is_stale:
-                    held.add_metric([site.slug], now.total)
+                    waits.add_metric([site.slug], now.total)
             if (commits := recorded_configs.commits_to_deploy(site)) is not None:
                 behind.add_metric([site.slug], commits.count())
-        yield from (open_ones, jobs, held, heard, behind)
+        yield from (open_ones, jobs, waits, heard, behind)
 
 
 class Metrics(APIView):

@@ -101,7 +101,9 @@ def _body(site: Site, pressing: list[SiteProblem]) -> str:
     lines = redactor.for_outsiders(lines, private_texts.of(private_texts.lasting(site.revisions.all())))
     if more := pressing[MOST_IN_A_MESSAGE:]:
         lines.append(f"And {len(more):,} more.")
-    return "\n".join([*lines, *([settings.PUBLIC_URL + site.get_absolute_url()] if settings.PUBLIC_URL else [])])
+    if settings.PUBLIC_URL:
+        lines.append(settings.PUBLIC_URL + site.get_absolute_url())
+    return "\n".join(lines)
 
 
 def _line(problem: SiteProblem) -> str:

@@ -107,9 +107,8 @@ def _note(problem: SiteProblem, sighting: Sighting, now: datetime) -> None:
     problem.title = problem.title.replace("\0", "")
     problem.at = sighting.at.model_dump()
     problem.tools = len(sighting.tools)
-    problem.newest_job = (
-        problem.site.jobs.filter(pk=sighting.newest_job or 0).only("site").first()
-    )  # unless it has gone
+    # The job may have been deleted since the search found it.
+    problem.newest_job = problem.site.jobs.filter(pk=sighting.newest_job or 0).only("site").first()
     problem.is_present = True
     problem.save()
 

@@ -125,8 +125,8 @@ def long_waits(site: Site) -> list[Sighting] | None:
 
 
 def _long_wait(cause: str, destination: str, records: list[StoredRecord]) -> Sighting:
-    held = f"Galaxy's limits hold jobs for {code(destination)}" if destination else "TPV holds jobs"
-    found = Sighting(Kind.WAITING, (cause, destination), f"{held} back for over an hour", cause=cause)
+    opening = f"Galaxy's limits hold jobs for {code(destination)}" if destination else "TPV holds jobs"
+    found = Sighting(Kind.WAITING, (cause, destination), f"{opening} back for over an hour", cause=cause)
     found.jobs = len(records)
     found.users = len({record.job.email for record in records} - {""})
     found.tools = {tool_family(record.job.tool_id) for record in records}
@@ -158,4 +158,6 @@ def _of_deployment(site: Site) -> Iterator[Sighting]:
 
 
 def tools_in_words(problem: SiteProblem) -> str:
-    return tool_name(problem.tool) if problem.tool else count(problem.tools, "tool") if problem.tools else ""
+    if problem.tool:
+        return tool_name(problem.tool)
+    return count(problem.tools, "tool") if problem.tools else ""
