@@ -3,7 +3,6 @@
 import io
 import json
 import zlib
-from importlib import import_module
 
 import pytest
 
@@ -12,6 +11,7 @@ from traces.documents.job import LEFT_OUT, RecordedJob
 from traces.server.explain.actions import traces
 from traces.server.home.actions import erasure
 from traces.server.jobs.actions import jobs, replays
+from traces.server.migrations._pasted_content import leave_out
 from traces.server.models import StoredJob, StoredTrace
 from traces.server.reviews.actions import reviews
 from traces.sources.jobs import job_tables
@@ -222,9 +222,7 @@ def test_jobs_stored_earlier_lose_their_pasted_content(upload):
     jobs.import_now(revision.site, [RecordedJob(job=pasting), RecordedJob(job=job("__BUILD_LIST__", id="2"))], by="ada")
     trace = traces.request_trace(revision, pasting, by="ada")
     work()
-    import_module("traces.server.migrations.0003_leave_out_pasted_content").leave_out(
-        models_at("0012_installed_tools"), None
-    )
+    leave_out(models_at("0013_names_of_rows"))
     for stored in (revision.site.recorded_jobs.get().document.job, fresh(trace).job, fresh(trace).document.job):
         assert stored.params == {"request_json": LEFT_OUT, "file_count": "0"}
 

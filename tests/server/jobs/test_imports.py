@@ -4,7 +4,6 @@ import gzip
 import io
 import re
 from datetime import timedelta
-from importlib import import_module
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -17,6 +16,7 @@ from traces.documents.job_import import TableOptions
 from traces.server.deployments.actions import deployments
 from traces.server.home.actions import cleanup, erasure, site_settings
 from traces.server.jobs.actions import jobs, replays
+from traces.server.migrations._pasted_content import leave_out
 from traces.server.models import InactiveVersion, JobImport, Run, Site, StoredJob
 from traces.server.runs import runs
 
@@ -260,8 +260,6 @@ def test_only_a_known_message_counts_as_a_refusal(site, signed_in):
 def test_an_upload_that_waits_loses_its_pasted_content_on_upgrade(site):
     data = lines(row(params={"url_paste": "private", "kind": "bed"}))
     waiting = JobImport.objects.create(site=site, gzipped=gzip.compress(data))
-    import_module("traces.server.migrations.0003_leave_out_pasted_content").leave_out(
-        models_at("0012_installed_tools"), None
-    )
+    leave_out(models_at("0013_names_of_rows"))
     kept = gzip.decompress(fresh(waiting).gzipped)
     assert (b"private" in kept, read(kept)) == (False, read(data))

@@ -1,12 +1,10 @@
-"""Earlier imports from Galaxy's database kept what users had pasted, and counted collection operations."""
+"""The first release's imports from Galaxy's database kept what users had pasted, and counted collection operations."""
 
 import gzip
 import io
 import json
 import zlib
 from typing import Any
-
-from django.db import migrations
 
 # What follows is a copy of the import's rules at the time. They may change, and a migration must not.
 LEFT_OUT = "[left out at import]"
@@ -23,10 +21,10 @@ COLLECTION_OPERATIONS = [f"__{name}__" for name in OPERATIONS.split()]
 
 # Every column whose document can hold a recorded job.
 COLUMNS = [
-    ("Job", "packed"),
-    ("Trace", "packed_job"),
-    ("Trace", "packed"),
-    ("Review", "packed"),
+    ("StoredJob", "packed"),
+    ("StoredTrace", "packed_job"),
+    ("StoredTrace", "packed"),
+    ("StoredReview", "packed"),
     ("ReviewedJob", "packed"),
 ]
 
@@ -100,14 +98,9 @@ def clean_column(rows: Any, column: str) -> None:
             rows.filter(pk=pk).update(**{column: zlib.compress(json.dumps(kept).encode())})
 
 
-def leave_out(apps: Any, schema_editor: Any) -> None:
+def leave_out(apps: Any) -> None:
     for model, column in COLUMNS:
         clean_column(apps.get_model("traces", model).objects.all(), column)
     clean_waiting_uploads(apps.get_model("traces", "JobImport").objects.all())
-    operations = apps.get_model("traces", "Job").objects.filter(tool_id__in=COLLECTION_OPERATIONS)
+    operations = apps.get_model("traces", "StoredJob").objects.filter(tool_id__in=COLLECTION_OPERATIONS)
     operations.update(unrouted="collection_operation")
-
-
-class Migration(migrations.Migration):
-    dependencies = [("traces", "0002_job_fates")]
-    operations = [migrations.RunPython(leave_out, migrations.RunPython.noop)]
