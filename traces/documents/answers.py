@@ -27,6 +27,7 @@ class Grant(Document):
     passes_on: bool = optional(False)  # it leaves the job to the next candidate
     is_possible: bool = True  # the ranking can send the job there
     settings: str = optional("")  # a digest of its params, env and the like
+    params: dict[str, Any] | None = optional(None)  # those that were asked for, if they are known
 
 
 class Unfollowed(Location):
@@ -99,6 +100,7 @@ class Exploration(Document):
     tries_missing: bool = False  # also a job that lacks a parameter which code reads without asking
     # The params and variables of tools' entries that the digests must cover, such as `env.TMPDIR`. None for all.
     watched: list[str] | None = []
+    params: list[str] = []  # whose values each grant is to have
 
 
 @dataclass(eq=False, slots=True)

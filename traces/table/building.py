@@ -25,12 +25,13 @@ def tables(
     skip_rules: Sequence[str] = (),
     *,
     fixed: Sequence[str] = (),
+    params: Sequence[str] = (),
     adds_tools: bool = False,
     tested_ids: set[str] | None = None,
     processes: int = 1,
     advance: Advance = lambda tools: None,
 ) -> Iterator[ToolTable]:
-    """Explore these tools, and then yield their tables. `fixed` is as in `Exploration`.
+    """Explore these tools, and then yield their tables. `fixed` and `params` are as in `Exploration`.
 
     `adds_tools` also gives a table to each other tool that the config's code looks for. `tested_ids` gets the
     texts that it looks for.
@@ -41,6 +42,8 @@ def tables(
     old_tools = _without_galaxys_python(listed)
     explored = [*listed, *old_tools.values()]
     asked = Exploration(tools=explored, skip_rules=list(skip_rules), fixed=list(fixed), tries_missing=not fixed)
+    asked.params = list(params)
+    asked.watched = [f"params.{name}" for name in params]
     tested_ids = set() if tested_ids is None else tested_ids
     count = min(processes, 1 + len(explored) // _TOOLS_WORTH_A_PROCESS)
     found = in_parallel(engine, asked, tested_ids, count, advance)

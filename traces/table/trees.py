@@ -23,7 +23,7 @@ def trees_of(
         if len(routes) == 1 and (deciding := engine.deciding(Job(tool=tool))):
             shares[deciding].append(place)
         else:
-            trees[place] = _past_tpv(engine, tool, routes)
+            trees[place] = _past_tpv(engine, tool, routes, asked.params)
             advance(1)
     for deciding, places in shares.items():
         # Tools share their work only if they are described alike.
@@ -36,7 +36,7 @@ def trees_of(
     return trees
 
 
-def _past_tpv(engine: Engine, tool: Tool, routes: Sequence[Route | None]) -> Answer:
+def _past_tpv(engine: Engine, tool: Tool, routes: Sequence[Route | None], params: list[str]) -> Answer:
     assert engine.routing
     (decision,) = engine.decide([Job(tool=tool)])
     answer = Answer.of(decision).but(message=decision.message)
@@ -48,6 +48,8 @@ def _past_tpv(engine: Engine, tool: Tool, routes: Sequence[Route | None]) -> Ans
             Grant(destination=place.id, runner=place.runner, settings=hashlib.sha256(text).hexdigest()[:16])
             for place, text in zip(places, settings, strict=True)
         ]
+        for grant, place in zip(gets, places, strict=True):
+            grant.params = {name: place.params[name] for name in params if name in place.params} if params else None
         return answer.but(gets=gets, ranking="chance" if len(gets) > 1 else "fixed")
     if decision.outcome == "error" and len(routes) == 1:
         return answer

@@ -46,7 +46,9 @@ class Candidates:
         self._tpv = tpv
         self._one = copy.copy(tpv)
         self._with_digests = asked.with_digests
-        self.compares_settings = asked.with_digests and not (asked.scope and asked.scope.is_only_of_selection)
+        self._params = asked.params
+        self._digests_settings = asked.with_digests and not (asked.scope and asked.scope.is_only_of_selection)
+        self.compares_settings = self._digests_settings or bool(asked.params)
 
     def answer(self, run: Run, job: Any, context: dict[str, Any]) -> Mapped:
         """`job` has been through its rules."""
@@ -111,7 +113,11 @@ class Candidates:
             return Grant(destination=name, outcome=outcome, passes_on=failures.ran_out_of_candidates(error)), message
         amounts = {resource: _amount(getattr(run.watcher.final, resource)) for resource in RESOURCES}
         grant = Grant(destination=name, runner=made.runner and fields.text(made.runner), **amounts)
-        if self.compares_settings:
+        if self._params and not any(_may_write(code, self._params) for code in run.passed_over):
+            grant.params = fields.plain(
+                {name: made.params[name] for name in self._params if name in (made.params or ())}
+            )
+        if self._digests_settings:
             params = sorted((made.params or {}).items(), key=lambda item: str(item[0]))
             grant.settings = digest(made.id, params, made.env, made.resubmit, made.tags, run.passed_over)
         del run.passed_over[passed_over:]
@@ -131,6 +137,12 @@ def outcome_of(error: Exception) -> tuple[Outcome, str | None]:
     path.unfollowed = path.unfollowed and path.unfollowed.model_copy(update={"why": "live"})
     path.give_up("live")
     return "undecided", None
+
+
+def _may_write(code: str, names: list[str]) -> bool:
+    """A param's name that is not spelt out in the code could be any."""
+    spelt_out = re.findall(r"""entity\.params\[(?:['"]([^'"]*)['"]\])?""", code)
+    return any(name in ("", *names) for name in spelt_out)
 
 
 def _ranked_by(job: Any, context: dict[str, Any], candidates: list[Any]) -> Iterator[object]:
