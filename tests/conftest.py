@@ -28,6 +28,11 @@ def _less_work_between_tests():
     contents._engines = contents._Engines(16)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["VORTEXUI_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture
 def load():
     """Gives an engine for texts named 1.yml, 2.yml and so on."""

@@ -207,6 +207,10 @@ class Config(Document):
         return Tags.of(section(self.values(holder), "tags"))
 
 
+class ParsedYaml(Document):
+    packed: str = ""  # only a child opens it. It is empty if the text is no YAML, so that loading it says why
+
+
 class Loaded(Document):
     tpv_version: str = ""
     problems: list[Problem] = []

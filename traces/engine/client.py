@@ -5,21 +5,21 @@ import math
 import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
-from functools import cached_property
+from contextlib import closing, suppress
+from functools import cached_property, partial
 from typing import Any, Self, TypeVar
 
 from traces.documents.answers import Answer, Exploration, Explored, Fork, Tree, Unfollowed
 from traces.documents.base import Document, InputError, Problem, bad_input
 from traces.documents.conditions import Test
-from traces.documents.config import Config, Dump, Loaded
+from traces.documents.config import Config, Dump, Loaded, ParsedYaml
 from traces.documents.decision import Decision, Outline, Question
 from traces.documents.files import ConfigFile, Rendered, Upload
 from traces.documents.job import Job
 from traces.documents.routing import Route, Routing
 from traces.documents.tpv import Tpv
 from traces.documents.trace import Trace
-from traces.engine import limits, parsed_files, routed, wheels
+from traces.engine import cache, limits, routed, wheels
 from traces.engine.messages import EngineLost, OtherDispatcher
 from traces.engine.process import Child, ChildKilled, ChildLost, ChildTooSlow
 
@@ -49,6 +49,7 @@ class Engine:
         self.tpv = tpv or Tpv()
         self._others: dict[str, Engine] = {}
         self._starting = threading.Lock()
+        self._loading = threading.Lock()
         # Why another dispatcher cannot decide, as far as that has been found out.
         self.lacking: dict[str, list[Problem]] = dict(routing.lacking) if routing else {}
         self._next_try: dict[str, float] = {}  # for those that ran out of time, which may be the machine's fault
@@ -78,34 +79,50 @@ class Engine:
             other.close()
 
     def load(self) -> Self:
-        if self._closed:
-            raise ChildKilled("closed the engine")
-        if not self.child.alive:
-            self.child.close()
-            self.child = Child("tpv")
-            self._loaded = False
-        if not self._loaded:
-            files = [{"name": file.name, "text": file.text} for file in self.files]
-            wheel = None if self.tpv.is_bundled else base64.b64encode(wheels.obtain(self.tpv)).decode()
-            config = {"files": files, "plain": self.plain, "own_targets": self._own_targets}
-            loaded = self._request(Loaded, "load", tpv=self.tpv, wheel=wheel, parsed=self._parsed_files(), **config)
-            if loaded.problems:
+        with self._loading:
+            if not (self._closed or self.child.alive):
                 self.child.close()
-                raise ConfigRefused(*loaded.problems)
-            self.tpv_version = loaded.tpv_version
-            self._loaded = True
+                self.child = Child("tpv")
+                self._loaded = False
+            if self._closed:
+                self.child.close()
+                raise ChildKilled("closed the engine")
+            if not self._loaded:
+                self._load()
         return self
 
-    def _parsed_files(self) -> list[str]:
-        def parse(text: str) -> parsed_files.Parsed:
-            return self._request(parsed_files.Parsed, "parse", text=text)
-
+    def _load(self) -> None:
+        wheel = None if self.tpv.is_bundled else base64.b64encode(wheels.obtain(self.tpv)).decode()
         is_quick = self.tpv.has_adapter and not self.plain
-        return [parsed_files.packed(file.text, parse) for file in self.files] if is_quick else []
+        parsed = [self._parsed(file.text) for file in self.files if is_quick]
+        config = {"files": self._texts, "plain": self.plain, "own_targets": self._own_targets}
+        loaded = self._request(Loaded, "load", tpv=self.tpv, wheel=wheel, parsed=parsed, **config)
+        if loaded.problems:
+            self.child.close()
+            raise ConfigRefused(*loaded.problems)
+        self.tpv_version = loaded.tpv_version
+        self._loaded = True
+
+    @property
+    def _texts(self) -> list[dict[str, str]]:
+        return [{"name": file.name, "text": file.text} for file in self.files]
+
+    def _parsed(self, text: str) -> str:
+        """Parsing takes most of a load. The child does it before it has run anything of an upload's."""
+        if len(text) > limits.LONGEST_PARSED_AHEAD:
+            return ""
+        return cache.remembered(ParsedYaml, text, partial(self._request, ParsedYaml, "parse", text=text)).packed
+
+    def _load_ahead(self) -> None:
+        with suppress(Exception):  # whoever needs the child next meets the error again
+            self.load()
 
     @cached_property
     def config(self) -> Config:
-        config = self.load()._request(Config, "describe")
+        made_from = (self._texts, self.tpv.identity, self.plain)
+        config = cache.remembered(Config, made_from, lambda: self.load()._request(Config, "describe"))
+        if not self._loaded:
+            threading.Thread(target=self._load_ahead, daemon=True).start()
         if self.routing:
             conf = self.routing.job_conf
             config.mapped_ids = [mapping.name for mapping in conf.tools if mapping.by == "id"]

@@ -17,3 +17,4 @@ MEMORY_BYTES = 2 * 1024**3
 SCRATCH_FILE_BYTES = 16 * 1024**2
 ANSWER_BYTES = 8 * 1024**2
 CONFIG_BYTES = 256 * 1024**2
+LONGEST_PARSED_AHEAD = 1024**2  # characters. A parsed file is seven times as long, and has to fit into the cache

@@ -18,6 +18,7 @@ from packaging.utils import canonicalize_name
 
 from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.tpv import BUNDLED, PACKAGE, RELEASES, Tpv
+from traces.engine import cache
 
 MAX_BYTES = 5 * 1024**2
 DOWNLOAD_SECONDS = 120
@@ -30,7 +31,7 @@ def folders() -> list[Path]:
     """New wheels go into the first."""
     if given := os.environ.get("VORTEXUI_TPV_WHEELS"):
         return [Path(given)]
-    own = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vortexui/tpv"
+    own = cache.home() / "tpv"
     return [Path(data) / "tpv", own] if (data := os.environ.get("VORTEXUI_DATA")) else [own]
 
 

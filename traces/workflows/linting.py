@@ -4,9 +4,10 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from traces.documents.config import Config
-from traces.documents.findings import SEVERITIES, Finding
+from traces.documents.findings import SEVERITIES, Finding, Findings
 from traces.documents.job_conf import JobConf
 from traces.documents.routing import Routing
+from traces.engine import cache
 from traces.engine.client import Engine
 from traces.lint import as_written, crashes, job_conf, job_limits, lint, runners
 from traces.lint.sent import findings as sent
@@ -33,8 +34,12 @@ def findings(engine: Engine, installed: Sequence[str] = (), only: Collection[str
 
 def without_tables(engine: Engine) -> list[Finding]:
     """Return those that need no job. The engine has described its config, and is not asked anything."""
-    static = lint.lint(engine.config, _job_conf(engine))
+    static = _of_config(engine.config, _job_conf(engine))
     return [*_of_job_conf(engine.routing, engine.config), *as_written.checked(static, engine.files)]
+
+
+def _of_config(config: Config, conf: JobConf | None) -> list[Finding]:
+    return cache.remembered(Findings, (config, conf), lambda: Findings(findings=lint.lint(config, conf))).findings
 
 
 def _job_conf(engine: Engine) -> JobConf | None:
@@ -57,7 +62,7 @@ def _of_dispatcher(
     config = dispatcher.config
     with ThreadPoolExecutor(1) as beside:  # the survey mostly waits for the engine
         survey = beside.submit(_survey, engine, dispatcher, installed, only)
-        static = lint.lint(config, _job_conf(engine))
+        static = _of_config(config, _job_conf(engine))
     crashed, surveyed = survey.result()
     known = {(finding.code, finding.place) for finding in static}
     new = [finding for finding in surveyed if (finding.code, finding.place) not in known]

@@ -41,8 +41,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(options: Namespace) -> int:
     from traces.documents.base import InputError
+    from traces.engine import cache
     from traces.engine.process import ChildLost, SandboxError
 
+    if options.uses_tpv:
+        cache.keep_on_disk()
     module, function = options.run.split(":")
     try:
         status: int = getattr(importlib.import_module(f"vortexui.cli.{module}"), function)(options)

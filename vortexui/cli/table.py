@@ -38,7 +38,7 @@ def table(options: Namespace) -> int:
 
 def _print_json(engine: Engine, tables: Iterable[ToolTable]) -> None:
     """Print one tool at a time, since all of them can take a hundred megabytes."""
-    sys.stdout.write(Table(tpv_version=engine.tpv_version, tools=[]).model_dump_json().removesuffix("]}"))
+    sys.stdout.write(Table(tpv_version=engine.config.tpv_version, tools=[]).model_dump_json().removesuffix("]}"))
     for place, table in enumerate(tables):
         sys.stdout.write(f"{',' if place else ''}\n{table.model_dump_json()}")
     print("]}")

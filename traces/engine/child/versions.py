@@ -13,11 +13,10 @@ from types import ModuleType
 from typing import Any
 
 from traces.documents.base import InputError, Problem
-from traces.documents.config import Loaded
+from traces.documents.config import Loaded, ParsedYaml
 from traces.documents.tpv import Tpv
 from traces.engine.child import chance, fields, output, outside, session, yaml_reader
 from traces.engine.child.tpv import entry_point
-from traces.engine.parsed_files import Parsed
 
 _CHILD = Path(__file__).parent
 # These hold on to TPV's classes, and are imported anew.
@@ -57,9 +56,9 @@ class Session:
     def __getattr__(self, action: str) -> Any:
         return getattr(self._session, action)
 
-    def parse(self, text: str) -> Iterator[Parsed]:
+    def parse(self, text: str) -> Iterator[ParsedYaml]:
         gc.disable()  # until the load has ended
-        yield Parsed(packed=yaml_reader.parse_and_pack(text))
+        yield ParsedYaml(packed=yaml_reader.parse_and_pack(text))
 
     def load(self, tpv: dict[str, Any], wheel: str | None, parsed: list[str], **config: Any) -> Iterator[Loaded]:
         yaml_reader.parsed_before.update(zip((file["text"] for file in config["files"]), parsed, strict=False))

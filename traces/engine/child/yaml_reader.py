@@ -1,8 +1,10 @@
 """ruamel's round-trip reader, with short cuts that give the same events. It reads a character at a time."""
 
 import base64
+import io
 import pickle
 import re
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +18,9 @@ from ruamel.yaml.tokens import CommentToken, ScalarToken
 
 # The texts that this child or another has parsed, each with its packed result.
 parsed_before: dict[str, str] = {}
+_VALUE_MODULES = re.compile(
+    r"datetime|ruamel\.yaml\.(anchor|comments|compat|error|mergevalue|scalar\w+|tag|timestamp|tokens)"
+)
 _WORD = r"(?!#)(?:[!-9;-~]|:(?=[!-~]))++"
 # Plain ASCII on one line, up to a key's colon, or up to the text of the very next line.
 _SHORT_SCALAR = re.compile(rf"({_WORD}(?: +{_WORD})*+)(?:(?=:[ \r\n])|\r?\n( +)(?=[!-~]))")
@@ -123,9 +128,19 @@ def parse_and_pack(text: str) -> str:
         return ""
 
 
+class _Unpickler(pickle.Unpickler):
+    """What was packed may have lain on disk, so it can make nothing but the values that YAML has."""
+
+    def find_class(self, module: str, name: str) -> type:
+        if _VALUE_MODULES.fullmatch(module) and isinstance(found := super().find_class(module, name), type):
+            return found
+        raise pickle.UnpicklingError(name)
+
+
 def read_quickly(text: str) -> Any:
-    packed = parsed_before.pop(text, "")
-    return pickle.loads(base64.b64decode(packed)) if packed else quick_yaml().load(text)
+    with suppress(Exception):
+        return _Unpickler(io.BytesIO(base64.b64decode(parsed_before.pop(text, "")))).load()
+    return quick_yaml().load(text)
 
 
 def read_plainly(text: str) -> Any:
