@@ -55,16 +55,26 @@ def _running(*command: object, **options: Any) -> Iterator[subprocess.Popen[byte
 
 
 def _jobs_that_ran(load: Workload, count: int, prefix: str = "") -> Path:
+    """One in twenty has failed. Those of the oldest three days have a tool, a user and a destination of their own."""
     dice = random.Random(0)
     path = load.scratch / "ran.jsonl"
     with path.open("w") as file:
         for number in range(1, count + 1):
+            age = dice.uniform(0, 30)
+            end = dice.choices(["ok", "error", "killed"], [95, 3, 2])[0]
             ran = {
                 "id": f"{prefix}{number}",
-                "time": (datetime.now(UTC) - timedelta(days=dice.uniform(0, 30))).isoformat(),
+                "time": (datetime.now(UTC) - timedelta(days=age)).isoformat(),
                 "destination": dice.choice(["slurm", "slurm", "pulsar-mel2", "pulsar-QLD"]),
-                "usage": None if prefix else {"mem_gb": dice.uniform(0.1, 3), "runtime_s": 600, "cpu_s": 500},
+                "galaxy": {"state": "ok" if end == "ok" else "error"},
             }
+            if not prefix:
+                used = {"mem_gb": dice.uniform(0.1, 3), "runtime_s": 600, "cpu_s": 500}
+                ran["usage"] = used | {"out_of_memory": end == "killed"}
+            if age > 27:
+                ran["tool"] = {"id": f"toolshed.example.org/repos/lab/bygone/bygone/1.{number % 3}"}
+                ran["user"] = {"email": "former@example.org"}
+                ran["destination"] = "retired"
             print(json.dumps(load.samples[number % len(load.samples)] | ran), file=file)
     return path
 

@@ -19,7 +19,7 @@ from traces.server.jobs.actions import placements, replaying
 from traces.server.models import JobUsage, Recorder, Replay, ReplayedSpan, Run, Site, StoredJob
 
 SEED = replaying.SPAN - 1  # the jobs that were really imported, which fill the first span
-_KEPT = ("site_id", "tool_id", "email", "username", "destination", "failure", "unrouted", "settled", "time", "edition")
+_KEPT = [field.attname for field in StoredJob._meta.fields if field.name not in ("id", "galaxy_id", "packed")]
 
 
 def copy_jobs(spans: range) -> None:
@@ -58,7 +58,7 @@ def copy_results(replay: Replay, spans: range) -> None:
 
 def copy_usage(measured: int) -> None:
     """A third of them are one tool's."""
-    columns = "site_id, size_gb, runtime_s, cpu_s, state"
+    columns = "site_id, named_tool, size_gb, runtime_s, cpu_s, out_of_memory, state"
     first = JobUsage.objects.order_by("id").values_list("tool", flat=True)[0]
     with connection.cursor() as cursor:
         cursor.execute(
