@@ -5,6 +5,7 @@ import pytest
 from tests.support import job
 from traces.config import inspecting, matching
 from traces.documents import patterns
+from traces.lint.near_misses import NearMisses
 
 SHARED = """
     global:
@@ -99,8 +100,8 @@ def test_a_lookup_gives_matches_in_order_and_near_misses(load):
         ("align_long", 10),
         ("align", 5),
     ]
-    assert r"a/1\+g" in matching.near_misses(config, "a/1+g")[0].why
-    assert "letter case" in matching.near_misses(config, "polish")[0].why
+    assert r"a/1\+g" in NearMisses(config).keys_like("a/1+g")[0][1]
+    assert "letter case" in NearMisses(config).keys_like("polish")[0][1]
 
 
 @pytest.mark.parametrize("key", [r"shed/repos/a/b/.*", r"shed/repos/a/b/c/*", r"x/(a|b)/1\.[24]\+g\d+$", "plain"])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from traces.config.repairs import EditRefused, Repairer
 from traces.documents.base import bad_input
 from traces.documents.changes import ConfigChange
-from traces.documents.config import Config, Entry
+from traces.documents.config import Config
 from traces.documents.decision import Edit
 from traces.documents.files import ConfigFile, Upload
 from traces.documents.findings import Repair
@@ -39,8 +39,13 @@ def take_offline(
     config: Config, files: Sequence[ConfigFile], uploads: Sequence[Upload], destinations: Sequence[str]
 ) -> dict[str, str]:
     """Make the destinations require `offline`, as large sites do. Return the new text of each edited upload."""
-    keys = [_online(config, name).key for name in dict.fromkeys(destinations)]
-    edits = [Edit(kind="destinations", key=key, field=_TAG, value="require") for key in keys]
+    for name in destinations:
+        entry = config.by_key.get(("destinations", name))
+        if not entry or entry.abstract:
+            raise bad_input(EditRefused(cause="no_destination", name=name))
+        if name in offline(config):
+            raise bad_input(EditRefused(cause="offline_already", name=name))
+    edits = [Edit(kind="destinations", key=key, field=_TAG, value="require") for key in dict.fromkeys(destinations)]
     return Repairer(config, files, uploads).texts(Repair(edits=edits))
 
 
@@ -48,12 +53,3 @@ def bringing_back(config: Config, destination: str) -> Repair:
     if destination not in offline(config):
         raise bad_input(EditRefused(cause="no_change"))
     return Repair(edits=[Edit(kind="destinations", key=destination, field=_TAG)])
-
-
-def _online(config: Config, destination: str) -> Entry:
-    entry = config.by_key.get(("destinations", destination))
-    if not entry or entry.abstract:
-        raise bad_input(EditRefused(cause="no_destination", name=destination))
-    if destination in offline(config):
-        raise bad_input(EditRefused(cause="offline_already", name=destination))
-    return entry

@@ -1,28 +1,12 @@
 """Answers "who set this, and what did it beat?" for an entry of the merged config."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from traces.config.matching import matching
 from traces.documents.base import RESOURCES
-from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry, Rule, Setting
-from traces.documents.sentences import Message
+from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry, Rule, Setting, section
 
 SECTIONS = {"": "Fields", "tags": "Tags", "params": "Params", "env": "Env", "context": "Context"}
-
-
-class Via(Message):
-    how: Literal["builtin", "own", "earlier_file", "default", "inherited"]
-    key: str
-
-    def words(self) -> str:
-        return {
-            "builtin": "TPV's secure default",
-            "own": "this entry",
-            "earlier_file": "earlier file",
-            "default": "default entry",
-            "inherited": f"inherits `{self.key}`",
-        }[self.how]
 
 
 @dataclass
@@ -39,13 +23,12 @@ class Value:
 
 
 def via(config: Config, entry: Entry, layer: Definition) -> str:
+    """Say how a definition comes to be a part of the entry."""
     if not layer.file:
-        how = "builtin"
-    elif layer.key == entry.key:
-        how = "own" if layer is config.last(entry) else "earlier_file"
-    else:
-        how = "default" if layer.key == config.default else "inherited"
-    return Via(how=how, key=layer.key).sentence
+        return "TPV's secure default"
+    if layer.key == entry.key:
+        return "this entry" if layer is config.last(entry) else "earlier file"
+    return "default entry" if layer.key == config.default else f"inherits `{layer.key}`"
 
 
 def values(config: Config, entry: Entry) -> dict[str, list[Value]]:
@@ -55,9 +38,8 @@ def values(config: Config, entry: Entry) -> dict[str, list[Value]]:
             if field != "inherits":
                 sources.setdefault(field, []).insert(0, Source(layer.setting(field), via(config, entry, layer)))
     sections: dict[str, list[Value]] = {title: [] for title in SECTIONS.values()}
-    for field, (winner, *beaten) in sorted(
-        sources.items(), key=lambda item: RESOURCES.index(item[0]) if item[0] in RESOURCES else 9
-    ):
+    for field in sorted(sources, key=lambda field: RESOURCES.index(field) if field in RESOURCES else len(RESOURCES)):
+        winner, *beaten = sources[field]
         prefix, _, name = field.partition(".")
         if field == "handler_tags":  # TPV gives every destination an empty list
             beaten = [beaten_value for beaten_value in beaten if beaten_value.setting.value]
@@ -91,18 +73,15 @@ class TagUse:
 def tag_uses(config: Config) -> dict[str, list[TagUse]]:
     """Find, for each tag, the places that set it and are not overridden everywhere."""
     uses: dict[str, dict[int, TagUse]] = {}
-    tagged = {
-        index: [f for f in definition.fields if f.startswith("tags.")]
-        for index, definition in enumerate(config.definitions)
-    }
+    tagged = [section(definition.fields, "tags") for definition in config.definitions]
     holders: list[Entry | Rule] = [*config.entries, *config.rules]
     for holder in holders:
-        winners = {field: layer for layer in holder.layers for field in tagged[layer]}
-        for field, index in winners.items():
-            places = uses.setdefault(field.removeprefix("tags."), {})
+        winners = {tag: index for index in holder.layers for tag in tagged[index]}
+        for tag, index in winners.items():
             layer = config.definitions[index]
+            places = uses.setdefault(tag, {})
             if index not in places:
-                places[index] = TagUse(layer.setting(field))
+                places[index] = TagUse(layer.setting(f"tags.{tag}"))
             places[index].heirs += isinstance(holder, Entry) and holder.key != layer.key and not holder.abstract
     return {tag: list(places.values()) for tag, places in sorted(uses.items())}
 
@@ -111,19 +90,11 @@ def search(config: Config, kind: str, text: str, file: str, tag: str) -> list[En
     """Find the keys that hold the words, and those that match the text as a whole name."""
     words = text.lower().split()
     met = [entry for each in MATCHED_KINDS for entry, _ in matching(config, each, text.strip()[:500])] if words else []
-    field = f"tags.{tag}"
-    found = [
-        entry
-        for entry in config.entries
-        if kind in ("", entry.kind) and (all(word in entry.key.lower() for word in words) or entry in met)
-    ]
-    if file:
-        found = [
-            entry
-            for entry in found
-            if any(layer.file == file and layer.key == entry.key for layer in config.layers(entry))
-        ]
-    if tag:
-        tagged = {index for index, definition in enumerate(config.definitions) if field in definition.fields}
-        found = [e for e in found if any(not tagged.isdisjoint(holder.layers) for holder in config.with_rules(e))]
-    return found
+
+    def is_wanted(entry: Entry) -> bool:
+        is_named = all(word in entry.key.lower() for word in words) or entry in met
+        is_in_file = not file or any((layer.file, layer.key) == (file, entry.key) for layer in config.layers(entry))
+        layers = (layer for holder in config.with_rules(entry) for layer in config.layers(holder))
+        return is_named and is_in_file and (not tag or any(f"tags.{tag}" in layer.fields for layer in layers))
+
+    return [entry for entry in config.entries if kind in ("", entry.kind) and is_wanted(entry)]

@@ -33,6 +33,12 @@ def names_tools(config: Config, entry: Entry) -> bool:
     return all(match_end(entry.key, tool_id) is None for tool_id in _UNRELATED)
 
 
+def entries_naming(config: Config, tool_id: str) -> list[Entry]:
+    """Return the entries of any dispatcher that name this tool."""
+    met = ((each, entry) for each in config.with_others for entry, _ in matching(each, "tools", tool_id))
+    return [entry for each, entry in met if names_tools(each, entry)]
+
+
 class Installed:
     def __init__(self, site: SiteFacts) -> None:
         self.repositories = {repository for listed in site.lists for repository in listed.repositories}
@@ -52,7 +58,7 @@ class Installed:
         return sorted(self._versions)
 
     def versions(self, stem: str) -> list[str]:
-        """Put the newest last."""
+        """Return the versions of a tool, with the newest last."""
         return sorted(self._versions.get(stem, ()), key=version_order)
 
     @cached_property
@@ -97,17 +103,9 @@ class Installed:
 
     def without_entry(self, config: Config) -> list[str]:
         """Return tools that no key names in their newest version, and repositories none of whose tools a key names."""
-
-        def has_entry(tool_id: str) -> bool:
-            met = ((each, entry) for each in config.with_others for entry, _ in matching(each, "tools", tool_id))
-            return any(names_tools(each_config, entry) for each_config, entry in met)
-
         keys = (entry.key for each in config.with_others for entry in each.of_kind("tools") if not entry.abstract)
         named = {repository_of(tool_id) for key in keys for tool_id in ids_for(key)}
         repositories = self.repositories - named - set(map(repository_of, self.stems))
-        return sorted(
-            [
-                *(stem for stem in self.stems if not has_entry(self.ids_of(stem)[-1])),
-                *(name for name in repositories if not has_entry(f"{name}/{name.split('/')[-1]}/{SAMPLE_VERSION}")),
-            ]
-        )
+        ids = {stem: self.ids_of(stem)[-1] for stem in self.stems}
+        ids |= {name: f"{name}/{name.split('/')[-1]}/{SAMPLE_VERSION}" for name in repositories}
+        return sorted(name for name, tool_id in ids.items() if not entries_naming(config, tool_id))

@@ -17,7 +17,7 @@ _PEOPLE = re.compile(r"^(users|roles):", re.MULTILINE)
 
 
 def is_named(file: ConfigFile, patterns: Iterable[str]) -> bool:
-    """A path from the current folder ends in the upload's name."""
+    """Return whether a pattern names the file. A path from the current folder ends in the name of the upload."""
     names = list(filter(None, [file.name, file.upload, file.url]))
     return any(
         pattern == name or fnmatchcase(name, pattern) or (name == file.upload and pattern.endswith(f"/{name}"))

@@ -11,7 +11,7 @@ from traces.documents.patterns import SAMPLE_VERSION, match_end, sample_branches
 
 
 def is_possible(tool_id: str) -> bool:
-    """A Tool Shed id is host/repos/owner/repository/name/version. No id has a scheme or an empty part."""
+    """Return whether Galaxy could have this id. A Tool Shed id is host/repos/owner/repository/name/version."""
     parts = tool_id.split("/")
     if not all(parts) or tool_id != tool_id.strip():
         return False
@@ -29,7 +29,7 @@ def ids_for(key: str) -> tuple[str, ...]:
 
 
 def _repaired(sample: str) -> Iterator[str]:
-    """A key such as `.*/fold/.*` gives only a part of an id."""
+    """Yield whole ids that hold the sample, since a key such as `.*/fold/.*` gives only a part of one."""
     yield sample
     yield MAIN_SHED + sample
     words = [word for word in sample.split("/") if word][-4:]
@@ -39,8 +39,7 @@ def _repaired(sample: str) -> Iterator[str]:
 
 
 def tool_ids(config: Config) -> dict[str, Entry]:
-    entries = (entry for entry in config.of_kind("tools") if not entry.abstract and not config.is_default(entry))
-    return {name: entry for entry in entries for name in ids_for(entry.key)}
+    return {name: entry for entry in config.concrete("tools") for name in ids_for(entry.key)}
 
 
 def plain_job(tool_id: str, size_gb: float) -> Job:

@@ -11,13 +11,14 @@ from typing import Any
 
 _UNKNOWN = object()
 _ARITHMETIC = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
+_TESTS = ("startswith", "endswith", "match", "search", "intersection")
 # Python 3.11's parser, and the filter for its warnings, are not safe in two threads at once.
 _parsing = threading.Lock()
 
 
 @lru_cache(maxsize=20_000)
 def nodes(code: str) -> tuple[ast.AST, ...]:
-    """Put parents first. Empty for code that does not parse."""
+    """Return all nodes of the code, parents first, or none if it does not parse."""
     try:
         with _parsing, warnings.catch_warnings(action="ignore"):
             return tuple(ast.walk(ast.parse(code)))
@@ -57,19 +58,12 @@ def free_names(code: str) -> dict[str, int]:
 
 @lru_cache(maxsize=20_000)
 def entity_reads(code: str) -> set[str]:
-    return {
-        node.attr
-        for node in nodes(code)
-        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load) and _is_name(node.value, "entity", "self")
-    }
+    reads = (node for node in nodes(code) if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load))
+    return {node.attr for node in reads if getattr(node.value, "id", None) in ("entity", "self")}
 
 
 def constants(code: str) -> set[str]:
     return {node.value for node in nodes(code) if isinstance(node, ast.Constant) and isinstance(node.value, str)}
-
-
-def _is_name(node: ast.AST, *names: str) -> bool:
-    return isinstance(node, ast.Name) and node.id in names
 
 
 @lru_cache(maxsize=20_000)
@@ -113,9 +107,10 @@ class Block:
             case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
                 return [value for item in items[:50] if (value := self.value(item, depth + 4)) is not _UNKNOWN]
             case ast.Dict(keys=keys, values=values):
-                pairs = [
-                    (self.value(k, depth + 1), self.value(v, depth + 1)) for k, v in zip(keys, values, strict=True)
-                ]
+                pairs = (
+                    (self.value(key, depth + 1), self.value(item, depth + 1))
+                    for key, item in zip(keys, values, strict=True)
+                )
                 return {key: value for key, value in pairs if isinstance(key, str) and value is not _UNKNOWN}
             case ast.BinOp(left=left, op=sign, right=right):
                 return _computed(self.value(left, depth + 1), sign, self.value(right, depth + 1))
@@ -143,9 +138,9 @@ class Block:
         for part in ast.walk(node):
             if word in (getattr(part, "attr", None), getattr(part, "id", None)):
                 return True
-            if isinstance(part, ast.Name) and part.id in self.assigned and depth < 2:  # noqa: SIM102
-                if self._mentions(self.assigned[part.id], word, depth + 1):
-                    return True
+            source = self.assigned.get(getattr(part, "id", ""))
+            if source and depth < 2 and self._mentions(source, word, depth + 1):
+                return True
         return False
 
     def compared_with(self, *words: str) -> Iterator[Any]:
@@ -158,16 +153,6 @@ class Block:
             else:
                 continue
             if any(self._mentions(side, word) for side in sides for word in words):
-                for side in sides:
-                    value = self.value(side)
-                    yield from _options(value)
-
-
-_TESTS = ("startswith", "endswith", "match", "search", "intersection")
-
-
-def _options(value: Any) -> list[Any]:
-    """Return what a comparison with this value may be looking for."""
-    if value is _UNKNOWN:
-        return []
-    return value if isinstance(value, list) else [value]
+                for value in map(self.value, sides):
+                    if value is not _UNKNOWN:
+                        yield from value if isinstance(value, list) else [value]

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import zip_longest
 from typing import Literal
@@ -72,7 +73,7 @@ def _how(edit: Edit | None) -> str:
 
 
 def for_suggestion(suggestion: Suggestion) -> Repair | None:
-    """A rule in a URL's file has no place, and cannot be taken out from another."""
+    """Return the suggestion as a repair. A rule in a URL's file has no place, and cannot be taken out."""
     if suggestion.without_rule and suggestion.at:
         return Repair(file=suggestion.at.file, line=suggestion.at.line, takes_out_rule=True)
     return Repair(edits=suggestion.edits) if suggestion.edits else None
@@ -103,10 +104,8 @@ class Repairer:
             self._take_out(repair)
         for at in sorted(repair.deletes, key=lambda at: at.line or 0, reverse=True):
             text, line = self._place(at)
-            try:
+            with _or_refused(EditByHand(cause="entry_layout", name="This"), at):
                 text.delete(line)
-            except NotMechanical:
-                raise _refusal(EditByHand(cause="entry_layout", name="This"), at) from None
         # From the bottom up, so that earlier lines stay in place. Overrides go by their keys, and so come last.
         steps = [(definition, edit) for edit in repair.edits for definition in self._edited_by(edit, repair.edits)]
         for definition, edit in sorted(steps, key=lambda step: self._own_line(step[0]), reverse=True):
@@ -138,31 +137,38 @@ class Repairer:
         return file.upload or "", self.edited_texts[file.upload or ""], line
 
     def _add_tool(self, file: ConfigFile, family: str, has_versions: bool, fields: Sequence[str]) -> None:
-        """Write the entry under a key of its own. To define another file's key again would move that entry behind the
-        site's.
-        """
+        """Write the entry under a new key. To repeat another file's key would move that entry behind the site's."""
         name = re.sub(r"\\([-. ])", r"\1", re.escape(family))
         keys = [f"{name}/.*", f"{name}/.+", f"^{name}/.+"] if has_versions else [f"{name}$", f"^{name}$"]
-        key = next((key for key in keys if ("tools", key) not in self.config.by_key), None)
-        try:
-            if not key:
+        with _or_refused("Its tools cannot be added to mechanically. Add the rule by hand.", Location(file=file.name)):
+            if not (key := next((key for key in keys if ("tools", key) not in self.config.by_key), None)):
                 raise NotMechanical
             self._text(file).append_to_section("tools", [f"{inline(key)}:", *fields])
-        except NotMechanical:
-            raise bad_input("Its tools cannot be added to mechanically. Add the rule by hand.", file.name) from None
+
+    def _own_files_from(self, first: str | None) -> list[ConfigFile]:
+        """Return the site's own files that can override this one, with the last one first."""
+        files = self.config.files
+        if later := [self.own[name] for name in files[files.index(first or "") :] if name in self.own]:
+            return later[::-1]
+        raise bad_input(EditRefused(cause="no_own_file", name=first))
+
+    def _has_entries(self, file: ConfigFile, kind: str) -> bool:
+        return any((each.file, each.kind) == (file.name, kind) for each in self.config.definitions)
+
+    def _file_after(self, definition: Definition) -> ConfigFile:
+        """Choose a file for an override: the last that has such entries, since the admin looks there."""
+        return max(self._own_files_from(definition.file), key=lambda file: self._has_entries(file, definition.kind))
 
     def _file_for_sizes(self, overridden: Iterable[Entry]) -> ConfigFile:
+        """Choose the file in which the site sizes most of its tools, and not a table of scores."""
         files = self.config.files
-        first = max((files.index(self.config.last(entry).file or "") for entry in overridden), default=0)
-        later = [self.own[name] for name in files[first:] if name in self.own]
-        if not later:
-            raise bad_input(EditRefused(cause="no_own_file", name=files[first]))
-        with_tools = {definition.file for definition in self.config.definitions if definition.kind == "tools"}
-        return max(reversed(later), key=lambda file: (self._sizes_in[file.name], file.name in with_tools))
+        last = max((self.config.last(entry).file or "" for entry in overridden), key=files.index, default=files[0])
+        later = self._own_files_from(last)
+        return max(later, key=lambda file: (self._sizes_in[file.name], self._has_entries(file, "tools")))
 
     @cached_property
     def _sizes_in(self) -> Counter[str | None]:
-        """The admin looks for it where other tools are sized, and not in a table of scores."""
+        """Count the tools that each file gives cores or memory."""
         tools = (definition for definition in self.config.definitions if definition.kind == "tools")
         return Counter(definition.file for definition in tools if definition.fields.keys() & {"mem", "cores"})
 
@@ -193,22 +199,17 @@ class Repairer:
         if replaces_a_rule(self.config, at):
             raise _refusal(EditByHand(cause="brings_back"), at)
         text, line = self._place(at)
-        try:
+        with _or_refused(EditByHand(cause="rule_layout"), at):
             text.remove_block(line)
-        except NotMechanical:
-            raise _refusal(EditByHand(cause="rule_layout"), at) from None
-
-    def _definitions(self, edit: Edit) -> list[Definition]:
-        if not (entry := self.config.by_key.get((edit.kind, edit.key))):
-            raise bad_input(EditRefused(cause="no_entry", name=edit.key))
-        return self.config.layers(entry)
 
     def _own_line(self, definition: Definition) -> int:
         return (definition.line or 0) if definition.file in self.own else 0
 
     def _edited_by(self, edit: Edit, edits: Sequence[Edit]) -> list[Definition]:
-        """A field is set in an entry's last definition. To be gone, it has to go from every one that sets it."""
-        layers = self._definitions(edit)
+        """Return the entry's last definition or, to remove a field, every one that sets it."""
+        if not (entry := self.config.by_key.get((edit.kind, edit.key))):
+            raise bad_input(EditRefused(cause="no_entry", name=edit.key))
+        layers = self.config.layers(entry)
         if edit.value is not None:
             return layers[-1:]
         keys = {other.key for other in edits if (other.kind, other.field, other.value) == (edit.kind, edit.field, None)}
@@ -219,25 +220,12 @@ class Repairer:
         return [setter for setter in setters if setter.key == edit.key]
 
     def _edit(self, last: Definition, edit: Edit) -> None:
-        try:
+        with _or_refused(EditByHand(cause="entry_layout", name=edit.key, edit=edit), last):
             if last.file in self.own:
                 text, line = self._place(last)
                 _write(text, line, [], edit, last.fields[edit.field].value if edit.field in last.fields else None)
             else:
                 _write(self._text(self._file_after(last)), TOP, [edit.kind, edit.key], edit, None)
-        except NotMechanical:
-            raise _refusal(EditByHand(cause="entry_layout", name=edit.key, edit=edit), last) from None
-
-    def _file_after(self, definition: Definition) -> ConfigFile:
-        """Choose a file for an override of what another's file says. The last that has such entries, since the admin
-        looks there.
-        """
-        files = self.config.files
-        later = [self.own[name] for name in files[files.index(definition.file or "") + 1 :] if name in self.own]
-        if not later:
-            raise bad_input(EditRefused(cause="no_own_file", name=definition.file))
-        with_such = {other.file for other in self.config.definitions if other.kind == definition.kind}
-        return next((file for file in reversed(later) if file.name in with_such), later[-1])
 
 
 def _write(text: YamlText, line: int, path: list[str], edit: Edit, written: str | None) -> None:
@@ -254,5 +242,13 @@ def _write(text: YamlText, line: int, path: list[str], edit: Edit, written: str 
         raise NotMechanical
 
 
-def _refusal(cause: EditByHand | CannotDropInherited, at: Location) -> InputError:
+def _refusal(cause: Message | str, at: Location) -> InputError:
     return bad_input(cause, at.file, at.line)
+
+
+@contextmanager
+def _or_refused(cause: Message | str, at: Location) -> Iterator[None]:
+    try:
+        yield
+    except NotMechanical:
+        raise _refusal(cause, at) from None

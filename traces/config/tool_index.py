@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from traces.config.matching import literal_part, matching
-from traces.documents.base import Location
 from traces.documents.config import Config, Entry
 from traces.documents.job import Tool, tool_name
 from traces.documents.patterns import SAMPLE_VERSION, match_end, sample_branches
@@ -19,7 +18,7 @@ def is_from_shed(tool_id: str) -> bool:
 
 
 def split_version(tool_id: str) -> tuple[str, str]:
-    """A Tool Shed id is host/repos/owner/repository/name/version. Other ids hold no version."""
+    """Split a Tool Shed id, which is host/repos/owner/repository/name/version. Other ids hold no version."""
     if not is_from_shed(tool_id):
         return tool_id, ""
     parts = tool_id.split("/")
@@ -55,10 +54,6 @@ def _with_name(sample: str, name: str) -> str:
     return "/".join([repository[0] or MAIN_SHED, *repository[1:], name])
 
 
-def place_of(config: Config, entry: Entry) -> Location:
-    return config.last(entry).location
-
-
 @dataclass
 class KnownTool:
     stem: str  # the id without a version
@@ -78,10 +73,9 @@ class ToolIndex:
     def __init__(self, config: Config, recorded_ids: Iterable[str] = ()) -> None:
         self.config = config
         self.by_stem: dict[str, KnownTool] = {}
-        for entry in config.of_kind("tools"):
-            if not entry.abstract and not config.is_default(entry):
-                for sample in sample_branches(entry.key):
-                    self._add(entry, sample)
+        for entry in config.concrete("tools"):
+            for sample in sample_branches(entry.key):
+                self._add(entry, sample)
         for tool_id in recorded_ids:
             self._tool(split_version(tool_id)[0]).is_spelt_out = True
         self._add_beside(config)

@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
+from traces.config.mentions import definitions_of
 from traces.documents.base import RESOURCE_FIELDS, RESOURCES
 from traces.documents.changes import ConfigChange, FieldChange
 from traces.documents.code import code_fields
@@ -33,10 +35,7 @@ class Case:
         used = {(config.definitions[index].kind, config.definitions[index].key) for index in self.new.used}
         used |= {("destinations", name) for name in (*self.old.candidates, *self.new.candidates)}
         entries = [entry for entry in map(config.by_key.get, used) if entry]
-        rules = [rule for entry in entries for rule in config.rules_of(entry)]
-        indexes = {index for entry in entries for index in entry.layers}
-        indexes |= {index for rule in rules for index in rule.layers}
-        return [config.definitions[index] for index in indexes]
+        return definitions_of(config, entries)
 
     def uses(self, pattern: str, *only: str) -> bool:
         blocks = (code for definition in self.definitions for code in code_fields(definition))
@@ -97,8 +96,34 @@ def _on_an_abstract_destination(case: Case) -> bool:
     return any(entry and entry.abstract for entry in entries)
 
 
-@dataclass(frozen=True)
-class Behaviour:
+def _holds_back_by_pools(case: Case) -> bool:
+    return (
+        bool(case.config.of_kind("pools")) and case.differs("outcome") and case.new.outcome in ("refused", "deferred")
+    )
+
+
+def _ranks_by_tag_scores(case: Case) -> bool:
+    scores_count = not case.uses("", "rank") or case.uses(r"\.score\(", "rank")
+    return case.ranks_otherwise and not case.crashes("") and scores_count
+
+
+def _declares_requirements(case: Case) -> bool:
+    return (bool(case.job.tool.resources) and case.asks_otherwise) or case.crashes("get_tool_resource_field")
+
+
+def _asks_for_none(case: Case) -> bool:
+    return (0, None) in zip(case.old.asked, case.new.asked, strict=False)
+
+
+def _ranks_in_a_rule(case: Case) -> bool:
+    return case.ranks_otherwise and any(each.rule and "rank" in each.fields for each in case.definitions)
+
+
+def _compares_no_version(case: Case) -> bool:
+    return case.old.outcome == "error" and case.job.tool.version is None and case.uses("tool_version_")
+
+
+class Behaviour(NamedTuple):
     since: str
     fits: Callable[[Case], object]
 
@@ -106,25 +131,13 @@ class Behaviour:
 # Their words stand in `review/tpv_wording.py`.
 BEHAVIOURS = {
     "ram-in-mib": Behaviour("3.3.0", _declared_ram_counted_before),
-    "pools": Behaviour(
-        "3.3.0",
-        lambda case: (
-            case.config.of_kind("pools") and case.differs("outcome") and case.new.outcome in ("refused", "deferred")
-        ),
-    ),
+    "pools": Behaviour("3.3.0", _holds_back_by_pools),
     "even-weights": Behaviour("3.3.0", lambda case: case.draws and case.has_weights and not case.new.weights),
     "input-helpers": Behaviour("3.3.0", lambda case: case.crashes("get_input_|weighted_choice")),
     "resubmit-environment": Behaviour(
         "3.3.0", lambda case: case.differs("resubmit") and not case.differs("destination")
     ),
-    "tag-scores": Behaviour(
-        "3.2.0",
-        lambda case: (
-            case.ranks_otherwise
-            and not case.crashes("")
-            and (not case.uses("", "rank") or case.uses(r"\.score\(", "rank"))
-        ),
-    ),
+    "tag-scores": Behaviour("3.2.0", _ranks_by_tag_scores),
     "type-tags": Behaviour("3.2.0", _meets_a_type_tag),
     "resources-once": Behaviour(
         "3.2.0", lambda case: (case.asks_otherwise or case.differs("candidates")) and _reads_a_later_resource(case)
@@ -132,26 +145,14 @@ BEHAVIOURS = {
     "draw-without-repeats": Behaviour("3.2.0", lambda case: case.draws and not case.has_weights),
     "filter-accept": Behaviour("3.2.0", lambda case: case.uses(r"filter\([\w\s=.]*ACCEPT")),
     "redefined-parent": Behaviour("3.1.3", lambda case: not case.ranks_otherwise and _redefines_with_a_parent(case)),
-    "tool-requirements": Behaviour(
-        "3.1.0",
-        lambda case: (case.job.tool.resources and case.asks_otherwise) or case.crashes("get_tool_resource_field"),
-    ),
+    "tool-requirements": Behaviour("3.1.0", _declares_requirements),
     "dynamic-tools": Behaviour("3.1.0", lambda case: case.job.tool.uuid and not case.ranks_otherwise),
-    "none-stays-none": Behaviour(
-        "3.1.0",
-        lambda case: any(old == 0 and new is None for old, new in zip(case.old.asked, case.new.asked, strict=False)),
-    ),
+    "none-stays-none": Behaviour("3.1.0", _asks_for_none),
     "tag-api": Behaviour("3.0.0", lambda case: case.crashes(r"Tag|tags")),
     "re-needs-import": Behaviour("3.0.0", lambda case: case.crashes("name 're' is not defined")),
     "abstract-stays": Behaviour("3.0.0", _on_an_abstract_destination),
-    "rank-in-rule": Behaviour(
-        "3.0.0",
-        lambda case: case.ranks_otherwise and any(each.rule and "rank" in each.fields for each in case.definitions),
-    ),
-    "version-of-none": Behaviour(
-        "3.0.0",
-        lambda case: case.old.outcome == "error" and case.job.tool.version is None and case.uses("tool_version_"),
-    ),
+    "rank-in-rule": Behaviour("3.0.0", _ranks_in_a_rule),
+    "version-of-none": Behaviour("3.0.0", _compares_no_version),
     "lazy-rules": Behaviour("3.0.0", lambda case: case.crashes("SyntaxError|does not compile")),
 }
 

@@ -17,7 +17,7 @@ class Value(NamedTuple):
 
 
 def of(config: Config, remote_files: Collection[str]) -> Iterator[Value]:
-    """A value stays the same when it moves to another line, or to another of the site's files."""
+    """Yield every value. Its digest stays the same when it moves to another line, or another of the site's files."""
     for definition in (definition for part in config.with_others for definition in part.definitions):
         if not definition.file:
             continue

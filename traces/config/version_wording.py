@@ -14,13 +14,13 @@ _SOURCES = {
 
 
 def short(tpv: Tpv | None, version: str = "") -> str:
-    """What was stored without its source had the bundled one."""
+    """Name the version. What was stored without its source had the bundled one."""
     tpv = tpv or Tpv(version=version)
     return f"TPV {tpv.label}{' (assumed)' if tpv.source == 'assumed' else ''}" if tpv.version else ""
 
 
 def decider(trace: Trace) -> str:
-    """A record's page says by itself which version ran in Galaxy."""
+    """Name the TPV that decided. A record's page says by itself which version ran in Galaxy."""
     return f"TPV {trace.tpv_version}" if trace.production else short(trace.tpv, trace.tpv_version)
 
 

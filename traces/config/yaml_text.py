@@ -19,7 +19,7 @@ Update = Callable[[Any], Any]
 
 
 class NotMechanical(Exception):
-    """An anchor that others may share, a template's expression, or a value that spans lines."""
+    """The edit meets an anchor that others may share, a template's expression, or a value that spans lines."""
 
 
 def _yaml() -> YAML:
@@ -129,7 +129,7 @@ class YamlText:
         self.lines[end:end] = [" " * depth + line for line in block]
 
     def remove_item(self, at: int, path: Sequence[str], item: str) -> None:
-        """A list that held nothing else goes too."""
+        """Remove an item from a list, and the list too if it held nothing else."""
         at, path = self._descend(at, path)
         before = list(self.lines)
         if not path and self._value(at) and _read(self._value(at)) == [item]:
@@ -144,7 +144,7 @@ class YamlText:
             raise NotMechanical
 
     def remove_if_empty(self, at: int, path: Sequence[str]) -> None:
-        """A key with nothing below it reads as null, which TPV refuses where it expects a mapping."""
+        """Remove a key with nothing below it. It reads as null, which TPV refuses where it expects a mapping."""
         inner, missing = self._descend(at, path)
         if missing or self._value(inner) or self._children(inner):
             return
@@ -152,7 +152,7 @@ class YamlText:
 
     def remove_block(self, at: int) -> None:
         """Remove an item of a list, and the list's key if it was the only one."""
-        parent = next((line for line in range(at - 1, TOP, -1) if self._is_parent(line, at)), None)
+        parent = self._parent(at)
         if parent is None or not _is_item(self.lines[at]):
             raise NotMechanical
         start = parent if self._children(parent) == [at] else at
@@ -163,7 +163,7 @@ class YamlText:
 
     def delete(self, at: int) -> None:
         """Delete a key or an item, and the keys above it that would be left empty. A section stays, as `{}`."""
-        parent = next((line for line in range(at - 1, TOP, -1) if self._is_parent(line, at)), None)
+        parent = self._parent(at)
         end = block_end(self.lines, at + 1)
         # A variable may have another value on another host, or tomorrow.
         if parent is None or any(re.search(r"\{[{%#]|(^|\s)&\w", line) for line in self.lines[at:end]):
@@ -176,8 +176,9 @@ class YamlText:
         if is_alone:
             self.lines[parent] = f"{_bare(self.lines[parent])} {{}}"
 
-    def _is_parent(self, line: int, child: int) -> bool:
-        return _bare(self.lines[line]).endswith(":") and child in self._children(line)
+    def _parent(self, child: int) -> int | None:
+        keys_above = (line for line in range(child - 1, TOP, -1) if _bare(self.lines[line]).endswith(":"))
+        return next((line for line in keys_above if child in self._children(line)), None)
 
     def _children(self, parent: int) -> list[int]:
         """Return the lines one level in. A list's items may stand at their key's own depth."""
@@ -231,7 +232,7 @@ class YamlText:
         self.lines[at : block_end(self.lines, at + 1)] = kept
 
     def _add(self, at: int, nested: list[str]) -> None:
-        """Each line goes one level deeper than the one before."""
+        """Add the lines below the key at `at`, each one level deeper than the one before."""
         children = self._children(at)
         if at == TOP:
             depth = 0

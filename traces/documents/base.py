@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -19,6 +21,10 @@ Number = int | float
 class Document(BaseModel):
     # Each process uses few of the types, and building them all would slow every command's start.
     model_config = ConfigDict(defer_build=True)
+
+    def but(self, **changes: Any) -> Self:
+        """Return a copy in which these fields are changed."""
+        return self.model_copy(update=changes)
 
 
 def optional(default: Any) -> Any:
@@ -84,6 +90,15 @@ def bad_input(message: str | Message, file: str | None = None, line: int | None 
     return InputError(Problem(message=message, file=file, line=line))
 
 
+@contextmanager
+def using_file(path: object) -> Iterator[None]:
+    """Report a file that cannot be read or written as bad input."""
+    try:
+        yield
+    except OSError as error:
+        raise bad_input(f"{error.strerror}.", str(path)) from error
+
+
 # What is wrong with a value, by the start of pydantic's name for it.
 _CAUSES = {
     "value_error": "{error}",
@@ -119,9 +134,5 @@ def _cause(item: ErrorDetails) -> str:
 
 def complaints(error: ValidationError) -> str:
     """Return a validation error on one line, in terms of the fields that the admin wrote."""
-    parts = []
-    for item in error.errors():
-        cause = _cause(item)
-        path = ".".join(map(str, item["loc"]))
-        parts.append(f"{path}: {cause}" if path else cause)
-    return "; ".join(parts)
+    causes = ((".".join(map(str, item["loc"])), _cause(item)) for item in error.errors())
+    return "; ".join(f"{path}: {cause}" if path else cause for path, cause in causes)

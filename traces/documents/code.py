@@ -54,6 +54,11 @@ def code_fields(definition: Definition) -> Iterator[Code]:
             yield from (Code(field, text, written) for text in strings(written.value))
 
 
+def running_code(definition: Definition) -> Iterator[Code]:
+    """Yield the blocks of code, and the templates that have an expression."""
+    return (code for code in code_fields(definition) if not code.is_template or "{" in code.text)
+
+
 def strings(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value

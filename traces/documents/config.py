@@ -2,9 +2,10 @@
 
 import hashlib
 import re
+from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from traces.documents.base import Document, Location, Problem, Tags, optional
 from traces.documents.keys import KeyIndex
@@ -68,20 +69,13 @@ class Definition(Location):
     def at(self, field: str) -> Location:
         return Location(file=self.file, line=self.fields[field].line)
 
+    def on_line(self, line: int | None) -> Location:
+        return Location(file=self.file, line=line)
+
     def setting(self, field: str) -> "Setting":
-        written = self.fields[field]
-        how: How = "entry" if self.file else "builtin"
-        if self.rule:
-            how = "rule"
-        return Setting(
-            value=written.value,
-            file=self.file,
-            line=written.line,
-            how=how,
-            kind=self.kind,
-            key=self.key,
-            rule=self.rule,
-        )
+        how: How = "rule" if self.rule else "entry" if self.file else "builtin"
+        value = self.fields[field].value
+        return Setting(value=value, how=how, kind=self.kind, key=self.key, rule=self.rule, **dict(self.at(field)))
 
 
 class Setting(Location):
@@ -95,6 +89,14 @@ class Setting(Location):
 class Rule(Document):
     name: str
     layers: list[int]  # definitions that share the rule's id, winner last
+
+
+class Spot(NamedTuple):
+    """A line on which a definition starts, or one of its fields."""
+
+    line: int
+    definition: Definition
+    field: str | None
 
 
 class Entry(Document):
@@ -123,7 +125,7 @@ class Config(Document):
 
     def without_built_ins(self) -> "Config":
         entries = [
-            entry.model_copy(update={"layers": [layer for layer in entry.layers if self.definitions[layer].file]})
+            entry.but(layers=[layer for layer in entry.layers if self.definitions[layer].file])
             for entry in self.entries
         ]
         return Config(**{name: getattr(self, name) for name in type(self).model_fields} | {"entries": entries})
@@ -167,6 +169,42 @@ class Config(Document):
 
     def of_kind(self, *kinds: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.kind in kinds]
+
+    def concrete(self, *kinds: str) -> list[Entry]:
+        """Return the entries that are neither abstract nor the default entry."""
+        return [entry for entry in self.of_kind(*kinds) if not entry.abstract and not self.is_default(entry)]
+
+    def uses(self, part: str, *kinds: str) -> dict[str, list[Definition]]:
+        """Return the definitions that set each name of a section such as `tags`. `kinds` limits them."""
+        found: dict[str, list[Definition]] = {}
+        for definition in self.definitions:
+            if definition.file and (not kinds or definition.kind in kinds):
+                for name in section(definition.fields, part):
+                    found.setdefault(name, []).append(definition)
+        return found
+
+    @cached_property
+    def context(self) -> dict[str, list[Any]]:
+        """Return every value that is written for each name of the context."""
+        uses = self.uses("context").items()
+        return {name: [each.fields[f"context.{name}"].value for each in definitions] for name, definitions in uses}
+
+    def spot(self, at: Location) -> Spot | None:
+        """Return the last spot that starts on or above this line, in the files of any dispatcher."""
+        spots = next((each._spots[at.file] for each in self.with_others if at.file in each._spots), [])
+        after = bisect_right(spots, at.line or 0, key=lambda spot: spot.line)
+        return spots[after - 1] if after else None
+
+    @cached_property
+    def _spots(self) -> dict[str | None, list[Spot]]:
+        by_file: dict[str | None, list[Spot]] = {}
+        for definition in self.definitions:
+            fields: dict[int | None, str | None] = {unknown.line: None for unknown in definition.unknown}
+            fields |= {written.line: field for field, written in definition.fields.items()}
+            fields[definition.line] = None
+            spots = (Spot(line, definition, field) for line, field in fields.items() if line)
+            by_file.setdefault(definition.file, []).extend(spots)
+        return {file: sorted(spots, key=lambda spot: spot.line) for file, spots in by_file.items()}
 
     def layers(self, holder: Entry | Rule) -> list[Definition]:
         return [self.definitions[index] for index in holder.layers]
@@ -224,7 +262,7 @@ class Dump(Document):
 
 
 def is_unnamed(rule: str) -> bool:
-    """A rule without an id goes by its place, as in `rule 2`."""
+    """Return whether this is the name of a rule without an id, which goes by its place, as in `rule 2`."""
     return bool(UNNAMED_RULE.fullmatch(rule))
 
 

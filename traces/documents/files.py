@@ -1,4 +1,5 @@
 import re
+from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
 
 from pydantic import Field
@@ -62,8 +63,13 @@ class Upload(Document):
             return self
         as_saved = with_line_ends_of(self.text_as_saved.removeprefix(BOM), text)
         bare_returns = [found.start() for found in BARE_RETURN.finditer(as_saved)]
-        saved = self.saved.model_copy(update={"bare_returns": bare_returns})
+        saved = self.saved.but(bare_returns=bare_returns)
         return Upload(name=self.name, text=BARE_RETURN.sub("\n", as_saved), saved=saved)
+
+
+def with_texts(uploads: Iterable[Upload], texts: Mapping[str, str]) -> list[Upload]:
+    """Return the uploads, with a new text for each one that `texts` names."""
+    return [upload.edited(texts.get(upload.name, upload.text)) for upload in uploads]
 
 
 class ImportOptions(Document):

@@ -47,7 +47,7 @@ class Mistake(Message):
         return self.explain().message
 
     def finding(self, at: Location | None, *about: str | None, **fields: Any) -> "Finding":
-        """The words in `about` make its subject."""
+        """Report the mistake at a place. The words in `about` make the subject of the finding."""
         message = self.sentence
         subject = " ".join(filter(None, about))
         place = dict(at.location) if at else {}
@@ -87,14 +87,11 @@ class Finding(Location):
             message = message_of(message.parts[0])
         return message
 
-    def but(self, **changes: Any) -> Self:
-        return self.model_copy(update=changes)
-
     def adding(self, message: Message) -> Self:
         return self.but(message=Several(parts=[self.message, message]).sentence)
 
 
 class Findings(Document):
-    """Lint's, as a revision stores them."""
+    """Lint's findings, as a revision stores them."""
 
     findings: list[Finding]

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from traces.documents import galaxy_tools
 from traces.documents.base import Document, Location, Number, optional
@@ -47,6 +47,12 @@ def storable(value: Any, depth: int = 0) -> Any:
         for item in [*value, *value.values()] if isinstance(value, dict) else value:
             storable(item, depth + 1)
     return value
+
+
+def plausible(time: datetime) -> datetime:
+    if not 1990 < time.year < 2200:
+        raise ValueError(f"the year {time.year} is not plausible")
+    return time
 
 
 Values = Annotated[dict[str, Any], AfterValidator(storable)]
@@ -94,9 +100,7 @@ class User(JobPart):
 
     @property
     def all_roles(self) -> list[str]:
-        """Return the roles as Galaxy lists them.
-        Older accounts have a private role that is named after their address.
-        """
+        """Return the roles as Galaxy lists them. An older account's private role is named after its address."""
         private = self.email if self.email in self.roles else PRIVATE_ROLE
         return [private, *(role for role in self.roles if role != private)]
 
@@ -195,13 +199,14 @@ class Job(JobPart):
     def as_given(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True)
 
-    def but(self, **changes: Any) -> "Job":
+    def but(self, **changes: Any) -> Self:
+        """Return a changed copy. What was recorded of a job does not hold for another one, and is dropped."""
         is_same_job = changes.keys() <= {"id", "seed", "usage"}
         return self.model_copy(update=changes if is_same_job else {"live": None, "usage": None} | changes)
 
     @property
     def is_from_galaxy(self) -> bool:
-        """A job from Galaxy has all its parameters, and its ids are real."""
+        """Return whether Galaxy described the job, which then has all its parameters and real ids."""
         return self.untyped_params or self.from_recorder
 
     def with_live(self, **told: Any) -> "Job":
@@ -219,10 +224,10 @@ class Job(JobPart):
         """Return the same job with its inputs scaled to this total."""
         total = self.size_gb
         if total:
-            inputs = [given.model_copy(update={"size_gb": given.size_gb / total * size_gb}) for given in self.inputs]
+            inputs = [given.but(size_gb=given.size_gb / total * size_gb) for given in self.inputs]
         else:
             first = self.inputs[0] if self.inputs else Input()
-            inputs = [first.model_copy(update={"size_gb": size_gb}), *self.inputs[1:]]
+            inputs = [first.but(size_gb=size_gb), *self.inputs[1:]]
         return self.but(inputs=inputs, unknown=[fact for fact in self.unknown if fact != "inputs"])
 
 
@@ -230,19 +235,12 @@ class RecordedJob(Document):
     """A job that ran, with what Galaxy remembers of where."""
 
     job: Job
-    time: datetime | None = None
+    time: Annotated[datetime, AfterValidator(plausible)] | None = None
     destination: Text | None = None
     destination_params: Values = Field(default_factory=dict)
     fate: Fate = Field(default_factory=Fate)
     # The row of a table whose tool may be a short name that is still to be resolved. It is never stored.
     tool_named_at: Location | None = Field(default=None, exclude=True)
-
-    @field_validator("time")
-    @classmethod
-    def _plausible(cls, time: datetime | None) -> datetime | None:
-        if time and not 1990 < time.year < 2200:
-            raise ValueError(f"the year {time.year} is not plausible")
-        return time
 
 
 def typed_value(text: str) -> Any:

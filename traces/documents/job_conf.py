@@ -110,7 +110,7 @@ class JobConf(Document):
 
 
 def applying(mappings: list[ToolMapping]) -> ToolMapping | None:
-    """A lone entry applies whatever its params. Of several, the first without any does."""
+    """Return the entry that Galaxy applies: a lone one, or else the first without params."""
     if len(mappings) == 1:
         return mappings[0]
     return next((mapping for mapping in mappings if not mapping.has_params), None)
@@ -134,5 +134,5 @@ def classes_of(tool: Tool) -> list[str]:
 
 
 def is_unrendered(value: object) -> bool:
-    """In Ansible's variables, a job configuration can hold expressions that only a play fills in."""
+    """Return whether the value holds an Ansible expression, which only a play fills in."""
     return isinstance(value, str) and "{{" in value

@@ -1,13 +1,38 @@
 """Figures on many decisions, which replays and reviews both add up."""
 
 from collections import Counter
+from typing import Any, Self
 
 from traces.documents.base import Document
 from traces.documents.decision import Decision
 from traces.documents.sentences import WordedCounts
 
 
-class Load(Document):
+class Totals(Document):
+    """Figures that are counted for each chunk of jobs, and then added up."""
+
+    def merge(self, other: Self) -> None:
+        for name in type(self).model_fields:
+            setattr(self, name, _added(getattr(self, name), getattr(other, name)))
+
+
+def _added(ours: Any, theirs: Any) -> Any:
+    match ours:
+        case int() | float():
+            return ours + theirs
+        case tuple():
+            return tuple(map(_added, ours, theirs))
+        case Counter() | set():
+            ours.update(theirs)
+        case dict():
+            for name, part in theirs.items():
+                ours[name] = _added(ours.get(name, type(part)()), part)
+        case _:
+            ours.merge(theirs)
+    return ours
+
+
+class Load(Totals):
     jobs: float = 0
     cores: float = 0
     mem: float = 0
@@ -19,18 +44,7 @@ class Load(Document):
         self.mem += share * decision.amount("mem")
         self.gpus += share * decision.amount("gpus")
 
-    def merge(self, other: "Load") -> None:
-        self.jobs += other.jobs
-        self.cores += other.cores
-        self.mem += other.mem
-        self.gpus += other.gpus
 
-
-def merge_loads(into: dict[str, Load], other: dict[str, Load]) -> None:
-    for name, load in other.items():
-        into.setdefault(name, Load()).merge(load)
-
-
-class Undecided(Document):
+class Undecided(Totals):
     undecided_why: WordedCounts = Counter()
     undecided_by: Counter[str] = Counter()  # by the handle of the rule

@@ -47,7 +47,7 @@ def _compiled(key: str) -> regex.Pattern[str] | None:
 
 
 def _unrolled(node: Any) -> int:
-    """The regex module writes out counted repeats as it compiles, and has no time limit for that."""
+    """Count the parts that the regex module writes out for counted repeats. Its compiler has no time limit."""
     if not isinstance(node, tuple | list | sre_parser.SubPattern):
         return 0
     if isinstance(node, tuple) and node[0] in (sre.MAX_REPEAT, sre.MIN_REPEAT) and isinstance(node[1], tuple):
@@ -112,5 +112,5 @@ def _shortest(nodes: Any, branch: int) -> str:
 
 
 def _is_any_part(repeat: Any) -> bool:
-    """`[^/]+`, which stands for one part of an id."""
+    """Return whether the repeat is `[^/]+`, which stands for one part of an id."""
     return list(repeat[2]) == [(sre.NOT_LITERAL, ord("/"))] and repeat[1] == sre.MAXREPEAT

@@ -31,18 +31,13 @@ class Places:
 
     @classmethod
     def of_config(cls, files: Iterable[ConfigFile], uploads: Iterable[Upload], checkout: Checkout | None) -> "Places":
-        """The uploads need no text either. The folder that was zipped is no part of a path."""
-        zipped = {upload.name: f"{upload.saved.folder}/" for upload in uploads if upload.saved.folder}
-        files = (
-            file.model_copy(update={"upload": file.upload.removeprefix(zipped[file.upload])})
-            if file.upload and file.upload in zipped
-            else file
-            for file in files
-        )
+        """Make the places of a config. The folder that was zipped is no part of a path."""
+        paths = {upload.name: upload.name.removeprefix(f"{upload.saved.folder}/") for upload in uploads}
+        files = (file.but(upload=paths.get(file.upload or "", file.upload)) for file in files)
         return cls(files, checkout.forge, checkout.submodules) if checkout else cls(files)
 
     def of(self, name: str, line: int | None) -> Edited:
-        """A file from a URL keeps its name. Where the template's line is not known, there is none."""
+        """Return the place that the admin edits. A file from a URL keeps its name, and a line may be unknown."""
         file = self._files.get(name)
         if not file or file.url or not file.upload:
             return Edited(name, line)
@@ -65,4 +60,4 @@ class Places:
         if not located.file:
             return located
         edited = self.at(located)
-        return located.model_copy(update={"file": edited.path, "line": edited.line})
+        return located.but(file=edited.path, line=edited.line)

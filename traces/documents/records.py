@@ -6,23 +6,15 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import AfterValidator, AwareDatetime, Field, field_validator
 
 from traces.documents.base import Document, Location, optional
-from traces.documents.job import MAX_ATTEMPT, Count, Facts, Job, PoolUsage, Queue, QueueCount, ToolResource
+from traces.documents.job import MAX_ATTEMPT, Count, Facts, Job, PoolUsage, Queue, QueueCount, ToolResource, plausible
 from traces.documents.recorded import MAX_INFO, Word
 from traces.documents.recording import Answer, BlockRecording, Name, Recording, Resubmitted
 
 RecordedOutcome = Literal["scheduled", "deferred", "refused", "unplaced", "error"]
 Key = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
-_EARLIEST_YEAR = 2000
-_LATEST_YEAR = 2200
 
 
-def _plausible(time: datetime) -> datetime:
-    if not _EARLIEST_YEAR < time.year < _LATEST_YEAR:
-        raise ValueError(f"the year {time.year} is not plausible")
-    return time
-
-
-Time = Annotated[AwareDatetime, AfterValidator(_plausible)]
+Time = Annotated[AwareDatetime, AfterValidator(plausible)]
 
 
 class Decided(Document):
@@ -114,7 +106,7 @@ class Load(Document):
 
 
 class Update(Document):
-    """A record's job is still waiting, or no longer."""
+    """Says whether a record's job is still waiting."""
 
     kind: Literal["update"]
     id: Key
@@ -150,7 +142,7 @@ class End(Document):
 
     @property
     def ended_at(self) -> datetime:
-        """Galaxy may touch the job's row again long after that."""
+        """Return when the job reached its final state. Galaxy may touch its row again long after that."""
         return self.last(self.state) or self.time
 
     def last(self, state: str) -> datetime | None:
@@ -178,7 +170,7 @@ class Walltime(Document):
 
 
 class Limits(Document):
-    """The job_conf's, by Galaxy's names."""
+    """The limits of the job_conf, by Galaxy's names."""
 
     registered_user_concurrent_jobs: int | None = None
     anonymous_user_concurrent_jobs: int | None = None
@@ -225,7 +217,7 @@ class Checked(Document):
 
 
 class Production(Document):
-    """On a trace that explains a record."""
+    """What Galaxy decided, on a trace that explains a record."""
 
     time: datetime
     attempt: int

@@ -106,7 +106,7 @@ class Routing(Document):
         return [None] if is_usual and not routes[0].faults else [*routes]
 
     def _to(self, start: Route, name: str | None) -> Route:
-        route = start.model_copy(update={"environment": name})
+        route = start.but(environment=name)
         if name:
             environment = self.job_conf.environments[name]
             route.kind = environment.kind

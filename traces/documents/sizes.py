@@ -10,17 +10,17 @@ _SIZE = re.compile(r"([\d.,]+(?:e[-+]?\d+)?)([kmgt]?)i?(b?)(?:ytes?)?")
 
 
 def without_spaces(cell: object) -> str:
-    """Some countries set thousands apart by a space or an apostrophe."""
+    """Take out the spaces and apostrophes by which some countries set thousands apart."""
     return re.sub(r"(?<=\d)[ '’](?=\d{3}(?!\d))| (?!\d)", "", " ".join(str(cell).split()))
 
 
 def lacks_unit(cell: object) -> bool:
-    """Zero needs no unit."""
+    """Return whether the cell is a bare number. Zero needs no unit."""
     return bool(re.fullmatch(r"[0.,]*[1-9][\d.,]*(e[-+]?\d+)?", without_spaces(cell).lower()))
 
 
 def read_number(cell: object, named: str, separator: str = "", *, thousands: str = "") -> float:
-    """`named` is the cell in an error, and `thousands` holds the marks that are known to group digits.
+    """Read a number. `named` is the cell in an error, and `thousands` has the marks that are known to group digits.
 
     Where semicolons separate cells, a point may well mark thousands.
     """

@@ -49,7 +49,7 @@ class Tpv(Document):
 
     @classmethod
     def as_typed(cls, typed: str) -> Self:
-        """A person who types 3.2 may mean any of that series."""
+        """Name a version that a person typed, who may mean any release of the series by 3.2."""
         series = [release for release in RELEASES if series_of(release) == typed.strip()]
         if len(series) > 1:
             raise bad_input(f"TPV {typed.strip()} could be {' or '.join(series)}. Say which.")
@@ -65,7 +65,7 @@ class Tpv(Document):
 
     @property
     def has_adapter(self) -> bool:
-        """If not, it gives decisions, but no steps."""
+        """Return whether this version gives steps. Any other gives only decisions."""
         return not self.wheel and (self.version == BUNDLED or series_of(self.version) in ("3.1", "3.2"))
 
     @property
@@ -86,8 +86,8 @@ def is_before(version: str, release: str) -> bool:
 
 
 def pinned(written: str, at: Location | None) -> Tpv:
-    """A range or a git address names no release."""
+    """Read the version that a repository pins. A range or a git address names no release, so one is assumed."""
     try:
-        return Tpv.named(written, "pinned").model_copy(update={"at": at})
+        return Tpv.named(written, "pinned").but(at=at)
     except InputError:
         return Tpv(instead_of=re.sub(r"://[^/]*@", "://", written)[:100], at=at)

@@ -78,7 +78,7 @@ class RuleStep(Location):
 
     @property
     def had_a_say(self) -> bool:
-        """A skipped rule counts, since the answer rests on its being skipped."""
+        """Return whether the answer rests on the rule, as it also does on one that was skipped."""
         return self.status not in ("not_matched", "not_reached")
 
 
@@ -190,7 +190,7 @@ class PoolStep(Location):
 
     @property
     def stops_job(self) -> bool:
-        """A pool whose store is down stops the job unless it has `fail_open`."""
+        """Return whether the pool stops the job. One whose store is down does, unless it has `fail_open`."""
         return self.result in ("full", "too_large", "unavailable")
 
 
@@ -267,7 +267,7 @@ class Trace(Decision):
 
     @property
     def chance_set_the_order(self) -> bool:
-        """Rank code may draw only to break ties, and then puts the same destination first under every seed."""
+        """Return whether another seed can put another destination first. Rank code may draw only to break ties."""
         return self.ranked_by_chance and (bool(self.weights) or list(self.odds) != self.ranking[:1])
 
     def settings(self, field: str) -> tuple[Setting | None, list[Setting]]:

@@ -10,19 +10,15 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from traces.config import mentions
-from traces.documents.base import RESOURCE_FIELDS, bad_input, complaints
+from traces.documents.base import bad_input, complaints
 from traces.documents.config import Config, section
 from traces.documents.job import DestinationLoad, Job, PoolUsage, Queue
 from traces.documents.sentences import Message
 from traces.explain import fact_values, tool_names
+from traces.lint.names import SET_BY_TPV
 from traces.text.wording import SINGULAR, did_you_mean
 
 Path = tuple[str, ...]  # of a fact within a job
-_SET_BY_TPV = {
-    *RESOURCE_FIELDS,
-    *("app", "tool", "user", "job", "job_wrapper", "resource_params", "workflow_invocation_uuid", "mapper"),
-    *("entity", "self", "input_size", "helpers", "log", "env", "params", "candidate_destinations", "dest_name"),
-}
 
 
 class FactUnread(Message):
@@ -203,7 +199,7 @@ class KnownFacts:
         # Code may work a name out as it runs, so a value that the config holds is let through. The trace names it.
         if name in self.types:
             return
-        if name in _SET_BY_TPV:
+        if name in SET_BY_TPV:
             raise bad_input(NotAFact(name=name))
         if name not in self.read:
             raise bad_input(self._read_by_nothing(name))

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 
+from traces.documents.base import Location
 from traces.documents.files import ConfigFile
 from traces.documents.findings import Finding, Repair
 
@@ -11,25 +13,18 @@ _TYPE_IGNORE = re.compile(r"#\s*type:\s*ignore")
 
 
 def checked(findings: Iterable[Finding], files: Sequence[ConfigFile]) -> list[Finding]:
-    by_name = {file.name: file for file in files}
-    lines: dict[str | None, list[str]] = {}
+    texts = {file.name: file.text for file in files}
+    from_urls = {file.name for file in files if file.url}
+    lines_of = cache(lambda name: texts.get(name, "").split("\n"))
 
-    def text_at(file: str | None, line: int | None) -> str:
-        if file not in lines:
-            lines[file] = by_name[file].text.split("\n") if file in by_name else []
-        return lines[file][line - 1] if line and line <= len(lines[file]) else ""
+    def text_at(at: Location) -> str:
+        return "".join(lines_of(at.file)[at.line - 1 : at.line]) if at.line else ""
 
-    kept = []
-    for finding in findings:
-        if _is_silenced(finding, text_at(finding.file, finding.line)):
-            continue
-        repair = finding.repair
-        if finding.file in by_name and by_name[finding.file].url:
-            finding = finding.model_copy(update={"repair": None})
-        elif repair and repair.old:
-            finding = finding.model_copy(update={"repair": _fitted(repair, text_at(repair.file, repair.line))})
-        kept.append(finding)
-    return kept
+    def repair_of(finding: Finding) -> Repair | None:
+        repair = None if finding.file in from_urls else finding.repair
+        return _fitted(repair, text_at(repair)) if repair and repair.old else repair
+
+    return [each.but(repair=repair_of(each)) for each in findings if not _is_silenced(each, text_at(each))]
 
 
 def _is_silenced(finding: Finding, line: str) -> bool:
@@ -40,17 +35,14 @@ def _is_silenced(finding: Finding, line: str) -> bool:
 
 
 def _fitted(repair: Repair, line: str) -> Repair | None:
-    """Return the repair with as much of the line as it takes to mean one place, or None if the line does not tell
-    which.
-    """
+    """Widen the repair until it means one place in the line. Return None if the line does not tell which."""
     whole = list(re.finditer(rf"(?<![\w-]){re.escape(repair.old)}(?![\w-])", line.split(" #")[0]))
     if len(whole) != 1:
         return None
     start, end = whole[0].span()
     new = repair.new.replace("\\", "\\\\") if line[:start].endswith('"') else repair.new
     if line.count(repair.old) == 1:
-        return repair.model_copy(update={"new": new})
+        return repair.but(new=new)
     indent = len(line) - len(line.lstrip())
     stop = end + 1
-    wider = {"old": line[indent:stop].rstrip("\r"), "new": (line[indent:start] + new + line[end:stop]).rstrip("\r")}
-    return repair.model_copy(update=wider)
+    return repair.but(old=line[indent:stop].rstrip("\r"), new=(line[indent:start] + new + line[end:stop]).rstrip("\r"))

@@ -25,9 +25,7 @@ class Applied(NamedTuple):
 
 
 def _lines(config: Config, findings: Iterable[Finding], private: Private) -> list[identity.Identified]:
-    """Write each finding with the severity, so that a warning that becomes an error is new. The same goes for one that
-    is unfolded.
-    """
+    """Name each finding with its severity, so that a warning that becomes an error is new. Folded ones have no line."""
     without_secrets = Redactor(private.secrets)
     without_people = Redactor(private.secrets, private.people)
     lines = []

@@ -60,8 +60,8 @@ class HostMisspelt(Mistake, code="key-host-misspelt"):
 def check(config: Config) -> Iterator[Finding]:
     starts = (_SHED_KEY.match(entry.key) for entry in config.of_kind("tools"))
     hosts = Counter(start[1] for start in starts if start and start[2] == "repos")
-    for entry in config.of_kind(*MATCHED_KINDS):
-        if entry.abstract or config.is_default(entry) or config.last(entry).faults:
+    for entry in config.concrete(*MATCHED_KINDS):
+        if config.last(entry).faults:
             continue
         if cause := _cause(entry, {*hosts, *_SHEDS}):
             yield _never_matches(config, entry, *cause)

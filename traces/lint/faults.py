@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from traces.documents.base import Location
-from traces.documents.config import MATCHED_KINDS, Definition, Fault, Kind
+from traces.documents.config import MATCHED_KINDS, Definition, Kind
 from traces.documents.findings import Explanation, Finding, Mistake
 from traces.documents.sentences import Worded
 from traces.engine.messages import DoesNotCompile
@@ -44,18 +43,12 @@ class LoadsAndCrashes(Mistake, severity="error"):
 
 def check(definitions: Iterable[Definition]) -> Iterator[Finding]:
     for definition in definitions:
-        yield from (_finding(definition, fault) for fault in definition.faults)
+        for fault in definition.faults:
+            cause = DoesNotCompile(key=definition.key, field=fault.field, cause=fault.cause)
+            mistake = LoadsAndCrashes(
+                kind=definition.kind, fault=cause, is_key=not fault.field, lacks_result=not fault.cause
+            )
+            code = "invalid-code" if fault.field else "invalid-key"
+            yield mistake.finding(definition.on_line(fault.line), places.identity(definition), fault.field, code=code)
         if definition.kind in MATCHED_KINDS and not definition.rule and repeats_a_repeat(definition.key):
             yield KeyBacktracks(key=definition.key).finding(definition, definition.kind, definition.key)
-
-
-def _finding(definition: Definition, fault: Fault) -> Finding:
-    mistake = LoadsAndCrashes(
-        kind=definition.kind,
-        fault=DoesNotCompile(key=definition.key, field=fault.field, cause=fault.cause),
-        is_key=not fault.field,
-        lacks_result=not fault.cause,
-    )
-    at = Location(file=definition.file, line=fault.line)
-    code = "invalid-code" if fault.field else "invalid-key"
-    return mistake.finding(at, places.identity(definition), fault.field, code=code)

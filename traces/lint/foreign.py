@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
-from traces.config.installed import Installed, names_tools, repository_of
-from traces.config.matching import escaped, matching
+from traces.config.installed import Installed, entries_naming, names_tools, repository_of
+from traces.config.matching import escaped
+from traces.config.mentions import definitions_of
 from traces.config.tool_index import split_version
-from traces.documents.config import Config, Entry, Kind
+from traces.documents.config import Config, Entry, Kind, Spot
 from traces.documents.decision import FAILURES
 from traces.documents.findings import BREAK_EVERY_MATCH, Finding
 from traces.documents.sentences import Message
 from traces.documents.trace import Trace
-from traces.lint.identity import Spot, Spots
 
 # These are about the question that was asked, and say why an entry did not answer it.
 _ABOUT_THE_JOB = ("version-made-up", "near-miss")
@@ -84,45 +84,35 @@ class Foreign:
 
     def in_config(self, findings: Iterable[Finding]) -> list[Finding]:
         findings = [self._marked(finding) for finding in findings]
-        reach = {
-            place: self._entries(finding)
-            for place, finding in enumerate(findings)
-            if finding.foreign and (finding.severity != "note" or finding.tools_hit)
-        }
-        keys = {key for entries in reach.values() for _, entry in entries for key in (entry.key, escaped(entry.key))}
+        harmful = [each for each in findings if each.folded and (each.severity != "note" or each.tools_hit)]
+        reach = [self._entries(finding) for finding in harmful]
+        keys = {key for entries in reach for _, entry in entries for key in (entry.key, escaped(entry.key))}
         met = self.installed.met_by(keys)
-        for place, finding in enumerate(findings):
-            if place in reach:
-                finding.site_tools = sorted(self._site_tools(finding, reach[place], met))
-                finding.folded = not finding.site_tools and not self._is_general(finding, reach[place])
-            else:
-                finding.folded = finding.foreign
+        for finding, entries in zip(harmful, reach, strict=True):
+            finding.site_tools = sorted(self._site_tools(finding, entries, met))
+            finding.folded = not finding.site_tools and not self._is_general(finding, entries)
         return findings
 
     def in_trace(self, trace: Trace) -> list[Finding]:
-        """They all bear on this job, so it suffers if it does not run, or if one of them is an error."""
+        """Mark a trace's findings. Its job suffers from one that is an error, and from a warning if it cannot run."""
         findings = [self._marked(finding) for finding in trace.findings]
         for finding in findings:
             suffers = finding.severity == "error" or (trace.outcome in FAILURES and finding.severity != "note")
             finding.folded = finding.foreign and not suffers and finding.code not in _ABOUT_THE_JOB
         return findings
 
-    @cached_property
-    def _spots(self) -> Spots:
-        return Spots(self.config)
-
     def _marked(self, finding: Finding) -> Finding:
+        """Return a copy. One in another's file is folded, and advises an override in the place of its own fix."""
         if finding.file not in self.files:
             edits_foreign_file = finding.repair and finding.repair.file in self.files
-            return finding.model_copy(update={"repair": None}) if edits_foreign_file else finding.model_copy()
-        marked = finding.model_copy(update={"foreign": True, "repair": None})
-        if finding.code != "version-made-up":  # whose advice is to give the version
-            marked.upstream_fix = finding.fix
-            marked.fix = self._advice(finding).sentence
-        return marked
+            return finding.but(repair=None if edits_foreign_file else finding.repair, folded=False)
+        marked = finding.but(foreign=True, folded=True, repair=None)
+        if finding.code == "version-made-up":  # whose advice is to give the version
+            return marked
+        return marked.but(upstream_fix=finding.fix, fix=self._advice(finding).sentence)
 
     def _advice(self, finding: Finding) -> Message:
-        spot = self._spots.at(finding)
+        spot = self.config.spot(finding)
         if not spot or finding.code in BREAK_EVERY_MATCH:
             return CannotOverride(file=finding.file)
         definition = spot.definition
@@ -152,32 +142,29 @@ class Foreign:
         return max(dict.fromkeys(names), key=names.count, default=None)
 
     @cached_property
-    def _users(self) -> dict[tuple[str | None, int | None], list[tuple[Config, Entry]]]:
+    def _users(self) -> dict[str, list[tuple[Config, Entry]]]:
         """Return, for each definition, by its place, the entries that jobs meet it through."""
-        users: dict[tuple[str | None, int | None], list[tuple[Config, Entry]]] = {}
+        users: dict[str, list[tuple[Config, Entry]]] = {}
         for config in self.config.with_others:
             for entry in config.entries:
-                if entry.abstract and not config.is_default(entry):
-                    continue
-                for layer in (layer for holder in config.with_rules(entry) for layer in config.layers(holder)):
-                    if layer.file in self.files:
-                        users.setdefault((layer.file, layer.line), []).append((config, entry))
+                if not entry.abstract or config.is_default(entry):
+                    for layer in definitions_of(config, [entry]):
+                        if layer.file in self.files:
+                            users.setdefault(layer.place, []).append((config, entry))
         return users
 
     def _entries(self, finding: Finding) -> list[tuple[Config, Entry]]:
-        spot = self._spots.at(finding)
-        return self._users.get((spot.definition.file, spot.definition.line), []) if spot else []
+        spot = self.config.spot(finding)
+        return self._users.get(spot.definition.place, []) if spot else []
 
     def _is_general(self, finding: Finding, entries: list[tuple[Config, Entry]]) -> bool:
         """Return whether it breaks jobs whichever tools the site has."""
-        if finding.code in BREAK_EVERY_MATCH or any(not self._entries_for(tool) for tool in finding.tools_hit):
+        if finding.code in BREAK_EVERY_MATCH or any(
+            not entries_naming(self.config, tool) for tool in finding.tools_hit
+        ):
             return True
         breaks_jobs = finding.severity == "error" or bool(finding.tools_hit)
         return breaks_jobs and not all(_is_for_tools(config, entry) for config, entry in entries)
-
-    def _entries_for(self, tool: str) -> list[Entry]:
-        met = ((each, entry) for each in self.config.with_others for entry, _ in matching(each, "tools", tool))
-        return [entry for each_config, entry in met if names_tools(each_config, entry)]
 
     def _site_tools(self, finding: Finding, entries: list[tuple[Config, Entry]], met: dict[str, list[str]]) -> set[str]:
         tools = {split_version(tool)[0] for tool in finding.tools_hit if self._has(tool)}
@@ -186,14 +173,14 @@ class Foreign:
         return tools | {name for _, entry in entries for key in (entry.key, escaped(entry.key)) for name in met[key]}
 
     def _has(self, tool: str) -> bool:
-        """Without a list, an entry in one of the site's own files is the only sign that it has a tool."""
+        """Return whether the site has the tool. Without a list, the only sign is an entry in one of its own files."""
         stem = split_version(tool)[0]
         installed = self.installed
         if stem in installed.stems or repository_of(stem) in installed.bare_repositories:
             return True
         if installed.repositories or installed.from_galaxy:
             return False
-        return any(entry.key in self._own_keys for entry in self._entries_for(tool))
+        return any(entry.key in self._own_keys for entry in entries_naming(self.config, tool))
 
     @cached_property
     def _own_keys(self) -> set[str]:

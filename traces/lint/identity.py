@@ -1,48 +1,18 @@
 """Tells whether two findings, on two states of a config, are the same mistake."""
 
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from traces.documents.base import Location
-from traces.documents.config import UNNAMED_RULE, Config, Definition
+from traces.documents.config import UNNAMED_RULE, Config, Definition, Spot
 from traces.documents.findings import Finding
 
 Identified = tuple[str, Finding]
 
 
-class Spot(NamedTuple):
-    line: int
-    definition: Definition
-    field: str | None
-
-
-class Spots:
-    """Which entry or rule, and which of its fields, a line belongs to."""
-
-    def __init__(self, config: Config) -> None:
-        self._by_file: dict[str | None, list[Spot]] = {}
-        for each_config in config.with_others:
-            for definition in each_config.definitions:
-                lines: dict[int | None, str | None] = {unknown.line: None for unknown in definition.unknown}
-                lines |= {written.line: field for field, written in definition.fields.items()}
-                lines[definition.line] = None
-                spots = (Spot(line, definition, field) for line, field in lines.items() if line)
-                self._by_file.setdefault(definition.file, []).extend(spots)
-        for in_file in self._by_file.values():
-            in_file.sort(key=lambda spot: spot.line)
-
-    def at(self, place: Location) -> Spot | None:
-        in_file = self._by_file.get(place.file, [])
-        after = bisect_right(in_file, place.line or 0, key=lambda spot: spot.line)
-        return in_file[after - 1] if after else None
-
-
 def identified(config: Config, findings: Iterable[Finding]) -> list[Identified]:
-    """An identity holds no file, line or position of a rule, since edits elsewhere change those."""
-    spots = Spots(config)
-    return [(_identity(finding, spots.at(finding)), finding) for finding in findings]
+    """Give each finding an identity. That holds no file, line or position of a rule, since edits change those."""
+    return [(_identity(finding, config.spot(finding)), finding) for finding in findings]
 
 
 def _identity(finding: Finding, spot: Spot | None) -> str:
@@ -60,7 +30,7 @@ def _rule_name(definition: Definition) -> str:
 
 
 def beyond(findings: Sequence[Identified], known: Iterable[str]) -> list[Finding]:
-    """Each known identity stands for one finding, so a second copy of a mistake is left over."""
+    """Return the findings that are not known. Each known identity stands for one finding, and not for a copy."""
     left = Counter(known)
     extra = []
     for identity, finding in findings:
@@ -79,9 +49,7 @@ class Compared(NamedTuple):
 
 
 def compare(before: Sequence[Identified], after: Sequence[Identified]) -> Compared:
-    """A finding that was folded away, and now bears on the site's jobs, is new.
-    One that is only folded is not fixed.
-    """
+    """Compare two states. A folded finding that comes to bear on the site's jobs is new, but folding one fixes none."""
     old_open, old_folded = _split(before)
     new_open, new_folded = _split(after)
     return Compared(

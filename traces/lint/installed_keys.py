@@ -76,7 +76,7 @@ class ToolsWithoutEntry(Mistake, code="tools-without-entry", severity="note"):
 
 
 def check(config: Config, installed: Installed, foreign: Collection[str]) -> Iterator[Finding]:
-    """A file that serves many sites is expected to name tools that this one lacks, so it is left alone."""
+    """Check the site's own files. One that serves many sites is expected to name tools that this one lacks."""
     if not installed:
         return
     for each_config in config.with_others:
@@ -86,7 +86,7 @@ def check(config: Config, installed: Installed, foreign: Collection[str]) -> Ite
 
 
 def _distance(meant: str, real: str) -> int | None:
-    """Any part may have a slip. Where the name is the same, one other part may be wholly different."""
+    """Count how far two ids are apart. Any part may have a slip, and beside the same name one may wholly differ."""
     ours = meant.split("/")
     theirs = real.split("/")
     if len(ours) == 1 and is_from_shed(real):
@@ -104,7 +104,7 @@ def _distance(meant: str, real: str) -> int | None:
 
 
 def _respelt(key: str, meant: str, real: str) -> str | None:
-    """The key with the real tool's parts, if it spells out those that differ."""
+    """Return the key with the real tool's parts, if it spells out those that differ."""
     if "/" not in meant and "/" in real:
         return f"{real}/.*" if key.removesuffix("$").removesuffix(".*") == meant else None
     parts = key.split("/")
@@ -132,7 +132,7 @@ class _Keys:
 
     @cached_property
     def _unclaimed(self) -> list[str]:
-        """A tool that has an entry in the site's files is not what another key there was meant for."""
+        """Return the tools that no key of the site's matches. Only those can be what a mistyped key meant."""
         claimed = {name for names in self.met.values() for name in names}
         claimed |= set(map(repository_of, claimed))
         known = [*self.installed.stems, *sorted(self.installed.bare_repositories)]

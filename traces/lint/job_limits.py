@@ -63,7 +63,7 @@ def check(job_conf: JobConf, config: Config) -> Iterator[Finding]:
 
 
 def _is_counted(name: str, ids: set[str], job_conf: JobConf) -> bool:
-    """Of an id that a template makes, only the start and the end are known."""
+    """Return whether Galaxy counts jobs under this name. Of an id that a template makes, only the ends are known."""
     made = (each.split(OPEN) for each in ids if OPEN in each)
     could_be = any(name.startswith(parts[0]) and name.endswith(parts[-1]) for parts in made)
     return could_be or not ids.isdisjoint([name, *job_conf.targets.get(name, ())])

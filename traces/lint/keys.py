@@ -72,7 +72,7 @@ def misses_itself(config: Config, entry: Entry) -> Finding | None:
 
 
 def rekeyed(config: Config, entry: Entry, key: str | None) -> Repair | None:
-    """Return None if that would make a key twice, or leave an heir without its parent."""
+    """Return a repair that changes the key, unless that would make a key twice or leave an heir without its parent."""
     if not key or (entry.kind, key) in config.by_key or entry.key in config.parents:
         return None
     return Repair.replacing(config.last(entry), entry.key, key)
@@ -104,11 +104,10 @@ def _catches(config: Config, name: str, kind: str) -> Iterator[KeyCatchesLongerI
 
 def _finding(config: Config, kind: str, catch: KeyCatchesLongerId) -> Finding:
     late = config.by_key[kind, catch.key]
-    is_wildcard = late.key.endswith(".*")  # which may well be meant to catch a family of tools
-    repair = None if is_wildcard or late.key.startswith(".*") else rekeyed(config, late, catch.anchored)
-    return catch.finding(
-        config.last(late), kind, late.key, severity="note" if is_wildcard else "warning", repair=repair
-    )
+    if late.key.endswith(".*"):  # which may well be meant to catch a family of tools
+        return catch.finding(config.last(late), kind, late.key, severity="note")
+    repair = None if late.key.startswith(".*") else rekeyed(config, late, catch.anchored)
+    return catch.finding(config.last(late), kind, late.key, repair=repair)
 
 
 def catches_longer(config: Config, name: str, kind: str) -> Iterator[Finding]:

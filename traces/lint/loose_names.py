@@ -7,7 +7,6 @@ from traces.documents.base import Location
 from traces.documents.config import Config, Definition
 from traces.documents.findings import Explanation, Finding, Mistake
 from traces.lint import names, places, spelling
-from traces.lint.places import Uses
 from traces.lint.sent.params import known_names, meant_by
 from traces.text.wording import did_you_mean
 
@@ -39,12 +38,13 @@ class NameUsedOnce(Mistake, code="name-misspelt"):
 
 def check(config: Config) -> Iterator[Finding]:
     read = names.words_in_code(config)
-    yield from _context(places.uses(config, "context"), read)
+    yield from _context(config, read)
     yield from _used_once(config, "params", read)
     yield from _used_once(config, "env", read)
 
 
-def _context(uses: Uses, read: set[str]) -> Iterator[Finding]:
+def _context(config: Config, read: set[str]) -> Iterator[Finding]:
+    uses = config.uses("context")
     for name in sorted(uses.keys() - read):
         if not (meant := spelling.nearest(name, uses.keys() & read)):
             continue
@@ -54,8 +54,8 @@ def _context(uses: Uses, read: set[str]) -> Iterator[Finding]:
 
 
 def _used_once(config: Config, part: str, read: set[str]) -> Iterator[Finding]:
-    """Beyond Galaxy's own params, only a near namesake tells of a slip."""
-    uses = {name: places_used for name, places_used in places.uses(config, part).items() if " " not in name}
+    """Find names that are set once, and are nearly those of others. Galaxy's own params have their own check."""
+    uses = {name: places_used for name, places_used in config.uses(part).items() if " " not in name}
     for name, (definition, *others) in uses.items():
         if others or name in read or (part == "params" and (name in known_names() or meant_by(name))):
             continue
@@ -75,24 +75,15 @@ def _letters(name: str) -> str:
 
 
 def _is_more_usual(config: Config, others: list[Definition], lone: Definition) -> bool:
-    """Return whether it is written more often, or beneath the lone one, or inherited by several entries while the lone
-    one is not.
-    """
-    if len(others) > 1 or _is_beneath(config, others[0], lone):
-        return True
-    return _is_inherited(config, others[0]) and not _is_inherited(config, lone)
+    """Return whether the other name is written more often, or beneath the lone one, or is inherited more widely."""
+    entry = config.by_key.get((lone.kind, lone.key))
+    is_beneath = entry and any(layer is others[0] for layer in config.layers(entry))
+    return bool(others[1:] or is_beneath) or (_is_inherited(config, others[0]) and not _is_inherited(config, lone))
 
 
 def _is_inherited(config: Config, definition: Definition) -> bool:
     entries = config.of_kind(definition.kind)
     return sum(any(layer is definition for layer in config.layers(entry)) for entry in entries) > 2
-
-
-def _is_beneath(config: Config, lower: Definition, upper: Definition) -> bool:
-    """Return whether the upper one is laid over the lower: as its heir, its rule, or in a later file."""
-    entry = config.by_key.get((upper.kind, upper.key))
-    layers = config.layers(entry) if entry else []
-    return any(layer is lower for layer in layers) and lower is not upper
 
 
 def _finding(definition: Definition, part: str, mistake: ContextUnread | NameUsedOnce) -> Finding:

@@ -4,17 +4,18 @@ import builtins
 from collections.abc import Iterable, Iterator
 
 from traces.config import reading
-from traces.documents.base import RESOURCE_FIELDS, Location
-from traces.documents.code import Code, code_fields
-from traces.documents.config import Config, Definition, section
+from traces.documents.base import RESOURCE_FIELDS
+from traces.documents.code import Code, code_fields, running_code
+from traces.documents.config import Config, Definition
 from traces.documents.findings import Explanation, Finding, Mistake
 from traces.lint import places, spelling
 from traces.text.wording import did_you_mean
 
-_ALWAYS = {"app", "tool", "user", "job", "job_wrapper", "resource_params", "workflow_invocation_uuid", "mapper"}
-_ALWAYS |= {"entity", "self", "helpers", "input_size", *dir(builtins)}
+_GIVEN = {"app", "tool", "user", "job", "job_wrapper", "resource_params", "workflow_invocation_uuid", "mapper"}
+_GIVEN |= {"entity", "self", "helpers", "input_size"}
 # What TPV adds to the context as it goes, in order.
 _LATER = (*RESOURCE_FIELDS, "candidate_destinations", "env", "params", "resubmit", "dest_name")
+SET_BY_TPV = {*_GIVEN, *_LATER, "log"}
 
 
 class NameUndefined(Mistake, code="undefined-name", severity="error"):
@@ -61,28 +62,23 @@ def _available(definition: Definition, code: Code) -> tuple[str, ...]:
     return _LATER[: _LATER.index(name)] if name in _LATER else _LATER
 
 
-def defined_names(config: Config) -> set[str]:
-    names = _ALWAYS | set(config.code_names)
-    for definition in config.definitions:
-        names.update(section(definition.fields, "context"))
-        if (execute := definition.fields.get("execute")) and "context" in execute.value:
-            names.update(reading.constants(execute.value))
-    return names
+def _defined_names(config: Config) -> set[str]:
+    """Return the names that every block may have. An `execute` can put any text that it holds into the context."""
+    executed = (each.fields["execute"].value for each in config.definitions if "execute" in each.fields)
+    set_by_code = (name for code in executed if "context" in code for name in reading.constants(code))
+    return {*_GIVEN, *dir(builtins), *config.code_names, *config.context, *set_by_code}
 
 
 def words_in_code(config: Config) -> set[str]:
     """Return names that code reads, and texts by which it may look one up."""
-    codes = (code for definition in config.definitions for code in code_fields(definition))
-    texts = {code.python for code in codes if not code.is_template or "{" in code.text}
+    texts = {code.python for definition in config.definitions for code in running_code(definition)}
     return {word for text in texts for word in (*reading.free_names(text), *reading.constants(text))}
 
 
 def check(config: Config, definitions: Iterable[Definition]) -> Iterator[Finding]:
-    known = defined_names(config)
+    known = _defined_names(config)
     for definition in definitions:
-        for code in code_fields(definition):
-            if code.is_template and "{" not in code.text:
-                continue
+        for code in running_code(definition):
             for name, line in reading.free_names(code.python).items():
                 if name not in known and name not in _available(definition, code):
                     yield _finding(definition, code, name, line, known)
@@ -98,7 +94,7 @@ def _finding(definition: Definition, code: Code, name: str, line: int, known: se
         is_too_early=name in _LATER,
         nearest=spelling.nearest(name, spellings),
     )
-    at = Location(file=definition.file, line=code.line(line))
+    at = definition.on_line(code.line(line))
     meant = None if mistake.is_too_early or mistake.set_in_block else spelling.surely_meant(name, spellings)
     return mistake.finding(at, places.identity(definition), code.field, name, repair=spelling.respelt(at, name, meant))
 

@@ -1,9 +1,10 @@
 """Keys that a job's tool id nearly met, and keys that a made-up version let in or kept out."""
 
+import difflib
 from collections.abc import Iterator
 from typing import Literal
 
-from traces.config.matching import escaped
+from traces.config.matching import escaped, literal_part
 from traces.config.tool_index import KnownTool, ToolIndex, is_from_shed, split_version
 from traces.documents.config import Config, Entry
 from traces.documents.findings import Explanation, Finding, Mistake
@@ -11,7 +12,8 @@ from traces.documents.job import Tool, tool_name
 from traces.documents.patterns import SAMPLE_VERSION, match_end
 from traces.lint.spelling import is_slip
 
-MOST = 3
+MOST = 3  # in a trace
+MOST_LISTED = 5
 Difference = Literal[
     "shed", "owner", "repository", "version", "no_version", "case", "short_id", "short_key", "label", "spelling", "name"
 ]
@@ -114,6 +116,19 @@ class NearMisses:
                     found[entry.key if difference == "version" else known.stem] = (entry, difference)
         return sorted(found.values(), key=lambda miss: miss[1] == "version")
 
+    def keys_like(self, name: str) -> list[tuple[Entry, str]]:
+        """Return the near misses that a trace shows, and then weaker ones. Each comes with a sentence on why."""
+        found = {entry.key: DIFFERENCES[difference] for entry, difference in self.keys_near(name)[:MOST_LISTED]}
+        by_name: dict[str, list[str]] = {}
+        for key in (entry.key for entry in self.config.of_kind("tools") if match_end(entry.key, name) is None):
+            if (stem := literal_part(key)) and name.startswith(stem):
+                found.setdefault(key, f"Equal as text, but not as a regular expression. Write {escaped(key)}")
+            by_name.setdefault(tool_name(stem).lower(), []).append(key)
+        alike = difflib.get_close_matches(tool_name(name).lower()[:100], by_name, MOST_LISTED, 0.8)
+        for key in [key for other in alike for key in by_name[other]][:MOST_LISTED]:
+            found.setdefault(key, "A similar name.")
+        return [(self.config.by_key["tools", key], why) for key, why in found.items()]
+
     def _tools_near(self, tool_id: str) -> Iterator[tuple[KnownTool, Difference]]:
         stem, version = split_version(tool_id)
         if is_from_shed(stem) and not version and stem in self.index.by_stem:
@@ -139,9 +154,7 @@ class NearMisses:
             )
 
     def _holding(self, name: str) -> Iterator[KnownTool]:
-        """Find what contains the name: `.*/fold/.*` contains `fold`, a repository's tools contain its name, and
-        `repos/lab/fold_.*` contains `fold_a`.
-        """
+        """Find keys that hold the name, as `.*/fold/.*` holds `fold`, and `repos/lab/fold_.*` holds `fold_a`."""
         for stem, known in self.index.by_stem.items():
             if "/" in stem and f"/{name}/" in f"/{stem.lower()}/":
                 yield known

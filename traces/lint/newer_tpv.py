@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from traces.documents.base import Location
 from traces.documents.code import code_fields
-from traces.documents.config import Config, Definition, UnknownField, section
+from traces.documents.config import Config, Definition, UnknownField
 from traces.documents.findings import Explanation, Finding, Mistake
 from traces.documents.tpv import is_before
 from traces.lint import places
@@ -31,12 +32,24 @@ class NeedsNewerTpv(Mistake, code="needs-newer-tpv"):
 
 def check(config: Config) -> Iterator[Finding]:
     version = config.tpv_version
-    for definition in (definition for definition in config.definitions if definition.file):
-        if is_before(version, HELPERS_SINCE):
-            yield from _pools(definition, version)
-            yield from _helpers(definition, version)
-        if definition.kind == "destinations" and is_before(version, TYPE_TAGS_SINCE):
-            yield from _type_tags(definition, config)
+    lacks = partial(NeedsNewerTpv, version=version)
+    if is_before(version, HELPERS_SINCE):
+        for definition in config.definitions:
+            for field in definition.unknown:
+                if is_of_pools(definition, field):
+                    yield lacks(name=field.name, since=HELPERS_SINCE).finding(
+                        definition.on_line(field.line), field.name
+                    )
+            for name, at in _new_helpers(definition):
+                yield lacks(name=name, since=HELPERS_SINCE).finding(
+                    at, places.identity(definition), name, severity="error"
+                )
+    if is_before(version, TYPE_TAGS_SINCE):
+        for tag, users in config.uses("tags").items():
+            is_given_by_hand = any(user.kind != "destinations" or user.rule for user in users)
+            if tag.startswith("tool_type_") and not is_given_by_hand:
+                mistake = lacks(name=tag, since=TYPE_TAGS_SINCE)
+                yield from (mistake.finding(user.at(f"tags.{tag}"), places.identity(user), tag) for user in users)
 
 
 def is_of_pools(definition: Definition, field: UnknownField) -> bool:
@@ -45,28 +58,7 @@ def is_of_pools(definition: Definition, field: UnknownField) -> bool:
     return definition.kind == "global" and field.name == name
 
 
-def _pools(definition: Definition, version: str) -> Iterator[Finding]:
-    for field in definition.unknown:
-        if is_of_pools(definition, field):
-            mistake = NeedsNewerTpv(name=field.name, version=version, since=HELPERS_SINCE)
-            at = Location(file=definition.file, line=field.line)
-            yield mistake.finding(at, field.name)
-
-
-def _helpers(definition: Definition, version: str) -> Iterator[Finding]:
+def _new_helpers(definition: Definition) -> Iterator[tuple[str, Location]]:
     for code in code_fields(definition):
         for found in _HELPER.finditer(code.text):
-            at = Location(file=definition.file, line=code.line(code.text.count("\n", 0, found.start()) + 1))
-            mistake = NeedsNewerTpv(name=found[1], version=version, since=HELPERS_SINCE)
-            yield mistake.finding(at, places.identity(definition), found[1], severity="error")
-
-
-def _type_tags(definition: Definition, config: Config) -> Iterator[Finding]:
-    for tag in section(definition.fields, "tags"):
-        if tag.startswith("tool_type_") and not _is_given_by_hand(config, tag):
-            mistake = NeedsNewerTpv(name=tag, version=config.tpv_version, since=TYPE_TAGS_SINCE)
-            yield mistake.finding(definition.at(f"tags.{tag}"), places.identity(definition), tag)
-
-
-def _is_given_by_hand(config: Config, tag: str) -> bool:
-    return any(f"tags.{tag}" in each.fields for each in config.definitions if each.kind != "destinations" or each.rule)
+            yield found[1], definition.on_line(code.line(code.text.count("\n", 0, found.start()) + 1))

@@ -6,7 +6,7 @@ from typing import Literal
 
 from traces.config import reading
 from traces.documents.base import RESOURCES, Location, Number
-from traces.documents.config import MATCHED_KINDS, Config, Definition, Setting, section
+from traces.documents.config import MATCHED_KINDS, Config, Definition, Setting
 from traces.documents.findings import Explanation, Finding, Mistake
 from traces.lint import places
 from traces.text.wording import amount
@@ -54,9 +54,8 @@ class CapNeverApplies(Mistake, code="cap-never-applies"):
 def unmatched_rules(
     config: Config, explored: Collection[str], matched: Collection[int]
 ) -> Iterator[tuple[str, Definition]]:
-    """`explored` are the keys of tools whose tables are complete, and `matched` the definitions that matched in any."""
-    contexts = ((each, section(each.fields, "context")) for each in config.definitions)
-    varying = {name for each, context in contexts if each.kind in ("roles", "users") for name in context}
+    """Yield the rules that no path met. `explored` are the keys of the tools whose tables are complete."""
+    varying = config.uses("context", "roles", "users").keys()
     unexplored = {
         index
         for entry in config.of_kind("tools")
@@ -82,7 +81,7 @@ def never_matches(rule: Definition, refusal: Definition | None) -> Finding:
 
 
 def check(config: Config) -> Iterator[Finding]:
-    """A destination's limits choose the jobs that it takes, and only then does its cap replace the job's own."""
+    """Find void caps. A destination's limits choose its jobs, and only then does its cap replace the job's own."""
     destinations = [config.setters(entry) for entry in config.destinations]
     for definition in config.definitions:
         for resource in RESOURCES:

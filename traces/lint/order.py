@@ -133,14 +133,14 @@ def _loses_to(winner: Setting) -> str:
 
 
 def overridden(field: str, later: Setting, rules: list[Setting], when: Message | str) -> Finding:
-    """`rules` all set the field, and the last is the one that wins."""
+    """Report a setting that loses to rules from earlier files. All `rules` set the field, and the last one wins."""
     ids = list(dict.fromkeys(setting.rule or "" for setting in rules))
     mistake = EntryOverridden(field=field, later=later, winner=rules[-1], rules=ids, when=when)
     return mistake.finding(later, later.kind, later.key, field)
 
 
 def rule_overridden(config: Config, field: str, later: Definition, winner: Setting, when: Message) -> Finding:
-    """A rule that a later file redefines keeps its old place in the order."""
+    """Report a rule that loses because a rule that a later file redefines keeps its old place in the order."""
     mistake = RuleOverridden(field=field, later=later.setting(field), winner=winner, when=when)
     return mistake.finding(later.at(field), places.identity(later), repair=structure.renamed(config, later))
 
@@ -218,7 +218,7 @@ def _rules_overridden(config: Config, entry: Entry) -> Iterator[Finding]:
 
 
 def _overridden(config: Config, entry: Entry) -> Iterator[Finding]:
-    """Fields that lose to the same rules have one cause, unless each needs a new rule of its own."""
+    """Find resources that lose to earlier rules. Those that one fix would rescue together share a finding."""
     by_cause: dict[tuple[str, ...], dict[str, Finding]] = defaultdict(dict)
     place = config.files.index
     setters = config.setters(entry)
@@ -245,14 +245,12 @@ def _overridden(config: Config, entry: Entry) -> Iterator[Finding]:
 
 
 def _roles(config: Config) -> Iterator[Finding]:
-    roles = [entry for entry in config.of_kind("roles") if not entry.abstract and not config.is_default(entry)]
+    roles = config.concrete("roles")
     default = config.default_of("roles")
     if default and roles:
-        matches_all = DefaultRoleMatchesAll(example=roles[0].key)
-        yield matches_all.finding(config.last(default), "default")
+        yield DefaultRoleMatchesAll(example=roles[0].key).finding(config.last(default), "default")
     elif len(roles) > 1:
-        only_one = OnlyOneRoleApplies(roles=[entry.key for entry in roles])
-        yield only_one.finding(config.last(roles[1]), "several")
+        yield OnlyOneRoleApplies(roles=[entry.key for entry in roles]).finding(config.last(roles[1]), "several")
 
 
 def _ranks(config: Config) -> Iterator[Finding]:

@@ -1,13 +1,11 @@
 """Which entry or rule a line belongs to, and a name for it that survives edits elsewhere."""
 
 from traces.documents.base import Location
-from traces.documents.config import Config, Definition, Written, section
-
-Uses = dict[str, list[Definition]]
+from traces.documents.config import Config, Definition, Written
 
 
 def identity(definition: Definition) -> str:
-    """A rule without an id goes by its condition, since its number changes when another is put before it."""
+    """Name a definition. A rule without an id goes by its condition, since its number can change."""
     condition = definition.fields.get("if")
     rule = definition.rule if definition.named or not condition else " ".join(["if", *str(condition.value).split()])
     return " ".join(filter(None, [definition.kind, definition.key, rule]))
@@ -26,10 +24,9 @@ def fields_at(definition: Definition, at: Location) -> list[str]:
 
 
 def holder(config: Config, at: Location) -> Definition | None:
-    """Return the innermost, where an entry and its rule share a line."""
-    in_file = [definition for definition in config.definitions if at.file and definition.file == at.file]
-    holders = [definition for definition in in_file if definition.line == at.line or fields_at(definition, at)]
-    return holders[-1] if holders else None
+    """Return the definition whose key or field is on this line. Of an entry and its rule, that is the rule."""
+    spot = config.spot(at)
+    return spot.definition if spot and (spot.line == at.line or fields_at(spot.definition, at)) else None
 
 
 def identity_at(config: Config, at: Location) -> str:
@@ -44,13 +41,3 @@ def line_with(text: str, start: Location, *words: str) -> Location:
         if all(word in line for word in words) and not line.lstrip().startswith("#"):
             return Location(file=start.file, line=number)
     return start.location
-
-
-def uses(config: Config, part: str, *kinds: str) -> Uses:
-    """Return the definitions that set each name of a section, such as `tags`. Without `kinds`, those of all."""
-    found: Uses = {}
-    for definition in config.definitions:
-        if definition.file and definition.kind in (kinds or [definition.kind]):
-            for name in section(definition.fields, part):
-                found.setdefault(name, []).append(definition)
-    return found

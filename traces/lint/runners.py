@@ -84,7 +84,7 @@ def of_environments(job_conf: JobConf, text: str, only: str | None = None) -> It
 
 
 def in_trace(job_conf: JobConf, text: str, config: Config | None, trace: Trace) -> list[Finding]:
-    """`config` is that of the dispatcher that placed the job, if any did."""
+    """Check the runner of the job's destination. `config` is that of the dispatcher that placed the job, if any did."""
     if not trace.destination_key:
         return []
     if config:

@@ -19,15 +19,13 @@ from traces.lint.foreign import Foreign
 
 
 def files_of(engine: Engine) -> list[ConfigFile]:
-    """Return the files of all dispatchers. The job_conf is left out, since it may stand among all of a server's
-    secrets.
-    """
+    """Return the files of all dispatchers. The job_conf is left out, since it may hold all of a server's secrets."""
     every = [*engine.files, *(engine.routing.other_files if engine.routing else ())]
     return list({file.name: file for file in every}.values())
 
 
 def for_site(config: Config, findings: Iterable[Finding], foreign: Collection[str], site: SiteFacts) -> list[Finding]:
-    """`findings` are lint's."""
+    """Add the site's own findings to lint's, and fold away those in files that it does not own."""
     installed = Installed(site)
     notes = map(repeats.note, () if config.is_as_written else Repeats(config, foreign, installed.ids).sure())
     from_tools = lint.settled(config, [*installed_keys.check(config, installed, foreign), *notes])
@@ -46,7 +44,7 @@ def in_trace(engine: Engine, trace: Trace, site: SiteFacts) -> list[Finding]:
 
 
 def checks_digest(installed: Sequence[str] = ()) -> str:
-    """Findings can be compared only if the same code made them, with the same tools in its probes."""
+    """Identify the code and the tools that make findings. Two sets can be compared only if this is equal."""
     return hashlib.sha256("\n".join([_code_digest(), *installed]).encode()).hexdigest()
 
 

@@ -4,6 +4,7 @@ import ast
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Literal
 
 from traces.config import reading
@@ -48,7 +49,7 @@ def _oddity(oddity: Oddity) -> str:
 
 @dataclass(frozen=True)
 class Span:
-    """Of sizes in GB. Whether an end belongs to it is left open, since no job has just that size."""
+    """A range of sizes in GB. Whether an end belongs to it is left open, since no job has just that size."""
 
     low: float = 0
     high: float = math.inf
@@ -61,9 +62,7 @@ class Span:
 
 
 def span_of(condition: Any, context: dict[str, Any]) -> Span | None:
-    """Return None for a condition that tests anything else."""
-    if isinstance(condition, bool):
-        return Span() if condition else Span(0, 0)
+    """Return the sizes for which a condition holds, or None if it tests anything else."""
     block = reading.Block(str(condition), context)
     match block.nodes[:1]:
         case [ast.Module(body=[ast.Expr(value=test)])]:
@@ -81,12 +80,8 @@ def _span(test: ast.expr, block: reading.Block) -> Span | None:
             parts = [_side(*pair, block) for pair in zip([left, *sides], signs, sides, strict=False)]
         case _:
             return None
-    span = Span()
-    for part in parts:
-        if part is None:
-            return None
-        span &= part
-    return span
+    known = [part for part in parts if part is not None]
+    return reduce(Span.__and__, known) if len(known) == len(parts) else None
 
 
 def _side(left: ast.expr, sign: ast.cmpop, right: ast.expr, block: reading.Block) -> Span | None:
@@ -108,7 +103,7 @@ def check(config: Config) -> Iterator[Finding]:
 
 
 def gaps(config: Config, entry: Entry, size_gb: float | None = None) -> Iterator[Finding]:
-    """A gap is how a middle size is often written, so it counts only if its jobs get what neither side suggests."""
+    """Find gaps whose jobs get what neither side suggests. Any other gap is how a middle size is often written."""
     conditions = ((rule, config.last(rule).fields["if"].value) for rule in config.rules_of(entry))
     sized = [(rule, condition) for rule, condition in conditions if "input_size" in str(condition)]
     if len(sized) < 2:

@@ -13,9 +13,7 @@ _SHORTEST_MISSPELT = 5
 
 
 def is_slip(one: str, other: str) -> bool:
-    """Return whether one letter is added, dropped or changed, or two are swapped. Another digit makes another tool, as
-    with bowtie2.
-    """
+    """Return whether a letter is added, dropped or changed, or two are swapped. Another digit makes another name."""
     if abs(len(one) - len(other)) > 1 or max(len(one), len(other)) < _SHORTEST_MISSPELT or one == other:
         return False
     for _ in range(2):  # take off what they share at the start, and then at the end
@@ -51,7 +49,7 @@ def nearest(name: str, others: Iterable[str], likeness: float = 0.8) -> str | No
 
 
 def respelt(at: Location, name: str, meant: str | None) -> Repair | None:
-    """Return None where only a number differs: `gpu6` is more likely a machine that has gone than a slip for `gpu5`."""
+    """Return a repair to the name that was meant, unless a number differs: `gpu6` is hardly a slip for `gpu5`."""
     if not meant or re.findall(r"\d+", name) != re.findall(r"\d+", meant):
         return None
     return Repair.replacing(at, name, meant)

@@ -121,7 +121,7 @@ def missing_default(config: Config) -> Iterator[Finding]:
 
 
 def _beside_execute(rule: Definition) -> Iterator[Finding]:
-    """After `execute`, TPV's `Rule.evaluate` gives back the job's entity in place of the rule."""
+    """Find fields that TPV ignores, since after `execute` its `Rule.evaluate` returns the job's entity."""
     if not rule.rule or "execute" not in rule.fields or "fail" in rule.fields:
         return
     if ignored := [field for field in rule.fields if field.partition(".")[0] in _SET_BY_A_RULE]:
@@ -156,7 +156,7 @@ def _parents(config: Config) -> Iterator[Finding]:
 
 
 def _is_only_a_parent(config: Config, entry: Entry, heirs: list[Entry]) -> bool:
-    """Sites also inherit from destinations that take jobs, so it needs a sign: its name, or that it lacks limits."""
+    """Judge by its name, or by limits that only its heirs have. Sites also inherit from destinations that take jobs."""
 
     def is_selective(destination: Entry) -> bool:
         return not config.own_values(destination).keys().isdisjoint(LIMITS) or bool(config.tags(destination).require)

@@ -1,6 +1,6 @@
 """Tags that one side names and the other never has."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from traces.config import reading
 from traces.config.editing import OFFLINE
@@ -10,7 +10,6 @@ from traces.documents.config import MATCHED_KINDS, Config, Definition, Setting, 
 from traces.documents.findings import Explanation, Finding, Mistake
 from traces.documents.sentences import Worded
 from traces.lint import places, spelling
-from traces.lint.places import Uses
 from traces.text.wording import Owner, capitalized, count, did_you_mean
 
 
@@ -130,11 +129,11 @@ def _unreachable(config: Config) -> Iterator[Finding]:
 
 
 def soft_tags(config: Config) -> Iterator[Finding]:
-    """TPV passes in silence over a tag that is preferred, accepted or rejected, and that nothing else knows."""
+    """Find tags that are preferred, accepted or rejected, and that nothing else knows. TPV passes over them."""
     if not config.destinations:
         return
-    of_jobs = places.uses(config, "tags", *MATCHED_KINDS)
-    of_places = places.uses(config, "tags", "destinations", "pools")
+    of_jobs = config.uses("tags", *MATCHED_KINDS)
+    of_places = config.uses("tags", "destinations", "pools")
     codes = {code.text for definition in config.definitions for code in code_fields(definition) if not code.is_template}
     in_code = {text for code in codes for text in reading.constants(code)}
     for own, others, is_of_jobs in ((of_jobs, of_places, True), (of_places, of_jobs, False)):
@@ -143,7 +142,7 @@ def soft_tags(config: Config) -> Iterator[Finding]:
                 yield from _lone(tag, own[tag], others, is_of_jobs=is_of_jobs)
 
 
-def _lone(tag: str, users: list[Definition], others: Uses, *, is_of_jobs: bool) -> Iterator[Finding]:
+def _lone(tag: str, users: list[Definition], others: Collection[str], *, is_of_jobs: bool) -> Iterator[Finding]:
     field = f"tags.{tag}"
     categories = {user.fields[field].value for user in users}
     # A tool's `reject` also works against a role's `require`, and what is required has findings of its own.

@@ -2,7 +2,7 @@ from collections import Counter
 from typing import Literal
 
 from traces.documents.base import Location
-from traces.documents.loads import Load, Undecided, merge_loads
+from traces.documents.loads import Load, Undecided
 
 Agreement = Literal["same", "candidate", "different", "undecided", "unclear"]
 
@@ -21,13 +21,6 @@ class Usage(Undecided):
     used: set[int] = set()
     reached: Counter[int] = Counter()
     matched: Counter[int] = Counter()
-
-    def merge(self, other: "Usage") -> None:
-        self.jobs += other.jobs
-        self.random += other.random
-        merge_loads(self.destinations, other.destinations)
-        for name in type(self).model_fields.keys() - {"jobs", "random", "destinations"}:
-            getattr(self, name).update(getattr(other, name))
 
 
 class RuleUse(Location):

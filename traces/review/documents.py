@@ -8,7 +8,7 @@ from traces.documents.changes import ConfigChange, FileDiff
 from traces.documents.decision import Decision, Outcome
 from traces.documents.findings import Finding
 from traces.documents.job import Job
-from traces.documents.loads import Load, Undecided, merge_loads
+from traces.documents.loads import Load, Undecided
 from traces.documents.sentences import Worded, WordedCounts
 from traces.documents.tpv import Tpv
 from traces.review.row_changes import EFFECTS, ChangedTools, Effect
@@ -84,27 +84,6 @@ class Count(Undecided):
     @property
     def unchanged(self) -> int:
         return self.total - self.undecided - self.changed
-
-    def merge(self, other: "Count") -> None:
-        self.total += other.total
-        self.undecided += other.undecided
-        self.unsized += other.unsized
-        self.random += other.random
-        self.proven += other.proven
-        self.took_recorded_answers += other.took_recorded_answers
-        self.order_is_narrowed += other.order_is_narrowed
-        self.order_unknown.update(other.order_unknown)
-        self.effects.update(other.effects)
-        self.undecided_why.update(other.undecided_why)
-        self.undecided_by.update(other.undecided_by)
-        self.still_on_offline.update(other.still_on_offline)
-        for source, targets in other.flows.items():
-            for target, jobs in targets.items():
-                self.flow(source, target, jobs)
-        merge_loads(self.before, other.before)
-        merge_loads(self.after, other.after)
-        for name, shift in other.groups.items():
-            self.groups.setdefault(name, Shift()).merge(shift)
 
     def flow(self, source: str, target: str, jobs: float) -> None:
         targets = self.flows.setdefault(source, {})

@@ -59,9 +59,6 @@ class Band(Sizes):
     at: Location | None = None
     rule: str | None = None
 
-    def but(self, **changes: Any) -> "Band":
-        return self.model_copy(update=changes)
-
 
 def band_at(bands: Sequence[Band], size_gb: float) -> Band | None:
     return next((band for band in bands if band.covers(size_gb)), None)

@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from traces.documents.base import Document
+from traces.documents.loads import Totals
 
 
-class UsedChange(Document):
+class UsedChange(Totals):
     # By the tool's id without its version.
     measured: Counter[str] = Counter()  # jobs with a peak
     resized: Counter[str] = Counter()  # of those, the ones whose memory changes
@@ -25,10 +25,3 @@ class UsedChange(Document):
     def add_hours(self, gb_hours: tuple[float, float], core_hours: tuple[float, float]) -> None:
         self.gb_hours = (self.gb_hours[0] + gb_hours[0], self.gb_hours[1] + gb_hours[1])
         self.core_hours = (self.core_hours[0] + core_hours[0], self.core_hours[1] + core_hours[1])
-
-    def merge(self, other: "UsedChange") -> None:
-        for name in ("measured", "resized", "too_small", "killed_get_more"):
-            getattr(self, name).update(getattr(other, name))
-        for name in ("killed_get_less", "shrunk", "shrunk_unmeasured", "at_limit", "shared", "timed"):
-            setattr(self, name, getattr(self, name) + getattr(other, name))
-        self.add_hours(other.gb_hours, other.core_hours)

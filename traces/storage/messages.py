@@ -3,7 +3,6 @@
 A class is registered when its module is imported. The modules here import all that define one, which a test checks.
 """
 
-import traces.config.inspecting
 import traces.explain.access
 import traces.review.verdicts
 import traces.review.why

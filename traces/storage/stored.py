@@ -45,7 +45,7 @@ def has_version(text: bytes) -> bool:
 
 
 def read(shape: type[D], text: bytes) -> D:
-    """The version is read off the start, so a document that needs no upgrade is parsed only once."""
+    """Read a stored form. Its version is read off the start, so one that needs no upgrade is parsed only once."""
     version = 1
     if opening := _OPENING.match(text):
         version = int(opening[1])

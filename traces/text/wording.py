@@ -38,7 +38,7 @@ _LIKE_NO_TEXT = re.compile(r"[-+]?[\d.]+|true|false|null|none|\[.*\]|\{.*\}", re
 
 
 def exactly(value: Any) -> str:
-    """Text as Galaxy gets it, with no escapes. It stands in “ ” only where its ends or its type would be in doubt."""
+    """Return text as Galaxy gets it, with no escapes. It stands in “ ” where its ends or its type would be in doubt."""
     if not isinstance(value, str):
         return json.dumps(value, ensure_ascii=False)
     text = value.translate(_IN_SIGHT)
@@ -128,7 +128,7 @@ def size_in_own_unit(gigabytes: float) -> str:
 
 
 def tool_title(tool: Tool) -> str:
-    """The filler version would pass for a fact here. One chosen to meet a key or a rule tells probes apart."""
+    """Name the tool. A filler version is left out, since it would pass for a fact."""
     is_filler = tool.version_made_up and tool.effective_version in (SAMPLE_VERSION, NEWEST_VERSION)
     title = tool_name(tool.id) if is_filler else tool_label(tool)
     is_type_made_up = tool.version_made_up and tool.type != galaxy_tools.type_of(tool.id)
@@ -189,7 +189,7 @@ def owner(setting: Setting | Owner) -> str:
 
 
 def capitalized(text: str) -> str:
-    """`str.capitalize` would put the ids within it in lower case."""
+    """Capitalize the first letter. `str.capitalize` would put the ids within the text in lower case."""
     return text[0].upper() + text[1:]
 
 
@@ -198,7 +198,7 @@ def at(place: Location | None) -> str:
 
 
 def result(decision: Decision) -> str:
-    """A few words, for lists."""
+    """Describe a decision in a few words, for lists."""
     if decision.outcome != "scheduled":
         return decision.outcome
     where = decision.destination if len(decision.possible) < 2 else f"one of {', '.join(decision.possible)}"

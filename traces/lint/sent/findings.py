@@ -22,7 +22,6 @@ RENAMES_RESUBMIT_TARGETS = "3.3.0"
 
 def check(config: Config, job_conf: JobConf | None = None) -> Iterator[Finding]:
     """Yield what is wrong whatever the job. Without the job_conf, a destination's runner may be of any kind."""
-    context = {name for definition in config.definitions for name in section(definition.fields, "context")}
     read = names.words_in_code(config)
     old_tpv = config.tpv_version if is_before(config.tpv_version, RENAMES_RESUBMIT_TARGETS) else None
     for definition in config.definitions:
@@ -34,7 +33,7 @@ def check(config: Config, job_conf: JobConf | None = None) -> Iterator[Finding]:
             elif part == "params" and name not in read and (meant := params.meant_by(name)):
                 found = [flaw(field, "misspelt", name, meant=meant)]
             elif part in ("params", "env"):
-                found = list(templates.flaws(field, written.value, context)) or _of_setting(definition, field)
+                found = list(templates.flaws(field, written.value, config.context)) or _of_setting(definition, field)
             yield from (_in_definition(definition, each) for each in found)
     yield from _by_runner(config, job_conf, read)
 
@@ -55,7 +54,7 @@ def _of_setting(definition: Definition, field: str) -> Iterable[ValueUnusable]:
 
 
 def _by_runner(config: Config, job_conf: JobConf | None, read: set[str]) -> Iterator[Finding]:
-    """A tool's params go to many destinations, so one of them counts as unread only if no runner reads it."""
+    """Check each destination's params for its runner. A tool's param counts as unread only if no runner reads it."""
     default = config.default_of("tools")
     of_all_jobs = section(config.setters(default), "params") if default else {}
     runners = {}
@@ -84,7 +83,7 @@ def _in_definition(definition: Definition, found: ValueUnusable) -> Finding:
 
 
 def of_environments(routing: Routing) -> Iterator[Finding]:
-    """An environment to which nothing leads harms no job yet."""
+    """Check the job_conf's own environments. One to which nothing leads harms no job yet, and gets warnings."""
     conf = routing.job_conf
     for name, environment in conf.environments.items():
         kind = params.runner_kind(conf, environment.runner)
@@ -103,15 +102,12 @@ def of_environments(routing: Routing) -> Iterator[Finding]:
 
 
 def of_decision(decision: Decision, job_conf: JobConf | None) -> list[ValueUnusable]:
-    return list(
-        params.flaws(
-            templates.without_unknowns(decision.params), params.runner_kind(job_conf, decision.runner), decision
-        )
-    )
+    kind = params.runner_kind(job_conf, decision.runner)
+    return list(params.flaws(templates.without_unknowns(decision.params), kind, decision))
 
 
 def in_trace(config: Config, trace: Trace, job_conf: JobConf | None) -> Iterator[Finding]:
-    """A flaw stands at its template, unless the text at fault is a context value's."""
+    """Check what one job is sent. A flaw stands at its template, unless a context value has the text at fault."""
     for found in of_decision(trace, job_conf):
         reads = trace.evaluated[found.field].reads if found.field in trace.evaluated else {}
         is_from_mem = any(name.endswith("mem") for name in reads)
@@ -125,5 +121,5 @@ def in_trace(config: Config, trace: Trace, job_conf: JobConf | None) -> Iterator
 
 
 def _gave(source: str, faulty: str) -> bool:
-    """A plain number within the faulty text, as `24` in `24h`, is not what is wrong with it."""
+    """Return whether the faulty text comes from this value. A plain number, as `24` in `24h`, is not at fault."""
     return bool(source and faulty) and (faulty in source or (source in faulty and not source.isdigit()))

@@ -52,7 +52,7 @@ def read_as(name: str, kind: str | None) -> str | None:
 
 
 def _for_sbatch(name: str) -> str | None:
-    """The CLI runner's Slurm plugin drops an option without dashes, but for `time`, `ncpus` and `partition`."""
+    """Return the name with dashes, without which the CLI runner's Slurm plugin drops most options."""
     option = name.removeprefix("job_").replace("_", "-").replace("memory", "mem")
     is_dropped = name.startswith("job_") and option in slurm_drmaa.OPTIONS and option not in ("time", "partition")
     return f"job_--{option}" if is_dropped else None
@@ -64,7 +64,7 @@ def is_checked(name: str) -> bool:
 
 
 def unread(params: Mapping[str, Any], kind: str | None, destination: str) -> Iterator[ValueUnusable]:
-    """A parent may well set a param under both names, for heirs with different runners."""
+    """Find params that the runner reads under another name. A parent may set both, for heirs with different runners."""
     read = {name for name in params if read_as(name, kind) == name}
     for name in params:
         meant = _for_sbatch(name) if kind == "cli" and params.get("job_plugin") == "Slurm" else read_as(name, kind)
@@ -92,7 +92,7 @@ def meant_by(name: str) -> str | None:
 
 
 def flaws(params: Mapping[str, Any], kind: str | None, job: Decision | None = None) -> Iterator[ValueUnusable]:
-    """`job` has the resources that the values were made from."""
+    """Check the values of params. `job` has the resources that they were made from."""
     for name, value in params.items():
         if not (is_checked(name) and read_as(name, kind) == name and isinstance(value, str | int | float)):
             continue
@@ -148,7 +148,7 @@ def _of_slurm(field: str, text: str, job: Decision | None) -> Iterator[ValueUnus
 
 
 def _of_memory(field: str, asked_gb: float, job: Decision | None) -> Iterator[ValueUnusable]:
-    """To Slurm, no memory means all of a node's."""
+    """Compare the memory that is asked for with the job's. To Slurm, no memory means all of a node's."""
     if not (job and asked_gb and (mem := job.amount("mem"))):
         return
     cores = job.amount("cores")

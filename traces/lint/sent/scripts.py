@@ -41,7 +41,7 @@ def of_env(field: str, item: Any) -> Iterator[ValueUnusable]:
 
 
 def of_resubmit(field: str, handler: Any, job_conf: JobConf | None, old_tpv: str | None) -> Iterator[ValueUnusable]:
-    """`old_tpv` is the version of a TPV that hands `destination` on without renaming it to `environment`."""
+    """Check a handler. `old_tpv` is the version of a TPV that does not rename `destination` to `environment`."""
     given = {str(key): str(value) for key, value in handler.items() if value} if isinstance(handler, dict) else {}
     for key in sorted(given.keys() - {"condition", "environment", "handler", "delay"}):
         why = f", and TPV {old_tpv} does not rename it" if key == "destination" and old_tpv else ""

@@ -44,7 +44,7 @@ def without_code(value: Any) -> Any:
 
 
 def flaws(field: str, value: Any, context: Collection[str]) -> Iterator[ValueUnusable]:
-    """`context` has the names of all context values. TPV turns the values of a mapping of variables into text."""
+    """Find code that TPV will not run. `context` has the names of all context values."""
     is_mapping = isinstance(value, dict) or field.startswith("env.")
     if is_mapping and (braces := re.fullmatch(r"\{(['\"])(.*)\1: None\}", str(value))):
         yield flaw(field, "no_quotes", braces[2])

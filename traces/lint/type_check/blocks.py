@@ -3,11 +3,12 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import reduce
 
 from traces.config import reading
-from traces.documents.base import RESOURCE_FIELDS, Location
-from traces.documents.code import Code, code_fields
-from traces.documents.config import Config, Definition, Entry, section
+from traces.documents.base import RESOURCE_FIELDS
+from traces.documents.code import Code, running_code
+from traces.documents.config import Config, Definition, Entry
 from traces.documents.findings import Finding
 from traces.lint import places, spelling
 from traces.lint.type_check import values
@@ -44,7 +45,7 @@ def check(config: Config) -> Iterator[Finding]:
         # A later file may have given the rule another condition.
         proofs = [checker.proven_by(last) for last in conditions.get(index, [])]
         proven = frozenset.intersection(*proofs) if proofs else frozenset()
-        for code in code_fields(definition):
+        for code in running_code(definition):
             known = present if code.field == "if" else present | proven
             for mistake in checker.read(code, known)[0]:
                 yield _finding(definition, code, mistake)
@@ -58,9 +59,7 @@ class _Checker:
         self._read: dict[tuple[str, str, Present], tuple[list[Fault], Value, Present]] = {}
 
     def guards(self) -> dict[int, Present]:
-        """Return, for each definition, what is not None wherever it is used, as after a rule that refuses anonymous
-        jobs.
-        """
+        """Return, for each definition, what cannot be None where it is used, as after a rule that refuses such jobs."""
         config = self.config
         guards: dict[int, Present] = {}
         for_all = self._after_rules(config.default_of("tools"))[-1]
@@ -69,11 +68,8 @@ class _Checker:
             start |= for_all if entry.kind != "tools" else frozenset()
             start |= {"tool.dynamic_tool"} if "user_defined" in entry.key else set()
             *before_rules, after = self._after_rules(entry)
-            uses = [
-                (entry.layers, after),
-                *zip((rule.layers for rule in config.rules_of(entry)), before_rules, strict=True),
-            ]
-            for layers, present in uses:
+            rules = zip((rule.layers for rule in config.rules_of(entry)), before_rules, strict=True)
+            for layers, present in [(entry.layers, after), *rules]:
                 for index in layers:
                     guards[index] = guards.get(index, start | present) & (start | present)
         return guards
@@ -94,7 +90,7 @@ class _Checker:
         return self.read(Code("if", str(written.value), written), frozenset())
 
     def proven_by(self, definition: Definition) -> Present:
-        """A rule's other fields run only once its condition holds."""
+        """Return what cannot be None in a rule's other fields, which run only once its condition holds."""
         mistakes, value, present = self._condition(definition)
         text = str(definition.fields["if"].value)
         proven = present | value.proves | {mistake.about for mistake in mistakes}
@@ -106,8 +102,6 @@ class _Checker:
         return proven | {"user"} if "job.user" in proven else proven
 
     def read(self, code: Code, present: Present) -> tuple[list[Fault], Value, Present]:
-        if code.is_template and "{" not in code.text:
-            return [], UNKNOWN, present
         key = (code.python, code.field, present)
         if key not in self._read:
             self._read[key] = self._run(code, present)
@@ -135,16 +129,15 @@ def _raises(rule: Definition) -> bool:
 
 
 def _context(config: Config) -> dict[str, Value]:
-    """A context name has a kind if all its values have the same, and no code could give it another."""
-    kinds: dict[str, Value] = {}
-    set_by_code: set[str] = set()
-    for definition in config.definitions:
-        for name, written in section(definition.fields, "context").items():
-            value = UNKNOWN if written.value is None else values.of_constant(written.value)
-            kinds[name] = values.either(kinds.get(name, value), value)
-        if execute := definition.fields.get("execute"):
-            set_by_code |= reading.constants(execute.value)
-    return kinds | dict.fromkeys(set_by_code & kinds.keys() | set(RESOURCE_FIELDS), UNKNOWN)
+    """Give each context name a kind, if all its values have the same and no code could give it another."""
+    executed = (each.fields["execute"].value for each in config.definitions if "execute" in each.fields)
+    set_by_code = {text for code in executed for text in reading.constants(code)}
+    kinds = {
+        name: reduce(values.either, map(values.of_constant, written))
+        for name, written in config.context.items()
+        if name not in set_by_code and None not in written
+    }
+    return dict.fromkeys(config.context, UNKNOWN) | kinds | dict.fromkeys(RESOURCE_FIELDS, UNKNOWN)
 
 
 def _wrong_result(code: Code, value: Value, line: int) -> Iterator[Fault]:
@@ -159,7 +152,7 @@ def _wrong_result(code: Code, value: Value, line: int) -> Iterator[Fault]:
 
 
 def _finding(definition: Definition, code: Code, mistake: Fault) -> Finding:
-    at = Location(file=definition.file, line=code.line(mistake.line))
+    at = definition.on_line(code.line(mistake.line))
     stated = TypeMistake(field=code.field, galaxy=values.table()["galaxy"], **asdict(mistake))
     is_slip = mistake.kind in ("member", "stored") and spelling.is_misspelling(mistake.about, mistake.wanted)
     repair = spelling.respelt(at, mistake.about, mistake.wanted) if is_slip else None

@@ -51,7 +51,7 @@ class Expressions:
                 self.bind(part, UNKNOWN)
 
     def used(self, node: ast.expr) -> Value:
-        """A value that the code crashes on if it is None."""
+        """Work out a value that the code crashes on if it is None."""
         value = self.value(node)
         if value.absent and value.absent not in self.present:
             self.mistakes.append(Fault("none", node.lineno, value.absent))

@@ -88,7 +88,7 @@ class Fault:
 
     @property
     def severity(self) -> Severity:
-        """A test elsewhere may keep None away, and another Galaxy may have the name. A probe's crash settles it."""
+        """Return `error` only where no test elsewhere, and no other version of Galaxy, could make the code right."""
         if self.kind == "none":
             return "note" if self.about in ONLY_IN_DRY_RUNS else "warning"
         is_sure = self.kind == "arguments" or (self.kind == "member" and self.found == values.HELPERS)

@@ -71,7 +71,7 @@ class Statements(Expressions):
         self._forget(node)
 
     def _forget(self, node: ast.AST) -> None:
-        """Return the names that are assigned somewhere within."""
+        """Forget what is known of the names that are assigned somewhere within."""
         for part in ast.walk(node):
             if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
                 self.names[part.id] = UNKNOWN

@@ -49,14 +49,14 @@ UNKNOWN = Value()
 
 @cache
 def table() -> dict[str, Any]:
-    """tests/real_galaxy/describe_types.py writes it."""
+    """Return the members, as tests/real_galaxy/describe_types.py wrote them."""
     described: dict[str, Any] = json.loads(Path(__file__).with_name("members.json").read_text())
     return described
 
 
 @cache
 def names_of(kind: str | None) -> frozenset[str] | None:
-    """Return None where any name may do."""
+    """Return the names of a kind's members, or None where any name may do."""
     if kind in table()["members"]:
         return frozenset(table()["members"][kind]["names"].split())
     builtin = {TEXT: str, LIST: list}.get(kind or "")
@@ -77,7 +77,7 @@ def member(kind: str | None, name: str, origin: str) -> Value:
 
 
 def annotated(annotation: ast.AST | None, origin: str | None = None) -> Value:
-    """Without `origin`, an optional value counts as set."""
+    """Return the value that an annotation declares. Without `origin`, an optional value counts as set."""
     options = _options(annotation)
     others = {option for option in options if option.kind != NONE}
     if not others:

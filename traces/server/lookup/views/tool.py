@@ -9,12 +9,12 @@ from django.urls import reverse
 from django.utils.http import urlencode
 
 from traces.config import matching
-from traces.config.tool_index import place_of, tool_spelt_out
+from traces.config.tool_index import tool_spelt_out
 from traces.documents.base import InputError
 from traces.documents.config import Config, Entry
 from traces.documents.job import Tool, tool_family
 from traces.explain import tool_names
-from traces.lint.near_misses import DIFFERENCES, NearMisses
+from traces.lint.near_misses import NearMisses
 from traces.server.configs.actions import audience, blame, contents, tools
 from traces.server.configs.views import browser
 from traces.server.explain.actions.tables import request_table
@@ -141,11 +141,5 @@ def _commits(revision: Revision, config: Config, entries: list[Entry]) -> list[C
 
 
 def _near_misses(config: Config, name: str) -> list[dict[str, Any]]:
-    """Return the near misses that a trace shows, and then weaker ones."""
-    misses = {
-        entry.key: matching.NearMiss(entry, DIFFERENCES[difference])
-        for entry, difference in NearMisses(config).keys_near(name)[:5]
-    }
-    for miss in matching.near_misses(config, name):
-        misses.setdefault(miss.entry.key, miss)
-    return [{"entry": miss.entry, "why": miss.why, "at": place_of(config, miss.entry)} for miss in misses.values()]
+    misses = NearMisses(config).keys_like(name)
+    return [{"entry": entry, "why": why, "at": config.last(entry).location} for entry, why in misses]
