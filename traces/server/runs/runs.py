@@ -10,8 +10,8 @@ from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 from pydantic import BaseModel
 
-from traces.documents.base import Problem
-from traces.server.models import Run, Site, pack
+from traces.documents.base import Document, Problem, optional
+from traces.server.models import Run, Site, pack, unpack
 from traces.server.models.results import RunOwner, run_owners
 from traces.server.models.sites import rows_of
 from traces.server.runs import broker, disk
@@ -34,8 +34,20 @@ class Step:
     parts: Sequence[BaseModel] | None = None  # with these, the run goes on to its `finish` step
 
 
+class About(Document):
+    """The arguments of a run that no row owns."""
+
+    site: int = optional(0)
+    revision: int = optional(0)
+    branch: int = optional(0)
+
+
 class StartOver(Exception):
     """The earlier steps were made by another release's engine, and cannot be joined with this one's."""
+
+
+def about(run: Run) -> About:
+    return unpack(About, run.arguments)
 
 
 def of_site(site: Site, owners: Iterable[type[RunOwner]]) -> list[Run]:

@@ -12,6 +12,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.functional import SimpleLazyObject
 from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
@@ -19,7 +20,7 @@ from traces.documents.base import InputError
 from traces.server.models import Replay, Revision, RevisionFile, Run, Site, StoredSizing
 from traces.server.roles import Role, role_of
 from traces.server.runs import health
-from traces.server.web.tabs import tabs_for
+from traces.server.web.tabs import LEADING, menus_for
 
 P = ParamSpec("P")
 View = Callable[Concatenate[HttpRequest, P], HttpResponse]
@@ -34,7 +35,7 @@ def common_context(request: HttpRequest) -> dict[str, Any]:
         "can_edit": role >= Role.EDITOR,
         "can_admin": role >= Role.ADMIN,
         "sites": Site.objects.all() if role else [],
-        "site_tabs": tabs_for(role),
+        "site_tabs": {"leading": LEADING, "menus": menus_for(role)},
         "sandbox_off": SimpleLazyObject(health.sandbox_is_off),
     }
 
@@ -54,6 +55,11 @@ def requires(role: Role) -> Callable[[View[P]], View[P]]:
     return decorate
 
 
+def button(role: Role) -> Callable[[View[P]], View[P]]:
+    """Mark a view that acts and then redirects. If it raises an `InputError`, the button's page shows the message."""
+    return lambda view: requires(role)(require_POST(view))
+
+
 def username(request: HttpRequest) -> str:
     return request.user.get_username()
 
@@ -63,13 +69,18 @@ def is_fragment(request: HttpRequest) -> bool:
     return bool(htmx) and not htmx.history_restore_request
 
 
+def is_polling(request: HttpRequest) -> bool:
+    """Return whether a page that waits for a run is asking."""
+    return is_fragment(request) and request.headers.get("HX-Target") == "progress"
+
+
 def show(request: HttpRequest, template: str, fragment: str = "", /, **context: Any) -> HttpResponse:
     """Return the page, or for htmx the named part of it."""
     return render(request, f"{template}#{fragment}" if fragment and is_fragment(request) else template, context)
 
 
 def go_to(request: HttpRequest, url: str) -> HttpResponse:
-    if is_fragment(request) and request.headers.get("HX-Target") == "progress":
+    if is_polling(request):
         # The reload is redirected in its turn, which leaves no waiting page for Back to land on.
         return HttpResponseClientRefresh()
     return HttpResponseClientRedirect(url) if is_fragment(request) else redirect(url)
@@ -86,7 +97,7 @@ def attempt(request: HttpRequest, action: Callable[[], Any], back: Any) -> HttpR
 
 def waiting(request: HttpRequest, run: Run, title: str, **context: Any) -> HttpResponse | None:
     """Stand in for a page until its run is done. The page polls its own address, and reloads when the run ends."""
-    if run.has_ended and is_fragment(request) and request.headers.get("HX-Target") == "progress":
+    if run.has_ended and is_polling(request):
         return HttpResponseClientRefresh()
     if run.is_done:
         return None

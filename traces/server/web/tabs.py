@@ -7,41 +7,42 @@ from traces.server.roles import Role
 
 @dataclass(frozen=True)
 class Tab:
-    nav: str  # what a view passes to mark the tab as current
     title: str
     route: str
+    further: str = ""  # the other routes that belong to it
     needs: Role = Role.VIEWER
 
+    @property
+    def routes(self) -> list[str]:
+        return [self.route, *self.further.split()]
 
+
+_OF_A_REVISION = "revision source uploaded edit entries entry destinations tags tag findings replay tool table"
 LEADING = [
-    Tab("home", "Home", "site"),
-    Tab("explain", "Explain a job", "explain"),
-    Tab("reviews", "Review a change", "reviews"),
-    Tab("links", "Share links", "shares", Role.EDITOR),
+    Tab("Home", "site"),
+    Tab("Explain a job", "explain", "trace paste trace-history"),
+    Tab("Review a change", "reviews", "new-review review review-jobs review-job"),
 ]
 MENUS = {
     "Jobs": [
-        Tab("jobs", "Recorded jobs", "jobs"),
-        Tab("waiting", "Waiting jobs", "waiting"),
-        Tab("traces", "Past traces", "traces"),
-        Tab("sizing", "Sizing", "sizing"),
+        Tab("Recorded jobs", "jobs", "job import-jobs job-import agreement"),
+        Tab("Waiting jobs", "waiting"),
+        Tab("Past traces", "traces"),
+        Tab("Sizing", "sizing"),
     ],
     "Config": [
-        Tab("config", "Merged config", "current-config"),
-        Tab("history", "History", "history"),
-        Tab("tools", "Installed tools", "site-tools"),
-        Tab("access", "Access by group", "access"),
+        Tab("Merged config", "current-config", _OF_A_REVISION),
+        Tab("History", "history", "follow"),
+        Tab("Installed tools", "site-tools"),
+        Tab("Access by group", "access", "access-check group-facts"),
+    ],
+    "Site": [
+        Tab("Share links", "shares", needs=Role.EDITOR),
+        Tab("Settings", "site-settings", "connect", Role.ADMIN),
     ],
 }
-TRAILING = [Tab("settings", "Settings", "site-settings", Role.ADMIN)]
 
 
-def tabs_for(role: int) -> dict[str, object]:
-    def allowed(tabs: list[Tab]) -> list[Tab]:
-        return [tab for tab in tabs if role >= tab.needs]
-
-    return {
-        "leading": allowed(LEADING),
-        "menus": {title: allowed(tabs) for title, tabs in MENUS.items()},
-        "trailing": allowed(TRAILING),
-    }
+def menus_for(role: int) -> dict[str, list[Tab]]:
+    allowed = {title: [tab for tab in tabs if role >= tab.needs] for title, tabs in MENUS.items()}
+    return {title: tabs for title, tabs in allowed.items() if tabs}

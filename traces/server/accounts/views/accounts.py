@@ -9,13 +9,12 @@ from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
 
 from traces.documents.base import InputError
 from traces.server.accounts.actions import accounts
 from traces.server.models import Event
 from traces.server.roles import Role, role_of
-from traces.server.web.pages import id_in, page_of, requires, show, typed, username
+from traces.server.web.pages import button, id_in, page_of, requires, show, typed, username
 
 
 class AccountForm(forms.Form):
@@ -116,8 +115,7 @@ def person(request: HttpRequest, pk: int) -> HttpResponse:
     )
 
 
-@requires(Role.ADMIN)
-@require_POST
+@button(Role.ADMIN)
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
     user = get_object_or_404(User, pk=pk)
     accounts.remove(user, by=username(request))

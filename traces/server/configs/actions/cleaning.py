@@ -1,13 +1,15 @@
 """A draft without what has no effect. It gets its files once the routing tables have proven the deletions."""
 
+from functools import partial
+
 from django.db import transaction
 
 from traces.documents.base import InputError, Problem, bad_input
-from traces.documents.files import ImportOptions, Upload
+from traces.documents.files import ImportOptions
 from traces.server.configs.actions import contents, drafts, revisions, site_tools
 from traces.server.models import Revision, Run
 from traces.server.runs import runs
-from traces.workflows import cleaning, importing
+from traces.workflows import cleaning
 
 
 @transaction.atomic
@@ -24,18 +26,7 @@ def prove(run: Run) -> runs.Step:
         return runs.Step()
     options = ImportOptions(**draft.options)
     uploads = contents.uploads(draft)
-    fetched = {file.url: file.text for file in contents.all_files(source)}
-
-    def download(url: str) -> str:
-        if url not in fetched:
-            raise bad_input(f"{url} was not fetched for {source}.")
-        return fetched[url]
-
-    def assemble(edited: list[Upload]) -> importing.Imported:
-        imported = importing.assemble(edited, options, download)
-        imported.tpv = source.decider
-        return imported
-
+    assemble = partial(contents.assembled, source, fetched=contents.remote_texts(source))
     texts = cleaning.clean_up(contents.engine(source), uploads, site_tools.facts(source.site), assemble).texts
     if not texts:
         raise InputError(Problem(message=cleaning.NOTHING, code="nothing-to-delete"))

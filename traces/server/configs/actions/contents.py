@@ -1,13 +1,13 @@
 """What a revision holds, as documents. Revisions never change, so each process may remember them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 
 from cachetools import LRUCache
 from django.db import transaction
 
-from traces.documents.base import InputError
+from traces.documents.base import InputError, bad_input
 from traces.documents.config import Config, Dump
 from traces.documents.files import ConfigFile, ImportOptions, Saved, Upload
 from traces.documents.places import Places
@@ -53,6 +53,10 @@ def all_files(revision: Revision) -> list[ConfigFile]:
     """Return the revision's files, with those of its other dispatchers."""
     found = routing(revision)
     return [*(found.other_files if found else ()), *config_files(revision)]
+
+
+def remote_texts(revision: Revision | None) -> dict[str, str]:
+    return {file.url: file.text for file in all_files(revision) if file.url} if revision else {}
 
 
 def remote_names(revision: Revision) -> set[str]:
@@ -135,6 +139,19 @@ def as_imported(revision: Revision) -> importing.Imported:
         checkout=ImportOptions(**revision.options).checkout,
         tpv=revision.decider,
     )
+
+
+def assembled(revision: Revision, edited: list[Upload], fetched: Mapping[str, str]) -> importing.Imported:
+    """Read other uploads as the revision's were read, with these texts in place of what is at their URLs."""
+
+    def download(url: str) -> str:
+        if url not in fetched:
+            raise bad_input(f"{url} was not fetched for {revision}.")
+        return fetched[url]
+
+    imported = importing.assemble(edited, ImportOptions(**revision.options), download)
+    imported.tpv = revision.decider
+    return imported
 
 
 def dump(revision: Revision) -> Dump:

@@ -15,8 +15,7 @@ from traces.documents.findings import Finding, Findings
 from traces.documents.installed import SiteFacts
 from traces.lint import site_findings
 from traces.server.configs.actions import contents, site_tools
-from traces.server.configs.actions.site_tools import OfRevision
-from traces.server.models import Blob, Revision, Run, pack, unpack
+from traces.server.models import Blob, Revision, Run, pack
 from traces.server.models.stored import as_reader_may_see, redacted_by
 from traces.server.runs import runs
 from traces.workflows import linting
@@ -80,7 +79,7 @@ def request_check(revision: Revision) -> Run | None:
         return None
     if not (revision.followed or revision.run.has_ended):  # an upload's last step is the check
         return revision.run
-    arguments = OfRevision(revision=revision.pk)
+    arguments = runs.About(revision=revision.pk)
     for run in Run.objects.filter(kind="check-again").order_by("-id"):
         is_current = not run.has_ended or run.touched_at > timezone.now() - FAILURE_STANDS
         if is_current and bytes(run.arguments) == pack(arguments):
@@ -89,6 +88,6 @@ def request_check(revision: Revision) -> Run | None:
 
 
 def check_again(run: Run) -> runs.Step:
-    if revision := Revision.objects.filter(pk=unpack(OfRevision, run.arguments).revision).first():
+    if revision := Revision.objects.filter(pk=runs.about(run).revision).first():
         by_todays_checks(revision, site_tools.ids(revision.site))
     return runs.Step()

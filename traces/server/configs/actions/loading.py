@@ -11,8 +11,7 @@ from traces.engine.client import Engine
 from traces.lint import site_findings
 from traces.server import audit, sites
 from traces.server.configs.actions import contents, tpv_versions
-from traces.server.configs.actions.site_tools import OfRevision
-from traces.server.models import Blob, Revision, Run, unpack
+from traces.server.models import Blob, Revision, Run
 from traces.server.models.revisions import UNCHECKED
 from traces.server.runs import runs
 from traces.sources.config import fetch
@@ -26,7 +25,7 @@ def assemble(run: Run) -> runs.Step:
     revision = run.revision
     options = ImportOptions(**revision.options)
     uploads = contents.uploads(revision)
-    fetched = {file.url: file.text for file in contents.all_files(revision)}
+    fetched = contents.remote_texts(revision)
     if revision.checks_upstream:
         uploads = [upload for upload in uploads if upload.name not in options.sources.values()]
         options.sources = {}
@@ -102,12 +101,12 @@ class Loaded:
 
 
 def request_warm_up(revision: Revision) -> None:
-    runs.enqueue("warm-up", Run.Queue.QUICK, priority=-1, arguments=OfRevision(revision=revision.pk))
+    runs.enqueue("warm-up", Run.Queue.QUICK, priority=-1, arguments=runs.About(revision=revision.pk))
 
 
 def warm_up(run: Run) -> runs.Step:
     """The first trace on a new revision then need not wait for TPV to load it."""
-    revision = Revision.objects.filter(pk=unpack(OfRevision, run.arguments).revision).first()
+    revision = Revision.objects.filter(pk=runs.about(run).revision).first()
     with suppress(InputError):  # the revision's own run reports that
         if revision:
             explaining.prepare(contents.engine(revision))

@@ -7,7 +7,7 @@ from typing import IO
 from django.db import transaction
 
 from traces.config.installed import Installed
-from traces.documents.base import Document, bad_input
+from traces.documents.base import bad_input
 from traces.documents.installed import SiteFacts, ToolList
 from traces.server import audit, sites
 from traces.server.models import Run, Site, SiteToolList, pack, unpack
@@ -16,12 +16,6 @@ from traces.sources import tool_lists
 from traces.text.wording import listed
 
 MOST_LISTS = 500
-
-
-class OfRevision(Document):
-    """The arguments of a run that works on one revision."""
-
-    revision: int
 
 
 @lru_cache(maxsize=2 * MOST_LISTS)
@@ -54,7 +48,7 @@ def ids(site: Site) -> list[str]:
 def _check_again(site: Site) -> None:
     """Lint's probes use the lists, and only a worker can run them."""
     if current := site.current:
-        runs.enqueue("check-again", Run.Queue.BULK, arguments=OfRevision(revision=current.pk))
+        runs.enqueue("check-again", Run.Queue.BULK, arguments=runs.About(revision=current.pk))
 
 
 def give(site: Site, files: Iterable[tuple[str, IO[bytes]]], *, by: str, replace_all: bool = False) -> None:

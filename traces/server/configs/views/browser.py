@@ -27,13 +27,9 @@ def current(request: HttpRequest, slug: str) -> HttpResponse:
     return redirect(site.current) if site.current else redirect("history", slug)
 
 
-def _open(request: HttpRequest, pk: int, tab: str) -> tuple[Revision, Config, dict[str, Any]]:
+def _open(pk: int) -> tuple[Config, dict[str, Any]]:
     revision = loaded_revision(pk)
-    return (
-        revision,
-        contents.config(revision),
-        {"site": revision.site, "nav": "config", "tab": tab, "revision": revision},
-    )
+    return contents.config(revision), {"site": revision.site, "revision": revision}
 
 
 def _summary(config: Config, entry: Entry) -> dict[str, Any]:
@@ -48,7 +44,7 @@ def _tag_names(config: Config) -> list[str]:
 
 
 def entries(request: HttpRequest, pk: int) -> HttpResponse:
-    _, config, context = _open(request, pk, "entries")
+    config, context = _open(pk)
     page = page_of(
         request, inspecting.search(config, *(request.GET.get(name, "") for name in ("kind", "q", "file", "tag")))
     )
@@ -65,7 +61,8 @@ def entries(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def entry(request: HttpRequest, pk: int) -> HttpResponse:
-    revision, config, context = _open(request, pk, "entries")
+    config, context = _open(pk)
+    revision = context["revision"]
     if not (entry := config.by_key.get((request.GET.get("kind", ""), request.GET.get("key", "")))):
         raise Http404
     sample = None if entry.abstract else patterns.sample_name(entry.key)
@@ -136,7 +133,7 @@ def _limits(values: dict[str, Any]) -> list[str]:
 
 
 def destinations(request: HttpRequest, pk: int) -> HttpResponse:
-    _, config, context = _open(request, pk, "destinations")
+    config, context = _open(pk)
     rows = [_summary(config, entry) for entry in config.destinations]
     tag_lists = [row["tags"].categories.items() for row in rows]
     common = (
@@ -161,7 +158,7 @@ def destinations(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def tags(request: HttpRequest, pk: int) -> HttpResponse:
-    _, config, context = _open(request, pk, "tags")
+    config, context = _open(pk)
     rows = []
     for name, uses in inspecting.tag_uses(config).items():
         counts = Counter((use.setting.kind == "destinations", use.setting.value) for use in uses)
@@ -170,7 +167,7 @@ def tags(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def tag(request: HttpRequest, pk: int) -> HttpResponse:
-    _, config, context = _open(request, pk, "tags")
+    config, context = _open(pk)
     name = request.GET.get("name", "")
     uses = inspecting.tag_uses(config).get(name, [])
     sides = {

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_POST
 from pydantic import ValidationError
 
 from traces.documents.base import InputError, bad_input
@@ -16,7 +15,7 @@ from traces.server.configs.actions.findings import findings_of
 from traces.server.configs.views import tpv_versions
 from traces.server.models import Revision
 from traces.server.roles import Role
-from traces.server.web.pages import download, file_of, id_in, loaded_revision, requires, show, typed, username
+from traces.server.web.pages import button, download, file_of, id_in, loaded_revision, requires, show, typed, username
 
 
 @requires(Role.EDITOR)
@@ -49,7 +48,7 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
     context = {"file": file, "line": line, "text": text, "message": message, "problems": problems}
     context["default_message"] = drafts.default_message(revision, file.name)
     context["margin"] = json.dumps(list(_margin(revision, file.name)) if text == file.text else [])
-    return show(request, "configs/edit.html", site=revision.site, nav="config", revision=revision, **context)
+    return show(request, "configs/edit.html", site=revision.site, revision=revision, **context)
 
 
 def _margin(revision: Revision, upload: str) -> Iterator[dict[str, object]]:
@@ -61,8 +60,7 @@ def _margin(revision: Revision, upload: str) -> Iterator[dict[str, object]]:
             yield {"row": line - 1, "type": kind, "text": f"{finding.code}: {finding.message} {finding.fix}"}
 
 
-@requires(Role.EDITOR)
-@require_POST
+@button(Role.EDITOR)
 def apply(request: HttpRequest, pk: int) -> HttpResponse:
     """The page sends the edit itself, which gives an editor nothing that typing it would not."""
     revision = loaded_revision(pk)
@@ -75,8 +73,7 @@ def apply(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(draft.next_url + (f"&fixing={fixing}" if fixing else ""))
 
 
-@requires(Role.EDITOR)
-@require_POST
+@button(Role.EDITOR)
 def take_offline(request: HttpRequest, pk: int) -> HttpResponse:
     if name := typed(request, "bring_back"):
         return redirect(drafts.bring_back(loaded_revision(pk), name, by=username(request)).next_url)
@@ -84,14 +81,12 @@ def take_offline(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(drafts.take_offline(loaded_revision(pk), names, by=username(request)).next_url)
 
 
-@requires(Role.EDITOR)
-@require_POST
+@button(Role.EDITOR)
 def check_upstream(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(drafts.check_upstream(loaded_revision(pk), by=username(request)).next_url)
 
 
-@requires(Role.EDITOR)
-@require_POST
+@button(Role.EDITOR)
 def clean_up(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(cleaning.request_clean_up(loaded_revision(pk), by=username(request)).next_url)
 
@@ -102,8 +97,7 @@ def patch(request: HttpRequest, pk: int) -> HttpResponse:
     return download(drafts.patch(revision), f"{revision.site.slug}-{revision.number}.patch", "text/x-diff")
 
 
-@requires(Role.EDITOR)
-@require_POST
+@button(Role.EDITOR)
 def delete(request: HttpRequest, pk: int) -> HttpResponse:
     revision = get_object_or_404(Revision, pk=pk)
     drafts.delete(revision, by=username(request))

@@ -48,9 +48,7 @@ def _listing(
 
 def _show_file(request: HttpRequest, revision: Revision, file: RevisionFile, listing: SafeString) -> HttpResponse:
     context = {"file": file, "listing": listing, "files": contents.files(revision, "config")}
-    return show(
-        request, "configs/source.html", site=revision.site, nav="config", tab="files", revision=revision, **context
-    )
+    return show(request, "configs/source.html", site=revision.site, revision=revision, **context)
 
 
 def _beyond_config(request: HttpRequest, revision: Revision, name: str) -> tuple[RevisionFile, str]:

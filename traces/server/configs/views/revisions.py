@@ -3,7 +3,6 @@ from collections import Counter
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from traces.config.loading import repository_wording
@@ -15,12 +14,13 @@ from traces.server.configs.views import uploads
 from traces.server.models import Commit, Revision, Run
 from traces.server.roles import Role, role_of
 from traces.server.web.pages import (
+    button,
     go_to,
     id_in,
     is_fragment,
+    is_polling,
     loaded_revision,
     page_of,
-    requires,
     show,
     username,
     waiting,
@@ -39,8 +39,8 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
         return go_to(request, review.get_absolute_url() + (f"?fixing={fixing}" if fixing else ""))
     if not revision.number:
         title = "Proving what can be deleted" if revision.run.kind == "deletions" else "Loading the config with TPV"
-        return waiting(request, revision.run, title, site=revision.site, nav="history") or redirect(revision)
-    if request.headers.get("HX-Target") == "progress":
+        return waiting(request, revision.run, title, site=revision.site) or redirect(revision)
+    if is_polling(request):
         return HttpResponseClientRefresh()
     check = request_check(revision)
     if is_fragment(request):  # the page asks whether lint has ended
@@ -54,8 +54,6 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
         request,
         "configs/overview.html",
         site=revision.site,
-        nav="config",
-        tab="overview",
         revision=revision,
         review=review,
         remarks=repository_wording.remarks(contents.checkout(revision)),
@@ -81,8 +79,8 @@ def findings(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
     run = request_check(revision)
     if run and not revision.is_checked:
-        return waiting(request, run, "Looking for mistakes", site=revision.site, nav="config") or redirect(request.path)
-    if request.headers.get("HX-Target") == "progress":
+        return waiting(request, run, "Looking for mistakes", site=revision.site) or redirect(request.path)
+    if is_polling(request):
         return HttpResponseClientRefresh()
     found = findings_of(revision)
     code = request.GET.get("code")
@@ -95,19 +93,10 @@ def findings(request: HttpRequest, pk: int) -> HttpResponse:
         "renewal": run,
         "owners": {name: reason and foreign_wording.REASONS[reason] for name, reason in owners(revision).items()},
     }
-    return show(
-        request,
-        "configs/findings.html",
-        site=revision.site,
-        nav="config",
-        tab="findings",
-        revision=revision,
-        **context,
-    )
+    return show(request, "configs/findings.html", site=revision.site, revision=revision, **context)
 
 
-@requires(Role.EDITOR)
-@require_POST
+@button(Role.EDITOR)
 def use_dispatcher(request: HttpRequest, pk: int) -> HttpResponse:
     dispatcher = request.POST.get("dispatcher", "")
     return redirect(revisions.with_dispatcher(loaded_revision(pk), dispatcher, by=username(request)))

@@ -5,13 +5,12 @@ from typing import IO, cast
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.views.decorators.http import require_POST
 
 from traces.config import installed_wording
 from traces.config.installed import Installed
 from traces.server.configs.actions import contents, findings, site_tools
 from traces.server.roles import Role
-from traces.server.web.pages import loaded_revision, page_of, requires, show, site_at, typed, username
+from traces.server.web.pages import button, loaded_revision, page_of, show, site_at, typed, username
 
 
 def tools(request: HttpRequest, slug: str) -> HttpResponse:
@@ -38,7 +37,6 @@ def tools(request: HttpRequest, slug: str) -> HttpResponse:
         request,
         "configs/tools/tools.html",
         site=site,
-        nav="tools",
         lists=[(row, installed_wording.holds(site_tools.document(row))) for row in site.tool_lists.all()],
         has_tools=bool(installed),
         has_jobs=bool(facts.ran),
@@ -49,8 +47,7 @@ def tools(request: HttpRequest, slug: str) -> HttpResponse:
     )
 
 
-@requires(Role.EDITOR)
-@require_POST
+@button(Role.EDITOR)
 def change_lists(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     by = username(request)
@@ -65,8 +62,7 @@ def change_lists(request: HttpRequest, slug: str) -> HttpResponse:
     return redirect("site-tools", slug)
 
 
-@requires(Role.EDITOR)
-@require_POST
+@button(Role.EDITOR)
 def set_owner(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
     site = revision.site

@@ -2,7 +2,6 @@
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.views.decorators.http import require_POST
 
 from traces.documents.base import bad_input
 from traces.documents.tpv import Tpv
@@ -10,7 +9,7 @@ from traces.engine import wheels
 from traces.server.configs.actions import drafts, revisions, tpv_versions
 from traces.server.models import Site
 from traces.server.roles import Role
-from traces.server.web.pages import loaded_revision, requires, typed, username
+from traces.server.web.pages import button, loaded_revision, typed, username
 
 
 def chosen(request: HttpRequest, site: Site) -> Tpv | None:
@@ -21,8 +20,7 @@ def chosen(request: HttpRequest, site: Site) -> Tpv | None:
     return tpv_versions.named(site, version) if version else None
 
 
-@requires(Role.EDITOR)
-@require_POST
+@button(Role.EDITOR)
 def change(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
     make = revisions.with_tpv if "use" in request.POST else drafts.try_tpv

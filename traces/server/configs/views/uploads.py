@@ -6,7 +6,6 @@ from typing import IO, cast
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
-from django.views.decorators.http import require_POST
 
 from traces.config.loading import choosing
 from traces.documents.base import InputError, Problem
@@ -16,7 +15,7 @@ from traces.server.configs.actions import contents, revisions
 from traces.server.configs.views import tpv_versions, upload_answers
 from traces.server.models import Revision, Run
 from traces.server.roles import Role
-from traces.server.web.pages import go_to, requires, show, typed, username
+from traces.server.web.pages import button, go_to, requires, show, typed, username
 from traces.sources.config import uploads
 from traces.workflows import repositories
 
@@ -79,7 +78,6 @@ def failed(request: HttpRequest, revision: Revision, problems: list[Problem] | N
         "configs/failed.html",
         "problems",
         site=revision.site,
-        nav="history",
         upload=revision,
         problems=problems or [problem for problem in found if not problem.needs],
         questions=[problem for problem in found if problem.needs],
@@ -92,8 +90,7 @@ def failed(request: HttpRequest, revision: Revision, problems: list[Problem] | N
     )
 
 
-@requires(Role.EDITOR)
-@require_POST
+@button(Role.EDITOR)
 def retry(request: HttpRequest, pk: int) -> HttpResponse:
     revision = get_object_or_404(Revision, pk=pk, run__state=Run.Status.FAILED)
     options = ImportOptions(**revision.options)

@@ -7,14 +7,13 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_POST
 
 from traces.documents.base import bad_input
 from traces.server.deployments.actions import deployments
 from traces.server.models import Site
 from traces.server.roles import Role
 from traces.server.web.fields import RevisionChoice
-from traces.server.web.pages import loaded_revision, requires, site_at, username
+from traces.server.web.pages import button, loaded_revision, site_at, username
 
 PAGE_SIZE = 20
 
@@ -27,8 +26,7 @@ class DeploymentForm(forms.Form):
         self.fields["revision"] = RevisionChoice(site)
 
 
-@requires(Role.ADMIN)
-@require_POST
+@button(Role.ADMIN)
 def date_deployment(request: HttpRequest, slug: str) -> HttpResponse:
     form = DeploymentForm(request.POST, site=site_at(slug))
     if not form.is_valid():
@@ -38,8 +36,7 @@ def date_deployment(request: HttpRequest, slug: str) -> HttpResponse:
     return redirect("history", slug)
 
 
-@requires(Role.ADMIN)
-@require_POST
+@button(Role.ADMIN)
 def remove_deployment(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     deployment = get_object_or_404(site_at(slug).deployments, pk=pk)
     deployments.remove(deployment, by=username(request))
@@ -58,8 +55,7 @@ def uploads_and_timeline(request: HttpRequest, site: Site) -> dict[str, Any]:
     }
 
 
-@requires(Role.ADMIN)
-@require_POST
+@button(Role.ADMIN)
 def deploy(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
     deployments.deploy(revision, by=username(request), anyway="anyway" in request.POST)

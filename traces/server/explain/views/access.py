@@ -5,7 +5,6 @@ from urllib.parse import quote
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
-from django.views.decorators.http import require_POST
 
 from traces.config import mentions
 from traces.documents.base import InputError
@@ -20,7 +19,7 @@ from traces.server.explain.views.tool_questions import ToolQuestion, tool_or_que
 from traces.server.models import AccessCheck, Run
 from traces.server.roles import Role
 from traces.server.runs import runs
-from traces.server.web.pages import requires, show, site_at, username, waiting
+from traces.server.web.pages import button, requires, show, site_at, username, waiting
 
 
 def _check_or_question(request: HttpRequest, form: AccessForm) -> AccessCheck | ToolQuestion:
@@ -53,7 +52,6 @@ def new_check(request: HttpRequest, slug: str) -> HttpResponse:
         request,
         "explain/access/new.html",
         site=site,
-        nav="access",
         form=form,
         revision=site.current,
         question=question,
@@ -74,9 +72,7 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
     revision = check.revision
     site = check.revision.site
     title = "Reading the routing tables for every group"
-    if page := waiting(
-        request, check.run, title, site=site, nav="access", cancel_url=reverse("cancel-access", args=[pk])
-    ):
+    if page := waiting(request, check.run, title, site=site, cancel_url=reverse("cancel-access", args=[pk])):
         return page
     matrix = check.document
     headline, lines = access_wording.summary(matrix)
@@ -90,7 +86,6 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
         request,
         "explain/access/matrix.html",
         site=site,
-        nav="access",
         check=check,
         revision=revision,
         matrix=matrix,
@@ -104,8 +99,7 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
     )
 
 
-@requires(Role.EDITOR)
-@require_POST
+@button(Role.EDITOR)
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     check = get_object_or_404(AccessCheck, pk=pk)
     runs.cancel(check.run, by=username(request))
@@ -144,4 +138,4 @@ def group_facts(request: HttpRequest, pk: int) -> HttpResponse:
     if form.is_valid():
         access.assume(site, name, form.facts, by=username(request))
         return redirect(access.request_check(check.revision, check.tool_id, check.size_gb, typed=check.typed))
-    return show(request, "explain/access/facts.html", site=site, nav="access", check=check, group=row.group, form=form)
+    return show(request, "explain/access/facts.html", site=site, check=check, group=row.group, form=form)

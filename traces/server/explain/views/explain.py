@@ -121,7 +121,6 @@ def explain(request: HttpRequest, slug: str) -> HttpResponse:
         request,
         "explain/explain.html",
         site=site,
-        nav="explain",
         form=form,
         facts=facts,
         needed=needed,

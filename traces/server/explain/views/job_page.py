@@ -36,7 +36,7 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
     with audience.lifted():
         whole = job.document.job
     trace = traces.trace_for(revision, whole, site.skip_rules, by=username(request), recorded=job)
-    if page := waiting(request, trace.run, f"Replaying {job} on {revision}", site=site, nav="jobs"):
+    if page := waiting(request, trace.run, f"Replaying {job} on {revision}", site=site):
         return page
     view = TraceView(trace.document)
     config = contents.config(revision)
@@ -51,7 +51,6 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
         request,
         "explain/job_page/job.html",
         site=site,
-        nav="jobs",
         job=job,
         recorded=recorded,
         stored=trace,
@@ -73,7 +72,6 @@ def _unrouted_job(request: HttpRequest, job: StoredJob) -> HttpResponse:
         request,
         "explain/job_page/unrouted.html",
         site=site,
-        nav="jobs",
         job=job,
         recorded=job.document,
         why=recorded_wording.UNROUTED[job.unrouted],
@@ -86,9 +84,8 @@ def recorded_job(request: HttpRequest, job: StoredJob) -> HttpResponse:
     records = recorded_jobs.in_order(job.records.select_related("config__revision"))
     record = next((record for record in records if str(record.pk) == request.GET.get("record")), records[-1])
     config = record.config
-    frame: dict[str, Any] = {"site": site, "nav": "jobs"}
     rows = [RecordRow(record) for record in records]
-    context = frame | {"job": job, "shown": RecordRow(record), "rows": rows}
+    context: dict[str, Any] = {"site": site, "job": job, "shown": RecordRow(record), "rows": rows}
     if end := recorded_jobs.end_of(records):
         used = usage.of_job(job)
         context |= {"end": end, "ending": endings.headline(end, bool(used and used.out_of_memory))}
@@ -102,11 +99,11 @@ def recorded_job(request: HttpRequest, job: StoredJob) -> HttpResponse:
         context["is_held_now"] = waiting_jobs.at(site).records.filter(pk=record.pk).exists()
     if not (revision := RecordRow(record).revision_then):
         run = site.recorder.run
-        if run and not config.problem and (page := waiting(request, run, "Loading Galaxy's config", **frame)):
+        if run and not config.problem and (page := waiting(request, run, "Loading Galaxy's config", site=site)):
             return page
         return show(request, "recorder/job.html", **context)
     trace = traces.trace_of_record(record, revision, by=username(request))
-    if page := waiting(request, trace.run, f"Replaying the record of {job}", **frame):
+    if page := waiting(request, trace.run, f"Replaying the record of {job}", site=site):
         return page
     view = TraceView(trace.document)
     return show(request, "recorder/job.html", stored=trace, revision=revision, view=view, **context)

@@ -6,7 +6,6 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_POST
 
 from traces.documents.base import InputError
 from traces.documents.decision import OUTCOMES
@@ -19,7 +18,7 @@ from traces.server.jobs.actions import replays
 from traces.server.models import Blob, Site, StoredTrace
 from traces.server.roles import Role, role_of
 from traces.server.web.filters import anywhere, search_filter
-from traces.server.web.pages import page_of, requires, show, site_at, username, waiting
+from traces.server.web.pages import button, page_of, requires, show, site_at, username, waiting
 from traces.sources.config import uploads
 
 
@@ -41,26 +40,18 @@ def trace_list(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     rows = listed_traces(site)
     chosen = TraceFilter(request.GET, rows.exclude(pin=None) if request.GET.get("pinned") else rows)
-    return show(
-        request,
-        "explain/list.html",
-        "rows",
-        site=site,
-        nav="traces",
-        filters=chosen.form,
-        page=page_of(request, chosen.qs),
-    )
+    return show(request, "explain/list.html", "rows", site=site, filters=chosen.form, page=page_of(request, chosen.qs))
 
 
 def trace(request: HttpRequest, pk: int) -> HttpResponse:
     trace = get_object_or_404(StoredTrace.objects.select_related("site", "run", "revision"), pk=pk)
-    if page := waiting(request, trace.run, "TPV is mapping the job", site=trace.site, nav="explain"):
+    if page := waiting(request, trace.run, "TPV is mapping the job", site=trace.site):
         return page
     context = {"stored": trace, "revision": trace.revision, "view": TraceView(trace.document)}
-    return show(request, "explain/trace.html", site=trace.site, nav="explain", **context)
+    return show(request, "explain/trace.html", site=trace.site, **context)
 
 
-@require_POST
+@button(Role.VIEWER)
 def rerun(request: HttpRequest, pk: int) -> HttpResponse:
     """Ask again, with a rule skipped or assumed, on plain TPV, or with a change that the trace suggests."""
     trace = get_object_or_404(StoredTrace.objects.exclude(revision=None).exclude(packed=b""), pk=pk)
@@ -89,8 +80,7 @@ def rerun(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(traces.request_trace(trace.revision, job, by=username(request), **options))
 
 
-@requires(Role.EDITOR)
-@require_POST
+@button(Role.EDITOR)
 def pin(request: HttpRequest, pk: int) -> HttpResponse:
     trace = get_object_or_404(StoredTrace, pk=pk)
     if "unpin" in request.POST:
@@ -126,7 +116,7 @@ def paste(request: HttpRequest, slug: str) -> HttpResponse:
             return redirect("traces", slug)
         except InputError as error:
             problems = error.problems
-    return show(request, "explain/paste.html", site=site, nav="explain", form=form, problems=problems)
+    return show(request, "explain/paste.html", site=site, form=form, problems=problems)
 
 
 @requires(Role.EDITOR)  # a log can hold secrets in forms that nothing would recognise

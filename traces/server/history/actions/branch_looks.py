@@ -12,7 +12,8 @@ from traces.documents.files import ImportOptions
 from traces.documents.repository import Choice
 from traces.server import sites
 from traces.server.history.actions import following, mirrors
-from traces.server.models import Blob, Commit, FollowedBranch, Run, unpack
+from traces.server.models import Blob, Commit, FollowedBranch, Run
+from traces.server.runs import runs
 from traces.sources.config import fetch
 from traces.sources.config.repository import remote
 from traces.sources.config.repository.git import Git
@@ -92,7 +93,7 @@ class Look:
 
 
 def followed_by(run: Run) -> FollowedBranch | None:
-    return FollowedBranch.objects.filter(pk=unpack(following.OfBranch, run.arguments).branch).first()
+    return FollowedBranch.objects.filter(pk=runs.about(run).branch).first()
 
 
 def is_still_followed(row: FollowedBranch) -> bool:

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from traces.documents.base import Document, Problem, bad_input
+from traces.documents.base import Problem, bad_input
 from traces.documents.files import ImportOptions
 from traces.documents.repository import Choice
 from traces.server import audit, sent_forms, sites
@@ -20,10 +20,6 @@ from traces.server.runs import runs
 from traces.sources.config.repository import remote
 
 EVERY = timedelta(minutes=5)
-
-
-class OfBranch(Document):
-    branch: int
 
 
 @dataclass
@@ -144,7 +140,7 @@ def request_check(branch: FollowedBranch) -> None:
     sites.locked(branch.site)
     idle = FollowedBranch.objects.filter(pk=branch.pk).exclude(check_run__state__in=Run.UNFINISHED)
     if idle.exists():
-        arguments = OfBranch(branch=branch.pk)
+        arguments = runs.About(branch=branch.pk)
         idle.update(
             check_run=runs.enqueue("branch", Run.Queue.BULK, priority=revisions.LOAD_PRIORITY, arguments=arguments)
         )

@@ -2,7 +2,7 @@
 
 import time
 
-from traces.server.history.actions import commits, following
+from traces.server.history.actions import commits
 from traces.server.history.actions.branch_looks import Look, followed_by, is_still_followed
 from traces.server.models import Commit, FollowedBranch, Run
 from traces.server.runs import runs
@@ -15,7 +15,7 @@ PAST_SECONDS = 5.0
 def request(number: int) -> None:
     idle = FollowedBranch.objects.filter(pk=number).exclude(past_from="").exclude(past_run__state__in=Run.UNFINISHED)
     if idle.exists():
-        arguments = following.OfBranch(branch=number)
+        arguments = runs.About(branch=number)
         idle.update(past_run=runs.enqueue("past", Run.Queue.BULK, priority=commits.PAST_PRIORITY, arguments=arguments))
 
 

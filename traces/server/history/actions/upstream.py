@@ -6,12 +6,12 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from traces.documents.base import Document, InputError
+from traces.documents.base import InputError
 from traces.documents.files import ImportOptions
 from traces.server import sites
 from traces.server.configs.actions import contents, drafts
 from traces.server.history.actions import commits, following
-from traces.server.models import Blob, Commit, Revision, Run, Site, UpstreamCheck, unpack
+from traces.server.models import Blob, Commit, Revision, Run, Site, UpstreamCheck
 from traces.server.runs import runs
 from traces.sources.config import fetch
 from traces.text.wording import listed
@@ -21,10 +21,6 @@ EVERY = timedelta(days=1)
 AUTHOR = "the daily check"
 
 
-class _OfSite(Document):
-    site: int
-
-
 @transaction.atomic
 def request_due() -> None:
     now = timezone.now()
@@ -32,22 +28,18 @@ def request_due() -> None:
         UpstreamCheck.objects.get_or_create(site=site, defaults={"due_at": now + EVERY})
     for site_id in UpstreamCheck.objects.filter(due_at__lte=now).values_list("site", flat=True):
         if UpstreamCheck.objects.filter(site=site_id, due_at__lte=now).update(due_at=now + EVERY):
-            runs.enqueue("upstream", Run.Queue.BULK, priority=-1, arguments=_OfSite(site=site_id))
-
-
-def _remote_texts(revision: Revision | None) -> dict[str, str]:
-    return {file.url: file.text for file in contents.all_files(revision) if file.url} if revision else {}
+            runs.enqueue("upstream", Run.Queue.BULK, priority=-1, arguments=runs.About(site=site_id))
 
 
 def check(run: Run) -> runs.Step:
-    if not (site := Site.objects.filter(pk=unpack(_OfSite, run.arguments).site).first()):
+    if not (site := Site.objects.filter(pk=runs.about(run).site).first()):
         return runs.Step()
     newest = commits.newest_loaded(site) if following.of(site) else None
     head = newest.revision if newest else None
     current = site.current if site.current != head else None
     today: dict[str, str] = {}
     failures = []
-    for url in _remote_texts(head) | _remote_texts(current):
+    for url in contents.remote_texts(head) | contents.remote_texts(current):
         try:
             today[url] = fetch.fetch(url)
         except InputError as error:
@@ -85,7 +77,7 @@ class _Change:
 
     def __init__(self, revision: Revision | None, today: dict[str, str]) -> None:
         self.revision = revision
-        had = _remote_texts(revision)
+        had = contents.remote_texts(revision)
         self.texts = {url: today.get(url, text) for url, text in had.items()}
         self.urls = [url for url, text in had.items() if self.texts[url].splitlines() != text.splitlines()]
         self.digest = hashlib.sha256(ascii((revision and revision.pk, self.texts)).encode()).hexdigest()
@@ -95,13 +87,7 @@ class _Change:
 
     def assembled(self) -> importing.Imported:
         assert self.revision
-        options = ImportOptions(**self.revision.options)
-        uploads = contents.uploads(self.revision)
-        options.tpv = self.revision.decider
-        return importing.assemble(uploads, options, self._text_at)
-
-    def _text_at(self, url: str) -> str:
-        return self.texts[url] if url in self.texts else fetch.fetch(url)
+        return contents.assembled(self.revision, contents.uploads(self.revision), self.texts)
 
 
 def _is_overtaken(commit: Commit) -> bool:

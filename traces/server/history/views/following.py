@@ -9,7 +9,6 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_POST
 
 from traces.config.loading import choosing
 from traces.documents.base import InputError
@@ -20,7 +19,7 @@ from traces.server.configs.views.upload_answers import LONGEST_VALUE, take_answe
 from traces.server.history.actions import following
 from traces.server.models import FollowedBranch, Site
 from traces.server.roles import Role
-from traces.server.web.pages import requires, show, site_at, typed, username
+from traces.server.web.pages import button, requires, show, site_at, typed, username
 from traces.sources.config import uploads
 
 
@@ -111,11 +110,10 @@ def follow(request: HttpRequest, slug: str | None = None) -> HttpResponse:
         except forms.ValidationError as error:
             form.add_error("site", error)
     questions = following.questions(branch) if branch else []
-    return show(request, "history/follow.html", site=site, nav="history", form=form, branch=branch, questions=questions)
+    return show(request, "history/follow.html", site=site, form=form, branch=branch, questions=questions)
 
 
-@requires(Role.ADMIN)
-@require_POST
+@button(Role.ADMIN)
 def answer(request: HttpRequest, slug: str) -> HttpResponse:
     if not (branch := following.of(site_at(slug))):
         return redirect("history", slug)

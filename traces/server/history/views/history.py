@@ -4,7 +4,6 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_POST
 
 from traces.review import history_wording
 from traces.server.deployments.views import deployments
@@ -12,7 +11,7 @@ from traces.server.history.actions import answer_history, commits, following, up
 from traces.server.models import AnswerSearch, Commit, Revision, Run, Site, StoredReview, StoredTrace, UpstreamCheck
 from traces.server.recorder.actions import recorded_configs
 from traces.server.roles import Role, role_of
-from traces.server.web.pages import page_of, requires, show, site_at, username
+from traces.server.web.pages import button, page_of, show, site_at, username
 
 
 def history(request: HttpRequest, slug: str) -> HttpResponse:
@@ -39,7 +38,7 @@ def history(request: HttpRequest, slug: str) -> HttpResponse:
         is_busy = branch.is_being_checked
     context |= {"page": page, "rows": rows, "waiting": waiting, "is_busy": is_busy}
     context |= deployments.uploads_and_timeline(request, site)
-    return show(request, "history/list.html", "commits", site=site, nav="history", **context)
+    return show(request, "history/list.html", "commits", site=site, **context)
 
 
 def status(site: Site) -> dict[str, Any]:
@@ -60,8 +59,7 @@ def status(site: Site) -> dict[str, Any]:
     }
 
 
-@requires(Role.EDITOR)
-@require_POST
+@button(Role.EDITOR)
 def act(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     branch = following.of(site)
@@ -75,8 +73,7 @@ def act(request: HttpRequest, slug: str) -> HttpResponse:
     return redirect("history", slug)
 
 
-@requires(Role.EDITOR)
-@require_POST
+@button(Role.EDITOR)
 def review_commit(request: HttpRequest, pk: int) -> HttpResponse:
     revision = get_object_or_404(Revision, pk=pk)
     commit = Commit.objects.filter(revision=revision).first()
@@ -95,7 +92,6 @@ def of_trace(request: HttpRequest, pk: int) -> HttpResponse:
         "history/of_trace.html",
         "found",
         site=trace.site,
-        nav="explain",
         stored=trace,
         job=trace.job,
         run=search.run if search else None,

@@ -15,7 +15,7 @@ from traces.engine import parallel
 from traces.server import audit, sent_forms, sites
 from traces.server.configs.actions import blobs, findings, private_texts, revisions, tpv_versions
 from traces.server.history.actions import mirrors
-from traces.server.jobs.actions import job_names, placements, replays
+from traces.server.jobs.actions import job_names, replays
 from traces.server.models import (
     AccessCheck,
     Blob,
@@ -217,8 +217,6 @@ def schedule() -> None:
 def run_scheduled(run: Run) -> runs.Step:
     for _ in clean(dry_run=False, by="scheduled clean-up"):
         pass
-    for site in Site.objects.exclude(recorder=None):
-        placements.count_past_days(site)
     for site in Site.objects.all():
         if site.current:
             findings.request_check(site.current)  # after an upgrade

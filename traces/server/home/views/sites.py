@@ -23,23 +23,19 @@ from traces.server.recorder.actions import waiting as waiting_jobs
 from traces.server.roles import Role
 from traces.server.runs import health
 from traces.server.web.fields import ListField
-from traces.server.web.pages import is_fragment, requires, show, site_at, typed, username, waiting
+from traces.server.web.pages import is_fragment, is_polling, requires, show, site_at, typed, username, waiting
+
+
+def _days(kind: str) -> forms.IntegerField:
+    widget = forms.NumberInput({"placeholder": "for ever"})
+    return forms.IntegerField(label=f"Days to keep {kind}", required=False, min_value=1, max_value=36500, widget=widget)
 
 
 class RetentionForm(forms.Form):
-    def __init__(self, *args: Any, site: Site, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        for kind in ("jobs", "traces", "reviews", "drafts"):
-            name = f"keep_{kind}_days"
-            widget = forms.NumberInput({"placeholder": "for ever"})
-            self.fields[name] = forms.IntegerField(
-                label=f"Days to keep {kind}",
-                required=False,
-                min_value=1,
-                max_value=36500,
-                initial=getattr(site, name),
-                widget=widget,
-            )
+    keep_jobs_days = _days("jobs")
+    keep_traces_days = _days("traces")
+    keep_reviews_days = _days("reviews")
+    keep_drafts_days = _days("drafts")
 
 
 class AccountsForm(forms.Form):
@@ -61,10 +57,10 @@ def home(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     if site.made_up and not site.current and (run := Run.objects.filter(kind="example").last()):
         return waiting(request, run, "Loading the example site", site=site) or redirect(site)
-    if request.headers.get("HX-Target") == "progress":  # the example site has arrived since the page began to wait
+    if is_polling(request):  # the example site has arrived since the page began to wait
         return HttpResponseClientRefresh()
     has_jobs = site.recorded_jobs.exists()
-    context = {"site": site, "nav": "home", "has_jobs": has_jobs} | problems.listed(site, request.GET.get("problems"))
+    context = {"site": site, "has_jobs": has_jobs} | problems.listed(site, request.GET.get("problems"))
     if not is_fragment(request):
         traces = site.traces.filter(fingerprint="").select_related("revision", "run").defer("packed")
         context |= {"reviews": drafts.open_reviews(site)[:3], "traces": traces.order_by("-id")[:4]}
@@ -89,10 +85,8 @@ def _without_jobs(site: Site) -> dict[str, Any]:
 def site_settings(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     action = request.POST.get("action")
-    form = RetentionForm(request.POST if action == "keep" else None, site=site)
-    accounts = AccountsForm(
-        request.POST if action == "accounts" else None, initial={"test_accounts": site.test_accounts}
-    )
+    form = RetentionForm(request.POST if action == "keep" else None, initial=vars(site))
+    accounts = AccountsForm(request.POST if action == "accounts" else None, initial=vars(site))
     if action == "keep" and form.is_valid():
         set_retention(site, form.cleaned_data, by=username(request))
         messages.success(request, "Saved.")
@@ -114,10 +108,10 @@ def site_settings(request: HttpRequest, slug: str) -> HttpResponse:
         messages.error(request, "That is not the site's name, so nothing is deleted.")
     elif action == "find-user" and (who := typed(request, "user").strip()):
         choices = [(person, erasure.what_goes(site, person)) for person in people.meant_by(site, who)]
-        return show(request, "home/erase.html", site=site, nav="settings", who=who, choices=choices)
+        return show(request, "home/erase.html", site=site, who=who, choices=choices)
     elif action == "erase":
         messages.info(request, erasure.erase_user(site, typed(request, "user"), by=username(request)))
     else:
         due = cleanup.counts_due(site)
-        return show(request, "home/settings.html", site=site, nav="settings", form=form, accounts=accounts, due=due)
+        return show(request, "home/settings.html", site=site, form=form, accounts=accounts, due=due)
     return redirect("site-settings", site.slug)

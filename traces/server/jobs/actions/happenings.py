@@ -1,6 +1,6 @@
 """Finds jobs by what happened to them in Galaxy, as the recorder or an import tells it."""
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from traces.server.jobs.actions import usage
 from traces.server.models import JobUsage, Site, StoredRecord
@@ -32,12 +32,15 @@ def condition(happening: str, site: Site | None) -> Q:
     return Q(state__in=_STATES[happening]) if happening in _STATES else Q(failure=happening)
 
 
+def stopped_by_a_line() -> QuerySet[StoredRecord]:
+    """Select a job's last record, if a rule or a field is known to have stopped it. A tool's entry is neither."""
+    last = StoredRecord.objects.filter(job=OuterRef("pk"), is_last=True)
+    return last.exclude(cause="").exclude(cause__startswith="tool ")
+
+
 def of_cause(key: str) -> Q:
     """Without a key, select the jobs that no rule or field is known to have stopped."""
-    last = StoredRecord.objects.filter(job=OuterRef("pk"), is_last=True)
-    if key:
-        return Q(Exists(last.filter(cause=key)))
-    return ~Q(Exists(last.exclude(cause="").exclude(cause__startswith="tool ")))
+    return Q(Exists(stopped_by_a_line().filter(cause=key))) if key else ~Q(Exists(stopped_by_a_line()))
 
 
 def of_tool(family: str) -> Q:

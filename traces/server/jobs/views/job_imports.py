@@ -41,7 +41,7 @@ def import_jobs(request: HttpRequest, slug: str) -> HttpResponse:
     except InputError as error:
         problems = error.problems
     page = page_of(request, jobs.history(site), _IMPORTS_SHOWN)
-    return show(request, "jobs/import.html", site=site, nav="jobs", problems=problems, replaces=replaces, page=page)
+    return show(request, "jobs/import.html", site=site, problems=problems, replaces=replaces, page=page)
 
 
 @requires(Role.EDITOR)
@@ -51,7 +51,7 @@ def job_import(request: HttpRequest, pk: int) -> HttpResponse:
         messages.success(request, recorded_wording.taken_back(jobs.undo(upload, by=username(request)), upload.pk))
         return redirect(upload)
     if upload.run:
-        page = waiting(request, upload.run, f"Importing {upload.name}", site=upload.site, nav="jobs")
+        page = waiting(request, upload.run, f"Importing {upload.name}", site=upload.site)
         return page or _result(request, upload)
     options = _options(request.POST)
     problems = []
@@ -71,7 +71,6 @@ def _result(request: HttpRequest, upload: JobImport) -> HttpResponse:
         request,
         "jobs/imported.html",
         site=upload.site,
-        nav="jobs",
         upload=upload,
         report=report,
         unrouted=recorded_wording.unrouted_jobs(report.unrouted) if report.unrouted else "",
@@ -118,7 +117,6 @@ def _preview(request: HttpRequest, upload: JobImport, options: TableOptions, ref
         request,
         "jobs/preview.html",
         site=site,
-        nav="jobs",
         upload=upload,
         table=table,
         options=options,

@@ -13,15 +13,7 @@ from traces.server.jobs.views.replays import jobs_by
 from traces.server.models import Replay, Site, StoredRecord
 from traces.server.web import charts
 from traces.server.web.filters import job_id_in
-from traces.server.web.pages import (
-    id_in,
-    is_fragment,
-    page_of_many,
-    refresh_when_ended,
-    show,
-    site_at,
-    waiting,
-)
+from traces.server.web.pages import id_in, is_fragment, page_of_many, refresh_when_ended, show, site_at, waiting
 
 AGREEMENT_WORDS = {
     "same": "same result",
@@ -77,7 +69,7 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
         others = None
     replay = named or _current_replay(site)
     if named:
-        if page := waiting(request, named.run, "Replaying the recorded jobs to filter them", site=site, nav="jobs"):
+        if page := waiting(request, named.run, "Replaying the recorded jobs to filter them", site=site):
             return page
         results = named.results.filter(**slices)
         if others:
@@ -90,7 +82,6 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
         "jobs/list.html",
         "rows",
         site=site,
-        nav="jobs",
         filters=filters.form,
         hidden=filters.hidden,
         named=named,
@@ -105,10 +96,7 @@ def agreement(request: HttpRequest, slug: str) -> HttpResponse:
     replay, pending = replays.to_show(site, None)
     if is_fragment(request):  # the page asks whether its check has ended
         return refresh_when_ended(pending)
-    context: dict[str, Any] = {
-        "pending": pending,
-        "has_destinations": site.comparable_jobs.exists(),
-    }
+    context: dict[str, Any] = {"pending": pending, "has_destinations": site.comparable_jobs.exists()}
     if replay:
         counts = replay.document.agreement
         address = reverse("jobs", args=[slug])
@@ -129,4 +117,4 @@ def agreement(request: HttpRequest, slug: str) -> HttpResponse:
             "unclear": counts.get("unclear", 0),
             "rate": decided and 1000 * (decided - counts.get("different", 0)) // decided / 10,
         }
-    return show(request, "jobs/agreement.html", site=site, nav="jobs", **context)
+    return show(request, "jobs/agreement.html", site=site, **context)

@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
-from django.views.decorators.http import require_POST
 
 from traces.replay import metrics_export, undecided
 from traces.review import review_wording
@@ -16,17 +15,7 @@ from traces.server.jobs.actions import replays
 from traces.server.models import Replay, Run
 from traces.server.roles import Role
 from traces.server.web import charts
-from traces.server.web.pages import (
-    download,
-    id_in,
-    loaded_revision,
-    requires,
-    show,
-    site_at,
-    typed,
-    username,
-    waiting,
-)
+from traces.server.web.pages import button, download, id_in, loaded_revision, show, site_at, typed, username, waiting
 
 
 def jobs_by(replay: Replay) -> dict[str, Mapping[str, Any]]:
@@ -62,7 +51,7 @@ def _metrics(replay: Replay) -> dict[str, Any]:
     }
 
 
-@require_POST
+@button(Role.VIEWER)
 def new_replay(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     revision = loaded_revision(number) if (number := id_in(request.POST, "revision")) else None
@@ -82,9 +71,7 @@ def replay(request: HttpRequest, pk: int) -> HttpResponse:
     if not replay.revision:
         return redirect("agreement", replay.site.slug)
     rules = sorted(replay.document.rules, key=lambda rule: (-rule.matched, -rule.reached))
-    return show(
-        request, "jobs/replay.html", site=replay.site, nav="config", tab="jobs", rules=rules, **_metrics(replay)
-    )
+    return show(request, "jobs/replay.html", site=replay.site, rules=rules, **_metrics(replay))
 
 
 def export_metrics(request: HttpRequest, pk: int, form: str) -> HttpResponse:
@@ -94,8 +81,7 @@ def export_metrics(request: HttpRequest, pk: int, form: str) -> HttpResponse:
     return download(metrics_export.export(replay.document, form), f"{replay.site.slug}-metrics.{form}", content_type)
 
 
-@requires(Role.EDITOR)
-@require_POST
+@button(Role.EDITOR)
 def skip_rule(request: HttpRequest, pk: int) -> HttpResponse:
     revision = loaded_revision(pk)
     replays.skip_rule(revision, typed(request, "skip"), by=username(request))

@@ -7,10 +7,9 @@ from django.db import transaction
 from django.db.models import Min, QuerySet
 from django.utils import timezone
 
-from traces.documents.base import Document
 from traces.server import audit, sites
 from traces.server.jobs.actions import happenings, placements
-from traces.server.models import ProblemSearch, Run, Site, SiteProblem, unpack
+from traces.server.models import ProblemSearch, Run, Site, SiteProblem
 from traces.server.problems.actions import sightings
 from traces.server.problems.actions.sightings import Sighting
 from traces.server.runs import runs
@@ -21,10 +20,6 @@ SPAN = "14 days"
 AFTER_A_CHANGE = timedelta(minutes=1)
 WITHOUT_A_CHANGE = timedelta(minutes=10)
 NEWS_FOR = timedelta(days=1)  # an import of older jobs sends no alert
-
-
-class OfSite(Document):
-    site: int
 
 
 def _basis(site: Site) -> str:
@@ -41,7 +36,7 @@ def request_search(site: Site, pause: timedelta = timedelta()) -> ProblemSearch:
     age = timezone.now() - search.asked_at if search.asked_at else timedelta.max
     is_due = age > WITHOUT_A_CHANGE or (basis != search.basis and age >= pause)
     if is_due and not (search.run and not search.run.has_ended):
-        search.run = runs.enqueue("problems", Run.Queue.BULK, arguments=OfSite(site=site.pk))
+        search.run = runs.enqueue("problems", Run.Queue.BULK, arguments=runs.About(site=site.pk))
         search.basis = basis
         search.asked_at = timezone.now()
         search.save(update_fields=["run", "basis", "asked_at"])
@@ -54,8 +49,9 @@ def schedule() -> None:
 
 
 def search(run: Run) -> runs.Step:
-    if not (site := Site.objects.filter(pk=unpack(OfSite, run.arguments).site).first()):
+    if not (site := Site.objects.filter(pk=runs.about(run).site).first()):
         return runs.Step()
+    placements.count_past_days(site)  # for the chart beside the problems
     period = placements.period(site, SPAN)
     waits = sightings.long_waits(site)
     found = {sighting.key: sighting for sighting in (*sightings.of_site(site, period), *(waits or ()))}
@@ -83,11 +79,12 @@ def _first_time(site: Site, sighting: Sighting) -> datetime | None:
     """Its first job may be older than the days that are counted."""
     if not sighting.last_at:
         return None
-    jobs = site.imported_jobs.filter(happenings.condition(sighting.kind, site))
-    if not sighting.cause:
-        jobs = jobs.filter(happenings.of_tool(sighting.tool))
-    if sighting.kind != SiteProblem.Kind.KILLED:
-        jobs = jobs.filter(happenings.of_cause(sighting.cause))
+    kind, cause, tool = (sighting.columns[name] for name in ("kind", "cause", "tool"))
+    jobs = site.imported_jobs.filter(happenings.condition(kind, site))
+    if not cause:
+        jobs = jobs.filter(happenings.of_tool(tool))
+    if kind != SiteProblem.Kind.KILLED:
+        jobs = jobs.filter(happenings.of_cause(cause))
     first: datetime | None = jobs.aggregate(first=Min("time"))["first"]
     return first
 
@@ -102,13 +99,10 @@ def _note(problem: SiteProblem, sighting: Sighting, now: datetime) -> None:
         problem.has_returned = True
     if (is_new or is_back) and now - (sighting.ended_at or problem.last_at) < NEWS_FOR:
         problem.news_at = now
-    for name in ("kind", "title", "tool", "cause", "revision", "jobs", "users", "trend"):
-        setattr(problem, name, getattr(sighting, name))
-    problem.title = problem.title.replace("\0", "")
-    problem.at = sighting.at.model_dump()
-    problem.tools = len(sighting.tools)
-    # The job may have been deleted since the search found it.
-    problem.newest_job = problem.site.jobs.filter(pk=sighting.newest_job or 0).only("site").first()
+    for name, value in sighting.columns.items():
+        setattr(problem, name, value)
+    if not problem.site.jobs.filter(pk=problem.newest_job_id or 0).exists():  # it was deleted since the search
+        problem.newest_job = None
     problem.is_present = True
     problem.save()
 

@@ -2,15 +2,15 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import Exists, OuterRef, Subquery
 from django.utils import timezone
 
 from traces.config.matching import matching
-from traces.documents.base import Location
 from traces.documents.job import tool_family, tool_name
 from traces.explain import record_wording
 from traces.server.configs.actions import contents, findings, site_tools
@@ -34,27 +34,23 @@ _OF_JOBS = {
 
 @dataclass
 class Sighting:
-    kind: Kind
-    identity: object
-    title: str
-    revision: Revision | None = None
-    at: Location = field(default_factory=Location)
-    cause: str = ""
-    tools: set[str] = field(default_factory=set)
-    jobs: int = 0
-    users: int = 0
-    trend: list[int] = field(default_factory=list)
-    newest_job: int | None = None
+    """What one look finds of a problem."""
+
+    key: str
+    columns: dict[str, Any]  # of its row
     last_at: datetime | None = None  # of its newest job. A problem without one simply stands
     ended_at: datetime | None = None  # when that job ended, if it was recorded
 
-    @property
-    def key(self) -> str:
-        return hashlib.sha256(f"{self.kind} {self.identity}".encode(errors="replace")).hexdigest()
 
-    @property
-    def tool(self) -> str:
-        return next(iter(self.tools)) if len(self.tools) == 1 else ""
+def _seen(kind: Kind, identity: object, title: str, tool_ids: Iterable[str] = (), **more: Any) -> Sighting:
+    tools = set(map(tool_family, tool_ids))
+    columns = {"kind": kind, "title": title.replace("\0", ""), "revision": None, "at": {}, "tools": len(tools)}
+    columns["tool"] = tools.pop() if len(tools) == 1 else ""
+    return Sighting(hashlib.sha256(f"{kind} {identity}".encode(errors="replace")).hexdigest(), columns | more)
+
+
+def _counts(emails: Sequence[str]) -> dict[str, Any]:
+    return {"jobs": len(emails), "users": len(set(emails) - {""})}
 
 
 def of_site(site: Site, period: Period) -> Iterator[Sighting]:
@@ -63,7 +59,7 @@ def of_site(site: Site, period: Period) -> Iterator[Sighting]:
     yield from _lint_errors(site)
     yield from _of_deployment(site)
     if site.is_connected:
-        yield from (Sighting(Kind.RECORDER, trouble, trouble) for trouble in connection.troubles(site))
+        yield from (_seen(Kind.RECORDER, trouble, trouble) for trouble in connection.troubles(site))
 
 
 def _of_jobs(site: Site, kind: Kind, period: Period) -> Iterator[Sighting]:
@@ -72,43 +68,38 @@ def _of_jobs(site: Site, kind: Kind, period: Period) -> Iterator[Sighting]:
     jobs = site.imported_jobs.filter(happenings.condition(kind, site), time__gte=period.start, time__lt=period.end)
     if Run.objects.filter(pk__in=Recorder.objects.filter(site=site).values("run"), state__in=Run.UNFINISHED).exists():
         jobs = jobs.exclude(Exists(last_record.filter(exact=None)))  # whose cause is about to be known
-    rows = jobs.annotate(cause=Subquery(last_record.values("cause")[:1])).order_by("time")
+    rows = jobs.annotate(cause=Subquery(happenings.stopped_by_a_line().values("cause")[:1])).order_by("time")
     groups: dict[tuple[str, str], list[tuple[int, str, str, datetime]]] = defaultdict(list)
     for number, tool_id, email, time, cause in rows.values_list("pk", "tool_id", "email", "time", "cause").iterator():
-        has_line = kind != Kind.KILLED and cause and not cause.startswith("tool ")
-        groups[(cause, "") if has_line else ("", tool_family(tool_id))].append((number, tool_id, email, time))
-    verb, usual_title = _OF_JOBS[kind]
+        identity = (cause, "") if cause and kind != Kind.KILLED else ("", tool_family(tool_id))
+        groups[identity].append((number, tool_id, email, time))
+    verb, title = _OF_JOBS[kind]
     for (cause, tool), group in groups.items():
         numbers, tool_ids, emails, times = zip(*group, strict=True)
         days = Counter((time - period.start) // period.step for time in times)
-        found = Sighting(kind, (cause, tool), usual_title, cause=cause, jobs=len(group))
-        found.users = len(set(emails) - {""})
-        found.tools = set(map(tool_family, tool_ids))
-        found.trend = [days[day] for day in range(period.steps)]
-        found.newest_job = numbers[-1]
-        found.last_at = times[-1]
+        trend = [days[day] for day in range(period.steps)]
+        found = _seen(kind, (cause, tool), title, tool_ids, cause=cause, trend=trend, **_counts(emails))
         record = StoredRecord.objects.filter(job=numbers[-1], is_last=True).first()
+        is_named = cause and record and record.packed_check
+        found.columns |= _of_cause(record, verb) if record and is_named else _of_entry(site.current, tool_ids[-1])
+        found.columns["newest_job_id"] = numbers[-1]
+        found.last_at = times[-1]
         found.ended_at = record.end.ended_at if record and record.packed_end else None
-        if cause and record and record.packed_check:
-            _name_the_cause(found, record, verb)
-        elif site.current:
-            found.revision = site.current
-            found.at = _place_of_entry(site.current, tool_ids[-1])
         yield found
 
 
-def _place_of_entry(revision: Revision, tool_id: str) -> Location:
+def _of_entry(revision: Revision | None, tool_id: str) -> dict[str, Any]:
+    if not revision:
+        return {}
     config = contents.whole_config(revision)
     entries = matching(config, "tools", tool_id)
-    return config.last(entries[-1][0]).location if entries else Location()
+    return {"revision": revision, "at": config.last(entries[-1][0]).location if entries else {}}
 
 
-def _name_the_cause(found: Sighting, record: StoredRecord, verb: str) -> None:
+def _of_cause(record: StoredRecord, verb: str) -> dict[str, Any]:
     cause = record.checked.cause
-    found.revision = record.config.revision
-    found.at = cause.location
-    if verb and cause.kind:
-        found.title = f"{record_wording.cause(cause)} {verb}"
+    title = {"title": f"{record_wording.cause(cause)} {verb}".replace("\0", "")} if verb and cause.kind else {}
+    return {"revision": record.config.revision, "at": cause.location, **title}
 
 
 def long_waits(site: Site) -> list[Sighting] | None:
@@ -126,13 +117,10 @@ def long_waits(site: Site) -> list[Sighting] | None:
 
 def _long_wait(cause: str, destination: str, records: list[StoredRecord]) -> Sighting:
     opening = f"Galaxy's limits hold jobs for {code(destination)}" if destination else "TPV holds jobs"
-    found = Sighting(Kind.WAITING, (cause, destination), f"{opening} back for over an hour", cause=cause)
-    found.jobs = len(records)
-    found.users = len({record.job.email for record in records} - {""})
-    found.tools = {tool_family(record.job.tool_id) for record in records}
-    found.newest_job = records[0].job_id
-    if cause:
-        _name_the_cause(found, records[0], "holds jobs back for over an hour")
+    tool_ids, emails = zip(*((record.job.tool_id, record.job.email) for record in records), strict=True)
+    columns = _counts(emails) | {"cause": cause, "newest_job_id": records[0].job_id}
+    found = _seen(Kind.WAITING, (cause, destination), f"{opening} back for over an hour", tool_ids, **columns)
+    found.columns |= _of_cause(records[0], "holds jobs back for over an hour") if cause else {}
     return found
 
 
@@ -142,19 +130,17 @@ def _lint_errors(site: Site) -> Iterator[Sighting]:
     findings.by_todays_checks(revision, site_tools.ids(site))
     for finding in findings.findings_of(revision):
         if finding.severity == "error" and not finding.folded:
-            found = Sighting(Kind.LINT, (finding.code, finding.subject), str(finding.message), revision)
-            found.at = finding.location
-            found.tools = set(map(tool_family, finding.tools_hit))
-            yield found
+            place = {"revision": revision, "at": finding.location}
+            yield _seen(Kind.LINT, (finding.code, finding.subject), str(finding.message), finding.tools_hit, **place)
 
 
 def _of_deployment(site: Site) -> Iterator[Sighting]:
     if drift := recorded_deployments.drift(site):
         title = f"Production runs another config than {drift.marked.revision}, which was marked as deployed"
-        yield Sighting(Kind.DRIFT, drift.marked.pk, title)
+        yield _seen(Kind.DRIFT, drift.marked.pk, title)
     commits = recorded_configs.commits_to_deploy(site)
     if commits is not None and commits.filter(time__lt=timezone.now() - LONG_BEHIND).exists():
-        yield Sighting(Kind.BEHIND, "", f"Production is {count(commits.count(), 'commit')} behind the repository")
+        yield _seen(Kind.BEHIND, "", f"Production is {count(commits.count(), 'commit')} behind the repository")
 
 
 def tools_in_words(problem: SiteProblem) -> str:

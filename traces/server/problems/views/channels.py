@@ -3,15 +3,13 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_POST
 
 from traces.server.problems.actions import alerts
 from traces.server.roles import Role
-from traces.server.web.pages import id_in, requires, site_at, typed, username
+from traces.server.web.pages import button, id_in, site_at, typed, username
 
 
-@requires(Role.ADMIN)
-@require_POST
+@button(Role.ADMIN)
 def change(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     if number := id_in(request.POST, "remove"):

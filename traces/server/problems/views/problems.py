@@ -9,13 +9,12 @@ from urllib.parse import urlencode
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
-from django.views.decorators.http import require_POST
 
 from traces.documents.base import Location, bad_input
 from traces.server.models import ProblemSearch, Site, SiteProblem
 from traces.server.problems.actions import problems, sightings
 from traces.server.roles import Role
-from traces.server.web.pages import requires, typed, username
+from traces.server.web.pages import button, typed, username
 
 Kind = SiteProblem.Kind
 IN_SIGHT = 8
@@ -103,8 +102,7 @@ def listed(site: Site, state: str | None) -> dict[str, Any]:
     }
 
 
-@requires(Role.EDITOR)
-@require_POST
+@button(Role.EDITOR)
 def set_state(request: HttpRequest, pk: int) -> HttpResponse:
     problem = get_object_or_404(SiteProblem, pk=pk)
     if (state := typed(request, "state")) not in problems.State.values:

@@ -7,7 +7,7 @@ from traces.documents.records import Checked
 from traces.redaction import discovery
 from traces.server import sites
 from traces.server.configs.actions import loading, private_texts, revisions, site_tools, tpv_versions
-from traces.server.models import RecordedConfig, Revision, Run, Site, StoredRecord, pack, unpack
+from traces.server.models import RecordedConfig, Revision, Run, Site, StoredRecord, pack
 from traces.server.recorder.actions import recorded_configs, recorded_deployments, recorded_jobs, records
 from traces.server.runs import runs
 from traces.sources.config import recorded
@@ -20,7 +20,7 @@ Store = Callable[[], None]
 
 def check(run: Run) -> runs.Step:
     """Check one config or one batch. The next gets a run of its own, so that other work can come between."""
-    site = Site.objects.filter(pk=unpack(records.Checking, run.arguments).site).first()
+    site = Site.objects.filter(pk=runs.about(run).site).first()
     if not site:
         return runs.Step()
     store: Store | None = None

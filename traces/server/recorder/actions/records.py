@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from traces.documents.base import Document, InputError, Problem
+from traces.documents.base import InputError, Problem
 from traces.documents.records import Dropped, End, Limits, Load, LoadedConfig, Receipt, Record, Update
 from traces.engine import parallel
 from traces.explain import held_back
@@ -25,10 +25,6 @@ PROBLEMS_KEPT = 50
 # Before reviews, which use what the replay finds.
 CHECK_PRIORITY = 5
 RETRY_AFTER = timedelta(minutes=5)
-
-
-class Checking(Document):
-    site: int
 
 
 def receive(site: Site, lines: Iterable[Line | Problem]) -> Receipt:
@@ -166,7 +162,7 @@ def request_check(site: Site, after: Run | None = None) -> None:
         return
     if site.records.filter(exact=None).exists():
         recorder.run = runs.enqueue(
-            "records", Run.Queue.BULK, priority=CHECK_PRIORITY, arguments=Checking(site=site.pk)
+            "records", Run.Queue.BULK, priority=CHECK_PRIORITY, arguments=runs.About(site=site.pk)
         )
         recorder.save(update_fields=["run"])
 

@@ -43,9 +43,7 @@ def connect(request: HttpRequest, slug: str) -> HttpResponse:
         "package": server + reverse("recorder-requirement"),
         "newest": site.records.select_related("job").order_by("-id").first(),
     }
-    return show(
-        request, "recorder/connect.html", "status", site=site, nav="settings", **context, **connection.status(site)
-    )
+    return show(request, "recorder/connect.html", "status", site=site, **context, **connection.status(site))
 
 
 @login_not_required

@@ -93,7 +93,6 @@ def waiting_list(request: HttpRequest, slug: str) -> HttpResponse:
         "recorder/waiting.html",
         "waiting",
         site=site,
-        nav="waiting",
         now=now,
         causes=list(_cause_rows(now)),
         mapped=list(_limit_rows(now)),

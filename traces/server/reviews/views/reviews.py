@@ -5,7 +5,6 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
-from django.views.decorators.http import require_POST
 
 from traces.documents.base import InputError
 from traces.review import review_wording, row_wording
@@ -22,7 +21,7 @@ from traces.server.roles import Role
 from traces.server.runs import runs
 from traces.server.sizing.actions import sizing
 from traces.server.web.fields import DateInput, RevisionChoice
-from traces.server.web.pages import id_in, page_of, requires, show, site_at, typed, username, waiting
+from traces.server.web.pages import button, id_in, page_of, requires, show, site_at, typed, username, waiting
 
 TABS = ("effect", "config", "files", "findings")
 
@@ -42,7 +41,7 @@ class ReviewForm(forms.Form):
 def review_list(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     rows = site.reviews.select_related("before", "after", "run").defer("packed").order_by("-id")
-    return show(request, "reviews/list.html", site=site, nav="reviews", page=page_of(request, rows))
+    return show(request, "reviews/list.html", site=site, page=page_of(request, rows))
 
 
 @requires(Role.EDITOR)
@@ -60,19 +59,13 @@ def new_review(request: HttpRequest, slug: str) -> HttpResponse:
         except InputError as error:
             form.add_error(None, str(error))
     return show(
-        request,
-        "reviews/new.html",
-        site=site,
-        nav="reviews",
-        form=form,
-        can_compare=len(newest) > 1,
-        jobs=site.recorded_jobs.count(),
+        request, "reviews/new.html", site=site, form=form, can_compare=len(newest) > 1, jobs=site.recorded_jobs.count()
     )
 
 
 def review(request: HttpRequest, pk: int) -> HttpResponse:
     review = get_object_or_404(StoredReview, pk=pk)
-    context = {"site": review.site, "nav": "reviews"}
+    context: dict[str, Any] = {"site": review.site}
     title = f"Comparing {review.before} with {review.after}"
     buttons = {"cancel_url": reverse("cancel-review", args=[pk]), "again_url": reverse("review-again", args=[pk])}
     working = "Summing up…" if review.run.step == "finish" else "Finding what changed, and which tools it can reach…"
@@ -97,16 +90,14 @@ def _fixed_job(request: HttpRequest, review: StoredReview, fixing: StoredTrace) 
     return {"fixing": fixing, "fixed": traces.trace_for(review.after, job, fixing.skip_rules, by=username(request))}
 
 
-@requires(Role.EDITOR)
-@require_POST
+@button(Role.EDITOR)
 def cancel(request: HttpRequest, pk: int) -> HttpResponse:
     review = get_object_or_404(StoredReview, pk=pk)
     runs.cancel(review.run, by=username(request))
     return redirect(review)
 
 
-@requires(Role.EDITOR)
-@require_POST
+@button(Role.EDITOR)
 def again(request: HttpRequest, pk: int) -> HttpResponse:
     """With today's jobs, pins and skipped rules, and perhaps one more of those."""
     old = get_object_or_404(StoredReview, pk=pk)
@@ -142,7 +133,6 @@ def changed_jobs(request: HttpRequest, pk: int) -> HttpResponse:
         request,
         "reviews/jobs.html",
         site=review.site,
-        nav="reviews",
         stored=review,
         page=page,
         jobs=[(row, row.document) for row in page],
@@ -161,9 +151,7 @@ def pair(request: HttpRequest, pk: int, position: int) -> HttpResponse:
         for revision in (review.before, review.after)
     ]
     for trace in sorted(sides, key=lambda trace: trace.run.has_ended):
-        if page := waiting(
-            request, trace.run, "TPV is mapping the job on both revisions", site=review.site, nav="reviews"
-        ):
+        if page := waiting(request, trace.run, "TPV is mapping the job on both revisions", site=review.site):
             return page
     step = first_difference(sides[0].document, sides[1].document)
     views = [
@@ -173,7 +161,6 @@ def pair(request: HttpRequest, pk: int, position: int) -> HttpResponse:
         request,
         "reviews/pair.html",
         site=review.site,
-        nav="reviews",
         stored=review,
         job=views[0].trace.job,
         is_example=row.document.probe,

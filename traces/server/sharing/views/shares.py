@@ -14,7 +14,6 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.datastructures import MultiValueDict
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
 
 from traces.documents.base import InputError
 from traces.documents.job import tool_name
@@ -33,7 +32,7 @@ from traces.server.runs import health
 from traces.server.sharing.actions import shares
 from traces.server.sizing.actions import snapshots
 from traces.server.sizing.views import sizing
-from traces.server.web.pages import download, page_of, requires, show, site_at, username
+from traces.server.web.pages import button, download, page_of, requires, show, site_at, username
 from traces.text import outline
 from traces.text.wording import tool_title
 
@@ -194,11 +193,10 @@ def download_trace(request: HttpRequest, pk: int, form: str) -> HttpResponse:
 def share_list(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     rows = site.shares.select_related("trace", "review").defer("trace__packed", "review__packed")
-    return show(request, "sharing/list.html", site=site, nav="links", page=page_of(request, rows))
+    return show(request, "sharing/list.html", site=site, page=page_of(request, rows))
 
 
-@requires(Role.EDITOR)
-@require_POST
+@button(Role.EDITOR)
 def revoke(request: HttpRequest, pk: int) -> HttpResponse:
     link = get_object_or_404(Share, pk=pk)
     shares.revoke(link, by=username(request))

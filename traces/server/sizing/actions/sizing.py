@@ -3,13 +3,13 @@
 import hashlib
 from collections.abc import Collection
 from datetime import timedelta
+from functools import partial
 
 from django.db import transaction
 from django.db.models import Count, Max, QuerySet
 from django.utils import timezone
 
 from traces.documents.base import bad_input
-from traces.documents.files import ImportOptions, Upload
 from traces.documents.job import tool_name
 from traces.lint.site_findings import checks_digest
 from traces.server import audit, sites
@@ -21,7 +21,6 @@ from traces.sizing import peaks, suggestion_wording
 from traces.sizing.plotting import Sample
 from traces.sizing.writing import SizeWriter
 from traces.text import wording
-from traces.workflows import importing
 from traces.workflows import sizing as steps
 
 # Someone may be waiting for it, but a review matters more.
@@ -115,13 +114,7 @@ def _writer(revision: Revision) -> SizeWriter:
 
 
 def editor(revision: Revision) -> steps.Editor:
-    fetched = {file.url: file.text for file in contents.all_files(revision)}
-
-    def assemble(uploads: list[Upload]) -> importing.Imported:
-        imported = importing.assemble(uploads, ImportOptions(**revision.options), lambda url: fetched.get(url, "{}"))
-        imported.tpv = revision.decider
-        return imported
-
+    assemble = partial(contents.assembled, revision, fetched=contents.remote_texts(revision))
     return steps.Editor(_writer(revision), contents.uploads(revision), assemble)
 
 

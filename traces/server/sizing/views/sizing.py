@@ -6,10 +6,9 @@ from typing import Any
 
 from django import forms
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
 from django.urls import reverse
-from django.views.decorators.http import require_POST
 
 from traces.documents.base import bad_input
 from traces.server.explain.actions import tables
@@ -34,7 +33,7 @@ def tool_list(request: HttpRequest, slug: str) -> HttpResponse:
     done, pending = sizing.to_show(site, again=request.method == "POST")
     if pending and not done:
         title = "Setting what jobs used beside what TPV gives them"
-        if page := pages.waiting(request, pending.run, title, site=site, nav="sizing", again_url=request.path):
+        if page := pages.waiting(request, pending.run, title, site=site, again_url=request.path):
             return page
     if pages.is_fragment(request):  # the page asks whether newer figures have come
         return pages.refresh_when_ended(pending)
@@ -49,7 +48,6 @@ def tool_list(request: HttpRequest, slug: str) -> HttpResponse:
         request,
         "sizing/list.html",
         site=site,
-        nav="sizing",
         stored=done,
         pending=pending,
         ended_since=done and sizing.ended_since(done).count(),
@@ -167,21 +165,16 @@ def for_a_link(shared: SharedSizing) -> dict[str, Any]:
     return advice | {"plots": plotting.plots(samples, advice["sides"])}
 
 
-@pages.requires(Role.EDITOR)
-@require_POST
+@pages.button(Role.EDITOR)
 def set_share(request: HttpRequest, slug: str) -> HttpResponse:
-    def save() -> None:
-        if not (form := ShareThatMayFail(request.POST)).is_valid():
-            raise bad_input(f"Give a percentage from {LEAST_SHARE * 100:g} to {MOST_SHARE * 100:g}, or none.")
-        percent = form.cleaned_data["percent"]
-        sizing.set_share(pages.site_at(slug), percent and percent / 100, by=pages.username(request))
-
-    return pages.attempt(request, save, reverse("sizing", args=[slug]))
+    if not (form := ShareThatMayFail(request.POST)).is_valid():
+        raise bad_input(f"Give a percentage from {LEAST_SHARE * 100:g} to {MOST_SHARE * 100:g}, or none.")
+    percent = form.cleaned_data["percent"]
+    sizing.set_share(pages.site_at(slug), percent and percent / 100, by=pages.username(request))
+    return redirect("sizing", slug)
 
 
-@pages.requires(Role.EDITOR)
-@require_POST
+@pages.button(Role.EDITOR)
 def make_draft(request: HttpRequest, pk: int) -> HttpResponse:
     row = get_object_or_404(StoredSizing, pk=pk, run__state=Run.Status.DONE)
-    names = request.POST.getlist("tool")
-    return pages.attempt(request, lambda: sizing.draft(row, names, by=pages.username(request)).next_url, row)
+    return redirect(sizing.draft(row, request.POST.getlist("tool"), by=pages.username(request)).next_url)
