@@ -70,12 +70,15 @@ class CommitFacts(Document):
 
 
 class PathQuestion(Document):
+    """It is about the first of the paths that exists, since Ansible looks in many places for most files."""
+
     about: Literal["kind", "names", "text"]
-    path: str
+    paths: list[str]
 
 
 class PathAnswer(Document):
-    path: str | None = None  # with links followed; none if there is no such thing
+    asked: str | None = None  # none if there is no such thing
+    path: str = ""  # with links followed
     kind: PathKind | None = None
     names: list[str] = []
     text: str = ""

@@ -1,6 +1,7 @@
 """Brings a job configuration from YAML or XML into the one shape that Galaxy works from, with its lines."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from traces.sources.config import xml_macros
@@ -51,6 +52,7 @@ def read(name: str, text: str, importer: xml_macros.Importer) -> Written:
     return _from_yaml(name, text)
 
 
+@lru_cache(maxsize=8)  # neighbouring commits mostly share their job_conf
 def _from_yaml(name: str, text: str) -> Written:
     root, line_of = read_yaml_with_lines(name, text)
     for nesting in _NESTINGS:

@@ -6,9 +6,11 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any
 
+from pydantic_core import to_json
+
 from traces.documents.base import InputError
-from traces.documents.files import FromPlaybook, Upload
-from traces.documents.repository import PathAnswer, PathKind, PathQuestion
+from traces.documents.files import Upload
+from traces.documents.repository import PathAnswer, PathKind
 from traces.engine.child.templates.variable_files import Layer, read_variables, read_yaml
 
 # Where the repository lies, for `playbook_dir` and the like.
@@ -29,17 +31,24 @@ def absolute(path: str) -> str:
     return posixpath.normpath(posixpath.join(ROOT, path))
 
 
-class Files:
-    def __init__(self, converse: Callable[[bytes], bytes]) -> None:
-        @cache
-        def ask(about: Any, path: str) -> PathAnswer:
-            question = FromPlaybook(question=PathQuestion(about=about, path=path))
-            answer = PathAnswer.model_validate_json(converse(question.model_dump_json().encode()))
-            if answer.problems:
-                raise InputError(*answer.problems)
-            return answer
+def spellings(stem: str) -> list[str]:
+    """List the names that a role's file may have, in the order in which Ansible tries them."""
+    return [stem + ending for ending in (*YAML_ENDINGS, "")]
 
-        self._ask = ask
+
+class Files:
+    """A method that takes several paths is about the first of them that exists."""
+
+    def __init__(self, converse: Callable[[bytes], bytes]) -> None:
+        self._converse = converse
+        self._ask = cache(self._ask_parent)
+
+    def _ask_parent(self, about: str, *paths: str) -> PathAnswer:
+        question = to_json({"question": {"about": about, "paths": paths}})
+        answer = PathAnswer.model_validate_json(self._converse(question))
+        if answer.problems:
+            raise InputError(*answer.problems)
+        return answer
 
     def forget(self) -> None:
         self._ask.cache_clear()
@@ -47,18 +56,18 @@ class Files:
     def kind(self, path: str) -> PathKind | None:
         return self._ask("kind", path).kind
 
+    def first(self, paths: Iterable[str]) -> str | None:
+        return self._ask("kind", *paths).asked
+
     def names(self, folder: str) -> list[str]:
         return self._ask("names", folder).names
 
-    def read(self, path: str) -> Upload | None:
-        answer = self._ask("text", path)
-        return Upload(name=answer.path, text=answer.text) if answer.path and answer.kind == "file" else None
+    def read(self, *paths: str) -> Upload | None:
+        answer = self._ask("text", *paths)
+        return Upload(name=answer.path, text=answer.text) if answer.kind == "file" else None
 
-    def first(self, paths: Iterable[str]) -> str | None:
-        return next((path for path in paths if self.kind(path)), None)
-
-    def yaml(self, path: str) -> Any:
-        file = self.read(path)
+    def yaml(self, *paths: str) -> Any:
+        file = self.read(*paths)
         return read_yaml(file.name, file.text) if file else None
 
     def matching(self, pattern: str) -> list[str]:
@@ -66,14 +75,12 @@ class Files:
         paths = (join(folder, found) for found in self.names(folder) if fnmatchcase(found, name))
         return [path for path in paths if self.kind(path) == "file"]
 
-    def variables(self, path: str, *, may_be_list: bool = False) -> list[Layer]:
+    def variables(self, *paths: str, may_be_list: bool = False) -> list[Layer]:
         """Read the variables of a file, or of all in a folder."""
-        if file := self.read(path):
-            return [read_variables(file.name, file.text, may_be_list=may_be_list)]
-        names = (name for name in self.names(path) if posixpath.splitext(name)[1] in ("", *YAML_ENDINGS))
-        return [layer for name in names if not name.endswith("~") for layer in self.variables(join(path, name))]
-
-    def variables_named(self, stem: str) -> list[Layer]:
-        """Read the variables of a group or host. Only the first of its spellings that exists is read."""
-        found = self.first(stem + ending for ending in ("", *YAML_ENDINGS))
-        return self.variables(found) if found else []
+        found = self._ask("text", *paths)
+        if found.asked is None:
+            return []
+        if found.kind == "file":
+            return [read_variables(found.path, found.text, may_be_list=may_be_list)]
+        names = (name for name in self.names(found.asked) if posixpath.splitext(name)[1] in ("", *YAML_ENDINGS))
+        return [layer for name in names if not name.endswith("~") for layer in self.variables(join(found.asked, name))]

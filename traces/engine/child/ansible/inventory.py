@@ -150,7 +150,8 @@ class Inventory:
         def from_files(kind: str, names: list[str]) -> Iterator[Layer]:
             for folder in folders:
                 for name in names:
-                    yield from self.files.variables_named(join(folder, kind, name))
+                    stem = join(folder, kind, name)
+                    yield from self.files.variables(stem, *(stem + ending for ending in YAML_ENDINGS))
 
         return [
             *(Layer(self.groups[name].values) for name in ("all", *groups)),

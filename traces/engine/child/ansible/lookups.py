@@ -30,8 +30,7 @@ class Search:
         return self.files.first(self.paths(kind, name))
 
     def read(self, kind: str, name: str) -> Upload | None:
-        path = self.find(kind, name)
-        return self.files.read(path) if path else None
+        return self.files.read(*self.paths(kind, name))
 
     def includes_of(self, template: str) -> rendering.Finder:
         within = Search(self.files, (*self.folders, join(template, "..")))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from traces.engine.child.ansible import known_roles
-from traces.engine.child.ansible.files import YAML_ENDINGS, Files, join
+from traces.engine.child.ansible.files import Files, join, spellings
 from traces.engine.child.ansible.tasks import as_list
 from traces.engine.child.templates.variable_files import Layer
 
@@ -45,20 +45,16 @@ class Roles:
             if not (folder := self._folder_of(role.name)):
                 yield role
                 continue
-            meta = self.files.first(join(folder, "meta", f"main{ending}") for ending in YAML_ENDINGS)
-            needed = listed_roles((self.files.yaml(meta) or {}).get("dependencies") if meta else None)
+            meta = self.files.yaml(*spellings(join(folder, "meta/main"))) or {}
+            needed = listed_roles(meta.get("dependencies"))
             for dependency in self.with_dependencies(needed, (*above, role.name)):
                 yield replace(dependency, conditions=[*role.conditions, *dependency.conditions])
             yield replace(
                 role,
                 folder=folder,
-                defaults=self._variables(folder, "defaults"),
-                variables=[*self._variables(folder, "vars"), *role.variables],
+                defaults=self.files.variables(*spellings(join(folder, "defaults/main"))),
+                variables=[*self.files.variables(*spellings(join(folder, "vars/main"))), *role.variables],
             )
-
-    def _variables(self, folder: str, part: str) -> list[Layer]:
-        found = self.files.first(join(folder, part, f"main{ending}") for ending in (*YAML_ENDINGS, ""))
-        return self.files.variables(found) if found else []
 
     def _folder_of(self, name: str) -> str | None:
         """A known role is read from our table even where it is installed, so that a clone and a commit agree."""

@@ -10,7 +10,7 @@ from jinja2.utils import missing
 
 from traces.documents.repository import Assumption
 from traces.engine.child.ansible import included_variables, known_roles, lookups
-from traces.engine.child.ansible.files import YAML_ENDINGS, Files, absolute, join
+from traces.engine.child.ansible.files import Files, absolute, join, spellings
 from traces.engine.child.ansible.inventory import Inventory
 from traces.engine.child.ansible.lookups import Search
 from traces.engine.child.ansible.project import Play, Settings
@@ -176,8 +176,7 @@ class Walk:
                 self.tpv_lint_scopes.append(self.scopes[-1])
             self._tasks(known.tasks, replace(around, conditions=(*around.conditions, known.when)))
         elif role.folder:
-            stem = join(role.folder, "tasks", tasks_from)
-            self._tasks_in(self.files.first(stem + ending for ending in (*YAML_ENDINGS, "")), around)
+            self._tasks_in(self.files.first(spellings(join(role.folder, "tasks", tasks_from))), around)
 
     def _tasks_in(self, path: str | None, around: _Around) -> None:
         if path and around.depth < DEEPEST_INCLUDE:

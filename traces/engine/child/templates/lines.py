@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from jinja2 import nodes
 from jinja2.visitor import NodeTransformer
@@ -44,6 +45,7 @@ class Marker(NodeTransformer):
         return block  # its text may be parsed or compared
 
 
+@lru_cache(maxsize=16)
 def from_marks(marked: str, rendered: str) -> list[int] | None:
     """Return None if the marks have changed the output, as by passing through a filter."""
     marked_lines = marked.split("\n")
@@ -72,7 +74,7 @@ def by_likeness(template: str, rendered: str) -> list[int]:
 
 def borrowed(rendered: str, texts: Mapping[str, str]) -> dict[int, Location]:
     """Find where one of these files stands whole in the rendered text, however it is indented."""
-    whole = _unindented(rendered)
+    whole = _unindented(rendered) if texts else ""
     found: dict[int, Location] = {}
     for path, text in texts.items():
         part = _unindented(text.rstrip())

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
+from types import CodeType
 from typing import Any
 
 import jinja2
@@ -51,19 +53,26 @@ def text_of(template: Upload, scope: Scope, find: Finder, *, marked: bool = Fals
         lacks.notes.get().texts[found.name] = found.text
         return found.text, found.name, None
 
-    source = template.text
-    options = {}
-    lacks.header_lines[template.name] = header_lines = int(source.startswith(_HEADER))
-    if header_lines:
-        header, _, source = source.partition("\n")
-        options = _header_options(header, template.name)
+    lacks.header_lines[template.name] = int(template.text.startswith(_HEADER))
+    options, plain, with_marks = _compiled(template.name, template.text)
     environment = ENVIRONMENT.overlay(loader=jinja2.FunctionLoader(included), **options)
-    tree = environment.parse(source, template.name, template.name)
-    if marked:
-        tree = lines.Marker(header_lines).visit(tree).set_environment(environment)
-    code = environment.compile(tree, template.name, template.name)
+    code = with_marks if marked else plain
     with replace(scope).in_force():  # a copy, since a template can change the lists that it reads
         return environment.template_class.from_code(environment, code, environment.make_globals(None)).render()
+
+
+@lru_cache(maxsize=32)  # neighbouring commits share nearly all their templates
+def _compiled(name: str, source: str) -> tuple[dict[str, Any], CodeType, CodeType]:
+    """Return the options in a template's header, its code, and its code with marks for the lines."""
+    options = {}
+    if source.startswith(_HEADER):
+        header, _, source = source.partition("\n")
+        options = _header_options(header, name)
+    environment = ENVIRONMENT.overlay(**options)
+    tree = environment.parse(source, name, name)
+    plain = environment.compile(tree, name, name)
+    marked_tree = lines.Marker(lacks.header_lines[name]).visit(tree).set_environment(environment)
+    return options, plain, environment.compile(marked_tree, name, name)
 
 
 def failure(name: str, error: Exception) -> InputError:

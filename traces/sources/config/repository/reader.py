@@ -130,11 +130,11 @@ class Reader:
                 yield path
 
     def answer(self, question: PathQuestion) -> PathAnswer:
-        if not (found := self.resolve(question.path)):
-            return PathAnswer()
-        answer = PathAnswer(path=found[0], kind=found[1])
-        if question.about == "names":
-            answer.names = self.names(question.path)
-        elif question.about == "text" and (upload := self.read(question.path)):
-            answer.text = upload.text
-        return answer
+        for path in question.paths:
+            if found := self.resolve(path):
+                upload = self.read(path) if question.about == "text" else None
+                names = self.names(path) if question.about == "names" else []
+                return PathAnswer(
+                    asked=path, path=found[0], kind=found[1], names=names, text=upload.text if upload else ""
+                )
+        return PathAnswer()
