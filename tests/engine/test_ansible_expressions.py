@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from traces.engine.child.ansible.session import Session
 from traces.engine.child.templates.filters import FILTERS, TESTS
-from traces.engine.child.templates.session import Session
 
 # Jinja warns of `'\.'` in a string, which admins do write.
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:invalid escape sequence:DeprecationWarning")]
@@ -84,8 +84,10 @@ def by_ansible(tmp_path_factory):
 def by_us(expression, place):
     template, own = case(expression, place, 0)
     variables = {"name": "vars.yml", "text": yaml.safe_dump(VARIABLES | own, sort_keys=False)}
-    (rendered,) = Session().render(["t.j2"], [{"name": "t.j2", "text": template}], [variables], {})
-    return None if rendered.problems else rendered.files["t.j2"].text
+    session = Session(converse=None)
+    next(session.start(variable_files=[variables], variables={}))
+    (rendered,) = session.render(template={"name": "t.j2", "text": template})
+    return None if rendered.problems or rendered.undefined else rendered.file.text
 
 
 @pytest.mark.parametrize("place", PLACES)

@@ -108,18 +108,6 @@ def line_in_upload(template_lines: list[int] | None, line: int | None) -> int | 
     return template_lines[line - 1] or None
 
 
-class Rendering(Document):
-    text: str
-    template_lines: list[int]
-    borrowed: dict[int, Location] = {}
-
-
-class Rendered(Document):
-    files: dict[str, Rendering] = {}
-    vaulted: list[str] = []
-    problems: list[Problem] = []
-
-
 class FromPlaybook(Document):
     """One message of the child that reads playbooks: a question of its own, or what it was asked for."""
 

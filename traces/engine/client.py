@@ -14,7 +14,7 @@ from traces.documents.base import Document, InputError, Problem, bad_input
 from traces.documents.conditions import Test
 from traces.documents.config import Config, Dump, Loaded, ParsedYaml
 from traces.documents.decision import Decision, Outline, Question
-from traces.documents.files import ConfigFile, Rendered, Upload
+from traces.documents.files import ConfigFile
 from traces.documents.job import Job
 from traces.documents.routing import Route, Routing
 from traces.documents.tpv import Tpv
@@ -342,18 +342,3 @@ class Engine:
             "over_limit": isinstance(lost, ChildTooSlow),
         }
         return shape.model_validate(known | ending)
-
-
-def render_templates(
-    wanted: Sequence[str], uploads: Sequence[Upload], variable_files: Sequence[Upload], variables: dict[str, str]
-) -> Rendered:
-    child = Child("templates")
-    try:
-        child.send("render", wanted=wanted, uploads=uploads, variable_files=variable_files, variables=variables)
-        return child.receive(Rendered, limits.RENDER_SECONDS, limits.CONFIG_BYTES)
-    except ChildKilled:
-        raise
-    except ChildLost as lost:
-        raise bad_input(f"Rendering the templates {lost}.", wanted[0] if len(wanted) == 1 else None) from lost
-    finally:
-        child.close()

@@ -1,4 +1,4 @@
-"""The child that reads playbooks, as the rest of the program sees it."""
+"""The child that reads playbooks and renders templates, as the rest of the program sees it."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -60,8 +60,13 @@ class Playbooks:
     def made_from(self, path: str) -> FromPlaybook:
         return self._request("made_from", path=path)
 
+    def render(self, template: Upload) -> FromPlaybook:
+        """Render a template without a playbook, with only the variables that `start` was given."""
+        return self._request("render", template=template)
+
     def _request(self, action: str, **arguments: Any) -> FromPlaybook:
-        deadline = time.monotonic() + limits.PLAYBOOK_SECONDS
+        template: Upload | None = arguments.get("template")
+        deadline = time.monotonic() + (limits.RENDER_SECONDS if template else limits.PLAYBOOK_SECONDS)
         try:
             self._child.send(action, **arguments)
             while True:
@@ -73,6 +78,8 @@ class Playbooks:
         except ChildKilled:
             raise
         except ChildLost as lost:
+            if template:
+                raise bad_input(f"Rendering the template {lost}.", template.name) from lost
             raise bad_input(f"Reading the playbook {lost}.") from lost
         if message.problems:
             raise InputError(*message.undefined or message.problems)

@@ -19,7 +19,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-Program = Literal["tpv", "templates", "ansible", "nothing"]
+Program = Literal["tpv", "ansible", "nothing"]
 _ROOT = Path(__file__).resolve().parents[2]
 # The fork server reports a child's process id, and later its exit status.
 _REPORT = struct.Struct("i")

@@ -6,6 +6,7 @@ from traces.documents.base import InputError, bad_input
 from traces.documents.files import ConfigFile, ImportOptions, Upload
 from traces.documents.job_conf import Fault, JobConf
 from traces.documents.routing import Routing
+from traces.engine.playbooks import Playbooks
 from traces.sources.config import fetch
 from traces.workflows import repositories
 
@@ -15,8 +16,8 @@ __all__ = ["Imported", "assemble", "routing_of"]
 def assemble(uploads: list[Upload], options: ImportOptions, download: Download = fetch.fetch) -> Imported:
     if options.checkout and options.checkout.form != "files":
         return repositories.read_again(uploads, options, download)
-    with assembling(lambda: uploads):
-        return LooseFiles(uploads, options, download).run()
+    with assembling(lambda: uploads), Playbooks() as playbooks:
+        return LooseFiles(uploads, options, download, playbooks).run()
 
 
 def routing_of(
@@ -31,9 +32,9 @@ def routing_of(
         return fetched[url]
 
     try:
-        assembler = LooseFiles(uploads, options, stored)
-        source = assembler.job_conf()
-        return assembler.routing(source, dispatcher, files) if source else None
+        with Playbooks() as playbooks:
+            assembler = LooseFiles(uploads, options, stored, playbooks)
+            return assembler.routing(dispatcher, files)
     except InputError as error:  # the config still loads, and its answers say what they assume
         conf = JobConf(file="", faults=[Fault(kind="unreadable", detail=str(error))])
         return Routing(job_conf=conf, source=ConfigFile(name="", text=""), dispatcher=dispatcher)

@@ -65,17 +65,14 @@ class Repository:
         lacking = [name for name in self.named_within if name not in reader.uploads and not reader.resolve(name)]
         assumptions = [Assumption(kind="untracked", subject=name) for name in lacking]
         if checkout.form == "files":
-            imported = LooseFiles(_once(self._loose_files(reader), given), self.options, self.download).run()
-        elif checkout.form == "helm":
-            chart = FromHelm(reader, given, self.options, self.download)
-            imported = chart.run(choice)
-            assumptions += chart.assumptions
+            files = _once(self._loose_files(reader), given)
+            imported = LooseFiles(files, self.options, self.download, self.playbooks).run()
         else:
-            play = FromAnsible(reader, given, self.options, self.download)
-            imported = play.run(self.playbooks, choice)
-            assumptions += play.assumptions
-        if choice.playbook:
+            form = FromHelm if checkout.form == "helm" else FromAnsible
+            assembler = form(given, self.options, self.download, self.playbooks)
+            imported = assembler.run(reader, choice)
             imported.uploads = _once(reader.uploads.values(), given)
+            assumptions += assembler.assumptions
             _note_paths(reader, checkout)
         checkout.assumptions = telling([*reader.assumptions, *assumptions])
         imported.checkout = checkout

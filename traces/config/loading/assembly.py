@@ -1,7 +1,7 @@
 """From a job_conf to the files that TPV reads, in its order. Subclasses know where those files come from."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -12,13 +12,14 @@ from weakref import WeakKeyDictionary
 import yaml
 
 from traces.documents.base import InputError, Problem, bad_input
-from traces.documents.files import ConfigFile, ImportOptions, Upload
+from traces.documents.files import ConfigFile, FromPlaybook, ImportOptions, Upload
 from traces.documents.job_conf import Fault
 from traces.documents.places import Places
-from traces.documents.repository import Checkout
+from traces.documents.repository import Assumption, Checkout
 from traces.documents.routing import Routing
 from traces.documents.tpv import Tpv
 from traces.engine.client import Engine
+from traces.engine.playbooks import Playbooks
 from traces.sources.config import fetch, job_conf
 from traces.sources.config.job_conf_reader import Reading, Source
 from traces.sources.config.uploads import MAX_FILES
@@ -53,6 +54,13 @@ class Imported:
         return Places.of_config(self.all_files, self.uploads, self.checkout)
 
 
+def variable_files(uploads: Iterable[Upload], names: Sequence[str]) -> list[Upload]:
+    named = {upload.name: upload for upload in uploads}
+    if missing := [name for name in names if name not in named]:
+        raise bad_input("This variable file is not among the files.", missing[0])
+    return [named[name] for name in names]
+
+
 @contextmanager
 def assembling(read_so_far: Callable[[], list[Upload]]) -> Iterator[None]:
     """An error may quote a secret, which only those files tell from other text."""
@@ -68,20 +76,26 @@ def read_before(error: InputError) -> list[Upload]:
 
 
 class Assembler:
-    def __init__(self, uploads: list[Upload], options: ImportOptions, download: Download) -> None:
+    def __init__(self, uploads: list[Upload], options: ImportOptions, download: Download, playbooks: Playbooks) -> None:
         self.uploads = {upload.name: upload for upload in uploads}
         self.options = options
         self.download = cache(download)
+        self.playbooks = playbooks
         self.imported = Imported(uploads=uploads, checkout=options.checkout, tpv=options.tpv or Tpv())
         self.problems = list[Problem]()
+        self.assumptions = list[Assumption]()
         self.paths: dict[str, list[str]] = {}  # that each dispatcher names
 
     def file_at(self, path: str, conf: ConfigFile, dispatcher: str | None) -> ConfigFile:
         """Find the file for a path on the server. Without a dispatcher, it is one that the job_conf itself imports."""
         raise NotImplementedError
 
-    def render(self, files: list[ConfigFile]) -> None:
-        """Render the files, for a subclass that leaves it until all of a dispatcher's files are known."""
+    def noted(self, message: FromPlaybook) -> ConfigFile | None:
+        """Keep what the child lacked or assumed, and return the file that it made."""
+        self.problems += message.undefined
+        self.assumptions += message.assumptions
+        self.imported.vaulted = sorted({*self.imported.vaulted, *message.vaulted})
+        return message.file
 
     def follow(self, conf: ConfigFile) -> Imported:
         reading, undefined = self._read(conf)
@@ -95,21 +109,11 @@ class Assembler:
         self.imported.routing = self._routing(conf, reading, undefined)
         return self.imported
 
-    def routing(self, conf: ConfigFile, dispatcher: str, files: list[ConfigFile]) -> Routing:
-        self.imported = Imported(files=files, dispatcher=dispatcher)
-        return self._routing(conf, *self._read(conf))
-
     def _read(self, conf: ConfigFile) -> tuple[Reading, list[Problem]]:
         """A job_conf holds much else, so its undefined variables stop the import only if TPV's part needs them."""
-
-        def imported(path: str) -> str:
-            file = self.file_at(path, conf, None)
-            self.render([file])
-            return file.text
-
-        self.render([conf])
+        name = self.name_in_errors(conf)
         try:
-            reading = job_conf.read(self.name_in_errors(conf), conf.text, imported)
+            reading = job_conf.read(name, conf.text, lambda path: self.file_at(path, conf, None).text)
         except InputError as error:
             raise InputError(*self.problems or error.problems) from error
         for name, sources in reading.sources.items():
@@ -148,11 +152,11 @@ class Assembler:
         return routing
 
     def finished(self, files: list[ConfigFile]) -> list[ConfigFile]:
-        self.render(files)
         if self.problems:
-            raise InputError(
-                *{(problem.needs, problem.subject or str(problem)): problem for problem in self.problems}.values()
-            )
+            distinct: dict[object, Problem] = {}
+            for problem in self.problems:
+                distinct.setdefault((problem.needs, problem.subject or str(problem)), problem)
+            raise InputError(*distinct.values())
         if not 0 < len(files) <= MAX_FILES:
             raise bad_input(f"A config needs between 1 and {MAX_FILES} TPV files, and this has {len(files)}.")
         _tell_apart(files)

@@ -1,29 +1,22 @@
 """A config as an Ansible playbook or a Helm chart would put it on the server."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import PurePosixPath
 
 from traces.config.loading import repository_wording
-from traces.config.loading.assembly import Assembler, Download, Imported
+from traces.config.loading.assembly import Assembler, Imported, variable_files
 from traces.config.loading.loose_files import common_ending
 from traces.documents.base import InputError, Problem, bad_input
-from traces.documents.files import ConfigFile, FromPlaybook, ImportOptions, Upload
+from traces.documents.files import ConfigFile, ImportOptions, Upload
 from traces.documents.places import Places
 from traces.documents.repository import Assumption, Choice
 from traces.documents.tpv import Tpv
-from traces.engine.playbooks import Playbooks
 from traces.sources.config import job_conf
 from traces.sources.config.repository import helm
 from traces.sources.config.repository.reader import Reader
 
 
 def added_variables(given: list[Upload], options: ImportOptions) -> list[Upload]:
-    uploads = {upload.name: upload for upload in given}
-    names = [*options.variable_files, *options.added_variable_files]
-    if missing := [name for name in names if name not in uploads]:
-        raise bad_input("This variable file is not among the files.", missing[0])
-    return [uploads[name] for name in names]
+    return variable_files(given, [*options.variable_files, *options.added_variable_files])
 
 
 def telling(assumptions: list[Assumption]) -> list[Assumption]:
@@ -40,45 +33,38 @@ def telling(assumptions: list[Assumption]) -> list[Assumption]:
 
 
 class _Deployed(Assembler):
-    def __init__(self, reader: Reader, given: list[Upload], options: ImportOptions, download: Download) -> None:
-        """`given` are the files that the admin added to the repository's."""
-        super().__init__(given, options, download)
+    """Its uploads are the files that the admin added to the repository's."""
+
+    def run(self, reader: Reader, choice: Choice) -> Imported:
         self.reader = reader
-        self.variable_files = added_variables(given, options)
-        self.assumptions: list[Assumption] = []
-
-    @contextmanager
-    def at_their_places(self, conf: ConfigFile) -> Iterator[None]:
+        self.variable_files = added_variables(self.imported.uploads, self.options)
+        places = Places([])
         try:
-            yield
+            conf = self.job_conf(choice)
+            places = Places([conf])
+            return self.follow(conf)
         except InputError as error:
-            raise InputError(*map(Places([conf]).moved, error.problems)) from error
-
-    @contextmanager
-    def with_likely_causes(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
+            causes = repository_wording.likely_causes(telling([*reader.assumptions, *self.assumptions]))
             if any(problem.needs == "url" for problem in error.problems):
-                raise
-            causes = repository_wording.likely_causes(telling([*self.reader.assumptions, *self.assumptions]))
-            raise InputError(*(Problem(message=cause) for cause in causes), *error.problems) from error
+                causes = []
+            problems = map(places.moved, error.problems)
+            raise InputError(*(Problem(message=cause) for cause in causes), *problems) from error
+
+    def job_conf(self, choice: Choice) -> ConfigFile:
+        raise NotImplementedError
 
     def not_there(self, path: str, conf: ConfigFile, cause: str) -> InputError:
         return bad_input(f"The job_conf names {path}, {cause}.", conf.name, job_conf.line_with(conf.text, path))
 
 
 class FromAnsible(_Deployed):
-    def run(self, playbooks: Playbooks, choice: Choice) -> Imported:
-        self.playbooks = playbooks
-        playbooks.start(self.reader.answer, self.variable_files, self.options.variables)
-        with self.with_likely_causes():
-            self._noted(playbooks.open(choice))
-            conf = self._noted(playbooks.job_conf()) or self._job_conf_by_name(choice)
-            self._need_submodules()
-            self.imported.tpv = self.options.tpv or playbooks.tpv() or Tpv()
-            with self.at_their_places(conf):
-                return self.follow(conf)
+    def job_conf(self, choice: Choice) -> ConfigFile:
+        self.playbooks.start(self.reader.answer, self.variable_files, self.options.variables)
+        self.noted(self.playbooks.open(choice))
+        conf = self.noted(self.playbooks.job_conf()) or self._job_conf_by_name(choice)
+        self._need_submodules()
+        self.imported.tpv = self.options.tpv or self.playbooks.tpv() or Tpv()
+        return conf
 
     def _need_submodules(self) -> None:
         """Refuse to let a missing submodule's variables pass for those of a vault, unless the admin gives a file."""
@@ -89,12 +75,6 @@ class FromAnsible(_Deployed):
             if known.kind == "variables-missing" and any(folder in known.subject for folder in lacking):
                 message = "The play needs that submodule's variables. Get it, or give a copy of its files with --vars."
                 raise bad_input(message, known.detail)
-
-    def _noted(self, message: FromPlaybook) -> ConfigFile | None:
-        self.problems += message.undefined
-        self.assumptions += message.assumptions
-        self.imported.vaulted = sorted({*self.imported.vaulted, *message.vaulted})
-        return message.file
 
     def _job_conf_by_name(self, choice: Choice) -> ConfigFile:
         named = [path for path in self.reader.files_below("") if PurePosixPath(path).name.startswith("job_conf.")]
@@ -107,7 +87,7 @@ class FromAnsible(_Deployed):
         return self._assumed("the job_conf", possible[0])
 
     def file_at(self, path: str, conf: ConfigFile, dispatcher: str | None) -> ConfigFile:
-        if file := self._noted(self.playbooks.file_at(path)):
+        if file := self.noted(self.playbooks.file_at(path)):
             return file
         fits = {name: common_ending(PurePosixPath(path).parts, name) for name in self.reader.files_below("")}
         best = [name for name, fit in fits.items() if fit and fit == max(fits.values())] if any(fits.values()) else []
@@ -119,13 +99,13 @@ class FromAnsible(_Deployed):
 
     def _assumed(self, wanted: str, path: str) -> ConfigFile:
         self.assumptions.append(Assumption(kind="not-deployed", subject=wanted, detail=path))
-        file = self._noted(self.playbooks.made_from(path))
+        file = self.noted(self.playbooks.made_from(path))
         assert file
         return file
 
 
 class FromHelm(_Deployed):
-    def run(self, choice: Choice) -> Imported:
+    def job_conf(self, choice: Choice) -> ConfigFile:
         own = self.reader.read(choice.playbook or "")
         if own is None:
             raise bad_input("There is no such file.", choice.playbook)
@@ -133,10 +113,7 @@ class FromHelm(_Deployed):
         self.assumptions = self.values.assumptions
         if len(self.values.files) == 1 and not self._is_the_chart_s(own):
             self.assumptions.append(Assumption(kind="chart-missing", subject=own.name))
-        with self.with_likely_causes():
-            conf = self.values.job_conf()
-            with self.at_their_places(conf):
-                return self.follow(conf)
+        return self.values.job_conf()
 
     def _is_the_chart_s(self, values: Upload) -> bool:
         path = PurePosixPath(values.name)

@@ -3,11 +3,13 @@
 import re
 from pathlib import PurePosixPath
 
-from traces.config.loading.assembly import Assembler, Download, Imported
+from traces.config.loading.assembly import Assembler, Download, Imported, variable_files
 from traces.documents.base import Location, bad_input
-from traces.documents.files import ConfigFile, ImportOptions, Rendering, Upload
+from traces.documents.files import ConfigFile, ImportOptions, Upload
+from traces.documents.repository import PathAnswer, PathQuestion
+from traces.documents.routing import Routing
 from traces.documents.tpv import PIN_VARIABLES, Tpv, pinned
-from traces.engine.client import render_templates
+from traces.engine.playbooks import Playbooks
 from traces.sources.config import job_conf
 from traces.sources.text import check_yaml_size
 
@@ -21,8 +23,8 @@ def is_template(name: str) -> bool:
 
 
 class LooseFiles(Assembler):
-    def __init__(self, uploads: list[Upload], options: ImportOptions, download: Download) -> None:
-        super().__init__(uploads, options, download)
+    def __init__(self, uploads: list[Upload], options: ImportOptions, download: Download, playbooks: Playbooks) -> None:
+        super().__init__(uploads, options, download, playbooks)
         self.given = [*options.variable_files, *options.added_variable_files]
         named_so = (name for name in self.uploads if VARIABLE_FILE.search(name) and name not in self.given)
         found = [] if options.variable_files else sorted(named_so, key=_precedence)
@@ -48,6 +50,12 @@ class LooseFiles(Assembler):
         unused = {*(self.variable_files if has_templates else self.given), *self.options.sources.values()}
         self.imported.files = self.finished([self.as_file(name) for name in self.uploads if name not in unused])
         return self.imported
+
+    def routing(self, dispatcher: str, files: list[ConfigFile]) -> Routing | None:
+        """Return the routing around files that were assembled earlier."""
+        self.imported = Imported(files=files, dispatcher=dispatcher)
+        conf = self.job_conf()
+        return self._routing(conf, *self._read(conf)) if conf else None
 
     def name_in_errors(self, conf: ConfigFile) -> str:
         return conf.upload or ""
@@ -75,36 +83,34 @@ class LooseFiles(Assembler):
 
     def _upload_at(self, source: str, conf: Upload) -> str:
         line = job_conf.line_with(conf.text, PurePosixPath(source).name)
-        fits = {name: _fit(source, name, conf) for name in self.uploads}
+        fits = {name: fit for name in self.uploads if (fit := _fit(source, name, conf))}
         stand_ins = set(self.options.sources.values())
-        fits = {name: fit for name, fit in fits.items() if fit and name not in stand_ins} or {
-            n: f for n, f in fits.items() if f
-        }
+        fits = {name: fit for name, fit in fits.items() if name not in stand_ins} or fits
         best = [name for name, fit in fits.items() if fit == max(fits.values())]
         if len(best) != 1:
             cause = f"which could be {' or '.join(best)}. Leave one out" if best else "which is not among the files"
             raise bad_input(f"It names {source}, {cause}.", conf.name, line)
         return best[0]
 
-    def render(self, files: list[ConfigFile]) -> None:
-        files = [file for file in files if is_template(file.upload or "")]
-        if not files:
-            return
-        if missing := [name for name in self.variable_files if name not in self.uploads]:
-            raise bad_input("This variable file is not among the files.", missing[0])
-        variable_files = [self.uploads[name] for name in self.variable_files]
-        for variable_file in variable_files:
-            check_yaml_size(variable_file.name, variable_file.text)
-        templates = [upload for upload in self.uploads.values() if is_template(upload.name)]
-        wanted = [file.upload or "" for file in files]
-        rendered = render_templates(wanted, templates, variable_files, self.options.variables)
-        self.problems += rendered.problems
-        self.imported.vaulted = sorted({*self.imported.vaulted, *rendered.vaulted})
-        for file, name in zip(files, wanted, strict=True):
-            result = rendered.files.get(name, Rendering(text="", template_lines=[]))
-            file.text = result.text
-            file.template_lines = result.template_lines
-            file.borrowed = result.borrowed
+    def as_file(self, name: str, url: str | None = None) -> ConfigFile:
+        file = super().as_file(name, url)
+        if not is_template(name):
+            return file
+        variables = variable_files(self.uploads.values(), self.variable_files)
+        for upload in variables:
+            check_yaml_size(upload.name, upload.text)
+        self.playbooks.start(self._included, variables, self.options.variables)
+        rendered = self.noted(self.playbooks.render(self.uploads[name]))
+        assert rendered
+        return rendered.model_copy(update={"name": file.name, "url": url})
+
+    def _included(self, question: PathQuestion) -> PathAnswer:
+        """A template may include the one other template whose path ends as it says."""
+        ending = f"/{PurePosixPath(question.paths[0])}"
+        found = [name for name in self.uploads if is_template(name) and f"/{name}".endswith(ending)]
+        if len(found) != 1:
+            return PathAnswer()
+        return PathAnswer(path=found[0], kind="file", text=self.uploads[found[0]].text)
 
 
 def _precedence(name: str) -> tuple[int, str]:

@@ -18,7 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-_SESSIONS = {"tpv": "versions", "templates": "templates.session", "ansible": "ansible.session"}
+_SESSIONS = {"tpv": "versions", "ansible": "ansible.session"}
 
 
 def _import_code(program: str) -> None:

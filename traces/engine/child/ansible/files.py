@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from pydantic_core import to_json
@@ -18,6 +18,7 @@ ROOT = "/repository"
 YAML_ENDINGS = (".yml", ".yaml", ".json")
 
 
+@lru_cache(maxsize=8192)
 def join(*parts: str) -> str:
     """Join the parts into a path from the repository's top.
 

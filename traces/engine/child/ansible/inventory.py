@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import Any
 
 from traces.documents.base import bad_input
@@ -35,6 +36,7 @@ class Inventory:
         self.groups: dict[str, Group] = defaultdict(Group, all=Group())
         self.hosts: dict[str, dict[str, Any]] = {}
         self.folders: list[str] = []
+        self.layers = cache(self._layers)
         for source in filter(None, (path or "").split(",")):
             self.folders.append(source if files.kind(source) == "folder" else join(source, ".."))
             self._read(source)
@@ -143,9 +145,9 @@ class Inventory:
         of_groups = [host for name in filter(fits, list(self.groups)) for host in self.members(name)]
         return [*of_groups, *filter(fits, self.hosts)]
 
-    def layers(self, host: str, playbook_folder: str | None = None) -> list[Layer]:
+    def _layers(self, host: str, playbook_folder: str) -> list[Layer]:
         groups = self.groups_of(host)
-        folders = [*self.folders, *([] if playbook_folder in (None, *self.folders) else [str(playbook_folder)])]
+        folders = self.folders if playbook_folder in self.folders else [*self.folders, playbook_folder]
 
         def from_files(kind: str, names: list[str]) -> Iterator[Layer]:
             for folder in folders:

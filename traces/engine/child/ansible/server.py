@@ -21,6 +21,7 @@ from traces.engine.child.templates import lacks, rendering, texts
 from traces.engine.child.templates.scope import Scope
 
 _JOB_CONFS = ("job_conf.yml", "job_conf.yaml", "job_conf.xml")
+_DESTINATIONS = ("dest", "path", "destfile", "name")
 _INLINE = ["galaxy_config", "galaxy", "job_config"]
 
 
@@ -50,11 +51,12 @@ class Server:
     @cached_property
     def _copies(self) -> list[Copy]:
         """Try the last first, since it overwrites the others."""
-        found: list[Copy] = []
-        for tasks, is_presumed in ((self.walk.presumed_copies, True), (self.walk.copies, False)):
-            for task in tasks:
-                found += _turns_of(task, is_presumed)
-        return found[::-1]
+        presumed = _turns_of(self.walk.presumed_copies, is_presumed=True)
+        return [*presumed, *_turns_of(self.walk.copies)][::-1]
+
+    @cached_property
+    def _edits(self) -> list[Copy]:
+        return list(_turns_of(self.walk.edits))
 
     def copy_to(self, path: str) -> Copy | None:
         path = posixpath.normpath(path)
@@ -82,10 +84,9 @@ class Server:
             yield Assumption(kind="delegated", subject=copy.dest, detail=task.file)
         if not task.overwrites(copy.scope):
             yield Assumption(kind="only-if-absent", subject=copy.dest, detail=task.file)
-        for editing in self.walk.edits:
-            for edit in _turns_of(editing, is_presumed=False):
-                if edit.dest == copy.dest and editing.may_apply(edit.scope):
-                    yield Assumption(kind="edited-in-place", subject=copy.dest, detail=editing.file)
+        for edit in self._edits:
+            if edit.dest == copy.dest and edit.task.may_apply(edit.scope):
+                yield Assumption(kind="edited-in-place", subject=copy.dest, detail=edit.task.file)
 
     def _staged(self, path: str) -> str | None:
         """Return where the lint role takes this file from."""
@@ -136,7 +137,7 @@ class Server:
             raise bad_input("The whole file is vault-encrypted, and TPV needs it.", file.name)
         if scope is None:
             return ConfigFile(name=name, text=file.text, upload=file.name)
-        return ConfigFile(name=name, upload=file.name, **dict(rendering.render(file, scope, search.includes_of(path))))
+        return rendering.render(file, scope, search.includes_of(path)).model_copy(update={"name": name})
 
     def job_conf(self) -> tuple[ConfigFile, bool] | None:
         """Return the job_conf, and whether the playbook itself deploys it. As in Galaxy, `job_config` beats a file."""
@@ -184,11 +185,12 @@ def _path(scope: Scope, written: Any) -> str:
     return "."
 
 
-def _turns_of(task: Task, is_presumed: bool) -> Iterator[Copy]:
-    turns = []
-    with suppress(Exception), lacks.noting():  # most tasks have nothing to do with TPV
-        turns = list(task.turns())
-    dest = next((task.arguments[name] for name in ("dest", "path", "destfile", "name") if name in task.arguments), "")
-    for turn in turns:
-        scope = task.scope.plus(turn)
-        yield Copy(task, scope, _path(scope, dest), is_presumed)
+def _turns_of(tasks: list[Task], is_presumed: bool = False) -> Iterator[Copy]:
+    for task in tasks:
+        turns = []
+        with suppress(Exception), lacks.noting():  # most tasks have nothing to do with TPV
+            turns = list(task.turns())
+        dest = next((task.arguments[name] for name in _DESTINATIONS if name in task.arguments), "")
+        for turn in turns:
+            scope = task.scope.plus(turn)
+            yield Copy(task, scope, _path(scope, dest), is_presumed)

@@ -1,4 +1,4 @@
-"""The requests of the child that reads playbooks."""
+"""The requests of the child that reads playbooks and renders templates."""
 
 import posixpath
 import re
@@ -8,7 +8,7 @@ from functools import cache, wraps
 from typing import Any
 
 from traces.documents.base import InputError, bad_input
-from traces.documents.files import FromPlaybook
+from traces.documents.files import FromPlaybook, Upload
 from traces.documents.repository import Assumption, Choice
 from traces.engine.child.ansible import known_roles, pins, project
 from traces.engine.child.ansible.files import YAML_ENDINGS, Files, join
@@ -27,6 +27,13 @@ _HINT = re.compile(
     r"galaxyproject[._-]galaxy\b|ansible-galaxy\b|job_conf|job_rules|tpv|perspective|vortex", re.IGNORECASE
 )
 Action = Callable[..., FromPlaybook]
+
+
+def _no_lookups(*args: Any, **kwargs: Any) -> None:
+    raise ValueError("lookups need the playbook. Give the whole repository, or use a variable in its place")
+
+
+_WITHOUT_PLAYBOOK = Layer({"ansible_managed": "Ansible managed"} | dict.fromkeys(("lookup", "query", "q"), _no_lookups))
 
 
 def _answering(action: Action) -> Callable[..., Iterator[FromPlaybook]]:
@@ -58,7 +65,8 @@ class Session:
 
     @property
     def has_vault(self) -> bool:
-        return bool(self.server) and any(scope.has_vault for scope in self._server.walk.scopes)
+        scopes = self.server.walk.scopes if self.server else [Scope(self.given.layers)]
+        return any(scope.has_vault for scope in scopes)
 
     @property
     def _server(self) -> Server:
@@ -73,6 +81,12 @@ class Session:
         self.server = None
         self.given = Given([read_variables(file["name"], file["text"]) for file in variable_files], variables)
         return FromPlaybook()
+
+    @_answering
+    def render(self, template: dict[str, str]) -> FromPlaybook:
+        """Render a template that was given without its playbook."""
+        scope = Scope([_WITHOUT_PLAYBOOK, *self.given.layers], self.given.typed)
+        return FromPlaybook(file=rendering.render(Upload(**template), scope, self.files.read))
 
     @_answering
     def candidates(self, playbooks: list[str], wanted: dict[str, Any], only_likely: bool) -> FromPlaybook:

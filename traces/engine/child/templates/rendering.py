@@ -12,7 +12,7 @@ from typing import Any
 import jinja2
 
 from traces.documents.base import InputError, bad_input
-from traces.documents.files import Rendering, Upload
+from traces.documents.files import ConfigFile, Upload
 from traces.engine.child.templates import lacks, lines
 from traces.engine.child.templates.scope import ENVIRONMENT, Scope, VariableError
 
@@ -25,24 +25,25 @@ MAX_RENDERED = 10 * 1024**2
 Finder = Callable[[str], Upload | None]
 
 
-def render(template: Upload, scope: Scope, find: Finder) -> Rendering:
-    """What is undefined goes to the current notes."""
+def render(template: Upload, scope: Scope, find: Finder) -> ConfigFile:
+    """Render a template into a file of the same name. What is undefined goes to the current notes."""
     notes = lacks.notes.get()
+    file = ConfigFile(name=template.name, upload=template.name, text="", template_lines=[])
     try:
-        text = text_of(template, scope, find)
+        file.text = text_of(template, scope, find)
     except InputError:
         raise
     except Exception as error:
         if notes.undefined:  # the likelier cause
-            return Rendering(text="", template_lines=[])
+            return file
         raise failure(template.name, error) from error
-    if len(text) > MAX_RENDERED:
+    if len(file.text) > MAX_RENDERED:
         raise bad_input(f"It renders to more than {MAX_RENDERED // 1024**2} MB.", template.name)
-    origins = None
     with suppress(Exception), lacks.noting():  # marks can upset a filter, and likeness is then good enough
-        origins = lines.from_marks(text_of(template, scope, find, marked=True), text)
-    origins = origins or lines.by_likeness(template.text, text)
-    return Rendering(text=text, template_lines=origins, borrowed=lines.borrowed(text, notes.texts))
+        file.template_lines = lines.from_marks(text_of(template, scope, find, marked=True), file.text)
+    file.template_lines = file.template_lines or lines.by_likeness(template.text, file.text)
+    file.borrowed = lines.borrowed(file.text, notes.texts)
+    return file
 
 
 def text_of(template: Upload, scope: Scope, find: Finder, *, marked: bool = False) -> str:

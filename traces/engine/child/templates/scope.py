@@ -1,7 +1,7 @@
 """The variables that hold at one point of a play. Each is worked out when it is first used."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -95,8 +95,7 @@ class Scope:
             return missing
         mappings: list[dict[Any, Any]] = []
         for layer in reversed(self.layers):
-            value = self.expand(layer.values[name], name) if name in layer.values else missing
-            if value is missing:
+            if name not in layer.values or (value := self.expand(layer.values[name], name)) is missing:
                 continue
             if not (self.merges_mappings and isinstance(value, dict)):
                 return combine(*mappings, recursive=True) if mappings else value
@@ -120,6 +119,8 @@ class Scope:
             return dialect.as_list(_compiled(value)())
 
     def _part(self, value: Any, path: str) -> Any:
+        if type(value) is str and "{" not in value:
+            return value
         with lacks.noting() as lacked:
             try:
                 part = self.expand(value, path)
@@ -162,12 +163,19 @@ class _Variables(Context):
         return dialect.as_list(result) if isinstance(result, dialect.VIEWS) else result
 
 
-ENVIRONMENT = jinja2.Environment(
+class _Environment(jinja2.Environment):
+    context_class = _Variables
+
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> dict[str, Any]:
+        """Jinja copies these for every expression that it evaluates, and its own ChainMap is slow to copy."""
+        return {**self.globals, **(d or {})}
+
+
+ENVIRONMENT = _Environment(
     undefined=lacks.Noted,
     trim_blocks=True,
     keep_trailing_newline=True,
     extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
     finalize=dialect.as_printed,
 )
-ENVIRONMENT.context_class = _Variables
 dialect.install(ENVIRONMENT)
