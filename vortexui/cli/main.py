@@ -7,6 +7,7 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from pathlib import Path
 
 from traces.engine.spawning import fork_server, sandboxed
 from vortexui.cli.parser import build_parser
@@ -30,6 +31,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("vortexui: the sandbox is off, so config code runs unconfined.", file=sys.stderr)
     if options.uses_tpv:
         fork_server("tpv")  # it imports TPV while the command imports its own modules and reads the files
+        if options.playbook or options.host or Path("ansible.cfg").exists():
+            fork_server("ansible")  # likewise, where a playbook is likely to be read
     try:
         return _run(options)
     except BrokenPipeError:  # as when piped into `head`

@@ -10,9 +10,9 @@ from traces.documents.files import ConfigFile, ImportOptions, Upload
 from traces.documents.places import Places
 from traces.documents.repository import Assumption, Choice
 from traces.documents.tpv import Tpv
-from traces.sources.config import job_conf
 from traces.sources.config.repository import helm
 from traces.sources.config.repository.reader import Reader
+from traces.sources.config.uploads import line_with
 
 
 def added_variables(given: list[Upload], options: ImportOptions) -> list[Upload]:
@@ -54,7 +54,7 @@ class _Deployed(Assembler):
         raise NotImplementedError
 
     def not_there(self, path: str, conf: ConfigFile, cause: str) -> InputError:
-        return bad_input(f"The job_conf names {path}, {cause}.", conf.name, job_conf.line_with(conf.text, path))
+        return bad_input(f"The job_conf names {path}, {cause}.", conf.name, line_with(conf.text, path))
 
 
 class FromAnsible(_Deployed):

@@ -11,6 +11,7 @@ from traces.documents.routing import Routing
 from traces.documents.tpv import PIN_VARIABLES, Tpv, pinned
 from traces.engine.playbooks import Playbooks
 from traces.sources.config import job_conf
+from traces.sources.config.uploads import line_with
 from traces.sources.text import check_yaml_size
 
 _BESIDE_JOB_CONF = 100  # a fit that beats any number of equal folders
@@ -65,7 +66,7 @@ class LooseFiles(Assembler):
         name = self._upload_at(path, written)
         if dispatcher and (rival := self._rival(path, name, written, dispatcher)):
             message = f"It names {path}, which is not among the files: {name} is taken for {rival}."
-            raise bad_input(message, written.name, job_conf.line_with(written.text, path))
+            raise bad_input(message, written.name, line_with(written.text, path))
         return self.as_file(name)
 
     def _rival(self, source: str, name: str, conf: Upload, dispatcher: str) -> str | None:
@@ -82,7 +83,7 @@ class LooseFiles(Assembler):
         return None
 
     def _upload_at(self, source: str, conf: Upload) -> str:
-        line = job_conf.line_with(conf.text, PurePosixPath(source).name)
+        line = line_with(conf.text, PurePosixPath(source).name)
         fits = {name: fit for name in self.uploads if (fit := _fit(source, name, conf))}
         stand_ins = set(self.options.sources.values())
         fits = {name: fit for name, fit in fits.items() if name not in stand_ins} or fits

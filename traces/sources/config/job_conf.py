@@ -70,7 +70,3 @@ def main_dispatcher(reading: Reading, wanted: str | None) -> str:
     if chosen in reading.unusable:
         raise InputError(*reading.unusable[chosen])
     return chosen
-
-
-def line_with(text: str, part: str) -> int | None:
-    return text.count("\n", 0, text.index(part)) + 1 if part in text else None

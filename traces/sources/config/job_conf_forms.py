@@ -103,7 +103,7 @@ def _from_xml(root: Element) -> Written:
     for plugin in root.first("plugins").all("plugin"):
         if plugin.get("type") == "runner" and plugin.get("id") and plugin.get("load"):
             settings = {"load": plugin.get("load"), "workers": plugin.get("workers"), "kwds": _params(plugin)}
-            written.runners.append(Item(plugin.attributes["id"], settings, plugin.line))
+            written.runners.append(Item(plugin.attrib["id"], settings, plugin.line))
         elif plugin.get("id") == "dynamic":
             written.sections.append(Item("dynamic", _params(plugin), plugin.line))
     for destination in destinations.all("destination"):
@@ -126,17 +126,17 @@ def _from_xml(root: Element) -> Written:
 def _add_xml_settings(root: Element, written: Written) -> None:
     """Add the limits, handlers and resource groups, under the names that they have in YAML."""
     for limit in root.first("limits").all("limit"):
-        written.limits.append(Item("", limit.attributes | {"value": (limit.text or "").strip()}, limit.line))
+        written.limits.append(Item("", limit.attrib | {"value": (limit.text or "").strip()}, limit.line))
     handlers = root.first("handlers")
     for handler in handlers.all("handler"):
         plugins = [plugin.get("id") for plugin in handler.all("plugin")]
         settings = {"tags": _split(handler.get("tags")), "plugins": plugins}
         written.handlers.append(Item(handler.get("id") or "", settings, handler.line))
-    handling = handlers.attributes | {"assign_with": None, "assign": _split(handlers.get("assign_with"))}
+    handling = handlers.attrib | {"assign_with": None, "assign": _split(handlers.get("assign_with"))}
     resources = root.first("resources")
     groups = {group.get("id"): _split(group.get("fields") or group.text) for group in resources.all("group")}
     written.sections.append(Item("handling", handling, handlers.line))
-    written.sections.append(Item("resources", resources.attributes | {"groups": groups}, resources.line))
+    written.sections.append(Item("resources", resources.attrib | {"groups": groups}, resources.line))
 
 
 def _split(text: str | None) -> list[str]:
@@ -160,9 +160,9 @@ def is_true(value: object) -> bool:
 def _container(container: Element) -> dict[str, Any]:
     return {
         "identifier": (container.text or "").strip(),
-        "type": container.attributes.get("type", "docker"),
+        "type": container.get("type", "docker"),
         "resolve_dependencies": is_true(container.get("resolve_dependencies")),
-        "shell": container.attributes.get("shell", "/bin/sh"),
+        "shell": container.get("shell", "/bin/sh"),
     }
 
 

@@ -3,7 +3,6 @@
 import gzip
 import io
 import os
-import re
 import stat
 import tarfile
 import zipfile
@@ -13,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from traces.documents.base import bad_input
-from traces.documents.files import BOM, Saved, Upload
+from traces.documents.files import BARE_RETURN, BOM, Saved, Upload
 from traces.sources.text import decode, without_bare_returns
 
 MAX_FILE_BYTES = 10 * 1024**2
@@ -53,8 +52,15 @@ def _each_upload(files: Iterable[Opened]) -> Iterator[Upload]:
 
 
 def _unpacked(archive: str, file: IO[bytes]) -> list[Upload]:
-    paths: list[str] = []
-    found = checked(read(name, member) for name, member in _members(archive, file, paths))
+    paths = []
+    wanted = []
+    for name, is_link, content in members(archive, file, could_be_config):
+        paths.append(name)
+        if is_link and could_be_config(name):
+            raise bad_input(f"{name} is a link. Archive the file that it points to.", archive)
+        if content is not None:
+            wanted.append(read(name, io.BytesIO(content)))
+    found = checked(wanted)
     if len(top_folders(paths)) == 1:
         for upload in found:
             upload.saved.folder = upload.name.partition("/")[0] if "/" in upload.name else ""
@@ -81,16 +87,12 @@ def checked(uploads: Iterable[Upload], most: int = MAX_FILES) -> list[Upload]:
         if total > MAX_TOTAL_BYTES:
             raise bad_input(f"The files hold more than {MAX_TOTAL_BYTES // 1024**2} MB together.")
         if "\0" in upload.text:
-            raise bad_input(
-                "The file is not text: it holds a NUL character.",
-                name,
-                upload.text.count("\n", 0, upload.text.index("\0")) + 1,
-            )
+            raise bad_input("The file is not text: it holds a NUL character.", name, line_with(upload.text, "\0"))
         text = upload.text.removeprefix(BOM)
         saved = Saved(
             folder=upload.saved.folder,
             bom=upload.saved.bom or upload.text.startswith(BOM),
-            bare_returns=upload.saved.bare_returns or [found.start() for found in re.finditer(r"\r(?!\n)", text)],
+            bare_returns=upload.saved.bare_returns or [found.start() for found in BARE_RETURN.finditer(text)],
         )
         text = without_bare_returns(text)
         if name in kept and kept[name].text != text:
@@ -126,6 +128,10 @@ def from_paths(paths: Iterable[Path]) -> list[Upload]:
     return found
 
 
+def line_with(text: str, part: str) -> int | None:
+    return text.count("\n", 0, text.index(part)) + 1 if part in text else None
+
+
 def too_large(name: str) -> Exception:
     return bad_input(f"The file is larger than {MAX_FILE_BYTES // 1024**2} MB.", name)
 
@@ -146,25 +152,10 @@ def _safe_name(name: str, archive: str | None = None) -> str:
     return str(path)
 
 
-def _members(archive: str, file: IO[bytes], paths: list[str]) -> Iterator[Opened]:
-    """Yield the members that could be config. The paths of all are added to `paths`."""
-    for name, is_link, content in _contents(archive, file, could_be_config):
-        paths.append(name)
-        if is_link and could_be_config(name):
-            raise bad_input(f"{name} is a link. Archive the file that it points to.", archive)
-        if content is not None:
-            yield name, io.BytesIO(content)
-
-
-def whole_archive(archive: str, file: IO[bytes]) -> dict[str, tuple[bool, bytes]]:
-    """Return, for each file, whether it is a link, and its content or target."""
-    members = _contents(archive, file, lambda name: ".git" not in PurePosixPath(name).parts)
-    return {name: (is_link, content) for name, is_link, content in members if content is not None}
-
-
-def _contents(
+def members(
     archive: str, file: IO[bytes], is_wanted: Callable[[str], bool]
 ) -> Iterator[tuple[str, bool, bytes | None]]:
+    """Yield each member's name, whether it is a link, and the content or target of one that is wanted."""
     unpacked = 0
     try:
         listing = _zip_listing(file) if archive.lower().endswith(".zip") else _tar_listing(file)

@@ -1,8 +1,8 @@
 """Reads XML with its line numbers, and expands Galaxy's macros as galaxy.util.xml_macros does."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from xml.etree.ElementTree import ParseError
+from collections.abc import Callable
+from typing import cast
+from xml.etree import ElementTree
 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
@@ -17,65 +17,45 @@ MAX_IMPORTS = 200
 Importer = Callable[[str], str]
 
 
-@dataclass
-class Element:
-    tag: str
-    attributes: dict[str, str]
-    line: int
-    text: str | None = None
-    children: list["Element"] = field(default_factory=list)
-
-    def get(self, attribute: str) -> str | None:
-        return self.attributes.get(attribute)
-
-    def all(self, tag: str) -> list["Element"]:
-        return [child for child in self.children if child.tag == tag]
+class Element(ElementTree.Element):
+    line = 0
 
     def first(self, tag: str) -> "Element":
         """Return an empty one where there is none."""
-        return next(iter(self.all(tag)), Element(tag, {}, self.line))
+        return next(iter(self.all(tag)), _element(tag, {}, self.line))
 
-    def walk(self) -> Iterator["Element"]:
-        yield self
-        for child in self.children:
-            yield from child.walk()
+    def all(self, tag: str = "*") -> list["Element"]:
+        return cast(list[Element], self.findall(tag))
 
 
-class _Builder:
-    def __init__(self, name: str, text: str) -> None:
-        self.name = name
-        self.source = text.lstrip()
-        self.skipped_lines = text.count("\n") - self.source.count("\n")
-        self.open = [Element("", {}, 0)]
-        self.parser = DefusedXMLParser(target=self)
+def _element(tag: str, attributes: dict[str, str], line: int) -> Element:
+    element = Element(tag, attributes)
+    element.line = line
+    return element
 
-    def root(self) -> Element:
-        try:
-            self.parser.feed(self.source)
-            self.parser.close()
-        except (ParseError, DefusedXmlException) as error:
-            line = error.position[0] + self.skipped_lines if isinstance(error, ParseError) else None
-            raise bad_input(f"Not usable XML: {error}.", self.name, line) from error
-        return self.open[0].children[0]
 
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        element = Element(tag, attributes, self.parser.parser.CurrentLineNumber + self.skipped_lines)
-        if len(self.open) > MAX_NESTING:
-            raise bad_input(f"The file is nested more than {MAX_NESTING} levels deep.", self.name, element.line)
-        self.open[-1].children.append(element)
-        self.open.append(element)
+def _parsed(name: str, text: str) -> Element:
+    source = text.lstrip()
+    skipped_lines = text.count("\n") - source.count("\n")
 
-    def end(self, tag: str) -> None:
-        self.open.pop()
+    def located(tag: str, attributes: dict[str, str]) -> Element:
+        return _element(tag, attributes, parser.parser.CurrentLineNumber + skipped_lines)
 
-    def data(self, text: str) -> None:
-        if not (element := self.open[-1]).children:
-            element.text = (element.text or "") + text
+    parser = DefusedXMLParser(target=ElementTree.TreeBuilder(located))
+    try:
+        parser.feed(source)
+        root = cast(Element, parser.close())
+    except (ElementTree.ParseError, DefusedXmlException) as error:
+        line = error.position[0] + skipped_lines if isinstance(error, ElementTree.ParseError) else None
+        raise bad_input(f"Not usable XML: {error}.", name, line) from error
+    if too_deep := root.all("/".join("*" * MAX_NESTING)):
+        raise bad_input(f"The file is nested more than {MAX_NESTING} levels deep.", name, too_deep[0].line)
+    return root
 
 
 def expanded(name: str, text: str, importer: Importer) -> Element:
     """What a macro writes gets the line of its <expand>."""
-    root = _Builder(name, text).root()
+    root = _parsed(name, text)
     return _Expander(name, importer).run(root) if root.all("macros") else root
 
 
@@ -95,8 +75,8 @@ class _Expander:
                 raise self._fault(f"The token {token} contains itself.", macros.line)
             for other, value in self.tokens.items():
                 self.tokens[other] = self._replaced(value, {token: self.tokens[token]})
-        macros.children = []
-        root.children = self._expand(root.children, 0)
+        macros.clear()
+        root[:] = self._expand(root.all(), 0)
         self._fill_in(root, self.tokens)
         return root
 
@@ -109,9 +89,9 @@ class _Expander:
             if self.imports > MAX_IMPORTS:
                 raise self._fault(f"Its macros import each other in a circle, or more than {MAX_IMPORTS} files.")
             path = imported.text or ""
-            self._define(_Builder(path, self.importer(path)).root())
+            self._define(_parsed(path, self.importer(path)))
         for macro in (*macros.all("macro"), *macros.all("xml"), *macros.all("token")):
-            kind = macro.attributes.get("type", "xml") if macro.tag == "macro" else macro.tag
+            kind = macro.get("type", "xml") if macro.tag == "macro" else macro.tag
             if not (name := macro.get("name")):
                 raise self._fault(f"A <{macro.tag}> among its macros has no name.")
             if kind == "xml":
@@ -127,7 +107,7 @@ class _Expander:
             if element.tag == "expand":
                 result += self._expand(self._body(element), depth + 1)
             else:
-                element.children = self._expand(element.children, depth + 1)
+                element[:] = self._expand(element.all(), depth + 1)
                 result.append(element)
         return result
 
@@ -137,37 +117,33 @@ class _Expander:
             raise self._fault(f"There is no macro named {name!r}.", call.line)
         body = self._copy(self.macros[name], call.line)
         for token in call.all("token"):
-            if not token.get("name") or not self._yield(body, token.get("name"), token.children):
+            if not token.get("name") or not self._yield(body, token.get("name"), token.all()):
                 raise self._fault(f"The macro {name} has no <yield> named {token.get('name')!r}.", token.line)
-        self._yield(body, None, [child for child in call.children if child.tag != "token"])
+        self._yield(body, None, [child for child in call.all() if child.tag != "token"])
         self._fill_in(body, self._arguments(self.macros[name], call))
-        return body.children
+        return body.all()
 
     def _yield(self, body: Element, name: str | None, content: list[Element]) -> bool:
         """Without a name, the content fills every <yield> that is left."""
         found = False
-        for parent in list(body.walk()):
-            children = []
-            for child in parent.children:
+        for parent in list(body.iter()):
+            for place, child in reversed(list(enumerate(parent))):
                 if child.tag == "yield" and name in (None, child.get("name")):
-                    children += [self._copy(element) for element in content]
+                    parent[place : place + 1] = [self._copy(element) for element in content]
                     found = True
-                else:
-                    children.append(child)
-            parent.children = children
         return found
 
     def _arguments(self, macro: Element, call: Element) -> dict[str, str]:
         defaults: dict[str, str | None] = {}
-        for key, value in macro.attributes.items():
+        for key, value in macro.attrib.items():
             if key == "tokens":
                 defaults |= dict.fromkeys(value.split(","))
             elif key.startswith("token_"):
                 defaults[key.removeprefix("token_")] = value
-        quote = macro.attributes.get("token_quote", "@")
+        quote = macro.get("token_quote", "@")
         arguments = {}
         for key, default in defaults.items():
-            if (given := call.attributes.get(key, default)) is None:
+            if (given := call.get(key, default)) is None:
                 raise self._fault(f"The macro {macro.get('name')} needs a value for {key!r}.", call.line)
             arguments[f"{quote}{key.upper()}{quote}"] = given
         return arguments
@@ -176,17 +152,19 @@ class _Expander:
         self.elements += 1
         if self.elements > MAX_ELEMENTS or depth > 2 * MAX_NESTING:
             raise self._fault(f"Its macros expand too deep, or to more than {MAX_ELEMENTS:,} elements.")
-        self._spend(len(element.text or "") + sum(map(len, element.attributes.values())))
-        children = [self._copy(child, line, depth + 1) for child in element.children]
-        return Element(element.tag, dict(element.attributes), line or element.line, element.text, children)
+        self._spend(len(element.text or "") + sum(map(len, element.attrib.values())))
+        copy = _element(element.tag, element.attrib, line or element.line)
+        copy.text = element.text
+        copy.extend([self._copy(child, line, depth + 1) for child in element.all()])
+        return copy
 
     def _fill_in(self, root: Element, tokens: dict[str, str]) -> None:
         if not tokens:
             return
-        for element in root.walk():
+        for element in root.iter():
             element.text = element.text and self._replaced(element.text, tokens)
-            element.attributes = {
-                self._replaced(key, tokens): self._replaced(value, tokens) for key, value in element.attributes.items()
+            element.attrib = {
+                self._replaced(key, tokens): self._replaced(value, tokens) for key, value in element.attrib.items()
             }
 
     def _replaced(self, text: str, tokens: dict[str, str]) -> str:

@@ -17,9 +17,7 @@ _PACKAGES = "galaxy_additional_venv_packages"
 
 def of(walk: Walk) -> Tpv | None:
     """What pip is told counts first, and the last such task most."""
-    for version, file in _named(walk):
-        return pinned(version, _place(walk, version, file))
-    return None
+    return next((pinned(version, _place(walk, version, file)) for version, file in _named(walk)), None)
 
 
 def _named(walk: Walk) -> Iterator[tuple[str, str | None]]:

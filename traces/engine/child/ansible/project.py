@@ -9,6 +9,7 @@ from typing import Any
 from traces.documents.base import bad_input
 from traces.documents.repository import INVENTORY_NAMES
 from traces.engine.child.ansible.files import YAML_ENDINGS, Files, absolute, join
+from traces.engine.child.ansible.roles import Roles
 
 DEEPEST_IMPORT = 20
 
@@ -23,7 +24,7 @@ class Play:
         return posixpath.dirname(self.file)
 
 
-def plays(files: Files, playbook: str, depth: int = 0) -> Iterator[Play]:
+def _plays(files: Files, playbook: str, depth: int = 0) -> Iterator[Play]:
     written = files.yaml(playbook)
     if not isinstance(written, list) or depth > DEEPEST_IMPORT:
         cause = "It is no playbook" if files.kind(playbook) else "There is no such playbook"
@@ -33,7 +34,7 @@ def plays(files: Files, playbook: str, depth: int = 0) -> Iterator[Play]:
             continue
         if imported := play.get("import_playbook") or play.get("ansible.builtin.import_playbook"):
             if files.kind(path := join(playbook, "..", str(imported))):  # or else it is a collection's
-                for inner in plays(files, path, depth + 1):
+                for inner in _plays(files, path, depth + 1):
                     given = {**(inner.written.get("vars") or {}), **(play.get("vars") or {})}
                     yield Play(inner.written | {"vars": given}, inner.file)
         elif "hosts" in play:
@@ -46,14 +47,17 @@ def _folders_above(path: str) -> Iterator[str]:
         yield path
 
 
-class Settings:
-    """The nearest ansible.cfg at or above the playbook."""
+class Playbook:
+    """A playbook's plays, with the settings of the nearest ansible.cfg at or above it."""
 
-    def __init__(self, files: Files, playbook: str) -> None:
+    def __init__(self, files: Files, name: str) -> None:
+        """The name of a folder stands for a play on all hosts, where there is an inventory but no playbook."""
         self.files = files
-        self.playbook = playbook
-        path = files.first(join(folder, "ansible.cfg") for folder in _folders_above(playbook))
-        self.folder = posixpath.dirname(path or playbook)
+        self.is_made_up = name.endswith("/")
+        self.path = join(name, "playbook") if self.is_made_up else name
+        self.plays = [Play({"hosts": "all"}, self.path)] if self.is_made_up else list(_plays(files, name))
+        path = files.first(join(folder, "ansible.cfg") for folder in _folders_above(self.path))
+        self._settings_folder = posixpath.dirname(path or self.path)
         self._parser = configparser.ConfigParser(inline_comment_prefixes=";", interpolation=None, strict=False)
         if path and (file := files.read(path)):
             try:
@@ -63,11 +67,10 @@ class Settings:
 
     def _paths(self, option: str, separator: str) -> list[str]:
         listed = self._parser.get("defaults", option, fallback="").split(separator)
-        return [join(absolute(self.folder), path.strip()) for path in listed if path.strip()]
+        return [join(absolute(self._settings_folder), path.strip()) for path in listed if path.strip()]
 
-    @property
-    def role_folders(self) -> list[str]:
-        return self._paths("roles_path", ":")
+    def roles_for(self, play: Play) -> Roles:
+        return Roles(self.files, [join(play.folder, "roles"), *self._paths("roles_path", ":"), play.folder])
 
     @property
     def merges_mappings(self) -> bool:
@@ -80,7 +83,7 @@ class Settings:
     def inventories(self) -> list[str]:
         """The one that ansible.cfg names comes first. Admins switch to its neighbours with `-i`."""
         named = [path for path in self._paths("inventory", ",") if self.files.kind(path)]
-        near = next(filter(None, map(self._inventories_in, _folders_above(self.playbook))), [])
+        near = next(filter(None, map(self._inventories_in, _folders_above(self.path))), [])
         if not named:
             return near
         near += self._environments_beside(named[0])
@@ -95,7 +98,7 @@ class Settings:
         is_folder = self.files.kind(named) == "folder"
         environment = named if is_folder else posixpath.dirname(named)
         above = posixpath.dirname(environment)
-        if not above or environment in _folders_above(self.playbook):
+        if not above or environment in _folders_above(self.path):
             return []
         within = (
             set(self.files.names(named)) - {"group_vars", "host_vars"} if is_folder else {posixpath.basename(named)}

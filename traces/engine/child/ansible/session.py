@@ -7,18 +7,20 @@ from contextlib import suppress
 from functools import cache, wraps
 from typing import Any
 
+from pydantic import validate_call
+
 from traces.documents.base import InputError, bad_input
 from traces.documents.files import FromPlaybook, Upload
 from traces.documents.repository import Assumption, Choice
-from traces.engine.child.ansible import known_roles, pins, project
+from traces.engine.child.ansible import known_roles, pins
 from traces.engine.child.ansible.files import YAML_ENDINGS, Files, join
 from traces.engine.child.ansible.inventory import Inventory
 from traces.engine.child.ansible.lookups import Search
-from traces.engine.child.ansible.project import Play, Settings
-from traces.engine.child.ansible.roles import Roles, listed_roles
+from traces.engine.child.ansible.project import Play, Playbook
+from traces.engine.child.ansible.roles import listed_roles
 from traces.engine.child.ansible.server import Server
 from traces.engine.child.ansible.tasks import as_list, if_known
-from traces.engine.child.ansible.walk import Given, Walk
+from traces.engine.child.ansible.walk import Walk
 from traces.engine.child.templates import lacks, rendering
 from traces.engine.child.templates.scope import Scope
 from traces.engine.child.templates.variable_files import Layer, read_variables
@@ -37,6 +39,8 @@ _WITHOUT_PLAYBOOK = Layer({"ansible_managed": "Ansible managed"} | dict.fromkeys
 
 
 def _answering(action: Action) -> Callable[..., Iterator[FromPlaybook]]:
+    action = validate_call(action)  # the arguments arrive as JSON
+
     @wraps(action)
     def answer(session: "Session", **arguments: Any) -> Iterator[FromPlaybook]:
         with lacks.noting(session.has_vault) as notes:
@@ -58,14 +62,14 @@ def _answering(action: Action) -> Callable[..., Iterator[FromPlaybook]]:
 class Session:
     def __init__(self, converse: Callable[[bytes], bytes]) -> None:
         self.files = Files(converse)
-        self.given = Given()
+        self.given = Scope([])
         self.server: Server | None = None
         self.playbook = ""
         self._inventory = cache(lambda path: Inventory(self.files, path))
 
     @property
     def has_vault(self) -> bool:
-        scopes = self.server.walk.scopes if self.server else [Scope(self.given.layers)]
+        scopes = self.server.walk.scopes if self.server else [self.given]
         return any(scope.has_vault for scope in scopes)
 
     @property
@@ -74,67 +78,58 @@ class Session:
         return self.server
 
     @_answering
-    def start(self, variable_files: list[dict[str, str]], variables: dict[str, str]) -> FromPlaybook:
+    def start(self, variable_files: list[Upload], variables: dict[str, str]) -> FromPlaybook:
         """Start anew, so that the parent hears of every file that is needed from here on."""
         self.files.forget()
         self._inventory.cache_clear()
         self.server = None
-        self.given = Given([read_variables(file["name"], file["text"]) for file in variable_files], variables)
+        self.given = Scope([read_variables(file.name, file.text) for file in variable_files], variables)
         return FromPlaybook()
 
     @_answering
-    def render(self, template: dict[str, str]) -> FromPlaybook:
+    def render(self, template: Upload) -> FromPlaybook:
         """Render a template that was given without its playbook."""
         scope = Scope([_WITHOUT_PLAYBOOK, *self.given.layers], self.given.typed)
-        return FromPlaybook(file=rendering.render(Upload(**template), scope, self.files.read))
+        return FromPlaybook(file=rendering.render(template, scope, self.files.read))
 
     @_answering
-    def candidates(self, playbooks: list[str], wanted: dict[str, Any], only_likely: bool) -> FromPlaybook:
+    def candidates(self, playbooks: list[str], wanted: Choice, only_likely: bool) -> FromPlaybook:
         """Return each playbook with each host that it could give a TPV config."""
-        choice = Choice(**wanted)
-        if choice.playbook:
-            return FromPlaybook(choices=list(self._candidates(choice, choice.playbook, only_likely)))
+        if wanted.playbook:
+            return FromPlaybook(choices=list(self._candidates(wanted, wanted.playbook, only_likely)))
         found: list[Choice] = []
-        for playbook in playbooks:
+        for name in playbooks:
             with suppress(InputError):
-                found += self._candidates(choice, playbook, only_likely)
+                found += self._candidates(wanted, name, only_likely)
         return FromPlaybook(choices=found)
 
-    def _plays(self, playbook: str) -> list[Play]:
-        """A folder stands for a play on all hosts, where there is an inventory but no playbook."""
-        if playbook.endswith("/"):
-            return [Play({"hosts": "all"}, join(playbook, "playbook"))]
-        return list(project.plays(self.files, playbook))
-
-    def _candidates(self, wanted: Choice, playbook: str, only_likely: bool) -> Iterator[Choice]:
-        plays = self._plays(playbook)
-        settings = Settings(self.files, plays[0].file if playbook.endswith("/") else playbook)
-        plays = [play for play in plays if not only_likely or self._is_likely(play, settings)]
+    def _candidates(self, wanted: Choice, name: str, only_likely: bool) -> Iterator[Choice]:
+        playbook = Playbook(self.files, name)
+        plays = [play for play in playbook.plays if not only_likely or self._is_likely(play, playbook)]
         if wanted.inventory:
             inventories = [wanted.inventory]
         elif plays:
-            inventories = settings.inventories()
+            inventories = playbook.inventories()
         else:
             return
         found = []
         for path in inventories:
             inventory = self._inventory(path)
             hosts = dict.fromkeys(host for play in plays for host in inventory.matching(self._pattern(play)))
-            found += [Choice(playbook=playbook, inventory=path, host=host) for host in hosts]
+            found += [Choice(playbook=name, inventory=path, host=host) for host in hosts]
         if plays and not any(self._inventory(path).hosts for path in inventories):
-            named = [wanted.host] if wanted.host else self._with_host_vars(playbook)
-            found = [Choice(playbook=playbook, host=host) for host in named] or [Choice(playbook=playbook)]
+            named = [wanted.host] if wanted.host else self._with_host_vars(name)
+            found = [Choice(playbook=name, host=host) for host in named] or [Choice(playbook=name)]
         yield from (choice for choice in found if wanted.host in (None, choice.host))
 
     def _with_host_vars(self, playbook: str) -> list[str]:
         names = self.files.names(join(playbook, "..", "host_vars"))
         return [posixpath.splitext(name)[0] if name.endswith(YAML_ENDINGS) else name for name in names]
 
-    def _is_likely(self, play: Play, settings: Settings) -> bool:
+    def _is_likely(self, play: Play, playbook: Playbook) -> bool:
         if _HINT.search(str({key: value for key, value in play.written.items() if key not in ("name", "hosts")})):
             return True
-        roles = Roles(self.files, [join(play.folder, "roles"), *settings.role_folders, play.folder])
-        for role in roles.with_dependencies(listed_roles(play.written.get("roles"))):
+        for role in playbook.roles_for(play).with_dependencies(listed_roles(play.written.get("roles"))):
             tasks = self.files.matching(join(role.folder, "tasks", "*")) if role.folder else []
             if known_roles.named(role.name) or any(_HINT.search(str(self.files.read(path))) for path in tasks):
                 return True
@@ -146,21 +141,19 @@ class Session:
         return if_known(lambda: ",".join(map(str, as_list(scope.expand(play.written["hosts"]))))) or "all"
 
     @_answering
-    def open(self, choice: dict[str, Any]) -> FromPlaybook:
-        chosen = Choice(**choice)
+    def open(self, choice: Choice) -> FromPlaybook:
         self.server = None
-        self.playbook = chosen.playbook or ""
-        host = chosen.host or ""
-        plays = self._plays(self.playbook)
-        settings = Settings(self.files, plays[0].file if self.playbook.endswith("/") else self.playbook)
-        inventory = self._inventory(chosen.inventory) if chosen.inventory else self._made_up(plays, settings, host)
-        plays = [play for play in plays if host in inventory.matching(self._pattern(play))]
+        self.playbook = choice.playbook or ""
+        host = choice.host or ""
+        playbook = Playbook(self.files, self.playbook)
+        inventory = self._inventory(choice.inventory) if choice.inventory else self._made_up(playbook, host)
+        plays = [play for play in playbook.plays if host in inventory.matching(self._pattern(play))]
         if not plays:
             raise bad_input(f"No play is for the host {host}.", self.playbook)
-        walk = Walk(self.files, settings, inventory, host, self.given)
-        if not chosen.inventory:
+        walk = Walk(playbook, inventory, host, self.given)
+        if not choice.inventory:
             walk.assumptions.append(Assumption(kind="no-inventory", subject=", ".join(inventory.groups_of(host))))
-        if self.playbook.endswith("/"):
+        if playbook.is_made_up:
             walk.assumptions.append(Assumption(kind="no-playbook"))
         for play in plays:
             walk.through(play)
@@ -171,9 +164,9 @@ class Session:
     def tpv(self) -> FromPlaybook:
         return FromPlaybook(tpv=pins.of(self._server.walk))
 
-    def _made_up(self, plays: list[Play], settings: Settings, host: str) -> Inventory:
+    def _made_up(self, playbook: Playbook, host: str) -> Inventory:
         inventory = Inventory(self.files, None)
-        likely = [play for play in plays if self._is_likely(play, settings)] or plays
+        likely = [play for play in playbook.plays if self._is_likely(play, playbook)] or playbook.plays
         for group in re.findall(r"(?<![!\w.-])[\w.-]+", ",".join(map(self._pattern, likely))):
             inventory.add_host(group, host, {})
         return inventory
@@ -196,5 +189,5 @@ class Session:
         """Read a file that no task is known to deploy."""
         scope = self._server.walk.scopes[-1] if path.endswith(".j2") else None
         name = posixpath.basename(path).removesuffix(".j2")
-        search = Search(self.files, (join(self.playbook, "" if self.playbook.endswith("/") else ".."),))
+        search = Search(self.files, (join(self._server.walk.playbook.path, ".."),))
         return FromPlaybook(file=self._server.made_from(path, name, scope, search))

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
@@ -10,25 +10,17 @@ from jinja2.utils import missing
 
 from traces.documents.repository import Assumption
 from traces.engine.child.ansible import included_variables, known_roles, lookups
-from traces.engine.child.ansible.files import Files, absolute, join, spellings
+from traces.engine.child.ansible.files import absolute, join, spellings
 from traces.engine.child.ansible.inventory import Inventory
 from traces.engine.child.ansible.lookups import Search
-from traces.engine.child.ansible.project import Play, Settings
-from traces.engine.child.ansible.roles import Role, Roles, listed_roles
+from traces.engine.child.ansible.project import Play, Playbook
+from traces.engine.child.ansible.roles import Role, listed_roles
 from traces.engine.child.ansible.tasks import EDITING, Task, as_list, if_known, module_of, settled
 from traces.engine.child.templates import lacks
 from traces.engine.child.templates.scope import Later, Scope
 from traces.engine.child.templates.variable_files import Layer
 
 DEEPEST_INCLUDE = 20
-
-
-@dataclass(frozen=True)
-class Given:
-    """The admin's own variables, which stand where Ansible's `--extra-vars` do."""
-
-    layers: list[Layer] = field(default_factory=list)
-    typed: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -64,9 +56,10 @@ class _HostVariables(Mapping[str, Any]):
 
 
 class Walk:
-    def __init__(self, files: Files, settings: Settings, inventory: Inventory, host: str, given: Given) -> None:
-        self.files = files
-        self.settings = settings
+    def __init__(self, playbook: Playbook, inventory: Inventory, host: str, given: Scope) -> None:
+        """`given` are the admin's own variables, which stand where Ansible's `--extra-vars` do."""
+        self.files = playbook.files
+        self.playbook = playbook
         self.inventory = inventory
         self.host = host
         self.given = given
@@ -83,7 +76,7 @@ class Walk:
 
     def through(self, play: Play) -> None:
         self._play = play
-        self._roles = Roles(self.files, [join(play.folder, "roles"), *self.settings.role_folders, play.folder])
+        self._roles = self.playbook.roles_for(play)
         self._of_play = [*self.inventory.layers(self.host, play.folder), _layer(play.written, play.file)]
         self._defaults = [known_roles.DEFAULTS]
         self._role_variables: list[Layer] = []
@@ -102,11 +95,14 @@ class Walk:
         presumed = (written for role in known_roles.ROLES for written in role.tasks)
         self.presumed_copies += filter(None, (self._task(written, around) for written in presumed))
 
+    def _assume(self, kind: str, subject: object, file: str) -> None:
+        self.assumptions.append(Assumption(kind=kind, subject=str(subject), detail=file))
+
     def _by_their_names(self, listed: Any, around: _Around) -> Iterator[Role]:
         for role in listed_roles(listed):
             name = if_known(partial(self._scope(around).expand, role.name))
             if name is None:
-                self.assumptions.append(Assumption(kind="not-followed", subject=role.name, detail=around.file))
+                self._assume("not-followed", role.name, around.file)
             else:
                 yield replace(role, name=str(name))
 
@@ -118,7 +114,7 @@ class Walk:
             if path:
                 self._of_play += self.files.variables(path, may_be_list=True)
                 return
-        self.assumptions.append(Assumption(kind="variables-missing", subject=str(names[0]), detail=around.file))
+        self._assume("variables-missing", names[0], around.file)
 
     def _search(self, around: _Around) -> Search:
         role = [around.role.folder] if around.role and around.role.folder else []
@@ -127,7 +123,7 @@ class Walk:
     def _scope(self, around: _Around) -> Scope:
         role = around.role
         layers = [
-            Layer({"ansible_managed": self.settings.managed_note} | lookups.functions(self._search(around))),
+            Layer({"ansible_managed": self.playbook.managed_note} | lookups.functions(self._search(around))),
             *self._defaults,
             *(role.defaults if role else ()),
             *self._of_play,
@@ -140,7 +136,7 @@ class Walk:
             self._magic(self.host, role),
             *self.given.layers,
         ]
-        return Scope(layers, self.given.typed, self.settings.merges_mappings)
+        return Scope(layers, self.given.typed, self.playbook.merges_mappings)
 
     def _magic(self, host: str, role: Role | None = None) -> Layer:
         inventory = self.inventory
@@ -160,7 +156,7 @@ class Walk:
 
     def _variables_of(self, host: str) -> _HostVariables:
         layers = [*self.inventory.layers(host, self._play.folder), self._magic(host), *self.given.layers]
-        scope = Scope(layers, self.given.typed, self.settings.merges_mappings)
+        scope = Scope(layers, self.given.typed, self.playbook.merges_mappings)
         return _HostVariables(list({name: None for layer in layers for name in layer.values}), scope.variable)
 
     def _role(self, role: Role, around: _Around, tasks_from: str = "main") -> None:
@@ -211,9 +207,7 @@ class Walk:
         elif task.module in EDITING:
             self.edits.append(task)
         elif task.module == "group_by":
-            self.assumptions.append(
-                Assumption(kind="grouped", subject=str(task.arguments.get("key")), detail=task.file)
-            )
+            self._assume("grouped", task.arguments.get("key"), task.file)
         elif task.module == "pip":
             self.installs.append(task)
         elif task.module == "set_fact":
@@ -231,7 +225,7 @@ class Walk:
         if named is None:
             if not around.role:  # a role's own are nearly always one for each kind of system
                 written = task.arguments.get("file") or task.arguments.get("name")
-                self.assumptions.append(Assumption(kind="not-followed", subject=str(written), detail=task.file))
+                self._assume("not-followed", written, task.file)
             return
         own = [_layer(task.written, task.file)] if task.module.startswith("include") else []
         around = replace(around, parameters=(*around.parameters, *own, Layer(turn)))

@@ -6,8 +6,7 @@ import posixpath
 import re
 import subprocess
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
@@ -19,7 +18,7 @@ from cachetools import LRUCache, cached
 from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.repository import Assumption, CommitFacts
 from traces.sources.config import uploads
-from traces.sources.config.repository.trees import FolderTree, Kind, Tree
+from traces.sources.config.repository.trees import FolderTree, Kind, ListedTree, Tree
 
 SECONDS = 120
 _KINDS: dict[bytes, Kind] = {b"040000": "folder", b"160000": "folder", b"120000": "link"}
@@ -183,22 +182,22 @@ class CommitTree(Tree):
         """Where the commit lacks one of the `untracked` paths, the work tree's is read."""
         super().__init__()
         self.failure: InputError | None = None  # of git's, and so no fault of the commit's
-        self._untracked = untracked
-        self._work_tree = FolderTree(git.folder)
-        self._borrowed: set[str] = set()
         self.git = git
         self.sha = sha
         self._find_submodule = find_submodule or self._checked_out
+        self._untracked = untracked
+        self._work_tree = FolderTree(git.folder)
+        self._borrowed: set[str] = set()
         self._folders: dict[str, dict[str, Kind]] = {}
         self._objects = {"": sha}
-        self._inner: dict[str, Tree | None] = {}  # by the path of each submodule
+        self._submodules: dict[str, Tree | None] = {}  # by path; each is opened on first use
 
     def _checked_out(self, path: str, url: str, sha: str) -> Git | None:
         folder = self.git.folder / path
         is_within = folder.resolve() == self.git.folder.resolve() / path
         return Git(folder) if is_within and (folder / ".git").exists() and Git(folder).find(sha) else None
 
-    def _submodule(self, path: str) -> Tree | None:
+    def _open_submodule(self, path: str) -> Tree:
         sha = self._objects[path]
         if git := self._find_submodule(path, self.submodules().get(path, ""), sha):
             return CommitTree(git, sha)
@@ -207,51 +206,36 @@ class CommitTree(Tree):
             self.assumptions.append(Assumption(kind="submodule-as-it-is", subject=path, detail=sha))
             return FolderTree(folder)
         self.assumptions.append(Assumption(kind="submodule-missing", subject=path))
-        return None
+        return ListedTree({})
 
     def submodule_of(self, path: str) -> str | None:
-        return next((top for top in self._inner if f"{path}/".startswith(f"{top}/")), None)
+        return _above(path, self._submodules)
+
+    def _holder(self, path: str) -> tuple[Tree, str] | None:
+        """Return the other tree that holds this path, if the commit does not, and the path within that tree."""
+        if _above(path, self._borrowed):
+            return self._work_tree, path
+        if top := self.submodule_of(path):
+            inner = self._submodules[top] = self._submodules[top] or self._open_submodule(top)
+            return inner, path.removeprefix(top).lstrip("/")
+        return None
 
     def children(self, folder: str) -> Mapping[str, Kind]:
-        if top := self.submodule_of(folder):
-            inner = self._inner[top] = self._inner[top] or self._submodule(top)
-            if not inner:
-                return {}
-            found = inner.children(folder.removeprefix(top).lstrip("/"))
-            while inner.assumptions:  # about its own submodules
-                nested = inner.assumptions.pop()
-                self.assumptions.append(nested.model_copy(update={"subject": f"{top}/{nested.subject}"}))
-            return found
-        if self._is_borrowed(folder):
-            return self._work_tree.children(folder)
-        if folder not in self._folders:
-            with self._asking_git():
+        if not (held := self._holder(folder)):
+            if folder not in self._folders:
                 self._folders[folder] = self._listed(folder)
-            self._borrow_in(folder)
-        return self._folders[folder]
-
-    @contextmanager
-    def _asking_git(self) -> Iterator[None]:
-        try:
-            yield
-        except GitFailed as error:
-            self.failure = error
-            raise
-
-    def _borrow_in(self, folder: str) -> None:
-        for path in self._untracked:
-            above, name = posixpath.split(path)
-            if above == folder and name not in self._folders[folder]:
-                self._folders[folder][name] = self._work_tree.children(folder)[name]
-                self._borrowed.add(path)
-                self.assumptions.append(Assumption(kind="untracked", subject=path))
-
-    def _is_borrowed(self, path: str) -> bool:
-        return any(f"{path}/".startswith(f"{top}/") for top in self._borrowed)
+            return self._folders[folder]
+        tree, within = held
+        found = tree.children(within)
+        while tree.assumptions:  # about its own submodules
+            nested = tree.assumptions.pop()
+            nested.subject = posixpath.join(self.submodule_of(folder) or "", nested.subject)
+            self.assumptions.append(nested)
+        return found
 
     def _listed(self, folder: str) -> dict[str, Kind]:
         kinds: dict[str, Kind] = {}
-        for row in filter(None, _listing(self.git, self._objects[folder]).split(b"\0")):
+        for row in filter(None, self._object(_listing, folder).split(b"\0")):
             about, _, written = row.partition(b"\t")
             mode, _, sha = about.split()
             name = os.fsdecode(written)
@@ -259,25 +243,34 @@ class CommitTree(Tree):
             kinds[name] = _KINDS.get(mode, "file")
             self._objects[path] = sha.decode()
             if mode == b"160000":
-                self._inner[path] = None
+                self._submodules[path] = None
+        for path in self._untracked:
+            above, name = posixpath.split(path)
+            if above == folder and name not in kinds:
+                kinds[name] = self._work_tree.children(folder)[name]
+                self._borrowed.add(path)
+                self.assumptions.append(Assumption(kind="untracked", subject=path))
         return kinds
 
-    def _within(self, path: str) -> tuple[Tree, str] | None:
-        if self._is_borrowed(path):
-            return self._work_tree, path
-        top = self.submodule_of(path)
-        inner = self._inner[top] if top else None
-        return (inner, path.removeprefix(f"{top}/")) if inner else None
-
     def target(self, link: str) -> str:
-        within = self._within(link)
-        return within[0].target(within[1]) if within else super().target(link)
+        held = self._holder(link)
+        return held[0].target(held[1]) if held else super().target(link)
 
     def open(self, path: str) -> IO[bytes]:
-        if within := self._within(path):
-            return within[0].open(within[1])
-        with self._asking_git():
-            return io.BytesIO(_content(self.git, self._objects[path], path))
+        held = self._holder(path)
+        return held[0].open(held[1]) if held else io.BytesIO(self._object(_content, path))
+
+    def _object(self, read: Callable[[Git, str, str], bytes], path: str) -> bytes:
+        try:
+            return read(self.git, self._objects[path], path)
+        except GitFailed as error:
+            self.failure = error
+            raise
+
+
+def _above(path: str, folders: Iterable[str]) -> str | None:
+    """Return the one of the folders that is this path, or holds it."""
+    return next((top for top in folders if f"{path}/".startswith(f"{top}/")), None)
 
 
 @cached(_KNOWN, key=lambda git, sha, path: sha, lock=_LOCK)
@@ -287,6 +280,6 @@ def _content(git: Git, sha: str, path: str) -> bytes:
     return git.run("cat-file", "blob", sha)
 
 
-@cached(_KNOWN, key=lambda git, sha: sha, lock=_LOCK)
-def _listing(git: Git, sha: str) -> bytes:
+@cached(_KNOWN, key=lambda git, sha, path: sha, lock=_LOCK)
+def _listing(git: Git, sha: str, path: str) -> bytes:
     return git.run("ls-tree", "-z", "--full-tree", sha)

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator, Mapping
+from itertools import islice
 
 from traces.documents.base import bad_input
 from traces.documents.files import Upload
@@ -114,11 +115,9 @@ class Reader:
     def files_below(self, folder: str) -> list[str]:
         """Links to files are among them, and links to folders are not entered."""
         self.watched.add(folder)
-        found = []
-        for path in self._walk(folder):
-            found.append(path)
-            if len(found) > MOST_PATHS:
-                raise bad_input(f"There are more than {MOST_PATHS:,} files to search. Name the playbook.")
+        found = list(islice(self._walk(folder), MOST_PATHS + 1))
+        if len(found) > MOST_PATHS:
+            raise bad_input(f"There are more than {MOST_PATHS:,} files to search. Name the playbook.")
         return found
 
     def _walk(self, folder: str) -> Iterator[str]:

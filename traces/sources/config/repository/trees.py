@@ -125,7 +125,8 @@ class StoredTree(ListedTree):
 
 class ArchiveTree(ListedTree):
     def __init__(self, name: str, file: IO[bytes]) -> None:
-        members = uploads.whole_archive(name, file)
+        listed = uploads.members(name, file, lambda path: ".git" not in path.split("/"))
+        members = {path: (is_link, content) for path, is_link, content in listed if content is not None}
         tops = uploads.top_folders(members)
         is_in_a_folder = len(tops) == 1 and not tops & set(members)
         prefix = f"{tops.pop()}/" if is_in_a_folder else ""
