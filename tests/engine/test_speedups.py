@@ -214,6 +214,35 @@ def test_a_tool_that_is_run_again_on_other_inputs_is_mapped_once(load):
     assert [decision.params["n"] for decision in load(text).decide(jobs)] == ["1", "1", "2"]
 
 
+@pytest.mark.parametrize(
+    ("condition", "mappings"),
+    [
+        ("input_size < 2", 2),
+        ("1 <= input_size < 2.5", 2),
+        ("input_size <= 1 or input_size > 2.5\n", 2),
+        ("input_size * 2 < 4", 6),
+        ("input_size < limit", 6),
+    ],
+)
+def test_sizes_that_pass_the_same_conditions_are_mapped_once(load, condition, mappings):
+    counted = "{log.__dict__.__setitem__('n', log.__dict__.get('n', 0) + 1) or log.n}"
+    tool = {"mem": 1, "context": {"limit": 2}, "params": {"n": counted}, "rules": [{"if": condition, "mem": 2}]}
+    text = yaml.safe_dump({"tools": {"t": tool}, "destinations": {"d": {"runner": "x"}}})
+    jobs = [job("t", size) for size in (0.5, 1, 1.999, 2, 2.5, 3)]
+    fast, plain = (list(load(text, plain=plain).decide(jobs)) for plain in (False, True))
+    assert [decision.mem for decision in fast] == [decision.mem for decision in plain]
+    assert len({decision.params["n"] for decision in fast}) == mappings
+
+
+@pytest.mark.parametrize("code", ["job.input_datasets.clear()", "job.input_datasets = []", "entity.cores = input_size"])
+def test_a_condition_on_size_sees_what_code_has_done_with_the_inputs(load, code):
+    rules = [{"if": "input_size < 9", "mem": 1}, {"if": True, "execute": code}, {"if": "input_size > 1", "mem": 2}]
+    text = yaml.safe_dump({"tools": {"t": {"rules": rules}}, "destinations": {"d": {"runner": "x"}}})
+    jobs = [job("t", size) for size in (0.5, 2, 3)]
+    fast, plain = (list(load(text, plain=plain).decide(jobs)) for plain in (False, True))
+    assert fast == plain
+
+
 def events(reader, text):
     found = []
     try:

@@ -22,6 +22,14 @@ def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
     return iter(lambda: list(itertools.islice(iterator, size)), [])
 
 
+def both(work: Callable[[T], R], first: T, second: T) -> tuple[R, R]:
+    """Do the two at once. Neither is still at work when this returns or raises."""
+    with ThreadPoolExecutor(1) as beside:
+        other = beside.submit(work, first)
+        result = work(second)
+    return other.result(), result
+
+
 def in_order(workers: Sequence[W], work: Callable[[W, T], R], items: Iterable[T]) -> Iterator[R]:
     return (result for _, (result,) in on_each_side([workers], work, items))
 

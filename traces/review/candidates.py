@@ -7,8 +7,9 @@ from traces.documents.answers import Answer, Grant
 from traces.documents.base import RESOURCES
 from traces.documents.decision import Outline, Question
 from traces.documents.job import Job
+from traces.engine import parallel
 from traces.review import answers, differences
-from traces.review.causes import AFTER, BEFORE, Ask
+from traces.review.causes import AFTER, BEFORE, Ask, Side
 from traces.review.row_changes import Difference, Effect
 
 _OF_A_CANDIDATE = {*differences.COMPARED, "message", "destination_key"} - {"candidates"}
@@ -104,11 +105,14 @@ class BothSides:
 
 def ask_the_others(jobs: Sequence[BothSides], ask: Ask) -> None:
     """Fill in what each job would get on each candidate if that one were drawn."""
-    for side in (BEFORE, AFTER):
+
+    def on_side(side: Side) -> None:
         asked = [(sides, name) for sides in jobs for name in _drawn_from(sides.drawn[side])]
         given = ask(side, [Question(job=sides.job, only=name) for sides, name in asked]) if asked else []
         for (sides, name), outline in zip(asked, given, strict=True):
             sides.others[side][name] = outline
+
+    parallel.both(on_side, BEFORE, AFTER)
 
 
 def _drawn_from(decision: Outline) -> list[str]:

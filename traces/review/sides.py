@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from traces.documents.decision import Outline, Question
 from traces.engine import parallel
@@ -13,35 +14,37 @@ Answered = tuple[list[Question], list[list[Outline]]]
 
 
 class Sides:
-    """Works in the caller's thread, so nothing is still asking a worker's engines once its run has failed."""
+    """Nothing is still asking a worker's engines once a call has failed."""
 
     def __init__(self, pair: Pair, skip_rules: Sequence[str]) -> None:
         self.pair = pair
         self.skip_rules = skip_rules
+        # Two revisions with the same files share an engine, and causes are tried while chunks are mapped.
+        self._in_use = {engine: threading.Lock() for engine in pair}
 
     def outlines(self, engine: Engine, questions: list[Question]) -> list[Outline]:
-        return list(engine.outline(questions, self.skip_rules))
+        with self._in_use[engine]:
+            return list(engine.outline(questions, self.skip_rules))
 
     def ask(self, side: int, questions: list[Question]) -> list[Outline]:
         return self.outlines(self.pair[side], questions)
 
     def ask_both(self, chunks: Iterable[list[Question]]) -> Iterator[Answered]:
         for questions in chunks:
-            yield questions, [self.outlines(engine, questions) for engine in self.pair]
+            yield questions, list(parallel.both(partial(self.outlines, questions=questions), *self.pair))
 
 
 class _ParallelSides(Sides):
     def __init__(self, pairs: list[Pair], skip_rules: Sequence[str], processes: int) -> None:
         super().__init__(pairs[0], skip_rules)
         self._pairs = pairs
+        self._in_use = {engine: threading.Lock() for pair in pairs for engine in pair}
         # One process means one at a time, as each side needs its own.
         self._turns = threading.Semaphore(processes)
-        # Causes are tried on the first pair while it also maps chunks.
-        self._in_use = {engine: threading.Lock() for pair in pairs for engine in pair}
 
     def outlines(self, engine: Engine, questions: list[Question]) -> list[Outline]:
         with self._in_use[engine], self._turns:
-            return super().outlines(engine, questions)
+            return list(engine.outline(questions, self.skip_rules))
 
     def ask_both(self, chunks: Iterable[list[Question]]) -> Iterator[Answered]:
         return parallel.on_each_side(list(zip(*self._pairs, strict=True)), self.outlines, chunks)

@@ -1,50 +1,56 @@
 """Answers from memory for a job that differs from an earlier one only in what nobody looked at.
 
 Until code reads a job's inputs or parameters, it runs the same whatever they are. So if it never did for one job, it
-would not for the next.
+would not for the next. The same goes for two input sizes that pass the same conditions.
 """
 
 from typing import NamedTuple
 
 from traces.documents.decision import Decision, Question
-from traces.engine.child.caches import make_room
+from traces.documents.job import Job
 from traces.engine.child.galaxy.world import READ_BY_GALAXY
+from traces.engine.child.tpv.speedups.evaluating import SizeTests
 
-KEPT = 1000
+KEPT = 5000
+KEPT_FOR_A_KEY = 12
 _DATA = {"inputs", "params"}
 
 
-class Key(NamedTuple):
-    asked: object
-    data: str
-    seed: int
+class _Known(NamedTuple):
+    """An answer, with what it rests on. None stands for what nothing has read."""
+
+    answer: Decision
+    seed: int | None
+    data: str | None
+    size_results: dict[str, object]
 
 
 class EqualJobs:
     def __init__(self) -> None:
-        # Apart, so that the many answers for one job do not crowd out those for all jobs of a user and tool.
-        self._for_any_data: dict[object, Decision] = {}
-        self._for_its_data: dict[object, Decision] = {}
+        self._known: dict[object, list[_Known]] = {}
+        self._count = 0
 
-    def key(self, question: Question, *circumstances: object) -> Key:
-        job = question.job
+    def key(self, question: Question, *circumstances: object) -> object:
         rest = question.model_dump_json(exclude={"job": {"id", "seed", "usage", *_DATA}})
-        read_ahead = repr([job.params.get(name, ...) for name in READ_BY_GALAXY])
-        return Key((rest, read_ahead, *circumstances), job.model_dump_json(include=_DATA), job.seed)
+        return rest, repr([question.job.params.get(name, ...) for name in READ_BY_GALAXY]), *circumstances
 
-    def recall(self, key: Key) -> Decision | None:
-        for seed in (None, key.seed):
-            if known := self._for_any_data.get((key.asked, seed)):
-                return known
-            if known := self._for_its_data.get((key.asked, key.data, seed)):
-                return known
+    def recall(self, key: object, job: Job) -> Decision | None:
+        size = SizeTests(job)
+        data = None
+        for known in self._known.get(key, ()):
+            if known.seed not in (None, job.seed):
+                continue
+            if known.data is not None:
+                if known.data == (data := data or job.model_dump_json(include=_DATA)):
+                    return known.answer
+            elif all(size.result(code) == result for code, result in known.size_results.items()):
+                return known.answer
         return None
 
-    def keep(self, key: Key, answer: Decision, *, drew: bool, read_data: bool) -> None:
-        seed = key.seed if drew else None
-        if read_data:
-            make_room(self._for_its_data, KEPT)
-            self._for_its_data[key.asked, key.data, seed] = answer
-        else:
-            make_room(self._for_any_data, KEPT)
-            self._for_any_data[key.asked, seed] = answer
+    def keep(self, key: object, size: SizeTests, answer: Decision, *, drew: bool, read_data: bool) -> None:
+        self._count += 1
+        if self._count % KEPT == 0:
+            self._known.clear()
+        data = size.job.model_dump_json(include=_DATA) if read_data else None
+        newest = _Known(answer, size.job.seed if drew else None, data, size.results)
+        self._known[key] = [newest, *self._known.get(key, ())][:KEPT_FOR_A_KEY]

@@ -25,6 +25,7 @@ from traces.engine.child.tpv import entities, hooks, origins
 from traces.engine.child.tpv.events import Entity
 from traces.engine.child.tpv.mapper import Mapper
 from traces.engine.child.tpv.recorded_code import Replayer, Reuser
+from traces.engine.child.tpv.speedups.evaluating import SizeTests
 from traces.engine.child.tracing import bare_trace, build_trace
 from traces.engine.child.watchers.decision import DecisionWatcher
 from traces.engine.child.watchers.steps import StepWatcher
@@ -142,15 +143,17 @@ class Session:
         if not self.equal_jobs or not is_one_call or question.ask_every_candidate:
             return self._answer(self._run(question, skipped), skipped, as_outline)
         key = self.equal_jobs.key(question, skipped, as_outline)
-        if known := self.equal_jobs.recall(key):
+        if known := self.equal_jobs.recall(key, job):
             return known.model_copy(update={"id": job.id})
         made = Parameters.made
+        size = self.mapper.size_tests = SizeTests(job)
         mapping = self._run(question, skipped)
+        self.mapper.size_tests = None
         answer = self._answer(mapping, skipped, as_outline)
         if not (mapping.world.job._id_was_read or mapping.timed_out):
             drew = mapping.watcher.drew_in_rank or mapping.watcher.drew_elsewhere
             read_data = Parameters.made != made or job.live is not None  # recorded answers hold for the one job
-            self.equal_jobs.keep(key, answer, drew=drew, read_data=read_data)
+            self.equal_jobs.keep(key, size, answer, drew=drew, read_data=read_data)
         return answer
 
     def _answer(self, mapping: Mapping, skipped: frozenset[str], as_outline: bool) -> Decision:

@@ -20,7 +20,7 @@ from traces.engine.child.tpv import entry_point
 
 _CHILD = Path(__file__).parent
 # These hold on to TPV's classes, and are imported anew.
-_BOUND_TO_TPV = ("tpv", "watchers", "session", "mapping", "exploring")
+_BOUND_TO_TPV = ("tpv", "watchers", "session", "mapping", "exploring", "equal_jobs")
 
 
 class _Remembered(MetaPathFinder, Loader):

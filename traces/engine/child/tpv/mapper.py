@@ -48,6 +48,7 @@ class Mapper:
         else:
             merging.copy_rules_too()
         self._code_runner = None if plain else evaluating.run_without_namespace
+        self.size_tests: evaluating.SizeTests | None = None  # of a job whose answer may serve for others
         store = [pools.empty_store()] if SERIES.has_pools else []
         self.tpv: Any = EntityToDestinationMapper(self.loaded.loader, *store)
 
@@ -68,7 +69,8 @@ class Mapper:
         self.tpv.global_context = copy.deepcopy(shared) if shared else shared
         if SERIES.has_pools and self.tpv.pools:
             self.tpv.resource_pools.store = pools.store_for(listener.question.job)
-        now.start(listener, steps, recorded.in_place_of(self._code_runner) if recorded else self._code_runner)
+        runner = self.size_tests.run if self.size_tests else self._code_runner
+        now.start(listener, steps, recorded.in_place_of(runner) if recorded else runner)
 
     def map(self, world: World) -> Any:
         """Return Galaxy's destination for the job that was prepared, or whatever TPV raises."""

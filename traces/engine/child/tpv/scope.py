@@ -1,11 +1,21 @@
 """Tells whether a job meets one of the destinations that a review has found changed."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from tpv.core.entities import Destination
 
 from traces.documents.answers import ChangedDestination, Selection
+from traces.engine.child.tpv import origins
+
+
+class _Effect(NamedTuple):
+    """What a rule does to a job's tags if it matches."""
+
+    is_unknown: bool  # its code may set some
+    named: set[str]
+    required: set[str]
+    not_required: set[str]
 
 
 class ChangedDestinations:
@@ -15,9 +25,12 @@ class ChangedDestinations:
         self._pairs = [(one, _as_entity(one.before), _as_entity(one.after), _changed_tags(one)) for one in changed]
         sides = (side for one in changed for side in (one.before, one.after) if side)
         self._tags = [(set(side.tags.categories), side.tags.require) for side in sides]
+        self._effects: dict[object, _Effect] = {}  # by the rule's definitions
 
     def are_met_by(self, job: Any, context: dict[str, Any]) -> bool:
         """`job` has been through its rules."""
+        if not self._fit_tags(set(job.tpv_tags.require or ()), set(job.tpv_tags.all_tag_values())):
+            return False
         request = job.evaluate_resources(dict(context))
         for changed, *sides, tags in self._pairs:
             before, after = (side is not None and side.matches(request, context) for side in sides)
@@ -33,33 +46,37 @@ class ChangedDestinations:
             matches = known_result(rule)
             if matches is False:
                 continue
-            if _may_set_tags(rule):
+            effect = self._effect(rule)
+            if effect.is_unknown:
                 return True
-            tags = rule.tpv_tags
-            named.update(tags.all_tag_values())
-            required.difference_update(*_not_required(tags))
-            if matches and not (rule.execute or rule.fail):
-                required.update(tags.require or ())
-        return any(required <= offered and named.issuperset(demanded) for offered, demanded in self._tags)
+            named |= effect.named
+            required -= effect.not_required
+            if matches:
+                required |= effect.required
+        return self._fit_tags(required, named)
 
     def are_ruled_out_by(self, job: Any, rule: Any) -> bool:
         """Return whether this rule of the job requires, for good, a tag that each of them lacks."""
-        required = set(rule.tpv_tags.require or ())
-        if not required or rule.execute or rule.fail:
+        required = self._effect(rule).required
+        if not required:
             return False
-        for other in job.rules.values():
-            if _may_set_tags(other):
+        for effect in map(self._effect, job.rules.values()):
+            if effect.is_unknown:
                 return False
-            required.difference_update(*_not_required(other.tpv_tags))
+            required = required - effect.not_required
         return not any(required <= offered for offered, _ in self._tags)
 
+    def _fit_tags(self, required: set[str], named: set[str]) -> bool:
+        return any(required <= offered and named.issuperset(demanded) for offered, demanded in self._tags)
 
-def _may_set_tags(rule: Any) -> bool:
-    return bool(rule.execute) and "tag" in rule.execute.lower()
-
-
-def _not_required(tags: Any) -> list[list[str]]:
-    return [tags.prefer or [], tags.accept or [], tags.reject or []]
+    def _effect(self, rule: Any) -> _Effect:
+        layers = origins.layers(rule)
+        if not layers or layers not in self._effects:
+            named, required = set(rule.tpv_tags.all_tag_values()), set(rule.tpv_tags.require or ())
+            is_unknown = bool(rule.execute) and "tag" in rule.execute.lower()
+            takes_effect = not (rule.execute or rule.fail)
+            self._effects[layers] = _Effect(is_unknown, named, required if takes_effect else set(), named - required)
+        return self._effects[layers]
 
 
 def _as_entity(side: Selection | None) -> Any:

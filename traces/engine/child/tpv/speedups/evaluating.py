@@ -4,18 +4,24 @@ import ast
 import re
 import sys
 from collections.abc import Callable
+from functools import cached_property, lru_cache
 from types import CodeType
 from typing import Any
 
-from tpv.core import entities
+from tpv.core import entities, helpers
 from tpv.core import loader as tpv_loader
 from tpv.core.loader import TPVConfigLoader
 
+from traces.documents.job import Job
 from traces.engine.child.caches import make_room
+from traces.engine.child.galaxy import world
+from traces.engine.child.galaxy.parameters import Parameters
 
 _SPECIAL_IN_TEMPLATES = re.compile(r"[{}\\'\r\0]")
 # TPV sets the first two over the context. With the others, code could write to its namespace or get hold of it.
 _NEEDS_OWN_NAMESPACE = re.compile(r"helpers|input_size|:=|\bfor\b|\b(globals|locals|vars|dir|eval|exec|__import__)\b")
+_SIDE = r"(input_size|(0|[1-9]\d{0,15})(\.\d+)?)"
+_COMPARISON = re.compile(rf"{_SIDE}( *[<>]=? *{_SIDE})+( (and|or) {_SIDE}( *[<>]=? *{_SIDE})+)*\n?", re.ASCII)
 _NO_STATEMENTS = compile("", "<string>", "exec").co_code
 _lent = dict(vars(tpv_loader))
 # The short cut for each piece of code.
@@ -43,6 +49,41 @@ def _short_cut(loader: TPVConfigLoader, code: str, is_template: bool) -> Any:
     if not last or statements.co_code != _NO_STATEMENTS or _NEEDS_OWN_NAMESPACE.search(code):
         return None
     return None if any(isinstance(constant, CodeType) for constant in last.co_consts) else last  # as for a lambda
+
+
+@lru_cache(maxsize=5000)
+def _test_of_size(code: str) -> CodeType | None:
+    """Return the compiled form of a condition that only compares the input size with numbers."""
+    is_one = "input_size" in code and _COMPARISON.fullmatch(code)
+    return compile(code, "<size>", "eval") if is_one else None
+
+
+class SizeTests:
+    """Works out such conditions for one job. They read a copy of it, which does not count as reading its inputs."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.results: dict[str, object] = {}
+
+    @cached_property
+    def _names(self) -> dict[str, Any]:
+        made = Parameters.made
+        size = helpers.input_size(world.Job(self.job, None))
+        Parameters.made = made
+        return {"input_size": size}
+
+    def result(self, code: str) -> object:
+        if code not in self.results:
+            self.results[code] = eval(_test_of_size(code) or "", self._names)
+        return self.results[code]
+
+    def run(self, original: Callable[..., Any], loader: Any, code: Any, context: Any, *options: bool) -> Any:
+        """A `CodeRunner`. Once code has had the job's inputs in hand, it may have changed them."""
+        if not any(options) and type(code) is str and _test_of_size(code) and self.job.knows_size:
+            job = context.get("job")
+            if type(job) is world.Job and "input_datasets" not in vars(job) and "_parameters" not in vars(job):
+                return self.result(code)
+        return run_without_namespace(original, loader, code, context, *options)
 
 
 def run_without_namespace(
