@@ -5,8 +5,9 @@ import math
 import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, suppress
-from functools import cached_property, partial
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, nullcontext, suppress
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from traces.documents.answers import Answer, Exploration, Explored, Fork, Tree, Unfollowed
@@ -19,12 +20,13 @@ from traces.documents.job import Job
 from traces.documents.routing import Route, Routing
 from traces.documents.tpv import Tpv
 from traces.documents.trace import Trace
-from traces.engine import cache, limits, routed, wheels
+from traces.engine import cache, limits, parallel, routed, wheels
 from traces.engine.messages import EngineLost, OtherDispatcher
 from traces.engine.process import Child, ChildKilled, ChildLost, ChildTooSlow
 
 A = TypeVar("A", bound=Decision)
 D = TypeVar("D", bound=Document)
+_LONG_FILE = 30_000  # characters
 
 
 class ConfigRefused(InputError):
@@ -93,10 +95,9 @@ class Engine:
 
     def _load(self) -> None:
         wheel = None if self.tpv.is_bundled else base64.b64encode(wheels.obtain(self.tpv)).decode()
-        is_quick = self.tpv.has_adapter and not self.plain
-        parsed = [self._parsed(file.text) for file in self.files if is_quick]
+        parsed = self._parsed_files() if self.tpv.has_adapter and not self.plain else []
         config = {"files": self._texts, "plain": self.plain, "own_targets": self._own_targets}
-        loaded = self._request(Loaded, "load", tpv=self.tpv, wheel=wheel, parsed=parsed, **config)
+        loaded = _request(self.child, Loaded, "load", tpv=self.tpv, wheel=wheel, parsed=parsed, **config)
         if loaded.problems:
             self.child.close()
             raise ConfigRefused(*loaded.problems)
@@ -107,11 +108,13 @@ class Engine:
     def _texts(self) -> list[dict[str, str]]:
         return [{"name": file.name, "text": file.text} for file in self.files]
 
-    def _parsed(self, text: str) -> str:
-        """Parsing takes most of a load. The child does it before it has run anything of an upload's."""
-        if len(text) > limits.LONGEST_PARSED_AHEAD:
-            return ""
-        return cache.remembered(ParsedYaml, text, partial(self._request, ParsedYaml, "parse", text=text)).packed
+    def _parsed_files(self) -> list[str]:
+        """Parsing takes most of a load, so each long file gets a child of its own. None has run an upload's code."""
+        texts = [file.text for file in self.files]
+        with ThreadPoolExecutor(parallel.cores()) as beside:
+            apart = {text: beside.submit(_parsed, text) for text in texts if len(text) > _LONG_FILE}
+            here = {text: _parsed(text, self.child) for text in texts if text not in apart}
+        return [here[text] if text in here else apart[text].result() for text in texts]
 
     def _load_ahead(self) -> None:
         with suppress(Exception):  # whoever needs the child next meets the error again
@@ -120,7 +123,7 @@ class Engine:
     @cached_property
     def config(self) -> Config:
         made_from = (self._texts, self.tpv.identity, self.plain)
-        config = cache.remembered(Config, made_from, lambda: self.load()._request(Config, "describe"))
+        config = cache.remembered(Config, made_from, lambda: _request(self.load().child, Config, "describe"))
         if not self._loaded:
             threading.Thread(target=self._load_ahead, daemon=True).start()
         if self.routing:
@@ -184,7 +187,7 @@ class Engine:
         return list(dict.fromkeys(names))
 
     def dump(self) -> Dump:
-        return self.load()._request(Dump, "dump")
+        return _request(self.load().child, Dump, "dump")
 
     def decide(self, questions: Sequence[Question | Job], skip_rules: Sequence[str] = ()) -> Iterator[Decision]:
         return self._answers(Decision, questions, skip_rules)
@@ -237,15 +240,6 @@ class Engine:
     def replay(self, shape: type[A], recorded: Sequence[Question]) -> Iterator[A]:
         """Replay on this engine's own files, since a record shows that the job_conf sent its job there."""
         return self._from_tpv(shape, list(recorded), ())
-
-    def _request(self, shape: type[D], action: str, **arguments: Any) -> D:
-        try:
-            self.child.send(action, **arguments)
-            return self.child.receive(shape, limits.LOAD_SECONDS, limits.CONFIG_BYTES)
-        except ChildKilled:
-            raise
-        except ChildLost as lost:
-            raise bad_input(f"Loading the config {lost}.") from lost
 
     def _answers(self, shape: type[A], asked: Sequence[Question | Job], skip_rules: Sequence[str]) -> Iterator[A]:
         questions = [job if isinstance(job, Question) else Question(job=job) for job in asked]
@@ -318,7 +312,7 @@ class Engine:
             try:
                 self.child.send("map", shape=shape.__name__, questions=texts[done:], skip_rules=list(skip_rules))
                 while done < len(questions):
-                    pause = 0.02 if len(questions) - done > 40 else 0
+                    pause = 0.004 if len(questions) - done > 40 else 0
                     answer = self.child.receive(shape, limits.JOB_SECONDS + limits.GRACE_SECONDS, pause=pause)
                     done += 1
                     yield answer
@@ -342,3 +336,21 @@ class Engine:
             "over_limit": isinstance(lost, ChildTooSlow),
         }
         return shape.model_validate(known | ending)
+
+
+def _request(child: Child, shape: type[D], action: str, **arguments: Any) -> D:
+    try:
+        child.send(action, **arguments)
+        return child.receive(shape, limits.LOAD_SECONDS, limits.CONFIG_BYTES)
+    except ChildKilled:
+        raise
+    except ChildLost as lost:
+        raise bad_input(f"Loading the config {lost}.") from lost
+
+
+def _parsed(text: str, child: Child | None = None) -> str:
+    def parse() -> ParsedYaml:
+        with nullcontext(child) if child else closing(Child("tpv")) as parser:
+            return _request(parser, ParsedYaml, "parse", text=text)
+
+    return cache.remembered(ParsedYaml, text, parse).packed if len(text) <= limits.LONGEST_PARSED_AHEAD else ""

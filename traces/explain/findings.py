@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import islice
 
 from traces.config.matching import escaped
 from traces.documents.base import RESOURCE_FIELDS, RESOURCES
-from traces.documents.config import Config, Definition, Setting
+from traces.documents.config import Config, Setting
 from traces.documents.findings import Explanation, Finding, Mistake
 from traces.documents.job import PRIVATE_ROLE
 from traces.documents.job_conf import JobConf
@@ -96,6 +95,10 @@ class TraceFindings:
         self.missing = [(entry, found) for entry in entries if (found := keys.misses_itself(config, entry))]
         self.with_unknown = [definition for definition in config.definitions if definition.unknown]
         self.near_misses = NearMisses(config)
+        loose = (*tags.soft_tags(config), *loose_names.check(config))
+        self._misspelt = [finding for finding in loose if finding.severity != "note"]
+        self._structural = [(finding, places.holder(config, finding)) for finding in structure.check(config)]
+        self._unusable = list(sent.check(config, job_conf))
 
     def of(self, trace: Trace) -> list[Finding]:
         checks = (
@@ -186,15 +189,6 @@ class TraceFindings:
                 holder = places.identity_at(self.config, setting)
                 yield tags.never_offered(tag, Owner.of(setting), setting, offered, holder)
 
-    @cached_property
-    def _misspelt(self) -> list[Finding]:
-        found = (*tags.soft_tags(self.config), *loose_names.check(self.config))
-        return [finding for finding in found if finding.severity != "note"]
-
-    @cached_property
-    def _structural(self) -> list[tuple[Finding, Definition | None]]:
-        return [(finding, places.holder(self.config, finding)) for finding in structure.check(self.config)]
-
     def _structure(self, trace: Trace) -> Iterator[Finding]:
         config = self.config
         applied = [config.by_key.get((match.kind, match.key)) for match in trace.entries if match.applied]
@@ -211,10 +205,6 @@ class TraceFindings:
                 yield finding
         settings = {setting.place for history in trace.history.values() for setting in history}
         yield from (finding for finding in self._misspelt if finding.place in settings)
-
-    @cached_property
-    def _unusable(self) -> list[Finding]:
-        return list(sent.check(self.config, self.job_conf))
 
     def _sent(self, trace: Trace) -> Iterator[Finding]:
         """Whether a param is read depends on the runner, so that counts only for the destination that is named."""

@@ -1,5 +1,6 @@
 """The `vortexui` command. Each command's module is imported only when it runs, which keeps start-up short."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -27,6 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, as in a bare CI container
     options = build_parser().parse_args(arguments)
     gc.set_threshold(20_000)  # documents are many and small, and hold no cycles
+    atexit.register(gc.freeze)  # or Python walks them all once more as it ends
     if not sandboxed():
         print("vortexui: the sandbox is off, so config code runs unconfined.", file=sys.stderr)
     if options.uses_tpv:
