@@ -121,3 +121,19 @@ def test_a_changed_resource_has_a_column_before_and_a_column_after(review):
 def test_a_destination_that_a_resized_job_loses_is_blamed_too(review):
     found = review(BASE.replace("cores: 1", "cores: 2").replace("mem: 256", "mem: 20"))
     assert blamed(found, "resources") == {"align", "large"}
+
+
+DRAWN = """\
+tools:
+  align: {cores: 1, rank: helpers.weighted_random_sampling(candidate_destinations)}
+destinations:
+  one: {runner: local, params: {weight: 1}}
+  two: {runner: local, params: {weight: 1.0}}
+"""
+
+
+@pytest.mark.parametrize(("old", "key"), [("weight: 1}", "one"), ("weight: 1.0}", "two")])
+def test_a_weight_is_the_cause_of_another_ranking_whichever_destination_is_drawn(review, old, key):
+    found = review(DRAWN.replace(old, "weight: 1.01}").replace("cores: 1", "cores: 1, env: {A: b}"), DRAWN)
+    assert blamed(found, "choices") == {key}
+    assert "`align` would have another choice or order of destinations" in found.verdict

@@ -24,6 +24,7 @@ from traces.table.tools import name_of
 MOST_TRIED_IN_A_CHUNK = 100
 NOT_KNOWN = "(not known)"
 _SETTINGS = ("env.", "params.", "resubmit.", "order of env")
+_BESIDE_RANKING = ("env.", "resubmit.", "order of env", "max_accepted", "min_accepted")
 _SELECTS = ("tags.", "max_accepted", "min_accepted", "abstract", "order of destinations")
 
 
@@ -143,6 +144,8 @@ class Comparer:
         count.effects["too_small" if is_too_small else effect] += 1
         difference = differences.of_job(before, after)
         possible = self._all_causes(touching, beyond, *sides.for_causes)
+        if effect == "choices" and before.candidates == after.candidates and before.route == after.route:
+            possible = sorted(change.number for change in touching if _may_reorder(change, before, after)) or possible
         found = self._narrowed(chunk, possible, sides, effect, difference)
         if self.of_tpv:
             found = self._with_versions(found, job, before, after)
@@ -274,6 +277,15 @@ def _sets(change: ConfigChange) -> bool:
 
 def _only_settings(change: ConfigChange) -> bool:
     return change.action == "changed" and all(written.field.startswith(_SETTINGS) for written in change.fields)
+
+
+def _may_reorder(change: ConfigChange, before: Outline, after: Outline) -> bool:
+    """A ranking goes by the job and by all its candidates, also those that were not drawn."""
+    if change.kind == "destinations" and (change.rule or {change.key, *change.heirs}.isdisjoint(after.candidates)):
+        return False
+    if change.rule and not _rule_matched(change, before, after):
+        return False
+    return change.action != "changed" or any(not one.field.startswith(_BESIDE_RANKING) for one in change.fields)
 
 
 def _causes(touching: list[ConfigChange], before: Outline, after: Outline) -> list[int]:

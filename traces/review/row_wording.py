@@ -24,7 +24,7 @@ EFFECT_WORDS = {
     "outcome": "would have another outcome",
     "moved": "would move",
     "resources": "would get other resources",
-    "choices": "would have other destinations to choose from",
+    "choices": "would have another choice or order of destinations",
     "settings": "would get other params or env",
     "fixed": "would run again",
     "undecided": "cannot be decided on one side",
