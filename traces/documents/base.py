@@ -29,7 +29,9 @@ class Document(BaseModel):
 
 def optional(default: Any) -> Any:
     """Declare a field that few documents have, and that the others do not print."""
-    return Field(default=default, exclude_if=lambda value: value == default)
+    # Pydantic would make a deep copy of an empty list or mapping, which takes many times as long.
+    given: dict[str, Any] = {"default_factory": type(default)} if default in ([], {}) else {"default": default}
+    return Field(**given, exclude_if=lambda value: value == default)
 
 
 class Location(Document):

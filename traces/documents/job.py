@@ -2,6 +2,7 @@ import hashlib
 import json
 import re
 from datetime import datetime
+from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
@@ -139,6 +140,8 @@ class DestinationLoad(JobPart):
 class Facts(JobPart):
     """Live numbers that the admin assumes for one job."""
 
+    model_config = ConfigDict(frozen=True)  # most jobs share the empty one
+
     context: Values = Field(default_factory=dict)
     pools: dict[Text, PoolUsage] = Field(default_factory=dict)
     destinations: dict[Text, DestinationLoad] = Field(default_factory=dict)  # other users' jobs in Galaxy's job table
@@ -174,7 +177,7 @@ class Job(JobPart):
     attempt: Annotated[int, Field(ge=1, le=MAX_ATTEMPT)] = 1
     queue: Queue = Field(default_factory=Queue)
     seed: Whole = 0
-    facts: Facts = Field(default_factory=Facts)
+    facts: Facts = Field(default_factory=cache(Facts))
     # What the source of a recorded job could not tell.
     unknown: list[Unknown] = Field(default_factory=list)
     # Galaxy stores numbers in parameters as text, and only the tool's definition says which they are.
@@ -186,7 +189,8 @@ class Job(JobPart):
     @model_validator(mode="before")
     @classmethod
     def _null_means_default(cls, data: Any) -> Any:
-        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
+        has_null = isinstance(data, dict) and None in data.values()
+        return {key: value for key, value in data.items() if value is not None} if has_null else data
 
     @property
     def size_gb(self) -> float:
