@@ -93,7 +93,7 @@ class Installed:
 
     def may_be_in_a_repository(self, key: str) -> bool:
         """Return whether the key could match some tool of a listed repository, whatever its tools are called."""
-        if "{" in key:  # compiling a counted repeat has no time limit
+        if "{" in key or not self.bare_repositories:  # compiling a counted repeat has no time limit
             return bool(self.bare_repositories)
         try:
             pattern = regex.compile(key)

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import zip_longest
 
 from traces.documents.base import Location
@@ -24,15 +25,18 @@ def is_slip(one: str, other: str) -> bool:
     return max(len(one), len(other)) == 1 or (len(one) == 2 and one == other[::-1])
 
 
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", name.lower())
+@lru_cache(maxsize=20_000)
+def _spellings(name: str) -> tuple[list[str], str]:
+    """Return the name's words in order of the alphabet, and joined as they stand."""
+    words = re.findall(r"[^\W_]+", name.lower())
+    return sorted(words), "".join(words)
 
 
 def is_misspelling(name: str, other: str) -> bool:
     """Detect a slip, or the same words in another case, order or joining."""
-    ours = _words(name)
-    theirs = _words(other)
-    is_rearranged = sorted(ours) == sorted(theirs) or "".join(ours) == "".join(theirs)
+    ours = _spellings(name)
+    theirs = _spellings(other)
+    is_rearranged = ours[0] == theirs[0] or ours[1] == theirs[1]
     return name != other and (is_rearranged or is_slip(name.lower(), other.lower()))
 
 
