@@ -4,10 +4,13 @@ import json
 
 import pytest
 
-from tests.repositories import PLAYBOOK, Repo, write
+from tests.repositories import PLAYBOOK, RULES, VARIABLES, Repo, write
 from tests.support import job
 from traces.config.loading import choosing
+from traces.documents.repository import Choice
 from traces.sources.config.repository.git import Git, GitFailed
+from traces.workflows.history import Branch
+from traces.workflows.repositories import Repository
 
 WITH_SIZES = PLAYBOOK | {"galaxy.yml": PLAYBOOK["galaxy.yml"] + "  vars_files: [sizes/sizes.yml]\n"}
 CHART = """
@@ -88,3 +91,37 @@ def test_git_trusts_any_owner_by_a_settings_file_and_says_why_it_cannot_read_a_r
     (tmp_path / ".git/config").write_text("[broken")
     with pytest.raises(GitFailed, match="bad config line"):
         git.commit("main")
+
+
+def test_commits_that_are_read_in_a_row_give_what_each_gives_alone(tmp_path):
+    tasks = """
+        - hosts: galaxyservers
+          pre_tasks:
+            - set_fact: {sizes: [1], extra: "{{ lookup('file', 'extra.txt') }}"}
+            - {include_vars: doubtful.yml, when: ansible_os_family == "Debian"}
+          roles: [galaxyproject.galaxy]
+        """
+    files = {"galaxy.yml": tasks, "files/extra.txt": "5", "vars/doubtful.yml": "doubtful: 6", "templates/part.j2": "7"}
+    repo = Repo(tmp_path, PLAYBOOK | files)
+    edits = [
+        (RULES, "mem: 2", "mem: 3"),
+        (VARIABLES, "sort_mem: 4", "sort_mem: 8"),
+        (RULES, "mem: 3", "mem: {% do sizes.append(2) %}{{ sizes | sum }}"),
+        (RULES, "cores: 1", "cores: {{ extra }}"),
+        ("files/extra.txt", "5", "4"),
+        (RULES, "{{ sort_mem }}", "{{ doubtful }}"),
+        (RULES, "{{ doubtful }}", "{{ lookup('template', 'part.j2') }}"),
+        ("templates/part.j2", "7", "9"),
+    ]
+    commits = [repo.first, *(repo.change("Edit", *edit) for edit in edits)]
+
+    def read(shas):
+        with Repository(choice=Choice(playbook="galaxy.yml", host="main.example.org", inventory="hosts")) as repository:
+            found = map(Branch(Git(repo.path), repository).read, shas)
+            return [(imported.all_files, imported.checkout.assumptions) for imported in found]
+
+    alone = [read([sha])[0] for sha in commits]
+    assert len({files[0].text for files, _ in alone}) == len(commits) - 1  # the third edit gives the same memory
+    assert [bool(assumptions) for _, assumptions in alone].count(True) == 1
+    assert read(commits) == alone
+    assert read(commits[::-1]) == alone[::-1]

@@ -18,6 +18,8 @@ class Playbooks:
     def __init__(self) -> None:
         self._started: Child | None = None
         self._answer: Answerer = lambda question: PathAnswer()
+        self._told: list[tuple[PathQuestion, PathAnswer]] = []  # all that the child keeps of the repository
+        self._reading: tuple[object, FromPlaybook] | None = None  # what `read` last opened, and the answer to that
 
     def __enter__(self) -> Self:
         return self
@@ -29,6 +31,7 @@ class Playbooks:
         if self._started:
             self._started.close()
             self._started = None
+            self._reading = None
 
     @property
     def _child(self) -> Child:
@@ -40,7 +43,29 @@ class Playbooks:
         if not self._child.alive:
             self.close()
         self._answer = answer
+        self._told = []
+        self._reading = None
         self._request("start", variable_files=variable_files, variables=variables)
+
+    def read(
+        self, answer: Answerer, variable_files: Sequence[Upload], variables: Mapping[str, str], choice: Choice
+    ) -> FromPlaybook:
+        """Start work on a repository, and open this playbook.
+
+        Most commits change only a file that is deployed. If all else that the child was told still holds, the playbook
+        that it has open serves for this commit too.
+        """
+        wanted = [upload.model_dump() for upload in variable_files], dict(variables), choice.model_dump()
+        self._answer = answer
+        if self._reading and self._reading[0] == wanted and self._child.alive and self._still_holds():
+            return self._reading[1]
+        self.start(answer, variable_files, variables)
+        self._reading = wanted, self.open(choice)
+        return self._reading[1]
+
+    def _still_holds(self) -> bool:
+        """Put the child's questions in their order, so that the repository's reader notes the same paths."""
+        return all(self._answered(question) == answer for question, answer in self._told)
 
     def candidates(self, playbooks: list[str], wanted: Choice, *, only_likely: bool) -> list[Choice]:
         return self._request("candidates", playbooks=playbooks, wanted=wanted, only_likely=only_likely).choices
@@ -74,13 +99,18 @@ class Playbooks:
                 message = self._child.receive(FromPlaybook, seconds, limits.CONFIG_BYTES)
                 if not message.question:
                     break
-                self._child.send("answer", **dict(self._answered(message.question)))
+                answer = self._answered(message.question)
+                if message.question.about != "source":
+                    self._told.append((message.question, answer))
+                self._child.send("answer", **dict(answer))
         except ChildKilled:
             raise
         except ChildLost as lost:
             if template:
                 raise bad_input(f"Rendering the template {lost}.", template.name) from lost
             raise bad_input(f"Reading the playbook {lost}.") from lost
+        if self._reading and message.assumptions != self._reading[1].assumptions:
+            self._reading = None  # these came of one commit's files, and may not hold for the next
         if message.problems:
             raise InputError(*message.undefined or message.problems)
         return message

@@ -59,8 +59,7 @@ class _Deployed(Assembler):
 
 class FromAnsible(_Deployed):
     def job_conf(self, choice: Choice) -> ConfigFile:
-        self.playbooks.start(self.reader.answer, self.variable_files, self.options.variables)
-        self.noted(self.playbooks.open(choice))
+        self.noted(self.playbooks.read(self.reader.answer, self.variable_files, self.options.variables, choice))
         conf = self.noted(self.playbooks.job_conf()) or self._job_conf_by_name(choice)
         self._need_submodules()
         self.imported.tpv = self.options.tpv or self.playbooks.tpv() or Tpv()

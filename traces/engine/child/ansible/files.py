@@ -37,6 +37,10 @@ def spellings(stem: str) -> list[str]:
     return [stem + ending for ending in (*YAML_ENDINGS, "")]
 
 
+def _as_file(answer: PathAnswer) -> Upload | None:
+    return Upload(name=answer.path, text=answer.text) if answer.kind == "file" else None
+
+
 class Files:
     """A method that takes several paths is about the first of them that exists."""
 
@@ -64,8 +68,11 @@ class Files:
         return self._ask("names", folder).names
 
     def read(self, *paths: str) -> Upload | None:
-        answer = self._ask("text", *paths)
-        return Upload(name=answer.path, text=answer.text) if answer.kind == "file" else None
+        return _as_file(self._ask("text", *paths))
+
+    def source(self, path: str) -> Upload | None:
+        """Read a file to deploy. It is asked for each time, so that the playbook can stay open when only it changes."""
+        return _as_file(self._ask_parent("source", path))
 
     def yaml(self, *paths: str) -> Any:
         file = self.read(*paths)

@@ -131,7 +131,7 @@ class Server:
 
     def made_from(self, path: str, name: str, scope: Scope | None, search: Search) -> ConfigFile:
         """Read the file at this path. With a scope, it is rendered as a template."""
-        if not (file := self.files.read(path)):
+        if not (file := self.files.source(path)):
             raise bad_input("It is not a file.", path)
         if file.text.startswith(VAULT_HEADER):
             raise bad_input("The whole file is vault-encrypted, and TPV needs it.", file.name)

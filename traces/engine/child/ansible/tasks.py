@@ -71,7 +71,19 @@ def if_known(work: Callable[[], T]) -> T | None:
 
 def settled(value: Any) -> Later:
     """Ansible does not treat a result as a template again."""
-    return Later(lambda scope: value)
+    return Later(lambda scope: copied(value))
+
+
+def copied(value: Any) -> Any:
+    """Copy a value for one scope, so that what a template appends to it does not outlast the template."""
+    if type(value) is list:
+        return [copied(item) for item in value]
+    if type(value) is not dict:
+        return value
+    copy = {key: copied(item) for key, item in value.items()}
+    if id(value) in lacks.paths:
+        lacks.paths[id(copy)] = lacks.paths[id(value)][0], copy
+    return copy
 
 
 @dataclass

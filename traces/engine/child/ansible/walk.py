@@ -15,7 +15,7 @@ from traces.engine.child.ansible.inventory import Inventory
 from traces.engine.child.ansible.lookups import Search
 from traces.engine.child.ansible.project import Play, Playbook
 from traces.engine.child.ansible.roles import Role, listed_roles
-from traces.engine.child.ansible.tasks import EDITING, Task, as_list, if_known, module_of, settled
+from traces.engine.child.ansible.tasks import EDITING, Task, as_list, copied, if_known, module_of, settled
 from traces.engine.child.templates import lacks
 from traces.engine.child.templates.scope import Later, Scope
 from traces.engine.child.templates.variable_files import Layer
@@ -268,7 +268,7 @@ def _facts_of(task: Task) -> Layer:
         def make(scope: Scope) -> Any:
             facts, lacked = run()
             lacks.notes.get().add(lacked)
-            return facts.get(name, missing)
+            return copied(facts.get(name, missing))
 
         return Later(make)
 

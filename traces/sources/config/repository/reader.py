@@ -131,7 +131,7 @@ class Reader:
     def answer(self, question: PathQuestion) -> PathAnswer:
         for path in question.paths:
             if found := self.resolve(path):
-                upload = self.read(path) if question.about == "text" else None
+                upload = self.read(path) if question.about in ("text", "source") else None
                 names = self.names(path) if question.about == "names" else []
                 return PathAnswer(
                     asked=path, path=found[0], kind=found[1], names=names, text=upload.text if upload else ""
