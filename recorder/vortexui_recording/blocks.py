@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import hashlib
 import re
+from contextlib import suppress
 from functools import lru_cache
 
 _CONSTANT = re.compile(r"[\d.]+|True|False|None")
@@ -17,7 +18,9 @@ class Code:
     def __init__(self, text: str, is_template: bool, is_execute: bool) -> None:
         self.text = text
         self.digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
-        nodes = _nodes(f"f'''{text}'''" if is_template else text)
+        nodes: list[ast.AST] = []
+        with suppress(SyntaxError):  # TPV is about to say so
+            nodes += ast.walk(ast.parse(f"f'''{text}'''" if is_template else text))
         self.words = {getattr(node, "id", None) or getattr(node, "attr", "") for node in nodes}
         if "getattr" in self.words:
             self.words.update(re.findall(r"\w+", text))
@@ -30,13 +33,6 @@ class Code:
             self.fields = [*set_directly.intersection(_SCALARS), *self.words.intersection(_CONTAINERS)]
         self.entities = [name for name in ("self", "entity") if name in self.words and self.fields]
         self.sees_candidates = "candidate_destinations" in self.words and bool(self.fields)
-
-
-def _nodes(text: str) -> list[ast.AST]:
-    try:
-        return list(ast.walk(ast.parse(text)))
-    except SyntaxError:  # TPV is about to say so
-        return []
 
 
 @lru_cache(maxsize=10_000)

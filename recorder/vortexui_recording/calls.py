@@ -24,32 +24,24 @@ class LoadedConfig:
         self.quoted_names = privacy.quoted_names(self.all_text)
         self.tpv_version = tpv_version
         self.loaded_at = time.time()
-        self.dispatcher = ""
-        self.id = ""
-        self.text = ""
+        self.dispatcher = self.id = self.text = ""  # which only a job tells
 
     def complete(self, job_conf: Any) -> None:
         """Complete the description with what only a job tells. It is done once."""
+        defaults = job_conf.destinations.get(job_conf.default_destination_id, ())
+        calling_tpv = (one for one in defaults if one.params.get("tpv_config_files") or one.params.get("tpv_configs"))
         described = {
             "kind": "config",
             "format": FORMAT,
             "tpv_version": self.tpv_version,
             "dispatcher": self.dispatcher,
-            "default_dispatcher": _default_dispatcher(job_conf),
+            "default_dispatcher": next((str(environment.id) for environment in calling_tpv), None),
             "limits": plain(vars(job_conf.limits)),
             "files": self.files,
         }
         digest = hashlib.sha256(json.dumps(described).encode()).hexdigest()[:32]
         self.text = json.dumps({"id": digest} | described)
         self.id = digest
-
-
-def _default_dispatcher(job_conf: Any) -> str | None:
-    """Return the job_conf's default environment, if that calls TPV."""
-    for environment in job_conf.destinations.get(job_conf.default_destination_id, ()):
-        if environment.params.get("tpv_config_files") or environment.params.get("tpv_configs"):
-            return str(environment.id)
-    return None
 
 
 class Call:
@@ -84,7 +76,7 @@ class Call:
                 self.pools_down.append(admission.pool)
 
     def evaluated(self, made: Any, mapper: Any, destination: Any) -> None:
-        """Galaxy gets no cores and memory but in params, which a replay takes from the recording."""
+        """Keep the resources, since Galaxy gets them only within params, which a replay takes from the recording."""
         self.resources = {name: plain(getattr(destination, name)) for name in ("cores", "mem", "gpus")}
 
     def scheduled(self, destination: Any) -> None:

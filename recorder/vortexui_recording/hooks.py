@@ -79,7 +79,7 @@ def _own_parser(original: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def _parsing(original: Any, stream: Any) -> Any:
-    """Reading the file or URL a second time could give another text than TPV got."""
+    """Keep the text that TPV parses. Reading the file or URL a second time could give another."""
     if _now.file and isinstance(stream, io.TextIOBase):
         name = getattr(stream, "name", "")
         stream = io.StringIO(stream.read())
@@ -109,19 +109,15 @@ def _preparing(original: Any, self: Any, *args: Any, **kwargs: Any) -> None:
             pools.store.admit_many = partial(_noting, Call.pools_asked, pools.store.admit_many)
 
 
-def _dispatcher_of(loaded: Any) -> str:
-    names = (name for name, mapper in list(gateway.ACTIVE_DESTINATION_MAPPERS.items()) if mapper is loaded)
-    name = next(names, "")
-    return str(getattr(name, "id", name))
-
-
 def _mapping(original: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
     call = None
     with _guard:
         if not (config := getattr(self, "_vortexui_config", None)):
             warn("a dispatcher had loaded its config before the recorder, and is not recorded")
         elif not _now.call:
-            config.dispatcher = config.dispatcher or _dispatcher_of(self)
+            if not config.dispatcher:
+                names = (name for name, loaded in list(gateway.ACTIVE_DESTINATION_MAPPERS.items()) if loaded is self)
+                config.dispatcher = next((str(getattr(name, "id", name)) for name in names), "")
             call = _now.call = Call(config, *args, **kwargs)
     if not call:
         return original(self, *args, **kwargs)
@@ -162,7 +158,7 @@ def _running(original: Any, self: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def _compiling(original: Any, *args: Any, **kwargs: Any) -> Any:
-    """TPV calls this from the frame in which the block's variables are about to live."""
+    """Keep TPV's calling frame, in which the block's variables are about to live."""
     if _now.call and (block := _now.call.recording.running) and block.code.assigns and not block.frame:
         block.frame = sys._getframe(_TPVS_FRAME)
     return original(*args, **kwargs)

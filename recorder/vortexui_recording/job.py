@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from vortexui_recording.privacy import LEFT_OUT, Withheld, is_secret_name
@@ -21,7 +22,7 @@ _METADATA_WORDS = ("dbkey", "column_types")  # any other text in metadata may qu
 
 
 def attempt_of(job: Any) -> int:
-    """Up to 26.0, Galaxy maps a job again while it is still running, and only then marks it as resubmitted."""
+    """Count the attempts. Up to 26.0, Galaxy maps a job again before it marks it as resubmitted."""
     if job.state == "new":
         return 1
     marks = sum(step.state == "resubmitted" for step in job.state_history)
@@ -29,7 +30,7 @@ def attempt_of(job: Any) -> int:
 
 
 class Description:
-    """The decision reads only what Galaxy and TPV have loaded anyway. The rest takes queries, and can wait."""
+    """Reads at once what Galaxy and TPV have loaded anyway. The rest takes queries, and waits for `completed`."""
 
     def __init__(self, app: Any, tool: Any, user: Any, job: Any, quoted_names: frozenset[str]) -> None:
         self.withheld = Withheld(quoted_names)
@@ -52,11 +53,7 @@ class Description:
         """Complete the description from the spool's thread, with a database session of its own."""
         app = self._app
         with app.model.new_session() as session:
-
-            @cache
-            def job() -> Any:
-                return session.get(app.model.Job, self._job_id)
-
+            job = cache(lambda: session.get(app.model.Job, self._job_id))
             self._add("inputs", self._job, lambda: {"inputs": _inputs(job())})
             self._add("history_tags", self._job, lambda: _history(job().history))
             if self._user:
@@ -106,20 +103,20 @@ def _history(history: Any) -> dict[str, Any]:
 
 
 def _inputs(job: Any) -> list[dict[str, Any]]:
-    inputs: list[dict[str, Any]] = []
-    for link in job.input_datasets:
-        if (item := link.dataset) and item.dataset and len(inputs) < MAX_INPUTS:
-            described = {
-                "name": link.name,
-                "size_gb": float(item.dataset.get_size(nice_size=False, calculate_size=False)) / 1024**3,
-                "extension": item.extension or "data",
-                "metadata": _metadata(item) if len(inputs) < INPUTS_WITH_METADATA else {},
-                "hda_id": item.id,
-                "dataset_id": item.dataset.id,
-                "object_store_id": item.dataset.object_store_id,
-            }
-            inputs.append(described)
-    return inputs
+    links = islice((link for link in job.input_datasets if link.dataset and link.dataset.dataset), MAX_INPUTS)
+    return [_input(link.name, link.dataset, place < INPUTS_WITH_METADATA) for place, link in enumerate(links)]
+
+
+def _input(name: str, item: Any, with_metadata: bool) -> dict[str, Any]:
+    return {
+        "name": name,
+        "size_gb": float(item.dataset.get_size(nice_size=False, calculate_size=False)) / 1024**3,
+        "extension": item.extension or "data",
+        "metadata": _metadata(item) if with_metadata else {},
+        "hda_id": item.id,
+        "dataset_id": item.dataset.id,
+        "object_store_id": item.dataset.object_store_id,
+    }
 
 
 def _metadata(item: Any) -> dict[str, Any]:
@@ -131,9 +128,7 @@ def _metadata(item: Any) -> dict[str, Any]:
 
 
 def _params(tool: Any, job: Any, withheld: Withheld) -> dict[str, Any]:
-    """Return the job's parameters with the types that `get_param_values` gives them. That itself would fetch every
-    input from the database.
-    """
+    """Type the job's parameters as `get_param_values` does, which would also fetch every input from the database."""
     params = {}
     for row in job.parameters:
         is_upload = tool.id in _UPLOAD_TOOLS and row.name in ("files", "request_json")

@@ -53,7 +53,11 @@ class JobTable:
         since, last = (marked or self._place).split(",")
         until = _as_in_galaxy(time.time() - SETTLED_AFTER)
         rows = self._rows(_ENDED, since=since, until=until, last=int(last))
-        lines = {row[0]: _end(*row) for row in rows}
+        lines = {}
+        for number, at, state, info, code, messages, is_over in rows:
+            line = {"kind": "end", "id": str(number), "time": f"{at}Z", "state": state, "info": info, "exit_code": code}
+            line["tool_ran_out"] = bool(re.search(rb'"error_level": *4\b', bytes(messages or b"")))
+            lines[number] = line | {"is_over_walltime": bool(is_over), "steps": [], "metrics": {}}
         if numbers := ",".join(map(str, lines)):
             for number, state, at, info in self._rows(_STEPS.format(numbers)):
                 step = {"state": state, "time": f"{at}Z", "info": info if state == "resubmitted" else None}
@@ -86,9 +90,3 @@ class JobTable:
             | {"window": job_conf.handler_ready_window_size, "own": on_each(owner, names), "all": on_each("all", names)}
             for owner, names in jobs
         ]
-
-
-def _end(number: int, at: Any, state: str, info: Any, code: Any, messages: Any, is_over: Any) -> dict[str, Any]:
-    line = {"kind": "end", "id": str(number), "time": f"{at}Z", "state": state, "info": info, "exit_code": code}
-    tool_ran_out = bool(re.search(rb'"error_level": *4\b', bytes(messages or b"")))
-    return line | {"tool_ran_out": tool_ran_out, "is_over_walltime": bool(is_over), "steps": [], "metrics": {}}

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -52,6 +52,15 @@ def _strings(value: Any) -> Iterator[str]:
         yield value
 
 
+def _with_texts(value: Any, change: Callable[..., str], *names: str) -> Any:
+    """Return plain data in which each text is changed. `change` also gets the names above it, the nearest first."""
+    if isinstance(value, dict):
+        return {key: _with_texts(item, change, key, *names) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_texts(item, change, *names) for item in value]
+    return change(value, *names) if isinstance(value, str) and value else value
+
+
 class Withheld:
     """What has been left out of one job, so that it cannot come back in what config code made of it."""
 
@@ -77,9 +86,7 @@ class Withheld:
         return any(f"{quote}{name}{quote}" in code for name in self._names for quote in "'\"")
 
     def look_for(self, outputs: Any, config_text: str, *, is_all_private: bool) -> None:
-        """Look for private texts in the outputs of a block that could read them. With `is_all_private`, all but the
-        config's texts count.
-        """
+        """Find private texts in what a block gave. With `is_all_private`, all but the config's own texts count."""
         for output in _strings(outputs):
             if is_all_private or len(output) > MAX_OUTPUT:
                 is_innocent = output in config_text or output.replace(".", "").isdigit()
@@ -88,15 +95,14 @@ class Withheld:
 
     def text(self, name: str, value: Any, *, is_private: bool = False) -> Any:
         """Keep numbers, switches and one short line."""
-        if isinstance(value, dict):
-            is_private = is_private or is_secret_name(name)
-            return {key: self.text(key, item, is_private=is_private) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.text(name, item, is_private=is_private) for item in value]
-        if not (isinstance(value, str) and value):
-            return value
-        is_pasted = len(value) > MAX_TEXT or "\n" in value or "__cn__" in value  # Galaxy's sign for a line end
-        return self.leave_out(value, name) if is_private or is_pasted or is_secret_name(name) else value
+
+        def kept(text: str, *names: str) -> str:
+            is_pasted = len(text) > MAX_TEXT or "\n" in text or "__cn__" in text  # Galaxy's sign for a line end
+            return (
+                self.leave_out(text, names[0]) if is_private or is_pasted or any(map(is_secret_name, names)) else text
+            )
+
+        return _with_texts(value, kept, name)
 
     def free_text(self, name: str, value: Any, *, is_typed: bool) -> Any:
         """Leave out a parameter's text unless the config names that parameter."""
@@ -111,18 +117,11 @@ class Withheld:
         return value if not is_typed and _NUMBER_OR_SWITCH.fullmatch(value) else self.leave_out(value, name)
 
     def scrub(self, holder: dict[str, Any], *names: str) -> None:
-        if not self._copied:
-            return
-        for name in holder.keys() & names:
-            holder[name] = self._scrubbed(holder[name])
+        for name in holder.keys() & names if self._copied else ():
+            holder[name] = _with_texts(holder[name], self._scrubbed)
 
-    def _scrubbed(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: self._scrubbed(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._scrubbed(item) for item in value]
-        if isinstance(value, str):
-            for text in sorted(self._copied, key=len, reverse=True):
-                if len(text) >= MIN_SECRET:
-                    value = value.replace(text, LEFT_OUT)
-        return value
+    def _scrubbed(self, text: str, *names: str) -> str:
+        for copied in sorted(self._copied, key=len, reverse=True):
+            if len(copied) >= MIN_SECRET:
+                text = text.replace(copied, LEFT_OUT)
+        return text

@@ -42,12 +42,9 @@ def _state(entity: Any, fields: list[str]) -> dict[str, Any]:
 
 
 def _flat(state: dict[str, Any]) -> dict[str, Any]:
-    flat = {}
-    for field, value in state.items():
-        flat.update(
-            {f"{field}.{key}": item for key, item in value.items()} if isinstance(value, dict) else {field: value}
-        )
-    return flat
+    mappings = {field: value for field, value in state.items() if isinstance(value, dict)}
+    items = {f"{field}.{key}": item for field, value in mappings.items() for key, item in value.items()}
+    return {field: value for field, value in state.items() if field not in mappings} | items
 
 
 class Block:
@@ -67,8 +64,7 @@ class Block:
             new = _state(entity, self.code.fields)
             if new == old and all(type(new[field]) is type(old[field]) for field in new):
                 continue
-            before = _flat(old)
-            after = _flat(new)
+            before, after = _flat(old), _flat(new)
             for field in before.keys() - after.keys():
                 yield {"target": target, "field": field, "removed": True}
             for field, value in after.items():
@@ -80,12 +76,8 @@ class Block:
         local_names = self.frame.f_locals.get("locals", {}) if self.frame else {}
         self.frame = None
         # A name that the code did not get to assign may still be one that TPV has given it.
-        given = self.context
-        return {
-            name: local_names[name]
-            for name in self.code.assigns
-            if name in local_names and local_names[name] is not given.get(name, ...)
-        }
+        assigned = {name: local_names[name] for name in self.code.assigns if name in local_names}
+        return {name: value for name, value in assigned.items() if value is not self.context.get(name, ...)}
 
 
 class Recording:
@@ -98,7 +90,7 @@ class Recording:
     def start(
         self, caller: str, code: Any, context: dict[str, Any], as_f_string: bool = False, exec_only: bool = False
     ) -> Block | None:
-        """`caller` is the function of TPV's that runs the block."""
+        """Start a block, unless it is a constant. `caller` is the function of TPV's that runs it."""
         if known := blocks.read(str(code), as_f_string, exec_only):
             self.running = Block(known, context, caller)
             self.blocks.append(self.running)
@@ -187,7 +179,7 @@ def _name(destination: Any) -> str:
 
 
 def _noting(destinations: Iterator[Any], entry: dict[str, Any]) -> Iterator[Any]:
-    """Rank code may give a generator, of which TPV takes only as much as it needs."""
+    """Pass on a generator from rank code, of which TPV takes only as much as it needs."""
     for destination in destinations:
         entry["value"].append(_name(destination))
         yield destination

@@ -29,7 +29,6 @@ class Guard:
         pass
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
-        if isinstance(error, Exception):
+        if is_caught := isinstance(error, Exception):
             warn(self.trouble, error)
-            return True
-        return False
+        return is_caught

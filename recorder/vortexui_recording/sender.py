@@ -45,18 +45,18 @@ class Sender:
         self._send_finished_files()
         for file in [*self.folder.glob("config-*.json"), *self.folder.glob(f"*{REFUSED}")]:
             with suppress(FileNotFoundError):
-                if _age(file) > KEPT_FOR:
+                if file.stat().st_mtime < time.time() - KEPT_FOR:
                     file.unlink()
 
     def _send_finished_files(self) -> None:
         for file in sorted(self.folder.glob("*.jsonl")):
             with suppress(FileNotFoundError):  # another handler's sender was quicker
-                is_finished = OPEN not in file.name or _age(file) > ABANDONED_AFTER
+                is_finished = OPEN not in file.name or file.stat().st_mtime < time.time() - ABANDONED_AFTER
                 if is_finished and self._put_off.get(file, (0, 0))[1] <= time.time():
                     self._send_or_put_off(file)
 
     def _send_or_put_off(self, file: Path) -> None:
-        """One file that the server chokes on must not hold up the others. It waits as long as it has been failing."""
+        """Put off a file that the server chokes on for as long as it has been failing, so that it holds up no other."""
         since, _ = self._put_off.pop(file, (time.time(), 0))
         try:
             self._send_file(file)
@@ -88,7 +88,3 @@ class Sender:
         request.add_unredirected_header("Authorization", f"Token {self.token}")
         with urllib.request.urlopen(request, timeout=TIMEOUT) as response:
             return json.load(response)
-
-
-def _age(file: Path) -> float:
-    return time.time() - file.stat().st_mtime

@@ -14,6 +14,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -29,6 +30,9 @@ FILE_BYTES = 400_000  # with one more record, a file fits nginx's usual limit fo
 FILE_SECONDS = 300
 DEFAULT_MEGABYTES = 500
 ROUND_SECONDS = 5  # between looks at Galaxy's job table
+
+
+_privately = partial(os.open, mode=0o600)  # opens a file that only its owner may read
 
 
 class Queued(NamedTuple):
@@ -53,8 +57,15 @@ class Spool:
         self._opened_at = self._measured_at = self._updated_at = 0.0
         self._used = 0
         self._overflowed = 0  # counted apart, since another thread does so
-        self._dropped = 0
-        self._dropped_told = 0
+        self._dropped = self._dropped_told = 0
+
+    def start(self) -> None:
+        atexit.register(self.flush, is_last=True)
+        with Guard("it cannot start its threads, so records are dropped"):
+            threading.Thread(target=self.write_for_ever, name="vortexui-spool", daemon=True).start()
+            if token := os.environ.get("VORTEXUI_RECORD_TOKEN"):
+                sender = Sender(self.folder, self.close_file, os.environ.get("VORTEXUI_URL", ""), token)
+                threading.Thread(target=sender.send_for_ever, name="vortexui-sender", daemon=True).start()
 
     def add(self, queued: Queued) -> None:
         if len(self._queued) < MAX_QUEUED:
@@ -91,7 +102,7 @@ class Spool:
             self._close()
 
     def _close(self) -> None:
-        """That includes what this handler left open when it was killed, which must be sent before any later line."""
+        """Close the file, and any that this handler left open when it was killed, which must be sent first."""
         self._file = None
         for file in list(self.folder.glob(f"*@{self._mark}{OPEN}.jsonl")):
             with suppress(FileNotFoundError):
@@ -159,7 +170,10 @@ class Spool:
 
     def _has_room(self, size: int) -> bool:
         if time.time() - self._measured_at >= 1:  # other handlers write too, and the sender deletes
-            self._used = sum(map(_size, self.folder.iterdir()))
+            self._used = 0
+            for file in self.folder.iterdir():
+                with suppress(FileNotFoundError):
+                    self._used += file.stat().st_size
             self._measured_at = time.time()
         if self._used + size > self.max_bytes:
             warn(f"{self.folder} has reached its limit, so records are dropped")
@@ -168,9 +182,7 @@ class Spool:
         return True
 
     def _tell_dropped(self) -> None:
-        """Report the dropped records in a small file beyond the limit. The count is this process's total, so it can be
-        read twice.
-        """
+        """Write this process's total of dropped records, in a small file beyond the limit."""
         count = self._dropped + self._overflowed
         if count != self._dropped_told:
             told = {"kind": "dropped", "id": self.name, "handler": self.handler, "time": time.time(), "count": count}
@@ -184,17 +196,6 @@ class Spool:
         unfinished.replace(file)
 
 
-def _privately(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
-
-
-def _size(file: Path) -> int:
-    try:
-        return file.stat().st_size
-    except FileNotFoundError:
-        return 0
-
-
 _spools: dict[int, Spool] = {}  # by process, since threads do not survive a fork
 _starting = threading.Lock()
 
@@ -205,14 +206,5 @@ def of(app: Any) -> Spool:
             folder = os.environ.get("VORTEXUI_RECORD_DIR") or Path(app.config.data_dir, "vortexui-records")
             megabytes = float(os.environ.get("VORTEXUI_RECORD_MAX_MB") or DEFAULT_MEGABYTES)
             _spools[os.getpid()] = Spool(Path(folder).absolute(), megabytes * 1024**2, app)
-            _start(_spools[os.getpid()])
+            _spools[os.getpid()].start()
         return _spools[os.getpid()]
-
-
-def _start(spool: Spool) -> None:
-    atexit.register(spool.flush, is_last=True)
-    with Guard("it cannot start its threads, so records are dropped"):
-        threading.Thread(target=spool.write_for_ever, name="vortexui-spool", daemon=True).start()
-        if token := os.environ.get("VORTEXUI_RECORD_TOKEN"):
-            sender = Sender(spool.folder, spool.close_file, os.environ.get("VORTEXUI_URL", ""), token)
-            threading.Thread(target=sender.send_for_ever, name="vortexui-sender", daemon=True).start()

@@ -13,20 +13,21 @@ class Totals(Document):
 
     def merge(self, other: Self) -> None:
         for name in type(self).model_fields:
-            setattr(self, name, _added(getattr(self, name), getattr(other, name)))
+            setattr(self, name, added(getattr(self, name), getattr(other, name)))
 
 
-def _added(ours: Any, theirs: Any) -> Any:
+def added(ours: Any, theirs: Any) -> Any:
+    """Add up two figures of any shape. Counters, sets, mappings and documents are added to in place."""
     match ours:
         case int() | float():
             return ours + theirs
         case tuple():
-            return tuple(map(_added, ours, theirs))
+            return tuple(map(added, ours, theirs))
         case Counter() | set():
             ours.update(theirs)
         case dict():
             for name, part in theirs.items():
-                ours[name] = _added(ours.get(name, type(part)()), part)
+                ours[name] = added(ours.get(name, type(part)()), part)
         case _:
             ours.merge(theirs)
     return ours

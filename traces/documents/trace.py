@@ -296,3 +296,7 @@ class Trace(Decision):
     @property
     def all_rules(self) -> list[RuleStep]:
         return [*self.rules, *(rule for attempt in self.attempts for rule in attempt.rules)]
+
+    @property
+    def stopping_rule(self) -> RuleStep | None:
+        return next((step for step in self.all_rules if step.handle == self.stopped_by), None)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from textwrap import shorten
-from typing import Any
+from typing import Any, Self
 
 from traces.documents.base import RESOURCES
 from traces.documents.job import DestinationLoad
@@ -21,13 +21,12 @@ _BARE_ROWS = "with no user, tool, runner or params, and no other jobs."
 class Assumption(str):
     """A sentence that also names the field of the job's form by which the assumption is changed."""
 
-    field = ""
+    field: str
 
-
-def _changed_by(field: str, sentence: str) -> Assumption:
-    assumption = Assumption(sentence)
-    assumption.field = field
-    return assumption
+    def __new__(cls, sentence: str, field: str = "") -> Self:
+        assumption = super().__new__(cls, sentence)
+        assumption.field = field
+        return assumption
 
 
 def pool_sentence(pool: PoolStep) -> str:
@@ -108,14 +107,14 @@ def _gaps(trace: Trace) -> Iterator[str]:
     queries = [gap for gap in passed if gap.kind == "database"]
     loads = trace.job.facts.destinations
     if queries:
-        yield _changed_by("facts", _queried(queries, loads))
+        yield Assumption(_queried(queries, loads), "facts")
     if loads and not any(gap.kind == "database" and gap.name == JOB_TABLE for gap in trace.gaps):
         yield f"No query of the job table was answered, so nothing saw the assumed {_loads(loads)}."
     for other in (other for other in passed if other.kind not in ("database", "invented")):
         field = f"fact.queue.{other.name}" if other.kind == "queue" else _FIELDS.get(other.kind, "")
-        yield _changed_by(field, gap(other))
+        yield Assumption(gap(other), field)
     if invented := [gap for gap in passed if gap.kind == "invented"]:
-        yield _changed_by("inputs" if any("input" in gap.name for gap in invented) else "", _invented(invented))
+        yield Assumption(_invented(invented), "inputs" if any("input" in gap.name for gap in invented) else "")
 
 
 def _attempts(trace: Trace) -> Iterator[str]:
@@ -139,7 +138,7 @@ def _attempts(trace: Trace) -> Iterator[str]:
 
 
 def _logged_errors(trace: Trace) -> Iterator[str]:
-    """Code that catches its own error goes on with a fallback, and the answer looks sound."""
+    """Quote logged errors, since code that catches its own goes on with a fallback, and the answer looks sound."""
     errors = [line for line in trace.log if line.level in ("error", "critical") or _EXCEPTION.search(line.text)]
     distinct = list({(line.place, line.text): line for line in errors if not line.may_be_ours}.values())
     for line in distinct[:MOST_ERRORS]:
@@ -154,7 +153,7 @@ def _assumed_rules(trace: Trace) -> Iterator[str]:
     for name, matches in trace.job.facts.rules.items():
         if name in reached or not trace.has_steps:
             result = "matches" if matches else "does not match"
-            yield _changed_by("facts", f"Assumed: the rule `{name}` {result}. Its condition was not tested.")
+            yield Assumption(f"Assumed: the rule `{name}` {result}. Its condition was not tested.", "facts")
         else:
             yield f"The job does not come to the rule `{name}`, so its assumed result had no effect."
 
@@ -176,19 +175,17 @@ def caveats(trace: Trace) -> list[str]:
     lines += _logged_errors(trace)
     if not (trace.pasted or trace.production) and trace.entries:
         lines += _attempts(trace)
-    if skipped := [step.name for step in trace.all_rules if step.status == "skipped"]:
-        lines.append(
-            _changed_by("skip_rules", f"Skipped and treated as not matched: {quoted(dict.fromkeys(skipped))}.")
-        )
+    if skipped := quoted(dict.fromkeys(step.name for step in trace.all_rules if step.status == "skipped")):
+        lines.append(Assumption(f"Skipped and treated as not matched: {skipped}.", "skip_rules"))
     if trace.rank and trace.rank.skipped:
         said = f"The rank code{at(trace.rank.skipped)} was skipped, so tag scores set the order."
-        lines.append(_changed_by("skip_rules", said))
+        lines.append(Assumption(said, "skip_rules"))
     lines += _assumed_rules(trace)
     if job.facts.context:
         values = listed(f"`{name}` = {verbatim(shown(value))}" for name, value in job.facts.context.items())
-        lines.append(_changed_by(f"fact.context.{next(iter(job.facts.context))}", f"Assumed: {values}."))
+        lines.append(Assumption(f"Assumed: {values}.", f"fact.context.{next(iter(job.facts.context))}"))
     fitting = (pool for pool in trace.pools if pool.result in ("fits", "oversize"))
-    lines += [_changed_by("facts", f"Pool `{pool.name}`: {pool_sentence(pool)}") for pool in fitting]
+    lines += [Assumption(f"Pool `{pool.name}`: {pool_sentence(pool)}", "facts") for pool in fitting]
     if job.unknown:
         lines.append(f"The recorded job does not tell {unknown(job.unknown)}.")
     return lines

@@ -43,7 +43,7 @@ class FactOfUnknownType(Message):
 
 
 def number(text: str) -> int | float | None:
-    """`12,000` is twelve thousand. `1,5` is no number, since that comma can be read in two ways."""
+    """Read a number such as `12,000`. `1,5` is none, since that comma can be read in two ways."""
     try:
         value = read_number(text, text, thousands=",")
     except ValueError:

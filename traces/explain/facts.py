@@ -1,20 +1,18 @@
 """The facts that can be assumed on a config, and checks on those that were."""
 
-import difflib
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, Literal
 
-from pydantic import ValidationError
-
 from traces.config import mentions
-from traces.documents.base import bad_input, complaints
-from traces.documents.config import Config, section
+from traces.documents.base import bad_input
+from traces.documents.config import Config
 from traces.documents.job import DestinationLoad, Job, PoolUsage, Queue
 from traces.documents.sentences import Message
 from traces.explain import fact_values, tool_names
+from traces.lint import spelling
 from traces.lint.names import SET_BY_TPV
 from traces.text.wording import SINGULAR, did_you_mean
 
@@ -110,15 +108,13 @@ def put(data: dict[str, Any], path: Path, value: Any) -> None:
     data[path[-1]] = value
 
 
+def _nearest(name: str, known: Iterable[str]) -> str | None:
+    return spelling.nearest(name, known, 0.6)
+
+
 def _read_for(config: Config, job: Job) -> set[str]:
     entries = [*mentions.entries_for(config, job), *config.of_kind("destinations", "pools")]
     return mentions.Mentions.of(config, entries).names_read()
-
-
-def _nearest(name: str, known: Iterable[str]) -> str | None:
-    by_lower = {spelling.lower(): spelling for spelling in known}
-    close = difflib.get_close_matches(name.lower()[:100], by_lower, 1)
-    return by_lower[close[0]] if close else None
 
 
 class KnownFacts:
@@ -134,11 +130,9 @@ class KnownFacts:
     @cached_property
     def types(self) -> dict[str, set[type]]:
         """Return the types of each context value, in all the places that set it."""
-        types: dict[str, set[type]] = {}
-        for definition in (definition for config in self._configs for definition in config.definitions):
-            for name, written in section(definition.fields, "context").items():
-                types.setdefault(name, set()).add(type(written.value))
-        return types
+        contexts = [config.context for config in self._configs]
+        names = (name for context in contexts for name in context)
+        return {name: {type(value) for context in contexts for value in context.get(name, ())} for name in names}
 
     @cached_property
     def read(self) -> set[str]:
@@ -164,7 +158,7 @@ class KnownFacts:
 
     @cached_property
     def rules(self) -> list[str]:
-        """A rule without an id goes by its place, and by `KEY:rule N`, which survives edits elsewhere in the file."""
+        """Return the names of all rules. One without an id goes by its place, and also by `KEY:rule N`."""
         rules = [definition for config in self._configs for definition in config.definitions if definition.rule]
         return [rule.handle for rule in rules] + [f"{rule.key}:{rule.rule}" for rule in rules if not rule.named]
 
@@ -183,41 +177,37 @@ class KnownFacts:
     def _no_such_pool(self, name: str) -> Message:
         return NotInConfig(kind="pools", name=name, nearest=_nearest(name, self.pools))
 
-    def _check_destination(self, name: str) -> None:
-        for stored in self.stored_ids.values():
-            if name == stored or ("{" in stored and fnmatchcase(name, re.sub(r"\{[^{}]*\}", "*", stored))):
-                return
+    def _no_such_destination(self, name: str) -> Message | None:
+        stored_ids = self.stored_ids.values()
+        made = (re.sub(r"\{[^{}]*\}", "*", stored) for stored in stored_ids if "{" in stored)
+        if name in stored_ids or any(fnmatchcase(name, pattern) for pattern in made):
+            return None
         if name in self.stored_ids:
-            raise bad_input(StoredUnderOtherId(key=name, stored=self.stored_ids[name]))
-        raise bad_input(NotInConfig(kind="destinations", name=name, nearest=_nearest(name, self.stored_ids.values())))
+            return StoredUnderOtherId(key=name, stored=self.stored_ids[name])
+        return NotInConfig(kind="destinations", name=name, nearest=_nearest(name, stored_ids))
 
-    def _check_pool(self, name: str) -> None:
-        if name not in self.pools:
-            raise bad_input(self._no_such_pool(name))
-
-    def _check_context(self, name: str) -> None:
-        # Code may work a name out as it runs, so a value that the config holds is let through. The trace names it.
-        if name in self.types:
-            return
-        if name in SET_BY_TPV:
-            raise bad_input(NotAFact(name=name))
-        if name not in self.read:
-            raise bad_input(self._read_by_nothing(name))
+    def _objection(self, path: Path) -> Message | None:
+        match path:
+            # Code may work a name out as it runs, so a value that the config holds is let through.
+            case ("facts", "context", name) if name not in self.types:
+                if name in SET_BY_TPV:
+                    return NotAFact(name=name)
+                return None if name in self.read else self._read_by_nothing(name)
+            case ("facts", "destinations", name, *_):
+                return self._no_such_destination(name)
+            case ("facts", "pools", name, *_) if name not in self.pools:
+                return self._no_such_pool(name)
+            case ("facts", "pools", name, resource) if resource not in PoolUsage.model_fields:
+                return self._read_by_nothing(f"pool.{name}.{resource}")
+            case ("facts", "rules", name) if name not in self.rules:
+                return NoRuleToAssume(name=name, nearest=_nearest(name, self.rules))
+            case ("queue", count) if count not in Queue.model_fields:
+                return self._read_by_nothing(f"queue.{count}")
+        return None
 
     def check_name(self, path: Path) -> None:
-        match path:
-            case ("facts", "context", name):
-                self._check_context(name)
-            case ("facts", "destinations", name, _):
-                self._check_destination(name)
-            case ("facts", "pools", name, resource):
-                self._check_pool(name)
-                if resource not in PoolUsage.model_fields:
-                    raise bad_input(self._read_by_nothing(f"pool.{name}.{resource}"))
-            case ("facts", "rules", name) if name not in self.rules:
-                raise bad_input(NoRuleToAssume(name=name, nearest=_nearest(name, self.rules)))
-            case ("queue", count) if count not in Queue.model_fields:
-                raise bad_input(self._read_by_nothing(f"queue.{count}"))
+        if objection := self._objection(path):
+            raise bad_input(objection)
 
     def value(self, path: Path, text: str) -> Any:
         """Parse what was typed for a fact. Raises `InputError` for a name or a value that cannot be used."""
@@ -229,26 +219,21 @@ class KnownFacts:
 
     def checked(self, job: Job) -> Job:
         """Check a job that came as JSON."""
-        for destination in job.facts.destinations:
-            self._check_destination(destination)
-        for pool in job.facts.pools:
-            self._check_pool(pool)
-        for rule in job.facts.rules:
-            self.check_name(("facts", "rules", rule))
+        for part in ("destinations", "pools", "rules"):
+            for name in getattr(job.facts, part):
+                self.check_name(("facts", part, name))
         context = {
             name: fact_values.from_json(name, value, self.types.get(name, set()))
             for name, value in job.facts.context.items()
         }
-        return job.but(facts=job.facts.model_copy(update={"context": context}))
+        return job.but(facts=job.facts.but(context=context))
 
     def assume(self, job: Job, typed: Iterable[tuple[str, str]]) -> Job:
         data = job.as_given()
         for name, text in typed:
             put(data, path_of(name), self.value(path_of(name), text))
-        try:
+        with tool_names.validating("job"):
             return Job.model_validate(data)
-        except ValidationError as error:
-            raise bad_input(tool_names.Unusable(what="job", complaints=complaints(error))) from error
 
     def unknown_rules(self, handles: Iterable[str]) -> list[str]:
         """Return a sentence for each rule to skip that the config does not have."""

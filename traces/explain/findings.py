@@ -1,18 +1,18 @@
 """The findings that bear on one job."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from traces.config.matching import escaped
 from traces.documents.base import RESOURCE_FIELDS, RESOURCES
-from traces.documents.config import Config, Setting
+from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry
 from traces.documents.findings import Explanation, Finding, Mistake
 from traces.documents.job import PRIVATE_ROLE
 from traces.documents.job_conf import JobConf
 from traces.documents.patterns import match_end
 from traces.documents.sentences import Message
-from traces.documents.trace import RuleStep, Trace
+from traces.documents.trace import Trace
 from traces.explain.misses import nearest_miss
 from traces.lint import keys, lint, loose_names, names, order, places, size_rules, structure, tags
 from traces.lint.names import NameUndefined
@@ -91,9 +91,8 @@ class TraceFindings:
     def __init__(self, config: Config, job_conf: JobConf | None = None) -> None:
         self.config = config
         self.job_conf = job_conf
-        entries = config.of_kind("tools", "roles", "users")
+        entries = config.of_kind(*MATCHED_KINDS)
         self.missing = [(entry, found) for entry in entries if (found := keys.misses_itself(config, entry))]
-        self.with_unknown = [definition for definition in config.definitions if definition.unknown]
         self.near_misses = NearMisses(config)
         loose = (*tags.soft_tags(config), *loose_names.check(config))
         self._misspelt = [finding for finding in loose if finding.severity != "note"]
@@ -101,54 +100,41 @@ class TraceFindings:
         self._unusable = list(sent.check(config, job_conf))
 
     def of(self, trace: Trace) -> list[Finding]:
-        checks = (
-            self._keys,
-            self._near_misses,
-            self._fields,
-            self._names,
-            self._tags,
-            self._overridden,
-            self._rules_overridden,
-            self._structure,
-            self._sent,
-            _early_reads,
-            _roles,
-            _rank,
-            _float_cores,
-        )
-        return lint.settled(self.config, [finding for check in checks for finding in check(trace)])
+        in_entries = (self._keys, self._fields, self._names, self._tags, self._overridden, self._structure, self._sent)
+        in_steps = (_early_reads, _roles, _rank, _float_cores)
+        return lint.settled(self.config, [finding for check in (*in_entries, *in_steps) for finding in check(trace)])
+
+    def _applied(self, trace: Trace, *destinations: str | None) -> list[Entry]:
+        """Return the entries that applied to the job, and those of these destinations."""
+        wanted: list[tuple[str, str]] = [(match.kind, match.key) for match in trace.entries if match.applied]
+        wanted += [("destinations", name) for name in destinations if name]
+        return [self.config.by_key[key] for key in wanted if key in self.config.by_key]
+
+    def _within(self, entries: list[Entry]) -> Callable[[Definition], bool]:
+        """Return a test for the definitions that these entries are made of, and for the global ones."""
+        involved = {(layer.kind, layer.key) for entry in entries for layer in self.config.layers(entry)}
+        return lambda definition: definition.kind == "global" or (definition.kind, definition.key) in involved
 
     def _keys(self, trace: Trace) -> Iterator[Finding]:
-        user = trace.job.user
-        values = {
-            "tools": [trace.job.tool.id],
-            "roles": user.roles if user else [],
-            "users": [user.email] if user else [],
-        }
+        tool, user = trace.job.tool, trace.job.user
+        given = {"tools": [tool.id], "roles": user.roles if user else [], "users": [user.email] if user else []}
         for entry, finding in self.missing:
-            if any(match_end(escaped(entry.key), name) is not None for name in values[entry.kind]):
+            if any(match_end(escaped(entry.key), name) is not None for name in given[entry.kind]):
                 yield finding
         for kind, name in {(match.kind, match.name) for match in trace.entries if match.applied}:
             yield from keys.catches_longer(self.config, name, kind)
-
-    def _near_misses(self, trace: Trace) -> Iterator[Finding]:
-        if not trace.job.tool.uuid:  # TPV does not match a dynamic tool by its id
-            yield from self.near_misses.of(trace.job.tool)
+        if not tool.uuid:  # TPV does not match a dynamic tool by its id
+            yield from self.near_misses.of(tool)
 
     def _fields(self, trace: Trace) -> Iterator[Finding]:
-        config = self.config
-        entries = [config.by_key.get((match.kind, match.key)) for match in trace.entries if match.applied]
-        entries += [config.by_key.get(("destinations", name)) for name in trace.candidates]
+        entries = self._applied(trace, *trace.candidates)
         # A misspelt field could be why the nearest miss missed.
         nearest = None if trace.candidates else nearest_miss(trace)
-        rejected = [config.by_key.get(("destinations", nearest.id))] if nearest else []
-        involved = {(layer.kind, layer.key) for entry in entries + rejected if entry for layer in config.layers(entry)}
-        for definition in self.with_unknown:
-            if (definition.kind, definition.key) in involved or definition.kind == "global":
-                yield from lint.unknown_fields([definition])
+        is_involved = self._within(self._applied(trace, nearest.id) if nearest else entries)
+        yield from lint.unknown_fields(each for each in self.config.definitions if each.unknown and is_involved(each))
         mem = trace.history.get("mem", [])
-        for entry in filter(None, entries):
-            for finding in lint.entry_findings(config, entry):
+        for entry in entries:
+            for finding in lint.entry_findings(self.config, entry):
                 if finding.code == "T102":
                     bears = bool(mem) and "cores" in str(mem[-1].value) and trace.history["cores"][-1].key == entry.key
                 elif entry.kind == "destinations":
@@ -158,26 +144,17 @@ class TraceFindings:
                 if bears:
                     yield finding
 
-    def _names(self, trace: Trace) -> Iterator[Finding]:
+    def _names(self, trace: Trace) -> list[Finding]:
+        """Explain a NameError by lint's finding, if lint foretold it."""
         crashed = re.match(r"NameError: name '(\w+)'", trace.message or "")
         if not (crashed and trace.at):
-            return
-        name = crashed[1]
-        holders = [
-            definition
-            for definition in self.config.definitions
-            if definition.file == trace.at.file
-            and any(written.line == trace.at.line for written in definition.fields.values())
-        ]
+            return []
+        holder = places.holder(self.config, trace.at)
+        found = names.check(self.config, [holder] if holder else [])
         foretold = [
-            finding
-            for finding in names.check(self.config, holders)
-            if isinstance(finding.mistake, NameUndefined) and finding.mistake.name == name
+            each for each in found if isinstance(each.mistake, NameUndefined) and each.mistake.name == crashed[1]
         ]
-        yield from foretold
-        if not foretold:
-            mistake = NameUndefinedForJob(name=name)
-            yield mistake.finding(trace.at, name)
+        return foretold or [NameUndefinedForJob(name=crashed[1]).finding(trace.at, crashed[1])]
 
     def _tags(self, trace: Trace) -> Iterator[Finding]:
         if not trace.destinations:
@@ -190,24 +167,19 @@ class TraceFindings:
                 yield tags.never_offered(tag, Owner.of(setting), setting, offered, holder)
 
     def _structure(self, trace: Trace) -> Iterator[Finding]:
-        config = self.config
-        applied = [config.by_key.get((match.kind, match.key)) for match in trace.entries if match.applied]
-        for entry in filter(None, applied):
-            yield from size_rules.gaps(config, entry, trace.job.size_gb) if trace.job.knows_size else ()
-        taker = config.by_key.get(("destinations", trace.destination_key or ""))
-        involved = {(layer.kind, layer.key) for entry in [*applied, taker] if entry for layer in config.layers(entry)}
+        for entry in self._applied(trace) if trace.job.knows_size else ():
+            yield from size_rules.gaps(self.config, entry, trace.job.size_gb)
+        is_involved = self._within(self._applied(trace, trace.destination_key))
         for finding, holder in self._structural:
-            if finding.code == "parent-not-abstract":
-                bears = bool(holder and holder.key in trace.candidates)
-            else:
-                bears = bool(holder and (holder.kind == "global" or (holder.kind, holder.key) in involved))
-            if bears:
+            if holder and (
+                holder.key in trace.candidates if finding.code == "parent-not-abstract" else is_involved(holder)
+            ):
                 yield finding
         settings = {setting.place for history in trace.history.values() for setting in history}
         yield from (finding for finding in self._misspelt if finding.place in settings)
 
     def _sent(self, trace: Trace) -> Iterator[Finding]:
-        """Whether a param is read depends on the runner, so that counts only for the destination that is named."""
+        """Check what the job is sent. A param that is never read counts only for the job's own destination."""
         winners = {history[-1].place for history in trace.history.values() if history} if trace.attempts else set()
         of_job = list(sent.in_trace(self.config, trace, self.job_conf))
         yield from of_job
@@ -216,51 +188,37 @@ class TraceFindings:
             if finding.place in winners - {each.place for each in of_job} and not is_elsewhere:
                 yield finding
 
-    def _rules_overridden(self, trace: Trace) -> Iterator[Finding]:
-        place = self.config.files.index
+    def _overridden(self, trace: Trace) -> Iterator[Finding]:
+        """Find the values of later files that lost to a rule from an earlier one."""
         for field, (*beaten, winner) in trace.history.items():
-            later = beaten[-1] if beaten else None
-            if not (later and later.rule and later.file and winner.rule and winner.file):
+            if not (beaten and winner.rule and winner.file):
                 continue
-            step = _step_of(trace, winner)
-            is_earlier = place((step and step.file) or winner.file) < place(later.file)
-            if is_earlier and (later.kind, later.key) == (winner.kind, winner.key) and later.value != winner.value:
-                rule = places.holder(self.config, later)
+            step = next((one for one in trace.all_rules if (one.kind, one.name) == (winner.kind, winner.rule)), None)
+            # A site that has redefined the rule knows of it, so the file that counts is that of its last definition.
+            files = self.config.files
+            later_files = files[files.index((step and step.file) or winner.file) + 1 :]
+            lost = [each for each in beaten if each.file in later_files and each.value != winner.value]
+            lost = [each for each in lost if each.kind == winner.kind]
+
+            if (last := beaten[-1]) in lost and last.rule and last.key == winner.key:
+                rule = places.holder(self.config, last)
                 if rule and field in rule.fields:
                     yield order.rule_overridden(self.config, field, rule, winner, BecauseItMatched(too=True))
 
-    def _overridden(self, trace: Trace) -> Iterator[Finding]:
-        place = self.config.files.index
-        for field, (*beaten, winner) in trace.history.items():
-            entries = [setting for setting in beaten if setting.how == "entry" and setting.key != self.config.default]
-            if not (entries and winner.rule and winner.file and (later := entries[-1]).file):
-                continue
+            entries = [each for each in beaten if each.how == "entry" and each.key != self.config.default]
             # A default rule that adjusts params is site policy, and no surprise.
             is_own_param = winner.key != self.config.default and field.startswith(("params.", "env."))
-            if field not in RESOURCE_FIELDS and not is_own_param:
-                continue
-            if later.kind != winner.kind or later.value == winner.value or place(later.file) <= place(winner.file):
-                continue
-            step = _step_of(trace, winner)
-            if step and step.file and place(step.file) >= place(later.file):
-                continue  # the site has redefined the rule, and so knows of it
-            rules = [setting for setting in beaten if setting.rule]
-            rivals = [rule for rule in rules if rule.file and place(rule.file) < place(later.file)]
-            reads = dict(islice(step.reads.items(), 3)) if step else {}
-            yield order.overridden(field, later, [*rivals, winner], BecauseItMatched(reads=reads))
-
-
-def _step_of(trace: Trace, setting: Setting) -> RuleStep | None:
-    return next((step for step in trace.all_rules if (step.kind, step.name) == (setting.kind, setting.rule)), None)
+            if entries and (entry := entries[-1]) in lost and (field in RESOURCE_FIELDS or is_own_param):
+                rivals = [each for each in beaten if each.rule and each.file in files[: files.index(entry.file or "")]]
+                reads = dict(islice(step.reads.items(), 3)) if step else {}
+                yield order.overridden(field, entry, [*rivals, winner], BecauseItMatched(reads=reads))
 
 
 def _early_reads(trace: Trace) -> Iterator[Finding]:
     for place, rule in enumerate(trace.rules):
         for field in RESOURCES:
             seen = rule.reads.get(f"entity.{field}") or rule.reads.get(f"self.{field}")
-            writers = [
-                later for later in trace.rules[place + 1 :] if any(change.field == field for change in later.changes)
-            ]
+            writers = [later for later in trace.rules[place + 1 :] if field in (each.field for each in later.changes)]
             if seen and writers:
                 writer = LaterRule(name=writers[-1].name, at=writers[-1].location)
                 mistake = ReadBeforeSet(reader=rule.name, resources=[field], seen=ReadAs(value=seen), writer=writer)

@@ -38,17 +38,17 @@ def limits_on(record: Record, limits: Limits, load: Load | None) -> list[Limit]:
 
 
 def first_reached(limits: Limits, load: Load, has_user: bool) -> Limit | None:
-    """Return it without its count, so that it is the same for all jobs that it holds."""
+    """Return the first limit that is reached, without its count, so that it is the same for all jobs that it holds."""
     reached = (limit for limit in _applying(list(load.all), limits, load, has_user) if limit.is_reached)
     return next((limit._replace(jobs=None) for limit in reached), None)
 
 
 def _applying(names: list[str], limits: Limits, load: Load | None, has_user: bool) -> Iterator[Limit]:
-    """The names are those of the job's destination and of its tags."""
+    """Yield the limits on a job, in Galaxy's order. The names are those of its destination and of its tags."""
+    active, own, everyones = (load.active, load.own, load.all) if load else (None, {}, {})
     for name, most in (limits.destination_total_concurrent_jobs or {}).items():
         if name in names:
-            yield Limit("environment_total_concurrent_jobs", most, load.all.get(name) if load else None, "Galaxy", name)
-    active = load.active if load else None
+            yield Limit("environment_total_concurrent_jobs", most, everyones.get(name), "Galaxy", name)
     if not has_user:
         if limits.anonymous_user_concurrent_jobs is not None:
             yield Limit("anonymous_user_concurrent_jobs", limits.anonymous_user_concurrent_jobs, active, "the session")
@@ -57,9 +57,7 @@ def _applying(names: list[str], limits: Limits, load: Load | None, has_user: boo
         yield Limit("registered_user_concurrent_jobs", limits.registered_user_concurrent_jobs, active, "the user")
     for name, most in (limits.destination_user_concurrent_jobs or {}).items():
         if name in names:
-            yield Limit(
-                "environment_user_concurrent_jobs", most, load.own.get(name) if load else None, "the user", name
-            )
+            yield Limit("environment_user_concurrent_jobs", most, own.get(name), "the user", name)
 
 
 def over_walltime(limits: Limits, settings: Sequence[Setting]) -> str:

@@ -59,7 +59,7 @@ def why_none_fits(trace: Trace) -> list[Message]:
 
 
 def _narrowed_by(trace: Trace) -> Iterator[Message]:
-    """A requirement that alone keeps the job from a destination is as much the cause as the nearest miss is."""
+    """Name each required tag that alone keeps the job from a destination. It is as much a cause as the nearest miss."""
     sole_reasons = [verdict.reasons[0] for verdict in trace.destinations if len(verdict.reasons) == 1]
     demands = {reason.tag: reason.at for reason in sole_reasons if reason.by == "job"}
     for tag in trace.tags.require:
@@ -91,12 +91,8 @@ def _change(way: Suggestion) -> str:
 
 
 def _offering_the_tag(trace: Trace) -> Iterator[tuple[str, Suggestion]]:
-    """Suggest an edit for a destination that lacks only a required tag.
-
-    This helps when the only destination with a database goes offline.
-    """
+    """Suggest edits to destinations that lack only a required tag, as when the one with a database goes offline."""
     for verdict in trace.destinations:
         if len(verdict.reasons) == 1 and verdict.reasons[0].is_required_by_job:
-            yield from (
-                (verdict.id, way) for way in verdict.suggestions if way.edits and way.edits[0].key == verdict.id
-            )
+            edits = (way for way in verdict.suggestions if way.edits and way.edits[0].key == verdict.id)
+            yield from ((verdict.id, way) for way in edits)

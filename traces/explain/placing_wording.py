@@ -37,9 +37,8 @@ def shared_reasons(verdict: DestinationVerdict) -> list[str]:
 def _shared_reason(reason: Reason) -> str:
     if reason.kind == "limit":
         side, _, resource = (reason.field or "").split("_")
-        return (
-            f"{amount(resource, reason.requested)} is {'above the maximum' if side == 'max' else 'below the minimum'}"
-        )
+        beyond = "above the maximum" if side == "max" else "below the minimum"
+        return f"{amount(resource, reason.requested)} is {beyond}"
     if reason.by == "destination" and reason.kind == "missing_tag":
         return f"The job lacks `{reason.tag}`, which is required"
     if reason.by == "destination":

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from traces.documents.records import Cause, Decided
-from traces.documents.trace import RecordedBlock, Trace
+from traces.documents.trace import Trace
 from traces.explain import rank_numbers
 from traces.text.marks import code
 from traces.text.wording import at, capitalized, count, listed, number, quoted, resources
@@ -63,7 +63,7 @@ def _nested(value: Any) -> str:
 
 
 def ranking(trace: Trace) -> str:
-    """The text is empty where the record has nothing to add."""
+    """Say how the candidates were ranked in Galaxy, or nothing if the record has nothing to add."""
     rank_code = f"Rank code{at(trace.rank.code if trace.rank else None)}"
     if trace.order_unknown:
         return f"Which of them would take the job is not known. {trace.order_unknown}"
@@ -97,10 +97,6 @@ def why_inexact(trace: Trace) -> list[str]:
     return lines
 
 
-def _subject(block: RecordedBlock) -> str:
-    return f"`{block.field}`{at(block)}"
-
-
 def caveats(trace: Trace) -> Iterator[str]:
     if production := trace.production:
         if trace.exact and production.tpv_version != trace.tpv_version:
@@ -109,5 +105,5 @@ def caveats(trace: Trace) -> Iterator[str]:
                 "the same result and may count tag scores differently."
             )
     elif live := [block for block in trace.recorded_blocks if block.is_live and block.field != "rank"]:
-        taken = capitalized(listed(dict.fromkeys(map(_subject, live)), 4))
+        taken = capitalized(listed(dict.fromkeys(f"`{block.field}`{at(block)}" for block in live), 4))
         yield f"{taken} needed the live world, and took the answer that Galaxy recorded for this job."

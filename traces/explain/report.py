@@ -2,21 +2,16 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from traces.config import version_wording
-from traces.documents.base import CATEGORIES, Tags
 from traces.documents.config import Setting
-from traces.documents.trace import RuleStep, Trace
-from traces.explain import assumption_wording, misses, placing_wording, rank_numbers, record_wording, trace_wording
+from traces.documents.trace import Match, Rank, RuleStep, Trace
+from traces.explain import misses, placing_wording, rank_numbers, record_wording, trace_wording
+from traces.explain.assumption_wording import pool_sentence
 from traces.explain.values import ValueRow, Values
 from traces.lint.report import finding_lines
 from traces.text import marks, wording
-from traces.text.outline import Line
+from traces.text.outline import Line, as_lines, section
 
 _STATUS = {"not_matched": "not matched", "not_reached": "never reached", "stopped": "stopped the job"}
-
-
-def _tags(tags: Tags) -> str:
-    parts = [f"{name} {wording.quoted(getattr(tags, name))}" for name in CATEGORIES if getattr(tags, name)]
-    return "; ".join(parts) or "none"
 
 
 def _rules(rules: list[RuleStep]) -> Iterator[Line]:
@@ -55,102 +50,80 @@ def _value_lines(rows: list[ValueRow], shown: Callable[[Any], str]) -> Iterator[
 
 
 def _written(setting: Setting) -> str:
-    """A block of code is cut, since its place is given."""
+    """Quote a setting. A block of code is cut, since its place is given."""
     text = wording.shown(setting.value)
-    return marks.code(
-        f"{text.splitlines()[0]} …" if text.count("\n") > 2 else wording.exactly(text).strip("“”") or '""'
-    )
+    is_block = text.count("\n") > 2
+    return marks.code(f"{text.splitlines()[0]} …" if is_block else wording.exactly(text).strip("“”") or '""')
 
 
 def _result_lines(values: Values) -> Iterator[Line]:
     trace = values.trace
     yield "heading", "Result"
     yield "item", f"runner `{trace.runner}`{wording.at(trace.settings('runner')[0])}"
-    if (
-        trace.pasted or (trace.route and trace.route.past_tpv) or (trace.tpv and not trace.tpv.has_adapter)
-    ):  # these come without their lines
+    is_past_tpv = trace.route and trace.route.past_tpv
+    if trace.pasted or is_past_tpv or not trace.has_steps:  # these come without their lines
         for name, value in [*trace.params.items(), *(("env", variable) for variable in trace.env)]:
             yield "item", f"`{name}`: {marks.code(wording.exactly(value))}"
         return
     for heading, rows in values.sections.items():
-        if rows:
-            yield "heading", heading
-            yield from _value_lines(rows, wording.exactly)
-
-
-def _production_lines(trace: Trace) -> Iterator[Line]:
-    if not (production := trace.production):
-        return
-    recorded = f"Job {marks.code(trace.job.id or '')}, recorded in Galaxy at {production.time:%Y-%m-%d %H:%M} UTC."
-    if trace.exact:
-        yield "text", f"{recorded} The replay is exact."
-    else:
-        yield "text", f"{recorded} This replay is not exact. In Galaxy: {record_wording.decided(production.decided)}."
-        yield from (("item", line) for line in record_wording.why_inexact(trace))
-
-
-def _number_lines(numbers: rank_numbers.Numbers) -> Iterator[Line]:
-    for name, value in numbers.assigned.items():
-        shown = "no entry" if value is None else marks.code(record_wording.compact(value))
-        yield "detail", f"{marks.code(name)}: {shown}"
+        yield from section(heading, _value_lines(rows, wording.exactly))
 
 
 def trace_lines(trace: Trace, with_folded: bool = False) -> Iterator[Line]:
+    values = Values(trace)
+    yield from _answer(trace)
+    yield from section("Findings", finding_lines(trace.findings, with_folded))
+    yield from section("Entries matched", map(_entry, trace.entries))
+    yield from section("Rules", _rules(trace.rules))
+    altered = as_lines("text", values.altered_by_destination)
+    yield from section("Resources", [*altered, *_value_lines(values.resources, wording.number)])
+    yield from section("Destinations", _destinations(trace) if trace.destinations else ())
+    yield from section("Ranking", _ranking(trace, trace.rank) if trace.rank and trace.ranking else ())
+    for attempt in trace.attempts:
+        yield from section(f"Rules of `{attempt.destination}`", _rules(attempt.rules))
+    yield from section("Pools", (("item", f"`{pool.name}`: {pool_sentence(pool)}") for pool in trace.pools))
+    if trace.outcome == "scheduled":
+        yield from _result_lines(values)
+    yield from section("Context", _value_lines(values.context_rows, wording.exactly))
+    logged = (f"{line.level}: {marks.code(line.text)}{wording.at(line)}" for line in trace.log)
+    yield from section("Log", as_lines("item", logged))
+
+
+def _answer(trace: Trace) -> Iterator[Line]:
     yield "title", trace_wording.headline(trace) + wording.at(trace.at)
     yield "text", " · ".join(filter(None, [wording.job_title(trace.job), version_wording.decider(trace)]))
-    yield from _production_lines(trace)
+    if production := trace.production:
+        recorded = f"Job {marks.code(trace.job.id or '')}, recorded in Galaxy at {production.time:%Y-%m-%d %H:%M} UTC."
+        inexact = f"This replay is not exact. In Galaxy: {record_wording.decided(production.decided)}."
+        yield "text", f"{recorded} {'The replay is exact.' if trace.exact else inexact}"
+        yield from as_lines("item", () if trace.exact else record_wording.why_inexact(trace))
     if trace.message and trace.outcome != "unplaced":
         yield "text" if trace.outcome == "undecided" else "quote", trace.message.strip()  # ours, or the config's
-    yield from (("text", line) for line in trace_wording.summary(trace))
+    yield from as_lines("text", trace_wording.summary(trace))
     for destination, way in misses.ways_out(trace):
         yield "item", f"Would place it on `{destination}`: {way.text}{wording.at(way.at)}"
-    yield from (("item", line) for line in trace_wording.caveats(trace))
-    if trace.findings:
-        yield "heading", "Findings"
-        yield from finding_lines(trace.findings, with_folded)
-    if trace.entries:
-        yield "heading", "Entries matched"
-    for match in trace.entries:
-        passed = "" if match.applied else ": passed over"
-        name = (
-            "what the tool itself declares" if match.how == "tool" else f"{wording.SINGULAR[match.kind]} `{match.key}`"
-        )
-        yield "item", f"{name}{wording.at(match)}{passed}"
-    if trace.rules:
-        yield "heading", "Rules"
-        yield from _rules(trace.rules)
-    values = Values(trace)
-    if values.resources:
-        yield "heading", "Resources"
-        yield from (("text", line) for line in values.altered_by_destination)
-        yield from _value_lines(values.resources, wording.number)
-    if trace.destinations:
-        yield "heading", "Destinations"
-        yield "text", f"The job's tags: {_tags(trace.tags)}."
+    yield from as_lines("item", trace_wording.caveats(trace))
+
+
+def _entry(match: Match) -> Line:
+    name = "what the tool itself declares" if match.how == "tool" else f"{wording.SINGULAR[match.kind]} `{match.key}`"
+    return "item", f"{name}{wording.at(match)}{'' if match.applied else ': passed over'}"
+
+
+def _destinations(trace: Trace) -> Iterator[Line]:
+    tags = [f"{category} {wording.quoted(names)}" for category, names in trace.tags if names]
+    yield "text", f"The job's tags: {'; '.join(tags) or 'none'}."
     for verdict in sorted(trace.destinations, key=lambda verdict: not verdict.fits):
         why = " ".join(map(placing_wording.reason, verdict.reasons)) or verdict.rejected_as or ""
         yield "item", f"fits: `{verdict.id}`" if verdict.fits else f"no: `{verdict.id}`. {why}"
-    if trace.rank and trace.ranking:
-        scores = {score.id: score.score for score in trace.rank.scores}
-        yield "heading", "Ranking"
-        yield from (("text", line) for line in trace_wording.ranking_oddities(trace))
-        numbers = rank_numbers.by_candidate(trace)
-        for name in trace.ranking:
-            yield "item", f"`{name}`, tag score {scores.get(name)}"
-            if name in numbers:
-                yield from _number_lines(numbers[name])
-    for attempt in trace.attempts:
-        if attempt.rules:
-            yield "heading", f"Rules of `{attempt.destination}`"
-            yield from _rules(attempt.rules)
-    if trace.pools:
-        yield "heading", "Pools"
-        yield from (("item", f"`{pool.name}`: {assumption_wording.pool_sentence(pool)}") for pool in trace.pools)
-    if trace.outcome == "scheduled":
-        yield from _result_lines(values)
-    if values.context_rows:
-        yield "heading", "Context"
-        yield from _value_lines(values.context_rows, wording.exactly)
-    if trace.log:
-        yield "heading", "Log"
-        yield from (("item", f"{line.level}: {marks.code(line.text)}{wording.at(line)}") for line in trace.log)
+
+
+def _ranking(trace: Trace, rank: Rank) -> Iterator[Line]:
+    scores = {score.id: score.score for score in rank.scores}
+    numbers = rank_numbers.by_candidate(trace)
+    yield from as_lines("text", trace_wording.ranking_oddities(trace))
+    for name in trace.ranking:
+        yield "item", f"`{name}`, tag score {scores.get(name)}"
+        for variable, value in numbers[name].assigned.items() if name in numbers else ():
+            shown = "no entry" if value is None else marks.code(record_wording.compact(value))
+            yield "detail", f"{marks.code(variable)}: {shown}"

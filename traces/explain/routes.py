@@ -23,7 +23,7 @@ class GalaxyDraws(Message):
 
 
 class OtherEnvironment(Message):
-    """Than the loaded dispatcher."""
+    """The job went to another environment than the loaded dispatcher."""
 
     route: Route
     runner: str | None

@@ -21,7 +21,7 @@ def entries(trace: Trace) -> str:
 
 
 def combined(trace: Trace) -> str:
-    """Code is left for the step itself, since it can run to many lines."""
+    """Give the amounts before any rule. Code is left for the step itself, since it can run to many lines."""
     values = {name: trace.combined.get(name) for name in RESOURCES}
     said = [
         f"{name} by code" if isinstance(value, str) else amount(name, value) for name, value in values.items() if value

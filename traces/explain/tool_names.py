@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -92,6 +93,15 @@ class AmbiguousTool(InputError):
         self.choices = choices
 
 
+@contextmanager
+def validating(what: Literal["job", "tool"]) -> Iterator[None]:
+    """Report what is wrong with a job or tool that was typed."""
+    try:
+        yield
+    except ValidationError as error:
+        raise bad_input(Unusable(what=what, complaints=complaints(error))) from error
+
+
 @dataclass(frozen=True)
 class Meaning:
     stem: str
@@ -137,7 +147,7 @@ def _called(index: ToolIndex, name: str) -> list[KnownTool]:
 
 
 def _with_siblings(index: ToolIndex, found: list[KnownTool]) -> list[KnownTool]:
-    """A key for a whole repository does not say that any of its tools has the repository's name."""
+    """Add the known tools of a repository whose key does not say that any tool has the repository's name."""
     repositories = {tool.stem.rpartition("/")[0] for tool in found if is_from_shed(tool.stem) and not tool.is_spelt_out}
     siblings = [tool for tool in index.by_stem.values() if tool.stem.rpartition("/")[0] in repositories]
     return [*found, *(tool for tool in siblings if tool.is_spelt_out)]
@@ -173,7 +183,7 @@ def _made_up_version(index: ToolIndex, stem: str) -> str:
 
 
 def _id_and_version(index: ToolIndex, meaning: Meaning, version: str | None) -> tuple[str, str | None, bool]:
-    """The third says whether the version is made up."""
+    """Return the id, the version, and whether that version is made up."""
     if version and meaning.version and version != meaning.version:
         raise bad_input(TwoVersions(text=meaning.text, version=version))
     if is_from_shed(meaning.stem):
@@ -200,7 +210,7 @@ def resolve(
     installed: Installed | None = None,
     index: ToolIndex | None = None,
 ) -> TypedTool:
-    """Raise `AmbiguousTool` where the text can mean several tools. A tool's newest installed version is assumed.
+    """Find the tool that a text means, in its newest installed version, or raise `AmbiguousTool`.
 
     A caller with many names passes the `index` of the config and the site's ids, which is slow to build.
     """
@@ -220,10 +230,8 @@ def resolve(
             newest = versions[-1]
             tool_id, version, made_up = _id_and_version(index, Meaning(found[0].stem, newest), None)
         namesakes = [tool.stem for tool in index.by_name.get(tool_id.lower(), []) if is_from_shed(tool.stem)]
-    try:
+    with validating("tool"):
         tool = Tool.by_id(tool_id, version, tool_type, version_made_up=made_up)
-    except ValidationError as error:
-        raise bad_input(Unusable(what="tool", complaints=complaints(error))) from error
     if needs_galaxy is not None:
         tool.requires_galaxy_python_environment = needs_galaxy
     return TypedTool(
@@ -259,17 +267,14 @@ def _assumptions(typed: TypedTool) -> Iterator[Message]:
 
 
 def version_may_matter(config: Config, tool: Tool) -> bool:
-    return any(_version_may_matter(each_config, tool) for each_config in config.with_others)
-
-
-def _version_may_matter(config: Config, tool: Tool) -> bool:
-    index = ToolIndex(config)
     stem = split_version(tool.id)[0]
-    if index.keys_for_some_versions(stem) or index.mapped_versions(stem):
-        return True
-    entries = [*mentions.entries_for(config, Job(tool=tool)), *config.of_kind("roles", "users", "destinations")]
-    code = mentions.Mentions.of(config, entries)
-    return code.reads("tool_version") or code.reads("tool.version")
+    for each in config.with_others:
+        index = ToolIndex(each)
+        entries = [*mentions.entries_for(each, Job(tool=tool)), *each.of_kind("roles", "users", "destinations")]
+        is_read = map(mentions.Mentions.of(each, entries).reads, ("tool_version", "tool.version"))
+        if index.keys_for_some_versions(stem) or index.mapped_versions(stem) or any(is_read):
+            return True
+    return False
 
 
 def ids_to_offer(config: Config) -> list[str]:

@@ -30,7 +30,7 @@ def drawn_from(trace: Trace) -> list[str]:
 
 
 def _tpv_headline(trace: Trace) -> str:
-    rule = next((rule_name(step.name) for step in trace.all_rules if step.handle == trace.stopped_by), None)
+    rule = trace.stopping_rule and rule_name(trace.stopping_rule.name)
     pool = next((f"the pool `{step.name}`" for step in trace.pools if step.stops_job), None)
     match trace.outcome:
         case "scheduled" if places := drawn_from(trace):
@@ -69,13 +69,10 @@ def _tpv_summary(trace: Trace) -> list[str]:
     lines = [pool_sentence(pool) for pool in trace.pools if pool.stops_job]
     if trace.outcome == "deferred":
         lines += _passed_over(trace)
-    step = next((step for step in trace.all_rules if step.handle == trace.stopped_by), None)
-    if step and step.reads and trace.outcome in ("refused", "deferred"):
-        lines.append(
-            f"It read {listed(f'`{name}` = {verbatim(value)}' for name, value in list(step.reads.items())[:4])}."
-        )
+    step = trace.stopping_rule
     if step and trace.outcome in ("refused", "deferred"):
-        lines += _assigned_in_galaxy(trace, step.handle)
+        reads = listed(f"`{name}` = {verbatim(value)}" for name, value in list(step.reads.items())[:4])
+        lines += [f"It read {reads}." if reads else "", *_assigned_in_galaxy(trace, step.handle)]
     if step and trace.outcome == "refused":
         unreached = (rule for rule in trace.rules if rule.status == "not_reached")
         rivals = [rule for rule in unreached if rule.key == step.key and rule.file != step.file]

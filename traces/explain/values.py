@@ -19,9 +19,8 @@ class ValueRow:
 
     @property
     def is_computed(self) -> bool:
-        return bool(
-            self.evaluation and self.winner and wording.shown(self.winner.value) != wording.shown(self.evaluation.value)
-        )
+        made, written = self.evaluation, self.winner
+        return bool(made and written and wording.shown(written.value) != wording.shown(made.value))
 
 
 class Values:
@@ -46,16 +45,14 @@ class Values:
 
     @property
     def altered_by_destination(self) -> list[str]:
-        requested = self.trace.requested
-        evaluated = self.trace.evaluated
+        trace = self.trace
+        both = (name for name in RESOURCES if name in trace.requested and name in trace.evaluated)
+        amounts = ((name, trace.requested[name].final, trace.evaluated[name].final) for name in both)
         return [
-            f"Destinations were matched against {wording.amount(name, requested[name].final)}. "
-            f"`{self.trace.destination}` then made that {wording.amount(name, evaluated[name].final)}."
-            for name in RESOURCES
-            if self.trace.destination
-            and name in requested
-            and name in evaluated
-            and requested[name].final != evaluated[name].final
+            f"Destinations were matched against {wording.amount(name, asked)}. "
+            f"`{trace.destination}` then made that {wording.amount(name, given)}."
+            for name, asked, given in amounts
+            if trace.destination and asked != given
         ]
 
     @property

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from traces.config import ownership
 from traces.config.installed import Installed
-from traces.config.repeats import Repeats
 from traces.documents.config import Config
 from traces.documents.files import ConfigFile
 from traces.documents.findings import SEVERITIES, Finding
@@ -16,6 +15,7 @@ from traces.documents.trace import Trace
 from traces.engine.client import Engine
 from traces.lint import installed_keys, lint, repeats
 from traces.lint.foreign import Foreign
+from traces.lint.repeats import Repeats
 
 
 def files_of(engine: Engine) -> list[ConfigFile]:

@@ -57,7 +57,7 @@ def _in_variables(values: list[Scalar]) -> Iterator[str]:
 
 
 def _as_written(known: set[str], files: Sequence[ConfigFile]) -> Iterator[str]:
-    """A page that shows a file shows a secret's escapes, and each line of one that is folded."""
+    """Yield secrets as a page that shows their file has them: with their escapes, and line by line if folded."""
     if not known:
         return
     for file in files:

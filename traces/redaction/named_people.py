@@ -8,7 +8,7 @@ from typing import Any
 
 from traces.config import reading
 from traces.documents.code import code_fields
-from traces.documents.config import Config, section
+from traces.documents.config import Config
 from traces.documents.patterns import sample_branches
 from traces.redaction.people import NO_ONES, people_in
 
@@ -17,14 +17,11 @@ _TESTING_METHODS = {"get", "startswith", "match", "fullmatch", "search", "index"
 
 
 def people_named(config: Config) -> set[str]:
-    context: dict[str, list[Any]] = defaultdict(list)
-    for definition in config.definitions:
-        for name, written in section(definition.fields, "context").items():
-            context[name].append(written.value)
+    context = config.context
     codes = {code.python for definition in config.definitions for code in code_fields(definition)}
     texts = [text for code in codes if re.search(r"\b(username|email)\b", code) for text in _Tests(code, context)]
     texts += [text for name, values in context.items() if _LISTS_PEOPLE.search(name) for text in _members(values)]
-    keys = [entry.key for entry in config.of_kind("users") if not entry.abstract and not config.is_default(entry)]
+    keys = [entry.key for entry in config.concrete("users")]
     written = [written.value for definition in config.definitions for written in definition.fields.values()]
     return {*_names_in(texts), *_names_in_keys(keys), *people_in(written)}
 
@@ -38,7 +35,7 @@ def _names_in_keys(keys: Iterable[str]) -> Iterator[str]:
 
 
 def _names_in(texts: Iterable[str]) -> Iterator[str]:
-    """A text may be several names, to be split or matched as an expression."""
+    """Yield the names in texts, each of which may hold several, to be split or matched as an expression."""
     for text in texts:
         for word in re.split(r"[\s,;|()^$]+", text):
             name = word.partition("@")[0].replace("\\", "").removesuffix(".*")
@@ -68,14 +65,10 @@ class _Tests:
             match node:
                 case ast.Assign(targets=targets, value=value):
                     self._bind(targets, value)
-                case (
-                    ast.AnnAssign(target=target, value=ast.expr() as value) | ast.AugAssign(target=target, value=value)
-                ):
-                    self._bind([target], value)
-                case ast.NamedExpr(target=target, value=value):
-                    self._bind([target], value)
-                case ast.For(target=target, iter=value) | ast.comprehension(target=target, iter=value):
-                    self._bind([target], value)
+                case ast.AnnAssign() | ast.AugAssign() | ast.NamedExpr() if node.value:
+                    self._bind([node.target], node.value)
+                case ast.For() | ast.comprehension():
+                    self._bind([node.target], node.iter)
 
     def _bind(self, targets: list[ast.expr], value: ast.expr) -> None:
         for node in (node for target in targets for node in ast.walk(target)):

@@ -43,7 +43,7 @@ class NameRemover(Rewriter):
                 yield span
 
     def _is_someone_else(self, text: str, span: Span) -> bool:
-        """For `john`, both `john2` and a known `john.smith` are other people."""
+        """Return whether the name goes on. For `john`, both `john2` and a known `john.smith` are other people."""
         before = _NAME_CHARACTERS.findall(text[max(span.start - 100, 0) : span.start][::-1])[0][::-1]
         after = _NAME_CHARACTERS.findall(text[span.end : span.end + 100])[0]
         whole = f"{before}{text[span.start : span.end]}{after}".strip(".").lower()

@@ -68,7 +68,7 @@ def is_telling(name: str | None) -> bool:
 
 
 def is_telling_variable(name: str) -> bool:
-    """By Ansible's convention, a name that starts with `vault_` is that of a secret."""
+    """Also count a name that starts with `vault_`, which by Ansible's convention is that of a secret."""
     return is_telling(name) or name.lower().startswith("vault_")
 
 

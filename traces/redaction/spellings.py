@@ -19,7 +19,7 @@ _NO_LETTER_AFTER = r"(?![^\W\d_])"
 
 
 def _jinja_title(text: str) -> str:
-    """Unlike Python's, it starts no word after a digit or a dot."""
+    """Title-case as Jinja does, which starts no word after a digit or a dot."""
     return re.sub(r"[^-\s({\[<]+", lambda word: word[0].capitalize(), text)
 
 
@@ -41,7 +41,7 @@ def recased(secrets: Iterable[str], texts: Iterable[str]) -> set[str]:
 
 
 def is_common(secret: str) -> bool:
-    """A password such as "galaxy" is also part of other words, and redacting those would give it away."""
+    """Return whether a secret could be part of other words, as "galaxy" is. Redacting those would give it away."""
     return len(secret) < 10 and (secret.isalpha() or secret.isdecimal())
 
 
@@ -103,6 +103,6 @@ def in_base64(secret: str) -> set[str]:
 
 
 def pattern_for_name(name: str) -> str:
-    """`first.last` is also `first\\.last` in a key, and `first-last` as a user name. Digits may follow a name."""
+    """Match a name also as a key escapes it, with other signs between its parts, or with digits after it."""
     words = re.split(r"[._+-]", name)
     return _NO_LETTER_BEFORE + r"\\*[._+-]".join(map(re.escape, words)) + _NO_LETTER_AFTER

@@ -123,7 +123,7 @@ class Withholding:
 
 
 def _is_configs(place: Place) -> bool:
-    """A job's own parameters and what code read are withheld only where they stand, since they can be any word."""
+    """Return whether the value is the config's. A job's own, or one that code read, is withheld only in place."""
     return place.field != "reads" and not isinstance(place.owner, Job)
 
 

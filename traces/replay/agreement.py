@@ -7,7 +7,7 @@ from traces.replay.figures import Agreement
 
 
 def agreement_with(recorded: str, decision: Decision, failure: str = "") -> Agreement:
-    """`recorded` is the destination. For a job that got none, `failure` is the outcome that Galaxy's message shows."""
+    """Compare a decision with the recorded destination or, for a job without one, the `failure` that Galaxy told."""
     if not (recorded or failure):
         return "unclear"
     if decision.outcome == "undecided":
@@ -22,10 +22,7 @@ def agreement_with(recorded: str, decision: Decision, failure: str = "") -> Agre
 
 
 def differing_params(recorded: dict[str, Any], decision: Decision) -> list[tuple[str, Any, Any]]:
-    """Return each difference as name, recorded value and replayed value.
-
-    Galaxy's runners add params of their own, which do not count.
-    """
+    """Return the name, recorded value and replayed value of each difference. Params that runners add do not count."""
     return [
         (name, value, decision.params[name])
         for name, value in recorded.items()

@@ -9,6 +9,7 @@ from traces.documents.decision import Decision
 from traces.documents.job import tool_name
 from traces.documents.records import Cause, Decided
 from traces.documents.trace import Trace
+from traces.lint import places
 
 _AS_THEY_ARE = ("destination", "runner", *RESOURCES, "params", "env")
 
@@ -26,14 +27,14 @@ def differing(decided: Decided, decision: Decision) -> list[str]:
 
 
 def _handlers(resubmit: list[Any]) -> list[Any]:
-    """Before 3.3, TPV handed on `destination`, which Galaxy calls `environment`."""
+    """Rename `destination`, which TPV handed on before 3.3, to Galaxy's `environment`."""
     renamed = {"destination": "environment"}
     mappings = [handler for handler in resubmit if isinstance(handler, dict)]
     return [{renamed.get(name, name): value for name, value in handler.items()} for handler in mappings]
 
 
 def _says_the_same(decided: Decided, message: str) -> bool:
-    """TPV's own messages hold counters and dumps of objects, which differ from one process to the next."""
+    """Compare two messages. TPV's own hold counters and dumps of objects, which differ between processes."""
     if decided.outcome == "error":
         return message.startswith(f"{decided.type}:") or decided.type in ("AssertionError", "IndexError", "error")
     is_tpvs_own = decided.outcome == "unplaced" or decided.message.startswith("This entity is abstract")
@@ -43,7 +44,7 @@ def _says_the_same(decided: Decided, message: str) -> bool:
 def cause_in(trace: Trace, config: Config) -> Cause:
     if pool := next((step for step in trace.pools if step.stops_job), None):
         return Cause(kind="pool", name=pool.name, **dict(pool.location))
-    rule = next((step for step in trace.all_rules if step.handle == trace.stopped_by), None)
+    rule = trace.stopping_rule
     if not (rule or (trace.at and trace.outcome != "unplaced")):
         return Cause(kind="tool", name=tool_name(trace.job.tool.id))
     name = rule.name if rule and not is_unnamed(rule.name) else ""
@@ -53,18 +54,11 @@ def cause_in(trace: Trace, config: Config) -> Cause:
 
 def _owner(config: Config, at: Location) -> str:
     """Name the field on that line by what is written. A rule without an id goes by its condition."""
-    above = (
-        (written.line, field, definition)
-        for definition in config.definitions
-        if definition.file == at.file
-        for field, written in definition.fields.items()
-        if written.line and written.line <= (at.line or 0)
-    )
-    if not (nearest := max(above, key=lambda found: found[0], default=None)):
+    if not (spot := config.spot(at)):
         return ""
-    _, field, definition = nearest
+    definition = spot.definition
     condition = definition.fields.get("if")
     rule = definition.rule if definition.named or not condition else condition.value
-    named = (definition.kind, definition.key, rule or field)
-    digest = hashlib.sha256(repr(named).encode(errors="replace")).digest()
+    field = spot.field or next(iter(places.fields_at(definition, at)), None)
+    digest = hashlib.sha256(repr((definition.kind, definition.key, rule or field)).encode(errors="replace")).digest()
     return str(int.from_bytes(digest[:6]))  # in digits, since a random token would be hidden from viewers

@@ -1,12 +1,9 @@
-"""Sentences about a recorded job: what became of it, and why its replay may differ."""
+"""Sentences about what became of recorded jobs, and of the rows of an import."""
 
 from collections import Counter
-from collections.abc import Iterable
 
-from traces.documents.base import Location
 from traces.documents.job_import import Report
-from traces.documents.trace import DATABASE, Gap, Trace
-from traces.text.wording import at, count, listed, quoted, unknown
+from traces.text.wording import count, listed
 
 UNROUTED = {
     "cache_copy": "Galaxy's job cache copied the results of an earlier job, so nothing ran.",
@@ -32,13 +29,6 @@ FAILURES = {
     "unplaced": "No destination took it.",
     "error": "Mapping crashed, and it got no destination.",
 }
-RANKED_BY_CHANCE = "Chance: the config picks among the candidates at random."
-RESUBMITTED = "A resubmission: the database keeps only the last attempt's destination, and not what sent the job there."
-CHANGED_SINCE = (
-    "A change since the job ran: roles, preferences and history tags are those of the import, "
-    "and a deploy may not have been marked."
-)
-OTHER_REVISION = "Another revision: none is marked as deployed at the job's time."
 
 
 def unrouted_jobs(kinds: Counter[str]) -> str:
@@ -72,50 +62,3 @@ def of_other_tools(rows: int) -> str:
 
 def taken_back(jobs: int, number: int) -> str:
     return f"Took back {count(jobs, 'job')} of import {number}."
-
-
-def lack(gap: Gap) -> str:
-    """Return what config code asked for and production had."""
-    where = at(gap)
-    if gap.kind == "live" and gap.name == DATABASE:
-        return f"Galaxy's database at that moment: the config's query{where} failed here."
-    sentences = {
-        "database": f"Galaxy's database at that moment: the config's query{where} was answered from an empty one here.",
-        "queue": f"The queue at that moment: the config counted the tool's jobs{where}, assumed to be {gap.detail}.",
-        "live": f"A live system: the config asked for {gap.name}{where}, which is not available here.",
-        "clock": f"The time: the config read the clock{where}.",
-        "parameter": f"The tool parameter `{gap.name}`: the config read it{where}, and the recorded job lacks it.",
-        "untyped": f"The type of `{gap.name}`: the config read it{where}, and Galaxy stores numbers as text.",
-        "left_out": f"The value of `{gap.name}`: the config read it{where}, and the import did not keep it.",
-        "size": f"The size of the inputs: the config read it{where}, and the recorded job lacks it.",
-        "invented": f"The value of `{gap.name}`: the config read it{where}, and it is made up here.",
-    }
-    return sentences.get(gap.kind, f"`{gap.name}`: the config asked for it{where}, and it is not available here.")
-
-
-def other_destination(recorded: str, was_resubmitted: bool) -> str:
-    cause = "A resubmission past TPV, or another revision" if was_resubmitted else "Another revision"
-    return f"{cause}: this one has no destination `{recorded}`."
-
-
-def ruled_by_chance(trace: Trace) -> str:
-    return f"Chance: config code drew a random number{at(trace.chance_at)}."
-
-
-def skipped(rules: Iterable[str]) -> str:
-    return f"A skipped rule: production ran {quoted(dict.fromkeys(rules))}."
-
-
-def skipped_rank(code: Location) -> str:
-    return f"Skipped rank code: production ran it{at(code)}."
-
-
-def untold(facts: Iterable[str]) -> str:
-    return f"Facts that the recorded job lacks: {unknown(facts)}."
-
-
-def requirements(resources: Iterable[str]) -> str:
-    return (
-        "The tool's own requirements, which Galaxy's database does not hold: "
-        f"they would beat the default entry's {quoted(resources)}."
-    )

@@ -34,7 +34,7 @@ def note(
     job: Job | None = None,
     before: tuple[Config, Outline] | None = None,
 ) -> None:
-    """`before` is the old side of a review, if the job is undecided there too."""
+    """Count why a job is undecided. `before` is the old side of a review, if the job is undecided there too."""
     handle = None if needs_size(outline) else _stopper(config, outline)  # skipping a rule gives the job no size
     old_handle = _stopper(*before) if before and handle else None
     cause = UndecidedFor(lack=_without_user(outline.message or "", job), rule=handle)
@@ -52,7 +52,7 @@ def needs_size(outline: Outline) -> bool:
 
 
 def _without_user(message: str, job: Job | None) -> str:
-    """A path may hold the user's name. The count outlives the job, and one cause should be one line."""
+    """Take the user's name out of a message. The count outlives the job, and one cause should be one line."""
     if not (job and job.user):
         return message
     return NameRemover(people_in(job.user), "[user]").apply(message)
@@ -69,9 +69,7 @@ def _stopper(config: Config, outline: Outline) -> str | None:
 
 
 def worth_skipping(counts: Iterable[tuple[Undecided, int]]) -> str | None:
-    """Return a rule that stops a tenth of the jobs tried.
-    One that stops a few is better given the facts that it needs.
-    """
+    """Return a rule that stops a tenth of the jobs. One that stops a few is better given the facts that it needs."""
     rules = Counter[str]()
     total = 0
     for counted, tried in counts:

@@ -14,7 +14,7 @@ from traces.documents.tpv import Tpv
 from traces.review.row_changes import EFFECTS, ChangedTools, Effect
 from traces.review.tool_changes import ToolChange
 from traces.review.untried import Untried
-from traces.sizing.used_change import UsedChange
+from traces.sizing.changes import UsedChange
 
 
 class ChangedJob(Document):

@@ -1,11 +1,32 @@
 """What a change in memory would have meant for a job that ran."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from traces.documents.decision import Decision
 from traces.documents.job import Job, tool_family
+from traces.documents.loads import Totals, added
 from traces.sizing import peaks
-from traces.sizing.used_change import UsedChange
+
+
+class UsedChange(Totals):
+    """What a change means for jobs whose real use is known."""
+
+    # By the tool's id without its version.
+    measured: Counter[str] = Counter()  # jobs with a peak
+    resized: Counter[str] = Counter()  # of those, the ones whose memory changes
+    too_small: Counter[str] = Counter()
+    killed_get_more: Counter[str] = Counter()
+    killed_get_less: int = 0
+    shrunk: int = 0  # jobs that lose memory
+    shrunk_unmeasured: int = 0
+    # Of the too small.
+    at_limit: int = 0
+    shared: int = 0
+    # Requested by the jobs that change and have a runtime, before and after.
+    timed: int = 0
+    gb_hours: tuple[float, float] = (0, 0)
+    core_hours: tuple[float, float] = (0, 0)
 
 
 def _both_run(before: Decision, after: Decision) -> bool:
@@ -13,7 +34,7 @@ def _both_run(before: Decision, after: Decision) -> bool:
 
 
 def is_too_small(job: Job, before: Decision, after: Decision) -> bool:
-    """A job for which the config set no memory had enough."""
+    """Return whether the job's peak fitted before and no longer does. It fitted if the config set no memory."""
     peak = job.usage.mem_gb if job.usage else None
     was = peaks.amount(before, "mem")
     now = peaks.amount(after, "mem")
@@ -23,7 +44,7 @@ def is_too_small(job: Job, before: Decision, after: Decision) -> bool:
 
 
 def killed_gets_more(job: Job, before: Decision, after: Decision) -> bool:
-    """Return more than the old config gives, and more than it died of."""
+    """Return whether a killed job gets more than the old config gives, and more than it died of."""
     if not (job.usage and job.usage.out_of_memory and _both_run(before, after)):
         return False
     return after.amount("mem") > max(before.amount("mem"), job.usage.granted_mem_gb or 0)
@@ -55,9 +76,10 @@ def of_jobs(jobs: Sequence[Job], olds: Sequence[Decision], news: Sequence[Decisi
             change.killed_get_more[tool] += 1
         if used.runtime_s is not None:
             hours = used.runtime_s / 3600
-            change.timed += 1
-            change.add_hours(
-                (before.amount("mem") * hours, after.amount("mem") * hours),
-                (before.amount("cores") * hours, after.amount("cores") * hours),
+            gb_hours, core_hours = (
+                (before.amount(name) * hours, after.amount(name) * hours) for name in ("mem", "cores")
             )
+            change.timed += 1
+            change.gb_hours = added(change.gb_hours, gb_hours)
+            change.core_hours = added(change.core_hours, core_hours)
     return change

@@ -29,7 +29,7 @@ class Point(NamedTuple):
     today: Given
 
     def lacks(self, mem: float) -> bool:
-        """Of a killed job it is known only that what it had was too little."""
+        """Return whether this memory is too little. Of a killed job, only what it had is known to be."""
         need = self.need_gb or 0
         return mem <= 1.01 * need / AFTER_A_KILL if self.kind == "killed" else mem < need
 

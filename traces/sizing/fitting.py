@@ -30,7 +30,7 @@ _ASKS = 1 + np.sum([2 ** (tries + 1) / (1 + (_RATIOS / 2**tries) ** (-1 / BLUR))
 
 
 class Needs(NamedTuple):
-    """Each has one number for each job."""
+    """What the jobs needed, with one number for each job in each field."""
 
     sizes_gb: Sequence[float]
     gb: Sequence[float]

@@ -28,7 +28,7 @@ class Given(NamedTuple):
 
     @classmethod
     def by(cls, answer: Answer | Row) -> "Given":
-        """Where the destinations that a job can land on give different amounts, take what it asks for."""
+        """Take what the job gets or, where its destinations give different amounts, what it asks for."""
         grants = [grant for grant in answer.gets if grant.is_possible and grant.outcome == "scheduled"]
         amounts = {(grant.mem, grant.cores): None for grant in grants if _is_plain(grant.mem, grant.cores)}
         asked = answer.asks.get("mem"), answer.asks.get("cores")
@@ -64,7 +64,7 @@ class Lookup:
             yield from ((job, given or _mapped(next(mapped))) for job, given in zip(chunk, known, strict=True))
 
     def _from_table(self, job: Job) -> Given | None:
-        """Where the job does not tell which branch it takes, both must give the same."""
+        """Look the job up in its table. Where it does not tell which branch it takes, both must give the same."""
         if job.facts.context or job.state != "new":
             return None
         size = _size_for_tpv(job)
@@ -99,7 +99,7 @@ class Lookup:
 
 
 def _size_for_tpv(job: Job) -> float:
-    """A file has a whole number of bytes, which decides on which side of a threshold it lies."""
+    """Return the size from each file's whole number of bytes, which decides its side of a threshold."""
     sizes = {given.dataset_id or -place: int(given.size_gb * _BYTES) for place, given in enumerate(job.inputs)}
     return sum(sizes.values()) / _BYTES
 

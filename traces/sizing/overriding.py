@@ -38,7 +38,7 @@ def special_rules(config: Config, tool: ToolSizing) -> Iterator[Definition]:
 def of(
     config: Config, tool: ToolSizing, stretches: list[lines.Stretch], spared: Collection[Definition]
 ) -> Iterator[Overridden]:
-    """`spared` are the rules that come after the new ones."""
+    """Yield what a new rule would override. `spared` are the rules that come after the new ones."""
     for rule in special_rules(config, tool):
         if rule not in spared:
             yield Overridden(rule=rule.rule, is_of_default=rule.key == config.default, **dict(rule.location))

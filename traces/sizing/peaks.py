@@ -29,7 +29,7 @@ class Use(Protocol):
 
 
 def is_at_limit(peak_gb: float | None, limit_gb: float | None) -> bool:
-    """The page cache fills whatever a job is given, so such a peak says only that it needed no more."""
+    """Return whether the peak equals the limit. The page cache fills any limit, so such a peak says little."""
     return bool(peak_gb and limit_gb and math.isclose(peak_gb, limit_gb, rel_tol=0.01))
 
 
@@ -65,7 +65,7 @@ def size_of(job: Job) -> float | None:
 
 
 def kind_of(used: Use, shared: Collection[float] = (), configured_gb: float | None = None) -> Kind:
-    """`configured_gb` stands in for a grant that is not known, but only where the peak equals it."""
+    """Say what a peak is worth. `configured_gb` stands in for an unknown grant, where the peak equals it."""
     if used.out_of_memory:
         return "killed"
     if used.state in FAILED_STATES:

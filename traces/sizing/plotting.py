@@ -146,7 +146,7 @@ def _course(x: Axis, band: Band, resource: str) -> list[tuple[float, float]]:
 
 
 def _dots(x: Axis, y: Axis, samples: Iterable[Sample]) -> list[Dot]:
-    """The failed come last, and so lie on top."""
+    """Make one dot of the jobs in each cell. The failed come last, and so lie on top."""
     cells: dict[tuple[str, int, int], tuple[float, float, Sample]] = {}
     jobs = Counter[tuple[str, int, int]]()
     for number, sample in enumerate(samples):

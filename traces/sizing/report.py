@@ -6,7 +6,7 @@ from traces.sizing.documents import Sizing, Suggestion, ToolSizing
 from traces.sizing.usage_wording import gb
 from traces.sizing.writing import lines_for_reruns
 from traces.text.marks import code
-from traces.text.outline import CELLS, Line
+from traces.text.outline import CELLS, Line, as_lines
 from traces.text.wording import count, listed, number, quoted
 
 MOST_SHORT_JOBS = 5
@@ -22,14 +22,12 @@ def sizing_lines(sizing: Sizing) -> Iterator[Line]:
             yield from _suggestion(tool, tool.suggestion)
         if tool.withheld:
             yield "item", words.withheld(tool)
-        yield from (("item", line) for line in words.doubts(tool))
+        yield from as_lines("item", words.doubts(tool))
     if tool_without := next((tool for tool in sizing.tools if tool.suggestion and tool.reruns.get_more is False), None):
         name = code(tool_name(tool_without.tool))
-        yield (
-            "heading",
-            f"To rerun killed jobs of {name} with twice the memory, add this to its entry, after its rules:",
-        )
-        yield from (("detail", line) for line in lines_for_reruns(tool_without))
+        advice = "with twice the memory, add this to its entry, after its rules"
+        yield "heading", f"To rerun killed jobs of {name} {advice}:"
+        yield from as_lines("detail", lines_for_reruns(tool_without))
         yield "item", "First tries get what they did. A rerun that asks for more than any destination takes fails."
 
 
@@ -41,8 +39,8 @@ def _suggestion(tool: ToolSizing, suggestion: Suggestion) -> Iterator[Line]:
         yield from (("row", CELLS.join(row)) for row in words.trade_rows(trade))
     if suggestion.file:
         yield "item", f"In {code(suggestion.file)}:"
-        yield from (("detail", line) for line in suggestion.edit)
-    yield from (("item", line) for line in (*words.risks(suggestion), *words.reasons(tool)))
+        yield from as_lines("detail", suggestion.edit)
+    yield from as_lines("item", [*words.risks(suggestion), *words.reasons(tool)])
     if short := suggestion.checked.short[:MOST_SHORT_JOBS]:
         jobs = listed(
             f"{job.id or 'one'} ({'killed' if job.was_killed else f'peak {gb(job.peak_gb or 0)} GB'}, "

@@ -17,7 +17,7 @@ Range = tuple[Number | None, Number | None]
 
 
 def _can_fail(answer: Answer) -> bool:
-    """A destination may refuse a job that a draw sends to it."""
+    """Return whether the job fails, or a draw can send it to a destination that refuses it."""
     grants = (grant for grant in answer.gets if grant.is_possible and not grant.passes_on)
     return answer.outcome in FAILURES or any(grant.outcome in FAILURES for grant in grants)
 

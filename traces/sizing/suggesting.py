@@ -59,7 +59,7 @@ class Suggester:
         return found if isinstance(found, Suggestion) else self._cores_alone() or found
 
     def _cores_alone(self) -> Suggestion | None:
-        """CPU time tells of idle cores, also where the peaks tell nothing."""
+        """Suggest only fewer cores, since CPU time tells of idle ones even where the peaks tell nothing."""
         points = [point for point in self.points if not point.today.fails and self._is_ordinary(point)]
         largest = max((point.size_gb for point in points if point.size_gb is not None), default=None)
         if largest is not None:
@@ -198,7 +198,7 @@ class Suggester:
         return fitter.banded([0, *inner, end], share, len(inner) + 1)
 
     def _beyond(self, top: Band) -> Band:
-        """Larger inputs than were seen keep today's memory, but not where that is less than the largest gets."""
+        """Return the band above the inputs that were seen, up to where jobs get as much today as the largest will."""
         amount = at_size(top.mem, top.end) or 0
         line, limits = self.tool.line, self.tool.limits
         marks = sorted({top.end, *fitting.SIZES, *(sizes.from_gb for sizes in (*line, *limits))})
@@ -253,7 +253,7 @@ class Suggester:
 
 
 def _is_round(size_gb: float) -> bool:
-    """The size at which a formula reaches its `min` or `max` is seldom one that an admin would write."""
+    """Return whether an admin would write this size. The one at which a formula reaches its cap seldom is such."""
     return float(f"{size_gb:.4g}") == size_gb
 
 

@@ -113,7 +113,7 @@ def doubts(tool: ToolSizing) -> Iterator[str]:
 
 
 def _binds(limit: Limit, tool: ToolSizing) -> bool:
-    """Only a limit that the suggestion comes near is worth telling of."""
+    """Return whether the suggestion comes near the limit, which is only then worth telling of."""
     if not tool.suggestion:
         return tool.withheld in ("strands", "no_better")
     bands = filter(limit.meets, tool.suggestion.bands)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from traces.documents.job import Used, tool_name
-from traces.sizing.used_change import UsedChange
+from traces.sizing.changes import UsedChange
 from traces.text.marks import code
 from traces.text.wording import count, listed, number
 
@@ -65,10 +65,8 @@ def of_job(used: Used, with_ending: bool = True) -> str:
         parts.append(f"{number(round(used.cpu_s / used.runtime_s, 1))} cores on average")
     said = [f"It used {listed(parts)}."] if parts else []
     if used.runtime_s is not None:
-        is_short = used.runtime_s < 120
-        said.append(
-            f"It ran for {used.runtime_s:.0f} s." if is_short else f"It ran for {used.runtime_s / 60:,.0f} min."
-        )
+        runtime = f"{used.runtime_s:.0f} s" if used.runtime_s < 120 else f"{used.runtime_s / 60:,.0f} min"
+        said.append(f"It ran for {runtime}.")
     if used.out_of_memory and with_ending:
         said.append("It ran out of memory.")
     return " ".join(said)

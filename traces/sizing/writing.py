@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import count
 
+from traces.config.inspecting import heirs
 from traces.config.repairs import Repairer, replaces_a_rule
 from traces.config.yaml_text import NotMechanical, inline
 from traces.documents.base import InputError, Location
@@ -43,14 +44,12 @@ def _condition(band: Band, also: str) -> str:
 
 
 def rule_lines(bands: Iterable[Band], reruns: Reruns, taken: Iterable[str | None] = ()) -> Iterator[str]:
-    """`taken` are the ids of rules that stay, which a new one with the same id would replace."""
+    """Write a rule for each band. `taken` are the ids of rules that stay, which a new one must not replace."""
     taken = set(taken)
     names = (name for number in count(1) if (name := f"{RULE}_{number}") not in taken)
     for band, name in zip(bands, names, strict=False):
-        yield from (
-            f"- id: {name}",
-            f"  if: {_condition(band, 'not job.destination_params' * reruns.first_tries_only)}",
-        )
+        yield f"- id: {name}"
+        yield f"  if: {_condition(band, 'not job.destination_params' * reruns.first_tries_only)}"
         yield from [f"  cores: {band.cores}"] if band.cores else []
         yield f"  mem: {_mem(band, reruns)}"
 
@@ -128,16 +127,13 @@ class SizeWriter(Repairer):
             return None if goes_on or "{{" in text.lines[line] else found
         return None
 
-    def _matching(self, tool: ToolSizing) -> list[Entry]:
-        return overriding.entries_of(self.config, tool)
-
     def _has_rules(self, entry: Entry) -> bool:
         return any(self.config.last(rule).key != self.config.default for rule in self.config.rules_of(entry))
 
     def _own_entry(self, tool: ToolSizing) -> Definition | None:
         """Find an entry that is for this tool alone, that nothing inherits, and after which TPV applies no rule."""
         exact = {f"{tool.tool}$"} if tool.ids == [tool.tool] else {f"{tool.tool}/.*", f"{tool.tool}/.+"}
-        for entry in reversed(self._matching(tool)):
+        for entry in reversed(overriding.entries_of(self.config, tool)):
             if entry.key.replace("\\", "").removeprefix("^") in exact:
                 return self._own_definition(entry)
             if self._has_rules(entry):
@@ -150,13 +146,7 @@ class SizeWriter(Repairer):
         own = [each for each in self.config.layers(entry) if each.key == entry.key and each.file in self.own]
         late = [definition for definition in own if files.index(definition.file or "") >= max(with_rules, default=0)]
         best = max(late, key=lambda definition: self._sizes_in[definition.file], default=None)
-        others = (other for other in self.config.entries if other is not entry)
-        if not best or not self._sizes_in[best.file] or any(self._inherits(other, entry) for other in others):
-            return None
-        return best
-
-    def _inherits(self, heir: Entry, entry: Entry) -> bool:
-        return heir.kind == entry.kind and any(definition.key == entry.key for definition in self.config.layers(heir))
+        return best if best and self._sizes_in[best.file] and not heirs(self.config, entry) else None
 
     def _in_entry(self, entry: Definition, tool: ToolSizing) -> None:
         assert tool.suggestion
@@ -169,9 +159,8 @@ class SizeWriter(Repairer):
         # Each step takes the place of some lines, and they are made from the bottom up.
         steps = [(at, block_end(text.lines, at + 1), list[str]()) for _, at in map(self._place, outdone)]
         for band in tool.suggestion.bands:
-            steps += self._changes(
-                next(rule for rule in rules if rule.rule == band.rule) if band.rule else entry, band, tool
-            )
+            definition = next(rule for rule in rules if rule.rule == band.rule) if band.rule else entry
+            steps += self._changes(definition, band, tool)
         if any("{%" in old or re.search(r"\s&\w", old) for start, end, _ in steps for old in text.lines[start:end]):
             raise NotMechanical
         before = list(text.lines)
@@ -211,11 +200,11 @@ class SizeWriter(Repairer):
         return bool(own) and is_by_size and all(inside)
 
     def _rule_ids(self, tool: ToolSizing) -> set[str | None]:
-        return {rule.name for entry in self._matching(tool) for rule in self.config.rules_of(entry)}
+        return {rule.name for entry in overriding.entries_of(self.config, tool) for rule in self.config.rules_of(entry)}
 
     def _as_new_entry(self, tool: ToolSizing) -> None:
         assert tool.suggestion
-        file = self._file_for_sizes(filter(self._has_rules, self._matching(tool)))
+        file = self._file_for_sizes(filter(self._has_rules, overriding.entries_of(self.config, tool)))
         rules = rule_lines(tool.suggestion.bands, tool.reruns, self._rule_ids(tool))
         before = list(self._text(file).lines)
         self._add_tool(file, tool.tool, tool.ids != [tool.tool], ["  rules:", *(f"    {line}" for line in rules)])

@@ -27,7 +27,7 @@ def decode(name: str, data: bytes) -> str:
 
 
 def without_bare_returns(text: str) -> str:
-    """YAML ends a line at a lone CR too, and every line number here must agree with it."""
+    """Turn each lone CR into LF. YAML ends a line there too, and every line number must agree with it."""
     return re.sub(r"\r(?!\n)", "\n", text)
 
 

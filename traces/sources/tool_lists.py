@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from traces.documents.base import bad_input
+from traces.documents.base import bad_input, using_file
 from traces.documents.installed import ToolList
 from traces.sources.text import decode, read_yaml_with_lines, without_bare_returns
 
@@ -19,33 +19,32 @@ LineOf = Callable[..., int | None]
 
 
 def read(name: str, file: IO[bytes]) -> ToolList:
-    if found := _read(name, file):
-        return _with_tools(found)
-    raise bad_input(_NEITHER, name)
+    if not (found := _read(name, file)):
+        raise bad_input(_NEITHER, name)
+    if not (found.tools or found.repositories):  # or every key would look dead
+        raise bad_input("The file lists no tools.", name)
+    return found
 
 
 def from_paths(paths: Iterable[Path], passed_over: Callable[[Path], None]) -> list[ToolList]:
-    """A folder may hold other YAML and JSON, and lists for sections that are still empty."""
     lists = []
     for path in paths:
-        try:
-            if path.is_dir():
-                lists += _in_folder(path, passed_over)
-            else:
-                with path.open("rb") as file:
-                    lists.append(read(str(path), file))
-        except OSError as error:
-            raise bad_input(f"{error.strerror}.", str(error.filename or path)) from error
+        if path.is_dir():
+            lists += _in_folder(path, passed_over)
+        else:
+            with using_file(path), path.open("rb") as file:
+                lists.append(read(str(path), file))
     return lists
 
 
 def _in_folder(folder: Path, passed_over: Callable[[Path], None]) -> list[ToolList]:
+    """Read the lists in a folder, which may also hold other YAML and JSON, and lists that are still empty."""
     lists = []
     for path in sorted(folder.rglob("*")):
         is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
         if is_hidden or not path.is_file() or path.suffix.lower() not in SUFFIXES:
             continue
-        with path.open("rb") as file:
+        with using_file(path), path.open("rb") as file:
             found = _read(str(path), file)
         if found and (found.tools or found.repositories):
             lists.append(found)
@@ -54,12 +53,6 @@ def _in_folder(folder: Path, passed_over: Callable[[Path], None]) -> list[ToolLi
     if not lists:
         raise bad_input("The folder holds no tool list.", str(folder))
     return lists
-
-
-def _with_tools(found: ToolList) -> ToolList:
-    if not (found.tools or found.repositories):  # or every key would look dead
-        raise bad_input("The file lists no tools.", found.name)
-    return found
 
 
 def _read(name: str, file: IO[bytes]) -> ToolList | None:
@@ -106,7 +99,7 @@ def _repositories(name: str, content: dict[str, Any], line_of: LineOf) -> Iterat
 
 
 def _from_galaxy(name: str, panel: list[Any]) -> ToolList:
-    """The panel shows one version of a tool, but `versions` has them all."""
+    """Read Galaxy's tool panel. It shows one version of a tool, but `versions` has them all."""
     tools: dict[str, list[str]] = {}
     for tool in _tools_in(name, panel):
         if not _is_id(tool_id := tool.get("id")):

@@ -1,7 +1,7 @@
 """The lines of a report, and their two renderings."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Literal
 
@@ -9,12 +9,23 @@ from traces.documents.places import Places
 from traces.text import marks
 
 # A table begins with `columns`, or with `grid` if a terminal is to show its head too, and align its cells.
-Line = tuple[Literal["title", "heading", "label", "text", "quote", "item", "detail", "columns", "grid", "row"], str]
+Kind = Literal["title", "heading", "label", "text", "quote", "item", "detail", "columns", "grid", "row"]
+Line = tuple[Kind, str]
 CELLS = "\x1f"  # between those of a table's line
 # GitHub refuses a comment of more than 65,536 characters.
 MAX_COMMENT = 60_000
 _WIDEST_CELL = 60
 _LONGEST_FOLDER = 30  # that a terminal shows more than once
+
+
+def as_lines(kind: Kind, texts: Iterable[str]) -> list[Line]:
+    return [(kind, text) for text in texts]
+
+
+def section(heading: str, lines: Iterable[Line]) -> list[Line]:
+    """Put a heading above the lines, if there are any."""
+    lines = list(lines)
+    return [("heading", heading), *lines] if lines else []
 
 
 def placed(text: str, places: Places | None) -> str:
@@ -36,7 +47,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
         yield "  ".join(map(str.ljust, [first, *others], widths)).rstrip()
 
 
-def as_text(lines: Iterator[Line], places: Places | None = None) -> str:
+def as_text(lines: Iterable[Line], places: Places | None = None) -> str:
     forms = {"heading": "\n{}", "label": "  {}", "item": "  {}", "detail": "      {}", "row": "  {}"}
     parts: list[str | list[list[str]]] = []
     for kind, text in lines:
@@ -57,7 +68,7 @@ def as_text(lines: Iterator[Line], places: Places | None = None) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", output)  # a terminal would obey these
 
 
-def as_markdown(lines: Iterator[Line], limit: int | None = None, places: Places | None = None) -> str:
+def as_markdown(lines: Iterable[Line], limit: int | None = None, places: Places | None = None) -> str:
     forms = {"title": "## {}\n", "heading": "\n### {}\n", "text": "{}\n", "item": "- {}", "detail": "  - {}"}
     forms["label"] = "\n{}\n"
     output = ""
@@ -77,13 +88,13 @@ def as_markdown(lines: Iterator[Line], limit: int | None = None, places: Places 
 
 
 def _table_line(cells: list[str], places: Places | None, *, is_head: bool) -> str:
-    """A bar ends a cell even within a code span."""
+    """Write a row of a table. A bar ends a cell even within a code span, so each is escaped."""
     escaped = (re.sub(r"(?<!\\)\|", r"\\|", _escaped(" ".join(cell.splitlines()), places)) for cell in cells)
     return f"| {' | '.join(escaped)} |\n" + (f"{'|---' * len(cells)}|\n" if is_head else "")
 
 
 def _escaped(text: str, places: Places | None) -> str:
-    """Code spans stay. Outside them nothing is markup, so a stray backtick in a name cannot let any in."""
+    """Escape all but the code spans, so that a stray backtick in a name cannot let markup in."""
     return "".join(_span(span, places) for span in marks.spans(text, places=places is not None))
 
 

@@ -8,15 +8,14 @@ from traces.config import ownership
 from traces.config.installed import Installed
 from traces.config.matching import matching
 from traces.config.repairs import Repairer
-from traces.config.repeats import Repeat, Repeats
 from traces.documents.base import InputError
 from traces.documents.config import Config
-from traces.documents.files import Upload
+from traces.documents.files import Upload, with_texts
 from traces.documents.findings import Finding, Repair
 from traces.documents.installed import SiteFacts
 from traces.engine.client import Engine
 from traces.lint import as_written, lint, site_findings
-from traces.lint.repeats import note
+from traces.lint.repeats import Repeat, Repeats, note
 from traces.review.tables import TableComparer
 from traces.table.tools import name_of
 from traces.table.trees import Advance
@@ -39,7 +38,7 @@ def clean_up(
     assemble: Callable[[list[Upload]], importing.Imported],
     advance: Advance = lambda tools: None,
 ) -> CleanUp:
-    """`assemble` reads edited uploads as the engine's were read, so the proof is of the very text that is returned."""
+    """Find what can be deleted. `assemble` reads edited uploads as the engine's were, so the very text is proven."""
     config = engine.config
     foreign = ownership.foreign_files(site_findings.files_of(engine), site)
     repairer = Repairer(config, engine.files, uploads, foreign)
@@ -57,8 +56,7 @@ def clean_up(
         for left in (settings, [one for one in possible if one not in settings]):
             while left:
                 tried = repairer.texts(Repair(deletes=[at for one in (*proven, *left) for at in one.parts.values()]))
-                edited = [upload.edited(tried.get(upload.name, upload.text)) for upload in uploads]
-                after = engines.enter_context(assemble(edited).engine())
+                after = engines.enter_context(assemble(with_texts(uploads, tried)).engine())
                 if not (suspects := _suspects(config, left, *_compare(engine, after, site, advance))):
                     proven, texts, engine = [*proven, *left], tried, after
                     break
@@ -69,7 +67,7 @@ def clean_up(
 
 
 def _suspects(config: Config, tried: list[Repeat], changed: list[str], incomplete: list[str]) -> list[Repeat]:
-    """A rule that only the tables can clear is suspected first, and stays where they are not complete."""
+    """Return what may have changed a table. A rule that only the tables can clear is suspected first."""
 
     def met_by(tools: list[str]) -> list[Repeat]:
         entries = (entry for tool in tools for entry, _ in matching(config, "tools", tool))

@@ -1,21 +1,67 @@
 """Checks a config that has nothing to be compared with, because the one before it does not load."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from traces.config import ownership
 from traces.config.installed import Installed
 from traces.config.matching import sample_names
+from traces.documents.base import Document
+from traces.documents.decision import Outcome
+from traces.documents.findings import Finding
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Input, Job, Tool, User
 from traces.engine import parallel
 from traces.engine.client import Engine
 from traces.lint import site_findings
-from traces.lint.first_check import FailedJob, FirstCheck
+from traces.lint.report import finding_lines
+from traces.text.marks import verbatim
+from traces.text.outline import Line, section
+from traces.text.wording import count, job_title
 from traces.workflows import linting
 
 CHUNK = 500
+MOST_FAILED = 10
 _TOOL_WITHOUT_ENTRY = "tool_without_an_entry"
+
+
+class FailedJob(Document):
+    job: Job
+    outcome: Outcome
+    message: str
+
+
+class FirstCheck(Document):
+    outcomes: Counter[str] = Counter()
+    failed: dict[str, FailedJob] = {}  # the first of each tool that crashes or has nowhere to run
+    findings: list[Finding] = []
+
+    @property
+    def is_broken(self) -> bool:
+        """Return whether a job fails or a finding is an error. A finding also names the tools whose jobs it crashed."""
+        own = (finding for finding in self.findings if not finding.folded)
+        return bool(self.failed) or any(finding.severity == "error" or finding.tools_hit for finding in own)
+
+    @property
+    def is_mostly_undecided(self) -> bool:
+        return 2 * self.outcomes["undecided"] > self.outcomes.total()
+
+    @property
+    def verdict(self) -> str:
+        fate = "loads, but has errors or jobs that cannot run" if self.is_broken else "loads"
+        return f"The new config {fate}. The old one did not load, so nothing was compared"
+
+    def lines(self, with_folded: bool) -> Iterator[Line]:
+        yield "title", self.verdict
+        outcomes = ", ".join(f"{jobs:,} {outcome}" for outcome, jobs in self.outcomes.most_common())
+        yield "item", f"Tried on {count(self.outcomes.total(), 'job')}: {outcomes}"
+        if self.failed:
+            yield "heading", f"{count(len(self.failed), 'tool')} with jobs that crash or have nowhere to run"
+        for failed in list(self.failed.values())[:MOST_FAILED]:
+            yield "item", f"{job_title(failed.job)}: {failed.outcome}"
+            yield "detail", verbatim(failed.message)
+        yield from section("Findings", finding_lines(self.findings, with_folded))
 
 
 def check(engine: Engine, recorded: Iterable[Job], site: SiteFacts, skip_rules: Sequence[str]) -> FirstCheck:

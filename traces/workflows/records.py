@@ -6,7 +6,7 @@ from typing import TypeVar
 from traces.documents.decision import Decision, Question
 from traces.documents.installed import SiteFacts
 from traces.documents.recording import Answer, RecordingUse
-from traces.documents.records import Checked, LoadedConfig, Production, Record
+from traces.documents.records import Cause, Checked, LoadedConfig, Production, Record
 from traces.documents.tpv import Tpv, is_before, pinned
 from traces.documents.trace import Trace
 from traces.engine import wheels
@@ -21,15 +21,15 @@ _EVALUATE_ONCE = "3.2.0"
 
 
 def tpv_of(version: str) -> Tpv:
-    """Return Galaxy's, if it can be had. Records must be explained even if not."""
+    """Return Galaxy's TPV, or else the bundled one, since records must be explained either way."""
     tpv = pinned(version, None)
     if tpv.instead_of or not wheels.can_obtain(tpv):
         return Tpv(instead_of=version)
-    return tpv.model_copy(update={"source": "recorded"})
+    return tpv.but(source="recorded")
 
 
 def replaying_tpv(version: str) -> Tpv:
-    """A replay answers each block from the record, which takes an adapter."""
+    """Return the TPV for a replay, which answers each block from the record and so needs an adapter."""
     tpv = tpv_of(version)
     return tpv if tpv.has_adapter else Tpv(instead_of=version)
 
@@ -46,9 +46,8 @@ def _replayed(
     questions = [Question(job=record.as_job(), recording=record.recording) for record in records]
     replayed = []
     for record, decision in zip(records, list(engine.replay(shape, questions)), strict=True):
-        use = decision.recording_use or RecordingUse(
-            unanswered=0, unused=len(record.blocks), live=[]
-        )  # the engine was lost
+        engine_was_lost = RecordingUse(unanswered=0, unused=len(record.blocks), live=[])
+        use = decision.recording_use or engine_was_lost
         decision.recording_use = None
         if is_before(tpv_version, _EVALUATE_ONCE) and not is_before(engine.tpv.version, _EVALUATE_ONCE):
             use.unused -= use.repeats
@@ -64,16 +63,13 @@ def decisions(engine: Engine, records: Sequence[Record], tpv_version: str) -> li
 
 
 def check(engine: Engine, records: Sequence[Record], tpv_version: str) -> list[Checked]:
-    """Only a trace has the rule and line that stopped a job, and most jobs are not stopped."""
-    scheduled = [record for record in records if record.decided.outcome == "scheduled"]
-    stopped = [record for record in records if record.decided.outcome != "scheduled"]
+    """Replay the records. Only those of stopped jobs get a trace, which has the rule and line that stopped them."""
     checked = {}
-    for record, (decision, use) in zip(scheduled, _replayed(engine, Decision, scheduled, tpv_version), strict=True):
-        checked[record.id] = Checked(exact=decision.exact, live=use.live)
-    for record, (trace, use) in zip(stopped, _replayed(engine, Trace, stopped, tpv_version), strict=True):
-        checked[record.id] = Checked(exact=trace.exact, live=use.live)
-        if trace.exact:
-            checked[record.id].cause = exactness.cause_in(trace, engine.config)
+    for shape in (Decision, Trace):
+        some = [record for record in records if (record.decided.outcome == "scheduled") == (shape is Decision)]
+        for record, (answer, use) in zip(some, _replayed(engine, shape, some, tpv_version), strict=True):
+            cause = exactness.cause_in(answer, engine.config) if isinstance(answer, Trace) and answer.exact else Cause()
+            checked[record.id] = Checked(exact=answer.exact, live=use.live, cause=cause)
     return [checked[record.id] for record in records]
 
 

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from statistics import median
 
 from traces.config.loading.assembly import Imported
 from traces.config.matching import matching
 from traces.documents.answers import Tree
-from traces.documents.files import Upload
+from traces.documents.files import Upload, with_texts
 from traces.documents.job import Job, Tool, tool_family
 from traces.engine.client import Engine
 from traces.sizing import figures, lines, overriding, reruns, stranding
@@ -35,8 +37,7 @@ class Editor:
     assemble: Callable[[list[Upload]], Imported]
 
     def edited(self, tools: Sequence[ToolSizing]) -> list[Upload]:
-        texts = self.writer.texts_with(tools)
-        return [upload.edited(texts.get(upload.name, upload.text)) for upload in self.uploads]
+        return with_texts(self.uploads, self.writer.texts_with(tools))
 
 
 @dataclass
@@ -55,15 +56,14 @@ def size(
     options: Options,
     advance: Callable[[int], object] = lambda jobs: None,
 ) -> Sizing:
-    """`measured` goes by the tool's id without its version."""
+    """Size each tool. `measured` has its jobs, by its id without the version."""
     versions = {name: _versions(jobs()) for name, jobs in measured.items()}
     for tool in tool_lists.every_tool([engine]):  # a key may name a version that no measured job has
         own = versions.get(tool_family(tool.id), []) if "/repos/" in tool.id else []
         if own and _keys(engine, tool) not in (_keys(engine, version) for version in own):
             own.insert(0, tool)
-    today = Lookup(
-        engine, (tool for tools in versions.values() for tool in tools), options.skip_rules, options.processes
-    )
+    lookup = partial(Lookup, skip_rules=options.skip_rules, processes=options.processes)
+    today = lookup(engine, chain.from_iterable(versions.values()))
     found = []
     pending = []
     for name, jobs in measured.items():
@@ -78,9 +78,7 @@ def size(
         if not (pending := [sizer for sizer in pending if not sizer.tool.withheld]):
             break
         with editor.assemble(uploads).engine() as edited:
-            after = Lookup(
-                edited, (tool for sizer in pending for tool in sizer.versions), options.skip_rules, options.processes
-            )
+            after = lookup(edited, (tool for sizer in pending for tool in sizer.versions))
             pending = [sizer for sizer in pending if not sizer.check(after, rounds_left) and sizer.suggest()]
     return Sizing(
         tpv_version=engine.tpv.label,

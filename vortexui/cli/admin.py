@@ -8,7 +8,7 @@ from contextlib import closing
 from django.core.management import execute_from_command_line
 from django.db import connection
 
-from traces.documents.base import bad_input
+from traces.documents.base import bad_input, using_file
 from vortexui.cli.django_setup import set_up, who
 
 
@@ -63,10 +63,8 @@ def backup(options: Namespace) -> int:
     set_up(migrate=False)
     if connection.vendor != "sqlite":
         raise bad_input("This copies SQLite only. Use pg_dump for PostgreSQL.")
-    try:
+    with using_file(options.file):
         options.file.touch(mode=0o600, exist_ok=False)
-    except OSError as error:
-        raise bad_input(f"{error.strerror}.", str(options.file)) from error
     connection.ensure_connection()
     with closing(sqlite3.connect(options.file)) as copy:
         connection.connection.backup(copy)

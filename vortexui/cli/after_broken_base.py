@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from traces.config.loading.assembly import Imported
 from traces.documents.base import InputError, Problem, bad_input
 from traces.engine.client import Engine
-from traces.lint.first_check import FirstCheck
-from traces.lint.report import first_check_lines, first_check_verdict, old_problem_lines
+from traces.lint.report import problem_lines
 from traces.redaction import discovery, redactor
 from traces.review import annotations
 from traces.text import outline
 from traces.text.outline import Line, placed
 from traces.workflows import first_check
+from traces.workflows.first_check import FirstCheck
 from vortexui.cli import job_files, load_failures, site_facts
 
 
@@ -57,8 +57,8 @@ def _report(check: FirstCheck, broken: BrokenBase, engine: Engine, options: Name
     problems = list(map(old.places.moved, broken.error.problems))
 
     def lines(shown: FirstCheck, old_problems: list[Problem]) -> Iterator[Line]:
-        yield from ((kind, placed(text, new.places)) for kind, text in first_check_lines(shown, options.show_foreign))
-        yield from old_problem_lines(old_problems)
+        yield from ((kind, placed(text, new.places)) for kind, text in shown.lines(options.show_foreign))
+        yield from outline.section("Why the old config did not load", problem_lines(old_problems))
 
     if options.format == "text":
         sys.stdout.write(outline.as_text(lines(check, problems)))
@@ -67,13 +67,9 @@ def _report(check: FirstCheck, broken: BrokenBase, engine: Engine, options: Name
     private = discovery.private_in_engine(engine, new.uploads, dict(options.var))
     private.merge(discovery.private_in([], old.files, old.routing, old.uploads, dict(options.var)))
     public, public_problems = redactor.for_outsiders((check, problems), private)
-    markdown = outline.as_markdown(lines(public, public_problems), outline.MAX_COMMENT)
-    if summary := options.summary:
-        load_failures.write_summary(summary, markdown)
-    if options.format == "markdown":
-        sys.stdout.write(markdown)
-    elif options.format == "github":
+    load_failures.publish(outline.as_markdown(lines(public, public_problems), outline.MAX_COMMENT), options)
+    if options.format == "github":
         own = ([finding for finding in side.findings if not finding.folded] for side in (check, public))
         written, hidden = map(annotations.of_findings, own)
         sys.stdout.write(annotations.commands(written, hidden, site_facts.edited_files(new)))
-        sys.stdout.write(annotations.notice("Review", first_check_verdict(public)))
+        sys.stdout.write(annotations.notice("Review", public.verdict))

@@ -3,9 +3,11 @@
 import json
 import sys
 from argparse import Namespace
+from functools import partial
 
 from traces.config import version_wording
 from traces.documents.base import bad_input
+from traces.documents.files import with_texts
 from traces.lint.report import finding_lines
 from traces.sources.config import fetch
 from traces.text import outline, wording
@@ -26,12 +28,10 @@ def clean_up(options: Namespace) -> int:
             raise bad_input(f"Nothing can be proven. {version_wording.without_steps(imported.tpv)}")
         site = site_facts.site_facts(options, engine)
         with notices.progress("Comparing routing tables", lambda: None) as advance:
-            done = cleaning.clean_up(
-                engine, uploads, site, lambda edited: importing.assemble(edited, settings, download), advance
-            )
+            assemble = partial(importing.assemble, options=settings, download=download)
+            done = cleaning.clean_up(engine, uploads, site, assemble, advance)
     if options.format == "patch":
-        edited = [upload.edited(done.texts.get(upload.name, upload.text)) for upload in uploads]
-        sys.stdout.write(patch_for(options.config, uploads, edited))
+        sys.stdout.write(patch_for(options.config, uploads, with_texts(uploads, done.texts)))
     elif options.format == "json":
         print(json.dumps([finding.model_dump(mode="json") for finding in done.notes], indent=2))
     else:

@@ -3,10 +3,8 @@
 from argparse import Namespace
 from typing import Any
 
-from pydantic import ValidationError
-
 from traces.config.installed import Installed
-from traces.documents.base import bad_input, complaints
+from traces.documents.base import bad_input
 from traces.documents.config import Config
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, Tool
@@ -49,12 +47,10 @@ def typed_tool(config: Config, name: str, options: Namespace, installed: Install
 
 
 def _with_tool_flags(tool: Tool, options: Namespace) -> Tool:
-    """The id of a job that ran is a fact, and stays."""
+    """Apply the flags to a given job's tool, whose id is a fact and stays."""
     if options.tool_version:
-        tool = tool.model_copy(update={"version": options.tool_version, "version_made_up": False})
-    if options.tool_type:
-        tool = tool.model_copy(update={"type": options.tool_type})
-    return tool
+        tool = tool.but(version=options.tool_version, version_made_up=False)
+    return tool.but(type=options.tool_type or tool.type)
 
 
 def _job(options: Namespace, job: dict[str, Any]) -> Job:
@@ -69,7 +65,5 @@ def _job(options: Namespace, job: dict[str, Any]) -> Job:
         "seed": options.seed,
         "attempt": options.attempt,
     }
-    try:
+    with tool_names.validating("job"):
         return Job.model_validate(job | {name: value for name, value in flags.items() if value is not None})
-    except ValidationError as error:
-        raise bad_input(f"The job cannot be used: {complaints(error)}.") from error

@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO
 
-from traces.documents.base import Problem, bad_input
+from traces.documents.base import Problem, bad_input, using_file
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, RecordedJob, Tool
 from traces.documents.job_import import TableOptions
@@ -20,26 +20,19 @@ from traces.workflows.table_tools import Context, TableTools
 
 
 def open_file(path: Path) -> IO[bytes]:
-    try:
+    with using_file(path):
         if str(path) != "-" and path.is_file():
             return path.open("rb")
         copy = tempfile.TemporaryFile()  # noqa: SIM115  (a pipe cannot be read twice, and a table's head is)
         shutil.copyfileobj(sys.stdin.buffer if str(path) == "-" else path.open("rb"), copy)
         copy.seek(0)
-    except OSError as error:
-        raise bad_input(f"{error.strerror}.", str(path)) from error
     return copy
 
 
 def job_table(path: Path, options: Namespace) -> JobTable:
     columns = options.columns.split(",") if options.columns else []
-    reading = TableOptions(
-        columns=columns,
-        header=options.header,
-        date_order=options.date_order,
-        size_unit=getattr(options, "size_unit", None),
-        as_typed=getattr(options, "as_typed", False),
-    )
+    given = {name: getattr(options, name) for name in TableOptions.model_fields}
+    reading = TableOptions.model_validate(given | {"columns": columns})
     return JobTable(path.name, open_file(path), reading)
 
 

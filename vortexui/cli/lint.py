@@ -6,7 +6,7 @@ from pathlib import Path
 
 from traces.config import version_wording
 from traces.config.installed import Installed
-from traces.documents.base import bad_input
+from traces.documents.base import bad_input, using_file
 from traces.documents.findings import Finding
 from traces.engine.client import Engine
 from traces.lint import baseline, repeats, site_findings
@@ -103,12 +103,10 @@ def _read_baseline(path: Path) -> list[str]:
 
 
 def _write_baseline(path: Path, text: str) -> None:
-    try:
+    with using_file(path):
         if path.is_file():
             _read_baseline(path)  # a slip on the command line must not overwrite a config
         path.write_text(text, encoding="utf-8", newline="\n")
-    except OSError as error:
-        raise bad_input(f"{error.strerror}.", str(path)) from error
     print(f"Wrote {wording.count(len(text.splitlines()) - 1, 'finding')} to {path}.", file=sys.stderr)
 
 

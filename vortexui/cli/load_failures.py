@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from traces.config.loading.assembly import Imported, read_before
-from traces.documents.base import InputError, Problem, bad_input
+from traces.documents.base import InputError, Problem, using_file
 from traces.lint.report import load_failure_lines
 from traces.redaction import discovery, redactor
 from traces.review import annotations
@@ -32,7 +32,7 @@ def at_their_places(imported: Imported) -> Iterator[None]:
 
 @contextmanager
 def reported(imported: Imported, options: Namespace, *, is_before: bool = False, side: str = "") -> Iterator[None]:
-    """The error goes on to the terminal as well. An empty `imported` is for one that could not even be assembled."""
+    """Report a failure to load for a pull request, and pass it on. `imported` is empty if nothing was assembled."""
     with at_their_places(imported):
         try:
             with refusals.naming_the_version(imported.files, imported.tpv):
@@ -51,12 +51,8 @@ def _report(problems: list[Problem], imported: Imported, options: Namespace, is_
     private = discovery.private_in([], imported.files, imported.routing, imported.uploads, dict(options.var))
     public = redactor.for_outsiders(problems, private)
     lines = load_failure_lines(public, is_before=is_before)
-    markdown = outline.as_markdown(lines, outline.MAX_COMMENT, imported.places)
-    if summary := options.summary:
-        write_summary(summary, markdown)
-    if options.format == "markdown":
-        sys.stdout.write(markdown)
-    elif options.format == "github":
+    publish(outline.as_markdown(lines, outline.MAX_COMMENT, imported.places), options)
+    if options.format == "github":
         files = site_facts.edited_files(imported)
         if is_before:
             problems = list(map(imported.places.moved, problems))
@@ -67,8 +63,14 @@ def _report(problems: list[Problem], imported: Imported, options: Namespace, is_
         sys.stdout.write(annotations.commands(*both, {} if is_before else files))  # GitHub marks only the new side
 
 
+def publish(markdown: str, options: Namespace) -> None:
+    """Write the Markdown wherever the options ask for it."""
+    if options.summary:
+        write_summary(options.summary, markdown)
+    if options.format == "markdown":
+        sys.stdout.write(markdown)
+
+
 def write_summary(path: Path, markdown: str) -> None:
-    try:
+    with using_file(path):
         path.write_text(markdown, encoding="utf-8")
-    except OSError as error:
-        raise bad_input(f"{error.strerror}.", str(path)) from error

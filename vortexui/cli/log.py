@@ -101,7 +101,7 @@ def _changes(branch: Branch, answers: Iterator[Answer]) -> Iterator[tuple[Commit
 def _say_passed_over(version: Version) -> None:
     outcome = "so nothing older was read" if version.is_last_known else "and is passed over"
     line = f"{version.sha} does not load, {outcome}: {version.problems[0]}"
-    sys.stderr.write(outline.as_text(iter([("text", line)])))
+    sys.stderr.write(outline.as_text([("text", line)]))
 
 
 def _print(commit: CommitFacts, before: Decision, after: Decision, form: str) -> None:
@@ -112,4 +112,4 @@ def _print(commit: CommitFacts, before: Decision, after: Decision, form: str) ->
         return
     lines: list[outline.Line] = [("quote", f"{commit.sha[:8]} {commit.time[:10]} {commit.author}: {commit.message}")]
     lines += [("item", line) for line in history_wording.change(before, after)]
-    print(outline.as_text(iter(lines)), flush=True)
+    print(outline.as_text(lines), flush=True)

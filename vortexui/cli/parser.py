@@ -43,11 +43,15 @@ def _pair(text: str) -> tuple[str, str]:
     return name, value
 
 
+def _repeatable(parser: ArgumentParser, flag: str, metavar: str | None, help: str, **more: Any) -> None:
+    parser.add_argument(flag, action="append", default=[], metavar=metavar, help=help, **more)
+
+
 def _import_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--vars", action="append", default=[], type=Path, metavar="FILE", help="Ansible variables; later wins")
-    add("--var", action="append", default=[], type=_pair, metavar="NAME=VALUE", help="one variable")
-    add("--source", action="append", default=[], type=_pair, metavar="URL=FILE", help="use this file for that URL")
+    _repeatable(parser, "--vars", "FILE", "Ansible variables; later wins", type=Path)
+    _repeatable(parser, "--var", "NAME=VALUE", "one variable", type=_pair)
+    _repeatable(parser, "--source", "URL=FILE", "use this file for that URL", type=_pair)
     add("--dispatcher", metavar="ID", help="give every job to this TPV environment of the job_conf")
     add("--job-conf", type=Path, metavar="FILE", help="take the files and their order from this job_conf")
     add("--tpv", metavar="VERSION", help="the TPV that decides, or its wheel; by default the repository's pin")
@@ -57,26 +61,19 @@ def _import_options(parser: ArgumentParser) -> None:
 
 
 def _config(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "config",
-        nargs="*",
-        metavar="CONFIG",
-        help="TPV files in load order, a job_conf, or a folder, archive or repository",
-    )
+    forms = "TPV files in load order, a job_conf, or a folder, archive or repository"
+    parser.add_argument("config", nargs="*", metavar="CONFIG", help=forms)
     parser.add_argument("--rev", metavar="REF", help="read CONFIG, a git repository, at this commit")
     _import_options(parser)
 
 
 def _engine_options(parser: ArgumentParser, *, parallel: bool = False) -> None:
     add = parser.add_argument
-    add(
-        "--skip-rule",
-        action="append",
-        default=[],
-        metavar="ID",
-        help="treat this rule (or the one at FILE:LINE) as not matched; "
-        "the FILE:LINE of a rank field skips that rank code, and 'rank' skips all",
+    skipping = (
+        "treat this rule (or the one at FILE:LINE) as not matched; "
+        "the FILE:LINE of a rank field skips that rank code, and 'rank' skips all"
     )
+    _repeatable(parser, "--skip-rule", "ID", skipping)
     add("--plain", action="store_true", help="run TPV with none of the speed-ups")
     if parallel:
         add("--processes", type=_positive, metavar="N", help="engine processes; one a core by default")
@@ -97,15 +94,11 @@ def _job_options(parser: ArgumentParser) -> None:
     parser.add_argument("--input-size", type=_size, metavar="GB", help="such as 6, or 500MB")
     parser.add_argument("--job-state", metavar="STATE")
     parser.add_argument("--seed", type=int)
-    parser.add_argument(
-        "--fact",
-        action="append",
-        default=[],
-        type=_pair,
-        metavar="NAME=VALUE",
-        help="assume a context value, queued.DESTINATION, running.DESTINATION, queue.tool_jobs, "
-        "queue.user_tool_jobs, rule.ID (yes or no), or pool.POOL.cores (mem, gpus, oversize_jobs)",
+    facts = (
+        "assume a context value, queued.DESTINATION, running.DESTINATION, queue.tool_jobs, "
+        "queue.user_tool_jobs, rule.ID (yes or no), or pool.POOL.cores (mem, gpus, oversize_jobs)"
     )
+    _repeatable(parser, "--fact", "NAME=VALUE", facts, type=_pair)
 
 
 def _table_options(parser: ArgumentParser) -> None:
@@ -119,16 +112,10 @@ def _table_options(parser: ArgumentParser) -> None:
 
 def _site_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "--tools",
-        action="append",
-        default=[],
-        type=Path,
-        metavar="FILE",
-        help="installed tools: an Ephemeris list or lock file, the JSON of /api/tools, or a folder; may repeat",
-    )
-    add("--foreign", action="append", default=[], metavar="FILE", help="a config file that the site does not own")
-    add("--own", action="append", default=[], metavar="FILE", help="a config file that is the site's after all")
+    lists = "installed tools: an Ephemeris list or lock file, the JSON of /api/tools, or a folder; may repeat"
+    _repeatable(parser, "--tools", "FILE", lists, type=Path)
+    _repeatable(parser, "--foreign", "FILE", "a config file that the site does not own")
+    _repeatable(parser, "--own", "FILE", "a config file that is the site's after all")
     add("--show-foreign", action="store_true", help="also show findings that are folded away")
 
 
@@ -163,7 +150,7 @@ def build_parser() -> ArgumentParser:
     _engine_options(parser, parallel=True)
     _format(parser, "text", "json")
     _site_options(parser)
-    parser.add_argument("--tool", action="append", default=[], metavar="ID", help="may repeat; all tools by default")
+    _repeatable(parser, "--tool", "ID", "may repeat; all tools by default")
     _tool_options(parser)
     parser.add_argument("--all-rows", action="store_true", help="also print those of rare cases and named accounts")
 
@@ -200,7 +187,7 @@ def build_parser() -> ArgumentParser:
     parser.add_argument("--tpv-before", metavar="VERSION", help="for that side alone")
     parser.add_argument("--tpv-after", metavar="VERSION", help="with one path, this reviews an upgrade")
     for side, use in (("before", "for that side alone"), ("after", "with one path, this reviews that file on a site")):
-        parser.add_argument(f"--source-{side}", action="append", default=[], type=_pair, metavar="URL=FILE", help=use)
+        _repeatable(parser, f"--source-{side}", "URL=FILE", use, type=_pair)
     parser.add_argument("--summary", type=Path, metavar="FILE", help="also write the review here, as Markdown")
     _import_options(parser)
     _engine_options(parser, parallel=True)
@@ -208,13 +195,9 @@ def build_parser() -> ArgumentParser:
     _site_options(parser)
     parser.add_argument("--jobs", type=Path, metavar="FILE", help="without it, the routing tables are compared")
     parser.add_argument("--probes", action="store_true", help="compare the routing tables as well as the --jobs")
-    parser.add_argument(
-        "--fail-on",
-        action="append",
-        default=[],
-        choices=["broken", "error", "too-small", "changed", "undecided", "untried"],
-        help="exit 1 if a job is so, a new finding is an error, or a table that the change reaches is not complete",
-    )
+    failing = "exit 1 if a job is so, a new finding is an error, or a table that the change reaches is not complete"
+    verdicts = ["broken", "error", "too-small", "changed", "undecided", "untried"]
+    _repeatable(parser, "--fail-on", None, failing, choices=verdicts)
     _table_options(parser)
 
     parser = command("log", "log:log", "List the commits that changed one job's answer.", uses_tpv=True)
@@ -236,7 +219,7 @@ def build_parser() -> ArgumentParser:
     _format(parser, "text", "json", "patch")
     _site_options(parser)
     parser.add_argument("--jobs", type=Path, metavar="FILE", required=True, help="jobs with their usage")
-    parser.add_argument("--tool", action="append", default=[], metavar="ID", help="only this one; may repeat")
+    _repeatable(parser, "--tool", "ID", "only this one; may repeat")
     parser.add_argument(
         "--may-fail", type=_percent, metavar="PERCENT", help="of first tries; by default 5, or fewer without reruns"
     )
@@ -267,11 +250,8 @@ def build_parser() -> ArgumentParser:
     holder.add_argument("--user", metavar="NAME", help="for this account instead")
     holder.add_argument("--recorder", metavar="SITE", help="a token that can only add records to this site, new or not")
 
-    parser = command(
-        "import-jobs",
-        "job_imports:import_jobs",
-        "Store jobs that ran, from Galaxy's database, a table or the recorder.",
-    )
+    summary = "Store jobs that ran, from Galaxy's database, a table or the recorder."
+    parser = command("import-jobs", "job_imports:import_jobs", summary)
     parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a table, or the recorder's folder or file")
     parser.add_argument("--site")
     parser.add_argument("--database", metavar="URL", help="by default $GALAXY_DATABASE_URL")

@@ -46,23 +46,19 @@ def replay(options: Namespace) -> int:
                 metrics.count_job(counted, groups.configs[0], job, outline, groups.of(job))
             return counted
 
+        chunks = chain(first, rest)
         if options.format in ("jsonl", "traces"):
-            for lines in parallel.in_order(
-                engines, traces if options.format == "traces" else decisions, chain(first, rest)
-            ):
+            for lines in parallel.in_order(engines, traces if options.format == "traces" else decisions, chunks):
                 print("\n".join(lines))
                 advance(len(lines))
         else:
             total = Usage()
             groups = Groups(engines[0].config)
-            for part in parallel.in_order(engines, usage, chain(first, rest)):
+            for part in parallel.in_order(engines, usage, chunks):
                 total.merge(part)
                 advance(part.jobs)
-            sys.stdout.write(
-                metrics_export.export(
-                    metrics.metrics_of(total, engines[0].config), options.format.partition("-")[2] or "text"
-                )
-            )
+            form = options.format.partition("-")[2] or "text"
+            sys.stdout.write(metrics_export.export(metrics.metrics_of(total, engines[0].config), form))
         if skipped:
             notices.warn_of_unknown_rules(skipped, engines[0].config)
     return 2 if jobs.bad_rows else 0

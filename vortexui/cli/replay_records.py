@@ -18,7 +18,7 @@ ENGINES_KEPT = 4
 
 
 class _Folder:
-    """Its records in the order in which Galaxy decided, whichever handler wrote them."""
+    """Holds a folder's records in the order in which Galaxy decided, whichever handler wrote them."""
 
     def __init__(self, options: Namespace) -> None:
         self.configs: dict[str, LoadedConfig] = {}

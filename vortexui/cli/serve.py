@@ -21,9 +21,8 @@ def serve(options: Namespace) -> int:
     try:
         socket.create_server((options.host, options.port), family=family).close()
     except (OSError, OverflowError) as error:
-        raise bad_input(
-            f"Cannot listen on {options.host} port {options.port}: {error}. Choose another with --port."
-        ) from error
+        advice = "Choose another with --port."
+        raise bad_input(f"Cannot listen on {options.host} port {options.port}: {error}. {advice}") from error
     set_up()
     from traces.server import roles
     from traces.server.accounts.actions import accounts
@@ -34,16 +33,14 @@ def serve(options: Namespace) -> int:
     if settings.CELERY_BROKER_URL.startswith("sqla+"):
         prepare_queue_file(settings.QUEUE_FILE, Run.Queue.values)
     password_file = settings.DATA / "first-password"
-    is_first_start = not accounts.any_exist()
-    if is_first_start:
+    if not accounts.any_exist():
         accounts.create("admin", kept_secret(password_file, 12), roles.Role.ADMIN, by="first start")
         if settings.LOAD_EXAMPLE:
             example.request_example()
-    admin = accounts.first_admin()
-    if password_file.exists() and not (
-        is_first_start or (admin and admin.check_password(kept_secret(password_file, 12)))
-    ):
-        password_file.unlink()
+    elif password_file.exists():
+        admin = accounts.first_admin()
+        if not (admin and admin.check_password(kept_secret(password_file, 12))):
+            password_file.unlink()
     address = f"[{options.host}]:{options.port}" if family == socket.AF_INET6 else f"{options.host}:{options.port}"
     print(f"Vortex UI is starting at {settings.PUBLIC_URL or f'http://{address}'}/")
     if password_file.exists():

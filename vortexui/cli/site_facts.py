@@ -36,7 +36,7 @@ def _say_passed_over(path: Path) -> None:
 def folded_lines(
     findings: Sequence[Finding], files: Iterable[ConfigFile], site: SiteFacts, *, is_counted: bool = False
 ) -> list[str]:
-    """`is_counted` if the report itself says how many are folded."""
+    """Say what is folded away. `is_counted` means that the report itself says how many."""
     folded = [finding for finding in findings if finding.folded]
     if not folded:
         return []
@@ -49,7 +49,7 @@ def folded_lines(
 
 
 def edited_files(imported: importing.Imported) -> dict[str, Edited]:
-    """Return None for a URL's file, or for one in an archive."""
+    """Return the file that the admin edits for each that TPV read. One from a URL or an archive has none."""
     paths = {upload.name: Path(os.path.relpath(upload.path)).as_posix() for upload in imported.uploads if upload.path}
     if imported.checkout:
         paths = {upload.name: upload.name for upload in imported.uploads}

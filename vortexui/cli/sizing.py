@@ -88,8 +88,8 @@ def _wanted(jobs: dict[str, list[Job]], names: list[str]) -> dict[str, steps.Job
 
 
 def _print_patch(found: Sizing, editor: steps.Editor, options: Namespace) -> None:
-    """What it rests on goes to standard error."""
-    told = found.model_copy(update={"tools": [tool for tool in found.tools if tool.suggestion] or found.tools})
+    """Print the patch, and on standard error what it rests on."""
+    told = found.but(tools=[tool for tool in found.tools if tool.suggestion] or found.tools)
     sys.stderr.write(outline.as_text(sizing_lines(told)))
     tools = []
     for tool in found.tools:

@@ -9,7 +9,7 @@ from vortexui.cli.job_files import open_file
 
 
 def chosen(typed: str | None) -> Tpv | None:
-    """A version, or the path of a wheel."""
+    """Return the TPV that a version or the path of a wheel names."""
     if not typed:
         return None
     if typed.endswith(".whl") or "/" in typed:

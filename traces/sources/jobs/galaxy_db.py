@@ -14,10 +14,9 @@ from typing import Any
 
 import psycopg
 from psycopg import sql
-from pydantic import ValidationError
 
-from traces.documents.base import Problem, bad_input, complaints
-from traces.sources.jobs.job_rows import RowReader
+from traces.documents.base import Problem, bad_input
+from traces.sources.jobs.job_rows import RowReader, attempt
 from traces.sources.jobs.job_tables import Row
 
 QUERY = Path(__file__).with_name("galaxy_jobs.sql")
@@ -83,17 +82,7 @@ def read_jobs(url: str, since: date | None, until: date | None, ids: Sequence[in
             for start in range(0, len(wanted), JOBS_AT_ONCE):
                 page = ",".join(map(str, wanted[start : start + JOBS_AT_ONCE]))
                 for (text,) in database.rows(_query(since=str(since or ""), until=str(until or ""), ids=page)):
-                    yield _row(reader, json.loads(text))
+                    row = attempt(reader.from_object, data := json.loads(text))
+                    yield Problem(message=f"Job {data['id']} cannot be used: {row}.") if isinstance(row, str) else row
     except psycopg.Error as error:
         raise bad_input(f"Galaxy's database cannot be read: {str(error).splitlines()[0]}") from error
-
-
-def _row(reader: RowReader, data: dict[str, Any]) -> Row:
-    try:
-        return reader.from_object(data)
-    except ValidationError as error:
-        return Problem(message=f"Job {data['id']} cannot be used: {complaints(error)}.")
-    except ValueError as error:
-        return Problem(message=f"Job {data['id']} cannot be used: {error}.")
-    except RecursionError:
-        return Problem(message=f"Job {data['id']} cannot be used: a value is nested too deep.")

@@ -28,7 +28,7 @@ _UNPLACED = re.compile("No destinations are available to fulfill request")
 
 
 class JobColumns(Document):
-    """Those of Galaxy's job table that tell a job's fate. Tables give at most the first two."""
+    """The columns of Galaxy's job table that tell a job's fate. Tables give at most the first two."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
@@ -46,7 +46,7 @@ NO_COLUMNS = JobColumns()
 
 
 def fate_of(tool_id: str, columns: JobColumns, *, never_placed: bool) -> Fate:
-    """`never_placed` needs a source that gives destinations, and gives none for this job."""
+    """Tell a job's fate. `never_placed` means that its source gives destinations, and gives none for this job."""
     if columns is NO_COLUMNS and tool_id not in COLLECTION_OPERATIONS:  # as in long lists of written jobs
         return Fate()
     state = columns.state.lower() if columns.state else None

@@ -10,7 +10,7 @@ from traces.sources.jobs.job_tables import JobTable, Row
 
 
 def identified(rows: Iterable[Row]) -> Iterator[Row]:
-    """A row that repeats an id is a bad one, since only one of the two could be stored."""
+    """Give each job an id. A row that repeats one is bad, since only one of the two could be stored."""
     file = rows.name if isinstance(rows, JobTable) else None
     numbered = rows.numbered() if isinstance(rows, JobTable) else ((None, row) for row in rows)
     lines: dict[str, int | None] = {}

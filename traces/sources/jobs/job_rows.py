@@ -2,11 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
-from traces.documents.base import Location
+from pydantic import ValidationError
+
+from traces.documents.base import Location, complaints
 from traces.documents.job import Job, RecordedJob, Tool, Unknown
 from traces.documents.job_import import DateOrder, SizeUnit
 from traces.documents.sizes import gigabytes, lacks_unit
@@ -102,7 +104,7 @@ def lacking(columns: set[str]) -> list[Unknown]:
 
 
 class RowReader:
-    """Raises ValueError for a row that cannot be used."""
+    """Reads rows, and raises ValueError for one that cannot be used."""
 
     def __init__(self, date_order: DateOrder | None, separator: str = "", size_unit: SizeUnit | None = None) -> None:
         self.date_order = date_order
@@ -125,13 +127,8 @@ class RowReader:
             job.usage = usage_cells.from_metrics(columns.metrics, fate.state, columns.tool_ran_out)
         if job.usage or fate.state:
             job.usage = usage_cells.with_fate(job.usage, fate, job.state)
-        return RecordedJob(
-            job=job,
-            time=read_time(time, self.date_order),
-            destination=destination,
-            destination_params=params,
-            fate=fate,
-        )
+        when = read_time(time, self.date_order)
+        return RecordedJob(job=job, time=when, destination=destination, destination_params=params, fate=fate)
 
     def from_cells(self, given: dict[str, Any]) -> RecordedJob:
         stripped = {name: _trimmed(value) for name, value in given.items()}
@@ -199,7 +196,7 @@ def _trimmed(value: Any) -> Any:
 
 
 def _single_spaced(data: dict[str, Any]) -> dict[str, Any]:
-    """gxadmin's jsonquery doubles every space, so that none of its texts has a lone one."""
+    """Undo what gxadmin's jsonquery does, which doubles every space so that none of its texts has a lone one."""
     texts = {key: _trimmed(value) for key, value in data.items() if isinstance(value, str)}
     return data | {key: text.replace("  ", " ") for key, text in texts.items() if " " not in text.replace("  ", "")}
 
@@ -243,3 +240,17 @@ def _json_cell(cells: dict[str, Any], name: str) -> Any:
         return json.loads(cells[name]) if isinstance(cells.get(name), str) else cells.get(name, {})
     except ValueError:
         raise ValueError(f"{name} is not JSON") from None
+
+
+def attempt(read: Callable[[Any], RecordedJob], data: Any) -> RecordedJob | str:
+    """Read one job, or return why it cannot be used."""
+    try:
+        return read(data)
+    except ValidationError as error:
+        return complaints(error)
+    except json.JSONDecodeError as error:
+        return f"it is not valid JSON ({error.msg})"
+    except RecursionError:
+        return "a value is nested too deep"
+    except (ValueError, TypeError, AttributeError) as error:
+        return str(error)

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from statistics import median
-from typing import IO, Any
+from typing import IO
 
 import ijson
 from pydantic import ValidationError
@@ -17,7 +17,7 @@ from traces.documents.base import Document, InputError, Location, Problem, bad_i
 from traces.documents.job import Job, RecordedJob, Unknown
 from traces.documents.job_import import TableOptions
 from traces.sources.jobs import job_rows, not_jobs, records, table_rows
-from traces.sources.jobs.job_rows import RowReader
+from traces.sources.jobs.job_rows import RowReader, attempt
 from traces.sources.jobs.table_rows import cells_of
 from traces.sources.text import ENCODING, decode, not_utf8
 
@@ -57,9 +57,9 @@ class JobTable:
             raise bad_input("The file holds no jobs.", name)
         if records.is_of_recorder(first.encode(errors="replace")):
             raise bad_input(f"The recorder wrote this file. {records.HOW_TO_READ}", name)
-        if first.startswith("[") or (
-            first.startswith("{") and not first.endswith("}") and not _follows(head, self._start)
-        ):
+        # After a broken first line, JSON Lines goes on with whole objects, and indented JSON does not.
+        has_whole_objects = self._start >= 0 and head[self._start].startswith("{")
+        if first.startswith("[") or (first.startswith("{") and not first.endswith("}") and not has_whole_objects):
             self.format = "JSON"
             self._rows = lambda: self._json("item" if first.startswith("[") else "")
         elif self._start >= 0 or first.startswith("{"):
@@ -84,9 +84,8 @@ class JobTable:
             if fitting := job_rows.queries_with(len(self.headers)):
                 message += f" If it is gxadmin's output without a header, name the query: {' or '.join(fitting)}."
         elif twice := next((name for name in self.columns if name and self.columns.count(name) > 1), None):
-            both = " and ".join(
-                header for header, name in zip(self.headers, self.columns, strict=True) if name == twice
-            )
+            pairs = zip(self.headers, self.columns, strict=True)
+            both = " and ".join(header for header, name in pairs if name == twice)
             message = f"The columns {both} both mean {twice}. Leave one out."
         else:
             return None
@@ -158,11 +157,9 @@ class JobTable:
             self.headers = cells_of(line, self._separator)
             self.columns = [job_rows.column_for(header) for header in self.headers]
             # A title may hold the word too, so a header of one cell counts only in a table of one column.
-            alone = len(self.headers) == 1 and not any(
-                mark in later for later in head[self._start :] for mark in _SEPARATORS
-            )
+            marks = (mark in later for later in head[self._start :] for mark in _SEPARATORS)
             is_a_job = any(header.isdecimal() for header in self.headers) and sum(map(bool, self.columns)) == 1
-            if "tool_id" in self.columns and (len(self.headers) > 1 or alone) and not is_a_job:
+            if "tool_id" in self.columns and (len(self.headers) > 1 or not any(marks)) and not is_a_job:
                 return True
         return False
 
@@ -181,23 +178,13 @@ class JobTable:
             self._start = -1
             self.headers = [f"column {number}" for number in range(1, width + 1)]
 
-    def _row(self, line: int | None, read: Callable[[Any], RecordedJob], data: Any, where: str = "") -> Row:
-        try:
-            row = read(data)
-        except ValidationError as error:
-            cause = complaints(error)
-        except json.JSONDecodeError as error:
-            cause = f"it is not valid JSON ({error.msg})"
-        except (ValueError, TypeError, AttributeError, RecursionError) as error:
-            cause = str(error)
-        else:
-            if row.tool_named_at:
-                row.tool_named_at = None if self.options.as_typed else Location(file=self.name, line=line)
-            return row
-        return Problem(file=self.name, line=line, message=f"{where or 'This row'} cannot be used: {cause:.500}.")
-
-    def _bad_row(self, line: int, cause: str) -> Numbered:
-        return line, Problem(file=self.name, line=line, message=f"This row cannot be used: {cause}.")
+    def _row(self, line: int | None, row: RecordedJob | str, name: str = "This row") -> Numbered:
+        """Give a job its place, or make a problem of the reason why a row cannot be used."""
+        if isinstance(row, str):
+            return line, Problem(file=self.name, line=line, message=f"{name} cannot be used: {row:.500}.")
+        if row.tool_named_at:
+            row.tool_named_at = None if self.options.as_typed else Location(file=self.name, line=line)
+        return line, row
 
     def _table(self) -> Iterator[Numbered]:
         reader = RowReader(self.options.date_order, self._separator, self.options.size_unit)
@@ -217,21 +204,20 @@ class JobTable:
 
         for line, above in enumerate(self._above, 1):
             if not_jobs.looks_like_row(above, width):
-                yield self._bad_row(line, "it stands above the header")
+                yield self._row(line, "it stands above the header")
         lines = itertools.islice(enumerate(self._lines(), 1), self._start + 1, None)
         for line, cells in table_rows.split(lines, self._separator, width):
             if cells is None:
-                yield self._bad_row(line, "it opens a quote and does not close it")
+                yield self._row(line, "it opens a quote and does not close it")
             elif not not_jobs.is_blank_or_comment(cells, width) and [cell.casefold() for cell in cells] != header:
-                yield line, self._row(line, read, cells)
+                yield self._row(line, attempt(read, cells))
 
     def _starts_with_a_header(self) -> bool:
         """Detect a header that is not recognised, and that the admin has not mentioned."""
         if self.has_known_header or self.options.header:
             return False
-        is_named = any(
-            name and job_rows.column_for(cell) == name for cell, name in zip(self.sample, self.columns, strict=False)
-        )
+        pairs = zip(self.sample, self.columns, strict=False)
+        is_named = any(name and job_rows.column_for(cell) == name for cell, name in pairs)
         return is_named or not_jobs.looks_like_header(self.sample, self._first_rows[1:])
 
     def _json_lines(self) -> Iterator[Numbered]:
@@ -239,9 +225,9 @@ class JobTable:
         for number, line in enumerate(self._lines(), 1):
             is_title = number <= self._start and not line.lstrip().startswith("{") and '":' not in line
             if line is _TOO_LONG:
-                yield self._bad_row(number, f"it is longer than {MAX_JSON_LINE // 1024**2} MB")
+                yield self._row(number, f"it is longer than {MAX_JSON_LINE // 1024**2} MB")
             elif not is_title and not not_jobs.is_furniture(line):
-                yield number, self._row(number, lambda text: reader.from_object(json.loads(text)), line)
+                yield self._row(number, attempt(lambda text: reader.from_object(json.loads(text)), line))
 
     def _json(self, prefix: str) -> Iterator[Numbered]:
         reader = RowReader(self.options.date_order, size_unit=self.options.size_unit)
@@ -251,7 +237,7 @@ class JobTable:
             self.file.seek(0)
         try:
             for number, item in enumerate(ijson.items(self.file, prefix, use_float=True, multiple_values=True), 1):
-                yield None, self._row(None, reader.from_object, item, f"Job {number}")
+                yield self._row(None, attempt(reader.from_object, item), f"Job {number}")
         except (ijson.JSONError, UnicodeDecodeError) as error:
             self._require_utf8()
             cause = str(error).splitlines()[0].rstrip(".")
@@ -264,11 +250,6 @@ def _is_object(line: str) -> bool:
         return line.lstrip().startswith("{") and isinstance(json.loads(line), dict)
     except (ValueError, RecursionError):
         return False
-
-
-def _follows(head: list[str], start: int) -> bool:
-    """Return whether whole objects follow a broken first line, as in JSON Lines and not in indented JSON."""
-    return start >= 0 and head[start].startswith("{")
 
 
 def read_job(name: str, data: bytes) -> Job:

@@ -35,7 +35,7 @@ class _UnclearZone(Exception):
 
 
 def read_time(time: Any, order: DateOrder | None, date: Any = None, zone: Any = None) -> datetime | None:
-    """A sheet may have a column for each part. Galaxy's times are UTC, and so is any without a zone."""
+    """Read a time, of which a sheet may have each part in a column. One without a zone is UTC, as Galaxy's are."""
     if not (date or time):
         return None
     whole = _read(date or time, order) if date is None or time is None else _joined(date, str(time), order)
@@ -101,7 +101,7 @@ def _readings(text: str) -> list[datetime]:
 
 
 def _zone(place: str | None, name: str | None, offset: int | None) -> tzinfo | None:
-    """dateutil on its own would drop a name that it does not know."""
+    """Look up a zone, and refuse a name that is not known, which dateutil would silently drop."""
     if name:
         if name not in _HOURS or (offset is not None and abs(offset) != abs(_HOURS[name]) * 3600):
             raise _UnclearZone

@@ -49,7 +49,7 @@ class PastedPools(Message):
 
 
 def _pattern(text: str) -> re.Pattern[str]:
-    """Wrapping can add or swallow any space."""
+    """Compile a pattern in which each space may be any white space or none, as after wrapping."""
     return re.compile(text.replace(" ", r"\s*"), re.DOTALL)
 
 
@@ -98,7 +98,7 @@ def _tags(text: str) -> list[Tags]:
 
 
 def _word(text: str) -> str:
-    """Ids have no line breaks, so any here come from wrapping."""
+    """Take the line breaks out of an id, which only wrapping puts there."""
     return re.sub(r"\s*\n\s*", "", text).strip()
 
 

@@ -85,13 +85,8 @@ def _from_yaml(name: str, lines: list[str], start: int) -> list[Pasted]:
 
 def _from_text(lines: list[str]) -> list[Pasted]:
     # A terminal cuts at its width, even within a word, and then many lines have exactly that length.
-    lengths = [len(line) for line in lines]
-    width = max(lengths, default=0)
-    width = (
-        width
-        if lengths.count(width) > 2 and sum(not _RULE.fullmatch(line) for line in lines if len(line) == width) > 2
-        else -1
-    )
+    width = max(map(len, lines), default=0)
+    is_cut = sum(len(line) == width and not _RULE.fullmatch(line) for line in lines) > 2
     found: list[Pasted] = []
     phase = None
     previous = ""
@@ -116,7 +111,7 @@ def _from_text(lines: list[str]) -> list[Pasted]:
             number = int(step[1])
             found[-1].steps.append(Step(phase, step[2] or ""))
         elif found[-1].steps and line.strip():
-            cut = len(previous) == width and not line.startswith(" " * 8)
+            cut = is_cut and len(previous) == width and not line.startswith(" " * 8)
             found[-1].steps[-1].text += line if cut else f"\n{line}"
         previous = line
     return found

@@ -16,9 +16,7 @@ def cells_of(line: str, separator: str) -> list[str]:
 
 
 def split(lines: Iterator[Line], separator: str, width: int) -> Iterator[tuple[int, list[str] | None]]:
-    """Return each row's first line and cells.
-    A row that leaves a quote open has None, and the next line starts a row.
-    """
+    """Yield each row's first line and cells. A row that leaves a quote open has None, and takes only one line."""
     again: deque[Line] = deque()
     taken: list[Line] = []
 

@@ -55,7 +55,7 @@ _NO_LIMIT = 10**15  # A cgroup without a limit on memory has a huge one.
 
 
 def from_cells(cells: dict[str, Any], read_size: Callable[[Any, str, str], float], separator: str) -> Used | None:
-    """Raise ValueError for a cell that cannot be used."""
+    """Read what a job used, and raise ValueError for a cell that cannot be used."""
     if not cells.keys() & ALIASES.keys():
         return None
     fields = dict(_object(cells.get("usage", {})))
@@ -88,7 +88,7 @@ def from_metrics(metrics: dict[str, float], state: str | None, tool_ran_out: boo
 
 
 def with_fate(used: Used | None, fate: Fate, job_state: str = "") -> Used | None:
-    """Return None if nothing was measured, or the job has not ended."""
+    """Add how the job ended. Return None if nothing was measured, or the job has not ended."""
     if fate.state in _UNFINISHED:
         return None
     if fate.state in ("out_of_memory", "oom") or (fate.state in _FAILED and _KILLED.search(fate.info or "")):
@@ -100,7 +100,7 @@ def with_fate(used: Used | None, fate: Fate, job_state: str = "") -> Used | None
 
 
 def _object(cell: Any) -> dict[str, Any]:
-    """A column of that name may also be a remark."""
+    """Read a cell of JSON. Anything else is taken for a remark in a column of that name."""
     parsed = json.loads(cell) if isinstance(cell, str) and cell.startswith("{") else cell
     return parsed if isinstance(parsed, dict) else {}
 
