@@ -59,8 +59,10 @@ _WAIT_FOR_SPOOL = """
 import time
 for spool in galaxy.spool._spools.values() if galaxy.spool else ():
     for _ in range(100):
-        if spool._queued or spool._writing.locked():
+        if spool._queued:
             time.sleep(0.05)
+    if spool._writing.acquire(timeout=5):
+        spool._writing.release()
 """
 
 

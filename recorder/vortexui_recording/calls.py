@@ -105,7 +105,7 @@ class Call:
             turn.limited_as = (self.user.id if self.user else -(self.job.session_id or 0), names)
             described = jobs.Description(self.app, self.tool, self.user, self.job, config.quoted_names)
             finish = partial(_finished, self._record(turn, attempt, decided), described, self.recording, config)
-            spool.of(self.app).add(spool.Queued(finish, config, turn))
+            spool.of(self.app).add((finish, config, turn))
 
     def _record(self, turn: repeats.Turn, attempt: int, decided: dict[str, Any]) -> dict[str, Any]:
         record = {

@@ -51,13 +51,12 @@ class Description:
 
     def completed(self) -> dict[str, Any]:
         """Complete the description from the spool's thread, with a database session of its own."""
-        app = self._app
-        with app.model.new_session() as session:
-            job = cache(lambda: session.get(app.model.Job, self._job_id))
+        with self._app.model.new_session() as session:
+            job = cache(lambda: session.get(self._app.model.Job, self._job_id))
             self._add("inputs", self._job, lambda: {"inputs": _inputs(job())})
             self._add("history_tags", self._job, lambda: _history(job().history))
             if self._user:
-                self._add("preferences", self._user, lambda: _preferences(app, job().user, self.withheld))
+                self._add("preferences", self._user, lambda: _preferences(self._app, job().user, self.withheld))
         if {"params", "preferences"}.intersection(self._unknown):
             self.withheld.leave_out()
         if len(self._job.get("inputs", ())) == MAX_INPUTS:

@@ -53,7 +53,7 @@ class JobTable:
         since, last = (marked or self._place).split(",")
         until = _as_in_galaxy(time.time() - SETTLED_AFTER)
         rows = self._rows(_ENDED, since=since, until=until, last=int(last))
-        lines = {}
+        lines: dict[int, dict[str, Any]] = {}
         for number, at, state, info, code, messages, is_over in rows:
             line = {"kind": "end", "id": str(number), "time": f"{at}Z", "state": state, "info": info, "exit_code": code}
             line["tool_ran_out"] = bool(re.search(rb'"error_level": *4\b', bytes(messages or b"")))

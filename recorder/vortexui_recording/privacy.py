@@ -106,9 +106,7 @@ class Withheld:
 
     def free_text(self, name: str, value: Any, *, is_typed: bool) -> Any:
         """Leave out a parameter's text unless the config names that parameter."""
-        if isinstance(value, dict):
-            if value.keys() == {"id", "src"}:  # a reference to a dataset
-                return value
+        if isinstance(value, dict) and value.keys() != {"id", "src"}:  # which refers to a dataset
             return {key: self.free_text(key, item, is_typed=is_typed) for key, item in value.items()}
         if isinstance(value, list):
             return [self.free_text(name, item, is_typed=is_typed) for item in value]

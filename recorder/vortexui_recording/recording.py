@@ -2,24 +2,64 @@
 
 from __future__ import annotations
 
+import ast
+import hashlib
 import logging
+import re
 import traceback
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
 from types import FrameType
 from typing import Any
 
-from vortexui_recording import blocks, privacy, values
+from vortexui_recording import privacy, values
 from vortexui_recording.values import plain
 
 MAX_LOG_LINES = 60
 MAX_PARTS_IN_ALL = 1500
 TOO_LARGE = "[too large to keep]"
+NO_DESTINATION = "(no destination)"
 _SIGNALS = {
     "JobNotReadyException": "deferred",
     "JobMappingException": "refused",
     "TryNextDestinationOrFail": "passed",
     "TryNextDestinationOrWait": "waits",
 }
+_CONSTANT = re.compile(r"[\d.]+|True|False|None")
+_AMOUNTS = [f"{bound}{resource}" for bound in ("", "min_", "max_") for resource in ("cores", "mem", "gpus")]
+_SCALARS = [*_AMOUNTS, "rank", "runner", "dest_name"]
+_CONTAINERS = ["env", "params", "resubmit", "context", "tpv_tags", "tpv_dest_tags", "handler_tags"]
+
+
+class Code:
+    """What the text of a block tells. Each is read once."""
+
+    def __init__(self, text: str, is_template: bool, is_execute: bool) -> None:
+        self.text = text
+        self.digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
+        nodes: list[ast.AST] = []
+        with suppress(SyntaxError):  # TPV is about to say so
+            nodes += ast.walk(ast.parse(f"f'''{text}'''" if is_template else text))
+        self.words = {getattr(node, "id", None) or getattr(node, "attr", "") for node in nodes}
+        if "getattr" in self.words:
+            self.words.update(re.findall(r"\w+", text))
+        stored = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
+        self.assigns = list({node.id: None for node in stored if isinstance(node, ast.Name)})
+        # The fields that it could change. An `execute` is there to do so, and may by way of any function.
+        self.fields = [*_SCALARS, *_CONTAINERS]
+        if not (is_execute or "setattr" in self.words):
+            set_directly = {node.attr for node in stored if isinstance(node, ast.Attribute)}
+            self.fields = [*set_directly.intersection(_SCALARS), *self.words.intersection(_CONTAINERS)]
+        self.entities = [name for name in ("self", "entity") if name in self.words and self.fields]
+        self.sees_candidates = "candidate_destinations" in self.words and bool(self.fields)
+
+
+@lru_cache(maxsize=10_000)
+def read(text: str, is_template: bool, is_execute: bool) -> Code | None:
+    """Parse a block, or return None for a constant, which a replay can work out for itself."""
+    is_constant = "{" not in text if is_template else _CONSTANT.fullmatch(text)
+    return None if is_constant else Code(text, is_template, is_execute)
 
 
 def raised(error: BaseException) -> dict[str, Any]:
@@ -48,7 +88,7 @@ def _flat(state: dict[str, Any]) -> dict[str, Any]:
 
 
 class Block:
-    def __init__(self, code: blocks.Code, context: dict[str, Any], caller: str) -> None:
+    def __init__(self, code: Code, context: dict[str, Any], caller: str) -> None:
         self.code = code
         self.context = context
         self.caller = caller
@@ -91,7 +131,7 @@ class Recording:
         self, caller: str, code: Any, context: dict[str, Any], as_f_string: bool = False, exec_only: bool = False
     ) -> Block | None:
         """Start a block, unless it is a constant. `caller` is the function of TPV's that runs it."""
-        if known := blocks.read(str(code), as_f_string, exec_only):
+        if known := read(str(code), as_f_string, exec_only):
             self.running = Block(known, context, caller)
             self.blocks.append(self.running)
         return self.running
@@ -106,7 +146,7 @@ class Recording:
             block.entry.update(value=[], is_partial=True)
             return _noting(value, block.entry)
         else:
-            block.entry["value"] = [_name(destination) for destination in value or ()]
+            block.entry["value"] = [str(getattr(destination, "id", NO_DESTINATION)) for destination in value or ()]
         return value
 
     def ended(self, block: Block) -> None:
@@ -174,13 +214,9 @@ def _keep_only_numbers(entry: dict[str, Any]) -> None:
         entry["raised"]["message"] = privacy.LEFT_OUT
 
 
-def _name(destination: Any) -> str:
-    return str(getattr(destination, "id", "(no destination)"))
-
-
 def _noting(destinations: Iterator[Any], entry: dict[str, Any]) -> Iterator[Any]:
     """Pass on a generator from rank code, of which TPV takes only as much as it needs."""
     for destination in destinations:
-        entry["value"].append(_name(destination))
+        entry["value"].append(str(getattr(destination, "id", NO_DESTINATION)))
         yield destination
     del entry["is_partial"]

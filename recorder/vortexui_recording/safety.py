@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
+from contextlib import AbstractContextManager
 
 log = logging.getLogger("vortexui_recorder")
 WARN_AGAIN_AFTER = 3600  # seconds
@@ -19,14 +20,11 @@ def warn(trouble: str, cause: object = None) -> None:
         log.warning("Vortex UI's recorder: %s%s. Jobs are routed as before.", trouble, f" ({because})" if cause else "")
 
 
-class Guard:
+class Guard(AbstractContextManager["Guard"]):
     """Turns an exception in its `with` block into a warning."""
 
     def __init__(self, trouble: str) -> None:
         self.trouble = trouble
-
-    def __enter__(self) -> None:
-        pass
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
         if is_caught := isinstance(error, Exception):

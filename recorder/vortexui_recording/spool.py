@@ -3,8 +3,6 @@
 Each process appends to a file of its own, so handlers can share the folder without locks.
 """
 
-from __future__ import annotations
-
 import atexit
 import json
 import os
@@ -16,7 +14,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote
 
 from vortexui_recording import repeats
@@ -32,27 +30,24 @@ DEFAULT_MEGABYTES = 500
 ROUND_SECONDS = 5  # between looks at Galaxy's job table
 
 
+# A function that gives the record, with the config and the calls that it is of.
+Queued = tuple[Callable[[], dict[str, Any]], Any, repeats.Turn]
 _privately = partial(os.open, mode=0o600)  # opens a file that only its owner may read
 
 
-class Queued(NamedTuple):
-    finish: Callable[[], dict[str, Any]]  # gives the record
-    config: Any
-    turn: repeats.Turn
-
-
 class Spool:
-    def __init__(self, folder: Path, max_bytes: float, app: Any) -> None:
-        self.folder = folder
-        self.max_bytes = max_bytes
+    def __init__(self, app: Any) -> None:
+        folder = os.environ.get("VORTEXUI_RECORD_DIR") or Path(app.config.data_dir, "vortexui-records")
+        self.folder = Path(folder).absolute()
+        self.max_bytes = float(os.environ.get("VORTEXUI_RECORD_MAX_MB") or DEFAULT_MEGABYTES) * 1024**2
         self.handler = str(app.config.server_name)
         self._mark = quote(self.handler, safe="")  # in the names of its files
-        self._bookmark = folder / f".read-by-{self._mark}"
+        self._bookmark = self.folder / f".read-by-{self._mark}"
         self._job_table = JobTable(app, self._bookmark)
         self.name = uuid.uuid4().hex
         self._queued: deque[Queued] = deque()
         self._wake = threading.Event()
-        self._writing = threading.Lock()
+        self._writing = threading.RLock()
         self._file: Path | None = None
         self._opened_at = self._measured_at = self._updated_at = 0.0
         self._used = 0
@@ -97,20 +92,16 @@ class Spool:
             self._writing.release()
 
     def close_file(self) -> None:
-        """Hand the file that is being written to the sender."""
+        """Hand the file to the sender, with any that this handler left open when it was killed."""
         with self._writing:
-            self._close()
-
-    def _close(self) -> None:
-        """Close the file, and any that this handler left open when it was killed, which must be sent first."""
-        self._file = None
-        for file in list(self.folder.glob(f"*@{self._mark}{OPEN}.jsonl")):
-            with suppress(FileNotFoundError):
-                file.rename(file.with_name(file.name.replace(OPEN, f"-{time.time_ns()}")))
+            self._file = None
+            for file in list(self.folder.glob(f"*@{self._mark}{OPEN}.jsonl")):
+                with suppress(FileNotFoundError):
+                    file.rename(file.with_name(file.name.replace(OPEN, f"-{time.time_ns()}")))
 
     def _write(self, taken: list[Queued], is_last: bool) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for config in {queued.config for queued in taken}:
+        for config in {config for _, config, _ in taken}:
             self._keep_config(config)
         for finish, _, turn in taken:
             record = None
@@ -123,7 +114,7 @@ class Spool:
             self._updated_at = time.time()
             self._follow_jobs(is_last)
         if is_last:
-            self._close()
+            self.close_file()
 
     def _follow_jobs(self, is_last: bool) -> None:
         updates = repeats.updates(is_last)
@@ -155,7 +146,7 @@ class Spool:
         if not self._has_room(len(line)):
             return False
         if time.time() - self._opened_at > FILE_SECONDS:
-            self._close()
+            self.close_file()
         if not self._file:
             self._opened_at = time.time()
         file = self._file or self.folder / f"records-{time.time_ns()}-{self.name[:8]}@{self._mark}{OPEN}.jsonl"
@@ -165,7 +156,7 @@ class Spool:
             self._file = file
             is_full = stream.tell() > FILE_BYTES
         if is_full:
-            self._close()
+            self.close_file()
         return True
 
     def _has_room(self, size: int) -> bool:
@@ -203,8 +194,6 @@ _starting = threading.Lock()
 def of(app: Any) -> Spool:
     with _starting:
         if os.getpid() not in _spools:
-            folder = os.environ.get("VORTEXUI_RECORD_DIR") or Path(app.config.data_dir, "vortexui-records")
-            megabytes = float(os.environ.get("VORTEXUI_RECORD_MAX_MB") or DEFAULT_MEGABYTES)
-            _spools[os.getpid()] = Spool(Path(folder).absolute(), megabytes * 1024**2, app)
+            _spools[os.getpid()] = Spool(app)
             _spools[os.getpid()].start()
         return _spools[os.getpid()]

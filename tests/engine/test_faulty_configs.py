@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import job, place
-from traces.lint.backtracking import repeats_a_repeat
+from traces.lint.faults import repeats_a_repeat
 from traces.lint.lint import lint
 
 DESTINATIONS = "destinations:\n  d: {runner: local}\n"

@@ -10,9 +10,10 @@ from traces.config.matching import matching
 from traces.config.possible_ids import ids_for
 from traces.config.tool_index import MAIN_SHED, is_from_shed, split_version, with_version
 from traces.documents.config import Config, Entry
-from traces.documents.installed import SiteFacts
+from traces.documents.installed import SiteFacts, ToolList
 from traces.documents.keys import KeyIndex
 from traces.documents.patterns import SAMPLE_VERSION, match_end
+from traces.text.wording import count, listed
 
 _UNRELATED = ("zzz", f"{MAIN_SHED}/repos/zzz/zzz/zzz/{SAMPLE_VERSION}")
 
@@ -41,11 +42,11 @@ def entries_naming(config: Config, tool_id: str) -> list[Entry]:
 
 class Installed:
     def __init__(self, site: SiteFacts) -> None:
-        self.repositories = {repository for listed in site.lists for repository in listed.repositories}
-        self.from_galaxy = {stem for listed in site.lists for stem in listed.tools}
+        self.repositories = {repository for given in site.lists for repository in given.repositories}
+        self.from_galaxy = {stem for given in site.lists for stem in given.tools}
         self._versions: dict[str, set[str]] = {}
-        for listed in site.lists:
-            for stem, versions in listed.tools.items():
+        for given in site.lists:
+            for stem, versions in given.tools.items():
                 self._versions.setdefault(stem, set()).update(versions)
         for stem, version in map(split_version, site.ran):
             self._versions.setdefault(stem, set()).update(filter(None, [version]))
@@ -109,3 +110,19 @@ class Installed:
         ids = {stem: self.ids_of(stem)[-1] for stem in self.stems}
         ids |= {name: f"{name}/{name.split('/')[-1]}/{SAMPLE_VERSION}" for name in repositories}
         return sorted(name for name, tool_id in ids.items() if not entries_naming(config, tool_id))
+
+
+def is_repository(name: str) -> bool:
+    return name.count("/") == 3 and name.split("/")[1] == "repos"
+
+
+def tools_and_repositories(tools: int, repositories: int) -> str:
+    parts = [count(tools, "tool")] if tools else []
+    if repositories:
+        parts.append(count(repositories, "repository", "repositories"))
+    return listed(parts)
+
+
+def described(tools: ToolList) -> str:
+    source = "Ephemeris list" if tools.form == "ephemeris" else "Galaxy's list"
+    return f"{source} of {tools_and_repositories(len(tools.tools), len(tools.repositories))}"

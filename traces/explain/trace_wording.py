@@ -4,7 +4,7 @@ from collections import Counter
 
 from traces.config import version_wording
 from traces.documents.trace import Trace
-from traces.explain import assumption_wording, misses, record_wording, route_wording, routes
+from traces.explain import assumption_wording, misses, record_wording, routes
 from traces.explain.assumption_wording import pool_sentence
 from traces.text.marks import verbatim
 from traces.text.wording import at, capitalized, count, listed, number, owner, quoted, resources, rule_name
@@ -13,14 +13,14 @@ from traces.text.wording import at, capitalized, count, listed, number, owner, q
 def caveats(trace: Trace) -> list[str]:
     return [
         *version_wording.of_trace(trace),
-        *route_wording.caveats(trace),
+        *routes.caveats(trace),
         *record_wording.caveats(trace),
         *assumption_wording.caveats(trace),
     ]
 
 
 def headline(trace: Trace) -> str:
-    return route_wording.headline(trace) or _tpv_headline(trace)
+    return routes.headline(trace) or _tpv_headline(trace)
 
 
 def drawn_from(trace: Trace) -> list[str]:

@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Literal
 
-from traces.config import installed_wording
-from traces.config.installed import Installed, names_tools, repository_of
+from traces.config.installed import Installed, is_repository, names_tools, repository_of, tools_and_repositories
 from traces.config.possible_ids import ids_for
 from traces.config.tool_index import is_from_shed, split_version
 from traces.documents.config import Config, Definition
@@ -44,7 +43,7 @@ class KeyMistyped(Mistake, code="key-mistyped"):
             )
             fix = f"If that is the one meant, write `{self.respelt}`."
         else:
-            noun = "repository" if installed_wording.is_repository(self.nearest) else "tool"
+            noun = "repository" if is_repository(self.nearest) else "tool"
             message = f"{opening}. The nearest installed {noun} is `{self.nearest}`."
             fix = f"Write `{self.respelt}`."
         return Explanation(message, fix if self.respelt else "If that is the one meant, spell the key like it.")
@@ -66,8 +65,8 @@ class ToolsWithoutEntry(Mistake, code="tools-without-entry", severity="note"):
     names: list[str]
 
     def explain(self) -> Explanation:
-        repositories = sum(map(installed_wording.is_repository, self.names))
-        counted = installed_wording.tools_and_repositories(len(self.names) - repositories, repositories)
+        repositories = sum(map(is_repository, self.names))
+        counted = tools_and_repositories(len(self.names) - repositories, repositories)
         short_names = (name.rpartition("/")[2] for name in self.names)
         return Explanation(
             f"Installed without an entry, and so left to the defaults: {counted}, namely {quoted(short_names, 5)}.",

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from urllib.parse import quote, quote_plus
 
-from traces.documents.white_space import with_white_space_in_sight
+from traces.text.wording import with_white_space_in_sight
 
 # Shorter secrets are hidden where they are assigned, but would turn up by accident elsewhere.
 MIN_LENGTH = 4

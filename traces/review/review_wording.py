@@ -10,7 +10,7 @@ from traces.documents.config import MATCHED_KINDS, is_unnamed
 from traces.documents.job import tool_name
 from traces.documents.loads import Undecided
 from traces.documents.patterns import NEWEST_VERSION
-from traces.explain import route_wording
+from traces.explain import routes
 from traces.review import row_wording, tpv_wording
 from traces.review.documents import CauseGroup, ChangedJob, Count, Review, Tally
 from traces.review.row_wording import EFFECT_WORDS
@@ -100,7 +100,7 @@ def caveats(review: Review) -> list[str]:
     lines += _offline_heirs(review.config)
     if apart := [subject(change) for change in review.config if change.is_apart_from_routing]:
         lines.append(f"Galaxy applies these apart from routing, so no job here shows their effect: {listed(apart, 4)}.")
-    lines += map(route_wording.forced, review.assumed_dispatchers)
+    lines += map(routes.forced, review.assumed_dispatchers)
     if review.job_conf_is_unknown:
         lines.append("The job_confs are not compared: one side came from the recorder, which sees only TPV's files.")
     if review.skipped_rules:

@@ -20,7 +20,6 @@ from traces.documents.base import Location
 from traces.documents.job import tool_family, tool_name
 from traces.documents.places import Places
 from traces.documents.trace import Snippet
-from traces.documents.white_space import with_white_space_in_sight
 from traces.explain import access_wording, assumption_wording, placing_wording, record_wording, trace_wording
 from traces.lint import foreign_wording
 from traces.replay import recorded_wording
@@ -34,6 +33,7 @@ from traces.server.web.highlighting import highlighted
 from traces.sizing import suggestion_wording, usage_wording
 from traces.table import amounts
 from traces.text import wording
+from traces.text.wording import with_white_space_in_sight
 
 register = template.Library()
 # Each category has one symbol everywhere, so that colour is never the only cue.

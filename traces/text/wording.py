@@ -13,7 +13,6 @@ from traces.documents.decision import Decision
 from traces.documents.job import Job, Tool, User, tool_label, tool_name
 from traces.documents.patterns import NEWEST_VERSION, SAMPLE_VERSION
 from traces.documents.sentences import Message
-from traces.documents.white_space import with_white_space_in_sight
 from traces.text.marks import code
 
 SINGULAR = {
@@ -211,3 +210,9 @@ def unknown(facts: Iterable[str]) -> str:
 
 def did_you_mean(name: str) -> str:
     return f"Did you mean `{name}`?"
+
+
+def with_white_space_in_sight(value: Any) -> str:
+    """Return the value as JSON, with runs of spaces marked. Redaction knows a secret in this spelling too."""
+    text = json.dumps(value, ensure_ascii=False).replace("\xa0", "\\u00a0")
+    return re.sub(" {2,}", lambda spaces: "␣" * len(spaces[0]), text)

@@ -10,7 +10,7 @@ from traces.config.loading import repository_wording
 from traces.config.loading.loose_files import is_template
 from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions, Upload
-from traces.explain import route_wording
+from traces.explain import routes
 from traces.sources.config import fetch, job_conf, uploads
 from traces.text import outline
 from traces.workflows import importing
@@ -115,7 +115,7 @@ def say_how_it_was_read(*sides: importing.Imported, is_past: bool = False) -> No
         if imported.vaulted:
             lines.append(repository_wording.vaulted(len(imported.vaulted)))
         if imported.routing and imported.routing.forced:
-            lines.append(route_wording.forced(imported.routing.dispatcher))
+            lines.append(routes.forced(imported.routing.dispatcher))
         if is_past:
             lines += (repository_wording.todays_copy(file.url) for file in imported.all_files if file.url)
     _say(lines)

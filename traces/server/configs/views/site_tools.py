@@ -6,8 +6,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from traces.config import installed_wording
-from traces.config.installed import Installed
+from traces.config.installed import Installed, described
 from traces.server.configs.actions import contents, findings, site_tools
 from traces.server.roles import Role
 from traces.server.web.pages import button, loaded_revision, page_of, show, site_at, typed, username
@@ -37,7 +36,7 @@ def tools(request: HttpRequest, slug: str) -> HttpResponse:
         request,
         "configs/tools/tools.html",
         site=site,
-        lists=[(row, installed_wording.holds(site_tools.document(row))) for row in site.tool_lists.all()],
+        lists=[(row, described(site_tools.document(row))) for row in site.tool_lists.all()],
         has_tools=bool(installed),
         has_jobs=bool(facts.ran),
         lacking=len(lacking),

@@ -6,8 +6,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from traces.explain import endings
-from traces.replay import recorded_wording, refusals
-from traces.replay.agreement import agreement_with, differing_params
+from traces.replay import recorded_wording
+from traces.replay.agreement import agreement_with, differing_params, known_failure
 from traces.replay.likely_causes import likely_causes
 from traces.server.configs.actions import audience, contents
 from traces.server.explain.actions import traces
@@ -40,7 +40,7 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
         return page
     view = TraceView(trace.document)
     config = contents.config(revision)
-    failure = refusals.known_failure(job.failure, recorded.fate.info, view.trace, config)
+    failure = known_failure(job.failure, recorded.fate.info, view.trace, config)
     agreement = agreement_with(job.destination, view.trace, failure) if job.is_comparable else None
     params = differing_params(recorded.destination_params, view.trace) if agreement == "same" else []
     causes = []

@@ -11,8 +11,8 @@ from traces.config.mentions import Groups
 from traces.documents.base import Document
 from traces.documents.job import tool_name
 from traces.lint.site_findings import checks_digest
-from traces.replay import metrics, refusals
-from traces.replay.agreement import agreement_with
+from traces.replay import metrics
+from traces.replay.agreement import agreement_with, known_failure
 from traces.replay.figures import Usage
 from traces.server.configs.actions import contents
 from traces.server.models import Replay, ReplayedJob, ReplayedSpan, Revision, Run, Site, StoredJob, pack, unpack
@@ -125,7 +125,7 @@ def _replayed(replay: Replay, jobs: ReplayJobs, rows: list[StoredJob], usage: Us
         for row, outline in zip(own, engine.outline([row.document.job for row in own], replay.skip_rules), strict=True):
             job = row.document.job
             group = groups.of(job)
-            failure = refusals.known_failure(row.failure, row.document.fate.info, outline, config)
+            failure = known_failure(row.failure, row.document.fate.info, outline, config)
             agreement = agreement_with(row.destination, outline, failure) if row.is_comparable else ""
             metrics.count_job(usage, config, job, outline, group)
             if agreement:

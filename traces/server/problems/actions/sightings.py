@@ -44,7 +44,8 @@ class Sighting:
 
 def _seen(kind: Kind, identity: object, title: str, tool_ids: Iterable[str] = (), **more: Any) -> Sighting:
     tools = set(map(tool_family, tool_ids))
-    columns = {"kind": kind, "title": title.replace("\0", ""), "revision": None, "at": {}, "tools": len(tools)}
+    columns: dict[str, Any] = {"kind": kind, "title": title.replace("\0", ""), "revision": None, "at": {}}
+    columns["tools"] = len(tools)
     columns["tool"] = tools.pop() if len(tools) == 1 else ""
     return Sighting(hashlib.sha256(f"{kind} {identity}".encode(errors="replace")).hexdigest(), columns | more)
 
