@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.support import job
-from traces.config import inspecting, matching
+from traces.config import inspecting, matching, merged
 from traces.documents import patterns
 from traces.lint.near_misses import NearMisses
 
@@ -84,12 +84,8 @@ def test_rules_after_a_crash_are_listed_as_never_reached(load):
 
 def test_an_entry_says_how_each_value_came_to_it(load):
     config = load(SHARED, SITE).config
-    fields = {row.name: row for row in inspecting.values(config, config.by_key["tools", "align"])["Fields"]}
-    assert [(each.setting.value, each.via) for each in (fields["mem"].winner, *fields["mem"].beaten)] == [
-        (16, "inherits `_big`"),
-        (8, "earlier file"),
-        (2, "default entry"),
-    ]
+    memory = merged.merge(config, [config.by_key["tools", "align"]], ["align"], {}).fields["mem"]
+    assert [(setting.value, setting.key) for setting in memory] == [(16, "_big"), (8, "align"), (2, "base")]
     assert [each.key for each in inspecting.heirs(config, config.by_key["tools", "_big"])] == ["align"]
     assert config.setters(config.by_key["tools", "merged"])["mem"].at("mem").place == "2.yml:4"
 

@@ -27,7 +27,7 @@ from traces.server.jobs.actions import jobs, replays
 from traces.server.models import Site, SiteProblem, StoredReview, StoredTable, StoredTrace
 from traces.server.problems.actions import problems
 from traces.server.reviews.actions import reviews
-from traces.server.sharing.actions import shares
+from traces.server.sharing.actions import shares, snapshots
 from traces.server.sizing.actions import sizing
 
 pytestmark = [pytest.mark.django_db, pytest.mark.slow]
@@ -113,8 +113,12 @@ def use(before, after, secrets, people):
     subjects += traces.paste(site, TEXT.replace("large", secrets["token"]), by="ada")
     replays.request_replay(site, None)
     access.request_check(before, "quota", 1)
+    of_tools = [
+        tables.request_table(before, [job(tool).tool], options=tables.WITH_CONTAINERS) for tool in ("large", "quota")
+    ]
     work()
-    return [shares.share(fresh(subject), by="ada").get_absolute_url() for subject in subjects]
+    done = [*map(fresh, subjects), *map(snapshots.of_tool, of_tools)]
+    return [shares.share(subject, by="ada").get_absolute_url() for subject in done]
 
 
 def readable(response):
@@ -163,7 +167,7 @@ def test_no_secret_reaches_a_viewer_and_no_person_a_link(signed_in, signs, joint
     sizing.to_show(Site.objects.get())
     problems.request_search(Site.objects.get())
     work()
-    start += ["/api/v1/metrics/", "/sites/lab/sizing/plots/?tool=large", "/sites/lab/search/?q=a"]
+    start += ["/api/v1/metrics/", "/sites/lab/workshop/?tools=large,quota,upload1&size=1", "/sites/lab/search/?q=a"]
     start += [f"/sites/lab/tool/?tool={tool}" for tool in ("large", "quota", "upload1")]
     start += [reverse("api:table-detail", args=[table.pk]) for table in StoredTable.objects.all()]
     start += [reverse("api:siteproblem-detail", args=[problem.pk]) for problem in SiteProblem.objects.all()]

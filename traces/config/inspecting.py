@@ -1,62 +1,27 @@
-"""Answers "who set this, and what did it beat?" for an entry of the merged config."""
+"""Looks through a merged config: for entries, their heirs, their limits and their tags."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from traces.config.matching import matching
 from traces.documents.base import RESOURCES
-from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry, Rule, Setting, section
-
-SECTIONS = {"": "Fields", "tags": "Tags", "params": "Params", "env": "Env", "context": "Context"}
-
-
-@dataclass
-class Source:
-    setting: Setting
-    via: str
+from traces.documents.config import MATCHED_KINDS, Config, Entry, Rule, Setting, section
+from traces.text import wording
 
 
-@dataclass
-class Value:
-    name: str
-    winner: Source
-    beaten: list[Source]  # the strongest first
+def limits(config: Config, destination: Entry) -> list[str]:
+    """Say which amounts of each resource the destination accepts."""
+    values = config.values(destination)
+    return list(filter(None, (_limit(resource, values) for resource in RESOURCES)))
 
 
-def via(config: Config, entry: Entry, layer: Definition) -> str:
-    """Say how a definition comes to be a part of the entry."""
-    if not layer.file:
-        return "TPV's secure default"
-    if layer.key == entry.key:
-        return "this entry" if layer is config.last(entry) else "earlier file"
-    return "default entry" if layer.key == config.default else f"inherits `{layer.key}`"
-
-
-def values(config: Config, entry: Entry) -> dict[str, list[Value]]:
-    sources: dict[str, list[Source]] = {}
-    for layer in config.layers(entry):
-        for field in layer.fields:
-            if field != "inherits":
-                sources.setdefault(field, []).insert(0, Source(layer.setting(field), via(config, entry, layer)))
-    sections: dict[str, list[Value]] = {title: [] for title in SECTIONS.values()}
-    for field in sorted(sources, key=lambda field: RESOURCES.index(field) if field in RESOURCES else len(RESOURCES)):
-        winner, *beaten = sources[field]
-        prefix, _, name = field.partition(".")
-        if field == "handler_tags":  # TPV gives every destination an empty list
-            beaten = [beaten_value for beaten_value in beaten if beaten_value.setting.value]
-        if field != "handler_tags" or winner.setting.value or beaten:
-            known = bool(name) and prefix in SECTIONS
-            sections[SECTIONS[prefix if known else ""]].append(Value(name if known else field, winner, beaten))
-    return {title: rows for title, rows in sections.items() if rows}
-
-
-def split(sections: dict[str, list[Value]], key: str) -> tuple[dict[str, list[Value]], dict[str, list[Value]]]:
-    """Return the values that the entry with this key sets itself, and those that it inherits."""
-    own: dict[str, list[Value]] = {}
-    inherited: dict[str, list[Value]] = {}
-    for title, rows in sections.items():
-        for row in rows:
-            (own if row.winner.setting.key == key else inherited).setdefault(title, []).append(row)
-    return own, inherited
+def _limit(resource: str, values: dict[str, Any]) -> str | None:
+    low, high = (values.get(f"{side}_accepted_{resource}") for side in ("min", "max"))
+    if high is None:
+        return None if low is None else f"≥ {wording.amount(resource, low)}"
+    if high in (low, 0):
+        return wording.amount(resource, high)
+    return f"{'≤ ' if low is None else wording.number(low) + '–'}{wording.amount(resource, high)}"
 
 
 def heirs(config: Config, entry: Entry) -> list[Entry]:

@@ -15,7 +15,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from traces.config import version_wording
 from traces.config.loading import repository_wording
-from traces.config.tool_index import id_to_type
+from traces.config.tool_index import id_to_type, sample_to_type
 from traces.documents.base import Location
 from traces.documents.job import tool_family, tool_name
 from traces.documents.places import Places
@@ -31,7 +31,7 @@ from traces.server.jobs.actions import usage
 from traces.server.sizing.views import usage_plot
 from traces.server.web.highlighting import highlighted
 from traces.sizing import suggestion_wording, usage_wording
-from traces.table import amounts
+from traces.table import amounts, report
 from traces.text import wording
 from traces.text.wording import with_white_space_in_sight
 
@@ -60,6 +60,7 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "job_title": wording.job_title,
     "of_other_tools": recorded_wording.of_other_tools,
     "owner": wording.owner,
+    "pairs": lambda mapping: list(mapping.items()) if mapping else [],
     "play": repository_wording.play,
     "questions": lambda problems: [problem for problem in problems or () if problem.needs],
     "pool_sentence": assumption_wording.pool_sentence,
@@ -79,6 +80,9 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "memory_change": suggestion_wording.memory_change,
     "kills_change": suggestion_wording.kills_change,
     "in_words": amounts.in_words,
+    "lines_of": report.lines_of,
+    "of_kind": lambda rows, kinds: [(number, row) for number, row in rows if row.kind in kinds.split()],
+    "why_incomplete": report.why_incomplete,
     "tool_family": tool_family,
     "usage_of": usage.of_job,
     "what_it_used": usage_wording.of_job,
@@ -93,6 +97,7 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "tpv_source": version_wording.with_source,
     "tpv_upgrade": version_wording.upgrade,
     "id_to_type": id_to_type,
+    "sample_to_type": sample_to_type,
     "tool_name": tool_name,
     "input_size": wording.input_size,
     "job_input": wording.job_input,

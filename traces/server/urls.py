@@ -9,7 +9,7 @@ from traces.server.explain.views import access, explain, job_page, traces
 from traces.server.history.views import following, history
 from traces.server.home.views import sites
 from traces.server.jobs.views import job_imports, jobs, replays
-from traces.server.lookup.views import search, tables, tool
+from traces.server.lookup.views import entries, search, tables, tool
 from traces.server.problems.views import channels, problems
 from traces.server.recorder.views import connecting, records
 from traces.server.reviews.views import reviews
@@ -45,8 +45,8 @@ site_paths = [
     path("replays/", replays.new_replay, name="new-replay"),
     path("sizing/", sizing.tool_list, name="sizing"),
     path("sizing/may-fail/", sizing.set_share, name="may-fail"),
-    path("sizing/plots/", sizing.plots, name="tool-plots"),
     path("tool/", tool.tool, name="tool"),
+    path("workshop/", tables.workshop, name="workshop"),
     path("search/", search.search, name="search"),
     path("access/", access.new_check, name="access"),
     path("links/", shares.share_list, name="shares"),
@@ -73,7 +73,7 @@ revision_paths = [
     path("files/<path:name>", files.source, name="source"),
     path("uploads/<path:name>", files.uploaded, name="uploaded"),
     path("entries/", browser.entries, name="entries"),
-    path("entry/", browser.entry, name="entry"),
+    path("entry/", entries.entry, name="entry"),
     path("destinations/", browser.destinations, name="destinations"),
     path("tags/", browser.tags, name="tags"),
     path("tag/", browser.tag, name="tag"),
@@ -120,6 +120,7 @@ urlpatterns = [
     path("sizings/<int:pk>/draft/", sizing.make_draft, name="draft-size"),
     path("sizings/<int:pk>/share/", shares.new_share, {"kind": "sizing"}, name="share-sizing"),
     path("tables/<int:pk>/", tool.of_table, name="table"),
+    path("tables/<int:pk>/share/", shares.new_share, {"kind": "tool"}, name="share-tool"),
     path("tables/<int:pk>/example/", tables.example, name="table-example"),
     path("access/<int:pk>/", access.check, name="access-check"),
     path("access/<int:pk>/cancel/", access.cancel, name="cancel-access"),

@@ -209,11 +209,3 @@ class Sizing(Document):
     def with_tools(self, tools: Iterable[ToolSizing]) -> "Sizing":
         ordered = sorted(tools, key=lambda tool: (-(tool.unused_gb_hours or 0), -tool.unused_gb, tool.tool))
         return self.model_copy(update={"tools": ordered})
-
-
-class SharedSizing(Document):
-    """What a link shows. It names no job."""
-
-    sizing: Sizing
-    # If it is of one tool: by resource, each point's input size, amount, kind and number of jobs.
-    points: dict[str, list[tuple[float | None, float, str, int]]] = {}

@@ -12,6 +12,10 @@ class Container(NamedTuple):
     kind: str
     image: str = ""  # only if the config forces one. Otherwise Galaxy looks for the tool's own
 
+    @property
+    def short_image(self) -> str:
+        return self.image.rpartition("/")[2]
+
 
 NOT_KNOWN = Container("not known")
 

@@ -61,6 +61,11 @@ class Row(Case):
     unfollowed: Unfollowed | None = optional(None)
     example: Job
 
+    @property
+    def behind(self) -> list[str]:
+        """Return the candidates that the ranking never sends the job to."""
+        return [grant.destination for grant in self.gets if not grant.is_possible]
+
     @field_serializer("example")
     def _without_defaults(self, example: Job) -> dict[str, Any]:
         return example.as_given()

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from traces.documents.answers import MOST_ATTEMPTS, MOST_PATHS, Unfollowed
 from traces.documents.base import RESOURCES
 from traces.documents.places import Places
 from traces.table.amounts import in_words
+from traces.table.containers import Container, container_of
 from traces.table.documents import Row, ToolTable
 from traces.table.tools import OF_A_KEY
 from traces.text import outline
@@ -46,17 +47,38 @@ def _resources(amounts: dict[str, Any]) -> str:
     return ", ".join(amount_in_words(name, amounts[name]) for name in RESOURCES if amounts.get(name))
 
 
-def gets_and_where(row: Row) -> list[tuple[str, str]]:
-    """Return a line for each set of resources that the job can get, with the destinations that give it."""
+class Line(NamedTuple):
+    """What a row's jobs get on some of its destinations."""
+
+    amounts: dict[str, Any]
+    container: Container | None = None
+    places: Sequence[str] = ()
+    instead: str = ""  # what happens, if they do not run
+
+
+def lines_of(row: Row) -> list[Line]:
+    """Return a line for each thing that the job can get, with the destinations that give it."""
     if row.outcome != "scheduled" and not any(grant.outcome == "scheduled" and grant.is_possible for grant in row.gets):
         message = " ".join((row.message or "").split())
-        return [(_resources(row.asks), f"{WITHOUT_A_PLACE[row.outcome]}{f': {message}' if message else ''}")]
-    places: dict[str, list[str]] = {}
-    for grant in row.gets:
-        if grant.is_possible:
-            gets = _resources(dict(grant)) if grant.outcome == "scheduled" else WITHOUT_A_PLACE[grant.outcome]
-            places.setdefault("passes it on" if grant.passes_on else gets, []).append(grant.destination)
-    return [(gets, either(names)) for gets, names in places.items()]
+        return [Line(row.asks, instead=f"{WITHOUT_A_PLACE[row.outcome]}{f': {message}' if message else ''}")]
+    lines: dict[object, Line] = {}
+    for grant in (grant for grant in row.gets if grant.is_possible):
+        if grant.passes_on or grant.outcome != "scheduled":
+            line = Line({}, instead="passes it on" if grant.passes_on else WITHOUT_A_PLACE[grant.outcome])
+        else:
+            line = Line({name: getattr(grant, name) for name in RESOURCES}, container_of(grant.params))
+        key = (_resources(line.amounts), line.container, line.instead)
+        lines[key] = line._replace(places=[*lines.get(key, line).places, grant.destination])
+    return list(lines.values())
+
+
+def gets_and_where(row: Row) -> list[tuple[str, str]]:
+    return [
+        (line.instead or _resources(line.amounts), either(line.places))
+        if line.places
+        else (_resources(line.amounts), line.instead)
+        for line in lines_of(row)
+    ]
 
 
 def answers(rows: Sequence[Row]) -> list[list[tuple[str, str]]]:
@@ -69,7 +91,7 @@ def answers(rows: Sequence[Row]) -> list[list[tuple[str, str]]]:
         for twin in (place, place + 1)
     }
     for place in twins:
-        if behind := [grant.destination for grant in rows[place].gets if not grant.is_possible]:
+        if behind := rows[place].behind:
             gets, where = said[place][-1]
             said[place][-1] = gets, f"{where}, ahead of {listed(behind, 3)}"
     return said

@@ -1,16 +1,21 @@
-"""A tool's page, a destination's, and the search that finds them."""
+"""A tool's page, and the search that finds it."""
 
+import re
 from html import unescape
 
 import pytest
+from django.test import Client
+from django.utils import timezone
 
+from tests.repositories import RULES, VARIABLES, Repo
+from tests.server.history.test_following import follow
 from tests.support import CONFIG, SHED, job, recorded, work
-from traces.config.editing import offline
 from traces.documents.job import RecordedJob
 from traces.server.configs.actions import contents
 from traces.server.explain.actions import traces
 from traces.server.jobs.actions import jobs
-from traces.server.models import Revision, StoredTable
+from traces.server.models import Revision, Run, Share, StoredTable
+from traces.server.runs import runs
 
 pytestmark = pytest.mark.django_db
 TOOL = "/sites/lab/tool/"
@@ -19,20 +24,30 @@ FOLD = f"{SHED}/lab/folding/fold"
 WITH_FOLD = CONFIG.replace("roles:", f"  {FOLD}/.*: {{cores: 2}}\nroles:")
 
 
+def words(response):
+    return " ".join(unescape(re.sub(r"<[^>]*>", "", response.text)).split())
+
+
+def opened(client, path, **query):
+    """Return the page once the workers have done what it asked for."""
+    client.get(path, query)
+    work()
+    return client.get(path, query)
+
+
 def where(page):
-    return [shown["row"].candidates for _, rows in page.context["table_sections"] for shown in rows]
+    return [row.candidates for _, row in page.context["rows"]]
 
 
 def test_the_table_comes_into_the_page_and_shows_the_rows_of_whoever_asks(upload, signed_in):
-    upload()
+    upload(CONFIG.replace("        mem: 100\n", "        mem: 100\n        params: {singularity_enabled: true}\n"))
     client = signed_in("viewer")
-    poll = f"{TOOL}?tool=align&table={client.get(TOOL, {'tool': 'align'}).context['stored'].pk}"
-    assert poll in unescape(client.get(poll).text)
-    work()
-    ordinary = client.get(poll)
+    assert 'hx-select="#routing"' in client.get(TOOL, {"tool": "align"}).text
+    ordinary = opened(client, TOOL, tool="align")
     assert where(ordinary)[:3] == [["small"], ["large"], []]
+    assert "input up to 10 GB 4 16 GB none small input from 10 to 500 GB 4 100 GB Singularity large" in words(ordinary)
     assert "classroom" not in ordinary.text
-    assert "table=" not in ordinary.text
+    assert "hx-select" not in ordinary.text
     in_course = client.get(TOOL, {"tool": "align", "who": "role course"})
     assert where(in_course) == [[], ["classroom"], ["classroom"]]
     assert "Too large" in in_course.text
@@ -40,19 +55,79 @@ def test_the_table_comes_into_the_page_and_shows_the_rows_of_whoever_asks(upload
     assert StoredTable.objects.count() == 1
 
 
-def test_an_entry_for_one_tool_opens_its_page_with_own_lines_first(upload, signed_in):
-    revision = upload(WITH_FOLD)
+def test_a_table_that_has_failed_says_why_and_is_not_asked_for_again_at_once(upload, signed_in):
+    upload()
+    client = signed_in("viewer")
+    runs.cancel(client.get(TOOL, {"tool": "align"}).context["stored"].run, by="ada")
+    assert "Cancelled by ada" in client.get(TOOL, {"tool": "align"}).text
+    Run.objects.update(touched_at=timezone.now() - runs.FAILURE_STANDS)
+    assert opened(client, TOOL, tool="align").context["table"].complete
+
+
+def test_all_keys_that_match_make_one_entry_with_its_own_lines_first(upload, signed_in):
+    broad = (
+        f"  {SHED}/.*: {{cores: 8, gpus: 0, rules: [{{id: big, if: 'False', mem: 9}}, {{id: other, if: 'False'}}]}}\n"
+    )
+    own = f"  {FOLD}/.*: {{cores: 2, rules: [{{id: big, if: 'False', mem: 7}}]}}\n"
+    revision = upload(CONFIG.replace("roles:", f"{broad}{own}roles:"))
     client, entry = signed_in(), f"/revisions/{revision.pk}/entry/"
     page = client.get(entry, {"kind": "tools", "key": f"{FOLD}/.*"}, follow=True)
-    (shown,) = page.context["entries"]
-    assert [row.name for row in shown["own"]["Fields"]] == ["cores"]
-    assert "mem" in [row.name for row in shown["inherited"]["Fields"]]
+    (fields, rules), (inherited, inherited_rules) = page.context["merged"].own, page.context["merged"].inherited
+    assert {name: [each.value for each in settings] for name, settings in fields["Fields"].items()} == {
+        "cores": [2, 8, 1]
+    }
+    assert {"mem", "gpus"} <= inherited["Fields"].keys()
+    assert [(rule.number, rule.name, len(rule.source)) for rule in rules + inherited_rules] == [
+        (1, "big", 2),
+        (2, "other", 1),
+    ]
+    assert words(page).index("1. big") < words(page).index("What it inherits") < words(page).index("2. other")
     editor = client.get(page.context["edit_url"]).context
     assert FOLD in editor["text"].split("\n")[editor["line"] - 1]
     assert "Add one" not in page.text
     assert client.get(entry, {"kind": "tools", "key": "base"}).status_code == 200
     listed = client.get(f"/revisions/{revision.pk}/entries/", {"q": f"{FOLD}/2.0"}).context["rows"]
-    assert [row["entry"].key for row in listed] == [f"{FOLD}/.*"]
+    assert [row["entry"].key for row in listed] == [f"{SHED}/.*", f"{FOLD}/.*"]
+
+
+def test_its_commits_are_those_that_changed_its_own_values(tmp_path, signed_in):
+    repo = Repo(tmp_path)
+    repo.change("More memory for sort", VARIABLES, "sort_mem: 4", "sort_mem: 8")
+    repo.change("More memory for cut", RULES, "mem: 2", "mem: 3")
+    repo.change("More cores for all", RULES, "cores: 1", "cores: 2")
+    repo.change("Move lines", RULES, "tools:", "\n\ntools:")
+    follow(tmp_path)
+    client = signed_in()
+    page = opened(client, TOOL, tool="sort")
+    assert [commit.message for commit in page.context["commits"]] == ["More memory for sort"]
+    assert "More memory for sort Ada" in words(page)
+    shared = words(linked(client, page))
+    assert ("More memory for sort" in shared, "Ada" in shared) == (True, False)
+
+
+def linked(client, page, **form):
+    client.post(f"/tables/{page.context['stored'].pk}/share/", {"days": 0, "create": 1} | form)
+    return Client().get(Share.objects.latest("id").get_absolute_url())
+
+
+def test_a_link_has_the_whole_page_without_people_secrets_and_the_values_of_settings(upload, signed_in):
+    boxed = "    params: {docker_enabled: true, docker_container_id_override: registry.lab/private-image}\n    env:"
+    site = upload(CONFIG.replace("    env:", boxed) + "users:\n  linus@example.org: {cores: 7}\n").site
+    jobs.import_now(site, [recorded(4711, fate={"state": "error"})], by="ada")
+    client = signed_in()
+    page = opened(client, TOOL, tool="align")
+    private = ["hunter2-secret", "private-image", "linus", "grace", "4711"]
+    assert [
+        text for text in private if text not in page.text + client.get(f"{TOOL}?tool=align&who=everyone").text
+    ] == []
+    link = linked(client, page)
+    for said in ("input up to 10 GB 4 16 GB Docker", "with the role course", "A job failed", "DB_PASSWORD", "1. large"):
+        assert said in words(link)
+    assert [text for text in (*private, "/sites/", "/revisions/", "/tables/") if text in link.text] == []
+    assert "private-image" in linked(client, page, show="params.docker_container_id_override").text
+    assert "align" not in linked(client, page, hide="align").text.replace("text-align", "")
+    StoredTable.objects.all().delete()
+    assert "Where its jobs go" in Client().get(link.request["PATH_INFO"]).text
 
 
 @pytest.mark.parametrize(("tool", "key"), [("trim", "trim$"), ("align2", "align2$"), (f"{FOLD}/1.2", f"{FOLD}/.*")])
@@ -61,10 +136,10 @@ def test_a_tool_without_an_entry_is_offered_one_that_loads(upload, signed_in, to
     assert "Add one" not in signed_in("viewer").get(TOOL, {"tool": tool, "as_typed": "on"}).text
     client = signed_in()
     page = client.get(TOOL, {"tool": tool, "as_typed": "on"})
-    assert "Add one" in page.text
-    editor = client.get(page.context["add_url"]).context
+    adding = re.search(r'href="([^"]+)">Add one', page.text)[1]
+    editor = client.get(adding).context
     assert key in editor["text"].split("\n")[editor["line"] - 1]
-    client.post(page.context["add_url"], {"text": editor["text"]})
+    client.post(adding, {"text": editor["text"]})
     work()
     config = contents.config(Revision.objects.get(draft=True))
     assert config.own_values(config.by_key["tools", key]) == {"cores": 1, "mem": "cores * 4"}
@@ -101,15 +176,3 @@ def test_search_finds_jobs_and_their_users_and_opens_a_job_by_its_id(upload, sig
     found = client.get(SEARCH, {"q": "hopper"}).context
     assert (found["users"], found["jobs"]) == (["grace.hopper@example.org"], [site.jobs.get()])
     assert client.get(SEARCH, {"q": "job 102"}).url == site.jobs.get().get_absolute_url()
-
-
-def test_an_offline_destination_can_be_brought_back(upload, signed_in):
-    revision = upload(CONFIG.replace("  small:\n", "  small:\n    scheduling:\n      require: [offline]\n"))
-    client = signed_in()
-    page = client.get(f"/revisions/{revision.pk}/entry/", {"kind": "destinations", "key": "small"})
-    assert all(said in page.text for said in ("Takes ≤ 32 GB", "What if this comes back?", "ran_on=small"))
-    client.post(f"/revisions/{revision.pk}/offline/", {"bring_back": "large"})
-    assert not Revision.objects.filter(draft=True).exists()
-    client.post(f"/revisions/{revision.pk}/offline/", {"bring_back": "small"})
-    work()
-    assert not offline(contents.config(Revision.objects.get(draft=True)))

@@ -108,7 +108,7 @@ def test_a_link_shows_the_plot_names_no_job_and_outlives_the_sizing(site, signed
     assert "sizing of trim" not in text(
         client.post(f"/sizings/{StoredSizing.objects.get().pk}/share/?tool=trim", hiding)
     )
-    assert "Sizing of trim" in text(client.get("/sites/lab/links/"))
+    assert "Tool trim" in text(client.get("/sites/lab/links/"))
     site.sizings.all().delete()
     client.logout()
     page = client.get(Share.objects.get().get_absolute_url())

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import axe_violations, needs_browser
+from tests.browser import SCREENS, faults_of, needs_browser
 
 pytestmark = needs_browser
 
@@ -12,7 +12,7 @@ PAGES = {
     "/sites/example/": """
         agreement/ access/ connect/ explain/ history/ links/ repository/ reviews/ search/?q=sort reviews/new/ settings/
         jobs/ jobs/?q=5063 jobs/?q=5064 jobs/import/ sizing/ tool/?tool=sort1 tools/ traces/ traces/paste/
-        waiting/
+        waiting/ tool/?tool=long_align workshop/ workshop/?tools=sort1,long_align,stitch_tiles&roles=training-x&size=50
     """,
     "/revisions/3/": """
         destinations/ edit/?file=tools.yml entries/ entry/?kind=tools&key=plot files/tools.yml findings/
@@ -28,8 +28,17 @@ PAGES = {
 def made_pages(server, page):
     """Those that have an address only once something was made."""
     check = server.make("access-checks", revision=3, tool="sort1")["url"]
+    page.goto("/sites/example/tool/?tool=long_align")
+    expect(page.locator("#routing .answers").first).to_be_visible()
+    tool_share = page.get_by_role("link", name="Share", exact=True).get_attribute("href")
+    page.goto("/revisions/3/entry/?kind=destinations&key=high-memory")
+    page.get_by_role("button", name="Take offline").click()
+    expect(page.locator("#reroute")).to_be_visible()
+    rerouting = page.url
     page.goto("/reviews/1/")
     return [
+        tool_share,
+        rerouting,
         page.get_by_role("link", name="Both traces side by side").first.get_attribute("href"),
         check,
         f"{check}facts/?row=0",
@@ -41,27 +50,10 @@ def made_pages(server, page):
     ]
 
 
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 400)])
+@pytest.mark.parametrize(("scheme", "width"), SCREENS)
 def test_pages_fit_the_screen_and_axe_finds_nothing(page, server, scheme, width):
-    page.emulate_media(color_scheme=scheme)
-    page.set_viewport_size({"width": width, "height": 900})
-    faults = []
-
-    def look_at(path, status=200):
-        assert page.goto(path).status == status, path
-        expect(page.locator("#progress")).to_have_count(0)
-        page.wait_for_load_state()
-        page.evaluate("document.querySelectorAll('.step').forEach((step) => { step.open = true; })")
-        if page.evaluate("document.documentElement.scrollWidth") > width:
-            faults.append((path, "too wide"))
-        faults.extend((path, violation) for violation in axe_violations(page))
-
-    for start, ends in PAGES.items():
-        for end in ["", *ends.split()]:
-            look_at(start + end)
-    for path in made_pages(server, page):
-        look_at(path)
-    look_at("/nowhere/", 404)
+    paths = [start + end for start, ends in PAGES.items() for end in ["", *ends.split()]]
+    faults = [fault for path in (*paths, *made_pages(server, page)) for fault in faults_of(page, path, scheme, width)]
+    faults += faults_of(page, "/nowhere/", scheme, width, 404)
     page.context.clear_cookies()
-    look_at("/sign-in/")
-    assert faults == []
+    assert faults + faults_of(page, "/sign-in/", scheme, width) == []

@@ -65,10 +65,10 @@ def test_a_link_made_right_after_typing_stays_on_the_page(page):
 @needs_browser
 def test_back_from_a_drafts_review_is_the_page_that_made_it(page):
     page.goto("/revisions/3/destinations/")
-    page.get_by_label("What if high-memory goes offline?").click()
+    page.get_by_label("Take offline: high-memory").click()
     expect(page.locator(".verdict h2")).to_be_visible()
     page.go_back()
-    expect(page.get_by_label("What if high-memory goes offline?")).to_be_visible()
+    expect(page.get_by_label("Take offline: high-memory")).to_be_visible()
 
 
 @needs_browser

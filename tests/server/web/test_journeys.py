@@ -95,7 +95,7 @@ def test_take_a_cluster_offline_fix_what_breaks_and_export_the_patch(page, tmp_p
     page.get_by_label("Site").get_by_text("Config", exact=True).click()
     page.get_by_role("link", name="Merged config").click()
     page.get_by_role("link", name="Destinations").first.click()
-    page.get_by_label("What if high-memory goes offline?").click()
+    page.get_by_label("Take offline: high-memory").click()
     expect(page.locator(".verdict h2")).to_contain_text("would no longer run")
     expect(page.locator(".cause").first).to_contain_text("high-memory now requires offline")
     page.get_by_role("link", name="Both traces side by side").first.click()

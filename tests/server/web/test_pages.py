@@ -246,4 +246,4 @@ def test_a_viewer_opens_an_entry_whose_file_is_named_like_a_secret(upload, signe
     revision = upload(CONFIG.replace("hunter2-secret", "galaxy"), name="galaxy.yml")
     page = signed_in("viewer").get(f"/revisions/{revision.pk}/entry/?kind=tools&key=align", follow=True)
     assert page.status_code == 200
-    assert [each["last"].rule for each in page.context["entries"][0]["rules"]] == ["large", "huge"]
+    assert [rule.name for rule in page.context["merged"].rules] == ["large", "huge"]

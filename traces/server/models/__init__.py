@@ -19,13 +19,13 @@ from traces.server.models.results import read_with_their_runs
 from traces.server.models.reviews import AccessCheck, ReviewedJob, StoredReview
 from traces.server.models.revisions import Deployment, PrivateTexts, Revision, RevisionFile
 from traces.server.models.runs import Run, Worker
-from traces.server.models.shares import Share
+from traces.server.models.shares import Share, Snapshot
 from traces.server.models.sites import GroupAssumption, Site, TpvWheel
 from traces.server.models.stored import redact_quoting_columns
 from traces.server.models.tables import StoredTable, StoredToolTable
 from traces.server.models.tool_lists import SiteToolList
 from traces.server.models.traces import Pin, StoredTrace
-from traces.server.models.usage import JobUsage, SizingSnapshot, StoredSizing
+from traces.server.models.usage import JobUsage, StoredSizing
 
 read_with_their_runs()
 redact_quoting_columns()

@@ -14,6 +14,7 @@ from traces.server.models.revisions import Revision
 from traces.server.models.runs import Run
 from traces.server.models.sites import Site
 from traces.server.models.stored import StoredDocument
+from traces.workflows.rerouting import Reroute
 
 
 class StoredReview(RunOwner):
@@ -29,10 +30,12 @@ class StoredReview(RunOwner):
     skip_rules = models.JSONField(default=list)
     run = models.OneToOneField(Run, models.RESTRICT, related_name="review")
     packed = models.BinaryField(default=b"")
+    packed_reroute = models.BinaryField(default=b"")  # if it strands jobs by taking destinations offline
     verdict = SentenceField(blank=True)
     tone = models.CharField(max_length=10, blank=True)
 
     document = StoredDocument(documents.Review)
+    reroute = StoredDocument(Reroute, "packed_reroute")
     works_on_recorded_jobs = True
 
     class Meta:

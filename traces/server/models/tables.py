@@ -16,6 +16,7 @@ class StoredTable(RunOwner):
     created_at = models.DateTimeField(default=timezone.now)
     tools = models.JSONField(default=list)  # as in a job; none means every tool
     skip_rules = models.JSONField(default=list)
+    options = models.JSONField(default=dict)
     key = models.CharField(max_length=64)  # a digest of what it rests on
     run = models.OneToOneField(Run, models.RESTRICT, related_name="table")
 
@@ -36,6 +37,7 @@ class StoredToolTable(models.Model):
     tool_id = models.TextField()
     name = models.TextField()
     complete = models.BooleanField()
+    sole_takers = models.JSONField(default=dict)  # for the pages of destinations, which cannot read every table
     packed = models.BinaryField()
 
     document = StoredDocument(ToolTable)

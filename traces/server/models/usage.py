@@ -3,16 +3,14 @@
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.http import urlencode
 
-from traces.documents.job import tool_name
 from traces.server.models.jobs import JobImport, StoredJob
 from traces.server.models.results import RunOwner
 from traces.server.models.revisions import Revision
 from traces.server.models.runs import Run
 from traces.server.models.sites import Site
 from traces.server.models.stored import StoredDocument
-from traces.sizing.documents import SharedSizing, Sizing
+from traces.sizing.documents import Sizing
 
 
 class JobUsage(models.Model):
@@ -55,23 +53,3 @@ class StoredSizing(RunOwner):
 
     def get_absolute_url(self) -> str:
         return reverse("sizing", args=[self.site.slug])
-
-
-class SizingSnapshot(models.Model):
-    """What a link shows of a sizing. It stays when the sizing is worked out anew."""
-
-    site = models.ForeignKey(Site, models.CASCADE, related_name="+")
-    revision = models.ForeignKey(Revision, models.CASCADE, related_name="+")
-    created_at = models.DateTimeField(default=timezone.now)
-    tool = models.CharField(max_length=500, blank=True)  # empty for the list of all
-    packed = models.BinaryField()
-
-    document = StoredDocument(SharedSizing)
-
-    def __str__(self) -> str:
-        return f"sizing of {tool_name(self.tool) or 'all tools'}"
-
-    def get_absolute_url(self) -> str:
-        if not self.tool:
-            return reverse("sizing", args=[self.site.slug])
-        return f"{reverse('tool', args=[self.site.slug])}?{urlencode({'tool': self.tool})}"

@@ -21,6 +21,7 @@ BEAT_SECONDS = 2
 # A running run that has missed its beats for this long has lost its worker.
 STALE = timedelta(seconds=12)
 MAX_ATTEMPTS = 3
+FAILURE_STANDS = timedelta(minutes=1)
 # A worker empties its queue once it is woken, so more messages than workers are of no use.
 MAX_NUDGES = 16
 
@@ -55,6 +56,11 @@ def of_site(site: Site, owners: Iterable[type[RunOwner]]) -> list[Run]:
     for owner in owners:
         found += Run.objects.filter(pk__in=rows_of(site, owner).values("run")).only("state")
     return found
+
+
+def failed_long_ago() -> QuerySet[Run]:
+    """Until then a page that waits for a run can say why it failed, and does not ask for another at once."""
+    return Run.objects.filter(state=Status.FAILED, touched_at__lt=timezone.now() - FAILURE_STANDS)
 
 
 def ownerless() -> QuerySet[Run]:

@@ -16,9 +16,8 @@ from traces.server.api.views import Resource
 from traces.server.explain import api as explain_api
 from traces.server.reviews import api as reviews_api
 from traces.server.roles import Role
-from traces.server.sharing.actions import shares
+from traces.server.sharing.actions import shares, snapshots
 from traces.server.sizing import api as sizing_api
-from traces.server.sizing.actions import snapshots
 
 
 class ShareBody(Body):
@@ -70,7 +69,7 @@ class Sizings(sizing_api.Sizings):
     @action(["post"], detail=True)
     def shares(self, request: Request, pk: str) -> Response:
         body = self.body(SizingShareBody)
-        link = shares.share(snapshots.of(self.get_object(), body.pop("tool")), by=self.by, **body)
+        link = shares.share(snapshots.of_sizing(self.get_object(), body.pop("tool")), by=self.by, **body)
         return Response(ShareResource(link, context={"request": request}).data, 201)
 
 

@@ -1,5 +1,6 @@
 """Form fields that take values as admins type them."""
 
+import re
 from typing import Any
 
 from django import forms
@@ -30,8 +31,13 @@ class SizeField(forms.FloatField):
 
 
 class ListField(forms.CharField):
+    """Its `max_length` counts items."""
+
+    def widget_attrs(self, widget: forms.Widget) -> dict[str, Any]:
+        return {}
+
     def to_python(self, value: Any) -> Any:
-        return [part.strip() for part in (super().to_python(value) or "").split(",") if part.strip()]
+        return [part.strip() for part in re.split("[,\n]", super().to_python(value) or "") if part.strip()]
 
     def prepare_value(self, value: Any) -> Any:
         return ", ".join(value) if isinstance(value, list) else value

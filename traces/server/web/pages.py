@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec
 
-from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
@@ -16,7 +15,6 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
-from traces.documents.base import InputError
 from traces.server.models import Replay, Revision, RevisionFile, Run, Site, StoredSizing
 from traces.server.roles import Role, role_of
 from traces.server.runs import health
@@ -84,15 +82,6 @@ def go_to(request: HttpRequest, url: str) -> HttpResponse:
         # The reload is redirected in its turn, which leaves no waiting page for Back to land on.
         return HttpResponseClientRefresh()
     return HttpResponseClientRedirect(url) if is_fragment(request) else redirect(url)
-
-
-def attempt(request: HttpRequest, action: Callable[[], Any], back: Any) -> HttpResponse:
-    """Run a button's action. Redirect to what it made, or back with the reason why it failed."""
-    try:
-        return redirect(action() or back)
-    except InputError as error:
-        messages.error(request, str(error))
-        return redirect(back)
 
 
 def waiting(request: HttpRequest, run: Run, title: str, **context: Any) -> HttpResponse | None:

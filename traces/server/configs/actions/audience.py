@@ -26,7 +26,7 @@ from traces.server.models import (
     ReviewedJob,
     Revision,
     RevisionFile,
-    SizingSnapshot,
+    Snapshot,
     StoredJob,
     StoredRecord,
     StoredReview,
@@ -45,7 +45,7 @@ def _revisions_behind(row: models.Model) -> list[Revision]:
     match row:
         case Revision():
             return [row]
-        case StoredSizing() | SizingSnapshot():
+        case StoredSizing() | Snapshot():
             return [row.revision]
         case StoredToolTable():
             return [row.table.revision]

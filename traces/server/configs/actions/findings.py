@@ -3,7 +3,6 @@
 import hashlib
 import threading
 from collections.abc import Sequence
-from datetime import timedelta
 
 from cachetools import LRUCache, cached
 from django.db import transaction
@@ -19,9 +18,6 @@ from traces.server.models import Blob, Revision, Run, pack
 from traces.server.models.stored import as_reader_may_see, redacted_by
 from traces.server.runs import runs
 from traces.workflows import linting
-
-# So that a page which waits for the check can say why it failed, and does not ask again at once.
-FAILURE_STANDS = timedelta(minutes=1)
 
 
 def _key(revision: Revision, site: SiteFacts) -> tuple[object, ...]:
@@ -81,7 +77,7 @@ def request_check(revision: Revision) -> Run | None:
         return revision.run
     arguments = runs.About(revision=revision.pk)
     for run in Run.objects.filter(kind="check-again").order_by("-id"):
-        is_current = not run.has_ended or run.touched_at > timezone.now() - FAILURE_STANDS
+        is_current = not run.has_ended or run.touched_at > timezone.now() - runs.FAILURE_STANDS
         if is_current and bytes(run.arguments) == pack(arguments):
             return run
     return runs.enqueue("check-again", Run.Queue.BULK, priority=1, arguments=arguments)

@@ -1,13 +1,16 @@
 """Reads a typed tool with the help of a site's tool lists and recorded jobs."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.db.models import Max, Q
 
 from traces.config.installed import Installed
-from traces.config.tool_index import is_from_shed, split_version
+from traces.config.tool_index import ToolIndex, is_from_shed, split_version
+from traces.documents.base import InputError
 from traces.documents.config import Config
 from traces.documents.installed import SiteFacts
+from traces.documents.job import Tool
 from traces.explain import tool_names
 from traces.explain.typed import TypedTool
 from traces.server.configs.actions import contents, site_tools
@@ -50,6 +53,24 @@ def known_versions(site: Site, tool_id: str) -> list[str]:
 def resolve(site: Site, config: Config, text: str, **given: Any) -> TypedTool:
     ran = ids_with_jobs(site, tool_names.search_word(text))
     return tool_names.resolve(config, text, recorded_ids=ran, installed=_listed(site), **given)
+
+
+def resolve_all(site: Site, config: Config, names: Iterable[str]) -> tuple[list[Tool], dict[str, list[str]]]:
+    """Return the tools that the names mean, and each name that is unknown or ambiguous, with what it could mean."""
+    installed = Installed(site_tools.facts(site))
+    index = ToolIndex(config, installed.stems)
+    found: dict[str, Tool] = {}
+    unclear: dict[str, list[str]] = {}
+    for name in names:
+        try:
+            tool = tool_names.resolve(config, name, installed=installed, index=index).tool
+        except InputError as error:
+            unclear[name] = error.choices if isinstance(error, tool_names.AmbiguousTool) else []
+            continue
+        found[tool.id] = tool
+        if not (is_from_shed(tool.id) or tool.id in index.by_stem):
+            unclear[name] = []
+    return list(found.values()), unclear
 
 
 def recorded_versions(site: Site, tool_id: str) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from django.db import transaction
 
+from traces.documents.answers import RARE_SUBJECTS
 from traces.documents.base import Document, bad_input
 from traces.documents.job import Tool
 from traces.engine import parallel
@@ -13,10 +14,13 @@ from traces.lint import site_findings
 from traces.server.configs.actions import contents, site_tools
 from traces.server.models import Revision, Run, StoredTable, StoredToolTable, pack, unpack
 from traces.server.runs import runs
-from traces.table import building
+from traces.table import askers, building, containers
 from traces.table import tools as tool_lists
 
 _TOOLS_IN_A_PART = 100
+# Options for `building.tables`.
+WITH_CONTAINERS = {"params": containers.PARAMS}
+OF_ORDINARY_JOBS = {"fixed": list(RARE_SUBJECTS)}
 
 
 class Part(Document):
@@ -29,7 +33,12 @@ class _Done(Document):
 
 
 @transaction.atomic
-def request_table(revision: Revision, tools: Sequence[Tool], skip_rules: Sequence[str] | None = None) -> StoredTable:
+def request_table(
+    revision: Revision,
+    tools: Sequence[Tool],
+    skip_rules: Sequence[str] | None = None,
+    options: dict[str, list[str]] | None = None,
+) -> StoredTable:
     """Without `tools`, every tool gets one. Equal questions have equal answers, so each is worked out once."""
     if revision.number is None:
         raise bad_input("This revision has not been loaded.")
@@ -37,12 +46,14 @@ def request_table(revision: Revision, tools: Sequence[Tool], skip_rules: Sequenc
         raise bad_input(f"TPV {revision.decider.label} cannot be looked into, so it has no routing table.")
     asked = [tool.model_dump(mode="json", exclude_defaults=True) for tool in tools]
     skipped = list(revision.site.skip_rules if skip_rules is None else skip_rules)
-    basis = [asked, skipped, site_findings.checks_digest([] if tools else site_tools.ids(revision.site))]
+    basis = [asked, skipped, options, site_findings.checks_digest([] if tools else site_tools.ids(revision.site))]
     key = hashlib.sha256(json.dumps(basis).encode()).hexdigest()
-    if known := revision.tables.filter(key=key).exclude(run__state=Run.Status.FAILED).first():
+    if known := revision.tables.filter(key=key).exclude(run__in=runs.failed_long_ago()).first():
         return known
     run = runs.enqueue("table", Run.Queue.QUICK if len(tools) == 1 else Run.Queue.BULK)
-    return StoredTable.objects.create(revision=revision, tools=asked, skip_rules=skipped, key=key, run=run)
+    return StoredTable.objects.create(
+        revision=revision, tools=asked, skip_rules=skipped, options=options or {}, key=key, run=run
+    )
 
 
 def every_tool(revision: Revision) -> list[Tool]:
@@ -59,10 +70,18 @@ def _worked_out(run: Run, part: Part) -> runs.Step:
     if not (table := StoredTable.objects.filter(run=run).first()):
         return runs.Step()
     tested_ids: set[str] = set()
-    found = building.tables(contents.engine(table.revision), part.tools, table.skip_rules, tested_ids=tested_ids)
+    found = building.tables(
+        contents.engine(table.revision), part.tools, table.skip_rules, tested_ids=tested_ids, **table.options
+    )
     rows = [
         StoredToolTable(
-            table=table, position=position, tool_id=made.id, name=made.name, complete=made.complete, packed=pack(made)
+            table=table,
+            position=position,
+            tool_id=made.id,
+            name=made.name,
+            complete=made.complete,
+            sole_takers=askers.sole_takers(made),
+            packed=pack(made),
         )
         for position, made in enumerate(found, part.first)
     ]

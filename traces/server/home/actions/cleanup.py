@@ -106,7 +106,7 @@ def _due(site: Site) -> _Due:
         (RecordedConfig, "revision", None),
     ):
         drafts = drafts.exclude(cited(*citer))
-    drafts = drafts.exclude(Exists(live.filter(sizing__revision=OuterRef("pk"))))
+    drafts = drafts.exclude(Exists(live.filter(snapshot__revision=OuterRef("pk"))))
     # With an import go the cells that its report quotes, and its inactive versions of jobs.
     imports = older(site.job_imports.filter(_ENDED), site.keep_jobs_days)
     return _Due(reviews, old_replays, checks, traces, jobs, drafts, imports)

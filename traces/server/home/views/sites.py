@@ -14,8 +14,8 @@ from traces.server.history.actions import commits, upstream
 from traces.server.history.views import history
 from traces.server.home.actions import cleanup, erasure, people
 from traces.server.home.actions.site_settings import delete, set_retention, set_test_accounts
-from traces.server.home.views import chart
 from traces.server.jobs.actions import replays
+from traces.server.jobs.views import chart
 from traces.server.models import Run, Site
 from traces.server.problems.views import problems
 from traces.server.recorder.actions import connection, recorded_deployments

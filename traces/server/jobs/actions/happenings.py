@@ -43,6 +43,7 @@ def of_cause(key: str) -> Q:
     return Q(Exists(stopped_by_a_line().filter(cause=key))) if key else ~Q(Exists(stopped_by_a_line()))
 
 
-def of_tool(family: str) -> Q:
-    """Select every version of a tool."""
-    return Q(tool_id=family) | Q(tool_id__startswith=f"{family}/")
+def of_tool(site: Site, family: str) -> Q:
+    """Select every version of a tool, by ids that an index can look up."""
+    ids = site.job_names.filter(Q(name=family) | Q(name__startswith=f"{family}/"), field="tool_id")
+    return Q(tool_id__in=list(ids.values_list("name", flat=True)))

@@ -48,7 +48,7 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
             "until": lambda day: Q(time__lt=end_of(day)),
             "happened": lambda happening: happenings.condition(happening, self.site),
             "cause": lambda key: happenings.of_cause("" if key == "unknown" else key),
-            "of_tool": happenings.of_tool,
+            "of_tool": lambda family: happenings.of_tool(self.site, family),
         }
         return jobs.filter(conditions[name](value))
 

@@ -1,64 +1,32 @@
-"""A tool's routing table as its page shows it: the rows for whoever asks, each of which opens a trace."""
+"""Routing tables as pages show them: the rows for whoever asks, each of which opens a trace."""
 
 from typing import Any
 
+from django import forms
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from traces.documents.job import Job
-from traces.server.configs.actions import audience
-from traces.server.explain.actions import traces
-from traces.server.models import StoredTable, StoredToolTable
-from traces.server.web.pages import id_in, username
-from traces.table import report
-from traces.table.documents import Row
+from traces.config import matching, mentions
+from traces.config.possible_ids import plain_job
+from traces.documents.job import User
+from traces.server.configs.actions import audience, contents, tools
+from traces.server.explain.actions import tables, traces
+from traces.server.models import Revision, StoredTable, StoredToolTable
+from traces.server.web.fields import ListField, RevisionChoice, SizeField
+from traces.server.web.pages import id_in, show, site_at, username
+from traces.table import askers
 
-_SECTIONS = {"ordinary": "", "special": "", "rare": "Rare cases", "named": "Named accounts"}
-_WHO_ASKS = ("signed_in", "email", "username", "user_id", "roles", "tags", "tag_values")
-
-
-def _is_for(row: Row, asker: Job) -> bool:
-    """Say whether some job of this user, in a history with these tags, gets the row's answer."""
-    return any(
-        all(clause.is_met_by(asker) for clause in clauses if clause.subject in _WHO_ASKS) for clauses in row.conditions
-    )
+MOST_IN_A_WORKSHOP = 100
 
 
-def _who(job: Job) -> str:
-    roles = [f"role {role}" for role in job.user.roles] if job.user else ["anonymous"]
-    return ", ".join([*roles, *(f"history tag {tag}" for tag in job.history_tags)]) or "an ordinary user"
-
-
-def _askers(rows: list[Row]) -> dict[str, list[int]]:
-    """Return the numbers of the rows for each kind of user that the table tells apart."""
-    askers: dict[str, list[int]] = {}
-    for example in (row.example for row in rows if not row.is_folded):
-        numbers = [number for number, row in enumerate(rows) if _is_for(row, example)]
-        if numbers and numbers not in askers.values():
-            askers.setdefault(_who(example), numbers)
-    everyone = list(range(len(rows)))
-    return askers if list(askers.values()) == [everyone] else askers | {"everyone": everyone}
-
-
-def shown(request: HttpRequest, stored: StoredTable, position: int) -> dict[str, Any]:
+def shown(request: HttpRequest, stored: StoredTable, position: int = 0) -> dict[str, Any]:
     context: dict[str, Any] = {"stored": stored, "position": position}
     if not stored.run.is_done:
         return context
     table = get_object_or_404(stored.of_tools, position=position).document
-    askers = _askers(table.rows)
-    asker = request.GET["who"] if request.GET.get("who") in askers else next(iter(askers))
-    lines = report.answers(table.rows)
-    sections: dict[str, list[dict[str, Any]]] = {}
-    for number in askers[asker]:
-        row = table.rows[number]
-        sections.setdefault(_SECTIONS[row.kind], []).append({"number": number, "row": row, "lines": lines[number]})
-    return context | {
-        "table": table,
-        "askers": list(askers),
-        "asker": asker,
-        "table_sections": sections.items(),
-        "unfollowed": [report.why_incomplete(place) for place in table.unfollowed],
-    }
+    rows = askers.by_asker(table.rows)
+    asker = request.GET["who"] if request.GET.get("who") in rows else next(iter(rows))
+    return context | {"table": table, "askers": list(rows), "asker": asker, "rows": rows[asker]}
 
 
 def example(request: HttpRequest, pk: int) -> HttpResponse:
@@ -70,3 +38,41 @@ def example(request: HttpRequest, pk: int) -> HttpResponse:
         raise Http404
     stored = of_tool.table
     return redirect(traces.trace_for(stored.revision, rows[number].example, stored.skip_rules, by=username(request)))
+
+
+class WorkshopForm(forms.Form):
+    tools = ListField(
+        help_text="Ids or short names, one a line.",
+        max_length=MOST_IN_A_WORKSHOP,
+        error_messages={"max_length": "Give at most %(limit_value)d tools."},
+        widget=forms.Textarea({"rows": 4, "spellcheck": "false"}),
+    )
+    roles = ListField(label="Role", required=False, widget=forms.TextInput({"list": "role-names"}))
+    history_tags = ListField(label="History tag", required=False)
+    size = SizeField(label="Largest input in GB", initial=1, min_value=0, max_value=10**9)
+
+
+def workshop(request: HttpRequest, slug: str) -> HttpResponse:
+    site = site_at(slug)
+    if not site.current:
+        return redirect("history", slug)
+    form = WorkshopForm(request.GET or None)
+    form.fields["revision"] = RevisionChoice(site, initial=site.current, required=False)
+    config = contents.config(site.current)
+    roles = dict.fromkeys([*matching.sample_names(config, "roles"), *mentions.everywhere(config).roles()])
+    context = _checked(form.cleaned_data["revision"] or site.current, form.cleaned_data) if form.is_valid() else {}
+    return show(request, "lookup/workshop.html", site=site, form=form, role_names=roles, **context)
+
+
+def _checked(revision: Revision, asked: dict[str, Any]) -> dict[str, Any]:
+    known, unclear = tools.resolve_all(revision.site, contents.config(revision), asked["tools"])
+    context: dict[str, Any] = {"revision": revision, "unclear": unclear}
+    if not (known and revision.decider.has_adapter):
+        return context
+    stored = tables.request_table(revision, known, options=tables.OF_ORDINARY_JOBS | tables.WITH_CONTAINERS)
+    asker = plain_job("any", asked["size"]).but(user=User(roles=asked["roles"]), history_tags=asked["history_tags"])
+    checks = (
+        askers.workshop([row.document for row in stored.of_tools.all()], asker, unclear) if stored.run.is_done else []
+    )
+    context |= {"running": sum(check.runs for check in checks), "total": len(known) + sum(map(bool, unclear.values()))}
+    return context | {"stored": stored, "asker": askers.who(asker), "checks": checks}

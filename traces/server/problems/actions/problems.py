@@ -82,7 +82,7 @@ def _first_time(site: Site, sighting: Sighting) -> datetime | None:
     kind, cause, tool = (sighting.columns[name] for name in ("kind", "cause", "tool"))
     jobs = site.imported_jobs.filter(happenings.condition(kind, site))
     if not cause:
-        jobs = jobs.filter(happenings.of_tool(tool))
+        jobs = jobs.filter(happenings.of_tool(site, tool))
     if kind != SiteProblem.Kind.KILLED:
         jobs = jobs.filter(happenings.of_cause(cause))
     first: datetime | None = jobs.aggregate(first=Min("time"))["first"]

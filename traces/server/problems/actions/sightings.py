@@ -10,6 +10,7 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Subquery
 from django.utils import timezone
 
+from traces.config import merged
 from traces.config.matching import matching
 from traces.documents.job import tool_family, tool_name
 from traces.explain import record_wording
@@ -82,19 +83,22 @@ def _of_jobs(site: Site, kind: Kind, period: Period) -> Iterator[Sighting]:
         found = _seen(kind, (cause, tool), title, tool_ids, cause=cause, trend=trend, **_counts(emails))
         record = StoredRecord.objects.filter(job=numbers[-1], is_last=True).first()
         is_named = cause and record and record.packed_check
-        found.columns |= _of_cause(record, verb) if record and is_named else _of_entry(site.current, tool_ids[-1])
+        found.columns |= _of_cause(record, verb) if record and is_named else _of_entry(site.current, tool_ids[-1], kind)
         found.columns["newest_job_id"] = numbers[-1]
         found.last_at = times[-1]
         found.ended_at = record.end.ended_at if record and record.packed_end else None
         yield found
 
 
-def _of_entry(revision: Revision | None, tool_id: str) -> dict[str, Any]:
+def _of_entry(revision: Revision | None, tool_id: str, kind: Kind) -> dict[str, Any]:
+    """Point to the tool's last entry, or for killed jobs to the line of its entries that sets their memory."""
     if not revision:
         return {}
     config = contents.whole_config(revision)
-    entries = matching(config, "tools", tool_id)
-    return {"revision": revision, "at": config.last(entries[-1][0]).location if entries else {}}
+    entries = [entry for entry, _ in matching(config, "tools", tool_id)]
+    memory = merged.merge(config, entries, [], {}).fields.get("mem") if kind == Kind.KILLED else None
+    places = memory or [config.last(entry) for entry in reversed(entries)]
+    return {"revision": revision, "at": places[0].location if places else {}}
 
 
 def _of_cause(record: StoredRecord, verb: str) -> dict[str, Any]:

@@ -2,8 +2,9 @@ from datetime import date
 from functools import lru_cache
 
 from django.db import transaction
-from django.db.models import Count, QuerySet
+from django.db.models import Count, F, QuerySet
 
+from traces.config import editing
 from traces.config.installed import Installed
 from traces.documents.base import Document, bad_input
 from traces.documents.changes import ConfigChange
@@ -25,9 +26,10 @@ from traces.server.jobs.actions import replaying, usage
 from traces.server.models import Pin, ReviewedJob, Revision, Run, Site, StoredJob, StoredReview, pack, unpack
 from traces.server.runs import runs
 from traces.table.tools import as_recorded, name_of
-from traces.workflows import reviewing
+from traces.workflows import rerouting, reviewing
 
 TOOLS_IN_A_PART = 200
+MOST_STRANDED = 2000
 _POSITIONS_IN_A_PART = 100_000
 
 
@@ -217,7 +219,17 @@ def conclude(run: Run) -> runs.Step:
         before, after, changes, tally, found, pins, review.skip_rules, site, has_tables=review.probes
     )
     result = {"packed": pack(document), "verdict": document.verdict, "tone": verdicts.tone(document)}
+    offline = [change.key for change in changes if editing.takes_offline(change)]
+    if offline and after.tpv.has_adapter and (stranded := _stranded(review)):
+        result["packed_reroute"] = pack(rerouting.propose(after, stranded, offline, review.skip_rules))
     return runs.Step(lambda: StoredReview.objects.filter(pk=review.pk).update(**result))
+
+
+def _stranded(review: StoredReview) -> list[Job]:
+    """Return the examples of the rows that lose their place, and then recorded jobs."""
+    broken = review.changed_jobs.filter(effect="broken").order_by(F("recorded").desc(nulls_first=True), "position")
+    changed = (row.document for row in broken[:MOST_STRANDED])
+    return [one.job for one in changed if one.after.outcome == "unplaced"]
 
 
 def found_so_far(review: StoredReview) -> list[tuple[str, int, list[str]]]:

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from traces.documents.base import bad_input
 from traces.server import audit, sent_forms
-from traces.server.models import Share, SizingSnapshot, StoredReview, StoredTrace
+from traces.server.models import Share, Snapshot, StoredReview, StoredTrace
 from traces.server.models.shares import Subject
 
 
@@ -19,7 +19,7 @@ def share(
     hide: Sequence[str] = (),
     show: Sequence[str] = (),
 ) -> Share:
-    if not isinstance(subject, SizingSnapshot) and not subject.run.is_done:
+    if not isinstance(subject, Snapshot) and not subject.run.is_done:
         raise bad_input("Only what is done can be shared.")
     if expires_at and expires_at <= timezone.now():
         raise bad_input("The link would have expired already.")
@@ -30,7 +30,7 @@ def share(
         link.review = subject
     else:
         subject.save()
-        link.sizing = subject
+        link.snapshot = subject
     link.save()
     audit.record(by, "shared", subject, subject.site)
     return link

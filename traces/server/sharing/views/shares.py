@@ -24,13 +24,12 @@ from traces.review.documents import Review
 from traces.server import roles
 from traces.server.configs.actions import audience, contents
 from traces.server.explain.views.trace_view import TraceView
-from traces.server.models import Run, Share, Site, SizingSnapshot, StoredReview, StoredSizing, StoredTrace
-from traces.server.models.shares import Subject
+from traces.server.models import Run, Share, Site, Snapshot, StoredReview, StoredSizing, StoredTable, StoredTrace
+from traces.server.models.shares import SharedPage, Subject
 from traces.server.reviews.views.review_view import ReviewView
 from traces.server.roles import Role
 from traces.server.runs import health
-from traces.server.sharing.actions import shares
-from traces.server.sizing.actions import snapshots
+from traces.server.sharing.actions import shares, snapshots
 from traces.server.sizing.views import sizing
 from traces.server.web.pages import button, download, page_of, requires, show, site_at, username
 from traces.text import outline
@@ -89,13 +88,17 @@ def _outside_view(
 
 def _page_context(hidden: Any, subject: Subject, hide: Sequence[str]) -> dict[str, Any]:
     site = _site_name(subject.site, hide)
-    if isinstance(subject, SizingSnapshot):
-        return sizing.for_a_link(hidden) | {
-            "is_sizing": True,
-            "places": contents.places(subject.revision),
-            "title": f"{site}: sizing of {tool_name(hidden.sizing.tools[0].tool) if subject.tool else 'all tools'}",
+    if isinstance(subject, Snapshot):
+        page = cast(SharedPage, hidden)
+        context = sizing.for_a_link(page.sizing, page.points) if page.sizing else {}
+        context |= {"is_snapshot": True, "places": contents.places(subject.revision), "made": subject.created_at}
+        if tool := page.tool:
+            context |= {"tool": tool, "rows": list(enumerate(tool.table.rows)), "title": f"{site}: {tool.table.name}"}
+            return context | {"description": f"Where the tool's jobs go on {subject.revision}, and why."}
+        name = tool_name(context["figures"].tool) if "figures" in context else "all tools"
+        return context | {
+            "title": f"{site}: sizing of {name}",
             "description": "What jobs ask for, beside what they use.",
-            "made": subject.created_at,
         }
     if isinstance(subject, StoredReview):
         review = cast(Review, hidden)
@@ -128,17 +131,20 @@ def _page_context(hidden: Any, subject: Subject, hide: Sequence[str]) -> dict[st
     }
 
 
+def _subject(request: HttpRequest, pk: int, kind: str) -> Subject:
+    model: Any = {"trace": StoredTrace, "review": StoredReview, "sizing": StoredSizing, "tool": StoredTable}[kind]
+    row: Any = get_object_or_404(model, pk=pk, run__state=Run.Status.DONE)
+    try:
+        if kind == "sizing":
+            return snapshots.of_sizing(row, request.GET.get("tool", ""))
+    except InputError as error:
+        raise Http404 from error
+    return snapshots.of_tool(row) if kind == "tool" else cast(Subject, row)
+
+
 @requires(Role.EDITOR)
 def new_share(request: HttpRequest, pk: int, kind: str) -> HttpResponse:
-    done = {"pk": pk, "run__state": Run.Status.DONE}
-    subject: Subject
-    if kind == "sizing":
-        try:
-            subject = snapshots.of(get_object_or_404(StoredSizing, **done), request.GET.get("tool", ""))
-        except InputError as error:
-            raise Http404 from error
-    else:
-        subject = get_object_or_404(StoredTrace, **done) if kind == "trace" else get_object_or_404(StoredReview, **done)
+    subject = _subject(request, pk, kind)
     form = ShareForm(request.POST or None)
     link = None
     if "create" in request.POST and form.is_valid():

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import forms
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
 from django.urls import reverse
@@ -13,12 +13,13 @@ from django.urls import reverse
 from traces.documents.base import bad_input
 from traces.server.explain.actions import tables
 from traces.server.models import Revision, Run, Site, StoredJob, StoredReview, StoredSizing
+from traces.server.models.shares import Points
 from traces.server.roles import Role
 from traces.server.sizing.actions import sizing
 from traces.server.web import pages
 from traces.sizing import lines, plotting, usage_wording
 from traces.sizing import suggestion_wording as words
-from traces.sizing.documents import LEAST_SHARE, MOST_SHARE, Band, SharedSizing, ToolSizing
+from traces.sizing.documents import LEAST_SHARE, MOST_SHARE, Band, Sizing, ToolSizing
 from traces.sizing.writing import lines_for_reruns
 
 NOTABLE_JOBS = 10
@@ -80,14 +81,6 @@ def section(request: HttpRequest, site: Site, name: str) -> str:
     return render_to_string("sizing/_use.html", _use(request, site, name, example), request) if example else ""
 
 
-def plots(request: HttpRequest, slug: str) -> HttpResponse:
-    site = pages.site_at(slug)
-    name = request.GET.get("tool", "").replace("\0", "")
-    if not (example := sizing.example_of(site, name)):
-        raise Http404
-    return pages.show(request, "sizing/_plots.html", **_use(request, site, name, example))
-
-
 def _use(request: HttpRequest, site: Site, name: str, example: StoredJob) -> dict[str, Any]:
     review = review_in(request, site)
     done, pending = (site.sizings.filter(run__state=Run.Status.DONE).last(), None) if review else sizing.to_show(site)
@@ -130,7 +123,7 @@ def _from_tables(example: StoredJob, revisions: Mapping[str, Revision | None]) -
     """Read the lines from each revision's routing table, which a worker may have yet to make."""
     tool = example.document.job.tool
     stored = {
-        side: tables.request_table(revision, [tool])
+        side: tables.request_table(revision, [tool], options=tables.WITH_CONTAINERS)
         for side, revision in revisions.items()
         if revision and revision.decider.has_adapter
     }
@@ -155,13 +148,13 @@ def _plots(site: Site, name: str, sides: Mapping[str, list[Band]], shared_peaks:
     }
 
 
-def for_a_link(shared: SharedSizing) -> dict[str, Any]:
+def for_a_link(shared: Sizing, points: Points) -> dict[str, Any]:
     """Return the context of the shared page."""
-    tools = shared.sizing.tools
-    if not shared.points:
+    tools = shared.tools
+    if not points:
         return {"page": tools, "totals": _totals(tools)}
     advice = _advice(tools[0])
-    samples = {resource: [plotting.Sample(*point) for point in points] for resource, points in shared.points.items()}
+    samples = {resource: [plotting.Sample(*point) for point in some] for resource, some in points.items()}
     return advice | {"plots": plotting.plots(samples, advice["sides"])}
 
 

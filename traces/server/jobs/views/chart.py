@@ -1,4 +1,4 @@
-"""Home's chart of where jobs went."""
+"""The chart of where jobs went."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -56,8 +56,10 @@ class _Chart:
     def label(self, time: datetime) -> str:
         return f"{time.day} {time:%b}" + (f" {time:%H:%M}" if self.period.step < placements.DAY else "")
 
-    def lanes(self) -> list[Lane]:
+    def lanes(self, only: str | None) -> list[Lane]:
         found = placements.during(self.site, self.period)
+        if only:
+            found = placements.Placements({name: jobs for name, jobs in found.destinations.items() if name == only}, {})
         counts = [*found.destinations.values(), *found.failures.values()]
         highest = max((max(steps.values()) for steps in counts), default=1)
         largest_first = sorted(found.destinations.items(), key=lambda item: (-item[1].total(), item[0]))
@@ -96,14 +98,15 @@ class _Chart:
         ]
 
 
-def context(site: Site, span: str | None) -> dict[str, Any]:
+def context(site: Site, span: str | None, only: str | None = None) -> dict[str, Any]:
+    """`only` names the one destination to draw."""
     period = placements.period(site, span)
     chart = _Chart(site, period)
     return {
         "period": period,
         "spans": list(placements.SPANS),
         "column_width": chart.column_width,
-        "lanes": chart.lanes(),
+        "lanes": chart.lanes(only),
         "ticks": chart.ticks(),
         "marks": chart.deployments(),
     }

@@ -1,0 +1,64 @@
+"""A list of tools with a role, checked on one page."""
+
+import pytest
+
+from tests.server.lookup.test_tool_page import opened, words
+from tests.support import CONFIG, SHED, work
+
+pytestmark = pytest.mark.django_db
+WORKSHOP = "/sites/lab/workshop/"
+MORE_TOOLS = f"""\
+  sort: {{}}
+  blast: {{scheduling: {{require: [database]}}}}
+  odd: {{cores: len(user.email)}}
+  {SHED}/one/trim/trim/.*: {{}}
+  {SHED}/two/trim/trim/.*: {{}}
+roles:"""
+
+
+@pytest.fixture
+def check(upload, signed_in):
+    upload(CONFIG.replace("roles:", MORE_TOOLS))
+    client = signed_in("viewer")
+    return lambda tools, **asked: opened(client, WORKSHOP, tools=tools, **{"roles": "course", "size": 1} | asked)
+
+
+def verdicts(page):
+    return [(check.table.name, check.words) for check in page.context["checks"]]
+
+
+def test_the_worst_come_first_and_only_what_is_known_to_run_counts(check):
+    page = check("sort\r\nalign, odd\n\nblast\nsrot\ntrim")
+    assert verdicts(page) == [
+        ("blast", "does not run"),
+        ("odd", "not fully known"),
+        ("srot", "no such name is known"),
+        ("sort", "runs"),
+        ("align", "runs"),
+    ]
+    assert "2 of 6 tools run for role course, with inputs up to 1 GB" in words(page)
+    assert f"trim was not checked, since it can mean several tools. Give one of these: {SHED}/one" in words(page)
+
+
+def test_the_role_and_the_size_choose_the_rows(check):
+    def places(**asked):
+        return [row.candidates for _, row in check("align", **asked).context["checks"][0].rows]
+
+    assert places() == places(size=10) == [["classroom"]]
+    assert places(roles="", size="11 GB") == [["small"], ["large"]]
+    assert verdicts(check("align", size=600)) == [("align", "some jobs do not run")]
+
+
+def test_a_row_opens_the_trace_of_its_own_tool(check, signed_in):
+    page = check("sort\nblast")
+    first = page.context["checks"][0]
+    address = f"/tables/{page.context['stored'].pk}/example/?position={first.position}&row={first.rows[0][0]}"
+    assert address.replace("&", "&amp;") in page.text
+    trace = signed_in("viewer").get(address).url
+    work()
+    stored = signed_in("viewer").get(trace).context["stored"]
+    assert (stored.tool_id, stored.outcome) == ("blast", "unplaced")
+
+
+def test_too_many_tools_are_refused(check):
+    assert "Give at most 100 tools" in check("\n".join(f"tool{number}" for number in range(101))).text
