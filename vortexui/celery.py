@@ -13,7 +13,7 @@ app.set_default()
 
 
 def prepare_queue_file(path: Path, queues: list[str]) -> None:
-    """kombu makes its tables on first use, and two processes that do so at once collide."""
+    """Make the queue's tables. kombu would on first use, and two processes that do so at once collide."""
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA journal_mode=WAL")
     with app.connection_for_write() as broker:

@@ -18,7 +18,7 @@ def data_folder() -> Path:
 
 
 def kept_secret(path: Path, length: int) -> str:
-    """It is made on first use. Linking a finished file into place keeps two processes from making one each."""
+    """Return the secret, which is made on first use. Linking it into place keeps two processes from making one each."""
     if not path.exists():
         with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
             draft.write(secrets.token_urlsafe(length))

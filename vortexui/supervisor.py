@@ -41,7 +41,7 @@ def supervise(commands: dict[str, list[str]]) -> None:
 
 
 def end_with_supervisor() -> None:
-    """A supervisor that is killed outright cannot stop its processes, so they watch for that themselves."""
+    """Watch for the end of the supervisor, which cannot stop its processes if it is killed outright."""
     if parent := os.environ.get("VORTEXUI_SUPERVISOR"):
 
         def watch() -> None:

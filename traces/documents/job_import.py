@@ -22,7 +22,7 @@ class TableOptions(Document):
 
 
 class Report(Document):
-    """Each row that is read is added, known or bad."""
+    """Counts the rows of an import. Each one that is read is added, known or bad."""
 
     read: int = 0
     added: int = 0
@@ -39,7 +39,7 @@ class Report(Document):
     unrouted: Counter[str] = Counter()
 
     def note(self, rows: Sequence[RecordedJob | Problem]) -> list[RecordedJob]:
-        """Return the jobs among them, which are still to be counted as added or known."""
+        """Count the bad rows, and return the jobs, which are still to be counted as added or known."""
         problems = [row for row in rows if isinstance(row, Problem)]
         recorded = [row for row in rows if isinstance(row, RecordedJob)]
         self.read += len(rows)

@@ -49,7 +49,7 @@ class Sentence(str):
 
 
 def message_of(text: str | None) -> Message | None:
-    """Return None for text that came as text: from TPV, a script or the first release, or with parts hidden."""
+    """Return the facts behind a text, or None if it came as text: from TPV, an early release, or with parts hidden."""
     return text.message if isinstance(text, Sentence) else None
 
 
@@ -103,7 +103,7 @@ WordedCounts = Annotated[
 
 
 class Several(Message):
-    """Sentences in a row."""
+    """Joins several sentences into one text."""
 
     parts: list[Worded]
 

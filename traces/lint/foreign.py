@@ -26,7 +26,7 @@ class CannotOverride(Message):
 
 
 class HowToOverride(Message):
-    """A finding in another's file, and what it stands in."""
+    """Advice on a finding in another's file. The fields say in which entry, rule and field it stands."""
 
     file: str
     own_file: str | None

@@ -189,7 +189,7 @@ def _early_read(reader: Definition, written: list[tuple[str, Setting]]) -> Findi
 
 
 def _rules_overridden(config: Config, entry: Entry) -> Iterator[Finding]:
-    """Report this only where both conditions go by size alone, and so are known to hold together."""
+    """Find redefined rules that lose to earlier ones, where both go by size alone and so surely hold together."""
     place = config.files.index
     rules = config.rules_of(entry)
     for position, rule in enumerate(rules):

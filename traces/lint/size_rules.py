@@ -17,7 +17,7 @@ from traces.text.wording import amount, listed, shown
 
 
 class Oddity(Document):
-    """What jobs in a gap get, beside what those next to them do."""
+    """What the jobs in a gap get, beside what slightly larger or smaller ones get."""
 
     field: str
     beside: Literal["larger", "smaller", "both"]

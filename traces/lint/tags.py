@@ -103,7 +103,7 @@ def check(config: Config) -> Iterator[Finding]:
 
 
 def _unreachable(config: Config) -> Iterator[Finding]:
-    """Report only what can be shown without trying every job."""
+    """Find destinations that no job can reach, as far as that can be shown without trying every job."""
     job_side = [definition for definition in config.definitions if definition.kind in MATCHED_KINDS]
     tags = (section(definition.fields, "tags") for definition in job_side)
     carried = {tag for by_tag in tags for tag, written in by_tag.items() if written.value != "reject"}

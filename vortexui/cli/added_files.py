@@ -13,7 +13,7 @@ from vortexui.cli import tpv_versions
 def added_files(
     options: Namespace, *, overlays: Sequence[Path] = (), given_urls: Collection[str] = (), top: Path | None = None
 ) -> tuple[list[Upload], ImportOptions]:
-    """A file below a repository's `top` is named by its path there."""
+    """Return the files and the import's options. A file below a repository's `top` is named by its path there."""
 
     def named(folder: str, path: Path) -> Upload:
         upload = in_folder(folder, path)

@@ -18,7 +18,7 @@ _MIGRATION_LOCK = int.from_bytes(b"vortexui")  # PostgreSQL names its advisory l
 
 @contextmanager
 def _one_at_a_time() -> Iterator[None]:
-    """Django does not lock while it migrates. Either lock ends with its process, however that ends."""
+    """Hold a lock, since Django has none while it migrates. It ends with its process, however that ends."""
     if connection.vendor == "postgresql":  # which commands on several machines can share
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
