@@ -14,6 +14,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median
 from typing import Any
+from urllib.parse import quote
 
 import psycopg
 import requests
@@ -130,7 +131,7 @@ def month(load: Workload) -> Iterator[str]:
                 subprocess.run(seeding, env=server.env, check=True)
                 (used,) = database.execute("SELECT pg_database_size(current_database())").fetchone() or (0,)
                 yield f"{size:,} jobs: {used / size / 1000:.1f} KB a job on disk, with its replay"
-                yield from _pages(server, session, load)
+                yield from _pages(server, session, load, before)
                 yield from _new_jobs(server, load, str(size))
                 yield from _reviews(server, load, before, after if size == SIZES[0] else None)
                 web, worker = _megabytes(server.process.pid), max(_megabytes(one.pid) for one in workers)
@@ -138,24 +139,51 @@ def month(load: Workload) -> Iterator[str]:
         yield from _sizing(server, session, load)
 
 
-def _pages(server: Server, session: requests.Session, load: Workload) -> Iterator[str]:
+def _settled(server: Server, session: requests.Session, path: str) -> str:
+    """Open the page until no part of it waits for a worker, and return its address."""
+
+    def look() -> str | None:
+        page = session.get(server.url + path)
+        return None if 'id="progress"' in page.text or "hx-select" in page.text else page.url
+
+    return eventually(look, 900, 1).removeprefix(server.url)
+
+
+def _pages(server: Server, session: requests.Session, load: Workload, revision: int) -> Iterator[str]:
     day = f"{datetime.now(UTC) - timedelta(days=9):%Y-%m-%d}"
     user = next(job["user"]["email"] for job in load.samples if "user" in job)
+    tools = ",".join(list(dict.fromkeys(job["tool"]["id"] for job in load.samples))[:10])
+    replay = server.api("replays/")["results"][0]["id"]
     pages = {
         "Home": "",
-        "the job list": "jobs/",
-        "one day": f"jobs/?since={day}&until={day}",
-        "a user": f"jobs/?q={user}",
-        "a tool": "jobs/?q=bwa",
-        "most tools": "jobs/?q=toolshed",
-        "no match": "jobs/?q=nothing-has-this",
-        "an outcome": "jobs/?outcome=unplaced",
-        "a rare outcome": "jobs/?outcome=undecided",
+        "a tool with a tenth of the jobs": "tool/?tool=bygone",
+        "a tool with many rules": "tool/?tool=bwa_mem",
+        "a destination": f"/revisions/{revision}/entry/?kind=destinations&key=slurm",
+        "a workshop of ten tools": f"workshop/?roles=training-day&size=5&tools={quote(tools)}",
+        "a job's trace": "jobs/?q=100123",
+        "a search": "search/?q=bygone",
     }
-    times = (f"{name} {page_time(server, session, f'/sites/site/{path}'):.0f}" for name, path in pages.items())
-    by_id = f"{server.url}/sites/site/jobs/?q=100123"
-    found = median(milliseconds(lambda: session.get(by_id, allow_redirects=False)) for _ in range(7))
-    yield f"  in ms: {'; '.join(times)}; a job's id {found:.0f}"
+    lists = {
+        "all": "",
+        "one day": f"since={day}&until={day}",
+        "a user": f"q={user}",
+        "a tool": "q=bwa",
+        "most tools": "q=toolshed",
+        "no match": "q=nothing-has-this",
+        "failed": "happened=failed",
+        "killed": "happened=killed",
+        "an outcome": f"replay={replay}&outcome=unplaced",
+    }
+    far_back = {"a tool": "q=bygone", "a user": "q=former", "a destination": "q=retired"}
+    far_back["a tool's failures"] = "q=bygone&happened=failed"
+    for title, paths in {"pages": pages, "job lists": lists, "job lists that lie far back": far_back}.items():
+        start = "/sites/site/" if paths is pages else "/sites/site/jobs/?"
+        ready = {
+            name: _settled(server, session, path if path[:1] == "/" else start + path) for name, path in paths.items()
+        }
+        yield f"  {title}, in ms: " + "; ".join(
+            f"{name} {page_time(server, session, path):.0f}" for name, path in ready.items()
+        )
 
 
 def _new_jobs(server: Server, load: Workload, prefix: str) -> Iterator[str]:

@@ -10,7 +10,6 @@ from traces.server.explain.actions import traces
 from traces.server.jobs.actions import job_names, jobs, replays
 from traces.server.models import StoredJob
 from traces.server.reviews.actions import reviews
-from traces.server.web import pages
 
 pytestmark = pytest.mark.django_db
 
@@ -57,13 +56,32 @@ def test_a_bar_leads_to_the_jobs_behind_it(site, signed_in):
 @pytest.mark.parametrize("most_counted", [2, 100])
 @pytest.mark.parametrize("most_listed", [0, 100])
 def test_a_search_lists_the_newest_first_however_many_match(site, signed_in, monkeypatch, most_counted, most_listed):
-    monkeypatch.setattr(pages, "MOST_COUNTED", most_counted)
-    monkeypatch.setattr(pages, "PAGE_SIZE", 1)
+    monkeypatch.setattr("traces.server.jobs.views.jobs.MOST_COUNTED", most_counted)
+    monkeypatch.setattr("traces.server.jobs.views.jobs.SORTED_AT_ONCE", most_counted)
+    monkeypatch.setattr("traces.server.jobs.views.jobs.PAGE_SIZE", 1)
     monkeypatch.setattr(job_names, "MOST_LISTED", most_listed)
     jobs.import_now(site, [recorded(9, time=ago(7), destination="large")], by="ada")
     client = signed_in("viewer")
     found = [client.get(f"/sites/lab/jobs/?q=larg&page={number}").context["page"][0] for number in (1, 2, 3)]
     assert [job.galaxy_id for job in found] == ["2", "9", "0"]
+
+
+def test_the_jobs_of_several_names_are_listed_once_each_and_in_order(upload, signed_in, monkeypatch):
+    monkeypatch.setattr("traces.server.jobs.views.jobs.SORTED_AT_ONCE", 0)
+    monkeypatch.setattr("traces.server.jobs.views.jobs.PAGE_SIZE", 2)
+    ran = [
+        ("old@example.org", "old-1"),
+        ("new@example.org", "old-2"),
+        ("new@example.org", "new"),
+        ("old@example.org", "new"),
+    ]
+    rows = [
+        recorded(number, email=email, destination=place, time=ago(number))
+        for number, (email, place) in enumerate(ran * 2)
+    ]
+    jobs.import_now(upload().site, rows, by="ada")
+    pages = (signed_in("viewer").get(f"/sites/lab/jobs/?q=old&page={number}").context["page"] for number in (1, 2, 3))
+    assert [[job.galaxy_id for job in page] for page in pages] == [["0", "1"], ["3", "4"], ["5", "7"]]
 
 
 def test_a_review_takes_recorded_jobs_by_date(site):

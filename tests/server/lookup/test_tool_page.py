@@ -151,9 +151,12 @@ def test_recent_failures_are_only_the_tools_own(upload, signed_in):
         RecordedJob(job=job(tool, id=str(number)), fate={"state": state})
         for number, (tool, state) in enumerate(ended, 1)
     ]
+    rows.append(RecordedJob(job=job(id="4", usage={"out_of_memory": True}), fate={"state": "error"}))
+    rows.append(RecordedJob(job=job(id="5"), fate={"state": "error", "failure": "unplaced"}))
     jobs.import_now(upload().site, rows, by="ada")
     failures = signed_in("viewer").get(TOOL, {"tool": "align"}).context["failures"]
-    assert [(row.galaxy_id, kind) for row, kind, _ in failures] == [("2", "failed")]
+    assert [(row.galaxy_id, kind) for row, kind, _ in failures] == [("5", "unplaced"), ("4", "killed"), ("2", "failed")]
+    assert signed_in("viewer").get(TOOL, {"tool": "never_ran"}).context["failures"] == []
 
 
 def test_search_finds_tools_destinations_and_traces_on_a_site_without_jobs(upload, signed_in):

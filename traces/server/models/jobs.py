@@ -8,6 +8,7 @@ from django.db import models, transaction
 from django.urls import reverse
 from django.utils import timezone
 
+from traces.documents.decision import FAILURES
 from traces.documents.job import RecordedJob
 from traces.documents.job_import import Report, TableOptions
 from traces.lint.site_findings import checks_digest
@@ -17,6 +18,9 @@ from traces.server.models.results import RunOwner
 from traces.server.models.revisions import Revision
 from traces.server.models.runs import Run
 from traces.server.models.stored import StoredDocument
+
+FAILED_STATES = ["error", "failed", "out_of_memory", "oom"]
+WENT_WRONG = models.Q(state__in=FAILED_STATES) | models.Q(failure__in=FAILURES)
 
 
 def note_change(site_id: int, span: tuple[datetime, datetime] | None = None) -> None:
@@ -79,7 +83,8 @@ class StoredJob(models.Model):
             models.Index(fields=["site", "email", "time"], name="jobs_of_a_user"),
             models.Index(fields=["site", "destination", "time"], name="jobs_on_a_destination"),
             models.Index(fields=["site", "arriving", "unrouted", "edition", "id"], name="jobs_behind_a_replay"),
-            models.Index(fields=["site", "arriving", "tool_id"], name="tools_that_ran"),
+            models.Index(fields=["site", "tool_id", "time", "arriving"], name="jobs_of_a_tool"),
+            models.Index(fields=["site", "tool_id", "time"], condition=WENT_WRONG, name="failures_of_a_tool"),
             models.Index(fields=["site", "arriving", "time", "destination", "failure"], name="where_jobs_went"),
             models.Index(fields=["site", "state", "time"], name="jobs_by_state"),
             models.Index(fields=["site", "failure", "time"], name="jobs_by_failure"),

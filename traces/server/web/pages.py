@@ -6,7 +6,6 @@ from typing import Any, Concatenate, ParamSpec
 
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.functional import SimpleLazyObject
@@ -23,7 +22,6 @@ from traces.server.web.tabs import LEADING, menus_for
 P = ParamSpec("P")
 View = Callable[Concatenate[HttpRequest, P], HttpResponse]
 PAGE_SIZE = 50
-MOST_COUNTED = 10_000
 
 
 def common_context(request: HttpRequest) -> dict[str, Any]:
@@ -108,20 +106,6 @@ def id_in(given: QueryDict, name: str) -> int | None:
 
 def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> Page[Any]:
     return Paginator(rows, size).get_page(request.GET.get("page"))
-
-
-def page_of_many(request: HttpRequest, rows: QuerySet[Any]) -> Page[Any]:
-    """Count only some way beyond the page, since millions would take longer than all else."""
-    number = min(id_in(request.GET, "page") or 1, 10**8)
-    most = (number * PAGE_SIZE // MOST_COUNTED + 1) * MOST_COUNTED
-    some = rows.order_by().values("pk")[: most + 1]
-    counted = some.count()
-    if counted <= most:
-        # Sort these few. Else the database reads all rows in order until a page is full, however far back they lie.
-        rows = QuerySet(rows.model).filter(pk__in=some).order_by(*rows.query.order_by)
-    paginator = Paginator(rows, PAGE_SIZE)
-    vars(paginator).update(count=counted, more_than=most if counted > most else None)
-    return paginator.get_page(number)
 
 
 def download(text: str, name: str, content_type: str = "text/plain") -> HttpResponse:

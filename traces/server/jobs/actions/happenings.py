@@ -4,6 +4,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from traces.server.jobs.actions import usage
 from traces.server.models import JobUsage, Site, StoredRecord
+from traces.server.models.jobs import FAILED_STATES
 from traces.server.models.records import WAITED
 
 HAPPENINGS = {
@@ -17,7 +18,7 @@ HAPPENINGS = {
     "unplaced": "had no destination",
     "error": "crashed the config",
 }
-_STATES = {"finished": ["ok"], "failed": ["error", "failed", "out_of_memory", "oom"], "deleted": ["deleted"]}
+STATES = {"finished": ["ok"], "failed": FAILED_STATES, "deleted": ["deleted"]}
 
 
 def condition(happening: str, site: Site | None) -> Q:
@@ -29,7 +30,7 @@ def condition(happening: str, site: Site | None) -> Q:
         return Q(pk__in=records.filter(WAITED).values("job"))
     if happening == "resubmitted":
         return Q(was_resubmitted=True)
-    return Q(state__in=_STATES[happening]) if happening in _STATES else Q(failure=happening)
+    return Q(state__in=STATES[happening]) if happening in STATES else Q(failure=happening)
 
 
 def stopped_by_a_line() -> QuerySet[StoredRecord]:
@@ -41,9 +42,3 @@ def stopped_by_a_line() -> QuerySet[StoredRecord]:
 def of_cause(key: str) -> Q:
     """Without a key, select the jobs that no rule or field is known to have stopped."""
     return Q(Exists(stopped_by_a_line().filter(cause=key))) if key else ~Q(Exists(stopped_by_a_line()))
-
-
-def of_tool(site: Site, family: str) -> Q:
-    """Select every version of a tool, by ids that an index can look up."""
-    ids = site.job_names.filter(Q(name=family) | Q(name__startswith=f"{family}/"), field="tool_id")
-    return Q(tool_id__in=list(ids.values_list("name", flat=True)))

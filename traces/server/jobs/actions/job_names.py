@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q
 
 from traces.documents.job import RecordedJob
+from traces.server.jobs.actions.newest import Lookup, any_of
 from traces.server.models import JobName, Site
 
 FIELDS = ("tool_id", "email", "destination")
@@ -37,17 +38,18 @@ def prune(site: Site) -> None:
         site.job_names.filter(~has_jobs, field=field).delete()
 
 
-def having(site: Site, word: str) -> Q:
-    """Return a filter for jobs. A role finds the jobs of all who have ever had it."""
-    found = Q(pk__in=[])
-    for field in FIELDS:
-        names: QuerySet[JobName, str] = site.job_names.filter(field=field, word__icontains=word).values_list(
-            "name", flat=True
-        )
-        listed = list(names[: MOST_LISTED + 1])
-        if len(listed) <= MOST_LISTED:
-            found |= Q(**{f"{field}__in": listed})
-        else:
-            # No job has that id. Without an "or", PostgreSQL expects one name, and so fetches and sorts every match.
-            found |= Q(**{f"{field}__in": names}) | Q(pk=0)
-    return found
+def having(site: Site, word: str) -> tuple[Q, list[Lookup]]:
+    """Return a filter for jobs, with its lookups if they are few. A role finds the jobs of all who have ever had it."""
+    names = site.job_names.filter(word__icontains=word)
+    listed = list(names.values_list("field", "name").distinct()[: MOST_LISTED + 1])
+    if len(listed) <= MOST_LISTED:
+        return any_of(listed), listed
+    # No job has the id 0. Without an "or", PostgreSQL expects one name, and so fetches and sorts every match.
+    by_field = ((f"{field}__in", names.filter(field=field).values("name")) for field in FIELDS)
+    return Q(("pk", 0), *by_field, _connector=Q.OR), []
+
+
+def of_tool(site: Site, family: str) -> list[Lookup]:
+    """Return the lookups for every version of a tool."""
+    ids = site.job_names.filter(Q(name=family) | Q(name__startswith=f"{family}/"), field="tool_id")
+    return list(ids.values_list("field", "name"))

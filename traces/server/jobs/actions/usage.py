@@ -10,6 +10,8 @@ from traces.documents.job import Job, RecordedJob, Used, tool_family, tool_name
 from traces.server.models import InactiveVersion, JobImport, JobUsage, Run, Site, StoredJob, unpack
 from traces.sizing import peaks
 
+MOST_PLOTTED = 5000
+
 
 class Measure(NamedTuple):
     """All imports' word on one job."""
@@ -98,7 +100,10 @@ def _merged(rows: QuerySet[JobUsage]) -> dict[int, Measure]:
 
 
 def of_tool(site: Site, tool: str) -> list[Measure]:
-    return list(_merged(rows_of(site).filter(tool=tool)).values())
+    """Return those of the tool's last `MOST_PLOTTED` rows."""
+    rows = rows_of(site).filter(tool=tool)
+    first = rows.order_by("-id").values_list("id", flat=True)[MOST_PLOTTED - 1 : MOST_PLOTTED].first()
+    return list(_merged(rows.filter(pk__gte=first or 0)).values())
 
 
 def of_job(job: StoredJob) -> Used | None:

@@ -1,14 +1,13 @@
 """The filters of the job list."""
 
-from collections.abc import Callable
 from typing import Any
 
 import django_filters as filters
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from traces.server.days import end_of, start_of
-from traces.server.jobs.actions import happenings, job_names
+from traces.server.jobs.actions import happenings, job_names, newest
 from traces.server.jobs.actions.happenings import HAPPENINGS
 from traces.server.models import Site, StoredJob
 from traces.server.web.fields import DateInput
@@ -34,6 +33,7 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
     def __init__(self, *args: Any, site: Site, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.site = site
+        self._lookups: list[list[newest.Lookup]] = []
 
     @property
     def hidden(self) -> dict[str, Any]:
@@ -42,18 +42,32 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
         chosen = getattr(self.form, "cleaned_data", {})
         return {name: chosen[name] for name in ("ran_on", "cause", "of_tool", "after", "before") if chosen.get(name)}
 
+    @property
+    def lookups(self) -> list[newest.Lookup]:
+        """Return those of a name if there are any, since a state has far more jobs. `qs` must have been read."""
+        usable = (lookups for lookups in self._lookups if 0 < len(lookups) <= newest.MOST_LOOKUPS)
+        return min(usable, key=lambda lookups: (lookups[0][0] == "state", len(lookups)), default=[])
+
     def where(self, jobs: QuerySet[StoredJob], name: str, value: Any) -> QuerySet[StoredJob]:
-        conditions: dict[str, Callable[[Any], Q]] = {
-            "since": lambda day: Q(time__gte=start_of(day)),
-            "until": lambda day: Q(time__lt=end_of(day)),
-            "happened": lambda happening: happenings.condition(happening, self.site),
-            "cause": lambda key: happenings.of_cause("" if key == "unknown" else key),
-            "of_tool": lambda family: happenings.of_tool(self.site, family),
-        }
-        return jobs.filter(conditions[name](value))
+        match name:
+            case "since":
+                return jobs.filter(time__gte=start_of(value))
+            case "until":
+                return jobs.filter(time__lt=end_of(value))
+            case "cause":
+                return jobs.filter(happenings.of_cause("" if value == "unknown" else value))
+            case "of_tool":
+                self._lookups.append(job_names.of_tool(self.site, value))
+                return jobs.filter(newest.any_of(self._lookups[-1]))
+        self._lookups.append([("state", state) for state in happenings.STATES.get(value, [])])
+        return jobs.filter(happenings.condition(value, self.site))
 
     def search(self, jobs: QuerySet[StoredJob], name: str, text: str) -> QuerySet[StoredJob]:
         by_id = jobs.filter(galaxy_id=job_id_in(text))
         if by_id.exists():
             return by_id
-        return jobs.filter(*(job_names.having(self.site, word) for word in text.split()))
+        for word in text.split():
+            condition, lookups = job_names.having(self.site, word)
+            self._lookups.append(lookups)
+            jobs = jobs.filter(condition)
+        return jobs

@@ -1,20 +1,27 @@
 """Recorded jobs: finding one, and comparing where it ran with its replay."""
 
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlencode
 
+from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from traces.server.jobs.actions import replays, usage
+from traces.documents.job import tool_name
+from traces.server.configs.actions import tools
+from traces.server.jobs.actions import newest, replays, usage
 from traces.server.jobs.views.filters import JobFilter
 from traces.server.jobs.views.replays import jobs_by
-from traces.server.models import Replay, Site, StoredRecord
+from traces.server.models import Replay, Site, StoredJob, StoredRecord
 from traces.server.web import charts
 from traces.server.web.filters import job_id_in
-from traces.server.web.pages import id_in, is_fragment, page_of_many, refresh_when_ended, show, site_at, waiting
+from traces.server.web.pages import PAGE_SIZE, id_in, is_fragment, refresh_when_ended, show, site_at, waiting
 
+MOST_COUNTED = 10_000
+SORTED_AT_ONCE = 1000
 AGREEMENT_WORDS = {
     "same": "same result",
     "candidate": "one of the candidates",
@@ -24,8 +31,23 @@ AGREEMENT_WORDS = {
 }
 
 
-def _with_results(request: HttpRequest, site: Site, rows: Any, replay: Replay | None) -> dict[str, Any]:
-    page = page_of_many(request, rows.order_by("-time", "-id"))
+def _page(request: HttpRequest, jobs: QuerySet[StoredJob], lookups: Sequence[newest.Lookup]) -> Page[Any]:
+    """Count only some way beyond the page, since millions would take longer than all else."""
+    number = min(id_in(request.GET, "page") or 1, 10**8)
+    most = (number * PAGE_SIZE // MOST_COUNTED + 1) * MOST_COUNTED
+    counted = jobs.values("time")[: most + 1].count()
+    paginator = Paginator(range(counted), PAGE_SIZE)
+    vars(paginator).update(more_than=most if counted > most else None)
+    page: Page[Any] = paginator.get_page(number)
+    if counted <= (SORTED_AT_ONCE if lookups else most):  # or the database might read all jobs in order to find them
+        jobs = StoredJob.objects.filter(pk__in=jobs.values("pk")[: most + 1])
+        lookups = []
+    found = newest.numbers(jobs, lookups, page.end_index()) if counted else []
+    page.object_list = newest.with_numbers(found[page.start_index() - 1 :])
+    return page
+
+
+def _with_results(page: Page[Any], site: Site, replay: Replay | None) -> dict[str, Any]:
     numbers = [job.pk for job in page]
     last = StoredRecord.objects.filter(job__in=numbers, is_last=True)
     deferred = set(last.filter(outcome="deferred").values_list("job", flat=True))
@@ -68,6 +90,7 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
     if not (named and named.revision and others in ("destination", "tool", "group")):
         others = None
     replay = named or _current_replay(site)
+    lookups: list[newest.Lookup] = []
     if named:
         if page := waiting(request, named.run, "Replaying the recorded jobs to filter them", site=site):
             return page
@@ -75,8 +98,10 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
         if others:
             results = results.exclude(**{f"{others}__in": ["", *charts.leading(jobs_by(named)[others])]})
         rows = rows.filter(pk__in=results.values("job"))
+        if tool := slices.get("tool"):
+            lookups = [("tool_id", name) for name in tools.ids_with_jobs(site, tool) if tool_name(name) == tool]
     filters = JobFilter(request.GET, rows, site=site)
-    context = _with_results(request, site, filters.qs, replay)
+    context = _with_results(_page(request, filters.qs, filters.lookups or lookups), site, replay)
     return show(
         request,
         "jobs/list.html",
@@ -103,12 +128,8 @@ def agreement(request: HttpRequest, slug: str) -> HttpResponse:
         names = {words: name for name, words in AGREEMENT_WORDS.items()}
         values = {words: counts.get(name, 0) for words, name in names.items()}
         decided = sum(counts.values()) - counts.get("undecided", 0) - counts.get("unclear", 0)
-        context |= _with_results(
-            request,
-            site,
-            site.recorded_jobs.filter(pk__in=replay.results.filter(agreement="different").values("job")),
-            replay,
-        )
+        different = site.recorded_jobs.filter(pk__in=replay.results.filter(agreement="different").values("job"))
+        context |= _with_results(_page(request, different, []), site, replay)
         context["bars"] = charts.bars(
             values, lambda words: f"{address}?{urlencode({'replay': replay.pk, 'agreement': names[words]})}"
         )

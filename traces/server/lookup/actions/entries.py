@@ -6,14 +6,14 @@ from traces.config import merged
 from traces.config.matching import matching
 from traces.config.tool_index import tool_spelt_out
 from traces.documents.config import Config, Definition, Entry
+from traces.documents.decision import FAILURES
 from traces.documents.job import tool_family
 from traces.server.configs.actions import blame, contents
-from traces.server.jobs.actions import happenings
+from traces.server.jobs.actions import happenings, job_names, newest, usage
 from traces.server.models import Commit, Revision, Site, StoredJob
+from traces.server.models.jobs import WENT_WRONG
 
 MOST_LISTED = 8
-# A killed job has also failed, and the later word is the one that is shown.
-FAILURES = ("failed", "killed", "refused", "unplaced", "error")
 
 
 class Entries:
@@ -53,8 +53,11 @@ class Entries:
 
 
 def failures(site: Site, family: str) -> list[tuple[StoredJob, str, str]]:
-    """Return the newest, each with its kind and the words for that. Each kind is asked for by its own index."""
-    jobs = site.imported_jobs.filter(happenings.of_tool(site, family)).order_by("-time")
-    found = {job: kind for kind in FAILURES for job in jobs.filter(happenings.condition(kind, site))[:MOST_LISTED]}
-    newest = sorted(found, key=lambda job: (job.time, job.pk), reverse=True)[:MOST_LISTED]
-    return [(job, found[job], happenings.HAPPENINGS[found[job]]) for job in newest]
+    """Return the newest, each with its kind and the words for that."""
+    versions = job_names.of_tool(site, family)
+    failed = newest.numbers(site.imported_jobs.filter(WENT_WRONG, newest.any_of(versions)), versions, MOST_LISTED)
+    kills = usage.rows_of(site).filter(tool=family, out_of_memory=True).values_list("job", flat=True)
+    killed = {*kills.order_by("-job")[:MOST_LISTED], *kills.filter(job__in=failed)}
+    jobs = newest.with_numbers([*failed, *killed])[:MOST_LISTED]
+    kinds = ("killed" if job.pk in killed else job.failure if job.failure in FAILURES else "failed" for job in jobs)
+    return [(job, kind, happenings.HAPPENINGS[kind]) for job, kind in zip(jobs, kinds, strict=True)]

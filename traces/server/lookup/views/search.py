@@ -8,10 +8,11 @@ from traces.documents.job import tool_family, tool_name
 from traces.explain.tool_names import search_word
 from traces.server.configs.actions import contents, tools
 from traces.server.explain.views.traces import TraceFilter, listed_traces
+from traces.server.jobs.actions import newest
 from traces.server.jobs.views import jobs
 from traces.server.jobs.views.filters import JobFilter
 from traces.server.models import Site
-from traces.server.web.pages import page_of_many, show, site_at
+from traces.server.web.pages import show, site_at
 
 MOST_NAMES = 20
 MOST_ROWS = 8
@@ -29,13 +30,13 @@ def search(request: HttpRequest, slug: str) -> HttpResponse:
     people = config.of_kind("users", "roles") if config else []
     name = search_word(text)
     ids = [*(tools.ids_to_offer(site, config) if config else []), *tools.ids_with_jobs(site, name)]
-    found_jobs = JobFilter({"q": text}, site.imported_jobs, site=site).qs
+    found_jobs = JobFilter({"q": text}, site.imported_jobs, site=site)
     found = {
         "tools": _fitting(map(tool_family, ids), name),
         "destinations": _fitting((entry.key for entry in config.destinations), text) if config else [],
         "users": _users(site, text),
         "user_entries": [entry for entry in people if text.lower() in entry.key.replace("\\", "").lower()],
-        "jobs": list(page_of_many(request, found_jobs.order_by("-time", "-id"))[:MOST_ROWS]),
+        "jobs": newest.with_numbers(newest.numbers(found_jobs.qs, found_jobs.lookups, MOST_ROWS)),
         "traces": list(TraceFilter({"q": text}, listed_traces(site)).qs[:MOST_ROWS]),
     }
     return show(request, "lookup/search.html", has_found=any(found.values()), **found, **context)

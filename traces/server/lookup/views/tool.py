@@ -1,7 +1,9 @@
 """All about one tool: where its jobs go, what they use, which failed, and the lines that decide it."""
 
+import threading
 from typing import Any
 
+from cachetools import LRUCache, cached
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
@@ -20,6 +22,9 @@ from traces.server.models import Revision, Site, StoredTable, StoredTrace
 from traces.server.sizing.actions.sizing import example_of
 from traces.server.sizing.views import sizing
 from traces.server.web.pages import id_in, loaded_revision, page_of, show, site_at, waiting
+
+# Each holds on to its config, whose id therefore stays its own.
+_near_misses = cached(LRUCache(4), key=id, lock=threading.Lock())(NearMisses)
 
 
 def tool(request: HttpRequest, slug: str) -> HttpResponse:
@@ -80,7 +85,7 @@ def _meant(request: HttpRequest, revision: Revision, text: str) -> tuple[Tool, d
         "is_any_version": is_any_version,
         "remarks": tool_names.how_read(typed)[typed.was_renamed :],  # the heading says which tool it was taken for
         "was_renamed": typed.was_renamed,
-        "findings": [finding for finding in NearMisses(config).of(typed.tool) if finding.code == "version-made-up"],
+        "findings": [finding for finding in _near_misses(config).of(typed.tool) if finding.code == "version-made-up"],
     }
 
 
@@ -90,7 +95,7 @@ def _page(request: HttpRequest, site: Site, revision: Revision | None, tool_id: 
     context |= {"use": sizing.section(request, site, family), "failures": failures(site, family)}
     if revision:
         entries = Entries.of_tool(revision, tool_id)
-        misses = NearMisses(entries.config).keys_like(tool_id)
+        misses = _near_misses(entries.config).keys_like(tool_id)
         context |= described(entries) | {"commits": entries.commits()}
         context["misses"] = [(entry, why, entries.config.last(entry)) for entry, why in misses]
     return show(request, "lookup/tool.html", **context)

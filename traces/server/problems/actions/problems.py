@@ -4,11 +4,11 @@ import hashlib
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Min, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from traces.server import audit, sites
-from traces.server.jobs.actions import happenings, placements
+from traces.server.jobs.actions import happenings, job_names, newest, placements
 from traces.server.models import ProblemSearch, Run, Site, SiteProblem
 from traces.server.problems.actions import sightings
 from traces.server.problems.actions.sightings import Sighting
@@ -82,11 +82,11 @@ def _first_time(site: Site, sighting: Sighting) -> datetime | None:
     kind, cause, tool = (sighting.columns[name] for name in ("kind", "cause", "tool"))
     jobs = site.imported_jobs.filter(happenings.condition(kind, site))
     if not cause:
-        jobs = jobs.filter(happenings.of_tool(site, tool))
+        jobs = jobs.filter(newest.any_of(job_names.of_tool(site, tool)))
     if kind != SiteProblem.Kind.KILLED:
         jobs = jobs.filter(happenings.of_cause(cause))
-    first: datetime | None = jobs.aggregate(first=Min("time"))["first"]
-    return first
+    # Asked for the earliest, the database would read all jobs in order until it came to one of these.
+    return min(jobs.values_list("time", flat=True).iterator(), default=None)
 
 
 def _note(problem: SiteProblem, sighting: Sighting, now: datetime) -> None:

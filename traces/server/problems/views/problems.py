@@ -88,7 +88,7 @@ def listed(site: Site, state: str | None) -> dict[str, Any]:
     search = problems.request_search(site, LOOK_AGAIN_AFTER if site.is_connected else timedelta())
     state = state if state in problems.State.values else problems.State.OPEN
     watched, with_jobs = _last_deployment(site, search)
-    found = problems.present(site, state).select_related("revision").order_by("-jobs", "-last_at")[:MOST_LISTED]
+    found = problems.present(site, state).prefetch_related("revision").order_by("-jobs", "-last_at")[:MOST_LISTED]
     rows = [ProblemRow(problem, search.since, with_jobs if problem.trend else watched) for problem in found]
     rows.sort(key=lambda row: (not (row.is_new or row.problem.has_returned), Kind.values.index(row.problem.kind)))
     states = Counter(site.problems.filter(is_present=True).values_list("state", flat=True))

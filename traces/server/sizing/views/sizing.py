@@ -12,6 +12,7 @@ from django.urls import reverse
 
 from traces.documents.base import bad_input
 from traces.server.explain.actions import tables
+from traces.server.jobs.actions import usage
 from traces.server.models import Revision, Run, Site, StoredJob, StoredReview, StoredSizing
 from traces.server.models.shares import Points
 from traces.server.roles import Role
@@ -143,6 +144,7 @@ def _plots(site: Site, name: str, sides: Mapping[str, list[Band]], shared_peaks:
     jobs = StoredJob.objects.only("galaxy_id").in_bulk([sample.job for sample in highest])
     return {
         "plots": plotting.plots(samples, sides),
+        "most_plotted": usage.MOST_PLOTTED,
         "notable": [(jobs[sample.job], sample) for sample in highest if sample.job in jobs],
         "jobs_address": reverse("job", args=[0]).removesuffix("0/"),
     }
@@ -155,7 +157,7 @@ def for_a_link(shared: Sizing, points: Points) -> dict[str, Any]:
         return {"page": tools, "totals": _totals(tools)}
     advice = _advice(tools[0])
     samples = {resource: [plotting.Sample(*point) for point in some] for resource, some in points.items()}
-    return advice | {"plots": plotting.plots(samples, advice["sides"])}
+    return advice | {"plots": plotting.plots(samples, advice["sides"]), "most_plotted": usage.MOST_PLOTTED}
 
 
 @pages.button(Role.EDITOR)

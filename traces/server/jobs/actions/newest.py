@@ -1,0 +1,34 @@
+"""Finds the newest of some jobs among millions, however far back they lie."""
+
+from collections.abc import Sequence
+
+from django.db.models import Q, QuerySet
+
+from traces.server.models import StoredJob
+
+# With more values than these, the matches are likely to be everywhere.
+MOST_LOOKUPS = 100
+# A column and a value. A job has at least one of a query's lookups, and an index has the jobs of each in order.
+Lookup = tuple[str, str]
+
+
+def any_of(lookups: Sequence[Lookup]) -> Q:
+    columns = dict.fromkeys(column for column, _ in lookups)
+    values = ((f"{column}__in", [value for own, value in lookups if own == column]) for column in columns)
+    return Q(("pk__in", []), *values, _connector=Q.OR)
+
+
+def numbers(jobs: QuerySet[StoredJob], lookups: Sequence[Lookup], count: int) -> list[int]:
+    """Return the ids of the newest jobs.
+
+    Asked for several values at once, the database reads all jobs backwards until it has enough. So each is asked for
+    by itself.
+    """
+    ordered = jobs.order_by("-time", "-id").values_list("time", "pk")
+    queries = [ordered.filter(lookup) for lookup in map(Q, lookups)] if 0 < len(lookups) <= MOST_LOOKUPS else [ordered]
+    found = {row for query in queries for row in query[:count]}
+    return [number for _, number in sorted(found, reverse=True)[:count]]
+
+
+def with_numbers(found: Sequence[int]) -> list[StoredJob]:
+    return list(StoredJob.objects.filter(pk__in=found).order_by("-time", "-id"))
