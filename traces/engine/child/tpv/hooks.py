@@ -55,6 +55,7 @@ HOOKS = (
     Hook(_MAPPER, "_find_entities_matching_id", sharing.try_indexed_keys, "sharing"),
     Hook(_MAPPER, _BUILT_IN, sharing.remember_defaults, "sharing"),
     Hook(_MAPPER, "inherit_entities", sharing.remember_inheritance, "sharing"),
+    Hook(_ENTITY, "inherit", sharing.remember_rule_merges, "sharing"),
     Hook(_MAPPER, "combine_entities", sharing.remember_combinations, "sharing"),
     Hook(_MAPPER, _DESTINATIONS_WITH_DEFAULTS, sharing.skip_known_misfits, "sharing", SERIES.evaluates_resources_once),
     # Origins

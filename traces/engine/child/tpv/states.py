@@ -23,6 +23,7 @@ _STAND_INS = {"app", "tool", "user", "job", "job_wrapper", "mapper", "resource_p
 _NO_STATE = {"evaluator", "rules", "id", "inherits", "no_qa_codes", "tpv_tags", "context", origins.KEY}
 _SETTINGS = re.compile(r"\b(params|env)\b")
 _SETTING_BY_NAME = re.compile(r"""\bparams(\[|\.get\()\s*['"]""")
+_RUNS_TEXT = re.compile(r"\b(eval|exec|compile|format|format_map|Template|eval_code_block)\b")
 _IS_SET = re.compile(r"entity\.params\.get\('\w+'\)")
 _MANY_ENTRIES = 20
 
@@ -99,7 +100,7 @@ class States:
 
     def _counts(self, section: str, name: Any, value: Any) -> bool:
         assert self._watched is not None
-        is_read = section == "params" and (f"'{name}'" in self._code or f'"{name}"' in self._code)
+        is_read = section == "params" and (" " in str(name) or repr(str(name)) in self._code)
         is_constant = not any(re.search(r"[{}\\']", text) for text in strings(value))
         return name is None or is_read or not is_constant or f"{section}.{name}" in self._watched
 
@@ -128,11 +129,14 @@ def _settings_are_apart(mapper: Mapper) -> bool:
 
 @lru_cache(maxsize=20_000)
 def _python_in(code: str) -> str:
-    """Return the code without its comments, and a template without the text around its expressions."""
+    """Return the code without its comments and prose, and a template without the text around its expressions."""
     try:
         tree = ast.parse(code)
     except (SyntaxError, ValueError, RecursionError):
         return code
+    for node in ast.walk(tree) if not _RUNS_TEXT.search(code) else ():
+        if isinstance(node, ast.Constant) and isinstance(node.value, str) and " " in node.value:
+            node.value = " "
     if code.startswith("f'''"):
         return "\n".join(ast.unparse(node.value) for node in ast.walk(tree) if isinstance(node, ast.FormattedValue))
     return ast.unparse(tree)

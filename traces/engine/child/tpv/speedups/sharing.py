@@ -88,6 +88,17 @@ def remember_inheritance(original: Method) -> Method:
     return hooked
 
 
+def remember_rule_merges(original: Method) -> Method:
+    """After an `execute`, TPV merges the job with itself, and so each of its rules with itself."""
+    merge_once = remember_inheritance(lambda mapper, rules: original(*rules))
+
+    def hooked(rule: Any, other: Any) -> Any:
+        is_twin = rule is other and type(rule) is entities.Rule
+        return merge_once(None, (rule, other)) if is_twin else original(rule, other)
+
+    return hooked
+
+
 def remember_combinations(original: Method) -> Method:
     combine_once = remember_inheritance(original)
 
