@@ -1,11 +1,14 @@
 """A review of a destination's change skips the jobs that cannot meet it, and no others."""
 
 import json
+from itertools import product
 
 import pytest
 
 from tests.review.support import review_without_jobs
+from tests.support import job
 from traces.documents.installed import SiteFacts
+from traces.documents.job import User
 from traces.review.reach import Reach
 from traces.workflows import reviewing
 
@@ -54,3 +57,48 @@ def test_deleting_a_repeat_reaches_no_tool_unless_it_repeats_the_default_entry(l
     after = load(shared, "tools: {fold: {gpus: 1}, sort: {gpus: 1}, trim: {mem: 2}}")
     reach = Reach(before, after, reviewing.changes_between(before, after), [], SiteFacts())
     assert {tool.id for tool in reach.tools} == {"sort", "trim"}
+
+
+BY_PREFERENCE = """
+tools:
+  default:
+    abstract: true
+    rules:
+      - if: user is not None
+        execute: |
+          from tpv.core.entities import SchedulingTags
+          if (chosen := user.extra_preferences.get("remote")):
+              entity.tpv_tags = entity.tpv_tags.combine(SchedulingTags(require=[chosen]))
+      - if: not [d for d in mapper.destinations.values() if READS]
+        fail: No.
+  one: {cores: 1}
+  two: {cores: 2}
+  three: {cores: 3, rules: [{if: input_size > 5, scheduling: {accept: [north], require: [south]}}]}
+  four: {cores: 4, rules: [{if: input_size > 5, execute: "entity.tpv_tags.require[:] = ['south']"}]}
+global: {default_inherits: default}
+destinations:
+  local: {runner: x}
+  north: {runner: x, scheduling: {require: [north]}}
+  south: {runner: x, params: {queue: a}, scheduling: {require: [south]}}
+  west: {runner: x, scheduling: {require: [west]}}
+"""
+
+
+@pytest.mark.parametrize("reads", ["d.dest_name == 'local'", "(d.params or {}).get('queue') == 'a'"])
+def test_passing_over_preferences_that_lead_elsewhere_changes_no_row(load, monkeypatch, reads):
+    text = BY_PREFERENCE.replace("READS", reads)
+    sides = load(text), load(text.replace("queue: a", "queue: b"))
+    reach = Reach(*sides, reviewing.changes_between(*sides), [], SiteFacts())
+    assert any(map(reach.is_whole, reach.tools)) == ("params" in reads)
+
+    def changed_jobs():
+        users = [None, *(User(preferences={"remote": tag}) for tag in ("", "north", "south", "west", "other"))]
+        rows = [(name, row) for group in review_without_jobs(*sides).rows for name in group.tools for row in group.rows]
+        grid = product(("one", "two", "three", "four"), (1, 9), users)
+        jobs = [job(tool, size).but(user=user) for tool, size, user in grid]
+        return [one for one in jobs if any(name == one.tool.id and row.holds_for(one) for name, row in rows)]
+
+    narrowed = changed_jobs()
+    monkeypatch.setattr(Reach, "_scope_of", lambda reach, tool: None)
+    assert narrowed == changed_jobs()
+    assert {one.tool.id for one in narrowed} == {"one", "two", "three", "four"}

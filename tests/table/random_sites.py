@@ -35,6 +35,11 @@ CONDITIONS = (
     "user and user.extra_preferences.get('site') == 'north'",
     "entity.params and entity.params.get('boxed')",
 )
+REQUIRES_THE_PREFERRED = """
+from tpv.core.entities import SchedulingTags
+if wanted := user.extra_preferences.get("tag"):
+    entity.tpv_tags = entity.tpv_tags.combine(SchedulingTags(require=[wanted]))
+"""
 MEMORY = (4, 16, 100, "cores * 3.8", "4 * input_size + 2", "min(max(int(input_size * 8), 6), 90)")
 
 
@@ -75,6 +80,8 @@ def _destination(dice):
 def config(dice):
     base = {"abstract": True, "cores": 1, "mem": 4, "params": {"plain": 1}, "context": {"threshold": 3}}
     base["rules"] = [_rule(dice) for _ in range(dice.randint(0, 1))]
+    if dice.random() < 0.25:
+        base["rules"].insert(dice.randint(0, 1), {"if": "user is not None", "execute": REQUIRES_THE_PREFERRED})
     if dice.random() < 0.4:
         base["rank"] = "helpers.weighted_random_sampling(candidate_destinations)"
     return {
@@ -107,7 +114,7 @@ def job(dice):
     user = {
         "email": dice.choice(("ada@lab.org", "bo@lab.org", "cy@uni.edu", "di@example.org", "di@example.org")),
         "roles": dice.sample(("training-rna", "trainingday", "staff", "gpu", "guests"), dice.randint(0, 3)),
-        "preferences": dice.choice(({}, {"site": "north"}, {"site": "south"})),
+        "preferences": dice.choice(({}, {"site": "north"}, {"site": "south"}, *({"tag": tag} for tag in TAGS))),
     }
     params = {"db": {"source": dice.choice(("site", "own"))}, "mode": dice.choice(("exact", "quick"))}
     params["rounds"] = dice.choice((2, 5, 6))

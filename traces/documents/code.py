@@ -87,6 +87,13 @@ def only_writes_params(code: str) -> bool:
     return not re.search(r"\braise\b|\b(self|mapper)\b|\bentity\b(?!\.params\[)", code)
 
 
+@lru_cache(maxsize=1000)
+def only_writes_tags(code: str) -> bool:
+    """Return whether a block sets the job's tags, and changes nothing else."""
+    others = re.sub(r"\bentity\.tpv_tags(?=\s*=[^=])|\bentity\.tpv_tags\.add_tag_override\b", "_", code)
+    return others != code and only_reads(others)
+
+
 def _changes_something(node: ast.AST) -> bool:
     if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
         return True

@@ -2,13 +2,21 @@
 
 import ast
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 _MAKES_TAGS = re.compile(r"add_tag|SchedulingTags|\bTag\(")
 _HOLDS_TAGS = re.compile(r"tpv_tags(?!\.filter\(|\.tags\b)")
 _SEES_WHOLE_DESTINATIONS = re.compile(r"\.(score|matches|rank|dict|json)\b|model_dump|__dict__|\b(vars|eval|exec)\(")
+_AS_TEXT_OR_BY_NAME = re.compile(r"""\b(getattr|attrgetter|str|repr|format|dict|evaluate\w*)\(|\bf['"]|%""")
 _ALL_TAGS = {"require", "prefer", "accept", "reject", "tags", "all_tag_values", "match", "inherit", "combine"}
+
+
+def may_read(blocks: Iterable[str], fields: Collection[str]) -> bool:
+    """Return whether code that holds destinations could notice these fields of theirs."""
+    names = ["dest_name" if field == "destination_name_override" else field for field in fields]
+    sees_all = (_SEES_WHOLE_DESTINATIONS, _AS_TEXT_OR_BY_NAME)
+    return any(any(name in code for name in names) or any(one.search(code) for one in sees_all) for code in blocks)
 
 
 def may_give_tags(code: str) -> bool:

@@ -34,6 +34,29 @@ def altered(before: Side, after: Side) -> list[Altered] | None:
     return found
 
 
+def differing_fields(before: Side, after: Side) -> set[str]:
+    """Return those that differ on any destination, abstract or not. `destinations` stands for anything else."""
+    old, new = (side.config.of_kind("destinations") for side in (before, after))
+    if [(entry.key, entry.abstract) for entry in old] != [(entry.key, entry.abstract) for entry in new]:
+        return {"destinations"}
+    fields = set()
+    for one, other in zip(old, new, strict=True):
+        if _unknown(before, one) != _unknown(after, other):
+            return {"destinations"}
+        was, now = (_by_section(side.config.own_values(entry)) for side, entry in ((before, one), (after, other)))
+        fields |= {name for name in was | now if was.get(name) != now.get(name)}
+    return fields
+
+
+def _by_section(values: dict[str, Any]) -> dict[str, str]:
+    names = {name.partition(".")[0] for name in values}
+    return {name: repr([values.get(name), section(values, name)]) for name in names}
+
+
+def _unknown(side: Side, entry: Entry) -> list[str]:
+    return [text for definition in side.config.layers(entry) for text in side.unknown(definition)]
+
+
 def _between(before: Side, old: Entry, after: Side, new: Entry) -> Altered:
     found = Altered(new.key)
     was = before.config.values(old)
@@ -63,7 +86,7 @@ def _rules(side: Side, entry: Entry) -> dict[str, Any]:
 def _rest(side: Side, entry: Entry, found: Altered) -> str:
     differing = {f"tags.{tag}" for tag in found.tags}
     values = [item for item in side.config.values(entry).items() if item[0] not in differing]
-    return repr((values, [text for definition in side.config.layers(entry) for text in side.unknown(definition)]))
+    return repr((values, _unknown(side, entry)))
 
 
 def _is_looser(limit: str, was: Any, now: Any) -> bool:

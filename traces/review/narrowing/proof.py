@@ -53,7 +53,8 @@ def between(before: Side, after: Side) -> "Proof | None":
     altered = destinations.altered(before, after)
     if old != new or altered is None:
         return None
-    if any("mapper.destinations" in text for text in blocks) and _destinations_of(before) != _destinations_of(after):
+    listing = [text for text in blocks if "mapper.destinations" in text]
+    if listing and (fields := destinations.differing_fields(before, after)) and code.may_read(listing, fields):
         return None
     return Proof(before, after, altered)
 
@@ -67,10 +68,6 @@ def _may_let_in(destination: destinations.Altered, met: _Met) -> bool:
 def _met_by_all(config: Config) -> list[Entry]:
     defaults = (config.by_key.get((kind, config.default or "")) for kind in MATCHED_KINDS)
     return [*config.of_kind("global", "pools"), *filter(None, defaults)]
-
-
-def _destinations_of(side: Side) -> list[str]:
-    return [side.fingerprint(entry.kind, entry.key) for entry in side.config.of_kind("destinations")]
 
 
 class Proof:

@@ -88,8 +88,11 @@ class Path:
     def values(self, subject: str) -> Values:
         return self.region.get(subject) or any_value(subject)
 
-    def decide(self, test: Test, is_assumed: bool = False) -> bool:
-        """Return whether the job passes the test. An assumed test passes wherever it can, and does not fork."""
+    def decide(self, test: Test, is_assumed: bool = False, *, fails: bool = False) -> bool:
+        """Return whether the job passes the test.
+
+        An assumed test passes wherever it can, and does not fork. With `fails`, it is the other way round.
+        """
         is_new = self.is_past_script
         depth = None
         if test.subject == TOOL:
@@ -103,8 +106,8 @@ class Path:
                 kind = test.subject.partition(":")[0]
                 may_be_missing = self.tries_missing and (kind, test.kind) == ("param", "given")
                 may_be_missing &= not test.subject.startswith("param:__")  # Galaxy writes these itself
-                is_fixed = (is_assumed and not may_be_missing) or kind in self.fixed
-                result = self._choose(test, is_assumed or (yes.is_usual and not no.is_usual), is_fixed)
+                is_fixed = fails or (is_assumed and not may_be_missing) or kind in self.fixed
+                result = self._choose(test, not fails and (is_assumed or (yes.is_usual and not no.is_usual)), is_fixed)
                 self.region[test.subject] = yes if result else no
         if is_new:
             self.events.append((test, result, depth))
@@ -154,11 +157,16 @@ class Path:
             self.unfollowed = Unfollowed(why=why, **self.locate())
             self.sure_choices = len(self.choices)
 
-    def remember(self, key: Hashable, work: Callable[[], T]) -> T:
-        """Do work that depends only on the key and on its tests, unless it has been done for the same results."""
+    def remember(self, key: Hashable, work: Callable[[], T], is_dead_end: Callable[[T], bool] | None = None) -> T:
+        """Do work that depends only on the key and on its tests, unless it has been done for the same results.
+
+        Jobs for which its result is known to be a dead end are left out of the tree.
+        """
         following, result = self._remembered.setdefault(key, {}), True
         while isinstance(step := following.get(result), _Step):
-            following, result = step.after, self.decide(step.test, step.is_assumed)
+            passing = step.after.get(True)
+            fails = bool(is_dead_end and isinstance(passing, tuple) and not step.is_assumed and is_dead_end(passing[0]))
+            following, result = step.after, self.decide(step.test, step.is_assumed, fails=fails)
         if result in following:
             known: T = following[result][0]
             return known

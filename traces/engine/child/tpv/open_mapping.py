@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import dropwhile
@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from traces.documents.answers import Answer, Exploration, Scope
-from traces.documents.code import code_fields, only_writes_params
+from traces.documents.code import code_fields, only_writes_params, only_writes_tags
 from traces.documents.conditions import IN_A_WORKFLOW, Test
 from traces.documents.config import Definition
 from traces.documents.decision import Question
@@ -176,7 +176,35 @@ class OpenMapping:
             self._run.passed_over.append(rule.execute)
             path.decide(_fact(rule, context)._replace(kind="is", value=(False,)), is_assumed=True)
             return False
+        if matched and rule.execute and self._may_end_early and only_writes_tags(rule.execute):
+            self._end_if_ruled_out_by(rule, context)
         return matched
+
+    @property
+    def _may_end_early(self) -> bool:
+        return now.stage == "rules" and self._states.can_meet and not (self._is_reached or path.unfollowed)
+
+    def _end_if_ruled_out_by(self, rule: Any, context: dict[str, Any]) -> None:
+        """Code may require whatever tag a user prefers. Few of those lead to a changed destination, for any tool."""
+
+        def required() -> set[str]:
+            with suppress(Exception):
+                copied = self._with_copy_of_job(context)
+                rule.evaluator.eval_code_block(rule.execute, copied, exec_only=True)
+                return set(copied["entity"].tpv_tags.require or ())
+            return set()
+
+        rules_out = self._changed.test_of_required(list(self._rules_from(rule))[1:])
+        key = ("requires", rule.execute, self._circumstances, repr(read_by(rule.execute, context)))
+        if rules_out(path.remember(key, required, rules_out)) and not path.unfollowed:
+            raise _Done(Mapped(None))
+
+    def _rules_from(self, rule: Any) -> Iterator[Any]:
+        return dropwhile(lambda other: other is not rule, self._run.watcher.before_rules.rules.values())
+
+    @staticmethod
+    def _with_copy_of_job(context: dict[str, Any]) -> dict[str, Any]:
+        return context | {"entity": merging.deepcopy(context["entity"])}
 
     def _matches(self, rule: Any, condition: Any) -> bool:
         try:
@@ -221,7 +249,7 @@ class OpenMapping:
         point = (len(path.choices), layers[-1].definition.kind if layers else "")
         if point != self._marked:
             self._marked = point
-            left = dropwhile(lambda other: other is not rule, self._run.watcher.before_rules.rules.values())
+            left = self._rules_from(rule)
             tested = (
                 other for other in left if self._known_result(other) is not False and not self._is_left_out(other)
             )
@@ -246,7 +274,7 @@ class OpenMapping:
 
     def _cannot_run(self, rule: Any, context: dict[str, Any]) -> bool:
         def is_live() -> bool:
-            copied = context | {"entity": merging.deepcopy(context["entity"])}
+            copied = self._with_copy_of_job(context)
             with suppress(Exception):
                 execute = partial(rule.evaluator.eval_code_block, rule.execute, copied, exec_only=True)
                 return self._run.code.is_true(execute) is None

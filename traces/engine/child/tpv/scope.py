@@ -1,6 +1,6 @@
 """Tells whether a job meets one of the destinations that a review has found changed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from tpv.core.entities import Destination
@@ -58,13 +58,15 @@ class ChangedDestinations:
     def are_ruled_out_by(self, job: Any, rule: Any) -> bool:
         """Return whether this rule of the job requires, for good, a tag that each of them lacks."""
         required = self._effect(rule).required
-        if not required:
-            return False
-        for effect in map(self._effect, job.rules.values()):
-            if effect.is_unknown:
-                return False
-            required = required - effect.not_required
-        return not any(required <= offered for offered, _ in self._tags)
+        return bool(required) and self.test_of_required(job.rules.values())(required)
+
+    def test_of_required(self, rules: Iterable[Any]) -> Callable[[set[str]], bool]:
+        """Return a test for required tags that rule all of them out, whichever of these rules then match."""
+        effects = list(map(self._effect, rules))
+        if any(effect.is_unknown for effect in effects):
+            return lambda required: False
+        lifted = {tag for effect in effects for tag in effect.not_required}
+        return lambda required: not any(required - lifted <= offered for offered, _ in self._tags)
 
     def _fit_tags(self, required: set[str], named: set[str]) -> bool:
         return any(required <= offered and named.issuperset(demanded) for offered, demanded in self._tags)
