@@ -22,14 +22,22 @@ from traces.engine.child.paths import open_job
 from traces.engine.child.paths.forks import path
 from traces.engine.child.paths.formulas import Formula
 from traces.engine.child.paths.texts import settled
-from traces.engine.child.tpv import entities, origins, symbol_hooks
+from traces.engine.child.tpv import origins, symbol_hooks
 from traces.engine.child.tpv.mapper import Mapper
 from traces.engine.child.tpv.open_candidates import Candidates, Mapped, Run, outcome_of
 from traces.engine.child.tpv.open_code import OpenCode
 from traces.engine.child.tpv.position import now
 from traces.engine.child.tpv.scope import ChangedDestinations
 from traces.engine.child.tpv.speedups import merging
-from traces.engine.child.tpv.states import States, context_of, digest, read_by, reads_only_the_tool, state_of
+from traces.engine.child.tpv.states import (
+    States,
+    context_of,
+    digest,
+    read_by,
+    reads_only_the_tool,
+    state_of,
+    tags_named_by,
+)
 
 _QUEUE = SimpleNamespace(**{name: Formula(f"queue:{name}") for name in ("tool_jobs", "user_tool_jobs")})
 
@@ -65,12 +73,18 @@ class OpenMapping:
         self._entry_numbers: dict[int, int] = {}  # by the entry's identity. Equal entries have one number
         self._numbers: dict[Hashable, int] = {}
         self._has_crashed = False
-        offered = {tag for entry in config.destinations.values() for tag in entities.offered_tags(entry).categories}
+        self._offered = {tag for entry in config.destinations.values() for tag in entry.tpv_dest_tags.all_tag_values()}
         path.forget()
         path.fixed = asked.fixed
         path.tries_missing = asked.tries_missing
         path.locate = self._locate
-        path.tags = lambda: sorted({*offered, *entities.wanted_tags(self._run.code.context["entity"]).categories})
+        path.tags = lambda: self._tags_that_matter(self._run.code.context["entity"])
+
+    def _tags_that_matter(self, job: Any) -> list[str]:
+        """Return those of the destinations and of the job, and those that its rules and rank code name."""
+        holders = (job, *self._run.watcher.before_rules.rules.values())
+        named = (tags_named_by(layer) for holder in holders for layer in origins.layers(holder))
+        return sorted(self._offered.union(job.tpv_tags.all_tag_values(), *named))
 
     def entry_key(self, tool: Tool) -> object:
         """Return what is equal for tools whose merged entries are, and which Galaxy describes alike."""
@@ -195,7 +209,8 @@ class OpenMapping:
             return set()
 
         rules_out = self._changed.test_of_required(list(self._rules_from(rule))[1:])
-        key = ("requires", rule.execute, self._circumstances, repr(read_by(rule.execute, context)))
+        known = read_by(rule.execute, context), self._tags_that_matter(context["entity"])
+        key = ("requires", rule.execute, self._circumstances, repr(known))
         if rules_out(path.remember(key, required, rules_out)) and not path.unfollowed:
             raise _Done(Mapped(None))
 

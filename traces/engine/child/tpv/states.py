@@ -9,8 +9,8 @@ from functools import cache, lru_cache, partial
 from typing import Any
 
 from traces.documents.base import RESOURCES
-from traces.documents.code import code_fields, only_reads, strings
-from traces.documents.config import Definition
+from traces.documents.code import code_fields, only_reads, running_code, strings
+from traces.documents.config import Definition, section
 from traces.documents.job import Tool
 from traces.engine.child.paths.forks import path
 from traces.engine.child.paths.texts import OfTool
@@ -24,6 +24,8 @@ _NO_STATE = {"evaluator", "rules", "id", "inherits", "no_qa_codes", "tpv_tags", 
 _SETTINGS = re.compile(r"\b(params|env)\b")
 _SETTING_BY_NAME = re.compile(r"""\bparams(\[|\.get\()\s*['"]""")
 _RUNS_TEXT = re.compile(r"\b(eval|exec|compile|format|format_map|Template|eval_code_block)\b")
+_LOOKS_AT_TAGS = re.compile(r"tpv_tags|tag_values_match")
+_QUOTED_WORD = re.compile(r"'([\w.-]+)'")
 _IS_SET = re.compile(r"entity\.params\.get\('\w+'\)")
 _MANY_ENTRIES = 20
 
@@ -194,6 +196,14 @@ def reads_only_the_tool(code: str) -> bool:
     read = {name.id for name in names} - {name.id for name in names if isinstance(name.ctx, ast.Store)}
     attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
     return read <= {"tool", "any", "all"} and attributes <= {"id", "tool_type", "startswith", "endswith"}
+
+
+@lru_cache(maxsize=20_000)
+def tags_named_by(layer: origins.Layer) -> set[str]:
+    """Return the tags that a definition writes, and the words in quotes where its code looks at tags."""
+    blocks = (_python_in(code.python) for code in running_code(layer.definition))
+    in_code = (word for text in blocks if _LOOKS_AT_TAGS.search(text) for word in _QUOTED_WORD.findall(text))
+    return {*section(layer.definition.fields, "tags"), *in_code}
 
 
 def digest(*parts: object) -> str:
