@@ -102,3 +102,19 @@ def test_passing_over_preferences_that_lead_elsewhere_changes_no_row(load, monke
     monkeypatch.setattr(Reach, "_scope_of", lambda reach, tool: None)
     assert narrowed == changed_jobs()
     assert {one.tool.id for one in narrowed} == {"one", "two", "three", "four"}
+
+
+LONG, SHORT = ({"params": {"queue": name}} for name in ("long", "short"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "before", "after"),
+    [
+        ("roles", {"staff": {"context": {"level": 1}}, "gpu": LONG}, {"gpu": LONG}),
+        ("users", {"ada": SHORT, ".*a": LONG}, {".*a": LONG, "ada": SHORT}),
+    ],
+)
+def test_the_settings_of_an_entry_that_now_applies_or_wins_are_compared(load, kind, before, after):
+    site = {"tools": {"fold": {"mem": 4}}, "destinations": {"north": {"runner": "slurm"}}}
+    found = review_without_jobs(*(load(json.dumps(site | {kind: entries})) for entries in (before, after)))
+    assert {group.effect for group in found.rows if "fold" in group.tools} == {"settings"}

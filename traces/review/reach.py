@@ -56,6 +56,10 @@ class Reach:
     def explorations(self, tools: Sequence[Tool]) -> list[Exploration]:
         """Group the tools by how closely they must be looked at."""
         fields = {field.field for change in self._changes for field in change.fields}
+        if any(change.kind in ("roles", "users") and change.action != "changed" for change in self._changes):
+            # An entry that has not changed may now apply in place of another, or win over it.
+            written = (one for side in self._sides for one in side.config.definitions if one.kind in ("roles", "users"))
+            fields.update(name for definition in written for name in definition.fields)
         groups: dict[tuple[int, bool], Exploration] = {}
         for tool in tools:
             scope = self._scope_of(tool)
