@@ -2,18 +2,17 @@
 
 from collections import defaultdict
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.utils.http import urlencode
 
 from traces.config import inspecting
 from traces.config.editing import offline
 from traces.config.tool_index import sample_to_type, tool_spelt_out
 from traces.documents import patterns
-from traces.documents.config import Entry
+from traces.documents.config import Definition, Entry
 from traces.documents.job import tool_name
 from traces.server.configs.actions import contents
 from traces.server.configs.actions.findings import findings_of, owners
@@ -50,7 +49,7 @@ def described(entries: Entries) -> dict[str, Any]:
     revision = entries.revision
     keys = {entry.key for entry in entries.own}
     own = [layer for layer in entries.definitions if layer.key in keys]
-    lines = {(layer.file, part.line) for layer in own for part in (layer, *layer.fields.values(), *layer.unknown)}
+    lines = {(layer.file, line) for layer in own for line in _lines_of(layer)}
     foreign = owners(revision)
     editable = [layer for layer in own if layer.file and not (layer.rule or foreign.get(layer.file))]
     # Of several places, that with the most to say is taken.
@@ -62,6 +61,10 @@ def described(entries: Entries) -> dict[str, Any]:
         "own_findings": [finding for finding in findings_of(revision) if (finding.file, finding.line) in lines],
         "edit_url": query and f"{reverse('edit', args=[revision.pk])}?{query}",
     }
+
+
+def _lines_of(layer: Definition) -> list[int | None]:
+    return [layer.line, *(field.line for field in layer.fields.values()), *(field.line for field in layer.unknown)]
 
 
 def _of_destination(request: HttpRequest, revision: Revision, entry: Entry) -> dict[str, Any]:

@@ -2,12 +2,12 @@
 
 import threading
 from typing import Any
+from urllib.parse import urlencode
 
 from cachetools import LRUCache, cached
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
-from django.utils.http import urlencode
 
 from traces.documents.base import InputError
 from traces.documents.job import Tool, tool_family

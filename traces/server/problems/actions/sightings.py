@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from traces.config import merged
 from traces.config.matching import matching
+from traces.documents.base import Location
 from traces.documents.job import tool_family, tool_name
 from traces.explain import record_wording
 from traces.server.configs.actions import contents, findings, site_tools
@@ -97,7 +98,7 @@ def _of_entry(revision: Revision | None, tool_id: str, kind: Kind) -> dict[str, 
     config = contents.whole_config(revision)
     entries = [entry for entry, _ in matching(config, "tools", tool_id)]
     memory = merged.merge(config, entries, [], {}).fields.get("mem") if kind == Kind.KILLED else None
-    places = memory or [config.last(entry) for entry in reversed(entries)]
+    places: Sequence[Location] = memory or [config.last(entry) for entry in reversed(entries)]
     return {"revision": revision, "at": places[0].location if places else {}}
 
 

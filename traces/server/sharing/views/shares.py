@@ -31,7 +31,7 @@ from traces.server.roles import Role
 from traces.server.runs import health
 from traces.server.sharing.actions import shares, snapshots
 from traces.server.sizing.views import sizing
-from traces.server.web.pages import button, download, page_of, requires, show, site_at, username
+from traces.server.web.pages import button, download, page_of, requires, show, site_at, username, waiting
 from traces.text import outline
 from traces.text.wording import tool_title
 
@@ -131,20 +131,22 @@ def _page_context(hidden: Any, subject: Subject, hide: Sequence[str]) -> dict[st
     }
 
 
-def _subject(request: HttpRequest, pk: int, kind: str) -> Subject:
-    model: Any = {"trace": StoredTrace, "review": StoredReview, "sizing": StoredSizing, "tool": StoredTable}[kind]
-    row: Any = get_object_or_404(model, pk=pk, run__state=Run.Status.DONE)
+def _subject(request: HttpRequest, row: Subject | StoredSizing | StoredTable) -> Subject:
+    if isinstance(row, StoredTable):
+        return snapshots.of_tool(row)
     try:
-        if kind == "sizing":
-            return snapshots.of_sizing(row, request.GET.get("tool", ""))
+        return snapshots.of_sizing(row, request.GET.get("tool", "")) if isinstance(row, StoredSizing) else row
     except InputError as error:
         raise Http404 from error
-    return snapshots.of_tool(row) if kind == "tool" else cast(Subject, row)
 
 
 @requires(Role.EDITOR)
 def new_share(request: HttpRequest, pk: int, kind: str) -> HttpResponse:
-    subject = _subject(request, pk, kind)
+    model: Any = {"trace": StoredTrace, "review": StoredReview, "sizing": StoredSizing, "tool": StoredTable}[kind]
+    row = get_object_or_404(model, pk=pk)
+    if page := waiting(request, row.run, f"The {kind} can be shared in a moment"):
+        return page
+    subject = _subject(request, row)
     form = ShareForm(request.POST or None)
     link = None
     if "create" in request.POST and form.is_valid():
