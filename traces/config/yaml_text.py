@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -31,9 +32,17 @@ def _yaml() -> YAML:
 
 
 def inline(value: Any) -> str:
+    """A trace's page tries dozens of edits with the same few words, so those are written once."""
+    return _written_word(value) if type(value) is str else _written(value)
+
+
+def _written(value: Any) -> str:
     written = io.StringIO()
     _yaml().dump({"v": value}, written)  # a bare scalar would be given a document's end
     return written.getvalue().strip().removeprefix("{v: ").removesuffix("}")
+
+
+_written_word = lru_cache(maxsize=1000)(_written)
 
 
 def _read(text: str) -> Any:

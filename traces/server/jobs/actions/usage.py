@@ -10,7 +10,7 @@ from traces.documents.job import Job, RecordedJob, Used, tool_family, tool_name
 from traces.server.models import InactiveVersion, JobImport, JobUsage, Run, Site, StoredJob, unpack
 from traces.sizing import peaks
 
-MOST_PLOTTED = 5000
+MOST_PLOTTED = 2000
 
 
 class Measure(NamedTuple):
