@@ -137,3 +137,9 @@ def test_a_weight_is_the_cause_of_another_ranking_whichever_destination_is_drawn
     found = review(DRAWN.replace(old, "weight: 1.01}").replace("cores: 1", "cores: 1, env: {A: b}"), DRAWN)
     assert blamed(found, "choices") == {key}
     assert "`align` would have another choice or order of destinations" in found.verdict
+
+
+@pytest.mark.parametrize(("old", "key"), [("weight: 1}", "one"), ("weight: 1.0}", "two")])
+def test_a_rule_of_a_candidate_is_the_cause_whichever_destination_is_drawn(review, old, key):
+    found = review(DRAWN.replace(old, f"{old}, rules: [{{if: true, fail: No.}}]"), DRAWN)
+    assert blamed(found, "broken") == {key}

@@ -295,6 +295,7 @@ def test_every_tool_whose_jobs_change_or_break_is_named(load, seed):
         for name in group.tools
     }
     assert found.untried == []
+    assert all(group.causes for group in found.tally.causes.values())
     for one, before, after in zip(jobs, *(load(text, plain=True).decide(jobs) for text in texts), strict=True):
         effects = {effect for name, effect in named if name == tool_name(one.tool.id)}
         assert effects or not differences.differ(before, after), one

@@ -34,6 +34,9 @@ CONDITIONS = (
     "'big' in tool.id",
     "user and user.extra_preferences.get('site') == 'north'",
     "entity.params and entity.params.get('boxed')",
+    "isinstance(entity.cores, int) and entity.cores > 2",
+    "partition == 'short'",
+    "True",
 )
 REQUIRES_THE_PREFERRED = """
 from tpv.core.entities import SchedulingTags
@@ -48,8 +51,9 @@ def _fields(dice):
         "cores": dice.choice((1, 4, 16, "min(int(input_size) + 1, 8)")),
         "mem": dice.choice(MEMORY),
         "max_mem": dice.choice((8, 50)),
-        "params": dice.choice(({"boxed": True}, {"queue": "long"}, {"request": "mem={round(mem)}"})),
-        "context": {"threshold": dice.choice((1, 8))},
+        "params": dice.choice(({"boxed": True}, {"queue": "long"}, {"queue": "short"}, {"request": "{round(mem)}"})),
+        "env": {"SCRATCH": dice.choice(("/tmp", "/fast", "/{partition}"))},
+        "context": dice.choice(({"threshold": 1}, {"threshold": 8}, {"partition": "short"})),
         "scheduling": {dice.choice(("require", "prefer", "accept", "reject")): [dice.choice(TAGS)]},
     }
     return dict(dice.sample(list(choices.items()), dice.randint(1, 2)))
@@ -58,23 +62,28 @@ def _fields(dice):
 def _rule(dice, *signals):
     wait = "from galaxy.jobs.mapper import JobNotReadyException\nraise JobNotReadyException()"
     rare = ({"fail": "No."}, {"execute": wait}, {"execute": "entity.mem = 2 * input_size + 1"}, *signals)
-    return {"if": dice.choice(CONDITIONS)} | (dice.choice(rare) if dice.random() < 0.25 else _fields(dice))
+    name = {"id": "shared"} if dice.random() < 0.2 else {}  # rules with one id are merged
+    return name | {"if": dice.choice(CONDITIONS)} | (dice.choice(rare) if dice.random() < 0.25 else _fields(dice))
 
 
-def _entry(dice):
-    return _fields(dice) | {"rules": [_rule(dice) for _ in range(dice.randint(0, 2))]}
+def _entry(dice, parent=None):
+    inherits = {"inherits": parent} if parent and dice.random() < 0.3 else {}
+    return _fields(dice) | inherits | {"rules": [_rule(dice) for _ in range(dice.randint(0, 2))]}
 
 
-def _destination(dice):
+def _destination(dice, parent=None):
     passing = {"execute": "from tpv.core.entities import TryNextDestinationOrFail\nraise TryNextDestinationOrFail()"}
     choices = {
         "max_accepted_mem": dice.choice((10, 64)),
         "min_accepted_cores": 4,
         "max_mem": 32,
+        "params": dice.choice(({"queue": "long"}, {"weight": 3}, {"spec": "-p {partition}"})),
+        "context": {"partition": "remote"},
         "rules": [_rule(dice, passing)],
-        "scheduling": {dice.choice(("require", "prefer", "accept", "accept")): [dice.choice(TAGS)]},
+        "scheduling": {dice.choice(("require", "prefer", "accept", "accept", "reject")): [dice.choice(TAGS)]},
     }
-    return {"runner": "slurm"} | dict(dice.sample(list(choices.items()), dice.randint(0, 3)))
+    inherits = {"inherits": parent} if parent and dice.random() < 0.3 else {}
+    return {"runner": "slurm"} | inherits | dict(dice.sample(list(choices.items()), dice.randint(0, 3)))
 
 
 def config(dice):
@@ -84,27 +93,40 @@ def config(dice):
         base["rules"].insert(dice.randint(0, 1), {"if": "user is not None", "execute": REQUIRES_THE_PREFERRED})
     if dice.random() < 0.4:
         base["rank"] = "helpers.weighted_random_sampling(candidate_destinations)"
+    tools = {"base": base, "_tool": _entry(dice) | {"abstract": True}}
+    places = {"_place": _destination(dice) | {"abstract": True}}
     return {
-        "global": {"default_inherits": "base"},
-        "tools": {"base": base} | {key: _entry(dice) for key in KEYS},
+        "global": {"default_inherits": "base", "context": {"partition": dice.choice(("main", "main", "short"))}},
+        "tools": tools | {key: _entry(dice, "_tool") for key in KEYS},
         "roles": {key: _entry(dice) for key in dice.sample(("training-.*", "staff", "gpu"), dice.randint(0, 2))},
-        "users": {key: _entry(dice) for key in dice.sample(("ada@lab.org", ".*@uni.edu"), dice.randint(0, 2))},
-        "destinations": {name: _destination(dice) for name in ("north", "south", "west")},
+        "users": {key: _entry(dice) for key in dice.sample(("ada@lab.org", ".*@uni.edu", "a.*"), dice.randint(0, 2))},
+        "destinations": places | {name: _destination(dice, "_place") for name in ("north", "south", "west")},
     }
 
 
 def edited(dice, site):
-    """Return the config with one entry added, removed or changed in one field."""
+    """Return the config with an entry added, removed, moved to the end, or changed in one field or rule."""
     site = json.loads(json.dumps(site))
-    kind = dice.choice(("tools", "tools", "roles", "users", "destinations", "destinations"))
+    kind = dice.choice(("tools", "tools", "roles", "users", "destinations", "destinations", "destinations", "global"))
     other = config(dice)[kind]
-    key = dice.choice(sorted({*site[kind], *other}) or [None])
-    if key in site[kind] and key in other:
-        site[kind][key] |= dict([dice.choice(list(other[key].items()))])
-    elif key in other:
-        site[kind][key] = other[key]
-    elif key:
-        del site[kind][key]
+    entries = site[kind]
+    key = dice.choice(sorted({*entries, *other}) or [None])
+    how = dice.choice(("set", "set", "set", "unset", "move", "rule", "remove"))
+    if kind == "global":
+        entries["context"]["partition"] = "long"
+    elif key not in entries:
+        entries |= {key: other[key]} if key else {}
+    elif how == "move":
+        entries[key] = entries.pop(key)
+    elif how == "rule":
+        rules = entries[key].setdefault("rules", [])
+        rules[: dice.randint(0, 1)] = [_rule(dice) for _ in range(dice.randint(0, 1))]
+    elif how == "unset" and key != "base":
+        entries[key].pop(dice.choice(sorted({*entries[key], "rank"} - {"abstract"})), None)
+    elif key in other and (how != "remove" or entries[key].get("abstract")):
+        entries[key] |= dict([dice.choice(list(other[key].items()))])
+    else:
+        del entries[key]
     return site
 
 

@@ -135,7 +135,8 @@ def _versions(conditions: tuple[Condition, ...]) -> Iterator[str]:
     limits = [str(condition.test.value) for condition in conditions if condition.test.kind in ("below", "at_most")]
     named = [text for text in _texts(conditions, "1") if isinstance(text, str) and text]
     endings = ("", ".1", ".0.0.1", "+galaxy0", ".999", "+galaxy999")
-    return chain([NEWEST_VERSION], (text + ending for ending in endings for text in (*limits, *named)), ["0.1", "0"])
+    near, alike = ([text + ending for ending in endings for text in texts] for texts in (limits, named))
+    return chain([NEWEST_VERSION], near, ["0.1"], alike, ["0"])
 
 
 def _texts(conditions: tuple[Condition, ...], usual: str) -> Iterator[Any]:

@@ -143,6 +143,8 @@ class Comparer:
         is_too_small = usage.is_too_small(job, before, after)
         count.effects["too_small" if is_too_small else effect] += 1
         difference = differences.of_job(before, after)
+        # A candidate's own rules are reached only where it is tried.
+        touching += [change for change in self._touching(*sides.for_causes) if change not in touching]
         possible = self._all_causes(touching, beyond, *sides.for_causes)
         if effect == "choices" and before.candidates == after.candidates and before.route == after.route:
             possible = sorted(change.number for change in touching if _may_reorder(change, before, after)) or possible
