@@ -52,7 +52,9 @@ def test_importing_again_adds_no_duplicates(galaxy, command):
     sites.named("lab")
     arguments = ("import-jobs", "--site", "lab", "--database", galaxy)
     assert command(*arguments, "--job-id", 2).out == "Added 1 job; 0 already stored; 0 bad rows.\n"
-    assert command(*arguments, "--since", "2026-03-01").out == "Added 1 job; 1 already stored; 1 bad row.\n"
+    again = command(*arguments, "--since", "2026-03-01")
+    assert again.out == "Added 1 job; 1 already stored; 1 bad row.\n"
+    assert "Job 3 cannot be used: there is no tool id." in again.err
     assert sorted(StoredJob.objects.values_list("galaxy_id", flat=True)) == ["1", "2"]
 
 

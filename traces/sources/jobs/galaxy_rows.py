@@ -26,6 +26,8 @@ def job_fields(row: dict[str, Any], columns: JobColumns) -> dict[str, Any]:
 
 
 def _tool(given: dict[str, Any]) -> Tool:
+    if not given.get("id"):
+        raise ValueError("there is no tool id")
     resources = given.get("resources") or {}
     known = {name: amount for name, amount in resources.items() if name in get_args(ToolResource)}
     tool = Tool.model_validate(given | {"resources": known})
