@@ -118,3 +118,13 @@ def test_the_settings_of_an_entry_that_now_applies_or_wins_are_compared(load, ki
     site = {"tools": {"fold": {"mem": 4}}, "destinations": {"north": {"runner": "slurm"}}}
     found = review_without_jobs(*(load(json.dumps(site | {kind: entries})) for entries in (before, after)))
     assert {group.effect for group in found.rows if "fold" in group.tools} == {"settings"}
+
+
+def test_a_rule_that_repeats_a_tools_own_param_changes_nothing_for_that_tool(load):
+    def site(limit):
+        tools = {"base": {"abstract": True, "rules": [{"if": f"input_size > {limit}"} | LONG]}, "fold": LONG}
+        places = {"north": {"runner": "slurm"}}
+        return load(json.dumps({"global": {"default_inherits": "base"}, "tools": tools, "destinations": places}))
+
+    changed = {name for group in review_without_jobs(site(2), site(4)).rows for name in group.tools}
+    assert changed == {"any other tool"}

@@ -55,11 +55,7 @@ class Reach:
 
     def explorations(self, tools: Sequence[Tool]) -> list[Exploration]:
         """Group the tools by how closely they must be looked at."""
-        fields = {field.field for change in self._changes for field in change.fields}
-        if any(change.kind in ("roles", "users") and change.action != "changed" for change in self._changes):
-            # An entry that has not changed may now apply in place of another, or win over it.
-            written = (one for side in self._sides for one in side.config.definitions if one.kind in ("roles", "users"))
-            fields.update(name for definition in written for name in definition.fields)
+        fields = self._watched_fields()
         groups: dict[tuple[int, bool], Exploration] = {}
         for tool in tools:
             scope = self._scope_of(tool)
@@ -80,6 +76,18 @@ class Reach:
     def _keys(self, tool: Tool) -> list[list[str]]:
         name = f"{tool.type}-{tool.uuid}" if tool.uuid else tool.id
         return [[entry.key for entry, _ in matching(side.config, "tools", name)] for side in self._sides]
+
+    def _watched_fields(self) -> set[str]:
+        """Return the changed fields, and those that are the same but may now apply to other jobs."""
+        fields = {field.field for change in self._changes for field in change.fields}
+        people = ("roles", "users")
+        are_rearranged = any(change.kind in people and change.action != "changed" for change in self._changes)
+        rules = ({change.before_rule for change in self._changes}, {change.after_rule for change in self._changes})
+        for side, changed_rules in zip(self._sides, rules, strict=True):
+            for index, definition in enumerate(side.config.definitions):
+                if index in changed_rules or (are_rearranged and definition.kind in people):
+                    fields.update(definition.fields)
+        return fields
 
     def is_edited(self, tool: Tool) -> bool:
         return any(key in self._edited_keys for keys in self._keys(tool) for key in keys)

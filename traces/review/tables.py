@@ -26,7 +26,7 @@ from traces.review.untried import Untried
 from traces.table import building, cases, words
 from traces.table import tools as tool_lists
 from traces.table.amounts import at_size
-from traces.table.trees import Advance, trees_of
+from traces.table.trees import Advance
 
 MOST_FOLDED_ROWS = 5
 
@@ -50,8 +50,11 @@ class _OfTrees(NamedTuple):
 
 
 class TableComparer:
-    def __init__(self, pair: Pair, changes: list[ConfigChange], skip_rules: Sequence[str], site: SiteFacts) -> None:
+    def __init__(
+        self, pair: Pair, changes: list[ConfigChange], skip_rules: Sequence[str], site: SiteFacts, processes: int = 2
+    ) -> None:
         self._pair = pair
+        self._processes_a_side = max(processes // 2, 1)
         self._changes = changes
         self._skip_rules = skip_rules
         self._test_accounts = site.test_accounts
@@ -74,8 +77,8 @@ class TableComparer:
         tested_ids: set[str] = set()
         for asked in self.reach.explorations(tools):
             with ThreadPoolExecutor(1) as beside:
-                olds = beside.submit(trees_of, before, asked, tested_ids)
-                news = trees_of(after, asked, tested_ids, advance)
+                olds = beside.submit(building.in_parallel, before, asked, tested_ids, self._processes_a_side)
+                news = building.in_parallel(after, asked, tested_ids, self._processes_a_side, advance)
             known: dict[tuple[int, int], _OfTrees] = {}
             for tool, old, new in zip(asked.tools, olds.result(), news, strict=True):
                 if (id(old), id(new)) not in known:

@@ -45,8 +45,7 @@ def tables(
     asked.params = list(params)
     asked.watched = [f"params.{name}" for name in params]
     tested_ids = set() if tested_ids is None else tested_ids
-    count = min(processes, 1 + len(explored) // _TOOLS_WORTH_A_PROCESS)
-    found = in_parallel(engine, asked, tested_ids, count, advance)
+    found = in_parallel(engine, asked, tested_ids, processes, advance)
     trees = found[: len(listed)]
     for place, without in zip(old_tools, found[len(listed) :], strict=True):
         if _answer_keys(without) != _answer_keys(trees[place]):
@@ -89,8 +88,11 @@ def _tables(tools: list[Tool], trees: list[Tree]) -> Iterator[ToolTable]:
         yield table.model_copy(update={"id": tool.id, "name": tool_lists.name_of(tool), "rows": rows})
 
 
-def in_parallel(engine: Engine, asked: Exploration, tested_ids: set[str], count: int, advance: Advance) -> list[Tree]:
+def in_parallel(
+    engine: Engine, asked: Exploration, tested_ids: set[str], processes: int, advance: Advance = lambda tools: None
+) -> list[Tree]:
     """Neighbours in a config are often alike and then share their work, so each process gets runs of them."""
+    count = min(processes, 1 + len(asked.tools) // _TOOLS_WORTH_A_PROCESS)
     with ExitStack() as stack:
         threads = stack.enter_context(ThreadPoolExecutor(count))
         engines = [engine, *(stack.enter_context(engine.twin()) for _ in range(count - 1))]

@@ -81,7 +81,7 @@ def _review(options: Namespace) -> int:
         if has_tables:
             recorded_tools = jobs.peek_at_tools() if jobs else {}
             site.ran = sorted(recorded_tools)
-            tables = TableComparer((before, after), changes, skipped, site)
+            tables = TableComparer((before, after), changes, skipped, site, options.processes or parallel.cores())
             tools = [as_recorded(tool, recorded_tools.get(tool.id)) for tool in tables.reach.tools]
             with notices.progress("Comparing routing tables", lambda: len(tools)) as advance:
                 alone = Sides((before, after), skipped)
