@@ -214,7 +214,7 @@ def test_a_recorded_jobs_page_shows_what_its_id_nearly_met(upload, signed_in):
 
 def test_a_lookup_takes_short_names(upload, signed_in):
     client, address = signed_in("viewer"), f"/sites/{upload(TOOLS).site.slug}/tool/"
-    assert f"{FOLD}/.*" in [match["entry"].key for match in client.get(address, {"tool": "Fold"}).context["entries"]]
+    assert client.get(address, {"tool": "Fold"}).context["tool_id"].startswith(f"{FOLD}/")
     assert len(client.get(address, {"tool": "twin"}).context["choices"]) == 2
 
 
