@@ -18,6 +18,7 @@ def _has_branches(key: str) -> bool:
     return "|" in text
 
 
+@lru_cache(maxsize=20_000)
 def _landmark(key: str) -> tuple[int, str]:
     """Return the longest text that every matching id holds at a known offset."""
     best = (0, "")

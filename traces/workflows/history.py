@@ -10,6 +10,7 @@ from traces.documents.base import InputError, Problem
 from traces.documents.decision import Decision
 from traces.documents.job import Job
 from traces.documents.repository import Choice
+from traces.engine import one_job
 from traces.sources.config.repository import remote
 from traces.sources.config.repository.git import CommitTree, Git, SubmoduleFinder
 from traces.sources.config.repository.reader import Reader
@@ -154,7 +155,6 @@ class Branch:
 
 def decision(imported: Imported, job: Job, skip_rules: Sequence[str], *, plain: bool = False) -> Decision:
     try:
-        with imported.engine(plain=plain) as engine:
-            return next(engine.decide([job], skip_rules))
+        return one_job.decision(imported.files, imported.routing, imported.tpv, job, skip_rules, plain=plain)
     except InputError as error:
         raise InputError(*map(imported.places.moved, error.problems)) from error

@@ -7,6 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from cachetools import LRUCache
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.orm import Session
 
 from traces.documents.job import DestinationLoad
@@ -20,6 +21,9 @@ _ADD_JOBS = """
     INSERT INTO job (destination_id, state, create_time, update_time)
     SELECT :destination, :state, datetime('now'), datetime('now') FROM counter WHERE :jobs > 0
 """
+_CREATE_TABLES = ";".join(
+    str(sa.schema.CreateTable(table).compile(dialect=sqlite.dialect())) for table in model.TABLES.tables.values()
+)
 Loads = dict[str, DestinationLoad]
 _failures: LRUCache[str, sa.exc.DBAPIError] | None = None
 
@@ -29,8 +33,7 @@ class Database(Session):
         self._sqlite = sqlite3.connect(":memory:")
         self._loads: Loads = {}
         engine = sa.create_engine("sqlite://", creator=lambda: self._sqlite)
-        for table in model.TABLES.tables.values():
-            self._sqlite.execute(str(sa.schema.CreateTable(table).compile(engine)))
+        self._sqlite.executescript(_CREATE_TABLES)
         self._sqlite.execute("PRAGMA query_only = ON")  # so that one job leaves nothing for the next
         sa.event.listen(engine, "after_cursor_execute", _answered)
         sa.event.listen(engine, "handle_error", lambda context: failed(context.sqlalchemy_exception))

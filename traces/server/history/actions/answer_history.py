@@ -7,10 +7,10 @@ from django.db import transaction
 
 from traces.documents.base import Document, InputError, bad_input
 from traces.documents.decision import Decision
-from traces.engine import parallel
+from traces.engine import one_job, parallel
 from traces.review import differences
 from traces.server import sites
-from traces.server.configs.actions import contents
+from traces.server.configs.actions import contents, tpv_versions
 from traces.server.history.actions import commits
 from traces.server.models import AnswerSearch, Commit, PastAnswer, Revision, Run, StoredTrace, pack, unpack
 from traces.server.runs import runs
@@ -84,8 +84,9 @@ def ask(run: Run) -> runs.Step:
 
 def _answer(trace: StoredTrace, revision: Revision) -> PastAnswer:
     try:
-        with contents.new_engine(revision) as engine:
-            decision = next(engine.decide([trace.job], trace.skip_rules))
+        tpv_versions.bring_wheel(revision.site, revision.decider)
+        config = contents.config_files(revision), contents.routing(revision), revision.decider
+        decision = one_job.decision(*config, trace.job, trace.skip_rules, plain=False)
     except InputError:
         return PastAnswer(trace=trace, revision=revision, digest="", packed=b"")
     digest = hashlib.sha256(differences.compared(decision).encode()).hexdigest()
