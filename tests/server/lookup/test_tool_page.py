@@ -2,6 +2,7 @@
 
 import re
 from html import unescape
+from textwrap import dedent
 
 import pytest
 from django.test import Client
@@ -10,8 +11,9 @@ from django.utils import timezone
 from tests.repositories import RULES, VARIABLES, Repo
 from tests.server.history.test_following import follow
 from tests.support import CONFIG, SHED, job, recorded, work
+from traces.documents.files import ImportOptions, Upload
 from traces.documents.job import RecordedJob
-from traces.server.configs.actions import contents
+from traces.server.configs.actions import contents, revisions
 from traces.server.explain.actions import traces
 from traces.server.jobs.actions import jobs
 from traces.server.models import Revision, Run, Share, StoredTable
@@ -53,6 +55,24 @@ def test_the_table_comes_into_the_page_and_shows_the_rows_of_whoever_asks(upload
     assert "Too large" in in_course.text
     assert "hunter2-secret" not in in_course.text
     assert StoredTable.objects.count() == 1
+
+
+def test_a_destination_of_the_job_conf_has_its_container_and_no_link(db, signed_in):
+    job_conf = """
+        execution:
+          default: tpv
+          environments:
+            tpv: {runner: dynamic_tpv, tpv_config_files: [tpv.yml]}
+            direct: {runner: local, docker_enabled: true}
+        tools: [{id: sort, environment: direct}]
+    """
+    files = [Upload(name="tpv.yml", text=CONFIG), Upload(name="job_conf.yml", text=dedent(job_conf))]
+    revisions.upload("lab", files, ImportOptions(), by="ada")
+    work()
+    client = signed_in("viewer")
+    page = opened(client, TOOL, tool="sort")
+    assert ("Docker direct" in words(page), "key=direct" in page.text) == (True, False)
+    assert "key=small" in opened(client, TOOL, tool="align").text
 
 
 def test_a_table_that_has_failed_says_why_and_is_not_asked_for_again_at_once(upload, signed_in):

@@ -4,6 +4,8 @@ import pytest
 
 from tests.server.lookup.test_tool_page import opened, words
 from tests.support import CONFIG, SHED, work
+from traces.server.configs.actions import drafts
+from traces.server.models import Revision
 
 pytestmark = pytest.mark.django_db
 WORKSHOP = "/sites/lab/workshop/"
@@ -62,3 +64,12 @@ def test_a_row_opens_the_trace_of_its_own_tool(check, signed_in):
 
 def test_too_many_tools_are_refused(check):
     assert "Give at most 100 tools" in check("\n".join(f"tool{number}" for number in range(101))).text
+
+
+def test_a_kept_address_asks_the_current_revision_and_not_the_newest_draft(check):
+    first = Revision.objects.get()
+    drafts.edit(first, "tpv.yml", CONFIG.replace("[training]", "[training, closed]", 1), by="ada")
+    page = check("align", revision="")
+    assert (page.context["revision"], verdicts(page)) == (first, [("align", "runs")])
+    assert "selected>whichever is current" in page.text
+    assert verdicts(check("align", revision=Revision.objects.get(draft=True).pk)) == [("align", "does not run")]

@@ -11,8 +11,8 @@ from traces.server.models import Revision, Site
 
 
 class RevisionChoice(forms.ModelChoiceField):  # type: ignore[type-arg]
-    def __init__(self, site: Site, **options: Any) -> None:
-        super().__init__(site.loaded_revisions, empty_label=None, **options)
+    def __init__(self, site: Site, empty_label: str | None = None, **options: Any) -> None:
+        super().__init__(site.loaded_revisions, empty_label=empty_label, **options)
 
     def label_from_instance(self, revision: Revision) -> str:
         name = f"{revision}{' (deployed)' if revision.is_deployed else ''}"

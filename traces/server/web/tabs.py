@@ -34,8 +34,7 @@ MENUS = {
         Tab("Merged config", "current-config", _OF_A_REVISION),
         Tab("History", "history", "follow"),
         Tab("Installed tools", "site-tools"),
-        Tab("Workshop check", "workshop"),
-        Tab("Access by group", "access", "access-check group-facts"),
+        Tab("Workshops and access", "workshop", "access access-check group-facts"),
     ],
     "Site": [
         Tab("Share links", "shares", needs=Role.EDITOR),

@@ -26,7 +26,13 @@ def shown(request: HttpRequest, stored: StoredTable, position: int = 0) -> dict[
     table = get_object_or_404(stored.of_tools, position=position).document
     rows = askers.by_asker(table.rows)
     asker = request.GET["who"] if request.GET.get("who") in rows else next(iter(rows))
+    context["with_a_page"] = _destinations(stored.revision)
     return context | {"table": table, "askers": list(rows), "asker": asker, "rows": rows[asker]}
+
+
+def _destinations(revision: Revision) -> set[str]:
+    """Return those that have a page. The job_conf can send a tool to others."""
+    return {entry.key for entry in contents.config(revision).destinations}
 
 
 def example(request: HttpRequest, pk: int) -> HttpResponse:
@@ -57,7 +63,7 @@ def workshop(request: HttpRequest, slug: str) -> HttpResponse:
     if not site.current:
         return redirect("history", slug)
     form = WorkshopForm(request.GET or None)
-    form.fields["revision"] = RevisionChoice(site, initial=site.current, required=False)
+    form.fields["revision"] = RevisionChoice(site, required=False, empty_label="whichever is current")
     config = contents.config(site.current)
     roles = dict.fromkeys([*matching.sample_names(config, "roles"), *mentions.everywhere(config).roles()])
     context = _checked(form.cleaned_data["revision"] or site.current, form.cleaned_data) if form.is_valid() else {}
@@ -66,7 +72,7 @@ def workshop(request: HttpRequest, slug: str) -> HttpResponse:
 
 def _checked(revision: Revision, asked: dict[str, Any]) -> dict[str, Any]:
     known, unclear = tools.resolve_all(revision.site, contents.config(revision), asked["tools"])
-    context: dict[str, Any] = {"revision": revision, "unclear": unclear}
+    context: dict[str, Any] = {"revision": revision, "unclear": unclear, "with_a_page": _destinations(revision)}
     if not (known and revision.decider.has_adapter):
         return context
     stored = tables.request_table(revision, known, options=tables.OF_ORDINARY_JOBS | tables.WITH_CONTAINERS)
