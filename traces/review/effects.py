@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from traces.config import tpv_changes
 from traces.config.editing import offline
@@ -49,7 +50,6 @@ class Comparer:
         """`dispatchers` are those whose files the two configs are."""
         self.configs = (before, after)
         self.changes = changes
-        self.groups = Groups(before, after)
         self.dispatchers = dispatchers
         self.of_tpv = [change for change in changes if change.kind == "tpv"]
         self.beyond = [change for change in changes if change.is_beyond_config and change.kind != "tpv"]
@@ -76,6 +76,10 @@ class Comparer:
         self.test_accounts = {account.lower() for account in test_accounts}
         self.taken_offline = offline(after) - offline(before)
         self.anywhere = [change for change in changes if change.kind in ("global", "pools")]
+
+    @cached_property
+    def groups(self) -> Groups:
+        return Groups(*self.configs)
 
     def compare(
         self,

@@ -83,6 +83,7 @@ def _review(options: Namespace) -> int:
             site.ran = sorted(recorded_tools)
             tables = TableComparer((before, after), changes, skipped, site, options.processes or parallel.cores())
             tools = [as_recorded(tool, recorded_tools.get(tool.id)) for tool in tables.reach.tools]
+            beside.map(linting.without_tables, (before, after))  # while the engines explore; lint remembers it
             with notices.progress("Comparing routing tables", lambda: len(tools)) as advance:
                 alone = Sides((before, after), skipped)
                 tally.merge(
