@@ -157,6 +157,13 @@ class Path:
             self.unfollowed = Unfollowed(why=why, **self.locate())
             self.sure_choices = len(self.choices)
 
+    def _if_passing(self, step: _Step) -> tuple[Any, ...]:
+        """Return the work's result for a job that passes this test, if it is known and takes no further test."""
+        ahead = step.after.get(True)
+        while isinstance(ahead, _Step) and ahead.test.subject == TOOL:
+            ahead = ahead.after.get(self.decide(ahead.test))
+        return ahead if isinstance(ahead, tuple) else ()
+
     def remember(self, key: Hashable, work: Callable[[], T], is_dead_end: Callable[[T], bool] | None = None) -> T:
         """Do work that depends only on the key and on its tests, unless it has been done for the same results.
 
@@ -164,8 +171,7 @@ class Path:
         """
         following, result = self._remembered.setdefault(key, {}), True
         while isinstance(step := following.get(result), _Step):
-            passing = step.after.get(True)
-            fails = bool(is_dead_end and isinstance(passing, tuple) and not step.is_assumed and is_dead_end(passing[0]))
+            fails = bool(is_dead_end and not step.is_assumed and any(map(is_dead_end, self._if_passing(step))))
             following, result = step.after, self.decide(step.test, step.is_assumed, fails=fails)
         if result in following:
             known: T = following[result][0]

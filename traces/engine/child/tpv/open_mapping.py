@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import dropwhile
+from itertools import dropwhile, starmap
 from types import SimpleNamespace
 from typing import Any
 
@@ -141,7 +141,7 @@ class OpenMapping:
         self._run = Run(arguments, self._watch(self._question, self._test_rule), code, passed_over=[])
         self._marked: tuple[int, str] | None = None
         self._may_be_put_off: Callable[[Any], bool] = lambda rule: False
-        self._put_off: list[Callable[[], bool]] = []
+        self._put_off: list[tuple[Any, Any]] = []  # rules, each with its condition
         self._mapper.prepare(self._run.watcher, None)
         now.code_runner = code.run_block
         gaps.noticed.clear()
@@ -179,8 +179,7 @@ class OpenMapping:
         if now.stage == "rules":
             if self._may_be_put_off(rule):
                 # Whether it matches is of interest only if the job meets a changed destination without it.
-                copied = dict(context)
-                self._put_off.append(partial(self._matches, rule, partial(condition.func, rule, copied)))
+                self._put_off.append((rule, partial(condition.func, rule, dict(context))))
                 return False
             if self._may_mark and not self._put_off:
                 self._mark_rule(rule, context["entity"])
@@ -236,11 +235,17 @@ class OpenMapping:
         if not (is_met or path.unfollowed):
             raise _Done(Mapped(None))
         if self._put_off:
-            if any(matches() for matches in self._put_off):
+            if self._any_put_off_matches():
                 # Past code that could not be followed, the caller asks TPV about the example.
                 raise _Done(Mapped(Answer(outcome="undecided") if path.unfollowed else None))
             self._mark(job, [])
         raise _Done(self._candidates.answer(self._run, job, context))
+
+    def _any_put_off_matches(self) -> bool:
+        read = [read_by(str(rule.if_condition), condition.args[1]) for rule, condition in self._put_off]
+        key = (*(origins.layers(rule) for rule, _ in self._put_off), self._circumstances, repr(read))
+        is_dead_end = None if path.unfollowed else bool
+        return path.remember(key, lambda: any(starmap(self._matches, self._put_off)), is_dead_end)
 
     def _is_left_out(self, rule: Any) -> bool:
         """Return whether to pass over a rule that cannot move a job.
