@@ -162,7 +162,7 @@ def test_code_that_cannot_be_followed_is_named_and_no_gate_passes_on_it(command,
     (tmp_path / "a.yml").write_text(BASE)
     (tmp_path / "b.yml").write_text(with_rule("{if: \"user and user.email[::-1].count('z') == 7\", mem: 900}"))
     done = command("diff", tmp_path / "a.yml", tmp_path / "b.yml", "--fail-on", "broken")
-    assert (done.status, "No job can change" in done.out) == (2, False)
+    assert (done.status, "No job can change" in done.out) == (1, False)
     assert "Not known for every job of fold: b.yml:23 uses a value" in done.out
     assert command("diff", tmp_path / "a.yml", tmp_path / "b.yml", "--fail-on", "untried").status == 1
 

@@ -41,7 +41,6 @@ FOLLOWED = [
     ("p['n'] * 1000 < 0.01", NUMBERS),
     ("p['n'] ** 2 * 2 <= 18", NUMBERS),
     ("math.sqrt(p['n']) * 2 > 4", NUMBERS),
-    ("isinstance(p['n'], str)", [{"params": {"n": value}} for value in ("auto", None)]),
     ("user and int(user.extra_preferences.get('cores', 1)) > 4", DIGITS),
     ("try:\n  x = p['db']['kind'] == 'nt'\nexcept KeyError:\n  x = True\nx", GROUPS),
     ("resource_params.get('cores') == 8", REQUESTS),
@@ -56,6 +55,7 @@ FOLLOWED = [
     ("tool.id.endswith(('/1.9', '/3.0', '/other/2.1'))", VERSIONS),
 ]
 NOT_FOLLOWED = [
+    ("isinstance(p['n'], str)", [{"params": {"n": value}} for value in ("auto", None, ["a"])]),
     ("any(t.user_tname != 'a' for t in job.history.tags)", TAGS),
     ("all(t.user_tname == 'a' for t in job.history.tags)", TAGS),
     ("user and sum(r.name.startswith('a') for r in user.all_roles()) > 1", ROLES),

@@ -1,7 +1,7 @@
 """Names that two broad keys both match, as `.*/devteam/.*` and `.*bowtie.*` do, though neither matches the other."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import combinations, islice, product
 
 from traces.config.tool_index import MAIN_SHED
@@ -30,7 +30,7 @@ def _candidates(kind: str, samples: list[str]) -> Iterator[str]:
             yield "/".join([host, "repos", *names, SAMPLE_VERSION])
 
 
-def _common_name(kind: str, keys: tuple[str, str]) -> str | None:
+def common_name(kind: str, keys: tuple[str, str]) -> str | None:
     samples = [sample for key in keys for sample in sample_branches(key)[:_MOST_WORDS]]
     names = _candidates(kind, samples)
     return next((name for name in names if all(match_end(key, name) is not None for key in keys)), None)
@@ -41,5 +41,12 @@ def where_order_changed(kind: str, before: Iterable[str], after: Iterable[str]) 
     places = {key: place for place, key in enumerate(before)}
     broad = [key for key in after if key in places and _is_broad(key)]
     swapped = (pair for pair in combinations(broad, 2) if places[pair[0]] > places[pair[1]])
-    names = (_common_name(kind, pair) for pair in islice(swapped, _MOST_PAIRS))
+    names = (common_name(kind, pair) for pair in islice(swapped, _MOST_PAIRS))
     return list(dict.fromkeys(filter(None, names)))
+
+
+def with_other_broad_keys(edited: Collection[str], keys: Iterable[str]) -> list[str]:
+    """Return a Tool Shed id for each pair of broad keys that can meet, and of which one is edited."""
+    pairs = (pair for pair in combinations(filter(_is_broad, keys), 2) if pair[0] in edited or pair[1] in edited)
+    names = (common_name("tools", pair) for pair in islice(pairs, _MOST_PAIRS))
+    return list(dict.fromkeys(name for name in names if name and "/repos/" in name))

@@ -7,7 +7,7 @@ from itertools import product
 from traces.config.tool_index import MAIN_SHED
 from traces.documents.config import Config, Entry
 from traces.documents.job import Input, Job, Tool, User
-from traces.documents.patterns import SAMPLE_VERSION, match_end, sample_branches
+from traces.documents.patterns import SAMPLE_VERSION, match_end, sample_branches, varied_samples
 
 
 def is_possible(tool_id: str) -> bool:
@@ -19,11 +19,11 @@ def is_possible(tool_id: str) -> bool:
 
 
 @lru_cache(maxsize=50_000)
-def ids_for(key: str) -> tuple[str, ...]:
-    """Return an id for each alternative in the key, and none for a key that only impossible ids match."""
+def ids_for(key: str, *, varied: bool = False) -> tuple[str, ...]:
+    """Return an id for each alternative in the key, or varied ones, and none if only impossible ids match."""
     found = (
         next((name for name in _repaired(sample) if is_possible(name) and match_end(key, name) is not None), None)
-        for sample in sample_branches(key)
+        for sample in (varied_samples(key) if varied else sample_branches(key))
     )
     return tuple(dict.fromkeys(filter(None, found)))
 

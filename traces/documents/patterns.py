@@ -3,6 +3,7 @@
 import re._constants as sre  # type: ignore[import-not-found]
 import re._parser as sre_parser  # type: ignore[import-not-found]
 from functools import lru_cache
+from itertools import product
 from typing import Any
 
 import regex
@@ -12,6 +13,7 @@ NEWEST_VERSION = "999.0"
 _PLAIN = regex.compile(r"[\w./@ -]*?(\.\*|/\*)?")
 _MAX_UNROLLED = 10_000
 _MAX_BRANCHES = 100
+_VARIANTS = 32
 
 
 @lru_cache(maxsize=50_000)
@@ -56,13 +58,16 @@ def _unrolled(node: Any) -> int:
 
 
 @lru_cache(maxsize=50_000)
-def sample_name(key: str, branch: int = 0) -> str | None:
-    """Return an id that the key matches, as like a real one as can be told. `branch` picks among alternatives."""
+def sample_name(key: str, branch: int = 0, variant: int = 0) -> str | None:
+    """Return an id that the key matches, as like a real one as can be told.
+
+    `branch` picks among alternatives. A `variant` takes other characters from ranges, and fills some wildcards.
+    """
     try:
         text = (
             key.removesuffix(".*").removesuffix("*")
             if _PLAIN.fullmatch(key)
-            else _shortest(sre_parser.parse(key), branch)
+            else _shortest(sre_parser.parse(key), branch, variant)
         )
     except (sre.error, RecursionError, OverflowError):
         return None
@@ -81,7 +86,15 @@ def sample_branches(key: str) -> list[str]:
     return list(dict.fromkeys(filter(None, names)))
 
 
-def _shortest(nodes: Any, branch: int) -> str:
+@lru_cache(maxsize=5000)
+def varied_samples(key: str) -> list[str]:
+    """Return more samples, of which some are likely to tell the key from a narrower one."""
+    ways = product(range(min(key.count("|"), _MAX_BRANCHES) + 1), range(1 if _PLAIN.fullmatch(key) else _VARIANTS))
+    names = (sample_name(key, branch, variant) for branch, variant in sorted(ways, key=lambda way: way[1]))
+    return list(dict.fromkeys(filter(None, names)))[:_MAX_BRANCHES]
+
+
+def _shortest(nodes: Any, branch: int, variant: int) -> str:
     text = ""
     for kind, value in nodes:
         if kind is sre.LITERAL:
@@ -91,24 +104,30 @@ def _shortest(nodes: Any, branch: int) -> str:
         elif kind is sre.NOT_LITERAL or (kind is sre.IN and value[0][0] is sre.NEGATE):
             text += "x"
         elif kind is sre.IN:
-            first, branch_items = value[branch % len(value)]
-            if first is sre.LITERAL:
-                text += chr(branch_items)
-            else:
-                text += chr(branch_items[0]) if first is sre.RANGE else "1"
+            letters = [letter for item in value for letter in _letters(*item)]
+            first = _letters(*value[branch % len(value)])[0]
+            text += letters[(letters.index(first) + variant) % len(letters)]
         elif kind in (sre.MAX_REPEAT, sre.MIN_REPEAT) and text.endswith("/") and _is_any_part(value):
             text += "any"
         elif kind in (sre.MAX_REPEAT, sre.MIN_REPEAT):
-            once = "x" if list(value[2]) == [(sre.ANY, None)] else _shortest(value[2], branch)
+            once = "x" if list(value[2]) == [(sre.ANY, None)] else _shortest(value[2], branch, variant)
             is_letter = [part for part, _ in value[2]] == [sre.LITERAL]  # `training*` means training, not trainin
-            text += once * min(max(value[0], is_letter and value[1] > 1), 50)
+            is_filled = value[1] > value[0] and variant >> len(text) % 4 & 1
+            text += once * min(max(value[0] + is_filled, is_letter and value[1] > 1), 50)
         elif kind is sre.SUBPATTERN:
-            text += _shortest(value[-1], branch)
+            text += _shortest(value[-1], branch, variant)
         elif kind is sre.BRANCH:
-            text += _shortest(value[1][branch % len(value[1])], branch)
+            text += _shortest(value[1][branch % len(value[1])], branch, variant)
         if len(text) > 500:
             break
     return text
+
+
+def _letters(kind: Any, item: Any) -> str:
+    """Return some characters that one item of a class such as `[a-f\\d]` stands for."""
+    if kind is sre.RANGE:
+        return "".join(map(chr, range(item[0], item[1] + 1)[:_VARIANTS]))
+    return chr(item) if kind is sre.LITERAL else "1234567890" + "x_" * (item is not sre.CATEGORY_DIGIT)
 
 
 def _is_any_part(repeat: Any) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from traces.documents.conditions import ABSENT, ASSUMED, LISTS, Condition, Test
 from traces.documents.job import MAX_ATTEMPT, Job, Tool, User
-from traces.documents.patterns import NEWEST_VERSION, sample_branches
+from traces.documents.patterns import NEWEST_VERSION, sample_branches, varied_samples
 
 BYTE = 1 / 1024**3
 LARGEST_SIZE = 2**20  # GB
@@ -158,6 +158,9 @@ def _joined(conditions: tuple[Condition, ...], usual: str) -> Iterator[Any]:
             text = "".join(chosen)
             yield from chosen
             yield from (text, f"{text}-x", f"x{text}", "x".join(chosen), f"{text}{usual}", f"{usual}{text}")
+    for test in wanted:
+        if test.kind in ("matches", "first"):
+            yield from varied_samples(str(test.value[0] if isinstance(test.value, tuple) else test.value))
     yield from ("zz9@other.test", "Zz9")
 
 

@@ -10,7 +10,7 @@ from traces.config import overlaps, reading
 from traces.config.matching import matching, sample_names
 from traces.documents.changes import ConfigChange, FieldChange, FileDiff, action_between
 from traces.documents.code import is_code
-from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry
+from traces.documents.config import MATCHED_KINDS, Config, Definition, Entry, setters
 from traces.documents.files import ConfigFile
 
 Signature = dict[str, str]
@@ -103,27 +103,36 @@ class _Differ:
             [field for field in one if field.startswith("env.") and field in other]
             for one, other in ((was, now), (now, was))
         ]
+        if new.kind in MATCHED_KINDS:
+            self._repeats_of_default(old, new, [field for field in was if was[field] == now.get(field)])
         if was == now and old.abstract == new.abstract and env[0] == env[1]:
             return
         before = self.old.config.setters(old)
         after = self.new.config.setters(new)
         for field in was | now:
             if was.get(field) != now.get(field):
-                setters = [side[field].key for side in (after, before) if field in side]
-                if new.key not in setters and any(self._is_whole_change(old, new, key) for key in setters):
+                owners = [side[field].key for side in (after, before) if field in side]
+                if new.key not in owners and any(self._is_whole_change(old, new, key) for key in owners):
                     continue  # that change names this entry among its heirs
                 parents = [
                     key
-                    for key in setters
+                    for key in owners
                     if (self.old.of(new.kind, key).get(field), self.new.of(new.kind, key).get(field))
                     == (was.get(field), now.get(field))
                 ]
-                owner = new.key if new.key in setters or not parents else parents[0]
+                owner = new.key if new.key in owners or not parents else parents[0]
                 self._field(new, owner, _field_change(field, before, after))
         if old.abstract != new.abstract:
             self._field(new, new.key, FieldChange(field="abstract", before=old.abstract, after=new.abstract))
         if env[0] != env[1]:
             self._field(new, after[env[1][0]].key, FieldChange(field="order of env", before=env[0], after=env[1]))
+
+    def _repeats_of_default(self, old: Entry, new: Entry, equal_fields: list[str]) -> None:
+        """An entry's own value beats other entries and a tool's requirements. The default entry's does not."""
+        before, after = (setters(side.config.own_layers(one)) for side, one in ((self.old, old), (self.new, new)))
+        for field in equal_fields:
+            if (field in before) != (field in after):
+                self._field(new, (after | before)[field].key, _field_change(field, before, after))
 
     def _is_whole_change(self, old: Entry, new: Entry, key: str) -> bool:
         """Return whether a parent is added or removed while this entry's own `inherits` stays, as a default entry can

@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 from functools import cache, cached_property
 
-from traces.config import overlaps
+from traces.config import overlaps, reading
 from traces.config.installed import Installed
 from traces.config.matching import matching
+from traces.config.possible_ids import ids_for, is_possible
 from traces.documents.answers import ChangedDestination, Exploration, Scope, Selection
 from traces.documents.base import LIMITS
 from traces.documents.changes import ConfigChange
+from traces.documents.code import running_code
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, Tool
 from traces.engine.client import Engine
@@ -18,6 +20,7 @@ from traces.review.narrowing.sides import Side
 from traces.table import tools as tool_lists
 
 _NOTHING = Scope()
+_CHOOSES = re.compile(r"[\[?]|\\[dw]")  # among characters
 
 
 class Reach:
@@ -40,8 +43,20 @@ class Reach:
     @cached_property
     def every_tool(self) -> list[Tool]:
         was, now = ([entry.key for entry in side.config.of_kind("tools")] for side in self._sides)
-        overlapping = overlaps.where_order_changed("tools", was, now) if was != now else []
-        return tool_lists.every_tool(self._engines, self._known, overlapping) if self._changes else []
+        more = overlaps.where_order_changed("tools", was, now) if was != now else []
+        more += overlaps.with_other_broad_keys(self._edited_keys, dict.fromkeys([*was, *now]))
+        if {*was} - {*now} and {*now} - {*was}:  # a pattern may have been narrowed or widened
+            more += [
+                name for key in sorted({*was} ^ {*now}) if _CHOOSES.search(key) for name in ids_for(key, varied=True)
+            ]
+        return tool_lists.every_tool(self._engines, self._known, more) if self._changes else []
+
+    def named_in_code(self, tested_ids: set[str]) -> list[Tool]:
+        """Return the tools that only code names. A destination's rule may pick one, and so leave all others alone."""
+        conditions = (str(one) for altered in self._proof.altered for one in altered.conditions) if self._proof else ()
+        picked = {text for code in conditions if "tool.id" in code for text in reading.constants(code)}
+        texts = tested_ids | picked | {f"{text}$" for text in picked if is_possible(text) and "/" not in text}
+        return self.among(tool_lists.named_in_code(texts, self.every_tool, [side.config for side in self._sides]))
 
     @property
     def tools(self) -> list[Tool]:
@@ -115,8 +130,10 @@ class Reach:
         return _NOTHING if scope == _NOTHING else scope
 
     def _with_destinations(self, may_see_the_tags: bool) -> Scope:
-        harmless = LIMITS if may_see_the_tags else (*LIMITS, "tags.")
         before, after = self._sides
+        code = "".join(block.text for one in after.config.definitions for block in running_code(one))
+        unread = tuple(limit for limit in LIMITS if limit not in code)  # rank code may go by a limit
+        harmless = unread if may_see_the_tags else (*unread, "tags.")
         keys = sorted(altered.key for altered in self._proof.altered) if self._proof else []
         destinations = [
             ChangedDestination(

@@ -226,7 +226,10 @@ def example_title(changed: ChangedJob) -> str:
     title = wording.job_title(job)
     if not changed.probe:
         return title
-    given = [f"history tag {tag}" for tag in job.history_tags]
+    given = [f"history tag {tag}" for tag in job.history_tags if tag]
+    given += [f"preference {name} = {value}" for name, value in (job.user.preferences if job.user else {}).items()]
+    given += [f"attempt {job.attempt}"] if job.attempt > 1 else []
+    given += [f"if {rule} matches" for rule, matches in job.facts.rules.items() if matches]
     given += [f"{name} = {value}" for name, value in _parameters(job.params)]
     given += [f"{number} queued or running" for number in [max(dict(job.queue).values())] if number]
     return " · ".join([title.replace(f" {NEWEST_VERSION} · ", " in a new version · "), *given])

@@ -88,10 +88,13 @@ def what_changes(row: ChangedRow, fields: Sequence[str] = ()) -> str:
     return "; ".join([*amounts, *_other_changes(row, fields)]) or "is refused with another message"
 
 
+def _before(row: ChangedRow) -> str:
+    return "" if row.before == "scheduled" else f" (before: {report.WITHOUT_A_PLACE[row.before]})"
+
+
 def _other_changes(row: ChangedRow, fields: Sequence[str]) -> list[str]:
     if row.before != row.after:
-        before = "" if row.before == "scheduled" else f" (before: {report.WITHOUT_A_PLACE[row.before]})"
-        return [_OUTCOMES[row.after] + before]
+        return [_OUTCOMES[row.after] + _before(row)]
     parts = []
     if row.effect == "moved" and row.lost and row.gained:
         parts.append(f"moves from {_one_of(row.lost)} to {_one_of(row.gained)}")
@@ -168,7 +171,7 @@ def headline(worst: ChangedTools, tools: dict[Effect, int]) -> list[str]:
     when = f", as {_accounts(worst, 2)}" if worst.accounts else _when(row)
     more = f", and in {count(len(others), 'more case')}" if others else ""
     if len({one.after for one in worst.rows}) == 1 and row.before != row.after and worst.effect != "fixed":
-        lead = f"{names} {_OUTCOMES[row.after]}{when}{more}"
+        lead = f"{names} {_OUTCOMES[row.after]}{when}{more}{_before(row)}"
     elif worst.effect == "resources" and not worst.accounts:
         more = f", and other changes in {count(len(others), 'more case')}" if others else ""
         lead = f"{names}{when}: {what_changes(row)}{more}"
@@ -201,6 +204,9 @@ def broken_accounts(groups: Sequence[ChangedTools]) -> list[str]:
 
 def untried_line(untried: Untried, subject: str | None) -> str:
     """`subject` names the change that it belongs to."""
+    if untried.shortfall == "missing":
+        crash = f"the new code crashes if {code(untried.field or '')} is not given"
+        return f"Not known for every job of {tool_names(untried.tools)}: {crash}, and some jobs may lack it."
     if untried.shortfall not in _REASONS:
         return f"{capitalized(subject or 'A change')} was not fully tried."
     why = report.why_incomplete(Unfollowed.model_validate(dict(untried.location) | {"why": untried.shortfall}))

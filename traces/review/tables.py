@@ -10,6 +10,7 @@ from typing import NamedTuple
 from traces.documents.answers import RARE_SUBJECTS, Tree, Unfollowed
 from traces.documents.base import InputError
 from traces.documents.changes import ConfigChange
+from traces.documents.conditions import ASSUMED
 from traces.documents.decision import Question
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, Tool
@@ -47,6 +48,7 @@ class _Row(NamedTuple):
 class _OfTrees(NamedTuple):
     rows: list[_Row]
     unfollowed: list[tuple[Unfollowed, bool]]  # with whether the answer there is undecided
+    untried: list[Untried]  # where the two sides cannot be held against each other
 
 
 class TableComparer:
@@ -68,8 +70,7 @@ class TableComparer:
             advance(len(tools))
         else:
             tested_ids = self._explore(compared, tools, advance)
-            named = tool_lists.named_in_code(tested_ids, self.reach.every_tool, tools)
-            self._explore(compared, self.reach.among(named), lambda tools: None)
+            self._explore(compared, self.reach.named_in_code(tested_ids), lambda tools: None)
         return compared
 
     def _explore(self, compared: Compared, tools: Sequence[Tool], advance: Advance) -> set[str]:
@@ -88,6 +89,7 @@ class TableComparer:
 
     def _of_trees(self, tool: Tool, old: Tree, new: Tree) -> _OfTrees:
         unfollowed: dict[str, tuple[Unfollowed, bool]] = {}
+        untried: dict[str, Untried] = {}
         known: dict[tuple[int, int], Difference | None] = {}
         labels: dict[tuple[str, bool], Difference] = {}
         paths: list[tuple[Region, tuple[str, bool] | None]] = []
@@ -96,13 +98,19 @@ class TableComparer:
                 (side.unfollowed, side.outcome == "undecided") for side in (before, after) if side and side.unfollowed
             ]
             unfollowed |= {repr(doubt): doubt for doubt in doubts}
+            if before and before.outcome == "scheduled" and not after and (name := _parameter_left_out(region)):
+                # Galaxy adds this one only where a tool's form offers resources.
+                untried[name] = Untried(
+                    change=0, shortfall="missing", field=name, hides_the_change=name == "__job_resource"
+                )
             if not (before and after):
                 continue
             if (id(before), id(after)) not in known:
                 known[id(before), id(after)] = answers.difference(before, after)
             found = known[id(before), id(after)]
             if found and (rule := _rule_assumed_both_ways(region)):
-                unfollowed[rule] = Unfollowed(why="live", **self._place_of(rule)), False
+                unknown = untried.setdefault(rule, self._of_changed_condition(rule, doubts))
+                unknown.hides_the_change |= found.effect == "broken"
                 continue
             if found and doubts:
                 found = self._of_example(example_job(tool, region))
@@ -121,7 +129,7 @@ class TableComparer:
             rows.append(_Row(ChangedRow(**dict(case) | dict(labels[label]) | effect), region, label[1]))
         if sum(not one.row.is_folded for one in rows) > 1 and rows[0].row.when == cases.ANY_JOB:
             rows[0].row.when = cases.ORDINARY_JOB
-        return _OfTrees(rows, list(unfollowed.values()))
+        return _OfTrees(rows, list(unfollowed.values()), list(untried.values()))
 
     def _of_example(self, job: Job) -> Difference | None:
         """Where code could not be followed, a difference counts only if a real job shows one."""
@@ -133,17 +141,20 @@ class TableComparer:
         ask_the_others([sides], ask)
         return sides.difference()
 
-    def _place_of(self, rule: str) -> dict[str, object]:
+    def _of_changed_condition(self, rule: str, doubts: list[tuple[Unfollowed, bool]]) -> Untried:
         changes = (change for change in self._changes if rule in (change.rule, f"{change.key}:{change.rule}"))
-        return next((dict(change.location) for change in changes), {})
+        place = next((dict(change.location) for change in changes), {})
+        return self._untried(doubts[0][0] if doubts else Unfollowed(why="live", **place), [])
 
     def _add(self, compared: Compared, tool: Tool, found: _OfTrees) -> None:
         name = tool_lists.name_of(tool)
         part = Tally(tables=1)
+        untried = [one.model_copy(update={"tools": [name]}) for one in found.untried]
         for unfollowed, is_undecided in found.unfollowed:
-            untried = self._untried(unfollowed, [name])
-            untried.hides_the_change |= unfollowed.why == "live" and is_undecided and self.reach.is_edited(tool)
-            part.untried[f"{unfollowed.why} {unfollowed.place}"] = untried
+            untried.append(self._untried(unfollowed, [name]))
+            untried[-1].hides_the_change |= unfollowed.why == "live" and is_undecided and self.reach.is_edited(tool)
+        for one in sorted(untried, key=lambda one: one.hides_the_change):
+            part.untried[f"{one.shortfall} {one.field or one.place}"] = one
         part.rows = {group.key: group for group in _groups(name, found.rows)}
         if tool.id.lstrip("~") == tool_lists.OTHER_TOOL:
             self._of_other_tools = set(part.rows)
@@ -177,6 +188,15 @@ class TableComparer:
         compared.examples = [(job, None) for job in unique.values()]
         compared.tally.tables = len(tools)
         compared.tally.untried["version"] = self._untried(Unfollowed(why="version"), [])
+
+
+def _parameter_left_out(region: Region) -> str | None:
+    """Return a parameter that these jobs lack, if code has asked whether they have it and not just assumed so."""
+    lacking = [
+        test for values in region.values() for test, holds in values.conditions if test.kind == "given" and not holds
+    ]
+    names = [test.subject.removeprefix("param:") for test in lacking if test.subject.startswith("param:")]
+    return names[-1] if names and all(test.value != ASSUMED for test in lacking) else None
 
 
 def _rule_assumed_both_ways(region: Region) -> str | None:

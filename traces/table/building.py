@@ -50,7 +50,7 @@ def tables(
     for place, without in zip(old_tools, found[len(listed) :], strict=True):
         if _answer_keys(without) != _answer_keys(trees[place]):
             trees[place] = Fork(Test("galaxy_python", "true"), trees[place], without)
-    if adds_tools and (more := tool_lists.named_in_code(tested_ids, listed, listed)):
+    if adds_tools and (more := tool_lists.named_in_code(tested_ids, listed, engine.config.with_others)):
         trees += trees_of(engine, asked.model_copy(update={"tools": more}), set())
         listed = [*listed, *more]
     return _tables(listed, trees)

@@ -1,8 +1,9 @@
 """Says which tools have a table: those that the config, the job_conf or the site name, and one of each other kind."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from traces.config import overlaps
 from traces.config.matching import matching
 from traces.config.possible_ids import ids_for, is_possible, tool_ids
 from traces.documents.config import Config
@@ -16,11 +17,21 @@ _WILDCARD = re.compile(r"[*+](?!galaxy)")
 _OF_CLASSES = ["upload1", "__DATA_FETCH__", "__SET_METADATA__", "param_value_from_file"]  # such as `local`
 _SPECIAL_TYPES = ("interactive", "data_source", "data_source_async", "expression", "manage_data", "user_defined")
 _UUID = "00000000-0000-0000-0000-000000000000"
+_REQUEST = {"cores_min": 2, "ram_min": 8192}
+_USER_DEFINED = "user_defined-"
+# For each resource: the requirement by which a tool asks for it, that requirement's unit, and a word for it.
+_REQUIREMENTS = {
+    "cores": ("cores_min", 1, "cores"),
+    "mem": ("ram_min", 1024, "GB"),
+    "gpus": ("cuda_device_count_min", 1, "GPUs"),
+}
 _OTHER_SHED_TOOL = f"toolshed.g2.bx.psu.edu/repos/any/any/any_other_tool_shed_tool/{SAMPLE_VERSION}"
 
 
 def in_any_version(tool_id: str, **more: object) -> Tool:
     """Return the tool with its version left open, unless the id names one."""
+    if tool_id.startswith(_USER_DEFINED):  # which is how TPV names such a tool
+        more |= {"tool_type": "user_defined", "uuid": tool_id.removeprefix(_USER_DEFINED) or _UUID}
     version = tool_id.rpartition("/")[2] if "/repos/" in tool_id else SAMPLE_VERSION
     is_open = version in (SAMPLE_VERSION, NEWEST_VERSION)
     return Tool.by_id(tool_id, version if is_open else None, version_made_up=is_open, **more)  # type: ignore[arg-type]
@@ -29,13 +40,26 @@ def in_any_version(tool_id: str, **more: object) -> Tool:
 def other_tools() -> list[Tool]:
     """Return one tool for each kind that TPV or a rule may treat in a way of its own."""
     tools = [in_any_version(OTHER_TOOL), in_any_version(_OTHER_SHED_TOOL)]
-    tools.append(in_any_version("any_other_tool_with_requirements", resources={"cores_min": 2, "ram_min": 8192}))
+    tools.append(in_any_version("any_other_tool_with_requirements", resources=_REQUEST))
     tools.append(in_any_version("any_other_tool_in_galaxy_python", requires_galaxy_python_environment=True))
     tools.append(in_any_version("__any_other_built_in_tool__", requires_galaxy_python_environment=True))
     for kind in _SPECIAL_TYPES:
         uuid = _UUID if kind == "user_defined" else None
         tools.append(in_any_version(f"any_other_{kind}_tool", tool_type=kind, uuid=uuid))
+    asking = {"tool_type": "user_defined", "uuid": _UUID, "resources": _REQUEST}
+    tools.append(in_any_version("any_other_user_defined_tool_with_requirements", **asking))
     return tools
+
+
+def _asking_for_limits(configs: list[Config]) -> Iterator[Tool]:
+    """Users say what their own tools need. Yield one at each limit that such a tool meets, and one beyond them."""
+    places = [config.values(entry) for config in configs for entry in config.destinations]
+    places = [values for values in places if values.get("tags.tool_type_user_defined") != "reject"]
+    for resource, (requirement, unit, word) in _REQUIREMENTS.items():
+        limits = {limit for values in places if (limit := values.get(f"max_accepted_{resource}"))}
+        for amount in sorted({*limits, 2 * max(limits)} if limits else ()):
+            name = f"any_other_user_defined_tool_that_asks_for_{amount:g}_{word}"
+            yield in_any_version(name, tool_type="user_defined", uuid=_UUID, resources={requirement: amount * unit})
 
 
 def name_of(tool: Tool) -> str:
@@ -76,7 +100,8 @@ def every_tool(engines: Sequence[Engine], known: Iterable[Tool] = (), more_ids: 
         is_open = _identity(configs, open_version.id) == _identity(configs, tool.id) and open_version.version_made_up
         version = open_version.effective_version if "/repos/" not in tool.id else tool.effective_version
         tools[_identity(configs, tool.id)] = tool.model_copy(update={"version_made_up": is_open, "version": version})
-    return [*tools.values(), *(_past_short_keys(configs, tool) for tool in other_tools())]
+    others = [*other_tools(), *_asking_for_limits(configs)]
+    return [*tools.values(), *(_past_short_keys(configs, tool) for tool in others)]
 
 
 def _past_short_keys(configs: list[Config], tool: Tool) -> Tool:
@@ -115,17 +140,21 @@ def _identity(configs: list[Config], tool_id: str) -> tuple[str, ...]:
     return tool_family(tool_id), *(entry.key for config in configs for entry, _ in matching(config, "tools", tool_id))
 
 
-def named_in_code(texts: Iterable[str], known: Sequence[Tool], explored: Sequence[Tool]) -> list[Tool]:
+def named_in_code(texts: Collection[str], known: Sequence[Tool], configs: Sequence[Config]) -> list[Tool]:
     """Return tools for the texts that code looks for in ids, and that no known tool has.
 
-    They are made from the explored tools that stand for many, as `interactive_tool_` does for its key.
+    They are also made from the known tools that stand for many, as `interactive_tool_` does for its key.
     """
     ids = "".join(f"\n{tool.id}$" for tool in known)
     missing = (text for text in sorted(texts) if (f"\n{text}" if text.endswith("$") else text) not in ids)
     lacking = [text.removesuffix("$") for text in missing if text.strip("/$")]
-    stems = [tool.id for tool in explored if tool.id.endswith("_")]
+    stems = [tool.id for tool in known if tool.id.endswith("_") and "any_other_" not in tool.id]
     made = [f"{stem}{text}" for stem in stems for text in lacking if "/" not in text and stem not in text]
-    if any(tool.id.lstrip("~") == OTHER_TOOL for tool in explored):
-        made += [name for text in lacking for name in ids_for(f".*{text}.*" if text[0] == "/" else text)[:1]]
+    made += [name for text in lacking for name in ids_for(f".*{text}.*" if text[0] == "/" else text)[:1]]
     made += [text for text in lacking if text.startswith(tuple(stems))]
+    for key in dict.fromkeys(tool.sample_of for tool in known if tool.sample_of):
+        own = [one for config in configs for one in config.definitions if (one.kind, one.key) == ("tools", key)]
+        written = repr([field.value for definition in own for field in definition.fields.values()])
+        pairs = ((key, f".*{re.escape(text)}") for text in lacking if text.strip("/") in written)
+        made += filter(None, (overlaps.common_name("tools", pair) for pair in pairs))
     return [in_any_version(name) for name in dict.fromkeys(made) if is_possible(name)]

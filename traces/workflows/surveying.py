@@ -87,7 +87,7 @@ class Surveyor:
         self._tools = {tool.id: tool for tool in tools}
         self.of_tools = self._paths((tool, not_read_by(code[tool.id])) for tool in tools)
         # The code of the default entry, roles, users and destinations is the same for all tools, so a few try it.
-        general = [tool_lists.other_tools()[0], *tool_lists.named_in_code(self._tested_ids, known, known)]
+        general = [tool_lists.other_tools()[0], *tool_lists.named_in_code(self._tested_ids, known, [self.config])]
         self.of_everyone = self._paths(((tool, NEVER_VARIED) for tool in general), 20 * _MOST_PATHS)
         self.paths = self.of_tools + self.of_everyone
         tools = [tool for tool in tools if is_ours(Job(tool=tool))]

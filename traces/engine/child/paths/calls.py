@@ -203,7 +203,7 @@ def call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
 def _builtin(function: Any, value: Any, *others: Any) -> Any:
     if function is isinstance and isinstance(value, Formula):
         return isinstance(value.at(1.0 if value.subject == "size" else 1), *others)
-    if function is isinstance and isinstance(value, Parameter) and others[0] in (dict, Mapping, str):
+    if function is isinstance and isinstance(value, Parameter) and others[0] in (dict, Mapping):
         return not is_same(value, None)  # code is taken to know the shape of a tool's parameters
     if function is isinstance and not isinstance(value, Symbol):
         return isinstance(value, *others)

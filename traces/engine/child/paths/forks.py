@@ -60,6 +60,7 @@ class Path:
         self.checks_of_tools: dict[Any, Callable[[Tool], bool]] = {}
         self.tested_ids: set[str] = set()
         self.tries_missing = False
+        self.times_given_up = 0
         self._remembered: dict[Hashable, dict[bool, Any]] = {}
         self._rests: dict[Hashable, list[Rest]] = {}
 
@@ -153,6 +154,7 @@ class Path:
         return all(self.checks_of_tools[name](other) == result for name, result in self.seen_of_tool.items())
 
     def give_up(self, why: Any = "code") -> None:
+        self.times_given_up += 1
         if not self.unfollowed:
             self.unfollowed = Unfollowed(why=why, **self.locate())
             self.sure_choices = len(self.choices)

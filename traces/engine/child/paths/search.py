@@ -78,7 +78,8 @@ class Search:
 
     def _wants_a_sample(self, test: Test) -> bool:
         """Paths past code that cannot be followed are only samples, so a limited number of them will do."""
-        return self._samples < MOST_SAMPLES and test.subject not in ("tags", "tag_values")
+        most = MOST_SAMPLES * (10 if test.subject.startswith("rule:") else 1)  # no rule's effect should go unseen
+        return self._samples < most and test.subject not in ("tags", "tag_values")
 
     def _leaf(self, answer: Answer | None) -> int:
         return self._number(answer and answer.key, answer, bool(answer and answer.unfollowed))

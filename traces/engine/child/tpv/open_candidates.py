@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from traces.documents.answers import Answer, Exploration, Grant
-from traces.documents.base import RESOURCE_FIELDS, RESOURCES
+from traces.documents.base import LIMITS, RESOURCE_FIELDS, RESOURCES
 from traces.documents.decision import Outcome
 from traces.engine.child import chance, fields, gaps
 from traces.engine.child.galaxy.modules import JobMappingException, JobNotReadyException
@@ -152,6 +152,7 @@ def _ranked_by(job: Any, context: dict[str, Any], candidates: list[Any]) -> Iter
     wanted = entities.wanted_tags(job).categories
     for candidate in candidates:
         yield (candidate.params or {}).get("weight") if re.search("weighted|params", code) else None
+        yield [getattr(candidate, name) for name in (*LIMITS, *RESOURCE_FIELDS, "runner") if f".{name}" in code]
         yield candidate.context if ".context" in code else None
         if "tag" in code:
             offered = entities.offered_tags(candidate).categories.items()

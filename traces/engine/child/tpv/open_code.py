@@ -17,7 +17,9 @@ from traces.engine.child.tpv.states import States, read_by
 
 _LONG_CONDITION = 300  # characters. Running a shorter one again is quicker than remembering it
 _LOADER = SimpleNamespace(compile_code_block=calls.compile_code_block)
-_READS_THE_CLOCK = re.compile(r"\b(now|utcnow|today|time|monotonic)\(")
+_READS_THE_CLOCK = re.compile(
+    r"\b(now|utcnow|today|(local|gm|c|asc)?time|time_ns|monotonic|perf_counter)\(|\btime\.strftime\("
+)
 _SPECIAL_IN_TEMPLATES = re.compile(r"[{}\\'\r\0]")
 _PLAIN_NUMBER = re.compile(r"(0|[1-9]\d*)(\.\d+)?")
 
@@ -32,9 +34,10 @@ class OpenCode:
         self.context: dict[str, Any] = {}  # of the last block
         self.is_live = False  # whether the last block needed Galaxy, the clock or, in a condition, chance
 
-    def is_true(self, condition: Callable[[], object]) -> bool | None:
-        """Return None if the condition is live."""
+    def is_true(self, condition: Callable[[], object], *, is_condition: bool = True) -> bool | None:
+        """Return None if the condition is live, or could not be followed. It may then go either way."""
         self._is_testing = True
+        given_up = path.times_given_up
         try:
             result = bool(condition())
         except Exception as error:
@@ -43,7 +46,7 @@ class OpenCode:
             return None
         finally:
             self._is_testing = False
-        return None if self.is_live else result
+        return None if self.is_live or (is_condition and path.times_given_up > given_up) else result
 
     def run_block(self, original: Any, loader: Any, code: Any, context: Any, as_text: bool, exec_only: bool) -> Any:
         """This is a `CodeRunner`."""

@@ -297,7 +297,7 @@ class OpenMapping:
             copied = self._with_copy_of_job(context)
             with suppress(Exception):
                 execute = partial(rule.evaluator.eval_code_block, rule.execute, copied, exec_only=True)
-                return self._run.code.is_true(execute) is None
+                return self._run.code.is_true(execute, is_condition=False) is None
             return False
 
         return path.remember(("runs", rule.execute, self._circumstances), is_live)

@@ -107,8 +107,9 @@ def work_out(run: Run) -> runs.Step:
 
 def conclude(run: Run) -> runs.Step:
     """The tables of all tools include those that only code names."""
-    if not StoredTable.objects.filter(run=run, tools=[]).exists():
+    if not (table := StoredTable.objects.filter(run=run, tools=[]).first()):
         return runs.Step()
     tools = unpack(Part, run.result).tools
     tested_ids = {text for part in run.parts.all() for text in unpack(_Done, part.result).tested_ids}
-    return _worked_out(run, Part(first=len(tools), tools=tool_lists.named_in_code(tested_ids, tools, tools)))
+    named = tool_lists.named_in_code(tested_ids, tools, contents.engine(table.revision).config.with_others)
+    return _worked_out(run, Part(first=len(tools), tools=named))

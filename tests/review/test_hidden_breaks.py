@@ -1,0 +1,111 @@
+"""Edits that break jobs in ways that are easy to overlook. The gate must not pass on any of them."""
+
+import json
+
+import pytest
+
+PARAMS = "job.get_param_values(app)"
+SHED = "toolshed.g2.bx.psu.edu/repos/iuc/"
+CLUSTER = {"runner": "slurm", "max_accepted_cores": 32, "max_accepted_mem": 128}
+
+
+def rule(condition, **effect):
+    return {"rules": [{"id": "r", "if": condition, **effect}]}
+
+
+@pytest.fixture
+def gate(command, tmp_path):
+    def run(old, new, tools=(), destinations=(), **sections):
+        default = {"default": {"abstract": True, "cores": 1, "mem": 4}}
+        site = {"tools": default | dict(tools), "destinations": {"cluster": CLUSTER} | dict(destinations), **sections}
+        text = json.dumps({"global": {"default_inherits": "default"}} | site, indent=1)
+        assert text.count(old) == 1
+        (tmp_path / "before.yml").write_text(text)
+        (tmp_path / "after.yml").write_text(text.replace(old, new))
+        done = command("diff", tmp_path / "before.yml", tmp_path / "after.yml", "--fail-on", "broken")
+        return done.status, done.out.partition("\n")[0]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("condition", "old", "new", "tool"),
+    [("'bwa' in tool.id", "bwa", "bakta", "bakta"), ("tool.id in ['bwa']", "'bwa'", "'bwa', 'cat1'", "cat1")],
+)
+def test_a_tool_that_only_a_destinations_rule_names(gate, condition, old, new, tool):
+    status, verdict = gate(old, new, destinations={"cluster": CLUSTER | rule(condition, fail="No.")})
+    assert (status, verdict.partition(" · ")[0]) == (1, f"{tool} would be refused")
+
+
+def test_a_tool_that_only_the_rule_of_a_broad_key_names(gate):
+    tools = {f"{SHED}mothur_.*": rule("'mothur_cluster' in tool.id", mem=64)}
+    assert gate("64", "640", tools) == (1, "mothur_cluster would have nowhere to run")
+
+
+def test_a_tool_that_two_broad_keys_match(gate):
+    status, verdict = gate(
+        '"cores": 4', '"cores": 16', {".*/iuc/.*": {"cores": 4}, ".*spades.*": {"mem": "cores * 10"}}
+    )
+    assert (status, verdict.partition(" · ")[0]) == (1, "spades would have nowhere to run")
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        f"len({PARAMS}['queries']) > 10",
+        f"isinstance({PARAMS}['reads'], list)",
+        f"not isinstance({PARAMS}['reads'], str)",
+        "import time\ntime.localtime().tm_year < 2000",
+        "import time\ntime.strftime('%Y') == '1999'",
+    ],
+)
+def test_a_rule_whose_condition_cannot_be_followed(gate, condition):
+    status, verdict = gate("64", "640", {"bwa": rule(condition, mem=64)})
+    assert status == 1
+    assert verdict.startswith("bwa would have nowhere to run, if the rule r matches")
+
+
+@pytest.mark.parametrize(
+    "condition",
+    ["user and user.email.split('@')[1] in banned", "import datetime\nstr(datetime.date.today()) in banned"],
+)
+def test_no_gate_passes_on_other_values_for_such_a_condition(gate, condition):
+    tools = {"bwa": {"context": {"banned": ["one.org"]}} | rule(condition, fail="No.")}
+    assert gate('"one.org"', '"one.org", "two.org"', tools)[0] == 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "key", "old", "new"),
+    [
+        ("tools", f"{SHED}busco/busco/5[.][0-7].*", "0-7", "0-4"),
+        ("users", ".*@.*uni[.]edu", "@.*", "@"),
+        ("roles", "training-202[5-7].*", "5-7", "5-6"),
+    ],
+)
+def test_a_pattern_that_is_narrowed(gate, kind, key, old, new):
+    sections = {"tools": {f"{SHED}busco/.*": {"mem": 600}}}
+    sections[kind] = sections.get(kind, {}) | {key: {"mem": 60}}
+    assert gate(old, new, **sections)[0] == 1
+
+
+@pytest.mark.parametrize(("name", "status"), [("__job_resource", 2), ("own_file", 0)])
+def test_code_that_stops_asking_whether_a_parameter_is_given(gate, name, status):
+    found = gate(f".get('{name}')", f"['{name}']", {"bwa": rule(f"{PARAMS}.get('{name}') == 'x'", mem=64)})
+    assert found == (status, "No row that was compared changes · not all could be tried")
+
+
+def test_a_lower_limit_for_the_tools_that_users_define(gate):
+    own = {"runner": "k8s", "max_accepted_cores": 16, "scheduling": {"accept": ["tool_type_user_defined"]}}
+    verdict = "Any other user defined tool that asks for 16 cores would have nowhere to run"
+    assert gate("16", "8", destinations={"own": own}) == (1, verdict)
+
+
+def test_a_value_that_only_repeated_the_default_but_beat_another_entry(gate):
+    status, verdict = gate('"mem": 4,\n   "gpus"', '"gpus"', {"bw": {"mem": 600}, "bwa": {"mem": 4, "gpus": 0}})
+    assert (status, verdict) == (1, "bwa would have nowhere to run")
+
+
+def test_a_limit_that_rank_code_goes_by(gate):
+    rank = "import random\nsorted(candidate_destinations, key=lambda d: random.random() / d.max_accepted_cores)"
+    found = gate("16", "17", {"bwa": {"rank": rank}}, {"small": {"runner": "pulsar", "max_accepted_cores": 16}})
+    assert found == (0, "bwa would have another choice or order of destinations")
