@@ -46,6 +46,9 @@ store.write_text(json.dumps(comments))
 """
 
 
+pytestmark = pytest.mark.slow  # each step is a process of its own
+
+
 @pytest.fixture
 def pull_request(tmp_path):
     """Its `run` checks out GitHub's trial merge without history, and goes through the steps."""

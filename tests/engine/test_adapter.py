@@ -18,6 +18,7 @@ CONFIG = "destinations: {d: {runner: x}}"
         ("del entities.Destination.model_fields['dest_name']", "tpv.core.entities.Destination.dest_name"),
     ],
 )
+@pytest.mark.slow
 def test_a_name_that_tpv_lacks_stops_the_engine_at_its_start(load, monkeypatch, change, named):
     monkeypatch.setattr(spawning, "_servers", {})
     popen = spawning.subprocess.Popen

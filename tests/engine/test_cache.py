@@ -75,6 +75,7 @@ def test_what_was_used_longest_ago_goes_first(folder, monkeypatch):
     for file in folder.iterdir():
         os.utime(file, (1, 1))
     monkeypatch.setattr(cache, "DISK_BYTES", sum(file.stat().st_size for file in folder.iterdir()))
+    monkeypatch.setattr(cache, "WRITES_BETWEEN_TRIMS", 1)
     in_a_new_run("a", "second")
     in_a_new_run("c", "first")
     assert [in_a_new_run("a", "third"), in_a_new_run("b", "third")] == ["first", "third"]

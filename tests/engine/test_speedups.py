@@ -103,7 +103,7 @@ def tpv_itself():
         yield ask
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 10))])
 def test_speedups_and_watching_change_no_answer(tpv_itself, load, tmp_path, seed):
     texts, jobs = generated(seed)
     fast, plain = load(*texts), load(*texts, plain=True)

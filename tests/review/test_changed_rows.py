@@ -280,9 +280,7 @@ def test_a_cap_behind_a_draw_is_found_for_every_job_and_charged_to_its_destinati
     assert [row["jobs"] for group in found["rows"] for row in group["rows"]] == [20]
 
 
-@pytest.mark.parametrize(
-    "seed", [*range(3), *(pytest.param(n, marks=pytest.mark.slow) for n in range(3, random_sites.SEEDS))]
-)
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, random_sites.SEEDS))])
 def test_every_tool_whose_jobs_change_or_break_is_named(load, seed):
     dice = random.Random(seed)
     site = random_sites.config(dice)

@@ -9,9 +9,7 @@ from traces.table import building, tools
 from traces.table.amounts import at_size
 
 
-@pytest.mark.parametrize(
-    "seed", [*range(3), *(pytest.param(n, marks=pytest.mark.slow) for n in range(3, random_sites.SEEDS))]
-)
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, random_sites.SEEDS))])
 def test_every_job_gets_the_answer_of_the_one_row_whose_conditions_it_meets(load, seed):
     dice = random.Random(seed)
     text = json.dumps(random_sites.config(dice))

@@ -10,6 +10,7 @@ from traces.documents.files import ConfigFile
 from traces.documents.tpv import Tpv
 from traces.engine.client import Engine
 from traces.table import amounts, building, cases, report, tools
+from traces.table.words import band_in_words
 
 ONE_PLACE = "destinations: {cluster: {runner: slurm}}\n"
 TRAINING = "user and any(role.name.startswith('training') for role in user.all_roles())"
@@ -208,3 +209,11 @@ def test_a_broad_key_is_not_named_like_one_tool(load):
         "sort1",
         "fold",
     }
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "said"),
+    [(383.6, 384.2, "from 383.6 to 384.2 GB"), (2, 2 + 1e-9, "of about 2 GB"), (2, 2, "of exactly 2 GB")],
+)
+def test_the_ends_of_a_narrow_band_of_sizes_are_told_apart(low, high, said):
+    assert band_in_words(((low, 0), (high, 1))) == f"input {said}"

@@ -5,6 +5,7 @@ Results are kept in memory. The command also keeps them on disk, for its next ru
 
 import gzip
 import hashlib
+import itertools
 import os
 import sys
 import sysconfig
@@ -26,6 +27,8 @@ from traces.documents.sentences import AS_FACTS
 
 D = TypeVar("D", bound=Document)
 DISK_BYTES = 200 * 1024**2
+WRITES_BETWEEN_TRIMS = 100  # and the first write of each run trims too
+_writes = itertools.count()
 _memory: LRUCache[str, bytes] = LRUCache(32 * 1024**2, lambda data: len(data) + 200)
 _in_hand: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 _lock = threading.Lock()
@@ -90,8 +93,14 @@ def _write(name: str, data: bytes) -> None:
     with tempfile.NamedTemporaryFile(dir=_folder, delete=False) as file:
         file.write(gzip.compress(data, 1))
     Path(file.name).replace(_folder / name)
+    if next(_writes) % WRITES_BETWEEN_TRIMS == 0:
+        _trim(_folder)
+
+
+def _trim(folder: Path) -> None:
+    """Delete what was used longest ago."""
     room = DISK_BYTES
-    for path in sorted(_folder.iterdir(), key=lambda path: -path.stat().st_mtime_ns):
+    for path in sorted(folder.iterdir(), key=lambda path: -path.stat().st_mtime_ns):
         room -= path.stat().st_size
         if room < 0:
             path.unlink()

@@ -45,8 +45,10 @@ def band_of(values: Values | None) -> Band:
     return start, end
 
 
-def _size(gigabytes: float) -> str:
-    return f"{gigabytes:,.0f}" if gigabytes >= 1000 else f"{float(f'{gigabytes:.3g}'):.10f}".rstrip("0").rstrip(".")
+def _size(gigabytes: float, digits: int = 3) -> str:
+    if gigabytes >= 10**digits:
+        return f"{gigabytes:,.0f}"
+    return f"{float(f'{gigabytes:.{digits}g}'):,.10f}".rstrip("0").rstrip(".")
 
 
 def band_in_words(band: Band) -> str:
@@ -58,7 +60,10 @@ def band_in_words(band: Band) -> str:
         return "" if band == ANY_SIZE else over if is_over or low < 1e-8 else f"input from {_size(low)} GB"
     if low < 1e-8:
         return f"input {'up to' if is_up_to else 'under'} {_size(high)} GB"
-    return f"input of exactly {_size(low)} GB" if low == high else f"input from {_size(low)} to {_size(high)} GB"
+    digits = next((digits for digits in range(3, 7) if _size(low, digits) != _size(high, digits)), None)
+    if not digits:
+        return f"input of {'exactly' if low == high else 'about'} {_size(low)} GB"
+    return f"input from {_size(low, digits)} to {_size(high, digits)} GB"
 
 
 @lru_cache(maxsize=20_000)

@@ -46,6 +46,7 @@ def problem(site):
     return str(following.of(site).problems[0])
 
 
+@pytest.mark.slow
 def test_a_private_repository_and_its_submodule_are_followed_with_a_token(
     tmp_path, served, certificate, monkeypatch, signed_in
 ):

@@ -178,6 +178,7 @@ def is_turned_away(response):
 
 
 @pytest.mark.parametrize("role", [NOBODY, VIEWER, EDITOR, ADMIN])
+@pytest.mark.slow
 def test_every_route_lets_in_just_whom_it_should_and_keeps_text_as_text(world, client, signed_in, role):
     if role:
         signed_in(roles.Role(role).name.lower())
