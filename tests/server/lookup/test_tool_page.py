@@ -112,17 +112,17 @@ def test_all_keys_that_match_make_one_entry_with_its_own_lines_first(upload, sig
 
 def test_its_commits_are_those_that_changed_its_own_values(tmp_path, signed_in):
     repo = Repo(tmp_path)
-    repo.change("More memory for sort", VARIABLES, "sort_mem: 4", "sort_mem: 8")
+    repo.change("Merge pull request #7 from linus/sort", VARIABLES, "sort_mem: 4", "sort_mem: 8")
     repo.change("More memory for cut", RULES, "mem: 2", "mem: 3")
     repo.change("More cores for all", RULES, "cores: 1", "cores: 2")
     repo.change("Move lines", RULES, "tools:", "\n\ntools:")
     follow(tmp_path)
     client = signed_in()
     page = opened(client, TOOL, tool="sort")
-    assert [commit.message for commit in page.context["commits"]] == ["More memory for sort"]
-    assert "More memory for sort Ada" in words(page)
+    (commit,) = page.context["commits"]
+    assert "Merge pull request #7 from linus/sort Ada" in words(page)
     shared = words(linked(client, page))
-    assert ("More memory for sort" in shared, "Ada" in shared) == (True, False)
+    assert (commit.sha[:8] in shared, "linus" in shared, "Ada" in shared) == (True, False, False)
 
 
 def linked(client, page, **form):

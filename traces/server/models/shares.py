@@ -26,7 +26,7 @@ class SharedTool(Document):
     skipped_rules: list[str]
     entry: MergedEntry
     failures: list[tuple[datetime, str]]
-    commits: list[tuple[datetime, str, str]]  # with the short hash and the message
+    commits: list[tuple[datetime, str]]  # with the short hash. A merge's message would name its author
 
 
 class SharedPage(Document):

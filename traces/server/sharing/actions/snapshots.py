@@ -38,7 +38,7 @@ def of_tool(stored: StoredTable) -> Snapshot:
     site = revision.site
     table = stored.of_tools.get(position=0).document
     bare = {"conditions": [], "example": Job(tool=table.rows[0].example.tool)} if table.rows else {}
-    table.rows = [row.model_copy(update=bare) for row in table.rows if row.kind != "named"]
+    table.rows = [row.but(**bare) for row in table.rows if row.kind != "named"]
     family = tool_family(table.id)
     found = entries.Entries.of_tool(revision, table.id)
     sized = site.sizings.filter(revision=revision, run__state=Run.Status.DONE).last()
@@ -48,6 +48,6 @@ def of_tool(stored: StoredTable) -> Snapshot:
         skipped_rules=stored.skip_rules,
         entry=found.merged(),
         failures=[(job.time, words) for job, _, words in entries.failures(site, family)],
-        commits=[(commit.time, str(commit), commit.message) for commit in found.commits()],
+        commits=[(commit.time, str(commit)) for commit in found.commits()],
     )
     return Snapshot(site=site, revision=revision, tool=family, packed=pack(page))
