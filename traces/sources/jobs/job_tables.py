@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from traces.documents.base import Document, InputError, Location, Problem, bad_input, complaints
 from traces.documents.job import Job, RecordedJob, Unknown
 from traces.documents.job_import import TableOptions
-from traces.sources.jobs import job_rows, records, table_rows
+from traces.sources.jobs import job_rows, not_jobs, records, table_rows
 from traces.sources.jobs.job_rows import RowReader, attempt
 from traces.sources.jobs.table_rows import cells_of
 from traces.sources.text import ENCODING, decode, not_utf8
@@ -148,7 +148,7 @@ class JobTable:
                 raise bad_input(f"{len(named)} columns are named, but the table has {len(self.headers)}.", self.name)
             self.columns = [job_rows.column_for(name) for name in named]
         self._above = [cells_of(line, self._separator) for line in head[: max(self._start, 0)]]
-        below = (line for line in head[self._start + 1 :] if not table_rows.is_decoration(line))
+        below = (line for line in head[self._start + 1 :] if not not_jobs.is_decoration(line))
         self._first_rows = [cells_of(line, self._separator) for line in below]
         self.sample = self._first_rows[0] if self._first_rows else []
 
@@ -165,7 +165,7 @@ class JobTable:
 
     def _find_shape(self, head: list[str]) -> None:
         """Judge the shape by what most lines have, since the first may be a title."""
-        lines = {number: line for number, line in enumerate(head) if not table_rows.is_decoration(line)} or {0: head[0]}
+        lines = {number: line for number, line in enumerate(head) if not not_jobs.is_decoration(line)} or {0: head[0]}
         self._separator = max(_SEPARATORS, key=lambda mark: median(line.count(mark) for line in lines.values()))
         rows = {number: cells_of(line, self._separator) for number, line in lines.items()}
         ((width, _),) = Counter(map(len, rows.values())).most_common(1)
@@ -196,20 +196,20 @@ class JobTable:
         def read(cells: list[str]) -> RecordedJob:
             if cells == stray_header:
                 raise ValueError("it looks like a header. Say that the first row is one")
-            table_rows.refuse_remarks(cells, self.columns)
+            not_jobs.refuse_remarks(cells, self.columns)
             if any(cells[width:]) or any(self.columns[len(cells) :]):
                 raise ValueError(f"it has {len(cells)} cells, and the header {width}")
             named = {name: cell for name, cell in zip(self.columns, cells, strict=False) if name}
             return reader.from_cells({"zone": zone} | named)
 
         for line, above in enumerate(self._above, 1):
-            if table_rows.looks_like_row(above, width):
+            if not_jobs.looks_like_row(above, width):
                 yield self._row(line, "it stands above the header")
         lines = itertools.islice(enumerate(self._lines(), 1), self._start + 1, None)
         for line, cells in table_rows.split(lines, self._separator, width):
             if cells is None:
                 yield self._row(line, "it opens a quote and does not close it")
-            elif not table_rows.is_blank_or_comment(cells, width) and [cell.casefold() for cell in cells] != header:
+            elif not not_jobs.is_blank_or_comment(cells, width) and [cell.casefold() for cell in cells] != header:
                 yield self._row(line, attempt(read, cells))
 
     def _starts_with_a_header(self) -> bool:
@@ -218,7 +218,7 @@ class JobTable:
             return False
         pairs = zip(self.sample, self.columns, strict=False)
         is_named = any(name and job_rows.column_for(cell) == name for cell, name in pairs)
-        return is_named or table_rows.looks_like_header(self.sample, self._first_rows[1:])
+        return is_named or not_jobs.looks_like_header(self.sample, self._first_rows[1:])
 
     def _json_lines(self) -> Iterator[Numbered]:
         reader = RowReader(self.options.date_order, size_unit=self.options.size_unit)
@@ -226,7 +226,7 @@ class JobTable:
             is_title = number <= self._start and not line.lstrip().startswith("{") and '":' not in line
             if line is _TOO_LONG:
                 yield self._row(number, f"it is longer than {MAX_JSON_LINE // 1024**2} MB")
-            elif not is_title and not table_rows.is_decoration(line):
+            elif not is_title and not not_jobs.is_decoration(line):
                 yield self._row(number, attempt(lambda text: reader.from_object(json.loads(text)), line))
 
     def _json(self, prefix: str) -> Iterator[Numbered]:
