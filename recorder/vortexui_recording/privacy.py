@@ -98,9 +98,8 @@ class Withheld:
 
         def kept(text: str, *names: str) -> str:
             is_pasted = len(text) > MAX_TEXT or "\n" in text or "__cn__" in text  # Galaxy's sign for a line end
-            return (
-                self.leave_out(text, names[0]) if is_private or is_pasted or any(map(is_secret_name, names)) else text
-            )
+            is_secret = any(map(is_secret_name, names))
+            return self.leave_out(text, names[0]) if is_private or is_pasted or is_secret else text
 
         return _with_texts(value, kept, name)
 

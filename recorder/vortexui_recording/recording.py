@@ -56,7 +56,7 @@ class Code:
 
 
 @lru_cache(maxsize=10_000)
-def read(text: str, is_template: bool, is_execute: bool) -> Code | None:
+def _parsed(text: str, is_template: bool, is_execute: bool) -> Code | None:
     """Parse a block, or return None for a constant, which a replay can work out for itself."""
     is_constant = "{" not in text if is_template else _CONSTANT.fullmatch(text)
     return None if is_constant else Code(text, is_template, is_execute)
@@ -131,7 +131,7 @@ class Recording:
         self, caller: str, code: Any, context: dict[str, Any], as_f_string: bool = False, exec_only: bool = False
     ) -> Block | None:
         """Start a block, unless it is a constant. `caller` is the function of TPV's that runs it."""
-        if known := read(str(code), as_f_string, exec_only):
+        if known := _parsed(str(code), as_f_string, exec_only):
             self.running = Block(known, context, caller)
             self.blocks.append(self.running)
         return self.running

@@ -32,7 +32,7 @@ def _yaml() -> YAML:
 
 
 def inline(value: Any) -> str:
-    """A trace's page tries dozens of edits with the same few words, so those are written once."""
+    """Write a value as YAML on one line. Texts are cached, since a trace's page tries dozens of edits with a few."""
     return _written_word(value) if type(value) is str else _written(value)
 
 

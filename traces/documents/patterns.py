@@ -112,7 +112,7 @@ def _shortest(nodes: Any, branch: int, variant: int) -> str:
         elif kind in (sre.MAX_REPEAT, sre.MIN_REPEAT):
             once = "x" if list(value[2]) == [(sre.ANY, None)] else _shortest(value[2], branch, variant)
             is_letter = [part for part, _ in value[2]] == [sre.LITERAL]  # `training*` means training, not trainin
-            is_filled = value[1] > value[0] and variant >> len(text) % 4 & 1
+            is_filled = value[1] > value[0] and bool(variant & 2 ** (len(text) % 4))  # each bit fills other places
             text += once * min(max(value[0] + is_filled, is_letter and value[1] > 1), 50)
         elif kind is sre.SUBPATTERN:
             text += _shortest(value[-1], branch, variant)
@@ -127,7 +127,9 @@ def _letters(kind: Any, item: Any) -> str:
     """Return some characters that one item of a class such as `[a-f\\d]` stands for."""
     if kind is sre.RANGE:
         return "".join(map(chr, range(item[0], item[1] + 1)[:_VARIANTS]))
-    return chr(item) if kind is sre.LITERAL else "1234567890" + "x_" * (item is not sre.CATEGORY_DIGIT)
+    if kind is sre.LITERAL:
+        return chr(item)
+    return "1234567890" if item is sre.CATEGORY_DIGIT else "1234567890x_"
 
 
 def _is_any_part(repeat: Any) -> bool:

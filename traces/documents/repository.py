@@ -70,7 +70,7 @@ class CommitFacts(Document):
 
 
 class PathQuestion(Document):
-    """It is about the first of the paths that exists, since Ansible looks in many places for most files."""
+    """Asks about the first of the paths that exists, since Ansible looks in many places for most files."""
 
     about: Literal["kind", "names", "text", "source"]  # the last is a text of which the child keeps nothing
     paths: list[str]

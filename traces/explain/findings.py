@@ -171,9 +171,8 @@ class TraceFindings:
             yield from size_rules.gaps(self.config, entry, trace.job.size_gb)
         is_involved = self._within(self._applied(trace, trace.destination_key))
         for finding, holder in self._structural:
-            if holder and (
-                holder.key in trace.candidates if finding.code == "parent-not-abstract" else is_involved(holder)
-            ):
+            is_of_a_parent = finding.code == "parent-not-abstract"
+            if holder and (holder.key in trace.candidates if is_of_a_parent else is_involved(holder)):
                 yield finding
         settings = {setting.place for history in trace.history.values() for setting in history}
         yield from (finding for finding in self._misspelt if finding.place in settings)

@@ -143,7 +143,7 @@ def _with_role_changed(job: Job, role: str) -> Suggestion:
     roles = [role, *user.roles] if give else [other for other in user.roles if other != role]
     return Suggestion(
         text=ChangeRole(role=role, give=give, sign_in=not job.user),
-        job=job.but(user=user.model_copy(update={"roles": roles})),
+        job=job.but(user=user.but(roles=roles)),
     )
 
 
@@ -154,7 +154,7 @@ def _with_preference(job: Job, name: str, value: str | None) -> Suggestion:
         del preferences[name]
     return Suggestion(
         text=ChangePreference(name=name, value=value, sign_in=not job.user),
-        job=job.but(user=user.model_copy(update={"preferences": preferences})),
+        job=job.but(user=user.but(preferences=preferences)),
     )
 
 

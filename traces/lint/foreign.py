@@ -159,9 +159,8 @@ class Foreign:
 
     def _is_general(self, finding: Finding, entries: list[tuple[Config, Entry]]) -> bool:
         """Return whether it breaks jobs whichever tools the site has."""
-        if finding.code in BREAK_EVERY_MATCH or any(
-            not entries_naming(self.config, tool) for tool in finding.tools_hit
-        ):
+        hits_unnamed_tool = any(not entries_naming(self.config, tool) for tool in finding.tools_hit)
+        if finding.code in BREAK_EVERY_MATCH or hits_unnamed_tool:
             return True
         breaks_jobs = finding.severity == "error" or bool(finding.tools_hit)
         return breaks_jobs and not all(_is_for_tools(config, entry) for config, entry in entries)

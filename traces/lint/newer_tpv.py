@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 
 from traces.documents.base import Location
 from traces.documents.code import code_fields
@@ -32,23 +31,20 @@ class NeedsNewerTpv(Mistake, code="needs-newer-tpv"):
 
 def check(config: Config) -> Iterator[Finding]:
     version = config.tpv_version
-    lacks = partial(NeedsNewerTpv, version=version)
     if is_before(version, HELPERS_SINCE):
         for definition in config.definitions:
             for field in definition.unknown:
                 if is_of_pools(definition, field):
-                    yield lacks(name=field.name, since=HELPERS_SINCE).finding(
-                        definition.on_line(field.line), field.name
-                    )
+                    mistake = NeedsNewerTpv(name=field.name, version=version, since=HELPERS_SINCE)
+                    yield mistake.finding(definition.on_line(field.line), field.name)
             for name, at in _new_helpers(definition):
-                yield lacks(name=name, since=HELPERS_SINCE).finding(
-                    at, places.identity(definition), name, severity="error"
-                )
+                mistake = NeedsNewerTpv(name=name, version=version, since=HELPERS_SINCE)
+                yield mistake.finding(at, places.identity(definition), name, severity="error")
     if is_before(version, TYPE_TAGS_SINCE):
         for tag, users in config.uses("tags").items():
             is_given_by_hand = any(user.kind != "destinations" or user.rule for user in users)
             if tag.startswith("tool_type_") and not is_given_by_hand:
-                mistake = lacks(name=tag, since=TYPE_TAGS_SINCE)
+                mistake = NeedsNewerTpv(name=tag, version=version, since=TYPE_TAGS_SINCE)
                 yield from (mistake.finding(user.at(f"tags.{tag}"), places.identity(user), tag) for user in users)
 
 

@@ -34,9 +34,9 @@ def _spellings(name: str) -> tuple[list[str], str]:
 
 def is_misspelling(name: str, other: str) -> bool:
     """Detect a slip, or the same words in another case, order or joining."""
-    ours = _spellings(name)
-    theirs = _spellings(other)
-    is_rearranged = ours[0] == theirs[0] or ours[1] == theirs[1]
+    words, joined = _spellings(name)
+    other_words, other_joined = _spellings(other)
+    is_rearranged = words == other_words or joined == other_joined
     return name != other and (is_rearranged or is_slip(name.lower(), other.lower()))
 
 

@@ -76,10 +76,7 @@ def of_jobs(jobs: Sequence[Job], olds: Sequence[Decision], news: Sequence[Decisi
             change.killed_get_more[tool] += 1
         if used.runtime_s is not None:
             hours = used.runtime_s / 3600
-            gb_hours, core_hours = (
-                (before.amount(name) * hours, after.amount(name) * hours) for name in ("mem", "cores")
-            )
             change.timed += 1
-            change.gb_hours = added(change.gb_hours, gb_hours)
-            change.core_hours = added(change.core_hours, core_hours)
+            change.gb_hours = added(change.gb_hours, [side.amount("mem") * hours for side in (before, after)])
+            change.core_hours = added(change.core_hours, [side.amount("cores") * hours for side in (before, after)])
     return change

@@ -208,4 +208,4 @@ class Sizing(Document):
 
     def with_tools(self, tools: Iterable[ToolSizing]) -> "Sizing":
         ordered = sorted(tools, key=lambda tool: (-(tool.unused_gb_hours or 0), -tool.unused_gb, tool.tool))
-        return self.model_copy(update={"tools": ordered})
+        return self.but(tools=ordered)

@@ -134,7 +134,7 @@ class Suggester:
             return guess
         start = guess.bands[0].from_gb
         below = [band.but(to_gb=min(band.end, start)) for band in fitted.bands if band.from_gb < start]
-        return fitted.model_copy(update={"bands": [*below, *guess.bands], "guessed_from_gb": start})
+        return fitted.but(bands=[*below, *guess.bands], guessed_from_gb=start)
 
     def _fitted(self, points: Sequence[Point]) -> Suggestion | Withheld:
         if not (found := self._fit(points)):

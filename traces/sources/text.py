@@ -8,6 +8,7 @@ import yaml
 from cachetools import LRUCache, cached
 
 from traces.documents.base import InputError, bad_input
+from traces.documents.files import BARE_RETURN
 from traces.documents.yaml_lines import FastLoader, children, not_yaml
 
 ENCODING = "utf-8-sig"
@@ -28,7 +29,7 @@ def decode(name: str, data: bytes) -> str:
 
 def without_bare_returns(text: str) -> str:
     """Turn each lone CR into LF. YAML ends a line there too, and every line number must agree with it."""
-    return re.sub(r"\r(?!\n)", "\n", text)
+    return BARE_RETURN.sub("\n", text)
 
 
 # Neighbouring commits share nearly all their files. Only a text that has passed is remembered.

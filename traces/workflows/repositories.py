@@ -114,7 +114,7 @@ class Repository:
         if len(paths) > uploads.MAX_FILES:
             paths = self._named_by_job_conf(reader, paths) or paths[: uploads.MAX_FILES + 1]
         found = ((path, reader.read(path)) for path in paths)
-        return uploads.checked(upload.model_copy(update={"name": path}) for path, upload in found if upload)
+        return uploads.checked(upload.but(name=path) for path, upload in found if upload)
 
     def _named_by_job_conf(self, reader: Reader, paths: list[str]) -> list[str]:
         named = [path for path in paths if _NAMED_LIKE_A_JOB_CONF.search(posixpath.basename(path))]
@@ -147,7 +147,7 @@ def from_upload(
             repository.choose(tree, wanted)
             if repository.holds_more_than_loose_files(tree):
                 return repository.collect(tree)
-        options = options.model_copy(update={"test_accounts": choosing.kept_test_accounts(tree)})
+        options = options.but(test_accounts=choosing.kept_test_accounts(tree))
     return uploads.collect(files), options
 
 
@@ -163,6 +163,6 @@ def read_again(kept: list[Upload], options: ImportOptions, download: Download) -
     with Repository(options, given, download, choice=earlier.choice) as repository:
         imported = repository.read(Reader(tree), earlier.forge)
     assert imported.checkout
-    imported.checkout = earlier.model_copy(update={"assumptions": imported.checkout.assumptions})
+    imported.checkout = earlier.but(assumptions=imported.checkout.assumptions)
     imported.uploads = kept
     return imported

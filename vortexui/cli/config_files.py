@@ -138,5 +138,5 @@ def patch_for(paths: Sequence[str], before: list[Upload], after: list[Upload]) -
 def _named_from(folder: Path | None, upload: Upload) -> Upload:
     """A repository's files are named from its top, which CONFIG need not be."""
     if folder and upload.path and Path(upload.path).resolve().is_relative_to(folder):
-        return upload.model_copy(update={"name": Path(upload.path).resolve().relative_to(folder).as_posix()})
+        return upload.but(name=Path(upload.path).resolve().relative_to(folder).as_posix())
     return upload

@@ -103,10 +103,10 @@ class LooseFiles(Assembler):
         self.playbooks.start(self._included, variables, self.options.variables)
         rendered = self.noted(self.playbooks.render(self.uploads[name]))
         assert rendered
-        return rendered.model_copy(update={"name": file.name, "url": url})
+        return rendered.but(name=file.name, url=url)
 
     def _included(self, question: PathQuestion) -> PathAnswer:
-        """A template may include the one other template whose path ends as it says."""
+        """Answer an `include` with the uploaded template whose path ends in that name, if there is just one."""
         ending = f"/{PurePosixPath(question.paths[0])}"
         found = [name for name in self.uploads if is_template(name) and f"/{name}".endswith(ending)]
         if len(found) != 1:

@@ -59,7 +59,7 @@ def of_site(site: Site, owners: Iterable[type[RunOwner]]) -> list[Run]:
 
 
 def failed_long_ago() -> QuerySet[Run]:
-    """Until then a page that waits for a run can say why it failed, and does not ask for another at once."""
+    """Return the failed runs that may be tried again. A newer failure stands, so that its page can say why."""
     return Run.objects.filter(state=Status.FAILED, touched_at__lt=timezone.now() - FAILURE_STANDS)
 
 
@@ -150,7 +150,7 @@ def _without_nul(problem: Problem) -> Problem:
     """PostgreSQL cannot store one."""
     if "\0" not in problem.message:
         return problem
-    return problem.model_copy(update={"message": problem.message.replace("\0", "")})
+    return problem.but(message=problem.message.replace("\0", ""))
 
 
 def _end(number: int, problems: Sequence[Problem], *, cancelled: bool = False) -> None:

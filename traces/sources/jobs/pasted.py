@@ -76,7 +76,7 @@ def read_pasted(name: str, text: str) -> list[Trace]:
         # TPV prints the key of a role's entry and not the role, so a name that the key matches stands for it.
         keys = [entry.key for entry in trace.entries if entry.kind == "roles"]
         if roles := [role for key in keys for role in sample_branches(key[:500])[:1]]:
-            trace.job.user = (trace.job.user or User()).model_copy(update={"roles": roles})
+            trace.job.user = (trace.job.user or User()).but(roles=roles)
     return traces
 
 

@@ -92,7 +92,7 @@ def with_fate(used: Used | None, fate: Fate, job_state: str = "") -> Used | None
     if fate.state in _UNFINISHED:
         return None
     if fate.state in ("out_of_memory", "oom") or (fate.state in _FAILED and _KILLED.search(fate.info or "")):
-        used = (used or Used()).model_copy(update={"out_of_memory": True})
+        used = (used or Used()).but(out_of_memory=True)
     if not (used and used.is_measured):
         return None
     used.state = used.state or fate.state or (job_state if job_state in _FAILED else None)

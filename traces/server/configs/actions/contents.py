@@ -68,7 +68,7 @@ def remote_names(revision: Revision) -> set[str]:
 def checkout(revision: Revision) -> Checkout | None:
     """A draft is on no forge."""
     checkout = ImportOptions(**revision.options).checkout
-    return checkout.model_copy(update={"forge": None}) if checkout and not revision.commit else checkout
+    return checkout.but(forge=None) if checkout and not revision.commit else checkout
 
 
 def places(revision: Revision) -> Places:

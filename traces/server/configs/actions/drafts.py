@@ -152,11 +152,8 @@ def _check_unneeded(revision: Revision, reviews: QuerySet[StoredReview]) -> None
         raise bad_input("Only a failed upload, or a draft that was never deployed, can be deleted.")
     if Pin.objects.filter(trace__revision=revision).exists():
         raise bad_input(f"A trace on {revision} is pinned. Unpin it first.")
-    if (
-        Share.live()
-        .filter(Q(review__in=reviews) | Q(trace__revision=revision) | Q(snapshot__revision=revision))
-        .exists()
-    ):
+    shows_it = Q(review__in=reviews) | Q(trace__revision=revision) | Q(snapshot__revision=revision)
+    if Share.live().filter(shows_it).exists():
         raise bad_input(
             f"A link to a review, trace, tool or sizing of {revision} is live. Revoke it under Share links first."
         )

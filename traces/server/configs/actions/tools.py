@@ -91,7 +91,7 @@ def for_tables(site: Site) -> TableTools:
         # A short id counts as whole only if it came from Galaxy itself, and not from another table.
         is_whole = Q(tool_id__contains="/repos/") | Q(settled=True) | Q(source=None)
         ran = site.jobs.filter(is_whole, arriving=None).order_by().values_list("tool_id", flat=True).distinct()
-        facts = site_tools.stated(site).model_copy(update={"ran": list(ran)})
+        facts = site_tools.stated(site).but(ran=list(ran))
         return [contents.config(site.current)] if site.current else [], facts
 
     return TableTools(context)

@@ -31,7 +31,7 @@ def add_wheel(site: Site, name: str, data: bytes, *, by: str) -> Tpv:
 
 @transaction.atomic
 def set_default(site: Site, tpv: Tpv | None, *, by: str) -> None:
-    site.tpv = tpv.model_copy(update={"source": "site"}).model_dump() if tpv else {}
+    site.tpv = tpv.but(source="site").model_dump() if tpv else {}
     site.save(update_fields=["tpv"])
     audit.record(by, "changed", f"the site's TPV to {tpv.label if tpv else 'none'}", site)
 
@@ -48,7 +48,7 @@ def of_galaxy(site: Site, version: str) -> Tpv:
     """Only a worker should call this, since it may download."""
     tpv = _as_given_to(site, pinned(version, None))
     bring_wheel(site, tpv)
-    return tpv.model_copy(update={"source": "recorded"}) if tpv.wheel else records.tpv_of(version)
+    return tpv.but(source="recorded") if tpv.wheel else records.tpv_of(version)
 
 
 def settled(revision: Revision, found: Tpv) -> Tpv:
@@ -72,7 +72,7 @@ def _as_given_to(site: Site, tpv: Tpv) -> Tpv:
     if tpv.wheel or tpv.version in RELEASES:
         return tpv
     given = site.wheels.filter(version=tpv.version).defer("data").order_by("-id").first()
-    return tpv.model_copy(update={"wheel": given.digest}) if given else tpv
+    return tpv.but(wheel=given.digest) if given else tpv
 
 
 def unused_wheels() -> QuerySet[TpvWheel]:

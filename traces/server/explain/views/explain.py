@@ -63,7 +63,7 @@ def _tool(
 
 
 def _with_tool(job: Job, typed: TypedTool) -> Job:
-    return job.but(tool=typed.tool.model_copy(update={"resources": job.tool.resources, "uuid": job.tool.uuid}))
+    return job.but(tool=typed.tool.but(resources=job.tool.resources, uuid=job.tool.uuid))
 
 
 def _with_recorded_answers(asked: Job, earlier: StoredTrace | None) -> Job:

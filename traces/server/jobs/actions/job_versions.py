@@ -36,7 +36,7 @@ def as_job(
     job = recorded.job
     assert job.id
     if job.usage:  # it has rows of its own, so that it can be added to any version
-        recorded = recorded.model_copy(update={"job": job.but(usage=None)})
+        recorded = recorded.but(job=job.but(usage=None))
     email, username = (job.user.email, job.user.effective_username) if job.user else ("", "")
     return StoredJob(
         site=site,

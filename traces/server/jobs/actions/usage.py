@@ -100,7 +100,7 @@ def _merged(rows: QuerySet[JobUsage]) -> dict[int, Measure]:
 
 
 def of_tool(site: Site, tool: str) -> list[Measure]:
-    """Return those of the tool's last `MOST_PLOTTED` rows."""
+    """Return the measures in the tool's last `MOST_PLOTTED` rows."""
     rows = rows_of(site).filter(tool=tool)
     first = rows.order_by("-id").values_list("id", flat=True)[MOST_PLOTTED - 1 : MOST_PLOTTED].first()
     return list(_merged(rows.filter(pk__gte=first or 0)).values())

@@ -44,7 +44,7 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
 
     @property
     def lookups(self) -> list[newest.Lookup]:
-        """Return those of a name if there are any, since a state has far more jobs. `qs` must have been read."""
+        """Choose the lookups of one filter, once `qs` is read. A name beats a state, which has far more jobs."""
         usable = (lookups for lookups in self._lookups if 0 < len(lookups) <= newest.MOST_LOOKUPS)
         return min(usable, key=lambda lookups: (lookups[0][0] == "state", len(lookups)), default=[])
 

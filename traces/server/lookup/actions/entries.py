@@ -27,7 +27,7 @@ class Entries:
 
     @classmethod
     def of_tool(cls, revision: Revision, tool_id: str) -> "Entries":
-        """Its own are those that are written for it alone."""
+        """Find the entries that match a tool. Those whose keys name only this tool count as its own."""
         config = contents.config(revision)
         entries = [entry for entry, _ in matching(config, "tools", tool_id)]
         own = [entry for entry in entries if tool_spelt_out(entry.key) == tool_family(tool_id)]
@@ -44,7 +44,7 @@ class Entries:
         return [layer for holder in holders for layer in self.config.layers(holder)]
 
     def commits(self) -> list[Commit]:
-        """Return those that last changed a value of the entries, apart from what every tool inherits."""
+        """Return the commits that last changed a value of the entries, apart from what every tool inherits."""
         blamed = blame.of(self.revision)
         layers = (layer for layer in self.definitions if layer.key != self.config.default)
         lines = {(layer.file or "", field.line) for layer in layers for field in layer.fields.values()}
@@ -53,7 +53,7 @@ class Entries:
 
 
 def failures(site: Site, family: str) -> list[tuple[StoredJob, str, str]]:
-    """Return the newest, each with its kind and the words for that."""
+    """Return the tool's newest failed jobs, each with its kind of failure and the words for that."""
     versions = job_names.of_tool(site, family)
     failed = newest.numbers(site.imported_jobs.filter(WENT_WRONG, newest.any_of(versions)), versions, MOST_LISTED)
     kills = usage.rows_of(site).filter(tool=family, out_of_memory=True).values_list("job", flat=True)

@@ -36,12 +36,10 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         return redirect(f"{reverse('tool', args=[revision.site.slug])}?{query}")
     context = described(Entries(revision, [entry], [entry])) | {"site": revision.site, "revision": revision}
     if entry in config.destinations:
-        return show(
-            request, "lookup/destination.html", entry=entry, **context, **_of_destination(request, revision, entry)
-        )
-    return show(
-        request, "lookup/entry.html", entry=entry, sample={entry.kind: sample and sample_to_type(sample)}, **context
-    )
+        context |= _of_destination(request, revision, entry)
+        return show(request, "lookup/destination.html", entry=entry, **context)
+    context["sample"] = {entry.kind: sample and sample_to_type(sample)}
+    return show(request, "lookup/entry.html", entry=entry, **context)
 
 
 def described(entries: Entries) -> dict[str, Any]:
@@ -84,10 +82,11 @@ def _depending(stored: StoredTable, destination: str) -> dict[str, Any]:
     revision = stored.revision
     found = stored.of_tools.filter(sole_takers__has_key=destination)
     tool_page = f"{reverse('tool', args=[revision.site.slug])}?revision={revision.pk}&tool="
+    table_page = f"{stored.get_absolute_url()}?position="
     groups = defaultdict(list)
     for name, tool_id, position, takers in found.values_list("name", "tool_id", "position", "sole_takers"):
         is_real = name == tool_name(tool_id)  # and not made up for a pattern, or for a kind of tool
-        address = tool_page + quote(sample_to_type(tool_id)) if is_real else f"{stored.get_absolute_url()}?{position=}"
+        address = tool_page + quote(sample_to_type(tool_id)) if is_real else table_page + str(position)
         groups[takers[destination]].append((name, address))
     ordered = sorted(groups.items(), key=lambda group: (group[0] != EVERY_ORDINARY_JOB, -len(group[1])))
     return {

@@ -120,7 +120,7 @@ def _show_on(revision: Revision, config: RecordedConfig) -> None:
 
 def engine_for(config: RecordedConfig, revision: Revision) -> Engine:
     """A replay answers each block from the record, which takes an adapter."""
-    tpv = pinned(config.tpv_version, None).model_copy(update={"source": "recorded"})
+    tpv = pinned(config.tpv_version, None).but(source="recorded")
     if tpv.instead_of or not (tpv.has_adapter and wheels.is_at_hand(tpv)):
         tpv = revision.decider if revision.decider.has_adapter else Tpv(instead_of=config.tpv_version)
     engine = contents.engine(revision, tpv=None if tpv.identity == revision.decider.identity else tpv)

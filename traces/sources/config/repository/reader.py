@@ -133,7 +133,6 @@ class Reader:
             if found := self.resolve(path):
                 upload = self.read(path) if question.about in ("text", "source") else None
                 names = self.names(path) if question.about == "names" else []
-                return PathAnswer(
-                    asked=path, path=found[0], kind=found[1], names=names, text=upload.text if upload else ""
-                )
+                text = upload.text if upload else ""
+                return PathAnswer(asked=path, path=found[0], kind=found[1], names=names, text=text)
         return PathAnswer()
