@@ -49,7 +49,7 @@ class Withholding:
         self._shown = shown
         # Each setting that the document has a text for, with one such text. These are what the sharer can tick.
         self.choices: dict[str, str] = {}
-        texts = [(node, place) for node, place in walk.nodes(document) if isinstance(node, str)]
+        texts = [(str(node), place) for node, place in walk.nodes(document) if isinstance(node, str | bool)]
         values = {*config.values, *(Value(at.setting, text) for text, at in texts if at.setting and _is_configs(at))}
         self._templates: dict[str, list[str]] = defaultdict(list)
         for value in values:

@@ -150,6 +150,13 @@ def test_a_link_has_the_whole_page_without_people_secrets_and_the_values_of_sett
     assert "Where its jobs go" in Client().get(link.request["PATH_INFO"]).text
 
 
+def test_a_link_keeps_the_name_of_a_switch_that_holds_a_withheld_word(upload, signed_in):
+    params = "    params: {singularity_enabled: true, container_resolvers: [{type: singularity}]}\n    env:"
+    upload(CONFIG.replace("    env:", params))
+    client = signed_in()
+    assert "input up to 10 GB 4 16 GB Singularity" in words(linked(client, opened(client, TOOL, tool="align")))
+
+
 @pytest.mark.parametrize(("tool", "key"), [("trim", "trim$"), ("align2", "align2$"), (f"{FOLD}/1.2", f"{FOLD}/.*")])
 def test_a_tool_without_an_entry_is_offered_one_that_loads(upload, signed_in, tool, key):
     upload(CONFIG.replace("    cores: 4\n", "").replace("roles:", f"  {SHED}/.*: {{gpus: 0}}\nroles:"))
