@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from traces.config.repairs import EditRefused, Repairer
-from traces.documents.base import bad_input
+from traces.documents.base import CATEGORIES, bad_input
 from traces.documents.changes import ConfigChange
 from traces.documents.config import Config
 from traces.documents.decision import Edit
@@ -15,7 +15,10 @@ _TAG = f"tags.{OFFLINE}"
 
 
 def offline(config: Config) -> set[str]:
-    return {entry.key for entry in config.destinations if OFFLINE in config.tags(entry).require}
+    """Return the destinations that require the tag, or have it in any way while the default tool rejects it."""
+    default = config.by_key.get(("tools", config.default or ""))
+    closing = CATEGORIES if default and OFFLINE in config.tags(default).reject else ("require",)
+    return {entry.key for entry in config.destinations if config.values(entry).get(_TAG) in closing}
 
 
 def takes_offline(change: ConfigChange) -> bool:

@@ -91,12 +91,15 @@ def _admitting(trace: Trace, verdict: DestinationVerdict) -> list[Edit]:
     """Return the edits with which the destination would take the job, if there are any that an admin might make.
 
     It may offer a tag that the job requires, and the tool may keep to its limits. What it requires, rejects or can hold
-    is not questioned, and nor is an account's wish for one destination.
+    is not questioned, and nor is an account's wish for one destination. A job with GPUs is let in by a tag only where a
+    limit shows that there are some.
     """
+    gpus = trace.requested.get("gpus")
+    has_room = not (gpus and gpus.value) or verdict.limits.get("max_accepted_gpus")
     tools = [entry.key for entry in trace.entries if entry.kind == "tools" and entry.how == "key"]
     edits = []
     for reason in verdict.reasons:
-        if reason.is_required_by_job and not (reason.at and reason.at.kind == "users"):
+        if reason.is_required_by_job and has_room and not (reason.at and reason.at.kind == "users"):
             edits.append(Edit(kind="destinations", key=verdict.id, field=f"tags.{reason.tag}", value="accept"))
         elif reason.field and tools and not reason.field.endswith("gpus"):
             field = reason.field.replace("_accepted", "")

@@ -82,6 +82,14 @@ def test_taking_it_offline_proposes_a_reroute_whose_review_bears_it_out(upload, 
     assert "No reroute was found" in client.get(again.get_absolute_url()).text
 
 
+@pytest.mark.parametrize(("limit", "rerouted"), [("", []), ("max_accepted_gpus: 1", ["fold"])])
+def test_a_tag_sends_gpu_jobs_only_where_a_limit_shows_gpus(upload, signed_in, limit, rerouted):
+    config = CONFIG.replace("    gpus: 1\n", "    gpus: 1\n    scheduling: {require: [gpu]}\n")
+    config = config.replace("max_accepted_gpus: 0", limit).replace("accept: [database]", "accept: [database, gpu]")
+    steps = take_offline(signed_in(), upload(config), "large").reroute.steps
+    assert [tool for step in steps for tool in step.tools if tool == "fold"] == rerouted
+
+
 def test_nothing_is_proposed_if_nothing_is_stranded(upload, signed_in):
     client = signed_in()
     review = take_offline(client, upload(CONFIG), "small")
@@ -103,3 +111,14 @@ def test_an_offline_destination_can_be_brought_back(upload, signed_in):
     client.post(f"/revisions/{revision.pk}/offline/", {"bring_back": "small"})
     work()
     assert not offline(contents.config(Revision.objects.get(draft=True)))
+
+
+@pytest.mark.parametrize(("default_tags", "is_offline"), [("reject: [offline]", True), ("accept: [other]", False)])
+def test_one_that_rejects_the_tag_is_offline_if_every_job_has_it(upload, signed_in, default_tags, is_offline):
+    config = CONFIG.replace("reject: [offline]", default_tags)
+    revision = upload(config.replace("  small:\n", "  small:\n    scheduling:\n      reject: [offline]\n"))
+    client = signed_in()
+    assert ("Bring back" in page_of(client, revision, "small").text) == is_offline
+    client.post(f"/revisions/{revision.pk}/offline/", {"bring_back": "small"})
+    work()
+    assert [offline(contents.config(draft)) for draft in Revision.objects.filter(draft=True)] == [set()] * is_offline

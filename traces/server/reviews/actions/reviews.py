@@ -219,7 +219,7 @@ def conclude(run: Run) -> runs.Step:
         before, after, changes, tally, found, pins, review.skip_rules, site, has_tables=review.probes
     )
     result = {"packed": pack(document), "verdict": document.verdict, "tone": verdicts.tone(document)}
-    offline = [change.key for change in changes if editing.takes_offline(change)]
+    offline = sorted(editing.offline(after.config) - editing.offline(before.config))
     if offline and after.tpv.has_adapter and (stranded := _stranded(review)):
         result["packed_reroute"] = pack(rerouting.propose(after, stranded, offline, review.skip_rules))
     return runs.Step(lambda: StoredReview.objects.filter(pk=review.pk).update(**result))
