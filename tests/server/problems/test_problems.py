@@ -187,3 +187,26 @@ def test_a_tool_s_problem_leaves_out_the_jobs_that_a_rule_s_problem_has(galaxy, 
         ]
         for row in rows
     } == {3: ["1"], 0: ["2"]}
+
+
+def test_killed_jobs_point_to_the_line_of_their_memory_only_if_no_rule_may_have_set_it(upload):
+    config = "tools:\n  sort:\n    mem: 4\n  align:\n    mem: 4\n    rules: [{if: input_size < 9, mem: 2}]\n"
+    site = upload(config + "destinations:\n  small: {runner: slurm}\n").site
+    killed(site, 1, 1, "sort")
+    killed(site, 2, 1, "align")
+    look(site)
+    assert {problem.tool: problem.at["line"] for problem in site.problems.filter(kind="killed")} == {
+        "sort": 3,
+        "align": 4,
+    }
+
+
+def test_the_page_of_an_imported_job_says_first_that_it_was_killed(upload, signed_in):
+    site, client = upload().site, signed_in()
+    killed(site, 1, 1)
+    client.get(site.jobs.get().get_absolute_url())
+    work()
+    page = client.get(site.jobs.get().get_absolute_url())
+    assert words(page).index("It ran out of memory on small") < words(page).index("The replay gives the same")
+    assert 'class="went-wrong"' in page.text
+    assert "notice good" not in page.text

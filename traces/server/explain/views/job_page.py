@@ -14,6 +14,7 @@ from traces.server.explain.actions import traces
 from traces.server.explain.views.trace_view import TraceView
 from traces.server.jobs.actions import replays, usage
 from traces.server.models import StoredJob
+from traces.server.models.jobs import FAILED_STATES
 from traces.server.recorder.actions import recorded_jobs
 from traces.server.recorder.actions import waiting as waiting_jobs
 from traces.server.recorder.views.records import RecordRow
@@ -47,6 +48,8 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
     if params or agreement not in (None, "same", "unclear"):
         names = [name for name, _, _ in params]
         causes = likely_causes(job.destination, view.trace, config, deployed_then, failure, names)
+    is_killed = bool((used := usage.of_job(job)) and used.out_of_memory)
+    went_wrong = is_killed or job.state in FAILED_STATES
     return show(
         request,
         "explain/job_page/job.html",
@@ -58,7 +61,9 @@ def job(request: HttpRequest, pk: int) -> HttpResponse:
         deployed_then=deployed_then,
         view=view,
         agreement=agreement,
-        tone="warn" if params else _TONES.get(agreement, "good"),
+        tone="warn" if params else _TONES.get(agreement, "" if went_wrong else "good"),
+        is_killed=is_killed,
+        went_wrong=went_wrong,
         causes=causes,
         params=params,
         failure=recorded_wording.FAILURES.get(failure or job.failure),

@@ -92,12 +92,13 @@ def _of_jobs(site: Site, kind: Kind, period: Period) -> Iterator[Sighting]:
 
 
 def _of_entry(revision: Revision | None, tool_id: str, kind: Kind) -> dict[str, Any]:
-    """Point to the tool's last entry, or for killed jobs to the line of its entries that sets their memory."""
+    """Point to the tool's last entry, or for killed jobs to the line that sets their memory, unless a rule may."""
     if not revision:
         return {}
     config = contents.whole_config(revision)
     entries = [entry for entry, _ in matching(config, "tools", tool_id)]
-    memory = merged.merge(config, entries, [], {}).fields.get("mem") if kind == Kind.KILLED else None
+    by_rule = any("mem" in layer.fields for rule in merged.rule_layers(config, entries) for layer in rule)
+    memory = merged.merge(config, entries, [], {}).fields.get("mem") if kind == Kind.KILLED and not by_rule else None
     places: Sequence[Location] = memory or [config.last(entry) for entry in reversed(entries)]
     return {"revision": revision, "at": places[0].location if places else {}}
 
