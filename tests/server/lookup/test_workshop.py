@@ -6,6 +6,7 @@ from tests.server.lookup.test_tool_page import opened, words
 from tests.support import CONFIG, SHED, work
 from traces.server.configs.actions import drafts
 from traces.server.models import Revision
+from traces.server.runs import runs
 
 pytestmark = pytest.mark.django_db
 WORKSHOP = "/sites/lab/workshop/"
@@ -73,3 +74,11 @@ def test_a_kept_address_asks_the_current_revision_and_not_the_newest_draft(check
     assert (page.context["revision"], verdicts(page)) == (first, [("align", "runs")])
     assert "selected>whichever is current" in page.text
     assert verdicts(check("align", revision=Revision.objects.get(draft=True).pk)) == [("align", "does not run")]
+
+
+def test_it_does_not_wait_for_the_tables_of_all_tools(upload, signed_in):
+    revision = upload(CONFIG.replace("roles:", MORE_TOOLS))
+    client = signed_in("viewer")
+    client.get(f"/revisions/{revision.pk}/entry/", {"kind": "destinations", "key": "small"})
+    asked = client.get(WORKSHOP, {"tools": "sort, align", "size": 1}).context["stored"]
+    assert runs.claim("bulk") == asked.run

@@ -18,6 +18,7 @@ from traces.table import askers, building, containers
 from traces.table import tools as tool_lists
 
 _TOOLS_IN_A_PART = 100
+_WHOLE_SITE_PRIORITY = -1  # it can take minutes, which a review or a workshop's check should not wait for
 # Options for `building.tables`.
 WITH_CONTAINERS = {"params": containers.PARAMS}
 OF_ORDINARY_JOBS = {"fixed": list(RARE_SUBJECTS)}
@@ -50,7 +51,8 @@ def request_table(
     key = hashlib.sha256(json.dumps(basis).encode()).hexdigest()
     if known := revision.tables.filter(key=key).exclude(run__in=runs.failed_long_ago()).first():
         return known
-    run = runs.enqueue("table", Run.Queue.QUICK if len(tools) == 1 else Run.Queue.BULK)
+    queue = Run.Queue.QUICK if len(tools) == 1 else Run.Queue.BULK
+    run = runs.enqueue("table", queue, priority=0 if tools else _WHOLE_SITE_PRIORITY)
     return StoredTable.objects.create(
         revision=revision, tools=asked, skip_rules=skipped, options=options or {}, key=key, run=run
     )
