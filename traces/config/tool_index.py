@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from traces.config.matching import literal_part, matching
 from traces.documents.config import Config, Entry
 from traces.documents.job import Tool, tool_name
-from traces.documents.patterns import SAMPLE_VERSION, match_end, sample_branches
+from traces.documents.patterns import NEWEST_VERSION, SAMPLE_VERSION, match_end, sample_branches
 
 MAIN_SHED = "toolshed.g2.bx.psu.edu"
 
@@ -37,7 +37,7 @@ def id_to_type(tool: Tool) -> str:
 def sample_to_type(sample: str) -> str:
     """Return what an admin would type for an id that was made from a key."""
     stem, version = split_version(sample)
-    return stem if version == SAMPLE_VERSION else sample
+    return stem if version in (SAMPLE_VERSION, NEWEST_VERSION) else sample
 
 
 def tool_spelt_out(key: str) -> str | None:
@@ -64,9 +64,9 @@ class KnownTool:
     def name(self) -> str:
         return tool_name(self.stem)
 
-    def matches_any_key(self, version: str) -> bool:
+    def keys_matching(self, version: str) -> set[str]:
         tool_id = with_version(self.stem, version)
-        return any(match_end(entry.key, tool_id) is not None for entry, _ in self.keys)
+        return {entry.key for entry, _ in self.keys if match_end(entry.key, tool_id) is not None}
 
 
 class ToolIndex:

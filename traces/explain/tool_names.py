@@ -15,7 +15,7 @@ from traces.documents import galaxy_tools
 from traces.documents.base import InputError, Problem, bad_input, complaints
 from traces.documents.config import Config
 from traces.documents.job import Job, Tool, tool_name
-from traces.documents.patterns import SAMPLE_VERSION
+from traces.documents.patterns import NEWEST_VERSION, SAMPLE_VERSION
 from traces.documents.sentences import Message
 from traces.explain.typed import TypedTool
 from traces.text.wording import quoted
@@ -175,9 +175,12 @@ def meanings(index: ToolIndex, text: str) -> list[Meaning]:
 
 
 def _made_up_version(index: ToolIndex, stem: str) -> str:
-    known = index.by_stem.get(stem)
-    if not known or not known.keys or known.matches_any_key(SAMPLE_VERSION):
+    """Avoid a version that a key for old versions catches, if the tool has a key for new ones."""
+    if not (known := index.by_stem.get(stem)) or not known.keys:
         return SAMPLE_VERSION
+    of_sample, of_newest = map(known.keys_matching, (SAMPLE_VERSION, NEWEST_VERSION))
+    if of_sample:
+        return NEWEST_VERSION if of_newest and of_sample - of_newest else SAMPLE_VERSION
     version = known.keys[-1][1] or SAMPLE_VERSION
     return f"{version}0" if version.endswith(".") else version
 

@@ -160,7 +160,7 @@ class NearMisses:
                 yield known
             elif is_from_shed(stem) and not known.is_spelt_out and name.startswith(known.name.lower()):
                 owner = "/".join(stem.split("/")[:3])
-                if KnownTool(f"{owner}/{name}/{name}", keys=known.keys).matches_any_key(SAMPLE_VERSION):
+                if KnownTool(f"{owner}/{name}/{name}", keys=known.keys).keys_matching(SAMPLE_VERSION):
                     yield known
 
     def _misspelt(self, stem: str, name: str) -> Iterator[KnownTool]:

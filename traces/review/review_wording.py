@@ -9,7 +9,6 @@ from traces.documents.code import is_code
 from traces.documents.config import MATCHED_KINDS, is_unnamed
 from traces.documents.job import tool_name
 from traces.documents.loads import Undecided
-from traces.documents.patterns import NEWEST_VERSION
 from traces.explain import routes
 from traces.review import row_wording, tpv_wording
 from traces.review.documents import CauseGroup, ChangedJob, Count, Review, Tally
@@ -232,7 +231,7 @@ def example_title(changed: ChangedJob) -> str:
     given += [f"if {rule} matches" for rule, matches in job.facts.rules.items() if matches]
     given += [f"{name} = {value}" for name, value in _parameters(job.params)]
     given += [f"{number} queued or running" for number in [max(dict(job.queue).values())] if number]
-    return " · ".join([title.replace(f" {NEWEST_VERSION} · ", " in a new version · "), *given])
+    return " · ".join([title, *given])
 
 
 def _parameters(params: dict[str, Any]) -> Iterator[tuple[str, Any]]:

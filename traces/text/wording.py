@@ -130,6 +130,8 @@ def tool_title(tool: Tool) -> str:
     """Name the tool. A filler version is left out, since it would pass for a fact."""
     is_filler = tool.version_made_up and tool.effective_version in (SAMPLE_VERSION, NEWEST_VERSION)
     title = tool_name(tool.id) if is_filler else tool_label(tool)
+    if not is_filler and tool.effective_version == NEWEST_VERSION:
+        title = f"{tool_name(tool.id)} in a new version"
     is_type_made_up = tool.version_made_up and tool.type != galaxy_tools.type_of(tool.id)
     return f"{title} (of the type {tool.type})" if is_type_made_up else title
 

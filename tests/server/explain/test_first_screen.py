@@ -53,6 +53,13 @@ def test_tags_and_what_rules_out_each_destination_come_before_the_steps(page_of)
     )
 
 
+def test_a_tag_that_both_sides_reject_is_named_once(upload, signed_in):
+    trace = traces.request_trace(upload(SITE.replace("accept: [offline]", "reject: [offline]")), job("align"), by="ada")
+    work()
+    first_screen = words(signed_in().get(trace.get_absolute_url())).partition("Files loaded")[0]
+    assert re.search(r"broken rejects \W*offline \(reject\) course", first_screen)
+
+
 def test_an_assumption_links_to_its_field(page_of, client):
     address, field = re.search(r'href="([^"#]+)#([^"]+)">Change it', page_of("align").text).groups()
     assert field == "id_fact.queue.tool_jobs"

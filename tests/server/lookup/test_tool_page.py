@@ -18,6 +18,7 @@ from traces.server.explain.actions import traces
 from traces.server.jobs.actions import jobs
 from traces.server.models import Revision, Run, Share, StoredTable
 from traces.server.runs import runs
+from traces.table import askers
 
 pytestmark = pytest.mark.django_db
 TOOL = "/sites/lab/tool/"
@@ -206,3 +207,30 @@ def test_search_finds_jobs_and_their_users_and_opens_a_job_by_its_id(upload, sig
     found = client.get(SEARCH, {"q": "hopper"}).context
     assert (found["users"], found["jobs"]) == (["grace.hopper@example.org"], [site.jobs.get()])
     assert client.get(SEARCH, {"q": "job 102"}).url == site.jobs.get().get_absolute_url()
+
+
+def test_a_key_for_old_versions_does_not_stand_for_the_tool(upload, signed_in):
+    upload(WITH_FOLD.replace("roles:", f"  {FOLD}/1\\..*: {{mem: 100}}\nroles:"))
+    client = signed_in("viewer")
+    page = opened(client, TOOL, tool="fold")
+    assert where(page) == [["small"]]
+    assert f"{FOLD} in a made-up version" in words(page)
+    assert where(opened(client, TOOL, tool="fold 1.2")) == [["large"]]
+
+
+def test_the_version_that_stands_for_new_ones_is_not_shown_as_a_number(upload, signed_in):
+    trace = traces.request_trace(upload(WITH_FOLD), job(f"{FOLD}/999.0"), by="ada")
+    work()
+    assert "fold in a new version" in words(signed_in("viewer").get(trace.get_absolute_url()))
+
+
+def test_a_name_that_nothing_knows_may_be_misspelt(upload, signed_in):
+    upload(WITH_FOLD)
+    client = signed_in("viewer")
+    assert [name for name in ("align", "fold", "algin") if "misspelt" in client.get(TOOL, {"tool": name}).text] == [
+        "algin"
+    ]
+
+
+def test_the_switch_does_not_name_an_empty_history_tag():
+    assert askers.who(job().but(history_tags=["", "training"])) == "anonymous, history tag training"

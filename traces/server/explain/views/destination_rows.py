@@ -28,7 +28,9 @@ class DestinationRow:
 
     @property
     def obstacles(self) -> list[tuple[str, str | None, str]]:
-        return list(map(placing_wording.briefly, self.verdict.reasons))
+        """A tag that both sides reject is named once."""
+        brief = map(placing_wording.briefly, self.verdict.reasons)
+        return list({tag or words: (words, tag, category) for words, tag, category in brief}.values())
 
     @property
     def standing(self) -> str:

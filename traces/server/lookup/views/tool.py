@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
+from traces.config.tool_index import is_from_shed
 from traces.documents.base import InputError
 from traces.documents.job import Tool, tool_family
 from traces.explain import tool_names
@@ -85,6 +86,7 @@ def _meant(request: HttpRequest, revision: Revision, text: str) -> tuple[Tool, d
         "is_any_version": is_any_version,
         "remarks": tool_names.how_read(typed)[typed.was_renamed :],  # the heading says which tool it was taken for
         "was_renamed": typed.was_renamed,
+        "is_unknown": not is_from_shed(typed.tool.id) and tools.resolve_all(revision.site, config, [typed.tool.id])[1],
         "findings": [finding for finding in _near_misses(config).of(typed.tool) if finding.code == "version-made-up"],
     }
 
