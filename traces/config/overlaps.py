@@ -45,8 +45,18 @@ def where_order_changed(kind: str, before: Iterable[str], after: Iterable[str]) 
     return list(dict.fromkeys(filter(None, names)))
 
 
-def with_other_broad_keys(edited: Collection[str], keys: Iterable[str]) -> list[str]:
-    """Return a Tool Shed id for each pair of broad keys that can meet, and of which one is edited."""
-    pairs = (pair for pair in combinations(filter(_is_broad, keys), 2) if pair[0] in edited or pair[1] in edited)
-    names = (common_name("tools", pair) for pair in islice(pairs, _MOST_PAIRS))
+def within_owners(edited: Collection[str], keys: Iterable[str]) -> list[str]:
+    """Return an id for each broad key that can meet one for a whole owner or Tool Shed, if either is edited.
+
+    Two keys that both name a tool or a repository are not taken to meet.
+    """
+    broad = list(filter(_is_broad, keys))
+    pairs = (pair for pair in product(filter(_is_of_an_owner, broad), broad) if set(pair) & set(edited))
+    names = (common_name("tools", pair) for pair in islice(pairs, _MOST_PAIRS) if pair[0] != pair[1])
     return list(dict.fromkeys(name for name in names if name and "/repos/" in name))
+
+
+def _is_of_an_owner(key: str) -> bool:
+    """In `.*/iuc/.*`, the word between slashes may be an owner. In `.*spades.*`, it is hardly one."""
+    owners = ["any", *re.findall(r"(?<=/)[\w-]+(?=/)", key)]
+    return any(match_end(key, f"{MAIN_SHED}/repos/{owner}/any/any/{SAMPLE_VERSION}") is not None for owner in owners)

@@ -44,7 +44,7 @@ class Reach:
     def every_tool(self) -> list[Tool]:
         was, now = ([entry.key for entry in side.config.of_kind("tools")] for side in self._sides)
         more = overlaps.where_order_changed("tools", was, now) if was != now else []
-        more += overlaps.with_other_broad_keys(self._edited_keys, dict.fromkeys([*was, *now]))
+        more += overlaps.within_owners(self._edited_keys, dict.fromkeys([*was, *now]))
         if {*was} - {*now} and {*now} - {*was}:  # a pattern may have been narrowed or widened
             more += [
                 name for key in sorted({*was} ^ {*now}) if _CHOOSES.search(key) for name in ids_for(key, varied=True)

@@ -160,6 +160,7 @@ class TableComparer:
             self._of_other_tools = set(part.rows)
         elif name.startswith("any other "):  # such a kind of tool is named only for what sets it apart
             part.rows = {key: group for key, group in part.rows.items() if key not in self._of_other_tools}
+            self._of_other_tools.update(part.rows if tool.uuid and not tool.resources else ())
         leading = [group.rows[0] for group in part.rows.values()]
         for row, region, _ in found.rows:
             if any(row is other for other in leading):
