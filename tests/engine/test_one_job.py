@@ -41,7 +41,7 @@ def answer(text, plain=False):
 def test_only_other_tools_that_stand_alone_are_left_out():
     decided = answer(CONFIG)
     fewer = one_job._without_other_tools(
-        ConfigFile(name="tpv.yml", text=CONFIG), Tpv(), FOLD, "shed/repos/lab/parent/.*"
+        ConfigFile(name="tpv.yml", text=CONFIG), Tpv(), FOLD, {"shed/repos/lab/parent/.*"}
     )
     assert fewer.text == CONFIG.replace("  shed/repos/iuc/sort/.*:\n    mem: 2 * cores\n", "\n\n")
     assert answer(CONFIG) == decided
@@ -65,3 +65,14 @@ def test_only_other_tools_that_stand_alone_are_left_out():
 def test_an_edit_gives_what_it_gives_on_the_whole_config(old, new):
     before = answer(CONFIG)
     assert answer(CONFIG.replace(old, new)) == answer(CONFIG.replace(old, new), plain=True) != before
+
+
+def test_a_parent_that_two_files_define_stays_in_both():
+    parent = "shed/repos/iuc/sort/.*"
+    later = f"tools:\n  {parent}:\n    cores: 3\n  shed/repos/lab/fold/.*:\n    inherits:\n      {parent}\n"
+    files = [
+        ConfigFile(name="a.yml", text=CONFIG.replace("    mem: 7\n", "    gpus: 1\n")),
+        ConfigFile(name="b.yml", text=later),
+    ]
+    decided = [one_job.decision(files, None, Tpv(), FOLD, [], plain=plain) for plain in (False, False, True)]
+    assert [decision.mem for decision in decided] == [6, 6, 6]

@@ -87,5 +87,5 @@ def test_a_sizing_of_an_earlier_release_is_worked_out_again(upload, monkeypatch)
     work()
 
     assert not sizing.to_show(fresh(revision.site))[1]
-    monkeypatch.setattr(site_findings, "_code_digest", lambda: "of a later release")
+    monkeypatch.setattr(site_findings, "code_digest", lambda: "of a later release")
     assert sizing.to_show(fresh(revision.site))[1]

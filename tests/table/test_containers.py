@@ -59,3 +59,14 @@ def test_it_is_not_known_where_live_code_may_set_it(load, name, is_known):
 )  # fmt: skip
 def test_an_image_counts_only_if_its_kind_is_enabled(params, container):
     assert container_of(params) == container
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"[hidden]_enabled": "true"},
+        {"docker_enabled": True, "container_override": [{"type": "[hidden]", "identifier": "a"}]},
+    ],
+)
+def test_a_container_is_not_guessed_from_hidden_params(params):
+    assert container_of(params).kind == "not known"

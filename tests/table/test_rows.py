@@ -3,13 +3,13 @@ import textwrap
 
 import pytest
 
-from tests.support import CONFIG
+from tests.support import CONFIG, job
 from traces.documents.answers import Exploration
 from traces.documents.base import InputError
 from traces.documents.files import ConfigFile
 from traces.documents.tpv import Tpv
 from traces.engine.client import Engine
-from traces.table import amounts, building, cases, report, tools
+from traces.table import amounts, askers, building, cases, report, tools
 from traces.table.words import band_in_words
 
 ONE_PLACE = "destinations: {cluster: {runner: slurm}}\n"
@@ -217,3 +217,12 @@ def test_a_broad_key_is_not_named_like_one_tool(load):
 )
 def test_the_ends_of_a_narrow_band_of_sizes_are_told_apart(low, high, said):
     assert band_in_words(((low, 0), (high, 1))) == f"input {said}"
+
+
+def test_a_workshop_check_counts_every_candidate_that_a_draw_can_give(load):
+    engine = load("""
+        tools: {fold: {rank: helpers.weighted_random_sampling(candidate_destinations)}}
+        destinations: {one: {runner: slurm}, two: {runner: slurm, rules: [{if: true, fail: Not here.}]}}
+    """)
+    tables = list(building.tables(engine, [tools.in_any_version("fold")]))
+    assert [check.words for check in askers.workshop(tables, job("fold"), [])] == ["some jobs do not run"]

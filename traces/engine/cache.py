@@ -54,7 +54,10 @@ def keep_on_disk() -> None:
 
 
 def remembered(shape: type[D], made_from: object, make: Callable[[], D]) -> D:
-    """`made_from` holds all that the result depends on. A thread waits for another that is making the same."""
+    """Return the result that is kept for `made_from`, which holds all that it depends on, or else make it.
+
+    A thread waits for another that is making the same result.
+    """
     name = hashlib.sha256(pydantic_core.to_json([shape.__name__, _installation(), made_from])).hexdigest()
     with _lock:
         making = _in_hand.setdefault(name, threading.Lock())
@@ -68,11 +71,21 @@ def remembered(shape: type[D], made_from: object, make: Callable[[], D]) -> D:
 
 
 @cache
+def code_digest() -> str:
+    """Digest all code but the server's, with its tables. A number to raise by hand would be forgotten."""
+    package = Path(__file__).parents[1]
+    digest = hashlib.sha256()
+    for path in sorted(package.rglob("*")):
+        if path.suffix in (".py", ".json") and not path.is_relative_to(package / "server"):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+@cache
 def _installation() -> str:
-    """Return a value that changes with our code, with Python and with any installed package."""
-    paths = [Path(sysconfig.get_path("purelib")), *sorted(Path(__file__).parents[1].rglob("*.py"))]
-    times = [(str(path), path.stat().st_mtime_ns) for path in paths if path.exists()]
-    return hashlib.sha256(repr((sys.version, times)).encode()).hexdigest()
+    """Return a value that changes with our code, with Python and with the version of any installed package."""
+    packages = sorted(path.name for path in Path(sysconfig.get_path("purelib")).glob("*.dist-info"))
+    return hashlib.sha256(repr((code_digest(), sys.version, packages)).encode()).hexdigest()
 
 
 def _read(name: str) -> bytes:

@@ -109,7 +109,7 @@ class Engine:
         return [{"name": file.name, "text": file.text} for file in self.files]
 
     def _parsed_files(self) -> list[str]:
-        """Parsing takes most of a load, so each long file gets a child of its own. None has run an upload's code."""
+        """Have the files parsed, each long one by a child of its own. No such child has run an upload's code yet."""
         texts = [file.text for file in self.files]
         with ThreadPoolExecutor(parallel.cores()) as beside:
             apart = {text: beside.submit(_parsed, text) for text in texts if len(text) > _LONG_FILE}

@@ -29,6 +29,7 @@ from traces.engine.client import Engine
 _SEES_ALL_ENTRIES = re.compile(r"(?<!jobs\.)\bmapper\b(?!\.destinations\b)|\.(evaluator|loader)\b")
 # A parent, an anchor or an alias.
 _RESTS_ON_OTHERS = re.compile(r"inherits|[\s\[{,][&*][^\s&*]")
+_NAME_A_PARENT = ("inherits", "default_inherits")
 _have_loaded: LRUCache[tuple[object, str], bool] = LRUCache(20_000)
 _lock = threading.Lock()
 
@@ -39,6 +40,12 @@ class _Entry(NamedTuple):
     text: str
 
 
+class _Outline(NamedTuple):
+    entries: list[_Entry]  # that can be left out
+    parents: set[str]
+    may_need_all: bool  # its code may look at any entry, or its YAML cannot be read here
+
+
 def decision(
     files: Sequence[ConfigFile], routing: Routing | None, tpv: Tpv, job: Job, skip_rules: Sequence[str], *, plain: bool
 ) -> Decision:
@@ -46,9 +53,12 @@ def decision(
         with Engine(files, plain=plain, routing=routing, tpv=tpv) as engine:
             return next(engine.decide([job], skip_rules))
 
-    if plain or job.tool.uuid or any(_SEES_ALL_ENTRIES.search(file.text) for file in files):
+    if plain or job.tool.uuid:
         return on(files)
-    parents = "\n".join(line for file in files for line in re.findall(r"inherits\W.*", file.text))
+    outlines = [_outline(file.text) for file in files]
+    if any(outline.may_need_all for outline in outlines):
+        return on(files)
+    parents = {parent for outline in outlines for parent in outline.parents}
     fewer = [_without_other_tools(file, tpv, job, parents) for file in files]
     decided = None
     with suppress(InputError):  # the whole files say exactly what is wrong with them
@@ -57,12 +67,12 @@ def decision(
         decided = on(files)
     if decided.candidates and not decided.route:  # so TPV has also tried every key
         with _lock:
-            _have_loaded.update(((tpv.identity, entry.text), True) for file in files for entry in _entries(file.text))
+            _have_loaded.update(((tpv.identity, entry.text), True) for outline in outlines for entry in outline.entries)
     return decided
 
 
-def _without_other_tools(file: ConfigFile, tpv: Tpv, job: Job, parents: str) -> ConfigFile:
-    entries = _entries(file.text)
+def _without_other_tools(file: ConfigFile, tpv: Tpv, job: Job, parents: set[str]) -> ConfigFile:
+    entries = _outline(file.text).entries
     may_match = KeyIndex(entry.key for entry in entries).possible(job.tool.id)
     lines = file.text.split("\n")
     with _lock:
@@ -73,21 +83,26 @@ def _without_other_tools(file: ConfigFile, tpv: Tpv, job: Job, parents: str) -> 
 
 
 @lru_cache(maxsize=20)
-def _entries(text: str) -> list[_Entry]:
-    """Return the entries for Tool Shed tools that stand alone on their lines. The first and the last always stay."""
+def _outline(text: str) -> _Outline:
+    try:
+        sections = children(yaml.compose(text, FastLoader))
+    except (yaml.YAMLError, RecursionError):
+        return _Outline([], set(), may_need_all=True)
+    tools, settings = (sections.get(name, (None, None))[1] for name in ("tools", "global"))
+    holders = [children(settings), *(children(entry) for _, entry in children(tools).values())]
+    parents = {str(holder[name][1].value) for holder in holders for name in _NAME_A_PARENT if name in holder}
+    return _Outline(list(_entries(tools, text)), parents, may_need_all=bool(_SEES_ALL_ENTRIES.search(text)))
+
+
+def _entries(tools: yaml.Node | None, text: str) -> Iterator[_Entry]:
+    """Yield the entries for Tool Shed tools that stand alone on their lines. The first and the last always stay."""
     lines = text.split("\n")
-    keys = list(_tool_keys(text)) if len(text.splitlines()) <= len(lines) else []  # YAML knows other line ends
-    times = Counter(key.value for key in keys)
-    spans = ((key.value, range(key.start_mark.line, after.start_mark.line)) for key, after in pairwise(keys[1:]))
-    entries = (_Entry(key, span, "\n".join(lines[span.start : span.stop])) for key, span in spans)
-    return [
-        one for one in entries if "/repos/" in one.key and times[one.key] == 1 and not _RESTS_ON_OTHERS.search(one.text)
-    ]
-
-
-def _tool_keys(text: str) -> Iterator[yaml.ScalarNode]:
-    with suppress(yaml.YAMLError):
-        _, tools = children(yaml.compose(text, FastLoader)).get("tools", (None, None))
-        if isinstance(tools, yaml.MappingNode) and not tools.flow_style:
-            keys = [key for key, _ in tools.value]
-            yield from keys if all(isinstance(key, yaml.ScalarNode) for key in keys) else ()
+    has_other_line_ends = len(text.splitlines()) > len(lines)
+    if not isinstance(tools, yaml.MappingNode) or tools.flow_style or has_other_line_ends:
+        return
+    starts = [(str(key.value), key.start_mark.line) for key, _ in tools.value]
+    times = Counter(key for key, _ in starts)
+    for (key, start), (_, end) in pairwise(starts[1:]):
+        written = "\n".join(lines[start:end])
+        if "/repos/" in key and times[key] == 1 and not _RESTS_ON_OTHERS.search(written):
+            yield _Entry(key, range(start, end), written)

@@ -2,8 +2,6 @@
 
 import hashlib
 from collections.abc import Collection, Iterable, Sequence
-from functools import cache
-from pathlib import Path
 
 from traces.config import ownership
 from traces.config.installed import Installed
@@ -12,6 +10,7 @@ from traces.documents.files import ConfigFile
 from traces.documents.findings import SEVERITIES, Finding
 from traces.documents.installed import SiteFacts
 from traces.documents.trace import Trace
+from traces.engine.cache import code_digest
 from traces.engine.client import Engine
 from traces.lint import installed_keys, lint, repeats
 from traces.lint.foreign import Foreign
@@ -45,15 +44,4 @@ def in_trace(engine: Engine, trace: Trace, site: SiteFacts) -> list[Finding]:
 
 def checks_digest(installed: Sequence[str] = ()) -> str:
     """Identify the code and the tools that make findings. Two sets can be compared only if this is equal."""
-    return hashlib.sha256("\n".join([_code_digest(), *installed]).encode()).hexdigest()
-
-
-@cache
-def _code_digest() -> str:
-    """Digest all code but the server's, with its tables. A number to raise by hand would be forgotten."""
-    package = Path(__file__).parent.parent
-    digest = hashlib.sha256()
-    for path in sorted(package.rglob("*")):
-        if path.suffix in (".py", ".json") and not path.is_relative_to(package / "server"):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
+    return hashlib.sha256("\n".join([code_digest(), *installed]).encode()).hexdigest()

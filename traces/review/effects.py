@@ -286,7 +286,7 @@ def _only_settings(change: ConfigChange) -> bool:
 
 
 def _may_reorder(change: ConfigChange, before: Outline, after: Outline) -> bool:
-    """A ranking goes by the job and by all its candidates, also those that were not drawn."""
+    """Return whether the change bears on the ranking, which also goes by the candidates that were not drawn."""
     if change.kind == "destinations" and (change.rule or {change.key, *change.heirs}.isdisjoint(after.candidates)):
         return False
     if change.rule and not _rule_matched(change, before, after):

@@ -52,7 +52,7 @@ class Reach:
         return tool_lists.every_tool(self._engines, self._known, more) if self._changes else []
 
     def named_in_code(self, tested_ids: set[str]) -> list[Tool]:
-        """Return the tools that only code names. A destination's rule may pick one, and so leave all others alone."""
+        """Return the tools that only code names, also in a destination's changed rule that no other tool reaches."""
         conditions = (str(one) for altered in self._proof.altered for one in altered.conditions) if self._proof else ()
         picked = {text for code in conditions if "tool.id" in code for text in reading.constants(code)}
         texts = tested_ids | picked | {f"{text}$" for text in picked if is_possible(text) and "/" not in text}

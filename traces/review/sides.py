@@ -14,7 +14,7 @@ Answered = tuple[list[Question], list[list[Outline]]]
 
 
 class Sides:
-    """Nothing is still asking a worker's engines once a call has failed."""
+    """Maps jobs on both engines. No thread is still asking them once a call has returned or failed."""
 
     def __init__(self, pair: Pair, skip_rules: Sequence[str]) -> None:
         self.pair = pair

@@ -65,9 +65,15 @@ def workshop(tables: Sequence[ToolTable], asker: Job, unknown: Collection[str]) 
     checks = []
     for position, table in enumerate(tables):
         rows = rows_for(table.rows, asker, up_to_its_size=True)
-        tone, words = _verdict({row.outcome for _, row in rows}, table.complete, table.id in unknown)
+        outcomes = {outcome for _, row in rows for outcome in _outcomes(row)}
+        tone, words = _verdict(outcomes, table.complete, table.id in unknown)
         checks.append(Check(tone, words, position, table, rows))
     return sorted(checks, key=lambda check: (("bad", "warn", "good").index(check.tone), check.runs))
+
+
+def _outcomes(row: Row) -> set[str]:
+    """Return how the row's jobs can end, whichever candidate comes first."""
+    return {grant.outcome for grant in row.gets if grant.is_possible and not grant.passes_on} or {row.outcome}
 
 
 def _verdict(outcomes: set[str], is_complete: bool, is_unknown: bool) -> tuple[str, str]:

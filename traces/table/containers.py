@@ -21,7 +21,7 @@ NOT_KNOWN = Container("not known")
 
 
 def container_of(params: dict[str, Any] | None) -> Container:
-    if params is None:
+    if params is None or not set(PARAMS).issuperset(params):  # a link may hide a part of a name
         return NOT_KNOWN
     switches = {kind: str(params.get(f"{kind}_enabled")).strip().lower() for kind in _KINDS}
     if any("‹" in switch or "[" in switch for switch in switches.values()):  # a value of the job's, or a hidden one
@@ -33,6 +33,8 @@ def container_of(params: dict[str, Any] | None) -> Container:
         for image in (described if isinstance(described, list) else [])
         if isinstance(image, dict)
     ]
+    if enabled and any("[" in str(kind) for kind, _ in forced):
+        return NOT_KNOWN
     forced += [(kind, params.get(f"{kind}_{name}")) for kind in _KINDS for name in _OVERRIDES]
     for kind, image in forced:
         if image and kind in enabled:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from traces.config.tool_index import tool_spelt_out
 from traces.documents.base import Document
 from traces.documents.decision import Edit, Question
 from traces.documents.findings import Repair
@@ -42,6 +43,10 @@ def propose(engine: Engine, stranded: Sequence[Job], offline: Collection[str], s
     reroute = Reroute(steps=[], stranded=[])
     left = list(stranded)
     given_up = []
+    of_jobs = (definition for definition in engine.config.definitions if definition.kind != "destinations")
+    rejected = {
+        name for definition in of_jobs for name, written in definition.fields.items() if written.value == "reject"
+    }
 
     def split(jobs: list[Job], edits: list[Edit]) -> tuple[list[Job], list[Job]]:
         """Return the jobs that TPV places with these edits, and the others."""
@@ -57,7 +62,9 @@ def propose(engine: Engine, stranded: Sequence[Job], offline: Collection[str], s
             break
         so_far = reroute.repair.edits
         options = _options(engine.trace(Question(job=left[0], edits=so_far), skip_rules), offline)
-        working = ((name, edits) for name, edits in options if split(left[:1], so_far + edits)[0])
+        # A destination that offers a tag loses the jobs that reject it.
+        harmless = ((name, edits) for name, edits in options if rejected.isdisjoint(edit.field for edit in edits))
+        working = ((name, edits) for name, edits in harmless if split(left[:1], so_far + edits)[0])
         if not (option := next(working, None)):
             given_up.append(left.pop(0))
             continue
@@ -96,7 +103,8 @@ def _admitting(trace: Trace, verdict: DestinationVerdict) -> list[Edit]:
     """
     gpus = trace.requested.get("gpus")
     has_room = not (gpus and gpus.value) or verdict.limits.get("max_accepted_gpus")
-    tools = [entry.key for entry in trace.entries if entry.kind == "tools" and entry.how == "key"]
+    keys = (entry.key for entry in trace.entries if entry.kind == "tools" and entry.how == "key")
+    tools = list(filter(tool_spelt_out, keys))  # a cap on a pattern would hold for other tools too
     edits = []
     for reason in verdict.reasons:
         if reason.is_required_by_job and has_room and not (reason.at and reason.at.kind == "users"):

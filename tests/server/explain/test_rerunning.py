@@ -147,7 +147,7 @@ def test_a_kept_trace_is_made_anew_after_a_change_of_ownership_or_an_upgrade(upl
     assert kept() == first
     site_tools.set_ownership(revision.site, foreign=["tpv.yml"], own=[], by="ada")
     second = kept()
-    monkeypatch.setattr(site_findings, "_code_digest", lambda: "another release")
+    monkeypatch.setattr(site_findings, "code_digest", lambda: "another release")
     assert first < second < kept()
 
 

@@ -198,7 +198,10 @@ class OpenMapping:
         return now.stage == "rules" and self._states.can_meet and not (self._is_reached or path.unfollowed)
 
     def _end_if_ruled_out_by(self, rule: Any, context: dict[str, Any]) -> None:
-        """Code may require whatever tag a user prefers. Few of those lead to a changed destination, for any tool."""
+        """End the run if this rule's code requires a tag that no changed destination offers.
+
+        Code may require whatever tag a user prefers. Which of those lead nowhere is remembered for the next tool.
+        """
 
         def required() -> set[str]:
             with suppress(Exception):

@@ -98,8 +98,8 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
         if others:
             results = results.exclude(**{f"{others}__in": ["", *charts.leading(jobs_by(named)[others])]})
         rows = rows.filter(pk__in=results.values("job"))
-        if tool := slices.get("tool"):
-            lookups = [("tool_id", name) for name in tools.ids_with_jobs(site, tool) if tool_name(name) == tool]
+        if (tool := slices.get("tool")) and len(ids := tools.ids_with_jobs(site, tool)) < tools.MOST_IDS:
+            lookups = [("tool_id", name) for name in ids if tool_name(name) == tool]
     filters = JobFilter(request.GET, rows, site=site)
     context = _with_results(_page(request, filters.qs, filters.lookups or lookups), site, replay)
     return show(

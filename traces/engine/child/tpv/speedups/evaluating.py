@@ -78,7 +78,7 @@ class SizeTests:
         return self.results[code]
 
     def run(self, original: Callable[..., Any], loader: Any, code: Any, context: Any, *options: bool) -> Any:
-        """A `CodeRunner`. Once code has had the job's inputs in hand, it may have changed them."""
+        """Run a block, as a `CodeRunner`. The copy serves only until code has had the job's own inputs in hand."""
         if not any(options) and type(code) is str and _test_of_size(code) and self.job.knows_size:
             job = context.get("job")
             if type(job) is world.Job and "input_datasets" not in vars(job) and "_parameters" not in vars(job):

@@ -89,7 +89,7 @@ def remember_inheritance(original: Method) -> Method:
 
 
 def remember_rule_merges(original: Method) -> Method:
-    """After an `execute`, TPV merges the job with itself, and so each of its rules with itself."""
+    """Merge a rule with itself only once. TPV does that to all of a job's rules after each `execute`."""
     merge_once = remember_inheritance(lambda mapper, rules: original(*rules))
 
     def hooked(rule: Any, other: Any) -> Any:
