@@ -226,3 +226,12 @@ def test_a_workshop_check_counts_every_candidate_that_a_draw_can_give(load):
     """)
     tables = list(building.tables(engine, [tools.in_any_version("fold")]))
     assert [check.words for check in askers.workshop(tables, job("fold"), [])] == ["some jobs do not run"]
+
+
+def test_an_example_has_no_empty_history_tag(load):
+    condition = "job.history.tags and 'course' in [tag.user_tname for tag in job.history.tags]"
+    engine = load(json.dumps({"tools": {"fold": {"rules": [{"if": condition, "mem": 2}]}}}), ONE_PLACE)
+    (table,) = building.tables(engine, [tools.in_any_version("fold")])
+    tags = {tag for row in table.rows for tag in row.example.history_tags}
+    assert "course" in tags
+    assert "" not in tags

@@ -179,7 +179,7 @@ def _lists(subject: str, conditions: tuple[Condition, ...]) -> Iterator[tuple[st
     for condition in conditions:
         if condition.holds:
             tries = chain(_texts((condition,), _OTHER), _texts((condition, *firsts), _OTHER), [_OTHER])
-            texts = dict.fromkeys(text for text in tries if isinstance(text, str))
+            texts = sorted(dict.fromkeys(text for text in tries if isinstance(text, str)), key=lambda text: not text)
             choices.append([text for text in texts if all(test.is_met_by([text]) for test in (condition, *unwanted))])
     # A role with another entry can keep a wanted role from coming first.
     keys = (

@@ -225,7 +225,7 @@ def example_title(changed: ChangedJob) -> str:
     title = wording.job_title(job)
     if not changed.probe:
         return title
-    given = [f"history tag {tag}" for tag in job.history_tags if tag]
+    given = [f"history tag {tag}" for tag in job.history_tags]
     given += [f"preference {name} = {value}" for name, value in (job.user.preferences if job.user else {}).items()]
     given += [f"attempt {job.attempt}"] if job.attempt > 1 else []
     given += [f"if {rule} matches" for rule, matches in job.facts.rules.items() if matches]

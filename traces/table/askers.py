@@ -27,7 +27,7 @@ def rows_for(rows: Sequence[Row], asker: Job, up_to_its_size: bool = False) -> N
 
 def who(job: Job) -> str:
     roles = [f"role {role}" for role in job.user.roles] if job.user else ["anonymous"]
-    return ", ".join([*roles, *(f"history tag {tag}" for tag in job.history_tags if tag)]) or "an ordinary user"
+    return ", ".join([*roles, *(f"history tag {tag}" for tag in job.history_tags)]) or "an ordinary user"
 
 
 def by_asker(rows: Sequence[Row]) -> dict[str, Numbered]:

@@ -10,6 +10,7 @@ from traces.documents.config import Config
 from traces.documents.job import Tool, tool_family, tool_name
 from traces.documents.patterns import NEWEST_VERSION, SAMPLE_VERSION
 from traces.engine.client import Engine
+from traces.text import wording
 
 OTHER_TOOL = "any_other_tool"
 OF_A_KEY = "tools matching "
@@ -19,12 +20,8 @@ _SPECIAL_TYPES = ("interactive", "data_source", "data_source_async", "expression
 _UUID = "00000000-0000-0000-0000-000000000000"
 _REQUEST = {"cores_min": 2, "ram_min": 8192}
 _USER_DEFINED = "user_defined-"
-# For each resource: the requirement by which a tool asks for it, that requirement's unit, and a word for it.
-_REQUIREMENTS = {
-    "cores": ("cores_min", 1, "cores"),
-    "mem": ("ram_min", 1024, "GB"),
-    "gpus": ("cuda_device_count_min", 1, "GPUs"),
-}
+# For each resource: the requirement by which a tool asks for it, and how many of its units make one of TPV's.
+_REQUIREMENTS = {"cores": ("cores_min", 1), "mem": ("ram_min", 1024), "gpus": ("cuda_device_count_min", 1)}
 _OTHER_SHED_TOOL = f"toolshed.g2.bx.psu.edu/repos/any/any/any_other_tool_shed_tool/{SAMPLE_VERSION}"
 
 
@@ -55,10 +52,10 @@ def _asking_for_limits(configs: list[Config]) -> Iterator[Tool]:
     """Users say what their own tools need. Yield one at each limit that such a tool meets, and one beyond them."""
     places = [config.values(entry) for config in configs for entry in config.destinations]
     places = [values for values in places if values.get("tags.tool_type_user_defined") != "reject"]
-    for resource, (requirement, unit, word) in _REQUIREMENTS.items():
+    for resource, (requirement, unit) in _REQUIREMENTS.items():
         limits = {limit for values in places if (limit := values.get(f"max_accepted_{resource}"))}
         for amount in sorted({*limits, 2 * max(limits)} if limits else ()):
-            name = f"any_other_user_defined_tool_that_asks_for_{amount:g}_{word}"
+            name = f"any_other_user_defined_tool_that_asks_for_{wording.amount(resource, amount).replace(' ', '_')}"
             yield in_any_version(name, tool_type="user_defined", uuid=_UUID, resources={requirement: amount * unit})
 
 

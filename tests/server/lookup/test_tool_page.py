@@ -18,7 +18,6 @@ from traces.server.explain.actions import traces
 from traces.server.jobs.actions import jobs
 from traces.server.models import Revision, Run, Share, StoredTable
 from traces.server.runs import runs
-from traces.table import askers
 
 pytestmark = pytest.mark.django_db
 TOOL = "/sites/lab/tool/"
@@ -230,7 +229,3 @@ def test_a_name_that_nothing_knows_may_be_misspelt(upload, signed_in):
     assert [name for name in ("align", "fold", "algin") if "misspelt" in client.get(TOOL, {"tool": name}).text] == [
         "algin"
     ]
-
-
-def test_the_switch_does_not_name_an_empty_history_tag():
-    assert askers.who(job().but(history_tags=["", "training"])) == "anonymous, history tag training"

@@ -210,3 +210,15 @@ def test_the_page_of_an_imported_job_says_first_that_it_was_killed(upload, signe
     assert words(page).index("It ran out of memory on small") < words(page).index("The replay gives the same")
     assert 'class="went-wrong"' in page.text
     assert "notice good" not in page.text
+
+
+def test_imported_jobs_that_were_never_placed_are_problems_and_crowd_out_no_other_kind(upload, signed_in):
+    site = upload().site
+    fates = [Fate(state="error", failure=failure) for failure in ["unplaced"] * 9 + ["unclear"]]
+    ran = [RecordedJob(job=job(f"tool{n}", id=str(n)), time=timezone.now(), fate=fate) for n, fate in enumerate(fates)]
+    jobs.import_now(site, ran, by="ada")
+    look(site)
+    client = signed_in("viewer")
+    rows = client.get("/sites/lab/").context["problems"]
+    assert [row.problem.kind for row in rows] == ["unplaced"] * 7 + ["unclear"]
+    assert [one.galaxy_id for one, _ in client.get(rows[-1].jobs_url).context["rows"]] == ["9"]

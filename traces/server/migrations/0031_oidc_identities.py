@@ -128,6 +128,7 @@ class Migration(migrations.Migration):
                             ("waiting", "waiting long"),
                             ("lint", "lint error"),
                             ("refused", "refused"),
+                            ("unclear", "never placed"),
                             ("behind", "not deployed"),
                         ],
                         max_length=10,

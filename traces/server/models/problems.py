@@ -24,6 +24,7 @@ class SiteProblem(models.Model):
         WAITING = "waiting", "waiting long"
         LINT = "lint", "lint error"
         REFUSED = "refused", "refused"
+        UNCLEAR = "unclear", "never placed"
         BEHIND = "behind", "not deployed"
 
     class State(models.TextChoices):

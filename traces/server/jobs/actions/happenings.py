@@ -17,6 +17,7 @@ HAPPENINGS = {
     "refused": "was refused",
     "unplaced": "had no destination",
     "error": "crashed the config",
+    "unclear": "failed otherwise before it got a destination",
 }
 STATES = {"finished": ["ok"], "failed": FAILED_STATES, "deleted": ["deleted"]}
 

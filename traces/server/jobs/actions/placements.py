@@ -101,6 +101,6 @@ def during(site: Site, period: Period) -> Placements:
         number = (time - period.start) // period.step
         if destination:
             found.destinations.setdefault(shown(destination), Counter())[number] += count
-        elif failure and failure != "unclear":
+        elif failure:
             found.failures.setdefault(failure, Counter())[number] += count
     return found

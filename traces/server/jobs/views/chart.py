@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 
 from django.urls import reverse
 
-from traces.documents.decision import FAILURES
 from traces.explain import record_wording
 from traces.server.jobs.actions import placements
 from traces.server.jobs.actions.placements import Period
@@ -16,6 +15,7 @@ from traces.server.models import Site
 
 TICKS = 4
 LOWEST_BAR = 6  # in percent, so that one job can be seen and clicked beside thousands
+_FAILURES = record_wording.FAILURES | {"unclear": "never placed"}
 
 
 @dataclass
@@ -64,9 +64,9 @@ class _Chart:
         highest = max((max(steps.values()) for steps in counts), default=1)
         largest_first = sorted(found.destinations.items(), key=lambda item: (-item[1].total(), item[0]))
         lanes = [self._lane(name, steps, highest, ran_on=name) for name, steps in largest_first]
-        for failure in FAILURES:
+        for failure, label in _FAILURES.items():
             if steps := found.failures.get(failure):
-                lanes.append(self._lane(record_wording.FAILURES[failure], steps, highest, happened=failure))
+                lanes.append(self._lane(label, steps, highest, happened=failure))
         return lanes
 
     def _lane(self, label: str, steps: Counter[int], highest: int, **chosen: str) -> Lane:

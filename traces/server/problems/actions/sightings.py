@@ -31,6 +31,8 @@ _OF_JOBS = {
     Kind.UNPLACED: ("", "No destination takes the job"),
     Kind.KILLED: ("", "Jobs run out of memory"),
     Kind.REFUSED: ("refuses jobs", "The config refuses jobs"),
+    # An import has only Galaxy's message, which may or may not be a rule's.
+    Kind.UNCLEAR: ("", "Jobs fail before they get a destination"),
 }
 
 

@@ -1,8 +1,10 @@
 """A site's problems, as Home lists them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import count
 from typing import Any
 from urllib.parse import urlencode
 
@@ -18,6 +20,7 @@ from traces.server.web.pages import button, typed, username
 
 Kind = SiteProblem.Kind
 IN_SIGHT = 8
+IN_SIGHT_OF_A_KIND = 2
 MOST_LISTED = 200
 LOOK_AGAIN_AFTER = timedelta(seconds=20)  # on a connected site, whose jobs never stop changing
 
@@ -91,14 +94,17 @@ def listed(site: Site, state: str | None) -> dict[str, Any]:
     found = problems.present(site, state).prefetch_related("revision").order_by("-jobs", "-last_at")[:MOST_LISTED]
     rows = [ProblemRow(problem, search.since, with_jobs if problem.trend else watched) for problem in found]
     rows.sort(key=lambda row: (not (row.is_new or row.problem.has_returned), Kind.values.index(row.problem.kind)))
+    # Many problems of one kind must not push all others out of sight.
+    earlier: dict[str, Iterator[int]] = defaultdict(count)
+    in_sight = sorted(rows, key=lambda row: next(earlier[row.problem.kind]) >= IN_SIGHT_OF_A_KIND)[:IN_SIGHT]
     states = Counter(site.problems.filter(is_present=True).values_list("state", flat=True))
     return {
         "search": search,
         "is_searching": bool(search.run and not search.run.has_ended),
         "state": state,
         "states": {name: states[name] for name in problems.State.values},
-        "problems": rows[:IN_SIGHT],
-        "more_problems": rows[IN_SIGHT:],
+        "problems": [row for row in rows if row in in_sight],
+        "more_problems": [row for row in rows if row not in in_sight],
     }
 
 
