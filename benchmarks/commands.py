@@ -51,6 +51,7 @@ def _milliseconds_a_job(load: Workload, count: int, *flags: str, run_again: bool
         listed = load.jobs(jobs, run_again=run_again)
         return measure("replay", load.before, "--jobs", listed, "--processes", 1, *flags)[0]
 
+    seconds(1)  # which fills the cache, so that both runs start alike
     return (seconds(count + 1) - seconds(1)) / count * 1e3
 
 

@@ -9,7 +9,7 @@ from traces.documents.base import InputError
 from traces.documents.files import ConfigFile
 from traces.documents.tpv import Tpv
 from traces.engine.client import Engine
-from traces.table import amounts, askers, building, cases, report, tools
+from traces.table import amounts, building, cases, report, tools, workshop
 from traces.table.words import band_in_words
 
 ONE_PLACE = "destinations: {cluster: {runner: slurm}}\n"
@@ -225,7 +225,7 @@ def test_a_workshop_check_counts_every_candidate_that_a_draw_can_give(load):
         destinations: {one: {runner: slurm}, two: {runner: slurm, rules: [{if: true, fail: Not here.}]}}
     """)
     tables = list(building.tables(engine, [tools.in_any_version("fold")]))
-    assert [check.words for check in askers.workshop(tables, job("fold"), [])] == ["some jobs do not run"]
+    assert [check.words for check in workshop.checks_of(tables, job("fold"), [])] == ["some jobs do not run"]
 
 
 def test_an_example_has_no_empty_history_tag(load):

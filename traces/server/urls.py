@@ -9,7 +9,7 @@ from traces.server.explain.views import access, explain, job_page, traces
 from traces.server.history.views import following, history
 from traces.server.home.views import sites
 from traces.server.jobs.views import job_imports, jobs, replays
-from traces.server.lookup.views import entries, search, tables, tool
+from traces.server.lookup.views import entries, search, tables, tool, workshop
 from traces.server.problems.views import channels, problems
 from traces.server.recorder.views import connecting, records
 from traces.server.reviews.views import reviews
@@ -46,7 +46,7 @@ site_paths = [
     path("sizing/", sizing.tool_list, name="sizing"),
     path("sizing/may-fail/", sizing.set_share, name="may-fail"),
     path("tool/", tool.tool, name="tool"),
-    path("workshop/", tables.workshop, name="workshop"),
+    path("workshop/", workshop.workshop, name="workshop"),
     path("search/", search.search, name="search"),
     path("access/", access.new_check, name="access"),
     path("links/", shares.share_list, name="shares"),

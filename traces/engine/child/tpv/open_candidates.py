@@ -140,7 +140,7 @@ def outcome_of(error: Exception) -> tuple[Outcome, str | None]:
 
 
 def _may_write(code: str, names: list[str]) -> bool:
-    """A param's name that is not spelt out in the code could be any."""
+    """Return whether the block may set one of these params. A name that is not spelt out could be any."""
     spelt_out = re.findall(r"""entity\.params\[(?:['"]([^'"]*)['"]\])?""", code)
     return any(name in ("", *names) for name in spelt_out)
 

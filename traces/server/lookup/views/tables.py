@@ -2,21 +2,14 @@
 
 from typing import Any
 
-from django import forms
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from traces.config import matching, mentions
-from traces.config.possible_ids import plain_job
-from traces.documents.job import User
-from traces.server.configs.actions import audience, contents, tools
-from traces.server.explain.actions import tables, traces
+from traces.server.configs.actions import audience, contents
+from traces.server.explain.actions import traces
 from traces.server.models import Revision, StoredTable, StoredToolTable
-from traces.server.web.fields import ListField, RevisionChoice, SizeField
-from traces.server.web.pages import id_in, show, site_at, username
+from traces.server.web.pages import id_in, username
 from traces.table import askers
-
-MOST_IN_A_WORKSHOP = 100
 
 
 def shown(request: HttpRequest, stored: StoredTable, position: int = 0) -> dict[str, Any]:
@@ -26,12 +19,12 @@ def shown(request: HttpRequest, stored: StoredTable, position: int = 0) -> dict[
     table = get_object_or_404(stored.of_tools, position=position).document
     rows = askers.by_asker(table.rows)
     asker = request.GET["who"] if request.GET.get("who") in rows else next(iter(rows))
-    context["with_a_page"] = _destinations(stored.revision)
+    context["with_a_page"] = destinations_with_a_page(stored.revision)
     return context | {"table": table, "askers": list(rows), "asker": asker, "rows": rows[asker]}
 
 
-def _destinations(revision: Revision) -> set[str]:
-    """Return those that have a page. The job_conf can send a tool to others."""
+def destinations_with_a_page(revision: Revision) -> set[str]:
+    """The job_conf can also send a tool to environments, which have none."""
     return {entry.key for entry in contents.config(revision).destinations}
 
 
@@ -44,41 +37,3 @@ def example(request: HttpRequest, pk: int) -> HttpResponse:
         raise Http404
     stored = of_tool.table
     return redirect(traces.trace_for(stored.revision, rows[number].example, stored.skip_rules, by=username(request)))
-
-
-class WorkshopForm(forms.Form):
-    tools = ListField(
-        help_text="Ids or short names, one a line.",
-        max_length=MOST_IN_A_WORKSHOP,
-        error_messages={"max_length": "Give at most %(limit_value)d tools."},
-        widget=forms.Textarea({"rows": 4, "spellcheck": "false"}),
-    )
-    roles = ListField(label="Role", required=False, widget=forms.TextInput({"list": "role-names"}))
-    history_tags = ListField(label="History tag", required=False)
-    size = SizeField(label="Largest input in GB", initial=1, min_value=0, max_value=10**9)
-
-
-def workshop(request: HttpRequest, slug: str) -> HttpResponse:
-    site = site_at(slug)
-    if not site.current:
-        return redirect("history", slug)
-    form = WorkshopForm(request.GET or None)
-    form.fields["revision"] = RevisionChoice(site, required=False, empty_label="whichever is current")
-    config = contents.config(site.current)
-    roles = dict.fromkeys([*matching.sample_names(config, "roles"), *mentions.everywhere(config).roles()])
-    context = _checked(form.cleaned_data["revision"] or site.current, form.cleaned_data) if form.is_valid() else {}
-    return show(request, "lookup/workshop.html", site=site, form=form, role_names=roles, **context)
-
-
-def _checked(revision: Revision, asked: dict[str, Any]) -> dict[str, Any]:
-    known, unclear = tools.resolve_all(revision.site, contents.config(revision), asked["tools"])
-    context: dict[str, Any] = {"revision": revision, "unclear": unclear, "with_a_page": _destinations(revision)}
-    if not (known and revision.decider.has_adapter):
-        return context
-    stored = tables.request_table(revision, known, options=tables.OF_ORDINARY_JOBS | tables.WITH_CONTAINERS)
-    asker = plain_job("any", asked["size"]).but(user=User(roles=asked["roles"]), history_tags=asked["history_tags"])
-    checks = (
-        askers.workshop([row.document for row in stored.of_tools.all()], asker, unclear) if stored.run.is_done else []
-    )
-    context |= {"running": sum(check.runs for check in checks), "total": len(known) + sum(map(bool, unclear.values()))}
-    return context | {"stored": stored, "asker": askers.who(asker), "checks": checks}

@@ -82,9 +82,10 @@ def _meant(request: HttpRequest, revision: Revision, text: str) -> tuple[Tool, d
     job = example_of(revision.site, tool_family(typed.tool.id)) if is_any_version else None
     if job and not request.GET.get("any_version"):
         return job.document.job.tool, {"newest_job": job}
+    remarks = tool_names.how_read(typed)
     return typed.tool, {
         "is_any_version": is_any_version,
-        "remarks": tool_names.how_read(typed)[typed.was_renamed :],  # the heading says which tool it was taken for
+        "remarks": remarks[1:] if typed.was_renamed else remarks,  # the heading says which tool it was taken for
         "was_renamed": typed.was_renamed,
         "is_unknown": not is_from_shed(typed.tool.id) and tools.resolve_all(revision.site, config, [typed.tool.id])[1],
         "findings": [finding for finding in _near_misses(config).of(typed.tool) if finding.code == "version-made-up"],
