@@ -42,7 +42,7 @@ class Session:
         self.plain = plain
         self.own_targets = own_targets
         if not plain:
-            gc.set_threshold(20_000)
+            gc.set_threshold(200_000)
             database.remember_failed_queries()
         gc.disable()  # a load makes much and frees little
         try:
