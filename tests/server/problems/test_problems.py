@@ -13,7 +13,7 @@ from traces.documents.records import End
 from traces.server.accounts.actions import accounts
 from traces.server.deployments.actions import deployments
 from traces.server.home.actions import erasure
-from traces.server.jobs.actions import jobs
+from traces.server.jobs.actions import jobs, placements
 from traces.server.models import ProblemSearch, SiteProblem
 from traces.server.problems.actions import problems
 from traces.server.recorder.actions import records
@@ -55,6 +55,15 @@ def test_each_problem_has_its_line_counts_and_jobs_and_says_if_it_came_with_a_de
     rows = {row.problem.kind: row for row in home.context["problems"] if row.problem.jobs}
     listed = {kind: sorted(one.galaxy_id for one, _ in client.get(row.jobs_url).context["rows"]) for kind, row in rows.items()}  # fmt: skip
     assert listed == {"refused": ["2", "3"], "unplaced": ["4"], "error": ["5"]}
+
+
+def test_the_chart_counts_a_job_that_is_older_than_all_that_were_counted(upload):
+    site = upload().site
+    for number, days_ago in enumerate((3, 20), 1):
+        killed(site, number, hours_ago=24 * days_ago)
+        look(site)
+        assert sum(placements.during(site, placements.period(site, "30 days")).destinations["small"].values()) == number
+    assert site.day_counts.count() == 20
 
 
 def test_a_long_wait_and_a_silent_recorder_are_problems(galaxy, take_in):

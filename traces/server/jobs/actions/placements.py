@@ -85,8 +85,10 @@ def count_past_days(site: Site) -> None:
     """Count each day in a worker, under the site's lock, so that no job of that day arrives meanwhile."""
     longest = period(site, max(SPANS, key=lambda span: SPANS[span][0] * SPANS[span][1]))
     kept = set(site.day_counts.values_list("day", flat=True))
+    times = site.imported_jobs.filter(time__gte=longest.start).order_by("time").values_list("time", flat=True)
+    oldest = times.first() or longest.end
     for day in (longest.start + number * DAY for number in range(longest.steps)):
-        if day.date() not in kept and day + DAY < timezone.now():
+        if day.date() not in kept and oldest < day + DAY < timezone.now():
             with transaction.atomic():
                 sites.locked(site)
                 counts = [counted[1:] for counted in _counted(site, day, day + DAY, DAY)]
