@@ -9,7 +9,7 @@ run: .venv/installed
 	$(BIN)/vortexui serve $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile --no-migrations -m "not slow" $(ARGS)
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile -m slow $(ARGS)

@@ -56,6 +56,7 @@ def test_what_admins_type_for_tpv_dry_run_works(command):
     assert yaml.safe_load(result.out)["destination"] == "training"
 
 
+@pytest.mark.slow
 def test_commands_without_a_server_import_no_django():
     code = f"import sys; from vortexui.cli.main import main; main(['lint', '{EXAMPLE}']); sys.exit('django' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0

@@ -22,6 +22,8 @@ from traces.server.explain.actions import traces
 from traces.server.models import Revision, StoredReview
 from traces.server.sharing.actions import shares
 
+pytestmark = pytest.mark.slow
+
 SCORED = """
 tools:
   t: {scheduling: {accept: [fast]}}
@@ -69,7 +71,6 @@ def example():
     return texts, [job(tool, size, user=user) for tool in tools for size in (0.1, 30) for user in users]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("version", ["3.1.0", "3.1.3", "3.2.1"])
 @pytest.mark.parametrize("seed", ["example", 1, 2])
 def test_each_series_answers_as_that_version_does_when_run_plainly(tmp_path, version, seed):

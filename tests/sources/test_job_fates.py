@@ -215,6 +215,7 @@ def test_a_line_too_long_to_read_is_one_bad_row(monkeypatch):
     assert (problem.line, "longer than" in problem.message, good.job.id) == (1, True, "2")
 
 
+@pytest.mark.slow
 def test_jobs_stored_earlier_lose_their_pasted_content(upload):
     revision = upload()
     params = {"request_json": '{"paste_content": "private"}', "file_count": "0"}

@@ -33,6 +33,8 @@ from traces.server.models import (
 from traces.server.models.blobs import pack, unpack
 from traces.server.runs import runs
 
+pytestmark = pytest.mark.slow  # and the quick tests run without migrations
+
 RELEASED = Path(__file__).parents[1] / "releases/24b2ffa/vortexui.sqlite3.gz"
 
 

@@ -20,7 +20,7 @@ from traces.server.home.actions import erasure
 from traces.server.models import Blob, Commit, FollowedBranch, PastAnswer, Revision, Site, UpstreamCheck
 from traces.server.sharing.actions import shares
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.slow]
 
 
 @pytest.fixture

@@ -257,6 +257,7 @@ def test_only_a_known_message_counts_as_a_refusal(site, signed_in):
     assert "not known to be TPV" in client.get(url).text
 
 
+@pytest.mark.slow
 def test_an_upload_that_waits_loses_its_pasted_content_on_upgrade(site):
     data = lines(row(params={"url_paste": "private", "kind": "bed"}))
     waiting = JobImport.objects.create(site=site, gzipped=gzip.compress(data))

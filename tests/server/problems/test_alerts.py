@@ -17,6 +17,8 @@ from tests.support import CONFIG, fresh
 from traces.server.models import Channel
 from traces.server.problems.actions import alerts
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def serving(server):

@@ -214,6 +214,7 @@ def test_an_oversized_request_is_refused_unread(client):
     assert client.post("/api/v1/revisions/", CONTENT_LENGTH=str(10**9)).status_code == 413
 
 
+@pytest.mark.slow
 def test_the_deployment_checks_are_clean_behind_tls():
     command = [
         sys.executable,
