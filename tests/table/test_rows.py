@@ -41,6 +41,14 @@ def test_a_job_that_lacks_a_parameter_has_a_folded_row(load):
     assert [found.outcome for found in engine.decide([row.example for row in missing])] == ["undecided"] * 2
 
 
+def test_a_number_and_the_same_digits_as_text_read_apart(load):
+    rules = [
+        {"if": f"job.get_param_values(app).get('k') == {value}", "mem": mem} for value, mem in (("21", 8), ("'21'", 9))
+    ]
+    rows = table_of(load(with_rules(*rules), ONE_PLACE)).rows
+    assert {row.when: row.asks["mem"] for row in rows[1:]} == {"when `k` is `21`": 8, "when `k` is `'21'`": 9}
+
+
 def test_an_old_tool_is_also_tried_without_galaxys_python(load):
     config = "tools: {.*: {mem: 4, rules: [{if: tool.requires_galaxy_python_environment, mem: 8}]}}"
     engine = load(config, ONE_PLACE)
