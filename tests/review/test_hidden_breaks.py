@@ -1,6 +1,7 @@
 """Edits that break jobs in ways that are easy to overlook. The gate must not pass on any of them."""
 
 import json
+import re
 
 import pytest
 
@@ -88,10 +89,19 @@ def test_a_pattern_that_is_narrowed(gate, kind, key, old, new):
     assert gate(old, new, **sections)[0] == 1
 
 
-@pytest.mark.parametrize(("name", "status"), [("__job_resource", 2), ("own_file", 0)])
-def test_code_that_stops_asking_whether_a_parameter_is_given(gate, name, status):
+@pytest.mark.parametrize("name", ["__job_resource", "own_file"])
+def test_code_that_stops_asking_whether_a_parameter_is_given(gate, name):
     found = gate(f".get('{name}')", f"['{name}']", {"bwa": rule(f"{PARAMS}.get('{name}') == 'x'", mem=64)})
-    assert found == (status, "No row that was compared changes · not all could be tried")
+    assert found == (2, "No row that was compared changes · not all could be tried")
+
+
+def test_only_the_parameter_that_the_new_code_needs_is_named(command, tmp_path):
+    for side, mode in (("before", ".get('mode')"), ("after", "['mode']")):
+        rules = [{"if": f"{PARAMS}{mode} == 'x'", "mem": 8}, {"if": f"{PARAMS}.get('k') == 21", "cores": 2}]
+        site = {"tools": {"bwa": {"rules": rules}}, "destinations": {"cluster": CLUSTER}}
+        (tmp_path / f"{side}.yml").write_text(json.dumps(site))
+    report = command("diff", tmp_path / "before.yml", tmp_path / "after.yml").out
+    assert re.findall(r"crashes if (\w+) is not given", report) == ["mode"]
 
 
 def test_a_lower_limit_for_the_tools_that_users_define(gate):

@@ -7,15 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from traces.documents.answers import RARE_SUBJECTS, Tree, Unfollowed
+from traces.documents.answers import RARE_SUBJECTS, Fork, Tree, Unfollowed
 from traces.documents.base import InputError
 from traces.documents.changes import ConfigChange
-from traces.documents.conditions import ASSUMED
+from traces.documents.conditions import ASSUMED, Test
 from traces.documents.decision import Question
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, Tool
 from traces.engine.client import Engine
-from traces.engine.regions import Region, example_job
+from traces.engine.regions import Region, example_job, split
 from traces.review import answers
 from traces.review.candidates import BothSides, ask_the_others
 from traces.review.causes import AFTER, BEFORE
@@ -98,11 +98,8 @@ class TableComparer:
                 (side.unfollowed, side.outcome == "undecided") for side in (before, after) if side and side.unfollowed
             ]
             unfollowed |= {repr(doubt): doubt for doubt in doubts}
-            if before and before.outcome == "scheduled" and not after and (name := _parameter_left_out(region)):
-                # Galaxy adds this one only where a tool's form offers resources.
-                untried[name] = Untried(
-                    change=0, shortfall="missing", field=name, hides_the_change=name == "__job_resource"
-                )
+            if before and before.outcome == "scheduled" and not after and (name := _needed_anew(old, new, region)):
+                untried[name] = Untried(change=0, shortfall="missing", field=name, hides_the_change=True)
             if not (before and after):
                 continue
             if (id(before), id(after)) not in known:
@@ -191,13 +188,20 @@ class TableComparer:
         compared.tally.untried["version"] = self._untried(Unfollowed(why="version"), [])
 
 
-def _parameter_left_out(region: Region) -> str | None:
-    """Return a parameter that these jobs lack, if code has asked whether they have it and not just assumed so."""
-    lacking = [
-        test for values in region.values() for test, holds in values.conditions if test.kind == "given" and not holds
-    ]
-    names = [test.subject.removeprefix("param:") for test in lacking if test.subject.startswith("param:")]
-    return names[-1] if names and all(test.value != ASSUMED for test in lacking) else None
+def _needed_anew(old: Tree, new: Tree, region: Region) -> str | None:
+    """Return the parameter without which the new code crashes, if the old code asked whether these jobs have it."""
+    asked = {test.subject for test in _not_given(old, region) if test.value != ASSUMED}
+    last = [test.subject for test in _not_given(new, region)][-1:]
+    return next((subject.removeprefix("param:") for subject in last if subject in asked), None)
+
+
+def _not_given(tree: Tree, region: Region) -> Iterator[Test]:
+    """Yield the tests on the path of these jobs that find a parameter missing."""
+    while isinstance(tree, Fork):
+        passes = split(region, tree.test)[0] is not None
+        if not passes and tree.test.kind == "given" and tree.test.subject.startswith("param:"):
+            yield tree.test
+        tree = tree.yes if passes else tree.no
 
 
 def _rule_assumed_both_ways(region: Region) -> str | None:
