@@ -8,7 +8,7 @@ from benchmarks.workload import Workload
 from traces.engine.parallel import cores
 
 BENCHMARKS = {
-    "explain": commands.cold_explain,
+    "explain": commands.explain,
     "mapping": commands.mapping,
     "table": commands.table,
     "gate": commands.review_without_jobs,

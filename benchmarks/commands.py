@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from benchmarks.server import COMMAND, children
+from benchmarks.server import COMMAND, family
 from benchmarks.workload import Workload
 from traces.documents.files import ConfigFile, ImportOptions
 from traces.documents.job import Tool
@@ -23,7 +23,7 @@ def measure(*arguments: object, env: dict[str, str] | None = None) -> tuple[floa
     peaks = dict[int, int]()
     process = subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, env=env)
     while process.poll() is None:
-        for pid in (process.pid, *children(process.pid)):
+        for pid in family(process.pid):
             try:
                 status = Path(f"/proc/{pid}/status").read_text()
             except OSError:  # it has just ended
@@ -40,7 +40,7 @@ def _spread(seconds: list[float]) -> str:
     return f"{median(seconds):.1f} s (median of {len(seconds)}, {min(seconds):.1f} to {max(seconds):.1f})"
 
 
-def cold_explain(load: Workload) -> Iterator[str]:
+def explain(load: Workload) -> Iterator[str]:
     job = ("--tool", load.samples[0]["tool"]["id"], "--input-size", 6)
     runs = [measure("explain", load.before, *job) for _ in range(11)]
     yield f"{_spread([run[0] for run in runs])}; engine {max(run[2] for run in runs)} MB"

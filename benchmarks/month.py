@@ -20,7 +20,7 @@ import psycopg
 import requests
 
 from benchmarks.recording import real_site, record
-from benchmarks.server import COMMAND, Server, children, eventually, free_port
+from benchmarks.server import COMMAND, Server, eventually, family, free_port
 from benchmarks.service import milliseconds, page_time
 from benchmarks.workload import Workload, texts
 from traces.engine.parallel import chunks
@@ -92,18 +92,14 @@ def _seconds(action: Callable[[], object]) -> float:
     return milliseconds(action) / 1000
 
 
-def _family(pid: int) -> list[int]:
-    return [pid, *(member for child in children(pid) for member in _family(child))]
-
-
 def _megabytes(pid: int) -> int:
     """Return the highest peak of one process."""
-    statuses = (Path(f"/proc/{member}/status").read_text() for member in _family(pid))
+    statuses = (Path(f"/proc/{member}/status").read_text() for member in family(pid))
     return max(int(found[1]) for status in statuses if (found := re.search(r"VmHWM:\s*(\d+)", status))) // 1024
 
 
 def _cpu_seconds(pid: int) -> float:
-    rows = (Path(f"/proc/{member}/stat").read_text().rpartition(")")[2].split() for member in _family(pid))
+    rows = (Path(f"/proc/{member}/stat").read_text().rpartition(")")[2].split() for member in family(pid))
     return sum(int(row[11]) + int(row[12]) for row in rows) / os.sysconf("SC_CLK_TCK")
 
 

@@ -41,6 +41,11 @@ def children(pid: int) -> dict[int, str]:
     return found
 
 
+def family(pid: int) -> list[int]:
+    """Return the process and all below it. Engines are the children of a fork server."""
+    return [pid, *(member for child in children(pid) for member in family(child))]
+
+
 class Server:
     def __init__(self, data: Path, *flags: str, **settings: str) -> None:
         self.data = data
