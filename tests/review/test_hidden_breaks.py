@@ -119,3 +119,15 @@ def test_a_limit_that_rank_code_goes_by(gate):
     rank = "import random\nsorted(candidate_destinations, key=lambda d: random.random() / d.max_accepted_cores)"
     found = gate("16", "17", {"bwa": {"rank": rank}}, {"small": {"runner": "pulsar", "max_accepted_cores": 16}})
     assert found == (0, "bwa would have another choice or order of destinations")
+
+
+@pytest.mark.parametrize("new", ['"czech"', ""])
+def test_a_tag_that_users_choose_in_their_preferences(gate, new):
+    code = (
+        "from tpv.core.entities import SchedulingTags\n"
+        "if tag := user.extra_preferences.get('compute|site'):\n"
+        "    entity.tpv_tags = entity.tpv_tags.combine(SchedulingTags(require=[tag]))"
+    )
+    remote = {"runner": "pulsar", "scheduling": {"require": ["cz"]}}
+    status, verdict = gate('"cz"', new, {"bwa": rule("user", execute=code)}, {"remote": remote})
+    assert (status, verdict.partition(" · ")[0]) == (1, "bwa would have nowhere to run, when the preference site is cz")

@@ -74,6 +74,7 @@ class OpenMapping:
         self._numbers: dict[Hashable, int] = {}
         self._has_crashed = False
         self._offered = {tag for entry in config.destinations.values() for tag in entry.tpv_dest_tags.all_tag_values()}
+        self._offered |= self._changed.tags  # a user may prefer one that only the other side of a review has
         path.forget()
         path.fixed = asked.fixed
         path.tries_missing = asked.tries_missing

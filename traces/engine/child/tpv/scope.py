@@ -25,6 +25,7 @@ class ChangedDestinations:
         self._pairs = [(one, _as_entity(one.before), _as_entity(one.after), _changed_tags(one)) for one in changed]
         sides = (side for one in changed for side in (one.before, one.after) if side)
         self._tags = [(set(side.tags.categories), side.tags.require) for side in sides]
+        self.tags = {tag for offered, _ in self._tags for tag in offered}
         self._effects: dict[object, _Effect] = {}  # by the rule's definitions
 
     def are_met_by(self, job: Any, context: dict[str, Any]) -> bool:
