@@ -131,3 +131,14 @@ def test_a_tag_that_users_choose_in_their_preferences(gate, new):
     remote = {"runner": "pulsar", "scheduling": {"require": ["cz"]}}
     status, verdict = gate('"cz"', new, {"bwa": rule("user", execute=code)}, {"remote": remote})
     assert (status, verdict.partition(" · ")[0]) == (1, "bwa would have nowhere to run, when the preference site is cz")
+
+
+@pytest.mark.parametrize(
+    ("effect", "said"), [({"fail": "No."}, "would be refused"), ({"params": {"x": "{1 / 0}"}}, "would crash in TPV")]
+)
+def test_a_second_candidate_of_a_draw_that_starts_to_fail(gate, effect, said):
+    first = {"runner": "pulsar"} | rule("input_size > 5", fail="No.")
+    second = {"runner": "pulsar"} | rule("input_size > 900", **effect)
+    tools = {"bwa": {"rank": "helpers.weighted_random_sampling(candidate_destinations)"}}
+    status, verdict = gate("900", "10", tools, {"first": first, "second": second})
+    assert (status, verdict.partition(" · ")[0]) == (1, f"bwa {said}, with input from 10 to 900 GB")

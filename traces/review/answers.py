@@ -23,8 +23,19 @@ def _breaks(before: set[Outcome], after: set[Outcome]) -> bool:
     return "scheduled" in before and can_fail and not (could_fail and "scheduled" in after)
 
 
+def _new_failure(before: Answer, after: Answer) -> Outcome | None:
+    """Return how the job fails on a candidate of a draw that used to run it, or on one more than before."""
+    old, new = takers(before), takers(after)
+    failed, fails = ([name for name, on in side.items() if on.outcome in FAILURES] for side in (old, new))
+    ran = [name for name, on in old.items() if on.outcome == "scheduled"]
+    anew = (name for name in fails if name in ran or (ran and name not in failed and len(fails) > len(failed)))
+    return next((new[name].outcome for name in anew), None)
+
+
 def difference(before: Answer, after: Answer) -> Difference | None:
     was, now = _outcomes(before), _outcomes(after)
+    if len(was) > 1 and "undecided" not in was | now and (failure := _new_failure(before, after)):
+        return Difference(effect="broken", before="scheduled", after=failure)
     if was != now:
         effect: Effect = "broken" if _breaks(was, now) else "fixed" if _breaks(now, was) else "outcome"
         effect = "undecided" if "undecided" in was | now else effect
