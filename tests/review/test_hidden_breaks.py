@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from tests.review.support import review_without_jobs
+
 PARAMS = "job.get_param_values(app)"
 SHED = "toolshed.g2.bx.psu.edu/repos/iuc/"
 CLUSTER = {"runner": "slurm", "max_accepted_cores": 32, "max_accepted_mem": 128}
@@ -142,3 +144,32 @@ def test_a_second_candidate_of_a_draw_that_starts_to_fail(gate, effect, said):
     tools = {"bwa": {"rank": "helpers.weighted_random_sampling(candidate_destinations)"}}
     status, verdict = gate("900", "10", tools, {"first": first, "second": second})
     assert (status, verdict.partition(" · ")[0]) == (1, f"bwa {said}, with input from 10 to 900 GB")
+
+
+LIVE = {"if": "import os\nos.path.exists('/maintenance')  # down", "fail": "Later."}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('# down",', '# closed", "cores": 1,'),
+        ('"busy"', '"is_busy"'),
+        ('"rules": [', '"rules": [{"if": "input_size > 4", "cores": 1},'),
+    ],
+)
+def test_a_live_rule_with_other_comments_or_another_name_breaks_nothing(gate, old, new):
+    live = LIVE | ({"id": "busy"} if "busy" in old else {})
+    status, verdict = gate(old, new, {"bwa": {"rules": [live]}})
+    assert (status, verdict) == (0, "No job can change")
+
+
+def test_the_example_of_a_renumbered_live_rule_assumes_that_rule_on_both_sides(load):
+    live = {"if": LIVE["if"], "mem": 64}
+    before, after = (
+        load(json.dumps({"tools": {"bwa": {"mem": 4, "rules": rules}}, "destinations": {"cluster": CLUSTER}}))
+        for rules in ([live], [{"if": "input_size > 4", "cores": 2}, live | {"mem": 640}])
+    )
+    example = review_without_jobs(before, after).tally.worst_first[0][1].example
+    assert (example.before.mem, example.after.outcome) == (64, "unplaced")
+    assumed = [[rule.name for rule in side.trace(example.job).assumed_rules] for side in (before, after)]
+    assert assumed == [["rule 1"], ["rule 2"]]

@@ -96,6 +96,8 @@ class Exploration(Document):
     fixed: list[str] = []  # kinds of subjects that keep their ordinary value, such as `email` and `preference`
     most_paths: int = MOST_PATHS  # for one tool
     real_keys: list[str] = []  # of users and roles, which are tried even though their entries are abstract
+    # For rules that the two sides of a review name differently: the name that both use, by their own with its mark.
+    rule_names: dict[str, str] = {}
     with_digests: bool = False
     tries_missing: bool = False  # also a job that lacks a parameter which code reads without asking
     # The params and variables of tools' entries that the digests must cover, such as `env.TMPDIR`. None for all.

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -65,6 +66,19 @@ def strings(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from strings(item)
+
+
+@lru_cache(maxsize=20_000)
+def without_layout(code: str) -> str:
+    try:
+        return ast.unparse(ast.parse(code))
+    except (SyntaxError, ValueError, RecursionError):
+        return code
+
+
+def condition_mark(condition: object) -> str:
+    """Return an ending for a name in `facts.rules`, with which it stands for any rule that has this condition."""
+    return f" #{zlib.crc32(without_layout(str(condition)).encode(errors='replace')):08x}"
 
 
 def may_change_shared(code: str) -> bool:

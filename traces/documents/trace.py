@@ -71,6 +71,7 @@ class RuleStep(Location):
     reads: dict[str, str] = {}
     changes: list[Change] = []
     ignored: list[str] = []  # fields that `fail` or `execute` make TPV pass over
+    marked_as: str | None = optional(None)  # the name in the job's `facts.rules` that has the mark of its condition
 
     @property
     def applied(self) -> bool:
@@ -286,7 +287,7 @@ class Trace(Decision):
 
     def assumed_as(self, rule: RuleStep) -> str | None:
         """Return the name under which the job assumes the result of this rule, if TPV came to it."""
-        names = (rule.handle, f"{rule.key}:{rule.name}") if rule.status != "not_reached" else ()
+        names = (rule.handle, f"{rule.key}:{rule.name}", rule.marked_as) if rule.status != "not_reached" else ()
         return next((name for name in names if name in self.job.facts.rules), None)
 
     @property

@@ -11,7 +11,7 @@ from traces.config.possible_ids import ids_for, is_possible
 from traces.documents.answers import ChangedDestination, Exploration, Scope, Selection
 from traces.documents.base import LIMITS
 from traces.documents.changes import ConfigChange
-from traces.documents.code import running_code
+from traces.documents.code import condition_mark, running_code
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, Tool
 from traces.engine.client import Engine
@@ -83,10 +83,30 @@ class Reach:
                     scope=scope,
                     with_digests=True,
                     real_keys=self._real_keys,
+                    rule_names=self._rule_names,
                     watched=watched,
                 )
             groups[key].tools.append(tool)
         return list(groups.values())
+
+    @cached_property
+    def _rule_names(self) -> dict[str, str]:
+        """A live rule that gets another id, or another number in its entry, still matches when it did before."""
+        old, new = (
+            dict.fromkeys(
+                (one.rule if one.named else f"{one.key}:{one.rule}", str(one.fields["if"].value))
+                for one in side.config.definitions
+                if one.rule and "if" in one.fields
+            )
+            for side in self._sides
+        )
+        gone, come = (
+            {f"{name}{condition_mark(code)}": condition_mark(code) for name, code in side if (name, code) not in other}
+            for side, other in ((old, new), (new, old))
+        )
+        renamed = {mark for name, mark in gone.items() if name not in come}
+        shared = {mark: name for name, mark in come.items() if mark in renamed and name not in gone}
+        return {name: shared[mark] for name, mark in (gone | come).items() if mark in shared}
 
     def _keys(self, tool: Tool) -> list[list[str]]:
         name = f"{tool.type}-{tool.uuid}" if tool.uuid else tool.id

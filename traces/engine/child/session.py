@@ -105,7 +105,7 @@ class Session:
             watcher = DecisionWatcher(question, skipped)
             if not traced:
                 return self._call(call, watcher, None, tries_blocks)
-            steps = StepWatcher(self.mapper.loaded.lines, watcher.skip_rules)
+            steps = StepWatcher(self.mapper.loaded.lines, watcher.skip_rules, question.job.facts.rules)
             with output.captured(steps.note_output):
                 return self._call(call, watcher, steps, tries_blocks)
 

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from traces.documents.answers import Answer, Exploration, Scope
-from traces.documents.code import code_fields, only_writes_params, only_writes_tags
+from traces.documents.code import code_fields, condition_mark, only_writes_params, only_writes_tags, without_layout
 from traces.documents.conditions import IN_A_WORKFLOW, Test
 from traces.documents.config import Definition
 from traces.documents.decision import Question
@@ -188,7 +188,7 @@ class OpenMapping:
         if matched and rule.execute and only_writes_params(rule.execute) and self._cannot_run(rule, context):
             # What it writes is not known. But it cannot move the job, so the example takes it as not matched.
             self._run.passed_over.append(rule.execute)
-            path.decide(_fact(rule, context)._replace(kind="is", value=(False,)), is_assumed=True)
+            path.decide(self._fact(rule, context)._replace(kind="is", value=(False,)), is_assumed=True)
             return False
         if matched and rule.execute and self._may_end_early and only_writes_tags(rule.execute):
             self._end_if_ruled_out_by(rule, context)
@@ -230,7 +230,14 @@ class OpenMapping:
         except Exception:
             self._has_crashed = True
             raise
-        return path.decide(_fact(rule, condition.args[1])) if matched is None else matched
+        return path.decide(self._fact(rule, condition.args[1])) if matched is None else matched
+
+    def _fact(self, rule: Any, context: dict[str, Any]) -> Test:
+        """Two sides of a review share the assumption only where the condition is the same, with all that it reads."""
+        code = without_layout(str(rule.if_condition))
+        name = origins.lasting_name(rule)
+        name = self._asked.rule_names.get(name + condition_mark(rule.if_condition), name)
+        return Test(f"rule:{name}:{digest(code, settled(read_by(code, context)))}", "true")
 
     def _after_rules(self, job: Any, destinations: Any, context: dict[str, Any]) -> None:
         if not self._put_off:
@@ -314,12 +321,6 @@ class OpenMapping:
         definitions: list[Definition] = [*near, *self._mapper.loaded.definitions[::-1]]
         found = ((at, code) for at in definitions for code in code_fields(at) if code.text == path.code)
         return next(({"file": at.file, "line": code.line(frame.f_lineno if frame else 1)} for at, code in found), {})
-
-
-def _fact(rule: Any, context: dict[str, Any]) -> Test:
-    """Two sides of a review share the assumption only where the condition is the same, with all that it reads."""
-    code = str(rule.if_condition)
-    return Test(f"rule:{origins.lasting_name(rule)}:{digest(code, settled(read_by(code, context)))}", "true")
 
 
 def _keys_to_try(entries: dict[str, Any], default: str | None, asked: Exploration) -> list[str]:

@@ -1,11 +1,12 @@
 """Lets each entity carry the definitions that TPV merged into it, winner last."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from tpv.core.entities import Destination
 
+from traces.documents.code import condition_mark
 from traces.documents.config import Definition, How, Setting, Written
 from traces.engine.child import fields
 from traces.engine.child.tpv import entities
@@ -65,6 +66,11 @@ def lasting_name(rule: Any) -> str:
     own_layers = layers(rule)
     definition = own_layers[-1].definition if own_layers else None
     return f"{definition.key}:{definition.rule}" if definition and not definition.named else fields.text(rule.id)
+
+
+def marked_name(rule: Any, names: Iterable[str]) -> str | None:
+    """Return the one of these names that ends in the mark of this rule's condition."""
+    return next((name for name in names if " #" in name and name.endswith(condition_mark(rule.if_condition))), None)
 
 
 def follow_merges(original: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:

@@ -43,7 +43,9 @@ class DecisionWatcher:
     def test_rule(self, rule: Entity, run: Callable[[], bool]) -> bool:
         self.reached.append(rule)
         assumed = self.question.job.facts.rules
-        names = (origins.handle(rule), origins.lasting_name(rule)) if assumed else ()
+        names = (
+            (origins.handle(rule), origins.lasting_name(rule), origins.marked_name(rule, assumed)) if assumed else ()
+        )
         matched = next((assumed[name] for name in names if name in assumed), None)
         if matched is None and self.skip_rules and origins.handle(rule) in self.skip_rules:
             return False

@@ -29,7 +29,8 @@ class Verdict:
 class StepWatcher:
     """A `StepListener`."""
 
-    def __init__(self, lines: dict[str, list[str]], skip_rules: frozenset[str]) -> None:
+    def __init__(self, lines: dict[str, list[str]], skip_rules: frozenset[str], assumed: dict[str, bool]) -> None:
+        self._assumed = assumed
         self._lines = lines
         self._skip_rules = skip_rules
         self.start: dict[str, Any] = {}
@@ -73,6 +74,7 @@ class StepWatcher:
             step.file = last.file
             step.line = last.line
         step.source = [Snippet.of(self._lines, definition.file, definition.line) for definition in definitions]
+        step.marked_as = origins.marked_name(rule, self._assumed)
         step.ignored = entities.ignored_fields(rule)
         return step
 
