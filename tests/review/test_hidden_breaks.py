@@ -173,3 +173,27 @@ def test_the_example_of_a_renumbered_live_rule_assumes_that_rule_on_both_sides(l
     assert (example.before.mem, example.after.outcome) == (64, "unplaced")
     assumed = [[rule.name for rule in side.trace(example.job).assumed_rules] for side in (before, after)]
     assert assumed == [["rule 1"], ["rule 2"]]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        ("{runner: slurm}", "{runner: slrum}", 2),
+        ("{runner: slurm}", "{}", 2),
+        ("  slurm:", "  hpc:", 2),
+        ("Slurm", "Other", 0),
+    ],
+)
+def test_a_change_of_runners_is_never_called_harmless(command, tmp_path, old, new, status):
+    files = {
+        "tpv.yml": "destinations:\n  cluster: {runner: slurm}\n",
+        "job_conf.yml": "runners:\n  slurm: {load: 'galaxy.jobs.runners.slurm:SlurmJobRunner'}\n"
+        "execution:\n  default: tpv\n  environments:\n"
+        "    tpv: {runner: dynamic_tpv, tpv_config_files: [tpv.yml]}\n",
+    }
+    for side in ("before", "after"):
+        (tmp_path / side).mkdir()
+        for name, text in files.items():
+            (tmp_path / side / name).write_text(text.replace(old, new) if side == "after" else text)
+    done = command("diff", tmp_path / "before", tmp_path / "after", "--fail-on", "broken")
+    assert (done.status, "not all could be tried" in done.out) == (status, True)
