@@ -197,3 +197,8 @@ def test_a_change_of_runners_is_never_called_harmless(command, tmp_path, old, ne
             (tmp_path / side / name).write_text(text.replace(old, new) if side == "after" else text)
     done = command("diff", tmp_path / "before", tmp_path / "after", "--fail-on", "broken")
     assert (done.status, "not all could be tried" in done.out) == (status, True)
+
+
+def test_no_gate_passes_on_another_context_value_for_an_amount_that_cannot_be_followed(gate):
+    tools = {"bwa": {"context": {"each": 3}, "mem": "each * len(job.input_datasets)"}}
+    assert gate('"each": 3', '"each": 20', tools)[0] == 2

@@ -5,11 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
+from traces.config import reading
 from traces.documents.answers import RARE_SUBJECTS, Fork, Tree, Unfollowed
 from traces.documents.base import InputError
 from traces.documents.changes import ConfigChange
+from traces.documents.code import running_code
 from traces.documents.conditions import ASSUMED, Test
 from traces.documents.decision import Question
 from traces.documents.installed import SiteFacts
@@ -61,6 +64,8 @@ class TableComparer:
         self._skip_rules = skip_rules
         self._test_accounts = site.test_accounts
         self._of_other_tools: set[str] = set()
+        self._has_other_context = any(one.field.startswith("context.") for change in changes for one in change.fields)
+        self._context_read_at = cache(self._context_read)
         self.reach = Reach(*pair, changes, skip_rules, site)
 
     def compare(self, tools: Sequence[Tool], advance: Advance = lambda tools: None) -> Compared:
@@ -165,11 +170,32 @@ class TableComparer:
         compared.tally.merge(part)
 
     def _untried(self, unfollowed: Unfollowed, tools: list[str]) -> Untried:
-        change = next((change.number for change in self._changes if _holds_line(change, unfollowed)), 0)
+        read = self._context_read_at(unfollowed.file, unfollowed.line or 0) if self._has_other_context else ()
+        bearing = (
+            change
+            for change in self._changes
+            if _holds_line(change, unfollowed) or any(one.field in read for one in change.fields)
+        )
+        change = next((change.number for change in bearing), 0)
         hides = unfollowed.why in ("paths", "stopped") or (bool(change) and unfollowed.why in ("code", "input"))
         return Untried(
             change=change, shortfall=unfollowed.why, tools=tools, hides_the_change=hides, **dict(unfollowed.location)
         )
+
+    def _context_read(self, file: str | None, line: int) -> set[str]:
+        """Return the fields of the context that the new side's code on this line reads.
+
+        Conditions are left out, since they are tried both ways.
+        """
+        return {
+            f"context.{name}"
+            for definition in self._pair[AFTER].config.definitions
+            if definition.file == file and (definition.line or 0) <= line
+            for code in running_code(definition)
+            if code.field != "if"
+            and (code.line(1) or 0) <= line <= (code.line(code.text.rstrip().count("\n") + 1) or 0)
+            for name in reading.free_names(code.python)
+        }
 
     def _sample(self, compared: Compared, tools: Sequence[Tool]) -> None:
         """Take the examples of the rows that a TPV which can be looked into has for the same files."""
