@@ -202,3 +202,8 @@ def test_a_change_of_runners_is_never_called_harmless(command, tmp_path, old, ne
 def test_no_gate_passes_on_another_context_value_for_an_amount_that_cannot_be_followed(gate):
     tools = {"bwa": {"context": {"each": 3}, "mem": "each * len(job.input_datasets)"}}
     assert gate('"each": 3', '"each": 20', tools)[0] == 2
+
+
+def test_a_changed_limit_is_not_called_harmless_for_tools_with_requirements_of_their_own(gate):
+    verdict = "No job can change, unless its tool's own requirements meet the changed limits"
+    assert gate("32", "16") == (0, verdict)

@@ -28,6 +28,7 @@ class Verdict(Message):
     tools: dict[Effect, int] | None = optional(None)
     broken_accounts: int = optional(0)  # the named ones, unless they lead
     new_errors: int = optional(0)  # among the findings
+    limits_change: bool = optional(False)  # which a tool's own requirements can meet in ways that no table tries
 
     def words(self) -> str:
         tally = self.tally
@@ -81,7 +82,8 @@ def _nothing_changed(verdict: Verdict) -> list[str]:
         decided = tally.total - tally.undecided
         return [f"the other {decided:,} unchanged"] if decided else []
     if verdict.tools is not None:
-        return ["No row that was compared changes" if verdict.untried else "No job can change"]
+        unless = ", unless its tool's own requirements meet the changed limits" if verdict.limits_change else ""
+        return ["No row that was compared changes" if verdict.untried else f"No job can change{unless}"]
     if not tally.total:
         return ["No job was tried"]
     opening = "The job_conf changes, but the answers are the same for" if verdict.job_conf_changes else "No change in"
@@ -108,6 +110,7 @@ def verdict(
         if rows
         else None
     )
+    edited = (one.field for change in changes if change.action != "added" for one in change.fields)
     return Verdict(
         tally=Tally(recorded=_totals(tally.recorded), probes=_totals(tally.probes)),
         failed_expectations=sum(bool(result.failures) and not result.undecided for result in pins),
@@ -117,6 +120,7 @@ def verdict(
         untried=[one.model_copy(update={"tools": []}) for one in untried],
         worst=worst,
         new_errors=new_errors,
+        limits_change=any(field.startswith(("min_", "max_")) for field in edited),
         tools=None if rows is None else {effect: len(tools) for effect, tools in names.items() if tools},
         broken_accounts=0 if accounts_lead else len(row_wording.broken_accounts(groups)),
     ).sentence
