@@ -85,7 +85,7 @@ def test_the_tables_show_who_is_left_out_and_what_has_no_effect(load):
     findings = linting.findings(load(CONFIG))
     assert found(findings) == marked(CONFIG)
     messages = {finding.code: finding.message for finding in findings}
-    assert "With input from 10 GB" in messages["job-without-destination"]
+    assert "With input over 10 GB" in messages["job-without-destination"]
     assert "jobs of `grows` and `blast` that" in messages["role-without-destination"]
 
 

@@ -6,6 +6,8 @@ import re
 import pytest
 
 from tests.review.support import review_without_jobs
+from traces.review.report import review_lines
+from traces.text import outline
 
 PARAMS = "job.get_param_values(app)"
 SHED = "toolshed.g2.bx.psu.edu/repos/iuc/"
@@ -207,3 +209,34 @@ def test_no_gate_passes_on_another_context_value_for_an_amount_that_cannot_be_fo
 def test_a_changed_limit_is_not_called_harmless_for_tools_with_requirements_of_their_own(gate):
     verdict = "No job can change, unless its tool's own requirements meet the changed limits"
     assert gate("32", "16") == (0, verdict)
+
+
+def report_on(load, before, after):
+    sides = (
+        load(json.dumps({"tools": {"bwa": tool}, "destinations": {"cluster": CLUSTER}})) for tool in (before, after)
+    )
+    return outline.as_text(review_lines(review_without_jobs(*sides)))
+
+
+def test_a_size_that_still_fits_is_not_said_to_break(load):
+    report = report_on(load, {"mem": 8}, {"mem": "3 * input_size + 2"})
+    assert report.startswith("bwa would have nowhere to run, with input over 42 GB")
+
+
+def test_a_row_of_other_resources_says_if_nothing_takes_the_job(load):
+    assert report_on(load, {"mem": 160}, {"mem": 320}).startswith(
+        "bwa: 160 → 320 GB; has nowhere to run on either side"
+    )
+
+
+def test_an_environment_that_a_tool_leaves_is_not_said_to_be_gone(command, tmp_path):
+    for side, tools in (("before", "[{id: bwa, environment: own}]"), ("after", "[]")):
+        (tmp_path / side).mkdir()
+        site = {"tools": {"bwa": {"mem": 600}}, "destinations": {"cluster": CLUSTER}}
+        (tmp_path / side / "tpv.yml").write_text(json.dumps(site))
+        (tmp_path / side / "job_conf.yml").write_text(
+            f"tools: {tools}\nexecution:\n  default: tpv\n  environments:\n    own: {{runner: local}}\n"
+            "    tpv: {runner: dynamic_tpv, tpv_config_files: [tpv.yml]}\n"
+        )
+    report = command("diff", tmp_path / "before", tmp_path / "after").out
+    assert (report.startswith("bwa would have nowhere to run"), "not in that revision" in report) == (True, False)

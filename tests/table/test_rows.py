@@ -88,7 +88,7 @@ def test_rows_read_as_an_admin_would_say_them_and_equal_neighbours_are_merged(lo
         ("input under 2 GB", "4 GB", "cluster"),
         ("input from 2 to 16 GB", "30 GB", "cluster"),
         ("input from 16 to 25 GB", "4 × input + 10 GB", "cluster"),
-        ("input from 25 GB", "4 × input + 10 GB", "nowhere"),
+        ("input over 25 GB", "4 × input + 10 GB", "nowhere"),
         ("input from 2 GB, in a training", "8 GB", "cluster"),
     ]
     assert (table.complete, table.rows[2].to_gb) == (True, 25 + 2**-30)

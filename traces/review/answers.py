@@ -41,6 +41,7 @@ def difference(before: Answer, after: Answer) -> Difference | None:
         effect = "undecided" if "undecided" in was | now else effect
         return Difference(effect=effect, before=min(was - now or was), after=min(now - was or now))
     found = Difference(effect="settings", before=before.outcome, after=before.outcome)
+    found.stays_unplaced = before.outcome == "unplaced" and not before.request
     old, new = (
         {name: on for name, on in takers(side).items() if on.outcome == "scheduled"} for side in (before, after)
     )

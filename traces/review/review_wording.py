@@ -248,7 +248,7 @@ def job_change(changed: ChangedJob) -> str:
     if changed.effect == "choices" and (lost or gained):
         return " · ".join(f"{verb} {names}" for verb, names in (("loses", lost), ("gains", gained)) if names)
     was = wording.result(before)
-    now = wording.result(after)
+    now = wording.result(after) + (f" if {code(changed.on)} is drawn" if changed.on and changed.broken else "")
     if changed.effect == "resources" and after.outcome == "unplaced":
         return "asks for other resources, and no destination takes it on either side"
     return f"{was} → {now}" if was != now else f"{now}; {EFFECT_WORDS[changed.effect]}"

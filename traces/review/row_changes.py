@@ -29,6 +29,7 @@ class Difference(Document):
     amounts: list[AmountChange] = optional([])
     has_other_order: bool = optional(False)
     has_other_settings: bool = optional(False)
+    stays_unplaced: bool = optional(False)  # although the config has destinations
 
 
 class ChangedRow(Case, Difference):

@@ -95,7 +95,7 @@ def _before(row: ChangedRow) -> str:
 def _other_changes(row: ChangedRow, fields: Sequence[str]) -> list[str]:
     if row.before != row.after:
         return [_OUTCOMES[row.after] + _before(row)]
-    parts = []
+    parts = ["has nowhere to run on either side"] if row.stays_unplaced else []
     if row.effect == "moved" and row.lost and row.gained:
         parts.append(f"moves from {_one_of(row.lost)} to {_one_of(row.gained)}")
     else:

@@ -95,7 +95,7 @@ def _differences(before: Trace, after: Trace) -> Iterator[Message]:
 
 def _fitting_only(one: Trace, other: Trace) -> Iterator[tuple[str, list[Reason] | None]]:
     """Return destinations that fit on one side only, with the other side's reasons."""
-    if not other.destinations:
+    if not other.destinations or (one.route and one.route.past_tpv):  # an environment is no candidate of TPV's
         return
     reasons = {verdict.id: verdict.reasons for verdict in other.destinations}
     names = [name for name in one.candidates if name not in other.candidates]

@@ -52,8 +52,14 @@ def _size(gigabytes: float, digits: int = 3) -> str:
     return f"{float(f'{gigabytes:.{digits}g}'):,.10f}".rstrip("0").rstrip(".")
 
 
+def _as_shown(cut: Cut) -> Cut:
+    """A cut that lies one byte past a round size is shown as that size, so it must count as just after it."""
+    size, is_after = cut
+    return size, is_after or 0 < size - round(size, 3) < 2e-9
+
+
 def band_in_words(band: Band) -> str:
-    (low, is_over), (high, is_up_to) = band
+    (low, is_over), (high, is_up_to) = map(_as_shown, band)
     if high < 1e-8:
         return "no input"
     if high == math.inf:
