@@ -240,3 +240,15 @@ def test_an_environment_that_a_tool_leaves_is_not_said_to_be_gone(command, tmp_p
         )
     report = command("diff", tmp_path / "before", tmp_path / "after").out
     assert (report.startswith("bwa would have nowhere to run"), "not in that revision" in report) == (True, False)
+
+
+@pytest.mark.parametrize("least", [4, 5])
+def test_a_rule_that_takes_the_number_of_a_removed_live_one(command, tmp_path, least):
+    sides = {
+        "before": [LIVE, {"if": "input_size > 4", "mem": 20}],
+        "after": [{"if": f"input_size > {least}", "mem": 600}],
+    }
+    for side, rules in sides.items():
+        site = {"tools": {"bwa": {"rules": rules}}, "destinations": {"cluster": CLUSTER}}
+        (tmp_path / f"{side}.yml").write_text(json.dumps(site, indent=1))
+    assert command("diff", tmp_path / "before.yml", tmp_path / "after.yml", "--fail-on", "broken").status == 1

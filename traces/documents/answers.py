@@ -96,7 +96,7 @@ class Exploration(Document):
     fixed: list[str] = []  # kinds of subjects that keep their ordinary value, such as `email` and `preference`
     most_paths: int = MOST_PATHS  # for one tool
     real_keys: list[str] = []  # of users and roles, which are tried even though their entries are abstract
-    # For rules that the two sides of a review name differently: the name that both use, by their own with its mark.
+    # What a review calls the rules whose names differ or clash between its sides, by their own name with its mark.
     rule_names: dict[str, str] = {}
     with_digests: bool = False
     tries_missing: bool = False  # also a job that lacks a parameter which code reads without asking

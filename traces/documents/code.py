@@ -81,6 +81,10 @@ def condition_mark(condition: object) -> str:
     return f" #{zlib.crc32(without_layout(str(condition)).encode(errors='replace')):08x}"
 
 
+def without_mark(rule_name: str) -> str:
+    return re.sub(r" #[0-9a-f]{8}$", "", rule_name)
+
+
 def may_change_shared(code: str) -> bool:
     if _REACHES_FOR_SHARED.search(code):
         return True

@@ -11,7 +11,7 @@ from traces.config.possible_ids import ids_for, is_possible
 from traces.documents.answers import ChangedDestination, Exploration, Scope, Selection
 from traces.documents.base import LIMITS
 from traces.documents.changes import ConfigChange
-from traces.documents.code import condition_mark, running_code
+from traces.documents.code import condition_mark, running_code, without_mark
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, Tool
 from traces.engine.client import Engine
@@ -91,7 +91,11 @@ class Reach:
 
     @cached_property
     def _rule_names(self) -> dict[str, str]:
-        """A live rule that gets another id, or another number in its entry, still matches when it did before."""
+        """Name a rule by its condition where its own name would mean two things on the two sides.
+
+        A live rule that gets another id or number still matches when it did before. And what an example assumes of it
+        must not fall on a rule that has taken its name.
+        """
         old, new = (
             dict.fromkeys(
                 (one.rule if one.named else f"{one.key}:{one.rule}", str(one.fields["if"].value))
@@ -101,12 +105,25 @@ class Reach:
             for side in self._sides
         )
         gone, come = (
-            {f"{name}{condition_mark(code)}": condition_mark(code) for name, code in side if (name, code) not in other}
+            {name + condition_mark(code): condition_mark(code) for name, code in side if (name, code) not in other}
             for side, other in ((old, new), (new, old))
         )
-        renamed = {mark for name, mark in gone.items() if name not in come}
-        shared = {mark: name for name, mark in come.items() if mark in renamed and name not in gone}
-        return {name: shared[mark] for name, mark in (gone | come).items() if mark in shared}
+        gone, come = (
+            {name: mark for name, mark in side.items() if name not in other}
+            for side, other in ((gone, come), (come, gone))
+        )
+        in_both = {name for name, _ in old} & {name for name, _ in new}
+        renamed = {mark: name for name, mark in come.items() if mark in gone.values()}
+        return {
+            name: renamed.get(mark, name)
+            for name, mark in (gone | come).items()
+            if mark in renamed or without_mark(name) in in_both
+        }
+
+    @cached_property
+    def renamed_rules(self) -> set[str]:
+        """The marked names that stand for a rule of each side."""
+        return {shared for own, shared in self._rule_names.items() if shared != own}
 
     def _keys(self, tool: Tool) -> list[list[str]]:
         name = f"{tool.type}-{tool.uuid}" if tool.uuid else tool.id

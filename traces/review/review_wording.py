@@ -5,7 +5,7 @@ from typing import Any
 
 from traces.config import editing
 from traces.documents.changes import ConfigChange, FieldChange
-from traces.documents.code import is_code
+from traces.documents.code import is_code, without_mark
 from traces.documents.config import MATCHED_KINDS, is_unnamed
 from traces.documents.job import tool_name
 from traces.documents.loads import Undecided
@@ -228,7 +228,7 @@ def example_title(changed: ChangedJob) -> str:
     given = [f"history tag {tag}" for tag in job.history_tags]
     given += [f"preference {name} = {value}" for name, value in (job.user.preferences if job.user else {}).items()]
     given += [f"attempt {job.attempt}"] if job.attempt > 1 else []
-    given += [f"if {rule} matches" for rule, matches in job.facts.rules.items() if matches]
+    given += dict.fromkeys(f"if {without_mark(rule)} matches" for rule, matches in job.facts.rules.items() if matches)
     given += [f"{name} = {value}" for name, value in _parameters(job.params)]
     given += [f"{number} queued or running" for number in [max(dict(job.queue).values())] if number]
     return " · ".join([title, *given])

@@ -12,7 +12,7 @@ from traces.config import reading
 from traces.documents.answers import RARE_SUBJECTS, Fork, Tree, Unfollowed
 from traces.documents.base import InputError
 from traces.documents.changes import ConfigChange
-from traces.documents.code import running_code
+from traces.documents.code import running_code, without_mark
 from traces.documents.conditions import ASSUMED, Test
 from traces.documents.decision import Question
 from traces.documents.installed import SiteFacts
@@ -110,7 +110,7 @@ class TableComparer:
             if (id(before), id(after)) not in known:
                 known[id(before), id(after)] = answers.difference(before, after)
             found = known[id(before), id(after)]
-            if found and (rule := _rule_assumed_both_ways(region)):
+            if found and (rule := _rule_assumed_both_ways(region, self.reach.renamed_rules)):
                 unknown = untried.setdefault(rule, self._of_changed_condition(rule, doubts))
                 unknown.hides_the_change |= found.effect == "broken"
                 continue
@@ -230,13 +230,14 @@ def _not_given(tree: Tree, region: Region) -> Iterator[Test]:
         tree = tree.yes if passes else tree.no
 
 
-def _rule_assumed_both_ways(region: Region) -> str | None:
+def _rule_assumed_both_ways(region: Region, renamed: set[str]) -> str | None:
     """Return a live rule whose old and new condition disagree here. Whether they ever do is not known."""
     results: dict[str, set[bool]] = defaultdict(set)
     for subject, values in region.items():
         if subject.startswith("rule:"):
-            results[subject.removeprefix("rule:").rpartition(":")[0]].add(values.example)
-    return next((rule for rule, assumed in results.items() if len(assumed) > 1), None)
+            name = subject.removeprefix("rule:").rpartition(":")[0]
+            results[name if name in renamed else without_mark(name)].add(values.example)
+    return next((without_mark(rule) for rule, assumed in results.items() if len(assumed) > 1), None)
 
 
 def _groups(name: str, rows: list[_Row]) -> Iterator[ChangedTools]:

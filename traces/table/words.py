@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from traces.documents.code import without_mark
 from traces.documents.conditions import ASSUMED, Condition, Test, parsed_version
 from traces.engine.regions import Region, Values
 
@@ -92,7 +93,7 @@ def specials_of(values: Values) -> tuple[Special, ...]:
         "signed_in": "not signed in",
         "galaxy_python": "if the tool does not need Galaxy's Python",
         "history": "without a history",
-        "rule": f"if the rule `{name.rpartition(':')[0]}` matches",
+        "rule": f"if the rule `{without_mark(name.rpartition(':')[0])}` matches",
     }
     return (Special(subject, flags.get(kind) or _of_value(values)),)
 
