@@ -252,3 +252,18 @@ def test_a_rule_that_takes_the_number_of_a_removed_live_one(command, tmp_path, l
         site = {"tools": {"bwa": {"rules": rules}}, "destinations": {"cluster": CLUSTER}}
         (tmp_path / f"{side}.yml").write_text(json.dumps(site, indent=1))
     assert command("diff", tmp_path / "before.yml", tmp_path / "after.yml", "--fail-on", "broken").status == 1
+
+
+def test_a_change_in_a_dispatcher_that_only_takes_failed_jobs_is_not_called_harmless(command, tmp_path):
+    for side, mem in (("before", 60), ("after", 600)):
+        (tmp_path / side).mkdir()
+        for name, bwa in (("first", {"resubmit": {"more": {"destination": "big"}}}), ("second", {"mem": mem})):
+            site = {"tools": {"bwa": bwa}, "destinations": {"cluster": CLUSTER}}
+            (tmp_path / side / f"{name}.yml").write_text(json.dumps(site))
+        (tmp_path / side / "job_conf.yml").write_text(
+            "execution:\n  default: tpv\n  environments:\n"
+            "    tpv: {runner: dynamic_tpv, tpv_config_files: [first.yml]}\n"
+            "    big: {runner: dynamic_tpv, tpv_config_files: [second.yml]}\n"
+        )
+    report = command("diff", tmp_path / "before", tmp_path / "after").out
+    assert report.startswith("No row that was compared changes · not all could be tried (second.yml:1)")

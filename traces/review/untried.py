@@ -1,10 +1,6 @@
 """What a review could not look at."""
 
-from collections.abc import Iterable, Iterator
-
 from traces.documents.base import Location, optional
-from traces.documents.changes import ConfigChange
-from traces.documents.findings import Finding
 
 
 class Untried(Location):
@@ -16,13 +12,3 @@ class Untried(Location):
     condition: Location | None = None
     tools: list[str] = optional([])
     hides_the_change: bool = optional(False)  # so that no gate can pass on this review
-
-
-def past_routing(changes: Iterable[ConfigChange], new_findings: Iterable[Finding]) -> Iterator[Untried]:
-    """Yield what Galaxy does with a job once it has a destination, which is where the tables end."""
-    for change in changes:
-        if change.is_apart_from_routing or (change.part, change.action) == ("runner", "changed"):
-            yield Untried(change=change.number, shortfall="not_met", **dict(change.location))
-    for finding in new_findings:
-        if finding.code in ("unknown-runner", "no-runner") and finding.severity == "error":
-            yield Untried(change=0, shortfall="runner", hides_the_change=True, **dict(finding.location))

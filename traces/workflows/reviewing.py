@@ -19,10 +19,10 @@ from traces.review.effects import Comparer
 from traces.review.narrowing import proof
 from traces.review.narrowing.proof import Proof
 from traces.review.narrowing.sides import Side
+from traces.review.past_routing import past_routing
 from traces.review.row_changes import ChangedRow, Effect
 from traces.review.sides import Sides
 from traces.review.tables import Compared, TableComparer
-from traces.review.untried import past_routing
 from traces.review.verdicts import verdict
 from traces.review.why import why
 from traces.table.tools import name_of
@@ -167,7 +167,7 @@ def conclude(
         findings = [], []
     compared = identity.compare(_identified(before, findings[0], site), _identified(after, findings[1], site))
     forced = {side.dispatcher for side in (before.routing, after.routing) if side and side.forced}
-    untried = [*past_routing(changes, [*compared.new, *compared.new_folded]), *tally.untried.values()]
+    untried = [*past_routing(changes, [*compared.new, *compared.new_folded], after), *tally.untried.values()]
     rows = sorted(tally.rows.values(), key=lambda group: group.place_in_review)
     new_errors = sum(finding.severity == "error" for finding in compared.new)
     return Review(
