@@ -5,6 +5,10 @@ import re
 
 import pytest
 
+from tests.review.support import review_without_jobs
+from traces.review.report import review_lines
+from traces.text import outline
+
 PARAMS = "job.get_param_values(app)"
 SHED = "toolshed.g2.bx.psu.edu/repos/iuc/"
 CLUSTER = {"runner": "slurm", "max_accepted_cores": 32, "max_accepted_mem": 128}
@@ -119,3 +123,147 @@ def test_a_limit_that_rank_code_goes_by(gate):
     rank = "import random\nsorted(candidate_destinations, key=lambda d: random.random() / d.max_accepted_cores)"
     found = gate("16", "17", {"bwa": {"rank": rank}}, {"small": {"runner": "pulsar", "max_accepted_cores": 16}})
     assert found == (0, "bwa would have another choice or order of destinations")
+
+
+@pytest.mark.parametrize("new", ['"czech"', ""])
+def test_a_tag_that_users_choose_in_their_preferences(gate, new):
+    code = (
+        "from tpv.core.entities import SchedulingTags\n"
+        "if tag := user.extra_preferences.get('compute|site'):\n"
+        "    entity.tpv_tags = entity.tpv_tags.combine(SchedulingTags(require=[tag]))"
+    )
+    remote = {"runner": "pulsar", "scheduling": {"require": ["cz"]}}
+    status, verdict = gate('"cz"', new, {"bwa": rule("user", execute=code)}, {"remote": remote})
+    assert (status, verdict.partition(" · ")[0]) == (1, "bwa would have nowhere to run, when the preference site is cz")
+
+
+@pytest.mark.parametrize(
+    ("effect", "said"), [({"fail": "No."}, "would be refused"), ({"params": {"x": "{1 / 0}"}}, "would crash in TPV")]
+)
+def test_a_second_candidate_of_a_draw_that_starts_to_fail(gate, effect, said):
+    first = {"runner": "pulsar"} | rule("input_size > 5", fail="No.")
+    second = {"runner": "pulsar"} | rule("input_size > 900", **effect)
+    tools = {"bwa": {"rank": "helpers.weighted_random_sampling(candidate_destinations)"}}
+    status, verdict = gate("900", "10", tools, {"first": first, "second": second})
+    assert (status, verdict.partition(" · ")[0]) == (1, f"bwa {said}, with input from 10 to 900 GB")
+
+
+LIVE = {"if": "import os\nos.path.exists('/maintenance')  # down", "fail": "Later."}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('# down",', '# closed", "cores": 1,'),
+        ('"busy"', '"is_busy"'),
+        ('"rules": [', '"rules": [{"if": "input_size > 4", "cores": 1},'),
+    ],
+)
+def test_a_live_rule_with_other_comments_or_another_name_breaks_nothing(gate, old, new):
+    live = LIVE | ({"id": "busy"} if "busy" in old else {})
+    status, verdict = gate(old, new, {"bwa": {"rules": [live]}})
+    assert (status, verdict) == (0, "No job can change")
+
+
+def test_the_example_of_a_renumbered_live_rule_assumes_that_rule_on_both_sides(load):
+    live = {"if": LIVE["if"], "mem": 64}
+    before, after = (
+        load(json.dumps({"tools": {"bwa": {"mem": 4, "rules": rules}}, "destinations": {"cluster": CLUSTER}}))
+        for rules in ([live], [{"if": "input_size > 4", "cores": 2}, live | {"mem": 640}])
+    )
+    example = review_without_jobs(before, after).tally.worst_first[0][1].example
+    assert (example.before.mem, example.after.outcome) == (64, "unplaced")
+    assumed = [[rule.name for rule in side.trace(example.job).assumed_rules] for side in (before, after)]
+    assert assumed == [["rule 1"], ["rule 2"]]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        ("{runner: slurm}", "{runner: slrum}", 2),
+        ("{runner: slurm}", "{}", 2),
+        ("  slurm:", "  hpc:", 2),
+        ("Slurm", "Other", 0),
+    ],
+)
+def test_a_change_of_runners_is_never_called_harmless(command, tmp_path, old, new, status):
+    files = {
+        "tpv.yml": "destinations:\n  cluster: {runner: slurm}\n",
+        "job_conf.yml": "runners:\n  slurm: {load: 'galaxy.jobs.runners.slurm:SlurmJobRunner'}\n"
+        "execution:\n  default: tpv\n  environments:\n"
+        "    tpv: {runner: dynamic_tpv, tpv_config_files: [tpv.yml]}\n",
+    }
+    for side in ("before", "after"):
+        (tmp_path / side).mkdir()
+        for name, text in files.items():
+            (tmp_path / side / name).write_text(text.replace(old, new) if side == "after" else text)
+    done = command("diff", tmp_path / "before", tmp_path / "after", "--fail-on", "broken")
+    assert (done.status, "not all could be tried" in done.out) == (status, True)
+
+
+def test_no_gate_passes_on_another_context_value_for_an_amount_that_cannot_be_followed(gate):
+    tools = {"bwa": {"context": {"each": 3}, "mem": "each * len(job.input_datasets)"}}
+    assert gate('"each": 3', '"each": 20', tools)[0] == 2
+
+
+def test_a_changed_limit_is_not_called_harmless_for_tools_with_requirements_of_their_own(gate):
+    verdict = "No job can change, unless its tool's own requirements meet the changed limits"
+    assert gate("32", "16") == (0, verdict)
+
+
+def report_on(load, before, after):
+    sides = (
+        load(json.dumps({"tools": {"bwa": tool}, "destinations": {"cluster": CLUSTER}})) for tool in (before, after)
+    )
+    return outline.as_text(review_lines(review_without_jobs(*sides)))
+
+
+def test_a_size_that_still_fits_is_not_said_to_break(load):
+    report = report_on(load, {"mem": 8}, {"mem": "3 * input_size + 2"})
+    assert report.startswith("bwa would have nowhere to run, with input over 42 GB")
+
+
+def test_a_row_of_other_resources_says_if_nothing_takes_the_job(load):
+    assert report_on(load, {"mem": 160}, {"mem": 320}).startswith(
+        "bwa: 160 → 320 GB; has nowhere to run on either side"
+    )
+
+
+def test_an_environment_that_a_tool_leaves_is_not_said_to_be_gone(command, tmp_path):
+    for side, tools in (("before", "[{id: bwa, environment: own}]"), ("after", "[]")):
+        (tmp_path / side).mkdir()
+        site = {"tools": {"bwa": {"mem": 600}}, "destinations": {"cluster": CLUSTER}}
+        (tmp_path / side / "tpv.yml").write_text(json.dumps(site))
+        (tmp_path / side / "job_conf.yml").write_text(
+            f"tools: {tools}\nexecution:\n  default: tpv\n  environments:\n    own: {{runner: local}}\n"
+            "    tpv: {runner: dynamic_tpv, tpv_config_files: [tpv.yml]}\n"
+        )
+    report = command("diff", tmp_path / "before", tmp_path / "after").out
+    assert (report.startswith("bwa would have nowhere to run"), "not in that revision" in report) == (True, False)
+
+
+@pytest.mark.parametrize("least", [4, 5])
+def test_a_rule_that_takes_the_number_of_a_removed_live_one(command, tmp_path, least):
+    sides = {
+        "before": [LIVE, {"if": "input_size > 4", "mem": 20}],
+        "after": [{"if": f"input_size > {least}", "mem": 600}],
+    }
+    for side, rules in sides.items():
+        site = {"tools": {"bwa": {"rules": rules}}, "destinations": {"cluster": CLUSTER}}
+        (tmp_path / f"{side}.yml").write_text(json.dumps(site, indent=1))
+    assert command("diff", tmp_path / "before.yml", tmp_path / "after.yml", "--fail-on", "broken").status == 1
+
+
+def test_a_change_in_a_dispatcher_that_only_takes_failed_jobs_is_not_called_harmless(command, tmp_path):
+    for side, mem in (("before", 60), ("after", 600)):
+        (tmp_path / side).mkdir()
+        for name, bwa in (("first", {"resubmit": {"more": {"destination": "big"}}}), ("second", {"mem": mem})):
+            site = {"tools": {"bwa": bwa}, "destinations": {"cluster": CLUSTER}}
+            (tmp_path / side / f"{name}.yml").write_text(json.dumps(site))
+        (tmp_path / side / "job_conf.yml").write_text(
+            "execution:\n  default: tpv\n  environments:\n"
+            "    tpv: {runner: dynamic_tpv, tpv_config_files: [first.yml]}\n"
+            "    big: {runner: dynamic_tpv, tpv_config_files: [second.yml]}\n"
+        )
+    report = command("diff", tmp_path / "before", tmp_path / "after").out
+    assert report.startswith("No row that was compared changes · not all could be tried (second.yml:1)")

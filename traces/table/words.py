@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from traces.documents.code import without_mark
 from traces.documents.conditions import ASSUMED, Condition, Test, parsed_version
 from traces.engine.regions import Region, Values
 
@@ -52,8 +53,14 @@ def _size(gigabytes: float, digits: int = 3) -> str:
     return f"{float(f'{gigabytes:.{digits}g}'):,.10f}".rstrip("0").rstrip(".")
 
 
+def _as_shown(cut: Cut) -> Cut:
+    """A cut that lies one byte past a round size is shown as that size, so it must count as just after it."""
+    size, is_after = cut
+    return size, is_after or 0 < size - round(size, 3) < 2e-9
+
+
 def band_in_words(band: Band) -> str:
-    (low, is_over), (high, is_up_to) = band
+    (low, is_over), (high, is_up_to) = map(_as_shown, band)
     if high < 1e-8:
         return "no input"
     if high == math.inf:
@@ -86,7 +93,7 @@ def specials_of(values: Values) -> tuple[Special, ...]:
         "signed_in": "not signed in",
         "galaxy_python": "if the tool does not need Galaxy's Python",
         "history": "without a history",
-        "rule": f"if the rule `{name.rpartition(':')[0]}` matches",
+        "rule": f"if the rule `{without_mark(name.rpartition(':')[0])}` matches",
     }
     return (Special(subject, flags.get(kind) or _of_value(values)),)
 
