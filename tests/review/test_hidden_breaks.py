@@ -108,6 +108,35 @@ def test_only_the_parameter_that_the_new_code_needs_is_named(command, tmp_path):
     assert re.findall(r"crashes if (\w+) is not given", report) == ["mode"]
 
 
+@pytest.mark.parametrize(("key", "old", "new"), [("bwa", '"bwa"', '"bwa$"'), (f"{SHED}bwa/bwa.*", "bwa.*", "bwa/.*")])
+def test_a_key_that_stops_matching_longer_names(gate, key, old, new):
+    status, verdict = gate(old, new, {".*bw": {"mem": 600}, key: {"mem": 60}})
+    assert (status, verdict.lower().startswith("tools matching ")) == (1, True)
+
+
+@pytest.mark.parametrize(("limit", "other", "status"), [("10", 8, 2), ("10", 256, 0), ("512", 8, 0)])
+def test_a_lower_limit_beneath_memory_that_cannot_be_followed(gate, limit, other, status):
+    places = {"other": {"runner": "slurm", "max_accepted_mem": other}}
+    assert gate("128", limit, {"bwa": {"mem": "4 + len(job.input_datasets)"}}, places)[0] == status
+
+
+def test_a_destination_loses_a_tag_that_code_makes_of_a_role(gate):
+    code = """
+from tpv.core.entities import SchedulingTags
+for role in user.all_roles():
+    if role.name.startswith('course-'):
+        entity.tpv_tags = entity.tpv_tags.combine(SchedulingTags(require=[role.name]))
+"""
+    places = {"course": {"runner": "slurm", "scheduling": {"require": ["course-a"]}}}
+    assert gate("course-a", "course-b", {"bwa": rule("user is not None", execute=code)}, places)[0] == 2
+
+
+def test_an_example_address_has_one_at_sign(command, tmp_path):
+    site = {"users": {"bob@.*": {"cores": 2}, ".*@uni[.]edu": {"mem": 8}}, "destinations": {"cluster": CLUSTER}}
+    (tmp_path / "tpv.yml").write_text(json.dumps(site))
+    assert '"email":"bob@uni.edu"' in command("table", tmp_path / "tpv.yml", "--tool", "bwa", "--format", "json").out
+
+
 def test_a_lower_limit_for_the_tools_that_users_define(gate):
     own = {"runner": "k8s", "max_accepted_cores": 16, "scheduling": {"accept": ["tool_type_user_defined"]}}
     verdict = "Any other user defined tool that asks for 16 cores would have nowhere to run"

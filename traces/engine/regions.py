@@ -156,7 +156,7 @@ def _joined(conditions: tuple[Condition, ...], usual: str) -> Iterator[Any]:
     for order in islice(permutations(parts), 24):
         for chosen in islice(product(*order), 50):
             text = "".join(chosen)
-            yield from chosen
+            yield from (*chosen, text.replace("@@", "@"))  # the start and the end of an address share their sign
             yield from (text, f"{text}-x", f"x{text}", "x".join(chosen), f"{text}{usual}", f"{usual}{text}")
     for test in wanted:
         if test.kind in ("matches", "first"):

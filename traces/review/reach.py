@@ -1,7 +1,7 @@
 """Says which tools, and which of their jobs, a change can reach. Only those tables are compared."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 
 from traces.config import overlaps, reading
@@ -13,7 +13,8 @@ from traces.documents.base import LIMITS
 from traces.documents.changes import ConfigChange
 from traces.documents.code import condition_mark, running_code, without_mark
 from traces.documents.installed import SiteFacts
-from traces.documents.job import Job, Tool
+from traces.documents.job import Job, Tool, tool_family
+from traces.documents.patterns import match_end
 from traces.engine.client import Engine
 from traces.review.narrowing import proof
 from traces.review.narrowing.sides import Side
@@ -49,7 +50,9 @@ class Reach:
             more += [
                 name for key in sorted({*was} ^ {*now}) if _CHOOSES.search(key) for name in ids_for(key, varied=True)
             ]
-        return tool_lists.every_tool(self._engines, self._known, more) if self._changes else []
+        if not self._changes:
+            return []
+        return [*_with_longer_names(was, now), *tool_lists.every_tool(self._engines, self._known, more)]
 
     def named_in_code(self, tested_ids: set[str]) -> list[Tool]:
         """Return the tools that only code names, also in a destination's changed rule that no other tool reaches."""
@@ -201,6 +204,21 @@ class Reach:
         keys = (key for key in dict.fromkeys([*old, *new]) if key != after.config.default)
         keys = (key for key in keys if key in self._real_keys or not re.fullmatch(r"[\w-]+", key))
         return [key for key in keys if has_other_order or before.fingerprint(kind, key) != after.fingerprint(kind, key)]
+
+
+def _with_longer_names(was: list[str], now: list[str]) -> Iterator[Tool]:
+    """A key matches the start of an id. Where an edit ends or begins that, yield a tool whose name goes on."""
+    gone, come = sorted({*was} - {*now}), sorted({*now} - {*was})
+    for key in (*gone, *come):
+        others = come if key in gone else gone
+        for name in ids_for(key)[:1]:
+            longer = name.replace(tool_family(name), f"{tool_family(name)}_other", 1)
+            if _is_matched(name, others) and _is_matched(longer, [key]) and not _is_matched(longer, others):
+                yield tool_lists.in_any_version(longer, sample_of=key)
+
+
+def _is_matched(tool_id: str, keys: list[str]) -> bool:
+    return any(match_end(key, tool_id) is not None for key in keys)
 
 
 def _selection(side: Side, key: str) -> Selection | None:

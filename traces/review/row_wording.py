@@ -207,6 +207,9 @@ def untried_line(untried: Untried, subject: str | None) -> str:
     if untried.shortfall == "missing":
         crash = f"the new code crashes if {code(untried.field or '')} is not given"
         return f"Not known for every job of {tool_names(untried.tools)}: {crash}, and some jobs may lack it."
+    if untried.shortfall == "amount":
+        lost = "some amounts that had a destination now have none"
+        return f"What {untried.place} gives {tool_names(untried.tools)} is not known, and {lost}."
     if untried.shortfall == "runner":
         return f"Jobs that are routed to {untried.place} count as scheduled, but Galaxy has no runner to start them."
     if untried.shortfall not in _REASONS:

@@ -12,17 +12,18 @@ from traces.config import reading
 from traces.documents.answers import RARE_SUBJECTS, Fork, Tree, Unfollowed
 from traces.documents.base import InputError
 from traces.documents.changes import ConfigChange
-from traces.documents.code import running_code, without_mark
+from traces.documents.code import Code, running_code, without_mark
 from traces.documents.conditions import ASSUMED, Test
 from traces.documents.decision import Question
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, Tool
 from traces.engine.client import Engine
 from traces.engine.regions import Region, example_job, split
-from traces.review import answers
+from traces.review import answers, unknown_amounts
 from traces.review.candidates import BothSides, ask_the_others
 from traces.review.causes import AFTER, BEFORE
 from traces.review.documents import Tally
+from traces.review.narrowing.code import may_give_tags
 from traces.review.reach import Reach
 from traces.review.row_changes import EFFECTS, ChangedRow, ChangedTools, Difference, Effect
 from traces.review.sides import Pair, Sides
@@ -64,8 +65,8 @@ class TableComparer:
         self._skip_rules = skip_rules
         self._test_accounts = site.test_accounts
         self._of_other_tools: set[str] = set()
-        self._has_other_context = any(one.field.startswith("context.") for change in changes for one in change.fields)
-        self._context_read_at = cache(self._context_read)
+        self._has_other_destinations = any(change.kind == "destinations" for change in changes)
+        self._code_at = cache(self._running_at)
         self.reach = Reach(*pair, changes, skip_rules, site)
 
     def compare(self, tools: Sequence[Tool], advance: Advance = lambda tools: None) -> Compared:
@@ -109,6 +110,10 @@ class TableComparer:
                 continue
             if (id(before), id(after)) not in known:
                 known[id(before), id(after)] = answers.difference(before, after)
+                doubt = after.unfollowed if before.outcome == after.outcome == "scheduled" else None
+                if doubt and doubt.place not in untried and self._may_outgrow(example_job(tool, region), doubt):
+                    at = dict(doubt.location)
+                    untried[doubt.place] = Untried(change=0, shortfall="amount", hides_the_change=True, **at)
             found = known[id(before), id(after)]
             if found and (rule := _rule_assumed_both_ways(region, self.reach.renamed_rules)):
                 unknown = untried.setdefault(rule, self._of_changed_condition(rule, doubts))
@@ -170,7 +175,11 @@ class TableComparer:
         compared.tally.merge(part)
 
     def _untried(self, unfollowed: Unfollowed, tools: list[str]) -> Untried:
-        read = self._context_read_at(unfollowed.file, unfollowed.line or 0) if self._has_other_context else ()
+        blocks = self._code_at(unfollowed.file, unfollowed.line or 0)
+        read = {f"context.{name}" for code in blocks for name in reading.free_names(code.python)}
+        if any(may_give_tags(code.text) for code in blocks):
+            offered = (one for change in self._changes if change.kind == "destinations" for one in change.fields)
+            read |= {one.field for one in offered if one.field.startswith("tags.") and one.after is None}
         bearing = (
             change
             for change in self._changes
@@ -182,20 +191,24 @@ class TableComparer:
             change=change, shortfall=unfollowed.why, tools=tools, hides_the_change=hides, **dict(unfollowed.location)
         )
 
-    def _context_read(self, file: str | None, line: int) -> set[str]:
-        """Return the fields of the context that the new side's code on this line reads.
-
-        Conditions are left out, since they are tried both ways.
-        """
-        return {
-            f"context.{name}"
+    def _running_at(self, file: str | None, line: int) -> list[Code]:
+        """Return the new side's code on this line. Conditions are left out, since they are tried both ways."""
+        return [
+            code
             for definition in self._pair[AFTER].config.definitions
             if definition.file == file and (definition.line or 0) <= line
             for code in running_code(definition)
             if code.field != "if"
             and (code.line(1) or 0) <= line <= (code.line(code.text.rstrip().count("\n") + 1) or 0)
-            for name in reading.free_names(code.python)
-        }
+        ]
+
+    def _may_outgrow(self, job: Job, unfollowed: Unfollowed) -> bool:
+        """An example shows one amount only, and changed destinations may leave another with nowhere to run."""
+        fields = (code.field for code in self._code_at(unfollowed.file, unfollowed.line or 0))
+        if not (self._has_other_destinations and (resources := unknown_amounts.set_by(fields))):
+            return False
+        before, after = (engine.trace(job, self._skip_rules) for engine in self._pair)
+        return unknown_amounts.may_be_stranded(before, after, resources)
 
     def _sample(self, compared: Compared, tools: Sequence[Tool]) -> None:
         """Take the examples of the rows that a TPV which can be looked into has for the same files."""

@@ -7,7 +7,7 @@ class Untried(Location):
     """A place where the tables of some tools are not complete, or a change whose effect no table shows."""
 
     change: int  # the number of the config change that it belongs to, or 0
-    shortfall: str  # as `Unfollowed.why`, `missing`, `runner` or `not_met`. Earlier releases had other words
+    shortfall: str  # as `Unfollowed.why`, `missing`, `amount`, `runner` or `not_met`. Earlier releases had others
     field: str | None = None
     condition: Location | None = None
     tools: list[str] = optional([])
