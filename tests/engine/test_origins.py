@@ -103,3 +103,11 @@ def test_a_lookup_gives_matches_in_order_and_near_misses(load):
 @pytest.mark.parametrize("key", [r"shed/repos/a/b/.*", r"shed/repos/a/b/c/*", r"x/(a|b)/1\.[24]\+g\d+$", "plain"])
 def test_a_sample_id_matches_its_key(key):
     assert re.match(key, patterns.sample_name(key))
+
+
+@pytest.mark.parametrize(("mem", "bound", "line"), [(4, "min_mem", 4), (900, "max_mem", 4), (200, "max_mem", 3)])
+def test_an_amount_that_does_not_fit_is_traced_to_the_bound_that_made_it(load, mem, bound, line):
+    places = "destinations: {small: {runner: local, max_accepted_mem: 64}}"
+    engine = load(f"tools:\n  align:\n    mem: {mem}\n    {bound}: 200\n{places}")
+    (reason,) = engine.trace(job("align")).destinations[0].reasons
+    assert (reason.requested, reason.against.line) == (200, line)

@@ -223,7 +223,9 @@ def _verdict(destination: Entity, job: Entity, matched: bool, history: History) 
         if wanted is not None and (wanted > limit if name.startswith("max") else wanted < limit):
             reason = Reason(kind="limit", field=name, limit=limit, requested=wanted)
             reason.at = _setter(destination, name)
-            reason.against = of_job(resource)
+            clamps = [one for one in (f"max_{resource}", f"min_{resource}") if entities.amount(job, one) == wanted]
+            own = of_job(resource)
+            reason.against = own if own and own.value == wanted else next(map(of_job, clamps), own)
             verdict.reasons.append(reason)
     for reason in Reason.between(entities.wanted_tags(job), verdict.tags):
         by_job = of_job(f"tags.{reason.tag}")
