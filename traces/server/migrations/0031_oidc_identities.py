@@ -124,7 +124,7 @@ class Migration(migrations.Migration):
                             ("unplaced", "no destination"),
                             ("killed", "out of memory"),
                             ("recorder", "recorder"),
-                            ("drift", "not as marked"),
+                            ("drift", "drift"),
                             ("waiting", "waiting long"),
                             ("lint", "lint error"),
                             ("refused", "refused"),

@@ -20,7 +20,7 @@ class SiteProblem(models.Model):
         UNPLACED = "unplaced", "no destination"
         KILLED = "killed", "out of memory"
         RECORDER = "recorder", "recorder"
-        DRIFT = "drift", "not as marked"
+        DRIFT = "drift", "drift"
         WAITING = "waiting", "waiting long"
         LINT = "lint", "lint error"
         REFUSED = "refused", "refused"

@@ -1,8 +1,10 @@
 """The config that Galaxy's TPV had loaded: as uploads, and against the files of a revision."""
 
+import glob
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Any
@@ -18,6 +20,7 @@ from traces.documents.yaml_lines import FastLoader
 from traces.sources.config import fetch, uploads
 
 JOB_CONF = "job_conf.yml"
+_PLACEHOLDER = re.compile(r"(VAULT-ENCRYPTED|HELM-TEMPLATE)[\w.-]*")
 
 
 def as_uploads(config: LoadedConfig) -> tuple[list[Upload], ImportOptions]:
@@ -63,15 +66,21 @@ def _as_yaml(data: Any) -> str:
     return yaml.safe_dump(data, sort_keys=False, allow_unicode=True)
 
 
-def is_same(config: LoadedConfig, files: Sequence[ConfigFile]) -> bool:
+def is_same(config: LoadedConfig, files: Sequence[ConfigFile], *, loosely: bool = False) -> bool:
+    """With `loosely`, a placeholder in the files, such as that of a vault's value, stands for any text."""
     pairs = zip(config.files, files, strict=False)
-    return len(config.files) == len(files) and all(_is_same_file(loaded, file) for loaded, file in pairs)
+    return len(config.files) == len(files) and all(_is_same_file(loaded, file, loosely) for loaded, file in pairs)
 
 
-def _is_same_file(loaded: LoadedFile, file: ConfigFile) -> bool:
+def _is_same_file(loaded: LoadedFile, file: ConfigFile, loosely: bool) -> bool:
     text = loaded.text if loaded.source else _as_yaml(_inline(loaded))
     if _lines(text) == _lines(file.text):
         return True
+    if loosely and _PLACEHOLDER.search(file.text):
+        return all(
+            theirs == ours or fnmatchcase(theirs, _PLACEHOLDER.sub("*", glob.escape(ours)))
+            for theirs, ours in zip(_events(text), _events(file.text), strict=False)
+        )
     # Ansible's rendering can differ from ours in comments and empty lines, as by `ansible_managed`.
     return file.template_lines is not None and _content(text) == _content(file.text)
 
@@ -81,10 +90,14 @@ def _lines(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=200)
-def _content(text: str) -> object:
-    parts = ("value", "implicit", "tag", "anchor")
+def _content(text: str) -> int:
+    return hash(tuple(_events(text)))
+
+
+def _events(text: str) -> Iterator[str]:
     try:
-        events = yaml.parse(text, FastLoader)
-        return hash(tuple((type(event), *(getattr(event, name, None) for name in parts)) for event in events))
+        for event in yaml.parse(text, FastLoader):
+            parts = (getattr(event, name, None) for name in ("implicit", "tag", "anchor", "value"))
+            yield " ".join(map(str, (type(event), *parts)))
     except yaml.YAMLError:
-        return text
+        yield text

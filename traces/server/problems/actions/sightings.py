@@ -144,9 +144,11 @@ def _lint_errors(site: Site) -> Iterator[Sighting]:
 
 
 def _of_deployment(site: Site) -> Iterator[Sighting]:
-    if drift := recorded_deployments.drift(site):
-        title = f"Production runs another config than {drift.marked.revision}, which was marked as deployed"
+    if (drift := recorded_deployments.drift(site)) and drift.marked:
+        title = f"Production runs another config than {drift.expected}, which was marked as deployed"
         yield _seen(Kind.DRIFT, drift.marked.pk, title)
+    elif drift:
+        yield _seen(Kind.DRIFT, drift.running, "Production runs a config that matches no commit")
     commits = recorded_configs.commits_to_deploy(site)
     if commits is not None and commits.filter(time__lt=timezone.now() - LONG_BEHIND).exists():
         yield _seen(Kind.BEHIND, "", f"Production is {count(commits.count(), 'commit')} behind the repository")

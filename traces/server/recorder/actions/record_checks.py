@@ -48,7 +48,7 @@ def _link(config: RecordedConfig) -> Store:
 
 
 def _store_link(config: RecordedConfig, same: list[Revision]) -> None:
-    config.same_as.add(*same)
+    recorded_configs.link(config, *same)
     config.revision = recorded_configs.best_of(config.same_as.all())  # a commit may have loaded meanwhile
     config.save(update_fields=["revision"])
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from django.db.models import Q, QuerySet
 
@@ -31,18 +31,17 @@ def _loaded(digest: str) -> LoadedConfig:
 
 
 def _has(revision: Revision, config: LoadedConfig) -> bool:
-    return _has_files(revision, config) and _has_version(revision, config.tpv_version)
+    """Any version of TPV will do where Galaxy's cannot be had."""
+    version = config.tpv_version
+    return _has_files(revision, config) and (
+        revision.decider.version == version or bool(tpv_versions.of_galaxy(revision.site, version).instead_of)
+    )
 
 
-def _has_version(revision: Revision, version: str) -> bool:
-    """Any will do where Galaxy's cannot be had."""
-    return revision.decider.version == version or bool(tpv_versions.of_galaxy(revision.site, version).instead_of)
-
-
-def _has_files(revision: Revision, config: LoadedConfig) -> bool:
+def _has_files(revision: Revision, config: LoadedConfig, *, loosely: bool = False) -> bool:
     routing = contents.routing(revision)
     of_other = routing.others.get(config.dispatcher) if routing else None
-    return recorded.is_same(config, of_other or contents.config_files(revision))
+    return recorded.is_same(config, of_other or contents.config_files(revision), loosely=loosely)
 
 
 def revisions_with(config: RecordedConfig) -> list[Revision]:
@@ -50,6 +49,13 @@ def revisions_with(config: RecordedConfig) -> list[Revision]:
     document = loaded(config)
     compared = {*site.loaded_revisions[:REVISIONS_COMPARED], *_commits(site), *filter(None, [site.current])}
     return [revision for revision in compared if _has(revision, document)]
+
+
+def link(config: RecordedConfig, *same: Revision) -> None:
+    """Note that these revisions have the config. That also confirms a version of TPV which they only assumed."""
+    config.same_as.add(*same)
+    assumed = [each.pk for each in same if each.decider == Tpv(version=config.tpv_version)]
+    Revision.objects.filter(pk__in=assumed).update(tpv=Tpv(version=config.tpv_version, source="recorded").model_dump())
 
 
 def best_of(revisions: Iterable[Revision]) -> Revision:
@@ -73,8 +79,8 @@ def revision_at(config: RecordedConfig, time: datetime) -> Revision | None:
 
 
 def commit_with_files(config: RecordedConfig) -> str:
-    """Return the newest commit that differs from the config only in its version of TPV, if there is one."""
-    return next((revision.commit for revision in _commits(config.site) if _has_files(revision, loaded(config))), "")
+    """Return the newest commit that differs from the config only in its version of TPV or in a vault's values."""
+    return next((each.commit for each in _commits(config.site) if _has_files(each, loaded(config), loosely=True)), "")
 
 
 def commits_to_deploy(site: Site) -> QuerySet[Commit] | None:
@@ -91,15 +97,21 @@ def commits_to_deploy(site: Site) -> QuerySet[Commit] | None:
 def match(revision: Revision) -> Callable[[], None]:
     """Compare a revision that has just loaded with what Galaxy has had. Gives the function that stores the result."""
     recent = revision.site.recorded_configs.order_by("-id")
-    is_same = {config.pk: _has(revision, loaded(config)) for config in recent[:CONFIGS_COMPARED]}
+    is_alike = cache(lambda config: _has_files(revision, loaded(config), loosely=True))
+    is_same = cache(lambda config: is_alike(config) and _has(revision, loaded(config)))
+    for config in recent[:CONFIGS_COMPARED]:
+        is_same(config)  # before the site is locked
 
     def store() -> None:
-        for config in recent[:CONFIGS_COMPARED]:  # more may have come meanwhile
-            if is_same[config.pk] if config.pk in is_same else _has(revision, loaded(config)):
-                config.same_as.add(revision)
-                if config.revision and config.revision.author == AUTHOR and not revision.draft:
+        for config in filter(is_alike, recent[:CONFIGS_COMPARED]):  # more may have come meanwhile
+            is_on_its_own = config.revision and config.revision.author == AUTHOR
+            if is_same(config):
+                link(config, revision)
+                if is_on_its_own and not revision.draft:
                     _show_on(revision, config)
                 _move_deployments(config)
+            elif is_on_its_own and revision.followed:
+                Revision.objects.filter(pk=config.revision_id or 0).update(commit=commit_with_files(config))
 
     return store
 

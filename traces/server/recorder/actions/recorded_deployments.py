@@ -8,8 +8,8 @@ from django.db.models import Min
 from django.utils import timezone
 
 from traces.server.deployments.actions import deployments
-from traces.server.models import Deployment, RecordedConfig, Revision, Site, StoredRecord
-from traces.server.recorder.actions.recorded_configs import AUTHOR, revision_at
+from traces.server.models import Deployment, FollowedBranch, RecordedConfig, Revision, Run, Site, StoredRecord
+from traces.server.recorder.actions.recorded_configs import AUTHOR, commits_to_deploy, revision_at
 
 RECORDS_COMPARED = 200
 TOLD_FOR = timedelta(days=7)
@@ -57,9 +57,10 @@ def _note_load(config: RecordedConfig, loaded_at: datetime, first_at: datetime) 
 
 @dataclass
 class Drift:
-    """Production runs another config than the one that is, or was, marked as deployed."""
+    """Production runs another config than the one that is or was marked as deployed, or than any commit has."""
 
-    marked: Deployment
+    marked: Deployment | None  # none if it is the repository that lacks the config
+    expected: Revision
     running: Revision | None  # none for one that does not load here
     handlers: list[str]  # those that run it; none if the deployment has followed it
 
@@ -73,10 +74,24 @@ def drift(site: Site) -> Drift | None:
     configs = {handler: config for at, handler, config in seen if at > deployment.at}
     others = site.recorded_configs.filter(pk__in=configs.values()).exclude(same_as=deployment.revision)
     if other := others.exclude(revision=None, problem="").order_by("-id").first():
-        return Drift(deployment, other.revision, sorted(name for name, each in configs.items() if each == other.pk))
-    before = site.deployments.filter(at__lt=deployment.at).first()
-    is_news = deployment.by == AUTHOR and timezone.now() - deployment.at < TOLD_FOR
-    if not (is_news and before and before.by != AUTHOR and before.revision_id != deployment.revision_id):
+        handlers = sorted(name for name, each in configs.items() if each == other.pk)
+        return Drift(deployment, deployment.revision, other.revision, handlers)
+    if deployment.by != AUTHOR:
         return None
-    is_same = deployment.revision.recorded_configs.filter(same_as=before.revision).exists()
-    return None if is_same else Drift(before, deployment.revision, [])
+    running = deployment.revision
+    before = site.deployments.filter(at__lt=deployment.at).first()
+    is_news = timezone.now() - deployment.at < TOLD_FOR
+    is_other = before and before.revision != running and not running.recorded_configs.filter(same_as=before.revision)
+    if is_news and is_other and before and before.by != AUTHOR:
+        return Drift(before, before.revision, running, [])
+    # A commit may be deployed before it is fetched, so the branch must have been read since.
+    is_read = FollowedBranch.objects.filter(site=site, reached_at__gt=deployment.at, failure=[], past_from="").exists()
+    if (
+        not is_read
+        or site.commits.filter(revision__run__state__in=Run.UNFINISHED)
+        or commits_to_deploy(site) is not None
+    ):
+        return None
+    loaded = site.loaded_revisions.filter(as_commit__is_off_branch=False)
+    expected = loaded.filter(deployments__isnull=False).order_by("-deployments__at").first() or loaded.first()
+    return expected and Drift(None, expected, running, [])
