@@ -229,3 +229,19 @@ def test_a_name_that_nothing_knows_may_be_misspelt(upload, signed_in):
     assert [name for name in ("align", "fold", "algin") if "misspelt" in client.get(TOOL, {"tool": name}).text] == [
         "algin"
     ]
+
+
+def test_every_table_takes_a_tool_with_the_requirements_of_its_newest_job(upload, signed_in):
+    revision = upload(
+        "destinations: {small: {runner: a, max_accepted_mem: 8}, large: {runner: a, min_accepted_mem: 9}}"
+    )
+    ran = job(f"{FOLD}/1.2", id="1")
+    ran.tool.resources = {"ram_min": 20480}
+    jobs.import_now(revision.site, [RecordedJob(job=ran, time=timezone.now())], by="ada")
+    client = signed_in("viewer")
+    for query in ({}, {"any_version": "on"}, {"tool": f"{FOLD}/1.2"}):
+        assert where(opened(client, TOOL, **{"tool": "fold"} | query)) == [["large"]]
+    destination = opened(client, f"/revisions/{revision.pk}/entry/", kind="destinations", key="large")
+    assert "fold every ordinary job" in words(destination)
+    opened(client, "/sites/lab/workshop/", tools=FOLD, size=1)
+    assert [tool["resources"] for tool in StoredTable.objects.latest("pk").tools] == [{"ram_min": 20480}]

@@ -188,7 +188,6 @@ class Tables(Resource):
         body = self.body(TableBody)
         revision = body["revision"]
         names = body["tools"] if revision.number is not None else []  # the action refuses any other revision
-        typed = [
-            tools.resolve(revision.site, contents.config(revision), name, as_typed=body["as_typed"]) for name in names
-        ]
-        return self.made(tables.request_table(revision, [one.tool for one in typed], body["skip_rules"]))
+        site = revision.site
+        typed = (tools.resolve(site, contents.config(revision), name, as_typed=body["as_typed"]).tool for name in names)
+        return self.made(tables.request_table(revision, list(tools.as_they_ran(site, typed)), body["skip_rules"]))

@@ -12,6 +12,7 @@ from traces.documents.job import Tool
 from traces.engine import parallel
 from traces.lint import site_findings
 from traces.server.configs.actions import contents, site_tools
+from traces.server.configs.actions.tools import as_they_ran
 from traces.server.models import Revision, Run, StoredTable, StoredToolTable, pack, unpack
 from traces.server.runs import runs
 from traces.table import askers, building, containers
@@ -60,7 +61,7 @@ def request_table(
 
 def every_tool(revision: Revision) -> list[Tool]:
     known = map(tool_lists.in_any_version, site_tools.ids(revision.site))
-    return tool_lists.every_tool([contents.engine(revision)], known)
+    return list(as_they_ran(revision.site, tool_lists.every_tool([contents.engine(revision)], known)))
 
 
 def parts_of(tools: Sequence[Tool]) -> list[Part]:

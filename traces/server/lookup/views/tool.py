@@ -83,7 +83,7 @@ def _meant(request: HttpRequest, revision: Revision, text: str) -> tuple[Tool, d
     if job and not request.GET.get("any_version"):
         return job.document.job.tool, {"newest_job": job}
     remarks = tool_names.how_read(typed)
-    return typed.tool, {
+    return next(tools.as_they_ran(revision.site, [typed.tool])), {
         "is_any_version": is_any_version,
         "remarks": remarks[1:] if typed.was_renamed else remarks,  # the heading says which tool it was taken for
         "was_renamed": typed.was_renamed,

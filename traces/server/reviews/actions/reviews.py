@@ -21,11 +21,12 @@ from traces.review.sides import Pair, Sides
 from traces.review.tables import TableComparer
 from traces.server import sites
 from traces.server.configs.actions import contents, findings, site_tools
+from traces.server.configs.actions.tools import as_they_ran
 from traces.server.days import end_of, start_of
 from traces.server.jobs.actions import replaying, usage
 from traces.server.models import Pin, ReviewedJob, Revision, Run, Site, StoredJob, StoredReview, pack, unpack
 from traces.server.runs import runs
-from traces.table.tools import as_recorded, name_of
+from traces.table.tools import name_of
 from traces.workflows import rerouting, reviewing
 
 TOOLS_IN_A_PART = 200
@@ -148,10 +149,7 @@ def _compare_tables(
 ) -> Tally:
     site = site_tools.facts(review.site)
     site.test_accounts = _test_accounts(review)
-    ran = set(site.ran)
-    newest = (review.site.recorded_jobs.filter(tool_id=tool.id).first() for tool in chunk.tools if tool.id in ran)
-    recorded = {row.tool_id: row.document.job.tool for row in newest if row}
-    tools = [as_recorded(tool, recorded.get(tool.id)) for tool in chunk.tools]
+    tools = list(as_they_ran(review.site, chunk.tools))
     tables = TableComparer(sides.pair, comparer.changes, review.skip_rules, site)
     return reviewing.compare_tables(sides, comparer, tables, tools, first=chunk.first + 1, keep=changed_jobs.extend)
 
