@@ -12,7 +12,7 @@ from traces.documents.trace import Trace
 from traces.lint import places
 from traces.lint.names import NameUndefined
 from traces.lint.type_check.mistakes import TypeMistake
-from traces.text.wording import count, job_title, listed, quoted
+from traces.text.wording import count, job_title, listed, quoted, tool_in_words
 
 MOST_TOOLS_HIT = 200
 _NEVER_COMPILES = ("invalid-code", "invalid-key", "key-backtracks", "template-without-quotes")
@@ -24,7 +24,8 @@ class SeenToCrash(Message):
     only: str | None
 
     def words(self) -> str:
-        whose = quoted(self.tools) if len(self.tools) <= 3 else count(len(self.tools), "tool")
+        names = (f"`{name}`" if tool_in_words(name) == name else tool_in_words(name) for name in self.tools)
+        whose = listed(names) if len(self.tools) <= 3 else count(len(self.tools), "tool")
         where = f" on `{self.only}`" if self.only else ""
         return f"It crashed example jobs of {whose}, such as {describe_probe(self.job)}{where}."
 

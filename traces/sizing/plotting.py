@@ -21,6 +21,7 @@ CELL = 5
 LINE_POINTS = 40  # between which a formula is drawn
 # Values that spread further than this get a logarithmic axis.
 SPREAD = 25
+SMALLEST = 0.001  # that an axis tells apart, so that its labels need no exponent
 
 
 @dataclass
@@ -32,7 +33,7 @@ class Axis:
 
     @classmethod
     def over(cls, values: Sequence[float], start: float, end: float, up_to: float = 0) -> "Axis":
-        positive = [value for value in values if value > 0] or [1]
+        positive = [max(value, SMALLEST) for value in values if value > 0] or [1]
         high = max(*positive, up_to)
         if high > SPREAD * median(positive) / 2 and high > SPREAD * min(positive):
             low = 10.0 ** math.floor(math.log10(max(min(positive), high / 10**5)))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from traces.documents.job import Used, tool_name
+from traces.sizing import peaks
 from traces.sizing.changes import UsedChange
 from traces.text.marks import code
 from traces.text.wording import count, listed, number
@@ -64,6 +65,8 @@ def of_job(used: Used, with_ending: bool = True) -> str:
     if used.cpu_s is not None and used.runtime_s:
         parts.append(f"{number(round(used.cpu_s / used.runtime_s, 1))} cores on average")
     said = [f"It used {listed(parts)}."] if parts else []
+    if peaks.kind_of(used) == "above_grant":
+        said.append("A peak so far above the grant may be page cache, or that of a cgroup which jobs share.")
     if used.runtime_s is not None:
         runtime = f"{used.runtime_s:.0f} s" if used.runtime_s < 120 else f"{used.runtime_s / 60:,.0f} min"
         said.append(f"It ran for {runtime}.")

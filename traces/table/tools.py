@@ -62,11 +62,7 @@ def _asking_for_limits(configs: list[Config]) -> Iterator[Tool]:
 def name_of(tool: Tool) -> str:
     if tool.sample_of:
         return OF_A_KEY + re.sub(r"^[^/]+/repos/(?=\w)", "", tool.sample_of)
-    name = tool_name(tool.id)
-    if not name.lstrip("_~").startswith("any_other_"):
-        return name
-    words = name.replace("built_in", "built-in").replace("galaxy_python", "Galaxy's Python")
-    return words.replace("tool_shed", "Tool Shed").replace("_", " ").strip("~ ")
+    return wording.tool_in_words(tool.id)
 
 
 def is_special_kind(tool: Tool) -> bool:

@@ -126,10 +126,19 @@ def size_in_own_unit(gigabytes: float) -> str:
     return count(round(value), "byte")
 
 
+def tool_in_words(tool_id: str) -> str:
+    """Return the tool's short name, or words for an id that was made up to stand for other tools."""
+    name = tool_name(tool_id)
+    if not name.lstrip("_~").startswith("any_other_"):
+        return name
+    words = name.replace("built_in", "built-in").replace("galaxy_python", "Galaxy's Python")
+    return words.replace("tool_shed", "Tool Shed").replace("_", " ").strip("~ ")
+
+
 def tool_title(tool: Tool) -> str:
     """Name the tool. A filler version is left out, since it would pass for a fact."""
     is_filler = tool.version_made_up and tool.effective_version in (SAMPLE_VERSION, NEWEST_VERSION)
-    title = tool_name(tool.id) if is_filler else tool_label(tool)
+    title = tool_in_words(tool.id) if is_filler else tool_label(tool)
     if not is_filler and tool.effective_version == NEWEST_VERSION:
         title = f"{tool_name(tool.id)} in a new version"
     is_type_made_up = tool.version_made_up and tool.type != galaxy_tools.type_of(tool.id)

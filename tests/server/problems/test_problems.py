@@ -10,6 +10,7 @@ from tests.support import CONFIG, fresh, job, work
 from traces.documents.job import RecordedJob, Used
 from traces.documents.recorded import Fate
 from traces.documents.records import End
+from traces.server import sites
 from traces.server.accounts.actions import accounts
 from traces.server.deployments.actions import deployments
 from traces.server.home.actions import erasure
@@ -231,3 +232,13 @@ def test_imported_jobs_that_were_never_placed_are_problems_and_crowd_out_no_othe
     rows = client.get("/sites/lab/").context["problems"]
     assert [row.problem.kind for row in rows] == ["unplaced"] * 7 + ["unclear"]
     assert [one.galaxy_id for one, _ in client.get(rows[-1].jobs_url).context["rows"]] == ["9"]
+
+
+def test_the_lint_errors_of_a_first_deployment_are_not_new_and_lead_to_their_findings(galaxy, take_in, signed_in):
+    look(sites.named("lab"))
+    look(take_in(galaxy(call(1), config=edit("if: user is not None", "if: user.email"))))
+    home = signed_in("viewer").get("/sites/lab/")
+    assert "crashed example jobs of any other tool" in words(home)
+    assert "any_other_" not in words(home)
+    assert "new since" not in words(home)
+    assert "/findings/?code=T103" in home.text

@@ -13,7 +13,7 @@ from django.utils import timezone
 from traces.config import merged
 from traces.config.matching import matching
 from traces.documents.base import Location
-from traces.documents.job import tool_family, tool_name
+from traces.documents.job import tool_family
 from traces.explain import record_wording
 from traces.server.configs.actions import contents, findings, site_tools
 from traces.server.jobs.actions import happenings
@@ -21,7 +21,7 @@ from traces.server.jobs.actions.placements import Period
 from traces.server.models import Recorder, Revision, Run, Site, SiteProblem, StoredRecord
 from traces.server.recorder.actions import connection, recorded_configs, recorded_deployments, waiting
 from traces.text.marks import code
-from traces.text.wording import count
+from traces.text.wording import count, tool_in_words
 
 Kind = SiteProblem.Kind
 LONG_WAIT = timedelta(hours=1)
@@ -139,7 +139,7 @@ def _lint_errors(site: Site) -> Iterator[Sighting]:
     findings.by_todays_checks(revision, site_tools.ids(site))
     for finding in findings.findings_of(revision):
         if finding.severity == "error" and not finding.folded:
-            place = {"revision": revision, "at": finding.location}
+            place = {"revision": revision, "at": finding.location, "cause": finding.code}
             yield _seen(Kind.LINT, (finding.code, finding.subject), str(finding.message), finding.tools_hit, **place)
 
 
@@ -156,5 +156,5 @@ def _of_deployment(site: Site) -> Iterator[Sighting]:
 
 def tools_in_words(problem: SiteProblem) -> str:
     if problem.tool:
-        return tool_name(problem.tool)
+        return tool_in_words(problem.tool)
     return count(problem.tools, "tool") if problem.tools else ""

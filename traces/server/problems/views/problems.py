@@ -66,7 +66,7 @@ class ProblemRow:
             case Kind.KILLED:
                 return "Size it", self._of_site("tool", tool=problem.tool) + "#use"
             case Kind.LINT if problem.revision_id:
-                return "See the fix", reverse("findings", args=[problem.revision_id])
+                return "See the fix", reverse("findings", args=[problem.revision_id]) + f"?code={problem.cause}"
             case Kind.RECORDER:
                 return "Connection", self._of_site("connect")
             case Kind.BEHIND:
@@ -80,11 +80,12 @@ class ProblemRow:
 
 
 def _last_deployment(site: Site, search: ProblemSearch) -> tuple[datetime | None, datetime | None]:
-    """Return its time twice: if we looked for problems before it, and if there are jobs from before it."""
+    """Return its time twice: if we looked at the deployment before it, and if there are jobs from before it."""
     if not (deployment := site.deployment):
         return None, None
     has_jobs = site.imported_jobs.filter(time__lt=deployment.at).exists()
-    return deployment.at if search.began_at < deployment.at else None, deployment.at if has_jobs else None
+    was_watched = search.began_at < deployment.at and site.deployments.count() > 1
+    return deployment.at if was_watched else None, deployment.at if has_jobs else None
 
 
 def listed(site: Site, state: str | None) -> dict[str, Any]:

@@ -94,4 +94,4 @@ def drift(site: Site) -> Drift | None:
         return None
     loaded = site.loaded_revisions.filter(as_commit__is_off_branch=False)
     expected = loaded.filter(deployments__isnull=False).order_by("-deployments__at").first() or loaded.first()
-    return expected and Drift(None, expected, running, [])
+    return Drift(None, expected, running, []) if expected else None
