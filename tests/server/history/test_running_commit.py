@@ -1,12 +1,16 @@
 """A recorded config is tied to its commit, in whichever order Galaxy is connected and the repository followed."""
 
+from datetime import timedelta
+
 import pytest
+from django.utils import timezone
 
 from tests.recording import CONFIG, call, edit, rewrite
 from tests.repositories import PLAYBOOK, RULES, VARIABLES, Repo
 from tests.server.history.test_following import follow, look_again
 from tests.support import fresh
 from traces.server.deployments.actions import deployments
+from traces.server.models import ProblemSearch
 from traces.server.recorder.actions import recorded_deployments
 
 START = 1_780_000_000
@@ -59,6 +63,8 @@ def test_a_config_that_no_commit_has_is_a_problem_until_it_is_committed(tmp_path
     follow(repo.path)
     site = take_in(galaxy(call(1), rewrite(VERSIONS[1]), {"reload": True}, call(2)))
     assert recorded_deployments.drift(site) is None  # its commit may not have been fetched yet
+    assert "no commit" not in read("/sites/lab/")
+    ProblemSearch.objects.update(asked_at=timezone.now() - timedelta(minutes=1))
     repo.commit("Something else", {"tpv.yml": VERSIONS[3]})
     site = look_again(site)
     assert recorded_deployments.drift(fresh(site)).expected.commit == repo.first

@@ -81,16 +81,12 @@ def drift(site: Site) -> Drift | None:
     running = deployment.revision
     before = site.deployments.filter(at__lt=deployment.at).first()
     is_news = timezone.now() - deployment.at < TOLD_FOR
-    is_other = before and before.revision != running and not running.recorded_configs.filter(same_as=before.revision)
-    if is_news and is_other and before and before.by != AUTHOR:
+    if is_news and before and before.by != AUTHOR and not running.recorded_configs.filter(same_as=before.revision):
         return Drift(before, before.revision, running, [])
     # A commit may be deployed before it is fetched, so the branch must have been read since.
     is_read = FollowedBranch.objects.filter(site=site, reached_at__gt=deployment.at, failure=[], past_from="").exists()
-    if (
-        not is_read
-        or site.commits.filter(revision__run__state__in=Run.UNFINISHED)
-        or commits_to_deploy(site) is not None
-    ):
+    loading = site.commits.filter(revision__run__state__in=Run.UNFINISHED)
+    if not is_read or loading.exists() or commits_to_deploy(site) is not None:
         return None
     loaded = site.loaded_revisions.filter(as_commit__is_off_branch=False)
     expected = loaded.filter(deployments__isnull=False).order_by("-deployments__at").first() or loaded.first()
