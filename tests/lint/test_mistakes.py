@@ -162,7 +162,7 @@ def test_names_that_lead_nowhere_are_found_and_their_repairs_fix_them(load):
     engine = load(NAMES)
     findings = linting.findings(engine)
     assert found(findings) == marked(NAMES)
-    assert "line 17" in next(finding.message for finding in findings if finding.code == "rule-id-twice")
+    assert "1.yml:17" in next(finding.message for finding in findings if finding.code == "rule-id-twice")
     in_trace = {finding.code for finding in explain(engine, job("assembler")).findings}
     assert {"default-names-nothing", "rule-id-twice", "tag-leads-nowhere", "parent-not-abstract"} <= in_trace
     lines = NAMES.split("\n")

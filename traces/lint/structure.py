@@ -37,11 +37,12 @@ class DefaultNamesNothing(Mistake, code="default-names-nothing"):
 class RuleIdTwice(Mistake, code="rule-id-twice", severity="error"):
     rule: str
     other_lines: list[int]
+    file: str = ""
 
     def explain(self) -> Explanation:
-        lines = listed(map(str, self.other_lines))
+        lines = listed(f"{self.file}:{line}" if self.file else f"line {line}" for line in self.other_lines)
         return Explanation(
-            f"The rule id `{self.rule}` is also used on line {lines} of the same entry. "
+            f"The rule id `{self.rule}` is also used in the same entry, at {lines}. "
             "TPV keeps only the last rule with an id, so the earlier one never runs.",
             "Give each rule an id of its own.",
         )
@@ -91,7 +92,9 @@ def check(config: Config) -> Iterator[Finding]:
         yield from without_limits(config, entry)
     for definition in config.definitions:
         if definition.replaced_lines:
-            mistake = RuleIdTwice(rule=definition.rule, other_lines=definition.replaced_lines)
+            mistake = RuleIdTwice(
+                rule=definition.rule, other_lines=definition.replaced_lines, file=definition.file or ""
+            )
             yield mistake.finding(definition, places.identity(definition), repair=renamed(config, definition))
         yield from _beside_execute(definition)
 
