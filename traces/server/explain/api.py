@@ -26,6 +26,7 @@ from traces.server.api.bodies import Body, RevisionField, SiteField, TextField
 from traces.server.api.views import Resource
 from traces.server.configs.actions import contents, tools
 from traces.server.explain.actions import access, tables, traces
+from traces.server.jobs.actions.job_names import as_they_ran
 from traces.server.roles import Role
 from traces.table.documents import Table
 
@@ -190,4 +191,4 @@ class Tables(Resource):
         names = body["tools"] if revision.number is not None else []  # the action refuses any other revision
         site = revision.site
         typed = (tools.resolve(site, contents.config(revision), name, as_typed=body["as_typed"]).tool for name in names)
-        return self.made(tables.request_table(revision, list(tools.as_they_ran(site, typed)), body["skip_rules"]))
+        return self.made(tables.request_table(revision, list(as_they_ran(site, typed)), body["skip_rules"]))

@@ -1,7 +1,6 @@
 """Reads a typed tool with the help of a site's tool lists and recorded jobs."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from django.db.models import Max, Q
@@ -11,13 +10,11 @@ from traces.config.tool_index import ToolIndex, is_from_shed, split_version
 from traces.documents.base import InputError
 from traces.documents.config import Config
 from traces.documents.installed import SiteFacts
-from traces.documents.job import Tool, tool_family
+from traces.documents.job import Tool
 from traces.explain import tool_names
 from traces.explain.typed import TypedTool
 from traces.server.configs.actions import contents, site_tools
-from traces.server.jobs.actions import newest
 from traces.server.models import Site
-from traces.table.tools import as_recorded
 from traces.workflows.table_tools import TableTools
 
 MOST_IDS = 500
@@ -73,19 +70,7 @@ def resolve_all(site: Site, config: Config, names: Iterable[str]) -> tuple[list[
         found[tool.id] = tool
         if not (is_from_shed(tool.id) or tool.id in index.by_stem):
             unclear[name] = []
-    return list(as_they_ran(site, found.values())), unclear
-
-
-def as_they_ran(site: Site, tools: Iterable[Tool]) -> Iterator[Tool]:
-    """Give each tool the type and requirements of its newest job, in this version or else in any."""
-    ran = defaultdict(list)
-    for lookup in site.job_names.filter(field="tool_id").values_list("field", "name"):
-        ran[tool_family(lookup[1])].append(lookup)
-    for tool in tools:
-        versions = ran[tool_family(tool.id)]
-        lookups = [("tool_id", tool.id)] if ("tool_id", tool.id) in versions else versions
-        found = lookups and newest.numbers(site.recorded_jobs.filter(newest.any_of(lookups)), lookups, 1)
-        yield as_recorded(tool, site.jobs.get(pk=found[0]).document.job.tool) if found else tool
+    return list(found.values()), unclear
 
 
 def recorded_versions(site: Site, tool_id: str) -> list[str]:

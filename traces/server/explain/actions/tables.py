@@ -12,7 +12,7 @@ from traces.documents.job import Tool
 from traces.engine import parallel
 from traces.lint import site_findings
 from traces.server.configs.actions import contents, site_tools
-from traces.server.configs.actions.tools import as_they_ran
+from traces.server.jobs.actions.job_names import as_they_ran
 from traces.server.models import Revision, Run, StoredTable, StoredToolTable, pack, unpack
 from traces.server.runs import runs
 from traces.table import askers, building, containers

@@ -1,12 +1,14 @@
 """The tools, users and destinations that a site's jobs have, for searching without reading the jobs."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from django.db.models import Exists, OuterRef, Q
 
-from traces.documents.job import RecordedJob
-from traces.server.jobs.actions.newest import Lookup, any_of
+from traces.documents.job import RecordedJob, Tool, tool_family
+from traces.server.jobs.actions.newest import Lookup, any_of, numbers
 from traces.server.models import JobName, Site
+from traces.table.tools import as_recorded
 
 FIELDS = ("tool_id", "email", "destination")
 ANONYMOUS = "anonymous"
@@ -53,3 +55,15 @@ def of_tool(site: Site, family: str) -> list[Lookup]:
     """Return the lookups for every version of a tool."""
     ids = site.job_names.filter(Q(name=family) | Q(name__startswith=f"{family}/"), field="tool_id")
     return list(ids.values_list("field", "name"))
+
+
+def as_they_ran(site: Site, tools: Iterable[Tool]) -> Iterator[Tool]:
+    """Give each tool the type and requirements of its newest job, in this version or else in any."""
+    ran = defaultdict(list)
+    for lookup in site.job_names.filter(field="tool_id").values_list("field", "name"):
+        ran[tool_family(lookup[1])].append(lookup)
+    for tool in tools:
+        versions = ran[tool_family(tool.id)]
+        lookups = [("tool_id", tool.id)] if ("tool_id", tool.id) in versions else versions
+        found = lookups and numbers(site.recorded_jobs.filter(any_of(lookups)), lookups, 1)
+        yield as_recorded(tool, site.jobs.get(pk=found[0]).document.job.tool) if found else tool

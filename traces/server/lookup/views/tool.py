@@ -16,6 +16,7 @@ from traces.explain import tool_names
 from traces.lint.near_misses import NearMisses
 from traces.server.configs.actions import audience, contents, tools
 from traces.server.explain.actions.tables import WITH_CONTAINERS, request_table
+from traces.server.jobs.actions.job_names import as_they_ran
 from traces.server.lookup.actions.entries import Entries, failures
 from traces.server.lookup.views import tables
 from traces.server.lookup.views.entries import described
@@ -83,7 +84,7 @@ def _meant(request: HttpRequest, revision: Revision, text: str) -> tuple[Tool, d
     if job and not request.GET.get("any_version"):
         return job.document.job.tool, {"newest_job": job}
     remarks = tool_names.how_read(typed)
-    return next(tools.as_they_ran(revision.site, [typed.tool])), {
+    return next(as_they_ran(revision.site, [typed.tool])), {
         "is_any_version": is_any_version,
         "remarks": remarks[1:] if typed.was_renamed else remarks,  # the heading says which tool it was taken for
         "was_renamed": typed.was_renamed,

@@ -11,6 +11,7 @@ from traces.config.possible_ids import plain_job
 from traces.documents.job import User
 from traces.server.configs.actions import contents, tools
 from traces.server.explain.actions import tables
+from traces.server.jobs.actions.job_names import as_they_ran
 from traces.server.lookup.views.tables import destinations_with_a_page
 from traces.server.models import Revision
 from traces.server.web.fields import ListField, RevisionChoice, SizeField
@@ -54,6 +55,7 @@ def _checked(revision: Revision, asked: dict[str, Any]) -> dict[str, Any]:
     }
     if not (known and revision.decider.has_adapter):
         return context
+    known = list(as_they_ran(revision.site, known))
     stored = tables.request_table(revision, known, options=tables.OF_ORDINARY_JOBS | tables.WITH_CONTAINERS)
     asker = plain_job("any", asked["size"]).but(user=User(roles=asked["roles"]), history_tags=asked["history_tags"])
     checks = checks_of([row.document for row in stored.of_tools.all()], asker, unclear) if stored.run.is_done else []

@@ -24,7 +24,7 @@ NEWS_FOR = timedelta(days=1)  # an import of older jobs sends no alert
 
 
 def _basis(site: Site) -> str:
-    deployment = (site.deployment.pk, bool(drift(site))) if site.deployment else None
+    deployment = (site.deployment.pk, site.is_connected and bool(drift(site))) if site.deployment else None
     config = (site.current.pk, site.current.findings_id) if site.current else None
     unchecked = site.records.filter(exact=None).order_by("id").values_list("id").first()
     return hashlib.sha256(repr((site.jobs_edition, unchecked, deployment, config)).encode()).hexdigest()

@@ -21,9 +21,9 @@ from traces.review.sides import Pair, Sides
 from traces.review.tables import TableComparer
 from traces.server import sites
 from traces.server.configs.actions import contents, findings, site_tools
-from traces.server.configs.actions.tools import as_they_ran
 from traces.server.days import end_of, start_of
 from traces.server.jobs.actions import replaying, usage
+from traces.server.jobs.actions.job_names import as_they_ran
 from traces.server.models import Pin, ReviewedJob, Revision, Run, Site, StoredJob, StoredReview, pack, unpack
 from traces.server.runs import runs
 from traces.table.tools import name_of
