@@ -10,7 +10,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from traces.server.configs.actions import drafts, findings
 from traces.server.configs.actions.tpv_versions import set_default
 from traces.server.configs.views import tpv_versions
-from traces.server.history.actions import upstream
+from traces.server.history.actions import commits, upstream
 from traces.server.history.views import history
 from traces.server.home.actions import cleanup, erasure, people
 from traces.server.home.actions.site_settings import delete, set_retention, set_test_accounts
@@ -77,7 +77,8 @@ def _of_galaxy(site: Site) -> dict[str, Any]:
 
 def _without_jobs(site: Site) -> dict[str, Any]:
     found = findings.findings_of(site.current) if site.current else []
-    return {"warnings": [finding for finding in found if finding.severity == "warning" and not finding.folded]}
+    warnings = [finding for finding in found if finding.severity == "warning" and not finding.folded]
+    return {"warnings": warnings, "commits": commits.on_branch(site)[:5]}
 
 
 @requires(Role.ADMIN)
