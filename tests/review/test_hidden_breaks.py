@@ -137,6 +137,17 @@ def test_an_example_address_has_one_at_sign(command, tmp_path):
     assert '"email":"bob@uni.edu"' in command("table", tmp_path / "tpv.yml", "--tool", "bwa", "--format", "json").out
 
 
+def test_recorded_jobs_are_not_counted_as_none_where_a_live_rule_must_match(command, tmp_path):
+    for side, mem in (("before", 8), ("after", 600)):
+        live = rule("import time; time.localtime().tm_hour > 25", mem=mem)
+        site = {"tools": {"bwa": live}, "destinations": {"cluster": CLUSTER}}
+        (tmp_path / f"{side}.yml").write_text(json.dumps(site))
+    (tmp_path / "jobs.jsonl").write_text('{"tool": {"id": "bwa"}}')
+    sides = (tmp_path / "before.yml", tmp_path / "after.yml")
+    report = command("diff", *sides, "--jobs", tmp_path / "jobs.jsonl", "--probes").out
+    assert re.search(r"if the rule r matches.*not known", report)
+
+
 def test_a_lower_limit_for_the_tools_that_users_define(gate):
     own = {"runner": "k8s", "max_accepted_cores": 16, "scheduling": {"accept": ["tool_type_user_defined"]}}
     verdict = "Any other user defined tool that asks for 16 cores would have nowhere to run"

@@ -35,6 +35,12 @@ class Difference(Document):
 class ChangedRow(Case, Difference):
     jobs: int = 0  # the recorded jobs that it holds for
 
+    @property
+    def can_be_counted(self) -> bool:
+        """A recorded job's description does not say that a live rule matched it."""
+        needs = (any(one.holds and one.subject.startswith("rule:") for one in clauses) for clauses in self.conditions)
+        return not all(needs)
+
 
 class ChangedTools(Document):
     """Tools whose tables change alike. Where only named accounts are affected, the rows are the first tool's."""

@@ -139,6 +139,7 @@ def _lines(review: Review, group: ChangedTools, row: ChangedRow) -> Iterator[dic
     places: dict[str, list[AmountChange]] = {}
     for change in row.amounts:
         places.setdefault(_on(change.on), []).append(change)
+    recorded = f"{row.jobs:,}" if row.can_be_counted else "not known"
     for place, (on, changes) in enumerate((places or {"": []}).items()):
         yield {
             "When": f"{row.when},{on}" if on else row.when,
@@ -146,7 +147,7 @@ def _lines(review: Review, group: ChangedTools, row: ChangedRow) -> Iterator[dic
             "Before": ", ".join(_with_range(one.resource, one.before, row) for one in changes),
             "After": ", ".join(_with_range(one.resource, one.after, row) for one in changes),
             "Also": "" if place else "; ".join(_other_changes(row, fields)),
-            "Recorded jobs": "" if place else f"{row.jobs:,}",
+            "Recorded jobs": "" if place else recorded,
         }
 
 
