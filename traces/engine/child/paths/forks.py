@@ -10,6 +10,7 @@ from traces.engine.regions import Region, Values, any_value
 
 T = TypeVar("T")
 TOOL = "tool"
+_MOST_KEPT = 12_000  # results for the next tool. More would double the memory, and save little time
 # A choice is a test, its result, and whether the other result is to be tried too.
 Choice = tuple[Test, bool, bool]
 Asked = dict[Test, bool]
@@ -71,7 +72,7 @@ class Path:
     def start_tool(self, tool: Tool) -> None:
         self.tool = tool
         self.seen_of_tool: dict[Any, bool] = {}
-        if len(self._remembered) + len(self._rests) > 100_000:
+        if len(self._remembered) + len(self._rests) > _MOST_KEPT:
             self.forget()
         self.start(())
 
