@@ -29,7 +29,7 @@ def faults_of(page, path, scheme, width, status=200):
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size({"width": width, "height": 900})
     assert page.goto(path).status == status, path
-    expect(page.locator("#progress, .empty[hx-get]")).to_have_count(0)
+    expect(page.locator("#progress, .empty[hx-get]")).to_have_count(0, timeout=240_000)  # bulk work yields to all else
     page.wait_for_load_state()
     page.evaluate("document.querySelectorAll('.step').forEach((step) => { step.open = true; })")
     too_wide = ["too wide"] if page.evaluate("document.documentElement.scrollWidth") > width else []
