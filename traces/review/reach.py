@@ -43,6 +43,8 @@ class Reach:
 
     @cached_property
     def every_tool(self) -> list[Tool]:
+        if not self._changes:
+            return []
         was, now = ([entry.key for entry in side.config.of_kind("tools")] for side in self._sides)
         more = overlaps.where_order_changed("tools", was, now) if was != now else []
         more += overlaps.within_owners(self._edited_keys, dict.fromkeys([*was, *now]))
@@ -50,8 +52,6 @@ class Reach:
             more += [
                 name for key in sorted({*was} ^ {*now}) if _CHOOSES.search(key) for name in ids_for(key, varied=True)
             ]
-        if not self._changes:
-            return []
         return [*_with_longer_names(was, now), *tool_lists.every_tool(self._engines, self._known, more)]
 
     def named_in_code(self, tested_ids: set[str]) -> list[Tool]:
@@ -99,23 +99,10 @@ class Reach:
         A live rule that gets another id or number still matches when it did before. And what an example assumes of it
         must not fall on a rule that has taken its name.
         """
-        old, new = (
-            dict.fromkeys(
-                (one.rule if one.named else f"{one.key}:{one.rule}", str(one.fields["if"].value))
-                for one in side.config.definitions
-                if one.rule and "if" in one.fields
-            )
-            for side in self._sides
-        )
-        gone, come = (
-            {name + condition_mark(code): condition_mark(code) for name, code in side if (name, code) not in other}
-            for side, other in ((old, new), (new, old))
-        )
-        gone, come = (
-            {name: mark for name, mark in side.items() if name not in other}
-            for side, other in ((gone, come), (come, gone))
-        )
-        in_both = {name for name, _ in old} & {name for name, _ in new}
+        old, new = map(_marks_of_rules, self._sides)
+        gone = {name: mark for name, mark in old.items() if name not in new}
+        come = {name: mark for name, mark in new.items() if name not in old}
+        in_both = set(map(without_mark, old)) & set(map(without_mark, new))
         renamed = {mark: name for name, mark in come.items() if mark in gone.values()}
         return {
             name: renamed.get(mark, name)
@@ -204,6 +191,17 @@ class Reach:
         keys = (key for key in dict.fromkeys([*old, *new]) if key != after.config.default)
         keys = (key for key in keys if key in self._real_keys or not re.fullmatch(r"[\w-]+", key))
         return [key for key in keys if has_other_order or before.fingerprint(kind, key) != after.fingerprint(kind, key)]
+
+
+def _marks_of_rules(side: Side) -> dict[str, str]:
+    """Return the mark of each rule's condition, by the rule's name with that mark."""
+    marks = {}
+    for one in side.config.definitions:
+        if one.rule and "if" in one.fields:
+            name = one.rule if one.named else f"{one.key}:{one.rule}"
+            mark = condition_mark(one.fields["if"].value)
+            marks[name + mark] = mark
+    return marks
 
 
 def _with_longer_names(was: list[str], now: list[str]) -> Iterator[Tool]:

@@ -111,7 +111,7 @@ class TableComparer:
             if (id(before), id(after)) not in known:
                 known[id(before), id(after)] = answers.difference(before, after)
                 doubt = after.unfollowed if before.outcome == after.outcome == "scheduled" else None
-                if doubt and doubt.place not in untried and self._may_outgrow(example_job(tool, region), doubt):
+                if doubt and doubt.place not in untried and self._may_outgrow(tool, region, doubt):
                     at = dict(doubt.location)
                     untried[doubt.place] = Untried(change=0, shortfall="amount", hides_the_change=True, **at)
             found = known[id(before), id(after)]
@@ -202,11 +202,12 @@ class TableComparer:
             and (code.line(1) or 0) <= line <= (code.line(code.text.rstrip().count("\n") + 1) or 0)
         ]
 
-    def _may_outgrow(self, job: Job, unfollowed: Unfollowed) -> bool:
+    def _may_outgrow(self, tool: Tool, region: Region, unfollowed: Unfollowed) -> bool:
         """An example shows one amount only, and changed destinations may leave another with nowhere to run."""
         fields = (code.field for code in self._code_at(unfollowed.file, unfollowed.line or 0))
         if not (self._has_other_destinations and (resources := unknown_amounts.set_by(fields))):
             return False
+        job = example_job(tool, region)
         before, after = (engine.trace(job, self._skip_rules) for engine in self._pair)
         return unknown_amounts.may_be_stranded(before, after, resources)
 
@@ -230,8 +231,8 @@ class TableComparer:
 def _needed_anew(old: Tree, new: Tree, region: Region) -> str | None:
     """Return the parameter without which the new code crashes, if the old code asked whether these jobs have it."""
     asked = {test.subject for test in _not_given(old, region) if test.value != ASSUMED}
-    last = [test.subject for test in _not_given(new, region)][-1:]
-    return next((subject.removeprefix("param:") for subject in last if subject in asked), None)
+    missing = [test.subject for test in _not_given(new, region)]
+    return missing[-1].removeprefix("param:") if missing and missing[-1] in asked else None
 
 
 def _not_given(tree: Tree, region: Region) -> Iterator[Test]:

@@ -12,7 +12,9 @@ Limits = dict[str, Number]
 def set_by(fields: Iterable[str]) -> tuple[str, ...]:
     """Return the resources that can depend on code in these fields. TPV works out memory last."""
     bearing = [field for field in fields if field in (*RESOURCE_FIELDS, "execute")]
-    return ("mem",) * bool(bearing) if all(field.endswith("mem") for field in bearing) else RESOURCES
+    if not bearing:
+        return ()
+    return ("mem",) if all(field.endswith("mem") for field in bearing) else RESOURCES
 
 
 def may_be_stranded(before: Trace, after: Trace, resources: Iterable[str]) -> bool:
@@ -22,7 +24,8 @@ def may_be_stranded(before: Trace, after: Trace, resources: Iterable[str]) -> bo
     for resource in resources:
         marks = {limit for limits in (*old, *new) for name, limit in limits.items() if name.endswith(resource)}
         near = {mark + step for mark in marks for step in (-0.01, 0, 0.01) if mark + step >= 0}
-        if any(_fits(old, job := asked | {resource: amount}) and not _fits(new, job) for amount in near):
+        jobs = (asked | {resource: amount} for amount in near)
+        if any(_fits(old, job) and not _fits(new, job) for job in jobs):
             return True
     return False
 

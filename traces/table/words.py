@@ -19,7 +19,7 @@ BY_TAG = "in a training (by history tag)"
 _TRAINING = re.compile(r"\^?training[-_]?(\.?[*+])?")
 _ONE_ADDRESS = re.compile(r"\^?((?:[\w@-]|\+(?=\w)|\\?\.(?![*+?{])|\\[+@-])+)\$?")
 _OPENING = re.compile(r"(when .+?` is|in version|[^`]+(?= `)|when .+(?= `)) (.+)")
-_NO_TEXT = re.compile(r"-?\d+(\.\d+)?|True|False|None")  # as a reader would take it without quotes
+_NEEDS_QUOTES = re.compile(r"-?\d+(\.\d+)?|True|False|None")  # or a reader would not take it for text
 _RELATIONS = {"is": "is", "starts": "starts with", "ends": "ends with", "contains": "contains", "matches": "matches"}
 _DENIALS = {"is": "is not", "starts": "does not start with", "ends": "does not end with"}
 _DENIALS |= {"contains": "does not contain", "matches": "does not match"}
@@ -123,7 +123,7 @@ def _account(values: Values, wanted: list[Test]) -> str | None:
 def _operand(test: Test) -> str:
     operands = test.value if isinstance(test.value, tuple) else (test.value,)
     if test.kind == "is" and test.subject.startswith("param:"):
-        operands = tuple(repr(one) if _NO_TEXT.fullmatch(str(one)) else one for one in operands)
+        operands = tuple(repr(one) if _NEEDS_QUOTES.fullmatch(str(one)) else one for one in operands)
     return " or ".join(f"`{operand}`" for operand in (operands[:1] if test.kind == "first" else operands))
 
 
