@@ -10,6 +10,8 @@ from traces.documents.tpv import Tpv
 
 BOM = "\ufeff"
 
+# What a rendered file has in place of a value that only the deployment knows.
+PLACEHOLDER = re.compile(r"(VAULT-ENCRYPTED|HELM-TEMPLATE)[\w.-]*")
 BARE_RETURN = re.compile(r"\r(?!\n)")
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
 

@@ -8,6 +8,7 @@ from typing import Any
 from traces.config import reading
 from traces.documents.base import RESOURCE_FIELDS
 from traces.documents.code import strings
+from traces.documents.files import PLACEHOLDER
 from traces.lint.sent.flaws import ValueUnusable, flaw
 from traces.lint.sent.slurm_drmaa import OPEN
 from traces.lint.type_check import values
@@ -20,7 +21,7 @@ _WITHIN_TEXT = re.compile(
     rf"(?<==){_AMOUNT}(?=\s|$)|(?<=-Xm[sx])mem|\${_AMOUNT}\b|"
     rf"(?<!\$)\{{\{{ ?{_AMOUNT} ?\}}\}}|(?:int|round)\(\(?{_AMOUNT}\b[^)]*\)"
 )
-_UNKNOWN = re.compile(r"(VAULT-ENCRYPTED|HELM-TEMPLATE)[\w.-]*|\{\{ .*? \}\}")
+_UNKNOWN = re.compile(PLACEHOLDER.pattern + r"|\{\{ .*? \}\}")
 # Queues may well be named `gpus` or `mem`.
 _NAMES_A_QUEUE = re.compile(r"(?i)partition|queue|qos|constraint")
 

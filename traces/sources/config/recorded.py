@@ -13,14 +13,13 @@ from urllib.parse import urlsplit
 import yaml
 
 from traces.documents.base import bad_input
-from traces.documents.files import BOM, ConfigFile, ImportOptions, Upload
+from traces.documents.files import BOM, PLACEHOLDER, ConfigFile, ImportOptions, Upload
 from traces.documents.records import LoadedConfig, LoadedFile
 from traces.documents.routing import STAND_IN
 from traces.documents.yaml_lines import FastLoader
 from traces.sources.config import fetch, uploads
 
 JOB_CONF = "job_conf.yml"
-_PLACEHOLDER = re.compile(r"(VAULT-ENCRYPTED|HELM-TEMPLATE)[\w.-]*")
 
 
 def as_uploads(config: LoadedConfig) -> tuple[list[Upload], ImportOptions]:
@@ -76,9 +75,9 @@ def _is_same_file(loaded: LoadedFile, file: ConfigFile, loosely: bool) -> bool:
     text = loaded.text if loaded.source else _as_yaml(_inline(loaded))
     if _lines(text) == _lines(file.text):
         return True
-    if loosely and _PLACEHOLDER.search(file.text):
+    if loosely and PLACEHOLDER.search(file.text):
         return all(
-            theirs == ours or fnmatchcase(theirs, _PLACEHOLDER.sub("*", glob.escape(ours)))
+            theirs == ours or fnmatchcase(theirs, PLACEHOLDER.sub("*", glob.escape(ours)))
             for theirs, ours in zip(_events(text), _events(file.text), strict=False)
         )
     # Ansible's rendering can differ from ours in comments and empty lines, as by `ansible_managed`.
