@@ -8,6 +8,7 @@ from functools import lru_cache
 # A key's opening, as far as each character of it, escaped or not, matches exactly one character of an id.
 _OPENING = re.compile(r"(?:(?:\\[^\w\s]|[^\\^$*+?{}\[\]()|])(?![*?{]))*")
 _PIECE = re.compile(r"((?:\\.|[^\\.])*)\.?")  # the text up to a wildcard
+_STEP = 8
 
 
 def _has_branches(key: str) -> bool:
@@ -38,17 +39,24 @@ class KeyIndex:
     """Narrows thousands of keys to the few that could match an id, without running any of them."""
 
     def __init__(self, keys: Iterable[str]) -> None:
-        self._spans: dict[tuple[int, int], dict[str, list[tuple[int, str]]]] = defaultdict(dict)
+        self._spans: dict[tuple[int, int], dict[str, list[tuple[int, str, str]]]] = defaultdict(dict)
         self._anywhere: list[tuple[str, tuple[int, str]]] = []  # as in .*data_manager.*
         for position, key in enumerate(keys):
             start, text = _landmark(key.removeprefix(".*"))
             if key.startswith(".*"):
                 self._anywhere.append((text, (position, key)))
             else:
-                self._spans[start, start + len(text)].setdefault(text, []).append((position, key))
+                # Each span costs a lookup for every id, so texts of similar length share one.
+                head = text[: len(text) // _STEP * _STEP] or text[:1]
+                self._spans[start, start + len(head)].setdefault(head, []).append((position, key, text))
         self.possible = lru_cache(maxsize=5000)(self._possible)  # a review asks about each tool many times
 
     def _possible(self, name: str) -> list[str]:
-        found = [hit for (start, end), texts in self._spans.items() for hit in texts.get(name[start:end], ())]
+        found = [
+            (position, key)
+            for (start, end), heads in self._spans.items()
+            for position, key, text in heads.get(name[start:end], ())
+            if name.startswith(text, start)
+        ]
         found += [hit for text, hit in self._anywhere if text in name]
         return [key for _, key in sorted(found)]

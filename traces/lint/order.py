@@ -147,12 +147,13 @@ def rule_overridden(config: Config, field: str, later: Definition, winner: Setti
 
 def check(config: Config) -> Iterator[Finding]:
     early: dict[int, list[tuple[str, Setting]]] = {}
+    set_after_reading = cache(lambda rules: list(_set_after_reading(config, rules)))  # most have just the default's
     for entry in config.of_kind(*MATCHED_KINDS):
         if entry.abstract:
             continue
         yield from _overridden(config, entry)
         yield from _rules_overridden(config, entry)
-        for reader, field, setting in _set_after_reading(config, entry):
+        for reader, field, setting in set_after_reading(tuple(entry.rules)):
             early.setdefault(reader, []).append((field, setting))
     for reader, written in early.items():
         yield _early_read(config.last(config.rules[reader]), written)
@@ -160,10 +161,11 @@ def check(config: Config) -> Iterator[Finding]:
     yield from _ranks(config)
 
 
-def _set_after_reading(config: Config, entry: Entry) -> Iterator[tuple[int, str, Setting]]:
+def _set_after_reading(config: Config, rules: tuple[int, ...]) -> Iterator[tuple[int, str, Setting]]:
     """Return the index of a rule, a resource that it reads, and what a later rule sets that to."""
     readers: list[tuple[int, set[str]]] = []
-    for index, rule in zip(entry.rules, config.rules_of(entry), strict=True):
+    for index in rules:
+        rule = config.rules[index]
         setters = config.setters(rule)
         if "fail" not in setters and "execute" not in setters:
             for reader, read in readers:

@@ -93,8 +93,8 @@ def check(config: Config) -> Iterator[Finding]:
             if "fail" in setters or "execute" in setters or condition == "False":
                 continue
             for tag, layer in section(setters, "tags").items():
-                if (setting := layer.setting(f"tags.{tag}")).value == "require":
-                    required.setdefault(tag, []).append(setting)
+                if layer.fields[f"tags.{tag}"].value == "require":
+                    required.setdefault(tag, []).append(layer.setting(f"tags.{tag}"))
                 elif condition == "True":
                     required.pop(tag, None)
         for tag in required.keys() - offered:

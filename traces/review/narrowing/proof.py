@@ -91,7 +91,7 @@ class Proof:
             for entry in _met_by_all(side.config):
                 met = met.joined(self._of_entry(place, entry.kind, entry.key))
             for entry in side.config.destinations:
-                blocks = list(side.code_of(entry))
+                blocks = side.code_of(entry)
                 values = [value for name, value in side.config.values(entry).items() if name.startswith("context.")]
                 met = met.joined(self._by_code(blocks, repr((blocks, values))))
         return met

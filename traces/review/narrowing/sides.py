@@ -18,6 +18,7 @@ class Side:
         self._skipped = set(skip_rules)
         self.fingerprint = cache(self._fingerprint)
         self._of_definition = cache(self._definition)
+        self._code = cache(lambda index: [code.text for code in code_fields(config.definitions[index])])
 
     def _definition(self, index: int) -> str:
         definition = self.config.definitions[index]
@@ -76,10 +77,9 @@ class Side:
             return ""
         return "\n".join([key or "", str(entry.abstract), *map(self.of_layers, self.config.with_rules(entry))])
 
-    def code_of(self, entry: Entry) -> Iterator[str]:
-        for holder in self.config.with_rules(entry):
-            for definition in self.config.layers(holder):
-                yield from (code.text for code in code_fields(definition))
+    def code_of(self, entry: Entry) -> list[str]:
+        layers = (index for holder in self.config.with_rules(entry) for index in holder.layers)
+        return [text for index in layers for text in self._code(index)]
 
     def may_require(self, entry: Entry, tag: str) -> bool:
         """Judge by what is written on it or on its rules, code aside."""
