@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from traces.documents.base import Location, complaints
 from traces.documents.job import Job, RecordedJob, Tool, Unknown
@@ -110,6 +111,13 @@ class RowReader:
         self.date_order = date_order
         self.separator = separator
         self.size_unit = (size_unit or "").lower().removesuffix("ytes")
+
+    def from_line(self, line: str) -> RecordedJob:
+        try:
+            data = from_json(line)  # which takes half as long as json.loads
+        except ValueError as error:
+            raise ValueError(f"it is not valid JSON ({str(error).partition(' at line ')[0]})") from None
+        return self.from_object(data)
 
     def from_object(self, data: Any) -> RecordedJob:
         if not isinstance(data, dict):
@@ -248,8 +256,6 @@ def attempt(read: Callable[[Any], RecordedJob], data: Any) -> RecordedJob | str:
         return read(data)
     except ValidationError as error:
         return complaints(error)
-    except json.JSONDecodeError as error:
-        return f"it is not valid JSON ({error.msg})"
     except RecursionError:
         return "a value is nested too deep"
     except (ValueError, TypeError, AttributeError) as error:

@@ -223,11 +223,11 @@ class JobTable:
     def _json_lines(self) -> Iterator[Numbered]:
         reader = RowReader(self.options.date_order, size_unit=self.options.size_unit)
         for number, line in enumerate(self._lines(), 1):
-            is_title = number <= self._start and not line.lstrip().startswith("{") and '":' not in line
+            is_title = number <= self._start and '":' not in line
             if line is _TOO_LONG:
                 yield self._row(number, f"it is longer than {MAX_JSON_LINE // 1024**2} MB")
-            elif not is_title and not not_jobs.is_decoration(line):
-                yield self._row(number, attempt(lambda text: reader.from_object(json.loads(text)), line))
+            elif line.lstrip().startswith("{") or not (is_title or not_jobs.is_decoration(line)):
+                yield self._row(number, attempt(reader.from_line, line))
 
     def _json(self, prefix: str) -> Iterator[Numbered]:
         reader = RowReader(self.options.date_order, size_unit=self.options.size_unit)
