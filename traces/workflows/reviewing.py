@@ -30,7 +30,7 @@ from traces.workflows import pins
 
 CHUNK = 500
 # So many jobs are mapped whatever can be proven. They show whether most jobs are undecided.
-ALWAYS_MAPPED = 1000
+ALWAYS_MAPPED = CHUNK
 _EXPLAINED_GROUPS = 40
 
 
