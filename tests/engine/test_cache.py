@@ -1,13 +1,16 @@
 import base64
 import os
 import pickle
+import threading
 
 import pytest
 
 from tests.support import CONFIG
 from traces.documents.config import ParsedYaml
-from traces.engine import cache
+from traces.documents.files import ConfigFile
+from traces.engine import cache, parallel
 from traces.engine.child import yaml_reader
+from traces.engine.client import Engine
 
 
 @pytest.fixture
@@ -101,3 +104,18 @@ def test_a_second_run_gives_the_same_answer_and_an_edit_is_seen(folder, tmp_path
     assert "runer" in first
     assert run(edited) == first
     assert "runer" not in run(CONFIG)
+
+
+def test_two_engines_describe_their_configs_side_by_side(monkeypatch):
+    both_at_work = threading.Barrier(2, timeout=60)
+    describe = Engine._describe
+
+    def describe_together(engine):
+        both_at_work.wait()
+        return describe(engine)
+
+    monkeypatch.setattr(Engine, "_describe", describe_together)
+    files = [ConfigFile(name="tpv.yml", text=CONFIG)]
+    with Engine(files) as one, Engine(files) as other:
+        first, second = parallel.both(lambda engine: engine.config, one, other)
+    assert first.entries == second.entries != []

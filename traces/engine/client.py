@@ -7,7 +7,6 @@ import time
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext, suppress
-from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from traces.documents.answers import Answer, Exploration, Explored, Fork, Tree, Unfollowed
@@ -52,6 +51,8 @@ class Engine:
         self._others: dict[str, Engine] = {}
         self._starting = threading.Lock()
         self._loading = threading.Lock()
+        self._describing = threading.RLock()
+        self._config: Config | None = None
         # Why another dispatcher cannot decide, as far as that has been found out.
         self.lacking: dict[str, list[Problem]] = dict(routing.lacking) if routing else {}
         self._next_try: dict[str, float] = {}  # for those that ran out of time, which may be the machine's fault
@@ -120,8 +121,14 @@ class Engine:
         with suppress(Exception):  # whoever needs the child next meets the error again
             self.load()
 
-    @cached_property
+    @property
     def config(self) -> Config:
+        # In Python 3.11 a cached_property has one lock for all instances, so engines would load one after the other.
+        with self._describing:
+            self._config = self._config or self._describe()
+            return self._config
+
+    def _describe(self) -> Config:
         made_from = (self._texts, self.tpv.identity, self.plain)
         config = cache.remembered(Config, made_from, lambda: _request(self.load().child, Config, "describe"))
         if not self._loaded:
@@ -162,8 +169,7 @@ class Engine:
                 return None
             if self.lacking.pop(name, None):
                 self._next_try.pop(name, None)
-                for described_without_it in ("config", "destination_names"):
-                    vars(self).pop(described_without_it, None)
+                self._config = None  # it was described without that dispatcher
             return other
 
     def deciding(self, job: Job) -> "Engine | None":
@@ -175,7 +181,7 @@ class Engine:
             return None
         return self.dispatcher(route.other_dispatcher) if route and route.other_dispatcher else self
 
-    @cached_property
+    @property
     def destination_names(self) -> list[str]:
         """Return everywhere that a job can land, also past the loaded dispatcher."""
         names = [entry.key for entry in self.config.destinations]
