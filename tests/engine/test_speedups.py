@@ -336,6 +336,11 @@ def test_shortcuts_for_keys_agree_with_the_re_module(key, name):
     assert not found or KeyIndex([key]).possible(name) == [key]
 
 
+def test_the_index_tells_long_keys_with_one_beginning_apart():
+    keys = ["shed/repos/lab/align/.*", "shed/repos/lab/alike/.*", "shed/repos/lab/al", "s", "t"]
+    assert KeyIndex(keys).possible("shed/repos/lab/align/1.0") == [keys[0], keys[2], keys[3]]
+
+
 KEPT_AS_PARSED = """
 global: {default_inherits: base}
 tools:

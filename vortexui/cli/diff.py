@@ -19,7 +19,7 @@ from traces.documents.base import InputError, bad_input
 from traces.documents.config import Config
 from traces.documents.files import Upload
 from traces.documents.installed import SiteFacts
-from traces.documents.job import Job, tool_family
+from traces.documents.job import Job, Tool, tool_family
 from traces.engine import parallel
 from traces.engine.client import Engine
 from traces.lint import site_findings
@@ -82,7 +82,7 @@ def _review(options: Namespace) -> int:
             recorded_tools = jobs.peek_at_tools() if jobs else {}
             site.ran = sorted(recorded_tools)
             tables = TableComparer((before, after), changes, skipped, site, options.processes or parallel.cores())
-            tools = [as_recorded(tool, recorded_tools.get(tool.id)) for tool in tables.reach.tools]
+            tools = list(_as_they_ran(tables.reach.tools, recorded_tools))
             beside.map(linting.without_tables, (before, after))  # while the engines explore; lint remembers it
             with notices.progress("Comparing routing tables", lambda: len(tools)) as advance:
                 alone = Sides((before, after), skipped)
@@ -120,6 +120,12 @@ def _review(options: Namespace) -> int:
     if jobs and jobs.bad_rows:
         return 2
     return _status(review, options)
+
+
+def _as_they_ran(tools: list[Tool], recorded: dict[str, Tool]) -> Iterator[Tool]:
+    """Give each tool the type and requirements of a job of this version, or else of any."""
+    of_any_version = {tool_family(tool.id): tool for tool in recorded.values()}
+    return (as_recorded(tool, recorded.get(tool.id) or of_any_version.get(tool_family(tool.id))) for tool in tools)
 
 
 def _status(review: Review, options: Namespace) -> int:
