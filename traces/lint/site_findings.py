@@ -7,10 +7,10 @@ from traces.config import ownership
 from traces.config.installed import Installed
 from traces.documents.config import Config
 from traces.documents.files import ConfigFile
-from traces.documents.findings import SEVERITIES, Finding
+from traces.documents.findings import SEVERITIES, Finding, Findings
 from traces.documents.installed import SiteFacts
 from traces.documents.trace import Trace
-from traces.engine.cache import code_digest
+from traces.engine.cache import code_digest, remembered
 from traces.engine.client import Engine
 from traces.lint import installed_keys, lint, repeats
 from traces.lint.foreign import Foreign
@@ -32,8 +32,9 @@ def for_site(config: Config, findings: Iterable[Finding], foreign: Collection[st
     return sorted(marked, key=lambda finding: (finding.folded, SEVERITIES.index(finding.severity)))
 
 
-def on_engine(engine: Engine, findings: Iterable[Finding], site: SiteFacts) -> list[Finding]:
-    return for_site(engine.config, findings, ownership.foreign_files(files_of(engine), site), site)
+def on_engine(engine: Engine, findings: list[Finding], site: SiteFacts) -> list[Finding]:
+    given = (engine.config, findings, sorted(ownership.foreign_files(files_of(engine), site)), site)
+    return remembered(Findings, given, lambda: Findings(findings=for_site(*given))).findings
 
 
 def in_trace(engine: Engine, trace: Trace, site: SiteFacts) -> list[Finding]:
