@@ -86,6 +86,7 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "tool_family": tool_family,
     "usage_of": usage.of_job,
     "what_it_used": usage_wording.of_job,
+    "why_unrouted": lambda kind: recorded_wording.UNROUTED[kind],
     "why_withheld": suggestion_wording.withheld,
     "why_withheld_briefly": suggestion_wording.withheld_briefly,
     "has_type_tags": version_wording.has_type_tags,
@@ -107,6 +108,7 @@ _WORDING: dict[str, Callable[..., Any]] = {
 }
 for name, function in _WORDING.items():
     register.filter(name, function)
+register.filter(places.verdict)
 register.simple_tag(usage_plot.dots)
 register.simple_tag(drafts.missed_by)
 

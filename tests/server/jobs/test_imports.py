@@ -13,6 +13,7 @@ from tests.sources.test_job_fates import lines, read, row
 from tests.support import CONFIG, fresh, models_at, recorded, work
 from traces.documents.base import InputError, bad_input
 from traces.documents.job_import import TableOptions
+from traces.documents.recorded import Fate
 from traces.server.deployments.actions import deployments
 from traces.server.home.actions import cleanup, erasure, site_settings
 from traces.server.jobs.actions import jobs, replays
@@ -264,3 +265,15 @@ def test_an_upload_that_waits_loses_its_pasted_content_on_upgrade(site):
     leave_out(models_at("0013_names_of_rows"))
     kept = gzip.decompress(fresh(waiting).gzipped)
     assert (b"private" in kept, read(kept)) == (False, read(data))
+
+
+def test_a_search_says_why_tpv_did_not_route_a_job(site, signed_in):
+    jobs.import_now(site, [recorded(7, fate=Fate(unrouted="cache_copy"))], by="ada")
+    client = signed_in("viewer")
+    for page in ("search/?q=7", "jobs/?q=align"):
+        assert "job cache copied the results" in client.get(f"/sites/lab/{page}", follow=True).text
+    for page in ("search/?q=job 8", "jobs/?q=%238"):
+        assert (
+            "Job 8 is not known here.</b></p>\n\n<p>No import has brought it" in client.get(f"/sites/lab/{page}").text
+        )
+    assert "is not known here" not in client.get("/sites/lab/search/?q=bwa").text

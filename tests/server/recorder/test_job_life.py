@@ -152,6 +152,7 @@ def test_a_held_job_names_the_limit_that_is_reached_and_the_jobs_behind_it(galax
     assert "environment_user_concurrent_jobs allows the user 2 jobs on south at once 2 50 s" in waiting
     assert read("/sites/lab/jobs/").count("held back from south") == 2
     assert "A job has no record until TPV maps it" in read("/sites/lab/jobs/?q=5")
+    assert "Job 5 is not known here. A job has no record until TPV maps it" in read("/sites/lab/search/?q=5")
     assert "grace@example.org has 3 more that Galaxy has not mapped yet" in waiting
 
 

@@ -11,6 +11,7 @@ from django.utils.safestring import SafeString, mark_safe
 from traces.documents.base import Location
 from traces.documents.places import Edited, Places
 from traces.server.configs.actions import blame, contents
+from traces.server.models import StoredReview
 from traces.text import marks
 
 LONGEST_FOLDER = 16
@@ -97,3 +98,12 @@ def _marked_up_span(context: Context, span: marks.Span) -> str:
 
 def say_plainly(sentence: str) -> SafeString:
     return marked_up(Context(), sentence)
+
+
+def verdict(review: StoredReview) -> SafeString:
+    """Return the verdict without links, since it may stand in one. Its places are those that the admin edits."""
+    parts = (
+        escape(contents.places(review.after).at(span.place).place) if span.place else _marked_up_span(Context(), span)
+        for span in marks.spans(review.verdict, places=True)
+    )
+    return mark_safe("".join(parts))

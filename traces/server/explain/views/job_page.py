@@ -79,7 +79,6 @@ def _unrouted_job(request: HttpRequest, job: StoredJob) -> HttpResponse:
         site=site,
         job=job,
         recorded=job.document,
-        why=recorded_wording.UNROUTED[job.unrouted],
         original=site.imported_jobs.filter(galaxy_id=copied_from).first() if copied_from else None,
     )
 

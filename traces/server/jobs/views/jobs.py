@@ -75,6 +75,12 @@ def shortcut(site: Site, text: str) -> HttpResponse | None:
     return None
 
 
+def unknown_job(site: Site, text: str) -> str:
+    """Return the id in a searched text, if it reads as that of a job which the site does not have."""
+    number = job_id_in(text)
+    return number if number.isdecimal() and not site.imported_jobs.filter(galaxy_id=number).exists() else ""
+
+
 def job_list(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     rows = site.imported_jobs
@@ -112,6 +118,7 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
         named=named,
         others=others,
         slices=slices,
+        unknown_job=unknown_job(site, request.GET.get("q", "")),
         **context,
     )
 

@@ -39,6 +39,7 @@ def search(request: HttpRequest, slug: str) -> HttpResponse:
         "jobs": newest.with_numbers(newest.numbers(found_jobs.qs, found_jobs.lookups, MOST_ROWS)),
         "traces": list(TraceFilter({"q": text}, listed_traces(site)).qs[:MOST_ROWS]),
     }
+    context["unknown_job"] = jobs.unknown_job(site, text)
     return show(request, "lookup/search.html", has_found=any(found.values()), **found, **context)
 
 

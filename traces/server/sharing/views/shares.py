@@ -32,7 +32,7 @@ from traces.server.runs import health
 from traces.server.sharing.actions import shares, snapshots
 from traces.server.sizing.views import sizing
 from traces.server.web.pages import button, download, page_of, requires, show, site_at, username, waiting
-from traces.text import outline
+from traces.text import marks, outline
 from traces.text.wording import tool_title
 
 
@@ -109,7 +109,7 @@ def _page_context(hidden: Any, subject: Subject, hide: Sequence[str]) -> dict[st
             "places": contents.places(subject.after),
             "old_places": contents.places(subject.before),
             "title": about,
-            "description": review.verdict,
+            "description": "".join(span.text for span in marks.spans(review.verdict)),
             "made": subject.created_at,
         }
     trace = cast(Trace, hidden)
