@@ -3,6 +3,8 @@
 from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from tests.recording import call, edit, rewrite, words
@@ -242,3 +244,11 @@ def test_the_lint_errors_of_a_first_deployment_are_not_new_and_lead_to_their_fin
     assert "any_other_" not in words(home)
     assert "new since" not in words(home)
     assert "/findings/?code=T103" in home.text
+
+
+def test_asking_whether_a_look_is_due_does_not_work_out_drift(galaxy, take_in):
+    site = take_in(galaxy(call(1)))
+    look(site)
+    with CaptureQueriesContext(connection) as queries:
+        assert problems.request_search(fresh(site)).run.is_done
+    assert not any("traces_recordedconfig" in query["sql"] for query in queries)

@@ -12,7 +12,7 @@ from traces.server.jobs.actions import happenings, job_names, newest, placements
 from traces.server.models import ProblemSearch, Run, Site, SiteProblem
 from traces.server.problems.actions import sightings
 from traces.server.problems.actions.sightings import Sighting
-from traces.server.recorder.actions.recorded_deployments import drift
+from traces.server.recorder.actions.recorded_deployments import head_read_since
 from traces.server.runs import runs
 
 State = SiteProblem.State
@@ -24,9 +24,10 @@ NEWS_FOR = timedelta(days=1)  # an import of older jobs sends no alert
 
 
 def _basis(site: Site) -> str:
-    deployment = (site.deployment.pk, site.is_connected and bool(drift(site))) if site.deployment else None
+    """Return a digest of what the problems rest on. Every visit to Home asks for it, so it works nothing out."""
     config = (site.current.pk, site.current.findings_id) if site.current else None
     unchecked = site.records.filter(exact=None).order_by("id").values_list("id").first()
+    deployment = (site.deployment.pk, head_read_since(site.deployment)) if site.deployment else None
     return hashlib.sha256(repr((site.jobs_edition, unchecked, deployment, config)).encode()).hexdigest()
 
 

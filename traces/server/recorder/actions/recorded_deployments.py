@@ -84,10 +84,16 @@ def drift(site: Site) -> Drift | None:
     if is_news and before and before.by != AUTHOR and not running.recorded_configs.filter(same_as=before.revision):
         return Drift(before, before.revision, running, [])
     # A commit may be deployed before it is fetched, so the branch must have been read since.
-    is_read = FollowedBranch.objects.filter(site=site, reached_at__gt=deployment.at, failure=[], past_from="").exists()
-    loading = site.commits.filter(revision__run__state__in=Run.UNFINISHED)
-    if not is_read or loading.exists() or commits_to_deploy(site) is not None:
+    if not head_read_since(deployment) or commits_to_deploy(site) is not None:
         return None
     loaded = site.loaded_revisions.filter(as_commit__is_off_branch=False)
     expected = loaded.filter(deployments__isnull=False).order_by("-deployments__at").first() or loaded.first()
     return Drift(None, expected, running, []) if expected else None
+
+
+def head_read_since(deployment: Deployment) -> str | None:
+    """Return the head of the followed branch, if all of it has been read and loaded since the deployment."""
+    site = deployment.site
+    read = FollowedBranch.objects.filter(site=site, reached_at__gt=deployment.at, failure=[], past_from="")
+    head = read.values_list("head", flat=True).first()
+    return head if head and not site.commits.filter(revision__run__state__in=Run.UNFINISHED).exists() else None
