@@ -24,9 +24,9 @@ from traces.server import models
 from traces.server.api.answers import RunResource, as_json, holds, result_field, site_field
 from traces.server.api.bodies import Body, RevisionField, SiteField, TextField
 from traces.server.api.views import Resource
-from traces.server.configs.actions import contents, tools
+from traces.server.configs.actions import contents
 from traces.server.explain.actions import access, tables, traces
-from traces.server.jobs.actions.job_names import as_they_ran
+from traces.server.jobs.actions.job_names import typed_tool
 from traces.server.roles import Role
 from traces.table.documents import Table
 
@@ -189,6 +189,7 @@ class Tables(Resource):
         body = self.body(TableBody)
         revision = body["revision"]
         names = body["tools"] if revision.number is not None else []  # the action refuses any other revision
-        site = revision.site
-        typed = (tools.resolve(site, contents.config(revision), name, as_typed=body["as_typed"]).tool for name in names)
-        return self.made(tables.request_table(revision, list(as_they_ran(site, typed)), body["skip_rules"]))
+        typed = [
+            typed_tool(revision.site, contents.config(revision), name, as_typed=body["as_typed"]) for name in names
+        ]
+        return self.made(tables.request_table(revision, [each.tool for each in typed], body["skip_rules"]))

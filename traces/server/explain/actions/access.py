@@ -1,3 +1,5 @@
+from collections.abc import Iterable
+
 from django.db import transaction
 
 from traces.config.mentions import Groups
@@ -11,8 +13,9 @@ from traces.explain.facts import KnownFacts
 from traces.explain.typed import TypedTool
 from traces.lint.near_misses import NearMisses
 from traces.server import audit
-from traces.server.configs.actions import contents, tools
+from traces.server.configs.actions import contents
 from traces.server.explain.actions import tables
+from traces.server.jobs.actions.job_names import as_they_ran, typed_tool
 from traces.server.models import AccessCheck, Revision, Run, Site, pack, unpack
 from traces.server.runs import runs
 from traces.table.tools import is_special_kind
@@ -28,7 +31,7 @@ def request_check(
         raise bad_input("This revision has not been loaded.")
     site = revision.site
     if tool_id and not typed:
-        typed = tools.resolve(site, contents.config(revision), tool_id, as_typed=as_typed)
+        typed = typed_tool(site, contents.config(revision), tool_id, as_typed=as_typed)
     return AccessCheck.objects.create(
         revision=revision,
         tool_id=typed.tool.id if typed else "",
@@ -49,14 +52,18 @@ def assume(site: Site, group: str, facts: GroupFacts, *, by: str) -> None:
     audit.record(by, "changed", f"the facts assumed for {group}", site)
 
 
-def job_for(check: AccessCheck, tool_id: str) -> Job:
-    job = plain_job(tool_id, check.size_gb)
-    return job.but(tool=check.typed.tool) if check.typed else job
+def jobs_for(check: AccessCheck, tool_ids: Iterable[str]) -> list[Job]:
+    """Return an ordinary job of each tool. The tool is as it was typed, or else as it ran."""
+    jobs = [plain_job(tool_id, check.size_gb) for tool_id in tool_ids]
+    if check.typed:
+        return [job.but(tool=check.typed.tool) for job in jobs]
+    tools = as_they_ran(check.revision.site, [job.tool for job in jobs])
+    return [job.but(tool=tool) for job, tool in zip(jobs, tools, strict=True)]
 
 
 def _counted(check: AccessCheck, tool_ids: list[str]) -> Matrix:
     engine = contents.engine(check.revision)
-    jobs = [job_for(check, tool_id) for tool_id in tool_ids]
+    jobs = jobs_for(check, tool_ids)
     rows = []
     for group in Groups(contents.config(check.revision)).all:
         job = jobs[0].but(user=group.user, **dict(GroupFacts(**check.assumptions.get(group.name, {}))))
@@ -84,7 +91,7 @@ def _stored(check: AccessCheck, matrix: Matrix) -> runs.Step:
     for row in matrix.rows:
         row.spread_if_all_are_held()
         examples = dict.fromkeys(cell.examples.get("reach", row.job.tool.id) for cell in row.cells.values())
-        jobs = [job_for(check, tool_id) for tool_id in examples or [row.job.tool.id]]
+        jobs = jobs_for(check, examples or [row.job.tool.id])
         access.add_caps(contents.engine(check.revision), row, jobs, check.skip_rules)
     _add_remarks(check, matrix)
     return runs.Step(lambda: AccessCheck.objects.filter(pk=check.pk).update(packed=pack(matrix)))

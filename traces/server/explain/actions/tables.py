@@ -61,7 +61,7 @@ def request_table(
 
 def every_tool(revision: Revision) -> list[Tool]:
     known = map(tool_lists.in_any_version, site_tools.ids(revision.site))
-    return list(as_they_ran(revision.site, tool_lists.every_tool([contents.engine(revision)], known)))
+    return as_they_ran(revision.site, tool_lists.every_tool([contents.engine(revision)], known))
 
 
 def parts_of(tools: Sequence[Tool]) -> list[Part]:

@@ -122,7 +122,7 @@ def why(request: HttpRequest, pk: int) -> HttpResponse:
     tool_id = cell.examples[cell.best] if cell else row.held.examples.get(request.GET.get("held", ""))
     if tool_id is None:
         raise Http404
-    job = access.job_for(check, tool_id)
+    (job,) = access.jobs_for(check, [tool_id])
     job = row.as_group(job) if (cell.best if cell else request.GET["held"]) == "unknown" else row.example(job)
     trace = traces.trace_for(check.revision, job, check.skip_rules, by=username(request), typed=check.typed)
     return redirect(f"{trace.get_absolute_url()}#destination-{quote(destination)}" if cell else trace)

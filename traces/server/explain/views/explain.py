@@ -62,8 +62,12 @@ def _tool(
     return tool_or_question(request, site, config, text, **given)
 
 
-def _with_tool(job: Job, typed: TypedTool) -> Job:
-    return job.but(tool=typed.tool.but(resources=job.tool.resources, uuid=job.tool.uuid))
+def _with_requirements(typed: TypedTool, form: JobForm) -> TypedTool:
+    """Those in the form beat the recorded ones, also if the field was emptied or says `{}`."""
+    in_form = form.job.tool
+    are_given = form.cleaned_data["resources"] is not None or "resources" in form.changed_data
+    resources = in_form.resources if are_given else typed.tool.resources
+    return typed.but(tool=typed.tool.but(resources=resources, uuid=in_form.uuid or typed.tool.uuid))
 
 
 def _with_recorded_answers(asked: Job, earlier: StoredTrace | None) -> Job:
@@ -109,9 +113,9 @@ def explain(request: HttpRequest, slug: str) -> HttpResponse:
             form.add_error("tool", str(error))
         else:
             if isinstance(found, TypedTool):
+                found = _with_requirements(found, form)
                 options = {"skip_rules": data["skip_rules"], "plain": data["plain"], "typed": found}
-                asked = _with_tool(asked, found)
-                asked = _with_recorded_answers(asked, earlier)
+                asked = _with_recorded_answers(asked.but(tool=found.tool), earlier)
                 if form.left_behind:
                     fields = listed([f"“{label}”" for label in form.left_behind], 4)
                     messages.info(request, f"Left out, as belonging to the tool from before: {fields}.")

@@ -55,7 +55,11 @@ class JobForm(forms.Form):
     params = JsonField('{"reference": {"source": "history"}}', label="Tool parameters")
     inputs = JsonField('[{"name": "reference|file", "size_gb": 2.5, "extension": "fasta"}]', label="Inputs, one by one")
     preferences = JsonField('{"distributed_compute|remote_resources": "north"}', label="User's preferences")
-    resources = JsonField('{"cores_min": 2, "ram_min": 4096}', label="Tool's own requirements")
+    resources = JsonField(
+        '{"cores_min": 2, "ram_min": 4096}',
+        label="Tool's own requirements",
+        help_text="By default those of its newest job. {} means none.",
+    )
     version = forms.CharField(
         label="Tool version",
         required=False,

@@ -10,6 +10,7 @@ from traces.documents.config import Config
 from traces.explain import tool_names
 from traces.explain.typed import TypedTool
 from traces.server.configs.actions import tools
+from traces.server.jobs.actions.job_names import typed_tool
 from traces.server.models import Site
 from traces.server.web.pages import typed
 
@@ -31,7 +32,7 @@ def tool_or_question(
     as_typed = bool(typed(request, "as_typed")) or meant == text
     text = any_version or meant or text
     try:
-        found = tools.resolve(site, config, text, as_typed=as_typed, **given)
+        found = typed_tool(site, config, text, as_typed=as_typed, **given)
     except tool_names.AmbiguousTool as error:
         return ToolQuestion(text, ids=error.choices)
     if (found.tool.version_made_up or found.is_newest_installed) and not (any_version or as_typed):

@@ -1,12 +1,17 @@
 """The tools, users and destinations that a site's jobs have, for searching without reading the jobs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
 
+from traces.documents.config import Config
 from traces.documents.job import RecordedJob, Tool, tool_family
-from traces.server.jobs.actions.newest import Lookup, any_of, numbers
+from traces.explain.typed import TypedTool
+from traces.server.configs.actions import audience
+from traces.server.configs.actions.tools import resolve
+from traces.server.jobs.actions.newest import MOST_LOOKUPS, Lookup, any_of, numbers
 from traces.server.models import JobName, Site
 from traces.table.tools import as_recorded
 
@@ -57,13 +62,34 @@ def of_tool(site: Site, family: str) -> list[Lookup]:
     return list(ids.values_list("field", "name"))
 
 
-def as_they_ran(site: Site, tools: Iterable[Tool]) -> Iterator[Tool]:
+def as_they_ran(site: Site, tools: Sequence[Tool]) -> list[Tool]:
     """Give each tool the type and requirements of its newest job, in this version or else in any."""
+    ids = site.job_names.filter(field="tool_id")
+    if len(tools) <= MOST_LOOKUPS:  # for more, reading all ids is quicker
+        ids = ids.filter(Q(*(("name__startswith", tool_family(tool.id)) for tool in tools), _connector=Q.OR))
     ran = defaultdict(list)
-    for lookup in site.job_names.filter(field="tool_id").values_list("field", "name"):
+    for lookup in ids.values_list("field", "name"):
         ran[tool_family(lookup[1])].append(lookup)
-    for tool in tools:
-        versions = ran[tool_family(tool.id)]
-        lookups = [("tool_id", tool.id)] if ("tool_id", tool.id) in versions else versions
-        found = lookups and numbers(site.recorded_jobs.filter(any_of(lookups)), lookups, 1)
-        yield as_recorded(tool, site.jobs.get(pk=found[0]).document.job.tool) if found else tool
+    return [as_recorded(tool, _of_newest_job(site, tool, ran[tool_family(tool.id)])) for tool in tools]
+
+
+def _of_newest_job(site: Site, tool: Tool, versions: list[Lookup]) -> Tool | None:
+    lookups = [("tool_id", tool.id)] if ("tool_id", tool.id) in versions else versions
+    found = lookups and numbers(site.recorded_jobs.filter(any_of(lookups)), lookups, 1)
+    with audience.lifted():  # the tool goes to a worker, and its UUID would pass for a secret
+        return site.jobs.get(pk=found[0]).document.job.tool if found else None
+
+
+def typed_tool(site: Site, config: Config, text: str, **given: Any) -> TypedTool:
+    """Read what an admin typed. What they did not say of the tool comes from its newest job, as in its table."""
+    typed = resolve(site, config, text, **given)
+    (ran,) = as_they_ran(site, [typed.tool])
+    if ran.type != typed.tool.type:
+        if not typed.type_from_id:  # the admin asks about another kind of tool than the one that ran
+            return typed
+        typed.type_from_id = False
+    if ran.requires_galaxy_python_environment != typed.tool.requires_galaxy_python_environment:
+        if not typed.python_from_id:
+            ran.requires_galaxy_python_environment = typed.tool.requires_galaxy_python_environment
+        typed.python_from_id = False
+    return typed.but(tool=ran)

@@ -16,7 +16,7 @@ from traces.explain import tool_names
 from traces.lint.near_misses import NearMisses
 from traces.server.configs.actions import audience, contents, tools
 from traces.server.explain.actions.tables import WITH_CONTAINERS, request_table
-from traces.server.jobs.actions.job_names import as_they_ran
+from traces.server.jobs.actions.job_names import typed_tool
 from traces.server.lookup.actions.entries import Entries, failures
 from traces.server.lookup.views import tables
 from traces.server.lookup.views.entries import described
@@ -78,13 +78,13 @@ def of_table(request: HttpRequest, pk: int) -> HttpResponse:
 def _meant(request: HttpRequest, revision: Revision, text: str) -> tuple[Tool, dict[str, Any]]:
     """Return the tool, and how the text was read. Without a version, the one that ran last is meant."""
     config = contents.config(revision)
-    typed = tools.resolve(revision.site, config, text, as_typed=bool(request.GET.get("as_typed")))
+    typed = typed_tool(revision.site, config, text, as_typed=bool(request.GET.get("as_typed")))
     is_any_version = typed.tool.version_made_up
     job = example_of(revision.site, tool_family(typed.tool.id)) if is_any_version else None
     if job and not request.GET.get("any_version"):
         return job.document.job.tool, {"newest_job": job}
     remarks = tool_names.how_read(typed)
-    return next(as_they_ran(revision.site, [typed.tool])), {
+    return typed.tool, {
         "is_any_version": is_any_version,
         "remarks": remarks[1:] if typed.was_renamed else remarks,  # the heading says which tool it was taken for
         "was_renamed": typed.was_renamed,

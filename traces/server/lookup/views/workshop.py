@@ -55,7 +55,7 @@ def _checked(revision: Revision, asked: dict[str, Any]) -> dict[str, Any]:
     }
     if not (known and revision.decider.has_adapter):
         return context
-    known = list(as_they_ran(revision.site, known))
+    known = as_they_ran(revision.site, known)
     stored = tables.request_table(revision, known, options=tables.OF_ORDINARY_JOBS | tables.WITH_CONTAINERS)
     asker = plain_job("any", asked["size"]).but(user=User(roles=asked["roles"]), history_tags=asked["history_tags"])
     checks = checks_of([row.document for row in stored.of_tools.all()], asker, unclear) if stored.run.is_done else []

@@ -149,7 +149,7 @@ def _compare_tables(
 ) -> Tally:
     site = site_tools.facts(review.site)
     site.test_accounts = _test_accounts(review)
-    tools = list(as_they_ran(review.site, chunk.tools))
+    tools = as_they_ran(review.site, chunk.tools)
     tables = TableComparer(sides.pair, comparer.changes, review.skip_rules, site)
     return reviewing.compare_tables(sides, comparer, tables, tools, first=chunk.first + 1, keep=changed_jobs.extend)
 
