@@ -45,12 +45,12 @@ def remember(form: SentForm, key: bytes, answer: bytes, *, reloadable: bool) -> 
     # Pin, Unpin, Back, Pin: the last is meant, though it equals the first.
     _retire(Q(user=form.user_id, answered_at__lt=form.sent_at))
     SentForm.objects.filter(pk=form.pk).update(
-        answered_at=timezone.now(), sealed_answer=cipher(key, b"answer").encrypt(answer), reloadable=reloadable
+        answered_at=timezone.now(), sealed_answer=cipher(b"answer", key).encrypt(answer), reloadable=reloadable
     )
 
 
 def answer_to(form: SentForm, key: bytes) -> bytes:
-    return cipher(key, b"answer").decrypt(bytes(form.sealed_answer)) if form.sealed_answer else b""
+    return cipher(b"answer", key).decrypt(bytes(form.sealed_answer))
 
 
 def _retire(which: Q) -> None:
@@ -59,6 +59,9 @@ def _retire(which: Q) -> None:
     SentForm.objects.filter(which).exclude(sealed_answer=b"").update(sealed_answer=b"")
 
 
-def cipher(key: bytes, purpose: bytes) -> Fernet:
-    """Derive a cipher for one purpose. A form's stored fingerprint is a hash of its key too, and must not open it."""
-    return Fernet(base64.urlsafe_b64encode(hmac.digest(key, purpose, "sha256")))
+def cipher(purpose: bytes, key: bytes | None = None) -> Fernet:
+    """Derive a cipher for one purpose, by default from the secret key.
+
+    A form's stored fingerprint is a hash of its key too, and must not open it.
+    """
+    return Fernet(base64.urlsafe_b64encode(hmac.digest(key or settings.SECRET_KEY.encode(), purpose, "sha256")))

@@ -3,9 +3,9 @@
 from contextlib import suppress
 
 from traces.documents.base import InputError
+from traces.documents.files import ImportOptions
 from traces.engine.process import SandboxError
-from traces.redaction import discovery
-from traces.server.configs.actions import contents, findings, private_texts, site_tools
+from traces.server.configs.actions import contents, findings, site_tools
 from traces.server.configs.actions.loading import Loaded
 from traces.server.jobs.actions import replays
 from traces.server.models import Run
@@ -26,13 +26,11 @@ def load(run: Run) -> runs.Step:
         return runs.Step()
     engine = contents.engine(revision)
     with refusals.naming_the_version(engine.files, engine.tpv):
-        loaded = Loaded.unchecked(engine)
-    private = discovery.private_in_engine(engine, contents.uploads(revision), revision.options.get("variables", {}))
+        loaded = Loaded(engine, contents.uploads(revision), ImportOptions(**revision.options))
     store_matches = recorded_configs.match(revision)
 
     def store() -> None:
         loaded.store(revision)
-        private_texts.store(revision, private)
         store_matches()
         if revision.draft and revision.base:
             reviews.request_review(revision.base, revision, by=revision.author)

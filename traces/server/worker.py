@@ -34,7 +34,7 @@ STEPS: dict[tuple[str, str], Callable[[Run], runs.Step]] = {
     ("upstream", "start"): upstream.check,
     ("answers", "start"): answer_history.plan,
     ("answers", "part"): answer_history.ask,
-    ("answers", "finish"): answer_history.conclude,
+    ("answers", "finish"): lambda run: runs.Step(),
     ("deletions", "start"): cleaning.prove,
     ("warm-up", "start"): loading.warm_up,
     ("check-again", "start"): findings.check_again,
@@ -75,6 +75,8 @@ def work_through(queue: str, should_stop: Callable[[], bool] = lambda: False) ->
 def perform(run: Run) -> None:
     try:
         runs.complete(run, STEPS[run.kind, run.step](run))
+    except runs.Gone:
+        runs.complete(run, runs.Step())
     except runs.StartOver:
         runs.start_over(run)
     except InputError as error:

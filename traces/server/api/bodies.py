@@ -5,6 +5,7 @@ from typing import Any
 from rest_framework import serializers
 from rest_framework.serializers import CharField
 
+from traces.documents.base import bad_input
 from traces.server import sites
 from traces.server.models import Revision, Site
 
@@ -14,6 +15,12 @@ Body = serializers.Serializer[Any]
 class RevisionField(serializers.PrimaryKeyRelatedField[Revision]):
     def __init__(self, **options: Any) -> None:
         super().__init__(queryset=Revision.objects.all(), pk_field=serializers.IntegerField(max_value=2**62), **options)
+
+    def to_internal_value(self, data: Any) -> Revision:
+        revision = super().to_internal_value(data)
+        if revision.number is None:
+            raise bad_input("This revision has not been loaded.")
+        return revision
 
 
 class SiteField(serializers.SlugRelatedField[Site]):

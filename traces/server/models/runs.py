@@ -47,6 +47,11 @@ class Run(models.Model):
         return f"{self.kind} run {self.pk}"
 
     @property
+    def whole_id(self) -> int:
+        """Return the id of the run that this one is a part of, or else its own."""
+        return self.parent_id or self.pk
+
+    @property
     def status(self) -> str:
         """Return the status as an admin sees it: a run whose last step is queued has long begun."""
         return self.Status.RUNNING if self.state == self.Status.QUEUED and self.step == "finish" else self.state

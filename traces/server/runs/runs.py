@@ -4,19 +4,21 @@ import uuid
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import TypeVar
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, F, Model, OuterRef, QuerySet
 from django.utils import timezone
 from pydantic import BaseModel
 
 from traces.documents.base import Document, Problem, optional
-from traces.server.models import Run, Site, pack, unpack
+from traces.server.models import FollowedBranch, Revision, Run, Site, pack, unpack
 from traces.server.models.results import RunOwner, run_owners
 from traces.server.models.sites import rows_of
 from traces.server.runs import broker, disk
 
 Status = Run.Status
+M = TypeVar("M", bound=Model)
 BEAT_SECONDS = 2
 # A running run that has missed its beats for this long has lost its worker.
 STALE = timedelta(seconds=12)
@@ -35,7 +37,7 @@ class Step:
     parts: Sequence[BaseModel] | None = None  # with these, the run goes on to its `finish` step
 
 
-class About(Document):
+class _About(Document):
     """The arguments of a run that no row owns."""
 
     site: int = optional(0)
@@ -43,18 +45,41 @@ class About(Document):
     branch: int = optional(0)
 
 
+_ARGUMENT_FOR: dict[type[Model], str] = {Site: "site", Revision: "revision", FollowedBranch: "branch"}
+
+
+class Gone(Exception):
+    """What the run works on has been deleted, so nothing is left to do."""
+
+
 class StartOver(Exception):
     """The earlier steps were made by another release's engine, and cannot be joined with this one's."""
 
 
-def about(run: Run) -> About:
-    return unpack(About, run.arguments)
+def arguments_for(row: Model) -> bytes:
+    return pack(_About(**{_ARGUMENT_FOR[type(row)]: row.pk}))
+
+
+def subject(run: Run, model: type[M]) -> M:
+    """Return the row that the run was queued about."""
+    return _still_there(model._default_manager.filter(pk=getattr(unpack(_About, run.arguments), _ARGUMENT_FOR[model])))
+
+
+def owner(run: Run, model: type[M]) -> M:
+    """Return the row that the run fills in, or that the run fills in of which it is a part."""
+    return _still_there(model._default_manager.filter(run=run.whole_id))
+
+
+def _still_there(rows: QuerySet[M]) -> M:
+    if not (row := rows.first()):
+        raise Gone
+    return row
 
 
 def of_site(site: Site, owners: Iterable[type[RunOwner]]) -> list[Run]:
     found: list[Run] = []
-    for owner in owners:
-        found += Run.objects.filter(pk__in=rows_of(site, owner).values("run")).only("state")
+    for model in owners:
+        found += Run.objects.filter(pk__in=rows_of(site, model).values("run")).only("state")
     return found
 
 
@@ -66,13 +91,14 @@ def failed_long_ago() -> QuerySet[Run]:
 def ownerless() -> QuerySet[Run]:
     """Return the whole runs that no row refers to."""
     found = Run.objects.filter(parent=None)
-    for owner in run_owners():
-        found = found.exclude(Exists(owner.objects.filter(run=OuterRef("pk"))))
+    for model in run_owners():
+        found = found.exclude(Exists(model.objects.filter(run=OuterRef("pk"))))
     return found
 
 
-def enqueue(kind: str, queue: Run.Queue, *, priority: int = 0, arguments: BaseModel | None = None) -> Run:
-    run = Run.objects.create(kind=kind, queue=queue, priority=priority, arguments=pack(arguments) if arguments else b"")
+def enqueue(kind: str, queue: Run.Queue = Run.Queue.BULK, *, priority: int = 0, about: Model | None = None) -> Run:
+    arguments = arguments_for(about) if about else b""
+    run = Run.objects.create(kind=kind, queue=queue, priority=priority, arguments=arguments)
     nudge_after_commit(queue)
     return run
 
@@ -105,7 +131,7 @@ def lock(run: Run) -> bool:
 
     The whole is always locked before the part, which prevents deadlock.
     """
-    list(Run.objects.select_for_update().filter(pk=run.parent_id or run.pk).values_list("id"))
+    list(Run.objects.select_for_update().filter(pk=run.whole_id).values_list("id"))
     return still_claimed(run).exists()
 
 
@@ -123,17 +149,16 @@ def complete(run: Run, step: Step) -> None:
         shared = {"kind": run.kind, "step": "part", "queue": run.queue, "priority": run.priority, "parent": run}
         Run.objects.bulk_create([Run(arguments=pack(part), **shared) for part in step.parts], batch_size=100)
         nudge_after_commit(run.queue, len(step.parts))
-    whole = run.parent_id or run.pk
-    if not Run.objects.filter(parent=whole).exclude(state=Status.DONE).exists():
+    if not Run.objects.filter(parent=run.whole_id).exclude(state=Status.DONE).exists():
         last_step = {"step": "finish", "state": Status.QUEUED, "attempts": 0, "touched_at": timezone.now()}
-        if Run.objects.filter(pk=whole, step="wait", state=Status.RUNNING).update(**last_step):
+        if Run.objects.filter(pk=run.whole_id, step="wait", state=Status.RUNNING).update(**last_step):
             nudge_after_commit(run.queue)
 
 
 @transaction.atomic
 def fail(run: Run, problems: Sequence[Problem]) -> None:
     if lock(run):
-        _end(run.parent_id or run.pk, problems)
+        _end(run.whole_id, problems)
 
 
 def break_down(run: Run, message: str) -> None:
@@ -164,17 +189,16 @@ def _end(number: int, problems: Sequence[Problem], *, cancelled: bool = False) -
 def _discard_work(number: int) -> None:
     """Nothing half done stays behind."""
     Run.objects.filter(parent=number).delete()
-    for owner in run_owners():
-        owner.discard_work(number)
+    for model in run_owners():
+        model.discard_work(number)
 
 
 @transaction.atomic
 def start_over(run: Run) -> None:
     if not lock(run):
         return
-    whole = run.parent_id or run.pk
-    _discard_work(whole)
-    Run.objects.filter(pk=whole).update(
+    _discard_work(run.whole_id)
+    Run.objects.filter(pk=run.whole_id).update(
         step="start", state=Status.QUEUED, claim=None, attempts=0, result=b"", touched_at=timezone.now()
     )
     nudge_after_commit(run.queue)

@@ -22,6 +22,7 @@ class Blamed:
 Blame = dict[tuple[str, int | None], list[tuple[Any, Blamed]]]
 
 
+@contents.kept_on_the_row
 def of(revision: Revision) -> Blame:
     """Return the blame by file and line. A draft has that of the commit that it grew from, but for its own edits."""
     site = revision.site

@@ -16,14 +16,14 @@ from traces.workflows import cleaning
 def request_clean_up(source: Revision, *, by: str) -> Revision:
     if not source.decider.has_adapter:
         raise bad_input(f"TPV {source.decider.label} has no routing table, so nothing can be proven.")
-    run = runs.enqueue("deletions", Run.Queue.BULK)
+    run = runs.enqueue("deletions")
     return drafts.draft(source, {}, by=by, message="Delete what has no effect", run=run)
 
 
 def prove(run: Run) -> runs.Step:
-    draft = Revision.objects.filter(run=run).first()
-    if not (draft and (source := draft.supersedes or draft.base)):
-        return runs.Step()
+    draft = runs.owner(run, Revision)
+    source = draft.supersedes or draft.base
+    assert source
     options = ImportOptions(**draft.options)
     uploads = contents.uploads(draft)
     assemble = partial(contents.assembled, source, fetched=contents.remote_texts(source))

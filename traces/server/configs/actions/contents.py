@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import lru_cache
+from typing import TypeVar
 
 from cachetools import LRUCache
 from django.db import transaction
@@ -22,8 +23,22 @@ from traces.server.models.stored import as_reader_may_see, current_redaction
 from traces.sources.config import job_conf
 from traces.workflows import importing
 
+T = TypeVar("T")
+
 # Enough for both sides of a review, and for the revisions that people are asking about.
 ENGINES_KEPT = 4
+
+
+def kept_on_the_row(work_out: Callable[[Revision], T]) -> Callable[[Revision], T]:
+    """Work something out once for a row in memory, and so for one page, which may ask hundreds of times."""
+
+    def kept(revision: Revision) -> T:
+        results: dict[object, T] = vars(revision).setdefault("_kept", {})
+        if work_out not in results:
+            results[work_out] = work_out(revision)
+        return results[work_out]
+
+    return kept
 
 
 def files(revision: Revision, role: str) -> list[RevisionFile]:
@@ -71,16 +86,14 @@ def checkout(revision: Revision) -> Checkout | None:
     return checkout.but(forge=None) if checkout and not revision.commit else checkout
 
 
+@kept_on_the_row
 def places(revision: Revision) -> Places:
-    if "_places" not in vars(revision):
-        rows = list(revision.files.all())
-        stored_routing = _routing(revision.routing_id) if revision.routing_id else None
-        read = [stored_routing.source, *stored_routing.other_files] if stored_routing else []
-        read += [_as_config_file(file, "") for file in rows if file.role == "config"]
-        given = [Upload(name=file.name, text="", saved=Saved(**file.saved)) for file in rows if file.role == "upload"]
-        vars(revision)["_places"] = Places.of_config(read, given, checkout(revision))
-    found: Places = vars(revision)["_places"]
-    return found
+    rows = list(revision.files.all())
+    stored_routing = _routing(revision.routing_id) if revision.routing_id else None
+    read = [stored_routing.source, *stored_routing.other_files] if stored_routing else []
+    read += [_as_config_file(file, "") for file in rows if file.role == "config"]
+    given = [Upload(name=file.name, text="", saved=Saved(**file.saved)) for file in rows if file.role == "upload"]
+    return Places.of_config(read, given, checkout(revision))
 
 
 def config(revision: Revision) -> Config:
@@ -180,12 +193,8 @@ def engine(revision: Revision, *, plain: bool = False, tpv: Tpv | None = None) -
     texts = tuple(revision.files.filter(role="config").values_list("name", "blob", "url"))
     key = (texts, revision.routing_id, plain, tpv.model_dump_json())
     tpv_versions.bring_wheel(revision.site, tpv)  # also for one that has lacked it so far
-    return kept_engine(key, lambda: new_engine(revision, plain=plain, tpv=tpv))
-
-
-def kept_engine(key: object, start: Callable[[], Engine]) -> Engine:
     if key not in _engines:
-        _engines[key] = start()
+        _engines[key] = new_engine(revision, plain=plain, tpv=tpv)
     return _engines[key]
 
 

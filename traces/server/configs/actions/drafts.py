@@ -59,14 +59,10 @@ def edit(source: Revision, name: str, text: str, *, by: str, message: str = "", 
     return draft(source, {name: text}, by=by, message=message or default_message(source, name), tpv=tpv)
 
 
+@contents.kept_on_the_row  # since a trace's page tries every suggestion
 def _repairer(source: Revision) -> Repairer:
-    """It is kept on the row, since a trace's page tries every suggestion."""
-    if "_repairer" not in vars(source):
-        foreign = [name for name, reason in findings.owners(source).items() if reason]
-        files = contents.config_files(source)
-        vars(source)["_repairer"] = Repairer(contents.config(source), files, contents.uploads(source), foreign)
-    repairer: Repairer = vars(source)["_repairer"]
-    return repairer
+    files = contents.config_files(source)
+    return Repairer(contents.config(source), files, contents.uploads(source), findings.foreign_files(source))
 
 
 def repair_for(suggestion: Suggestion, source: Revision) -> Repair | None:
@@ -90,11 +86,10 @@ def with_new_tool(source: Revision, tool_id: str) -> tuple[str, str, int]:
 def take_offline(source: Revision, destinations: list[str], *, by: str) -> Revision:
     if not destinations:
         raise bad_input("Tick the destinations that would go offline.")
-    texts = editing.take_offline(
-        contents.config(source), contents.config_files(source), contents.uploads(source), destinations
-    )
-    earlier = editing.offline(contents.config(source)) - editing.offline(contents.config(_base_of(source)))
-    names = [*sorted(earlier), *editing.with_heirs(contents.config(source), destinations)]  # all that the review shows
+    config = contents.config(source)
+    texts = editing.take_offline(config, contents.config_files(source), contents.uploads(source), destinations)
+    earlier = editing.offline(config) - editing.offline(contents.config(_base_of(source)))
+    names = [*sorted(earlier), *editing.with_heirs(config, destinations)]  # all that the review shows
     return draft(source, texts, by=by, message=f"What if {listed(names, 3)} {'go' if names[1:] else 'goes'} offline?")
 
 
@@ -110,8 +105,7 @@ def try_tpv(source: Revision, tpv: Tpv, *, by: str) -> Revision:
 
 
 def check_upstream(source: Revision, *, by: str) -> Revision:
-    routing = contents.routing(source)
-    if not source.files.exclude(url="").exists() and not (routing and any(file.url for file in routing.other_files)):
+    if not contents.remote_names(source):
         raise bad_input("This revision has no file from a URL.")
     return draft(source, {}, by=by, message="Upstream changes", upstream=True)
 

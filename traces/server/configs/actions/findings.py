@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from cachetools import LRUCache, cached
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from traces.config import ownership
@@ -13,9 +14,9 @@ from traces.documents.files import ConfigFile
 from traces.documents.findings import Finding, Findings
 from traces.documents.installed import SiteFacts
 from traces.lint import site_findings
-from traces.server.configs.actions import contents, site_tools
-from traces.server.models import Blob, Revision, Run, pack
-from traces.server.models.stored import as_reader_may_see, redacted_by
+from traces.server.configs.actions import audience, contents, site_tools
+from traces.server.models import Blob, Revision, Run
+from traces.server.models.stored import as_reader_may_see
 from traces.server.runs import runs
 from traces.workflows import linting
 
@@ -28,7 +29,7 @@ def _key(revision: Revision, site: SiteFacts) -> tuple[object, ...]:
 
 def _files(revision: Revision) -> list[ConfigFile]:
     """Read them without redaction, since what comes of them is remembered for all readers."""
-    with redacted_by(lambda: None):
+    with audience.lifted():
         files = contents.config_files(revision)
         if routing := contents.routing(revision):
             files += routing.other_files
@@ -40,6 +41,10 @@ def owners(revision: Revision) -> dict[str, ownership.Reason | None]:
     files = _files(revision)
     foreign = ownership.foreign_files(files, site_tools.stated(revision.site))
     return {file.name: foreign.get(file.name) for file in files}
+
+
+def foreign_files(revision: Revision) -> list[str]:
+    return [name for name, reason in owners(revision).items() if reason]
 
 
 def _stored(revision: Revision) -> list[Finding]:
@@ -75,15 +80,12 @@ def request_check(revision: Revision) -> Run | None:
         return None
     if not (revision.followed or revision.run.has_ended):  # an upload's last step is the check
         return revision.run
-    arguments = runs.About(revision=revision.pk)
-    for run in Run.objects.filter(kind="check-again").order_by("-id"):
-        is_current = not run.has_ended or run.touched_at > timezone.now() - runs.FAILURE_STANDS
-        if is_current and bytes(run.arguments) == pack(arguments):
-            return run
-    return runs.enqueue("check-again", Run.Queue.BULK, priority=1, arguments=arguments)
+    recent = Q(state__in=Run.UNFINISHED) | Q(touched_at__gt=timezone.now() - runs.FAILURE_STANDS)
+    asked = Run.objects.filter(recent, kind="check-again", arguments=runs.arguments_for(revision))
+    return asked.last() or runs.enqueue("check-again", priority=1, about=revision)
 
 
 def check_again(run: Run) -> runs.Step:
-    if revision := Revision.objects.filter(pk=runs.about(run).revision).first():
-        by_todays_checks(revision, site_tools.ids(revision.site))
+    revision = runs.subject(run, Revision)
+    by_todays_checks(revision, site_tools.ids(revision.site))
     return runs.Step()

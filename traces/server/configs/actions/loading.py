@@ -1,22 +1,19 @@
 """A worker's side of an upload: find the files that TPV reads, then have TPV load them."""
 
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 from traces.documents.base import InputError, Problem
-from traces.documents.files import ImportOptions
-from traces.documents.findings import Findings
+from traces.documents.files import ImportOptions, Upload
 from traces.engine.client import Engine
-from traces.lint import site_findings
+from traces.redaction import discovery
 from traces.server import audit, sites
-from traces.server.configs.actions import contents, tpv_versions
+from traces.server.configs.actions import contents, findings, private_texts, revisions, tpv_versions
 from traces.server.models import Blob, Revision, Run
 from traces.server.models.revisions import UNCHECKED
 from traces.server.runs import runs
 from traces.sources.config import fetch
 from traces.storage import stored
-from traces.workflows import explaining, importing, linting
+from traces.workflows import explaining, importing
 
 UNCHANGED = "Nothing has changed upstream."
 
@@ -64,50 +61,43 @@ def store_files(revision: Revision, imported: importing.Imported) -> None:
     contents.store_routing(revision, imported.routing)
 
 
-@dataclass
 class Loaded:
-    """With the documents in their stored form, which takes too long to make while the site is locked."""
+    """What TPV makes of a config, in its stored form, which takes too long to make while the site is locked."""
 
-    tpv_version: str
-    config: str
-    dump: str
-    findings: str
-    checks_digest: str = ""
-
-    @classmethod
-    def by(cls, engine: Engine, installed: Sequence[str] = ()) -> "Loaded":
-        loaded = cls.unchecked(engine)
-        loaded.findings = stored.write(Findings(findings=linting.findings(engine, installed)))
-        loaded.checks_digest = site_findings.checks_digest(installed)
-        return loaded
-
-    @classmethod
-    def unchecked(cls, engine: Engine) -> "Loaded":
-        config = stored.write(engine.config)
-        dump = stored.write(engine.dump())
-        return cls(engine.config.tpv_version, config, dump, "", UNCHECKED)
+    def __init__(self, engine: Engine, uploads: list[Upload], options: ImportOptions) -> None:
+        self.uploads = uploads
+        self.options = options
+        self.tpv_version = engine.config.tpv_version
+        self.config = stored.write(engine.config)
+        self.dump = stored.write(engine.dump())
+        self.private = discovery.private_in_engine(engine, uploads, options.variables)
 
     def store(self, revision: Revision, number: int | None = None) -> None:
-        """A commit has its number beforehand."""
+        """Lint comes afterwards, since it takes most of the time. A commit has its number beforehand."""
         revision.number = number or sites.take_numbers(revision.site, 1)
         revision.tpv_version = self.tpv_version
         revision.config_id = Blob.store(self.config)
         revision.dump_id = Blob.store(self.dump)
-        revision.findings_id = Blob.store(self.findings) if self.findings else None
-        revision.checks_digest = self.checks_digest
+        revision.checks_digest = UNCHECKED
         revision.save()
+        private_texts.store(revision, self.private)
         if not revision.followed:
             audit.record(revision.author, "uploaded", revision, revision.site)
 
+    def store_as_new(self, revision: Revision, imported: importing.Imported) -> None:
+        """Store a revision that a worker has made itself, and that nobody has uploaded."""
+        revisions.create(revision, self.uploads, self.options, runs.already_done("revision"))
+        store_files(revision, imported)
+        self.store(revision)
+        findings.request_check(revision)
+
 
 def request_warm_up(revision: Revision) -> None:
-    runs.enqueue("warm-up", Run.Queue.QUICK, priority=-1, arguments=runs.About(revision=revision.pk))
+    runs.enqueue("warm-up", Run.Queue.QUICK, priority=-1, about=revision)
 
 
 def warm_up(run: Run) -> runs.Step:
     """The first trace on a new revision then need not wait for TPV to load it."""
-    revision = Revision.objects.filter(pk=runs.about(run).revision).first()
     with suppress(InputError):  # the revision's own run reports that
-        if revision:
-            explaining.prepare(contents.engine(revision))
+        explaining.prepare(contents.engine(runs.subject(run, Revision)))
     return runs.Step()

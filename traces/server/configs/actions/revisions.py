@@ -97,7 +97,7 @@ def checked(uploads: list[Upload], options: ImportOptions | None = None) -> list
 
 def create(revision: Revision, uploads: list[Upload], options: ImportOptions, run: Run | None = None) -> Revision:
     revision.options = options.model_dump()
-    revision.run = run or runs.enqueue("revision", Run.Queue.BULK, priority=LOAD_PRIORITY)
+    revision.run = run or runs.enqueue("revision", priority=LOAD_PRIORITY)
     revision.save()
     # In one order everywhere, so that two uploads of the same files cannot deadlock.
     digests = {text: Blob.store(text) for text in sorted({upload.text for upload in uploads})}

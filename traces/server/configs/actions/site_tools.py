@@ -10,7 +10,7 @@ from traces.config.installed import Installed
 from traces.documents.base import bad_input
 from traces.documents.installed import SiteFacts, ToolList
 from traces.server import audit, sites
-from traces.server.models import Run, Site, SiteToolList, pack, unpack
+from traces.server.models import Site, SiteToolList, pack, unpack
 from traces.server.runs import runs
 from traces.sources import tool_lists
 from traces.text.wording import listed
@@ -48,7 +48,7 @@ def ids(site: Site) -> list[str]:
 def _check_again(site: Site) -> None:
     """Lint's probes use the lists, and only a worker can run them."""
     if current := site.current:
-        runs.enqueue("check-again", Run.Queue.BULK, arguments=runs.About(revision=current.pk))
+        runs.enqueue("check-again", about=current)
 
 
 def give(site: Site, files: Iterable[tuple[str, IO[bytes]]], *, by: str, replace_all: bool = False) -> None:

@@ -11,20 +11,16 @@ from django.utils.safestring import SafeString, mark_safe
 from traces.documents.base import Location
 from traces.documents.places import Edited, Places
 from traces.server.configs.actions import blame, contents
-from traces.server.models import StoredReview
+from traces.server.models import Revision, StoredReview
 from traces.text import marks
 
 LONGEST_FOLDER = 16
+_address_of = contents.kept_on_the_row(Revision.get_absolute_url)
 
 
 def address(context: Context) -> str | None:
-    """Return the revision's address. It is cached, since a page has hundreds of links."""
     revision = context.get("revision")
-    if not revision or not revision.number:
-        return None
-    if not hasattr(revision, "_address"):
-        revision._address = revision.get_absolute_url()
-    return str(revision._address)
+    return _address_of(revision) if revision and revision.number else None
 
 
 def places_in(context: Context) -> Places:
@@ -67,9 +63,7 @@ def last_change(context: Context, setting: Any) -> SafeString | str:
     revision = context.get("revision")
     if not (revision and setting and setting.file):
         return ""
-    if not hasattr(revision, "_blame"):
-        revision._blame = blame.of(revision)
-    on_line = revision._blame.get((setting.file, setting.line), [])
+    on_line = blame.of(revision).get((setting.file, setting.line), [])
     alike = [blamed for value, blamed in on_line if len(on_line) == 1 or value == setting.value]
     if not alike:
         return ""

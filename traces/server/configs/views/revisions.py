@@ -49,7 +49,6 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
     findings = [finding for finding in found if not finding.folded]
     kinds = Counter(entry.kind for entry in contents.config(revision).entries)
     files = contents.files(revision, "config")
-    routing = contents.routing(revision)
     return show(
         request,
         "configs/overview.html",
@@ -61,8 +60,8 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
         check=None if revision.is_checked else check,
         renewal=check if revision.is_checked else None,
         files=files,
-        routing=routing,
-        has_remote=any(file.url for file in files) or bool(routing and any(file.url for file in routing.other_files)),
+        routing=contents.routing(revision),
+        has_remote=bool(contents.remote_names(revision)),
         other_uploads=[
             upload
             for upload in contents.files(revision, "upload")

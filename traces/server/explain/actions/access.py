@@ -5,7 +5,6 @@ from django.db import transaction
 from traces.config.mentions import Groups
 from traces.config.possible_ids import plain_job
 from traces.config.tool_index import split_version
-from traces.documents.base import bad_input
 from traces.documents.job import Job
 from traces.explain import tool_names
 from traces.explain.access import AccessRow, Cell, ForGroup, GroupFacts, Matrix, VersionMayMatter
@@ -27,8 +26,6 @@ def request_check(
     revision: Revision, tool_id: str, size_gb: float, *, as_typed: bool = False, typed: TypedTool | None = None
 ) -> AccessCheck:
     """`tool_id` is read as what an admin typed, unless `typed` says what it means."""
-    if revision.number is None:
-        raise bad_input("This revision has not been loaded.")
     site = revision.site
     if tool_id and not typed:
         typed = typed_tool(site, contents.config(revision), tool_id, as_typed=as_typed)
@@ -73,9 +70,9 @@ def _counted(check: AccessCheck, tool_ids: list[str]) -> Matrix:
 
 
 def _add_remarks(check: AccessCheck, matrix: Matrix) -> None:
-    config = contents.config(check.revision)
     if not check.typed:
         return
+    config = contents.config(check.revision)
     tool = check.typed.tool
     matrix.remarks = tool_names.how_read(check.typed)
     if tool.version_made_up and tool_names.version_may_matter(config, tool):
@@ -106,14 +103,13 @@ def plan(run: Run) -> runs.Step:
 
 
 def _check_of(run: Run) -> AccessCheck:
-    if not run.result:  # an earlier release made a part for each group
+    if not (run.parent or run).result:  # an earlier release made a part for each group
         raise runs.StartOver
-    return run.accesscheck
+    return runs.owner(run, AccessCheck)
 
 
 def count_part(run: Run) -> runs.Step:
-    assert run.parent
-    check = _check_of(run.parent)
+    check = _check_of(run)
     return runs.Step(result=_counted(check, [tool.id for tool in unpack(tables.Part, run.arguments).tools]))
 
 

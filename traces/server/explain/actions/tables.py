@@ -42,8 +42,6 @@ def request_table(
     options: dict[str, list[str]] | None = None,
 ) -> StoredTable:
     """Without `tools`, every tool gets one. Equal questions have equal answers, so each is worked out once."""
-    if revision.number is None:
-        raise bad_input("This revision has not been loaded.")
     if not revision.decider.has_adapter:
         raise bad_input(f"TPV {revision.decider.label} cannot be looked into, so it has no routing table.")
     asked = [tool.model_dump(mode="json", exclude_defaults=True) for tool in tools]
@@ -69,9 +67,7 @@ def parts_of(tools: Sequence[Tool]) -> list[Part]:
     return [Part(first=number * _TOOLS_IN_A_PART, tools=chunk) for number, chunk in chunks]
 
 
-def _worked_out(run: Run, part: Part) -> runs.Step:
-    if not (table := StoredTable.objects.filter(run=run).first()):
-        return runs.Step()
+def _worked_out(table: StoredTable, part: Part) -> runs.Step:
     tested_ids: set[str] = set()
     found = building.tables(
         contents.engine(table.revision), part.tools, table.skip_rules, tested_ids=tested_ids, **table.options
@@ -97,22 +93,21 @@ def _worked_out(run: Run, part: Part) -> runs.Step:
 
 
 def plan(run: Run) -> runs.Step:
-    if not (table := StoredTable.objects.filter(run=run).first()):
-        return runs.Step()
+    table = runs.owner(run, StoredTable)
     whole = Part(first=0, tools=table.tools or every_tool(table.revision))
-    return _worked_out(run, whole) if len(table.tools) == 1 else runs.Step(result=whole, parts=parts_of(whole.tools))
+    return _worked_out(table, whole) if len(table.tools) == 1 else runs.Step(result=whole, parts=parts_of(whole.tools))
 
 
 def work_out(run: Run) -> runs.Step:
-    assert run.parent
-    return _worked_out(run.parent, unpack(Part, run.arguments))
+    return _worked_out(runs.owner(run, StoredTable), unpack(Part, run.arguments))
 
 
 def conclude(run: Run) -> runs.Step:
     """The tables of all tools include those that only code names."""
-    if not (table := StoredTable.objects.filter(run=run, tools=[]).first()):
+    table = runs.owner(run, StoredTable)
+    if table.tools:
         return runs.Step()
     tools = unpack(Part, run.result).tools
     tested_ids = {text for part in run.parts.all() for text in unpack(_Done, part.result).tested_ids}
     named = tool_lists.named_in_code(tested_ids, tools, contents.engine(table.revision).config.with_others)
-    return _worked_out(run, Part(first=len(tools), tools=named))
+    return _worked_out(table, Part(first=len(tools), tools=named))

@@ -1,6 +1,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from typing import Any
 
 from django.db import transaction
 
@@ -13,34 +14,29 @@ from traces.explain.typed import TypedTool
 from traces.lint import site_findings
 from traces.server import audit
 from traces.server.configs.actions import contents
-from traces.server.models import (
-    Blob,
-    Pin,
-    Revision,
-    Run,
-    Site,
-    StoredJob,
-    StoredRecord,
-    StoredTrace,
-    pack,
-    unpack,
-)
+from traces.server.models import Blob, Pin, Revision, Run, Site, StoredJob, StoredRecord, StoredTrace, pack, unpack
 from traces.server.recorder.actions import recorded_configs, recorded_jobs
 from traces.server.runs import runs
 from traces.sources.jobs.pasted import read_pasted
 from traces.workflows import explaining, records
 
 
-def new_trace(site: Site, job: Job, by: str) -> StoredTrace:
+def _create(site: Site, job: Job, by: str, **columns: Any) -> StoredTrace:
     email, username = (job.user.email, job.user.effective_username) if job.user else ("", "")
-    return StoredTrace(site=site, author=by, packed_job=pack(job), tool_id=job.tool.id, email=email, username=username)
+    return site.traces.create(
+        author=by, packed_job=pack(job), tool_id=job.tool.id, email=email, username=username, **columns
+    )
 
 
-def keep_document(trace: StoredTrace, document: Trace) -> None:
-    trace.packed = pack(document)
+def _result(document: Trace) -> dict[str, Any]:
+    """Return the columns of a trace that is done."""
     result = document.production.decided if document.production else document
-    trace.outcome = result.outcome
-    trace.destination = (result.destination or "").replace("\0", "")
+    destination = (result.destination or "").replace("\0", "")
+    return {"packed": pack(document), "outcome": result.outcome, "destination": destination}
+
+
+def store_done(site: Site, document: Trace, *, by: str, **columns: Any) -> StoredTrace:
+    return _create(site, document.job, by, run=runs.already_done("trace"), **_result(document), **columns)
 
 
 @transaction.atomic
@@ -50,24 +46,13 @@ def request_trace(
     *,
     by: str,
     skip_rules: Sequence[str] | None = None,
-    plain: bool = False,
-    recorded: StoredJob | None = None,
-    fingerprint: str = "",
     typed: TypedTool | None = None,
+    **columns: Any,
 ) -> StoredTrace:
-    """Without `skip_rules`, those that the site remembers are skipped."""
-    if revision.number is None:
-        raise bad_input("This revision has not been loaded, so it cannot explain a job.")
-    trace = new_trace(revision.site, job, by)
-    trace.revision = revision
-    trace.plain = plain
-    trace.recorded = recorded
-    trace.fingerprint = fingerprint
-    trace.skip_rules = list(revision.site.skip_rules if skip_rules is None else skip_rules)
-    trace.typed_tool = typed.model_dump(mode="json") if typed else None
-    trace.run = runs.enqueue("trace", Run.Queue.QUICK)
-    trace.save()
-    return trace
+    """Without `skip_rules`, those that the site remembers are skipped. `columns` are further ones of the row."""
+    columns["skip_rules"] = list(revision.site.skip_rules if skip_rules is None else skip_rules)
+    columns["typed_tool"] = typed.model_dump(mode="json") if typed else None
+    return _create(revision.site, job, by, revision=revision, run=runs.enqueue("trace", Run.Queue.QUICK), **columns)
 
 
 def _fingerprint(site: Site, *question: object) -> str:
@@ -99,17 +84,15 @@ def trace_for(
     )
 
 
-@transaction.atomic
 def trace_of_record(record: StoredRecord, revision: Revision, *, by: str) -> StoredTrace:
     """What happened stays the same, so it is made once."""
     fingerprint = _fingerprint(revision.site, record.pk, record.key)
     if known := _known(revision, fingerprint):
         return known
     job = unpack(Record, record.packed).as_job()
-    trace = request_trace(revision, job, by=by, skip_rules=[], recorded=record.job, fingerprint=fingerprint)
-    trace.record = record
-    trace.save(update_fields=["record"])
-    return trace
+    return request_trace(
+        revision, job, by=by, skip_rules=[], record=record, recorded=record.job, fingerprint=fingerprint
+    )
 
 
 def _of_record(record: StoredRecord, revision: Revision, site: SiteFacts) -> Trace:
@@ -135,24 +118,15 @@ def explain(run: Run) -> runs.Step:
     else:
         engine = contents.engine(trace.revision, plain=trace.plain)
         document = explaining.explain(engine, trace.job, trace.skip_rules, trace.typed, site)
-    keep_document(trace, document)
-    result = {name: getattr(trace, name) for name in ("packed", "packed_job", "outcome", "destination")}
+    result = _result(document) | {"packed_job": trace.packed_job}
     return runs.Step(lambda: StoredTrace.objects.filter(pk=trace.pk).update(**result))
 
 
 def paste(site: Site, text: str, *, by: str, name: str = "pasted text") -> list[StoredTrace]:
     documents = read_pasted(name, text)
-    traces = []
     with transaction.atomic():
         original = Blob.store(text)
-        for document in documents:
-            trace = new_trace(site, document.job, by)
-            trace.original_id = original
-            trace.run = runs.already_done("trace")
-            keep_document(trace, document)
-            trace.save()
-            traces.append(trace)
-    return traces
+        return [store_done(site, document, by=by, original_id=original) for document in documents]
 
 
 @transaction.atomic

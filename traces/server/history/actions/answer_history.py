@@ -55,23 +55,17 @@ def request(trace: StoredTrace) -> None:
     sites.locked(trace.site)
     search = AnswerSearch.objects.filter(trace=trace).select_related("run").first()
     if (not search or search.run.has_ended) and _unanswered(trace):
-        run = runs.enqueue("answers", Run.Queue.BULK, priority=PRIORITY)
+        run = runs.enqueue("answers", priority=PRIORITY)
         AnswerSearch.objects.update_or_create(trace=trace, defaults={"site": trace.site, "run": run})
 
 
-def _trace_of(run_id: int) -> StoredTrace:
-    if not (trace := StoredTrace.objects.filter(search__run=run_id).first()):
-        raise bad_input("The trace has been deleted.")
-    return trace
-
-
 def plan(run: Run) -> runs.Step:
-    chunks = parallel.chunks(_unanswered(_trace_of(run.pk)), COMMITS_A_PART)
+    chunks = parallel.chunks(_unanswered(runs.owner(run, AnswerSearch).trace), COMMITS_A_PART)
     return runs.Step(parts=[_Part(revisions=chunk) for chunk in chunks])
 
 
 def ask(run: Run) -> runs.Step:
-    trace = _trace_of(run.parent_id or 0)
+    trace = runs.owner(run, AnswerSearch).trace
     asked = Revision.objects.filter(pk__in=unpack(_Part, run.arguments).revisions)
     answers = [_answer(trace, revision) for revision in asked]
 
@@ -91,10 +85,6 @@ def _answer(trace: StoredTrace, revision: Revision) -> PastAnswer:
         return PastAnswer(trace=trace, revision=revision, digest="", packed=b"")
     digest = hashlib.sha256(differences.compared(decision).encode()).hexdigest()
     return PastAnswer(trace=trace, revision=revision, digest=digest, packed=pack(decision))
-
-
-def conclude(run: Run) -> runs.Step:
-    return runs.Step()
 
 
 def found_so_far(trace: StoredTrace) -> Found:

@@ -8,7 +8,7 @@ from traces.documents.base import InputError, bad_input
 from traces.documents.repository import Choice
 from traces.server import sites
 from traces.server.history.actions import commits, past_commits
-from traces.server.history.actions.branch_looks import Look, followed_by, is_still_followed
+from traces.server.history.actions.branch_looks import Look
 from traces.server.models import Commit, FollowedBranch, Run
 from traces.server.runs import runs
 from traces.sources.config.repository.reader import Reader
@@ -16,8 +16,7 @@ from traces.workflows.history import Branch, Version
 
 
 def check(run: Run) -> runs.Step:
-    if not (row := followed_by(run)):
-        return runs.Step()
+    row = runs.subject(run, FollowedBranch)
     look = Look(row)
     news = _News(look)
     row.failure = []
@@ -30,8 +29,6 @@ def check(run: Run) -> runs.Step:
     to_retry = commits.worth_another_try(row.site)
 
     def store() -> None:
-        if not is_still_followed(row):
-            return
         look.store_copies()
         if not row.failure:
             news.store()
@@ -39,7 +36,7 @@ def check(run: Run) -> runs.Step:
         row.save(update_fields=["name", "origin", "choice", "head", "failure", "checked_at", "reached_at"])
         commits.load_again(to_retry)
         commits.review_new(row.site)
-        past_commits.request(row.pk)
+        past_commits.request(row)
 
     return runs.Step(store)
 

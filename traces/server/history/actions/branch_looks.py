@@ -12,7 +12,7 @@ from traces.documents.files import ImportOptions
 from traces.documents.repository import Choice
 from traces.server import sites
 from traces.server.history.actions import following, mirrors
-from traces.server.models import Blob, Commit, FollowedBranch, Run
+from traces.server.models import Blob, Commit, FollowedBranch
 from traces.server.runs import runs
 from traces.sources.config import fetch
 from traces.sources.config.repository import remote
@@ -76,6 +76,10 @@ class Look:
         return git if git.find(sha) else None
 
     def store_copies(self) -> None:
+        """Lock the site, and store the remote files that were fetched. The branch must still be followed."""
+        sites.locked(self.row.site)
+        if not FollowedBranch.objects.filter(pk=self.row.pk).exists():
+            raise runs.Gone
         for url, text in self.copies.items():
             self.row.site.source_copies.get_or_create(url=url, defaults={"blob_id": Blob.store(text)})
 
@@ -90,12 +94,3 @@ class Look:
             url=remote.commit_address(self.row.origin, facts.sha) or "",
             failure=version.problems,
         )
-
-
-def followed_by(run: Run) -> FollowedBranch | None:
-    return FollowedBranch.objects.filter(pk=runs.about(run).branch).first()
-
-
-def is_still_followed(row: FollowedBranch) -> bool:
-    sites.locked(row.site)
-    return FollowedBranch.objects.filter(pk=row.pk).exists()

@@ -10,9 +10,8 @@ from traces.config.loading.assembly import Imported
 from traces.documents.base import InputError, Problem, bad_input
 from traces.documents.files import ImportOptions
 from traces.engine import wheels
-from traces.redaction import discovery
 from traces.server import sites
-from traces.server.configs.actions import contents, findings, loading, private_texts, revisions, tpv_versions
+from traces.server.configs.actions import contents, findings, loading, revisions, tpv_versions
 from traces.server.jobs.actions import replays
 from traces.server.models import Commit, Revision, Run, Site, StoredReview
 from traces.server.recorder.actions import recorded_configs
@@ -47,7 +46,7 @@ def add(commit: Commit, imported: Imported | None, options: ImportOptions, *, is
             followed=True,
             checks_upstream=commit.is_upstream,
         )
-        run = runs.enqueue("commit", Run.Queue.BULK, priority=revisions.LOAD_PRIORITY if is_urgent else PAST_PRIORITY)
+        run = runs.enqueue("commit", priority=revisions.LOAD_PRIORITY if is_urgent else PAST_PRIORITY)
         read = {"checkout": imported.checkout, "test_accounts": imported.test_accounts}
         revisions.create(revision, imported.uploads, options.model_copy(update=read), run)
         loading.store_files(revision, imported)
@@ -73,8 +72,7 @@ def load(run: Run) -> runs.Step:
     revision.tpv = tpv_versions.settled(revision, revision.decider).model_dump()
     try:
         with contents.new_engine(revision) as engine:
-            loaded = loading.Loaded.unchecked(engine)
-            private = discovery.private_in_engine(engine, contents.uploads(revision), revision.options["variables"])
+            loaded = loading.Loaded(engine, contents.uploads(revision), ImportOptions(**revision.options))
             digests = values.packed(values.of(engine.config, contents.remote_names(revision)))
     except InputError as error:
         runs.fail(run, error.problems)
@@ -87,7 +85,6 @@ def load(run: Run) -> runs.Step:
         if not (commit := site.commits.filter(revision=revision).first()):
             raise bad_input("The site no longer follows this commit.")
         loaded.store(revision, commit.number)
-        private_texts.store(revision, private)
         site.commits.filter(pk=commit.pk).update(values=digests)
         store_matches()
         review_new(site)

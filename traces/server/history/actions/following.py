@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from cryptography.fernet import Fernet, InvalidToken
-from django.conf import settings
+from cryptography.fernet import InvalidToken
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
@@ -12,14 +11,16 @@ from django.utils import timezone
 from traces.documents.base import Problem, bad_input
 from traces.documents.files import ImportOptions
 from traces.documents.repository import Choice
-from traces.server import audit, sent_forms, sites
+from traces.server import audit, sites
 from traces.server.configs.actions import revisions
 from traces.server.history.actions import commits, mirrors
 from traces.server.models import Blob, FollowedBranch, Run, Site
 from traces.server.runs import runs
+from traces.server.sent_forms import cipher
 from traces.sources.config.repository import remote
 
 EVERY = timedelta(minutes=5)
+_TOKEN = b"git token"
 
 
 @dataclass
@@ -36,13 +37,9 @@ def of(site: Site) -> FollowedBranch | None:
     return FollowedBranch.objects.filter(site=site).select_related("check_run").first()
 
 
-def _cipher() -> Fernet:
-    return sent_forms.cipher(settings.SECRET_KEY.encode(), b"git token")
-
-
 def token_of(branch: FollowedBranch) -> str:
     try:
-        return _cipher().decrypt(branch.sealed_token).decode() if branch.sealed_token else ""
+        return cipher(_TOKEN).decrypt(branch.sealed_token).decode() if branch.sealed_token else ""
     except InvalidToken as error:
         raise bad_input("The token was stored under another secret key. Give it again.") from error
 
@@ -68,7 +65,7 @@ def follow(site: Site, wanted: Settings, *, by: str) -> FollowedBranch:
     if old and remote.same_host(old.url, wanted.url):  # a token is for one host
         branch.sealed_token = old.sealed_token
     if wanted.token is not None:
-        branch.sealed_token = _cipher().encrypt(wanted.token.encode()).decode() if wanted.token else ""
+        branch.sealed_token = cipher(_TOKEN).encrypt(wanted.token.encode()).decode() if wanted.token else ""
     if old and _same_history(old, branch):
         old.url = branch.url
         old.sealed_token = branch.sealed_token
@@ -140,10 +137,7 @@ def request_check(branch: FollowedBranch) -> None:
     sites.locked(branch.site)
     idle = FollowedBranch.objects.filter(pk=branch.pk).exclude(check_run__state__in=Run.UNFINISHED)
     if idle.exists():
-        arguments = runs.About(branch=branch.pk)
-        idle.update(
-            check_run=runs.enqueue("branch", Run.Queue.BULK, priority=revisions.LOAD_PRIORITY, arguments=arguments)
-        )
+        idle.update(check_run=runs.enqueue("branch", priority=revisions.LOAD_PRIORITY, about=branch))
 
 
 def schedule() -> None:

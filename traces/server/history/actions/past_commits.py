@@ -3,7 +3,7 @@
 import time
 
 from traces.server.history.actions import commits
-from traces.server.history.actions.branch_looks import Look, followed_by, is_still_followed
+from traces.server.history.actions.branch_looks import Look
 from traces.server.models import Commit, FollowedBranch, Run
 from traces.server.runs import runs
 from traces.workflows.history import Version
@@ -12,16 +12,15 @@ from traces.workflows.history import Version
 PAST_SECONDS = 5.0
 
 
-def request(number: int) -> None:
-    idle = FollowedBranch.objects.filter(pk=number).exclude(past_from="").exclude(past_run__state__in=Run.UNFINISHED)
+def request(row: FollowedBranch) -> None:
+    idle = FollowedBranch.objects.filter(pk=row.pk).exclude(past_from="").exclude(past_run__state__in=Run.UNFINISHED)
     if idle.exists():
-        arguments = runs.About(branch=number)
-        idle.update(past_run=runs.enqueue("past", Run.Queue.BULK, priority=commits.PAST_PRIORITY, arguments=arguments))
+        idle.update(past_run=runs.enqueue("past", priority=commits.PAST_PRIORITY, about=row))
 
 
 def read(run: Run) -> runs.Step:
-    row = followed_by(run)
-    if not row or not row.past_from:
+    row = runs.subject(run, FollowedBranch)
+    if not row.past_from:
         return runs.Step()
     look = Look(row)
     git = look.git
@@ -42,13 +41,11 @@ def read(run: Run) -> runs.Step:
     on_line = set(git.line(row.head)) if git.find(row.head) else None
 
     def store() -> None:
-        if not is_still_followed(row):
-            return
         look.store_copies()
         rest = {"past_from": goes_on_from, "past_number": row.past_number - len(found), "past_run": None}
         if not FollowedBranch.objects.filter(pk=row.pk, past_from=row.past_from).update(**rest):
             return
-        request(row.pk)  # before these are loaded, so that one worker reads on while the others load
+        request(row)  # before these are loaded, so that one worker reads on while the others load
         for place, (commit, version) in enumerate(found):
             commit.number = row.past_number - place
             commit.is_past = True

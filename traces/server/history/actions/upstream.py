@@ -26,14 +26,13 @@ def request_due() -> None:
     now = timezone.now()
     for site in Site.objects.filter(upstream_check=None):  # its files have just been fetched
         UpstreamCheck.objects.get_or_create(site=site, defaults={"due_at": now + EVERY})
-    for site_id in UpstreamCheck.objects.filter(due_at__lte=now).values_list("site", flat=True):
-        if UpstreamCheck.objects.filter(site=site_id, due_at__lte=now).update(due_at=now + EVERY):
-            runs.enqueue("upstream", Run.Queue.BULK, priority=-1, arguments=runs.About(site=site_id))
+    for row in UpstreamCheck.objects.filter(due_at__lte=now):
+        if UpstreamCheck.objects.filter(pk=row.pk, due_at__lte=now).update(due_at=now + EVERY):
+            runs.enqueue("upstream", priority=-1, about=row.site)
 
 
 def check(run: Run) -> runs.Step:
-    if not (site := Site.objects.filter(pk=runs.about(run).site).first()):
-        return runs.Step()
+    site = runs.subject(run, Site)
     newest = commits.newest_loaded(site) if following.of(site) else None
     head = newest.revision if newest else None
     current = site.current if site.current != head else None
@@ -48,7 +47,7 @@ def check(run: Run) -> runs.Step:
     of_current = _Change(current, today)
     imported = None
     try:
-        imported = of_head.assembled() if of_head.urls else None
+        imported = contents.assembled(head, contents.uploads(head), of_head.texts) if head and of_head.urls else None
     except InputError as error:
         failures.append(f"{listed(of_head.urls, 2)} has changed, and now cannot be read. {error.problems[0]}")
 
@@ -57,10 +56,10 @@ def check(run: Run) -> runs.Step:
         row, _ = UpstreamCheck.objects.get_or_create(site=site, defaults={"due_at": timezone.now() + EVERY})
         for url, text in today.items():
             site.source_copies.filter(url=url).update(blob=Blob.store(text))
-        if newest and imported and of_head.is_new_to(row) and not _is_overtaken(newest):
+        if newest and imported and of_head.digest not in row.reported and not _is_overtaken(newest):
             row.changed = _add_to_history(newest, imported, f"{listed(of_head.urls, 2)} changed", AUTHOR)
             row.reported.append(of_head.digest)
-        if current and of_current.urls and of_current.is_new_to(row):
+        if current and of_current.urls and of_current.digest not in row.reported:
             row.changed = drafts.check_upstream(current, by=AUTHOR)
             row.reported.append(of_current.digest)
         if not failures:  # a change that is undone and made again is news again
@@ -76,18 +75,10 @@ class _Change:
     """Between what a revision has, and what is there today."""
 
     def __init__(self, revision: Revision | None, today: dict[str, str]) -> None:
-        self.revision = revision
         had = contents.remote_texts(revision)
         self.texts = {url: today.get(url, text) for url, text in had.items()}
         self.urls = [url for url, text in had.items() if self.texts[url].splitlines() != text.splitlines()]
         self.digest = hashlib.sha256(ascii((revision and revision.pk, self.texts)).encode()).hexdigest()
-
-    def is_new_to(self, row: UpstreamCheck) -> bool:
-        return self.digest not in row.reported
-
-    def assembled(self) -> importing.Imported:
-        assert self.revision
-        return contents.assembled(self.revision, contents.uploads(self.revision), self.texts)
 
 
 def _is_overtaken(commit: Commit) -> bool:

@@ -211,7 +211,7 @@ def _remove_leftovers() -> None:
 
 def schedule() -> None:
     if not Run.objects.filter(kind="cleanup", created_at__gt=timezone.now() - EVERY).exists():
-        runs.enqueue("cleanup", Run.Queue.BULK, priority=-10)
+        runs.enqueue("cleanup", priority=-10)
 
 
 def run_scheduled(run: Run) -> runs.Step:

@@ -18,7 +18,7 @@ from traces.documents.patterns import SAMPLE_VERSION
 from traces.documents.records import Record, Update
 from traces.engine.client import Engine
 from traces.explain.access import GroupFacts
-from traces.server.configs.actions import loading, revisions
+from traces.server.configs.actions import loading
 from traces.server.explain.actions import access, traces
 from traces.server.jobs.actions import jobs, replays
 from traces.server.models import Deployment, Pin, Revision, Run, Site
@@ -61,7 +61,7 @@ _TRACES = [
 @transaction.atomic
 def request_example() -> None:
     if Site.objects.get_or_create(slug="example", defaults={"name": "Example", "made_up": True})[1]:
-        runs.enqueue("example", Run.Queue.BULK)
+        runs.enqueue("example")
 
 
 def _uploads(edits: list[tuple[str, str]]) -> list[Upload]:
@@ -134,7 +134,7 @@ def build(run: Run) -> runs.Step:
         files = _uploads(edits)
         imported = importing.assemble(files, ImportOptions())
         with imported.engine() as engine:
-            versions.append((message, days, files, imported, loading.Loaded.by(engine)))
+            versions.append((message, days, imported, loading.Loaded(engine, files, ImportOptions())))
             if days:
                 recorded += _made_up_jobs(engine, now - timedelta(days=days), 4500 + len(recorded))
             if not edits:
@@ -143,21 +143,16 @@ def build(run: Run) -> runs.Step:
     def store() -> None:
         site = Site.objects.get(slug="example")
         made = []
-        for message, days, files, imported, loaded in versions:
+        for message, days, imported, loaded in versions:
             at = now - timedelta(days=days)
             revision = Revision(site=site, author=AUTHOR, message=message, created_at=at)
-            made.append(revisions.create(revision, files, ImportOptions(), runs.already_done("revision")))
-            loading.store_files(revision, imported)
-            loaded.store(revision)
+            loaded.store_as_new(revision, imported)
+            made.append(revision)
             if days:
                 site.deployments.filter(until=None).update(until=at)
                 Deployment.objects.create(site=site, revision=revision, by=AUTHOR, at=at)
         for document in reversed(explained):
-            trace = traces.new_trace(site, document.job, AUTHOR)
-            trace.revision = made[-2]
-            trace.run = runs.already_done("trace")
-            traces.keep_document(trace, document)
-            trace.save()
+            trace = traces.store_done(site, document, by=AUTHOR, revision=made[-2])
             if document.job == _TRACES[1]:
                 Pin.objects.create(trace=trace, by=AUTHOR)
         access.assume(site, "role ocean-lab", GroupFacts(facts=Facts(context={"allocation_left": 0})), by=AUTHOR)

@@ -106,7 +106,7 @@ def confirm(
     if JobImport.objects.select_for_update().filter(pk=upload.pk, run=None).exists():
         iter(table(upload, options))  # refuses columns without a tool
         upload.options = options.model_dump()
-        upload.run = runs.enqueue("job-import", Run.Queue.BULK)
+        upload.run = runs.enqueue("job-import")
         upload.replaces = replaces
         upload.overwrites = overwrite
         upload.save(update_fields=["options", "run", "replaces", "overwrites"])

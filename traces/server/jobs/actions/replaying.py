@@ -75,16 +75,15 @@ def plan(run: Run) -> runs.Step:
     return runs.Step(lambda: Replay.objects.filter(pk=replay.pk).update(first=replay.first, **inputs), parts=parts)
 
 
-def _as_planned(whole: Run) -> Replay:
-    replay: Replay = whole.replay
+def _as_planned(run: Run) -> Replay:
+    replay = runs.owner(run, Replay)
     if replay.made_by != checks_digest():
         raise runs.StartOver
     return replay
 
 
 def count(run: Run) -> runs.Step:
-    assert run.parent
-    replay = _as_planned(run.parent)
+    replay = _as_planned(run)
     number = unpack(_Span, run.arguments).span
     jobs = ReplayJobs(replay)
     # A site's own manager reads `site` of each row, and would fetch it row by row if it were left out.

@@ -20,15 +20,13 @@ CONNECTED_EVERY = timedelta(hours=1)
 
 @transaction.atomic
 def request_replay(site: Site, revision: Revision | None) -> Replay:
-    if not site.current or (revision and revision.number is None):
+    if not site.current:
         raise bad_input("There is no loaded revision to replay the jobs on.")
     # One that is still queued takes its inputs anew when it starts.
     if waiting := site.replays.filter(revision=revision, run__state=Run.Status.QUEUED, run__step="start").first():
         return waiting
     inputs = Replay(site=site, revision=revision).inputs_now()
-    return site.replays.create(
-        revision=revision, run=runs.enqueue("replay", Run.Queue.BULK, priority=PRIORITY), **inputs
-    )
+    return site.replays.create(revision=revision, run=runs.enqueue("replay", priority=PRIORITY), **inputs)
 
 
 def refresh(site: Site) -> None:

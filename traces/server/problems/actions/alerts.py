@@ -3,7 +3,7 @@
 import threading
 from datetime import timedelta
 
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import InvalidToken
 from django.conf import settings
 from django.db import connection
 from django.db.models import Exists, OuterRef, Q
@@ -11,10 +11,11 @@ from django.utils import timezone
 
 from traces.documents.base import Location, bad_input
 from traces.redaction import redactor
-from traces.server import audit, sent_forms
+from traces.server import audit
 from traces.server.configs.actions import contents, private_texts
 from traces.server.models import Channel, Site, SiteProblem
 from traces.server.problems.actions import problems, sightings
+from traces.server.sent_forms import cipher
 from traces.text.wording import count
 
 # Apprise also has services that act on the server's own machine.
@@ -22,10 +23,7 @@ SERVICES = ("NotifyEmail", "NotifyMatrix", "NotifySlack", "NotifyJSON", "NotifyF
 RETRY_AFTER = timedelta(minutes=5)
 TEST_SECONDS = 15
 MOST_IN_A_MESSAGE = 10
-
-
-def _cipher() -> Fernet:
-    return sent_forms.cipher(settings.SECRET_KEY.encode(), b"channel")
+_CHANNEL = b"channel"
 
 
 def add(site: Site, url: str, *, by: str) -> Channel:
@@ -35,7 +33,7 @@ def add(site: Site, url: str, *, by: str) -> Channel:
     if not service or type(service).__name__ not in SERVICES:
         raise bad_input("This is no Apprise address for mail, Matrix, Slack or a webhook.")
     host = "" if type(service).__name__ == "NotifySlack" else f" at {service.host}"  # Slack's is part of its token
-    sealed = _cipher().encrypt(url.strip().encode()).decode()
+    sealed = cipher(_CHANNEL).encrypt(url.strip().encode()).decode()
     channel = site.channels.create(name=f"{service.service_name}{host}"[:300], sealed_url=sealed)
     audit.record(by, "added", channel, site)
     return channel
@@ -50,7 +48,7 @@ def _deliver(channel: Channel, title: str, body: str) -> bool:
     from apprise import Apprise, NotifyFormat
 
     try:
-        url = _cipher().decrypt(channel.sealed_url).decode()
+        url = cipher(_CHANNEL).decrypt(channel.sealed_url).decode()
     except InvalidToken:  # the secret key has changed
         return False
     return bool(Apprise(url).notify(body, title, body_format=NotifyFormat.TEXT))

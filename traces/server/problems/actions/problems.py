@@ -38,7 +38,7 @@ def request_search(site: Site, pause: timedelta = timedelta()) -> ProblemSearch:
     age = timezone.now() - search.asked_at if search.asked_at else timedelta.max
     is_due = age > WITHOUT_A_CHANGE or (basis != search.basis and age >= pause)
     if is_due and not (search.run and not search.run.has_ended):
-        search.run = runs.enqueue("problems", Run.Queue.BULK, arguments=runs.About(site=site.pk))
+        search.run = runs.enqueue("problems", about=site)
         search.basis = basis
         search.asked_at = timezone.now()
         search.save(update_fields=["run", "basis", "asked_at"])
@@ -51,8 +51,7 @@ def schedule() -> None:
 
 
 def search(run: Run) -> runs.Step:
-    if not (site := Site.objects.filter(pk=runs.about(run).site).first()):
-        return runs.Step()
+    site = runs.subject(run, Site)
     placements.count_past_days(site)  # for the chart beside the problems
     period = placements.period(site, SPAN)
     waits = sightings.long_waits(site)

@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 from traces.documents.base import InputError
 from traces.documents.records import Checked
-from traces.redaction import discovery
 from traces.server import sites
-from traces.server.configs.actions import loading, private_texts, revisions, site_tools, tpv_versions
+from traces.server.configs.actions import loading, tpv_versions
 from traces.server.models import RecordedConfig, Revision, Run, Site, StoredRecord, pack
 from traces.server.recorder.actions import recorded_configs, recorded_deployments, recorded_jobs, records
 from traces.server.runs import runs
@@ -20,9 +19,7 @@ Store = Callable[[], None]
 
 def check(run: Run) -> runs.Step:
     """Check one config or one batch. The next gets a run of its own, so that other work can come between."""
-    site = Site.objects.filter(pk=runs.about(run).site).first()
-    if not site:
-        return runs.Step()
+    site = runs.subject(run, Site)
     store: Store | None = None
     if first := site.records.filter(exact=None).order_by("id").first():
         config = first.config
@@ -58,17 +55,13 @@ def _new_revision(config: RecordedConfig) -> Store:
     imported = importing.assemble(uploads, options)
     imported.tpv = tpv_versions.of_galaxy(config.site, config.tpv_version)
     with imported.engine() as engine:
-        loaded = loading.Loaded.by(engine, site_tools.ids(config.site))
-        private = discovery.private_in_engine(engine, uploads, {})
+        loaded = loading.Loaded(engine, uploads, options)
     message = "As Galaxy loaded it" if config.is_main else f"As the dispatcher {config.dispatcher} loaded it"
     commit = recorded_configs.commit_with_files(config)
 
     def store() -> None:
         revision = Revision(site=config.site, author=recorded_configs.AUTHOR, message=message[:500], commit=commit)
-        revisions.create(revision, uploads, options, runs.already_done("revision"))
-        loading.store_files(revision, imported)
-        loaded.store(revision)
-        private_texts.store(revision, private)
+        loaded.store_as_new(revision, imported)
         _store_link(config, [revision])
 
     return store

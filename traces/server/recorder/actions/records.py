@@ -161,9 +161,7 @@ def request_check(site: Site, after: Run | None = None) -> None:
     if not recorder or (recorder.run and recorder.run != after and not recorder.run.has_ended):
         return
     if site.records.filter(exact=None).exists():
-        recorder.run = runs.enqueue(
-            "records", Run.Queue.BULK, priority=CHECK_PRIORITY, arguments=runs.About(site=site.pk)
-        )
+        recorder.run = runs.enqueue("records", priority=CHECK_PRIORITY, about=site)
         recorder.save(update_fields=["run"])
 
 

@@ -69,7 +69,7 @@ def request_review(
         raise bad_input("The first day lies after the last.")
     choices = {"since": since, "until": until, "probes": probes, "skip_rules": site.skip_rules}
     return StoredReview.objects.create(
-        site=site, before=before, after=after, author=by, run=runs.enqueue("review", Run.Queue.BULK), **choices
+        site=site, before=before, after=after, author=by, run=runs.enqueue("review"), **choices
     )
 
 

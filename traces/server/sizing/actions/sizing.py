@@ -69,7 +69,7 @@ def _request(site: Site, basis: str) -> StoredSizing:
     if waiting := site.sizings.filter(run__state__in=Run.UNFINISHED).first():
         return waiting
     assert site.current
-    run = runs.enqueue("sizing", Run.Queue.BULK, priority=PRIORITY)
+    run = runs.enqueue("sizing", priority=PRIORITY)
     newest = JobUsage.objects.aggregate(newest=Max("id"))["newest"]
     return StoredSizing.objects.create(site=site, revision=site.current, basis=basis, newest_usage=newest, run=run)
 
@@ -107,10 +107,8 @@ def samples_of(site: Site, tool: str, shared_peaks: Collection[float]) -> dict[s
 
 
 def _writer(revision: Revision) -> SizeWriter:
-    foreign = [name for name, reason in findings.owners(revision).items() if reason]
-    return SizeWriter(
-        contents.whole_config(revision), contents.config_files(revision), contents.uploads(revision), foreign
-    )
+    config, files = contents.whole_config(revision), contents.config_files(revision)
+    return SizeWriter(config, files, contents.uploads(revision), findings.foreign_files(revision))
 
 
 def editor(revision: Revision) -> steps.Editor:

@@ -28,14 +28,8 @@ class _Part(Document):
     shared_peaks: set[float]
 
 
-def _row(run: Run) -> StoredSizing:
-    if not (row := StoredSizing.objects.filter(run=run.parent_id or run.pk).first()):
-        raise bad_input("What it was about has been deleted.")
-    return row
-
-
 def plan(run: Run) -> runs.Step:
-    rows = usage.rows_of(_row(run).site)
+    rows = usage.rows_of(runs.owner(run, StoredSizing).site)
     uses = rows.values_list("tool", "mem_gb", "granted_mem_gb", "out_of_memory", "state", named=True)
     shared = peaks.shared_in((use.tool, use) for use in uses.iterator())
     parts = [_Part(shared_peaks=shared)]
@@ -59,7 +53,7 @@ def _jobs(site: Site, numbers: list[int]) -> Iterator[Job]:
 
 
 def work_on_part(run: Run) -> runs.Step:
-    row = _row(run)
+    row = runs.owner(run, StoredSizing)
     site = row.site
     part = unpack(_Part, run.arguments)
     measured: dict[str, steps.Jobs] = {}
@@ -72,7 +66,7 @@ def work_on_part(run: Run) -> runs.Step:
 
 
 def conclude(run: Run) -> runs.Step:
-    row = _row(run)
+    row = runs.owner(run, StoredSizing)
     parts = [unpack(Sizing, result) for result in run.parts.values_list("result", flat=True)]
     whole = parts[0].with_tools(tool for part in parts for tool in part.tools)
 
