@@ -7,8 +7,7 @@ from traces.server.configs.api import Revisions
 from traces.server.deployments.api import Deployments
 from traces.server.explain.api import AccessChecks, Tables
 from traces.server.home.api import Sites
-from traces.server.jobs.api import Jobs, Replays
-from traces.server.jobs.import_api import JobImports
+from traces.server.jobs.api import JobImports, Jobs, Replays
 from traces.server.problems.api import Metrics, Problems
 from traces.server.recorder.api import Records
 from traces.server.sharing.api import Reviews, Shares, Sizings, Traces

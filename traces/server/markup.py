@@ -26,7 +26,6 @@ from traces.replay import recorded_wording
 from traces.review import review_wording, row_wording, tpv_wording
 from traces.server.configs.actions import drafts, tpv_versions
 from traces.server.configs.views import places
-from traces.server.configs.views.places import marked_up
 from traces.server.jobs.actions import usage
 from traces.server.sizing.views import usage_plot
 from traces.server.web.highlighting import highlighted
@@ -111,6 +110,10 @@ for name, function in _WORDING.items():
 register.filter(places.verdict)
 register.simple_tag(usage_plot.dots)
 register.simple_tag(drafts.missed_by)
+register.simple_tag(places.forge_link)
+register.simple_tag(places.last_change, takes_context=True)
+register.simple_tag(places.place, takes_context=True, name="at")
+register.simple_tag(places.marked_up, takes_context=True, name="say")
 
 
 def _config_prefix(context: Context) -> str | None:
@@ -120,24 +123,9 @@ def _config_prefix(context: Context) -> str | None:
 
 
 @register.simple_tag(takes_context=True)
-def at(context: Context, location: Location | None) -> str:
-    return places.place(context, location)
-
-
-register.simple_tag(places.last_change, takes_context=True)
-register.simple_tag(places.forge_link)
-
-
-@register.simple_tag(takes_context=True)
 def where(context: Context, location: Location, side: Places | None = None) -> str:
     """Return the place as text. `side` is for a place in another revision."""
     return (side or places.places_in(context)).at(location).place
-
-
-@register.simple_tag(takes_context=True)
-def say(context: Context, sentence: str) -> SafeString:
-    """Backticks become code, and places links. All else stays text."""
-    return marked_up(context, sentence)
 
 
 @register.simple_tag(takes_context=True)

@@ -18,15 +18,6 @@ class HashedTokenAuthentication(TokenAuthentication):
         raise AuthenticationFailed("The token is unknown or has been revoked.")
 
 
-class TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
-    target_class = HashedTokenAuthentication
-    name = "token"
-    priority = 1
-
-    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
-        return {"type": "apiKey", "in": "header", "name": "Authorization", "description": "`Token` and the token"}
-
-
 class NoSessionScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
     """The session serves only the API page. A padlock would ask for its cookie, which no page can set."""
 

@@ -22,6 +22,15 @@ def holds(document: type[BaseModel]) -> Callable[[T], T]:
     return extend_schema_field(document)  # type: ignore[arg-type,return-value]
 
 
+def document_field(shape: type[BaseModel], **options: Any) -> serializers.ReadOnlyField:
+    @holds(shape)
+    class Held(serializers.ReadOnlyField):
+        def to_representation(self, document: BaseModel) -> Any:
+            return as_json(document)
+
+    return Held(**options)
+
+
 def result_field(shape: type[BaseModel], help_text: str = "Once done.") -> serializers.ReadOnlyField:
     """Return a field for the document that the row's run makes. A list leaves it out, as it can be large."""
 
@@ -34,6 +43,8 @@ def result_field(shape: type[BaseModel], help_text: str = "Once done.") -> seria
 
 
 class RowResource(serializers.ModelSerializer[Any]):
+    # Each resource has these only if it lists them among its fields.
+    site = serializers.SlugRelatedField[models.Site]("slug", read_only=True)
     url = serializers.SerializerMethodField(help_text="Its page.")
 
     def get_url(self, row: Any) -> str:
@@ -60,15 +71,3 @@ class RunResource(RowResource):
         # A load error can quote a line, and a file that does not load cannot tell its secrets.
         is_hidden = isinstance(row, models.Revision) and role_of(self.context["request"].user) < Role.EDITOR
         return [] if is_hidden else ProblemResource(row.run.problems, many=True).data
-
-
-def site_field() -> serializers.SlugRelatedField[models.Site]:
-    return serializers.SlugRelatedField("slug", read_only=True)
-
-
-class SiteResource(RowResource):
-    deployed = serializers.IntegerField(source="deployment.revision_id", allow_null=True, default=None)
-
-    class Meta:
-        model = models.Site
-        fields = ["slug", "name", "url", "deployed", "skip_rules", "test_accounts", "made_up"]

@@ -17,7 +17,7 @@ from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions, Upload
 from traces.documents.repository import Checkout, Choice
 from traces.server import models, sites
-from traces.server.api.answers import RunResource, holds, site_field
+from traces.server.api.answers import RunResource, holds
 from traces.server.api.bodies import Body, TextField
 from traces.server.api.views import PLAIN_TEXT, Resource, format_parameter
 from traces.server.configs.actions import cleaning, contents, drafts, revisions, tpv_versions
@@ -78,7 +78,6 @@ class RevisionFormBody(_RevisionBody):
 
 
 class RevisionResource(RunResource):
-    site = site_field()
     files = serializers.SerializerMethodField(help_text="As TPV reads them, in order.")
 
     class Meta:

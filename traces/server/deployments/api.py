@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from rest_framework.serializers import BooleanField
 
 from traces.server import models
-from traces.server.api.answers import site_field
+from traces.server.api.answers import RowResource
 from traces.server.api.bodies import Body, RevisionField
 from traces.server.api.views import Resource
 from traces.server.deployments.actions import deployments
@@ -24,9 +24,7 @@ class DeploymentBody(Body):
     anyway = BooleanField(default=False, help_text="Also marks a draft that lacks changes which were deployed since.")
 
 
-class DeploymentResource(serializers.ModelSerializer[models.Deployment]):
-    site = site_field()
-
+class DeploymentResource(RowResource):
     class Meta:
         model = models.Deployment
         fields = ["id", "site", "revision", "by", "at", "until"]

@@ -21,7 +21,7 @@ from traces.documents.trace import Trace
 from traces.explain.access import Matrix
 from traces.explain.facts import KnownFacts
 from traces.server import models
-from traces.server.api.answers import RunResource, as_json, holds, result_field, site_field
+from traces.server.api.answers import RunResource, as_json, document_field, holds, result_field
 from traces.server.api.bodies import Body, RevisionField, SiteField, TextField
 from traces.server.api.views import Resource
 from traces.server.configs.actions import contents
@@ -42,12 +42,15 @@ class JobField(serializers.JSONField):
             raise serializers.ValidationError(complaints(error)) from error
 
 
-class TraceBody(Body):
+class _QuestionBody(Body):
     revision = RevisionField()
-    job = JobField()
     skip_rules = ListField(
         child=CharField(), default=None, allow_null=True, help_text="By default those that the site remembers."
     )
+
+
+class TraceBody(_QuestionBody):
+    job = JobField()
     plain = BooleanField(default=False)
 
 
@@ -68,29 +71,20 @@ class AccessBody(Body):
     size_gb = serializers.FloatField(default=1, min_value=0, max_value=10**9)
 
 
-class TableBody(Body):
-    revision = RevisionField()
+class TableBody(_QuestionBody):
     tools = ListField(
         child=CharField(max_length=500), max_length=200, default=list, help_text="Ids or short names. By default all."
     )
     as_typed = BooleanField(default=False, help_text="Take each of `tools` as a whole id.")
-    skip_rules = ListField(
-        child=CharField(), default=None, allow_null=True, help_text="By default those that the site remembers."
-    )
 
 
 class TraceResource(RunResource):
-    site = site_field()
-    job = serializers.SerializerMethodField()
+    job = document_field(Job)
     trace = result_field(Trace)
 
     class Meta:
         model = models.StoredTrace
         fields = [*RunResource.COMMON, "site", "revision", "author", "job", "skip_rules", "plain", "outcome", "trace"]
-
-    @holds(Job)
-    def get_job(self, stored: models.StoredTrace) -> Any:
-        return as_json(stored.job)
 
 
 class AccessResource(RunResource):
@@ -142,17 +136,15 @@ class Traces(Resource):
     @extend_schema(request=TraceBody, responses={202: TraceResource})
     def create(self, request: Request) -> Response:
         body = self.body(TraceBody)
-        if body["revision"].number is not None:  # the service refuses any other
-            body["job"] = KnownFacts(contents.config(body["revision"])).checked(body["job"])
+        body["job"] = KnownFacts(contents.config(body["revision"])).checked(body["job"])
         return self.made(traces.request_trace(by=self.by, **body))
 
     @extend_schema(request=PasteBody, responses={201: TraceResource(many=True)})
     @action(["post"], detail=False, pagination_class=None)
     def pasted(self, request: Request) -> Response:
         """Stores each trace in the output of `tpv dry-run --explain`, or in a Galaxy log."""
-        return Response(
-            [self.get_serializer(trace).data for trace in traces.paste(by=self.by, **self.body(PasteBody))], 201
-        )
+        made = traces.paste(by=self.by, **self.body(PasteBody))
+        return Response([self.get_serializer(trace).data for trace in made], 201)
 
     @extend_schema(request=None, responses={204: None})
     @action(["put", "delete"], detail=True)
@@ -188,8 +180,6 @@ class Tables(Resource):
     def create(self, request: Request) -> Response:
         body = self.body(TableBody)
         revision = body["revision"]
-        names = body["tools"] if revision.number is not None else []  # the action refuses any other revision
-        typed = [
-            typed_tool(revision.site, contents.config(revision), name, as_typed=body["as_typed"]) for name in names
-        ]
+        config = contents.config(revision)
+        typed = [typed_tool(revision.site, config, name, as_typed=body["as_typed"]) for name in body["tools"]]
         return self.made(tables.request_table(revision, [each.tool for each in typed], body["skip_rules"]))

@@ -12,7 +12,7 @@ from rest_framework.response import Response
 from rest_framework.serializers import BooleanField, CharField, ListField
 
 from traces.config.installed import Installed
-from traces.server.api.answers import SiteResource
+from traces.server.api.answers import RowResource
 from traces.server.api.bodies import Body, TextField
 from traces.server.api.views import Resource
 from traces.server.configs.actions import contents, site_tools
@@ -43,6 +43,14 @@ class OwnershipBody(Body):
 
 class AccountsBody(Body):
     test_accounts = ListField(child=CharField(max_length=500), max_length=200, help_text="Addresses or user names.")
+
+
+class SiteResource(RowResource):
+    deployed = serializers.IntegerField(source="deployment.revision_id", allow_null=True, default=None)
+
+    class Meta:
+        model = Site
+        fields = ["slug", "name", "url", "deployed", "skip_rules", "test_accounts", "made_up"]
 
 
 def _tools(site: Site) -> dict[str, Any]:

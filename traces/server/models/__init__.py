@@ -1,7 +1,5 @@
-from traces.server.models.accounts import ApiToken, Event, OidcIdentity
+from traces.server.models.accounts import ApiToken, Event, OidcIdentity, SentForm
 from traces.server.models.blobs import Blob, pack, unpack
-from traces.server.models.erased import ErasedName
-from traces.server.models.forms import SentForm
 from traces.server.models.history import AnswerSearch, Commit, FollowedBranch, PastAnswer, SourceCopy, UpstreamCheck
 from traces.server.models.jobs import (
     DayCount,
@@ -20,10 +18,9 @@ from traces.server.models.reviews import AccessCheck, ReviewedJob, StoredReview
 from traces.server.models.revisions import Deployment, PrivateTexts, Revision, RevisionFile
 from traces.server.models.runs import Run, Worker
 from traces.server.models.shares import Share, Snapshot
-from traces.server.models.sites import GroupAssumption, Site, TpvWheel
+from traces.server.models.sites import ErasedName, GroupAssumption, Site, SiteToolList, TpvWheel
 from traces.server.models.stored import redact_quoting_columns
 from traces.server.models.tables import StoredTable, StoredToolTable
-from traces.server.models.tool_lists import SiteToolList
 from traces.server.models.traces import Pin, StoredTrace
 from traces.server.models.usage import JobUsage, StoredSizing
 

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from traces.documents.tpv import Tpv
 from traces.explain.access import GroupFacts
@@ -121,3 +122,28 @@ class TpvWheel(models.Model):
     @property
     def tpv(self) -> Tpv:
         return Tpv(version=self.version, wheel=self.digest or None, source="chosen")
+
+
+class ErasedName(models.Model):
+    """The digest of an erased user's address or user name, by which their jobs are known if they are sent again."""
+
+    site = models.ForeignKey(Site, models.CASCADE, related_name="erased_names", db_index=False)
+    digest = models.CharField(max_length=64)
+    until = models.DateTimeField()  # jobs that they run later are stored
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["site", "digest"], name="one_row_per_erased_name")]
+
+
+class SiteToolList(models.Model):
+    """What one file said of the site's installed tools. The file itself, which may hold an API key, is not kept."""
+
+    site = models.ForeignKey(Site, models.CASCADE, related_name="tool_lists")
+    name = models.CharField(max_length=255)
+    author = models.CharField(max_length=200)
+    created_at = models.DateTimeField(default=timezone.now)
+    packed = models.BinaryField()  # ToolList
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["site", "name"], name="one_tool_list_per_name")]

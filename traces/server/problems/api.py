@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from traces.server.api.answers import RowResource, site_field
+from traces.server.api.answers import RowResource
 from traces.server.api.views import PLAIN_TEXT, Resource
 from traces.server.models import Site, SiteProblem
 from traces.server.problems.actions import problems
@@ -19,8 +19,6 @@ from traces.server.recorder.actions import recorded_configs, waiting
 
 
 class SiteProblemResource(RowResource):
-    site = site_field()
-
     class Meta:
         model = SiteProblem
         fields = ["id", "url", "site", "kind", "title", "state", "has_returned", "tool", "jobs", "users"]

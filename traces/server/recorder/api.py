@@ -4,7 +4,7 @@ import io
 from typing import Any
 
 from django.contrib.auth.models import AnonymousUser
-from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.authentication import TokenScheme
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework.authentication import TokenAuthentication
@@ -29,13 +29,12 @@ class RecorderAuthentication(TokenAuthentication):
         raise AuthenticationFailed("This is no recorder's token, or it has been revoked.")
 
 
-class RecorderScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
-    target_class = RecorderAuthentication
-    name = "recorderToken"
-    priority = 2
+class RecorderScheme(TokenScheme):  # type: ignore[no-untyped-call]
+    """Gives the recorder's token a padlock of its own on the API page."""
 
-    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
-        return {"type": "apiKey", "in": "header", "name": "Authorization", "description": "`Token` and a recorder's"}
+    target_class = f"{__name__}.RecorderAuthentication"
+    name = "recorderToken"
+    priority = 1
 
 
 class IsRecorder(BasePermission):

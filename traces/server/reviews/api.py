@@ -11,7 +11,7 @@ from rest_framework.serializers import BooleanField
 
 from traces.review.documents import Review
 from traces.server import models
-from traces.server.api.answers import RowResource, RunResource, as_json, result_field, site_field
+from traces.server.api.answers import RowResource, RunResource, as_json, result_field
 from traces.server.api.bodies import Body, RevisionField
 from traces.server.api.views import Resource
 from traces.server.reviews.actions import reviews
@@ -27,7 +27,6 @@ class ReviewBody(Body):
 
 
 class ReviewResource(RunResource):
-    site = site_field()
     progress = serializers.DictField(
         source="run.progress", child=serializers.IntegerField(), help_text="Chunks, while it runs."
     )

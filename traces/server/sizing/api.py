@@ -8,7 +8,7 @@ from rest_framework.response import Response
 
 from traces.documents.base import bad_input
 from traces.server import models
-from traces.server.api.answers import RunResource, result_field, site_field
+from traces.server.api.answers import RunResource, result_field
 from traces.server.api.bodies import Body, SiteField
 from traces.server.api.views import Resource
 from traces.server.configs.api import RevisionResource
@@ -34,7 +34,6 @@ class SizingDraftBody(Body):
 
 
 class SizingResource(RunResource):
-    site = site_field()
     sizing = result_field(Sizing)
 
     class Meta:

@@ -1,22 +1,35 @@
 """Form fields that take values as admins type them."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django import forms
 from django.utils.text import capfirst
 
+from traces.documents.base import InputError
 from traces.documents.sizes import gigabytes
 from traces.server.models import Revision, Site
 
 
 class RevisionChoice(forms.ModelChoiceField):  # type: ignore[type-arg]
-    def __init__(self, site: Site, empty_label: str | None = None, **options: Any) -> None:
-        super().__init__(site.loaded_revisions, empty_label=empty_label, **options)
+    def __init__(self, empty_label: str | None = None, **options: Any) -> None:
+        super().__init__(queryset=None, empty_label=empty_label, **options)
 
     def label_from_instance(self, revision: Revision) -> str:
         name = f"{revision}{' (deployed)' if revision.is_deployed else ''}"
         return f"{name}: {revision.message:.50}" if revision.message else name
+
+
+class SiteForm(forms.Form):
+    """Its `RevisionChoice` fields offer the revisions of one site."""
+
+    def __init__(self, *args: Any, site: Site, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for field in self.fields.values():
+            if isinstance(field, RevisionChoice):
+                field.queryset = site.loaded_revisions
 
 
 class SizeField(forms.FloatField):
@@ -54,3 +67,12 @@ class JsonField(forms.JSONField):
 
 class DateInput(forms.DateInput):
     input_type = "date"
+
+
+@contextmanager
+def errors_on(form: forms.BaseForm, field: str | None = None) -> Iterator[None]:
+    """If an action refuses what the form gave it, the form shows why."""
+    try:
+        yield
+    except InputError as error:
+        form.add_error(field, str(error))

@@ -10,10 +10,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.cache import never_cache
 
-from traces.documents.base import InputError
 from traces.server.accounts.actions import accounts
 from traces.server.models import Event
 from traces.server.roles import Role, role_of
+from traces.server.web.fields import errors_on
 from traces.server.web.pages import button, id_in, page_of, requires, show, typed, username
 
 
@@ -98,13 +98,11 @@ def person(request: HttpRequest, pk: int) -> HttpResponse:
         return redirect("person", pk)
     form = AccountForm(request.POST or None, initial={"role": role_of(user), "active": user.is_active})
     if form.is_valid():
-        try:
+        with errors_on(form):
             accounts.change(user, by=username(request), **form.cleaned_data)
             if user == request.user and user.is_active:
                 update_session_auth_hash(request, user)
             return redirect("people")
-        except InputError as error:
-            form.add_error(None, str(error))
     return show(
         request,
         "accounts/person.html",

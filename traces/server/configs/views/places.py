@@ -81,6 +81,7 @@ def last_change(context: Context, setting: Any) -> SafeString | str:
 
 
 def marked_up(context: Context, sentence: str) -> SafeString:
+    """Backticks become code, and places links. All else stays text."""
     return mark_safe("".join(_marked_up_span(context, span) for span in marks.spans(sentence, places=True)))
 
 

@@ -12,18 +12,15 @@ from traces.documents.base import bad_input
 from traces.server.deployments.actions import deployments
 from traces.server.models import Site
 from traces.server.roles import Role
-from traces.server.web.fields import RevisionChoice
+from traces.server.web.fields import RevisionChoice, SiteForm
 from traces.server.web.pages import button, loaded_revision, site_at, username
 
 PAGE_SIZE = 20
 
 
-class DeploymentForm(forms.Form):
+class DeploymentForm(SiteForm):
     at = forms.DateTimeField(label="Deployed at (UTC)", widget=forms.DateTimeInput({"type": "datetime-local"}))
-
-    def __init__(self, *args: Any, site: Site, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["revision"] = RevisionChoice(site)
+    revision = RevisionChoice()
 
 
 @button(Role.ADMIN)

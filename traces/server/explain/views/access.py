@@ -2,34 +2,35 @@
 
 from urllib.parse import quote
 
+from django import forms
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
 from traces.config import mentions
-from traces.documents.base import InputError
 from traces.explain import access_wording
 from traces.explain.access import AccessRow, GroupFacts
-from traces.explain.typed import TypedTool
 from traces.server.configs.actions import audience, contents, tools
 from traces.server.explain.actions import access, traces
 from traces.server.explain.views.fact_forms import FactsForm
-from traces.server.explain.views.forms import AccessForm
 from traces.server.explain.views.tool_questions import ToolQuestion, tool_or_question
 from traces.server.models import AccessCheck, Run
 from traces.server.roles import Role
 from traces.server.runs import runs
-from traces.server.web.pages import button, requires, show, site_at, username, waiting
+from traces.server.web.fields import RevisionChoice, SiteForm, SizeField, errors_on
+from traces.server.web.pages import button, id_in, requires, show, site_at, username, waiting
 
 
-def _check_or_question(request: HttpRequest, form: AccessForm) -> AccessCheck | ToolQuestion:
-    revision, text, size = (form.cleaned_data[name] for name in ("revision", "tool", "size"))
-    found: TypedTool | ToolQuestion | None = None
-    if text:
-        found = tool_or_question(request, revision.site, contents.config(revision), text)
-    if isinstance(found, ToolQuestion):
-        return found
-    return access.request_check(revision, text, size, typed=found)
+class AccessForm(SiteForm):
+    tool = forms.CharField(
+        label="Tool id",
+        required=False,
+        max_length=500,
+        help_text="Empty tries every tool that the config names, which takes longer.",
+        widget=forms.TextInput({"list": "tool-ids", "autocomplete": "off"}),
+    )
+    size = SizeField(label="Input size in GB", initial=1, min_value=0, max_value=10**9)
+    revision = RevisionChoice()
 
 
 def new_check(request: HttpRequest, slug: str) -> HttpResponse:
@@ -39,15 +40,14 @@ def new_check(request: HttpRequest, slug: str) -> HttpResponse:
     form = AccessForm(request.POST or None, site=site, initial={"revision": site.current} | request.GET.dict())
     question = None
     if form.is_valid():
-        try:
-            answer = _check_or_question(request, form)
-        except InputError as error:
-            form.add_error("tool", str(error))
-        else:
-            if isinstance(answer, AccessCheck):
-                return redirect(answer)
-            question = answer
+        revision, text, size = (form.cleaned_data[name] for name in ("revision", "tool", "size"))
+        with errors_on(form, "tool"):
+            found = tool_or_question(request, site, contents.config(revision), text) if text else None
+            if not isinstance(found, ToolQuestion):
+                return redirect(access.request_check(revision, text, size, typed=found))
+            question = found
     config = contents.config(site.current)
+    earlier = AccessCheck.objects.filter(revision__site=site).select_related("revision").defer("packed")
     return show(
         request,
         "explain/access/new.html",
@@ -60,10 +60,7 @@ def new_check(request: HttpRequest, slug: str) -> HttpResponse:
         counts_queue=mentions.everywhere(config).counts_queue(),
         queries_database=mentions.everywhere(config).queries_database(),
         pools=[pool.key for pool in config.of_kind("pools") if not pool.abstract],
-        earlier=AccessCheck.objects.filter(revision__site=site)
-        .select_related("revision")
-        .defer("packed")
-        .order_by("-id")[:8],
+        earlier=earlier.order_by("-id")[:8],
     )
 
 
@@ -108,10 +105,10 @@ def cancel(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _row(request: HttpRequest, pk: int) -> tuple[AccessCheck, AccessRow]:
     check = get_object_or_404(AccessCheck, pk=pk, run__state=Run.Status.DONE)
-    number = request.GET.get("row", "")
-    if not number.isdecimal() or int(number) >= len(check.document.rows):
+    number = id_in(request.GET, "row")
+    if number is None or number >= len(check.document.rows):
         raise Http404
-    return check, check.document.rows[int(number)]
+    return check, check.document.rows[number]
 
 
 def why(request: HttpRequest, pk: int) -> HttpResponse:

@@ -20,6 +20,7 @@ from traces.server.explain.views.fact_forms import FactsForm
 from traces.server.explain.views.job_forms import JobForm
 from traces.server.explain.views.tool_questions import ToolQuestion, tool_or_question
 from traces.server.models import Site, StoredTrace
+from traces.server.web.fields import errors_on
 from traces.server.web.pages import id_in, is_fragment, show, site_at, username
 from traces.text.wording import listed
 
@@ -70,11 +71,19 @@ def _with_requirements(typed: TypedTool, form: JobForm) -> TypedTool:
     return typed.but(tool=typed.tool.but(resources=resources, uuid=in_form.uuid or typed.tool.uuid))
 
 
-def _with_recorded_answers(asked: Job, earlier: StoredTrace | None) -> Job:
-    """If the job is the same, as when it is only put to another revision."""
+def _request_trace(
+    request: HttpRequest, form: JobForm, asked: Job, typed: TypedTool, earlier: StoredTrace | None
+) -> StoredTrace:
+    asked = asked.but(tool=typed.tool)
     with audience.lifted():
         again = asked.but(live=earlier.job.live) if earlier else asked
-    return again if again.usable_live() else asked
+    if again.usable_live():  # the job is the same, as when it is only put to another revision
+        asked = again
+    if form.left_behind:
+        fields = listed([f"“{label}”" for label in form.left_behind], 4)
+        messages.info(request, f"Left out, as belonging to the tool from before: {fields}.")
+    options = {name: form.cleaned_data[name] for name in ("revision", "skip_rules", "plain")}
+    return traces.request_trace(job=asked, by=username(request), typed=typed, **options)
 
 
 def explain(request: HttpRequest, slug: str) -> HttpResponse:
@@ -103,23 +112,13 @@ def explain(request: HttpRequest, slug: str) -> HttpResponse:
     )
     if form.is_valid() and facts.is_valid():
         asked = form.job.but(**dict(facts.facts))
-        data = form.cleaned_data
         if earlier and job:
             with audience.lifted():
                 asked = _with_hidden_parts_restored(asked, job, earlier.job)
-        try:
+        with errors_on(form, "tool"):
             found = _tool(request, site, config, form, earlier)
-        except InputError as error:
-            form.add_error("tool", str(error))
-        else:
             if isinstance(found, TypedTool):
-                found = _with_requirements(found, form)
-                options = {"skip_rules": data["skip_rules"], "plain": data["plain"], "typed": found}
-                asked = _with_recorded_answers(asked.but(tool=found.tool), earlier)
-                if form.left_behind:
-                    fields = listed([f"“{label}”" for label in form.left_behind], 4)
-                    messages.info(request, f"Left out, as belonging to the tool from before: {fields}.")
-                return redirect(traces.request_trace(data["revision"], asked, by=username(request), **options))
+                return redirect(_request_trace(request, form, asked, _with_requirements(found, form), earlier))
             question = found
     return show(
         request,

@@ -10,8 +10,7 @@ from traces.config.tool_index import id_to_type, split_version, with_version
 from traces.documents import galaxy_tools
 from traces.documents.base import complaints
 from traces.documents.job import Job, Tool, User
-from traces.server.models import Site
-from traces.server.web.fields import JsonField, ListField, RevisionChoice, SizeField
+from traces.server.web.fields import JsonField, ListField, RevisionChoice, SiteForm, SizeField
 
 # Folded away, where nobody would see that they still describe the tool from before.
 _OF_ONE_TOOL = ("type", "needs_galaxy", "resources")
@@ -29,8 +28,9 @@ def _tool_fields(tool: Tool) -> dict[str, Any]:
     }
 
 
-class JobForm(forms.Form):
+class JobForm(SiteForm):
     job: Job
+    left_behind: list[str]  # the labels of fields that still described the tool from before
 
     tool = forms.CharField(
         label="Tool id",
@@ -86,13 +86,9 @@ class JobForm(forms.Form):
     skip_rules = ListField(
         label="Rules to skip", required=False, help_text="Ids or FILE:LINE, with commas. “rank” skips rank code."
     )
+    revision = RevisionChoice()
     # What a recorded job has beyond these fields, so that a rerun loses nothing.
     rest = forms.JSONField(required=False, widget=forms.HiddenInput)
-
-    def __init__(self, *args: Any, site: Site, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields["revision"] = RevisionChoice(site)
-        self.left_behind: list[str] = []
 
     @staticmethod
     def initial_for(job: Job) -> dict[str, Any]:
@@ -169,6 +165,7 @@ class JobForm(forms.Form):
         if self.errors:
             return
         data = self.cleaned_data
+        self.left_behind = []
         self._settle_version()
         self._leave_earlier_tool_behind()
 

@@ -1,4 +1,4 @@
-"""The steps of a trace's page, in their order. A step is a row here and a partial in templates/traces/steps/."""
+"""The steps of a trace's page, in their order. A step is a row here and a partial in templates/explain/steps/."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,26 +1,91 @@
 """Arranges a trace for its page."""
 
+from collections import Counter
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from traces.documents.base import RESOURCE_FIELDS, RESOURCES, Tags
+from traces.documents.base import CATEGORIES, RESOURCE_FIELDS, RESOURCES, Tags
 from traces.documents.config import section
-from traces.documents.trace import Gap, RecordedBlock, Score, Trace
-from traces.explain import misses, rank_numbers, record_wording, trace_wording
+from traces.documents.trace import DestinationVerdict, RecordedBlock, Score, Trace
+from traces.explain import misses, placing_wording, rank_numbers, record_wording, trace_wording
 from traces.explain.values import Values
-from traces.server.explain.views.destination_rows import (
-    DestinationRow,
-    RejectedGroup,
-    TagCell,
-    by_shared_reason,
-    tag_cells,
-    tags_at_fault,
-)
 from traces.server.explain.views.trace_steps import STEPS
 from traces.text import wording
 from traces.workflows.access import access_to
 
 LEADERS = 3
+TAGS_IN_SIGHT = 3
+
+
+@dataclass
+class TagCell:
+    category: str
+    shown: list[tuple[str, bool]]  # with whether the tag is at fault
+    folded: list[str] = field(default_factory=list)
+
+
+@dataclass
+class DestinationRow:
+    verdict: DestinationVerdict
+    cells: list[TagCell]
+    access: str
+    chosen: bool
+    is_dropped: bool = False
+    odds: float | None = None  # where chance decides
+
+    @property
+    def obstacles(self) -> list[tuple[str, str | None, str]]:
+        """A tag that both sides reject is named once."""
+        brief = map(placing_wording.briefly, self.verdict.reasons)
+        return list({tag or words: (words, tag, category) for words, tag, category in brief}.values())
+
+    @property
+    def standing(self) -> str:
+        """Say in a few words how it stands, if no tag or limit is in the way."""
+        if self.odds:
+            return f"fits · {self.odds:.0%}"
+        if not self.verdict.fits:
+            return "ruled out"
+        if self.chosen or self.access == "reach":
+            return "chosen" if self.chosen else "fits"
+        return "fits, but rank code drops it" if self.is_dropped else f"fits, but {self.access}"
+
+
+@dataclass
+class RejectedGroup:
+    reason: str
+    rows: list[DestinationRow]
+
+    @property
+    def names(self) -> str:
+        return ", ".join(row.verdict.id for row in self.rows)
+
+
+def by_shared_reason(rows: list[DestinationRow]) -> list[RejectedGroup]:
+    """A destination with several reasons goes with the commonest. Its own row still gives them all."""
+    left = [(row, placing_wording.shared_reasons(row.verdict)) for row in rows]
+    groups = []
+    while left:
+        [(commonest, _)] = Counter(reason for _, reasons in left for reason in reasons).most_common(1)
+        groups.append(RejectedGroup(commonest, [row for row, reasons in left if commonest in reasons]))
+        left = [(row, reasons) for row, reasons in left if commonest not in reasons]
+    return groups
+
+
+def tag_cells(tags: Tags, faults: set[str | None], relevant: set[str]) -> list[TagCell]:
+    cells = []
+    for category in CATEGORIES:
+        in_category = sorted(getattr(tags, category), key=lambda tag: tag not in relevant)
+        shows_all = category == "require" or len(in_category) <= TAGS_IN_SIGHT
+        room = len(in_category) if shows_all else max(2, len(relevant & set(in_category)))
+        shown = [(tag, tag in faults) for tag in in_category[:room]]
+        cells.append(TagCell(category, shown, folded=in_category[room:]))
+    return cells
+
+
+def tags_at_fault(verdict: DestinationVerdict) -> set[str | None]:
+    return {reason.tag for reason in verdict.reasons}
 
 
 class TraceView(Values):
@@ -44,6 +109,11 @@ class TraceView(Values):
 
         fits_nowhere = trace.outcome == "unplaced" and not trace.candidates
         self.nearest = misses.nearest_miss(trace) if fits_nowhere else None
+        self.idle_rules = sum(not rule.had_a_say for rule in trace.rules)
+        self.rank_block = rank_numbers.rank_block(trace)
+        self.rank_numbers = rank_numbers.by_candidate(trace)
+        self.missing = next((gap for gap in trace.gaps if gap.fatal), None)
+        self.missing_in_rank = bool(self.missing and self.missing.field == "rank")
 
     @cached_property
     def steps(self) -> dict[str, str]:
@@ -63,21 +133,9 @@ class TraceView(Values):
             opened |= {self.parts_at, "result"}
         return opened
 
-    @cached_property
-    def idle_rules(self) -> int:
-        return sum(not rule.had_a_say for rule in self.trace.rules)
-
     @property
     def why_inexact(self) -> list[str]:
         return record_wording.why_inexact(self.trace)
-
-    @cached_property
-    def rank_block(self) -> RecordedBlock | None:
-        return rank_numbers.rank_block(self.trace)
-
-    @cached_property
-    def rank_numbers(self) -> dict[str, rank_numbers.Numbers]:
-        return rank_numbers.by_candidate(self.trace)
 
     @property
     def leaders(self) -> list[tuple[str, Any]]:
@@ -97,14 +155,6 @@ class TraceView(Values):
     @property
     def other_blocks(self) -> list[RecordedBlock]:
         return self.blocks_by_rule.get(None, [])
-
-    @property
-    def missing(self) -> Gap | None:
-        return next((gap for gap in self.trace.gaps if gap.fatal), None)
-
-    @property
-    def missing_in_rank(self) -> bool:
-        return bool(self.missing and self.missing.field == "rank")
 
     @property
     def can_fill_in(self) -> bool:

@@ -1,9 +1,10 @@
 from typing import IO, Any, cast
 
 import django_filters as filters
+from django import forms
 from django.contrib import messages
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
@@ -12,23 +13,36 @@ from traces.documents.decision import OUTCOMES
 from traces.explain.facts import KnownFacts
 from traces.server.configs.actions import audience, contents
 from traces.server.explain.actions import traces
-from traces.server.explain.views.forms import PasteForm
 from traces.server.explain.views.trace_view import TraceView
 from traces.server.jobs.actions import replays
 from traces.server.models import Blob, Site, StoredTrace
 from traces.server.roles import Role, role_of
-from traces.server.web.filters import anywhere, search_filter
 from traces.server.web.pages import button, page_of, requires, show, site_at, username, waiting
 from traces.sources.config import uploads
 
 
+class PasteForm(forms.Form):
+    text = forms.CharField(
+        label="TPV's output, or a Galaxy log",
+        required=False,
+        strip=False,
+        widget=forms.Textarea({"rows": 16, "spellcheck": "false"}),
+    )
+    file = forms.FileField(label="A file, instead or as well", required=False)
+
+
 class TraceFilter(filters.FilterSet):  # type: ignore[misc]
-    q = filters.CharFilter(label="Search", method="search", widget=search_filter("Tool, user or destination"))
+    q = filters.CharFilter(
+        label="Search", method="search", widget=forms.SearchInput({"placeholder": "Tool, user or destination"})
+    )
     outcome = filters.ChoiceFilter(choices=[(outcome, outcome) for outcome in OUTCOMES], empty_label="any")
     revision = filters.NumberFilter("revision__number", label="Revision", max_value=10**9)
 
     def search(self, traces: QuerySet[StoredTrace], name: str, text: str) -> QuerySet[StoredTrace]:
-        return traces.filter(*map(anywhere, text.split()))
+        for word in text.split():
+            fields = ("tool_id", "email", "username", "destination")
+            traces = traces.filter(Q(*((f"{field}__icontains", word) for field in fields), _connector=Q.OR))
+        return traces
 
 
 def listed_traces(site: Site) -> QuerySet[StoredTrace]:
@@ -65,7 +79,7 @@ def rerun(request: HttpRequest, pk: int) -> HttpResponse:
             raise Http404
         skipped.append(handle)
         if role_of(request.user) >= Role.EDITOR:
-            replays.set_skipped_rules(trace.site, [*trace.site.skip_rules, handle], by=username(request))
+            replays.skip_rule(trace.revision, handle, by=username(request))
     if assumed := request.POST.get("assume"):
         name, _, result = assumed.rpartition("=")
         try:

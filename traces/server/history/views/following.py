@@ -15,7 +15,7 @@ from traces.documents.base import InputError
 from traces.documents.files import ImportOptions
 from traces.documents.repository import Choice
 from traces.server import sites
-from traces.server.configs.views.upload_answers import LONGEST_VALUE, take_answer
+from traces.server.configs.views.uploads import LONGEST_VALUE, take_answer
 from traces.server.history.actions import following
 from traces.server.models import FollowedBranch, Site
 from traces.server.roles import Role

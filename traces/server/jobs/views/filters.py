@@ -1,5 +1,6 @@
 """The filters of the job list."""
 
+import re
 from typing import Any
 
 import django_filters as filters
@@ -11,12 +12,18 @@ from traces.server.jobs.actions import happenings, job_names, newest
 from traces.server.jobs.actions.happenings import HAPPENINGS
 from traces.server.models import Site, StoredJob
 from traces.server.web.fields import DateInput
-from traces.server.web.filters import job_id_in, search_filter
+
+
+def job_id_in(text: str) -> str:
+    """Find an id such as `#102` or `job 102`."""
+    return re.sub(r"^(job\s+)?#?", "", text.strip(), flags=re.IGNORECASE)
 
 
 class JobFilter(filters.FilterSet):  # type: ignore[misc]
     q = filters.CharFilter(
-        label="Search", method="search", widget=search_filter("Job id, tool, user, role or destination")
+        label="Search",
+        method="search",
+        widget=forms.SearchInput({"placeholder": "Job id, tool, user, role or destination"}),
     )
     since = filters.DateFilter(method="where", label="From", widget=DateInput)
     until = filters.DateFilter(method="where", label="To", widget=DateInput)

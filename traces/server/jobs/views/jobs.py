@@ -13,11 +13,10 @@ from django.urls import reverse
 from traces.documents.job import tool_name
 from traces.server.configs.actions import tools
 from traces.server.jobs.actions import newest, replays, usage
-from traces.server.jobs.views.filters import JobFilter
+from traces.server.jobs.views.filters import JobFilter, job_id_in
 from traces.server.jobs.views.replays import jobs_by
 from traces.server.models import Replay, Site, StoredJob, StoredRecord
 from traces.server.web import charts
-from traces.server.web.filters import job_id_in
 from traces.server.web.pages import PAGE_SIZE, id_in, is_fragment, refresh_when_ended, show, site_at, waiting
 
 MOST_COUNTED = 10_000

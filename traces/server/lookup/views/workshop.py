@@ -14,7 +14,7 @@ from traces.server.explain.actions import tables
 from traces.server.jobs.actions.job_names import as_they_ran
 from traces.server.lookup.views.tables import destinations_with_a_page
 from traces.server.models import Revision
-from traces.server.web.fields import ListField, RevisionChoice, SizeField
+from traces.server.web.fields import ListField, RevisionChoice, SiteForm, SizeField
 from traces.server.web.pages import show, site_at
 from traces.table import askers
 from traces.table.workshop import checks_of
@@ -22,7 +22,7 @@ from traces.table.workshop import checks_of
 MOST_IN_A_WORKSHOP = 100
 
 
-class WorkshopForm(forms.Form):
+class WorkshopForm(SiteForm):
     tools = ListField(
         help_text="Ids or short names, one a line.",
         max_length=MOST_IN_A_WORKSHOP,
@@ -32,14 +32,14 @@ class WorkshopForm(forms.Form):
     roles = ListField(label="Role", required=False, widget=forms.TextInput({"list": "role-names"}))
     history_tags = ListField(label="History tag", required=False)
     size = SizeField(label="Largest input in GB", initial=1, min_value=0, max_value=10**9)
+    revision = RevisionChoice(required=False, empty_label="whichever is current")
 
 
 def workshop(request: HttpRequest, slug: str) -> HttpResponse:
     site = site_at(slug)
     if not site.current:
         return redirect("history", slug)
-    form = WorkshopForm(request.GET or None)
-    form.fields["revision"] = RevisionChoice(site, required=False, empty_label="whichever is current")
+    form = WorkshopForm(request.GET or None, site=site)
     config = contents.config(site.current)
     roles = dict.fromkeys([*matching.sample_names(config, "roles"), *mentions.everywhere(config).roles()])
     context = _checked(form.cleaned_data["revision"] or site.current, form.cleaned_data) if form.is_valid() else {}

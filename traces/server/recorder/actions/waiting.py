@@ -9,8 +9,9 @@ from typing import Any
 from django.db.models import Count, Max, Min, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
+from traces.documents.records import Limits, Load
+from traces.explain import held_back
 from traces.server.models import Site, StoredRecord
-from traces.server.models.stored import columns_as_reader_may_see
 
 # The recorder tells of a waiting job every 30 s. One that it has not named for this long has lost its handler.
 SILENCE = timedelta(minutes=5)
@@ -64,21 +65,31 @@ def at(site: Site) -> Waiting:
 
 
 @dataclass
-class CauseCount:
-    key: str
+class Held:
+    """The jobs that one rule of TPV's, or one limit of Galaxy's, holds back."""
+
     jobs: int
     since: datetime
-    example: StoredRecord  # the newest, whose config has the cause's place
+    example: StoredRecord  # the newest, whose revision has the line
+    limit: held_back.Limit | None = None  # if one is known to be reached
 
 
-def by_cause(records: QuerySet[StoredRecord]) -> list[CauseCount]:
-    groups = records.values("cause").annotate(jobs=Count("id"), start=Min("since"), newest=Max("id"))
+def by_cause(deferred: QuerySet[Any]) -> list[Held]:
+    groups = deferred.values("cause").annotate(jobs=Count("id"), start=Min("since"), newest=Max("id"))
     largest = list(groups.order_by("-jobs", "cause")[:50])
     examples = StoredRecord.objects.select_related("config__revision").in_bulk([group["newest"] for group in largest])
-    for group in largest:
-        group["cause"] = columns_as_reader_may_see(group["cause"], None)
-    return [
-        CauseCount(group["cause"], group["jobs"], group["start"], examples[group["newest"]])
-        for group in largest
-        if group["newest"] in examples
+    return [Held(one["jobs"], one["start"], examples[one["newest"]]) for one in largest if one["newest"] in examples]
+
+
+def by_limit(mapped: QuerySet[Any]) -> list[Held]:
+    groups: dict[held_back.Limit | None, dict[int, datetime]] = defaultdict(dict)
+    for number, since, limits, load, email in mapped.values_list("id", "since", "config__limits", "load", "job__email"):
+        limit = held_back.first_reached(Limits(**limits), Load(**load), bool(email)) if load else None
+        groups[limit][number] = since
+    examples = StoredRecord.objects.in_bulk([max(group) for group in groups.values()])
+    found = [
+        Held(len(group), min(group.values()), examples[max(group)], limit)
+        for limit, group in groups.items()
+        if max(group) in examples
     ]
+    return sorted(found, key=lambda held: -held.jobs)

@@ -1,6 +1,5 @@
 """Pages on what the recorder has sent: one job's attempts, and the jobs that wait."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,7 +11,7 @@ from traces.documents.records import Cause, Limits, Load
 from traces.explain import held_back, record_wording
 from traces.server.configs.actions import contents
 from traces.server.models import Revision, StoredRecord
-from traces.server.recorder.actions import limit_counts, recorded_configs
+from traces.server.recorder.actions import recorded_configs
 from traces.server.recorder.actions import waiting as waiting_jobs
 from traces.server.web.pages import page_of, show, site_at
 
@@ -62,21 +61,14 @@ class RecordRow:
         return self.record.outcome == "scheduled" and self.record.last_at > self.record.first_at
 
 
-def _cause_rows(now: waiting_jobs.Waiting) -> Iterator[dict[str, Any]]:
-    for count in waiting_jobs.by_cause(now.deferred):
-        longest = record_wording.duration((now.as_of or count.since) - count.since)
-        yield {"count": count, "row": RecordRow(count.example), "longest": longest}
-
-
-def _limit_rows(now: waiting_jobs.Waiting) -> Iterator[dict[str, Any]]:
-    for count in limit_counts.by_limit(now.mapped):
-        row = RecordRow(count.example)
-        yield {
-            "jobs": count.jobs,
-            "words": count.limit.words(row.settings) if count.limit else "",
-            "revision": row.revision_then,
-            "longest": record_wording.duration((now.as_of or count.since) - count.since),
-        }
+def _group_row(held: waiting_jobs.Held, now: waiting_jobs.Waiting) -> dict[str, Any]:
+    row = RecordRow(held.example)
+    return {
+        "jobs": held.jobs,
+        "row": row,
+        "words": held.limit.words(row.settings) if held.limit else "",
+        "longest": record_wording.duration((now.as_of or held.since) - held.since),
+    }
 
 
 def waiting_list(request: HttpRequest, slug: str) -> HttpResponse:
@@ -94,8 +86,8 @@ def waiting_list(request: HttpRequest, slug: str) -> HttpResponse:
         "waiting",
         site=site,
         now=now,
-        causes=list(_cause_rows(now)),
-        mapped=list(_limit_rows(now)),
+        causes=[_group_row(held, now) for held in waiting_jobs.by_cause(now.deferred)],
+        mapped=[_group_row(held, now) for held in waiting_jobs.by_limit(now.mapped)],
         page=page,
         rows=[RecordRow(record) for record in page],
         is_filtered=listed is not now.records,

@@ -6,7 +6,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
-from traces.documents.base import InputError
 from traces.review import review_wording, row_wording
 from traces.review.why import why
 from traces.server.configs.actions import audience, contents
@@ -14,28 +13,26 @@ from traces.server.explain.actions import traces
 from traces.server.explain.views.trace_steps import STEPS, first_difference
 from traces.server.explain.views.trace_view import TraceView
 from traces.server.jobs.actions import replays
-from traces.server.models import ReviewedJob, Run, Site, StoredReview, StoredTrace
+from traces.server.models import ReviewedJob, Run, StoredReview, StoredTrace
 from traces.server.reviews.actions import reviews
 from traces.server.reviews.views.review_view import ReviewView
 from traces.server.roles import Role
 from traces.server.runs import runs
 from traces.server.sizing.actions import sizing
-from traces.server.web.fields import DateInput, RevisionChoice
+from traces.server.web.fields import DateInput, RevisionChoice, SiteForm, errors_on
 from traces.server.web.pages import button, id_in, page_of, requires, show, site_at, typed, username, waiting
 
 TABS = ("effect", "config", "files", "findings")
 
 
-class ReviewForm(forms.Form):
+class ReviewForm(SiteForm):
     since = forms.DateField(label="Recorded jobs from", required=False, widget=DateInput)
     until = forms.DateField(label="Up to and including", required=False, widget=DateInput)
     probes = forms.BooleanField(
         label="Also compare the routing tables, which hold every job that could come", required=False, initial=True
     )
-
-    def __init__(self, *args: Any, site: Site, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.fields |= {"before": RevisionChoice(site), "after": RevisionChoice(site)}
+    before = RevisionChoice()
+    after = RevisionChoice()
 
 
 def review_list(request: HttpRequest, slug: str) -> HttpResponse:
@@ -54,10 +51,8 @@ def new_review(request: HttpRequest, slug: str) -> HttpResponse:
         before = newest[-1]
     form = ReviewForm(request.POST or None, site=site, initial={"before": before, "after": after})
     if form.is_valid():
-        try:
+        with errors_on(form):
             return redirect(reviews.request_review(by=username(request), **form.cleaned_data))
-        except InputError as error:
-            form.add_error(None, str(error))
     return show(
         request, "reviews/new.html", site=site, form=form, can_compare=len(newest) > 1, jobs=site.recorded_jobs.count()
     )
