@@ -225,7 +225,7 @@ def words(name: str) -> str:
 @register.simple_tag
 def explain_url(revision: Any, **fields: Any) -> str:
     given = {name: field_value for name, field_value in fields.items() if field_value}
-    return f"{reverse('explain', args=[revision.site.slug])}?{urlencode({'revision': revision.pk} | given)}"
+    return reverse("explain", args=[revision.site.slug], query={"revision": revision.pk} | given)
 
 
 @register.filter(expects_localtime=True)

@@ -9,9 +9,10 @@ from django.utils import timezone
 from tests.support import CONFIG, fresh, job, recorded, work
 from traces.server import tasks, worker
 from traces.server.deployments.actions import deployments
-from traces.server.explain.actions import traces
+from traces.server.explain.actions import tables, traces
 from traces.server.jobs.actions import jobs
 from traces.server.models import Blob, ReviewedJob, Run
+from traces.server.problems.actions import problems
 from traces.server.reviews.actions import reviews
 from traces.server.runs import runs
 
@@ -118,3 +119,12 @@ def test_an_idle_worker_notices_a_message_that_is_only_in_the_log(tmp_path):
             os.utime(written, (1, 1))
         queue.execute("INSERT INTO message VALUES ('work')")
         assert tasks.last_written(file) > 1
+
+
+def test_a_run_whose_row_has_been_deleted_ends_quietly(upload):
+    revision = upload()
+    table = tables.request_table(revision, [])
+    left = [table.run, problems.request_search(revision.site).run]
+    revision.site.delete()
+    work()
+    assert [(fresh(run).state, fresh(run).problems) for run in left] == [("done", [])] * 2

@@ -104,7 +104,7 @@ class RevisionResource(RunResource):
 class Revisions(Resource):
     queryset = models.Revision.objects.select_related("site", "run").prefetch_related("files")
     serializer_class = RevisionResource
-    roles = {"patch_file": Role.EDITOR, "clean_up": Role.EDITOR}
+    roles = {"patch_file": Role.EDITOR}
 
     def get_queryset(self) -> QuerySet[Any]:
         return super().get_queryset().filter(retried_at=None)

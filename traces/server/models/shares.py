@@ -4,7 +4,6 @@ from datetime import datetime
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.http import urlencode
 
 from traces.config.merged import MergedEntry
 from traces.documents.base import Document
@@ -54,7 +53,7 @@ class Snapshot(models.Model):
     def get_absolute_url(self) -> str:
         if not self.tool:
             return reverse("sizing", args=[self.site.slug])
-        return f"{reverse('tool', args=[self.site.slug])}?{urlencode({'tool': self.tool})}"
+        return reverse("tool", args=[self.site.slug], query={"tool": self.tool})
 
 
 Subject = StoredTrace | StoredReview | Snapshot

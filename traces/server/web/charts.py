@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+MOST_BARS = 10
+
 
 @dataclass
 class Bar:
@@ -12,9 +14,9 @@ class Bar:
     url: str
 
 
-def bars(values: Mapping[str, float], url: Callable[[str], str], most: int = 10, rest_url: str = "") -> list[Bar]:
+def bars(values: Mapping[str, float], url: Callable[[str], str], rest_url: str = "") -> list[Bar]:
     """The rest make one last row, so that the figures add up. It has no bar, which would dwarf the others."""
-    shown = leading(values, most)
+    shown = leading(values)
     longest = max(values.values(), default=1)
     rows = [Bar(label, values[label], f"{max(100 * values[label] / longest, 0.5):.1f}", url(label)) for label in shown]
     if rest := [value for label, value in values.items() if value and label not in shown]:
@@ -22,10 +24,10 @@ def bars(values: Mapping[str, float], url: Callable[[str], str], most: int = 10,
     return rows
 
 
-def leading(values: Mapping[str, float], most: int = 10) -> list[str]:
+def leading(values: Mapping[str, float]) -> list[str]:
     """Return the labels that get a bar of their own."""
     labels = [label for label, value in values.items() if value]
-    return labels if len(labels) == most + 1 else labels[:most]
+    return labels if len(labels) == MOST_BARS + 1 else labels[:MOST_BARS]
 
 
 @dataclass

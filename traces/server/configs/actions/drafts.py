@@ -44,11 +44,7 @@ def draft(
     )
     if revision.base != source:
         revision.supersedes = source
-    with transaction.atomic():
-        revisions.create(revision, uploads, options, run)
-        if not upstream:
-            revisions.keep_fetched(source, revision)
-    return revision
+    return revisions.create(revision, uploads, options, run, fetched_for=None if upstream else source)
 
 
 def default_message(source: Revision, name: str) -> str:

@@ -25,9 +25,8 @@ def upload(
 ) -> Revision:
     uploads = checked(uploads, options)
     with transaction.atomic():
-        return create(
-            Revision(site=sites.named(site_name), author=by, message=message, commit=commit), uploads, options
-        )
+        revision = Revision(site=sites.named(site_name), author=by, message=message, commit=commit)
+        return create(revision, uploads, options)
 
 
 def try_again(failed: Revision, uploads: list[Upload], options: ImportOptions, *, by: str) -> Revision:
@@ -36,8 +35,7 @@ def try_again(failed: Revision, uploads: list[Upload], options: ImportOptions, *
     inherited = ("site", "message", "commit", "draft", "base", "supersedes", "checks_upstream")
     kept = {name: getattr(failed, name) for name in inherited}
     with transaction.atomic():
-        revision = create(Revision(author=by, **kept), uploads, options)
-        keep_fetched(failed, revision)
+        revision = create(Revision(author=by, **kept), uploads, options, fetched_for=failed)
         Revision.objects.filter(pk=failed.pk, number=None).update(retried_at=timezone.now())
         forget_old_tries()
     return revision
@@ -45,17 +43,6 @@ def try_again(failed: Revision, uploads: list[Upload], options: ImportOptions, *
 
 def forget_old_tries() -> None:
     Revision.objects.filter(number=None, retried_at__lt=timezone.now() - TRIES_KEPT).delete()
-
-
-def keep_fetched(source: Revision, revision: Revision) -> None:
-    """What was fetched for the source stands, so that the two differ only by the edit."""
-    for file in source.files.filter(role="config", upload="").exclude(url=""):
-        file.pk = None
-        file.revision = revision
-        file.save()
-    # It holds what was fetched for other dispatchers. Loading replaces it.
-    revision.routing_id = source.routing_id
-    revision.save(update_fields=["routing"])
 
 
 def with_dispatcher(source: Revision, dispatcher: str, *, by: str) -> Revision:
@@ -81,21 +68,25 @@ def _with_options(source: Revision, options: ImportOptions, *, by: str, message:
         revision.base = source.base
         revision.supersedes = source
         revision.message = f"{source.message} · {message}"[:500]
-    with transaction.atomic():
-        create(revision, contents.uploads(source), options)
-        keep_fetched(source, revision)
-    return revision
+    return create(revision, contents.uploads(source), options, fetched_for=source)
 
 
-def checked(uploads: list[Upload], options: ImportOptions | None = None) -> list[Upload]:
+def checked(uploads: list[Upload], options: ImportOptions) -> list[Upload]:
     if not uploads:
         raise bad_input("There are no config files. Give .yml, .yaml, .xml or .j2 files, or an archive of them.")
-    if options and options.checkout:
+    if options.checkout:
         return upload_limits.checked(uploads, upload_limits.MAX_REPOSITORY_FILES + upload_limits.MAX_FILES)
     return upload_limits.checked(uploads)
 
 
-def create(revision: Revision, uploads: list[Upload], options: ImportOptions, run: Run | None = None) -> Revision:
+@transaction.atomic
+def create(
+    revision: Revision,
+    uploads: list[Upload],
+    options: ImportOptions,
+    run: Run | None = None,
+    fetched_for: Revision | None = None,
+) -> Revision:
     revision.options = options.model_dump()
     revision.run = run or runs.enqueue("revision", priority=LOAD_PRIORITY)
     revision.save()
@@ -112,4 +103,17 @@ def create(revision: Revision, uploads: list[Upload], options: ImportOptions, ru
         )
         for position, upload in enumerate(uploads)
     )
+    if fetched_for:
+        _keep_fetched(fetched_for, revision)
     return revision
+
+
+def _keep_fetched(source: Revision, revision: Revision) -> None:
+    """What was fetched for the source stands, so that the two differ only by the edit."""
+    for file in source.files.filter(role="config", upload="").exclude(url=""):
+        file.pk = None
+        file.revision = revision
+        file.save()
+    # It holds what was fetched for other dispatchers. Loading replaces it.
+    revision.routing_id = source.routing_id
+    revision.save(update_fields=["routing"])

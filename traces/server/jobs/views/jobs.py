@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import urlencode
 
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
@@ -14,7 +13,7 @@ from traces.documents.job import tool_name
 from traces.server.configs.actions import tools
 from traces.server.jobs.actions import newest, replays, usage
 from traces.server.jobs.views.filters import JobFilter, job_id_in
-from traces.server.jobs.views.replays import jobs_by
+from traces.server.jobs.views.replays import jobs_by, jobs_url
 from traces.server.models import Replay, Site, StoredJob, StoredRecord
 from traces.server.web import charts
 from traces.server.web.pages import PAGE_SIZE, id_in, is_fragment, refresh_when_ended, show, site_at, waiting
@@ -70,7 +69,7 @@ def shortcut(site: Site, text: str) -> HttpResponse | None:
     if text and (job := site.imported_jobs.filter(galaxy_id=job_id_in(text)).first()):
         return redirect(job)
     if "no destination" in text.lower():  # as users report it
-        return redirect(f"{reverse('jobs', args=[site.slug])}?happened=unplaced")
+        return redirect(reverse("jobs", args=[site.slug], query={"happened": "unplaced"}))
     return None
 
 
@@ -130,15 +129,12 @@ def agreement(request: HttpRequest, slug: str) -> HttpResponse:
     context: dict[str, Any] = {"pending": pending, "has_destinations": site.comparable_jobs.exists()}
     if replay:
         counts = replay.document.agreement
-        address = reverse("jobs", args=[slug])
         names = {words: name for name, words in AGREEMENT_WORDS.items()}
         values = {words: counts.get(name, 0) for words, name in names.items()}
         decided = sum(counts.values()) - counts.get("undecided", 0) - counts.get("unclear", 0)
         different = site.recorded_jobs.filter(pk__in=replay.results.filter(agreement="different").values("job"))
         context |= _with_results(_page(request, different, []), site, replay)
-        context["bars"] = charts.bars(
-            values, lambda words: f"{address}?{urlencode({'replay': replay.pk, 'agreement': names[words]})}"
-        )
+        context["bars"] = charts.bars(values, lambda words: jobs_url(replay, "agreement", names[words]))
         context |= {
             "decided": decided,
             "unclear": counts.get("unclear", 0),

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
-from urllib.parse import urlencode
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -29,15 +28,14 @@ def jobs_by(replay: Replay) -> dict[str, Mapping[str, Any]]:
     }
 
 
+def jobs_url(replay: Replay, field: str, value: str) -> str:
+    return reverse("jobs", args=[replay.site.slug], query={"replay": replay.pk, field: value})
+
+
 def _metrics(replay: Replay) -> dict[str, Any]:
     document = replay.document
-    address = reverse("jobs", args=[replay.site.slug])
-
-    def jobs_with(field: str, label: str) -> str:
-        return f"{address}?{urlencode({'replay': replay.pk, field: label})}"
-
     drawn = {
-        f"By {field}": charts.bars(values, partial(jobs_with, field), rest_url=jobs_with("others", field))
+        f"By {field}": charts.bars(values, partial(jobs_url, replay, field), jobs_url(replay, "others", field))
         for field, values in jobs_by(replay).items()
     }
     is_unsure = document.outcomes["undecided"] > document.jobs / 10

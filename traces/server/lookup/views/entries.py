@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -32,8 +32,8 @@ def entry(request: HttpRequest, pk: int) -> HttpResponse:
         raise Http404
     sample = None if entry.abstract else patterns.sample_name(entry.key)
     if sample and entry.kind == "tools" and tool_spelt_out(entry.key) and not config.is_default(entry):
-        query = urlencode({"tool": sample_to_type(sample), "revision": pk})
-        return redirect(f"{reverse('tool', args=[revision.site.slug])}?{query}")
+        query = {"tool": sample_to_type(sample), "revision": pk}
+        return redirect(reverse("tool", args=[revision.site.slug], query=query))
     context = described(Entries(revision, [entry], [entry])) | {"site": revision.site, "revision": revision}
     if entry in config.destinations:
         context |= _of_destination(request, revision, entry)
@@ -52,12 +52,12 @@ def described(entries: Entries) -> dict[str, Any]:
     editable = [layer for layer in own if layer.file and not (layer.rule or foreign.get(layer.file))]
     # Of several places, that with the most to say is taken.
     best = max(reversed(editable), key=lambda layer: ("cores" in layer.fields, len(layer.fields)), default=None)
-    query = urlencode({"file": best.file, "line": best.line, "as_loaded": 1}) if best else ""
+    query = {"file": best.file, "line": best.line, "as_loaded": 1} if best else {}
     return {
         "merged": entries.merged(),
         "heirs": [heir for entry in entries.own for heir in inspecting.heirs(entries.config, entry)],
         "own_findings": [finding for finding in findings_of(revision) if (finding.file, finding.line) in lines],
-        "edit_url": query and f"{reverse('edit', args=[revision.pk])}?{query}",
+        "edit_url": reverse("edit", args=[revision.pk], query=query) if query else "",
     }
 
 

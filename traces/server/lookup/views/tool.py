@@ -2,7 +2,6 @@
 
 import threading
 from typing import Any
-from urllib.parse import urlencode
 
 from cachetools import LRUCache, cached
 from django.http import HttpRequest, HttpResponse
@@ -35,7 +34,7 @@ def tool(request: HttpRequest, slug: str) -> HttpResponse:
         return redirect("search", slug)
     revision, review = site.current, sizing.review_in(request, site)
     if number := review.after_id if review else id_in(request.GET, "revision"):
-        revision = get_object_or_404(site.revisions.exclude(number=None), pk=number)
+        revision = get_object_or_404(site.loaded_revisions, pk=number)
     if not revision:
         return _page(request, site, None, text)
     try:
@@ -55,9 +54,7 @@ def of_trace(request: HttpRequest, pk: int) -> HttpResponse:
     with audience.lifted():
         traced = trace.job.tool
     if not revision.decider.has_adapter:
-        return redirect(
-            f"{reverse('tool', args=[trace.site.slug])}?{urlencode({'tool': traced.id, 'revision': revision.pk})}"
-        )
+        return redirect(reverse("tool", args=[trace.site.slug], query={"tool": traced.id, "revision": revision.pk}))
     return redirect(request_table(revision, [traced], trace.skip_rules, WITH_CONTAINERS))
 
 

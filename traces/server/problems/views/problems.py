@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import count
 from typing import Any
-from urllib.parse import urlencode
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -76,7 +75,7 @@ class ProblemRow:
         return ("See why", reverse("job", args=[problem.newest_job_id])) if problem.newest_job_id else ("", "")
 
     def _of_site(self, route: str, **query: object) -> str:
-        return reverse(route, args=[self.problem.site.slug]) + (f"?{urlencode(query)}" if query else "")
+        return reverse(route, args=[self.problem.site.slug], query=query)
 
 
 def _last_deployment(site: Site, search: ProblemSearch) -> tuple[datetime | None, datetime | None]:

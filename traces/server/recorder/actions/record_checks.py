@@ -46,7 +46,7 @@ def _link(config: RecordedConfig) -> Store:
 
 def _store_link(config: RecordedConfig, same: list[Revision]) -> None:
     recorded_configs.link(config, *same)
-    config.revision = recorded_configs.best_of(config.same_as.all())  # a commit may have loaded meanwhile
+    config.revision = min(config.same_as.all(), key=recorded_configs.preference)  # a commit may have loaded meanwhile
     config.save(update_fields=["revision"])
 
 

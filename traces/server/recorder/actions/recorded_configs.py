@@ -1,6 +1,6 @@
 """Which revisions have the config that Galaxy had loaded."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import datetime
 from functools import cache, lru_cache
 
@@ -58,12 +58,8 @@ def link(config: RecordedConfig, *same: Revision) -> None:
     Revision.objects.filter(pk__in=assumed).update(tpv=Tpv(version=config.tpv_version, source="recorded").model_dump())
 
 
-def best_of(revisions: Iterable[Revision]) -> Revision:
-    """What a person uploaded or committed is best, since it has template lines and the real job_conf."""
-    return min(revisions, key=_preference)
-
-
-def _preference(revision: Revision) -> tuple[object, ...]:
+def preference(revision: Revision) -> tuple[object, ...]:
+    """Sort the best first. What a person uploaded or committed has template lines and the real job_conf."""
     is_mere_draft = revision.draft and not revision.is_deployed
     return is_mere_draft, revision.author == AUTHOR, not revision.is_deployed, -(revision.number or 0)
 
