@@ -91,7 +91,7 @@ def test_from_a_url_to_a_review_of_each_new_commit(tmp_path, served, signed_in):
         review.after,
     )
     page = client.get("/sites/lab/history/")
-    assert "does not load" in text(page) and f"{RULES}:" in text(page) and review.verdict in text(page)
+    assert "does not load" in text(page) and f"{RULES}:" in text(page) and "<code>sort</code>: 4 → 8 GB" in page.text
     assert b"<b>it" not in page.content
     assert f"{RULES}:" not in text(signed_in("viewer").get("/sites/lab/history/"))
 
