@@ -11,19 +11,16 @@ from django.utils.safestring import SafeString, mark_safe
 from traces.documents.base import Location
 from traces.documents.places import Edited, Places
 from traces.server.configs.actions import blame, contents
+from traces.server.models import Revision, StoredReview
 from traces.text import marks
 
 LONGEST_FOLDER = 16
+_address_of = contents.kept_on_the_row(Revision.get_absolute_url)
 
 
 def address(context: Context) -> str | None:
-    """Return the revision's address. It is cached, since a page has hundreds of links."""
     revision = context.get("revision")
-    if not revision or not revision.number:
-        return None
-    if not hasattr(revision, "_address"):
-        revision._address = revision.get_absolute_url()
-    return str(revision._address)
+    return _address_of(revision) if revision and revision.number else None
 
 
 def places_in(context: Context) -> Places:
@@ -66,9 +63,7 @@ def last_change(context: Context, setting: Any) -> SafeString | str:
     revision = context.get("revision")
     if not (revision and setting and setting.file):
         return ""
-    if not hasattr(revision, "_blame"):
-        revision._blame = blame.of(revision)
-    on_line = revision._blame.get((setting.file, setting.line), [])
+    on_line = blame.of(revision).get((setting.file, setting.line), [])
     alike = [blamed for value, blamed in on_line if len(on_line) == 1 or value == setting.value]
     if not alike:
         return ""
@@ -86,6 +81,7 @@ def last_change(context: Context, setting: Any) -> SafeString | str:
 
 
 def marked_up(context: Context, sentence: str) -> SafeString:
+    """Backticks become code, and places links. All else stays text."""
     return mark_safe("".join(_marked_up_span(context, span) for span in marks.spans(sentence, places=True)))
 
 
@@ -97,3 +93,12 @@ def _marked_up_span(context: Context, span: marks.Span) -> str:
 
 def say_plainly(sentence: str) -> SafeString:
     return marked_up(Context(), sentence)
+
+
+def verdict(review: StoredReview) -> SafeString:
+    """Return the verdict without links, since it may stand in one. Its places are those that the admin edits."""
+    parts = (
+        escape(contents.places(review.after).at(span.place).place) if span.place else _marked_up_span(Context(), span)
+        for span in marks.spans(review.verdict, places=True)
+    )
+    return mark_safe("".join(parts))

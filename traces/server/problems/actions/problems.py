@@ -12,7 +12,7 @@ from traces.server.jobs.actions import happenings, job_names, newest, placements
 from traces.server.models import ProblemSearch, Run, Site, SiteProblem
 from traces.server.problems.actions import sightings
 from traces.server.problems.actions.sightings import Sighting
-from traces.server.recorder.actions.recorded_deployments import drift
+from traces.server.recorder.actions.recorded_deployments import head_read_since
 from traces.server.runs import runs
 
 State = SiteProblem.State
@@ -24,9 +24,12 @@ NEWS_FOR = timedelta(days=1)  # an import of older jobs sends no alert
 
 
 def _basis(site: Site) -> str:
-    deployment = (site.deployment.pk, site.is_connected and bool(drift(site))) if site.deployment else None
+    """Return a digest of what the problems rest on. Every visit to Home asks for it, so it works nothing out."""
     config = (site.current.pk, site.current.findings_id) if site.current else None
     unchecked = site.records.filter(exact=None).order_by("id").values_list("id").first()
+    deployment = (
+        (site.deployment.pk, site.is_connected and head_read_since(site.deployment)) if site.deployment else None
+    )
     return hashlib.sha256(repr((site.jobs_edition, unchecked, deployment, config)).encode()).hexdigest()
 
 
@@ -37,7 +40,7 @@ def request_search(site: Site, pause: timedelta = timedelta()) -> ProblemSearch:
     age = timezone.now() - search.asked_at if search.asked_at else timedelta.max
     is_due = age > WITHOUT_A_CHANGE or (basis != search.basis and age >= pause)
     if is_due and not (search.run and not search.run.has_ended):
-        search.run = runs.enqueue("problems", Run.Queue.BULK, arguments=runs.About(site=site.pk))
+        search.run = runs.enqueue("problems", about=site)
         search.basis = basis
         search.asked_at = timezone.now()
         search.save(update_fields=["run", "basis", "asked_at"])
@@ -50,8 +53,7 @@ def schedule() -> None:
 
 
 def search(run: Run) -> runs.Step:
-    if not (site := Site.objects.filter(pk=runs.about(run).site).first()):
-        return runs.Step()
+    site = runs.subject(run, Site)
     placements.count_past_days(site)  # for the chart beside the problems
     period = placements.period(site, SPAN)
     waits = sightings.long_waits(site)

@@ -69,7 +69,7 @@ def request_review(
         raise bad_input("The first day lies after the last.")
     choices = {"since": since, "until": until, "probes": probes, "skip_rules": site.skip_rules}
     return StoredReview.objects.create(
-        site=site, before=before, after=after, author=by, run=runs.enqueue("review", Run.Queue.BULK), **choices
+        site=site, before=before, after=after, author=by, run=runs.enqueue("review"), **choices
     )
 
 
@@ -149,7 +149,7 @@ def _compare_tables(
 ) -> Tally:
     site = site_tools.facts(review.site)
     site.test_accounts = _test_accounts(review)
-    tools = list(as_they_ran(review.site, chunk.tools))
+    tools = as_they_ran(review.site, chunk.tools)
     tables = TableComparer(sides.pair, comparer.changes, review.skip_rules, site)
     return reviewing.compare_tables(sides, comparer, tables, tools, first=chunk.first + 1, keep=changed_jobs.extend)
 
