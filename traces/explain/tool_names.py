@@ -33,6 +33,11 @@ class TakenToMean(Message):
         return f"`{self.text}` was taken to mean `{self.tool_id}`.{made_up}"
 
 
+class RequirementsAsRecorded(Message):
+    def words(self) -> str:
+        return "The tool's own resource requirements are those of its newest recorded job."
+
+
 class NewestVersionTaken(Message):
     version: str
 
@@ -258,6 +263,8 @@ def _assumptions(typed: TypedTool) -> Iterator[Message]:
         yield TakenToMean(text=typed.text, tool_id=tool.id, made_up_version=made_up)
     if typed.is_newest_installed:
         yield NewestVersionTaken(version=tool.effective_version)
+    if typed.has_recorded_requirements:
+        yield RequirementsAsRecorded()
     if typed.namesakes:
         yield TakenAsWholeId(tool_id=tool.id, namesakes=typed.namesakes)
     if typed.type_from_id and tool.type != "default":

@@ -10,6 +10,7 @@ class TypedTool(Document):
     type_from_id: bool = False
     python_from_id: bool = False
     is_newest_installed: bool = False  # no version was given, so that one was taken
+    has_recorded_requirements: bool = False  # those of its newest job
     namesakes: list[str] = []  # Tool Shed tools whose short name is this tool's whole id
 
     @property

@@ -49,6 +49,12 @@ def test_requirements_in_the_form_beat_the_recorded_ones_also_on_a_rerun(site, s
     assert (trace.document.cores, run_again(signed_in(), trace, size=5).cores) == (cores, cores)
 
 
+@pytest.mark.parametrize(("given", "is_said"), [("", True), ('{"cores_min": 2}', False), ("{}", False)])
+def test_a_trace_says_when_the_requirements_are_recorded_ones(site, signed_in, given, is_said):
+    remarks = explained(signed_in(), tool="fold", resources=given).document.remarks
+    assert any("newest recorded job" in remark for remark in remarks) == is_said
+
+
 def test_a_rerun_can_do_without_the_recorded_requirements(site, signed_in):
     trace = explained(signed_in(), tool="fold")
     assert [run_again(signed_in(), trace, **change).cores for change in ({}, {"resources": ""})] == [16, None]

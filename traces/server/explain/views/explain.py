@@ -68,7 +68,8 @@ def _with_requirements(typed: TypedTool, form: JobForm) -> TypedTool:
     in_form = form.job.tool
     are_given = form.cleaned_data["resources"] is not None or "resources" in form.changed_data
     resources = in_form.resources if are_given else typed.tool.resources
-    return typed.but(tool=typed.tool.but(resources=resources, uuid=in_form.uuid or typed.tool.uuid))
+    tool = typed.tool.but(resources=resources, uuid=in_form.uuid or typed.tool.uuid)
+    return typed.but(tool=tool, has_recorded_requirements=bool(resources) and resources == typed.tool.resources)
 
 
 def _request_trace(

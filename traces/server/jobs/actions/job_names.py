@@ -92,4 +92,4 @@ def typed_tool(site: Site, config: Config, text: str, **given: Any) -> TypedTool
         if not typed.python_from_id:
             ran.requires_galaxy_python_environment = typed.tool.requires_galaxy_python_environment
         typed.python_from_id = False
-    return typed.but(tool=ran)
+    return typed.but(tool=ran, has_recorded_requirements=bool(ran.resources))
