@@ -5,9 +5,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from tests.support import CONFIG, fresh, job, recorded, work
+from traces.documents.recorded import Fate
 from traces.server.deployments.actions import deployments
 from traces.server.explain.actions import traces
-from traces.server.jobs.actions import job_names, jobs, replays
+from traces.server.jobs.actions import job_names, jobs, newest, replays
 from traces.server.models import StoredJob
 from traces.server.reviews.actions import reviews
 
@@ -82,6 +83,21 @@ def test_the_jobs_of_several_names_are_listed_once_each_and_in_order(upload, sig
     jobs.import_now(upload().site, rows, by="ada")
     pages = (signed_in("viewer").get(f"/sites/lab/jobs/?q=old&page={number}").context["page"] for number in (1, 2, 3))
     assert [[job.galaxy_id for job in page] for page in pages] == [["0", "1"], ["3", "4"], ["5", "7"]]
+
+
+@pytest.mark.parametrize("read_back", [1, 100])
+@pytest.mark.parametrize(("period", "listed"), [({}, ["1", "6", "7", "8"]), ({"until": ago(7).date()}, ["7", "8"])])
+def test_jobs_that_no_index_has_in_order_are_listed_newest_first(
+    upload, signed_in, monkeypatch, read_back, period, listed
+):
+    monkeypatch.setattr("traces.server.jobs.views.jobs.PAGE_SIZE", 2)
+    monkeypatch.setattr(newest, "READ_BACK_FOR_EACH", read_back)
+    failed = {number: Fate(failure="unplaced") for number in (7, 1, 8, 6)}
+    rows = [recorded(n, time=ago(n), fate=failed.get(n, Fate())) for n in (*failed, 0, 2, 3, 4, 5)]
+    jobs.import_now(upload().site, rows, by="ada")
+    asked = ({"happened": "unplaced", "page": page} | period for page in range(1, len(listed) // 2 + 1))
+    pages = (signed_in("viewer").get("/sites/lab/jobs/", query).context["page"] for query in asked)
+    assert [job.galaxy_id for page in pages for job in page] == listed
 
 
 def test_a_review_takes_recorded_jobs_by_date(site):

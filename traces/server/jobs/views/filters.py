@@ -31,7 +31,7 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
         label="What happened", choices=list(HAPPENINGS.items()), empty_label="anything", method="where"
     )
     # The links of other pages set these.
-    ran_on = filters.CharFilter("destination", widget=forms.HiddenInput)
+    ran_on = filters.CharFilter(method="where", widget=forms.HiddenInput)
     cause = filters.CharFilter(method="where", widget=forms.HiddenInput)
     of_tool = filters.CharFilter(method="where", widget=forms.HiddenInput)
     after = filters.IsoDateTimeFilter("time", "gte", widget=forms.HiddenInput)
@@ -50,6 +50,13 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
         return {name: chosen[name] for name in ("ran_on", "cause", "of_tool", "after", "before") if chosen.get(name)}
 
     @property
+    def in_period(self) -> QuerySet[StoredJob]:
+        """Return the site's jobs that pass the filters on time alone."""
+        times = {name: self.data.get(name) for name in ("since", "until", "after", "before")}
+        jobs: QuerySet[StoredJob] = JobFilter(times, self.site.jobs.all(), site=self.site).qs
+        return jobs
+
+    @property
     def lookups(self) -> list[newest.Lookup]:
         """Choose the lookups of one filter, once `qs` is read. A name beats a state, which has far more jobs."""
         usable = (lookups for lookups in self._lookups if 0 < len(lookups) <= newest.MOST_LOOKUPS)
@@ -61,6 +68,9 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
                 return jobs.filter(time__gte=start_of(value))
             case "until":
                 return jobs.filter(time__lt=end_of(value))
+            case "ran_on":
+                self._lookups.append([("destination", value)])
+                return jobs.filter(destination=value)
             case "cause":
                 return jobs.filter(happenings.of_cause("" if value == "unknown" else value))
             case "of_tool":

@@ -29,7 +29,9 @@ AGREEMENT_WORDS = {
 }
 
 
-def _page(request: HttpRequest, jobs: QuerySet[StoredJob], lookups: Sequence[newest.Lookup]) -> Page[Any]:
+def _page(
+    request: HttpRequest, jobs: QuerySet[StoredJob], among: QuerySet[StoredJob], lookups: Sequence[newest.Lookup] = ()
+) -> Page[Any]:
     """Count only some way beyond the page, since millions would take longer than all else."""
     number = min(id_in(request.GET, "page") or 1, 10**8)
     most = (number * PAGE_SIZE // MOST_COUNTED + 1) * MOST_COUNTED
@@ -37,10 +39,10 @@ def _page(request: HttpRequest, jobs: QuerySet[StoredJob], lookups: Sequence[new
     paginator = Paginator(range(counted), PAGE_SIZE)
     vars(paginator).update(more_than=most if counted > most else None)
     page: Page[Any] = paginator.get_page(number)
-    if counted <= (SORTED_AT_ONCE if lookups else most):  # or the database might read all jobs in order to find them
-        jobs = StoredJob.objects.filter(pk__in=jobs.values("pk")[: most + 1])
-        lookups = []
-    found = newest.numbers(jobs, lookups, page.end_index()) if counted else []
+    if lookups and counted > SORTED_AT_ONCE:
+        found = newest.numbers(jobs, lookups, page.end_index())
+    else:
+        found = newest.scattered_numbers(jobs, among, page.end_index()) if counted else []
     page.object_list = newest.with_numbers(found[page.start_index() - 1 :])
     return page
 
@@ -105,7 +107,7 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
         if (tool := slices.get("tool")) and len(ids := tools.ids_with_jobs(site, tool)) < tools.MOST_IDS:
             lookups = [("tool_id", name) for name in ids if tool_name(name) == tool]
     filters = JobFilter(request.GET, rows, site=site)
-    context = _with_results(_page(request, filters.qs, filters.lookups or lookups), site, replay)
+    context = _with_results(_page(request, filters.qs, filters.in_period, filters.lookups or lookups), site, replay)
     return show(
         request,
         "jobs/list.html",
@@ -133,7 +135,7 @@ def agreement(request: HttpRequest, slug: str) -> HttpResponse:
         values = {words: counts.get(name, 0) for words, name in names.items()}
         decided = sum(counts.values()) - counts.get("undecided", 0) - counts.get("unclear", 0)
         different = site.recorded_jobs.filter(pk__in=replay.results.filter(agreement="different").values("job"))
-        context |= _with_results(_page(request, different, []), site, replay)
+        context |= _with_results(_page(request, different, site.jobs.all()), site, replay)
         context["bars"] = charts.bars(values, lambda words: jobs_url(replay, "agreement", names[words]))
         context |= {
             "decided": decided,
