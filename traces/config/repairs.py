@@ -102,14 +102,11 @@ class Repairer:
             self._replace(repair)
         elif repair.takes_out_rule:
             self._take_out(repair)
-        for at in sorted(repair.deletes, key=lambda at: at.line or 0, reverse=True):
-            text, line = self._place(at)
-            with _or_refused(EditByHand(cause="entry_layout", name="This"), at):
-                text.delete(line)
-        # From the bottom up, so that earlier lines stay in place. Overrides go by their keys, and so come last.
-        steps = [(definition, edit) for edit in repair.edits for definition in self._edited_by(edit, repair.edits)]
-        for definition, edit in sorted(steps, key=lambda step: self._own_line(step[0]), reverse=True):
-            self._edit(definition, edit)
+        for at in repair.deletes:
+            self._delete(at)
+        for edit in repair.edits:
+            for definition in self._edited_by(edit, repair.edits):
+                self._edit(definition, edit)
         texts = self.edited_texts
         if all(text == self.originals[name] for name, text in texts.items()):
             raise bad_input(EditRefused(cause="no_change"))
@@ -174,20 +171,28 @@ class Repairer:
 
     def _text(self, file: ConfigFile) -> YamlText:
         upload = file.upload or ""
-        return self.edited.setdefault(upload, YamlText(self.originals[upload]))
+        if upload not in self.edited:
+            self.edited[upload] = YamlText(self.originals[upload])
+        return self.edited[upload]
 
-    def _place(self, at: Location) -> tuple[YamlText, int]:
-        """Return the place in the upload, which may be the template of the file that TPV read."""
+    def _place_if_any(self, at: Location) -> tuple[YamlText, int | None]:
+        """Return the place in the upload, which may be a template. A line that an earlier edit removed has none."""
         if not (file := self.own.get(at.file or "")):
             raise bad_input(EditRefused(cause="not_own", name=str(at.file)))
-        text = self._text(file)
         line = at.line or 0
         if file.template_lines:
             origin = line_in_upload(file.template_lines, line)
             line = origin if origin and file.template_lines.count(origin) == 1 else 0
-        if not 0 < line <= len(text.lines):
+        if not line:
             raise _refusal(EditByHand(cause="made_by_template"), at)
-        return text, line - 1
+        text = self._text(file)
+        return text, text.moved(line - 1)
+
+    def _place(self, at: Location) -> tuple[YamlText, int]:
+        text, line = self._place_if_any(at)
+        if line is None:
+            raise _refusal(EditByHand(cause="made_by_template"), at)
+        return text, line
 
     def _replace(self, repair: Repair) -> None:
         text, line = self._place(repair)
@@ -200,10 +205,16 @@ class Repairer:
             raise _refusal(EditByHand(cause="brings_back"), at)
         text, line = self._place(at)
         with _or_refused(EditByHand(cause="rule_layout"), at):
-            text.remove_block(line)
+            text.remove_rule(line)
 
-    def _own_line(self, definition: Definition) -> int:
-        return (definition.line or 0) if definition.file in self.own else 0
+    def _delete(self, at: Location) -> None:
+        text, line = self._place_if_any(at)
+        if line is None:
+            return
+        with _or_refused(EditByHand(cause="entry_layout", name="This"), at):
+            if text.is_templated(line):  # a variable may have another value on another host, or tomorrow
+                raise NotMechanical
+            text.remove(line)
 
     def _edited_by(self, edit: Edit, edits: Sequence[Edit]) -> list[Definition]:
         """Return the entry's last definition or, to remove a field, every one that sets it."""
@@ -235,7 +246,6 @@ def _write(text: YamlText, line: int, path: list[str], edit: Edit, written: str 
             text.add_item(line, [*path, "scheduling", edit.value], name)
         if written:  # TPV refuses a tag that stands in two categories
             text.remove_item(line, [*path, "scheduling", written], name)
-            text.remove_if_empty(line, [*path, "scheduling"])
     elif edit.rule is None and section and (section in _MAPPINGS or not name):
         text.set(line, [*path, *filter(None, [section, name])], edit.value)
     else:

@@ -23,33 +23,26 @@ class NotMechanical(Exception):
     """The edit meets an anchor that others may share, a template's expression, or a value that spans lines."""
 
 
-def _yaml() -> YAML:
-    yaml = YAML()
-    yaml.preserve_quotes = True
-    yaml.default_flow_style = True
-    yaml.width = 1_000_000
-    return yaml
-
-
 def inline(value: Any) -> str:
-    """Write a value as YAML on one line. Texts are cached, since a trace's page tries dozens of edits with a few."""
-    return _written_word(value) if type(value) is str else _written(value)
-
-
-def _written(value: Any) -> str:
+    """Write a value as YAML on one line."""
+    yaml = YAML()
+    yaml.default_flow_style = isinstance(value, dict | list)
+    yaml.width = 1_000_000
     written = io.StringIO()
-    _yaml().dump({"v": value}, written)  # a bare scalar would be given a document's end
-    return written.getvalue().strip().removeprefix("{v: ").removesuffix("}")
+    yaml.dump(value, written)
+    return written.getvalue().removesuffix("\n...\n").strip()  # a bare scalar is given a document's end
 
 
-_written_word = lru_cache(maxsize=1000)(_written)
+_word = lru_cache(maxsize=1000)(inline)  # a trace's page tries dozens of edits with a few keys and tags
 
 
 def _read(text: str) -> Any:
     if "{{" in text or "{%" in text or re.search(r"(^|[\s,\[])[&*]\w", text):
         raise NotMechanical
+    yaml = YAML()
+    yaml.preserve_quotes = True
     try:
-        return _yaml().load(text)
+        return yaml.load(text)
     except YAMLError as error:
         raise NotMechanical from error
 
@@ -70,6 +63,10 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
+def _key_column(line: str) -> int:
+    return len(line) - len(line.lstrip(" -"))
+
+
 def _is_item(line: str) -> bool:
     return line.lstrip().startswith("- ")
 
@@ -83,39 +80,57 @@ class YamlText:
 
     def __init__(self, text: str) -> None:
         self.lines = text.replace("\r\n", "\n").split("\n")
+        self._origins: list[int | None] = list(range(len(self.lines)))
 
     def __str__(self) -> str:
         return "\n".join(self.lines)
 
+    def moved(self, original: int) -> int | None:
+        """Return where a line of the original text stands after the edits so far, unless it is gone."""
+        return self._origins.index(original) if original in self._origins else None
+
+    def holds_just(self, at: int, key: str) -> bool:
+        """Return whether the line has this key with its whole value, and no template's expression or anchor."""
+        line = self.lines[at]
+        return bool(re.match(rf"[ -]*{key}: +[^\s|>&*#]", line)) and "{{" not in line and not self._goes_on(at)
+
     def set(self, at: int, path: Sequence[str], value: Any) -> None:
         """Set the value, or remove the key if the value is None."""
-        at, path = self._descend(at, path)
-        if not path and (value is None or not self._value(at) or self._value(at)[0] in "|>"):
-            self._replace_block(at, value)
-        elif self._value(at):
-            self._update_inline(at, path, lambda _: value)
+        inner, path = self._descend(at, path)
+        if not path and value is None:
+            self.remove(inner, staying=at)
+        elif not path and self._value(inner)[:1] in ("", "|", ">"):
+            self._cut(inner + 1, block_end(self.lines, inner + 1))
+            self.lines[inner] = f"{self._key(inner)[0]} {inline(value)}"
+        elif self._value(inner):
+            self._update_inline(inner, path, lambda _: value)
         elif value is not None:
-            self._add(at, [*(f"{inline(key)}:" for key in path[:-1]), f"{inline(path[-1])}: {inline(value)}"])
+            self._add(inner, path[:-1], f"{_word(path[-1])}: {inline(value)}")
 
     def add_item(self, at: int, path: Sequence[str], item: str) -> None:
         at, path = self._descend(at, path)
         if self._value(at):
             self._update_inline(at, path, lambda items: [item, *(items or [])])
         else:
-            self._add(at, [*(f"{inline(key)}:" for key in path), f"- {inline(item)}"])
+            self._add(at, path, f"- {_word(item)}")
+
+    def add_after(self, at: int, key: str, value: Any) -> None:
+        """Add a key beside the one on this line."""
+        self._insert(at + 1, _key_column(self.lines[at]), [f"{key}: {inline(value)}"])
+
+    def add_before(self, item: int, block: Sequence[str]) -> None:
+        if not _is_item(self.lines[item]):
+            raise NotMechanical
+        self._insert(item, _indent(self.lines[item]), block)
 
     def append(self, at: int, key: str, block: Sequence[str]) -> None:
         """Add the block as the last of what stands under this key of the mapping at `at`."""
         inner, missing = self._descend(at, [key])
-        if self._value(inner):
-            raise NotMechanical
-        children = self._children(inner)
-        depth = _indent(self.lines[children[0]]) if children else _indent(self.lines[inner]) + 2
-        added = [f"{key}:", *(f"  {line}" for line in block)] if missing else block
         end = block_end(self.lines, inner + 1)
-        if any("{%" in line for line in self.lines[inner:end]):
+        if self._value(inner) or any("{%" in line for line in self.lines[inner:end]):
             raise NotMechanical
-        self.lines[end:end] = [" " * depth + line for line in added]
+        added = [f"{key}:", *(f"  {line}" for line in block)] if missing else block
+        self._insert(end, self._depth_below(inner), added)
 
     def append_to_section(self, section: str, block: Sequence[str]) -> None:
         """Add the block after any loop or condition of a template that the section ends with."""
@@ -124,7 +139,7 @@ class YamlText:
         if not names.keys() <= _SECTIONS or (not names and str(self).strip("-\n ").startswith("{")):
             raise NotMechanical  # it is a Helm chart's values, a job_conf or JSON
         if section not in names:
-            self._add(TOP, [f"{section}:"])
+            self._add(TOP, [], f"{section}:")
             self.append_to_section(section, block)
             return
         start = names[section]
@@ -133,61 +148,51 @@ class YamlText:
         end = next((number for number in starts if number > start), len(self.lines))
         while _BETWEEN_SECTIONS.fullmatch(self.lines[end - 1]):
             end -= 1
-        children = self._children(start)
-        depth = _indent(self.lines[children[0]]) if children else 2
-        self.lines[end:end] = [" " * depth + line for line in block]
+        self._insert(end, self._depth_below(start), block)
 
     def remove_item(self, at: int, path: Sequence[str], item: str) -> None:
-        """Remove an item from a list, and the list too if it held nothing else."""
-        at, path = self._descend(at, path)
+        inner, path = self._descend(at, path)
         before = list(self.lines)
-        if not path and self._value(at) and _read(self._value(at)) == [item]:
-            del self.lines[at]
-        elif self._value(at):
-            self._update_inline(at, path, lambda items: [other for other in items or [] if other != item] or None)
+        if not path and self._value(inner) and _read(self._value(inner)) == [item]:
+            self.remove(inner, staying=at)
+        elif self._value(inner):
+            self._update_inline(inner, path, lambda items: [other for other in items or [] if other != item] or None)
         elif not path:
-            written = {_bare(self.lines[line]).strip(" -").strip("'\""): line for line in self._children(at)}
+            written = {_bare(self.lines[line]).strip(" -").strip("'\""): line for line in self._children(inner)}
             if item in written:
-                self.remove_block(written[item])
+                self.remove(written[item], staying=at)
         if self.lines == before:
             raise NotMechanical
 
-    def remove_if_empty(self, at: int, path: Sequence[str]) -> None:
-        """Remove a key with nothing below it. It reads as null, which TPV refuses where it expects a mapping."""
-        inner, missing = self._descend(at, path)
-        if missing or self._value(inner) or self._children(inner):
-            return
-        self._replace_block(inner, {} if self._children(at) == [inner] else None)
+    def remove_rule(self, at: int) -> None:
+        """Remove a rule, and leave its entry."""
+        if not _is_item(self.lines[at]):
+            raise NotMechanical
+        self.remove(at, staying=self._parent(self._parent(at)))
 
-    def remove_block(self, at: int) -> None:
-        """Remove an item of a list, and the list's key if it was the only one."""
-        parent = self._parent(at)
-        if parent is None or not _is_item(self.lines[at]):
-            raise NotMechanical
-        start = parent if self._children(parent) == [at] else at
-        end = block_end(self.lines, at + 1)
-        if any("{%" in line or re.search(r"\s&\w", line) for line in self.lines[start:end]):
-            raise NotMechanical
-        del self.lines[start:end]
+    def is_templated(self, at: int) -> bool:
+        return any(re.search(r"\{[{%#]", line) for line in self.lines[at : block_end(self.lines, at + 1)])
 
-    def delete(self, at: int) -> None:
-        """Delete a key or an item, and the keys above it that would be left empty. A section stays, as `{}`."""
-        parent = self._parent(at)
+    def remove(self, at: int, staying: int = TOP) -> None:
+        """Remove a key or an item, and the keys above it that would be left empty, up to `staying` or the section.
+
+        That one is then written as `{}`, since TPV refuses a null where it expects a mapping.
+        """
+        first, parent = at, self._parent(at)
+        while (is_alone := self._children(parent) == [first]) and parent != staying and _indent(self.lines[parent]):
+            first, parent = parent, self._parent(parent)
         end = block_end(self.lines, at + 1)
-        # A variable may have another value on another host, or tomorrow.
-        if parent is None or any(re.search(r"\{[{%#]|(^|\s)&\w", line) for line in self.lines[at:end]):
+        if any(re.search(r"\{%|(^|\s)&\w", line) for line in self.lines[first:end]):
             raise NotMechanical
-        is_alone = self._children(parent) == [at]
-        if is_alone and _indent(self.lines[parent]):
-            self.delete(parent)
-            return
-        del self.lines[at:end]
+        self._cut(first, end)
         if is_alone:
             self.lines[parent] = f"{_bare(self.lines[parent])} {{}}"
 
-    def _parent(self, child: int) -> int | None:
-        keys_above = (line for line in range(child - 1, TOP, -1) if _bare(self.lines[line]).endswith(":"))
-        return next((line for line in keys_above if child in self._children(line)), None)
+    def _parent(self, child: int) -> int:
+        for line in range(child - 1, TOP, -1):
+            if _bare(self.lines[line]).endswith(":") and child in self._children(line):
+                return line
+        raise NotMechanical
 
     def _children(self, parent: int) -> list[int]:
         """Return the lines one level in. A list's items may stand at their key's own depth."""
@@ -231,22 +236,31 @@ class YamlText:
         old = self._value(at)
         line = self.lines[at]
         start = self._key(at).end()
-        if block_end(self.lines, at + 1) > at + 1:
+        if self._goes_on(at):
             raise NotMechanical
         new = inline(_updated(_read(old), path, update))
         self.lines[at] = line[:start] + line[start:].replace(old, new, 1)
 
-    def _replace_block(self, at: int, value: Any) -> None:
-        kept = [] if value is None else [f"{self._key(at)[0]} {inline(value)}"]
-        self.lines[at : block_end(self.lines, at + 1)] = kept
+    def _goes_on(self, at: int) -> bool:
+        """Return whether the value on this line is continued below it."""
+        following = next((line for line in self.lines[at + 1 :] if line.strip()[:1] not in ("", "#")), "")
+        return _indent(following) > _key_column(self.lines[at])
 
-    def _add(self, at: int, nested: list[str]) -> None:
-        """Add the lines below the key at `at`, each one level deeper than the one before."""
-        children = self._children(at)
+    def _depth_below(self, at: int) -> int:
         if at == TOP:
-            depth = 0
-            place = len(self.lines) - (self.lines[-1] == "")
-        else:
-            depth = _indent(self.lines[children[0]]) if children else _indent(self.lines[at]) + 2
-            place = at + 1
-        self.lines[place:place] = [" " * (depth + 2 * level) + text for level, text in enumerate(nested)]
+            return 0
+        children = self._children(at)
+        return _indent(self.lines[children[0]]) if children else _indent(self.lines[at]) + 2
+
+    def _add(self, at: int, path: Sequence[str], last: str) -> None:
+        """Add the keys below the one at `at`, each one level deeper than the one before, and then the last line."""
+        nested = [*(f"{_word(key)}:" for key in path), last]
+        place = len(self.lines) - (self.lines[-1] == "") if at == TOP else at + 1
+        self._insert(place, self._depth_below(at), ["  " * level + line for level, line in enumerate(nested)])
+
+    def _insert(self, place: int, depth: int, block: Sequence[str]) -> None:
+        self.lines[place:place] = [" " * depth + line for line in block]
+        self._origins[place:place] = [None] * len(block)
+
+    def _cut(self, start: int, end: int) -> None:
+        del self.lines[start:end], self._origins[start:end]

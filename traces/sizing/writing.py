@@ -3,35 +3,29 @@
 import difflib
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from copy import deepcopy
 from itertools import count
 
 from traces.config.inspecting import heirs
 from traces.config.repairs import Repairer, replaces_a_rule
-from traces.config.yaml_text import NotMechanical, inline
-from traces.documents.base import InputError, Location
+from traces.config.yaml_text import NotMechanical, YamlText, inline
+from traces.documents.base import InputError, Location, Number
 from traces.documents.config import Definition, Entry
 from traces.documents.files import ConfigFile
-from traces.documents.yaml_lines import block_end
 from traces.sizing import lines, overriding
 from traces.sizing.documents import RULE, Band, Reruns, ToolSizing
 from traces.table.amounts import at_size
 
-_AMOUNT = re.compile(r"(?P<lead>\s*(?:- +)?)(?:mem|cores): +(?P<value>[^\s|>&*#][^#]*?)(?P<comment>\s+#.*|\s*)")
 _FACTOR = "int((job.destination_params or dict()).get('MEMORY_FACTOR', 1))"
 
 
-def _scalar(value: object) -> str:
-    """Quote only what YAML would misread."""
-    text = f"{value:.12g}" if isinstance(value, float) else str(value)
-    return inline(value) if re.search(r": | #|^\W|\n", text) else text
-
-
-def _mem(band: Band, reruns: Reruns) -> str:
+def _mem(band: Band, reruns: Reruns) -> Number | str | None:
+    mem = int(band.mem) if isinstance(band.mem, float) and band.mem.is_integer() else band.mem
     if not reruns.factor:
-        return _scalar(band.mem)
-    is_one_term = re.fullmatch(r"[\d.]+|int\([^()]*\)", str(band.mem))
-    return _scalar(f"{_scalar(band.mem) if is_one_term else f'({band.mem})'} * {reruns.factor}")
+        return mem
+    is_one_term = re.fullmatch(r"[\d.]+|int\([^()]*\)", str(mem))
+    return f"{mem if is_one_term else f'({mem})'} * {reruns.factor}"
 
 
 def _condition(band: Band, also: str) -> str:
@@ -51,7 +45,7 @@ def rule_lines(bands: Iterable[Band], reruns: Reruns, taken: Iterable[str | None
         yield f"- id: {name}"
         yield f"  if: {_condition(band, 'not job.destination_params' * reruns.first_tries_only)}"
         yield from [f"  cores: {band.cores}"] if band.cores else []
-        yield f"  mem: {_mem(band, reruns)}"
+        yield f"  mem: {inline(_mem(band, reruns))}"
 
 
 def lines_for_reruns(tool: ToolSizing) -> list[str]:
@@ -73,7 +67,7 @@ def lines_for_reruns(tool: ToolSizing) -> list[str]:
     ]
     for number, band in enumerate(lines.joined(band.but(cores=None, at=None, rule=None) for band in known), 1):
         found += [f"  - id: rerun_{number}", f"    if: {_condition(band, 'job.destination_params')}"]
-        found.append(f"    mem: {_mem(band, Reruns(factor=_FACTOR))}")
+        found.append(f"    mem: {inline(_mem(band, Reruns(factor=_FACTOR)))}")
     return found
 
 
@@ -81,12 +75,9 @@ class SizeWriter(Repairer):
     def texts_with(self, tools: Iterable[ToolSizing]) -> dict[str, str]:
         """Return the new text of each upload that changes. A tool that cannot be written is told why."""
         self.edited = {}
-        own_entries = [(self._own_entry(tool), tool) for tool in tools]
-        # From the bottom up, so that earlier lines stay in place.
-        own_entries.sort(key=lambda pair: (pair[0].line or 0) if pair[0] else 0, reverse=True)
-        for entry, tool in own_entries:
+        for tool in tools:
             with suppress(InputError, NotMechanical):
-                if entry:
+                if entry := self._own_entry(tool):
                     self._in_entry(entry, tool)
                     continue
             try:
@@ -101,7 +92,8 @@ class SizeWriter(Repairer):
         entry = self._own_entry(tool)
         own = [each.at("mem") for each in [entry, *self._rules_in(entry)] if "mem" in each.fields] if entry else []
         places = [band.at for band in tool.line]
-        return [band for band in tool.line if band.at in own and places.count(band.at) == 1 and self._amount(band.at)]
+        alone = [band for band in tool.line if band.at in own and places.count(band.at) == 1]
+        return [band for band in alone if band.at and self._has_own_line(band.at, "mem")]
 
     def spared(self, tool: ToolSizing) -> list[Definition]:
         """Return the entry's rules for special cases that stand after all its others on memory. They stay the last."""
@@ -117,15 +109,11 @@ class SizeWriter(Repairer):
         place = (entry.kind, entry.file, entry.key)
         return [each for each in self.config.definitions if each.rule and (each.kind, each.file, each.key) == place]
 
-    def _amount(self, at: Location) -> re.Match[str] | None:
-        """Match the line, if it holds an amount that is all on that line and not made by a template."""
+    def _has_own_line(self, at: Location, field: str) -> bool:
         with suppress(InputError):
             text, line = self._place(at)
-            found = _AMOUNT.fullmatch(text.lines[line])
-            following = text.lines[line + 1] if line + 1 < len(text.lines) else ""
-            goes_on = found and following.strip() and following.startswith(" " * (len(found["lead"]) + 1))
-            return None if goes_on or "{{" in text.lines[line] else found
-        return None
+            return text.holds_just(line, field)
+        return False
 
     def _has_rules(self, entry: Entry) -> bool:
         return any(self.config.last(rule).key != self.config.default for rule in self.config.rules_of(entry))
@@ -150,44 +138,32 @@ class SizeWriter(Repairer):
 
     def _in_entry(self, entry: Definition, tool: ToolSizing) -> None:
         assert tool.suggestion
-        text, line = self._place(entry)
         rules = self._rules_in(entry)
         added = [band for band in tool.suggestion.bands if not band.at]
         outdone = [rule for rule in rules if added and self._is_outdone(rule, tool, added)]
-        taken = self._rule_ids(tool) - {rule.rule for rule in outdone}
-        block = list(rule_lines(added, tool.reruns, taken))
-        # Each step takes the place of some lines, and they are made from the bottom up.
-        steps = [(at, block_end(text.lines, at + 1), list[str]()) for _, at in map(self._place, outdone)]
-        for band in tool.suggestion.bands:
-            definition = next(rule for rule in rules if rule.rule == band.rule) if band.rule else entry
-            steps += self._changes(definition, band, tool)
-        if any("{%" in old or re.search(r"\s&\w", old) for start, end, _ in steps for old in text.lines[start:end]):
-            raise NotMechanical
-        before = list(text.lines)
-        if block and (spared := self.spared(tool)):
-            at = self._place(spared[0])[1]
-            if not (depth := re.match(r" *(?=- )", text.lines[at])):
-                raise NotMechanical
-            steps.append((at, at, [depth[0] + new for new in block]))
-        elif block:
-            text.append(line, "rules", block)
-        for start, end, new in sorted(steps, reverse=True):
-            text.lines[start:end] = new
-        self._note(tool, self.own[entry.file or ""], before)
+        block = list(rule_lines(added, tool.reruns, self._rule_ids(tool) - {rule.rule for rule in outdone}))
+        with self._writing(tool, self.own[entry.file or ""]) as text:
+            for band in tool.suggestion.bands:
+                if band.at:
+                    self._change(
+                        next(rule for rule in rules if rule.rule == band.rule) if band.rule else entry, band, tool
+                    )
+            if block and (spared := self.spared(tool)):
+                text.add_before(self._place(spared[0])[1], block)
+            elif block:
+                text.append(self._place(entry)[1], "rules", block)
+            for rule in outdone:
+                text.remove_rule(self._place(rule)[1])
 
-    def _changes(self, definition: Definition, band: Band, tool: ToolSizing) -> Iterator[tuple[int, int, list[str]]]:
-        if not (band.at and (mem := self._amount(band.at))):
-            return
-        new = [f"{mem['lead']}mem: {_mem(band, tool.reruns)}{mem['comment']}"]
+    def _change(self, definition: Definition, band: Band, tool: ToolSizing) -> None:
+        text, line = self._place(definition.at("mem"))
+        text.set(line, [], _mem(band, tool.reruns))
         if band.cores and "cores" not in definition.fields:
-            new.append(f"{' ' * len(mem['lead'])}cores: {band.cores}")
+            text.add_after(line, "cores", band.cores)
         elif band.cores:
-            if not (cores := self._amount(definition.at("cores"))):
+            if not self._has_own_line(definition.at("cores"), "cores"):
                 raise NotMechanical
-            line = self._place(definition.at("cores"))[1]
-            yield line, line + 1, [f"{cores['lead']}cores: {band.cores}{cores['comment']}"]
-        line = self._place(band.at)[1]
-        yield line, line + 1, new
+            text.set(self._place(definition.at("cores"))[1], [], band.cores)
 
     def _is_outdone(self, rule: Definition, tool: ToolSizing, added: list[Band]) -> bool:
         """Return whether the rule does nothing but set the memory for sizes that the new rules cover."""
@@ -206,12 +182,19 @@ class SizeWriter(Repairer):
         assert tool.suggestion
         file = self._file_for_sizes(filter(self._has_rules, overriding.entries_of(self.config, tool)))
         rules = rule_lines(tool.suggestion.bands, tool.reruns, self._rule_ids(tool))
-        before = list(self._text(file).lines)
-        self._add_tool(file, tool.tool, tool.ids != [tool.tool], ["  rules:", *(f"    {line}" for line in rules)])
-        self._note(tool, file, before)
+        with self._writing(tool, file):
+            self._add_tool(file, tool.tool, tool.ids != [tool.tool], ["  rules:", *(f"    {line}" for line in rules)])
 
-    def _note(self, tool: ToolSizing, file: ConfigFile, before: list[str]) -> None:
+    @contextmanager
+    def _writing(self, tool: ToolSizing, file: ConfigFile) -> Iterator[YamlText]:
+        """Note in the suggestion which lines go and come. An edit that fails halfway is taken back."""
         assert tool.suggestion
-        changed = difflib.unified_diff(before, self._text(file).lines, n=0)
+        before = deepcopy(self._text(file))
+        try:
+            yield self._text(file)
+        except (InputError, NotMechanical):
+            self.edited[file.upload or ""] = before
+            raise
+        changed = difflib.unified_diff(before.lines, self._text(file).lines, n=0)
         tool.suggestion.edit = [line for line in changed if not line.startswith(("---", "+++", "@@"))]
         tool.suggestion.file = file.upload

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import job, work
 from traces.config import repairs
-from traces.documents.base import InputError
+from traces.documents.base import InputError, Location
 from traces.documents.decision import Edit
 from traces.documents.files import ConfigFile, Upload
 from traces.documents.findings import Repair
@@ -196,3 +196,15 @@ def test_each_repair_fixes_its_finding_and_brings_no_other(upload, signed_in):
         work()
         draft = Revision.objects.latest("pk")
         assert len(client.get(f"{draft.get_absolute_url()}findings/").context["page"]) == found - 1, form
+
+
+def test_an_entry_whose_only_rule_is_taken_out_still_loads(load):
+    text = "tools:\n  a:\n    rules:\n      - if: true\n        fail: No.\ndestinations:\n  d: {runner: x}\n"
+    (edited,) = repaired(load(text), Repair(file="1.yml", line=4, takes_out_rule=True))
+    assert load(edited).trace(job("a")).outcome == "scheduled"
+
+
+def test_a_line_that_is_to_be_deleted_twice_takes_no_other_with_it(load):
+    text = "tools:\n  a:\n    cores: 1\n    mem: 4\n"
+    twice = [Location(file="1.yml", line=3)] * 2
+    assert repaired(load(text), Repair(deletes=twice)) == ["tools:\n  a:\n    mem: 4\n"]
