@@ -1,15 +1,14 @@
 """What a config's code tests a job for: sizes, versions, roles, history tags, and live facts."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from traces.config import reading
 from traces.config.matching import matching, sample_names
 from traces.documents.base import Location
-from traces.documents.code import Code, code_fields, is_code
+from traces.documents.code import Code, running_code
 from traces.documents.config import Config, Definition, Entry, section
 from traces.documents.groups import Group
 from traces.documents.job import Job, User
@@ -38,133 +37,92 @@ def context_of(config: Config, entries: Iterable[Entry]) -> dict[str, Any]:
     return values
 
 
-def _context_values(definitions: Iterable[Definition]) -> dict[str, list[Any]]:
+def _context_values(definitions: Iterable[Definition], most: int) -> dict[str, list[Any]]:
+    """Return the different values that are written for each name of the context."""
     values: dict[str, list[Any]] = {}
     for definition in definitions:
         for name, written in section(definition.fields, "context").items():
             known = values.setdefault(name, [])
-            if len(known) < MOST_VALUES and written.value not in known:
+            if len(known) < most and written.value not in known:
                 known.append(written.value)
     return values
 
 
-def _numbers(values: Iterable[Any]) -> list[float]:
-    return sorted({value for value in values if type(value) in (int, float) and value >= 0})
-
-
-def _codes(definitions: Iterable[Definition], *words: str) -> Iterator[str]:
-    for definition in definitions:
-        for name, written in definition.fields.items():
-            if is_code(name) and isinstance(written.value, str) and any(word in written.value for word in words):
-                yield written.value
-
-
 def names_read_by(code: Code) -> set[str]:
-    if code.is_template and "{" not in code.text:
-        return set()
     looked_up = reading.constants(code.python) if _BY_NAME.search(code.text) else set()
     return set(reading.free_names(code.python)) | looked_up
 
 
 def _texts(values: Iterable[Any]) -> list[str]:
-    return [
-        text
-        for text in dict.fromkeys(v for v in values if isinstance(v, str))
-        if 0 < len(text) < 200 and text.isprintable()
-    ]
+    texts = dict.fromkeys(value for value in values if isinstance(value, str))
+    return [text for text in texts if 0 < len(text) < 200 and text.isprintable()]
 
 
 class Mentions:
-    def __init__(
-        self, definitions: list[Definition], context: dict[str, Any], others: dict[str, list[Any]] | None = None
-    ) -> None:
-        """`others` are the values that a context name may have instead, as when a rule or a role sets it."""
-        self.definitions = definitions
-        self.context = context
-        self.others = others or {}
+    def __init__(self, definitions: Sequence[Definition]) -> None:
+        self._code = [code for definition in definitions for code in running_code(definition)]
+        self._blocks = list(dict.fromkeys(code.text for code in self._code if not code.is_template))
+        self._context = _context_values(definitions, MOST_VALUES)
 
     @classmethod
     def of(cls, config: Config, entries: list[Entry]) -> "Mentions":
-        definitions = definitions_of(config, entries)
-        return cls(definitions, context_of(config, entries), _context_values(definitions))
+        return cls(definitions_of(config, [*config.of_kind("global"), *entries]))
 
-    @cached_property
-    def _code(self) -> list[str]:
-        return list(dict.fromkeys(_codes(self.definitions, "")))
+    def _compared_with(self, *words: str, beside: str = "") -> Iterator[Any]:
+        """Yield the constants that these are tested against, for each value that a context name can have."""
+        usual = {name: values[0] for name, values in self._context.items()}
+        for code in self._blocks:
+            if beside in code and any(word in code for word in words):
+                others = ({name: value} for name in usual if name in code for value in self._context[name][1:])
+                for other in ({}, *others):
+                    yield from reading.Block(code, usual | other).compared_with(*words)
 
-    def _blocks(self, *words: str) -> Iterator[reading.Block]:
-        for code in self._code:
-            if any(word in code for word in words):
-                yield reading.Block(code, self.context)
-                for name, values in self.others.items():
-                    others = (value for value in values if name in code and value != self.context.get(name))
-                    yield from (reading.Block(code, self.context | {name: value}) for value in others)
-
-    def _compared_with(self, *words: str) -> list[Any]:
-        return [value for block in self._blocks(*words) for value in block.compared_with(*words)]
+    def _numbers(self, *words: str) -> list[float]:
+        return [value for value in self._compared_with(*words) if type(value) in (int, float) and value >= 0]
 
     def sizes(self) -> list[float]:
-        gigabytes = _numbers(self._compared_with("input_size", "get_input_size"))
         # Code that asks a dataset may compare bytes, or turn them into GB first.
-        asked = (size / 1024**3 if size > 1e5 else size for size in _numbers(self._compared_with("get_size")))
-        return sorted({float(size) for size in (*gigabytes, *asked) if size < 1e6})
+        asked = (size / 1024**3 if size > 1e5 else size for size in self._numbers("get_size"))
+        return sorted({float(size) for size in (*self._numbers("input_size", "get_input_size"), *asked) if size < 1e6})
 
     def computes_from_size(self) -> bool:
-        codes = (w.value for d in self.definitions for name, w in d.fields.items() if name != "if" and is_code(name))
-        return any("input_size" in str(code) or "get_size" in str(code) for code in codes)
+        amounts = (code.text for code in self._code if code.field != "if" and not code.is_template)
+        return any("input_size" in code or "get_size" in code for code in amounts)
 
     def reads(self, word: str) -> bool:
-        return any(word in code for code in self._code)
+        return any(word in code for code in self._blocks)
 
     def roles(self) -> list[str]:
-        return _texts(
-            value for block in self._blocks("all_roles") for value in block.compared_with("name", "all_roles")
-        )
-
-    def addresses(self) -> list[str]:
-        """Return whole ones, or endings such as a domain."""
-        return _texts(value for block in self._blocks(".email") for value in block.compared_with("email"))
-
-    def usernames(self) -> list[str]:
-        return _texts(value for block in self._blocks(".username") for value in block.compared_with("username"))
+        return _texts(self._compared_with("name", "all_roles", beside="all_roles"))
 
     def users(self) -> dict[str, User]:
-        """Return someone for each address and name that the code singles out."""
-        addresses = (
-            re.sub(r"^@|^(?=[^@]*$)\.?", "someone@", address) for address in self.addresses() if "." in address
-        )
-        return {address: User(email=address) for address in addresses} | {
-            f"user {n}": User(username=n) for n in self.usernames()
-        }
+        """Return someone for each address, domain and name that the code singles out."""
+        endings = (text for text in _texts(self._compared_with("email", beside=".email")) if "." in text)
+        addresses = (re.sub(r"^@|^(?=[^@]*$)\.?", "someone@", ending) for ending in endings)
+        users = {address: User(email=address) for address in addresses}
+        names = _texts(self._compared_with("username", beside=".username"))
+        return users | {f"user {name}": User(username=name) for name in names}
 
     def history_tags(self) -> list[str]:
         values = (f"name:{value}" for value in _texts(self._compared_with("user_value")))
         return _texts([*self._compared_with("user_tname"), *values])
 
     def preferences(self) -> list[str]:
-        texts = (
-            constant for code in _codes(self.definitions, "extra_preferences") for constant in reading.constants(code)
-        )
+        texts = (text for code in self._blocks if "extra_preferences" in code for text in reading.constants(code))
         return sorted(text for text in _texts(texts) if "|" in text and " " not in text)
 
     def counts_queue(self) -> bool:
         return self.reads("concurrent_job_count_for_tool")
 
-    def _python(self) -> Iterator[Code]:
-        """Yield all code, including templates."""
-        for definition in self.definitions:
-            yield from code_fields(definition)
-
     def queries_database(self) -> bool:
-        return any(_DATABASE.search(code.text) for code in self._python())
+        return any(_DATABASE.search(code.text) for code in self._code)
 
     def names_read(self) -> set[str]:
-        return {name for code in self._python() for name in names_read_by(code)}
+        return {name for code in self._code for name in names_read_by(code)}
 
 
 def everywhere(config: Config) -> Mentions:
-    defaults = [entry for entry in config.entries if config.is_default(entry)]
-    return Mentions(config.definitions, context_of(config, defaults), _context_values(config.definitions))
+    return Mentions(config.definitions)
 
 
 def entries_for(config: Config, job: Job) -> list[Entry]:
@@ -187,20 +145,20 @@ class Groups:
 
     def __init__(self, *configs: Config) -> None:
         self.configs = configs
-        roles = {name: None for config in configs for name in sample_names(config, "roles")}
-        self.coded = [name for name in _texts(r for c in configs for r in everywhere(c).roles()) if name not in roles]
-        users = {name: None for config in configs for name in sample_names(config, "users")}
-        self.all = [Group(name=ANONYMOUS, kind="anonymous"), Group(name=ORDINARY, kind="ordinary", user=User())]
-        self.all += [Group(name=f"role {name}", kind="role", user=User(roles=[name])) for name in roles]
-        self.all += [Group(name=f"role {name}", kind="code", user=User(roles=[name])) for name in self.coded]
-        self.all += [Group(name=name, kind="user", user=User(email=name)) for name in users]
-        self._in_code = {
-            name: user for c in configs for name, user in everywhere(c).users().items() if name not in users
-        }
-        self.all += [Group(name=name, kind="code", user=user) for name, user in self._in_code.items()]
-        self._role_names = {
-            entry.key: name for config in configs for name, entry in sample_names(config, "roles").items()
-        }
+        roles = {name: entry for config in configs for name, entry in sample_names(config, "roles").items()}
+        users = dict.fromkeys(name for config in configs for name in sample_names(config, "users"))
+        in_code = Mentions([definition for config in configs for definition in config.definitions])
+        self.coded = [name for name in in_code.roles() if name not in roles]
+        self._in_code = {name: user for name, user in in_code.users().items() if name not in users}
+        self._role_names = {entry.key: name for name, entry in roles.items()}
+        self.all = [
+            Group(name=ANONYMOUS, kind="anonymous"),
+            Group(name=ORDINARY, kind="ordinary", user=User()),
+            *(Group(name=f"role {name}", kind="role", user=User(roles=[name])) for name in roles),
+            *(Group(name=f"role {name}", kind="code", user=User(roles=[name])) for name in self.coded),
+            *(Group(name=name, kind="user", user=User(email=name)) for name in users),
+            *(Group(name=name, kind="code", user=user) for name, user in self._in_code.items()),
+        ]
 
     def of(self, job: Job) -> str:
         """Choose one group per job, so that counts add up: the user's own entry first, then the first known role."""
@@ -222,20 +180,15 @@ class Groups:
 @dataclass
 class ContextFact:
     name: str
-    values: list[Any] = field(default_factory=list)
+    values: list[Any]
     read_at: list[Location] = field(default_factory=list)
 
 
 def context_facts(config: Config) -> list[ContextFact]:
     """Return the context values that code and templates read."""
-    facts: dict[str, ContextFact] = {}
+    facts = {name: ContextFact(name, values) for name, values in _context_values(config.definitions, 4).items()}
     for definition in config.definitions:
-        for name, written in section(definition.fields, "context").items():
-            values = facts.setdefault(name, ContextFact(name)).values
-            if len(values) < 4 and written.value not in values:
-                values.append(written.value)
-    for definition in config.definitions:
-        for code in code_fields(definition):
+        for code in running_code(definition):
             for name in names_read_by(code) & facts.keys():
                 facts[name].read_at.append(definition.at(code.field))
     return [fact for fact in facts.values() if fact.read_at]

@@ -101,7 +101,7 @@ class TraceFindings:
 
     def of(self, trace: Trace) -> list[Finding]:
         in_entries = (self._keys, self._fields, self._names, self._tags, self._overridden, self._structure, self._sent)
-        in_steps = (_early_reads, _roles, _rank, _float_cores)
+        in_steps = (_early_reads, _roles, _rank, float_cores)
         return lint.settled(self.config, [finding for check in (*in_entries, *in_steps) for finding in check(trace)])
 
     def _applied(self, trace: Trace, *destinations: str | None) -> list[Entry]:
@@ -248,7 +248,7 @@ def _rank(trace: Trace) -> Iterator[Finding]:
     yield mistake.finding(trace.rank.code, "rank", severity="warning" if preferred and not by_chance else "note")
 
 
-def _float_cores(trace: Trace) -> Iterator[Finding]:
+def float_cores(trace: Trace) -> Iterator[Finding]:
     if not isinstance(trace.cores, float) or not trace.history.get("cores"):
         return
     using = [made.value for field, made in trace.evaluated.items() if "." in field and "cores" in made.reads]
