@@ -12,7 +12,7 @@ from traces.engine.client import Engine
 from traces.lint import as_written, crashes, job_conf, job_limits, lint, runners
 from traces.lint.sent import findings as sent
 from traces.workflows import surveying
-from traces.workflows.following_up import FollowUp
+from traces.workflows.following_up import follow_up
 
 
 def findings(engine: Engine, installed: Sequence[str] = (), only: Collection[str] | None = None) -> list[Finding]:
@@ -75,8 +75,5 @@ def _survey(
 ) -> tuple[list[crashes.Crash], list[Finding]]:
     if not dispatcher.config.destinations or dispatcher.config.is_as_written:
         return [], []
-    surveyor = surveying.Surveyor(dispatcher, lambda job: engine.deciding(job) is dispatcher, installed, only)
-    found = [*surveyor.float_cores(), *surveyor.unplaced()]
-    found += FollowUp(surveyor, _job_conf(engine)).findings()
-    crashed = surveyor.crashes()
-    return crashed, [*found, *surveyor.cut_short()]
+    survey = surveying.Survey(dispatcher, lambda job: engine.deciding(job) is dispatcher, installed, only)
+    return follow_up(survey, _job_conf(engine))
