@@ -29,6 +29,7 @@ def review(tmp_path, command):
     ("old", "new", "status", "said"),
     [
         ("", "", 0, "2 scheduled"),
+        ("cores: 4", "rules: [{if: tool.version.startswith('2'), mem: 4}]", 0, "2 scheduled"),
         ("mem: 8", "mem: '{cores * 3}'", 1, "tpv.yml:3"),
         ("cores: 4", "mem: 100", 1, "unplaced"),
         ("cores: 4", "scheduling: {require: [gpu]}", 1, "unplaced"),

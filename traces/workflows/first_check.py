@@ -6,12 +6,12 @@ from itertools import chain
 
 from traces.config import ownership
 from traces.config.installed import Installed
-from traces.config.matching import sample_names
+from traces.config.possible_ids import plain_job, tool_ids
 from traces.documents.base import Document
 from traces.documents.decision import Outcome
 from traces.documents.findings import Finding
 from traces.documents.installed import SiteFacts
-from traces.documents.job import Input, Job, Tool, User
+from traces.documents.job import Job
 from traces.engine import parallel
 from traces.engine.client import Engine
 from traces.lint import site_findings
@@ -80,7 +80,6 @@ def check(engine: Engine, recorded: Iterable[Job], site: SiteFacts, skip_rules: 
 
 
 def _plain_jobs(engine: Engine, site: SiteFacts) -> list[Job]:
-    config = engine.config
     foreign = ownership.foreign_files(engine.files, site)
-    own = [name for name, entry in sample_names(config, "tools").items() if config.last(entry).file not in foreign]
-    return [Job(tool=Tool.by_id(name), user=User(), inputs=[Input(size_gb=1)]) for name in (_TOOL_WITHOUT_ENTRY, *own)]
+    own = [name for name, entry in tool_ids(engine.config).items() if engine.config.last(entry).file not in foreign]
+    return [plain_job(name, 1) for name in (_TOOL_WITHOUT_ENTRY, *own)]
