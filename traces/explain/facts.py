@@ -124,8 +124,8 @@ class KnownFacts:
         self.pools = [entry.key for each in self._configs for entry in each.of_kind("pools") if not entry.abstract]
 
     @cached_property
-    def _code(self) -> list[mentions.Mentions]:
-        return [mentions.everywhere(config) for config in self._configs]
+    def _code(self) -> mentions.Mentions:
+        return mentions.Mentions([definition for config in self._configs for definition in config.definitions])
 
     @cached_property
     def types(self) -> dict[str, set[type]]:
@@ -136,15 +136,15 @@ class KnownFacts:
 
     @cached_property
     def read(self) -> set[str]:
-        return {name for code in self._code for name in code.names_read()}
+        return self._code.names_read()
 
     @cached_property
     def counts_queue(self) -> bool:
-        return any(code.counts_queue() for code in self._code)
+        return self._code.counts_queue()
 
     @cached_property
     def queries_database(self) -> bool:
-        return any(code.queries_database() for code in self._code)
+        return self._code.queries_database()
 
     @cached_property
     def stored_ids(self) -> dict[str, str]:

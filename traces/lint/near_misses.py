@@ -1,10 +1,9 @@
 """Keys that a job's tool id nearly met, and keys that a made-up version let in or kept out."""
 
-import difflib
 from collections.abc import Iterator
 from typing import Literal
 
-from traces.config.matching import escaped, literal_part
+from traces.config.matching import escaped
 from traces.config.tool_index import KnownTool, ToolIndex, is_from_shed, split_version
 from traces.documents.config import Config, Entry
 from traces.documents.findings import Explanation, Finding, Mistake
@@ -117,17 +116,12 @@ class NearMisses:
         return sorted(found.values(), key=lambda miss: miss[1] == "version")
 
     def keys_like(self, name: str) -> list[tuple[Entry, str]]:
-        """Return the near misses that a trace shows, and then weaker ones. Each comes with a sentence on why."""
-        found = {entry.key: DIFFERENCES[difference] for entry, difference in self.keys_near(name)[:MOST_LISTED]}
-        by_name: dict[str, list[str]] = {}
-        for key in (entry.key for entry in self.config.of_kind("tools") if match_end(entry.key, name) is None):
-            if (stem := literal_part(key)) and name.startswith(stem):
-                found.setdefault(key, f"Equal as text, but not as a regular expression. Write {escaped(key)}")
-            by_name.setdefault(tool_name(stem).lower(), []).append(key)
-        alike = difflib.get_close_matches(tool_name(name).lower()[:100], by_name, MOST_LISTED, 0.8)
-        for key in [key for other in alike for key in by_name[other]][:MOST_LISTED]:
-            found.setdefault(key, "A similar name.")
-        return [(self.config.by_key["tools", key], why) for key, why in found.items()]
+        """Return the near misses, and the keys that equal the name only as text. Each comes with a sentence on why."""
+        found = [(entry, DIFFERENCES[difference]) for entry, difference in self.keys_near(name)[:MOST_LISTED]]
+        for entry in self.config.of_kind("tools"):
+            if match_end(entry.key, name) is None and match_end(escaped(entry.key), name) is not None:
+                found.append((entry, f"Equal as text, but not as a regular expression. Write {escaped(entry.key)}"))
+        return found
 
     def _tools_near(self, tool_id: str) -> Iterator[tuple[KnownTool, Difference]]:
         stem, version = split_version(tool_id)

@@ -1,7 +1,6 @@
 """Whether a call fits its function, and what it gives."""
 
 import ast
-import inspect
 from collections.abc import Iterator
 
 from traces.lint.type_check import values
@@ -20,7 +19,8 @@ def result(function: Value, arguments: list[Value], origin: str) -> Value:
     name = function.function
     if function.signature:
         # These give None only for a tool without a version, and Galaxy has none such.
-        return values.annotated(function.signature.returns, None if name.startswith("tool_version_") else origin)
+        is_set = name.startswith("tool_version_")
+        return values.annotated(function.signature.return_annotation, None if is_set else origin)
     items = arguments[0].item if arguments else None
     if name in _PICKS_ONE and len(arguments) == 1:
         return items or UNKNOWN
@@ -31,37 +31,17 @@ def result(function: Value, arguments: list[Value], origin: str) -> Value:
 
 def misfits(call: ast.Call, function: Value, arguments: list[Value], named: dict[str, Value]) -> Iterator[Fault]:
     is_spread = any(isinstance(given, ast.Starred) for given in call.args) or len(named) < len(call.keywords)
-    if not function.signature or is_spread:
+    if not (signature := function.signature) or is_spread:
         return
-    declared = function.signature.args
-    signature = _signature(declared)
     try:
         bound = signature.bind(*arguments, **named)
     except TypeError as error:
         yield Fault("arguments", call.lineno, function.function, str(error), ", ".join(signature.parameters))
         return
-    for parameter in (*declared.args, *declared.kwonlyargs):
-        given = bound.arguments.get(parameter.arg)
-        wanted = values.annotated(parameter.annotation, "optional")
-        if not (given and given.kind and wanted.kind) or {given.kind, wanted.kind} == _INTERCHANGEABLE:
+    for name, given in bound.arguments.items():
+        wanted = values.annotated(signature.parameters[name].annotation, "optional")
+        if not (isinstance(given, Value) and given.kind and wanted.kind):  # `*args` gives a tuple
             continue
-        if given.kind != wanted.kind and not (given.kind == NONE and wanted.absent):
-            about = f"{function.function}({parameter.arg})"
-            yield Fault("argument", call.lineno, about, given.kind, wanted.kind)
-
-
-def _signature(declared: ast.arguments) -> inspect.Signature:
-    make = inspect.Parameter
-    positional = [*declared.posonlyargs, *declared.args]
-    needed = len(positional) - len(declared.defaults)
-    parameters = [
-        make(parameter.arg, make.POSITIONAL_OR_KEYWORD, default=make.empty if place < needed else None)
-        for place, parameter in enumerate(positional)
-    ]
-    if declared.vararg:
-        parameters.append(make(declared.vararg.arg, make.VAR_POSITIONAL))
-    for parameter, default in zip(declared.kwonlyargs, declared.kw_defaults, strict=True):
-        parameters.append(make(parameter.arg, make.KEYWORD_ONLY, default=None if default else make.empty))
-    if declared.kwarg:
-        parameters.append(make(declared.kwarg.arg, make.VAR_KEYWORD))
-    return inspect.Signature(parameters)
+        is_alike = given.kind == wanted.kind or {given.kind, wanted.kind} == _INTERCHANGEABLE
+        if not is_alike and not (given.kind == NONE and wanted.absent):
+            yield Fault("argument", call.lineno, f"{function.function}({name})", given.kind, wanted.kind)

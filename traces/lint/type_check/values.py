@@ -1,6 +1,7 @@
 """What is known of a value in config code, and the members of Galaxy's and TPV's classes."""
 
 import ast
+import inspect
 import json
 from dataclasses import dataclass, replace
 from functools import cache
@@ -34,7 +35,7 @@ class Value:
     item: "Value | None" = None  # of a list
     absent: str | None = None  # if it may be None: the expression that it came from
     function: str = ""  # the name of what a call calls
-    signature: ast.FunctionDef | None = None
+    signature: inspect.Signature | None = None
     # The expressions that are not None if this value is true, and if it is false.
     if_true: frozenset[str] = frozenset()
     if_false: frozenset[str] = frozenset()
@@ -70,13 +71,20 @@ def member(kind: str | None, name: str, origin: str) -> Value:
     if not declared:
         return UNKNOWN
     if declared.startswith("("):
-        function = reading.nodes(f"def function{declared}: ...")[1]
-        return Value(FUNCTION, function=name, signature=function if isinstance(function, ast.FunctionDef) else None)
+        return Value(FUNCTION, function=name, signature=_signature(declared))
     may_be_none = name not in _ALWAYS_SET and kind not in _FILLED_BY_CONFIG
-    return annotated(ast.Constant(declared), origin if may_be_none else None)
+    return annotated(declared, origin if may_be_none else None)
 
 
-def annotated(annotation: ast.AST | None, origin: str | None = None) -> Value:
+@cache
+def _signature(declared: str) -> inspect.Signature:
+    """Have Python read a signature from our own table. Its annotations stay text."""
+    names: dict[str, Any] = {}
+    exec(f"from __future__ import annotations\ndef function{declared}: ...", names)
+    return inspect.signature(names["function"])
+
+
+def annotated(annotation: object, origin: str | None = None) -> Value:
     """Return the value that an annotation declares. Without `origin`, an optional value counts as set."""
     options = _options(annotation)
     others = {option for option in options if option.kind != NONE}
@@ -86,11 +94,11 @@ def annotated(annotation: ast.AST | None, origin: str | None = None) -> Value:
     return replace(value, absent=origin) if Value(NONE) in options else value
 
 
-def _options(annotation: ast.AST | None) -> list[Value]:
+def _options(annotation: object) -> list[Value]:
     match annotation:
         case ast.Constant(value=None):
             return [Value(NONE)]
-        case ast.Constant(value=str() as text):
+        case (str() as text) | ast.Constant(value=str() as text):
             return _options(getattr(reading.nodes(text)[1], "value", None))
         case ast.Name(id=name):
             return [Value(name if name in table()["members"] else _PLAIN.get(name))]

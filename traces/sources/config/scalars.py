@@ -21,13 +21,9 @@ class Scalar(NamedTuple):
     end: int = 0
 
 
-def scalars(name: str, text: str) -> Iterator[Scalar]:
-    """Return nothing for a file that is no YAML, or too large: whoever needs such a file reports that."""
-    return iter(_all_of(name, text))
-
-
 @lru_cache(maxsize=128)  # neighbouring commits share nearly all their files
-def _all_of(name: str, text: str) -> tuple[Scalar, ...]:
+def scalars(name: str, text: str) -> tuple[Scalar, ...]:
+    """Return nothing for a file that is no YAML, or too large: whoever needs such a file reports that."""
     found: list[Scalar] = []
     with suppress(InputError, yaml.YAMLError):
         check_yaml_size(name, text)

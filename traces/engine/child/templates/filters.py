@@ -12,6 +12,7 @@ import posixpath
 import shlex
 import urllib.parse
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from jinja2 import Undefined
@@ -120,9 +121,9 @@ TESTS: dict[str, Callable[..., Any]] = {
     "any": any,
     "contains": lambda items, item: item in items,
     "falsy": lambda value, convert_bool=False: not _truthy(value, convert_bool),
-    "match": regexes.is_match,
+    "match": partial(regexes.is_regex, match_type="match"),
     "regex": regexes.is_regex,
-    "search": regexes.is_search,
+    "search": regexes.is_regex,
     "subset": lambda items, others: set(items) <= set(others),
     "superset": lambda items, others: set(items) >= set(others),
     "truthy": _truthy,

@@ -57,11 +57,3 @@ def is_regex(
     if match_type not in ("search", "match", "fullmatch"):
         raise ValueError(f"there is no match_type {match_type}")
     return bool(getattr(_compiled(pattern, ignorecase, multiline), match_type)(str(value)))
-
-
-def is_match(value: Any, pattern: str = "", ignorecase: bool = False, multiline: bool = False) -> bool:
-    return is_regex(value, pattern, ignorecase, multiline, "match")
-
-
-def is_search(value: Any, pattern: str = "", ignorecase: bool = False, multiline: bool = False) -> bool:
-    return is_regex(value, pattern, ignorecase, multiline, "search")
