@@ -9,6 +9,7 @@ from traces.documents.base import InputError
 from traces.documents.files import ConfigFile
 from traces.documents.tpv import Tpv
 from traces.engine.client import Engine
+from traces.sizing import lines
 from traces.table import amounts, building, cases, report, tools, workshop
 from traces.table.words import band_in_words
 
@@ -243,3 +244,34 @@ def test_an_example_has_no_empty_history_tag(load):
     tags = {tag for row in table.rows for tag in row.example.history_tags}
     assert "course" in tags
     assert "" not in tags
+
+
+@pytest.mark.parametrize(
+    ("entry", "gets"),
+    [
+        ({"cores": "len(job.get_param_values(app)['reads'])", "mem": 4}, "cores not known, 4 GB"),
+        ({"cores": "len(job.get_param_values(app)['reads'])", "mem": "cores * 2"}, "cores not known, memory not known"),
+        ({"cores": 2, "mem": "len(str(input_size))"}, "2 cores, memory not known"),
+        (
+            {"mem": 4, "rules": [{"if": True, "execute": "entity.cores = len(str(input_size))"}]},
+            "cores not known, 4 GB",
+        ),
+    ],
+)
+def test_an_amount_that_cannot_be_followed_is_not_taken_from_the_example(load, entry, gets):
+    table = table_of(load(json.dumps({"tools": {"align": entry}}), ONE_PLACE))
+    assert rows_of(table)[0][1:] == (gets, "cluster")
+
+
+def test_a_plot_has_no_line_for_an_amount_that_cannot_be_followed(load):
+    table = table_of(load("tools: {align: {cores: 2, mem: len(str(input_size))}}", ONE_PLACE))
+    assert [(band.cores, amounts.at_size(band.mem, 1)) for band in lines.of_table(table)] == [(2, None)]
+
+
+def test_a_crash_on_a_made_up_parameter_is_not_quoted_and_only_its_row_is_marked(load):
+    engine = load(with_rules({"if": "input_size > 5", "mem": "float(job.get_param_values(app)['g'][:-1])"}), ONE_PLACE)
+    text = "".join(report.as_text([table_of(engine)], with_folded=False))
+    assert [" ".join(line.split()) for line in text.splitlines()[2:4]] == [
+        "input up to 5 GB 4 GB cluster",
+        "input over 5 GB * memory not known not known",
+    ]

@@ -11,6 +11,9 @@ from traces.documents.patterns import NEWEST_VERSION, sample_branches, varied_sa
 
 BYTE = 1 / 1024**3
 LARGEST_SIZE = 2**20  # GB
+# Stands for an amount that differs among the jobs of a set in a way that could not be followed. In a review, a digest
+# comes after it, which is equal where the code is the same and reads the same values.
+NOT_KNOWN = "not known"
 _OTHER = "other"
 _NO_EXAMPLE = object()
 _USUAL: dict[str, Any] = {

@@ -6,12 +6,17 @@ from typing import Any
 from traces.documents.answers import Answer, Grant
 from traces.documents.base import RESOURCES
 from traces.documents.decision import FAILURES, Outcome
+from traces.engine.regions import NOT_KNOWN
 from traces.review.row_changes import AmountChange, Difference, Effect
 
 
 def takers(answer: Answer) -> dict[str, Grant]:
     """Return the candidates at which the job's way can end."""
     return {grant.destination: grant for grant in answer.gets if grant.is_possible and not grant.passes_on}
+
+
+def is_unknown(amount: Any) -> bool:
+    return str(amount).startswith(NOT_KNOWN)
 
 
 def _outcomes(answer: Answer) -> set[Outcome]:
@@ -77,6 +82,7 @@ def _amounts(sides: list[tuple[str, dict[str, Any], dict[str, Any]]]) -> list[Am
         for name, before, after in sides:
             was, now = (side.get(resource) for side in (before, after))
             if was != now:
+                was, now = (NOT_KNOWN if is_unknown(amount) else amount for amount in (was, now))
                 places[resource, repr(was), repr(now)].append((name, was, now))
     return [
         AmountChange(

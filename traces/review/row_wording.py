@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from traces.documents.answers import Unfollowed
 from traces.documents.base import RESOURCES
+from traces.engine.regions import NOT_KNOWN
 from traces.review.documents import Review
 from traces.review.row_changes import EFFECTS, AmountChange, ChangedRow, ChangedTools, Effect
 from traces.review.tool_changes import Span, ToolChange
@@ -82,9 +83,16 @@ def _one_of(destinations: Sequence[str]) -> str:
     )
 
 
+def _before_and_after(change: AmountChange) -> str:
+    was, now = (_amount(change.resource, amount) for amount in (change.before, change.after))
+    if NOT_KNOWN in (change.before, change.after):
+        return now if was == now else f"{was} → {now}"
+    return f"{in_words(change.before)} → {now}"
+
+
 def what_changes(row: ChangedRow, fields: Sequence[str] = ()) -> str:
     """`fields` are the params and variables that differ for the row's example."""
-    amounts = (f"{in_words(one.before)} → {_amount(one.resource, one.after)}{_on(one.on)}" for one in row.amounts)
+    amounts = (_before_and_after(one) + _on(one.on) for one in row.amounts)
     return "; ".join([*amounts, *_other_changes(row, fields)]) or "is refused with another message"
 
 
@@ -209,7 +217,7 @@ def untried_line(untried: Untried, subject: str | None) -> str:
         crash = f"the new code crashes if {code(untried.field or '')} is not given"
         return f"Not known for every job of {tool_names(untried.tools)}: {crash}, and some jobs may lack it."
     if untried.shortfall == "amount":
-        lost = "some amounts that had a destination now have none"
+        lost = "at some amounts its jobs would no longer run"
         return f"What {untried.place} gives {tool_names(untried.tools)} is not known, and {lost}."
     if untried.shortfall == "runner":
         return f"Jobs that are routed to {untried.place} count as scheduled, but Galaxy has no runner to start them."

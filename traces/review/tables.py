@@ -9,16 +9,16 @@ from functools import cache
 from typing import NamedTuple
 
 from traces.config import reading
-from traces.documents.answers import RARE_SUBJECTS, Fork, Tree, Unfollowed
+from traces.documents.answers import RARE_SUBJECTS, Answer, Fork, Tree, Unfollowed
 from traces.documents.base import InputError
 from traces.documents.changes import ConfigChange
 from traces.documents.code import Code, running_code, without_mark
 from traces.documents.conditions import ASSUMED, Test
-from traces.documents.decision import Question
+from traces.documents.decision import FAILURES, Question
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, Tool
 from traces.engine.client import Engine
-from traces.engine.regions import Region, example_job, split
+from traces.engine.regions import NOT_KNOWN, Region, example_job, split
 from traces.review import answers, unknown_amounts
 from traces.review.candidates import BothSides, ask_the_others
 from traces.review.causes import AFTER, BEFORE
@@ -110,8 +110,8 @@ class TableComparer:
                 continue
             if (id(before), id(after)) not in known:
                 known[id(before), id(after)] = answers.difference(before, after)
-                doubt = after.unfollowed if before.outcome == after.outcome == "scheduled" else None
-                if doubt and doubt.place not in untried and self._may_outgrow(tool, region, doubt):
+                doubt = after.unfollowed
+                if doubt and doubt.place not in untried and self._may_outgrow(tool, region, before, after):
                     at = dict(doubt.location)
                     untried[doubt.place] = Untried(change=0, shortfall="amount", hides_the_change=True, **at)
             found = known[id(before), id(after)]
@@ -119,10 +119,13 @@ class TableComparer:
                 unknown = untried.setdefault(rule, self._of_changed_condition(rule, doubts))
                 unknown.hides_the_change |= found.effect == "broken"
                 continue
-            if found and doubts:
-                found = self._of_example(example_job(tool, region))
+            if found and doubts and found.effect != "undecided":
+                found = self._of_example(example_job(tool, region), found)
             label = None
-            if found and found.effect != "undecided":
+            if found and found.effect == "undecided":
+                if doubts and self._may_stop_running(found, region):
+                    untried["undecided"] = self._untried(doubts[-1][0], []).but(hides_the_change=True)
+            elif found:
                 label = (
                     found.model_dump_json(),
                     found.effect == "broken" and words.is_of_accounts(region, self._test_accounts),
@@ -138,15 +141,20 @@ class TableComparer:
             rows[0].row.when = cases.ORDINARY_JOB
         return _OfTrees(rows, list(unfollowed.values()), list(untried.values()))
 
-    def _of_example(self, job: Job) -> Difference | None:
+    def _may_stop_running(self, found: Difference, region: Region) -> bool:
+        is_in_doubt = found.before not in FAILURES and found.after in (*FAILURES, "undecided")
+        return is_in_doubt and not words.is_of_accounts(region, self._test_accounts)
+
+    def _of_example(self, job: Job, expected: Difference) -> Difference | None:
         """Where code could not be followed, a difference counts only if a real job shows one."""
         ask = Sides(self._pair, self._skip_rules).ask
         (before,), (after,) = (ask(side, [Question(job=job)]) for side in (BEFORE, AFTER))
-        if job.params and "error" in (before.outcome, after.outcome):
-            return None  # the parameter that was made up for that code may be one that no real job has
         sides = BothSides(job, before, after)
         ask_the_others([sides], ask)
-        return sides.difference()
+        if found := sides.difference():  # its amounts are that one job's, and the row needs those of all
+            unknown = {one.resource: one.but(before=NOT_KNOWN, after=NOT_KNOWN, on=[]) for one in found.amounts}
+            found.amounts = expected.amounts or list(unknown.values())
+        return found
 
     def _of_changed_condition(self, rule: str, doubts: list[tuple[Unfollowed, bool]]) -> Untried:
         changes = (change for change in self._changes if rule in (change.rule, f"{change.key}:{change.rule}"))
@@ -202,14 +210,12 @@ class TableComparer:
             and (code.line(1) or 0) <= line <= (code.line(code.text.rstrip().count("\n") + 1) or 0)
         ]
 
-    def _may_outgrow(self, tool: Tool, region: Region, unfollowed: Unfollowed) -> bool:
-        """An example shows one amount only, and changed destinations may leave another with nowhere to run."""
-        fields = (code.field for code in self._code_at(unfollowed.file, unfollowed.line or 0))
-        if not (self._has_other_destinations and (resources := unknown_amounts.set_by(fields))):
+    def _may_outgrow(self, tool: Tool, region: Region, before: Answer, after: Answer) -> bool:
+        """An example shows one amount only, and the change may leave another with nowhere to run."""
+        is_touched = self._has_other_destinations or before.key != after.key
+        if not is_touched or words.is_of_accounts(region, self._test_accounts):
             return False
-        job = example_job(tool, region)
-        before, after = (engine.trace(job, self._skip_rules) for engine in self._pair)
-        return unknown_amounts.may_be_stranded(before, after, resources)
+        return unknown_amounts.may_break(Sides(self._pair, self._skip_rules), example_job(tool, region), before, after)
 
     def _sample(self, compared: Compared, tools: Sequence[Tool]) -> None:
         """Take the examples of the rows that a TPV which can be looked into has for the same files."""

@@ -1,44 +1,55 @@
-"""Says whether a job whose resources cannot be followed could lose every destination."""
+"""Says whether a job whose resources cannot be followed could stop running at another amount than its example's."""
 
-import math
-from collections.abc import Iterable
+from collections.abc import Iterator
 
-from traces.documents.base import RESOURCE_FIELDS, RESOURCES, Number
-from traces.documents.trace import Trace
-
-Limits = dict[str, Number]
-
-
-def set_by(fields: Iterable[str]) -> tuple[str, ...]:
-    """Return the resources that can depend on code in these fields. TPV works out memory last."""
-    bearing = [field for field in fields if field in (*RESOURCE_FIELDS, "execute")]
-    if not bearing:
-        return ()
-    return ("mem",) if all(field.endswith("mem") for field in bearing) else RESOURCES
+from traces.documents.answers import Answer
+from traces.documents.base import RESOURCES
+from traces.documents.config import Config
+from traces.documents.decision import FAILURES, Edit, Outline, Question
+from traces.documents.job import Job
+from traces.review.answers import is_unknown
+from traces.review.causes import AFTER, BEFORE, Side
+from traces.review.sides import Sides
 
 
-def may_be_stranded(before: Trace, after: Trace, resources: Iterable[str]) -> bool:
-    """Return whether another amount of one of these resources fitted a destination before, and fits none now."""
-    old, new = (_limits_where_tags_fit(trace) for trace in (before, after))
-    asked = {name: amount for name in RESOURCES if isinstance(amount := getattr(before, name), int | float)}
-    for resource in resources:
-        marks = {limit for limits in (*old, *new) for name, limit in limits.items() if name.endswith(resource)}
-        near = {mark + step for mark in marks for step in (-0.01, 0, 0.01) if mark + step >= 0}
-        jobs = (asked | {resource: amount} for amount in near)
-        if any(_fits(old, job) and not _fits(new, job) for job in jobs):
+def may_break(sides: Sides, job: Job, before: Answer, after: Answer) -> bool:
+    """Have TPV map the job with each amount at which an answer can change, in place of the code's."""
+    configs = [engine.config for engine in sides.pair]
+    for resource in (name for name in RESOURCES if is_unknown(after.asks.get(name))):
+        amounts = _around_limits(configs, resource)
+        fails = [outcome in FAILURES for outcome in _outcomes(sides, AFTER, job, resource, amounts)]
+        if before.asks.get(resource) == after.asks[resource]:
+            ran = [outcome == "scheduled" for outcome in _outcomes(sides, BEFORE, job, resource, amounts)]
+        else:  # the old amount says nothing about the new one
+            ran = [before.outcome not in FAILURES or is_unknown(before.asks.get(resource))] * len(amounts)
+        if any(map(all, zip(ran, fails, strict=True))):
             return True
     return False
 
 
-def _limits_where_tags_fit(trace: Trace) -> list[Limits]:
-    return [place.limits for place in trace.destinations if all(reason.kind == "limit" for reason in place.reasons)]
+def _around_limits(configs: list[Config], resource: str) -> list[float]:
+    places = (config.values(entry) for config in configs for entry in config.destinations)
+    limits = {1, *(values.get(f"{end}_accepted_{resource}") or 1 for values in places for end in ("min", "max"))}
+    return sorted({limit + step for limit in limits for step in (-0.01, 0, 0.01)})
 
 
-def _fits(places: list[Limits], job: Limits) -> bool:
-    return any(
-        all(
-            limits.get(f"min_accepted_{name}", 0) <= amount <= limits.get(f"max_accepted_{name}", math.inf)
-            for name, amount in job.items()
-        )
-        for limits in places
-    )
+def _outcomes(sides: Sides, side: Side, job: Job, resource: str, amounts: list[float]) -> list[str]:
+    config = sides.pair[side].config
+    (outline,) = sides.ask(side, [Question(job=job)])
+    edits = (list(_setting(config, outline, resource, amount))[-1:] for amount in amounts)
+    return [one.outcome for one in sides.ask(side, [Question(job=job, edits=last) for last in edits])]
+
+
+def _setting(config: Config, outline: Outline, resource: str, amount: float) -> Iterator[Edit]:
+    """Yield an edit for each entry and rule that sets this resource of the job, the winner last."""
+    for index in (*(used for used in outline.used if not config.definitions[used].rule), *outline.matched):
+        if (definition := config.definitions[index]).kind == "destinations":
+            continue
+        rule = next((rule for rule in config.rules if rule.layers[-1] == index), None)
+        values = config.values(rule) if rule else definition.fields
+        edit = Edit(kind=definition.kind, key=definition.key, field=resource, with_heirs=True)
+        edit.rule = index if rule else None
+        if resource in str(values.get("execute")):
+            yield edit.but(field="execute", value=f"{values['execute']}\nentity.{resource} = {amount}")
+        elif resource in values:
+            yield edit.but(value=amount)

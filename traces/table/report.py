@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from traces.documents.answers import MOST_ATTEMPTS, MOST_PATHS, Unfollowed
 from traces.documents.base import RESOURCES
 from traces.documents.places import Places
+from traces.engine.regions import NOT_KNOWN
 from traces.table.amounts import in_words
 from traces.table.containers import Container, container_of
 from traces.table.documents import Row, ToolTable
@@ -21,6 +22,7 @@ WITHOUT_A_PLACE = {
     "error": "crashes",
     "undecided": "not known",
 }
+_RESOURCE_NAMES = {"cores": "cores", "mem": "memory", "gpus": "GPUs"}
 _REASONS = {
     "code": "uses a value of the job in a way that could not be followed",
     "input": "looks at the inputs one by one, and only their total size is varied",
@@ -39,6 +41,8 @@ def why_incomplete(unfollowed: Unfollowed) -> str:
 
 
 def amount_in_words(resource: str, amount: Any) -> str:
+    if amount == NOT_KNOWN:
+        return f"{_RESOURCE_NAMES[resource]} {NOT_KNOWN}"
     unit = {"cores": "core", "mem": "GB", "gpus": "GPU"}[resource]
     return f"{in_words(amount)} {unit}{'s' if resource != 'mem' and amount != 1 else ''}"
 
@@ -117,12 +121,16 @@ def as_text(tables: Iterable[ToolTable], with_folded: bool, places: Places | Non
         yield f"These have the same rows as any other tool: {listed(alike)}.\n"
 
 
+def _when(row: Row) -> str:
+    return row.when.replace("`", "") + (" *" if row.unfollowed else "")
+
+
 def _lines(table: ToolTable, with_folded: bool, places: Places | None) -> Iterator[str]:
     is_made_up = table.name.startswith(("any other ", OF_A_KEY))
     yield table.name if table.name == table.id or is_made_up else f"{table.name}  ({table.id})"
     shown = [row for row in table.rows if with_folded or not row.is_folded]
     cells = [
-        ("" if place else row.when.replace("`", ""), *line)
+        ("" if place else _when(row), *line)
         for row, lines in zip(shown, answers(shown), strict=True)
         for place, line in enumerate(lines)
     ]
@@ -133,6 +141,7 @@ def _lines(table: ToolTable, with_folded: bool, places: Places | None) -> Iterat
         names = {"rare": "rare cases", "named": "named accounts"}
         said = " and ".join(f"{count} row{'s' * (count > 1)} for {names[kind]}" for kind, count in counts)
         yield f"  Not shown: {said}. --all-rows shows them."
-    yield from (
-        f"  Not complete: {outline.placed(why_incomplete(unfollowed), places)}" for unfollowed in table.unfollowed
-    )
+    for unfollowed in table.unfollowed:
+        yield f"  Not complete: {outline.placed(why_incomplete(unfollowed), places)}"
+    if any(row.unfollowed for row in shown):
+        yield "  * The row holds for its example. Other such jobs may get other answers."

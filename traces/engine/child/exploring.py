@@ -105,7 +105,11 @@ class Explorer:
 
     def _checked(self, answer: Answer) -> Answer | None:
         """A crash may be due to a symbol, and an example may not be the job that its conditions mean."""
-        real = self._decide(example_job(path.tool, path.region))
+        example = example_job(path.tool, path.region)
+        if answer.outcome == "error" and example.params and path.unfollowed_code == path.code:
+            # The parameter that was made up for that code may be one that no real job has.
+            return Answer(outcome="undecided", asks=answer.asks, request=answer.request, unfollowed=path.unfollowed)
+        real = self._decide(example)
         lacks_parameter = any(values.example is ABSENT for values in path.region.values())
         if real.outcome == "undecided" and answer.outcome == "error" and lacks_parameter:
             # A tool has the parameters that its rules rely on, but a job that was described or imported may not.

@@ -82,6 +82,7 @@ class Path:
         # What has happened since the script ended: marks, and tests with their result and the number of their choice.
         self.events: list[Mark | tuple[Test, bool, int | None]] = []
         self.unfollowed: Unfollowed | None = None
+        self.unfollowed_code: str | None = None  # the last block that could not be followed
         self.sure_choices: int | None = None  # how many were made before something could not be followed
         self.is_past_script = not script
         self._script = script
@@ -156,6 +157,7 @@ class Path:
 
     def give_up(self, why: Any = "code") -> None:
         self.times_given_up += 1
+        self.unfollowed_code = self.code
         if not self.unfollowed:
             self.unfollowed = Unfollowed(why=why, **self.locate())
             self.sure_choices = len(self.choices)

@@ -7,13 +7,17 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
+from traces.documents.answers import Answer
+from traces.documents.code import without_layout
 from traces.engine.child import chance, gaps
 from traces.engine.child.paths import calls
 from traces.engine.child.paths.forks import path
 from traces.engine.child.paths.formulas import Formula
 from traces.engine.child.paths.texts import Derived
+from traces.engine.child.tpv import entities
 from traces.engine.child.tpv.position import now
-from traces.engine.child.tpv.states import States, read_by
+from traces.engine.child.tpv.states import States, digest, names_in, read_by
+from traces.engine.regions import NOT_KNOWN
 
 _LONG_CONDITION = 300  # characters. Running a shorter one again is quicker than remembering it
 _LOADER = SimpleNamespace(compile_code_block=calls.compile_code_block)
@@ -32,6 +36,9 @@ class OpenCode:
         self._circumstances = circumstances
         self._is_testing = False
         self.context: dict[str, Any] = {}  # of the last block
+        # The resources whose amounts hold only for one example, each with a digest of what it is worked out from.
+        self._guessed: dict[str, str] = {}
+        self._guessed_in_request: set[str] = set()
         self.is_live = False  # whether the last block needed Galaxy, the clock or, in a condition, chance
 
     def is_true(self, condition: Callable[[], object], *, is_condition: bool = True) -> bool | None:
@@ -58,9 +65,36 @@ class OpenCode:
             return float(code) if "." in code else int(code)
         self.context = context
         path.code = code
+        given_up = path.times_given_up
+        try:
+            return self._value(original, loader, code, as_text, exec_only)
+        finally:
+            if path.times_given_up > given_up or (self._guessed and self._guessed.keys() & names_in(code)):
+                self._note_guess(code)
+
+    def _note_guess(self, code: str) -> None:
+        for resource in self._states.resources_set_by.get(code, ()):
+            source = digest(without_layout(code), read_by(code, self.context | self._guessed))
+            self._guessed.setdefault(resource, source)
+            if now.stage != "destination":
+                self._guessed_in_request.add(resource)
+
+    def without_guesses(self, answer: Answer, with_digests: bool) -> Answer:
+        """Return the answer without the amounts that hold only for its example."""
+        if not self._guessed or answer.outcome == "undecided":
+            return answer
+        unknown = {name: f"{NOT_KNOWN} {mark}" if with_digests else NOT_KNOWN for name, mark in self._guessed.items()}
+        asks = answer.asks | {name: unknown[name] for name in self._guessed_in_request}
+        gets = [grant.model_copy(update=unknown) if grant.outcome == "scheduled" else grant for grant in answer.gets]
+        # Caps and tags that make no difference to the example may make one to other amounts.
+        written = entities.flatten(self.context["entity"], as_job=True).items()
+        bearing = [(name, value) for name, value in written if name.startswith(("min_", "max_", "tags."))]
+        return answer.but(asks=asks, gets=gets, request=digest(answer.key, bearing) if with_digests else "")
+
+    def _value(self, original: Any, loader: Any, code: Any, as_text: bool, exec_only: bool) -> Any:
         arguments = (original, loader, code, as_text, exec_only)
         if self._is_testing and self._states.are_known and not exec_only and len(code) > _LONG_CONDITION:
-            key = (code, self._circumstances, repr(read_by(code, context)))
+            key = (code, self._circumstances, repr(read_by(code, self.context)))
             value, self.is_live = path.remember(key, lambda: (self._run(*arguments), self.is_live))
         else:
             value = self._run(*arguments)

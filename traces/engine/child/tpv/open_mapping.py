@@ -105,18 +105,20 @@ class OpenMapping:
         is_signed_in = path.decide(open_job.SIGNED_IN)
         # A job that the change does not reach by way of its user may still meet a changed destination.
         self._is_reached = not scope or (is_signed_in and any(map(path.decide, self._tests_of_scope)))
+        mapped = Mapped(None)
         if not (self._is_reached or (scope and scope.destinations)):
-            return Mapped(None)
+            return mapped
         try:
             self._start(is_signed_in, earlier)
             self._whole.map_to_destination(*self._run.arguments)
         except _Done as done:
-            return done.result
+            mapped = done.result
         except Exception as error:
             outcome, message = outcome_of(error)
-            if self._is_reached or path.unfollowed:
-                return Mapped(Answer(outcome=outcome, message=message))
-        return Mapped(None)
+            mapped = Mapped(Answer(outcome=outcome, message=message) if self._is_reached or path.unfollowed else None)
+        if not mapped.answer:
+            return mapped
+        return mapped._replace(answer=self._run.code.without_guesses(mapped.answer, self._asked.with_digests))
 
     def _start_tool(self, tool: Tool) -> None:
         self._question = Question(job=Job(tool=tool))

@@ -9,7 +9,7 @@ from functools import cache, lru_cache, partial
 from typing import Any
 
 from traces.documents.base import RESOURCES
-from traces.documents.code import code_fields, only_reads, running_code, strings
+from traces.documents.code import Code, code_fields, only_reads, running_code, strings
 from traces.documents.config import Definition, section
 from traces.documents.job import Tool
 from traces.engine.child.paths.forks import path
@@ -48,6 +48,7 @@ class States:
         self._reads_any_setting = bool(_SETTINGS.search(_SETTING_BY_NAME.sub("", every)))
         self._watched: set[str] | None = None
         self._code = every
+        self.resources_set_by = {code.text: _resources_set_by(code) for _, code in blocks if not code.is_template}
         counts = Counter(name for definition in definitions for name in definition.fields)
         self._scores = [name[8:] for name, count in counts.items() if name[:8] == "context." and count > _MANY_ENTRIES]
         self._contexts: dict[tuple[str, str], dict[str, Any]] = {}
@@ -105,6 +106,12 @@ class States:
         is_read = section == "params" and (" " in str(name) or repr(str(name)) in self._code)
         is_constant = not any(re.search(r"[{}\\']", text) for text in strings(value))
         return name is None or is_read or not is_constant or f"{section}.{name}" in self._watched
+
+
+def _resources_set_by(code: Code) -> list[str]:
+    if code.field == "execute":
+        return [name for name in RESOURCES if re.search(rf"{name}\s*[-+*/]?=[^=]|setattr", code.text)]
+    return [name for name in RESOURCES if code.field.endswith(name)]
 
 
 def _only_sets_settings(definition: Definition) -> bool:

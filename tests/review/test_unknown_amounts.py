@@ -1,0 +1,64 @@
+"""Edits around a resource whose code cannot be followed. The gate passes only where no amount can stop running."""
+
+import json
+
+import pytest
+
+DB = "job.get_param_values(app)['db']"
+BY_NAME = f"{{'nr': 100}}.get({DB}.split('_')[0], 2)"
+CRASHES_ON_THE_EXAMPLE = f"float({DB}[:-1])"
+PLACES = {
+    "cluster": {"runner": "slurm", "max_accepted_mem": 128},
+    "small": {"runner": "slurm", "max_accepted_mem": 16, "scheduling": {"require": ["small"]}},
+}
+
+
+@pytest.fixture
+def gate(command, tmp_path):
+    def run(before, after):
+        for name, tool in (("before.yml", before), ("after.yml", after)):
+            (tmp_path / name).write_text(json.dumps({"tools": {"kaiju": tool}, "destinations": PLACES}, indent=1))
+        done = command("diff", tmp_path / "before.yml", tmp_path / "after.yml", "--fail-on", "broken")
+        return done.status, done.out.partition("\n")[0].partition(" · ")[0]
+
+    return run
+
+
+@pytest.mark.parametrize("mem", [BY_NAME, CRASHES_ON_THE_EXAMPLE])
+@pytest.mark.parametrize(
+    ("before", "after", "status"),
+    [
+        ({"max_mem": 128}, {}, 2),
+        ({"max_mem": 64}, {"max_mem": 128}, 0),
+        ({}, {"scheduling": {"require": ["small"]}}, 2),
+        ({"scheduling": {"require": ["small"]}}, {}, 0),
+        ({"cores": 2}, {"cores": 4}, 0),
+        ({"env": {"A": "b"}}, {"env": {"A": "c"}}, 0),
+    ],
+)
+def test_an_edit_beside_the_code(gate, mem, before, after, status):
+    assert gate({"mem": mem} | before, {"mem": mem} | after)[0] == status
+
+
+@pytest.mark.parametrize(("cap", "status"), [({}, 2), ({"max_mem": 128}, 0)])
+def test_other_cores_for_memory_that_reads_them(gate, cap, status):
+    tool = {"mem": f"cores * {BY_NAME}"} | cap
+    assert gate(tool | {"cores": 4}, tool | {"cores": 8}) == (status, "kaiju: 4 → 8 cores; memory not known")
+
+
+@pytest.mark.parametrize(
+    "effect", [{"mem": BY_NAME}, {"mem": CRASHES_ON_THE_EXAMPLE}, {"execute": f"entity.mem = {BY_NAME}"}]
+)
+def test_more_jobs_get_to_the_code(gate, effect):
+    before, after = ({"mem": 4, "rules": [{"if": f"input_size > {size}", **effect}]} for size in (100, 10))
+    assert gate(before, after)[0] == 2
+
+
+def test_a_crash_that_has_nothing_to_do_with_the_made_up_parameter(gate):
+    assert gate({"mem": BY_NAME}, {"mem": BY_NAME, "env": {"A": "${TMPDIR}"}}) == (1, "kaiju would crash in TPV")
+
+
+def test_a_row_past_a_condition_that_cannot_be_followed_keeps_its_formula(gate):
+    rules = [{"if": f"{DB}.split('_')[0] == 'nr'", "cores": 2}]
+    before, after = ({"mem": f"input_size / {share}", "max_mem": 8, "rules": rules} for share in (2**20, 2**19))
+    assert "e-06 × input GB" in gate(before, after)[1]
