@@ -136,7 +136,7 @@ def test_a_row_says_when_and_what_changes(review, after, rows):
         BASE.replace("{most: 5}", "{most: 5, unread: 1}"),
         with_rule("{if: job.id != 4711, mem: 4}"),
         with_rule("{if: input_size > 5 and input_size < 2, mem: 900}"),
-        BASE.replace("campus: {runner: slurm, max_accepted_mem: 100", "campus: {runner: slurm, max_accepted_mem: 90"),
+        BASE.replace("campus: {runner: slurm, max_accepted_mem: 100", "campus: {runner: slurm, max_accepted_mem: 110"),
         BASE.replace("destinations:", f"  https://{SHED}/lab/a/a/.*: {{mem: 8}}\ndestinations:"),
     ],
     ids=["unread value", "same value", "never true", "limit that holds nothing back", "impossible key"],

@@ -73,3 +73,18 @@ def test_a_patch_applies_with_crlf_and_without_a_last_line_end(tmp_path):
     patch = patches.patch([Upload(name="t.yml", text=before)], [Upload(name="t.yml", text=after)])
     subprocess.run(["git", "apply"], input=patch.encode(), cwd=tmp_path, check=True, capture_output=True)
     assert (tmp_path / "t.yml").read_bytes() == after.encode()
+
+
+def test_another_default_entry_is_one_change(load):
+    before = """
+global: {default_inherits: old}
+tools:
+  old: {abstract: true, cores: 1, mem: 4, env: {A: b}, rules: [{if: input_size > 1, mem: 8}]}
+  new: {abstract: true, cores: 1, gpus: 1, rules: [{if: input_size > 2, mem: 9}]}
+  bwa: {cores: 2}
+"""
+    after = before.replace("inherits: old", "inherits: new")
+    changed = ("`global` changes `default_inherits` from `old` to `new`", 0)
+    assert sentences(load, before, after) == [changed]
+    edited = sentences(load, before, after.replace("cores: 2", "cores: 3"))
+    assert sorted(edited) == [("Tool `bwa` changes `cores` from `2` to `3`", 0), changed]

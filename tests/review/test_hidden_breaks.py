@@ -248,7 +248,40 @@ def test_no_gate_passes_on_another_context_value_for_an_amount_that_cannot_be_fo
 
 def test_a_changed_limit_is_not_called_harmless_for_tools_with_requirements_of_their_own(gate):
     verdict = "No job can change, unless its tool's own requirements meet the changed limits"
-    assert gate("32", "16") == (0, verdict)
+    assert gate("32", "64") == (0, verdict)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "others", "status"),
+    [
+        ("32", "16", {}, 2),
+        ("128", "64", {}, 2),
+        ("32", "16", {"big": {"runner": "slurm"}}, 0),
+        ('"max_accepted_gpus": 1', '"max_accepted_gpus": 0', {"cluster": CLUSTER | {"max_accepted_gpus": 1}}, 2),
+        ("500", "400", {"own": {"runner": "k8s", "max_accepted_mem": 500, "scheduling": {"require": ["own"]}}}, 2),
+        ("500", "400", {"own": {"runner": "k8s", "max_accepted_mem": 500, "scheduling": {"require": ["set"]}}}, 0),
+    ],
+)
+def test_a_lower_limit_that_only_a_tools_own_requirements_meet(gate, old, new, others, status):
+    tools = {"bwa": {"scheduling": {"accept": ["own"]}}, "spades": {"mem": 300, "scheduling": {"accept": ["set"]}}}
+    assert gate(old, new, tools, others)[0] == status
+
+
+def test_a_rule_about_the_gpus_that_users_ask_for(gate):
+    own = {"runner": "k8s", "scheduling": {"accept": ["tool_type_user_defined"]}}
+    tools = {"user_defined-.*": rule("entity.gpus and False", fail="No.")}
+    status, verdict = gate(" and False", "", tools, {"own": own})
+    assert (status, verdict) == (1, "Any other user defined tool that asks for 8 GPUs would be refused")
+
+
+def test_any_other_tool_is_not_counted_as_one_tool(gate):
+    verdict = gate('"cores": 1', '"cores": 2', {"bwa": {"mem": "cores * 100"}})[1]
+    assert verdict.startswith("bwa would have nowhere to run · 1 tool and any other tool would get other resources")
+
+
+def test_a_job_that_now_needs_a_live_system_on_its_destination(gate):
+    place = CLUSTER | rule("input_size > 900", params={"queue": "{app.config.queue}"})
+    assert gate("900", "10", destinations={"cluster": place})[0] == 2
 
 
 def report_on(load, before, after):
@@ -294,16 +327,60 @@ def test_a_rule_that_takes_the_number_of_a_removed_live_one(command, tmp_path, l
     assert command("diff", tmp_path / "before.yml", tmp_path / "after.yml", "--fail-on", "broken").status == 1
 
 
-def test_a_change_in_a_dispatcher_that_only_takes_failed_jobs_is_not_called_harmless(command, tmp_path):
-    for side, mem in (("before", 60), ("after", 600)):
+def test_a_short_id_in_the_job_conf_is_no_second_tool(command, tmp_path):
+    for side, tools in (("before", "[{id: bwa_mem, environment: own}]"), ("after", "[]")):
         (tmp_path / side).mkdir()
-        for name, bwa in (("first", {"resubmit": {"more": {"destination": "big"}}}), ("second", {"mem": mem})):
-            site = {"tools": {"bwa": bwa}, "destinations": {"cluster": CLUSTER}}
-            (tmp_path / side / f"{name}.yml").write_text(json.dumps(site))
+        site = {"tools": {f"{SHED}bwa/bwa_mem/.*": {"mem": 600}}, "destinations": {"cluster": CLUSTER}}
+        (tmp_path / side / "tpv.yml").write_text(json.dumps(site))
         (tmp_path / side / "job_conf.yml").write_text(
-            "execution:\n  default: tpv\n  environments:\n"
-            "    tpv: {runner: dynamic_tpv, tpv_config_files: [first.yml]}\n"
-            "    big: {runner: dynamic_tpv, tpv_config_files: [second.yml]}\n"
+            f"tools: {tools}\nexecution:\n  default: tpv\n  environments:\n    own: {{runner: local}}\n"
+            "    tpv: {runner: dynamic_tpv, tpv_config_files: [tpv.yml]}\n"
         )
-    report = command("diff", tmp_path / "before", tmp_path / "after").out
-    assert report.startswith("No row that was compared changes · not all could be tried (second.yml:1)")
+    review = json.loads(command("diff", tmp_path / "before", tmp_path / "after", "--format", "json").out)
+    assert [(group["tools"], group["effect"]) for group in review["rows"]] == [(["bwa_mem"], "broken")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        ("destination: tpv", "destination: tvp", 2),
+        ("destination: tpv", "destination: big", 2),
+        ("destination: tpv", "destination: own", 0),
+        ("mem: 60", "mem: 600", 2),
+        ("mem: 60", "mem: 90", 0),
+        ("    big:", "    large:", 2),
+    ],
+)
+def test_an_edit_of_where_failed_jobs_go(command, tmp_path, old, new, status):
+    places = "destinations: {cluster: {runner: slurm, max_accepted_mem: 128}}\n"
+    files = {
+        "first.yml": f"tools: {{bwa: {{resubmit: {{more: {{destination: big}}, again: {{destination: tpv}}}}}}}}\n{places}",
+        "second.yml": f"tools: {{bwa: {{mem: 60}}}}\n{places}",
+        "job_conf.yml": "execution:\n  default: tpv\n  environments:\n    own: {runner: local}\n"
+        "    tpv: {runner: dynamic_tpv, tpv_config_files: [first.yml]}\n"
+        "    big: {runner: dynamic_tpv, tpv_config_files: [second.yml]}\n",
+    }
+    for side in ("before", "after"):
+        (tmp_path / side).mkdir()
+        for name, text in files.items():
+            (tmp_path / side / name).write_text(text.replace(old, new) if side == "after" else text)
+    assert command("diff", tmp_path / "before", tmp_path / "after", "--fail-on", "broken").status == status
+
+
+def test_no_gate_passes_on_another_resubmit_target_without_a_job_conf(gate):
+    assert gate('"tpv"', '"tvp"', {"bwa": {"resubmit": {"more": {"destination": "tpv"}}}})[0] == 2
+
+
+def test_an_example_says_which_candidate_of_a_draw_gives_its_amounts(load):
+    tools = {"bwa": {"cores": 8, "rank": "helpers.weighted_random_sampling(candidate_destinations)"}}
+    before, after = (
+        load(json.dumps({"tools": tools, "destinations": {"cluster": CLUSTER, "remote": CLUSTER | own}}))
+        for own in ({}, {"cores": 16})
+    )
+    report = outline.as_text(review_lines(review_without_jobs(before, after)))
+    assert "8 cores on remote → one of cluster, remote · 16 cores on remote" in report
+
+
+def test_another_message_is_no_other_outcome(gate):
+    tools = {"bwa": rule("input_size >= 25", fail="Too mcuh.")}
+    assert gate("mcuh", "much", tools) == (0, "bwa would be refused with another message, with input from 25 GB")

@@ -49,6 +49,8 @@ class _Differ:
     def __init__(self, before: Config, after: Config) -> None:
         self.old = _Side(before)
         self.new = _Side(after)
+        # What entries gain and lose by another default entry is part of the change of `default_inherits`.
+        self.swapped_defaults = {before.default, after.default} if before.default != after.default else set()
         self.changes: dict[tuple[Any, ...], ConfigChange] = {}
 
     def note(self, identity: tuple[Any, ...], entry: Entry, change: ConfigChange) -> ConfigChange:
@@ -112,6 +114,8 @@ class _Differ:
         for field in was | now:
             if was.get(field) != now.get(field):
                 owners = [side[field].key for side in (after, before) if field in side]
+                if self.swapped_defaults.issuperset(owners) and new.key not in owners:
+                    continue
                 if new.key not in owners and any(self._is_whole_change(old, new, key) for key in owners):
                     continue  # that change names this entry among its heirs
                 parents = [
@@ -150,7 +154,11 @@ class _Differ:
             change.fields.append(field)
 
     def _rules(self, old: Entry, new: Entry) -> None:
-        pairs = self._paired(old.rules, new.rules)
+        of_defaults = self.swapped_defaults - {new.key}
+        pairs = self._paired(
+            [rule for rule in old.rules if self.old.last(rule).key not in of_defaults],
+            [rule for rule in new.rules if self.new.last(rule).key not in of_defaults],
+        )
         for was, now in pairs:
             if was is None or now is None or self.old.rules[was] != self.new.rules[now]:
                 self._rule(new, was, now)

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
+from itertools import product
 
 from traces.config import overlaps, reading
 from traces.config.installed import Installed
 from traces.config.matching import matching
 from traces.config.possible_ids import ids_for, is_possible
 from traces.documents.answers import ChangedDestination, Exploration, Scope, Selection
-from traces.documents.base import LIMITS
+from traces.documents.base import LIMITS, RESOURCES
 from traces.documents.changes import ConfigChange
 from traces.documents.code import condition_mark, running_code, without_mark
+from traces.documents.config import section
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, Tool, tool_family
 from traces.documents.patterns import match_end
@@ -19,6 +21,7 @@ from traces.engine.client import Engine
 from traces.review.narrowing import proof
 from traces.review.narrowing.sides import Side
 from traces.table import tools as tool_lists
+from traces.text import wording
 
 _NOTHING = Scope()
 _CHOOSES = re.compile(r"[\[?]|\\[dw]")  # among characters
@@ -61,6 +64,26 @@ class Reach:
         texts = tested_ids | picked | {f"{text}$" for text in picked if is_possible(text) and "/" not in text}
         return self.among(tool_lists.named_in_code(texts, self.every_tool, [side.config for side in self._sides]))
 
+    def with_own_requirements(self, tools: Sequence[Tool]) -> Iterator[tuple[Tool, str]]:
+        """Yield tools that ask for amounts around each changed limit or cap themselves, each with its amount in words.
+
+        Of the tools whose entries leave that resource to them, one stands for all with the same tags.
+        """
+        edited = [one for change in self._changes if change.action == "changed" for one in change.fields]
+        config = self._sides[-1].config
+        for resource in RESOURCES:
+            bounds = (one for one in edited if one.field.startswith(("min_", "max_")) and one.field.endswith(resource))
+            marks = {mark for one in bounds for mark in (one.before, one.after) if isinstance(mark, int | float)}
+            amounts = {mark + step for mark in marks for step in (-1, 0, 1, 1000) if mark + step > 0}
+            unlike: dict[object, Tool] = {}
+            for tool in tools if amounts else ():
+                entries = (config.by_key["tools", key] for key in self._keys(tool)[-1])
+                own = {name: value for entry in entries for name, value in config.own_values(entry).items()}
+                if resource not in own and not (tool.resources or tool_lists.is_special_kind(tool)):
+                    unlike.setdefault((self.is_edited(tool) and tool.id, repr(section(own, "tags"))), tool)
+            for tool, amount in product(unlike.values(), sorted(amounts)):
+                yield tool.but(resources=tool_lists.asking_for(resource, amount)), wording.amount(resource, amount)
+
     @property
     def tools(self) -> list[Tool]:
         return self.among(self.every_tool)
@@ -77,7 +100,8 @@ class Reach:
         groups: dict[tuple[int, bool], Exploration] = {}
         for tool in tools:
             scope = self._scope_of(tool)
-            watches_all = "order of env" in fields or self.is_edited(tool) or self._is_routed_otherwise(tool)
+            is_rearranged = not fields.isdisjoint(["order of env", "default_inherits"])
+            watches_all = is_rearranged or self.is_edited(tool) or self._is_routed_otherwise(tool)
             if (key := (id(scope), watches_all)) not in groups:
                 watched = None if watches_all else sorted(fields)
                 groups[key] = Exploration(

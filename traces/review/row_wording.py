@@ -38,7 +38,15 @@ _OUTCOMES = {
     "error": "would crash in TPV",
     "undecided": "cannot be decided",
 }
-_ANY_OTHER_TOOL = "any other tool"
+ANY_OTHER_TOOL = "any other tool"
+_SHORTFALLS = {
+    "missing": "Not known for every job of {tools}: the new code crashes if {field} is not given, and some jobs may "
+    "lack it.",
+    "amount": "What {place} gives {tools} is not known, and at some amounts the jobs would no longer run.",
+    "requirement": "Jobs of {tools} would no longer run if the tool's own file asked for {field}, which is not known.",
+    "runner": "Jobs that are routed to {place} count as scheduled, but Galaxy has no runner to start them.",
+    "resubmit": "Whether resubmitted jobs still run is not known, because of {place}.",
+}
 _REASONS = ("code", "input", "chance", "live", "paths", "attempts", "stopped", "version")
 
 
@@ -52,7 +60,7 @@ def tool_names(tools: Sequence[str], most: int = 3) -> str:
     names = list(map(_tool_name, tools))
     names.sort(key=lambda name: name.startswith("any other "))
     # It stands for every tool without an entry, so it must not be counted as one.
-    last = [name for name in names if name == _ANY_OTHER_TOOL]
+    last = [name for name in names if name == ANY_OTHER_TOOL]
     names = [name for name in names if name not in last]
     if len(names) > most + 1:
         names[most:] = [count(len(names) - most, "more tool")]
@@ -173,7 +181,7 @@ def _when(row: ChangedRow) -> str:
     return f", {row.when}".removeprefix(f", {ANY_JOB}")
 
 
-def headline(worst: ChangedTools, tools: dict[Effect, int]) -> list[str]:
+def headline(worst: ChangedTools, tools: dict[Effect, int], of_any_other: Sequence[Effect]) -> list[str]:
     """Name the tools of the worst group with what happens to them and when, and count the others."""
     row, *others = worst.rows
     names = tool_names(worst.tools, 1)
@@ -184,12 +192,18 @@ def headline(worst: ChangedTools, tools: dict[Effect, int]) -> list[str]:
     elif worst.effect == "resources" and not worst.accounts:
         more = f", and other changes in {count(len(others), 'more case')}" if others else ""
         lead = f"{names}{when}: {what_changes(row)}{more}"
+    elif all(one.before == one.after == "refused" for one in worst.rows):
+        lead = f"{names} would be refused with another message{when}{more}"
     else:
         lead = f"{names} {EFFECT_WORDS[worst.effect]}{when}{more}"
-    rest = tools | {worst.effect: tools.get(worst.effect, 0) - len(worst.tools)}
-    nouns = {effect: "more tool" if effect == worst.effect else "tool" for effect in rest}
-    counted = (f"{count(tools, nouns[effect])} {EFFECT_WORDS[effect]}" for effect, tools in rest.items() if tools > 0)
-    return [capitalized(lead), *counted]
+    parts = [capitalized(lead)]
+    for effect, total in tools.items():
+        told = worst.tools if effect == worst.effect else []
+        others_too = [ANY_OTHER_TOOL] if effect in of_any_other and ANY_OTHER_TOOL not in told else []
+        rest = total - len(told) - len(others_too)
+        if who := [count(rest, "more tool" if told else "tool")] * (rest > 0) + others_too:
+            parts.append(f"{listed(who)} {EFFECT_WORDS[effect]}")
+    return parts
 
 
 def changed_fields(review: Review, group: ChangedTools) -> list[str]:
@@ -213,14 +227,8 @@ def broken_accounts(groups: Sequence[ChangedTools]) -> list[str]:
 
 def untried_line(untried: Untried, subject: str | None) -> str:
     """`subject` names the change that it belongs to."""
-    if untried.shortfall == "missing":
-        crash = f"the new code crashes if {code(untried.field or '')} is not given"
-        return f"Not known for every job of {tool_names(untried.tools)}: {crash}, and some jobs may lack it."
-    if untried.shortfall == "amount":
-        lost = "at some amounts its jobs would no longer run"
-        return f"What {untried.place} gives {tool_names(untried.tools)} is not known, and {lost}."
-    if untried.shortfall == "runner":
-        return f"Jobs that are routed to {untried.place} count as scheduled, but Galaxy has no runner to start them."
+    if sentence := _SHORTFALLS.get(untried.shortfall):
+        return sentence.format(tools=tool_names(untried.tools), place=untried.place, field=code(untried.field or ""))
     if untried.shortfall not in _REASONS:
         return f"{capitalized(subject or 'A change')} was not fully tried."
     why = report.why_incomplete(Unfollowed.model_validate(dict(untried.location) | {"why": untried.shortfall}))

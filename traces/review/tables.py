@@ -24,6 +24,7 @@ from traces.review.candidates import BothSides, ask_the_others
 from traces.review.causes import AFTER, BEFORE
 from traces.review.documents import Tally
 from traces.review.narrowing.code import may_give_tags
+from traces.review.past_routing import retry_targets
 from traces.review.reach import Reach
 from traces.review.row_changes import EFFECTS, ChangedRow, ChangedTools, Difference, Effect
 from traces.review.sides import Pair, Sides
@@ -63,7 +64,7 @@ class TableComparer:
         self._processes_a_side = max(processes // 2, 1)
         self._changes = changes
         self._skip_rules = skip_rules
-        self._test_accounts = site.test_accounts
+        self._site = site
         self._of_other_tools: set[str] = set()
         self._has_other_destinations = any(change.kind == "destinations" for change in changes)
         self._code_at = cache(self._running_at)
@@ -75,13 +76,45 @@ class TableComparer:
             self._sample(compared, tools)
             advance(len(tools))
         else:
-            tested_ids = self._explore(compared, tools, advance)
-            self._explore(compared, self.reach.named_in_code(tested_ids), lambda tools: None)
+            tested_ids: set[str] = set()
+            for tool, found in self._explore(tools, tested_ids, advance):
+                self._add(compared, tool, found)
+            for tool, found in self._explore(self.reach.named_in_code(tested_ids), set()):
+                self._add(compared, tool, found)
+            self._try_own_requirements(compared, tools)
+            self._try_retries(compared, tools)
         return compared
 
-    def _explore(self, compared: Compared, tools: Sequence[Tool], advance: Advance) -> set[str]:
+    def _try_own_requirements(self, compared: Compared, tools: Sequence[Tool]) -> None:
+        """A tool's file can ask for resources. Which do is not known, so their jobs do not count as broken."""
+        broken = _broken(compared.tally)
+        asking = self.reach.with_own_requirements([tool for tool in tools if tool_lists.name_of(tool) not in broken])
+        for tool, amount in asking:
+            for _, found in self._explore([tool], set()):
+                if any(one.row.effect == "broken" and one.row.kind != "named" for one in found.rows):
+                    untried = Untried(change=0, shortfall="requirement", field=amount, hides_the_change=True)
+                    compared.tally.untried[f"requirement {amount}"] = untried.but(tools=[tool_lists.name_of(tool)])
+                    return
+
+    def _try_retries(self, compared: Compared, tools: Sequence[Tool]) -> None:
+        """Compare the tables of each dispatcher that takes failed jobs. Which jobs get there is not known."""
+        names = retry_targets(self._pair[AFTER]) & {change.dispatcher for change in self._changes}
+        if not names or [tool.id for tool in tools[:1]] != [tool.id for tool in self.reach.tools[:1]]:
+            return  # of a review in parts, the first does this
+        for name in sorted(names):
+            before, after = (engine.dispatcher(name) for engine in self._pair)
+            assert before and after, "their files have been compared"
+            changes = [change.but(dispatcher=None) for change in self._changes if change.dispatcher == name]
+            other = TableComparer((before, after), changes, self._skip_rules, self._site)
+            tally = other.compare(other.reach.tools).tally
+            if _broken(tally) or any(one.hides_the_change for one in tally.untried.values()):
+                untried = Untried(change=changes[0].number, shortfall="resubmit", **dict(changes[0].location))
+                compared.tally.untried[f"resubmit {name}"] = untried.but(hides_the_change=True)
+
+    def _explore(
+        self, tools: Sequence[Tool], tested_ids: set[str], advance: Advance = lambda tools: None
+    ) -> Iterator[tuple[Tool, _OfTrees]]:
         before, after = self._pair
-        tested_ids: set[str] = set()
         for asked in self.reach.explorations(tools):
             with ThreadPoolExecutor(1) as beside:
                 olds = beside.submit(building.in_parallel, before, asked, tested_ids, self._processes_a_side)
@@ -90,8 +123,7 @@ class TableComparer:
             for tool, old, new in zip(asked.tools, olds.result(), news, strict=True):
                 if (id(old), id(new)) not in known:
                     known[id(old), id(new)] = self._of_trees(tool, old, new)
-                self._add(compared, tool, known[id(old), id(new)])
-        return tested_ids
+                yield tool, known[id(old), id(new)]
 
     def _of_trees(self, tool: Tool, old: Tree, new: Tree) -> _OfTrees:
         unfollowed: dict[str, tuple[Unfollowed, bool]] = {}
@@ -128,7 +160,7 @@ class TableComparer:
             elif found:
                 label = (
                     found.model_dump_json(),
-                    found.effect == "broken" and words.is_of_accounts(region, self._test_accounts),
+                    found.effect == "broken" and words.is_of_accounts(region, self._site.test_accounts),
                 )
                 labels[label] = found
             if label or before.outcome == "scheduled":  # other jobs are no exception worth naming
@@ -143,7 +175,7 @@ class TableComparer:
 
     def _may_stop_running(self, found: Difference, region: Region) -> bool:
         is_in_doubt = found.before not in FAILURES and found.after in (*FAILURES, "undecided")
-        return is_in_doubt and not words.is_of_accounts(region, self._test_accounts)
+        return is_in_doubt and not words.is_of_accounts(region, self._site.test_accounts)
 
     def _of_example(self, job: Job, expected: Difference) -> Difference | None:
         """Where code could not be followed, a difference counts only if a real job shows one."""
@@ -185,6 +217,7 @@ class TableComparer:
     def _untried(self, unfollowed: Unfollowed, tools: list[str]) -> Untried:
         blocks = self._code_at(unfollowed.file, unfollowed.line or 0)
         read = {f"context.{name}" for code in blocks for name in reading.free_names(code.python)}
+        read |= {"default_inherits"} if read else set()  # another default entry may give them other values
         if any(may_give_tags(code.text) for code in blocks):
             offered = (one for change in self._changes if change.kind == "destinations" for one in change.fields)
             read |= {one.field for one in offered if one.field.startswith("tags.") and one.after is None}
@@ -213,7 +246,7 @@ class TableComparer:
     def _may_outgrow(self, tool: Tool, region: Region, before: Answer, after: Answer) -> bool:
         """An example shows one amount only, and the change may leave another with nowhere to run."""
         is_touched = self._has_other_destinations or before.key != after.key
-        if not is_touched or words.is_of_accounts(region, self._test_accounts):
+        if not is_touched or words.is_of_accounts(region, self._site.test_accounts):
             return False
         return unknown_amounts.may_break(Sides(self._pair, self._skip_rules), example_job(tool, region), before, after)
 
@@ -232,6 +265,10 @@ class TableComparer:
         compared.examples = [(job, None) for job in unique.values()]
         compared.tally.tables = len(tools)
         compared.tally.untried["version"] = self._untried(Unfollowed(why="version"), [])
+
+
+def _broken(tally: Tally) -> set[str]:
+    return {name for group in tally.rows.values() if group.effect == "broken" for name in group.tools}
 
 
 def _needed_anew(old: Tree, new: Tree, region: Region) -> str | None:

@@ -7,7 +7,8 @@ class Untried(Location):
     """A place where the tables of some tools are not complete, or a change whose effect no table shows."""
 
     change: int  # the number of the config change that it belongs to, or 0
-    shortfall: str  # as `Unfollowed.why`, `missing`, `amount`, `runner` or `not_met`. Earlier releases had others
+    # As `Unfollowed.why`, or `missing`, `amount`, `requirement`, `runner`, `resubmit` or `not_met`.
+    shortfall: str  # earlier releases had others
     field: str | None = None
     condition: Location | None = None
     tools: list[str] = optional([])

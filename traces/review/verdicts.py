@@ -26,6 +26,7 @@ class Verdict(Message):
     # With tables: the group that leads, and the number of tools with each effect.
     worst: ChangedTools | None = optional(None)
     tools: dict[Effect, int] | None = optional(None)
+    of_any_other_tool: list[Effect] = optional([])  # it stands for many tools, though it is counted there as one
     broken_accounts: int = optional(0)  # the named ones, unless they lead
     new_errors: int = optional(0)  # among the findings
     limits_change: bool = optional(False)  # which a tool's own requirements can meet in ways that no table tries
@@ -55,7 +56,7 @@ class Verdict(Message):
         of_jobs = [counts(recorded, "recorded job")] if recorded.changed or is_undecided else []
         of_tools = [counts(self.tally.probes, "example")] if self.tally.probes.changed else []
         if self.worst:
-            of_tools = row_wording.headline(self.worst, self.tools or {})
+            of_tools = row_wording.headline(self.worst, self.tools or {}, self.of_any_other_tool)
         if self.broken_accounts:
             of_tools.insert(1, f"jobs of {count(self.broken_accounts, 'named account')} {EFFECT_WORDS['broken']}")
         if not (of_jobs and of_tools):
@@ -122,6 +123,7 @@ def verdict(
         new_errors=new_errors,
         limits_change=any(field.startswith(("min_", "max_")) for field in edited),
         tools=None if rows is None else {effect: len(tools) for effect, tools in names.items() if tools},
+        of_any_other_tool=[effect for effect, tools in names.items() if row_wording.ANY_OTHER_TOOL in tools],
         broken_accounts=0 if accounts_lead else len(row_wording.broken_accounts(groups)),
     ).sentence
 

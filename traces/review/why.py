@@ -121,6 +121,8 @@ def _other_values(before: Trace, after: Trace) -> Iterator[Message]:
         values = _decided if is_same_place else _resources
     old, new = map(values, (before, after))
     differing = [field for field in old | new if old.get(field) != new.get(field)]
+    if any(field.startswith("resubmit.") for field in differing):  # the whole list would only repeat them
+        differing = [field for field in differing if field != "resubmit"]
     resources = [name for name in RESOURCES if name in differing]
     for field in resources or differing[:MOST_VALUES]:
         decider = after.decider(field)

@@ -6,8 +6,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from traces.config import overlaps
 from traces.config.matching import matching
 from traces.config.possible_ids import ids_for, is_possible, tool_ids
+from traces.documents.base import RESOURCES
+from traces.documents.code import running_code
 from traces.documents.config import Config
 from traces.documents.job import Tool, tool_family, tool_name
+from traces.documents.job_conf import ids_of
 from traces.documents.patterns import NEWEST_VERSION, SAMPLE_VERSION
 from traces.engine.client import Engine
 from traces.text import wording
@@ -22,6 +25,7 @@ _REQUEST = {"cores_min": 2, "ram_min": 8192}
 _USER_DEFINED = "user_defined-"
 # For each resource: the requirement by which a tool asks for it, and how many of its units make one of TPV's.
 _REQUIREMENTS = {"cores": ("cores_min", 1), "mem": ("ram_min", 1024), "gpus": ("cuda_device_count_min", 1)}
+_MUCH = {"cores": 256, "mem": 4096, "gpus": 8}  # for rules that look at a request which no limit bounds
 _OTHER_SHED_TOOL = f"toolshed.g2.bx.psu.edu/repos/any/any/any_other_tool_shed_tool/{SAMPLE_VERSION}"
 
 
@@ -48,15 +52,22 @@ def other_tools() -> list[Tool]:
     return tools
 
 
+def asking_for(resource: str, amount: float) -> dict[str, float]:
+    requirement, unit = _REQUIREMENTS[resource]
+    return {requirement: amount * unit}
+
+
 def _asking_for_limits(configs: list[Config]) -> Iterator[Tool]:
     """Users say what their own tools need. Yield one at each limit that such a tool meets, and one beyond them."""
     places = [config.values(entry) for config in configs for entry in config.destinations]
     places = [values for values in places if values.get("tags.tool_type_user_defined") != "reject"]
-    for resource, (requirement, unit) in _REQUIREMENTS.items():
+    code = "".join(block.text for config in configs for one in config.definitions for block in running_code(one))
+    for resource in RESOURCES if places else ():
         limits = {limit for values in places if (limit := values.get(f"max_accepted_{resource}"))}
-        for amount in sorted({*limits, 2 * max(limits)} if limits else ()):
+        without_limits = [_MUCH[resource]] if f"entity.{resource}" in code else []
+        for amount in sorted({*limits, 2 * max(limits)}) if limits else without_limits:
             name = f"any_other_user_defined_tool_that_asks_for_{wording.amount(resource, amount).replace(' ', '_')}"
-            yield in_any_version(name, tool_type="user_defined", uuid=_UUID, resources={requirement: amount * unit})
+            yield in_any_version(name, tool_type="user_defined", uuid=_UUID, resources=asking_for(resource, amount))
 
 
 def name_of(tool: Tool) -> str:
@@ -74,7 +85,7 @@ def _names_one_tool(key: str, tool_id: str) -> bool:
     return not _WILDCARD.search(tool_name(key)) or f".*/{tool_name(tool_id)}/" in key
 
 
-def every_tool(engines: Sequence[Engine], known: Iterable[Tool] = (), more_ids: Iterable[str] = ()) -> list[Tool]:
+def every_tool(engines: Sequence[Engine], known: Sequence[Tool] = (), more_ids: Iterable[str] = ()) -> list[Tool]:
     """`known` are the site's own, with the newest version of each last."""
     configs = [config for engine in engines for config in engine.config.with_others]
     samples = [(name, entry.key) for config in configs for name, entry in tool_ids(config).items()]
@@ -82,9 +93,11 @@ def every_tool(engines: Sequence[Engine], known: Iterable[Tool] = (), more_ids: 
     ids = [_with_open_version(configs, name) for name, _ in samples]
     named = {tool_family(name) for name, key in samples if _names_one_tool(key, name)}
     broad = {name: key for name, (_, key) in zip(ids, samples, strict=True) if tool_family(name) not in named}
+    # The job_conf may name a Tool Shed tool by its short id, which is then no tool of its own.
+    short_ids = {short for name in (*ids, *(tool.id for tool in known)) for short in ids_of(name)[2:]}
     for engine in engines:
         mappings = engine.routing.job_conf.tools if engine.routing else []
-        ids += [_with_version(mapping.name) for mapping in mappings if mapping.by == "id"]
+        ids += [_with_version(one.name) for one in mappings if one.by == "id" and one.name.lower() not in short_ids]
         ids += _OF_CLASSES if any(mapping.by == "class" for mapping in mappings) else []
     possible = filter(is_possible, [*ids, *more_ids])
     tools = {_identity(configs, name): in_any_version(name, sample_of=broad.get(name)) for name in possible}
