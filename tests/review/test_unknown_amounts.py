@@ -62,3 +62,12 @@ def test_a_row_past_a_condition_that_cannot_be_followed_keeps_its_formula(gate):
     rules = [{"if": f"{DB}.split('_')[0] == 'nr'", "cores": 2}]
     before, after = ({"mem": f"input_size / {share}", "max_mem": 8, "rules": rules} for share in (2**20, 2**19))
     assert "e-06 × input GB" in gate(before, after)[1]
+
+
+def test_the_review_names_an_amount_that_would_no_longer_run(command, tmp_path):
+    for name, least in (("before.yml", 30), ("after.yml", 45)):
+        places = {"big": {"runner": "slurm", "min_accepted_mem": least}}
+        site = {"tools": {"hifiasm": {"mem": CRASHES_ON_THE_EXAMPLE}}, "destinations": places}
+        (tmp_path / name).write_text(json.dumps(site))
+    report = command("diff", tmp_path / "before.yml", tmp_path / "after.yml").out
+    assert "gives hifiasm is not known, and with 30 GB the jobs would no longer run." in report

@@ -85,3 +85,12 @@ def test_the_tables_of_all_tools_show_their_progress(upload, signed_in, monkeypa
     worker.work_through("bulk", should_stop=table.of_tools.exists)
     assert table.run.progress["done"] == 1
     assert f'<progress max="{table.run.parts.count()}" value="1"' in signed_in().get(table.get_absolute_url()).text
+
+
+def test_the_notice_of_an_incomplete_table_names_only_the_rows_that_it_bears_on(upload, signed_in):
+    rule = "{if: input_size > 5, mem: len(str(input_size))}"
+    revision = upload(f"tools: {{align: {{mem: 4, rules: [{rule}]}}}}\ndestinations: {{cluster: {{runner: slurm}}}}")
+    client = signed_in("viewer")
+    page = client.get(client.get(requested(client, revision, tools=["align"])).json()["url"]).text
+    notice = page.partition("Not complete:")[2].partition("</div>")[0]
+    assert ("input over 5 GB" in notice, "input up to 5 GB" in notice) == (True, False)

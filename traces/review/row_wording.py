@@ -42,12 +42,11 @@ ANY_OTHER_TOOL = "any other tool"
 _SHORTFALLS = {
     "missing": "Not known for every job of {tools}: the new code crashes if {field} is not given, and some jobs may "
     "lack it.",
-    "amount": "What {place} gives {tools} is not known, and at some amounts the jobs would no longer run.",
+    "amount": "What {place} gives {tools} is not known, and with {field} the jobs would no longer run.",
     "requirement": "Jobs of {tools} would no longer run if the tool's own file asked for {field}, which is not known.",
     "runner": "Jobs that are routed to {place} count as scheduled, but Galaxy has no runner to start them.",
     "resubmit": "Whether resubmitted jobs still run is not known, because of {place}.",
 }
-_REASONS = ("code", "input", "chance", "live", "paths", "attempts", "stopped", "version")
 
 
 def _tool_name(name: str) -> str:
@@ -228,8 +227,9 @@ def broken_accounts(groups: Sequence[ChangedTools]) -> list[str]:
 def untried_line(untried: Untried, subject: str | None) -> str:
     """`subject` names the change that it belongs to."""
     if sentence := _SHORTFALLS.get(untried.shortfall):
-        return sentence.format(tools=tool_names(untried.tools), place=untried.place, field=code(untried.field or ""))
-    if untried.shortfall not in _REASONS:
+        field = code(untried.field) if untried.field else "some amounts"
+        return sentence.format(tools=tool_names(untried.tools), place=untried.place, field=field)
+    if untried.shortfall not in report.REASONS:
         return f"{capitalized(subject or 'A change')} was not fully tried."
     why = report.why_incomplete(Unfollowed.model_validate(dict(untried.location) | {"why": untried.shortfall}))
     return f"Not known for every job of {tool_names(untried.tools)}: {why}" if untried.tools else why

@@ -61,6 +61,7 @@ class TableComparer:
         self, pair: Pair, changes: list[ConfigChange], skip_rules: Sequence[str], site: SiteFacts, processes: int = 2
     ) -> None:
         self._pair = pair
+        self._sides = Sides(pair, skip_rules)
         self._processes_a_side = max(processes // 2, 1)
         self._changes = changes
         self._skip_rules = skip_rules
@@ -128,7 +129,7 @@ class TableComparer:
     def _of_trees(self, tool: Tool, old: Tree, new: Tree) -> _OfTrees:
         unfollowed: dict[str, tuple[Unfollowed, bool]] = {}
         untried: dict[str, Untried] = {}
-        known: dict[tuple[int, int], Difference | None] = {}
+        known: dict[tuple[int, int, bool], Difference | None] = {}
         labels: dict[tuple[str, bool], Difference] = {}
         paths: list[tuple[Region, tuple[str, bool] | None]] = []
         for region, before, after in cases.pairs(old, new):
@@ -140,13 +141,12 @@ class TableComparer:
                 untried[name] = Untried(change=0, shortfall="missing", field=name, hides_the_change=True)
             if not (before and after):
                 continue
-            if (id(before), id(after)) not in known:
-                known[id(before), id(after)] = answers.difference(before, after)
-                doubt = after.unfollowed
-                if doubt and doubt.place not in untried and self._may_outgrow(tool, region, before, after):
-                    at = dict(doubt.location)
-                    untried[doubt.place] = Untried(change=0, shortfall="amount", hides_the_change=True, **at)
-            found = known[id(before), id(after)]
+            is_listed = bool(self._site.test_accounts) and words.is_of_accounts(region, self._site.test_accounts)
+            if (key := (id(before), id(after), is_listed)) not in known:
+                known[key] = answers.difference(before, after)
+                if after.unfollowed and not (is_listed or "amount" in untried):
+                    untried |= self._of_other_amounts(example_job(tool, region), before, after, after.unfollowed)
+            found = known[key]
             if found and (rule := _rule_assumed_both_ways(region, self.reach.renamed_rules)):
                 unknown = untried.setdefault(rule, self._of_changed_condition(rule, doubts))
                 unknown.hides_the_change |= found.effect == "broken"
@@ -155,13 +155,11 @@ class TableComparer:
                 found = self._of_example(example_job(tool, region), found)
             label = None
             if found and found.effect == "undecided":
-                if doubts and self._may_stop_running(found, region):
+                may_stop_running = found.before not in FAILURES and found.after in (*FAILURES, "undecided")
+                if may_stop_running and doubts and not is_listed:
                     untried["undecided"] = self._untried(doubts[-1][0], []).but(hides_the_change=True)
             elif found:
-                label = (
-                    found.model_dump_json(),
-                    found.effect == "broken" and words.is_of_accounts(region, self._site.test_accounts),
-                )
+                label = found.model_dump_json(), found.effect == "broken" and is_listed
                 labels[label] = found
             if label or before.outcome == "scheduled":  # other jobs are no exception worth naming
                 paths.append((region, label))
@@ -173,17 +171,13 @@ class TableComparer:
             rows[0].row.when = cases.ORDINARY_JOB
         return _OfTrees(rows, list(unfollowed.values()), list(untried.values()))
 
-    def _may_stop_running(self, found: Difference, region: Region) -> bool:
-        is_in_doubt = found.before not in FAILURES and found.after in (*FAILURES, "undecided")
-        return is_in_doubt and not words.is_of_accounts(region, self._site.test_accounts)
-
     def _of_example(self, job: Job, expected: Difference) -> Difference | None:
         """Where code could not be followed, a difference counts only if a real job shows one."""
-        ask = Sides(self._pair, self._skip_rules).ask
-        (before,), (after,) = (ask(side, [Question(job=job)]) for side in (BEFORE, AFTER))
+        (before,), (after,) = (self._sides.ask(side, [Question(job=job)]) for side in (BEFORE, AFTER))
         sides = BothSides(job, before, after)
-        ask_the_others([sides], ask)
-        if found := sides.difference():  # its amounts are that one job's, and the row needs those of all
+        ask_the_others([sides], self._sides.ask)
+        found = sides.difference()
+        if found and found.amounts:  # they are that one job's, and the row needs those of all
             unknown = {one.resource: one.but(before=NOT_KNOWN, after=NOT_KNOWN, on=[]) for one in found.amounts}
             found.amounts = expected.amounts or list(unknown.values())
         return found
@@ -201,7 +195,7 @@ class TableComparer:
             untried.append(self._untried(unfollowed, [name]))
             untried[-1].hides_the_change |= unfollowed.why == "live" and is_undecided and self.reach.is_edited(tool)
         for one in sorted(untried, key=lambda one: one.hides_the_change):
-            part.untried[f"{one.shortfall} {one.field or one.place}"] = one
+            part.untried[f"{one.shortfall} {one.field} {one.place}"] = one
         part.rows = {group.key: group for group in _groups(name, found.rows)}
         if tool.id.lstrip("~") == tool_lists.OTHER_TOOL:
             self._of_other_tools = set(part.rows)
@@ -243,12 +237,13 @@ class TableComparer:
             and (code.line(1) or 0) <= line <= (code.line(code.text.rstrip().count("\n") + 1) or 0)
         ]
 
-    def _may_outgrow(self, tool: Tool, region: Region, before: Answer, after: Answer) -> bool:
+    def _of_other_amounts(self, job: Job, before: Answer, after: Answer, at: Unfollowed) -> dict[str, Untried]:
         """An example shows one amount only, and the change may leave another with nowhere to run."""
         is_touched = self._has_other_destinations or before.key != after.key
-        if not is_touched or words.is_of_accounts(region, self._site.test_accounts):
-            return False
-        return unknown_amounts.may_break(Sides(self._pair, self._skip_rules), example_job(tool, region), before, after)
+        if not (is_touched and (amount := unknown_amounts.breaking_amount(self._sides, job, before, after))):
+            return {}
+        untried = Untried(change=0, shortfall="amount", field=amount, hides_the_change=True, **dict(at.location))
+        return {"amount": untried}
 
     def _sample(self, compared: Compared, tools: Sequence[Tool]) -> None:
         """Take the examples of the rows that a TPV which can be looked into has for the same files."""

@@ -10,10 +10,11 @@ from traces.documents.job import Job
 from traces.review.answers import is_unknown
 from traces.review.causes import AFTER, BEFORE, Side
 from traces.review.sides import Sides
+from traces.text import wording
 
 
-def may_break(sides: Sides, job: Job, before: Answer, after: Answer) -> bool:
-    """Have TPV map the job with each amount at which an answer can change, in place of the code's."""
+def breaking_amount(sides: Sides, job: Job, before: Answer, after: Answer) -> str | None:
+    """Return such an amount in words. TPV maps the job with each one around a limit, in place of the code's."""
     configs = [engine.config for engine in sides.pair]
     for resource in (name for name in RESOURCES if is_unknown(after.asks.get(name))):
         amounts = _around_limits(configs, resource)
@@ -22,15 +23,16 @@ def may_break(sides: Sides, job: Job, before: Answer, after: Answer) -> bool:
             ran = [outcome == "scheduled" for outcome in _outcomes(sides, BEFORE, job, resource, amounts)]
         else:  # the old amount says nothing about the new one
             ran = [before.outcome not in FAILURES or is_unknown(before.asks.get(resource))] * len(amounts)
-        if any(map(all, zip(ran, fails, strict=True))):
-            return True
-    return False
+        for amount, did_run, does_fail in zip(amounts, ran, fails, strict=True):
+            if did_run and does_fail:
+                return wording.amount(resource, amount)
+    return None
 
 
 def _around_limits(configs: list[Config], resource: str) -> list[float]:
     places = (config.values(entry) for config in configs for entry in config.destinations)
     limits = {1, *(values.get(f"{end}_accepted_{resource}") or 1 for values in places for end in ("min", "max"))}
-    return sorted({limit + step for limit in limits for step in (-0.01, 0, 0.01)})
+    return [limit + step for step in (0, 0.01, -0.01) for limit in sorted(limits)]
 
 
 def _outcomes(sides: Sides, side: Side, job: Job, resource: str, amounts: list[float]) -> list[str]:

@@ -23,7 +23,7 @@ WITHOUT_A_PLACE = {
     "undecided": "not known",
 }
 _RESOURCE_NAMES = {"cores": "cores", "mem": "memory", "gpus": "GPUs"}
-_REASONS = {
+REASONS = {
     "code": "uses a value of the job in a way that could not be followed",
     "input": "looks at the inputs one by one, and only their total size is varied",
     "chance": "decides by chance",
@@ -36,7 +36,7 @@ _REASONS = {
 
 
 def why_incomplete(unfollowed: Unfollowed) -> str:
-    reason = _REASONS[unfollowed.why]
+    reason = REASONS[unfollowed.why]
     return f"{reason}." if reason[0].isupper() else f"{unfollowed.place or 'Code'} {reason}."
 
 
