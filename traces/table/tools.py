@@ -85,7 +85,7 @@ def _names_one_tool(key: str, tool_id: str) -> bool:
     return not _WILDCARD.search(tool_name(key)) or f".*/{tool_name(tool_id)}/" in key
 
 
-def every_tool(engines: Sequence[Engine], known: Sequence[Tool] = (), more_ids: Iterable[str] = ()) -> list[Tool]:
+def every_tool(engines: Sequence[Engine], known: Iterable[Tool] = (), more_ids: Iterable[str] = ()) -> list[Tool]:
     """`known` are the site's own, with the newest version of each last."""
     configs = [config for engine in engines for config in engine.config.with_others]
     samples = [(name, entry.key) for config in configs for name, entry in tool_ids(config).items()]
@@ -93,6 +93,7 @@ def every_tool(engines: Sequence[Engine], known: Sequence[Tool] = (), more_ids: 
     ids = [_with_open_version(configs, name) for name, _ in samples]
     named = {tool_family(name) for name, key in samples if _names_one_tool(key, name)}
     broad = {name: key for name, (_, key) in zip(ids, samples, strict=True) if tool_family(name) not in named}
+    known = list(known)
     # The job_conf may name a Tool Shed tool by its short id, which is then no tool of its own.
     short_ids = {short for name in (*ids, *(tool.id for tool in known)) for short in ids_of(name)[2:]}
     for engine in engines:
