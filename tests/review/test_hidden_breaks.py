@@ -384,3 +384,9 @@ def test_an_example_says_which_candidate_of_a_draw_gives_its_amounts(load):
 def test_another_message_is_no_other_outcome(gate):
     tools = {"bwa": rule("input_size >= 25", fail="Too mcuh.")}
     assert gate("mcuh", "much", tools) == (0, "bwa would be refused with another message, with input from 25 GB")
+
+
+def test_changed_code_that_cannot_be_followed_comes_after_such_a_condition(gate):
+    first = {"id": "first", "if": "user and user.email.split('@')[1] == 'uni.edu'", "cores": 2}
+    second = {"id": "second", "if": "user", "execute": "assert user.email.split('@')[0] not in ['eve']"}
+    assert gate("'eve'", "'eve', 'bob'", {"bwa": {"rules": [first, second]}})[0] == 2

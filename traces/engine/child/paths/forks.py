@@ -58,6 +58,8 @@ class Path:
         self.fixed: list[str] = []
         self.code = ""  # the block that runs, or that ran last
         self.is_in_config_code = False
+        self.is_testing = False  # the block is run for its truth
+        self._names_a_condition = False
         self.checks_of_tools: dict[Any, Callable[[Tool], bool]] = {}
         self.tested_ids: set[str] = set()
         self.tries_missing = False
@@ -158,9 +160,12 @@ class Path:
     def give_up(self, why: Any = "code") -> None:
         self.times_given_up += 1
         self.unfollowed_code = self.code
-        if not self.unfollowed:
-            self.unfollowed = Unfollowed(why=why, **self.locate())
+        if self.sure_choices is None:
             self.sure_choices = len(self.choices)
+        # A condition is tried both ways, so other code that cannot be followed is the more important to name.
+        if not self.unfollowed or (self._names_a_condition and self.is_in_config_code and not self.is_testing):
+            self.unfollowed = Unfollowed(why=why, **self.locate())
+            self._names_a_condition = self.is_testing
 
     def _if_passing(self, step: _Step) -> tuple[Any, ...]:
         """Return the work's result for a job that passes this test, if it is known and takes no further test."""

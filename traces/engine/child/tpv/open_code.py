@@ -34,7 +34,6 @@ class OpenCode:
     def __init__(self, states: States, circumstances: Hashable) -> None:
         self._states = states
         self._circumstances = circumstances
-        self._is_testing = False
         self.context: dict[str, Any] = {}  # of the last block
         # The resources whose amounts hold only for one example, each with a digest of what it is worked out from.
         self._guessed: dict[str, str] = {}
@@ -43,7 +42,7 @@ class OpenCode:
 
     def is_true(self, condition: Callable[[], object], *, is_condition: bool = True) -> bool | None:
         """Return None if the condition is live, or could not be followed. It may then go either way."""
-        self._is_testing = True
+        path.is_testing = True
         given_up = path.times_given_up
         try:
             result = bool(condition())
@@ -52,7 +51,7 @@ class OpenCode:
                 raise
             return None
         finally:
-            self._is_testing = False
+            path.is_testing = False
         return None if self.is_live or (is_condition and path.times_given_up > given_up) else result
 
     def run_block(self, original: Any, loader: Any, code: Any, context: Any, as_text: bool, exec_only: bool) -> Any:
@@ -93,7 +92,7 @@ class OpenCode:
 
     def _value(self, original: Any, loader: Any, code: Any, as_text: bool, exec_only: bool) -> Any:
         arguments = (original, loader, code, as_text, exec_only)
-        if self._is_testing and self._states.are_known and not exec_only and len(code) > _LONG_CONDITION:
+        if path.is_testing and self._states.are_known and not exec_only and len(code) > _LONG_CONDITION:
             key = (code, self._circumstances, repr(read_by(code, self.context)))
             value, self.is_live = path.remember(key, lambda: (self._run(*arguments), self.is_live))
         else:
@@ -110,14 +109,14 @@ class OpenCode:
         self.is_live = False
         try:
             value = original(_LOADER, code, self.context, as_text, exec_only)
-            return bool(value) if self._is_testing else value
+            return bool(value) if path.is_testing else value
         finally:
             path.is_in_config_code = was_inside
             drew = chance.draws() != draws
             self.is_live = len(gaps.noticed) > lacks or (not as_text and _reads_the_clock(code))
-            if (drew or self.is_live) and not self._is_testing and now.stage != "rank":
+            if (drew or self.is_live) and not path.is_testing and now.stage != "rank":
                 path.give_up("live" if self.is_live else "chance")
-            self.is_live |= drew and self._is_testing
+            self.is_live |= drew and path.is_testing
 
 
 @cache
