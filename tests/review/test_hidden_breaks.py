@@ -390,3 +390,8 @@ def test_changed_code_that_cannot_be_followed_comes_after_such_a_condition(gate)
     first = {"id": "first", "if": "user and user.email.split('@')[1] == 'uni.edu'", "cores": 2}
     second = {"id": "second", "if": "user", "execute": "assert user.email.split('@')[0] not in ['eve']"}
     assert gate("'eve'", "'eve', 'bob'", {"bwa": {"rules": [first, second]}})[0] == 2
+
+
+def test_a_new_entry_with_code_that_cannot_be_followed(gate):
+    entry = json.dumps(rule("user", execute="assert user.email.split('@')[0] not in ['eve']"), indent=1)
+    assert gate('"cat1"', f'"bwa": {entry},\n"cat1"', {"cat1": {"mem": 8}})[0] == 2

@@ -71,3 +71,14 @@ def test_the_review_names_an_amount_that_would_no_longer_run(command, tmp_path):
         (tmp_path / name).write_text(json.dumps(site))
     report = command("diff", tmp_path / "before.yml", tmp_path / "after.yml").out
     assert "gives hifiasm is not known, and with 30 GB the jobs would no longer run." in report
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        f"{{'nr': 256}}.get({DB}.split('_', maxsplit=1)[-1], 4)",
+        "{'nr': 256}.get(tool.id.split('/', maxsplit=1)[0], 4)",
+    ],
+)
+def test_new_code_on_which_a_symbol_may_break(gate, code):
+    assert gate({"mem": 3}, {"mem": code}) == (2, "kaiju: 3 GB → memory not known")

@@ -215,10 +215,14 @@ class TableComparer:
         if any(may_give_tags(code.text) for code in blocks):
             offered = (one for change in self._changes if change.kind == "destinations" for one in change.fields)
             read |= {one.field for one in offered if one.field.startswith("tags.") and one.after is None}
+        spot = self._pair[AFTER].config.spot(unfollowed)
+        executed_in = (spot.definition.kind, spot.definition.key) if spot and spot.field == "execute" else None
         bearing = (
             change
             for change in self._changes
-            if _holds_line(change, unfollowed) or any(one.field in read for one in change.fields)
+            if _holds_line(change, unfollowed)
+            or any(one.field in read for one in change.fields)
+            or (change.action == "added" and not change.rule and (change.kind, change.key) == executed_in)
         )
         change = next((change.number for change in bearing), 0)
         hides = unfollowed.why in ("paths", "stopped") or (bool(change) and unfollowed.why in ("code", "input"))

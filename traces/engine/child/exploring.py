@@ -115,8 +115,7 @@ class Explorer:
             # A tool has the parameters that its rules rely on, but a job that was described or imported may not.
             return Answer(outcome="undecided", message=real.message) if path.tries_missing else None
         if (real.outcome, real.candidates) != (answer.outcome, answer.candidates):
-            path.give_up()
-            answer = Answer.of(real)
+            answer = self._mapping.of_example(real)
         message = real.message if answer.outcome == "error" else answer.message
         return answer.but(message=message, unfollowed=path.unfollowed)
 

@@ -58,7 +58,7 @@ class Derived(Symbol):
         if name.startswith("_"):
             raise AttributeError(name)
         if hasattr(str, name):
-            return lambda *arguments: Derived(_method(name), self, *arguments)
+            return lambda *arguments, **keywords: Derived(_method(name, keywords), self, *arguments)
         return getattr(self.one_value(), name)
 
     def __add__(self, other: Any) -> Any:
@@ -80,11 +80,11 @@ def _shown(value: Any) -> str:
     return value.text if isinstance(value, Symbol) else repr(value)
 
 
-def _method(name: str) -> Callable[..., Any]:
+def _method(name: str, keywords: dict[str, Any]) -> Callable[..., Any]:
     def call(owner: Any, *arguments: Any) -> Any:
-        return getattr(owner, name)(*arguments)
+        return getattr(owner, name)(*arguments, **settled(keywords))
 
-    call.__name__ = name
+    call.__name__ = f"{name}{keywords or ''}"
     return call
 
 
@@ -321,7 +321,7 @@ class OfTool(Derived):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(self._read(path.tool), name):
             raise AttributeError(f"{type(self._read(path.tool)).__name__!r} object has no attribute {name!r}")
-        return lambda *arguments: self.apply(name, _method(name), *arguments)
+        return lambda *arguments: self.apply(name, _method(name, {}), *arguments)
 
     def __bool__(self) -> bool:
         return self._check("true", bool)

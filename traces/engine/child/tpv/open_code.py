@@ -8,7 +8,9 @@ from types import SimpleNamespace
 from typing import Any
 
 from traces.documents.answers import Answer
+from traces.documents.base import RESOURCES
 from traces.documents.code import without_layout
+from traces.documents.decision import Decision
 from traces.engine.child import chance, gaps
 from traces.engine.child.paths import calls
 from traces.engine.child.paths.forks import path
@@ -78,6 +80,11 @@ class OpenCode:
             if now.stage != "destination":
                 self._guessed_in_request.add(resource)
 
+    def doubt_all(self, real: Decision) -> None:
+        """Note that the last block broke on a symbol, so that only a run on the example has given amounts."""
+        self._note_guess(path.code)
+        self._guessed = {name: str(real.amount(name)) for name in RESOURCES if real.amount(name)} | self._guessed
+
     def without_guesses(self, answer: Answer, with_digests: bool) -> Answer:
         """Return the answer without the amounts that hold only for its example."""
         if not self._guessed or answer.outcome == "undecided":
@@ -86,7 +93,7 @@ class OpenCode:
         asks = answer.asks | {name: unknown[name] for name in self._guessed_in_request}
         gets = [grant.model_copy(update=unknown) if grant.outcome == "scheduled" else grant for grant in answer.gets]
         # Caps and tags that make no difference to the example may make one to other amounts.
-        written = entities.flatten(self.context["entity"], as_job=True).items()
+        written = entities.flatten(self.context["entity"], as_job=True).items() if "entity" in self.context else ()
         bearing = [(name, value) for name, value in written if name.startswith(("min_", "max_", "tags."))]
         return answer.but(asks=asks, gets=gets, request=digest(answer.key, bearing) if with_digests else "")
 

@@ -13,7 +13,7 @@ from traces.documents.answers import Answer, Exploration, Scope
 from traces.documents.code import code_fields, condition_mark, only_writes_params, only_writes_tags, without_layout
 from traces.documents.conditions import IN_A_WORKFLOW, Test
 from traces.documents.config import Definition
-from traces.documents.decision import Question
+from traces.documents.decision import Decision, Question
 from traces.documents.job import Job, Tool
 from traces.engine.child import gaps
 from traces.engine.child.galaxy import world
@@ -119,6 +119,12 @@ class OpenMapping:
         if not mapped.answer:
             return mapped
         return mapped._replace(answer=self._run.code.without_guesses(mapped.answer, self._asked.with_digests))
+
+    def of_example(self, real: Decision) -> Answer:
+        """Return what is known of the current path where the last run differs from an ordinary one on its example."""
+        path.give_up()
+        self._run.code.doubt_all(real)
+        return self._run.code.without_guesses(Answer.of(real), self._asked.with_digests)
 
     def _start_tool(self, tool: Tool) -> None:
         self._question = Question(job=Job(tool=tool))
