@@ -9,21 +9,22 @@ from functools import cache
 from typing import NamedTuple
 
 from traces.config import reading
-from traces.documents.answers import RARE_SUBJECTS, Fork, Tree, Unfollowed
+from traces.documents.answers import RARE_SUBJECTS, Answer, Fork, Tree, Unfollowed
 from traces.documents.base import InputError
 from traces.documents.changes import ConfigChange
 from traces.documents.code import Code, running_code, without_mark
 from traces.documents.conditions import ASSUMED, Test
-from traces.documents.decision import Question
+from traces.documents.decision import FAILURES, Question
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, Tool
 from traces.engine.client import Engine
-from traces.engine.regions import Region, example_job, split
+from traces.engine.regions import NOT_KNOWN, Region, example_job, split
 from traces.review import answers, unknown_amounts
 from traces.review.candidates import BothSides, ask_the_others
 from traces.review.causes import AFTER, BEFORE
 from traces.review.documents import Tally
 from traces.review.narrowing.code import may_give_tags
+from traces.review.past_routing import retry_targets
 from traces.review.reach import Reach
 from traces.review.row_changes import EFFECTS, ChangedRow, ChangedTools, Difference, Effect
 from traces.review.sides import Pair, Sides
@@ -60,10 +61,11 @@ class TableComparer:
         self, pair: Pair, changes: list[ConfigChange], skip_rules: Sequence[str], site: SiteFacts, processes: int = 2
     ) -> None:
         self._pair = pair
+        self._sides = Sides(pair, skip_rules)
         self._processes_a_side = max(processes // 2, 1)
         self._changes = changes
         self._skip_rules = skip_rules
-        self._test_accounts = site.test_accounts
+        self._site = site
         self._of_other_tools: set[str] = set()
         self._has_other_destinations = any(change.kind == "destinations" for change in changes)
         self._code_at = cache(self._running_at)
@@ -75,13 +77,45 @@ class TableComparer:
             self._sample(compared, tools)
             advance(len(tools))
         else:
-            tested_ids = self._explore(compared, tools, advance)
-            self._explore(compared, self.reach.named_in_code(tested_ids), lambda tools: None)
+            tested_ids: set[str] = set()
+            for tool, found in self._explore(tools, tested_ids, advance):
+                self._add(compared, tool, found)
+            for tool, found in self._explore(self.reach.named_in_code(tested_ids), set()):
+                self._add(compared, tool, found)
+            self._try_own_requirements(compared, tools)
+            self._try_retries(compared, tools)
         return compared
 
-    def _explore(self, compared: Compared, tools: Sequence[Tool], advance: Advance) -> set[str]:
+    def _try_own_requirements(self, compared: Compared, tools: Sequence[Tool]) -> None:
+        """A tool's file can ask for resources. Which do is not known, so their jobs do not count as broken."""
+        broken = _broken(compared.tally)
+        asking = self.reach.with_own_requirements([tool for tool in tools if tool_lists.name_of(tool) not in broken])
+        for tool, amount in asking:
+            for _, found in self._explore([tool], set()):
+                if any(one.row.effect == "broken" and one.row.kind != "named" for one in found.rows):
+                    untried = Untried(change=0, shortfall="requirement", field=amount, hides_the_change=True)
+                    compared.tally.untried[f"requirement {amount}"] = untried.but(tools=[tool_lists.name_of(tool)])
+                    return
+
+    def _try_retries(self, compared: Compared, tools: Sequence[Tool]) -> None:
+        """Compare the tables of each dispatcher that takes failed jobs. Which jobs get there is not known."""
+        names = retry_targets(self._pair[AFTER]) & {change.dispatcher for change in self._changes}
+        if not names or [tool.id for tool in tools[:1]] != [tool.id for tool in self.reach.tools[:1]]:
+            return  # of a review in parts, the first does this
+        for name in sorted(names):
+            before, after = (engine.dispatcher(name) for engine in self._pair)
+            assert before and after, "their files have been compared"
+            changes = [change.but(dispatcher=None) for change in self._changes if change.dispatcher == name]
+            other = TableComparer((before, after), changes, self._skip_rules, self._site)
+            tally = other.compare(other.reach.tools).tally
+            if _broken(tally) or any(one.hides_the_change for one in tally.untried.values()):
+                untried = Untried(change=changes[0].number, shortfall="resubmit", **dict(changes[0].location))
+                compared.tally.untried[f"resubmit {name}"] = untried.but(hides_the_change=True)
+
+    def _explore(
+        self, tools: Sequence[Tool], tested_ids: set[str], advance: Advance = lambda tools: None
+    ) -> Iterator[tuple[Tool, _OfTrees]]:
         before, after = self._pair
-        tested_ids: set[str] = set()
         for asked in self.reach.explorations(tools):
             with ThreadPoolExecutor(1) as beside:
                 olds = beside.submit(building.in_parallel, before, asked, tested_ids, self._processes_a_side)
@@ -90,13 +124,12 @@ class TableComparer:
             for tool, old, new in zip(asked.tools, olds.result(), news, strict=True):
                 if (id(old), id(new)) not in known:
                     known[id(old), id(new)] = self._of_trees(tool, old, new)
-                self._add(compared, tool, known[id(old), id(new)])
-        return tested_ids
+                yield tool, known[id(old), id(new)]
 
     def _of_trees(self, tool: Tool, old: Tree, new: Tree) -> _OfTrees:
         unfollowed: dict[str, tuple[Unfollowed, bool]] = {}
         untried: dict[str, Untried] = {}
-        known: dict[tuple[int, int], Difference | None] = {}
+        known: dict[tuple[int, int, bool], Difference | None] = {}
         labels: dict[tuple[str, bool], Difference] = {}
         paths: list[tuple[Region, tuple[str, bool] | None]] = []
         for region, before, after in cases.pairs(old, new):
@@ -108,25 +141,25 @@ class TableComparer:
                 untried[name] = Untried(change=0, shortfall="missing", field=name, hides_the_change=True)
             if not (before and after):
                 continue
-            if (id(before), id(after)) not in known:
-                known[id(before), id(after)] = answers.difference(before, after)
-                doubt = after.unfollowed if before.outcome == after.outcome == "scheduled" else None
-                if doubt and doubt.place not in untried and self._may_outgrow(tool, region, doubt):
-                    at = dict(doubt.location)
-                    untried[doubt.place] = Untried(change=0, shortfall="amount", hides_the_change=True, **at)
-            found = known[id(before), id(after)]
+            is_listed = bool(self._site.test_accounts) and words.is_of_accounts(region, self._site.test_accounts)
+            if (key := (id(before), id(after), is_listed)) not in known:
+                known[key] = answers.difference(before, after)
+                if after.unfollowed and not (is_listed or "amount" in untried):
+                    untried |= self._of_other_amounts(example_job(tool, region), before, after, after.unfollowed)
+            found = known[key]
             if found and (rule := _rule_assumed_both_ways(region, self.reach.renamed_rules)):
                 unknown = untried.setdefault(rule, self._of_changed_condition(rule, doubts))
                 unknown.hides_the_change |= found.effect == "broken"
                 continue
-            if found and doubts:
-                found = self._of_example(example_job(tool, region))
+            if found and doubts and found.effect != "undecided":
+                found = self._of_example(example_job(tool, region), found)
             label = None
-            if found and found.effect != "undecided":
-                label = (
-                    found.model_dump_json(),
-                    found.effect == "broken" and words.is_of_accounts(region, self._test_accounts),
-                )
+            if found and found.effect == "undecided":
+                may_stop_running = found.before not in FAILURES and found.after in (*FAILURES, "undecided")
+                if may_stop_running and doubts and not is_listed:
+                    untried["undecided"] = self._untried(doubts[-1][0], []).but(hides_the_change=True)
+            elif found:
+                label = found.model_dump_json(), found.effect == "broken" and is_listed
                 labels[label] = found
             if label or before.outcome == "scheduled":  # other jobs are no exception worth naming
                 paths.append((region, label))
@@ -138,15 +171,16 @@ class TableComparer:
             rows[0].row.when = cases.ORDINARY_JOB
         return _OfTrees(rows, list(unfollowed.values()), list(untried.values()))
 
-    def _of_example(self, job: Job) -> Difference | None:
+    def _of_example(self, job: Job, expected: Difference) -> Difference | None:
         """Where code could not be followed, a difference counts only if a real job shows one."""
-        ask = Sides(self._pair, self._skip_rules).ask
-        (before,), (after,) = (ask(side, [Question(job=job)]) for side in (BEFORE, AFTER))
-        if job.params and "error" in (before.outcome, after.outcome):
-            return None  # the parameter that was made up for that code may be one that no real job has
+        (before,), (after,) = (self._sides.ask(side, [Question(job=job)]) for side in (BEFORE, AFTER))
         sides = BothSides(job, before, after)
-        ask_the_others([sides], ask)
-        return sides.difference()
+        ask_the_others([sides], self._sides.ask)
+        found = sides.difference()
+        if found and found.amounts:  # they are that one job's, and the row needs those of all
+            unknown = {one.resource: one.but(before=NOT_KNOWN, after=NOT_KNOWN, on=[]) for one in found.amounts}
+            found.amounts = expected.amounts or list(unknown.values())
+        return found
 
     def _of_changed_condition(self, rule: str, doubts: list[tuple[Unfollowed, bool]]) -> Untried:
         changes = (change for change in self._changes if rule in (change.rule, f"{change.key}:{change.rule}"))
@@ -161,7 +195,7 @@ class TableComparer:
             untried.append(self._untried(unfollowed, [name]))
             untried[-1].hides_the_change |= unfollowed.why == "live" and is_undecided and self.reach.is_edited(tool)
         for one in sorted(untried, key=lambda one: one.hides_the_change):
-            part.untried[f"{one.shortfall} {one.field or one.place}"] = one
+            part.untried[f"{one.shortfall} {one.field} {one.place}"] = one
         part.rows = {group.key: group for group in _groups(name, found.rows)}
         if tool.id.lstrip("~") == tool_lists.OTHER_TOOL:
             self._of_other_tools = set(part.rows)
@@ -177,13 +211,18 @@ class TableComparer:
     def _untried(self, unfollowed: Unfollowed, tools: list[str]) -> Untried:
         blocks = self._code_at(unfollowed.file, unfollowed.line or 0)
         read = {f"context.{name}" for code in blocks for name in reading.free_names(code.python)}
+        read |= {"default_inherits"} if read else set()  # another default entry may give them other values
         if any(may_give_tags(code.text) for code in blocks):
             offered = (one for change in self._changes if change.kind == "destinations" for one in change.fields)
             read |= {one.field for one in offered if one.field.startswith("tags.") and one.after is None}
+        spot = self._pair[AFTER].config.spot(unfollowed)
+        executed_in = (spot.definition.kind, spot.definition.key) if spot and spot.field == "execute" else None
         bearing = (
             change
             for change in self._changes
-            if _holds_line(change, unfollowed) or any(one.field in read for one in change.fields)
+            if _holds_line(change, unfollowed)
+            or any(one.field in read for one in change.fields)
+            or (change.action == "added" and not change.rule and (change.kind, change.key) == executed_in)
         )
         change = next((change.number for change in bearing), 0)
         hides = unfollowed.why in ("paths", "stopped") or (bool(change) and unfollowed.why in ("code", "input"))
@@ -202,14 +241,13 @@ class TableComparer:
             and (code.line(1) or 0) <= line <= (code.line(code.text.rstrip().count("\n") + 1) or 0)
         ]
 
-    def _may_outgrow(self, tool: Tool, region: Region, unfollowed: Unfollowed) -> bool:
-        """An example shows one amount only, and changed destinations may leave another with nowhere to run."""
-        fields = (code.field for code in self._code_at(unfollowed.file, unfollowed.line or 0))
-        if not (self._has_other_destinations and (resources := unknown_amounts.set_by(fields))):
-            return False
-        job = example_job(tool, region)
-        before, after = (engine.trace(job, self._skip_rules) for engine in self._pair)
-        return unknown_amounts.may_be_stranded(before, after, resources)
+    def _of_other_amounts(self, job: Job, before: Answer, after: Answer, at: Unfollowed) -> dict[str, Untried]:
+        """An example shows one amount only, and the change may leave another with nowhere to run."""
+        is_touched = self._has_other_destinations or before.key != after.key
+        if not (is_touched and (amount := unknown_amounts.breaking_amount(self._sides, job, before, after))):
+            return {}
+        untried = Untried(change=0, shortfall="amount", field=amount, hides_the_change=True, **dict(at.location))
+        return {"amount": untried}
 
     def _sample(self, compared: Compared, tools: Sequence[Tool]) -> None:
         """Take the examples of the rows that a TPV which can be looked into has for the same files."""
@@ -226,6 +264,10 @@ class TableComparer:
         compared.examples = [(job, None) for job in unique.values()]
         compared.tally.tables = len(tools)
         compared.tally.untried["version"] = self._untried(Unfollowed(why="version"), [])
+
+
+def _broken(tally: Tally) -> set[str]:
+    return {name for group in tally.rows.values() if group.effect == "broken" for name in group.tools}
 
 
 def _needed_anew(old: Tree, new: Tree, region: Region) -> str | None:

@@ -7,13 +7,19 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
+from traces.documents.answers import Answer
+from traces.documents.base import RESOURCES
+from traces.documents.code import without_layout
+from traces.documents.decision import Decision
 from traces.engine.child import chance, gaps
 from traces.engine.child.paths import calls
 from traces.engine.child.paths.forks import path
 from traces.engine.child.paths.formulas import Formula
 from traces.engine.child.paths.texts import Derived
+from traces.engine.child.tpv import entities
 from traces.engine.child.tpv.position import now
-from traces.engine.child.tpv.states import States, read_by
+from traces.engine.child.tpv.states import States, digest, names_in, read_by
+from traces.engine.regions import NOT_KNOWN
 
 _LONG_CONDITION = 300  # characters. Running a shorter one again is quicker than remembering it
 _LOADER = SimpleNamespace(compile_code_block=calls.compile_code_block)
@@ -30,13 +36,15 @@ class OpenCode:
     def __init__(self, states: States, circumstances: Hashable) -> None:
         self._states = states
         self._circumstances = circumstances
-        self._is_testing = False
         self.context: dict[str, Any] = {}  # of the last block
+        # The resources whose amounts hold only for one example, each with a digest of what it is worked out from.
+        self._guessed: dict[str, str] = {}
+        self._guessed_in_request: set[str] = set()
         self.is_live = False  # whether the last block needed Galaxy, the clock or, in a condition, chance
 
     def is_true(self, condition: Callable[[], object], *, is_condition: bool = True) -> bool | None:
         """Return None if the condition is live, or could not be followed. It may then go either way."""
-        self._is_testing = True
+        path.is_testing = True
         given_up = path.times_given_up
         try:
             result = bool(condition())
@@ -45,7 +53,7 @@ class OpenCode:
                 raise
             return None
         finally:
-            self._is_testing = False
+            path.is_testing = False
         return None if self.is_live or (is_condition and path.times_given_up > given_up) else result
 
     def run_block(self, original: Any, loader: Any, code: Any, context: Any, as_text: bool, exec_only: bool) -> Any:
@@ -58,9 +66,41 @@ class OpenCode:
             return float(code) if "." in code else int(code)
         self.context = context
         path.code = code
+        given_up = path.times_given_up
+        try:
+            return self._value(original, loader, code, as_text, exec_only)
+        finally:
+            if path.times_given_up > given_up or (self._guessed and self._guessed.keys() & names_in(code)):
+                self._note_guess(code)
+
+    def _note_guess(self, code: str) -> None:
+        for resource in self._states.resources_set_by.get(code, ()):
+            source = digest(without_layout(code), read_by(code, self.context | self._guessed))
+            self._guessed.setdefault(resource, source)
+            if now.stage != "destination":
+                self._guessed_in_request.add(resource)
+
+    def doubt_all(self, real: Decision) -> None:
+        """Note that the last block broke on a symbol, so that only a run on the example has given amounts."""
+        self._note_guess(path.code)
+        self._guessed = {name: str(real.amount(name)) for name in RESOURCES if real.amount(name)} | self._guessed
+
+    def without_guesses(self, answer: Answer, with_digests: bool) -> Answer:
+        """Return the answer without the amounts that hold only for its example."""
+        if not self._guessed or answer.outcome == "undecided":
+            return answer
+        unknown = {name: f"{NOT_KNOWN} {mark}" if with_digests else NOT_KNOWN for name, mark in self._guessed.items()}
+        asks = answer.asks | {name: unknown[name] for name in self._guessed_in_request}
+        gets = [grant.model_copy(update=unknown) if grant.outcome == "scheduled" else grant for grant in answer.gets]
+        # Caps and tags that make no difference to the example may make one to other amounts.
+        written = entities.flatten(self.context["entity"], as_job=True).items() if "entity" in self.context else ()
+        bearing = [(name, value) for name, value in written if name.startswith(("min_", "max_", "tags."))]
+        return answer.but(asks=asks, gets=gets, request=digest(answer.key, bearing) if with_digests else "")
+
+    def _value(self, original: Any, loader: Any, code: Any, as_text: bool, exec_only: bool) -> Any:
         arguments = (original, loader, code, as_text, exec_only)
-        if self._is_testing and self._states.are_known and not exec_only and len(code) > _LONG_CONDITION:
-            key = (code, self._circumstances, repr(read_by(code, context)))
+        if path.is_testing and self._states.are_known and not exec_only and len(code) > _LONG_CONDITION:
+            key = (code, self._circumstances, repr(read_by(code, self.context)))
             value, self.is_live = path.remember(key, lambda: (self._run(*arguments), self.is_live))
         else:
             value = self._run(*arguments)
@@ -76,14 +116,14 @@ class OpenCode:
         self.is_live = False
         try:
             value = original(_LOADER, code, self.context, as_text, exec_only)
-            return bool(value) if self._is_testing else value
+            return bool(value) if path.is_testing else value
         finally:
             path.is_in_config_code = was_inside
             drew = chance.draws() != draws
             self.is_live = len(gaps.noticed) > lacks or (not as_text and _reads_the_clock(code))
-            if (drew or self.is_live) and not self._is_testing and now.stage != "rank":
+            if (drew or self.is_live) and not path.is_testing and now.stage != "rank":
                 path.give_up("live" if self.is_live else "chance")
-            self.is_live |= drew and self._is_testing
+            self.is_live |= drew and path.is_testing
 
 
 @cache

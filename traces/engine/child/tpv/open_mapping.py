@@ -13,7 +13,7 @@ from traces.documents.answers import Answer, Exploration, Scope
 from traces.documents.code import code_fields, condition_mark, only_writes_params, only_writes_tags, without_layout
 from traces.documents.conditions import IN_A_WORKFLOW, Test
 from traces.documents.config import Definition
-from traces.documents.decision import Question
+from traces.documents.decision import Decision, Question
 from traces.documents.job import Job, Tool
 from traces.engine.child import gaps
 from traces.engine.child.galaxy import world
@@ -105,18 +105,26 @@ class OpenMapping:
         is_signed_in = path.decide(open_job.SIGNED_IN)
         # A job that the change does not reach by way of its user may still meet a changed destination.
         self._is_reached = not scope or (is_signed_in and any(map(path.decide, self._tests_of_scope)))
+        mapped = Mapped(None)
         if not (self._is_reached or (scope and scope.destinations)):
-            return Mapped(None)
+            return mapped
         try:
             self._start(is_signed_in, earlier)
             self._whole.map_to_destination(*self._run.arguments)
         except _Done as done:
-            return done.result
+            mapped = done.result
         except Exception as error:
             outcome, message = outcome_of(error)
-            if self._is_reached or path.unfollowed:
-                return Mapped(Answer(outcome=outcome, message=message))
-        return Mapped(None)
+            mapped = Mapped(Answer(outcome=outcome, message=message) if self._is_reached or path.unfollowed else None)
+        if not mapped.answer:
+            return mapped
+        return mapped._replace(answer=self._run.code.without_guesses(mapped.answer, self._asked.with_digests))
+
+    def of_example(self, real: Decision) -> Answer:
+        """Return what is known of the current path where the last run differs from an ordinary one on its example."""
+        path.give_up()
+        self._run.code.doubt_all(real)
+        return self._run.code.without_guesses(Answer.of(real), self._asked.with_digests)
 
     def _start_tool(self, tool: Tool) -> None:
         self._question = Question(job=Job(tool=tool))
