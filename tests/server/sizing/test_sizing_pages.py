@@ -1,5 +1,8 @@
 """Sizing on the server: its pages, its API and its links."""
 
+import html
+import re
+
 import pytest
 from django.utils import timezone
 
@@ -51,9 +54,10 @@ def test_from_the_list_to_one_draft_and_its_review_with_both_lines(site, upload,
     review = StoredReview.objects.get()
     (written,) = contents.uploads(review.after)
     assert all(said in written.text for said in ("* input_size)", "trim$:"))
-    client.get(f"{PAGE}&review={review.pk}")
+    plots = html.unescape(re.search(r'id="plots"[^>]*hx-get="([^"]+)"', client.get(review.get_absolute_url()).text)[1])
+    client.get(plots)
     work()
-    assert all(said in text(client.get(f"{PAGE}&review={review.pk}")) for said in ("Before: 40", "After: int("))
+    assert all(said in text(client.get(plots)) for said in ("Before: 40", "After: int("))
 
     smaller = reviews.request_review(revision, upload(WITH_TRIM.replace("mem: 40", "mem: 8")), by="ada")
     work()
