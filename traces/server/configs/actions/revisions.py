@@ -7,12 +7,14 @@ from django.utils import timezone
 
 from traces.documents.base import bad_input
 from traces.documents.files import ImportOptions, Upload
+from traces.documents.repository import Checkout, Choice
 from traces.documents.tpv import Tpv
 from traces.server import sites
 from traces.server.configs.actions import contents
 from traces.server.models import Blob, Revision, RevisionFile, Run
 from traces.server.runs import runs
 from traces.sources.config import uploads as upload_limits
+from traces.sources.config.repository import helm
 
 # Someone is waiting for it, so it goes before the chunks of a review.
 LOAD_PRIORITY = 10
@@ -24,6 +26,10 @@ def upload(
     site_name: str, uploads: list[Upload], options: ImportOptions, *, by: str, message: str = "", commit: str = ""
 ) -> Revision:
     uploads = checked(uploads, options)
+    added = {*options.variable_files, *options.added_variable_files, *options.sources.values()}
+    own = [upload for upload in uploads if upload.name not in added]
+    if not options.checkout and len(own) == 1 and helm.is_values(own[0]):
+        options = options.but(checkout=Checkout(form="helm", choice=Choice(playbook=own[0].name)))
     with transaction.atomic():
         revision = Revision(site=sites.named(site_name), author=by, message=message, commit=commit)
         return create(revision, uploads, options)
