@@ -123,6 +123,11 @@ def test_a_table_is_previewed_before_anything_is_stored(upload, signed_in):
         assert expected in client.get(url).text
 
 
+def test_a_failed_job_is_listed_as_failed_without_a_destination_or_message(upload, signed_in):
+    jobs.import_now(upload().site, [recorded(1, fate=Fate(state="error"))], by="ada")
+    assert '<span class="badge bad">failed</span>' in signed_in().get("/sites/lab/jobs/").text
+
+
 @pytest.mark.parametrize("path", ["jobs/", "", "history/", "traces/", "reviews/"])
 def test_lists_do_not_query_for_each_row(site, signed_in, django_assert_max_num_queries, path):
     jobs.import_now(site, [recorded(n) for n in range(10, 60)], by="ada")
