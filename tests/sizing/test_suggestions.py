@@ -172,6 +172,15 @@ def test_a_cap_on_every_job_is_fitted_within(site):
     assert tool.suggestion.failing > tool.suggestion.may_fail
 
 
+def test_a_formula_does_not_promise_to_save_jobs_that_a_cap_kills(site):
+    config = FLAT.replace("runner: local", "runner: local, max_mem: 32")
+    rows = list(measured(peak=lambda size: 2 + 4 * size))
+    suggestion = site(config, rows).tool().suggestion
+    later = rows[-suggestion.trade.jobs :]
+    assert suggestion.trade.killed[1] >= sum(row.usage.mem_gb > 32 for row in later) > 0
+    assert suggestion.checked.as_suggested == suggestion.checked.jobs
+
+
 def spread(count=600):
     dice = random.Random(4)
     return [job(TOOL, 1, usage={"mem_gb": dice.lognormvariate(2, 0.2)}) for _ in range(count)]

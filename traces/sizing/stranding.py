@@ -111,8 +111,9 @@ def caps(suggested: Sequence[Band], line: Sequence[Band]) -> Iterator[Limit]:
     """Yield a limit wherever an ordinary job does not get what was written, as `line` shows."""
     for given in line:
         for band in filter(given.meets, suggested):
-            size = max(band.from_gb, given.from_gb)
-            wanted = at_size(band.mem, size) or 0
-            if isinstance(given.mem, int | float) and not math.isclose(given.mem, wanted, rel_tol=0.01):
-                bound = {"most_gb" if given.mem < wanted else "least_gb": round(given.mem, 6)}
-                yield Limit.model_validate({"from_gb": given.from_gb, "to_gb": given.to_gb} | bound)
+            # A formula equals a cap where it reaches it, so both ends are compared.
+            for size in sorted({max(band.from_gb, given.from_gb), min(band.end, given.end)} - {math.inf}):
+                wanted = at_size(band.mem, size) or 0
+                if isinstance(given.mem, int | float) and not math.isclose(given.mem, wanted, rel_tol=0.01):
+                    bound = {"most_gb" if given.mem < wanted else "least_gb": round(given.mem, 6)}
+                    yield Limit.model_validate({"from_gb": given.from_gb, "to_gb": given.to_gb} | bound)
