@@ -94,6 +94,13 @@ def test_each_series_answers_as_that_version_does_when_run_plainly(tmp_path, ver
     assert any(ours)
 
 
+@pytest.mark.parametrize("version", ["3.1.3", "3.2.1"])
+def test_a_config_with_a_block_of_text_is_dumped(version):
+    text = "destinations:\n  d:\n    runner: slurm\n    params:\n      script: >-\n        one\n        two\n"
+    with Engine([ConfigFile(name="tpv.yml", text=text)], tpv=Tpv.named(version)) as engine:
+        assert "one two" in engine.dump().text
+
+
 @pytest.mark.parametrize("before", ["3.1.3", "2.5.0"])
 def test_an_upgrade_is_reviewed_with_its_cause(tmp_path, command, before):
     write(tmp_path, {"tpv.yml": SCORED})
