@@ -1,13 +1,15 @@
 """Finds the values of env, params, context and variables in a config's files, so that a link can withhold them."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from traces.documents.files import ConfigFile, Upload
 from traces.redaction.withholding import ConfigValues, Value
 from traces.sources.config.scalars import Scalar, scalars
 
 EXPRESSION = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
+# Says from the names above a value, and the words in some expressions, whether those read it.
+IsRead = Callable[[tuple[str, ...], set[str]], bool]
 _SECTIONS = ("env", "params", "context")
 # In a job_conf, every other key of a runner or an environment is a param.
 _ROUTING_KEYS = {"id", "runner", "load", "tags", "type", "function", "rules_module", "tpv_config_files", "resubmit"}
@@ -33,17 +35,20 @@ def values_in(
         scalar for upload in uploads if not upload.name.endswith(".j2") for scalar in scalars(upload.name, upload.text)
     ]
     given += [Scalar((name,), text, text, []) for name, text in variables]
-    used = variables_behind([upload.text for upload in uploads if upload.name.endswith(".j2")], given, level=0)
+    templates = [upload.text for upload in uploads if upload.name.endswith(".j2")]
+    used = variables_behind(templates, given, lambda names, words: names[0] in words)
     found.values += [Value(f"variables.{scalar.names[0]}", scalar.meaning) for scalar in used]
     return found
 
 
-def variables_behind(texts: Iterable[str], variables: list[Scalar], level: int) -> list[Scalar]:
-    """Return the variables that these templates read, directly or not. `level` says which of a value's names counts."""
+def variables_behind(texts: Iterable[str], variables: list[Scalar], is_read: IsRead) -> list[Scalar]:
+    """Return the values that these templates read, directly or not."""
     found: list[Scalar] = []
-    while words := {word for text in texts for word in re.findall(r"\w+", " ".join(EXPRESSION.findall(text)))}:
-        read = [scalar for scalar in variables if scalar.names and scalar.names[level] in words]
-        variables = [scalar for scalar in variables if scalar.names and scalar.names[level] not in words]
+    words: set[str] = set()
+    while code := " ".join(part for text in texts for part in EXPRESSION.findall(text)):
+        words.update(re.findall(r"\w+", code))
+        read = [scalar for scalar in variables if scalar.names and is_read(scalar.names, words)]
+        variables = [scalar for scalar in variables if scalar.names and not is_read(scalar.names, words)]
         texts = [scalar.text for scalar in read]
         found += read
     return found

@@ -1,7 +1,9 @@
 """Works out what is private in a config, from the files that it was made of and from what TPV made of them."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import product
 
 from traces.documents.config import Config
 from traces.documents.files import ConfigFile, Upload
@@ -24,7 +26,7 @@ def private_in(
     files = [*files, *([routing.source, *routing.other_files] if routing else [])]
     rendered = {file.upload for file in files}
     beside = [upload for upload in uploads if upload.name not in rendered and not upload.name.endswith(".j2")]
-    values = [scalar for upload in beside for scalar in scalars(upload.name, upload.text)]
+    values = [scalar for upload in beside for scalar in _with_loop_items(scalars(upload.name, upload.text))]
     values += [Scalar((name,), text, text, []) for name, text in variables.items()]
     texts = {file.text for file in files} | {upload.text for upload in uploads}
 
@@ -47,10 +49,36 @@ def private_in_engine(engine: Engine, uploads: Sequence[Upload], variables: Mapp
     return private_in(engine.config.with_others, engine.files, engine.routing, uploads, variables)
 
 
+def _is_named_secret(value: Scalar) -> bool:
+    return any(map(secrets.is_telling_variable, value.names))
+
+
+def _with_loop_items(values: Sequence[Scalar]) -> Iterator[Scalar]:
+    """Where a task makes a secret of a loop's item, also yield what its file loops over, under the item's name."""
+    yield from values
+    made_from = " ".join(value.text for value in values if "{{" in value.text and _is_named_secret(value))
+    items = {"item", *(value.text for value in values if value.names[-1:] == ("loop_var",))}
+    for item, value in product(items & set(re.findall(r"\w+", made_from)), values):
+        place = next((place for place, name in enumerate(value.names, 1) if re.fullmatch(r"loop|with_\w+", name)), 0)
+        if place and (value.names[place:] or EXPRESSION.fullmatch(value.text)):
+            yield value._replace(names=(item, *value.names[place:]))
+
+
+def _is_read(names: tuple[str, ...], words: set[str]) -> bool:
+    """`item.name` does not read every `name` of every file, but only those below a variable that is read too."""
+    *above, last = names
+    if not above:
+        return last in words and last != "name"  # which Ansible reserves, and which every task has
+    is_variable = above[-1].endswith(("vars", "set_fact")) or above[-2:-1] == ["hosts"]
+    return last in words and (is_variable or not words.isdisjoint(above))
+
+
 def _in_variables(values: list[Scalar]) -> Iterator[str]:
     """Return all that stands below a telling name, and the variables that such a value is made from."""
-    named = [value for value in values if any(map(secrets.is_telling_variable, value.names))]
-    for value in [*named, *variables_behind([value.text for value in named], values, level=-1)]:
+    named = list(filter(_is_named_secret, values))
+    # The folders on the way to a secret's file are everywhere in a config, and give nothing away.
+    templates = [value.text for value in named if not value.names[-1].endswith(("_file", "_dir", "_path"))]
+    for value in [*named, *variables_behind(templates, values, _is_read)]:
         for text in (value.text, value.meaning, *EXPRESSION.split(value.text)):
             if not EXPRESSION.fullmatch(text.strip()):
                 yield from secrets.with_lines(text)

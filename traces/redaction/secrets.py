@@ -69,7 +69,8 @@ def is_telling(name: str | None) -> bool:
 
 def is_telling_variable(name: str) -> bool:
     """Also count a name that starts with `vault_`, which by Ansible's convention is that of a secret."""
-    return is_telling(name) or name.lower().startswith("vault_")
+    is_public = name.rpartition(".")[2] in ("authorized_key", "apt_key", "rpm_key")  # Ansible's modules
+    return (is_telling(name) and not is_public) or name.lower().startswith("vault_")
 
 
 def _holds_nothing(name: str, value: str) -> bool:
