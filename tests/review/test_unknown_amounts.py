@@ -82,3 +82,27 @@ def test_the_review_names_an_amount_that_would_no_longer_run(command, tmp_path):
 )
 def test_new_code_on_which_a_symbol_may_break(gate, code):
     assert gate({"mem": 3}, {"mem": code}) == (2, "kaiju: 3 GB → memory not known")
+
+
+def executing(*blocks):
+    return {"rules": [{"id": f"r{place}", "if": True, "execute": block} for place, block in enumerate(blocks)]}
+
+
+WRITES_A_PARAM = f"entity.params['a'] = {BY_NAME}"
+CRASHES_ABOVE = f"if {BY_NAME} > LIMIT:\n    raise ValueError()"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status"),
+    [
+        (["500"], ["50"], 2),
+        ([], ["50"], 2),
+        (["50"], ["50"], 0),
+    ],
+)
+def test_changed_code_behind_other_code_that_cannot_be_followed(gate, before, after, status):
+    old, new = ([CRASHES_ABOVE.replace("LIMIT", limit) for limit in side] for side in (before, after))
+    assert (
+        gate(executing(WRITES_A_PARAM, *old) | {"cores": 1}, executing(WRITES_A_PARAM, *new) | {"cores": 2})[0]
+        == status
+    )

@@ -44,6 +44,7 @@ class Answer(Document):
     gets: list[Grant] = []
     ranking: Literal["fixed", "chance", "live"] = "fixed"
     unfollowed: Unfollowed | None = optional(None)
+    also_unfollowed: list[Unfollowed] = optional([])  # the other such places on its path
     # These two are digests, which only a review asks for.
     order: str = optional("")  # of all that the rank code goes by
     request: str = optional("")  # of the tags and settings of a job in a config without destinations

@@ -136,7 +136,8 @@ class TableComparer:
             doubts = [
                 (side.unfollowed, side.outcome == "undecided") for side in (before, after) if side and side.unfollowed
             ]
-            unfollowed |= {repr(doubt): doubt for doubt in doubts}
+            others = [(at, False) for side in (before, after) if side for at in side.also_unfollowed]
+            unfollowed |= {repr(doubt): doubt for doubt in (*doubts, *others)}
             if before and before.outcome == "scheduled" and not after and (name := _needed_anew(old, new, region)):
                 untried[name] = Untried(change=0, shortfall="missing", field=name, hides_the_change=True)
             if not (before and after):

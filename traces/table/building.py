@@ -117,5 +117,7 @@ def _table(tool: Tool, tree: Tree) -> ToolTable:
         rows.append(Row.model_construct(**dict(case), **told, example=example_job(tool, region)))
     if len(rows) > 1 and rows[0].when == cases.ANY_JOB:
         rows[0].when = cases.ORDINARY_JOB
-    unfollowed = {repr(answer.unfollowed): answer.unfollowed for answer in answers.values() if answer.unfollowed}
+    unfollowed = {
+        repr(at): at for answer in answers.values() for at in (answer.unfollowed, *answer.also_unfollowed) if at
+    }
     return ToolTable(id=tool.id, name="", complete=not unfollowed, unfollowed=list(unfollowed.values()), rows=rows)

@@ -80,7 +80,10 @@ class Explorer:
         reads_parameters = any(subject.startswith(("param:", "input:")) for subject in path.region)
         falls_through = any(grant.passes_on for grant in answer.gets)
         if path.unfollowed or reads_parameters or falls_through or answer.outcome in ("error", "undecided"):
-            return self._checked(answer)
+            answer = self._checked(answer)
+        if answer and answer.unfollowed and len(path.unfollowed_blocks) > 1:
+            others = (at for at in path.unfollowed_blocks.values() if at.place != answer.unfollowed.place)
+            return answer.but(also_unfollowed=list(others))
         return answer
 
     def _last_attempt(self) -> Answer | None:
@@ -106,7 +109,7 @@ class Explorer:
     def _checked(self, answer: Answer) -> Answer | None:
         """A crash may be due to a symbol, and an example may not be the job that its conditions mean."""
         example = example_job(path.tool, path.region)
-        if answer.outcome == "error" and example.params and path.unfollowed_code == path.code:
+        if answer.outcome == "error" and example.params and path.code in path.unfollowed_blocks:
             # The parameter that was made up for that code may be one that no real job has.
             return Answer(outcome="undecided", asks=answer.asks, request=answer.request, unfollowed=path.unfollowed)
         real = self._decide(example)

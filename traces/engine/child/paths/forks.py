@@ -84,7 +84,7 @@ class Path:
         # What has happened since the script ended: marks, and tests with their result and the number of their choice.
         self.events: list[Mark | tuple[Test, bool, int | None]] = []
         self.unfollowed: Unfollowed | None = None
-        self.unfollowed_code: str | None = None  # the last block that could not be followed
+        self.unfollowed_blocks: dict[str, Unfollowed] = {}  # all that could not be followed, by their code
         self.sure_choices: int | None = None  # how many were made before something could not be followed
         self.is_past_script = not script
         self._script = script
@@ -159,12 +159,13 @@ class Path:
 
     def give_up(self, why: Any = "code") -> None:
         self.times_given_up += 1
-        self.unfollowed_code = self.code
+        if self.code not in self.unfollowed_blocks:
+            self.unfollowed_blocks[self.code] = Unfollowed(why=why, **self.locate())
         if self.sure_choices is None:
             self.sure_choices = len(self.choices)
         # A condition is tried both ways, so other code that cannot be followed is the more important to name.
         if not self.unfollowed or (self._names_a_condition and self.is_in_config_code and not self.is_testing):
-            self.unfollowed = Unfollowed(why=why, **self.locate())
+            self.unfollowed = self.unfollowed_blocks[self.code]
             self._names_a_condition = self.is_testing
 
     def _if_passing(self, step: _Step) -> tuple[Any, ...]:
