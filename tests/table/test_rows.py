@@ -275,3 +275,8 @@ def test_a_crash_on_a_made_up_parameter_is_not_quoted_and_only_its_row_is_marked
         "input up to 5 GB 4 GB cluster",
         "input over 5 GB * memory not known not known",
     ]
+
+
+def test_an_id_that_was_made_up_without_a_name_is_not_called_any():
+    made_up = tools.in_any_version("shed.example.org/repos/lab/fold/any/1.0.0")
+    assert tools.name_of(made_up) == "tools matching lab/fold/.*"

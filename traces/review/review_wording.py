@@ -7,7 +7,6 @@ from traces.config import editing
 from traces.documents.changes import ConfigChange, FieldChange
 from traces.documents.code import is_code, without_mark
 from traces.documents.config import MATCHED_KINDS, is_unnamed
-from traces.documents.decision import Decision
 from traces.documents.job import tool_name
 from traces.documents.loads import Undecided
 from traces.explain import routes
@@ -240,12 +239,6 @@ def _parameters(params: dict[str, Any]) -> Iterator[tuple[str, Any]]:
         yield from _parameters(value) if isinstance(value, dict) else [(name, value)]
 
 
-def _result(decision: Decision) -> str:
-    """A decision has the amounts of one candidate, and the others of a draw may give other amounts."""
-    is_drawn = len(decision.possible) > 1 and decision.outcome == "scheduled" and wording.resources(decision)
-    return wording.result(decision) + (f" on {decision.destination_key}" if is_drawn else "")
-
-
 def job_change(changed: ChangedJob) -> str:
     """Return a few words, for lists."""
     before = changed.before
@@ -254,8 +247,8 @@ def job_change(changed: ChangedJob) -> str:
     gained = quoted(name for name in after.candidates if name not in before.candidates)
     if changed.effect == "choices" and (lost or gained):
         return " · ".join(f"{verb} {names}" for verb, names in (("loses", lost), ("gains", gained)) if names)
-    was = _result(before)
-    now = _result(after) + (f" if {code(changed.on)} is drawn" if changed.on and changed.broken else "")
+    was = wording.result(before)
+    now = wording.result(after) + (f" if {code(changed.on)} is drawn" if changed.on and changed.broken else "")
     if changed.effect == "resources" and after.outcome == "unplaced":
         return "asks for other resources, and no destination takes it on either side"
     return f"{was} → {now}" if was != now else f"{now}; {EFFECT_WORDS[changed.effect]}"

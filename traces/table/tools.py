@@ -71,8 +71,9 @@ def _asking_for_limits(configs: list[Config]) -> Iterator[Tool]:
 
 
 def name_of(tool: Tool) -> str:
-    if tool.sample_of:
-        return OF_A_KEY + re.sub(r"^[^/]+/repos/(?=\w)", "", tool.sample_of)
+    has_no_name = "/repos/" in tool.id and tool_name(tool.id) == "any"  # it was made up to match two keys
+    if key := tool.sample_of or (has_no_name and re.sub(r"(?<=/)any(?=/|$)", ".*", tool_family(tool.id))):
+        return OF_A_KEY + re.sub(r"^[^/]+/repos/(?=\w)", "", key)
     return wording.tool_in_words(tool.id)
 
 

@@ -8,6 +8,8 @@ from traces.documents.job import Job
 from traces.table.askers import Numbered, rows_for
 from traces.table.documents import Row, ToolTable
 
+_DOES_NOT_RUN = "does not run"
+
 
 class Check(NamedTuple):
     """Whether one tool is ready for a workshop."""
@@ -31,7 +33,8 @@ def checks_of(tables: Sequence[ToolTable], asker: Job, unknown: Collection[str])
         outcomes = {outcome for _, row in rows for outcome in _outcomes(row)}
         tone, words = _verdict(outcomes, table.complete, table.id in unknown)
         checks.append(Check(tone, words, position, table, rows))
-    return sorted(checks, key=lambda check: (("bad", "warn", "good").index(check.tone), check.runs))
+    tones = ("bad", "warn", "good")
+    return sorted(checks, key=lambda check: (tones.index(check.tone), check.runs, check.words != _DOES_NOT_RUN))
 
 
 def _outcomes(row: Row) -> set[str]:
@@ -41,7 +44,7 @@ def _outcomes(row: Row) -> set[str]:
 
 def _verdict(outcomes: set[str], is_complete: bool, is_unknown: bool) -> tuple[str, str]:
     if outcomes & set(FAILURES):
-        return "bad", "some jobs do not run" if "scheduled" in outcomes else "does not run"
+        return "bad", "some jobs do not run" if "scheduled" in outcomes else _DOES_NOT_RUN
     if "undecided" in outcomes or not (outcomes and is_complete):
         return "warn", "not fully known"
     if is_unknown:

@@ -211,8 +211,11 @@ def result(decision: Decision) -> str:
     """Describe a decision in a few words, for lists."""
     if decision.outcome != "scheduled":
         return decision.outcome
-    where = decision.destination if len(decision.possible) < 2 else f"one of {', '.join(decision.possible)}"
-    return " · ".join(filter(None, [where, resources(decision)]))
+    amounts = resources(decision)
+    if len(decision.possible) < 2:
+        return " · ".join(filter(None, [decision.destination, amounts]))
+    # The amounts are those of the candidate that was drawn, and the others may give other amounts.
+    return f"one of {', '.join(decision.possible)}" + (f" · {amounts} on {decision.destination_key}" if amounts else "")
 
 
 def unknown(facts: Iterable[str]) -> str:

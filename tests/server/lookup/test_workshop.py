@@ -49,7 +49,7 @@ def test_the_role_and_the_size_choose_the_rows(check):
 
     assert places() == places(size=10) == [["classroom"]]
     assert places(roles="", size="11 GB") == [["small"], ["large"]]
-    assert verdicts(check("align", size=600)) == [("align", "some jobs do not run")]
+    assert verdicts(check("align, blast", size=600)) == [("blast", "does not run"), ("align", "some jobs do not run")]
 
 
 def test_a_row_opens_the_trace_of_its_own_tool(check, signed_in):
