@@ -121,8 +121,8 @@ class Mentions:
         return {name for code in self._code for name in names_read_by(code)}
 
 
-def everywhere(config: Config) -> Mentions:
-    return Mentions(config.definitions)
+def everywhere(*configs: Config) -> Mentions:
+    return Mentions([definition for config in configs for definition in config.definitions])
 
 
 def entries_for(config: Config, job: Job) -> list[Entry]:
@@ -147,7 +147,7 @@ class Groups:
         self.configs = configs
         roles = {name: entry for config in configs for name, entry in sample_names(config, "roles").items()}
         users = dict.fromkeys(name for config in configs for name in sample_names(config, "users"))
-        in_code = Mentions([definition for config in configs for definition in config.definitions])
+        in_code = everywhere(*configs)
         self.coded = [name for name in in_code.roles() if name not in roles]
         self._in_code = {name: user for name, user in in_code.users().items() if name not in users}
         self._role_names = {entry.key: name for name, entry in roles.items()}

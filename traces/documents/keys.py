@@ -8,7 +8,7 @@ from functools import lru_cache
 # A key's opening, as far as each character of it, escaped or not, matches exactly one character of an id.
 _OPENING = re.compile(r"(?:(?:\\[^\w\s]|[^\\^$*+?{}\[\]()|])(?![*?{]))*")
 _PIECE = re.compile(r"((?:\\.|[^\\.])*)\.?")  # the text up to a wildcard
-_STEP = 8
+_STEP = 8  # a text is looked up by its beginning, cut to a multiple of so many characters
 
 
 def _has_branches(key: str) -> bool:

@@ -125,7 +125,7 @@ class KnownFacts:
 
     @cached_property
     def _code(self) -> mentions.Mentions:
-        return mentions.Mentions([definition for config in self._configs for definition in config.definitions])
+        return mentions.everywhere(*self._configs)
 
     @cached_property
     def types(self) -> dict[str, set[type]]:

@@ -15,6 +15,8 @@ from traces.redaction.named_people import people_named
 from traces.redaction.private import Private
 from traces.sources.config.scalars import Scalar, scalars
 
+_LOOP = re.compile(r"loop|with_\w+")
+
 
 def private_in(
     configs: Iterable[Config],
@@ -59,13 +61,18 @@ def _with_loop_items(values: Sequence[Scalar]) -> Iterator[Scalar]:
     made_from = " ".join(value.text for value in values if "{{" in value.text and _is_named_secret(value))
     items = {"item", *(value.text for value in values if value.names[-1:] == ("loop_var",))}
     for item, value in product(items & set(re.findall(r"\w+", made_from)), values):
-        place = next((place for place, name in enumerate(value.names, 1) if re.fullmatch(r"loop|with_\w+", name)), 0)
-        if place and (value.names[place:] or EXPRESSION.fullmatch(value.text)):
-            yield value._replace(names=(item, *value.names[place:]))
+        if loop := next(filter(_LOOP.fullmatch, value.names), None):
+            within_item = value.names[value.names.index(loop) + 1 :]
+            if within_item or EXPRESSION.fullmatch(value.text):
+                yield value._replace(names=(item, *within_item))
 
 
 def _is_read(names: tuple[str, ...], words: set[str]) -> bool:
-    """`item.name` does not read every `name` of every file, but only those below a variable that is read too."""
+    """Return whether expressions with these words read the value that stands below these names.
+
+    For a nested value, one of the names above it must be among the words too. Otherwise `item.name` would read every
+    `name` of every file.
+    """
     *above, last = names
     if not above:
         return last in words and last != "name"  # which Ansible reserves, and which every task has

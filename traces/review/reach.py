@@ -97,10 +97,10 @@ class Reach:
     def explorations(self, tools: Sequence[Tool]) -> list[Exploration]:
         """Group the tools by how closely they must be looked at."""
         fields = self._watched_fields()
+        is_rearranged = not fields.isdisjoint(["order of env", "default_inherits"])
         groups: dict[tuple[int, bool], Exploration] = {}
         for tool in tools:
             scope = self._scope_of(tool)
-            is_rearranged = not fields.isdisjoint(["order of env", "default_inherits"])
             watches_all = is_rearranged or self.is_edited(tool) or self._is_routed_otherwise(tool)
             if (key := (id(scope), watches_all)) not in groups:
                 watched = None if watches_all else sorted(fields)

@@ -198,9 +198,11 @@ def headline(worst: ChangedTools, tools: dict[Effect, int], of_any_other: Sequen
     parts = [capitalized(lead)]
     for effect, total in tools.items():
         told = worst.tools if effect == worst.effect else []
-        others_too = [ANY_OTHER_TOOL] if effect in of_any_other and ANY_OTHER_TOOL not in told else []
-        rest = total - len(told) - len(others_too)
-        if who := [count(rest, "more tool" if told else "tool")] * (rest > 0) + others_too:
+        who = [ANY_OTHER_TOOL] if effect in of_any_other and ANY_OTHER_TOOL not in told else []
+        rest = total - len(told) - len(who)
+        if rest > 0:
+            who.insert(0, count(rest, "more tool" if told else "tool"))
+        if who:
             parts.append(f"{listed(who)} {EFFECT_WORDS[effect]}")
     return parts
 

@@ -87,7 +87,7 @@ class TableComparer:
         return compared
 
     def _try_own_requirements(self, compared: Compared, tools: Sequence[Tool]) -> None:
-        """A tool's file can ask for resources. Which do is not known, so their jobs do not count as broken."""
+        """Note a request in a tool's own file that would break its jobs. It is not known which tools make one."""
         broken = _broken(compared.tally)
         asking = self.reach.with_own_requirements([tool for tool in tools if tool_lists.name_of(tool) not in broken])
         for tool, amount in asking:

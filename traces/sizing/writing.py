@@ -145,9 +145,8 @@ class SizeWriter(Repairer):
         with self._writing(tool, self.own[entry.file or ""]) as text:
             for band in tool.suggestion.bands:
                 if band.at:
-                    self._change(
-                        next(rule for rule in rules if rule.rule == band.rule) if band.rule else entry, band, tool
-                    )
+                    definition = next(rule for rule in rules if rule.rule == band.rule) if band.rule else entry
+                    self._change(definition, band, tool)
             if block and (spared := self.spared(tool)):
                 text.add_before(self._place(spared[0])[1], block)
             elif block:

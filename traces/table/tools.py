@@ -71,8 +71,10 @@ def _asking_for_limits(configs: list[Config]) -> Iterator[Tool]:
 
 
 def name_of(tool: Tool) -> str:
-    has_no_name = "/repos/" in tool.id and tool_name(tool.id) == "any"  # it was made up to match two keys
-    if key := tool.sample_of or (has_no_name and re.sub(r"(?<=/)any(?=/|$)", ".*", tool_family(tool.id))):
+    key = tool.sample_of
+    if not key and "/repos/" in tool.id and tool_name(tool.id) == "any":  # the id was made up to match two keys
+        key = re.sub(r"(?<=/)any(?=/|$)", ".*", tool_family(tool.id))
+    if key:
         return OF_A_KEY + re.sub(r"^[^/]+/repos/(?=\w)", "", key)
     return wording.tool_in_words(tool.id)
 

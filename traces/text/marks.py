@@ -49,6 +49,10 @@ def spans(sentence: str, *, places: bool = False) -> Iterator[Span]:
     yield Span(sentence[position:])
 
 
+def unmarked(sentence: str) -> str:
+    return "".join(span.text for span in spans(sentence))
+
+
 def _span(found: re.Match[str]) -> Span:
     if not found["code"]:
         return Span(found[0], place=Location(file=found["file"], line=int(found["line"])))

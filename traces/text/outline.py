@@ -51,7 +51,7 @@ def as_text(lines: Iterable[Line], places: Places | None = None) -> str:
     forms = {"heading": "\n{}", "label": "  {}", "item": "  {}", "detail": "      {}", "row": "  {}"}
     parts: list[str | list[list[str]]] = []
     for kind, text in lines:
-        unmarked = text if kind == "quote" else "".join(span.text for span in marks.spans(placed(text, places)))
+        unmarked = text if kind == "quote" else marks.unmarked(placed(text, places))
         cells = [" ".join(cell.splitlines()) for cell in unmarked.split(CELLS)]
         if kind == "grid":
             parts.append([cells])

@@ -82,7 +82,7 @@ def _review(options: Namespace) -> int:
             recorded_tools = jobs.peek_at_tools() if jobs else {}
             site.ran = sorted(recorded_tools)
             tables = TableComparer((before, after), changes, skipped, site, options.processes or parallel.cores())
-            tools = list(_as_they_ran(tables.reach.tools, recorded_tools))
+            tools = _as_they_ran(tables.reach.tools, recorded_tools)
             beside.map(linting.without_tables, (before, after))  # while the engines explore; lint remembers it
             with notices.progress("Comparing routing tables", lambda: len(tools)) as advance:
                 alone = Sides((before, after), skipped)
@@ -122,10 +122,10 @@ def _review(options: Namespace) -> int:
     return _status(review, options)
 
 
-def _as_they_ran(tools: list[Tool], recorded: dict[str, Tool]) -> Iterator[Tool]:
+def _as_they_ran(tools: list[Tool], recorded: dict[str, Tool]) -> list[Tool]:
     """Give each tool the type and requirements of a job of this version, or else of any."""
     of_any_version = {tool_family(tool.id): tool for tool in recorded.values()}
-    return (as_recorded(tool, recorded.get(tool.id) or of_any_version.get(tool_family(tool.id))) for tool in tools)
+    return [as_recorded(tool, recorded.get(tool.id) or of_any_version.get(tool_family(tool.id))) for tool in tools]
 
 
 def _status(review: Review, options: Namespace) -> int:

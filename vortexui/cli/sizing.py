@@ -69,7 +69,7 @@ def _measured_jobs(file: job_files.JobFile) -> dict[str, list[Job]]:
     """Return each tool's jobs, oldest first. Those without a time stay in the file's order."""
     rows = [(row.time or _LONG_AGO, row.job) for row in file.recorded_jobs() if row.job.usage]
     if not rows:
-        raise bad_input("".join(span.text for span in marks.spans(usage_wording.NO_USAGE)), file.table.name)
+        raise bad_input(marks.unmarked(usage_wording.NO_USAGE), file.table.name)
     jobs = defaultdict(list)
     for _, job in sorted(rows, key=lambda row: row[0]):
         jobs[tool_family(job.tool.id)].append(job)

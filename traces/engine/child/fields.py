@@ -49,10 +49,8 @@ def plain(value: Any, depth: int = 0) -> Any:
 
 def _is_plain_text(mapping: dict[Any, Any]) -> bool:
     """Most params and env items are, and checking them in one go is several times faster."""
-    try:
-        return "".join([*mapping, *mapping.values()]).isascii()
-    except TypeError:
-        return False
+    texts = [*mapping, *mapping.values()]
+    return {str}.issuperset(map(type, texts)) and "".join(texts).isascii()  # ruamel's block texts are a subclass
 
 
 def env_name(item: Mapping[str, Any]) -> str:

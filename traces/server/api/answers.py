@@ -24,11 +24,11 @@ def holds(document: type[BaseModel]) -> Callable[[T], T]:
 
 def document_field(shape: type[BaseModel], **options: Any) -> serializers.ReadOnlyField:
     @holds(shape)
-    class Held(serializers.ReadOnlyField):
+    class DocumentField(serializers.ReadOnlyField):
         def to_representation(self, document: BaseModel) -> Any:
             return as_json(document)
 
-    return Held(**options)
+    return DocumentField(**options)
 
 
 def result_field(shape: type[BaseModel], help_text: str = "Once done.") -> serializers.ReadOnlyField:

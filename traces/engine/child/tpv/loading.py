@@ -1,7 +1,6 @@
 """Loads files with TPV's own loader, and describes the result."""
 
 import importlib
-import json
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -125,8 +124,8 @@ class LoadedConfig:
 
     def dump(self) -> Dump:
         data = fields.plain(self.loader.config.model_dump(warnings=False)) | {"_sources": list(self.lines)}
-        if not SERIES.has_dump_command:  # PyYAML refuses ruamel's block texts, which JSON makes plain
-            return Dump(text=safe_dump(json.loads(json.dumps(data)), sort_keys=False, allow_unicode=True), data=data)
+        if not SERIES.has_dump_command:
+            return Dump(text=safe_dump(data, sort_keys=False, allow_unicode=True), data=data)
         dumper = importlib.import_module("tpv.commands.dumper").TPVConfigDumper([])
         dumper.loader = self.loader
         dumper.config_files = list(self.lines)

@@ -61,12 +61,13 @@ def jobs_for(check: AccessCheck, tool_ids: Iterable[str]) -> list[Job]:
 def _counted(check: AccessCheck, tool_ids: list[str]) -> Matrix:
     engine = contents.engine(check.revision)
     jobs = jobs_for(check, tool_ids)
+    destinations = engine.destination_names
     rows = []
     for group in Groups(contents.config(check.revision)).all:
         job = jobs[0].but(user=group.user, **dict(GroupFacts(**check.assumptions.get(group.name, {}))))
-        rows.append(AccessRow(group=group, job=job, cells={name: Cell() for name in engine.destination_names}))
+        rows.append(AccessRow(group=group, job=job, cells={name: Cell() for name in destinations}))
     access.count_tools(engine, rows, jobs, check.skip_rules)
-    return Matrix(destinations=list(engine.destination_names), tools=len(jobs), rows=rows)
+    return Matrix(destinations=destinations, tools=len(jobs), rows=rows)
 
 
 def _add_remarks(check: AccessCheck, matrix: Matrix) -> None:

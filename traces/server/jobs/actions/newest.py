@@ -9,7 +9,7 @@ from traces.server.models import StoredJob
 
 # With more values than these, the matches are likely to be everywhere.
 MOST_LOOKUPS = 100
-READ_BACK_FOR_EACH = 100
+READ_BACK_FOR_EACH = 100  # so many of the latest jobs are tried for each one that is wanted
 # A column and a value. A job has at least one of a query's lookups, and an index has the jobs of each in order.
 Lookup = tuple[str, str]
 

@@ -27,9 +27,9 @@ def _basis(site: Site) -> str:
     """Return a digest of what the problems rest on. Every visit to Home asks for it, so it works nothing out."""
     config = (site.current.pk, site.current.findings_id) if site.current else None
     unchecked = site.records.filter(exact=None).order_by("id").values_list("id").first()
-    deployment = (
-        (site.deployment.pk, site.is_connected and head_read_since(site.deployment)) if site.deployment else None
-    )
+    deployment = None
+    if site.deployment:
+        deployment = (site.deployment.pk, site.is_connected and head_read_since(site.deployment))
     return hashlib.sha256(repr((site.jobs_edition, unchecked, deployment, config)).encode()).hexdigest()
 
 

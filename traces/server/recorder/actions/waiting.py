@@ -65,7 +65,7 @@ def at(site: Site) -> Waiting:
 
 
 @dataclass
-class Held:
+class WaitingGroup:
     """The jobs that one rule of TPV's, or one limit of Galaxy's, holds back."""
 
     jobs: int
@@ -74,22 +74,23 @@ class Held:
     limit: held_back.Limit | None = None  # if one is known to be reached
 
 
-def by_cause(deferred: QuerySet[Any]) -> list[Held]:
+def by_cause(deferred: QuerySet[Any]) -> list[WaitingGroup]:
     groups = deferred.values("cause").annotate(jobs=Count("id"), start=Min("since"), newest=Max("id"))
     largest = list(groups.order_by("-jobs", "cause")[:50])
     examples = StoredRecord.objects.select_related("config__revision").in_bulk([group["newest"] for group in largest])
-    return [Held(one["jobs"], one["start"], examples[one["newest"]]) for one in largest if one["newest"] in examples]
+    still_there = (group for group in largest if group["newest"] in examples)
+    return [WaitingGroup(group["jobs"], group["start"], examples[group["newest"]]) for group in still_there]
 
 
-def by_limit(mapped: QuerySet[Any]) -> list[Held]:
+def by_limit(mapped: QuerySet[Any]) -> list[WaitingGroup]:
     groups: dict[held_back.Limit | None, dict[int, datetime]] = defaultdict(dict)
     for number, since, limits, load, email in mapped.values_list("id", "since", "config__limits", "load", "job__email"):
         limit = held_back.first_reached(Limits(**limits), Load(**load), bool(email)) if load else None
         groups[limit][number] = since
     examples = StoredRecord.objects.in_bulk([max(group) for group in groups.values()])
     found = [
-        Held(len(group), min(group.values()), examples[max(group)], limit)
+        WaitingGroup(len(group), min(group.values()), examples[max(group)], limit)
         for limit, group in groups.items()
         if max(group) in examples
     ]
-    return sorted(found, key=lambda held: -held.jobs)
+    return sorted(found, key=lambda group: -group.jobs)

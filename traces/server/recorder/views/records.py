@@ -61,13 +61,13 @@ class RecordRow:
         return self.record.outcome == "scheduled" and self.record.last_at > self.record.first_at
 
 
-def _group_row(held: waiting_jobs.Held, now: waiting_jobs.Waiting) -> dict[str, Any]:
-    row = RecordRow(held.example)
+def _group_row(group: waiting_jobs.WaitingGroup, now: waiting_jobs.Waiting) -> dict[str, Any]:
+    row = RecordRow(group.example)
     return {
-        "jobs": held.jobs,
+        "jobs": group.jobs,
         "row": row,
-        "words": held.limit.words(row.settings) if held.limit else "",
-        "longest": record_wording.duration((now.as_of or held.since) - held.since),
+        "words": group.limit.words(row.settings) if group.limit else "",
+        "longest": record_wording.duration((now.as_of or group.since) - group.since),
     }
 
 
@@ -86,8 +86,8 @@ def waiting_list(request: HttpRequest, slug: str) -> HttpResponse:
         "waiting",
         site=site,
         now=now,
-        causes=[_group_row(held, now) for held in waiting_jobs.by_cause(now.deferred)],
-        mapped=[_group_row(held, now) for held in waiting_jobs.by_limit(now.mapped)],
+        causes=[_group_row(group, now) for group in waiting_jobs.by_cause(now.deferred)],
+        mapped=[_group_row(group, now) for group in waiting_jobs.by_limit(now.mapped)],
         page=page,
         rows=[RecordRow(record) for record in page],
         is_filtered=listed is not now.records,

@@ -109,7 +109,7 @@ def _page_context(hidden: Any, subject: Subject, hide: Sequence[str]) -> dict[st
             "places": contents.places(subject.after),
             "old_places": contents.places(subject.before),
             "title": about,
-            "description": "".join(span.text for span in marks.spans(review.verdict)),
+            "description": marks.unmarked(review.verdict),
             "made": subject.created_at,
         }
     trace = cast(Trace, hidden)
