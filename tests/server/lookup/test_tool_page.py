@@ -245,3 +245,9 @@ def test_every_table_takes_a_tool_with_the_requirements_of_its_newest_job(upload
     assert "fold every ordinary job" in words(destination)
     opened(client, "/sites/lab/workshop/", tools=FOLD, size=1)
     assert [tool["resources"] for tool in StoredTable.objects.latest("pk").tools] == [{"ram_min": 20480}]
+
+
+def test_one_notice_names_every_line_that_was_not_followed_with_the_rows_that_get_there(upload, signed_in):
+    upload("tools:\n  odd:\n    cores: len(user.email)\n    mem: len(user.username)\ndestinations: {d: {runner: x}}\n")
+    (notice,) = re.findall(r"Not complete:.*?</div>", opened(signed_in(), TOOL, tool="odd").text, re.DOTALL)
+    assert ("tpv.yml:3" in notice, "tpv.yml:4" in notice, "<li>" in notice) == (True, True, True)
