@@ -53,7 +53,7 @@ def changes(*texts):
         (YAML, "[quick]", "[slow]", 6, "handler `first` changes `tags`"),
         (YAML, "    first: {tags: [quick]}\n", "", 6, "handler `first` is removed"),
         (YAML, "db-skip-locked", "db-preassign", 4, "section `handling` changes `assign`"),
-        (YAML, "handler: quick", "handler: first", 11, "entry for `upload1` changes `handler`"),
+        (YAML, "handler: quick", "handler: first", 11, "handling of `upload1` changes `handler`"),
         (YAML, "workers: 4", "workers: 1", 2, "runner `local` changes `params.workers`"),
         (XML, ">20<", ">1<", 8, "changes `value` from `20` to `1`"),
         (XML, 'tags="quick"', 'tags="slow"', 3, "handler `first` changes `tags`"),

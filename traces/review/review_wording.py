@@ -27,7 +27,7 @@ _JOB_CONF_PARTS = {
     "environment": "environment",
     "runner": "runner",
     "runner_params": "runner",
-    "tool_params": "entry for",
+    "tool_params": "handling of",
     "limit": "limit",
     "handler": "handler",
     "section": "section",

@@ -1,16 +1,14 @@
 """Remembers the answers to forms. A form is known by a `key`, which is worked out from it and never stored."""
 
-import base64
 import hashlib
-import hmac
 from datetime import timedelta
 
-from cryptography.fernet import Fernet
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db.models import Q
 from django.utils import timezone
 
+from traces.server.ciphers import cipher
 from traces.server.models import SentForm
 
 # For this long, and until its sender changes something else, an equal form is taken for a slip of the hand.
@@ -57,11 +55,3 @@ def _retire(which: Q) -> None:
     """Only a reload can send such a form again by accident."""
     SentForm.objects.filter(which, reloadable=False).delete()
     SentForm.objects.filter(which).exclude(sealed_answer=b"").update(sealed_answer=b"")
-
-
-def cipher(purpose: bytes, key: bytes | None = None) -> Fernet:
-    """Derive a cipher for one purpose, by default from the secret key.
-
-    A form's stored fingerprint is a hash of its key too, and must not open it.
-    """
-    return Fernet(base64.urlsafe_b64encode(hmac.digest(key or settings.SECRET_KEY.encode(), purpose, "sha256")))

@@ -8,8 +8,8 @@ from traces.text.wording import count
 
 _SENTENCES = {
     "chart-missing": (
-        "{subject} is read without the chart's own values. If it only adds to them, give the chart's values.yaml, "
-        "and this file with --vars, or keep the chart in the same repository."
+        "{subject} is read without the chart's own values. If it only adds to them, keep the chart in the same "
+        "repository, or give the command the chart's values.yaml, and this file with `--vars`."
     ),
     "condition": "The condition {subject} in {detail} cannot be worked out here, and is taken to hold.",
     "delegated": "The task in {detail} that deploys {subject} is delegated. Its file is taken to reach this host.",

@@ -12,11 +12,11 @@ from traces.documents.base import Problem, bad_input
 from traces.documents.files import ImportOptions
 from traces.documents.repository import Choice
 from traces.server import audit, sites
+from traces.server.ciphers import cipher
 from traces.server.configs.actions import revisions
 from traces.server.history.actions import commits, mirrors
 from traces.server.models import Blob, FollowedBranch, Run, Site
 from traces.server.runs import runs
-from traces.server.sent_forms import cipher
 from traces.sources.config.repository import remote
 
 EVERY = timedelta(minutes=5)

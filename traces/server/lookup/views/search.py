@@ -11,7 +11,7 @@ from traces.server.explain.views.traces import TraceFilter, listed_traces
 from traces.server.jobs.actions import newest
 from traces.server.jobs.views import jobs
 from traces.server.jobs.views.filters import JobFilter
-from traces.server.models import Site
+from traces.server.models import Site, StoredJob
 from traces.server.web.pages import show, site_at
 
 MOST_NAMES = 20
@@ -30,13 +30,12 @@ def search(request: HttpRequest, slug: str) -> HttpResponse:
     people = config.of_kind("users", "roles") if config else []
     name = search_word(text)
     ids = [*(tools.ids_to_offer(site, config) if config else []), *tools.ids_with_jobs(site, name)]
-    found_jobs = JobFilter({"q": text}, site.imported_jobs, site=site)
     found = {
         "tools": _fitting(map(tool_family, ids), name),
         "destinations": _fitting((entry.key for entry in config.destinations), text) if config else [],
         "users": _users(site, text),
         "user_entries": [entry for entry in people if text.lower() in entry.key.replace("\\", "").lower()],
-        "jobs": newest.with_numbers(newest.numbers(found_jobs.qs, found_jobs.lookups, MOST_ROWS)),
+        "jobs": _jobs(site, text),
         "traces": list(TraceFilter({"q": text}, listed_traces(site)).qs[:MOST_ROWS]),
     }
     context["unknown_job"] = jobs.unknown_job(site, text)
@@ -49,6 +48,14 @@ def _fitting(names: Iterable[str], text: str) -> list[str]:
     fitting = {name for name in names if all(word in name.lower() for word in text.split())}
     short = {name: tool_name(name).lower() for name in fitting}
     return sorted(fitting, key=lambda name: (short[name] != text, text not in short[name], short[name], name))
+
+
+def _jobs(site: Site, text: str) -> list[StoredJob]:
+    filters = JobFilter({"q": text}, site.imported_jobs, site=site)
+    found = filters.qs
+    if filters.lookups:
+        return newest.with_numbers(newest.numbers(found, filters.lookups, MOST_ROWS))
+    return newest.with_numbers(newest.scattered_numbers(found, site.jobs.all(), MOST_ROWS))
 
 
 def _users(site: Site, text: str) -> list[str]:

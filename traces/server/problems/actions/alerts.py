@@ -12,10 +12,10 @@ from django.utils import timezone
 from traces.documents.base import Location, bad_input
 from traces.redaction import redactor
 from traces.server import audit
+from traces.server.ciphers import cipher
 from traces.server.configs.actions import contents, private_texts
 from traces.server.models import Channel, Site, SiteProblem
 from traces.server.problems.actions import problems, sightings
-from traces.server.sent_forms import cipher
 from traces.text.wording import count
 
 # Apprise also has services that act on the server's own machine.
