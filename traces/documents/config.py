@@ -157,6 +157,10 @@ class Config(Document):
         ranks = [handle for definition in self.definitions for handle in definition.rank_handles]
         return list(dict.fromkeys([*rules, *ranks]))
 
+    @cached_property
+    def rule_ids(self) -> set[str | None]:
+        return {definition.rule for definition in self.definitions}
+
     def known_rules(self, handles: Iterable[str]) -> list[str]:
         """Return the handles that name a rule or rank code of this dispatcher or of another."""
         return [handle for handle in handles if any(handle in config.rule_handles for config in self.with_others)]
@@ -168,7 +172,13 @@ class Config(Document):
         return hashlib.sha256(repr(places).encode()).hexdigest()
 
     def of_kind(self, *kinds: str) -> list[Entry]:
-        return [entry for entry in self.entries if entry.kind in kinds]
+        if kinds not in self._by_kinds:
+            self._by_kinds[kinds] = [entry for entry in self.entries if entry.kind in kinds]
+        return self._by_kinds[kinds].copy()
+
+    @cached_property
+    def _by_kinds(self) -> dict[tuple[str, ...], list[Entry]]:
+        return {}
 
     def concrete(self, *kinds: str) -> list[Entry]:
         """Return the entries that are neither abstract nor the default entry."""

@@ -121,6 +121,8 @@ class Input(JobPart):
 
 
 class Queue(JobPart):
+    model_config = ConfigDict(frozen=True)  # most jobs share the empty one
+
     tool_jobs: Count = 0
     user_tool_jobs: Count = 0
 
@@ -175,7 +177,7 @@ class Job(JobPart):
     state: Text = "new"
     # Above 1, TPV maps the earlier attempts first, and each sees the destination and params of the one before.
     attempt: Annotated[int, Field(ge=1, le=MAX_ATTEMPT)] = 1
-    queue: Queue = Field(default_factory=Queue)
+    queue: Queue = Field(default_factory=cache(Queue))
     seed: Whole = 0
     facts: Facts = Field(default_factory=cache(Facts))
     # What the source of a recorded job could not tell.

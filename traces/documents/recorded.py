@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from traces.documents.base import Document
 
@@ -15,6 +15,8 @@ Word = Annotated[str, Field(max_length=64, pattern=r"^[^\x00]*$")]
 
 
 class Fate(Document):
+    model_config = ConfigDict(frozen=True)  # jobs of which nothing is known share one
+
     state: Word | None = None
     # Galaxy's message to the user, which can quote the user. It is kept here alone, and so goes with the job.
     info: Annotated[str, Field(max_length=MAX_INFO)] | None = None

@@ -224,10 +224,13 @@ def _overridden(config: Config, entry: Entry) -> Iterator[Finding]:
     by_cause: dict[tuple[str, ...], dict[str, Finding]] = defaultdict(dict)
     place = config.files.index
     setters = config.setters(entry)
+    own = [field for field in RESOURCE_FIELDS if field in setters and setters[field].key == entry.key]
+    if not own or config.is_default(entry):
+        return
     rules = [config.setters(rule) for rule in config.rules_of(entry)]
-    for field in RESOURCE_FIELDS:
-        later = setters.get(field)
-        if not later or not later.file or later.key != entry.key or config.is_default(entry):
+    for field in own:
+        later = setters[field]
+        if not later.file:
             continue
         setting = [rule for rule in rules if field in rule and "fail" not in rule and "execute" not in rule]
         # A site that has rules of its own for the field, or has redefined this one, knows of it.

@@ -106,7 +106,7 @@ def made_abstract(config: Config, entry: Entry) -> Repair:
 
 def renamed(config: Config, rule: Definition) -> Repair:
     """Rename the rule with an id that no rule has."""
-    taken = {definition.rule for definition in config.definitions}
+    taken = config.rule_ids
     name = next(name for number in range(2, len(taken) + 3) if (name := f"{rule.rule}_{number}") not in taken)
     return Repair(file=rule.file, line=rule.id_line, old=rule.rule or "", new=name)
 

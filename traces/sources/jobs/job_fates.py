@@ -43,12 +43,13 @@ class JobColumns(Document):
 
 
 NO_COLUMNS = JobColumns()
+_NOT_KNOWN = Fate()
 
 
 def fate_of(tool_id: str, columns: JobColumns, *, never_placed: bool) -> Fate:
     """Tell a job's fate. `never_placed` means that its source gives destinations, and gives none for this job."""
     if columns is NO_COLUMNS and tool_id not in COLLECTION_OPERATIONS:  # as in long lists of written jobs
-        return Fate()
+        return _NOT_KNOWN
     state = columns.state.lower() if columns.state else None
     info = (columns.info or "").replace("\0", "").encode(errors="replace").decode().strip()[:MAX_INFO]
     unrouted = _never_mapped(tool_id, state, columns)

@@ -54,8 +54,7 @@ def _described(records: Sequence[StoredRecord]) -> RecordedJob:
     end = end_of(records)
     fate = _fate_at(end) if end else Fate(resubmissions=last.attempt - 1)
     if decided.outcome in ("refused", "unplaced", "error"):
-        fate.failure = decided.outcome
-        fate.info = decided.message.replace("\0", "")[:MAX_INFO] or None
+        fate = fate.but(failure=decided.outcome, info=decided.message.replace("\0", "")[:MAX_INFO] or None)
     return RecordedJob(
         job=last.as_job(answers_behind(records), other_dispatcher(records[-1])),
         time=last.time,
