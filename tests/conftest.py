@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import gc
 import io
 import os
@@ -13,7 +14,7 @@ from tests.support import CONFIG, work
 from traces.documents.files import ConfigFile, ImportOptions, Upload
 from traces.engine.client import Engine
 from traces.workflows import linting
-from vortexui.cli.main import main
+from vortexui.cli import main as cli
 
 pytest_plugins = ["tests.browser", "tests.recording"]
 
@@ -26,6 +27,7 @@ def _less_work_between_tests():
     gc.freeze()
     gc.set_threshold(50_000)
     contents._engines = contents._Engines(16)
+    cli.build_parser = functools.cache(cli.build_parser)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -50,7 +52,7 @@ def command():
     def run(*arguments):
         out, err = io.StringIO(), io.StringIO()
         with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
-            status = main([str(each) for each in arguments])
+            status = cli.main([str(each) for each in arguments])
         return SimpleNamespace(status=status, out=out.getvalue(), err=err.getvalue())
 
     return run

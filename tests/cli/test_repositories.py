@@ -203,7 +203,7 @@ def test_helm_values_load_with_the_lines_of_each_file(tmp_path, command):
     )
     result = command("explain", tmp_path / "values.yaml", tmp_path / "own.yml", "--tool", "sort")
     assert "cores: 2 (values.yaml:10," in result.out and "own.yml:5," in result.out and "8 GB" in result.out
-    assert "give the chart's values.yaml" in command("dump", tmp_path / "own.yml").err
+    assert "keep the chart in the same repository" in command("dump", tmp_path / "own.yml").err
 
 
 def test_diff_takes_refs_and_the_work_tree_and_links_to_the_forge(tmp_path, command, monkeypatch):

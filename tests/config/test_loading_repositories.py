@@ -67,7 +67,7 @@ def test_a_variable_file_stands_in_for_a_missing_submodule(tmp_path, explain):
 def test_values_that_add_to_the_chart_s_job_conf_lead_to_giving_the_chart_s(tmp_path, explain):
     write(tmp_path, {"site/values.yml": OVERLAY, "chart/values.yaml": CHART})
     alone = explain(tmp_path / "site/values.yml")
-    assert (alone.status, "give the chart's values.yaml, and this file with --vars" in alone.err) == (2, True)
+    assert (alone.status, "values.yaml, and this file with `--vars`" in alone.err) == (2, True)
     assert mem(explain(tmp_path / "chart/values.yaml", "--vars", tmp_path / "site/values.yml")) == 9
 
 

@@ -27,7 +27,9 @@ def _import_code(program: str) -> None:
     importlib.import_module("traces")
     del sys.path[0]
     importlib.import_module("traces.documents.sentences")
-    importlib.import_module("traces.engine.confinement").end_with_parent()
+    confinement = importlib.import_module("traces.engine.confinement")
+    confinement.end_with_parent()
+    confinement.libraries()  # the first call reads Python's build settings, which every child then has
     with suppress(ImportError, RuntimeError):  # the child reports it if it needs the sandbox
         importlib.import_module("pyseccomp")
     if program in _SESSIONS:
