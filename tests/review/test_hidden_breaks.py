@@ -395,3 +395,134 @@ def test_changed_code_that_cannot_be_followed_comes_after_such_a_condition(gate)
 def test_a_new_entry_with_code_that_cannot_be_followed(gate):
     entry = json.dumps(rule("user", execute="assert user.email.split('@')[0] not in ['eve']"), indent=1)
     assert gate('"cat1"', f'"bwa": {entry},\n"cat1"', {"cat1": {"mem": 8}})[0] == 2
+
+
+@pytest.mark.parametrize(
+    ("tools", "when"),
+    [
+        ({r"2\..*": rule("helpers.tool_version_gte(tool, '2.5')", mem=64)}, r"from 2.5 that matches 2\..*"),
+        (
+            {r"0\.7\..*": {"cores": 1, "context": {"each": 64}}, ".*galaxy2": {"mem": "locals().get('each', 1)"}},
+            r"that matches .*galaxy2 and matches 0\.7\..*",
+        ),
+    ],
+)
+def test_some_of_the_versions_that_a_key_names(gate, tools, when):
+    status, verdict = gate("64", "640", {f"{SHED}bwa/bwa/{versions}": entry for versions, entry in tools.items()})
+    assert (status, verdict.partition(" · ")[0]) == (1, f"bwa would have nowhere to run, in a version {when}")
+
+
+def test_a_destination_that_only_old_versions_of_a_tool_need(gate):
+    tools = {f"{SHED}bwa/bwa/.*": {"mem": 8}, f"{SHED}bwa/bwa/0\\.1": {"scheduling": {"require": ["conda"]}}}
+    places = {"old": {"runner": "slurm", "scheduling": {"require": ["conda", "tool_type_default"]}}}
+    status, verdict = gate('"tool_type_default"', '"offline"', tools, places)
+    assert (status, verdict) == (1, r"bwa would have nowhere to run, in a version that matches 0\.1")
+
+
+@pytest.mark.parametrize(
+    ("entry", "old", "new", "status"),
+    [
+        (rule("len(helpers.get_input_datasets(job, 'reads')) > 3", mem=64), "64", "640", 1),
+        (rule("not helpers.get_input_datasets(job, 'ref')", mem=64), "64", "640", 1),
+        (rule("helpers.get_input_dataset(job, 'ref') is None", mem=64), "64", "640", 1),
+        ({"cores": "min(32, len(helpers.get_input_datasets(job, 'reads')))"}, "min(32", "max(1", 2),
+        (rule("d = helpers.get_input_dataset(job, 'ref')\nd and d.extension == 'fa'", mem=64), "d and ", "", 2),
+        (rule("helpers.get_input_dataset(job, 'ref').extension == 'fa'", mem=64), "64", "96", 0),
+        (
+            rule(f"p = {PARAMS}['ref']\np['from'] == 'site' and p['index'] == 'hg'", mem=64),
+            "p['from'] == 'site' and ",
+            "",
+            2,
+        ),
+    ],
+)
+def test_an_input_or_parameter_that_a_job_may_lack_or_have_many_of(gate, entry, old, new, status):
+    assert gate(old, new, {"bwa": entry})[0] == status
+
+
+def test_a_parameter_that_only_the_new_code_relies_on_is_not_taken_for_granted(gate):
+    status, verdict = gate("mode", "mdoe", {"bwa": rule(f"{PARAMS}['mode'] == 'deep'", mem=64)})
+    assert (status, verdict.rpartition(" · ")[2]) == (0, "not all could be tried")
+
+
+@pytest.mark.parametrize(
+    ("value", "old", "new", "status"),
+    [
+        ("datetime.datetime.now().strftime('%Y')", "strftime", "strftme", 2),
+        ("datetime.datetime.now().strftime('%Y')", "%Y", "%m", 0),
+        ("helpers.weighted_choice(stores)['value']", '"value": "s2"', '"id": "s2"', 2),
+        ("helpers.weighted_choice(stores)['value']", "s2", "s3", 0),
+        ("app.object_store.get_name()", "get_name", "get_nmae", 2),
+    ],
+)
+def test_live_code_that_only_writes_params_can_still_crash(gate, value, old, new, status):
+    stores = {"context": {"stores": [{"value": "s1"}, {"value": "s2"}]}, "params": {"a": "b"}}
+    found = gate(old, new, {"bwa": stores | rule(True, execute=f"import datetime\nentity.params['x'] = {value}")})
+    assert found[0] == status
+    assert status or found[1] == "bwa would get other params or env"
+
+
+def test_live_code_that_has_not_changed_does_not_stop_the_gate(gate):
+    entry = {"mem": 64, "params": {"a": "b"}} | rule(True, execute="entity.params['x'] = app.object_store.get_name()")
+    assert gate("64", "96", {"bwa": entry}) == (0, "bwa: 64 → 96 GB")
+
+
+@pytest.mark.parametrize(
+    ("new", "status"), [("rules_module: tpv.rule,", 2), ("", 2), ("rules_module: vortexui_recorder,", 0)]
+)
+def test_a_dispatcher_whose_module_changes(command, tmp_path, new, status):
+    for side, module in (("before", "rules_module: tpv.rules,"), ("after", new)):
+        (tmp_path / side).mkdir()
+        (tmp_path / side / "tpv.yml").write_text(json.dumps({"destinations": {"cluster": CLUSTER}}))
+        (tmp_path / side / "job_conf.yml").write_text(
+            "execution:\n  default: tpv\n  environments:\n"
+            f"    tpv: {{runner: dynamic, function: map_tool_to_destination, {module} tpv_config_files: [tpv.yml]}}\n"
+        )
+    done = command("diff", tmp_path / "before", tmp_path / "after", "--fail-on", "broken")
+    assert (done.status, "rules_module" in done.out) == (status, True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "key", "status", "start"),
+    [
+        ("tools", "cat", 1, "cat1 would be refused"),
+        ("roles", "training", 1, "Any other tool would be refused, in a training"),
+        ("roles", "staff", 0, "No row that was compared changes"),
+        ("roles", "_staff", 0, "No job can change"),
+    ],
+)
+def test_a_new_abstract_key_with_which_a_real_name_starts(gate, kind, key, status, start):
+    found = gate("_parent", key, **{kind: {"_parent": {"abstract": True, "mem": 8}}})
+    assert (found[0], found[1][: len(start)]) == (status, start)
+
+
+@pytest.mark.parametrize(("mem", "status"), [("24", 0), ("64", 2)])
+def test_a_tool_that_may_match_a_key_for_many_tools_too(gate, mem, status):
+    tools = {
+        ".*data_manager.*": {"scheduling": {"require": ["local"]}},
+        f"{SHED}data_manager_bwa/.*": {"cores": 2},
+        ".*kraken.*": {"mem": 16},
+    }
+    local = {"runner": "local", "max_accepted_mem": 32, "scheduling": {"require": ["local"]}}
+    assert gate("16", mem, tools, {"local": local})[0] == status
+
+
+def test_a_condition_that_is_rewritten_is_not_said_to_break_jobs(gate):
+    old = "not any(r.name == 'vip' for r in user.all_roles())"
+    tools = {"bwa": rule(f"not user or {old}", fail="Only for VIPs.")}
+    assert gate(old, "'vip' not in {r.name for r in user.all_roles()}", tools) == (0, "No job can change")
+    status, verdict = gate(old, "not sum(r.name == 'vip' for r in user.all_roles())", tools)
+    assert (status, verdict.partition(" · ")[0]) == (2, "No row that was compared changes")
+
+
+def test_an_account_is_not_named_for_what_happens_to_another(load):
+    rules = [
+        {"if": "user and user.email == 'ada@example.org'", "mem": 600},
+        {"if": "user and user.username == 'bo'", "cores": 2},
+    ]
+    before, after = (
+        load(json.dumps({"tools": {"bwa": {"cores": 1, "mem": 4, "rules": own}}, "destinations": {"cluster": CLUSTER}}))
+        for own in ([], rules)
+    )
+    broken = [group.accounts for group in review_without_jobs(before, after).rows if group.effect == "broken"]
+    assert broken == [["ada@example.org"]]

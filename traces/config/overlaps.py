@@ -12,7 +12,7 @@ _MOST_WORDS = 7
 _MOST_PAIRS = 200
 
 
-def _is_broad(key: str) -> bool:
+def is_broad(key: str) -> bool:
     """Return whether the key has a wildcard before it has spelled out a repository."""
     wildcard = _WILDCARD.search(key)
     return wildcard is not None and key[: wildcard.start()].count("/") < 4
@@ -39,7 +39,7 @@ def common_name(kind: str, keys: tuple[str, str]) -> str | None:
 def where_order_changed(kind: str, before: Iterable[str], after: Iterable[str]) -> list[str]:
     """Return a name for each pair of broad keys that have changed places and can meet."""
     places = {key: place for place, key in enumerate(before)}
-    broad = [key for key in after if key in places and _is_broad(key)]
+    broad = [key for key in after if key in places and is_broad(key)]
     swapped = (pair for pair in combinations(broad, 2) if places[pair[0]] > places[pair[1]])
     names = (common_name(kind, pair) for pair in islice(swapped, _MOST_PAIRS))
     return list(dict.fromkeys(filter(None, names)))
@@ -50,10 +50,25 @@ def within_owners(edited: Collection[str], keys: Iterable[str]) -> list[str]:
 
     Two keys that both name a tool or a repository are not taken to meet.
     """
-    broad = list(filter(_is_broad, keys))
+    broad = list(filter(is_broad, keys))
     pairs = (pair for pair in product(filter(_is_of_an_owner, broad), broad) if set(pair) & set(edited))
     names = (common_name("tools", pair) for pair in islice(pairs, _MOST_PAIRS) if pair[0] != pair[1])
     return list(dict.fromkeys(name for name in names if name and "/repos/" in name))
+
+
+def with_shared_words(key: str, keys: Collection[str]) -> dict[str, str]:
+    """Return an id for each broad key that can meet this one, if the config shows that one of them is for many tools.
+
+    That is so for `.*data_manager.*` where another key names a data manager.
+    """
+    samples = {name: other for other in keys for name in sample_branches(other)}
+
+    def is_for_many(broad: str) -> bool:
+        return any(other != broad and match_end(broad, name) is not None for name, other in samples.items())
+
+    others = [other for other in keys if other != key and is_broad(other)][:_MOST_PAIRS]
+    meeting = others if is_for_many(key) else filter(is_for_many, others)
+    return {other: name for other in meeting if (name := common_name("tools", (key, other)))}
 
 
 def _is_of_an_owner(key: str) -> bool:

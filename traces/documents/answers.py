@@ -13,6 +13,8 @@ MOST_PATHS = 20_000  # for one tool
 MOST_ATTEMPTS = 4
 # What only few jobs have. Leaving these as they usually are makes a table many times quicker.
 RARE_SUBJECTS = ("email", "username", "user_id", "preference", "pool", "attempt", "history", "job_id")
+# Where this is fixed too, a tool whose version is left open meets only the keys that its id matches.
+VERSION_KEYS = "version keys"
 
 
 class Grant(Document):
@@ -28,6 +30,8 @@ class Grant(Document):
     is_possible: bool = True  # the ranking can send the job there
     settings: str = optional("")  # a digest of its params, env and the like
     params: dict[str, Any] | None = optional(None)  # those that were asked for, if they are known
+    # For a review: the blocks that write its params and may crash, by a digest of their code and of what it reads.
+    untried: dict[str, Location] = optional({})
 
 
 class Unfollowed(Location):

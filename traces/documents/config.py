@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from traces.documents.base import Document, Location, Problem, Tags, optional
 from traces.documents.keys import KeyIndex
+from traces.documents.version_keys import VersionKeys
 
 Kind = Literal["tools", "users", "roles", "destinations", "pools", "global"]
 ENTRY_KINDS: tuple[Kind, ...] = ("tools", "users", "roles", "destinations", "pools")
@@ -141,6 +142,10 @@ class Config(Document):
     @cached_property
     def indexes(self) -> dict[str, KeyIndex]:
         return {kind: KeyIndex(entry.key for entry in self.of_kind(kind)) for kind in MATCHED_KINDS}
+
+    @cached_property
+    def version_keys(self) -> VersionKeys:
+        return VersionKeys(entry.key for entry in self.of_kind("tools"))
 
     @cached_property
     def destinations(self) -> list[Entry]:

@@ -56,6 +56,8 @@ _OTHER_CONVERTERS = """
     tabular_to_dbnsfp ucsc_bigbedtobed
 """
 OTHER_CONVERTERS = frozenset(_OTHER_CONVERTERS.split())
+# Some of the tools that come with Galaxy. Their ids are short, so a key may catch one by accident.
+BUILT_IN = ["interactive_tool_jupyter_notebook", "cat1", "sort1", "Cut1", "Filter1", "Grep1", "join1", "upload1"]
 _TYPES_WITH_OWN_PYTHON = {"default", "manage_data", "interactive", "data_source", "data_source_async", "user_defined"}
 
 

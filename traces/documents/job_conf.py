@@ -99,6 +99,11 @@ class JobConf(Document):
         targets = [self.default, *(mapping.target for mapping in self.tools)]
         return list(dict.fromkeys(name for target in targets for name in self.targets.get(target or "", ())))
 
+    def rules_module(self, environment: str) -> Any:
+        """Return the package in which Galaxy looks for this dispatcher's function, unless that is Galaxy's own."""
+        of_all = (one.values for one in self.settings or () if (one.part, one.key) == ("section", "dynamic"))
+        return self.environments[environment].params.get("rules_module") or next(of_all, {}).get("params.rules_module")
+
     def targets_for(self, environment: str) -> list[str]:
         return [target for target, names in self.targets.items() if set(names) == {environment}]
 

@@ -1,5 +1,6 @@
 """Sets of jobs, each given by conditions. A set is empty if no example of it can be found."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import chain, islice, pairwise, permutations, product
@@ -136,9 +137,12 @@ def _numbers(subject: str, usual: int, tests: list[Test]) -> Iterator[float]:
 
 def _versions(conditions: tuple[Condition, ...]) -> Iterator[str]:
     limits = [str(condition.test.value) for condition in conditions if condition.test.kind in ("below", "at_most")]
-    named = [text for text in _texts(conditions, "1") if isinstance(text, str) and text]
+    texts = (text for text in _texts(conditions, "1") if isinstance(text, str) and text)
+    named = [f"{text}0" if text.endswith(".") else text for text in texts]
+    if limits:  # Galaxy would sort a text that is padded with letters before every real version
+        named = [text for text in named if not re.search(r"(?<!gala)x|zz", text, re.IGNORECASE)]
     endings = ("", ".1", ".0.0.1", "+galaxy0", ".999", "+galaxy999")
-    near, alike = ([text + ending for ending in endings for text in texts] for texts in (limits, named))
+    near, alike = ([text + ending for ending in endings for text in starts] for starts in (limits, named))
     return chain([NEWEST_VERSION], near, ["0.1"], alike, ["0"])
 
 

@@ -1,13 +1,15 @@
 """Compares two answers candidate by candidate, so that one draw is never compared with another."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from traces.documents.answers import Answer, Grant
-from traces.documents.base import RESOURCES
+from traces.documents.base import RESOURCES, Location
 from traces.documents.decision import FAILURES, Outcome
 from traces.engine.regions import NOT_KNOWN
 from traces.review.row_changes import AmountChange, Difference, Effect
+from traces.review.untried import Untried
 
 
 def takers(answer: Answer) -> dict[str, Grant]:
@@ -35,6 +37,17 @@ def _new_failure(before: Answer, after: Answer) -> Outcome | None:
     ran = [name for name, on in old.items() if on.outcome == "scheduled"]
     anew = (name for name in fails if name in ran or (ran and name not in failed and len(fails) > len(failed)))
     return next((new[name].outcome for name in anew), None)
+
+
+def untried_anew(before: Answer, after: Answer) -> Iterator[Untried]:
+    """Yield the live blocks that jobs which ran would now meet, and that could not be run to their end."""
+    known = {mark for grant in before.gets for mark in grant.untried}
+    for grant in takers(after).values() if before.outcome == "scheduled" else ():
+        yield from (may_crash(at) for mark, at in grant.untried.items() if mark not in known)
+
+
+def may_crash(at: Location) -> Untried:
+    return Untried(change=0, shortfall="may_crash", hides_the_change=True, **dict(at))
 
 
 def difference(before: Answer, after: Answer) -> Difference | None:

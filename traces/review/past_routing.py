@@ -8,6 +8,7 @@ from traces.documents.findings import Finding
 from traces.engine.client import Engine
 from traces.review.untried import Untried
 
+_MODULES_WITH_TPV = ("tpv.rules", "vortexui_recorder")
 # New errors that lint finds, and on which Galaxy fails jobs that TPV has scheduled.
 _SHORTFALLS = {"unknown-runner": "runner", "no-runner": "runner", "invalid-resubmit": "resubmit"}
 
@@ -18,13 +19,23 @@ def past_routing(changes: Iterable[ConfigChange], new_findings: Iterable[Finding
         place = dict(change.location)
         is_tried = change.dispatcher or all(one.field.startswith(("params.", "env")) for one in change.fields)
         takes_retries = (change.key if change.part == "environment" else change.dispatcher) in retried_in
-        if (takes_retries and not is_tried) or any(_retries_elsewhere(one, after) for one in change.fields):
+        if any(_may_lose_tpv(change, one) for one in change.fields):
+            yield Untried(change=change.number, shortfall="module", hides_the_change=True, **place)
+        elif (takes_retries and not is_tried) or any(_retries_elsewhere(one, after) for one in change.fields):
             yield Untried(change=change.number, shortfall="resubmit", hides_the_change=True, **place)
         elif change.is_apart_from_routing or (change.part, change.action) == ("runner", "changed") or takes_retries:
             yield Untried(change=change.number, shortfall="not_met", **place)
     for finding in new_findings:
         if (shortfall := _SHORTFALLS.get(finding.code)) and finding.severity == "error":
             yield Untried(change=0, shortfall=shortfall, hides_the_change=True, **dict(finding.location))
+
+
+def _may_lose_tpv(change: ConfigChange, field: FieldChange) -> bool:
+    """Return whether Galaxy now looks for TPV's function in a package of which nothing is known."""
+    if (change.part, field.field) == ("environment", "rules_module"):
+        return change.action != "removed" and field.after not in _MODULES_WITH_TPV
+    is_of_all = (change.part, field.field) == ("section", "params.rules_module")
+    return is_of_all and field.after not in (None, *_MODULES_WITH_TPV)
 
 
 def _target(handler: object) -> str | None:

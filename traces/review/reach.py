@@ -14,9 +14,11 @@ from traces.documents.base import LIMITS, RESOURCES
 from traces.documents.changes import ConfigChange
 from traces.documents.code import condition_mark, running_code, without_mark
 from traces.documents.config import section
+from traces.documents.galaxy_tools import BUILT_IN
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, Tool, tool_family
-from traces.documents.patterns import match_end
+from traces.documents.patterns import match_end, sample_branches
+from traces.documents.version_keys import before_open_version
 from traces.engine.client import Engine
 from traces.review.narrowing import proof
 from traces.review.narrowing.sides import Side
@@ -24,6 +26,7 @@ from traces.table import tools as tool_lists
 from traces.text import wording
 
 _NOTHING = Scope()
+_TRAINING_ROLE = "training-"  # how the role of each course starts
 _CHOOSES = re.compile(r"[\[?]|\\[dw]")  # among characters
 
 
@@ -32,6 +35,7 @@ class Reach:
         self, before: Engine, after: Engine, changes: list[ConfigChange], skip_rules: Sequence[str], site: SiteFacts
     ) -> None:
         self._known = list(map(Tool.by_id, Installed(site).ids))
+        self._lists_tools = bool(Installed(site).from_galaxy)
         self._engines = (before, after)
         self._sides = [Side(engine.config, engine.files, skip_rules) for engine in self._engines]
         self._changes = [change for change in changes if not change.is_apart_from_routing]
@@ -39,6 +43,7 @@ class Reach:
         self._by_users_or_destinations = cache(self._with_destinations)
         entries = (entry for side in self._sides for entry in side.config.of_kind("users", "roles"))
         self._real_keys = sorted({entry.key for entry in entries if not entry.abstract})
+        self._real_keys += [key for key in self._new_parents("roles") if _TRAINING_ROLE.startswith(key)]
         self._skip_rules = list(skip_rules)
         defaults = {side.config.default for side in self._sides}
         own = [change for change in changes if change.kind == "tools" and change.key not in defaults]
@@ -55,7 +60,26 @@ class Reach:
             more += [
                 name for key in sorted({*was} ^ {*now}) if _CHOOSES.search(key) for name in ids_for(key, varied=True)
             ]
+        more += [name for name in BUILT_IN if _is_matched(name, self._new_parents("tools"))]
         return [*_with_longer_names(was, now), *tool_lists.every_tool(self._engines, self._known, more)]
+
+    def _new_parents(self, kind: str) -> list[str]:
+        """Return the new abstract keys that do not start with an underscore, and so may match a real name."""
+        before, after = (side.config for side in self._sides)
+        new = (entry for entry in after.of_kind(kind) if entry.abstract and (kind, entry.key) not in before.by_key)
+        return [entry.key for entry in new if re.fullmatch(r"[^\W_][\w-]*", entry.key) and not after.is_default(entry)]
+
+    def keys_for_unknown_tools(self) -> Iterator[tuple[str, str, list[Tool]]]:
+        """Yield each key that may match more than was tried, with its shortfall and with tools that there may be."""
+        for key in (*self._new_parents("roles"), *(() if self._lists_tools else self._new_parents("tools"))):
+            if key not in self._real_keys:
+                yield key, "abstract", []
+        keys = [entry.key for entry in self._sides[-1].config.concrete("tools")]
+        edited = [key for key in keys if key in self._edited_keys and overlaps.is_broad(key) and ids_for(key)]
+        for key in () if self._lists_tools else (key for key in edited if not key.startswith("user_defined")):
+            ids = overlaps.with_shared_words(key, keys).items()
+            tools = [tool_lists.in_any_version(name, sample_of=other) for other, name in ids if is_possible(name)]
+            yield key, "sample", [tool for tool in tools if tool.type == Tool.by_id(ids_for(key)[0]).type]
 
     def named_in_code(self, tested_ids: set[str]) -> list[Tool]:
         """Return the tools that only code names, also in a destination's changed rule that no other tool reaches."""
@@ -140,8 +164,20 @@ class Reach:
         return {shared for own, shared in self._rule_names.items() if shared != own}
 
     def _keys(self, tool: Tool) -> list[list[str]]:
-        name = f"{tool.type}-{tool.uuid}" if tool.uuid else tool.id
-        return [[entry.key for entry, _ in matching(side.config, "tools", name)] for side in self._sides]
+        """Return the keys that any version of the tool meets on each side, in their order."""
+        names = [f"{tool.type}-{tool.uuid}"] if tool.uuid else self._ids(tool)
+        found = []
+        for config in (side.config for side in self._sides):
+            keys = dict.fromkeys(entry.key for name in names for entry, _ in matching(config, "tools", name))
+            in_order = (entry.key for entry in config.of_kind("tools")) if len(names) > 1 else keys
+            found.append([key for key in in_order if key in keys])
+        return found
+
+    def _ids(self, tool: Tool) -> list[str]:
+        """Return the tool's id, and if its version is left open, one for each key that names some of its versions."""
+        start = before_open_version(tool)
+        patterns = (one for side in self._sides if start for one in side.config.version_keys.of(tool.id).values())
+        return [tool.id, *(start + version for pattern in patterns for version in sample_branches(pattern))]
 
     def _watched_fields(self) -> set[str]:
         """Return the changed fields, and those that are the same but may now apply to other jobs."""
@@ -171,9 +207,10 @@ class Reach:
         old, new = ([side.fingerprint("tools", key) for key in keys] for side, keys in sides)
         if old != new:
             return None
-        if self._proof.escapes_the_destinations(tool.id):
+        ids = self._ids(tool)
+        if all(map(self._proof.escapes_the_destinations, ids)):
             return self._by_users
-        return self._by_users_or_destinations(self._proof.may_see_the_tags(tool.id))
+        return self._by_users_or_destinations(any(map(self._proof.may_see_the_tags, ids)))
 
     @cached_property
     def _by_users(self) -> Scope:

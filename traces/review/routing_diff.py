@@ -31,6 +31,7 @@ def _parts(routing: Routing | None) -> Parts:
             # The merged configs show what its files do. Files that we lack can differ only by their names.
             is_known = name not in routing.lacking
             params = {} if is_known else {key: value for key, value in params.items() if "tpv_config" in key}
+            params["rules_module"] = conf.rules_module(name)
             faults = [fault.kind for fault in conf.faults if fault.environment == name]
             values["faults"] = faults or None
         parts["environment", name] = (environment.location, values | params)

@@ -42,6 +42,14 @@ ANY_OTHER_TOOL = "any other tool"
 _SHORTFALLS = {
     "missing": "Not known for every job of {tools}: the new code crashes if {field} is not given, and some jobs may "
     "lack it.",
+    "assumed": "Every job of {tools} is taken to have {field}. The new code crashes on one that does not.",
+    "may_crash": "Whether jobs of {tools} still run is not known: {place} is live code that may crash.",
+    "sample": "The key {field} was tried on a sample. A tool that other keys or rules name too may fare otherwise, "
+    "which a list of the site's tools would show.",
+    "overlap": "A tool that matches both {field} and {tools} would no longer run. A list of "
+    "the site's tools would show whether there is one.",
+    "abstract": "The entry {field} is abstract, so TPV may refuse a name that starts so. Not all of those are known.",
+    "module": "Whether Galaxy still finds TPV is not known, because of the `rules_module` at {place}.",
     "amount": "What {place} gives {tools} is not known, and with {field} the jobs would no longer run.",
     "requirement": "Jobs of {tools} would no longer run if the tool's own file asked for {field}, which is not known.",
     "runner": "Jobs that are routed to {place} count as scheduled, but Galaxy has no runner to start them.",

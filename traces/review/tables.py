@@ -9,20 +9,20 @@ from functools import cache
 from typing import NamedTuple
 
 from traces.config import reading
-from traces.documents.answers import RARE_SUBJECTS, Answer, Fork, Tree, Unfollowed
+from traces.documents.answers import RARE_SUBJECTS, Answer, Tree, Unfollowed
 from traces.documents.base import InputError
 from traces.documents.changes import ConfigChange
 from traces.documents.code import Code, running_code, without_mark
-from traces.documents.conditions import ASSUMED, Test
 from traces.documents.decision import FAILURES, Question
 from traces.documents.installed import SiteFacts
 from traces.documents.job import Job, Tool
 from traces.engine.client import Engine
-from traces.engine.regions import NOT_KNOWN, Region, example_job, split
+from traces.engine.regions import NOT_KNOWN, Region, example_job
 from traces.review import answers, unknown_amounts
 from traces.review.candidates import BothSides, ask_the_others
 from traces.review.causes import AFTER, BEFORE
 from traces.review.documents import Tally
+from traces.review.missing import Missing
 from traces.review.narrowing.code import may_give_tags
 from traces.review.past_routing import retry_targets
 from traces.review.reach import Reach
@@ -68,6 +68,9 @@ class TableComparer:
         self._site = site
         self._of_other_tools: set[str] = set()
         self._has_other_destinations = any(change.kind == "destinations" for change in changes)
+        edited = (change for change in changes if change.action == "changed" and change.rule)
+        edited = (change for change in edited if any(one.field == "if" for one in change.fields))
+        self._changed_conditions = {name for one in edited for name in (str(one.rule), f"{one.key}:{one.rule}")}
         self._code_at = cache(self._running_at)
         self.reach = Reach(*pair, changes, skip_rules, site)
 
@@ -83,7 +86,9 @@ class TableComparer:
             for tool, found in self._explore(self.reach.named_in_code(tested_ids), set()):
                 self._add(compared, tool, found)
             self._try_own_requirements(compared, tools)
-            self._try_retries(compared, tools)
+            if [tool.id for tool in tools[:1]] == [tool.id for tool in self.reach.tools[:1]]:  # once, if in parts
+                self._try_retries(compared)
+                self._try_other_ids(compared)
         return compared
 
     def _try_own_requirements(self, compared: Compared, tools: Sequence[Tool]) -> None:
@@ -97,12 +102,9 @@ class TableComparer:
                     compared.tally.untried[f"requirement {amount}"] = untried.but(tools=[tool_lists.name_of(tool)])
                     return
 
-    def _try_retries(self, compared: Compared, tools: Sequence[Tool]) -> None:
+    def _try_retries(self, compared: Compared) -> None:
         """Compare the tables of each dispatcher that takes failed jobs. Which jobs get there is not known."""
-        names = retry_targets(self._pair[AFTER]) & {change.dispatcher for change in self._changes}
-        if not names or [tool.id for tool in tools[:1]] != [tool.id for tool in self.reach.tools[:1]]:
-            return  # of a review in parts, the first does this
-        for name in sorted(names):
+        for name in sorted(retry_targets(self._pair[AFTER]) & {change.dispatcher for change in self._changes}):
             before, after = (engine.dispatcher(name) for engine in self._pair)
             assert before and after, "their files have been compared"
             changes = [change.but(dispatcher=None) for change in self._changes if change.dispatcher == name]
@@ -111,6 +113,15 @@ class TableComparer:
             if _broken(tally) or any(one.hides_the_change for one in tally.untried.values()):
                 untried = Untried(change=changes[0].number, shortfall="resubmit", **dict(changes[0].location))
                 compared.tally.untried[f"resubmit {name}"] = untried.but(hides_the_change=True)
+
+    def _try_other_ids(self, compared: Compared) -> None:
+        """Note the edited keys that may match tools for which no sample stands, and whether such a tool would break."""
+        for key, shortfall, others in () if _broken(compared.tally) else self.reach.keys_for_unknown_tools():
+            untried = Untried(change=0, shortfall=shortfall, field=key)
+            for tool, found in self._explore(others, set()):
+                if any(one.row.effect == "broken" and one.row.kind != "named" for one in found.rows):
+                    untried = untried.but(shortfall="overlap", tools=[str(tool.sample_of)], hides_the_change=True)
+            compared.tally.untried[f"{shortfall} {key}"] = untried
 
     def _explore(
         self, tools: Sequence[Tool], tested_ids: set[str], advance: Advance = lambda tools: None
@@ -132,28 +143,34 @@ class TableComparer:
         known: dict[tuple[int, int, bool], Difference | None] = {}
         labels: dict[tuple[str, bool], Difference] = {}
         paths: list[tuple[Region, tuple[str, bool] | None]] = []
+        missing = Missing(old, new)
         for region, before, after in cases.pairs(old, new):
             doubts = [
                 (side.unfollowed, side.outcome == "undecided") for side in (before, after) if side and side.unfollowed
             ]
             others = [(at, False) for side in (before, after) if side for at in side.also_unfollowed]
             unfollowed |= {repr(doubt): doubt for doubt in (*doubts, *others)}
-            if before and before.outcome == "scheduled" and not after and (name := _needed_anew(old, new, region)):
-                untried[name] = Untried(change=0, shortfall="missing", field=name, hides_the_change=True)
+            if before and before.outcome == "scheduled" and not after and (needed := missing.needed_anew(region)):
+                untried[repr(needed)] = needed
             if not (before and after):
                 continue
             is_listed = bool(self._site.test_accounts) and words.is_of_accounts(region, self._site.test_accounts)
             if (key := (id(before), id(after), is_listed)) not in known:
                 known[key] = answers.difference(before, after)
+                untried |= {} if is_listed else {repr(one): one for one in answers.untried_anew(before, after)}
                 if after.unfollowed and not (is_listed or "amount" in untried):
                     untried |= self._of_other_amounts(example_job(tool, region), before, after, after.unfollowed)
             found = known[key]
-            if found and (rule := _rule_assumed_both_ways(region, self.reach.renamed_rules)):
+            changed = self._changed_conditions if any(at.why in ("code", "input") for at, _ in doubts) else set()
+            if found and (rule := _rule_assumed_both_ways(region, self.reach.renamed_rules, changed)):
                 unknown = untried.setdefault(rule, self._of_changed_condition(rule, doubts))
                 unknown.hides_the_change |= found.effect == "broken"
                 continue
             if found and doubts and found.effect != "undecided":
+                crashes_at = after.unfollowed if (found.effect, found.after) == ("broken", "error") else None
                 found = self._of_example(example_job(tool, region), found)
+                if crashes_at and crashes_at.why == "live" and not (found or is_listed):  # the example passes over it
+                    untried["crash"] = answers.may_crash(crashes_at.location)
             label = None
             if found and found.effect == "undecided":
                 may_stop_running = found.before not in FAILURES and found.after in (*FAILURES, "undecided")
@@ -271,30 +288,20 @@ def _broken(tally: Tally) -> set[str]:
     return {name for group in tally.rows.values() if group.effect == "broken" for name in group.tools}
 
 
-def _needed_anew(old: Tree, new: Tree, region: Region) -> str | None:
-    """Return the parameter without which the new code crashes, if the old code asked whether these jobs have it."""
-    asked = {test.subject for test in _not_given(old, region) if test.value != ASSUMED}
-    missing = [test.subject for test in _not_given(new, region)]
-    return missing[-1].removeprefix("param:") if missing and missing[-1] in asked else None
+def _rule_assumed_both_ways(region: Region, renamed: set[str], changed: set[str]) -> str | None:
+    """Return a live rule whose old and new condition may disagree here. Whether they ever do is not known.
 
-
-def _not_given(tree: Tree, region: Region) -> Iterator[Test]:
-    """Yield the tests on the path of these jobs that find a parameter missing."""
-    while isinstance(tree, Fork):
-        passes = split(region, tree.test)[0] is not None
-        if not passes and tree.test.kind == "given" and tree.test.subject.startswith("param:"):
-            yield tree.test
-        tree = tree.yes if passes else tree.no
-
-
-def _rule_assumed_both_ways(region: Region, renamed: set[str]) -> str | None:
-    """Return a live rule whose old and new condition disagree here. Whether they ever do is not known."""
-    results: dict[str, set[bool]] = defaultdict(set)
+    Where only one of the two could be followed, what is assumed of the other one says nothing about it.
+    """
+    results: dict[str, list[bool]] = defaultdict(list)
     for subject, values in region.items():
         if subject.startswith("rule:"):
             name = subject.removeprefix("rule:").rpartition(":")[0]
-            results[name if name in renamed else without_mark(name)].add(values.example)
-    return next((without_mark(rule) for rule, assumed in results.items() if len(assumed) > 1), None)
+            results[name if name in renamed else without_mark(name)].append(values.example)
+    for rule, assumed in results.items():
+        if len(set(assumed)) > 1 or (len(assumed) == 1 and rule in changed):
+            return without_mark(rule)
+    return None
 
 
 def _groups(name: str, rows: list[_Row]) -> Iterator[ChangedTools]:

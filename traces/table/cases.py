@@ -173,6 +173,8 @@ def _case(kind: Any, band: Band, said: list[Specials], parts: list[_Part], unlab
     more = {specials - case for specials in others for case in said if case < specials}
     if exceptions := [specials for specials in more if len(specials) == 1 and _kind(specials) == "special"]:
         when += f", except {words.cases_in_words(sorted(exceptions, key=repr))}"
+    # Where one account is enough for the answer, another that is combined with it has no part in it.
+    needed = (specials for specials in said if not any(fewer < specials for fewer in said))
     return Case.model_construct(
         when=when,
         conditions=[
@@ -182,7 +184,7 @@ def _case(kind: Any, band: Band, said: list[Specials], parts: list[_Part], unlab
         from_gb=band[0][0],
         to_gb=None if band[1] == words.ANY_SIZE[1] else band[1][0],
         kind=kind,
-        accounts=sorted({special.account for specials in said for special in specials if special.account}),
+        accounts=sorted({special.account for specials in needed for special in specials if special.account}),
     )
 
 

@@ -12,6 +12,7 @@ from traces.documents.config import Config
 from traces.documents.job import Tool, tool_family, tool_name
 from traces.documents.job_conf import ids_of
 from traces.documents.patterns import NEWEST_VERSION, SAMPLE_VERSION
+from traces.documents.version_keys import without_version
 from traces.engine.client import Engine
 from traces.text import wording
 
@@ -75,7 +76,7 @@ def name_of(tool: Tool) -> str:
     if not key and "/repos/" in tool.id and tool_name(tool.id) == "any":  # the id was made up to match two keys
         key = re.sub(r"(?<=/)any(?=/|$)", ".*", tool_family(tool.id))
     if key:
-        return OF_A_KEY + re.sub(r"^[^/]+/repos/(?=\w)", "", key)
+        return OF_A_KEY + re.sub(r"^[^/]+/repos/(?=\w)", "", without_version(key))
     return wording.tool_in_words(tool.id)
 
 
@@ -89,7 +90,28 @@ def _names_one_tool(key: str, tool_id: str) -> bool:
 
 
 def every_tool(engines: Sequence[Engine], known: Iterable[Tool] = (), more_ids: Iterable[str] = ()) -> list[Tool]:
-    """`known` are the site's own, with the newest version of each last."""
+    """Return a tool for each table. One table holds all versions of a tool, whichever keys each of them meets."""
+    configs = [config for engine in engines for config in engine.config.with_others]
+    tools: dict[object, Tool] = {}
+    for place, tool in enumerate(for_each_entry(engines, known, more_ids)):
+        of_versions = {key for config in configs for key in config.version_keys.of(tool.id)}
+        if not of_versions:
+            tools[place] = tool
+            continue
+        own = set(_identity(configs, tool.id))
+        alike = (frozenset(own - of_versions), tool.requires_galaxy_python_environment)
+        if own - of_versions != set(_identity(configs, _with_version(tool_family(tool.id)))) - of_versions:
+            tools[place] = tool  # it meets a key whose version cannot be told from the rest of it
+        elif alike not in tools or own.isdisjoint(of_versions):
+            tools[alike] = tool.but(version=tool.effective_version, version_made_up=True)
+    return list(tools.values())
+
+
+def for_each_entry(engines: Sequence[Engine], known: Iterable[Tool] = (), more_ids: Iterable[str] = ()) -> list[Tool]:
+    """Return each tool once for each set of keys that its versions meet.
+
+    `known` are the site's own, with the newest version of each last.
+    """
     configs = [config for engine in engines for config in engine.config.with_others]
     samples = [(name, entry.key) for config in configs for name, entry in tool_ids(config).items()]
     samples += [newest for name, _ in samples for newest in _newest_if_other(configs, name)]

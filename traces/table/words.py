@@ -19,7 +19,7 @@ BY_TAG = "in a training (by history tag)"
 _TRAINING = re.compile(r"\^?training[-_]?(\.?[*+])?")
 _ONE_ADDRESS = re.compile(r"\^?((?:[\w@-]|\+(?=\w)|\\?\.(?![*+?{])|\\[+@-])+)\$?")
 _OPENING = re.compile(r"(when .+?` is|in version|[^`]+(?= `)|when .+(?= `)) (.+)")
-_NEEDS_QUOTES = re.compile(r"-?\d+(\.\d+)?|True|False|None")  # or a reader would not take it for text
+_NEEDS_QUOTES = re.compile(r"(?i)-?\d+(\.\d+)?|true|false|none")  # or a reader would not take it for text
 _RELATIONS = {"is": "is", "starts": "starts with", "ends": "ends with", "contains": "contains", "matches": "matches"}
 _DENIALS = {"is": "is not", "starts": "does not start with", "ends": "does not end with"}
 _DENIALS |= {"contains": "does not contain", "matches": "does not match"}
@@ -156,6 +156,8 @@ def _of_value(values: Values) -> str:
     told = [condition for condition in values.needed if condition.test.kind not in ("given", "number")]
     claims = list(dict.fromkeys(map(_claim, sorted(told, key=lambda condition: condition.holds))))
     said = "is something else" if len(claims) > 3 else " and ".join(claims).replace(" and is ", " and ") or "is given"
+    if kind == "input" and not (field or claims):
+        return f"when `{path}` is given"
     said = re.sub(r"^is at least (\S+) and at most \1$", r"is \1", said)
     return f"when {(names | _NAMES)[kind]} {said}"
 
@@ -196,8 +198,11 @@ def _of_version(values: Values) -> str:
         ("at_most", True): "up to",
     }
     parts = [f"{word} {limits[key]}" for key, word in words.items() if key in limits]
-    others = (one for one in values.needed if one.holds and one.test.kind not in ("below", "at_most"))
-    return f"in a version {' and '.join([*parts, *(f'that {_claim(other)}' for other in others)])}"
+    others = [one for one in values.needed if one.test.kind not in ("below", "at_most")]
+    if parts or any(one.holds for one in others):
+        others = [one for one in others if one.holds]
+    claims = f"that {' and '.join(map(_claim, others))}" if others else ""
+    return " ".join(filter(None, ["in a version", " and ".join(parts), claims]))
 
 
 def cases_in_words(cases: list[frozenset[Special]]) -> str:

@@ -58,7 +58,7 @@ def size(
 ) -> Sizing:
     """Size each tool. `measured` has its jobs, by its id without the version."""
     versions = {name: _versions(jobs()) for name, jobs in measured.items()}
-    for tool in tool_lists.every_tool([engine]):  # a key may name a version that no measured job has
+    for tool in tool_lists.for_each_entry([engine]):  # a key may name a version that no measured job has
         own = versions.get(tool_family(tool.id), []) if "/repos/" in tool.id else []
         if own and _keys(engine, tool) not in (_keys(engine, version) for version in own):
             own.insert(0, tool)

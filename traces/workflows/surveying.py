@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from traces.config.mentions import definitions_of
-from traces.documents.answers import Answer, Exploration
+from traces.documents.answers import VERSION_KEYS, Answer, Exploration
 from traces.documents.decision import Outline, Question
 from traces.documents.job import Job, Tool, User, tool_family
 from traces.engine.client import Engine
@@ -74,7 +74,7 @@ class Survey:
         self.reading_history: list[Path] = []
         self.matched_rules: set[int] = set()
 
-        known = tool_lists.every_tool([engine], map(tool_lists.in_any_version, installed))
+        known = tool_lists.for_each_entry([engine], map(tool_lists.in_any_version, installed))
         tools = [tool for tool in known if only is None or tool_family(tool.id) in only]
         tools = [tool for tool in tools if not tool.resources]  # whose float cores would not be the config's fault
         code = own_code(config, tools)
@@ -109,7 +109,7 @@ class Survey:
                 shares[fixed].append(tool)
         paths = []
         for fixed, tools in shares.items():
-            asked = Exploration(tools=tools, fixed=list(fixed), most_paths=most)
+            asked = Exploration(tools=tools, fixed=[*fixed, VERSION_KEYS], most_paths=most)
             trees = self.engine.explore(asked, self._tested_ids, self.matched_rules)
             self.untried += len(tools)
             while self._hangs < _MOST_HANGS and (explored := next(trees, None)):

@@ -17,7 +17,7 @@ from traces.documents.patterns import sample_branches
 from traces.engine.child.paths import loops
 from traces.engine.child.paths.forks import path
 from traces.engine.child.paths.formulas import Formula, Symbol
-from traces.engine.child.paths.open_job import OpenList, Parameter, is_open
+from traces.engine.child.paths.open_job import Dataset, OpenList, Parameter, is_open
 from traces.engine.child.paths.texts import PLAIN, Derived, OfTool, Value, Version, settled, symbols_in
 
 _PASS_ON = {min, max, sum, any, all, abs, round, bool, list, tuple, next, iter, zip, getattr, hasattr, print}
@@ -81,6 +81,10 @@ class _Instrument(ast.NodeTransformer):
         return node
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        match node:
+            case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[ast.SetComp() as items]):
+                # A symbol cannot be put in a set, and a list gives the same answer.
+                node.comparators = [ast.copy_location(ast.ListComp(items.elt, items.generators), items)]
         self._in_output(node, is_output=False)
         name = {ast.In: "is_in", ast.NotIn: "is_in", ast.Is: "is_same", ast.IsNot: "is_same"}.get(type(node.ops[0]))
         if not name or len(node.ops) > 1:
@@ -149,6 +153,8 @@ def caught() -> None:
 
 def is_same(left: Any, right: Any) -> bool:
     if type(left) is Value and left.subject == "tag_values" and right is None:
+        return not left
+    if isinstance(left, Dataset) and right is None:
         return not left
     if isinstance(left, Parameter) and isinstance(right, bool | None):
         return left.passes("is", (right,))

@@ -108,33 +108,64 @@ class Metadata(Optional):
 
 
 class Dataset:
+    """The dataset of one parameter. Where the job has none, it acts as the None that code would get."""
+
     def __init__(self, name: str) -> None:
-        self._subject = f"input:{name}:"
-        _assume(self._subject)
+        self.is_given = Test(f"input:{name}:", "given")
+
+    def __bool__(self) -> bool:
+        return path.decide(self.is_given)
+
+    def _subject(self) -> str:
+        if not _assume(self.is_given.subject):
+            raise TypeError("The job has no such input.")
+        return self.is_given.subject
 
     @property
     def extension(self) -> Value:
-        return Value(self._subject)
+        return Value(self._subject())
 
     ext = extension
 
     @property
     def metadata(self) -> Metadata:
-        return Metadata(self._subject)
+        return Metadata(self._subject())
 
     @property
     def dataset(self) -> "Dataset":
+        self._subject()
         return self
 
     def get_size(self, **options: Any) -> Any:
+        self._subject()
         path.give_up("input")  # how the whole size is shared among the inputs is not varied
         return SIZE * (0.5 / BYTE)
 
     def __getattr__(self, name: str) -> Any:
         if name == "id":
-            return self._subject
+            return self._subject()
         path.give_up("input")
         raise lacking("HistoryDatasetAssociation", f"input.{name}", name)
+
+
+class Datasets:
+    """The datasets of one parameter. The first is followed, and how many there are is not."""
+
+    def __init__(self, name: str) -> None:
+        self._first = Dataset(name)
+
+    def __bool__(self) -> bool:
+        return bool(self._first)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._first if index == 0 else list(self)[index]
+
+    def __iter__(self) -> Iterator[Dataset]:
+        path.give_up("input")
+        return iter([self._first] if _assume(self._first.is_given.subject) else [])
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 def is_open(value: Any) -> bool:
@@ -230,7 +261,8 @@ class Job(StandIn):
             return {"destination_id": place, "destination_params": params}.get(name, "resubmitted" if place else "new")
         if name in ("input_datasets", "input_dataset_collections"):
             path.give_up("input")
-            return [StandIn("job input", name="input1", dataset=Dataset("input1"))] if name == "input_datasets" else []
+            names = ["input1"] if name == "input_datasets" else []
+            return [StandIn("job input", name=name, dataset=Dataset(name).dataset) for name in names]
         return super().__getattr__(name)
 
     @property

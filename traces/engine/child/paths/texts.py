@@ -9,6 +9,7 @@ from typing import Any
 
 from traces.documents.conditions import ABSENT, LISTS, OF_ANY_TYPE, Kind, Test, parsed_version
 from traces.documents.job import Tool, tool_name
+from traces.documents.version_keys import before_open_version
 from traces.engine.child.paths.forks import path
 from traces.engine.child.paths.formulas import Formula, Symbol
 
@@ -211,15 +212,9 @@ class Version:
         return getattr(parsed_version(Value("version").one_value()), name)
 
 
-def _before_open_version(tool: Tool) -> str:
-    """Return the start of an id that ends in a version which is left open, or else an empty text."""
-    is_open = tool.version_made_up and tool.id.endswith(f"/{tool.effective_version}")
-    return tool.id.removesuffix(str(tool.effective_version)) if is_open else ""
-
-
 def _version_tests(name: str, texts: tuple[str, ...], tool: Tool) -> tuple[Test, ...]:
     """Return the tests of the open version that a test of the id comes to. The id passes if any of them does."""
-    start = _before_open_version(tool)
+    start = before_open_version(tool)
     tests = []
     for before, version in _with_versions(texts) if start else ():
         if before == start or (name in ("contains", "endswith") and before and start.endswith(before)):
@@ -304,7 +299,7 @@ class OfTool(Derived):
 
     def _is_open_version(self, tool: Tool) -> bool:
         with suppress(Exception):
-            return bool(_before_open_version(tool)) and self._read(tool) == tool.effective_version
+            return bool(before_open_version(tool)) and self._read(tool) == tool.effective_version
         return False
 
     def give_up_if_version_counts(self, pattern: str) -> None:
@@ -313,7 +308,7 @@ class OfTool(Derived):
             words = [word for word in re.findall(r"[A-Za-z_]{3,}", pattern) if word != "galaxy"]
 
             def may_be_meant(tool: Tool) -> bool:
-                return bool(_before_open_version(tool)) and (not words or tool_name(tool.id) in pattern)
+                return bool(before_open_version(tool)) and (not words or tool_name(tool.id) in pattern)
 
             if path.check_tool((pattern, "may be meant"), may_be_meant):
                 path.give_up()

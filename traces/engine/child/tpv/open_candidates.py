@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from traces.documents.answers import Answer, Exploration, Grant
-from traces.documents.base import LIMITS, RESOURCE_FIELDS, RESOURCES
+from traces.documents.base import LIMITS, RESOURCE_FIELDS, RESOURCES, Location
 from traces.documents.decision import Outcome
 from traces.engine.child import chance, fields, gaps
 from traces.engine.child.galaxy.modules import JobMappingException, JobNotReadyException
@@ -31,6 +31,14 @@ class Mapped(NamedTuple):
     params: dict[str, Any] = {}
 
 
+class PassedOver(NamedTuple):
+    """A live block that would write params."""
+
+    code: str
+    mark: str  # a digest of the code and of what it reads
+    may_crash_at: Location | None
+
+
 @dataclass
 class Run:
     """One run of TPV on the current path."""
@@ -38,7 +46,7 @@ class Run:
     arguments: tuple[Any, ...]  # of `map_to_destination`
     watcher: Any
     code: OpenCode
-    passed_over: list[str]  # the blocks that would write params if they could run
+    passed_over: list[PassedOver]
 
 
 class Candidates:
@@ -113,13 +121,15 @@ class Candidates:
             return Grant(destination=name, outcome=outcome, passes_on=failures.ran_out_of_candidates(error)), message
         amounts = {resource: _amount(getattr(run.watcher.final, resource)) for resource in RESOURCES}
         grant = Grant(destination=name, runner=made.runner and fields.text(made.runner), **amounts)
-        if self._params and not any(_may_write(code, self._params) for code in run.passed_over):
+        if self._params and not any(_may_write(block.code, self._params) for block in run.passed_over):
             grant.params = fields.plain(
                 {name: made.params[name] for name in self._params if name in (made.params or ())}
             )
         if self._digests_settings:
             params = sorted((made.params or {}).items(), key=lambda item: str(item[0]))
-            grant.settings = digest(made.id, params, made.env, made.resubmit, made.tags, run.passed_over)
+            marks = [block.mark for block in run.passed_over]
+            grant.settings = digest(made.id, params, made.env, made.resubmit, made.tags, marks)
+            grant.untried = {block.mark: block.may_crash_at for block in run.passed_over if block.may_crash_at}
         del run.passed_over[passed_over:]
         return grant, made
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Hashable
 from functools import cache
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Literal
 
 from traces.documents.answers import Answer
 from traces.documents.base import RESOURCES
@@ -22,6 +22,7 @@ from traces.engine.child.tpv.states import States, digest, names_in, read_by
 from traces.engine.regions import NOT_KNOWN
 
 _LONG_CONDITION = 300  # characters. Running a shorter one again is quicker than remembering it
+_DRAWS = 100
 _LOADER = SimpleNamespace(compile_code_block=calls.compile_code_block)
 _READS_THE_CLOCK = re.compile(
     r"\b(now|utcnow|today|(local|gm|c|asc)?time|time_ns|monotonic|perf_counter)\(|\btime\.strftime\("
@@ -42,7 +43,7 @@ class OpenCode:
         self._guessed_in_request: set[str] = set()
         self.is_live = False  # whether the last block needed Galaxy, the clock or, in a condition, chance
 
-    def is_true(self, condition: Callable[[], object], *, is_condition: bool = True) -> bool | None:
+    def is_true(self, condition: Callable[[], object]) -> bool | None:
         """Return None if the condition is live, or could not be followed. It may then go either way."""
         path.is_testing = True
         given_up = path.times_given_up
@@ -54,7 +55,24 @@ class OpenCode:
             return None
         finally:
             path.is_testing = False
-        return None if self.is_live or (is_condition and path.times_given_up > given_up) else result
+        return None if self.is_live or path.times_given_up > given_up else result
+
+    def try_out(self, block: Callable[[], None]) -> Literal["is fixed", "varies", "may crash"]:
+        """Run a block for its effect, often if it draws. One that crashes by itself is fixed, and TPV then shows it."""
+        draws, lacks = chance.draws(), len(gaps.noticed)
+        path.is_testing = True
+        try:
+            for seed in range(_DRAWS):
+                chance.seed(seed)
+                block()
+                if chance.draws() == draws or len(gaps.noticed) > lacks:
+                    break
+        except Exception as error:
+            is_live = gaps.behind(error) or len(gaps.noticed) > lacks or chance.draws() > draws
+            return "may crash" if is_live else "is fixed"
+        finally:
+            path.is_testing = False
+        return "may crash" if len(gaps.noticed) > lacks else "varies" if self.is_live else "is fixed"
 
     def run_block(self, original: Any, loader: Any, code: Any, context: Any, as_text: bool, exec_only: bool) -> Any:
         """This is a `CodeRunner`."""

@@ -9,12 +9,14 @@ from itertools import dropwhile, starmap
 from types import SimpleNamespace
 from typing import Any
 
-from traces.documents.answers import Answer, Exploration, Scope
+from traces.documents.answers import VERSION_KEYS, Answer, Exploration, Scope
+from traces.documents.base import Location
 from traces.documents.code import code_fields, condition_mark, only_writes_params, only_writes_tags, without_layout
 from traces.documents.conditions import IN_A_WORKFLOW, Test
 from traces.documents.config import Definition
 from traces.documents.decision import Decision, Question
 from traces.documents.job import Job, Tool
+from traces.documents.version_keys import VersionKeys, before_open_version
 from traces.engine.child import gaps
 from traces.engine.child.galaxy import world
 from traces.engine.child.galaxy.stand_in import StandIn
@@ -24,7 +26,7 @@ from traces.engine.child.paths.formulas import Formula
 from traces.engine.child.paths.texts import settled
 from traces.engine.child.tpv import origins, symbol_hooks
 from traces.engine.child.tpv.mapper import Mapper
-from traces.engine.child.tpv.open_candidates import Candidates, Mapped, Run, outcome_of
+from traces.engine.child.tpv.open_candidates import Candidates, Mapped, PassedOver, Run, outcome_of
 from traces.engine.child.tpv.open_code import OpenCode
 from traces.engine.child.tpv.position import now
 from traces.engine.child.tpv.scope import ChangedDestinations
@@ -62,6 +64,7 @@ class OpenMapping:
         users, roles = (_keys_to_try(entries, mapper.default_key, asked) for entries in (config.users, config.roles))
         self._user_tests = [Test("email", "matches", key) for key in users]
         self._role_tests = [Test("roles", "first", (key, *sorted({*roles} - {key}))) for key in roles]
+        self._version_keys = VersionKeys(() if VERSION_KEYS in asked.fixed else config.tools)
         self._states = States.watching(mapper, asked.watched)
         self._changed = ChangedDestinations(scope.destinations)
         self._candidates = Candidates(self._tpv, asked)
@@ -90,6 +93,8 @@ class OpenMapping:
     def entry_key(self, tool: Tool) -> object:
         """Return what is equal for tools whose merged entries are, and which Galaxy describes alike."""
         self._start_tool(tool)
+        if self._version_tests:
+            return None
         self._mapper.prepare(self._watch(self._question, self._test_rule), None)
         try:
             (entry,) = self._whole._find_matching_entities({"tool": self._real}, self._real, None)
@@ -130,6 +135,8 @@ class OpenMapping:
         self._question = Question(job=Job(tool=tool))
         self._entries = {key: entry for key, entry in self._entries.items() if key[0] != "tools"}
         self._entry_numbers = {id(entry): self._entry_numbers[id(entry)] for entry in self._entries.values() if entry}
+        patterns = self._version_keys.of(tool.id).values() if before_open_version(tool) else ()
+        self._version_tests = [Test("version", "matches", pattern) for pattern in sorted(set(patterns))]
         self._known_results: dict[str, bool | None] = {}
         self._first_account: dict[Any, object] = {}
         self._real = world.World(self._question.job).tool
@@ -157,9 +164,13 @@ class OpenMapping:
         self._whole.global_context = self._tpv.global_context
 
     def _look_up(self, context: Any, entity_type: Any, kind: str, name: str) -> Any:
+        if kind == "tools" and self._version_tests and name == path.tool.id:
+            for test in self._version_tests:
+                path.decide(test)
+            name = before_open_version(path.tool) + path.values("version").example
         if (kind, name) not in self._entries:
             if entry := self._tpv.inherit_matching_entities(context, entity_type, kind, name):
-                entry = self._states.reduced(entry, is_tool=kind == "tools")
+                entry = self._states.reduced(entry, is_tool=kind == "tools" and not self._version_tests)
                 self._entry_numbers[id(entry)] = self._number_of(entry)
             self._entries[kind, name] = entry
         entry = self._entries[kind, name]
@@ -193,9 +204,10 @@ class OpenMapping:
             if self._may_mark and not self._put_off:
                 self._mark_rule(rule, context["entity"])
         matched = self._matches(rule, condition)
-        if matched and rule.execute and only_writes_params(rule.execute) and self._cannot_run(rule, context):
+        writes_params = matched and rule.execute and only_writes_params(rule.execute)
+        if writes_params and (block := self._passed_over(rule, context)):
             # What it writes is not known. But it cannot move the job, so the example takes it as not matched.
-            self._run.passed_over.append(rule.execute)
+            self._run.passed_over.append(block)
             path.decide(self._fact(rule, context)._replace(kind="is", value=(False,)), is_assumed=True)
             return False
         if matched and rule.execute and self._may_end_early and only_writes_tags(rule.execute):
@@ -311,15 +323,20 @@ class OpenMapping:
         is_skipped = self._known_results[code] and origins.handle(rule) in self._run.watcher.skip_rules
         return False if is_skipped else self._known_results[code]
 
-    def _cannot_run(self, rule: Any, context: dict[str, Any]) -> bool:
-        def is_live() -> bool:
-            copied = self._with_copy_of_job(context)
-            with suppress(Exception):
-                execute = partial(rule.evaluator.eval_code_block, rule.execute, copied, exec_only=True)
-                return self._run.code.is_true(execute, is_condition=False) is None
-            return False
+    def _passed_over(self, rule: Any, context: dict[str, Any]) -> PassedOver | None:
+        """Try a block that only writes params. Return None if TPV can run it like any other."""
 
-        return path.remember(("runs", rule.execute, self._circumstances), is_live)
+        def run_on_a_copy() -> None:
+            rule.evaluator.eval_code_block(rule.execute, self._with_copy_of_job(context), exec_only=True)
+
+        read = read_by(rule.execute, context)
+        key = ("runs", rule.execute, self._circumstances, repr(read))
+        if (result := path.remember(key, lambda: self._run.code.try_out(run_on_a_copy))) == "is fixed":
+            return None
+        path.code = rule.execute
+        of_context = [item for item in read if isinstance(item, tuple) and item[0] in context]
+        mark = digest(without_layout(rule.execute), settled(of_context))
+        return PassedOver(rule.execute, mark, Location(**self._locate()) if result == "may crash" else None)
 
     def _locate(self) -> dict[str, Any]:
         """Return the line of config code that runs, or that ran last."""

@@ -1,5 +1,6 @@
 """Lets symbols through the few places where TPV would turn them into plain values."""
 
+from collections.abc import Callable
 from functools import cache, reduce
 from typing import Any
 
@@ -26,6 +27,13 @@ class _Float(metaclass=_LikeFloat):
     """Stands in for `float` in TPV's modules, which also use that name as a type."""
 
 
+def _for_open_jobs(helper: Callable[..., Any], symbol: Callable[[str], Any]) -> Callable[..., Any]:
+    def inputs(job: Any, param_name: str | None = None) -> Any:
+        return symbol(param_name) if param_name and isinstance(job, open_job.Job) else helper(job, param_name)
+
+    return inputs
+
+
 @cache
 def install() -> None:
     """Change TPV's modules, once. Jobs without symbols are not affected."""
@@ -50,12 +58,9 @@ def install() -> None:
         is_open = any(isinstance(getattr(job, name), Formula) for name in RESOURCES)
         return (not is_open or job.tpv_tags.match(destination.tpv_dest_tags)) and matches(destination, job, context)
 
-    def input_datasets(job: Any, name: str | None = None) -> Any:
-        return [open_job.Dataset(name)] if name and isinstance(job, open_job.Job) else named_inputs(job, name)
-
-    named_inputs: Any = vars(helpers).get("get_input_datasets")
-    if named_inputs:
-        vars(helpers)["get_input_datasets"] = input_datasets
+    for name, symbol in (("get_input_dataset", open_job.Dataset), ("get_input_datasets", open_job.Datasets)):
+        if name in vars(helpers):
+            vars(helpers)[name] = _for_open_jobs(vars(helpers)[name], symbol)
     vars(helpers).update(reduce=follow_keys, parse_version=parse_version)
     vars(helpers)["input_size"] = lambda job: open_job.SIZE if isinstance(job, open_job.Job) else size(job)
     tpv_entities.Destination.matches = matches_tags_first  # type: ignore[method-assign, assignment]
