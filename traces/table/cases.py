@@ -98,8 +98,8 @@ def merged(paths: Iterable[tuple[Region, L | None]]) -> list[Merged[L]]:
         )
 
     spoken: dict[Specials, list[_Part]] = defaultdict(list)
-    rows: dict[tuple[Any, Band, str], list[_Part]] = defaultdict(list)
-    said: dict[tuple[Any, Band, str], dict[Specials, None]] = defaultdict(dict)
+    rows: dict[tuple[Any, Band, str, bool], list[_Part]] = defaultdict(list)
+    said: dict[tuple[Any, Band, str, bool], dict[Specials, None]] = defaultdict(dict)
     for part in parts:
         # A part needs no words of its own if a reader would take a more general one with the same answer for it.
         general = [
@@ -111,7 +111,8 @@ def merged(paths: Iterable[tuple[Region, L | None]]) -> list[Merged[L]]:
             other for other in alike if all(rival < other.specials for rival in rivals) or has_no_exception(other)
         )
         speaker = next(speaking, part)
-        key = (part.label, speaker.band, _kind(speaker.specials))
+        is_of_some_versions = any(special.topic == "version" for special in speaker.specials)
+        key = (part.label, speaker.band, _kind(speaker.specials), is_of_some_versions)
         rows[key].append(part)
         if speaker is part:
             spoken[part.specials].append(part)
@@ -204,4 +205,5 @@ def _clauses(values: Values) -> list[Clause]:
 def _place_in_table(found: Merged[Any]) -> tuple[Any, ...]:
     case = found.case
     without_size = case.when.partition(", ")[2] if case.when.startswith(("input", "no input")) else case.when
-    return _KINDS.index(case.kind), without_size if case.kind != "ordinary" else "", case.from_gb, case.when
+    group = without_size if case.kind != "ordinary" else ""
+    return _KINDS.index(case.kind), "version" in group, group, case.from_gb, case.when
