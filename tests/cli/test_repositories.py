@@ -390,3 +390,14 @@ def test_a_secret_in_the_error_of_a_template_stays_out_of_the_comment(tmp_path, 
     repo.change("Break", RULES, "{{ sort_mem }}", "{{ lookup('file', db_password) }}")
     ran = command("diff", "HEAD~1..HEAD", "--repo", tmp_path, "--format", "markdown")
     assert (ran.status, "hunter2" in ran.err, "hunter2" in ran.out) == (2, True, False)
+
+
+def test_log_does_not_call_an_undecided_job_unchanged(tmp_path, command):
+    repo = Repo(tmp_path)
+    repo.change("Ask Galaxy", RULES, "cores: 1", "cores: app.quota_agent.cores")
+    repo.git("checkout", "-q", "--orphan", "later")
+    repo.commit("Start anew")
+    repo.change("More", VARIABLES, "sort_mem: 4", "sort_mem: 8")
+    said = command("log", tmp_path, "--tool", "sort").err
+    assert all(part in said for part in ("not known which commits", "undecided on 2 commits", "quota_agent"))
+    assert "No commit changed" not in said

@@ -17,6 +17,7 @@ from traces.documents.repository import CommitFacts
 from traces.engine import parallel
 from traces.review import differences, history_wording
 from traces.text import outline
+from traces.text.wording import count
 from traces.workflows import history
 from traces.workflows.history import Branch, Version
 from vortexui.cli import described_job, notices
@@ -35,12 +36,21 @@ def log(options: Namespace) -> int:
         since = datetime.combine(options.since, time(), UTC) if options.since else None
         versions = branch.versions(head, set(branch.git.line(head, since)) if since else None)
         found = 0
-        for commit, before, after in islice(_changes(branch, _answers(versions, options)), options.max_count):
+        undecided: list[Decision] = []
+        changes = _changes(branch, _answers(versions, options), undecided)
+        for commit, before, after in islice(changes, options.max_count):
             _print(commit, before, after, options.format)
             found += 1
         for sha, reason in branch.unseen.items():
             print(f"What {sha[:8]} did to this job's answer is not known. {reason}", file=sys.stderr)
-        if not found:
+        if undecided:
+            lines = [
+                f"It is not known which {'other ' if found else ''}commits changed this job's answer.",
+                f"The job is undecided on {count(len(undecided), 'commit')}. {undecided[0].message}",
+                "If a rule needs that, pass it to --skip-rule. `vortexui explain` names the rule.",
+            ]
+            sys.stderr.write(outline.as_text(outline.as_lines("text", lines)))
+        elif not found:
             print(f"No {'other ' if branch.unseen else ''}commit changed this job's answer.", file=sys.stderr)
         if branch.git.is_shallow:
             print("The clone is shallow, so older commits were not seen.", file=sys.stderr)
@@ -87,12 +97,17 @@ def _newest_that_loads(versions: Iterator[Version], options: Namespace) -> tuple
     raise bad_input("No commit has a config that loads.")
 
 
-def _changes(branch: Branch, answers: Iterator[Answer]) -> Iterator[tuple[CommitFacts, Decision, Decision]]:
+def _changes(
+    branch: Branch, answers: Iterator[Answer], undecided: list[Decision]
+) -> Iterator[tuple[CommitFacts, Decision, Decision]]:
+    """Yield the changes, and add each answer that is undecided to that list."""
     newer: tuple[Version, Decision] | None = None
     for version, decision in answers:
         if decision is None:
             _say_passed_over(version)
             continue
+        if decision.outcome == "undecided":
+            undecided.append(decision)
         if newer and differences.differ(decision, newer[1]):
             yield branch.git.facts(newer[0].sha), decision, newer[1]
         newer = version, decision

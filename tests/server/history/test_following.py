@@ -282,3 +282,17 @@ def test_a_review_honours_the_test_accounts_of_its_commit(tmp_path):
     repo.commit("Strand it", {"tpv.yml": config + "users: {node@example.org: {scheduling: {require: [gone]}}}"})
     (group,) = look_again(site).reviews.get().document.rows
     assert (group.accounts, group.are_test_accounts) == (["node@example.org"], True)
+
+
+def test_a_job_that_is_undecided_on_every_commit_is_not_called_unchanged(tmp_path, signed_in):
+    rule = "cores: 1, rules: [{id: quota, if: app.quota_agent, mem: 1}]"
+    repo = Repo(tmp_path, PLAYBOOK | {RULES: PLAYBOOK[RULES].replace("cores: 1", rule)})
+    repo.change("More memory", VARIABLES, "sort_mem: 4", "sort_mem: 8")
+    trace = traces.request_trace(follow(tmp_path).current, job("sort"), by="ada")
+    work()
+    client = signed_in("viewer")
+    client.post(f"/traces/{trace.pk}/history/")
+    work()
+    page = client.get(f"/traces/{trace.pk}/history/")
+    assert all(said in text(page) for said in ("not known which commits", "undecided on 2 of 2", "quota_agent"))
+    assert 'name="skip" value="quota"' in page.text

@@ -40,6 +40,7 @@ class Found:
     passed_over: int = 0
     oldest: Commit | None = None
     untried: int = 0
+    undecided: list[tuple[Commit, Decision]] = field(default_factory=list)
 
 
 def _unanswered(trace: StoredTrace) -> list[int]:
@@ -91,7 +92,8 @@ def found_so_far(trace: StoredTrace) -> Found:
     """Return the answers from the newest commit that has answered, back to the first that has not."""
     answers = {row.revision_id: row for row in trace.past_answers.defer("packed")}
     found = Found()
-    newer: tuple[Commit, PastAnswer] | None = None
+    newer: tuple[Commit, Decision] | None = None
+    digest = ""
     between = 0
     is_cut_short = False
     for commit in commits.on_branch(trace.site):
@@ -105,10 +107,14 @@ def found_so_far(trace: StoredTrace) -> Found:
             found.passed_over += 1
             between += 1
         else:
-            if newer and newer[1].digest != answer.digest:
-                found.changes.append(Change(newer[0], commit, answer.document, newer[1].document, between))
+            decision = newer[1] if newer and digest == answer.digest else answer.document
+            if newer and digest != answer.digest:
+                found.changes.append(Change(newer[0], commit, decision, newer[1], between))
+            if decision.outcome == "undecided":
+                found.undecided.append((commit, decision))
             found.tried += 1
             found.oldest = commit
-            newer = commit, answer
+            newer = commit, decision
+            digest = answer.digest
             between = 0
     return found

@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, redirect
 
 from traces.review import history_wording
 from traces.server.deployments.views import deployments
+from traces.server.explain.views.trace_view import TraceView
 from traces.server.history.actions import answer_history, commits, following, upstream
 from traces.server.models import AnswerSearch, Commit, Revision, Run, Site, StoredReview, StoredTrace, UpstreamCheck
 from traces.server.recorder.actions import recorded_configs
@@ -96,6 +97,7 @@ def of_trace(request: HttpRequest, pk: int) -> HttpResponse:
         job=trace.job,
         run=search.run if search else None,
         found=found,
+        view=TraceView(trace.document) if found.undecided else None,
         changes=[(change, history_wording.details(change.before, change.after)) for change in found.changes],
         branch=following.of(trace.site),
     )
