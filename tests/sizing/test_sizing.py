@@ -45,6 +45,7 @@ def test_a_review_names_who_would_run_out_and_who_would_be_rescued(tmp_path, com
     assert ran.status == 1
     for said in ("2 of 4 measured jobs of a", "1 of them merely equals its limit", "128 → 64 GB-hours", "more: killed"):
         assert said in ran.out
+    assert "had enough memory before, and would now lack it" in ran.out  # a third job never had enough
     job_file(tmp_path, [job("a")])
     assert "has a recorded peak" in command(*arguments, "--fail-on", "too-small").err
 

@@ -41,8 +41,9 @@ class Verdict(Message):
             parts.append(f"{count(self.undecided_expectations, 'pinned trace')} cannot be checked")
         if self.config_changes and mostly_undecided(tally):
             undecided, total = what_counts(tally)
-            among = f"the {total:,} that were mapped" if tally.recorded.proven else f"{total:,}"
-            parts.append(f"Most jobs cannot be decided ({undecided:,} of {among}), so this review is incomplete")
+            mapped = tally.recorded.total - tally.recorded.proven
+            among = jobs_and_examples(mapped, total - mapped) + (" that TPV mapped" if tally.recorded.proven else "")
+            parts.append(f"Most jobs cannot be decided ({undecided:,} of the {among}), so this review is incomplete")
         parts += self._of_changes() or _nothing_changed(self)
         if self.new_errors:
             parts.append(f"lint finds {count(self.new_errors, 'new error')}")

@@ -27,9 +27,9 @@ def _by_tool(counts: Counter[str]) -> str:
 def of_review(change: UsedChange) -> Iterator[str]:
     for tool, jobs in change.too_small.most_common(MOST_TOOLS):
         measured = count(change.measured[tool], "measured job")
-        yield f"{jobs:,} of {measured} of {code(tool_name(tool))} used more memory than they would now get."
+        yield f"{jobs:,} of {measured} of {code(tool_name(tool))} had enough memory before, and would now lack it."
     if rest := change.too_small.most_common()[MOST_TOOLS:]:
-        yield f"So did {count(sum(jobs for _, jobs in rest), 'job')} of {count(len(rest), 'other tool')}."
+        yield f"So would {count(sum(jobs for _, jobs in rest), 'job')} of {count(len(rest), 'other tool')}."
     if change.at_limit:
         yield f"The peak of {change.at_limit:,} of them merely equals its limit, and may be page cache."
     if change.shared:
