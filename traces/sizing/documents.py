@@ -170,6 +170,7 @@ class ToolSizing(Document):
     ids: list[str] = []  # with their versions
     jobs: int
     killed: int
+    kills_are_known: bool = False  # every job says whether it was killed
     failed: int = 0
     strays: int = 0  # peaks of finished jobs that are far above what they were granted
     at_limit: int  # peaks that merely equal it

@@ -20,6 +20,7 @@ class Point(NamedTuple):
     tool_id: str
     size_gb: float | None
     kind: Kind
+    was_killed: bool | None
     peak_gb: float | None
     need_gb: float | None  # None if the job does not tell
     granted_gb: float | None
@@ -42,6 +43,7 @@ def point(job: Job, today: Given, shared: Collection[float]) -> Point:
         tool_id=job.tool.id,
         size_gb=peaks.size_of(job),
         kind=kind,
+        was_killed=used.out_of_memory,
         peak_gb=used.mem_gb,
         need_gb=_need(used, kind, today.mem) or None,
         granted_gb=used.granted_mem_gb,
@@ -86,6 +88,7 @@ def of(tool: str, points: Sequence[Point]) -> ToolSizing:
         ids=sorted({point.tool_id for point in points}),
         jobs=len(points),
         killed=kinds["killed"],
+        kills_are_known=all(point.was_killed is not None for point in points),
         failed=kinds["failed"],
         strays=kinds["above_grant"],
         at_limit=kinds["at_limit"],

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from traces.sizing.documents import FEWEST_JOBS, MAY_FAIL, Band, Checked, Limit, Sizes, Suggestion, ToolSizing, Trade
 from traces.sizing.usage_wording import gb
 from traces.table import words
-from traces.table.amounts import at_size, in_words
+from traces.table.amounts import at_size
 from traces.table.report import amount_in_words, why_incomplete
 from traces.text.marks import code
 from traces.text.wording import at, count, listed, quoted, size
@@ -63,24 +63,16 @@ def amounts(band: Band) -> str:
     return ", ".join(amount_in_words(name, value) for name in ("cores", "mem") if (value := getattr(band, name)))
 
 
-def briefly(suggestion: Suggestion) -> str:
-    memory = f"{' / '.join(dict.fromkeys(in_words(band.mem) for band in suggestion.bands))} GB"
-    return memory + (", fewer cores" if any(band.cores for band in suggestion.bands) else "")
-
-
-def memory_change(trade: Trade) -> str:
-    return f"{trade.change:+.0%}".replace("-", "−")
-
-
-def kills_change(trade: Trade) -> str:
-    return " → ".join(percent(killed / trade.jobs) for killed in trade.killed)
+def memory_change(before: float, after: float) -> str:
+    return f"{after / before - 1:+.0%}".replace("-", "−")
 
 
 def trade_rows(trade: Trade) -> list[tuple[str, str, str]]:
     """Return each measure, with its figure today and with the suggestion."""
     before, after = (f"{killed:,} ({percent(killed / trade.jobs)})" for killed in trade.killed)
+    asked = gb(trade.asked[0]), f"{gb(trade.asked[1])} ({memory_change(*trade.asked)})"
     return [
-        (f"{trade.unit} asked for, with reruns", gb(trade.asked[0]), f"{gb(trade.asked[1])} ({memory_change(trade)})"),
+        (f"{trade.unit} asked for, if killed jobs were rerun with twice as much", *asked),
         ("Killed on the first try", before, after),
     ]
 

@@ -129,3 +129,15 @@ def test_without_runtimes_the_hours_are_not_known(upload, signed_in):
     sizing.to_show(fresh(site))
     work()
     assert "GB-hours never used not known" in text(signed_in().get(LIST))
+
+
+@pytest.mark.parametrize(("out_of_memory", "killed"), [(None, "not known"), (False, "0")])
+def test_the_list_tells_what_the_suggestion_itself_does_and_only_known_kills(upload, signed_in, out_of_memory, killed):
+    site = upload(WITH_TRIM).site
+    rows = measured("trim", 60, lambda size: 45, out_of_memory=out_of_memory)
+    jobs.import_now(site, [RecordedJob(job=row) for row in rows], by="ada")
+    sizing.to_show(fresh(site))
+    work()
+    page = text(signed_in().get(LIST))
+    assert f"killed for lack of memory {killed}" in page
+    assert re.search(rf"trim 60 30 GB .* {killed} \d+ GB for (any )?input.* \+\d+% 60 → \d", page)

@@ -63,10 +63,11 @@ def tool_list(request: HttpRequest, slug: str) -> HttpResponse:
 
 def _totals(tools: list[ToolSizing]) -> dict[str, float | None]:
     unused = [tool.unused_gb_hours for tool in tools if tool.unused_gb_hours is not None]
+    killed = sum(tool.killed for tool in tools)
     return {
         "jobs measured": sum(tool.jobs for tool in tools),
         "GB-hours never used": sum(unused) if unused else None,
-        "killed for lack of memory": sum(tool.killed for tool in tools),
+        "killed for lack of memory": killed if killed or all(tool.kills_are_known for tool in tools) else None,
         "tools with a suggestion": sum(bool(tool.suggestion) for tool in tools),
     }
 
