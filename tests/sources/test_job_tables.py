@@ -28,6 +28,7 @@ def read(text, **options):
     [
         CSV,
         "\ufeff" + CSV.replace("\n", "\r\n"),
+        CSV.replace("align", "\ufeffali\u200bgn"),
         CSV.replace(",", "\t"),
         CSV.replace(",", ";").replace("2.5", "2,5").replace("2026-03-14", "14.03.2026"),
         "Jobs by tool, March\n\n" + CSV.replace("\n", "\n,,,,,\n\n"),

@@ -71,6 +71,7 @@ _GIVEN_BY: dict[Unknown, tuple[str, ...]] = {
 _SIZE_COLUMNS = {"size_gb": "gb", "size_mb": "mb", "size_bytes": "b", "size": ""}
 _MOST_GB = 100_000
 _NOTHING = {"", "null", "none", "\\n", "n/a", "na", "-"}
+_INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u2060]")  # marks of byte order, word breaks and direction
 _NOBODY = {"anonymous", "anon", "anonymous user"}
 _WHOLE_SHED_ID = re.compile(r"[^/]+/repos(/[^/]+){3}/(?!\.?\*$).+")
 _FORMATTED_ID = re.compile(r"(?:#\s?)?(\d+|[1-9]\d{0,2}([.,'’\s])\d{3}(?:\2\d{3})*)(?:[.,]00?)?")
@@ -200,7 +201,7 @@ def _job_id(cell: str) -> str:
 
 
 def _trimmed(value: Any) -> Any:
-    return value.replace("\N{NO-BREAK SPACE}", " ").strip() if isinstance(value, str) else value
+    return _INVISIBLE.sub("", value).replace("\N{NO-BREAK SPACE}", " ").strip() if isinstance(value, str) else value
 
 
 def _single_spaced(data: dict[str, Any]) -> dict[str, Any]:
