@@ -251,3 +251,13 @@ def test_one_notice_names_every_line_that_was_not_followed_with_the_rows_that_ge
     upload("tools:\n  odd:\n    cores: len(user.email)\n    mem: len(user.username)\ndestinations: {d: {runner: x}}\n")
     (notice,) = re.findall(r"Not complete:.*?</div>", opened(signed_in(), TOOL, tool="odd").text, re.DOTALL)
     assert ("tpv.yml:3" in notice, "tpv.yml:4" in notice, "<li>" in notice) == (True, True, True)
+
+
+def test_a_link_names_a_version_only_if_it_was_given(upload, signed_in):
+    upload(CONFIG.replace("roles:", f"  {FOLD}/.*: {{gpus: 0}}\nroles:"))
+    client = signed_in()
+    page = opened(client, TOOL, tool=FOLD)
+    assert f"{FOLD} in any version" in words(client.get(page.context["stored"].get_absolute_url()))
+    made_up = words(linked(client, page))
+    assert f"{FOLD} with no version given" in made_up and "1.0.0" not in made_up
+    assert f"{FOLD}/1.0.0" in words(linked(client, opened(client, TOOL, tool=f"{FOLD}/1.0.0")))

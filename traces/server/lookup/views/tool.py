@@ -10,6 +10,7 @@ from django.urls import reverse
 
 from traces.config.tool_index import is_from_shed
 from traces.documents.base import InputError
+from traces.documents.config import Config
 from traces.documents.job import Tool, tool_family
 from traces.explain import tool_names
 from traces.lint.near_misses import NearMisses
@@ -69,6 +70,8 @@ def of_table(request: HttpRequest, pk: int) -> HttpResponse:
         rows = stored.of_tools.defer("packed").filter(tool_id__icontains=request.GET.get("tool", ""))
         return show(request, "lookup/tables.html", site=site, revision=revision, page=page_of(request, rows))
     context = tables.shown(request, stored, position)
+    if stored.tools:
+        context |= _version(contents.config(revision), Tool.model_validate(stored.tools[position]))
     return _page(request, site, revision, context["table"].id, **context)
 
 
@@ -76,18 +79,21 @@ def _meant(request: HttpRequest, revision: Revision, text: str) -> tuple[Tool, d
     """Return the tool, and how the text was read. Without a version, the one that ran last is meant."""
     config = contents.config(revision)
     typed = typed_tool(revision.site, config, text, as_typed=bool(request.GET.get("as_typed")))
-    is_any_version = typed.tool.version_made_up
-    job = example_of(revision.site, tool_family(typed.tool.id)) if is_any_version else None
+    job = example_of(revision.site, tool_family(typed.tool.id)) if typed.tool.version_made_up else None
     if job and not request.GET.get("any_version"):
         return job.document.job.tool, {"newest_job": job}
     remarks = tool_names.how_read(typed)
     return typed.tool, {
-        "is_any_version": is_any_version,
+        **_version(config, typed.tool),
         "remarks": remarks[1:] if typed.was_renamed else remarks,  # the heading says which tool it was taken for
         "was_renamed": typed.was_renamed,
         "is_unknown": not is_from_shed(typed.tool.id) and tools.resolve_all(revision.site, config, [typed.tool.id])[1],
-        "findings": [finding for finding in _near_misses(config).of(typed.tool) if finding.code == "version-made-up"],
     }
+
+
+def _version(config: Config, tool: Tool) -> dict[str, Any]:
+    findings = [finding for finding in _near_misses(config).of(tool) if finding.code == "version-made-up"]
+    return {"is_any_version": tool.version_made_up, "findings": findings}
 
 
 def _page(request: HttpRequest, site: Site, revision: Revision | None, tool_id: str, **context: Any) -> HttpResponse:

@@ -1,7 +1,7 @@
 """Copies of pages for links, which stay as they are when the figures are worked out anew. They are not saved here."""
 
 from traces.documents.base import bad_input
-from traces.documents.job import Job, tool_family
+from traces.documents.job import Job, Tool, tool_family
 from traces.server.configs.actions import audience
 from traces.server.lookup.actions import entries
 from traces.server.models import Run, Snapshot, StoredSizing, StoredTable, pack
@@ -37,8 +37,8 @@ def of_tool(stored: StoredTable) -> Snapshot:
     revision = stored.revision
     site = revision.site
     table = stored.of_tools.get(position=0).document
-    bare = {"conditions": [], "example": Job(tool=table.rows[0].example.tool)} if table.rows else {}
-    table.rows = [row.but(**bare) for row in table.rows if row.kind != "named"]
+    tools = [*map(Tool.model_validate, stored.tools), *(row.example.tool for row in table.rows)]
+    table.rows = [row.but(conditions=[], example=Job(tool=tools[0])) for row in table.rows if row.kind != "named"]
     family = tool_family(table.id)
     found = entries.Entries.of_tool(revision, table.id)
     sized = site.sizings.filter(revision=revision, run__state=Run.Status.DONE).last()
