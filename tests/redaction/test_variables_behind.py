@@ -50,3 +50,20 @@ def test_the_user_who_gets_a_public_key_is_no_secret():
 
 def test_the_folder_of_a_file_with_secrets_is_no_secret():
     assert "main" not in secrets_with('{instance: main, vault_config_file: "/srv/{{ instance }}/vault.yml"}')
+
+
+@pytest.mark.parametrize(
+    ("text", "secrets"),
+    [
+        ("aws_credentials: {id: sesame, owner: root, group: root, homedir: /root}", {"sesame"}),
+        ("sync: {gxkey: {path: /opt/galaxy, nfs_options: [hard]}}", set()),
+        ("db_passwords: {owner: sesame}", {"sesame"}),
+        ("chat_webhook: {path: /data/sesame}", {"/data/sesame"}),
+        ("api_keys: {owner: open-sesame, path: /open/sesame}", {"open-sesame", "/open/sesame"}),
+        ("#remote_user_secret: USING THE DEFAULT IS NOT SECURE!", {"USING THE DEFAULT IS NOT SECURE"}),
+        ("#db_password: sesame  # the old one", {"sesame"}),
+        ("# PASSWORD=sesame make all tests", {"sesame"}),
+    ],
+)
+def test_ordinary_words_beside_a_secret_are_no_secrets(text, secrets):
+    assert secrets_with(text) == secrets

@@ -16,6 +16,12 @@ from traces.redaction.private import Private
 from traces.sources.config.scalars import Scalar, scalars
 
 _LOOP = re.compile(r"loop|with_\w+")
+_ABOUT_A_FILE = re.compile(
+    r"\w*(?:path|dir|home): /(?:data|etc|home|mnt|opt|root|srv|usr|var)(?:/[\w.-]*)*"
+    r"|(?:owner|group|\w+_users|nfs_options|mount_options): [a-z]{1,9}"
+)
+# Below these names any value may be a secret, as in `db_passwords: {owner: ...}`.
+_HOLDS_ONLY_SECRETS = re.compile("pass|pw|secret|token|vault|webhook", re.IGNORECASE)
 
 
 def private_in(
@@ -52,7 +58,11 @@ def private_in_engine(engine: Engine, uploads: Sequence[Upload], variables: Mapp
 
 
 def _is_named_secret(value: Scalar) -> bool:
-    return any(map(secrets.is_telling_variable, value.names))
+    """The place and the owner of a file with keys are no secrets, and the same words stand all over a config."""
+    if not any(map(secrets.is_telling_variable, value.names)):
+        return False
+    is_about_a_file = _ABOUT_A_FILE.fullmatch(f"{value.names[-1]}: {value.text}")
+    return not is_about_a_file or any(map(_HOLDS_ONLY_SECRETS.search, value.names))
 
 
 def _with_loop_items(values: Sequence[Scalar]) -> Iterator[Scalar]:

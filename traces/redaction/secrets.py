@@ -60,6 +60,7 @@ _NO_SECRET = re.compile(
     re.IGNORECASE,
 )
 _CODE = re.compile(r"yes|no|lambda|[\w.]+[(\[].*", re.IGNORECASE)
+_SENTENCE = re.compile(r"(?<=: )[a-z]{1,9}(?: [a-z]+){2,}(?=[.!]?[ \r]*$)", re.IGNORECASE | re.MULTILINE)
 _VARIABLE = re.compile(r"[a-z]+(?:[._][a-z]+)+")
 
 
@@ -96,6 +97,8 @@ def in_texts(texts: Iterable[str], name: str = "") -> set[str]:
     secrets = set()
     for found in (found for text in texts for found in found_in(text, name)):
         value = found[found.lastgroup or 0]
+        if found.lastgroup == "bare" and (sentence := _SENTENCE.match(found.string, found.start("bare"))):
+            value = sentence[0]  # YAML's value is all of it, and its first word alone is no secret
         # `password=db_password` may be code, and a URL's login may be any word. Neither is looked for elsewhere.
         is_variable = found.lastgroup == "bare" and "=" in found[0] and _VARIABLE.fullmatch(value)
         if not (is_variable or (found.lastgroup == "login" and spellings.is_common(value))):

@@ -65,6 +65,7 @@ STEPS: dict[int, dict[type[BaseModel], Upgrade]] = {
         Review: _admit_names_in_causes,
     },
     3: {Private: _work_out_anew},  # more secrets are recognised
+    4: {Private: _work_out_anew},  # fewer ordinary words are taken for secrets
 }
 
 
