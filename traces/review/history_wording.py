@@ -29,6 +29,17 @@ def details(before: Decision, after: Decision) -> list[str]:
     if not lines and before.destination != after.destination and (before.chance or after.chance):
         lines.append("The config draws lots. With the same seed, the draw now ends otherwise")
     is_like_for_like = all(getattr(before, name) == getattr(after, name) for name in ("destination", *RESOURCES))
-    if is_like_for_like and (fields := differences.changed_settings(before, after)):
-        lines.append(f"Changes {wording.quoted(fields, 5)}")
+    if is_like_for_like:
+        lines += [_setting(name, before, after) for name in differences.changed_settings(before, after)]
     return lines or ([] if not is_like_for_like else ["Only the order of its candidates or settings changes"])
+
+
+def _setting(name: str, before: Decision, after: Decision) -> str:
+    values = [differences.settings(side).get(name) for side in (before, after)]
+    was, now = (item.get("value") if item and name.startswith("env.") else item for item in values)
+    if was is None:
+        return f"Sets {marks.code(name)} to {marks.code(wording.exactly(now))}"
+    if now is None:
+        return f"No longer sets {marks.code(name)}, which was {marks.code(wording.exactly(was))}"
+    old, new = map(marks.code, wording.contrasted(was, now))
+    return f"Changes {marks.code(name)}" + (f" from {old} to {new}" if old != new else "")  # both may be hidden
