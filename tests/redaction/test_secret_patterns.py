@@ -73,3 +73,25 @@ def test_a_changed_secret_is_still_a_change():
     before, after = (Redactor(["old-value", "new-value", "the-same"]).apply(side) for side in sides)
     assert after.params == {"db_password": "[hidden]", "api_token": "[hidden]"}
     assert history_wording.details(before, after) == ["Changes `params.db_password`"]
+
+
+def test_a_changed_setting_shows_both_values_without_their_secrets():
+    before = Decision(outcome="scheduled", runner="a", params={"url": "db://u:old-value@one"})
+    after = Decision(outcome="scheduled", runner="b", env=[{"name": "TMP", "value": "/tmp"}])
+    assert history_wording.details(*Redactor([]).apply([before, after])) == [
+        "Sets `env.TMP` to `/tmp`",
+        "No longer sets `params.url`, which was `db://u:[hidden]@one`",
+        "Changes `runner` from `a` to `b`",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "hidden"),
+    [
+        ("# for Ada King <ak1@example.org>", "# for [person 1] <[person 1]>"),
+        ("# for Édith van Loon (evl@example.org)", "# for [person 1] ([person 1])"),
+        ("# ada.king@example.org, as Ada King asked", "# [person 1], as [person 2] asked"),
+    ],
+)
+def test_a_hidden_address_is_not_given_away_by_its_owners_name(text, hidden):
+    assert for_outsiders(text, Private()) == hidden

@@ -23,6 +23,10 @@ T = TypeVar("T")
 # A rule finds spans that are private because of where their text stands.
 Rule = Callable[[str, Place], Iterable[Span]]
 _ANY_USER = User().email
+# As in `Ada King <ak@example.org>`. Its words start with a capital, and small ones such as "van" may stand between.
+_NAME_BEFORE_ADDRESS = re.compile(
+    r"""\b((?:[^\W\d_a-z][\w'.-]*,? (?:[a-z]{2,3} ){0,2}){1,3}[^\W\d_a-z][\w'.-]*)"? [<(]\Z"""
+)
 
 
 class Redactor(Rewriter):
@@ -54,8 +58,10 @@ class Redactor(Rewriter):
             yield from matches(pattern, text)
         yield from (Span(*found.span(found.lastgroup or 0)) for found in secrets.found_in(text))
         if self._redacts_people:
-            addresses = (found for found in addresses_in(text) if found[0] != _ANY_USER)
-            yield from (Span(*found.span(), _person(found[0])) for found in addresses)
+            for address in (found for found in addresses_in(text) if found[0] != _ANY_USER):
+                yield Span(*address.span(), _person(address[0]))
+                if name := _NAME_BEFORE_ADDRESS.search(text, max(address.start() - 100, 0), address.start()):
+                    yield Span(*name.span(1), _person(address[0]))
         for start, end, _ in matches(self._names, text):
             if not (text[end - 1].isdigit() and text[end : end + 1].isdigit()):  # user1 is not user12
                 yield Span(start, end, _person(text[start:end]))

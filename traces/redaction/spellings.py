@@ -103,6 +103,6 @@ def in_base64(secret: str) -> set[str]:
 
 
 def pattern_for_name(name: str) -> str:
-    """Match a name also as a key escapes it, with other signs between its parts, or with digits after it."""
+    """Match a name also as a key escapes it, with spaces or other signs between its parts, or with digits after it."""
     words = re.split(r"[._+-]", name)
-    return _NO_LETTER_BEFORE + r"\\*[._+-]".join(map(re.escape, words)) + _NO_LETTER_AFTER
+    return _NO_LETTER_BEFORE + r"\\*[._+ -]".join(map(re.escape, words)) + _NO_LETTER_AFTER
