@@ -109,3 +109,28 @@ def test_the_parts_of_a_check_of_all_tools_add_up(example, monkeypatch):
     whole = counts()
     monkeypatch.setattr(tables, "_TOOLS_IN_A_PART", 15)
     assert counts() == whole
+
+
+DIFFERING = """
+tools:
+  align: {mem: 8}
+  desktop:
+    rules: [{if: not user, fail: Sign in.}]
+  sort:
+    rules: [{if: "user and user.extra_preferences.get('compute|where') == 'far'", scheduling: {require: [far]}}]
+roles:
+  power: {mem: 100}
+destinations:
+  near: {runner: x}
+  far: {runner: x, scheduling: {require: [far]}}
+"""
+
+
+def test_a_group_differs_by_its_number_of_tools_or_by_its_memory(upload, signed_in):
+    revision, client = upload(DIFFERING), signed_in()
+    every, one = (client.get(checked(revision, tool, 1).get_absolute_url()) for tool in ("", "align"))
+    assert every.context["lines"][1:] == ["anonymous: `near` with 3 tools instead of 4."]
+    assert "Cores and memory are compared only" in every.text
+    assert "ordinary user on far: not reached" in every.text
+    assert "reads the preference <code>compute|where</code>" in every.text
+    assert one.context["lines"][1:] == ["role power: asks for 100 GB instead of 8 GB."]

@@ -39,6 +39,7 @@ class AccessRow(Document):
     job: Job  # the first one tried, with the group's facts
     outcome: Outcome | None = None  # these three only for a single tool
     message: Worded | None = None
+    asks: dict[str, Any] = optional({})  # cores, memory and GPUs, if it is placed and no rule draws by chance
     caps: dict[str, Any] = {}
     budgets: dict[str, dict[str, Number]] = {}
     cells: dict[str, Cell] = {}

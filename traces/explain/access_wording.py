@@ -1,8 +1,10 @@
 """What stands out in an access matrix."""
 
+from collections.abc import Iterator
+
 from traces.documents.job import Job, JobPart
 from traces.explain.access import AccessRow, Matrix
-from traces.text.wording import count, listed, number, quoted
+from traces.text.wording import amounts, code, count, listed, number, quoted
 
 
 def caps(cap: object) -> str:
@@ -22,8 +24,9 @@ def assumed_usage(job: Job) -> list[str]:
     return said
 
 
-def _reached(row: AccessRow) -> tuple[str, ...]:
-    return tuple(name for name, cell in row.cells.items() if cell.best == "reach")
+def _reached(row: AccessRow) -> dict[str, int]:
+    """Return the destinations that the group reaches, each with the number of tools that do."""
+    return {name: cell.tools["reach"] for name, cell in row.cells.items() if cell.best == "reach"}
 
 
 def _nothing(row: AccessRow) -> str:
@@ -56,50 +59,55 @@ def _nothing_uncounted(row: AccessRow) -> str:
     return "no destination now; some jobs wait" if "waits" in found else "no destination"
 
 
-def _difference(row: AccessRow, usual: tuple[str, ...]) -> str:
-    reached = _reached(row)
+def _differences(row: AccessRow, ordinary: AccessRow) -> Iterator[str]:
+    reached, usual = _reached(row), _reached(ordinary)
     if not reached:
-        return _nothing(row)
-    gains = [name for name in reached if name not in usual]
-    if set(usual) <= set(reached):
-        return f"also {quoted(gains, 6)}"
-    only = f"only {quoted(reached, 6)}"
-    return f"{only}; an ordinary user cannot reach {quoted(gains, 6)}" if gains else only
-
-
-def _standing(row: AccessRow) -> tuple[object, ...]:
-    """Groups share a line if this is equal. Those that reach nothing may do so for different reasons."""
-    if reached := _reached(row):
-        return reached
-    return (frozenset(row.tools.items()), frozenset(cell.best for cell in row.cells.values()) - {"blocked"})
+        if usual or _nothing(row) != _nothing(ordinary):
+            yield _nothing(row)
+        return
+    if usual.keys() - reached.keys():
+        yield f"only {quoted(reached, 6)}"
+    if gains := [name for name in reached if name not in usual]:
+        yield (
+            f"also {quoted(gains, 6)}"
+            if set(usual) <= set(reached)
+            else f"an ordinary user does not reach {quoted(gains, 6)}"
+        )
+    others = [name for name in reached if name in usual and reached[name] != usual[name]]
+    if counts := [f"{code(name)} with {count(reached[name], 'tool')} instead of {usual[name]:,}" for name in others]:
+        yield listed(counts, 3)
+    if row.tools["unknown"] != ordinary.tools["unknown"]:
+        yield f"{count(row.tools['unknown'], 'tool')} undecided instead of {ordinary.tools['unknown']:,}"
+    if row.asks and ordinary.asks and amounts(row.asks) != amounts(ordinary.asks):
+        yield f"asks for {amounts(row.asks)} instead of {amounts(ordinary.asks)}"
 
 
 def caveats(matrix: Matrix) -> list[str]:
     lines = list(matrix.remarks)
     if rules := dict.fromkeys(rule for row in matrix.rows for rule in row.live_rules):
         lines.append(
-            f"Live conditions were tried both ways: {quoted(rules, 4)}. A cell that hangs on one is undecided."
+            f"Live conditions were tried both ways: {quoted(rules, 4)}. A cell that hangs on one is undecided. "
+            "Amounts and caps hold where none of them matches."
         )
+    if any(_reached(row) and not row.asks for row in matrix.rows):
+        lines.append("Cores and memory are compared only where a row shows them, which takes a check of a single tool.")
     if any(row.held.tools for row in matrix.rows):
         lines.append(
             "Tools that wait or are undecided before TPV looks at any destination are counted beside their row, and in "
-            "no cell. They may yet reach a destination that is shown as blocked."
+            "no cell. They may yet reach a destination that is shown as not reached."
         )
     return lines
 
 
 def summary(matrix: Matrix) -> tuple[str, list[str]]:
-    """Return a headline, and a line for each set of groups that reach the same, those that reach nothing first."""
+    """Return a headline, and a line for each set of groups that differ alike, those that reach nothing first."""
     ordinary = next(row for row in matrix.rows if row.group.kind == "ordinary")
-    usual = _reached(ordinary)
-    alike: dict[tuple[object, ...], list[AccessRow]] = {}
-    for row in matrix.rows:
-        if _reached(row) != usual:
-            alike.setdefault(_standing(row), []).append(row)
-    lines = [f"An ordinary user reaches {quoted(usual, 6) or _nothing(ordinary)}."]
-    for rows in sorted(alike.values(), key=lambda rows: bool(_reached(rows[0]))):
-        groups = [row.group.name for row in rows]
-        lines.append(f"{listed(groups, 2)}: {_difference(rows[0], usual)}.")
+    alike: dict[str, list[str]] = {}
+    for row in sorted(matrix.rows, key=lambda row: bool(_reached(row))):
+        if difference := "; ".join(_differences(row, ordinary)):
+            alike.setdefault(difference, []).append(row.group.name)
+    lines = [f"An ordinary user reaches {quoted(_reached(ordinary), 6) or _nothing(ordinary)}."]
+    lines += [f"{listed(groups, 2)}: {difference}." for difference, groups in alike.items()]
     differing = sum(map(len, alike.values()))
     if not differing:
         return "Every group reaches the same destinations", lines

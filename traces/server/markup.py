@@ -40,6 +40,7 @@ SYMBOLS = {"require": "◆", "prefer": "▲", "accept": "●", "reject": "✕"}
 
 _WORDING: dict[str, Callable[..., Any]] = {
     "amount": lambda value, resource: wording.amount(resource, value),
+    "amounts": wording.amounts,
     "cause_name": record_wording.cause,
     "change_sentence": review_wording.change_sentence,
     "change_subject": review_wording.subject,

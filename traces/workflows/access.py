@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 
 from traces.documents.answers import Answer, Exploration, Fork, Tree
+from traces.documents.base import RESOURCES
 from traces.documents.conditions import value_in
 from traces.documents.decision import Decision, Outcome, Question
 from traces.documents.job import Job
@@ -128,3 +129,5 @@ def add_caps(engine: Engine, row: AccessRow, jobs: Sequence[Job], skip_rules: Se
             row.caps = outline.caps
             row.outcome = "undecided" if row.tools["unknown"] else outline.outcome
             row.message = outline.message if row.outcome == outline.outcome else None
+            if row.outcome == "scheduled" and not outline.ruled_by_chance:
+                row.asks = dict(zip(RESOURCES, outline.asked, strict=False))

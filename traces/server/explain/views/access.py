@@ -91,6 +91,7 @@ def check(request: HttpRequest, pk: int) -> HttpResponse:
         lines=lines,
         form=AccessForm(site=site, initial=initial),
         caveats=access_wording.caveats(matrix),
+        preferences=mentions.everywhere(contents.config(revision)).preferences(),
         was_renamed=check.typed and check.typed.was_renamed,
         tool_ids=tools.ids_to_offer(revision.site, contents.config(revision)),
     )
