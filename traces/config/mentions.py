@@ -10,7 +10,7 @@ from traces.config.matching import matching, sample_names
 from traces.documents.base import Location
 from traces.documents.code import Code, running_code
 from traces.documents.config import Config, Definition, Entry, section
-from traces.documents.groups import Group
+from traces.documents.groups import UNKNOWN_USER, Group
 from traces.documents.job import Job, User
 
 ANONYMOUS = "anonymous"
@@ -163,7 +163,7 @@ class Groups:
     def of(self, job: Job) -> str:
         """Choose one group per job, so that counts add up: the user's own entry first, then the first known role."""
         if not job.user:
-            return ANONYMOUS
+            return UNKNOWN_USER if "user" in job.unknown else ANONYMOUS
         if job.user.email in self._in_code or self._keys("users", job.user.email):
             return job.user.email
         for role in job.user.roles:

@@ -188,4 +188,6 @@ def caveats(trace: Trace) -> list[str]:
     lines += [Assumption(f"Pool `{pool.name}`: {pool_sentence(pool)}", "facts") for pool in fitting]
     if job.unknown:
         lines.append(f"The recorded job does not tell {unknown(job.unknown)}.")
+    if "user" in job.unknown and not job.user:
+        lines.append("It was mapped as an anonymous job, and a signed-in user may get another answer.")
     return lines

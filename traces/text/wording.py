@@ -10,6 +10,7 @@ from traces.documents import galaxy_tools
 from traces.documents.base import RESOURCES, Location
 from traces.documents.config import How, Kind, Setting, is_unnamed
 from traces.documents.decision import Decision
+from traces.documents.groups import UNKNOWN_USER
 from traces.documents.job import Job, Tool, User, tool_label, tool_name
 from traces.documents.patterns import NEWEST_VERSION, SAMPLE_VERSION
 from traces.documents.sentences import Message
@@ -147,7 +148,7 @@ def tool_title(tool: Tool) -> str:
 
 def who(job: Job) -> str:
     if not job.user:
-        return "anonymous"
+        return UNKNOWN_USER if "user" in job.unknown else "anonymous"
     name = "a signed-in user" if job.user.email == User().email else job.user.email
     return f"{name} ({', '.join(job.user.roles)})" if job.user.roles else name
 

@@ -11,6 +11,7 @@ from traces.server.explain.actions import traces
 from traces.server.jobs.actions import job_names, jobs, newest, replays
 from traces.server.models import StoredJob
 from traces.server.reviews.actions import reviews
+from traces.sources.jobs.job_rows import RowReader
 
 pytestmark = pytest.mark.django_db
 
@@ -137,3 +138,13 @@ def test_lists_do_not_query_for_each_row(site, signed_in, django_assert_max_num_
     client = signed_in()
     with django_assert_max_num_queries(30):
         assert client.get(f"/sites/lab/{path}").status_code == 200
+
+
+def test_a_user_who_is_not_known_is_not_anonymous(upload, signed_in):
+    revision, client = upload(), signed_in()
+    rows = [{"id": "1", "tool_id": "align"}, {"id": "2", "tool_id": "align", "username": ""}]
+    jobs.import_now(revision.site, map(RowReader(None).from_cells, rows), by="ada")
+    work()
+    assert replays.latest(revision.site, revision)[0].document.groups == {"an unknown user": 1, "anonymous": 1}
+    listed = client.get("/sites/lab/jobs/").text
+    assert listed.count(">an unknown user<") == listed.count(">anonymous<") == 1

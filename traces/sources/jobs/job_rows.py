@@ -156,6 +156,8 @@ class RowReader:
         if user and "email" not in user:
             user["email"] = f"{user.get('username') or 'user' + str(user.get('id', ''))}@unknown.invalid"
             unknown = list(dict.fromkeys(["user", *unknown]))
+        elif not user and given.keys() & {"username", "user_id"}:
+            unknown = [fact for fact in unknown if fact != "user"]
         number = _job_id(str(cells["id"])) if "id" in cells else None
         job = {
             "id": number,
