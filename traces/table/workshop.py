@@ -1,12 +1,16 @@
 """Checks whether a list of tools is ready for a workshop's users."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from traces.config import mentions
+from traces.config.matching import matching
+from traces.documents.config import Config
 from traces.documents.decision import FAILURES
-from traces.documents.job import Job
+from traces.documents.job import PRIVATE_ROLE, Job
 from traces.table.askers import Numbered, rows_for
 from traces.table.documents import Row, ToolTable
+from traces.text.wording import code, count, listed, quoted
 
 _DOES_NOT_RUN = "does not run"
 
@@ -35,6 +39,38 @@ def checks_of(tables: Sequence[ToolTable], asker: Job, unknown: Collection[str])
         checks.append(Check(tone, words, position, table, rows))
     tones = ("bad", "warn", "good")
     return sorted(checks, key=lambda check: (tones.index(check.tone), check.runs, check.words != _DOES_NOT_RUN))
+
+
+def tally(checks: Sequence[Check], unchecked: int) -> str:
+    """Count the tools by their verdict, so that one which is not known is never taken for one that fails."""
+    running = sum(check.runs for check in checks)
+    failing = sum(check.tone == "bad" for check in checks)
+    waiting = sum(check.words == "waits" for check in checks)
+    counts = [
+        (failing, "tool has jobs that do not run", "tools have jobs that do not run"),
+        (running, "tool runs", "tools run"),
+        (waiting, "tool waits", "tools wait"),
+        (len(checks) + unchecked - failing - running - waiting, "tool may or may not run", "tools may or may not run"),
+    ]
+    return listed(count(*counted) for counted in counts if counted[0])
+
+
+def remarks_on_roles(config: Config, roles: Sequence[str]) -> Iterator[str]:
+    """Say which roles' entries TPV ignores, and which roles may be slips."""
+    with_entry = [role for role in dict.fromkeys(roles) if matching(config, "roles", role)]
+    if with_entry and (config.default_of("roles") or matching(config, "roles", PRIVATE_ROLE)):
+        yield f"TPV ignores the entry for {quoted(with_entry)}, since one applies to every user's private role first."
+    elif len(with_entry) > 1:
+        yield (
+            f"TPV applies the entry for {code(with_entry[0])} and ignores that for {quoted(with_entry[1:])}, since it "
+            "takes only the first role that has one. Galaxy may list a user's roles in another order, so try that too."
+        )
+    in_code = mentions.everywhere(*config.with_others).roles()
+    for role in dict.fromkeys(roles):
+        if not any(name in role for name in in_code) and not any(
+            matching(one, "roles", role) for one in config.with_others
+        ):
+            yield f"No entry matches the role {code(role)}, and no rule is known to test for it. It may be misspelt."
 
 
 def _outcomes(row: Row) -> set[str]:

@@ -39,7 +39,8 @@ def test_the_worst_come_first_and_only_what_is_known_to_run_counts(check):
         ("sort", "runs"),
         ("align", "runs"),
     ]
-    assert "2 of 6 tools run for role course, with inputs up to 1 GB" in words(page)
+    assert "1 tool has jobs that do not run, 2 tools run and 3 tools may or may not run for role course" in words(page)
+    assert check("odd").context["tally"] == "1 tool may or may not run"
     assert f"trim was not checked, since it can mean several tools. Give one of these: {SHED}/one" in words(page)
 
 
@@ -82,3 +83,12 @@ def test_it_does_not_wait_for_the_tables_of_all_tools(upload, signed_in):
     client.get(f"/revisions/{revision.pk}/entry/", {"kind": "destinations", "key": "small"})
     asked = client.get(WORKSHOP, {"tools": "sort, align", "size": 1}).context["stored"]
     assert runs.claim("bulk") == asked.run
+
+
+def test_an_ignored_role_and_a_misspelt_one_are_named(upload, signed_in):
+    config = CONFIG.replace("input_size > 500", "user and 'staff' in [role.name for role in user.all_roles()]")
+    upload(config.replace("roles:\n", "roles:\n  lab.*: {cores: 2}\n"))
+    page = opened(signed_in("viewer"), WORKSHOP, tools="align", size=1, roles="corse, staff, lab-1, course")
+    assert "applies the entry for lab-1 and ignores that for course" in words(page)
+    assert "No entry matches the role corse" in words(page)
+    assert len(page.context["remarks"]) == 2

@@ -17,7 +17,7 @@ from traces.server.models import Revision
 from traces.server.web.fields import ListField, RevisionChoice, SiteForm, SizeField
 from traces.server.web.pages import show, site_at
 from traces.table import askers
-from traces.table.workshop import checks_of
+from traces.table.workshop import checks_of, remarks_on_roles, tally
 
 MOST_IN_A_WORKSHOP = 100
 
@@ -51,6 +51,7 @@ def _checked(revision: Revision, asked: dict[str, Any]) -> dict[str, Any]:
     context: dict[str, Any] = {
         "revision": revision,
         "unclear": unclear,
+        "remarks": list(remarks_on_roles(contents.config(revision), asked["roles"])),
         "with_a_page": destinations_with_a_page(revision),
     }
     if not (known and revision.decider.has_adapter):
@@ -59,5 +60,5 @@ def _checked(revision: Revision, asked: dict[str, Any]) -> dict[str, Any]:
     stored = tables.request_table(revision, known, options=tables.OF_ORDINARY_JOBS | tables.WITH_CONTAINERS)
     asker = plain_job("any", asked["size"]).but(user=User(roles=asked["roles"]), history_tags=asked["history_tags"])
     checks = checks_of([row.document for row in stored.of_tools.all()], asker, unclear) if stored.run.is_done else []
-    context |= {"running": sum(check.runs for check in checks), "total": len(known) + sum(map(bool, unclear.values()))}
+    context["tally"] = tally(checks, sum(map(bool, unclear.values())))
     return context | {"stored": stored, "asker": askers.who(asker), "checks": checks}
