@@ -16,7 +16,7 @@ _OUTCOMES = {
     "unplaced": "No destination took it",
     "error": "The config crashed",
 }
-FAILURES = {"refused": "refused", "unplaced": "no destination", "error": "crashed"}
+FAILURES = {"refused": "refused", "unplaced": "no destination", "error": "crashed", "unclear": "never placed"}
 
 
 def decided(result: Decided) -> str:

@@ -25,7 +25,7 @@ _UNROUTED_NOUNS = {
 }
 FAILURES = {
     "refused": "It was refused, and got no destination.",
-    "unclear": "It failed without a destination. Its message is not known to be TPV's.",
+    "unclear": "It failed and was never placed. Its message is not known to be TPV's.",
     "unplaced": "No destination took it.",
     "error": "Mapping crashed, and it got no destination.",
 }

@@ -46,6 +46,7 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "change_subject": review_wording.subject,
     "compact": record_wording.compact,
     "decided": record_wording.decided,
+    "failure_name": lambda kind: record_wording.FAILURES[kind],
     "figure": wording.number,
     "caps": access_wording.caps,
     "folded": lambda findings: [finding for finding in findings or () if finding.folded],

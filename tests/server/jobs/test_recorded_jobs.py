@@ -148,3 +148,19 @@ def test_a_user_who_is_not_known_is_not_anonymous(upload, signed_in):
     assert replays.latest(revision.site, revision)[0].document.groups == {"an unknown user": 1, "anonymous": 1}
     listed = client.get("/sites/lab/jobs/").text
     assert listed.count(">an unknown user<") == listed.count(">anonymous<") == 1
+
+
+def test_lists_and_home_call_a_job_refused_if_its_message_is_a_rules(upload, signed_in):
+    site, client = upload().site, signed_in()
+    fates = (Fate(state="error", failure="unclear", info=info) for info in ("Too large for ada@example.org.", "Ouch"))
+    jobs.import_now(site, [recorded(n, time=ago(3), fate=fate) for n, fate in enumerate(fates)], by="ada")
+    work()
+    for number, (happened, name) in enumerate({"refused": "refused", "unclear": "never placed"}.items()):
+        page = client.get("/sites/lab/jobs/", {"happened": happened})
+        assert [job.galaxy_id for job in page.context["page"]] == [str(number)]
+        assert f">{name}</span>" in page.text
+    assert {lane.label: lane.jobs for lane in client.get("/sites/lab/").context["lanes"]} == {
+        "refused": 1,
+        "never placed": 1,
+    }
+    assert not replays.latest(site, site.current)[0].is_outdated

@@ -15,9 +15,9 @@ HAPPENINGS = {
     "waited": "waited",
     "deleted": "was deleted",
     "refused": "was refused",
-    "unplaced": "had no destination",
+    "unplaced": "fitted no destination",
     "error": "crashed the config",
-    "unclear": "failed otherwise before it got a destination",
+    "unclear": "was never placed, cause not known",
 }
 STATES = {"finished": ["ok"], "failed": FAILED_STATES, "deleted": ["deleted"]}
 

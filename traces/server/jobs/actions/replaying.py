@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Count, F, Max, Q, QuerySet, Sum
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Sum
 
 from traces.config.mentions import Groups
 from traces.documents.base import Document
@@ -15,7 +15,9 @@ from traces.replay import metrics
 from traces.replay.agreement import agreement_with, known_failure
 from traces.replay.figures import Usage
 from traces.server.configs.actions import contents
+from traces.server.jobs.actions import replays
 from traces.server.models import Replay, ReplayedJob, ReplayedSpan, Revision, Run, Site, StoredJob, pack, unpack
+from traces.server.models.jobs import note_change
 from traces.server.runs import runs
 
 SPAN = 2000  # ids of jobs
@@ -158,14 +160,30 @@ def conclude(run: Run) -> runs.Step:
     for packed in replay.spans.order_by("number").values_list("packed", flat=True).iterator(100):
         usage.merge(unpack(Usage, packed))
     document = metrics.metrics_of(usage, contents.engine(replay.revision).config if replay.revision else None)
-    return runs.Step(lambda: Replay.objects.filter(pk=replay.pk).update(packed=pack(document)))
+
+    def store() -> None:
+        if replay.revision in (None, replay.site.current):  # a draft's messages prove nothing
+            _mark_refusals(replay)
+        Replay.objects.filter(pk=replay.pk).update(packed=pack(document))
+
+    return runs.Step(store)
+
+
+def _mark_refusals(replay: Replay) -> None:
+    """File the jobs whose message turned out to be a rule's as refused, so that lists agree with each job's page."""
+    results = replay.results.filter(job=OuterRef("pk"), edition=OuterRef("edition")).exclude(agreement="unclear")
+    refused = replay.site.jobs.filter(Exists(results), failure="unclear")
+    if refused.exists():
+        note_change(replay.site_id)
+        refused.update(failure="refused")
+        replays.refresh(replay.site)
 
 
 def known_candidates(revision: Revision, skip_rules: Sequence[str], rows: Sequence[StoredJob]) -> dict[int, list[str]]:
     """Return the candidates of those jobs that have been replayed on this revision, as they are now."""
-    replays = _alike(revision.site, revision, skip_rules).filter(first=None)
+    alike = _alike(revision.site, revision, skip_rules).filter(first=None)
     editions = {row.pk: row.edition for row in rows}
-    results = ReplayedJob.objects.filter(job__in=list(editions), replay__in=list(replays.values_list("pk", flat=True)))
+    results = ReplayedJob.objects.filter(job__in=list(editions), replay__in=list(alike.values_list("pk", flat=True)))
     return {
         job: candidates
         for job, edition, candidates in results.values_list("job", "edition", "candidates")

@@ -15,7 +15,6 @@ from traces.server.models import Site
 
 TICKS = 4
 LOWEST_BAR = 6  # in percent, so that one job can be seen and clicked beside thousands
-_FAILURES = record_wording.FAILURES | {"unclear": "never placed"}
 
 
 @dataclass
@@ -64,7 +63,7 @@ class _Chart:
         highest = max((max(steps.values()) for steps in counts), default=1)
         largest_first = sorted(found.destinations.items(), key=lambda item: (-item[1].total(), item[0]))
         lanes = [self._lane(name, steps, highest, ran_on=name) for name, steps in largest_first]
-        for failure, label in _FAILURES.items():
+        for failure, label in record_wording.FAILURES.items():
             if steps := found.failures.get(failure):
                 lanes.append(self._lane(label, steps, highest, happened=failure))
         return lanes
