@@ -5,6 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from tests.support import CONFIG, fresh, job, recorded, work
+from traces.documents.job import RecordedJob
 from traces.documents.recorded import Fate
 from traces.server.deployments.actions import deployments
 from traces.server.explain.actions import traces
@@ -164,3 +165,14 @@ def test_lists_and_home_call_a_job_refused_if_its_message_is_a_rules(upload, sig
         "never placed": 1,
     }
     assert not replays.latest(site, site.current)[0].is_outdated
+
+
+@pytest.mark.parametrize("path", ["jobs", "search"])
+def test_a_search_says_when_it_lists_more_than_was_asked_for(upload, signed_in, path):
+    users = [{"email": "ada@example.org", "roles": ["course"]}, None]
+    rows = [RecordedJob(job=job(id=str(number), user=user)) for number, user in enumerate(users)]
+    jobs.import_now(upload().site, rows, by="ada")
+    pages = {word: signed_in().get(f"/sites/lab/{path}/", {"q": word}) for word in ("course", "anonymous", "ada")}
+    assert "even jobs without it" in pages["course"].text
+    assert "whose user is not known" in pages["anonymous"].text
+    assert not pages["ada"].context["caveats"]

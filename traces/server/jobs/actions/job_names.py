@@ -14,6 +14,7 @@ from traces.server.configs.actions.tools import resolve
 from traces.server.jobs.actions.newest import MOST_LOOKUPS, Lookup, any_of, numbers
 from traces.server.models import JobName, Site
 from traces.table.tools import as_recorded
+from traces.text.wording import code
 
 FIELDS = ("tool_id", "email", "destination")
 ANONYMOUS = "anonymous"
@@ -54,6 +55,16 @@ def having(site: Site, word: str) -> tuple[Q, list[Lookup]]:
     # No job has the id 0. Without an "or", PostgreSQL expects one name, and so fetches and sorts every match.
     by_field = ((f"{field}__in", names.filter(field=field).values("name")) for field in FIELDS)
     return Q(("pk", 0), *by_field, _connector=Q.OR), []
+
+
+def caveats(site: Site, text: str) -> Iterator[str]:
+    """Say where a search lists more than was asked for, since jobs are looked up by their user's address."""
+    for word in text.split():
+        users = site.job_names.filter(field="email", word__icontains=word).exclude(name__icontains=word)
+        if users.exclude(name="").exists():
+            yield f"{code(word)} finds all jobs of those who have ever had such a role or name, even jobs without it."
+        if users.filter(name="").exists():
+            yield f"{code(word)} finds all jobs without a user: anonymous ones, and any whose user is not known."
 
 
 def of_tool(site: Site, family: str) -> list[Lookup]:

@@ -11,7 +11,7 @@ from django.urls import reverse
 
 from traces.documents.job import tool_name
 from traces.server.configs.actions import tools
-from traces.server.jobs.actions import newest, replays, usage
+from traces.server.jobs.actions import job_names, newest, replays, usage
 from traces.server.jobs.views.filters import JobFilter, job_id_in
 from traces.server.jobs.views.replays import jobs_by, jobs_url
 from traces.server.models import Replay, Site, StoredJob, StoredRecord
@@ -118,6 +118,7 @@ def job_list(request: HttpRequest, slug: str) -> HttpResponse:
         named=named,
         others=others,
         slices=slices,
+        caveats=list(job_names.caveats(site, filters.form.cleaned_data.get("q") or "")),
         unknown_job=unknown_job(site, request.GET.get("q", "")),
         **context,
     )

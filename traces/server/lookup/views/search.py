@@ -8,7 +8,7 @@ from traces.documents.job import tool_family, tool_name
 from traces.explain.tool_names import search_word
 from traces.server.configs.actions import contents, tools
 from traces.server.explain.views.traces import TraceFilter, listed_traces
-from traces.server.jobs.actions import newest
+from traces.server.jobs.actions import job_names, newest
 from traces.server.jobs.views import jobs
 from traces.server.jobs.views.filters import JobFilter
 from traces.server.models import Site, StoredJob
@@ -38,7 +38,7 @@ def search(request: HttpRequest, slug: str) -> HttpResponse:
         "jobs": _jobs(site, text),
         "traces": list(TraceFilter({"q": text}, listed_traces(site)).qs[:MOST_ROWS]),
     }
-    context["unknown_job"] = jobs.unknown_job(site, text)
+    context |= {"unknown_job": jobs.unknown_job(site, text), "caveats": list(job_names.caveats(site, text))}
     return show(request, "lookup/search.html", has_found=any(found.values()), **found, **context)
 
 
