@@ -176,3 +176,14 @@ def test_a_search_says_when_it_lists_more_than_was_asked_for(upload, signed_in, 
     assert "even jobs without it" in pages["course"].text
     assert "whose user is not known" in pages["anonymous"].text
     assert not pages["ada"].context["caveats"]
+
+
+def test_agreement_and_home_count_the_jobs_that_they_leave_out(upload, signed_in):
+    site, client = upload().site, signed_in()
+    jobs.import_now(site, [recorded(1, destination="small"), recorded(2), recorded(3)], by="ada")
+    replays.request_replay(site, None)
+    work()
+    page = client.get("/sites/lab/agreement/").text
+    assert "The site has 2 more jobs" in page
+    assert "No revision is marked as deployed" in page
+    assert "This leaves out 2 jobs" in client.get("/sites/lab/").text

@@ -38,6 +38,7 @@ class Period:
 class Placements:
     destinations: dict[str, Counter[int]]  # jobs by the number of the step
     failures: dict[str, Counter[int]]
+    others: int = 0  # with neither a destination nor a failure
 
 
 def period(site: Site, span: str | None) -> Period:
@@ -105,4 +106,6 @@ def during(site: Site, period: Period) -> Placements:
             found.destinations.setdefault(shown(destination), Counter())[number] += count
         elif failure:
             found.failures.setdefault(failure, Counter())[number] += count
+        else:
+            found.others += count
     return found

@@ -55,10 +55,7 @@ class _Chart:
     def label(self, time: datetime) -> str:
         return f"{time.day} {time:%b}" + (f" {time:%H:%M}" if self.period.step < placements.DAY else "")
 
-    def lanes(self, only: str | None) -> list[Lane]:
-        found = placements.during(self.site, self.period)
-        if only:
-            found = placements.Placements({name: jobs for name, jobs in found.destinations.items() if name == only}, {})
+    def lanes(self, found: placements.Placements) -> list[Lane]:
         counts = [*found.destinations.values(), *found.failures.values()]
         highest = max((max(steps.values()) for steps in counts), default=1)
         largest_first = sorted(found.destinations.items(), key=lambda item: (-item[1].total(), item[0]))
@@ -101,11 +98,15 @@ def context(site: Site, span: str | None, only: str | None = None) -> dict[str, 
     """`only` names the one destination to draw."""
     period = placements.period(site, span)
     chart = _Chart(site, period)
+    found = placements.during(site, period)
+    if only:
+        found = placements.Placements({name: jobs for name, jobs in found.destinations.items() if name == only}, {})
     return {
         "period": period,
         "spans": list(placements.SPANS),
         "column_width": chart.column_width,
-        "lanes": chart.lanes(only),
+        "lanes": chart.lanes(found),
+        "not_drawn": found.others,
         "ticks": chart.ticks(),
         "marks": chart.deployments(),
     }

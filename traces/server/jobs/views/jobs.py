@@ -140,7 +140,7 @@ def agreement(request: HttpRequest, slug: str) -> HttpResponse:
         context["bars"] = charts.bars(values, lambda words: jobs_url(replay, "agreement", names[words]))
         context |= {
             "decided": decided,
-            "unclear": counts.get("unclear", 0),
+            "others": max(site.imported_jobs.count() - sum(counts.values()), 0),
             "rate": decided and 1000 * (decided - counts.get("different", 0)) // decided / 10,
         }
     return show(request, "jobs/agreement.html", site=site, **context)
