@@ -127,7 +127,9 @@ def test_a_table_is_previewed_before_anything_is_stored(upload, signed_in):
 
 def test_a_failed_job_is_listed_as_failed_without_a_destination_or_message(upload, signed_in):
     jobs.import_now(upload().site, [recorded(1, fate=Fate(state="error"))], by="ada")
-    assert '<span class="badge bad">failed</span>' in signed_in().get("/sites/lab/jobs/").text
+    page = signed_in().get("/sites/lab/jobs/").text
+    assert '<span class="badge bad">failed</span>' in page
+    assert 'data-label="ran on"' not in page
 
 
 @pytest.mark.parametrize("path", ["jobs/", "", "history/", "traces/", "reviews/"])
