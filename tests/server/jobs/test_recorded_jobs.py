@@ -189,3 +189,21 @@ def test_agreement_and_home_count_the_jobs_that_they_leave_out(upload, signed_in
     assert "The site has 2 more jobs" in page
     assert "No revision is marked as deployed" in page
     assert "This leaves out 2 jobs" in client.get("/sites/lab/").text
+
+
+@pytest.mark.parametrize("name", ["since", "after", "happened"])
+def test_a_filter_that_cannot_be_read_lists_no_jobs(site, signed_in, name):
+    page = signed_in().get("/sites/lab/jobs/", {name: "foo"}).text
+    assert f"<code>{name}=foo</code>" in page
+    assert "<table>" not in page
+
+
+def test_a_search_finds_a_commit_and_puts_a_roles_entry_before_its_users(upload, signed_in):
+    site, client = upload().site, signed_in()
+    site.commits.create(sha="c72d9ede" * 5, number=9, time=ago(1), message="Add memory")
+    jobs.import_now(
+        site, [RecordedJob(job=job(id="1", user={"email": "x@example.org", "roles": ["course"]}))], by="ada"
+    )
+    assert "Add memory" in client.get("/sites/lab/search/?q=C72d9ede").text
+    page = client.get("/sites/lab/search/?q=course").text
+    assert page.index("The entry for the role") < page.index("x@example.org")

@@ -16,6 +16,7 @@ from traces.server.web.pages import show, site_at
 
 MOST_NAMES = 20
 MOST_ROWS = 8
+SHORTEST_HASH = 7
 
 
 def search(request: HttpRequest, slug: str) -> HttpResponse:
@@ -30,11 +31,13 @@ def search(request: HttpRequest, slug: str) -> HttpResponse:
     people = config.of_kind("users", "roles") if config else []
     name = search_word(text)
     ids = [*(tools.ids_to_offer(site, config) if config else []), *tools.ids_with_jobs(site, name)]
+    commits = site.commits.filter(sha__istartswith=text, is_upstream=False)
     found = {
         "tools": _fitting(map(tool_family, ids), name),
         "destinations": _fitting((entry.key for entry in config.destinations), text) if config else [],
         "users": _users(site, text),
         "user_entries": [entry for entry in people if text.lower() in entry.key.replace("\\", "").lower()],
+        "commits": list(commits[:MOST_ROWS]) if len(text) >= SHORTEST_HASH else [],
         "jobs": _jobs(site, text),
         "traces": list(TraceFilter({"q": text}, listed_traces(site)).qs[:MOST_ROWS]),
     }
