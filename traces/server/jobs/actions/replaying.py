@@ -171,8 +171,10 @@ def conclude(run: Run) -> runs.Step:
 
 def _mark_refusals(replay: Replay) -> None:
     """File the jobs whose message turned out to be a rule's as refused, so that lists agree with each job's page."""
-    results = replay.results.filter(job=OuterRef("pk"), edition=OuterRef("edition")).exclude(agreement="unclear")
-    refused = replay.site.jobs.filter(Exists(results), failure="unclear")
+    # With the sum, the database looks a result up by its job, and does not read all those of the replay for each.
+    results = ReplayedJob.objects.alias(holder=F("replay_id") + 0).filter(holder=replay.holder_id, job=OuterRef("pk"))
+    is_known = Exists(results.filter(edition=OuterRef("edition")).exclude(agreement="unclear"))
+    refused = replay.site.jobs.filter(is_known, failure="unclear")
     if refused.exists():
         note_change(replay.site_id)
         refused.update(failure="refused")
