@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from traces.documents.job import Job, JobPart
 from traces.explain.access import AccessRow, Matrix
-from traces.text.wording import amounts, code, count, listed, number, quoted
+from traces.text.marks import code
+from traces.text.wording import amounts, count, listed, number, quoted
 
 
 def caps(cap: object) -> str:

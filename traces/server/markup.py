@@ -39,6 +39,7 @@ register = template.Library()
 SYMBOLS = {"require": "◆", "prefer": "▲", "accept": "●", "reject": "✕"}
 
 _WORDING: dict[str, Callable[..., Any]] = {
+    "access_name": lambda access: "not reached" if access == "blocked" else access,
     "amount": lambda value, resource: wording.amount(resource, value),
     "amounts": wording.amounts,
     "cause_name": record_wording.cause,

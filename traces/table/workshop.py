@@ -10,7 +10,8 @@ from traces.documents.decision import FAILURES
 from traces.documents.job import PRIVATE_ROLE, Job
 from traces.table.askers import Numbered, rows_for
 from traces.table.documents import Row, ToolTable
-from traces.text.wording import code, count, listed, quoted
+from traces.text.marks import code
+from traces.text.wording import count, listed, quoted
 
 _DOES_NOT_RUN = "does not run"
 

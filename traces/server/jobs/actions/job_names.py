@@ -14,7 +14,7 @@ from traces.server.configs.actions.tools import resolve
 from traces.server.jobs.actions.newest import MOST_LOOKUPS, Lookup, any_of, numbers
 from traces.server.models import JobName, Site
 from traces.table.tools import as_recorded
-from traces.text.wording import code
+from traces.text.marks import code
 
 FIELDS = ("tool_id", "email", "destination")
 ANONYMOUS = "anonymous"

@@ -41,8 +41,9 @@ def search(request: HttpRequest, slug: str) -> HttpResponse:
         "jobs": _jobs(site, text),
         "traces": list(TraceFilter({"q": text}, listed_traces(site)).qs[:MOST_ROWS]),
     }
-    context |= {"unknown_job": jobs.unknown_job(site, text), "caveats": list(job_names.caveats(site, text))}
-    return show(request, "lookup/search.html", has_found=any(found.values()), **found, **context)
+    context["unknown_job"] = jobs.unknown_job(site, text)
+    caveats = list(job_names.caveats(site, text))
+    return show(request, "lookup/search.html", has_found=any(found.values()), caveats=caveats, **found, **context)
 
 
 def _fitting(names: Iterable[str], text: str) -> list[str]:
