@@ -15,4 +15,4 @@ def test_a_version_that_has_not_run_requires_what_another_version_did(tmp_path, 
     jobs.write_text(json.dumps({"tool": {"id": f"{fold}/1.0", "resources": {"ram_min": 20480}}}))
     done = command("diff", tmp_path / "old.yml", tmp_path / "new.yml", "--jobs", jobs, "--probes", "--format=json")
     broken = {one["job"]["tool"]["id"] for one in json.loads(done.out)["jobs"] if one["effect"] == "broken"}
-    assert {f"{fold}/1.0", f"{fold}/2.0"} <= broken
+    assert {f"{fold}/1.0", f"{fold}/999.0"} <= broken

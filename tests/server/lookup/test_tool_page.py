@@ -196,7 +196,7 @@ def test_search_finds_tools_destinations_and_traces_on_a_site_without_jobs(uploa
     assert client.get(SEARCH, {"q": "class"}).context["destinations"] == ["classroom"]
     found = client.get(SEARCH, {"q": "grace"}).context
     assert (found["users"], found["traces"]) == (["grace@example.org"], [trace])
-    assert "No tool, destination, user, job or trace fits" in client.get(SEARCH, {"q": "hunter2"}).text
+    assert "No tool, destination, user, job, commit or trace fits" in client.get(SEARCH, {"q": "hunter2"}).text
 
 
 def test_search_finds_jobs_and_their_users_and_opens_a_job_by_its_id(upload, signed_in):
@@ -212,8 +212,9 @@ def test_a_key_for_old_versions_does_not_stand_for_the_tool(upload, signed_in):
     upload(WITH_FOLD.replace("roles:", f"  {FOLD}/1\\..*: {{mem: 100}}\nroles:"))
     client = signed_in("viewer")
     page = opened(client, TOOL, tool="fold")
-    assert where(page) == [["small"]]
-    assert f"{FOLD} in a made-up version" in words(page)
+    assert where(page) == [["small"], ["large"]]
+    assert f"{FOLD} in any version" in words(page)
+    assert "in a version that matches 1\\..*" in words(page)
     assert where(opened(client, TOOL, tool="fold 1.2")) == [["large"]]
 
 
