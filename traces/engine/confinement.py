@@ -10,6 +10,7 @@ import struct
 import sys
 import sysconfig
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from traces.engine import file_access, limits
@@ -29,6 +30,7 @@ _ALLOWED_CALLS = """
 """
 
 
+@cache
 def libraries() -> list[str]:
     """Return Python's own folders, and not the virtual environment's parents, where the checkout and data may lie."""
     python = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]

@@ -29,7 +29,7 @@ def _import_code(program: str) -> None:
     importlib.import_module("traces.documents.sentences")
     confinement = importlib.import_module("traces.engine.confinement")
     confinement.end_with_parent()
-    confinement.libraries()  # the first call reads Python's build settings, which every child then has
+    confinement.libraries()  # so that no child has to work them out
     with suppress(ImportError, RuntimeError):  # the child reports it if it needs the sandbox
         importlib.import_module("pyseccomp")
     if program in _SESSIONS:

@@ -45,13 +45,17 @@ class _Remembered(MetaPathFinder, Loader):
         exec(self.code[module.__name__][0] or "", vars(module))
 
 
+# The fork server does these once for all its children. The first YAML makes ruamel compile its patterns.
+_REMEMBERED = _Remembered()
+yaml_reader.parse_and_pack("a: [b, 1, 1.5, true, null, max]")
+
+
 class Session:
     def __init__(self) -> None:
         chance.watch_draws()
         outside.watch_the_outside()
         output.silence()
         self._session = session.Session()
-        self._remembered = _Remembered()
 
     def __getattr__(self, action: str) -> Any:
         return getattr(self._session, action)
@@ -85,7 +89,7 @@ class Session:
         for name in _BOUND_TO_TPV:
             _forget(f"{__package__}.{name}")
             vars(sys.modules[str(__package__)]).pop(name, None)
-        sys.meta_path.insert(0, self._remembered)
+        sys.meta_path.insert(0, _REMEMBERED)
         self._session = importlib.import_module(session.__name__).Session()
 
 
