@@ -8,8 +8,9 @@ unexport PYTHONDONTWRITEBYTECODE
 run: .venv/installed
 	$(BIN)/vortexui serve $(ARGS)
 
+# A test often waits for an engine, so three keep two cores busy.
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile --no-migrations -m "not slow" $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-migrations -m "not slow" $(ARGS)
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile -m slow $(ARGS)
