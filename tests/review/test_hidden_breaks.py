@@ -177,6 +177,16 @@ def test_a_tag_that_users_choose_in_their_preferences(gate, new):
     assert (status, verdict.partition(" · ")[0]) == (1, "bwa would have nowhere to run, when the preference site is cz")
 
 
+def test_nobody_is_taken_to_prefer_the_tag_offline(gate):
+    unknown = (
+        "site = user and user.extra_preferences.get('site')\n"
+        "site and not any(any(d.tpv_dest_tags.filter(tag_value=site)) for d in mapper.destinations.values())"
+    )
+    remote = {"runner": "pulsar", "scheduling": {"require": ["cz"]}}
+    found = gate('"cz"', '"cz", "offline"', {"bwa": rule(unknown, fail="No such site.")}, {"remote": remote})
+    assert found == (0, "No job can change")
+
+
 @pytest.mark.parametrize(
     ("effect", "said"), [({"fail": "No."}, "would be refused"), ({"params": {"x": "{1 / 0}"}}, "would crash in TPV")]
 )

@@ -1,12 +1,14 @@
 """Says whether a job whose resources cannot be followed could stop running at another amount than its example's."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from traces.documents.answers import Answer
 from traces.documents.base import RESOURCES
 from traces.documents.config import Config
 from traces.documents.decision import FAILURES, Edit, Outline, Question
 from traces.documents.job import Job
+from traces.engine import parallel
 from traces.review.answers import is_unknown
 from traces.review.causes import AFTER, BEFORE, Side
 from traces.review.sides import Sides
@@ -18,13 +20,15 @@ def breaking_amount(sides: Sides, job: Job, before: Answer, after: Answer) -> st
     configs = [engine.config for engine in sides.pair]
     for resource in (name for name in RESOURCES if is_unknown(after.asks.get(name))):
         amounts = _around_limits(configs, resource)
-        fails = [outcome in FAILURES for outcome in _outcomes(sides, AFTER, job, resource, amounts)]
+        outcomes = partial(_outcomes, sides, job=job, resource=resource, amounts=amounts)
         if before.asks.get(resource) == after.asks[resource]:
-            ran = [outcome == "scheduled" for outcome in _outcomes(sides, BEFORE, job, resource, amounts)]
+            old, new = parallel.both(outcomes, BEFORE, AFTER)
+            ran = [outcome == "scheduled" for outcome in old]
         else:  # the old amount says nothing about the new one
+            new = outcomes(AFTER)
             ran = [before.outcome not in FAILURES or is_unknown(before.asks.get(resource))] * len(amounts)
-        for amount, did_run, does_fail in zip(amounts, ran, fails, strict=True):
-            if did_run and does_fail:
+        for amount, did_run, outcome in zip(amounts, ran, new, strict=True):
+            if did_run and outcome in FAILURES:
                 return wording.amount(resource, amount)
     return None
 

@@ -109,6 +109,8 @@ class Path:
             if yes and no:
                 depth = len(self.choices)
                 kind = test.subject.partition(":")[0]
+                # Code may hold a user's choice against every destination's tags, but no form offers this one.
+                fails |= (kind, test.kind, test.value) == ("preference", "is", ("offline",))
                 may_be_missing = self.tries_missing and (kind, test.kind) == ("param", "given")
                 may_be_missing &= not test.subject.startswith("param:__")  # Galaxy writes these itself
                 is_fixed = fails or (is_assumed and not may_be_missing) or kind in self.fixed
