@@ -459,7 +459,7 @@ def test_a_parameter_that_only_the_new_code_relies_on_is_not_taken_for_granted(g
     ("value", "old", "new", "status"),
     [
         ("datetime.datetime.now().strftime('%Y')", "strftime", "strftme", 2),
-        ("datetime.datetime.now().strftime('%Y')", "%Y", "%m", 0),
+        ("datetime.datetime.now().strftime('%Y')", "%Y", "%m", 2),
         ("helpers.weighted_choice(stores)['value']", '"value": "s2"', '"id": "s2"', 2),
         ("helpers.weighted_choice(stores)['value']", "s2", "s3", 0),
         ("app.object_store.get_name()", "get_name", "get_nmae", 2),
@@ -536,3 +536,75 @@ def test_an_account_is_not_named_for_what_happens_to_another(load):
     )
     broken = [group.accounts for group in review_without_jobs(before, after).rows if group.effect == "broken"]
     assert broken == [["ada@example.org"]]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status", "verdict"),
+    [
+        ("mem: 8", "mem: 200", 1, "bwa would have nowhere to run, except in version 0.7.1"),
+        ("mem: 16", "mem: 200", 0, "No job can change"),
+        ("bwa/0.7.1, env", "bwa/0.7.1+other, env", 0, "bwa would move, in version 0.7.1+other, and in 1 more case"),
+    ],
+)
+def test_a_job_conf_entry_for_one_version(command, tmp_path, old, new, status, verdict):
+    files = {
+        "tpv.yml": f"tools:\n  {SHED}bwa/bwa/.*: {{mem: 8}}\n  {SHED}bwa/bwa/0\\.7\\.1$: {{mem: 16}}\n"
+        f"destinations: {{cluster: {json.dumps(CLUSTER)}}}\n",
+        "job_conf.yml": f"tools: [{{id: {SHED}bwa/bwa/0.7.1, environment: own}}]\n"
+        "execution:\n  default: tpv\n  environments:\n    own: {runner: local}\n"
+        "    tpv: {runner: dynamic_tpv, tpv_config_files: [tpv.yml]}\n",
+    }
+    for side in ("before", "after"):
+        (tmp_path / side).mkdir()
+        for name, text in files.items():
+            (tmp_path / side / name).write_text(text.replace(old, new) if side == "after" else text)
+    done = command("diff", tmp_path / "before", tmp_path / "after", "--fail-on", "broken")
+    assert (done.status, done.out.partition("\n")[0]) == (status, verdict)
+
+
+def test_a_key_that_misses_the_version_that_it_seems_to_name(gate):
+    assert gate("64", "640", {f"{SHED}bwa/bwa/2.1+galaxy0": {"mem": 64}}) == (0, "No job can change")
+
+
+def test_a_suffix_within_a_range_of_versions(gate):
+    within = "helpers.tool_version_gte(tool, '3.0.7') and helpers.tool_version_lt(tool, '3.0.8')"
+    tools = {f"{SHED}bwa/bwa/.*": rule(within, mem="cores * 10"), rf"{SHED}bwa/bwa/.*\+galaxy2": {"cores": 8}}
+    assert gate('"cores": 8', '"cores": 16', tools)[0] == 1
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "helpers.get_input_dataset(job, 'input1') == None",
+        "helpers.get_input_datasets(job, 'input1') == []",
+        "getattr(helpers.get_input_dataset(job, 'input1'), 'extension', None) is None",
+        "try:\n  lacks = not helpers.get_input_dataset(job, 'input1').extension\nexcept AttributeError:\n  lacks = True\nlacks",
+    ],
+)
+def test_each_way_of_asking_for_an_input(gate, condition):
+    status, verdict = gate("64", "640", {"bwa": rule(condition, mem=64)})
+    assert (status, verdict.partition(",")[0]) == (1, "bwa would have nowhere to run")
+
+
+DRAW = "import random\nentity.params['site'] = random.choice(['north', 'south'])"
+
+
+@pytest.mark.parametrize(
+    ("execute", "reader", "old", "new", "status"),
+    [
+        (DRAW, {"env": {"SITE": "{entity.params['site']}"}}, "'site'] =", "'place'] =", 2),
+        (DRAW, {"env": {"SITE": "{entity.params['site']}"}}, "64", "640", 1),
+        (DRAW, rule("(entity.params or {}).get('site') == 'west'", fail="Closed."), "south", "west", None),
+        (DRAW, {}, "south", "${SCRATCH}", 2),
+        ("entity.params['x'] = app.config.root + entity.params['queue']", {}, '"queue"', '"partition"', 2),
+    ],
+)
+def test_params_that_live_code_shares_with_other_code(gate, execute, reader, old, new, status):
+    entry = {"mem": 64, "params": {"queue": "main"}} | rule(True, execute=execute)
+    found, _ = gate(old, new, {"bwa": entry}, {"cluster": CLUSTER | reader})
+    assert found == status if status else found in (1, 2)  # which depends on the example's draw
+
+
+def test_a_new_abstract_user_with_which_an_address_starts(gate):
+    users = {"_parent": {"abstract": True, "max_mem": 8}, "admin@example.org": {"max_mem": 16}}
+    assert gate("_parent", "admin", users=users)[0] == 1

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from traces.documents import galaxy_tools
 from traces.documents.base import Document, Location
 from traces.documents.job import Tool
+from traces.documents.version_keys import before_open_version
 
 TOOL_CLASSES = ("local", "requires_galaxy", "user_defined")
 EnvironmentKind = Literal["static", "tpv", "dynamic"]
@@ -98,6 +99,12 @@ class JobConf(Document):
         """Return the environments that the default or any tool is sent to."""
         targets = [self.default, *(mapping.target for mapping in self.tools)]
         return list(dict.fromkeys(name for target in targets for name in self.targets.get(target or "", ())))
+
+    def versions_named(self, tool: Tool) -> list[str]:
+        """Return the versions that have an entry of their own, if the tool's version is left open."""
+        start = before_open_version(tool).lower()
+        names = (mapping.name for mapping in self.tools if start and mapping.by == "id")
+        return list(dict.fromkeys(name.removeprefix(start) for name in names if name.startswith(start)))
 
     def rules_module(self, environment: str) -> Any:
         """Return the package in which Galaxy looks for this dispatcher's function, unless that is Galaxy's own."""

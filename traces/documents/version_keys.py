@@ -8,11 +8,16 @@ from traces.documents.job import Tool
 from traces.documents.keys import KeyIndex
 from traces.documents.patterns import match_end
 
-_ENDS_IN_A_VERSION = re.compile(r"(.*[^\\])\\?/((?:[(\[v]*|[^/]*galaxy\W*)(?:\d|\\d)(?:[^/]|\[\^/\])*)")
+_ENDS_IN_A_VERSION = re.compile(r"(.*[^\\])\\?/((?:[(\[v?!:]*|[^/]*galaxy\W*)(?:\d|\\d)(?:[^/]|\[\^/\])*)")
 
 
 def without_version(key: str) -> str:
     return parts[1] if (parts := _ENDS_IN_A_VERSION.fullmatch(key)) else key
+
+
+def with_plus(version: str) -> str:
+    """Make a sample like a real version. The key `1.0+galaxy1` matches only `1.0galaxy1`, which no tool has."""
+    return re.sub(r"(?<=\d)galaxy", "+galaxy", version)
 
 
 def before_open_version(tool: Tool) -> str:
@@ -25,8 +30,7 @@ class VersionKeys:
     def __init__(self, keys: Iterable[str]) -> None:
         self._by_start: dict[str, dict[str, str]] = defaultdict(dict)
         for parts in filter(None, map(_ENDS_IN_A_VERSION.fullmatch, keys)):
-            if not re.search(r"\w\+\w", parts[2]):  # `1.0+galaxy1` does not match the version that it seems to name
-                self._by_start[parts[1]][parts[0]] = parts[2]
+            self._by_start[parts[1]][parts[0]] = parts[2]
         self._index = KeyIndex(self._by_start)
 
     def of(self, tool_id: str) -> dict[str, str]:

@@ -9,6 +9,7 @@ from typing import Any
 from traces.documents.conditions import ABSENT, ASSUMED, LISTS, Condition, Test
 from traces.documents.job import MAX_ATTEMPT, Job, Tool, User
 from traces.documents.patterns import NEWEST_VERSION, sample_branches, varied_samples
+from traces.documents.version_keys import with_plus
 
 BYTE = 1 / 1024**3
 LARGEST_SIZE = 2**20  # GB
@@ -138,12 +139,13 @@ def _numbers(subject: str, usual: int, tests: list[Test]) -> Iterator[float]:
 def _versions(conditions: tuple[Condition, ...]) -> Iterator[str]:
     limits = [str(condition.test.value) for condition in conditions if condition.test.kind in ("below", "at_most")]
     texts = (text for text in _texts(conditions, "1") if isinstance(text, str) and text)
-    named = [f"{text}0" if text.endswith(".") else text for text in texts]
+    named = [with_plus(f"{text}0" if text.endswith(".") else text) for text in texts]
+    named += [f"{limit}+{text.lstrip('+')}" for limit in limits for text in named if re.match(r"\+?galaxy", text)]
     if limits:  # Galaxy would sort a text that is padded with letters before every real version
         named = [text for text in named if not re.search(r"(?<!gala)x|zz", text, re.IGNORECASE)]
     endings = ("", ".1", ".0.0.1", "+galaxy0", ".999", "+galaxy999")
     near, alike = ([text + ending for ending in endings for text in starts] for starts in (limits, named))
-    return chain([NEWEST_VERSION], near, ["0.1"], alike, ["0"])
+    return chain([NEWEST_VERSION], near, ["0.1"], alike, ["0.0.0"])
 
 
 def _texts(conditions: tuple[Condition, ...], usual: str) -> Iterator[Any]:
@@ -215,6 +217,8 @@ def example_job(tool: Tool, region: Region) -> Job:
     user = {"id": known.get("user_id"), "email": known.get("email"), "username": known.get("username")}
     user |= {"roles": known.get("roles"), "preferences": parts["preference"]}
     inputs = _inputs(parts["input"], known.get("size", 1))
+    if any(subject.startswith("input:") for subject in region.keys() - known.keys()):
+        inputs = [{"name": _OTHER} | given for given in inputs]  # without a name it would be `input1`
     pools: dict[str, dict[str, Any]] = {}
     for name, amount in parts["pool"].items():
         pools.setdefault(name.rpartition(":")[0], {})[name.rpartition(":")[2]] = amount
@@ -222,7 +226,7 @@ def example_job(tool: Tool, region: Region) -> Job:
         tool = tool.model_copy(update={"requires_galaxy_python_environment": known["galaxy_python"]})
     fields = {
         "id": known.get("job_id"),
-        "tool": _in_version(tool, known["version"]) if "version" in known else tool,
+        "tool": in_version(tool, known["version"]) if "version" in known else tool,
         "user": {name: value for name, value in user.items() if value} if known.get("signed_in", True) else None,
         "inputs": inputs,
         "params": _nested(parts["param"], [given.get("name", "") for given in inputs]),
@@ -239,10 +243,10 @@ def in_version_of(example: Job, tool: Tool) -> Job:
     """Return the example for another tool that shares its table, in the version that its conditions ask for."""
     is_asked_for = tool.version_made_up and not example.tool.version_made_up
     tool = tool.model_copy(update=example.tool.model_dump(include={"requires_galaxy_python_environment"}))
-    return example.model_copy(update={"tool": _in_version(tool, example.tool.version or "") if is_asked_for else tool})
+    return example.model_copy(update={"tool": in_version(tool, example.tool.version or "") if is_asked_for else tool})
 
 
-def _in_version(tool: Tool, version: str) -> Tool:
+def in_version(tool: Tool, version: str) -> Tool:
     stem = tool.id.removesuffix(f"/{tool.effective_version}")
     tool_id = tool.id if stem == tool.id else f"{stem}/{version}"
     return tool.model_copy(update={"id": tool_id, "version": version, "version_made_up": False})

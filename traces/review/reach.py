@@ -7,7 +7,7 @@ from itertools import product
 
 from traces.config import overlaps, reading
 from traces.config.installed import Installed
-from traces.config.matching import matching
+from traces.config.matching import matching, sample_names
 from traces.config.possible_ids import ids_for, is_possible
 from traces.documents.answers import ChangedDestination, Exploration, Scope, Selection
 from traces.documents.base import LIMITS, RESOURCES
@@ -43,7 +43,9 @@ class Reach:
         self._by_users_or_destinations = cache(self._with_destinations)
         entries = (entry for side in self._sides for entry in side.config.of_kind("users", "roles"))
         self._real_keys = sorted({entry.key for entry in entries if not entry.abstract})
-        self._real_keys += [key for key in self._new_parents("roles") if _TRAINING_ROLE.startswith(key)]
+        for kind, usual in (("roles", [_TRAINING_ROLE]), ("users", [])):
+            names = [*usual, *sample_names(after.config, kind)]
+            self._real_keys += [key for key in self._new_parents(kind) if any(name.startswith(key) for name in names)]
         self._skip_rules = list(skip_rules)
         defaults = {side.config.default for side in self._sides}
         own = [change for change in changes if change.kind == "tools" and change.key not in defaults]
@@ -71,9 +73,8 @@ class Reach:
 
     def keys_for_unknown_tools(self) -> Iterator[tuple[str, str, list[Tool]]]:
         """Yield each key that may match more than was tried, with its shortfall and with tools that there may be."""
-        for key in (*self._new_parents("roles"), *(() if self._lists_tools else self._new_parents("tools"))):
-            if key not in self._real_keys:
-                yield key, "abstract", []
+        for kind in ("roles", "users", *(() if self._lists_tools else ("tools",))):
+            yield from ((key, "abstract", []) for key in self._new_parents(kind) if key not in self._real_keys)
         keys = [entry.key for entry in self._sides[-1].config.concrete("tools")]
         edited = [key for key in keys if key in self._edited_keys and overlaps.is_broad(key) and ids_for(key)]
         for key in () if self._lists_tools else (key for key in edited if not key.startswith("user_defined")):
@@ -197,7 +198,11 @@ class Reach:
     def _is_routed_otherwise(self, tool: Tool) -> bool:
         """Whether its jobs go past the loaded dispatcher on either side, where anything may have changed."""
         is_changed = any(change.is_beyond_config for change in self._changes)
-        return is_changed and any(engine.deciding(Job(tool=tool)) is not engine for engine in self._engines)
+        return is_changed and any(
+            engine.deciding(Job(tool=tool)) is not engine
+            or (engine.routing and engine.routing.job_conf.versions_named(tool))
+            for engine in self._engines
+        )
 
     def _scope_of(self, tool: Tool) -> Scope | None:
         """Return which of the tool's jobs the change can reach. None stands for all."""

@@ -167,10 +167,10 @@ class TableComparer:
                 unknown.hides_the_change |= found.effect == "broken"
                 continue
             if found and doubts and found.effect != "undecided":
-                crashes_at = after.unfollowed if (found.effect, found.after) == ("broken", "error") else None
+                is_crash = (found.effect, found.after) == ("broken", "error") and not is_listed
                 found = self._of_example(example_job(tool, region), found)
-                if crashes_at and crashes_at.why == "live" and not (found or is_listed):  # the example passes over it
-                    untried["crash"] = answers.may_crash(crashes_at.location)
+                if is_crash and not found and doubts[-1][0].why in ("live", "chance"):  # the example passes over it
+                    untried["crash"] = answers.may_crash(doubts[-1][0].location)
             label = None
             if found and found.effect == "undecided":
                 may_stop_running = found.before not in FAILURES and found.after in (*FAILURES, "undecided")
@@ -243,7 +243,8 @@ class TableComparer:
             or (change.action == "added" and not change.rule and (change.kind, change.key) == executed_in)
         )
         change = next((change.number for change in bearing), 0)
-        hides = unfollowed.why in ("paths", "stopped") or (bool(change) and unfollowed.why in ("code", "input"))
+        may_do_anything = unfollowed.why in ("code", "input") or (unfollowed.why == "chance" and bool(executed_in))
+        hides = unfollowed.why in ("paths", "stopped") or (bool(change) and may_do_anything)
         return Untried(
             change=change, shortfall=unfollowed.why, tools=tools, hides_the_change=hides, **dict(unfollowed.location)
         )

@@ -12,8 +12,9 @@ from traces.documents.config import Config
 from traces.documents.job import Tool, tool_family, tool_name
 from traces.documents.job_conf import ids_of
 from traces.documents.patterns import NEWEST_VERSION, SAMPLE_VERSION
-from traces.documents.version_keys import without_version
+from traces.documents.version_keys import with_plus, without_version
 from traces.engine.client import Engine
+from traces.engine.regions import in_version
 from traces.text import wording
 
 OTHER_TOOL = "any_other_tool"
@@ -103,7 +104,7 @@ def every_tool(engines: Sequence[Engine], known: Iterable[Tool] = (), more_ids: 
         if own - of_versions != set(_identity(configs, _with_version(tool_family(tool.id)))) - of_versions:
             tools[place] = tool  # it meets a key whose version cannot be told from the rest of it
         elif alike not in tools or own.isdisjoint(of_versions):
-            tools[alike] = tool.but(version=tool.effective_version, version_made_up=True)
+            tools[alike] = in_version(tool, with_plus(str(tool.effective_version))).but(version_made_up=True)
     return list(tools.values())
 
 
@@ -121,9 +122,11 @@ def for_each_entry(engines: Sequence[Engine], known: Iterable[Tool] = (), more_i
     known = list(known)
     # The job_conf may name a Tool Shed tool by its short id, which is then no tool of its own.
     short_ids = {short for name in (*ids, *(tool.id for tool in known)) for short in ids_of(name)[2:]}
+    families = {tool_family(name).lower() for name in ids}  # as the job_conf has them
     for engine in engines:
         mappings = engine.routing.job_conf.tools if engine.routing else []
-        ids += [_with_version(one.name) for one in mappings if one.by == "id" and one.name.lower() not in short_ids]
+        named_tools = (tool_family(one.name) for one in mappings if one.by == "id" and one.name not in short_ids)
+        ids += [_with_version(family) for family in named_tools if family not in families]
         ids += _OF_CLASSES if any(mapping.by == "class" for mapping in mappings) else []
     possible = filter(is_possible, [*ids, *more_ids])
     tools = {_identity(configs, name): in_any_version(name, sample_of=broad.get(name)) for name in possible}

@@ -4,10 +4,13 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from traces.documents.answers import Answer, Exploration, Grant, Tree, Unfollowed
+from traces.documents.answers import Answer, Exploration, Fork, Grant, Tree, Unfollowed
+from traces.documents.conditions import Test
 from traces.documents.job import Job, Tool
+from traces.documents.patterns import NEWEST_VERSION
 from traces.documents.routing import Route
 from traces.engine.client import Engine
+from traces.engine.regions import in_version
 
 Advance = Callable[[int], object]
 
@@ -16,6 +19,21 @@ def trees_of(
     engine: Engine, asked: Exploration, tested_ids: set[str], advance: Advance = lambda tools: None
 ) -> list[Tree]:
     """Return a tree for each tool. `advance` is told how many more are done."""
+    named = [engine.routing.job_conf.versions_named(tool) if engine.routing else [] for tool in asked.tools]
+    # A tool whose version is left open goes the way of the versions that the job_conf does not name.
+    others = [
+        in_version(tool, NEWEST_VERSION).but(version_made_up=True) if versions else tool
+        for tool, versions in zip(asked.tools, named, strict=True)
+    ]
+    trees = _by_route(engine, asked.but(tools=others), tested_ids, advance)
+    for place, versions in enumerate(named):
+        for version in versions:
+            (own,) = trees_of(engine, asked.but(tools=[in_version(asked.tools[place], version)]), tested_ids)
+            trees[place] = Fork(Test("version", "is", (version,), in_lower_case=True), own, trees[place])
+    return trees
+
+
+def _by_route(engine: Engine, asked: Exploration, tested_ids: set[str], advance: Advance) -> list[Tree]:
     trees: list[Tree] = [None] * len(asked.tools)
     shares: dict[Engine, list[int]] = defaultdict(list)
     for place, tool in enumerate(asked.tools):

@@ -201,6 +201,8 @@ def _of_version(values: Values) -> str:
     others = [one for one in values.needed if one.test.kind not in ("below", "at_most")]
     if parts or any(one.holds for one in others):
         others = [one for one in others if one.holds]
+    if not parts and [(one.test.kind, one.holds) for one in others] == [("is", True)]:
+        return f"in version {_operand(others[0].test)}"
     claims = f"that {' and '.join(map(_claim, others))}" if others else ""
     return " ".join(filter(None, ["in a version", " and ".join(parts), claims]))
 

@@ -195,6 +195,8 @@ def call(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
     if isinstance(owner, str) and arguments and isinstance(arguments[0], GeneratorType):
         arguments = (list(arguments[0]), *arguments[1:])
     is_builtin = owner is builtins or owner is math or isinstance(function, type)
+    if is_builtin and function in (getattr, hasattr) and isinstance(arguments[0], Dataset) and not arguments[0]:
+        arguments = (None, *arguments[1:])
     if is_builtin and function in _PASS_ON:
         return function(*arguments, **keywords)
     if function is len and is_open(arguments[0]):

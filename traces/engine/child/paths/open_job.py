@@ -116,9 +116,14 @@ class Dataset:
     def __bool__(self) -> bool:
         return path.decide(self.is_given)
 
+    def __eq__(self, other: object) -> bool:
+        return not self if other is None else other is self
+
+    __hash__ = object.__hash__
+
     def _subject(self) -> str:
-        if not _assume(self.is_given.subject):
-            raise TypeError("The job has no such input.")
+        if not (bool(self) if catches_errors() else _assume(self.is_given.subject)):
+            raise AttributeError("The job has no such input.")
         return self.is_given.subject
 
     @property
@@ -142,8 +147,9 @@ class Dataset:
         return SIZE * (0.5 / BYTE)
 
     def __getattr__(self, name: str) -> Any:
+        subject = self._subject()
         if name == "id":
-            return self._subject()
+            return subject
         path.give_up("input")
         raise lacking("HistoryDatasetAssociation", f"input.{name}", name)
 
@@ -157,8 +163,11 @@ class Datasets:
     def __bool__(self) -> bool:
         return bool(self._first)
 
+    def __eq__(self, other: object) -> bool:
+        return not self if other == [] else list(self) == other
+
     def __getitem__(self, index: Any) -> Any:
-        return self._first if index == 0 else list(self)[index]
+        return self._first.dataset if index == 0 else list(self)[index]
 
     def __iter__(self) -> Iterator[Dataset]:
         path.give_up("input")

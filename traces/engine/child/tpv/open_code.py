@@ -57,22 +57,31 @@ class OpenCode:
             path.is_testing = False
         return None if self.is_live or path.times_given_up > given_up else result
 
-    def try_out(self, block: Callable[[], None]) -> Literal["is fixed", "varies", "may crash"]:
-        """Run a block for its effect, often if it draws. One that crashes by itself is fixed, and TPV then shows it."""
+    def try_out(self, block: Callable[[], bool]) -> Literal["is fixed", "draws", "may crash", "needs Galaxy"]:
+        """Run a block for its effect, often if it draws. It returns whether what it wrote may crash later.
+
+        One that crashes without a draw counts as fixed, so that TPV runs it and shows the crash.
+        """
         draws, lacks = chance.draws(), len(gaps.noticed)
+        may_crash = False
         path.is_testing = True
         try:
             for seed in range(_DRAWS):
                 chance.seed(seed)
-                block()
+                may_crash |= block()
                 if chance.draws() == draws or len(gaps.noticed) > lacks:
                     break
         except Exception as error:
-            is_live = gaps.behind(error) or len(gaps.noticed) > lacks or chance.draws() > draws
-            return "may crash" if is_live else "is fixed"
+            if gaps.behind(error) or len(gaps.noticed) > lacks:
+                return "needs Galaxy"
+            return "may crash" if chance.draws() > draws else "is fixed"
         finally:
             path.is_testing = False
-        return "may crash" if len(gaps.noticed) > lacks else "varies" if self.is_live else "is fixed"
+        if len(gaps.noticed) > lacks:
+            return "needs Galaxy"
+        if not self.is_live:
+            return "is fixed"
+        return "may crash" if may_crash or _reads_the_clock(path.code) else "draws"
 
     def run_block(self, original: Any, loader: Any, code: Any, context: Any, as_text: bool, exec_only: bool) -> Any:
         """This is a `CodeRunner`."""

@@ -35,6 +35,7 @@ from traces.engine.child.tpv.states import (
     States,
     context_of,
     digest,
+    params_needed,
     read_by,
     reads_only_the_tool,
     state_of,
@@ -324,19 +325,27 @@ class OpenMapping:
         return False if is_skipped else self._known_results[code]
 
     def _passed_over(self, rule: Any, context: dict[str, Any]) -> PassedOver | None:
-        """Try a block that only writes params. Return None if TPV can run it like any other."""
+        """Try a block that only writes params. Return None if it is not live, or if other code needs what it writes."""
+        params = context["entity"].params or {}
 
-        def run_on_a_copy() -> None:
-            rule.evaluator.eval_code_block(rule.execute, self._with_copy_of_job(context), exec_only=True)
+        def writes_a_template() -> bool:
+            copied = self._with_copy_of_job(context)
+            rule.evaluator.eval_code_block(rule.execute, copied, exec_only=True)
+            written = (copied["entity"].params or {}).items()
+            return any(
+                isinstance(value, str) and "{" in value for name, value in written if value is not params.get(name)
+            )
 
         read = read_by(rule.execute, context)
         key = ("runs", rule.execute, self._circumstances, repr(read))
-        if (result := path.remember(key, lambda: self._run.code.try_out(run_on_a_copy))) == "is fixed":
+        result = path.remember(key, lambda: self._run.code.try_out(writes_a_template))
+        if result == "is fixed" or self._states.is_relied_on(rule.execute, can_run=result != "needs Galaxy"):
             return None
         path.code = rule.execute
         of_context = [item for item in read if isinstance(item, tuple) and item[0] in context]
-        mark = digest(without_layout(rule.execute), settled(of_context))
-        return PassedOver(rule.execute, mark, Location(**self._locate()) if result == "may crash" else None)
+        has_params = [name in params for name in params_needed(rule.execute)]
+        mark = digest(without_layout(rule.execute), settled(of_context), has_params)
+        return PassedOver(rule.execute, mark, None if result == "draws" else Location(**self._locate()))
 
     def _locate(self) -> dict[str, Any]:
         """Return the line of config code that runs, or that ran last."""

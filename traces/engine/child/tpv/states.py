@@ -23,6 +23,9 @@ _STAND_INS = {"app", "tool", "user", "job", "job_wrapper", "mapper", "resource_p
 _NO_STATE = {"evaluator", "rules", "id", "inherits", "no_qa_codes", "tpv_tags", "context", origins.KEY}
 _SETTINGS = re.compile(r"\b(params|env)\b")
 _SETTING_BY_NAME = re.compile(r"""\bparams(\[|\.get\()\s*['"]""")
+_PARAM_WRITTEN = re.compile(r"""\bparams\[['"]([^'"]+)['"]\]\s*\+?=(?!=)""")
+_PARAM_NEEDED = re.compile(r"""\bparams\[['"]([^'"]+)['"]\](?!\s*=[^=])""")
+_QUOTED = re.compile(r"""(?=['"]([^'"]+)['"])""")
 _RUNS_TEXT = re.compile(r"\b(eval|exec|compile|format|format_map|Template|eval_code_block)\b")
 _LOOKS_AT_TAGS = re.compile(r"tpv_tags|tag_values_match")
 _QUOTED_WORD = re.compile(r"'([\w.-]+)'")
@@ -45,6 +48,8 @@ class States:
         self.reads_workflow = "workflow_invocation_uuid" in every
         self._settings_are_apart = _settings_are_apart(mapper)
         self.cannot_move_a_job = cache(self._cannot_move_a_job)
+        self.is_relied_on = cache(self._is_relied_on)
+        self._blocks = {code.text for _, code in blocks if "params" in code.text}
         self._reads_any_setting = bool(_SETTINGS.search(_SETTING_BY_NAME.sub("", every)))
         self._watched: set[str] | None = None
         self._code = every
@@ -98,6 +103,15 @@ class States:
         )
         return is_plain and all(map(_only_sets_settings, definitions))
 
+    def _is_relied_on(self, code: str, can_run: bool) -> bool:
+        """Whether other code reads a param that this block writes.
+
+        If the block cannot run here, code that allows for a missing param does not count, or nothing would be decided.
+        """
+        others = "\n".join(self._blocks - {code})
+        read = _QUOTED.findall(_PARAM_WRITTEN.sub("", others)) if can_run else params_needed(others)
+        return not set(read).isdisjoint(_PARAM_WRITTEN.findall(code))
+
     def _score(self, name: str, tool: Tool) -> Any:
         return self._contexts[tool.id, tool.type][name]
 
@@ -106,6 +120,10 @@ class States:
         is_read = section == "params" and (" " in str(name) or repr(str(name)) in self._code)
         is_constant = not any(re.search(r"[{}\\']", text) for text in strings(value))
         return name is None or is_read or not is_constant or f"{section}.{name}" in self._watched
+
+
+def params_needed(code: str) -> list[str]:
+    return _PARAM_NEEDED.findall(code)
 
 
 def _resources_set_by(code: Code) -> list[str]:
