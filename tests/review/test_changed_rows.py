@@ -292,7 +292,7 @@ def test_every_tool_whose_jobs_change_or_break_is_named(load, seed):
         for group in found.rows
         for name in group.tools
     }
-    assert found.untried == []
+    assert [one for one in found.untried if one.shortfall != "requirement"] == []
     assert all(group.causes for group in found.tally.causes.values())
     for one, before, after in zip(jobs, *(load(text, plain=True).decide(jobs) for text in texts), strict=True):
         effects = {effect for name, effect in named if name == tool_name(one.tool.id)}

@@ -8,6 +8,7 @@ from traces.documents.job import Job, Tool
 SEEDS = int(os.environ.get("RANDOM_SITES", 30))  # how many configs each property is tried on
 TOOLS = ("align", "shed.example.org/repos/lab/fold/fold/1.0.0", "sort", "sort_big")
 KEYS = ("align", "shed.example.org/repos/lab/fold/.*", "sort", "sort_big")
+OF_SOME_VERSIONS = tuple(f"shed.example.org/repos/lab/fold/fold/{end}" for end in (r"1\..*", ".*galaxy2", "3.1"))
 TAGS = ("fast", "remote", "course")
 SIZES = (0, 0.05, 0.5, 1, 2, 3.3, 8, 16, 25, 400)
 ROLES = "[role.name for role in user.all_roles() if not role.deleted]"
@@ -94,10 +95,12 @@ def config(dice):
     if dice.random() < 0.4:
         base["rank"] = "helpers.weighted_random_sampling(candidate_destinations)"
     tools = {"base": base, "_tool": _entry(dice) | {"abstract": True}}
+    keys = [*KEYS, *dice.sample(OF_SOME_VERSIONS, dice.randint(0, 2))]
+    dice.shuffle(keys)
     places = {"_place": _destination(dice) | {"abstract": True}}
     return {
         "global": {"default_inherits": "base", "context": {"partition": dice.choice(("main", "main", "short"))}},
-        "tools": tools | {key: _entry(dice, "_tool") for key in KEYS},
+        "tools": tools | {key: _entry(dice, "_tool") for key in keys},
         "roles": {key: _entry(dice) for key in dice.sample(("training-.*", "staff", "gpu"), dice.randint(0, 2))},
         "users": {key: _entry(dice) for key in dice.sample(("ada@lab.org", ".*@uni.edu", "a.*"), dice.randint(0, 2))},
         "destinations": places | {name: _destination(dice, "_place") for name in ("north", "south", "west")},
