@@ -608,3 +608,9 @@ def test_params_that_live_code_shares_with_other_code(gate, execute, reader, old
 def test_a_new_abstract_user_with_which_an_address_starts(gate):
     users = {"_parent": {"abstract": True, "max_mem": 8}, "admin@example.org": {"max_mem": 16}}
     assert gate("_parent", "admin", users=users)[0] == 1
+
+
+def test_one_wildcard_for_a_repository_and_a_name_before_a_version(gate):
+    status, verdict = gate("64", "640", {f"{SHED}qiime2_.*/20.*": {"mem": 64}})
+    assert status == 1
+    assert verdict == "Tools matching iuc/qiime2_.* would have nowhere to run, in a version that matches 20.*"

@@ -8,6 +8,7 @@ from traces.config.tool_index import MAIN_SHED
 from traces.documents.config import Config, Entry
 from traces.documents.job import Input, Job, Tool, User
 from traces.documents.patterns import SAMPLE_VERSION, match_end, sample_branches, varied_samples
+from traces.documents.version_keys import without_version
 
 
 def is_possible(tool_id: str) -> bool:
@@ -22,14 +23,18 @@ def is_possible(tool_id: str) -> bool:
 def ids_for(key: str, *, varied: bool = False) -> tuple[str, ...]:
     """Return an id for each alternative in the key, or varied ones, and none if only impossible ids match."""
     found = (
-        next((name for name in _repaired(sample) if is_possible(name) and match_end(key, name) is not None), None)
+        next((name for name in _whole_ids(key, sample) if is_possible(name) and match_end(key, name) is not None), None)
         for sample in (varied_samples(key) if varied else sample_branches(key))
     )
     return tuple(dict.fromkeys(filter(None, found)))
 
 
-def _repaired(sample: str) -> Iterator[str]:
+def _whole_ids(key: str, sample: str) -> Iterator[str]:
     """Yield whole ids that hold the sample, since a key such as `.*/fold/.*` gives only a part of one."""
+    parts = sample.split("/")
+    if len(parts) == 6 and key.count("/") == 4 and without_version(key) != key:
+        # In `.../fold_.*/2\\..*`, the wildcard stands for the name too, and what follows it is the version.
+        yield "/".join([*parts[:4], parts[3], parts[4]])
     yield sample
     yield MAIN_SHED + sample
     words = [word for word in sample.split("/") if word][-4:]

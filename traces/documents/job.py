@@ -261,6 +261,8 @@ def typed_value(text: str) -> Any:
 def tool_name(tool_id: str) -> str:
     """Return the short name within a Tool Shed id or key, which is host/repos/owner/repository/name/version."""
     parts = re.split(r"/(?![^\[]*\])", tool_id) if "[" in tool_id else tool_id.split("/")  # a key may hold [^/]
+    if len(parts) == 5 and parts[3].endswith(".*") and parts[4][:1].isdigit():  # the wildcard spans the name
+        return tool_id
     return parts[4] if len(parts) > 4 and parts[1] == "repos" and parts[4].strip(".*") else tool_id
 
 

@@ -206,4 +206,5 @@ def _place_in_table(found: Merged[Any]) -> tuple[Any, ...]:
     case = found.case
     without_size = case.when.partition(", ")[2] if case.when.startswith(("input", "no input")) else case.when
     group = without_size if case.kind != "ordinary" else ""
-    return _KINDS.index(case.kind), "version" in group, group, case.from_gb, case.when
+    of_versions = 1 + group.count(", ") if "version" in group else 0  # these come last, and the plainest first
+    return _KINDS.index(case.kind), of_versions, group, case.from_gb, case.when
