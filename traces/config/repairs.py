@@ -124,7 +124,10 @@ class Repairer:
         values = config.values(default) if (default := config.default_of("tools")) else {}
         for entry in entries:
             values |= config.own_values(entry)
-        fields = [f"  {name}: {inline(values[name])}" for name in ("cores", "mem") if name in values]
+        of_versions = [config.own_values(config.by_key["tools", key]) for key in config.version_keys.of(tool_id)]
+        # An amount that depends on the version would be changed for some of them.
+        names = [name for name in ("cores", "mem") if name in values and not any(name in own for own in of_versions)]
+        fields = [f"  {name}: {inline(values[name])}" for name in names]
         family = tool_family(tool_id)
         file = self._file_for_sizes(entries)
         before = list(self._text(file).lines)

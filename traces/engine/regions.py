@@ -185,11 +185,11 @@ def _lists(subject: str, conditions: tuple[Condition, ...]) -> Iterator[tuple[st
     unwanted = [condition for condition in conditions if not condition.holds and condition.test.kind != "first"]
     firsts = tuple(condition for condition in conditions if condition.holds and condition.test.kind == "first")
     choices = []
-    for condition in conditions:
-        if condition.holds:
-            tries = chain(_texts((condition,), _OTHER), _texts((condition, *firsts), _OTHER), [_OTHER])
-            texts = sorted(dict.fromkeys(text for text in tries if isinstance(text, str)), key=lambda text: not text)
-            choices.append([text for text in texts if all(test.is_met_by([text]) for test in (condition, *unwanted))])
+    wanted = [condition for condition in conditions if condition.holds]
+    for condition in [one for one in wanted if one.test.kind != "given"] or wanted:  # any item is a given one
+        tries = chain([_OTHER], _texts((condition,), _OTHER), _texts((condition, *firsts), _OTHER))
+        texts = sorted(dict.fromkeys(text for text in tries if isinstance(text, str)), key=lambda text: not text)
+        choices.append([text for text in texts if all(test.is_met_by([text]) for test in (condition, *unwanted))])
     # A role with another entry can keep a wanted role from coming first.
     keys = (
         key for test, _ in conditions if test.kind == "first" and isinstance(test.value, tuple) for key in test.value

@@ -91,6 +91,8 @@ class NearMisses:
     def _findings(self, tool: Tool) -> Iterator[Finding]:
         stem, version = split_version(tool.id)
         by_version = self.index.keys_for_some_versions(stem) if tool.version_made_up else []
+        of_patterns = self.config.version_keys.of(tool.id) if tool.version_made_up else {}
+        by_version += [entry for key in of_patterns if (entry := self.config.by_key["tools", key]) not in by_version]
         by_version.sort(key=lambda entry: match_end(entry.key, tool.id) is None)
         for entry in by_version[:MOST]:
             matches = match_end(entry.key, tool.id) is not None

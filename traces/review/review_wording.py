@@ -9,6 +9,7 @@ from traces.documents.code import is_code, without_mark
 from traces.documents.config import MATCHED_KINDS, is_unnamed
 from traces.documents.job import tool_name
 from traces.documents.loads import Undecided
+from traces.documents.version_keys import without_version
 from traces.explain import routes
 from traces.review import row_wording, tpv_wording
 from traces.review.documents import CauseGroup, ChangedJob, Count, Review, Tally
@@ -144,6 +145,11 @@ def _offline_heirs(changes: list[ConfigChange]) -> list[str]:
     return lines
 
 
+def _short_key(key: str) -> str:
+    name = tool_name(key)
+    return name if name == key else name + key.removeprefix(without_version(key))
+
+
 def subject(change: ConfigChange) -> str:
     if change.kind == "tpv":
         return tpv_wording.subject(change)
@@ -151,7 +157,7 @@ def subject(change: ConfigChange) -> str:
         part = _JOB_CONF_PARTS.get(change.part or "")
         return f"the job_conf's {part} {code(change.key)}" if part else "the job_conf's default"
     # A mistake in a new key's host or owner would not show in the tool's name.
-    name = change.key if change.action in ("added", "removed") and not change.rule else tool_name(change.key)
+    name = change.key if change.action in ("added", "removed") and not change.rule else _short_key(change.key)
     entry = "`global`" if change.kind == "global" else f"{wording.SINGULAR[change.kind]} `{name}`"
     entry += f" of the dispatcher `{change.dispatcher}`" if change.dispatcher else ""
     if not change.rule:

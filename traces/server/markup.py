@@ -99,6 +99,7 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "tpv_upgrade": version_wording.upgrade,
     "id_to_type": id_to_type,
     "sample_to_type": sample_to_type,
+    "tool_family": tool_family,
     "tool_name": tool_name,
     "input_size": wording.input_size,
     "job_input": wording.job_input,

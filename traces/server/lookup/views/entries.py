@@ -13,7 +13,7 @@ from traces.config.editing import offline
 from traces.config.tool_index import sample_to_type, tool_spelt_out
 from traces.documents import patterns
 from traces.documents.config import Definition, Entry
-from traces.documents.job import tool_name
+from traces.documents.job import tool_family, tool_name
 from traces.server.configs.actions import contents
 from traces.server.configs.actions.findings import findings_of, owners
 from traces.server.explain.actions import tables
@@ -83,14 +83,17 @@ def _depending(stored: StoredTable, destination: str) -> dict[str, Any]:
     found = stored.of_tools.filter(sole_takers__has_key=destination)
     tool_page = f"{reverse('tool', args=[revision.site.slug])}?revision={revision.pk}&tool="
     table_page = f"{stored.get_absolute_url()}?position="
-    groups = defaultdict(list)
+    groups: dict[str, dict[str, tuple[str, str]]] = defaultdict(dict)
     for name, tool_id, position, takers in found.values_list("name", "tool_id", "position", "sole_takers"):
         is_real = name == tool_name(tool_id)  # and not made up for a pattern, or for a kind of tool
-        address = tool_page + quote(sample_to_type(tool_id)) if is_real else table_page + str(position)
-        groups[takers[destination]].append((name, address))
+        has_page = is_real and "version" not in takers[destination]  # a tool's page may show only its newest one
+        address = tool_page + quote(tool_family(tool_id)) if has_page else table_page + str(position)
+        groups[takers[destination]].setdefault(tool_family(tool_id), (name, address))
     ordered = sorted(groups.items(), key=lambda group: (group[0] != EVERY_ORDINARY_JOB, -len(group[1])))
     return {
-        "depending": columns_as_reader_may_see([(when, sorted(tools)) for when, tools in ordered], revision.site_id),
+        "depending": columns_as_reader_may_see(
+            [(when, sorted(tools.values())) for when, tools in ordered], revision.site_id
+        ),
         "depending_count": sum(map(len, groups.values())),
         "incomplete": stored.of_tools.filter(complete=False).count(),
     }

@@ -99,6 +99,7 @@ def _version(config: Config, tool: Tool) -> dict[str, Any]:
 def _page(request: HttpRequest, site: Site, revision: Revision | None, tool_id: str, **context: Any) -> HttpResponse:
     family = tool_family(tool_id)
     context |= {"site": site, "revision": revision, "tool_id": tool_id, "family": family}
+    context["id_to_type"] = family if context.get("is_any_version") else tool_id
     context |= {"use": sizing.section(request, site, family), "failures": failures(site, family)}
     if revision:
         entries = Entries.of_tool(revision, tool_id)

@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 
 from traces.config import matching, mentions
 from traces.config.possible_ids import plain_job
-from traces.documents.job import User
+from traces.documents.job import User, tool_label
 from traces.server.configs.actions import contents, tools
 from traces.server.explain.actions import tables
 from traces.server.jobs.actions.job_names import as_they_ran
@@ -59,6 +59,8 @@ def _checked(revision: Revision, asked: dict[str, Any]) -> dict[str, Any]:
     known = as_they_ran(revision.site, known)
     stored = tables.request_table(revision, known, options=tables.OF_ORDINARY_JOBS | tables.WITH_CONTAINERS)
     asker = plain_job("any", asked["size"]).but(user=User(roles=asked["roles"]), history_tags=asked["history_tags"])
-    checks = checks_of([row.document for row in stored.of_tools.all()], asker, unclear) if stored.run.is_done else []
+    found = zip(known, (row.document for row in stored.of_tools.all()), strict=True) if stored.run.is_done else ()
+    named = [table if tool.version_made_up else table.but(name=tool_label(tool)) for tool, table in found]
+    checks = checks_of(named, asker, unclear)
     context["tally"] = tally(checks, sum(map(bool, unclear.values())))
     return context | {"stored": stored, "asker": askers.who(asker), "checks": checks}

@@ -67,7 +67,7 @@ class ReviewView:
         rows = []
         for name in sorted(self.counted.before | self.counted.after):
             before, after = (side.get(name, Load()) for side in (self.counted.before, self.counted.after))
-            cells = [(round(getattr(before, load)), round(getattr(after, load))) for load in ("jobs", "cores", "mem")]
+            cells = [[round(getattr(side, load), 1) for side in (before, after)] for load in ("jobs", "cores", "mem")]
             if any(was != now for was, now in cells):
                 rows.append({"name": name, "cells": cells})
         return rows
