@@ -576,6 +576,7 @@ def test_a_suffix_within_a_range_of_versions(gate):
     "condition",
     [
         "helpers.get_input_dataset(job, 'input1') == None",
+        "None is helpers.get_input_dataset(job, 'input1')",
         "helpers.get_input_datasets(job, 'input1') == []",
         "getattr(helpers.get_input_dataset(job, 'input1'), 'extension', None) is None",
         "try:\n  lacks = not helpers.get_input_dataset(job, 'input1').extension\nexcept AttributeError:\n  lacks = True\nlacks",

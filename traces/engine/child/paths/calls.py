@@ -152,9 +152,9 @@ def caught() -> None:
 
 
 def is_same(left: Any, right: Any) -> bool:
-    if type(left) is Value and left.subject == "tag_values" and right is None:
-        return not left
-    if isinstance(left, Dataset) and right is None:
+    if isinstance(left, bool | None):  # as in `None is dataset`
+        left, right = right, left
+    if right is None and (isinstance(left, Dataset) or (type(left) is Value and left.subject == "tag_values")):
         return not left
     if isinstance(left, Parameter) and isinstance(right, bool | None):
         return left.passes("is", (right,))
