@@ -588,6 +588,7 @@ def test_each_way_of_asking_for_an_input(gate, condition):
 
 
 DRAW = "import random\nentity.params['site'] = random.choice(['north', 'south'])"
+DRAW_BY_NAME = "import random\nname = 'site'\nentity.params[name] = random.choice(['north', 'south'])"
 
 
 @pytest.mark.parametrize(
@@ -595,6 +596,7 @@ DRAW = "import random\nentity.params['site'] = random.choice(['north', 'south'])
     [
         (DRAW, {"env": {"SITE": "{entity.params['site']}"}}, "'site'] =", "'place'] =", 2),
         (DRAW, {"env": {"SITE": "{entity.params['site']}"}}, "64", "640", 1),
+        (DRAW_BY_NAME, {"env": {"SITE": "{entity.params['site']}"}}, "64", "640", 1),
         (DRAW, rule("(entity.params or {}).get('site') == 'west'", fail="Closed."), "south", "west", None),
         (DRAW, {}, "south", "${SCRATCH}", 2),
         ("entity.params['x'] = app.config.root + entity.params['queue']", {}, '"queue"', '"partition"', 2),

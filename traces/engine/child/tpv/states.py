@@ -25,6 +25,7 @@ _SETTINGS = re.compile(r"\b(params|env)\b")
 _SETTING_BY_NAME = re.compile(r"""\bparams(\[|\.get\()\s*['"]""")
 _PARAM_WRITTEN = re.compile(r"""\bparams\[['"]([^'"]+)['"]\]\s*\+?=(?!=)""")
 _PARAM_NEEDED = re.compile(r"""\bparams\[['"]([^'"]+)['"]\](?!\s*=[^=])""")
+_WRITES_ANY_PARAM = re.compile(r"""\bparams\[(?!['"][^'"]+['"]\]).*\]\s*\+?=(?!=)""")  # its name is not spelt out
 _QUOTED = re.compile(r"""(?=['"]([^'"]+)['"])""")
 _RUNS_TEXT = re.compile(r"\b(eval|exec|compile|format|format_map|Template|eval_code_block)\b")
 _LOOKS_AT_TAGS = re.compile(r"tpv_tags|tag_values_match")
@@ -104,11 +105,13 @@ class States:
         return is_plain and all(map(_only_sets_settings, definitions))
 
     def _is_relied_on(self, code: str, can_run: bool) -> bool:
-        """Whether other code reads a param that this block writes.
+        """Return whether other code reads a param that this block may write.
 
         If the block cannot run here, code that allows for a missing param does not count, or nothing would be decided.
         """
         others = "\n".join(self._blocks - {code})
+        if _WRITES_ANY_PARAM.search(code) and params_needed(others):
+            return True
         read = _QUOTED.findall(_PARAM_WRITTEN.sub("", others)) if can_run else params_needed(others)
         return not set(read).isdisjoint(_PARAM_WRITTEN.findall(code))
 
