@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from traces.documents.answers import Answer, Exploration, Grant
-from traces.documents.base import LIMITS, RESOURCE_FIELDS, RESOURCES, Location
+from traces.documents.base import LIMITS, RESOURCE_FIELDS, RESOURCES
 from traces.documents.decision import Outcome
 from traces.engine.child import chance, fields, gaps
 from traces.engine.child.galaxy.modules import JobMappingException, JobNotReadyException
@@ -15,7 +15,7 @@ from traces.engine.child.paths.forks import path
 from traces.engine.child.paths.formulas import Formula
 from traces.engine.child.paths.texts import settled
 from traces.engine.child.tpv import entities, failures
-from traces.engine.child.tpv.open_code import OpenCode
+from traces.engine.child.tpv.open_code import OpenCode, PassedOver
 from traces.engine.child.tpv.position import now
 from traces.engine.child.tpv.series import SERIES
 from traces.engine.child.tpv.speedups import merging
@@ -29,14 +29,6 @@ class Mapped(NamedTuple):
     answer: Answer | None
     resubmit: list[Any] = []
     params: dict[str, Any] = {}
-
-
-class PassedOver(NamedTuple):
-    """A live block that would write params."""
-
-    code: str
-    mark: str  # a digest of the code and of what it reads
-    may_crash_at: Location | None
 
 
 @dataclass

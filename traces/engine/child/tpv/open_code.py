@@ -5,20 +5,21 @@ import re
 from collections.abc import Callable, Hashable
 from functools import cache
 from types import SimpleNamespace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from traces.documents.answers import Answer
-from traces.documents.base import RESOURCES
+from traces.documents.base import RESOURCES, Location
 from traces.documents.code import without_layout
 from traces.documents.decision import Decision
 from traces.engine.child import chance, gaps
 from traces.engine.child.paths import calls
 from traces.engine.child.paths.forks import path
 from traces.engine.child.paths.formulas import Formula
-from traces.engine.child.paths.texts import Derived
+from traces.engine.child.paths.texts import Derived, settled
 from traces.engine.child.tpv import entities
 from traces.engine.child.tpv.position import now
-from traces.engine.child.tpv.states import States, digest, names_in, read_by
+from traces.engine.child.tpv.speedups import merging
+from traces.engine.child.tpv.states import States, digest, names_in, params_needed, read_by
 from traces.engine.regions import NOT_KNOWN
 
 _LONG_CONDITION = 300  # characters. Running a shorter one again is quicker than remembering it
@@ -29,6 +30,14 @@ _READS_THE_CLOCK = re.compile(
 )
 _SPECIAL_IN_TEMPLATES = re.compile(r"[{}\\'\r\0]")
 _PLAIN_NUMBER = re.compile(r"(0|[1-9]\d*)(\.\d+)?")
+
+
+class PassedOver(NamedTuple):
+    """A live block that would write params."""
+
+    code: str
+    mark: str  # a digest of the code and of what it reads
+    may_crash_at: Location | None
 
 
 class OpenCode:
@@ -57,19 +66,37 @@ class OpenCode:
             path.is_testing = False
         return None if self.is_live or path.times_given_up > given_up else result
 
-    def try_out(self, block: Callable[[], bool]) -> Literal["is fixed", "draws", "may crash", "needs Galaxy"]:
-        """Run a block for its effect, often if it draws. It returns whether what it wrote may crash later.
+    def passed_over(self, rule: Any, context: dict[str, Any]) -> PassedOver | None:
+        """Try a block that only writes params. Return None if it is not live, or if other code needs what it writes."""
+        read = read_by(rule.execute, context)
+        key = ("runs", rule.execute, self._circumstances, repr(read))
+        result = path.remember(key, lambda: self._try_out(rule, context))
+        if result == "is fixed" or self._states.is_relied_on(rule.execute, can_run=result != "needs Galaxy"):
+            return None
+        path.code = rule.execute
+        of_context = [item for item in read if isinstance(item, tuple) and item[0] in context]
+        has_params = [name in (context["entity"].params or {}) for name in params_needed(rule.execute)]
+        mark = digest(without_layout(rule.execute), settled(of_context), has_params)
+        return PassedOver(rule.execute, mark, None if result == "draws" else Location(**path.locate()))
 
-        One that crashes without a draw counts as fixed, so that TPV runs it and shows the crash.
+    def _try_out(self, rule: Any, context: dict[str, Any]) -> Literal["is fixed", "draws", "may crash", "needs Galaxy"]:
+        """Run a rule's block, often if it draws. A template that it writes may crash when TPV fills it in.
+
+        A block that crashes without a draw counts as fixed, so that TPV runs it and shows the crash.
         """
+        params = context["entity"].params or {}
         draws, lacks = chance.draws(), len(gaps.noticed)
         may_crash = False
         path.is_testing = True
         try:
             for seed in range(_DRAWS):
                 chance.seed(seed)
-                may_crash |= block()
-                if chance.draws() == draws or len(gaps.noticed) > lacks:
+                after = executed_on_a_copy(rule, context).params or {}
+                written = (value for name, value in after.items() if value is not params.get(name))
+                may_crash |= any(isinstance(value, str) and "{" in value for value in written)
+                if len(gaps.noticed) > lacks:
+                    return "needs Galaxy"
+                if chance.draws() == draws:
                     break
         except Exception as error:
             if gaps.behind(error) or len(gaps.noticed) > lacks:
@@ -77,8 +104,6 @@ class OpenCode:
             return "may crash" if chance.draws() > draws else "is fixed"
         finally:
             path.is_testing = False
-        if len(gaps.noticed) > lacks:
-            return "needs Galaxy"
         if not self.is_live:
             return "is fixed"
         return "may crash" if may_crash or _reads_the_clock(path.code) else "draws"
@@ -151,6 +176,13 @@ class OpenCode:
             if (drew or self.is_live) and not path.is_testing and now.stage != "rank":
                 path.give_up("live" if self.is_live else "chance")
             self.is_live |= drew and path.is_testing
+
+
+def executed_on_a_copy(rule: Any, context: dict[str, Any]) -> Any:
+    """Run the rule's `execute` on a copy of the job, and return that copy."""
+    copied = context | {"entity": merging.deepcopy(context["entity"])}
+    rule.evaluator.eval_code_block(rule.execute, copied, exec_only=True)
+    return copied["entity"]
 
 
 @cache

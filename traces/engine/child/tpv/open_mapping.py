@@ -10,7 +10,6 @@ from types import SimpleNamespace
 from typing import Any
 
 from traces.documents.answers import VERSION_KEYS, Answer, Exploration, Scope
-from traces.documents.base import Location
 from traces.documents.code import code_fields, condition_mark, only_writes_params, only_writes_tags, without_layout
 from traces.documents.conditions import IN_A_WORKFLOW, Test
 from traces.documents.config import Definition
@@ -26,16 +25,14 @@ from traces.engine.child.paths.formulas import Formula
 from traces.engine.child.paths.texts import settled
 from traces.engine.child.tpv import origins, symbol_hooks
 from traces.engine.child.tpv.mapper import Mapper
-from traces.engine.child.tpv.open_candidates import Candidates, Mapped, PassedOver, Run, outcome_of
-from traces.engine.child.tpv.open_code import OpenCode
+from traces.engine.child.tpv.open_candidates import Candidates, Mapped, Run, outcome_of
+from traces.engine.child.tpv.open_code import OpenCode, executed_on_a_copy
 from traces.engine.child.tpv.position import now
 from traces.engine.child.tpv.scope import ChangedDestinations
-from traces.engine.child.tpv.speedups import merging
 from traces.engine.child.tpv.states import (
     States,
     context_of,
     digest,
-    params_needed,
     read_by,
     reads_only_the_tool,
     state_of,
@@ -94,7 +91,7 @@ class OpenMapping:
     def entry_key(self, tool: Tool) -> object:
         """Return what is equal for tools whose merged entries are, and which Galaxy describes alike."""
         self._start_tool(tool)
-        if self._version_tests:
+        if self._version_tests:  # its entry depends on its version
             return None
         self._mapper.prepare(self._watch(self._question, self._test_rule), None)
         try:
@@ -166,6 +163,7 @@ class OpenMapping:
 
     def _look_up(self, context: Any, entity_type: Any, kind: str, name: str) -> Any:
         if kind == "tools" and self._version_tests and name == path.tool.id:
+            # TPV matches keys against plain text, so it gets an example of the versions that are on this path.
             for test in self._version_tests:
                 path.decide(test)
             name = before_open_version(path.tool) + path.values("version").example
@@ -205,15 +203,16 @@ class OpenMapping:
             if self._may_mark and not self._put_off:
                 self._mark_rule(rule, context["entity"])
         matched = self._matches(rule, condition)
-        writes_params = matched and rule.execute and only_writes_params(rule.execute)
-        if writes_params and (block := self._passed_over(rule, context)):
+        if not (matched and rule.execute):
+            return matched
+        if only_writes_params(rule.execute) and (block := self._run.code.passed_over(rule, context)):
             # What it writes is not known. But it cannot move the job, so the example takes it as not matched.
             self._run.passed_over.append(block)
             path.decide(self._fact(rule, context)._replace(kind="is", value=(False,)), is_assumed=True)
             return False
-        if matched and rule.execute and self._may_end_early and only_writes_tags(rule.execute):
+        if self._may_end_early and only_writes_tags(rule.execute):
             self._end_if_ruled_out_by(rule, context)
-        return matched
+        return True
 
     @property
     def _may_end_early(self) -> bool:
@@ -227,9 +226,7 @@ class OpenMapping:
 
         def required() -> set[str]:
             with suppress(Exception):
-                copied = self._with_copy_of_job(context)
-                rule.evaluator.eval_code_block(rule.execute, copied, exec_only=True)
-                return set(copied["entity"].tpv_tags.require or ())
+                return set(executed_on_a_copy(rule, context).tpv_tags.require or ())
             return set()
 
         rules_out = self._changed.test_of_required(list(self._rules_from(rule))[1:])
@@ -240,10 +237,6 @@ class OpenMapping:
 
     def _rules_from(self, rule: Any) -> Iterator[Any]:
         return dropwhile(lambda other: other is not rule, self._run.watcher.before_rules.rules.values())
-
-    @staticmethod
-    def _with_copy_of_job(context: dict[str, Any]) -> dict[str, Any]:
-        return context | {"entity": merging.deepcopy(context["entity"])}
 
     def _matches(self, rule: Any, condition: Any) -> bool:
         try:
@@ -323,29 +316,6 @@ class OpenMapping:
                     self._known_results[code] = bool(rule.evaluator.eval_code_block(code, names))
         is_skipped = self._known_results[code] and origins.handle(rule) in self._run.watcher.skip_rules
         return False if is_skipped else self._known_results[code]
-
-    def _passed_over(self, rule: Any, context: dict[str, Any]) -> PassedOver | None:
-        """Try a block that only writes params. Return None if it is not live, or if other code needs what it writes."""
-        params = context["entity"].params or {}
-
-        def writes_a_template() -> bool:
-            copied = self._with_copy_of_job(context)
-            rule.evaluator.eval_code_block(rule.execute, copied, exec_only=True)
-            written = (copied["entity"].params or {}).items()
-            return any(
-                isinstance(value, str) and "{" in value for name, value in written if value is not params.get(name)
-            )
-
-        read = read_by(rule.execute, context)
-        key = ("runs", rule.execute, self._circumstances, repr(read))
-        result = path.remember(key, lambda: self._run.code.try_out(writes_a_template))
-        if result == "is fixed" or self._states.is_relied_on(rule.execute, can_run=result != "needs Galaxy"):
-            return None
-        path.code = rule.execute
-        of_context = [item for item in read if isinstance(item, tuple) and item[0] in context]
-        has_params = [name in params for name in params_needed(rule.execute)]
-        mark = digest(without_layout(rule.execute), settled(of_context), has_params)
-        return PassedOver(rule.execute, mark, None if result == "draws" else Location(**self._locate()))
 
     def _locate(self) -> dict[str, Any]:
         """Return the line of config code that runs, or that ran last."""
