@@ -71,16 +71,19 @@ class Reach:
         new = (entry for entry in after.of_kind(kind) if entry.abstract and (kind, entry.key) not in before.by_key)
         return [entry.key for entry in new if re.fullmatch(r"[^\W_][\w-]*", entry.key) and not after.is_default(entry)]
 
-    def keys_for_unknown_tools(self) -> Iterator[tuple[str, str, list[Tool]]]:
-        """Yield each key that may match more than was tried, with its shortfall and with tools that there may be."""
-        for kind in ("roles", "users", *(() if self._lists_tools else ("tools",))):
-            yield from ((key, "abstract", []) for key in self._new_parents(kind) if key not in self._real_keys)
-        keys = [entry.key for entry in self._sides[-1].config.concrete("tools")]
-        edited = [key for key in keys if key in self._edited_keys and overlaps.is_broad(key) and ids_for(key)]
-        for key in () if self._lists_tools else (key for key in edited if not key.startswith("user_defined")):
-            ids = overlaps.with_shared_words(key, keys).items()
-            tools = [tool_lists.in_any_version(name, sample_of=other) for other, name in ids if is_possible(name)]
-            yield key, "sample", [tool for tool in tools if tool.type == Tool.by_id(ids_for(key)[0]).type]
+    def untried_parents(self) -> list[str]:
+        """Return the new abstract keys that may match a name which was not tried."""
+        kinds = ("roles", "users") if self._lists_tools else ("roles", "users", "tools")
+        return [key for kind in kinds for key in self._new_parents(kind) if key not in self._real_keys]
+
+    def edited_broad_keys(self) -> Iterator[tuple[str, list[Tool]]]:
+        """Yield each edited key that may match tools which nobody listed, with tools that match another key too."""
+        keys = [] if self._lists_tools else [entry.key for entry in self._sides[-1].config.concrete("tools")]
+        for key in (key for key in keys if key in self._edited_keys):
+            if overlaps.is_broad(key) and not key.startswith("user_defined") and ids_for(key):
+                ids = overlaps.with_shared_words(key, keys).items()
+                tools = [tool_lists.in_any_version(name, sample_of=other) for other, name in ids if is_possible(name)]
+                yield key, [tool for tool in tools if tool.type == Tool.by_id(ids_for(key)[0]).type]
 
     def named_in_code(self, tested_ids: set[str]) -> list[Tool]:
         """Return the tools that only code names, also in a destination's changed rule that no other tool reaches."""
@@ -161,7 +164,7 @@ class Reach:
 
     @cached_property
     def renamed_rules(self) -> set[str]:
-        """The marked names that stand for a rule of each side."""
+        """Return the marked names that stand for a rule of each side."""
         return {shared for own, shared in self._rule_names.items() if shared != own}
 
     def _keys(self, tool: Tool) -> list[list[str]]:
@@ -196,13 +199,12 @@ class Reach:
         return any(key in self._edited_keys for keys in self._keys(tool) for key in keys)
 
     def _is_routed_otherwise(self, tool: Tool) -> bool:
-        """Whether its jobs go past the loaded dispatcher on either side, where anything may have changed."""
-        is_changed = any(change.is_beyond_config for change in self._changes)
-        return is_changed and any(
-            engine.deciding(Job(tool=tool)) is not engine
-            or (engine.routing and engine.routing.job_conf.versions_named(tool))
-            for engine in self._engines
-        )
+        """Return whether its jobs go past the loaded dispatcher on either side, where anything may have changed."""
+        if not any(change.is_beyond_config for change in self._changes):
+            return False
+        if any(engine.routing and engine.routing.job_conf.versions_named(tool) for engine in self._engines):
+            return True
+        return any(engine.deciding(Job(tool=tool)) is not engine for engine in self._engines)
 
     def _scope_of(self, tool: Tool) -> Scope | None:
         """Return which of the tool's jobs the change can reach. None stands for all."""
