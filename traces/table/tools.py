@@ -99,11 +99,11 @@ def every_tool(engines: Sequence[Engine], known: Iterable[Tool] = (), more_ids: 
         if not of_versions:
             tools[place] = tool
             continue
-        own = set(_identity(configs, tool.id))
-        alike = (frozenset(own - of_versions), tool.requires_galaxy_python_environment)
-        if own - of_versions != set(_identity(configs, _with_version(tool_family(tool.id)))) - of_versions:
+        met = set(_identity(configs, tool.id))
+        alike = (frozenset(met - of_versions), tool.requires_galaxy_python_environment)
+        if met - of_versions != set(_identity(configs, _in_sample_version(tool.id))) - of_versions:
             tools[place] = tool  # it meets a key whose version cannot be told from the rest of it
-        elif alike not in tools or own.isdisjoint(of_versions):
+        elif alike not in tools or met.isdisjoint(of_versions):  # a version that no key names stands best for all
             tools[alike] = in_version(tool, with_plus(str(tool.effective_version))).but(version_made_up=True)
     return list(tools.values())
 
@@ -126,22 +126,22 @@ def for_each_entry(engines: Sequence[Engine], known: Iterable[Tool] = (), more_i
     for engine in engines:
         mappings = engine.routing.job_conf.tools if engine.routing else []
         named_tools = (tool_family(one.name) for one in mappings if one.by == "id" and one.name not in short_ids)
-        ids += [_with_version(family) for family in named_tools if family not in families]
+        ids += [_in_sample_version(family) for family in named_tools if family not in families]
         ids += _OF_CLASSES if any(mapping.by == "class" for mapping in mappings) else []
     possible = filter(is_possible, [*ids, *more_ids])
     tools = {_identity(configs, name): in_any_version(name, sample_of=broad.get(name)) for name in possible}
     for tool in known:
-        open_version = in_any_version(_with_version(tool_family(tool.id)))
+        open_version = in_any_version(_in_sample_version(tool.id))
         is_open = _identity(configs, open_version.id) == _identity(configs, tool.id) and open_version.version_made_up
         version = open_version.effective_version if "/repos/" not in tool.id else tool.effective_version
-        tools[_identity(configs, tool.id)] = tool.model_copy(update={"version_made_up": is_open, "version": version})
+        tools[_identity(configs, tool.id)] = tool.but(version_made_up=is_open, version=version)
     others = [*other_tools(), *_asking_for_limits(configs)]
     return [*tools.values(), *(_past_short_keys(configs, tool) for tool in others)]
 
 
 def _past_short_keys(configs: list[Config], tool: Tool) -> Tool:
     """A key such as `a` matches the start of a made-up id by accident. The tool then gets another first letter."""
-    other = tool.model_copy(update={"id": f"~{tool.id}"})
+    other = tool.but(id=f"~{tool.id}")
     is_caught = len(_identity(configs, tool.id)) > len(_identity(configs, other.id))
     return other if is_caught and tool.id.startswith("any_") else tool
 
@@ -162,16 +162,17 @@ def _newest_if_other(configs: list[Config], tool_id: str) -> list[tuple[str, str
 
 def _with_open_version(configs: list[Config], tool_id: str) -> str:
     """A key such as `.../busco/.+` has no version of its own, whatever its sample ends in."""
-    other = _with_version(tool_family(tool_id))
+    other = _in_sample_version(tool_id)
     return other if other != tool_id and _identity(configs, other) == _identity(configs, tool_id) else tool_id
 
 
-def _with_version(tool_id: str) -> str:
-    return f"{tool_id}/{SAMPLE_VERSION}" if "/repos/" in tool_id and tool_id.count("/") == 4 else tool_id
+def _in_sample_version(tool_id: str) -> str:
+    family = tool_family(tool_id)
+    return f"{family}/{SAMPLE_VERSION}" if "/repos/" in family and family.count("/") == 4 else family
 
 
 def _identity(configs: list[Config], tool_id: str) -> tuple[str, ...]:
-    """Versions of a tool need one table only, unless they meet different keys."""
+    """Return the tool's id without its version, and then the keys that this version meets."""
     return tool_family(tool_id), *(entry.key for config in configs for entry, _ in matching(config, "tools", tool_id))
 
 
