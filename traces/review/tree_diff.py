@@ -10,7 +10,7 @@ from traces.documents.answers import Answer, Tree, Unfollowed
 from traces.documents.changes import ConfigChange
 from traces.documents.code import Code, running_code, without_mark
 from traces.documents.decision import FAILURES, Question
-from traces.documents.job import Job, Tool
+from traces.documents.job import Tool
 from traces.engine.regions import NOT_KNOWN, Region, example_job
 from traces.review import answers, missing, unknown_amounts
 from traces.review.candidates import BothSides, ask_the_others
@@ -20,8 +20,6 @@ from traces.review.row_changes import ChangedRow, Difference
 from traces.review.sides import Sides
 from traces.review.untried import Untried
 from traces.table import cases, words
-
-_MAY_NOT_RUN = (*FAILURES, "undecided")
 
 
 class FoundRow(NamedTuple):
@@ -130,20 +128,22 @@ class TreeComparer:
 
     def _confirmed(self, diff: TreeDiff, jobs: _Jobs, expected: Difference) -> Difference | None:
         """Return the difference if it is known to hold. If it is not, note whether the jobs may stop running."""
-        found: Difference | None = expected
-        if jobs.doubts and expected.effect != "undecided":
-            found = self._of_example(example_job(jobs.tool, jobs.region), expected)
-        if jobs.doubts and not jobs.are_listed:
-            doubt = jobs.doubts[-1]
-            if not found:
-                if (expected.effect, expected.after) == ("broken", "error") and doubt.why in ("live", "chance"):
-                    diff.untried["crash"] = answers.may_crash(doubt.location)  # the example passes over that code
-            elif found.effect == "undecided" and found.before not in FAILURES and found.after in _MAY_NOT_RUN:
-                diff.untried["undecided"] = self.untried(doubt).but(hides_the_change=True)
-        return found if found and found.effect != "undecided" else None
+        if not jobs.doubts:
+            return None if expected.effect == "undecided" else expected
+        found = expected if expected.effect == "undecided" else self._of_example(jobs, expected)
+        if found and found.effect != "undecided":
+            return found
+        doubt = jobs.doubts[-1]
+        is_passed_over = not found and doubt.why in ("live", "chance")  # the example did not run that code
+        if is_passed_over and (expected.effect, expected.after) == ("broken", "error") and not jobs.are_listed:
+            diff.untried["crash"] = answers.may_crash(doubt.location)
+        if found and found.before not in FAILURES and found.after in (*FAILURES, "undecided") and not jobs.are_listed:
+            diff.untried["undecided"] = self.untried(doubt).but(hides_the_change=True)
+        return None
 
-    def _of_example(self, job: Job, expected: Difference) -> Difference | None:
+    def _of_example(self, jobs: _Jobs, expected: Difference) -> Difference | None:
         """Where code could not be followed, a difference counts only if a real job shows one."""
+        job = example_job(jobs.tool, jobs.region)
         (before,), (after,) = (self._sides.ask(side, [Question(job=job)]) for side in (BEFORE, AFTER))
         sides = BothSides(job, before, after)
         ask_the_others([sides], self._sides.ask)
