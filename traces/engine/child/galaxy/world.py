@@ -153,15 +153,15 @@ class Model(StandIn):
 class JobWrapper(StandIn):
     """Never None, because sites take that for a dry run and switch rules off."""
 
-    def __init__(self, app: StandIn, tool: Tool, job: Job) -> None:
+    def __init__(self, app: StandIn, tool: StandIn, job: StandIn) -> None:
         super().__init__("job_wrapper", app=app, tool=tool)
         self._job = job
 
     @property
-    def job_id(self) -> int:
+    def job_id(self) -> Any:
         return self._job.id
 
-    def get_job(self) -> Job:
+    def get_job(self) -> StandIn:
         return self._job
 
     def get_resource_parameters(self, job: Job | None = None) -> dict[str, Any]:

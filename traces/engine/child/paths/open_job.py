@@ -332,17 +332,6 @@ class Tool(StandIn):
     get_param_values = params_from_strings
 
 
-class JobWrapper(StandIn):
-    def __init__(self, app: StandIn, tool: Tool, job: Job) -> None:
-        super().__init__("job_wrapper", app=app, tool=tool)
-        self._job = job
-
-    @property
-    def job_id(self) -> Any:
-        return self._job.id
-
-    def get_job(self) -> Job:
-        return self._job
-
-    def get_resource_parameters(self, job: Job | None = None) -> Any:
+class JobWrapper(world.JobWrapper):
+    def get_resource_parameters(self, job: Any = None) -> Any:
         return Request()

@@ -23,21 +23,12 @@ from traces.engine.child.paths import open_job
 from traces.engine.child.paths.forks import path
 from traces.engine.child.paths.formulas import Formula
 from traces.engine.child.paths.texts import settled
-from traces.engine.child.tpv import origins, symbol_hooks
+from traces.engine.child.tpv import origins, states, symbol_hooks
 from traces.engine.child.tpv.mapper import Mapper
 from traces.engine.child.tpv.open_candidates import Candidates, Mapped, Run, outcome_of
 from traces.engine.child.tpv.open_code import OpenCode, executed_on_a_copy
 from traces.engine.child.tpv.position import now
 from traces.engine.child.tpv.scope import ChangedDestinations
-from traces.engine.child.tpv.states import (
-    States,
-    context_of,
-    digest,
-    read_by,
-    reads_only_the_tool,
-    state_of,
-    tags_named_by,
-)
 
 _QUEUE = SimpleNamespace(**{name: Formula(f"queue:{name}") for name in ("tool_jobs", "user_tool_jobs")})
 
@@ -63,7 +54,7 @@ class OpenMapping:
         self._user_tests = [Test("email", "matches", key) for key in users]
         self._role_tests = [Test("roles", "first", (key, *sorted({*roles} - {key}))) for key in roles]
         self._version_keys = VersionKeys(() if VERSION_KEYS in asked.fixed else config.tools)
-        self._states = States.watching(mapper, asked.watched)
+        self._states = states.States.watching(mapper, asked.watched)
         self._changed = ChangedDestinations(scope.destinations)
         self._candidates = Candidates(self._tpv, asked)
         self._whole = copy.copy(self._tpv)
@@ -85,7 +76,7 @@ class OpenMapping:
     def _tags_that_matter(self, job: Any) -> list[str]:
         """Return those of the destinations and of the job, and those that its rules and rank code name."""
         holders = (job, *self._run.watcher.before_rules.rules.values())
-        named = (tags_named_by(layer) for holder in holders for layer in origins.layers(holder))
+        named = (states.tags_named_by(layer) for holder in holders for layer in origins.layers(holder))
         return sorted(self._offered.union(job.tpv_tags.all_tag_values(), *named))
 
     def entry_key(self, tool: Tool) -> object:
@@ -178,7 +169,7 @@ class OpenMapping:
     def _number_of(self, entry: Any) -> int:
         if id(entry) in self._entry_numbers:
             return self._entry_numbers[id(entry)]
-        key = (type(entry), state_of(entry), *map(origins.layers, entry.rules.values()))
+        key = (type(entry), states.state_of(entry), *map(origins.layers, entry.rules.values()))
         return self._numbers.setdefault(key, len(self._numbers))
 
     def _combine(self, entries: list[Any]) -> Any:
@@ -210,13 +201,10 @@ class OpenMapping:
             self._run.passed_over.append(block)
             path.decide(self._fact(rule, context)._replace(kind="is", value=(False,)), is_assumed=True)
             return False
-        if self._may_end_early and only_writes_tags(rule.execute):
+        may_end_early = now.stage == "rules" and self._states.can_meet and not (self._is_reached or path.unfollowed)
+        if may_end_early and only_writes_tags(rule.execute):
             self._end_if_ruled_out_by(rule, context)
         return True
-
-    @property
-    def _may_end_early(self) -> bool:
-        return now.stage == "rules" and self._states.can_meet and not (self._is_reached or path.unfollowed)
 
     def _end_if_ruled_out_by(self, rule: Any, context: dict[str, Any]) -> None:
         """End the run if this rule's code requires a tag that no changed destination offers.
@@ -230,7 +218,7 @@ class OpenMapping:
             return set()
 
         rules_out = self._changed.test_of_required(list(self._rules_from(rule))[1:])
-        known = read_by(rule.execute, context), self._tags_that_matter(context["entity"])
+        known = states.read_by(rule.execute, context), self._tags_that_matter(context["entity"])
         key = ("requires", rule.execute, self._circumstances, repr(known))
         if rules_out(path.remember(key, required, rules_out)) and not path.unfollowed:
             raise _Done(Mapped(None))
@@ -251,7 +239,7 @@ class OpenMapping:
         code = without_layout(str(rule.if_condition))
         name = origins.lasting_name(rule)
         name = self._asked.rule_names.get(name + condition_mark(rule.if_condition), name)
-        return Test(f"rule:{name}:{digest(code, settled(read_by(code, context)))}", "true")
+        return Test(f"rule:{name}:{states.digest(code, settled(states.read_by(code, context)))}", "true")
 
     def _after_rules(self, job: Any, destinations: Any, context: dict[str, Any]) -> None:
         if not self._put_off:
@@ -267,7 +255,7 @@ class OpenMapping:
         raise _Done(self._candidates.answer(self._run, job, context))
 
     def _any_put_off_matches(self) -> bool:
-        read = [read_by(str(rule.if_condition), condition.args[1]) for rule, condition in self._put_off]
+        read = [states.read_by(str(rule.if_condition), condition.args[1]) for rule, condition in self._put_off]
         key = (*(origins.layers(rule) for rule, _ in self._put_off), self._circumstances, repr(read))
         is_dead_end = None if path.unfollowed else bool
         return path.remember(key, lambda: any(starmap(self._matches, self._put_off)), is_dead_end)
@@ -302,15 +290,16 @@ class OpenMapping:
 
     def _mark(self, job: Any, rules_left: list[Any]) -> None:
         if self._may_mark:
-            seen = context_of(self._run.watcher.before_rules), repr((self._tpv.global_context, self._run.passed_over))
-            path.mark((self._circumstances, self._is_reached, state_of(job), seen, *rules_left))
+            context = states.context_of(self._run.watcher.before_rules)
+            seen = context, repr((self._tpv.global_context, self._run.passed_over))
+            path.mark((self._circumstances, self._is_reached, states.state_of(job), seen, *rules_left))
 
     def _known_result(self, rule: Any) -> bool | None:
         """Return whether the rule matches, if its condition reads nothing but the tool."""
         code = str(rule.if_condition)
         if code not in self._known_results:
             self._known_results[code] = None
-            if reads_only_the_tool(code):
+            if states.reads_only_the_tool(code):
                 with suppress(Exception):
                     names = {"tool": self._run.arguments[1], "job": self._run.arguments[3]}
                     self._known_results[code] = bool(rule.evaluator.eval_code_block(code, names))
