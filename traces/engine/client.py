@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from typing import Any, Self, TypeVar
 
 from traces.documents.answers import Answer, Exploration, Explored, Fork, Tree, Unfollowed
@@ -32,7 +32,7 @@ class ConfigRefused(InputError):
     """TPV itself does not load the files."""
 
 
-class Engine:
+class Engine(AbstractContextManager["Engine"]):
     """Starts its child at once and waits for it on first use, so that several engines can start side by side."""
 
     def __init__(
@@ -65,9 +65,6 @@ class Engine:
     def twin(self) -> "Engine":
         """Return another process with the same config."""
         return Engine(self.files, plain=self.plain, routing=self.routing, tpv=self.tpv)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from contextlib import AbstractContextManager
+from typing import Any
 
 from traces.documents.base import InputError, bad_input
 from traces.documents.files import FromPlaybook, Upload
@@ -14,15 +15,12 @@ from traces.engine.process import Child, ChildKilled, ChildLost
 Answerer = Callable[[PathQuestion], PathAnswer]
 
 
-class Playbooks:
+class Playbooks(AbstractContextManager["Playbooks"]):
     def __init__(self) -> None:
         self._started: Child | None = None
         self._answer: Answerer = lambda question: PathAnswer()
         self._told: list[tuple[PathQuestion, PathAnswer]] = []  # all that the child keeps of the repository
         self._reading: tuple[object, FromPlaybook] | None = None  # what `read` last opened, and the answer to that
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()

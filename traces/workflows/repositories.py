@@ -3,10 +3,10 @@
 import posixpath
 import re
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
-from typing import Literal, Self
+from typing import Literal
 
 from traces.config.loading import choosing
 from traces.config.loading.assembly import Download, Imported, assembling
@@ -25,7 +25,7 @@ _NAMED_LIKE_A_JOB_CONF = re.compile(r"job_conf|^galaxy\.ya?ml")
 
 
 @dataclass
-class Repository:
+class Repository(AbstractContextManager["Repository"]):
     """How to read one repository, at any of its commits."""
 
     options: ImportOptions = field(default_factory=ImportOptions)
@@ -35,9 +35,6 @@ class Repository:
     choice: Choice = field(default_factory=Choice)
     playbooks: Playbooks = field(default_factory=Playbooks)
     named_within: list[str] = field(default_factory=list)  # of `given`, those that each commit has its own of
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.playbooks.close()
