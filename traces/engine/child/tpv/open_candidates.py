@@ -19,7 +19,7 @@ from traces.engine.child.tpv.open_code import OpenCode, PassedOver
 from traces.engine.child.tpv.position import now
 from traces.engine.child.tpv.series import SERIES
 from traces.engine.child.tpv.speedups import merging
-from traces.engine.child.tpv.states import digest, names_in
+from traces.engine.child.tpv.states import digest, may_write, names_in
 
 if SERIES.has_pools:
     from traces.engine.child.tpv import pools
@@ -113,7 +113,7 @@ class Candidates:
             return Grant(destination=name, outcome=outcome, passes_on=failures.ran_out_of_candidates(error)), message
         amounts = {resource: _amount(getattr(run.watcher.final, resource)) for resource in RESOURCES}
         grant = Grant(destination=name, runner=made.runner and fields.text(made.runner), **amounts)
-        if self._params and not any(_may_write(block.code, self._params) for block in run.passed_over):
+        if self._params and not any(may_write(block.code, self._params) for block in run.passed_over):
             grant.params = fields.plain(
                 {name: made.params[name] for name in self._params if name in (made.params or ())}
             )
@@ -139,12 +139,6 @@ def outcome_of(error: Exception) -> tuple[Outcome, str | None]:
     path.unfollowed = path.unfollowed and path.unfollowed.model_copy(update={"why": "live"})
     path.give_up("live")
     return "undecided", None
-
-
-def _may_write(code: str, names: list[str]) -> bool:
-    """Return whether the block may set one of these params. A name that is not spelt out could be any."""
-    spelt_out = re.findall(r"""entity\.params\[(?:['"]([^'"]*)['"]\])?""", code)
-    return any(name in ("", *names) for name in spelt_out)
 
 
 def _ranked_by(job: Any, context: dict[str, Any], candidates: list[Any]) -> Iterator[object]:

@@ -25,7 +25,6 @@ _SETTINGS = re.compile(r"\b(params|env)\b")
 _SETTING_BY_NAME = re.compile(r"""\bparams(\[|\.get\()\s*['"]""")
 _PARAM_WRITTEN = re.compile(r"""\bparams\[['"]([^'"]+)['"]\]\s*\+?=(?!=)""")
 _PARAM_NEEDED = re.compile(r"""\bparams\[['"]([^'"]+)['"]\](?!\s*=[^=])""")
-_WRITES_ANY_PARAM = re.compile(r"""\bparams\[(?!['"][^'"]+['"]\]).*\]\s*\+?=(?!=)""")  # its name is not spelt out
 _QUOTED = re.compile(r"""(?=['"]([^'"]+)['"])""")
 _RUNS_TEXT = re.compile(r"\b(eval|exec|compile|format|format_map|Template|eval_code_block)\b")
 _LOOKS_AT_TAGS = re.compile(r"tpv_tags|tag_values_match")
@@ -110,7 +109,7 @@ class States:
         If the block cannot run here, code that allows for a missing param does not count, or nothing would be decided.
         """
         others = "\n".join(self._blocks - {code})
-        if _WRITES_ANY_PARAM.search(code) and params_needed(others):
+        if may_write(code, []) and params_needed(others):  # by a name that is not spelt out
             return True
         read = _QUOTED.findall(_PARAM_WRITTEN.sub("", others)) if can_run else params_needed(others)
         return not set(read).isdisjoint(_PARAM_WRITTEN.findall(code))
@@ -123,6 +122,12 @@ class States:
         is_read = section == "params" and (" " in str(name) or repr(str(name)) in self._code)
         is_constant = not any(re.search(r"[{}\\']", text) for text in strings(value))
         return name is None or is_read or not is_constant or f"{section}.{name}" in self._watched
+
+
+def may_write(code: str, names: list[str]) -> bool:
+    """Return whether the block may set one of these params. A name that is not spelt out could be any."""
+    spelt_out = re.findall(r"""entity\.params\[(?:['"]([^'"]*)['"]\])?""", code)
+    return any(name in ("", *names) for name in spelt_out)
 
 
 def params_needed(code: str) -> list[str]:
