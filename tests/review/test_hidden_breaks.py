@@ -33,6 +33,19 @@ def gate(command, tmp_path):
     return run
 
 
+@pytest.fixture
+def diff_of_files(command, tmp_path):
+    def run(files, old, new):
+        assert any(old in text for text in files.values())
+        for side in ("before", "after"):
+            (tmp_path / side).mkdir()
+            for name, text in files.items():
+                (tmp_path / side / name).write_text(text.replace(old, new) if side == "after" else text)
+        return command("diff", tmp_path / "before", tmp_path / "after", "--fail-on", "broken")
+
+    return run
+
+
 @pytest.mark.parametrize(
     ("condition", "old", "new", "tool"),
     [("'bwa' in tool.id", "bwa", "bakta", "bakta"), ("tool.id in ['bwa']", "'bwa'", "'bwa', 'cat1'", "cat1")],
@@ -236,18 +249,14 @@ def test_the_example_of_a_renumbered_live_rule_assumes_that_rule_on_both_sides(l
         ("Slurm", "Other", 0),
     ],
 )
-def test_a_change_of_runners_is_never_called_harmless(command, tmp_path, old, new, status):
+def test_a_change_of_runners_is_never_called_harmless(diff_of_files, old, new, status):
     files = {
         "tpv.yml": "destinations:\n  cluster: {runner: slurm}\n",
         "job_conf.yml": "runners:\n  slurm: {load: 'galaxy.jobs.runners.slurm:SlurmJobRunner'}\n"
         "execution:\n  default: tpv\n  environments:\n"
         "    tpv: {runner: dynamic_tpv, tpv_config_files: [tpv.yml]}\n",
     }
-    for side in ("before", "after"):
-        (tmp_path / side).mkdir()
-        for name, text in files.items():
-            (tmp_path / side / name).write_text(text.replace(old, new) if side == "after" else text)
-    done = command("diff", tmp_path / "before", tmp_path / "after", "--fail-on", "broken")
+    done = diff_of_files(files, old, new)
     assert (done.status, "not all could be tried" in done.out) == (status, True)
 
 
@@ -480,15 +489,14 @@ def test_live_code_that_has_not_changed_does_not_stop_the_gate(gate):
 @pytest.mark.parametrize(
     ("new", "status"), [("rules_module: tpv.rule,", 2), ("", 2), ("rules_module: vortexui_recorder,", 0)]
 )
-def test_a_dispatcher_whose_module_changes(command, tmp_path, new, status):
-    for side, module in (("before", "rules_module: tpv.rules,"), ("after", new)):
-        (tmp_path / side).mkdir()
-        (tmp_path / side / "tpv.yml").write_text(json.dumps({"destinations": {"cluster": CLUSTER}}))
-        (tmp_path / side / "job_conf.yml").write_text(
-            "execution:\n  default: tpv\n  environments:\n"
-            f"    tpv: {{runner: dynamic, function: map_tool_to_destination, {module} tpv_config_files: [tpv.yml]}}\n"
-        )
-    done = command("diff", tmp_path / "before", tmp_path / "after", "--fail-on", "broken")
+def test_a_dispatcher_whose_module_changes(diff_of_files, new, status):
+    old = "rules_module: tpv.rules,"
+    files = {
+        "tpv.yml": json.dumps({"destinations": {"cluster": CLUSTER}}),
+        "job_conf.yml": "execution:\n  default: tpv\n  environments:\n"
+        f"    tpv: {{runner: dynamic, function: map_tool_to_destination, {old} tpv_config_files: [tpv.yml]}}\n",
+    }
+    done = diff_of_files(files, old, new)
     assert (done.status, "rules_module" in done.out) == (status, True)
 
 
@@ -546,7 +554,7 @@ def test_an_account_is_not_named_for_what_happens_to_another(load):
         ("bwa/0.7.1, env", "bwa/0.7.1+other, env", 0, "bwa would move, in version 0.7.1+other, and in 1 more case"),
     ],
 )
-def test_a_job_conf_entry_for_one_version(command, tmp_path, old, new, status, verdict):
+def test_a_job_conf_entry_for_one_version(diff_of_files, old, new, status, verdict):
     files = {
         "tpv.yml": f"tools:\n  {SHED}bwa/bwa/.*: {{mem: 8}}\n  {SHED}bwa/bwa/0\\.7\\.1$: {{mem: 16}}\n"
         f"destinations: {{cluster: {json.dumps(CLUSTER)}}}\n",
@@ -554,11 +562,7 @@ def test_a_job_conf_entry_for_one_version(command, tmp_path, old, new, status, v
         "execution:\n  default: tpv\n  environments:\n    own: {runner: local}\n"
         "    tpv: {runner: dynamic_tpv, tpv_config_files: [tpv.yml]}\n",
     }
-    for side in ("before", "after"):
-        (tmp_path / side).mkdir()
-        for name, text in files.items():
-            (tmp_path / side / name).write_text(text.replace(old, new) if side == "after" else text)
-    done = command("diff", tmp_path / "before", tmp_path / "after", "--fail-on", "broken")
+    done = diff_of_files(files, old, new)
     assert (done.status, done.out.partition("\n")[0]) == (status, verdict)
 
 
