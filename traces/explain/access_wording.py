@@ -43,13 +43,9 @@ def _nothing(row: AccessRow) -> str:
         return "no destination for certain; jobs are undecided"
     if waiting == total:
         return "no destination now; jobs wait"
-    others = []
-    if waiting:
-        others.append(f"{count(waiting, 'tool')} {'waits' if waiting == 1 else 'wait'}")
-    if undecided:
-        others.append(f"{count(undecided, 'tool')} {'is' if undecided == 1 else 'are'} undecided")
+    counts = [(waiting, "tool waits", "tools wait"), (undecided, "tool is undecided", "tools are undecided")]
     lead = f"no destination with {blocked:,} of {total:,} tools" if blocked else "no destination now"
-    return f"{lead}; {' and '.join(others)}"
+    return f"{lead}; {listed(count(*counted) for counted in counts if counted[0])}"
 
 
 def _nothing_uncounted(row: AccessRow) -> str:
@@ -66,14 +62,10 @@ def _differences(row: AccessRow, ordinary: AccessRow) -> Iterator[str]:
         if usual or _nothing(row) != _nothing(ordinary):
             yield _nothing(row)
         return
-    if usual.keys() - reached.keys():
+    if lost := usual.keys() - reached.keys():
         yield f"only {quoted(reached, 6)}"
     if gains := [name for name in reached if name not in usual]:
-        yield (
-            f"also {quoted(gains, 6)}"
-            if set(usual) <= set(reached)
-            else f"an ordinary user does not reach {quoted(gains, 6)}"
-        )
+        yield f"an ordinary user does not reach {quoted(gains, 6)}" if lost else f"also {quoted(gains, 6)}"
     others = [name for name in reached if name in usual and reached[name] != usual[name]]
     if counts := [f"{code(name)} with {count(reached[name], 'tool')} instead of {usual[name]:,}" for name in others]:
         yield listed(counts, 3)

@@ -43,10 +43,7 @@ class _Jobs(NamedTuple):
     before: Answer
     after: Answer
     are_listed: bool  # they are those of test accounts
-
-    @property
-    def doubts(self) -> list[Unfollowed]:
-        return [side.unfollowed for side in (self.before, self.after) if side.unfollowed]
+    doubts: list[Unfollowed]  # the code on each side that could not be followed
 
 
 class TreeComparer:
@@ -72,13 +69,14 @@ class TreeComparer:
                     diff.untried[repr(needed)] = needed
                 continue
             are_listed = bool(self._test_accounts) and words.is_of_accounts(region, self._test_accounts)
-            jobs = _Jobs(tool, region, before, after, are_listed)
+            doubts = [side.unfollowed for side in (before, after) if side.unfollowed]
+            jobs = _Jobs(tool, region, before, after, are_listed, doubts)
             if (key := (id(before), id(after), are_listed)) not in known:
                 known[key] = answers.difference(before, after)
                 if not are_listed:
                     self._note_new_risks(diff, jobs)
             if (found := known[key]) and (rule := self._rule_in_doubt(jobs)):
-                untried = diff.untried.setdefault(rule, self._of_changed_condition(rule, jobs.doubts))
+                untried = diff.untried.setdefault(rule, self._of_changed_condition(rule, doubts))
                 untried.hides_the_change |= found.effect == "broken"
             elif found and (found := self._confirmed(diff, jobs, found)):
                 label = found.model_dump_json(), found.effect == "broken" and are_listed
@@ -95,12 +93,12 @@ class TreeComparer:
 
     def _note_new_risks(self, diff: TreeDiff, jobs: _Jobs) -> None:
         """Note the live blocks that may now crash, and an amount other than the example's that could no longer run."""
-        tool, region, before, after, _ = jobs
+        before, after = jobs.before, jobs.after
         diff.untried |= {repr(one): one for one in answers.untried_anew(before, after)}
         if not after.unfollowed or "amount" in diff.untried:
             return
         is_touched = before.key != after.key or any(change.kind == "destinations" for change in self._changes)
-        job = example_job(tool, region)
+        job = example_job(jobs.tool, jobs.region)
         if is_touched and (amount := unknown_amounts.breaking_amount(self._sides, job, before, after)):
             place = dict(after.unfollowed.location)
             diff.untried["amount"] = Untried(change=0, shortfall="amount", field=amount, hides_the_change=True, **place)

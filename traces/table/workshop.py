@@ -68,9 +68,8 @@ def remarks_on_roles(config: Config, roles: Sequence[str]) -> Iterator[str]:
         )
     in_code = mentions.everywhere(*config.with_others).roles()
     for role in dict.fromkeys(roles):
-        if not any(name in role for name in in_code) and not any(
-            matching(one, "roles", role) for one in config.with_others
-        ):
+        has_entry = any(matching(one, "roles", role) for one in config.with_others)
+        if not (has_entry or any(name in role for name in in_code)):
             yield f"No entry matches the role {code(role)}, and no rule is known to test for it. It may be misspelt."
 
 

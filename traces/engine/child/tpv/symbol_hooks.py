@@ -1,7 +1,6 @@
 """Lets symbols through the few places where TPV would turn them into plain values."""
 
-from collections.abc import Callable
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import Any
 
 from tpv.core import entities as tpv_entities
@@ -27,11 +26,8 @@ class _Float(metaclass=_LikeFloat):
     """Stands in for `float` in TPV's modules, which also use that name as a type."""
 
 
-def _for_open_jobs(helper: Callable[..., Any], symbol: Callable[[str], Any]) -> Callable[..., Any]:
-    def inputs(job: Any, param_name: str | None = None) -> Any:
-        return symbol(param_name) if param_name and isinstance(job, open_job.Job) else helper(job, param_name)
-
-    return inputs
+def _inputs(helper: Any, symbol: type, job: Any, param_name: str | None = None) -> Any:
+    return symbol(param_name) if param_name and isinstance(job, open_job.Job) else helper(job, param_name)
 
 
 @cache
@@ -60,7 +56,7 @@ def install() -> None:
 
     for name, symbol in (("get_input_dataset", open_job.Dataset), ("get_input_datasets", open_job.Datasets)):
         if name in vars(helpers):
-            vars(helpers)[name] = _for_open_jobs(vars(helpers)[name], symbol)
+            vars(helpers)[name] = partial(_inputs, vars(helpers)[name], symbol)
     vars(helpers).update(reduce=follow_keys, parse_version=parse_version)
     vars(helpers)["input_size"] = lambda job: open_job.SIZE if isinstance(job, open_job.Job) else size(job)
     tpv_entities.Destination.matches = matches_tags_first  # type: ignore[method-assign, assignment]
