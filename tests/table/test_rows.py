@@ -10,7 +10,7 @@ from traces.documents.files import ConfigFile
 from traces.documents.tpv import Tpv
 from traces.engine.client import Engine
 from traces.sizing import lines
-from traces.table import amounts, building, cases, report, tools, workshop
+from traces.table import amounts, askers, building, cases, report, tools, workshop
 from traces.table.words import band_in_words
 
 ONE_PLACE = "destinations: {cluster: {runner: slurm}}\n"
@@ -280,3 +280,21 @@ def test_a_crash_on_a_made_up_parameter_is_not_quoted_and_only_its_row_is_marked
 def test_an_id_that_was_made_up_without_a_name_is_not_called_any():
     made_up = tools.in_any_version("shed.example.org/repos/lab/fold/any/1.0.0")
     assert tools.name_of(made_up) == "tools matching lab/fold/.*"
+
+
+def test_a_destination_is_named_for_old_versions_beside_the_small_jobs_that_need_it(load):
+    fold = "shed.example.org/repos/lab/fold/fold/"
+    near = {"scheduling": {"require": ["near"]}}
+    site = {
+        "tools": {f"{fold}.*": {"rules": [{"if": "input_size < 1"} | near]}, f"{fold}0.1": near},
+        "destinations": {"near": {"runner": "x", "scheduling": {"accept": ["near"]}}, "far": {"runner": "x"}},
+    }
+    (table,) = building.tables(load(json.dumps(site)), [tools.in_any_version(f"{fold}1.0.0")])
+    assert askers.sole_takers(table) == {"near": "input under 1 GB; some jobs in a version that matches `0.1`"}
+
+
+def test_an_example_has_no_history_tag_that_it_does_not_need(load):
+    condition = "job.history.tags and 'training' in [tag.user_tname for tag in job.history.tags]"
+    site = {"tools": {"a": {"rules": [{"if": condition, "mem": 2}]}}, "destinations": {"d": {"runner": "x"}}}
+    (table,) = building.tables(load(json.dumps(site)), [tools.in_any_version("a")])
+    assert table.rows[-1].example.history_tags == ["training"]

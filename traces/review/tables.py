@@ -25,7 +25,7 @@ from traces.table import tools as tool_lists
 from traces.table.amounts import at_size
 from traces.table.trees import Advance
 
-MOST_FOLDED_ROWS = 5
+MOST_FOLDED_ROWS = 8
 
 
 @dataclass
@@ -167,7 +167,7 @@ def _groups(name: str, rows: list[FoundRow]) -> Iterator[ChangedTools]:
         own = [found for found in rows if found.row.effect == effect]
         of_others = [found.row for found in own if found.row.kind != "named"]
         if of_others:
-            shown = [row for row in of_others if not row.is_folded] or of_others[:MOST_FOLDED_ROWS]
+            shown = [row for row in of_others if not row.is_folded] or _some_of_each_case(of_others)
             yield ChangedTools(tools=[name], effect=effect, rows=shown)
         for are_listed in (False, True) if not of_others else (True,):
             if named := [found.row for found in own if found.is_listed == are_listed]:
@@ -175,6 +175,13 @@ def _groups(name: str, rows: list[FoundRow]) -> Iterator[ChangedTools]:
                 yield ChangedTools(
                     tools=[name], effect=effect, rows=named[:1], accounts=accounts, are_test_accounts=are_listed
                 )
+
+
+def _some_of_each_case(rows: list[ChangedRow]) -> list[ChangedRow]:
+    """Keep a few rows, so that the sizes of one case do not crowd out another case."""
+    firsts = {row.without_size: place for place, row in reversed(list(enumerate(rows)))}.values()
+    kept = sorted(range(len(rows)), key=lambda place: place not in firsts)[:MOST_FOLDED_ROWS]
+    return [rows[place] for place in sorted(kept)]
 
 
 def _telling_example(tool: Tool, row: ChangedRow, region: Region) -> Job:

@@ -38,6 +38,11 @@ register = template.Library()
 # Each category has one symbol everywhere, so that colour is never the only cue.
 SYMBOLS = {"require": "◆", "prefer": "▲", "accept": "●", "reject": "✕"}
 
+
+def _signed(difference: float) -> str:
+    return f"{difference:+,.1f}".removesuffix(".0").replace("-", "−") if difference else "0"
+
+
 _WORDING: dict[str, Callable[..., Any]] = {
     "access_name": lambda access: "not reached" if access == "blocked" else access,
     "amount": lambda value, resource: wording.amount(resource, value),
@@ -73,7 +78,7 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "size": wording.size,
     "suffering": foreign_wording.suffering,
     "tool_label": wording.tool_title,
-    "more_than": lambda after, before: f"{after - before:+,}".replace("-", "−") if after != before else "0",
+    "more_than": lambda after, before: _signed(after - before),
     "gb": usage_wording.gb,
     "requested_gb": suggestion_wording.requested,
     "band_sizes": suggestion_wording.sizes,
@@ -99,7 +104,6 @@ _WORDING: dict[str, Callable[..., Any]] = {
     "tpv_upgrade": version_wording.upgrade,
     "id_to_type": id_to_type,
     "sample_to_type": sample_to_type,
-    "tool_family": tool_family,
     "tool_name": tool_name,
     "input_size": wording.input_size,
     "job_input": wording.job_input,

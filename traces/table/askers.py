@@ -60,6 +60,5 @@ def _in_words(rows: list[Row], ordinary_rows: int) -> str:
     ordinary = [row.when for row in rows if row.kind == "ordinary"]
     if ordinary and len(ordinary) == ordinary_rows:
         return EVERY_ORDINARY_JOB
-    has_sizes = ((row.when, row.from_gb > 0 or row.to_gb is not None) for row in rows if row.kind != "ordinary")
-    cases = dict.fromkeys(when.partition(", ")[2] or when if has_size else when for when, has_size in has_sizes)
+    cases = dict.fromkeys(row.without_size for row in rows if row.kind != "ordinary")
     return "; ".join([*ordinary, *([f"some jobs {'; '.join(cases)}"] if cases else [])])

@@ -204,7 +204,6 @@ def _clauses(values: Values) -> list[Clause]:
 
 def _place_in_table(found: Merged[Any]) -> tuple[Any, ...]:
     case = found.case
-    without_size = case.when.partition(", ")[2] if case.when.startswith(("input", "no input")) else case.when
-    group = without_size if case.kind != "ordinary" else ""
+    group = case.without_size if case.kind != "ordinary" else ""
     of_versions = 1 + group.count(", ") if "version" in group else 0  # these come last, and the plainest first
     return _KINDS.index(case.kind), of_versions, group, case.from_gb, case.when

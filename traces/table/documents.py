@@ -47,6 +47,11 @@ class Case(Document):
     def is_folded(self) -> bool:
         return self.kind in ("rare", "named")
 
+    @property
+    def without_size(self) -> str:
+        """Return the words for all conditions but the input's size."""
+        return self.when.partition(", ")[2] if self.when.startswith(("input", "no input", "any input")) else self.when
+
     def holds_for(self, job: Job) -> bool:
         return any(all(clause.is_met_by(job) for clause in clauses) for clauses in self.conditions)
 

@@ -262,3 +262,14 @@ def test_a_link_names_a_version_only_if_it_was_given(upload, signed_in):
     made_up = words(linked(client, page))
     assert f"{FOLD} with no version given" in made_up and "1.0.0" not in made_up
     assert f"{FOLD}/1.0.0" in words(linked(client, opened(client, TOOL, tool=f"{FOLD}/1.0.0")))
+
+
+def test_a_made_up_version_leads_to_no_other_page_and_into_no_new_entry(upload, signed_in):
+    upload(CONFIG.replace("roles:", f"  {SHED}/lab/fo.*/20.*: {{mem: 14}}\nroles:"))
+    client = signed_in()
+    page = opened(client, TOOL, tool=FOLD)
+    assert page.context["id_to_type"] == FOLD
+    assert [finding.code for finding in page.context["findings"]] == ["version-made-up"]
+    editor = client.get(re.search(r'href="([^"]+)">Add one', page.text)[1]).context
+    added = editor["text"].split("\n")[editor["line"] : editor["line"] + 2]
+    assert (added[0].strip(), "mem" in added[1]) == ("cores: 1", False)

@@ -90,10 +90,9 @@ def _depending(stored: StoredTable, destination: str) -> dict[str, Any]:
         address = tool_page + quote(tool_family(tool_id)) if has_page else table_page + str(position)
         groups[takers[destination]].setdefault(tool_family(tool_id), (name, address))
     ordered = sorted(groups.items(), key=lambda group: (group[0] != EVERY_ORDINARY_JOB, -len(group[1])))
+    listed = [(when, sorted(tools.values())) for when, tools in ordered]
     return {
-        "depending": columns_as_reader_may_see(
-            [(when, sorted(tools.values())) for when, tools in ordered], revision.site_id
-        ),
+        "depending": columns_as_reader_may_see(listed, revision.site_id),
         "depending_count": sum(map(len, groups.values())),
         "incomplete": stored.of_tools.filter(complete=False).count(),
     }
