@@ -33,7 +33,7 @@ def _whole_ids(key: str, sample: str) -> Iterator[str]:
     """Yield whole ids that hold the sample, since a key such as `.*/fold/.*` gives only a part of one."""
     parts = sample.split("/")
     if len(parts) == 6 and key.count("/") == 4 and without_version(key) != key:
-        # In `.../fold_.*/2\\..*`, the wildcard stands for the name too, and what follows it is the version.
+        # In `.../fold_.*/2\..*`, the wildcard stands for the name too, and what follows it is the version.
         yield "/".join([*parts[:4], parts[3], parts[4]])
     yield sample
     yield MAIN_SHED + sample

@@ -8,7 +8,12 @@ from traces.documents.job import Tool
 from traces.documents.keys import KeyIndex
 from traces.documents.patterns import match_end
 
-_ENDS_IN_A_VERSION = re.compile(r"(.*[^\\])\\?/((?:[(\[v?!:]*|[^/]*galaxy\W*)(?:\d|\\d)(?:[^/]|\[\^/\])*)")
+_ENDS_IN_A_VERSION = re.compile(
+    r"(.*[^\\])\\?/"  # the pattern for the tool, up to the last slash
+    r"((?:[(\[v?!:]*|[^/]*galaxy\W*)"  # the pattern for the version opens with brackets, a v, or a suffix's name
+    r"(?:\d|\\d)"  # and then has a digit
+    r"(?:[^/]|\[\^/\])*)"  # and no further slash, other than in [^/]
+)
 
 
 def without_version(key: str) -> str:

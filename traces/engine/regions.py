@@ -140,6 +140,7 @@ def _versions(conditions: tuple[Condition, ...]) -> Iterator[str]:
     limits = [str(condition.test.value) for condition in conditions if condition.test.kind in ("below", "at_most")]
     texts = (text for text in _texts(conditions, "1") if isinstance(text, str) and text)
     named = [with_plus(f"{text}0" if text.endswith(".") else text) for text in texts]
+    # A wanted suffix such as `galaxy2` is also tried on each version that code compares with.
     named += [f"{limit}+{text.lstrip('+')}" for limit in limits for text in named if re.match(r"\+?galaxy", text)]
     if limits:  # Galaxy would sort a text that is padded with letters before every real version
         named = [text for text in named if not re.search(r"(?<!gala)x|zz", text, re.IGNORECASE)]
@@ -186,7 +187,8 @@ def _lists(subject: str, conditions: tuple[Condition, ...]) -> Iterator[tuple[st
     firsts = tuple(condition for condition in conditions if condition.holds and condition.test.kind == "first")
     choices = []
     wanted = [condition for condition in conditions if condition.holds]
-    for condition in [one for one in wanted if one.test.kind != "given"] or wanted:  # any item is a given one
+    # A test for having any item needs no item of its own if another test wants one.
+    for condition in [one for one in wanted if one.test.kind != "given"] or wanted:
         tries = chain([_OTHER], _texts((condition,), _OTHER), _texts((condition, *firsts), _OTHER))
         texts = sorted(dict.fromkeys(text for text in tries if isinstance(text, str)), key=lambda text: not text)
         choices.append([text for text in texts if all(test.is_met_by([text]) for test in (condition, *unwanted))])

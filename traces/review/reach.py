@@ -34,8 +34,9 @@ class Reach:
     def __init__(
         self, before: Engine, after: Engine, changes: list[ConfigChange], skip_rules: Sequence[str], site: SiteFacts
     ) -> None:
-        self._known = list(map(Tool.by_id, Installed(site).ids))
-        self._lists_tools = bool(Installed(site).from_galaxy)
+        installed = Installed(site)
+        self._known = list(map(Tool.by_id, installed.ids))
+        self._lists_tools = bool(installed.from_galaxy)
         self._engines = (before, after)
         self._sides = [Side(engine.config, engine.files, skip_rules) for engine in self._engines]
         self._changes = [change for change in changes if not change.is_apart_from_routing]
@@ -43,9 +44,8 @@ class Reach:
         self._by_users_or_destinations = cache(self._with_destinations)
         entries = (entry for side in self._sides for entry in side.config.of_kind("users", "roles"))
         self._real_keys = sorted({entry.key for entry in entries if not entry.abstract})
-        for kind, usual in (("roles", [_TRAINING_ROLE]), ("users", [])):
-            names = [*usual, *sample_names(after.config, kind)]
-            self._real_keys += [key for key in self._new_parents(kind) if any(name.startswith(key) for name in names)]
+        self._real_keys += self._parents_that_match("roles", [_TRAINING_ROLE, *sample_names(after.config, "roles")])
+        self._real_keys += self._parents_that_match("users", list(sample_names(after.config, "users")))
         self._skip_rules = list(skip_rules)
         defaults = {side.config.default for side in self._sides}
         own = [change for change in changes if change.kind == "tools" and change.key not in defaults]
@@ -70,6 +70,10 @@ class Reach:
         before, after = (side.config for side in self._sides)
         new = (entry for entry in after.of_kind(kind) if entry.abstract and (kind, entry.key) not in before.by_key)
         return [entry.key for entry in new if re.fullmatch(r"[^\W_][\w-]*", entry.key) and not after.is_default(entry)]
+
+    def _parents_that_match(self, kind: str, names: list[str]) -> list[str]:
+        """Return the new abstract keys with which one of these names starts."""
+        return [key for key in self._new_parents(kind) if any(name.startswith(key) for name in names)]
 
     def untried_parents(self) -> list[str]:
         """Return the new abstract keys that may match a name which was not tried."""

@@ -146,6 +146,7 @@ def _offline_heirs(changes: list[ConfigChange]) -> list[str]:
 
 
 def _short_key(key: str) -> str:
+    """Return the tool's name in a key, followed by the pattern for its versions if the key has one."""
     name = tool_name(key)
     return name if name == key else name + key.removeprefix(without_version(key))
 

@@ -179,9 +179,12 @@ def _groups(name: str, rows: list[FoundRow]) -> Iterator[ChangedTools]:
 
 def _some_of_each_case(rows: list[ChangedRow]) -> list[ChangedRow]:
     """Keep a few rows, so that the sizes of one case do not crowd out another case."""
-    firsts = {row.without_size: place for place, row in reversed(list(enumerate(rows)))}.values()
-    kept = sorted(range(len(rows)), key=lambda place: place not in firsts)[:MOST_FOLDED_ROWS]
-    return [rows[place] for place in sorted(kept)]
+    first_of_case: dict[str, int] = {}
+    for place, row in enumerate(rows):
+        first_of_case.setdefault(row.without_size, place)
+    firsts = list(first_of_case.values())
+    others = [place for place in range(len(rows)) if place not in firsts]
+    return [rows[place] for place in sorted([*firsts, *others][:MOST_FOLDED_ROWS])]
 
 
 def _telling_example(tool: Tool, row: ChangedRow, region: Region) -> Job:

@@ -97,9 +97,10 @@ class TreeComparer:
         diff.untried |= {repr(one): one for one in answers.untried_anew(before, after)}
         if not after.unfollowed or "amount" in diff.untried:
             return
-        is_touched = before.key != after.key or any(change.kind == "destinations" for change in self._changes)
+        if before.key == after.key and not any(change.kind == "destinations" for change in self._changes):
+            return
         job = example_job(jobs.tool, jobs.region)
-        if is_touched and (amount := unknown_amounts.breaking_amount(self._sides, job, before, after)):
+        if amount := unknown_amounts.breaking_amount(self._sides, job, before, after):
             place = dict(after.unfollowed.location)
             diff.untried["amount"] = Untried(change=0, shortfall="amount", field=amount, hides_the_change=True, **place)
 

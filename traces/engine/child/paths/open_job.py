@@ -270,8 +270,9 @@ class Job(StandIn):
             return {"destination_id": place, "destination_params": params}.get(name, "resubmitted" if place else "new")
         if name in ("input_datasets", "input_dataset_collections"):
             path.give_up("input")
-            names = ["input1"] if name == "input_datasets" else []
-            return [StandIn("job input", name=name, dataset=Dataset(name).dataset) for name in names]
+            if name == "input_dataset_collections":
+                return []
+            return [StandIn("job input", name="input1", dataset=Dataset("input1").dataset)]
         return super().__getattr__(name)
 
     @property

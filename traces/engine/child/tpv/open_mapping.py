@@ -160,6 +160,7 @@ class OpenMapping:
             name = before_open_version(path.tool) + path.values("version").example
         if (kind, name) not in self._entries:
             if entry := self._tpv.inherit_matching_entities(context, entity_type, kind, name):
+                # A tool's scores are kept by its id, so they stay plain numbers where its versions have other entries.
                 entry = self._states.reduced(entry, is_tool=kind == "tools" and not self._version_tests)
                 self._entry_numbers[id(entry)] = self._number_of(entry)
             self._entries[kind, name] = entry

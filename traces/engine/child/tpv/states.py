@@ -109,7 +109,8 @@ class States:
         If the block cannot run here, code that allows for a missing param does not count, or nothing would be decided.
         """
         others = "\n".join(self._blocks - {code})
-        if may_write(code, []) and params_needed(others):  # by a name that is not spelt out
+        computes_a_name = may_write(code, [])
+        if computes_a_name and params_needed(others):
             return True
         read = _QUOTED.findall(_PARAM_WRITTEN.sub("", others)) if can_run else params_needed(others)
         return not set(read).isdisjoint(_PARAM_WRITTEN.findall(code))

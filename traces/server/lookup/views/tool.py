@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
-from traces.config.tool_index import is_from_shed
+from traces.config.tool_index import id_to_type, is_from_shed
 from traces.documents.base import InputError
 from traces.documents.config import Config
 from traces.documents.job import Tool, tool_family
@@ -93,13 +93,13 @@ def _meant(request: HttpRequest, revision: Revision, text: str) -> tuple[Tool, d
 
 def _version(config: Config, tool: Tool) -> dict[str, Any]:
     findings = [finding for finding in _near_misses(config).of(tool) if finding.code == "version-made-up"]
-    return {"is_any_version": tool.version_made_up, "findings": findings}
+    return {"is_any_version": tool.version_made_up, "id_to_type": id_to_type(tool), "findings": findings}
 
 
 def _page(request: HttpRequest, site: Site, revision: Revision | None, tool_id: str, **context: Any) -> HttpResponse:
     family = tool_family(tool_id)
     context |= {"site": site, "revision": revision, "tool_id": tool_id, "family": family}
-    context["id_to_type"] = family if context.get("is_any_version") else tool_id
+    context.setdefault("id_to_type", tool_id)
     context |= {"use": sizing.section(request, site, family), "failures": failures(site, family)}
     if revision:
         entries = Entries.of_tool(revision, tool_id)
