@@ -3,6 +3,14 @@ from traces.review.sides import Sides
 from traces.review.tables import TableComparer
 from traces.workflows import reviewing
 
+PARAMS = "job.get_param_values(app)"
+SHED = "toolshed.g2.bx.psu.edu/repos/iuc/"
+CLUSTER = {"runner": "slurm", "max_accepted_cores": 32, "max_accepted_mem": 128}
+
+
+def rule(condition, **effect):
+    return {"rules": [{"id": "r", "if": condition, **effect}]}
+
 
 def review_without_jobs(before, after, site=None):
     """Make a whole review in one go, without recorded jobs, findings or pins."""

@@ -226,7 +226,10 @@ def test_a_row_says_from_where_to_where_a_job_moves(review):
 
 def test_a_new_abstract_parent_breaks_nobody_but_a_real_entry_that_becomes_abstract_does(review):
     roles = "roles:\n  staff: {max_mem: 50%s}\n"
-    assert review(BASE + roles % ", abstract: true").rows == []
+    assert review(BASE + roles % ", abstract: true").verdict == (
+        "No row that was compared changes · not all could be tried"
+    )
+    assert review(BASE + roles.replace("staff", "_staff") % ", abstract: true").verdict == "No job can change"
     found = review(BASE + roles % ", abstract: true", BASE + roles % "")
     assert {("`staff`" in row.when, row.after) for row in found.rows[0].rows} == {(True, "refused")}
 

@@ -5,45 +5,9 @@ import re
 
 import pytest
 
-from tests.review.support import review_without_jobs
+from tests.review.support import CLUSTER, PARAMS, SHED, review_without_jobs, rule
 from traces.review.report import review_lines
 from traces.text import outline
-
-PARAMS = "job.get_param_values(app)"
-SHED = "toolshed.g2.bx.psu.edu/repos/iuc/"
-CLUSTER = {"runner": "slurm", "max_accepted_cores": 32, "max_accepted_mem": 128}
-
-
-def rule(condition, **effect):
-    return {"rules": [{"id": "r", "if": condition, **effect}]}
-
-
-@pytest.fixture
-def gate(command, tmp_path):
-    def run(old, new, tools=(), destinations=(), **sections):
-        default = {"default": {"abstract": True, "cores": 1, "mem": 4}}
-        site = {"tools": default | dict(tools), "destinations": {"cluster": CLUSTER} | dict(destinations), **sections}
-        text = json.dumps({"global": {"default_inherits": "default"}} | site, indent=1)
-        assert text.count(old) == 1
-        (tmp_path / "before.yml").write_text(text)
-        (tmp_path / "after.yml").write_text(text.replace(old, new))
-        done = command("diff", tmp_path / "before.yml", tmp_path / "after.yml", "--fail-on", "broken")
-        return done.status, done.out.partition("\n")[0]
-
-    return run
-
-
-@pytest.fixture
-def diff_of_files(command, tmp_path):
-    def run(files, old, new):
-        assert any(old in text for text in files.values())
-        for side in ("before", "after"):
-            (tmp_path / side).mkdir()
-            for name, text in files.items():
-                (tmp_path / side / name).write_text(text.replace(old, new) if side == "after" else text)
-        return command("diff", tmp_path / "before", tmp_path / "after", "--fail-on", "broken")
-
-    return run
 
 
 @pytest.mark.parametrize(
@@ -53,18 +17,6 @@ def diff_of_files(command, tmp_path):
 def test_a_tool_that_only_a_destinations_rule_names(gate, condition, old, new, tool):
     status, verdict = gate(old, new, destinations={"cluster": CLUSTER | rule(condition, fail="No.")})
     assert (status, verdict.partition(" · ")[0]) == (1, f"{tool} would be refused")
-
-
-def test_a_tool_that_only_the_rule_of_a_broad_key_names(gate):
-    tools = {f"{SHED}mothur_.*": rule("'mothur_cluster' in tool.id", mem=64)}
-    assert gate("64", "640", tools) == (1, "mothur_cluster would have nowhere to run")
-
-
-def test_a_tool_that_two_broad_keys_match(gate):
-    status, verdict = gate(
-        '"cores": 4', '"cores": 16', {".*/iuc/.*": {"cores": 4}, ".*spades.*": {"mem": "cores * 10"}}
-    )
-    assert (status, verdict.partition(" · ")[0]) == (1, "spades would have nowhere to run")
 
 
 @pytest.mark.parametrize(
@@ -90,41 +42,6 @@ def test_a_rule_whose_condition_cannot_be_followed(gate, condition):
 def test_no_gate_passes_on_other_values_for_such_a_condition(gate, condition):
     tools = {"bwa": {"context": {"banned": ["one.org"]}} | rule(condition, fail="No.")}
     assert gate('"one.org"', '"one.org", "two.org"', tools)[0] == 2
-
-
-@pytest.mark.parametrize(
-    ("kind", "key", "old", "new"),
-    [
-        ("tools", f"{SHED}busco/busco/5[.][0-7].*", "0-7", "0-4"),
-        ("users", ".*@.*uni[.]edu", "@.*", "@"),
-        ("roles", "training-202[5-7].*", "5-7", "5-6"),
-    ],
-)
-def test_a_pattern_that_is_narrowed(gate, kind, key, old, new):
-    sections = {"tools": {f"{SHED}busco/.*": {"mem": 600}}}
-    sections[kind] = sections.get(kind, {}) | {key: {"mem": 60}}
-    assert gate(old, new, **sections)[0] == 1
-
-
-@pytest.mark.parametrize("name", ["__job_resource", "own_file"])
-def test_code_that_stops_asking_whether_a_parameter_is_given(gate, name):
-    found = gate(f".get('{name}')", f"['{name}']", {"bwa": rule(f"{PARAMS}.get('{name}') == 'x'", mem=64)})
-    assert found == (2, "No row that was compared changes · not all could be tried")
-
-
-def test_only_the_parameter_that_the_new_code_needs_is_named(command, tmp_path):
-    for side, mode in (("before", ".get('mode')"), ("after", "['mode']")):
-        rules = [{"if": f"{PARAMS}{mode} == 'x'", "mem": 8}, {"if": f"{PARAMS}.get('k') == 21", "cores": 2}]
-        site = {"tools": {"bwa": {"rules": rules}}, "destinations": {"cluster": CLUSTER}}
-        (tmp_path / f"{side}.yml").write_text(json.dumps(site))
-    report = command("diff", tmp_path / "before.yml", tmp_path / "after.yml").out
-    assert re.findall(r"crashes if (\w+) is not given", report) == ["mode"]
-
-
-@pytest.mark.parametrize(("key", "old", "new"), [("bwa", '"bwa"', '"bwa$"'), (f"{SHED}bwa/bwa.*", "bwa.*", "bwa/.*")])
-def test_a_key_that_stops_matching_longer_names(gate, key, old, new):
-    status, verdict = gate(old, new, {".*bw": {"mem": 600}, key: {"mem": 60}})
-    assert (status, verdict.lower().startswith("tools matching ")) == (1, True)
 
 
 @pytest.mark.parametrize(("limit", "other", "status"), [("10", 8, 2), ("10", 256, 0), ("512", 8, 0)])
@@ -417,76 +334,6 @@ def test_a_new_entry_with_code_that_cannot_be_followed(gate):
 
 
 @pytest.mark.parametrize(
-    ("tools", "when"),
-    [
-        ({r"2\..*": rule("helpers.tool_version_gte(tool, '2.5')", mem=64)}, r"from 2.5 that matches 2\..*"),
-        (
-            {r"0\.7\..*": {"cores": 1, "context": {"each": 64}}, ".*galaxy2": {"mem": "locals().get('each', 1)"}},
-            r"that matches .*galaxy2 and matches 0\.7\..*",
-        ),
-    ],
-)
-def test_some_of_the_versions_that_a_key_names(gate, tools, when):
-    status, verdict = gate("64", "640", {f"{SHED}bwa/bwa/{versions}": entry for versions, entry in tools.items()})
-    assert (status, verdict.partition(" · ")[0]) == (1, f"bwa would have nowhere to run, in a version {when}")
-
-
-def test_a_destination_that_only_old_versions_of_a_tool_need(gate):
-    tools = {f"{SHED}bwa/bwa/.*": {"mem": 8}, f"{SHED}bwa/bwa/0\\.1": {"scheduling": {"require": ["conda"]}}}
-    places = {"old": {"runner": "slurm", "scheduling": {"require": ["conda", "tool_type_default"]}}}
-    status, verdict = gate('"tool_type_default"', '"offline"', tools, places)
-    assert (status, verdict) == (1, r"bwa would have nowhere to run, in a version that matches 0\.1")
-
-
-@pytest.mark.parametrize(
-    ("entry", "old", "new", "status"),
-    [
-        (rule("len(helpers.get_input_datasets(job, 'reads')) > 3", mem=64), "64", "640", 1),
-        (rule("not helpers.get_input_datasets(job, 'ref')", mem=64), "64", "640", 1),
-        (rule("helpers.get_input_dataset(job, 'ref') is None", mem=64), "64", "640", 1),
-        ({"cores": "min(32, len(helpers.get_input_datasets(job, 'reads')))"}, "min(32", "max(1", 2),
-        (rule("d = helpers.get_input_dataset(job, 'ref')\nd and d.extension == 'fa'", mem=64), "d and ", "", 2),
-        (rule("helpers.get_input_dataset(job, 'ref').extension == 'fa'", mem=64), "64", "96", 0),
-        (
-            rule(f"p = {PARAMS}['ref']\np['from'] == 'site' and p['index'] == 'hg'", mem=64),
-            "p['from'] == 'site' and ",
-            "",
-            2,
-        ),
-    ],
-)
-def test_an_input_or_parameter_that_a_job_may_lack_or_have_many_of(gate, entry, old, new, status):
-    assert gate(old, new, {"bwa": entry})[0] == status
-
-
-def test_a_parameter_that_only_the_new_code_relies_on_is_not_taken_for_granted(gate):
-    status, verdict = gate("mode", "mdoe", {"bwa": rule(f"{PARAMS}['mode'] == 'deep'", mem=64)})
-    assert (status, verdict.rpartition(" · ")[2]) == (0, "not all could be tried")
-
-
-@pytest.mark.parametrize(
-    ("value", "old", "new", "status"),
-    [
-        ("datetime.datetime.now().strftime('%Y')", "strftime", "strftme", 2),
-        ("datetime.datetime.now().strftime('%Y')", "%Y", "%m", 2),
-        ("helpers.weighted_choice(stores)['value']", '"value": "s2"', '"id": "s2"', 2),
-        ("helpers.weighted_choice(stores)['value']", "s2", "s3", 0),
-        ("app.object_store.get_name()", "get_name", "get_nmae", 2),
-    ],
-)
-def test_live_code_that_only_writes_params_can_still_crash(gate, value, old, new, status):
-    stores = {"context": {"stores": [{"value": "s1"}, {"value": "s2"}]}, "params": {"a": "b"}}
-    found = gate(old, new, {"bwa": stores | rule(True, execute=f"import datetime\nentity.params['x'] = {value}")})
-    assert found[0] == status
-    assert status or found[1] == "bwa would get other params or env"
-
-
-def test_live_code_that_has_not_changed_does_not_stop_the_gate(gate):
-    entry = {"mem": 64, "params": {"a": "b"}} | rule(True, execute="entity.params['x'] = app.object_store.get_name()")
-    assert gate("64", "96", {"bwa": entry}) == (0, "bwa: 64 → 96 GB")
-
-
-@pytest.mark.parametrize(
     ("new", "status"), [("rules_module: tpv.rule,", 2), ("", 2), ("rules_module: vortexui_recorder,", 0)]
 )
 def test_a_dispatcher_whose_module_changes(diff_of_files, new, status):
@@ -498,31 +345,6 @@ def test_a_dispatcher_whose_module_changes(diff_of_files, new, status):
     }
     done = diff_of_files(files, old, new)
     assert (done.status, "rules_module" in done.out) == (status, True)
-
-
-@pytest.mark.parametrize(
-    ("kind", "key", "status", "start"),
-    [
-        ("tools", "cat", 1, "cat1 would be refused"),
-        ("roles", "training", 1, "Any other tool would be refused, in a training"),
-        ("roles", "staff", 0, "No row that was compared changes"),
-        ("roles", "_staff", 0, "No job can change"),
-    ],
-)
-def test_a_new_abstract_key_with_which_a_real_name_starts(gate, kind, key, status, start):
-    found = gate("_parent", key, **{kind: {"_parent": {"abstract": True, "mem": 8}}})
-    assert (found[0], found[1][: len(start)]) == (status, start)
-
-
-@pytest.mark.parametrize(("mem", "status"), [("24", 0), ("64", 2)])
-def test_a_tool_that_may_match_a_key_for_many_tools_too(gate, mem, status):
-    tools = {
-        ".*data_manager.*": {"scheduling": {"require": ["local"]}},
-        f"{SHED}data_manager_bwa/.*": {"cores": 2},
-        ".*kraken.*": {"mem": 16},
-    }
-    local = {"runner": "local", "max_accepted_mem": 32, "scheduling": {"require": ["local"]}}
-    assert gate("16", mem, tools, {"local": local})[0] == status
 
 
 def test_a_condition_that_is_rewritten_is_not_said_to_break_jobs(gate):
@@ -544,80 +366,3 @@ def test_an_account_is_not_named_for_what_happens_to_another(load):
     )
     broken = [group.accounts for group in review_without_jobs(before, after).rows if group.effect == "broken"]
     assert broken == [["ada@example.org"]]
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "status", "verdict"),
-    [
-        ("mem: 8", "mem: 200", 1, "bwa would have nowhere to run, except in version 0.7.1"),
-        ("mem: 16", "mem: 200", 0, "No job can change"),
-        ("bwa/0.7.1, env", "bwa/0.7.1+other, env", 0, "bwa would move, in version 0.7.1+other, and in 1 more case"),
-    ],
-)
-def test_a_job_conf_entry_for_one_version(diff_of_files, old, new, status, verdict):
-    files = {
-        "tpv.yml": f"tools:\n  {SHED}bwa/bwa/.*: {{mem: 8}}\n  {SHED}bwa/bwa/0\\.7\\.1$: {{mem: 16}}\n"
-        f"destinations: {{cluster: {json.dumps(CLUSTER)}}}\n",
-        "job_conf.yml": f"tools: [{{id: {SHED}bwa/bwa/0.7.1, environment: own}}]\n"
-        "execution:\n  default: tpv\n  environments:\n    own: {runner: local}\n"
-        "    tpv: {runner: dynamic_tpv, tpv_config_files: [tpv.yml]}\n",
-    }
-    done = diff_of_files(files, old, new)
-    assert (done.status, done.out.partition("\n")[0]) == (status, verdict)
-
-
-def test_a_key_that_misses_the_version_that_it_seems_to_name(gate):
-    assert gate("64", "640", {f"{SHED}bwa/bwa/2.1+galaxy0": {"mem": 64}}) == (0, "No job can change")
-
-
-def test_a_suffix_within_a_range_of_versions(gate):
-    within = "helpers.tool_version_gte(tool, '3.0.7') and helpers.tool_version_lt(tool, '3.0.8')"
-    tools = {f"{SHED}bwa/bwa/.*": rule(within, mem="cores * 10"), rf"{SHED}bwa/bwa/.*\+galaxy2": {"cores": 8}}
-    assert gate('"cores": 8', '"cores": 16', tools)[0] == 1
-
-
-@pytest.mark.parametrize(
-    "condition",
-    [
-        "helpers.get_input_dataset(job, 'input1') == None",
-        "None is helpers.get_input_dataset(job, 'input1')",
-        "helpers.get_input_datasets(job, 'input1') == []",
-        "getattr(helpers.get_input_dataset(job, 'input1'), 'extension', None) is None",
-        "try:\n  lacks = not helpers.get_input_dataset(job, 'input1').extension\nexcept AttributeError:\n  lacks = True\nlacks",
-    ],
-)
-def test_each_way_of_asking_for_an_input(gate, condition):
-    status, verdict = gate("64", "640", {"bwa": rule(condition, mem=64)})
-    assert (status, verdict.partition(",")[0]) == (1, "bwa would have nowhere to run")
-
-
-DRAW = "import random\nentity.params['site'] = random.choice(['north', 'south'])"
-DRAW_BY_NAME = "import random\nname = 'site'\nentity.params[name] = random.choice(['north', 'south'])"
-
-
-@pytest.mark.parametrize(
-    ("execute", "reader", "old", "new", "status"),
-    [
-        (DRAW, {"env": {"SITE": "{entity.params['site']}"}}, "'site'] =", "'place'] =", 2),
-        (DRAW, {"env": {"SITE": "{entity.params['site']}"}}, "64", "640", 1),
-        (DRAW_BY_NAME, {"env": {"SITE": "{entity.params['site']}"}}, "64", "640", 1),
-        (DRAW, rule("(entity.params or {}).get('site') == 'west'", fail="Closed."), "south", "west", None),
-        (DRAW, {}, "south", "${SCRATCH}", 2),
-        ("entity.params['x'] = app.config.root + entity.params['queue']", {}, '"queue"', '"partition"', 2),
-    ],
-)
-def test_params_that_live_code_shares_with_other_code(gate, execute, reader, old, new, status):
-    entry = {"mem": 64, "params": {"queue": "main"}} | rule(True, execute=execute)
-    found, _ = gate(old, new, {"bwa": entry}, {"cluster": CLUSTER | reader})
-    assert found == status if status else found in (1, 2)  # which depends on the example's draw
-
-
-def test_a_new_abstract_user_with_which_an_address_starts(gate):
-    users = {"_parent": {"abstract": True, "max_mem": 8}, "admin@example.org": {"max_mem": 16}}
-    assert gate("_parent", "admin", users=users)[0] == 1
-
-
-def test_one_wildcard_for_a_repository_and_a_name_before_a_version(gate):
-    status, verdict = gate("64", "640", {f"{SHED}qiime2_.*/20.*": {"mem": 64}})
-    assert status == 1
-    assert verdict == "Tools matching iuc/qiime2_.* would have nowhere to run, in a version that matches 20.*"
